@@ -1,0 +1,78 @@
+/* Binary data: a buffer to write it to, and the bounds-checked cursor that all binary input is
+ * read through. Fixed-size integers are little-endian; varints are LEB128. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+#include "base/vec.h"
+
+typedef VEC(uint8_t) bytes;
+
+static inline void bytes_put(bytes *out, const void *data, size_t size)
+{
+    if (!size)
+        return;
+    vec_reserve(out, out->count + size);
+    memcpy(out->items + out->count, data, size);
+    out->count += size;
+}
+
+static inline void bytes_put_fixed(bytes *out, uint64_t value, unsigned size)
+{
+    for (unsigned i = 0; i < size; i++)
+        vec_push(out, (uint8_t)(value >> (8 * i)));
+}
+
+static inline void bytes_put_varint(bytes *out, uint64_t value)
+{
+    vec_reserve(out, out->count + 10);
+    uint8_t *at = out->items + out->count;
+    for (; value >= 0x80; value >>= 7)
+        *at++ = (uint8_t)(value | 0x80);
+    *at++ = (uint8_t)value;
+    out->count = (size_t)(at - out->items);
+}
+
+/* A read past the end gives zero and sets `failed`, which stays set: check it once, at the end. */
+struct cursor {
+    const uint8_t *at;
+    size_t left;
+    bool failed;
+};
+
+/* The next `size` bytes, or NULL. */
+static inline const uint8_t *cursor_take(struct cursor *cursor, uint64_t size)
+{
+    if (size > cursor->left) {
+        cursor->failed = true;
+        return NULL;
+    }
+    const uint8_t *start = cursor->at;
+    cursor->at += size;
+    cursor->left -= (size_t)size;
+    return start;
+}
+
+static inline uint64_t cursor_fixed(struct cursor *cursor, unsigned size)
+{
+    const uint8_t *data = cursor_take(cursor, size);
+    uint64_t value = 0;
+    for (unsigned i = 0; data && i < size; i++)
+        value |= (uint64_t)data[i] << (8 * i);
+    return value;
+}
+
+static inline uint64_t cursor_varint(struct cursor *cursor)
+{
+    uint64_t value = 0;
+    for (unsigned shift = 0; shift < 64; shift += 7) {
+        uint64_t byte = cursor_fixed(cursor, 1);
+        value |= (byte & 0x7f) << shift;
+        if (byte < 0x80)
+            return value;
+    }
+    cursor->failed = true;
+    return 0;
+}

@@ -1,0 +1,53 @@
+/* A hash map from 64-bit keys to a number or a pointer. A zeroed one is empty. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct map_entry {
+    uint64_t key;
+    union {
+        int64_t number;
+        void *pointer;
+    };
+    bool used;
+};
+
+struct map {
+    struct map_entry *entries;
+    size_t count, capacity; /* the capacity is 0 or a power of two */
+};
+
+static inline size_t map_home(const struct map *map, uint64_t key)
+{
+    return (size_t)((key * UINT64_C(0x9e3779b97f4a7c15)) >> 32) & (map->capacity - 1);
+}
+
+/* An entry stays where it is until the next put or remove. */
+static inline struct map_entry *map_find(const struct map *map, uint64_t key)
+{
+    if (!map->capacity)
+        return NULL;
+    for (size_t i = map_home(map, key); map->entries[i].used; i = (i + 1) & (map->capacity - 1))
+        if (map->entries[i].key == key)
+            return &map->entries[i];
+    return NULL;
+}
+
+static inline void *map_get(const struct map *map, uint64_t key)
+{
+    const struct map_entry *entry = map_find(map, key);
+    return entry ? entry->pointer : NULL;
+}
+
+/* Finds the entry, or adds one whose value is zero. */
+struct map_entry *map_put(struct map *map, uint64_t key) __attribute__((returns_nonnull));
+void map_remove(struct map *map, uint64_t key);
+void map_free(struct map *map);
+
+/* The used entry after `previous`, or the first if that is NULL. */
+struct map_entry *map_next(const struct map *map, struct map_entry *previous);
+
+#define map_each(entry, map) \
+    for (struct map_entry *entry = map_next(map, NULL); (entry); (entry) = map_next(map, entry))

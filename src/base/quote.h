@@ -1,0 +1,5 @@
+/* Words for commands that we print and a person may paste. */
+#pragma once
+
+/* `word`, in single quotes if a shell would need them. The caller frees it. */
+char *quote_for_shell(const char *word) __attribute__((returns_nonnull));

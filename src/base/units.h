@@ -1,0 +1,35 @@
+/* Durations and counts as people type and read them, and the clock that live traces use. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <time.h>
+
+/* Returned by value, so that it can be an argument: printf("%s", units_duration(ns).text). */
+struct phrase {
+    char text[48];
+};
+
+/* "4.002 ms", "850 ns", "10.00 s": four significant digits. */
+struct phrase units_duration(int64_t ns);
+/* "128,000" */
+struct phrase units_count(int64_t count);
+/* "21%" for 0.21; one decimal below 10%. */
+struct phrase units_percent(double share);
+/* "s", unless `count` is 1. */
+const char *units_plural(int64_t count);
+
+/* Reads "12" or "12.5" as that many `unit`s, exactly. Returns the rest of the text, or NULL if
+ * there is no number or it is beyond 2^62. */
+const char *units_parse_decimal(const char *text, int64_t unit, int64_t *value);
+/* Reads all of "10", "2.5s", "500ms", "5m". A bare number is in seconds. */
+bool units_parse_duration(const char *text, int64_t *ns);
+/* Reads the digits at `text`. Returns the rest, or NULL if there are none or they exceed `limit`.
+ */
+const char *units_parse_integer(const char *text, int64_t limit, int64_t *value);
+
+int64_t units_clock_ns(clockid_t clock);
+/* CLOCK_MONOTONIC. */
+int64_t units_now_ns(void);
+/* The running kernel's tick, 1/HZ. */
+int64_t units_tick_ns(void);

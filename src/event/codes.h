@@ -1,0 +1,76 @@
+/* The kinds of event, and the codes in their `flags`. It includes nothing, so BPF programs share
+ * it.
+ *
+ * Recordings store these numbers (see cpuwhy-trace(5)), so they never change. New kinds take new
+ * numbers, and older readers skip them. */
+#pragma once
+
+enum event_kind {
+    EVENT_WINDOW = 1, /* booking starts; events before it only establish state */
+    EVENT_SWITCH = 2, /* `current` leaves in state `flags`, `tid` enters; 0 is the idle task */
+    EVENT_WAKING = 3, /* `current`, or an interrupt on top of it (`flags`), starts to wake `tid` */
+    EVENT_WAKEUP = 4, /* the wake-up of `tid` is complete; `value` is its CPU plus 1, or 0 */
+    EVENT_WAKEUP_NEW = 5, /* as EVENT_WAKEUP, for a thread that has never run */
+    EVENT_MIGRATE = 6,    /* `tid` moves to CPU `value` */
+    EVENT_FORK = 7,       /* `current` creates `tid`, called `name`, in process `value` */
+    EVENT_EXEC = 8,       /* the thread that was `value` has run exec and is now `tid` */
+    EVENT_NAME = 9, /* `tid` is called `name` and is in process `value`; either may be unset */
+    EVENT_IRQ_ENTRY = 10,  /* interrupt `value` of class `flags`, called `name` */
+    EVENT_IRQ_EXIT = 11,   /* the innermost interrupt, of class `flags`, ends */
+    EVENT_RUNNING = 12,    /* `tid` is seen on the CPU, though no switch said so */
+    EVENT_GAP = 13,        /* events are missing in the way that `flags` says; `value` of them */
+    EVENT_RESUME = 14,     /* a GAP_OVERFLOW ends */
+    EVENT_ROLL_BEGIN = 15, /* a roll call of all threads starts */
+    EVENT_THREAD =
+        16, /* its answer for `tid`: process `value`, parent `current`, `name`, `cpu`, `flags` */
+    EVENT_ROLL_END = 17, /* a thread that has not answered or been seen since its start is gone */
+    EVENT_COUNTER = 18,  /* counter `flags` of `cpu` or of `tid` reads `value` */
+    EVENT_CGROUP = 19,   /* `tid` is in cgroup `name` of hierarchy `flags` */
+    EVENT_PIDNS = 20,    /* `tid` is in the pid namespace with inode `value` */
+    EVENT_PROGRAM = 21,  /* `tid` is the traced program, or descends from it */
+    EVENT_KINDS
+};
+
+enum task_state {
+    TASK_RUNNABLE = 0,
+    TASK_SLEEPING = 1,
+    TASK_UNINTERRUPTIBLE = 2,
+    TASK_IOWAIT = 3,
+    TASK_PARKED = 4, /* a kernel thread with nothing to do */
+    TASK_STOPPED = 5,
+    TASK_DEAD = 6,
+    TASK_UNSURE = 7, /* only in a roll call */
+};
+
+#define THREAD_STATE_MASK 0x0f
+#define THREAD_IS_KERNEL 0x10
+
+enum waker_context { WAKER_UNSTATED = 0, WAKER_HARDIRQ = 1, WAKER_SOFTIRQ = 2 };
+
+enum irq_class { IRQ_DEVICE = 0, IRQ_VECTOR = 1, IRQ_SOFT = 2 };
+
+enum gap_kind {
+    GAP_LOST = 0,     /* on `cpu`, at some time since its last event */
+    GAP_OVERFLOW = 1, /* on `cpu`, from now until EVENT_RESUME; a roll call follows that */
+    GAP_ALL = 2,      /* on every CPU, from now until the next roll call */
+    GAP_OFFLINE = 3,  /* `cpu` went offline at some time since its last event */
+    GAP_UNPLACED = 4, /* only a count: the ledger finds the place by contradiction */
+};
+
+/* Cumulative nanoseconds, but for the frequency. A CPU's first seven come together, in order. */
+enum counter {
+    COUNTER_USER = 0, /* with nice */
+    COUNTER_SYSTEM = 1,
+    COUNTER_IRQ = 2,
+    COUNTER_SOFTIRQ = 3,
+    COUNTER_IDLE = 4,
+    COUNTER_IOWAIT = 5,
+    COUNTER_STEAL = 6,
+    COUNTER_FREQUENCY_KHZ = 7,
+    COUNTER_THREAD_SYSTEM = 8, /* stime */
+    COUNTER_THREAD_CPU = 9,    /* utime + stime */
+};
+
+#define PROCSTAT_COUNTERS (COUNTER_STEAL + 1)
+
+enum cgroup_hierarchy { CGROUP_UNIFIED = 0, CGROUP_V1_CPU = 1, CGROUP_HIERARCHIES };

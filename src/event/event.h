@@ -1,0 +1,27 @@
+/* The event: the one thing that sources produce and that the ledger and the recording consume. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/vec.h"
+#include "event/codes.h"
+
+#define EVENT_MAX_CPUS 16384
+/* Keeps the sum of a few times, or a time and a duration, inside 64 bits. */
+#define EVENT_MAX_TIME_NS (INT64_C(1) << 61)
+
+struct event {
+    int64_t time_ns;
+    int64_t value;
+    const char *name; /* interned by the source, and alive as long as it is; or NULL */
+    int32_t tid;
+    int32_t current;
+    uint16_t cpu;
+    uint8_t kind;
+    uint8_t flags;
+};
+
+typedef VEC(struct event) event_list;
+
+/* The kernel's name for a softirq vector. */
+const char *event_softirq_name(int64_t vector);

@@ -1,0 +1,23 @@
+/* The time merge: several lanes of nearly ordered events in, one ordered stream out. Among events
+ * of the same time, a lower lane goes first, and a lane keeps its order. A zeroed one is empty. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "event/event.h"
+
+struct merge_lane {
+    event_list events;
+    size_t taken;
+};
+
+struct merge {
+    VEC(struct merge_lane) lanes;
+    VEC(uint32_t) heap;
+};
+
+void merge_add(struct merge *merge, size_t lane, const struct event *event);
+
+/* Moves events before `limit_ns` to `out`, until it holds `most`. True if none such is left. */
+bool merge_take(struct merge *merge, int64_t limit_ns, event_list *out, size_t most);
+void merge_free(struct merge *merge);

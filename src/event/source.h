@@ -1,0 +1,81 @@
+/* A source of events, live or from a file, and what it knows about itself. */
+#pragma once
+
+#include "base/error.h"
+#include "base/strpool.h"
+#include "event/event.h"
+
+/* What a source can see. What it cannot is null in reports, never zero. */
+enum sight {
+    SEES_WAKEUPS = 1 << 0,
+    SEES_HARDIRQS = 1 << 1,
+    SEES_SOFTIRQS = 1 << 2,
+    SEES_PIDS = 1 << 3,
+    SEES_PROCSTAT = 1 << 4,
+    SEES_STEAL = 1 << 5,
+    SEES_CGROUPS = 1 << 6,
+    SEES_PIDNS = 1 << 7,
+    SEES_THROTTLING = 1 << 8,
+    SEES_STACKS = 1 << 9,
+};
+
+#define SIGHT_COUNT 10
+
+/* The name of the sight `1 << bit`, as JSON and recordings spell it. */
+const char *source_sight_name(unsigned bit);
+
+/* The scope options as they were typed; NULL where not given. */
+struct scope_text {
+    const char *pids, *tids, *cgroups, *cpus;
+    int64_t everything; /* 1 for --system-wide */
+};
+
+/* Strings are NULL and numbers NO_VALUE where unknown. A source may learn more as it reads. */
+struct source_info {
+    const char *format;  /* "live", "recording" or "ftrace" */
+    const char *backend; /* what captured the events: "bpf" or "ftrace" */
+    const char *path;
+    const char *hostname, *kernel, *arch;
+    int64_t version; /* of the recording format */
+    int64_t tick_ns;
+    int64_t realtime_offset_ns; /* the trace's clock plus this is the time since 1970 */
+    int64_t cost_ns;            /* the tracer's own CPU time in the window */
+    unsigned sees;
+    /* 1 if it calls the roll, delivers every wake-up, and checks at each interrupt which task is
+     * running. What other sources merely omit is then a sign of lost events. */
+    int64_t strict;
+
+    const char *program;
+    int64_t program_pid, program_exit_code, program_signal;
+    int64_t program_stopped; /* 1 if the trace ended first, and cpuwhy ended the program */
+    struct scope_text scope;
+
+    bool truncated;
+    int64_t damaged_parts; /* chunks or lines that could not be read */
+    const char *warning;   /* about the first fault in the input, for standard error */
+};
+
+/* Events in time order, valid until the next read. No later one is before the watermark. */
+struct batch {
+    const struct event *events;
+    size_t count;
+    int64_t watermark_ns;
+    bool last; /* then the watermark is the end of the window */
+};
+
+struct source {
+    struct source_info info;
+    struct strpool strings;
+    bool (*read)(struct source *source, struct batch *batch, struct error *error);
+    void (*destroy)(struct source *source); /* releases what the implementation holds */
+    /* Live sources only: ends the window at `time_ns`, unless it was to end sooner. */
+    void (*stop)(struct source *source, int64_t time_ns);
+};
+
+/* Implementations embed `struct source` first in a block from malloc. */
+void source_init(struct source *source, const char *format);
+void source_close(struct source *source);
+
+/* Sets the warning, unless there is one. */
+void source_warn(struct source *source, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
