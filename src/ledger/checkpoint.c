@@ -1,0 +1,65 @@
+/* The ledger's present state as a roll call, from which a reader can start afresh. */
+#include "ledger/state.h"
+
+static enum task_state state_of(const struct task *task)
+{
+    if (task->phase == PHASE_QUEUED && task->queue_cpu >= 0)
+        return TASK_RUNNABLE;
+    if (task->phase == PHASE_BLOCKED && task->wake != WAKE_EARLY && task->cpu >= 0)
+        return TASK_SLEEPING;
+    return TASK_UNSURE; /* a running thread has its CPU's EVENT_RUNNING */
+}
+
+static void describe_task(const struct task *task, int64_t time_ns, event_list *out)
+{
+    const struct thread *thread = &task->thread;
+    struct event about = {.time_ns = time_ns, .tid = thread->tid};
+
+    struct event event = about;
+    event.kind = EVENT_THREAD;
+    event.value = thread->process ? thread->process->pid : 0;
+    event.name = thread->name;
+    event.cpu = (uint16_t)max64(0, task->phase == PHASE_QUEUED ? task->queue_cpu : task->cpu);
+    event.flags = (uint8_t)(state_of(task) | (thread->kernel ? THREAD_IS_KERNEL : 0));
+    vec_push(out, event);
+
+    for (int hierarchy = 0; hierarchy < CGROUP_HIERARCHIES; hierarchy++) {
+        event = about;
+        event.kind = EVENT_CGROUP;
+        event.flags = (uint8_t)hierarchy;
+        event.name = thread->cgroups[hierarchy];
+        if (event.name)
+            vec_push(out, event);
+    }
+    event = about;
+    event.kind = EVENT_PROGRAM;
+    if (thread->in_program)
+        vec_push(out, event);
+    event.kind = EVENT_PIDNS;
+    event.value = thread->pidns;
+    if (thread->pidns)
+        vec_push(out, event);
+}
+
+void ledger_checkpoint(const struct ledger *ledger, int64_t time_ns, event_list *out)
+{
+    vec_push(out, (struct event){.time_ns = time_ns, .kind = EVENT_ROLL_BEGIN});
+    vec_each (slot, &ledger->cpus) {
+        const struct cpu *cpu = *slot;
+        if (cpu && cpu->known)
+            vec_push(out, (struct event){.time_ns = time_ns,
+                                         .kind = EVENT_RUNNING,
+                                         .cpu = (uint16_t)cpu->id,
+                                         .tid = cpu->task ? cpu->task->thread.tid : 0});
+    }
+    vec_each (task, &ledger->tasks)
+        if (*task)
+            describe_task(*task, time_ns, out);
+    vec_push(out, (struct event){.time_ns = time_ns, .kind = EVENT_ROLL_END});
+    vec_each (cpu, &ledger->cpus)
+        if (*cpu && (*cpu)->overflowing)
+            vec_push(out, (struct event){.time_ns = time_ns,
+                                         .kind = EVENT_GAP,
+                                         .cpu = (uint16_t)(*cpu)->id,
+                                         .flags = GAP_OVERFLOW});
+}

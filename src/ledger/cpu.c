@@ -1,0 +1,256 @@
+/* A CPU and the thread on it: switches, and what happens when we learn that we missed one. */
+#include "base/memory.h"
+#include "ledger/state.h"
+
+struct cpu *cpu_get(struct ledger *ledger, int id)
+{
+    struct cpu **slot = vec_at(&ledger->cpus, id);
+    if (!*slot) {
+        *slot = NEW(struct cpu);
+        **slot = (struct cpu){.id = id,
+                              .since_ns = ledger->floor_ns,
+                              .edge_ns = ledger->floor_ns,
+                              .busy_ns = NO_VALUE,
+                              .gap_ns = NO_VALUE,
+                              .irq_tail_ns = NO_VALUE};
+    }
+    return *slot;
+}
+
+static enum term term_of(const struct cpu *cpu)
+{
+    return !cpu->known ? TERM_UNKNOWN : cpu->task ? TERM_RUNNING : TERM_IDLE;
+}
+
+/* Books the CPU, and its thread, up to its last edge. */
+void cpu_book(struct ledger *ledger, struct cpu *cpu)
+{
+    struct task *task = cpu->task;
+    struct span span = {
+        .start_ns = cpu->since_ns,
+        .end_ns = cpu->edge_ns,
+        .irq_ns = cpu->irq_ns,
+        .term = term_of(cpu),
+        .cpu = cpu->id,
+        .lost = cpu->lost,
+        .thread = task ? &task->thread : NULL,
+    };
+    int64_t length_ns = span.end_ns - span.start_ns;
+    EMIT(ledger, cpu_span, &span);
+    if (task) {
+        span.irq_ns = cpu->stolen_ns;
+        EMIT(ledger, thread_span, &span);
+        task->on_cpu_ns += length_ns;
+        task->since_ns = span.end_ns;
+    } else if (cpu->known) {
+        cpu->idle_ns += length_ns - cpu->irq_ns;
+    } else {
+        cpu->unknown_ns += length_ns - cpu->irq_ns;
+    }
+    cpu->since_ns = cpu->edge_ns;
+    cpu->irq_ns = cpu->stolen_ns = 0;
+}
+
+static void tell_slice(struct ledger *ledger, const struct cpu *cpu, enum ending ending, bool ended)
+{
+    struct episode episode = {
+        .start_ns = cpu->slice_ns,
+        .end_ns = cpu->since_ns,
+        .kind = cpu->task ? EPISODE_SLICE : EPISODE_IDLE,
+        .ending = cpu->task ? ending : ENDING_IDLE,
+        .cpu = cpu->id,
+        .ended = ended,
+        .whole = ended && cpu->slice_whole,
+        .thread = cpu->task ? &cpu->task->thread : NULL,
+    };
+    EMIT(ledger, episode, &episode);
+}
+
+static void tell_busy(struct ledger *ledger, const struct cpu *cpu)
+{
+    struct episode episode = {.start_ns = cpu->busy_ns,
+                              .end_ns = ledger->now_ns,
+                              .kind = EPISODE_BUSY,
+                              .ending = ENDING_IDLE,
+                              .cpu = cpu->id,
+                              .ended = true,
+                              .whole = true};
+    EMIT(ledger, episode, &episode);
+}
+
+/* From `since_ns` on, we do not know who ran here. */
+static void forget(struct ledger *ledger, struct cpu *cpu)
+{
+    if (cpu->known)
+        tell_slice(ledger, cpu, ENDING_PREEMPTED, false);
+    if (cpu->task) {
+        cpu->task->phase = PHASE_UNKNOWN;
+        cpu->task->wake = WAKE_NONE;
+    }
+    cpu->task = NULL;
+    cpu->known = false;
+    cpu->lost = true;
+    cpu->busy_ns = NO_VALUE;
+    cpu->depth = 0;
+    cpu->gap_ns = ledger->gap_ns = ledger->now_ns;
+}
+
+/* What we believed held until `sure_ns`, and no longer. */
+void cpu_lose(struct ledger *ledger, struct cpu *cpu, int64_t sure_ns)
+{
+    irq_advance(ledger, cpu, max64(sure_ns, cpu->edge_ns), false);
+    cpu_book(ledger, cpu);
+    forget(ledger, cpu);
+}
+
+/* Somebody else is on the CPU. A strict source vouched for the old task at the last interrupt;
+ * with any other the switch may have come at any time in the slice. */
+void cpu_contradict(struct ledger *ledger, struct cpu *cpu)
+{
+    ledger->tally.oddities[ODDITY_MISSED_SWITCHES]++;
+    if (ledger->info->strict)
+        cpu_book(ledger, cpu);
+    forget(ledger, cpu);
+}
+
+/* An interrupt's entry or exit is missing. The task is the same, but we cannot say how the time
+ * since the last edge divides between it and the handler. */
+void cpu_stumble(struct ledger *ledger, struct cpu *cpu)
+{
+    cpu->depth = 0;
+    if (!cpu->known)
+        return;
+    ledger->tally.oddities[ODDITY_UNPAIRED_IRQS]++;
+    cpu_book(ledger, cpu);
+
+    struct task *task = cpu->task;
+    cpu->task = NULL;
+    cpu->known = false;
+    cpu->edge_ns = ledger->now_ns;
+    cpu_book(ledger, cpu);
+    cpu->task = task;
+    cpu->known = true;
+    if (task) {
+        task->phase = PHASE_UNKNOWN;
+        offcpu_settle(ledger, task);
+        task->phase = PHASE_RUNNING;
+    }
+}
+
+static void put_on(struct ledger *ledger, struct cpu *cpu, struct task *task, bool whole)
+{
+    cpu->task = task;
+    cpu->known = true;
+    cpu->lost = false;
+    cpu->slice_ns = ledger->now_ns;
+    cpu->slice_whole = whole;
+    if (!task)
+        return;
+    if (task->cpu >= 0 && task->cpu != cpu->id)
+        EMIT(ledger, migration, &task->thread);
+    task->cpu = cpu->id;
+    task->phase = PHASE_RUNNING;
+    task->wake = WAKE_NONE;
+    task->fresh = false;
+    task->heard_ns = ledger->now_ns;
+    if (task->softirq.irq && whole)
+        cpu->frames[cpu->depth++] = task->softirq;
+    task->softirq.irq = NULL;
+}
+
+/* The thread `tid`, or NULL for the idle task, taken off any other CPU that we had it on. */
+static struct task *claim(struct ledger *ledger, int32_t tid)
+{
+    if (tid == 0)
+        return NULL;
+    struct task *task = roster_get(ledger, tid);
+    if (task->phase == PHASE_RUNNING)
+        cpu_contradict(ledger, ledger->cpus.items[task->cpu]);
+    return task;
+}
+
+void cpu_witness(struct ledger *ledger, struct cpu *cpu, int32_t tid)
+{
+    if (cpu->known) {
+        if ((cpu->task ? cpu->task->thread.tid : 0) == tid)
+            return;
+        cpu_contradict(ledger, cpu);
+    }
+    struct task *task = claim(ledger, tid);
+    if (task)
+        offcpu_doubt(ledger, task);
+    irq_advance(ledger, cpu, ledger->now_ns, false);
+    cpu_book(ledger, cpu);
+    if (cpu->lost)
+        cpu->gap_ns = ledger->gap_ns = ledger->now_ns;
+    put_on(ledger, cpu, task, false);
+}
+
+static enum ending ending_of(enum task_state state)
+{
+    return state == TASK_RUNNABLE ? ENDING_PREEMPTED
+           : state == TASK_DEAD   ? ENDING_EXITED
+                                  : ENDING_BLOCKED;
+}
+
+void cpu_switch(struct ledger *ledger, struct cpu *cpu, const struct event *event)
+{
+    cpu_witness(ledger, cpu, event->current);
+    struct task *prev = cpu->task;
+    if (cpu->depth && !(prev && cpu->depth == 1 && cpu->frames[0].irq->class == IRQ_SOFT))
+        cpu_stumble(ledger, cpu);
+    irq_advance(ledger, cpu, ledger->now_ns, false);
+    if (prev && cpu->depth)
+        prev->softirq = cpu->frames[--cpu->depth];
+    cpu_book(ledger, cpu);
+
+    enum ending ending = ending_of(event->flags);
+    tell_slice(ledger, cpu, ending, true);
+    cpu->task = NULL;
+    if (prev && ending == ENDING_EXITED)
+        roster_bury(ledger, prev);
+    else if (prev)
+        offcpu_begin(ledger, prev, ending, cpu->id);
+
+    struct task *next = claim(ledger, event->tid);
+    if (next)
+        offcpu_end(ledger, next, cpu->id);
+    put_on(ledger, cpu, next, true);
+    if (!prev)
+        cpu->busy_ns = ledger->now_ns;
+    else if (!next && cpu->busy_ns != NO_VALUE)
+        tell_busy(ledger, cpu);
+}
+
+void cpu_cut(struct ledger *ledger, struct cpu *cpu)
+{
+    irq_advance(ledger, cpu, ledger->now_ns, false);
+    cpu_book(ledger, cpu);
+    if (cpu->known)
+        tell_slice(ledger, cpu, ENDING_PREEMPTED, false);
+}
+
+/* All the time that it has been idle, booked or not. */
+int64_t cpu_idle_ns(const struct cpu *cpu, int64_t now_ns)
+{
+    if (term_of(cpu) != TERM_IDLE)
+        return cpu->idle_ns;
+    return cpu->idle_ns + (cpu->depth ? cpu->edge_ns : now_ns) - cpu->since_ns - cpu->irq_ns;
+}
+
+struct span ledger_open_span(const struct ledger *ledger, int id)
+{
+    const struct cpu *cpu = cpu_find(ledger, id);
+    return (struct span){
+        .start_ns = cpu ? cpu->since_ns : ledger->floor_ns,
+        .end_ns = ledger->now_ns,
+        .term = cpu ? term_of(cpu) : TERM_UNKNOWN,
+        .cpu = id,
+        .thread = cpu && cpu->task ? &cpu->task->thread : NULL,
+    };
+}
+
+bool ledger_has_cpu(const struct ledger *ledger, int cpu)
+{
+    return cpu_find(ledger, cpu) != NULL;
+}

@@ -1,0 +1,183 @@
+/* Hands each event to the part that knows it, and handles what touches every CPU and thread at
+ * once: gaps and the ends of intervals. */
+#include "base/memory.h"
+#include "ledger/state.h"
+
+struct ledger *ledger_create(const struct source_info *info)
+{
+    struct ledger *ledger = NEW(struct ledger);
+    ledger->info = info;
+    ledger->roll_ns = NO_VALUE;
+    ledger->gap_ns = NO_VALUE;
+    return ledger;
+}
+
+void ledger_destroy(struct ledger *ledger)
+{
+    if (!ledger)
+        return;
+    roster_free(ledger);
+    vec_each (cpu, &ledger->cpus)
+        free(*cpu);
+    vec_each (irq, &ledger->irqs)
+        free(*irq);
+    vec_free(&ledger->cpus);
+    vec_free(&ledger->irqs);
+    vec_free(&ledger->sinks);
+    map_free(&ledger->irqs_by_key);
+    free(ledger);
+}
+
+/* Any thread that is not on a CPU we still see may run, unseen, from now on. */
+static void forget_waiting_threads(struct ledger *ledger)
+{
+    vec_each (slot, &ledger->tasks) {
+        if (*slot && (*slot)->phase != PHASE_RUNNING) {
+            offcpu_settle(ledger, *slot);
+            offcpu_doubt(ledger, *slot);
+        }
+    }
+    ledger->roll_ns = NO_VALUE;
+}
+
+static void set_overflowing(struct ledger *ledger, struct cpu *cpu, bool overflowing)
+{
+    ledger->overflows += overflowing - cpu->overflowing;
+    cpu->overflowing = overflowing;
+}
+
+static void feed_gap(struct ledger *ledger, const struct event *event)
+{
+    ledger->tally.lost_events += event->value;
+    if (event->flags == GAP_UNPLACED)
+        return;
+    ledger->tally.gaps += event->flags != GAP_OFFLINE;
+    if (event->flags == GAP_ALL) {
+        forget_waiting_threads(ledger);
+        vec_each (cpu, &ledger->cpus) {
+            if (*cpu) {
+                cpu_lose(ledger, *cpu, ledger->now_ns);
+                set_overflowing(ledger, *cpu, false);
+            }
+        }
+        return;
+    }
+
+    struct cpu *cpu = cpu_get(ledger, event->cpu);
+    if (event->flags == GAP_OVERFLOW) {
+        forget_waiting_threads(ledger);
+        cpu_lose(ledger, cpu, ledger->now_ns);
+        set_overflowing(ledger, cpu, true);
+    } else {
+        cpu_lose(ledger, cpu, cpu->heard_ns);
+        cpu->lost = event->flags != GAP_OFFLINE;
+    }
+}
+
+/* What began before the window did not begin inside it. */
+static void open_window(struct ledger *ledger)
+{
+    ledger->floor_ns = ledger->now_ns;
+    vec_each (cpu, &ledger->cpus) {
+        if (*cpu) {
+            (*cpu)->slice_whole = false;
+            (*cpu)->busy_ns = NO_VALUE;
+        }
+    }
+    vec_each (task, &ledger->tasks)
+        if (*task)
+            (*task)->off_whole = (*task)->wait_whole = false;
+}
+
+static struct cpu *heard_from(struct ledger *ledger, const struct event *event)
+{
+    struct cpu *cpu = cpu_find(ledger, event->cpu);
+    if (!cpu)
+        cpu = cpu_get(ledger, event->cpu);
+    cpu->heard_ns = ledger->now_ns;
+    return cpu;
+}
+
+void ledger_feed(struct ledger *ledger, const struct event *event)
+{
+    if (event->time_ns < ledger->now_ns)
+        ledger->tally.oddities[ODDITY_LATE_EVENTS]++;
+    else
+        ledger->now_ns = event->time_ns;
+    ledger->tally.events[event->kind]++;
+
+    switch (event->kind) {
+    case EVENT_WINDOW:
+        open_window(ledger);
+        break;
+    case EVENT_SWITCH:
+        cpu_switch(ledger, heard_from(ledger, event), event);
+        break;
+    case EVENT_WAKING:
+    case EVENT_WAKEUP:
+    case EVENT_WAKEUP_NEW:
+        heard_from(ledger, event);
+        offcpu_wake(ledger, event);
+        break;
+    case EVENT_MIGRATE:
+        heard_from(ledger, event);
+        offcpu_migrate(ledger, event);
+        break;
+    case EVENT_IRQ_ENTRY:
+        irq_enter(ledger, heard_from(ledger, event), event);
+        break;
+    case EVENT_IRQ_EXIT:
+        irq_exit(ledger, heard_from(ledger, event), event);
+        break;
+    case EVENT_RUNNING:
+        cpu_witness(ledger, heard_from(ledger, event), event->tid);
+        break;
+    case EVENT_GAP:
+        feed_gap(ledger, event);
+        break;
+    case EVENT_RESUME:
+        set_overflowing(ledger, heard_from(ledger, event), false);
+        break;
+    case EVENT_COUNTER:
+        reading_feed(ledger, event);
+        break;
+    default:
+        roster_feed(ledger, event);
+        break;
+    }
+}
+
+void ledger_attach(struct ledger *ledger, struct sink *sink)
+{
+    vec_push(&ledger->sinks, sink);
+}
+
+struct tally ledger_cut(struct ledger *ledger, int64_t time_ns)
+{
+    ledger->now_ns = max64(ledger->now_ns, time_ns);
+    vec_each (cpu, &ledger->cpus)
+        if (*cpu)
+            cpu_cut(ledger, *cpu);
+    vec_each (task, &ledger->tasks)
+        if (*task && (*task)->phase != PHASE_RUNNING)
+            offcpu_cut(ledger, *task);
+    vec_each (task, &ledger->tasks)
+        if (*task)
+            EMIT(ledger, thread_done, &(*task)->thread);
+
+    struct tally tally = ledger->tally;
+    ledger->tally = (struct tally){0};
+    ledger->sinks.count = 0;
+    ledger->floor_ns = ledger->now_ns;
+    return tally;
+}
+
+const char *ledger_oddity_name(enum oddity oddity)
+{
+    static const char *const names[ODDITIES] = {
+        [ODDITY_MISSED_SWITCHES] = "missed_switches", [ODDITY_MISSED_WAKEUPS] = "missed_wakeups",
+        [ODDITY_STALE_WAKEUPS] = "stale_wakeups",     [ODDITY_MISSED_EXITS] = "missed_exits",
+        [ODDITY_UNPAIRED_IRQS] = "unpaired_irqs",     [ODDITY_LATE_EVENTS] = "late_events",
+    };
+    return names[oddity];
+}

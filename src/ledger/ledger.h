@@ -1,0 +1,155 @@
+/* The ledger: the only state machine for CPUs and threads. Events go in; spans, episodes and
+ * readings come out to sinks.
+ *
+ * Spans tile time: each nanosecond of each CPU and of each thread is in exactly one. They are cut
+ * wherever an interval ends. Episodes are what histograms count: a whole slice or wait, told once,
+ * when it ends. docs/ledger.md has the rules. */
+#pragma once
+
+#include "event/source.h"
+
+struct process {
+    int32_t pid;
+    uint64_t serial;  /* never reused, nor shared with a thread */
+    const char *name; /* of its first thread, or NULL */
+    uint32_t threads;
+};
+
+/* Who a thread is. Sinks may keep the pointer until `thread_done`. */
+struct thread {
+    int32_t tid;
+    uint32_t slot;   /* a small index for a sink's own array; reused after the thread's end */
+    uint64_t serial; /* never reused */
+    const char *name;
+    struct process *process; /* NULL if the source does not say */
+    const char *cgroups[CGROUP_HIERARCHIES];
+    int64_t pidns; /* 0 if unknown */
+    bool kernel;
+    bool in_program;
+};
+
+struct irq {
+    uint32_t index; /* dense, for a sink's own array */
+    enum irq_class class;
+    int64_t number;
+    const char *name;
+};
+
+enum term { TERM_RUNNING, TERM_IDLE, TERM_QUEUED, TERM_BLOCKED, TERM_UNKNOWN };
+
+/* For a CPU: running, idle or unknown. For a thread: running, queued, blocked or unknown. */
+struct span {
+    int64_t start_ns, end_ns;
+    int64_t irq_ns;  /* the part taken by interrupts, which is not this span's term */
+    int64_t idle_ns; /* queued: the part for which the CPU sat idle */
+    int64_t wait_ns; /* queued: the length, so far, of the wait that this span is part of */
+    enum term term;
+    int cpu;   /* -1 where there is none */
+    bool open; /* blocked: the sleep reaches beyond the interval */
+    bool lost; /* unknown, for a CPU: because of lost events */
+    const struct thread *thread;
+};
+
+/* A stretch in one handler, without what nested inside it. */
+struct irq_span {
+    int64_t start_ns, end_ns;
+    int64_t whole_ns; /* in the handler's last stretch, the sum of them all; otherwise -1 */
+    int cpu;
+    const struct irq *irq;
+    const struct thread *victim; /* NULL on an idle CPU, and for ksoftirqd's own softirqs */
+    bool uninvited;              /* a hardirq, or a softirq that ran on the way out of one */
+};
+
+enum episode_kind {
+    EPISODE_SLICE, /* switch-in to switch-out */
+    EPISODE_IDLE,  /* the same for a CPU's idle task; it has no thread */
+    EPISODE_OFF,   /* switch-out to switch-in */
+    EPISODE_BUSY,  /* the same for a CPU's idle task */
+    EPISODE_WAIT,  /* runnable to switch-in */
+};
+
+/* How a slice ended; for time off the CPU, how the slice before it did. */
+enum ending { ENDING_PREEMPTED, ENDING_BLOCKED, ENDING_EXITED, ENDING_NEW, ENDING_IDLE, ENDINGS };
+
+struct episode {
+    int64_t start_ns, end_ns;
+    enum episode_kind kind;
+    enum ending ending; /* meaningless for a slice that has not ended */
+    int cpu;
+    bool ended; /* false when the interval, or a gap, ends first */
+    bool whole; /* both ends were seen, and no gap lies between them */
+    const struct thread *thread;
+};
+
+/* What the kernel's counters said between two readings, beside what happened. */
+struct reading {
+    int cpu;                     /* -1 for a thread */
+    const struct thread *thread; /* NULL for a CPU */
+    int64_t span_ns;
+    int64_t claimed_ns; /* busy time in /proc/stat, or utime + stime */
+    int64_t true_ns, unknown_ns;
+    int64_t columns_ns, irq_ns, steal_ns; /* CPUs only: all columns, irq + softirq, steal */
+    int64_t frequency_khz;                /* CPUs only; 0 if not known */
+};
+
+/* Embed it first in a report. Any function may be NULL. */
+struct sink {
+    void (*cpu_span)(struct sink *sink, const struct span *span);
+    void (*thread_span)(struct sink *sink, const struct span *span);
+    void (*irq_span)(struct sink *sink, const struct irq_span *span);
+    void (*episode)(struct sink *sink, const struct episode *episode);
+    void (*migration)(struct sink *sink, const struct thread *thread);
+    void (*reading)(struct sink *sink, const struct reading *reading);
+    /* The last word on a thread: it has ended, or the interval has. */
+    void (*thread_done)(struct sink *sink, const struct thread *thread);
+};
+
+enum oddity {
+    ODDITY_MISSED_SWITCHES,
+    ODDITY_MISSED_WAKEUPS,
+    ODDITY_STALE_WAKEUPS,
+    ODDITY_MISSED_EXITS,
+    ODDITY_UNPAIRED_IRQS,
+    ODDITY_LATE_EVENTS,
+    ODDITIES
+};
+
+/* Counts for the current interval. */
+struct tally {
+    int64_t events[EVENT_KINDS];
+    int64_t oddities[ODDITIES];
+    int64_t lost_events;
+    int64_t gaps; /* that the source reported */
+};
+
+struct ledger;
+
+/* `info` must outlive the ledger, which follows it as the source learns more. */
+struct ledger *ledger_create(const struct source_info *info);
+void ledger_destroy(struct ledger *ledger);
+
+void ledger_feed(struct ledger *ledger, const struct event *event);
+
+/* A sink hears of everything from the last cut to the next. */
+void ledger_attach(struct ledger *ledger, struct sink *sink);
+/* Ends an interval: books all that is open up to `time_ns`, detaches the sinks, and hands over the
+ * interval's counts. */
+struct tally ledger_cut(struct ledger *ledger, int64_t time_ns);
+
+/* Events from which a fresh ledger learns all that this one knows about the present. */
+void ledger_checkpoint(const struct ledger *ledger, int64_t time_ns, event_list *out);
+
+bool ledger_has_cpu(const struct ledger *ledger, int cpu);
+
+/* Live threads by slot; a free slot gives NULL. */
+size_t ledger_slots(const struct ledger *ledger);
+const struct thread *ledger_thread(const struct ledger *ledger, size_t slot);
+
+/* Time on a CPU that no reading of the thread's counters covers yet; at least 1 while it runs. */
+int64_t ledger_unread_ns(const struct ledger *ledger, const struct thread *thread);
+/* The span of `cpu` that is not booked yet, as it looks now. */
+struct span ledger_open_span(const struct ledger *ledger, int cpu);
+/* No queued span that is yet to come starts before this. */
+int64_t ledger_oldest_wait_ns(const struct ledger *ledger);
+
+const char *ledger_oddity_name(enum oddity oddity);

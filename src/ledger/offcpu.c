@@ -1,0 +1,250 @@
+/* A thread between its slices: blocked, then queued.
+ *
+ * A wake-up only notes its time. The sleep is booked with the wait that follows it, so that a
+ * later wake-up can still take the place of a stale one. */
+#include "ledger/state.h"
+
+/* A waking that overtakes the switch-out does so by microseconds, unless a hypervisor steps in. */
+#define EARLY_WAKE_NS MS
+
+static int64_t idle_so_far_ns(const struct ledger *ledger, const struct task *task)
+{
+    const struct cpu *cpu = cpu_find(ledger, task->queue_cpu);
+    return cpu ? cpu_idle_ns(cpu, ledger->now_ns) : 0;
+}
+
+static void queue_on(struct ledger *ledger, struct task *task, int cpu)
+{
+    task->queue_cpu = cpu;
+    task->idle_mark_ns = idle_so_far_ns(ledger, task);
+}
+
+static void book(struct ledger *ledger, struct task *task, enum term term, int64_t to_ns, bool cut)
+{
+    if (to_ns <= task->since_ns)
+        return;
+    struct span span = {.start_ns = task->since_ns,
+                        .end_ns = to_ns,
+                        .term = term,
+                        .cpu = -1,
+                        .thread = &task->thread};
+    if (term == TERM_QUEUED) {
+        int64_t mark_ns = task->idle_mark_ns;
+        queue_on(ledger, task, task->queue_cpu);
+        span.cpu = task->queue_cpu;
+        span.idle_ns = max64(0, min64(task->idle_mark_ns - mark_ns, to_ns - span.start_ns));
+        span.wait_ns = to_ns - task->queued_ns;
+    } else if (term == TERM_BLOCKED) {
+        span.open = cut || (!task->off_whole && task->ending != ENDING_NEW) ||
+                    task->off_ns < ledger->floor_ns;
+    } else {
+        task->unknown_ns += to_ns - span.start_ns;
+    }
+    EMIT(ledger, thread_span, &span);
+    task->since_ns = to_ns;
+}
+
+/* Its next event contradicts its state, so all since its last event is unknown. */
+void offcpu_doubt(struct ledger *ledger, struct task *task)
+{
+    if (task->phase == PHASE_QUEUED && !task->guessed)
+        book(ledger, task, TERM_BLOCKED, task->queued_ns, false);
+    book(ledger, task, TERM_UNKNOWN, ledger->now_ns, false);
+    task->phase = PHASE_UNKNOWN;
+    task->wake = WAKE_NONE;
+}
+
+/* It may have had its turn, and lost it again, in a gap on the CPU where it waits. */
+static bool queue_had_gap(const struct ledger *ledger, const struct task *task)
+{
+    const struct cpu *cpu = cpu_find(ledger, task->queue_cpu);
+    return cpu && (cpu->lost || cpu->gap_ns > task->queued_ns);
+}
+
+static void settle(struct ledger *ledger, struct task *task, bool cut)
+{
+    if (task->phase == PHASE_BLOCKED) {
+        book(ledger, task, TERM_BLOCKED, ledger->now_ns, cut);
+    } else if (task->phase == PHASE_QUEUED && !queue_had_gap(ledger, task)) {
+        book(ledger, task, TERM_BLOCKED, task->queued_ns, false);
+        book(ledger, task, TERM_QUEUED, ledger->now_ns, false);
+    } else {
+        offcpu_doubt(ledger, task);
+    }
+}
+
+/* Books it up to now, as we believe it to be. */
+void offcpu_settle(struct ledger *ledger, struct task *task)
+{
+    settle(ledger, task, false);
+}
+
+static void tell_episodes(struct ledger *ledger, const struct task *task, int cpu, bool ended)
+{
+    if (task->phase == PHASE_UNKNOWN)
+        return;
+    /* A strict source would have shown us a thread that ran in a gap. */
+    bool crossed_gap = !ledger->info->strict && ledger->gap_ns > task->off_ns;
+    struct episode episode = {
+        .start_ns = task->off_ns,
+        .end_ns = ledger->now_ns,
+        .kind = EPISODE_OFF,
+        .ending = task->ending,
+        .cpu = cpu,
+        .ended = ended,
+        .whole = ended && task->off_whole && !crossed_gap,
+        .thread = &task->thread,
+    };
+    if (task->ending != ENDING_NEW)
+        EMIT(ledger, episode, &episode);
+    if (task->phase == PHASE_QUEUED) {
+        episode.start_ns = task->queued_ns;
+        episode.kind = EPISODE_WAIT;
+        episode.whole = ended && task->wait_whole;
+        EMIT(ledger, episode, &episode);
+    }
+}
+
+void offcpu_cut(struct ledger *ledger, struct task *task)
+{
+    settle(ledger, task, true);
+    tell_episodes(ledger, task, task->phase == PHASE_QUEUED ? task->queue_cpu : task->cpu, false);
+}
+
+/* The thread, booked up to now, is off the CPU. Only a switch-out makes what follows whole. */
+void offcpu_begin(struct ledger *ledger, struct task *task, enum ending ending, int cpu)
+{
+    bool woken_early = task->wake == WAKE_EARLY && ending == ENDING_BLOCKED &&
+                       (!ledger->info->strict || ledger->now_ns - task->queued_ns <= EARLY_WAKE_NS);
+    task->off_whole = task->wait_whole = task->phase == PHASE_RUNNING;
+    task->phase = ledger->overflows            ? PHASE_UNKNOWN
+                  : ending == ENDING_PREEMPTED ? PHASE_QUEUED
+                                               : PHASE_BLOCKED;
+    task->wake = woken_early ? WAKE_EARLY : WAKE_NONE;
+    task->ending = ending;
+    task->off_ns = task->queued_ns = task->heard_ns = ledger->now_ns;
+    task->fresh = task->guessed = false;
+    queue_on(ledger, task, cpu);
+}
+
+/* The thread is switched in on `cpu`. */
+void offcpu_end(struct ledger *ledger, struct task *task, int cpu)
+{
+    if (task->phase == PHASE_BLOCKED && task->wake == WAKE_EARLY) {
+        task->phase = PHASE_QUEUED;
+    } else if (task->phase == PHASE_BLOCKED && (ledger->info->sees & SEES_WAKEUPS)) {
+        ledger->tally.oddities[ODDITY_MISSED_WAKEUPS]++;
+        if (ledger->info->strict || ledger->gap_ns > task->off_ns)
+            offcpu_doubt(ledger, task);
+    }
+    if (task->phase == PHASE_QUEUED && task->queue_cpu != cpu) {
+        if (queue_had_gap(ledger, task))
+            offcpu_doubt(ledger, task);
+        queue_on(ledger, task, cpu);
+    }
+    settle(ledger, task, false);
+    tell_episodes(ledger, task, cpu, true);
+}
+
+/* A wake-up proves that the thread slept. If this is the first we hear of it, it has slept since
+ * the start, or since a gap last could have hidden it. */
+static void presume_asleep(struct ledger *ledger, struct task *task)
+{
+    bool guess = task->fresh && !ledger->info->strict;
+    book(ledger, task, TERM_UNKNOWN, guess ? ledger->gap_ns : ledger->now_ns, false);
+    offcpu_begin(ledger, task, ENDING_BLOCKED, task->cpu);
+    task->off_ns = task->since_ns;
+    task->guessed = guess;
+}
+
+/* A second wake-up with no slice in between: the later one counts. */
+static void replace_stale_wake(struct ledger *ledger, struct task *task)
+{
+    ledger->tally.oddities[ODDITY_STALE_WAKEUPS]++;
+    if (ledger->info->strict || ledger->gap_ns > task->queued_ns)
+        offcpu_doubt(ledger, task);
+    else
+        task->phase = PHASE_BLOCKED;
+}
+
+static struct task *find_woken(struct ledger *ledger, const struct event *event)
+{
+    if (event->kind != EVENT_WAKEUP_NEW)
+        return roster_get(ledger, event->tid);
+    struct task *task = roster_find(ledger, event->tid);
+    if (task && task->ending == ENDING_NEW && task->cpu < 0)
+        return task;
+    return roster_birth(ledger, event->tid);
+}
+
+void offcpu_wake(struct ledger *ledger, const struct event *event)
+{
+    if (event->tid == 0)
+        return;
+    struct task *task = find_woken(ledger, event);
+    enum wake stage = event->kind == EVENT_WAKING ? WAKE_BEGUN : WAKE_DONE;
+    int target =
+        event->value > 0 && event->value <= EVENT_MAX_CPUS ? (int)event->value - 1 : task->cpu;
+    task->heard_ns = ledger->now_ns;
+
+    if (task->phase == PHASE_RUNNING) {
+        task->wake = stage == WAKE_BEGUN ? WAKE_EARLY : WAKE_NONE;
+        task->queued_ns = ledger->now_ns;
+        return;
+    }
+    if (ledger->overflows)
+        return;
+    if (stage == WAKE_DONE &&
+        (task->wake == WAKE_BEGUN || (task->wake == WAKE_EARLY && task->phase == PHASE_BLOCKED))) {
+        task->phase = PHASE_QUEUED;
+        task->wake = WAKE_DONE;
+        if (target != task->queue_cpu)
+            queue_on(ledger, task, target);
+        return;
+    }
+    if (task->phase == PHASE_QUEUED) {
+        if (task->wake != WAKE_NONE)
+            replace_stale_wake(ledger, task);
+        else if (queue_had_gap(ledger, task))
+            offcpu_doubt(ledger, task);
+        else
+            return; /* preempted on its way to sleep: it has been runnable all along */
+    } else if (task->wake == WAKE_EARLY) {
+        ledger->tally.oddities[ODDITY_STALE_WAKEUPS]++;
+    }
+    if (task->phase == PHASE_UNKNOWN)
+        presume_asleep(ledger, task);
+    task->phase = PHASE_QUEUED;
+    task->wake = stage;
+    task->queued_ns = ledger->now_ns;
+    task->wait_whole = true;
+    queue_on(ledger, task, target);
+}
+
+/* A sleeper can be moved too, so a migration says nothing about the thread's state. */
+void offcpu_migrate(struct ledger *ledger, const struct event *event)
+{
+    if (event->tid == 0 || event->value < 0 || event->value >= EVENT_MAX_CPUS)
+        return;
+    struct task *task = roster_get(ledger, event->tid);
+    int target = (int)event->value;
+    if (task->phase == PHASE_RUNNING || task->cpu == target)
+        return;
+    if (task->phase == PHASE_QUEUED)
+        settle(ledger, task, false);
+    task->cpu = target;
+    queue_on(ledger, task, target);
+    EMIT(ledger, migration, &task->thread);
+}
+
+int64_t ledger_oldest_wait_ns(const struct ledger *ledger)
+{
+    int64_t oldest_ns = ledger->now_ns;
+    vec_each (slot, &ledger->tasks) {
+        const struct task *task = *slot;
+        if (task && (task->phase == PHASE_QUEUED ||
+                     (task->phase == PHASE_BLOCKED && task->wake == WAKE_EARLY)))
+            oldest_ns = min64(oldest_ns, max64(task->since_ns, task->queued_ns));
+    }
+    return oldest_ns;
+}

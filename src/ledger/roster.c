@@ -1,0 +1,229 @@
+/* Which threads exist, and who they are: births, names, processes, roll calls and deaths. */
+#include "base/memory.h"
+#include "ledger/state.h"
+
+static struct task *create(struct ledger *ledger, int32_t tid, int64_t since_ns)
+{
+    struct task *task = NEW(struct task);
+    *task = (struct task){
+        .thread = {.tid = tid, .serial = ++ledger->serials},
+        .cpu = -1,
+        .queue_cpu = -1,
+        .fresh = true,
+        .since_ns = since_ns,
+        .named_ns = NO_VALUE,
+        .heard_ns = ledger->now_ns,
+    };
+    task->thread.slot = ledger->free_slots.count
+                            ? ledger->free_slots.items[--ledger->free_slots.count]
+                            : (uint32_t)ledger->tasks.count;
+    *vec_at(&ledger->tasks, task->thread.slot) = task;
+    map_put(&ledger->by_tid, (uint64_t)tid)->pointer = task;
+    map_remove(&ledger->graves, (uint64_t)tid);
+    return task;
+}
+
+/* A thread that we have not met was there from the start, unless a roll call would have shown it
+ * or its tid belonged to another. */
+struct task *roster_get(struct ledger *ledger, int32_t tid)
+{
+    struct task *task = roster_find(ledger, tid);
+    if (task)
+        return task;
+    bool newcomer = ledger->info->strict || map_find(&ledger->graves, (uint64_t)tid);
+    return create(ledger, tid, newcomer ? ledger->now_ns : ledger->floor_ns);
+}
+
+static void leave_process(struct ledger *ledger, struct thread *thread)
+{
+    if (thread->process && --thread->process->threads == 0) {
+        map_remove(&ledger->processes, (uint64_t)thread->process->pid);
+        free(thread->process);
+    }
+    thread->process = NULL;
+}
+
+/* Either of `name` and `pid` may be unset. */
+static void identify(struct ledger *ledger, struct task *task, const char *name, int64_t pid)
+{
+    struct thread *thread = &task->thread;
+    if (pid > 0 && pid <= INT32_MAX && (!thread->process || thread->process->pid != pid)) {
+        leave_process(ledger, thread);
+        struct map_entry *entry = map_put(&ledger->processes, (uint64_t)pid);
+        if (!entry->pointer) {
+            entry->pointer = NEW(struct process);
+            *(struct process *)entry->pointer =
+                (struct process){.pid = (int32_t)pid, .serial = ++ledger->serials};
+        }
+        thread->process = entry->pointer;
+        thread->process->threads++;
+    }
+    if (name) {
+        thread->name = name;
+        task->is_ksoftirqd = after_prefix(name, "ksoftirqd/") != NULL;
+    }
+    if (thread->process && thread->process->pid == thread->tid && thread->name)
+        thread->process->name = thread->name;
+}
+
+/* The thread is booked up to its end. */
+void roster_bury(struct ledger *ledger, struct task *task)
+{
+    EMIT(ledger, thread_done, &task->thread);
+    leave_process(ledger, &task->thread);
+    map_remove(&ledger->by_tid, (uint64_t)task->thread.tid);
+    map_put(&ledger->graves, (uint64_t)task->thread.tid)->number = ledger->now_ns;
+    ledger->tasks.items[task->thread.slot] = NULL;
+    vec_push(&ledger->free_slots, task->thread.slot);
+    free(task);
+}
+
+/* The thread is gone, and we did not see it go. */
+static void bury_missing(struct ledger *ledger, struct task *task)
+{
+    ledger->tally.oddities[ODDITY_MISSED_EXITS]++;
+    if (task->phase == PHASE_RUNNING)
+        cpu_contradict(ledger, ledger->cpus.items[task->cpu]);
+    offcpu_doubt(ledger, task);
+    roster_bury(ledger, task);
+}
+
+struct task *roster_birth(struct ledger *ledger, int32_t tid)
+{
+    struct task *task = roster_find(ledger, tid);
+    if (task)
+        bury_missing(ledger, task);
+    task = create(ledger, tid, ledger->now_ns);
+    task->mark = (struct mark){.time_ns = ledger->now_ns, .set = true};
+    offcpu_begin(ledger, task, ENDING_NEW, -1);
+    return task;
+}
+
+static void feed_fork(struct ledger *ledger, const struct event *event)
+{
+    struct task *child = roster_birth(ledger, event->tid);
+    const struct task *parent = roster_find(ledger, event->current);
+    identify(ledger, child, event->name, event->value);
+    child->named_ns = ledger->now_ns;
+    if (parent) {
+        memcpy(child->thread.cgroups, parent->thread.cgroups, sizeof(parent->thread.cgroups));
+        child->thread.pidns = parent->thread.pidns;
+        child->thread.kernel = parent->thread.kernel;
+        child->thread.in_program = parent->thread.in_program;
+    }
+}
+
+/* A thread other than the first that calls exec trades ids with the first, which then ends. */
+static void feed_exec(struct ledger *ledger, const struct event *event)
+{
+    struct task *caller = roster_find(ledger, event->value);
+    if (!caller || caller->thread.tid == event->tid)
+        return;
+    if (caller->phase != PHASE_RUNNING) {
+        /* It was seen under its new id before this event came. */
+        bury_missing(ledger, caller);
+        return;
+    }
+    struct task *leader = roster_find(ledger, event->tid);
+    map_remove(&ledger->by_tid, (uint64_t)event->value);
+    if (leader) {
+        leader->thread.tid = caller->thread.tid;
+        map_put(&ledger->by_tid, (uint64_t)event->value)->pointer = leader;
+    }
+    caller->thread.tid = event->tid;
+    map_put(&ledger->by_tid, (uint64_t)event->tid)->pointer = caller;
+    identify(ledger, caller, NULL, event->tid);
+}
+
+/* The answer may be as old as the roll call, so whatever an event has said since then wins. */
+static void feed_answer(struct ledger *ledger, const struct event *event)
+{
+    const struct map_entry *grave = map_find(&ledger->graves, (uint64_t)event->tid);
+    if (ledger->roll_ns == NO_VALUE || (grave && grave->number >= ledger->roll_ns))
+        return;
+    struct task *task = roster_get(ledger, event->tid);
+    identify(ledger, task, task->named_ns < ledger->roll_ns ? event->name : NULL, event->value);
+    task->heard_ns = ledger->now_ns;
+    task->thread.kernel = event->flags & THREAD_IS_KERNEL;
+
+    const struct task *leader = roster_find(ledger, event->value);
+    const struct task *parent = roster_find(ledger, event->current);
+    if ((leader && leader->thread.in_program) || (parent && parent->thread.in_program))
+        task->thread.in_program = true;
+
+    enum task_state state = event->flags & THREAD_STATE_MASK;
+    if (task->phase == PHASE_UNKNOWN && state != TASK_UNSURE) {
+        offcpu_settle(ledger, task);
+        task->cpu = event->cpu;
+        offcpu_begin(ledger, task, state == TASK_RUNNABLE ? ENDING_PREEMPTED : ENDING_BLOCKED,
+                     event->cpu);
+    }
+}
+
+static void end_roll_call(struct ledger *ledger)
+{
+    vec_each (task, &ledger->tasks)
+        if (*task && (*task)->phase == PHASE_UNKNOWN && (*task)->heard_ns < ledger->roll_ns)
+            bury_missing(ledger, *task);
+    ledger->roll_ns = NO_VALUE;
+}
+
+static void feed_attribute(struct task *task, const struct event *event)
+{
+    if (event->kind == EVENT_CGROUP && event->flags < CGROUP_HIERARCHIES)
+        task->thread.cgroups[event->flags] = event->name;
+    else if (event->kind == EVENT_PIDNS)
+        task->thread.pidns = event->value;
+    else if (event->kind == EVENT_PROGRAM)
+        task->thread.in_program = true;
+}
+
+void roster_feed(struct ledger *ledger, const struct event *event)
+{
+    struct task *task = NULL;
+    if (event->kind == EVENT_ROLL_BEGIN) {
+        ledger->roll_ns = ledger->overflows ? NO_VALUE : ledger->now_ns;
+    } else if (event->kind == EVENT_ROLL_END) {
+        end_roll_call(ledger);
+    } else if (event->tid == 0) {
+        return; /* the idle task is not a thread */
+    } else if (event->kind == EVENT_FORK) {
+        feed_fork(ledger, event);
+    } else if (event->kind == EVENT_EXEC) {
+        feed_exec(ledger, event);
+    } else if (event->kind == EVENT_THREAD) {
+        feed_answer(ledger, event);
+    } else if (event->kind == EVENT_NAME) {
+        task = roster_get(ledger, event->tid);
+        identify(ledger, task, event->name, event->value);
+        task->named_ns = ledger->now_ns;
+    } else {
+        task = roster_find(ledger, event->tid);
+        if (task)
+            feed_attribute(task, event);
+    }
+}
+
+void roster_free(struct ledger *ledger)
+{
+    vec_each (task, &ledger->tasks)
+        free(*task);
+    map_each (entry, &ledger->processes)
+        free(entry->pointer);
+    vec_free(&ledger->tasks);
+    vec_free(&ledger->free_slots);
+    map_free(&ledger->by_tid);
+    map_free(&ledger->processes);
+    map_free(&ledger->graves);
+}
+
+size_t ledger_slots(const struct ledger *ledger)
+{
+    return ledger->tasks.count;
+}
+
+const struct thread *ledger_thread(const struct ledger *ledger, size_t slot)
+{
+    const struct task *task = ledger->tasks.items[slot];
+    return task ? &task->thread : NULL;
+}

@@ -1,0 +1,154 @@
+/* The ledger's own state, shared by the files of this folder and by nothing else.
+ *
+ * Time is booked late, when an event confirms what we believed. Until then a contradiction can
+ * still turn it into unknown time. `since_ns` marks how far a CPU or a thread is booked. */
+#pragma once
+
+#include "base/util.h"
+#include "ledger/ledger.h"
+
+#define IRQ_DEPTH 4
+
+enum phase { PHASE_UNKNOWN, PHASE_RUNNING, PHASE_QUEUED, PHASE_BLOCKED };
+
+enum wake {
+    WAKE_NONE,
+    WAKE_EARLY, /* sched_waking came while it ran; only what follows tells whether it counts */
+    WAKE_BEGUN,
+    WAKE_DONE,
+};
+
+struct irq_frame {
+    const struct irq *irq;
+    int64_t spent_ns;
+    bool uninvited;
+};
+
+/* Where a counter and the ledger's own totals stood at the last reading. */
+struct mark {
+    int64_t time_ns, true_ns, unknown_ns;
+    bool set;
+};
+
+struct task {
+    struct thread thread; /* first, so that the two pointers convert */
+    enum phase phase;
+    enum wake wake;
+    enum ending ending; /* of its last slice */
+    int cpu;            /* where it last ran or was moved to; -1 at first */
+    int queue_cpu;      /* where it waits; -1 if not known */
+    bool fresh;         /* no event has told its state yet */
+    bool guessed;       /* first seen being woken, so presumed asleep until then */
+    bool off_whole, wait_whole;
+    bool is_ksoftirqd;
+
+    int64_t since_ns;
+    int64_t off_ns;    /* when it left the CPU, or was first known to be off it */
+    int64_t queued_ns; /* when it became runnable; with WAKE_EARLY, when the waking came */
+    int64_t idle_mark_ns;
+    int64_t named_ns, heard_ns;
+    struct irq_frame softirq; /* in which it was switched out, as PREEMPT_RT allows */
+
+    int64_t on_cpu_ns, unknown_ns; /* over its whole life, for readings */
+    int64_t counter_ns;
+    struct mark mark;
+};
+
+struct cpu {
+    int id;
+    bool known; /* we know who runs on it */
+    bool lost;  /* it is unknown because events were lost */
+    bool overflowing;
+    bool slice_whole;
+    struct task *task; /* NULL while idle or unknown */
+
+    int64_t since_ns;
+    int64_t edge_ns; /* the last switch or interrupt edge; the next two run up to it */
+    int64_t irq_ns,
+        stolen_ns; /* interrupt time since `since_ns`: all, and that landed on the task */
+    int64_t slice_ns;
+    int64_t
+        busy_ns; /* when it last left idle; NO_VALUE if a gap or the window's start came since */
+    int64_t heard_ns;    /* its last event of any kind */
+    int64_t gap_ns;      /* the end of its last gap */
+    int64_t irq_tail_ns; /* when the last uninvited interrupt ended */
+    struct irq_frame frames[IRQ_DEPTH];
+    int depth;
+
+    int64_t idle_ns, unknown_ns; /* totals, for readings */
+    int64_t counters[PROCSTAT_COUNTERS], marked_counters[PROCSTAT_COUNTERS];
+    int64_t frequency_khz;
+    struct mark mark;
+};
+
+struct ledger {
+    const struct source_info *info;
+    VEC(struct sink *) sinks;
+    struct tally tally;
+
+    int64_t now_ns;
+    int64_t floor_ns; /* the last cut: nothing before it can be booked any more */
+    int64_t gap_ns;   /* the last time at which a gap may have hidden any thread's events */
+    int64_t roll_ns;  /* the start of the roll call under way, or NO_VALUE */
+    int overflows;    /* CPUs in an overflow: while there is one, only running threads are known */
+
+    VEC(struct cpu *) cpus;
+    VEC(struct task *) tasks; /* by slot */
+    VEC(uint32_t) free_slots;
+    VEC(struct irq *) irqs;
+    struct map by_tid, processes, irqs_by_key;
+    struct map graves; /* tid to the time its last owner ended */
+    uint64_t serials;
+};
+
+#define EMIT(ledger, function, argument) \
+    do { \
+        for (size_t i_ = 0; i_ < (ledger)->sinks.count; i_++) \
+            if ((ledger)->sinks.items[i_]->function) \
+                (ledger)->sinks.items[i_]->function((ledger)->sinks.items[i_], argument); \
+    } while (0)
+
+static inline struct cpu *cpu_find(const struct ledger *ledger, int id)
+{
+    return (size_t)id < ledger->cpus.count ? ledger->cpus.items[id] : NULL;
+}
+
+static inline struct task *roster_find(const struct ledger *ledger, int64_t tid)
+{
+    return map_get(&ledger->by_tid, (uint64_t)tid);
+}
+
+/* roster.c: which threads exist, and who they are. */
+struct task *roster_get(struct ledger *ledger, int32_t tid);
+struct task *roster_birth(struct ledger *ledger, int32_t tid);
+void roster_bury(struct ledger *ledger, struct task *task);
+void roster_feed(struct ledger *ledger, const struct event *event);
+void roster_free(struct ledger *ledger);
+
+/* offcpu.c: a thread between its slices. */
+void offcpu_settle(struct ledger *ledger, struct task *task);
+void offcpu_doubt(struct ledger *ledger, struct task *task);
+void offcpu_begin(struct ledger *ledger, struct task *task, enum ending ending, int cpu);
+void offcpu_end(struct ledger *ledger, struct task *task, int cpu);
+void offcpu_cut(struct ledger *ledger, struct task *task);
+void offcpu_wake(struct ledger *ledger, const struct event *event);
+void offcpu_migrate(struct ledger *ledger, const struct event *event);
+
+/* cpu.c: a CPU and the thread on it. */
+struct cpu *cpu_get(struct ledger *ledger, int id);
+void cpu_book(struct ledger *ledger, struct cpu *cpu);
+void cpu_lose(struct ledger *ledger, struct cpu *cpu, int64_t sure_ns);
+void cpu_contradict(struct ledger *ledger, struct cpu *cpu);
+void cpu_stumble(struct ledger *ledger, struct cpu *cpu);
+void cpu_witness(struct ledger *ledger, struct cpu *cpu, int32_t tid);
+void cpu_switch(struct ledger *ledger, struct cpu *cpu, const struct event *event);
+void cpu_cut(struct ledger *ledger, struct cpu *cpu);
+int64_t cpu_idle_ns(const struct cpu *cpu, int64_t now_ns);
+
+/* irq.c: the interrupts on top of it. */
+void irq_advance(struct ledger *ledger, struct cpu *cpu, int64_t to_ns, bool finished);
+void irq_enter(struct ledger *ledger, struct cpu *cpu, const struct event *event);
+void irq_exit(struct ledger *ledger, struct cpu *cpu, const struct event *event);
+
+/* reading.c: the kernel's counters. */
+void reading_feed(struct ledger *ledger, const struct event *event);
