@@ -1,0 +1,13 @@
+/* Turns the records of one CPU's ring into events. */
+#pragma once
+
+#include "capture/feed.h"
+
+struct bpf_decoder {
+    struct feed *feed;
+    uint16_t cpu;
+    int32_t running; /* the last task that the records put on this CPU */
+};
+
+/* `decoder` is a struct bpf_decoder; the signature is the one that a ring calls. */
+void bpf_decode(void *decoder, const void *record);

@@ -1,0 +1,155 @@
+#include "capture/bpf_hooks.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "base/util.h"
+#include "base/vec.h"
+#include "sched.skel.h"
+
+struct bpf_hooks {
+    struct sched_bpf *skeleton;
+    VEC(struct bpf_link *) links;
+    struct gate *gates;
+    int cpus, vectors;
+};
+
+static bool refused(const char *step, struct error *error)
+{
+    return error_set(error,
+                     "the kernel refused to %s: %s; `cpuwhy doctor` shows what it allows, and "
+                     "CPUWHY_DEBUG=1 its reasons",
+                     step, strerror(errno));
+}
+
+static bool load(struct bpf_hooks *hooks, struct error *error)
+{
+    if (!getenv("CPUWHY_DEBUG"))
+        libbpf_set_print(NULL);
+    hooks->cpus = libbpf_num_possible_cpus();
+    if (hooks->cpus <= 0)
+        return error_set(error,
+                         "cannot count the CPUs in /sys/devices/system/cpu/possible; mount sysfs");
+    hooks->skeleton = sched_bpf__open();
+    if (!hooks->skeleton)
+        return refused("open the BPF programs", error);
+
+    struct bpf_map *rings = hooks->skeleton->maps.rings;
+    struct bpf_map *gates = hooks->skeleton->maps.gates;
+    bpf_map__set_max_entries(rings, (__u32)hooks->cpus);
+    bpf_map__set_max_entries(gates, (__u32)hooks->cpus);
+    if (sched_bpf__load(hooks->skeleton) != 0)
+        return refused("load the BPF programs", error);
+
+    void *pages = mmap(NULL, hooks->cpus * sizeof(struct gate), PROT_READ | PROT_WRITE, MAP_SHARED,
+                       bpf_map__fd(gates), 0);
+    if (pages == MAP_FAILED)
+        return refused("share a BPF map", error);
+    hooks->gates = pages;
+    for (int cpu = 0; cpu < hooks->cpus; cpu++)
+        hooks->gates[cpu].closed_ns = 1;
+    return true;
+}
+
+/* False, with errno ENOENT, if this kernel has no such tracepoint. */
+static bool attach_raw(struct bpf_hooks *hooks, const struct bpf_program *program, const char *name)
+{
+    struct bpf_link *link = bpf_program__attach_raw_tracepoint(program, name);
+    if (link)
+        vec_push(&hooks->links, link);
+    return link != NULL;
+}
+
+static bool attach(struct bpf_hooks *hooks, struct error *error)
+{
+    struct sched_bpf *skeleton = hooks->skeleton;
+    if (sched_bpf__attach(skeleton) != 0)
+        return refused("attach the BPF programs", error);
+    if (!attach_raw(hooks, skeleton->progs.on_regroup, "cgroup_attach_task") && errno != ENOENT)
+        return refused("trace cgroup moves", error);
+
+#define VECTOR_HOOK(name) {skeleton->progs.name##_entry, #name "_entry", #name "_exit"},
+    const struct {
+        const struct bpf_program *program;
+        const char *entry, *exit;
+    } vectors[] = {FOR_EACH_VECTOR(VECTOR_HOOK)};
+    for (size_t i = 0; i < COUNT_OF(vectors); i++) {
+        bool present = attach_raw(hooks, vectors[i].program, vectors[i].entry);
+        if (present ? !attach_raw(hooks, skeleton->progs.on_vector_exit, vectors[i].exit)
+                    : errno != ENOENT)
+            return refused("trace an interrupt vector", error);
+        hooks->vectors += present;
+    }
+    return true;
+}
+
+struct bpf_hooks *bpf_hooks_create(struct error *error)
+{
+    struct bpf_hooks *hooks = NEW(struct bpf_hooks);
+    if (load(hooks, error) && attach(hooks, error))
+        return hooks;
+    bpf_hooks_destroy(hooks);
+    return NULL;
+}
+
+void bpf_hooks_destroy(struct bpf_hooks *hooks)
+{
+    if (!hooks)
+        return;
+    vec_each (link, &hooks->links)
+        bpf_link__destroy(*link);
+    vec_free(&hooks->links);
+    if (hooks->gates)
+        munmap(hooks->gates, hooks->cpus * sizeof(struct gate));
+    sched_bpf__destroy(hooks->skeleton);
+    free(hooks);
+}
+
+int bpf_hooks_possible_cpus(const struct bpf_hooks *hooks)
+{
+    return hooks->cpus;
+}
+
+int bpf_hooks_vectors(const struct bpf_hooks *hooks)
+{
+    return hooks->vectors;
+}
+
+const volatile struct gate *bpf_hooks_gate(const struct bpf_hooks *hooks, int cpu)
+{
+    return &hooks->gates[cpu];
+}
+
+bool bpf_hooks_set_ring(struct bpf_hooks *hooks, int cpu, int ring_fd, struct error *error)
+{
+    if (bpf_map_update_elem(bpf_map__fd(hooks->skeleton->maps.rings), &cpu, &ring_fd, BPF_ANY) != 0)
+        return refused("install a ring", error);
+    return true;
+}
+
+bool bpf_hooks_open_gate(struct bpf_hooks *hooks, int cpu)
+{
+    struct bpf_test_run_opts options;
+    memset(&options, 0, sizeof(options)); /* libbpf insists on zeroed padding */
+    options.sz = sizeof(options);
+    options.flags = BPF_F_TEST_RUN_ON_CPU;
+    options.cpu = (__u32)cpu;
+    return bpf_prog_test_run_opts(bpf_program__fd(hooks->skeleton->progs.open_gate), &options) == 0;
+}
+
+int64_t bpf_hooks_skipped(const struct bpf_hooks *hooks)
+{
+    int64_t skipped = 0;
+    struct bpf_program *program = NULL;
+    bpf_object__for_each_program (program, hooks->skeleton->obj) {
+        struct bpf_prog_info info;
+        __u32 size = sizeof(info);
+        memset(&info, 0, size);
+        if (bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size) == 0)
+            skipped += (int64_t)info.recursion_misses;
+    }
+    return skipped;
+}

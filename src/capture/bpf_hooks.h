@@ -1,0 +1,26 @@
+/* The BPF programs in the kernel: loading, attaching, and the gates in front of their rings.
+ * Everything is held by file descriptors, so nothing outlives the process. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/error.h"
+#include "capture/bpf_record.h"
+
+struct bpf_hooks;
+
+/* Every gate starts closed. */
+struct bpf_hooks *bpf_hooks_create(struct error *error);
+void bpf_hooks_destroy(struct bpf_hooks *hooks);
+
+int bpf_hooks_possible_cpus(const struct bpf_hooks *hooks);
+int bpf_hooks_vectors(const struct bpf_hooks *hooks);
+const volatile struct gate *bpf_hooks_gate(const struct bpf_hooks *hooks, int cpu);
+
+bool bpf_hooks_set_ring(struct bpf_hooks *hooks, int cpu, int ring_fd, struct error *error);
+/* False if the CPU is offline. */
+bool bpf_hooks_open_gate(struct bpf_hooks *hooks, int cpu);
+
+/* Events that the kernel skipped because their program was already running on that CPU. */
+int64_t bpf_hooks_skipped(const struct bpf_hooks *hooks);

@@ -1,0 +1,23 @@
+/* One CPU's BPF ring buffer, read straight from its mapping. libbpf's reader does not tell whether
+ * it stopped at the end or at a record still being written, and the watermark depends on that. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/error.h"
+
+struct bpf_ring {
+    int fd;
+    size_t size;
+    unsigned long *consumer;
+    const unsigned long *producer; /* the data follows its page, mapped twice over */
+};
+
+int bpf_ring_create_map(size_t size);
+bool bpf_ring_open(struct bpf_ring *ring, size_t size, struct error *error);
+void bpf_ring_close(struct bpf_ring *ring);
+
+/* Hands over every record that was reserved before the call. False if one is not finished yet. */
+bool bpf_ring_drain(struct bpf_ring *ring, void (*consume)(void *context, const void *record),
+                    void *context);

@@ -1,0 +1,23 @@
+/* Where the parts of a live source put their events: lanes of one merge, with shared names. */
+#pragma once
+
+#include "base/strpool.h"
+#include "event/merge.h"
+
+/* What we read from /proc. It goes first among events of the same time. */
+#define FEED_PROC_LANE 0
+
+struct feed {
+    struct merge merge;
+    struct strpool *strings;
+};
+
+static inline size_t feed_lane(int cpu)
+{
+    return (size_t)cpu + 1;
+}
+
+static inline void feed_add(struct feed *feed, struct event event)
+{
+    merge_add(&feed->merge, FEED_PROC_LANE, &event);
+}

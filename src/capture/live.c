@@ -1,0 +1,204 @@
+/* The live source: it drains the rings, adds the roll call and the readings, and merges them all.
+ *
+ * The start has two steps. First the hooks run while the roll is called, which gives every thread
+ * a state. Only when that has been delivered does the window open. */
+#include "capture/live.h"
+
+#include <sys/resource.h>
+#include <sys/utsname.h>
+#include <time.h>
+
+#include "base/memory.h"
+#include "base/units.h"
+#include "base/util.h"
+#include "capture/bpf_rings.h"
+#include "capture/prerequisite.h"
+#include "capture/roll_call.h"
+#include "capture/sampler.h"
+
+#define BATCH_EVENTS 8192
+/* Allows for the CPUs' clocks, and their stores, being slightly out of step. */
+#define SLACK_NS (50 * US)
+/* Roll calls after losses get at most this share of the reader's time. */
+#define ROLL_CALL_SHARE 10
+
+enum stage { STAGE_ROLL_CALL, STAGE_OPENING, STAGE_OPEN, STAGE_CLOSING };
+
+struct live {
+    struct source source;
+    struct live_options options;
+    struct feed feed;
+    struct bpf_rings *rings;
+    struct sampler sampler;
+    event_list batch;
+
+    enum stage stage;
+    int64_t end_ns;
+    int64_t safe_ns; /* every event before this is in the feed */
+    bool delivered;  /* and has left it */
+    int64_t polled_ns;
+    int64_t cost_mark_ns;
+    bool roll_call_due;
+    int64_t roll_call_allowed_ns;
+};
+
+static void sleep_until(int64_t time_ns)
+{
+    struct timespec until = {.tv_sec = (time_t)(time_ns / SECOND),
+                             .tv_nsec = (long)(time_ns % SECOND)};
+    clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL);
+}
+
+static void live_stop(struct source *source, int64_t time_ns)
+{
+    struct live *live = (struct live *)source;
+    if (live->stage == STAGE_OPEN)
+        live->end_ns = min64(live->end_ns, max64(time_ns, live->polled_ns));
+}
+
+static void open_window(struct live *live)
+{
+    int64_t start_ns = sampler_start(&live->sampler, &live->feed);
+    if (live->options.program)
+        feed_add(&live->feed, (struct event){.time_ns = start_ns,
+                                             .kind = EVENT_PROGRAM,
+                                             .tid = live->options.program});
+    feed_add(&live->feed, (struct event){.time_ns = start_ns, .kind = EVENT_WINDOW});
+    live->end_ns =
+        live->options.duration_ns ? start_ns + live->options.duration_ns : EVENT_MAX_TIME_NS;
+    live->cost_mark_ns = units_clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+    live->stage = STAGE_OPEN;
+    sleep_until(start_ns + 2 * SLACK_NS);
+}
+
+static void call_roll(struct live *live)
+{
+    int64_t start_ns = units_now_ns();
+    roll_call(&live->feed);
+    live->roll_call_due = false;
+    live->roll_call_allowed_ns = start_ns + (units_now_ns() - start_ns) * ROLL_CALL_SHARE;
+}
+
+/* Sleeps until there is work, and takes the readings that are due. */
+static void wait_and_sample(struct live *live)
+{
+    int64_t due_ns = min64(sampler_due_ns(&live->sampler), live->end_ns);
+    sleep_until(min64(live->polled_ns + bpf_rings_patience_ns(live->rings), due_ns + 2 * SLACK_NS));
+    int64_t now_ns = live->polled_ns = units_now_ns();
+    if (now_ns >= live->end_ns) {
+        sampler_finish(&live->sampler, &live->feed, now_ns, live->end_ns);
+        bpf_rings_count_skipped(live->rings, max64(live->end_ns - 1, live->safe_ns));
+        live->source.info.cost_ns = units_clock_ns(CLOCK_PROCESS_CPUTIME_ID) - live->cost_mark_ns;
+        live->stage = STAGE_CLOSING;
+    } else if (now_ns >= due_ns) {
+        sampler_step(&live->sampler, &live->feed, now_ns);
+        bpf_rings_count_skipped(live->rings, now_ns);
+    }
+}
+
+static bool poll_rings(struct live *live, struct error *error)
+{
+    if (live->stage == STAGE_OPEN) {
+        wait_and_sample(live);
+    } else {
+        if (live->stage == STAGE_OPENING)
+            open_window(live);
+        else
+            sleep_until(units_now_ns() + 2 * SLACK_NS);
+        live->polled_ns = units_now_ns();
+    }
+
+    /* A reading that is not taken yet will be stamped with the time it was due. */
+    int64_t safe_ns = live->polled_ns - SLACK_NS;
+    if (live->stage == STAGE_OPEN)
+        safe_ns = min64(safe_ns, min64(sampler_due_ns(&live->sampler), live->end_ns));
+    if (bpf_rings_drain(live->rings))
+        live->safe_ns = max64(live->safe_ns, safe_ns);
+    if (!bpf_rings_follow(live->rings, &live->sampler.cpus, &live->roll_call_due, error))
+        return false;
+
+    if (live->stage == STAGE_ROLL_CALL && live->safe_ns == safe_ns)
+        live->stage = STAGE_OPENING;
+    if (live->stage == STAGE_OPEN && live->roll_call_due &&
+        live->polled_ns >= live->roll_call_allowed_ns)
+        call_roll(live);
+    return true;
+}
+
+static bool live_read(struct source *source, struct batch *batch, struct error *error)
+{
+    struct live *live = (struct live *)source;
+    if (live->delivered && !poll_rings(live, error))
+        return false;
+
+    /* The last readings are stamped with the end itself; nothing else from then is inside. */
+    bool closed = live->stage == STAGE_CLOSING && live->safe_ns > live->end_ns;
+    int64_t limit_ns = closed ? live->end_ns + 1 : min64(live->safe_ns, live->end_ns);
+    event_list *events = &live->batch;
+    events->count = 0;
+    live->delivered = merge_take(&live->feed.merge, limit_ns, events, BATCH_EVENTS);
+    while (events->count && events->items[events->count - 1].time_ns >= live->end_ns &&
+           events->items[events->count - 1].kind != EVENT_COUNTER)
+        events->count--;
+
+    *batch = (struct batch){
+        .events = events->items,
+        .count = events->count,
+        .watermark_ns = live->delivered || !events->count
+                            ? min64(limit_ns, live->end_ns)
+                            : events->items[events->count - 1].time_ns,
+        .last = closed && live->delivered,
+    };
+    return true;
+}
+
+static void live_destroy(struct source *source)
+{
+    struct live *live = (struct live *)source;
+    bpf_rings_destroy(live->rings);
+    sampler_free(&live->sampler);
+    merge_free(&live->feed.merge);
+    vec_free(&live->batch);
+}
+
+static void describe_machine(struct source *source)
+{
+    struct source_info *info = &source->info;
+    struct utsname names;
+    uname(&names);
+    info->backend = "bpf";
+    info->hostname = strpool_add_text(&source->strings, names.nodename);
+    info->kernel = strpool_add_text(&source->strings, names.release);
+    info->arch = strpool_add_text(&source->strings, names.machine);
+    info->tick_ns = units_tick_ns();
+    info->realtime_offset_ns = units_clock_ns(CLOCK_REALTIME) - units_now_ns();
+    info->sees = SEES_WAKEUPS | SEES_HARDIRQS | SEES_SOFTIRQS | SEES_PIDS | SEES_PROCSTAT |
+                 SEES_STEAL | SEES_CGROUPS | SEES_PIDNS;
+    info->strict = 1;
+}
+
+struct source *live_open(const struct live_options *options, struct error *error)
+{
+    if (!prerequisite_check_all(error))
+        return NULL;
+    setpriority(PRIO_PROCESS, 0, LIVE_READER_NICE);
+    struct live *live = NEW(struct live);
+    source_init(&live->source, "live");
+    describe_machine(&live->source);
+    live->source.read = live_read;
+    live->source.stop = live_stop;
+    live->source.destroy = live_destroy;
+    live->options = *options;
+    live->feed.strings = &live->source.strings;
+    live->end_ns = EVENT_MAX_TIME_NS;
+    live->delivered = true;
+    sampler_init(&live->sampler, &live->options);
+
+    live->rings = bpf_rings_create(&live->feed, &live->sampler.cpus, options->ring_bytes, error);
+    if (!live->rings) {
+        source_close(&live->source);
+        return NULL;
+    }
+    call_roll(live);
+    return &live->source;
+}

@@ -1,0 +1,28 @@
+/* Tracing the running machine. */
+#pragma once
+
+#include "event/source.h"
+
+/* The reader must drain the rings while the machine is overloaded, which is when it is wanted. */
+#define LIVE_READER_NICE (-20)
+
+struct thread_id {
+    int32_t pid, tid;
+};
+
+typedef VEC(struct thread_id) thread_id_list;
+
+struct live_options {
+    int64_t duration_ns; /* 0: until `stop` */
+    int64_t interval_ns; /* of the reports, so that readings can fall on their edges; or 0 */
+    size_t ring_bytes;   /* for each CPU: a power of two, or 0 for the default */
+    int32_t program;     /* the tid of a child that waits to run the traced program, or 0 */
+
+    /* Asked before each reading: whose counters are worth reading now? */
+    void (*pick_threads)(void *context, thread_id_list *threads);
+    void *context;
+};
+
+/* Raises the caller to LIVE_READER_NICE if it may. A read sleeps until there is something to
+ * deliver, or until a signal comes. */
+struct source *live_open(const struct live_options *options, struct error *error);

@@ -1,0 +1,161 @@
+#include "capture/proc.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdarg.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/units.h"
+#include "base/util.h"
+
+#define PF_KTHREAD 0x00200000
+
+int64_t proc_tick_ns(void)
+{
+    return SECOND / sysconf(_SC_CLK_TCK);
+}
+
+bool proc_read(char *text, size_t size, const char *path_format, ...)
+{
+    char path[128];
+    va_list args;
+    va_start(args, path_format);
+    vsnprintf(path, sizeof(path), path_format, args);
+    va_end(args);
+
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    ssize_t length = read(fd, text, size - 1);
+    close(fd);
+    text[length > 0 ? length : 0] = '\0';
+    return length > 0;
+}
+
+void proc_list(int32_t pid, id_list *ids)
+{
+    char path[32] = "/proc";
+    if (pid)
+        snprintf(path, sizeof(path), "/proc/%d/task", pid);
+    ids->count = 0;
+    DIR *directory = opendir(path);
+    if (!directory)
+        return;
+    for (const struct dirent *entry = readdir(directory); entry; entry = readdir(directory)) {
+        int64_t id = 0;
+        if (units_parse_integer(entry->d_name, INT32_MAX, &id))
+            vec_push(ids, (int32_t)id);
+    }
+    closedir(directory);
+}
+
+/* Reads up to `count` numbers that are separated by spaces, and returns how many there were. */
+static size_t parse_numbers(const char *text, int64_t *numbers, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        char *end = NULL;
+        numbers[i] = strtoll(text, &end, 10);
+        if (end == text)
+            return i;
+        text = end;
+    }
+    return count;
+}
+
+bool proc_parse_thread(const char *stat, struct proc_thread *thread)
+{
+    /* The numbers of the fields in proc(5). The name may hold anything, brackets included. */
+    enum { PPID = 4, FLAGS = 9, UTIME = 14, STIME = 15, PROCESSOR = 39 };
+    int64_t field[PROCESSOR + 1];
+    const char *open = strchr(stat, '(');
+    const char *close = strrchr(stat, ')');
+    if (!open || !close || close < open || strlen(close) < 4 ||
+        parse_numbers(close + 3, field + PPID, PROCESSOR + 1 - PPID) != PROCESSOR + 1 - PPID)
+        return false;
+
+    *thread = (struct proc_thread){
+        .state = close[2],
+        .kernel = field[FLAGS] & PF_KTHREAD,
+        .parent = (int32_t)field[PPID],
+        .cpu = (int)field[PROCESSOR],
+        .user_ns = field[UTIME] * proc_tick_ns(),
+        .system_ns = field[STIME] * proc_tick_ns(),
+    };
+    snprintf(thread->comm, sizeof(thread->comm), "%.*s", (int)(close - open - 1), open + 1);
+    /* /proc adds the workqueue that a worker happened to serve last; tracepoints do not. */
+    if (thread->kernel && after_prefix(thread->comm, "kworker/") &&
+        !after_prefix(thread->comm, "kworker/R-"))
+        thread->comm[strcspn(thread->comm, "-+")] = '\0';
+    return true;
+}
+
+bool proc_read_thread(int32_t pid, int32_t tid, struct proc_thread *thread)
+{
+    char text[1024];
+    return proc_read(text, sizeof(text), "/proc/%d/task/%d/stat", pid, tid) &&
+           proc_parse_thread(text, thread);
+}
+
+bool proc_parse_cpu(const char *line, struct proc_cpu *cpu)
+{
+    enum { USER, NICE, SYSTEM, IDLE, IOWAIT, IRQ, SOFTIRQ, STEAL, COLUMNS };
+    int64_t column[COLUMNS];
+    int64_t id = 0;
+    const char *rest = after_prefix(line, "cpu");
+    rest = rest ? units_parse_integer(rest, EVENT_MAX_CPUS - 1, &id) : NULL;
+    if (!rest || parse_numbers(rest, column, COLUMNS) != COLUMNS)
+        return false;
+
+    int64_t tick_ns = proc_tick_ns();
+    *cpu = (struct proc_cpu){
+        .cpu = (int)id,
+        .counters_ns =
+            {
+                [COUNTER_USER] = (column[USER] + column[NICE]) * tick_ns,
+                [COUNTER_SYSTEM] = column[SYSTEM] * tick_ns,
+                [COUNTER_IRQ] = column[IRQ] * tick_ns,
+                [COUNTER_SOFTIRQ] = column[SOFTIRQ] * tick_ns,
+                [COUNTER_IDLE] = column[IDLE] * tick_ns,
+                [COUNTER_IOWAIT] = column[IOWAIT] * tick_ns,
+                [COUNTER_STEAL] = column[STEAL] * tick_ns,
+            },
+    };
+    return true;
+}
+
+bool proc_read_cpus(proc_cpu_list *cpus)
+{
+    AUTO_FCLOSE FILE *file = fopen("/proc/stat", "re");
+    char line[512];
+    cpus->count = 0;
+    while (file && fgets(line, sizeof(line), file) && after_prefix(line, "cpu")) {
+        struct proc_cpu cpu;
+        if (proc_parse_cpu(line, &cpu))
+            vec_push(cpus, cpu);
+    }
+    return cpus->count > 0;
+}
+
+const char *proc_parse_cgroup(const char *line, enum cgroup_hierarchy *hierarchy)
+{
+    const char *controllers = strchr(line, ':');
+    const char *path = controllers ? strchr(controllers + 1, ':') : NULL;
+    if (!path)
+        return NULL;
+    *hierarchy = path == controllers + 1 ? CGROUP_UNIFIED : CGROUP_V1_CPU;
+    if (*hierarchy == CGROUP_UNIFIED)
+        return path + 1;
+    for (const char *at = controllers; at < path; at += 1 + strcspn(at + 1, ",:"))
+        if (after_prefix(at + 1, "cpu,") || after_prefix(at + 1, "cpu:"))
+            return path + 1;
+    return NULL;
+}
+
+int64_t proc_pid_namespace(const char *pid)
+{
+    char path[64];
+    struct stat status;
+    snprintf(path, sizeof(path), "/proc/%s/ns/pid", pid);
+    return stat(path, &status) == 0 ? (int64_t)status.st_ino : 0;
+}

@@ -1,0 +1,48 @@
+/* The files of /proc and /sys that a live source reads. A task can vanish at any moment, so a
+ * file that cannot be read is no error. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "event/event.h"
+
+struct proc_thread {
+    char comm[16];
+    char state; /* the letter that ps shows */
+    bool kernel;
+    int32_t parent;
+    int cpu;
+    int64_t user_ns, system_ns;
+};
+
+struct proc_cpu {
+    int cpu;
+    int64_t counters_ns[PROCSTAT_COUNTERS];
+};
+
+typedef VEC(int32_t) id_list;
+typedef VEC(struct proc_cpu) proc_cpu_list;
+
+/* The unit of /proc's CPU times, 1/USER_HZ. Not the kernel's tick. */
+int64_t proc_tick_ns(void);
+
+/* The first `size` - 1 bytes of a file, terminated. */
+bool proc_read(char *text, size_t size, const char *path_format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+/* Replaces `ids` with the threads of `pid`, or with all processes if that is 0. */
+void proc_list(int32_t pid, id_list *ids);
+
+bool proc_parse_thread(const char *stat, struct proc_thread *thread);
+bool proc_read_thread(int32_t pid, int32_t tid, struct proc_thread *thread);
+
+/* One line of /proc/stat. False unless it is about a single CPU. */
+bool proc_parse_cpu(const char *line, struct proc_cpu *cpu);
+/* Replaces `cpus` with those that are online, in order. */
+bool proc_read_cpus(proc_cpu_list *cpus);
+
+/* One line of /proc/PID/cgroup. Returns its path, or NULL for a hierarchy that we do not follow. */
+const char *proc_parse_cgroup(const char *line, enum cgroup_hierarchy *hierarchy);
+
+/* The inode of a process's pid namespace, or 0. */
+int64_t proc_pid_namespace(const char *pid);

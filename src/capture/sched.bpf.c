@@ -1,0 +1,224 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0
+/* The kernel side: each hook copies a few fields into its CPU's ring. It keeps no state about
+ * tasks, and wakes nobody; a wake-up would itself be an interrupt to record. */
+#include "capture/bpf_kernel.h"
+#include "capture/bpf_record.h"
+#include "event/codes.h"
+
+char LICENSE[] SEC("license") = "Dual MIT/GPL";
+
+/* Only a pattern: the reader makes the real rings, of any size, and sizes the two arrays. */
+struct ring {
+    __uint(type, BPF_MAP_TYPE_RINGBUF);
+    __uint(max_entries, 65536);
+};
+
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS);
+    __uint(max_entries, 1);
+    __type(key, __u32);
+    __array(values, struct ring);
+} rings SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(map_flags, BPF_F_MMAPABLE);
+    __uint(max_entries, 1);
+    __type(key, __u32);
+    __type(value, struct gate);
+} gates SEC(".maps");
+
+static __always_inline __u32 current_tid(void)
+{
+    return (__u32)bpf_get_current_pid_tgid();
+}
+
+/* The clock is read after the reservation. So a reader that finds no record under way knows that
+ * every later one has a later time. */
+static __always_inline void *begin(__u64 size, enum record_type type, __u32 tid, __u32 detail,
+                                   __u32 other)
+{
+    __u32 cpu = bpf_get_smp_processor_id();
+    struct gate *gate = bpf_map_lookup_elem(&gates, &cpu);
+    void *ring = bpf_map_lookup_elem(&rings, &cpu);
+    if (!gate)
+        return NULL;
+    struct record *record = ring && !gate->closed_ns ? bpf_ringbuf_reserve(ring, size, 0) : NULL;
+    if (!record) {
+        if (!gate->closed_ns)
+            gate->closed_ns = bpf_ktime_get_ns();
+        __sync_fetch_and_add(&gate->lost, 1);
+        return NULL;
+    }
+    record->time_ns = bpf_ktime_get_ns();
+    record->type_and_tid = (__u32)type << RECORD_ID_BITS | tid;
+    record->detail_and_other = detail << RECORD_ID_BITS | (other & RECORD_ID_MASK);
+    return record;
+}
+
+static __always_inline int emit(enum record_type type, __u32 tid, __u32 detail, __u32 other)
+{
+    struct record *record = begin(sizeof(*record), type, tid, detail, other);
+    if (record)
+        bpf_ringbuf_submit(record, BPF_RB_NO_WAKEUP);
+    return 0;
+}
+
+static __always_inline int finish_task(struct task_record *record, struct task_struct *task,
+                                       const char *comm, __u64 value)
+{
+    if (record) {
+        record->value = value;
+        record->pid = (__u32)task->tgid;
+        bpf_probe_read_kernel_str(record->comm, sizeof(record->comm), comm);
+        bpf_ringbuf_submit(record, BPF_RB_NO_WAKEUP);
+    }
+    return 0;
+}
+
+static __always_inline enum task_state kind_of_sleep(struct task_struct *task, unsigned int state)
+{
+    if (state & (KERNEL_TASK_NOLOAD | KERNEL_TASK_PARKED))
+        return TASK_PARKED;
+    if (BPF_CORE_READ_BITFIELD(task, in_iowait))
+        return TASK_IOWAIT;
+    if (state & KERNEL_TASK_STOPPED_OR_TRACED)
+        return TASK_STOPPED;
+    return state & KERNEL_TASK_UNINTERRUPTIBLE ? TASK_UNINTERRUPTIBLE : TASK_SLEEPING;
+}
+
+/* The task's live state decides whether it blocked. The tracepoint's fourth argument is missing
+ * before 5.18, and until commit 8feb053d5319 it shows a sleep that a pending signal called off. */
+SEC("tp_btf/sched_switch")
+int on_switch(__u64 *args)
+{
+    bool preempt = args[0];
+    struct task_struct *prev = (void *)args[1];
+    struct task_struct *next = (void *)args[2];
+    unsigned int state = preempt ? 0 : task_state(prev);
+    if (state & KERNEL_TASK_DEAD)
+        return finish_task(
+            begin(sizeof(struct task_record), RECORD_LAST_SWITCH, next->pid, TASK_DEAD, prev->pid),
+            prev, prev->comm, prev->se.sum_exec_runtime);
+    return emit(RECORD_SWITCH, next->pid, state ? kind_of_sleep(prev, state) : TASK_RUNNABLE,
+                prev->pid);
+}
+
+SEC("tp_btf/sched_waking")
+int on_waking(__u64 *args)
+{
+    struct task_struct *task = (void *)args[0];
+    __u32 tid = task->pid;
+    __u32 waker = current_tid();
+    /* Woken on the CPU where it runs, it never went to sleep. */
+    return tid == waker ? 0 : emit(RECORD_WAKING, tid, 0, waker);
+}
+
+SEC("tp_btf/sched_wakeup_new")
+int on_wakeup_new(__u64 *args)
+{
+    struct task_struct *task = (void *)args[0];
+    return emit(RECORD_WAKEUP_NEW, task->pid, 0, current_tid());
+}
+
+SEC("tp_btf/sched_migrate_task")
+int on_migrate(__u64 *args)
+{
+    struct task_struct *task = (void *)args[0];
+    return emit(RECORD_MIGRATE, task->pid, 0, (__u32)args[1]);
+}
+
+/* Unlike sched_process_fork, this also fires for io_uring's and vhost's workers. */
+SEC("tp_btf/task_newtask")
+int on_fork(__u64 *args)
+{
+    struct task_struct *child = (void *)args[0];
+    struct task_struct *parent = (void *)bpf_get_current_task();
+    __u32 pidns = task_pid_namespace(child);
+    bool regrouped = bpf_core_field_exists(child->cgroups) &&
+                     BPF_CORE_READ(child, cgroups) != BPF_CORE_READ(parent, cgroups);
+    return finish_task(
+        begin(sizeof(struct task_record), RECORD_FORK, child->pid, regrouped, current_tid()), child,
+        child->comm, pidns);
+}
+
+SEC("tp_btf/sched_process_exec")
+int on_exec(__u64 *args)
+{
+    struct task_struct *task = (void *)args[0];
+    return emit(RECORD_EXEC, task->pid, 0, (__u32)args[1]);
+}
+
+SEC("tp_btf/task_rename")
+int on_rename(__u64 *args)
+{
+    struct task_struct *task = (void *)args[0];
+    return finish_task(begin(sizeof(struct task_record), RECORD_RENAME, task->pid, 0, 0), task,
+                       (const char *)args[1], 0);
+}
+
+SEC("tp_btf/irq_handler_entry")
+int on_irq_entry(__u64 *args)
+{
+    struct irqaction *action = (void *)args[1];
+    struct irq_record *record =
+        begin(sizeof(*record), RECORD_DEVICE_IRQ, current_tid(), 0, (__u32)args[0]);
+    if (record) {
+        bpf_probe_read_kernel_str(record->name, sizeof(record->name), action->name);
+        bpf_ringbuf_submit(record, BPF_RB_NO_WAKEUP);
+    }
+    return 0;
+}
+
+SEC("tp_btf/irq_handler_exit")
+int on_irq_exit(__u64 *args)
+{
+    return emit(RECORD_IRQ_EXIT, 0, IRQ_DEVICE, 0);
+}
+
+SEC("tp_btf/softirq_entry")
+int on_soft_entry(__u64 *args)
+{
+    return emit(RECORD_SOFTIRQ, current_tid(), 0, (__u32)args[0]);
+}
+
+SEC("tp_btf/softirq_exit")
+int on_soft_exit(__u64 *args)
+{
+    return emit(RECORD_IRQ_EXIT, 0, IRQ_SOFT, 0);
+}
+
+/* The rest are plain raw tracepoints, which load whether or not the kernel has them. */
+
+SEC("raw_tp")
+int on_regroup(__u64 *args)
+{
+    struct task_struct *task = (void *)args[2];
+    return emit(RECORD_REGROUP, BPF_CORE_READ(task, pid), (bool)args[3], BPF_CORE_READ(task, tgid));
+}
+
+#define VECTOR_PROGRAM(name) \
+    SEC("raw_tp") \
+    int name##_entry(__u64 *args) \
+    { \
+        return emit(RECORD_VECTOR, current_tid(), VECTOR_##name, (__u32)args[0]); \
+    }
+FOR_EACH_VECTOR(VECTOR_PROGRAM)
+
+/* Vectors do not nest, so one program can serve all their exits without being skipped. */
+SEC("raw_tp")
+int on_vector_exit(__u64 *args)
+{
+    return emit(RECORD_IRQ_EXIT, 0, IRQ_VECTOR, 0);
+}
+
+/* Attached to nothing. The reader runs it on a CPU to open the gate and learn who is there. */
+SEC("raw_tp")
+int open_gate(__u64 *args)
+{
+    __u32 cpu = bpf_get_smp_processor_id();
+    struct gate *gate = bpf_map_lookup_elem(&gates, &cpu);
+    if (gate)
+        gate->closed_ns = 0;
+    return emit(RECORD_RESUME, current_tid(), 0, 0);
+}
