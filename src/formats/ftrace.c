@@ -1,0 +1,217 @@
+#include "formats/ftrace.h"
+
+#include <inttypes.h>
+
+#include "base/memory.h"
+#include "base/units.h"
+#include "base/util.h"
+#include "formats/ftrace_events.h"
+
+#define BATCH_EVENTS 8192
+#define MAX_LINE_BYTES ((size_t)16 << 20)
+/* The CPUs' clocks may disagree a little. A longer step back means that it is not one trace. */
+#define MAX_DISORDER_NS (10 * MS)
+
+struct ftrace {
+    struct source source;
+    struct input input;
+    struct ftrace_translator translator;
+    int64_t line_number;
+    int64_t time_ns;    /* of the latest event; NO_VALUE before the first */
+    int64_t lost_early; /* before the first event */
+};
+
+static bool contains(const struct input *input, const char *text)
+{
+    return memmem(input_data(input), input_left(input), text, strlen(text)) != NULL;
+}
+
+/* Linux 4.14.64 to 4.19.8 print R as S, S as D, and so on. The idle task, which is always
+ * runnable, gives it away. */
+static void check_state_letters(struct ftrace *ftrace)
+{
+    const struct input *input = &ftrace->input;
+    if (contains(input, "prev_pid=0 prev_prio=120 prev_state=S ") &&
+        contains(input, "prev_state=D ") && !contains(input, "prev_state=R ")) {
+        ftrace->translator.shifted_states = true;
+        source_warn(&ftrace->source,
+                    "%s is from a kernel that prints task states one letter off; they are "
+                    "corrected, but an idle kernel thread cannot be told from a preempted one",
+                    input->name);
+    }
+}
+
+static void note_unreadable(struct ftrace *ftrace)
+{
+    ftrace->source.info.damaged_parts++;
+    source_warn(&ftrace->source,
+                "%s: line %" PRId64 " is not a whole event, and counts as a lost one",
+                ftrace->input.name, ftrace->line_number);
+}
+
+static bool check_cpu(const struct ftrace *ftrace, int64_t cpu, struct error *error)
+{
+    return cpu < EVENT_MAX_CPUS ||
+           error_set(error,
+                     "%s: line %" PRId64 " is about CPU %" PRId64 ", and the limit is %d CPUs",
+                     ftrace->input.name, ftrace->line_number, cpu, EVENT_MAX_CPUS);
+}
+
+static bool take_event(struct ftrace *ftrace, const struct ftrace_line *line, struct error *error)
+{
+    const char *name = ftrace->input.name;
+    if (!line->in_seconds)
+        return error_set(error,
+                         "%s: the time on line %" PRId64
+                         " is not in seconds, as with the trace clocks x86-tsc and counter; trace "
+                         "with `echo mono > trace_clock`",
+                         name, ftrace->line_number);
+    if (ftrace->time_ns > line->time_ns + MAX_DISORDER_NS)
+        return error_set(
+            error, "%s: time goes back by %s on line %" PRId64 "; give one trace, in time order",
+            name, units_duration(ftrace->time_ns - line->time_ns).text, ftrace->line_number);
+    if (!check_cpu(ftrace, line->cpu, error))
+        return false;
+
+    event_list *events = &ftrace->translator.events;
+    if (ftrace->time_ns == NO_VALUE) {
+        vec_push(events, (struct event){.time_ns = line->time_ns, .kind = EVENT_WINDOW});
+        if (ftrace->lost_early)
+            vec_push(events, (struct event){.time_ns = line->time_ns,
+                                            .kind = EVENT_GAP,
+                                            .flags = GAP_UNPLACED,
+                                            .value = ftrace->lost_early});
+    }
+    ftrace->time_ns = max64(ftrace->time_ns, line->time_ns);
+    if (!ftrace_translate(&ftrace->translator, line)) {
+        note_unreadable(ftrace);
+        ftrace_translate_loss(&ftrace->translator, line->time_ns, line->cpu, 1);
+    }
+    return true;
+}
+
+static bool take_line(struct ftrace *ftrace, const char *text, struct error *error)
+{
+    struct ftrace_line line;
+    int64_t cpu = 0;
+    int64_t count = 0;
+    if (ftrace_parse_line(text, &line))
+        return take_event(ftrace, &line, error);
+
+    bool loss = ftrace_parse_loss(text, &cpu, &count);
+    if (ftrace->time_ns == NO_VALUE) {
+        if (loss || ftrace_parse_overrun(text, &count)) {
+            ftrace->lost_early += count;
+            ftrace->translator.overrun |= loss || count;
+        }
+    } else if (loss) {
+        if (!check_cpu(ftrace, cpu, error))
+            return false;
+        ftrace_translate_loss(&ftrace->translator, ftrace->time_ns, cpu, count);
+    } else if (text[0] != '#' && strstr(text, "sched_switch:")) {
+        note_unreadable(ftrace);
+        vec_push(&ftrace->translator.events, (struct event){.time_ns = ftrace->time_ns,
+                                                            .kind = EVENT_GAP,
+                                                            .flags = GAP_UNPLACED,
+                                                            .value = 1});
+    }
+    return true;
+}
+
+/* Takes the next `length` bytes as a string, without the white space at its end. */
+static const char *cut_line(struct ftrace *ftrace, size_t length, size_t with_end)
+{
+    char *text = (char *)input_data(&ftrace->input);
+    input_skip(&ftrace->input, with_end);
+    while (length &&
+           (text[length - 1] == '\r' || text[length - 1] == ' ' || text[length - 1] == '\t'))
+        length--;
+    text[length] = '\0';
+    const char *unmarked = ftrace->line_number++ ? NULL : after_prefix(text, "\xef\xbb\xbf");
+    return unmarked ? unmarked : text;
+}
+
+/* Editors drop the final newline, and so does a cut. Only a line that reads as a whole event, to
+ * its last field, is believed. */
+static bool take_unfinished_line(struct ftrace *ftrace, struct error *error)
+{
+    const char *text = cut_line(ftrace, input_left(&ftrace->input), input_left(&ftrace->input));
+    struct ftrace_line line;
+    if (ftrace_parse_line(text, &line) && ftrace_line_is_whole(&line))
+        return take_event(ftrace, &line, error);
+    if (!*text || text[0] == '#' || after_prefix(text, "</"))
+        return true; /* a comment, or the end of the page around an Android trace */
+    ftrace->source.info.truncated = true;
+    source_warn(&ftrace->source, "%s is cut off in line %" PRId64 "; this is what it holds",
+                ftrace->input.name, ftrace->line_number);
+    return true;
+}
+
+/* Stops early rather than wait on a pipe with events in hand. */
+static bool take_lines(struct ftrace *ftrace, struct error *error)
+{
+    struct input *input = &ftrace->input;
+    while (ftrace->translator.events.count < BATCH_EVENTS) {
+        const uint8_t *end = memchr(input_data(input), '\n', input_left(input));
+        if (end) {
+            size_t length = (size_t)(end - input_data(input));
+            if (!take_line(ftrace, cut_line(ftrace, length, length + 1), error))
+                return false;
+        } else if (input->ended) {
+            return !input_left(input) || take_unfinished_line(ftrace, error);
+        } else if (input_left(input) > MAX_LINE_BYTES) {
+            return error_set(error,
+                             "%s: line %" PRId64
+                             " is longer than the limit of %zu MiB, so this is not ftrace text",
+                             input->name, ftrace->line_number + 1, MAX_LINE_BYTES >> 20);
+        } else if (ftrace->translator.events.count && !input_is_ready(input)) {
+            break;
+        } else if (!input_fill(input, input_left(input) + 1, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool ftrace_read(struct source *source, struct batch *batch, struct error *error)
+{
+    struct ftrace *ftrace = (struct ftrace *)source;
+    event_list *events = &ftrace->translator.events;
+    events->count = 0;
+    if (!take_lines(ftrace, error))
+        return false;
+    bool last = ftrace->input.ended && !input_left(&ftrace->input);
+    if (last && ftrace->time_ns == NO_VALUE)
+        return error_set(error,
+                         "%s has no trace events: it is neither a cpuwhy recording nor ftrace "
+                         "text; make a recording with `cpuwhy record`",
+                         ftrace->input.name);
+    if (last && !ftrace->translator.has_switches)
+        return error_set(
+            error,
+            "%s has no sched_switch events that can be read; trace again with events/sched enabled",
+            ftrace->input.name);
+    *batch = (struct batch){events->items, events->count, ftrace->time_ns, last};
+    return true;
+}
+
+static void ftrace_destroy(struct source *source)
+{
+    struct ftrace *ftrace = (struct ftrace *)source;
+    input_close(&ftrace->input);
+    ftrace_translator_free(&ftrace->translator);
+}
+
+struct source *ftrace_create(const struct input *input)
+{
+    struct ftrace *ftrace = NEW(struct ftrace);
+    source_init(&ftrace->source, "ftrace");
+    ftrace->source.info.backend = "ftrace";
+    ftrace->source.read = ftrace_read;
+    ftrace->source.destroy = ftrace_destroy;
+    ftrace->input = *input;
+    ftrace->translator.source = &ftrace->source;
+    ftrace->time_ns = NO_VALUE;
+    check_state_letters(ftrace);
+    return &ftrace->source;
+}

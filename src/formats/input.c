@@ -1,0 +1,54 @@
+#include "formats/input.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <unistd.h>
+
+#define READ_BYTES ((size_t)256 * 1024)
+
+bool input_open(struct input *input, const char *path, struct error *error)
+{
+    bool standard = strcmp(path, "-") == 0;
+    *input = (struct input){
+        .fd = standard ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC),
+        .name = standard ? "standard input" : path,
+    };
+    if (input->fd < 0)
+        return error_set(error, "cannot open %s: %s; %s", input->name, strerror(errno),
+                         errno == EACCES
+                             ? "a recording is private to whoever made it, so use sudo or chown it"
+                             : "check the path after -i");
+    vec_reserve(&input->buffer, READ_BYTES + 1);
+    return true;
+}
+
+void input_close(struct input *input)
+{
+    close(input->fd);
+    vec_free(&input->buffer);
+}
+
+bool input_fill(struct input *input, size_t wanted, struct error *error)
+{
+    bytes *buffer = &input->buffer;
+    while (input_left(input) < wanted && !input->ended) {
+        memmove(buffer->items, input_data(input), input_left(input));
+        buffer->count -= input->used;
+        input->used = 0;
+        vec_reserve(buffer, buffer->count + READ_BYTES + 1);
+        ssize_t got = read(input->fd, buffer->items + buffer->count, READ_BYTES);
+        /* Ctrl-C ends a pipe that would never end by itself. */
+        if (got < 0 && errno != EINTR)
+            return error_set(error, "cannot read %s: %s; -i takes a recording or a text trace",
+                             input->name, strerror(errno));
+        input->ended = got <= 0;
+        buffer->count += got > 0 ? (size_t)got : 0;
+    }
+    return true;
+}
+
+bool input_is_ready(const struct input *input)
+{
+    return poll(&(struct pollfd){.fd = input->fd, .events = POLLIN}, 1, 0) != 0;
+}

@@ -1,0 +1,40 @@
+/* A file or a pipe, read forwards through a buffer that can be looked into. */
+#pragma once
+
+#include "base/bytes.h"
+#include "base/error.h"
+
+struct input {
+    int fd;
+    const char *name; /* for messages */
+    bytes buffer;
+    size_t used;     /* of the buffer */
+    uint64_t offset; /* in the file, of the first byte not yet used */
+    bool ended;
+};
+
+/* "-" is standard input. `path` must outlive the input. */
+bool input_open(struct input *input, const char *path, struct error *error);
+void input_close(struct input *input);
+
+/* Reads until `wanted` bytes are at hand or the file ends. There is room for one byte more. */
+bool input_fill(struct input *input, size_t wanted, struct error *error);
+
+/* False if a read would have to wait. */
+bool input_is_ready(const struct input *input);
+
+static inline uint8_t *input_data(const struct input *input)
+{
+    return input->buffer.items + input->used;
+}
+
+static inline size_t input_left(const struct input *input)
+{
+    return input->buffer.count - input->used;
+}
+
+static inline void input_skip(struct input *input, size_t size)
+{
+    input->used += size;
+    input->offset += size;
+}

@@ -1,0 +1,58 @@
+#include "formats/open.h"
+
+#include "base/util.h"
+#include "formats/chunk.h"
+#include "formats/ftrace.h"
+#include "formats/recording_reader.h"
+
+#define SNIFF_BYTES 512
+
+static const struct {
+    const char *magic, *what, *remedy;
+} foreign_formats[] = {
+    {"PERFILE2", "a perf.data file", "pipe `perf script` into `cpuwhy -i -`"},
+    {"\x17\x08\x44tracing", "a trace.dat file", "pipe `trace-cmd report` into `cpuwhy -i -`"},
+    {"\x1f\x8b", "compressed with gzip", "pipe `zcat` into `cpuwhy -i -`"},
+    {"\x28\xb5\x2f\xfd", "compressed with zstd", "pipe `zstdcat` into `cpuwhy -i -`"},
+    {"\xff\xfe", "UTF-16 text", "pipe `iconv -f UTF-16 -t UTF-8` into `cpuwhy -i -`"},
+    {"\xfe\xff", "UTF-16 text", "pipe `iconv -f UTF-16 -t UTF-8` into `cpuwhy -i -`"},
+};
+
+static bool check_is_text(const struct input *input, struct error *error)
+{
+    const uint8_t *data = input_data(input);
+    size_t size = (size_t)min64((int64_t)input_left(input), SNIFF_BYTES);
+    if (size == 0)
+        return error_set(error, "%s is empty; make a recording with `cpuwhy record`", input->name);
+    for (size_t i = 0; i < COUNT_OF(foreign_formats); i++) {
+        size_t length = strlen(foreign_formats[i].magic);
+        if (size >= length && memcmp(data, foreign_formats[i].magic, length) == 0)
+            return error_set(error, "%s is %s, which cpuwhy does not read; %s", input->name,
+                             foreign_formats[i].what, foreign_formats[i].remedy);
+    }
+    if (memchr(data, 0, size))
+        return error_set(error,
+                         "%s is neither a cpuwhy recording nor ftrace text; make a recording with "
+                         "`cpuwhy record`",
+                         input->name);
+    return true;
+}
+
+struct source *formats_open(const char *path, struct error *error)
+{
+    struct input input;
+    if (!input_open(&input, path, error))
+        return NULL;
+    struct source *source = NULL;
+    if (input_fill(&input, SNIFF_BYTES, error)) {
+        if (chunk_file_recognised(input_data(&input), input_left(&input)))
+            source = recording_reader_create(&input);
+        else if (check_is_text(&input, error))
+            source = ftrace_create(&input);
+    }
+    if (source)
+        source->info.path = path;
+    else
+        input_close(&input);
+    return source;
+}
