@@ -1,0 +1,35 @@
+project(
+  'cpuwhy',
+  'c',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>=0.63',
+  default_options: ['c_std=gnu11', 'warning_level=2', 'optimization=2', 'debug=true'],
+)
+
+cc = meson.get_compiler('c')
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-DCPUWHY_VERSION="@0@"'.format(meson.project_version()),
+  cc.get_supported_arguments(
+    '-Wshadow',
+    '-Wformat=2',
+    '-Wstrict-prototypes',
+    '-Wmissing-prototypes',
+    '-Wvla',
+    # Callbacks take what their table gives them, and rows leave members zero on purpose.
+    '-Wno-unused-parameter',
+    '-Wno-missing-field-initializers',
+  ),
+  language: 'c',
+)
+
+libm = cc.find_library('m')
+threads = dependency('threads')
+
+subdir('src')
+executable('cpuwhy', cli_sources, dependencies: core, install: true)
+executable('workload', files('tools/workload.c', 'tools/acts.c'), dependencies: [core, threads])
+executable('pingpong', 'bench/pingpong.c', dependencies: core, build_by_default: false)
+subdir('tests')
+subdir('docs')

@@ -1,0 +1,52 @@
+#include "capture/checkup.h"
+#include "cli/command.h"
+#include "render/json.h"
+#include "render/text.h"
+
+#define ROW struct check
+
+static const struct column columns[] = {
+    COLUMN(name, NULL, COLUMN_TEXT, "what was checked"),
+    COLUMN(status, NULL, COLUMN_TEXT,
+           "ok; note, for a limit; or no, for what prevents live tracing"),
+    COLUMN(detail, NULL, COLUMN_TEXT, "what was found"),
+    COLUMN(remedy, NULL, COLUMN_TEXT, "how to get more, or null"),
+    {0},
+};
+
+static void print_text(const struct checkup *checkup)
+{
+    vec_each (check, &checkup->checks) {
+        printf("%-4s  %s\n", check->status, check->name);
+        text_wrap(stdout, 6, check->detail);
+        if (check->remedy)
+            printf("      -> %s\n", check->remedy);
+    }
+    puts(checkup->can_trace
+             ? "\nLive tracing works here."
+             : "\nLive tracing does not work here. Reading files with -i needs none of this.");
+}
+
+static bool run(struct options *options, int *status, struct error *error)
+{
+    struct checkup checkup = {0};
+    checkup_run(&checkup);
+    if (options->json) {
+        printf("{\"schema\":%d,\"can_trace\":%s", JSON_SCHEMA,
+               checkup.can_trace ? "true" : "false");
+        json_table(stdout, &TABLE("checks", columns, &checkup.checks));
+        puts("}");
+    } else {
+        print_text(&checkup);
+    }
+    checkup_free(&checkup);
+    return true;
+}
+
+const struct command command_doctor = {
+    .name = "doctor",
+    .summary = "what this kernel and user allow, and how to get more",
+    .groups = OPTIONS_JSON,
+    .columns = columns,
+    .run = run,
+};

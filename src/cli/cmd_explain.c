@@ -1,0 +1,47 @@
+#include "cli/command.h"
+#include "finding/diagnosis.h"
+#include "run/destination.h"
+
+static struct report *create(const struct options *options, const struct report_context *context)
+{
+    return diagnosis_report_create(context);
+}
+
+static void text(const struct options *options, const struct page *page)
+{
+    render_text_findings(page);
+}
+
+static void note_verdict(void *user, const struct report *report, const struct period *period)
+{
+    enum verdict *worst = user;
+    if (diagnosis_verdict(report) > *worst)
+        *worst = diagnosis_verdict(report);
+}
+
+static bool run(struct options *options, int *status, struct error *error)
+{
+    struct session_options *session = &options->session;
+    AUTO_FREE char *cache = NULL;
+    if (!session->input && !options->no_save) {
+        session->record_path = cache = destination_cache_path();
+        session->may_replace = session->recording_is_extra = true;
+    }
+
+    enum verdict worst = VERDICT_CLEAR;
+    if (!view_run(
+            &(struct view){.create = create, .text = text, .seen = note_verdict, .user = &worst},
+            options, NULL, error))
+        return false;
+    if (options->check && worst != VERDICT_CLEAR)
+        *status = worst == VERDICT_WARNING ? STATUS_WARNING : STATUS_UNDETERMINED;
+    return true;
+}
+
+const struct command command_explain = {
+    .name = "explain",
+    .summary = "what stands out, in plain sentences, then the ledger in brief",
+    .groups = OPTIONS_OF_A_REPORT | OPTIONS_EXPLAIN,
+    .columns = diagnosis_columns,
+    .run = run,
+};

@@ -1,0 +1,30 @@
+#include "cli/command.h"
+#include "report/contents.h"
+
+static struct report *create(const struct options *options, const struct report_context *context)
+{
+    return contents_report_create(context);
+}
+
+static void text(const struct options *options, const struct page *page)
+{
+    render_text_info(page);
+}
+
+static bool run(struct options *options, int *status, struct error *error)
+{
+    if (options->operand_count && options->session.input)
+        return error_usage(error, "info reads one file; give it after -i or alone, not both");
+    if (!options->session.input)
+        options->session.input = options->operand_count ? options->operands[0] : "cpuwhy.trace";
+    return view_run(&(struct view){.create = create, .text = text}, options, NULL, error);
+}
+
+const struct command command_info = {
+    .name = "info",
+    .summary = "what a trace file holds; cpuwhy.trace by default",
+    .operands = "[FILE]",
+    .most_operands = 1,
+    .groups = OPTIONS_INPUT | OPTIONS_JSON | OPTIONS_RESULT,
+    .run = run,
+};

@@ -1,0 +1,59 @@
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "base/units.h"
+#include "cli/command.h"
+#include "report/contents.h"
+#include "run/destination.h"
+
+static struct report *create(const struct options *options, const struct report_context *context)
+{
+    return contents_report_create(context);
+}
+
+static void keep_period(void *user, const struct report *report, const struct period *period)
+{
+    *(struct period *)user = *period;
+}
+
+static bool run(struct options *options, int *status, struct error *error)
+{
+    struct session_options *session = &options->session;
+    const struct scope_text *scope = &session->scope;
+    const char *path = session->record_path = options->output ? options->output : "cpuwhy.trace";
+    session->quiet_program = strcmp(path, "-") == 0;
+    if (session->quiet_program && isatty(STDOUT_FILENO))
+        return error_usage(
+            error, "a recording is binary, and standard output is a terminal; give -o a file");
+    if (session->input && (session->schedule.duration_ns || scope->pids || scope->tids ||
+                           scope->cgroups || scope->cpus))
+        return error_usage(
+            error,
+            "record -i converts the whole file; give -d and the scope to the report instead");
+    if (!destination_check(path, session->input, session->may_replace, error))
+        return false;
+
+    struct period period = {0};
+    struct session_result result;
+    if (!view_run(&(struct view){.create = create,
+                                 .seen = keep_period,
+                                 .user = &period,
+                                 .endless = true,
+                                 .silent = true},
+                  options, &result, error))
+        return false;
+    AUTO_FREE char *message = memory_printf("wrote %s: %s, %s switches, %s bytes", path,
+                                            units_duration(period.end_ns - period.start_ns).text,
+                                            units_count(period.tally.events[EVENT_SWITCH]).text,
+                                            units_count(result.recorded_bytes).text);
+    cli_say(message);
+    *status = result.program_status;
+    return true;
+}
+
+const struct command command_record = {
+    .name = "record",
+    .summary = "save a trace of the whole machine, for any report to read later",
+    .groups = OPTIONS_INPUT | OPTIONS_TRACE | OPTIONS_RECORD,
+    .run = run,
+};

@@ -1,0 +1,8 @@
+/* --help, made from the tables of commands, options and columns. */
+#pragma once
+
+#include "cli/command.h"
+
+/* `commands` ends with NULL. */
+void help_print_overview(const struct command *const *commands);
+void help_print_command(const struct command *command);

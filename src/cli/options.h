@@ -1,0 +1,50 @@
+/* The options of all commands, in one table. Parsing and help both come from it. */
+#pragma once
+
+#include "run/session.h"
+
+/* A command takes the options of the groups that it names. */
+enum option_group {
+    OPTIONS_ANY = 1 << 0,
+    OPTIONS_JSON = 1 << 1,
+    OPTIONS_INPUT = 1 << 2,
+    OPTIONS_RESULT = 1 << 3, /* where the result goes, and as CSV */
+    OPTIONS_TRACE = 1 << 4,  /* live tracing, a program and the scope */
+    OPTIONS_REPORT = 1 << 5, /* parts of the trace */
+    OPTIONS_EXPLAIN = 1 << 6,
+    OPTIONS_RECORD = 1 << 7,
+    OPTIONS_THREADS = 1 << 8,
+    OPTIONS_IRQS = 1 << 9,
+    OPTIONS_BCC = 1 << 10,
+    OPTIONS_CPUDIST = 1 << 11,
+    OPTIONS_RUNQLAT = 1 << 12,
+};
+
+#define OPTIONS_OF_A_REPORT \
+    (OPTIONS_JSON | OPTIONS_INPUT | OPTIONS_RESULT | OPTIONS_TRACE | OPTIONS_REPORT)
+
+#define MOST_OPERANDS 2
+
+struct options {
+    struct session_options session;
+    struct strpool strings;
+    const char *operands[MOST_OPERANDS + 1];
+    size_t operand_count;
+
+    const char *output, *time, *stacks, *backend, *sort;
+    int64_t limit, buffer;
+    bool help, version, json, csv;
+    bool check, no_save, blame, per_cpu;
+    bool off_cpu, timestamp, milliseconds, per_process, per_thread, per_pidns;
+    bool include_idle, extension, why;
+};
+
+/* `argv` starts after the command's name. Operands beyond MOST_OPERANDS + 1 are counted only. */
+bool options_parse(struct options *options, const char *command, unsigned groups, char **argv,
+                   struct error *error);
+void options_free(struct options *options);
+void options_print_help(FILE *out, unsigned groups);
+
+/* A duration above zero; `what` names it in the error. */
+bool options_parse_duration(const char *what, const char *text, int64_t *ns, struct error *error);
+bool options_parse_count(const char *what, const char *text, int64_t *count, struct error *error);

@@ -1,0 +1,97 @@
+#include "finding/finding.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+
+#include "base/quote.h"
+
+struct finding *finding_add(finding_list *findings, const char *id, enum severity severity,
+                            int64_t impact_ns)
+{
+    static const char *const names[] = {"info", "warning", "critical"};
+    size_t order = findings->count;
+    struct finding *finding = vec_at(findings, order);
+    *finding = (struct finding){.id = id,
+                                .severity = severity,
+                                .severity_name = names[severity],
+                                .impact_ns = impact_ns,
+                                .order = order};
+    return finding;
+}
+
+void finding_about_thread(struct finding *finding, const struct identity *thread)
+{
+    facts_number(&finding->subject, "tid", thread->tid);
+    facts_number(&finding->subject, "pid", thread->pid);
+    facts_text(&finding->subject, "comm", thread->comm);
+}
+
+void finding_free(struct finding *finding)
+{
+    free(finding->title);
+    free(finding->summary);
+    free(finding->advice);
+    free(finding->command);
+    vec_free(&finding->subject);
+    vec_free(&finding->evidence);
+}
+
+void finding_suggest(struct finding *finding, const struct survey *survey, const char *format, ...)
+{
+    char words[4096];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(words, sizeof(words), format, args);
+    va_end(args);
+    finding->command = memory_printf("cpuwhy %s", words);
+    if (!survey->context->recording)
+        return;
+    AUTO_FREE char *path = quote_for_shell(survey->context->recording);
+    memory_append(&finding->command, " -i %s", path);
+    const struct period *period = survey->period;
+    if (period->partial)
+        memory_append(&finding->command, " --time %" PRId64 ".%09" PRId64 ",%" PRId64 ".%09" PRId64,
+                      period->start_ns / SECOND, period->start_ns % SECOND, period->end_ns / SECOND,
+                      period->end_ns % SECOND);
+}
+
+struct phrase finding_name(const struct identity *thread)
+{
+    struct phrase name;
+    snprintf(name.text, sizeof(name.text), "%.32s[%" PRId64 "]",
+             thread->comm ? thread->comm : "thread", thread->tid);
+    return name;
+}
+
+char *finding_cpu_list(const struct survey *survey, const bool *chosen, bool bare)
+{
+    AUTO_FREE char *list = NULL;
+    size_t count = 0;
+    for (size_t first = 0, last = 0; first < survey->cpu_count; first = ++last) {
+        if (!chosen[first])
+            continue;
+        while (last + 1 < survey->cpu_count && chosen[last + 1] &&
+               survey->cpus[last + 1].cpu == survey->cpus[last].cpu + 1)
+            last++;
+        memory_append(&list, "%s%" PRId64, list ? "," : "", survey->cpus[first].cpu);
+        if (last > first)
+            memory_append(&list, "-%" PRId64, survey->cpus[last].cpu);
+        count += last - first + 1;
+    }
+    return memory_printf("%s%s", bare ? "" : count == 1 ? "CPU " : "CPUs ", list ? list : "");
+}
+
+static int compare_cpu(const void *key, const void *row)
+{
+    return compare64(*(const int *)key, ((const struct cpu_row *)row)->cpu);
+}
+
+const struct cpu_row *survey_cpu(const struct survey *survey, int cpu)
+{
+    return bsearch(&cpu, survey->cpus, survey->cpu_count, sizeof(*survey->cpus), compare_cpu);
+}
+
+bool survey_concerns(const struct survey *survey, const struct thread_activity *thread)
+{
+    return thread->in_scope && scope_has_cpu(survey->context->scope, activity_home(thread)->cpu);
+}

@@ -1,0 +1,64 @@
+/* A finding makes one claim, with its size, its evidence and what to do next. A rule is a function
+ * from finished reports to findings; each has a file of its own. Rules fire on harm, never on a
+ * rate or a count alone, and claim no cause that the evidence does not show. */
+#pragma once
+
+#include "base/memory.h"
+#include "base/units.h"
+#include "report/activity.h"
+#include "report/cpus.h"
+
+enum severity { SEVERITY_INFO, SEVERITY_WARNING, SEVERITY_CRITICAL };
+
+/* It owns its four texts, which a rule builds with memory_append. */
+struct finding {
+    const char *id, *severity_name;
+    enum severity severity;
+    bool symptom; /* ranks after causes of the same severity, whatever its size */
+    facts subject;
+    int64_t impact_ns;
+    char *title, *summary, *advice, *command;
+    facts evidence;
+    size_t order;
+};
+
+typedef VEC(struct finding) finding_list;
+
+/* All that a rule may look at. */
+struct survey {
+    const struct report_context *context;
+    const struct period *period;
+    int64_t wall_ns;
+    const struct activity *activity;
+    const struct cpu_row *cpus; /* every CPU, whatever the scope, in order */
+    size_t cpu_count;
+    const struct cpu_row *machine; /* their sum */
+};
+
+/* The pointer holds until the next finding is added. */
+struct finding *finding_add(finding_list *findings, const char *id, enum severity severity,
+                            int64_t impact_ns);
+void finding_about_thread(struct finding *finding, const struct identity *thread);
+void finding_free(struct finding *finding);
+
+/* Sets the command that shows the evidence: `cpuwhy`, these words, and the trace's file. */
+void finding_suggest(struct finding *finding, const struct survey *survey, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+/* "mixer[4412]" */
+struct phrase finding_name(const struct identity *thread);
+/* "CPU 1", "CPUs 0-3,6"; with `bare`, only the list. `chosen` has an entry for each of the survey's
+ * CPUs. The caller frees it. */
+char *finding_cpu_list(const struct survey *survey, const bool *chosen, bool bare);
+
+/* NULL if the trace has no such CPU. */
+const struct cpu_row *survey_cpu(const struct survey *survey, int cpu);
+/* Whether the scope takes in both the thread and the CPU where it ran most. */
+bool survey_concerns(const struct survey *survey, const struct thread_activity *thread);
+
+void rule_tick_aliasing(const struct survey *survey, finding_list *findings);
+void rule_interrupt_theft(const struct survey *survey, finding_list *findings);
+void rule_single_cpu_saturated(const struct survey *survey, finding_list *findings);
+void rule_oversubscribed(const struct survey *survey, finding_list *findings);
+void rule_steal(const struct survey *survey, finding_list *findings);
+void rule_events_lost(const struct survey *survey, finding_list *findings);

@@ -1,0 +1,123 @@
+/* interrupt-theft: a busy thread loses a good part of its time on CPU to interrupts that are not
+ * its own doing. The victims of one interrupt make one finding. */
+#include <inttypes.h>
+
+#include "finding/finding.h"
+#include "report/irqs.h"
+
+/* Of the thread's time on CPU. The tick alone takes well under 1%. */
+#define WARNING_SHARE 0.05
+#define CRITICAL_SHARE 0.30
+/* Of the interval. A thread that hardly runs loses nothing that matters. */
+#define LEAST_LOSS 0.02
+
+struct theft {
+    const struct thread_activity *victim; /* the busiest */
+    const struct intrusion *intrusion;    /* the largest on it */
+    int64_t lost_ns;                      /* by that victim, to all interrupts */
+    int64_t victims, all_lost_ns;
+};
+
+static struct theft measure(const struct thread_activity *thread)
+{
+    struct theft theft = {.victim = thread, .intrusion = thread->intrusions.items, .victims = 1};
+    vec_each (intrusion, &thread->intrusions) {
+        theft.lost_ns += intrusion->total_ns;
+        if (intrusion->total_ns > theft.intrusion->total_ns)
+            theft.intrusion = intrusion;
+    }
+    theft.all_lost_ns = theft.lost_ns;
+    return theft;
+}
+
+static void advise(struct finding *finding, const struct irq *irq)
+{
+    if (irq->class == IRQ_SOFT)
+        memory_append(&finding->advice,
+                      "Softirqs run on the CPU that took the interrupt behind them. Move that "
+                      "interrupt, or the thread, to another CPU.");
+    else if (after_prefix(irq->name, "call_function") || after_prefix(irq->name, "IPI"))
+        memory_append(&finding->advice,
+                      "Another CPU sends these, as it does for membarrier() and for TLB flushes. "
+                      "Look for the sender among the threads that are busy on the other CPUs.");
+    else if (irq->class == IRQ_DEVICE)
+        memory_append(&finding->advice,
+                      "Move the interrupt to another CPU through /proc/irq/%" PRId64
+                      "/smp_affinity_list, or move the thread.",
+                      irq->number);
+    else if (after_prefix(irq->name, "local_timer"))
+        memory_append(
+            &finding->advice,
+            "Look for short timers or a fast profiler on this CPU; /proc/timer_list names them.");
+    else
+        memory_append(&finding->advice,
+                      "Move the thread to another CPU, or find what raises these interrupts.");
+}
+
+static void report(const struct survey *survey, finding_list *findings, const struct theft *theft)
+{
+    const struct thread_activity *victim = theft->victim;
+    const struct intrusion *intrusion = theft->intrusion;
+    struct phrase name = finding_name(&victim->who);
+    double share = ratio(theft->lost_ns, victim->on_cpu_ns);
+    int64_t per_second = (int64_t)(ratio(intrusion->count, victim->on_cpu_ns) * SECOND);
+
+    struct finding *finding = finding_add(
+        findings, "interrupt-theft", share >= CRITICAL_SHARE ? SEVERITY_CRITICAL : SEVERITY_WARNING,
+        theft->all_lost_ns);
+    facts_number(&finding->subject, "cpu", intrusion->cpu);
+    finding_about_thread(finding, &victim->who);
+    memory_append(&finding->title, "Interrupts take %s of %s's time", units_percent(share).text,
+                  name.text);
+    memory_append(&finding->summary,
+                  "%s was on a CPU for %s, and spent at least %s of that in interrupt handlers. "
+                  "The %s %s took %s, coming %s times a second on CPU %d.",
+                  name.text, units_duration(victim->on_cpu_ns).text,
+                  units_duration(theft->lost_ns).text, irqs_kind_name(intrusion->irq),
+                  intrusion->irq->name, units_duration(intrusion->total_ns).text,
+                  units_count(per_second).text, intrusion->cpu);
+    if (theft->victims > 1)
+        memory_append(&finding->summary, " It also hit %" PRId64 " other thread%s.",
+                      theft->victims - 1, units_plural(theft->victims - 1));
+
+    const struct cpu_row *cpu = survey_cpu(survey, intrusion->cpu);
+    if (cpu && cpu->procstat_irq_ns != NO_VALUE &&
+        cpu->procstat_irq_ns < (or_zero(cpu->hardirq_ns) + or_zero(cpu->softirq_ns)) / 2)
+        memory_append(
+            &finding->summary,
+            "\ntop shows %s for interrupts on this CPU, and bills the rest to the thread.",
+            units_percent(ratio(cpu->procstat_irq_ns, cpu->procstat_total_ns)).text);
+    advise(finding, intrusion->irq);
+
+    facts_text(&finding->evidence, "irq", intrusion->irq->name);
+    facts_number(&finding->evidence, "irq_number", intrusion->irq->number);
+    facts_number(&finding->evidence, "irq_ns", intrusion->total_ns);
+    facts_number(&finding->evidence, "per_second", per_second);
+    facts_number(&finding->evidence, "on_cpu_ns", victim->on_cpu_ns);
+    facts_real(&finding->evidence, "share", share);
+    facts_number(&finding->evidence, "victims", theft->victims);
+    finding_suggest(finding, survey, "irqs -t %" PRId64, victim->who.tid);
+}
+
+void rule_interrupt_theft(const struct survey *survey, finding_list *findings)
+{
+    VEC(struct theft) thefts = {0}; /* by the interrupt's index */
+    vec_each (thread, &survey->activity->threads) {
+        if (!thread->intrusions.count || !survey_concerns(survey, thread))
+            continue;
+        struct theft theft = measure(thread);
+        if (ratio(theft.lost_ns, thread->on_cpu_ns) < WARNING_SHARE)
+            continue;
+        struct theft *first = vec_at(&thefts, theft.intrusion->irq->index);
+        if (first->victim) {
+            first->victims++;
+            first->all_lost_ns += theft.lost_ns;
+        } else {
+            *first = theft;
+        }
+    }
+    vec_each (theft, &thefts)
+        if (theft->victim && ratio(theft->all_lost_ns, survey->wall_ns) >= LEAST_LOSS)
+            report(survey, findings, theft);
+    vec_free(&thefts);
+}

@@ -1,0 +1,74 @@
+/* single-cpu-saturated: a thread is as busy as a thread can be, while the average over all CPUs,
+ * which is what top's summary shows, looks harmless. */
+#include <inttypes.h>
+#include <math.h>
+
+#include "finding/finding.h"
+
+/* Of its life in the interval, which must itself be most of the interval. */
+#define FULL 0.90
+#define LEAST_LIFE 0.5
+/* Any thread fills a CPU for a moment. */
+#define SHORTEST_NS (200 * MS)
+
+static bool is_saturating(const struct survey *survey, const struct thread_activity *thread)
+{
+    return ratio(thread->on_cpu_ns, thread->wall_ns) >= FULL && thread->on_cpu_ns >= SHORTEST_NS &&
+           ratio(thread->wall_ns, survey->wall_ns) >= LEAST_LIFE && survey_concerns(survey, thread);
+}
+
+/* Half the machine, or on two or three CPUs one full CPU and a quarter of the machine. */
+static bool looks_low(double average, size_t cpus)
+{
+    return cpus > 1 && average <= fmax(0.5, 1.0 / (double)cpus + 0.25);
+}
+
+void rule_single_cpu_saturated(const struct survey *survey, finding_list *findings)
+{
+    const struct cpu_row *machine = survey->machine;
+    const struct thread_activity *busiest = NULL;
+    int64_t others = 0;
+    double average = ratio(machine->busy_ns, machine->wall_ns - machine->unknown_ns);
+    if (!looks_low(average, survey->cpu_count))
+        return;
+    vec_each (thread, &survey->activity->threads) {
+        if (!is_saturating(survey, thread))
+            continue;
+        others += busiest != NULL;
+        busiest = busiest ? busiest : thread;
+    }
+    if (!busiest)
+        return;
+
+    const struct placement *home = activity_home(busiest);
+    struct phrase name = finding_name(&busiest->who);
+    double share = ratio(busiest->on_cpu_ns, busiest->wall_ns);
+    bool stayed = ratio(home->on_cpu_ns, busiest->on_cpu_ns) >= FULL;
+    struct finding *finding = finding_add(findings, "single-cpu-saturated", SEVERITY_WARNING,
+                                          (int64_t)((double)busiest->on_cpu_ns * (1 - average)));
+    finding->symptom = true;
+    facts_number(&finding->subject, "cpu", home->cpu);
+    finding_about_thread(finding, &busiest->who);
+
+    if (stayed)
+        memory_append(&finding->title, "%s fills CPU %d", name.text, home->cpu);
+    else
+        memory_append(&finding->title, "%s fills a CPU, and moves between them", name.text);
+    memory_append(&finding->summary,
+                  "%s was on a CPU %s of the time, and one thread can use no more than one CPU. "
+                  "The machine as a whole was %s busy, because that figure, like top's summary "
+                  "line, is the average of its %zu CPUs.",
+                  name.text, units_percent(share).text, units_percent(average).text,
+                  survey->cpu_count);
+    if (others)
+        memory_append(&finding->summary, " %" PRId64 " other thread%s filled a CPU too.", others,
+                      units_plural(others));
+    memory_append(&finding->advice, "If work waits on this thread, the idle CPUs will not help it: "
+                                    "profile the thread, or split its work.");
+
+    facts_real(&finding->evidence, "thread_share", share);
+    facts_real(&finding->evidence, "machine_share", average);
+    facts_number(&finding->evidence, "cpus", (int64_t)survey->cpu_count);
+    facts_number(&finding->evidence, "threads", others + 1);
+    finding_suggest(finding, survey, "threads -t %" PRId64, busiest->who.tid);
+}

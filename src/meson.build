@@ -1,0 +1,138 @@
+libbpf = dependency('libbpf', version: '>=1.1')
+libraries = [libbpf, dependency('libzstd'), dependency('zlib'), libm]
+includes = include_directories('.')
+
+# clang's BPF target does not search the host's multiarch folder, where Debian keeps asm/types.h.
+triplet = run_command(cc.cmd_array(), '-print-multiarch', check: false).stdout().strip()
+bpf_object = custom_target(
+  input: 'capture/sched.bpf.c',
+  output: 'sched.bpf.o',
+  depfile: 'sched.bpf.d',
+  command: [
+    find_program('clang'),
+    ['-target', 'bpf', '-O2', '-g', '-Wall', get_option('werror') ? '-Werror' : []],
+    ['-I', meson.current_source_dir(), '-idirafter', '/usr/include' / triplet],
+    ['-idirafter', libbpf.get_variable(pkgconfig: 'includedir')],
+    ['-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'],
+  ],
+)
+
+# Linking drops the DWARF and keeps the BTF.
+bpftool = find_program('bpftool', dirs: ['/usr/sbin', '/sbin'])
+bpf_linked = custom_target(
+  input: bpf_object,
+  output: 'sched.linked.o',
+  command: [bpftool, 'gen', 'object', '@OUTPUT@', '@INPUT@'],
+)
+skeleton = custom_target(
+  input: bpf_linked,
+  output: 'sched.skel.h',
+  command: [bpftool, 'gen', 'skeleton', '@INPUT@', 'name', 'sched_bpf'],
+  capture: true,
+)
+
+core_sources = files(
+  'base/error.c',
+  'base/histogram.c',
+  'base/map.c',
+  'base/memory.c',
+  'base/quote.c',
+  'base/strpool.c',
+  'base/units.c',
+  'base/vec.c',
+  'event/event.c',
+  'event/merge.c',
+  'event/source.c',
+  'capture/bpf_decode.c',
+  'capture/bpf_hooks.c',
+  'capture/bpf_ring.c',
+  'capture/bpf_rings.c',
+  'capture/checkup.c',
+  'capture/live.c',
+  'capture/prerequisite.c',
+  'capture/proc.c',
+  'capture/roll_call.c',
+  'capture/sampler.c',
+  'formats/chunk.c',
+  'formats/columns_decode.c',
+  'formats/columns_encode.c',
+  'formats/ftrace.c',
+  'formats/ftrace_events.c',
+  'formats/ftrace_line.c',
+  'formats/input.c',
+  'formats/open.c',
+  'formats/recording_info.c',
+  'formats/recording_reader.c',
+  'formats/recording_writer.c',
+  'ledger/checkpoint.c',
+  'ledger/cpu.c',
+  'ledger/irq.c',
+  'ledger/ledger.c',
+  'ledger/offcpu.c',
+  'ledger/reading.c',
+  'ledger/roster.c',
+  'report/activity.c',
+  'report/blame.c',
+  'report/contents.c',
+  'report/cpus.c',
+  'report/distribution.c',
+  'report/irqs.c',
+  'report/misreport.c',
+  'report/report.c',
+  'report/rhythm.c',
+  'report/scope.c',
+  'report/threads.c',
+  'finding/diagnosis.c',
+  'finding/events_lost.c',
+  'finding/finding.c',
+  'finding/interrupt_theft.c',
+  'finding/oversubscribed.c',
+  'finding/single_cpu_saturated.c',
+  'finding/steal.c',
+  'finding/tick_aliasing.c',
+  'render/about.c',
+  'render/csv.c',
+  'render/escape.c',
+  'render/json.c',
+  'render/text.c',
+  'render/text_findings.c',
+  'render/text_histograms.c',
+  'render/text_info.c',
+  'render/text_tables.c',
+  'run/child.c',
+  'run/destination.c',
+  'run/pipeline.c',
+  'run/range.c',
+  'run/recorder.c',
+  'run/session.c',
+  'run/signals.c',
+  'run/watchlist.c',
+)
+
+cli_sources = files(
+  'cli/cmd_cpus.c',
+  'cli/cmd_doctor.c',
+  'cli/cmd_explain.c',
+  'cli/cmd_histograms.c',
+  'cli/cmd_info.c',
+  'cli/cmd_irqs.c',
+  'cli/cmd_record.c',
+  'cli/cmd_threads.c',
+  'cli/help.c',
+  'cli/main.c',
+  'cli/option_table.c',
+  'cli/options.c',
+  'cli/view.c',
+)
+
+core = declare_dependency(
+  link_with: static_library(
+    'core',
+    core_sources,
+    skeleton,
+    include_directories: includes,
+    dependencies: libraries,
+  ),
+  include_directories: includes,
+  dependencies: libraries,
+)

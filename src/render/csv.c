@@ -1,0 +1,125 @@
+#include <inttypes.h>
+
+#include "base/memory.h"
+#include "render/about.h"
+#include "render/escape.h"
+#include "render/page.h"
+
+/* A line being written. */
+struct line {
+    FILE *out;
+    bool started;
+};
+
+static FILE *next_field(struct line *line)
+{
+    if (line->started)
+        fputc(',', line->out);
+    line->started = true;
+    return line->out;
+}
+
+static void put_facts(FILE *out, const facts *list)
+{
+    AUTO_FREE char *text = NULL;
+    vec_each (fact, list) {
+        char buffer[32];
+        memory_append(&text, "%s%s=%s", text ? "; " : "", fact->key, about_value(fact, buffer));
+    }
+    escape_csv(out, text ? text : "");
+}
+
+static void put_cell(FILE *out, const struct column *column, const void *row)
+{
+    if (column->type == COLUMN_FACTS) {
+        put_facts(out, &CELL(facts, row, column->offset));
+    } else if (column->type == COLUMN_TEXT) {
+        if (CELL(const char *, row, column->offset))
+            escape_csv(out, CELL(const char *, row, column->offset));
+    } else if (CELL(int64_t, row, column->offset) != NO_VALUE) {
+        fprintf(out, "%" PRId64, CELL(int64_t, row, column->offset));
+    }
+}
+
+/* With a NULL row, empty fields. */
+static void put_cells(struct line *line, const struct column *columns, const void *row)
+{
+    column_each (column, columns) {
+        if (!column->key || column->type == COLUMN_TABLE)
+            continue;
+        FILE *out = next_field(line);
+        if (row)
+            put_cell(out, column, row);
+    }
+}
+
+static bool has_key(const struct column *columns, const char *key)
+{
+    column_each (column, columns)
+        if (column->key && strcmp(column->key, key) == 0)
+            return true;
+    return false;
+}
+
+/* A nested key that the outer table has too gets the nested table's name in front. */
+static void put_header(const struct page *page, const struct table *table,
+                       const struct column *nested)
+{
+    struct line line = {.out = page->out};
+    if (page->in_series)
+        fputs("start_ns", next_field(&line));
+    column_each (column, table->columns)
+        if (column->key && column->type != COLUMN_TABLE)
+            fputs(column->key, next_field(&line));
+    if (nested) {
+        column_each (column, nested->columns) {
+            bool clashes = has_key(table->columns, column->key);
+            fprintf(next_field(&line), "%s%s%s", clashes ? nested->key : "", clashes ? "_" : "",
+                    column->key);
+        }
+    }
+    fputc('\n', page->out);
+}
+
+static void put_rows(const struct page *page, const struct table *table,
+                     const struct column *nested, const void *row)
+{
+    struct table inner = nested ? CELL(struct table, row, nested->offset) : (struct table){0};
+    for (size_t i = 0; i == 0 || i < inner.count; i++) {
+        struct line line = {.out = page->out};
+        if (page->in_series)
+            fprintf(next_field(&line), "%" PRId64, page->period->start_ns);
+        put_cells(&line, table->columns, row);
+        if (nested)
+            put_cells(&line, nested->columns, inner.count ? table_row(&inner, i) : NULL);
+        fputc('\n', page->out);
+    }
+}
+
+static void put_object(FILE *out, const facts *list)
+{
+    vec_each (fact, list)
+        fprintf(out, "%s%s", fact == list->items ? "" : ",", fact->key);
+    vec_each (fact, list) {
+        char buffer[32];
+        fprintf(out, "%s%s", fact == list->items ? "\n" : ",", about_value(fact, buffer));
+    }
+    fputc('\n', out);
+}
+
+void render_csv(const struct page *page)
+{
+    const struct table *table = &page->report->tables[0];
+    if (!table->columns) {
+        put_object(page->out, &page->report->facts);
+        return;
+    }
+    const struct column *nested = NULL;
+    column_each (column, table->columns)
+        if (column->type == COLUMN_TABLE && table->has_nested)
+            nested = column;
+    if (page->first)
+        put_header(page, table, nested);
+    for (size_t i = 0; i < table->count; i++)
+        put_rows(page, table, nested, table_row(table, i));
+}

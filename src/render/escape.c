@@ -1,0 +1,77 @@
+#include "render/escape.h"
+
+#include <string.h>
+#include <wchar.h>
+
+struct character {
+    size_t bytes;
+    wchar_t code; /* U+FFFD for a byte that starts no character */
+    int width;    /* negative unless it is printable */
+};
+
+static struct character next_character(const char *text, size_t length)
+{
+    wchar_t code = 0;
+    size_t bytes = mbrtowc(&code, text, length, &(mbstate_t){0});
+    if (bytes == 0 || bytes > length || code > 0x10ffff)
+        return (struct character){1, 0xfffd, -1};
+    return (struct character){bytes, code, wcwidth(code)};
+}
+
+static int put_printable(FILE *out, const char *text, size_t length, char doubled)
+{
+    int width = 0;
+    for (size_t at = 0; at < length;) {
+        struct character character = next_character(text + at, length - at);
+        width += character.width >= 0 ? character.width : 4 * (int)character.bytes;
+        for (size_t end = at + character.bytes; at < end; at++) {
+            if (out && character.width < 0)
+                fprintf(out, "\\x%02x", (unsigned char)text[at]);
+            else if (out && text[at] == doubled)
+                fprintf(out, "%c%c", doubled, doubled);
+            else if (out)
+                fputc(text[at], out);
+        }
+    }
+    return width;
+}
+
+int escape_terminal(FILE *out, const char *text, size_t length)
+{
+    return put_printable(out, text, length, '\0');
+}
+
+int escape_terminal_text(FILE *out, const char *text)
+{
+    return escape_terminal(out, text, strlen(text));
+}
+
+void escape_json(FILE *out, const char *text)
+{
+    if (!text) {
+        fputs("null", out);
+        return;
+    }
+    fputc('"', out);
+    for (size_t length = strlen(text); length;) {
+        struct character character = next_character(text, length);
+        if (character.code == '"' || character.code == '\\')
+            fprintf(out, "\\%c", (char)character.code);
+        else if (character.width < 0 && character.code <= 0xffff)
+            fprintf(out, "\\u%04x", (unsigned)character.code);
+        else
+            fwrite(text, 1, character.bytes, out);
+        text += character.bytes;
+        length -= character.bytes;
+    }
+    fputc('"', out);
+}
+
+void escape_csv(FILE *out, const char *text)
+{
+    const char *quote = strpbrk(text, "\",; ") ? "\"" : "";
+    char first = text[strspn(text, " ")];
+    fprintf(out, "%s%s", quote, first && strchr("=+-@", first) ? "'" : "");
+    put_printable(out, text, strlen(text), '"');
+    fputs(quote, out);
+}

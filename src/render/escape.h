@@ -1,0 +1,18 @@
+/* Names are arbitrary bytes. These write them so that they stay text wherever they land. The
+ * process's LC_CTYPE must be UTF-8. */
+#pragma once
+
+#include <stddef.h>
+#include <stdio.h>
+
+/* For a terminal: whatever is not a printable character becomes \xNN. Returns the width in
+ * columns; with a NULL `out` it only measures. */
+int escape_terminal(FILE *out, const char *text, size_t length);
+int escape_terminal_text(FILE *out, const char *text);
+
+/* A JSON string, or null. A byte that is not UTF-8 becomes U+FFFD. */
+void escape_json(FILE *out, const char *text);
+
+/* A CSV field, escaped as for a terminal. An apostrophe goes before what a spreadsheet would take
+ * for a formula. */
+void escape_csv(FILE *out, const char *text);

@@ -1,0 +1,31 @@
+/* One interval's result on its way out, and the functions that write it in each form. */
+#pragma once
+
+#include "report/report.h"
+
+struct page {
+    FILE *out;
+    const struct report *report;
+    const struct period *period;
+    bool in_series; /* one of many, with --interval */
+    bool first;
+    bool colour;
+};
+
+/* One object on one line. */
+void render_json(const struct page *page);
+/* The main table, with a row for each row of a table nested in it. The header is on the first page.
+ */
+void render_csv(const struct page *page);
+
+/* The text forms. */
+void render_text_table(const struct page *page);
+void render_text_threads(const struct page *page);
+void render_text_findings(const struct page *page);
+void render_text_info(const struct page *page);
+
+struct histogram_style {
+    bool timestamp, extension, why;
+};
+
+void render_text_histograms(const struct page *page, const struct histogram_style *style);

@@ -1,0 +1,112 @@
+/* The text of `explain`: findings in sentences, then the ledger in brief. */
+#include "finding/diagnosis.h"
+#include "finding/finding.h"
+#include "render/escape.h"
+#include "render/text.h"
+#include "report/threads.h"
+
+#define INDENT 3
+#define BRIEF_CPUS 8
+
+static void put_title(const struct page *page, size_t number, const struct finding *finding)
+{
+    static const char *const colours[] = {
+        [SEVERITY_INFO] = "\033[1m",
+        [SEVERITY_WARNING] = "\033[1;33m",
+        [SEVERITY_CRITICAL] = "\033[1;31m",
+    };
+    FILE *out = page->out;
+    AUTO_FREE char *label = memory_printf("%s, %s", finding->id, finding->severity_name);
+    fprintf(out, "\n%s", page->colour ? colours[finding->severity] : "");
+    int width = fprintf(out, "%zu. ", number);
+    width += escape_terminal_text(out, finding->title);
+    fprintf(out, "%s  %*s\n", page->colour ? "\033[0m" : "", (int)max64(0, TEXT_WIDTH - 2 - width),
+            label);
+}
+
+static void put_finding(const struct page *page, size_t number, const struct finding *finding)
+{
+    put_title(page, number, finding);
+    text_wrap(page->out, INDENT, finding->summary);
+    text_wrap(page->out, INDENT, finding->advice);
+    fprintf(page->out, "%*sSee it: ", INDENT, "");
+    escape_terminal_text(page->out, finding->command);
+    fputc('\n', page->out);
+}
+
+static int compare_busy(const void *left, const void *right)
+{
+    const struct cpu_row *a = left;
+    const struct cpu_row *b = right;
+    return a->busy_ns != b->busy_ns ? compare64(b->busy_ns, a->busy_ns) : compare64(a->cpu, b->cpu);
+}
+
+static void put_cpus(FILE *out, struct table table)
+{
+    AUTO_FREE struct cpu_row *busiest = NULL;
+    fputc('\n', out);
+    if (table.count > BRIEF_CPUS) {
+        fprintf(out, "The busiest %d of %zu CPUs:\n", BRIEF_CPUS, table.count);
+        busiest = memcpy(memory_zeroed(table.count, table.row_size), table.rows,
+                         table.count * table.row_size);
+        qsort(busiest, table.count, table.row_size, compare_busy);
+        table.rows = busiest;
+        table.count = BRIEF_CPUS;
+    }
+    struct layout layout = text_measure(&table, NULL);
+    text_heading(out, &layout);
+    text_rows(out, &layout, &table);
+}
+
+/* The threads' table without its counts, to fit the width of the prose. */
+static void put_threads(FILE *out, struct table table)
+{
+    struct column columns[TEXT_MOST_COLUMNS] = {0};
+    size_t count = 0;
+    column_each (column, table.columns)
+        if (column->type != COLUMN_MARK && (column->type != COLUMN_NUMBER || count == 0))
+            columns[count++] = *column;
+    table.columns = columns;
+    while (table.count &&
+           !((const struct thread_row *)table_row(&table, table.count - 1))->on_cpu_ns)
+        table.count--;
+    if (!table.count) {
+        fputs("\nNo thread in the scope ran.\n", out);
+        return;
+    }
+    struct layout layout = text_measure(&table, NULL);
+    fputs("\nThe busiest threads, with times in ms:\n", out);
+    text_heading(out, &layout);
+    text_rows(out, &layout, &table);
+}
+
+void render_text_findings(const struct page *page)
+{
+    const struct report *report = page->report;
+    const struct source_info *info = report->context.info;
+    const struct table *findings = &report->tables[DIAGNOSIS_FINDINGS];
+    if (page->first) {
+        text_preamble(page);
+        text_unseen(page, SEES_WAKEUPS | SEES_HARDIRQS | SEES_PROCSTAT);
+    }
+    if (page->in_series) {
+        char stamp[32];
+        text_stamp(page, stamp);
+        fprintf(page->out, "\nFrom %s s:\n", stamp);
+    }
+
+    for (size_t i = 0; i < findings->count; i++)
+        put_finding(page, i + 1, table_row(findings, i));
+    if (!findings->count)
+        fputs(diagnosis_verdict(report) == VERDICT_CLEAR
+                  ? "\nNothing stands out.\n"
+                  : "\nNothing stands out, but too much of this time is unknown to be sure.\n",
+              page->out);
+    put_cpus(page->out, report->tables[DIAGNOSIS_CPUS]);
+    put_threads(page->out, report->tables[DIAGNOSIS_THREADS]);
+    if (!info->path && !page->in_series && info->cost_ns != NO_VALUE)
+        fprintf(page->out, "\ncpuwhy's reader used %s of CPU time, %s of one CPU.\n",
+                units_duration(info->cost_ns).text,
+                units_percent(ratio(info->cost_ns, page->period->end_ns - page->period->start_ns))
+                    .text);
+}

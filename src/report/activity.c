@@ -1,0 +1,182 @@
+#include "report/activity.h"
+
+#include "report/rhythm.h"
+
+/* A healthy, busy server queues for well under this; an overloaded one for many times as long. */
+#define LONG_WAIT_NS MS
+
+struct account {
+    struct thread_activity activity;
+    struct rhythm rhythm;
+    size_t placement; /* the one last used */
+    int steal_cpu;    /* whose steal counter `steal_mark_ns` is from */
+    int64_t steal_mark_ns;
+};
+
+struct activity_report {
+    struct report report;
+    VEC(struct account) accounts; /* by slot */
+    struct activity activity;
+};
+
+static struct account *account_of(struct sink *sink, const struct thread *thread)
+{
+    return vec_at(&((struct activity_report *)sink)->accounts, thread->slot);
+}
+
+static struct placement *placement_on(struct account *account, int cpu)
+{
+    __auto_type placements = &account->activity.placements;
+    if (account->placement >= placements->count ||
+        placements->items[account->placement].cpu != cpu) {
+        account->placement = 0;
+        while (account->placement < placements->count &&
+               placements->items[account->placement].cpu != cpu)
+            account->placement++;
+        vec_at(placements, account->placement)->cpu = cpu;
+    }
+    return &placements->items[account->placement];
+}
+
+static void on_span(struct sink *sink, const struct span *span)
+{
+    struct account *account = account_of(sink, span->thread);
+    struct thread_activity *activity = &account->activity;
+    int64_t length_ns = span->end_ns - span->start_ns;
+    activity->wall_ns += length_ns;
+    if (span->term == TERM_RUNNING) {
+        activity->on_cpu_ns += length_ns;
+        placement_on(account, span->cpu)->on_cpu_ns += length_ns;
+    } else if (span->term == TERM_QUEUED && span->wait_ns >= LONG_WAIT_NS && span->cpu >= 0) {
+        activity->longest_wait_ns = max64(activity->longest_wait_ns, span->wait_ns);
+        placement_on(account, span->cpu)->starved_ns += length_ns - span->idle_ns;
+    }
+}
+
+static void on_irq(struct sink *sink, const struct irq_span *span)
+{
+    if (!span->victim || !span->uninvited)
+        return;
+    __auto_type intrusions = &account_of(sink, span->victim)->activity.intrusions;
+    size_t index = 0;
+    while (index < intrusions->count && intrusions->items[index].irq != span->irq)
+        index++;
+    struct intrusion *intrusion = vec_at(intrusions, index);
+    intrusion->irq = span->irq;
+    intrusion->cpu = span->cpu;
+    intrusion->count += span->whole_ns >= 0;
+    intrusion->total_ns += span->end_ns - span->start_ns;
+}
+
+static void on_episode(struct sink *sink, const struct episode *episode)
+{
+    if (episode->kind == EPISODE_WAIT && episode->whole && episode->ending == ENDING_BLOCKED)
+        rhythm_add(&account_of(sink, episode->thread)->rhythm, episode->start_ns);
+}
+
+/* A thread's clock leaves steal out, and only the CPU's counter knows how much that was. */
+static int64_t steal_since_last_reading(struct activity *activity, struct account *account)
+{
+    if (!account->activity.placements.count)
+        return 0;
+    int64_t before_ns = account->steal_mark_ns;
+    int64_t steal_ns = vec_at(&activity->cpus, account->steal_cpu)->steal_ns - before_ns;
+    account->steal_cpu = account->activity.placements.items[account->placement].cpu;
+    account->steal_mark_ns = vec_at(&activity->cpus, account->steal_cpu)->steal_ns;
+    return steal_ns;
+}
+
+static void on_reading(struct sink *sink, const struct reading *reading)
+{
+    struct activity_report *report = (struct activity_report *)sink;
+    int64_t tick_ns = report->report.context.info->tick_ns;
+    if (reading->thread) {
+        struct account *account = account_of(sink, reading->thread);
+        struct reading with_steal = *reading;
+        with_steal.steal_ns = steal_since_last_reading(&report->activity, account);
+        misreport_add(&account->activity.misreport, &with_steal, tick_ns);
+    } else {
+        struct cpu_activity *cpu = vec_at(&report->activity.cpus, reading->cpu);
+        cpu->steal_ns += reading->steal_ns;
+        misreport_add(&cpu->misreport, reading, tick_ns);
+    }
+}
+
+static void free_thread(struct thread_activity *thread)
+{
+    vec_free(&thread->placements);
+    vec_free(&thread->intrusions);
+}
+
+static void on_done(struct sink *sink, const struct thread *thread)
+{
+    struct activity_report *report = (struct activity_report *)sink;
+    struct account *account = account_of(sink, thread);
+    struct thread_activity *activity = &account->activity;
+    if (activity->placements.count) {
+        activity->who = report_identify(thread);
+        activity->process_name = thread->process ? thread->process->name : NULL;
+        activity->in_scope = scope_has_thread(report->report.context.scope, thread);
+        activity->period_ns = rhythm_period_ns(&account->rhythm);
+        vec_push(&report->activity.threads, *activity);
+    } else {
+        free_thread(activity);
+    }
+    rhythm_free(&account->rhythm);
+    *account = (struct account){0};
+}
+
+static int compare_threads(const void *left, const void *right)
+{
+    const struct thread_activity *a = left;
+    const struct thread_activity *b = right;
+    return a->on_cpu_ns != b->on_cpu_ns ? compare64(b->on_cpu_ns, a->on_cpu_ns)
+                                        : compare64(a->who.tid, b->who.tid);
+}
+
+static void finish(struct report *report, const struct period *period)
+{
+    vec_sort(&((struct activity_report *)report)->activity.threads, compare_threads);
+}
+
+static void release(struct report *base)
+{
+    struct activity_report *report = (struct activity_report *)base;
+    vec_each (account, &report->accounts) {
+        free_thread(&account->activity);
+        rhythm_free(&account->rhythm);
+    }
+    vec_each (thread, &report->activity.threads)
+        free_thread(thread);
+    vec_free(&report->accounts);
+    vec_free(&report->activity.threads);
+    vec_free(&report->activity.cpus);
+}
+
+struct report *activity_report_create(const struct report_context *context)
+{
+    static const struct report prototype = {
+        .sink = {.thread_span = on_span,
+                 .irq_span = on_irq,
+                 .episode = on_episode,
+                 .reading = on_reading,
+                 .thread_done = on_done},
+        .finish = finish,
+        .release = release,
+    };
+    return report_create(sizeof(struct activity_report), &prototype, context);
+}
+
+const struct activity *activity_of(const struct report *report)
+{
+    return &((const struct activity_report *)report)->activity;
+}
+
+const struct placement *activity_home(const struct thread_activity *thread)
+{
+    const struct placement *home = thread->placements.items;
+    vec_each (placement, &thread->placements)
+        if (placement->on_cpu_ns > home->on_cpu_ns)
+            home = placement;
+    return home;
+}

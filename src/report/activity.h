@@ -1,0 +1,47 @@
+/* What findings need to know beyond the ledger's totals: where each thread ran and waited, what
+ * interrupted it, how regularly it woke, and how the kernel's figures strayed. It covers every
+ * thread, because the cause of a problem may lie outside the scope. */
+#pragma once
+
+#include "report/misreport.h"
+#include "report/report.h"
+
+struct placement {
+    int cpu;
+    int64_t on_cpu_ns;
+    int64_t starved_ns; /* queued for a millisecond or more, while the CPU ran something else */
+};
+
+struct intrusion {
+    const struct irq *irq;
+    int cpu; /* where it last came */
+    int64_t count, total_ns;
+};
+
+struct thread_activity {
+    struct identity who;
+    const char *process_name;
+    bool in_scope;
+    int64_t wall_ns, on_cpu_ns;
+    int64_t longest_wait_ns;
+    VEC(struct placement) placements;
+    VEC(struct intrusion) intrusions; /* interrupts that were not its own doing */
+    double period_ns;                 /* of its wake-ups; 0 if it has none */
+    struct misreport misreport;
+};
+
+struct cpu_activity {
+    int64_t steal_ns;
+    struct misreport misreport;
+};
+
+struct activity {
+    VEC(struct thread_activity) threads; /* those that ran or waited, the busiest first */
+    VEC(struct cpu_activity) cpus;       /* by number; may stop short */
+};
+
+struct report *activity_report_create(const struct report_context *context);
+const struct activity *activity_of(const struct report *report);
+
+/* The CPU where the thread ran most. */
+const struct placement *activity_home(const struct thread_activity *thread);

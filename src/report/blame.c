@@ -1,0 +1,163 @@
+#include "report/blame.h"
+
+#define ROW struct blame_row
+
+const struct column blame_columns[] = {
+    COLUMN(cause, NULL, COLUMN_TEXT,
+           "`thread`; `idle`, for a CPU that was waking up or held back; `unknown`"),
+    COLUMN(tid, "TID", COLUMN_NUMBER,
+           "the thread that had the CPU, interrupts on top of it included"),
+    COLUMN(pid, "PID", COLUMN_NUMBER, "its process"),
+    COLUMN(comm, "COMM", COLUMN_TEXT, "its name"),
+    COLUMN(queued_ns, "QUEUED", COLUMN_MS, "how long it kept this thread waiting"),
+    {0},
+};
+
+/* Threads are known by their serial, which starts at 1. */
+#define BY_IDLE 0
+#define BY_UNKNOWN UINT64_MAX
+
+struct tenure {
+    int64_t start_ns, end_ns;
+    uint64_t holder;
+};
+
+/* A CPU's recent past. It reaches back as far as the longest wait that is still going on. */
+struct history {
+    VEC(struct tenure) tenures;
+    size_t prune_at;
+};
+
+struct party {
+    struct identity identity;
+    struct map waits; /* holder to nanoseconds */
+    VEC(struct blame_row) rows;
+};
+
+struct blame {
+    struct report report;
+    VEC(struct history) histories; /* by CPU */
+    VEC(struct party) parties;
+    struct map party_numbers; /* serial to index + 1 */
+};
+
+static struct party *party_of(struct blame *blame, uint64_t serial)
+{
+    struct map_entry *entry = map_put(&blame->party_numbers, serial);
+    if (!entry->number)
+        entry->number = (int64_t)blame->parties.count + 1;
+    return vec_at(&blame->parties, entry->number - 1);
+}
+
+static struct tenure tenure_of(const struct span *span)
+{
+    uint64_t holder = span->thread              ? span->thread->serial
+                      : span->term == TERM_IDLE ? BY_IDLE
+                                                : BY_UNKNOWN;
+    return (struct tenure){span->start_ns, span->end_ns, holder};
+}
+
+static size_t first_ending_after(const struct history *history, int64_t time_ns)
+{
+    size_t low = 0;
+    for (size_t high = history->tenures.count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (history->tenures.items[middle].end_ns > time_ns)
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    return low;
+}
+
+static void on_cpu_span(struct sink *sink, const struct span *span)
+{
+    struct blame *blame = (struct blame *)sink;
+    const struct ledger *ledger = blame->report.context.ledger;
+    struct history *history = vec_at(&blame->histories, span->cpu);
+    vec_push(&history->tenures, tenure_of(span));
+    if (history->tenures.count < history->prune_at)
+        return;
+    size_t old = first_ending_after(history, ledger_oldest_wait_ns(ledger));
+    history->tenures.count -= old;
+    memmove(history->tenures.items, history->tenures.items + old,
+            history->tenures.count * sizeof(struct tenure));
+    history->prune_at = 2 * history->tenures.count + ledger_slots(ledger) / 8 + 256;
+}
+
+static void charge(struct party *waiter, const struct span *wait, struct tenure tenure)
+{
+    int64_t overlap_ns =
+        min64(wait->end_ns, tenure.end_ns) - max64(wait->start_ns, tenure.start_ns);
+    if (overlap_ns > 0)
+        map_put(&waiter->waits, tenure.holder)->number += overlap_ns;
+}
+
+static void on_thread_span(struct sink *sink, const struct span *span)
+{
+    struct blame *blame = (struct blame *)sink;
+    if (span->term != TERM_QUEUED)
+        return;
+    struct party *waiter = party_of(blame, span->thread->serial);
+    struct span open = ledger_open_span(blame->report.context.ledger, span->cpu);
+    charge(waiter, span, tenure_of(&open));
+    if ((size_t)span->cpu >= blame->histories.count)
+        return;
+    const struct history *history = &blame->histories.items[span->cpu];
+    for (size_t i = first_ending_after(history, span->start_ns); i < history->tenures.count; i++)
+        charge(waiter, span, history->tenures.items[i]);
+}
+
+static void on_done(struct sink *sink, const struct thread *thread)
+{
+    party_of((struct blame *)sink, thread->serial)->identity = report_identify(thread);
+}
+
+static int compare_rows(const void *left, const void *right)
+{
+    const struct blame_row *a = left;
+    const struct blame_row *b = right;
+    return a->queued_ns != b->queued_ns ? compare64(b->queued_ns, a->queued_ns)
+                                        : compare64(a->tid, b->tid);
+}
+
+/* Every thread has had its `thread_done`, so no party is added, or moved, from here on. */
+struct table blame_table(struct report *report, uint64_t serial)
+{
+    struct blame *blame = (struct blame *)report;
+    struct party *waiter = party_of(blame, serial);
+    map_each (wait, &waiter->waits) {
+        struct blame_row row = {NO_VALUE, NO_VALUE, NULL, wait->key == BY_IDLE ? "idle" : "unknown",
+                                wait->number};
+        if (wait->key != BY_IDLE && wait->key != BY_UNKNOWN) {
+            struct identity holder = party_of(blame, wait->key)->identity;
+            row = (struct blame_row){holder.tid, holder.pid, holder.comm, "thread", wait->number};
+        }
+        vec_push(&waiter->rows, row);
+    }
+    vec_sort(&waiter->rows, compare_rows);
+    return TABLE("waited_for", blame_columns, &waiter->rows);
+}
+
+static void release(struct report *report)
+{
+    struct blame *blame = (struct blame *)report;
+    vec_each (history, &blame->histories)
+        vec_free(&history->tenures);
+    vec_each (party, &blame->parties) {
+        map_free(&party->waits);
+        vec_free(&party->rows);
+    }
+    vec_free(&blame->histories);
+    vec_free(&blame->parties);
+    map_free(&blame->party_numbers);
+}
+
+struct report *blame_report_create(const struct report_context *context)
+{
+    static const struct report prototype = {
+        .sink = {.cpu_span = on_cpu_span, .thread_span = on_thread_span, .thread_done = on_done},
+        .release = release,
+    };
+    return report_create(sizeof(struct blame), &prototype, context);
+}

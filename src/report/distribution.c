@@ -1,0 +1,270 @@
+#include "report/distribution.h"
+
+#include "base/histogram.h"
+#include "base/memory.h"
+
+#define ROW struct bucket_row
+#define ENDING(key_, ending, help_) \
+    { \
+        .key = (key_), .type = COLUMN_NUMBER, .offset = offsetof(ROW, endings[ending]), \
+        .help = (help_) \
+    }
+
+static const struct column bucket_columns[] = {
+    COLUMN(low, NULL, COLUMN_NUMBER, "the shortest length in it, in whole units"),
+    COLUMN(high, NULL, COLUMN_NUMBER, "the longest"),
+    COLUMN(count, NULL, COLUMN_NUMBER, "the sum of the rest"),
+    ENDING("preempted", ENDING_PREEMPTED, "the thread left the CPU while still runnable"),
+    ENDING("blocked", ENDING_BLOCKED, "it went to sleep"),
+    ENDING("exited", ENDING_EXITED, "it ended"),
+    ENDING("new", ENDING_NEW, "it had never run"),
+    ENDING("idle", ENDING_IDLE, "it was the idle task, with -I"),
+    COLUMN(throttled, NULL, COLUMN_NUMBER, "a quota stopped it; null, and counted as preempted"),
+    {0},
+};
+
+#undef ROW
+#define ROW struct histogram_row
+
+const struct column distribution_columns[] = {
+    COLUMN(pid, NULL, COLUMN_NUMBER, "with -P or -L"),
+    COLUMN(tid, NULL, COLUMN_NUMBER, "with -L"),
+    COLUMN(pidns, NULL, COLUMN_NUMBER, "with --pidnss"),
+    COLUMN(comm, NULL, COLUMN_TEXT, "with -P or -L"),
+    COLUMN(unit, NULL, COLUMN_TEXT, "of the buckets: usecs or msecs"),
+    COLUMN(count, NULL, COLUMN_NUMBER, "whole ones that ended in the interval"),
+    COLUMN(total_ns, NULL, COLUMN_MS, "the sum of their lengths"),
+    COLUMN(min_ns, NULL, COLUMN_MS, "the shortest"),
+    COLUMN(p50_ns, NULL, COLUMN_MS, "the median, within 1%"),
+    COLUMN(p90_ns, NULL, COLUMN_MS, "the 90th percentile, within 1%"),
+    COLUMN(p99_ns, NULL, COLUMN_MS, "the 99th percentile, within 1%"),
+    COLUMN(max_ns, NULL, COLUMN_MS, "the longest"),
+    COLUMN(open_count, NULL, COLUMN_NUMBER, "others, of which an edge or a gap hides one end"),
+    COLUMN(open_ns, NULL, COLUMN_MS, "their time inside the interval"),
+    NESTED(buckets, bucket_columns, "from the first to the last that is not empty"),
+    {0},
+};
+
+struct sample {
+    struct histogram lengths;
+    VEC(struct bucket_row) buckets;
+    int64_t open_count, open_ns;
+};
+
+struct group {
+    struct histogram_row row;
+    struct sample sample;
+};
+
+struct distribution {
+    struct report report;
+    struct distribution_options options;
+    VEC(struct sample) by_slot; /* until a thread's end settles its name, process and scope */
+    VEC(struct group) groups;
+    struct map group_numbers;
+    struct strpool names;
+    VEC(struct histogram_row) rows;
+};
+
+const char *distribution_ending_name(enum ending ending)
+{
+    column_each (column, bucket_columns)
+        if (column->offset == offsetof(struct bucket_row, endings) + ending * sizeof(int64_t))
+            return column->key;
+    return NULL;
+}
+
+static void free_sample(struct sample *sample)
+{
+    histogram_free(&sample->lengths);
+    vec_free(&sample->buckets);
+    *sample = (struct sample){0};
+}
+
+static struct group *group_at(struct distribution *distribution, uint64_t key)
+{
+    struct map_entry *entry = map_put(&distribution->group_numbers, key);
+    if (!entry->number) {
+        vec_push(&distribution->groups,
+                 (struct group){.row = {.pid = NO_VALUE, .tid = NO_VALUE, .pidns = NO_VALUE}});
+        entry->number = (int64_t)distribution->groups.count;
+    }
+    return &distribution->groups.items[entry->number - 1];
+}
+
+/* Each CPU has an idle task of its own, though all have the id 0. */
+static struct group *group_of_idle(struct distribution *distribution, int cpu)
+{
+    enum grouping grouping = distribution->options.grouping;
+    struct group *group =
+        group_at(distribution, grouping == GROUP_ALL ? 0 : UINT64_MAX - (uint64_t)cpu);
+    if (grouping != GROUP_ALL && !group->row.comm) {
+        AUTO_FREE char *name = memory_printf("swapper/%d", cpu);
+        group->row.comm = strpool_add_text(&distribution->names, name);
+        group->row.pid = 0;
+        group->row.tid = grouping == GROUP_THREAD ? 0 : NO_VALUE;
+    }
+    return group;
+}
+
+static struct group *group_of(struct distribution *distribution, const struct thread *thread)
+{
+    enum grouping grouping = distribution->options.grouping;
+    struct identity identity = report_identify(thread);
+    struct group *group = NULL;
+    if (grouping == GROUP_ALL)
+        return group_at(distribution, 0);
+    if (grouping == GROUP_PIDNS) {
+        group = group_at(distribution, (uint64_t)thread->pidns);
+        group->row.pidns = thread->pidns ? thread->pidns : NO_VALUE;
+        return group;
+    }
+    if (grouping == GROUP_PROCESS && thread->process) {
+        group = group_at(distribution, thread->process->serial);
+        identity.tid = NO_VALUE;
+        identity.comm = thread->process->name ? thread->process->name : identity.comm;
+    } else {
+        group = group_at(distribution, thread->serial);
+    }
+    group->row.pid = identity.pid;
+    group->row.tid = identity.tid;
+    group->row.comm = identity.comm;
+    return group;
+}
+
+static void add_episode(const struct distribution *distribution, struct sample *sample,
+                        const struct episode *episode)
+{
+    if (!episode->whole) {
+        int64_t inside_ns =
+            episode->end_ns - max64(episode->start_ns, distribution->report.context.start_ns);
+        sample->open_count += inside_ns > 0;
+        sample->open_ns += max64(0, inside_ns);
+        return;
+    }
+    int64_t length_ns = episode->end_ns - episode->start_ns;
+    uint64_t units =
+        (uint64_t)(distribution->options.milliseconds ? length_ns / MS : length_ns / US);
+    histogram_add(&sample->lengths, length_ns);
+    vec_at(&sample->buckets, 63 - __builtin_clzll(units | 1))->endings[episode->ending]++;
+}
+
+static void on_episode(struct sink *sink, const struct episode *episode)
+{
+    struct distribution *distribution = (struct distribution *)sink;
+    const struct distribution_options *options = &distribution->options;
+    const struct scope *scope = distribution->report.context.scope;
+    if (!scope_has_cpu(scope, episode->cpu))
+        return;
+    if (episode->kind == options->kind) {
+        bool pooled = options->grouping == GROUP_ALL && !scope_limits_threads(scope);
+        add_episode(distribution,
+                    pooled ? &distribution->groups.items[0].sample
+                           : vec_at(&distribution->by_slot, episode->thread->slot),
+                    episode);
+    } else if (options->include_idle &&
+               episode->kind == (options->kind == EPISODE_SLICE ? EPISODE_IDLE : EPISODE_BUSY) &&
+               !scope_limits_threads(scope)) {
+        add_episode(distribution, &group_of_idle(distribution, episode->cpu)->sample, episode);
+    }
+}
+
+static void merge_sample(struct sample *into, const struct sample *from)
+{
+    histogram_merge(&into->lengths, &from->lengths);
+    for (size_t i = 0; i < from->buckets.count; i++)
+        for (int ending = 0; ending < ENDINGS; ending++)
+            vec_at(&into->buckets, i)->endings[ending] += from->buckets.items[i].endings[ending];
+    into->open_count += from->open_count;
+    into->open_ns += from->open_ns;
+}
+
+static void on_done(struct sink *sink, const struct thread *thread)
+{
+    struct distribution *distribution = (struct distribution *)sink;
+    if (thread->slot >= distribution->by_slot.count)
+        return;
+    struct sample *sample = &distribution->by_slot.items[thread->slot];
+    if ((sample->lengths.count || sample->open_count) &&
+        scope_has_thread(distribution->report.context.scope, thread))
+        merge_sample(&group_of(distribution, thread)->sample, sample);
+    free_sample(sample);
+}
+
+static struct histogram_row finished_row(struct group *group, bool milliseconds)
+{
+    struct sample *sample = &group->sample;
+    const struct histogram *lengths = &sample->lengths;
+    for (size_t i = 0; i < sample->buckets.count; i++) {
+        struct bucket_row *bucket = &sample->buckets.items[i];
+        bucket->low = i ? INT64_C(1) << i : 0;
+        bucket->high = (INT64_C(2) << i) - 1;
+        bucket->throttled = NO_VALUE;
+        for (int ending = 0; ending < ENDINGS; ending++)
+            bucket->count += bucket->endings[ending];
+    }
+    struct histogram_row row = group->row;
+    row.unit = milliseconds ? "msecs" : "usecs";
+    row.count = lengths->count;
+    row.total_ns = lengths->total;
+    row.min_ns = lengths->count ? lengths->min : NO_VALUE;
+    row.p50_ns = histogram_percentile(lengths, 50);
+    row.p90_ns = histogram_percentile(lengths, 90);
+    row.p99_ns = histogram_percentile(lengths, 99);
+    row.max_ns = histogram_percentile(lengths, 100);
+    row.open_count = sample->open_count;
+    row.open_ns = sample->open_ns;
+    row.buckets = TABLE("buckets", bucket_columns, &sample->buckets);
+    return row;
+}
+
+static int compare_rows(const void *left, const void *right)
+{
+    const struct histogram_row *a = left;
+    const struct histogram_row *b = right;
+    if (a->tid != b->tid)
+        return compare64(a->tid, b->tid);
+    if (a->pid != b->pid)
+        return compare64(a->pid, b->pid);
+    return a->pidns != b->pidns ? compare64(a->pidns, b->pidns)
+                                : compare64(b->total_ns, a->total_ns);
+}
+
+static void finish(struct report *report, const struct period *period)
+{
+    struct distribution *distribution = (struct distribution *)report;
+    vec_each (group, &distribution->groups)
+        vec_push(&distribution->rows, finished_row(group, distribution->options.milliseconds));
+    vec_sort(&distribution->rows, compare_rows);
+    report->tables[0] = TABLE("histograms", distribution_columns, &distribution->rows);
+    report->tables[0].has_nested = true;
+}
+
+static void release(struct report *report)
+{
+    struct distribution *distribution = (struct distribution *)report;
+    vec_each (sample, &distribution->by_slot)
+        free_sample(sample);
+    vec_each (group, &distribution->groups)
+        free_sample(&group->sample);
+    vec_free(&distribution->by_slot);
+    vec_free(&distribution->groups);
+    vec_free(&distribution->rows);
+    map_free(&distribution->group_numbers);
+    strpool_free(&distribution->names);
+}
+
+struct report *distribution_report_create(const struct report_context *context,
+                                          const struct distribution_options *options)
+{
+    static const struct report prototype = {
+        .sink = {.episode = on_episode, .thread_done = on_done},
+        .finish = finish,
+        .release = release,
+    };
+    struct distribution *distribution = report_create(sizeof(*distribution), &prototype, context);
+    distribution->options = *options;
+    if (options->grouping == GROUP_ALL)
+        group_at(distribution, 0);
+    return &distribution->report;
+}

@@ -1,0 +1,29 @@
+#include "report/report.h"
+
+#include "base/memory.h"
+
+void *report_create(size_t size, const struct report *prototype,
+                    const struct report_context *context)
+{
+    struct report *report = memory_zeroed(1, size);
+    *report = *prototype;
+    report->context = *context;
+    ledger_attach(context->ledger, &report->sink);
+    return report;
+}
+
+void report_destroy(struct report *report)
+{
+    if (!report)
+        return;
+    if (report->release)
+        report->release(report);
+    vec_free(&report->facts);
+    free(report);
+}
+
+struct identity report_identify(const struct thread *thread)
+{
+    return (struct identity){thread->tid, thread->process ? thread->process->pid : NO_VALUE,
+                             thread->name};
+}

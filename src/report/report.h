@@ -1,0 +1,56 @@
+/* What every report has in common. A report lives for one interval: it is created, hears the
+ * ledger's spans, is finished into tables, and is destroyed. It never prints. */
+#pragma once
+
+#include "ledger/ledger.h"
+#include "report/scope.h"
+#include "report/table.h"
+
+struct report_context {
+    struct ledger *ledger;
+    const struct source_info *info;
+    struct scope *scope;
+    const char *recording; /* a file that holds this trace, for suggested commands; or NULL */
+    int64_t start_ns;      /* of the interval */
+};
+
+struct period {
+    int64_t start_ns, end_ns;
+    int64_t window_ns; /* the start of the source's window, from which `+` times count */
+    bool partial;      /* it is not the whole window */
+    struct tally tally;
+};
+
+#define REPORT_TABLES 3
+
+/* Implementations embed it first in a block from malloc. */
+struct report {
+    struct sink sink;
+    struct report_context context;
+    void (*finish)(struct report *report, const struct period *period);
+    void (*release)(struct report *report); /* what the implementation holds; may be NULL */
+
+    /* Set by `finish`. The first table is the main one, and the only one in CSV. */
+    struct table tables[REPORT_TABLES];
+    const char *facts_key; /* of a report that is one object instead */
+    facts facts;
+};
+
+/* A zeroed block of `size` bytes that starts with `prototype`, attached to the ledger. */
+void *report_create(size_t size, const struct report *prototype,
+                    const struct report_context *context) __attribute__((returns_nonnull));
+void report_destroy(struct report *report);
+
+/* `value` if the source has any of `sights`, otherwise NO_VALUE. */
+static inline int64_t report_if_seen(const struct report *report, unsigned sights, int64_t value)
+{
+    return report->context.info->sees & sights ? value : NO_VALUE;
+}
+
+/* Who a thread was, for a row that outlives it. */
+struct identity {
+    int64_t tid, pid;
+    const char *comm;
+};
+
+struct identity report_identify(const struct thread *thread);

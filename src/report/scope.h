@@ -1,0 +1,48 @@
+/* Which threads and CPUs a report is about. The ledger always follows all of them. */
+#pragma once
+
+#include "ledger/ledger.h"
+
+enum selector_kind { SELECT_PID, SELECT_NAME, SELECT_TID, SELECT_CGROUP };
+
+struct selector {
+    enum selector_kind kind;
+    int64_t id;
+    const char *text; /* as typed */
+    const char *path; /* of a cgroup, within its hierarchy */
+    int hierarchy;    /* of a cgroup; -1 for either */
+    bool matched;
+    int32_t owner; /* if a "pid" turned out to be a thread, its process */
+};
+
+/* A zeroed one takes in everything. */
+struct scope {
+    struct strpool strings;
+    struct scope_text text;
+    VEC(struct selector) selectors;
+    VEC(bool) cpus;
+    bool by_id, by_cgroup;
+    bool program; /* the traced program and its descendants */
+};
+
+/* `text` must outlive the scope. */
+bool scope_parse(struct scope *scope, const struct scope_text *text, struct error *error);
+void scope_free(struct scope *scope);
+
+static inline bool scope_limits_threads(const struct scope *scope)
+{
+    return scope->program || scope->selectors.count;
+}
+
+static inline bool scope_has_cpu(const struct scope *scope, int cpu)
+{
+    return !scope->cpus.count || ((size_t)cpu < scope->cpus.count && scope->cpus.items[cpu]);
+}
+
+/* Notes which selectors have matched. */
+bool scope_has_thread(struct scope *scope, const struct thread *thread);
+
+/* Fails if a process or thread that was asked for has matched nothing, or if no CPU of the scope is
+ * in the ledger. `live` words the message. An empty cgroup is an error only in a file. */
+bool scope_check_matched(const struct scope *scope, const struct ledger *ledger, bool live,
+                         struct error *error);

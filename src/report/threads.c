@@ -1,0 +1,186 @@
+#include "report/threads.h"
+
+#include "report/blame.h"
+
+#define ROW struct thread_row
+
+const struct column threads_columns[] = {
+    COLUMN(tid, "TID", COLUMN_NUMBER, "the thread; a reused id has a row for each of its owners"),
+    COLUMN(pid, "PID", COLUMN_NUMBER, "its process"),
+    COLUMN(comm, "COMM", COLUMN_TEXT, "its last name"),
+    SHARE(NULL, on_cpu_ns, "CPU", interval_ns, "running + interrupted, as a share of the interval"),
+    SHARE("procstat_cpu_ns", procstat_cpu_ns, "TOP-SAYS", interval_ns,
+          "utime + stime according to /proc"),
+    COLUMN(wall_ns, NULL, COLUMN_MS, "its life inside the interval: the sum of the next six"),
+    COLUMN(running_ns, "RUNNING", COLUMN_MS, "on a CPU, doing its own work"),
+    COLUMN(interrupted_ns, "INTERRUPTED", COLUMN_MS, "on a CPU, under an interrupt"),
+    COLUMN(queued_ns, "QUEUED", COLUMN_MS, "runnable, and waiting for a CPU"),
+    COLUMN(throttled_ns, NULL, COLUMN_MS, "held back by a quota; null, and counted as queued"),
+    COLUMN(blocked_ns, "BLOCKED", COLUMN_MS, "asleep"),
+    COLUMN(blocked_open_ns, "+", COLUMN_MARK, "of that, in sleeps that reach beyond the interval"),
+    COLUMN(unknown_ns, "UNKNOWN", COLUMN_MS, "time that the trace cannot vouch for"),
+    COLUMN(slices, "SLICES", COLUMN_NUMBER, "times it left a CPU"),
+    COLUMN(preemptions, "PREEMPTED", COLUMN_NUMBER, "of those, while still runnable"),
+    COLUMN(migrations, "MIGRATED", COLUMN_NUMBER, "moves to another CPU"),
+    NESTED(waited_for, blame_columns, "with --blame: who had the CPU while it was queued"),
+    {0},
+};
+
+struct account {
+    struct thread_row row;
+    int64_t read_ns; /* its time on CPU between the readings in `procstat_cpu_ns` */
+    bool on_scoped_cpu;
+};
+
+struct threads {
+    struct report report;
+    struct threads_options options;
+    struct report *blame;
+    VEC(struct account) accounts; /* by slot */
+    VEC(struct thread_row) rows;
+};
+
+static struct account *account_of(struct sink *sink, const struct thread *thread)
+{
+    return vec_at(&((struct threads *)sink)->accounts, thread->slot);
+}
+
+static void on_span(struct sink *sink, const struct span *span)
+{
+    struct account *account = account_of(sink, span->thread);
+    struct thread_row *row = &account->row;
+    int64_t length_ns = span->end_ns - span->start_ns;
+    row->wall_ns += length_ns;
+    account->on_scoped_cpu |= scope_has_cpu(((struct report *)sink)->context.scope, span->cpu);
+    if (span->term == TERM_RUNNING) {
+        row->running_ns += length_ns - span->irq_ns;
+        row->interrupted_ns += span->irq_ns;
+    } else if (span->term == TERM_QUEUED) {
+        row->queued_ns += length_ns;
+    } else if (span->term == TERM_BLOCKED) {
+        row->blocked_ns += length_ns;
+        row->blocked_open_ns += span->open ? length_ns : 0;
+    } else {
+        row->unknown_ns += length_ns;
+    }
+}
+
+static void on_episode(struct sink *sink, const struct episode *episode)
+{
+    if (episode->kind != EPISODE_SLICE || !episode->ended)
+        return;
+    struct thread_row *row = &account_of(sink, episode->thread)->row;
+    row->slices++;
+    row->preemptions += episode->ending == ENDING_PREEMPTED;
+}
+
+static void on_migration(struct sink *sink, const struct thread *thread)
+{
+    account_of(sink, thread)->row.migrations++;
+}
+
+static void on_reading(struct sink *sink, const struct reading *reading)
+{
+    if (!reading->thread)
+        return;
+    struct account *account = account_of(sink, reading->thread);
+    account->row.procstat_cpu_ns += reading->claimed_ns;
+    account->read_ns += reading->true_ns;
+}
+
+static void on_done(struct sink *sink, const struct thread *thread)
+{
+    struct threads *threads = (struct threads *)sink;
+    struct account account = *account_of(sink, thread);
+    struct thread_row *row = &account.row;
+    *account_of(sink, thread) = (struct account){0};
+    if (!account.on_scoped_cpu || (!row->wall_ns && !row->slices) ||
+        !scope_has_thread(threads->report.context.scope, thread))
+        return;
+
+    struct identity identity = report_identify(thread);
+    row->tid = identity.tid;
+    row->pid = identity.pid;
+    row->comm = identity.comm;
+    row->serial = (int64_t)thread->serial;
+    row->on_cpu_ns = row->running_ns + row->interrupted_ns;
+    /* The readings must cover the thread's time on CPU in this interval, and no other. */
+    if (llabs(account.read_ns - row->on_cpu_ns) > row->on_cpu_ns / 20 + MS)
+        row->procstat_cpu_ns = NO_VALUE;
+    vec_push(&threads->rows, *row);
+}
+
+static int compare_rows(const void *left, const void *right)
+{
+    const struct thread_row *a = left;
+    const struct thread_row *b = right;
+    if (a->sort_value != b->sort_value)
+        return compare64(b->sort_value, a->sort_value);
+    return a->tid != b->tid ? compare64(a->tid, b->tid) : compare64(a->serial, b->serial);
+}
+
+static int64_t sort_value(const struct column *sort, const struct thread_row *row)
+{
+    if (!sort)
+        return row->on_cpu_ns;
+    int64_t value = CELL(int64_t, row, sort->offset);
+    bool is_id = sort->offset == offsetof(ROW, tid) || sort->offset == offsetof(ROW, pid);
+    return is_id && value != NO_VALUE ? -value : value;
+}
+
+static void finish(struct report *report, const struct period *period)
+{
+    struct threads *threads = (struct threads *)report;
+    vec_each (row, &threads->rows) {
+        row->interval_ns = period->end_ns - period->start_ns;
+        row->interrupted_ns =
+            report_if_seen(report, SEES_HARDIRQS | SEES_SOFTIRQS, row->interrupted_ns);
+        row->throttled_ns = NO_VALUE;
+        row->procstat_cpu_ns = report_if_seen(report, SEES_PROCSTAT, row->procstat_cpu_ns);
+        row->sort_value = sort_value(threads->options.sort, row);
+    }
+    vec_sort(&threads->rows, compare_rows);
+    if (threads->options.limit && threads->rows.count > threads->options.limit)
+        threads->rows.count = threads->options.limit;
+    if (threads->blame)
+        vec_each (row, &threads->rows)
+            row->waited_for = blame_table(threads->blame, (uint64_t)row->serial);
+    report->tables[0] = TABLE("threads", threads_columns, &threads->rows);
+    report->tables[0].has_nested = threads->blame != NULL;
+}
+
+static void release(struct report *report)
+{
+    struct threads *threads = (struct threads *)report;
+    report_destroy(threads->blame);
+    vec_free(&threads->accounts);
+    vec_free(&threads->rows);
+}
+
+const struct column *threads_sort_column(const char *name)
+{
+    column_each (column, threads_columns) {
+        const char *rest = column->key ? after_prefix(column->key, name) : NULL;
+        if (rest && column->type <= COLUMN_MARK && (!*rest || strcmp(rest, "_ns") == 0))
+            return column;
+    }
+    return NULL;
+}
+
+struct report *threads_report_create(const struct report_context *context,
+                                     const struct threads_options *options)
+{
+    static const struct report prototype = {
+        .sink = {.thread_span = on_span,
+                 .episode = on_episode,
+                 .migration = on_migration,
+                 .reading = on_reading,
+                 .thread_done = on_done},
+        .finish = finish,
+        .release = release,
+    };
+    struct threads *threads = report_create(sizeof(*threads), &prototype, context);
+    threads->options = *options;
+    threads->blame = options->blame ? blame_report_create(context) : NULL;
+    return &threads->report;
+}

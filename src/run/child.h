@@ -1,0 +1,29 @@
+/* The traced program. It is forked before tracing starts and held until the window opens, so that
+ * all of its life is inside, and none of our privileges or priority is. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "event/source.h"
+
+/* A zeroed one stands for no program, and every function accepts it. */
+struct child {
+    char *const *argv;
+    pid_t pid;
+    int channel; /* carries the word to go, and back the reason if exec fails */
+    bool released, reaped, stopped;
+    int status;
+};
+
+/* With `quiet`, its standard output goes to standard error. */
+bool child_fork(struct child *child, char *const *argv, bool quiet, struct error *error);
+bool child_release(struct child *child, struct error *error);
+bool child_has_ended(struct child *child);
+
+/* Ends it if it still runs: SIGTERM, and SIGKILL two seconds later. */
+void child_stop(struct child *child);
+
+/* Puts the command, and how it ended if it has, into the source's info. */
+void child_describe(const struct child *child, struct source *source);
+/* As a shell gives it; 0 if we ended the program. */
+int child_exit_status(const struct child *child);

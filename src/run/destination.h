@@ -1,0 +1,16 @@
+/* Files that we write. Each is checked before the trace starts and opened only when there is
+ * something to put in it, so that a run that fails destroys nothing. "-" is standard output. */
+#pragma once
+
+#include "base/error.h"
+
+/* Fails if `path` cannot be written, is the file `input` (which may be NULL), or would replace a
+ * file without leave. */
+bool destination_check(const char *path, const char *input, bool may_replace, struct error *error);
+
+/* A descriptor for a new file that only its owner can read, or -1. */
+int destination_open_private(const char *path, bool may_replace, struct error *error);
+
+/* Where a live `explain` keeps its recording. It makes the folder if it can. The caller frees it.
+ */
+char *destination_cache_path(void);

@@ -1,0 +1,105 @@
+#include "run/pipeline.h"
+
+static void begin_interval(struct pipeline *pipeline, int64_t start_ns)
+{
+    int64_t interval_ns = pipeline->schedule.interval_ns;
+    pipeline->in_range = true;
+    pipeline->start_ns = start_ns;
+    pipeline->edge_ns =
+        interval_ns ? min64(pipeline->stop_ns, start_ns + interval_ns) : pipeline->stop_ns;
+    pipeline->hooks.begin(pipeline->hooks.user, start_ns);
+}
+
+static bool end_interval(struct pipeline *pipeline, int64_t end_ns, bool at_end_of_input,
+                         struct error *error)
+{
+    struct period period = {
+        .start_ns = pipeline->start_ns,
+        .end_ns = end_ns,
+        .window_ns = pipeline->window_ns,
+        .partial = !at_end_of_input || pipeline->start_ns != pipeline->window_ns,
+        .tally = ledger_cut(pipeline->ledger, end_ns),
+    };
+    pipeline->done = at_end_of_input || end_ns == pipeline->stop_ns;
+    return pipeline->hooks.end(pipeline->hooks.user, &period, pipeline->done, error);
+}
+
+static bool cross_edge(struct pipeline *pipeline, struct error *error)
+{
+    if (!pipeline->in_range)
+        ledger_cut(pipeline->ledger, pipeline->edge_ns);
+    else if (!end_interval(pipeline, pipeline->edge_ns, false, error))
+        return false;
+    if (!pipeline->done)
+        begin_interval(pipeline, pipeline->edge_ns);
+    return true;
+}
+
+static bool outside(const struct pipeline *pipeline, const char *where, int64_t time_ns,
+                    struct error *error)
+{
+    return error_set(
+        error,
+        "--time is outside this trace, which %s at %.6f (+%.6f); `cpuwhy info` shows its window",
+        where, ratio(time_ns, SECOND), ratio(time_ns - pipeline->window_ns, SECOND));
+}
+
+static bool open_window(struct pipeline *pipeline, int64_t window_ns, struct error *error)
+{
+    const struct schedule *schedule = &pipeline->schedule;
+    int64_t start_ns = range_start_ns(&schedule->range, window_ns);
+    pipeline->in_window = true;
+    pipeline->window_ns = window_ns;
+    pipeline->edge_ns = start_ns;
+    pipeline->stop_ns = range_stop_ns(&schedule->range, window_ns);
+    if (schedule->duration_ns)
+        pipeline->stop_ns = min64(pipeline->stop_ns, start_ns + schedule->duration_ns);
+    if (pipeline->stop_ns <= start_ns)
+        return outside(pipeline, "starts", window_ns, error);
+    return pipeline->hooks.window(pipeline->hooks.user, error) &&
+           (start_ns > window_ns || cross_edge(pipeline, error));
+}
+
+/* Intervals are half-open. But a reading taken on an edge closes the interval before it, and so do
+ * the events that a trace ends with. */
+static bool is_past_edge(const struct pipeline *pipeline, const struct batch *batch,
+                         const struct event *event)
+{
+    if (event->time_ns != pipeline->edge_ns)
+        return event->time_ns > pipeline->edge_ns;
+    bool ends_here = batch->last && batch->watermark_ns == pipeline->edge_ns &&
+                     pipeline->edge_ns != pipeline->stop_ns;
+    return event->kind != EVENT_COUNTER && !ends_here;
+}
+
+bool pipeline_feed(struct pipeline *pipeline, const struct batch *batch, struct error *error)
+{
+    for (size_t i = 0; i < batch->count; i++) {
+        const struct event *event = &batch->events[i];
+        while (pipeline->in_window && !pipeline->done && is_past_edge(pipeline, batch, event))
+            if (!cross_edge(pipeline, error))
+                return false;
+        if (pipeline->done)
+            return true;
+        if (event->kind == EVENT_WINDOW && pipeline->in_window)
+            continue;
+        ledger_feed(pipeline->ledger, event);
+        if (event->kind == EVENT_WINDOW && !open_window(pipeline, event->time_ns, error))
+            return false;
+    }
+    while (pipeline->in_window && !pipeline->done && batch->watermark_ns > pipeline->edge_ns)
+        if (!cross_edge(pipeline, error))
+            return false;
+    return true;
+}
+
+bool pipeline_finish(struct pipeline *pipeline, int64_t end_ns, struct error *error)
+{
+    if (pipeline->done)
+        return true;
+    if (!pipeline->in_window)
+        return error_set(error, "the trace ended before its first event; trace for longer");
+    if (!pipeline->in_range)
+        return outside(pipeline, "ends", end_ns, error);
+    return end_interval(pipeline, end_ns, true, error);
+}

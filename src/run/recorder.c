@@ -1,0 +1,52 @@
+#include "run/recorder.h"
+
+#include "base/util.h"
+#include "run/destination.h"
+
+void recorder_init(struct recorder *recorder, const char *path, bool may_replace,
+                   const struct source_info *info)
+{
+    *recorder =
+        (struct recorder){path, may_replace, path ? recording_writer_create(path, info) : NULL, 0};
+}
+
+void recorder_close(struct recorder *recorder)
+{
+    recording_writer_destroy(recorder->writer);
+    *recorder = (struct recorder){0};
+}
+
+bool recorder_start(struct recorder *recorder, struct error *error)
+{
+    if (!recorder->writer)
+        return true;
+    int fd = destination_open_private(recorder->path, recorder->may_replace, error);
+    recording_writer_start(recorder->writer, fd);
+    return fd >= 0;
+}
+
+bool recorder_add(struct recorder *recorder, const struct batch *batch, const struct ledger *ledger,
+                  struct error *error)
+{
+    if (!recorder->writer)
+        return true;
+    if (!recording_writer_add(recorder->writer, batch, error))
+        return false;
+    int64_t due_ns = recording_writer_checkpoint_due(recorder->writer);
+    if (due_ns == NO_VALUE || batch->last)
+        return true;
+    event_list state = {0};
+    ledger_checkpoint(ledger, due_ns, &state);
+    bool done = recording_writer_checkpoint(recorder->writer, &state, error);
+    vec_free(&state);
+    return done;
+}
+
+bool recorder_finish(struct recorder *recorder, struct error *error)
+{
+    if (!recorder->writer)
+        return true;
+    bool done = recording_writer_finish(recorder->writer, error);
+    recorder->bytes = recording_writer_bytes(recorder->writer);
+    return done;
+}

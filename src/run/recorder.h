@@ -1,0 +1,25 @@
+/* Keeps a run's recording: the events as they come, and the ledger's state as checkpoints. */
+#pragma once
+
+#include "formats/recording_writer.h"
+#include "ledger/ledger.h"
+
+/* A zeroed one records nothing, and every function accepts it. */
+struct recorder {
+    const char *path;
+    bool may_replace;
+    struct recording_writer *writer;
+    int64_t bytes; /* once it is finished */
+};
+
+/* `path` may be NULL. */
+void recorder_init(struct recorder *recorder, const char *path, bool may_replace,
+                   const struct source_info *info);
+void recorder_close(struct recorder *recorder);
+
+/* Creates the file. */
+bool recorder_start(struct recorder *recorder, struct error *error);
+/* The ledger must have been fed the batch. */
+bool recorder_add(struct recorder *recorder, const struct batch *batch, const struct ledger *ledger,
+                  struct error *error);
+bool recorder_finish(struct recorder *recorder, struct error *error);

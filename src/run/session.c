@@ -1,0 +1,234 @@
+#include "run/session.h"
+
+#include "base/memory.h"
+#include "base/units.h"
+#include "formats/open.h"
+#include "run/child.h"
+#include "run/recorder.h"
+#include "run/signals.h"
+#include "run/watchlist.h"
+
+/* A parent hears of an exit a moment before the thread's last switch. */
+#define EXIT_LAG_NS (5 * MS)
+
+struct session {
+    const struct session_options *options;
+    const struct session_hooks *hooks;
+    struct child child;
+    struct source *source;
+    struct scope scope;
+    struct sink matcher; /* shows every thread to the scope, whatever the report looks at */
+    struct pipeline pipeline;
+    struct recorder recorder;
+    struct report *report;
+    bool warned_of_loss;
+};
+
+static bool is_live(const struct session *session)
+{
+    return !session->options->input;
+}
+
+static void pick_threads(void *user, thread_id_list *threads)
+{
+    struct session *session = user;
+    watchlist_pick(session->pipeline.ledger, &session->scope, threads);
+}
+
+static void match_thread(struct sink *sink, const struct thread *thread)
+{
+    struct session *session = (struct session *)((char *)sink - offsetof(struct session, matcher));
+    scope_has_thread(&session->scope, thread);
+}
+
+/* With no scope of its own, a report takes the one that the trace was made with. */
+static bool settle_scope(struct session *session, struct error *error)
+{
+    struct source_info *info = &session->source->info;
+    struct scope_text text = session->options->scope;
+    bool names_threads = text.pids || text.tids || text.cgroups;
+    if (!names_threads && !session->options->system_wide) {
+        const char *cpus = text.cpus;
+        text = info->scope;
+        text.cpus = cpus ? cpus : text.cpus;
+    }
+    scope_free(&session->scope);
+    if (!scope_parse(&session->scope, &text, error))
+        return false;
+    session->scope.program = !session->scope.selectors.count && !session->options->system_wide &&
+                             info->program && !info->scope.everything;
+    if (session->scope.by_cgroup && !(info->sees & SEES_CGROUPS))
+        return error_set(error,
+                         "this trace does not say which cgroup a thread is in; use -p or -t");
+    return true;
+}
+
+/* A recording that only comes with the result must not cost the result. */
+static bool tolerate(struct session *session, const struct error *error)
+{
+    if (!session->options->recording_is_extra)
+        return false;
+    AUTO_FREE char *message =
+        memory_printf("the trace is not saved (--no-save turns that off): %.*s",
+                      (int)strcspn(error->message, ";"), error->message);
+    session->hooks->warn(message);
+    recorder_close(&session->recorder);
+    return true;
+}
+
+static bool on_window(void *user, struct error *error)
+{
+    struct session *session = user;
+    const struct ledger *ledger = session->pipeline.ledger;
+    if (!settle_scope(session, error))
+        return false;
+    if (is_live(session)) {
+        for (size_t slot = 0; slot < ledger_slots(ledger); slot++)
+            if (ledger_thread(ledger, slot))
+                scope_has_thread(&session->scope, ledger_thread(ledger, slot));
+        if (!scope_check_matched(&session->scope, ledger, true, error))
+            return false;
+    }
+    if (session->hooks->started)
+        session->hooks->started(session->hooks->user);
+    return child_release(&session->child, error) &&
+           (recorder_start(&session->recorder, error) || tolerate(session, error));
+}
+
+static void on_begin(void *user, int64_t start_ns)
+{
+    struct session *session = user;
+    struct report_context context = {
+        .ledger = session->pipeline.ledger,
+        .info = &session->source->info,
+        .scope = &session->scope,
+        .start_ns = start_ns,
+    };
+    if (!is_live(session))
+        ledger_attach(context.ledger, &session->matcher);
+    session->report = session->hooks->create(session->hooks->user, &context);
+}
+
+static void warn_of_limits(struct session *session, const struct period *period, bool last)
+{
+    const struct source_info *info = &session->source->info;
+    if (period->tally.gaps && !info->truncated && !session->warned_of_loss) {
+        AUTO_FREE char *count = memory_printf("%s ", units_count(period->tally.lost_events).text);
+        AUTO_FREE char *message =
+            memory_printf("%sevents were lost, and the time that they hide is booked as unknown%s",
+                          period->tally.lost_events ? count : "",
+                          is_live(session) ? "; a larger --buffer helps" : "");
+        session->hooks->warn(message);
+        session->warned_of_loss = true;
+    }
+    if (last && info->warning)
+        session->hooks->warn(info->warning);
+    if (last && session->scope.text.pids && !(info->sees & SEES_PIDS))
+        session->hooks->warn("this trace has no process ids, so -p selects single threads; ftrace "
+                             "records them with options/record-tgid");
+}
+
+static bool on_end(void *user, const struct period *period, bool last, struct error *error)
+{
+    struct session *session = user;
+    struct report *report = session->report;
+    const char *input = session->options->input;
+    bool done = !last || is_live(session) ||
+                scope_check_matched(&session->scope, session->pipeline.ledger, false, error);
+    if (done) {
+        warn_of_limits(session, period, last);
+        report->context.recording =
+            input && strcmp(input, "-") != 0 ? input : session->recorder.path;
+        report->finish(report, period);
+        done = session->hooks->emit(session->hooks->user, report, period, error);
+    }
+    report_destroy(report);
+    session->report = NULL;
+    return done;
+}
+
+static bool open_live(struct session *session, struct error *error)
+{
+    const struct session_options *options = session->options;
+    if (options->program &&
+        !child_fork(&session->child, options->program, options->quiet_program, error))
+        return false;
+    signals_catch(false);
+    struct live_options live = {
+        .duration_ns = options->schedule.duration_ns,
+        .interval_ns = options->schedule.interval_ns,
+        .ring_bytes = options->ring_bytes,
+        .program = session->child.pid,
+        .pick_threads = pick_threads,
+        .context = session,
+    };
+    session->source = live_open(&live, error);
+    if (!session->source)
+        return false;
+    session->source->info.scope = options->scope;
+    session->source->info.scope.everything = options->system_wide;
+    child_describe(&session->child, session->source);
+    return true;
+}
+
+static bool open_source(struct session *session, struct error *error)
+{
+    const char *input = session->options->input;
+    if (!input)
+        return open_live(session, error);
+    if (strcmp(input, "-") == 0)
+        signals_catch(true);
+    session->source = formats_open(input, error);
+    return session->source != NULL;
+}
+
+static bool pump(struct session *session, struct error *error)
+{
+    struct source *source = session->source;
+    struct batch batch = {0};
+    while (!batch.last && !session->pipeline.done) {
+        if (source->stop && (child_has_ended(&session->child) || signals_want_stop()))
+            source->stop(source, units_now_ns() + EXIT_LAG_NS);
+        if (!source->read(source, &batch, error))
+            return false;
+        batch.last |= !source->stop && signals_want_stop();
+        if (!pipeline_feed(&session->pipeline, &batch, error))
+            return false;
+        if (!recorder_add(&session->recorder, &batch, session->pipeline.ledger, error) &&
+            !tolerate(session, error))
+            return false;
+    }
+    child_stop(&session->child);
+    child_describe(&session->child, source);
+    if (!recorder_finish(&session->recorder, error) && !tolerate(session, error))
+        return false;
+    return pipeline_finish(&session->pipeline, batch.watermark_ns, error);
+}
+
+bool session_run(const struct session_options *options, const struct session_hooks *hooks,
+                 struct session_result *result, struct error *error)
+{
+    struct session session = {
+        .options = options, .hooks = hooks, .matcher = {.thread_done = match_thread}};
+    bool done = scope_parse(&session.scope, &options->scope, error) && open_source(&session, error);
+    if (done) {
+        session.pipeline = (struct pipeline){
+            .ledger = ledger_create(&session.source->info),
+            .schedule = options->schedule,
+            .hooks = {on_window, on_begin, on_end, &session},
+        };
+        if (is_live(&session))
+            session.pipeline.schedule.duration_ns = 0; /* the source ends by itself */
+        recorder_init(&session.recorder, options->record_path, options->may_replace,
+                      &session.source->info);
+        done = pump(&session, error);
+    }
+    child_stop(&session.child);
+    *result = (struct session_result){child_exit_status(&session.child), session.recorder.bytes};
+    recorder_close(&session.recorder);
+    report_destroy(session.report);
+    ledger_destroy(session.pipeline.ledger);
+    scope_free(&session.scope);
+    source_close(session.source);
+    return done;
+}

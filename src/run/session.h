@@ -1,0 +1,36 @@
+/* One run from source to results: it opens the source, starts the program, keeps the recording,
+ * and hands each interval's finished report to its caller. */
+#pragma once
+
+#include "run/pipeline.h"
+
+struct session_options {
+    const char *input; /* NULL to trace live */
+    char *const *program;
+    bool quiet_program; /* its output goes to standard error */
+    size_t ring_bytes;
+    struct schedule schedule;
+    struct scope_text scope;
+    bool system_wide; /* ignore the scope that a program or a recording brings */
+
+    const char *record_path;
+    bool may_replace;
+    bool recording_is_extra; /* if it cannot be written, warn and go on */
+};
+
+struct session_hooks {
+    void (*started)(void *user); /* may be NULL */
+    struct report *(*create)(void *user, const struct report_context *context);
+    bool (*emit)(void *user, const struct report *report, const struct period *period,
+                 struct error *error);
+    void (*warn)(const char *message);
+    void *user;
+};
+
+struct session_result {
+    int program_status;
+    int64_t recorded_bytes;
+};
+
+bool session_run(const struct session_options *options, const struct session_hooks *hooks,
+                 struct session_result *result, struct error *error);
