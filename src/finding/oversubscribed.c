@@ -11,6 +11,8 @@
 /* The average number of threads starved, on one CPU and in the scope. */
 #define LEAST_WAITERS 0.25
 #define SHORTEST_NS (100 * MS)
+/* A thread is counted among the waiters from this share of its life. */
+#define AFFECTED 0.01
 
 struct crowd {
     int64_t cpus, busy_ns;
@@ -67,7 +69,7 @@ static void count_thread(const struct survey *survey, const bool *crowded,
         crowd->hog = thread;
         crowd->hog_ns = process->number;
     }
-    if (!thread->in_scope || !sum.starved_ns)
+    if (!thread->in_scope || ratio(sum.starved_ns, thread->wall_ns) < AFFECTED)
         return;
     crowd->scoped_threads++;
     crowd->scoped_starved_ns += sum.starved_ns;

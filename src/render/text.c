@@ -136,11 +136,12 @@ static void say_scope(char **text, const struct scope *scope)
 static void say_program(char **text, const struct source_info *info)
 {
     if (info->program_stopped == 1)
-        memory_append(text, " The program was still running at the end, and was stopped.");
+        memory_append(text, "\nThe program was still running at the end, and was stopped.");
     else if (info->program_signal != NO_VALUE)
-        memory_append(text, " The program was killed by signal %" PRId64 ".", info->program_signal);
+        memory_append(text, "\nThe program was killed by signal %" PRId64 ".",
+                      info->program_signal);
     else if (info->program_exit_code != NO_VALUE)
-        memory_append(text, " The program exited with status %" PRId64 ".",
+        memory_append(text, "\nThe program exited with status %" PRId64 ".",
                       info->program_exit_code);
 }
 

@@ -1,10 +1,25 @@
 #include "report/scope.h"
 
+#include <unistd.h>
+
+#include "base/memory.h"
 #include "base/units.h"
 #include "base/util.h"
 
 /* The kernel keeps this much of a name. */
 #define COMM_LENGTH 15
+
+/* Where distributions mount the hierarchies. The last entry takes a path within either. */
+static const struct {
+    const char *folder;
+    int hierarchy;
+} mounts[] = {
+    {"/sys/fs/cgroup/unified", CGROUP_UNIFIED},
+    {"/sys/fs/cgroup/cpu,cpuacct", CGROUP_V1_CPU},
+    {"/sys/fs/cgroup/cpu", CGROUP_V1_CPU},
+    {"/sys/fs/cgroup", CGROUP_UNIFIED},
+    {"", -1},
+};
 
 static bool parse_id(const char *text, int64_t *id)
 {
@@ -37,16 +52,6 @@ static bool add_tid(struct scope *scope, const char *item, struct error *error)
 /* A path may be the one in /proc/PID/cgroup, or the folder where the hierarchy is mounted. */
 static bool add_cgroup(struct scope *scope, const char *item, struct error *error)
 {
-    static const struct {
-        const char *folder;
-        int hierarchy;
-    } mounts[] = {
-        {"/sys/fs/cgroup/unified", CGROUP_UNIFIED},
-        {"/sys/fs/cgroup/cpu,cpuacct", CGROUP_V1_CPU},
-        {"/sys/fs/cgroup/cpu", CGROUP_V1_CPU},
-        {"/sys/fs/cgroup", CGROUP_UNIFIED},
-        {"", -1},
-    };
     for (size_t i = 0; i < COUNT_OF(mounts); i++) {
         const char *path = after_prefix(item, mounts[i].folder);
         if (!path || (*path && *path != '/'))
@@ -162,6 +167,19 @@ bool scope_has_thread(struct scope *scope, const struct thread *thread)
     return by_id && by_cgroup && (!scope->program || thread->in_program);
 }
 
+static bool cgroup_exists(const struct selector *selector)
+{
+    for (size_t i = 0; mounts[i].hierarchy >= 0; i++) {
+        const char *sign =
+            mounts[i].hierarchy == CGROUP_UNIFIED ? "cgroup.controllers" : "cpu.shares";
+        AUTO_FREE char *path = memory_printf("%s%s/%s", mounts[i].folder, selector->path, sign);
+        if ((selector->hierarchy < 0 || selector->hierarchy == mounts[i].hierarchy) &&
+            access(path, F_OK) == 0)
+            return true;
+    }
+    return false;
+}
+
 static bool check_selector(const struct selector *selector, bool live, struct error *error)
 {
     static const char *const nouns[] = {
@@ -170,8 +188,14 @@ static bool check_selector(const struct selector *selector, bool live, struct er
         [SELECT_TID] = "thread",
         [SELECT_CGROUP] = "thread in cgroup",
     };
-    if (selector->matched || (live && selector->kind == SELECT_CGROUP))
+    if (selector->matched)
         return true;
+    if (live && selector->kind == SELECT_CGROUP)
+        return cgroup_exists(selector) ||
+               error_set(error,
+                         "there is no cgroup %s in the unified hierarchy or the cpu controller's; "
+                         "/proc/PID/cgroup has a process's paths",
+                         selector->text);
     if (selector->owner)
         return error_set(
             error,

@@ -29,7 +29,7 @@ const struct column threads_columns[] = {
 struct account {
     struct thread_row row;
     int64_t read_ns; /* its time on CPU between the readings in `procstat_cpu_ns` */
-    bool on_scoped_cpu;
+    bool was_read, on_scoped_cpu;
 };
 
 struct threads {
@@ -86,6 +86,7 @@ static void on_reading(struct sink *sink, const struct reading *reading)
     struct account *account = account_of(sink, reading->thread);
     account->row.procstat_cpu_ns += reading->claimed_ns;
     account->read_ns += reading->true_ns;
+    account->was_read = true;
 }
 
 static void on_done(struct sink *sink, const struct thread *thread)
@@ -105,7 +106,9 @@ static void on_done(struct sink *sink, const struct thread *thread)
     row->serial = (int64_t)thread->serial;
     row->on_cpu_ns = row->running_ns + row->interrupted_ns;
     /* The readings must cover the thread's time on CPU in this interval, and no other. */
-    if (llabs(account.read_ns - row->on_cpu_ns) > row->on_cpu_ns / 20 + MS)
+    int64_t uncovered_ns =
+        llabs(account.read_ns - row->on_cpu_ns) + (account.was_read ? 0 : row->unknown_ns);
+    if (uncovered_ns > row->on_cpu_ns / 20 + MS)
         row->procstat_cpu_ns = NO_VALUE;
     vec_push(&threads->rows, *row);
 }

@@ -1,0 +1,65 @@
+# The front door; Meson does the building. CI passes MESON_FLAGS=-Dwerror=true.
+
+MESON_FLAGS ?=
+# The system's own Python, which is the one that its pytest package is for.
+PYTHON ?= /usr/bin/python3
+
+C_FILES = $(wildcard src/*/*.[ch] tools/*.[ch] bench/*.c tests/*.c)
+SCRIPTS = .ci/run $(wildcard tools/*.sh)
+
+.PHONY: all demo test test-all lint format bench clean
+.NOTPARALLEL:
+
+# $(call build,FOLDER,FLAGS)
+define build
+	@[ -f $1/build.ninja ] || meson setup $1 $2 $(MESON_FLAGS)
+	@ninja -C $1
+endef
+
+define run-tests
+	$1/tests/unit
+	CPUWHY_BUILD=$1 $(PYTHON) -m pytest -q
+endef
+
+all:
+	@tools/packages.sh check build
+	$(call build,build)
+
+demo:
+	@tools/packages.sh install build
+	$(call build,build)
+	@tools/demo.sh build
+
+test:
+	@tools/packages.sh install build test
+	$(call build,build)
+	$(call run-tests,build)
+
+test-all:
+	@tools/packages.sh install build test
+	$(call build,build-sanitized,-Db_sanitize=address$(comma)undefined)
+	$(call run-tests,build-sanitized)
+
+lint:
+	@tools/packages.sh install build test lint
+	$(call build,build)
+	clang-format --dry-run --Werror $(C_FILES)
+	printf '%s\n' $(filter-out %.h %.bpf.c,$(C_FILES)) | xargs -n 8 -P $$(nproc) clang-tidy --quiet -p build
+	clang-tidy --quiet --checks=-performance-no-int-to-ptr src/capture/sched.bpf.c -- \
+		-target bpf -Isrc -idirafter /usr/include/$$(cc -print-multiarch)
+	$(PYTHON) -m flake8
+	$(PYTHON) -m mypy --strict bench
+	shellcheck $(SCRIPTS)
+
+format:
+	clang-format -i $(C_FILES)
+
+bench:
+	@tools/packages.sh install build bench
+	$(call build,build)
+	$(if $(filter 0,$(shell id -u)),,sudo) $(PYTHON) bench/bench.py build
+
+clean:
+	rm -rf build build-sanitized
+
+comma = ,

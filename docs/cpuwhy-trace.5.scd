@@ -1,0 +1,259 @@
+cpuwhy-trace(5)
+
+# NAME
+
+cpuwhy-trace - the format of cpuwhy's recordings
+
+# DESCRIPTION
+
+A recording holds the scheduler and interrupt events of a whole machine, and all
+that is needed to report on them elsewhere. This page specifies version 1.
+
+The file is a header followed by chunks, and is only ever appended to. Integers
+of a fixed size are little-endian. A _varint_ is an unsigned LEB128 number of at
+most ten bytes. A _block_ is a varint length and that many bytes. A checksum is
+the CRC-32 of zlib and gzip. Times are nanoseconds from 0 to 2^61 on the trace's
+clock, which is CLOCK_MONOTONIC for a live trace.
+
+# FILE HEADER
+
+[[ *Offset*
+:[ *Size*
+:[ *Content*
+|  0
+:  8
+:  the bytes 89 43 50 55 57 48 59 0a
+|  8
+:  4
+:  the version, 1
+|  12
+:  4
+:  the checksum of the 12 bytes before
+
+# CHUNKS
+
+Each chunk is a header of 44 bytes, then its stored payload.
+
+[[ *Offset*
+:[ *Size*
+:[ *Content*
+|  0
+:  4
+:  the bytes c7 57 48 59
+|  4
+:  1
+:  kind: 1 info, 2 events, 3 checkpoint, 4 end
+|  5
+:  1
+:  the payload's encoding: 1
+|  6
+:  1
+:  compression: 0 none, 1 a single zstd frame
+|  7
+:  1
+:  zero
+|  8
+:  4
+:  sequence: the number of events chunks before this one
+|  12
+:  4
+:  the size of the stored payload, at most 128 MiB
+|  16
+:  4
+:  its size once decompressed, at most 128 MiB
+|  20
+:  8
+:  start time
+|  28
+:  8
+:  end time
+|  36
+:  4
+:  the checksum of the stored payload
+|  40
+:  4
+:  the checksum of the 40 bytes before
+
+A chunk decodes without any other. Its events lie between its start and its end,
+and no later chunk starts before that end. The window runs from the _window_
+event to the end time of the last chunk.
+
+An info chunk comes first, before each checkpoint, and before the end chunk. The
+end chunk has no payload; a file without one was cut off. cpuwhy ends an events
+chunk after half a second or 131,072 events. It writes a checkpoint every second
+while checkpoints take no more than a fifth of the file, and otherwise every ten
+seconds.
+
+# INFO
+
+The payload is a series of _key=value_ strings, each ended by a zero byte.
+Numbers are decimal. A later value replaces an earlier one. All keys are
+optional.
+
+*backend*
+	What captured the events: _bpf_ or _ftrace_.
+
+*hostname*, *kernel*, *arch*
+	From *uname*(2).
+
+*tick_ns*
+	The kernel's tick, 1/HZ.
+
+*realtime_offset_ns*
+	Added to a time, it gives the time since 1970.
+
+*sees*
+	Once for each thing that the source can see: _wakeups_, _hardirq_,
+	_softirq_, _pids_, _procstat_, _steal_, _cgroups_, _pidns_.
+
+*strict*
+	1 if the source calls the roll, delivers every wake-up, and sends a _running_
+	event before any interrupt that lands on an unexpected task.
+
+*program*, *program_pid*, *program_exit_code*, *program_signal*, *program_stopped*
+	The traced command, quoted for a shell, and how it ended. The last is 1 if
+	cpuwhy ended it.
+
+*scope_pids*, *scope_tids*, *scope_cgroups*, *scope_cpus*, *scope_everything*
+	The options *-p*, *-t*, *--cgroup* and *-C* as they were typed, and 1 for
+	*--system-wide*. They are the default scope of reports.
+
+*cost_ns*
+	The recorder's own CPU time in the window.
+
+*truncated*
+	1 if the recording was converted from a cut or damaged file.
+
+# EVENTS
+
+Events and checkpoint chunks have the same payload:
+
+. A varint count of strings, and a block for each. A string is any bytes but zero.
+. A block with one byte for each event, its kind, in time order.
+. Columns, up to the end. Each is three bytes (kind, field, predictor) and a
+  block of values, one for each event of that kind.
+
+Every event has the same eight fields. A field without a column is zero.
+
+[[ *Field*
+:[ *Name*
+:[ *Content*
+|  0
+:  
+:  one plain byte: the low 8 bits of the step
+|  1
+:  
+:  the step shifted right by 8
+|  2
+:  cpu
+:  below 16,384
+|  3
+:  flags
+:  below 256
+|  4
+:  tid
+:  below 2^31; 0 is the CPU's idle task
+|  5
+:  current
+:  another tid
+|  6
+:  value
+:  at most 2^59, or 2^40 for a gap
+|  7
+:  name
+:  the number of a string, from 1; 0 for none
+
+The _step_ is the time since the event before, or since the chunk's start. Fields
+1 to 7 are varints. With predictor 0 the varint is the value. Otherwise it is the
+value minus a prediction, zigzag-coded (0, -1, 1, -2 become 0, 1, 2, 3).
+Predictor 1 predicts this column's last value on the same CPU. Predictor 2
+predicts the _tid_ of the last switch on the same CPU. Both start at 0 in each
+chunk. Fields 0 to 2 always have predictor 0.
+
+## Kinds
+
+*1 window*
+	Booking starts. The events before it only establish state.
+
+*2 switch*
+	_current_ leaves the CPU and _tid_ enters. _flags_ is the state that
+	_current_ is left in: 0 runnable, 1 sleeping, 2 uninterruptible, 3 waiting
+	for I/O, 4 parked or an idle kernel thread, 5 stopped, 6 dead.
+
+*3 waking*, *4 wakeup*, *5 wakeup-new*
+	The kernel's tracepoints of these names, for _tid_. _current_ is the task on
+	the waker's CPU. It is the waker unless an interrupt is open there, or _flags_
+	is 1 (hardirq) or 2 (softirq). _value_ is the thread's CPU plus 1, or 0.
+
+*6 migrate*
+	_tid_ moves to CPU _value_.
+
+*7 fork*
+	_current_ creates _tid_, called _name_, in process _value_ (0 if unknown). It
+	inherits what kinds 19 to 21 say.
+
+*8 exec*
+	The thread that had the id _value_ has run exec, and has the id _tid_.
+
+*9 name*
+	_tid_ is called _name_ and belongs to process _value_. Either may be zero.
+
+*10 irq-entry*, *11 irq-exit*
+	A handler starts, and the innermost one ends. _flags_ is 0 for a device
+	interrupt, 1 for an x86 vector and 2 for a softirq. An entry has the number in
+	_value_, and a _name_.
+
+*12 running*
+	_tid_ is seen on the CPU, though no switch said so.
+
+*13 gap*, *14 resume*
+	_value_ events are missing. _flags_ says where: 0 on this CPU, since its last
+	event; 1 on this CPU, from now until its _resume_; 2 on all CPUs, from now
+	until the next roll call; 3 nowhere, but this CPU has gone offline since its
+	last event; 4 at no known place.
+
+*15 roll-begin*, *16 thread*, *17 roll-end*
+	A roll call, with a _thread_ event for each thread that exists: its process in
+	_value_, its parent process in _current_, its _name_ and its last _cpu_. The
+	low four bits of _flags_ are its state as for a switch, or 7 if that is not
+	known; 16 marks a kernel thread. An answer may be as old as _roll-begin_, so
+	any event about the thread since then overrides it.
+
+*18 counter*
+	The counter _flags_ reads _value_. For _cpu_, in nanoseconds from /proc/stat:
+	0 user and nice, 1 system, 2 irq, 3 softirq, 4 idle, 5 iowait, 6 steal. These
+	seven come together, in this order. For _cpu_: 7 its frequency in kHz. For
+	_tid_, in nanoseconds: 8 stime, 9 utime plus stime.
+
+*19 cgroup*
+	_tid_ is in the cgroup _name_, of the unified hierarchy if _flags_ is 0 and of
+	the version 1 cpu controller if it is 1.
+
+*20 pidns*
+	_tid_ is in the pid namespace whose inode is _value_.
+
+*21 program*
+	_tid_ is the traced program, or descends from it.
+
+# DAMAGE
+
+A reader that meets a bad checksum searches for the next valid chunk header. If
+the sequence shows that an events chunk is missing, all time up to the next
+checkpoint is unknown. A checkpoint restates the running task of each CPU and
+every thread, as a roll call; a reader that has missed nothing skips it. Reading
+can start at any info chunk that a checkpoint follows.
+
+# EXTENSION
+
+A reader skips chunks of unknown kinds, unknown info keys, columns of unknown
+fields, and events of unknown kinds, whose steps it still adds to the time. It
+ignores counters and cgroup hierarchies that it does not know. So stacks, samples
+and symbols can come as new fields, event kinds and chunk kinds without a new
+version.
+
+A reader refuses a higher version, and a chunk of a known kind whose encoding or
+compression it does not know. Every later cpuwhy reads version 1.
+
+# SEE ALSO
+
+*cpuwhy*(1)

@@ -1,0 +1,66 @@
+"""Runs the workload and the tracer, and reads what the workload says of itself."""
+
+import collections
+import contextlib
+import os
+import subprocess
+import time
+from pathlib import Path
+
+from support import CPUWHY, WORKLOAD, cannot_run, run
+
+Mark = collections.namedtuple("Mark", "pid tid cpu time cpu_ns voluntary involuntary")
+
+
+def need_two_cpus():
+    if len(os.sched_getaffinity(0)) < 2:
+        cannot_run("it needs two CPUs")
+
+
+def act(*words):
+    """Records one act of the workload. Returns the recording, and each thread's marks in order."""
+    run("record", "-f", "-o", "act.trace", "--", WORKLOAD, *words, "--marks", "marks")
+    marks = collections.defaultdict(list)
+    for line in Path("marks").read_text().splitlines():
+        mark = Mark(*map(int, line.split()))
+        marks[mark.tid].append(mark)
+    return Path("act.trace"), list(marks.values())
+
+
+def between(first, last):
+    return "--time", f"{first.time}ns,{last.time}ns"
+
+
+@contextlib.contextmanager
+def started(*words, **options):
+    options.setdefault("stdout", subprocess.DEVNULL)
+    with subprocess.Popen([str(word) for word in words], text=True, **options) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 30
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+@contextlib.contextmanager
+def recorder(path, *words):
+    """A `cpuwhy record` whose window has opened, which is when it creates the file."""
+    with started(CPUWHY, "record", "-o", path, *words, stderr=subprocess.PIPE) as process:
+        wait_for(lambda: os.path.exists(path) or process.poll() is not None)
+        assert process.poll() is None, process.stderr.read()
+        yield process
+
+
+def tid_named(pid, name):
+    def find():
+        paths = Path(f"/proc/{pid}/task").glob("*/comm")
+        return [int(path.parent.name) for path in paths if path.read_text() == name + "\n"]
+
+    wait_for(find)
+    return find()[0]

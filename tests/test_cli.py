@@ -1,0 +1,130 @@
+"""The command line: help, wrong usage, and failures."""
+
+import json
+import os
+import subprocess
+
+import pytest
+from ftrace import Text
+from support import CPUWHY, refusal, run
+
+
+@pytest.fixture
+def trace(save):
+    return save(Text(pids={12: 11}).switch(0, 0, 11, "S", 12).switch(5, 0, 12, "S", 0))
+
+
+@pytest.mark.parametrize(
+    "words, cause",
+    [
+        ("frobnicate", "'frobnicate' is not a command"),
+        ("--frob", "no option --frob"),
+        ("cpus --js", "no option --js"),
+        ("cpus -O", "no option -O"),
+        ("cpus --blame", "no option --blame"),
+        ("cpus --json=yes", "takes no value"),
+        ("cpus -d", "--duration needs a value"),
+        ("cpus -d soon", "not 'soon'"),
+        ("cpus -d 0", "above zero"),
+        ("cpus -d 99999999999999999999", "above zero"),
+        ("cpus --interval -1", "not '-1'"),
+        ("cpus --json --csv", "exclude each other"),
+        ("cpus -C 3-1", "not '3-1'"),
+        ("cpus -t main", "not 'main'"),
+        ("cpus -p 1,,2", "empty item"),
+        ("cpus -p 0", "idle task"),
+        ("cpus --cgroup app", "starts with /"),
+        ("cpus --time 1,2", "add -i"),
+        ("cpus -i x --time 5", "START,STOP"),
+        ("cpus -i x --time 5,4", "must come after"),
+        ("cpus -i x -i y", "given twice"),
+        ("cpus -i x -- true", "one or the other"),
+        ("cpus --", "followed by the program"),
+        ("cpus x.trace", "a file goes after -i"),
+        ("-d 1 cpus", "the command goes first"),
+        ("threads --sort colour", "cannot sort by 'colour'"),
+        ("record --stacks all", "the only setting is none"),
+        ("record --buffer 3M", "power of two"),
+        ("cpudist 1 0", "the count"),
+        ("cpudist 1 2 3", "does not expect '3'"),
+        ("doctor -- true", "runs no program"),
+    ],
+)
+def test_wrong_usage(words, cause):
+    assert cause in refusal(*words.split(), status=2)
+
+
+@pytest.mark.parametrize(
+    "words, cause",
+    [
+        ("threads -p 999", "no process 999"),
+        ("cpus -p 999", "no process 999"),
+        ("threads -p nginx", "no process called nginx"),
+        ("threads -t 11,999", "no thread 999"),
+        ("threads -p 12", "12 is a thread of process 11"),
+        ("cpus -C 5", "no CPU 5"),
+        ("threads --cgroup /app", "which cgroup"),
+        ("cpus --time +1,+2", "ends at 100.005000"),
+        ("cpus --time 1,2", "starts at 100.000000"),
+        ("cpus -o missing/out", "No such file"),
+        ("cpus -o .", "is a folder"),
+        ("cpus -o /dev/full", "No space left"),
+    ],
+)
+def test_failures(trace, words, cause):
+    assert cause in refusal(*words.split(), "-i", trace)
+
+
+def test_inputs_that_are_no_files():
+    assert "No such file" in refusal("-i", "missing")
+    assert "Is a directory" in refusal("-i", ".")
+
+
+def test_a_failure_leaves_the_output_file_alone(trace, save):
+    output = save("earlier result")
+    refusal("threads", "-i", trace, "-p", 999, "-o", output)
+    assert output.read_text() == "earlier result"
+    assert not run("threads", "-i", trace, "--json", "-o", output).stdout
+    assert len(json.loads(output.read_text())["threads"]) == 2
+
+
+def test_a_failed_write_to_standard_output_fails(trace):
+    with open("/dev/full", "w") as full:
+        assert "No space left" in refusal("cpus", "-i", trace, stdout=full)
+        assert "No space left" in refusal("--help", stdout=full)
+
+
+def test_a_closed_pipe_ends_quietly(trace):
+    reader, writer = os.pipe()
+    os.close(reader)
+    assert run("cpus", "-i", trace, stdout=writer, status=1).stderr == ""
+    os.close(writer)
+
+
+def test_a_pipe_is_reported_on_as_it_flows():
+    text = Text().switch(0, 0, 0, "R", 11)
+    for ms in range(100, 1600, 100):
+        text.mark(ms)
+    words = [CPUWHY, "cpus", "-i", "-", "--interval", "1s", "--json"]
+    with subprocess.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as tool:
+        tool.stdin.write(text.content())
+        tool.stdin.flush()
+        assert json.loads(tool.stdout.readline())["cpus"][0]["task_ns"] == 10**9
+        assert json.loads(tool.communicate()[0])["cpus"][0]["task_ns"] == 10**9 // 2
+
+
+@pytest.mark.parametrize("no_colour, coloured", [("", True), ("1", False)])
+def test_colour_is_for_terminals(save, no_colour, coloured):
+    trace = save(Text().switch(0, 0, 0, "R", 11).mark(0, 1).mark(1000))
+    ours, theirs = os.openpty()
+    run("-i", trace, stdout=theirs, env={**os.environ, "NO_COLOR": no_colour})
+    assert (b"\x1b[" in os.read(ours, 4096)) == coloured
+    assert "\x1b[" not in run("-i", trace).stdout
+    os.close(ours)
+    os.close(theirs)
+
+
+def test_help_and_version():
+    assert run("--version").stdout.startswith("cpuwhy ")
+    assert "runqlat" in run("--help").stdout == run("help").stdout
+    assert "queued_ns" in run("threads", "--help").stdout == run("help", "threads").stdout

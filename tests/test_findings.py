@@ -1,0 +1,205 @@
+"""Each rule on a machine that has the problem, and on a near twin that does not."""
+
+import random
+import shlex
+
+import pytest
+import recording as rec
+from ftrace import Text
+from support import MS, SECOND, US, findings, report, run, terms_ms, threads
+
+A, B = 11, 12
+USER_TICK = 10 * MS
+
+
+def ids(trace, *words):
+    return [finding["id"] for finding in findings(trace, *words)]
+
+
+def periodic(period, tick, seconds=20, sampled_process=False, work=0.2):
+    """One periodic thread on CPU 1, and the counters of a kernel that samples at each tick."""
+    jitter = random.Random(1).randrange
+    end = seconds * SECOND
+    trace = rec.Recording(tick_ns=tick).roll(0, {0: 0, 1: 0}, [(A, A, "mixer", rec.SLEEPING, 1)])
+    trace.add(0, rec.WINDOW)
+    runs = []
+    for due in range(tick // 2, end - 2 * period, period):
+        start = due + jitter(10 * US, 60 * US)
+        runs.append((start, start + int(work * period)))
+        trace.add(start - 5 * US, rec.WAKING, cpu=1, tid=A).switch(start, 1, 0, rec.RUNNABLE, A)
+        trace.switch(runs[-1][1], 1, A, rec.SLEEPING, 0)
+
+    for now in range(0, end + 1, 500 * MS):
+        over = [(start, min(stop, now)) for start, stop in runs if start < now]
+        sampled = sum((stop // tick - start // tick) * tick for start, stop in over)
+        exact = sum(stop - start for start, stop in over)
+        trace.procstat(now, 0, user=0, idle=now)
+        trace.procstat(now, 1, user=sampled, idle=now - sampled)
+        own = (sampled if sampled_process else exact) // USER_TICK * USER_TICK
+        trace.add(now, rec.COUNTER, tid=A, flags=rec.THREAD_CPU, value=own)
+    return trace
+
+
+@pytest.mark.parametrize(
+    "period, tick, beat",
+    [(4002 * US, 4 * MS, 8.004), (8004 * US, 4 * MS, 8.004), (2001 * US, 4 * MS, 4.002)],
+)
+def test_tick_aliasing(save, period, tick, beat):
+    (finding,) = findings(save(periodic(period, tick, work=0.3)))
+    assert (finding["id"], finding["severity"]) == ("tick-aliasing", "warning")
+    assert finding["subject"] == {"cpu": 1, "tid": A, "pid": A, "comm": "mixer"}
+    evidence = finding["evidence"]
+    assert evidence["period_ns"] == pytest.approx(period, abs=100)
+    assert evidence["beat_ns"] == pytest.approx(beat * SECOND, rel=0.05)
+    assert evidence["cpu_figure_wrong"] and not evidence["process_figure_wrong"]
+    assert f"mixer[{A}] wakes every {period / MS:.3f} ms" in finding["summary"]
+
+
+def test_a_board_whose_per_process_figure_is_sampled_too(save):
+    trace = save(periodic(10_005 * US, 10 * MS, seconds=45, sampled_process=True))
+    (finding,) = findings(trace)
+    assert finding["title"] == f"top is wrong about CPU 1 and mixer[{A}]"
+    assert f"per-process figure for mixer[{A}] swung between 0% and 100%" in finding["summary"]
+    assert finding["evidence"]["beat_ns"] == pytest.approx(20 * SECOND, rel=0.05)
+    second = threads(trace, "--time", "+1,+2")[A]
+    assert (second["procstat_cpu_ns"], terms_ms(second)["running"]) == (0, pytest.approx(200, 0.01))
+
+
+def test_a_thread_locked_to_the_tick(save):
+    (finding,) = findings(save(periodic(4 * MS, 4 * MS, seconds=5)))
+    assert "stayed at 0%; the true load held at 20%" in finding["summary"]
+    assert "stay in step" in finding["summary"] and finding["evidence"]["beat_ns"] is None
+
+
+@pytest.mark.parametrize("tick", [MS, 4 * MS, 10 * MS])
+def test_no_aliasing_at_another_period(save, tick):
+    assert ids(save(periodic(5300 * US, tick, sampled_process=True))) == []
+
+
+def test_a_wrong_figure_without_a_culprit_is_unexplained(save):
+    trace = periodic(5300 * US, 4 * MS, seconds=5)
+    trace.events = [e for e in trace.events if e.kind != rec.COUNTER]
+    for now in range(0, 5 * SECOND + 1, SECOND):
+        trace.procstat(now, 1, user=0, idle=now)
+    (finding,) = findings(save(trace))
+    assert finding["severity"] == "info" and "unexplained" in finding["summary"]
+    assert "tid" not in finding["subject"]
+
+
+def two_busy_cpus(handlers):
+    text = Text({A: "victim"}).switch(0, 0, 0, "R", A).switch(0, 1, 0, "R", B)
+    for ms in range(1000):
+        handlers(text, ms)
+    return text.mark(1000)
+
+
+def test_interrupt_theft(save):
+    trace = save(two_busy_cpus(lambda text, ms: text.irq(ms, ms + 0.15, 0)))
+    (finding,) = findings(trace)
+    assert (finding["id"], finding["impact_ns"]) == ("interrupt-theft", 150 * MS)
+    assert (finding["subject"]["tid"], finding["subject"]["cpu"]) == (A, 0)
+    assert (finding["evidence"]["irq"], finding["evidence"]["share"]) == ("eth0", 0.15)
+    assert "/proc/irq/24/" in finding["advice"]
+    assert ids(trace, "-t", B) == ids(trace, "-C", 1) == []
+
+
+def test_as_many_cheap_interrupts_steal_nothing(save):
+    assert ids(save(two_busy_cpus(lambda text, ms: text.irq(ms, ms + 0.005, 0)))) == []
+
+
+@pytest.mark.parametrize("delay, expected", [(0.001, ["interrupt-theft"]), (0.3, [])])
+def test_a_softirq_is_theft_unless_the_thread_raised_it(save, delay, expected):
+    def handlers(text, ms):
+        text.irq(ms, ms + 0.002, 0).irq(ms + 0.002 + delay, ms + 0.2 + delay, 0, "soft", 3)
+
+    assert ids(save(two_busy_cpus(handlers))) == expected
+
+
+def spinners(count, cpus):
+    text = Text()
+    for cpu in range(cpus):
+        text.switch(0, cpu, 0, "R", A + cpu) if cpu < count else text.mark(0, cpu)
+    return text.mark(1000)
+
+
+def test_single_cpu_saturated(save):
+    (finding,) = findings(save(spinners(1, 4)))
+    assert (finding["id"], finding["subject"]["tid"]) == ("single-cpu-saturated", A)
+    assert "25% busy" in finding["summary"]
+
+
+@pytest.mark.parametrize("count, cpus", [(1, 1), (2, 2), (7, 8), (0, 2)])
+def test_no_saturation_is_hidden_by_the_average(save, count, cpus):
+    assert ids(save(spinners(count, cpus).switch(1000, 0, A * (count > 0), "R", 99))) == []
+
+
+def test_a_cause_ranks_before_its_symptom(save):
+    text = Text().switch(0, 0, 0, "R", A).mark(0, 1).mark(0, 2).irq(100, 200, 0).mark(1000)
+    assert ids(save(text)) == ["interrupt-theft", "single-cpu-saturated"]
+
+
+def round_robin(count, slice_ms, turns=2000):
+    text = Text().switch(0, 0, 0, "R", A)
+    for turn in range(1, turns):
+        text.switch(turn * slice_ms, 0, A + (turn - 1) % count, "R", A + turn % count)
+    return text
+
+
+@pytest.mark.parametrize("count, severity", [(2, "warning"), (8, "critical")])
+def test_oversubscribed(save, count, severity):
+    (finding,) = findings(save(round_robin(count, 3)))
+    assert (finding["id"], finding["severity"]) == ("oversubscribed", severity)
+    assert finding["evidence"]["runnable_threads"] == pytest.approx(count, rel=0.01)
+
+
+def test_short_waits_are_not_oversubscription(save):
+    assert ids(save(round_robin(3, 0.1, turns=6000))) == []
+
+
+def test_waiting_for_an_idle_cpu_is_not_oversubscription(save):
+    """This is what a quota looks like."""
+    text = Text()
+    for ms in range(0, 2000, 100):
+        text.switch(ms, 0, 0, "R", A).switch(ms + 10, 0, A, "R", 0)
+    assert ids(save(text)) == []
+    (row,) = threads(save(text), "--blame")[A]["waited_for"]
+    assert (row["cause"], row["tid"], row["queued_ns"]) == ("idle", None, 19 * 90 * MS)
+
+
+@pytest.mark.parametrize("share, expected", [(0.3, ["warning"]), (0.15, ["info"]), (0.07, [])])
+def test_steal(save, share, expected):
+    trace = rec.Recording().roll(0, {0: A}, [(A, A, "job", rec.RUNNABLE, 0)]).add(0, rec.WINDOW)
+    for now in range(0, 5 * SECOND + 1, SECOND):
+        trace.procstat(now, 0, user=now - int(now * share), idle=0, steal=int(now * share))
+    found = findings(save(trace))
+    assert [(f["id"], f["severity"]) for f in found] == [("steal", level) for level in expected]
+    assert all(finding["impact_ns"] == int(5 * SECOND * share) for finding in found)
+
+
+def test_events_lost(save):
+    text = Text().switch(0, 0, 0, "R", A).switch(10, 0, A, "S", 0).lost(0, 1234).mark(100)
+    (finding,) = findings(save(text))
+    assert (finding["id"], finding["impact_ns"]) == ("events-lost", 90 * MS)
+    assert "1,234 events" in finding["summary"]
+
+
+def test_a_few_silently_missed_switches_merit_no_warning(save):
+    text = Text().switch(0, 0, 0, "R", A).switch(10, 0, B, "S", 0).mark(1000)
+    assert ids(save(text)) == []
+    assert "Nothing stands out." in run("-i", save(text)).stdout
+
+
+def test_check_sets_the_exit_status(save):
+    lossy = Text().switch(0, 0, 0, "R", A).lost(0, 1).mark(100)
+    for trace, status in (spinners(2, 2), 0), (spinners(1, 4), 3), (lossy, 4):
+        path = save(trace)
+        assert run("--check", "-i", path, status=status).stdout == run("-i", path).stdout
+
+
+def test_the_suggested_command_runs_on_the_same_part(save, tmp_path):
+    trace = save(round_robin(8, 3)).rename(tmp_path / "it's a trace")
+    result = report("explain", "-i", trace, "--time", "+1,+2")
+    name, *words = shlex.split(result["findings"][0]["command"])
+    again = report(*words)
+    assert (name, again["start_ns"], again["end_ns"]) == ("cpuwhy", result["start_ns"], result["end_ns"])
+    assert len(again["threads"][0]["waited_for"]) == 7

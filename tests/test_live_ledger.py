@@ -1,0 +1,127 @@
+"""Live numbers against the workload's own clocks and counts, and live findings.
+
+The machine may be busy with other things, so each bound allows for what the trace itself shows of
+that: steal, unknown time, and other threads' use of the CPUs.
+"""
+
+import pytest
+import recording as rec
+from live import act, between, need_two_cpus
+from support import MS, SECOND, US, by, cpus, findings, histogram, report, threads
+
+pytestmark = pytest.mark.usefixtures("can_trace")
+
+# /proc/stat counts steal in steps of 10 ms, and its readings are 100 ms apart.
+STEAL_STEP = 10 * MS
+
+
+def steal_around(trace, first, last):
+    part = f"{first.time - 100 * MS}ns,{last.time + 100 * MS}ns"
+    rows = cpus(trace, "--time", part).values()
+    if any(row["steal_ns"] is None for row in rows):
+        rows = cpus(trace).values()
+    return sum(row["steal_ns"] or 0 for row in rows)
+
+
+def compare(trace, first, last):
+    """The thread's row, and by how much its time on CPU is off once steal and unknown are aside."""
+    result = report("threads", "-i", trace, "-t", first.tid, *between(first, last))
+    (row,) = result["threads"]
+    excess = row["running_ns"] + row["interrupted_ns"] - (last.cpu_ns - first.cpu_ns)
+    if excess > 0:
+        return row, result["quality"], excess - steal_around(trace, first, last) - STEAL_STEP
+    return row, result["quality"], -excess - row["unknown_ns"]
+
+
+@pytest.mark.parametrize(
+    "words",
+    ["spin", "spin --threads 5", "periodic --period 10ms --work 1.5ms", "yield --work 50us", "lock"],
+)
+def test_time_and_slices_match_the_threads_own(words):
+    trace, cast = act(*words.split(), "-d", 2)
+    for first, *_, last in cast:
+        row, quality, error = compare(trace, first, last)
+        assert error <= 0.02 * (last.cpu_ns - first.cpu_ns) + 15 * US * (row["slices"] + 1)
+        switches = last.voluntary + last.involuntary - first.voluntary - first.involuntary
+        missed = quality["missed_switches"] + quality["stale_wakeups"] if row["unknown_ns"] else 0
+        assert switches - missed <= row["slices"] <= switches
+        assert row["unknown_ns"] < row["wall_ns"] / 2 and not quality["lost_events"]
+
+
+def test_slices_that_end_in_sleep_are_counted():
+    trace, ((first, *_, last),) = act("periodic", "--period", "10ms", "--work", "1.5ms", "-d", 1)
+    row = histogram("cpudist", trace, "-t", first.tid, *between(first, last))
+    slept = sum(bucket["blocked"] for bucket in row["buckets"])
+    missed = report("info", trace)["quality"]["missed_switches"]
+    assert last.voluntary - first.voluntary - 1 - missed <= slept <= last.voluntary - first.voluntary
+    assert slept > 0
+
+
+def test_aliasing_is_read_right_in_every_second_and_named():
+    trace, (marks,) = act("periodic", "-d", 10)
+    for first, last in zip(marks[::10], marks[10::10]):
+        assert compare(trace, first, last)[2] <= 0.02 * (last.time - first.time)
+
+    result = report("explain", "-i", trace)
+    (finding,) = (f for f in result["findings"] if f["id"] == "tick-aliasing")
+    assert (finding["subject"]["tid"], finding["subject"]["cpu"]) == (marks[0].tid, marks[0].cpu)
+    tick = result["source"]["tick_ns"]
+    assert finding["evidence"]["period_ns"] == pytest.approx(tick * 1.0005, rel=0.0002)
+    assert not finding["evidence"]["process_figure_wrong"]
+
+
+def own_findings(trace):
+    """Steal is the host's doing, and no workload can promise its absence."""
+    return [finding for finding in findings(trace) if finding["id"] != "steal"]
+
+
+def test_the_same_load_at_another_period_raises_no_warning():
+    trace, _ = act("periodic", "--period", "5.3ms", "-d", 5)
+    assert [f for f in own_findings(trace) if f["severity"] != "info"] == []
+
+
+def test_the_interrupt_storm():
+    need_two_cpus()
+    trace, (victim, _) = act("storm", "-d", 2)
+    finding = own_findings(trace)[0]
+    assert (finding["id"], finding["subject"]["tid"]) == ("interrupt-theft", victim[0].tid)
+    rows = report("irqs", "-i", trace, "-t", victim[0].tid)["irqs"]
+    assert rows[0]["name"] == finding["evidence"]["irq"]
+    assert sum(row["total_ns"] for row in rows) == threads(trace)[victim[0].tid]["interrupted_ns"]
+
+
+def test_a_pinned_spinner():
+    need_two_cpus()
+    trace, (marks,) = act("spin", "-d", 2)
+    finding = own_findings(trace)[0]
+    assert finding["id"] == "single-cpu-saturated"
+    assert (finding["subject"]["tid"], finding["subject"]["cpu"]) == (marks[0].tid, marks[0].cpu)
+
+
+def test_eight_spinners_on_two_cpus():
+    trace, cast = act("spin", "--threads", 8, "--cpus", 2, "-d", 2)
+    assert own_findings(trace)[0]["id"] == "oversubscribed"
+    tids = {marks[0].tid for marks in cast}
+    for tid, row in threads(trace, "--blame").items():
+        assert sum(other["queued_ns"] for other in row["waited_for"]) == row["queued_ns"]
+        assert tid not in tids or tids & {other["tid"] for other in row["waited_for"]}
+
+
+def test_top_agrees_about_a_spinner():
+    trace, (marks,) = act("spin", "-d", 1)
+    row = threads(trace)[marks[0].tid]
+    assert marks[-1].cpu_ns - 10 * MS <= row["procstat_cpu_ns"] <= marks[-1].cpu_ns + 10 * MS
+
+
+def test_wakers_forks_names_and_exits_are_recorded():
+    trace, (worker, holder, _) = act("lock", "-d", 1)
+    events = rec.events(trace)
+    pid, worker, holder = worker[0].pid, worker[0].tid, holder[0].tid
+    assert any(e.kind == rec.WAKING and (e.current, e.tid) == (holder, worker) for e in events)
+    assert any(e.kind == rec.FORK and (e.current, e.tid, e.value) == (pid, worker, pid) for e in events)
+    assert any(e.kind == rec.EXEC and e.tid == pid for e in events)
+    assert any(e.kind == rec.NAME and (e.tid, e.name) == (worker, "worker") for e in events)
+    rows = by("comm", threads(trace).values())
+    assert rows.keys() == {"workload", "worker", "holder", "ticker"}
+    assert rows["worker"]["wall_ns"] < rows["workload"]["wall_ns"] < 30 * SECOND
+    assert {"hardirq", "softirq"} == {row["kind"] for row in report("irqs", "-i", trace, "--system-wide")["irqs"]}

@@ -1,0 +1,229 @@
+"""A live run as a process: programs, signals, scopes, and the ways it can go wrong."""
+
+import json
+import os
+import re
+import shutil
+import signal
+import stat
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import pytest
+import recording as rec
+from live import recorder, started, tid_named, wait_for
+from support import (
+    CPUWHY,
+    MS,
+    SECOND,
+    WORKLOAD,
+    by,
+    cannot_run,
+    check_sums,
+    histogram,
+    refusal,
+    report,
+    run,
+    series,
+    threads,
+)
+
+pytestmark = pytest.mark.usefixtures("can_trace")
+
+
+def need_root():
+    if os.geteuid() != 0:
+        cannot_run("it needs root")
+
+
+def test_threads_that_never_switch_are_known():
+    with started("sleep", 60) as sleeper, started(WORKLOAD, "spin", "-d", 60) as busy:
+        spinner = tid_named(busy.pid, "spinner")
+        wait_for(lambda: "(sleep) S" in Path(f"/proc/{sleeper.pid}/stat").read_text())
+        parts = series("threads", "-d", 1, "--interval", "500ms", "-p", f"{sleeper.pid},workload")
+    assert len(parts) == 2
+    for part in parts:
+        rows = by("tid", part["threads"])
+        asleep = rows[sleeper.pid]
+        assert (asleep["comm"], asleep["blocked_ns"], asleep["slices"]) == ("sleep", 500 * MS, 0)
+        assert (rows[spinner]["pid"], rows[spinner]["wall_ns"]) == (busy.pid, 500 * MS)
+        assert rows[spinner]["blocked_ns"] == 0 < rows[spinner]["running_ns"]
+
+
+def test_every_online_cpu_is_there():
+    online = re.findall(r"^cpu(\d+)", Path("/proc/stat").read_text(), re.MULTILINE)
+    result = report("cpus", "-d", "300ms")
+    assert [row["cpu"] for row in result["cpus"]] == [int(cpu) for cpu in online]
+    assert result["end_ns"] - result["start_ns"] == 300 * MS
+
+
+def test_a_program_and_its_descendants():
+    outcome = run("threads", "--json", "--", "sh", "-c", "echo hello; (sleep 0.1; :); exit 7")
+    result = check_sums(json.loads(outcome.stdout))
+    assert sorted(row["comm"] for row in result["threads"]) == ["sh", "sh", "sleep"]
+    assert (result["program"]["exit_code"], outcome.stderr) == (7, "hello\n")
+
+
+def test_record_exits_as_the_program_did():
+    run("record", "--", "sh", "-c", "exit 7", status=7)
+    assert stat.S_IMODE(os.stat("cpuwhy.trace").st_mode) == 0o600
+    run("record", "--force", "--", "sh", "-c", "kill -USR1 $$", status=128 + signal.SIGUSR1)
+    assert report("info")["program"]["signal"] == signal.SIGUSR1
+
+
+def test_the_program_gets_none_of_our_priority_or_files():
+    script = "nice; ls /proc/self/fd; grep SigIgn /proc/self/status"
+    alone = subprocess.run(["sh", "-c", script], capture_output=True, text=True).stdout
+    assert run("record", "--", "sh", "-c", script).stdout == alone
+
+
+def test_a_program_that_outlives_the_trace_is_stopped():
+    program = report("cpus", "-d", "200ms", "--", "sleep", 60)["program"]
+    assert program["stopped"] and not Path(f"/proc/{program['pid']}").exists()
+
+
+def test_exec_from_a_second_thread():
+    code = "import os, threading; threading.Thread(target=os.execvp, args=('sleep', ['s', '.2'])).start()"
+    result = report("threads", "--", sys.executable, "-c", code + "; threading.Event().wait()")
+    (row,) = (row for row in result["threads"] if row["comm"] == "sleep")
+    assert row["tid"] == row["pid"] == result["program"]["pid"]
+    assert row["blocked_ns"] + row["unknown_ns"] >= 190 * MS
+
+
+def test_explain_keeps_the_trace_that_it_explains(tmp_path):
+    saved = tmp_path / "cache" / "cpuwhy" / "last.trace"
+    report("explain", "-d", "100ms", "--no-save")
+    assert not saved.exists()
+    live = report("explain", "--", WORKLOAD, "spin", "--threads", 8, "-d", 1)
+    again = report("explain", "-i", saved)
+    assert live["findings"] and all(live[key] == again[key] for key in ("findings", "cpus", "threads"))
+
+
+def test_explain_goes_on_if_it_cannot_save(monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", "/dev/null")
+    outcome = run("-d", "100ms")
+    assert "not saved" in outcome.stderr and "SWITCHES" in outcome.stdout
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_ends_the_capture_and_still_reports(number):
+    with started(CPUWHY, "cpudist", stdout=subprocess.PIPE) as tool:
+        assert tool.stdout.readline() == "Tracing on-CPU time... Hit Ctrl-C to end.\n"
+        time.sleep(0.2)
+        tool.send_signal(number)
+        assert "usecs               : count" in tool.stdout.read()
+        assert tool.wait() == 0
+
+
+def test_bccs_interval_and_count():
+    output = run("runqlat", "-T", "0.1", "3").stdout
+    assert len(re.findall(r"^\d\d:\d\d:\d\d$", output, re.MULTILINE)) == 3
+
+
+def test_failures_to_start_leave_nothing_behind():
+    with open("/proc/sys/kernel/pid_max") as limit:
+        assert "there is no process" in refusal("record", "-p", int(limit.read()))
+    assert "No such file" in refusal("record", "--", "./missing")
+    assert "no CPU 16000" in refusal("record", "-C", 16000, "--", "touch", "ran")
+    assert "no cgroup" in refusal("record", "--cgroup", "/no/such/group")
+    assert not {"cpuwhy.trace", "ran"} & set(os.listdir())
+
+
+def test_after_kill_9_the_recording_lacks_only_its_last_second():
+    with recorder("killed.trace") as tool:
+        time.sleep(2.2)
+        killed = time.monotonic_ns()
+        tool.kill()
+        tool.wait()
+    result = report("cpus", "-i", "killed.trace")
+    assert result["quality"]["truncated"] and result["end_ns"] >= killed - SECOND
+
+
+def test_after_a_full_disk_the_recording_lacks_only_its_last_second():
+    need_root()
+    os.mkdir("disk")
+    script = f"""
+        mount -t tmpfs -o size=256k none disk || exit
+        {CPUWHY} record -o disk/full.trace -- {WORKLOAD} yield --work 50us -d 60
+        status=$?
+        cp disk/full.trace . && exit $status
+    """
+    with recorder("witness.trace") as witness:
+        line = refusal("--mount", "sh", "-c", script, program="unshare")
+        witness.send_signal(signal.SIGINT)
+        assert witness.wait() == 0
+    assert "No space left" in line and "can be read" in line
+
+    result = report("cpus", "-i", "full.trace")
+    program = result["program"]["pid"]
+    events = rec.events(Path("witness.trace"))
+    stopped = max(e.time for e in events if e.kind == rec.SWITCH and e.current == program)
+    assert result["quality"]["truncated"] and result["end_ns"] >= stopped - SECOND
+
+
+def test_a_stalled_reader_gives_unknown_time_and_no_wrong_number():
+    words = [WORKLOAD, "yield", "--work", "20us", "-d", 60]
+    with started(*words) as busy, recorder("stalled.trace", "--buffer", "256K") as tool:
+        tid = tid_named(busy.pid, "yielder")
+        time.sleep(0.5)
+        tool.send_signal(signal.SIGSTOP)
+        with started("sleep", 60) as unseen_birth:
+            time.sleep(1.5)
+            tool.send_signal(signal.SIGCONT)
+            resumed = time.monotonic_ns()
+            time.sleep(1)
+            tool.send_signal(signal.SIGINT)
+            assert tool.wait() == 0 and "events were lost" in tool.stderr.read()
+
+    result = report("explain", "-i", "stalled.trace")
+    assert result["quality"]["lost_events"] > 0
+    assert "events-lost" in [finding["id"] for finding in result["findings"]]
+    rows = threads("stalled.trace")
+    assert rows[tid]["unknown_ns"] > 500 * MS and rows[unseen_birth.pid]["comm"] == "sleep"
+    for command in "cpudist", "runqlat":
+        assert histogram(command, "stalled.trace", "-p", busy.pid)["max_ns"] < 500 * MS
+    after = threads("stalled.trace", "--time", f"{resumed + 500 * MS}ns,")
+    assert after[tid]["running_ns"] > 0 and after[unseen_birth.pid]["blocked_ns"] > 0
+
+
+@pytest.fixture
+def cgroup():
+    need_root()
+    roots = [Path("/sys/fs/cgroup", name) for name in ("", "unified", "cpu")]
+    roots = [root for root in roots if os.access(root / "cgroup.procs", os.W_OK)]
+    if not roots:
+        cannot_run("no cgroup hierarchy is writable")
+    folder = Path(tempfile.mkdtemp(prefix="cpuwhy-test-", dir=roots[0]))
+    yield folder
+    wait_for(lambda: not (folder / "cgroup.procs").read_text())
+    folder.rmdir()
+
+
+def test_a_process_that_joins_a_cgroup_during_the_trace(cgroup):
+    script = f"echo $$ > {cgroup}/cgroup.procs; sleep 0.5; :"
+    result = report("threads", "--cgroup", cgroup, "--", "sh", "-c", script)
+    assert sorted(row["comm"] for row in result["threads"]) == ["sh", "sleep"]
+
+
+def test_an_ordinary_user_is_told_what_to_do():
+    need_root()
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o755)
+        nobody = dict(program=shutil.copy(CPUWHY, folder), user=65534, group=65534, cwd=folder)
+        remedy = f"sudo setcap cap_bpf,cap_perfmon+ep {nobody['program']}"
+        assert remedy in refusal("cpus", **nobody)
+        assert remedy in run("doctor", **nobody).stdout
+
+
+def test_the_two_capabilities_are_enough():
+    need_root()
+    words = ["--bounding-set=-all,+bpf,+perfmon", CPUWHY, "cpus", "--json", "-d", "100ms"]
+    assert check_sums(json.loads(run(*words, program="setpriv").stdout))["cpus"]
+
+
+def test_a_pid_namespace_is_refused_not_misread():
+    need_root()
+    assert "pid namespace" in refusal("-pf", "--mount-proc", CPUWHY, "cpus", program="unshare")

@@ -1,0 +1,175 @@
+/* The parts that no command can reach on its own: containers, arithmetic, and /proc's formats. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+#include "base/bytes.h"
+#include "base/histogram.h"
+#include "base/strpool.h"
+#include "base/units.h"
+#include "base/util.h"
+#include "capture/proc.h"
+#include "event/merge.h"
+#include "report/rhythm.h"
+
+static uint32_t next_random(uint64_t *state)
+{
+    *state = *state * UINT64_C(6364136223846793005) + 1;
+    return (uint32_t)(*state >> 33);
+}
+
+static void map_agrees_with_an_array(void **unused)
+{
+    struct map map = {0};
+    int64_t values[300] = {0};
+    uint64_t random = 1;
+    for (int step = 1; step < 100000; step++) {
+        uint32_t key = next_random(&random) % COUNT_OF(values);
+        const struct map_entry *entry = map_find(&map, key);
+        assert_int_equal(entry ? entry->number : 0, values[key]);
+        values[key] = next_random(&random) % 2 ? step : 0;
+        if (values[key])
+            map_put(&map, key)->number = step;
+        else
+            map_remove(&map, key);
+    }
+    map_free(&map);
+}
+
+static void strpool_tells_colliding_strings_apart(void **unused)
+{
+    struct strpool pool = {0};
+    const char *first = strpool_add_text(&pool, "b\001");
+    assert_string_equal(strpool_add_text(&pool, "a\204"), "a\204"); /* the same hash */
+    assert_ptr_equal(strpool_add(&pool, "b\001 and more", 2), first);
+    strpool_free(&pool);
+}
+
+static void cursor_stays_inside(void **unused)
+{
+    bytes data = {0};
+    bytes_put_varint(&data, UINT64_MAX);
+    bytes_put_fixed(&data, 0x0201, 2);
+    struct cursor cursor = {.at = data.items, .left = data.count};
+    assert_int_equal(cursor_varint(&cursor), UINT64_MAX);
+    assert_false(cursor.failed);
+    assert_int_equal(cursor_fixed(&cursor, 4), 0);
+    assert_true(cursor.failed);
+    vec_free(&data);
+}
+
+static void percentiles_hold_at_every_size(void **unused)
+{
+    for (int64_t value = 1; value < INT64_C(1) << 58; value += value / 7 + 1) {
+        struct histogram histogram = {0};
+        histogram_add(&histogram, 4 * value);
+        histogram_add(&histogram, value);
+        histogram_add(&histogram, 0);
+        assert_in_range(histogram_percentile(&histogram, 50), value - value / 100,
+                        value + value / 100);
+        histogram_free(&histogram);
+    }
+}
+
+static void durations_are_read_exactly(void **unused)
+{
+    int64_t ns = 0;
+    assert_true(units_parse_duration("1234567.123456789", &ns));
+    assert_int_equal(ns, INT64_C(1234567123456789));
+    assert_true(units_parse_duration(".5m", &ns));
+    assert_int_equal(ns, 30 * SECOND);
+    assert_false(units_parse_duration("1.2.3", &ns));
+    assert_false(units_parse_duration("ms", &ns));
+    assert_string_equal(units_duration(4002000).text, "4.002 ms");
+    assert_string_equal(units_count(-128000).text, "-128,000");
+}
+
+static void merge_orders_lanes_and_holds_back(void **unused)
+{
+    struct merge merge = {0};
+    event_list out = {0};
+    uint64_t random = 2;
+    for (int64_t round = 0; round < 50; round++) {
+        for (int64_t i = 0; i < 100; i++)
+            merge_add(&merge, next_random(&random) % 9,
+                      &(struct event){.time_ns = round * 100 + i + next_random(&random) % 20});
+        assert_true(merge_take(&merge, round * 100 + 100, &out, SIZE_MAX));
+        assert_true(out.count && out.items[out.count - 1].time_ns < round * 100 + 100);
+    }
+    merge_take(&merge, INT64_MAX, &out, SIZE_MAX);
+    assert_int_equal(out.count, 5000);
+    for (size_t i = 1; i < out.count; i++)
+        assert_true(out.items[i - 1].time_ns <= out.items[i].time_ns);
+    vec_free(&out);
+    merge_free(&merge);
+}
+
+static void rhythm_survives_jitter_and_skipped_cycles(void **unused)
+{
+    struct rhythm steady = {0};
+    struct rhythm irregular = {0};
+    uint64_t random = 3;
+    for (int64_t cycle = 0, time_ns = 0; cycle < 2000; cycle++) {
+        if (next_random(&random) % 20)
+            rhythm_add(&steady, cycle * 4002 * US + next_random(&random) % (200 * US));
+        time_ns += next_random(&random) % (8 * MS);
+        rhythm_add(&irregular, time_ns);
+    }
+    assert_in_range((int64_t)rhythm_period_ns(&steady), 4001900, 4002100);
+    assert_true(rhythm_period_ns(&irregular) == 0);
+    rhythm_free(&steady);
+    rhythm_free(&irregular);
+}
+
+#define STAT_TAIL \
+    " 7 1 1 0 -1 2097152 0 0 0 0 30 40 0 0 20 0 1 0 5 0 0 18446744073709551615 0 0 0 0 0 0 0 0 0 " \
+    "0 0 0 17 3 0 0\n"
+
+static void thread_stat_with_awkward_names(void **unused)
+{
+    struct proc_thread thread;
+    assert_true(proc_parse_thread("9 (a) R 1 (b) D" STAT_TAIL, &thread));
+    assert_string_equal(thread.comm, "a) R 1 (b");
+    assert_int_equal(thread.state, 'D');
+    assert_int_equal(thread.parent, 7);
+    assert_int_equal(thread.cpu, 3);
+    assert_int_equal(thread.system_ns, 40 * proc_tick_ns());
+    assert_true(proc_parse_thread("9 (kworker/0:1-events) I" STAT_TAIL, &thread));
+    assert_string_equal(thread.comm, "kworker/0:1");
+    assert_false(proc_parse_thread("9 (cut) S 7 1", &thread));
+}
+
+static void cpu_and_cgroup_lines(void **unused)
+{
+    struct proc_cpu cpu;
+    enum cgroup_hierarchy hierarchy = CGROUP_UNIFIED;
+    assert_false(proc_parse_cpu("cpu  1 2 3 4 5 6 7 8 0 0", &cpu));
+    assert_true(proc_parse_cpu("cpu12 1 2 3 4 5 6 7 8 0 0", &cpu));
+    assert_int_equal(cpu.cpu, 12);
+    assert_int_equal(cpu.counters_ns[COUNTER_USER], 3 * proc_tick_ns());
+    assert_int_equal(cpu.counters_ns[COUNTER_STEAL], 8 * proc_tick_ns());
+    assert_string_equal(proc_parse_cgroup("4:cpuacct,cpu:/a:b", &hierarchy), "/a:b");
+    assert_int_equal(hierarchy, CGROUP_V1_CPU);
+    assert_null(proc_parse_cgroup("3:cpuset:/a", &hierarchy));
+    assert_string_equal(proc_parse_cgroup("0::/a", &hierarchy), "/a");
+    assert_int_equal(hierarchy, CGROUP_UNIFIED);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(map_agrees_with_an_array),
+        cmocka_unit_test(strpool_tells_colliding_strings_apart),
+        cmocka_unit_test(cursor_stays_inside),
+        cmocka_unit_test(percentiles_hold_at_every_size),
+        cmocka_unit_test(durations_are_read_exactly),
+        cmocka_unit_test(merge_orders_lanes_and_holds_back),
+        cmocka_unit_test(rhythm_survives_jitter_and_skipped_cycles),
+        cmocka_unit_test(thread_stat_with_awkward_names),
+        cmocka_unit_test(cpu_and_cgroup_lines),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

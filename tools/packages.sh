@@ -1,0 +1,38 @@
+#!/bin/sh
+# Usage: packages.sh install|check GROUP...
+# Installs, or only names, the Debian packages of these groups that are missing. On another
+# distribution it lists them.
+set -eu
+
+action=$1
+shift
+wanted=
+for group in "$@"; do
+    case $group in
+    build) wanted="$wanted gcc libc6-dev meson ninja-build pkgconf clang bpftool libbpf-dev
+                   libzstd-dev zlib1g-dev libcmocka-dev scdoc" ;;
+    test) wanted="$wanted python3-pytest python3-zstandard" ;;
+    lint) wanted="$wanted clang-format clang-tidy flake8 mypy shellcheck" ;;
+    bench) wanted="$wanted python3 linux-perf libbpf-tools" ;;
+    *) echo "packages.sh: no group '$group'" >&2 && exit 2 ;;
+    esac
+done
+
+set --
+for package in $wanted; do
+    status=$(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) || true
+    [ "$status" = installed ] || set -- "$@" "$package"
+done
+[ $# -gt 0 ] || exit 0
+
+if ! command -v apt-get >/dev/null; then
+    echo "This needs your distribution's equivalents of these Debian packages: $*"
+elif [ "$action" = check ]; then
+    echo "If the build fails, install what is missing: sudo apt-get install $*"
+else
+    echo "Installing missing packages: $*"
+    sudo=
+    [ "$(id -u)" = 0 ] || sudo=sudo
+    $sudo apt-get update -qq
+    $sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@" >/dev/null
+fi
