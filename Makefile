@@ -35,16 +35,22 @@ test:
 	$(call build,build)
 	$(call run-tests,build)
 
-test-all:
-	@tools/packages.sh install build test
+test-all: build/kernels/vmlinuz
+	@tools/packages.sh install build test guest
 	$(call build,build-sanitized,-Db_sanitize=address$(comma)undefined)
 	$(call run-tests,build-sanitized)
+	$(call build,build)
+	$(PYTHON) -m pytest -q tests/guest
+
+build/kernels/vmlinuz:
+	tools/kernel.sh linux-image-cloud-amd64 $@
 
 lint:
 	@tools/packages.sh install build test lint
 	$(call build,build)
-	clang-format --dry-run --Werror $(C_FILES)
-	printf '%s\n' $(filter-out %.h %.bpf.c,$(C_FILES)) | xargs -n 8 -P $$(nproc) clang-tidy --quiet -p build
+	@echo clang-format and clang-tidy
+	@clang-format --dry-run --Werror $(C_FILES)
+	@printf '%s\n' $(filter-out %.h %.bpf.c,$(C_FILES)) | xargs -n 1 -P $$(nproc) clang-tidy --quiet -p build
 	clang-tidy --quiet --checks=-performance-no-int-to-ptr src/capture/sched.bpf.c -- \
 		-target bpf -Isrc -idirafter /usr/include/$$(cc -print-multiarch)
 	$(PYTHON) -m flake8
@@ -52,7 +58,7 @@ lint:
 	shellcheck $(SCRIPTS)
 
 format:
-	clang-format -i $(C_FILES)
+	@clang-format -i $(C_FILES)
 
 bench:
 	@tools/packages.sh install build bench

@@ -207,6 +207,7 @@ print them. Only sched_switch is required. On a machine without BPF:
 
 ```
 cd /sys/kernel/tracing
+echo 0 > tracing_on; echo > trace
 echo 16384 > buffer_size_kb
 echo 1 > options/record-tgid
 echo 'sched:* irq:*' > set_event    # on x86, add irq_vectors:*

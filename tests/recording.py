@@ -108,10 +108,10 @@ def chunks(data):
     assert data[:16] == file_header()
     offset = 16
     while offset < len(data):
-        header = data[offset:offset + HEADER.size]
+        header = data[offset : offset + HEADER.size]
         marker, kind, _, zstd, _, size, raw, start, end, checksum = HEADER.unpack(header)
-        assert marker == b"\xc7WHY" and data[offset:offset + 44] == sealed(header)
-        payload = data[offset + 44:offset + 44 + size]
+        assert marker == b"\xc7WHY" and data[offset : offset + 44] == sealed(header)
+        payload = data[offset + 44 : offset + 44 + size]
         assert zlib.crc32(payload) == checksum
         if zstd and raw:
             payload = zstandard.ZstdDecompressor().decompress(payload, raw)
@@ -126,7 +126,7 @@ class Cursor:
 
     def take(self, size):
         self.at += size
-        return self.data[self.at - size:self.at]
+        return self.data[self.at - size : self.at]
 
     def varint(self):
         value = shift = 0

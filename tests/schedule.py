@@ -99,7 +99,9 @@ class Schedule:
             if term == "queued" and step:
                 thread.waited_for[cpu.thread.name if cpu.thread else None] += step
             thread.books[term + "_ns"] += step
-        self.history.append((BASE_NS + self.now, sum(c.books["idle_ns"] for c in self.cpus.values())))
+        self.history.append(
+            (BASE_NS + self.now, sum(c.books["idle_ns"] for c in self.cpus.values()))
+        )
 
     def pick(self, wanted):
         choices = [thread for thread in self.alive.values() if wanted(thread)]

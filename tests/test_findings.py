@@ -201,5 +201,9 @@ def test_the_suggested_command_runs_on_the_same_part(save, tmp_path):
     result = report("explain", "-i", trace, "--time", "+1,+2")
     name, *words = shlex.split(result["findings"][0]["command"])
     again = report(*words)
-    assert (name, again["start_ns"], again["end_ns"]) == ("cpuwhy", result["start_ns"], result["end_ns"])
+    assert (name, again["start_ns"], again["end_ns"]) == (
+        "cpuwhy",
+        result["start_ns"],
+        result["end_ns"],
+    )
     assert len(again["threads"][0]["waited_for"]) == 7

@@ -18,7 +18,9 @@ def sample():
 
 
 def as_trace_cmd_prints_it(text):
-    switch = r"prev_comm=(.*) prev_pid=(\d+) \S+ prev_state=(\S+) ==> next_comm=(.*) next_pid=(\d+).*"
+    switch = (
+        r"prev_comm=(.*) prev_pid=(\d+) \S+ prev_state=(\S+) ==> next_comm=(.*) next_pid=(\d+).*"
+    )
     text = re.sub(switch, r"  \1:\2 [120] \3 ==> \4:\5 [120]", text.replace(" d..2.", ""))
     return "cpus=1\n" + re.sub(r"comm=(.*) pid=(\d+) \S+ target_cpu=", r"\1:\2 [120] CPU:", text)
 

@@ -35,7 +35,13 @@ def compare(trace, first, last):
 
 @pytest.mark.parametrize(
     "words",
-    ["spin", "spin --threads 5", "periodic --period 10ms --work 1.5ms", "yield --work 50us", "lock"],
+    [
+        "spin",
+        "spin --threads 5",
+        "periodic --period 10ms --work 1.5ms",
+        "yield --work 50us",
+        "lock",
+    ],
 )
 def test_time_and_slices_match_the_threads_own(words):
     trace, cast = act(*words.split(), "-d", 2)
@@ -53,7 +59,9 @@ def test_slices_that_end_in_sleep_are_counted():
     row = histogram("cpudist", trace, "-t", first.tid, *between(first, last))
     slept = sum(bucket["blocked"] for bucket in row["buckets"])
     missed = report("info", trace)["quality"]["missed_switches"]
-    assert last.voluntary - first.voluntary - 1 - missed <= slept <= last.voluntary - first.voluntary
+    assert (
+        last.voluntary - first.voluntary - 1 - missed <= slept <= last.voluntary - first.voluntary
+    )
     assert slept > 0
 
 
@@ -118,10 +126,14 @@ def test_wakers_forks_names_and_exits_are_recorded():
     events = rec.events(trace)
     pid, worker, holder = worker[0].pid, worker[0].tid, holder[0].tid
     assert any(e.kind == rec.WAKING and (e.current, e.tid) == (holder, worker) for e in events)
-    assert any(e.kind == rec.FORK and (e.current, e.tid, e.value) == (pid, worker, pid) for e in events)
+    assert any(
+        e.kind == rec.FORK and (e.current, e.tid, e.value) == (pid, worker, pid) for e in events
+    )
     assert any(e.kind == rec.EXEC and e.tid == pid for e in events)
     assert any(e.kind == rec.NAME and (e.tid, e.name) == (worker, "worker") for e in events)
     rows = by("comm", threads(trace).values())
     assert rows.keys() == {"workload", "worker", "holder", "ticker"}
     assert rows["worker"]["wall_ns"] < rows["workload"]["wall_ns"] < 30 * SECOND
-    assert {"hardirq", "softirq"} == {row["kind"] for row in report("irqs", "-i", trace, "--system-wide")["irqs"]}
+    assert {"hardirq", "softirq"} == {
+        row["kind"] for row in report("irqs", "-i", trace, "--system-wide")["irqs"]
+    }

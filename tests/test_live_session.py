@@ -99,7 +99,9 @@ def test_explain_keeps_the_trace_that_it_explains(tmp_path):
     assert not saved.exists()
     live = report("explain", "--", WORKLOAD, "spin", "--threads", 8, "-d", 1)
     again = report("explain", "-i", saved)
-    assert live["findings"] and all(live[key] == again[key] for key in ("findings", "cpus", "threads"))
+    assert live["findings"] and all(
+        live[key] == again[key] for key in ("findings", "cpus", "threads")
+    )
 
 
 def test_explain_goes_on_if_it_cannot_save(monkeypatch):

@@ -55,7 +55,9 @@ def test_csv_has_the_same_rows_as_json(trace, command):
 
 def test_csv_has_a_row_for_each_nested_row(trace):
     rows = table("cpudist", "-i", trace)
-    assert [(r["low"], r["high"], r["buckets_count"]) for r in rows if r["buckets_count"] != "0"] == [
+    assert [
+        (r["low"], r["high"], r["buckets_count"]) for r in rows if r["buckets_count"] != "0"
+    ] == [
         ("2", "3", "1"),
         ("2048", "4095", "2"),
     ]
@@ -99,7 +101,9 @@ def test_irqs(trace):
 
 
 def test_scopes(trace):
-    assert threads(trace, "-t", f"{A},{C}").keys() == threads(trace, "-t", A, "-t", C).keys() == {A, C}
+    assert (
+        threads(trace, "-t", f"{A},{C}").keys() == threads(trace, "-t", A, "-t", C).keys() == {A, C}
+    )
     assert threads(trace, "-C", 1).keys() == {C}
     assert cpus(trace, "-C", "1-7").keys() == {1}
     assert cpus(trace, "-p", "gamma") == cpus(trace)
@@ -146,7 +150,11 @@ def test_cgroups(save):
 def test_what_top_would_have_said(save):
     trace = save(machine())
     row = cpus(trace)[0]
-    assert (row["procstat_busy_ns"], row["steal_ns"], row["frequency_khz"]) == (600 * MS, 200 * MS, 1500)
+    assert (row["procstat_busy_ns"], row["steal_ns"], row["frequency_khz"]) == (
+        600 * MS,
+        200 * MS,
+        1500,
+    )
     assert re.search(r" 100\.0% +30\.0% +10\.0% ", run("cpus", "-i", trace).stdout)
     parts = series("threads", "-i", trace, "--interval", "1s", "-t", A)
     assert [part["threads"][0]["procstat_cpu_ns"] for part in parts] == [900 * MS] * 2

@@ -9,7 +9,19 @@ import pytest
 import recording as rec
 from ftrace import Text
 from schedule import Schedule
-from support import MS, SECOND, by, check_sums, cpus, refusal, report, run, terms_ms, threads
+from support import (
+    MS,
+    SECOND,
+    by,
+    check_sums,
+    cpus,
+    findings,
+    refusal,
+    report,
+    run,
+    terms_ms,
+    threads,
+)
 
 A = 11
 
@@ -63,7 +75,11 @@ def test_what_cannot_be_skipped_is_refused(save):
 
 
 def test_a_recording_keeps_its_scope_until_told_otherwise(save):
-    trace = spinner().switch(SECOND + 6 * MS, 0, 0, rec.RUNNABLE, 12).add(2 * SECOND, rec.RUNNING, tid=12)
+    trace = (
+        spinner()
+        .switch(SECOND + 6 * MS, 0, 0, rec.RUNNABLE, 12)
+        .add(2 * SECOND, rec.RUNNING, tid=12)
+    )
     trace.info["scope_pids"] = "spin"
     assert threads(save(trace)).keys() == {A}
     assert threads(save(trace), "-t", 12).keys() == {12}
@@ -90,7 +106,7 @@ def test_a_file_cut_before_any_event(original, save, length):
 
 
 def flipped(content, offset):
-    return content[:offset] + bytes([content[offset] ^ 1 << offset % 8]) + content[offset + 1:]
+    return content[:offset] + bytes([content[offset] ^ 1 << offset % 8]) + content[offset + 1 :]
 
 
 def test_a_flipped_bit_is_detected_and_never_misread(original, save):
@@ -124,13 +140,13 @@ def test_damage_costs_only_the_time_to_the_next_checkpoint(original, save):
         assert {n: r["running_ns"] for n, r in ours.items() if r["running_ns"]} == {
             n: r["running_ns"] for n, r in theirs.items() if r["running_ns"]
         }
-    assert report("explain", "-i", trace)["findings"][-1]["id"] == "events-lost"
+    assert "events-lost" in [finding["id"] for finding in findings(trace)]
 
 
 def test_a_missing_chunk_is_a_gap(original, save):
     content = original.read_bytes()
     gone = [chunk for chunk in rec.chunks(content) if chunk.kind == rec.EVENTS][3]
-    result = report("cpus", "-i", save(content[:gone.offset] + content[gone.offset + gone.size:]))
+    result = report("cpus", "-i", save(content[: gone.offset] + content[gone.offset + gone.size :]))
     assert result["quality"]["truncated"]
     assert all(row["unknown_ns"] >= gone.end - gone.start for row in result["cpus"])
 
@@ -157,7 +173,9 @@ def test_a_payload_that_breaks_the_format_is_damage(save):
     payload = rec.encode(trace.events, SECOND)
     for offset in range(len(payload)):
         chunk = rec.chunk(rec.EVENTS, flipped(payload, offset), 0, SECOND, trace.end)
-        outcome = run("explain", "-i", save(rec.file_header() + trace.info_chunk() + chunk), status=None)
+        outcome = run(
+            "explain", "-i", save(rec.file_header() + trace.info_chunk() + chunk), status=None
+        )
         assert "cpuwhy: " in outcome.stderr
 
 

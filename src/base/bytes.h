@@ -12,7 +12,7 @@ typedef VEC(uint8_t) bytes;
 
 static inline void bytes_put(bytes *out, const void *data, size_t size)
 {
-    if (!size)
+    if (!data || !size)
         return;
     vec_reserve(out, out->count + size);
     memcpy(out->items + out->count, data, size);

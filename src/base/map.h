@@ -50,4 +50,4 @@ void map_free(struct map *map);
 struct map_entry *map_next(const struct map *map, struct map_entry *previous);
 
 #define map_each(entry, map) \
-    for (struct map_entry *entry = map_next(map, NULL); (entry); (entry) = map_next(map, entry))
+    for (struct map_entry * (entry) = map_next(map, NULL); (entry); (entry) = map_next(map, entry))

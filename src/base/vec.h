@@ -33,7 +33,7 @@
      &(vec)->items[index])
 
 #define vec_each(item, vec) \
-    for (__auto_type item = (vec)->items; (item) && (item) < (vec)->items + (vec)->count; (item)++)
+    for (__auto_type(item) = (vec)->items; (item) && (item) < (vec)->items + (vec)->count; (item)++)
 
 #define vec_sort(vec, compare) \
     ((vec)->count ? qsort((vec)->items, (vec)->count, sizeof(__typeof__(*(vec)->items)), compare) \

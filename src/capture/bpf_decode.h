@@ -9,5 +9,5 @@ struct bpf_decoder {
     int32_t running; /* the last task that the records put on this CPU */
 };
 
-/* `decoder` is a struct bpf_decoder; the signature is the one that a ring calls. */
-void bpf_decode(void *decoder, const void *record);
+/* `context` is a struct bpf_decoder and `data` a record: the signature that a ring calls. */
+void bpf_decode(void *context, const void *data);

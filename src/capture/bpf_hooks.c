@@ -8,6 +8,12 @@
 #include "base/memory.h"
 #include "base/util.h"
 #include "base/vec.h"
+
+#ifdef __clang_analyzer__
+/* It assumes that no function of a system header frees, and would see a leak in the skeleton. */
+#include <bpf/libbpf.h>
+void bpf_object__destroy_skeleton(struct bpf_object_skeleton *s); // NOLINT(*-redundant-declaration)
+#endif
 #include "sched.skel.h"
 
 struct bpf_hooks {

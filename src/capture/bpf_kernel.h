@@ -71,8 +71,11 @@ static __always_inline unsigned int task_state(struct task_struct *task)
 
 static __always_inline unsigned int task_pid_namespace(struct task_struct *task)
 {
-    struct pid *pid = task->thread_pid;
+    /* Probe reads give plain numbers. The verifier of 6.1 allows no such sums on a typed pointer.
+     */
+    struct pid *pid = BPF_CORE_READ(task, thread_pid);
+    __u64 level = BPF_CORE_READ(pid, level);
     struct upid *innermost = (struct upid *)((char *)pid + bpf_core_field_offset(pid->numbers) +
-                                             (__u64)pid->level * bpf_core_type_size(struct upid));
+                                             level * bpf_core_type_size(struct upid));
     return BPF_CORE_READ(innermost, ns, ns.inum);
 }

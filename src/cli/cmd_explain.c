@@ -22,11 +22,9 @@ static void note_verdict(void *user, const struct report *report, const struct p
 static bool run(struct options *options, int *status, struct error *error)
 {
     struct session_options *session = &options->session;
-    AUTO_FREE char *cache = NULL;
-    if (!session->input && !options->no_save) {
-        session->record_path = cache = destination_cache_path();
-        session->may_replace = session->recording_is_extra = true;
-    }
+    AUTO_FREE char *cache = session->input || options->no_save ? NULL : destination_cache_path();
+    session->record_path = cache;
+    session->may_replace = session->recording_is_extra = true;
 
     enum verdict worst = VERDICT_CLEAR;
     if (!view_run(

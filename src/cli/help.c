@@ -8,8 +8,8 @@ void help_print_overview(const struct command *const *commands)
     for (const struct command *const *command = commands; *command; command++)
         printf("  %-9s %s\n", (*command)->name, (*command)->summary);
     printf("\nOptions of %s, the default; `cpuwhy COMMAND --help` shows those of another:\n",
-           commands[0]->name);
-    options_print_help(stdout, commands[0]->groups);
+           command_explain.name);
+    options_print_help(stdout, command_explain.groups);
 }
 
 static void print_column(const struct column *column, int indent)

@@ -6,7 +6,6 @@
 #include "cli/command.h"
 #include "cli/help.h"
 
-/* The first is the default. */
 static const struct command *const commands[] = {
     &command_explain, &command_record,  &command_cpus, &command_threads, &command_irqs,
     &command_cpudist, &command_runqlat, &command_info, &command_doctor,  NULL,
@@ -62,7 +61,7 @@ static bool run(char **argv, struct options *options, int *status, struct error 
         words++;
     }
     if (!named)
-        command = commands[0];
+        command = &command_explain;
 
     if (!options_parse(options, command->name, command->groups, words, error))
         return false;

@@ -30,7 +30,7 @@ static struct theft measure(const struct thread_activity *thread)
     return theft;
 }
 
-static void advise(struct finding *finding, const struct irq *irq)
+static void advise(struct finding *finding, const struct irq *irq, bool at_tick_rate)
 {
     if (irq->class == IRQ_SOFT)
         memory_append(&finding->advice,
@@ -45,6 +45,9 @@ static void advise(struct finding *finding, const struct irq *irq)
                       "Move the interrupt to another CPU through /proc/irq/%" PRId64
                       "/smp_affinity_list, or move the thread.",
                       irq->number);
+    else if (after_prefix(irq->name, "local_timer") && at_tick_rate)
+        memory_append(&finding->advice, "This is no more than the tick, so each one is slow: look "
+                                        "for a heavy timer callback, or for emulation.");
     else if (after_prefix(irq->name, "local_timer"))
         memory_append(
             &finding->advice,
@@ -87,7 +90,8 @@ static void report(const struct survey *survey, finding_list *findings, const st
             &finding->summary,
             "\ntop shows %s for interrupts on this CPU, and bills the rest to the thread.",
             units_percent(ratio(cpu->procstat_irq_ns, cpu->procstat_total_ns)).text);
-    advise(finding, intrusion->irq);
+    advise(finding, intrusion->irq,
+           ratio(SECOND, survey->context->info->tick_ns) * 1.5 > (double)per_second);
 
     facts_text(&finding->evidence, "irq", intrusion->irq->name);
     facts_number(&finding->evidence, "irq_number", intrusion->irq->number);

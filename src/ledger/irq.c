@@ -53,14 +53,24 @@ static bool in_hardirq(const struct cpu *cpu)
     return cpu->depth && cpu->frames[cpu->depth - 1].irq->class != IRQ_SOFT;
 }
 
+/* Only a missing exit puts a softirq inside any handler, a vector inside another, or a handler
+ * inside itself. A device's handler can call those of the devices behind it. */
+static bool can_nest(const struct cpu *cpu, const struct irq *irq)
+{
+    for (const struct irq_frame *frame = cpu->frames; frame < cpu->frames + cpu->depth; frame++)
+        if (irq->class == IRQ_SOFT || frame->irq == irq ||
+            (irq->class == IRQ_VECTOR && frame->irq->class == IRQ_VECTOR))
+            return false;
+    return cpu->depth < IRQ_DEPTH;
+}
+
 void irq_enter(struct ledger *ledger, struct cpu *cpu, const struct event *event)
 {
     if (cpu->overflowing)
         return; /* its exit is among the lost */
     const struct irq *irq = identify(ledger, event);
     bool soft = irq->class == IRQ_SOFT;
-    /* Nothing runs a softirq inside another handler, and no handler interrupts itself. */
-    if (cpu->depth && (soft || cpu->depth == IRQ_DEPTH || cpu->frames[cpu->depth - 1].irq == irq))
+    if (!can_nest(cpu, irq))
         cpu_stumble(ledger, cpu);
     irq_advance(ledger, cpu, ledger->now_ns, false);
     cpu->frames[cpu->depth++] = (struct irq_frame){

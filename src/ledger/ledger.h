@@ -147,8 +147,8 @@ const struct thread *ledger_thread(const struct ledger *ledger, size_t slot);
 
 /* Time on a CPU that no reading of the thread's counters covers yet; at least 1 while it runs. */
 int64_t ledger_unread_ns(const struct ledger *ledger, const struct thread *thread);
-/* The span of `cpu` that is not booked yet, as it looks now. */
-struct span ledger_open_span(const struct ledger *ledger, int cpu);
+/* The span of a CPU that is not booked yet, as it looks now. */
+struct span ledger_open_span(const struct ledger *ledger, int id);
 /* No queued span that is yet to come starts before this. */
 int64_t ledger_oldest_wait_ns(const struct ledger *ledger);
 

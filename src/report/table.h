@@ -45,7 +45,7 @@ struct column {
     }
 
 #define column_each(each, list) \
-    for (const struct column *each = (list); (each)->key || (each)->heading; (each)++)
+    for (const struct column *(each) = (list); (each)->key || (each)->heading; (each)++)
 
 /* It does not own its rows. A nested table without columns is left out. */
 struct table {

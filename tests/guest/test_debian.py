@@ -1,0 +1,56 @@
+"""Debian's own kernel, whose verifier may refuse what a newer one loads. Emulated time is rough, so
+these assert on counts and structure."""
+
+import pytest
+from guest import run_in_guest
+from support import MS, findings, report, series, threads
+
+SCRIPT = """
+cpuwhy record -o crowd.trace -- workload spin --threads 8 -d 2
+
+cpuwhy record -o hotplug.trace -- sh -c '
+    sleep 1; echo 0 > /sys/devices/system/cpu/cpu3/online
+    sleep 2; echo 1 > /sys/devices/system/cpu/cpu3/online
+    sleep 1; workload spin -d 1'
+
+tracing=/sys/kernel/tracing
+echo 0 > $tracing/tracing_on
+echo 16384 > $tracing/buffer_size_kb
+echo 1 > $tracing/options/record-tgid
+echo 'sched:* irq:* irq_vectors:*' > $tracing/set_event
+echo 1 > $tracing/tracing_on
+cpuwhy record -o both.trace -- workload lock -d 1
+echo 0 > $tracing/tracing_on
+cat $tracing/trace > both.txt
+"""
+
+
+@pytest.fixture(scope="module")
+def files(tmp_path_factory):
+    return run_in_guest(tmp_path_factory.mktemp("guest"), SCRIPT)
+
+
+def test_oversubscription_is_found_and_nothing_is_unknown(files):
+    assert findings(files / "crowd.trace")[0]["id"] == "oversubscribed"
+    result = report("threads", "-i", files / "crowd.trace", "--system-wide")
+    assert not any(result["quality"].values())
+    assert not any(row["unknown_ns"] for row in result["threads"])
+
+
+def test_an_offline_cpu_is_unknown_and_then_traced_again(files):
+    parts = series("cpus", "-i", files / "hotplug.trace", "-C", 3, "--interval", "250ms")
+    rows = [part["cpus"][0] for part in parts]
+    assert 1500 * MS < sum(row["unknown_ns"] for row in rows)
+    assert rows[0]["unknown_ns"] == rows[-1]["unknown_ns"] == 0
+    on_it = threads(files / "hotplug.trace", "-C", 3).values()
+    assert sum(row["running_ns"] for row in on_it if row["comm"] == "spinner") > 500 * MS
+
+
+def test_bpf_and_the_kernels_text_trace_agree(files):
+    ours, theirs = (threads(files / name, "-p", "workload") for name in ("both.trace", "both.txt"))
+    assert ours.keys() == theirs.keys() and len(ours) == 4
+    for tid, row in ours.items():
+        if tid != row["pid"]:
+            counts = "comm", "pid", "slices", "preemptions", "migrations"
+            assert [row[key] for key in counts] == [theirs[tid][key] for key in counts]
+            assert row["wall_ns"] == pytest.approx(theirs[tid]["wall_ns"], rel=0.05)
