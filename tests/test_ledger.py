@@ -127,6 +127,12 @@ def test_an_unannounced_prev_is_a_gap(save):
     assert quality(trace) == {"missed_switches": 1}
 
 
+def test_a_missed_switch_leaves_a_bystander_queued(save):
+    text = Text().switch(0, 0, C, "R", A).switch(6, 0, B, "S", C)
+    assert terms_ms(threads(save(text))[C]) == {"queued": 6}
+    assert histogram("runqlat", save(text))["count"] == 0
+
+
 def test_a_thread_cannot_be_on_two_cpus(save):
     trace = save(Text().switch(0, 0, 0, "R", A).mark(0, 1).switch(4, 1, 0, "R", A).mark(10, 1))
     assert terms_ms(cpus(trace)[0]) == {"unknown": 10}

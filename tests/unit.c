@@ -107,6 +107,23 @@ static void merge_orders_lanes_and_holds_back(void **unused)
     merge_free(&merge);
 }
 
+static void append_keeps_the_order_of_an_interrupted_writer(void **unused)
+{
+    static const int64_t written[] = {10, 50, 20, 50, 60};
+    static const int64_t expected[] = {10, 20, 20, 50, 60};
+    struct merge merge = {0};
+    event_list out = {0};
+    for (int32_t i = 0; i < 5; i++)
+        merge_append(&merge, 0, &(struct event){.time_ns = written[i], .tid = i});
+    merge_take(&merge, INT64_MAX, &out, SIZE_MAX);
+    for (int32_t i = 0; i < 5; i++) {
+        assert_int_equal(out.items[i].tid, i);
+        assert_int_equal(out.items[i].time_ns, expected[i]);
+    }
+    vec_free(&out);
+    merge_free(&merge);
+}
+
 static void rhythm_survives_jitter_and_skipped_cycles(void **unused)
 {
     struct rhythm steady = {0};
@@ -167,6 +184,7 @@ int main(void)
         cmocka_unit_test(percentiles_hold_at_every_size),
         cmocka_unit_test(durations_are_read_exactly),
         cmocka_unit_test(merge_orders_lanes_and_holds_back),
+        cmocka_unit_test(append_keeps_the_order_of_an_interrupted_writer),
         cmocka_unit_test(rhythm_survives_jitter_and_skipped_cycles),
         cmocka_unit_test(thread_stat_with_awkward_names),
         cmocka_unit_test(cpu_and_cgroup_lines),

@@ -10,7 +10,7 @@ static const char *const vector_names[] = {FOR_EACH_VECTOR(VECTOR_NAME)};
 static void add(const struct bpf_decoder *decoder, struct event event, enum event_kind kind)
 {
     event.kind = (uint8_t)kind;
-    merge_add(&decoder->feed->merge, feed_lane(decoder->cpu), &event);
+    merge_append(&decoder->feed->merge, feed_lane(decoder->cpu), &event);
 }
 
 static const char *comm_of(const struct bpf_decoder *decoder, const struct task_record *task)

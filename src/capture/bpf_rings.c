@@ -9,7 +9,7 @@
 
 #define MIB ((size_t)1 << 20)
 /* A CPU that does nothing but switch writes about 40 MiB a second; this allows four times that. */
-#define PATIENCE_NS_PER_MIB (6 * MS)
+#define PATIENCE_NS_PER_MIB (6250 * US)
 #define MOST_PATIENCE_NS (25 * MS)
 
 enum flow {

@@ -2,19 +2,36 @@
 
 #include <string.h>
 
+/* The lane, with room for one more event. */
+static struct merge_lane *open_lane(struct merge *merge, size_t index)
+{
+    struct merge_lane *lane = vec_at(&merge->lanes, index);
+    event_list *events = &lane->events;
+    if (lane->taken && lane->taken * 2 >= events->count) {
+        events->count -= lane->taken;
+        memmove(events->items, events->items + lane->taken, events->count * sizeof(struct event));
+        lane->taken = 0;
+    }
+    vec_reserve(events, events->count + 1);
+    return lane;
+}
+
 void merge_add(struct merge *merge, size_t lane, const struct event *event)
 {
-    struct merge_lane *to = vec_at(&merge->lanes, lane);
-    if (to->taken && to->taken * 2 >= to->events.count) {
-        to->events.count -= to->taken;
-        memmove(to->events.items, to->events.items + to->taken, to->events.count * sizeof(*event));
-        to->taken = 0;
-    }
-    vec_reserve(&to->events, to->events.count + 1);
+    struct merge_lane *to = open_lane(merge, lane);
     size_t at = to->events.count++;
     for (; at > to->taken && to->events.items[at - 1].time_ns > event->time_ns; at--)
         to->events.items[at] = to->events.items[at - 1];
     to->events.items[at] = *event;
+}
+
+void merge_append(struct merge *merge, size_t lane, const struct event *event)
+{
+    struct merge_lane *to = open_lane(merge, lane);
+    size_t at = to->events.count++;
+    to->events.items[at] = *event;
+    for (; at > to->taken && to->events.items[at - 1].time_ns > event->time_ns; at--)
+        to->events.items[at - 1].time_ns = event->time_ns;
 }
 
 static const struct event *head(const struct merge *merge, uint32_t lane)

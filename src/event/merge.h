@@ -16,7 +16,12 @@ struct merge {
     VEC(uint32_t) heap;
 };
 
+/* Puts the event where its time belongs. */
 void merge_add(struct merge *merge, size_t lane, const struct event *event);
+/* For a lane whose order is surer than its times, because a writer can be interrupted between
+ * taking its place and reading the clock. Events ahead of this one that have a later time get its
+ * time. */
+void merge_append(struct merge *merge, size_t lane, const struct event *event);
 
 /* Moves events before `limit_ns` to `out`, until it holds `most`. True if none such is left. */
 bool merge_take(struct merge *merge, int64_t limit_ns, event_list *out, size_t most);

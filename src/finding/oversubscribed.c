@@ -20,8 +20,8 @@ struct crowd {
     int64_t scoped_threads, longest_wait_ns;
     const struct thread_activity *worst; /* the scoped thread that waited most */
     int64_t worst_starved_ns;
-    struct map by_process; /* pid, or tid where that is unknown, to time on these CPUs */
-    const struct thread_activity *hog;
+    struct map by_name; /* a program's name to its time on these CPUs; it may be many processes */
+    const char *hog;
     int64_t hog_ns;
 };
 
@@ -61,13 +61,12 @@ static void count_thread(const struct survey *survey, const bool *crowded,
             sum.starved_ns += placement->starved_ns;
         }
     }
-    struct map_entry *process =
-        map_put(&crowd->by_process,
-                (uint64_t)(thread->who.pid != NO_VALUE ? thread->who.pid : thread->who.tid));
-    process->number += sum.on_cpu_ns;
-    if (process->number > crowd->hog_ns) {
-        crowd->hog = thread;
-        crowd->hog_ns = process->number;
+    const char *name = thread->process_name ? thread->process_name : thread->who.comm;
+    struct map_entry *program = map_put(&crowd->by_name, (uintptr_t)name);
+    program->number += sum.on_cpu_ns;
+    if (name && program->number > crowd->hog_ns) {
+        crowd->hog = name;
+        crowd->hog_ns = program->number;
     }
     if (!thread->in_scope || ratio(sum.starved_ns, thread->wall_ns) < AFFECTED)
         return;
@@ -79,20 +78,6 @@ static void count_thread(const struct survey *survey, const bool *crowded,
         crowd->worst = thread;
         crowd->worst_starved_ns = sum.starved_ns;
     }
-}
-
-static void say_who_ran(struct finding *finding, const struct crowd *crowd)
-{
-    const struct identity *hog = &crowd->hog->who;
-    struct phrase share = units_percent(ratio(crowd->hog_ns, crowd->busy_ns));
-    if (hog->pid == NO_VALUE)
-        memory_append(&finding->summary, "\nThe largest user was %s, with %s of the busy time.",
-                      finding_name(hog).text, share.text);
-    else
-        memory_append(&finding->summary,
-                      "\nThe largest user was process %" PRId64 " (%s), with %s of the busy time.",
-                      hog->pid, crowd->hog->process_name ? crowd->hog->process_name : "unnamed",
-                      share.text);
 }
 
 static void report(const struct survey *survey, finding_list *findings, const struct crowd *crowd,
@@ -124,7 +109,8 @@ static void report(const struct survey *survey, finding_list *findings, const st
                   units_duration(crowd->longest_wait_ns).text,
                   finding_name(&crowd->worst->who).text);
     if (crowd->hog)
-        say_who_ran(finding, crowd);
+        memory_append(&finding->summary, "\nThe largest user was %s, with %s of the busy time.",
+                      crowd->hog, units_percent(ratio(crowd->hog_ns, crowd->busy_ns)).text);
     if (spare >= 0.5)
         memory_append(&finding->advice,
                       "The other CPUs had %.1f CPUs' worth of idle time, so check these threads' "
@@ -153,5 +139,5 @@ void rule_oversubscribed(const struct survey *survey, finding_list *findings)
     if (crowd.worst && crowd.scoped_starved_ns >= SHORTEST_NS &&
         ratio(crowd.scoped_starved_ns, survey->wall_ns) >= LEAST_WAITERS)
         report(survey, findings, &crowd, crowded);
-    map_free(&crowd.by_process);
+    map_free(&crowd.by_name);
 }

@@ -28,16 +28,17 @@ enum predictor {
 
 typedef VEC(int64_t) by_cpu;
 
+/* Most columns hold nothing but zeros, so one stays empty until its first other value. */
 struct column_writer {
     bytes data;
     by_cpu previous;
-    uint64_t any; /* all stored values or-ed together */
 };
 
 /* A zeroed one is ready. */
 struct columns_encoder {
     bytes kinds;
     struct column_writer columns[EVENT_KINDS][FIELDS];
+    size_t counts[EVENT_KINDS];
     by_cpu running;
     struct map string_numbers;
     bytes strings;

@@ -11,6 +11,7 @@ static const uint8_t predictors[EVENT_KINDS][FIELDS] = {
                     [FIELD_TID] = PREDICT_PREVIOUS,
                     [FIELD_VALUE] = PREDICT_PREVIOUS},
     [EVENT_THREAD] = {[FIELD_TID] = PREDICT_PREVIOUS, [FIELD_VALUE] = PREDICT_PREVIOUS},
+    [EVENT_COUNTER] = {[FIELD_TID] = PREDICT_PREVIOUS},
     [EVENT_CGROUP] = {[FIELD_TID] = PREDICT_PREVIOUS},
     [EVENT_PIDNS] = {[FIELD_TID] = PREDICT_PREVIOUS, [FIELD_VALUE] = PREDICT_PREVIOUS},
     [EVENT_PROGRAM] = {[FIELD_TID] = PREDICT_PREVIOUS},
@@ -29,22 +30,39 @@ static int64_t string_number(struct columns_encoder *encoder, const char *name)
     return entry->number;
 }
 
-static inline void put(struct columns_encoder *encoder, const struct event *event, enum field field,
-                       int64_t value)
+/* Writes out the zeros that an empty column stands for. */
+static void catch_up(struct column_writer *column, size_t count)
+{
+    if (!column->data.count && count)
+        (void)vec_at(&column->data, count - 1);
+}
+
+static uint64_t residual(struct columns_encoder *encoder, const struct event *event,
+                         enum field field, int64_t value)
+{
+    bool previous = predictors[event->kind][field] == PREDICT_PREVIOUS;
+    by_cpu *predictions =
+        previous ? &encoder->columns[event->kind][field].previous : &encoder->running;
+    int64_t *predicted = vec_at(predictions, event->cpu);
+    int64_t difference = value - *predicted;
+    if (previous)
+        *predicted = value;
+    return (uint64_t)difference << 1 ^ (uint64_t)(difference >> 63);
+}
+
+__attribute__((always_inline)) static inline void
+put(struct columns_encoder *encoder, const struct event *event, enum field field, int64_t value)
 {
     struct column_writer *column = &encoder->columns[event->kind][field];
-    enum predictor predictor = predictors[event->kind][field];
-    uint64_t stored = (uint64_t)value;
-    if (predictor != PREDICT_NOTHING) {
-        int64_t *predicted = predictor == PREDICT_RUNNING ? vec_at(&encoder->running, event->cpu)
-                                                          : vec_at(&column->previous, event->cpu);
-        int64_t difference = value - *predicted;
-        stored = (uint64_t)difference << 1 ^ (uint64_t)(difference >> 63);
-        if (predictor == PREDICT_PREVIOUS)
-            *predicted = value;
-    }
-    column->any |= stored;
-    bytes_put_varint(&column->data, stored);
+    uint64_t stored =
+        predictors[event->kind][field] ? residual(encoder, event, field, value) : (uint64_t)value;
+    if (!stored && !column->data.count)
+        return;
+    catch_up(column, encoder->counts[event->kind]);
+    if (field == FIELD_TIME_LOW)
+        vec_push(&column->data, (uint8_t)stored);
+    else
+        bytes_put_varint(&column->data, stored);
 }
 
 void columns_encode(struct columns_encoder *encoder, const struct event *event)
@@ -52,10 +70,7 @@ void columns_encode(struct columns_encoder *encoder, const struct event *event)
     int64_t step_ns = max64(0, event->time_ns - encoder->last_ns);
     encoder->last_ns += step_ns;
     vec_push(&encoder->kinds, event->kind);
-
-    struct column_writer *low = &encoder->columns[event->kind][FIELD_TIME_LOW];
-    vec_push(&low->data, (uint8_t)step_ns);
-    low->any |= (uint8_t)step_ns;
+    put(encoder, event, FIELD_TIME_LOW, step_ns & 0xff);
     put(encoder, event, FIELD_TIME_HIGH, step_ns >> 8);
     put(encoder, event, FIELD_CPU, event->cpu);
     put(encoder, event, FIELD_FLAGS, event->flags);
@@ -63,6 +78,7 @@ void columns_encode(struct columns_encoder *encoder, const struct event *event)
     put(encoder, event, FIELD_CURRENT, event->current);
     put(encoder, event, FIELD_VALUE, event->value);
     put(encoder, event, FIELD_NAME, string_number(encoder, event->name));
+    encoder->counts[event->kind]++;
     if (event->kind == EVENT_SWITCH)
         *vec_at(&encoder->running, event->cpu) = event->tid;
 }
@@ -85,14 +101,18 @@ void columns_finish(struct columns_encoder *encoder, struct payload *payload, in
         for (int field = 0; field < FIELDS; field++) {
             struct column_writer *column = &encoder->columns[kind][field];
             const uint8_t label[] = {(uint8_t)kind, (uint8_t)field, predictors[kind][field]};
-            /* A column that is left out reads as zeros. */
-            if (column->any || (column->data.count && predictors[kind][field] == PREDICT_RUNNING)) {
+            /* A column that is left out reads as zeros, which is not what this predictor means by
+             * them. */
+            if (predictors[kind][field] == PREDICT_RUNNING)
+                catch_up(column, encoder->counts[kind]);
+            if (column->data.count) {
                 bytes_put(&payload->data, label, sizeof(label));
                 bytes_put_varint(&payload->data, column->data.count);
                 put_part(payload, &column->data);
             }
-            column->data.count = column->previous.count = column->any = 0;
+            column->previous.count = 0;
         }
+        encoder->counts[kind] = 0;
     }
     encoder->running.count = 0;
     map_free(&encoder->string_numbers);

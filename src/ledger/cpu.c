@@ -12,6 +12,7 @@ struct cpu *cpu_get(struct ledger *ledger, int id)
                               .edge_ns = ledger->floor_ns,
                               .busy_ns = NO_VALUE,
                               .gap_ns = NO_VALUE,
+                              .loss_ns = NO_VALUE,
                               .irq_tail_ns = NO_VALUE};
     }
     return *slot;
@@ -101,6 +102,7 @@ void cpu_lose(struct ledger *ledger, struct cpu *cpu, int64_t sure_ns)
     irq_advance(ledger, cpu, max64(sure_ns, cpu->edge_ns), false);
     cpu_book(ledger, cpu);
     forget(ledger, cpu);
+    cpu->loss_ns = INT64_MAX;
 }
 
 /* Somebody else is on the CPU. A strict source vouched for the old task at the last interrupt;
@@ -183,6 +185,7 @@ void cpu_witness(struct ledger *ledger, struct cpu *cpu, int32_t tid)
     cpu_book(ledger, cpu);
     if (cpu->lost)
         cpu->gap_ns = ledger->gap_ns = ledger->now_ns;
+    cpu->loss_ns = min64(cpu->loss_ns, ledger->now_ns);
     put_on(ledger, cpu, task, false);
 }
 

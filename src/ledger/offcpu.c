@@ -4,9 +4,6 @@
  * later wake-up can still take the place of a stale one. */
 #include "ledger/state.h"
 
-/* A waking that overtakes the switch-out does so by microseconds, unless a hypervisor steps in. */
-#define EARLY_WAKE_NS MS
-
 static int64_t idle_so_far_ns(const struct ledger *ledger, const struct task *task)
 {
     const struct cpu *cpu = cpu_find(ledger, task->queue_cpu);
@@ -54,18 +51,25 @@ void offcpu_doubt(struct ledger *ledger, struct task *task)
     task->wake = WAKE_NONE;
 }
 
-/* It may have had its turn, and lost it again, in a gap on the CPU where it waits. */
 static bool queue_had_gap(const struct ledger *ledger, const struct task *task)
 {
     const struct cpu *cpu = cpu_find(ledger, task->queue_cpu);
     return cpu && (cpu->lost || cpu->gap_ns > task->queued_ns);
 }
 
+/* In a reported loss on the CPU where it waits, it has most likely had its turn. One missed switch
+ * is no reason to think so. */
+static bool queue_had_loss(const struct ledger *ledger, const struct task *task)
+{
+    const struct cpu *cpu = cpu_find(ledger, task->queue_cpu);
+    return cpu && cpu->loss_ns > task->queued_ns;
+}
+
 static void settle(struct ledger *ledger, struct task *task, bool cut)
 {
     if (task->phase == PHASE_BLOCKED) {
         book(ledger, task, TERM_BLOCKED, ledger->now_ns, cut);
-    } else if (task->phase == PHASE_QUEUED && !queue_had_gap(ledger, task)) {
+    } else if (task->phase == PHASE_QUEUED && !queue_had_loss(ledger, task)) {
         book(ledger, task, TERM_BLOCKED, task->queued_ns, false);
         book(ledger, task, TERM_QUEUED, ledger->now_ns, false);
     } else {
@@ -100,7 +104,8 @@ static void tell_episodes(struct ledger *ledger, const struct task *task, int cp
     if (task->phase == PHASE_QUEUED) {
         episode.start_ns = task->queued_ns;
         episode.kind = EPISODE_WAIT;
-        episode.whole = ended && task->wait_whole;
+        episode.whole =
+            ended && task->wait_whole && (ledger->info->strict || !queue_had_gap(ledger, task));
         EMIT(ledger, episode, &episode);
     }
 }
@@ -114,8 +119,7 @@ void offcpu_cut(struct ledger *ledger, struct task *task)
 /* The thread, booked up to now, is off the CPU. Only a switch-out makes what follows whole. */
 void offcpu_begin(struct ledger *ledger, struct task *task, enum ending ending, int cpu)
 {
-    bool woken_early = task->wake == WAKE_EARLY && ending == ENDING_BLOCKED &&
-                       (!ledger->info->strict || ledger->now_ns - task->queued_ns <= EARLY_WAKE_NS);
+    bool woken_early = task->wake == WAKE_EARLY && ending == ENDING_BLOCKED;
     task->off_whole = task->wait_whole = task->phase == PHASE_RUNNING;
     task->phase = ledger->overflows            ? PHASE_UNKNOWN
                   : ending == ENDING_PREEMPTED ? PHASE_QUEUED
@@ -130,7 +134,9 @@ void offcpu_begin(struct ledger *ledger, struct task *task, enum ending ending, 
 /* The thread is switched in on `cpu`. */
 void offcpu_end(struct ledger *ledger, struct task *task, int cpu)
 {
-    if (task->phase == PHASE_BLOCKED && task->wake == WAKE_EARLY) {
+    /* With no wake-up since, an early one must be the one, unless a gap could hide a later. */
+    if (task->phase == PHASE_BLOCKED && task->wake == WAKE_EARLY &&
+        ledger->gap_ns <= task->off_ns) {
         task->phase = PHASE_QUEUED;
     } else if (task->phase == PHASE_BLOCKED && (ledger->info->sees & SEES_WAKEUPS)) {
         ledger->tally.oddities[ODDITY_MISSED_WAKEUPS]++;
@@ -138,7 +144,7 @@ void offcpu_end(struct ledger *ledger, struct task *task, int cpu)
             offcpu_doubt(ledger, task);
     }
     if (task->phase == PHASE_QUEUED && task->queue_cpu != cpu) {
-        if (queue_had_gap(ledger, task))
+        if (queue_had_loss(ledger, task))
             offcpu_doubt(ledger, task);
         queue_on(ledger, task, cpu);
     }
@@ -189,7 +195,6 @@ void offcpu_wake(struct ledger *ledger, const struct event *event)
 
     if (task->phase == PHASE_RUNNING) {
         task->wake = stage == WAKE_BEGUN ? WAKE_EARLY : WAKE_NONE;
-        task->queued_ns = ledger->now_ns;
         return;
     }
     if (ledger->overflows)

@@ -44,7 +44,7 @@ struct task {
 
     int64_t since_ns;
     int64_t off_ns;    /* when it left the CPU, or was first known to be off it */
-    int64_t queued_ns; /* when it became runnable; with WAKE_EARLY, when the waking came */
+    int64_t queued_ns; /* when it became runnable, or would have if an early wake-up counts */
     int64_t idle_mark_ns;
     int64_t named_ns, heard_ns;
     struct irq_frame softirq; /* in which it was switched out, as PREEMPT_RT allows */
@@ -71,6 +71,7 @@ struct cpu {
         busy_ns; /* when it last left idle; NO_VALUE if a gap or the window's start came since */
     int64_t heard_ns;    /* its last event of any kind */
     int64_t gap_ns;      /* the end of its last gap */
+    int64_t loss_ns;     /* the same for a gap that was reported; INT64_MAX while it lasts */
     int64_t irq_tail_ns; /* when the last uninvited interrupt ended */
     struct irq_frame frames[IRQ_DEPTH];
     int depth;

@@ -19,6 +19,11 @@ static int compare_candidates(const void *left, const void *right)
                                       : compare64(b->unread_ns, a->unread_ns);
 }
 
+static int compare_tids(const void *left, const void *right)
+{
+    return compare64(((const struct thread_id *)left)->tid, ((const struct thread_id *)right)->tid);
+}
+
 void watchlist_pick(const struct ledger *ledger, struct scope *scope, thread_id_list *threads)
 {
     VEC(struct candidate) candidates = {0};
@@ -33,5 +38,6 @@ void watchlist_pick(const struct ledger *ledger, struct scope *scope, thread_id_
     vec_sort(&candidates, compare_candidates);
     for (size_t i = 0; i < candidates.count && i < MOST_THREADS; i++)
         vec_push(threads, candidates.items[i].id);
+    vec_sort(threads, compare_tids); /* which a recording stores in next to nothing */
     vec_free(&candidates);
 }

@@ -33,7 +33,8 @@ def files(tmp_path_factory):
 def test_oversubscription_is_found_and_nothing_is_unknown(files):
     assert findings(files / "crowd.trace")[0]["id"] == "oversubscribed"
     result = report("threads", "-i", files / "crowd.trace", "--system-wide")
-    assert not any(result["quality"].values())
+    # Waking a thread that has not yet gone to sleep is the kernel's normal way, and loses nothing.
+    assert {key for key, count in result["quality"].items() if count} <= {"stale_wakeups"}
     assert not any(row["unknown_ns"] for row in result["threads"])
 
 
