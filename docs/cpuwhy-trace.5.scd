@@ -235,6 +235,9 @@ chunk. Fields 0 to 2 always have predictor 0.
 *21 program*
 	_tid_ is the traced program, or descends from it.
 
+*22 exit*
+	_tid_ has begun to exit. It lives until its last switch.
+
 # DAMAGE
 
 A reader that meets a bad checksum searches for the next valid chunk header. If

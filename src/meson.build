@@ -66,6 +66,7 @@ core_sources = files(
   'formats/recording_writer.c',
   'ledger/checkpoint.c',
   'ledger/cpu.c',
+  'ledger/exec.c',
   'ledger/irq.c',
   'ledger/ledger.c',
   'ledger/offcpu.c',

@@ -1,5 +1,6 @@
 """The rules of docs/ledger.md, each on a few lines of trace."""
 
+import pytest
 from ftrace import Text
 from support import MS, cpus, histogram, report, terms_ms, threads
 
@@ -113,6 +114,25 @@ def test_a_thread_that_runs_exec_takes_the_id_of_its_process(save):
     trace = save(text.switch(8, 0, A, "X", 0))
     rows = report("threads", "-i", trace)["threads"]
     assert [(row["tid"], row["running_ns"]) for row in rows] == [(A, 8 * MS), (A, MS)]
+    assert not quality(trace)
+
+
+@pytest.mark.parametrize("first_sign", ["rename", "switch", "old leader"])
+def test_the_ids_are_traded_before_the_exec_event(save, first_sign):
+    text = Text(pids={B: A}).switch(0, 0, 0, "R", B).switch(0, 1, 0, "R", A).mark(0)
+    text.line(1, 1, "sched_process_exit", f"comm=task{A} pid={A} prio=120").running[0] = A
+    text.names[B] = text.names[A] = f"task{A}"
+    if first_sign == "rename":
+        text.line(2, 0, "task_rename", f"pid={A} oldcomm=x newcomm=task{A} oom_score_adj=0")
+    if first_sign == "switch":
+        text.switch(2, 0, A, "R", 0).switch(2, 0, 0, "R", A)
+    text.switch(3, 1, B, "X", 0)
+    text.line(4, 0, "sched_process_exec", f"filename=/bin/true pid={A} old_pid={B}")
+    trace = save(text.switch(8, 0, A, "X", 0))
+    assert {t: terms_ms(r) for t, r in threads(trace).items()} == {
+        A: {"running": 8},
+        B: {"running": 3},
+    }
     assert not quality(trace)
 
 

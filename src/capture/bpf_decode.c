@@ -99,6 +99,9 @@ void bpf_decode(void *context, const void *data)
         event.current = 0;
         add(decoder, event, type == RECORD_EXEC ? EVENT_EXEC : EVENT_MIGRATE);
         break;
+    case RECORD_EXIT:
+        add(decoder, event, EVENT_EXIT);
+        break;
     case RECORD_FORK:
         add_fork(decoder, event, data);
         break;

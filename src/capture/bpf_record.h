@@ -11,8 +11,9 @@ enum record_type {
     RECORD_MIGRATE, /* `tid` moves to CPU `other` */
     RECORD_FORK,    /* a task record; `other` is the parent, `detail` 1 if their cgroups differ */
     RECORD_EXEC,    /* `other` is the old tid */
-    RECORD_RENAME,  /* a task record */
-    RECORD_REGROUP, /* `tid`, or with `detail` all of its process `other`, changes cgroup */
+    RECORD_EXIT,
+    RECORD_RENAME,     /* a task record */
+    RECORD_REGROUP,    /* `tid`, or with `detail` all of its process `other`, changes cgroup */
     RECORD_DEVICE_IRQ, /* an irq record: line `other`, on top of `tid` */
     RECORD_VECTOR,     /* x86 vector `other` of kind `detail`, on top of `tid` */
     RECORD_SOFTIRQ,    /* softirq `other`, on top of `tid` */

@@ -80,7 +80,8 @@ static __always_inline enum task_state kind_of_sleep(struct task_struct *task, u
 {
     if (state & (KERNEL_TASK_NOLOAD | KERNEL_TASK_PARKED))
         return TASK_PARKED;
-    if (BPF_CORE_READ_BITFIELD(task, in_iowait))
+    /* The analyzer does not know that the macro's switch covers every size of field. */
+    if (BPF_CORE_READ_BITFIELD(task, in_iowait)) // NOLINT(clang-analyzer-core.*)
         return TASK_IOWAIT;
     if (state & KERNEL_TASK_STOPPED_OR_TRACED)
         return TASK_STOPPED;
@@ -147,6 +148,13 @@ int on_exec(__u64 *args)
 {
     struct task_struct *task = (void *)args[0];
     return emit(RECORD_EXEC, task->pid, 0, (__u32)args[1]);
+}
+
+SEC("tp_btf/sched_process_exit")
+int on_task_exit(__u64 *args)
+{
+    struct task_struct *task = (void *)args[0];
+    return emit(RECORD_EXIT, task->pid, 0, 0);
 }
 
 SEC("tp_btf/task_rename")

@@ -28,6 +28,7 @@ enum event_kind {
     EVENT_CGROUP = 19,   /* `tid` is in cgroup `name` of hierarchy `flags` */
     EVENT_PIDNS = 20,    /* `tid` is in the pid namespace with inode `value` */
     EVENT_PROGRAM = 21,  /* `tid` is the traced program, or descends from it */
+    EVENT_EXIT = 22,     /* `tid` has begun to exit; it ends at its last switch */
     EVENT_KINDS
 };
 

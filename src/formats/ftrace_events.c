@@ -146,6 +146,14 @@ static bool on_exec(struct ftrace_translator *translator, const struct ftrace_li
     return true;
 }
 
+static bool on_exit_begun(struct ftrace_translator *translator, const struct ftrace_line *line)
+{
+    struct named_task task;
+    if (ftrace_parse_task(line->fields, &task))
+        add(translator, line, EVENT_EXIT, (struct event){.tid = task.tid});
+    return true;
+}
+
 /* Some kernels leave the pid out; a thread nearly always renames itself. */
 static bool on_rename(struct ftrace_translator *translator, const struct ftrace_line *line)
 {
@@ -224,19 +232,13 @@ static const struct handler {
     const char *event;
     bool (*handle)(struct ftrace_translator *translator, const struct ftrace_line *line);
 } handlers[] = {
-    {"sched_switch", on_switch},
-    {"sched_waking", on_waking},
-    {"sched_wakeup", on_wakeup},
-    {"softirq_entry", on_softirq_entry},
-    {"softirq_exit", on_softirq_exit},
-    {"irq_handler_entry", on_irq_entry},
-    {"irq_handler_exit", on_irq_exit},
-    {"sched_migrate_task", on_migrate},
-    {"sched_wakeup_new", on_wakeup_new},
-    {"sched_process_fork", on_fork},
-    {"sched_process_exec", on_exec},
-    {"task_rename", on_rename},
-    {NULL, on_other},
+    {"sched_switch", on_switch},         {"sched_waking", on_waking},
+    {"sched_wakeup", on_wakeup},         {"softirq_entry", on_softirq_entry},
+    {"softirq_exit", on_softirq_exit},   {"irq_handler_entry", on_irq_entry},
+    {"irq_handler_exit", on_irq_exit},   {"sched_migrate_task", on_migrate},
+    {"sched_wakeup_new", on_wakeup_new}, {"sched_process_fork", on_fork},
+    {"sched_process_exec", on_exec},     {"sched_process_exit", on_exit_begun},
+    {"task_rename", on_rename},          {NULL, on_other},
 };
 
 bool ftrace_translate(struct ftrace_translator *translator, const struct ftrace_line *line)

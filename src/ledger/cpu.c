@@ -161,24 +161,35 @@ static void put_on(struct ledger *ledger, struct cpu *cpu, struct task *task, bo
 }
 
 /* The thread `tid`, or NULL for the idle task, taken off any other CPU that we had it on. */
-static struct task *claim(struct ledger *ledger, int32_t tid)
+static struct task *claim(struct ledger *ledger, const struct cpu *cpu, int32_t tid)
 {
     if (tid == 0)
         return NULL;
     struct task *task = roster_get(ledger, tid);
+    if (task->phase == PHASE_RUNNING) {
+        exec_notice(ledger, cpu->id, tid);
+        task = roster_get(ledger, tid);
+    }
     if (task->phase == PHASE_RUNNING)
         cpu_contradict(ledger, ledger->cpus.items[task->cpu]);
     return task;
 }
 
+static bool is_running(const struct cpu *cpu, int32_t tid)
+{
+    return cpu->known && (cpu->task ? cpu->task->thread.tid : 0) == tid;
+}
+
 void cpu_witness(struct ledger *ledger, struct cpu *cpu, int32_t tid)
 {
-    if (cpu->known) {
-        if ((cpu->task ? cpu->task->thread.tid : 0) == tid)
-            return;
+    if (is_running(cpu, tid))
+        return;
+    exec_notice(ledger, cpu->id, tid);
+    if (is_running(cpu, tid))
+        return;
+    if (cpu->known)
         cpu_contradict(ledger, cpu);
-    }
-    struct task *task = claim(ledger, tid);
+    struct task *task = claim(ledger, cpu, tid);
     if (task)
         offcpu_doubt(ledger, task);
     irq_advance(ledger, cpu, ledger->now_ns, false);
@@ -215,7 +226,7 @@ void cpu_switch(struct ledger *ledger, struct cpu *cpu, const struct event *even
     else if (prev)
         offcpu_begin(ledger, prev, ending, cpu->id);
 
-    struct task *next = claim(ledger, event->tid);
+    struct task *next = claim(ledger, cpu, event->tid);
     if (next)
         offcpu_end(ledger, next, cpu->id);
     put_on(ledger, cpu, next, true);

@@ -79,7 +79,7 @@ void roster_bury(struct ledger *ledger, struct task *task)
 }
 
 /* The thread is gone, and we did not see it go. */
-static void bury_missing(struct ledger *ledger, struct task *task)
+void roster_bury_missing(struct ledger *ledger, struct task *task)
 {
     ledger->tally.oddities[ODDITY_MISSED_EXITS]++;
     if (task->phase == PHASE_RUNNING)
@@ -92,7 +92,7 @@ struct task *roster_birth(struct ledger *ledger, int32_t tid)
 {
     struct task *task = roster_find(ledger, tid);
     if (task)
-        bury_missing(ledger, task);
+        roster_bury_missing(ledger, task);
     task = create(ledger, tid, ledger->now_ns);
     task->mark = (struct mark){.time_ns = ledger->now_ns, .set = true};
     offcpu_begin(ledger, task, ENDING_NEW, -1);
@@ -111,28 +111,6 @@ static void feed_fork(struct ledger *ledger, const struct event *event)
         child->thread.kernel = parent->thread.kernel;
         child->thread.in_program = parent->thread.in_program;
     }
-}
-
-/* A thread other than the first that calls exec trades ids with the first, which then ends. */
-static void feed_exec(struct ledger *ledger, const struct event *event)
-{
-    struct task *caller = roster_find(ledger, event->value);
-    if (!caller || caller->thread.tid == event->tid)
-        return;
-    if (caller->phase != PHASE_RUNNING) {
-        /* It was seen under its new id before this event came. */
-        bury_missing(ledger, caller);
-        return;
-    }
-    struct task *leader = roster_find(ledger, event->tid);
-    map_remove(&ledger->by_tid, (uint64_t)event->value);
-    if (leader) {
-        leader->thread.tid = caller->thread.tid;
-        map_put(&ledger->by_tid, (uint64_t)event->value)->pointer = leader;
-    }
-    caller->thread.tid = event->tid;
-    map_put(&ledger->by_tid, (uint64_t)event->tid)->pointer = caller;
-    identify(ledger, caller, NULL, event->tid);
 }
 
 /* The answer may be as old as the roll call, so whatever an event has said since then wins. */
@@ -164,7 +142,7 @@ static void end_roll_call(struct ledger *ledger)
 {
     vec_each (task, &ledger->tasks)
         if (*task && (*task)->phase == PHASE_UNKNOWN && (*task)->heard_ns < ledger->roll_ns)
-            bury_missing(ledger, *task);
+            roster_bury_missing(ledger, *task);
     ledger->roll_ns = NO_VALUE;
 }
 
@@ -174,6 +152,8 @@ static void feed_attribute(struct task *task, const struct event *event)
         task->thread.cgroups[event->flags] = event->name;
     else if (event->kind == EVENT_PIDNS)
         task->thread.pidns = event->value;
+    else if (event->kind == EVENT_EXIT)
+        task->exiting = true;
     else if (event->kind == EVENT_PROGRAM)
         task->thread.in_program = true;
 }
@@ -190,10 +170,11 @@ void roster_feed(struct ledger *ledger, const struct event *event)
     } else if (event->kind == EVENT_FORK) {
         feed_fork(ledger, event);
     } else if (event->kind == EVENT_EXEC) {
-        feed_exec(ledger, event);
+        exec_feed(ledger, event);
     } else if (event->kind == EVENT_THREAD) {
         feed_answer(ledger, event);
     } else if (event->kind == EVENT_NAME) {
+        exec_notice(ledger, event->cpu, event->tid);
         task = roster_get(ledger, event->tid);
         identify(ledger, task, event->name, event->value);
         task->named_ns = ledger->now_ns;

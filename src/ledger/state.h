@@ -40,7 +40,7 @@ struct task {
     bool fresh;         /* no event has told its state yet */
     bool guessed;       /* first seen being woken, so presumed asleep until then */
     bool off_whole, wait_whole;
-    bool is_ksoftirqd;
+    bool is_ksoftirqd, exiting;
 
     int64_t since_ns;
     int64_t off_ns;    /* when it left the CPU, or was first known to be off it */
@@ -125,6 +125,11 @@ struct task *roster_birth(struct ledger *ledger, int32_t tid);
 void roster_bury(struct ledger *ledger, struct task *task);
 void roster_feed(struct ledger *ledger, const struct event *event);
 void roster_free(struct ledger *ledger);
+void roster_bury_missing(struct ledger *ledger, struct task *task);
+
+/* exec.c: the change of ids when a thread other than the first runs exec. */
+void exec_notice(struct ledger *ledger, int cpu, int32_t tid);
+void exec_feed(struct ledger *ledger, const struct event *event);
 
 /* offcpu.c: a thread between its slices. */
 void offcpu_settle(struct ledger *ledger, struct task *task);

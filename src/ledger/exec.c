@@ -1,0 +1,61 @@
+/* When a thread other than the first runs exec, the first exits and the two trade ids (de_thread()
+ * in fs/exec.c). The exec event comes only when the new program is loaded. In between, each of the
+ * two can turn up under the other's id, which must not be taken for a missed switch. */
+#include "ledger/state.h"
+
+/* `first` is NULL if that thread has ended already. */
+static void trade_ids(struct ledger *ledger, struct task *caller, struct task *first, int32_t pid)
+{
+    map_remove(&ledger->by_tid, (uint64_t)caller->thread.tid);
+    if (first) {
+        first->thread.tid = caller->thread.tid;
+        map_put(&ledger->by_tid, (uint64_t)first->thread.tid)->pointer = first;
+    }
+    caller->thread.tid = pid;
+    map_put(&ledger->by_tid, (uint64_t)pid)->pointer = caller;
+}
+
+static bool is_later_thread(const struct task *task)
+{
+    return task && task->phase == PHASE_RUNNING && !task->exiting && task->thread.process &&
+           task->thread.process->pid != task->thread.tid;
+}
+
+/* `tid` has shown up on `cpu`. Trades the ids if an exec is what explains that. */
+void exec_notice(struct ledger *ledger, int cpu, int32_t tid)
+{
+    const struct cpu *here = cpu_find(ledger, cpu);
+    struct task *caller = here ? here->task : NULL;
+    if (is_later_thread(caller) && caller->thread.process->pid == tid) {
+        struct task *first = roster_find(ledger, tid);
+        if (!first || first->exiting)
+            trade_ids(ledger, caller, first, tid);
+        return;
+    }
+    caller = roster_find(ledger, tid);
+    if (is_later_thread(caller) && caller->cpu != cpu) {
+        struct task *first = roster_find(ledger, caller->thread.process->pid);
+        if (first && first->exiting && (first->phase != PHASE_RUNNING || first->cpu == cpu))
+            trade_ids(ledger, caller, first, first->thread.tid);
+    }
+}
+
+void exec_feed(struct ledger *ledger, const struct event *event)
+{
+    struct task *caller = roster_find(ledger, event->value);
+    if (!caller || caller->exiting || caller->thread.tid == event->tid)
+        return;
+    struct task *first = roster_find(ledger, event->tid);
+    if (caller->phase != PHASE_RUNNING) {
+        /* A source without process ids showed it under its new id, as a new thread. */
+        roster_bury_missing(ledger, caller);
+    } else if (first && first->fresh) {
+        /* Only its new name was seen under that id. */
+        caller->thread.name = first->thread.name;
+        offcpu_doubt(ledger, first);
+        roster_bury(ledger, first);
+        trade_ids(ledger, caller, NULL, event->tid);
+    } else {
+        trade_ids(ledger, caller, first, event->tid);
+    }
+}
