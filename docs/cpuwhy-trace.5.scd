@@ -176,9 +176,10 @@ chunk. Fields 0 to 2 always have predictor 0.
 	Booking starts. The events before it only establish state.
 
 *2 switch*
-	_current_ leaves the CPU and _tid_ enters. _flags_ is the state that
-	_current_ is left in: 0 runnable, 1 sleeping, 2 uninterruptible, 3 waiting
-	for I/O, 4 parked or an idle kernel thread, 5 stopped, 6 dead.
+	_current_ leaves the CPU and _tid_ enters. The low four bits of _flags_ are the
+	state that _current_ is left in: 0 runnable, 1 sleeping, 2 uninterruptible,
+	3 waiting for I/O, 4 parked or an idle kernel thread, 5 stopped, 6 dead. 16 is
+	added if a _waking_ that came before the switch may still be under way.
 
 *3 waking*, *4 wakeup*, *5 wakeup-new*
 	The kernel's tracepoints of these names, for _tid_. _current_ is the task on

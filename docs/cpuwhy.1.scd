@@ -18,8 +18,9 @@ CPU     wall = task + hardirq + softirq + idle + unknown
 thread  wall = running + interrupted + queued + throttled + blocked + unknown
 ```
 
-_unknown_ is time that the trace cannot vouch for. What a source cannot see at
-all is *-* in a table and null in JSON, never zero. No source sees quotas, so
+_unknown_ is time that the trace cannot vouch for, as around a loss of events or a
+switch that the kernel did not report. What a source cannot see at all
+is *-* in a table and null in JSON, never zero. No source sees quotas, so
 _throttled_ is null and its time is in _queued_.
 
 A live trace needs Linux 5.10 or later with BTF, the host's pid namespace, and
@@ -36,6 +37,26 @@ capture and still reports.
 The default. It prints ranked findings, each with its evidence, advice and a
 command that shows more, and then the ledger in brief. A live run keeps its
 recording, the latest only, so that those commands look at the same incident.
+
+_tick-aliasing_
+	top's figure is wrong, because a thread wakes in step with the tick.
+
+_interrupt-theft_
+	Interrupts take a good part of a thread's time.
+
+_oversubscribed_
+	More threads want some CPUs than those can run.
+
+_single-cpu-saturated_
+	A thread fills a CPU while the machine's average looks low.
+
+_steal_
+	The hypervisor takes the time.
+
+_events-lost_
+	Part of the trace is missing.
+
+Its options:
 
 *--check*
 	Exit 3 if a finding warns, and 4 if the trace is too poor to tell.
@@ -57,8 +78,9 @@ the file. With *-i* it converts a text trace. It exits as the program did.
 
 ## cpus
 
-The ledger of each CPU. BUSY is the truth; TOP-SAYS is the busy share that top or
-mpstat would have worked out from /proc/stat. STEAL overlaps the other columns.
+The ledger of each CPU. BUSY is task, hardirq and softirq together, and leaves
+UNKNOWN out. TOP-SAYS is the busy share that top or mpstat would have worked out
+from /proc/stat. STEAL overlaps the other columns.
 
 ## threads
 
@@ -152,7 +174,8 @@ _20us_ or _5m_. A list has commas, and its option may be repeated.
 *--* _program_ _args_...
 	Run the program, and report on it and its descendants. It runs as the same
 	user as cpuwhy. When JSON or CSV goes to standard output, the program's output
-	goes to standard error.
+	goes to standard error. After Ctrl-C cpuwhy waits for it to end, until a second
+	Ctrl-C. If tracing fails, it is left to finish.
 
 *-p*, *--pid* _list_; *-t*, *--tid* _list_
 	Only these processes, by id or by name, and these threads. Given a program

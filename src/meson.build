@@ -67,6 +67,7 @@ core_sources = files(
   'ledger/checkpoint.c',
   'ledger/cpu.c',
   'ledger/exec.c',
+  'ledger/hindsight.c',
   'ledger/irq.c',
   'ledger/ledger.c',
   'ledger/offcpu.c',

@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 
 import pytest
@@ -128,3 +129,17 @@ def test_help_and_version():
     assert run("--version").stdout.startswith("cpuwhy ")
     assert "runqlat" in run("--help").stdout == run("help").stdout
     assert "queued_ns" in run("threads", "--help").stdout == run("help", "threads").stdout
+
+
+def test_ctrl_c_ends_a_pipe_and_still_reports():
+    os.mkfifo("fifo")
+    text = Text().switch(0, 0, 0, "R", 11)
+    for ms in range(100, 1600, 100):
+        text.mark(ms)
+    words = [CPUWHY, "cpus", "-i", "fifo", "--interval", "1s", "--json"]
+    with subprocess.Popen(words, stdout=subprocess.PIPE) as tool, open("fifo", "w") as fifo:
+        print(text.content(), end="", file=fifo, flush=True)
+        tool.stdout.readline()
+        tool.send_signal(signal.SIGINT)
+        assert json.loads(tool.stdout.readline())["cpus"][0]["task_ns"] == 10**9 // 2
+        assert tool.wait() == 0

@@ -207,3 +207,45 @@ def test_the_suggested_command_runs_on_the_same_part(save, tmp_path):
         result["end_ns"],
     )
     assert len(again["threads"][0]["waited_for"]) == 7
+
+
+def test_a_crowd_of_brief_threads(save):
+    text = Text(dict.fromkeys(range(100, 12_104), "job")).switch(0, 0, 0, "R", 100)
+    for turn in range(100, 12_100):
+        text.wakeup_new(turn - 100, 0, turn + 4)
+        text.switch(turn - 99, 0, turn, "X", turn + 1)
+    (finding,) = findings(save(text))
+    assert finding["id"] == "oversubscribed" and finding["evidence"]["waiting_threads"] >= 11_990
+    assert "largest user was job, with 100%" in finding["summary"]
+
+
+def test_a_long_queue_of_short_waits_is_oversubscription(save):
+    (finding,) = findings(save(round_robin(8, 0.05, turns=6000)))
+    assert (finding["id"], finding["severity"]) == ("oversubscribed", "warning")
+    assert finding["evidence"]["runnable_threads"] == pytest.approx(8, rel=0.01)
+
+
+def test_a_neighbour_outside_the_scope_is_named(save):
+    text = round_robin(4, 3)
+    content = text.content().replace("task12", "task13").replace("task14", "task13")
+    (finding,) = findings(save(content), "-t", A)
+    assert "task13, with 75% of the busy time. That is outside the scope" in finding["summary"]
+
+
+def test_aliasing_of_a_light_load_shows_in_one_second(save):
+    (finding,) = findings(save(periodic(4002 * US, 4 * MS, seconds=7, work=0.07)))
+    assert (finding["id"], finding["subject"]["tid"]) == ("tick-aliasing", A)
+
+
+def test_a_cpu_filled_by_one_thread_after_another(save):
+    text = Text().switch(0, 0, 0, "R", A).mark(0, 1)
+    for turn in range(1, 5):
+        text.fork(turn * 300, 0, A + turn).switch(turn * 300, 0, A + turn - 1, "X", A + turn)
+    (finding,) = findings(save(text))
+    assert (finding["id"], finding["severity"]) == ("single-cpu-saturated", "info")
+
+
+def test_no_command_is_suggested_without_a_file_to_run_it_on():
+    content = spinners(1, 4).content()
+    assert report("explain", "-i", "-", input=content)["findings"][0]["command"] is None
+    assert "See it" not in run("-i", "-", input=content).stdout

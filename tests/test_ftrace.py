@@ -104,6 +104,7 @@ def test_an_overrun_is_counted(save):
         (b"PERFILE2h\0\0\0", "perf script"),
         (gzip.compress(sample().encode()), "zcat"),
         (sample().encode("utf-16"), "iconv"),
+        (sample().replace("\n", "\r"), "CR alone"),
         (Text().mark(0).waking(1, 0, A).content(), "no sched_switch"),
         (re.sub(r"100\.0+(\d+):", r"\1:", sample()), "not in seconds"),
         (sample() + sample().replace(" 100.", " 90."), "time goes back"),
@@ -127,3 +128,10 @@ def test_public_traces():
         trace = CORPUS / row["file"]
         assert sum(cpu["switches"] for cpu in cpus(trace).values()) == int(row["sched_switch"])
         assert report("threads", "-i", trace)["threads"]
+
+
+def test_a_stack_after_a_last_switch_is_no_new_thread(save):
+    text = Text().switch(0, 0, 0, "R", A).switch(1, 0, A, "X", 0)
+    text.running[0] = A
+    text.line(1, 0, "kernel_stack", "<stack trace>").running[0] = 0
+    assert terms_ms(threads(save(text.mark(9)))[A]) == {"running": 1}

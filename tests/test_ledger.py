@@ -1,8 +1,9 @@
 """The rules of docs/ledger.md, each on a few lines of trace."""
 
 import pytest
+import recording as rec
 from ftrace import Text
-from support import MS, cpus, histogram, report, terms_ms, threads
+from support import MS, cpus, histogram, report, series, terms_ms, threads
 
 A, B, C = 11, 12, 13
 
@@ -180,3 +181,42 @@ def test_an_event_slightly_out_of_order_is_counted(save):
     trace = save(text.switch(4.999, 0, A, "S", 0).mark(6))
     assert terms_ms(cpus(trace)[0]) == {"task": 5, "idle": 1}
     assert quality(trace) == {"late_events": 1}
+
+
+def test_a_softirq_without_its_exit_does_not_follow_a_sleeper(save):
+    text = Text().switch(0, 0, 0, "R", A).irq(0, 1, 0, "soft", 1).enter(1, 0, "soft", 3)
+    trace = save(text.switch(100, 0, A, "S", 0).switch(110, 0, 0, "R", A).mark(200))
+    assert terms_ms(cpus(trace)[0]) == {"softirq": 1, "unknown": 99, "idle": 10, "task": 90}
+
+
+def test_a_hardirq_without_its_exit_does_not_last_until_the_next(save):
+    text = Text().switch(0, 0, 0, "R", A).irq(0, 1, 0).enter(1, 0, "device", 24, "eth0")
+    trace = save(text.irq(99, 100, 0, "vector", 236, "local_timer"))
+    assert terms_ms(cpus(trace)[0]) == {"hardirq": 2, "unknown": 98}
+
+
+def test_entries_alone_show_no_interrupt_time(save):
+    trace = save(Text().switch(0, 0, 0, "R", A).enter(1, 0, "device", 24, "eth0").mark(1000))
+    assert (cpus(trace)[0]["hardirq_ns"], terms_ms(cpus(trace)[0])) == (None, {"task": 1000})
+
+
+def test_a_thread_can_be_moved_before_its_first_wake_up(save):
+    text = Text().switch(0, 0, 0, "R", A).fork(1, 0, B).migrate(1, 0, B, 0, 1)
+    trace = save(text.wakeup_new(2, 0, B, 1).mark(2, 1).switch(3, 1, 0, "R", B))
+    assert terms_ms(threads(trace)[B]) == {"blocked": 1, "queued": 1}
+
+
+@pytest.mark.parametrize("reported", [True, False])
+def test_a_gap_that_shows_only_after_the_part_asked_for(save, reported):
+    text = Text().switch(0, 0, 0, "R", A).switch(0, 1, 0, "R", B).mark(900)
+    text.lost(1, 5).switch(1000, 1, B, "S", 0) if reported else text.switch(1000, 1, C, "S", 0)
+    rows = cpus(save(text), "--time", "+0,+0.8")
+    assert [terms_ms(row) for row in rows.values()] == [{"task": 800}, {"unknown": 800}]
+
+
+def test_an_overtaking_wake_up_is_queued_time_in_every_interval(save):
+    trace = rec.Recording().roll(0, {0: A, 1: 0}, [(A, A, "a", rec.RUNNABLE, 0)]).add(0, rec.WINDOW)
+    trace.add(MS, rec.WAKING, cpu=1, tid=A).switch(2 * MS, 0, A, rec.SLEEPING | 16, 0)
+    trace.switch(30 * MS, 0, 0, rec.RUNNABLE, A)
+    parts = series("threads", "-i", save(trace), "--interval", "10ms")
+    assert [part["threads"][0]["queued_ns"] for part in parts] == [8 * MS, 10 * MS, 10 * MS]

@@ -13,7 +13,7 @@ import time
 from pathlib import Path
 
 import pytest
-import recording as rec
+
 from live import recorder, started, tid_named, wait_for
 from support import (
     CPUWHY,
@@ -148,22 +148,35 @@ def test_after_a_full_disk_the_recording_lacks_only_its_last_second():
     need_root()
     os.mkdir("disk")
     script = f"""
-        mount -t tmpfs -o size=256k none disk || exit
-        {CPUWHY} record -o disk/full.trace -- {WORKLOAD} yield --work 50us -d 60
+        mount -t tmpfs -o size=64k none disk || exit
+        {CPUWHY} record -o disk/full.trace -- {WORKLOAD} yield --work 200us -d 6 > finished
         status=$?
-        cp disk/full.trace . && exit $status
+        cp -p disk/full.trace . && exit $status
     """
-    with recorder("witness.trace") as witness:
-        line = refusal("--mount", "sh", "-c", script, program="unshare")
-        witness.send_signal(signal.SIGINT)
-        assert witness.wait() == 0
+    line = refusal("--mount", "sh", "-c", script, program="unshare")
     assert "No space left" in line and "can be read" in line
+    assert "by its own clock" in Path("finished").read_text()
 
     result = report("cpus", "-i", "full.trace")
-    program = result["program"]["pid"]
-    events = rec.events(Path("witness.trace"))
-    stopped = max(e.time for e in events if e.kind == rec.SWITCH and e.current == program)
-    assert result["quality"]["truncated"] and result["end_ns"] >= stopped - SECOND
+    last_write = os.stat("full.trace").st_mtime_ns - result["source"]["realtime_offset_ns"]
+    assert result["quality"]["truncated"] and result["end_ns"] >= last_write - SECOND
+
+
+def test_ctrl_c_lets_the_program_end_its_own_way():
+    script = "trap 'sleep 0.5; exit 7' INT; touch ready; sleep 60"
+    with started(CPUWHY, "record", "--", "sh", "-c", script, start_new_session=True) as tool:
+        wait_for(lambda: os.path.exists("ready"))
+        time.sleep(0.2)
+        os.killpg(tool.pid, signal.SIGINT)
+        assert tool.wait() == 7
+
+
+def test_a_recording_on_standard_output_is_kept_apart_from_the_program():
+    with open("out.trace", "w") as out:
+        assert (
+            "hello" in run("record", "-o", "/dev/stdout", "--", "echo", "hello", stdout=out).stderr
+        )
+    assert not report("info", "out.trace")["quality"]["truncated"]
 
 
 def test_a_stalled_reader_gives_unknown_time_and_no_wrong_number():

@@ -163,7 +163,7 @@ def test_what_top_would_have_said(save):
 
 def test_readings_of_another_stretch_of_time_are_not_shown(save):
     trace = save(machine())
-    for part in "+0.2,+0.7", "+0.8,+1.2":
+    for part in "+0.2,+0.7", "+0.8,+1.2", "+0.9,+1.9":
         assert cpus(trace, "--time", part)[0]["procstat_busy_ns"] is None
         assert threads(trace, "--time", part)[A]["procstat_cpu_ns"] is None
 

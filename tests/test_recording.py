@@ -19,6 +19,7 @@ from support import (
     refusal,
     report,
     run,
+    series,
     terms_ms,
     threads,
 )
@@ -183,7 +184,11 @@ def test_record_replaces_nothing_without_force(original, save):
     precious = save("precious")
     assert "--force" in refusal("record", "-i", original, "-o", precious)
     assert "no trace events" in refusal("record", "-i", save("junk\n"), "-o", precious, "--force")
-    assert precious.read_text() == "precious"
+    long_and_useless = Text()
+    for ms in range(10_000):
+        long_and_useless.irq(ms, ms + 0.1, 0)
+    refusal("record", "-i", save(long_and_useless), "-o", precious, "--force")
+    assert precious.read_text() == "precious" and not list(precious.parent.glob("*.draft"))
     run("record", "-i", original, "-o", precious, "--force")
     assert stat.S_IMODE(os.stat(precious).st_mode) == 0o600
     assert "would be destroyed" in refusal("record", "-i", precious, "-o", precious, "--force")
@@ -194,3 +199,16 @@ def test_record_replaces_nothing_without_force(original, save):
 def test_a_copy_of_a_cut_file_is_still_marked(original, save):
     run("record", "-i", save(original.read_bytes()[:-5000]), "-o", "copy")
     assert report("info", "copy")["quality"]["truncated"]
+
+
+def test_force_replaces_the_file_behind_a_link(original, save):
+    target = save("old")
+    os.symlink(target, "link")
+    run("record", "-i", original, "-o", "link", "--force")
+    assert os.path.islink("link") and cpus(target) == cpus(original)
+
+
+def test_events_at_the_very_end_belong_to_the_last_interval(save):
+    run("record", "-i", save(Text().switch(0, 0, 0, "R", A).switch(20, 0, A, "S", 0)), "-o", "out")
+    parts = series("cpus", "-i", "out", "--interval", "10ms")
+    assert [part["cpus"][0]["switches"] for part in parts] == [1, 1]

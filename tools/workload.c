@@ -107,6 +107,7 @@ static bool parse_options(int argc, char **argv, struct settings *settings, int6
         {"marks", required_argument, NULL, 'm'},    {0},
     };
     bool valid = true;
+    opterr = 0;
     for (int letter = 0; valid && (letter = getopt_long(argc, argv, "d:", options, NULL)) != -1;) {
         if (letter == 'n' || letter == 'm')
             *(letter == 'n' ? &settings->name : marks) = optarg;

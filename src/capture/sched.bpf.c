@@ -101,8 +101,11 @@ int on_switch(__u64 *args)
         return finish_task(
             begin(sizeof(struct task_record), RECORD_LAST_SWITCH, next->pid, TASK_DEAD, prev->pid),
             prev, prev->comm, prev->se.sum_exec_runtime);
-    return emit(RECORD_SWITCH, next->pid, state ? kind_of_sleep(prev, state) : TASK_RUNNABLE,
-                prev->pid);
+    __u32 detail = TASK_RUNNABLE;
+    if (state)
+        detail =
+            kind_of_sleep(prev, state) | (task_is_being_woken(prev) ? SWITCH_WAKE_UNDER_WAY : 0);
+    return emit(RECORD_SWITCH, next->pid, detail, prev->pid);
 }
 
 SEC("tp_btf/sched_waking")

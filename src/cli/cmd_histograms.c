@@ -31,8 +31,8 @@ static struct report *create_runqlat(const struct options *options,
 
 static void text(const struct options *options, const struct page *page)
 {
-    render_text_histograms(
-        page, &(struct histogram_style){options->timestamp, options->extension, options->why});
+    render_text_histograms(page, &(struct histogram_style){options->timestamp, options->extension,
+                                                           options->why, options->per_pidns});
 }
 
 static void check_grouping(void *user, const struct report *report, const struct period *period)

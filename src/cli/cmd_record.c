@@ -20,7 +20,7 @@ static bool run(struct options *options, int *status, struct error *error)
 {
     struct session_options *session = &options->session;
     const struct scope_text *scope = &session->scope;
-    const char *path = session->record_path = options->output ? options->output : "cpuwhy.trace";
+    const char *path = options->output ? options->output : "cpuwhy.trace";
     session->quiet_program = strcmp(path, "-") == 0;
     if (session->quiet_program && isatty(STDOUT_FILENO))
         return error_usage(
@@ -33,6 +33,10 @@ static bool run(struct options *options, int *status, struct error *error)
     if (!destination_check(path, session->input, session->may_replace, error))
         return false;
 
+    /* What is replaced is the file that a link points to, not the link. */
+    AUTO_FREE char *target = destination_is_stream(path) ? NULL : realpath(path, NULL);
+    session->record_path = target ? target : path;
+
     struct period period = {0};
     struct session_result result;
     if (!view_run(&(struct view){.create = create,
@@ -42,7 +46,8 @@ static bool run(struct options *options, int *status, struct error *error)
                                  .silent = true},
                   options, &result, error))
         return false;
-    AUTO_FREE char *message = memory_printf("wrote %s: %s, %s switches, %s bytes", path,
+    AUTO_FREE char *message = memory_printf("wrote %s: %s, %s switches, %s bytes",
+                                            session->quiet_program ? "standard output" : path,
                                             units_duration(period.end_ns - period.start_ns).text,
                                             units_count(period.tally.events[EVENT_SWITCH]).text,
                                             units_count(result.recorded_bytes).text);

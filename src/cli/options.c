@@ -151,6 +151,8 @@ static bool check_together(struct options *options, struct error *error)
     if (options->session.system_wide && (scope->pids || scope->tids || scope->cgroups))
         return error_usage(error,
                            "--system-wide takes in every thread; leave out -p, -t and --cgroup");
+    if (options->output && strcmp(options->output, "/dev/stdout") == 0)
+        options->output = "-";
     options->session.ring_bytes = (size_t)options->buffer;
     return check_live_only(options, error) &&
            (!options->time || range_parse(options->time, &options->session.schedule.range, error));

@@ -43,7 +43,9 @@ enum task_state {
     TASK_UNSURE = 7, /* only in a roll call */
 };
 
-#define THREAD_STATE_MASK 0x0f
+/* The state is in the low bits of the flags of EVENT_SWITCH and EVENT_THREAD. */
+#define TASK_STATE_MASK 0x0f
+#define SWITCH_WAKE_UNDER_WAY 0x10 /* a waking that came before this switch is not over yet */
 #define THREAD_IS_KERNEL 0x10
 
 enum waker_context { WAKER_UNSTATED = 0, WAKER_HARDIRQ = 1, WAKER_SOFTIRQ = 2 };

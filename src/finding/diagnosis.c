@@ -24,7 +24,7 @@ const struct column diagnosis_columns[] = {
     COLUMN(summary, NULL, COLUMN_TEXT, "the evidence in words"),
     COLUMN(evidence, NULL, COLUMN_FACTS, "and in numbers; the keys depend on the rule"),
     COLUMN(advice, NULL, COLUMN_TEXT, "what to do"),
-    COLUMN(command, NULL, COLUMN_TEXT, "a command that shows the evidence"),
+    COLUMN(command, NULL, COLUMN_TEXT, "a command that shows the evidence; null if no file has it"),
     {0},
 };
 

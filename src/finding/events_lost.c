@@ -47,10 +47,12 @@ void rule_events_lost(const struct survey *survey, finding_list *findings)
 
     struct finding *finding =
         finding_add(findings, "events-lost",
-                    share >= WARNING_SHARE ? SEVERITY_WARNING : SEVERITY_INFO, lost_ns);
+                    share >= (tally->gaps ? WARNING_SHARE : UNREPORTED_SHARE) ? SEVERITY_WARNING
+                                                                              : SEVERITY_INFO,
+                    lost_ns);
     memory_append(&finding->title, "Part of the trace is missing");
     say_cause(finding, survey);
-    if (lost_ns)
+    if (lost_ns && (tally->gaps || share >= UNREPORTED_SHARE))
         memory_append(&finding->summary,
                       " Gaps cover %s of CPU time, %s of all. That is booked as unknown, and no "
                       "slice or wait is measured across it.",

@@ -38,16 +38,15 @@ void finding_free(struct finding *finding)
 
 void finding_suggest(struct finding *finding, const struct survey *survey, const char *format, ...)
 {
+    if (!survey->context->recording)
+        return;
     char words[4096];
     va_list args;
     va_start(args, format);
     vsnprintf(words, sizeof(words), format, args);
     va_end(args);
-    finding->command = memory_printf("cpuwhy %s", words);
-    if (!survey->context->recording)
-        return;
     AUTO_FREE char *path = quote_for_shell(survey->context->recording);
-    memory_append(&finding->command, " -i %s", path);
+    finding->command = memory_printf("cpuwhy %s -i %s", words, path);
     const struct period *period = survey->period;
     if (period->partial)
         memory_append(&finding->command, " --time %" PRId64 ".%09" PRId64 ",%" PRId64 ".%09" PRId64,
@@ -93,5 +92,20 @@ const struct cpu_row *survey_cpu(const struct survey *survey, int cpu)
 
 bool survey_concerns(const struct survey *survey, const struct thread_activity *thread)
 {
-    return thread->in_scope && scope_has_cpu(survey->context->scope, activity_home(thread)->cpu);
+    return thread->in_scope && !thread->pooled &&
+           scope_has_cpu(survey->context->scope, activity_home(thread)->cpu);
+}
+
+double *survey_scoped_shares(const struct survey *survey)
+{
+    const struct scope *scope = survey->context->scope;
+    double *shares = memory_zeroed(survey->cpu_count, sizeof(double));
+    vec_each (thread, &survey->activity->threads) {
+        vec_each (placement, &thread->placements) {
+            const struct cpu_row *row = survey_cpu(survey, placement->cpu);
+            if (row && thread->in_scope && scope_has_cpu(scope, placement->cpu))
+                shares[row - survey->cpus] += ratio(placement->on_cpu_ns, row->busy_ns);
+        }
+    }
+    return shares;
 }

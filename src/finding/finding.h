@@ -41,7 +41,8 @@ struct finding *finding_add(finding_list *findings, const char *id, enum severit
 void finding_about_thread(struct finding *finding, const struct identity *thread);
 void finding_free(struct finding *finding);
 
-/* Sets the command that shows the evidence: `cpuwhy`, these words, and the trace's file. */
+/* Sets the command that shows the evidence: `cpuwhy`, these words, and the trace's file. Without
+ * a file there is none, because it would look at something else. */
 void finding_suggest(struct finding *finding, const struct survey *survey, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
@@ -53,8 +54,11 @@ char *finding_cpu_list(const struct survey *survey, const bool *chosen, bool bar
 
 /* NULL if the trace has no such CPU. */
 const struct cpu_row *survey_cpu(const struct survey *survey, int cpu);
-/* Whether the scope takes in both the thread and the CPU where it ran most. */
+/* Whether it is a single thread, and the scope takes in both it and the CPU where it ran most. */
 bool survey_concerns(const struct survey *survey, const struct thread_activity *thread);
+
+/* For each of the survey's CPUs, how much of its busy time was the scope's. The caller frees it. */
+double *survey_scoped_shares(const struct survey *survey);
 
 void rule_tick_aliasing(const struct survey *survey, finding_list *findings);
 void rule_interrupt_theft(const struct survey *survey, finding_list *findings);

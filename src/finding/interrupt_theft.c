@@ -5,8 +5,10 @@
 #include "finding/finding.h"
 #include "report/irqs.h"
 
-/* Of the thread's time on CPU. The tick alone takes well under 1%. */
-#define WARNING_SHARE 0.05
+/* Of the thread's time on CPU; the tick alone takes under 1%. Tracepoints see all of a softirq, but
+ * of a hardirq only the handler, which is a fraction of what it costs. */
+#define HARDIRQ_SHARE 0.03
+#define SOFTIRQ_SHARE 0.08
 #define CRITICAL_SHARE 0.30
 /* Of the interval. A thread that hardly runs loses nothing that matters. */
 #define LEAST_LOSS 0.02
@@ -86,10 +88,9 @@ static void report(const struct survey *survey, finding_list *findings, const st
     const struct cpu_row *cpu = survey_cpu(survey, intrusion->cpu);
     if (cpu && cpu->procstat_irq_ns != NO_VALUE &&
         cpu->procstat_irq_ns < (or_zero(cpu->hardirq_ns) + or_zero(cpu->softirq_ns)) / 2)
-        memory_append(
-            &finding->summary,
-            "\ntop shows %s for interrupts on this CPU, and bills the rest to the thread.",
-            units_percent(ratio(cpu->procstat_irq_ns, cpu->procstat_total_ns)).text);
+        memory_append(&finding->summary,
+                      " top shows %s for interrupts on this CPU, and bills the rest to the thread.",
+                      units_percent(ratio(cpu->procstat_irq_ns, cpu->procstat_total_ns)).text);
     advise(finding, intrusion->irq,
            ratio(SECOND, survey->context->info->tick_ns) * 1.5 > (double)per_second);
 
@@ -110,7 +111,8 @@ void rule_interrupt_theft(const struct survey *survey, finding_list *findings)
         if (!thread->intrusions.count || !survey_concerns(survey, thread))
             continue;
         struct theft theft = measure(thread);
-        if (ratio(theft.lost_ns, thread->on_cpu_ns) < WARNING_SHARE)
+        if (ratio(theft.lost_ns, thread->on_cpu_ns) <
+            (theft.intrusion->irq->class == IRQ_SOFT ? SOFTIRQ_SHARE : HARDIRQ_SHARE))
             continue;
         struct theft *first = vec_at(&thefts, theft.intrusion->irq->index);
         if (first->victim) {

@@ -23,6 +23,33 @@ static bool looks_low(double average, size_t cpus)
     return cpus > 1 && average <= fmax(0.5, 1.0 / (double)cpus + 0.25);
 }
 
+/* A script or a serial build fills a CPU with one thread after another. */
+static void report_full_cpu(const struct survey *survey, finding_list *findings, double average)
+{
+    AUTO_FREE double *shares = survey_scoped_shares(survey);
+    for (size_t i = 0; i < survey->cpu_count; i++) {
+        const struct cpu_row *row = &survey->cpus[i];
+        double busy = ratio(row->busy_ns, row->wall_ns);
+        if (busy < FULL || row->busy_ns < SHORTEST_NS || shares[i] < 0.5)
+            continue;
+        struct finding *finding = finding_add(findings, "single-cpu-saturated", SEVERITY_INFO,
+                                              (int64_t)((double)row->busy_ns * (1 - average)));
+        finding->symptom = true;
+        facts_number(&finding->subject, "cpu", row->cpu);
+        memory_append(&finding->title, "CPU %" PRId64 " is full, though no one thread fills it",
+                      row->cpu);
+        memory_append(&finding->summary,
+                      "CPU %" PRId64 " was %s busy, while the machine as a whole was %s busy.",
+                      row->cpu, units_percent(busy).text, units_percent(average).text);
+        memory_append(&finding->advice, "Its threads take turns. If they need not wait for each "
+                                        "other, let them use the other CPUs.");
+        facts_real(&finding->evidence, "cpu_share", busy);
+        facts_real(&finding->evidence, "machine_share", average);
+        finding_suggest(finding, survey, "threads -C %" PRId64 " --limit 20", row->cpu);
+        return;
+    }
+}
+
 void rule_single_cpu_saturated(const struct survey *survey, finding_list *findings)
 {
     const struct cpu_row *machine = survey->machine;
@@ -37,6 +64,8 @@ void rule_single_cpu_saturated(const struct survey *survey, finding_list *findin
         others += busiest != NULL;
         busiest = busiest ? busiest : thread;
     }
+    if (!busiest && !findings->count)
+        report_full_cpu(survey, findings, average);
     if (!busiest)
         return;
 

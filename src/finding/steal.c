@@ -13,24 +13,9 @@
 /* The counter moves in steps of 10 ms. */
 #define SHORTEST_NS (100 * MS)
 
-/* For each CPU, how much of its busy time was the scope's. */
-static double *scoped_shares(const struct survey *survey)
-{
-    const struct scope *scope = survey->context->scope;
-    double *shares = memory_zeroed(survey->cpu_count, sizeof(double));
-    vec_each (thread, &survey->activity->threads) {
-        vec_each (placement, &thread->placements) {
-            const struct cpu_row *row = survey_cpu(survey, placement->cpu);
-            if (row && thread->in_scope && scope_has_cpu(scope, placement->cpu))
-                shares[row - survey->cpus] += ratio(placement->on_cpu_ns, row->busy_ns);
-        }
-    }
-    return shares;
-}
-
 void rule_steal(const struct survey *survey, finding_list *findings)
 {
-    AUTO_FREE double *shares = scoped_shares(survey);
+    AUTO_FREE double *shares = survey_scoped_shares(survey);
     AUTO_FREE bool *robbed = memory_zeroed(survey->cpu_count, sizeof(bool));
     const struct cpu_row *worst = NULL;
     int64_t steal_ns = 0;

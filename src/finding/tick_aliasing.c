@@ -33,7 +33,7 @@ static double beat_ns(double period_ns, double tick_ns)
 
 static bool is_wrong(const struct misreport *misreport)
 {
-    return misreport && misreport->wrong_seconds >= FEWEST_WRONG_SECONDS;
+    return misreport && (misreport->wrong_seconds >= FEWEST_WRONG_SECONDS || misreport->gross);
 }
 
 static const struct misreport *misreport_of(const struct survey *survey, int64_t cpu)
@@ -60,7 +60,7 @@ static void say_figures(char **text, const struct misreport *misreport)
 {
     say_range(text, misreport->claimed, " stayed at", " swung");
     say_range(text, misreport->truth, "; the true load held at", "; the true load was");
-    memory_append(text, ".\n");
+    memory_append(text, ". ");
 }
 
 static void add_evidence(struct finding *finding, const struct misreport *misreport)
@@ -180,7 +180,7 @@ void rule_tick_aliasing(const struct survey *survey, finding_list *findings)
 
     for (const struct cpu_row *row = survey->cpus; row < survey->cpus + survey->cpu_count; row++) {
         const struct misreport *misreport = misreport_of(survey, row->cpu);
-        if (is_wrong(misreport) && !explained[row->cpu] &&
+        if (misreport && misreport->wrong_seconds >= FEWEST_WRONG_SECONDS && !explained[row->cpu] &&
             2 * misreport->wrong_seconds >= misreport->seconds && !scope_limits_threads(scope) &&
             scope_has_cpu(scope, (int)row->cpu))
             report_unexplained(survey, findings, row->cpu, misreport);

@@ -41,6 +41,21 @@ static void check_state_letters(struct ftrace *ftrace)
     }
 }
 
+/* An entry means nothing in a trace without exits, nor a line's owner in one without switches. */
+static void check_enabled_events(struct ftrace *ftrace)
+{
+    static const char *const pairs[][2] = {
+        [IRQ_DEVICE] = {"irq_handler_entry:", "irq_handler_exit:"},
+        [IRQ_VECTOR] = {"_entry: vector=", "_exit: vector="},
+        [IRQ_SOFT] = {"softirq_entry:", "softirq_exit:"},
+    };
+    const struct input *input = &ftrace->input;
+    for (size_t class = 0; class < COUNT_OF(pairs); class ++)
+        ftrace->translator.lacks_exits[class] =
+            contains(input, pairs[class][0]) && !contains(input, pairs[class][1]);
+    ftrace->translator.lacks_switches = !contains(input, "sched_switch:");
+}
+
 static void note_unreadable(struct ftrace *ftrace)
 {
     ftrace->source.info.damaged_parts++;
@@ -213,5 +228,6 @@ struct source *ftrace_create(const struct input *input)
     ftrace->translator.source = &ftrace->source;
     ftrace->time_ns = NO_VALUE;
     check_state_letters(ftrace);
+    check_enabled_events(ftrace);
     return &ftrace->source;
 }

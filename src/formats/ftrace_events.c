@@ -67,7 +67,8 @@ static bool on_switch(struct ftrace_translator *translator, const struct ftrace_
     if (state == TASK_DEAD)
         forget_task(translator, change.prev.tid);
     translator->has_switches = true;
-    translator->witnessed.items[line->cpu] = true;
+    translator->lacks_switches = false;
+    translator->cpus.items[line->cpu] = (struct ftrace_cpu){true, change.next.tid};
     return true;
 }
 
@@ -177,6 +178,8 @@ static bool add_irq_entry(struct ftrace_translator *translator, const struct ftr
     const char *digits = after_prefix(line->fields, key);
     if (!digits || !units_parse_integer(digits, INT32_MAX, &number))
         return false;
+    if (translator->lacks_exits[class])
+        return true;
     translator->source->info.sees |= class == IRQ_SOFT ? SEES_SOFTIRQS : SEES_HARDIRQS;
     add(translator, line, EVENT_IRQ_ENTRY,
         (struct event){.flags = (uint8_t) class,
@@ -201,7 +204,9 @@ static bool on_softirq_entry(struct ftrace_translator *translator, const struct 
 static bool add_irq_exit(struct ftrace_translator *translator, const struct ftrace_line *line,
                          enum irq_class class)
 {
-    add(translator, line, EVENT_IRQ_EXIT, (struct event){.flags = (uint8_t) class});
+    if (!translator->lacks_exits[class])
+        add(translator, line, EVENT_IRQ_EXIT, (struct event){.flags = (uint8_t) class});
+    translator->lacks_exits[class] = false;
     return true;
 }
 
@@ -247,15 +252,17 @@ bool ftrace_translate(struct ftrace_translator *translator, const struct ftrace_
     while (handler->event && !text_is(line->event, handler->event))
         handler++;
 
-    bool *witnessed = vec_at(&translator->witnessed, line->cpu);
-    if (!*witnessed && translator->overrun)
+    struct ftrace_cpu *cpu = vec_at(&translator->cpus, line->cpu);
+    if (!cpu->witnessed && translator->overrun)
         ftrace_translate_loss(translator, line->time_ns, line->cpu, 0);
-    if (!*witnessed && handler->handle != on_switch && line->task.tid >= 0) {
+    if (!cpu->witnessed && handler->handle != on_switch && line->task.tid >= 0 &&
+        !translator->lacks_switches) {
         add(translator, line, EVENT_RUNNING, (struct event){.tid = line->task.tid});
-        *witnessed = true;
+        *cpu = (struct ftrace_cpu){true, line->task.tid};
     }
-    /* At an exec the line already has the thread's new id. */
-    if (handler->handle != on_exec)
+    /* A line can have an owner that is not there: the stack printed after a thread's last switch.
+     */
+    if (handler->handle == on_switch || (cpu->witnessed && cpu->running == line->task.tid))
         describe_owner(translator, line);
     return handler->handle(translator, line);
 }
@@ -263,7 +270,7 @@ bool ftrace_translate(struct ftrace_translator *translator, const struct ftrace_
 void ftrace_translate_loss(struct ftrace_translator *translator, int64_t time_ns, int64_t cpu,
                            int64_t count)
 {
-    *vec_at(&translator->witnessed, cpu) = false;
+    vec_at(&translator->cpus, cpu)->witnessed = false;
     vec_push(&translator->events, (struct event){.time_ns = time_ns,
                                                  .kind = EVENT_GAP,
                                                  .cpu = (uint16_t)cpu,
@@ -274,7 +281,7 @@ void ftrace_translate_loss(struct ftrace_translator *translator, int64_t time_ns
 void ftrace_translator_free(struct ftrace_translator *translator)
 {
     vec_free(&translator->events);
-    vec_free(&translator->witnessed);
+    vec_free(&translator->cpus);
     map_free(&translator->names);
     map_free(&translator->pids);
 }

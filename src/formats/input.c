@@ -6,6 +6,8 @@
 #include <unistd.h>
 
 #define READ_BYTES ((size_t)256 * 1024)
+#define TOP_UP_READS 64
+#define TOP_UP_WAIT_MS 20
 
 bool input_open(struct input *input, const char *path, struct error *error)
 {
@@ -48,7 +50,22 @@ bool input_fill(struct input *input, size_t wanted, struct error *error)
     return true;
 }
 
+static bool is_ready_within(const struct input *input, int wait_ms)
+{
+    return poll(&(struct pollfd){.fd = input->fd, .events = POLLIN}, 1, wait_ms) != 0;
+}
+
 bool input_is_ready(const struct input *input)
 {
-    return poll(&(struct pollfd){.fd = input->fd, .events = POLLIN}, 1, 0) != 0;
+    return is_ready_within(input, 0);
+}
+
+bool input_top_up(struct input *input, struct error *error)
+{
+    for (int reads = 0; reads < TOP_UP_READS && !input->ended && input_left(input) < READ_BYTES &&
+                        is_ready_within(input, TOP_UP_WAIT_MS);
+         reads++)
+        if (!input_fill(input, input_left(input) + 1, error))
+            return false;
+    return true;
 }

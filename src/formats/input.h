@@ -20,6 +20,9 @@ void input_close(struct input *input);
 /* Reads until `wanted` bytes are at hand or the file ends. There is room for one byte more. */
 bool input_fill(struct input *input, size_t wanted, struct error *error);
 
+/* Reads on, up to a buffer's worth, for as long as a pipe keeps delivering. */
+bool input_top_up(struct input *input, struct error *error);
+
 /* False if a read would have to wait. */
 bool input_is_ready(const struct input *input);
 

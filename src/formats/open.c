@@ -30,6 +30,10 @@ static bool check_is_text(const struct input *input, struct error *error)
             return error_set(error, "%s is %s, which cpuwhy does not read; %s", input->name,
                              foreign_formats[i].what, foreign_formats[i].remedy);
     }
+    if (memchr(data, '\r', size) && !memchr(data, '\n', input_left(input)))
+        return error_set(
+            error, "%s has lines that end in CR alone; pipe `tr '\\r' '\\n'` into `cpuwhy -i -`",
+            input->name);
     if (memchr(data, 0, size))
         return error_set(error,
                          "%s is neither a cpuwhy recording nor ftrace text; make a recording with "
@@ -44,7 +48,7 @@ struct source *formats_open(const char *path, struct error *error)
     if (!input_open(&input, path, error))
         return NULL;
     struct source *source = NULL;
-    if (input_fill(&input, SNIFF_BYTES, error)) {
+    if (input_fill(&input, SNIFF_BYTES, error) && input_top_up(&input, error)) {
         if (chunk_file_recognised(input_data(&input), input_left(&input)))
             source = recording_reader_create(&input);
         else if (check_is_text(&input, error))

@@ -141,11 +141,12 @@ static bool reader_read(struct source *source, struct batch *batch, struct error
     reader->batch.count = 0;
     if (reader->input.offset == 0 && !read_file_header(reader, error))
         return false;
+    if (reader->decoder.kinds.left)
+        decode_some(reader);
+    /* Looking ahead lets the batch with the last events say that it is the last. */
     while (!reader->decoder.kinds.left && !reader->ended)
         if (!next_chunk(reader, error))
             return false;
-    if (reader->decoder.kinds.left)
-        decode_some(reader);
 
     for (size_t i = 0; i < reader->batch.count && !reader->in_window; i++)
         reader->in_window = reader->batch.items[i].kind == EVENT_WINDOW;

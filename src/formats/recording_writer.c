@@ -67,10 +67,9 @@ void recording_writer_start(struct recording_writer *writer, int fd)
 
 static bool write_failed(const struct recording_writer *writer, struct error *error)
 {
-    return error_set(error,
-                     "cannot write %s: %s; what it holds so far can be read, so free some space or "
-                     "use another -o",
-                     writer->name, strerror(errno));
+    return error_set(error, "cannot write %s: %s; %sfree some space or use another -o",
+                     writer->name, strerror(errno),
+                     writer->bytes_written ? "what it holds so far can be read; " : "");
 }
 
 static bool write_out(struct recording_writer *writer, struct error *error)

@@ -153,6 +153,7 @@ static void put_on(struct ledger *ledger, struct cpu *cpu, struct task *task, bo
     task->cpu = cpu->id;
     task->phase = PHASE_RUNNING;
     task->wake = WAKE_NONE;
+    task->ending = ENDING_PREEMPTED; /* no longer new */
     task->fresh = false;
     task->heard_ns = ledger->now_ns;
     if (task->softirq.irq && whole)
@@ -175,17 +176,17 @@ static struct task *claim(struct ledger *ledger, const struct cpu *cpu, int32_t 
     return task;
 }
 
-static bool is_running(const struct cpu *cpu, int32_t tid)
+bool cpu_is_running(const struct cpu *cpu, int32_t tid)
 {
     return cpu->known && (cpu->task ? cpu->task->thread.tid : 0) == tid;
 }
 
 void cpu_witness(struct ledger *ledger, struct cpu *cpu, int32_t tid)
 {
-    if (is_running(cpu, tid))
+    if (cpu_is_running(cpu, tid))
         return;
     exec_notice(ledger, cpu->id, tid);
-    if (is_running(cpu, tid))
+    if (cpu_is_running(cpu, tid))
         return;
     if (cpu->known)
         cpu_contradict(ledger, cpu);
@@ -207,24 +208,36 @@ static enum ending ending_of(enum task_state state)
                                   : ENDING_BLOCKED;
 }
 
+/* Under PREEMPT_RT a softirq can be preempted, or wait for a lock. No handler ever sleeps
+ * otherwise. */
+static bool can_suspend_handler(const struct cpu *cpu, enum task_state state)
+{
+    return cpu->task && cpu->depth == 1 && cpu->frames[0].irq->class == IRQ_SOFT &&
+           (state == TASK_RUNNABLE || state == TASK_UNINTERRUPTIBLE);
+}
+
 void cpu_switch(struct ledger *ledger, struct cpu *cpu, const struct event *event)
 {
     cpu_witness(ledger, cpu, event->current);
     struct task *prev = cpu->task;
-    if (cpu->depth && !(prev && cpu->depth == 1 && cpu->frames[0].irq->class == IRQ_SOFT))
+    enum task_state state = event->flags & TASK_STATE_MASK;
+    if (cpu->depth && !can_suspend_handler(cpu, state))
         cpu_stumble(ledger, cpu);
     irq_advance(ledger, cpu, ledger->now_ns, false);
     if (prev && cpu->depth)
         prev->softirq = cpu->frames[--cpu->depth];
     cpu_book(ledger, cpu);
 
-    enum ending ending = ending_of(event->flags);
+    enum ending ending = ending_of(state);
     tell_slice(ledger, cpu, ending, true);
     cpu->task = NULL;
-    if (prev && ending == ENDING_EXITED)
+    if (prev && ending == ENDING_EXITED) {
         roster_bury(ledger, prev);
-    else if (prev)
+    } else if (prev) {
         offcpu_begin(ledger, prev, ending, cpu->id);
+        if (event->flags & SWITCH_WAKE_UNDER_WAY)
+            offcpu_confirm_early_wake(prev);
+    }
 
     struct task *next = claim(ledger, cpu, event->tid);
     if (next)

@@ -53,15 +53,14 @@ static bool in_hardirq(const struct cpu *cpu)
     return cpu->depth && cpu->frames[cpu->depth - 1].irq->class != IRQ_SOFT;
 }
 
-/* Only a missing exit puts a softirq inside any handler, a vector inside another, or a handler
- * inside itself. A device's handler can call those of the devices behind it. */
-static bool can_nest(const struct cpu *cpu, const struct irq *irq)
+/* Hardirqs run with interrupts off. All that can be inside one is the handler of a device behind
+ * it, which it calls at once. Anything else means that an exit is missing. */
+static bool can_nest(const struct ledger *ledger, const struct cpu *cpu, const struct irq *irq)
 {
-    for (const struct irq_frame *frame = cpu->frames; frame < cpu->frames + cpu->depth; frame++)
-        if (irq->class == IRQ_SOFT || frame->irq == irq ||
-            (irq->class == IRQ_VECTOR && frame->irq->class == IRQ_VECTOR))
-            return false;
-    return cpu->depth < IRQ_DEPTH;
+    if (!in_hardirq(cpu))
+        return !cpu->depth || irq->class != IRQ_SOFT;
+    return irq->class == IRQ_DEVICE && irq != cpu->frames[cpu->depth - 1].irq &&
+           cpu->depth < IRQ_DEPTH && ledger->now_ns - cpu->edge_ns <= MS;
 }
 
 void irq_enter(struct ledger *ledger, struct cpu *cpu, const struct event *event)
@@ -70,7 +69,7 @@ void irq_enter(struct ledger *ledger, struct cpu *cpu, const struct event *event
         return; /* its exit is among the lost */
     const struct irq *irq = identify(ledger, event);
     bool soft = irq->class == IRQ_SOFT;
-    if (!can_nest(cpu, irq))
+    if (!can_nest(ledger, cpu, irq))
         cpu_stumble(ledger, cpu);
     irq_advance(ledger, cpu, ledger->now_ns, false);
     cpu->frames[cpu->depth++] = (struct irq_frame){

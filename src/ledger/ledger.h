@@ -85,7 +85,7 @@ struct episode {
 struct reading {
     int cpu;                     /* -1 for a thread */
     const struct thread *thread; /* NULL for a CPU */
-    int64_t span_ns;
+    int64_t end_ns, span_ns;
     int64_t claimed_ns; /* busy time in /proc/stat, or utime + stime */
     int64_t true_ns, unknown_ns;
     int64_t columns_ns, irq_ns, steal_ns; /* CPUs only: all columns, irq + softirq, steal */
@@ -135,6 +135,10 @@ void ledger_attach(struct ledger *ledger, struct sink *sink);
 /* Ends an interval: books all that is open up to `time_ns`, detaches the sinks, and hands over the
  * interval's counts. */
 struct tally ledger_cut(struct ledger *ledger, int64_t time_ns);
+
+/* Before the last cut, checks what we believe against an event from after it, which is not booked.
+ * True once every CPU is confirmed or found wanting. */
+bool ledger_confirm(struct ledger *ledger, const struct event *later);
 
 /* Events from which a fresh ledger learns all that this one knows about the present. */
 void ledger_checkpoint(const struct ledger *ledger, int64_t time_ns, event_list *out);

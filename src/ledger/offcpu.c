@@ -131,14 +131,21 @@ void offcpu_begin(struct ledger *ledger, struct task *task, enum ending ending, 
     queue_on(ledger, task, cpu);
 }
 
+void offcpu_confirm_early_wake(struct task *task)
+{
+    if (task->phase == PHASE_BLOCKED && task->wake == WAKE_EARLY) {
+        task->phase = PHASE_QUEUED;
+        task->wake = WAKE_BEGUN;
+    }
+}
+
 /* The thread is switched in on `cpu`. */
 void offcpu_end(struct ledger *ledger, struct task *task, int cpu)
 {
     /* With no wake-up since, an early one must be the one, unless a gap could hide a later. */
-    if (task->phase == PHASE_BLOCKED && task->wake == WAKE_EARLY &&
-        ledger->gap_ns <= task->off_ns) {
-        task->phase = PHASE_QUEUED;
-    } else if (task->phase == PHASE_BLOCKED && (ledger->info->sees & SEES_WAKEUPS)) {
+    if (ledger->gap_ns <= task->off_ns)
+        offcpu_confirm_early_wake(task);
+    if (task->phase == PHASE_BLOCKED && (ledger->info->sees & SEES_WAKEUPS)) {
         ledger->tally.oddities[ODDITY_MISSED_WAKEUPS]++;
         if (ledger->info->strict || ledger->gap_ns > task->off_ns)
             offcpu_doubt(ledger, task);
@@ -178,7 +185,7 @@ static struct task *find_woken(struct ledger *ledger, const struct event *event)
     if (event->kind != EVENT_WAKEUP_NEW)
         return roster_get(ledger, event->tid);
     struct task *task = roster_find(ledger, event->tid);
-    if (task && task->ending == ENDING_NEW && task->cpu < 0)
+    if (task && task->ending == ENDING_NEW && task->wake == WAKE_NONE)
         return task;
     return roster_birth(ledger, event->tid);
 }
@@ -199,9 +206,9 @@ void offcpu_wake(struct ledger *ledger, const struct event *event)
     }
     if (ledger->overflows)
         return;
-    if (stage == WAKE_DONE &&
-        (task->wake == WAKE_BEGUN || (task->wake == WAKE_EARLY && task->phase == PHASE_BLOCKED))) {
-        task->phase = PHASE_QUEUED;
+    if (stage == WAKE_DONE)
+        offcpu_confirm_early_wake(task);
+    if (stage == WAKE_DONE && task->wake == WAKE_BEGUN) {
         task->wake = WAKE_DONE;
         if (target != task->queue_cpu)
             queue_on(ledger, task, target);

@@ -5,6 +5,7 @@
 static bool step(struct mark *mark, struct mark now, struct reading *reading)
 {
     bool had_mark = mark->set;
+    reading->end_ns = now.time_ns;
     reading->span_ns = now.time_ns - mark->time_ns;
     reading->true_ns = now.true_ns - mark->true_ns;
     reading->unknown_ns = now.unknown_ns - mark->unknown_ns;

@@ -30,7 +30,8 @@ struct task *roster_get(struct ledger *ledger, int32_t tid)
     struct task *task = roster_find(ledger, tid);
     if (task)
         return task;
-    bool newcomer = ledger->info->strict || map_find(&ledger->graves, (uint64_t)tid);
+    const struct map_entry *used = map_find(&ledger->used_tids, (uint64_t)tid / 64);
+    bool newcomer = ledger->info->strict || (used && (uint64_t)used->number >> tid % 64 & 1);
     return create(ledger, tid, newcomer ? ledger->now_ns : ledger->floor_ns);
 }
 
@@ -72,7 +73,10 @@ void roster_bury(struct ledger *ledger, struct task *task)
     EMIT(ledger, thread_done, &task->thread);
     leave_process(ledger, &task->thread);
     map_remove(&ledger->by_tid, (uint64_t)task->thread.tid);
-    map_put(&ledger->graves, (uint64_t)task->thread.tid)->number = ledger->now_ns;
+    map_put(&ledger->used_tids, (uint64_t)task->thread.tid / 64)->number |=
+        (int64_t)(UINT64_C(1) << task->thread.tid % 64);
+    if (ledger->roll_ns != NO_VALUE)
+        map_put(&ledger->graves, (uint64_t)task->thread.tid);
     ledger->tasks.items[task->thread.slot] = NULL;
     vec_push(&ledger->free_slots, task->thread.slot);
     free(task);
@@ -116,8 +120,7 @@ static void feed_fork(struct ledger *ledger, const struct event *event)
 /* The answer may be as old as the roll call, so whatever an event has said since then wins. */
 static void feed_answer(struct ledger *ledger, const struct event *event)
 {
-    const struct map_entry *grave = map_find(&ledger->graves, (uint64_t)event->tid);
-    if (ledger->roll_ns == NO_VALUE || (grave && grave->number >= ledger->roll_ns))
+    if (ledger->roll_ns == NO_VALUE || map_find(&ledger->graves, (uint64_t)event->tid))
         return;
     struct task *task = roster_get(ledger, event->tid);
     identify(ledger, task, task->named_ns < ledger->roll_ns ? event->name : NULL, event->value);
@@ -129,7 +132,7 @@ static void feed_answer(struct ledger *ledger, const struct event *event)
     if ((leader && leader->thread.in_program) || (parent && parent->thread.in_program))
         task->thread.in_program = true;
 
-    enum task_state state = event->flags & THREAD_STATE_MASK;
+    enum task_state state = event->flags & TASK_STATE_MASK;
     if (task->phase == PHASE_UNKNOWN && state != TASK_UNSURE) {
         offcpu_settle(ledger, task);
         task->cpu = event->cpu;
@@ -162,6 +165,7 @@ void roster_feed(struct ledger *ledger, const struct event *event)
 {
     struct task *task = NULL;
     if (event->kind == EVENT_ROLL_BEGIN) {
+        map_free(&ledger->graves);
         ledger->roll_ns = ledger->overflows ? NO_VALUE : ledger->now_ns;
     } else if (event->kind == EVENT_ROLL_END) {
         end_roll_call(ledger);
@@ -195,6 +199,7 @@ void roster_free(struct ledger *ledger)
     vec_free(&ledger->free_slots);
     map_free(&ledger->by_tid);
     map_free(&ledger->processes);
+    map_free(&ledger->used_tids);
     map_free(&ledger->graves);
 }
 

@@ -18,6 +18,8 @@ enum wake {
     WAKE_DONE,
 };
 
+enum hindsight { HINDSIGHT_NONE, HINDSIGHT_HEARD, HINDSIGHT_CONFIRMED };
+
 struct irq_frame {
     const struct irq *irq;
     int64_t spent_ns;
@@ -60,6 +62,7 @@ struct cpu {
     bool lost;  /* it is unknown because events were lost */
     bool overflowing;
     bool slice_whole;
+    enum hindsight hindsight;
     struct task *task; /* NULL while idle or unknown */
 
     int64_t since_ns;
@@ -98,7 +101,8 @@ struct ledger {
     VEC(uint32_t) free_slots;
     VEC(struct irq *) irqs;
     struct map by_tid, processes, irqs_by_key;
-    struct map graves; /* tid to the time its last owner ended */
+    struct map used_tids; /* a bit for each tid whose owner has ended, 64 to an entry */
+    struct map graves;    /* the tids that have ended since the roll call began */
     uint64_t serials;
 };
 
@@ -135,6 +139,7 @@ void exec_feed(struct ledger *ledger, const struct event *event);
 void offcpu_settle(struct ledger *ledger, struct task *task);
 void offcpu_doubt(struct ledger *ledger, struct task *task);
 void offcpu_begin(struct ledger *ledger, struct task *task, enum ending ending, int cpu);
+void offcpu_confirm_early_wake(struct task *task);
 void offcpu_end(struct ledger *ledger, struct task *task, int cpu);
 void offcpu_cut(struct ledger *ledger, struct task *task);
 void offcpu_wake(struct ledger *ledger, const struct event *event);
@@ -142,6 +147,7 @@ void offcpu_migrate(struct ledger *ledger, const struct event *event);
 
 /* cpu.c: a CPU and the thread on it. */
 struct cpu *cpu_get(struct ledger *ledger, int id);
+bool cpu_is_running(const struct cpu *cpu, int32_t tid);
 void cpu_book(struct ledger *ledger, struct cpu *cpu);
 void cpu_lose(struct ledger *ledger, struct cpu *cpu, int64_t sure_ns);
 void cpu_contradict(struct ledger *ledger, struct cpu *cpu);

@@ -25,7 +25,7 @@ void render_text_findings(const struct page *page);
 void render_text_info(const struct page *page);
 
 struct histogram_style {
-    bool timestamp, extension, why;
+    bool timestamp, extension, why, per_pidns;
 };
 
 void render_text_histograms(const struct page *page, const struct histogram_style *style);

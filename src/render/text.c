@@ -168,7 +168,7 @@ void text_unseen(const struct page *page, unsigned sights)
         const char *what;
     } notes[] = {
         {SEES_WAKEUPS, "wake-ups (a sleep lasts until the thread runs)"},
-        {SEES_HARDIRQS, "interrupts (their time stays in the other terms)"},
+        {SEES_HARDIRQS, "hardirqs (their time stays in the other terms)"},
         {SEES_SOFTIRQS, "softirqs"},
         {SEES_PIDS, "process ids"},
         {SEES_PROCSTAT, "readings of /proc"},

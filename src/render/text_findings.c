@@ -29,6 +29,8 @@ static void put_finding(const struct page *page, size_t number, const struct fin
     put_title(page, number, finding);
     text_wrap(page->out, INDENT, finding->summary);
     text_wrap(page->out, INDENT, finding->advice);
+    if (!finding->command)
+        return;
     fprintf(page->out, "%*sSee it: ", INDENT, "");
     escape_terminal_text(page->out, finding->command);
     fputc('\n', page->out);
@@ -56,6 +58,16 @@ static void put_cpus(FILE *out, struct table table)
     struct layout layout = text_measure(&table, NULL);
     text_heading(out, &layout);
     text_rows(out, &layout, &table);
+}
+
+/* Too little for a finding, but enough to show in the table and raise the question. */
+static void put_missed_switches(const struct page *page, const struct cpu_row *total)
+{
+    int64_t missed = page->period->tally.oddities[ODDITY_MISSED_SWITCHES];
+    if (missed && !page->period->tally.gaps && ratio(total->lost_ns, total->wall_ns) >= 0.0005)
+        fprintf(page->out,
+                "UNKNOWN includes the time around %s switch%s that the kernel did not report.\n",
+                units_count(missed).text, missed == 1 ? "" : "es");
 }
 
 /* The threads' table without its counts, to fit the width of the prose. */
@@ -87,7 +99,7 @@ void render_text_findings(const struct page *page)
     const struct table *findings = &report->tables[DIAGNOSIS_FINDINGS];
     if (page->first) {
         text_preamble(page);
-        text_unseen(page, SEES_WAKEUPS | SEES_HARDIRQS | SEES_PROCSTAT);
+        text_unseen(page, SEES_WAKEUPS | SEES_HARDIRQS | SEES_SOFTIRQS | SEES_PROCSTAT);
     }
     if (page->in_series) {
         char stamp[32];
@@ -103,6 +115,7 @@ void render_text_findings(const struct page *page)
                   : "\nNothing stands out, but too much of this time is unknown to be sure.\n",
               page->out);
     put_cpus(page->out, report->tables[DIAGNOSIS_CPUS]);
+    put_missed_switches(page, report->tables[DIAGNOSIS_CPUS].total);
     put_threads(page->out, report->tables[DIAGNOSIS_THREADS]);
     if (!info->path && !page->in_series && info->cost_ns != NO_VALUE)
         fprintf(page->out, "\ncpuwhy's reader used %s of CPU time, %s of one CPU.\n",

@@ -21,12 +21,14 @@ static void put_timestamp(const struct page *page)
         fprintf(page->out, "%.6f\n", ratio(page->period->end_ns, SECOND));
 }
 
-static void put_section(FILE *out, const struct histogram_row *row)
+static void put_section(FILE *out, const struct histogram_row *row, bool per_pidns)
 {
     const char *label = row->tid != NO_VALUE ? "tid" : row->pid != NO_VALUE ? "pid" : "pidns";
     int64_t id = row->tid != NO_VALUE ? row->tid : row->pid != NO_VALUE ? row->pid : row->pidns;
-    if (id == NO_VALUE)
+    if (id == NO_VALUE) {
+        fputs(per_pidns ? "\npidns = unknown\n" : "", out);
         return;
+    }
     fprintf(out, "\n%s = %" PRId64 "%s", label, id, row->comm ? " " : "");
     escape_terminal_text(out, row->comm ? row->comm : "");
     fputc('\n', out);
@@ -65,7 +67,7 @@ static void put_buckets(FILE *out, const struct histogram_row *row, bool why)
 static void put_histogram(FILE *out, const struct histogram_row *row,
                           const struct histogram_style *style)
 {
-    put_section(out, row);
+    put_section(out, row, style->per_pidns);
     if (row->count) {
         put_buckets(out, row, style->why);
         fprintf(out, "p50 = %s, p90 = %s, p99 = %s, max = %s\n", units_duration(row->p50_ns).text,

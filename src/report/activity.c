@@ -5,6 +5,10 @@
 /* A healthy, busy server queues for well under this; an overloaded one for many times as long. */
 #define LONG_WAIT_NS MS
 
+/* Past this many threads, those that lived less than BRIEF_NS are summed by name. */
+#define MOST_APART 10000
+#define BRIEF_NS (200 * MS)
+
 struct account {
     struct thread_activity activity;
     struct rhythm rhythm;
@@ -17,6 +21,7 @@ struct activity_report {
     struct report report;
     VEC(struct account) accounts; /* by slot */
     struct activity activity;
+    struct map pools; /* name and scope to an index in `activity.threads`, plus 1 */
 };
 
 static struct account *account_of(struct sink *sink, const struct thread *thread)
@@ -24,18 +29,17 @@ static struct account *account_of(struct sink *sink, const struct thread *thread
     return vec_at(&((struct activity_report *)sink)->accounts, thread->slot);
 }
 
-static struct placement *placement_on(struct account *account, int cpu)
+/* `*hint` is the index of the last one found, which is nearly always the next one too. */
+static struct placement *placement_on(struct thread_activity *thread, size_t *hint, int cpu)
 {
-    __auto_type placements = &account->activity.placements;
-    if (account->placement >= placements->count ||
-        placements->items[account->placement].cpu != cpu) {
-        account->placement = 0;
-        while (account->placement < placements->count &&
-               placements->items[account->placement].cpu != cpu)
-            account->placement++;
-        vec_at(placements, account->placement)->cpu = cpu;
+    __auto_type placements = &thread->placements;
+    if (*hint >= placements->count || placements->items[*hint].cpu != cpu) {
+        *hint = 0;
+        while (*hint < placements->count && placements->items[*hint].cpu != cpu)
+            ++*hint;
+        vec_at(placements, *hint)->cpu = cpu;
     }
-    return &placements->items[account->placement];
+    return &placements->items[*hint];
 }
 
 static void on_span(struct sink *sink, const struct span *span)
@@ -46,10 +50,12 @@ static void on_span(struct sink *sink, const struct span *span)
     activity->wall_ns += length_ns;
     if (span->term == TERM_RUNNING) {
         activity->on_cpu_ns += length_ns;
-        placement_on(account, span->cpu)->on_cpu_ns += length_ns;
-    } else if (span->term == TERM_QUEUED && span->wait_ns >= LONG_WAIT_NS && span->cpu >= 0) {
+        placement_on(activity, &account->placement, span->cpu)->on_cpu_ns += length_ns;
+    } else if (span->term == TERM_QUEUED && span->cpu >= 0) {
+        struct placement *placement = placement_on(activity, &account->placement, span->cpu);
         activity->longest_wait_ns = max64(activity->longest_wait_ns, span->wait_ns);
-        placement_on(account, span->cpu)->starved_ns += length_ns - span->idle_ns;
+        placement->starved_ns += length_ns - span->idle_ns;
+        placement->long_ns += span->wait_ns >= LONG_WAIT_NS ? length_ns - span->idle_ns : 0;
     }
 }
 
@@ -108,19 +114,47 @@ static void free_thread(struct thread_activity *thread)
     vec_free(&thread->intrusions);
 }
 
+static void add_to_pool(struct activity_report *report, const struct thread_activity *thread)
+{
+    struct map_entry *entry = map_put(&report->pools, activity_program_key(thread));
+    if (!entry->number) {
+        vec_push(&report->activity.threads,
+                 (struct thread_activity){.who = thread->who,
+                                          .process_name = thread->process_name,
+                                          .in_scope = thread->in_scope});
+        entry->number = (int64_t)report->activity.threads.count;
+    }
+    struct thread_activity *pool = &report->activity.threads.items[entry->number - 1];
+    size_t hint = 0;
+    pool->pooled++;
+    pool->wall_ns += thread->wall_ns;
+    pool->on_cpu_ns += thread->on_cpu_ns;
+    pool->longest_wait_ns = max64(pool->longest_wait_ns, thread->longest_wait_ns);
+    vec_each (placement, &thread->placements) {
+        struct placement *sum = placement_on(pool, &hint, placement->cpu);
+        sum->on_cpu_ns += placement->on_cpu_ns;
+        sum->starved_ns += placement->starved_ns;
+        sum->long_ns += placement->long_ns;
+    }
+}
+
 static void on_done(struct sink *sink, const struct thread *thread)
 {
     struct activity_report *report = (struct activity_report *)sink;
     struct account *account = account_of(sink, thread);
     struct thread_activity *activity = &account->activity;
-    if (activity->placements.count) {
-        activity->who = report_identify(thread);
-        activity->process_name = thread->process ? thread->process->name : NULL;
-        activity->in_scope = scope_has_thread(report->report.context.scope, thread);
+    activity->who = report_identify(thread);
+    activity->process_name =
+        thread->process && thread->process->name ? thread->process->name : thread->name;
+    activity->in_scope = scope_has_thread(report->report.context.scope, thread);
+    if (!activity->placements.count) {
+        free_thread(activity);
+    } else if (report->activity.threads.count >= MOST_APART && activity->wall_ns < BRIEF_NS) {
+        add_to_pool(report, activity);
+        free_thread(activity);
+    } else {
         activity->period_ns = rhythm_period_ns(&account->rhythm);
         vec_push(&report->activity.threads, *activity);
-    } else {
-        free_thread(activity);
     }
     rhythm_free(&account->rhythm);
     *account = (struct account){0};
@@ -149,6 +183,7 @@ static void release(struct report *base)
     vec_each (thread, &report->activity.threads)
         free_thread(thread);
     vec_free(&report->accounts);
+    map_free(&report->pools);
     vec_free(&report->activity.threads);
     vec_free(&report->activity.cpus);
 }

@@ -9,7 +9,8 @@
 struct placement {
     int cpu;
     int64_t on_cpu_ns;
-    int64_t starved_ns; /* queued for a millisecond or more, while the CPU ran something else */
+    int64_t starved_ns; /* queued while the CPU ran something else */
+    int64_t long_ns;    /* the part of that in waits of a millisecond or more */
 };
 
 struct intrusion {
@@ -20,8 +21,9 @@ struct intrusion {
 
 struct thread_activity {
     struct identity who;
-    const char *process_name;
+    const char *process_name; /* or its own, if the source has no processes */
     bool in_scope;
+    int64_t pooled; /* if not 0, it is the sum of this many brief threads of one name */
     int64_t wall_ns, on_cpu_ns;
     int64_t longest_wait_ns;
     VEC(struct placement) placements;
@@ -42,6 +44,12 @@ struct activity {
 
 struct report *activity_report_create(const struct report_context *context);
 const struct activity *activity_of(const struct report *report);
+
+/* The same for all threads of one program, be it many processes, on one side of the scope. */
+static inline uint64_t activity_program_key(const struct thread_activity *thread)
+{
+    return (uint64_t)(uintptr_t)thread->process_name << 1 | thread->in_scope;
+}
 
 /* The CPU where the thread ran most. */
 const struct placement *activity_home(const struct thread_activity *thread);

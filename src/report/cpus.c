@@ -27,6 +27,7 @@ const struct column cpus_columns[] = {
 struct account {
     struct cpu_row row;
     int64_t frequency_readings;
+    int64_t read_until_ns;
     bool present;
 };
 
@@ -77,6 +78,7 @@ static void on_reading(struct sink *sink, const struct reading *reading)
     if (reading->thread)
         return;
     struct account *account = account_of(sink, reading->cpu);
+    account->read_until_ns = reading->end_ns;
     account->row.procstat_busy_ns += reading->claimed_ns;
     account->row.procstat_irq_ns += reading->irq_ns;
     account->row.procstat_total_ns += reading->columns_ns;
@@ -98,7 +100,9 @@ static struct cpu_row finished_row(const struct report *report, const struct acc
     row.frequency_khz =
         account->frequency_readings ? row.frequency_khz / account->frequency_readings : NO_VALUE;
     /* Readings that cover a different stretch of time say nothing about this one. */
-    if (!row.procstat_span_ns || llabs(row.procstat_span_ns - row.wall_ns) > row.wall_ns / 8)
+    int64_t early_ns = report->context.start_ns - (account->read_until_ns - row.procstat_span_ns);
+    int64_t short_ns = report->context.start_ns + row.wall_ns - account->read_until_ns;
+    if (!row.procstat_span_ns || max64(llabs(early_ns), short_ns) > row.wall_ns / 8)
         row.procstat_busy_ns = row.procstat_irq_ns = row.procstat_total_ns = row.procstat_span_ns =
             row.steal_ns = NO_VALUE;
     return row;

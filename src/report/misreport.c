@@ -9,6 +9,7 @@
 #define LEAST_ERROR 0.10
 /* Honest sampling by ticks has an error too. Four standard deviations are beyond it. */
 #define DEVIATIONS 4
+#define GROSS 1.5
 
 static void widen(struct range *range, double value, bool first)
 {
@@ -29,7 +30,9 @@ static void close_second(struct misreport *misreport, const struct reading *seco
     widen(&misreport->truth, truth, !misreport->seconds);
     misreport->seconds++;
     double error = fmin(1, fabs(claimed - truth) - excused);
-    if (error >= fmax(LEAST_ERROR, DEVIATIONS * noise)) {
+    double limit = fmax(LEAST_ERROR, DEVIATIONS * noise);
+    misreport->gross |= !second->thread && error >= GROSS * limit;
+    if (error >= limit) {
         misreport->wrong_seconds++;
         misreport->error_ns += (int64_t)(error * (double)second->span_ns);
     }

@@ -11,6 +11,7 @@ struct range {
 struct misreport {
     struct reading pending; /* the second being filled */
     int64_t seconds, wrong_seconds;
+    bool gross;       /* one second was wrong beyond all doubt */
     int64_t error_ns; /* summed without sign */
     struct range claimed, truth;
 };

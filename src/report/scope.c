@@ -204,7 +204,7 @@ static bool check_selector(const struct selector *selector, bool live, struct er
     return error_set(error, "%s no %s %s; %s", live ? "there is" : "this trace has",
                      nouns[selector->kind], selector->text,
                      live ? "`ps -eL` lists what runs now"
-                          : "`cpuwhy threads --system-wide` lists what it has");
+                          : "`cpuwhy threads --system-wide -i FILE` lists what it has");
 }
 
 bool scope_check_matched(const struct scope *scope, const struct ledger *ledger, bool live,
@@ -217,6 +217,7 @@ bool scope_check_matched(const struct scope *scope, const struct ledger *ledger,
         if (scope->cpus.items[cpu] && ledger_has_cpu(ledger, (int)cpu))
             return true;
     return !scope->cpus.count ||
-           error_set(error, "%s no CPU %s; `cpuwhy cpus` lists the CPUs",
-                     live ? "this machine has" : "this trace has", scope->text.cpus);
+           error_set(error, "%s no CPU %s; `%s` lists the CPUs",
+                     live ? "this machine has" : "this trace has", scope->text.cpus,
+                     live ? "lscpu" : "cpuwhy cpus -i FILE");
 }

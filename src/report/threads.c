@@ -89,30 +89,6 @@ static void on_reading(struct sink *sink, const struct reading *reading)
     account->was_read = true;
 }
 
-static void on_done(struct sink *sink, const struct thread *thread)
-{
-    struct threads *threads = (struct threads *)sink;
-    struct account account = *account_of(sink, thread);
-    struct thread_row *row = &account.row;
-    *account_of(sink, thread) = (struct account){0};
-    if (!account.on_scoped_cpu || (!row->wall_ns && !row->slices) ||
-        !scope_has_thread(threads->report.context.scope, thread))
-        return;
-
-    struct identity identity = report_identify(thread);
-    row->tid = identity.tid;
-    row->pid = identity.pid;
-    row->comm = identity.comm;
-    row->serial = (int64_t)thread->serial;
-    row->on_cpu_ns = row->running_ns + row->interrupted_ns;
-    /* The readings must cover the thread's time on CPU in this interval, and no other. */
-    int64_t uncovered_ns =
-        llabs(account.read_ns - row->on_cpu_ns) + (account.was_read ? 0 : row->unknown_ns);
-    if (uncovered_ns > row->on_cpu_ns / 20 + MS)
-        row->procstat_cpu_ns = NO_VALUE;
-    vec_push(&threads->rows, *row);
-}
-
 static int compare_rows(const void *left, const void *right)
 {
     const struct thread_row *a = left;
@@ -131,6 +107,45 @@ static int64_t sort_value(const struct column *sort, const struct thread_row *ro
     return is_id && value != NO_VALUE ? -value : value;
 }
 
+static void sort_and_limit(struct threads *threads)
+{
+    vec_each (row, &threads->rows)
+        row->sort_value = sort_value(threads->options.sort, row);
+    vec_sort(&threads->rows, compare_rows);
+    if (threads->options.limit && threads->rows.count > threads->options.limit)
+        threads->rows.count = threads->options.limit;
+}
+
+static void on_done(struct sink *sink, const struct thread *thread)
+{
+    struct threads *threads = (struct threads *)sink;
+    struct account account = *account_of(sink, thread);
+    struct thread_row *row = &account.row;
+    *account_of(sink, thread) = (struct account){0};
+    if (!account.on_scoped_cpu || (!row->wall_ns && !row->slices) ||
+        !scope_has_thread(threads->report.context.scope, thread))
+        return;
+
+    struct identity identity = report_identify(thread);
+    row->tid = identity.tid;
+    row->pid = identity.pid;
+    row->comm = identity.comm;
+    row->serial = (int64_t)thread->serial;
+    row->on_cpu_ns = row->running_ns + row->interrupted_ns;
+    /* The readings must cover the thread's time on CPU in this interval, and no other. */
+    int64_t uncovered_ns = llabs(account.read_ns - row->on_cpu_ns);
+    if (account.was_read)
+        uncovered_ns =
+            max64(uncovered_ns, ledger_unread_ns(threads->report.context.ledger, thread));
+    else
+        uncovered_ns += row->unknown_ns;
+    if (uncovered_ns > row->on_cpu_ns / 20 + MS)
+        row->procstat_cpu_ns = NO_VALUE;
+    vec_push(&threads->rows, *row);
+    if (threads->options.limit && threads->rows.count > 2 * threads->options.limit + 1024)
+        sort_and_limit(threads);
+}
+
 static void finish(struct report *report, const struct period *period)
 {
     struct threads *threads = (struct threads *)report;
@@ -140,11 +155,8 @@ static void finish(struct report *report, const struct period *period)
             report_if_seen(report, SEES_HARDIRQS | SEES_SOFTIRQS, row->interrupted_ns);
         row->throttled_ns = NO_VALUE;
         row->procstat_cpu_ns = report_if_seen(report, SEES_PROCSTAT, row->procstat_cpu_ns);
-        row->sort_value = sort_value(threads->options.sort, row);
     }
-    vec_sort(&threads->rows, compare_rows);
-    if (threads->options.limit && threads->rows.count > threads->options.limit)
-        threads->rows.count = threads->options.limit;
+    sort_and_limit(threads);
     if (threads->blame)
         vec_each (row, &threads->rows)
             row->waited_for = blame_table(threads->blame, (uint64_t)row->serial);

@@ -9,9 +9,7 @@
 #include "base/memory.h"
 #include "base/quote.h"
 #include "base/units.h"
-#include "base/util.h"
-
-#define GRACE_NS (2 * SECOND)
+#include "run/signals.h"
 
 __attribute__((noreturn)) static void become_program(char *const *argv, int channel, bool quiet)
 {
@@ -69,6 +67,16 @@ bool child_has_ended(struct child *child)
     return child->reaped;
 }
 
+bool child_wait(struct child *child, int64_t limit_ns)
+{
+    int stops = signals_stops();
+    int64_t start_ns = units_now_ns();
+    while (child->pid && !child_has_ended(child) && signals_stops() == stops &&
+           units_now_ns() - start_ns < limit_ns)
+        usleep(5000);
+    return !child->pid || child->reaped;
+}
+
 void child_stop(struct child *child)
 {
     if (!child->pid || child_has_ended(child))
@@ -77,10 +85,7 @@ void child_stop(struct child *child)
         close(child->channel);
     child->stopped = true;
     kill(child->pid, SIGTERM);
-    for (int64_t until_ns = units_now_ns() + GRACE_NS;
-         !child_has_ended(child) && units_now_ns() < until_ns;)
-        usleep(5000);
-    if (!child->reaped) {
+    if (!child_wait(child, CHILD_GRACE_NS)) {
         kill(child->pid, SIGKILL);
         child->reaped = waitpid(child->pid, &child->status, 0) == child->pid;
     }

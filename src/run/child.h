@@ -4,6 +4,7 @@
 
 #include <sys/types.h>
 
+#include "base/util.h"
 #include "event/source.h"
 
 /* A zeroed one stands for no program, and every function accepts it. */
@@ -19,6 +20,11 @@ struct child {
 bool child_fork(struct child *child, char *const *argv, bool quiet, struct error *error);
 bool child_release(struct child *child, struct error *error);
 bool child_has_ended(struct child *child);
+
+#define CHILD_GRACE_NS (2 * SECOND)
+
+/* True if it has ended. It gives up after `limit_ns`, or when we are told to stop once more. */
+bool child_wait(struct child *child, int64_t limit_ns);
 
 /* Ends it if it still runs: SIGTERM, and SIGKILL two seconds later. */
 void child_stop(struct child *child);

@@ -42,13 +42,18 @@ bool destination_check(const char *path, const char *input, bool may_replace, st
     return access(path, W_OK) == 0 || cannot_write(path, error);
 }
 
-int destination_open_private(const char *path, bool may_replace, struct error *error)
+bool destination_is_stream(const char *path)
 {
     struct stat status;
+    return strcmp(path, "-") == 0 || (stat(path, &status) == 0 && !S_ISREG(status.st_mode));
+}
+
+int destination_open_private(const char *path, bool may_replace, struct error *error)
+{
     int fd = -1;
-    if (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0) {
+    if (strcmp(path, "-") == 0) {
         fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
-    } else if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
+    } else if (destination_is_stream(path)) {
         fd = open(path, O_WRONLY | O_CLOEXEC);
     } else {
         /* A new file, not the old one emptied: that may be open elsewhere, or readable by others.

@@ -8,6 +8,9 @@
  * file without leave. */
 bool destination_check(const char *path, const char *input, bool may_replace, struct error *error);
 
+/* Standard output, a pipe or a device: something to write to, not to replace. */
+bool destination_is_stream(const char *path);
+
 /* A descriptor for a new file that only its owner can read, or -1. */
 int destination_open_private(const char *path, bool may_replace, struct error *error);
 

@@ -38,10 +38,10 @@ static bool cross_edge(struct pipeline *pipeline, struct error *error)
 static bool outside(const struct pipeline *pipeline, const char *where, int64_t time_ns,
                     struct error *error)
 {
-    return error_set(
-        error,
-        "--time is outside this trace, which %s at %.6f (+%.6f); `cpuwhy info` shows its window",
-        where, ratio(time_ns, SECOND), ratio(time_ns - pipeline->window_ns, SECOND));
+    return error_set(error,
+                     "--time is outside this trace, which %s at %.6f (+%.6f); `cpuwhy info FILE` "
+                     "shows its window",
+                     where, ratio(time_ns, SECOND), ratio(time_ns - pipeline->window_ns, SECOND));
 }
 
 static bool open_window(struct pipeline *pipeline, int64_t window_ns, struct error *error)
@@ -72,23 +72,38 @@ static bool is_past_edge(const struct pipeline *pipeline, const struct batch *ba
     return event->kind != EVENT_COUNTER && !ends_here;
 }
 
+static bool is_booking(const struct pipeline *pipeline)
+{
+    return pipeline->in_window && !pipeline->done && !pipeline->confirming;
+}
+
+static bool reach_edge(struct pipeline *pipeline, struct error *error)
+{
+    pipeline->confirming = pipeline->reads_ahead && pipeline->edge_ns == pipeline->stop_ns;
+    return pipeline->confirming || cross_edge(pipeline, error);
+}
+
+static bool feed_event(struct pipeline *pipeline, const struct event *event, struct error *error)
+{
+    if (pipeline->confirming)
+        return !ledger_confirm(pipeline->ledger, event) || cross_edge(pipeline, error);
+    if (event->kind == EVENT_WINDOW && pipeline->in_window)
+        return true;
+    ledger_feed(pipeline->ledger, event);
+    return event->kind != EVENT_WINDOW || open_window(pipeline, event->time_ns, error);
+}
+
 bool pipeline_feed(struct pipeline *pipeline, const struct batch *batch, struct error *error)
 {
-    for (size_t i = 0; i < batch->count; i++) {
-        const struct event *event = &batch->events[i];
-        while (pipeline->in_window && !pipeline->done && is_past_edge(pipeline, batch, event))
-            if (!cross_edge(pipeline, error))
+    for (size_t i = 0; i < batch->count && !pipeline->done; i++) {
+        while (is_booking(pipeline) && is_past_edge(pipeline, batch, &batch->events[i]))
+            if (!reach_edge(pipeline, error))
                 return false;
-        if (pipeline->done)
-            return true;
-        if (event->kind == EVENT_WINDOW && pipeline->in_window)
-            continue;
-        ledger_feed(pipeline->ledger, event);
-        if (event->kind == EVENT_WINDOW && !open_window(pipeline, event->time_ns, error))
+        if (!pipeline->done && !feed_event(pipeline, &batch->events[i], error))
             return false;
     }
-    while (pipeline->in_window && !pipeline->done && batch->watermark_ns > pipeline->edge_ns)
-        if (!cross_edge(pipeline, error))
+    while (is_booking(pipeline) && batch->watermark_ns > pipeline->edge_ns)
+        if (!reach_edge(pipeline, error))
             return false;
     return true;
 }
@@ -97,6 +112,8 @@ bool pipeline_finish(struct pipeline *pipeline, int64_t end_ns, struct error *er
 {
     if (pipeline->done)
         return true;
+    if (pipeline->confirming)
+        return cross_edge(pipeline, error);
     if (!pipeline->in_window)
         return error_set(error, "the trace ended before its first event; trace for longer");
     if (!pipeline->in_range)

@@ -23,9 +23,11 @@ struct pipeline {
     struct ledger *ledger;
     struct schedule schedule;
     struct pipeline_hooks hooks;
+    bool reads_ahead; /* past the end of the range, for ledger_confirm */
 
     bool in_window, in_range;
-    bool done; /* the rest of the input is of no interest */
+    bool confirming; /* the range has ended, and we read ahead */
+    bool done;       /* the rest of the input is of no interest */
     int64_t window_ns, start_ns, stop_ns;
     int64_t edge_ns; /* where the next cut falls */
 };

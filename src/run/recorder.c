@@ -1,18 +1,29 @@
 #include "run/recorder.h"
 
+#include <errno.h>
+#include <unistd.h>
+
+#include "base/memory.h"
 #include "base/util.h"
 #include "run/destination.h"
 
 void recorder_init(struct recorder *recorder, const char *path, bool may_replace,
-                   const struct source_info *info)
+                   bool all_or_nothing, const struct source_info *info)
 {
-    *recorder =
-        (struct recorder){path, may_replace, path ? recording_writer_create(path, info) : NULL, 0};
+    *recorder = (struct recorder){.path = path, .may_replace = may_replace};
+    if (!path)
+        return;
+    recorder->writer = recording_writer_create(path, info);
+    if (all_or_nothing && !destination_is_stream(path))
+        recorder->draft = memory_printf("%s.%d.draft", path, getpid());
 }
 
 void recorder_close(struct recorder *recorder)
 {
     recording_writer_destroy(recorder->writer);
+    if (recorder->draft)
+        unlink(recorder->draft);
+    free(recorder->draft);
     *recorder = (struct recorder){0};
 }
 
@@ -20,7 +31,8 @@ bool recorder_start(struct recorder *recorder, struct error *error)
 {
     if (!recorder->writer)
         return true;
-    int fd = destination_open_private(recorder->path, recorder->may_replace, error);
+    int fd = destination_open_private(recorder->draft ? recorder->draft : recorder->path,
+                                      recorder->may_replace, error);
     recording_writer_start(recorder->writer, fd);
     return fd >= 0;
 }
@@ -48,5 +60,8 @@ bool recorder_finish(struct recorder *recorder, struct error *error)
         return true;
     bool done = recording_writer_finish(recorder->writer, error);
     recorder->bytes = recording_writer_bytes(recorder->writer);
+    if (done && recorder->draft && rename(recorder->draft, recorder->path) != 0)
+        return error_set(error, "cannot write %s: %s; choose another place with -o", recorder->path,
+                         strerror(errno));
     return done;
 }

@@ -8,13 +8,14 @@
 struct recorder {
     const char *path;
     bool may_replace;
+    char *draft; /* where it is written until it is whole, or NULL */
     struct recording_writer *writer;
     int64_t bytes; /* once it is finished */
 };
 
-/* `path` may be NULL. */
+/* `path` may be NULL. With `all_or_nothing`, a failure leaves it as it was. */
 void recorder_init(struct recorder *recorder, const char *path, bool may_replace,
-                   const struct source_info *info);
+                   bool all_or_nothing, const struct source_info *info);
 void recorder_close(struct recorder *recorder);
 
 /* Creates the file. */

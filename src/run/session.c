@@ -1,5 +1,7 @@
 #include "run/session.h"
 
+#include <sys/stat.h>
+
 #include "base/memory.h"
 #include "base/units.h"
 #include "formats/open.h"
@@ -23,6 +25,14 @@ struct session {
     struct report *report;
     bool warned_of_loss;
 };
+
+/* As opposed to a pipe or trace_pipe, which may never end. The kernel's files all have size 0. */
+static bool is_plain_file(const char *input)
+{
+    struct stat status;
+    return input && strcmp(input, "-") != 0 && stat(input, &status) == 0 &&
+           S_ISREG(status.st_mode) && status.st_size > 0;
+}
 
 static bool is_live(const struct session *session)
 {
@@ -80,6 +90,8 @@ static bool on_window(void *user, struct error *error)
 {
     struct session *session = user;
     const struct ledger *ledger = session->pipeline.ledger;
+    session->pipeline.reads_ahead =
+        is_plain_file(session->options->input) && !session->source->info.strict;
     if (!settle_scope(session, error))
         return false;
     if (is_live(session)) {
@@ -114,10 +126,10 @@ static void warn_of_limits(struct session *session, const struct period *period,
     const struct source_info *info = &session->source->info;
     if (period->tally.gaps && !info->truncated && !session->warned_of_loss) {
         AUTO_FREE char *count = memory_printf("%s ", units_count(period->tally.lost_events).text);
-        AUTO_FREE char *message =
-            memory_printf("%sevents were lost, and the time that they hide is booked as unknown%s",
-                          period->tally.lost_events ? count : "",
-                          is_live(session) ? "; a larger --buffer helps" : "");
+        AUTO_FREE char *message = memory_printf(
+            "%sevents were lost; any time in the window that this hides is booked as unknown%s",
+            period->tally.lost_events ? count : "",
+            is_live(session) ? ", and a larger --buffer helps" : "");
         session->hooks->warn(message);
         session->warned_of_loss = true;
     }
@@ -137,8 +149,7 @@ static bool on_end(void *user, const struct period *period, bool last, struct er
                 scope_check_matched(&session->scope, session->pipeline.ledger, false, error);
     if (done) {
         warn_of_limits(session, period, last);
-        report->context.recording =
-            input && strcmp(input, "-") != 0 ? input : session->recorder.path;
+        report->context.recording = is_plain_file(input) ? input : session->recorder.path;
         report->finish(report, period);
         done = session->hooks->emit(session->hooks->user, report, period, error);
     }
@@ -176,10 +187,22 @@ static bool open_source(struct session *session, struct error *error)
     const char *input = session->options->input;
     if (!input)
         return open_live(session, error);
-    if (strcmp(input, "-") == 0)
+    if (!is_plain_file(input))
         signals_catch(true);
     session->source = formats_open(input, error);
     return session->source != NULL;
+}
+
+/* The signal that ended the trace has most likely reached the program too. Let it finish its way.
+ */
+static void end_program(struct session *session)
+{
+    if (signals_stops() && !child_wait(&session->child, CHILD_GRACE_NS) &&
+        signals_came_from_terminal() && signals_stops() == 1) {
+        session->hooks->warn("waiting for the program to end; Ctrl-C again ends it");
+        child_wait(&session->child, INT64_MAX);
+    }
+    child_stop(&session->child);
 }
 
 static bool pump(struct session *session, struct error *error)
@@ -187,18 +210,18 @@ static bool pump(struct session *session, struct error *error)
     struct source *source = session->source;
     struct batch batch = {0};
     while (!batch.last && !session->pipeline.done) {
-        if (source->stop && (child_has_ended(&session->child) || signals_want_stop()))
+        if (source->stop && (child_has_ended(&session->child) || signals_stops()))
             source->stop(source, units_now_ns() + EXIT_LAG_NS);
         if (!source->read(source, &batch, error))
             return false;
-        batch.last |= !source->stop && signals_want_stop();
+        batch.last |= !source->stop && signals_stops();
         if (!pipeline_feed(&session->pipeline, &batch, error))
             return false;
         if (!recorder_add(&session->recorder, &batch, session->pipeline.ledger, error) &&
             !tolerate(session, error))
             return false;
     }
-    child_stop(&session->child);
+    end_program(session);
     child_describe(&session->child, source);
     if (!recorder_finish(&session->recorder, error) && !tolerate(session, error))
         return false;
@@ -220,15 +243,20 @@ bool session_run(const struct session_options *options, const struct session_hoo
         if (is_live(&session))
             session.pipeline.schedule.duration_ns = 0; /* the source ends by itself */
         recorder_init(&session.recorder, options->record_path, options->may_replace,
-                      &session.source->info);
+                      is_plain_file(options->input), &session.source->info);
         done = pump(&session, error);
     }
-    child_stop(&session.child);
-    *result = (struct session_result){child_exit_status(&session.child), session.recorder.bytes};
+    result->recorded_bytes = session.recorder.bytes;
     recorder_close(&session.recorder);
     report_destroy(session.report);
     ledger_destroy(session.pipeline.ledger);
     scope_free(&session.scope);
     source_close(session.source);
+    /* That tracing failed is no reason to lose the program's work. */
+    if (session.child.released)
+        child_wait(&session.child,
+                   options->schedule.duration_ns ? options->schedule.duration_ns : INT64_MAX);
+    child_stop(&session.child);
+    result->program_status = child_exit_status(&session.child);
     return done;
 }

@@ -6,4 +6,8 @@
 /* With `interrupt_reads`, a read that waits on a pipe returns. Sleeps always do, also for SIGCHLD.
  */
 void signals_catch(bool interrupt_reads);
-bool signals_want_stop(void);
+
+/* How many of the three have come. */
+int signals_stops(void);
+/* The terminal sends its signals to the traced program too. */
+bool signals_came_from_terminal(void);

@@ -1,0 +1,36 @@
+/* A source that is not strict reports a loss, or betrays a missed switch, only at the CPU's next
+ * event. So the end of a part of a file is sure only once the events after it have been seen. */
+#include "ledger/state.h"
+
+static bool all_confirmed(const struct ledger *ledger)
+{
+    vec_each (cpu, &ledger->cpus)
+        if (*cpu && (*cpu)->known && (*cpu)->hindsight != HINDSIGHT_CONFIRMED)
+            return false;
+    return true;
+}
+
+bool ledger_confirm(struct ledger *ledger, const struct event *later)
+{
+    struct cpu *cpu = cpu_find(ledger, later->cpu);
+    if (later->kind == EVENT_GAP && later->flags == GAP_ALL)
+        return true; /* nothing beyond it can tell */
+    if (!cpu || cpu->hindsight == HINDSIGHT_CONFIRMED ||
+        (later->kind == EVENT_GAP && later->flags == GAP_UNPLACED))
+        return false;
+    if (later->kind == EVENT_GAP) {
+        struct event gap = *later;
+        gap.time_ns = ledger->now_ns;
+        if (cpu->hindsight == HINDSIGHT_NONE && gap.flags == GAP_LOST)
+            ledger_feed(ledger, &gap);
+    } else if (later->kind == EVENT_SWITCH) {
+        exec_notice(ledger, cpu->id, later->current);
+        if (cpu->known && !cpu_is_running(cpu, later->current))
+            cpu_contradict(ledger, cpu);
+    } else {
+        cpu->hindsight = HINDSIGHT_HEARD;
+        return false;
+    }
+    cpu->hindsight = HINDSIGHT_CONFIRMED;
+    return all_confirmed(ledger);
+}
