@@ -19,7 +19,9 @@ def need_two_cpus():
 
 def act(*words):
     """Records one act of the workload. Returns the recording, and each thread's marks in order."""
-    run("record", "-f", "-o", "act.trace", "--", WORKLOAD, *words, "--marks", "marks")
+    # Ahead of whatever else the machine runs, where we may be, but behind the tracer's reader.
+    nice = ["nice", "-n", "-15"] if os.geteuid() == 0 else []
+    run("record", "-f", "-o", "act.trace", "--", *nice, WORKLOAD, *words, "--marks", "marks")
     marks = collections.defaultdict(list)
     for line in Path("marks").read_text().splitlines():
         mark = Mark(*map(int, line.split()))

@@ -86,8 +86,12 @@ def test_a_program_that_outlives_the_trace_is_stopped():
 
 
 def test_exec_from_a_second_thread():
-    code = "import os, threading; threading.Thread(target=os.execvp, args=('sleep', ['s', '.2'])).start()"
-    result = report("threads", "--", sys.executable, "-c", code + "; threading.Event().wait()")
+    code = """if True:
+        import os, threading
+        threading.Thread(target=os.execvp, args=("sleep", ["sleep", "0.2"])).start()
+        threading.Event().wait()
+    """
+    result = report("threads", "--", sys.executable, "-c", code)
     (row,) = (row for row in result["threads"] if row["comm"] == "sleep")
     assert row["tid"] == row["pid"] == result["program"]["pid"]
     assert row["blocked_ns"] + row["unknown_ns"] >= 190 * MS

@@ -156,7 +156,7 @@ def test_a_missing_chunk_is_a_gap(original, save):
 def test_the_sums_hold_for_events_that_make_no_sense(save, seed):
     pick = random.Random(seed).randrange
     trace = rec.Recording(strict=seed % 2).add(0, rec.WINDOW)
-    kinds = [*range(1, 22), *[rec.SWITCH, rec.WAKING, rec.IRQ_ENTRY, rec.IRQ_EXIT] * 8]
+    kinds = [*range(1, 23), *[rec.SWITCH, rec.WAKING, rec.IRQ_ENTRY, rec.IRQ_EXIT] * 8]
     for step in range(3000):
         fields = dict(cpu=pick(3), flags=pick(11), tid=pick(7), current=pick(7), value=pick(7))
         name = [None, "x", "ksoftirqd/0"][pick(3)]

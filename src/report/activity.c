@@ -5,9 +5,9 @@
 /* A healthy, busy server queues for well under this; an overloaded one for many times as long. */
 #define LONG_WAIT_NS MS
 
-/* Past this many threads, those that lived less than BRIEF_NS are summed by name. */
+/* Past this many threads, those that ran for less than BRIEF_NS are summed by name. */
 #define MOST_APART 10000
-#define BRIEF_NS (200 * MS)
+#define BRIEF_NS (50 * MS)
 
 struct account {
     struct thread_activity activity;
@@ -149,7 +149,7 @@ static void on_done(struct sink *sink, const struct thread *thread)
     activity->in_scope = scope_has_thread(report->report.context.scope, thread);
     if (!activity->placements.count) {
         free_thread(activity);
-    } else if (report->activity.threads.count >= MOST_APART && activity->wall_ns < BRIEF_NS) {
+    } else if (report->activity.threads.count >= MOST_APART && activity->on_cpu_ns < BRIEF_NS) {
         add_to_pool(report, activity);
         free_thread(activity);
     } else {
