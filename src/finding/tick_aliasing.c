@@ -121,7 +121,7 @@ static void report_thread(const struct survey *survey, finding_list *findings,
         memory_append(&finding->advice,
                       "This kernel counts even a process's time in ticks, so believe neither "
                       "figure. A finer sched_clock() corrects the per-process one. ");
-    else if (own->seconds)
+    else if (own->seconds && !own->wrong_seconds)
         memory_append(
             &finding->advice,
             "The thread's own %%CPU in top is right; believe that, and not the CPU's line. ");

@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "base/units.h"
 #include "render/escape.h"
+#include "report/cpus.h"
 
 #define STAMP_WIDTH 9
 
@@ -155,7 +156,10 @@ void text_preamble(const struct page *page)
                                          !path                    ? "live"
                                          : strcmp(path, "-") == 0 ? "standard input"
                                                                   : path);
-    say_scope(&text, context->scope);
+    /* CPU totals stay whole, whichever threads are in the scope. */
+    struct scope cpus_alone = {.text.cpus = context->scope->text.cpus};
+    say_scope(&text,
+              page->report->tables[0].columns == cpus_columns ? &cpus_alone : context->scope);
     memory_append(&text, ".");
     say_program(&text, context->info);
     text_wrap(page->out, 0, text);
