@@ -271,7 +271,7 @@ blamed thread. A nested field whose name the outer row has too is prefixed, as i
 _buckets_count_. With *--interval*, _start_ns_ comes first.
 
 A name can be any bytes. In text and CSV, what is not printable UTF-8 is shown as
-\\x_NN_; in JSON an invalid byte becomes U+FFFD. In CSV an apostrophe goes before
+a hex escape, \\x1b; in JSON an invalid byte becomes U+FFFD. In CSV an apostrophe goes before
 text that a spreadsheet would take for a formula.
 
 Results go to standard output, and warnings to standard error.
