@@ -17,6 +17,7 @@ define build
 endef
 
 define run-tests
+	@[ -f $1/tests/unit ] || { meson setup --reconfigure $1 && ninja -C $1; } # cmocka came later
 	$1/tests/unit
 	CPUWHY_BUILD=$1 $(PYTHON) -m pytest -q
 endef

@@ -28,6 +28,7 @@ fi
 scene "Steady work, for which top shows anything from 0% to 100% (10 s)" periodic -d 10
 
 printf '\n=== The same trace, second by second\n\n'
+# shellcheck disable=SC2016 # the shell under sudo expands it, with its own HOME
 trace=$($sudo sh -c 'echo "${XDG_CACHE_HOME:-$HOME/.cache}"')/cpuwhy/last.trace
 cpu=$(sed -n 's/^Cpus_allowed_list:.*[^0-9]//p' /proc/self/status)
 echo "\$ ${sudo:+sudo }$build/cpuwhy cpus -C $cpu --interval 1s -d 10 -i $trace"
