@@ -53,6 +53,22 @@ def test_threads_that_never_switch_are_known():
         assert rows[spinner]["blocked_ns"] == 0 < rows[spinner]["running_ns"]
 
 
+def test_a_roll_call_of_thousands_on_a_machine_that_switches_hard():
+    code = """if True:
+        import threading, time
+        threading.stack_size(65536)
+        for _ in range(3000):
+            threading.Thread(target=time.sleep, args=(60,), daemon=True).start()
+        print(flush=True)
+        time.sleep(60)
+    """
+    with started(sys.executable, "-c", code, stdout=subprocess.PIPE) as crowd:
+        crowd.stdout.readline()
+        with started(WORKLOAD, "yield", "-d", 60):
+            result = report("threads", "-d", "200ms", "--buffer", "1M", "-p", crowd.pid)
+    assert len(result["threads"]) == 3001
+
+
 def test_every_online_cpu_is_there():
     online = re.findall(r"^cpu(\d+)", Path("/proc/stat").read_text(), re.MULTILINE)
     result = report("cpus", "-d", "300ms")

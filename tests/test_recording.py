@@ -85,6 +85,8 @@ def test_a_recording_keeps_its_scope_until_told_otherwise(save):
     assert threads(save(trace)).keys() == {A}
     assert threads(save(trace), "-t", 12).keys() == {12}
     assert threads(save(trace), "--system-wide").keys() == {A, 12}
+    trace.info["scope_pids"] = "since renamed"
+    assert report("info", save(trace))["counts"]["threads"] == 2
 
 
 def test_a_cut_file_yields_what_it_holds(original, save):

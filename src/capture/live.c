@@ -21,6 +21,8 @@
 #define SLACK_NS (50 * US)
 /* Roll calls after losses get at most this share of the reader's time. */
 #define ROLL_CALL_SHARE 10
+/* A loss voids a roll call. The window waits for a good one, but not for ever. */
+#define FIRST_ROLL_CALL_TRIES 4
 
 enum stage { STAGE_ROLL_CALL, STAGE_OPENING, STAGE_OPEN, STAGE_CLOSING };
 
@@ -39,6 +41,7 @@ struct live {
     int64_t polled_ns;
     int64_t cost_mark_ns;
     bool roll_call_due;
+    int64_t roll_calls;
     int64_t roll_call_allowed_ns;
 };
 
@@ -71,10 +74,16 @@ static void open_window(struct live *live)
     sleep_until(start_ns + 2 * SLACK_NS);
 }
 
+static void drain(void *rings)
+{
+    bpf_rings_drain(rings);
+}
+
 static void call_roll(struct live *live)
 {
     int64_t start_ns = units_now_ns();
-    roll_call(&live->feed);
+    roll_call(&live->feed, drain, live->rings);
+    live->roll_calls++;
     live->roll_call_due = false;
     live->roll_call_allowed_ns = start_ns + (units_now_ns() - start_ns) * ROLL_CALL_SHARE;
 }
@@ -117,7 +126,10 @@ static bool poll_rings(struct live *live, struct error *error)
     if (!bpf_rings_follow(live->rings, &live->sampler.cpus, &live->roll_call_due, error))
         return false;
 
-    if (live->stage == STAGE_ROLL_CALL && live->safe_ns == safe_ns)
+    if (live->stage == STAGE_ROLL_CALL && live->roll_call_due &&
+        live->roll_calls < FIRST_ROLL_CALL_TRIES)
+        call_roll(live);
+    else if (live->stage == STAGE_ROLL_CALL && live->safe_ns == safe_ns)
         live->stage = STAGE_OPENING;
     if (live->stage == STAGE_OPEN && live->roll_call_due &&
         live->polled_ns >= live->roll_call_allowed_ns)

@@ -4,6 +4,8 @@
 #include "base/util.h"
 #include "capture/proc.h"
 
+#define THREADS_PER_BREATH 64
+
 static void list_cgroups(struct strpool *strings, int32_t pid, int32_t tid, event_list *out)
 {
     char text[16384];
@@ -91,8 +93,9 @@ static void list_thread(struct strpool *strings, int32_t pid, int32_t tid, int64
 
 /* Every answer is stamped with the end of the call. A thread whose state changed after it was read
  * has had an event by then, and one that has had none is still as it was. */
-void roll_call(struct feed *feed)
+void roll_call(struct feed *feed, void (*breathe)(void *context), void *context)
 {
+    size_t listed = 0;
     id_list pids = {0};
     id_list tids = {0};
     event_list answers = {0};
@@ -103,8 +106,11 @@ void roll_call(struct feed *feed)
         snprintf(name, sizeof(name), "%d", *pid);
         int64_t pidns = proc_pid_namespace(name);
         proc_list(*pid, &tids);
-        vec_each (tid, &tids)
+        vec_each (tid, &tids) {
             list_thread(feed->strings, *pid, *tid, pidns, &answers);
+            if (++listed % THREADS_PER_BREATH == 0)
+                breathe(context);
+        }
     }
     vec_push(&answers, (struct event){.kind = EVENT_ROLL_END});
     deliver(feed, FEED_PROC_LANE, units_now_ns(), &answers);

@@ -4,7 +4,9 @@
 
 #include "capture/feed.h"
 
-void roll_call(struct feed *feed);
+/* Many thousand threads take longer than a ring takes to fill, so it calls `breathe` now and then.
+ */
+void roll_call(struct feed *feed, void (*breathe)(void *context), void *context);
 
 /* The cgroups of one thread, or of all threads of `pid` if `tid` is 0. */
 void roll_call_cgroups(struct feed *feed, size_t lane, int64_t time_ns, int32_t pid, int32_t tid);

@@ -42,7 +42,7 @@ const struct option_spec option_table[] = {
     VALUE(TRACE, 0, "cgroup", "PATH", LIST, session.scope.cgroups,
           "only threads in these cgroups, or below them"),
     VALUE(TRACE, 'C', "cpu", "LIST", LIST, session.scope.cpus, "only these CPUs, as in 0,2-5"),
-    FLAG(TRACE, 0, "system-wide", session.system_wide,
+    FLAG(TRACE, 0, "system-wide", session.scope.everything,
          "every thread, though there is a program or a saved scope"),
     VALUE(REPORT, 0, "time", "START,STOP", TEXT, time,
           "a part of the file; a + counts from its start"),

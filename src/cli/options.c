@@ -148,7 +148,7 @@ static bool check_together(struct options *options, struct error *error)
     if (options->backend && strcmp(options->backend, "bpf") != 0)
         return error_usage(error, "--backend %s is not available; the only back end is bpf",
                            options->backend);
-    if (options->session.system_wide && (scope->pids || scope->tids || scope->cgroups))
+    if (scope->everything && (scope->pids || scope->tids || scope->cgroups))
         return error_usage(error,
                            "--system-wide takes in every thread; leave out -p, -t and --cgroup");
     if (options->output && strcmp(options->output, "/dev/stdout") == 0)

@@ -27,7 +27,7 @@ const char *source_sight_name(unsigned bit);
 /* The scope options as they were typed; NULL where not given. */
 struct scope_text {
     const char *pids, *tids, *cgroups, *cpus;
-    int64_t everything; /* 1 for --system-wide */
+    bool everything; /* --system-wide: ignore the scope that a program or a recording brings */
 };
 
 /* Strings are NULL and numbers NO_VALUE where unknown. A source may learn more as it reads. */

@@ -28,7 +28,7 @@ static const struct key {
     TEXT("scope_tids", scope.tids),
     TEXT("scope_cgroups", scope.cgroups),
     TEXT("scope_cpus", scope.cpus),
-    {"scope_everything", offsetof(struct source_info, scope.everything), false},
+
     NUMBER(strict),
     NUMBER(tick_ns),
     NUMBER(realtime_offset_ns),
@@ -57,6 +57,8 @@ void recording_info_put(bytes *out, const struct source_info *info)
     for (unsigned bit = 0; bit < SIGHT_COUNT; bit++)
         if (info->sees & 1U << bit)
             put_entry(out, memory_printf("sees=%s", source_sight_name(bit)));
+    if (info->scope.everything)
+        put_entry(out, memory_printf("scope_everything=1"));
     if (info->truncated)
         put_entry(out, memory_printf("truncated=1"));
 }
@@ -67,8 +69,8 @@ static void read_entry(const char *entry, struct source *source)
     for (unsigned bit = 0; sight && bit < SIGHT_COUNT; bit++)
         if (strcmp(sight, source_sight_name(bit)) == 0)
             source->info.sees |= 1U << bit;
-    if (strcmp(entry, "truncated=1") == 0)
-        source->info.truncated = true;
+    source->info.truncated |= strcmp(entry, "truncated=1") == 0;
+    source->info.scope.everything |= strcmp(entry, "scope_everything=1") == 0;
 
     for (const struct key *key = keys; key < keys + COUNT_OF(keys); key++) {
         const char *rest = after_prefix(entry, key->name);

@@ -114,6 +114,22 @@ bool scope_parse(struct scope *scope, const struct scope_text *text, struct erro
            add_list(scope, text->cpus, "--cpu", add_cpus, error);
 }
 
+bool scope_settle(struct scope *scope, const struct source_info *info, struct error *error)
+{
+    if (!scope->selectors.count && !scope->text.everything) {
+        struct scope_text saved = info->scope;
+        const char *cpus = scope->text.cpus;
+        saved.cpus = cpus ? cpus : saved.cpus;
+        scope_free(scope);
+        if (!scope_parse(scope, &saved, error))
+            return false;
+        scope->inherited = !cpus;
+        scope->program = info->program && !scope->selectors.count && !saved.everything;
+    }
+    return !scope->by_cgroup || (info->sees & SEES_CGROUPS) ||
+           error_set(error, "this trace does not say which cgroup a thread is in; use -p or -t");
+}
+
 void scope_free(struct scope *scope)
 {
     strpool_free(&scope->strings);

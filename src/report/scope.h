@@ -22,11 +22,15 @@ struct scope {
     VEC(struct selector) selectors;
     VEC(bool) cpus;
     bool by_id, by_cgroup;
-    bool program; /* the traced program and its descendants */
+    bool inherited; /* from the recording, so it is not the user's mistake if nothing matches */
+    bool program;   /* the traced program and its descendants */
 };
 
 /* `text` must outlive the scope. */
 bool scope_parse(struct scope *scope, const struct scope_text *text, struct error *error);
+/* Completes a parsed scope from the trace. One that names no threads takes the scope that the trace
+ * was made with, or else its program. */
+bool scope_settle(struct scope *scope, const struct source_info *info, struct error *error);
 void scope_free(struct scope *scope);
 
 static inline bool scope_limits_threads(const struct scope *scope)

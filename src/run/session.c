@@ -51,28 +51,6 @@ static void match_thread(struct sink *sink, const struct thread *thread)
     scope_has_thread(&session->scope, thread);
 }
 
-/* With no scope of its own, a report takes the one that the trace was made with. */
-static bool settle_scope(struct session *session, struct error *error)
-{
-    struct source_info *info = &session->source->info;
-    struct scope_text text = session->options->scope;
-    bool names_threads = text.pids || text.tids || text.cgroups;
-    if (!names_threads && !session->options->system_wide) {
-        const char *cpus = text.cpus;
-        text = info->scope;
-        text.cpus = cpus ? cpus : text.cpus;
-    }
-    scope_free(&session->scope);
-    if (!scope_parse(&session->scope, &text, error))
-        return false;
-    session->scope.program = !session->scope.selectors.count && !session->options->system_wide &&
-                             info->program && !info->scope.everything;
-    if (session->scope.by_cgroup && !(info->sees & SEES_CGROUPS))
-        return error_set(error,
-                         "this trace does not say which cgroup a thread is in; use -p or -t");
-    return true;
-}
-
 /* A recording that only comes with the result must not cost the result. */
 static bool tolerate(struct session *session, const struct error *error)
 {
@@ -92,7 +70,7 @@ static bool on_window(void *user, struct error *error)
     const struct ledger *ledger = session->pipeline.ledger;
     session->pipeline.reads_ahead =
         is_plain_file(session->options->input) && !session->source->info.strict;
-    if (!settle_scope(session, error))
+    if (!scope_settle(&session->scope, &session->source->info, error))
         return false;
     if (is_live(session)) {
         for (size_t slot = 0; slot < ledger_slots(ledger); slot++)
@@ -145,7 +123,7 @@ static bool on_end(void *user, const struct period *period, bool last, struct er
     struct session *session = user;
     struct report *report = session->report;
     const char *input = session->options->input;
-    bool done = !last || is_live(session) ||
+    bool done = !last || is_live(session) || session->scope.inherited ||
                 scope_check_matched(&session->scope, session->pipeline.ledger, false, error);
     if (done) {
         warn_of_limits(session, period, last);
@@ -177,7 +155,7 @@ static bool open_live(struct session *session, struct error *error)
     if (!session->source)
         return false;
     session->source->info.scope = options->scope;
-    session->source->info.scope.everything = options->system_wide;
+
     child_describe(&session->child, session->source);
     return true;
 }
@@ -193,8 +171,7 @@ static bool open_source(struct session *session, struct error *error)
     return session->source != NULL;
 }
 
-/* The signal that ended the trace has most likely reached the program too. Let it finish its way.
- */
+/* The signal that ended the trace has most likely reached the program too. Let it finish. */
 static void end_program(struct session *session)
 {
     if (signals_stops() && !child_wait(&session->child, CHILD_GRACE_NS) &&

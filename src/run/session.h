@@ -11,7 +11,6 @@ struct session_options {
     size_t ring_bytes;
     struct schedule schedule;
     struct scope_text scope;
-    bool system_wide; /* ignore the scope that a program or a recording brings */
 
     const char *record_path;
     bool may_replace;
