@@ -135,3 +135,12 @@ def test_a_stack_after_a_last_switch_is_no_new_thread(save):
     text.running[0] = A
     text.line(1, 0, "kernel_stack", "<stack trace>").running[0] = 0
     assert terms_ms(threads(save(text.mark(9)))[A]) == {"running": 1}
+
+
+def test_a_trace_of_one_task_says_nothing_about_the_rest_of_the_time(save):
+    text = Text()
+    for ms in range(5):
+        text.switch(ms, 0, A, "S", 0)
+    trace = save(text.mark(100, 1))
+    assert terms_ms(cpus(trace)[0]) == {"unknown": 100}
+    assert "only some tasks" in run("cpus", "-i", trace).stderr

@@ -5,7 +5,8 @@
 #include "base/memory.h"
 #include "base/units.h"
 #include "base/util.h"
-#include "formats/ftrace_events.h"
+#include "formats/ftrace_line.h"
+#include "formats/translator.h"
 
 #define BATCH_EVENTS 8192
 #define MAX_LINE_BYTES ((size_t)16 << 20)
@@ -15,10 +16,8 @@
 struct ftrace {
     struct source source;
     struct input input;
-    struct ftrace_translator translator;
+    struct translator translator;
     int64_t line_number;
-    int64_t time_ns;    /* of the latest event; NO_VALUE before the first */
-    int64_t lost_early; /* before the first event */
 };
 
 static bool contains(const struct input *input, const char *text)
@@ -72,63 +71,56 @@ static bool check_cpu(const struct ftrace *ftrace, int64_t cpu, struct error *er
                      ftrace->input.name, ftrace->line_number, cpu, EVENT_MAX_CPUS);
 }
 
-static bool take_event(struct ftrace *ftrace, const struct ftrace_line *line, struct error *error)
+static bool take_event(struct ftrace *ftrace, struct ftrace_line *line, struct error *error)
 {
     const char *name = ftrace->input.name;
+    struct tracepoint *point = &line->point;
+    int64_t back_ns = ftrace->translator.time_ns - point->time_ns;
     if (!line->in_seconds)
         return error_set(error,
                          "%s: the time on line %" PRId64
                          " is not in seconds, as with the trace clocks x86-tsc and counter; trace "
                          "with `echo mono > trace_clock`",
                          name, ftrace->line_number);
-    if (ftrace->time_ns > line->time_ns + MAX_DISORDER_NS)
+    if (back_ns > MAX_DISORDER_NS)
         return error_set(
             error, "%s: time goes back by %s on line %" PRId64 "; give one trace, in time order",
-            name, units_duration(ftrace->time_ns - line->time_ns).text, ftrace->line_number);
-    if (!check_cpu(ftrace, line->cpu, error))
+            name, units_duration(back_ns).text, ftrace->line_number);
+    if (!check_cpu(ftrace, point->cpu, error))
         return false;
 
-    event_list *events = &ftrace->translator.events;
-    if (ftrace->time_ns == NO_VALUE) {
-        vec_push(events, (struct event){.time_ns = line->time_ns, .kind = EVENT_WINDOW});
-        if (ftrace->lost_early)
-            vec_push(events, (struct event){.time_ns = line->time_ns,
-                                            .kind = EVENT_GAP,
-                                            .flags = GAP_UNPLACED,
-                                            .value = ftrace->lost_early});
+    bool readable = ftrace_parse_fields(line->fields, point);
+    if (!readable) {
+        point->kind = TRACEPOINT_LOSS;
+        point->number = 1;
     }
-    ftrace->time_ns = max64(ftrace->time_ns, line->time_ns);
-    if (!ftrace_translate(&ftrace->translator, line)) {
+    if (!translator_feed(&ftrace->translator, point) || !readable)
         note_unreadable(ftrace);
-        ftrace_translate_loss(&ftrace->translator, line->time_ns, line->cpu, 1);
-    }
     return true;
 }
 
 static bool take_line(struct ftrace *ftrace, const char *text, struct error *error)
 {
+    struct translator *translator = &ftrace->translator;
     struct ftrace_line line;
-    int64_t cpu = 0;
+    struct tracepoint loss;
     int64_t count = 0;
     if (ftrace_parse_line(text, &line))
         return take_event(ftrace, &line, error);
 
-    bool loss = ftrace_parse_loss(text, &cpu, &count);
-    if (ftrace->time_ns == NO_VALUE) {
-        if (loss || ftrace_parse_overrun(text, &count)) {
-            ftrace->lost_early += count;
-            ftrace->translator.overrun |= loss || count;
-        }
-    } else if (loss) {
-        if (!check_cpu(ftrace, cpu, error))
-            return false;
-        ftrace_translate_loss(&ftrace->translator, ftrace->time_ns, cpu, count);
-    } else if (text[0] != '#' && strstr(text, "sched_switch:")) {
+    if (ftrace_parse_loss(text, &loss)) {
+        loss.time_ns = translator->time_ns;
+        return check_cpu(ftrace, loss.cpu, error) && translator_feed(translator, &loss);
+    }
+    if (!translator->in_window && ftrace_parse_overrun(text, &count) && count)
+        return translator_feed(translator,
+                               &(struct tracepoint){.kind = TRACEPOINT_LOSS, .number = count});
+    if (translator->in_window && text[0] != '#' && strstr(text, "sched_switch:")) {
         note_unreadable(ftrace);
-        vec_push(&ftrace->translator.events, (struct event){.time_ns = ftrace->time_ns,
-                                                            .kind = EVENT_GAP,
-                                                            .flags = GAP_UNPLACED,
-                                                            .value = 1});
+        vec_push(&translator->events, (struct event){.time_ns = translator->time_ns,
+                                                     .kind = EVENT_GAP,
+                                                     .flags = GAP_UNPLACED,
+                                                     .value = 1});
     }
     return true;
 }
@@ -196,17 +188,19 @@ static bool ftrace_read(struct source *source, struct batch *batch, struct error
     if (!take_lines(ftrace, error))
         return false;
     bool last = ftrace->input.ended && !input_left(&ftrace->input);
-    if (last && ftrace->time_ns == NO_VALUE)
+    if (last && !ftrace->translator.in_window)
         return error_set(error,
                          "%s has no trace events: it is neither a cpuwhy recording nor ftrace "
                          "text; make a recording with `cpuwhy record`",
                          ftrace->input.name);
-    if (last && !ftrace->translator.has_switches)
+    if (last && !ftrace->translator.switches)
         return error_set(
             error,
             "%s has no sched_switch events that can be read; trace again with events/sched enabled",
             ftrace->input.name);
-    *batch = (struct batch){events->items, events->count, ftrace->time_ns, last};
+    if (last)
+        translator_finish(&ftrace->translator, ftrace->input.name);
+    *batch = (struct batch){events->items, events->count, ftrace->translator.time_ns, last};
     return true;
 }
 
@@ -214,7 +208,7 @@ static void ftrace_destroy(struct source *source)
 {
     struct ftrace *ftrace = (struct ftrace *)source;
     input_close(&ftrace->input);
-    ftrace_translator_free(&ftrace->translator);
+    translator_free(&ftrace->translator);
 }
 
 struct source *ftrace_create(const struct input *input)
@@ -226,7 +220,7 @@ struct source *ftrace_create(const struct input *input)
     ftrace->source.destroy = ftrace_destroy;
     ftrace->input = *input;
     ftrace->translator.source = &ftrace->source;
-    ftrace->time_ns = NO_VALUE;
+
     check_state_letters(ftrace);
     check_enabled_events(ftrace);
     return &ftrace->source;

@@ -6,11 +6,6 @@
 
 #define MAX_COUNT (INT64_C(1) << 40)
 
-bool text_is(struct text text, const char *word)
-{
-    return text.length == strlen(word) && memcmp(text.start, word, text.length) == 0;
-}
-
 static struct text between(const char *start, const char *end)
 {
     return (struct text){start, (size_t)(end - start)};
@@ -64,31 +59,31 @@ static const char *find_last(const char *text, const char *needle)
 static bool parse_owner(const char *start, const char *end, struct ftrace_line *line)
 {
     end = back_over(start, end, ' ', ' ');
-    line->pid = 0;
+    line->point.pid = 0;
     if (end > start && end[-1] == ')') {
         const char *open = memrchr(start, '(', (size_t)(end - start));
         if (!open)
             return false;
-        parse_id(skip_spaces(open + 1), &line->pid);
+        parse_id(skip_spaces(open + 1), &line->point.pid);
         end = back_over(start, open, ' ', ' ');
     }
     const char *digits = back_over(start, end, '0', '9');
-    if (digits == start || digits == end || !parse_id(digits, &line->task.tid))
+    if (digits == start || digits == end || !parse_id(digits, &line->point.owner.tid))
         return false;
 
     const char *name_end = digits - 1;
     if (after_prefix(start, ":-1 ")) {
-        line->task.tid = -1; /* perf's name for a thread that has given up its id */
+        line->point.owner.tid = -1; /* perf's name for a thread that has given up its id */
     } else if (*name_end != '-') {
         if (*name_end == '/') {
             name_end = back_over(start, name_end, '0', '9');
-            parse_id(name_end, &line->pid);
+            parse_id(name_end, &line->point.pid);
         } else if (*name_end != ' ') {
             return false;
         }
         name_end = back_over(start, name_end, ' ', ' ');
     }
-    line->task.comm = between(start, name_end);
+    line->point.owner.comm = between(start, name_end);
     return true;
 }
 
@@ -98,23 +93,23 @@ static const char *parse_time(const char *at, struct ftrace_line *line)
     line->in_seconds = *point == '.';
     if (!line->in_seconds)
         return point > at ? expect(point, ":") : NULL;
-    at = units_parse_decimal(at, SECOND, &line->time_ns);
-    return at && line->time_ns <= EVENT_MAX_TIME_NS ? expect(at, ":") : NULL;
+    at = units_parse_decimal(at, SECOND, &line->point.time_ns);
+    return at && line->point.time_ns <= EVENT_MAX_TIME_NS ? expect(at, ":") : NULL;
 }
 
 /* What follows the opening bracket: `cpu] flags time: event: fields`. The flags are optional. */
 static bool parse_rest(const char *at, struct ftrace_line *line)
 {
-    at = expect(units_parse_integer(at, INT32_MAX, &line->cpu), "]");
+    at = expect(parse_id(at, &line->point.cpu), "]");
     if (!at)
         return false;
     at = skip_spaces(at);
-    line->context = WAKER_UNSTATED;
+    line->point.context = WAKER_UNSTATED;
     const char *event = parse_time(at, line);
     if (!event) {
         size_t length = strcspn(at, " \t");
         if (length >= 4 && strchr("hHs", at[2]))
-            line->context = at[2] == 's' ? WAKER_SOFTIRQ : WAKER_HARDIRQ;
+            line->point.context = at[2] == 's' ? WAKER_SOFTIRQ : WAKER_HARDIRQ;
         event = parse_time(skip_spaces(at + length), line);
     }
     if (!event)
@@ -128,11 +123,13 @@ static bool parse_rest(const char *at, struct ftrace_line *line)
     }
     line->event = between(event, end);
     line->fields = skip_spaces(*end == ':' ? end + 1 : end);
+    tracepoint_classify(&line->point, line->event, after_prefix(line->fields, "vector=") != NULL);
     return true;
 }
 
 bool ftrace_parse_line(const char *text, struct ftrace_line *line)
 {
+    *line = (struct ftrace_line){0};
     text = skip_spaces(text);
     for (const char *open = strchr(text, '['); open; open = strchr(open + 1, '['))
         if (parse_rest(open + 1, line) && parse_owner(text, open, line))
@@ -163,28 +160,29 @@ static const char *parse_state_word(const char *at, struct text *state)
     return after_prefix(at, "==> ") ? at + 4 : at;
 }
 
-bool ftrace_parse_switch(const char *fields, struct ftrace_switch *change)
+static bool parse_switch(const char *fields, struct tracepoint *point)
 {
     const char *at = expect(fields, "prev_comm=");
     if (at) {
-        at = parse_named(at, " prev_pid=", " prev_prio=", &change->prev);
-        at = parse_state_word(expect(skip_priority(at), " prev_state="), &change->state);
-        return parse_named(expect(at, "next_comm="), " next_pid=", " next_prio=", &change->next) !=
+        at = parse_named(at, " prev_pid=", " prev_prio=", &point->prev);
+        at = parse_state_word(expect(skip_priority(at), " prev_state="), &point->state);
+        return parse_named(expect(at, "next_comm="), " next_pid=", " next_prio=", &point->task) !=
                NULL;
     }
-    at = parse_named(fields, ":", " [", &change->prev);
-    at = parse_state_word(expect(skip_priority(at), "] "), &change->state);
-    return parse_named(at, ":", " [", &change->next) != NULL;
+    at = parse_named(fields, ":", " [", &point->prev);
+    at = parse_state_word(expect(skip_priority(at), "] "), &point->state);
+    return parse_named(at, ":", " [", &point->task) != NULL;
 }
 
-bool ftrace_parse_task(const char *fields, struct named_task *task)
+/* `comm=NAME pid=N ...`, or `NAME:N [prio] ...` as trace-cmd and perf print it. */
+static bool parse_task(const char *fields, struct named_task *task)
 {
     const char *at = expect(fields, "comm=");
     return at ? parse_named(at, " pid=", " prio=", task) != NULL
               : parse_named(fields, ":", " [", task) != NULL;
 }
 
-bool ftrace_parse_child(const char *fields, struct named_task *child)
+static bool parse_child(const char *fields, struct named_task *child)
 {
     const char *name = expect(strstr(fields, " child_comm="), " child_comm=");
     const char *end = name ? find_last(name, " child_pid=") : NULL;
@@ -194,62 +192,81 @@ bool ftrace_parse_child(const char *fields, struct named_task *child)
     return true;
 }
 
-bool ftrace_parse_number(const char *fields, const char *key, int64_t *number)
+/* The number after the last `key`. */
+static bool parse_number(const char *fields, const char *key, int64_t *number)
 {
     const char *at = expect(find_last(fields, key), key);
     return at && units_parse_integer(at, INT32_MAX, number);
 }
 
-/* The letters stand for the bits of the state word, lowest first. Old kernels print x for dead. */
-static const char state_letters[] = "RSDTtXZPI";
-static const enum task_state letter_states[] = {TASK_RUNNABLE, TASK_SLEEPING, TASK_UNINTERRUPTIBLE,
-                                                TASK_STOPPED,  TASK_STOPPED,  TASK_DEAD,
-                                                TASK_DEAD,     TASK_PARKED,   TASK_PARKED};
-
-static enum task_state state_from_number(int64_t word, struct text comm)
+static bool parse_target(const char *fields, int64_t *cpu)
 {
-    if ((word & 0xff) == 0)
-        return TASK_RUNNABLE; /* higher bits are the mark of a preemption, wherever it is */
-    if ((word & 0x402) == 0x402)
-        return TASK_PARKED;
-    /* 0x40 is dead up to 4.13 and parked since. Only a CPU's own threads park: migration/3. */
-    if (word == 0x40 && !memchr(comm.start, '/', comm.length))
-        return TASK_DEAD;
-    return letter_states[1 + __builtin_ctzll((uint64_t)word)];
+    *cpu = -1;
+    return parse_number(fields, " target_cpu=", cpu) || parse_number(fields, " CPU:", cpu);
 }
 
-bool ftrace_parse_state(const struct ftrace_switch *change, bool shifted, enum task_state *state)
+/* Some kernels leave the pid out; a thread nearly always renames itself. */
+static bool parse_rename(const char *fields, struct tracepoint *point)
 {
-    const char *word = change->state.start;
-    int64_t number = 0;
-    if (units_parse_integer(word, INT32_MAX, &number)) {
-        *state = state_from_number(number, change->prev.comm);
-        return true;
-    }
-    const char *letter = change->state.length ? strchr(state_letters, word[0]) : NULL;
-    if (letter) {
-        size_t index = (size_t)(letter - state_letters);
-        *state = letter_states[index - (shifted && index > 0)];
-        if (after_prefix(word, "D|N"))
-            *state = TASK_PARKED;
-        /* Before 4.14, a thread that was preempted on its way to sleep shows both. */
-        if (word[change->state.length - 1] == '+')
-            *state = TASK_RUNNABLE;
-        return true;
-    }
-    /* Tools with the old table of letters print idle as W or K. */
-    *state = word[0] == 'x' ? TASK_DEAD : TASK_PARKED;
-    return change->state.length && strchr("xKW", word[0]);
+    const char *name = expect(strstr(fields, " newcomm="), " newcomm=");
+    const char *end = name ? strstr(name, " oom_score_adj=") : NULL;
+    if (!parse_id(expect(fields, "pid="), &point->task.tid))
+        point->task.tid = point->owner.tid;
+    point->task.comm = between(name, end ? end : name);
+    return end != NULL;
 }
 
-bool ftrace_parse_loss(const char *text, int64_t *cpu, int64_t *count)
+static bool parse_irq(const char *fields, struct tracepoint *point)
 {
-    const char *at = expect(skip_spaces(text), "CPU:");
-    at = expect(at ? units_parse_integer(at, INT32_MAX, cpu) : NULL, " [");
+    static const char *const keys[] = {
+        [IRQ_DEVICE] = "irq=", [IRQ_VECTOR] = "vector=", [IRQ_SOFT] = "vec="};
+    const char *at = expect(fields, keys[point->class]);
+    at = at ? units_parse_integer(at, INT32_MAX, &point->number) : NULL;
+    if (point->class != IRQ_DEVICE)
+        return at != NULL;
+    at = expect(at, " name=");
+    point->task.comm = (struct text){at, at ? strlen(at) : 0};
+    return at != NULL;
+}
+
+bool ftrace_parse_fields(const char *fields, struct tracepoint *point)
+{
+    switch (point->kind) {
+    case TRACEPOINT_SWITCH:
+        return parse_switch(fields, point);
+    case TRACEPOINT_WAKING:
+    case TRACEPOINT_WAKEUP:
+    case TRACEPOINT_WAKEUP_NEW:
+        parse_target(fields, &point->number);
+        return parse_task(fields, &point->task);
+    case TRACEPOINT_MIGRATE:
+        return parse_task(fields, &point->task) &&
+               parse_number(fields, " dest_cpu=", &point->number);
+    case TRACEPOINT_FORK:
+        return parse_child(fields, &point->task);
+    case TRACEPOINT_EXEC:
+        return parse_id(expect(find_last(fields, " pid="), " pid="), &point->task.tid) &&
+               parse_number(fields, " old_pid=", &point->number);
+    case TRACEPOINT_EXIT:
+        if (!parse_task(fields, &point->task))
+            point->kind = TRACEPOINT_OTHER; /* it books no time, so it is no loss */
+        return true;
+    case TRACEPOINT_RENAME:
+        return parse_rename(fields, point);
+    case TRACEPOINT_IRQ_ENTRY:
+        return parse_irq(fields, point);
+    default:
+        return true;
+    }
+}
+
+bool ftrace_parse_loss(const char *text, struct tracepoint *loss)
+{
+    *loss = (struct tracepoint){.kind = TRACEPOINT_LOSS};
+    const char *at = expect(parse_id(expect(skip_spaces(text), "CPU:"), &loss->cpu), " [");
     if (!at || !strstr(at, "EVENTS"))
         return false;
-    *count = 0;
-    units_parse_integer(after_prefix(at, "LOST ") ? at + 5 : at, MAX_COUNT, count);
+    units_parse_integer(after_prefix(at, "LOST ") ? at + 5 : at, MAX_COUNT, &loss->number);
     return true;
 }
 
@@ -267,15 +284,9 @@ bool ftrace_parse_overrun(const char *text, int64_t *count)
 
 bool ftrace_line_is_whole(const struct ftrace_line *line)
 {
-    struct ftrace_switch change;
-    int64_t number = 0;
+    struct tracepoint point = line->point;
     const char *fields = line->fields;
-    if (!*fields || fields[strlen(fields) - 1] == '=')
-        return false;
-    if (text_is(line->event, "sched_switch"))
-        return ftrace_parse_switch(fields, &change);
-    if (text_is(line->event, "sched_waking") || after_prefix(line->event.start, "sched_wakeup"))
-        return ftrace_parse_number(fields, " target_cpu=", &number) ||
-               ftrace_parse_number(fields, " CPU:", &number);
-    return true;
+    bool is_wake = point.kind >= TRACEPOINT_WAKING && point.kind <= TRACEPOINT_WAKEUP_NEW;
+    return *fields && fields[strlen(fields) - 1] != '=' && ftrace_parse_fields(fields, &point) &&
+           (!is_wake || point.number >= 0);
 }

@@ -1,0 +1,228 @@
+#include "formats/translator.h"
+
+#include "base/util.h"
+
+/* A whole trace has a surprise or two a second at most. */
+#define FEWEST_SURPRISES 3
+
+static void add(struct translator *translator, const struct tracepoint *point, enum event_kind kind,
+                struct event event)
+{
+    event.time_ns = point->time_ns;
+    event.cpu = (uint16_t)point->cpu;
+    event.kind = (uint8_t)kind;
+    vec_push(&translator->events, event);
+}
+
+static const char *intern(struct translator *translator, struct text text)
+{
+    return strpool_add(&translator->source->strings, text.start ? text.start : "", text.length);
+}
+
+static void name_task(struct translator *translator, const struct tracepoint *point,
+                      const struct named_task *task)
+{
+    if (task->tid <= 0 || !task->comm.start)
+        return;
+    struct map_entry *known = map_put(&translator->names, (uint64_t)task->tid);
+    if (known->pointer && text_is(task->comm, known->pointer))
+        return;
+    known->pointer = (void *)intern(translator, task->comm);
+    add(translator, point, EVENT_NAME, (struct event){.tid = task->tid, .name = known->pointer});
+}
+
+static void forget_task(struct translator *translator, int64_t tid)
+{
+    map_remove(&translator->names, (uint64_t)tid);
+    map_remove(&translator->pids, (uint64_t)tid);
+}
+
+/* The owner's name is looked up when the trace is read out, not when it is taken. It may be a later
+ * one, or a stand-in such as `<...>`, so it only serves until a field gives one. */
+static void describe_owner(struct translator *translator, const struct tracepoint *point)
+{
+    const struct named_task *task = &point->owner;
+    if (task->tid <= 0)
+        return;
+    if (task->comm.length && task->comm.start[0] != '<' &&
+        !map_find(&translator->names, (uint64_t)task->tid))
+        name_task(translator, point, task);
+    if (point->pid > 0 && map_put(&translator->pids, (uint64_t)task->tid)->number != point->pid) {
+        map_put(&translator->pids, (uint64_t)task->tid)->number = point->pid;
+        translator->source->info.sees |= SEES_PIDS;
+        add(translator, point, EVENT_NAME, (struct event){.tid = task->tid, .value = point->pid});
+    }
+}
+
+static void add_loss(struct translator *translator, const struct tracepoint *point, int64_t count)
+{
+    vec_at(&translator->cpus, point->cpu)->witnessed = false;
+    add(translator, point, EVENT_GAP, (struct event){.flags = GAP_LOST, .value = count});
+}
+
+static bool add_switch(struct translator *translator, const struct tracepoint *point)
+{
+    struct translator_cpu *cpu = &translator->cpus.items[point->cpu];
+    enum task_state state = TASK_RUNNABLE;
+    if (!tracepoint_state(point, translator->shifted_states, &state)) {
+        add_loss(translator, point, 1);
+        return false;
+    }
+    name_task(translator, point, &point->prev);
+    name_task(translator, point, &point->task);
+    add(translator, point, EVENT_SWITCH,
+        (struct event){
+            .current = point->prev.tid, .tid = point->task.tid, .flags = (uint8_t)state});
+    if (state == TASK_DEAD)
+        forget_task(translator, point->prev.tid);
+    translator->switches++;
+    translator->surprises += cpu->witnessed && cpu->running != point->prev.tid;
+    translator->lacks_switches = false;
+    *cpu = (struct translator_cpu){true, point->task.tid};
+    return true;
+}
+
+static void add_wake(struct translator *translator, const struct tracepoint *point,
+                     enum event_kind kind)
+{
+    add(translator, point, kind,
+        (struct event){.tid = point->task.tid,
+                       .current = (int32_t)max64(0, point->owner.tid),
+                       .value = point->number + 1,
+                       .flags = (uint8_t)point->context});
+    if (kind == EVENT_WAKEUP_NEW)
+        forget_task(translator, point->task.tid);
+    else
+        translator->source->info.sees |= SEES_WAKEUPS;
+    name_task(translator, point, &point->task);
+}
+
+static void add_irq(struct translator *translator, const struct tracepoint *point)
+{
+    bool soft = point->class == IRQ_SOFT;
+    struct event event = {.flags = (uint8_t)point->class};
+    if (translator->lacks_exits[point->class]) {
+        translator->lacks_exits[point->class] = point->kind == TRACEPOINT_IRQ_ENTRY;
+    } else if (point->kind == TRACEPOINT_IRQ_EXIT) {
+        add(translator, point, EVENT_IRQ_EXIT, event);
+    } else {
+        translator->source->info.sees |= soft ? SEES_SOFTIRQS : SEES_HARDIRQS;
+        event.value = point->number;
+        event.name =
+            soft ? event_softirq_name(point->number) : intern(translator, point->task.comm);
+        add(translator, point, EVENT_IRQ_ENTRY, event);
+    }
+}
+
+static bool add_meaning(struct translator *translator, const struct tracepoint *point)
+{
+    const struct named_task *task = &point->task;
+    switch (point->kind) {
+    case TRACEPOINT_SWITCH:
+        return add_switch(translator, point);
+    case TRACEPOINT_WAKING:
+        add_wake(translator, point, EVENT_WAKING);
+        break;
+    case TRACEPOINT_WAKEUP:
+        add_wake(translator, point, EVENT_WAKEUP);
+        break;
+    case TRACEPOINT_WAKEUP_NEW:
+        add_wake(translator, point, EVENT_WAKEUP_NEW);
+        break;
+    case TRACEPOINT_MIGRATE:
+        name_task(translator, point, task);
+        add(translator, point, EVENT_MIGRATE,
+            (struct event){.tid = task->tid, .value = point->number});
+        break;
+    case TRACEPOINT_FORK:
+        forget_task(translator, task->tid);
+        add(translator, point, EVENT_FORK,
+            (struct event){.tid = task->tid,
+                           .current = (int32_t)max64(0, point->owner.tid),
+                           .name = intern(translator, task->comm)});
+        break;
+    case TRACEPOINT_EXEC:
+        add(translator, point, EVENT_EXEC,
+            (struct event){.tid = task->tid, .value = point->number});
+        forget_task(translator, task->tid);
+        forget_task(translator, point->number);
+        break;
+    case TRACEPOINT_EXIT:
+        add(translator, point, EVENT_EXIT, (struct event){.tid = task->tid});
+        break;
+    case TRACEPOINT_RENAME:
+        name_task(translator, point, task);
+        break;
+    case TRACEPOINT_IRQ_ENTRY:
+    case TRACEPOINT_IRQ_EXIT:
+        add_irq(translator, point);
+        break;
+    default:
+        break;
+    }
+    return true;
+}
+
+static void open_window(struct translator *translator, int64_t time_ns)
+{
+    const struct tracepoint *point = &(struct tracepoint){.time_ns = time_ns};
+    translator->in_window = true;
+    add(translator, point, EVENT_WINDOW, (struct event){0});
+    if (translator->lost_early)
+        add(translator, point, EVENT_GAP,
+            (struct event){.flags = GAP_UNPLACED, .value = translator->lost_early});
+}
+
+bool translator_feed(struct translator *translator, const struct tracepoint *point)
+{
+    if (point->kind == TRACEPOINT_LOSS && !translator->in_window) {
+        translator->lost_early += point->number;
+        translator->overrun = true;
+        return true;
+    }
+    if (!translator->in_window)
+        open_window(translator, point->time_ns);
+    translator->time_ns = max64(translator->time_ns, point->time_ns);
+    if (point->kind == TRACEPOINT_LOSS) {
+        add_loss(translator, point, point->number);
+        return true;
+    }
+
+    bool is_switch = point->kind == TRACEPOINT_SWITCH;
+    struct translator_cpu *cpu = vec_at(&translator->cpus, point->cpu);
+    if (!cpu->witnessed && translator->overrun)
+        add_loss(translator, point, 0);
+    if (!cpu->witnessed && !is_switch && point->owner.tid >= 0 && !translator->lacks_switches) {
+        add(translator, point, EVENT_RUNNING, (struct event){.tid = point->owner.tid});
+        *cpu = (struct translator_cpu){true, point->owner.tid};
+    }
+    /* The stack that is printed after a thread's last switch has an owner that is gone. */
+    if (is_switch || (cpu->witnessed && cpu->running == point->owner.tid))
+        describe_owner(translator, point);
+    return add_meaning(translator, point);
+}
+
+/* In a trace of only some tasks, each switch is contradicted by the next. The last on each CPU has
+ * no next, and must not be believed for that. */
+void translator_finish(struct translator *translator, const char *name)
+{
+    if (translator->surprises < FEWEST_SURPRISES ||
+        3 * translator->surprises < translator->switches)
+        return;
+    source_warn(translator->source,
+                "%s has the switches of only some tasks, so most time is unknown; trace the whole "
+                "machine, as `perf sched record` does",
+                name);
+    for (size_t cpu = 0; cpu < translator->cpus.count; cpu++)
+        if (translator->cpus.items[cpu].witnessed)
+            add_loss(translator,
+                     &(struct tracepoint){.time_ns = translator->time_ns, .cpu = (int32_t)cpu}, 0);
+}
+
+void translator_free(struct translator *translator)
+{
+    vec_free(&translator->events);
+    vec_free(&translator->cpus);
+    map_free(&translator->names);
+    map_free(&translator->pids);
+}
