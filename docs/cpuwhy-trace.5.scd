@@ -91,7 +91,7 @@ Numbers are decimal. A later value replaces an earlier one. All keys are
 optional.
 
 *backend*
-	What captured the events: _bpf_ or _ftrace_.
+	What captured the events: _bpf_, _ftrace_ or _perf_.
 
 *hostname*, *kernel*, *arch*
 	From *uname*(2).

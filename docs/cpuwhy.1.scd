@@ -68,7 +68,7 @@ Its options:
 
 Saves a trace of the whole machine, readable only by its owner. The scope and the
 program do not narrow what is saved; they become the default scope of reports on
-the file. With *-i* it converts a text trace. It exits as the program did.
+the file. With *-i* it converts another trace. It exits as the program did.
 
 *-o*, *--output* _path_
 	_cpuwhy.trace_ by default; *-* is standard output.
@@ -165,7 +165,8 @@ Long options are never abbreviated. A time is written as _10_, _2.5s_, _500ms_,
 _20us_ or _5m_. A list has commas, and its option may be repeated.
 
 *-i*, *--input* _path_
-	Read a recording or a text trace, known by its content; *-* is standard input.
+	Read a recording, a perf.data file or a text trace, known by its content; *-*
+	is standard input.
 
 *-d*, *--duration* _time_
 	Trace for this long, or read this much of a file. A program that is still
@@ -244,7 +245,24 @@ window runs from its first event to its last. A marker of lost events, or an
 event that cannot be read, becomes unknown time. A clock that is not in seconds,
 or that goes back by more than 10 ms, is refused.
 
+# PERF.DATA
+
+cpuwhy reads the scheduler and interrupt tracepoints of a perf.data file, through
+the formats stored in it: file or pipe mode, with or without *-z*, from a machine
+of any word size and byte order. Call chains and other samples are ignored.
+
+```
+perf sched record -e 'irq:*' -- sleep 10
+cpuwhy -i perf.data
+```
+
+What is said of a text trace's window and losses holds here too. A file that is
+cut off has lost its formats, which come last; one in pipe mode yields what it
+holds. Only pipe mode can be read from a pipe. perf.data has no checksums, so a
+changed byte can go unnoticed.
+
 # OUTPUT
+
 
 *--json* prints one object, or with *--interval* one on each line. Times are
 integer nanoseconds, with keys that end in _\_ns_.

@@ -1,5 +1,11 @@
 libbpf = dependency('libbpf', version: '>=1.1')
-libraries = [libbpf, dependency('libzstd'), dependency('zlib'), libm]
+libraries = [
+  libbpf,
+  dependency('libtraceevent', version: '>=1.5', include_type: 'system'),
+  dependency('libzstd'),
+  dependency('zlib'),
+  libm,
+]
 includes = include_directories('.')
 
 # clang's BPF target does not search the host's multiarch folder, where Debian keeps asm/types.h.
@@ -61,10 +67,15 @@ core_sources = files(
   'formats/ftrace_line.c',
   'formats/input.c',
   'formats/open.c',
+  'formats/perf_data.c',
+  'formats/perf_header.c',
+  'formats/perf_sample.c',
+  'formats/perf_stream.c',
   'formats/recording_info.c',
   'formats/recording_reader.c',
   'formats/recording_writer.c',
   'formats/tracepoint.c',
+  'formats/tracing_data.c',
   'formats/translator.c',
   'ledger/checkpoint.c',
   'ledger/cpu.c',

@@ -100,8 +100,7 @@ def test_an_overrun_is_counted(save):
     [
         ("", "is empty"),
         ("Dear diary,\n", "no trace events"),
-        (b"\x7fELF\x02\x01\x01\0\0\0", "neither a cpuwhy recording nor ftrace text"),
-        (b"PERFILE2h\0\0\0", "perf script"),
+        (b"\x7fELF\x02\x01\x01\0\0\0", "not a cpuwhy recording"),
         (gzip.compress(sample().encode()), "zcat"),
         (sample().encode("utf-16"), "iconv"),
         (sample().replace("\n", "\r"), "CR alone"),

@@ -1,7 +1,9 @@
 /* Binary data: a buffer to write it to, and the bounds-checked cursor that all binary input is
- * read through. Fixed-size integers are little-endian; varints are LEB128. */
+ * read through. Fixed-size integers are little-endian unless a cursor says not; varints are LEB128.
+ */
 #pragma once
 
+#include <endian.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
@@ -40,6 +42,7 @@ struct cursor {
     const uint8_t *at;
     size_t left;
     bool failed;
+    bool big_endian;
 };
 
 /* The next `size` bytes, or NULL. */
@@ -55,13 +58,16 @@ static inline const uint8_t *cursor_take(struct cursor *cursor, uint64_t size)
     return start;
 }
 
-static inline uint64_t cursor_fixed(struct cursor *cursor, unsigned size)
+/* `size` is at most 8. Where it is a constant, this is a single load. */
+__attribute__((always_inline)) static inline uint64_t cursor_fixed(struct cursor *cursor,
+                                                                   unsigned size)
 {
     const uint8_t *data = cursor_take(cursor, size);
     uint64_t value = 0;
-    for (unsigned i = 0; data && i < size; i++)
-        value |= (uint64_t)data[i] << (8 * i);
-    return value;
+    if (!data || !size)
+        return 0;
+    memcpy(&value, data, size);
+    return cursor->big_endian ? be64toh(value) >> 8 * (8 - size) : le64toh(value);
 }
 
 static inline uint64_t cursor_varint(struct cursor *cursor)

@@ -33,7 +33,7 @@ const struct option_spec option_table[] = {
           "only threads in these cgroups, or below them"),
 
     VALUE(INPUT, 'i', "input", "PATH", TEXT, session.input,
-          "read a recording or ftrace text; - is standard input"),
+          "a recording, perf.data or ftrace text; - is standard input"),
     VALUE(TRACE, 'd', "duration", "T", DURATION, session.schedule.duration_ns,
           "trace for T, as in 10, 2.5s, 500ms or 5m"),
     VALUE(TRACE, 'p', "pid", "LIST", LIST, session.scope.pids,

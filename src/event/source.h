@@ -32,8 +32,8 @@ struct scope_text {
 
 /* Strings are NULL and numbers NO_VALUE where unknown. A source may learn more as it reads. */
 struct source_info {
-    const char *format;  /* "live", "recording" or "ftrace" */
-    const char *backend; /* what captured the events: "bpf" or "ftrace" */
+    const char *format;  /* "live", "recording", "ftrace" or "perf.data" */
+    const char *backend; /* what captured the events: "bpf", "ftrace" or "perf" */
     const char *path;
     const char *hostname, *kernel, *arch;
     int64_t version; /* of the recording format */
@@ -50,6 +50,7 @@ struct source_info {
     int64_t program_stopped; /* 1 if the trace ended first, and cpuwhy ended the program */
     struct scope_text scope;
 
+    int64_t samples, throttles; /* a profiler's records so far, which are counted and no more */
     bool truncated;
     int64_t damaged_parts; /* chunks or lines that could not be read */
     const char *warning;   /* about the first fault in the input, for standard error */

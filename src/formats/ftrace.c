@@ -190,8 +190,8 @@ static bool ftrace_read(struct source *source, struct batch *batch, struct error
     bool last = ftrace->input.ended && !input_left(&ftrace->input);
     if (last && !ftrace->translator.in_window)
         return error_set(error,
-                         "%s has no trace events: it is neither a cpuwhy recording nor ftrace "
-                         "text; make a recording with `cpuwhy record`",
+                         "%s has no trace events: it is not a cpuwhy recording, perf.data or "
+                         "ftrace text; make a recording with `cpuwhy record`",
                          ftrace->input.name);
     if (last && !ftrace->translator.switches)
         return error_set(

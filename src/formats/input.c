@@ -42,7 +42,8 @@ bool input_fill(struct input *input, size_t wanted, struct error *error)
         ssize_t got = read(input->fd, buffer->items + buffer->count, READ_BYTES);
         /* Ctrl-C ends a pipe that would never end by itself. */
         if (got < 0 && errno != EINTR)
-            return error_set(error, "cannot read %s: %s; -i takes a recording or a text trace",
+            return error_set(error,
+                             "cannot read %s: %s; -i takes a recording, perf.data or a text trace",
                              input->name, strerror(errno));
         input->ended = got <= 0;
         buffer->count += got > 0 ? (size_t)got : 0;
@@ -67,5 +68,17 @@ bool input_top_up(struct input *input, struct error *error)
          reads++)
         if (!input_fill(input, input_left(input) + 1, error))
             return false;
+    return true;
+}
+
+bool input_discard(struct input *input, uint64_t size, struct error *error)
+{
+    while (size > input_left(input) && !input->ended) {
+        size -= input_left(input);
+        input_skip(input, input_left(input));
+        if (!input_fill(input, 1, error))
+            return false;
+    }
+    input_skip(input, size < input_left(input) ? (size_t)size : input_left(input));
     return true;
 }

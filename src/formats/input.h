@@ -20,6 +20,9 @@ void input_close(struct input *input);
 /* Reads until `wanted` bytes are at hand or the file ends. There is room for one byte more. */
 bool input_fill(struct input *input, size_t wanted, struct error *error);
 
+/* Moves on by `size` bytes, or to the end of the file. */
+bool input_discard(struct input *input, uint64_t size, struct error *error);
+
 /* Reads on, up to a buffer's worth, for as long as a pipe keeps delivering. */
 bool input_top_up(struct input *input, struct error *error);
 

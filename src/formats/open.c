@@ -3,6 +3,8 @@
 #include "base/util.h"
 #include "formats/chunk.h"
 #include "formats/ftrace.h"
+#include "formats/perf_data.h"
+#include "formats/perf_header.h"
 #include "formats/recording_reader.h"
 
 #define SNIFF_BYTES 512
@@ -10,7 +12,6 @@
 static const struct {
     const char *magic, *what, *remedy;
 } foreign_formats[] = {
-    {"PERFILE2", "a perf.data file", "pipe `perf script` into `cpuwhy -i -`"},
     {"\x17\x08\x44tracing", "a trace.dat file", "pipe `trace-cmd report` into `cpuwhy -i -`"},
     {"\x1f\x8b", "compressed with gzip", "pipe `zcat` into `cpuwhy -i -`"},
     {"\x28\xb5\x2f\xfd", "compressed with zstd", "pipe `zstdcat` into `cpuwhy -i -`"},
@@ -36,8 +37,8 @@ static bool check_is_text(const struct input *input, struct error *error)
             input->name);
     if (memchr(data, 0, size))
         return error_set(error,
-                         "%s is neither a cpuwhy recording nor ftrace text; make a recording with "
-                         "`cpuwhy record`",
+                         "%s is not a cpuwhy recording, perf.data or ftrace text; make a recording "
+                         "with `cpuwhy record`",
                          input->name);
     return true;
 }
@@ -51,6 +52,8 @@ struct source *formats_open(const char *path, struct error *error)
     if (input_fill(&input, SNIFF_BYTES, error) && input_top_up(&input, error)) {
         if (chunk_file_recognised(input_data(&input), input_left(&input)))
             source = recording_reader_create(&input);
+        else if (perf_header_recognised(input_data(&input), input_left(&input)))
+            source = perf_data_create(&input);
         else if (check_is_text(&input, error))
             source = ftrace_create(&input);
     }

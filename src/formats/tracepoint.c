@@ -67,11 +67,13 @@ bool tracepoint_state(const struct tracepoint *point, bool shifted, enum task_st
 {
     const char *word = point->state.start;
     int64_t number = 0;
+    if (!point->state.length)
+        return false;
     if (units_parse_integer(word, INT32_MAX, &number)) {
         *state = state_from_number(number, point->prev.comm);
         return true;
     }
-    const char *letter = point->state.length ? strchr(state_letters, word[0]) : NULL;
+    const char *letter = strchr(state_letters, word[0]);
     if (letter) {
         size_t index = (size_t)(letter - state_letters);
         *state = letter_states[index - (shifted && index > 0)];
@@ -84,5 +86,5 @@ bool tracepoint_state(const struct tracepoint *point, bool shifted, enum task_st
     }
     /* Tools with the old table of letters print idle as W or K. */
     *state = word[0] == 'x' ? TASK_DEAD : TASK_PARKED;
-    return point->state.length && strchr("xKW", word[0]);
+    return strchr("xKW", word[0]) != NULL;
 }

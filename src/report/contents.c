@@ -34,9 +34,8 @@ static void finish(struct report *report, const struct period *period)
     facts_number(counts, "forks", events[EVENT_FORK]);
     facts_number(counts, "execs", events[EVENT_EXEC]);
     facts_number(counts, "interrupts", events[EVENT_IRQ_ENTRY]);
-    /* No source has a profiler's events, so no trace holds any. */
-    facts_number(counts, "samples", 0);
-    facts_number(counts, "throttles", 0);
+    facts_number(counts, "samples", report->context.info->samples);
+    facts_number(counts, "throttles", report->context.info->throttles);
     facts_number(counts, "lost", period->tally.lost_events);
 }
 

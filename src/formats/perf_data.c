@@ -1,0 +1,227 @@
+/* perf empties each CPU's ring in turn, and marks the end of each such round. Nothing after a mark
+ * is older than the newest record of the round before, so that much can be put in order and let go.
+ */
+#include "formats/perf_data.h"
+
+#include <inttypes.h>
+#include <linux/perf_event.h>
+
+#include "base/memory.h"
+#include "base/util.h"
+#include "event/merge.h"
+#include "formats/perf_sample.h"
+#include "formats/perf_stream.h"
+#include "formats/translator.h"
+
+#define BATCH_TRACEPOINTS 4096
+#define MAX_LOST (INT64_C(1) << 40)
+
+struct perf_data {
+    struct source source;
+    struct perf_stream stream;
+    struct translator translator;
+    struct map comms; /* by tid, from PERF_RECORD_COMM */
+
+    /* The merge orders events whose `value` is an index into `waiting`. */
+    VEC(struct tracepoint) waiting;
+    VEC(int64_t) free_indexes;
+    struct merge merge;
+    event_list due;
+    int64_t newest_ns, round_ns, safe_ns;
+    int64_t unplaced; /* events lost at no known time or CPU */
+
+    bool started, released, ended;
+};
+
+static bool has_place(const struct perf_sample *sample)
+{
+    return sample->time_ns >= 0 && sample->time_ns <= EVENT_MAX_TIME_NS && sample->cpu >= 0 &&
+           sample->cpu < EVENT_MAX_CPUS;
+}
+
+static void hold(struct perf_data *perf, const struct perf_sample *sample, struct tracepoint *point)
+{
+    int64_t index = perf->free_indexes.count ? perf->free_indexes.items[--perf->free_indexes.count]
+                                             : (int64_t)perf->waiting.count;
+    point->time_ns = sample->time_ns;
+    point->cpu = (int32_t)sample->cpu;
+    *vec_at(&perf->waiting, index) = *point;
+    merge_add(&perf->merge, (size_t)sample->cpu,
+              &(struct event){.time_ns = sample->time_ns, .value = index});
+    perf->newest_ns = max64(perf->newest_ns, sample->time_ns);
+}
+
+static void take_loss(struct perf_data *perf, const struct perf_sample *place, int64_t count)
+{
+    if (has_place(place))
+        hold(perf, place, &(struct tracepoint){.kind = TRACEPOINT_LOSS, .number = count});
+    else
+        perf->unplaced = min64(MAX_LOST, perf->unplaced + count);
+}
+
+static void note_unreadable(struct perf_data *perf)
+{
+    perf->source.info.damaged_parts++;
+    source_warn(&perf->source,
+                "%s: a record near byte %" PRIu64 " cannot be read, and counts as a lost event",
+                perf->stream.input.name, perf->stream.input.offset);
+}
+
+static void take_sample(struct perf_data *perf, struct cursor body)
+{
+    const struct perf_header *header = &perf->stream.header;
+    struct perf_sample sample = {.time_ns = -1};
+    struct tracepoint point;
+    bool parsed = perf_sample_parse(header, body, &sample);
+    perf->source.info.samples++;
+
+    if (parsed && (!sample.raw.left || !header->tracing))
+        return;
+    if (!parsed || !has_place(&sample) ||
+        !tracing_data_decode(header->tracing, sample.raw, &point)) {
+        note_unreadable(perf);
+        take_loss(perf, &sample, 1);
+        return;
+    }
+    /* perf's ids are those of its own pid namespace, and a tracepoint's are the kernel's. */
+    if (sample.tid == point.owner.tid) {
+        const char *comm = map_get(&perf->comms, (uint64_t)sample.tid);
+        point.pid = sample.pid;
+        point.owner.comm = (struct text){comm, comm ? strlen(comm) : 0};
+    }
+    hold(perf, &sample, &point);
+}
+
+static void take_record(struct perf_data *perf, struct perf_record *record)
+{
+    struct cursor *body = &record->body;
+    if (record->type == PERF_RECORD_SAMPLE) {
+        take_sample(perf, *body);
+    } else if (record->type == PERF_RECORD_LOST) {
+        cursor_take(body, 8); /* the event's id */
+        uint64_t count = cursor_fixed(body, 8);
+        struct perf_sample place = perf_sample_trailer(&perf->stream.header, *body);
+        take_loss(perf, &place, count < MAX_LOST ? (int64_t)count : MAX_LOST);
+    } else if (record->type == PERF_RECORD_COMM) {
+        cursor_take(body, 4); /* the pid */
+        uint64_t tid = cursor_fixed(body, 4);
+        map_put(&perf->comms, tid)->pointer =
+            (void *)strpool_add(&perf->source.strings, (const char *)body->at, body->left);
+    } else if (record->type == PERF_RECORD_THROTTLE) {
+        perf->source.info.throttles++;
+    }
+}
+
+static bool read_round(struct perf_data *perf, struct error *error)
+{
+    struct perf_record record = {0};
+    do {
+        if (!perf_stream_next(&perf->stream, &record, error))
+            return false;
+        take_record(perf, &record);
+    } while (record.type && record.type != PERF_RECORD_FINISHED_ROUND);
+
+    /* In a round that is cut short, some CPUs lack events that the others have. */
+    perf->ended = !record.type;
+    perf->safe_ns = perf->ended && !perf->source.info.truncated ? INT64_MAX
+                    : perf->ended                               ? perf->safe_ns
+                                                                : perf->round_ns;
+    perf->round_ns = perf->newest_ns;
+    return true;
+}
+
+static void note_recorded_events(struct perf_data *perf)
+{
+    const struct tracing_data *tracing = perf->stream.header.tracing;
+    perf->translator.lacks_switches = !tracing_data_has(tracing, TRACEPOINT_SWITCH, 0);
+    for (int class = IRQ_DEVICE; class <= IRQ_SOFT; class ++)
+        perf->translator.lacks_exits[class] =
+            !tracing_data_has(tracing, TRACEPOINT_IRQ_EXIT, class);
+}
+
+static void release_due(struct perf_data *perf)
+{
+    struct translator *translator = &perf->translator;
+    if (!translator->in_window)
+        note_recorded_events(perf);
+    perf->due.count = 0;
+    perf->released = merge_take(&perf->merge, perf->safe_ns, &perf->due, BATCH_TRACEPOINTS);
+    vec_each (due, &perf->due) {
+        if (!translator_feed(translator, &perf->waiting.items[due->value]))
+            note_unreadable(perf);
+        vec_push(&perf->free_indexes, due->value);
+    }
+    if (perf->unplaced && translator->in_window) {
+        vec_push(&translator->events, (struct event){.time_ns = translator->time_ns,
+                                                     .kind = EVENT_GAP,
+                                                     .flags = GAP_UNPLACED,
+                                                     .value = perf->unplaced});
+        perf->unplaced = 0;
+    }
+}
+
+static bool refuse(const struct perf_data *perf, struct error *error)
+{
+    const char *name = perf->stream.input.name;
+    if (perf->source.info.truncated)
+        return error_set(error,
+                         "%s is cut off or damaged at byte %" PRIu64
+                         ", before any scheduler event can be trusted; record it again",
+                         name, perf->stream.input.offset);
+    vec_each (layout, &perf->stream.header.layouts)
+        if (layout->is_tracepoint && !perf->stream.header.tracing)
+            return error_set(error,
+                             "%s has tracepoints, but their formats are missing or damaged; record "
+                             "with `perf sched record`",
+                             name);
+    return error_set(error,
+                     "%s has no sched:sched_switch events with a time and a CPU; record them with "
+                     "`perf sched record`, adding -e 'irq:*' for interrupts",
+                     name);
+}
+
+static bool perf_data_read(struct source *source, struct batch *batch, struct error *error)
+{
+    struct perf_data *perf = (struct perf_data *)source;
+    struct translator *translator = &perf->translator;
+    translator->events.count = 0;
+    if (!perf->started && !perf_header_read(&perf->stream.header, &perf->stream.input, error))
+        return false;
+    if ((!perf->started || perf->released) && !read_round(perf, error))
+        return false;
+    perf->started = true;
+    release_due(perf);
+
+    bool last = perf->ended && perf->released;
+    if (last && !translator->switches)
+        return refuse(perf, error);
+    if (last)
+        translator_finish(translator, perf->stream.input.name);
+    *batch = (struct batch){translator->events.items, translator->events.count, translator->time_ns,
+                            last};
+    return true;
+}
+
+static void perf_data_destroy(struct source *source)
+{
+    struct perf_data *perf = (struct perf_data *)source;
+    perf_stream_free(&perf->stream);
+    translator_free(&perf->translator);
+    map_free(&perf->comms);
+    merge_free(&perf->merge);
+    vec_free(&perf->waiting);
+    vec_free(&perf->free_indexes);
+    vec_free(&perf->due);
+}
+
+struct source *perf_data_create(const struct input *input)
+{
+    struct perf_data *perf = NEW(struct perf_data);
+    source_init(&perf->source, "perf.data");
+    perf->source.info.backend = "perf";
+    perf->source.read = perf_data_read;
+    perf->source.destroy = perf_data_destroy;
+    perf->stream.input = *input;
+    perf->stream.header.source = perf->translator.source = &perf->source;
+    return &perf->source;
+}

@@ -1,0 +1,180 @@
+#include "formats/perf_header.h"
+
+#include <errno.h>
+#include <linux/perf_event.h>
+#include <unistd.h>
+
+#include "base/util.h"
+
+#define PIPE_HEADER_BYTES 16
+#define FILE_HEADER_BYTES 104
+#define SECTION_BYTES 16
+#define MAX_SECTION_BYTES ((uint64_t)128 << 20)
+/* Of the bit-fields after read_format. */
+#define SAMPLE_ID_ALL_BIT 18
+
+enum { FEATURE_HOSTNAME = 3, FEATURE_OSRELEASE = 4, FEATURE_ARCH = 6 };
+
+struct section {
+    uint64_t offset, size;
+};
+
+bool perf_header_recognised(const uint8_t *data, size_t size)
+{
+    return size >= 8 && (memcmp(data, "PERFILE2", 8) == 0 || memcmp(data, "2ELIFREP", 8) == 0);
+}
+
+/* Attributes have grown over the years, and all that we need is in the oldest. Returns its size. */
+static uint64_t add_layout(struct perf_header *header, struct cursor attribute)
+{
+    struct perf_layout layout = {.is_tracepoint =
+                                     cursor_fixed(&attribute, 4) == PERF_TYPE_TRACEPOINT};
+    uint64_t size = cursor_fixed(&attribute, 4);
+    cursor_take(&attribute, 16); /* config and sample_period */
+    layout.sample_type = cursor_fixed(&attribute, 8);
+    layout.read_format = cursor_fixed(&attribute, 8);
+    layout.sample_id_all = cursor_fixed(&attribute, 8) >>
+                               (header->big_endian ? 63 - SAMPLE_ID_ALL_BIT : SAMPLE_ID_ALL_BIT) &
+                           1;
+    vec_push(&header->layouts, layout);
+    return size ? size : PERF_ATTR_SIZE_VER0;
+}
+
+static void add_ids(struct perf_header *header, struct cursor ids)
+{
+    while (ids.left >= 8)
+        map_put(&header->layout_numbers, cursor_fixed(&ids, 8))->number =
+            (int64_t)header->layouts.count - 1;
+}
+
+void perf_header_add_attribute(struct perf_header *header, struct cursor attribute)
+{
+    if (cursor_take(&attribute, add_layout(header, attribute)))
+        add_ids(header, attribute);
+}
+
+void perf_header_add_feature(struct perf_header *header, uint64_t feature, struct cursor data)
+{
+    struct source_info *info = &header->source->info;
+    const char **text = feature == FEATURE_HOSTNAME    ? &info->hostname
+                        : feature == FEATURE_OSRELEASE ? &info->kernel
+                        : feature == FEATURE_ARCH      ? &info->arch
+                                                       : NULL;
+    if (text && cursor_take(&data, 4))
+        *text = strpool_add(&header->source->strings, (const char *)data.at, data.left);
+    if (feature == PERF_FEATURE_TRACING_DATA && !header->tracing)
+        header->tracing = tracing_data_parse(data, &header->source->strings);
+}
+
+static struct section take_section(struct cursor *cursor)
+{
+    uint64_t offset = cursor_fixed(cursor, 8);
+    return (struct section){offset, cursor_fixed(cursor, 8)};
+}
+
+/* The cursor points into `buffer`. */
+static bool load(const struct perf_header *header, const struct input *input,
+                 struct section section, bytes *buffer, struct cursor *cursor, struct error *error)
+{
+    ssize_t got = -1;
+    errno = 0;
+    if (section.size <= MAX_SECTION_BYTES && section.offset <= INT64_MAX / 2) {
+        vec_reserve(buffer, (size_t)section.size + 1);
+        got = pread(input->fd, buffer->items, (size_t)section.size, (off_t)section.offset);
+    }
+    if (got < 0 && errno == ESPIPE)
+        return error_set(error,
+                         "%s is a perf.data file, which has its event formats at the end and "
+                         "cannot come through a pipe; give -i its path",
+                         input->name);
+    if (got < 0 || (uint64_t)got != section.size)
+        return error_set(error,
+                         "%s is cut off or damaged: its section at byte %llu is not there; copy it "
+                         "again, or record it again",
+                         input->name, (unsigned long long)section.offset);
+    *cursor =
+        (struct cursor){.at = buffer->items, .left = (size_t)got, .big_endian = header->big_endian};
+    return true;
+}
+
+static bool read_attributes(struct perf_header *header, const struct input *input,
+                            struct section all, uint64_t entry_bytes, struct error *error)
+{
+    bytes buffers[2] = {0};
+    struct cursor entries = {0};
+    bool done = load(header, input, all, &buffers[0], &entries, error);
+    while (done && entries.left >= entry_bytes) {
+        struct cursor ids = {0};
+        add_layout(header, entries);
+        cursor_take(&entries, entry_bytes - SECTION_BYTES);
+        done = load(header, input, take_section(&entries), &buffers[1], &ids, error);
+        add_ids(header, ids);
+    }
+    vec_free(&buffers[0]);
+    vec_free(&buffers[1]);
+    return done;
+}
+
+/* After the data comes a section for each bit that is set. All that we want are among the first. */
+static bool read_features(struct perf_header *header, const struct input *input, uint64_t bits,
+                          struct error *error)
+{
+    bytes buffer = {0};
+    struct section entry = {header->data_end, SECTION_BYTES};
+    bool done = true;
+    /* The bitmap is an array of longs. Every file has a host name, which shows their size. */
+    if (header->big_endian && !(bits >> FEATURE_HOSTNAME & 1))
+        bits >>= 32;
+    for (unsigned feature = 0; done && feature <= FEATURE_ARCH; feature++) {
+        struct cursor cursor = {0};
+        if (!(bits >> feature & 1))
+            continue;
+        done = load(header, input, entry, &buffer, &cursor, error) &&
+               load(header, input, take_section(&cursor), &buffer, &cursor, error);
+        if (done)
+            perf_header_add_feature(header, feature, cursor);
+        entry.offset += SECTION_BYTES;
+    }
+    vec_free(&buffer);
+    return done;
+}
+
+bool perf_header_read(struct perf_header *header, struct input *input, struct error *error)
+{
+    header->big_endian = input_data(input)[0] == '2';
+    struct cursor cursor = {.at = input_data(input) + 8,
+                            .left = input_left(input) - 8,
+                            .big_endian = header->big_endian};
+    header->pipe_mode = cursor_fixed(&cursor, 8) == PIPE_HEADER_BYTES;
+    header->data_end = UINT64_MAX;
+    if (header->pipe_mode)
+        return input_discard(input, PIPE_HEADER_BYTES, error);
+
+    uint64_t entry_bytes = cursor_fixed(&cursor, 8);
+    struct section attributes = take_section(&cursor);
+    struct section data = take_section(&cursor);
+    take_section(&cursor); /* event types, long unused */
+    uint64_t features = cursor_fixed(&cursor, 8);
+    if (cursor.failed || entry_bytes < PERF_ATTR_SIZE_VER0 + SECTION_BYTES ||
+        data.offset < FILE_HEADER_BYTES || data.offset > INT64_MAX / 4 || data.size > INT64_MAX / 4)
+        return error_set(error,
+                         "%s is a perf.data file whose header is cut off or damaged; copy it "
+                         "again, or record it again",
+                         input->name);
+    if (data.size == 0)
+        return error_set(error,
+                         "%s was never finished, as when perf is killed, and lacks its event "
+                         "formats; record it again",
+                         input->name);
+    header->data_end = data.offset + data.size;
+    return read_attributes(header, input, attributes, entry_bytes, error) &&
+           read_features(header, input, features, error) &&
+           input_discard(input, data.offset, error);
+}
+
+void perf_header_free(struct perf_header *header)
+{
+    vec_free(&header->layouts);
+    map_free(&header->layout_numbers);
+    tracing_data_destroy(header->tracing);
+}

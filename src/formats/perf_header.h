@@ -1,0 +1,37 @@
+/* What a perf.data file says about itself: how its records are laid out, the machine, and the
+ * formats of its tracepoints. In file mode that is in sections; in pipe mode, in records. */
+#pragma once
+
+#include "base/bytes.h"
+#include "event/source.h"
+#include "formats/input.h"
+#include "formats/tracing_data.h"
+
+/* The part of a perf_event_attr that decides the layout of a record. */
+struct perf_layout {
+    uint64_t sample_type, read_format;
+    bool is_tracepoint;
+    bool sample_id_all;
+};
+
+/* A zeroed one, with `source` set, is ready. */
+struct perf_header {
+    struct source *source;
+    bool big_endian, pipe_mode;
+    uint64_t data_end; /* UINT64_MAX in pipe mode */
+    VEC(struct perf_layout) layouts;
+    struct map layout_numbers; /* an event's id to its index */
+    struct tracing_data *tracing;
+};
+
+bool perf_header_recognised(const uint8_t *data, size_t size);
+
+/* Leaves `input` at the first record. */
+bool perf_header_read(struct perf_header *header, struct input *input, struct error *error);
+void perf_header_free(struct perf_header *header);
+
+/* For the records of pipe mode. An attribute's ids follow it. */
+void perf_header_add_attribute(struct perf_header *header, struct cursor attribute);
+void perf_header_add_feature(struct perf_header *header, uint64_t feature, struct cursor data);
+
+#define PERF_FEATURE_TRACING_DATA 1

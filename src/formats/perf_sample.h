@@ -1,0 +1,16 @@
+/* The fields that an event's sample_type puts in its records; see perf_event_open(2). */
+#pragma once
+
+#include "formats/perf_header.h"
+
+struct perf_sample {
+    int32_t pid, tid;
+    int64_t time_ns, cpu; /* -1 where the record has none */
+    struct cursor raw;    /* empty unless it is a tracepoint's */
+};
+
+/* The body of a PERF_RECORD_SAMPLE. False if it is too short, or of an unknown event. */
+bool perf_sample_parse(const struct perf_header *header, struct cursor body,
+                       struct perf_sample *sample);
+/* The fields at the end of any other record. */
+struct perf_sample perf_sample_trailer(const struct perf_header *header, struct cursor body);

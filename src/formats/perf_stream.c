@@ -1,0 +1,166 @@
+#include "formats/perf_stream.h"
+
+#include <inttypes.h>
+
+#define RECORD_HEADER_BYTES 8
+#define UNPACK_BYTES ((size_t)256 * 1024)
+#define MAX_TRACING_DATA_BYTES ((uint64_t)128 << 20)
+
+/* What the perf tool adds to the kernel's records: tools/lib/perf/include/perf/event.h. */
+enum {
+    RECORD_ATTR = 64,
+    RECORD_TRACING_DATA = 66,
+    RECORD_AUXTRACE = 71,
+    RECORD_FEATURE = 80,
+    RECORD_COMPRESSED = 81,
+    RECORD_COMPRESSED2 = 83,
+};
+
+enum framing { FRAMED, INCOMPLETE, BROKEN };
+
+static enum framing frame(const struct perf_stream *stream, const uint8_t *data, size_t left,
+                          struct perf_record *record, size_t *size)
+{
+    struct cursor cursor = {.at = data, .left = left, .big_endian = stream->header.big_endian};
+    record->type = (uint32_t)cursor_fixed(&cursor, 4);
+    cursor_take(&cursor, 2); /* misc */
+    *size = (size_t)cursor_fixed(&cursor, 2);
+    if (cursor.failed) {
+        *size = RECORD_HEADER_BYTES;
+        return INCOMPLETE;
+    }
+    if (*size < RECORD_HEADER_BYTES || record->type == 0)
+        return BROKEN;
+    record->body = cursor;
+    record->body.left = *size - RECORD_HEADER_BYTES;
+    return *size <= left ? FRAMED : INCOMPLETE;
+}
+
+static bool end_early(struct perf_stream *stream, struct perf_record *record, bool damaged)
+{
+    struct source *source = stream->header.source;
+    source->info.truncated = true;
+    source->info.damaged_parts += damaged;
+    source_warn(source, "%s is %s at byte %" PRIu64 "; this is what it holds before that",
+                stream->input.name, damaged ? "damaged" : "cut off", stream->input.offset);
+    record->type = 0;
+    return true;
+}
+
+/* A little at a time, because one record can unpack to any size. */
+static bool inflate(struct perf_stream *stream)
+{
+    bytes *out = &stream->unpacked;
+    vec_reserve(out, out->count - stream->unpacked_used + UNPACK_BYTES);
+    out->count -= stream->unpacked_used;
+    memmove(out->items, out->items + stream->unpacked_used, out->count);
+    stream->unpacked_used = 0;
+    if (!stream->zstd)
+        stream->zstd = ZSTD_createDStream();
+
+    ZSTD_outBuffer to = {out->items, out->capacity, out->count};
+    size_t result = ZSTD_decompressStream(stream->zstd, &to, &stream->packed);
+    out->count = to.pos;
+    stream->inflating = stream->packed.pos < stream->packed.size || to.pos == to.size;
+    return !ZSTD_isError(result);
+}
+
+static enum framing next_unpacked(struct perf_stream *stream, struct perf_record *record)
+{
+    for (;;) {
+        size_t size = 0;
+        size_t left = stream->unpacked.count - stream->unpacked_used;
+        enum framing framing = left ? frame(stream, stream->unpacked.items + stream->unpacked_used,
+                                            left, record, &size)
+                                    : INCOMPLETE;
+        stream->unpacked_used += framing == FRAMED ? size : 0;
+        if (framing != INCOMPLETE || !stream->inflating)
+            return framing;
+        if (!inflate(stream))
+            return BROKEN;
+    }
+}
+
+static bool next_in_file(struct perf_stream *stream, struct perf_record *record,
+                         struct error *error)
+{
+    struct input *input = &stream->input;
+    input_skip(input, stream->held);
+    stream->held = 0;
+    *record = (struct perf_record){0};
+    if (input->offset >= stream->header.data_end)
+        return true;
+    for (;;) {
+        size_t size = 0;
+        enum framing framing = frame(stream, input_data(input), input_left(input), record, &size);
+        if (framing == FRAMED) {
+            stream->held = size;
+            return true;
+        }
+        if (framing == INCOMPLETE && input->ended && !input_left(input) && stream->header.pipe_mode)
+            return true;
+        if (framing == BROKEN || input->ended)
+            return end_early(stream, record, framing == BROKEN);
+        if (!input_fill(input, size, error))
+            return false;
+    }
+}
+
+/* These two records are followed by data that their size leaves out. */
+static bool take_trailing(struct perf_stream *stream, struct perf_record *record,
+                          struct error *error)
+{
+    struct input *input = &stream->input;
+    uint64_t size = cursor_fixed(&record->body, record->type == RECORD_AUXTRACE ? 8 : 4);
+    input_skip(input, stream->held);
+    stream->held = 0;
+    if (record->type == RECORD_TRACING_DATA && size <= MAX_TRACING_DATA_BYTES) {
+        if (!input_fill(input, (size_t)size, error))
+            return false;
+        if (input_left(input) >= size)
+            perf_header_add_feature(&stream->header, PERF_FEATURE_TRACING_DATA,
+                                    (struct cursor){.at = input_data(input), .left = (size_t)size});
+    }
+    return input_discard(input, size, error);
+}
+
+static void start_inflating(struct perf_stream *stream, struct perf_record *record)
+{
+    struct cursor *body = &record->body;
+    uint64_t size = record->type == RECORD_COMPRESSED2 ? cursor_fixed(body, 8) : body->left;
+    const uint8_t *data = cursor_take(body, size);
+    stream->packed = (ZSTD_inBuffer){data, data ? (size_t)size : 0, 0};
+    stream->inflating = true;
+}
+
+bool perf_stream_next(struct perf_stream *stream, struct perf_record *record, struct error *error)
+{
+    for (;;) {
+        enum framing framing = next_unpacked(stream, record);
+        if (framing != INCOMPLETE)
+            return framing == FRAMED || end_early(stream, record, true);
+        if (!next_in_file(stream, record, error))
+            return false;
+
+        if (record->type == RECORD_COMPRESSED || record->type == RECORD_COMPRESSED2) {
+            start_inflating(stream, record);
+        } else if (record->type == RECORD_ATTR) {
+            perf_header_add_attribute(&stream->header, record->body);
+        } else if (record->type == RECORD_FEATURE) {
+            uint64_t feature = cursor_fixed(&record->body, 8);
+            perf_header_add_feature(&stream->header, feature, record->body);
+        } else if (record->type != RECORD_TRACING_DATA && record->type != RECORD_AUXTRACE) {
+            return true;
+        } else if (!take_trailing(stream, record, error)) {
+            return false;
+        }
+    }
+}
+
+void perf_stream_free(struct perf_stream *stream)
+{
+    input_close(&stream->input);
+    perf_header_free(&stream->header);
+    ZSTD_freeDStream(stream->zstd);
+    vec_free(&stream->unpacked);
+}

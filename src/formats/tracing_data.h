@@ -1,0 +1,20 @@
+/* The formats of a kernel's tracepoints, as perf stores them, and binary records read through them.
+ * Vendor kernels move fields and change what states mean, so nothing about a layout is assumed. */
+#pragma once
+
+#include "base/bytes.h"
+#include "base/strpool.h"
+#include "formats/tracepoint.h"
+
+struct tracing_data;
+
+/* NULL if `data` is not tracing data, or is damaged. Decoded texts are interned in `strings`. */
+struct tracing_data *tracing_data_parse(struct cursor data, struct strpool *strings);
+void tracing_data_destroy(struct tracing_data *tracing);
+
+/* Fills in the kind, the fields, the context and the owner's tid. False if `raw` is too short. */
+bool tracing_data_decode(struct tracing_data *tracing, struct cursor raw, struct tracepoint *point);
+
+/* Whether there is a format for this kind of tracepoint, which means that it was recorded. */
+bool tracing_data_has(const struct tracing_data *tracing, enum tracepoint_kind kind,
+                      enum irq_class class);

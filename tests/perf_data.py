@@ -1,0 +1,155 @@
+"""Writes perf.data files of machines and modes that the test machine cannot produce itself."""
+
+import struct
+
+import zstandard
+from ftrace import BASE_NS
+from support import MS
+
+SWITCH, WAKING, IRQ_ENTRY, IRQ_EXIT = range(300, 304)
+IP, TID, TIME, READ, CALLCHAIN, ID, CPU, PERIOD, RAW = 1, 2, 4, 16, 32, 64, 128, 256, 1024
+STATES = {"R": 0, "S": 1, "D": 2, "X": 16, "R+": 256}
+# Linux 4.8 to 4.13 print the raw state word, in which the same bits mean other things.
+RAW_STATES = {"R": 0, "S": 1, "D": 2, "X": 64, "R+": 4096}
+
+
+def layout(fields):
+    """(declaration, struct code) pairs as the lines of a format, and as one struct format."""
+    lines, codes = [], ""
+    for declaration, code in fields:
+        offset, size = struct.calcsize("=" + codes), struct.calcsize("=" + code)
+        lines.append(f"\tfield:{declaration};\toffset:{offset};\tsize:{size};\tsigned:1;\n")
+        codes += code
+    return "".join(lines[:4]) + "\n" + "".join(lines[4:]), codes
+
+
+class PerfData:
+    def __init__(self, order="<", long=8, pipe=False, zstd=None, attr=128, vendor=False):
+        self.order, self.pipe, self.zstd, self.attr_size = order, pipe, zstd, attr
+        self.long, self.states = long, RAW_STATES if vendor else STATES
+        self.sample_type = IP | TID | TIME | ID | CPU | PERIOD | RAW | (READ | CALLCHAIN) * vendor
+        self.records, self.running = [], {}
+        common = [("unsigned short common_type", "H"), ("unsigned char common_flags", "B")]
+        common += [("unsigned char common_preempt_count", "B"), ("int common_pid", "i")]
+        common += [("char vendor[12]", "12s")] * vendor
+        self.extra = [b""] * vendor
+
+        def task(prefix):
+            return [(f"char {prefix}comm[16]", "16s"), (f"pid_t {prefix}pid", "i")] + [
+                (f"int {prefix}prio", "i")
+            ]
+
+        state = [("long prev_state", "q" if long == 8 else "i")]
+        self.formats = {
+            SWITCH: ("sched_switch", task("prev_") + state + task("next_")),
+            WAKING: ("sched_waking", task("") + [("int target_cpu", "i")]),
+            IRQ_ENTRY: ("irq_handler_entry", [("int irq", "i"), ("__data_loc char[] name", "I")]),
+            IRQ_EXIT: ("irq_handler_exit", [("int irq", "i"), ("int ret", "i")]),
+        }
+        self.layouts = {id: layout(common + fields) for id, (_, fields) in self.formats.items()}
+
+    def pack(self, codes, *values):
+        return struct.pack(self.order + codes, *values)
+
+    def record(self, type, body):
+        body += bytes(-len(body) % 8)
+        return self.pack("IHH", type, 0, 8 + len(body)) + body
+
+    def sample(self, ms, cpu, id, *values, tail=b""):
+        tid = self.running.get(cpu, 0)
+        raw = self.pack(self.layouts[id][1], id, 0, 0, tid, *self.extra, *values) + tail
+        time = BASE_NS + round(ms * MS)
+        body = self.pack("QiiQQIIQ", 0, tid - tid % 10, tid, time, id, cpu, 0, 1)
+        if self.sample_type & CALLCHAIN:
+            body += self.pack("QQQQQ", 7, id, 2, 0xA, 0xB)
+        self.records.append(self.record(9, body + self.pack("I", len(raw)) + raw))
+        return self
+
+    def switch(self, ms, cpu, prev, state, next):
+        self.running[cpu] = prev
+        names = [f"task{tid}".encode() for tid in (prev, next)]
+        self.sample(ms, cpu, SWITCH, names[0], prev, 120, self.states[state], names[1], next, 120)
+        self.running[cpu] = next
+        return self
+
+    def waking(self, ms, cpu, tid):
+        return self.sample(ms, cpu, WAKING, f"task{tid}".encode(), tid, 120, cpu)
+
+    def irq(self, start, end, cpu):
+        place = 5 << 16 | struct.calcsize("=" + self.layouts[IRQ_ENTRY][1])
+        self.sample(start, cpu, IRQ_ENTRY, 24, place, tail=b"eth0\0")
+        return self.sample(end, cpu, IRQ_EXIT, 24, 1)
+
+    def lost(self, ms, cpu, count):
+        body = self.pack("QQiiQQII", SWITCH, count, 0, 0, BASE_NS + ms * MS, SWITCH, cpu, 0)
+        self.records.append(self.record(2, body))
+        return self
+
+    def end_round(self):
+        self.records.append(self.record(68, b""))
+        return self
+
+    def format(self, id):
+        mark, dead = self.states["R+"], self.states["X"]
+        bits = f"REC->prev_state & {mark - 1}"
+        prints = '"irq"'
+        if id == SWITCH:
+            prints = (
+                '"prev_comm=%s prev_pid=%d prev_prio=%d prev_state=%s%s ==> next_comm=%s'
+                ' next_pid=%d next_prio=%d", REC->prev_comm, REC->prev_pid, REC->prev_prio,'
+                f' {bits} ? __print_flags({bits}, "|", {{ 1, "S" }}, {{ 2, "D" }},'
+                f' {{ {dead}, "X" }}) : "R", REC->prev_state & {mark} ? "+" : "",'
+                " REC->next_comm, REC->next_pid, REC->next_prio"
+            )
+        text = f"name: {self.formats[id][0]}\nID: {id}\nformat:\n{self.layouts[id][0]}"
+        return f"{text}\nprint fmt: {prints}\n".encode()
+
+    def tracing_data(self):
+        data = b"\x17\x08Dtracing0.6\0" + self.pack("BBI", self.order == ">", self.long, 4096)
+        data += b"header_page\0" + bytes(8) + b"header_event\0" + bytes(8) + self.pack("II", 0, 1)
+        data += b"sched\0" + self.pack("I", len(self.formats))
+        for id in self.formats:
+            data += self.pack("Q", len(self.format(id))) + self.format(id)
+        return data + bytes(16 + -len(data) % 8)
+
+    def attribute(self, id):
+        sample_id_all = 1 << (18 if self.order == "<" else 45)
+        fields = self.pack("IIQQQQQ", 2, self.attr_size, id, 1, self.sample_type, 4, sample_id_all)
+        return fields.ljust(self.attr_size, b"\0")
+
+    def data(self):
+        data = b"".join(self.records)
+        if not self.zstd:
+            return data
+        # Pieces of an odd size, so that records span them.
+        stream, out = zstandard.ZstdCompressor().compressobj(), b""
+        for start in range(0, len(data), 333):
+            piece = stream.compress(data[start : start + 333])
+            piece += stream.flush(zstandard.COMPRESSOBJ_FLUSH_BLOCK)
+            if self.zstd == 83:
+                out += self.record(83, self.pack("Q", len(piece)) + piece)
+            else:
+                out += self.pack("IHH", 81, 0, 8 + len(piece)) + piece
+        return out
+
+    def content(self):
+        magic, tracing, data = self.pack("Q", 0x32454C4946524550), self.tracing_data(), self.data()
+        host = self.pack("I", 8) + b"board\0\0\0"
+        if self.pipe:
+            out = magic + self.pack("Q", 16) + self.record(80, self.pack("Q", 3) + host)
+            for id in self.formats:
+                out += self.record(64, self.attribute(id) + self.pack("Q", id))
+            return out + self.record(66, self.pack("I", len(tracing))) + tracing + data
+
+        ids = b"".join(self.pack("Q", id) for id in self.formats)
+        attributes = b"".join(
+            self.attribute(id) + self.pack("QQ", 104 + 8 * n, 8)
+            for n, id in enumerate(self.formats)
+        )
+        start = 104 + len(ids) + len(attributes)
+        sections = [104 + len(ids), len(attributes), start, len(data), 0, 0]
+        header = magic + self.pack("8Q", 104, self.attr_size + 16, *sections)
+        header += self.pack("Q" if self.long == 8 else "I", 0b1010).ljust(32, b"\0")
+        end = start + len(data) + 32
+        features = self.pack("4Q", end, len(tracing), end + len(tracing), len(host))
+        return header + ids + attributes + data + features + tracing + host

@@ -1,0 +1,156 @@
+"""perf.data in each of its forms, made by a generator, by perf itself, and by other projects."""
+
+import csv
+import os
+
+import subprocess
+
+import pytest
+from ftrace import Text
+from perf_data import PerfData
+from support import (
+    ROOT,
+    WORKLOAD,
+    cannot_run,
+    cpus,
+    refusal,
+    report,
+    run,
+    terms_ms,
+    threads,
+)
+
+A, B, C = 11, 12, 21
+CORPUS = ROOT.parent / "shared" / "corpus"
+FORMS = {
+    "plain": {},
+    "pipe": dict(pipe=True),
+    "zstd": dict(zstd=81),
+    "zstd 2 in a pipe": dict(zstd=83, pipe=True),
+    "big-endian": dict(order=">"),
+    "32-bit": dict(long=4, attr=80),
+    "32-bit big-endian": dict(order=">", long=4),
+    "big-endian pipe": dict(order=">", pipe=True, zstd=81),
+    "a later attribute": dict(attr=256),
+    "a vendor's kernel": dict(vendor=True),
+}
+
+
+def scenario(trace):
+    """As perf writes it: a CPU at a time, so not in the order of time."""
+    trace.switch(0, 0, B, "S", A).irq(1, 2, 0).switch(4, 0, A, "R+", B)
+    trace.switch(0, 1, 0, "R", C).end_round()
+    trace.switch(6, 0, B, "D", A).switch(10, 0, A, "X", 0)
+    return trace.waking(3, 1, B).switch(12, 1, C, "R", 0).end_round()
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_reads_alike(save, form):
+    trace = save(scenario(PerfData(**FORMS[form])))
+    result = report("threads", "-i", trace)
+    assert {row["comm"]: (row["pid"], terms_ms(row)) for row in result["threads"]} == {
+        "task11": (10, {"running": 7, "interrupted": 1, "queued": 2}),
+        "task12": (10, {"running": 2, "queued": 1, "blocked": 9}),
+        "task21": (20, {"running": 12}),
+    }
+    assert result["source"]["hostname"] == "board" and not any(result["quality"].values())
+    assert report("irqs", "-i", trace)["irqs"][0]["name"] == "eth0"
+
+
+def test_it_converts_to_a_recording(save):
+    trace = save(scenario(PerfData()))
+    run("record", "-i", trace, "-o", "out")
+    assert threads("out") == threads(trace)
+
+
+@pytest.mark.parametrize("order", "<>")
+def test_a_loss_is_a_gap_on_its_cpu(save, order):
+    trace = PerfData(order).switch(0, 0, 0, "R", A).switch(0, 1, 0, "R", B).lost(8, 1, 77)
+    result = report("cpus", "-i", save(trace.switch(8, 1, B, "S", 0).switch(9, 0, A, "S", 0)))
+    assert [terms_ms(row) for row in result["cpus"]] == [{"task": 9}, {"unknown": 8, "idle": 1}]
+    assert result["quality"]["lost_events"] == 77
+
+
+def test_only_pipe_mode_can_come_through_a_pipe(save):
+    for pipe in True, False:
+        with subprocess.Popen(["cat", save(scenario(PerfData(pipe=pipe)))], stdout=-1) as cat:
+            if pipe:
+                assert report("info", "-", stdin=cat.stdout)["counts"]["switches"] == 6
+            else:
+                assert "give -i its path" in refusal("info", "-", stdin=cat.stdout)
+
+
+def test_a_cut_pipe_yields_the_rounds_that_are_whole(save):
+    trace, text = PerfData(pipe=True), Text()
+    for ms in range(10):
+        trace.switch(ms, 0, A + ms % 2, "R", B - ms % 2).end_round()
+        if ms < 7:
+            text.switch(ms, 0, A + ms % 2, "R", B - ms % 2)
+    cut = save(trace.content()[:-20])
+    assert report("cpus", "-i", cut)["quality"]["truncated"]
+    assert cpus(cut) == cpus(save(text))
+
+
+@pytest.mark.parametrize("form", ["plain", "pipe", "zstd"])
+def test_a_cut_is_never_a_crash(save, form):
+    content = scenario(PerfData(**FORMS[form])).content()
+    for length in range(9, len(content), 61):
+        assert "cpuwhy: " in run("cpus", "-i", save(content[:length]), status=None).stderr
+
+
+def test_damaged_formats_are_never_a_crash(save, monkeypatch):
+    # libtraceevent's parser drops a token when it gives up on a format. Our own leaks still count.
+    monkeypatch.setenv(
+        "LSAN_OPTIONS", f"suppressions={save('leak:libtraceevent')}:print_suppressions=0"
+    )
+    content = scenario(PerfData()).content()
+    start = content.index(b"print fmt")
+    for offset in range(start, start + 400, 2):
+        outcome = run(
+            "cpus", "-i", save(content[:offset] + b"Q" + content[offset + 1 :]), status=None
+        )
+        assert "SWITCHES" in outcome.stdout or outcome.stderr.startswith("cpuwhy: ")
+
+
+def test_a_file_without_scheduler_events_is_told_what_to_record(save):
+    assert "perf sched record" in refusal("-i", save(PerfData().irq(0, 1, 0)))
+
+
+def test_public_files():
+    if not CORPUS.is_dir():
+        pytest.skip("there is no corpus of public traces beside the checkout")
+    with open(CORPUS / "SOURCES.tsv") as sources:
+        rows = [r for r in csv.DictReader(sources, delimiter="\t") if r["file"].startswith("perf/")]
+    assert rows
+    for row in rows:
+        path = CORPUS / row["file"]
+        if "simpleperf-offcpu" in row["file"]:
+            assert "formats are missing" in refusal("-i", path)
+            continue
+        if row["sched_switch"] == "0":
+            assert "no sched:sched_switch" in refusal("-i", path)
+            continue
+        counts = report("info", path)["counts"]
+        assert (counts["switches"], counts["samples"]) == (
+            int(row["sched_switch"]),
+            int(row["SAMPLE"]),
+        )
+        assert report("explain", "-i", path)["cpus"]
+
+
+@pytest.mark.parametrize("options", ["-o perf.data", "-g -z -o perf.data", "-o - > perf.data"])
+def test_perfs_own_file_reads_as_its_own_text_does(options):
+    if os.geteuid() != 0:
+        cannot_run("perf needs root to record the scheduler")
+    script = f"""set -e
+        perf sched record -e 'irq:*' {options} -- sh -c '"$0" lock -d 0.5 >&2' "$1"
+        perf script -i perf.data --ns -G -F comm,pid,tid,cpu,time,event,trace > perf.txt
+    """
+    # perf mounts tracefs if it finds none, which must not outlast the test.
+    run("--mount", "sh", "-c", script, "sh", WORKLOAD, program="unshare")
+    ours, theirs = (
+        report("threads", "-i", name, "-p", "workload") for name in ("perf.data", "perf.txt")
+    )
+    assert {"worker", "holder", "ticker"} <= {row["comm"] for row in ours["threads"]}
+    assert ours["threads"] == theirs["threads"]
+    assert cpus("perf.data") == cpus("perf.txt")
