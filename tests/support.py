@@ -104,3 +104,14 @@ def cannot_run(reason):
     if os.environ.get("CI"):
         pytest.fail(f"CI must be able to run this test: {reason}")
     pytest.skip(reason)
+
+
+def corpus(folder):
+    """The rows that describe the public traces in a folder of the corpus, each with its `trace`."""
+    root = ROOT.parent / "shared" / "corpus"
+    if not root.is_dir():
+        pytest.skip("there is no corpus of public traces beside the checkout")
+    with open(root / "SOURCES.tsv") as sources:
+        rows = [r for r in csv.DictReader(sources, delimiter="\t") if r["file"].startswith(folder)]
+    assert rows
+    return [{**row, "trace": root / row["file"]} for row in rows]

@@ -1,15 +1,13 @@
 """The spellings of a text trace, and what is not one."""
 
-import csv
 import gzip
 import re
 
 import pytest
 from ftrace import Text
-from support import MS, ROOT, cpus, refusal, report, run, terms_ms, threads
+from support import MS, corpus, cpus, refusal, report, run, terms_ms, threads
 
 A, B = 11, 12
-CORPUS = ROOT.parent / "shared" / "corpus"
 
 
 def sample():
@@ -118,13 +116,8 @@ def test_refusals_name_the_file_and_the_cause(save, content, words):
 
 
 def test_public_traces():
-    if not CORPUS.is_dir():
-        pytest.skip("there is no corpus of public traces beside the checkout")
-    with open(CORPUS / "SOURCES.tsv") as sources:
-        rows = [r for r in csv.DictReader(sources, delimiter="\t") if r["file"].startswith("text/")]
-    assert rows
-    for row in rows:
-        trace = CORPUS / row["file"]
+    for row in corpus("text/"):
+        trace = row["trace"]
         assert sum(cpu["switches"] for cpu in cpus(trace).values()) == int(row["sched_switch"])
         assert report("threads", "-i", trace)["threads"]
 

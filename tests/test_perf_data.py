@@ -1,6 +1,5 @@
 """perf.data in each of its forms, made by a generator, by perf itself, and by other projects."""
 
-import csv
 import os
 
 import subprocess
@@ -9,9 +8,9 @@ import pytest
 from ftrace import Text
 from perf_data import PerfData
 from support import (
-    ROOT,
     WORKLOAD,
     cannot_run,
+    corpus,
     cpus,
     refusal,
     report,
@@ -21,7 +20,6 @@ from support import (
 )
 
 A, B, C = 11, 12, 21
-CORPUS = ROOT.parent / "shared" / "corpus"
 FORMS = {
     "plain": {},
     "pipe": dict(pipe=True),
@@ -117,13 +115,8 @@ def test_a_file_without_scheduler_events_is_told_what_to_record(save):
 
 
 def test_public_files():
-    if not CORPUS.is_dir():
-        pytest.skip("there is no corpus of public traces beside the checkout")
-    with open(CORPUS / "SOURCES.tsv") as sources:
-        rows = [r for r in csv.DictReader(sources, delimiter="\t") if r["file"].startswith("perf/")]
-    assert rows
-    for row in rows:
-        path = CORPUS / row["file"]
+    for row in corpus("perf/"):
+        path = row["trace"]
         if "simpleperf-offcpu" in row["file"]:
             assert "formats are missing" in refusal("-i", path)
             continue

@@ -149,6 +149,13 @@ static bool start(struct bpf_rings *rings, const proc_cpu_list *online, struct e
         return false;
     rings->cpus = bpf_hooks_possible_cpus(rings->hooks);
     rings->taps = memory_zeroed((size_t)rings->cpus, sizeof(*rings->taps));
+    /* The gates open one by one, and until the last has, a thread can run unseen. */
+    vec_each (cpu, online) {
+        if (cpu->cpu < rings->cpus) {
+            add_gap(rings, cpu->cpu, units_now_ns(), GAP_OVERFLOW, 0);
+            rings->taps[cpu->cpu].flow = FLOW_OVERFLOW;
+        }
+    }
     if (!bpf_rings_follow(rings, online, &resumed, error))
         return false;
     for (int cpu = 0; cpu < rings->cpus; cpu++)
