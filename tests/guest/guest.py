@@ -42,11 +42,13 @@ def run_in_guest(folder, script, cpus=4):
     make_root(folder / "root", script)
     pack = "find . | cpio -o -H newc --quiet > ../initrd"
     subprocess.run(pack, shell=True, cwd=folder / "root", check=True)
-    machine = f"-accel tcg -smp {cpus} -m 1024 -nic none -display none -no-reboot -initrd initrd"
-    words = ["qemu-system-x86_64", *machine.split(), "-kernel", KERNEL]
+    # With a thread for each CPU, QEMU 7.2 now and then locks up as any tracepoint is switched on
+    # or off, with or without cpuwhy.
+    machine = f"-accel tcg,thread=single -smp {cpus} -m 1024 -nic none -display none -no-reboot"
+    words = ["qemu-system-x86_64", *machine.split(), "-kernel", KERNEL, "-initrd", "initrd"]
     words += ["-append", "console=ttyS0 quiet panic=-1"]
     words += ["-serial", "file:console", "-serial", "file:out.tar.gz"]
-    subprocess.run(words, cwd=folder, check=True, timeout=600, stdin=subprocess.DEVNULL)
+    subprocess.run(words, cwd=folder, check=True, timeout=240, stdin=subprocess.DEVNULL)
 
     console = (folder / "console").read_text(errors="replace")
     assert (folder / "out.tar.gz").stat().st_size, console
