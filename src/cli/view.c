@@ -76,8 +76,7 @@ static bool on_emit(void *user, const struct report *report, const struct period
     if (!viewing->out)
         viewing->out = viewing->path ? fopen(viewing->path, "we") : stdout;
     if (!viewing->out)
-        return error_set(error, "cannot write %s: %s; choose another place with -o", viewing->path,
-                         strerror(errno));
+        return destination_failed(viewing->path, error);
 
     const char *no_colour = getenv("NO_COLOR");
     struct page page = {

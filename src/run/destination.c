@@ -9,7 +9,7 @@
 #include "base/memory.h"
 #include "base/util.h"
 
-static bool cannot_write(const char *path, struct error *error)
+bool destination_failed(const char *path, struct error *error)
 {
     return error_set(error, "cannot write %s: %s; choose another place with -o", path,
                      strerror(errno));
@@ -30,7 +30,7 @@ bool destination_check(const char *path, const char *input, bool may_replace, st
     if (stat(path, &status) != 0) {
         AUTO_FREE char *copy = memory_printf("%s", path);
         return (errno == ENOENT && *path && access(dirname(copy), W_OK | X_OK) == 0) ||
-               cannot_write(path, error);
+               destination_failed(path, error);
     }
     if (S_ISDIR(status.st_mode))
         return error_set(error, "%s is a folder; give -o the name of a file", path);
@@ -39,7 +39,7 @@ bool destination_check(const char *path, const char *input, bool may_replace, st
                          path);
     if (S_ISREG(status.st_mode) && !may_replace)
         return error_set(error, "%s exists; replace it with --force, or choose another -o", path);
-    return access(path, W_OK) == 0 || cannot_write(path, error);
+    return access(path, W_OK) == 0 || destination_failed(path, error);
 }
 
 bool destination_is_stream(const char *path)
@@ -63,7 +63,7 @@ int destination_open_private(const char *path, bool may_replace, struct error *e
         fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     }
     if (fd < 0)
-        cannot_write(path, error);
+        destination_failed(path, error);
     return fd;
 }
 

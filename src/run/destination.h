@@ -8,6 +8,9 @@
  * file without leave. */
 bool destination_check(const char *path, const char *input, bool may_replace, struct error *error);
 
+/* Sets the error for a `path` that could not be made, from errno. Returns false. */
+bool destination_failed(const char *path, struct error *error);
+
 /* Standard output, a pipe or a device: something to write to, not to replace. */
 bool destination_is_stream(const char *path);
 

@@ -1,6 +1,5 @@
 #include "run/recorder.h"
 
-#include <errno.h>
 #include <unistd.h>
 
 #include "base/memory.h"
@@ -61,7 +60,6 @@ bool recorder_finish(struct recorder *recorder, struct error *error)
     bool done = recording_writer_finish(recorder->writer, error);
     recorder->bytes = recording_writer_bytes(recorder->writer);
     if (done && recorder->draft && rename(recorder->draft, recorder->path) != 0)
-        return error_set(error, "cannot write %s: %s; choose another place with -o", recorder->path,
-                         strerror(errno));
+        return destination_failed(recorder->path, error);
     return done;
 }
