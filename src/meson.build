@@ -49,6 +49,7 @@ core_sources = files(
   'event/event.c',
   'event/merge.c',
   'event/source.c',
+  'event/stack.c',
   'capture/bpf_decode.c',
   'capture/bpf_hooks.c',
   'capture/bpf_ring.c',
@@ -63,7 +64,6 @@ core_sources = files(
   'formats/columns_decode.c',
   'formats/columns_encode.c',
   'formats/ftrace.c',
-  
   'formats/ftrace_line.c',
   'formats/input.c',
   'formats/open.c',

@@ -10,7 +10,8 @@ wanted=
 for group in "$@"; do
     case $group in
     build) wanted="$wanted gcc libc6-dev meson ninja-build pkgconf clang bpftool libbpf-dev
-                   libtraceevent-dev libzstd-dev zlib1g-dev libcmocka-dev scdoc" ;;
+                   libtraceevent-dev libdw-dev libiberty-dev libzstd-dev zlib1g-dev
+                   libcmocka-dev scdoc" ;;
     test) wanted="$wanted python3-pytest python3-zstandard linux-perf" ;;
     guest) wanted="$wanted qemu-system-x86 busybox-static cpio" ;;
     lint) wanted="$wanted clang-format clang-tidy flake8 mypy shellcheck" ;;

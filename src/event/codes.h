@@ -29,6 +29,13 @@ enum event_kind {
     EVENT_PIDNS = 20,    /* `tid` is in the pid namespace with inode `value` */
     EVENT_PROGRAM = 21,  /* `tid` is the traced program, or descends from it */
     EVENT_EXIT = 22,     /* `tid` has begun to exit; it ends at its last switch */
+    EVENT_WAIT = 23,     /* `tid` blocks for reason `flags`, in call `name`, `current` bytes deep */
+    EVENT_OBJECT = 24, /* what it waits on there: the file or variable `name`, at address `value` */
+    EVENT_STACK = 25,  /* `tid` leaves the CPU with stack `name`, a sample of weight `value` */
+    EVENT_THROTTLE = 26, /* a quota has held `tid` for `value` ns more; `flags` 1 if it does now */
+    EVENT_AFFINITY = 27, /* `tid` may run on the CPUs in the list `name` */
+    EVENT_PRIORITY = 28, /* `tid` has the kernel's priority `value` minus 1 */
+    EVENT_WORK = 29,     /* the kworker `tid` starts on the work function `name` */
     EVENT_KINDS
 };
 
@@ -47,6 +54,32 @@ enum task_state {
 #define TASK_STATE_MASK 0x0f
 #define SWITCH_WAKE_UNDER_WAY 0x10 /* a waking that came before this switch is not over yet */
 #define THREAD_IS_KERNEL 0x10
+
+/* Why a thread blocks. */
+enum reason {
+    REASON_OTHER = 0,
+    REASON_IO = 1,
+    REASON_LOCK = 2,
+    REASON_TIMER = 3,
+    REASON_POLL = 4,
+    REASON_PIPE = 5,
+    REASON_NET = 6,
+    REASON_CHILD = 7,
+    REASON_MEMORY = 8,
+    REASON_PARKED = 9,
+    REASON_CONDITION = 10, /* on a futex: a lock, a timer or parked, as only its wakers can tell */
+    REASONS
+};
+
+/* The reason is in the low bits of the flags of EVENT_WAIT. With this flag, that event, or an
+ * EVENT_OBJECT or EVENT_STACK, is about the sleep that a roll call has just found. Without it, they
+ * are about the thread's next one, and the first two hold for later ones as well. */
+#define REASON_MASK 0x1f
+#define ABOUT_ROLL_CALL 0x80
+
+/* A stack's weight is how many more switch-outs at its site it stands for, in these parts of one.
+ */
+#define STACK_WEIGHT_ONE 16
 
 enum waker_context { WAKER_UNSTATED = 0, WAKER_HARDIRQ = 1, WAKER_SOFTIRQ = 2 };
 

@@ -1,0 +1,67 @@
+/* Turns addresses into names. A source tells it, in time order, what each process maps, and asks it
+ * for stacks as of that moment. Nothing here fails: what cannot be named stays an address. */
+#pragma once
+
+#include "event/stack.h"
+
+#define SYMBOLS_MOST_FRAMES 256
+#define BUILD_ID_BYTES 20
+
+struct symbol_options {
+    bool live;            /* the processes and the kernel are this machine's, now */
+    const char *kallsyms; /* these three may be NULL */
+    const char *vmlinux;
+    const char *symfs;
+};
+
+/* An executable mapping. */
+struct mapping {
+    uint64_t start, end, offset;
+    const char *path;    /* in the process's mount namespace; it is copied */
+    uint64_t inode;      /* 0 if not known */
+    int64_t realtime_ns; /* when it was made, since 1970; 0 if not known */
+    uint8_t build_id[BUILD_ID_BYTES];
+    size_t build_id_size; /* 0 if not known */
+};
+
+/* A thread's registers in user space, by their DWARF numbers, and a copy of its stack. */
+struct snapshot {
+    uint64_t pc;
+    uint64_t registers[32];
+    uint64_t stack_start; /* the address of the first byte, at or below the stack pointer */
+    const uint8_t *stack;
+    size_t stack_size;
+};
+
+/* Innermost first. In each part, all but the first are return addresses. */
+struct callchain {
+    const uint64_t *kernel, *user;
+    size_t kernel_count, user_count;
+    bool truncated; /* the user part is known to go on */
+};
+
+struct symbols;
+
+/* Every text that it returns is interned in `strings`. A live one reads the kernel's symbols now,
+ * because that takes longer than a ring takes to fill. */
+struct symbols *symbols_create(const struct symbol_options *options, struct strpool *strings);
+void symbols_destroy(struct symbols *symbols);
+
+/* Live only: learns what a process that is older than the trace has mapped. */
+void symbols_adopt(struct symbols *symbols, int32_t pid);
+void symbols_map(struct symbols *symbols, int32_t pid, const struct mapping *mapping);
+void symbols_fork(struct symbols *symbols, int32_t parent, int32_t child);
+void symbols_exec(struct symbols *symbols, int32_t pid);
+/* The last thread of the process is gone. */
+void symbols_exit(struct symbols *symbols, int32_t pid);
+
+/* Sets the user part of `chain`, which holds until the next call. */
+void symbols_unwind(struct symbols *symbols, int32_t pid, const struct snapshot *snapshot,
+                    struct callchain *chain);
+
+/* The stack's text, without the tracer's own frames on top of the scheduler's; NULL if empty. */
+const char *symbols_stack(struct symbols *symbols, int32_t pid, const struct callchain *chain);
+/* The global variable that holds `address`, as "name" or "name+0x40"; NULL if none does. */
+const char *symbols_variable(struct symbols *symbols, int32_t pid, uint64_t address);
+/* NULL if there is none. */
+const char *symbols_kernel_function(struct symbols *symbols, uint64_t address);
