@@ -86,6 +86,7 @@ core_sources = files(
   'ledger/offcpu.c',
   'ledger/reading.c',
   'ledger/roster.c',
+  'ledger/wait.c',
   'report/activity.c',
   'report/blame.c',
   'report/contents.c',

@@ -85,7 +85,7 @@ def test_the_text_of_cpus(trace):
 
 def test_the_text_of_blame(trace):
     lines = run("threads", "-i", trace, "-t", B, "--blame").stdout.splitlines()
-    assert lines[-2].split() == "12 11 beta 0.0% - 0.003 0.000 1.000 8.997+ 0.000 1 0 0".split()
+    assert lines[-2].split() == "12 11 beta 0.0% - 0.003 0.000 1.000 - 8.997+ 0.000 1 0 0".split()
     assert lines[-1].split() == "waited 1.000 ms 100% for alpha[11]".split()
 
 

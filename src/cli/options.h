@@ -18,6 +18,8 @@ enum option_group {
     OPTIONS_BCC = 1 << 10,
     OPTIONS_CPUDIST = 1 << 11,
     OPTIONS_RUNQLAT = 1 << 12,
+    OPTIONS_SYMBOLS = 1 << 13, /* where a perf.data file's symbols are */
+    OPTIONS_WAITS = 1 << 14,
 };
 
 #define OPTIONS_OF_A_REPORT \

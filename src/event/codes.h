@@ -53,6 +53,7 @@ enum task_state {
 /* The state is in the low bits of the flags of EVENT_SWITCH and EVENT_THREAD. */
 #define TASK_STATE_MASK 0x0f
 #define SWITCH_WAKE_UNDER_WAY 0x10 /* a waking that came before this switch is not over yet */
+#define SWITCH_THROTTLED 0x20      /* it is runnable, and a quota has stopped it */
 #define THREAD_IS_KERNEL 0x10
 
 /* Why a thread blocks. */

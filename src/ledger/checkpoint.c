@@ -6,8 +6,18 @@ static enum task_state state_of(const struct task *task)
     if (task->phase == PHASE_QUEUED && task->queue_cpu >= 0)
         return TASK_RUNNABLE;
     if (task->phase == PHASE_BLOCKED && task->wake != WAKE_EARLY && task->cpu >= 0)
-        return TASK_SLEEPING;
+        return task->wait.state;
     return TASK_UNSURE; /* a running thread has its CPU's EVENT_RUNNING */
+}
+
+static void add(event_list *out, struct event about, enum event_kind kind, int flags, int64_t value,
+                const char *name)
+{
+    about.kind = (uint8_t)kind;
+    about.flags = (uint8_t)flags;
+    about.value = value;
+    about.name = name;
+    vec_push(out, about);
 }
 
 static void describe_task(const struct task *task, int64_t time_ns, event_list *out)
@@ -23,22 +33,22 @@ static void describe_task(const struct task *task, int64_t time_ns, event_list *
     event.flags = (uint8_t)(state_of(task) | (thread->kernel ? THREAD_IS_KERNEL : 0));
     vec_push(out, event);
 
-    for (int hierarchy = 0; hierarchy < CGROUP_HIERARCHIES; hierarchy++) {
-        event = about;
-        event.kind = EVENT_CGROUP;
-        event.flags = (uint8_t)hierarchy;
-        event.name = thread->cgroups[hierarchy];
-        if (event.name)
-            vec_push(out, event);
-    }
-    event = about;
-    event.kind = EVENT_PROGRAM;
+    for (int hierarchy = 0; hierarchy < CGROUP_HIERARCHIES; hierarchy++)
+        if (thread->cgroups[hierarchy])
+            add(out, about, EVENT_CGROUP, hierarchy, 0, thread->cgroups[hierarchy]);
     if (thread->in_program)
-        vec_push(out, event);
-    event.kind = EVENT_PIDNS;
-    event.value = thread->pidns;
+        add(out, about, EVENT_PROGRAM, 0, 0, NULL);
     if (thread->pidns)
-        vec_push(out, event);
+        add(out, about, EVENT_PIDNS, 0, thread->pidns, NULL);
+    if (thread->priority != NO_VALUE)
+        add(out, about, EVENT_PRIORITY, 0, thread->priority + 1, NULL);
+    if (thread->affinity)
+        add(out, about, EVENT_AFFINITY, 0, 0, thread->affinity);
+    if (thread->work)
+        add(out, about, EVENT_WORK, 0, 0, thread->work);
+    if (task->throttled && task->phase == PHASE_QUEUED)
+        add(out, about, EVENT_THROTTLE, 1, 0, NULL);
+    wait_checkpoint(task, about, out);
 }
 
 void ledger_checkpoint(const struct ledger *ledger, int64_t time_ns, event_list *out)

@@ -52,17 +52,32 @@ void cpu_book(struct ledger *ledger, struct cpu *cpu)
     cpu->irq_ns = cpu->stolen_ns = 0;
 }
 
-static void tell_slice(struct ledger *ledger, const struct cpu *cpu, enum ending ending, bool ended)
+static enum ending ending_of(const struct event *event)
 {
+    enum task_state state = event->flags & TASK_STATE_MASK;
+    if (state == TASK_RUNNABLE)
+        return event->flags & SWITCH_THROTTLED ? ENDING_THROTTLED : ENDING_PREEMPTED;
+    return state == TASK_DEAD ? ENDING_EXITED : ENDING_BLOCKED;
+}
+
+/* `end` is the switch that ends it, or NULL. */
+static void tell_slice(struct ledger *ledger, const struct cpu *cpu, const struct event *end)
+{
+    const struct task *next = end ? roster_find(ledger, end->tid) : NULL;
     struct episode episode = {
         .start_ns = cpu->slice_ns,
         .end_ns = cpu->since_ns,
         .kind = cpu->task ? EPISODE_SLICE : EPISODE_IDLE,
-        .ending = cpu->task ? ending : ENDING_IDLE,
+        .ending = !cpu->task ? ENDING_IDLE
+                  : end      ? ending_of(end)
+                             : ENDING_PREEMPTED,
         .cpu = cpu->id,
-        .ended = ended,
-        .whole = ended && cpu->slice_whole,
+        .ended = end != NULL,
+        .whole = end && cpu->slice_whole,
         .thread = cpu->task ? &cpu->task->thread : NULL,
+        .wait = end && cpu->task ? &cpu->task->wait : NULL,
+        .next = next ? &next->thread : NULL,
+        .next_tid = end ? end->tid : 0,
     };
     EMIT(ledger, episode, &episode);
 }
@@ -83,7 +98,7 @@ static void tell_busy(struct ledger *ledger, const struct cpu *cpu)
 static void forget(struct ledger *ledger, struct cpu *cpu)
 {
     if (cpu->known)
-        tell_slice(ledger, cpu, ENDING_PREEMPTED, false);
+        tell_slice(ledger, cpu, NULL);
     if (cpu->task) {
         cpu->task->phase = PHASE_UNKNOWN;
         cpu->task->wake = WAKE_NONE;
@@ -148,13 +163,15 @@ static void put_on(struct ledger *ledger, struct cpu *cpu, struct task *task, bo
     cpu->slice_whole = whole;
     if (!task)
         return;
-    if (task->cpu >= 0 && task->cpu != cpu->id)
-        EMIT(ledger, migration, &task->thread);
+    if (task->cpu >= 0 && task->cpu != cpu->id) {
+        struct nudge migration = {ledger->now_ns, -1, NULL, &task->thread, task->cpu, cpu->id};
+        EMIT(ledger, migration, &migration);
+    }
     task->cpu = cpu->id;
     task->phase = PHASE_RUNNING;
     task->wake = WAKE_NONE;
     task->ending = ENDING_PREEMPTED; /* no longer new */
-    task->fresh = false;
+    task->fresh = task->rolled = false;
     task->heard_ns = ledger->now_ns;
     if (task->softirq.irq && whole)
         cpu->frames[cpu->depth++] = task->softirq;
@@ -201,13 +218,6 @@ void cpu_witness(struct ledger *ledger, struct cpu *cpu, int32_t tid)
     put_on(ledger, cpu, task, false);
 }
 
-static enum ending ending_of(enum task_state state)
-{
-    return state == TASK_RUNNABLE ? ENDING_PREEMPTED
-           : state == TASK_DEAD   ? ENDING_EXITED
-                                  : ENDING_BLOCKED;
-}
-
 /* Under PREEMPT_RT a softirq can be preempted, or wait for a lock. No handler ever sleeps
  * otherwise. */
 static bool can_suspend_handler(const struct cpu *cpu, enum task_state state)
@@ -228,8 +238,10 @@ void cpu_switch(struct ledger *ledger, struct cpu *cpu, const struct event *even
         prev->softirq = cpu->frames[--cpu->depth];
     cpu_book(ledger, cpu);
 
-    enum ending ending = ending_of(state);
-    tell_slice(ledger, cpu, ending, true);
+    enum ending ending = ending_of(event);
+    if (prev)
+        wait_begin(prev, state);
+    tell_slice(ledger, cpu, event);
     cpu->task = NULL;
     if (prev && ending == ENDING_EXITED) {
         roster_bury(ledger, prev);
@@ -254,7 +266,7 @@ void cpu_cut(struct ledger *ledger, struct cpu *cpu)
     irq_advance(ledger, cpu, ledger->now_ns, false);
     cpu_book(ledger, cpu);
     if (cpu->known)
-        tell_slice(ledger, cpu, ENDING_PREEMPTED, false);
+        tell_slice(ledger, cpu, NULL);
 }
 
 /* All the time that it has been idle, booked or not. */

@@ -23,7 +23,10 @@ struct thread {
     const char *name;
     struct process *process; /* NULL if the source does not say */
     const char *cgroups[CGROUP_HIERARCHIES];
-    int64_t pidns; /* 0 if unknown */
+    int64_t pidns;        /* 0 if unknown */
+    int64_t priority;     /* the kernel's: below 100 is real-time, 120 is nice 0; or NO_VALUE */
+    const char *affinity; /* a list of CPUs such as "0-3,8", or NULL if unknown */
+    const char *work;     /* the function that a kworker is busy with, or NULL */
     bool kernel;
     bool in_program;
 };
@@ -35,19 +38,50 @@ struct irq {
     const char *name;
 };
 
-enum term { TERM_RUNNING, TERM_IDLE, TERM_QUEUED, TERM_BLOCKED, TERM_UNKNOWN };
+/* How a thread left the CPU. Strings are NULL where unknown. */
+struct wait {
+    enum task_state state;
+    const char *stack;    /* see event/stack.h */
+    int64_t stack_weight; /* see STACK_WEIGHT_ONE */
 
-/* For a CPU: running, idle or unknown. For a thread: running, queued, blocked or unknown. */
+    /* The rest is about a sleep, and means nothing if the state is TASK_RUNNABLE. */
+    bool has_site; /* the source gave the next three */
+    enum reason reason;
+    const char *call;
+    int32_t depth;      /* of the user stack, in bytes; 0 if unknown */
+    const char *object; /* a file, a global variable or a work function */
+    int64_t address;    /* of a futex, or 0 */
+};
+
+enum waker_kind { WOKEN_UNSEEN, WOKEN_BY_THREAD, WOKEN_BY_INTERRUPT };
+
+struct waker {
+    enum waker_kind kind;
+    uint64_t serial;       /* of a thread, which may have ended since */
+    const char *work;      /* that thread's at the time */
+    const struct irq *irq; /* NULL if the source does not name it */
+};
+
+enum term { TERM_RUNNING, TERM_IDLE, TERM_QUEUED, TERM_THROTTLED, TERM_BLOCKED, TERM_UNKNOWN };
+
+/* For a CPU: running, idle or unknown. For a thread: any but idle. */
 struct span {
     int64_t start_ns, end_ns;
     int64_t irq_ns;  /* the part taken by interrupts, which is not this span's term */
     int64_t idle_ns; /* queued: the part for which the CPU sat idle */
-    int64_t wait_ns; /* queued: the length, so far, of the wait that this span is part of */
+    /* Queued: the length, so far, of the wait that this span is part of. Blocked: that of the
+     * sleep, if the span ends it and its start was seen; otherwise 0. */
+    int64_t wait_ns;
     enum term term;
     int cpu;   /* -1 where there is none */
     bool open; /* blocked: the sleep reaches beyond the interval */
     bool lost; /* unknown, for a CPU: because of lost events */
     const struct thread *thread;
+
+    /* For a thread that is off the CPU; the pointers hold only during the call. */
+    int last_cpu; /* -1 if not known */
+    const struct wait *wait;
+    const struct waker *waker; /* blocked: NULL unless the span ends the sleep */
 };
 
 /* A stretch in one handler, without what nested inside it. */
@@ -69,7 +103,15 @@ enum episode_kind {
 };
 
 /* How a slice ended; for time off the CPU, how the slice before it did. */
-enum ending { ENDING_PREEMPTED, ENDING_BLOCKED, ENDING_EXITED, ENDING_NEW, ENDING_IDLE, ENDINGS };
+enum ending {
+    ENDING_PREEMPTED,
+    ENDING_BLOCKED,
+    ENDING_EXITED,
+    ENDING_NEW,
+    ENDING_IDLE,
+    ENDING_THROTTLED,
+    ENDINGS
+};
 
 struct episode {
     int64_t start_ns, end_ns;
@@ -79,6 +121,22 @@ struct episode {
     bool ended; /* false when the interval, or a gap, ends first */
     bool whole; /* both ends were seen, and no gap lies between them */
     const struct thread *thread;
+
+    /* How a thread's slice ended, or the one before its time off the CPU; otherwise NULL. */
+    const struct wait *wait;
+    /* For a slice or an idle time that has ended: who follows. NULL for the idle task, and for a
+     * thread that we have not met. */
+    const struct thread *next;
+    int32_t next_tid;
+};
+
+/* A wake-up, or a move to another CPU. */
+struct nudge {
+    int64_t time_ns;
+    int cpu;                      /* where it was done; -1 for a move that no event told of */
+    const struct thread *current; /* on that CPU; NULL for the idle task, or if not known */
+    const struct thread *thread;
+    int from_cpu, to_cpu; /* of a move */
 };
 
 /* What the kernel's counters said between two readings, beside what happened. */
@@ -98,7 +156,9 @@ struct sink {
     void (*thread_span)(struct sink *sink, const struct span *span);
     void (*irq_span)(struct sink *sink, const struct irq_span *span);
     void (*episode)(struct sink *sink, const struct episode *episode);
-    void (*migration)(struct sink *sink, const struct thread *thread);
+    /* Once for each: at sched_waking, or at sched_wakeup if the source has only that. */
+    void (*wakeup)(struct sink *sink, const struct nudge *wakeup);
+    void (*migration)(struct sink *sink, const struct nudge *migration);
     void (*reading)(struct sink *sink, const struct reading *reading);
     /* The last word on a thread: it has ended, or the interval has. */
     void (*thread_done)(struct sink *sink, const struct thread *thread);

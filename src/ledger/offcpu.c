@@ -1,4 +1,4 @@
-/* A thread between its slices: blocked, then queued.
+/* A thread between its slices: blocked, then throttled, then queued.
  *
  * A wake-up only notes its time. The sleep is booked with the wait that follows it, so that a
  * later wake-up can still take the place of a stale one. */
@@ -16,26 +16,45 @@ static void queue_on(struct ledger *ledger, struct task *task, int cpu)
     task->idle_mark_ns = idle_so_far_ns(ledger, task);
 }
 
-static void book(struct ledger *ledger, struct task *task, enum term term, int64_t to_ns, bool cut)
+/* Why a span stops where it does. */
+enum stop { STOP_ENDED, STOP_SETTLED, STOP_CUT };
+
+static void describe_sleep(const struct ledger *ledger, const struct task *task, enum stop stop,
+                           struct span *span)
+{
+    bool has_start = task->off_whole || task->ending == ENDING_NEW;
+    span->open = stop == STOP_CUT || !has_start || task->off_ns < ledger->floor_ns;
+    if (stop == STOP_ENDED) {
+        span->waker = &task->waker;
+        span->wait_ns = has_start ? span->end_ns - task->off_ns : 0;
+    }
+}
+
+static void book(struct ledger *ledger, struct task *task, enum term term, int64_t to_ns,
+                 enum stop stop)
 {
     if (to_ns <= task->since_ns)
         return;
+    int64_t length_ns = to_ns - task->since_ns;
     struct span span = {.start_ns = task->since_ns,
                         .end_ns = to_ns,
                         .term = term,
                         .cpu = -1,
-                        .thread = &task->thread};
-    if (term == TERM_QUEUED) {
-        int64_t mark_ns = task->idle_mark_ns;
-        queue_on(ledger, task, task->queue_cpu);
+                        .thread = &task->thread,
+                        .last_cpu = task->left_cpu,
+                        .wait = &task->wait};
+    if (term == TERM_QUEUED || term == TERM_THROTTLED) {
         span.cpu = task->queue_cpu;
-        span.idle_ns = max64(0, min64(task->idle_mark_ns - mark_ns, to_ns - span.start_ns));
-        span.wait_ns = to_ns - task->queued_ns;
+        span.idle_ns =
+            max64(0, min64(idle_so_far_ns(ledger, task) - task->idle_mark_ns, length_ns));
+        task->idle_mark_ns = to_ns < ledger->now_ns ? task->idle_mark_ns + span.idle_ns
+                                                    : idle_so_far_ns(ledger, task);
+        task->throttled_ns += term == TERM_THROTTLED ? length_ns : 0;
+        span.wait_ns = to_ns - task->queued_ns - task->throttled_ns;
     } else if (term == TERM_BLOCKED) {
-        span.open = cut || (!task->off_whole && task->ending != ENDING_NEW) ||
-                    task->off_ns < ledger->floor_ns;
+        describe_sleep(ledger, task, stop, &span);
     } else {
-        task->unknown_ns += to_ns - span.start_ns;
+        task->unknown_ns += length_ns;
     }
     EMIT(ledger, thread_span, &span);
     task->since_ns = to_ns;
@@ -45,8 +64,8 @@ static void book(struct ledger *ledger, struct task *task, enum term term, int64
 void offcpu_doubt(struct ledger *ledger, struct task *task)
 {
     if (task->phase == PHASE_QUEUED && !task->guessed)
-        book(ledger, task, TERM_BLOCKED, task->queued_ns, false);
-    book(ledger, task, TERM_UNKNOWN, ledger->now_ns, false);
+        book(ledger, task, TERM_BLOCKED, task->queued_ns, STOP_ENDED);
+    book(ledger, task, TERM_UNKNOWN, ledger->now_ns, STOP_SETTLED);
     task->phase = PHASE_UNKNOWN;
     task->wake = WAKE_NONE;
 }
@@ -65,13 +84,14 @@ static bool queue_had_loss(const struct ledger *ledger, const struct task *task)
     return cpu && cpu->loss_ns > task->queued_ns;
 }
 
-static void settle(struct ledger *ledger, struct task *task, bool cut)
+static void settle(struct ledger *ledger, struct task *task, enum stop stop)
 {
     if (task->phase == PHASE_BLOCKED) {
-        book(ledger, task, TERM_BLOCKED, ledger->now_ns, cut);
+        book(ledger, task, TERM_BLOCKED, ledger->now_ns, stop);
     } else if (task->phase == PHASE_QUEUED && !queue_had_loss(ledger, task)) {
-        book(ledger, task, TERM_BLOCKED, task->queued_ns, false);
-        book(ledger, task, TERM_QUEUED, ledger->now_ns, false);
+        book(ledger, task, TERM_BLOCKED, task->queued_ns, STOP_ENDED);
+        task->advance_ns += task->throttled ? ledger->now_ns - task->since_ns : 0;
+        book(ledger, task, task->throttled ? TERM_THROTTLED : TERM_QUEUED, ledger->now_ns, stop);
     } else {
         offcpu_doubt(ledger, task);
     }
@@ -80,7 +100,20 @@ static void settle(struct ledger *ledger, struct task *task, bool cut)
 /* Books it up to now, as we believe it to be. */
 void offcpu_settle(struct ledger *ledger, struct task *task)
 {
-    settle(ledger, task, false);
+    settle(ledger, task, STOP_SETTLED);
+}
+
+/* The kernel tells only how much of a wait was throttled. It is booked as the first part. */
+void offcpu_throttle(struct ledger *ledger, struct task *task, const struct event *event)
+{
+    if (event->value > task->advance_ns && task->phase == PHASE_QUEUED &&
+        !queue_had_loss(ledger, task)) {
+        book(ledger, task, TERM_BLOCKED, task->queued_ns, STOP_ENDED);
+        book(ledger, task, TERM_THROTTLED,
+             min64(ledger->now_ns, task->since_ns + event->value - task->advance_ns), STOP_ENDED);
+    }
+    task->advance_ns = 0;
+    task->throttled = event->flags & 1;
 }
 
 static void tell_episodes(struct ledger *ledger, const struct task *task, int cpu, bool ended)
@@ -98,6 +131,7 @@ static void tell_episodes(struct ledger *ledger, const struct task *task, int cp
         .ended = ended,
         .whole = ended && task->off_whole && !crossed_gap,
         .thread = &task->thread,
+        .wait = &task->wait,
     };
     if (task->ending != ENDING_NEW)
         EMIT(ledger, episode, &episode);
@@ -112,7 +146,7 @@ static void tell_episodes(struct ledger *ledger, const struct task *task, int cp
 
 void offcpu_cut(struct ledger *ledger, struct task *task)
 {
-    settle(ledger, task, true);
+    settle(ledger, task, STOP_CUT);
     tell_episodes(ledger, task, task->phase == PHASE_QUEUED ? task->queue_cpu : task->cpu, false);
 }
 
@@ -121,13 +155,19 @@ void offcpu_begin(struct ledger *ledger, struct task *task, enum ending ending, 
 {
     bool woken_early = task->wake == WAKE_EARLY && ending == ENDING_BLOCKED;
     task->off_whole = task->wait_whole = task->phase == PHASE_RUNNING;
-    task->phase = ledger->overflows            ? PHASE_UNKNOWN
-                  : ending == ENDING_PREEMPTED ? PHASE_QUEUED
-                                               : PHASE_BLOCKED;
+    bool runnable = ending == ENDING_PREEMPTED || ending == ENDING_THROTTLED;
+    if (task->phase != PHASE_RUNNING)
+        task->wait = (struct wait){.state = runnable ? TASK_RUNNABLE : TASK_SLEEPING};
+    if (!woken_early)
+        task->waker = (struct waker){0};
+    task->phase = ledger->overflows ? PHASE_UNKNOWN : runnable ? PHASE_QUEUED : PHASE_BLOCKED;
+    task->throttled = ending == ENDING_THROTTLED;
+    task->throttled_ns = task->advance_ns = 0;
+    task->left_cpu = cpu;
     task->wake = woken_early ? WAKE_EARLY : WAKE_NONE;
     task->ending = ending;
     task->off_ns = task->queued_ns = task->heard_ns = ledger->now_ns;
-    task->fresh = task->guessed = false;
+    task->fresh = task->guessed = task->rolled = false;
     queue_on(ledger, task, cpu);
 }
 
@@ -155,7 +195,7 @@ void offcpu_end(struct ledger *ledger, struct task *task, int cpu)
             offcpu_doubt(ledger, task);
         queue_on(ledger, task, cpu);
     }
-    settle(ledger, task, false);
+    settle(ledger, task, STOP_ENDED);
     tell_episodes(ledger, task, cpu, true);
 }
 
@@ -164,7 +204,7 @@ void offcpu_end(struct ledger *ledger, struct task *task, int cpu)
 static void presume_asleep(struct ledger *ledger, struct task *task)
 {
     bool guess = task->fresh && !ledger->info->strict;
-    book(ledger, task, TERM_UNKNOWN, guess ? ledger->gap_ns : ledger->now_ns, false);
+    book(ledger, task, TERM_UNKNOWN, guess ? ledger->gap_ns : ledger->now_ns, STOP_SETTLED);
     offcpu_begin(ledger, task, ENDING_BLOCKED, task->cpu);
     task->off_ns = task->since_ns;
     task->guessed = guess;
@@ -190,6 +230,16 @@ static struct task *find_woken(struct ledger *ledger, const struct event *event)
     return roster_birth(ledger, event->tid);
 }
 
+static void tell_wakeup(struct ledger *ledger, const struct task *task, const struct event *event)
+{
+    const struct task *current = roster_find(ledger, event->current);
+    struct nudge wakeup = {.time_ns = ledger->now_ns,
+                           .cpu = event->cpu,
+                           .current = current ? &current->thread : NULL,
+                           .thread = &task->thread};
+    EMIT(ledger, wakeup, &wakeup);
+}
+
 void offcpu_wake(struct ledger *ledger, const struct event *event)
 {
     if (event->tid == 0)
@@ -200,7 +250,12 @@ void offcpu_wake(struct ledger *ledger, const struct event *event)
         event->value > 0 && event->value <= EVENT_MAX_CPUS ? (int)event->value - 1 : task->cpu;
     task->heard_ns = ledger->now_ns;
 
+    ledger->sees_wakings |= stage == WAKE_BEGUN;
+    if (event->kind != EVENT_WAKEUP || !ledger->sees_wakings)
+        tell_wakeup(ledger, task, event);
+
     if (task->phase == PHASE_RUNNING) {
+        task->waker = wait_waker(ledger, event);
         task->wake = stage == WAKE_BEGUN ? WAKE_EARLY : WAKE_NONE;
         return;
     }
@@ -228,7 +283,9 @@ void offcpu_wake(struct ledger *ledger, const struct event *event)
         presume_asleep(ledger, task);
     task->phase = PHASE_QUEUED;
     task->wake = stage;
+    task->waker = wait_waker(ledger, event);
     task->queued_ns = ledger->now_ns;
+    task->throttled_ns = 0;
     task->wait_whole = true;
     queue_on(ledger, task, target);
 }
@@ -243,10 +300,17 @@ void offcpu_migrate(struct ledger *ledger, const struct event *event)
     if (task->phase == PHASE_RUNNING || task->cpu == target)
         return;
     if (task->phase == PHASE_QUEUED)
-        settle(ledger, task, false);
+        settle(ledger, task, STOP_SETTLED);
+    const struct cpu *here = cpu_find(ledger, event->cpu);
+    struct nudge migration = {.time_ns = ledger->now_ns,
+                              .cpu = event->cpu,
+                              .current = here && here->task ? &here->task->thread : NULL,
+                              .thread = &task->thread,
+                              .from_cpu = task->cpu,
+                              .to_cpu = target};
     task->cpu = target;
     queue_on(ledger, task, target);
-    EMIT(ledger, migration, &task->thread);
+    EMIT(ledger, migration, &migration);
 }
 
 int64_t ledger_oldest_wait_ns(const struct ledger *ledger)

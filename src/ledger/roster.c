@@ -6,8 +6,9 @@ static struct task *create(struct ledger *ledger, int32_t tid, int64_t since_ns)
 {
     struct task *task = NEW(struct task);
     *task = (struct task){
-        .thread = {.tid = tid, .serial = ++ledger->serials},
+        .thread = {.tid = tid, .serial = ++ledger->serials, .priority = NO_VALUE},
         .cpu = -1,
+        .left_cpu = -1,
         .queue_cpu = -1,
         .fresh = true,
         .since_ns = since_ns,
@@ -112,6 +113,7 @@ static void feed_fork(struct ledger *ledger, const struct event *event)
     if (parent) {
         memcpy(child->thread.cgroups, parent->thread.cgroups, sizeof(parent->thread.cgroups));
         child->thread.pidns = parent->thread.pidns;
+        child->thread.affinity = parent->thread.affinity;
         child->thread.kernel = parent->thread.kernel;
         child->thread.in_program = parent->thread.in_program;
     }
@@ -138,6 +140,8 @@ static void feed_answer(struct ledger *ledger, const struct event *event)
         task->cpu = event->cpu;
         offcpu_begin(ledger, task, state == TASK_RUNNABLE ? ENDING_PREEMPTED : ENDING_BLOCKED,
                      event->cpu);
+        task->wait.state = state;
+        task->rolled = true;
     }
 }
 
@@ -149,7 +153,7 @@ static void end_roll_call(struct ledger *ledger)
     ledger->roll_ns = NO_VALUE;
 }
 
-static void feed_attribute(struct task *task, const struct event *event)
+static void feed_attribute(struct ledger *ledger, struct task *task, const struct event *event)
 {
     if (event->kind == EVENT_CGROUP && event->flags < CGROUP_HIERARCHIES)
         task->thread.cgroups[event->flags] = event->name;
@@ -159,6 +163,16 @@ static void feed_attribute(struct task *task, const struct event *event)
         task->exiting = true;
     else if (event->kind == EVENT_PROGRAM)
         task->thread.in_program = true;
+    else if (event->kind == EVENT_AFFINITY)
+        task->thread.affinity = event->name;
+    else if (event->kind == EVENT_PRIORITY)
+        task->thread.priority = event->value - 1;
+    else if (event->kind == EVENT_WORK)
+        task->thread.work = event->name;
+    else if (event->kind == EVENT_THROTTLE)
+        offcpu_throttle(ledger, task, event);
+    else if (event->kind == EVENT_WAIT || event->kind == EVENT_OBJECT || event->kind == EVENT_STACK)
+        wait_feed(task, event);
 }
 
 void roster_feed(struct ledger *ledger, const struct event *event)
@@ -185,7 +199,7 @@ void roster_feed(struct ledger *ledger, const struct event *event)
     } else {
         task = roster_find(ledger, event->tid);
         if (task)
-            feed_attribute(task, event);
+            feed_attribute(ledger, task, event);
     }
 }
 

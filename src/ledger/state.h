@@ -43,6 +43,13 @@ struct task {
     bool guessed;       /* first seen being woken, so presumed asleep until then */
     bool off_whole, wait_whole;
     bool is_ksoftirqd, exiting;
+    bool rolled;    /* a roll call found it off the CPU, and it has not run since */
+    bool throttled; /* as far as we know, a quota holds it now */
+    int left_cpu;   /* where it last left; -1 at first */
+    struct wait wait, next_wait;
+    struct waker waker;
+    int64_t throttled_ns; /* booked in this wait */
+    int64_t advance_ns;   /* of that, the part that no EVENT_THROTTLE has confirmed yet */
 
     int64_t since_ns;
     int64_t off_ns;    /* when it left the CPU, or was first known to be off it */
@@ -93,8 +100,9 @@ struct ledger {
     int64_t now_ns;
     int64_t floor_ns; /* the last cut: nothing before it can be booked any more */
     int64_t gap_ns;   /* the last time at which a gap may have hidden any thread's events */
-    int64_t roll_ns;  /* the start of the roll call under way, or NO_VALUE */
-    int overflows;    /* CPUs in an overflow: while there is one, only running threads are known */
+    bool sees_wakings;
+    int64_t roll_ns; /* the start of the roll call under way, or NO_VALUE */
+    int overflows;   /* CPUs in an overflow: while there is one, only running threads are known */
 
     VEC(struct cpu *) cpus;
     VEC(struct task *) tasks; /* by slot */
@@ -144,6 +152,14 @@ void offcpu_end(struct ledger *ledger, struct task *task, int cpu);
 void offcpu_cut(struct ledger *ledger, struct task *task);
 void offcpu_wake(struct ledger *ledger, const struct event *event);
 void offcpu_migrate(struct ledger *ledger, const struct event *event);
+void offcpu_throttle(struct ledger *ledger, struct task *task, const struct event *event);
+
+/* wait.c: where it blocks, and who wakes it. */
+void wait_feed(struct task *task, const struct event *event);
+void wait_begin(struct task *task, enum task_state state);
+struct waker wait_waker(const struct ledger *ledger, const struct event *event);
+/* `about` has the time and the tid. */
+void wait_checkpoint(const struct task *task, struct event about, event_list *out);
 
 /* cpu.c: a CPU and the thread on it. */
 struct cpu *cpu_get(struct ledger *ledger, int id);

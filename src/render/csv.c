@@ -29,10 +29,22 @@ static void put_facts(FILE *out, const facts *list)
     escape_csv(out, text ? text : "");
 }
 
+static void put_words(FILE *out, const struct words *words)
+{
+    AUTO_FREE char *text = NULL;
+    for (size_t i = 0; i < words->count; i++)
+        memory_append(&text, "%s%s", i ? ";" : "", words->items[i]);
+    escape_csv(out, text ? text : "");
+}
+
 static void put_cell(FILE *out, const struct column *column, const void *row)
 {
     if (column->type == COLUMN_FACTS) {
         put_facts(out, &CELL(facts, row, column->offset));
+    } else if (column->type == COLUMN_WORDS) {
+        put_words(out, &CELL(struct words, row, column->offset));
+    } else if (column->type == COLUMN_REAL) {
+        fprintf(out, "%.6g", CELL(double, row, column->offset));
     } else if (column->type == COLUMN_TEXT) {
         if (CELL(const char *, row, column->offset))
             escape_csv(out, CELL(const char *, row, column->offset));
@@ -116,7 +128,7 @@ void render_csv(const struct page *page)
     }
     const struct column *nested = NULL;
     column_each (column, table->columns)
-        if (column->type == COLUMN_TABLE && table->has_nested)
+        if (column->type == COLUMN_TABLE && table->has_nested && !nested)
             nested = column;
     if (page->first)
         put_header(page, table, nested);

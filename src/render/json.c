@@ -32,10 +32,24 @@ void json_facts(FILE *out, const char *key, const facts *list)
     put_object(out, list);
 }
 
+static void put_words(FILE *out, const struct words *words)
+{
+    fputs(words->items ? "[" : "null", out);
+    for (size_t i = 0; words->items && i < words->count; i++) {
+        fputs(i ? "," : "", out);
+        escape_json(out, words->items[i]);
+    }
+    fputs(words->items ? "]" : "", out);
+}
+
 static void put_cell(FILE *out, const struct column *column, const void *row)
 {
     if (column->type == COLUMN_TEXT)
         escape_json(out, CELL(const char *, row, column->offset));
+    else if (column->type == COLUMN_REAL)
+        fprintf(out, "%.6g", CELL(double, row, column->offset));
+    else if (column->type == COLUMN_WORDS)
+        put_words(out, &CELL(struct words, row, column->offset));
     else if (column->type == COLUMN_FACTS)
         put_object(out, &CELL(facts, row, column->offset));
     else if (CELL(int64_t, row, column->offset) == NO_VALUE)

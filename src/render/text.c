@@ -15,6 +15,10 @@ static const char *format_cell(const struct column *column, const void *row, cha
         const char *text = CELL(const char *, row, column->offset);
         return text ? text : "-";
     }
+    if (column->type == COLUMN_REAL) {
+        snprintf(buffer, 32, "%.2f", CELL(double, row, column->offset));
+        return buffer;
+    }
     int64_t value = CELL(int64_t, row, column->offset);
     if (column->type == COLUMN_MARK)
         return value ? "+" : "";

@@ -70,13 +70,17 @@ static void put_missed_switches(const struct page *page, const struct cpu_row *t
                 units_count(missed).text, missed == 1 ? "" : "es");
 }
 
-/* The threads' table without its counts, to fit the width of the prose. */
+/* The threads' table without its counts or an empty THROTTLED, to fit the width of the prose. */
 static void put_threads(FILE *out, struct table table)
 {
     struct column columns[TEXT_MOST_COLUMNS] = {0};
     size_t count = 0;
+    bool throttled = false;
+    for (size_t i = 0; i < table.count; i++)
+        throttled |= ((const struct thread_row *)table_row(&table, i))->throttled_ns > 0;
     column_each (column, table.columns)
-        if (column->type != COLUMN_MARK && (column->type != COLUMN_NUMBER || count == 0))
+        if (column->type != COLUMN_MARK && (column->type != COLUMN_NUMBER || count == 0) &&
+            (throttled || column->offset != offsetof(struct thread_row, throttled_ns)))
             columns[count++] = *column;
     table.columns = columns;
     while (table.count &&

@@ -42,7 +42,7 @@ static void put_buckets(FILE *out, const struct histogram_row *row, bool why)
     for (size_t i = 0; i < row->buckets.count; i++) {
         most = max64(most, buckets[i].count);
         for (int ending = 0; why && ending < ENDINGS; ending++)
-            shown[ending] |= buckets[i].endings[ending] || ending <= ENDING_BLOCKED;
+            shown[ending] |= buckets[i].endings[ending] > 0 || ending <= ENDING_BLOCKED;
     }
 
     fprintf(out, "     %-19s : count    %-*s", row->unit, why ? STARS + 2 : 0, "distribution");

@@ -19,7 +19,7 @@ static const struct column bucket_columns[] = {
     ENDING("exited", ENDING_EXITED, "it ended"),
     ENDING("new", ENDING_NEW, "it had never run"),
     ENDING("idle", ENDING_IDLE, "it was the idle task, with -I"),
-    COLUMN(throttled, NULL, COLUMN_NUMBER, "a quota stopped it; null, and counted as preempted"),
+    ENDING("throttled", ENDING_THROTTLED, "a quota stopped it; if unseen, null and in preempted"),
     {0},
 };
 
@@ -191,7 +191,8 @@ static void on_done(struct sink *sink, const struct thread *thread)
     free_sample(sample);
 }
 
-static struct histogram_row finished_row(struct group *group, bool milliseconds)
+static struct histogram_row finished_row(const struct distribution *distribution,
+                                         struct group *group)
 {
     struct sample *sample = &group->sample;
     const struct histogram *lengths = &sample->lengths;
@@ -199,12 +200,13 @@ static struct histogram_row finished_row(struct group *group, bool milliseconds)
         struct bucket_row *bucket = &sample->buckets.items[i];
         bucket->low = i ? INT64_C(1) << i : 0;
         bucket->high = (INT64_C(2) << i) - 1;
-        bucket->throttled = NO_VALUE;
         for (int ending = 0; ending < ENDINGS; ending++)
             bucket->count += bucket->endings[ending];
+        bucket->endings[ENDING_THROTTLED] = report_if_seen(&distribution->report, SEES_THROTTLING,
+                                                           bucket->endings[ENDING_THROTTLED]);
     }
     struct histogram_row row = group->row;
-    row.unit = milliseconds ? "msecs" : "usecs";
+    row.unit = distribution->options.milliseconds ? "msecs" : "usecs";
     row.count = lengths->count;
     row.total_ns = lengths->total;
     row.min_ns = lengths->count ? lengths->min : NO_VALUE;
@@ -234,7 +236,7 @@ static void finish(struct report *report, const struct period *period)
 {
     struct distribution *distribution = (struct distribution *)report;
     vec_each (group, &distribution->groups)
-        vec_push(&distribution->rows, finished_row(group, distribution->options.milliseconds));
+        vec_push(&distribution->rows, finished_row(distribution, group));
     vec_sort(&distribution->rows, compare_rows);
     report->tables[0] = TABLE("histograms", distribution_columns, &distribution->rows);
     report->tables[0].has_nested = true;

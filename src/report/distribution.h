@@ -15,7 +15,6 @@ struct distribution_options {
 struct bucket_row {
     int64_t low, high, count;
     int64_t endings[ENDINGS];
-    int64_t throttled;
 };
 
 struct histogram_row {

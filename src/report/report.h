@@ -21,7 +21,7 @@ struct period {
     struct tally tally;
 };
 
-#define REPORT_TABLES 3
+#define REPORT_TABLES 4
 
 /* Implementations embed it first in a block from malloc. */
 struct report {

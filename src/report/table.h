@@ -12,7 +12,9 @@ enum column_type {
     COLUMN_MS,     /* nanoseconds, shown as milliseconds */
     COLUMN_SHARE,  /* shown as a percentage of the member at `whole` */
     COLUMN_MARK,   /* shown as `+` unless it is zero */
+    COLUMN_REAL,   /* double */
     COLUMN_TEXT,   /* const char * */
+    COLUMN_WORDS,  /* struct words: an array in JSON, joined by semicolons in CSV */
     COLUMN_FACTS,  /* facts */
     COLUMN_TABLE,  /* struct table */
 };
@@ -47,13 +49,19 @@ struct column {
 #define column_each(each, list) \
     for (const struct column *(each) = (list); (each)->key || (each)->heading; (each)++)
 
+/* It does not own its texts. NULL `items` are null. */
+struct words {
+    const char *const *items;
+    size_t count;
+};
+
 /* It does not own its rows. A nested table without columns is left out. */
 struct table {
     const char *key;
     const struct column *columns;
     const void *rows;
     size_t count, row_size;
-    bool has_nested;   /* its COLUMN_TABLE is filled in */
+    bool has_nested;   /* its first COLUMN_TABLE, the one that CSV shows, is filled in */
     const void *total; /* a last row for text alone, or NULL */
 };
 

@@ -15,7 +15,7 @@ const struct column threads_columns[] = {
     COLUMN(running_ns, "RUNNING", COLUMN_MS, "on a CPU, doing its own work"),
     COLUMN(interrupted_ns, "INTERRUPTED", COLUMN_MS, "on a CPU, under an interrupt"),
     COLUMN(queued_ns, "QUEUED", COLUMN_MS, "runnable, and waiting for a CPU"),
-    COLUMN(throttled_ns, NULL, COLUMN_MS, "held back by a quota; null, and counted as queued"),
+    COLUMN(throttled_ns, "THROTTLED", COLUMN_MS, "runnable, and held back by a cgroup's quota"),
     COLUMN(blocked_ns, "BLOCKED", COLUMN_MS, "asleep"),
     COLUMN(blocked_open_ns, "+", COLUMN_MARK, "of that, in sleeps that reach beyond the interval"),
     COLUMN(unknown_ns, "UNKNOWN", COLUMN_MS, "time that the trace cannot vouch for"),
@@ -57,6 +57,8 @@ static void on_span(struct sink *sink, const struct span *span)
         row->interrupted_ns += span->irq_ns;
     } else if (span->term == TERM_QUEUED) {
         row->queued_ns += length_ns;
+    } else if (span->term == TERM_THROTTLED) {
+        row->throttled_ns += length_ns;
     } else if (span->term == TERM_BLOCKED) {
         row->blocked_ns += length_ns;
         row->blocked_open_ns += span->open ? length_ns : 0;
@@ -71,12 +73,12 @@ static void on_episode(struct sink *sink, const struct episode *episode)
         return;
     struct thread_row *row = &account_of(sink, episode->thread)->row;
     row->slices++;
-    row->preemptions += episode->ending == ENDING_PREEMPTED;
+    row->preemptions += episode->wait->state == TASK_RUNNABLE;
 }
 
-static void on_migration(struct sink *sink, const struct thread *thread)
+static void on_migration(struct sink *sink, const struct nudge *migration)
 {
-    account_of(sink, thread)->row.migrations++;
+    account_of(sink, migration->thread)->row.migrations++;
 }
 
 static void on_reading(struct sink *sink, const struct reading *reading)
@@ -153,7 +155,7 @@ static void finish(struct report *report, const struct period *period)
         row->interval_ns = period->end_ns - period->start_ns;
         row->interrupted_ns =
             report_if_seen(report, SEES_HARDIRQS | SEES_SOFTIRQS, row->interrupted_ns);
-        row->throttled_ns = NO_VALUE;
+        row->throttled_ns = report_if_seen(report, SEES_THROTTLING, row->throttled_ns);
         row->procstat_cpu_ns = report_if_seen(report, SEES_PROCSTAT, row->procstat_cpu_ns);
     }
     sort_and_limit(threads);

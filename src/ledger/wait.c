@@ -1,0 +1,89 @@
+/* Where a thread blocks, and who wakes it. The ledger only carries these from the events that tell
+ * them to the spans that they are about. */
+#include "ledger/state.h"
+
+static void describe(struct wait *wait, const struct event *event)
+{
+    if (event->kind == EVENT_WAIT) {
+        unsigned reason = event->flags & REASON_MASK;
+        wait->has_site = true;
+        wait->reason = reason < REASONS ? reason : REASON_OTHER;
+        wait->call = event->name;
+        wait->depth = event->current;
+        wait->object = NULL;
+        wait->address = 0;
+    } else if (event->kind == EVENT_OBJECT) {
+        wait->object = event->name;
+        wait->address = event->value;
+    } else {
+        wait->stack = event->name;
+        wait->stack_weight = event->value;
+    }
+}
+
+void wait_feed(struct task *task, const struct event *event)
+{
+    if (!(event->flags & ABOUT_ROLL_CALL))
+        describe(&task->next_wait, event);
+    else if (task->rolled)
+        describe(&task->wait, event);
+}
+
+void wait_begin(struct task *task, enum task_state state)
+{
+    task->wait = task->next_wait;
+    task->wait.state = state;
+    task->next_wait.stack = NULL;
+    task->next_wait.stack_weight = 0;
+    if (state == TASK_PARKED)
+        task->thread.work = NULL;
+    if (task->thread.work)
+        task->wait.object = task->thread.work;
+}
+
+/* A softirq that a thread's own system call raised, as on a loopback socket, is that thread's
+ * doing.
+ */
+struct waker wait_waker(const struct ledger *ledger, const struct event *event)
+{
+    const struct cpu *cpu = cpu_find(ledger, event->cpu);
+    const struct irq_frame *frame = cpu && cpu->depth ? &cpu->frames[cpu->depth - 1] : NULL;
+    const struct task *task = roster_find(ledger, event->current);
+    if (frame ? frame->uninvited || !task || task->is_ksoftirqd
+              : event->flags != WAKER_UNSTATED || event->current == 0)
+        return (struct waker){.kind = WOKEN_BY_INTERRUPT, .irq = frame ? frame->irq : NULL};
+    if (!task)
+        return (struct waker){.kind = WOKEN_UNSEEN};
+    return (struct waker){
+        .kind = WOKEN_BY_THREAD, .serial = task->thread.serial, .work = task->thread.work};
+}
+
+static void restate(const struct wait *wait, struct event about, event_list *out)
+{
+    struct event event = about;
+    event.kind = EVENT_WAIT;
+    event.flags |= wait->reason;
+    event.name = wait->call;
+    event.current = wait->depth;
+    if (wait->has_site)
+        vec_push(out, event);
+    event = about;
+    event.kind = EVENT_OBJECT;
+    event.name = wait->object;
+    event.value = wait->address;
+    if (event.name || event.value)
+        vec_push(out, event);
+    event.kind = EVENT_STACK;
+    event.name = wait->stack;
+    event.value = 0;
+    if (event.name)
+        vec_push(out, event);
+}
+
+void wait_checkpoint(const struct task *task, struct event about, event_list *out)
+{
+    restate(&task->next_wait, about, out);
+    about.flags = ABOUT_ROLL_CALL;
+    if (task->phase == PHASE_BLOCKED)
+        restate(&task->wait, about, out);
+}
