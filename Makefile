@@ -19,6 +19,7 @@ endef
 define run-tests
 	@[ -f $1/tests/unit ] || { meson setup --reconfigure $1 && ninja -C $1; } # cmocka came later
 	$1/tests/unit
+	$1/tests/unit_symbols
 	CPUWHY_BUILD=$1 $(PYTHON) -m pytest -q
 endef
 

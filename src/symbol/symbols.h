@@ -1,7 +1,8 @@
 /* Turns addresses into names. A source tells it, in time order, what each process maps, and asks it
- * for stacks as of that moment. Nothing here fails: what cannot be named stays an address. */
+ * for stacks as of that moment. What cannot be named stays an address, and is no error. */
 #pragma once
 
+#include "base/error.h"
 #include "event/stack.h"
 
 #define SYMBOLS_MOST_FRAMES 256
@@ -21,7 +22,16 @@ struct mapping {
     uint64_t inode;      /* 0 if not known */
     int64_t realtime_ns; /* when it was made, since 1970; 0 if not known */
     uint8_t build_id[BUILD_ID_BYTES];
-    size_t build_id_size; /* 0 if not known */
+    size_t build_id_size;      /* 0 if not known */
+    uint32_t inode_generation; /* 0 if not known */
+};
+
+/* The kernel that a file was recorded on. */
+struct kernel_identity {
+    uint8_t build_id[BUILD_ID_BYTES];
+    size_t build_id_size;    /* 0 if not known */
+    const char *anchor;      /* a symbol such as "_text", alive as long as the symbols; or NULL */
+    uint64_t anchor_address; /* where it was on that boot */
 };
 
 /* A thread's registers in user space, by their DWARF numbers, and a copy of its stack. */
@@ -31,6 +41,7 @@ struct snapshot {
     uint64_t stack_start; /* the address of the first byte, at or below the stack pointer */
     const uint8_t *stack;
     size_t stack_size;
+    unsigned machine; /* EM_X86_64 or EM_AARCH64; 0 for this one */
 };
 
 /* Innermost first. In each part, all but the first are return addresses. */
@@ -42,10 +53,16 @@ struct callchain {
 
 struct symbols;
 
+/* Whether the files that the options name can be read. */
+bool symbols_check_options(const struct symbol_options *options, struct error *error);
+
 /* Every text that it returns is interned in `strings`. A live one reads the kernel's symbols now,
  * because that takes longer than a ring takes to fill. */
 struct symbols *symbols_create(const struct symbol_options *options, struct strpool *strings);
 void symbols_destroy(struct symbols *symbols);
+
+/* Files only, and before the first stack. */
+void symbols_set_kernel(struct symbols *symbols, const struct kernel_identity *kernel);
 
 /* Live only: learns what a process that is older than the trace has mapped. */
 void symbols_adopt(struct symbols *symbols, int32_t pid);

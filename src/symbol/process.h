@@ -1,0 +1,40 @@
+/* The executable mappings of one process. */
+#pragma once
+
+#include "symbol/jit_map.h"
+
+#define PROCESS_ANCESTORS 4
+
+/* A mapping as it was made. Its pieces share it, and so do the copies that a fork makes. */
+struct origin {
+    struct mapping mapping; /* the path is interned; it is NULL for anonymous memory */
+    size_t users;
+    struct shelved *shelved; /* the image, once it is found */
+    uint64_t bias;
+};
+
+/* What later mappings have left of one. */
+struct region {
+    uint64_t start, end;
+    struct origin *origin;
+    enum flaw flaw; /* of a search for the image that has failed */
+};
+
+struct process {
+    int32_t pid;
+    int32_t ancestors[PROCESS_ANCESTORS]; /* nearest first; 0 where not known */
+    int64_t started_ns;                   /* since 1970, at the latest; 0 if not known */
+    uint64_t generation;                  /* changes whenever an address may change its name */
+    VEC(struct region) regions;           /* in order, and disjoint */
+    struct jit_map *jit;                  /* NULL until anonymous code has run */
+};
+
+void process_map(struct process *process, const struct mapping *mapping, struct strpool *strings);
+/* `child` has no mappings yet. */
+void process_inherit(struct process *child, const struct process *parent);
+void process_unmap_all(struct process *process);
+
+/* How many regions start at or below `address`. */
+size_t process_regions_up_to(const struct process *process, uint64_t address);
+/* NULL if no code is mapped there. */
+struct region *process_region(const struct process *process, uint64_t address);

@@ -1,0 +1,253 @@
+#include "symbol/symbols.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "base/util.h"
+#include "symbol/chain_cache.h"
+#include "symbol/kernel.h"
+#include "symbol/procfs.h"
+#include "symbol/unwind.h"
+
+/* How many frames of the tracer and the tracepoint can lie on top of the scheduler's. */
+#define MOST_TRACER_FRAMES 8
+
+struct symbols {
+    struct strpool *strings;
+    struct shelf shelf;
+    struct map processes;
+    uint64_t generations;
+    struct kernel kernel;
+    struct kernel_identity identity;
+    bool kernel_loaded;
+    struct chain_cache chains;
+    bytes text;
+    uint64_t unwound[SYMBOLS_MOST_FRAMES];
+};
+
+static bool check_path(const char *option, const char *path, bool folder, struct error *error)
+{
+    struct stat status;
+    if (!path)
+        return true;
+    if (stat(path, &status) != 0 || access(path, folder ? X_OK : R_OK) != 0)
+        return error_set(error, "cannot read %s %s: %s", option, path, strerror(errno));
+    if (S_ISDIR(status.st_mode) != folder)
+        return error_set(error, "cannot read %s %s: %s", option, path,
+                         strerror(folder ? ENOTDIR : EISDIR));
+    return true;
+}
+
+bool symbols_check_options(const struct symbol_options *options, struct error *error)
+{
+    if (!check_path("--kallsyms", options->kallsyms, false, error) ||
+        !check_path("--vmlinux", options->vmlinux, false, error) ||
+        !check_path("--symfs", options->symfs, true, error))
+        return false;
+    struct elf_file file = {0};
+    if (options->vmlinux && !elf_file_open(&file, options->vmlinux))
+        return error_set(error, "%s is not an ELF file; --vmlinux takes an uncompressed kernel",
+                         options->vmlinux);
+    elf_file_close(&file);
+    return true;
+}
+
+static struct kernel *loaded_kernel(struct symbols *symbols)
+{
+    if (!symbols->kernel_loaded)
+        kernel_load(&symbols->kernel, &symbols->shelf.options, &symbols->identity);
+    symbols->kernel_loaded = true;
+    return &symbols->kernel;
+}
+
+struct symbols *symbols_create(const struct symbol_options *options, struct strpool *strings)
+{
+    struct symbols *symbols = NEW(struct symbols);
+    symbols->strings = strings;
+    symbols->shelf.options = *options;
+    if (options->live)
+        loaded_kernel(symbols);
+    return symbols;
+}
+
+void symbols_destroy(struct symbols *symbols)
+{
+    if (!symbols)
+        return;
+    map_each (entry, &symbols->processes) {
+        process_unmap_all(entry->pointer);
+        free(entry->pointer);
+    }
+    map_free(&symbols->processes);
+    shelf_free(&symbols->shelf);
+    kernel_free(&symbols->kernel);
+    chain_cache_free(&symbols->chains);
+    vec_free(&symbols->text);
+    free(symbols);
+}
+
+void symbols_set_kernel(struct symbols *symbols, const struct kernel_identity *kernel)
+{
+    symbols->identity = *kernel;
+}
+
+static struct process *find_process(const struct symbols *symbols, int32_t pid)
+{
+    return map_get(&symbols->processes, (uint32_t)pid);
+}
+
+/* The process, which is added if it is new, in a new generation. */
+static struct process *change_process(struct symbols *symbols, int32_t pid)
+{
+    struct map_entry *entry = map_put(&symbols->processes, (uint32_t)pid);
+    if (!entry->pointer)
+        entry->pointer = NEW(struct process);
+    struct process *process = entry->pointer;
+    process->pid = pid;
+    process->generation = ++symbols->generations;
+    return process;
+}
+
+void symbols_adopt(struct symbols *symbols, int32_t pid)
+{
+    int32_t tid = procfs_living_thread(pid);
+    if (!tid)
+        return;
+    struct process *process = change_process(symbols, pid);
+    procfs_read_maps(tid, process, symbols->strings);
+    if (process->regions.count)
+        process->ancestors[0] = procfs_status(tid, "PPid:");
+    else
+        symbols_exit(symbols, pid);
+}
+
+void symbols_map(struct symbols *symbols, int32_t pid, const struct mapping *mapping)
+{
+    struct process *process = change_process(symbols, pid);
+    /* A file gives only a time that the mapping cannot be later than. */
+    if (!process->regions.count && symbols->shelf.options.live)
+        process->started_ns = mapping->realtime_ns;
+    process_map(process, mapping, symbols->strings);
+}
+
+void symbols_fork(struct symbols *symbols, int32_t parent, int32_t child)
+{
+    if (parent == child)
+        return;
+    symbols_exit(symbols, child);
+    const struct process *original = find_process(symbols, parent);
+    struct process *copy = change_process(symbols, child);
+    copy->ancestors[0] = parent;
+    if (original)
+        process_inherit(copy, original);
+}
+
+void symbols_exec(struct symbols *symbols, int32_t pid)
+{
+    process_unmap_all(change_process(symbols, pid));
+}
+
+void symbols_exit(struct symbols *symbols, int32_t pid)
+{
+    AUTO_FREE struct process *process = find_process(symbols, pid);
+    if (process)
+        process_unmap_all(process);
+    map_remove(&symbols->processes, (uint32_t)pid);
+}
+
+void symbols_unwind(struct symbols *symbols, int32_t pid, const struct snapshot *snapshot,
+                    struct callchain *chain)
+{
+    static const struct process unknown;
+    const struct process *process = find_process(symbols, pid);
+    unwind(&symbols->shelf, process ? process : &unknown, snapshot, symbols->unwound, chain);
+}
+
+static struct frame user_frame(struct symbols *symbols, struct process *process, uint64_t address)
+{
+    struct frame frame = {.address = address};
+    struct region *region = process ? process_region(process, address) : NULL;
+    if (!region)
+        return frame;
+    const struct mapping *mapping = &region->origin->mapping;
+    struct image *image = shelf_image(&symbols->shelf, process, region);
+    frame.image = mapping->path;
+    if (image) {
+        image_describe(image, address - region->origin->bias, symbols->strings, &frame);
+    } else if (mapping->path && !after_prefix(mapping->path, "/memfd:")) {
+        frame.address = address - mapping->start + mapping->offset;
+        frame.flaw = region->flaw;
+    } else {
+        if (!process->jit) {
+            AUTO_FREE char *path = shelf_jit_path(&symbols->shelf, process);
+            process->jit = jit_map_create(path, process->started_ns);
+        }
+        frame.symbol = jit_map_name(process->jit, address, symbols->strings);
+        frame.image = "[jit]";
+    }
+    return frame;
+}
+
+static void put_kernel_frames(struct symbols *symbols, const struct callchain *chain)
+{
+    for (size_t i = 0; i < chain->kernel_count; i++) {
+        struct frame frame =
+            kernel_frame(loaded_kernel(symbols), chain->kernel[i] - (i > 0), symbols->strings);
+        if (i <= MOST_TRACER_FRAMES && frame.symbol && strcmp(frame.symbol, "__schedule") == 0)
+            symbols->text.count = 0;
+        stack_put_frame(&symbols->text, &frame);
+    }
+}
+
+const char *symbols_stack(struct symbols *symbols, int32_t pid, const struct callchain *chain)
+{
+    if (!chain->kernel_count && !chain->user_count)
+        return NULL;
+    struct process *process = chain->user_count ? find_process(symbols, pid) : NULL;
+    if (process && process->jit && symbols->shelf.options.live && jit_map_refresh(process->jit))
+        change_process(symbols, pid);
+    struct cached_chain *cached =
+        chain_cache_claim(&symbols->chains, process ? process->generation : 0, chain);
+    if (cached->text)
+        return cached->text;
+
+    bytes *text = &symbols->text;
+    text->count = 0;
+    put_kernel_frames(symbols, chain);
+    for (size_t i = 0; i < chain->user_count; i++) {
+        struct frame frame = user_frame(symbols, process, chain->user[i] - (i > 0));
+        stack_put_frame(text, &frame);
+    }
+    if (chain->truncated)
+        stack_put_frame(text, &(struct frame){.symbol = FRAME_TRUNCATED});
+    return cached->text = strpool_add(symbols->strings, (const char *)text->items, text->count);
+}
+
+const char *symbols_variable(struct symbols *symbols, int32_t pid, uint64_t address)
+{
+    /* An image's data follows its code. */
+    const struct process *process = find_process(symbols, pid);
+    size_t below = process ? process_regions_up_to(process, address) : 0;
+    while (below && !process->regions.items[below - 1].origin->mapping.path)
+        below--;
+    struct region *region = below ? &process->regions.items[below - 1] : NULL;
+    struct image *image = region ? shelf_image(&symbols->shelf, process, region) : NULL;
+    if (!image)
+        return NULL;
+    address -= region->origin->bias;
+    const struct symbol *variable = symtab_find(&image->variables, address);
+    if (!variable)
+        return NULL;
+    const char *name = symtab_label(&image->variables, variable, symbols->strings);
+    if (address == variable->start)
+        return name;
+    AUTO_FREE char *inside = memory_printf("%s+0x%" PRIx64, name, address - variable->start);
+    return strpool_add_text(symbols->strings, inside);
+}
+
+const char *symbols_kernel_function(struct symbols *symbols, uint64_t address)
+{
+    return kernel_frame(loaded_kernel(symbols), address, symbols->strings).symbol;
+}
