@@ -89,6 +89,7 @@ core_sources = files(
   'formats/perf_header.c',
   'formats/perf_sample.c',
   'formats/perf_stream.c',
+  'formats/perf_tasks.c',
   'formats/recording_info.c',
   'formats/recording_reader.c',
   'formats/recording_writer.c',

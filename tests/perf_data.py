@@ -8,6 +8,8 @@ from support import MS
 
 SWITCH, WAKING, IRQ_ENTRY, IRQ_EXIT = range(300, 304)
 IP, TID, TIME, READ, CALLCHAIN, ID, CPU, PERIOD, RAW = 1, 2, 4, 16, 32, 64, 128, 256, 1024
+KERNEL, USER = 1, 2
+CONTEXTS = {KERNEL: 2**64 - 128, USER: 2**64 - 512}
 STATES = {"R": 0, "S": 1, "D": 2, "X": 16, "R+": 256}
 # Linux 4.8 to 4.13 print the raw state word, in which the same bits mean other things.
 RAW_STATES = {"R": 0, "S": 1, "D": 2, "X": 64, "R+": 4096}
@@ -24,11 +26,14 @@ def layout(fields):
 
 
 class PerfData:
-    def __init__(self, order="<", long=8, pipe=False, zstd=None, attr=128, vendor=False):
+    def __init__(
+        self, order="<", long=8, pipe=False, zstd=None, attr=128, vendor=False, chains=False
+    ):
         self.order, self.pipe, self.zstd, self.attr_size = order, pipe, zstd, attr
         self.long, self.states = long, RAW_STATES if vendor else STATES
         self.sample_type = IP | TID | TIME | ID | CPU | PERIOD | RAW | (READ | CALLCHAIN) * vendor
-        self.records, self.running = [], {}
+        self.sample_type |= CALLCHAIN * chains
+        self.records, self.running, self.build_ids, self.priorities = [], {}, [], {}
         common = [("unsigned short common_type", "H"), ("unsigned char common_flags", "B")]
         common += [("unsigned char common_preempt_count", "B"), ("int common_pid", "i")]
         common += [("char vendor[12]", "12s")] * vendor
@@ -51,24 +56,27 @@ class PerfData:
     def pack(self, codes, *values):
         return struct.pack(self.order + codes, *values)
 
-    def record(self, type, body):
+    def record(self, type, body, misc=0):
         body += bytes(-len(body) % 8)
-        return self.pack("IHH", type, 0, 8 + len(body)) + body
+        return self.pack("IHH", type, misc, 8 + len(body)) + body
 
-    def sample(self, ms, cpu, id, *values, tail=b""):
+    def sample(self, ms, cpu, id, *values, tail=b"", chain=(0xA, 0xB)):
         tid = self.running.get(cpu, 0)
         raw = self.pack(self.layouts[id][1], id, 0, 0, tid, *self.extra, *values) + tail
         time = BASE_NS + round(ms * MS)
         body = self.pack("QiiQQIIQ", 0, tid - tid % 10, tid, time, id, cpu, 0, 1)
+        if self.sample_type & READ:
+            body += self.pack("QQ", 7, id)
         if self.sample_type & CALLCHAIN:
-            body += self.pack("QQQQQ", 7, id, 2, 0xA, 0xB)
+            body += self.pack(f"Q{len(chain)}Q", len(chain), *chain)
         self.records.append(self.record(9, body + self.pack("I", len(raw)) + raw))
         return self
 
-    def switch(self, ms, cpu, prev, state, next):
+    def switch(self, ms, cpu, prev, state, next, kernel=(), user=()):
         self.running[cpu] = prev
-        names = [f"task{tid}".encode() for tid in (prev, next)]
-        self.sample(ms, cpu, SWITCH, names[0], prev, 120, self.states[state], names[1], next, 120)
+        old, new = [(f"task{t}".encode(), t, self.priorities.get(t, 120)) for t in (prev, next)]
+        chain = [CONTEXTS[KERNEL], *kernel, CONTEXTS[USER], *user]
+        self.sample(ms, cpu, SWITCH, *old, self.states[state], *new, chain=chain)
         self.running[cpu] = next
         return self
 
@@ -83,6 +91,31 @@ class PerfData:
     def lost(self, ms, cpu, count):
         body = self.pack("QQiiQQII", SWITCH, count, 0, 0, BASE_NS + ms * MS, SWITCH, cpu, 0)
         self.records.append(self.record(2, body))
+        return self
+
+    def side_band(self, ms, cpu, type, body, misc=USER):
+        """Without a time, it is as perf makes one up for what was there before it."""
+        place = (0, 0, 0) if ms is None else (BASE_NS + ms * MS, SWITCH, cpu)
+        body += bytes(-len(body) % 8) + self.pack("iiQQII", 0, 0, *place, 0)
+        self.records.append(self.record(type, body, misc))
+        return self
+
+    def mmap(self, ms, cpu, pid, start, path, offset=0, mode=USER, size=1 << 20):
+        body = self.pack("iiQQQ", pid, pid, start, size, offset) + f"{path}\0".encode()
+        return self.side_band(ms, cpu, 1, body, mode)
+
+    def exec(self, ms, cpu, pid):
+        return self.side_band(ms, cpu, 3, self.pack("ii", pid, pid) + b"new\0", USER | 1 << 13)
+
+    def fork(self, ms, cpu, parent, pid, tid):
+        return self.side_band(ms, cpu, 7, self.pack("iiiiQ", pid, parent, tid, parent, 0))
+
+    def exit(self, ms, cpu, pid, tid):
+        return self.side_band(ms, cpu, 4, self.pack("iiiiQ", pid, 1, tid, 1, 0))
+
+    def build_id(self, path, id, mode=USER):
+        body = self.pack("i20sB3x", -1, bytes.fromhex(id), len(id) // 2) + f"{path}\0".encode()
+        self.build_ids.append(self.record(67, body, mode | 1 << 15))
         return self
 
     def end_round(self):
@@ -135,11 +168,13 @@ class PerfData:
     def content(self):
         magic, tracing, data = self.pack("Q", 0x32454C4946524550), self.tracing_data(), self.data()
         host = self.pack("I", 8) + b"board\0\0\0"
+        build_ids = b"".join(self.build_ids)
         if self.pipe:
             out = magic + self.pack("Q", 16) + self.record(80, self.pack("Q", 3) + host)
             for id in self.formats:
                 out += self.record(64, self.attribute(id) + self.pack("Q", id))
-            return out + self.record(66, self.pack("I", len(tracing))) + tracing + data
+            out += self.record(66, self.pack("I", len(tracing))) + tracing
+            return out + build_ids + data
 
         ids = b"".join(self.pack("Q", id) for id in self.formats)
         attributes = b"".join(
@@ -149,7 +184,9 @@ class PerfData:
         start = 104 + len(ids) + len(attributes)
         sections = [104 + len(ids), len(attributes), start, len(data), 0, 0]
         header = magic + self.pack("8Q", 104, self.attr_size + 16, *sections)
-        header += self.pack("Q" if self.long == 8 else "I", 0b1010).ljust(32, b"\0")
-        end = start + len(data) + 32
-        features = self.pack("4Q", end, len(tracing), end + len(tracing), len(host))
-        return header + ids + attributes + data + features + tracing + host
+        header += self.pack("Q" if self.long == 8 else "I", 0b1110).ljust(32, b"\0")
+        end, features = start + len(data) + 48, b""
+        for feature in tracing, build_ids, host:
+            features += self.pack("QQ", end, len(feature))
+            end += len(feature)
+        return header + ids + attributes + data + features + tracing + build_ids + host

@@ -1,12 +1,13 @@
 """perf.data in each of its forms, made by a generator, by perf itself, and by other projects."""
 
 import os
-
 import subprocess
+from pathlib import Path
 
 import pytest
 from ftrace import Text
 from perf_data import PerfData
+from recording import SWITCH, events
 from support import (
     WORKLOAD,
     cannot_run,
@@ -20,6 +21,7 @@ from support import (
 )
 
 A, B, C = 11, 12, 21
+PRIORITY = 28
 FORMS = {
     "plain": {},
     "pipe": dict(pipe=True),
@@ -53,6 +55,31 @@ def test_every_form_reads_alike(save, form):
     }
     assert result["source"]["hostname"] == "board" and not any(result["quality"].values())
     assert report("irqs", "-i", trace)["irqs"][0]["name"] == "eth0"
+
+
+@pytest.mark.parametrize("form", ["perf.data", "text", "trace-cmd"])
+def test_a_priority_is_told_when_it_is_new(save, form):
+    switches = [(A, 120, B, -1), (B, -1, A, 120), (A, 49, 0, 120)]
+    trace, text = PerfData(), ""
+    for ms, (prev, prev_prio, next, next_prio) in enumerate(switches):
+        trace.priorities = {prev: prev_prio, next: next_prio}
+        trace.switch(ms, 0, prev, "S", next)
+        text += f"a-{prev} [000] 1.00{ms}: sched_switch: " + (
+            f"prev_comm=a prev_pid={prev} prev_prio={prev_prio} prev_state=S ==> "
+            f"next_comm=a next_pid={next} next_prio={next_prio}\n"
+            if form == "text"
+            else f"a:{prev} [{prev_prio}] S ==> a:{next} [{next_prio}]\n"
+        )
+    run("record", "-i", save(trace if form == "perf.data" else text), "-o", "out")
+    told = [(e.kind, e.tid, e.value) for e in events(Path("out")) if e.kind in (PRIORITY, SWITCH)]
+    assert told == [
+        (PRIORITY, A, 121),
+        (PRIORITY, B, 0),
+        (SWITCH, B, 0),
+        (SWITCH, A, 0),
+        (PRIORITY, A, 50),
+        (SWITCH, 0, 0),
+    ]
 
 
 def test_it_converts_to_a_recording(save):

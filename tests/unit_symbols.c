@@ -79,7 +79,7 @@ __attribute__((noinline, no_sanitize_address)) static void take_stack(int unused
 
 static void a_stack_is_whole_through_a_signal_handler(void **unused)
 {
-    signal(SIGUSR1, take_stack);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = take_stack}, NULL);
     raise(SIGUSR1);
     assert_non_null(after_prefix(stack_names, "take_stack "));
     assert_non_null(strstr(stack_names, " raise a_stack_is_whole_through_a_signal_handler "));

@@ -12,7 +12,7 @@ for group in "$@"; do
     build) wanted="$wanted gcc libc6-dev meson ninja-build pkgconf clang bpftool libbpf-dev
                    libtraceevent-dev libdw-dev libiberty-dev libzstd-dev zlib1g-dev
                    libcmocka-dev scdoc" ;;
-    test) wanted="$wanted python3-pytest python3-zstandard linux-perf" ;;
+    test) wanted="$wanted python3-pytest python3-zstandard linux-perf g++" ;;
     guest) wanted="$wanted qemu-system-x86 busybox-static cpio" ;;
     lint) wanted="$wanted clang-format clang-tidy flake8 mypy shellcheck" ;;
     bench) wanted="$wanted python3 linux-perf libbpf-tools" ;;

@@ -37,6 +37,16 @@ static inline void bytes_put_varint(bytes *out, uint64_t value)
     out->count = (size_t)(at - out->items);
 }
 
+/* For bytes that are known to be there. `size` is from 1 to 8; where it is a constant, this is a
+ * single load. */
+__attribute__((always_inline)) static inline uint64_t load_fixed(const uint8_t *data, unsigned size,
+                                                                 bool big_endian)
+{
+    uint64_t value = 0;
+    memcpy(&value, data, size);
+    return big_endian ? be64toh(value) >> 8 * (8 - size) : le64toh(value);
+}
+
 /* A read past the end gives zero and sets `failed`, which stays set: check it once, at the end. */
 struct cursor {
     const uint8_t *at;
@@ -58,16 +68,12 @@ static inline const uint8_t *cursor_take(struct cursor *cursor, uint64_t size)
     return start;
 }
 
-/* `size` is at most 8. Where it is a constant, this is a single load. */
+/* `size` is at most 8. */
 __attribute__((always_inline)) static inline uint64_t cursor_fixed(struct cursor *cursor,
                                                                    unsigned size)
 {
     const uint8_t *data = cursor_take(cursor, size);
-    uint64_t value = 0;
-    if (!data || !size)
-        return 0;
-    memcpy(&value, data, size);
-    return cursor->big_endian ? be64toh(value) >> 8 * (8 - size) : le64toh(value);
+    return data && size ? load_fixed(data, size, cursor->big_endian) : 0;
 }
 
 static inline uint64_t cursor_varint(struct cursor *cursor)

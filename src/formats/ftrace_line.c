@@ -40,10 +40,12 @@ static const char *parse_id(const char *at, int32_t *id)
     return at;
 }
 
-static const char *skip_priority(const char *at)
+static const char *parse_priority(const char *at, int32_t *priority)
 {
-    int32_t priority = 0;
-    return parse_id(at && *at == '-' ? at + 1 : at, &priority);
+    bool negative = at && *at == '-';
+    at = parse_id(negative ? at + 1 : at, priority);
+    *priority = !at ? NO_PRIORITY : negative ? -*priority : *priority;
+    return at;
 }
 
 static const char *find_last(const char *text, const char *needle)
@@ -165,13 +167,16 @@ static bool parse_switch(const char *fields, struct tracepoint *point)
     const char *at = expect(fields, "prev_comm=");
     if (at) {
         at = parse_named(at, " prev_pid=", " prev_prio=", &point->prev);
-        at = parse_state_word(expect(skip_priority(at), " prev_state="), &point->state);
-        return parse_named(expect(at, "next_comm="), " next_pid=", " next_prio=", &point->task) !=
-               NULL;
+        at = expect(parse_priority(at, &point->prev.priority), " prev_state=");
+        at = expect(parse_state_word(at, &point->state), "next_comm=");
+        at = parse_named(at, " next_pid=", " next_prio=", &point->task);
+    } else {
+        at = parse_named(fields, ":", " [", &point->prev);
+        at = expect(parse_priority(at, &point->prev.priority), "] ");
+        at = parse_named(parse_state_word(at, &point->state), ":", " [", &point->task);
     }
-    at = parse_named(fields, ":", " [", &point->prev);
-    at = parse_state_word(expect(skip_priority(at), "] "), &point->state);
-    return parse_named(at, ":", " [", &point->task) != NULL;
+    parse_priority(at, &point->task.priority);
+    return at != NULL;
 }
 
 /* `comm=NAME pid=N ...`, or `NAME:N [prio] ...` as trace-cmd and perf print it. */

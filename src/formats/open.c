@@ -43,17 +43,18 @@ static bool check_is_text(const struct input *input, struct error *error)
     return true;
 }
 
-struct source *formats_open(const char *path, struct error *error)
+struct source *formats_open(const char *path, const struct symbol_options *symbols,
+                            struct error *error)
 {
     struct input input;
-    if (!input_open(&input, path, error))
+    if ((symbols && !symbols_check_options(symbols, error)) || !input_open(&input, path, error))
         return NULL;
     struct source *source = NULL;
     if (input_fill(&input, SNIFF_BYTES, error) && input_top_up(&input, error)) {
         if (chunk_file_recognised(input_data(&input), input_left(&input)))
             source = recording_reader_create(&input);
         else if (perf_header_recognised(input_data(&input), input_left(&input)))
-            source = perf_data_create(&input);
+            source = perf_data_create(&input, symbols);
         else if (check_is_text(&input, error))
             source = ftrace_create(&input);
     }

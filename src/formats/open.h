@@ -2,6 +2,9 @@
 #pragma once
 
 #include "event/source.h"
+#include "symbol/symbols.h"
 
-/* "-" is standard input. `path` must outlive the source. */
-struct source *formats_open(const char *path, struct error *error);
+/* "-" is standard input. `path` must outlive the source. `symbols` is NULL if the caller needs no
+ * stacks. */
+struct source *formats_open(const char *path, const struct symbol_options *symbols,
+                            struct error *error);

@@ -11,19 +11,33 @@
 #include "event/merge.h"
 #include "formats/perf_sample.h"
 #include "formats/perf_stream.h"
+#include "formats/perf_tasks.h"
 #include "formats/translator.h"
 
 #define BATCH_TRACEPOINTS 4096
 #define MAX_LOST (INT64_C(1) << 40)
 
+/* A copy of a record that can only be understood in its turn. */
+struct deferred {
+    struct perf_record record;
+    uint8_t body[];
+};
+
+/* A tracepoint; a switch with its sample, for the stack; or only a record about a task. */
+struct waiting {
+    struct tracepoint point;
+    struct deferred *deferred;
+};
+
 struct perf_data {
     struct source source;
     struct perf_stream stream;
     struct translator translator;
-    struct map comms; /* by tid, from PERF_RECORD_COMM */
+    struct map comms;        /* by tid, from PERF_RECORD_COMM */
+    struct perf_tasks tasks; /* without symbols if no stacks are wanted */
 
     /* The merge orders events whose `value` is an index into `waiting`. */
-    VEC(struct tracepoint) waiting;
+    VEC(struct waiting) waiting;
     VEC(int64_t) free_indexes;
     struct merge merge;
     event_list due;
@@ -39,24 +53,48 @@ static bool has_place(const struct perf_sample *sample)
            sample->cpu < EVENT_MAX_CPUS;
 }
 
-static void hold(struct perf_data *perf, const struct perf_sample *sample, struct tracepoint *point)
+/* The place that the next hold() takes. It has no deferred record. */
+static inline struct waiting *vacancy(struct perf_data *perf)
 {
-    int64_t index = perf->free_indexes.count ? perf->free_indexes.items[--perf->free_indexes.count]
-                                             : (int64_t)perf->waiting.count;
+    if (!perf->free_indexes.count) {
+        vec_push(&perf->free_indexes, (int64_t)perf->waiting.count);
+        vec_push(&perf->waiting, (struct waiting){0});
+    }
+    return &perf->waiting.items[perf->free_indexes.items[perf->free_indexes.count - 1]];
+}
+
+static inline void hold(struct perf_data *perf, int64_t time_ns, int64_t cpu)
+{
+    int64_t index = perf->free_indexes.items[--perf->free_indexes.count];
+    merge_add(&perf->merge, (size_t)cpu, &(struct event){.time_ns = time_ns, .value = index});
+}
+
+static inline void hold_point(struct perf_data *perf, const struct perf_sample *sample,
+                              struct tracepoint *point)
+{
     point->time_ns = sample->time_ns;
     point->cpu = (int32_t)sample->cpu;
-    *vec_at(&perf->waiting, index) = *point;
-    merge_add(&perf->merge, (size_t)sample->cpu,
-              &(struct event){.time_ns = sample->time_ns, .value = index});
+    hold(perf, sample->time_ns, sample->cpu);
     perf->newest_ns = max64(perf->newest_ns, sample->time_ns);
+}
+
+static struct deferred *defer(const struct perf_record *record)
+{
+    struct deferred *deferred = memory_resize(NULL, 1, sizeof(*deferred) + record->body.left);
+    deferred->record = *record;
+    deferred->record.body.at = memcpy(deferred->body, record->body.at, record->body.left);
+    return deferred;
 }
 
 static void take_loss(struct perf_data *perf, const struct perf_sample *place, int64_t count)
 {
-    if (has_place(place))
-        hold(perf, place, &(struct tracepoint){.kind = TRACEPOINT_LOSS, .number = count});
-    else
+    if (has_place(place)) {
+        struct tracepoint *point = &vacancy(perf)->point;
+        *point = (struct tracepoint){.kind = TRACEPOINT_LOSS, .number = count};
+        hold_point(perf, place, point);
+    } else {
         perf->unplaced = min64(MAX_LOST, perf->unplaced + count);
+    }
 }
 
 static void note_unreadable(struct perf_data *perf)
@@ -67,36 +105,60 @@ static void note_unreadable(struct perf_data *perf)
                 perf->stream.input.name, perf->stream.input.offset);
 }
 
-static void take_sample(struct perf_data *perf, struct cursor body)
+static bool follows_tasks(const struct perf_data *perf)
+{
+    return perf->stream.header.has_callchains && perf->tasks.symbols;
+}
+
+static void take_sample(struct perf_data *perf, const struct perf_record *record)
 {
     const struct perf_header *header = &perf->stream.header;
-    struct perf_sample sample = {.time_ns = -1};
-    struct tracepoint point;
-    bool parsed = perf_sample_parse(header, body, &sample);
+    struct perf_sample sample;
+    bool parsed = perf_sample_parse(header, record->body, &sample);
     perf->source.info.samples++;
 
     if (parsed && (!sample.raw.left || !header->tracing))
         return;
+    struct waiting *waiting = vacancy(perf);
+    struct tracepoint *point = &waiting->point;
     if (!parsed || !has_place(&sample) ||
-        !tracing_data_decode(header->tracing, sample.raw, &point)) {
+        !tracing_data_decode(header->tracing, sample.raw, point)) {
         note_unreadable(perf);
         take_loss(perf, &sample, 1);
         return;
     }
     /* perf's ids are those of its own pid namespace, and a tracepoint's are the kernel's. */
-    if (sample.tid == point.owner.tid) {
+    if (sample.tid == point->owner.tid) {
         const char *comm = map_get(&perf->comms, (uint64_t)sample.tid);
-        point.pid = sample.pid;
-        point.owner.comm = (struct text){comm, comm ? strlen(comm) : 0};
+        point->pid = sample.pid;
+        point->owner.comm = (struct text){comm, comm ? strlen(comm) : 0};
     }
-    hold(perf, &sample, &point);
+    if (sample.chain.left && point->kind == TRACEPOINT_SWITCH && perf->tasks.symbols) {
+        perf->source.info.sees |= SEES_STACKS;
+        waiting->deferred = point->prev.tid ? defer(record) : NULL;
+    }
+    hold_point(perf, &sample, point);
+}
+
+/* Those that perf makes up at the start, about what is there already, have no time. */
+static void take_task_record(struct perf_data *perf, const struct perf_record *record)
+{
+    struct perf_sample place = perf_sample_trailer(&perf->stream.header, record->body);
+    if (has_place(&place) && place.time_ns) {
+        vacancy(perf)->deferred = defer(record);
+        hold(perf, place.time_ns, place.cpu);
+    } else {
+        perf_tasks_apply(&perf->tasks, record);
+    }
 }
 
 static void take_record(struct perf_data *perf, struct perf_record *record)
 {
     struct cursor *body = &record->body;
+    if (follows_tasks(perf) && perf_tasks_follows(record->type))
+        take_task_record(perf, record);
     if (record->type == PERF_RECORD_SAMPLE) {
-        take_sample(perf, *body);
+        take_sample(perf, record);
     } else if (record->type == PERF_RECORD_LOST) {
         cursor_take(body, 8); /* the event's id */
         uint64_t count = cursor_fixed(body, 8);
@@ -139,6 +201,19 @@ static void note_recorded_events(struct perf_data *perf)
             !tracing_data_has(tracing, TRACEPOINT_IRQ_EXIT, class);
 }
 
+/* False if there is no tracepoint with it. */
+static bool resolve(struct perf_data *perf, struct waiting *waiting)
+{
+    AUTO_FREE struct deferred *deferred = waiting->deferred;
+    bool is_sample = deferred->record.type == PERF_RECORD_SAMPLE;
+    waiting->deferred = NULL;
+    if (is_sample)
+        waiting->point.stack = perf_tasks_stack(&perf->tasks, deferred->record.body);
+    else
+        perf_tasks_apply(&perf->tasks, &deferred->record);
+    return is_sample;
+}
+
 static void release_due(struct perf_data *perf)
 {
     struct translator *translator = &perf->translator;
@@ -147,7 +222,9 @@ static void release_due(struct perf_data *perf)
     perf->due.count = 0;
     perf->released = merge_take(&perf->merge, perf->safe_ns, &perf->due, BATCH_TRACEPOINTS);
     vec_each (due, &perf->due) {
-        if (!translator_feed(translator, &perf->waiting.items[due->value]))
+        struct waiting *waiting = &perf->waiting.items[due->value];
+        if ((!waiting->deferred || resolve(perf, waiting)) &&
+            !translator_feed(translator, &waiting->point))
             note_unreadable(perf);
         vec_push(&perf->free_indexes, due->value);
     }
@@ -209,12 +286,15 @@ static void perf_data_destroy(struct source *source)
     translator_free(&perf->translator);
     map_free(&perf->comms);
     merge_free(&perf->merge);
+    perf_tasks_free(&perf->tasks);
+    vec_each (waiting, &perf->waiting)
+        free(waiting->deferred);
     vec_free(&perf->waiting);
     vec_free(&perf->free_indexes);
     vec_free(&perf->due);
 }
 
-struct source *perf_data_create(const struct input *input)
+struct source *perf_data_create(const struct input *input, const struct symbol_options *symbols)
 {
     struct perf_data *perf = NEW(struct perf_data);
     source_init(&perf->source, "perf.data");
@@ -223,5 +303,7 @@ struct source *perf_data_create(const struct input *input)
     perf->source.destroy = perf_data_destroy;
     perf->stream.input = *input;
     perf->stream.header.source = perf->translator.source = &perf->source;
+    if (symbols)
+        perf_tasks_init(&perf->tasks, &perf->stream, symbols);
     return &perf->source;
 }

@@ -4,6 +4,7 @@
 
 #include "event/source.h"
 #include "formats/input.h"
+#include "symbol/symbols.h"
 
-/* Takes over `input`. */
-struct source *perf_data_create(const struct input *input);
+/* Takes over `input`. Without `symbols`, it leaves stacks out. */
+struct source *perf_data_create(const struct input *input, const struct symbol_options *symbols);

@@ -4,7 +4,9 @@
 #include <linux/perf_event.h>
 #include <unistd.h>
 
+#include "base/memory.h"
 #include "base/util.h"
+#include "formats/perf_sample.h"
 
 #define PIPE_HEADER_BYTES 16
 #define FILE_HEADER_BYTES 104
@@ -12,8 +14,10 @@
 #define MAX_SECTION_BYTES ((uint64_t)128 << 20)
 /* Of the bit-fields after read_format. */
 #define SAMPLE_ID_ALL_BIT 18
+/* In the misc of a build id's record. */
+#define MISC_BUILD_ID_SIZE (1U << 15)
 
-enum { FEATURE_HOSTNAME = 3, FEATURE_OSRELEASE = 4, FEATURE_ARCH = 6 };
+enum { FEATURE_BUILD_ID = 2, FEATURE_HOSTNAME = 3, FEATURE_OSRELEASE = 4, FEATURE_ARCH = 6 };
 
 struct section {
     uint64_t offset, size;
@@ -24,20 +28,31 @@ bool perf_header_recognised(const uint8_t *data, size_t size)
     return size >= 8 && (memcmp(data, "PERFILE2", 8) == 0 || memcmp(data, "2ELIFREP", 8) == 0);
 }
 
-/* Attributes have grown over the years, and all that we need is in the oldest. Returns its size. */
+/* Attributes have grown over the years; what an old one lacks reads as 0. Returns its size. */
 static uint64_t add_layout(struct perf_header *header, struct cursor attribute)
 {
     struct perf_layout layout = {.is_tracepoint =
                                      cursor_fixed(&attribute, 4) == PERF_TYPE_TRACEPOINT};
     uint64_t size = cursor_fixed(&attribute, 4);
+    size = size ? size : PERF_ATTR_SIZE_VER0;
+    if (size >= PERF_ATTR_SIZE_VER0 && size - 8 < attribute.left)
+        attribute.left = (size_t)size - 8;
     cursor_take(&attribute, 16); /* config and sample_period */
     layout.sample_type = cursor_fixed(&attribute, 8);
     layout.read_format = cursor_fixed(&attribute, 8);
     layout.sample_id_all = cursor_fixed(&attribute, 8) >>
                                (header->big_endian ? 63 - SAMPLE_ID_ALL_BIT : SAMPLE_ID_ALL_BIT) &
                            1;
+    if (cursor_take(&attribute, 32)) /* from wakeup_events to branch_sample_type */
+        layout.user_registers = cursor_fixed(&attribute, 8);
+    if (cursor_take(&attribute, 20)) /* from sample_stack_user to aux_watermark */
+        layout.most_frames = (unsigned)cursor_fixed(&attribute, 2);
+    if (!layout.most_frames)
+        layout.most_frames = PERF_MAX_STACK_DEPTH;
+    perf_sample_plan(&layout);
+    header->has_callchains |= layout.is_tracepoint && layout.sample_type & PERF_SAMPLE_CALLCHAIN;
     vec_push(&header->layouts, layout);
-    return size ? size : PERF_ATTR_SIZE_VER0;
+    return size;
 }
 
 static void add_ids(struct perf_header *header, struct cursor ids)
@@ -53,6 +68,41 @@ void perf_header_add_attribute(struct perf_header *header, struct cursor attribu
         add_ids(header, attribute);
 }
 
+void perf_header_add_build_id(struct perf_header *header, uint16_t misc, struct cursor body)
+{
+    cursor_take(&body, 4); /* the pid of a guest */
+    const uint8_t *data = cursor_take(&body, BUILD_ID_BYTES + 4);
+    if (body.failed || !data)
+        return;
+    struct build_id id =
+        build_id_from(data, misc & MISC_BUILD_ID_SIZE ? data[BUILD_ID_BYTES] : BUILD_ID_BYTES);
+    const char *path = strpool_add(&header->source->strings, (const char *)body.at, body.left);
+    unsigned mode = misc & PERF_RECORD_MISC_CPUMODE_MASK;
+    if (mode == PERF_RECORD_MISC_USER) {
+        struct map_entry *entry = map_put(&header->build_ids, (uintptr_t)path);
+        if (!entry->pointer)
+            entry->pointer = NEW(struct build_id);
+        *(struct build_id *)entry->pointer = id;
+    } else if (mode == PERF_RECORD_MISC_KERNEL &&
+               (after_prefix(path, "[kernel.kallsyms]") || strstr(basename(path), "vmlinux"))) {
+        header->kernel_build_id = id;
+    }
+}
+
+/* The section is a run of the records that pipe mode has. */
+static void add_build_ids(struct perf_header *header, struct cursor records)
+{
+    while (cursor_take(&records, 4) && !records.failed) {
+        uint16_t misc = (uint16_t)cursor_fixed(&records, 2);
+        uint64_t size = cursor_fixed(&records, 2) - 8;
+        const uint8_t *body = cursor_take(&records, size);
+        if (!records.failed)
+            perf_header_add_build_id(
+                header, misc,
+                (struct cursor){body, (size_t)size, .big_endian = header->big_endian});
+    }
+}
+
 void perf_header_add_feature(struct perf_header *header, uint64_t feature, struct cursor data)
 {
     struct source_info *info = &header->source->info;
@@ -62,6 +112,8 @@ void perf_header_add_feature(struct perf_header *header, uint64_t feature, struc
                                                        : NULL;
     if (text && cursor_take(&data, 4))
         *text = strpool_add(&header->source->strings, (const char *)data.at, data.left);
+    if (feature == FEATURE_BUILD_ID)
+        add_build_ids(header, data);
     if (feature == PERF_FEATURE_TRACING_DATA && !header->tracing)
         header->tracing = tracing_data_parse(data, &header->source->strings);
 }
@@ -176,5 +228,8 @@ void perf_header_free(struct perf_header *header)
 {
     vec_free(&header->layouts);
     map_free(&header->layout_numbers);
+    map_each (entry, &header->build_ids)
+        free(entry->pointer);
+    map_free(&header->build_ids);
     tracing_data_destroy(header->tracing);
 }

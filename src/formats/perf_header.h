@@ -6,10 +6,20 @@
 #include "event/source.h"
 #include "formats/input.h"
 #include "formats/tracing_data.h"
+#include "symbol/build_id.h"
+
+/* The offsets of fields that have a fixed size; -1 for those that are not there. */
+struct perf_places {
+    int tid, time, cpu;
+    unsigned end;
+};
 
 /* The part of a perf_event_attr that decides the layout of a record. */
 struct perf_layout {
-    uint64_t sample_type, read_format;
+    uint64_t sample_type, read_format, user_registers;
+    struct perf_places places; /* in a sample */
+    int id_place;
+    unsigned most_frames;
     bool is_tracepoint;
     bool sample_id_all;
 };
@@ -22,6 +32,9 @@ struct perf_header {
     VEC(struct perf_layout) layouts;
     struct map layout_numbers; /* an event's id to its index */
     struct tracing_data *tracing;
+    bool has_callchains; /* on a tracepoint */
+    struct build_id kernel_build_id;
+    struct map build_ids; /* by the interned path */
 };
 
 bool perf_header_recognised(const uint8_t *data, size_t size);
@@ -32,6 +45,7 @@ void perf_header_free(struct perf_header *header);
 
 /* For the records of pipe mode. An attribute's ids follow it. */
 void perf_header_add_attribute(struct perf_header *header, struct cursor attribute);
+void perf_header_add_build_id(struct perf_header *header, uint16_t misc, struct cursor body);
 void perf_header_add_feature(struct perf_header *header, uint64_t feature, struct cursor data);
 
 #define PERF_FEATURE_TRACING_DATA 1

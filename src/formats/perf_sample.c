@@ -5,92 +5,141 @@
 /* PERF_FORMAT_LOST, which older headers lack. */
 #define FORMAT_LOST (1U << 4)
 
-#define BEFORE_ID (PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR)
+#define BEFORE_TID (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP)
+#define BEFORE_TIME (BEFORE_TID | PERF_SAMPLE_TID)
+#define BEFORE_ID (BEFORE_TIME | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR)
+#define BEFORE_CPU (BEFORE_ID | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID)
 #define AFTER_ID (PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU)
-#define IN_TRAILER \
-    (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | AFTER_ID | PERF_SAMPLE_IDENTIFIER)
+#define IN_TRAILER (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | AFTER_ID)
+#define USER_STATE (PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)
 
 /* Each of these fields takes eight bytes. */
-static uint64_t bytes_of(uint64_t fields)
+static unsigned bytes_of(uint64_t fields)
 {
-    return 8 * (uint64_t)__builtin_popcountll(fields);
+    return 8 * (unsigned)__builtin_popcountll(fields);
+}
+
+static struct perf_places places_of(uint64_t type)
+{
+    return (struct perf_places){
+        .tid = type & PERF_SAMPLE_TID ? (int)bytes_of(type & BEFORE_TID) : -1,
+        .time = type & PERF_SAMPLE_TIME ? (int)bytes_of(type & BEFORE_TIME) : -1,
+        .cpu = type & PERF_SAMPLE_CPU ? (int)bytes_of(type & BEFORE_CPU) : -1,
+        .end = bytes_of(type & (BEFORE_CPU | PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD)),
+    };
+}
+
+void perf_sample_plan(struct perf_layout *layout)
+{
+    uint64_t type = layout->sample_type;
+    layout->places = places_of(type);
+    layout->id_place = type & PERF_SAMPLE_IDENTIFIER ? 0
+                       : type & PERF_SAMPLE_ID       ? (int)bytes_of(type & BEFORE_ID)
+                                                     : -1;
 }
 
 /* perf sees to it that the id is in the same place for all the events of a file. */
-static const struct perf_layout *layout_of(const struct perf_header *header, struct cursor body,
-                                           bool is_sample)
+static inline const struct perf_layout *layout_at(const struct perf_header *header,
+                                                  const struct cursor *body, uint64_t id_place)
 {
-    if (!header->layouts.count)
-        return NULL;
-    uint64_t type = header->layouts.items[0].sample_type;
-    bool fixed = type & PERF_SAMPLE_IDENTIFIER;
-    if (header->layouts.count == 1 || !(fixed || type & PERF_SAMPLE_ID))
+    if (header->layouts.count == 1 || header->layouts.items[0].id_place < 0)
         return &header->layouts.items[0];
-    if (is_sample)
-        cursor_take(&body, fixed ? 0 : bytes_of(type & BEFORE_ID));
-    else
-        cursor_take(&body, body.left - 8 - (fixed ? 0 : bytes_of(type & AFTER_ID)));
-    const struct map_entry *entry = map_find(&header->layout_numbers, cursor_fixed(&body, 8));
+    if (body->left < 8 || id_place > body->left - 8)
+        return NULL;
+    const struct map_entry *entry =
+        map_find(&header->layout_numbers, load_fixed(body->at + id_place, 8, body->big_endian));
     return entry ? &header->layouts.items[entry->number] : NULL;
 }
 
-/* From the tid to the CPU, which samples and trailers have in the same order. */
-static struct perf_sample take_common(struct cursor *body, uint64_t type)
+/* `fields` has all the bytes up to the end of `places`. */
+static inline void take_common(const uint8_t *fields, const struct perf_places *places,
+                               bool big_endian, struct perf_sample *sample)
 {
-    struct perf_sample sample = {.pid = -1, .tid = -1, .time_ns = -1, .cpu = -1};
-    if (type & PERF_SAMPLE_TID) {
-        sample.pid = (int32_t)cursor_fixed(body, 4);
-        sample.tid = (int32_t)cursor_fixed(body, 4);
-    }
-    if (type & PERF_SAMPLE_TIME)
-        sample.time_ns = (int64_t)cursor_fixed(body, 8);
-    cursor_take(body, bytes_of(type & (PERF_SAMPLE_ADDR | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID)));
-    if (type & PERF_SAMPLE_CPU) {
-        sample.cpu = (int64_t)cursor_fixed(body, 4);
-        cursor_take(body, 4);
-    }
-    return sample;
+    sample->pid = places->tid < 0 ? -1 : (int32_t)load_fixed(fields + places->tid, 4, big_endian);
+    sample->tid =
+        places->tid < 0 ? -1 : (int32_t)load_fixed(fields + places->tid + 4, 4, big_endian);
+    sample->time_ns =
+        places->time < 0 ? -1 : (int64_t)load_fixed(fields + places->time, 8, big_endian);
+    sample->cpu = places->cpu < 0 ? -1 : (int64_t)load_fixed(fields + places->cpu, 4, big_endian);
 }
 
-static void skip_array(struct cursor *body, uint64_t count, uint64_t each_bytes)
+static inline void take_array(struct cursor *body, uint64_t count, uint64_t each_bytes,
+                              struct cursor *array)
 {
-    cursor_take(body, count <= body->left ? count * each_bytes : UINT64_MAX);
+    array->at = cursor_take(body, count <= body->left ? count * each_bytes : UINT64_MAX);
+    array->left = array->at ? (size_t)(count * each_bytes) : 0;
+    array->failed = false;
+    array->big_endian = body->big_endian;
 }
 
-static void skip_counters(struct cursor *body, uint64_t format)
+static inline void skip_counters(struct cursor *body, uint64_t format)
 {
+    struct cursor counters;
     uint64_t count = format & PERF_FORMAT_GROUP ? cursor_fixed(body, 8) : 1;
     cursor_take(
         body, bytes_of(format & (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)));
-    skip_array(body, count, 8 + bytes_of(format & (PERF_FORMAT_ID | FORMAT_LOST)));
+    take_array(body, count, 8 + bytes_of(format & (PERF_FORMAT_ID | FORMAT_LOST)), &counters);
 }
 
 bool perf_sample_parse(const struct perf_header *header, struct cursor body,
                        struct perf_sample *sample)
 {
-    const struct perf_layout *layout = layout_of(header, body, true);
-    if (!layout)
+    const struct perf_layout *layout =
+        header->layouts.count
+            ? layout_at(header, &body, (uint64_t)header->layouts.items[0].id_place)
+            : NULL;
+    const uint8_t *fields = layout ? cursor_take(&body, layout->places.end) : NULL;
+    if (!fields) {
+        sample->time_ns = sample->cpu = -1;
         return false;
+    }
+    take_common(fields, &layout->places, body.big_endian, sample);
+    sample->layout = layout;
+    sample->chain.left = sample->raw.left = 0;
     uint64_t type = layout->sample_type;
-    cursor_take(&body, bytes_of(type & (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP)));
-    *sample = take_common(&body, type);
     if (!layout->is_tracepoint || !(type & PERF_SAMPLE_RAW))
-        return !body.failed;
+        return true;
 
-    cursor_take(&body, bytes_of(type & PERF_SAMPLE_PERIOD));
     if (type & PERF_SAMPLE_READ)
         skip_counters(&body, layout->read_format);
     if (type & PERF_SAMPLE_CALLCHAIN)
-        skip_array(&body, cursor_fixed(&body, 8), 8);
-    uint64_t size = cursor_fixed(&body, 4);
-    sample->raw = (struct cursor){.at = cursor_take(&body, size), .left = (size_t)size};
+        take_array(&body, cursor_fixed(&body, 8), 8, &sample->chain);
+    take_array(&body, cursor_fixed(&body, 4), 1, &sample->raw);
+    return !body.failed;
+}
+
+bool perf_sample_user_state(const struct perf_sample *sample, struct cursor body,
+                            struct cursor *registers, struct cursor *stack)
+{
+    uint64_t type = sample->layout->sample_type;
+    if ((type & USER_STATE) != USER_STATE || type & PERF_SAMPLE_BRANCH_STACK || !sample->raw.left)
+        return false;
+    cursor_take(&body, (uint64_t)(sample->raw.at - body.at) + sample->raw.left);
+    if (cursor_fixed(&body, 8) != PERF_SAMPLE_REGS_ABI_64)
+        return false;
+    take_array(&body, 1, bytes_of(sample->layout->user_registers), registers);
+    take_array(&body, cursor_fixed(&body, 8), 1, stack);
+    uint64_t filled = stack->left ? cursor_fixed(&body, 8) : 0;
+    stack->left = filled < stack->left ? (size_t)filled : stack->left;
     return !body.failed;
 }
 
 struct perf_sample perf_sample_trailer(const struct perf_header *header, struct cursor body)
 {
-    const struct perf_layout *layout = layout_of(header, body, false);
-    uint64_t type = layout && layout->sample_id_all ? layout->sample_type & IN_TRAILER : 0;
-    bool fits = cursor_take(&body, body.left - bytes_of(type)) != NULL;
-    return take_common(&body, fits ? type : 0);
+    struct perf_sample sample = {.pid = -1, .tid = -1, .time_ns = -1, .cpu = -1};
+    if (!header->layouts.count)
+        return sample;
+    uint64_t first = header->layouts.items[0].sample_type;
+    const struct perf_layout *layout =
+        layout_at(header, &body,
+                  (uint64_t)body.left - 8 -
+                      (first & PERF_SAMPLE_IDENTIFIER ? 0 : bytes_of(first & AFTER_ID)));
+    if (!layout || !layout->sample_id_all)
+        return sample;
+    /* They are in the order of a sample's, but for the identifier, which comes last. */
+    struct perf_places places = places_of(layout->sample_type & IN_TRAILER);
+    size_t size = places.end + bytes_of(layout->sample_type & PERF_SAMPLE_IDENTIFIER);
+    if (size <= body.left)
+        take_common(body.at + body.left - size, &places, body.big_endian, &sample);
+    return sample;
 }

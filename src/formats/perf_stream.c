@@ -10,6 +10,7 @@
 enum {
     RECORD_ATTR = 64,
     RECORD_TRACING_DATA = 66,
+    RECORD_BUILD_ID = 67,
     RECORD_AUXTRACE = 71,
     RECORD_FEATURE = 80,
     RECORD_COMPRESSED = 81,
@@ -23,7 +24,7 @@ static enum framing frame(const struct perf_stream *stream, const uint8_t *data,
 {
     struct cursor cursor = {.at = data, .left = left, .big_endian = stream->header.big_endian};
     record->type = (uint32_t)cursor_fixed(&cursor, 4);
-    cursor_take(&cursor, 2); /* misc */
+    record->misc = (uint16_t)cursor_fixed(&cursor, 2);
     *size = (size_t)cursor_fixed(&cursor, 2);
     if (cursor.failed) {
         *size = RECORD_HEADER_BYTES;
@@ -146,6 +147,8 @@ bool perf_stream_next(struct perf_stream *stream, struct perf_record *record, st
             start_inflating(stream, record);
         } else if (record->type == RECORD_ATTR) {
             perf_header_add_attribute(&stream->header, record->body);
+        } else if (record->type == RECORD_BUILD_ID) {
+            perf_header_add_build_id(&stream->header, record->misc, record->body);
         } else if (record->type == RECORD_FEATURE) {
             uint64_t feature = cursor_fixed(&record->body, 8);
             perf_header_add_feature(&stream->header, feature, record->body);

@@ -10,6 +10,7 @@
 
 struct perf_record {
     uint32_t type; /* 0 at the end */
+    uint16_t misc;
     struct cursor body;
 };
 

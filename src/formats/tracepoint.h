@@ -8,6 +8,8 @@
 
 #include "event/codes.h"
 
+#define NO_PRIORITY INT32_MIN
+
 struct text {
     const char *start;
     size_t length;
@@ -16,6 +18,7 @@ struct text {
 struct named_task {
     struct text comm;
     int32_t tid;
+    int32_t priority; /* the kernel's; only in a switch, where it may be NO_PRIORITY */
 };
 
 enum tracepoint_kind {
@@ -41,6 +44,7 @@ struct tracepoint {
     struct named_task owner; /* on the CPU at the time; its tid is -1 if not known */
     struct named_task task, prev;
     struct text state; /* as the kernel prints it */
+    const char *stack; /* of `prev`, interned; or NULL */
     enum tracepoint_kind kind;
     enum irq_class class;
     enum waker_context context;

@@ -16,12 +16,29 @@
 #define FLAG_HARDIRQ 0x08
 #define FLAG_SOFTIRQ 0x10
 
-enum role { OWNER, FLAGS, TASK_TID, TASK_COMM, PREV_TID, PREV_COMM, STATE, NUMBER, ROLES };
+enum role {
+    OWNER,
+    FLAGS,
+    TASK_TID,
+    TASK_COMM,
+    PREV_TID,
+    PREV_COMM,
+    STATE,
+    TASK_PRIORITY,
+    PREV_PRIORITY,
+    NUMBER,
+    ROLES
+};
 
 /* The field that plays each role. The first two are common to all. */
 static const char *const role_fields[][ROLES] = {
-    [TRACEPOINT_SWITCH] =
-        {[TASK_TID] = "next_pid", "next_comm", "prev_pid", "prev_comm", "prev_state"},
+    [TRACEPOINT_SWITCH] = {[TASK_TID] = "next_pid",
+                           "next_comm",
+                           "prev_pid",
+                           "prev_comm",
+                           "prev_state",
+                           "next_prio",
+                           "prev_prio"},
     [TRACEPOINT_WAKING] = {[TASK_TID] = "pid", "comm", [NUMBER] = "target_cpu"},
     [TRACEPOINT_WAKEUP] = {[TASK_TID] = "pid", "comm", [NUMBER] = "target_cpu"},
     [TRACEPOINT_WAKEUP_NEW] = {[TASK_TID] = "pid", "comm", [NUMBER] = "target_cpu"},
@@ -221,6 +238,8 @@ bool tracing_data_decode(struct tracing_data *tracing, struct cursor raw, struct
     point->task.comm = text_at(tracing, &raw, fields[TASK_COMM], point->task.comm);
     point->prev.tid = (int32_t)number_at(&raw, fields[PREV_TID], 0);
     point->prev.comm = text_at(tracing, &raw, fields[PREV_COMM], point->prev.comm);
+    point->task.priority = (int32_t)number_at(&raw, fields[TASK_PRIORITY], (uint32_t)NO_PRIORITY);
+    point->prev.priority = (int32_t)number_at(&raw, fields[PREV_PRIORITY], (uint32_t)NO_PRIORITY);
     point->number = (int32_t)number_at(&raw, fields[NUMBER], UINT32_MAX);
     uint64_t state = number_at(&raw, fields[STATE], 0);
     if (fields[STATE] && !raw.failed)

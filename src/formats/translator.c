@@ -1,17 +1,28 @@
 #include "formats/translator.h"
 
+#include "base/memory.h"
 #include "base/util.h"
 
 /* A whole trace has a surprise or two a second at most. */
 #define FEWEST_SURPRISES 3
 
-static void add(struct translator *translator, const struct tracepoint *point, enum event_kind kind,
-                struct event event)
+/* The kernel's priorities run from that of SCHED_DEADLINE to that of nice 19. */
+#define FIRST_PRIORITY (-1)
+#define LAST_PRIORITY 139
+
+struct told {
+    const char *name;
+    int32_t pid, priority;
+};
+
+/* Inlined, the event is built in its place. Copying it there would wait on each of its stores. */
+__attribute__((always_inline)) static inline void add(struct translator *translator,
+                                                      const struct tracepoint *point,
+                                                      enum event_kind kind, struct event event)
 {
-    event.time_ns = point->time_ns;
-    event.cpu = (uint16_t)point->cpu;
-    event.kind = (uint8_t)kind;
-    vec_push(&translator->events, event);
+    vec_push(&translator->events,
+             (struct event){point->time_ns, event.value, event.name, event.tid, event.current,
+                            (uint16_t)point->cpu, (uint8_t)kind, event.flags});
 }
 
 static const char *intern(struct translator *translator, struct text text)
@@ -19,22 +30,56 @@ static const char *intern(struct translator *translator, struct text text)
     return strpool_add(&translator->source->strings, text.start ? text.start : "", text.length);
 }
 
-static void name_task(struct translator *translator, const struct tracepoint *point,
-                      const struct named_task *task)
+static struct told *meet_task(struct translator *translator, int32_t tid)
 {
-    if (task->tid <= 0 || !task->comm.start)
-        return;
-    struct map_entry *known = map_put(&translator->names, (uint64_t)task->tid);
-    if (known->pointer && text_is(task->comm, known->pointer))
-        return;
-    known->pointer = (void *)intern(translator, task->comm);
-    add(translator, point, EVENT_NAME, (struct event){.tid = task->tid, .name = known->pointer});
+    struct told *told = NEW(struct told);
+    told->priority = NO_PRIORITY;
+    return map_put(&translator->tasks, (uint64_t)tid)->pointer = told;
+}
+
+static inline struct told *told_of(struct translator *translator, int32_t tid)
+{
+    struct told *told = map_get(&translator->tasks, (uint64_t)tid);
+    return told ? told : meet_task(translator, tid);
 }
 
 static void forget_task(struct translator *translator, int64_t tid)
 {
-    map_remove(&translator->names, (uint64_t)tid);
-    map_remove(&translator->pids, (uint64_t)tid);
+    free(map_get(&translator->tasks, (uint64_t)tid));
+    map_remove(&translator->tasks, (uint64_t)tid);
+}
+
+static void tell_name(struct translator *translator, const struct tracepoint *point,
+                      const struct named_task *task, struct told *told)
+{
+    if (!task->comm.start || (told->name && text_is(task->comm, told->name)))
+        return;
+    told->name = intern(translator, task->comm);
+    add(translator, point, EVENT_NAME, (struct event){.tid = task->tid, .name = told->name});
+}
+
+/* NULL for the idle task. */
+static inline struct told *name_task(struct translator *translator, const struct tracepoint *point,
+                                     const struct named_task *task)
+{
+    if (task->tid <= 0)
+        return NULL;
+    struct told *told = told_of(translator, task->tid);
+    if (task->comm.start != told->name)
+        tell_name(translator, point, task, told);
+    return told;
+}
+
+static inline void describe_switched(struct translator *translator, const struct tracepoint *point,
+                                     const struct named_task *task)
+{
+    struct told *told = name_task(translator, point, task);
+    if (!told || told->priority == task->priority || task->priority < FIRST_PRIORITY ||
+        task->priority > LAST_PRIORITY)
+        return;
+    told->priority = task->priority;
+    add(translator, point, EVENT_PRIORITY,
+        (struct event){.tid = task->tid, .value = task->priority + 1});
 }
 
 /* The owner's name is looked up when the trace is read out, not when it is taken. It may be a later
@@ -44,11 +89,11 @@ static void describe_owner(struct translator *translator, const struct tracepoin
     const struct named_task *task = &point->owner;
     if (task->tid <= 0)
         return;
-    if (task->comm.length && task->comm.start[0] != '<' &&
-        !map_find(&translator->names, (uint64_t)task->tid))
-        name_task(translator, point, task);
-    if (point->pid > 0 && map_put(&translator->pids, (uint64_t)task->tid)->number != point->pid) {
-        map_put(&translator->pids, (uint64_t)task->tid)->number = point->pid;
+    struct told *told = told_of(translator, task->tid);
+    if (!told->name && task->comm.length && task->comm.start[0] != '<')
+        tell_name(translator, point, task, told);
+    if (point->pid > 0 && told->pid != point->pid) {
+        told->pid = point->pid;
         translator->source->info.sees |= SEES_PIDS;
         add(translator, point, EVENT_NAME, (struct event){.tid = task->tid, .value = point->pid});
     }
@@ -68,8 +113,11 @@ static bool add_switch(struct translator *translator, const struct tracepoint *p
         add_loss(translator, point, 1);
         return false;
     }
-    name_task(translator, point, &point->prev);
-    name_task(translator, point, &point->task);
+    describe_switched(translator, point, &point->prev);
+    describe_switched(translator, point, &point->task);
+    if (point->stack)
+        add(translator, point, EVENT_STACK,
+            (struct event){.tid = point->prev.tid, .name = point->stack});
     add(translator, point, EVENT_SWITCH,
         (struct event){
             .current = point->prev.tid, .tid = point->task.tid, .flags = (uint8_t)state});
@@ -223,6 +271,7 @@ void translator_free(struct translator *translator)
 {
     vec_free(&translator->events);
     vec_free(&translator->cpus);
-    map_free(&translator->names);
-    map_free(&translator->pids);
+    map_each (entry, &translator->tasks)
+        free(entry->pointer);
+    map_free(&translator->tasks);
 }

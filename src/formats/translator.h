@@ -14,7 +14,7 @@ struct translator_cpu {
 struct translator {
     struct source *source;
     event_list events;
-    struct map names, pids; /* by tid, as last told */
+    struct map tasks; /* by tid: what was last told of each */
     VEC(struct translator_cpu) cpus;
     int64_t time_ns; /* of the latest tracepoint */
     bool in_window;

@@ -167,7 +167,8 @@ static bool open_source(struct session *session, struct error *error)
         return open_live(session, error);
     if (!is_plain_file(input))
         signals_catch(true);
-    session->source = formats_open(input, error);
+    bool wants_stacks = true; /* session->options->wants_stacks, once the commands set it */
+    session->source = formats_open(input, wants_stacks ? &session->options->symbols : NULL, error);
     return session->source != NULL;
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "run/pipeline.h"
+#include "symbol/symbols.h"
 
 struct session_options {
     const char *input; /* NULL to trace live */
@@ -11,6 +12,8 @@ struct session_options {
     size_t ring_bytes;
     struct schedule schedule;
     struct scope_text scope;
+    struct symbol_options symbols;
+    bool wants_stacks;
 
     const char *record_path;
     bool may_replace;

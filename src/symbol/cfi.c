@@ -95,7 +95,7 @@ struct draft {
 static bool keep(struct draft *draft, const Dwarf_Op *ops, size_t count,
                  struct cfi_expression *expression)
 {
-    if (!count || count > MOST_OPS - draft->count)
+    if (!ops || !count || count > MOST_OPS - draft->count)
         return false;
     expression->first = (uint16_t)draft->count;
     expression->count = (uint16_t)count;

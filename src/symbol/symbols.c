@@ -201,6 +201,20 @@ static void put_kernel_frames(struct symbols *symbols, const struct callchain *c
     }
 }
 
+/* False if a return address is not in code: a walk by frame pointers has gone astray there. */
+static bool put_user_frames(struct symbols *symbols, struct process *process,
+                            const struct callchain *chain)
+{
+    for (size_t i = 0; i < chain->user_count; i++) {
+        uint64_t address = chain->user[i] - (i > 0);
+        if (i && process && process->regions.count && !process_region(process, address))
+            return false;
+        struct frame frame = user_frame(symbols, process, address);
+        stack_put_frame(&symbols->text, &frame);
+    }
+    return true;
+}
+
 const char *symbols_stack(struct symbols *symbols, int32_t pid, const struct callchain *chain)
 {
     if (!chain->kernel_count && !chain->user_count)
@@ -216,11 +230,7 @@ const char *symbols_stack(struct symbols *symbols, int32_t pid, const struct cal
     bytes *text = &symbols->text;
     text->count = 0;
     put_kernel_frames(symbols, chain);
-    for (size_t i = 0; i < chain->user_count; i++) {
-        struct frame frame = user_frame(symbols, process, chain->user[i] - (i > 0));
-        stack_put_frame(text, &frame);
-    }
-    if (chain->truncated)
+    if (!put_user_frames(symbols, process, chain) || chain->truncated)
         stack_put_frame(text, &(struct frame){.symbol = FRAME_TRUNCATED});
     return cached->text = strpool_add(symbols->strings, (const char *)text->items, text->count);
 }
