@@ -54,7 +54,7 @@ lint:
 	@clang-format --dry-run --Werror $(C_FILES)
 	@printf '%s\n' $(filter-out %.h %.bpf.c,$(C_FILES)) | xargs -n 1 -P $$(nproc) clang-tidy --quiet -p build
 	clang-tidy --quiet --checks=-performance-no-int-to-ptr src/capture/sched.bpf.c -- \
-		-target bpf -Isrc -idirafter /usr/include/$$(cc -print-multiarch)
+		-target bpf -DHOST_$$(uname -m | tr a-z A-Z) -Isrc -idirafter /usr/include/$$(cc -print-multiarch)
 	$(PYTHON) -m flake8
 	$(PYTHON) -m mypy --strict bench
 	shellcheck $(SCRIPTS)

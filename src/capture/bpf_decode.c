@@ -1,13 +1,14 @@
 #include "capture/bpf_decode.h"
 
-#include "capture/bpf_record.h"
+#include "base/memory.h"
+#include "base/util.h"
 #include "capture/proc.h"
 #include "capture/roll_call.h"
 
 #define VECTOR_NAME(name) #name,
 static const char *const vector_names[] = {FOR_EACH_VECTOR(VECTOR_NAME)};
 
-static void add(const struct bpf_decoder *decoder, struct event event, enum event_kind kind)
+static void add(const struct bpf_decoder *decoder, struct event event, int kind)
 {
     event.kind = (uint8_t)kind;
     merge_append(&decoder->feed->merge, feed_lane(decoder->cpu), &event);
@@ -31,6 +32,98 @@ static void add_farewell(const struct bpf_decoder *decoder, struct event event,
     counter.flags = COUNTER_THREAD_CPU;
     counter.value = (int64_t)task->value / proc_tick_ns() * proc_tick_ns();
     add(decoder, counter, EVENT_COUNTER);
+    if (task->is_last)
+        add(decoder, (struct event){.time_ns = event.time_ns, .tid = (int32_t)task->pid},
+            PARCEL_PROCESS_EXIT);
+}
+
+/* The kernel side gives the last part of the path, and /proc the rest while the file is open. */
+static const char *path_of(struct feed *feed, const struct file_record *file, uint32_t pid)
+{
+    if (!file->name[0])
+        return NULL;
+    const char *leaf = strpool_add(feed->strings, file->name, sizeof(file->name));
+    struct map_entry *entry = map_put(&feed->paths, file->inode << 32 ^ (uintptr_t)leaf);
+    if (!entry->pointer) {
+        AUTO_FREE char *path = proc_file_path((int32_t)pid, file->fd, leaf);
+        entry->pointer = (void *)(path ? strpool_add_text(feed->strings, path) : leaf);
+    }
+    return entry->pointer;
+}
+
+static void drop_extras(struct bpf_decoder *decoder)
+{
+    decoder->file.name[0] = '\0';
+    decoder->stack.count = 0;
+}
+
+static size_t stack_record_bytes(const struct stack_record *stack)
+{
+    return offsetof(struct stack_record, frames) +
+           (size_t)(stack->kernel_count + stack->user_count) * sizeof(*stack->frames);
+}
+
+static void keep_extra(struct bpf_decoder *decoder, enum record_type type, int32_t tid,
+                       const void *data)
+{
+    if (tid != decoder->extras_tid)
+        drop_extras(decoder);
+    decoder->extras_tid = tid;
+    if (type == RECORD_FILE) {
+        decoder->file = *(const struct file_record *)data;
+    } else if (type == RECORD_STACK) {
+        const struct stack_record *stack = data;
+        decoder->stack.count = 0;
+        vec_reserve(&decoder->stack,
+                    stack_record_bytes(stack) + (size_t)stack->pages * STACK_PAGE_BYTES);
+        bytes_put(&decoder->stack, stack, stack_record_bytes(stack));
+    } else if (decoder->stack.count) {
+        bytes_put(&decoder->stack, ((const struct stack_page_record *)data)->data,
+                  STACK_PAGE_BYTES);
+    }
+}
+
+static void add_departure(struct bpf_decoder *decoder, struct event event,
+                          const struct departure_record *record)
+{
+    struct departure *departure = memory_resize(NULL, 1, sizeof(*departure));
+    *departure = (struct departure){.site = record->site};
+    if (event.current == decoder->extras_tid) {
+        departure->file = path_of(decoder->feed, &decoder->file, record->site.pid);
+        departure->stack = decoder->stack;
+        decoder->stack = (bytes){0};
+    }
+    drop_extras(decoder);
+    parcel_wrap(&event, departure);
+    add(decoder, event, PARCEL_DEPARTURE);
+}
+
+void bpf_decode_sleeper(struct feed *feed, const struct sleeper_record *record, event_list *out)
+{
+    const struct record *head = &record->departure.head;
+    struct event event = {.kind = PARCEL_SLEEPER,
+                          .tid = (int32_t)(head->type_and_tid & RECORD_ID_MASK),
+                          .flags = (uint8_t)(head->detail_and_other >> RECORD_ID_BITS)};
+    struct departure *departure = NEW(struct departure);
+    departure->site = record->departure.site;
+    departure->file = path_of(feed, &record->file, departure->site.pid);
+    if (record->kernel_count) {
+        struct stack_record stack = {.kernel_count = (uint8_t)record->kernel_count};
+        memcpy(stack.frames, record->frames, sizeof(record->frames));
+        bytes_put(&departure->stack, &stack, stack_record_bytes(&stack));
+    }
+    parcel_wrap(&event, departure);
+    vec_push(out, event);
+    if (event.flags == TASK_RUNNABLE && record->throttled_ns + record->is_throttled)
+        vec_push(out, (struct event){.kind = PARCEL_QUOTA,
+                                     .tid = event.tid,
+                                     .flags = record->is_throttled ? QUOTA_OPEN_HELD : QUOTA_OPEN,
+                                     .value = (int64_t)record->throttled_ns});
+}
+
+void bpf_decoder_free(struct bpf_decoder *decoder)
+{
+    vec_free(&decoder->stack);
 }
 
 static void add_fork(const struct bpf_decoder *decoder, struct event event,
@@ -87,6 +180,20 @@ void bpf_decode(void *context, const void *data)
         decoder->running = event.tid;
         add(decoder, event, EVENT_SWITCH);
         break;
+    case RECORD_DEPARTURE:
+        decoder->running = event.tid;
+        add_departure(decoder, event, data);
+        break;
+    case RECORD_FILE:
+    case RECORD_STACK:
+    case RECORD_STACK_PAGE:
+        keep_extra(decoder, type, event.tid, data);
+        break;
+    case RECORD_QUOTA:
+    case RECORD_WORK:
+        event.value = (int64_t)((const struct value_record *)data)->value;
+        add(decoder, event, type == RECORD_QUOTA ? PARCEL_QUOTA : PARCEL_WORK);
+        break;
     case RECORD_WAKING:
         add(decoder, event, EVENT_WAKING);
         break;
@@ -130,6 +237,7 @@ void bpf_decode(void *context, const void *data)
         add(decoder, event, EVENT_IRQ_EXIT);
         break;
     case RECORD_RESUME:
+        drop_extras(decoder);
         decoder->running = event.tid;
         add(decoder, (struct event){.time_ns = event.time_ns, .cpu = event.cpu}, EVENT_RESUME);
         add(decoder, event, EVENT_RUNNING);

@@ -2,12 +2,22 @@
 #pragma once
 
 #include "capture/feed.h"
+#include "capture/parcel.h"
 
 struct bpf_decoder {
     struct feed *feed;
     uint16_t cpu;
     int32_t running; /* the last task that the records put on this CPU */
+
+    /* What has come ahead of the departure of `extras_tid`. */
+    int32_t extras_tid;
+    struct file_record file;
+    bytes stack;
 };
 
 /* `context` is a struct bpf_decoder and `data` a record: the signature that a ring calls. */
 void bpf_decode(void *context, const void *data);
+void bpf_decoder_free(struct bpf_decoder *decoder);
+
+/* Adds the parcels of a roll call's record to `out`, without their time. */
+void bpf_decode_sleeper(struct feed *feed, const struct sleeper_record *record, event_list *out);

@@ -8,6 +8,7 @@
 #include "base/memory.h"
 #include "base/util.h"
 #include "base/vec.h"
+#include "capture/calls.h"
 
 #ifdef __clang_analyzer__
 /* It assumes that no function of a system header frees, and would see a leak in the skeleton. */
@@ -15,6 +16,11 @@
 void bpf_object__destroy_skeleton(struct bpf_object_skeleton *s); // NOLINT(*-redundant-declaration)
 #endif
 #include "sched.skel.h"
+
+#define EPOCH_NS (250 * MS)
+/* Of stacks in an epoch, with --stacks auto: for the machine, and for one CPU of a large one. */
+#define MOST_SAMPLES 2000
+#define FEWEST_SAMPLES 64
 
 struct bpf_hooks {
     struct sched_bpf *skeleton;
@@ -31,7 +37,7 @@ static bool refused(const char *step, struct error *error)
                      step, strerror(errno));
 }
 
-static bool load(struct bpf_hooks *hooks, struct error *error)
+static bool load(struct bpf_hooks *hooks, struct settings settings, struct error *error)
 {
     if (!getenv("CPUWHY_DEBUG"))
         libbpf_set_print(NULL);
@@ -42,6 +48,12 @@ static bool load(struct bpf_hooks *hooks, struct error *error)
     hooks->skeleton = sched_bpf__open();
     if (!hooks->skeleton)
         return refused("open the BPF programs", error);
+
+    settings.samples_per_epoch =
+        (__u32)max64(FEWEST_SAMPLES, MOST_SAMPLES / sysconf(_SC_NPROCESSORS_ONLN));
+    calls_describe_arguments(settings.call_arguments);
+    hooks->skeleton->rodata->settings = settings;
+    bpf_program__set_autoload(hooks->skeleton->progs.on_work, settings.stacks != STACKS_NONE);
 
     struct bpf_map *rings = hooks->skeleton->maps.rings;
     struct bpf_map *gates = hooks->skeleton->maps.gates;
@@ -92,10 +104,11 @@ static bool attach(struct bpf_hooks *hooks, struct error *error)
     return true;
 }
 
-struct bpf_hooks *bpf_hooks_create(struct error *error)
+struct bpf_hooks *bpf_hooks_create(enum stack_policy stacks, bool frame_pointers,
+                                   struct error *error)
 {
     struct bpf_hooks *hooks = NEW(struct bpf_hooks);
-    if (load(hooks, error) && attach(hooks, error))
+    if (load(hooks, (struct settings){stacks, frame_pointers}, error) && attach(hooks, error))
         return hooks;
     bpf_hooks_destroy(hooks);
     return NULL;
@@ -144,6 +157,17 @@ bool bpf_hooks_open_gate(struct bpf_hooks *hooks, int cpu)
     options.flags = BPF_F_TEST_RUN_ON_CPU;
     options.cpu = (__u32)cpu;
     return bpf_prog_test_run_opts(bpf_program__fd(hooks->skeleton->progs.open_gate), &options) == 0;
+}
+
+void bpf_hooks_tick(struct bpf_hooks *hooks, int64_t now_ns)
+{
+    if (hooks->skeleton->data->epoch != (__u32)(now_ns / EPOCH_NS))
+        hooks->skeleton->data->epoch = (__u32)(now_ns / EPOCH_NS);
+}
+
+int bpf_hooks_list_sleepers(const struct bpf_hooks *hooks)
+{
+    return bpf_iter_create(bpf_link__fd(hooks->skeleton->links.list_sleepers));
 }
 
 int64_t bpf_hooks_skipped(const struct bpf_hooks *hooks)

@@ -11,7 +11,8 @@
 struct bpf_hooks;
 
 /* Every gate starts closed. */
-struct bpf_hooks *bpf_hooks_create(struct error *error);
+struct bpf_hooks *bpf_hooks_create(enum stack_policy stacks, bool frame_pointers,
+                                   struct error *error);
 void bpf_hooks_destroy(struct bpf_hooks *hooks);
 
 int bpf_hooks_possible_cpus(const struct bpf_hooks *hooks);
@@ -21,6 +22,12 @@ const volatile struct gate *bpf_hooks_gate(const struct bpf_hooks *hooks, int cp
 bool bpf_hooks_set_ring(struct bpf_hooks *hooks, int cpu, int ring_fd, struct error *error);
 /* False if the CPU is offline. */
 bool bpf_hooks_open_gate(struct bpf_hooks *hooks, int cpu);
+
+/* Tells the time to the choice of stacks, which counts each site's waits over a short while. */
+void bpf_hooks_tick(struct bpf_hooks *hooks, int64_t now_ns);
+
+/* A descriptor that reads as a struct sleeper_record for each thread, or -1. */
+int bpf_hooks_list_sleepers(const struct bpf_hooks *hooks);
 
 /* Events that the kernel skipped because their program was already running on that CPU. */
 int64_t bpf_hooks_skipped(const struct bpf_hooks *hooks);

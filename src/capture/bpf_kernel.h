@@ -18,6 +18,7 @@
 #define KERNEL_TASK_DEAD 0x80
 #define KERNEL_TASK_WAKING 0x200
 #define KERNEL_TASK_NOLOAD 0x400
+#define KERNEL_FIRST_FAIR_PRIORITY 100
 
 struct ns_common {
     unsigned int inum;
@@ -36,8 +37,75 @@ struct pid {
     struct upid numbers[1];
 } RELOCATED;
 
+struct rq {
+    __u64 clock, clock_task, clock_pelt;
+    unsigned long lost_idle_time;
+} RELOCATED;
+
+/* Each kernel has one of these three pairs of clocks, or two; bpf_quota.h tells them apart. */
+struct cfs_rq {
+    struct rq *rq;
+    int throttle_count;
+    __u64 throttled_clock_task, throttled_clock_task_time;
+    __u64 throttled_clock_pelt, throttled_clock_pelt_time;
+    __u64 throttled_clock_self, throttled_clock_self_time;
+} RELOCATED;
+
+struct task_group {
+    struct cfs_rq **cfs_rq;
+} RELOCATED;
+
 struct sched_entity {
     __u64 sum_exec_runtime;
+    struct cfs_rq *cfs_rq;
+} RELOCATED;
+
+struct mm_struct {
+    unsigned long start_stack;
+} RELOCATED;
+
+struct signal_struct {
+    struct {
+        int counter;
+    } live;
+} RELOCATED;
+
+struct inode {
+    unsigned short i_mode;
+    unsigned long i_ino;
+} RELOCATED;
+
+struct qstr {
+    const unsigned char *name;
+} RELOCATED;
+
+struct dentry {
+    struct qstr d_name;
+} RELOCATED;
+
+struct path {
+    struct dentry *dentry;
+} RELOCATED;
+
+struct file {
+    struct path f_path;
+    struct inode *f_inode;
+} RELOCATED;
+
+struct fdtable {
+    unsigned int max_fds;
+    struct file **fd;
+} RELOCATED;
+
+struct files_struct {
+    struct fdtable *fdt;
+} RELOCATED;
+
+struct thread_struct {
+    unsigned long fsbase; /* x86-64 */
+    struct {
+        unsigned long tp_value; /* arm64 */
+    } uw;
 } RELOCATED;
 
 struct css_set {
@@ -61,11 +129,33 @@ struct task_struct {
     struct raw_spinlock pi_lock;
     struct pid *thread_pid;
     struct css_set *cgroups;
+    int prio, nr_cpus_allowed, on_cpu;
+    unsigned int in_memstall : 1;
+    bool throttled; /* since commit e1fad12dcb66 (6.18), which throttles tasks, not queues */
+    struct task_group *sched_task_group;
+    void *stack;
+    struct mm_struct *mm;
+    struct files_struct *files;
+    struct signal_struct *signal;
+    struct thread_struct thread;
 } RELOCATED;
 
 /* Before commit 2f064a59a11f (5.14). */
 struct task_struct___old {
     long state;
+} RELOCATED;
+
+struct work_struct {
+    void *func;
+} RELOCATED;
+
+struct bpf_iter_meta {
+    void *seq;
+} RELOCATED;
+
+struct bpf_iter__task {
+    struct bpf_iter_meta *meta;
+    struct task_struct *task;
 } RELOCATED;
 
 struct irqaction {

@@ -5,6 +5,7 @@
 
 enum record_type {
     RECORD_SWITCH,      /* `other` leaves in state `detail`, `tid` enters */
+    RECORD_DEPARTURE,   /* the same, as a departure record */
     RECORD_LAST_SWITCH, /* the same, as a task record about the thread that has died */
     RECORD_WAKING,      /* `other` wakes `tid` */
     RECORD_WAKEUP_NEW,
@@ -19,6 +20,20 @@ enum record_type {
     RECORD_SOFTIRQ,    /* softirq `other`, on top of `tid` */
     RECORD_IRQ_EXIT,   /* `detail` is the irq_class */
     RECORD_RESUME,     /* `tid` is running, and records flow from here on */
+    RECORD_QUOTA, /* a value record: the throttled time of `tid`'s run queue; see enum quota_step */
+    RECORD_WORK,  /* a value record: kworker `tid` calls the function at that address */
+
+    /* These have no time, and belong to the departure of `tid` that follows them. */
+    RECORD_FILE,
+    RECORD_STACK,
+    RECORD_STACK_PAGE,
+};
+
+enum quota_step {
+    QUOTA_OPEN = 0,          /* the thread starts to wait there */
+    QUOTA_OPEN_HELD = 1,     /* and is throttled now */
+    QUOTA_CLOSE = 2,         /* it stops waiting there */
+    QUOTA_CLOSE_IF_OPEN = 3, /* the same, where only a wait that had a record can be throttled */
 };
 
 /* A tid fits in 22 bits (PID_MAX_LIMIT), which leaves a byte of each word for other use. */
@@ -36,6 +51,90 @@ struct task_record {
     __u64 value; /* at a fork its pid namespace; at its end its time on CPU */
     char comm[16];
     __u32 pid;
+    __u32 is_last; /* at its end: so are all the threads of its process */
+};
+
+struct value_record {
+    struct record head;
+    __u64 value;
+};
+
+#define CALL_NONE (-1)    /* it entered the kernel by a fault or an interrupt */
+#define CALL_KERNEL (-2)  /* it has no user space */
+#define CALL_FOREIGN (-3) /* a 32-bit program's, whose numbers are others */
+#define CALL_LIMIT 512
+
+/* What a system call's first argument is. */
+enum call_argument { ARGUMENT_OTHER, ARGUMENT_FILE, ARGUMENT_FUTEX };
+
+/* In a site's `detail`, above the futex operation. */
+#define FUTEX_OPERATION_MASK 0x0f
+#define FUTEX_IS_MUTEX 0x10
+#define FUTEX_IS_JOIN 0x20
+
+/* All that is cheap to learn about a thread as it leaves the CPU. */
+struct site {
+    __u64 address; /* of its futex */
+    __u32 pid;
+    __u32 depth; /* of its user stack, or 0 */
+    __s16 call;
+    __u16 cpus_allowed;
+    __u8 priority; /* plus 1 */
+    __u8 detail;   /* about its futex, or the type bits of its file's mode */
+    __u8 short_of_memory;
+};
+
+struct departure_record {
+    struct record head;
+    struct site site;
+};
+
+struct file_record {
+    struct record head;
+    __u64 inode;
+    __s32 fd;
+    char name[256]; /* the last part of its path */
+};
+
+#define KERNEL_FRAMES 64
+#define USER_FRAMES 127 /* the default of kernel.perf_event_max_stack */
+#define REGISTERS 32
+#define STACK_PAGE_BYTES 4096
+#define STACK_PAGES 32
+
+/* Only as long as its frames are. With `pages`, those are the kernel's, then the user's pc and
+ * registers; at most that many page records follow, upwards from the stack pointer's page. */
+struct stack_record {
+    struct record head;
+    __u64 stack_start;
+    __u32 weight;
+    __u8 kernel_count, user_count, pages;
+    __u64 frames[KERNEL_FRAMES + USER_FRAMES];
+};
+
+struct stack_page_record {
+    struct record head;
+    __u8 data[STACK_PAGE_BYTES];
+};
+
+/* What the task iterator writes for each thread that is not running. `detail` is its state. */
+struct sleeper_record {
+    struct departure_record departure;
+    struct file_record file; /* its name is empty if there is none */
+    __u64 throttled_ns;
+    __u32 is_throttled;
+    __u32 kernel_count;
+    __u64 frames[KERNEL_FRAMES];
+};
+
+enum stack_policy { STACKS_NONE, STACKS_AUTO, STACKS_ALL };
+
+/* Fixed before the programs are loaded. */
+struct settings {
+    __u32 stacks;
+    __u32 frame_pointers;
+    __u32 samples_per_epoch; /* on each CPU, with STACKS_AUTO */
+    __u8 call_arguments[CALL_LIMIT];
 };
 
 struct irq_record {

@@ -11,6 +11,8 @@
 /* A CPU that does nothing but switch writes about 40 MiB a second; this allows four times that. */
 #define PATIENCE_NS_PER_MIB (6250 * US)
 #define MOST_PATIENCE_NS (25 * MS)
+/* With a stack at every switch, it writes a hundred times as much. */
+#define ALL_STACKS_PATIENCE_NS (2 * MS)
 
 enum flow {
     FLOW_OFF, /* the CPU is offline, or not set up yet */
@@ -29,16 +31,18 @@ struct bpf_rings {
     struct feed *feed;
     struct bpf_hooks *hooks;
     size_t ring_bytes;
+    bool all_stacks;
     struct tap *taps;
     int cpus;
     int64_t skipped;
 };
 
-/* 4 MiB each, less on a large machine, where that would pin too much memory. */
-static size_t default_ring_bytes(size_t cpus)
+/* 4 MiB each, or 32 for all stacks; less on a large machine, where that would pin too much memory.
+ */
+static size_t default_ring_bytes(size_t cpus, bool all_stacks)
 {
-    size_t size = 4 * MIB;
-    while (size > MIB && size * cpus > 128 * MIB)
+    size_t size = (all_stacks ? 32 : 4) * MIB;
+    while (size > MIB && size * cpus > (all_stacks ? 512 : 128) * MIB)
         size /= 2;
     return size;
 }
@@ -64,6 +68,7 @@ static int64_t take_lost(struct bpf_rings *rings, int cpu)
 bool bpf_rings_drain(struct bpf_rings *rings)
 {
     bool complete = true;
+    bpf_hooks_tick(rings->hooks, units_now_ns());
     for (int cpu = 0; cpu < rings->cpus; cpu++) {
         struct tap *tap = &rings->taps[cpu];
         if (!tap->ring.size)
@@ -133,18 +138,31 @@ void bpf_rings_count_skipped(struct bpf_rings *rings, int64_t time_ns)
     rings->skipped = skipped;
 }
 
+void bpf_rings_list_sleepers(struct bpf_rings *rings, event_list *answers)
+{
+    int fd = bpf_hooks_list_sleepers(rings->hooks);
+    AUTO_FCLOSE FILE *file = fdopen(fd, "r");
+    struct sleeper_record record;
+    for (size_t count = 1; file && fread(&record, sizeof(record), 1, file) == 1; count++) {
+        bpf_decode_sleeper(rings->feed, &record, answers);
+        if (count % 256 == 0)
+            bpf_rings_drain(rings);
+    }
+}
+
 int64_t bpf_rings_patience_ns(const struct bpf_rings *rings)
 {
-    return max64(MS, min64(MOST_PATIENCE_NS,
+    return max64(MS, min64(rings->all_stacks ? ALL_STACKS_PATIENCE_NS : MOST_PATIENCE_NS,
                            PATIENCE_NS_PER_MIB * (int64_t)rings->ring_bytes / (int64_t)MIB));
 }
 
-static bool start(struct bpf_rings *rings, const proc_cpu_list *online, struct error *error)
+static bool start(struct bpf_rings *rings, const proc_cpu_list *online,
+                  const struct live_options *options, struct error *error)
 {
     bool resumed = false;
     if (!online->count)
         return error_set(error, "cannot read /proc/stat; mount /proc");
-    rings->hooks = bpf_hooks_create(error);
+    rings->hooks = bpf_hooks_create(options->stacks, options->frame_pointers, error);
     if (!rings->hooks)
         return false;
     rings->cpus = bpf_hooks_possible_cpus(rings->hooks);
@@ -166,12 +184,14 @@ static bool start(struct bpf_rings *rings, const proc_cpu_list *online, struct e
 }
 
 struct bpf_rings *bpf_rings_create(struct feed *feed, const proc_cpu_list *online,
-                                   size_t ring_bytes, struct error *error)
+                                   const struct live_options *options, struct error *error)
 {
     struct bpf_rings *rings = NEW(struct bpf_rings);
     rings->feed = feed;
-    rings->ring_bytes = ring_bytes ? ring_bytes : default_ring_bytes(online->count);
-    if (start(rings, online, error))
+    rings->all_stacks = options->stacks == STACKS_ALL;
+    rings->ring_bytes = options->ring_bytes ? options->ring_bytes
+                                            : default_ring_bytes(online->count, rings->all_stacks);
+    if (start(rings, online, options, error))
         return rings;
     bpf_rings_destroy(rings);
     return NULL;
@@ -182,8 +202,10 @@ void bpf_rings_destroy(struct bpf_rings *rings)
     if (!rings)
         return;
     bpf_hooks_destroy(rings->hooks);
-    for (int cpu = 0; cpu < rings->cpus; cpu++)
+    for (int cpu = 0; cpu < rings->cpus; cpu++) {
         bpf_ring_close(&rings->taps[cpu].ring);
+        bpf_decoder_free(&rings->taps[cpu].decoder);
+    }
     free(rings->taps);
     free(rings);
 }

@@ -3,13 +3,14 @@
 
 #include "base/error.h"
 #include "capture/feed.h"
+#include "capture/live.h"
 #include "capture/proc.h"
 
 struct bpf_rings;
 
-/* Starts tracing on the CPUs in `online`. A `ring_bytes` of 0 asks for the default. */
+/* Starts tracing on the CPUs in `online`.  */
 struct bpf_rings *bpf_rings_create(struct feed *feed, const proc_cpu_list *online,
-                                   size_t ring_bytes, struct error *error);
+                                   const struct live_options *options, struct error *error);
 void bpf_rings_destroy(struct bpf_rings *rings);
 
 /* How long the rings may be left alone at the highest rate that a CPU can fill them. */
@@ -25,3 +26,6 @@ bool bpf_rings_follow(struct bpf_rings *rings, const proc_cpu_list *online, bool
 
 /* Reports the events that the kernel has skipped since the last call. */
 void bpf_rings_count_skipped(struct bpf_rings *rings, int64_t time_ns);
+
+/* For a roll call: adds to `answers` where each thread sleeps. It drains the rings meanwhile. */
+void bpf_rings_list_sleepers(struct bpf_rings *rings, event_list *answers);

@@ -4,6 +4,7 @@
  * a state. Only when that has been delivered does the window open. */
 #include "capture/live.h"
 
+#include <errno.h>
 #include <sys/resource.h>
 #include <sys/utsname.h>
 #include <time.h>
@@ -12,7 +13,9 @@
 #include "base/units.h"
 #include "base/util.h"
 #include "capture/bpf_rings.h"
+#include "capture/mappings.h"
 #include "capture/prerequisite.h"
+#include "capture/resolver.h"
 #include "capture/roll_call.h"
 #include "capture/sampler.h"
 
@@ -32,7 +35,9 @@ struct live {
     struct feed feed;
     struct bpf_rings *rings;
     struct sampler sampler;
-    event_list batch;
+    struct mappings mappings;
+    struct resolver resolver;
+    event_list merged, batch;
 
     enum stage stage;
     int64_t end_ns;
@@ -74,15 +79,20 @@ static void open_window(struct live *live)
     sleep_until(start_ns + 2 * SLACK_NS);
 }
 
-static void drain(void *rings)
+static void drain(void *live)
 {
-    bpf_rings_drain(rings);
+    bpf_rings_drain(((struct live *)live)->rings);
+}
+
+static void list_sleepers(void *live, event_list *answers)
+{
+    bpf_rings_list_sleepers(((struct live *)live)->rings, answers);
 }
 
 static void call_roll(struct live *live)
 {
     int64_t start_ns = units_now_ns();
-    roll_call(&live->feed, drain, live->rings);
+    roll_call(&live->feed, &(struct roll_caller){drain, list_sleepers, live});
     live->roll_calls++;
     live->roll_call_due = false;
     live->roll_call_allowed_ns = start_ns + (units_now_ns() - start_ns) * ROLL_CALL_SHARE;
@@ -121,6 +131,9 @@ static bool poll_rings(struct live *live, struct error *error)
     int64_t safe_ns = live->polled_ns - SLACK_NS;
     if (live->stage == STAGE_OPEN)
         safe_ns = min64(safe_ns, min64(sampler_due_ns(&live->sampler), live->end_ns));
+    live->roll_call_due |= !mappings_drain(&live->mappings);
+    if (live->resolver.hears_of_mappings)
+        mappings_follow(&live->mappings, &live->sampler.cpus);
     if (bpf_rings_drain(live->rings))
         live->safe_ns = max64(live->safe_ns, safe_ns);
     if (!bpf_rings_follow(live->rings, &live->sampler.cpus, &live->roll_call_due, error))
@@ -147,8 +160,10 @@ static bool live_read(struct source *source, struct batch *batch, struct error *
     bool closed = live->stage == STAGE_CLOSING && live->safe_ns > live->end_ns;
     int64_t limit_ns = closed ? live->end_ns + 1 : min64(live->safe_ns, live->end_ns);
     event_list *events = &live->batch;
-    events->count = 0;
-    live->delivered = merge_take(&live->feed.merge, limit_ns, events, BATCH_EVENTS);
+    events->count = live->merged.count = 0;
+    live->delivered = merge_take(&live->feed.merge, limit_ns, &live->merged, BATCH_EVENTS);
+    vec_each (event, &live->merged)
+        resolver_feed(&live->resolver, event, events);
     while (events->count && events->items[events->count - 1].time_ns >= live->end_ns &&
            events->items[events->count - 1].kind != EVENT_COUNTER)
         events->count--;
@@ -156,9 +171,9 @@ static bool live_read(struct source *source, struct batch *batch, struct error *
     *batch = (struct batch){
         .events = events->items,
         .count = events->count,
-        .watermark_ns = live->delivered || !events->count
-                            ? min64(limit_ns, live->end_ns)
-                            : events->items[events->count - 1].time_ns,
+        .watermark_ns =
+            min64(live->delivered ? limit_ns : live->merged.items[live->merged.count - 1].time_ns,
+                  live->end_ns),
         .last = closed && live->delivered,
     };
     return true;
@@ -169,7 +184,17 @@ static void live_destroy(struct source *source)
     struct live *live = (struct live *)source;
     bpf_rings_destroy(live->rings);
     sampler_free(&live->sampler);
+    mappings_free(&live->mappings);
+    live->merged.count = 0;
+    merge_take(&live->feed.merge, INT64_MAX, &live->merged, SIZE_MAX);
+    vec_each (event, &live->merged)
+        parcel_free(event);
+    resolver_free(&live->resolver);
+    if (live->resolver.symbols)
+        symbols_destroy(live->resolver.symbols);
     merge_free(&live->feed.merge);
+    map_free(&live->feed.paths);
+    vec_free(&live->merged);
     vec_free(&live->batch);
 }
 
@@ -185,8 +210,24 @@ static void describe_machine(struct source *source)
     info->tick_ns = units_tick_ns();
     info->realtime_offset_ns = units_clock_ns(CLOCK_REALTIME) - units_now_ns();
     info->sees = SEES_WAKEUPS | SEES_HARDIRQS | SEES_SOFTIRQS | SEES_PIDS | SEES_PROCSTAT |
-                 SEES_STEAL | SEES_CGROUPS | SEES_PIDNS;
+                 SEES_STEAL | SEES_CGROUPS | SEES_PIDNS | SEES_THROTTLING | SEES_SITES;
     info->strict = 1;
+}
+
+static void prepare_stacks(struct live *live)
+{
+    struct source *source = &live->source;
+    source->info.sees |= SEES_STACKS;
+    live->resolver.symbols =
+        symbols_create(&(struct symbol_options){.live = true}, &source->strings);
+    live->mappings = (struct mappings){&live->feed, source->info.realtime_offset_ns};
+    live->resolver.hears_of_mappings = mappings_follow(&live->mappings, &live->sampler.cpus);
+    if (!live->resolver.hears_of_mappings)
+        source_warn(
+            source,
+            "cannot follow what programs load (perf_event_open: %s), so the stacks of those "
+            "that start or load code during the trace may lack names",
+            strerror(errno));
 }
 
 struct source *live_open(const struct live_options *options, struct error *error)
@@ -201,12 +242,14 @@ struct source *live_open(const struct live_options *options, struct error *error
     live->source.stop = live_stop;
     live->source.destroy = live_destroy;
     live->options = *options;
-    live->feed.strings = &live->source.strings;
+    live->feed.strings = live->resolver.strings = &live->source.strings;
     live->end_ns = EVENT_MAX_TIME_NS;
     live->delivered = true;
     sampler_init(&live->sampler, &live->options);
 
-    live->rings = bpf_rings_create(&live->feed, &live->sampler.cpus, options->ring_bytes, error);
+    if (options->stacks != STACKS_NONE)
+        prepare_stacks(live);
+    live->rings = bpf_rings_create(&live->feed, &live->sampler.cpus, options, error);
     if (!live->rings) {
         source_close(&live->source);
         return NULL;

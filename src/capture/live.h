@@ -1,6 +1,7 @@
 /* Tracing the running machine. */
 #pragma once
 
+#include "capture/bpf_record.h"
 #include "event/source.h"
 
 /* The reader must drain the rings while the machine is overloaded, which is when it is wanted. */
@@ -16,6 +17,8 @@ struct live_options {
     int64_t duration_ns; /* 0: until `stop` */
     int64_t interval_ns; /* of the reports, so that readings can fall on their edges; or 0 */
     size_t ring_bytes;   /* for each CPU: a power of two, or 0 for the default */
+    enum stack_policy stacks;
+    bool frame_pointers; /* follow them, instead of unwinding */
     int32_t program;     /* the tid of a child that waits to run the traced program, or 0 */
 
     /* Asked before each reading: whose counters are worth reading now? */

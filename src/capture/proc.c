@@ -2,10 +2,13 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <limits.h>
+#include <sched.h>
 #include <stdarg.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/memory.h"
 #include "base/units.h"
 #include "base/util.h"
 
@@ -150,6 +153,35 @@ const char *proc_parse_cgroup(const char *line, enum cgroup_hierarchy *hierarchy
         if (after_prefix(at + 1, "cpu,") || after_prefix(at + 1, "cpu:"))
             return path + 1;
     return NULL;
+}
+
+char *proc_affinity(int32_t tid, uint64_t *bits)
+{
+    cpu_set_t set[EVENT_MAX_CPUS / CPU_SETSIZE];
+    char *list = NULL;
+    if (sched_getaffinity(tid, sizeof(set), set) != 0)
+        return NULL;
+    *bits = 0;
+    for (int cpu = 0, left = CPU_COUNT_S(sizeof(set), set); left; cpu++) {
+        if (!CPU_ISSET_S(cpu, sizeof(set), set))
+            continue;
+        *bits |= UINT64_C(1) << cpu % 64;
+        left--;
+        if (cpu == 0 || !CPU_ISSET_S(cpu - 1, sizeof(set), set))
+            memory_append(&list, "%s%d", list ? "," : "", cpu);
+        else if (!CPU_ISSET_S(cpu + 1, sizeof(set), set))
+            memory_append(&list, "-%d", cpu);
+    }
+    return list;
+}
+
+char *proc_file_path(int32_t pid, int fd, const char *leaf)
+{
+    char path[PATH_MAX] = "";
+    AUTO_FREE char *link = memory_printf("/proc/%d/fd/%d", pid, fd);
+    const char *rest =
+        readlink(link, path, sizeof(path) - 1) > 0 ? after_prefix(basename(path), leaf) : NULL;
+    return rest && (!*rest || strcmp(rest, " (deleted)") == 0) ? memory_printf("%s", path) : NULL;
 }
 
 int64_t proc_pid_namespace(const char *pid)

@@ -44,5 +44,13 @@ bool proc_read_cpus(proc_cpu_list *cpus);
 /* One line of /proc/PID/cgroup. Returns its path, or NULL for a hierarchy that we do not follow. */
 const char *proc_parse_cgroup(const char *line, enum cgroup_hierarchy *hierarchy);
 
+/* The CPUs that a thread may use, as "0-3,8", or NULL. `*bits` gets one for each, modulo 64. The
+ * caller frees it. */
+char *proc_affinity(int32_t tid, uint64_t *bits);
+
+/* The path of a process's open file, or NULL unless its last part is `leaf`: the number may have
+ * been used again. The caller frees it. */
+char *proc_file_path(int32_t pid, int fd, const char *leaf);
+
 /* The inode of a process's pid namespace, or 0. */
 int64_t proc_pid_namespace(const char *pid);

@@ -93,7 +93,7 @@ static void list_thread(struct strpool *strings, int32_t pid, int32_t tid, int64
 
 /* Every answer is stamped with the end of the call. A thread whose state changed after it was read
  * has had an event by then, and one that has had none is still as it was. */
-void roll_call(struct feed *feed, void (*breathe)(void *context), void *context)
+void roll_call(struct feed *feed, const struct roll_caller *caller)
 {
     size_t listed = 0;
     id_list pids = {0};
@@ -109,9 +109,10 @@ void roll_call(struct feed *feed, void (*breathe)(void *context), void *context)
         vec_each (tid, &tids) {
             list_thread(feed->strings, *pid, *tid, pidns, &answers);
             if (++listed % THREADS_PER_BREATH == 0)
-                breathe(context);
+                caller->breathe(caller->context);
         }
     }
+    caller->add_answers(caller->context, &answers);
     vec_push(&answers, (struct event){.kind = EVENT_ROLL_END});
     deliver(feed, FEED_PROC_LANE, units_now_ns(), &answers);
     vec_free(&pids);

@@ -4,9 +4,15 @@
 
 #include "capture/feed.h"
 
-/* Many thousand threads take longer than a ring takes to fill, so it calls `breathe` now and then.
- */
-void roll_call(struct feed *feed, void (*breathe)(void *context), void *context);
+struct roll_caller {
+    /* Many thousand threads take longer than a ring takes to fill, so this is called now and then.
+     */
+    void (*breathe)(void *context);
+    void (*add_answers)(void *context, event_list *answers); /* after those from /proc */
+    void *context;
+};
+
+void roll_call(struct feed *feed, const struct roll_caller *caller);
 
 /* The cgroups of one thread, or of all threads of `pid` if `tid` is 0. */
 void roll_call_cgroups(struct feed *feed, size_t lane, int64_t time_ns, int32_t pid, int32_t tid);

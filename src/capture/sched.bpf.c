@@ -1,68 +1,11 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0
 /* The kernel side: each hook copies a few fields into its CPU's ring. It keeps no state about
  * tasks, and wakes nobody; a wake-up would itself be an interrupt to record. */
-#include "capture/bpf_kernel.h"
-#include "capture/bpf_record.h"
+#include "capture/bpf_quota.h"
+#include "capture/bpf_stack.h"
 #include "event/codes.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
-
-/* Only a pattern: the reader makes the real rings, of any size, and sizes the two arrays. */
-struct ring {
-    __uint(type, BPF_MAP_TYPE_RINGBUF);
-    __uint(max_entries, 65536);
-};
-
-struct {
-    __uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS);
-    __uint(max_entries, 1);
-    __type(key, __u32);
-    __array(values, struct ring);
-} rings SEC(".maps");
-
-struct {
-    __uint(type, BPF_MAP_TYPE_ARRAY);
-    __uint(map_flags, BPF_F_MMAPABLE);
-    __uint(max_entries, 1);
-    __type(key, __u32);
-    __type(value, struct gate);
-} gates SEC(".maps");
-
-static __always_inline __u32 current_tid(void)
-{
-    return (__u32)bpf_get_current_pid_tgid();
-}
-
-/* The clock is read after the reservation. So a reader that finds no record under way knows that
- * every later one has a later time. */
-static __always_inline void *begin(__u64 size, enum record_type type, __u32 tid, __u32 detail,
-                                   __u32 other)
-{
-    __u32 cpu = bpf_get_smp_processor_id();
-    struct gate *gate = bpf_map_lookup_elem(&gates, &cpu);
-    void *ring = bpf_map_lookup_elem(&rings, &cpu);
-    if (!gate)
-        return NULL;
-    struct record *record = ring && !gate->closed_ns ? bpf_ringbuf_reserve(ring, size, 0) : NULL;
-    if (!record) {
-        if (!gate->closed_ns)
-            gate->closed_ns = bpf_ktime_get_ns();
-        __sync_fetch_and_add(&gate->lost, 1);
-        return NULL;
-    }
-    record->time_ns = bpf_ktime_get_ns();
-    record->type_and_tid = (__u32)type << RECORD_ID_BITS | tid;
-    record->detail_and_other = detail << RECORD_ID_BITS | (other & RECORD_ID_MASK);
-    return record;
-}
-
-static __always_inline int emit(enum record_type type, __u32 tid, __u32 detail, __u32 other)
-{
-    struct record *record = begin(sizeof(*record), type, tid, detail, other);
-    if (record)
-        bpf_ringbuf_submit(record, BPF_RB_NO_WAKEUP);
-    return 0;
-}
 
 static __always_inline int finish_task(struct task_record *record, struct task_struct *task,
                                        const char *comm, __u64 value)
@@ -70,6 +13,7 @@ static __always_inline int finish_task(struct task_record *record, struct task_s
     if (record) {
         record->value = value;
         record->pid = (__u32)task->tgid;
+        record->is_last = task->signal->live.counter == 0;
         bpf_probe_read_kernel_str(record->comm, sizeof(record->comm), comm);
         bpf_ringbuf_submit(record, BPF_RB_NO_WAKEUP);
     }
@@ -88,6 +32,25 @@ static __always_inline enum task_state kind_of_sleep(struct task_struct *task, u
     return state & KERNEL_TASK_UNINTERRUPTIBLE ? TASK_UNINTERRUPTIBLE : TASK_SLEEPING;
 }
 
+static __always_inline void depart(void *context, struct task_struct *prev, __u32 next,
+                                   __u32 detail)
+{
+    struct site site = {0};
+    struct user_state user = {0};
+    enum task_state state = detail & TASK_STATE_MASK;
+    site_read(prev, state, &site, &user);
+    if (site_has_named_file(&site, state))
+        site_send_file(prev, &user);
+    if (settings.stacks != STACKS_NONE)
+        stack_send(context, prev, state, &site, &user);
+    struct departure_record *record =
+        begin(sizeof(*record), RECORD_DEPARTURE, next, detail, prev->pid);
+    if (record) {
+        record->site = site;
+        bpf_ringbuf_submit(record, BPF_RB_NO_WAKEUP);
+    }
+}
+
 /* The task's live state decides whether it blocked. The tracepoint's fourth argument is missing
  * before 5.18, and until commit 8feb053d5319 it shows a sleep that a pending signal called off. */
 SEC("tp_btf/sched_switch")
@@ -97,15 +60,24 @@ int on_switch(__u64 *args)
     struct task_struct *prev = (void *)args[1];
     struct task_struct *next = (void *)args[2];
     unsigned int state = preempt ? 0 : task_state(prev);
+    quota_close(next);
     if (state & KERNEL_TASK_DEAD)
         return finish_task(
             begin(sizeof(struct task_record), RECORD_LAST_SWITCH, next->pid, TASK_DEAD, prev->pid),
             prev, prev->comm, prev->se.sum_exec_runtime);
+    if (prev->pid == 0)
+        return emit(RECORD_SWITCH, next->pid, TASK_RUNNABLE, 0);
+
     __u32 detail = TASK_RUNNABLE;
     if (state)
         detail =
             kind_of_sleep(prev, state) | (task_is_being_woken(prev) ? SWITCH_WAKE_UNDER_WAY : 0);
-    return emit(RECORD_SWITCH, next->pid, detail, prev->pid);
+    else if (quota_holds(prev))
+        detail |= SWITCH_THROTTLED;
+    depart(args, prev, next->pid, detail);
+    if (!state)
+        quota_open(prev);
+    return 0;
 }
 
 SEC("tp_btf/sched_waking")
@@ -115,21 +87,31 @@ int on_waking(__u64 *args)
     __u32 tid = task->pid;
     __u32 waker = current_tid();
     /* Woken on the CPU where it runs, it never went to sleep. */
-    return tid == waker ? 0 : emit(RECORD_WAKING, tid, 0, waker);
+    if (tid != waker) {
+        emit(RECORD_WAKING, tid, 0, waker);
+        quota_open(task);
+    }
+    return 0;
 }
 
 SEC("tp_btf/sched_wakeup_new")
 int on_wakeup_new(__u64 *args)
 {
     struct task_struct *task = (void *)args[0];
-    return emit(RECORD_WAKEUP_NEW, task->pid, 0, current_tid());
+    emit(RECORD_WAKEUP_NEW, task->pid, 0, current_tid());
+    quota_open(task);
+    return 0;
 }
 
 SEC("tp_btf/sched_migrate_task")
 int on_migrate(__u64 *args)
 {
     struct task_struct *task = (void *)args[0];
-    return emit(RECORD_MIGRATE, task->pid, 0, (__u32)args[1]);
+    if (!quota_is_by_task())
+        quota_close(task);
+    emit(RECORD_MIGRATE, task->pid, 0, (__u32)args[1]);
+    quota_move(task, (__u32)args[1]);
+    return 0;
 }
 
 /* Unlike sched_process_fork, this also fires for io_uring's and vhost's workers. */
@@ -197,6 +179,50 @@ SEC("tp_btf/softirq_exit")
 int on_soft_exit(__u64 *args)
 {
     return emit(RECORD_IRQ_EXIT, 0, IRQ_SOFT, 0);
+}
+
+SEC("tp_btf/workqueue_execute_start")
+int on_work(__u64 *args)
+{
+    struct work_struct *work = (void *)args[0];
+    return emit_value(RECORD_WORK, current_tid(), 0, (__u64)BPF_CORE_READ(work, func));
+}
+
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(max_entries, 1);
+    __type(key, __u32);
+    __type(value, struct sleeper_record);
+} sleeper SEC(".maps");
+
+/* Part of a roll call: what a switch-out would have told about a thread that has had none. */
+SEC("iter/task")
+int list_sleepers(struct bpf_iter__task *context)
+{
+    __u32 zero = 0;
+    struct task_struct *task = context->task;
+    struct sleeper_record *record = bpf_map_lookup_elem(&sleeper, &zero);
+    if (!task || !record)
+        return 0;
+    unsigned int raw_state = task_state(task);
+    enum task_state state = raw_state ? kind_of_sleep(task, raw_state) : TASK_RUNNABLE;
+    struct site site = {0};
+    struct user_state user = {0};
+    site_read(task, state, &site, &user);
+    label_extra(&record->departure.head, RECORD_DEPARTURE, task->pid);
+    record->departure.head.detail_and_other = (__u32)state << RECORD_ID_BITS;
+    record->departure.site = site;
+    record->file.name[0] = '\0';
+    if (site_has_named_file(&site, state))
+        site_read_file(&user, &record->file);
+    record->is_throttled = !raw_state && quota_holds(task);
+    record->throttled_ns = quota_is_due(task) ? quota_total_ns(task->se.cfs_rq) : 0;
+    long size = raw_state && settings.stacks != STACKS_NONE
+                    ? bpf_get_task_stack(task, record->frames, sizeof(record->frames), 0)
+                    : 0;
+    record->kernel_count = size > 0 ? size / sizeof(__u64) : 0;
+    bpf_seq_write(context->meta->seq, record, sizeof(*record));
+    return 0;
 }
 
 /* The rest are plain raw tracepoints, which load whether or not the kernel has them. */

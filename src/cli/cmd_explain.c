@@ -27,9 +27,12 @@ static bool run(struct options *options, int *status, struct error *error)
     session->may_replace = session->recording_is_extra = true;
 
     enum verdict worst = VERDICT_CLEAR;
-    if (!view_run(
-            &(struct view){.create = create, .text = text, .seen = note_verdict, .user = &worst},
-            options, NULL, error))
+    if (!view_run(&(struct view){.create = create,
+                                 .text = text,
+                                 .seen = note_verdict,
+                                 .user = &worst,
+                                 .uses_stacks = true},
+                  options, NULL, error))
         return false;
     if (options->check && worst != VERDICT_CLEAR)
         *status = worst == VERDICT_WARNING ? STATUS_WARNING : STATUS_UNDETERMINED;
@@ -39,7 +42,7 @@ static bool run(struct options *options, int *status, struct error *error)
 const struct command command_explain = {
     .name = "explain",
     .summary = "what stands out, in plain sentences, then the ledger in brief",
-    .groups = OPTIONS_OF_A_REPORT | OPTIONS_EXPLAIN,
+    .groups = OPTIONS_OF_A_REPORT | OPTIONS_EXPLAIN | OPTIONS_SYMBOLS,
     .columns = diagnosis_columns,
     .run = run,
 };

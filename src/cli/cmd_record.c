@@ -43,6 +43,7 @@ static bool run(struct options *options, int *status, struct error *error)
                                  .seen = keep_period,
                                  .user = &period,
                                  .endless = true,
+                                 .uses_stacks = true,
                                  .silent = true},
                   options, &result, error))
         return false;
@@ -59,6 +60,6 @@ static bool run(struct options *options, int *status, struct error *error)
 const struct command command_record = {
     .name = "record",
     .summary = "save a trace of the whole machine, for any report to read later",
-    .groups = OPTIONS_INPUT | OPTIONS_TRACE | OPTIONS_RECORD,
+    .groups = OPTIONS_INPUT | OPTIONS_TRACE | OPTIONS_RECORD | OPTIONS_SYMBOLS,
     .run = run,
 };

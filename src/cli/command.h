@@ -25,7 +25,8 @@ struct command {
 };
 
 extern const struct command command_explain, command_record, command_cpus, command_threads,
-    command_irqs, command_cpudist, command_runqlat, command_info, command_doctor;
+    command_irqs, command_waits, command_idle, command_cpudist, command_runqlat, command_info,
+    command_doctor;
 
 /* How a command turns a trace into results. */
 struct view {
@@ -36,6 +37,7 @@ struct view {
     void *user;
     const char *banner; /* opens a live text result, or NULL */
     bool endless;       /* live, it goes on until Ctrl-C; otherwise for ten seconds */
+    bool uses_stacks;   /* live, --stacks is auto unless it is given; otherwise none */
     bool silent;        /* it has no result to write */
 };
 

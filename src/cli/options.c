@@ -122,15 +122,39 @@ static bool parse_letters(struct parser *parser, const char *letters, struct err
     return true;
 }
 
+static int find_stack_policy(const char *name)
+{
+    static const char *const names[] = {
+        [STACKS_NONE] = "none", [STACKS_AUTO] = "auto", [STACKS_ALL] = "all"};
+    for (int policy = 0; policy < (int)COUNT_OF(names); policy++)
+        if (strcmp(names[policy], name) == 0)
+            return policy;
+    return -1;
+}
+
+void options_choose_stacks(struct options *options, bool wanted)
+{
+    struct session_options *session = &options->session;
+    session->stacks = options->stacks ? find_stack_policy(options->stacks)
+                      : wanted        ? STACKS_AUTO
+                                      : STACKS_NONE;
+    session->frame_pointers = options->unwind && strcmp(options->unwind, "fp") == 0;
+}
+
 static bool check_live_only(const struct options *options, struct error *error)
 {
     const char *option = options->session.program ? "a program"
                          : options->buffer        ? "--buffer"
                          : options->backend       ? "--backend"
+                         : options->unwind        ? "--unwind"
                                                   : NULL;
     if (options->session.input && option)
         return error_usage(
             error, "-i reads a file, and %s is for a live trace; give one or the other", option);
+    const struct symbol_options *symbols = &options->session.symbols;
+    if (!options->session.input && (symbols->kallsyms || symbols->vmlinux || symbols->symfs))
+        return error_usage(error, "--kallsyms, --vmlinux and --symfs are for a perf.data file; add "
+                                  "-i FILE, or leave them out for a live trace");
     if (!options->session.input && options->time)
         return error_usage(
             error, "--time picks a part of a file; add -i FILE, or use -d for a live trace");
@@ -142,9 +166,11 @@ static bool check_together(struct options *options, struct error *error)
     const struct scope_text *scope = &options->session.scope;
     if (options->json && options->csv)
         return error_usage(error, "--json and --csv exclude each other; give one");
-    if (options->stacks && strcmp(options->stacks, "none") != 0)
-        return error_usage(error, "--stacks %s is not available; the only setting is none",
-                           options->stacks);
+    if (options->stacks && find_stack_policy(options->stacks) < 0)
+        return error_usage(error, "--stacks takes none, auto or all, not '%s'", options->stacks);
+    if (options->unwind && strcmp(options->unwind, "fp") != 0 &&
+        strcmp(options->unwind, "dwarf") != 0)
+        return error_usage(error, "--unwind takes dwarf or fp, not '%s'", options->unwind);
     if (options->backend && strcmp(options->backend, "bpf") != 0)
         return error_usage(error, "--backend %s is not available; the only back end is bpf",
                            options->backend);

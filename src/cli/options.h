@@ -33,7 +33,7 @@ struct options {
     const char *operands[MOST_OPERANDS + 1];
     size_t operand_count;
 
-    const char *output, *time, *stacks, *backend, *sort;
+    const char *output, *time, *stacks, *unwind, *backend, *sort;
     int64_t limit, buffer;
     bool help, version, json, csv;
     bool check, no_save, blame, per_cpu;
@@ -44,6 +44,8 @@ struct options {
 /* `argv` starts after the command's name. Operands beyond MOST_OPERANDS + 1 are counted only. */
 bool options_parse(struct options *options, const char *command, unsigned groups, char **argv,
                    struct error *error);
+/* Sets the session's stacks from --stacks, or else from whether the command has a use for them. */
+void options_choose_stacks(struct options *options, bool wanted);
 void options_free(struct options *options);
 void options_print_help(FILE *out, unsigned groups);
 

@@ -109,6 +109,7 @@ bool view_run(const struct view *view, struct options *options, struct session_r
     }
     if (!session->input && !session->program && !view->endless && !session->schedule.duration_ns)
         session->schedule.duration_ns = DEFAULT_DURATION_NS;
+    options_choose_stacks(options, view->uses_stacks);
     session->quiet_program |= !is_text(options) && !viewing.path;
 
     struct session_hooks hooks = {on_started, on_create, on_emit, cli_say, &viewing};

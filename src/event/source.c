@@ -8,7 +8,7 @@ const char *source_sight_name(unsigned bit)
 {
     static const char *const names[SIGHT_COUNT] = {"wakeups",   "hardirq", "softirq", "pids",
                                                    "procstat",  "steal",   "cgroups", "pidns",
-                                                   "throttled", "stacks"};
+                                                   "throttled", "stacks",  "sites"};
     return names[bit];
 }
 

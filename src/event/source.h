@@ -17,9 +17,10 @@ enum sight {
     SEES_PIDNS = 1 << 7,
     SEES_THROTTLING = 1 << 8,
     SEES_STACKS = 1 << 9,
+    SEES_SITES = 1 << 10, /* the system call, its object and the depth of each sleep */
 };
 
-#define SIGHT_COUNT 10
+#define SIGHT_COUNT 11
 
 /* The name of the sight `1 << bit`, as JSON and recordings spell it. */
 const char *source_sight_name(unsigned bit);

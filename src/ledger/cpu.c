@@ -293,3 +293,8 @@ bool ledger_has_cpu(const struct ledger *ledger, int cpu)
 {
     return cpu_find(ledger, cpu) != NULL;
 }
+
+int ledger_cpu_limit(const struct ledger *ledger)
+{
+    return (int)ledger->cpus.count;
+}

@@ -161,15 +161,22 @@ struct tally ledger_cut(struct ledger *ledger, int64_t time_ns)
     vec_each (task, &ledger->tasks)
         if (*task && (*task)->phase != PHASE_RUNNING)
             offcpu_cut(ledger, *task);
+    ledger->cutting = true;
     vec_each (task, &ledger->tasks)
         if (*task)
             EMIT(ledger, thread_done, &(*task)->thread);
+    ledger->cutting = false;
 
     struct tally tally = ledger->tally;
     ledger->tally = (struct tally){0};
     ledger->sinks.count = 0;
     ledger->floor_ns = ledger->now_ns;
     return tally;
+}
+
+bool ledger_is_cutting(const struct ledger *ledger)
+{
+    return ledger->cutting;
 }
 
 const char *ledger_oddity_name(enum oddity oddity)

@@ -204,6 +204,10 @@ bool ledger_confirm(struct ledger *ledger, const struct event *later);
 void ledger_checkpoint(const struct ledger *ledger, int64_t time_ns, event_list *out);
 
 bool ledger_has_cpu(const struct ledger *ledger, int cpu);
+/* Every CPU's number is below this. */
+int ledger_cpu_limit(const struct ledger *ledger);
+/* Whether a `thread_done` is for the interval's end, not the thread's. */
+bool ledger_is_cutting(const struct ledger *ledger);
 
 /* Live threads by slot; a free slot gives NULL. */
 size_t ledger_slots(const struct ledger *ledger);
@@ -213,6 +217,9 @@ const struct thread *ledger_thread(const struct ledger *ledger, size_t slot);
 int64_t ledger_unread_ns(const struct ledger *ledger, const struct thread *thread);
 /* The span of a CPU that is not booked yet, as it looks now. */
 struct span ledger_open_span(const struct ledger *ledger, int id);
+/* The same for a thread that is off the CPU: its sleep, then its wait. Returns how many there are.
+ */
+size_t ledger_open_waits(const struct ledger *ledger, size_t slot, struct span spans[2]);
 /* No queued span that is yet to come starts before this. */
 int64_t ledger_oldest_wait_ns(const struct ledger *ledger);
 

@@ -16,6 +16,21 @@ static void queue_on(struct ledger *ledger, struct task *task, int cpu)
     task->idle_mark_ns = idle_so_far_ns(ledger, task);
 }
 
+static struct span span_of(const struct task *task, enum term term, int64_t start_ns,
+                           int64_t end_ns)
+{
+    return (struct span){
+        .start_ns = start_ns,
+        .end_ns = end_ns,
+        .wait_ns = term == TERM_QUEUED ? end_ns - task->queued_ns - task->throttled_ns : 0,
+        .term = term,
+        .cpu = term == TERM_QUEUED || term == TERM_THROTTLED ? task->queue_cpu : -1,
+        .thread = &task->thread,
+        .last_cpu = task->left_cpu,
+        .wait = &task->wait,
+    };
+}
+
 /* Why a span stops where it does. */
 enum stop { STOP_ENDED, STOP_SETTLED, STOP_CUT };
 
@@ -36,21 +51,14 @@ static void book(struct ledger *ledger, struct task *task, enum term term, int64
     if (to_ns <= task->since_ns)
         return;
     int64_t length_ns = to_ns - task->since_ns;
-    struct span span = {.start_ns = task->since_ns,
-                        .end_ns = to_ns,
-                        .term = term,
-                        .cpu = -1,
-                        .thread = &task->thread,
-                        .last_cpu = task->left_cpu,
-                        .wait = &task->wait};
+    struct span span = span_of(task, term, task->since_ns, to_ns);
     if (term == TERM_QUEUED || term == TERM_THROTTLED) {
-        span.cpu = task->queue_cpu;
         span.idle_ns =
             max64(0, min64(idle_so_far_ns(ledger, task) - task->idle_mark_ns, length_ns));
         task->idle_mark_ns = to_ns < ledger->now_ns ? task->idle_mark_ns + span.idle_ns
                                                     : idle_so_far_ns(ledger, task);
         task->throttled_ns += term == TERM_THROTTLED ? length_ns : 0;
-        span.wait_ns = to_ns - task->queued_ns - task->throttled_ns;
+
     } else if (term == TERM_BLOCKED) {
         describe_sleep(ledger, task, stop, &span);
     } else {
@@ -311,6 +319,22 @@ void offcpu_migrate(struct ledger *ledger, const struct event *event)
     task->cpu = target;
     queue_on(ledger, task, target);
     EMIT(ledger, migration, &migration);
+}
+
+size_t ledger_open_waits(const struct ledger *ledger, size_t slot, struct span spans[2])
+{
+    const struct task *task = ledger->tasks.items[slot];
+    if (!task || (task->phase != PHASE_BLOCKED && task->phase != PHASE_QUEUED))
+        return 0;
+    size_t count = 0;
+    int64_t woken_ns =
+        task->phase == PHASE_QUEUED ? max64(task->since_ns, task->queued_ns) : ledger->now_ns;
+    if (woken_ns > task->since_ns)
+        spans[count++] = span_of(task, TERM_BLOCKED, task->since_ns, woken_ns);
+    if (woken_ns < ledger->now_ns)
+        spans[count++] =
+            span_of(task, task->throttled ? TERM_THROTTLED : TERM_QUEUED, woken_ns, ledger->now_ns);
+    return count;
 }
 
 int64_t ledger_oldest_wait_ns(const struct ledger *ledger)

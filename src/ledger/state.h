@@ -100,7 +100,7 @@ struct ledger {
     int64_t now_ns;
     int64_t floor_ns; /* the last cut: nothing before it can be booked any more */
     int64_t gap_ns;   /* the last time at which a gap may have hidden any thread's events */
-    bool sees_wakings;
+    bool sees_wakings, cutting;
     int64_t roll_ns; /* the start of the roll call under way, or NO_VALUE */
     int overflows;   /* CPUs in an overflow: while there is one, only running threads are known */
 

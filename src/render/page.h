@@ -22,6 +22,8 @@ void render_csv(const struct page *page);
 void render_text_table(const struct page *page);
 void render_text_threads(const struct page *page);
 void render_text_findings(const struct page *page);
+void render_text_waits(const struct page *page);
+void render_text_idle(const struct page *page);
 void render_text_info(const struct page *page);
 
 struct histogram_style {

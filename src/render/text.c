@@ -180,6 +180,9 @@ void text_unseen(const struct page *page, unsigned sights)
         {SEES_SOFTIRQS, "softirqs"},
         {SEES_PIDS, "process ids"},
         {SEES_PROCSTAT, "readings of /proc"},
+        {SEES_THROTTLING, "quotas (a throttled thread shows as queued)"},
+        {SEES_SITES, "system calls (a wait's reason comes from its kernel stack, if any)"},
+        {SEES_STACKS, "stacks"},
     };
     AUTO_FREE char *text = NULL;
     for (size_t i = 0; i < COUNT_OF(notes); i++)
@@ -195,4 +198,17 @@ void text_stamp(const struct page *page, char stamp[32])
 {
     int64_t offset_ns = page->period->start_ns - page->period->window_ns;
     snprintf(stamp, 32, "+%.*f", offset_ns % MS ? 6 : 3, ratio(offset_ns, SECOND));
+}
+
+void text_open_page(const struct page *page, unsigned sights)
+{
+    if (page->first) {
+        text_preamble(page);
+        text_unseen(page, sights);
+    }
+    if (page->in_series) {
+        char stamp[32];
+        text_stamp(page, stamp);
+        fprintf(page->out, "\nFrom %s s:\n", stamp);
+    }
 }

@@ -27,5 +27,7 @@ void text_wrap(FILE *out, int indent, const char *prose);
 void text_preamble(const struct page *page);
 /* Says which of `sights` the source lacks, and what follows from that. */
 void text_unseen(const struct page *page, unsigned sights);
+/* Both of those on the first page, and in a series the page's time. */
+void text_open_page(const struct page *page, unsigned sights);
 /* "+1.000": the start of the page's interval, in seconds from the window's. */
 void text_stamp(const struct page *page, char stamp[32]);

@@ -101,16 +101,7 @@ void render_text_findings(const struct page *page)
     const struct report *report = page->report;
     const struct source_info *info = report->context.info;
     const struct table *findings = &report->tables[DIAGNOSIS_FINDINGS];
-    if (page->first) {
-        text_preamble(page);
-        text_unseen(page, SEES_WAKEUPS | SEES_HARDIRQS | SEES_SOFTIRQS | SEES_PROCSTAT);
-    }
-    if (page->in_series) {
-        char stamp[32];
-        text_stamp(page, stamp);
-        fprintf(page->out, "\nFrom %s s:\n", stamp);
-    }
-
+    text_open_page(page, SEES_WAKEUPS | SEES_HARDIRQS | SEES_SOFTIRQS | SEES_PROCSTAT);
     for (size_t i = 0; i < findings->count; i++)
         put_finding(page, i + 1, table_row(findings, i));
     if (!findings->count)

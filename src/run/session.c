@@ -147,6 +147,8 @@ static bool open_live(struct session *session, struct error *error)
         .duration_ns = options->schedule.duration_ns,
         .interval_ns = options->schedule.interval_ns,
         .ring_bytes = options->ring_bytes,
+        .stacks = options->stacks,
+        .frame_pointers = options->frame_pointers,
         .program = session->child.pid,
         .pick_threads = pick_threads,
         .context = session,
@@ -167,7 +169,7 @@ static bool open_source(struct session *session, struct error *error)
         return open_live(session, error);
     if (!is_plain_file(input))
         signals_catch(true);
-    bool wants_stacks = true; /* session->options->wants_stacks, once the commands set it */
+    bool wants_stacks = session->options->stacks != STACKS_NONE;
     session->source = formats_open(input, wants_stacks ? &session->options->symbols : NULL, error);
     return session->source != NULL;
 }

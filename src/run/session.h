@@ -2,6 +2,7 @@
  * and hands each interval's finished report to its caller. */
 #pragma once
 
+#include "capture/live.h"
 #include "run/pipeline.h"
 #include "symbol/symbols.h"
 
@@ -10,10 +11,11 @@ struct session_options {
     char *const *program;
     bool quiet_program; /* its output goes to standard error */
     size_t ring_bytes;
+    enum stack_policy stacks; /* with none, those of a perf.data file are not read either */
+    bool frame_pointers;
+    struct symbol_options symbols; /* for a file that has only addresses */
     struct schedule schedule;
     struct scope_text scope;
-    struct symbol_options symbols;
-    bool wants_stacks;
 
     const char *record_path;
     bool may_replace;

@@ -1,0 +1,138 @@
+#include "capture/calls.h"
+
+#include <dirent.h>
+#include <linux/futex.h>
+#include <sys/syscall.h>
+
+#include "base/memory.h"
+#include "base/util.h"
+
+struct call {
+    const char *name;
+    enum reason asleep;          /* the reason if a signal could wake it */
+    enum reason uninterruptible; /* and if not */
+    enum call_argument argument;
+};
+
+#define CALL(name, asleep, uninterruptible, argument) \
+    [SYS_##name] = {#name, REASON_##asleep, REASON_##uninterruptible, ARGUMENT_##argument}
+#define WAITS(name, reason) CALL(name, reason, reason, OTHER)
+#define ON_FILE(name) CALL(name, OTHER, IO, FILE)
+#define ON_PATH(name) CALL(name, OTHER, IO, OTHER)
+#define ON_MEMORY(name) CALL(name, OTHER, MEMORY, OTHER)
+
+/* clang-format off */
+static const struct call calls[CALL_LIMIT] = {
+    ON_FILE(read), ON_FILE(write), ON_FILE(readv), ON_FILE(writev), ON_FILE(pread64),
+    ON_FILE(pwrite64), ON_FILE(preadv), ON_FILE(pwritev), ON_FILE(preadv2), ON_FILE(pwritev2),
+    ON_FILE(sendfile), ON_FILE(splice), ON_FILE(vmsplice), ON_FILE(tee), ON_FILE(copy_file_range),
+    ON_FILE(getdents64), ON_FILE(ftruncate), ON_FILE(fallocate), ON_FILE(readahead),
+    CALL(fsync, IO, IO, FILE), CALL(fdatasync, IO, IO, FILE), CALL(sync_file_range, IO, IO, FILE),
+    CALL(syncfs, IO, IO, FILE), WAITS(sync, IO), WAITS(msync, IO), WAITS(io_submit, IO),
+    CALL(ioctl, OTHER, OTHER, FILE), CALL(flock, LOCK, LOCK, FILE), CALL(fcntl, LOCK, OTHER, FILE),
+    ON_PATH(openat), ON_PATH(close), ON_PATH(statx), ON_PATH(unlinkat), ON_PATH(mkdirat),
+    ON_PATH(renameat2), ON_PATH(linkat), ON_PATH(readlinkat), ON_PATH(faccessat), ON_PATH(truncate),
+    CALL(execve, OTHER, OTHER, OTHER),
+    ON_MEMORY(munmap), ON_MEMORY(mremap), ON_MEMORY(mprotect), ON_MEMORY(madvise), ON_MEMORY(brk),
+    ON_MEMORY(mlock), ON_MEMORY(mlockall),
+    WAITS(connect, NET), WAITS(accept, NET), WAITS(accept4, NET), WAITS(recvfrom, NET),
+    WAITS(recvmsg, NET), WAITS(recvmmsg, NET), WAITS(sendto, NET), WAITS(sendmsg, NET),
+    WAITS(sendmmsg, NET),
+    WAITS(msgrcv, PIPE), WAITS(msgsnd, PIPE), WAITS(mq_timedreceive, PIPE), WAITS(mq_timedsend, PIPE),
+    WAITS(ppoll, POLL), WAITS(pselect6, POLL), WAITS(epoll_pwait, POLL), WAITS(epoll_pwait2, POLL),
+    WAITS(io_getevents, POLL), WAITS(io_pgetevents, POLL), WAITS(io_uring_enter, POLL),
+    WAITS(nanosleep, TIMER), WAITS(clock_nanosleep, TIMER),
+    WAITS(wait4, CHILD), WAITS(waitid, CHILD), WAITS(clone, CHILD), WAITS(clone3, CHILD),
+    WAITS(rt_sigsuspend, PARKED), WAITS(rt_sigtimedwait, PARKED),
+    CALL(futex, CONDITION, MEMORY, FUTEX), WAITS(semop, CONDITION), WAITS(semtimedop, CONDITION),
+    WAITS(restart_syscall, OTHER), WAITS(exit, OTHER), WAITS(exit_group, OTHER),
+    WAITS(sched_yield, OTHER), WAITS(sched_setaffinity, OTHER), WAITS(membarrier, OTHER),
+#ifdef SYS_futex_waitv
+    WAITS(futex_waitv, CONDITION),
+#endif
+#ifdef SYS_newfstatat /* 64-bit architectures */
+    ON_PATH(newfstatat), ON_MEMORY(mmap),
+#endif
+#ifdef SYS_poll /* the calls that newer architectures leave out */
+    ON_PATH(open), ON_PATH(stat), ON_PATH(lstat), ON_PATH(access), ON_PATH(unlink), ON_PATH(rename),
+    ON_PATH(renameat), ON_PATH(mkdir), ON_PATH(rmdir), ON_PATH(readlink), WAITS(poll, POLL),
+    WAITS(epoll_wait, POLL), WAITS(vfork, CHILD), WAITS(pause, PARKED),
+#endif
+#ifdef SYS_select
+    WAITS(select, POLL),
+#endif
+};
+/* clang-format on */
+
+void calls_describe_arguments(uint8_t arguments[CALL_LIMIT])
+{
+    for (int number = 0; number < CALL_LIMIT; number++)
+        arguments[number] = (uint8_t)calls[number].argument;
+}
+
+static const char *futex_name(unsigned operation)
+{
+    switch (operation) {
+    case FUTEX_WAIT:
+        return "futex:wait";
+    case FUTEX_WAIT_BITSET:
+        return "futex:wait_bitset";
+    case FUTEX_WAIT_REQUEUE_PI:
+        return "futex:wait_requeue_pi";
+    case FUTEX_LOCK_PI:
+    case FUTEX_LOCK_PI2:
+        return "futex:lock_pi";
+    default:
+        return "futex";
+    }
+}
+
+const char *calls_name(const struct site *site, struct strpool *strings)
+{
+    if (site->call < 0)
+        return site->call == CALL_NONE ? "fault" : NULL;
+    const struct call *call = &calls[site->call];
+    if (call->argument == ARGUMENT_FUTEX)
+        return futex_name(site->detail & FUTEX_OPERATION_MASK);
+    if (call->name)
+        return call->name;
+    AUTO_FREE char *name = memory_printf("syscall:%d", site->call);
+    return strpool_add_text(strings, name);
+}
+
+/* An eventfd, a timerfd and their like have no type. They and terminals are read to await events.
+ */
+static enum reason reason_of_file(const struct call *call, unsigned type, enum reason otherwise)
+{
+    if (call->asleep == REASON_LOCK)
+        return otherwise;
+    if (type == DT_FIFO || type == DT_SOCK)
+        return type == DT_FIFO ? REASON_PIPE : REASON_NET;
+    if (type == DT_UNKNOWN || type == DT_CHR)
+        return call->uninterruptible == REASON_IO ? REASON_POLL : REASON_OTHER;
+    return otherwise;
+}
+
+enum reason calls_reason(const struct site *site, enum task_state state)
+{
+    if (state == TASK_STOPPED)
+        return REASON_OTHER;
+    if (site->short_of_memory)
+        return REASON_MEMORY;
+    if (state == TASK_IOWAIT)
+        return REASON_IO;
+    if (site->call == CALL_KERNEL)
+        return state == TASK_PARKED ? REASON_PARKED : REASON_OTHER;
+    if (site->call < 0)
+        return site->call == CALL_NONE ? REASON_MEMORY : REASON_OTHER;
+
+    const struct call *call = &calls[site->call];
+    enum reason reason = state == TASK_SLEEPING ? call->asleep : call->uninterruptible;
+    if (call->argument == ARGUMENT_FILE)
+        return reason_of_file(call, site->detail, reason);
+    if (call->argument == ARGUMENT_FUTEX && reason == REASON_CONDITION)
+        return site->detail & FUTEX_IS_MUTEX  ? REASON_LOCK
+               : site->detail & FUTEX_IS_JOIN ? REASON_CHILD
+                                              : reason;
+    return reason;
+}

@@ -1,0 +1,24 @@
+/* The code that processes map while we trace, from a perf event on each CPU that counts nothing.
+ * /proc would be too late for a process that has exited by the time its stack is read. */
+#pragma once
+
+#include "capture/feed.h"
+#include "capture/proc.h"
+
+struct mapping_ring {
+    int fd;
+    void *pages; /* NULL while it is closed */
+};
+
+/* Zero it, then set the first two members. */
+struct mappings {
+    struct feed *feed;
+    int64_t realtime_offset_ns;
+    VEC(struct mapping_ring) rings; /* by CPU */
+};
+
+/* Opens the rings of CPUs that have come online, and closes the rest. False sets errno. */
+bool mappings_follow(struct mappings *mappings, const proc_cpu_list *online);
+/* False if records were lost, which a roll call makes up for. */
+bool mappings_drain(struct mappings *mappings);
+void mappings_free(struct mappings *mappings);

@@ -1,0 +1,48 @@
+/* What a live source learns but cannot make sense of until it is in time order, because that takes
+ * a thread's history or a process's mappings. A parcel rides through the merge as an event of a
+ * kind that no one else sees, and the resolver opens it. */
+#pragma once
+
+#include "base/bytes.h"
+#include "capture/bpf_record.h"
+#include "event/event.h"
+#include "symbol/symbols.h"
+
+enum parcel_kind {
+    PARCEL_DEPARTURE = 128, /* an EVENT_SWITCH, with a struct departure */
+    PARCEL_SLEEPER,         /* `tid` is in state `flags`, says a roll call; with the same */
+    PARCEL_MAPPING,         /* with a struct mapping, of process `tid` */
+
+    /* These carry nothing more. */
+    PARCEL_QUOTA,        /* the quota_step `flags` of `tid`, with its queue's total in `value` */
+    PARCEL_WORK,         /* kworker `tid` calls the function at `value` */
+    PARCEL_PROCESS_FORK, /* process `current` is copied as `tid` */
+    PARCEL_PROCESS_EXEC, /* process `tid` drops its mappings */
+    PARCEL_PROCESS_EXIT,
+};
+
+struct departure {
+    struct site site;
+    const char *file;
+    bytes stack; /* a struct stack_record and the pages that came with it, or empty */
+};
+
+/* `contents` is from malloc. */
+static inline void parcel_wrap(struct event *event, void *contents)
+{
+    event->name = contents;
+}
+
+static inline void *parcel_contents(const struct event *event)
+{
+    return (void *)event->name;
+}
+
+/* Any event may be given. */
+static inline void parcel_free(const struct event *event)
+{
+    if (event->kind == PARCEL_DEPARTURE || event->kind == PARCEL_SLEEPER)
+        vec_free(&((struct departure *)parcel_contents(event))->stack);
+    if (event->kind >= PARCEL_DEPARTURE && event->kind <= PARCEL_MAPPING)
+        free(parcel_contents(event));
+}

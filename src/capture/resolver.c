@@ -1,0 +1,235 @@
+#include "capture/resolver.h"
+
+#include "base/memory.h"
+#include "base/util.h"
+#include "capture/calls.h"
+#include "capture/proc.h"
+
+/* Some CPUs ignore the top byte of an address, and programs keep tags there. */
+#define ADDRESS_MASK ((UINT64_C(1) << 56) - 1)
+
+/* What the stream has last said about a thread. */
+struct told {
+    struct site site; /* of its last sleep */
+    enum task_state state;
+    const char *file;
+    uint8_t priority;
+    uint16_t cpus_allowed;
+    uint64_t affinity_bits; /* its CPUs' numbers modulo 64 */
+    bool quota_open, quota_held;
+    int64_t quota_mark_ns;
+};
+
+static struct told *told_of(struct resolver *resolver, int32_t tid)
+{
+    struct told *told = map_get(&resolver->threads, (uint64_t)tid);
+    if (!told)
+        told = map_put(&resolver->threads, (uint64_t)tid)->pointer = NEW(struct told);
+    return told;
+}
+
+static void forget(struct resolver *resolver, int64_t tid)
+{
+    free(map_get(&resolver->threads, (uint64_t)tid));
+    map_remove(&resolver->threads, (uint64_t)tid);
+}
+
+static void add(event_list *out, struct event about, enum event_kind kind, int64_t value,
+                const char *name)
+{
+    about.kind = (uint8_t)kind;
+    about.value = value;
+    about.name = name;
+    vec_push(out, about);
+}
+
+/* The kernel gives only how many CPUs it may use. Which they are is asked when that may be news. */
+static void tell_attributes(struct resolver *resolver, struct told *told, const struct site *site,
+                            struct event about, event_list *out)
+{
+    if (told->priority != site->priority)
+        add(out, about, EVENT_PRIORITY, told->priority = site->priority, NULL);
+    if (told->cpus_allowed == site->cpus_allowed && told->affinity_bits >> about.cpu % 64 & 1)
+        return;
+    AUTO_FREE char *list = proc_affinity(about.tid, &told->affinity_bits);
+    if (!list && site->cpus_allowed == 1)
+        list = memory_printf("%d", about.cpu);
+    told->cpus_allowed = site->cpus_allowed;
+    told->affinity_bits |= UINT64_C(1) << about.cpu % 64;
+    if (list)
+        add(out, about, EVENT_AFFINITY, 0, strpool_add_text(resolver->strings, list));
+}
+
+static void tell_wait(struct resolver *resolver, const struct site *site, enum task_state state,
+                      struct event about, event_list *out)
+{
+    about.flags |= calls_reason(site, state);
+    about.current = (int32_t)site->depth;
+    add(out, about, EVENT_WAIT, 0, calls_name(site, resolver->strings));
+}
+
+static void tell_object(struct resolver *resolver, const struct departure *departure,
+                        struct event about, event_list *out)
+{
+    uint64_t address = departure->site.address & ADDRESS_MASK;
+    const char *name = departure->file;
+    if (address && resolver->symbols)
+        name = symbols_variable(resolver->symbols, (int32_t)departure->site.pid, address);
+    add(out, about, EVENT_OBJECT, (int64_t)address, name);
+}
+
+static void tell_stack(struct resolver *resolver, const struct departure *departure,
+                       struct event about, event_list *out)
+{
+    const struct stack_record *record = (const void *)departure->stack.items;
+    if (!departure->stack.count || !resolver->symbols)
+        return;
+    int32_t pid = (int32_t)departure->site.pid;
+    const uint64_t *frames =
+        (const void *)(departure->stack.items + offsetof(struct stack_record, frames));
+    const uint64_t *user = frames + record->kernel_count;
+    struct callchain chain = {frames, user, record->kernel_count, record->user_count,
+                              .truncated = record->user_count == USER_FRAMES};
+    if (record->pages) {
+        struct snapshot snapshot = {.pc = user[0],
+                                    .stack_start = record->stack_start,
+                                    .stack = (const uint8_t *)(user + record->user_count)};
+        memcpy(snapshot.registers, user + 1, sizeof(snapshot.registers));
+        snapshot.stack_size =
+            departure->stack.count - (size_t)(snapshot.stack - departure->stack.items);
+        symbols_unwind(resolver->symbols, pid, &snapshot, &chain);
+    }
+    const char *stack = symbols_stack(resolver->symbols, pid, &chain);
+    if (stack)
+        add(out, about, EVENT_STACK, record->weight, stack);
+}
+
+static bool is_same_site(const struct site *a, const struct site *b)
+{
+    return a->call == b->call && a->depth == b->depth && a->detail == b->detail &&
+           a->short_of_memory == b->short_of_memory;
+}
+
+static void open_departure(struct resolver *resolver, const struct event *event, event_list *out)
+{
+    const struct departure *departure = parcel_contents(event);
+    const struct site *site = &departure->site;
+    struct told *told = told_of(resolver, event->current);
+    struct event about = {.time_ns = event->time_ns, .cpu = event->cpu, .tid = event->current};
+    enum task_state state = event->flags & TASK_STATE_MASK;
+
+    tell_attributes(resolver, told, site, about, out);
+    if (state != TASK_RUNNABLE) {
+        bool moved = state != told->state || !is_same_site(site, &told->site);
+        if (moved)
+            tell_wait(resolver, site, state, about, out);
+        if (site->address != (moved ? 0 : told->site.address) ||
+            departure->file != (moved ? NULL : told->file))
+            tell_object(resolver, departure, about, out);
+        told->site = *site;
+        told->state = state;
+        told->file = departure->file;
+    }
+    tell_stack(resolver, departure, about, out);
+    told->quota_open &= (event->flags & SWITCH_WAKE_UNDER_WAY) != 0;
+    add(out, *event, EVENT_SWITCH, 0, NULL);
+}
+
+static void open_sleeper(struct resolver *resolver, const struct event *event, event_list *out)
+{
+    const struct departure *departure = parcel_contents(event);
+    struct event about = {.time_ns = event->time_ns, .tid = event->tid};
+    tell_attributes(resolver, told_of(resolver, event->tid), &departure->site, about, out);
+    if (event->flags == TASK_RUNNABLE)
+        return;
+    about.flags = ABOUT_ROLL_CALL;
+    tell_wait(resolver, &departure->site, event->flags, about, out);
+    if (departure->file || departure->site.address)
+        tell_object(resolver, departure, about, out);
+    tell_stack(resolver, departure, about, out);
+}
+
+/* A wait that began without a record began in a queue that had never been throttled, or, where the
+ * kernel marks tasks, was not subject to it. */
+static void open_quota(struct resolver *resolver, const struct event *event, event_list *out)
+{
+    struct told *told = told_of(resolver, event->tid);
+    struct event about = {.time_ns = event->time_ns, .cpu = event->cpu, .tid = event->tid};
+    if (event->flags == QUOTA_OPEN || event->flags == QUOTA_OPEN_HELD) {
+        if (told->quota_open)
+            return;
+        told->quota_open = true;
+        told->quota_mark_ns = event->value;
+        about.flags = told->quota_held = event->flags == QUOTA_OPEN_HELD;
+        if (told->quota_held)
+            add(out, about, EVENT_THROTTLE, 0, NULL);
+        return;
+    }
+    int64_t held_ns = told->quota_open              ? event->value - told->quota_mark_ns
+                      : event->flags == QUOTA_CLOSE ? event->value
+                                                    : 0;
+    if (held_ns > 0 || (told->quota_open && told->quota_held))
+        add(out, about, EVENT_THROTTLE, max64(0, min64(held_ns, EVENT_MAX_TIME_NS / 4)), NULL);
+    told->quota_open = false;
+}
+
+static void open_for_symbols(struct symbols *symbols, const struct event *event, event_list *out)
+{
+    if (event->kind == PARCEL_WORK)
+        add(out, *event, EVENT_WORK, 0, symbols_kernel_function(symbols, (uint64_t)event->value));
+    else if (event->kind == PARCEL_MAPPING)
+        symbols_map(symbols, event->tid, parcel_contents(event));
+    else if (event->kind == PARCEL_PROCESS_FORK)
+        symbols_fork(symbols, event->current, event->tid);
+    else if (event->kind == PARCEL_PROCESS_EXEC)
+        symbols_exec(symbols, event->tid);
+    else
+        symbols_exit(symbols, event->tid);
+}
+
+/* Whenever the ledger may start a thread afresh, so must we. */
+static void observe(struct resolver *resolver, const struct event *event)
+{
+    if (event->kind == EVENT_SWITCH && (event->flags & TASK_STATE_MASK) == TASK_DEAD) {
+        forget(resolver, event->current);
+    } else if (event->kind == EVENT_FORK) {
+        forget(resolver, event->tid);
+    } else if (event->kind == EVENT_EXEC) {
+        forget(resolver, event->tid);
+        forget(resolver, event->value);
+        if (resolver->symbols && !resolver->hears_of_mappings)
+            symbols_exec(resolver->symbols, event->tid);
+    } else if (event->kind == EVENT_ROLL_BEGIN) {
+        resolver_free(resolver);
+    } else if (event->kind == EVENT_THREAD && resolver->symbols &&
+               !(event->flags & THREAD_IS_KERNEL) && event->value != resolver->adopted) {
+        resolver->adopted = (int32_t)event->value;
+        symbols_adopt(resolver->symbols, resolver->adopted);
+    }
+}
+
+void resolver_feed(struct resolver *resolver, const struct event *event, event_list *out)
+{
+    if (event->kind < PARCEL_DEPARTURE) {
+        observe(resolver, event);
+        vec_push(out, *event);
+        return;
+    }
+    if (event->kind == PARCEL_DEPARTURE)
+        open_departure(resolver, event, out);
+    else if (event->kind == PARCEL_SLEEPER)
+        open_sleeper(resolver, event, out);
+    else if (event->kind == PARCEL_QUOTA)
+        open_quota(resolver, event, out);
+    else if (resolver->symbols)
+        open_for_symbols(resolver->symbols, event, out);
+    parcel_free(event);
+}
+
+void resolver_free(struct resolver *resolver)
+{
+    map_each (entry, &resolver->threads)
+        free(entry->pointer);
+    map_free(&resolver->threads);
+    resolver->adopted = 0;
+}

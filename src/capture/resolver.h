@@ -1,0 +1,18 @@
+/* The stage after the merge: it opens parcels into events, with names for addresses, and tells what
+ * holds for a thread only when that changes. */
+#pragma once
+
+#include "capture/parcel.h"
+
+/* Zero it, then set the first three members. Without `symbols`, nothing is named. */
+struct resolver {
+    struct strpool *strings;
+    struct symbols *symbols;
+    bool hears_of_mappings;
+    struct map threads;
+    int32_t adopted; /* the process of the roll call's last answer */
+};
+
+/* Adds to `out` what the event comes to, and frees it if it is a parcel. */
+void resolver_feed(struct resolver *resolver, const struct event *event, event_list *out);
+void resolver_free(struct resolver *resolver);

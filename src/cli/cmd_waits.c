@@ -1,0 +1,30 @@
+#include "cli/command.h"
+#include "report/waits.h"
+
+#define SITES_IN_TEXT 10
+
+static struct report *create(const struct options *options, const struct report_context *context)
+{
+    int64_t limit =
+        options->limit || options->json || options->csv ? options->limit : SITES_IN_TEXT;
+    return waits_report_create(context, NULL, (size_t)limit);
+}
+
+static void text(const struct options *options, const struct page *page)
+{
+    render_text_waits(page);
+}
+
+static bool run(struct options *options, int *status, struct error *error)
+{
+    return view_run(&(struct view){.create = create, .text = text, .uses_stacks = true}, options,
+                    NULL, error);
+}
+
+const struct command command_waits = {
+    .name = "waits",
+    .summary = "where threads block, on what, and who ends those waits",
+    .groups = OPTIONS_OF_A_REPORT | OPTIONS_WAITS | OPTIONS_SYMBOLS,
+    .columns = waits_columns,
+    .run = run,
+};

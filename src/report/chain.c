@@ -1,0 +1,180 @@
+#include "report/chain.h"
+
+#include "base/memory.h"
+
+/* Threads that are told apart at one link. */
+#define MOST_THREADS 4096
+
+#define ROW struct link_row
+
+const struct column link_columns[] = {
+    COLUMN(tid, NULL, COLUMN_NUMBER,
+           "the thread with the most time in this link; null for an interrupt"),
+    COLUMN(pid, NULL, COLUMN_NUMBER, "its process"),
+    COLUMN(comm, NULL, COLUMN_TEXT, "its name, or the interrupt's"),
+    COLUMN(reason, NULL, COLUMN_TEXT,
+           "why it waits, or running, queued, throttled, unknown, timer, interrupt"),
+    COLUMN(call, NULL, COLUMN_TEXT, "the system call that it waits in"),
+    COLUMN(work, NULL, COLUMN_TEXT, "a kworker's work function"),
+    COLUMN(threads, NULL, COLUMN_NUMBER, "how many different threads the link stands for"),
+    COLUMN(share, NULL, COLUMN_REAL, "of the row's time, the part whose chain passes through here"),
+    {0},
+};
+
+struct link *chains_add_root(struct chains *chains)
+{
+    struct link *link = NEW(struct link);
+    vec_push(&chains->links, link);
+    return link;
+}
+
+/* Leaves in `*hash` where the link is, or would be. */
+static struct link *find(const struct chains *chains, const struct link *parent,
+                         const struct place *place, const char *work, uint64_t *hash)
+{
+    *hash = ((uintptr_t)parent * 1000003 + place->index) * 1000003 + (uintptr_t)work;
+    struct link *link = NULL;
+    while ((link = map_get(&chains->by_hash, *hash)) &&
+           (link->parent != parent || link->place != place || link->work != work))
+        ++*hash;
+    return link;
+}
+
+struct link *chains_find(const struct chains *chains, const struct link *root,
+                         const struct place *place)
+{
+    uint64_t hash = 0;
+    return find(chains, root, place, NULL, &hash);
+}
+
+static void count_thread(struct link *link, const struct step *step, int64_t ns)
+{
+    if (link->serial && link->serial != step->serial) {
+        map_put(&link->threads, link->serial)->number = link->serial_ns;
+        struct map_entry *entry = link->threads.count < MOST_THREADS
+                                      ? map_put(&link->threads, step->serial)
+                                      : map_find(&link->threads, step->serial);
+        if (!entry || (entry->number += ns) <= link->serial_ns)
+            return;
+        link->serial_ns = entry->number - ns;
+    }
+    link->serial = step->serial;
+    link->serial_ns += ns;
+    link->who = *step->who;
+}
+
+void chains_add(struct chains *chains, struct link *root, const struct step *steps, size_t count,
+                int64_t ns)
+{
+    struct link *parent = root;
+    root->ns += ns;
+    for (const struct step *step = steps; step < steps + count; step++) {
+        uint64_t hash = 0;
+        struct link *link = find(chains, parent, step->place, step->work, &hash);
+        if (!link) {
+            link = map_put(&chains->by_hash, hash)->pointer = chains_add_root(chains);
+            *link = (struct link){.place = step->place,
+                                  .work = step->work,
+                                  .parent = parent,
+                                  .sibling = parent->children};
+            parent->children = link;
+        }
+        link->ns += ns;
+        if (step->serial)
+            count_thread(link, step, ns);
+        parent = link;
+    }
+}
+
+void chains_free(struct chains *chains)
+{
+    vec_each (link, &chains->links) {
+        map_free(&(*link)->threads);
+        free(*link);
+    }
+    vec_free(&chains->links);
+    map_free(&chains->by_hash);
+}
+
+const struct link *link_largest_child(const struct link *link)
+{
+    const struct link *largest = NULL;
+    for (const struct link *child = link->children; child; child = child->sibling)
+        if (child->ns >= (largest ? largest->ns : 1))
+            largest = child;
+    return largest;
+}
+
+int64_t link_own_ns(const struct link *link)
+{
+    int64_t own_ns = link->ns;
+    for (const struct link *child = link->children; child; child = child->sibling)
+        own_ns -= child->ns;
+    return own_ns;
+}
+
+struct link_row link_describe(const struct link *link, int64_t whole_ns)
+{
+    const struct place *place = link->place;
+    struct identity who =
+        link->serial ? link->who
+                     : (struct identity){NO_VALUE, NO_VALUE, place->irq ? place->irq->name : NULL};
+    return (struct link_row){
+        .tid = who.tid,
+        .pid = who.pid,
+        .comm = who.comm,
+        .reason = place_reason_name(place),
+        .call = place->call,
+        .work = link->work ? link->work : place->key.work,
+        .threads = max64(link->serial != 0, (int64_t)link->threads.count),
+        .ns = link->ns,
+        .share = ratio(link->ns, whole_ns),
+        .place = place,
+    };
+}
+
+void link_list_largest(const struct link *first, int64_t whole_ns, link_rows *rows)
+{
+    for (const struct link *link = first; link; link = link_largest_child(link))
+        vec_push(rows, link_describe(link, whole_ns));
+}
+
+static enum outcome outcome_of(const struct place *place)
+{
+    if (place->key.is_interrupt)
+        return strcmp(place_reason_name(place), "timer") == 0 ? OUTCOME_TIMER : OUTCOME_INTERRUPT;
+    switch (place->key.term) {
+    case TERM_RUNNING:
+        return OUTCOME_RUNNING;
+    case TERM_QUEUED:
+        return OUTCOME_QUEUED;
+    case TERM_THROTTLED:
+        return OUTCOME_THROTTLED;
+    default:
+        return place->reason == REASON_IO       ? OUTCOME_IO
+               : place->reason == REASON_MEMORY ? OUTCOME_MEMORY
+                                                : OUTCOME_UNKNOWN;
+    }
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): no deeper than CHAIN_MOST_LINKS
+void link_each_outcome(const struct link *link,
+                       void (*visit)(void *user, const struct link *link, enum outcome outcome,
+                                     int64_t ns),
+                       void *user)
+{
+    visit(user, link, OUTCOME_UNKNOWN, link_own_ns(link));
+    for (const struct link *child = link->children; child; child = child->sibling) {
+        if (outcome_of(child->place) == OUTCOME_UNKNOWN)
+            link_each_outcome(child, visit, user);
+        else
+            visit(user, child, outcome_of(child->place), child->ns);
+    }
+}
+
+const char *outcome_name(enum outcome outcome)
+{
+    static const char *const names[OUTCOMES] = {"io",        "memory", "running",   "queued",
+                                                "throttled", "timer",  "interrupt", "unknown"};
+    return names[outcome];
+}

@@ -1,0 +1,214 @@
+#include "report/claims.h"
+
+#include "base/units.h"
+
+enum tier { TIER_QUOTA, TIER_ELSEWHERE, TIER_BLOCKED, TIER_WAKING, TIERS };
+
+struct edge {
+    int64_t time_ns;
+    uint32_t index; /* of a claimant or a CPU */
+    bool is_cpu, starts;
+};
+
+typedef VEC(uint32_t) index_list;
+
+struct sweep {
+    struct claims *claims;
+    VEC(struct edge) edges;
+    index_list waiting[TIERS], idle, homeless;
+    size_t free_cpus;
+    uint64_t round;
+    int64_t start_ns, end_ns;
+};
+
+bool cpu_list_has(const char *list, int cpu)
+{
+    for (const char *at = list; at; at = *at == ',' ? at + 1 : NULL) {
+        int64_t first = 0;
+        at = units_parse_integer(at, INT32_MAX, &first);
+        int64_t last = first;
+        if (at && *at == '-')
+            at = units_parse_integer(at + 1, INT32_MAX, &last);
+        if (!at || (first <= cpu && cpu <= last))
+            return true;
+    }
+    return !list;
+}
+
+static enum tier tier_of(enum cause cause)
+{
+    return cause == CAUSE_QUOTA          ? TIER_QUOTA
+           : cause == CAUSE_ELSEWHERE    ? TIER_ELSEWHERE
+           : cause == CAUSE_WAKE_LATENCY ? TIER_WAKING
+                                         : TIER_BLOCKED;
+}
+
+static void close_claim(struct claims *claims, struct claimant *claimant)
+{
+    if (claimant->claim.end_ns > claimant->claim.start_ns)
+        claims->grant(claims->user, claimant, &claimant->claim);
+    claimant->claim = (struct claim){0};
+}
+
+static bool is_free(const struct sweep *sweep, int cpu)
+{
+    const struct claims_cpu *state =
+        (size_t)cpu < sweep->claims->cpus.count ? &sweep->claims->cpus.items[cpu] : NULL;
+    return state && state->position && state->taken != sweep->round;
+}
+
+static void take(struct sweep *sweep, struct claimant *claimant, int cpu, bool forbidden)
+{
+    struct claim *claim = &claimant->claim;
+    /* However long it has waited for the very CPU that is idle, it is not queued elsewhere. */
+    enum cause cause = claimant->cause == CAUSE_ELSEWHERE && cpu == claimant->home_cpu
+                           ? CAUSE_WAKE_LATENCY
+                           : claimant->cause;
+    sweep->claims->cpus.items[cpu].taken = sweep->round;
+    sweep->free_cpus--;
+    if (claim->end_ns != sweep->start_ns || claim->cpu != cpu || claim->cause != cause) {
+        close_claim(sweep->claims, claimant);
+        *claim = (struct claim){sweep->start_ns, 0, cpu, cause, forbidden};
+    }
+    claim->end_ns = sweep->end_ns;
+}
+
+static bool take_any(struct sweep *sweep, struct claimant *claimant, bool forbidden)
+{
+    vec_each (cpu, &sweep->idle) {
+        if (is_free(sweep, (int)*cpu) &&
+            (forbidden || cpu_list_has(claimant->affinity, (int)*cpu))) {
+            take(sweep, claimant, (int)*cpu, forbidden);
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Only a thread that is queued elsewhere claims a CPU that it may not use, and then it says so. */
+static void serve_tier(struct sweep *sweep, enum tier tier)
+{
+    struct claimant *claimants = sweep->claims->claimants.items;
+    index_list *homeless = &sweep->homeless;
+    homeless->count = 0;
+    for (size_t i = 0; i < sweep->waiting[tier].count && sweep->free_cpus; i++) {
+        uint32_t index = sweep->waiting[tier].items[i];
+        if (is_free(sweep, claimants[index].home_cpu))
+            take(sweep, &claimants[index], claimants[index].home_cpu, false);
+        else
+            vec_push(homeless, index);
+    }
+    size_t barred = 0;
+    for (size_t i = 0; i < homeless->count && sweep->free_cpus; i++)
+        if (!take_any(sweep, &claimants[homeless->items[i]], false))
+            homeless->items[barred++] = homeless->items[i];
+    for (size_t i = 0; tier == TIER_ELSEWHERE && i < barred && sweep->free_cpus; i++)
+        take_any(sweep, &claimants[homeless->items[i]], true);
+}
+
+/* A position is an index plus 1. */
+static size_t *position_of(struct claims *claims, bool is_cpu, uint32_t index)
+{
+    return is_cpu ? &claims->cpus.items[index].position : &claims->claimants.items[index].position;
+}
+
+static void cross(struct sweep *sweep, const struct edge *edge)
+{
+    struct claims *claims = sweep->claims;
+    index_list *list = edge->is_cpu
+                           ? &sweep->idle
+                           : &sweep->waiting[tier_of(claims->claimants.items[edge->index].cause)];
+    size_t *position = position_of(claims, edge->is_cpu, edge->index);
+    if (edge->starts) {
+        vec_push(list, edge->index);
+        *position = list->count;
+    } else if (list->count) {
+        uint32_t moved = list->items[*position - 1] = list->items[--list->count];
+        *position_of(claims, edge->is_cpu, moved) = *position;
+        *position = 0;
+    }
+}
+
+static void add_edges(struct sweep *sweep, size_t index, bool is_cpu, int64_t start_ns,
+                      int64_t end_ns)
+{
+    start_ns = max64(start_ns, sweep->start_ns);
+    end_ns = min64(end_ns, sweep->end_ns);
+    if (start_ns < end_ns) {
+        vec_push(&sweep->edges, (struct edge){start_ns, (uint32_t)index, is_cpu, true});
+        vec_push(&sweep->edges, (struct edge){end_ns, (uint32_t)index, is_cpu, false});
+    }
+}
+
+static int compare_edges(const void *left, const void *right)
+{
+    const struct edge *a = left;
+    const struct edge *b = right;
+    return a->time_ns != b->time_ns ? compare64(a->time_ns, b->time_ns) : a->starts - b->starts;
+}
+
+static void list_edges(struct sweep *sweep)
+{
+    const struct claims *claims = sweep->claims;
+    for (size_t cpu = 0; cpu < claims->cpus.count; cpu++)
+        vec_each (time, &claims->cpus.items[cpu].times)
+            add_edges(sweep, cpu, true, time->start_ns, time->end_ns);
+    bool any_idle = sweep->edges.count > 0;
+    for (size_t i = 0; any_idle && i < claims->claimants.count; i++) {
+        const struct claimant *claimant = &claims->claimants.items[i];
+        if (claimant->cause != CAUSE_NO_WORK)
+            add_edges(sweep, i, false, claimant->moment.start_ns, claimant->moment.end_ns);
+    }
+    vec_sort(&sweep->edges, compare_edges);
+}
+
+static void drop_settled(struct claims *claims)
+{
+    size_t kept = 0;
+    vec_each (claimant, &claims->claimants) {
+        close_claim(claims, claimant);
+        if (!claimant->open && claimant->moment.end_ns > claims->done_ns)
+            claims->claimants.items[kept++] = *claimant;
+    }
+    claims->claimants.count = kept;
+    vec_each (cpu, &claims->cpus) {
+        kept = 0;
+        vec_each (time, &cpu->times)
+            if (time->end_ns > claims->done_ns)
+                cpu->times.items[kept++] = *time;
+        cpu->times.count = kept;
+        cpu->taken = 0;
+    }
+}
+
+void claims_settle(struct claims *claims, int64_t until_ns)
+{
+    struct sweep sweep = {.claims = claims, .start_ns = claims->done_ns, .end_ns = until_ns};
+    list_edges(&sweep);
+    for (size_t i = 0; i < sweep.edges.count; i++) {
+        cross(&sweep, &sweep.edges.items[i]);
+        sweep.start_ns = sweep.edges.items[i].time_ns;
+        sweep.end_ns =
+            i + 1 < sweep.edges.count ? sweep.edges.items[i + 1].time_ns : sweep.start_ns;
+        sweep.free_cpus = sweep.end_ns > sweep.start_ns ? sweep.idle.count : 0;
+        sweep.round++;
+        for (enum tier tier = 0; tier < TIERS && sweep.free_cpus; tier++)
+            serve_tier(&sweep, tier);
+    }
+    claims->done_ns = until_ns;
+    drop_settled(claims);
+
+    vec_free(&sweep.edges);
+    vec_free(&sweep.idle);
+    vec_free(&sweep.homeless);
+    for (enum tier tier = 0; tier < TIERS; tier++)
+        vec_free(&sweep.waiting[tier]);
+}
+
+void claims_free(struct claims *claims)
+{
+    vec_each (cpu, &claims->cpus)
+        vec_free(&cpu->times);
+    vec_free(&claims->cpus);
+    vec_free(&claims->claimants);
+}

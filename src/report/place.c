@@ -1,0 +1,138 @@
+#include "report/place.h"
+
+#include "base/memory.h"
+#include "base/util.h"
+#include "report/signs.h"
+
+/* Past this many, new processes of one name share their places. */
+#define MOST_APART 20000
+
+/* Of the wait time that ends, the part that must be ended by threads that wait there too. */
+#define MUTUAL_SHARE 0.9
+/* A thread waits there too if it has this share of the mean waiter's time. The slowest thread at a
+ * barrier ends nearly every wait, and is itself caught only now and then. */
+#define WAITER_SHARE 0.1
+
+static struct place *find(struct places *places, const struct place_key *key, bool create)
+{
+    uint64_t hash =
+        ((key->owner * 1000003 + (uintptr_t)key->what) * 1000003 + (uintptr_t)key->work) * 1000003 +
+        ((uint64_t)key->depth << 24 | (uint64_t)key->term << 16 | (uint64_t)key->reason << 8);
+    struct place *place = NULL;
+    while ((place = map_get(&places->by_hash, hash)) && memcmp(&place->key, key, sizeof(*key)) != 0)
+        hash++;
+    if (!place && create) {
+        place = map_put(&places->by_hash, hash)->pointer = NEW(struct place);
+        *place = (struct place){
+            .key = *key, .index = (uint32_t)places->list.count, .reason = key->reason};
+        vec_push(&places->list, place);
+    }
+    return place;
+}
+
+/* Any kworker may take any work, so they are one process. */
+static struct place *find_for(struct places *places, const struct thread *thread,
+                              struct place_key key)
+{
+    const struct process *process = thread->process;
+    if (thread->name && after_prefix(thread->name, "kworker/"))
+        return find(places, &key, true);
+    key.owner = process ? process->serial : thread->serial;
+    struct place *place = find(places, &key, places->list.count < MOST_APART);
+    if (place)
+        return place;
+    key.owner = (uintptr_t)(process && process->name ? process->name : thread->name);
+    return find(places, &key, true);
+}
+
+struct place *places_of_thread(struct places *places, const struct thread *thread, enum term term)
+{
+    return find_for(places, thread, (struct place_key){.term = (uint8_t)term});
+}
+
+struct place *places_of_span(struct places *places, const struct span *span)
+{
+    const struct wait *wait = span->wait;
+    if (span->term != TERM_BLOCKED)
+        return places_of_thread(places, span->thread, span->term);
+    struct place_key key = {
+        .term = TERM_BLOCKED,
+        .what = wait->has_site ? wait->call : wait->stack,
+        .work = wait->object == span->thread->work ? wait->object : NULL,
+        .depth = wait->depth,
+        .reason = wait->has_site               ? (uint8_t)wait->reason
+                  : wait->state == TASK_IOWAIT ? REASON_IO
+                  : wait->state == TASK_PARKED ? REASON_PARKED
+                                               : REASON_OTHER,
+    };
+    struct place *place = find_for(places, span->thread, key);
+    place->call = wait->call;
+    if (wait->stack && !place->stack_was_read && place->reason == REASON_OTHER) {
+        place->stack_was_read = true;
+        place->reason = signs_reason(wait->stack);
+    }
+    return place;
+}
+
+struct place *places_of_interrupt(struct places *places, const struct irq *irq)
+{
+    struct place *place =
+        find(places, &(struct place_key){.what = irq, .is_interrupt = true}, true);
+    place->irq = irq;
+    return place;
+}
+
+void places_free(struct places *places)
+{
+    vec_each (place, &places->list) {
+        map_free(&(*place)->waiters);
+        map_free(&(*place)->wakers);
+        free(*place);
+    }
+    vec_free(&places->list);
+    map_free(&places->by_hash);
+}
+
+void place_learn(struct place *place, const struct span *span)
+{
+    if (place->reason != REASON_CONDITION)
+        return;
+    int64_t length_ns = span->end_ns - span->start_ns;
+    place->blocked_ns += length_ns;
+    place->ended_ns += span->waker ? length_ns : 0;
+    map_put(&place->waiters, span->thread->serial)->number += length_ns;
+    if (span->waker && span->waker->kind == WOKEN_BY_THREAD)
+        map_put(&place->wakers, span->waker->serial)->number += length_ns;
+}
+
+enum reason place_reason(const struct place *place)
+{
+    if (place->reason != REASON_CONDITION)
+        return place->reason;
+    double least_ns = WAITER_SHARE * ratio(place->blocked_ns, (int64_t)place->waiters.count);
+    int64_t mutual_ns = 0;
+    map_each (waker, &place->wakers) {
+        const struct map_entry *waiter = map_find(&place->waiters, waker->key);
+        mutual_ns += waiter && (double)waiter->number >= least_ns ? waker->number : 0;
+    }
+    return ratio(mutual_ns, place->ended_ns) >= MUTUAL_SHARE &&
+                   2 * place->ended_ns >= place->blocked_ns
+               ? REASON_LOCK
+               : REASON_PARKED;
+}
+
+const char *place_reason_name(const struct place *place)
+{
+    static const char *const reasons[REASONS] = {
+        [REASON_OTHER] = "other",  [REASON_IO] = "io",       [REASON_LOCK] = "lock",
+        [REASON_TIMER] = "timer",  [REASON_POLL] = "poll",   [REASON_PIPE] = "pipe",
+        [REASON_NET] = "net",      [REASON_CHILD] = "child", [REASON_MEMORY] = "memory",
+        [REASON_PARKED] = "parked"};
+    static const char *const terms[] = {[TERM_RUNNING] = "running",
+                                        [TERM_QUEUED] = "queued",
+                                        [TERM_THROTTLED] = "throttled",
+                                        [TERM_UNKNOWN] = "unknown"};
+    if (place->key.is_interrupt)
+        return place->irq && strcasestr(place->irq->name, "timer") ? "timer" : "interrupt";
+    return place_is_site(place) ? reasons[place_reason(place)] : terms[place->key.term];
+}

@@ -1,0 +1,57 @@
+/* Where a thread's time goes: a wait site, or running, queued or throttled in some process. An
+ * interrupt that ends waits is a place too. Chains are made of places. */
+#pragma once
+
+#include "ledger/ledger.h"
+
+struct place {
+    /* What tells it from the others. */
+    struct place_key {
+        uint64_t owner;   /* a process's serial, or a thread's; or a name that many share */
+        const void *what; /* an irq, a system call, or without sites the stack */
+        const char *work;
+        int32_t depth;
+        uint8_t term, reason;
+        bool is_interrupt, unused;
+    } key;
+
+    uint32_t index;     /* dense */
+    enum reason reason; /* of a wait site; see place_reason */
+    bool stack_was_read;
+    const char *call;
+    const struct irq *irq;
+
+    /* For a futex, which only its wakers can tell from a parked pool. */
+    struct map waiters, wakers; /* a thread's serial to the time it waited, and that it ended */
+    int64_t blocked_ns, ended_ns;
+};
+
+/* A zeroed one is empty. */
+struct places {
+    VEC(struct place *) list;
+    struct map by_hash;
+};
+
+struct place *places_of_span(struct places *places, const struct span *span);
+struct place *places_of_thread(struct places *places, const struct thread *thread, enum term term);
+/* `irq` may be NULL. */
+struct place *places_of_interrupt(struct places *places, const struct irq *irq);
+void places_free(struct places *places);
+
+/* Adds a blocked span to what its site knows about itself. */
+void place_learn(struct place *place, const struct span *span);
+/* As far as the spans so far tell. Never REASON_CONDITION. */
+enum reason place_reason(const struct place *place);
+/* The reason of a site; otherwise running, queued, throttled, unknown, timer or interrupt. */
+const char *place_reason_name(const struct place *place);
+
+static inline bool place_is_site(const struct place *place)
+{
+    return place->key.term == TERM_BLOCKED && !place->key.is_interrupt;
+}
+
+/* Whether a thread that waits for this reason had work to do. */
+static inline bool reason_is_harmful(enum reason reason)
+{
+    return reason == REASON_LOCK || reason == REASON_IO || reason == REASON_MEMORY;
+}

@@ -1,0 +1,50 @@
+/* Time by stack at one site. Where only some waits have a stack, the time of the others is shared
+ * out among those, by how much each sample stands for. A zeroed one is empty. */
+#pragma once
+
+#include "event/stack.h"
+#include "ledger/ledger.h"
+#include "report/table.h"
+
+struct stack_share {
+    const char *stack; /* NULL for the time that has none */
+    int64_t ns;
+    int64_t inferred_ns; /* of that */
+    double weight;
+};
+
+typedef VEC(struct stack_share) stack_shares;
+
+struct stack_sum {
+    stack_shares seen;
+    struct map numbers; /* a stack to its index, plus 1 */
+    int64_t unseen_ns;
+};
+
+void stack_sum_add(struct stack_sum *sum, const struct wait *wait, int64_t ns);
+void stack_sum_merge(struct stack_sum *into, const struct stack_sum *from);
+void stack_sum_free(struct stack_sum *sum);
+
+/* Appends shares that add up to all of its time, largest first. If it has no samples of its own,
+ * those of `peers` serve; that may be NULL. */
+void stack_sum_share_out(const struct stack_sum *sum, const struct stack_sum *peers,
+                         stack_shares *out);
+
+/* Turns stacks into what a row shows, and collects the notes on their images. A zeroed one is
+ * ready; what it returns lives as long as it does. */
+struct stack_reader {
+    struct strpool strings;
+    frame_list frames; /* of the stack last read */
+    VEC(const char **) lists;
+    VEC(const char *) notes;
+};
+
+struct stack_view {
+    struct words labels; /* innermost first */
+    int64_t kernel_frames;
+    const char *function; /* the innermost of the program's own that has a name, or NULL */
+};
+
+struct stack_view stack_read(struct stack_reader *reader, const char *stack);
+struct table stack_notes(const struct stack_reader *reader);
+void stack_reader_free(struct stack_reader *reader);

@@ -1,0 +1,388 @@
+#include "report/waits.h"
+
+#include <inttypes.h>
+
+#include "base/histogram.h"
+#include "base/memory.h"
+
+#define MOST_OBJECTS 4096
+#define OBJECTS_LISTED 16
+/* A site with fewer threads on average harms nobody, whatever its reason. */
+#define LEAST_THREADS 0.005
+
+#define STACK_COLUMNS(help_) \
+    {.key = "stack", .type = COLUMN_WORDS, .offset = offsetof(ROW, view.labels), .help = (help_)}, \
+        {.key = "kernel_frames", \
+         .type = COLUMN_NUMBER, \
+         .offset = offsetof(ROW, view.kernel_frames), \
+         .help = "how many of its frames are the kernel's"}, \
+    { \
+        .key = "function", .type = COLUMN_TEXT, .offset = offsetof(ROW, view.function), \
+        .help = "the nearest caller that has a name and is the program's own" \
+    }
+
+#define ROW struct stack_row
+static const struct column stack_columns[] = {
+    COLUMN(blocked_ns, NULL, COLUMN_MS, "these add up to the site's"),
+    COLUMN(inferred_ns, NULL, COLUMN_MS, "of that, in waits for which the site stands in"),
+    STACK_COLUMNS("innermost first; null for the time that has none"),
+    {0},
+};
+#undef ROW
+
+#define ROW struct object_row
+static const struct column object_columns[] = {
+    COLUMN(name, NULL, COLUMN_TEXT, "a file, a global variable or a work function"),
+    COLUMN(address, NULL, COLUMN_TEXT, "of a futex, in hexadecimal"),
+    COLUMN(blocked_ns, NULL, COLUMN_MS, "the time on it"),
+    {0},
+};
+#undef ROW
+
+#define ROW struct outcome_row
+static const struct column outcome_columns[] = {
+    COLUMN(reason, NULL, COLUMN_TEXT,
+           "io, memory, running, queued, throttled, timer, interrupt or unknown"),
+    COLUMN(share, NULL, COLUMN_REAL, "of the site's time"),
+    {0},
+};
+#undef ROW
+
+#define ROW struct site_row
+const struct column waits_columns[] = {
+    COLUMN(reason, NULL, COLUMN_TEXT,
+           "lock, io, memory, net, pipe, child, poll, timer, parked or other"),
+    COLUMN(pid, NULL, COLUMN_NUMBER, "the process; null if it is several"),
+    COLUMN(comm, NULL, COLUMN_TEXT, "its name"),
+    COLUMN(call, NULL, COLUMN_TEXT, "the system call, with a futex's operation; or fault"),
+    COLUMN(blocked_ns, NULL, COLUMN_MS, "the time that threads spent there"),
+    COLUMN(open_ns, NULL, COLUMN_MS, "of that, in sleeps that reach beyond the interval"),
+    COLUMN(count, NULL, COLUMN_NUMBER, "waits that ended"),
+    COLUMN(per_second, NULL, COLUMN_REAL, "that, as a rate"),
+    COLUMN(threads, NULL, COLUMN_REAL, "how many threads wait there, on average"),
+    COLUMN(waiters, NULL, COLUMN_NUMBER, "how many ever did"),
+    COLUMN(p99_ns, NULL, COLUMN_MS, "of the waits that were seen whole, within 1%"),
+    COLUMN(max_ns, NULL, COLUMN_MS, "the longest of them"),
+    COLUMN(object, NULL, COLUMN_TEXT, "the first of the objects"),
+    COLUMN(address, NULL, COLUMN_TEXT, "and its address"),
+    COLUMN(object_count, NULL, COLUMN_NUMBER, "how many objects there were"),
+    STACK_COLUMNS("the one with the most time, innermost first"),
+    COLUMN(inferred_ns, NULL, COLUMN_MS, "the time whose stack is inferred from samples"),
+    COLUMN(no_stack_ns, NULL, COLUMN_MS, "the time that has no stack"),
+    NESTED(chain, link_columns, "the largest: the waiters, their waker meanwhile, and so on"),
+    NESTED(outcomes, outcome_columns, "what all its chains come down to"),
+    NESTED(stacks, stack_columns, "its time by stack"),
+    NESTED(objects, object_columns, "what it waits on; the largest sixteen"),
+    {0},
+};
+
+struct object {
+    const char *name;
+    int64_t address, ns;
+};
+
+/* The waits at one site: of one thread until that is done, then of all in the scope. */
+struct sum {
+    const struct place *place;
+    struct identity process;
+    int64_t blocked_ns, open_ns, count, waiters;
+    struct histogram lengths;
+    struct stack_sum stacks;
+    VEC(struct object) objects;
+    struct map object_numbers;
+
+    link_rows chain;
+    VEC(struct outcome_row) outcome_rows;
+    VEC(struct stack_row) stack_rows;
+    VEC(struct object_row) object_rows;
+};
+
+typedef VEC(struct sum *) sum_list;
+
+struct waits {
+    struct report report;
+    struct story *story, *own_story;
+    struct link *root;
+    size_t limit;
+    VEC(sum_list) by_slot;
+    struct map thread_sums; /* by slot and place */
+    sum_list by_place;
+    struct stack_reader reader;
+    VEC(struct site_row) rows;
+};
+
+static void free_sum(struct sum *sum)
+{
+    if (!sum)
+        return;
+    histogram_free(&sum->lengths);
+    stack_sum_free(&sum->stacks);
+    vec_free(&sum->objects);
+    map_free(&sum->object_numbers);
+    vec_free(&sum->chain);
+    vec_free(&sum->outcome_rows);
+    vec_free(&sum->stack_rows);
+    vec_free(&sum->object_rows);
+    free(sum);
+}
+
+static void add_object(struct sum *sum, struct object object)
+{
+    uint64_t key = object.address ? (uint64_t)object.address : (uintptr_t)object.name;
+    if (!key || (sum->objects.count == MOST_OBJECTS && !map_find(&sum->object_numbers, key)))
+        return;
+    struct map_entry *entry = map_put(&sum->object_numbers, key);
+    if (!entry->number)
+        entry->number = (int64_t)sum->objects.count + 1;
+    struct object *total = vec_at(&sum->objects, entry->number - 1);
+    object.ns += total->ns;
+    *total = object;
+}
+
+static uint64_t key_of(const struct thread *thread, const struct place *place)
+{
+    return (uint64_t)thread->slot << 32 | place->index;
+}
+
+static void on_span(struct sink *sink, const struct span *span)
+{
+    struct waits *waits = (struct waits *)sink;
+    struct scope *scope = waits->report.context.scope;
+    if (span->term != TERM_BLOCKED || !scope_has_cpu(scope, span->last_cpu))
+        return;
+    const struct moment *moment = story_latest(waits->story);
+    struct sum *sum = map_get(&waits->thread_sums, key_of(span->thread, moment->place));
+    if (!sum) {
+        sum = map_put(&waits->thread_sums, key_of(span->thread, moment->place))->pointer =
+            NEW(struct sum);
+        sum->place = moment->place;
+        sum_list *sums = vec_at(&waits->by_slot, span->thread->slot);
+        vec_push(sums, sum);
+    }
+    int64_t length_ns = span->end_ns - span->start_ns;
+    sum->blocked_ns += length_ns;
+    sum->open_ns += span->open ? length_ns : 0;
+    sum->count += span->waker != NULL;
+    if (span->wait_ns)
+        histogram_add(&sum->lengths, span->wait_ns);
+    stack_sum_add(&sum->stacks, span->wait, length_ns);
+    add_object(sum, (struct object){span->wait->object, span->wait->address, length_ns});
+
+    /* A file may tell a thread's process only once it runs. */
+    struct identity who = report_identify(span->thread);
+    if (!span->thread->process || scope_has_thread(scope, span->thread))
+        story_follow(waits->story, &(struct step){moment->place, span->thread->serial, &who},
+                     moment, span->start_ns, span->end_ns, length_ns, waits->root);
+}
+
+static void merge_sum(struct waits *waits, const struct sum *from, const struct thread *thread)
+{
+    struct sum **slot = vec_at(&waits->by_place, from->place->index);
+    struct identity process = report_identify(thread);
+    if (thread->process && thread->process->name)
+        process.comm = thread->process->name;
+    if (!*slot) {
+        *slot = NEW(struct sum);
+        **slot = (struct sum){.place = from->place, .process = process};
+    }
+    struct sum *sum = *slot;
+    if (sum->process.pid != process.pid)
+        sum->process.pid = NO_VALUE;
+    sum->blocked_ns += from->blocked_ns;
+    sum->open_ns += from->open_ns;
+    sum->count += from->count;
+    sum->waiters++;
+    histogram_merge(&sum->lengths, &from->lengths);
+    stack_sum_merge(&sum->stacks, &from->stacks);
+    vec_each (object, &from->objects)
+        add_object(sum, *object);
+}
+
+static void on_done(struct sink *sink, const struct thread *thread)
+{
+    struct waits *waits = (struct waits *)sink;
+    sum_list *sums = vec_at(&waits->by_slot, thread->slot);
+    bool in_scope = scope_has_thread(waits->report.context.scope, thread);
+    vec_each (sum, sums) {
+        if (in_scope)
+            merge_sum(waits, *sum, thread);
+        map_remove(&waits->thread_sums, key_of(thread, (*sum)->place));
+        free_sum(*sum);
+    }
+    vec_free(sums);
+}
+
+static void add_stacks(struct waits *waits, struct sum *sum, struct site_row *row)
+{
+    stack_shares shares = {0};
+    stack_sum_share_out(&sum->stacks, NULL, &shares);
+    vec_each (share, &shares) {
+        vec_push(&sum->stack_rows, (struct stack_row){share->ns, share->inferred_ns,
+                                                      stack_read(&waits->reader, share->stack)});
+        row->inferred_ns += share->inferred_ns;
+        row->no_stack_ns += share->stack ? 0 : share->ns;
+    }
+    vec_free(&shares);
+    if (sum->stack_rows.count)
+        row->view = sum->stack_rows.items[0].view;
+    row->stacks = TABLE("stacks", stack_columns, &sum->stack_rows);
+}
+
+static int compare_objects(const void *left, const void *right)
+{
+    const struct object *a = left;
+    const struct object *b = right;
+    return a->ns != b->ns ? compare64(b->ns, a->ns) : compare64(a->address, b->address);
+}
+
+static void add_objects(struct waits *waits, struct sum *sum, struct site_row *row)
+{
+    vec_sort(&sum->objects, compare_objects);
+    for (size_t i = 0; i < sum->objects.count && i < OBJECTS_LISTED; i++) {
+        const struct object *object = &sum->objects.items[i];
+        AUTO_FREE char *address = memory_printf("%#" PRIx64, object->address);
+        vec_push(&sum->object_rows,
+                 (struct object_row){
+                     object->name,
+                     object->address ? strpool_add_text(&waits->reader.strings, address) : NULL,
+                     object->ns});
+    }
+    if (sum->object_rows.count) {
+        row->object = sum->object_rows.items[0].name;
+        row->address = sum->object_rows.items[0].address;
+    }
+    row->object_count = (int64_t)sum->objects.count;
+    row->objects = TABLE("objects", object_columns, &sum->object_rows);
+}
+
+static void add_outcome(void *user, const struct link *link, enum outcome outcome, int64_t ns)
+{
+    struct site_row *row = user;
+    row->outcome_shares[outcome] += ratio(ns, row->link->ns);
+}
+
+static int compare_outcomes(const void *left, const void *right)
+{
+    const struct outcome_row *a = left;
+    const struct outcome_row *b = right;
+    return a->share != b->share ? (a->share < b->share) - (a->share > b->share)
+                                : strcmp(a->reason, b->reason);
+}
+
+static void add_chain(struct waits *waits, struct sum *sum, struct site_row *row)
+{
+    row->link = chains_find(story_chains(waits->story), waits->root, sum->place);
+    if (row->link) {
+        link_list_largest(row->link, row->link->ns, &sum->chain);
+        link_each_outcome(row->link, add_outcome, row);
+    }
+    for (enum outcome outcome = 0; outcome < OUTCOMES; outcome++)
+        if (row->outcome_shares[outcome] > 0)
+            vec_push(&sum->outcome_rows,
+                     (struct outcome_row){outcome_name(outcome), row->outcome_shares[outcome]});
+    vec_sort(&sum->outcome_rows, compare_outcomes);
+    row->chain = TABLE("chain", link_columns, &sum->chain);
+    row->outcomes = TABLE("outcomes", outcome_columns, &sum->outcome_rows);
+}
+
+/* Work that is held up; then waits for another party; then threads that have nothing to do. */
+static int harm_of(const struct site_row *row)
+{
+    if (row->threads < LEAST_THREADS)
+        return 0;
+    if (reason_is_harmful(row->code))
+        return 2;
+    return row->count && row->code != REASON_TIMER && row->code != REASON_PARKED;
+}
+
+static int compare_rows(const void *left, const void *right)
+{
+    const struct site_row *a = left;
+    const struct site_row *b = right;
+    if (harm_of(a) != harm_of(b))
+        return harm_of(b) - harm_of(a);
+    /* Of the rest, those that are in use say more than those that sleep through the interval. */
+    int64_t a_ns = a->blocked_ns - (harm_of(a) == 2 ? 0 : a->open_ns);
+    int64_t b_ns = b->blocked_ns - (harm_of(b) == 2 ? 0 : b->open_ns);
+    if (a_ns != b_ns)
+        return compare64(b_ns, a_ns);
+    return a->blocked_ns != b->blocked_ns ? compare64(b->blocked_ns, a->blocked_ns)
+                                          : compare64(a->place->index, b->place->index);
+}
+
+static struct site_row row_of(const struct sum *sum, int64_t wall_ns)
+{
+    const struct place *place = sum->place;
+    return (struct site_row){
+        .reason = place_reason_name(place),
+        .code = place_reason(place),
+        .pid = sum->process.pid,
+        .comm = place->key.owner ? sum->process.comm : "kworker",
+        .call = place->call,
+        .blocked_ns = sum->blocked_ns,
+        .open_ns = sum->open_ns,
+        .count = sum->count,
+        .per_second = ratio(sum->count, wall_ns) * SECOND,
+        .threads = ratio(sum->blocked_ns, wall_ns),
+        .waiters = sum->waiters,
+        .p99_ns = histogram_percentile(&sum->lengths, 99),
+        .max_ns = histogram_percentile(&sum->lengths, 100),
+        .place = place,
+    };
+}
+
+static void finish(struct report *report, const struct period *period)
+{
+    struct waits *waits = (struct waits *)report;
+    vec_each (sum, &waits->by_place)
+        if (*sum)
+            vec_push(&waits->rows, row_of(*sum, period->end_ns - period->start_ns));
+    vec_sort(&waits->rows, compare_rows);
+    facts_number(&report->facts, "sites", (int64_t)waits->rows.count);
+    if (waits->limit && waits->rows.count > waits->limit)
+        waits->rows.count = waits->limit;
+    vec_each (row, &waits->rows) {
+        struct sum *sum = waits->by_place.items[row->place->index];
+        add_stacks(waits, sum, row);
+        add_objects(waits, sum, row);
+        add_chain(waits, sum, row);
+    }
+    report->facts_key = "counts";
+    report->tables[WAITS_SITES] = TABLE("sites", waits_columns, &waits->rows);
+    report->tables[WAITS_SITES].has_nested = true;
+    report->tables[WAITS_NOTES] = stack_notes(&waits->reader);
+}
+
+static void release(struct report *report)
+{
+    struct waits *waits = (struct waits *)report;
+    map_each (entry, &waits->thread_sums)
+        free_sum(entry->pointer);
+    vec_each (sums, &waits->by_slot)
+        vec_free(sums);
+    vec_each (sum, &waits->by_place)
+        free_sum(*sum);
+    map_free(&waits->thread_sums);
+    vec_free(&waits->by_slot);
+    vec_free(&waits->by_place);
+    vec_free(&waits->rows);
+    stack_reader_free(&waits->reader);
+    story_destroy(waits->own_story);
+}
+
+struct report *waits_report_create(const struct report_context *context, struct story *story,
+                                   size_t limit)
+{
+    static const struct report prototype = {
+        .sink = {.thread_span = on_span, .thread_done = on_done},
+        .finish = finish,
+        .release = release,
+    };
+    struct story *own_story = story ? NULL : story_create(context, false);
+    struct waits *waits = report_create(sizeof(*waits), &prototype, context);
+    waits->own_story = own_story;
+    waits->story = story ? story : own_story;
+    waits->root = chains_add_root(story_chains(waits->story));
+    waits->limit = limit;
+    return &waits->report;
+}

@@ -1,0 +1,44 @@
+/* Blocked time by wait site, each with its stacks, what it waits on, and its chain. */
+#pragma once
+
+#include "report/stack_sum.h"
+#include "report/story.h"
+
+struct stack_row {
+    int64_t blocked_ns, inferred_ns;
+    struct stack_view view;
+};
+
+struct object_row {
+    const char *name, *address;
+    int64_t blocked_ns;
+};
+
+struct outcome_row {
+    const char *reason;
+    double share;
+};
+
+struct site_row {
+    const char *reason, *comm, *call, *object, *address;
+    int64_t pid;
+    int64_t blocked_ns, open_ns, count, waiters;
+    double threads, per_second;
+    int64_t p99_ns, max_ns;
+    int64_t inferred_ns, no_stack_ns, object_count;
+    struct stack_view view; /* of the stack with the most time */
+    struct table chain, outcomes, stacks, objects;
+
+    const struct place *place;
+    const struct link *link; /* may be NULL */
+    enum reason code;
+    double outcome_shares[OUTCOMES];
+};
+
+enum { WAITS_SITES, WAITS_NOTES };
+
+extern const struct column waits_columns[];
+
+/* It has the first `limit` sites, or with 0 all. With a NULL `story` it keeps one of its own. */
+struct report *waits_report_create(const struct report_context *context, struct story *story,
+                                   size_t limit);
