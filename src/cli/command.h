@@ -25,8 +25,8 @@ struct command {
 };
 
 extern const struct command command_explain, command_record, command_cpus, command_threads,
-    command_irqs, command_waits, command_idle, command_cpudist, command_runqlat, command_info,
-    command_doctor;
+    command_irqs, command_waits, command_idle, command_offcputime, command_cpudist, command_runqlat,
+    command_info, command_doctor;
 
 /* How a command turns a trace into results. */
 struct view {

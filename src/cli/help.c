@@ -6,7 +6,7 @@ void help_print_overview(const struct command *const *commands)
          "Tells where CPU time went, why threads waited for a CPU, and whether top is right.\n\n"
          "Commands:");
     for (const struct command *const *command = commands; *command; command++)
-        printf("  %-9s %s\n", (*command)->name, (*command)->summary);
+        printf("  %-10s %s\n", (*command)->name, (*command)->summary);
     printf("\nOptions of %s, the default; `cpuwhy COMMAND --help` shows those of another:\n",
            command_explain.name);
     options_print_help(stdout, command_explain.groups);

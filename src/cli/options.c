@@ -94,6 +94,14 @@ static const struct option_spec *find_long(unsigned groups, const char *name, si
     return NULL;
 }
 
+static const struct option_spec *find_letter(unsigned groups, char letter)
+{
+    for (const struct option_spec *spec = option_table; letter && spec->name; spec++)
+        if (spec->letter == letter && (spec->groups & groups))
+            return spec;
+    return NULL;
+}
+
 static bool parse_long(struct parser *parser, const char *word, struct error *error)
 {
     size_t length = strcspn(word, "=");
@@ -110,10 +118,8 @@ static bool parse_long(struct parser *parser, const char *word, struct error *er
 static bool parse_letters(struct parser *parser, const char *letters, struct error *error)
 {
     for (; *letters; letters++) {
-        const struct option_spec *spec = option_table;
-        while (spec->name && !(spec->letter == *letters && (spec->groups & parser->groups)))
-            spec++;
-        if (!spec->name)
+        const struct option_spec *spec = find_letter(parser->groups, *letters);
+        if (!spec)
             return unknown(parser, "-", letters, 1, error);
         if (spec->type != OPTION_FLAG)
             return set_value(parser, spec, letters[1] ? letters + 1 : NULL, error);
@@ -226,8 +232,9 @@ void options_print_help(FILE *out, unsigned groups)
     for (const struct option_spec *spec = option_table; spec->name; spec++) {
         if (spec != find_long(groups | OPTIONS_ANY, spec->name, strlen(spec->name)))
             continue;
-        int width = spec->letter ? fprintf(out, "  -%c, ", spec->letter) : fprintf(out, "      ");
+        bool has_letter = spec == find_letter(groups | OPTIONS_ANY, spec->letter);
+        int width = has_letter ? fprintf(out, "  -%c, ", spec->letter) : fprintf(out, "      ");
         width += fprintf(out, "--%s %s", spec->name, spec->value ? spec->value : "");
-        fprintf(out, "%*s%s\n", 26 - width, "", spec->help);
+        fprintf(out, "%*s%s\n", (int)max64(1, 28 - width), "", spec->help);
     }
 }

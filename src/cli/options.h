@@ -1,6 +1,7 @@
 /* The options of all commands, in one table. Parsing and help both come from it. */
 #pragma once
 
+#include "report/offcpu.h"
 #include "run/session.h"
 
 /* A command takes the options of the groups that it names. */
@@ -20,6 +21,7 @@ enum option_group {
     OPTIONS_RUNQLAT = 1 << 12,
     OPTIONS_SYMBOLS = 1 << 13, /* where a perf.data file's symbols are */
     OPTIONS_WAITS = 1 << 14,
+    OPTIONS_OFFCPUTIME = 1 << 20,
 };
 
 #define OPTIONS_OF_A_REPORT \
@@ -36,7 +38,11 @@ struct options {
     const char *output, *time, *stacks, *unwind, *backend, *sort;
     int64_t limit, buffer;
     bool help, version, json, csv;
-    bool check, no_save, blame, per_cpu;
+    bool check, no_save, blame, path, per_cpu;
+    const char *by;
+    struct offcpu_options offcputime;
+    const char *shortest, *longest, *state_mask, *stack_storage;
+    bool folded, delimited;
     bool off_cpu, timestamp, milliseconds, per_process, per_thread, per_pidns;
     bool include_idle, extension, why;
 };

@@ -101,7 +101,7 @@ struct task *roster_birth(struct ledger *ledger, int32_t tid)
     task = create(ledger, tid, ledger->now_ns);
     task->mark = (struct mark){.time_ns = ledger->now_ns, .set = true};
     offcpu_begin(ledger, task, ENDING_NEW, -1);
- task->wait = (struct wait){.state = TASK_SLEEPING, .has_site = true, .call = "birth"};
+    task->wait = (struct wait){.state = TASK_SLEEPING, .has_site = true, .call = "birth"};
     return task;
 }
 

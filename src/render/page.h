@@ -24,6 +24,7 @@ void render_text_threads(const struct page *page);
 void render_text_findings(const struct page *page);
 void render_text_waits(const struct page *page);
 void render_text_idle(const struct page *page);
+void render_text_offcpu(const struct page *page, bool folded, bool delimited);
 void render_text_info(const struct page *page);
 
 struct histogram_style {

@@ -5,7 +5,7 @@
 #include "render/page.h"
 
 #define TEXT_WIDTH 88
-#define TEXT_MOST_COLUMNS 24
+#define TEXT_MOST_COLUMNS 32
 
 struct layout {
     const struct column *columns;

@@ -1,11 +1,14 @@
 /* The text form of the reports that are one table. */
 #include "base/units.h"
 #include "render/escape.h"
-#include "render/text.h"
+#include "render/text_chain.h"
 #include "report/blame.h"
+#include "report/path.h"
 #include "report/threads.h"
 
 #define BLAMED_SHOWN 5
+/* Smaller branches of a path are left to the JSON. */
+#define LEAST_PATH_SHARE 0.005
 
 /* Prints what comes before the rows. A series of single rows reads best under one heading. */
 static struct layout open_table(const struct page *page, unsigned sights, char stamp[32])
@@ -19,7 +22,7 @@ static struct layout open_table(const struct page *page, unsigned sights, char s
         column_each (column, table->columns) {
             if (column->heading && column->type == COLUMN_MS) {
                 fprintf(page->out, "Times are in ms.%s\n",
-                        table->columns == threads_columns
+                        strcmp(table->key, "threads") == 0
                             ? " A + marks a sleep that reaches beyond the edge."
                             : "");
                 break;
@@ -64,6 +67,22 @@ static void put_blame(FILE *out, const struct thread_row *waiter)
                 units_percent(ratio(rest_ns, waiter->queued_ns)).text, table->count - BLAMED_SHOWN);
 }
 
+static void put_path(FILE *out, const struct table *path)
+{
+    if (path->count)
+        fputs("\nWhere its time went, and under each wait what its waker did meanwhile:\n", out);
+    for (size_t i = 0; i < path->count; i++) {
+        const struct path_row *row = table_row(path, i);
+        if (row->link.share < LEAST_PATH_SHARE)
+            continue;
+        fprintf(out, "%12.3f ms %5s  %*s%s", ratio(row->link.ns, MS),
+                units_percent(row->link.share).text, 2 * (int)row->depth, "",
+                row->depth ? "for " : "");
+        text_link(out, &row->link);
+        fputc('\n', out);
+    }
+}
+
 void render_text_threads(const struct page *page)
 {
     char stamp[32];
@@ -74,4 +93,5 @@ void render_text_threads(const struct page *page)
         text_row(page->out, &layout, table_row(table, i), NULL);
         put_blame(page->out, table_row(table, i));
     }
+    put_path(page->out, &page->report->tables[THREADS_PATH]);
 }

@@ -5,21 +5,7 @@
 /* Threads that are told apart at one link. */
 #define MOST_THREADS 4096
 
-#define ROW struct link_row
-
-const struct column link_columns[] = {
-    COLUMN(tid, NULL, COLUMN_NUMBER,
-           "the thread with the most time in this link; null for an interrupt"),
-    COLUMN(pid, NULL, COLUMN_NUMBER, "its process"),
-    COLUMN(comm, NULL, COLUMN_TEXT, "its name, or the interrupt's"),
-    COLUMN(reason, NULL, COLUMN_TEXT,
-           "why it waits, or running, queued, throttled, unknown, timer, interrupt"),
-    COLUMN(call, NULL, COLUMN_TEXT, "the system call that it waits in"),
-    COLUMN(work, NULL, COLUMN_TEXT, "a kworker's work function"),
-    COLUMN(threads, NULL, COLUMN_NUMBER, "how many different threads the link stands for"),
-    COLUMN(share, NULL, COLUMN_REAL, "of the row's time, the part whose chain passes through here"),
-    {0},
-};
+const struct column link_columns[] = {LINK_COLUMNS, {0}};
 
 struct link *chains_add_root(struct chains *chains)
 {

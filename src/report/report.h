@@ -54,3 +54,5 @@ struct identity {
 };
 
 struct identity report_identify(const struct thread *thread);
+/* The cgroup that says most about it, or NULL. */
+const char *report_cgroup(const struct thread *thread);

@@ -45,6 +45,18 @@ struct stack_view {
     const char *function; /* the innermost of the program's own that has a name, or NULL */
 };
 
+/* For a file whose ROW has a stack_view called `view`. */
+#define STACK_COLUMNS(help_) \
+    {.key = "stack", .type = COLUMN_WORDS, .offset = offsetof(ROW, view.labels), .help = (help_)}, \
+        {.key = "kernel_frames", \
+         .type = COLUMN_NUMBER, \
+         .offset = offsetof(ROW, view.kernel_frames), \
+         .help = "how many of its frames are the kernel's"}, \
+    { \
+        .key = "function", .type = COLUMN_TEXT, .offset = offsetof(ROW, view.function), \
+        .help = "the nearest caller that has a name and is the program's own" \
+    }
+
 struct stack_view stack_read(struct stack_reader *reader, const char *stack);
 struct table stack_notes(const struct stack_reader *reader);
 void stack_reader_free(struct stack_reader *reader);

@@ -1,6 +1,9 @@
 #include "report/threads.h"
 
 #include "report/blame.h"
+#include "report/groups.h"
+#include "report/path.h"
+#include "report/roles.h"
 
 #define ROW struct thread_row
 
@@ -22,6 +25,7 @@ const struct column threads_columns[] = {
     COLUMN(slices, "SLICES", COLUMN_NUMBER, "times it left a CPU"),
     COLUMN(preemptions, "PREEMPTED", COLUMN_NUMBER, "of those, while still runnable"),
     COLUMN(migrations, "MIGRATED", COLUMN_NUMBER, "moves to another CPU"),
+    COLUMN(cgroup, NULL, COLUMN_TEXT, "its last; the cpu controller's, unless that is the root"),
     NESTED(waited_for, blame_columns, "with --blame: who had the CPU while it was queued"),
     {0},
 };
@@ -35,9 +39,10 @@ struct account {
 struct threads {
     struct report report;
     struct threads_options options;
-    struct report *blame;
+    struct report *blame, *roles, *path;
+    struct column *group_columns;
     VEC(struct account) accounts; /* by slot */
-    VEC(struct thread_row) rows;
+    thread_rows rows;
 };
 
 static struct account *account_of(struct sink *sink, const struct thread *thread)
@@ -132,7 +137,10 @@ static void on_done(struct sink *sink, const struct thread *thread)
     row->tid = identity.tid;
     row->pid = identity.pid;
     row->comm = identity.comm;
+    row->cgroup = report_cgroup(thread);
     row->serial = (int64_t)thread->serial;
+    row->process_serial = thread->process ? (int64_t)thread->process->serial : 0;
+    row->process_name = thread->process ? thread->process->name : NULL;
     row->on_cpu_ns = row->running_ns + row->interrupted_ns;
     /* The readings must cover the thread's time on CPU in this interval, and no other. */
     int64_t uncovered_ns = llabs(account.read_ns - row->on_cpu_ns);
@@ -144,7 +152,8 @@ static void on_done(struct sink *sink, const struct thread *thread)
     if (uncovered_ns > row->on_cpu_ns / 20 + MS)
         row->procstat_cpu_ns = NO_VALUE;
     vec_push(&threads->rows, *row);
-    if (threads->options.limit && threads->rows.count > 2 * threads->options.limit + 1024)
+    if (!threads->options.by && threads->options.limit &&
+        threads->rows.count > 2 * threads->options.limit + 1024)
         sort_and_limit(threads);
 }
 
@@ -158,11 +167,22 @@ static void finish(struct report *report, const struct period *period)
         row->throttled_ns = report_if_seen(report, SEES_THROTTLING, row->throttled_ns);
         row->procstat_cpu_ns = report_if_seen(report, SEES_PROCSTAT, row->procstat_cpu_ns);
     }
+    if (threads->roles)
+        threads->roles->finish(threads->roles, period);
+    if (threads->options.by) {
+        groups_sum(&threads->rows, threads->options.by, threads->roles);
+        threads->group_columns = groups_columns(threads->options.by);
+    }
     sort_and_limit(threads);
+    if (threads->path) {
+        threads->path->finish(threads->path, period);
+        report->tables[THREADS_PATH] = threads->path->tables[0];
+    }
     if (threads->blame)
         vec_each (row, &threads->rows)
             row->waited_for = blame_table(threads->blame, (uint64_t)row->serial);
-    report->tables[0] = TABLE("threads", threads_columns, &threads->rows);
+    report->tables[0] = TABLE(
+        "threads", threads->options.by ? threads->group_columns : threads_columns, &threads->rows);
     report->tables[0].has_nested = threads->blame != NULL;
 }
 
@@ -170,6 +190,9 @@ static void release(struct report *report)
 {
     struct threads *threads = (struct threads *)report;
     report_destroy(threads->blame);
+    report_destroy(threads->roles);
+    report_destroy(threads->path);
+    free(threads->group_columns);
     vec_free(&threads->accounts);
     vec_free(&threads->rows);
 }
@@ -199,5 +222,7 @@ struct report *threads_report_create(const struct report_context *context,
     struct threads *threads = report_create(sizeof(*threads), &prototype, context);
     threads->options = *options;
     threads->blame = options->blame ? blame_report_create(context) : NULL;
+    threads->roles = options->by == BY_ROLE ? roles_report_create(context) : NULL;
+    threads->path = options->path ? path_report_create(context) : NULL;
     return &threads->report;
 }

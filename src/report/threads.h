@@ -5,23 +5,37 @@
 
 struct thread_row {
     int64_t tid, pid;
-    const char *comm;
+    const char *comm, *cgroup;
+
+    /* A group's row has the sums of these, from the first to the last. */
     int64_t wall_ns;
     int64_t running_ns, interrupted_ns, queued_ns, throttled_ns, blocked_ns, unknown_ns;
     int64_t blocked_open_ns;
     int64_t slices, preemptions, migrations;
     int64_t procstat_cpu_ns;
-    int64_t on_cpu_ns, interval_ns;
-    int64_t serial, sort_value;
+    int64_t on_cpu_ns;
+
+    int64_t interval_ns;
+    int64_t serial, process_serial, sort_value;
+    const char *process_name;
+    int64_t threads; /* in a group */
+    const char *role;
     struct table waited_for;
 };
+
+typedef VEC(struct thread_row) thread_rows;
+
+enum group_kind { BY_THREAD, BY_PROCESS, BY_COMM, BY_CGROUP, BY_ROLE };
+
+enum { THREADS_ROWS, THREADS_PATH };
 
 extern const struct column threads_columns[];
 
 struct threads_options {
     const struct column *sort; /* largest first; NULL for the time on CPU */
     size_t limit;              /* 0 for all */
-    bool blame;
+    enum group_kind by;
+    bool blame, path; /* only BY_THREAD */
 };
 
 /* The numeric column that `name` means, with or without its `_ns`; NULL if there is none. */

@@ -10,17 +10,6 @@
 /* A site with fewer threads on average harms nobody, whatever its reason. */
 #define LEAST_THREADS 0.005
 
-#define STACK_COLUMNS(help_) \
-    {.key = "stack", .type = COLUMN_WORDS, .offset = offsetof(ROW, view.labels), .help = (help_)}, \
-        {.key = "kernel_frames", \
-         .type = COLUMN_NUMBER, \
-         .offset = offsetof(ROW, view.kernel_frames), \
-         .help = "how many of its frames are the kernel's"}, \
-    { \
-        .key = "function", .type = COLUMN_TEXT, .offset = offsetof(ROW, view.function), \
-        .help = "the nearest caller that has a name and is the program's own" \
-    }
-
 #define ROW struct stack_row
 static const struct column stack_columns[] = {
     COLUMN(blocked_ns, NULL, COLUMN_MS, "these add up to the site's"),

@@ -1,0 +1,55 @@
+/* The text of `offcputime`, in bcc's layout: smallest first, in microseconds. */
+#include <inttypes.h>
+
+#include "render/escape.h"
+#include "render/text.h"
+#include "report/offcpu.h"
+
+#define NO_STACK "[no stack]"
+
+/* A semicolon in a name would start another frame. */
+static void put_folded_name(FILE *out, const char *before, const char *name)
+{
+    fputs(before, out);
+    for (;; name++) {
+        size_t length = strcspn(name, ";");
+        escape_terminal(out, name, length);
+        name += length;
+        if (!*name)
+            return;
+        fputs("\\x3b", out);
+    }
+}
+
+static void put_folded(FILE *out, const struct offcpu_row *row, bool delimited)
+{
+    const struct words *labels = &row->view.labels;
+    put_folded_name(out, "", row->comm ? row->comm : "thread");
+    for (size_t i = labels->count; i > 0; i--)
+        put_folded_name(out, delimited && (int64_t)i == row->view.kernel_frames ? ";-;" : ";",
+                        labels->items[i - 1]);
+    fprintf(out, "%s %" PRId64 "\n", labels->items ? "" : ";" NO_STACK, row->off_cpu_ns / US);
+}
+
+static void put_stack(FILE *out, const struct offcpu_row *row, bool delimited)
+{
+    const struct words *labels = &row->view.labels;
+    for (size_t i = 0; i < labels->count; i++) {
+        fputs("    ", out);
+        escape_terminal_text(out, labels->items[i]);
+        fputs(delimited && (int64_t)i + 1 == row->view.kernel_frames ? "\n    --\n" : "\n", out);
+    }
+    fprintf(out, "%s    %-16s ", labels->items ? "" : "    " NO_STACK "\n", "-");
+    escape_terminal_text(out, row->comm ? row->comm : "thread");
+    fprintf(out, " (%" PRId64 ")\n        %" PRId64 "\n\n", row->tid, row->off_cpu_ns / US);
+}
+
+void render_text_offcpu(const struct page *page, bool folded, bool delimited)
+{
+    const struct table *table = &page->report->tables[OFFCPU_STACKS];
+    if (!folded && page->in_series)
+        text_open_page(page, 0);
+    fputs(folded ? "" : "\n", page->out);
+    for (size_t i = table->count; i-- > 0;)
+        (folded ? put_folded : put_stack)(page->out, table_row(table, i), delimited);
+}

@@ -1,0 +1,81 @@
+#include "report/groups.h"
+
+#include "base/memory.h"
+#include "report/roles.h"
+
+#define ROW struct thread_row
+
+enum group_kind groups_kind(const char *name)
+{
+    static const char *const names[] = {
+        [BY_PROCESS] = "process", [BY_COMM] = "comm", [BY_CGROUP] = "cgroup", [BY_ROLE] = "role"};
+    for (enum group_kind kind = BY_PROCESS; kind < COUNT_OF(names); kind++)
+        if (strcmp(name, names[kind]) == 0)
+            return kind;
+    return BY_THREAD;
+}
+
+/* Also gives the row the group's name. A thread of no known process is a group of its own. */
+static uint64_t key_of(struct thread_row *row, enum group_kind kind, const struct report *roles)
+{
+    if (kind == BY_PROCESS) {
+        row->comm = row->process_name ? row->process_name : row->comm;
+        return (uint64_t)(row->process_serial ? row->process_serial : row->serial);
+    }
+    if (kind != BY_ROLE)
+        return (uintptr_t)(kind == BY_COMM ? row->comm : row->cgroup);
+    struct role role = roles_of(roles, (uint64_t)row->serial);
+    row->role = role.name;
+    return role.id;
+}
+
+static void add_row(struct thread_row *sum, const struct thread_row *row)
+{
+    for (size_t offset = offsetof(ROW, wall_ns); offset <= offsetof(ROW, on_cpu_ns);
+         offset += sizeof(int64_t)) {
+        int64_t *total = (int64_t *)((char *)sum + offset);
+        int64_t value = CELL(int64_t, row, offset);
+        *total = *total == NO_VALUE || value == NO_VALUE ? NO_VALUE : *total + value;
+    }
+    sum->threads++;
+    sum->pid = sum->pid == row->pid ? sum->pid : NO_VALUE;
+    sum->cgroup = sum->cgroup == row->cgroup ? sum->cgroup : NULL;
+    sum->comm = sum->comm == row->comm ? sum->comm : NULL;
+}
+
+void groups_sum(thread_rows *rows, enum group_kind kind, const struct report *roles)
+{
+    struct map numbers = {0};
+    vec_each (row, rows) {
+        struct map_entry *entry = map_put(&numbers, key_of(row, kind, roles));
+        row->tid = NO_VALUE;
+        row->threads = 1;
+        if (entry->number) {
+            add_row(&rows->items[entry->number - 1], row);
+        } else {
+            entry->number = (int64_t)numbers.count;
+            rows->items[entry->number - 1] = *row;
+        }
+    }
+    rows->count = numbers.count;
+    map_free(&numbers);
+}
+
+struct column *groups_columns(enum group_kind kind)
+{
+    VEC(struct column) columns = {0};
+    vec_push(&columns, (struct column)COLUMN(threads, "THREADS", COLUMN_NUMBER, NULL));
+    column_each (column, threads_columns) {
+        struct column shown = *column;
+        if (column->offset == offsetof(ROW, tid) ||
+            (kind == BY_CGROUP && column->offset <= offsetof(ROW, comm)))
+            shown.heading = NULL;
+        if (column->offset == offsetof(ROW, cgroup) && kind == BY_CGROUP)
+            shown.heading = "CGROUP";
+        vec_push(&columns, shown);
+        if (column->offset == offsetof(ROW, comm) && kind == BY_ROLE)
+            vec_push(&columns, (struct column)COLUMN(role, "ROLE", COLUMN_TEXT, NULL));
+    }
+    vec_push(&columns, (struct column){0});
+    return columns.items;
+}

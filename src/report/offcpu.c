@@ -1,0 +1,193 @@
+#include "report/offcpu.h"
+
+#include "base/memory.h"
+#include "report/place.h"
+#include "report/signs.h"
+
+#define ROW struct offcpu_row
+
+const struct column offcpu_columns[] = {
+    COLUMN(tid, NULL, COLUMN_NUMBER, "the thread"),
+    COLUMN(pid, NULL, COLUMN_NUMBER, "its process"),
+    COLUMN(comm, NULL, COLUMN_TEXT, "its name"),
+    COLUMN(off_cpu_ns, NULL, COLUMN_MS,
+           "blocked, throttled and queued, after leaving with this stack"),
+    COLUMN(inferred_ns, NULL, COLUMN_MS, "of that, the part that is inferred from samples"),
+    STACK_COLUMNS("innermost first; null for the time that has none"),
+    {0},
+};
+
+struct site_sum {
+    uint32_t place;
+    struct stack_sum stacks;
+};
+
+struct account {
+    struct identity who;
+    VEC(struct site_sum) sums;
+
+    /* The time off the CPU that is under way. */
+    struct wait wait;
+    const struct place *place;
+    int64_t ns;
+};
+
+struct offcpu {
+    struct report report;
+    struct offcpu_options options;
+    struct places places;
+    VEC(struct account) by_slot, done;
+    VEC(struct stack_sum) by_place;
+    struct stack_reader reader;
+    struct map views; /* a stack to the index, plus 1, of a row that shows it */
+    VEC(struct offcpu_row) rows;
+};
+
+/* The bits of include/linux/sched.h. An idle kernel thread is uninterruptible with TASK_NOLOAD. */
+static bool has_state(int64_t mask, enum task_state state)
+{
+    static const int64_t bits[TASK_STATE_MASK + 1] = {[TASK_SLEEPING] = 0x1,
+                                                      [TASK_UNINTERRUPTIBLE] = 0x2,
+                                                      [TASK_IOWAIT] = 0x2,
+                                                      [TASK_PARKED] = 0x402,
+                                                      [TASK_STOPPED] = 0xc};
+    return mask == NO_VALUE || (mask ? bits[state] & mask : state == TASK_RUNNABLE);
+}
+
+static void commit(struct offcpu *offcpu, struct account *account)
+{
+    const struct offcpu_options *options = &offcpu->options;
+    int64_t ns = account->ns;
+    account->ns = 0;
+    if (!ns || ns < options->shortest_ns || (options->longest_ns && ns > options->longest_ns) ||
+        !has_state(options->state_mask, account->wait.state))
+        return;
+    size_t index = 0;
+    while (index < account->sums.count && account->sums.items[index].place != account->place->index)
+        index++;
+    struct site_sum *sum = vec_at(&account->sums, index);
+    sum->place = account->place->index;
+    stack_sum_add(&sum->stacks, &account->wait, ns);
+    stack_sum_add(vec_at(&offcpu->by_place, sum->place), &account->wait, ns);
+}
+
+static void on_span(struct sink *sink, const struct span *span)
+{
+    struct offcpu *offcpu = (struct offcpu *)sink;
+    struct account *account = vec_at(&offcpu->by_slot, span->thread->slot);
+    if (span->term == TERM_RUNNING || span->term == TERM_UNKNOWN) {
+        commit(offcpu, account);
+    } else if (scope_has_cpu(offcpu->report.context.scope, span->last_cpu)) {
+        if (!account->ns) {
+            struct span leaving = *span;
+            leaving.term = span->wait->state == TASK_RUNNABLE ? TERM_QUEUED : TERM_BLOCKED;
+            account->place = places_of_span(&offcpu->places, &leaving);
+            account->wait = *span->wait;
+        }
+        account->ns += span->end_ns - span->start_ns;
+    }
+}
+
+static void free_account(struct account *account)
+{
+    vec_each (sum, &account->sums)
+        stack_sum_free(&sum->stacks);
+    vec_free(&account->sums);
+}
+
+static void on_done(struct sink *sink, const struct thread *thread)
+{
+    struct offcpu *offcpu = (struct offcpu *)sink;
+    struct account *account = vec_at(&offcpu->by_slot, thread->slot);
+    commit(offcpu, account);
+    account->who = report_identify(thread);
+    if (scope_has_thread(offcpu->report.context.scope, thread) &&
+        !(thread->kernel ? offcpu->options.user_threads : offcpu->options.kernel_threads))
+        vec_push(&offcpu->done, *account);
+    else
+        free_account(account);
+    *account = (struct account){0};
+}
+
+/* The part of a stack that was asked for. */
+static const char *wanted_part(struct offcpu *offcpu, const char *stack)
+{
+    if (!stack || (!offcpu->options.user_stacks && !offcpu->options.kernel_stacks))
+        return stack;
+    const char *user = signs_user_part(stack);
+    if (offcpu->options.user_stacks)
+        return strpool_add_text(&offcpu->reader.strings, user ? user : "");
+    return strpool_add(&offcpu->reader.strings, stack, user ? (size_t)(user - stack) : SIZE_MAX);
+}
+
+static void add_rows(struct offcpu *offcpu, const struct account *account)
+{
+    stack_shares shares = {0};
+    struct map numbers = {0};
+    vec_each (sum, &account->sums)
+        stack_sum_share_out(&sum->stacks, &offcpu->by_place.items[sum->place], &shares);
+    vec_each (share, &shares) {
+        const char *stack = wanted_part(offcpu, share->stack);
+        struct map_entry *number = map_put(&numbers, (uintptr_t)stack);
+        if (!number->number) {
+            struct map_entry *shown = map_put(&offcpu->views, (uintptr_t)stack);
+            struct offcpu_row row = {account->who.tid, account->who.pid, account->who.comm};
+            row.view = shown->number ? offcpu->rows.items[shown->number - 1].view
+                                     : stack_read(&offcpu->reader, stack);
+            vec_push(&offcpu->rows, row);
+            shown->number = number->number = (int64_t)offcpu->rows.count;
+        }
+        offcpu->rows.items[number->number - 1].off_cpu_ns += share->ns;
+        offcpu->rows.items[number->number - 1].inferred_ns += share->inferred_ns;
+    }
+    vec_free(&shares);
+    map_free(&numbers);
+}
+
+static int compare_rows(const void *left, const void *right)
+{
+    const struct offcpu_row *a = left;
+    const struct offcpu_row *b = right;
+    return a->off_cpu_ns != b->off_cpu_ns ? compare64(b->off_cpu_ns, a->off_cpu_ns)
+                                          : compare64(a->tid, b->tid);
+}
+
+static void finish(struct report *report, const struct period *period)
+{
+    struct offcpu *offcpu = (struct offcpu *)report;
+    vec_each (account, &offcpu->done)
+        add_rows(offcpu, account);
+    vec_sort(&offcpu->rows, compare_rows);
+    report->tables[OFFCPU_STACKS] = TABLE("stacks", offcpu_columns, &offcpu->rows);
+    report->tables[OFFCPU_NOTES] = stack_notes(&offcpu->reader);
+}
+
+static void release(struct report *report)
+{
+    struct offcpu *offcpu = (struct offcpu *)report;
+    vec_each (account, &offcpu->by_slot)
+        free_account(account);
+    vec_each (account, &offcpu->done)
+        free_account(account);
+    vec_each (sum, &offcpu->by_place)
+        stack_sum_free(sum);
+    vec_free(&offcpu->by_slot);
+    vec_free(&offcpu->done);
+    vec_free(&offcpu->by_place);
+    vec_free(&offcpu->rows);
+    map_free(&offcpu->views);
+    stack_reader_free(&offcpu->reader);
+    places_free(&offcpu->places);
+}
+
+struct report *offcpu_report_create(const struct report_context *context,
+                                    const struct offcpu_options *options)
+{
+    static const struct report prototype = {
+        .sink = {.thread_span = on_span, .thread_done = on_done},
+        .finish = finish,
+        .release = release};
+    struct offcpu *offcpu = report_create(sizeof(*offcpu), &prototype, context);
+    offcpu->options = *options;
+    return &offcpu->report;
+}

@@ -1,0 +1,27 @@
+/* Time off the CPU, from switch-out to switch-in, by thread and by the stack that it left with. */
+#pragma once
+
+#include "report/report.h"
+#include "report/stack_sum.h"
+
+struct offcpu_options {
+    bool user_threads, kernel_threads; /* only those */
+    bool user_stacks, kernel_stacks;   /* only those */
+    int64_t shortest_ns, longest_ns;   /* of one time off the CPU; the latter is 0 for no limit */
+    int64_t state_mask; /* of the kernel's state bits; 0 for runnable, NO_VALUE for any */
+};
+
+struct offcpu_row {
+    int64_t tid, pid;
+    const char *comm;
+    int64_t off_cpu_ns, inferred_ns;
+    struct stack_view view;
+};
+
+enum { OFFCPU_STACKS, OFFCPU_NOTES };
+
+extern const struct column offcpu_columns[];
+
+/* Its rows are largest first. */
+struct report *offcpu_report_create(const struct report_context *context,
+                                    const struct offcpu_options *options);

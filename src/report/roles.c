@@ -1,0 +1,214 @@
+#include "report/roles.h"
+
+#include "base/memory.h"
+#include "report/place.h"
+#include "report/signs.h"
+#include "report/stack_sum.h"
+
+/* Of the time at its main stack. Threads of every role pass through the same start-up code. */
+#define LEAST_SHARE 0.05
+
+struct member {
+    const char *kind; /* its program and the stem of its name */
+    const char *stem;
+    struct stack_sum stacks; /* the user parts */
+    const struct place *anchor;
+    int64_t anchor_ns;
+
+    size_t leader;      /* the index of a member with the same role */
+    const char *common; /* for a leader: the end that its role's stacks have in common */
+    const char *name;
+};
+
+struct roles {
+    struct report report;
+    struct places places;
+    struct stack_reader reader;
+    struct map user_parts; /* of stacks, interned */
+    VEC(struct member) by_slot, members;
+    struct map numbers; /* serial to index */
+};
+
+size_t roles_stem_length(const char *name)
+{
+    size_t length = strlen(name);
+    while (length > 1 && strchr("0123456789-_:/.# ", name[length - 1]))
+        length--;
+    return length;
+}
+
+/* A stack that stops short would hide what the others have in common. */
+static void on_episode(struct sink *sink, const struct episode *episode)
+{
+    struct roles *roles = (struct roles *)sink;
+    const char *stack = episode->kind == EPISODE_OFF ? episode->wait->stack : NULL;
+    if (!stack)
+        return;
+    struct map_entry *entry = map_put(&roles->user_parts, (uintptr_t)stack);
+    if (!entry->pointer) {
+        const char *user = signs_user_part(stack);
+        entry->pointer = (void *)strpool_add_text(
+            &roles->reader.strings, user && !strstr(user, FRAME_TRUNCATED) ? user : "");
+    }
+    if (*(const char *)entry->pointer)
+        stack_sum_add(&vec_at(&roles->by_slot, episode->thread->slot)->stacks,
+                      &(struct wait){.stack = entry->pointer}, episode->end_ns - episode->start_ns);
+}
+
+static void drop_minor_stacks(struct member *member)
+{
+    stack_shares *seen = &member->stacks.seen;
+    int64_t most_ns = 0;
+    size_t kept = 0;
+    vec_each (share, seen)
+        most_ns = max64(most_ns, share->ns);
+    vec_each (share, seen)
+        if (ratio(share->ns, most_ns) >= LEAST_SHARE)
+            seen->items[kept++] = *share;
+    seen->count = kept;
+}
+
+static void on_span(struct sink *sink, const struct span *span)
+{
+    struct roles *roles = (struct roles *)sink;
+    struct member *member = vec_at(&roles->by_slot, span->thread->slot);
+    if (span->term == TERM_BLOCKED && span->end_ns - span->start_ns > member->anchor_ns &&
+        span->last_cpu >= 0) {
+        member->anchor = places_of_span(&roles->places, span);
+        member->anchor_ns = span->end_ns - span->start_ns;
+    }
+}
+
+static void on_done(struct sink *sink, const struct thread *thread)
+{
+    struct roles *roles = (struct roles *)sink;
+    struct member member = *vec_at(&roles->by_slot, thread->slot);
+    roles->by_slot.items[thread->slot] = (struct member){0};
+    if (!scope_has_thread(roles->report.context.scope, thread)) {
+        stack_sum_free(&member.stacks);
+        return;
+    }
+    drop_minor_stacks(&member);
+    const char *name = thread->name ? thread->name : "thread";
+    const char *program = thread->process && thread->process->name ? thread->process->name : name;
+    member.stem = strpool_add(&roles->reader.strings, name, roles_stem_length(name));
+    AUTO_FREE char *kind =
+        memory_printf("%.*s\n%s", (int)roles_stem_length(program), program, member.stem);
+    member.kind = strpool_add_text(&roles->reader.strings, kind);
+    member.leader = roles->members.count;
+    map_put(&roles->numbers, thread->serial)->number = (int64_t)roles->members.count;
+    vec_push(&roles->members, member);
+}
+
+static size_t leader_of(struct member *members, size_t index)
+{
+    while (members[index].leader != index)
+        index = members[index].leader = members[members[index].leader].leader;
+    return index;
+}
+
+/* Joins the role of the first member of its kind that came with this key, or becomes that member.
+ */
+static void meet(struct roles *roles, struct map *firsts, size_t index, uint64_t key, bool joins)
+{
+    struct member *members = roles->members.items;
+    struct map_entry *first = map_put(firsts, key * 1000003 + (uintptr_t)members[index].kind);
+    if (!first->number)
+        first->number = (int64_t)index + 1;
+    else if (joins)
+        members[leader_of(members, index)].leader = leader_of(members, (size_t)first->number - 1);
+}
+
+static uint64_t anchor_key(const struct member *member)
+{
+    const struct place *place = member->anchor;
+    return place ? ((uintptr_t)place->key.what * 31 + (uint64_t)place->key.depth) * 31 +
+                       place->key.reason
+                 : 0;
+}
+
+static void group(struct roles *roles)
+{
+    struct map by_stack = {0};
+    struct map by_anchor = {0};
+    for (int has_stacks = 1; has_stacks >= 0; has_stacks--) {
+        for (size_t i = 0; i < roles->members.count; i++) {
+            const struct member *member = &roles->members.items[i];
+            if ((member->stacks.seen.count > 0) != has_stacks)
+                continue;
+            vec_each (share, &member->stacks.seen)
+                meet(roles, &by_stack, i, (uintptr_t)share->stack, true);
+            meet(roles, &by_anchor, i, anchor_key(member), !has_stacks);
+        }
+    }
+    map_free(&by_stack);
+    map_free(&by_anchor);
+}
+
+/* The whole frames that end both texts, as a part of `a`. */
+static const char *common_end(const char *a, const char *b)
+{
+    const char *in_a = a + strlen(a);
+    const char *in_b = b + strlen(b);
+    const char *common = in_a;
+    while (in_a > a && in_b > b && *--in_a == *--in_b)
+        if ((in_a == a || in_a[-1] == '\n') && (in_b == b || in_b[-1] == '\n'))
+            common = in_a;
+    return common;
+}
+
+static void finish(struct report *report, const struct period *period)
+{
+    struct roles *roles = (struct roles *)report;
+    struct member *members = roles->members.items;
+    group(roles);
+    for (size_t i = 0; i < roles->members.count; i++) {
+        struct member *leader = &members[members[i].leader = leader_of(members, i)];
+        vec_each (share, &members[i].stacks.seen)
+            leader->common =
+                leader->common ? common_end(leader->common, share->stack) : share->stack;
+    }
+    for (size_t i = 0; i < roles->members.count; i++) {
+        struct member *member = &members[i];
+        if (member->leader != i)
+            continue;
+        member->name = stack_read(&roles->reader, member->common).function;
+        const char *call = member->anchor ? member->anchor->call : NULL;
+        AUTO_FREE char *name =
+            memory_printf("%s%s%s", member->stem, call ? " in " : "", call ? call : "");
+        if (!member->name)
+            member->name = strpool_add_text(&roles->reader.strings, name);
+    }
+}
+
+static void release(struct report *report)
+{
+    struct roles *roles = (struct roles *)report;
+    vec_each (member, &roles->by_slot)
+        stack_sum_free(&member->stacks);
+    vec_each (member, &roles->members)
+        stack_sum_free(&member->stacks);
+    vec_free(&roles->by_slot);
+    vec_free(&roles->members);
+    map_free(&roles->numbers);
+    map_free(&roles->user_parts);
+    stack_reader_free(&roles->reader);
+    places_free(&roles->places);
+}
+
+struct report *roles_report_create(const struct report_context *context)
+{
+    static const struct report prototype = {
+        .sink = {.thread_span = on_span, .episode = on_episode, .thread_done = on_done},
+        .finish = finish,
+        .release = release,
+    };
+    return report_create(sizeof(struct roles), &prototype, context);
+}
+
+struct role roles_of(const struct report *report, uint64_t serial)
+{
+    const struct roles *roles = (const struct roles *)report;
+    size_t leader = roles->members.items[map_find(&roles->numbers, serial)->number].leader;
+    return (struct role){leader, roles->members.items[leader].name};
+}

@@ -1,0 +1,19 @@
+/* Which threads do the same job. Two do if their programs and names agree, digits aside, and they
+ * were seen with the same user stack. A thread that has no stack goes by where it sleeps longest.
+ */
+#pragma once
+
+#include "report/report.h"
+
+struct role {
+    size_t id;
+    const char *name; /* the innermost function that all its stacks share, or the threads' name */
+};
+
+struct report *roles_report_create(const struct report_context *context);
+
+/* Once it is finished, for a thread in the scope. */
+struct role roles_of(const struct report *report, uint64_t serial);
+
+/* The length of a thread's name without the number at its end. */
+size_t roles_stem_length(const char *name);
