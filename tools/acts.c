@@ -7,7 +7,7 @@
 #include "base/util.h"
 #include "workload.h"
 
-static void sleep_until(int64_t time_ns)
+void act_sleep_until(int64_t time_ns)
 {
     struct timespec until = {.tv_sec = (time_t)(time_ns / SECOND),
                              .tv_nsec = (long)(time_ns % SECOND)};
@@ -15,14 +15,14 @@ static void sleep_until(int64_t time_ns)
         continue;
 }
 
-static void spin_for(int64_t length_ns)
+void act_spin_for(int64_t length_ns)
 {
     for (int64_t until_ns = units_now_ns() + length_ns; units_now_ns() < until_ns;)
         continue;
 }
 
-static void add(cast *actors, const struct settings *settings, const char *name,
-                void (*play)(struct actor *), int cpu)
+void act_add(cast *actors, const struct settings *settings, const char *name,
+             void (*play)(struct actor *), int cpu)
 {
     bool is_lead = !actors->count || actors->items[0].play == play;
     vec_push(actors, (struct actor){.settings = settings,
@@ -31,19 +31,19 @@ static void add(cast *actors, const struct settings *settings, const char *name,
                                     .cpu = cpu});
 }
 
-static int stage(const struct settings *settings)
+int act_stage(const struct settings *settings)
 {
     return settings->cpus.items[settings->cpus.count - 1];
 }
 
 /* Absolute deadlines keep the period exact, however late one wake-up is. */
-static void beat(struct actor *actor, int64_t period_ns, int64_t work_ns)
+void act_beat(struct actor *actor, int64_t period_ns, int64_t work_ns)
 {
     prctl(PR_SET_TIMERSLACK, 1);
     for (int64_t due_ns = units_now_ns(); actor_goes_on(actor);) {
-        spin_for(work_ns);
+        act_spin_for(work_ns);
         due_ns += ((units_now_ns() - due_ns) / period_ns + 1) * period_ns;
-        sleep_until(min64(due_ns, actor->end_ns));
+        act_sleep_until(min64(due_ns, actor->end_ns));
     }
 }
 
@@ -51,15 +51,15 @@ static void play_periodic(struct actor *actor)
 {
     const struct settings *settings = actor->settings;
     int64_t period_ns = settings->period_ns ? settings->period_ns : units_tick_ns() * 10005 / 10000;
-    beat(actor, period_ns, settings->work_ns ? settings->work_ns : period_ns / 5);
+    act_beat(actor, period_ns, settings->work_ns ? settings->work_ns : period_ns / 5);
 }
 
 static void cast_periodic(const struct settings *settings, cast *actors)
 {
-    add(actors, settings, "mixer", play_periodic, stage(settings));
+    act_add(actors, settings, "mixer", play_periodic, act_stage(settings));
 }
 
-static void play_spinner(struct actor *actor)
+void act_spin(struct actor *actor)
 {
     while (actor_goes_on(actor))
         continue;
@@ -68,8 +68,8 @@ static void play_spinner(struct actor *actor)
 static void cast_spin(const struct settings *settings, cast *actors)
 {
     for (int64_t i = 0; i < max64(1, settings->threads); i++)
-        add(actors, settings, "spinner", play_spinner,
-            settings->threads > 1 ? -1 : stage(settings));
+        act_add(actors, settings, "spinner", act_spin,
+                settings->threads > 1 ? -1 : act_stage(settings));
 }
 
 /* Each call interrupts the other CPUs that run a thread of this process, and no others. */
@@ -84,8 +84,8 @@ static void play_sender(struct actor *actor)
 
 static void cast_storm(const struct settings *settings, cast *actors)
 {
-    add(actors, settings, "victim", play_spinner, stage(settings));
-    add(actors, settings, "sender", play_sender, settings->cpus.items[0]);
+    act_add(actors, settings, "victim", act_spin, act_stage(settings));
+    act_add(actors, settings, "sender", play_sender, settings->cpus.items[0]);
 }
 
 static pthread_mutex_t contended = PTHREAD_MUTEX_INITIALIZER;
@@ -94,10 +94,10 @@ static void take_turns(struct actor *actor, int64_t sleep_ns, int64_t work_ns)
 {
     while (actor_goes_on(actor)) {
         pthread_mutex_lock(&contended);
-        sleep_until(units_now_ns() + sleep_ns);
-        spin_for(work_ns);
+        act_sleep_until(units_now_ns() + sleep_ns);
+        act_spin_for(work_ns);
         pthread_mutex_unlock(&contended);
-        sleep_until(units_now_ns() + MS);
+        act_sleep_until(units_now_ns() + MS);
     }
 }
 
@@ -113,20 +113,20 @@ static void play_holder(struct actor *actor)
 
 static void play_ticker(struct actor *actor)
 {
-    beat(actor, 2 * MS, 10 * US);
+    act_beat(actor, 2 * MS, 10 * US);
 }
 
 static void cast_lock(const struct settings *settings, cast *actors)
 {
-    add(actors, settings, "worker", play_worker, stage(settings));
-    add(actors, settings, "holder", play_holder, stage(settings));
-    add(actors, settings, "ticker", play_ticker, stage(settings));
+    act_add(actors, settings, "worker", play_worker, act_stage(settings));
+    act_add(actors, settings, "holder", play_holder, act_stage(settings));
+    act_add(actors, settings, "ticker", play_ticker, act_stage(settings));
 }
 
 static void play_yielder(struct actor *actor)
 {
     while (actor_goes_on(actor)) {
-        spin_for(actor->settings->work_ns);
+        act_spin_for(actor->settings->work_ns);
         sched_yield();
     }
 }
@@ -134,7 +134,7 @@ static void play_yielder(struct actor *actor)
 static void cast_yield(const struct settings *settings, cast *actors)
 {
     for (int64_t i = 0; i < max64(2, settings->threads); i++)
-        add(actors, settings, "yielder", play_yielder, stage(settings));
+        act_add(actors, settings, "yielder", play_yielder, act_stage(settings));
 }
 
 const struct act acts[] = {
@@ -148,5 +148,17 @@ const struct act acts[] = {
      cast_lock},
     {"yield", "--threads that spin for --work and then yield, on one CPU: many short slices", 1,
      cast_yield},
+    {"fsync", "a writer that flushes workload.log, without a pause or every --period", 1,
+     cast_fsync},
+    {"paths", "sleep by turns on two call paths of equal depth, one four times as long", 1,
+     cast_paths},
+    {"maze", "sleep once in each of 20,000 different stacks, however long that takes", 1,
+     cast_maze},
+    {"uneven", "--threads that meet at a barrier: one works for 20 ms, the others for --work", 2,
+     cast_uneven},
+    {"hog", "a spinner, and on its CPU a real-time thread that spins for --work every 10 ms", 1,
+     cast_hog},
+    {"pool", "--threads parked on a condition variable, and one that signals it every 1 ms", 1,
+     cast_pool},
     {0},
 };

@@ -1,5 +1,5 @@
 /* A program that acts out the incidents that cpuwhy explains, and reports what it really did by its
- * own clocks. workload.c runs the threads; acts.c has what they do. */
+ * own clocks. workload.c runs the threads; acts*.c have what they do. */
 #pragma once
 
 #include <pthread.h>
@@ -44,3 +44,20 @@ extern const struct act acts[];
 
 /* False once the time is up. It also takes a mark every 100 ms. */
 bool actor_goes_on(struct actor *actor);
+
+/* What the acts are made of. */
+void act_add(cast *actors, const struct settings *settings, const char *name,
+             void (*play)(struct actor *), int cpu);
+int act_stage(const struct settings *settings);
+void act_sleep_until(int64_t time_ns);
+void act_spin_for(int64_t length_ns);
+void act_spin(struct actor *actor);
+void act_beat(struct actor *actor, int64_t period_ns, int64_t work_ns);
+
+/* acts_waiting.c */
+void cast_fsync(const struct settings *settings, cast *actors);
+void cast_paths(const struct settings *settings, cast *actors);
+void cast_maze(const struct settings *settings, cast *actors);
+void cast_uneven(const struct settings *settings, cast *actors);
+void cast_hog(const struct settings *settings, cast *actors);
+void cast_pool(const struct settings *settings, cast *actors);

@@ -23,7 +23,7 @@ void *memory_resize(void *old, size_t count, size_t size)
     return checked(reallocarray(old, count ? count : 1, size));
 }
 
-__attribute__((format(printf, 1, 0))) static char *format_text(const char *format, va_list args)
+char *memory_vprintf(const char *format, va_list args)
 {
     char *text = NULL;
     return checked(vasprintf(&text, format, args) < 0 ? NULL : text);
@@ -33,7 +33,7 @@ char *memory_printf(const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    char *text = format_text(format, args);
+    char *text = memory_vprintf(format, args);
     va_end(args);
     return text;
 }
@@ -42,7 +42,7 @@ void memory_append(char **text, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    char *tail = format_text(format, args);
+    char *tail = memory_vprintf(format, args);
     va_end(args);
     char *joined = memory_printf("%s%s", *text ? *text : "", tail);
     free(*text);

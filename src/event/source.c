@@ -2,6 +2,7 @@
 
 #include <stdarg.h>
 
+#include "base/memory.h"
 #include "base/util.h"
 
 const char *source_sight_name(unsigned bit)
@@ -40,10 +41,9 @@ void source_warn(struct source *source, const char *format, ...)
 {
     if (source->info.warning)
         return;
-    char text[1024];
     va_list args;
     va_start(args, format);
-    vsnprintf(text, sizeof(text), format, args);
+    AUTO_FREE char *text = memory_vprintf(format, args);
     va_end(args);
     source->info.warning = strpool_add_text(&source->strings, text);
 }

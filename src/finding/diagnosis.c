@@ -1,14 +1,24 @@
 #include "finding/diagnosis.h"
 
 #include "finding/finding.h"
+#include "report/roles.h"
 #include "report/threads.h"
 
 #define BRIEF_THREADS 8
+#define BRIEF_SITES 3
 
+#define MOST_SITES 256
+
+/* A rule comes after those whose findings it may fold into its own, or be a symptom of. */
 static void (*const rules[])(const struct survey *, finding_list *) = {
-    rule_tick_aliasing,        rule_interrupt_theft, rule_oversubscribed,
-    rule_single_cpu_saturated, rule_steal,           rule_events_lost,
+    rule_tick_aliasing,  rule_interrupt_theft,      rule_oversubscribed,
+    rule_preempted,      rule_switch_storm,         rule_cgroup_throttled,
+    rule_io_wait,        rule_lock_contention,      rule_idle_while_queued,
+    rule_uneven_threads, rule_single_cpu_saturated, rule_steal,
+    rule_events_lost,
 };
+
+enum part { ACTIVITY, MACHINE, CPUS, THREADS, WAITS, IDLE, ROLES, PARTS };
 
 #define ROW struct finding
 
@@ -18,7 +28,7 @@ const struct column diagnosis_columns[] = {
      .type = COLUMN_TEXT,
      .offset = offsetof(ROW, severity_name),
      .help = "info, warning or critical"},
-    COLUMN(subject, NULL, COLUMN_FACTS, "any of cpu, tid, pid and comm"),
+    COLUMN(subject, NULL, COLUMN_FACTS, "any of cpu, tid, pid, comm and cgroup"),
     COLUMN(impact_ns, NULL, COLUMN_MS, "the time that threads lost, or that was misreported"),
     COLUMN(title, NULL, COLUMN_TEXT, "the claim"),
     COLUMN(summary, NULL, COLUMN_TEXT, "the evidence in words"),
@@ -31,7 +41,8 @@ const struct column diagnosis_columns[] = {
 struct diagnosis {
     struct report report;
     struct scope everything;
-    struct report *activity, *machine, *cpus, *threads;
+    struct story *story;
+    struct report *parts[PARTS];
     finding_list findings;
     enum verdict verdict;
 };
@@ -66,38 +77,46 @@ static enum verdict judge(const struct survey *survey, const finding_list *findi
 static void finish(struct report *report, const struct period *period)
 {
     struct diagnosis *diagnosis = (struct diagnosis *)report;
-    struct report *parts[] = {diagnosis->activity, diagnosis->machine, diagnosis->cpus,
-                              diagnosis->threads};
-    for (size_t i = 0; i < COUNT_OF(parts); i++)
+    struct report **parts = diagnosis->parts;
+    for (size_t i = 0; i < PARTS; i++)
         parts[i]->finish(parts[i], period);
 
-    const struct table *machine = &diagnosis->machine->tables[0];
+    const struct table *machine = &parts[MACHINE]->tables[0];
     struct survey survey = {
         .context = &report->context,
         .period = period,
         .wall_ns = period->end_ns - period->start_ns,
-        .activity = activity_of(diagnosis->activity),
+        .activity = activity_of(parts[ACTIVITY]),
         .cpus = machine->rows,
         .cpu_count = machine->count,
         .machine = machine->total,
+        .sites = parts[WAITS]->tables[WAITS_SITES].rows,
+        .site_count = parts[WAITS]->tables[WAITS_SITES].count,
+        .idle = parts[IDLE],
+        .roles = parts[ROLES],
     };
+    vec_each (thread, &survey.activity->threads) {
+        survey.scoped_on_cpu_ns += thread->in_scope ? thread->on_cpu_ns : 0;
+        survey.scoped_starved_ns += thread->in_scope ? activity_starved_ns(thread) : 0;
+    }
     for (size_t i = 0; machine->count && i < COUNT_OF(rules); i++)
         rules[i](&survey, &diagnosis->findings);
     vec_sort(&diagnosis->findings, compare_findings);
     diagnosis->verdict = judge(&survey, &diagnosis->findings);
 
     report->tables[DIAGNOSIS_FINDINGS] = TABLE("findings", diagnosis_columns, &diagnosis->findings);
-    report->tables[DIAGNOSIS_CPUS] = diagnosis->cpus->tables[0];
-    report->tables[DIAGNOSIS_THREADS] = diagnosis->threads->tables[0];
+    report->tables[DIAGNOSIS_CPUS] = parts[CPUS]->tables[0];
+    report->tables[DIAGNOSIS_THREADS] = parts[THREADS]->tables[0];
+    report->tables[DIAGNOSIS_SITES] = parts[WAITS]->tables[WAITS_SITES];
+    report->tables[DIAGNOSIS_SITES].count = (size_t)min64(BRIEF_SITES, (int64_t)survey.site_count);
 }
 
 static void release(struct report *report)
 {
     struct diagnosis *diagnosis = (struct diagnosis *)report;
-    report_destroy(diagnosis->activity);
-    report_destroy(diagnosis->machine);
-    report_destroy(diagnosis->cpus);
-    report_destroy(diagnosis->threads);
+    for (size_t i = 0; i < PARTS; i++)
+        report_destroy(diagnosis->parts[i]);
+    story_destroy(diagnosis->story);
     vec_each (finding, &diagnosis->findings)
         finding_free(finding);
     vec_free(&diagnosis->findings);
@@ -109,11 +128,15 @@ struct report *diagnosis_report_create(const struct report_context *context)
     struct diagnosis *diagnosis = report_create(sizeof(*diagnosis), &prototype, context);
     struct report_context unscoped = *context;
     unscoped.scope = &diagnosis->everything;
-    diagnosis->activity = activity_report_create(context);
-    diagnosis->machine = cpus_report_create(&unscoped);
-    diagnosis->cpus = cpus_report_create(context);
-    diagnosis->threads =
+    diagnosis->parts[ACTIVITY] = activity_report_create(context);
+    diagnosis->parts[MACHINE] = cpus_report_create(&unscoped);
+    diagnosis->parts[CPUS] = cpus_report_create(context);
+    diagnosis->parts[THREADS] =
         threads_report_create(context, &(struct threads_options){.limit = BRIEF_THREADS});
+    diagnosis->story = story_create(context, false);
+    diagnosis->parts[WAITS] = waits_report_create(context, diagnosis->story, MOST_SITES);
+    diagnosis->parts[IDLE] = idle_report_create(context, diagnosis->story);
+    diagnosis->parts[ROLES] = roles_report_create(context);
     return &diagnosis->report;
 }
 

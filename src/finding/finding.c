@@ -26,12 +26,37 @@ void finding_about_thread(struct finding *finding, const struct identity *thread
     facts_text(&finding->subject, "comm", thread->comm);
 }
 
+struct finding *finding_find(const finding_list *findings, const char *id)
+{
+    vec_each (finding, findings)
+        if (strcmp(finding->id, id) == 0)
+            return finding;
+    return NULL;
+}
+
+void finding_fold(finding_list *findings, const char *id)
+{
+    struct finding *symptom = finding_find(findings, id);
+    if (!symptom)
+        return;
+    struct finding *cause = &findings->items[--findings->count];
+    cause->impact_ns = max64(cause->impact_ns, symptom->impact_ns);
+    if (symptom->severity > cause->severity) {
+        cause->severity = symptom->severity;
+        cause->severity_name = symptom->severity_name;
+    }
+    cause->order = symptom->order;
+    finding_free(symptom);
+    *symptom = *cause;
+}
+
 void finding_free(struct finding *finding)
 {
     free(finding->title);
     free(finding->summary);
     free(finding->advice);
     free(finding->command);
+    free(finding->stack);
     vec_free(&finding->subject);
     vec_free(&finding->evidence);
 }
@@ -40,10 +65,9 @@ void finding_suggest(struct finding *finding, const struct survey *survey, const
 {
     if (!survey->context->recording)
         return;
-    char words[4096];
     va_list args;
     va_start(args, format);
-    vsnprintf(words, sizeof(words), format, args);
+    AUTO_FREE char *words = memory_vprintf(format, args);
     va_end(args);
     AUTO_FREE char *path = quote_for_shell(survey->context->recording);
     finding->command = memory_printf("cpuwhy %s -i %s", words, path);
@@ -88,6 +112,14 @@ static int compare_cpu(const void *key, const void *row)
 const struct cpu_row *survey_cpu(const struct survey *survey, int cpu)
 {
     return bsearch(&cpu, survey->cpus, survey->cpu_count, sizeof(*survey->cpus), compare_cpu);
+}
+
+const struct thread_activity *survey_thread(const struct survey *survey, uint64_t serial)
+{
+    vec_each (thread, &survey->activity->threads)
+        if (thread->serial == serial)
+            return thread;
+    return NULL;
 }
 
 bool survey_concerns(const struct survey *survey, const struct thread_activity *thread)

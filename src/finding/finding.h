@@ -7,10 +7,12 @@
 #include "base/units.h"
 #include "report/activity.h"
 #include "report/cpus.h"
+#include "report/idle.h"
+#include "report/waits.h"
 
 enum severity { SEVERITY_INFO, SEVERITY_WARNING, SEVERITY_CRITICAL };
 
-/* It owns its four texts, which a rule builds with memory_append. */
+/* It owns its texts, which a rule builds with memory_append. */
 struct finding {
     const char *id, *severity_name;
     enum severity severity;
@@ -18,6 +20,7 @@ struct finding {
     facts subject;
     int64_t impact_ns;
     char *title, *summary, *advice, *command;
+    char *stack; /* for its evidence */
     facts evidence;
     size_t order;
 };
@@ -33,12 +36,21 @@ struct survey {
     const struct cpu_row *cpus; /* every CPU, whatever the scope, in order */
     size_t cpu_count;
     const struct cpu_row *machine; /* their sum */
+    const struct site_row *sites;  /* of the scope, the most harmful first */
+    size_t site_count;
+    const struct report *idle, *roles;
+    int64_t scoped_on_cpu_ns, scoped_starved_ns;
 };
 
 /* The pointer holds until the next finding is added. */
 struct finding *finding_add(finding_list *findings, const char *id, enum severity severity,
                             int64_t impact_ns);
 void finding_about_thread(struct finding *finding, const struct identity *thread);
+/* The first with this id, or NULL. */
+struct finding *finding_find(const finding_list *findings, const char *id);
+/* If there is a finding with this id, it is a symptom of the last one added, which takes over its
+ * size and severity. */
+void finding_fold(finding_list *findings, const char *id);
 void finding_free(struct finding *finding);
 
 /* Sets the command that shows the evidence: `cpuwhy`, these words, and the trace's file. Without
@@ -54,6 +66,8 @@ char *finding_cpu_list(const struct survey *survey, const bool *chosen, bool bar
 
 /* NULL if the trace has no such CPU. */
 const struct cpu_row *survey_cpu(const struct survey *survey, int cpu);
+/* NULL if it never ran, or was summed with others. */
+const struct thread_activity *survey_thread(const struct survey *survey, uint64_t serial);
 /* Whether it is a single thread, and the scope takes in both it and the CPU where it ran most. */
 bool survey_concerns(const struct survey *survey, const struct thread_activity *thread);
 
@@ -66,3 +80,10 @@ void rule_single_cpu_saturated(const struct survey *survey, finding_list *findin
 void rule_oversubscribed(const struct survey *survey, finding_list *findings);
 void rule_steal(const struct survey *survey, finding_list *findings);
 void rule_events_lost(const struct survey *survey, finding_list *findings);
+void rule_preempted(const struct survey *survey, finding_list *findings);
+void rule_switch_storm(const struct survey *survey, finding_list *findings);
+void rule_idle_while_queued(const struct survey *survey, finding_list *findings);
+void rule_cgroup_throttled(const struct survey *survey, finding_list *findings);
+void rule_io_wait(const struct survey *survey, finding_list *findings);
+void rule_lock_contention(const struct survey *survey, finding_list *findings);
+void rule_uneven_threads(const struct survey *survey, finding_list *findings);

@@ -56,7 +56,7 @@ void rule_single_cpu_saturated(const struct survey *survey, finding_list *findin
     const struct thread_activity *busiest = NULL;
     int64_t others = 0;
     double average = ratio(machine->busy_ns, machine->wall_ns - machine->unknown_ns);
-    if (!looks_low(average, survey->cpu_count))
+    if (!looks_low(average, survey->cpu_count) || finding_find(findings, "uneven-threads"))
         return;
     vec_each (thread, &survey->activity->threads) {
         if (!is_saturating(survey, thread))

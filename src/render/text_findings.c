@@ -2,11 +2,12 @@
 #include "finding/diagnosis.h"
 #include "finding/finding.h"
 #include "render/escape.h"
-#include "render/text.h"
+#include "render/text_chain.h"
 #include "report/threads.h"
 
 #define INDENT 3
 #define BRIEF_CPUS 8
+#define LEAST_WAITERS 0.01
 
 static void put_title(const struct page *page, size_t number, const struct finding *finding)
 {
@@ -96,6 +97,33 @@ static void put_threads(FILE *out, struct table table)
     text_rows(out, &layout, &table);
 }
 
+/* Only for a scope: on a whole machine the list would be of daemons with nothing to do. */
+static void put_sites(const struct page *page)
+{
+    const struct table *sites = &page->report->tables[DIAGNOSIS_SITES];
+    const char *heading = "\nThe main waits, with the average number of threads in each:\n";
+    for (size_t i = 0; i < sites->count && scope_limits_threads(page->report->context.scope); i++) {
+        const struct site_row *site = table_row(sites, i);
+        const char *where = site->view.function ? site->view.function : site->call;
+        if (site->threads < LEAST_WAITERS)
+            continue;
+        fprintf(page->out, "%s%6.2f  %s%s", heading, site->threads, site->reason,
+                where ? " in " : "");
+        escape_terminal_text(page->out, where ? where : "");
+        if (site->object) {
+            fputs(", on ", page->out);
+            escape_terminal_text(page->out, site->object);
+        }
+        if (site->chain.count > 1) {
+            const struct link_row *waker = table_row(&site->chain, 1);
+            fprintf(page->out, "\n        %s of it for ", units_percent(waker->share).text);
+            text_link(page->out, waker);
+        }
+        fputc('\n', page->out);
+        heading = "";
+    }
+}
+
 void render_text_findings(const struct page *page)
 {
     const struct report *report = page->report;
@@ -112,6 +140,7 @@ void render_text_findings(const struct page *page)
     put_cpus(page->out, report->tables[DIAGNOSIS_CPUS]);
     put_missed_switches(page, report->tables[DIAGNOSIS_CPUS].total);
     put_threads(page->out, report->tables[DIAGNOSIS_THREADS]);
+    put_sites(page);
     if (!info->path && !page->in_series && info->cost_ns != NO_VALUE)
         fprintf(page->out, "\ncpuwhy's reader used %s of CPU time, %s of one CPU.\n",
                 units_duration(info->cost_ns).text,

@@ -29,6 +29,11 @@ static struct account *account_of(struct sink *sink, const struct thread *thread
     return vec_at(&((struct activity_report *)sink)->accounts, thread->slot);
 }
 
+static struct cpu_activity *cpu_of(struct sink *sink, int cpu)
+{
+    return vec_at(&((struct activity_report *)sink)->activity.cpus, cpu);
+}
+
 /* `*hint` is the index of the last one found, which is nearly always the next one too. */
 static struct placement *placement_on(struct thread_activity *thread, size_t *hint, int cpu)
 {
@@ -56,7 +61,17 @@ static void on_span(struct sink *sink, const struct span *span)
         activity->longest_wait_ns = max64(activity->longest_wait_ns, span->wait_ns);
         placement->starved_ns += length_ns - span->idle_ns;
         placement->long_ns += span->wait_ns >= LONG_WAIT_NS ? length_ns - span->idle_ns : 0;
+        rivals_charge(&cpu_of(sink, span->cpu)->recent, span, span->wait_ns >= LONG_WAIT_NS,
+                      &activity->rivals);
+    } else if (span->term == TERM_THROTTLED && span->cpu >= 0) {
+        placement_on(activity, &account->placement, span->cpu);
+        activity->throttled_ns += length_ns;
     }
+}
+
+static void on_cpu_span(struct sink *sink, const struct span *span)
+{
+    rivals_note(&cpu_of(sink, span->cpu)->recent, span);
 }
 
 static void on_irq(struct sink *sink, const struct irq_span *span)
@@ -78,6 +93,15 @@ static void on_episode(struct sink *sink, const struct episode *episode)
 {
     if (episode->kind == EPISODE_WAIT && episode->whole && episode->ending == ENDING_BLOCKED)
         rhythm_add(&account_of(sink, episode->thread)->rhythm, episode->start_ns);
+    if (episode->kind == EPISODE_SLICE && episode->whole &&
+        episode->end_ns - episode->start_ns < BRIEF_SLICE_NS) {
+        struct account *account = account_of(sink, episode->thread);
+        struct placement *placement =
+            placement_on(&account->activity, &account->placement, episode->cpu);
+        placement->brief_ns += episode->end_ns - episode->start_ns;
+        placement->brief_slices++;
+        placement->brief_preemptions += episode->ending == ENDING_PREEMPTED;
+    }
 }
 
 /* A thread's clock leaves steal out, and only the CPU's counter knows how much that was. */
@@ -102,7 +126,7 @@ static void on_reading(struct sink *sink, const struct reading *reading)
         with_steal.steal_ns = steal_since_last_reading(&report->activity, account);
         misreport_add(&account->activity.misreport, &with_steal, tick_ns);
     } else {
-        struct cpu_activity *cpu = vec_at(&report->activity.cpus, reading->cpu);
+        struct cpu_activity *cpu = cpu_of(sink, reading->cpu);
         cpu->steal_ns += reading->steal_ns;
         misreport_add(&cpu->misreport, reading, tick_ns);
     }
@@ -112,6 +136,7 @@ static void free_thread(struct thread_activity *thread)
 {
     vec_free(&thread->placements);
     vec_free(&thread->intrusions);
+    vec_free(&thread->rivals);
 }
 
 static void add_to_pool(struct activity_report *report, const struct thread_activity *thread)
@@ -121,6 +146,7 @@ static void add_to_pool(struct activity_report *report, const struct thread_acti
         vec_push(&report->activity.threads,
                  (struct thread_activity){.who = thread->who,
                                           .process_name = thread->process_name,
+                                          .cgroup = thread->cgroup,
                                           .in_scope = thread->in_scope});
         entry->number = (int64_t)report->activity.threads.count;
     }
@@ -129,6 +155,7 @@ static void add_to_pool(struct activity_report *report, const struct thread_acti
     pool->pooled++;
     pool->wall_ns += thread->wall_ns;
     pool->on_cpu_ns += thread->on_cpu_ns;
+    pool->throttled_ns += thread->throttled_ns;
     pool->longest_wait_ns = max64(pool->longest_wait_ns, thread->longest_wait_ns);
     vec_each (placement, &thread->placements) {
         struct placement *sum = placement_on(pool, &hint, placement->cpu);
@@ -144,8 +171,11 @@ static void on_done(struct sink *sink, const struct thread *thread)
     struct account *account = account_of(sink, thread);
     struct thread_activity *activity = &account->activity;
     activity->who = report_identify(thread);
-    activity->process_name =
-        thread->process && thread->process->name ? thread->process->name : thread->name;
+    activity->process_name = report_program(thread);
+    activity->serial = thread->serial;
+    activity->cgroup = report_cgroup(thread);
+    activity->affinity = thread->affinity;
+    activity->priority = thread->priority;
     activity->in_scope = scope_has_thread(report->report.context.scope, thread);
     if (!activity->placements.count) {
         free_thread(activity);
@@ -191,7 +221,8 @@ static void release(struct report *base)
 struct report *activity_report_create(const struct report_context *context)
 {
     static const struct report prototype = {
-        .sink = {.thread_span = on_span,
+        .sink = {.cpu_span = on_cpu_span,
+                 .thread_span = on_span,
                  .irq_span = on_irq,
                  .episode = on_episode,
                  .reading = on_reading,
@@ -214,4 +245,12 @@ const struct placement *activity_home(const struct thread_activity *thread)
         if (placement->on_cpu_ns > home->on_cpu_ns)
             home = placement;
     return home;
+}
+
+int64_t activity_starved_ns(const struct thread_activity *thread)
+{
+    int64_t starved_ns = 0;
+    vec_each (placement, &thread->placements)
+        starved_ns += placement->starved_ns;
+    return starved_ns;
 }

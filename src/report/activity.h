@@ -4,13 +4,17 @@
 #pragma once
 
 #include "report/misreport.h"
-#include "report/report.h"
+#include "report/rivals.h"
+
+/* A slice shorter than this is little more than the switch. */
+#define BRIEF_SLICE_NS (10 * US)
 
 struct placement {
     int cpu;
     int64_t on_cpu_ns;
     int64_t starved_ns; /* queued while the CPU ran something else */
     int64_t long_ns;    /* the part of that in waits of a millisecond or more */
+    int64_t brief_ns, brief_slices, brief_preemptions;
 };
 
 struct intrusion {
@@ -22,17 +26,22 @@ struct intrusion {
 struct thread_activity {
     struct identity who;
     const char *process_name; /* or its own, if the source has no processes */
+    uint64_t serial;
+    const char *cgroup, *affinity;
+    int64_t priority;
     bool in_scope;
     int64_t pooled; /* if not 0, it is the sum of this many brief threads of one name */
-    int64_t wall_ns, on_cpu_ns;
+    int64_t wall_ns, on_cpu_ns, throttled_ns;
     int64_t longest_wait_ns;
     VEC(struct placement) placements;
     VEC(struct intrusion) intrusions; /* interrupts that were not its own doing */
-    double period_ns;                 /* of its wake-ups; 0 if it has none */
+    rival_list rivals;
+    double period_ns; /* of its wake-ups; 0 if it has none */
     struct misreport misreport;
 };
 
 struct cpu_activity {
+    struct recent_slices recent;
     int64_t steal_ns;
     struct misreport misreport;
 };
@@ -53,3 +62,4 @@ static inline uint64_t activity_program_key(const struct thread_activity *thread
 
 /* The CPU where the thread ran most. */
 const struct placement *activity_home(const struct thread_activity *thread);
+int64_t activity_starved_ns(const struct thread_activity *thread);

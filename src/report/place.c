@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/util.h"
+#include "report/report.h"
 #include "report/signs.h"
 
 /* Past this many, new processes of one name share their places. */
@@ -41,7 +42,7 @@ static struct place *find_for(struct places *places, const struct thread *thread
     struct place *place = find(places, &key, places->list.count < MOST_APART);
     if (place)
         return place;
-    key.owner = (uintptr_t)(process && process->name ? process->name : thread->name);
+    key.owner = (uintptr_t)report_program(thread);
     return find(places, &key, true);
 }
 

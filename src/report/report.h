@@ -56,3 +56,9 @@ struct identity {
 struct identity report_identify(const struct thread *thread);
 /* The cgroup that says most about it, or NULL. */
 const char *report_cgroup(const struct thread *thread);
+
+/* Its process's name, or its own if the source has no processes. */
+static inline const char *report_program(const struct thread *thread)
+{
+    return thread->process && thread->process->name ? thread->process->name : thread->name;
+}

@@ -90,7 +90,7 @@ static void on_done(struct sink *sink, const struct thread *thread)
     }
     drop_minor_stacks(&member);
     const char *name = thread->name ? thread->name : "thread";
-    const char *program = thread->process && thread->process->name ? thread->process->name : name;
+    const char *program = report_program(thread) ? report_program(thread) : name;
     member.stem = strpool_add(&roles->reader.strings, name, roles_stem_length(name));
     AUTO_FREE char *kind =
         memory_printf("%.*s\n%s", (int)roles_stem_length(program), program, member.stem);

@@ -119,16 +119,19 @@ struct stack_view stack_read(struct stack_reader *reader, const char *stack)
     stack_parse(stack, &reader->strings, &reader->frames);
     if (!stack)
         return view;
-    const char **labels = memory_zeroed(reader->frames.count + 1, sizeof(char *));
+    const char **labels = memory_zeroed(2 * reader->frames.count + 1, sizeof(char *));
+    const char **own = labels + reader->frames.count;
     vec_push(&reader->lists, labels);
     view.labels.items = labels;
+    view.own.items = own;
     vec_each (frame, &reader->frames) {
         labels[view.labels.count++] = frame_label(frame, &reader->strings);
         view.kernel_frames += frame->kernel;
-        if (!view.function && signs_is_own(frame))
-            view.function = frame->symbol;
+        if (signs_is_own(frame))
+            own[view.own.count++] = frame->symbol;
         add_note(reader, frame);
     }
+    view.function = own[0];
     return view;
 }
 

@@ -42,7 +42,8 @@ struct stack_reader {
 struct stack_view {
     struct words labels; /* innermost first */
     int64_t kernel_frames;
-    const char *function; /* the innermost of the program's own that has a name, or NULL */
+    struct words own;     /* those that are the program's own, and have a name */
+    const char *function; /* the first of those, or NULL */
 };
 
 /* For a file whose ROW has a stack_view called `view`. */

@@ -74,6 +74,7 @@ struct object {
 struct sum {
     const struct place *place;
     struct identity process;
+    bool kernel;
     int64_t blocked_ns, open_ns, count, waiters;
     struct histogram lengths;
     struct stack_sum stacks;
@@ -168,11 +169,10 @@ static void merge_sum(struct waits *waits, const struct sum *from, const struct 
 {
     struct sum **slot = vec_at(&waits->by_place, from->place->index);
     struct identity process = report_identify(thread);
-    if (thread->process && thread->process->name)
-        process.comm = thread->process->name;
+    process.comm = report_program(thread);
     if (!*slot) {
         *slot = NEW(struct sum);
-        **slot = (struct sum){.place = from->place, .process = process};
+        **slot = (struct sum){.place = from->place, .process = process, .kernel = thread->kernel};
     }
     struct sum *sum = *slot;
     if (sum->process.pid != process.pid)
@@ -317,6 +317,7 @@ static struct site_row row_of(const struct sum *sum, int64_t wall_ns)
         .p99_ns = histogram_percentile(&sum->lengths, 99),
         .max_ns = histogram_percentile(&sum->lengths, 100),
         .place = place,
+        .kernel = sum->kernel,
     };
 }
 

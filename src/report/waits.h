@@ -32,6 +32,7 @@ struct site_row {
     const struct place *place;
     const struct link *link; /* may be NULL */
     enum reason code;
+    bool kernel;
     double outcome_shares[OUTCOMES];
 };
 

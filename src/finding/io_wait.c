@@ -1,0 +1,126 @@
+/* io-wait: threads wait for one file, or behind locks whose holders do. The waits of all the sites
+ * that use a file make one finding. */
+#include "finding/waiting.h"
+
+/* Average threads, those behind the locks included. */
+#define LEAST_THREADS 0.5
+#define SHORTEST_NS (100 * MS)
+/* Of a site's time, for it to be about one file. Other sites are summed by program. */
+#define ONE_FILE_SHARE 0.5
+#define MOST_FINDINGS 3
+
+struct bottleneck {
+    const char *key, *file;
+    const struct site_row *site; /* the largest */
+    int64_t direct_ns, behind_ns, count;
+};
+
+struct bottlenecks {
+    VEC(struct bottleneck) list;
+    struct map numbers; /* a site's place to an index, plus 1 */
+    const struct site_row *lock;
+};
+
+static void add_site(struct bottlenecks *all, const struct site_row *site)
+{
+    const struct object_row *object = site->objects.count ? site->objects.rows : NULL;
+    const char *file = object && ratio(object->blocked_ns, site->blocked_ns) >= ONE_FILE_SHARE
+                           ? object->name
+                           : NULL;
+    const char *key = file ? file : site->comm;
+    size_t index = 0;
+    while (index < all->list.count && all->list.items[index].key != key)
+        index++;
+    struct bottleneck *bottleneck = vec_at(&all->list, index);
+    if (!bottleneck->site)
+        *bottleneck = (struct bottleneck){key, file, site};
+    bottleneck->direct_ns += site->blocked_ns;
+    bottleneck->count += site->count;
+    map_put(&all->numbers, site->place->index)->number = (int64_t)index + 1;
+}
+
+static void add_behind(void *user, const struct link *link, enum outcome outcome, int64_t ns)
+{
+    struct bottlenecks *all = user;
+    const struct map_entry *entry =
+        outcome == OUTCOME_IO ? map_find(&all->numbers, link->place->index) : NULL;
+    if (entry)
+        all->list.items[entry->number - 1].behind_ns +=
+            (int64_t)(ratio(ns, all->lock->link->ns) * (double)all->lock->blocked_ns);
+}
+
+static int compare_bottlenecks(const void *left, const void *right)
+{
+    const struct bottleneck *a = left;
+    const struct bottleneck *b = right;
+    return compare64(b->direct_ns + b->behind_ns, a->direct_ns + a->behind_ns);
+}
+
+static void report(const struct survey *survey, finding_list *findings,
+                   const struct bottleneck *bottleneck)
+{
+    const struct site_row *site = bottleneck->site;
+    AUTO_FREE char *process = waiting_process(site);
+    int64_t lost_ns = bottleneck->direct_ns + bottleneck->behind_ns;
+    double behind = ratio(bottleneck->behind_ns, survey->wall_ns);
+    bool flushes = site->call && strstr(site->call, "sync");
+
+    struct finding *finding =
+        finding_add(findings, "io-wait", waiting_severity(survey, lost_ns), lost_ns);
+    waiting_subject(finding, site);
+    memory_append(&finding->title, "%s waits for %s%s", process,
+                  !bottleneck->file ? "I/O"
+                  : flushes         ? "flushes of "
+                                    : "I/O on ",
+                  bottleneck->file ? basename(bottleneck->file) : "");
+    memory_append(&finding->summary, "On average %.2f threads wait for I/O",
+                  ratio(bottleneck->direct_ns, survey->wall_ns));
+    if (bottleneck->file)
+        memory_append(&finding->summary, " on %s", bottleneck->file);
+    if (site->call)
+        memory_append(&finding->summary, ", most of all in %s", site->call);
+    if (site->p99_ns != NO_VALUE)
+        memory_append(&finding->summary, ": %s waits a second there, with a p99 of %s",
+                      units_count((int64_t)site->per_second).text,
+                      units_duration(site->p99_ns).text);
+    memory_append(&finding->summary, ".");
+    if (behind >= 0.05)
+        memory_append(&finding->summary,
+                      " Another %.1f wait for locks whose holders are in that I/O.", behind);
+    memory_append(&finding->advice, "%s",
+                  flushes
+                      ? "Flush less often, as by committing more at a time, or put the file on a "
+                        "device that flushes faster."
+                      : "Read and write less, give the cache more memory, or use a faster device.");
+
+    facts_text(&finding->evidence, "file", bottleneck->file);
+    facts_text(&finding->evidence, "call", site->call);
+    facts_real(&finding->evidence, "threads", ratio(bottleneck->direct_ns, survey->wall_ns));
+    facts_real(&finding->evidence, "threads_behind_locks", behind);
+    facts_number(&finding->evidence, "waits", bottleneck->count);
+    facts_number(&finding->evidence, "p99_ns", site->p99_ns);
+    waiting_say_stack(finding, site);
+    waiting_suggest(finding, survey, site);
+}
+
+/* The kernel's own threads write in the background, and whoever that holds up waits for I/O too. */
+void rule_io_wait(const struct survey *survey, finding_list *findings)
+{
+    struct bottlenecks all = {0};
+    site_each (site, survey)
+        if (site->code == REASON_IO && !site->kernel)
+            add_site(&all, site);
+    site_each (site, survey) {
+        all.lock = site;
+        if (site->code == REASON_LOCK && site->link)
+            link_each_outcome(site->link, add_behind, &all);
+    }
+    vec_sort(&all.list, compare_bottlenecks);
+    for (size_t i = 0; i < all.list.count && i < MOST_FINDINGS; i++) {
+        int64_t lost_ns = all.list.items[i].direct_ns + all.list.items[i].behind_ns;
+        if (lost_ns >= SHORTEST_NS && ratio(lost_ns, survey->wall_ns) >= LEAST_THREADS)
+            report(survey, findings, &all.list.items[i]);
+    }
+    vec_free(&all.list);
+    map_free(&all.numbers);
+}

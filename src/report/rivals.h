@@ -1,0 +1,36 @@
+/* Which other programs had the CPU while a thread was queued. Unlike the blame report it looks only
+ * at each CPU's last few slices, so that a wait costs little however many threads there are. */
+#pragma once
+
+#include "report/report.h"
+
+#define RIVALS_REMEMBERED 8
+
+struct rival {
+    struct identity who; /* the last of its threads */
+    const char *program;
+    int64_t priority;
+    int64_t ns, long_ns; /* all, and in waits that were long */
+};
+
+typedef VEC(struct rival) rival_list;
+
+/* A zeroed one is empty. */
+struct recent_slices {
+    struct recent_slice {
+        int64_t start_ns, end_ns;
+        struct rival rival; /* no program for the idle task */
+    } slices[RIVALS_REMEMBERED];
+    size_t count;
+};
+
+void rivals_note(struct recent_slices *recent, const struct span *cpu_span);
+/* A thread of its own program is a rival only if it has a higher priority. */
+void rivals_charge(const struct recent_slices *recent, const struct span *wait, bool is_long,
+                   rival_list *rivals);
+
+/* False if either is unknown. */
+static inline bool priority_is_higher(int64_t priority, int64_t than)
+{
+    return priority != NO_VALUE && than != NO_VALUE && priority < than;
+}
