@@ -4,6 +4,9 @@
 
 /* Average threads, those behind the locks included. */
 #define LEAST_THREADS 0.5
+/* Less will do if the thread has no slack: it spends this share in the I/O, on a CPU or queued. */
+#define LEAST_WITHOUT_SLACK 0.2
+#define NO_SLACK 0.9
 #define SHORTEST_NS (100 * MS)
 /* Of a site's time, for it to be about one file. Other sites are summed by program. */
 #define ONE_FILE_SHARE 0.5
@@ -54,6 +57,18 @@ static int compare_bottlenecks(const void *left, const void *right)
     const struct bottleneck *a = left;
     const struct bottleneck *b = right;
     return compare64(b->direct_ns + b->behind_ns, a->direct_ns + a->behind_ns);
+}
+
+static bool is_harmful(const struct survey *survey, const struct bottleneck *bottleneck)
+{
+    const struct link *link = bottleneck->site->link;
+    const struct thread_activity *thread = link ? survey_thread(survey, link->serial) : NULL;
+    int64_t lost_ns = bottleneck->direct_ns + bottleneck->behind_ns;
+    bool no_slack = thread && ratio(lost_ns / bottleneck->site->waiters + thread->on_cpu_ns +
+                                        activity_starved_ns(thread),
+                                    thread->wall_ns) >= NO_SLACK;
+    return lost_ns >= SHORTEST_NS &&
+           ratio(lost_ns, survey->wall_ns) >= (no_slack ? LEAST_WITHOUT_SLACK : LEAST_THREADS);
 }
 
 static void report(const struct survey *survey, finding_list *findings,
@@ -116,11 +131,10 @@ void rule_io_wait(const struct survey *survey, finding_list *findings)
             link_each_outcome(site->link, add_behind, &all);
     }
     vec_sort(&all.list, compare_bottlenecks);
-    for (size_t i = 0; i < all.list.count && i < MOST_FINDINGS; i++) {
-        int64_t lost_ns = all.list.items[i].direct_ns + all.list.items[i].behind_ns;
-        if (lost_ns >= SHORTEST_NS && ratio(lost_ns, survey->wall_ns) >= LEAST_THREADS)
-            report(survey, findings, &all.list.items[i]);
-    }
+    int found = 0;
+    vec_each (bottleneck, &all.list)
+        if (is_harmful(survey, bottleneck) && found++ < MOST_FINDINGS)
+            report(survey, findings, bottleneck);
     vec_free(&all.list);
     map_free(&all.numbers);
 }

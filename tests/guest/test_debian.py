@@ -6,7 +6,7 @@ from guest import run_in_guest
 from support import MS, findings, report, series, threads
 
 SCRIPT = """
-cpuwhy record -o crowd.trace -- workload spin --threads 8 -d 2
+cpuwhy record -o crowd.trace -- workload spin --threads 16 --cpus 4 -d 2
 
 cpuwhy record -o hotplug.trace -- sh -c '
     sleep 1; echo 0 > /sys/devices/system/cpu/cpu3/online
