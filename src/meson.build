@@ -8,6 +8,7 @@ libraries = [
   dependency('libzstd'),
   dependency('zlib'),
   libm,
+  threads,
 ]
 includes = include_directories('.')
 
@@ -46,6 +47,7 @@ core_sources = files(
   'base/map.c',
   'base/memory.c',
   'base/quote.c',
+  'base/relay.c',
   'base/strpool.c',
   'base/units.c',
   'base/vec.c',
@@ -93,6 +95,7 @@ core_sources = files(
   'formats/perf_sample.c',
   'formats/perf_stream.c',
   'formats/perf_tasks.c',
+  'formats/read_ahead.c',
   'formats/recording_info.c',
   'formats/recording_reader.c',
   'formats/recording_writer.c',

@@ -2,8 +2,7 @@
 
 #include <string.h>
 
-/* The lane, with room for one more event. */
-static struct merge_lane *open_lane(struct merge *merge, size_t index)
+static struct merge_lane *make_room(struct merge *merge, size_t index)
 {
     struct merge_lane *lane = vec_at(&merge->lanes, index);
     event_list *events = &lane->events;
@@ -16,13 +15,26 @@ static struct merge_lane *open_lane(struct merge *merge, size_t index)
     return lane;
 }
 
-void merge_add(struct merge *merge, size_t lane, const struct event *event)
+/* The lane, with room for one more event. */
+static inline struct merge_lane *open_lane(struct merge *merge, size_t index)
+{
+    struct merge_lane *lane = index < merge->lanes.count ? &merge->lanes.items[index] : NULL;
+    return lane && lane->events.count < lane->events.capacity ? lane : make_room(merge, index);
+}
+
+struct event *merge_place(struct merge *merge, size_t lane, int64_t time_ns)
 {
     struct merge_lane *to = open_lane(merge, lane);
     size_t at = to->events.count++;
-    for (; at > to->taken && to->events.items[at - 1].time_ns > event->time_ns; at--)
+    for (; at > to->taken && to->events.items[at - 1].time_ns > time_ns; at--)
         to->events.items[at] = to->events.items[at - 1];
-    to->events.items[at] = *event;
+    to->events.items[at].time_ns = time_ns;
+    return &to->events.items[at];
+}
+
+void merge_add(struct merge *merge, size_t lane, const struct event *event)
+{
+    *merge_place(merge, lane, event->time_ns) = *event;
 }
 
 void merge_append(struct merge *merge, size_t lane, const struct event *event)
@@ -34,56 +46,51 @@ void merge_append(struct merge *merge, size_t lane, const struct event *event)
         to->events.items[at - 1].time_ns = event->time_ns;
 }
 
-static const struct event *head(const struct merge *merge, uint32_t lane)
+/* INT64_MAX if the lane is empty. */
+static int64_t first_time_ns(const struct merge_lane *lane)
 {
-    return &merge->lanes.items[lane].events.items[merge->lanes.items[lane].taken];
+    return lane->taken < lane->events.count ? lane->events.items[lane->taken].time_ns : INT64_MAX;
 }
 
-static bool is_due(const struct merge *merge, uint32_t lane, int64_t limit_ns)
+static bool goes_first(struct merge_head a, struct merge_head b)
 {
-    const struct merge_lane *from = &merge->lanes.items[lane];
-    return from->taken < from->events.count && head(merge, lane)->time_ns < limit_ns;
+    return a.time_ns < b.time_ns || (a.time_ns == b.time_ns && a.lane < b.lane);
 }
 
-static bool goes_first(const struct merge *merge, uint32_t a, uint32_t b)
+/* Puts `head` at `at`, or below it. */
+static inline void sift_down(struct merge_head *heap, size_t count, size_t at,
+                             struct merge_head head)
 {
-    int64_t a_ns = head(merge, a)->time_ns;
-    int64_t b_ns = head(merge, b)->time_ns;
-    return a_ns < b_ns || (a_ns == b_ns && a < b);
-}
-
-static void sift_down(struct merge *merge, size_t at)
-{
-    uint32_t *heap = merge->heap.items;
-    for (size_t child = 2 * at + 1; child < merge->heap.count; at = child, child = 2 * at + 1) {
-        if (child + 1 < merge->heap.count && goes_first(merge, heap[child + 1], heap[child]))
+    for (size_t child = 2 * at + 1; child < count; at = child, child = 2 * at + 1) {
+        if (child + 1 < count && goes_first(heap[child + 1], heap[child]))
             child++;
-        if (goes_first(merge, heap[at], heap[child]))
-            return;
-        uint32_t lane = heap[at];
+        if (goes_first(head, heap[child]))
+            break;
         heap[at] = heap[child];
-        heap[child] = lane;
     }
+    heap[at] = head;
 }
 
 bool merge_take(struct merge *merge, int64_t limit_ns, event_list *out, size_t most)
 {
     merge->heap.count = 0;
-    for (uint32_t lane = 0; lane < merge->lanes.count; lane++)
-        if (is_due(merge, lane, limit_ns))
-            vec_push(&merge->heap, lane);
-    for (size_t i = merge->heap.count / 2; i-- > 0;)
-        sift_down(merge, i);
+    vec_each (lane, &merge->lanes)
+        if (first_time_ns(lane) < limit_ns)
+            vec_push(&merge->heap, (struct merge_head){first_time_ns(lane), lane});
+    struct merge_head *heap = merge->heap.items;
+    size_t count = merge->heap.count;
+    for (size_t i = count / 2; i-- > 0;)
+        sift_down(heap, count, i, heap[i]);
 
-    while (merge->heap.count && out->count < most) {
-        uint32_t lane = merge->heap.items[0];
-        vec_push(out, *head(merge, lane));
-        merge->lanes.items[lane].taken++;
-        if (!is_due(merge, lane, limit_ns))
-            merge->heap.items[0] = merge->heap.items[--merge->heap.count];
-        sift_down(merge, 0);
+    while (count && out->count < most) {
+        struct merge_lane *lane = heap[0].lane;
+        vec_push(out, lane->events.items[lane->taken++]);
+        struct merge_head head = {first_time_ns(lane), lane};
+        if (head.time_ns >= limit_ns)
+            head = heap[--count];
+        sift_down(heap, count, 0, head);
     }
-    return merge->heap.count == 0;
+    return count == 0;
 }
 
 void merge_free(struct merge *merge)

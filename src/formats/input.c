@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define READ_BYTES ((size_t)256 * 1024)
@@ -54,6 +55,12 @@ bool input_fill(struct input *input, size_t wanted, struct error *error)
 static bool is_ready_within(const struct input *input, int wait_ms)
 {
     return poll(&(struct pollfd){.fd = input->fd, .events = POLLIN}, 1, wait_ms) != 0;
+}
+
+bool input_is_regular(const struct input *input)
+{
+    struct stat status;
+    return fstat(input->fd, &status) == 0 && S_ISREG(status.st_mode);
 }
 
 bool input_is_ready(const struct input *input)

@@ -26,6 +26,7 @@ bool input_discard(struct input *input, uint64_t size, struct error *error);
 /* Reads on, up to a buffer's worth, for as long as a pipe keeps delivering. */
 bool input_top_up(struct input *input, struct error *error);
 
+bool input_is_regular(const struct input *input);
 /* False if a read would have to wait. */
 bool input_is_ready(const struct input *input);
 

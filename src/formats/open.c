@@ -5,6 +5,7 @@
 #include "formats/ftrace.h"
 #include "formats/perf_data.h"
 #include "formats/perf_header.h"
+#include "formats/read_ahead.h"
 #include "formats/recording_reader.h"
 
 #define SNIFF_BYTES 512
@@ -50,17 +51,20 @@ struct source *formats_open(const char *path, const struct symbol_options *symbo
     if ((symbols && !symbols_check_options(symbols, error)) || !input_open(&input, path, error))
         return NULL;
     struct source *source = NULL;
+    bool is_perf = false;
     if (input_fill(&input, SNIFF_BYTES, error) && input_top_up(&input, error)) {
+        is_perf = perf_header_recognised(input_data(&input), input_left(&input));
         if (chunk_file_recognised(input_data(&input), input_left(&input)))
             source = recording_reader_create(&input);
-        else if (perf_header_recognised(input_data(&input), input_left(&input)))
+        else if (is_perf)
             source = perf_data_create(&input, symbols);
         else if (check_is_text(&input, error))
             source = ftrace_create(&input);
     }
-    if (source)
-        source->info.path = path;
-    else
+    if (!source) {
         input_close(&input);
-    return source;
+        return NULL;
+    }
+    source->info.path = path;
+    return is_perf && input_is_regular(&input) ? read_ahead_create(source) : source;
 }

@@ -15,6 +15,8 @@
 #include "formats/translator.h"
 
 #define BATCH_TRACEPOINTS 4096
+/* How far skipped samples may leave the watermark behind. */
+#define MOST_SKIPPED_NS (100 * US)
 #define MAX_LOST (INT64_C(1) << 40)
 
 /* A copy of a record that can only be understood in its turn. */
@@ -33,7 +35,7 @@ struct perf_data {
     struct source source;
     struct perf_stream stream;
     struct translator translator;
-    struct map comms;        /* by tid, from PERF_RECORD_COMM */
+    struct map comms;        /* a `struct text` by tid, from PERF_RECORD_COMM */
     struct perf_tasks tasks; /* without symbols if no stacks are wanted */
 
     /* The merge orders events whose `value` is an index into `waiting`. */
@@ -42,7 +44,9 @@ struct perf_data {
     struct merge merge;
     event_list due;
     int64_t newest_ns, round_ns, safe_ns;
-    int64_t unplaced; /* events lost at no known time or CPU */
+    int64_t held_ns;      /* of the last tracepoint that was held */
+    int64_t unsettled_ns; /* of the newest that makes the translator forget something */
+    int64_t unplaced;     /* events lost at no known time or CPU */
 
     bool started, released, ended;
 };
@@ -53,29 +57,45 @@ static bool has_place(const struct perf_sample *sample)
            sample->cpu < EVENT_MAX_CPUS;
 }
 
+static void add_vacancy(struct perf_data *perf)
+{
+    vec_push(&perf->free_indexes, (int64_t)perf->waiting.count);
+    vec_push(&perf->waiting, (struct waiting){0});
+}
+
 /* The place that the next hold() takes. It has no deferred record. */
 static inline struct waiting *vacancy(struct perf_data *perf)
 {
-    if (!perf->free_indexes.count) {
-        vec_push(&perf->free_indexes, (int64_t)perf->waiting.count);
-        vec_push(&perf->waiting, (struct waiting){0});
-    }
+    if (!perf->free_indexes.count)
+        add_vacancy(perf);
     return &perf->waiting.items[perf->free_indexes.items[perf->free_indexes.count - 1]];
 }
 
 static inline void hold(struct perf_data *perf, int64_t time_ns, int64_t cpu)
 {
     int64_t index = perf->free_indexes.items[--perf->free_indexes.count];
-    merge_add(&perf->merge, (size_t)cpu, &(struct event){.time_ns = time_ns, .value = index});
+    merge_place(&perf->merge, (size_t)cpu, time_ns)->value = index;
 }
 
 static inline void hold_point(struct perf_data *perf, const struct perf_sample *sample,
                               struct tracepoint *point)
 {
-    point->time_ns = sample->time_ns;
+    perf->held_ns = point->time_ns = sample->time_ns;
     point->cpu = (int32_t)sample->cpu;
-    hold(perf, sample->time_ns, sample->cpu);
     perf->newest_ns = max64(perf->newest_ns, sample->time_ns);
+    if (point->kind == TRACEPOINT_LOSS || point->kind == TRACEPOINT_FORK ||
+        point->kind == TRACEPOINT_EXEC || point->kind == TRACEPOINT_WAKEUP_NEW)
+        perf->unsettled_ns = max64(perf->unsettled_ns, sample->time_ns);
+    hold(perf, sample->time_ns, sample->cpu);
+}
+
+/* Two in five of the samples of `perf sched record` are of sched_stat_runtime, and tell nothing. */
+static bool tells_nothing(const struct perf_data *perf, const struct perf_sample *sample)
+{
+    return sample->layout->is_other &&
+           (uint64_t)sample->time_ns - (uint64_t)perf->held_ns < MOST_SKIPPED_NS &&
+           perf->unsettled_ns < perf->translator.time_ns && has_place(sample) &&
+           translator_knows(&perf->translator, sample->cpu, sample->pid, sample->tid);
 }
 
 static struct deferred *defer(const struct perf_record *record)
@@ -112,26 +132,33 @@ static bool follows_tasks(const struct perf_data *perf)
 
 static void take_sample(struct perf_data *perf, const struct perf_record *record)
 {
-    const struct perf_header *header = &perf->stream.header;
+    struct perf_header *header = &perf->stream.header;
     struct perf_sample sample;
-    bool parsed = perf_sample_parse(header, record->body, &sample);
+    bool parsed = perf_sample_parse(header, record->body.at, record->body.left, &sample);
     perf->source.info.samples++;
 
     if (parsed && (!sample.raw.left || !header->tracing))
         return;
+    if (parsed && tells_nothing(perf, &sample)) {
+        perf->newest_ns = max64(perf->newest_ns, sample.time_ns);
+        return;
+    }
     struct waiting *waiting = vacancy(perf);
     struct tracepoint *point = &waiting->point;
     if (!parsed || !has_place(&sample) ||
-        !tracing_data_decode(header->tracing, sample.raw, point)) {
+        !tracing_data_decode(header->tracing, sample.layout->format, sample.raw.at, sample.raw.left,
+                             point)) {
         note_unreadable(perf);
         take_loss(perf, &sample, 1);
         return;
     }
     /* perf's ids are those of its own pid namespace, and a tracepoint's are the kernel's. */
     if (sample.tid == point->owner.tid) {
-        const char *comm = map_get(&perf->comms, (uint64_t)sample.tid);
+        const struct text *comm =
+            point->kind == TRACEPOINT_SWITCH ? NULL : map_get(&perf->comms, (uint64_t)sample.tid);
         point->pid = sample.pid;
-        point->owner.comm = (struct text){comm, comm ? strlen(comm) : 0};
+        if (comm)
+            point->owner.comm = *comm;
     }
     if (sample.chain.left && point->kind == TRACEPOINT_SWITCH && perf->tasks.symbols) {
         perf->source.info.sees |= SEES_STACKS;
@@ -152,23 +179,32 @@ static void take_task_record(struct perf_data *perf, const struct perf_record *r
     }
 }
 
+static void take_comm(struct perf_data *perf, struct cursor *body)
+{
+    cursor_take(body, 4); /* the pid */
+    struct map_entry *entry = map_put(&perf->comms, cursor_fixed(body, 4));
+    const char *comm = strpool_add(&perf->source.strings, (const char *)body->at, body->left);
+    if (!entry->pointer)
+        entry->pointer = NEW(struct text);
+    *(struct text *)entry->pointer = (struct text){comm, strlen(comm)};
+}
+
 static void take_record(struct perf_data *perf, struct perf_record *record)
 {
     struct cursor *body = &record->body;
-    if (follows_tasks(perf) && perf_tasks_follows(record->type))
-        take_task_record(perf, record);
     if (record->type == PERF_RECORD_SAMPLE) {
         take_sample(perf, record);
-    } else if (record->type == PERF_RECORD_LOST) {
+        return;
+    }
+    if (follows_tasks(perf) && perf_tasks_follows(record->type))
+        take_task_record(perf, record);
+    if (record->type == PERF_RECORD_LOST) {
         cursor_take(body, 8); /* the event's id */
         uint64_t count = cursor_fixed(body, 8);
         struct perf_sample place = perf_sample_trailer(&perf->stream.header, *body);
         take_loss(perf, &place, count < MAX_LOST ? (int64_t)count : MAX_LOST);
     } else if (record->type == PERF_RECORD_COMM) {
-        cursor_take(body, 4); /* the pid */
-        uint64_t tid = cursor_fixed(body, 4);
-        map_put(&perf->comms, tid)->pointer =
-            (void *)strpool_add(&perf->source.strings, (const char *)body->at, body->left);
+        take_comm(perf, body);
     } else if (record->type == PERF_RECORD_THROTTLE) {
         perf->source.info.throttles++;
     }
@@ -272,6 +308,8 @@ static bool perf_data_read(struct source *source, struct batch *batch, struct er
     bool last = perf->ended && perf->released;
     if (last && !translator->switches)
         return refuse(perf, error);
+    if (last && !source->info.truncated)
+        translator->time_ns = perf->newest_ns; /* which may be that of a skipped sample */
     if (last)
         translator_finish(translator, perf->stream.input.name);
     *batch = (struct batch){translator->events.items, translator->events.count, translator->time_ns,
@@ -284,6 +322,8 @@ static void perf_data_destroy(struct source *source)
     struct perf_data *perf = (struct perf_data *)source;
     perf_stream_free(&perf->stream);
     translator_free(&perf->translator);
+    map_each (entry, &perf->comms)
+        free(entry->pointer);
     map_free(&perf->comms);
     merge_free(&perf->merge);
     perf_tasks_free(&perf->tasks);

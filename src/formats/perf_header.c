@@ -37,7 +37,8 @@ static uint64_t add_layout(struct perf_header *header, struct cursor attribute)
     size = size ? size : PERF_ATTR_SIZE_VER0;
     if (size >= PERF_ATTR_SIZE_VER0 && size - 8 < attribute.left)
         attribute.left = (size_t)size - 8;
-    cursor_take(&attribute, 16); /* config and sample_period */
+    layout.config = cursor_fixed(&attribute, 8);
+    cursor_take(&attribute, 8); /* sample_period */
     layout.sample_type = cursor_fixed(&attribute, 8);
     layout.read_format = cursor_fixed(&attribute, 8);
     layout.sample_id_all = cursor_fixed(&attribute, 8) >>
@@ -52,6 +53,7 @@ static uint64_t add_layout(struct perf_header *header, struct cursor attribute)
     perf_sample_plan(&layout);
     header->has_callchains |= layout.is_tracepoint && layout.sample_type & PERF_SAMPLE_CALLCHAIN;
     vec_push(&header->layouts, layout);
+    memset(header->recent_ids, 0, sizeof(header->recent_ids));
     return size;
 }
 
@@ -114,8 +116,13 @@ void perf_header_add_feature(struct perf_header *header, uint64_t feature, struc
         *text = strpool_add(&header->source->strings, (const char *)data.at, data.left);
     if (feature == FEATURE_BUILD_ID)
         add_build_ids(header, data);
-    if (feature == PERF_FEATURE_TRACING_DATA && !header->tracing)
+    if (feature == PERF_FEATURE_TRACING_DATA && !header->tracing) {
         header->tracing = tracing_data_parse(data, &header->source->strings);
+        vec_each (layout, &header->layouts) {
+            layout->format = tracing_data_format(header->tracing, layout->config);
+            layout->is_other = layout->format && tracing_format_is_other(layout->format);
+        }
+    }
 }
 
 static struct section take_section(struct cursor *cursor)

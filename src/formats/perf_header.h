@@ -16,12 +16,22 @@ struct perf_places {
 
 /* The part of a perf_event_attr that decides the layout of a record. */
 struct perf_layout {
-    uint64_t sample_type, read_format, user_registers;
-    struct perf_places places; /* in a sample */
+    uint64_t config, sample_type, read_format, user_registers;
+    struct perf_places places;           /* in a sample */
+    const struct tracing_format *format; /* that of `config`, or NULL */
     int id_place;
     unsigned most_frames;
     bool is_tracepoint;
+    bool is_plain; /* a tracepoint's, with all the places and its raw data right after them */
+    bool is_other; /* its samples are of TRACEPOINT_OTHER */
     bool sample_id_all;
+};
+
+#define PERF_RECENT_IDS 256
+
+struct perf_recent_id {
+    uint64_t id;
+    const struct perf_layout *layout;
 };
 
 /* A zeroed one, with `source` set, is ready. */
@@ -31,6 +41,9 @@ struct perf_header {
     uint64_t data_end; /* UINT64_MAX in pipe mode */
     VEC(struct perf_layout) layouts;
     struct map layout_numbers; /* an event's id to its index */
+    /* Those of plain little-endian layouts, by their low bits, and where a sample has its id. */
+    struct perf_recent_id recent_ids[PERF_RECENT_IDS];
+    size_t id_place;
     struct tracing_data *tracing;
     bool has_callchains; /* on a tracepoint */
     struct build_id kernel_build_id;

@@ -11,6 +11,7 @@
 #define BEFORE_CPU (BEFORE_ID | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID)
 #define AFTER_ID (PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU)
 #define IN_TRAILER (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | AFTER_ID)
+#define PLAIN (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU | PERF_SAMPLE_RAW)
 #define USER_STATE (PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)
 
 /* Each of these fields takes eight bytes. */
@@ -33,22 +34,38 @@ void perf_sample_plan(struct perf_layout *layout)
 {
     uint64_t type = layout->sample_type;
     layout->places = places_of(type);
+    layout->is_plain = layout->is_tracepoint &&
+                       (type & (PLAIN | PERF_SAMPLE_READ | PERF_SAMPLE_CALLCHAIN)) == PLAIN;
     layout->id_place = type & PERF_SAMPLE_IDENTIFIER ? 0
                        : type & PERF_SAMPLE_ID       ? (int)bytes_of(type & BEFORE_ID)
                                                      : -1;
 }
 
 /* perf sees to it that the id is in the same place for all the events of a file. */
-static inline const struct perf_layout *layout_at(const struct perf_header *header,
-                                                  const struct cursor *body, uint64_t id_place)
+static const struct perf_layout *layout_of(const struct perf_header *header, struct cursor body,
+                                           bool is_sample)
 {
-    if (header->layouts.count == 1 || header->layouts.items[0].id_place < 0)
-        return &header->layouts.items[0];
-    if (body->left < 8 || id_place > body->left - 8)
+    if (!header->layouts.count)
         return NULL;
-    const struct map_entry *entry =
-        map_find(&header->layout_numbers, load_fixed(body->at + id_place, 8, body->big_endian));
+    const struct perf_layout *first = &header->layouts.items[0];
+    if (header->layouts.count == 1 || first->id_place < 0)
+        return first;
+    uint64_t after_id =
+        first->sample_type & PERF_SAMPLE_IDENTIFIER ? 0 : first->sample_type & AFTER_ID;
+    cursor_take(&body, is_sample ? (uint64_t)first->id_place : body.left - 8 - bytes_of(after_id));
+    const struct map_entry *entry = map_find(&header->layout_numbers, cursor_fixed(&body, 8));
     return entry ? &header->layouts.items[entry->number] : NULL;
+}
+
+static void remember_id(struct perf_header *header, const struct perf_layout *layout,
+                        const uint8_t *fields)
+{
+    if (!layout->is_plain || header->big_endian || layout->id_place < 0 ||
+        layout->id_place != header->layouts.items[0].id_place)
+        return;
+    header->id_place = (size_t)layout->id_place;
+    uint64_t id = load_fixed(fields + layout->id_place, 8, false);
+    header->recent_ids[id % PERF_RECENT_IDS] = (struct perf_recent_id){id, layout};
 }
 
 /* `fields` has all the bytes up to the end of `places`. */
@@ -81,18 +98,16 @@ static inline void skip_counters(struct cursor *body, uint64_t format)
     take_array(body, count, 8 + bytes_of(format & (PERF_FORMAT_ID | FORMAT_LOST)), &counters);
 }
 
-bool perf_sample_parse(const struct perf_header *header, struct cursor body,
-                       struct perf_sample *sample)
+bool perf_sample_parse_any(struct perf_header *header, struct cursor body,
+                           struct perf_sample *sample)
 {
-    const struct perf_layout *layout =
-        header->layouts.count
-            ? layout_at(header, &body, (uint64_t)header->layouts.items[0].id_place)
-            : NULL;
+    const struct perf_layout *layout = layout_of(header, body, true);
     const uint8_t *fields = layout ? cursor_take(&body, layout->places.end) : NULL;
     if (!fields) {
         sample->time_ns = sample->cpu = -1;
         return false;
     }
+    remember_id(header, layout, fields);
     take_common(fields, &layout->places, body.big_endian, sample);
     sample->layout = layout;
     sample->chain.left = sample->raw.left = 0;
@@ -127,13 +142,7 @@ bool perf_sample_user_state(const struct perf_sample *sample, struct cursor body
 struct perf_sample perf_sample_trailer(const struct perf_header *header, struct cursor body)
 {
     struct perf_sample sample = {.pid = -1, .tid = -1, .time_ns = -1, .cpu = -1};
-    if (!header->layouts.count)
-        return sample;
-    uint64_t first = header->layouts.items[0].sample_type;
-    const struct perf_layout *layout =
-        layout_at(header, &body,
-                  (uint64_t)body.left - 8 -
-                      (first & PERF_SAMPLE_IDENTIFIER ? 0 : bytes_of(first & AFTER_ID)));
+    const struct perf_layout *layout = layout_of(header, body, false);
     if (!layout || !layout->sample_id_all)
         return sample;
     /* They are in the order of a sample's, but for the identifier, which comes last. */

@@ -13,9 +13,36 @@ struct perf_sample {
 /* Works out where the fields are, from the layout's sample_type. */
 void perf_sample_plan(struct perf_layout *layout);
 
+/* perf_sample_parse(), for any layout. */
+bool perf_sample_parse_any(struct perf_header *header, struct cursor body,
+                           struct perf_sample *sample);
+
 /* The body of a PERF_RECORD_SAMPLE. False if it is too short, or of an unknown event. */
-bool perf_sample_parse(const struct perf_header *header, struct cursor body,
-                       struct perf_sample *sample);
+static inline bool perf_sample_parse(struct perf_header *header, const uint8_t *body, size_t size,
+                                     struct perf_sample *sample)
+{
+    const struct perf_layout *layout = NULL;
+    if (size >= header->id_place + 8) {
+        uint64_t id = load_fixed(body + header->id_place, 8, false);
+        const struct perf_recent_id *recent = &header->recent_ids[id % PERF_RECENT_IDS];
+        layout = recent->id == id ? recent->layout : NULL;
+    }
+    if (!layout || size < layout->places.end + 4)
+        return perf_sample_parse_any(
+            header, (struct cursor){body, size, .big_endian = header->big_endian}, sample);
+
+    const struct perf_places *places = &layout->places;
+    sample->pid = (int32_t)load_fixed(body + places->tid, 4, false);
+    sample->tid = (int32_t)load_fixed(body + places->tid + 4, 4, false);
+    sample->time_ns = (int64_t)load_fixed(body + places->time, 8, false);
+    sample->cpu = (int64_t)load_fixed(body + places->cpu, 4, false);
+    sample->layout = layout;
+    sample->chain.left = 0;
+    sample->raw.at = body + places->end + 4;
+    sample->raw.left = (size_t)load_fixed(body + places->end, 4, false);
+    return sample->raw.left <= size - places->end - 4;
+}
+
 /* What --call-graph dwarf adds to that sample. False unless it is there, of a 64-bit process. */
 bool perf_sample_user_state(const struct perf_sample *sample, struct cursor body,
                             struct cursor *registers, struct cursor *stack);

@@ -19,21 +19,20 @@ enum {
 
 enum framing { FRAMED, INCOMPLETE, BROKEN };
 
-static enum framing frame(const struct perf_stream *stream, const uint8_t *data, size_t left,
-                          struct perf_record *record, size_t *size)
+static inline enum framing frame(const struct perf_stream *stream, const uint8_t *data, size_t left,
+                                 struct perf_record *record, size_t *size)
 {
-    struct cursor cursor = {.at = data, .left = left, .big_endian = stream->header.big_endian};
-    record->type = (uint32_t)cursor_fixed(&cursor, 4);
-    record->misc = (uint16_t)cursor_fixed(&cursor, 2);
-    *size = (size_t)cursor_fixed(&cursor, 2);
-    if (cursor.failed) {
-        *size = RECORD_HEADER_BYTES;
+    bool big_endian = stream->header.big_endian;
+    *size = RECORD_HEADER_BYTES;
+    if (left < RECORD_HEADER_BYTES)
         return INCOMPLETE;
-    }
+    record->type = (uint32_t)load_fixed(data, 4, big_endian);
+    record->misc = (uint16_t)load_fixed(data + 4, 2, big_endian);
+    *size = (size_t)load_fixed(data + 6, 2, big_endian);
     if (*size < RECORD_HEADER_BYTES || record->type == 0)
         return BROKEN;
-    record->body = cursor;
-    record->body.left = *size - RECORD_HEADER_BYTES;
+    record->body = (struct cursor){data + RECORD_HEADER_BYTES, *size - RECORD_HEADER_BYTES,
+                                   .big_endian = big_endian};
     return *size <= left ? FRAMED : INCOMPLETE;
 }
 
@@ -134,7 +133,8 @@ static void start_inflating(struct perf_stream *stream, struct perf_record *reco
     stream->inflating = true;
 }
 
-bool perf_stream_next(struct perf_stream *stream, struct perf_record *record, struct error *error)
+__attribute__((noinline)) static bool
+next_of_any_kind(struct perf_stream *stream, struct perf_record *record, struct error *error)
 {
     for (;;) {
         enum framing framing = next_unpacked(stream, record);
@@ -158,6 +158,21 @@ bool perf_stream_next(struct perf_stream *stream, struct perf_record *record, st
             return false;
         }
     }
+}
+
+bool perf_stream_next(struct perf_stream *stream, struct perf_record *record, struct error *error)
+{
+    /* Nearly every record is one of the kernel's, not compressed, and in the buffer already. */
+    struct input *input = &stream->input;
+    size_t held = stream->held, size = 0;
+    if (stream->zstd || input->offset + held >= stream->header.data_end ||
+        frame(stream, input_data(input) + held, input_left(input) - held, record, &size) !=
+            FRAMED ||
+        record->type >= RECORD_ATTR)
+        return next_of_any_kind(stream, record, error);
+    input_skip(input, held);
+    stream->held = size;
+    return true;
 }
 
 void perf_stream_free(struct perf_stream *stream)

@@ -13,7 +13,7 @@
 #define MISC_MMAP_BUILD_ID (1U << 14)
 #define KERNEL_MAPPING "[kernel.kallsyms]"
 
-void perf_tasks_init(struct perf_tasks *tasks, const struct perf_stream *stream,
+void perf_tasks_init(struct perf_tasks *tasks, struct perf_stream *stream,
                      const struct symbol_options *options)
 {
     struct stat status;
@@ -207,8 +207,8 @@ static bool take_registers(const char *arch, uint64_t mask, struct cursor values
 
 const char *perf_tasks_stack(struct perf_tasks *tasks, struct cursor body)
 {
-    struct perf_sample sample;
-    if (!perf_sample_parse(tasks->header, body, &sample))
+    struct perf_sample sample = {0};
+    if (!perf_sample_parse(tasks->header, body.at, body.left, &sample))
         return NULL;
     struct callchain chain = split_chain(tasks, &sample);
     struct cursor registers, stack;

@@ -6,14 +6,14 @@
 #include "formats/perf_stream.h"
 
 struct perf_tasks {
-    const struct perf_header *header;
+    struct perf_header *header;
     struct symbols *symbols;
     int64_t written_ns;   /* since 1970: every mapping is older than the file */
     struct map processes; /* by pid: a map of its living tids */
     VEC(uint64_t) addresses;
 };
 
-void perf_tasks_init(struct perf_tasks *tasks, const struct perf_stream *stream,
+void perf_tasks_init(struct perf_tasks *tasks, struct perf_stream *stream,
                      const struct symbol_options *options);
 void perf_tasks_free(struct perf_tasks *tasks);
 

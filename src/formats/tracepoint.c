@@ -69,6 +69,10 @@ bool tracepoint_state(const struct tracepoint *point, bool shifted, enum task_st
     int64_t number = 0;
     if (!point->state.length)
         return false;
+    if (!shifted && (word[0] == 'R' || (word[0] == 'S' && point->state.length == 1))) {
+        *state = word[0] == 'R' ? TASK_RUNNABLE : TASK_SLEEPING;
+        return true;
+    }
     if (units_parse_integer(word, INT32_MAX, &number)) {
         *state = state_from_number(number, point->prev.comm);
         return true;

@@ -7,13 +7,21 @@
 #include "formats/tracepoint.h"
 
 struct tracing_data;
+struct tracing_format;
 
 /* NULL if `data` is not tracing data, or is damaged. Decoded texts are interned in `strings`. */
 struct tracing_data *tracing_data_parse(struct cursor data, struct strpool *strings);
 void tracing_data_destroy(struct tracing_data *tracing);
 
-/* Fills in the kind, the fields, the context and the owner's tid. False if `raw` is too short. */
-bool tracing_data_decode(struct tracing_data *tracing, struct cursor raw, struct tracepoint *point);
+/* That of the tracepoint with this id, or NULL; `tracing` may be NULL too. */
+const struct tracing_format *tracing_data_format(const struct tracing_data *tracing, uint64_t id);
+/* Whether it only shows who is running. */
+bool tracing_format_is_other(const struct tracing_format *format);
+
+/* Fills in the kind, the fields, the context and the owner's tid. False if the data is too short.
+ * `format` is the likely one, or NULL; the data has the last word. */
+bool tracing_data_decode(struct tracing_data *tracing, const struct tracing_format *format,
+                         const uint8_t *data, size_t size, struct tracepoint *point);
 
 /* Whether there is a format for this kind of tracepoint, which means that it was recorded. */
 bool tracing_data_has(const struct tracing_data *tracing, enum tracepoint_kind kind,

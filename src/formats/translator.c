@@ -10,11 +10,6 @@
 #define FIRST_PRIORITY (-1)
 #define LAST_PRIORITY 139
 
-struct told {
-    const char *name;
-    int32_t pid, priority;
-};
-
 /* Inlined, the event is built in its place. Copying it there would wait on each of its stores. */
 __attribute__((always_inline)) static inline void add(struct translator *translator,
                                                       const struct tracepoint *point,
@@ -30,21 +25,32 @@ static const char *intern(struct translator *translator, struct text text)
     return strpool_add(&translator->source->strings, text.start ? text.start : "", text.length);
 }
 
-static struct told *meet_task(struct translator *translator, int32_t tid)
+/* Gives `slot` to the task, and keeps the one that had it in the map. */
+static void bring_forward(struct translator *translator, struct told *slot, int32_t tid)
 {
-    struct told *told = NEW(struct told);
-    told->priority = NO_PRIORITY;
-    return map_put(&translator->tasks, (uint64_t)tid)->pointer = told;
+    if (slot->tid) {
+        struct map_entry *entry = map_put(&translator->tasks, (uint64_t)slot->tid);
+        if (!entry->pointer)
+            entry->pointer = NEW(struct told);
+        *(struct told *)entry->pointer = *slot;
+    }
+    const struct told *kept = map_get(&translator->tasks, (uint64_t)tid);
+    *slot = kept ? *kept : (struct told){.tid = tid, .priority = NO_PRIORITY};
 }
 
 static inline struct told *told_of(struct translator *translator, int32_t tid)
 {
-    struct told *told = map_get(&translator->tasks, (uint64_t)tid);
-    return told ? told : meet_task(translator, tid);
+    struct told *told = &translator->recent[(uint32_t)tid % TRANSLATOR_RECENT_TASKS];
+    if (told->tid != tid)
+        bring_forward(translator, told, tid);
+    return told;
 }
 
 static void forget_task(struct translator *translator, int64_t tid)
 {
+    struct told *recent = &translator->recent[(uint32_t)tid % TRANSLATOR_RECENT_TASKS];
+    if (recent->tid == tid)
+        *recent = (struct told){0};
     free(map_get(&translator->tasks, (uint64_t)tid));
     map_remove(&translator->tasks, (uint64_t)tid);
 }
@@ -70,8 +76,9 @@ static inline struct told *name_task(struct translator *translator, const struct
     return told;
 }
 
-static inline void describe_switched(struct translator *translator, const struct tracepoint *point,
-                                     const struct named_task *task)
+__attribute__((always_inline)) static inline void describe_switched(struct translator *translator,
+                                                                    const struct tracepoint *point,
+                                                                    const struct named_task *task)
 {
     struct told *told = name_task(translator, point, task);
     if (!told || told->priority == task->priority || task->priority < FIRST_PRIORITY ||

@@ -5,6 +5,14 @@
 #include "event/source.h"
 #include "formats/tracepoint.h"
 
+#define TRANSLATOR_RECENT_TASKS 1024
+
+/* What was last told of a task. */
+struct told {
+    const char *name;
+    int32_t tid, pid, priority;
+};
+
 struct translator_cpu {
     bool witnessed; /* the ledger has been told who runs there */
     int32_t running;
@@ -14,7 +22,8 @@ struct translator_cpu {
 struct translator {
     struct source *source;
     event_list events;
-    struct map tasks; /* by tid: what was last told of each */
+    struct told recent[TRANSLATOR_RECENT_TASKS]; /* by the low bits of the tid */
+    struct map tasks;                            /* by tid: those that have had to leave `recent` */
     VEC(struct translator_cpu) cpus;
     int64_t time_ns; /* of the latest tracepoint */
     bool in_window;
@@ -33,3 +42,12 @@ bool translator_feed(struct translator *translator, const struct tracepoint *poi
 /* After the last one. `name` is the file's, for a warning. */
 void translator_finish(struct translator *translator, const char *name);
 void translator_free(struct translator *translator);
+
+/* True only if a TRACEPOINT_OTHER with this owner would tell it nothing but the time. */
+static inline bool translator_knows(const struct translator *translator, int64_t cpu, int32_t pid,
+                                    int32_t tid)
+{
+    const struct told *told = &translator->recent[(uint32_t)tid % TRANSLATOR_RECENT_TASKS];
+    return told->tid == tid && told->name && told->pid == pid &&
+           (uint64_t)cpu < translator->cpus.count && translator->cpus.items[cpu].witnessed;
+}
