@@ -6,7 +6,7 @@ import zstandard
 from ftrace import BASE_NS
 from support import MS
 
-SWITCH, WAKING, IRQ_ENTRY, IRQ_EXIT = range(300, 304)
+SWITCH, WAKING, IRQ_ENTRY, IRQ_EXIT, RUNTIME = range(300, 305)
 IP, TID, TIME, READ, CALLCHAIN, ID, CPU, PERIOD, RAW = 1, 2, 4, 16, 32, 64, 128, 256, 1024
 KERNEL, USER = 1, 2
 CONTEXTS = {KERNEL: 2**64 - 128, USER: 2**64 - 512}
@@ -50,6 +50,7 @@ class PerfData:
             WAKING: ("sched_waking", task("") + [("int target_cpu", "i")]),
             IRQ_ENTRY: ("irq_handler_entry", [("int irq", "i"), ("__data_loc char[] name", "I")]),
             IRQ_EXIT: ("irq_handler_exit", [("int irq", "i"), ("int ret", "i")]),
+            RUNTIME: ("sched_stat_runtime", [("u64 runtime", "Q")]),
         }
         self.layouts = {id: layout(common + fields) for id, (_, fields) in self.formats.items()}
 
@@ -82,6 +83,9 @@ class PerfData:
 
     def waking(self, ms, cpu, tid):
         return self.sample(ms, cpu, WAKING, f"task{tid}".encode(), tid, 120, cpu)
+
+    def runtime(self, ms, cpu):
+        return self.sample(ms, cpu, RUNTIME, 1)
 
     def irq(self, start, end, cpu):
         place = 5 << 16 | struct.calcsize("=" + self.layouts[IRQ_ENTRY][1])

@@ -82,6 +82,29 @@ def test_a_priority_is_told_when_it_is_new(save, form):
     ]
 
 
+def test_a_long_file_reads_as_text_does(save):
+    """The tids share their low bits, by which recent tasks are found."""
+    tids = [A + 1024 * n for n in range(5)]
+    trace, text = PerfData(), Text()
+    for n in range(80_000):
+        for each in trace, text:
+            each.switch(n / 64, 0, tids[n % 5], "R", tids[(n + 1) % 5])
+        if n % 100 == 0:
+            trace.end_round()
+    ours, theirs = save(trace), save(text)
+    for words in [], ["-d", "5ms"]:
+        assert {tid: terms_ms(row) for tid, row in threads(ours, *words).items()} == {
+            tid: terms_ms(row) for tid, row in threads(theirs, *words).items()
+        }
+
+
+def test_other_tracepoints_show_who_runs_and_when_the_trace_ends(save):
+    trace = PerfData().switch(0, 0, A, "R", B).switch(1, 0, B, "R", A).lost(2, 0, 1)
+    trace.end_round().end_round().end_round().runtime(2.0625, 0).switch(3, 0, A, "R", B)
+    trace.end_round().end_round().end_round().waking(4, 0, C).runtime(4.0625, 0)
+    assert terms_ms(cpus(save(trace))[0]) == {"task": 3, "unknown": 1.0625}
+
+
 def test_it_converts_to_a_recording(save):
     trace = save(scenario(PerfData()))
     run("record", "-i", trace, "-o", "out")

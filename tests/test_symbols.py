@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from perf_data import KERNEL, PerfData
 from recording import SWITCH, chunks, events
-from support import cannot_run, run
+from support import cannot_run, refusal, run
 
 STACK = 25
 PID, TID = 10, 11
@@ -222,6 +222,35 @@ def test_another_kernel_is_named_only_from_perfs_cache(save):
     assert {(frame.symbol, frame.flaw) for frame in stacks(trace)[0]} == {("", "missing")}
     write_kallsyms(Path(".debug/.build-id", ID[:2], ID[2:], "kallsyms"))
     assert [frame.symbol for frame in stacks(trace)[0]] == ["__schedule", "schedule", ""]
+
+
+def test_kallsyms_is_moved_to_where_the_kernel_was(save):
+    trace = save(in_kernel([0x210, 0x400]))
+    (stack,) = stacks(trace, "--kallsyms", write_kallsyms(Path("kallsyms")))
+    assert [frame.symbol for frame in stack] == ["__schedule", "schedule"]
+
+
+@pytest.mark.parametrize("id, symbol", [(ID, "helper"), ("ee" * 20, "")])
+def test_a_vmlinux_of_the_same_build_names_the_kernel(save, id, symbol):
+    at = addresses(library("vmlinux", "void _text(void) {}" + LIBRARY, id))
+    trace = save(in_kernel([at["helper"] - at["_text"]]))
+    assert leaves(trace, "--vmlinux", "vmlinux")[0].symbol == symbol
+
+
+def test_symfs_holds_another_machines_files_and_debug_files(save):
+    debug = Path("root/usr/lib/debug/.build-id", ID[:2], f"{ID[2:]}.debug")
+    debug.parent.mkdir(parents=True)
+    at = addresses(library("root/lib.so"))
+    run("--only-keep-debug", "root/lib.so", debug, program="objcopy")
+    run("root/lib.so", program="strip")
+    trace = save(in_library("/lib.so", [at["helper"]]))
+    assert leaves(trace, "--symfs", "root") == [Frame("u", "helper", "/lib.so")]
+
+
+@pytest.mark.parametrize("option", ["--kallsyms", "--vmlinux", "--symfs"])
+def test_a_path_that_cannot_be_read_is_refused(save, option):
+    line = refusal("record", "-i", save(in_kernel([0])), "-o", "out", option, "nowhere")
+    assert f"cannot read {option} nowhere: No such file" in line
 
 
 def perf(*words):
