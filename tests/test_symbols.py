@@ -164,7 +164,9 @@ def test_a_file_that_is_not_the_one_that_ran_gives_addresses(save, id, fate):
     assert leaves(trace) == [Frame("u", "", str(path), f"{place:x}", flaw)]
 
 
-def test_a_damaged_file_is_never_a_crash(save):
+def test_a_damaged_file_is_never_a_crash(save, monkeypatch):
+    # libelf drops a section that it has read if its header then proves wrong.
+    monkeypatch.setenv("LSAN_OPTIONS", f"suppressions={save('leak:libelf')}:print_suppressions=0")
     at = addresses(library())
     whole, chance = Path("lib.so").read_bytes(), random.Random(1)
     trace = PerfData(chains=True)
