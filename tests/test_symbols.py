@@ -60,6 +60,7 @@ int main(int argc, char **argv)
 }
 """
 PLUGIN = "int calls; void plugin(void (*call)(void)) { call(); calls++; }"
+EARLY = "int usleep(int), n; __attribute__((constructor)) void early() { usleep(5000); n++; }"
 
 
 @pytest.fixture(autouse=True)
@@ -293,6 +294,13 @@ def test_stacks_are_whole_without_frame_pointers(flags, options):
     shutil.copyfile(build("impostor", SLEEPER.replace("nap", "impostor"), "-pthread"), program)
     found = user_stacks("perf.data")
     assert found and not any("nap" in stack or "impostor" in stack for stack in found)
+
+
+def test_a_stack_from_before_main_is_whole():
+    record = "record -o perf.data --no-bpf-event -N -e sched:sched_switch --call-graph dwarf"
+    perf(*record.split(), "env", f"LD_PRELOAD={library('early.so', EARLY)}", "true")
+    early = [stack for stack in user_stacks("perf.data") if " usleep early " in stack]
+    assert early and not any("[truncated]" in stack for stack in early)
 
 
 def test_perf_sched_record_has_the_kernels_frames_and_the_programs():

@@ -46,8 +46,10 @@ struct image *image_create(const struct elf_file *file, const char *path, const 
     struct image *image = NEW(struct image);
     image->file = *file;
     GElf_Ehdr header;
-    if (gelf_getehdr(file->elf, &header))
+    if (gelf_getehdr(file->elf, &header)) {
         image->machine = header.e_machine;
+        image->entry = header.e_entry;
+    }
     GElf_Phdr segment;
     for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++)
         if (segment.p_type == PT_LOAD && segment.p_flags & PF_X)

@@ -8,7 +8,8 @@ struct image {
     struct elf_file file, debug;
     void *memory;     /* that `file` wraps, if it does */
     unsigned machine; /* EM_* */
-    bool stripped;    /* and no debug file makes up for it */
+    uint64_t entry;
+    bool stripped; /* and no debug file makes up for it */
     VEC(GElf_Phdr) code;
     struct symtab functions, variables;
     struct cfi cfi;

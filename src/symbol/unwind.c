@@ -19,6 +19,9 @@ static const struct abi arm64 = {EM_AARCH64, 31, 29, 30, false, (UINT64_C(1) << 
 #define OWN_MACHINE EM_X86_64
 #endif
 
+/* The dynamic linker starts with so much code, at most, that has no rule and no caller. */
+#define ENTRY_BYTES 64
+
 enum step { STEP_TAKEN, STEP_OUTERMOST, STEP_LOST };
 
 struct walk {
@@ -96,8 +99,10 @@ static enum step step(struct walk *walk, struct shelf *shelf, struct region *reg
     struct image *image = shelf_image(shelf, walk->process, region);
     if (image && image->machine != walk->abi->machine)
         return STEP_LOST;
-    const struct cfi_rule *rule =
-        image ? cfi_rule(&image->cfi, walk->pc - !walk->interrupted - region->origin->bias) : NULL;
+    uint64_t address = walk->pc - !walk->interrupted - region->origin->bias;
+    const struct cfi_rule *rule = image ? cfi_rule(&image->cfi, address) : NULL;
+    if (image && !rule && address - image->entry < ENTRY_BYTES)
+        return STEP_OUTERMOST;
     enum step result = STEP_TAKEN;
     if (rule)
         result = step_by_rule(walk, rule);
