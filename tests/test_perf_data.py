@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from ftrace import Text
 from perf_data import PerfData
-from recording import SWITCH, events
+from recording import PRIORITY, SWITCH, events
 from support import (
     WORKLOAD,
     cannot_run,
@@ -21,7 +21,6 @@ from support import (
 )
 
 A, B, C = 11, 12, 21
-PRIORITY = 28
 FORMS = {
     "plain": {},
     "pipe": dict(pipe=True),

@@ -51,6 +51,7 @@ def test_the_manual_is_enough_to_read_it(save):
     t = 100 * SECOND
     assert events == [
         rec.Event(t, rec.WINDOW),
+        rec.Event(t, rec.PRIORITY, cpu=3, tid=A, value=121),
         rec.Event(t, rec.SWITCH, cpu=3, tid=A),
         rec.Event(t + MS, rec.WAKING, cpu=3, tid=12, current=A, value=3),
         rec.Event(t + 2 * MS, rec.IRQ_ENTRY, cpu=3, value=24, name="eth0"),

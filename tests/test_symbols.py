@@ -9,10 +9,9 @@ from pathlib import Path
 
 import pytest
 from perf_data import KERNEL, PerfData
-from recording import SWITCH, chunks, events
+from recording import STACK, SWITCH, chunks, events
 from support import cannot_run, refusal, run
 
-STACK = 25
 PID, TID = 10, 11
 BASE, KERNEL_BASE = 0x7F0000000000, 0xFFFFFFFF81000000
 ID = "ab" + "cd" * 19
