@@ -201,6 +201,7 @@ static bool pump(struct session *session, struct error *error)
             !tolerate(session, error))
             return false;
     }
+    signals_end_reading();
     end_program(session);
     child_describe(&session->child, source);
     if (!recorder_finish(&session->recorder, error) && !tolerate(session, error))

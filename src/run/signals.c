@@ -2,14 +2,28 @@
 
 #include <signal.h>
 #include <stddef.h>
+#include <unistd.h>
 
-static volatile sig_atomic_t stops, from_terminal;
+static volatile sig_atomic_t stops, from_terminal, reads_wait;
+
+static void on_alarm(int number)
+{
+}
+
+/* The signal may come just before a read begins to wait, and so fail to interrupt it. */
+static void interrupt_again(void)
+{
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = on_alarm}, NULL);
+    alarm(1);
+}
 
 static void on_signal(int number, siginfo_t *info, void *context)
 {
     if (number != SIGCHLD) {
         stops = stops + 1;
         from_terminal = number == SIGINT && info->si_code == SI_KERNEL;
+        if (reads_wait)
+            interrupt_again();
     }
 }
 
@@ -18,12 +32,19 @@ void signals_catch(bool interrupt_reads)
     struct sigaction action = {.sa_sigaction = on_signal,
                                .sa_flags = SA_SIGINFO | (interrupt_reads ? 0 : SA_RESTART)};
     struct sigaction hangup;
+    reads_wait = interrupt_reads;
     sigaction(SIGINT, &action, NULL);
     sigaction(SIGTERM, &action, NULL);
     if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN) /* not under nohup */
         sigaction(SIGHUP, &action, NULL);
     action.sa_flags |= SA_RESTART | SA_NOCLDSTOP;
     sigaction(SIGCHLD, &action, NULL);
+}
+
+void signals_end_reading(void)
+{
+    reads_wait = false;
+    alarm(0);
 }
 
 int signals_stops(void)

@@ -7,6 +7,8 @@
  */
 void signals_catch(bool interrupt_reads);
 
+void signals_end_reading(void);
+
 /* How many of the three have come. */
 int signals_stops(void);
 /* The terminal sends its signals to the traced program too. */
