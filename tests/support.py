@@ -43,7 +43,10 @@ def check_sums(result):
         for row in result.get(table, []):
             assert all((row[term] or 0) >= 0 for term in terms), row
             assert sum(row[term] or 0 for term in terms) == row["wall_ns"], row
-            assert row["wall_ns"] == window if table == "cpus" else row["wall_ns"] <= window
+            assert row["wall_ns"] <= window * row.get("threads", 1)
+            assert row["wall_ns"] == window or table == "threads"
+    for site in result.get("sites", []):
+        assert sum(row["blocked_ns"] for row in site["stacks"]) == site["blocked_ns"], site
     return result
 
 
@@ -78,6 +81,27 @@ def histogram(command, trace, *words):
 
 def findings(trace, *words):
     return report("explain", "-i", trace, *words)["findings"]
+
+
+def sites(trace, *words):
+    """They add up to the threads' blocked time."""
+    rows = report("waits", "-i", trace, *words)["sites"]
+    if "-C" not in words:
+        owners = report("threads", "-i", trace, *words)["threads"]
+        assert sum(row["blocked_ns"] for row in rows) == sum(row["blocked_ns"] for row in owners)
+    return rows
+
+
+def causes(trace, *words):
+    """They add up to the CPUs' idle time."""
+    rows = report("idle", "-i", trace, *words)["causes"]
+    idle_ns = sum(row["idle_ns"] for row in cpus(trace, *words).values())
+    assert sum(row["idle_ns"] for row in rows) == idle_ns
+    return by("cause", rows)
+
+
+def chain(row):
+    return [(link["comm"], link["reason"]) for link in row["chain"]]
 
 
 def table(*words):

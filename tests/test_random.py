@@ -6,7 +6,8 @@ import math
 import pytest
 from ftrace import BASE_NS
 from schedule import Schedule
-from support import CPU_TERMS, MS, THREAD_TERMS, by, cpus, histogram, report, run, series
+from support import CPU_TERMS, MS, THREAD_TERMS, by, causes, cpus, histogram, report, run
+from support import series, sites
 
 COUNTS = ["slices", "preemptions", "migrations"]
 SHAPES = [(seed, cpus) for seed, cpus in enumerate([1, 1, 2, 2, 3, 3, 4, 8, 8, 17, 64, 64])]
@@ -33,6 +34,14 @@ def test_cpus(truth, trace):
     fields = CPU_TERMS + ["switches"]
     expected = {id: {field: cpu.books[field] for field in fields} for id, cpu in truth.cpus.items()}
     assert {id: {f: row[f] for f in fields} for id, row in cpus(trace).items()} == expected
+
+
+def test_waits_and_idle_time_add_up(truth, trace):
+    assert sites(trace)
+    assert "no-work" in causes(trace)
+    off_ns = sum(row["off_cpu_ns"] for row in report("offcputime", "-i", trace)["stacks"])
+    seen = [thread.books for thread in truth.threads if thread.seen]
+    assert off_ns == sum(books["blocked_ns"] + books["queued_ns"] for books in seen)
 
 
 def test_threads_and_who_kept_them_waiting(truth, trace):

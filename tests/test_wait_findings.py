@@ -1,0 +1,130 @@
+"""The rules about waits and rivals, each beside a near twin that raises nothing."""
+
+import pytest
+import recording as rec
+from scene import HOLDER, PID, WORKER, Scene, queue_of, sleeping_holder
+from support import MS, findings
+
+A, B, C, D = 11, 12, 13, 14
+
+
+def ids(trace, *words):
+    return [finding["id"] for finding in findings(trace, *words)]
+
+
+def test_a_mutex_with_one_waiter_and_a_sleeping_holder(save):
+    (finding,) = findings(save(sleeping_holder(10)))
+    assert (finding["id"], finding["impact_ns"]) == ("lock-contention", 980 * MS)
+    assert (finding["subject"]["tid"], finding["evidence"]["holder_tid"]) == (WORKER, HOLDER)
+    assert "holder[12], was asleep on a timer 99% of the time" in finding["summary"]
+    assert finding["summary"].endswith("Where: take < work < main")
+
+
+def test_a_queue_needs_two_waiters_and_a_pool_is_none(save):
+    (finding,) = findings(save(queue_of(8)))
+    assert (finding["id"], finding["severity"]) == ("lock-contention", "critical")
+    assert "holder was blocked in recvfrom (net) 80% of the time" in finding["summary"]
+    assert ids(save(queue_of(2))) == ids(save(queue_of(8, mutual=False))) == []
+
+
+def test_a_mutex_that_is_never_got_matters_only_in_a_scope(save):
+    trace = save(Scene({A: "a", B: "b"}).asleep(A, "lock").asleep(B, "lock").end(1000))
+    assert ids(trace) == []
+    (finding,) = findings(trace, "-p", PID)
+    assert "none of them ever got it" in finding["summary"] and "deadlock" in finding["advice"]
+
+
+def test_a_lock_whose_holder_waits_for_the_disk_is_one_io_finding(save):
+    (finding,) = findings(save(sleeping_holder(10, held="io")))
+    assert (finding["id"], finding["evidence"]["file"]) == ("io-wait", "/data/log")
+    assert finding["impact_ns"] == pytest.approx((980 + 975) * MS, abs=10)
+
+
+def writer(io_ms, work_ms, pause_ms):
+    scene = Scene({A: "writer"})
+    for at in range(0, 1000, io_ms + work_ms + pause_ms):
+        scene.start(at, A).sleep(at + work_ms, "io", call="fsync", on="/data/log")
+        if pause_ms:
+            scene.start(at + work_ms + io_ms, A).sleep(at + work_ms + io_ms, "timer")
+    return scene.end(1000)
+
+
+@pytest.mark.parametrize(
+    "times, expected", [((9, 1, 0), ["io-wait"]), ((3, 7, 0), ["io-wait"]), ((3, 1, 6), [])]
+)
+def test_a_writer_is_io_bound_unless_it_has_slack(save, times, expected):
+    assert ids(save(writer(*times))) == expected
+
+
+def spinners(count, affinity, turn_ms=10, cpus=2):
+    tids = list(range(20, 20 + count))
+    scene = Scene(dict.fromkeys(tids, "spinner"), cpus).affinity(affinity, *tids)
+    for tid in tids:
+        scene.wake(0, tid, irq="timer")
+    for turn in range(round(400 / turn_ms)):
+        scene.switch(turn * turn_ms, 0, tids[turn % count])
+    return scene.end(400)
+
+
+def test_affinity_is_the_cause_of_crowding_beside_an_idle_cpu(save):
+    (finding,) = findings(save(spinners(4, "0")))
+    assert (finding["id"], finding["severity"]) == ("idle-while-queued", "critical")
+    assert (finding["evidence"]["affinity"], finding["subject"]["cpu"]) == ("0", 1)
+    assert "affinity forbade the move 100%" in finding["summary"]
+    assert finding["impact_ns"] == 1200 * MS
+
+
+def test_without_that_cause_or_that_cpu_crowding_stands(save):
+    assert ids(save(spinners(4, "0-1")))[:2] == ["oversubscribed", "idle-while-queued"]
+    assert ids(save(spinners(4, "0", cpus=1))) == ["oversubscribed"]
+
+
+def test_a_storm_is_slices_that_are_little_more_than_the_switch(save):
+    (finding,) = findings(save(spinners(4, "0", turn_ms=0.004, cpus=1)))
+    assert (finding["id"], finding["evidence"]["mean_slice_ns"]) == ("switch-storm", 4000)
+    assert "sched_yield" in finding["advice"]
+    assert ids(save(spinners(2, "0", turn_ms=0.02, cpus=1))) == []
+
+
+def rivals(burst_ms, priority, period_ms=10, own_priority=120):
+    scene = Scene({A: "victim", B: "hog"}, pids={A: A, B: B}).start(0, A)
+    scene.add(0, rec.PRIORITY, tid=A, value=own_priority + 1)
+    scene.add(0, rec.PRIORITY, tid=B, value=priority + 1)
+    for turn in range(round(1000 / period_ms)):
+        scene.start(turn * period_ms, B).sleep(turn * period_ms + burst_ms, "timer", next=A)
+    return scene.end(1000)
+
+
+@pytest.mark.parametrize("burst_ms", [3, 9])
+def test_a_real_time_rival_is_named_and_is_not_crowding(save, burst_ms):
+    (finding,) = findings(save(rivals(burst_ms, 49)))
+    assert (finding["id"], finding["impact_ns"]) == ("preempted", 100 * burst_ms * MS)
+    assert (finding["subject"]["tid"], finding["evidence"]["preemptor_tid"]) == (A, B)
+    assert "nice 0, and the other real-time priority 50" in finding["summary"]
+
+
+def test_rivals_that_do_no_harm_or_were_invited(save):
+    assert ids(save(rivals(0.5, 49))) == []
+    assert ids(save(rivals(0.3, 120, period_ms=1))) == []
+    assert ids(save(rivals(0.3, 49, period_ms=1))) == ids(save(rivals(3, 120))) == ["preempted"]
+    background = save(rivals(3, 120, own_priority=139))
+    assert (ids(background), ids(background, "-t", A)) == ([], ["preempted"])
+
+
+def barrier(light_ms, names=("server", "server")):
+    scene = Scene({PID: "server", A: names[0], B: names[1]}, cpus=2).start(0, A).start(0, B, cpu=1)
+    for at in range(0, 1000, 10):
+        scene.sleep(at + light_ms, "futex", cpu=1).wake(at + 10, B, to=1).switch(at + 10, 1, B)
+    return scene
+
+
+def test_a_thread_that_keeps_its_peers_waiting(save):
+    (finding,) = findings(save(barrier(1)))
+    assert (finding["id"], finding["subject"]["tid"]) == ("uneven-threads", A)
+    assert finding["impact_ns"] == 450 * MS
+    assert ids(save(barrier(1, names=("solver-1", "solver-2")))) == ["uneven-threads"]
+
+
+def test_even_threads_and_different_jobs_are_not_uneven(save):
+    assert ids(save(barrier(9))) == []
+    assert ids(save(barrier(1, names=("parser", "logger")))) == ["single-cpu-saturated"]
