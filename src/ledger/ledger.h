@@ -22,6 +22,7 @@ struct thread {
     uint64_t serial; /* never reused */
     const char *name;
     struct process *process; /* NULL if the source does not say */
+    int32_t parent;          /* the process that created it; 0 if unknown */
     const char *cgroups[CGROUP_HIERARCHIES];
     int64_t pidns;        /* 0 if unknown */
     int64_t priority;     /* the kernel's: below 100 is real-time, 120 is nice 0; or NO_VALUE */

@@ -112,6 +112,8 @@ static void feed_fork(struct ledger *ledger, const struct event *event)
     identify(ledger, child, event->name, event->value);
     child->named_ns = ledger->now_ns;
     if (parent) {
+        const struct process *process = parent->thread.process;
+        child->thread.parent = process ? process->pid : parent->thread.tid;
         memcpy(child->thread.cgroups, parent->thread.cgroups, sizeof(parent->thread.cgroups));
         child->thread.pidns = parent->thread.pidns;
         child->thread.affinity = parent->thread.affinity;
@@ -129,6 +131,8 @@ static void feed_answer(struct ledger *ledger, const struct event *event)
     identify(ledger, task, task->named_ns < ledger->roll_ns ? event->name : NULL, event->value);
     task->heard_ns = ledger->now_ns;
     task->thread.kernel = event->flags & THREAD_IS_KERNEL;
+    if (!task->thread.parent)
+        task->thread.parent = event->value != event->tid ? (int32_t)event->value : event->current;
 
     const struct task *leader = roster_find(ledger, event->value);
     const struct task *parent = roster_find(ledger, event->current);
