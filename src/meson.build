@@ -155,6 +155,7 @@ core_sources = files(
   'render/about.c',
   'render/csv.c',
   'render/escape.c',
+  'render/field.c',
   'render/json.c',
   'render/text.c',
   'render/text_chain.c',

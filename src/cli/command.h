@@ -39,6 +39,10 @@ struct view {
     bool endless;       /* live, it goes on until Ctrl-C; otherwise for ten seconds */
     bool uses_stacks;   /* live, --stacks is auto unless it is given; otherwise none */
     bool silent;        /* it has no result to write */
+
+    /* For a report that streams: the text of one row, which comes before that of its page. */
+    void (*text_row)(const struct options *options, const struct page *page, const void *row);
+    struct sink *companion; /* for what a report must know from before its interval; or NULL */
 };
 
 bool view_run(const struct view *view, struct options *options, struct session_result *result,

@@ -8,13 +8,14 @@
 #include "run/destination.h"
 
 #define DEFAULT_DURATION_NS (10 * SECOND)
+#define STREAM_BUFFER (64 << 10)
 
 struct viewing {
     const struct view *view;
     const struct options *options;
     const char *path; /* NULL for standard output */
-    FILE *out;        /* opened when there is something to write */
-    bool first;
+    struct page page; /* its file is opened when there is something to write */
+    int open_errno;   /* of a failure to open it, which a streamed row has no way to report */
 };
 
 void cli_say(const char *message)
@@ -58,10 +59,60 @@ static void on_started(void *user)
     }
 }
 
-static struct report *on_create(void *user, const struct report_context *context)
+static bool open_output(struct viewing *viewing)
+{
+    static char buffer[STREAM_BUFFER];
+    struct page *page = &viewing->page;
+    if (page->out || viewing->open_errno)
+        return page->out != NULL;
+    page->out = viewing->path ? fopen(viewing->path, "we") : stdout;
+    if (!page->out) {
+        viewing->open_errno = errno;
+        return false;
+    }
+    if (page->report->stream.columns)
+        setvbuf(page->out, buffer, _IOFBF, sizeof(buffer));
+    const char *no_colour = getenv("NO_COLOR");
+    page->colour = isatty(fileno(page->out)) && !(no_colour && *no_colour);
+    return true;
+}
+
+static bool flush_output(void *user, struct error *error)
 {
     const struct viewing *viewing = user;
-    return viewing->view->create(viewing->options, context);
+    if (viewing->open_errno) {
+        errno = viewing->open_errno;
+        return destination_failed(viewing->path, error);
+    }
+    return !viewing->page.out ||
+           cli_flush(viewing->page.out, viewing->path ? viewing->path : "the result", error);
+}
+
+static void on_row(void *user, const void *row)
+{
+    struct viewing *viewing = user;
+    const struct options *options = viewing->options;
+    if (!open_output(viewing))
+        return;
+    if (options->json)
+        render_json_row(&viewing->page, row);
+    else if (options->csv)
+        render_csv_row(&viewing->page, row);
+    else
+        viewing->view->text_row(options, &viewing->page, row);
+    viewing->page.streamed++;
+}
+
+static struct report *on_create(void *user, const struct report_context *context)
+{
+    struct viewing *viewing = user;
+    struct report_context with_outlet = *context;
+    with_outlet.outlet = (struct outlet){on_row, viewing};
+    struct report *report = viewing->view->create(viewing->options, &with_outlet);
+    viewing->page.report = report;
+    viewing->page.period = NULL;
+    viewing->page.streamed = 0;
+    return report;
 }
 
 static bool on_emit(void *user, const struct report *report, const struct period *period,
@@ -69,39 +120,32 @@ static bool on_emit(void *user, const struct report *report, const struct period
 {
     struct viewing *viewing = user;
     const struct options *options = viewing->options;
+    struct page *page = &viewing->page;
     if (viewing->view->seen)
         viewing->view->seen(viewing->view->user, report, period);
-    if (viewing->view->silent)
-        return true;
-    if (!viewing->out)
-        viewing->out = viewing->path ? fopen(viewing->path, "we") : stdout;
-    if (!viewing->out)
-        return destination_failed(viewing->path, error);
+    if (viewing->view->silent || !open_output(viewing))
+        return flush_output(viewing, error);
 
-    const char *no_colour = getenv("NO_COLOR");
-    struct page page = {
-        .out = viewing->out,
-        .report = report,
-        .period = period,
-        .in_series = options->session.schedule.interval_ns > 0,
-        .first = viewing->first,
-        .colour = isatty(fileno(viewing->out)) && !(no_colour && *no_colour),
-    };
+    page->period = period;
     if (options->json)
-        render_json(&page);
+        render_json(page);
     else if (options->csv)
-        render_csv(&page);
+        render_csv(page);
     else
-        viewing->view->text(options, &page);
-    viewing->first = false;
-    return cli_flush(viewing->out, viewing->path ? viewing->path : "the result", error);
+        viewing->view->text(options, page);
+    page->first = false;
+    return flush_output(viewing, error);
 }
 
 bool view_run(const struct view *view, struct options *options, struct session_result *result,
               struct error *error)
 {
     struct session_options *session = &options->session;
-    struct viewing viewing = {.view = view, .options = options, .first = true};
+    struct viewing viewing = {
+        .view = view,
+        .options = options,
+        .page = {.in_series = session->schedule.interval_ns > 0, .first = true},
+    };
     if (!view->silent && options->output && strcmp(options->output, "-") != 0) {
         viewing.path = options->output;
         if (!destination_check(viewing.path, session->input, true, error))
@@ -112,10 +156,11 @@ bool view_run(const struct view *view, struct options *options, struct session_r
     options_choose_stacks(options, view->uses_stacks);
     session->quiet_program |= !is_text(options) && !viewing.path;
 
-    struct session_hooks hooks = {on_started, on_create, on_emit, cli_say, &viewing};
+    struct session_hooks hooks = {on_started, on_create,    on_emit,        cli_say,
+                                  &viewing,   flush_output, view->companion};
     struct session_result unwanted;
     bool done = session_run(session, &hooks, result ? result : &unwanted, error);
-    if (viewing.path && viewing.out && fclose(viewing.out) != 0 && done)
+    if (viewing.path && viewing.page.out && fclose(viewing.page.out) != 0 && done)
         return error_set(error, "cannot write %s: %s", viewing.path, strerror(errno));
     return done;
 }

@@ -1,8 +1,8 @@
-#include <inttypes.h>
-
+#include "base/bytes.h"
 #include "base/memory.h"
 #include "render/about.h"
 #include "render/escape.h"
+#include "render/field.h"
 #include "render/page.h"
 
 /* A line being written. */
@@ -14,7 +14,7 @@ struct line {
 static FILE *next_field(struct line *line)
 {
     if (line->started)
-        fputc(',', line->out);
+        putc_unlocked(',', line->out);
     line->started = true;
     return line->out;
 }
@@ -31,10 +31,14 @@ static void put_facts(FILE *out, const facts *list)
 
 static void put_words(FILE *out, const struct words *words)
 {
-    AUTO_FREE char *text = NULL;
-    for (size_t i = 0; i < words->count; i++)
-        memory_append(&text, "%s%s", i ? ";" : "", words->items[i]);
-    escape_csv(out, text ? text : "");
+    bytes text = {0};
+    for (size_t i = 0; i < words->count; i++) {
+        bytes_put(&text, words->items[i], strlen(words->items[i]));
+        vec_push(&text, i + 1 < words->count ? ';' : '\0');
+    }
+    if (text.count)
+        escape_csv(out, (const char *)text.items);
+    vec_free(&text);
 }
 
 static void put_cell(FILE *out, const struct column *column, const void *row)
@@ -49,7 +53,7 @@ static void put_cell(FILE *out, const struct column *column, const void *row)
         if (CELL(const char *, row, column->offset))
             escape_csv(out, CELL(const char *, row, column->offset));
     } else if (CELL(int64_t, row, column->offset) != NO_VALUE) {
-        fprintf(out, "%" PRId64, CELL(int64_t, row, column->offset));
+        field_number(out, CELL(int64_t, row, column->offset), 0, 0);
     }
 }
 
@@ -100,7 +104,7 @@ static void put_rows(const struct page *page, const struct table *table,
     for (size_t i = 0; i == 0 || i < inner.count; i++) {
         struct line line = {.out = page->out};
         if (page->in_series)
-            fprintf(next_field(&line), "%" PRId64, page->period->start_ns);
+            field_number(next_field(&line), page->report->context.start_ns, 0, 0);
         put_cells(&line, table->columns, row);
         if (nested)
             put_cells(&line, nested->columns, inner.count ? table_row(&inner, i) : NULL);
@@ -119,9 +123,17 @@ static void put_object(FILE *out, const facts *list)
     fputc('\n', out);
 }
 
+void render_csv_row(const struct page *page, const void *row)
+{
+    if (page->first && !page->streamed)
+        put_header(page, &page->report->stream, NULL);
+    put_rows(page, &page->report->stream, NULL, row);
+}
+
 void render_csv(const struct page *page)
 {
-    const struct table *table = &page->report->tables[0];
+    const struct report *report = page->report;
+    const struct table *table = report->stream.columns ? &report->stream : &report->tables[0];
     if (!table->columns) {
         put_object(page->out, &page->report->facts);
         return;
@@ -130,7 +142,7 @@ void render_csv(const struct page *page)
     column_each (column, table->columns)
         if (column->type == COLUMN_TABLE && table->has_nested && !nested)
             nested = column;
-    if (page->first)
+    if (page->first && !page->streamed)
         put_header(page, table, nested);
     for (size_t i = 0; i < table->count; i++)
         put_rows(page, table, nested, table_row(table, i));

@@ -18,10 +18,22 @@ static struct character next_character(const char *text, size_t length)
     return (struct character){bytes, code, wcwidth(code)};
 }
 
+/* Writes the start of `text` that no form escapes, which is all of nearly every name. */
+static size_t put_plain(FILE *out, const char *text, size_t length)
+{
+    size_t at = 0;
+    while (at < length && text[at] >= ' ' && text[at] <= '~' && text[at] != '"' && text[at] != '\\')
+        at++;
+    if (out)
+        fwrite_unlocked(text, 1, at, out);
+    return at;
+}
+
 static int put_printable(FILE *out, const char *text, size_t length, char doubled)
 {
-    int width = 0;
-    for (size_t at = 0; at < length;) {
+    size_t at = put_plain(out, text, length);
+    int width = (int)at;
+    while (at < length) {
         struct character character = next_character(text + at, length - at);
         width += character.width >= 0 ? character.width : 4 * (int)character.bytes;
         for (size_t end = at + character.bytes; at < end; at++) {
@@ -52,7 +64,8 @@ void escape_json(FILE *out, const char *text)
         fputs("null", out);
         return;
     }
-    fputc('"', out);
+    putc_unlocked('"', out);
+    text += put_plain(out, text, strlen(text));
     for (size_t length = strlen(text); length;) {
         struct character character = next_character(text, length);
         if (character.code == '"' || character.code == '\\')
@@ -64,14 +77,16 @@ void escape_json(FILE *out, const char *text)
         text += character.bytes;
         length -= character.bytes;
     }
-    fputc('"', out);
+    putc_unlocked('"', out);
 }
 
 void escape_csv(FILE *out, const char *text)
 {
     const char *quote = strpbrk(text, "\",; ") ? "\"" : "";
     char first = text[strspn(text, " ")];
-    fprintf(out, "%s%s", quote, first && strchr("=+-@", first) ? "'" : "");
+    fputs_unlocked(quote, out);
+    if (first && strchr("=+-@", first))
+        fputc('\'', out);
     put_printable(out, text, strlen(text), '"');
-    fputs(quote, out);
+    fputs_unlocked(quote, out);
 }

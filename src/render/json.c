@@ -4,6 +4,7 @@
 
 #include "render/about.h"
 #include "render/escape.h"
+#include "render/field.h"
 #include "render/page.h"
 
 static void put_members(FILE *out, const facts *list)
@@ -34,12 +35,12 @@ void json_facts(FILE *out, const char *key, const facts *list)
 
 static void put_words(FILE *out, const struct words *words)
 {
-    fputs(words->items ? "[" : "null", out);
+    field_text(out, words->items ? "[" : "null");
     for (size_t i = 0; words->items && i < words->count; i++) {
-        fputs(i ? "," : "", out);
+        field_text(out, i ? "," : "");
         escape_json(out, words->items[i]);
     }
-    fputs(words->items ? "]" : "", out);
+    field_text(out, words->items ? "]" : "");
 }
 
 static void put_cell(FILE *out, const struct column *column, const void *row)
@@ -53,30 +54,36 @@ static void put_cell(FILE *out, const struct column *column, const void *row)
     else if (column->type == COLUMN_FACTS)
         put_object(out, &CELL(facts, row, column->offset));
     else if (CELL(int64_t, row, column->offset) == NO_VALUE)
-        fputs("null", out);
+        field_text(out, "null");
     else
-        fprintf(out, "%" PRId64, CELL(int64_t, row, column->offset));
+        field_number(out, CELL(int64_t, row, column->offset), 0, 0);
 }
 
 /* Tables nest only as deep as their columns are declared. */
+// NOLINTNEXTLINE(misc-no-recursion)
+static void put_row(FILE *out, const struct column *columns, const void *row, size_t index)
+{
+    field_text(out, index ? ",{" : "{");
+    column_each (column, columns) {
+        if (column->type == COLUMN_TABLE) {
+            json_table(out, &CELL(struct table, row, column->offset));
+        } else if (column->key) {
+            field_text(out, column == columns ? "\"" : ",\"");
+            field_text(out, column->key);
+            field_text(out, "\":");
+            put_cell(out, column, row);
+        }
+    }
+    field_text(out, "}");
+}
+
 void json_table(FILE *out, const struct table *table) // NOLINT(misc-no-recursion)
 {
     if (!table->columns)
         return;
     fprintf(out, ",\"%s\":[", table->key);
-    for (size_t i = 0; i < table->count; i++) {
-        const void *row = table_row(table, i);
-        fputs(i ? ",{" : "{", out);
-        column_each (column, table->columns) {
-            if (column->type == COLUMN_TABLE) {
-                json_table(out, &CELL(struct table, row, column->offset));
-            } else if (column->key) {
-                fprintf(out, "%s\"%s\":", column == table->columns ? "" : ",", column->key);
-                put_cell(out, column, row);
-            }
-        }
-        fputc('}', out);
-    }
+    for (size_t i = 0; i < table->count; i++)
+        put_row(out, table->columns, table_row(table, i), i);
     fputc(']', out);
 }
 
@@ -103,13 +110,31 @@ static void put_and_free(FILE *out, const char *key, facts list)
     vec_free(&list);
 }
 
+/* Streamed rows come before all that is known only when the interval ends. */
+static void open_page(const struct page *page)
+{
+    const struct report *report = page->report;
+    if (page->streamed)
+        return;
+    fprintf(page->out, "{\"schema\":%d,\"start_ns\":%" PRId64, JSON_SCHEMA,
+            report->context.start_ns);
+    if (report->stream.columns)
+        fprintf(page->out, ",\"%s\":[", report->stream.key);
+}
+
+void render_json_row(const struct page *page, const void *row)
+{
+    open_page(page);
+    put_row(page->out, page->report->stream.columns, row, page->streamed);
+}
+
 void render_json(const struct page *page)
 {
     FILE *out = page->out;
     const struct report *report = page->report;
     const struct source_info *info = report->context.info;
-    fprintf(out, "{\"schema\":%d,\"start_ns\":%" PRId64 ",\"end_ns\":%" PRId64, JSON_SCHEMA,
-            page->period->start_ns, page->period->end_ns);
+    open_page(page);
+    fprintf(out, "%s,\"end_ns\":%" PRId64, report->stream.columns ? "]" : "", page->period->end_ns);
     put_source(out, info);
     put_and_free(out, "scope", about_scope(report->context.scope));
     if (info->program)

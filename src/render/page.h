@@ -6,8 +6,9 @@
 struct page {
     FILE *out;
     const struct report *report;
-    const struct period *period;
-    bool in_series; /* one of many, with --interval */
+    const struct period *period; /* NULL while rows stream */
+    size_t streamed;             /* how many of the report's streamed rows are written */
+    bool in_series;              /* one of many, with --interval */
     bool first;
     bool colour;
 };
@@ -17,6 +18,10 @@ void render_json(const struct page *page);
 /* The main table, with a row for each row of a table nested in it. The header is on the first page.
  */
 void render_csv(const struct page *page);
+
+/* A streamed row. The first one opens the page, and the functions above close it. */
+void render_json_row(const struct page *page, const void *row);
+void render_csv_row(const struct page *page, const void *row);
 
 /* The text forms. */
 void render_text_table(const struct page *page);

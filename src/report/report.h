@@ -6,7 +6,16 @@
 #include "report/scope.h"
 #include "report/table.h"
 
+/* Takes the rows of a report that has too many to keep. A row holds only during the call. */
+struct outlet {
+    void (*put)(void *user, const void *row);
+    void *user;
+};
+
 struct report_context {
+    struct outlet outlet;
+    struct sink *companion; /* the view's, which has heard each event just before the report */
+    int cpu_count;          /* as far as the start of the trace tells */
     struct ledger *ledger;
     const struct source_info *info;
     struct scope *scope;
@@ -30,7 +39,10 @@ struct report {
     void (*finish)(struct report *report, const struct period *period);
     void (*release)(struct report *report); /* what the implementation holds; may be NULL */
 
-    /* Set by `finish`. The first table is the main one, and the only one in CSV. */
+    /* The key and the columns of the rows that go to the outlet, if the report has such. */
+    struct table stream;
+
+    /* Set by `finish`. The stream, or else the first table, is the only one in CSV. */
     struct table tables[REPORT_TABLES];
     const char *facts_key; /* of a report that is one object instead */
     facts facts;
@@ -40,6 +52,11 @@ struct report {
 void *report_create(size_t size, const struct report *prototype,
                     const struct report_context *context) __attribute__((returns_nonnull));
 void report_destroy(struct report *report);
+
+static inline void report_stream(const struct report *report, const void *row)
+{
+    report->context.outlet.put(report->context.outlet.user, row);
+}
 
 /* `value` if the source has any of `sights`, otherwise NO_VALUE. */
 static inline int64_t report_if_seen(const struct report *report, unsigned sights, int64_t value)

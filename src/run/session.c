@@ -24,6 +24,7 @@ struct session {
     struct recorder recorder;
     struct report *report;
     bool warned_of_loss;
+    int cpu_count;
 };
 
 /* As opposed to a pipe or trace_pipe, which may never end. The kernel's files all have size 0. */
@@ -64,6 +65,12 @@ static bool tolerate(struct session *session, const struct error *error)
     return true;
 }
 
+static void attach_companion(struct session *session)
+{
+    if (session->hooks->companion)
+        ledger_attach(session->pipeline.ledger, session->hooks->companion);
+}
+
 static bool on_window(void *user, struct error *error)
 {
     struct session *session = user;
@@ -79,6 +86,7 @@ static bool on_window(void *user, struct error *error)
         if (!scope_check_matched(&session->scope, ledger, true, error))
             return false;
     }
+    attach_companion(session);
     if (session->hooks->started)
         session->hooks->started(session->hooks->user);
     return child_release(&session->child, error) &&
@@ -88,7 +96,10 @@ static bool on_window(void *user, struct error *error)
 static void on_begin(void *user, int64_t start_ns)
 {
     struct session *session = user;
+    attach_companion(session);
     struct report_context context = {
+        .companion = session->hooks->companion,
+        .cpu_count = session->cpu_count,
         .ledger = session->pipeline.ledger,
         .info = &session->source->info,
         .scope = &session->scope,
@@ -185,6 +196,14 @@ static void end_program(struct session *session)
     child_stop(&session->child);
 }
 
+/* A heading above streamed rows is written before the ledger has met every CPU. */
+static void count_cpus(struct session *session, const struct batch *batch)
+{
+    for (size_t i = 0; !session->pipeline.in_range && i < batch->count; i++)
+        if (batch->events[i].kind == EVENT_SWITCH || batch->events[i].kind == EVENT_RUNNING)
+            session->cpu_count = (int)max64(session->cpu_count, batch->events[i].cpu + 1);
+}
+
 static bool pump(struct session *session, struct error *error)
 {
     struct source *source = session->source;
@@ -195,7 +214,9 @@ static bool pump(struct session *session, struct error *error)
         if (!source->read(source, &batch, error))
             return false;
         batch.last |= !source->stop && signals_stops();
-        if (!pipeline_feed(&session->pipeline, &batch, error))
+        count_cpus(session, &batch);
+        if (!pipeline_feed(&session->pipeline, &batch, error) ||
+            !session->hooks->caught_up(session->hooks->user, error))
             return false;
         if (!recorder_add(&session->recorder, &batch, session->pipeline.ledger, error) &&
             !tolerate(session, error))

@@ -29,6 +29,8 @@ struct session_hooks {
                  struct error *error);
     void (*warn)(const char *message);
     void *user;
+    bool (*caught_up)(void *user, struct error *error); /* with each batch of the source */
+    struct sink *companion; /* hears the whole window, whatever is reported; may be NULL */
 };
 
 struct session_result {
