@@ -17,6 +17,8 @@ static const struct command *const commands[] = {
     &command_cpudist,
     &command_runqlat,
     &command_offcputime,
+    &command_timehist,
+    &command_latency,
     &command_info,
     &command_doctor,
     NULL,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "report/offcpu.h"
+#include "report/timehist_options.h"
 #include "run/session.h"
 
 /* A command takes the options of the groups that it names. */
@@ -22,6 +23,9 @@ enum option_group {
     OPTIONS_SYMBOLS = 1 << 13, /* where a perf.data file's symbols are */
     OPTIONS_WAITS = 1 << 14,
     OPTIONS_OFFCPUTIME = 1 << 20,
+    OPTIONS_SCHED = 1 << 21, /* the next two commands share them */
+    OPTIONS_TIMEHIST = 1 << 22,
+    OPTIONS_LATENCY = 1 << 23,
 };
 
 #define OPTIONS_OF_A_REPORT \
@@ -31,6 +35,7 @@ enum option_group {
 
 struct options {
     struct session_options session;
+    struct timehist_options timehist;
     struct strpool strings;
     const char *operands[MOST_OPERANDS + 1];
     size_t operand_count;

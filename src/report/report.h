@@ -64,6 +64,12 @@ static inline int64_t report_if_seen(const struct report *report, unsigned sight
     return report->context.info->sees & sights ? value : NO_VALUE;
 }
 
+/* The part of an episode that lies after the start of the interval. */
+static inline int64_t report_inside_ns(const struct episode *episode, int64_t start_ns)
+{
+    return max64(0, episode->end_ns - max64(episode->start_ns, start_ns));
+}
+
 /* Who a thread was, for a row that outlives it. */
 struct identity {
     int64_t tid, pid;
