@@ -140,16 +140,20 @@ static bool add_switch(struct translator *translator, const struct tracepoint *p
 static void add_wake(struct translator *translator, const struct tracepoint *point,
                      enum event_kind kind)
 {
+    /* Whoever hears of the wake-up wants the name. But a new thread's may only follow its birth. */
+    if (kind != EVENT_WAKEUP_NEW)
+        name_task(translator, point, &point->task);
     add(translator, point, kind,
         (struct event){.tid = point->task.tid,
                        .current = (int32_t)max64(0, point->owner.tid),
                        .value = point->number + 1,
                        .flags = (uint8_t)point->context});
-    if (kind == EVENT_WAKEUP_NEW)
+    if (kind == EVENT_WAKEUP_NEW) {
         forget_task(translator, point->task.tid);
-    else
+        name_task(translator, point, &point->task);
+    } else {
         translator->source->info.sees |= SEES_WAKEUPS;
-    name_task(translator, point, &point->task);
+    }
 }
 
 static void add_irq(struct translator *translator, const struct tracepoint *point)
