@@ -148,6 +148,16 @@ the _open_ ones that it leaves out because only one end, or neither, was seen.
 *--pidnss*
 	runqlat only: a histogram for each pid namespace.
 
+## timehist
+
+Each switch with its wait, delay and run time, and with *-I* what the idle time
+follows, as *perf sched timehist* has them. See *cpuwhy-timehist*(1).
+
+## latency
+
+Each task's mean and longest wait for a CPU, as *perf sched latency* has them. See
+*cpuwhy-timehist*(1).
+
 ## info
 
 *info* [_file_]

@@ -1,5 +1,5 @@
 scdoc = find_program('scdoc', required: false, disabler: true)
-foreach page : [['cpuwhy.1', 'man1'], ['cpuwhy-trace.5', 'man5']]
+foreach page : [['cpuwhy.1', 'man1'], ['cpuwhy-timehist.1', 'man1'], ['cpuwhy-trace.5', 'man5']]
   custom_target(
     input: page[0] + '.scd',
     output: page[0],

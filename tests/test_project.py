@@ -24,7 +24,7 @@ def test_only_the_command_line_exits_and_reports_never_print():
 
 
 def test_the_manual_has_every_command_and_option():
-    manual = (ROOT / "docs" / "cpuwhy.1.scd").read_text()
+    manual = "".join(page.read_text() for page in (ROOT / "docs").glob("*.1.scd"))
     commands = re.findall(r"^  (\w+) ", run("--help").stdout, re.MULTILINE)
     assert len(commands) >= 9
     for command in commands:

@@ -1,0 +1,239 @@
+cpuwhy-timehist(1)
+
+# NAME
+
+cpuwhy timehist, cpuwhy latency - each switch, idle time by task, and waits for a CPU
+
+# SYNOPSIS
+
+*cpuwhy timehist* [_options_] [*--* _program_ _args_...]++
+*cpuwhy latency* [_options_] [*--* _program_ _args_...]
+
+# DESCRIPTION
+
+These two commands have the options and the layout of *perf sched timehist* and
+*perf sched latency*. They trace live, or with *-i* read a recording, a perf.data
+file or a text trace, and they take the shared options of *cpuwhy*(1).
+
+```
+cpuwhy timehist -I -s -d 5          # what the CPUs' idle time follows
+cpuwhy timehist -w -p mariadbd      # its switches and wake-ups, as they happen
+cpuwhy latency -i perf.data -s max  # the longest waits for a CPU
+```
+
+A value that the trace does not give is *-*, or null in JSON. Nothing is measured
+across a gap. In a perf.data file or a text trace, a gap on any CPU could hide a
+thread's turn, so it voids the wait time of every thread that was off the CPU then.
+
+Both accept *-f*, *--force*, which does nothing.
+
+# TIMEHIST
+
+There is a row for each switch-out. Rows are written as they come, so memory does
+not grow with their number. Times are in ms, cut to the microsecond.
+
+*time*, *cpu*, *task name*
+	When, where and who: _name[tid/pid]_, or _name[tid]_ for a process's first
+	thread and where the process is not known yet.
+
+*wait time*
+	From the task's last switch-out to its switch-in, sch delay included. It is 0
+	for a new thread. For _<idle>_ it is how long the CPU was busy.
+
+*sch delay*
+	From the wake-up, or from the switch-out if it stayed runnable, to the
+	switch-in.
+
+*run time*
+	From the switch-in to this switch-out. It includes interrupts, so those on an
+	idle CPU count as idle here, unlike in *cpuwhy cpus*.
+
+The stack at the switch-out follows, if the trace has one. The frames _schedule_,
+_\_\_schedule_ and _preempt_schedule_ are left out. A live trace takes a stack at
+every switch when stacks are shown; *--no-call-graph* or *--stacks auto* costs
+less. Notes on frames without names go to standard error.
+
+With a scope of threads, or *--prio*, there are no _<idle>_ rows, and a wake-up or
+a move is shown if either of its two threads is selected. A row is the same in any
+*--time* or *--interval* that holds its switch-out.
+
+*-I*, *--idle-hist*
+	Only idle time. Each period is charged whole to the last thread that ran on
+	that CPU, which its row names as _after: name[tid]_, with that thread's stack. It is
+	in the scope if that thread is. The last thread need not be the one that the
+	CPU waited for: a timer that fires every 2 ms takes the idle time of a lock
+	that is held for 200.
+
+*-s*, *--summary*; *-S*, *--with-summary*
+	The summary instead of the rows, or after them.
+
+*-w*, *--wakeups*; *-M*, *--migrations*
+	Add a row for each wake-up, or for each move to another CPU. A move that no
+	event told of is shown at the switch-in that reveals it, with *-* as its task.
+
+*-n*, *--next*
+	Show who is switched in.
+
+*-V*, *--cpu-visual*
+	Mark each row's CPU in a chart: _s_ for a switch, _i_ for the end of idle time,
+	_m_ for a move. The chart widens if a CPU first shows late in a file.
+
+*--state*
+	Show how the task leaves: _R_ runnable, _S_ asleep, _D_ in uninterruptible
+	sleep, _I_ idle or parked, _T_ stopped or traced, _X_ ended. The summary then
+	has waits in place of the spread of run times.
+
+*--show-prio*
+	Show the kernel's priority: below 100 is real-time, and 120 is nice 0. One that
+	changed during the slice reads _120->49_.
+
+*--prio* _list_
+	Only threads that were switched in with these priorities, as in _0-99,120_.
+
+*-P*, *--pre-migrations*
+	Show the part of sch delay before the thread's last move.
+
+*-g*, *--call-graph*; *--no-call-graph*
+	Show stacks, which is the default, or do not.
+
+*--max-stack* _n_
+	Show _n_ frames; 5 by default.
+
+## The summary
+
+The first table has a row for each thread, by tid.
+
+*parent*
+	The process that created it. A file tells that only for threads that it saw
+	created.
+
+*sched-in*, *run-time*
+	Its switch-outs, and the part of those slices that lies inside the interval.
+
+*min-run*, *avg-run*, *max-run*, *stddev*
+	Of the whole slices. As in perf, stddev is the standard error of the mean, as
+	a percentage of the mean.
+
+*sleep*, *iowait*, *preempt*, *delay*
+	With *--state*: the sum of the rows' wait times, by the state in which the
+	thread had left, and that of their delays. iowait is any sleep in state D.
+
+With *-I* the figures are those of the idle periods charged to the thread.
+
+_Idle stats_ has each CPU's idle time, whatever threads are in the scope. With *-I*,
+_Idle stats by callchain_ splits that by the stack of the last thread, cut to
+*--max-stack*. The rows _(no stack)_ and _(other threads)_, for those outside the
+scope, make it add up.
+
+All of these count only what has both a switch-in and a switch-out. The rest is
+_open_: time at an edge of the trace or beside a gap, or under way when the interval
+ends. It follows a CPU's idle time on the same line, as does _unknown_ time, and
+the threads' is listed last.
+
+# LATENCY
+
+There is a row for each name, as _name:tid_, or as _name:(n)_ for _n_ threads.
+*Runtime* is the time on a CPU inside the interval. *Switches* counts the waits for
+a CPU that ended in it and whose start was seen. The other columns have their mean,
+and the longest with its start and end. A wait is timehist's sch delay.
+
+*-s*, *--sort* _keys_
+	Largest first, by any of _avg_, _max_, _switch_, _runtime_ and _pid_. The
+	default is the first four.
+
+*-p*, *--pids*
+	A row for each thread. To pick processes, write *--pid*.
+
+*-C*, *--cpu*, *--CPU* _list_
+	Only slices on these CPUs, and waits that ended there.
+
+# JSON AND CSV
+
+The object is that of *cpuwhy*(1), with these keys. *--help* describes the fields
+of _events_ and of latency's _tasks_. CSV has _events_, or if there are none
+because of *-s* or *latency*, _tasks_.
+
+*events*
+	timehist's rows, with every field whatever the options: _time_ns cpu event tid
+	pid comm prio prio_in wait_ns delay_ns run_ns premigration_ns state target_tid
+	target_pid target_comm from_cpu to_cpu last_tid last_pid last_comm stack_.
+	_event_ is switch, wakeup or migration. The target is who is switched in, woken
+	or moved, and _last_ is who *-I* charges. The idle task has tid 0.
+
+*tasks*, of timehist
+	_tid pid comm parent count total_ns min_ns avg_ns max_ns stddev_percent
+	migrations sleep_ns iowait_ns preempt_ns delay_ns open_ns_.
+
+*idle*
+	_cpu count idle_ns open_ns unknown_ns_, and with *-I* _callchains_, each with
+	_idle_ns count stack label_. The label says why a row has no stack.
+
+*totals*
+	_tasks switches total_ns window_ns_.
+
+*tasks*, of latency
+	_comm tid pid threads runtime_ns switches delay_ns avg_delay_ns max_delay_ns
+	max_start_ns max_end_ns_.
+
+# DIFFERENCES FROM PERF 6.1
+
+Without *-i* the commands trace live; perf reads _perf.data_.
+
+## Values in timehist
+
+- After a preemption, sch delay is the whole wait. perf has 0.
+- A wake-up that overtakes the switch-out starts the delay at the switch-out, where
+  perf has 0. Of two wake-ups before one switch-in, the later counts, not the first.
+- What was not seen is *-*, where perf has 0: the run time of a CPU's first row,
+  and the wait time of a task's. Those zeros stay out of min-run and avg-run too.
+- perf measures across lost events and missed switches, and so reports runs, waits
+  and idle time that never were. Here they are *-*, and unknown in the summary.
+- A preemption inside the kernel is _R_, and its wait counts as preempt; perf has
+  _W_ and sleep. An idle kernel thread is _I_, not _K_. A thread that has ended is
+  _X_; perf has _X_ and _Z_, swapped.
+- A thread's last row, and the idle time after it, belong to that thread. perf
+  gives them to _:-1[-1]_ if the kernel has taken back the id.
+- Names are those in the scheduler's events, so a kworker's lacks its queue, and
+  a program has its old name as a waker until its first switch after exec.
+- With *--time*, a row has its true time and its whole values. perf cuts the run
+  time at both edges, adds the cut part to the wait time, and prints a row for a
+  switch that lies beyond the end.
+- Migrations are counted without *-M* too, and include moves that no event told of.
+- "Idle entire time window" is said only of a CPU that was. perf says it of any CPU
+  that never left idle, even one that was busy throughout.
+- The total scheduling time is the interval, not the time from the first switch to
+  the last, so percentages differ a little.
+- The parent of a thread older than the trace is *-* in a perf.data file.
+
+## Layout of timehist
+
+- *-I* prints only idle rows, each with the thread and the stack that it is charged
+  to. perf prints those on a row of their own, with zeros for times.
+- _Idle stats by callchain_ has rows. perf prints only its headings.
+- Ended threads are in the one table, with no _Terminated tasks_ section.
+- Open and unknown time are shown. perf never counts the time after a CPU's last
+  switch.
+- With *-p* or *-t* the summary keeps its idle stats and totals, and *-I* has rows.
+- *-C* applies to wake-ups and moves too. With *-s*, *-w* and *-n* do nothing, where
+  perf refuses them.
+- *-V* has one column for each CPU, without a spare one, and a move's mark lines up.
+- *--max-stack* counts the frames shown. perf takes two more, then hides some.
+- Lost events are told on standard error, not in a row.
+- Names are escaped and never cut, and no row ends in spaces.
+- *--show-prio*, *--prio* and *-P* come from later versions of perf. The idle task
+  has no priority here.
+
+## latency
+
+- Waits start at sched_waking. perf 6.1 hears only sched_wakeup, which its own
+  *sched record* leaves out, so it misses every wait after a sleep, and its counts
+  and means are far off.
+- A thread's first switch-in counts only if its wait was seen. perf counts a wait
+  of 0. A row without waits has *-* for their figures.
+- Runtime is from switch to switch. perf adds up sched_stat_runtime, which leaves
+  out steal and starts a few microseconds sooner.
+- *-C* takes a list, and there are no _INFO_ lines; *cpuwhy info* has those counts.
+
+# SEE ALSO
+
+*cpuwhy*(1), *perf-sched*(1)
