@@ -98,3 +98,19 @@ def test_a_part_of_the_trace(truth, trace):
     (start, idle_before), (stop, idle_after) = truth.history[1000], truth.history[3000]
     rows = cpus(trace, "--time", f"{start}ns,{stop}ns").values()
     assert sum(row["idle_ns"] for row in rows) == idle_after - idle_before
+
+
+def test_timehist_and_latency(truth, save):
+    trace = save(truth.text)
+    result = report("timehist", "-S", "-i", trace)
+    rows = [row for row in result["events"] if row["tid"] and row["run_ns"] is not None]
+    assert sorted(row["run_ns"] for row in rows) == sorted(truth.slices)
+    delays = collections.Counter(row["delay_ns"] for row in rows)
+    assert not delays - collections.Counter(truth.waits)
+    on_cpu = {t.name: t.books["running_ns"] + t.books["interrupted_ns"] for t in truth.threads}
+    assert all(row["total_ns"] + row["open_ns"] == on_cpu[row["comm"]] for row in result["tasks"])
+
+    tasks = report("latency", "-i", trace)["tasks"]
+    assert all(row["runtime_ns"] == on_cpu[row["comm"]] for row in tasks)
+    assert sum(row["switches"] for row in tasks) == len(truth.waits)
+    assert sum(row["delay_ns"] for row in tasks) == sum(truth.waits)

@@ -338,8 +338,7 @@ def test_a_note_on_frames_without_names_comes_once(save):
 
 def test_idle_time_by_callchain_adds_up(save):
     trace = save(recorded())
-    assert (
-        f"""
+    expected = f"""
 Idle stats by callchain:
   CPU  0:    15.000  msec
   Idle time (msec)     Count  Callchains
@@ -348,8 +347,7 @@ Idle stats by callchain:
              6.000         2  nap <- f2 <- f3 <- f4 <- f5
              1.000         1  (no stack)
 """
-        in text(trace, "-Is")
-    )
+    assert expected in text(trace, "-Is")
     (cpu,) = sums(trace, "-I", "-t", A, "--max-stack", 1)["idle"]
     assert [(row["idle_ns"] / MS, row["stack"], row["label"]) for row in cpu["callchains"]] == [
         (8, None, "other threads"),
