@@ -48,7 +48,7 @@ static bool run_timehist(struct options *options, int *status, struct error *err
                         .companion = &run.prelude.sink};
     bool done = view_run(&view, options, NULL, error);
     if (done) {
-        vec_each (note, &run.callchains.notes)
+        vec_each (note, &run.backtraces.notes)
             cli_say(*note);
         if (options->timehist.priorities && !run.saw_priority)
             cli_say("this trace has no priorities for the threads in the scope, so --prio selects "

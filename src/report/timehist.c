@@ -97,10 +97,10 @@ static const char *state_letter(enum task_state state)
     return letters[state];
 }
 
-static const struct callchain *chain_of(struct timehist *timehist, const char *stack)
+static const struct backtrace *chain_of(struct timehist *timehist, const char *stack)
 {
     bool shown = timehist_shows_stacks(&timehist->options);
-    return shown ? callchains_get(&timehist->run->callchains, stack) : NULL;
+    return shown ? backtraces_get(&timehist->run->backtraces, stack) : NULL;
 }
 
 /* `last` is given only with -I. */
@@ -122,8 +122,8 @@ static void put_switch(struct timehist *timehist, const struct episode *slice,
     row.run_ns = slice->whole ? slice->end_ns - slice->start_ns : NO_VALUE;
     row.state = thread ? state_letter(slice->wait->state) : "I";
     const char *stack = thread ? slice->wait->stack : last ? last->stack : NULL;
-    const struct callchain *chain = chain_of(timehist, stack);
-    row.stack = callchain_words(chain);
+    const struct backtrace *chain = chain_of(timehist, stack);
+    row.stack = backtrace_words(chain);
     row.stack_text = chain ? chain->text : NULL;
     report_stream(&timehist->report, &row);
 }
@@ -277,7 +277,7 @@ bool timehist_run_init(struct timehist_run *run, const struct timehist_options *
 {
     *run = (struct timehist_run){
         .options = options,
-        .callchains.most_frames =
+        .backtraces.most_frames =
             options->most_frames ? (size_t)options->most_frames : DEFAULT_FRAMES,
     };
     prelude_init(&run->prelude, options->idle);
@@ -289,5 +289,5 @@ bool timehist_run_init(struct timehist_run *run, const struct timehist_options *
 void timehist_run_free(struct timehist_run *run)
 {
     prelude_free(&run->prelude);
-    callchains_free(&run->callchains);
+    backtraces_free(&run->backtraces);
 }

@@ -1,12 +1,12 @@
 /* A row for each switch-out, as perf sched timehist has. The rows are streamed. */
 #pragma once
 
-#include "report/callchain.h"
+#include "report/backtrace.h"
 #include "report/prelude.h"
 #include "report/report.h"
 #include "report/timehist_options.h"
 
-/* The kernel's run from 0 to 139. */
+/* Those that --prio can name. A deadline task's is -1. */
 #define TIMEHIST_PRIORITIES 140
 
 enum timehist_kind { TIMEHIST_SWITCH, TIMEHIST_WAKEUP, TIMEHIST_MIGRATION };
@@ -32,7 +32,7 @@ extern const struct column timehist_columns[];
 /* What the reports of one run share. Its prelude must be the view's companion. */
 struct timehist_run {
     struct prelude prelude; /* first, so that the two pointers convert */
-    struct callchains callchains;
+    struct backtraces backtraces;
     const struct timehist_options *options;
     bool priorities[TIMEHIST_PRIORITIES]; /* those that --prio lists */
     bool saw_priority;

@@ -164,13 +164,13 @@ void summary_add_idle(struct summary *summary, const struct episode *idle, bool 
 }
 
 void summary_add_callchain(struct summary *summary, const struct episode *idle, bool selected,
-                           const struct callchain *chain)
+                           const struct backtrace *chain)
 {
     struct summary_cpu *cpu = vec_at(&summary->cpus, idle->cpu);
     const char *text = chain ? chain->text : selected ? "no stack" : "other threads";
     struct map_entry *place = map_put(&cpu->places, chain ? (uintptr_t)chain : selected);
     if (!place->number) {
-        vec_push(&cpu->chains, (struct summary_callchain){.stack = callchain_words(chain),
+        vec_push(&cpu->chains, (struct summary_callchain){.stack = backtrace_words(chain),
                                                           .label = chain ? NULL : text,
                                                           .text = text});
         place->number = (int64_t)cpu->chains.count;

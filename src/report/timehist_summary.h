@@ -4,7 +4,7 @@
  * apart, as open. With -I, a task's figures are those of the idle times that followed it. */
 #pragma once
 
-#include "report/callchain.h"
+#include "report/backtrace.h"
 #include "report/prelude.h"
 #include "report/report.h"
 #include "report/timehist_options.h"
@@ -57,7 +57,7 @@ void summary_add_migration(struct summary *summary, const struct thread *thread)
 void summary_add_busy(struct summary *summary, const struct episode *slice);
 void summary_add_idle(struct summary *summary, const struct episode *idle, bool selected);
 void summary_add_callchain(struct summary *summary, const struct episode *idle, bool selected,
-                           const struct callchain *chain);
+                           const struct backtrace *chain);
 /* Takes the thread's last name. */
 void summary_identify(struct summary *summary, const struct thread *thread);
 

@@ -6,13 +6,13 @@
 #include "report/table.h"
 
 /* Stacks that look the same once they are cut short share one. */
-struct callchain {
+struct backtrace {
     VEC(const char *) labels; /* innermost first */
     const char *text;         /* the same, with arrows between */
 };
 
 /* Zero it, then set `most_frames`. */
-struct callchains {
+struct backtraces {
     size_t most_frames;
     struct strpool strings;
     struct map by_stack, by_text;
@@ -20,10 +20,10 @@ struct callchains {
 };
 
 /* NULL if the stack, which may be NULL, has no frame to show. */
-const struct callchain *callchains_get(struct callchains *chains, const char *stack);
-void callchains_free(struct callchains *chains);
+const struct backtrace *backtraces_get(struct backtraces *traces, const char *stack);
+void backtraces_free(struct backtraces *traces);
 
-static inline struct words callchain_words(const struct callchain *chain)
+static inline struct words backtrace_words(const struct backtrace *trace)
 {
-    return chain ? (struct words){chain->labels.items, chain->labels.count} : (struct words){0};
+    return trace ? (struct words){trace->labels.items, trace->labels.count} : (struct words){0};
 }
