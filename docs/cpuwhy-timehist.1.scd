@@ -34,7 +34,8 @@ not grow with their number. Times are in ms, cut to the microsecond.
 
 *time*, *cpu*, *task name*
 	When, where and who: _name[tid/pid]_, or _name[tid]_ for a process's first
-	thread and where the process is not known yet.
+	thread and where the process is not known yet. The tid stands in for a name
+	that is not known yet, as in _:4412[4412]_.
 
 *wait time*
 	From the task's last switch-out to its switch-in, sch delay included. It is 0
@@ -51,7 +52,8 @@ not grow with their number. Times are in ms, cut to the microsecond.
 The stack at the switch-out follows, if the trace has one. The frames _schedule_,
 _\_\_schedule_ and _preempt_schedule_ are left out. A live trace takes a stack at
 every switch when stacks are shown; *--no-call-graph* or *--stacks auto* costs
-less. Notes on frames without names go to standard error.
+less. Notes on frames without names go to standard error; *cpuwhy*(1) has the
+options that say where a perf.data file's symbols are.
 
 With a scope of threads, or *--prio*, there are no _<idle>_ rows, and a wake-up or
 a move is shown if either of its two threads is selected. A row is the same in any
@@ -218,6 +220,7 @@ Without *-i* the commands trace live; perf reads _perf.data_.
   perf refuses them.
 - *-V* has one column for each CPU, without a spare one, and a move's mark lines up.
 - *--max-stack* counts the frames shown. perf takes two more, then hides some.
+- A frame without a name is its image and address, not _[unknown]_.
 - Lost events are told on standard error, not in a row.
 - Names are escaped and never cut, and no row ends in spaces.
 - *--show-prio*, *--prio* and *-P* come from later versions of perf. The idle task
