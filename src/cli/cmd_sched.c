@@ -40,8 +40,9 @@ static bool run_timehist(struct options *options, int *status, struct error *err
     struct timehist_run run;
     if (!timehist_run_init(&run, &options->timehist, error))
         return false;
-    if (!options->session.input && !options->stacks)
-        options->stacks = timehist_shows_stacks(&options->timehist) ? "all" : "none";
+    /* A row has no site whose stack could stand for its own, so a sample will not do. */
+    if (!options->stacks && timehist_shows_stacks(&options->timehist))
+        options->stacks = "all";
     struct view view = {.create = create_timehist,
                         .text = timehist_text,
                         .text_row = timehist_row,
@@ -77,8 +78,6 @@ static bool run_latency(struct options *options, int *status, struct error *erro
     if (!latency_parse_order(options->sort, &(struct latency_order){0}))
         return error_usage(error, "cannot sort by '%s'; give any of avg, max, switch, runtime, pid",
                            options->sort);
-    if (!options->session.input && !options->stacks)
-        options->stacks = "none";
     return view_run(&(struct view){.create = create_latency, .text = latency_text}, options, NULL,
                     error);
 }
