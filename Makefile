@@ -38,11 +38,11 @@ test:
 	$(call run-tests,build)
 
 test-all: build/kernels/vmlinuz
-	@tools/packages.sh install build test guest
+	@tools/packages.sh install build test guest servers
 	$(call build,build-sanitized,-Db_sanitize=address$(comma)undefined)
 	$(call run-tests,build-sanitized)
 	$(call build,build)
-	$(PYTHON) -m pytest -q tests/guest
+	$(PYTHON) -m pytest -q tests/guest tests/servers
 
 build/kernels/vmlinuz:
 	tools/kernel.sh linux-image-cloud-amd64 $@

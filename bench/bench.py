@@ -1,5 +1,6 @@
-"""Measures cpuwhy beside libbpf's cpudist and perf, in one run. docs/performance.md has the method.
+"""Measures cpuwhy beside libbpf's tools and perf, in one run. docs/performance.md has the method.
 
+Usage: bench.py BUILD [pingpong|messaging|timehist]...
 Exits 1 if a target is missed. Nothing else should run on the machine meanwhile.
 """
 
@@ -19,7 +20,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-ROUNDS = 15
+ROUNDS = 11
+READ_ROUNDS = 9
+MIB = 2**20
 # Runs are compared only if their reference loops took within this much of the median time.
 SAME_LEVEL = 0.12
 MESSAGING = ["perf", "bench", "sched", "messaging", "-l", "1000"]
@@ -59,16 +62,24 @@ def report(cpuwhy: str, *words: str) -> Any:
     return json.loads(subprocess.check_output([cpuwhy, *words, "--json"]))
 
 
+def libbpf_tool(name: str) -> list[str]:
+    return [shutil.which(name, path="/usr/sbin:/usr/bin") or name]
+
+
 def pingpong(build: Path, scratch: Path) -> list[bool]:
     tracer_cpu, *_, workload_cpu = sorted(os.sched_getaffinity(0))
     cpuwhy, trace = str(build / "cpuwhy"), str(scratch / "pingpong.trace")
+    record = [cpuwhy, "record", "--force", "-o", trace, "--stacks"]
+    perf = ["perf", "sched", "record", "-o", str(scratch / "pingpong.data")]
     tracers = {
         "untraced": None,
-        "cpuwhy record": [cpuwhy, "record", "--stacks", "none", "--force", "-o", trace],
-        "cpudist (libbpf)": [shutil.which("cpudist", path="/usr/sbin:/usr/bin") or "cpudist"],
-        "perf sched record": private_tracefs(
-            ["perf", "sched", "record", "-o", str(scratch / "pingpong.data")]
-        ),
+        "--stacks none": [*record, "none"],
+        "--stacks auto": [*record, "auto"],
+        "--stacks all, fp": [*record, "all", "--unwind", "fp"],
+        "cpudist": libbpf_tool("cpudist"),
+        "offcputime": libbpf_tool("offcputime"),
+        "perf sched": private_tracefs(perf),
+        "perf sched -g": private_tracefs([*perf, "-g"]),
     }
     samples: dict[str, list[Sample]] = {name: [] for name in tracers}
     lost = 0
@@ -79,7 +90,8 @@ def pingpong(build: Path, scratch: Path) -> list[bool]:
                     ["taskset", "-c", str(workload_cpu), build / "pingpong"], text=True
                 )
             samples[name].append(Sample(*map(float, line.split())))
-        lost += report(cpuwhy, "info", trace)["counts"]["lost"]
+            if name.startswith("--stacks"):
+                lost += report(cpuwhy, "info", trace)["counts"]["lost"]
 
     level = statistics.median(s.reference_ns for runs in samples.values() for s in runs)
     kept = {
@@ -95,11 +107,15 @@ def pingpong(build: Path, scratch: Path) -> list[bool]:
         switch_ns = statistics.median(s.switch_ns for s in runs)
         print(f"{name:20}{slowdown[name]:9.1%}{low:9.1%}{high:8.1%}{switch_ns:13.0f}{len(runs):6}")
 
-    ours = slowdown["cpuwhy record"]
-    of_cpudist, of_perf = ours / slowdown["cpudist (libbpf)"], ours / slowdown["perf sched record"]
+    def compare(ours: str, peer: str, most: float) -> bool:
+        share = slowdown[ours] / slowdown[peer]
+        return judge(f"{ours}: {share:.2f} of {peer}; at most {most:.2f} wanted", share <= most)
+
     return [
-        judge(f"{of_cpudist:.2f} of cpudist's slowdown; less than 1 wanted", of_cpudist < 1),
-        judge(f"{of_perf:.2f} of perf's slowdown; at most 0.25 wanted", of_perf <= 0.25),
+        compare("--stacks none", "cpudist", 0.99),
+        compare("--stacks none", "perf sched", 0.25),
+        compare("--stacks auto", "offcputime", 1 / 3),
+        compare("--stacks all, fp", "perf sched -g", 0.5),
         judge(f"{lost} events dropped in the ping-pong", lost == 0),
     ]
 
@@ -134,6 +150,45 @@ def messaging(build: Path, scratch: Path) -> list[bool]:
     ]
 
 
+def timed(command: list[str]) -> tuple[float, float, int]:
+    """Its wall time and CPU time in seconds, and its peak memory in bytes."""
+    start = time.perf_counter()
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode:
+        sys.exit(f"{command} failed")
+    return time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024
+
+
+def timehist(build: Path, scratch: Path) -> list[bool]:
+    cpuwhy, data = str(build / "cpuwhy"), str(scratch / "million.data")
+    one_cpu = ["taskset", "-c", str(max(os.sched_getaffinity(0)))]
+    load = [*one_cpu, "perf", "bench", "sched", "pipe", "-l", "500000"]
+    record = ["perf", "sched", "record", "-m", "16M", "-o", data, "--", *load]
+    subprocess.run(private_tracefs(record), check=True, capture_output=True)
+    os.sync()
+    switches = report(cpuwhy, "info", data)["counts"]["switches"]
+    readers = {
+        "cpuwhy": [cpuwhy, "timehist", "-s", "-i", data],
+        "perf": private_tracefs(["perf", "sched", "timehist", "-s", "-i", data]),
+    }
+    runs = [{name: timed(command) for name, command in readers.items()} for _ in range(READ_ROUNDS)]
+
+    print(f"\ntimehist -s on a perf.data of {switches:,} switches, {READ_ROUNDS} rounds")
+    print(f"{'':20}{'wall s':>9}{'CPU s':>9}{'MiB':>7}")
+    wall = {name: statistics.median(run[name][0] for run in runs) for name in readers}
+    peak = {name: max(run[name][2] for run in runs) / MIB for name in readers}
+    for name in readers:
+        cpu = statistics.median(run[name][1] for run in runs)
+        print(f"{name:20}{wall[name]:9.3f}{cpu:9.3f}{peak[name]:7.0f}")
+    speed = wall["perf"] / wall["cpuwhy"]
+    return [
+        judge(f"{speed:.1f} times as fast as perf; at least 4 wanted", speed >= 4),
+        judge(f"{peak['cpuwhy']:.0f} MiB; at most 64 wanted", peak["cpuwhy"] <= 64),
+    ]
+
+
 def judge(claim: str, met: bool) -> bool:
     print(f"{'met   ' if met else 'MISSED'} {claim}")
     return met
@@ -141,11 +196,13 @@ def judge(claim: str, met: bool) -> bool:
 
 def main() -> int:
     build = Path(sys.argv[1]).resolve()
+    wanted = sys.argv[2:] or ["pingpong", "messaging", "timehist"]
     if len(os.sched_getaffinity(0)) < 2:
         sys.exit("the benchmark needs two CPUs: one for the workload and one for the tracer")
     print(f"Linux {platform.release()} on {platform.machine()}, {os.cpu_count()} CPUs")
     with tempfile.TemporaryDirectory() as scratch:
-        return not all(pingpong(build, Path(scratch)) + messaging(build, Path(scratch)))
+        parts = [part for part in (pingpong, messaging, timehist) if part.__name__ in wanted]
+        return not all([met for part in parts for met in part(build, Path(scratch))])
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import collections
 import contextlib
 import os
+
 import subprocess
 import time
 from pathlib import Path
@@ -10,6 +11,8 @@ from pathlib import Path
 from support import CPUWHY, WORKLOAD, cannot_run, run
 
 Mark = collections.namedtuple("Mark", "pid tid cpu time cpu_ns voluntary involuntary")
+# Ahead of whatever else the machine runs, where we may be, but behind the tracer's reader.
+AHEAD = ["nice", "-n", "-15"] if os.geteuid() == 0 else []
 
 
 def need_two_cpus():
@@ -17,11 +20,10 @@ def need_two_cpus():
         cannot_run("it needs two CPUs")
 
 
-def act(*words):
+def act(*words, record=(), under=()):
     """Records one act of the workload. Returns the recording, and each thread's marks in order."""
-    # Ahead of whatever else the machine runs, where we may be, but behind the tracer's reader.
-    nice = ["nice", "-n", "-15"] if os.geteuid() == 0 else []
-    run("record", "-f", "-o", "act.trace", "--", *nice, WORKLOAD, *words, "--marks", "marks")
+    workload = [*under, *AHEAD, WORKLOAD, *words, "--marks", "marks"]
+    run("record", "-f", "-o", "act.trace", *record, "--", *workload)
     marks = collections.defaultdict(list)
     for line in Path("marks").read_text().splitlines():
         mark = Mark(*map(int, line.split()))
@@ -66,3 +68,28 @@ def tid_named(pid, name):
 
     wait_for(find)
     return find()[0]
+
+
+@contextlib.contextmanager
+def quota(percent):
+    """A cgroup of our own with that share of a CPU. Yields words that run a command in it, and a
+    function that gives the kernel's count of its throttled time."""
+    version_1 = Path("/sys/fs/cgroup/cpu/cpu.cfs_quota_us").exists()
+    root = Path("/sys/fs/cgroup/cpu" if version_1 else "/sys/fs/cgroup")
+    group = root / f"cpuwhy-test-{os.getpid()}"
+    limit = group / ("cpu.cfs_quota_us" if version_1 else "cpu.max")
+
+    def throttled_ns():
+        counts = dict(line.split() for line in (group / "cpu.stat").read_text().splitlines())
+        return int(counts["throttled_time"]) if version_1 else int(counts["throttled_usec"]) * 1000
+
+    if not os.access(root, os.W_OK):
+        cannot_run("a quota needs the right to make a cgroup")
+    group.mkdir()
+    try:
+        if not limit.exists():
+            cannot_run("the cpu controller is not enabled for new cgroups")
+        limit.write_text(str(percent * 1000))
+        yield ["sh", "-c", f'echo $$ > {group}/cgroup.procs && exec "$@"', "sh"], throttled_ns
+    finally:
+        group.rmdir()

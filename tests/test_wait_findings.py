@@ -23,7 +23,8 @@ def test_a_mutex_with_one_waiter_and_a_sleeping_holder(save):
 def test_a_queue_needs_two_waiters_and_a_pool_is_none(save):
     (finding,) = findings(save(queue_of(8)))
     assert (finding["id"], finding["severity"]) == ("lock-contention", "critical")
-    assert "holder was blocked in recvfrom (net) 80% of the time" in finding["summary"]
+    assert "holder was blocked in recvfrom (net)" in finding["summary"]
+    assert finding["evidence"]["holder_share"] == pytest.approx(0.8, abs=0.02)
     assert ids(save(queue_of(2))) == ids(save(queue_of(8, mutual=False))) == []
 
 

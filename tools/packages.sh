@@ -14,6 +14,7 @@ for group in "$@"; do
                    libcmocka-dev scdoc" ;;
     test) wanted="$wanted python3-pytest python3-zstandard linux-perf g++" ;;
     guest) wanted="$wanted qemu-system-x86 busybox-static cpio" ;;
+    servers) wanted="$wanted mariadb-server-core mariadb-client-core sysbench" ;;
     lint) wanted="$wanted clang-format clang-tidy flake8 mypy shellcheck" ;;
     bench) wanted="$wanted python3 linux-perf libbpf-tools" ;;
     *) echo "packages.sh: no group '$group'" >&2 && exit 2 ;;

@@ -3,7 +3,7 @@ these assert on counts and structure."""
 
 import pytest
 from guest import run_in_guest
-from support import MS, findings, report, series, threads
+from support import MS, chain, findings, report, series, sites, threads
 
 SCRIPT = """
 cpuwhy record -o crowd.trace -- workload spin --threads 16 --cpus 4 -d 2
@@ -12,6 +12,16 @@ cpuwhy record -o hotplug.trace -- sh -c '
     sleep 1; echo 0 > /sys/devices/system/cpu/cpu3/online
     sleep 2; echo 1 > /sys/devices/system/cpu/cpu3/online
     sleep 1; workload spin -d 1'
+
+cpuwhy record -o lock.trace -- workload lock -d 2
+cpuwhy record --stacks all --unwind fp -o fp.trace -- workload lock -d 0.5
+
+echo +cpu > /sys/fs/cgroup/cgroup.subtree_control
+mkdir -p /sys/fs/cgroup/limited/inner
+echo 10000 > /sys/fs/cgroup/limited/cpu.max
+echo +cpu > /sys/fs/cgroup/limited/cgroup.subtree_control
+cpuwhy record -o quota.trace -- sh -c '
+    echo $$ > /sys/fs/cgroup/limited/inner/cgroup.procs; exec workload spin -d 3'
 
 tracing=/sys/kernel/tracing
 echo 0 > $tracing/tracing_on
@@ -36,6 +46,22 @@ def test_oversubscription_is_found_and_nothing_is_unknown(files):
     # Waking a thread that has not yet gone to sleep is the kernel's normal way, and loses nothing.
     assert {key for key, count in result["quality"].items() if count} <= {"stale_wakeups"}
     assert not any(row["unknown_ns"] for row in result["threads"])
+
+
+def test_the_lock_has_its_chain_and_its_stack(files):
+    lock = sites(files / "lock.trace")[0]
+    assert chain(lock)[:2] == [("worker", "lock"), ("holder", "timer")]
+    assert (lock["object"], lock["function"]) == ("contended", "take_turns")
+    assert any("futex" in frame for frame in lock["stack"][: lock["kernel_frames"]])
+    by_fp = sites(files / "fp.trace")[0]
+    assert 0 < by_fp["kernel_frames"] < len(by_fp["stack"])
+
+
+def test_a_quota_on_a_parent_in_cgroup_version_2(files):
+    (row,) = [row for row in threads(files / "quota.trace").values() if row["comm"] == "spinner"]
+    assert row["throttled_ns"] / row["wall_ns"] == pytest.approx(0.88, abs=0.08)
+    first = findings(files / "quota.trace")[0]
+    assert (first["id"], first["subject"]["cgroup"]) == ("cgroup-throttled", "/limited/inner")
 
 
 def test_an_offline_cpu_is_unknown_and_then_traced_again(files):

@@ -1,0 +1,124 @@
+"""Debian's MariaDB under sysbench: healthy, and with each of four faults."""
+
+import contextlib
+import getpass
+import os
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+from live import AHEAD, quota, started, wait_for
+from support import cannot_run, findings, run
+
+pytestmark = pytest.mark.usefixtures("can_trace")
+
+# Each client updates one row in a transaction, which holds the row's lock until it commits.
+UPDATES = """
+sysbench.cmdline.options = {apart = {"how far apart the clients' rows are", 0}}
+function thread_init() connection = sysbench.sql.driver():connect() end
+function event(client)
+    connection:query("BEGIN")
+    connection:query(string.format("UPDATE sbtest1 SET c = '%d' WHERE id = %d",
+        sysbench.rand.uniform(1, 1000000), 1 + client * sysbench.opt.apart))
+    connection:query("COMMIT")
+end
+"""
+
+
+class Server:
+    def __init__(self, folder, process):
+        self.folder, self.pid = folder, process.pid
+        self.client = ["mariadb", "--no-defaults", f"--socket={folder}/socket", "--user=root"]
+        self.sysbench = ["sysbench", "--mysql-user=root", f"--mysql-socket={folder}/socket"]
+
+    def query(self, text, check=True):
+        words = [*AHEAD, *self.client, "--skip-column-names", "-e", text]
+        return subprocess.run(words, check=check, capture_output=True, text=True).stdout
+
+    def commits(self):
+        return int(self.query("SHOW GLOBAL STATUS LIKE 'Handler_commit'").split()[1])
+
+    def explain(self, *load, clients, durable=False):
+        """The findings for three seconds of that load, which has got going first."""
+        self.query(f"SET GLOBAL innodb_flush_log_at_trx_commit = {int(durable)}")
+        before = self.commits()
+        with started(*AHEAD, *self.sysbench, *load, f"--threads={clients}", "--time=60", "run"):
+            wait_for(lambda: self.commits() > before + 100)
+            run("record", "-f", "-o", "server.trace", "-p", self.pid, "-d", 3)
+        wait_for(lambda: "sbtest" not in self.query("SHOW PROCESSLIST"))
+        return findings("server.trace")
+
+
+@contextlib.contextmanager
+def two_cpus():
+    """The faults are sized for two CPUs, which the server and its clients share."""
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, sorted(allowed)[:2])
+    yield
+    os.sched_setaffinity(0, allowed)
+
+
+@contextlib.contextmanager
+def serving(under=()):
+    # Under /var/tmp, which is on a disk, and has a path short enough for a socket.
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as folder, two_cpus():
+        common = ["--no-defaults", f"--datadir={folder}/data", f"--user={getpass.getuser()}"]
+        install = ["mariadb-install-db", *common, "--auth-root-authentication-method=normal"]
+        subprocess.run(install, check=True, capture_output=True)
+        Path(folder, "updates.lua").write_text(UPDATES)
+        options = [f"--socket={folder}/socket", "--skip-networking", f"--log-error={folder}/log"]
+        with started(*under, *AHEAD, "/usr/sbin/mariadbd", *common, *options) as process:
+            server = Server(folder, process)
+            wait_for(lambda: server.query("SELECT 1", check=False))
+            server.query("CREATE DATABASE sbtest")
+            prepare = [*server.sysbench, "oltp_read_write", "prepare"]
+            subprocess.run(prepare, check=True, capture_output=True)
+            yield server
+
+
+@pytest.fixture(scope="module")
+def server():
+    with serving() as server:
+        yield server
+
+
+def warnings(found):
+    """Steal is the host's doing, and true whatever the server does."""
+    return [f for f in found if f["severity"] != "info" and f["id"] != "steal"]
+
+
+def test_a_rate_limited_load_with_durable_commits_is_healthy(server):
+    assert warnings(server.explain("oltp_read_write", "--rate=50", clients=8, durable=True)) == []
+
+
+def test_updates_to_separate_rows_are_no_contention(server):
+    found = server.explain(f"{server.folder}/updates.lua", "--apart=500", clients=16)
+    assert "lock-contention" not in [finding["id"] for finding in found]
+
+
+def test_64_clients_are_too_many(server):
+    first = warnings(server.explain("oltp_read_only", clients=64))[0]
+    assert first["id"] == ("oversubscribed" if os.cpu_count() <= 2 else "idle-while-queued")
+
+
+def test_one_hot_row(server):
+    first = warnings(server.explain(f"{server.folder}/updates.lua", clients=16))[0]
+    assert (first["id"], first["subject"]["pid"]) == ("lock-contention", server.pid)
+    assert first["evidence"]["threads"] > 8
+    assert {"mysql_update", "dispatch_command"} <= set(first["evidence"]["stack"].split(";"))
+
+
+def test_commits_that_are_bound_by_flushes(server):
+    found = warnings(server.explain("oltp_update_non_index", clients=4, durable=True))
+    if "tmpfs" in subprocess.check_output(["stat", "-f", server.folder], text=True):
+        cannot_run("/var/tmp is not on a disk")
+    assert found[0]["id"] == "io-wait" and "ib_logfile0" in found[0]["title"]
+    assert found[0]["evidence"]["file"] == f"{server.folder}/data/ib_logfile0"
+    assert "lock-contention" not in [finding["id"] for finding in found]
+
+
+def test_a_quota():
+    with quota(25) as (enter, _), serving(under=enter) as server:
+        first = warnings(server.explain("oltp_read_only", clients=4))[0]
+    assert first["id"] == "cgroup-throttled" and "cpuwhy-test" in first["subject"]["cgroup"]

@@ -1,0 +1,192 @@
+"""Waits, stacks and quotas on this machine, against what the workload knows of itself."""
+
+import os
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+import recording as rec
+from live import act, between, need_two_cpus, quota, started, tid_named
+from support import MS, SECOND, WORKLOAD, by, cannot_run, causes, chain, cpus, findings, report, run
+from support import sites, threads
+
+pytestmark = pytest.mark.usefixtures("can_trace")
+
+# What the rest of the machine may do to any workload.
+NOISE = {"steal", "events-lost", "tick-aliasing", "interrupt-theft", "single-cpu-saturated"}
+
+
+def own_findings(trace):
+    return [finding for finding in findings(trace) if finding["id"] not in NOISE]
+
+
+def ids(trace):
+    return [finding["id"] for finding in own_findings(trace)]
+
+
+def of_waits(trace):
+    """Those that no neighbour on this machine can bring about."""
+    return set(ids(trace)) - {"preempted", "oversubscribed", "idle-while-queued"}
+
+
+def test_idle_time_goes_to_the_lock_and_not_to_the_ticker():
+    trace, marks = act("lock", "-d", 1.2)
+    first, *_ = causes(trace, "-C", marks[0][0].cpu).values()
+    assert first["cause"] == "lock"
+    assert chain(first)[:2] == [("worker", "lock"), ("holder", "timer")]
+    assert (first["chain"][2]["tid"], first["chain"][2]["reason"]) == (None, "timer")
+
+    lock = sites(trace)[0]
+    assert (lock["reason"], lock["object"], lock["function"]) == ("lock", "contended", "take_turns")
+    assert int(lock["address"], 16) and lock["stack"][-1].startswith("clone")
+    assert own_findings(trace)[0]["id"] == "lock-contention"
+
+
+def test_a_parked_pool_is_no_lock():
+    trace, _ = act("pool", "-d", 0.7)
+    (pool,) = [site for site in sites(trace) if site["threads"] > 4]
+    assert (pool["reason"], pool["object"][:14]) == ("parked", "queue_has_work")
+    assert not of_waits(trace)
+    roles = report("threads", "-i", trace, "--by", "role")["threads"]
+    assert sorted(row["threads"] for row in roles if row["comm"] == "pool") == [1, 8]
+
+
+def test_a_writer_that_flushes_waits_for_io_on_its_file():
+    trace, ((mark, *_),) = act("fsync", "-d", 1)
+    io = [site for site in sites(trace) if site["reason"] == "io" and site["call"] == "fsync"]
+    if not io:
+        cannot_run("the temporary folder is on a file system that flushes without waiting")
+    assert io[0]["object"] == str(Path.cwd() / "workload.log")
+    idle = causes(trace, "-C", mark.cpu)
+    assert max(idle.keys() - {"no-work", "wake-latency"}, key=lambda c: idle[c]["idle_ns"]) == "io"
+    assert of_waits(trace) == {"io-wait"}
+    assert not of_waits(act("fsync", "-d", 1, "--period", "200ms")[0])
+
+
+def test_a_spinner_under_a_quota_is_throttled_and_nobody_is_blamed():
+    with quota(10) as (enter, throttled_ns):
+        trace, ((first, *_, last),) = act("spin", "-d", 1.5, under=enter)
+        kernels_ns = throttled_ns()
+    row = threads(trace, *between(first, last))[first.tid]
+    assert row["throttled_ns"] / (row["wall_ns"] - row["unknown_ns"]) == pytest.approx(
+        0.88, abs=0.1
+    )
+    whole = threads(trace)[first.tid]
+    assert whole["throttled_ns"] == pytest.approx(kernels_ns, abs=whole["unknown_ns"] + 200 * MS)
+    finding, *others = own_findings(trace)
+    assert (finding["id"], others) == ("cgroup-throttled", [])
+    assert "cpuwhy-test" in finding["subject"]["cgroup"]
+
+
+def test_a_quota_that_is_not_reached_raises_nothing():
+    with quota(80) as (enter, _):
+        trace, _ = act("periodic", "--period", "5.3ms", "-d", 0.7, under=enter)
+    assert not of_waits(trace)
+    assert not any(row["throttled_ns"] for row in threads(trace).values())
+
+
+def test_spinners_pinned_beside_an_idle_cpu():
+    need_two_cpus()
+    trace, marks = act("spin", "--threads", 4, "--cpus", 1, "-d", 1)
+    stage = max(os.sched_getaffinity(0))
+    idle_ns = sum(row["idle_ns"] for cpu, row in cpus(trace).items() if cpu != stage)
+    first = own_findings(trace)[0]
+    if idle_ns < 0.4 * SECOND:  # others kept the other CPUs busy
+        assert first["id"] in ("oversubscribed", "idle-while-queued")
+    else:
+        assert (first["id"], first["evidence"]["affinity"]) == ("idle-while-queued", str(stage))
+        assert "affinity" in first["title"]
+        elsewhere = causes(trace)["queued-elsewhere"]
+        assert elsewhere["forbidden_ns"] > 0.9 * elsewhere["idle_ns"]
+
+
+def test_a_pinned_spinner_that_has_its_cpu_to_itself_is_not_held_back():
+    trace, ((mark, *_),) = act("spin", "-d", 0.5)
+    had_rivals = threads(trace)[mark.tid]["queued_ns"] >= 100 * MS
+    assert had_rivals or ids(trace) == []
+
+
+def test_a_real_time_rival():
+    if os.geteuid() != 0:
+        cannot_run("a real-time thread needs root")
+    trace, (victim, hog) = act("hog", "-d", 1)
+    first = own_findings(trace)[0]
+    assert (first["id"], first["subject"]["tid"]) == ("preempted", victim[0].tid)
+    assert first["evidence"]["preemptor_tid"] == hog[0].tid
+    assert first["impact_ns"] == pytest.approx(hog[-1].cpu_ns - hog[0].cpu_ns, rel=0.25)
+
+
+def test_a_storm_of_yields():
+    assert "switch-storm" in ids(act("yield", "-d", 0.5)[0])
+    assert "switch-storm" not in ids(act("yield", "--work", "100us", "-d", 0.5)[0])
+
+
+def test_every_one_of_20000_stacks_is_kept():
+    trace, ((mark, *_),) = act("maze", record=["--stacks", "all"])
+    result = report("offcputime", "-i", trace, "-t", mark.tid, "-U", "--state", 1)
+    ways = {
+        tuple(frame for frame in row["stack"] if frame.startswith("turn_"))
+        for row in result["stacks"]
+        if row["stack"] and "nap" in row["stack"] and row["stack"][-1].startswith("clone")
+    }
+    # The kernel may itself skip a switch; the ledger counts each such.
+    quality = result["quality"]
+    assert 20000 - quality["missed_switches"] - quality["missed_wakeups"] <= len(ways) <= 20000
+    assert {len(way) for way in ways} == {15} and not quality["lost_events"]
+    assert not any(row["inferred_ns"] for row in result["stacks"])
+
+
+def test_two_paths_of_equal_depth_get_their_shares_from_samples():
+    output = run("record", "-o", "paths", "--", WORKLOAD, "paths", "-d", 3).stdout
+    truth = float(re.search(r"long_path has ([\d.]+)", output)[1])
+    (site,) = [site for site in sites("paths") if site["reason"] == "timer"]
+    long_ns = sum(row["blocked_ns"] for row in site["stacks"] if "long_path" in row["stack"])
+    short_ns = sum(row["blocked_ns"] for row in site["stacks"] if "short_path" in row["stack"])
+    assert long_ns + short_ns == site["blocked_ns"] and site["inferred_ns"] > 0
+    assert long_ns / site["blocked_ns"] == pytest.approx(truth, abs=0.12)
+
+
+def test_threads_that_were_asleep_before_the_trace_have_a_reason_and_a_kernel_stack():
+    with started("sleep", 60) as sleeper, started("cat", stdin=subprocess.PIPE) as reader:
+        for process, name in (sleeper, "sleep"), (reader, "cat"):
+            tid_named(process.pid, name)
+        result = report("waits", "-d", 0.2, "-p", f"{sleeper.pid},{reader.pid}")
+    rows = by("comm", [site for site in result["sites"] if site["threads"] > 0.5])
+    assert (rows["sleep"]["reason"], rows["cat"]["reason"]) == ("timer", "pipe")
+    assert any("nanosleep" in frame for frame in rows["sleep"]["stack"])
+
+
+def test_a_program_that_is_gone_before_its_stack_is_read_and_one_without_stacks():
+    script = "for i in 1 2 3 4 5; do sleep 0.002; done"
+    naps = [s for s in report("waits", "--", "sh", "-c", script)["sites"] if s["reason"] == "timer"]
+    assert naps and all("clock_nanosleep" in site["stack"] for site in naps)
+    assert all("__libc_start_main" in site["stack"] for site in naps)
+
+    result = report("waits", "--stacks", "none", "--", "sleep", 0.05)
+    (nap,) = [site for site in result["sites"] if site["reason"] == "timer"]
+    assert (nap["call"], nap["stack"]) == ("clock_nanosleep", None)
+    assert "stacks" in result["source"]["unseen"]
+
+
+def test_frame_pointers_give_at_least_the_innermost_frame():
+    result = report("waits", "--stacks", "all", "--unwind", "fp", "--", "sleep", 0.05)
+    (nap,) = [site for site in result["sites"] if site["reason"] == "timer"]
+    assert nap["stack"][nap["kernel_frames"]] == "clock_nanosleep"
+
+
+def test_a_recording_holds_frames_and_no_stack_memory():
+    secret = "a-secret-that-lives-on-the-stack"
+    run(
+        "record",
+        "--stacks",
+        "all",
+        "-o",
+        "trace",
+        "--",
+        "sleep",
+        0.05,
+        env={**os.environ, "S": secret},
+    )
+    payloads = b"".join(chunk.payload for chunk in rec.chunks(Path("trace").read_bytes()))
+    assert b"clock_nanosleep" in payloads and secret.encode() not in payloads
