@@ -39,7 +39,7 @@ test:
 
 test-all: build/kernels/vmlinuz
 	@tools/packages.sh install build test guest servers
-	$(call build,build-sanitized,-Db_sanitize=address$(comma)undefined)
+	$(call build,build-sanitized,-Db_sanitize=address$(comma)undefined -Db_lto=false -Doptimization=2)
 	$(call run-tests,build-sanitized)
 	$(call build,build)
 	$(PYTHON) -m pytest -q tests/guest tests/servers

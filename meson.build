@@ -4,7 +4,7 @@ project(
   version: '0.1.0',
   license: 'MIT',
   meson_version: '>=0.63',
-  default_options: ['c_std=gnu11', 'warning_level=2', 'optimization=2', 'debug=true'],
+  default_options: ['c_std=gnu11', 'warning_level=2', 'optimization=3', 'b_lto=true', 'debug=true'],
 )
 
 cc = meson.get_compiler('c')

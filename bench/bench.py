@@ -165,7 +165,7 @@ def timehist(build: Path, scratch: Path) -> list[bool]:
     cpuwhy, data = str(build / "cpuwhy"), str(scratch / "million.data")
     one_cpu = ["taskset", "-c", str(max(os.sched_getaffinity(0)))]
     load = [*one_cpu, "perf", "bench", "sched", "pipe", "-l", "500000"]
-    record = ["perf", "sched", "record", "-m", "16M", "-o", data, "--", *load]
+    record = ["perf", "sched", "record", "-o", data, "--", *load]
     subprocess.run(private_tracefs(record), check=True, capture_output=True)
     os.sync()
     switches = report(cpuwhy, "info", data)["counts"]["switches"]

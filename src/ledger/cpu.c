@@ -23,10 +23,8 @@ static enum term term_of(const struct cpu *cpu)
     return !cpu->known ? TERM_UNKNOWN : cpu->task ? TERM_RUNNING : TERM_IDLE;
 }
 
-/* Books the CPU, and its thread, up to its last edge. */
-void cpu_book(struct ledger *ledger, struct cpu *cpu)
+static void tell_spans(struct ledger *ledger, const struct cpu *cpu)
 {
-    struct task *task = cpu->task;
     struct span span = {
         .start_ns = cpu->since_ns,
         .end_ns = cpu->edge_ns,
@@ -34,15 +32,24 @@ void cpu_book(struct ledger *ledger, struct cpu *cpu)
         .term = term_of(cpu),
         .cpu = cpu->id,
         .lost = cpu->lost,
-        .thread = task ? &task->thread : NULL,
+        .thread = cpu->task ? &cpu->task->thread : NULL,
     };
-    int64_t length_ns = span.end_ns - span.start_ns;
     EMIT(ledger, cpu_span, &span);
-    if (task) {
-        span.irq_ns = cpu->stolen_ns;
+    span.irq_ns = cpu->stolen_ns;
+    if (cpu->task)
         EMIT(ledger, thread_span, &span);
+}
+
+/* Books the CPU, and its thread, up to its last edge. */
+void cpu_book(struct ledger *ledger, struct cpu *cpu)
+{
+    struct task *task = cpu->task;
+    int64_t length_ns = cpu->edge_ns - cpu->since_ns;
+    if (IS_HEARD(ledger, cpu_span) || IS_HEARD(ledger, thread_span))
+        tell_spans(ledger, cpu);
+    if (task) {
         task->on_cpu_ns += length_ns;
-        task->since_ns = span.end_ns;
+        task->since_ns = cpu->edge_ns;
     } else if (cpu->known) {
         cpu->idle_ns += length_ns - cpu->irq_ns;
     } else {
@@ -63,6 +70,8 @@ static enum ending ending_of(const struct event *event)
 /* `end` is the switch that ends it, or NULL. */
 static void tell_slice(struct ledger *ledger, const struct cpu *cpu, const struct event *end)
 {
+    if (!IS_HEARD(ledger, episode))
+        return;
     const struct task *next = end ? roster_find(ledger, end->tid) : NULL;
     struct episode episode = {
         .start_ns = cpu->slice_ns,

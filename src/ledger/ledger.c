@@ -12,6 +12,12 @@ struct ledger *ledger_create(const struct source_info *info)
     return ledger;
 }
 
+static void detach_all(struct ledger *ledger)
+{
+#define DETACH(function) vec_free(&ledger->hearers.function);
+    SINK_FUNCTIONS(DETACH)
+}
+
 void ledger_destroy(struct ledger *ledger)
 {
     if (!ledger)
@@ -23,7 +29,7 @@ void ledger_destroy(struct ledger *ledger)
         free(*irq);
     vec_free(&ledger->cpus);
     vec_free(&ledger->irqs);
-    vec_free(&ledger->sinks);
+    detach_all(ledger);
     map_free(&ledger->irqs_by_key);
     free(ledger);
 }
@@ -149,7 +155,10 @@ void ledger_feed(struct ledger *ledger, const struct event *event)
 
 void ledger_attach(struct ledger *ledger, struct sink *sink)
 {
-    vec_push(&ledger->sinks, sink);
+#define ENLIST(function) \
+    if (sink->function) \
+        vec_push(&ledger->hearers.function, sink);
+    SINK_FUNCTIONS(ENLIST)
 }
 
 struct tally ledger_cut(struct ledger *ledger, int64_t time_ns)
@@ -169,7 +178,7 @@ struct tally ledger_cut(struct ledger *ledger, int64_t time_ns)
 
     struct tally tally = ledger->tally;
     ledger->tally = (struct tally){0};
-    ledger->sinks.count = 0;
+    detach_all(ledger);
     ledger->floor_ns = ledger->now_ns;
     return tally;
 }

@@ -191,7 +191,7 @@ void ledger_destroy(struct ledger *ledger);
 
 void ledger_feed(struct ledger *ledger, const struct event *event);
 
-/* A sink hears of everything from the last cut to the next. */
+/* A sink hears of everything from the last cut to the next, by the functions that it has now. */
 void ledger_attach(struct ledger *ledger, struct sink *sink);
 /* Ends an interval: books all that is open up to `time_ns`, detaches the sinks, and hands over the
  * interval's counts. */

@@ -45,26 +45,32 @@ static void describe_sleep(const struct ledger *ledger, const struct task *task,
     }
 }
 
-static void book(struct ledger *ledger, struct task *task, enum term term, int64_t to_ns,
-                 enum stop stop)
+static void tell_span(struct ledger *ledger, const struct task *task, enum term term, int64_t to_ns,
+                      enum stop stop, int64_t idle_ns)
 {
-    if (to_ns <= task->since_ns)
-        return;
-    int64_t length_ns = to_ns - task->since_ns;
     struct span span = span_of(task, term, task->since_ns, to_ns);
-    if (term == TERM_QUEUED || term == TERM_THROTTLED) {
-        span.idle_ns =
-            max64(0, min64(idle_so_far_ns(ledger, task) - task->idle_mark_ns, length_ns));
-        task->idle_mark_ns = to_ns < ledger->now_ns ? task->idle_mark_ns + span.idle_ns
-                                                    : idle_so_far_ns(ledger, task);
-        task->throttled_ns += term == TERM_THROTTLED ? length_ns : 0;
-
-    } else if (term == TERM_BLOCKED) {
+    span.idle_ns = idle_ns;
+    if (term == TERM_BLOCKED)
         describe_sleep(ledger, task, stop, &span);
-    } else {
-        task->unknown_ns += length_ns;
-    }
     EMIT(ledger, thread_span, &span);
+}
+
+static inline void book(struct ledger *ledger, struct task *task, enum term term, int64_t to_ns,
+                        enum stop stop)
+{
+    int64_t length_ns = to_ns - task->since_ns;
+    int64_t idle_ns = 0;
+    if (length_ns <= 0)
+        return;
+    if (term == TERM_QUEUED || term == TERM_THROTTLED) {
+        int64_t so_far_ns = idle_so_far_ns(ledger, task);
+        idle_ns = max64(0, min64(so_far_ns - task->idle_mark_ns, length_ns));
+        task->idle_mark_ns = to_ns < ledger->now_ns ? task->idle_mark_ns + idle_ns : so_far_ns;
+    }
+    if (IS_HEARD(ledger, thread_span))
+        tell_span(ledger, task, term, to_ns, stop, idle_ns);
+    task->throttled_ns += term == TERM_THROTTLED ? length_ns : 0;
+    task->unknown_ns += term == TERM_UNKNOWN ? length_ns : 0;
     task->since_ns = to_ns;
 }
 
@@ -126,7 +132,7 @@ void offcpu_throttle(struct ledger *ledger, struct task *task, const struct even
 
 static void tell_episodes(struct ledger *ledger, const struct task *task, int cpu, bool ended)
 {
-    if (task->phase == PHASE_UNKNOWN)
+    if (task->phase == PHASE_UNKNOWN || !IS_HEARD(ledger, episode))
         return;
     /* A strict source would have shown us a thread that ran in a gap. */
     bool crossed_gap = !ledger->info->strict && ledger->gap_ns > task->off_ns;
@@ -259,7 +265,7 @@ void offcpu_wake(struct ledger *ledger, const struct event *event)
     task->heard_ns = ledger->now_ns;
 
     ledger->sees_wakings |= stage == WAKE_BEGUN;
-    if (event->kind != EVENT_WAKEUP || !ledger->sees_wakings)
+    if (IS_HEARD(ledger, wakeup) && (event->kind != EVENT_WAKEUP || !ledger->sees_wakings))
         tell_wakeup(ledger, task, event);
 
     if (task->phase == PHASE_RUNNING) {

@@ -92,9 +92,18 @@ struct cpu {
     struct mark mark;
 };
 
+typedef VEC(struct sink *) sink_list;
+
+#define SINK_FUNCTIONS(X) \
+    X(cpu_span) \
+    X(thread_span) X(irq_span) X(episode) X(wakeup) X(migration) X(reading) X(thread_done)
+
 struct ledger {
     const struct source_info *info;
-    VEC(struct sink *) sinks;
+    struct {
+#define LIST_OF(function) sink_list function;
+        SINK_FUNCTIONS(LIST_OF)
+    } hearers; /* for each function, the sinks that have it */
     struct tally tally;
 
     int64_t now_ns;
@@ -114,11 +123,14 @@ struct ledger {
     uint64_t serials;
 };
 
+/* What no sink hears is not worth building. */
+#define IS_HEARD(ledger, function) ((ledger)->hearers.function.count > 0)
+
 #define EMIT(ledger, function, argument) \
     do { \
-        for (size_t i_ = 0; i_ < (ledger)->sinks.count; i_++) \
-            if ((ledger)->sinks.items[i_]->function) \
-                (ledger)->sinks.items[i_]->function((ledger)->sinks.items[i_], argument); \
+        struct sink **sinks_ = (ledger)->hearers.function.items; \
+        for (size_t left_ = (ledger)->hearers.function.count; left_; left_--, sinks_++) \
+            (*sinks_)->function(*sinks_, argument); \
     } while (0)
 
 static inline struct cpu *cpu_find(const struct ledger *ledger, int id)

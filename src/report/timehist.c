@@ -236,22 +236,25 @@ static void release(struct report *report)
 
 struct report *timehist_report_create(const struct report_context *context)
 {
-    static const struct report prototype = {
-        .sink = {.episode = on_episode, .migration = on_migration, .thread_done = on_done},
+    struct timehist_run *run = (struct timehist_run *)context->companion;
+    const struct timehist_options *options = run->options;
+    const struct report prototype = {
+        .sink = {.episode = on_episode,
+                 .wakeup = options->wakeups && shows_nudges(options) ? on_wakeup : NULL,
+                 .migration = on_migration,
+                 .thread_done = on_done},
         .finish = finish,
         .release = release,
     };
     struct timehist *timehist = report_create(sizeof(*timehist), &prototype, context);
-    timehist->run = (struct timehist_run *)context->companion;
-    const struct timehist_options *options = timehist->run->options;
+    timehist->run = run;
     timehist->options = *options;
     timehist->takes_all = !scope_limits_threads(context->scope) && !options->priorities;
     if (timehist_has_summary(options))
         timehist->summary = summary_create(context->start_ns, options);
     if (!options->summary_only)
         timehist->report.stream = (struct table){.key = "events", .columns = timehist_columns};
-    if (options->wakeups && shows_nudges(options))
-        timehist->report.sink.wakeup = on_wakeup;
+
     return &timehist->report;
 }
 
