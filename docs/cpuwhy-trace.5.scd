@@ -104,7 +104,8 @@ optional.
 
 *sees*
 	Once for each thing that the source can see: _wakeups_, _hardirq_,
-	_softirq_, _pids_, _procstat_, _steal_, _cgroups_, _pidns_.
+	_softirq_, _pids_, _procstat_, _steal_, _cgroups_, _pidns_, _throttled_,
+	_stacks_, _sites_.
 
 *strict*
 	1 if the source calls the roll, delivers every wake-up, and sends a _running_
@@ -179,7 +180,8 @@ chunk. Fields 0 to 2 always have predictor 0.
 	_current_ leaves the CPU and _tid_ enters. The low four bits of _flags_ are the
 	state that _current_ is left in: 0 runnable, 1 sleeping, 2 uninterruptible,
 	3 waiting for I/O, 4 parked or an idle kernel thread, 5 stopped, 6 dead. 16 is
-	added if a _waking_ that came before the switch may still be under way.
+	added if a _waking_ that came before the switch may still be under way, and 32
+	if a quota has stopped _current_.
 
 *3 waking*, *4 wakeup*, *5 wakeup-new*
 	The kernel's tracepoints of these names, for _tid_. _current_ is the task on
@@ -191,7 +193,7 @@ chunk. Fields 0 to 2 always have predictor 0.
 
 *7 fork*
 	_current_ creates _tid_, called _name_, in process _value_ (0 if unknown). It
-	inherits what kinds 19 to 21 say.
+	inherits what kinds 19 to 21 and 27 say.
 
 *8 exec*
 	The thread that had the id _value_ has run exec, and has the id _tid_.
@@ -239,20 +241,64 @@ chunk. Fields 0 to 2 always have predictor 0.
 *22 exit*
 	_tid_ has begun to exit. It lives until its last switch.
 
+*23 wait*
+	_tid_ blocks in the system call _name_, with _current_ bytes of user stack. The
+	low five bits of _flags_ are the reason: 0 other, 1 io, 2 lock, 3 timer, 4 poll,
+	5 pipe, 6 net, 7 child, 8 memory, 9 parked, 10 a futex that only its wakers can
+	tell from a lock. It comes before a switch, and holds for that sleep and the
+	thread's later ones.
+
+*24 object*
+	They wait on the file or variable _name_, or the futex at _value_, or both. It
+	holds until the thread's next _object_ or _wait_.
+
+*25 stack*
+	_tid_ has the stack _name_ at its next switch-out; see STACKS. That stands for
+	_value_ sixteenths of a switch-out more, at the same site, that have none.
+	With 128 in _flags_, kinds 23 to 25 are instead about the sleep in which the
+	roll call has found the thread, and are void if it has run since that began.
+
+*26 throttle*
+	A quota has held _tid_ for _value_ nanoseconds of its present wait, since the
+	wait began or the last such event. _flags_ is 1 if it does so now.
+
+*27 affinity*
+	_tid_ may run on the CPUs in _name_, a list such as _0-3,8_.
+
+*28 priority*
+	_tid_ has the kernel's priority _value_ minus 1: 120 is nice 0, 0 to 99 are
+	real-time, and -1 is a deadline.
+
+*29 work*
+	The kworker _tid_ runs the work function _name_, until its next or until it
+	parks.
+
+# STACKS
+
+A stack is one string, with a line for each frame, innermost first. The fields of
+a line are separated by tabs, and may be empty. A tab or a line end in a name is
+written as \\x09 or \\x0a.
+
+. _k_ for the kernel, or _u_ for user space.
+. The symbol, demangled. _[truncated]_ stands for frames that were not unwound.
+. The image: a path, or a name in brackets such as _[kernel]_.
+. Without a symbol: the address in hexadecimal, in the image if there is one.
+. Without a symbol: _stripped_, _missing_ or _changed_, if that is why.
+. Without a symbol: the image's build id in hexadecimal.
+
 # DAMAGE
 
 A reader that meets a bad checksum searches for the next valid chunk header. If
 the sequence shows that an events chunk is missing, all time up to the next
 checkpoint is unknown. A checkpoint restates the running task of each CPU and
-every thread, as a roll call; a reader that has missed nothing skips it. Reading
+every thread with its wait, as a roll call; a reader that has missed nothing skips it. Reading
 can start at any info chunk that a checkpoint follows.
 
 # EXTENSION
 
 A reader skips chunks of unknown kinds, unknown info keys, columns of unknown
 fields, and events of unknown kinds, whose steps it still adds to the time. It
-ignores counters and cgroup hierarchies that it does not know. So stacks, samples
-and symbols can come as new fields, event kinds and chunk kinds without a new
+ignores counters and cgroup hierarchies that it does not know. So more can come as new fields, event kinds and chunk kinds without a new
 version.
 
 A reader refuses a higher version, and a chunk of a known kind whose encoding or

@@ -2,7 +2,7 @@ cpuwhy(1)
 
 # NAME
 
-cpuwhy - tell where CPU time went, and whether top is right
+cpuwhy - tell where CPU time went, why threads waited, and whether top is right
 
 # SYNOPSIS
 
@@ -20,12 +20,12 @@ thread  wall = running + interrupted + queued + throttled + blocked + unknown
 
 _unknown_ is time that the trace cannot vouch for, as around a loss of events or a
 switch that the kernel did not report. What a source cannot see at all
-is *-* in a table and null in JSON, never zero. No source sees quotas, so
-_throttled_ is null and its time is in _queued_.
+is *-* in a table and null in JSON, never zero. Only a live trace and its
+recording see quotas; elsewhere _throttled_ is null and its time is in _queued_.
 
 A live trace needs Linux 5.10 or later with BTF, the host's pid namespace, and
 root or CAP_BPF with CAP_PERFMON. It lasts until the program ends, or else for
-10 s; *record*, *cpudist* and *runqlat* go on until Ctrl-C. Ctrl-C ends the
+10 s; *record*, *cpudist*, *runqlat* and *offcputime* go on until Ctrl-C. Ctrl-C ends the
 capture and still reports.
 
 *cpuwhy* _command_ *--help* describes each field of that command's result.
@@ -35,7 +35,8 @@ capture and still reports.
 ## explain
 
 The default. It prints ranked findings, each with its evidence, advice and a
-command that shows more, and then the ledger in brief. A live run keeps its
+command that shows more, and then the ledger in brief, with the main waits if
+there is a scope. A live run keeps its
 recording, the latest only, so that those commands look at the same incident.
 
 _tick-aliasing_
@@ -46,6 +47,27 @@ _interrupt-theft_
 
 _oversubscribed_
 	More threads want some CPUs than those can run.
+
+_preempted_
+	One other program keeps a thread off its CPU.
+
+_switch-storm_
+	CPUs are full of slices that are little more than the switch.
+
+_idle-while-queued_
+	Threads wait for one CPU while another is idle, as when they are pinned.
+
+_cgroup-throttled_
+	A quota stops threads that have work.
+
+_io-wait_
+	Threads wait for a file, or behind locks whose holders do.
+
+_lock-contention_
+	Threads queue for a lock.
+
+_uneven-threads_
+	Of threads with the same job, one has nearly all the work.
 
 _single-cpu-saturated_
 	A thread fills a CPU while the machine's average looks low.
@@ -97,6 +119,41 @@ shown, from utime and stime.
 *--limit* _n_
 	Show the first _n_ threads.
 
+*--by* process|comm|cgroup|role
+	Sum the threads into groups, each with its number of _threads_. A role is the
+	threads that do the same job, whatever name they share; it is told by their
+	stacks, and named after the innermost function that those have in common.
+
+*--path*
+	With *-t* and one thread: its critical path. That is a tree of all its time,
+	with what its waker did meanwhile under each wait, and so on. The _own_ns_ of
+	the rows add up to its wall time. Text leaves out branches under 0.5%.
+
+## waits
+
+Where threads block. A site is a process, a system call and a depth of the user
+stack. Each has its reason, the average number of threads that wait there, their
+rate and p99, the file, lock or work function that they wait on, its stacks, and
+its chain: the waiting threads, then what their waker did meanwhile, and so on to
+an interrupt or a thread that was running or queued. Locks, I/O and memory come
+first, then waits for another party, then threads with nothing to do.
+
+The reasons are _lock_, _io_, _memory_, _net_, _pipe_, _child_, _poll_, _timer_,
+_parked_ for a worker with no work, and _other_. With *-C*, a wait belongs to the
+CPU that the thread left.
+
+*--limit* _n_
+	Show the first _n_ sites. Text shows 10 by default, JSON and CSV all.
+
+## idle
+
+Idle time by cause, each with the chain of the threads that account for it. A
+thread in the scope that is waiting claims at most one idle CPU, for _quota_;
+_queued-elsewhere_, with whether its affinity forbade the move; _lock_, _io_ or
+_memory_; or _wake-latency_, in that order. The rest is _no-work_. Unlike
+*timehist -I*, it does not blame the thread that merely ran last.
+
+
 ## irqs
 
 The time in each device interrupt, x86 vector and softirq. With a scope of
@@ -129,8 +186,8 @@ the _open_ ones that it leaves out because only one end, or neither, was seen.
 	A histogram for each process, or for each thread.
 
 *--why*
-	Split each bucket by how the thread left the CPU: preempted, blocked or
-	exited. For time off the CPU and for waits, that is how the slice before
+	Split each bucket by how the thread left the CPU: preempted, blocked,
+	throttled or exited. For time off the CPU and for waits, that is how the slice before
 	ended; _new_ is a thread's first wait.
 
 *-c* _path_
@@ -147,6 +204,39 @@ the _open_ ones that it leaves out because only one end, or neither, was seen.
 
 *--pidnss*
 	runqlat only: a histogram for each pid namespace.
+
+## offcputime
+
+*offcputime* [_options_] [_duration_]
+
+The time off the CPU, from switch-out to switch-in, by thread and stack, in
+microseconds, with the options and the layout of the bcc tool. A symbolic link of
+that name runs it too. Unlike bcc's, it counts sleeps that began before the trace
+or outlast it, and its user stacks need no frame pointers. By default they are
+sampled, and standard error says how much time that leaves inferred.
+
+*-f*, *--folded*
+	A line for each stack, for a flame graph.
+
+*-d*, *--delimited*
+	Mark where the kernel's frames end. For a duration, use the operand or
+	*--duration*.
+
+*-u*, *--user-threads-only*; *-k*, *--kernel-threads-only*
+	Only those threads. perf.data and text traces do not tell them apart.
+
+*-U*, *--user-stacks-only*; *-K*, *--kernel-stacks-only*
+	Only those frames.
+
+*-m*, *--min-block-time* _us_; *-M*, *--max-block-time* _us_
+	Leave out shorter, or longer, times off the CPU.
+
+*--state* _mask_
+	Only threads that left in one of these states: 1 asleep, 2 uninterruptible,
+	or 0 for still runnable.
+
+*--stack-storage-size* _n_
+	Accepted and ignored: no table can fill up.
 
 ## timehist
 
@@ -220,12 +310,27 @@ _20us_ or _5m_. A list has commas, and its option may be repeated.
 	See OUTPUT.
 
 *--buffer* _size_
-	The ring for each CPU, a power of two. It is 4M by default, and less on a
-	machine with more than 32 CPUs. If a ring overflows, the time until it is
+	The ring for each CPU, a power of two. It is 4M by default, 32M with
+	*--stacks all*, and less on a machine with more than 32 or 16 CPUs. If a ring overflows, the time until it is
 	drained is unknown.
 
-*--stacks* none, *--backend* bpf
-	These are the only settings.
+*--stacks* none|auto|all
+	Which switch-outs get a stack. _auto_ takes a random sample at each wait site
+	and lets the site stand for the stack in between, so its cost is bounded;
+	reports say how much time has an inferred stack. It is the default, but for
+	commands that have no use for stacks. With a perf.data file, _none_ skips its
+	call chains.
+
+*--unwind* dwarf|fp
+	How user stacks are unwound. _dwarf_, the default, needs no frame pointers.
+	_fp_ is cheaper, and stops at the first function without one.
+
+*--kallsyms* _path_; *-k*, *--vmlinux* _path_; *--symfs* _folder_
+	For a perf.data file from another machine: a copy of its /proc/kallsyms, its
+	kernel's image, and a root under which its programs are.
+
+*--backend* bpf
+	The only setting.
 
 *-h*, *--help*; *--version*
 	Show the help, or the version.
@@ -259,10 +364,12 @@ or that goes back by more than 10 ms, is refused.
 
 cpuwhy reads the scheduler and interrupt tracepoints of a perf.data file, through
 the formats stored in it: file or pipe mode, with or without *-z*, from a machine
-of any word size and byte order. Call chains and other samples are ignored.
+of any word size and byte order. The call chains of switches give stacks, with
+*-g* or *--call-graph dwarf*, named from the files on this machine if those are
+the ones that ran. Other samples are ignored.
 
 ```
-perf sched record -e 'irq:*' -- sleep 10
+perf sched record -g -e 'irq:*' -- sleep 10
 cpuwhy -i perf.data
 ```
 
@@ -272,6 +379,7 @@ holds. Only pipe mode can be read from a pipe. perf.data has no checksums, so a
 changed byte can go unnoticed.
 
 # OUTPUT
+
 
 
 *--json* prints one object, or with *--interval* one on each line. Times are
@@ -291,12 +399,18 @@ integer nanoseconds, with keys that end in _\_ns_.
 	_lost_events_; _gaps_, the number of losses; _truncated_, if the file is cut
 	or damaged; _damaged_parts_; and a count of each oddity.
 
-*findings*, *cpus*, *threads*, *irqs*, *histograms*, *counts*
-	The rows. *explain* has the first three, with its eight busiest threads.
+*findings*, *cpus*, *threads*, *path*, *irqs*, *sites*, *causes*, *stacks*, *histograms*, *counts*
+	The rows. *explain* has _findings_, _cpus_, its eight busiest _threads_ and its
+	first three _sites_. A _stack_ is an array of frames, innermost first, of which
+	the first _kernel_frames_ are the kernel's.
 
-*--csv* prints the command's main table, with a row for each bucket or each
-blamed thread. A nested field whose name the outer row has too is prefixed, as in
-_buckets_count_. With *--interval*, _start_ns_ comes first.
+*notes*
+	Why some frames have no name, and which file would help.
+
+*--csv* prints the command's main table, with a row for each bucket, blamed thread
+or link of a chain. A stack's frames are joined by semicolons. A nested field
+whose name the outer row has too is prefixed, as in _buckets_count_. With
+*--interval*, _start_ns_ comes first.
 
 A name can be any bytes. In text and CSV, what is not printable UTF-8 is shown as
 a hex escape, \\x1b; in JSON an invalid byte becomes U+FFFD. In CSV an apostrophe goes before
@@ -322,4 +436,4 @@ Results go to standard output, and warnings to standard error.
 
 # SEE ALSO
 
-*cpuwhy-trace*(5)
+*cpuwhy-timehist*(1), *cpuwhy-trace*(5)

@@ -1,6 +1,6 @@
 #!/bin/sh
 # Usage: demo.sh BUILD
-# Traces three workloads on this machine, and lets cpuwhy explain each.
+# Traces four workloads on this machine, and lets cpuwhy explain each.
 set -eu
 
 build=$1
@@ -22,6 +22,7 @@ scene() {
 }
 
 scene "Eight threads that all want to run, on two CPUs" spin --threads 8 -d 2
+scene "A worker that waits for a lock, whose holder sleeps" lock -d 2
 if [ "$(nproc)" -ge 2 ]; then
     scene "A busy thread, and a neighbour that keeps interrupting it" storm -d 2
 fi

@@ -131,7 +131,7 @@ struct task_struct {
     struct css_set *cgroups;
     int prio, nr_cpus_allowed, on_cpu;
     unsigned int in_memstall : 1;
-    bool throttled; /* since commit e1fad12dcb66 (6.18), which throttles tasks, not queues */
+    bool throttled; /* since commit e1fad12dcb66, which throttles tasks, not queues */
     struct task_group *sched_task_group;
     void *stack;
     struct mm_struct *mm;

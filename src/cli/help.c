@@ -3,7 +3,7 @@
 void help_print_overview(const struct command *const *commands)
 {
     puts("Usage: cpuwhy [COMMAND] [OPTIONS] [-- PROGRAM ARGS...]\n\n"
-         "Tells where CPU time went, why threads waited for a CPU, and whether top is right.\n\n"
+         "Tells where CPU time went, why threads waited, and whether top is right.\n\n"
          "Commands:");
     for (const struct command *const *command = commands; *command; command++)
         printf("  %-10s %s\n", (*command)->name, (*command)->summary);
