@@ -95,7 +95,7 @@ def sleeping_holder(rounds, ticks=True, held="timer", cpus=1):
 
 
 def queue_of(count, rounds=20, mutual=True):
-    """`count` threads on futexes of their own. Each wakes the next, or else one other thread does."""
+    """`count` threads on futexes of their own. Each wakes the next, or an outsider does."""
     tids = list(range(20, 20 + count))
     scene = Scene({PID: "server", **dict.fromkeys(tids, "server")}).start(0, tids[0])
     for tid in tids[1:]:

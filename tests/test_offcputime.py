@@ -68,7 +68,7 @@ def test_a_thread_without_samples_borrows_those_of_its_site(save):
 
 @pytest.fixture
 def server(save):
-    """Five threads of one name in two jobs, of which one never gave a stack, and another program."""
+    """Five threads of one name in two jobs, one of them without a stack, and another program."""
     jobs = {20: "serve", 21: "serve", 22: "serve", 23: "flush", 24: "flush"}
     scene = Scene(
         {**dict.fromkeys(jobs, "db"), 30: "cron"}, pids={30: 30, **dict.fromkeys(jobs, 20)}

@@ -129,3 +129,22 @@ def test_a_thread_that_keeps_its_peers_waiting(save):
 def test_even_threads_and_different_jobs_are_not_uneven(save):
     assert ids(save(barrier(9))) == []
     assert ids(save(barrier(1, names=("parser", "logger")))) == ["single-cpu-saturated"]
+
+
+def test_a_rival_is_seen_though_the_wait_ends_in_a_move(save):
+    scene = Scene({A: "victim", B: "hog"}, cpus=2, pids={A: A, B: B}).start(0, B)
+    scene.add(0, rec.PRIORITY, tid=A, value=121).add(0, rec.PRIORITY, tid=B, value=50)
+    for at in range(0, 1000, 10):
+        scene.wake(at, A, cpu=1, irq="timer", to=0).add(at + 6, rec.MIGRATE, cpu=1, tid=A, value=1)
+        scene.switch(at + 6, 1, A).sleep(at + 7, "timer", cpu=1)
+        scene.add(at + 8, rec.MIGRATE, cpu=1, tid=A, value=0)
+    first = findings(save(scene.end(1000)), "-t", A)[0]
+    assert (first["id"], first["impact_ns"]) == ("preempted", 600 * MS)
+
+
+def test_two_files_at_one_site_are_not_taken_for_one(save):
+    scene = Scene({A: "writer"})
+    for at in range(0, 1000, 20):
+        scene.start(at, A).sleep(at, "io", on="/a").start(at + 11, A).sleep(at + 11, "io", on="/b")
+    (finding,) = findings(save(scene.end(1000)))
+    assert finding["evidence"]["file"] is None and "/a has most: 55%" in finding["summary"]

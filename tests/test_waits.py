@@ -196,3 +196,33 @@ def test_the_critical_path(save):
         (1, "holder", "running", 5),
     ]
     assert sum(row["own_ns"] for row in result["path"]) == result["threads"][0]["wall_ns"]
+
+
+def test_a_past_that_is_too_long_to_keep_keeps_its_proportions(save):
+    scene = Scene({A: "parent", B: "child"}).start(0, A).sleep(0, "child").start(0, B)
+    scene.sleep(0, "io").start(1000, B, irq="disk")
+    for cycle in range(40000):
+        at = 1000 + cycle / 100
+        scene.sleep(at + 0.0025, "timer").start(at + 0.01, B)
+    trace = save(scene.wake(1400, A).switch(1400, 0, A, rec.DEAD))
+    path = report("threads", "-i", trace, "-t", A, "--path")["path"]
+    childs = {row["reason"]: row["total_ns"] / MS for row in path if row["depth"] == 1}
+    assert childs == pytest.approx({"io": 1000, "timer": 300, "running": 100}, abs=12)
+
+
+def test_a_lock_is_also_known_by_its_function(save):
+    futex = ["schedule", "futex_wait"]
+    scene = Scene({A: "a", B: "b"}).start(0, A)
+    scene.sleep(0, "futex", frames=stack("syscall", "Mutex::lock_contended", kernel=futex))
+    scene.start(0, B).sleep(0, "futex", depth=96, frames=stack("Condvar::wait", kernel=futex))
+    assert [site["reason"] for site in sites(save(scene.end(5)))] == ["lock", "parked"]
+
+
+def test_each_stack_of_a_kernel_thread_gives_its_own_reason(save):
+    scene = Scene({A: "khugepaged"}).start(0, A)
+    scene.sleep(0, "other", depth=0, frames=stack(kernel=["rwsem_down_read_slowpath"])).start(1, A)
+    scene.sleep(1, "other", depth=0, frames=stack(kernel=["khugepaged"])).end(500)
+    assert {s["reason"]: s["blocked_ns"] / MS for s in sites(save(scene))} == {
+        "lock": 1,
+        "other": 499,
+    }

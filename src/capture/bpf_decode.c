@@ -14,9 +14,28 @@ static void add(const struct bpf_decoder *decoder, struct event event, int kind)
     merge_append(&decoder->feed->merge, feed_lane(decoder->cpu), &event);
 }
 
+static struct event event_of(const struct record *record, uint16_t cpu)
+{
+    return (struct event){
+        .time_ns = (int64_t)record->time_ns,
+        .cpu = cpu,
+        .tid = (int32_t)(record->type_and_tid & RECORD_ID_MASK),
+        .current = (int32_t)(record->detail_and_other & RECORD_ID_MASK),
+        .flags = (uint8_t)(record->detail_and_other >> RECORD_ID_BITS),
+    };
+}
+
 static const char *comm_of(const struct bpf_decoder *decoder, const struct task_record *task)
 {
     return strpool_add(decoder->feed->strings, task->comm, sizeof(task->comm));
+}
+
+static void add_name(const struct bpf_decoder *decoder, struct event event,
+                     const struct task_record *task)
+{
+    event.name = comm_of(decoder, task);
+    event.value = task->pid;
+    add(decoder, event, EVENT_NAME);
 }
 
 /* A dead thread has no entry in /proc, so its last record stands in for the last reading. It also
@@ -26,9 +45,7 @@ static void add_farewell(const struct bpf_decoder *decoder, struct event event,
 {
     struct event name = {.time_ns = event.time_ns, .cpu = event.cpu, .tid = event.current};
     struct event counter = name;
-    name.name = comm_of(decoder, task);
-    name.value = task->pid;
-    add(decoder, name, EVENT_NAME);
+    add_name(decoder, name, task);
     counter.flags = COUNTER_THREAD_CPU;
     counter.value = (int64_t)task->value / proc_tick_ns() * proc_tick_ns();
     add(decoder, counter, EVENT_COUNTER);
@@ -43,9 +60,10 @@ static const char *path_of(struct feed *feed, const struct file_record *file, ui
     if (!file->name[0])
         return NULL;
     const char *leaf = strpool_add(feed->strings, file->name, sizeof(file->name));
-    struct map_entry *entry = map_put(&feed->paths, file->inode << 32 ^ (uintptr_t)leaf);
+    uint64_t key = (file->inode * 1000003 + file->generation) * 1000003 + file->device;
+    struct map_entry *entry = map_put(&feed->paths, key * 1000003 + (uintptr_t)leaf);
     if (!entry->pointer) {
-        AUTO_FREE char *path = proc_file_path((int32_t)pid, file->fd, leaf);
+        AUTO_FREE char *path = proc_file_path((int32_t)pid, file->fd, file->inode);
         entry->pointer = (void *)(path ? strpool_add_text(feed->strings, path) : leaf);
     }
     return entry->pointer;
@@ -100,10 +118,8 @@ static void add_departure(struct bpf_decoder *decoder, struct event event,
 
 void bpf_decode_sleeper(struct feed *feed, const struct sleeper_record *record, event_list *out)
 {
-    const struct record *head = &record->departure.head;
-    struct event event = {.kind = PARCEL_SLEEPER,
-                          .tid = (int32_t)(head->type_and_tid & RECORD_ID_MASK),
-                          .flags = (uint8_t)(head->detail_and_other >> RECORD_ID_BITS)};
+    struct event event = event_of(&record->departure.head, 0);
+    event.kind = PARCEL_SLEEPER;
     struct departure *departure = NEW(struct departure);
     departure->site = record->departure.site;
     departure->file = path_of(feed, &record->file, departure->site.pid);
@@ -164,13 +180,7 @@ void bpf_decode(void *context, const void *data)
 {
     struct bpf_decoder *decoder = context;
     const struct record *record = data;
-    struct event event = {
-        .time_ns = (int64_t)record->time_ns,
-        .cpu = decoder->cpu,
-        .tid = (int32_t)(record->type_and_tid & RECORD_ID_MASK),
-        .current = (int32_t)(record->detail_and_other & RECORD_ID_MASK),
-        .flags = (uint8_t)(record->detail_and_other >> RECORD_ID_BITS),
-    };
+    struct event event = event_of(record, decoder->cpu);
     enum record_type type = record->type_and_tid >> RECORD_ID_BITS;
     switch (type) {
     case RECORD_LAST_SWITCH:
@@ -213,9 +223,7 @@ void bpf_decode(void *context, const void *data)
         add_fork(decoder, event, data);
         break;
     case RECORD_RENAME:
-        event.name = comm_of(decoder, data);
-        event.value = ((const struct task_record *)data)->pid;
-        add(decoder, event, EVENT_NAME);
+        add_name(decoder, event, data);
         break;
     case RECORD_REGROUP:
         roll_call_cgroups(decoder->feed, feed_lane(decoder->cpu), event.time_ns, event.current,

@@ -70,7 +70,13 @@ struct signal_struct {
     } live;
 } RELOCATED;
 
+struct super_block {
+    __u32 s_dev;
+} RELOCATED;
+
 struct inode {
+    struct super_block *i_sb;
+    __u32 i_generation;
     unsigned short i_mode;
     unsigned long i_ino;
 } RELOCATED;

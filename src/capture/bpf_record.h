@@ -92,6 +92,7 @@ struct departure_record {
 struct file_record {
     struct record head;
     __u64 inode;
+    __u32 generation, device;
     __s32 fd;
     char name[256]; /* the last part of its path */
 };

@@ -11,6 +11,8 @@ const volatile struct settings settings = {0};
 
 /* A stack pointer further than this from both tops is on a stack that the program made itself. */
 #define DEEPEST_BYTES (1 << 20)
+/* The frames of the C library's own waiting functions. */
+#define OWN_FRAMES_BYTES 512
 #define MODE_TYPE_SHIFT 12
 #define TYPE_FIFO 1
 #define TYPE_SOCKET 12
@@ -24,13 +26,18 @@ static __always_inline __u32 site_depth(struct task_struct *task, const struct u
     return depth < DEEPEST_BYTES ? depth : 0;
 }
 
-/* A contended mutex sleeps with the value 2 in glibc, and with the top bit set in musl or if it is
- * robust. A join sleeps on the other thread's id, and never privately, as the kernel ends it. */
-static __always_inline __u8 site_futex_detail(__u32 flags, __u32 value)
+/* A contended mutex sleeps on the value 2 in glibc, and on its owner with the top bit set in musl
+ * or if it is robust. musl's condition variables sleep on 2 as well, but in the waiter's own stack.
+ * A join sleeps on the other thread's id, and never privately, as the kernel ends it. */
+static __always_inline __u8 site_futex_detail(const struct user_state *user)
 {
+    __u32 flags = user->arguments[1];
+    __u32 value = user->arguments[2];
     __u32 operation = flags & FUTEX_CMD_MASK & FUTEX_OPERATION_MASK;
+    bool is_own = user->arguments[0] - user->sp < OWN_FRAMES_BYTES;
+    bool is_held = value == 2 || (value >> 30 == 2 && value != FUTEX_WAITERS);
     if (operation == FUTEX_LOCK_PI || operation == FUTEX_LOCK_PI2 ||
-        (operation == FUTEX_WAIT && (value == 2 || (value >> 30 == 2))))
+        (operation == FUTEX_WAIT && is_held && !is_own))
         return operation | FUTEX_IS_MUTEX;
     bool joins = !(flags & FUTEX_PRIVATE_FLAG) && value > 2 && value <= RECORD_ID_MASK;
     return operation | (joins ? FUTEX_IS_JOIN : 0);
@@ -71,7 +78,7 @@ static __always_inline void site_read(struct task_struct *task, enum task_state 
         site->call < 0 ? ARGUMENT_OTHER : settings.call_arguments[(__u64)user->call % CALL_LIMIT];
     if (argument == ARGUMENT_FUTEX) {
         site->address = user->arguments[0];
-        site->detail = site_futex_detail(user->arguments[1], user->arguments[2]);
+        site->detail = site_futex_detail(user);
     } else if (argument == ARGUMENT_FILE) {
         struct file *file = user->file = site_file(task, user->arguments[0]);
         site->detail = BPF_CORE_READ(file, f_inode, i_mode) >> MODE_TYPE_SHIFT;
@@ -89,7 +96,10 @@ static __always_inline void site_read_file(const struct user_state *user,
 {
     struct file *file = user->file;
     record->fd = (__s32)user->arguments[0];
-    record->inode = BPF_CORE_READ(file, f_inode, i_ino);
+    struct inode *inode = BPF_CORE_READ(file, f_inode);
+    record->inode = BPF_CORE_READ(inode, i_ino);
+    record->generation = BPF_CORE_READ(inode, i_generation);
+    record->device = BPF_CORE_READ(inode, i_sb, s_dev);
     bpf_probe_read_kernel_str(record->name, sizeof(record->name),
                               BPF_CORE_READ(file, f_path.dentry, d_name.name));
 }

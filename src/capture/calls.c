@@ -25,7 +25,9 @@ struct call {
 static const struct call calls[CALL_LIMIT] = {
     ON_FILE(read), ON_FILE(write), ON_FILE(readv), ON_FILE(writev), ON_FILE(pread64),
     ON_FILE(pwrite64), ON_FILE(preadv), ON_FILE(pwritev), ON_FILE(preadv2), ON_FILE(pwritev2),
-    ON_FILE(sendfile), ON_FILE(splice), ON_FILE(vmsplice), ON_FILE(tee), ON_FILE(copy_file_range),
+    /* These have two files, and nothing tells which of them is the slow one. */
+    CALL(sendfile, NET, IO, OTHER), CALL(splice, PIPE, IO, OTHER), WAITS(tee, PIPE),
+    WAITS(vmsplice, PIPE), ON_PATH(copy_file_range),
     ON_FILE(getdents64), ON_FILE(ftruncate), ON_FILE(fallocate), ON_FILE(readahead),
     CALL(fsync, IO, IO, FILE), CALL(fdatasync, IO, IO, FILE), CALL(sync_file_range, IO, IO, FILE),
     CALL(syncfs, IO, IO, FILE), WAITS(sync, IO), WAITS(msync, IO), WAITS(io_submit, IO),
@@ -87,10 +89,11 @@ static const char *futex_name(unsigned operation)
     }
 }
 
-const char *calls_name(const struct site *site, struct strpool *strings)
+const char *calls_name(const struct site *site, enum task_state state, struct strpool *strings)
 {
     if (site->call < 0)
-        return site->call == CALL_NONE ? "fault" : NULL;
+        return site->call == CALL_NONE && state != TASK_SLEEPING && state != TASK_STOPPED ? "fault"
+                                                                                          : NULL;
     const struct call *call = &calls[site->call];
     if (call->argument == ARGUMENT_FUTEX)
         return futex_name(site->detail & FUTEX_OPERATION_MASK);
@@ -119,12 +122,13 @@ enum reason calls_reason(const struct site *site, enum task_state state)
         return REASON_OTHER;
     if (site->short_of_memory)
         return REASON_MEMORY;
+    /* io_uring marks a wait for any request as I/O, were it a socket's. */
     if (state == TASK_IOWAIT)
-        return REASON_IO;
+        return site->call == SYS_io_uring_enter ? REASON_POLL : REASON_IO;
     if (site->call == CALL_KERNEL)
         return state == TASK_PARKED ? REASON_PARKED : REASON_OTHER;
     if (site->call < 0)
-        return site->call == CALL_NONE ? REASON_MEMORY : REASON_OTHER;
+        return site->call == CALL_NONE && state != TASK_SLEEPING ? REASON_MEMORY : REASON_OTHER;
 
     const struct call *call = &calls[site->call];
     enum reason reason = state == TASK_SLEEPING ? call->asleep : call->uninterruptible;

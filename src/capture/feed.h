@@ -10,7 +10,7 @@
 struct feed {
     struct merge merge;
     struct strpool *strings;
-    struct map paths; /* of files that threads have waited for, by inode and last part */
+    struct map paths; /* of files that threads have waited for, by their identity */
 };
 
 static inline size_t feed_lane(int cpu)

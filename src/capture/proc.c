@@ -175,13 +175,16 @@ char *proc_affinity(int32_t tid, uint64_t *bits)
     return list;
 }
 
-char *proc_file_path(int32_t pid, int fd, const char *leaf)
+/* A file server that is stuck must not be asked. */
+char *proc_file_path(int32_t pid, int fd, uint64_t inode)
 {
     char path[PATH_MAX] = "";
+    struct statx status;
     AUTO_FREE char *link = memory_printf("/proc/%d/fd/%d", pid, fd);
-    const char *rest =
-        readlink(link, path, sizeof(path) - 1) > 0 ? after_prefix(basename(path), leaf) : NULL;
-    return rest && (!*rest || strcmp(rest, " (deleted)") == 0) ? memory_printf("%s", path) : NULL;
+    bool found = readlink(link, path, sizeof(path) - 1) > 0 &&
+                 statx(AT_FDCWD, link, AT_STATX_DONT_SYNC, STATX_INO, &status) == 0 &&
+                 status.stx_ino == inode;
+    return found ? memory_printf("%s", path) : NULL;
 }
 
 int64_t proc_pid_namespace(const char *pid)

@@ -48,9 +48,9 @@ const char *proc_parse_cgroup(const char *line, enum cgroup_hierarchy *hierarchy
  * caller frees it. */
 char *proc_affinity(int32_t tid, uint64_t *bits);
 
-/* The path of a process's open file, or NULL unless its last part is `leaf`: the number may have
+/* The path of a process's open file, or NULL unless it has this inode: the number may have
  * been used again. The caller frees it. */
-char *proc_file_path(int32_t pid, int fd, const char *leaf);
+char *proc_file_path(int32_t pid, int fd, uint64_t inode);
 
 /* The inode of a process's pid namespace, or 0. */
 int64_t proc_pid_namespace(const char *pid);

@@ -16,8 +16,12 @@ struct told {
     uint8_t priority;
     uint16_t cpus_allowed;
     uint64_t affinity_bits; /* its CPUs' numbers modulo 64 */
-    bool quota_open, quota_held;
-    int64_t quota_mark_ns;
+
+    struct quota_wait {
+        bool asleep; /* so a wake-up starts the wait afresh, whatever a move of the sleeper said */
+        bool open, held;
+        int64_t mark_ns;
+    } quota;
 };
 
 static struct told *told_of(struct resolver *resolver, int32_t tid)
@@ -47,7 +51,7 @@ static void add(event_list *out, struct event about, enum event_kind kind, int64
 static void tell_attributes(struct resolver *resolver, struct told *told, const struct site *site,
                             struct event about, event_list *out)
 {
-    if (told->priority != site->priority)
+    if (!told->cpus_allowed || told->priority != site->priority)
         add(out, about, EVENT_PRIORITY, told->priority = site->priority, NULL);
     if (told->cpus_allowed == site->cpus_allowed && told->affinity_bits >> about.cpu % 64 & 1)
         return;
@@ -65,7 +69,7 @@ static void tell_wait(struct resolver *resolver, const struct site *site, enum t
 {
     about.flags |= calls_reason(site, state);
     about.current = (int32_t)site->depth;
-    add(out, about, EVENT_WAIT, 0, calls_name(site, resolver->strings));
+    add(out, about, EVENT_WAIT, 0, calls_name(site, state, resolver->strings));
 }
 
 static void tell_object(struct resolver *resolver, const struct departure *departure,
@@ -131,7 +135,8 @@ static void open_departure(struct resolver *resolver, const struct event *event,
         told->file = departure->file;
     }
     tell_stack(resolver, departure, about, out);
-    told->quota_open &= (event->flags & SWITCH_WAKE_UNDER_WAY) != 0;
+    told->quota.open &= (event->flags & SWITCH_WAKE_UNDER_WAY) != 0;
+    told->quota.asleep = state != TASK_RUNNABLE;
     add(out, *event, EVENT_SWITCH, 0, NULL);
 }
 
@@ -143,6 +148,11 @@ static void open_sleeper(struct resolver *resolver, const struct event *event, e
     if (event->flags == TASK_RUNNABLE)
         return;
     about.flags = ABOUT_ROLL_CALL;
+    if (event->tid == resolver->program) {
+        about.flags |= REASON_PARKED;
+        add(out, about, EVENT_WAIT, 0, "start");
+        return;
+    }
     tell_wait(resolver, &departure->site, event->flags, about, out);
     if (departure->file || departure->site.address)
         tell_object(resolver, departure, about, out);
@@ -155,22 +165,23 @@ static void open_quota(struct resolver *resolver, const struct event *event, eve
 {
     struct told *told = told_of(resolver, event->tid);
     struct event about = {.time_ns = event->time_ns, .cpu = event->cpu, .tid = event->tid};
+    resolver->has_quotas = true;
     if (event->flags == QUOTA_OPEN || event->flags == QUOTA_OPEN_HELD) {
-        if (told->quota_open)
+        if (told->quota.open)
             return;
-        told->quota_open = true;
-        told->quota_mark_ns = event->value;
-        about.flags = told->quota_held = event->flags == QUOTA_OPEN_HELD;
-        if (told->quota_held)
+        told->quota.open = true;
+        told->quota.mark_ns = event->value;
+        about.flags = told->quota.held = event->flags == QUOTA_OPEN_HELD;
+        if (told->quota.held)
             add(out, about, EVENT_THROTTLE, 0, NULL);
         return;
     }
-    int64_t held_ns = told->quota_open              ? event->value - told->quota_mark_ns
+    int64_t held_ns = told->quota.open              ? event->value - told->quota.mark_ns
                       : event->flags == QUOTA_CLOSE ? event->value
                                                     : 0;
-    if (held_ns > 0 || (told->quota_open && told->quota_held))
+    if (held_ns > 0 || (told->quota.open && told->quota.held))
         add(out, about, EVENT_THROTTLE, max64(0, min64(held_ns, EVENT_MAX_TIME_NS / 4)), NULL);
-    told->quota_open = false;
+    told->quota.open = false;
 }
 
 static void open_for_symbols(struct symbols *symbols, const struct event *event, event_list *out)
@@ -199,8 +210,19 @@ static void observe(struct resolver *resolver, const struct event *event)
         forget(resolver, event->value);
         if (resolver->symbols && !resolver->hears_of_mappings)
             symbols_exec(resolver->symbols, event->tid);
-    } else if (event->kind == EVENT_ROLL_BEGIN) {
+    } else if (event->kind == EVENT_WAKING && resolver->has_quotas) {
+        struct quota_wait *quota = &told_of(resolver, event->tid)->quota;
+        quota->open &= !quota->asleep;
+        quota->asleep = false;
+    } else if (event->kind == EVENT_WINDOW) {
+        resolver->program = 0;
+    } else if (event->kind == EVENT_RESUME) {
         resolver_free(resolver);
+    } else if (event->kind == EVENT_ROLL_BEGIN) {
+        resolver->adopted = 0;
+        map_each (entry, &resolver->threads)
+            *(struct told *)entry->pointer =
+                (struct told){.quota = ((struct told *)entry->pointer)->quota};
     } else if (event->kind == EVENT_THREAD && resolver->symbols &&
                !(event->flags & THREAD_IS_KERNEL) && event->value != resolver->adopted) {
         resolver->adopted = (int32_t)event->value;
@@ -231,5 +253,4 @@ void resolver_free(struct resolver *resolver)
     map_each (entry, &resolver->threads)
         free(entry->pointer);
     map_free(&resolver->threads);
-    resolver->adopted = 0;
 }

@@ -4,12 +4,14 @@
 
 #include "capture/parcel.h"
 
-/* Zero it, then set the first three members. Without `symbols`, nothing is named. */
+/* Zero it, then set the first four members. Without `symbols`, nothing is named. */
 struct resolver {
     struct strpool *strings;
     struct symbols *symbols;
     bool hears_of_mappings;
+    int32_t program; /* the child that waits for us to let it run the program, or 0 */
     struct map threads;
+    bool has_quotas; /* some queue has been throttled */
     int32_t adopted; /* the process of the roll call's last answer */
 };
 

@@ -10,13 +10,21 @@
 struct throttling {
     const char *cgroup;
     const struct thread_activity *worst;
-    int64_t throttled_ns, on_cpu_ns, threads;
+    int64_t throttled_ns, on_cpu_ns, threads; /* in the scope */
 };
 
 static int compare_throttlings(const void *left, const void *right)
 {
     return compare64(((const struct throttling *)right)->throttled_ns,
                      ((const struct throttling *)left)->throttled_ns);
+}
+
+static int64_t cgroup_on_cpu_ns(const struct survey *survey, const char *cgroup)
+{
+    int64_t on_cpu_ns = 0;
+    vec_each (thread, &survey->activity->threads)
+        on_cpu_ns += thread->cgroup == cgroup ? thread->on_cpu_ns : 0;
+    return on_cpu_ns;
 }
 
 /* `part` is its share of all throttling, and so of what follows from that. */
@@ -43,7 +51,8 @@ static void report(const struct survey *survey, finding_list *findings,
         units_count(group->threads).text, units_plural(group->threads), cgroup,
         units_duration(group->on_cpu_ns).text, group->threads == 1 ? "was" : "were",
         units_duration(group->throttled_ns).text, units_percent(share).text,
-        finding_name(&group->worst->who).text, ratio(group->on_cpu_ns, survey->wall_ns));
+        finding_name(&group->worst->who).text,
+        ratio(cgroup_on_cpu_ns(survey, group->cgroup), survey->wall_ns));
     if (behind_ns >= group->throttled_ns / 10)
         memory_append(&finding->summary,
                       " Threads also waited %s for locks whose holders were throttled.",

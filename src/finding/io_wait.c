@@ -9,7 +9,7 @@
 #define NO_SLACK 0.9
 #define SHORTEST_NS (100 * MS)
 /* Of a site's time, for it to be about one file. Other sites are summed by program. */
-#define ONE_FILE_SHARE 0.5
+#define ONE_FILE_SHARE 0.9
 #define MOST_FINDINGS 3
 
 struct bottleneck {
@@ -27,7 +27,8 @@ struct bottlenecks {
 static void add_site(struct bottlenecks *all, const struct site_row *site)
 {
     const struct object_row *object = site->objects.count ? site->objects.rows : NULL;
-    const char *file = object && ratio(object->blocked_ns, site->blocked_ns) >= ONE_FILE_SHARE
+    const char *file = object && (site->object_count == 1 ||
+                                  ratio(object->blocked_ns, site->blocked_ns) >= ONE_FILE_SHARE)
                            ? object->name
                            : NULL;
     const char *key = file ? file : site->comm;
@@ -99,6 +100,11 @@ static void report(const struct survey *survey, finding_list *findings,
                       units_count((int64_t)site->per_second).text,
                       units_duration(site->p99_ns).text);
     memory_append(&finding->summary, ".");
+    const struct object_row *largest = site->objects.count ? site->objects.rows : NULL;
+    if (!bottleneck->file && largest && largest->name)
+        memory_append(&finding->summary, " Of the %s files there, %s has most: %s.",
+                      units_count(site->object_count).text, largest->name,
+                      units_percent(ratio(largest->blocked_ns, site->blocked_ns)).text);
     if (behind >= 0.05)
         memory_append(&finding->summary,
                       " Another %.1f wait for locks whose holders are in that I/O.", behind);

@@ -146,7 +146,7 @@ static void report(const struct survey *survey, finding_list *findings, const st
 }
 
 /* Some daemons park a thread on a mutex for good, so one that is never got matters only in a
- * program that was asked about. */
+ * program that was asked about. The same goes for the kernel's own threads. */
 void rule_lock_contention(const struct survey *survey, finding_list *findings)
 {
     int found = 0;
@@ -154,7 +154,7 @@ void rule_lock_contention(const struct survey *survey, finding_list *findings)
         double least = site->place->reason == REASON_LOCK ? LEAST_FOR_MUTEX : LEAST_FOR_INFERRED;
         if (site->code == REASON_LOCK && site->threads >= least &&
             site->blocked_ns >= SHORTEST_NS &&
-            (site->count || scope_limits_threads(survey->context->scope)) &&
+            ((site->count && !site->kernel) || scope_limits_threads(survey->context->scope)) &&
             !is_symptom(survey, findings, site) && found++ < MOST_FINDINGS)
             report(survey, findings, site);
     }

@@ -58,10 +58,10 @@ static void tell_span(struct ledger *ledger, const struct task *task, enum term 
 static inline void book(struct ledger *ledger, struct task *task, enum term term, int64_t to_ns,
                         enum stop stop)
 {
+    if (to_ns <= task->since_ns)
+        return;
     int64_t length_ns = to_ns - task->since_ns;
     int64_t idle_ns = 0;
-    if (length_ns <= 0)
-        return;
     if (term == TERM_QUEUED || term == TERM_THROTTLED) {
         int64_t so_far_ns = idle_so_far_ns(ledger, task);
         idle_ns = max64(0, min64(so_far_ns - task->idle_mark_ns, length_ns));

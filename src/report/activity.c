@@ -61,7 +61,8 @@ static void on_span(struct sink *sink, const struct span *span)
         activity->longest_wait_ns = max64(activity->longest_wait_ns, span->wait_ns);
         placement->starved_ns += length_ns - span->idle_ns;
         placement->long_ns += span->wait_ns >= LONG_WAIT_NS ? length_ns - span->idle_ns : 0;
-        rivals_charge(&cpu_of(sink, span->cpu)->recent, span, span->wait_ns >= LONG_WAIT_NS,
+        struct span open = ledger_open_span(((struct report *)sink)->context.ledger, span->cpu);
+        rivals_charge(&cpu_of(sink, span->cpu)->recent, &open, span, span->wait_ns >= LONG_WAIT_NS,
                       &activity->rivals);
     } else if (span->term == TERM_THROTTLED && span->cpu >= 0) {
         placement_on(activity, &account->placement, span->cpu);

@@ -4,6 +4,10 @@
 
 enum tier { TIER_QUOTA, TIER_ELSEWHERE, TIER_BLOCKED, TIER_WAKING, TIERS };
 
+/* Threads that are tried for the idle CPUs, beyond one for each. Thousands may be pinned elsewhere.
+ */
+#define MOST_BARRED 64
+
 struct edge {
     int64_t time_ns;
     uint32_t index; /* of a claimant or a CPU */
@@ -15,7 +19,8 @@ typedef VEC(uint32_t) index_list;
 struct sweep {
     struct claims *claims;
     VEC(struct edge) edges;
-    index_list waiting[TIERS], idle, homeless;
+    index_list waiting[TIERS], idle, barred;
+    VEC(struct home { index_list waiting[TIERS]; }) homes; /* by CPU, plus 1 */
     size_t free_cpus;
     uint64_t round;
     int64_t start_ns, end_ns;
@@ -66,6 +71,7 @@ static void take(struct sweep *sweep, struct claimant *claimant, int cpu, bool f
                            : claimant->cause;
     sweep->claims->cpus.items[cpu].taken = sweep->round;
     sweep->free_cpus--;
+    claimant->served = sweep->round;
     if (claim->end_ns != sweep->start_ns || claim->cpu != cpu || claim->cause != cause) {
         close_claim(sweep->claims, claimant);
         *claim = (struct claim){sweep->start_ns, 0, cpu, cause, forbidden};
@@ -89,44 +95,60 @@ static bool take_any(struct sweep *sweep, struct claimant *claimant, bool forbid
 static void serve_tier(struct sweep *sweep, enum tier tier)
 {
     struct claimant *claimants = sweep->claims->claimants.items;
-    index_list *homeless = &sweep->homeless;
-    homeless->count = 0;
-    for (size_t i = 0; i < sweep->waiting[tier].count && sweep->free_cpus; i++) {
-        uint32_t index = sweep->waiting[tier].items[i];
-        if (is_free(sweep, claimants[index].home_cpu))
-            take(sweep, &claimants[index], claimants[index].home_cpu, false);
-        else
-            vec_push(homeless, index);
+    const index_list *waiting = &sweep->waiting[tier];
+    index_list *barred = &sweep->barred;
+    if (!waiting->count)
+        return;
+    vec_each (cpu, &sweep->idle) {
+        const index_list *own = &vec_at(&sweep->homes, *cpu + 1)->waiting[tier];
+        if (own->count && is_free(sweep, (int)*cpu))
+            take(sweep, &claimants[own->items[0]], (int)*cpu, false);
     }
-    size_t barred = 0;
-    for (size_t i = 0; i < homeless->count && sweep->free_cpus; i++)
-        if (!take_any(sweep, &claimants[homeless->items[i]], false))
-            homeless->items[barred++] = homeless->items[i];
-    for (size_t i = 0; tier == TIER_ELSEWHERE && i < barred && sweep->free_cpus; i++)
-        take_any(sweep, &claimants[homeless->items[i]], true);
+    barred->count = 0;
+    for (size_t i = 0; i < waiting->count && sweep->free_cpus && barred->count < MOST_BARRED; i++)
+        if (claimants[waiting->items[i]].served != sweep->round &&
+            !take_any(sweep, &claimants[waiting->items[i]], false))
+            vec_push(barred, waiting->items[i]);
+    for (size_t i = 0; tier == TIER_ELSEWHERE && i < barred->count && sweep->free_cpus; i++)
+        take_any(sweep, &claimants[barred->items[i]], true);
 }
+
+enum list_kind { IN_IDLE, IN_TIER, IN_HOME };
 
 /* A position is an index plus 1. */
-static size_t *position_of(struct claims *claims, bool is_cpu, uint32_t index)
+static size_t *position_of(struct claims *claims, enum list_kind kind, uint32_t index)
 {
-    return is_cpu ? &claims->cpus.items[index].position : &claims->claimants.items[index].position;
+    if (kind == IN_IDLE)
+        return &claims->cpus.items[index].position;
+    return kind == IN_TIER ? &claims->claimants.items[index].position
+                           : &claims->claimants.items[index].home_position;
 }
 
-static void cross(struct sweep *sweep, const struct edge *edge)
+static void update(struct claims *claims, index_list *list, enum list_kind kind,
+                   const struct edge *edge)
 {
-    struct claims *claims = sweep->claims;
-    index_list *list = edge->is_cpu
-                           ? &sweep->idle
-                           : &sweep->waiting[tier_of(claims->claimants.items[edge->index].cause)];
-    size_t *position = position_of(claims, edge->is_cpu, edge->index);
+    size_t *position = position_of(claims, kind, edge->index);
     if (edge->starts) {
         vec_push(list, edge->index);
         *position = list->count;
     } else if (list->count) {
         uint32_t moved = list->items[*position - 1] = list->items[--list->count];
-        *position_of(claims, edge->is_cpu, moved) = *position;
+        *position_of(claims, kind, moved) = *position;
         *position = 0;
     }
+}
+
+static void cross(struct sweep *sweep, const struct edge *edge)
+{
+    if (edge->is_cpu) {
+        update(sweep->claims, &sweep->idle, IN_IDLE, edge);
+        return;
+    }
+    const struct claimant *claimant = &sweep->claims->claimants.items[edge->index];
+    enum tier tier = tier_of(claimant->cause);
+    update(sweep->claims, &sweep->waiting[tier], IN_TIER, edge);
+    update(sweep->claims, &vec_at(&sweep->homes, claimant->home_cpu + 1)->waiting[tier], IN_HOME,
+           edge);
 }
 
 static void add_edges(struct sweep *sweep, size_t index, bool is_cpu, int64_t start_ns,
@@ -167,6 +189,7 @@ static void drop_settled(struct claims *claims)
     size_t kept = 0;
     vec_each (claimant, &claims->claimants) {
         close_claim(claims, claimant);
+        claimant->served = 0;
         if (!claimant->open && claimant->moment.end_ns > claims->done_ns)
             claims->claimants.items[kept++] = *claimant;
     }
@@ -200,9 +223,13 @@ void claims_settle(struct claims *claims, int64_t until_ns)
 
     vec_free(&sweep.edges);
     vec_free(&sweep.idle);
-    vec_free(&sweep.homeless);
-    for (enum tier tier = 0; tier < TIERS; tier++)
+    vec_free(&sweep.barred);
+    for (enum tier tier = 0; tier < TIERS; tier++) {
         vec_free(&sweep.waiting[tier]);
+        vec_each (home, &sweep.homes)
+            vec_free(&home->waiting[tier]);
+    }
+    vec_free(&sweep.homes);
 }
 
 void claims_free(struct claims *claims)

@@ -32,7 +32,8 @@ struct claimant {
         enum cause cause;
         bool forbidden; /* its affinity rules the CPU out */
     } claim;            /* the rest is for claims.c */
-    size_t position;
+    size_t position, home_position;
+    uint64_t served;
 };
 
 struct idle_time {

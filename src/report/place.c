@@ -51,6 +51,14 @@ struct place *places_of_thread(struct places *places, const struct thread *threa
     return find_for(places, thread, (struct place_key){.term = (uint8_t)term});
 }
 
+static enum reason sign_of(struct places *places, const char *stack)
+{
+    struct map_entry *entry = map_put(&places->signs, (uintptr_t)stack);
+    if (!entry->number)
+        entry->number = 1 + signs_reason(stack);
+    return (enum reason)(entry->number - 1);
+}
+
 struct place *places_of_span(struct places *places, const struct span *span)
 {
     const struct wait *wait = span->wait;
@@ -66,12 +74,17 @@ struct place *places_of_span(struct places *places, const struct span *span)
                   : wait->state == TASK_PARKED ? REASON_PARKED
                                                : REASON_OTHER,
     };
+    /* Without a depth, one site may hold waits of any kind, and each stack speaks only for itself.
+     */
+    enum reason sign = wait->stack && (key.reason == REASON_OTHER || key.reason == REASON_CONDITION)
+                           ? sign_of(places, wait->stack)
+                           : REASON_OTHER;
+    if (key.reason == REASON_OTHER && !key.depth)
+        key.reason = (uint8_t)sign;
     struct place *place = find_for(places, span->thread, key);
     place->call = wait->call;
-    if (wait->stack && !place->stack_was_read && place->reason == REASON_OTHER) {
-        place->stack_was_read = true;
-        place->reason = signs_reason(wait->stack);
-    }
+    if (place->reason == REASON_OTHER || (place->reason == REASON_CONDITION && sign == REASON_LOCK))
+        place->reason = sign;
     return place;
 }
 
@@ -92,6 +105,7 @@ void places_free(struct places *places)
     }
     vec_free(&places->list);
     map_free(&places->by_hash);
+    map_free(&places->signs);
 }
 
 void place_learn(struct place *place, const struct span *span)

@@ -17,7 +17,7 @@ struct place {
 
     uint32_t index;     /* dense */
     enum reason reason; /* of a wait site; see place_reason */
-    bool stack_was_read;
+
     const char *call;
     const struct irq *irq;
 
@@ -30,6 +30,7 @@ struct place {
 struct places {
     VEC(struct place *) list;
     struct map by_hash;
+    struct map signs; /* a stack to the reason that it shows, plus 1 */
 };
 
 struct place *places_of_span(struct places *places, const struct span *span);

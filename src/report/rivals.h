@@ -7,10 +7,11 @@
 #define RIVALS_REMEMBERED 8
 
 struct rival {
-    struct identity who; /* the last of its threads */
+    struct identity who; /* its main thread here */
     const char *program;
     int64_t priority;
     int64_t ns, long_ns; /* all, and in waits that were long */
+    int64_t lead_ns;
 };
 
 typedef VEC(struct rival) rival_list;
@@ -25,9 +26,10 @@ struct recent_slices {
 };
 
 void rivals_note(struct recent_slices *recent, const struct span *cpu_span);
-/* A thread of its own program is a rival only if it has a higher priority. */
-void rivals_charge(const struct recent_slices *recent, const struct span *wait, bool is_long,
-                   rival_list *rivals);
+/* `open` is the span of the CPU that is not booked yet. A thread of its own program is a rival only
+ * if it has a higher priority. */
+void rivals_charge(const struct recent_slices *recent, const struct span *open,
+                   const struct span *wait, bool is_long, rival_list *rivals);
 
 /* False if either is unknown. */
 static inline bool priority_is_higher(int64_t priority, int64_t than)

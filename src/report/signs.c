@@ -2,6 +2,9 @@
 
 #include "base/util.h"
 
+/* How far up from a futex call its purpose may show. */
+#define FUTEX_CALLERS 4
+
 /* Each is the start of a function's name. */
 static const struct {
     const char *prefix;
@@ -59,24 +62,45 @@ const char *signs_user_part(const char *stack)
     return line ? line + 1 : stack && *stack == 'u' ? stack : NULL;
 }
 
+static enum reason reason_of_kernel(const frame_list *frames)
+{
+    vec_each (frame, frames)
+        for (size_t i = 0; i < COUNT_OF(signs) && frame->kernel && frame->symbol; i++)
+            if (after_prefix(frame->symbol, signs[i].prefix))
+                return signs[i].reason;
+    return REASON_OTHER;
+}
+
+/* The locks of the C libraries, of Rust's standard library and of parking_lot. */
+static enum reason reason_of_futex(const frame_list *frames)
+{
+    static const char *const locks[] = {"lll_lock_wait",      "pthread_mutex_", "pthread_rwlock_",
+                                        "lock_contended",     "read_contended", "write_contended",
+                                        "RawMutex::lock_slow"};
+    int left = FUTEX_CALLERS;
+    vec_each (frame, frames) {
+        if (frame->kernel || !frame->symbol || left-- <= 0)
+            continue;
+        if (strstr(frame->symbol, "pthread_") && strstr(frame->symbol, "join"))
+            return REASON_CHILD;
+        for (size_t i = 0; i < COUNT_OF(locks); i++)
+            if (strstr(frame->symbol, locks[i]))
+                return REASON_LOCK;
+    }
+    return REASON_CONDITION;
+}
+
 enum reason signs_reason(const char *stack)
 {
     struct strpool strings = {0};
     frame_list frames = {0};
     stack_parse(stack, &strings, &frames);
-    size_t sign = COUNT_OF(signs);
-    for (size_t i = 0; i < frames.count && frames.items[i].kernel && sign == COUNT_OF(signs); i++)
-        for (sign = 0; sign < COUNT_OF(signs); sign++)
-            if (frames.items[i].symbol && after_prefix(frames.items[i].symbol, signs[sign].prefix))
-                break;
+    enum reason reason = reason_of_kernel(&frames);
+    if (reason == REASON_CONDITION)
+        reason = reason_of_futex(&frames);
     vec_free(&frames);
     strpool_free(&strings);
-
-    enum reason reason = sign < COUNT_OF(signs) ? signs[sign].reason : REASON_OTHER;
-    if (reason == REASON_CONDITION &&
-        (strstr(stack, "lll_lock_wait") || strstr(stack, "pthread_mutex_lock")))
-        return REASON_LOCK;
-    return reason == REASON_CONDITION && strstr(stack, "pthread_clockjoin") ? REASON_CHILD : reason;
+    return reason;
 }
 
 bool signs_is_own(const struct frame *frame)

@@ -4,7 +4,7 @@
 #include "event/codes.h"
 #include "event/stack.h"
 
-/* For a source that gives no reason. It goes by the innermost kernel function that tells. */
+/* It goes by the innermost kernel function that tells, and for a futex by its callers. */
 enum reason signs_reason(const char *stack);
 
 /* A frame with a name, in user space, and not in a language's run-time library. */

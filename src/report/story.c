@@ -21,9 +21,8 @@ struct party {
     uint64_t serial;
     struct identity who;
     struct place *running, *unknown;
-    struct moment *moments; /* a ring, whose capacity is a power of two */
-    size_t count, capacity; /* the count includes those that were overwritten */
-    size_t first;           /* the oldest that is kept */
+    struct moment *moments;
+    size_t count, capacity;
     struct party *next_dead;
 };
 
@@ -34,7 +33,7 @@ struct story {
     struct chains chains;
     VEC(struct party *) by_slot;
     struct map by_serial;
-    size_t active; /* live threads that have outgrown the smallest ring */
+    size_t active; /* live threads that have FEWEST_EACH or more */
     struct party *first_dead, *last_dead;
     size_t dead_moments;
     const struct moment *latest;
@@ -65,26 +64,50 @@ static void find_places(struct story *story, struct party *party, const struct t
     }
 }
 
-static struct moment *moment_at(const struct party *party, size_t index)
+static int64_t draw(struct story *story, int64_t limit)
 {
-    return &party->moments[index & (party->capacity - 1)];
+    story->random = story->random * 6364136223846793005U + 1442695040888963407U;
+    return (int64_t)((story->random >> 11) % (uint64_t)limit);
+}
+
+/* Shrinks the older half of a past to at most half its size. Each run of short moments gives way to
+ * one of them, drawn by length, so every state keeps its expected share of the time. */
+static void thin_out(struct story *story, struct party *party)
+{
+    struct moment *moments = party->moments;
+    size_t old = party->count / 2;
+    int64_t grain_ns = (moments[old].start_ns - moments[0].start_ns) / (int64_t)(old / 4 - 1) + 1;
+    size_t kept = 1;
+    for (const struct moment *next = moments + 1; next < moments + old; next++) {
+        struct moment *last = &moments[kept - 1];
+        int64_t start_ns = last->start_ns;
+        if (next->end_ns - start_ns > grain_ns) {
+            moments[kept++] = *next;
+            continue;
+        }
+        if (draw(story, next->end_ns - start_ns + 1) > last->end_ns - start_ns)
+            *last = *next;
+        last->start_ns = start_ns;
+        last->end_ns = next->end_ns;
+    }
+    memmove(moments + kept, moments + old, (party->count - old) * sizeof(*moments));
+    party->count -= old - kept;
 }
 
 static struct moment *add_moment(struct story *story, struct party *party)
 {
     size_t capacity = party->capacity;
-    bool full = party->count - party->first == capacity;
-    if (full && (capacity < FEWEST_EACH ||
-                 (capacity < MOST_EACH && 2 * capacity * story->active <= MOST_IN_ALL))) {
-        /* With the ring twice over, each index finds its moment under the wider mask. */
+    if (party->count < capacity)
+        return &party->moments[party->count++];
+    if (capacity < FEWEST_EACH ||
+        (capacity < MOST_EACH && 2 * capacity * story->active <= MOST_IN_ALL)) {
         party->capacity = capacity ? 2 * capacity : 2;
         party->moments = memory_resize(party->moments, party->capacity, sizeof(struct moment));
-        memcpy(party->moments + capacity, party->moments, capacity * sizeof(struct moment));
         story->active += party->capacity == FEWEST_EACH;
-    } else if (full) {
-        party->first++;
+    } else {
+        thin_out(story, party);
     }
-    return moment_at(party, party->count++);
+    return &party->moments[party->count++];
 }
 
 static void on_span(struct sink *sink, const struct span *span)
@@ -147,17 +170,17 @@ static void on_done(struct sink *sink, const struct thread *thread)
  * woke the other, so it has run since its last span. Before its birth, it waited for its parent. */
 static struct moment look_up(const struct party *party, int64_t time_ns, int64_t *until_ns)
 {
-    size_t low = party->first;
+    size_t low = 0;
     for (size_t high = party->count; low < high;) {
         size_t middle = low + (high - low) / 2;
-        if (moment_at(party, middle)->end_ns > time_ns)
+        if (party->moments[middle].end_ns > time_ns)
             high = middle;
         else
             low = middle + 1;
     }
     if (low == party->count)
         return (struct moment){.place = party->running};
-    const struct moment *moment = moment_at(party, low);
+    const struct moment *moment = &party->moments[low];
     bool known = moment->start_ns <= time_ns || (low == 0 && moment->waker);
     *until_ns = min64(*until_ns, known ? moment->end_ns : moment->start_ns);
     return known ? *moment : (struct moment){.place = party->unknown};
@@ -193,26 +216,11 @@ static size_t walk(struct story *story, struct moment moment, int64_t time_ns, i
     return count;
 }
 
-static int64_t draw(struct story *story, int64_t limit)
-{
-    story->random = story->random * 6364136223846793005U + 1442695040888963407U;
-    return (int64_t)((story->random >> 11) % (uint64_t)limit);
-}
-
-/* Of a wait that is longer than its waker's past, the part that we still have stands for all. */
-static int64_t start_of_memory(const struct story *story, const struct moment *moment,
-                               int64_t from_ns, int64_t to_ns)
-{
-    const struct party *waker = moment->waker ? map_get(&story->by_serial, moment->waker) : NULL;
-    int64_t oldest_ns = waker && waker->first ? moment_at(waker, waker->first)->start_ns : from_ns;
-    return oldest_ns < to_ns ? max64(from_ns, oldest_ns) : from_ns;
-}
-
 void story_follow(struct story *story, const struct step *first, const struct moment *moment,
                   int64_t from_ns, int64_t to_ns, int64_t ns, struct link *root)
 {
     struct step steps[CHAIN_MOST_LINKS] = {*first};
-    int64_t time_ns = start_of_memory(story, moment, from_ns, to_ns);
+    int64_t time_ns = from_ns;
     for (int pieces = 0;
          time_ns < to_ns && (story->exact || (story->credit > 0 && pieces < MOST_PIECES));
          pieces++) {
