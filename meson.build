@@ -30,7 +30,13 @@ threads = dependency('threads')
 subdir('src')
 executable('cpuwhy', cli_sources, dependencies: core, install: true)
 workload_sources = files('tools/workload.c', 'tools/acts.c', 'tools/acts_waiting.c')
-executable('workload', workload_sources, dependencies: [core, threads])
+# At a higher level its functions are cloned, and tests look for their names in stacks.
+executable(
+  'workload',
+  workload_sources,
+  dependencies: [core, threads],
+  override_options: ['optimization=2'],
+)
 executable('pingpong', 'bench/pingpong.c', dependencies: core)
 subdir('tests')
 subdir('docs')

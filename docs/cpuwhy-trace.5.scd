@@ -186,7 +186,7 @@ chunk. Fields 0 to 2 always have predictor 0.
 *3 waking*, *4 wakeup*, *5 wakeup-new*
 	The kernel's tracepoints of these names, for _tid_. _current_ is the task on
 	the waker's CPU. It is the waker unless an interrupt is open there, or _flags_
-	is 1 (hardirq) or 2 (softirq). _value_ is the thread's CPU plus 1, or 0.
+	is 1 (hardirq), 2 (softirq) or 3 (a kill). _value_ is the thread's CPU plus 1, or 0.
 
 *6 migrate*
 	_tid_ moves to CPU _value_.
@@ -246,7 +246,8 @@ chunk. Fields 0 to 2 always have predictor 0.
 	low five bits of _flags_ are the reason: 0 other, 1 io, 2 lock, 3 timer, 4 poll,
 	5 pipe, 6 net, 7 child, 8 memory, 9 parked, 10 a futex that only its wakers can
 	tell from a lock. It comes before a switch, and holds for that sleep and the
-	thread's later ones.
+	thread's later ones. A _name_ that starts with _futex_ is about a private one,
+	unless it is _futex:shared_.
 
 *24 object*
 	They wait on the file or variable _name_, or the futex at _value_, or both. It

@@ -131,7 +131,7 @@ shown, from utime and stime.
 
 ## waits
 
-Where threads block. A site is a process, a system call and a depth of the user
+Where threads block. A site is a program, a system call and a depth of the user
 stack. Each has its reason, the average number of threads that wait there, their
 rate and p99, the file, lock or work function that they wait on, its stacks, and
 its chain: the waiting threads, then what their waker did meanwhile, and so on to

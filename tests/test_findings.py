@@ -161,7 +161,7 @@ def test_waiting_for_an_idle_cpu_is_not_oversubscription(save):
     text = Text()
     for ms in range(0, 2000, 100):
         text.switch(ms, 0, 0, "R", A).switch(ms + 10, 0, A, "R", 0)
-    assert ids(save(text)) == []
+    assert ids(save(text)) == ["idle-while-queued"]
     (row,) = threads(save(text), "--blame")[A]["waited_for"]
     assert (row["cause"], row["tid"], row["queued_ns"]) == ("idle", None, 19 * 90 * MS)
 

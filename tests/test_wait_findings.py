@@ -71,7 +71,7 @@ def test_affinity_is_the_cause_of_crowding_beside_an_idle_cpu(save):
     (finding,) = findings(save(spinners(4, "0")))
     assert (finding["id"], finding["severity"]) == ("idle-while-queued", "critical")
     assert (finding["evidence"]["affinity"], finding["subject"]["cpu"]) == ("0", 1)
-    assert "affinity forbade the move 100%" in finding["summary"]
+    assert "Affinity forbade the move 100%" in finding["summary"]
     assert finding["impact_ns"] == 1200 * MS
 
 
@@ -148,3 +148,38 @@ def test_two_files_at_one_site_are_not_taken_for_one(save):
         scene.start(at, A).sleep(at, "io", on="/a").start(at + 11, A).sleep(at + 11, "io", on="/b")
     (finding,) = findings(save(scene.end(1000)))
     assert finding["evidence"]["file"] is None and "/a has most: 55%" in finding["summary"]
+
+
+def test_a_pool_whose_leader_holds_the_lock_while_it_is_parked(save):
+    assert ids(save(sleeping_holder(10, held="futex"))) == []
+
+
+def test_the_processes_of_one_program_queue_for_one_file_lock(save):
+    tids = [A, B, C, D]
+    scene = Scene(dict.fromkeys(tids, "job"), pids={tid: tid for tid in tids})
+    for tid in tids[1:]:
+        scene.start(0, tid).sleep(0, "lock", call="flock", on="/run/lock")
+    scene.start(0, A)
+    for turn in range(40):
+        at, holder, next = 10 * turn, tids[turn % 4], tids[(turn + 1) % 4]
+        scene.sleep(at, "timer").start(at + 10, holder).wake(at + 10, next)
+        scene.sleep(at + 10, "lock", call="flock", on="/run/lock", next=next)
+    (finding,) = findings(save(scene))
+    assert (finding["evidence"]["threads"], finding["evidence"]["holder_reason"]) == (3, "timer")
+    assert "on the file `/run/lock`" in finding["summary"]
+
+
+def test_a_deadlock_that_a_kill_ends_has_no_holder(save):
+    scene = Scene({PID: "main", A: "a"}).start(0, A).sleep(0, "lock").start(500, PID)
+    scene.add(500, rec.WAKING, tid=A, current=PID, flags=3).switch(500, 0, A, rec.DEAD)
+    (finding,) = findings(save(scene), "-p", PID)
+    assert "deadlock" in finding["advice"] and "holder_tid" not in finding["evidence"]
+
+
+def test_a_quota_that_the_trace_cannot_see_is_suspected(save):
+    scene = Scene({A: "spinner"}, sees=["wakeups"]).start(0, A)
+    for at in range(0, 1000, 100):
+        scene.switch(at + 10, 0, 0).switch(at + 100, 0, A)
+    (finding,) = findings(save(scene))
+    assert (finding["id"], finding["impact_ns"]) == ("idle-while-queued", 900 * MS)
+    assert "cannot show quotas" in finding["summary"]

@@ -18,6 +18,7 @@
 #define KERNEL_TASK_DEAD 0x80
 #define KERNEL_TASK_WAKING 0x200
 #define KERNEL_TASK_NOLOAD 0x400
+#define KERNEL_SIGKILL_BIT 0x100
 #define KERNEL_FIRST_FAIR_PRIORITY 100
 
 struct ns_common {
@@ -68,6 +69,12 @@ struct signal_struct {
     struct {
         int counter;
     } live;
+} RELOCATED;
+
+struct sigpending {
+    struct {
+        unsigned long sig[1];
+    } signal;
 } RELOCATED;
 
 struct super_block {
@@ -143,6 +150,7 @@ struct task_struct {
     struct mm_struct *mm;
     struct files_struct *files;
     struct signal_struct *signal;
+    struct sigpending pending;
     struct thread_struct thread;
 } RELOCATED;
 

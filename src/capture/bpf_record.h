@@ -71,6 +71,7 @@ enum call_argument { ARGUMENT_OTHER, ARGUMENT_FILE, ARGUMENT_FUTEX };
 #define FUTEX_OPERATION_MASK 0x0f
 #define FUTEX_IS_MUTEX 0x10
 #define FUTEX_IS_JOIN 0x20
+#define FUTEX_IS_SHARED 0x40
 
 /* All that is cheap to learn about a thread as it leaves the CPU. */
 struct site {

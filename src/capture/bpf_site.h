@@ -34,13 +34,14 @@ static __always_inline __u8 site_futex_detail(const struct user_state *user)
     __u32 flags = user->arguments[1];
     __u32 value = user->arguments[2];
     __u32 operation = flags & FUTEX_CMD_MASK & FUTEX_OPERATION_MASK;
+    __u32 shared = flags & FUTEX_PRIVATE_FLAG ? 0 : FUTEX_IS_SHARED;
     bool is_own = user->arguments[0] - user->sp < OWN_FRAMES_BYTES;
     bool is_held = value == 2 || (value >> 30 == 2 && value != FUTEX_WAITERS);
     if (operation == FUTEX_LOCK_PI || operation == FUTEX_LOCK_PI2 ||
         (operation == FUTEX_WAIT && is_held && !is_own))
-        return operation | FUTEX_IS_MUTEX;
-    bool joins = !(flags & FUTEX_PRIVATE_FLAG) && value > 2 && value <= RECORD_ID_MASK;
-    return operation | (joins ? FUTEX_IS_JOIN : 0);
+        return operation | shared | FUTEX_IS_MUTEX;
+    bool joins = shared && value > 2 && value <= RECORD_ID_MASK;
+    return operation | shared | (joins ? FUTEX_IS_JOIN : 0);
 }
 
 static __always_inline struct file *site_file(struct task_struct *task, __u32 fd)

@@ -91,12 +91,14 @@ static const char *futex_name(unsigned operation)
 
 const char *calls_name(const struct site *site, enum task_state state, struct strpool *strings)
 {
+    if (state == TASK_STOPPED)
+        return "stopped";
     if (site->call < 0)
-        return site->call == CALL_NONE && state != TASK_SLEEPING && state != TASK_STOPPED ? "fault"
-                                                                                          : NULL;
+        return site->call == CALL_NONE && state != TASK_SLEEPING ? "fault" : NULL;
     const struct call *call = &calls[site->call];
     if (call->argument == ARGUMENT_FUTEX)
-        return futex_name(site->detail & FUTEX_OPERATION_MASK);
+        return site->detail & FUTEX_IS_SHARED ? SHARED_FUTEX_CALL
+                                              : futex_name(site->detail & FUTEX_OPERATION_MASK);
     if (call->name)
         return call->name;
     AUTO_FREE char *name = memory_printf("syscall:%d", site->call);

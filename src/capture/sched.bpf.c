@@ -88,7 +88,8 @@ int on_waking(__u64 *args)
     __u32 waker = current_tid();
     /* Woken on the CPU where it runs, it never went to sleep. */
     if (tid != waker) {
-        emit(RECORD_WAKING, tid, 0, waker);
+        emit(RECORD_WAKING, tid, task->pending.signal.sig[0] & KERNEL_SIGKILL_BIT ? WAKER_KILL : 0,
+             waker);
         quota_open(task);
     }
     return 0;

@@ -78,11 +78,20 @@ enum reason {
 #define REASON_MASK 0x1f
 #define ABOUT_ROLL_CALL 0x80
 
+/* The call of a futex that other processes may use. Those of private ones start with "futex" too.
+ */
+#define SHARED_FUTEX_CALL "futex:shared"
+
 /* A stack's weight is how many more switch-outs at its site it stands for, in these parts of one.
  */
 #define STACK_WEIGHT_ONE 16
 
-enum waker_context { WAKER_UNSTATED = 0, WAKER_HARDIRQ = 1, WAKER_SOFTIRQ = 2 };
+enum waker_context {
+    WAKER_UNSTATED = 0,
+    WAKER_HARDIRQ = 1,
+    WAKER_SOFTIRQ = 2,
+    WAKER_KILL = 3 /* it is woken only to die */
+};
 
 enum irq_class { IRQ_DEVICE = 0, IRQ_VECTOR = 1, IRQ_SOFT = 2 };
 

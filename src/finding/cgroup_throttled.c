@@ -35,6 +35,9 @@ static void report(const struct survey *survey, finding_list *findings,
     double share = ratio(group->throttled_ns, group->throttled_ns + group->on_cpu_ns);
     int64_t behind_ns = (int64_t)(part * (double)waiting_folded_ns(survey, OUTCOME_THROTTLED));
     int64_t idle_ns = (int64_t)(part * (double)idle_cause(survey->idle, CAUSE_QUOTA)->idle_ns);
+    AUTO_FREE char *who = memory_printf("%s", finding_name(&group->worst->who).text);
+    if (group->threads > 1)
+        memory_append(&who, " and %s more", units_count(group->threads - 1).text);
     int64_t lost_ns = group->throttled_ns + behind_ns;
 
     struct finding *finding =
@@ -44,15 +47,13 @@ static void report(const struct survey *survey, finding_list *findings,
     finding_about_thread(finding, &group->worst->who);
     memory_append(&finding->title, "A CPU quota holds back %s",
                   group->worst->process_name ? group->worst->process_name : cgroup);
-    memory_append(
-        &finding->summary,
-        "%s thread%s in %s ran for %s and %s throttled for %s, %s of the two together; %s most. "
-        "The cgroup got %.2f CPUs.",
-        units_count(group->threads).text, units_plural(group->threads), cgroup,
-        units_duration(group->on_cpu_ns).text, group->threads == 1 ? "was" : "were",
-        units_duration(group->throttled_ns).text, units_percent(share).text,
-        finding_name(&group->worst->who).text,
-        ratio(cgroup_on_cpu_ns(survey, group->cgroup), survey->wall_ns));
+    memory_append(&finding->summary,
+                  "%s in %s ran for %s and %s throttled for %s, %s of the two together. The cgroup "
+                  "got %.2f CPUs.",
+                  who, cgroup, units_duration(group->on_cpu_ns).text,
+                  group->threads == 1 ? "was" : "were", units_duration(group->throttled_ns).text,
+                  units_percent(share).text,
+                  ratio(cgroup_on_cpu_ns(survey, group->cgroup), survey->wall_ns));
     if (behind_ns >= group->throttled_ns / 10)
         memory_append(&finding->summary,
                       " Threads also waited %s for locks whose holders were throttled.",

@@ -94,7 +94,8 @@ static void report(const struct survey *survey, finding_list *findings,
     if (bottleneck->file)
         memory_append(&finding->summary, " on %s", bottleneck->file);
     if (site->call)
-        memory_append(&finding->summary, ", most of all in %s", site->call);
+        memory_append(&finding->summary, ", most of all in %s",
+                      strcmp(site->call, "fault") == 0 ? "page faults" : site->call);
     if (site->p99_ns != NO_VALUE)
         memory_append(&finding->summary, ": %s waits a second there, with a p99 of %s",
                       units_count((int64_t)site->per_second).text,

@@ -10,6 +10,7 @@
 #define QUEUED_SHARE 0.5
 /* CPUs that the lock must keep idle, if the threads wait for CPUs even more than for it. */
 #define LEAST_IDLE 0.25
+#define IDLE_POOL_SHARE 0.75
 #define MOST_FINDINGS 3
 #define LEAST_MENTIONED 0.1
 
@@ -20,6 +21,27 @@ static int64_t idle_for_ns(const struct survey *survey, const struct site_row *s
         if (link->place == site->place)
             return link->ns;
     return 0;
+}
+
+/* In a leader and followers pool, the one at the head holds the lock while it waits for work. It
+ * does that parked, in epoll or accept, or with a time limit at the followers' own site. */
+static bool awaits_work(const struct site_row *site, const struct place *holder)
+{
+    const char *call = holder->call ? holder->call : "";
+    if (holder->key.is_interrupt)
+        return site->place->reason == REASON_CONDITION;
+    return place_is_site(holder) &&
+           (holder->reason == REASON_CONDITION || holder->reason == REASON_PARKED ||
+            after_prefix(call, "epoll") || after_prefix(call, "accept"));
+}
+
+static bool is_idle_pool(const struct site_row *site)
+{
+    int64_t idle_ns = 0;
+    for (const struct link *link = site->link ? site->link->children : NULL; link;
+         link = link->sibling)
+        idle_ns += awaits_work(site, link->place) ? link->ns : 0;
+    return site->link && ratio(idle_ns, site->link->ns) >= IDLE_POOL_SHARE;
 }
 
 static bool is_symptom(const struct survey *survey, finding_list *findings,
@@ -46,7 +68,8 @@ static void say_lock(struct finding *finding, const struct site_row *site)
                       " They wait on %s addresses, but it is one queue: they wake each other.",
                       units_count(site->object_count).text);
     else if (site->object)
-        memory_append(&finding->summary, " The lock is the global variable `%s`%s.", site->object,
+        memory_append(&finding->summary, " The lock is %s `%s`%s.",
+                      site->address ? "the global variable" : "on the file", site->object,
                       site->object_count > 1 ? ", among others" : "");
     else if (site->address)
         memory_append(&finding->summary, " The lock is at %s%s.", site->address,
@@ -155,7 +178,7 @@ void rule_lock_contention(const struct survey *survey, finding_list *findings)
         if (site->code == REASON_LOCK && site->threads >= least &&
             site->blocked_ns >= SHORTEST_NS &&
             ((site->count && !site->kernel) || scope_limits_threads(survey->context->scope)) &&
-            !is_symptom(survey, findings, site) && found++ < MOST_FINDINGS)
+            !is_idle_pool(site) && !is_symptom(survey, findings, site) && found++ < MOST_FINDINGS)
             report(survey, findings, site);
     }
 }

@@ -129,6 +129,9 @@ static void report(const struct survey *survey, finding_list *findings, const st
                       "The other CPUs had %.1f CPUs' worth of idle time, so check these threads' "
                       "affinity and cpuset.",
                       spare);
+    else if (crowd->hog && !crowd->hog->in_scope)
+        memory_append(&finding->advice,
+                      "Run less beside these threads, or give them CPUs of their own.");
     else
         memory_append(&finding->advice,
                       "Run fewer of these threads at once, or give them more CPUs.");

@@ -57,7 +57,8 @@ static void report(const struct survey *survey, finding_list *findings, const st
 {
     const struct thread_activity *victim = harm->victim;
     struct phrase name = finding_name(&victim->who);
-    struct phrase rival = finding_name(&harm->rival->who);
+    AUTO_FREE char *rival = memory_printf(
+        "%s", harm->rival->several ? harm->rival->program : finding_name(&harm->rival->who).text);
     const struct finding *crowding = finding_find(findings, "oversubscribed");
     bool explains_crowding = crowding && 2 * harm->all_lost_ns >= crowding->impact_ns;
     double share = ratio(harm->lost_ns, victim->on_cpu_ns + activity_starved_ns(victim));
@@ -66,15 +67,18 @@ static void report(const struct survey *survey, finding_list *findings, const st
         finding_add(findings, "preempted", SEVERITY_WARNING, harm->all_lost_ns);
     facts_number(&finding->subject, "cpu", activity_home(victim)->cpu);
     finding_about_thread(finding, &victim->who);
-    memory_append(&finding->title, "%s keeps %s off the CPU", rival.text, name.text);
+    memory_append(&finding->title, "%s keeps %s off the CPU", rival, name.text);
     memory_append(&finding->summary,
                   "%s ran for %s, and waited %s while %s ran: %s of the time that it wanted a CPU. "
                   "Its longest wait was %s.",
                   name.text, units_duration(victim->on_cpu_ns).text,
-                  units_duration(harm->lost_ns).text, rival.text, units_percent(share).text,
+                  units_duration(harm->lost_ns).text, rival, units_percent(share).text,
                   units_duration(victim->longest_wait_ns).text);
+    if (harm->rival->several)
+        memory_append(&finding->summary, " That is several threads, such as %s.",
+                      finding_name(&harm->rival->who).text);
     if (harm->outranked) {
-        memory_append(&finding->summary, " It has ");
+        memory_append(&finding->summary, " The thread that waits has ");
         say_priority(&finding->summary, victim->priority);
         memory_append(&finding->summary, ", and the other ");
         say_priority(&finding->summary, harm->rival->priority);

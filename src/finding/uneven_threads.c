@@ -40,7 +40,7 @@ static bool waits_for(const struct survey *survey, const struct thread_activity 
                       const struct thread_activity *busy)
 {
     site_each (site, survey) {
-        const struct link *next = site->link && site->place->reason == REASON_CONDITION
+        const struct link *next = site->link && site->place->key.reason == REASON_CONDITION
                                       ? link_largest_child(site->link)
                                       : NULL;
         if (next && next->serial == busy->serial &&

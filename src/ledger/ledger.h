@@ -54,7 +54,7 @@ struct wait {
     int64_t address;    /* of a futex, or 0 */
 };
 
-enum waker_kind { WOKEN_UNSEEN, WOKEN_BY_THREAD, WOKEN_BY_INTERRUPT };
+enum waker_kind { WOKEN_UNSEEN, WOKEN_BY_THREAD, WOKEN_BY_INTERRUPT, WOKEN_TO_DIE };
 
 struct waker {
     enum waker_kind kind;
@@ -82,7 +82,7 @@ struct span {
     /* For a thread that is off the CPU; the pointers hold only during the call. */
     int last_cpu; /* -1 if not known */
     const struct wait *wait;
-    const struct waker *waker; /* blocked: NULL unless the span ends the sleep */
+    const struct waker *waker; /* blocked: NULL unless the span ends the sleep, and no kill did */
 };
 
 /* A stretch in one handler, without what nested inside it. */

@@ -39,7 +39,7 @@ static void describe_sleep(const struct ledger *ledger, const struct task *task,
 {
     bool has_start = task->off_whole || task->ending == ENDING_NEW;
     span->open = stop == STOP_CUT || !has_start || task->off_ns < ledger->floor_ns;
-    if (stop == STOP_ENDED) {
+    if (stop == STOP_ENDED && task->waker.kind != WOKEN_TO_DIE) {
         span->waker = &task->waker;
         span->wait_ns = has_start ? span->end_ns - task->off_ns : 0;
     }

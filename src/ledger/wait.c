@@ -49,6 +49,8 @@ struct waker wait_waker(const struct ledger *ledger, const struct event *event)
     const struct cpu *cpu = cpu_find(ledger, event->cpu);
     const struct irq_frame *frame = cpu && cpu->depth ? &cpu->frames[cpu->depth - 1] : NULL;
     const struct task *task = roster_find(ledger, event->current);
+    if (event->flags == WAKER_KILL)
+        return (struct waker){.kind = WOKEN_TO_DIE};
     if (frame ? frame->uninvited || !task || task->is_ksoftirqd
               : event->flags != WAKER_UNSTATED || event->current == 0)
         return (struct waker){.kind = WOKEN_BY_INTERRUPT, .irq = frame ? frame->irq : NULL};

@@ -129,7 +129,8 @@ void render_text_findings(const struct page *page)
     const struct report *report = page->report;
     const struct source_info *info = report->context.info;
     const struct table *findings = &report->tables[DIAGNOSIS_FINDINGS];
-    text_open_page(page, SEES_WAKEUPS | SEES_HARDIRQS | SEES_SOFTIRQS | SEES_PROCSTAT);
+    text_open_page(page,
+                   SEES_WAKEUPS | SEES_HARDIRQS | SEES_SOFTIRQS | SEES_PROCSTAT | SEES_THROTTLING);
     for (size_t i = 0; i < findings->count; i++)
         put_finding(page, i + 1, table_row(findings, i));
     if (!findings->count)

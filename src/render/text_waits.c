@@ -1,4 +1,6 @@
 /* The text of `waits` and `idle`: a paragraph for each site or cause. */
+#include <math.h>
+
 #include "base/memory.h"
 #include "base/units.h"
 #include "render/escape.h"
@@ -24,15 +26,16 @@ static void put_title(FILE *out, size_t number, const struct site_row *site)
         fputs(" in ", out);
         escape_terminal_text(out, site->view.function ? site->view.function : site->call);
     }
-    fprintf(out, "%s\n", site->view.function || site->call ? "" : " here");
+    fputc('\n', out);
 
     text_label(out, "time");
     fputs(units_duration(site->blocked_ns).text, out);
     if (site->count)
-        fprintf(out, "; %s wait%s ended, %.*f a second", units_count(site->count).text,
-                units_plural(site->count), site->per_second < 10, site->per_second);
+        fprintf(out, "; %s wait%s ended", units_count(site->count).text, units_plural(site->count));
     else
         fputs("; no wait ended", out);
+    if (site->per_second >= 2)
+        fprintf(out, ", %s a second", units_count(llround(site->per_second)).text);
     if (site->p99_ns != NO_VALUE)
         fprintf(out, "; p99 %s", units_duration(site->p99_ns).text);
     fputc('\n', out);
@@ -109,12 +112,13 @@ static void put_footer(const struct page *page)
     if (more)
         memory_append(&text, "--limit shows the other %s site%s. ", units_count(more).text,
                       units_plural(more));
-    if (inferred_ns + no_stack_ns && page->report->context.info->sees & SEES_STACKS)
-        memory_append(
-            &text,
-            "Of the time above, %s has a stack inferred from samples at its site, and %s has none.",
-            units_percent(ratio(inferred_ns, blocked_ns)).text,
-            units_percent(ratio(no_stack_ns, blocked_ns)).text);
+    if (inferred_ns)
+        memory_append(&text,
+                      "Of the time shown, %s has a stack inferred from samples at its site. ",
+                      units_percent(ratio(inferred_ns, blocked_ns)).text);
+    if (ratio(no_stack_ns, blocked_ns) >= 0.001 && page->report->context.info->sees & SEES_STACKS)
+        memory_append(&text, "%s of the time shown has no stack.",
+                      units_percent(ratio(no_stack_ns, blocked_ns)).text);
     if (text) {
         fputc('\n', page->out);
         text_wrap(page->out, 0, text);
@@ -145,7 +149,8 @@ static void put_cause(FILE *out, const struct cause_row *row)
         [CAUSE_LOCK] = "a thread was waiting for a lock",
         [CAUSE_IO] = "a thread was waiting for I/O",
         [CAUSE_MEMORY] = "a thread was waiting for memory",
-        [CAUSE_WAKE_LATENCY] = "a thread had only just become runnable",
+        [CAUSE_WAKE_LATENCY] =
+            "a thread had only just become runnable, or waited for this very CPU",
         [CAUSE_NO_WORK] = "no thread in the scope wanted the CPU",
     };
     fprintf(out, "\n%s: %s, %s of the idle time\n", row->cause, units_duration(row->idle_ns).text,

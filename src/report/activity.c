@@ -4,6 +4,8 @@
 
 /* A healthy, busy server queues for well under this; an overloaded one for many times as long. */
 #define LONG_WAIT_NS MS
+/* No CPU takes this long to wake up. */
+#define STALL_NS (10 * MS)
 
 /* Past this many threads, those that ran for less than BRIEF_NS are summed by name. */
 #define MOST_APART 10000
@@ -59,6 +61,7 @@ static void on_span(struct sink *sink, const struct span *span)
     } else if (span->term == TERM_QUEUED && span->cpu >= 0) {
         struct placement *placement = placement_on(activity, &account->placement, span->cpu);
         activity->longest_wait_ns = max64(activity->longest_wait_ns, span->wait_ns);
+        activity->stalled_ns += span->idle_ns >= STALL_NS ? span->idle_ns : 0;
         placement->starved_ns += length_ns - span->idle_ns;
         placement->long_ns += span->wait_ns >= LONG_WAIT_NS ? length_ns - span->idle_ns : 0;
         struct span open = ledger_open_span(((struct report *)sink)->context.ledger, span->cpu);

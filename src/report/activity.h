@@ -32,6 +32,7 @@ struct thread_activity {
     bool in_scope;
     int64_t pooled; /* if not 0, it is the sum of this many brief threads of one name */
     int64_t wall_ns, on_cpu_ns, throttled_ns;
+    int64_t stalled_ns; /* queued for a CPU that sat idle, in long waits */
     int64_t longest_wait_ns;
     VEC(struct placement) placements;
     VEC(struct intrusion) intrusions; /* interrupts that were not its own doing */

@@ -116,7 +116,7 @@ static const char *wanted_part(struct offcpu *offcpu, const char *stack)
         return stack;
     const char *user = signs_user_part(stack);
     if (offcpu->options.user_stacks)
-        return strpool_add_text(&offcpu->reader.strings, user ? user : "");
+        return user ? strpool_add_text(&offcpu->reader.strings, user) : NULL;
     return strpool_add(&offcpu->reader.strings, stack, user ? (size_t)(user - stack) : SIZE_MAX);
 }
 

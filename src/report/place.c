@@ -5,7 +5,7 @@
 #include "report/report.h"
 #include "report/signs.h"
 
-/* Past this many, new processes of one name share their places. */
+/* Past this many, even the futexes of one program's processes share a place. */
 #define MOST_APART 20000
 
 /* Of the wait time that ends, the part that must be ended by threads that wait there too. */
@@ -31,24 +31,25 @@ static struct place *find(struct places *places, const struct place_key *key, bo
     return place;
 }
 
-/* Any kworker may take any work, so they are one process. */
+/* The processes of one program share their places, so that forked servers and short-lived children
+ * add up; any kworker may take any work, so they do too. But a private futex is one process's. */
 static struct place *find_for(struct places *places, const struct thread *thread,
-                              struct place_key key)
+                              struct place_key key, bool is_private)
 {
-    const struct process *process = thread->process;
-    if (thread->name && after_prefix(thread->name, "kworker/"))
+    const char *program = report_program(thread);
+    if (program && after_prefix(program, "kworker/"))
         return find(places, &key, true);
-    key.owner = process ? process->serial : thread->serial;
-    struct place *place = find(places, &key, places->list.count < MOST_APART);
-    if (place)
-        return place;
-    key.owner = (uintptr_t)report_program(thread);
-    return find(places, &key, true);
+    key.owner = thread->process ? thread->process->serial : thread->serial;
+    if (!program || (thread->process && !thread->process->name))
+        return find(places, &key, true);
+    struct place *place = is_private ? find(places, &key, places->list.count < MOST_APART) : NULL;
+    key.owner = (uintptr_t)program;
+    return place ? place : find(places, &key, true);
 }
 
 struct place *places_of_thread(struct places *places, const struct thread *thread, enum term term)
 {
-    return find_for(places, thread, (struct place_key){.term = (uint8_t)term});
+    return find_for(places, thread, (struct place_key){.term = (uint8_t)term}, false);
 }
 
 static enum reason sign_of(struct places *places, const char *stack)
@@ -81,9 +82,13 @@ struct place *places_of_span(struct places *places, const struct span *span)
                            : REASON_OTHER;
     if (key.reason == REASON_OTHER && !key.depth)
         key.reason = (uint8_t)sign;
-    struct place *place = find_for(places, span->thread, key);
+    bool is_private =
+        wait->call ? after_prefix(wait->call, "futex") && strcmp(wait->call, SHARED_FUTEX_CALL) != 0
+                   : key.reason == REASON_CONDITION || key.reason == REASON_LOCK;
+    struct place *place = find_for(places, span->thread, key, is_private);
     place->call = wait->call;
-    if (place->reason == REASON_OTHER || (place->reason == REASON_CONDITION && sign == REASON_LOCK))
+    if (place->reason == REASON_OTHER ||
+        (place->reason == REASON_CONDITION && (sign == REASON_LOCK || sign == REASON_PARKED)))
         place->reason = sign;
     return place;
 }

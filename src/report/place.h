@@ -1,4 +1,4 @@
-/* Where a thread's time goes: a wait site, or running, queued or throttled in some process. An
+/* Where a thread's time goes: a wait site, or running, queued or throttled in some program. An
  * interrupt that ends waits is a place too. Chains are made of places. */
 #pragma once
 
@@ -7,7 +7,7 @@
 struct place {
     /* What tells it from the others. */
     struct place_key {
-        uint64_t owner;   /* a process's serial, or a thread's; or a name that many share */
+        uint64_t owner;   /* a program's name, or the serial of a process or a thread */
         const void *what; /* an irq, a system call, or without sites the stack */
         const char *work;
         int32_t depth;

@@ -42,6 +42,7 @@ static void charge(rival_list *rivals, const struct rival *holder, const struct 
     struct rival *rival = find(rivals, holder);
     rival->ns += ns;
     rival->long_ns += is_long ? ns : 0;
+    rival->several |= rival->who.tid != holder->who.tid;
     /* A running vote, which the thread with most of the time is sure to win. */
     rival->lead_ns += rival->who.tid == holder->who.tid ? ns : -ns;
     if (rival->lead_ns < 0 || rival->who.tid == holder->who.tid)

@@ -12,6 +12,7 @@ struct rival {
     int64_t priority;
     int64_t ns, long_ns; /* all, and in waits that were long */
     int64_t lead_ns;
+    bool several; /* threads */
 };
 
 typedef VEC(struct rival) rival_list;

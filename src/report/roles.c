@@ -14,6 +14,7 @@ struct member {
     struct stack_sum stacks; /* the user parts */
     const struct place *anchor;
     int64_t anchor_ns;
+    bool had_company; /* in its process */
 
     size_t leader;      /* the index of a member with the same role */
     const char *common; /* for a leader: the end that its role's stacks have in common */
@@ -72,6 +73,7 @@ static void on_span(struct sink *sink, const struct span *span)
 {
     struct roles *roles = (struct roles *)sink;
     struct member *member = vec_at(&roles->by_slot, span->thread->slot);
+    member->had_company |= span->thread->process && span->thread->process->threads > 1;
     if (span->term == TERM_BLOCKED && span->end_ns - span->start_ns > member->anchor_ns &&
         span->last_cpu >= 0) {
         member->anchor = places_of_span(&roles->places, span);
@@ -89,6 +91,12 @@ static void on_done(struct sink *sink, const struct thread *thread)
         return;
     }
     drop_minor_stacks(&member);
+    /* A process that came and went alone had one job, whichever of its waits we happened to see. */
+    if (thread->process && thread->process->pid == thread->tid && !member.had_company &&
+        !ledger_is_cutting(roles->report.context.ledger)) {
+        stack_sum_free(&member.stacks);
+        member.anchor = NULL;
+    }
     const char *name = thread->name ? thread->name : "thread";
     const char *program = report_program(thread) ? report_program(thread) : name;
     member.stem = strpool_add(&roles->reader.strings, name, roles_stem_length(name));

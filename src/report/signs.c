@@ -71,18 +71,22 @@ static enum reason reason_of_kernel(const frame_list *frames)
     return REASON_OTHER;
 }
 
-/* The locks of the C libraries, of Rust's standard library and of parking_lot. */
+/* The locks of the run-time libraries of C, Rust, Java and Python. At a barrier, too, threads wake
+ * each other, but nothing is held. */
 static enum reason reason_of_futex(const frame_list *frames)
 {
-    static const char *const locks[] = {"lll_lock_wait",      "pthread_mutex_", "pthread_rwlock_",
-                                        "lock_contended",     "read_contended", "write_contended",
-                                        "RawMutex::lock_slow"};
+    static const char *const locks[] = {
+        "lll_lock_wait",       "pthread_mutex_",       "pthread_rwlock_",
+        "lock_contended",      "read_contended",       "write_contended",
+        "RawMutex::lock_slow", "ObjectMonitor::Enter", "take_gil"};
     int left = FUTEX_CALLERS;
     vec_each (frame, frames) {
         if (frame->kernel || !frame->symbol || left-- <= 0)
             continue;
         if (strstr(frame->symbol, "pthread_") && strstr(frame->symbol, "join"))
             return REASON_CHILD;
+        if (strcasestr(frame->symbol, "barrier"))
+            return REASON_PARKED;
         for (size_t i = 0; i < COUNT_OF(locks); i++)
             if (strstr(frame->symbol, locks[i]))
                 return REASON_LOCK;

@@ -20,6 +20,7 @@
 struct party {
     uint64_t serial;
     struct identity who;
+    const char *program;
     struct place *running, *unknown;
     struct moment *moments;
     size_t count, capacity;
@@ -50,18 +51,13 @@ static struct party *party_of(struct story *story, const struct thread *thread)
     }
     struct party *party = *slot;
     struct identity who = report_identify(thread);
-    if (who.pid != party->who.pid)
-        party->running = NULL;
-    party->who = who;
-    return party;
-}
-
-static void find_places(struct story *story, struct party *party, const struct thread *thread)
-{
-    if (!party->running) {
+    if (!party->running || party->program != report_program(thread) || party->who.pid != who.pid) {
+        party->program = report_program(thread);
         party->running = places_of_thread(&story->places, thread, TERM_RUNNING);
         party->unknown = places_of_thread(&story->places, thread, TERM_UNKNOWN);
     }
+    party->who = who;
+    return party;
 }
 
 static int64_t draw(struct story *story, int64_t limit)
@@ -116,8 +112,7 @@ static void on_span(struct sink *sink, const struct span *span)
     struct party *party = party_of(story, span->thread);
     const struct waker *waker = span->waker;
     struct moment moment = {.start_ns = span->start_ns, .end_ns = span->end_ns};
-    if (span->term == TERM_RUNNING)
-        find_places(story, party, span->thread);
+
     moment.place =
         span->term == TERM_RUNNING ? party->running : places_of_span(&story->places, span);
     place_learn(moment.place, span);
@@ -138,7 +133,7 @@ static void on_wakeup(struct sink *sink, const struct nudge *wakeup)
 {
     struct story *story = (struct story *)sink;
     if (wakeup->current)
-        find_places(story, party_of(story, wakeup->current), wakeup->current);
+        party_of(story, wakeup->current);
 }
 
 static void free_party(struct party *party)
@@ -206,7 +201,7 @@ static size_t walk(struct story *story, struct moment moment, int64_t time_ns, i
         if (moment.interrupt)
             return add_step(steps, count, (struct step){.place = moment.interrupt});
         const struct party *party = moment.waker ? map_get(&story->by_serial, moment.waker) : NULL;
-        if (!party || !party->running)
+        if (!party)
             break;
         const char *work = moment.waker_work;
         moment = look_up(party, time_ns, until_ns);
