@@ -147,14 +147,16 @@ def test_two_paths_of_equal_depth_get_their_shares_from_samples():
     assert long_ns / site["blocked_ns"] == pytest.approx(truth, abs=0.12)
 
 
-def test_threads_that_were_asleep_before_the_trace_have_a_reason_and_a_kernel_stack():
+def test_threads_that_were_asleep_before_the_trace_have_a_reason_and_a_stack():
     with started("sleep", 60) as sleeper, started("cat", stdin=subprocess.PIPE) as reader:
         for process, name in (sleeper, "sleep"), (reader, "cat"):
             tid_named(process.pid, name)
         result = report("waits", "-d", 0.2, "-p", f"{sleeper.pid},{reader.pid}")
     rows = by("comm", [site for site in result["sites"] if site["threads"] > 0.5])
     assert (rows["sleep"]["reason"], rows["cat"]["reason"]) == ("timer", "pipe")
-    assert any("nanosleep" in frame for frame in rows["sleep"]["stack"])
+    nap = rows["sleep"]
+    assert any("nanosleep" in frame for frame in nap["stack"][: nap["kernel_frames"]])
+    assert "__libc_start_main" in nap["stack"] or os.geteuid() != 0
 
 
 def test_a_program_that_is_gone_before_its_stack_is_read_and_one_without_stacks():

@@ -116,6 +116,31 @@ static void add_departure(struct bpf_decoder *decoder, struct event event,
     add(decoder, event, PARCEL_DEPARTURE);
 }
 
+/* If the thread wakes before the copy is made, the ledger drops this answer. */
+static void put_sleepers_stack(struct feed *feed, const struct sleeper_record *record, int32_t tid,
+                               bytes *out)
+{
+    int32_t pid = (int32_t)record->departure.site.pid;
+    struct stack_record stack = {.stack_start = record->stack_start,
+                                 .kernel_count = (uint8_t)record->kernel_count};
+    struct proc_thread leader;
+    AUTO_FREE uint8_t *copy = NULL;
+    size_t size = 0;
+    if (record->pages && feed->wants_sleeper && proc_read_thread(pid, pid, &leader) &&
+        feed->wants_sleeper(feed->context, pid, tid, leader.comm)) {
+        copy = memory_resize(NULL, record->pages, STACK_PAGE_BYTES);
+        size = proc_read_memory(tid, record->stack_start, copy, record->pages * STACK_PAGE_BYTES);
+    }
+    memcpy(stack.frames, record->frames, sizeof(record->frames));
+    if (size) {
+        stack.pages = (uint8_t)record->pages;
+        stack.user_count = COUNT_OF(record->registers);
+        memcpy(stack.frames + stack.kernel_count, record->registers, sizeof(record->registers));
+    }
+    bytes_put(out, &stack, stack_record_bytes(&stack));
+    bytes_put(out, copy, size);
+}
+
 void bpf_decode_sleeper(struct feed *feed, const struct sleeper_record *record, event_list *out)
 {
     struct event event = event_of(&record->departure.head, 0);
@@ -123,11 +148,8 @@ void bpf_decode_sleeper(struct feed *feed, const struct sleeper_record *record, 
     struct departure *departure = NEW(struct departure);
     departure->site = record->departure.site;
     departure->file = path_of(feed, &record->file, departure->site.pid);
-    if (record->kernel_count) {
-        struct stack_record stack = {.kernel_count = (uint8_t)record->kernel_count};
-        memcpy(stack.frames, record->frames, sizeof(record->frames));
-        bytes_put(&departure->stack, &stack, stack_record_bytes(&stack));
-    }
+    if (record->kernel_count)
+        put_sleepers_stack(feed, record, event.tid, &departure->stack);
     parcel_wrap(&event, departure);
     vec_push(out, event);
     if (event.flags == TASK_RUNNABLE && record->throttled_ns + record->is_throttled)

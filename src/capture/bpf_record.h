@@ -127,6 +127,10 @@ struct sleeper_record {
     __u32 is_throttled;
     __u32 kernel_count;
     __u64 frames[KERNEL_FRAMES];
+
+    /* For the reader, which may copy the user stack itself. */
+    __u64 stack_start, pages;
+    __u64 registers[1 + REGISTERS];
 };
 
 enum stack_policy { STACKS_NONE, STACKS_AUTO, STACKS_ALL };

@@ -243,6 +243,8 @@ struct source *live_open(const struct live_options *options, struct error *error
     live->source.destroy = live_destroy;
     live->options = *options;
     live->feed.strings = live->resolver.strings = &live->source.strings;
+    live->feed.wants_sleeper = options->wants_sleeper;
+    live->feed.context = options->context;
     live->resolver.program = options->program;
     live->end_ns = EVENT_MAX_TIME_NS;
     live->delivered = true;

@@ -23,6 +23,8 @@ struct live_options {
 
     /* Asked before each reading: whose counters are worth reading now? */
     void (*pick_threads)(void *context, thread_id_list *threads);
+    /* May be NULL. Was this thread asked about? Then it gets a user stack though it never runs. */
+    bool (*wants_sleeper)(void *context, int32_t pid, int32_t tid, const char *program);
     void *context;
 };
 

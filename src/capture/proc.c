@@ -6,6 +6,7 @@
 #include <sched.h>
 #include <stdarg.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include "base/memory.h"
@@ -185,6 +186,12 @@ char *proc_file_path(int32_t pid, int fd, uint64_t inode)
                  statx(AT_FDCWD, link, AT_STATX_DONT_SYNC, STATX_INO, &status) == 0 &&
                  status.stx_ino == inode;
     return found ? memory_printf("%s", path) : NULL;
+}
+
+size_t proc_read_memory(int32_t tid, uint64_t address, void *copy, size_t size)
+{
+    struct iovec theirs = {(void *)(uintptr_t)address, size}; // NOLINT(performance-no-int-to-ptr)
+    return (size_t)max64(0, process_vm_readv(tid, &(struct iovec){copy, size}, 1, &theirs, 1, 0));
 }
 
 int64_t proc_pid_namespace(const char *pid)

@@ -52,5 +52,8 @@ char *proc_affinity(int32_t tid, uint64_t *bits);
  * been used again. The caller frees it. */
 char *proc_file_path(int32_t pid, int fd, uint64_t inode);
 
+/* Copies as much as is there, and may be read; returns how much that is. */
+size_t proc_read_memory(int32_t tid, uint64_t address, void *copy, size_t size);
+
 /* The inode of a process's pid namespace, or 0. */
 int64_t proc_pid_namespace(const char *pid);

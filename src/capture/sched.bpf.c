@@ -222,6 +222,10 @@ int list_sleepers(struct bpf_iter__task *context)
                     ? bpf_get_task_stack(task, record->frames, sizeof(record->frames), 0)
                     : 0;
     record->kernel_count = size > 0 ? size / sizeof(__u64) : 0;
+    record->stack_start = user.sp / STACK_PAGE_BYTES * STACK_PAGE_BYTES;
+    record->pages = stack_pages(&site, &user);
+    if (record->pages && user.regs)
+        arch_read_registers(user.regs, record->registers);
     bpf_seq_write(context->meta->seq, record, sizeof(*record));
     return 0;
 }

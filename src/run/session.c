@@ -13,6 +13,8 @@
 /* A parent hears of an exit a moment before the thread's last switch. */
 #define EXIT_LAG_NS (5 * MS)
 
+#define MOST_SLEEPERS 2000
+
 struct session {
     const struct session_options *options;
     const struct session_hooks *hooks;
@@ -24,6 +26,7 @@ struct session {
     struct recorder recorder;
     struct report *report;
     bool warned_of_loss;
+    int sleepers; /* whose user stacks were copied */
     int cpu_count;
 };
 
@@ -44,6 +47,15 @@ static void pick_threads(void *user, thread_id_list *threads)
 {
     struct session *session = user;
     watchlist_pick(session->pipeline.ledger, &session->scope, threads);
+}
+
+static bool wants_sleeper(void *user, int32_t pid, int32_t tid, const char *program)
+{
+    struct session *session = user;
+    struct thread thread = {
+        .tid = tid, .name = program, .process = &(struct process){.pid = pid, .name = program}};
+    return session->sleepers < MOST_SLEEPERS && scope_has_thread(&session->scope, &thread) &&
+           ++session->sleepers;
 }
 
 static void match_thread(struct sink *sink, const struct thread *thread)
@@ -162,6 +174,7 @@ static bool open_live(struct session *session, struct error *error)
         .frame_pointers = options->frame_pointers,
         .program = session->child.pid,
         .pick_threads = pick_threads,
+        .wants_sleeper = session->scope.by_id ? wants_sleeper : NULL,
         .context = session,
     };
     session->source = live_open(&live, error);
