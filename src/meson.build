@@ -135,6 +135,7 @@ core_sources = files(
   'report/roles.c',
   'report/scope.c',
   'report/signs.c',
+  'report/site_sum.c',
   'report/stack_sum.c',
   'report/story.c',
   'report/threads.c',

@@ -17,14 +17,14 @@ const struct column offcpu_columns[] = {
     {0},
 };
 
-struct site_sum {
+struct place_sum {
     uint32_t place;
     struct stack_sum stacks;
 };
 
 struct account {
     struct identity who;
-    VEC(struct site_sum) sums;
+    VEC(struct place_sum) sums;
 
     /* The time off the CPU that is under way. */
     struct wait wait;
@@ -65,7 +65,7 @@ static void commit(struct offcpu *offcpu, struct account *account)
     size_t index = 0;
     while (index < account->sums.count && account->sums.items[index].place != account->place->index)
         index++;
-    struct site_sum *sum = vec_at(&account->sums, index);
+    struct place_sum *sum = vec_at(&account->sums, index);
     sum->place = account->place->index;
     stack_sum_add(&sum->stacks, &account->wait, ns);
     stack_sum_add(vec_at(&offcpu->by_place, sum->place), &account->wait, ns);

@@ -12,7 +12,7 @@
 #define MOST_HOPS 256
 /* Following is paid for in hops, from a credit that each span adds to. */
 #define MOST_CREDIT 2000000
-#define CREDIT_PER_SPAN 6
+#define CREDIT_PER_SPAN 2
 #define MOST_PIECES 512
 #define MOST_SAMPLES 32
 #define SAMPLE_NS MS
@@ -165,7 +165,11 @@ static void on_done(struct sink *sink, const struct thread *thread)
  * woke the other, so it has run since its last span. Before its birth, it waited for its parent. */
 static struct moment look_up(const struct party *party, int64_t time_ns, int64_t *until_ns)
 {
-    size_t low = 0;
+    /* The moment is nearly always among the last few, so the search widens from the end. */
+    size_t reach = 4;
+    while (reach < party->count && party->moments[party->count - reach].end_ns > time_ns)
+        reach *= 2;
+    size_t low = reach < party->count ? party->count - reach : 0;
     for (size_t high = party->count; low < high;) {
         size_t middle = low + (high - low) / 2;
         if (party->moments[middle].end_ns > time_ns)

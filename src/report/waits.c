@@ -2,10 +2,9 @@
 
 #include <inttypes.h>
 
-#include "base/histogram.h"
 #include "base/memory.h"
+#include "report/site_sum.h"
 
-#define MOST_OBJECTS 4096
 #define OBJECTS_LISTED 16
 /* A site with fewer threads on average harms nobody, whatever its reason. */
 #define LEAST_THREADS 0.005
@@ -65,29 +64,15 @@ const struct column waits_columns[] = {
     {0},
 };
 
-struct object {
-    const char *name;
-    int64_t address, ns;
-};
+typedef VEC(struct site_sum *) sum_list;
 
-/* The waits at one site: of one thread until that is done, then of all in the scope. */
-struct sum {
-    const struct place *place;
-    struct identity process;
-    bool kernel;
-    int64_t blocked_ns, open_ns, count, waiters;
-    struct histogram lengths;
-    struct stack_sum stacks;
-    VEC(struct object) objects;
-    struct map object_numbers;
-
+/* The tables under a site's row. */
+struct details {
     link_rows chain;
     VEC(struct outcome_row) outcome_rows;
     VEC(struct stack_row) stack_rows;
     VEC(struct object_row) object_rows;
 };
-
-typedef VEC(struct sum *) sum_list;
 
 struct waits {
     struct report report;
@@ -99,35 +84,8 @@ struct waits {
     sum_list by_place;
     struct stack_reader reader;
     VEC(struct site_row) rows;
+    VEC(struct details) details; /* for each row */
 };
-
-static void free_sum(struct sum *sum)
-{
-    if (!sum)
-        return;
-    histogram_free(&sum->lengths);
-    stack_sum_free(&sum->stacks);
-    vec_free(&sum->objects);
-    map_free(&sum->object_numbers);
-    vec_free(&sum->chain);
-    vec_free(&sum->outcome_rows);
-    vec_free(&sum->stack_rows);
-    vec_free(&sum->object_rows);
-    free(sum);
-}
-
-static void add_object(struct sum *sum, struct object object)
-{
-    uint64_t key = object.address ? (uint64_t)object.address : (uintptr_t)object.name;
-    if (!key || (sum->objects.count == MOST_OBJECTS && !map_find(&sum->object_numbers, key)))
-        return;
-    struct map_entry *entry = map_put(&sum->object_numbers, key);
-    if (!entry->number)
-        entry->number = (int64_t)sum->objects.count + 1;
-    struct object *total = vec_at(&sum->objects, entry->number - 1);
-    object.ns += total->ns;
-    *total = object;
-}
 
 static uint64_t key_of(const struct thread *thread, const struct place *place)
 {
@@ -141,22 +99,16 @@ static void on_span(struct sink *sink, const struct span *span)
     if (span->term != TERM_BLOCKED || !scope_has_cpu(scope, span->last_cpu))
         return;
     const struct moment *moment = story_latest(waits->story);
-    struct sum *sum = map_get(&waits->thread_sums, key_of(span->thread, moment->place));
+    struct site_sum *sum = map_get(&waits->thread_sums, key_of(span->thread, moment->place));
     if (!sum) {
         sum = map_put(&waits->thread_sums, key_of(span->thread, moment->place))->pointer =
-            NEW(struct sum);
+            NEW(struct site_sum);
         sum->place = moment->place;
         sum_list *sums = vec_at(&waits->by_slot, span->thread->slot);
         vec_push(sums, sum);
     }
     int64_t length_ns = span->end_ns - span->start_ns;
-    sum->blocked_ns += length_ns;
-    sum->open_ns += span->open ? length_ns : 0;
-    sum->count += span->waker != NULL;
-    if (span->wait_ns)
-        histogram_add(&sum->lengths, span->wait_ns);
-    stack_sum_add(&sum->stacks, span->wait, length_ns);
-    add_object(sum, (struct object){span->wait->object, span->wait->address, length_ns});
+    site_sum_add(sum, span);
 
     /* A file may tell a thread's process only once it runs. */
     struct identity who = report_identify(span->thread);
@@ -165,26 +117,20 @@ static void on_span(struct sink *sink, const struct span *span)
                      moment, span->start_ns, span->end_ns, length_ns, waits->root);
 }
 
-static void merge_sum(struct waits *waits, const struct sum *from, const struct thread *thread)
+static void merge_sum(struct waits *waits, const struct site_sum *from, const struct thread *thread)
 {
-    struct sum **slot = vec_at(&waits->by_place, from->place->index);
+    struct site_sum **slot = vec_at(&waits->by_place, from->place->index);
     struct identity process = report_identify(thread);
     process.comm = report_program(thread);
     if (!*slot) {
-        *slot = NEW(struct sum);
-        **slot = (struct sum){.place = from->place, .process = process, .kernel = thread->kernel};
+        *slot = NEW(struct site_sum);
+        **slot =
+            (struct site_sum){.place = from->place, .process = process, .kernel = thread->kernel};
     }
-    struct sum *sum = *slot;
+    struct site_sum *sum = *slot;
     if (sum->process.pid != process.pid)
         sum->process.pid = NO_VALUE;
-    sum->blocked_ns += from->blocked_ns;
-    sum->open_ns += from->open_ns;
-    sum->count += from->count;
-    sum->waiters++;
-    histogram_merge(&sum->lengths, &from->lengths);
-    stack_sum_merge(&sum->stacks, &from->stacks);
-    vec_each (object, &from->objects)
-        add_object(sum, *object);
+    site_sum_merge(sum, from);
 }
 
 static void on_done(struct sink *sink, const struct thread *thread)
@@ -196,52 +142,55 @@ static void on_done(struct sink *sink, const struct thread *thread)
         if (in_scope)
             merge_sum(waits, *sum, thread);
         map_remove(&waits->thread_sums, key_of(thread, (*sum)->place));
-        free_sum(*sum);
+        site_sum_destroy(*sum);
     }
     vec_free(sums);
 }
 
-static void add_stacks(struct waits *waits, struct sum *sum, struct site_row *row)
+static void add_stacks(struct waits *waits, struct site_sum *sum, struct details *details,
+                       struct site_row *row)
 {
     stack_shares shares = {0};
     stack_sum_share_out(&sum->stacks, NULL, &shares);
     vec_each (share, &shares) {
-        vec_push(&sum->stack_rows, (struct stack_row){share->ns, share->inferred_ns,
-                                                      stack_read(&waits->reader, share->stack)});
+        vec_push(&details->stack_rows,
+                 (struct stack_row){share->ns, share->inferred_ns,
+                                    stack_read(&waits->reader, share->stack)});
         row->inferred_ns += share->inferred_ns;
         row->no_stack_ns += share->stack ? 0 : share->ns;
     }
     vec_free(&shares);
-    if (sum->stack_rows.count)
-        row->view = sum->stack_rows.items[0].view;
-    row->stacks = TABLE("stacks", stack_columns, &sum->stack_rows);
+    if (details->stack_rows.count)
+        row->view = details->stack_rows.items[0].view;
+    row->stacks = TABLE("stacks", stack_columns, &details->stack_rows);
 }
 
 static int compare_objects(const void *left, const void *right)
 {
-    const struct object *a = left;
-    const struct object *b = right;
+    const struct wait_object *a = left;
+    const struct wait_object *b = right;
     return a->ns != b->ns ? compare64(b->ns, a->ns) : compare64(a->address, b->address);
 }
 
-static void add_objects(struct waits *waits, struct sum *sum, struct site_row *row)
+static void add_objects(struct waits *waits, struct site_sum *sum, struct details *details,
+                        struct site_row *row)
 {
     vec_sort(&sum->objects, compare_objects);
     for (size_t i = 0; i < sum->objects.count && i < OBJECTS_LISTED; i++) {
-        const struct object *object = &sum->objects.items[i];
+        const struct wait_object *object = &sum->objects.items[i];
         AUTO_FREE char *address = memory_printf("%#" PRIx64, object->address);
-        vec_push(&sum->object_rows,
+        vec_push(&details->object_rows,
                  (struct object_row){
                      object->name,
                      object->address ? strpool_add_text(&waits->reader.strings, address) : NULL,
                      object->ns});
     }
-    if (sum->object_rows.count) {
-        row->object = sum->object_rows.items[0].name;
-        row->address = sum->object_rows.items[0].address;
+    if (details->object_rows.count) {
+        row->object = details->object_rows.items[0].name;
+        row->address = details->object_rows.items[0].address;
     }
     row->object_count = (int64_t)sum->objects.count;
-    row->objects = TABLE("objects", object_columns, &sum->object_rows);
+    row->objects = TABLE("objects", object_columns, &details->object_rows);
 }
 
 static void add_outcome(void *user, const struct link *link, enum outcome outcome, int64_t ns)
@@ -258,20 +207,21 @@ static int compare_outcomes(const void *left, const void *right)
                                 : strcmp(a->reason, b->reason);
 }
 
-static void add_chain(struct waits *waits, struct sum *sum, struct site_row *row)
+static void add_chain(struct waits *waits, struct site_sum *sum, struct details *details,
+                      struct site_row *row)
 {
     row->link = chains_find(story_chains(waits->story), waits->root, sum->place);
     if (row->link) {
-        link_list_largest(row->link, row->link->ns, &sum->chain);
+        link_list_largest(row->link, row->link->ns, &details->chain);
         link_each_outcome(row->link, add_outcome, row);
     }
     for (enum outcome outcome = 0; outcome < OUTCOMES; outcome++)
         if (row->outcome_shares[outcome] > 0)
-            vec_push(&sum->outcome_rows,
+            vec_push(&details->outcome_rows,
                      (struct outcome_row){outcome_name(outcome), row->outcome_shares[outcome]});
-    vec_sort(&sum->outcome_rows, compare_outcomes);
-    row->chain = TABLE("chain", link_columns, &sum->chain);
-    row->outcomes = TABLE("outcomes", outcome_columns, &sum->outcome_rows);
+    vec_sort(&details->outcome_rows, compare_outcomes);
+    row->chain = TABLE("chain", link_columns, &details->chain);
+    row->outcomes = TABLE("outcomes", outcome_columns, &details->outcome_rows);
 }
 
 /* Work that is held up; then waits for another party; then threads that have nothing to do. */
@@ -299,7 +249,7 @@ static int compare_rows(const void *left, const void *right)
                                           : compare64(a->place->index, b->place->index);
 }
 
-static struct site_row row_of(const struct sum *sum, int64_t wall_ns)
+static struct site_row row_of(const struct site_sum *sum, int64_t wall_ns)
 {
     const struct place *place = sum->place;
     return (struct site_row){
@@ -332,10 +282,11 @@ static void finish(struct report *report, const struct period *period)
     if (waits->limit && waits->rows.count > waits->limit)
         waits->rows.count = waits->limit;
     vec_each (row, &waits->rows) {
-        struct sum *sum = waits->by_place.items[row->place->index];
-        add_stacks(waits, sum, row);
-        add_objects(waits, sum, row);
-        add_chain(waits, sum, row);
+        struct site_sum *sum = waits->by_place.items[row->place->index];
+        struct details *details = vec_at(&waits->details, row - waits->rows.items);
+        add_stacks(waits, sum, details, row);
+        add_objects(waits, sum, details, row);
+        add_chain(waits, sum, details, row);
     }
     report->facts_key = "counts";
     report->tables[WAITS_SITES] = TABLE("sites", waits_columns, &waits->rows);
@@ -347,14 +298,21 @@ static void release(struct report *report)
 {
     struct waits *waits = (struct waits *)report;
     map_each (entry, &waits->thread_sums)
-        free_sum(entry->pointer);
+        site_sum_destroy(entry->pointer);
     vec_each (sums, &waits->by_slot)
         vec_free(sums);
     vec_each (sum, &waits->by_place)
-        free_sum(*sum);
+        site_sum_destroy(*sum);
     map_free(&waits->thread_sums);
     vec_free(&waits->by_slot);
     vec_free(&waits->by_place);
+    vec_each (details, &waits->details) {
+        vec_free(&details->chain);
+        vec_free(&details->outcome_rows);
+        vec_free(&details->stack_rows);
+        vec_free(&details->object_rows);
+    }
+    vec_free(&waits->details);
     vec_free(&waits->rows);
     stack_reader_free(&waits->reader);
     story_destroy(waits->own_story);

@@ -23,6 +23,12 @@ echo +cpu > /sys/fs/cgroup/limited/cgroup.subtree_control
 cpuwhy record -o quota.trace -- sh -c '
     echo $$ > /sys/fs/cgroup/limited/inner/cgroup.procs; exec workload spin -d 3'
 
+mkdir /sys/fs/cgroup/shared
+echo 40000 > /sys/fs/cgroup/shared/cpu.max
+cpuwhy record -o shared.trace -- sh -c '
+    echo $$ > /sys/fs/cgroup/shared/cgroup.procs; exec workload spin --threads 4 --cpus 4 -d 2'
+cp /sys/fs/cgroup/shared/cpu.stat shared.stat
+
 tracing=/sys/kernel/tracing
 echo 0 > $tracing/tracing_on
 echo 16384 > $tracing/buffer_size_kb
@@ -62,6 +68,15 @@ def test_a_quota_on_a_parent_in_cgroup_version_2(files):
     assert row["throttled_ns"] / row["wall_ns"] == pytest.approx(0.88, abs=0.08)
     first = findings(files / "quota.trace")[0]
     assert (first["id"], first["subject"]["cgroup"]) == ("cgroup-throttled", "/limited/inner")
+
+
+def test_one_thread_to_a_cpu_is_throttled_as_long_as_the_kernel_says(files):
+    counts = dict(line.split() for line in (files / "shared.stat").read_text().splitlines())
+    rows = threads(files / "shared.trace").values()
+    kernels_ns = 1000 * int(counts["throttled_usec"])
+    # Threads that share a CPU for a while count its time more than once.
+    assert 0.85 * kernels_ns < sum(row["throttled_ns"] for row in rows) < 4 * 2200 * MS
+    assert sum(row["queued_ns"] for row in rows) < 0.2 * kernels_ns
 
 
 def test_an_offline_cpu_is_unknown_and_then_traced_again(files):

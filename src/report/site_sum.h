@@ -1,0 +1,31 @@
+/* The waits at one site, summed: of one thread, or of many. */
+#pragma once
+
+#include "base/histogram.h"
+#include "report/place.h"
+#include "report/report.h"
+#include "report/stack_sum.h"
+
+struct wait_object {
+    const char *name;
+    int64_t address, ns;
+};
+
+/* Zero it, then set the first three members. */
+struct site_sum {
+    const struct place *place;
+    struct identity process;
+    bool kernel;
+
+    int64_t blocked_ns, open_ns, count;
+    int64_t waiters; /* the sums that were merged into it */
+    struct histogram lengths;
+    struct stack_sum stacks;
+    VEC(struct wait_object) objects;
+    struct map object_numbers;
+};
+
+void site_sum_add(struct site_sum *sum, const struct span *span);
+void site_sum_merge(struct site_sum *into, const struct site_sum *from);
+/* It is from malloc, or NULL. */
+void site_sum_destroy(struct site_sum *sum);
