@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 import recording as rec
 from live import act, between, need_two_cpus, quota, started, tid_named
-from support import MS, SECOND, WORKLOAD, by, cannot_run, causes, chain, cpus, findings, report, run
-from support import sites, threads
+from support import BUILD, MS, SECOND, WORKLOAD, by, cannot_run, causes, chain, cpus, findings
+from support import report, run, sites, threads
 
 pytestmark = pytest.mark.usefixtures("can_trace")
 
@@ -123,7 +123,9 @@ def test_a_storm_of_yields():
 
 
 def test_every_one_of_20000_stacks_is_kept():
-    trace, ((mark, *_),) = act("maze", record=["--stacks", "all"])
+    # The sanitizers make the reader several times slower, and it falls further behind.
+    room = ["--buffer", "256M"] if "sanitized" in BUILD.name else []
+    trace, ((mark, *_),) = act("maze", record=["--stacks", "all", *room])
     result = report("offcputime", "-i", trace, "-t", mark.tid, "-U", "--state", 1)
     ways = {
         tuple(frame for frame in row["stack"] if frame.startswith("turn_"))
