@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #define READ_BYTES ((size_t)256 * 1024)
+#define LINE_BYTES 64
 #define TOP_UP_READS 64
 #define TOP_UP_WAIT_MS 20
 
@@ -32,14 +33,24 @@ void input_close(struct input *input)
     vec_free(&input->buffer);
 }
 
+/* Each byte gets the same place in a cache line as it has in the file. On AMD's Zen 3, the kernel's
+ * copy takes four times as long if it lands a few bytes further into a page than it starts. */
+static void make_room(struct input *input)
+{
+    bytes *buffer = &input->buffer;
+    size_t left = input_left(input);
+    vec_reserve(buffer, LINE_BYTES + left + READ_BYTES + 1);
+    size_t start = (size_t)((input->offset - (uintptr_t)buffer->items) % LINE_BYTES);
+    memmove(buffer->items + start, input_data(input), left);
+    input->used = start;
+    buffer->count = start + left;
+}
+
 bool input_fill(struct input *input, size_t wanted, struct error *error)
 {
     bytes *buffer = &input->buffer;
     while (input_left(input) < wanted && !input->ended) {
-        memmove(buffer->items, input_data(input), input_left(input));
-        buffer->count -= input->used;
-        input->used = 0;
-        vec_reserve(buffer, buffer->count + READ_BYTES + 1);
+        make_room(input);
         ssize_t got = read(input->fd, buffer->items + buffer->count, READ_BYTES);
         /* Ctrl-C ends a pipe that would never end by itself. */
         if (got < 0 && errno != EINTR)
