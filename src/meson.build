@@ -101,6 +101,7 @@ core_sources = files(
   'formats/recording_writer.c',
   'formats/tracepoint.c',
   'formats/tracing_data.c',
+  'formats/tracing_decode.c',
   'formats/translator.c',
   'ledger/checkpoint.c',
   'ledger/cpu.c',

@@ -1,0 +1,214 @@
+/* Reads a tracepoint's binary record through its format. */
+#include <event-parse.h>
+
+#include "formats/ftrace_line.h"
+#include "formats/tracing_format.h"
+
+/* In common_flags, as include/linux/trace_events.h has them. */
+#define FLAG_HARDIRQ 0x08
+#define FLAG_SOFTIRQ 0x10
+
+/* In all of these, `raw` is known to have the format's least bytes. */
+__attribute__((always_inline)) static inline uint64_t
+number_at(const struct cursor *raw, const struct field *field, uint64_t otherwise)
+{
+    const uint8_t *data = raw->at + field->offset;
+    if (field->size == 4)
+        return load_fixed(data, 4, raw->big_endian);
+    if (field->size >= 8)
+        return load_fixed(data, 8, raw->big_endian);
+    if (field->size <= 1)
+        return field->size ? *data : otherwise;
+    return load_fixed(data, 2, raw->big_endian);
+}
+
+/* One that is too long to be recognised later is not kept. */
+__attribute__((noinline)) static struct text learn_name(struct tracing_data *tracing,
+                                                        const uint8_t *data, size_t size,
+                                                        struct recent_name *recent)
+{
+    const char *name = strpool_add(tracing->strings, (const char *)data, size);
+    struct text text = {name, strlen(name)};
+    if (size <= COMM_BYTES) {
+        *recent = (struct recent_name){.size = size, .text = text};
+        memcpy(recent->stored, data, size);
+    }
+    return text;
+}
+
+static inline struct text name_at(struct tracing_data *tracing, const uint8_t *data, size_t size,
+                                  int32_t tid)
+{
+    struct recent_name *recent = &tracing->names[(uint32_t)tid % RECENT_NAMES];
+    if (size && size == recent->size && memcmp(recent->stored, data, size) == 0)
+        return recent->text;
+    return learn_name(tracing, data, size, recent);
+}
+
+/* Leaves the name alone if there is no such field. False if its text is outside `raw`. */
+static inline bool take_name(struct tracing_data *tracing, const struct cursor *raw,
+                             const struct field *field, struct named_task *task)
+{
+    if (!field->size)
+        return true;
+    uint64_t offset = field->offset, size = field->size;
+    if (field->dynamic) {
+        uint64_t place = number_at(raw, field, 0);
+        offset = (place & 0xffff) + (field->relative ? offset + size : 0);
+        size = place >> 16;
+        if (offset + size > raw->left)
+            return false;
+    }
+    task->comm = name_at(tracing, raw->at + offset, (size_t)size, task->tid);
+    return true;
+}
+
+/* Only the kernel's own print format knows what the bits mean, so each value is printed once. */
+__attribute__((noinline)) static const struct map_entry *
+learn_state(struct tracing_data *tracing, const struct tracing_format *format, const uint8_t *data,
+            size_t size, uint64_t value)
+{
+    struct tep_record record = {.data = (void *)data, .size = (int)size};
+    struct tracepoint printed = format->pattern;
+    struct trace_seq text;
+    trace_seq_init(&text);
+    tep_print_event(tracing->tep, &text, &record, "%s", TEP_PRINT_INFO);
+    trace_seq_terminate(&text);
+    bool parsed = ftrace_parse_fields(text.buffer, &printed);
+    const char *word =
+        strpool_add(tracing->strings, parsed ? printed.state.start : "", printed.state.length);
+    trace_seq_destroy(&text);
+
+    struct map_entry *entry = map_put(&tracing->state_numbers, value);
+    entry->number = (int64_t)tracing->state_words.count;
+    vec_push(&tracing->state_words, (struct text){word, strlen(word)});
+    return entry;
+}
+
+static inline struct text state_word(struct tracing_data *tracing,
+                                     const struct tracing_format *format, const uint8_t *data,
+                                     size_t size, uint64_t value)
+{
+    const struct map_entry *entry = map_find(&tracing->state_numbers, value);
+    if (!entry)
+        entry = learn_state(tracing, format, data, size, value);
+    return tracing->state_words.items[entry->number];
+}
+
+static inline int32_t usual_number(const uint8_t *data, const struct field *field)
+{
+    return (int32_t)load_fixed(data + field->offset, 4, false);
+}
+
+static inline struct named_task usual_task(struct tracing_data *tracing, const uint8_t *data,
+                                           const struct field *tid, const struct field *comm)
+{
+    int32_t number = usual_number(data, tid);
+    return (struct named_task){name_at(tracing, data + comm->offset, COMM_BYTES, number), number};
+}
+
+/* Nearly every switch is of this kind, which takes no decisions about sizes. All is read before
+ * anything is written, because some CPUs hold a load back until earlier stores have an address. */
+__attribute__((noinline)) static bool decode_usual_switch(struct tracing_data *tracing,
+                                                          const struct tracing_format *format,
+                                                          const uint8_t *data, size_t size,
+                                                          struct tracepoint *point)
+{
+    const struct field *fields = format->fields;
+    struct named_task prev = usual_task(tracing, data, &fields[PREV_TID], &fields[PREV_COMM]);
+    struct named_task next = usual_task(tracing, data, &fields[TASK_TID], &fields[TASK_COMM]);
+    struct text state =
+        state_word(tracing, format, data, size, load_fixed(data + fields[STATE].offset, 8, false));
+    prev.priority = usual_number(data, &fields[PREV_PRIORITY]);
+    next.priority = usual_number(data, &fields[TASK_PRIORITY]);
+    int32_t owner = usual_number(data, &fields[OWNER]);
+    *point = format->pattern;
+    point->owner.tid = owner;
+    point->prev = prev;
+    point->task = next;
+    point->state = state;
+    return prev.tid >= 0 && next.tid >= 0;
+}
+
+static inline enum waker_context context_of(uint64_t flags)
+{
+    return flags & FLAG_HARDIRQ   ? WAKER_HARDIRQ
+           : flags & FLAG_SOFTIRQ ? WAKER_SOFTIRQ
+                                  : WAKER_UNSTATED;
+}
+
+__attribute__((noinline)) static bool decode_usual_wake(struct tracing_data *tracing,
+                                                        const struct tracing_format *format,
+                                                        const uint8_t *data,
+                                                        struct tracepoint *point)
+{
+    const struct field *fields = format->fields;
+    struct named_task task = usual_task(tracing, data, &fields[TASK_TID], &fields[TASK_COMM]);
+    enum waker_context context = context_of(data[fields[FLAGS].offset]);
+    int32_t owner = usual_number(data, &fields[OWNER]);
+    int32_t target = usual_number(data, &fields[NUMBER]);
+    *point = format->pattern;
+    point->owner.tid = owner;
+    point->task = task;
+    point->context = context;
+    point->number = target;
+    return task.tid >= 0 && target >= -1;
+}
+
+static inline bool decode_switch(struct tracing_data *tracing, const struct tracing_format *format,
+                                 const struct cursor *raw, struct tracepoint *point)
+{
+    const struct field *fields = format->fields;
+    point->prev.tid = (int32_t)number_at(raw, &fields[PREV_TID], 0);
+    point->prev.priority = (int32_t)number_at(raw, &fields[PREV_PRIORITY], (uint32_t)NO_PRIORITY);
+    point->task.priority = (int32_t)number_at(raw, &fields[TASK_PRIORITY], (uint32_t)NO_PRIORITY);
+    if (!take_name(tracing, raw, &fields[PREV_COMM], &point->prev))
+        return false;
+    point->state =
+        state_word(tracing, format, raw->at, raw->left, number_at(raw, &fields[STATE], 0));
+    return point->prev.tid >= 0;
+}
+
+__attribute__((noinline)) static bool decode_any(struct tracing_data *tracing,
+                                                 const struct tracing_format *format,
+                                                 const uint8_t *data, size_t size,
+                                                 struct tracepoint *point)
+{
+    const struct cursor raw = {data, size, .big_endian = tracing->big_endian};
+    if (size < 2)
+        return false;
+    uint64_t id = load_fixed(data, 2, raw.big_endian);
+    if (!format || format->id != id)
+        format = tracing_data_format(tracing, id);
+    if (!format || size < format->least_bytes)
+        return false;
+    const struct field *fields = format->fields;
+
+    *point = format->pattern;
+    point->owner.tid = (int32_t)number_at(&raw, &fields[OWNER], UINT32_MAX);
+    if (point->kind == TRACEPOINT_OTHER)
+        return true;
+    point->task.tid = (int32_t)number_at(&raw, &fields[TASK_TID], (uint32_t)point->owner.tid);
+    if (!take_name(tracing, &raw, &fields[TASK_COMM], &point->task) || point->task.tid < 0)
+        return false;
+    if (point->kind == TRACEPOINT_SWITCH)
+        return decode_switch(tracing, format, &raw, point);
+
+    point->context = context_of(number_at(&raw, &fields[FLAGS], 0));
+    point->number = (int32_t)number_at(&raw, &fields[NUMBER], UINT32_MAX);
+    bool needs_number = point->kind == TRACEPOINT_MIGRATE || point->kind == TRACEPOINT_EXEC ||
+                        point->kind == TRACEPOINT_IRQ_ENTRY;
+    return point->number >= (needs_number ? 0 : -1);
+}
+
+bool tracing_data_decode(struct tracing_data *tracing, const struct tracing_format *format,
+                         const uint8_t *data, size_t size, struct tracepoint *point)
+{
+    /* With the owner's four bytes, a usual format has room for the two of the id. */
+    if (!format || !format->is_usual || size < format->least_bytes ||
+        load_fixed(data, 2, false) != format->id)
+        return decode_any(tracing, format, data, size, point);
+    return format->pattern.kind == TRACEPOINT_SWITCH
+               ? decode_usual_switch(tracing, format, data, size, point)
+               : decode_usual_wake(tracing, format, data, point);
+}

@@ -1,0 +1,55 @@
+/* What tracing_data.c learns of the formats, and tracing_decode.c reads records by. It is shared by
+ * those two and by nothing else. */
+#pragma once
+
+#include "base/map.h"
+#include "formats/tracing_data.h"
+
+#define COMM_BYTES 16
+#define RECENT_NAMES 1024
+
+enum role {
+    OWNER,
+    FLAGS,
+    TASK_TID,
+    TASK_COMM,
+    PREV_TID,
+    PREV_COMM,
+    STATE,
+    TASK_PRIORITY,
+    PREV_PRIORITY,
+    NUMBER,
+    ROLES
+};
+
+/* A size of 0 stands for a field that the format does not have. */
+struct field {
+    uint32_t offset, size;
+    bool dynamic, relative; /* it only says where its text is, maybe from its own end */
+};
+
+struct tracing_format {
+    uint64_t id;
+    struct tracepoint pattern;
+    struct field fields[ROLES];
+    bool is_usual; /* a switch or a wake-up, little-endian, with the sizes that mainline gives it */
+    uint64_t least_bytes; /* a record this long has all the fields */
+};
+
+/* A task's name as the kernel last stored it, and interned. */
+struct recent_name {
+    uint8_t stored[COMM_BYTES];
+    size_t size;
+    struct text text;
+};
+
+struct tracing_data {
+    struct tep_handle *tep;
+    struct strpool *strings;
+    bool big_endian;
+    VEC(struct tracing_format) formats;
+    struct map format_numbers; /* an event's type to its index */
+    VEC(struct text) state_words;
+    struct map state_numbers; /* a value of prev_state to the index of how this kernel prints it */
+    struct recent_name names[RECENT_NAMES]; /* by the low bits of the tid */
+};
