@@ -90,6 +90,7 @@ core_sources = files(
   'formats/ftrace_line.c',
   'formats/input.c',
   'formats/open.c',
+  'formats/perf_backlog.c',
   'formats/perf_data.c',
   'formats/perf_header.c',
   'formats/perf_sample.c',

@@ -13,6 +13,7 @@
 #include "base/util.h"
 #include "capture/proc.h"
 #include "event/merge.h"
+#include "formats/perf_backlog.h"
 #include "report/rhythm.h"
 
 static uint32_t next_random(uint64_t *state)
@@ -107,6 +108,45 @@ static void merge_orders_lanes_and_holds_back(void **unused)
     merge_free(&merge);
 }
 
+static bool goes_before(const struct tracepoint *a, const struct tracepoint *b)
+{
+    return a->time_ns != b->time_ns ? a->time_ns < b->time_ns
+           : a->cpu != b->cpu       ? a->cpu < b->cpu
+                                    : a->number < b->number;
+}
+
+/* Runs are longer than a block, overlap, share times, and sometimes step back. */
+static void backlog_orders_by_time_then_cpu_then_arrival(void **unused)
+{
+    struct perf_backlog backlog = {0};
+    struct tracepoint last = {.time_ns = -1};
+    uint64_t random = 3;
+    int64_t held = 0, taken = 0;
+    for (int64_t limit_ns = 1000; limit_ns <= 50000; limit_ns += 1000) {
+        for (int run = 0; run < 30 && limit_ns < 50000; run++) {
+            int64_t cpu = next_random(&random) % 2 ? run % 4 : EVENT_MAX_CPUS - 1;
+            for (int64_t i = next_random(&random) % 500; i < 1000; i++) {
+                struct waiting *waiting = perf_backlog_vacancy(&backlog);
+                *waiting = (struct waiting){{.number = held++}};
+                int64_t late_ns = next_random(&random) % 300 ? 0 : 9;
+                perf_backlog_hold(&backlog, waiting, limit_ns - 200 + i / 3 - late_ns, cpu);
+            }
+        }
+        while (perf_backlog_has_due(&backlog, limit_ns)) {
+            struct waiting *due = NULL;
+            size_t most = 1 + next_random(&random) % 5;
+            size_t count = perf_backlog_take(&backlog, limit_ns, most, &due);
+            assert_in_range(count, 1, most);
+            for (; count; count--, due++, taken++) {
+                assert_true(due->point.time_ns < limit_ns && goes_before(&last, &due->point));
+                last = due->point;
+            }
+        }
+    }
+    assert_int_equal(taken, held);
+    perf_backlog_free(&backlog);
+}
+
 static void append_keeps_the_order_of_an_interrupted_writer(void **unused)
 {
     static const int64_t written[] = {10, 50, 20, 50, 60};
@@ -184,6 +224,7 @@ int main(void)
         cmocka_unit_test(percentiles_hold_at_every_size),
         cmocka_unit_test(durations_are_read_exactly),
         cmocka_unit_test(merge_orders_lanes_and_holds_back),
+        cmocka_unit_test(backlog_orders_by_time_then_cpu_then_arrival),
         cmocka_unit_test(append_keeps_the_order_of_an_interrupted_writer),
         cmocka_unit_test(rhythm_survives_jitter_and_skipped_cycles),
         cmocka_unit_test(thread_stat_with_awkward_names),

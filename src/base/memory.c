@@ -23,6 +23,11 @@ void *memory_resize(void *old, size_t count, size_t size)
     return checked(reallocarray(old, count ? count : 1, size));
 }
 
+void *memory_aligned(size_t size)
+{
+    return checked(aligned_alloc(size, size));
+}
+
 char *memory_vprintf(const char *format, va_list args)
 {
     char *text = NULL;

@@ -9,6 +9,8 @@
 
 void *memory_zeroed(size_t count, size_t size) __attribute__((returns_nonnull, malloc));
 void *memory_resize(void *old, size_t count, size_t size) __attribute__((returns_nonnull));
+/* At a multiple of `size`, which is a power of two. */
+void *memory_aligned(size_t size) __attribute__((returns_nonnull, malloc));
 char *memory_printf(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
 
 char *memory_vprintf(const char *format, va_list args)

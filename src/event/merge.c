@@ -22,19 +22,13 @@ static inline struct merge_lane *open_lane(struct merge *merge, size_t index)
     return lane && lane->events.count < lane->events.capacity ? lane : make_room(merge, index);
 }
 
-struct event *merge_place(struct merge *merge, size_t lane, int64_t time_ns)
+void merge_add(struct merge *merge, size_t lane, const struct event *event)
 {
     struct merge_lane *to = open_lane(merge, lane);
     size_t at = to->events.count++;
-    for (; at > to->taken && to->events.items[at - 1].time_ns > time_ns; at--)
+    for (; at > to->taken && to->events.items[at - 1].time_ns > event->time_ns; at--)
         to->events.items[at] = to->events.items[at - 1];
-    to->events.items[at].time_ns = time_ns;
-    return &to->events.items[at];
-}
-
-void merge_add(struct merge *merge, size_t lane, const struct event *event)
-{
-    *merge_place(merge, lane, event->time_ns) = *event;
+    to->events.items[at] = *event;
 }
 
 void merge_append(struct merge *merge, size_t lane, const struct event *event)

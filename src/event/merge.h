@@ -24,9 +24,6 @@ struct merge {
 
 /* Puts the event where its time belongs. */
 void merge_add(struct merge *merge, size_t lane, const struct event *event);
-/* Makes the place for an event of that time, which the caller fills in at once. */
-struct event *merge_place(struct merge *merge, size_t lane, int64_t time_ns)
-    __attribute__((returns_nonnull));
 /* For a lane whose order is surer than its times, because a writer can be interrupted between
  * taking its place and reading the clock. Events ahead of this one that have a later time get its
  * time. */

@@ -8,7 +8,7 @@
 
 #include "base/memory.h"
 #include "base/util.h"
-#include "event/merge.h"
+#include "formats/perf_backlog.h"
 #include "formats/perf_sample.h"
 #include "formats/perf_stream.h"
 #include "formats/perf_tasks.h"
@@ -17,18 +17,16 @@
 #define BATCH_TRACEPOINTS 4096
 /* How far skipped samples may leave the watermark behind. */
 #define MOST_SKIPPED_NS (100 * US)
+#define UNSETTLING_KINDS \
+    (1 << TRACEPOINT_LOSS | 1 << TRACEPOINT_FORK | 1 << TRACEPOINT_EXEC | \
+     1 << TRACEPOINT_WAKEUP_NEW)
 #define MAX_LOST (INT64_C(1) << 40)
 
-/* A copy of a record that can only be understood in its turn. */
+/* A copy of a record that can only be understood in its turn: a switch's sample, for the stack, or
+ * a record about a task, whose tracepoint has nothing but a place. */
 struct deferred {
     struct perf_record record;
     uint8_t body[];
-};
-
-/* A tracepoint; a switch with its sample, for the stack; or only a record about a task. */
-struct waiting {
-    struct tracepoint point;
-    struct deferred *deferred;
 };
 
 struct perf_data {
@@ -38,11 +36,7 @@ struct perf_data {
     struct map comms;        /* a `struct text` by tid, from PERF_RECORD_COMM */
     struct perf_tasks tasks; /* without symbols if no stacks are wanted */
 
-    /* The merge orders events whose `value` is an index into `waiting`. */
-    VEC(struct waiting) waiting;
-    VEC(int64_t) free_indexes;
-    struct merge merge;
-    event_list due;
+    struct perf_backlog backlog;
     int64_t newest_ns, round_ns, safe_ns;
     int64_t held_ns;      /* of the last tracepoint that was held */
     int64_t unsettled_ns; /* of the newest that makes the translator forget something */
@@ -57,36 +51,15 @@ static bool has_place(const struct perf_sample *sample)
            sample->cpu < EVENT_MAX_CPUS;
 }
 
-static void add_vacancy(struct perf_data *perf)
-{
-    vec_push(&perf->free_indexes, (int64_t)perf->waiting.count);
-    vec_push(&perf->waiting, (struct waiting){0});
-}
-
-/* The place that the next hold() takes. It has no deferred record. */
-static inline struct waiting *vacancy(struct perf_data *perf)
-{
-    if (!perf->free_indexes.count)
-        add_vacancy(perf);
-    return &perf->waiting.items[perf->free_indexes.items[perf->free_indexes.count - 1]];
-}
-
-static inline void hold(struct perf_data *perf, int64_t time_ns, int64_t cpu)
-{
-    int64_t index = perf->free_indexes.items[--perf->free_indexes.count];
-    merge_place(&perf->merge, (size_t)cpu, time_ns)->value = index;
-}
-
 static inline void hold_point(struct perf_data *perf, const struct perf_sample *sample,
-                              struct tracepoint *point)
+                              struct waiting *waiting)
 {
-    perf->held_ns = point->time_ns = sample->time_ns;
-    point->cpu = (int32_t)sample->cpu;
+    const struct tracepoint *point = &waiting->point;
+    perf->held_ns = sample->time_ns;
     perf->newest_ns = max64(perf->newest_ns, sample->time_ns);
-    if (point->kind == TRACEPOINT_LOSS || point->kind == TRACEPOINT_FORK ||
-        point->kind == TRACEPOINT_EXEC || point->kind == TRACEPOINT_WAKEUP_NEW)
+    if (UNSETTLING_KINDS >> point->kind & 1)
         perf->unsettled_ns = max64(perf->unsettled_ns, sample->time_ns);
-    hold(perf, sample->time_ns, sample->cpu);
+    perf_backlog_hold(&perf->backlog, waiting, sample->time_ns, sample->cpu);
 }
 
 /* Two in five of the samples of `perf sched record` are of sched_stat_runtime, and tell nothing. */
@@ -94,7 +67,7 @@ static bool tells_nothing(const struct perf_data *perf, const struct perf_sample
 {
     return sample->layout->is_other &&
            (uint64_t)sample->time_ns - (uint64_t)perf->held_ns < MOST_SKIPPED_NS &&
-           perf->unsettled_ns < perf->translator.time_ns && has_place(sample) &&
+           perf->unsettled_ns < perf->translator.time_ns &&
            translator_knows(&perf->translator, sample->cpu, sample->pid, sample->tid);
 }
 
@@ -109,15 +82,15 @@ static struct deferred *defer(const struct perf_record *record)
 static void take_loss(struct perf_data *perf, const struct perf_sample *place, int64_t count)
 {
     if (has_place(place)) {
-        struct tracepoint *point = &vacancy(perf)->point;
-        *point = (struct tracepoint){.kind = TRACEPOINT_LOSS, .number = count};
-        hold_point(perf, place, point);
+        struct waiting *waiting = perf_backlog_vacancy(&perf->backlog);
+        *waiting = (struct waiting){{.kind = TRACEPOINT_LOSS, .number = count}};
+        hold_point(perf, place, waiting);
     } else {
         perf->unplaced = min64(MAX_LOST, perf->unplaced + count);
     }
 }
 
-static void note_unreadable(struct perf_data *perf)
+__attribute__((noinline)) static void note_unreadable(struct perf_data *perf)
 {
     perf->source.info.damaged_parts++;
     source_warn(&perf->source,
@@ -130,41 +103,74 @@ static bool follows_tasks(const struct perf_data *perf)
     return perf->stream.header.has_callchains && perf->tasks.symbols;
 }
 
-static void take_sample(struct perf_data *perf, const struct perf_record *record)
+/* False, with nothing changed, if it cannot be read. `record` is needed only with a call chain. */
+__attribute__((always_inline)) static inline bool take_parsed(struct perf_data *perf,
+                                                              const struct perf_sample *sample,
+                                                              const struct perf_record *record)
 {
-    struct perf_header *header = &perf->stream.header;
-    struct perf_sample sample;
-    bool parsed = perf_sample_parse(header, record->body.at, record->body.left, &sample);
-    perf->source.info.samples++;
-
-    if (parsed && (!sample.raw.left || !header->tracing))
-        return;
-    if (parsed && tells_nothing(perf, &sample)) {
-        perf->newest_ns = max64(perf->newest_ns, sample.time_ns);
-        return;
+    struct tracing_data *tracing = perf->stream.header.tracing;
+    if (!sample->raw.left || !tracing)
+        return true;
+    if (!has_place(sample))
+        return false;
+    if (tells_nothing(perf, sample)) {
+        perf->newest_ns = max64(perf->newest_ns, sample->time_ns);
+        return true;
     }
-    struct waiting *waiting = vacancy(perf);
+    struct waiting *waiting = perf_backlog_vacancy(&perf->backlog);
     struct tracepoint *point = &waiting->point;
-    if (!parsed || !has_place(&sample) ||
-        !tracing_data_decode(header->tracing, sample.layout->format, sample.raw.at, sample.raw.left,
-                             point)) {
-        note_unreadable(perf);
-        take_loss(perf, &sample, 1);
-        return;
-    }
+    if (!tracing_data_decode(tracing, sample->layout->format, sample->raw.at, sample->raw.left,
+                             point))
+        return false;
     /* perf's ids are those of its own pid namespace, and a tracepoint's are the kernel's. */
-    if (sample.tid == point->owner.tid) {
+    if (sample->tid == point->owner.tid) {
         const struct text *comm =
-            point->kind == TRACEPOINT_SWITCH ? NULL : map_get(&perf->comms, (uint64_t)sample.tid);
-        point->pid = sample.pid;
+            point->kind == TRACEPOINT_SWITCH ? NULL : map_get(&perf->comms, (uint64_t)sample->tid);
+        point->pid = sample->pid;
         if (comm)
             point->owner.comm = *comm;
     }
-    if (sample.chain.left && point->kind == TRACEPOINT_SWITCH && perf->tasks.symbols) {
+    waiting->deferred = NULL;
+    if (sample->chain.left && point->kind == TRACEPOINT_SWITCH && perf->tasks.symbols) {
         perf->source.info.sees |= SEES_STACKS;
         waiting->deferred = point->prev.tid ? defer(record) : NULL;
     }
-    hold_point(perf, &sample, point);
+    hold_point(perf, sample, waiting);
+    return true;
+}
+
+static void take_sample(struct perf_data *perf, const struct perf_record *record)
+{
+    struct perf_sample sample;
+    perf->source.info.samples++;
+    if (!perf_sample_parse(&perf->stream.header, record->body, &sample) ||
+        !take_parsed(perf, &sample, record)) {
+        note_unreadable(perf);
+        take_loss(perf, &sample, 1);
+    }
+}
+
+/* Nearly every record is a plain sample that is in the buffer already. This takes them up to the
+ * first that is anything else, or is damaged, with its place in registers. */
+__attribute__((noinline, flatten)) static void take_plain_samples(struct perf_data *perf)
+{
+    const struct cursor records = perf_stream_peek(&perf->stream);
+    size_t used = 0;
+    int64_t count = 0;
+    for (; records.left - used >= PERF_RECORD_HEADER_BYTES; count++) {
+        const uint8_t *data = records.at + used;
+        size_t size = (size_t)load_fixed(data + offsetof(struct perf_event_header, size), 2, false);
+        struct perf_sample sample;
+        if (load_fixed(data, 4, false) != PERF_RECORD_SAMPLE || size < PERF_RECORD_HEADER_BYTES ||
+            size > records.left - used ||
+            !perf_sample_parse_plain(&perf->stream.header, data + PERF_RECORD_HEADER_BYTES,
+                                     size - PERF_RECORD_HEADER_BYTES, &sample) ||
+            !take_parsed(perf, &sample, NULL))
+            break;
+        used += size;
+    }
+    perf_stream_pass(&perf->stream, used);
+    perf->source.info.samples += count;
 }
 
 /* Those that perf makes up at the start, about what is there already, have no time. */
@@ -172,8 +178,9 @@ static void take_task_record(struct perf_data *perf, const struct perf_record *r
 {
     struct perf_sample place = perf_sample_trailer(&perf->stream.header, record->body);
     if (has_place(&place) && place.time_ns) {
-        vacancy(perf)->deferred = defer(record);
-        hold(perf, place.time_ns, place.cpu);
+        struct waiting *waiting = perf_backlog_vacancy(&perf->backlog);
+        waiting->deferred = defer(record);
+        perf_backlog_hold(&perf->backlog, waiting, place.time_ns, place.cpu);
     } else {
         perf_tasks_apply(&perf->tasks, record);
     }
@@ -214,6 +221,7 @@ static bool read_round(struct perf_data *perf, struct error *error)
 {
     struct perf_record record = {0};
     do {
+        take_plain_samples(perf);
         if (!perf_stream_next(&perf->stream, &record, error))
             return false;
         take_record(perf, &record);
@@ -238,11 +246,10 @@ static void note_recorded_events(struct perf_data *perf)
 }
 
 /* False if there is no tracepoint with it. */
-static bool resolve(struct perf_data *perf, struct waiting *waiting)
+__attribute__((noinline)) static bool resolve(struct perf_data *perf, struct waiting *waiting)
 {
     AUTO_FREE struct deferred *deferred = waiting->deferred;
     bool is_sample = deferred->record.type == PERF_RECORD_SAMPLE;
-    waiting->deferred = NULL;
     if (is_sample)
         waiting->point.stack = perf_tasks_stack(&perf->tasks, deferred->record.body);
     else
@@ -250,20 +257,21 @@ static bool resolve(struct perf_data *perf, struct waiting *waiting)
     return is_sample;
 }
 
-static void release_due(struct perf_data *perf)
+/* Flat, so that the translator saves and restores no registers between tracepoints. */
+__attribute__((noinline, flatten)) static void release_due(struct perf_data *perf)
 {
     struct translator *translator = &perf->translator;
     if (!translator->in_window)
         note_recorded_events(perf);
-    perf->due.count = 0;
-    perf->released = merge_take(&perf->merge, perf->safe_ns, &perf->due, BATCH_TRACEPOINTS);
-    vec_each (due, &perf->due) {
-        struct waiting *waiting = &perf->waiting.items[due->value];
-        if ((!waiting->deferred || resolve(perf, waiting)) &&
-            !translator_feed(translator, &waiting->point))
-            note_unreadable(perf);
-        vec_push(&perf->free_indexes, due->value);
+    for (size_t room = BATCH_TRACEPOINTS;
+         room && perf_backlog_has_due(&perf->backlog, perf->safe_ns);) {
+        struct waiting *due = NULL;
+        size_t count = perf_backlog_take(&perf->backlog, perf->safe_ns, room, &due);
+        for (room -= count; count; count--, due++)
+            if ((!due->deferred || resolve(perf, due)) && !translator_feed(translator, &due->point))
+                note_unreadable(perf);
     }
+    perf->released = !perf_backlog_has_due(&perf->backlog, perf->safe_ns);
     if (perf->unplaced && translator->in_window) {
         vec_push(&translator->events, (struct event){.time_ns = translator->time_ns,
                                                      .kind = EVENT_GAP,
@@ -325,13 +333,8 @@ static void perf_data_destroy(struct source *source)
     map_each (entry, &perf->comms)
         free(entry->pointer);
     map_free(&perf->comms);
-    merge_free(&perf->merge);
+    perf_backlog_free(&perf->backlog);
     perf_tasks_free(&perf->tasks);
-    vec_each (waiting, &perf->waiting)
-        free(waiting->deferred);
-    vec_free(&perf->waiting);
-    vec_free(&perf->free_indexes);
-    vec_free(&perf->due);
 }
 
 struct source *perf_data_create(const struct input *input, const struct symbol_options *symbols)

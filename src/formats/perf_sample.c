@@ -98,8 +98,7 @@ static inline void skip_counters(struct cursor *body, uint64_t format)
     take_array(body, count, 8 + bytes_of(format & (PERF_FORMAT_ID | FORMAT_LOST)), &counters);
 }
 
-bool perf_sample_parse_any(struct perf_header *header, struct cursor body,
-                           struct perf_sample *sample)
+bool perf_sample_parse(struct perf_header *header, struct cursor body, struct perf_sample *sample)
 {
     const struct perf_layout *layout = layout_of(header, body, true);
     const uint8_t *fields = layout ? cursor_take(&body, layout->places.end) : NULL;

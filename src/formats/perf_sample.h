@@ -13,23 +13,20 @@ struct perf_sample {
 /* Works out where the fields are, from the layout's sample_type. */
 void perf_sample_plan(struct perf_layout *layout);
 
-/* perf_sample_parse(), for any layout. */
-bool perf_sample_parse_any(struct perf_header *header, struct cursor body,
-                           struct perf_sample *sample);
-
 /* The body of a PERF_RECORD_SAMPLE. False if it is too short, or of an unknown event. */
-static inline bool perf_sample_parse(struct perf_header *header, const uint8_t *body, size_t size,
-                                     struct perf_sample *sample)
+bool perf_sample_parse(struct perf_header *header, struct cursor body, struct perf_sample *sample);
+
+/* The same, but also false unless the layout is plain and perf_sample_parse() has met the id. */
+static inline bool perf_sample_parse_plain(const struct perf_header *header, const uint8_t *body,
+                                           size_t size, struct perf_sample *sample)
 {
-    const struct perf_layout *layout = NULL;
-    if (size >= header->id_place + 8) {
-        uint64_t id = load_fixed(body + header->id_place, 8, false);
-        const struct perf_recent_id *recent = &header->recent_ids[id % PERF_RECENT_IDS];
-        layout = recent->id == id ? recent->layout : NULL;
-    }
-    if (!layout || size < layout->places.end + 4)
-        return perf_sample_parse_any(
-            header, (struct cursor){body, size, .big_endian = header->big_endian}, sample);
+    if (size < header->id_place + 8)
+        return false;
+    uint64_t id = load_fixed(body + header->id_place, 8, false);
+    const struct perf_recent_id *recent = &header->recent_ids[id % PERF_RECENT_IDS];
+    const struct perf_layout *layout = recent->layout;
+    if (recent->id != id || !layout || size < layout->places.end + 4)
+        return false;
 
     const struct perf_places *places = &layout->places;
     sample->pid = (int32_t)load_fixed(body + places->tid, 4, false);

@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-#define RECORD_HEADER_BYTES 8
 #define UNPACK_BYTES ((size_t)256 * 1024)
 #define MAX_TRACING_DATA_BYTES ((uint64_t)128 << 20)
 
@@ -23,16 +22,16 @@ static inline enum framing frame(const struct perf_stream *stream, const uint8_t
                                  struct perf_record *record, size_t *size)
 {
     bool big_endian = stream->header.big_endian;
-    *size = RECORD_HEADER_BYTES;
-    if (left < RECORD_HEADER_BYTES)
+    *size = PERF_RECORD_HEADER_BYTES;
+    if (left < PERF_RECORD_HEADER_BYTES)
         return INCOMPLETE;
     record->type = (uint32_t)load_fixed(data, 4, big_endian);
     record->misc = (uint16_t)load_fixed(data + 4, 2, big_endian);
     *size = (size_t)load_fixed(data + 6, 2, big_endian);
-    if (*size < RECORD_HEADER_BYTES || record->type == 0)
+    if (*size < PERF_RECORD_HEADER_BYTES || record->type == 0)
         return BROKEN;
-    record->body = (struct cursor){data + RECORD_HEADER_BYTES, *size - RECORD_HEADER_BYTES,
-                                   .big_endian = big_endian};
+    record->body = (struct cursor){data + PERF_RECORD_HEADER_BYTES,
+                                   *size - PERF_RECORD_HEADER_BYTES, .big_endian = big_endian};
     return *size <= left ? FRAMED : INCOMPLETE;
 }
 
@@ -133,8 +132,7 @@ static void start_inflating(struct perf_stream *stream, struct perf_record *reco
     stream->inflating = true;
 }
 
-__attribute__((noinline)) static bool
-next_of_any_kind(struct perf_stream *stream, struct perf_record *record, struct error *error)
+bool perf_stream_next(struct perf_stream *stream, struct perf_record *record, struct error *error)
 {
     for (;;) {
         enum framing framing = next_unpacked(stream, record);
@@ -160,19 +158,18 @@ next_of_any_kind(struct perf_stream *stream, struct perf_record *record, struct 
     }
 }
 
-bool perf_stream_next(struct perf_stream *stream, struct perf_record *record, struct error *error)
+struct cursor perf_stream_peek(const struct perf_stream *stream)
 {
-    /* Nearly every record is one of the kernel's, not compressed, and in the buffer already. */
-    struct input *input = &stream->input;
-    size_t held = stream->held, size = 0;
-    if (stream->zstd || input->offset + held >= stream->header.data_end ||
-        frame(stream, input_data(input) + held, input_left(input) - held, record, &size) !=
-            FRAMED ||
-        record->type >= RECORD_ATTR)
-        return next_of_any_kind(stream, record, error);
-    input_skip(input, held);
-    stream->held = size;
-    return true;
+    const struct input *input = &stream->input;
+    uint64_t offset = input->offset + stream->held, end = stream->header.data_end;
+    size_t left = input_left(input) - stream->held;
+    if (stream->header.big_endian || offset >= end)
+        return (struct cursor){0};
+    if (stream->zstd)
+        return (struct cursor){stream->unpacked.items + stream->unpacked_used,
+                               stream->unpacked.count - stream->unpacked_used};
+    return (struct cursor){input_data(input) + stream->held,
+                           left < end - offset ? left : (size_t)(end - offset)};
 }
 
 void perf_stream_free(struct perf_stream *stream)

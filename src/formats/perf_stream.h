@@ -6,6 +6,7 @@
 
 #include "formats/perf_header.h"
 
+#define PERF_RECORD_HEADER_BYTES 8
 #define PERF_RECORD_FINISHED_ROUND 68
 
 struct perf_record {
@@ -18,7 +19,7 @@ struct perf_record {
 struct perf_stream {
     struct input input;
     struct perf_header header;
-    size_t held; /* the size of the record last handed out, which is still in the input */
+    size_t held; /* the size of the records last handed out, which are still in the input */
 
     /* One zstd stream runs through all compressed records, and a record inside can span two. */
     ZSTD_DStream *zstd;
@@ -31,3 +32,13 @@ struct perf_stream {
 /* The record's body holds until the next call. Damage ends the stream, and marks it truncated. */
 bool perf_stream_next(struct perf_stream *stream, struct perf_record *record, struct error *error);
 void perf_stream_free(struct perf_stream *stream);
+
+/* The bytes of the next records, as far as they are at hand; the last may be incomplete. There are
+ * none if the file is big-endian. */
+struct cursor perf_stream_peek(const struct perf_stream *stream);
+
+/* Moves on by whole records out of those. */
+static inline void perf_stream_pass(struct perf_stream *stream, size_t size)
+{
+    *(stream->zstd ? &stream->unpacked_used : &stream->held) += size;
+}

@@ -208,7 +208,7 @@ static bool take_registers(const char *arch, uint64_t mask, struct cursor values
 const char *perf_tasks_stack(struct perf_tasks *tasks, struct cursor body)
 {
     struct perf_sample sample = {0};
-    if (!perf_sample_parse(tasks->header, body.at, body.left, &sample))
+    if (!perf_sample_parse(tasks->header, body, &sample))
         return NULL;
     struct callchain chain = split_chain(tasks, &sample);
     struct cursor registers, stack;
