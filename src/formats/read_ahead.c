@@ -7,7 +7,7 @@
 
 /* A parcel is worth a wake-up, and all of them together absorb the unevenness of either side. */
 #define PARCEL_EVENTS 8192
-#define PARCELS 8
+#define PARCELS 16
 
 struct parcel {
     event_list events;
