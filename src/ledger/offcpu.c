@@ -269,7 +269,7 @@ void offcpu_wake(struct ledger *ledger, const struct event *event)
         tell_wakeup(ledger, task, event);
 
     if (task->phase == PHASE_RUNNING) {
-        task->waker = wait_waker(ledger, event);
+        wait_note_waker(ledger, task, event);
         task->wake = stage == WAKE_BEGUN ? WAKE_EARLY : WAKE_NONE;
         return;
     }
@@ -297,7 +297,7 @@ void offcpu_wake(struct ledger *ledger, const struct event *event)
         presume_asleep(ledger, task);
     task->phase = PHASE_QUEUED;
     task->wake = stage;
-    task->waker = wait_waker(ledger, event);
+    wait_note_waker(ledger, task, event);
     task->queued_ns = ledger->now_ns;
     task->throttled_ns = 0;
     task->wait_whole = true;

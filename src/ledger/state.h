@@ -169,7 +169,7 @@ void offcpu_throttle(struct ledger *ledger, struct task *task, const struct even
 /* wait.c: where it blocks, and who wakes it. */
 void wait_feed(struct task *task, const struct event *event);
 void wait_begin(struct task *task, enum task_state state);
-struct waker wait_waker(const struct ledger *ledger, const struct event *event);
+void wait_note_waker(const struct ledger *ledger, struct task *woken, const struct event *event);
 /* `about` has the time and the tid. */
 void wait_checkpoint(const struct task *task, struct event about, event_list *out);
 

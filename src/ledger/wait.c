@@ -44,20 +44,21 @@ void wait_begin(struct task *task, enum task_state state)
 /* A softirq that a thread's own system call raised, as on a loopback socket, is that thread's
  * doing.
  */
-struct waker wait_waker(const struct ledger *ledger, const struct event *event)
+void wait_note_waker(const struct ledger *ledger, struct task *woken, const struct event *event)
 {
     const struct cpu *cpu = cpu_find(ledger, event->cpu);
     const struct irq_frame *frame = cpu && cpu->depth ? &cpu->frames[cpu->depth - 1] : NULL;
     const struct task *task = roster_find(ledger, event->current);
     if (event->flags == WAKER_KILL)
-        return (struct waker){.kind = WOKEN_TO_DIE};
-    if (frame ? frame->uninvited || !task || task->is_ksoftirqd
-              : event->flags != WAKER_UNSTATED || event->current == 0)
-        return (struct waker){.kind = WOKEN_BY_INTERRUPT, .irq = frame ? frame->irq : NULL};
-    if (!task)
-        return (struct waker){.kind = WOKEN_UNSEEN};
-    return (struct waker){
-        .kind = WOKEN_BY_THREAD, .serial = task->thread.serial, .work = task->thread.work};
+        woken->waker = (struct waker){.kind = WOKEN_TO_DIE};
+    else if (frame ? frame->uninvited || !task || task->is_ksoftirqd
+                   : event->flags != WAKER_UNSTATED || event->current == 0)
+        woken->waker = (struct waker){.kind = WOKEN_BY_INTERRUPT, .irq = frame ? frame->irq : NULL};
+    else if (!task)
+        woken->waker = (struct waker){.kind = WOKEN_UNSEEN};
+    else
+        woken->waker = (struct waker){
+            .kind = WOKEN_BY_THREAD, .serial = task->thread.serial, .work = task->thread.work};
 }
 
 static void restate(const struct wait *wait, struct event about, event_list *out)
