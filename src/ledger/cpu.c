@@ -88,7 +88,7 @@ static void tell_slice(struct ledger *ledger, const struct cpu *cpu, const struc
         .next = next ? &next->thread : NULL,
         .next_tid = end ? end->tid : 0,
     };
-    EMIT(ledger, episode, &episode);
+    emit_episode(ledger, &episode);
 }
 
 static void tell_busy(struct ledger *ledger, const struct cpu *cpu)
@@ -100,7 +100,7 @@ static void tell_busy(struct ledger *ledger, const struct cpu *cpu)
                               .cpu = cpu->id,
                               .ended = true,
                               .whole = true};
-    EMIT(ledger, episode, &episode);
+    emit_episode(ledger, &episode);
 }
 
 /* From `since_ns` on, we do not know who ran here. */

@@ -163,6 +163,7 @@ struct sink {
     void (*reading)(struct sink *sink, const struct reading *reading);
     /* The last word on a thread: it has ended, or the interval has. */
     void (*thread_done)(struct sink *sink, const struct thread *thread);
+    unsigned unwanted_episodes; /* `1 << kind` for each kind that `episode` is spared */
 };
 
 enum oddity {

@@ -148,13 +148,13 @@ static void tell_episodes(struct ledger *ledger, const struct task *task, int cp
         .wait = &task->wait,
     };
     if (task->ending != ENDING_NEW)
-        EMIT(ledger, episode, &episode);
+        emit_episode(ledger, &episode);
     if (task->phase == PHASE_QUEUED) {
         episode.start_ns = task->queued_ns;
         episode.kind = EPISODE_WAIT;
         episode.whole =
             ended && task->wait_whole && (ledger->info->strict || !queue_had_gap(ledger, task));
-        EMIT(ledger, episode, &episode);
+        emit_episode(ledger, &episode);
     }
 }
 

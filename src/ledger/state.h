@@ -133,6 +133,15 @@ struct ledger {
             (*sinks_)->function(*sinks_, argument); \
     } while (0)
 
+static inline void emit_episode(const struct ledger *ledger, const struct episode *episode)
+{
+    unsigned kind = 1U << episode->kind;
+    struct sink **sinks = ledger->hearers.episode.items;
+    for (size_t left = ledger->hearers.episode.count; left; left--, sinks++)
+        if (!((*sinks)->unwanted_episodes & kind))
+            (*sinks)->episode(*sinks, episode);
+}
+
 static inline struct cpu *cpu_find(const struct ledger *ledger, int id)
 {
     return (size_t)id < ledger->cpus.count ? ledger->cpus.items[id] : NULL;

@@ -52,7 +52,7 @@ static void on_episode(struct sink *sink, const struct episode *episode)
         arrive(prelude, episode, length_ns(episode));
     else if (episode->kind == EPISODE_WAIT)
         note_wait(prelude, episode);
-    else if (episode->kind == EPISODE_SLICE && prelude->keeps_departures && !episode->next_tid)
+    else if (!episode->next_tid)
         depart(prelude, episode);
 }
 
@@ -68,8 +68,9 @@ static void on_migration(struct sink *sink, const struct nudge *migration)
 
 void prelude_init(struct prelude *prelude, bool keeps_departures)
 {
-    *prelude = (struct prelude){.sink = {.episode = on_episode, .migration = on_migration},
-                                .keeps_departures = keeps_departures};
+    *prelude = (struct prelude){.sink = {.episode = on_episode, .migration = on_migration}};
+    prelude->sink.unwanted_episodes =
+        1 << EPISODE_IDLE | (keeps_departures ? 0 : 1 << EPISODE_SLICE);
 }
 
 void prelude_free(struct prelude *prelude)

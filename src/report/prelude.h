@@ -26,7 +26,6 @@ struct departure {
 
 struct prelude {
     struct sink sink;
-    bool keeps_departures;
     VEC(struct arrival) arrivals;     /* by CPU */
     VEC(struct departure) departures; /* by CPU */
     VEC(int64_t) moves_ns;            /* by slot: the time of the thread's last move */

@@ -104,8 +104,10 @@ static const struct backtrace *chain_of(struct timehist *timehist, const char *s
 }
 
 /* `last` is given only with -I. */
-static void put_switch(struct timehist *timehist, const struct episode *slice,
-                       const struct arrival *arrival, const struct departure *last)
+__attribute__((noinline)) static void put_switch(struct timehist *timehist,
+                                                 const struct episode *slice,
+                                                 const struct arrival *arrival,
+                                                 const struct departure *last)
 {
     const struct thread *thread = slice->thread;
     struct timehist_row row = new_row(timehist, TIMEHIST_SWITCH, slice->end_ns, slice->cpu);
@@ -140,7 +142,8 @@ static void hear_slice(struct timehist *timehist, const struct episode *slice)
 }
 
 /* With -I, idle time belongs to the thread that left the CPU last, and is in the scope with it. */
-static void hear_idle(struct timehist *timehist, const struct episode *idle)
+__attribute__((noinline)) static void hear_idle(struct timehist *timehist,
+                                                const struct episode *idle)
 {
     struct prelude *prelude = &timehist->run->prelude;
     const struct departure *last = timehist->options.idle ? prelude_departure(prelude, idle) : NULL;
@@ -157,11 +160,11 @@ static void hear_idle(struct timehist *timehist, const struct episode *idle)
         put_switch(timehist, idle, prelude_arrival(prelude, idle), last);
 }
 
-static void on_episode(struct sink *sink, const struct episode *episode)
+/* Flat as far as the sums, which are all that -s does for a switch. */
+__attribute__((flatten)) static void on_episode(struct sink *sink, const struct episode *episode)
 {
     struct timehist *timehist = (struct timehist *)sink;
-    if (episode->kind > EPISODE_IDLE ||
-        !scope_has_cpu(timehist->report.context.scope, episode->cpu))
+    if (!scope_has_cpu(timehist->report.context.scope, episode->cpu))
         return;
     if (episode->kind == EPISODE_SLICE && timehist->summary)
         summary_add_busy(timehist->summary, episode);
@@ -242,7 +245,8 @@ struct report *timehist_report_create(const struct report_context *context)
         .sink = {.episode = on_episode,
                  .wakeup = options->wakeups && shows_nudges(options) ? on_wakeup : NULL,
                  .migration = on_migration,
-                 .thread_done = on_done},
+                 .thread_done = on_done,
+                 .unwanted_episodes = 1 << EPISODE_OFF | 1 << EPISODE_BUSY | 1 << EPISODE_WAIT},
         .finish = finish,
         .release = release,
     };
