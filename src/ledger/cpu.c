@@ -235,7 +235,9 @@ static bool can_suspend_handler(const struct cpu *cpu, enum task_state state)
            (state == TASK_RUNNABLE || state == TASK_UNINTERRUPTIBLE);
 }
 
-void cpu_switch(struct ledger *ledger, struct cpu *cpu, const struct event *event)
+/* Flat, because a dozen small calls would cost as much as the work in them. */
+__attribute__((flatten)) void cpu_switch(struct ledger *ledger, struct cpu *cpu,
+                                         const struct event *event)
 {
     cpu_witness(ledger, cpu, event->current);
     struct task *prev = cpu->task;

@@ -62,7 +62,10 @@ static inline void book(struct ledger *ledger, struct task *task, enum term term
         return;
     int64_t length_ns = to_ns - task->since_ns;
     int64_t idle_ns = 0;
-    if (term == TERM_QUEUED || term == TERM_THROTTLED) {
+    /* The mark of a wait that has ended is never read again. */
+    bool is_over = term == TERM_QUEUED && stop == STOP_ENDED;
+    if ((term == TERM_QUEUED || term == TERM_THROTTLED) &&
+        (!is_over || IS_HEARD(ledger, thread_span))) {
         int64_t so_far_ns = idle_so_far_ns(ledger, task);
         idle_ns = max64(0, min64(so_far_ns - task->idle_mark_ns, length_ns));
         task->idle_mark_ns = to_ns < ledger->now_ns ? task->idle_mark_ns + idle_ns : so_far_ns;
@@ -254,7 +257,7 @@ static void tell_wakeup(struct ledger *ledger, const struct task *task, const st
     EMIT(ledger, wakeup, &wakeup);
 }
 
-void offcpu_wake(struct ledger *ledger, const struct event *event)
+__attribute__((flatten)) void offcpu_wake(struct ledger *ledger, const struct event *event)
 {
     if (event->tid == 0)
         return;
