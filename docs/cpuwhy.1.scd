@@ -248,7 +248,26 @@ follows, as *perf sched timehist* has them. See *cpuwhy-timehist*(1).
 Each task's mean and longest wait for a CPU, as *perf sched latency* has them. See
 *cpuwhy-timehist*(1).
 
+## audit
+
+*audit* [_file_]
+
+Whether a profile in a perf.data file, by perf or simpleperf, can be believed. For
+each sampled event it gives the samples due, the samples received, and how much of
+the difference throttling and loss explain. It ends in a verdict: _sound_, _biased_
+or _undetermined_. A profile that was sampled too fast gets its own command back,
+at a rate that would work. Record with *perf record --switch-events* to give it the
+time on a CPU. It takes *-i*, *-o*, *--json* and *--csv*.
+
+*--cpu-time* _T_
+	The CPU time that the profile should cover, summed over its threads. It
+	overrides the file's switches.
+
+*--check*
+	Exit 3 if the profile is biased, and 4 if that is undetermined.
+
 ## info
+
 
 *info* [_file_]
 

@@ -42,6 +42,10 @@ skeleton = custom_target(
 )
 
 core_sources = files(
+    'audit/audit.c',
+  'audit/evidence.c',
+  'audit/recorder.c',
+  'audit/wording.c',
   'base/error.c',
   'base/histogram.c',
   'base/map.c',
@@ -93,6 +97,7 @@ core_sources = files(
   'formats/perf_backlog.c',
   'formats/perf_data.c',
   'formats/perf_header.c',
+    'formats/perf_profile.c',
   'formats/perf_sample.c',
   'formats/perf_stream.c',
   'formats/perf_tasks.c',
@@ -166,6 +171,7 @@ core_sources = files(
   'render/field.c',
   'render/json.c',
   'render/text.c',
+    'render/text_audit.c',
   'render/text_chain.c',
   'render/text_findings.c',
   'render/text_histograms.c',
@@ -188,6 +194,7 @@ core_sources = files(
 )
 
 cli_sources = files(
+    'cli/cmd_audit.c',
   'cli/cmd_cpus.c',
   'cli/cmd_doctor.c',
   'cli/cmd_explain.c',

@@ -100,6 +100,15 @@ def causes(trace, *words):
     return by("cause", rows)
 
 
+def audit_file(path, *words):
+    """Its events. Where the samples due are known, the six terms add up to them."""
+    events = json.loads(run("audit", "--json", "-i", path, *words).stdout)["events"]
+    for event in events:
+        terms = "received", "throttled", "lost", "excluded", "multiplexed", "unexplained"
+        assert event["expected"] in (None, sum(event[term] or 0 for term in terms)), event
+    return events
+
+
 def chain(row):
     return [(link["comm"], link["reason"]) for link in row["chain"]]
 

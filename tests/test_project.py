@@ -4,7 +4,7 @@ import re
 
 from support import ROOT, run
 
-LAYERS = "base event symbol capture formats ledger report finding render run cli".split()
+LAYERS = "base event symbol capture formats ledger report finding audit render run cli".split()
 
 
 def test_a_folder_includes_only_from_those_before_it():

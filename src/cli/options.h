@@ -22,6 +22,7 @@ enum option_group {
     OPTIONS_RUNQLAT = 1 << 12,
     OPTIONS_SYMBOLS = 1 << 13, /* where a perf.data file's symbols are */
     OPTIONS_WAITS = 1 << 14,
+    OPTIONS_AUDIT = 1 << 15,
     OPTIONS_OFFCPUTIME = 1 << 20,
     OPTIONS_SCHED = 1 << 21, /* the next two commands share them */
     OPTIONS_TIMEHIST = 1 << 22,
@@ -41,7 +42,7 @@ struct options {
     size_t operand_count;
 
     const char *output, *time, *stacks, *unwind, *backend, *sort;
-    int64_t limit, buffer;
+    int64_t limit, buffer, cpu_time_ns;
     bool help, version, json, csv;
     bool check, no_save, blame, path, per_cpu;
     const char *by;

@@ -13,11 +13,19 @@
 #define SECTION_BYTES 16
 #define MAX_SECTION_BYTES ((uint64_t)128 << 20)
 /* Of the bit-fields after read_format. */
-#define SAMPLE_ID_ALL_BIT 18
+enum { EXCLUDE_USER_BIT = 4, EXCLUDE_KERNEL_BIT = 5, FREQ_BIT = 10, SAMPLE_ID_ALL_BIT = 18 };
 /* In the misc of a build id's record. */
 #define MISC_BUILD_ID_SIZE (1U << 15)
 
-enum { FEATURE_BUILD_ID = 2, FEATURE_HOSTNAME = 3, FEATURE_OSRELEASE = 4, FEATURE_ARCH = 6 };
+enum {
+    FEATURE_BUILD_ID = 2,
+    FEATURE_HOSTNAME = 3,
+    FEATURE_OSRELEASE = 4,
+    FEATURE_ARCH = 6,
+    FEATURE_NRCPUS = 7,
+    FEATURE_CMDLINE = 11,
+    FEATURE_EVENT_DESC = 12,
+};
 
 struct section {
     uint64_t offset, size;
@@ -28,22 +36,29 @@ bool perf_header_recognised(const uint8_t *data, size_t size)
     return size >= 8 && (memcmp(data, "PERFILE2", 8) == 0 || memcmp(data, "2ELIFREP", 8) == 0);
 }
 
+static bool has_flag(const struct perf_header *header, uint64_t flags, unsigned bit)
+{
+    return flags >> (header->big_endian ? 63 - bit : bit) & 1;
+}
+
 /* Attributes have grown over the years; what an old one lacks reads as 0. Returns its size. */
 static uint64_t add_layout(struct perf_header *header, struct cursor attribute)
 {
-    struct perf_layout layout = {.is_tracepoint =
-                                     cursor_fixed(&attribute, 4) == PERF_TYPE_TRACEPOINT};
+    struct perf_layout layout = {.type = (uint32_t)cursor_fixed(&attribute, 4)};
+    layout.is_tracepoint = layout.type == PERF_TYPE_TRACEPOINT;
     uint64_t size = cursor_fixed(&attribute, 4);
     size = size ? size : PERF_ATTR_SIZE_VER0;
     if (size >= PERF_ATTR_SIZE_VER0 && size - 8 < attribute.left)
         attribute.left = (size_t)size - 8;
     layout.config = cursor_fixed(&attribute, 8);
-    cursor_take(&attribute, 8); /* sample_period */
+    layout.interval = cursor_fixed(&attribute, 8);
     layout.sample_type = cursor_fixed(&attribute, 8);
     layout.read_format = cursor_fixed(&attribute, 8);
-    layout.sample_id_all = cursor_fixed(&attribute, 8) >>
-                               (header->big_endian ? 63 - SAMPLE_ID_ALL_BIT : SAMPLE_ID_ALL_BIT) &
-                           1;
+    uint64_t flags = cursor_fixed(&attribute, 8);
+    layout.sample_id_all = has_flag(header, flags, SAMPLE_ID_ALL_BIT);
+    layout.has_frequency = has_flag(header, flags, FREQ_BIT);
+    layout.excludes_user = has_flag(header, flags, EXCLUDE_USER_BIT);
+    layout.excludes_kernel = has_flag(header, flags, EXCLUDE_KERNEL_BIT);
     if (cursor_take(&attribute, 32)) /* from wakeup_events to branch_sample_type */
         layout.user_registers = cursor_fixed(&attribute, 8);
     if (cursor_take(&attribute, 20)) /* from sample_stack_user to aux_watermark */
@@ -105,6 +120,33 @@ static void add_build_ids(struct perf_header *header, struct cursor records)
     }
 }
 
+static void add_text(struct perf_header *header, struct cursor *data, perf_texts *to)
+{
+    uint64_t size = cursor_fixed(data, 4);
+    const uint8_t *text = cursor_take(data, size);
+    if (text && !data->failed)
+        vec_push(to, strpool_add(&header->source->strings, (const char *)text, (size_t)size));
+}
+
+static void add_command(struct perf_header *header, struct cursor data)
+{
+    header->command.count = 0;
+    for (uint64_t count = cursor_fixed(&data, 4); count && !data.failed; count--)
+        add_text(header, &data, &header->command);
+}
+
+static void add_names(struct perf_header *header, struct cursor data)
+{
+    uint64_t count = cursor_fixed(&data, 4);
+    uint64_t attribute_bytes = cursor_fixed(&data, 4);
+    for (header->names.count = 0; count && !data.failed; count--) {
+        cursor_take(&data, attribute_bytes);
+        uint64_t ids = cursor_fixed(&data, 4);
+        add_text(header, &data, &header->names);
+        cursor_take(&data, 8 * ids);
+    }
+}
+
 void perf_header_add_feature(struct perf_header *header, uint64_t feature, struct cursor data)
 {
     struct source_info *info = &header->source->info;
@@ -116,6 +158,12 @@ void perf_header_add_feature(struct perf_header *header, uint64_t feature, struc
         *text = strpool_add(&header->source->strings, (const char *)data.at, data.left);
     if (feature == FEATURE_BUILD_ID)
         add_build_ids(header, data);
+    if (feature == FEATURE_NRCPUS)
+        header->cpu_count = (int64_t)cursor_fixed(&data, 4);
+    if (feature == FEATURE_CMDLINE)
+        add_command(header, data);
+    if (feature == FEATURE_EVENT_DESC)
+        add_names(header, data);
     if (feature == PERF_FEATURE_TRACING_DATA && !header->tracing) {
         header->tracing = tracing_data_parse(data, &header->source->strings);
         vec_each (layout, &header->layouts) {
@@ -174,7 +222,8 @@ static bool read_attributes(struct perf_header *header, const struct input *inpu
     return done;
 }
 
-/* After the data comes a section for each bit that is set. All that we want are among the first. */
+/* After the data comes a section for each bit that is set. Those past the architecture only add
+ * detail to an audit, so a file may be cut off among them. */
 static bool read_features(struct perf_header *header, const struct input *input, uint64_t bits,
                           struct error *error)
 {
@@ -184,7 +233,8 @@ static bool read_features(struct perf_header *header, const struct input *input,
     /* The bitmap is an array of longs. Every file has a host name, which shows their size. */
     if (header->big_endian && !(bits >> FEATURE_HOSTNAME & 1))
         bits >>= 32;
-    for (unsigned feature = 0; done && feature <= FEATURE_ARCH; feature++) {
+    unsigned feature = 0;
+    for (; done && feature <= FEATURE_EVENT_DESC; feature++) {
         struct cursor cursor = {0};
         if (!(bits >> feature & 1))
             continue;
@@ -195,7 +245,7 @@ static bool read_features(struct perf_header *header, const struct input *input,
         entry.offset += SECTION_BYTES;
     }
     vec_free(&buffer);
-    return done;
+    return done || feature > FEATURE_NRCPUS;
 }
 
 bool perf_header_read(struct perf_header *header, struct input *input, struct error *error)
@@ -234,6 +284,8 @@ bool perf_header_read(struct perf_header *header, struct input *input, struct er
 void perf_header_free(struct perf_header *header)
 {
     vec_free(&header->layouts);
+    vec_free(&header->command);
+    vec_free(&header->names);
     map_free(&header->layout_numbers);
     map_each (entry, &header->build_ids)
         free(entry->pointer);

@@ -14,7 +14,7 @@ struct perf_places {
     unsigned end;
 };
 
-/* The part of a perf_event_attr that decides the layout of a record. */
+/* The part of a perf_event_attr that decides the layout of a record, and when one is due. */
 struct perf_layout {
     uint64_t config, sample_type, read_format, user_registers;
     struct perf_places places;           /* in a sample */
@@ -25,7 +25,13 @@ struct perf_layout {
     bool is_plain; /* a tracepoint's, with all the places and its raw data right after them */
     bool is_other; /* its samples are of TRACEPOINT_OTHER */
     bool sample_id_all;
+
+    uint32_t type;
+    uint64_t interval; /* the period, or with `has_frequency` the samples a second */
+    bool has_frequency, excludes_user, excludes_kernel;
 };
+
+typedef VEC(const char *) perf_texts;
 
 #define PERF_RECENT_IDS 256
 
@@ -48,6 +54,10 @@ struct perf_header {
     bool has_callchains; /* on a tracepoint */
     struct build_id kernel_build_id;
     struct map build_ids; /* by the interned path */
+
+    /* Empty, or 0, where the file does not say. */
+    perf_texts command, names; /* the recorder's words; each layout's event */
+    int64_t cpu_count;
 };
 
 bool perf_header_recognised(const uint8_t *data, size_t size);

@@ -144,6 +144,7 @@ struct perf_sample perf_sample_trailer(const struct perf_header *header, struct 
     const struct perf_layout *layout = layout_of(header, body, false);
     if (!layout || !layout->sample_id_all)
         return sample;
+    sample.layout = layout;
     /* They are in the order of a sample's, but for the identifier, which comes last. */
     struct perf_places places = places_of(layout->sample_type & IN_TRAILER);
     size_t size = places.end + bytes_of(layout->sample_type & PERF_SAMPLE_IDENTIFIER);

@@ -7,6 +7,7 @@
 #include "formats/perf_header.h"
 
 #define PERF_RECORD_HEADER_BYTES 8
+#define PERF_RECORD_FIRST_OF_TOOL 64
 #define PERF_RECORD_FINISHED_ROUND 68
 
 struct perf_record {

@@ -22,12 +22,14 @@ poweroff -f
 """
 
 
-def make_root(root, script):
+def make_root(root, script, programs):
     for name in "bin", "proc", "sys", "dev", "out":
         (root / name).mkdir(parents=True)
-    for program in shutil.which("busybox"), CPUWHY, WORKLOAD:
+    programs = [CPUWHY, *map(shutil.which, programs)]
+    for program in shutil.which("busybox"), WORKLOAD, *programs:
         shutil.copy(program, root / "bin")
-    for library in re.findall(r"(/\S+) \(0x", subprocess.check_output(["ldd", CPUWHY], text=True)):
+    needs = subprocess.check_output(["ldd", *programs], text=True)
+    for library in set(re.findall(r"(/\S+) \(0x", needs)):
         (root / library[1:]).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(library, root / library[1:])
     (root / "script").write_text(script)
@@ -35,11 +37,11 @@ def make_root(root, script):
     (root / "init").chmod(0o755)
 
 
-def run_in_guest(folder, script, cpus=4):
+def run_in_guest(folder, script, cpus=4, programs=()):
     """Returns a folder with the files that the script left in its own."""
     if platform.machine() != "x86_64":
         cannot_run("the guest runs this machine's binaries, and is x86-64")
-    make_root(folder / "root", script)
+    make_root(folder / "root", script, programs)
     pack = "find . | cpio -o -H newc --quiet > ../initrd"
     subprocess.run(pack, shell=True, cwd=folder / "root", check=True)
     # With a thread for each CPU, QEMU 7.2 now and then locks up as any tracepoint is switched on

@@ -1,0 +1,138 @@
+#include "audit/wording.h"
+
+#include <linux/perf_event.h>
+#include <math.h>
+
+#include "audit/recorder.h"
+#include "base/memory.h"
+#include "base/units.h"
+
+#define THROTTLED_SHARE 0.05
+#define COUNT(number) units_count(number).text
+
+/* What an undetermined or a runaway event's summary ends with, and what to do about it. */
+static const struct {
+    const char *reason, *advice;
+} sayings[] = {
+    [GROUND_NEAR_BOUND] = {"That leaves no room for a shortfall that matters.", NULL},
+    [GROUND_RUNAWAY] =
+        {"The period ran away: much of the profile's weight is in samples that claim "
+         "more cycles than a CPU has between two samples at this rate.",
+         "Record with a fixed period, -c, or with -e cpu-clock."},
+    [GROUND_NO_TIME] =
+        {"The file does not say how long its threads were on a CPU, so a program that "
+         "slept cannot be told from samples that went missing.",
+         "Give that time with --cpu-time, or record with --switch-events."},
+    [GROUND_IN_RANGE] = {"The file does not say how many cycles passed.",
+                         "Record with -F, whose rate can be checked."},
+    [GROUND_NO_RATE] = {"How many were due depends on how often the event happened, which the file "
+                        "does not say.",
+                        "Compare the sum of its periods with the count from `perf stat`."},
+    [GROUND_EXCLUDED] = {"The event leaves out a privilege level, and the file does not say how "
+                         "much time was spent there.",
+                         "Give the time at the sampled level alone with --cpu-time."},
+    [GROUND_SHARED] = {"The hardware events may have taken turns on a counter, or be for different "
+                       "kinds of core.",
+                       "Record one event at a time, or -e cpu-clock."},
+    [GROUND_NARROWED] = {"The recorder's options may have kept the event from part of that time.",
+                         "Give the time that it should cover with --cpu-time."},
+    [GROUND_INCOMPLETE_FILE] = {"The file is cut off or damaged, and may have had the rest.",
+                                "Copy it again, or record it again."},
+};
+
+static void say_counts(char **text, const struct audit *audit, const struct audit_event *event)
+{
+    int64_t idle = event->idle, got = event->received - idle;
+    memory_append(text, "%s sample%s came", COUNT(got), units_plural(got));
+    if (event->expected != NO_VALUE)
+        memory_append(text, ", of %s due in %s on a CPU", COUNT(event->expected - idle),
+                      units_duration(audit->on_cpu_ns).text);
+    else if (event->expected_least != NO_VALUE)
+        memory_append(text, ", of %s to %s due in %s on a CPU at %.1f to %.1f GHz",
+                      COUNT(event->expected_least - idle), COUNT(event->expected_most - idle),
+                      units_duration(audit->on_cpu_ns).text, SLOWEST_HZ / 1e9, FASTEST_HZ / 1e9);
+    else if (event->expected_most != NO_VALUE)
+        memory_append(text, ", of at most %s", COUNT(event->expected_most - idle));
+    if (event->expected > event->received && event->ground != GROUND_COMPLETE)
+        memory_append(text, ": %s short",
+                      units_percent(1 - ratio(got, event->expected - idle)).text);
+    memory_append(text, ".");
+    if (idle)
+        memory_append(text, " The idle task had %s more.", COUNT(idle));
+}
+
+static void say_causes(char **text, const struct audit_event *event)
+{
+    if (event->throttle_records) {
+        memory_append(text, " The kernel throttled the event %s time%s",
+                      COUNT(event->throttle_records), units_plural(event->throttle_records));
+        if (event->throttled > 0)
+            memory_append(text, ", which cost about %s", COUNT(event->throttled));
+        memory_append(text, ".");
+    }
+    if (event->lost)
+        memory_append(text, " About %s went missing on the way to the file.", COUNT(event->lost));
+    if (event->unexplained > 0 && event->ground != GROUND_COMPLETE)
+        memory_append(text, " Neither throttling nor loss explains %s.", COUNT(event->unexplained));
+}
+
+/* Where the limit is one sample a tick, every sample starts a throttle, at any rate. */
+static bool is_always_throttled(const struct audit_event *event)
+{
+    return event->throttled_ns && 4 * event->throttle_records > 3 * event->received;
+}
+
+/* To one digit: half the rate that got through, or one so low that throttles cost little. */
+static int64_t safe_hz(const struct audit_event *event)
+{
+    int64_t asked = event->received + or_zero(event->throttled) + event->lost;
+    double safe = event->hz * ratio(event->received, asked) / 2;
+    if (is_always_throttled(event))
+        safe = fmin(safe, THROTTLED_SHARE * ratio(event->throttle_records, event->throttled_ns) *
+                              (double)SECOND);
+    int64_t hz = (int64_t)fmax(1, fmin(safe, 1e9));
+    int64_t unit = 1;
+    while (hz / unit >= 10)
+        unit *= 10;
+    return hz / unit * unit;
+}
+
+static const char *advise(const struct audit_event *event)
+{
+    bool mostly_unexplained =
+        event->unexplained > or_zero(event->throttled) + event->lost ||
+        event->expected_least > 2 * (event->received + event->lost + or_zero(event->throttled));
+    if (event->ground == GROUND_COMPLETE || event->ground == GROUND_NEAR_BOUND)
+        return NULL;
+    if (event->ground >= GROUND_RUNAWAY)
+        return sayings[event->ground].advice;
+    if (mostly_unexplained && event->layout->type == PERF_TYPE_SOFTWARE)
+        return "A timer misses samples while interrupts are off or the virtual CPU is paused, and "
+               "in threads that end before their first period does.";
+    if (mostly_unexplained)
+        return "Unless its threads were too short for the period to settle, suspect the counter or "
+               "its driver. Compare with -e cpu-clock.";
+    if (is_always_throttled(event))
+        return "The limit is as low as one sample a tick. Raise kernel.perf_event_max_sample_rate, "
+               "or sample far less often.";
+    return event->lost > or_zero(event->throttled)
+               ? "Give the ring more pages with -m, or sample less often."
+               : "Sample less often, to stay under kernel.perf_event_max_sample_rate.";
+}
+
+void wording_add(struct audit *audit, struct audit_event *event)
+{
+    struct strpool *strings = &audit->profile.source.strings;
+    AUTO_FREE char *summary = NULL;
+    say_counts(&summary, audit, event);
+    say_causes(&summary, event);
+    if (sayings[event->ground].reason)
+        memory_append(&summary, " %s", sayings[event->ground].reason);
+    event->summary = strpool_add_text(strings, summary);
+    event->advice = advise(event);
+    if (event->ground == GROUND_GAPS && event->hz > 0) {
+        AUTO_FREE char *command =
+            recorder_at_rate(audit->evidence.header, event->layout, safe_hz(event));
+        event->command = strpool_add_text(strings, command);
+    }
+}

@@ -1,0 +1,183 @@
+"""audit, on generated profiles whose right answer is known, on public ones, and on perf's own."""
+
+import json
+import random
+import shutil
+import subprocess
+
+import pytest
+from perf_profile import CLOCK, CYCLES, MISSES, Profile
+from support import WORKLOAD, audit_file, cannot_run, corpus, refusal, run, table
+
+
+@pytest.fixture
+def save(tmp_path):
+    def write(profile):
+        (tmp_path / "perf.data").write_bytes(profile.content())
+        return tmp_path / "perf.data"
+
+    return write
+
+
+@pytest.fixture
+def audit(save):
+    return lambda profile, *words: audit_file(save(profile), *words)[0]
+
+
+def facts(event, *keys):
+    return tuple(event[key] for key in keys)
+
+
+def sparse(*events, **options):
+    return Profile(*events, hz=100, **options).samples(0, 10_000, 460)
+
+
+@pytest.mark.parametrize("options", [{}, {"order": ">"}, {"zstd": 83}])
+def test_460_samples_in_ten_seconds_on_a_cpu_are_biased(audit, options):
+    event = audit(sparse(**options).runs(0, 10_000))
+    assert facts(event, "expected", "received", "unexplained") == (1000, 460, 540)
+    assert facts(event, "verdict", "command") == ("biased", None)
+    assert "54% short" in event["summary"]
+
+
+def test_a_program_that_sleeps_is_not_short(audit):
+    profile = Profile(hz=100)
+    for start in range(0, 10_000, 1000):
+        profile.runs(start, start + 460).samples(start, start + 460, 46).end_round()
+    assert facts(audit(profile), "expected", "unexplained", "verdict") == (460, 0, "sound")
+
+
+def test_without_switches_there_is_a_bound_until_the_time_is_given(audit, save):
+    profile = sparse().maps(0).maps(10_000)
+    assert facts(audit(profile), "expected", "verdict") == (None, "undetermined")
+    assert "460 samples came, of at most 1,000." in run("audit", save(profile)).stdout
+    for words, status in ([], 4), (["--cpu-time", "10"], 3), (["--cpu-time", "4.6s"], 0):
+        run("audit", "--check", "-i", save(profile), *words, status=status)
+
+
+def test_a_profile_that_reaches_its_bound_needs_no_switches(audit):
+    assert audit(Profile(hz=100).samples(0, 10_000, 990))["verdict"] == "sound"
+
+
+def throttled(**options):
+    """Of every 10 ms, it samples for 2 at 10 kHz, is throttled for 4, and sleeps for 4."""
+    profile = Profile(**options)
+    for start in range(0, 1000, 10):
+        profile.runs(start, start + 6).samples(start - 0.05, start + 1.95, 20)
+        profile.throttle(start + 2, start + 10)
+    return profile
+
+
+def test_a_throttle_costs_only_its_time_on_a_cpu(audit):
+    command = "/usr/bin/perf record -F 10000 -g sh -c".split() + ["echo a b"]
+    event = audit(throttled(hz=10_000, command=command))
+    assert facts(event, "expected", "received", "throttled") == (6000, 2000, 4000)
+    assert facts(event, "throttle_records", "verdict") == (100, "biased")
+    assert event["command"] == "perf record -F 1000 -g sh -c 'echo a b'"
+
+
+def test_a_fixed_period_is_throttled_at_the_pace_that_it_had(audit):
+    event = audit(throttled(period=300_000))
+    assert facts(event, "expected", "throttled", "verdict") == (None, 4000, "biased")
+
+
+def test_throttling_is_not_given_the_remainder(audit):
+    event = audit(sparse().runs(0, 10_000).throttle(500, 600))
+    assert facts(event, "throttled", "unexplained") == (10, 530)
+
+
+def test_a_loss_is_shared_between_the_events_of_its_ring(save):
+    profile = Profile(CLOCK, CYCLES, hz=100).samples(0, 9000, 900).samples(0, 9000, 300, event=2)
+    events = audit_file(save(profile.loses(9500, 400)))
+    assert [facts(e, "lost", "verdict") for e in events] == [(300, "biased"), (100, "biased")]
+
+
+@pytest.mark.parametrize("count,verdict", [(1226, "biased"), (30_000, "undetermined")])
+def test_a_fixed_period_of_cycles_has_a_range(audit, count, verdict):
+    event = audit(Profile(period=100_000).runs(0, 1500).samples(0, 1500, count))
+    assert facts(event, "expected_least", "expected_most", "verdict") == (3000, 97_500, verdict)
+
+
+@pytest.mark.parametrize("period,verdict", [(30 * 10**6, "sound"), (10**10, "biased")])
+def test_a_period_that_ran_away_is_noticed(audit, period, verdict):
+    profile = Profile(hz=100).runs(0, 10_000).samples(0, 9900, 990, period=30 * 10**6)
+    event = audit(profile.samples(9900, 10_000, 1, period=period))
+    assert (event["verdict"], "ran away" in event["summary"]) == (verdict, verdict == "biased")
+
+
+@pytest.mark.parametrize(
+    "events,options",
+    [
+        ([CLOCK], {"user_only": True}),
+        ([CLOCK], {"command": "perf record -D 5400 true".split()}),
+        ([CYCLES, MISSES], {}),
+        ([MISSES], {}),
+    ],
+)
+def test_a_shortfall_that_may_be_innocent_convicts_nobody(audit, events, options):
+    assert audit(sparse(*events, **options).runs(0, 10_000))["verdict"] == "undetermined"
+
+
+def test_idle_samples_do_not_hide_a_shortfall(audit):
+    profile = Profile(CLOCK, hz=1000).cpu_switch(0, 0, 10).samples(0, 100, 40)
+    event = audit(profile.cpu_switch(100, 10, 0).samples(100, 10_000, 9900, tid=0))
+    assert facts(event, "idle", "unexplained", "verdict") == (9900, 60, "biased")
+
+
+def test_a_cpu_that_is_enabled_late_is_owed_nothing_before(audit):
+    profile = Profile(CLOCK, hz=1000).cpu_switch(0, 0, 10).samples(0, 100, 100)
+    event = audit(profile.cpu_switch(100, 10, 0).cpu_switch(90, 11, 0, cpu=1))
+    assert facts(event, "expected", "verdict") == (100, "sound")
+
+
+def test_standard_input_csv_and_an_output_file(save, tmp_path):
+    path = save(sparse().runs(0, 10_000))
+    assert table("audit", path)[0]["unexplained"] == "540"
+    with open(path) as source:
+        run("audit", "-i", "-", "-o", tmp_path / "out", stdin=source)
+    assert (tmp_path / "out").read_text().endswith("Verdict: biased.\n")
+
+
+def test_bad_input_is_named(save, tmp_path):
+    (tmp_path / "text").write_text("no profile\n")
+    assert "not a perf.data" in refusal("audit", tmp_path / "text")
+    assert "no sampled event" in refusal("audit", save(Profile((2, 300), period=1)))
+    assert "audit -i perf.data" in refusal("audit", status=2)
+    path = save(sparse())
+    assert refusal("audit", path, "-o", path, status=None)
+    assert path.read_bytes() == sparse().content()
+
+
+def test_a_damaged_file_is_survived_and_a_cut_one_convicts_nobody(save):
+    path = save(sparse().runs(0, 10_000).samples(10_000, 10_001, 1))
+    path.write_bytes(path.read_bytes()[:-4])
+    assert "cut off" in run("audit", "--check", path, status=4).stderr
+    whole, chance = throttled(hz=10_000, command=["perf", "record"]).content(), random.Random(1)
+    for _ in range(60):
+        damaged = bytearray(whole)
+        for _ in range(8):
+            damaged[chance.randrange(chance.choice([400, 4000]))] = chance.randrange(256)
+        path.write_bytes(damaged)
+        run("audit", "--json", path, status=None)
+
+
+def test_the_counts_of_public_profiles():
+    for row in corpus("perf/"):
+        result = run("audit", "--json", row["trace"], status=None)
+        if "period=1;" not in row["notes"]:
+            counts = [int(row[key]) for key in ("SAMPLE", "THROTTLE", "LOST_sum")]
+            assert list(json.loads(result.stdout)["counts"].values()) == counts, row["file"]
+        else:
+            assert "no sampled event" in result.stderr
+
+
+def test_a_stopped_perf_loses_what_it_is_short_of(tmp_path):
+    stop = "(sleep 0.2; kill -STOP $PPID; sleep 0.8; kill -CONT $PPID) &"
+    words = "perf record -m 1 -e cpu-clock -F 1000 --switch-events -o".split()
+    words += [tmp_path / "perf.data", "--", "sh", "-c", f"{stop} exec {WORKLOAD} spin -d 1.5"]
+    if not shutil.which("perf") or subprocess.run(words, capture_output=True).returncode:
+        cannot_run("perf is not allowed to record")
+    (event,) = audit_file(tmp_path / "perf.data")
+    assert event["verdict"] == "biased"
+    assert event["lost"] > abs(event["unexplained"])
+    assert event["command"].startswith("perf record -F ") and "-F 1000 " not in event["command"]
