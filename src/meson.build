@@ -43,6 +43,7 @@ skeleton = custom_target(
 
 core_sources = files(
     'audit/audit.c',
+    'audit/breakdown.c',
   'audit/evidence.c',
   'audit/recorder.c',
   'audit/wording.c',

@@ -130,6 +130,17 @@ def test_a_cpu_that_is_enabled_late_is_owed_nothing_before(audit):
     assert facts(event, "expected", "verdict") == (100, "sound")
 
 
+def test_the_shortfall_is_traced_to_its_thread_and_its_cpu(audit, save):
+    profile = Profile(hz=100).add(3, Profile().pack("ii8s", 11, 11, b"a\x1bb") + bytes(32))
+    profile.runs(0, 1000).samples(0, 1000, 100)
+    event = audit(profile.runs(0, 2000, tid=11, cpu=1).samples(0, 2000, 50, tid=11, cpu=1))
+    rows = [facts(row, "tid", "comm", "expected", "received") for row in event["threads"]]
+    assert rows == [(11, "a\x1bb", 200, 50), (10, None, 100, 100)]
+    assert [facts(row, "cpu", "received") for row in event["cpus"]] == [(1, 50), (0, 100)]
+    text = run("audit", save(profile)).stdout
+    assert "Threads, the largest" in text and "\x1b" not in text
+
+
 def test_standard_input_csv_and_an_output_file(save, tmp_path):
     path = save(sparse().runs(0, 10_000))
     assert table("audit", path)[0]["unexplained"] == "540"

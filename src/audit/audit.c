@@ -2,6 +2,7 @@
 
 #include <linux/perf_event.h>
 
+#include "audit/breakdown.h"
 #include "audit/recorder.h"
 #include "audit/wording.h"
 #include "base/memory.h"
@@ -11,7 +12,6 @@
 #define TOLERATED_SAMPLES 10
 /* A bound that is lower acquits nobody. */
 #define LEAST_TELLING_BOUND 100
-#define MOST_SAMPLES 1e15
 
 #define ROW struct audit_event
 
@@ -35,6 +35,8 @@ const struct column audit_columns[] = {
     COLUMN(summary, NULL, COLUMN_TEXT, "why"),
     COLUMN(advice, NULL, COLUMN_TEXT, "what to do, or null"),
     COLUMN(command, NULL, COLUMN_TEXT, "the recording again, at a rate that would work; or null"),
+    NESTED(threads, breakdown_thread_columns, "by thread, the largest shortfall first"),
+    NESTED(cpus, breakdown_cpu_columns, "by CPU, where the samples have one"),
     {0},
 };
 
@@ -60,16 +62,6 @@ static bool is_sampled(const struct perf_layout *layout)
 {
     return layout->interval && !layout->is_tracepoint &&
            !(layout->type == PERF_TYPE_SOFTWARE && layout->config == PERF_COUNT_SW_DUMMY);
-}
-
-static int64_t whole(double samples)
-{
-    return (int64_t)(samples < MOST_SAMPLES ? samples + 0.5 : MOST_SAMPLES);
-}
-
-static int64_t due_in(double ns, double hz)
-{
-    return whole(ns / (double)SECOND * hz);
 }
 
 static bool is_short(int64_t got, int64_t due)
@@ -111,8 +103,9 @@ static void count_gaps(const struct evidence *evidence, const struct event_evide
     event->throttled_ns = seen->throttled_ns;
     event->throttled = seen->throttled_ns && event->hz == 0
                            ? NO_VALUE
-                           : due_in((double)seen->throttled_ns, event->hz);
-    event->lost = seen->dropped + whole((double)max64(evidence->lost, evidence->lost_in_all) *
+                           : samples_in((double)seen->throttled_ns, event->hz);
+    event->lost =
+        seen->dropped + samples_rounded((double)max64(evidence->lost, evidence->lost_in_all) *
                                         ratio(seen->received, evidence->records));
     event->excluded = layout->excludes_kernel || layout->excludes_user ? NO_VALUE : 0;
     event->multiplexed = layout->type == PERF_TYPE_SOFTWARE ? 0 : NO_VALUE;
@@ -127,19 +120,20 @@ static void count_due(const struct audit *audit, const struct event_evidence *se
     double hz = steady_hz(layout);
     event->expected = event->unexplained = event->expected_least = event->expected_most = NO_VALUE;
     if (hz > 0 && audit->on_cpu_ns != NO_VALUE) {
-        event->expected = due_in((double)audit->on_cpu_ns, hz) + seen->idle;
+        event->expected = samples_in((double)audit->on_cpu_ns, hz) + seen->idle;
         event->unexplained = event->expected - event->received - event->throttled - event->lost;
     } else if (hz > 0 && evidence->end_ns && evidence->threads.count) {
         int64_t lanes =
             (int64_t)evidence->threads.count + (int64_t)evidence->cpus.count * !!seen->idle;
         if (evidence->header->cpu_count)
             lanes = min64(lanes, evidence->header->cpu_count);
-        int64_t most = due_in((double)(evidence->end_ns - evidence->start_ns) * (double)lanes, hz);
+        int64_t most =
+            samples_in((double)(evidence->end_ns - evidence->start_ns) * (double)lanes, hz);
         event->expected_most = max64(most, event->received + event->throttled + event->lost);
     } else if (is_cycles(layout) && audit->on_cpu_ns != NO_VALUE) {
         double periods_ns = (double)audit->on_cpu_ns / (double)layout->interval;
-        event->expected_least = due_in(periods_ns, SLOWEST_HZ) + seen->idle;
-        event->expected_most = due_in(periods_ns, FASTEST_HZ) + seen->idle;
+        event->expected_least = samples_in(periods_ns, SLOWEST_HZ) + seen->idle;
+        event->expected_most = samples_in(periods_ns, FASTEST_HZ) + seen->idle;
     }
 }
 
@@ -204,6 +198,9 @@ static void add_event(struct audit *audit, size_t index)
     };
     count_gaps(&audit->evidence, seen, &event);
     count_due(audit, seen, &event);
+    double hz = audit->evidence.switches ? steady_hz(layout) : 0;
+    event.threads = breakdown_by_thread(&audit->evidence, index, hz);
+    event.cpus = breakdown_by_cpu(&audit->evidence, index, hz);
     event.ground = find_ground(audit, seen, &event);
     enum soundness soundness = event.ground <= GROUND_NEAR_BOUND ? SOUND
                                : event.ground <= GROUND_RUNAWAY  ? BIASED
@@ -242,6 +239,10 @@ bool audit_file(struct audit *audit, const char *path, int64_t cpu_time_ns, stru
 
 void audit_free(struct audit *audit)
 {
+    vec_each (event, &audit->events) {
+        breakdown_free(&event->threads);
+        breakdown_free(&event->cpus);
+    }
     vec_free(&audit->events);
     evidence_free(&audit->evidence);
     perf_profile_close(&audit->profile);

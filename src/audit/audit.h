@@ -31,6 +31,7 @@ struct audit_event {
     int64_t expected_least, expected_most;
     int64_t frequency, period;
     const char *verdict, *summary, *advice, *command;
+    struct table threads, cpus;
 
     const struct perf_layout *layout;
     enum ground ground;

@@ -6,12 +6,6 @@
 /* At HZ=100. A throttle ends at the next tick. */
 #define LONGEST_TICK_NS (10 * MS)
 
-/* A thread, or a CPU, which is on while it runs anything but the idle task. */
-struct lane {
-    bool is_on;
-    int64_t since_ns, seen_ns, on_ns;
-};
-
 /* A throttle that has not ended. */
 struct stop {
     int64_t since_ns;
@@ -124,12 +118,26 @@ static void end_throttles_at(struct evidence *evidence, const struct mark *mark)
     vec_free(&streams);
 }
 
+static void note_lane(struct evidence *evidence, struct lane *lane, const struct mark *mark)
+{
+    const struct lane *parent =
+        mark->kind == MARK_THREAD ? map_get(&evidence->threads, mark->value) : NULL;
+    if (mark->kind == MARK_SAMPLE && mark->tid)
+        ++*vec_at(&lane->received, mark->event);
+    else if (mark->comm || parent)
+        lane->comm = mark->comm ? mark->comm : parent->comm;
+}
+
 static void take_sign_of_life(struct evidence *evidence, const struct mark *mark)
 {
     struct lane *thread = mark->tid ? lane_of(&evidence->threads, mark->tid) : NULL;
+    if (thread)
+        note_lane(evidence, thread, mark);
     if (!mark->time_ns || mark->kind == MARK_THREAD)
         return;
     struct lane *cpu = lane_of(&evidence->cpus, mark->cpu);
+    if (cpu && mark->kind == MARK_SAMPLE)
+        note_lane(evidence, cpu, mark);
     if (thread)
         lane_follow(thread, mark, false);
     if (cpu)
@@ -186,29 +194,40 @@ void evidence_take(void *user, const struct mark *mark)
     }
 }
 
-void evidence_finish(struct evidence *evidence)
+/* Returns their time on a CPU. */
+static int64_t close_lanes(struct map *lanes)
 {
-    end_throttles_at(evidence, NULL);
-    struct map *lanes = evidence->by_cpu ? &evidence->cpus : &evidence->threads;
+    int64_t sum_ns = 0;
     map_each (entry, lanes) {
         struct lane *lane = entry->pointer;
         lane_leave(lane, lane->seen_ns);
-        add_up(&evidence->on_cpu_ns, (uint64_t)lane->on_ns);
+        add_up(&sum_ns, (uint64_t)lane->on_ns);
     }
+    return sum_ns;
 }
 
-static void free_all(struct map *map)
+void evidence_finish(struct evidence *evidence)
 {
-    map_each (entry, map)
-        free(entry->pointer);
-    map_free(map);
+    end_throttles_at(evidence, NULL);
+    int64_t threads_ns = close_lanes(&evidence->threads), cpus_ns = close_lanes(&evidence->cpus);
+    evidence->on_cpu_ns = evidence->by_cpu ? cpus_ns : threads_ns;
+}
+
+static void free_lanes(struct map *lanes)
+{
+    map_each (entry, lanes) {
+        struct lane *lane = entry->pointer;
+        vec_free(&lane->received);
+        free(lane);
+    }
+    map_free(lanes);
 }
 
 void evidence_free(struct evidence *evidence)
 {
     vec_free(&evidence->events);
-    free_all(&evidence->threads);
-    free_all(&evidence->cpus);
-    free_all(&evidence->throttled);
+    free_lanes(&evidence->threads);
+    free_lanes(&evidence->cpus);
+    map_free(&evidence->throttled);
     map_free(&evidence->last_ns);
 }

@@ -1,7 +1,16 @@
 /* What a profile's own records say about its samples and its targets' time on a CPU. */
 #pragma once
 
+#include "base/util.h"
 #include "formats/perf_profile.h"
+
+/* A thread, or a CPU, which is on while it runs anything but the idle task. */
+struct lane {
+    const char *comm;
+    VEC(int64_t) received; /* by event */
+    int64_t since_ns, seen_ns, on_ns;
+    bool is_on;
+};
 
 struct event_evidence {
     int64_t received, idle; /* samples; those of the idle task are among the received */
@@ -29,6 +38,18 @@ struct evidence {
 /* No CPU is clocked outside these while it works. */
 #define SLOWEST_HZ 2e8
 #define FASTEST_HZ 6.5e9
+
+#define MOST_SAMPLES 1e15
+
+static inline int64_t samples_rounded(double samples)
+{
+    return (int64_t)(samples < MOST_SAMPLES ? samples + 0.5 : MOST_SAMPLES);
+}
+
+static inline int64_t samples_in(double ns, double hz)
+{
+    return samples_rounded(ns / (double)SECOND * hz);
+}
 
 /* `user` is the evidence. */
 void evidence_take(void *user, const struct mark *mark);

@@ -79,10 +79,15 @@ static void read_loss(struct cursor *body, enum mark_kind kind, struct mark *mar
     mark->value = count < MAX_LOST ? count : MAX_LOST;
 }
 
-static void read_task(const struct perf_record *record, struct cursor *body, struct mark *mark)
+static void read_task(struct strpool *strings, const struct perf_record *record,
+                      struct cursor *body, struct mark *mark)
 {
     cursor_take(body, record->type == PERF_RECORD_COMM ? 4 : 8); /* the pid, and its parent's */
     mark->tid = (int32_t)cursor_fixed(body, 4);
+    if (record->type == PERF_RECORD_COMM)
+        mark->comm = strpool_add(strings, (const char *)body->at, body->left);
+    else
+        mark->value = cursor_fixed(body, 4);
     mark->kind = record->type == PERF_RECORD_EXIT ? MARK_EXIT : MARK_THREAD;
 
     if (record->type == PERF_RECORD_COMM && record->misc & PERF_RECORD_MISC_COMM_EXEC)
@@ -118,7 +123,7 @@ static bool read_other(const struct perf_header *header, const struct perf_recor
     case PERF_RECORD_COMM:
     case PERF_RECORD_FORK:
     case PERF_RECORD_EXIT:
-        read_task(record, &body, mark);
+        read_task(&header->source->strings, record, &body, mark);
         break;
     default:
         break;

@@ -15,13 +15,14 @@ enum mark_kind {
 
     MARK_EXEC,
     MARK_EXIT,
-    MARK_THREAD, /* it exists */
+    MARK_THREAD, /* it exists; without a `comm`, `value` is its parent's tid */
     MARK_OTHER,
 };
 
 struct mark {
     int64_t time_ns; /* 0 if it has none, as when perf made it up */
     uint64_t value, serial;
+    const char *comm; /* the new name of `tid`, or NULL */
     enum mark_kind kind;
     int32_t tid, cpu, event; /* -1 where unknown; `event` is an index into the header's layouts */
 };
