@@ -4,7 +4,7 @@ from ftrace import BASE_NS
 from perf_data import CPU, ID, IP, PERIOD, TID, TIME, PerfData
 from support import MS
 
-CYCLES, MISSES, CLOCK = (0, 0), (0, 3), (1, 0)
+CYCLES, MISSES, CLOCK, DUMMY = (0, 0), (0, 3), (1, 0), (1, 9)
 OUT = 1 << 13
 
 

@@ -6,7 +6,7 @@ import shutil
 import subprocess
 
 import pytest
-from perf_profile import CLOCK, CYCLES, MISSES, Profile
+from perf_profile import CLOCK, CYCLES, DUMMY, MISSES, Profile
 from support import WORKLOAD, audit_file, cannot_run, corpus, refusal, run, table
 
 
@@ -76,6 +76,34 @@ def test_a_throttle_costs_only_its_time_on_a_cpu(audit):
     assert event["command"] == "perf record -F 1000 -g sh -c 'echo a b'"
 
 
+@pytest.mark.parametrize(
+    "given,kept",
+    [("-F 200000", ""), ("-agF10000", " -ag"), ("--freq=max", ""), ("-e c/freq=9/", None)],
+)
+def test_the_suggested_command_has_no_other_rate(audit, given, kept):
+    event = audit(throttled(hz=10_000, command=f"perf record {given} -- cut -c 10000".split()))
+    assert event["command"] == (
+        None if kept is None else f"perf record -F 1000{kept} -- cut -c 10000"
+    )
+
+
+def test_samples_too_big_for_the_ring_are_lost_though_none_survived(audit):
+    event = audit(Profile(CLOCK, hz=1000).runs(0, 1000).loses(500, 1010))
+    assert facts(event, "lost", "unexplained", "verdict") == (1000, 0, "biased")
+
+
+def test_an_overwritten_ring_is_not_acquitted(audit):
+    profile = Profile(CLOCK, hz=1000).runs(0, 200).samples(0, 200, 200)
+    profile.bits.append(27)
+    assert audit(profile)["verdict"] == "undetermined"
+    assert audit(profile, "--cpu-time", "1")["verdict"] == "biased"
+
+
+def test_switches_from_before_the_sampling_began_are_owed_nothing(audit):
+    profile = Profile(CLOCK, DUMMY, hz=1000).cpu_switch(0, 0, 10).samples(100, 400, 300)
+    assert facts(audit(profile.cpu_switch(400, 10, 0)), "expected", "verdict") == (300, "sound")
+
+
 def test_a_fixed_period_is_throttled_at_the_pace_that_it_had(audit):
     event = audit(throttled(period=300_000))
     assert facts(event, "expected", "throttled", "verdict") == (None, 4000, "biased")
@@ -110,6 +138,7 @@ def test_a_period_that_ran_away_is_noticed(audit, period, verdict):
     [
         ([CLOCK], {"user_only": True}),
         ([CLOCK], {"command": "perf record -D 5400 true".split()}),
+        ([CLOCK], {"command": "perf record -gD 5400 true".split()}),
         ([CYCLES, MISSES], {}),
         ([MISSES], {}),
     ],

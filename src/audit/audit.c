@@ -60,8 +60,7 @@ static bool is_cycles(const struct perf_layout *layout)
 
 static bool is_sampled(const struct perf_layout *layout)
 {
-    return layout->interval && !layout->is_tracepoint &&
-           !(layout->type == PERF_TYPE_SOFTWARE && layout->config == PERF_COUNT_SW_DUMMY);
+    return layout->interval && !layout->is_tracepoint && !layout->is_dummy;
 }
 
 static bool is_short(int64_t got, int64_t due)
@@ -92,8 +91,7 @@ static double steady_hz(const struct perf_layout *layout)
     return is_clock(layout) ? (double)SECOND / (double)layout->interval : 0;
 }
 
-static void count_gaps(const struct evidence *evidence, const struct event_evidence *seen,
-                       struct audit_event *event)
+static void count_throttled(const struct event_evidence *seen, struct audit_event *event)
 {
     const struct perf_layout *layout = event->layout;
     event->hz = layout->has_frequency ? (double)layout->interval : steady_hz(layout);
@@ -104,11 +102,21 @@ static void count_gaps(const struct evidence *evidence, const struct event_evide
     event->throttled = seen->throttled_ns && event->hz == 0
                            ? NO_VALUE
                            : samples_in((double)seen->throttled_ns, event->hz);
-    event->lost =
-        seen->dropped + samples_rounded((double)max64(evidence->lost, evidence->lost_in_all) *
-                                        ratio(seen->received, evidence->records));
-    event->excluded = layout->excludes_kernel || layout->excludes_user ? NO_VALUE : 0;
-    event->multiplexed = layout->type == PERF_TYPE_SOFTWARE ? 0 : NO_VALUE;
+}
+
+/* A ring's losses are of every kind of record. Samples are at least as large a part of them as of
+ * the survivors, and more where they were too big to fit. `missing` is NO_VALUE if unknown. */
+static int64_t count_lost(const struct evidence *evidence, const struct event_evidence *seen,
+                          int64_t missing)
+{
+    double all = (double)max64(evidence->lost, evidence->lost_in_all);
+    int64_t most = seen->lost_in_all;
+    if (!most)
+        most = samples_rounded((all - (double)evidence->lost_in_all) *
+                               (evidence->samples ? ratio(seen->received, evidence->samples) : 1));
+    int64_t least = min64(most, samples_rounded(all * ratio(seen->received, evidence->records)));
+    return seen->dropped +
+           (missing == NO_VALUE ? most : max64(least, min64(most, missing - seen->dropped)));
 }
 
 /* The idle task is owed nothing, so whatever it got was due. */
@@ -119,9 +127,12 @@ static void count_due(const struct audit *audit, const struct event_evidence *se
     const struct perf_layout *layout = event->layout;
     double hz = steady_hz(layout);
     event->expected = event->unexplained = event->expected_least = event->expected_most = NO_VALUE;
+    event->lost = count_lost(evidence, seen, NO_VALUE);
     if (hz > 0 && audit->on_cpu_ns != NO_VALUE) {
         event->expected = samples_in((double)audit->on_cpu_ns, hz) + seen->idle;
-        event->unexplained = event->expected - event->received - event->throttled - event->lost;
+        int64_t missing = event->expected - event->received - event->throttled;
+        event->lost = count_lost(evidence, seen, missing);
+        event->unexplained = missing - event->lost;
     } else if (hz > 0 && evidence->end_ns && evidence->threads.count) {
         int64_t lanes =
             (int64_t)evidence->threads.count + (int64_t)evidence->cpus.count * !!seen->idle;
@@ -169,6 +180,8 @@ static enum ground find_ground(const struct audit *audit, const struct event_evi
         return GROUND_GAPS;
     if (is_cycles(event->layout) && seen->runaway_weight > TOLERATED_SHARE * seen->weight)
         return GROUND_RUNAWAY;
+    if (event->layout->overwrites && strcmp(audit->basis, "cpu-time") != 0)
+        return GROUND_OVERWRITTEN;
     if (event->expected != NO_VALUE)
         return is_short(got, event->expected - seen->idle)
                    ? unless_excused(audit, event, GROUND_SHORT)
@@ -194,9 +207,11 @@ static void add_event(struct audit *audit, size_t index)
         .idle = seen->idle,
         .frequency = layout->has_frequency ? interval : NO_VALUE,
         .period = layout->has_frequency ? NO_VALUE : interval,
+        .excluded = layout->excludes_kernel || layout->excludes_user ? NO_VALUE : 0,
+        .multiplexed = layout->type == PERF_TYPE_SOFTWARE ? 0 : NO_VALUE,
         .layout = layout,
     };
-    count_gaps(&audit->evidence, seen, &event);
+    count_throttled(seen, &event);
     count_due(audit, seen, &event);
     double hz = audit->evidence.switches ? steady_hz(layout) : 0;
     event.threads = breakdown_by_thread(&audit->evidence, index, hz);

@@ -21,6 +21,7 @@ enum ground {
     GROUND_EXCLUDED,
     GROUND_SHARED, /* with other hardware events */
     GROUND_NARROWED,
+    GROUND_OVERWRITTEN,
     GROUND_INCOMPLETE_FILE,
 };
 

@@ -54,12 +54,33 @@ static int64_t *last_ns_of(struct evidence *evidence, int32_t event, int32_t tid
     return &map_put(&evidence->last_ns, (uint64_t)event << 32 | (uint32_t)tid)->number;
 }
 
+static void restart_lanes(struct map *lanes, int64_t now_ns)
+{
+    map_each (entry, lanes) {
+        struct lane *lane = entry->pointer;
+        lane->on_ns = 0;
+        lane->since_ns = lane->seen_ns = now_ns;
+    }
+}
+
+/* System-wide, perf starts its dummy event, and so the switches, 50 ms or more before the rest. */
+static void begin_sampling(struct evidence *evidence, int64_t now_ns)
+{
+    vec_each (layout, &evidence->header->layouts) {
+        if (layout->is_dummy && evidence->by_cpu) {
+            restart_lanes(&evidence->threads, now_ns);
+            restart_lanes(&evidence->cpus, now_ns);
+        }
+    }
+}
+
 static void take_sample(struct evidence *evidence, const struct mark *mark)
 {
     const struct perf_layout *layout = &evidence->header->layouts.items[mark->event];
     struct event_evidence *event = vec_at(&evidence->events, mark->event);
     double period = (double)mark->value;
-    evidence->samples++;
+    if (evidence->samples++ == 0)
+        begin_sampling(evidence, mark->time_ns);
     event->received++;
     event->idle += mark->tid == 0;
     event->weight += period;
@@ -172,6 +193,8 @@ void evidence_take(void *user, const struct mark *mark)
         break;
     case MARK_LOST_IN_ALL:
         add_up(&evidence->lost_in_all, mark->value);
+        if (mark->event >= 0)
+            add_up(&vec_at(&evidence->events, mark->event)->lost_in_all, mark->value);
         break;
     case MARK_DROPPED:
         if (mark->event >= 0)

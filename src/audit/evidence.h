@@ -14,7 +14,7 @@ struct lane {
 
 struct event_evidence {
     int64_t received, idle; /* samples; those of the idle task are among the received */
-    int64_t dropped;
+    int64_t dropped, lost_in_all;
     int64_t throttles, throttled_ns;
     int64_t paces, pace_ns; /* the times from one sample to the next that ended in a throttle */
     double weight, runaway_weight; /* sums of periods: all, and those that no clock rate explains */

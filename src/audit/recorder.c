@@ -13,31 +13,57 @@ static size_t count_options(const perf_texts *words)
     return count;
 }
 
+/* How many letters of flags that take no value come first in a bundle, as `g` does in -gF. */
+static size_t count_bundled(const char *word)
+{
+    return word[0] == '-' ? strspn(word + 1, "abdgiBNnPqRsTvW") : 0;
+}
+
+/* What follows `option` in `word`, or NULL. */
+static const char *after_option(const char *word, const char *option)
+{
+    if (option[1] == '-' || word[0] != '-')
+        return after_prefix(word, option);
+    return after_prefix(word + 1 + count_bundled(word), option + 1);
+}
+
 bool recorder_narrows(const struct perf_header *header)
 {
     static const char *const options[] = {"-D", "--delay", "--control", "-G", "--cgroup",
                                           "-C", "--cpu",   "--filter",  "-u", "--uid"};
     for (size_t i = 0, count = count_options(&header->command); i < count; i++)
         for (size_t j = 0; j < COUNT_OF(options); j++)
-            if (after_prefix(header->command.items[i], options[j]))
+            if (after_option(header->command.items[i], options[j]))
                 return true;
     return false;
 }
 
 /* How many words at `words` set the layout's rate. The value has to match, so that the -c of a
- * program that perf ran is left alone. */
+ * program that perf ran is left alone; but perf lowers a frequency that is above the limit. */
 static size_t rate_words(const char *const *words, size_t left, const struct perf_layout *layout)
 {
-    static const char *const options[] = {"-F", "-f", "-c", "--freq", "--count"};
+    static const char *const options[] = {"-F", "--freq", "-f", "-c", "--count"};
     for (size_t i = 0; i < COUNT_OF(options); i++) {
-        const char *rest = after_prefix(words[0], options[i]);
+        const char *rest = after_option(words[0], options[i]);
         if (!rest || (!*rest && left < 2))
             continue;
         const char *value = *rest ? rest + (*rest == '=') : words[1];
-        if (strtoull(value, NULL, 0) == layout->interval || strcmp(value, "max") == 0)
+        uint64_t number = strtoull(value, NULL, 0);
+        if (number == layout->interval ||
+            (i < 2 && (number > layout->interval || strcmp(value, "max") == 0)))
             return *rest ? 1 : 2;
     }
     return 0;
+}
+
+static bool has_rate_term(const perf_texts *words)
+{
+    for (size_t i = 0, count = count_options(words); i < count; i++) {
+        const char *terms = strchr(words->items[i], '/');
+        if (terms && (strstr(terms, "freq=") || strstr(terms, "period=")))
+            return true;
+    }
+    return false;
 }
 
 char *recorder_at_rate(const struct perf_header *header, const struct perf_layout *layout,
@@ -47,6 +73,8 @@ char *recorder_at_rate(const struct perf_header *header, const struct perf_layou
     if (words->count < 2 || strcmp(words->items[1], "record") != 0)
         return memory_printf("perf record -F %lld --switch-events -- PROGRAM", (long long)hz);
 
+    if (has_rate_term(words))
+        return NULL;
     bool is_simpleperf = strstr(words->items[0], "simpleperf") != NULL;
     char *command = memory_printf(
         "%s %lld", is_simpleperf ? "simpleperf record -f" : "perf record -F", (long long)hz);
@@ -56,6 +84,8 @@ char *recorder_at_rate(const struct perf_header *header, const struct perf_layou
         AUTO_FREE char *word = quote_for_shell(words->items[i]);
         if (!skipped)
             memory_append(&command, " %s", word);
+        else if (count_bundled(word))
+            memory_append(&command, " %.*s", 1 + (int)count_bundled(word), word);
         i += skipped ? skipped : 1;
     }
     return command;

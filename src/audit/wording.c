@@ -8,6 +8,9 @@
 #include "base/units.h"
 
 #define THROTTLED_SHARE 0.05
+/* The kernel's timer for a clock event is never shorter than 10 us. */
+#define FASTEST_CLOCK_HZ 1e5
+#define FEW_SAMPLES 100
 #define COUNT(number) units_count(number).text
 
 /* What an undetermined or a runaway event's summary ends with, and what to do about it. */
@@ -22,7 +25,7 @@ static const struct {
     [GROUND_NO_TIME] =
         {"The file does not say how long its threads were on a CPU, so a program that "
          "slept cannot be told from samples that went missing.",
-         "Give that time with --cpu-time, or record with --switch-events."},
+         "Give that time with --cpu-time, or record with --switch-events -T."},
     [GROUND_IN_RANGE] = {"The file does not say how many cycles passed.",
                          "Record with -F, whose rate can be checked."},
     [GROUND_NO_RATE] = {"How many were due depends on how often the event happened, which the file "
@@ -36,6 +39,9 @@ static const struct {
                        "Record one event at a time, or -e cpu-clock."},
     [GROUND_NARROWED] = {"The recorder's options may have kept the event from part of that time.",
                          "Give the time that it should cover with --cpu-time."},
+    [GROUND_OVERWRITTEN] =
+        {"The ring was overwritten as it filled, so this may be only the end of the run.",
+         "Give the time that it should cover with --cpu-time."},
     [GROUND_INCOMPLETE_FILE] = {"The file is cut off or damaged, and may have had the rest.",
                                 "Copy it again, or record it again."},
 };
@@ -106,9 +112,12 @@ static const char *advise(const struct audit_event *event)
         return NULL;
     if (event->ground >= GROUND_RUNAWAY)
         return sayings[event->ground].advice;
+    if (event->layout->type == PERF_TYPE_SOFTWARE && event->hz > FASTEST_CLOCK_HZ)
+        return "The kernel's timer fires every 10 us at most. Ask for a longer period.";
     if (mostly_unexplained && event->layout->type == PERF_TYPE_SOFTWARE)
-        return "A timer misses samples while interrupts are off or the virtual CPU is paused, and "
-               "in threads that end before their first period does.";
+        return "A timer misses samples while interrupts are off or the virtual CPU is paused, in "
+               "threads that end before their first period does, and in work that is in step with "
+               "it.";
     if (mostly_unexplained)
         return "Unless its threads were too short for the period to settle, suspect the counter or "
                "its driver. Compare with -e cpu-clock.";
@@ -128,11 +137,14 @@ void wording_add(struct audit *audit, struct audit_event *event)
     say_causes(&summary, event);
     if (sayings[event->ground].reason)
         memory_append(&summary, " %s", sayings[event->ground].reason);
+    if (event->ground == GROUND_COMPLETE && event->received - event->idle < FEW_SAMPLES)
+        memory_append(&summary,
+                      " That is no shortfall, but too few to say much about the program.");
     event->summary = strpool_add_text(strings, summary);
     event->advice = advise(event);
-    if (event->ground == GROUND_GAPS && event->hz > 0) {
+    if (event->ground == GROUND_GAPS && event->hz > 0 && event->received) {
         AUTO_FREE char *command =
             recorder_at_rate(audit->evidence.header, event->layout, safe_hz(event));
-        event->command = strpool_add_text(strings, command);
+        event->command = command ? strpool_add_text(strings, command) : NULL;
     }
 }

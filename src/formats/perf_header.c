@@ -13,7 +13,13 @@
 #define SECTION_BYTES 16
 #define MAX_SECTION_BYTES ((uint64_t)128 << 20)
 /* Of the bit-fields after read_format. */
-enum { EXCLUDE_USER_BIT = 4, EXCLUDE_KERNEL_BIT = 5, FREQ_BIT = 10, SAMPLE_ID_ALL_BIT = 18 };
+enum {
+    EXCLUDE_USER_BIT = 4,
+    EXCLUDE_KERNEL_BIT = 5,
+    FREQ_BIT = 10,
+    SAMPLE_ID_ALL_BIT = 18,
+    WRITE_BACKWARD_BIT = 27,
+};
 /* In the misc of a build id's record. */
 #define MISC_BUILD_ID_SIZE (1U << 15)
 
@@ -57,6 +63,8 @@ static uint64_t add_layout(struct perf_header *header, struct cursor attribute)
     uint64_t flags = cursor_fixed(&attribute, 8);
     layout.sample_id_all = has_flag(header, flags, SAMPLE_ID_ALL_BIT);
     layout.has_frequency = has_flag(header, flags, FREQ_BIT);
+    layout.overwrites = has_flag(header, flags, WRITE_BACKWARD_BIT);
+    layout.is_dummy = layout.type == PERF_TYPE_SOFTWARE && layout.config == PERF_COUNT_SW_DUMMY;
     layout.excludes_user = has_flag(header, flags, EXCLUDE_USER_BIT);
     layout.excludes_kernel = has_flag(header, flags, EXCLUDE_KERNEL_BIT);
     if (cursor_take(&attribute, 32)) /* from wakeup_events to branch_sample_type */

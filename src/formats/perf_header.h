@@ -28,7 +28,8 @@ struct perf_layout {
 
     uint32_t type;
     uint64_t interval; /* the period, or with `has_frequency` the samples a second */
-    bool has_frequency, excludes_user, excludes_kernel;
+    bool has_frequency, excludes_user, excludes_kernel, overwrites;
+    bool is_dummy; /* it only carries records about tasks */
 };
 
 typedef VEC(const char *) perf_texts;
