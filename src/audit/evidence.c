@@ -35,7 +35,7 @@ static void lane_leave(struct lane *lane, int64_t time_ns)
 }
 
 /* Where a switch is missing, only the time between signs of life counts. That holds at the start
- * too, where perf enables one CPU's events long after another's. */
+ * too: the file does not say when each event was enabled. */
 static void lane_follow(struct lane *lane, const struct mark *mark, bool is_cpu)
 {
     if (mark->kind == MARK_IN || mark->tid == 0)
