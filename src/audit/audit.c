@@ -161,7 +161,7 @@ static enum ground unless_excused(const struct audit *audit, const struct audit_
                                   enum ground ground)
 {
     const struct source_info *info = &audit->profile.source.info;
-    bool by_switches = strcmp(audit->basis, "switches") == 0;
+    bool by_switches = !audit->is_time_given && audit->evidence.switches;
     if (info->truncated || info->damaged_parts)
         return GROUND_INCOMPLETE_FILE;
     if (by_switches && event->excluded == NO_VALUE)
@@ -180,7 +180,7 @@ static enum ground find_ground(const struct audit *audit, const struct event_evi
         return GROUND_GAPS;
     if (is_cycles(event->layout) && seen->runaway_weight > TOLERATED_SHARE * seen->weight)
         return GROUND_RUNAWAY;
-    if (event->layout->overwrites && strcmp(audit->basis, "cpu-time") != 0)
+    if (event->layout->overwrites && !audit->is_time_given)
         return GROUND_OVERWRITTEN;
     if (event->expected != NO_VALUE)
         return is_short(got, event->expected - seen->idle)
@@ -235,7 +235,7 @@ bool audit_file(struct audit *audit, const char *path, int64_t cpu_time_ns, stru
     bool done = perf_profile_read(&audit->profile, evidence_take, evidence, error);
     evidence_finish(evidence);
 
-    audit->basis = cpu_time_ns ? "cpu-time" : evidence->switches ? "switches" : "none";
+    audit->is_time_given = cpu_time_ns != 0;
     audit->on_cpu_ns = cpu_time_ns          ? cpu_time_ns
                        : evidence->switches ? evidence->on_cpu_ns
                                             : NO_VALUE;

@@ -42,8 +42,8 @@ struct audit_event {
 struct audit {
     struct perf_profile profile;
     struct evidence evidence;
-    int64_t on_cpu_ns; /* NO_VALUE without evidence */
-    const char *basis; /* "cpu-time", "switches" or "none" */
+    int64_t on_cpu_ns;  /* NO_VALUE without evidence */
+    bool is_time_given; /* by the user, and not by the switches */
     enum soundness soundness;
     VEC(struct audit_event) events;
 };

@@ -4,31 +4,28 @@
 #include "render/text_audit.h"
 #include "run/destination.h"
 
-static void put_facts(FILE *out, const char *key, facts *list)
-{
-    json_facts(out, key, list);
-    vec_free(list);
-}
-
 static void put_json(FILE *out, const struct audit *audit)
 {
     const struct source_info *info = &audit->profile.source.info;
     const struct evidence *evidence = &audit->evidence;
     fprintf(out, "{\"schema\":%d,\"verdict\":\"%s\"", JSON_SCHEMA, audit_verdict(audit->soundness));
-    facts list = about_source(info);
-    put_facts(out, "source", &list);
-    facts_number(&list, "lost_events", max64(evidence->lost, evidence->lost_in_all));
-    facts_bool(&list, "truncated", info->truncated);
-    facts_number(&list, "damaged_parts", info->damaged_parts);
-    put_facts(out, "quality", &list);
-    facts_number(&list, "samples", evidence->samples);
-    facts_number(&list, "throttles", evidence->throttles);
-    facts_number(&list, "lost", evidence->lost);
-    put_facts(out, "counts", &list);
-    facts_text(&list, "basis", audit->basis);
-    facts_number(&list, "on_cpu_ns", audit->on_cpu_ns);
-    facts_number(&list, "span_ns", evidence->end_ns - evidence->start_ns);
-    put_facts(out, "evidence", &list);
+    facts quality = {0}, counts = {0}, basis = {0};
+    facts_number(&quality, "lost_events", max64(evidence->lost, evidence->lost_in_all));
+    facts_bool(&quality, "truncated", info->truncated);
+    facts_number(&quality, "damaged_parts", info->damaged_parts);
+    facts_number(&counts, "samples", evidence->samples);
+    facts_number(&counts, "throttles", evidence->throttles);
+    facts_number(&counts, "lost", evidence->lost);
+    facts_text(&basis, "basis",
+               audit->is_time_given ? "cpu-time"
+               : evidence->switches ? "switches"
+                                    : "none");
+    facts_number(&basis, "on_cpu_ns", audit->on_cpu_ns);
+    facts_number(&basis, "span_ns", evidence->end_ns - evidence->start_ns);
+    json_take_facts(out, "source", about_source(info));
+    json_take_facts(out, "quality", quality);
+    json_take_facts(out, "counts", counts);
+    json_take_facts(out, "evidence", basis);
     json_table(out, &TABLE("events", audit_columns, &audit->events));
     fputs("}\n", out);
 }

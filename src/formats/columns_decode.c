@@ -3,7 +3,6 @@
 
 /* Leaves room to add up many values. */
 #define MAX_VALUE (UINT64_C(1) << 59)
-#define MAX_LOST (UINT64_C(1) << 40)
 
 static bool is_known(unsigned kind)
 {
@@ -99,7 +98,7 @@ static bool decode_event(struct columns_decoder *decoder, uint8_t kind, event_li
     event.tid = (int32_t)get(decoder, &columns[FIELD_TID], event.cpu, INT32_MAX, &valid);
     event.current = (int32_t)get(decoder, &columns[FIELD_CURRENT], event.cpu, INT32_MAX, &valid);
     event.value = (int64_t)get(decoder, &columns[FIELD_VALUE], event.cpu,
-                               kind == EVENT_GAP ? MAX_LOST : MAX_VALUE, &valid);
+                               kind == EVENT_GAP ? EVENT_MAX_LOST : MAX_VALUE, &valid);
     event.name = decoder->strings.items[get(decoder, &columns[FIELD_NAME], event.cpu,
                                             decoder->strings.count - 1, &valid)];
     if (kind == EVENT_SWITCH)

@@ -20,7 +20,6 @@
 #define UNSETTLING_KINDS \
     (1 << TRACEPOINT_LOSS | 1 << TRACEPOINT_FORK | 1 << TRACEPOINT_EXEC | \
      1 << TRACEPOINT_WAKEUP_NEW)
-#define MAX_LOST (INT64_C(1) << 40)
 
 /* A copy of a record that can only be understood in its turn: a switch's sample, for the stack, or
  * a record about a task, whose tracepoint has nothing but a place. */
@@ -86,7 +85,7 @@ static void take_loss(struct perf_data *perf, const struct perf_sample *place, i
         *waiting = (struct waiting){{.kind = TRACEPOINT_LOSS, .number = count}};
         hold_point(perf, place, waiting);
     } else {
-        perf->unplaced = min64(MAX_LOST, perf->unplaced + count);
+        perf->unplaced = min64(EVENT_MAX_LOST, perf->unplaced + count);
     }
 }
 
@@ -209,7 +208,7 @@ static void take_record(struct perf_data *perf, struct perf_record *record)
         cursor_take(body, 8); /* the event's id */
         uint64_t count = cursor_fixed(body, 8);
         struct perf_sample place = perf_sample_trailer(&perf->stream.header, *body);
-        take_loss(perf, &place, count < MAX_LOST ? (int64_t)count : MAX_LOST);
+        take_loss(perf, &place, count < EVENT_MAX_LOST ? (int64_t)count : EVENT_MAX_LOST);
     } else if (record->type == PERF_RECORD_COMM) {
         take_comm(perf, body);
     } else if (record->type == PERF_RECORD_THROTTLE) {

@@ -6,7 +6,6 @@
 #include "formats/perf_sample.h"
 
 #define SNIFF_BYTES 512
-#define MAX_LOST (UINT64_C(1) << 40)
 /* On a PERF_RECORD_LOST_SAMPLES that counts what the user's own filter turned away. */
 #define MISC_FILTERED (1U << 15)
 
@@ -76,7 +75,7 @@ static void read_loss(struct cursor *body, enum mark_kind kind, struct mark *mar
 {
     uint64_t count = cursor_fixed(body, 8);
     mark->kind = kind;
-    mark->value = count < MAX_LOST ? count : MAX_LOST;
+    mark->value = count < EVENT_MAX_LOST ? count : EVENT_MAX_LOST;
 }
 
 static void read_task(struct strpool *strings, const struct perf_record *record,

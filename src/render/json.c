@@ -27,7 +27,7 @@ static void put_object(FILE *out, const facts *list)
     fputc('}', out);
 }
 
-void json_facts(FILE *out, const char *key, const facts *list)
+static void put_facts(FILE *out, const char *key, const facts *list)
 {
     fprintf(out, ",\"%s\":", key);
     put_object(out, list);
@@ -104,9 +104,9 @@ static void put_source(FILE *out, const struct source_info *info)
     vec_free(&source);
 }
 
-static void put_and_free(FILE *out, const char *key, facts list)
+void json_take_facts(FILE *out, const char *key, facts list)
 {
-    json_facts(out, key, &list);
+    put_facts(out, key, &list);
     vec_free(&list);
 }
 
@@ -136,12 +136,12 @@ void render_json(const struct page *page)
     open_page(page);
     fprintf(out, "%s,\"end_ns\":%" PRId64, report->stream.columns ? "]" : "", page->period->end_ns);
     put_source(out, info);
-    put_and_free(out, "scope", about_scope(report->context.scope));
+    json_take_facts(out, "scope", about_scope(report->context.scope));
     if (info->program)
-        put_and_free(out, "program", about_program(info));
-    put_and_free(out, "quality", about_quality(info, &page->period->tally));
+        json_take_facts(out, "program", about_program(info));
+    json_take_facts(out, "quality", about_quality(info, &page->period->tally));
     if (report->facts_key)
-        json_facts(out, report->facts_key, &report->facts);
+        put_facts(out, report->facts_key, &report->facts);
     for (size_t i = 0; i < REPORT_TABLES; i++)
         json_table(out, &report->tables[i]);
     fputs("}\n", out);
