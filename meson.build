@@ -37,6 +37,13 @@ executable(
   dependencies: [core, threads],
   override_options: ['optimization=2'],
 )
+executable(
+  'hot',
+  'tools/hot.c',
+  dependencies: core,
+  c_args: '-fomit-frame-pointer',
+  override_options: ['optimization=2'],
+)
 executable('pingpong', 'bench/pingpong.c', dependencies: core)
 subdir('tests')
 subdir('docs')

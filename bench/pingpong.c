@@ -14,16 +14,14 @@
 #define ROUND_TRIPS 100
 #define REFERENCE_CALLS 400
 
-static int compare_reals(const void *left, const void *right)
+static int by_value(const void *left, const void *right)
 {
-    double a = *(const double *)left;
-    double b = *(const double *)right;
-    return (a > b) - (a < b);
+    return compare_reals(*(const double *)left, *(const double *)right);
 }
 
 static double median(double *values)
 {
-    qsort(values, BATCHES, sizeof(*values), compare_reals);
+    qsort(values, BATCHES, sizeof(*values), by_value);
     return values[BATCHES / 2];
 }
 

@@ -4,7 +4,9 @@ import re
 
 from support import ROOT, run
 
-LAYERS = "base event symbol capture formats ledger report finding audit render run cli".split()
+LAYERS = (
+    "base event symbol capture formats ledger report audit profile finding render run cli".split()
+)
 
 
 def test_a_folder_includes_only_from_those_before_it():
@@ -19,7 +21,15 @@ def test_a_folder_includes_only_from_those_before_it():
 def test_only_the_command_line_exits_and_reports_never_print():
     for path in (ROOT / "src").glob("*/*.[ch]"):
         assert not re.search(r"(?<!\w)exit\(", path.read_text()), path
-        if path.parent.name in ("ledger", "report", "finding", "formats", "capture"):
+        if path.parent.name in (
+            "ledger",
+            "report",
+            "audit",
+            "profile",
+            "finding",
+            "formats",
+            "capture",
+        ):
             assert not re.search(r"\b(f?printf|f?puts)\(", path.read_text()), path
 
 

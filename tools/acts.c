@@ -137,6 +137,31 @@ static void cast_yield(const struct settings *settings, cast *actors)
         act_add(actors, settings, "yielder", play_yielder, act_stage(settings));
 }
 
+static void *serve(void *number)
+{
+    char name[16];
+    snprintf(name, sizeof(name), "conn-%d", *(int *)number);
+    prctl(PR_SET_NAME, name);
+    while (units_clock_ns(CLOCK_THREAD_CPUTIME_ID) < 20 * MS)
+        act_spin_for(MS);
+    return NULL;
+}
+
+static void play_acceptor(struct actor *actor)
+{
+    pthread_t handle;
+    for (int number = 0; actor_goes_on(actor); number++) {
+        if (pthread_create(&handle, NULL, serve, &number) == 0)
+            pthread_join(handle, NULL);
+        act_sleep_until(units_now_ns() + 10 * MS);
+    }
+}
+
+static void cast_server(const struct settings *settings, cast *actors)
+{
+    act_add(actors, settings, "acceptor", play_acceptor, -1);
+}
+
 const struct act acts[] = {
     {"periodic", "wake every --period (the tick times 1.0005) and spin for --work (a fifth of it)",
      1, cast_periodic},
@@ -160,5 +185,7 @@ const struct act acts[] = {
      cast_hog},
     {"pool", "--threads parked on a condition variable, and one that signals it every 1 ms", 1,
      cast_pool},
+    {"server", "start a thread for each connection, which works for 20 ms and ends", 1,
+     cast_server},
     {0},
 };

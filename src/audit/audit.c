@@ -1,24 +1,20 @@
 #include "audit/audit.h"
 
-#include <linux/perf_event.h>
-
 #include "audit/breakdown.h"
-#include "audit/recorder.h"
+#include "audit/judgement.h"
+#include "audit/shortfall.h"
 #include "audit/wording.h"
-#include "base/memory.h"
 
-/* A shortfall counts when it is above both. */
-#define TOLERATED_SHARE 0.10
-#define TOLERATED_SAMPLES 10
-/* A bound that is lower acquits nobody. */
-#define LEAST_TELLING_BOUND 100
+/* With more of its samples than this in time that the ledger has wrong, a file has the switches of
+ * only some tasks. */
+#define MOST_UNVOUCHED 0.1
 
 #define ROW struct audit_event
 
 const struct column audit_columns[] = {
     COLUMN(name, "EVENT", COLUMN_TEXT, "the sampled event"),
     COLUMN(expected, "DUE", COLUMN_NUMBER, "samples due; the sum of the next six"),
-    COLUMN(received, "RECEIVED", COLUMN_NUMBER, "samples in the file"),
+    COLUMN(received, "RECEIVED", COLUMN_NUMBER, "samples that came"),
     COLUMN(throttled, "THROTTLED", COLUMN_NUMBER, "due while the kernel had stopped the event"),
     COLUMN(lost, "LOST", COLUMN_NUMBER, "its share of a full ring's losses, and the hardware's"),
     COLUMN(excluded, NULL, COLUMN_NUMBER, "at an excluded privilege level; null if unknown"),
@@ -31,12 +27,15 @@ const struct column audit_columns[] = {
     COLUMN(expected_most, NULL, COLUMN_NUMBER, "and at most"),
     COLUMN(frequency, NULL, COLUMN_NUMBER, "the samples a second that were asked for"),
     COLUMN(period, NULL, COLUMN_NUMBER, "or else the events for each sample"),
+    COLUMN(evidence, NULL, COLUMN_TEXT,
+           "for the samples due: counter, cpu-time, switches, ledger or none"),
     COLUMN(verdict, "VERDICT", COLUMN_TEXT, "sound, biased or undetermined"),
     COLUMN(summary, NULL, COLUMN_TEXT, "why"),
     COLUMN(advice, NULL, COLUMN_TEXT, "what to do, or null"),
     COLUMN(command, NULL, COLUMN_TEXT, "the recording again, at a rate that would work; or null"),
     NESTED(threads, breakdown_thread_columns, "by thread, the largest shortfall first"),
     NESTED(cpus, breakdown_cpu_columns, "by CPU, where the samples have one"),
+    NESTED(intervals, breakdown_interval_columns, "over time, in at most 16 parts"),
     {0},
 };
 
@@ -45,220 +44,116 @@ const char *audit_verdict(enum soundness soundness)
     return soundness == SOUND ? "sound" : soundness == BIASED ? "biased" : "undetermined";
 }
 
-static bool is_clock(const struct perf_layout *layout)
+static const char *const basis_names[] = {[BASIS_NONE] = "none",
+                                          [BASIS_LEDGER] = "ledger",
+                                          [BASIS_SWITCHES] = "switches",
+                                          [BASIS_GIVEN] = "cpu-time"};
+
+static void on_span(struct sink *sink, const struct span *span)
 {
-    return layout->type == PERF_TYPE_SOFTWARE && layout->config <= PERF_COUNT_SW_TASK_CLOCK;
+    dues_take_span(&((struct audit *)sink)->evidence.dues, span);
 }
 
-/* The high half of a hardware event's config names a PMU. */
-static bool is_cycles(const struct perf_layout *layout)
+static void on_mark(struct sink *sink, const struct mark *mark)
 {
-    uint32_t config = (uint32_t)layout->config;
-    return layout->type == PERF_TYPE_HARDWARE &&
-           (config == PERF_COUNT_HW_CPU_CYCLES || config == PERF_COUNT_HW_REF_CPU_CYCLES);
+    evidence_take(&((struct audit *)sink)->evidence, mark);
 }
 
-static bool is_sampled(const struct perf_layout *layout)
+static void on_done(struct sink *sink, const struct thread *thread)
 {
-    return layout->interval && !layout->is_tracepoint && !layout->is_dummy;
+    evidence_end_thread(&((struct audit *)sink)->evidence, thread);
 }
 
-static bool is_short(int64_t got, int64_t due)
+static bool has_ledger(const struct audit *audit)
 {
-    return due - got > TOLERATED_SAMPLES && (double)(due - got) > TOLERATED_SHARE * (double)due;
-}
-
-static const char *name_of(struct audit *audit, size_t index)
-{
-    const struct perf_header *header = audit->evidence.header;
-    const struct perf_layout *layout = &header->layouts.items[index];
-    if (header->names.count == header->layouts.count)
-        return header->names.items[index];
-    if (is_clock(layout))
-        return layout->config == PERF_COUNT_SW_CPU_CLOCK ? "cpu-clock" : "task-clock";
-    if (is_cycles(layout))
-        return (uint32_t)layout->config == PERF_COUNT_HW_CPU_CYCLES ? "cycles" : "ref-cycles";
-    AUTO_FREE char *name =
-        memory_printf("type=%u,config=%#llx", layout->type, (unsigned long long)layout->config);
-    return strpool_add_text(&audit->profile.source.strings, name);
-}
-
-/* Only time and cycles pass steadily enough for a rate to be owed. Otherwise 0. */
-static double steady_hz(const struct perf_layout *layout)
-{
-    if (layout->has_frequency)
-        return is_clock(layout) || is_cycles(layout) ? (double)layout->interval : 0;
-    return is_clock(layout) ? (double)SECOND / (double)layout->interval : 0;
-}
-
-static void count_throttled(const struct event_evidence *seen, struct audit_event *event)
-{
-    const struct perf_layout *layout = event->layout;
-    event->hz = layout->has_frequency ? (double)layout->interval : steady_hz(layout);
-    if (event->hz == 0)
-        event->hz = ratio(seen->paces, seen->pace_ns) * (double)SECOND;
-    event->throttle_records = seen->throttles;
-    event->throttled_ns = seen->throttled_ns;
-    event->throttled = seen->throttled_ns && event->hz == 0
-                           ? NO_VALUE
-                           : samples_in((double)seen->throttled_ns, event->hz);
-}
-
-/* A ring's losses are of every kind of record. Samples are at least as large a part of them as of
- * the survivors, and more where they were too big to fit. `missing` is NO_VALUE if unknown. */
-static int64_t count_lost(const struct evidence *evidence, const struct event_evidence *seen,
-                          int64_t missing)
-{
-    double all = (double)max64(evidence->lost, evidence->lost_in_all);
-    int64_t most = seen->lost_in_all;
-    if (!most)
-        most = samples_rounded((all - (double)evidence->lost_in_all) *
-                               (evidence->samples ? ratio(seen->received, evidence->samples) : 1));
-    int64_t least = min64(most, samples_rounded(all * ratio(seen->received, evidence->records)));
-    return seen->dropped +
-           (missing == NO_VALUE ? most : max64(least, min64(most, missing - seen->dropped)));
-}
-
-/* The idle task is owed nothing, so whatever it got was due. */
-static void count_due(const struct audit *audit, const struct event_evidence *seen,
-                      struct audit_event *event)
-{
-    const struct evidence *evidence = &audit->evidence;
-    const struct perf_layout *layout = event->layout;
-    double hz = steady_hz(layout);
-    event->expected = event->unexplained = event->expected_least = event->expected_most = NO_VALUE;
-    event->lost = count_lost(evidence, seen, NO_VALUE);
-    if (hz > 0 && audit->on_cpu_ns != NO_VALUE) {
-        event->expected = samples_in((double)audit->on_cpu_ns, hz) + seen->idle;
-        int64_t missing = event->expected - event->received - event->throttled;
-        event->lost = count_lost(evidence, seen, missing);
-        event->unexplained = missing - event->lost;
-    } else if (hz > 0 && evidence->end_ns && evidence->threads.count) {
-        int64_t lanes =
-            (int64_t)evidence->threads.count + (int64_t)evidence->cpus.count * !!seen->idle;
-        if (evidence->header->cpu_count)
-            lanes = min64(lanes, evidence->header->cpu_count);
-        int64_t most =
-            samples_in((double)(evidence->end_ns - evidence->start_ns) * (double)lanes, hz);
-        event->expected_most = max64(most, event->received + event->throttled + event->lost);
-    } else if (is_cycles(layout) && audit->on_cpu_ns != NO_VALUE) {
-        double periods_ns = (double)audit->on_cpu_ns / (double)layout->interval;
-        event->expected_least = samples_in(periods_ns, SLOWEST_HZ) + seen->idle;
-        event->expected_most = samples_in(periods_ns, FASTEST_HZ) + seen->idle;
+    int64_t received = 0, unvouched = 0;
+    for (size_t i = 0; i < audit->report.context.info->sampled_count; i++) {
+        received += audit->evidence.events[i].received - audit->evidence.events[i].idle;
+        unvouched += audit->evidence.events[i].unvouched;
     }
+    return audit->evidence.is_ours ||
+           (audit->evidence.dues.busy_ns && ratio(unvouched, received) <= MOST_UNVOUCHED);
 }
 
-static size_t count_hardware_events(const struct perf_header *header)
+static void find_basis(struct audit *audit)
 {
-    size_t count = 0;
-    vec_each (layout, &header->layouts)
-        count += is_sampled(layout) && layout->type != PERF_TYPE_SOFTWARE;
-    return count;
-}
-
-/* A shortfall convicts only if the file leaves no innocent reason open. */
-static enum ground unless_excused(const struct audit *audit, const struct audit_event *event,
-                                  enum ground ground)
-{
-    const struct source_info *info = &audit->profile.source.info;
-    bool by_switches = !audit->is_time_given && audit->evidence.switches;
-    if (info->truncated || info->damaged_parts)
-        return GROUND_INCOMPLETE_FILE;
-    if (by_switches && event->excluded == NO_VALUE)
-        return GROUND_EXCLUDED;
-    if (event->multiplexed == NO_VALUE && count_hardware_events(audit->evidence.header) > 1)
-        return GROUND_SHARED;
-    return by_switches && recorder_narrows(audit->evidence.header) ? GROUND_NARROWED : ground;
-}
-
-static enum ground find_ground(const struct audit *audit, const struct event_evidence *seen,
-                               const struct audit_event *event)
-{
-    /* The idle task's samples would hide what the others lack. */
-    int64_t got = event->received - seen->idle;
-    if (is_short(got, got + or_zero(event->throttled) + event->lost))
-        return GROUND_GAPS;
-    if (is_cycles(event->layout) && seen->runaway_weight > TOLERATED_SHARE * seen->weight)
-        return GROUND_RUNAWAY;
-    if (event->layout->overwrites && !audit->is_time_given)
-        return GROUND_OVERWRITTEN;
-    if (event->expected != NO_VALUE)
-        return is_short(got, event->expected - seen->idle)
-                   ? unless_excused(audit, event, GROUND_SHORT)
-                   : GROUND_COMPLETE;
-    if (event->expected_least != NO_VALUE)
-        return is_short(got, event->expected_least - seen->idle)
-                   ? unless_excused(audit, event, GROUND_BELOW_RANGE)
-                   : GROUND_IN_RANGE;
-    if (event->expected_most >= LEAST_TELLING_BOUND && !seen->idle &&
-        !is_short(got, event->expected_most))
-        return GROUND_NEAR_BOUND;
-    return is_cycles(event->layout) || is_clock(event->layout) ? GROUND_NO_TIME : GROUND_NO_RATE;
+    enum basis own = audit->evidence.switches.count ? BASIS_SWITCHES
+                     : has_ledger(audit)            ? BASIS_LEDGER
+                                                    : BASIS_NONE;
+    audit->has_lane_time = own != BASIS_NONE;
+    audit->time_figure = own == BASIS_LEDGER ? FIGURE_LEDGER_NS : FIGURE_SWITCHED_NS;
+    if (audit->basis == BASIS_GIVEN)
+        return;
+    audit->basis = own;
+    audit->on_cpu_ns =
+        own == BASIS_NONE
+            ? NO_VALUE
+            : time_rounded(lane_figure(&audit->evidence.lanes.all, audit->time_figure));
 }
 
 static void add_event(struct audit *audit, size_t index)
 {
-    const struct perf_layout *layout = &audit->evidence.header->layouts.items[index];
-    const struct event_evidence *seen = vec_at(&audit->evidence.events, index);
-    int64_t interval = (int64_t)(layout->interval & INT64_MAX);
+    const struct sampled_event *sampled = &audit->report.context.info->sampled[index];
     struct audit_event event = {
-        .name = name_of(audit, index),
-        .received = seen->received,
-        .idle = seen->idle,
-        .frequency = layout->has_frequency ? interval : NO_VALUE,
-        .period = layout->has_frequency ? NO_VALUE : interval,
-        .excluded = layout->excludes_kernel || layout->excludes_user ? NO_VALUE : 0,
-        .multiplexed = layout->type == PERF_TYPE_SOFTWARE ? 0 : NO_VALUE,
-        .layout = layout,
+        .name = sampled->name,
+        .frequency = sampled->traits & TRAIT_FREQUENCY ? sampled->interval : NO_VALUE,
+        .period = sampled->traits & TRAIT_FREQUENCY ? NO_VALUE : sampled->interval,
+        .sampled = sampled,
+        .index = index,
     };
-    count_throttled(seen, &event);
-    count_due(audit, seen, &event);
-    double hz = audit->evidence.switches ? steady_hz(layout) : 0;
-    event.threads = breakdown_by_thread(&audit->evidence, index, hz);
-    event.cpus = breakdown_by_cpu(&audit->evidence, index, hz);
-    event.ground = find_ground(audit, seen, &event);
-    enum soundness soundness = event.ground <= GROUND_NEAR_BOUND ? SOUND
-                               : event.ground <= GROUND_RUNAWAY  ? BIASED
-                                                                 : UNDETERMINED;
-    event.verdict = audit_verdict(soundness);
-    audit->soundness = soundness > audit->soundness ? soundness : audit->soundness;
+    shortfall_count(audit, &event);
+    breakdown_add(audit, &event);
+    judgement_pass(audit, &event);
     wording_add(audit, &event);
+    event.evidence = event.is_counted ? "counter" : basis_names[audit->basis];
+    event.verdict = audit_verdict(event.soundness);
+    audit->soundness = event.soundness > audit->soundness ? event.soundness : audit->soundness;
     vec_push(&audit->events, event);
 }
 
-bool audit_file(struct audit *audit, const char *path, int64_t cpu_time_ns, struct error *error)
+static void finish(struct report *report, const struct period *period)
 {
-    struct evidence *evidence = &audit->evidence;
-    if (!perf_profile_open(&audit->profile, path, error))
-        return false;
-    evidence->header = &audit->profile.stream.header;
-    bool done = perf_profile_read(&audit->profile, evidence_take, evidence, error);
-    evidence_finish(evidence);
+    struct audit *audit = (struct audit *)report;
+    const struct source_info *info = report->context.info;
+    const struct evidence *evidence = &audit->evidence;
+    evidence_finish(&audit->evidence, period);
+    find_basis(audit);
+    audit->soundness = info->sampled_count ? SOUND : UNDETERMINED;
+    for (size_t i = 0; i < info->sampled_count; i++)
+        add_event(audit, i);
 
-    audit->is_time_given = cpu_time_ns != 0;
-    audit->on_cpu_ns = cpu_time_ns          ? cpu_time_ns
-                       : evidence->switches ? evidence->on_cpu_ns
-                                            : NO_VALUE;
-    for (size_t i = 0; done && i < evidence->header->layouts.count; i++)
-        if (is_sampled(&evidence->header->layouts.items[i]))
-            add_event(audit, i);
-    if (done && !audit->events.count)
-        done = error_set(error,
-                         "%s has no sampled event, so it is no profile; `cpuwhy info` says what "
-                         "its tracepoints lost",
-                         audit->profile.stream.input.name);
-    if (!done)
-        audit_free(audit);
-    return done;
+    facts_text(&audit->basis_facts, "basis", basis_names[audit->basis]);
+    facts_number(&audit->basis_facts, "on_cpu_ns", audit->on_cpu_ns);
+    facts_number(&audit->basis_facts, "span_ns", evidence->end_ns - evidence->start_ns);
+    facts_text(&report->members, "verdict", audit_verdict(audit->soundness));
+    facts_object(&report->members, "evidence", &audit->basis_facts);
+    report->facts_key = "counts";
+    facts_number(&report->facts, "samples", evidence->samples);
+    facts_number(&report->facts, "throttles", report_throttles(info, period));
+    facts_number(&report->facts, "lost", evidence->lost);
+    report->tables[0] = TABLE("events", audit_columns, &audit->events);
 }
 
-void audit_free(struct audit *audit)
+static void release(struct report *report)
 {
-    vec_each (event, &audit->events) {
-        breakdown_free(&event->threads);
-        breakdown_free(&event->cpus);
-    }
+    struct audit *audit = (struct audit *)report;
+    vec_each (event, &audit->events)
+        breakdown_free(event);
     vec_free(&audit->events);
+    vec_free(&audit->basis_facts);
+    strpool_free(&audit->strings);
     evidence_free(&audit->evidence);
-    perf_profile_close(&audit->profile);
+}
+
+struct report *audit_report_create(const struct report_context *context, int64_t cpu_time_ns)
+{
+    struct report prototype = {.finish = finish, .release = release};
+    if (context->info->sampled_count)
+        prototype.sink =
+            (struct sink){.cpu_span = on_span, .mark = on_mark, .thread_done = on_done};
+    struct audit *audit = report_create(sizeof(*audit), &prototype, context);
+    evidence_init(&audit->evidence, &audit->report.context);
+    audit->basis = cpu_time_ns ? BASIS_GIVEN : BASIS_NONE;
+    audit->on_cpu_ns = cpu_time_ns;
+    return &audit->report;
 }

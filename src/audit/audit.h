@@ -2,7 +2,6 @@
 #pragma once
 
 #include "audit/evidence.h"
-#include "report/table.h"
 
 /* From the best to the worst. */
 enum soundness { SOUND, UNDETERMINED, BIASED };
@@ -12,8 +11,9 @@ enum ground {
     GROUND_COMPLETE,
     GROUND_NEAR_BOUND,
     GROUND_SHORT,
-    GROUND_GAPS, /* throttles and losses alone are too many */
+    GROUND_GAPS, /* throttles, losses and multiplexing alone are too many */
     GROUND_BELOW_RANGE,
+    GROUND_UNEVEN, /* between threads */
     GROUND_RUNAWAY,
     GROUND_NO_TIME,
     GROUND_IN_RANGE,
@@ -23,7 +23,11 @@ enum ground {
     GROUND_NARROWED,
     GROUND_OVERWRITTEN,
     GROUND_INCOMPLETE_FILE,
+    GROUND_UNKNOWN_TIME,
 };
+
+/* Where the time on a CPU comes from. */
+enum basis { BASIS_NONE, BASIS_LEDGER, BASIS_SWITCHES, BASIS_GIVEN };
 
 struct audit_event {
     const char *name;
@@ -31,29 +35,54 @@ struct audit_event {
     int64_t idle, throttle_records, throttled_ns;
     int64_t expected_least, expected_most;
     int64_t frequency, period;
-    const char *verdict, *summary, *advice, *command;
-    struct table threads, cpus;
+    const char *evidence, *verdict, *summary, *advice, *command;
+    struct table threads, cpus, intervals;
 
-    const struct perf_layout *layout;
+    const struct sampled_event *sampled;
+    size_t index;
     enum ground ground;
-    double hz; /* samples due in a second on a CPU, as asked for or as seen; 0 if unknown */
+    enum soundness soundness;
+    bool is_counted; /* `expected` is from its counter */
+    double hz;       /* samples due in a second on a CPU, as asked for or as seen; 0 if unknown */
+    const struct audit_part *misfit; /* the thread whose share strays most, if one does */
+};
+
+/* A thread, a CPU or an interval. */
+struct audit_part {
+    int64_t id;
+    const char *comm;
+    int64_t offset_ns, on_cpu_ns;
+    int64_t expected, received, throttled, lost, excluded, unexplained;
 };
 
 struct audit {
-    struct perf_profile profile;
+    struct report report;
     struct evidence evidence;
-    int64_t on_cpu_ns;  /* NO_VALUE without evidence */
-    bool is_time_given; /* by the user, and not by the switches */
+    enum basis basis;
+    size_t time_figure; /* the lanes' time on a CPU; it means nothing unless `has_lane_time` */
+    bool has_lane_time;
+    int64_t on_cpu_ns; /* NO_VALUE without a basis */
     enum soundness soundness;
     VEC(struct audit_event) events;
+    struct strpool strings;
+    facts basis_facts;
 };
 
 extern const struct column audit_columns[];
 
 const char *audit_verdict(enum soundness soundness);
 
-/* `cpu_time_ns` is the user's figure, or 0. A zeroed `audit` is ready, and on failure holds
- * nothing.
- */
-bool audit_file(struct audit *audit, const char *path, int64_t cpu_time_ns, struct error *error);
-void audit_free(struct audit *audit);
+/* `cpu_time_ns` is the user's figure, or 0. The report is a `struct audit`. */
+struct report *audit_report_create(const struct report_context *context, int64_t cpu_time_ns);
+
+static inline const struct audit *audit_of(const struct report *report)
+{
+    return (const struct audit *)report;
+}
+
+/* Whether its samples come at random moments of a thread's time, so that their count is noisy. */
+static inline bool audit_is_cpu_wide(const struct audit *audit, const struct audit_event *event)
+{
+    return event->sampled->traits & TRAIT_CPU_WIDE || audit->evidence.switches.by_cpu ||
+           (audit->basis == BASIS_LEDGER && !audit->evidence.is_ours);
+}

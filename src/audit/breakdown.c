@@ -1,20 +1,18 @@
 #include "audit/breakdown.h"
 
-struct part {
-    int64_t id;
-    const char *comm;
-    int64_t on_cpu_ns, expected, received;
-};
-
-#define ROW struct part
+#define ROW struct audit_part
 #define ID(key_, heading_, help_) \
     { \
         .key = (key_), .heading = (heading_), .offset = offsetof(ROW, id), .help = (help_) \
     }
 #define FIGURES \
-    COLUMN(on_cpu_ns, "ON-CPU-MS", COLUMN_MS, "its time on a CPU, from the switches"), \
+    COLUMN(on_cpu_ns, "ON-CPU-MS", COLUMN_MS, "its time on a CPU"), \
         COLUMN(expected, "DUE", COLUMN_NUMBER, "samples due in that time"), \
-        COLUMN(received, "RECEIVED", COLUMN_NUMBER, "samples in the file")
+        COLUMN(received, "RECEIVED", COLUMN_NUMBER, "samples that came"), \
+        COLUMN(throttled, "THROTTLED", COLUMN_NUMBER, "its part of the event's"), \
+        COLUMN(lost, "LOST", COLUMN_NUMBER, "the same; null where a loss cannot be placed"), \
+        COLUMN(excluded, NULL, COLUMN_NUMBER, "the same"), \
+        COLUMN(unexplained, "UNEXPLAINED", COLUMN_NUMBER, "the rest, multiplexing included")
 
 const struct column breakdown_thread_columns[] = {
     ID("tid", "TID", "the thread"),
@@ -25,47 +23,105 @@ const struct column breakdown_thread_columns[] = {
 
 const struct column breakdown_cpu_columns[] = {ID("cpu", "CPU", "the CPU"), FIGURES, {0}};
 
+const struct column breakdown_interval_columns[] = {
+    ID("start_ns", NULL, "its start; it ends where the next starts"),
+    {.heading = "FROM-MS",
+     .type = COLUMN_MS,
+     .offset = offsetof(ROW, offset_ns),
+     .help = "since the first"},
+    FIGURES,
+    {0},
+};
+
+typedef VEC(struct audit_part) part_list;
+
 static int by_shortfall(const void *a, const void *b)
 {
-    const struct part *left = a, *right = b;
+    const struct audit_part *left = a, *right = b;
     int order = compare64(or_zero(right->expected) - right->received,
                           or_zero(left->expected) - left->received);
     return order ? order : compare64(left->id, right->id);
 }
 
-static struct table fill(struct table table, const struct evidence *evidence,
-                         const struct map *lanes, size_t event, double hz)
+/* The lane's part of `whole`, by one of its figures. */
+static int64_t share_out(const struct audit *audit, const struct lane *lane, size_t figure,
+                         int64_t whole)
 {
-    VEC(struct part) parts = {0};
+    double all = lane_figure(&audit->evidence.lanes.all, figure);
+    if (whole == 0 || whole == NO_VALUE)
+        return whole;
+    return all > 0 ? samples_rounded((double)whole * lane_figure(lane, figure) / all) : NO_VALUE;
+}
+
+static int64_t due_in(const struct audit *audit, const struct audit_event *event,
+                      const struct lane *lane)
+{
+    double hz = sampled_steady_hz(event->sampled);
+    if (!audit->has_lane_time || event->expected == NO_VALUE ||
+        !sampled_follows_time(event->sampled))
+        return NO_VALUE;
+    if (audit->evidence.is_ours)
+        return share_out(audit, lane, FIGURE_DUE, event->expected - event->idle);
+    return hz > 0 ? samples_in(lane_figure(lane, audit->time_figure), hz)
+                  : share_out(audit, lane, audit->time_figure, event->expected - event->idle);
+}
+
+static struct audit_part part_of(const struct audit *audit, const struct audit_event *event,
+                                 const struct lane *lane, bool has_losses)
+{
+    double on_cpu_ns = lane_figure(lane, audit->time_figure);
+    struct audit_part part = {
+        .comm = lane->comm,
+        .on_cpu_ns = audit->has_lane_time ? time_rounded(on_cpu_ns) : NO_VALUE,
+        .expected = due_in(audit, event, lane),
+        .received = samples_rounded(lane_figure(lane, figure_of(FIGURE_RECEIVED, event->index))),
+        .throttled =
+            share_out(audit, lane, figure_of(FIGURE_THROTTLED_NS, event->index), event->throttled),
+        .lost = has_losses || !event->lost ? share_out(audit, lane, FIGURE_LOSS, event->lost)
+                                           : NO_VALUE,
+        .excluded = share_out(audit, lane, FIGURE_EXCLUDED, event->excluded),
+        .unexplained = NO_VALUE,
+    };
+    if (part.expected != NO_VALUE && part.lost != NO_VALUE)
+        part.unexplained = part.expected - part.received - or_zero(part.throttled) - part.lost -
+                           or_zero(part.excluded);
+    return part;
+}
+
+static part_list by_id(const struct audit *audit, const struct audit_event *event,
+                       const struct map *lanes, bool has_losses)
+{
+    part_list parts = {0};
     map_each (entry, lanes) {
-        const struct lane *lane = entry->pointer;
-        struct part part = {
-            .id = (int64_t)entry->key,
-            .comm = lane->comm,
-            .on_cpu_ns = evidence->switches ? lane->on_ns : NO_VALUE,
-            .expected = hz > 0 ? samples_in((double)lane->on_ns, hz) : NO_VALUE,
-            .received = event < lane->received.count ? lane->received.items[event] : 0,
-        };
+        struct audit_part part = part_of(audit, event, entry->pointer, has_losses);
+        part.id = (int64_t)entry->key;
         if (part.received || part.on_cpu_ns > 0)
             vec_push(&parts, part);
     }
     vec_sort(&parts, by_shortfall);
-    return TABLE(table.key, table.columns, &parts);
+    return parts;
 }
 
-struct table breakdown_by_thread(const struct evidence *evidence, size_t event, double hz)
+void breakdown_add(const struct audit *audit, struct audit_event *event)
 {
-    return fill((struct table){"threads", breakdown_thread_columns}, evidence, &evidence->threads,
-                event, hz);
+    const struct lanes *lanes = &audit->evidence.lanes;
+    /* A record of a loss names whoever ran when it ended. */
+    part_list threads = by_id(audit, event, &lanes->threads, audit->evidence.is_ours);
+    part_list cpus = by_id(audit, event, &lanes->cpus, true), intervals = {0};
+    for (size_t i = 0; audit->evidence.end_ns && i < lanes->times.count; i++) {
+        struct audit_part part = part_of(audit, event, &lanes->times.items[i], true);
+        part.offset_ns = (int64_t)i * lanes->step_ns;
+        part.id = lanes->start_ns + part.offset_ns;
+        vec_push(&intervals, part);
+    }
+    event->threads = TABLE("threads", breakdown_thread_columns, &threads);
+    event->cpus = TABLE("cpus", breakdown_cpu_columns, &cpus);
+    event->intervals = TABLE("intervals", breakdown_interval_columns, &intervals);
 }
 
-struct table breakdown_by_cpu(const struct evidence *evidence, size_t event, double hz)
+void breakdown_free(struct audit_event *event)
 {
-    return fill((struct table){"cpus", breakdown_cpu_columns}, evidence, &evidence->cpus, event,
-                hz);
-}
-
-void breakdown_free(struct table *table)
-{
-    free((void *)table->rows);
+    free((void *)event->threads.rows);
+    free((void *)event->cpus.rows);
+    free((void *)event->intervals.rows);
 }

@@ -1,12 +1,11 @@
-/* One event's samples, due and received, by thread and by CPU. */
+/* One event's samples, due and received, by thread, by CPU and over time. */
 #pragma once
 
-#include "audit/evidence.h"
-#include "report/table.h"
+#include "audit/audit.h"
 
-extern const struct column breakdown_thread_columns[], breakdown_cpu_columns[];
+extern const struct column breakdown_thread_columns[], breakdown_cpu_columns[],
+    breakdown_interval_columns[];
 
-/* `hz` is 0 if the samples due are unknown. These tables own their rows. */
-struct table breakdown_by_thread(const struct evidence *evidence, size_t event, double hz);
-struct table breakdown_by_cpu(const struct evidence *evidence, size_t event, double hz);
-void breakdown_free(struct table *table);
+/* Makes the three tables of an event that has its counts. They own their rows. */
+void breakdown_add(const struct audit *audit, struct audit_event *event);
+void breakdown_free(struct audit_event *event);

@@ -1,38 +1,34 @@
-/* What a profile's own records say about its samples and its targets' time on a CPU. */
+/* What a profile's marks, and the ledger, say about its samples and its targets' time on a CPU. */
 #pragma once
 
-#include "base/util.h"
-#include "formats/perf_profile.h"
-
-/* A thread, or a CPU, which is on while it runs anything but the idle task. */
-struct lane {
-    const char *comm;
-    VEC(int64_t) received; /* by event */
-    int64_t since_ns, seen_ns, on_ns;
-    bool is_on;
-};
+#include "audit/dues.h"
+#include "audit/switches.h"
 
 struct event_evidence {
     int64_t received, idle; /* samples; those of the idle task are among the received */
-    int64_t dropped, lost_in_all;
-    int64_t throttles, throttled_ns;
-    int64_t paces, pace_ns; /* the times from one sample to the next that ended in a throttle */
+    int64_t unvouched;      /* and those of a thread that the ledger did not have on a CPU */
+    int64_t all_idle;       /* the idle task's, whatever the scope */
+    int64_t dropped, lost_in_all, throttles;
     double weight, runaway_weight; /* sums of periods: all, and those that no clock rate explains */
+
+    /* From its counter: in samples, for the scope and for whole CPUs; and its two times. */
+    double counted, counted_on_cpus;
+    double enabled_ns, running_ns;
 };
 
-/* A zeroed one, with `header` set, is ready. */
 struct evidence {
-    const struct perf_header *header;
-    VEC(struct event_evidence) events;
+    const struct report_context *context;
+    bool is_ours;
+    struct event_evidence events[SAMPLED_MOST];
     int64_t start_ns, end_ns; /* of the first and the last record */
-    int64_t records, samples, throttles, switches;
+    int64_t records, samples; /* whatever the scope */
     int64_t lost, lost_in_all;
-    int64_t on_cpu_ns; /* it means nothing without `switches` */
+    int64_t threads;
+    VEC(int64_t) sampled_ns; /* the last sample of each CPU, after that of an unknown one */
 
-    struct map threads, cpus; /* a `struct lane` by tid, and by CPU */
-    struct map throttled;     /* a `struct stop` by the stream's id */
-    struct map last_ns;       /* by event and tid: its last sample, or the end of a throttle */
-    bool by_cpu;              /* the switches are those of whole CPUs */
+    struct lanes lanes;
+    struct switches switches;
+    struct dues dues;
 };
 
 /* No CPU is clocked outside these while it works. */
@@ -43,7 +39,12 @@ struct evidence {
 
 static inline int64_t samples_rounded(double samples)
 {
-    return (int64_t)(samples < MOST_SAMPLES ? samples + 0.5 : MOST_SAMPLES);
+    return (int64_t)(samples > MOST_SAMPLES ? MOST_SAMPLES : samples > 0 ? samples + 0.5 : 0);
+}
+
+static inline int64_t time_rounded(double ns)
+{
+    return ns < (double)EVENT_MAX_TIME_NS ? (int64_t)(ns + 0.5) : EVENT_MAX_TIME_NS;
 }
 
 static inline int64_t samples_in(double ns, double hz)
@@ -51,7 +52,12 @@ static inline int64_t samples_in(double ns, double hz)
     return samples_rounded(ns / (double)SECOND * hz);
 }
 
-/* `user` is the evidence. */
-void evidence_take(void *user, const struct mark *mark);
-void evidence_finish(struct evidence *evidence);
+/* Whether a sample belongs to a profile of the context's scope. */
+bool evidence_admits(const struct report_context *context, const struct mark *sample);
+
+/* `context` must outlive it, and it must not move. */
+void evidence_init(struct evidence *evidence, const struct report_context *context);
+void evidence_take(struct evidence *evidence, const struct mark *mark);
+void evidence_end_thread(struct evidence *evidence, const struct thread *thread);
+void evidence_finish(struct evidence *evidence, const struct period *period);
 void evidence_free(struct evidence *evidence);

@@ -1,10 +1,9 @@
 #include "audit/wording.h"
 
-#include <linux/perf_event.h>
 #include <math.h>
 
-#include "audit/recorder.h"
 #include "base/memory.h"
+#include "base/quote.h"
 #include "base/units.h"
 
 #define THROTTLED_SHARE 0.05
@@ -44,14 +43,19 @@ static const struct {
          "Give the time that it should cover with --cpu-time."},
     [GROUND_INCOMPLETE_FILE] = {"The file is cut off or damaged, and may have had the rest.",
                                 "Copy it again, or record it again."},
+    [GROUND_UNKNOWN_TIME] = {"Most of them fall in time that the ledger cannot vouch for.",
+                             "Trace again with a larger --buffer."},
 };
 
 static void say_counts(char **text, const struct audit *audit, const struct audit_event *event)
 {
     int64_t idle = event->idle, got = event->received - idle;
     memory_append(text, "%s sample%s came", COUNT(got), units_plural(got));
-    if (event->expected != NO_VALUE)
-        memory_append(text, ", of %s due in %s on a CPU", COUNT(event->expected - idle),
+    int64_t due = or_zero(event->expected) - idle - or_zero(event->excluded);
+    if (event->is_counted)
+        memory_append(text, ", of %s due by the event's counter", COUNT(due));
+    else if (event->expected != NO_VALUE)
+        memory_append(text, ", of %s due in %s on a CPU", COUNT(due),
                       units_duration(audit->on_cpu_ns).text);
     else if (event->expected_least != NO_VALUE)
         memory_append(text, ", of %s to %s due in %s on a CPU at %.1f to %.1f GHz",
@@ -59,12 +63,17 @@ static void say_counts(char **text, const struct audit *audit, const struct audi
                       units_duration(audit->on_cpu_ns).text, SLOWEST_HZ / 1e9, FASTEST_HZ / 1e9);
     else if (event->expected_most != NO_VALUE)
         memory_append(text, ", of at most %s", COUNT(event->expected_most - idle));
-    if (event->expected > event->received && event->ground != GROUND_COMPLETE)
-        memory_append(text, ": %s short",
-                      units_percent(1 - ratio(got, event->expected - idle)).text);
+    if (due > got && event->ground != GROUND_COMPLETE && event->ground != GROUND_UNEVEN)
+        memory_append(text, ": %s short", units_percent(1 - ratio(got, due)).text);
     memory_append(text, ".");
     if (idle)
-        memory_append(text, " The idle task had %s more.", COUNT(idle));
+        memory_append(text, " %s had %s more.",
+                      audit->evidence.is_ours ? "Softirqs on idle CPUs" : "The idle task",
+                      COUNT(idle));
+    if (event->excluded > 0)
+        memory_append(text, " Another %s were in %s, which the event leaves out.",
+                      COUNT(event->excluded),
+                      event->sampled->traits & TRAIT_NO_KERNEL ? "the kernel" : "user space");
 }
 
 static void say_causes(char **text, const struct audit_event *event)
@@ -77,9 +86,19 @@ static void say_causes(char **text, const struct audit_event *event)
         memory_append(text, ".");
     }
     if (event->lost)
-        memory_append(text, " About %s went missing on the way to the file.", COUNT(event->lost));
-    if (event->unexplained > 0 && event->ground != GROUND_COMPLETE)
+        memory_append(text, " About %s were lost before they could be read.", COUNT(event->lost));
+    if (event->multiplexed > 0)
+        memory_append(text, " About %s were due while the event had no counter.",
+                      COUNT(event->multiplexed));
+    if (event->unexplained > 0 && event->ground != GROUND_COMPLETE &&
+        event->ground != GROUND_UNEVEN)
         memory_append(text, " Neither throttling nor loss explains %s.", COUNT(event->unexplained));
+    const struct audit_part *misfit = event->misfit;
+    if (misfit)
+        memory_append(text,
+                      " %s[%lld] got %s where %s were due, which is not its share of the time.",
+                      misfit->comm ? misfit->comm : "thread", (long long)misfit->id,
+                      COUNT(misfit->received), COUNT(misfit->received + misfit->unexplained));
 }
 
 /* Where the limit is one sample a tick, every sample starts a throttle, at any rate. */
@@ -105,22 +124,33 @@ static int64_t safe_hz(const struct audit_event *event)
 
 static const char *advise(const struct audit_event *event)
 {
+    bool is_clock = event->sampled->kind == SAMPLED_CLOCK;
     bool mostly_unexplained =
-        event->unexplained > or_zero(event->throttled) + event->lost ||
+        event->unexplained >
+            or_zero(event->throttled) + event->lost + or_zero(event->multiplexed) ||
         event->expected_least > 2 * (event->received + event->lost + or_zero(event->throttled));
     if (event->ground == GROUND_COMPLETE || event->ground == GROUND_NEAR_BOUND)
         return NULL;
     if (event->ground >= GROUND_RUNAWAY)
         return sayings[event->ground].advice;
-    if (event->layout->type == PERF_TYPE_SOFTWARE && event->hz > FASTEST_CLOCK_HZ)
+    if (event->ground == GROUND_UNEVEN && !(event->sampled->traits & TRAIT_ADAPTIVE))
+        return "The timer may be in step with the work. `cpuwhy profile` varies its period.";
+    if (event->ground == GROUND_UNEVEN)
+        return "A timer waits while interrupts are off, and then finds the next thread, which "
+               "matters where slices last microseconds. `cpuwhy threads` has the true times.";
+    if (is_clock && event->hz > FASTEST_CLOCK_HZ)
         return "The kernel's timer fires every 10 us at most. Ask for a longer period.";
-    if (mostly_unexplained && event->layout->type == PERF_TYPE_SOFTWARE)
+    if (mostly_unexplained && is_clock)
         return "A timer misses samples while interrupts are off or the virtual CPU is paused, in "
                "threads that end before their first period does, and in work that is in step with "
                "it.";
     if (mostly_unexplained)
         return "Unless its threads were too short for the period to settle, suspect the counter or "
                "its driver. Compare with -e cpu-clock.";
+    if (event->multiplexed > or_zero(event->throttled) + event->lost)
+        return "Other events took turns on its counter. Stop those, or use -e cpu-clock.";
+    if (event->lost > or_zero(event->throttled) && event->sampled->traits & TRAIT_OURS)
+        return "The reader fell behind. Give it larger rings with --buffer, or sample less often.";
     if (is_always_throttled(event))
         return "The limit is as low as one sample a tick. Raise kernel.perf_event_max_sample_rate, "
                "or sample far less often.";
@@ -129,9 +159,38 @@ static const char *advise(const struct audit_event *event)
                : "Sample less often, to stay under kernel.perf_event_max_sample_rate.";
 }
 
+static void say_option(char **command, const char *option, const char *value)
+{
+    AUTO_FREE char *word = value ? quote_for_shell(value) : NULL;
+    if (word)
+        memory_append(command, " %s %s", option, word);
+}
+
+/* NULL if there is none. */
+static char *command_at(const struct audit *audit, const struct audit_event *event, int64_t hz)
+{
+    const struct sampled_event *sampled = event->sampled;
+    const struct scope *scope = audit->report.context.scope;
+    if (!(sampled->traits & TRAIT_OURS))
+        return sampled->before_rate ? memory_printf("%s%lld%s", sampled->before_rate, (long long)hz,
+                                                    sampled->after_rate)
+                                    : NULL;
+    char *command = memory_printf("cpuwhy profile -F %lld%s", (long long)hz,
+                                  sampled->traits & TRAIT_STACKS ? " -g" : "");
+    say_option(&command, "-e", sampled->name);
+    say_option(&command, "-p", scope->text.pids);
+    say_option(&command, "-t", scope->text.tids);
+    say_option(&command, "--cgroup", scope->text.cgroups);
+    say_option(&command, "-C", scope->text.cpus);
+    if (audit->report.context.info->program)
+        memory_append(&command, "%s -- %s", scope->text.everything ? " -a" : "",
+                      audit->report.context.info->program);
+    return command;
+}
+
 void wording_add(struct audit *audit, struct audit_event *event)
 {
-    struct strpool *strings = &audit->profile.source.strings;
+    struct strpool *strings = &audit->strings;
     AUTO_FREE char *summary = NULL;
     say_counts(&summary, audit, event);
     say_causes(&summary, event);
@@ -142,9 +201,9 @@ void wording_add(struct audit *audit, struct audit_event *event)
                       " That is no shortfall, but too few to say much about the program.");
     event->summary = strpool_add_text(strings, summary);
     event->advice = advise(event);
-    if (event->ground == GROUND_GAPS && event->hz > 0 && event->received) {
-        AUTO_FREE char *command =
-            recorder_at_rate(audit->evidence.header, event->layout, safe_hz(event));
+    if (event->ground == GROUND_GAPS && event->hz > 0 && event->received &&
+        or_zero(event->multiplexed) <= or_zero(event->throttled) + event->lost) {
+        AUTO_FREE char *command = command_at(audit, event, safe_hz(event));
         event->command = command ? strpool_add_text(strings, command) : NULL;
     }
 }

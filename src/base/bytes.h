@@ -88,3 +88,13 @@ static inline uint64_t cursor_varint(struct cursor *cursor)
     cursor->failed = true;
     return 0;
 }
+
+/* `array` is empty if it is not all there. */
+static inline void cursor_take_array(struct cursor *cursor, uint64_t count, uint64_t each_bytes,
+                                     struct cursor *array)
+{
+    array->at = cursor_take(cursor, count <= cursor->left ? count * each_bytes : UINT64_MAX);
+    array->left = array->at ? (size_t)(count * each_bytes) : 0;
+    array->failed = false;
+    array->big_endian = cursor->big_endian;
+}

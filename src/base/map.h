@@ -19,6 +19,13 @@ struct map {
     size_t count, capacity; /* the capacity is 0 or a power of two */
 };
 
+/* One key for two, such as interned pointers. Different pairs agree only by a chance of 2^-64. */
+static inline uint64_t map_pair(uint64_t first, uint64_t second)
+{
+    first *= UINT64_C(0xd6e8feb86659fd93);
+    return (first ^ first >> 32) * UINT64_C(0xd6e8feb86659fd93) + second;
+}
+
 static inline size_t map_home(const struct map *map, uint64_t key)
 {
     return (size_t)((key * UINT64_C(0x9e3779b97f4a7c15)) >> 32) & (map->capacity - 1);

@@ -45,6 +45,11 @@ static inline int compare64(int64_t a, int64_t b)
     return (a > b) - (a < b);
 }
 
+static inline int compare_reals(double a, double b)
+{
+    return (a > b) - (a < b);
+}
+
 static inline int64_t or_zero(int64_t value)
 {
     return value == NO_VALUE ? 0 : value;

@@ -115,10 +115,8 @@ static void go_offline(struct bpf_rings *rings, int cpu)
 bool bpf_rings_follow(struct bpf_rings *rings, const proc_cpu_list *online, bool *resumed,
                       struct error *error)
 {
-    size_t next = 0;
     for (int cpu = 0; cpu < rings->cpus; cpu++) {
-        bool is_online = next < online->count && online->items[next].cpu == cpu;
-        next += is_online;
+        bool is_online = proc_is_online(online, cpu);
         if (!is_online && rings->taps[cpu].flow != FLOW_OFF) {
             go_offline(rings, cpu);
         } else if (is_online && rings->taps[cpu].flow != FLOW_ON) {

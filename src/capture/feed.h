@@ -19,7 +19,12 @@ struct feed {
 
 static inline size_t feed_lane(int cpu)
 {
-    return (size_t)cpu + 1;
+    return 2 * (size_t)cpu + 1;
+}
+
+static inline size_t feed_sample_lane(int cpu)
+{
+    return feed_lane(cpu) + 1;
 }
 
 static inline void feed_add(struct feed *feed, struct event event)

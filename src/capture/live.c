@@ -15,6 +15,7 @@
 #include "capture/bpf_rings.h"
 #include "capture/mappings.h"
 #include "capture/prerequisite.h"
+#include "capture/profiler.h"
 #include "capture/resolver.h"
 #include "capture/roll_call.h"
 #include "capture/sampler.h"
@@ -35,6 +36,7 @@ struct live {
     struct feed feed;
     struct bpf_rings *rings;
     struct sampler sampler;
+    struct profiler *profiler; /* or NULL */
     struct mappings mappings;
     struct resolver resolver;
     event_list merged, batch;
@@ -62,6 +64,26 @@ static void live_stop(struct source *source, int64_t time_ns)
     struct live *live = (struct live *)source;
     if (live->stage == STAGE_OPEN)
         live->end_ns = min64(live->end_ns, max64(time_ns, live->polled_ns));
+}
+
+/* A profile that only comes with the trace must not cost the trace. */
+static bool tolerate_profiler(struct live *live, const struct error *error)
+{
+    const struct sampling_request *request = &live->options.sampling;
+    if (request->mode != SAMPLING_BACKGROUND || request->event)
+        return false;
+    AUTO_FREE char *message =
+        memory_printf("the trace has no profile (--no-profile turns that off): %s", error->message);
+    live->options.warn(message);
+    profiler_destroy(live->profiler);
+    live->profiler = NULL;
+    return true;
+}
+
+static bool follow_with_profiler(struct live *live, struct error *error)
+{
+    return profiler_follow(live->profiler, &live->sampler.cpus, error) ||
+           tolerate_profiler(live, error);
 }
 
 static void open_window(struct live *live)
@@ -102,11 +124,15 @@ static void call_roll(struct live *live)
 static void wait_and_sample(struct live *live)
 {
     int64_t due_ns = min64(sampler_due_ns(&live->sampler), live->end_ns);
-    sleep_until(min64(live->polled_ns + bpf_rings_patience_ns(live->rings), due_ns + 2 * SLACK_NS));
+    int64_t patience_ns =
+        min64(bpf_rings_patience_ns(live->rings), profiler_patience_ns(live->profiler));
+    profiler_pace(live->profiler);
+    sleep_until(min64(live->polled_ns + patience_ns, due_ns + 2 * SLACK_NS));
     int64_t now_ns = live->polled_ns = units_now_ns();
     if (now_ns >= live->end_ns) {
         sampler_finish(&live->sampler, &live->feed, now_ns, live->end_ns);
         bpf_rings_count_skipped(live->rings, max64(live->end_ns - 1, live->safe_ns));
+        profiler_read_counters(live->profiler, max64(live->end_ns - 1, live->safe_ns));
         live->source.info.cost_ns = units_clock_ns(CLOCK_PROCESS_CPUTIME_ID) - live->cost_mark_ns;
         live->stage = STAGE_CLOSING;
     } else if (now_ns >= due_ns) {
@@ -117,6 +143,8 @@ static void wait_and_sample(struct live *live)
 
 static bool poll_rings(struct live *live, struct error *error)
 {
+    if (live->stage != STAGE_ROLL_CALL && !follow_with_profiler(live, error))
+        return false;
     if (live->stage == STAGE_OPEN) {
         wait_and_sample(live);
     } else {
@@ -134,6 +162,7 @@ static bool poll_rings(struct live *live, struct error *error)
     live->roll_call_due |= !mappings_drain(&live->mappings);
     if (live->resolver.hears_of_mappings)
         mappings_follow(&live->mappings, &live->sampler.cpus);
+    profiler_drain(live->profiler, live->safe_ns);
     if (bpf_rings_drain(live->rings))
         live->safe_ns = max64(live->safe_ns, safe_ns);
     if (!bpf_rings_follow(live->rings, &live->sampler.cpus, &live->roll_call_due, error))
@@ -183,6 +212,7 @@ static void live_destroy(struct source *source)
 {
     struct live *live = (struct live *)source;
     bpf_rings_destroy(live->rings);
+    profiler_destroy(live->profiler);
     sampler_free(&live->sampler);
     mappings_free(&live->mappings);
     live->merged.count = 0;
@@ -214,12 +244,12 @@ static void describe_machine(struct source *source)
     info->strict = 1;
 }
 
-static void prepare_stacks(struct live *live)
+static void prepare_symbols(struct live *live)
 {
     struct source *source = &live->source;
-    source->info.sees |= SEES_STACKS;
-    live->resolver.symbols =
-        symbols_create(&(struct symbol_options){.live = true}, &source->strings);
+    live->resolver.symbols = symbols_create(
+        &(struct symbol_options){.live = true, .lines = live->options.sampling.lines},
+        &source->strings);
     live->mappings = (struct mappings){&live->feed, source->info.realtime_offset_ns};
     live->resolver.hears_of_mappings = mappings_follow(&live->mappings, &live->sampler.cpus);
     if (!live->resolver.hears_of_mappings)
@@ -250,8 +280,17 @@ struct source *live_open(const struct live_options *options, struct error *error
     live->delivered = true;
     sampler_init(&live->sampler, &live->options);
 
-    if (options->stacks != STACKS_NONE)
-        prepare_stacks(live);
+    enum sampling_mode mode = options->sampling.mode;
+    if (mode != SAMPLING_OFF) {
+        live->profiler = profiler_create(&live->feed, &live->source, &live->options, error);
+        if (!live->profiler && !tolerate_profiler(live, error)) {
+            source_close(&live->source);
+            return NULL;
+        }
+    }
+    live->source.info.sees |= options->stacks != STACKS_NONE ? SEES_STACKS : 0;
+    if (options->stacks != STACKS_NONE || (live->profiler && mode != SAMPLING_EXPERIMENT))
+        prepare_symbols(live);
     live->rings = bpf_rings_create(&live->feed, &live->sampler.cpus, options, error);
     if (!live->rings) {
         source_close(&live->source);

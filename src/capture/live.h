@@ -2,6 +2,7 @@
 #pragma once
 
 #include "capture/bpf_record.h"
+#include "capture/sampling_plan.h"
 #include "event/source.h"
 
 /* The reader must drain the rings while the machine is overloaded, which is when it is wanted. */
@@ -21,6 +22,11 @@ struct live_options {
     bool frame_pointers; /* follow them, instead of unwinding */
     int32_t program;     /* the tid of a child that waits to run the traced program, or 0 */
 
+    struct sampling_request sampling;
+
+    void (*warn)(const char *message);
+    /* Asked as the window opens: which threads does an experiment sample? NULL for all CPUs. */
+    void (*pick_targets)(void *context, thread_id_list *threads);
     /* Asked before each reading: whose counters are worth reading now? */
     void (*pick_threads)(void *context, thread_id_list *threads);
     /* May be NULL. Was this thread asked about? Then it gets a user stack though it never runs. */

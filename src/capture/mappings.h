@@ -3,18 +3,15 @@
 #pragma once
 
 #include "capture/feed.h"
+#include "capture/perf_ring.h"
 #include "capture/proc.h"
-
-struct mapping_ring {
-    int fd;
-    void *pages; /* NULL while it is closed */
-};
 
 /* Zero it, then set the first two members. */
 struct mappings {
     struct feed *feed;
     int64_t realtime_offset_ns;
-    VEC(struct mapping_ring) rings; /* by CPU */
+    VEC(struct perf_ring) rings; /* by CPU */
+    bool has_lost;
 };
 
 /* Opens the rings of CPUs that have come online, and closes the rest. False sets errno. */

@@ -6,11 +6,12 @@
 #include "base/bytes.h"
 #include "capture/bpf_record.h"
 #include "event/event.h"
-#include "symbol/symbols.h"
+#include "symbol/perf_frames.h"
 
 enum parcel_kind {
     PARCEL_DEPARTURE = 128, /* an EVENT_SWITCH, with a struct departure */
     PARCEL_SLEEPER,         /* `tid` is in state `flags`, says a roll call; with the same */
+    PARCEL_SAMPLE,          /* an EVENT_MARK, with a struct sample */
     PARCEL_MAPPING,         /* with a struct mapping, of process `tid` */
 
     /* These carry nothing more. */
@@ -25,6 +26,14 @@ struct departure {
     struct site site;
     const char *file;
     bytes stack; /* a struct stack_record and the pages that came with it, or empty */
+};
+
+struct sample {
+    int32_t pid;
+    bool in_kernel;
+    uint64_t address;
+    struct perf_frames frames; /* they lie in `data` */
+    uint8_t data[];
 };
 
 /* `contents` is from malloc. */

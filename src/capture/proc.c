@@ -201,3 +201,19 @@ int64_t proc_pid_namespace(const char *pid)
     snprintf(path, sizeof(path), "/proc/%s/ns/pid", pid);
     return stat(path, &status) == 0 ? (int64_t)status.st_ino : 0;
 }
+
+static int compare_cpu(const void *key, const void *item)
+{
+    return compare64(*(const int *)key, ((const struct proc_cpu *)item)->cpu);
+}
+
+bool proc_is_online(const proc_cpu_list *online, int cpu)
+{
+    return online->count &&
+           bsearch(&cpu, online->items, online->count, sizeof(*online->items), compare_cpu);
+}
+
+int proc_cpu_limit(const proc_cpu_list *online)
+{
+    return online->count ? online->items[online->count - 1].cpu + 1 : 0;
+}

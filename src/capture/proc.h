@@ -41,6 +41,10 @@ bool proc_parse_cpu(const char *line, struct proc_cpu *cpu);
 /* Replaces `cpus` with those that are online, in order. */
 bool proc_read_cpus(proc_cpu_list *cpus);
 
+bool proc_is_online(const proc_cpu_list *online, int cpu);
+/* Every one's number is below this. */
+int proc_cpu_limit(const proc_cpu_list *online);
+
 /* One line of /proc/PID/cgroup. Returns its path, or NULL for a hierarchy that we do not follow. */
 const char *proc_parse_cgroup(const char *line, enum cgroup_hierarchy *hierarchy);
 

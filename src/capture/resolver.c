@@ -184,6 +184,16 @@ static void open_quota(struct resolver *resolver, const struct event *event, eve
     told->quota.open = false;
 }
 
+static void open_sample(struct resolver *resolver, const struct event *event, event_list *out)
+{
+    const struct sample *sample = parcel_contents(event);
+    struct callchain chain =
+        perf_frames_unwind(&sample->frames, resolver->symbols, sample->pid, &resolver->addresses);
+    symbols_start_at(&chain, &sample->address, sample->in_kernel);
+    add(out, *event, EVENT_MARK, event->value,
+        symbols_stack(resolver->symbols, sample->pid, &chain));
+}
+
 static void open_for_symbols(struct symbols *symbols, const struct event *event, event_list *out)
 {
     if (event->kind == PARCEL_WORK)
@@ -243,6 +253,8 @@ void resolver_feed(struct resolver *resolver, const struct event *event, event_l
         open_sleeper(resolver, event, out);
     else if (event->kind == PARCEL_QUOTA)
         open_quota(resolver, event, out);
+    else if (event->kind == PARCEL_SAMPLE)
+        open_sample(resolver, event, out);
     else if (resolver->symbols)
         open_for_symbols(resolver->symbols, event, out);
     parcel_free(event);
@@ -253,4 +265,5 @@ void resolver_free(struct resolver *resolver)
     map_each (entry, &resolver->threads)
         free(entry->pointer);
     map_free(&resolver->threads);
+    vec_free(&resolver->addresses);
 }

@@ -12,6 +12,7 @@ struct resolver {
     int32_t program; /* the child that waits for us to let it run the program, or 0 */
     struct map threads;
     bool has_quotas; /* some queue has been throttled */
+    address_list addresses;
     int32_t adopted; /* the process of the roll call's last answer */
 };
 

@@ -26,6 +26,7 @@ static bool run(struct options *options, int *status, struct error *error)
     session->record_path = cache;
     session->may_replace = session->recording_is_extra = true;
 
+    options_choose_background(options);
     enum verdict worst = VERDICT_CLEAR;
     if (!view_run(&(struct view){.create = create,
                                  .text = text,
@@ -42,7 +43,7 @@ static bool run(struct options *options, int *status, struct error *error)
 const struct command command_explain = {
     .name = "explain",
     .summary = "what stands out, in plain sentences, then the ledger in brief",
-    .groups = OPTIONS_OF_A_REPORT | OPTIONS_EXPLAIN | OPTIONS_SYMBOLS,
+    .groups = OPTIONS_OF_A_REPORT | OPTIONS_EXPLAIN | OPTIONS_BACKGROUND | OPTIONS_SYMBOLS,
     .columns = diagnosis_columns,
     .run = run,
 };

@@ -13,10 +13,11 @@ static void text(const struct options *options, const struct page *page)
 
 static bool run(struct options *options, int *status, struct error *error)
 {
-    if (options->operand_count && options->session.input)
-        return error_usage(error, "info reads one file; give it after -i or alone, not both");
+    if (!options_take_file(options, "info", error))
+        return false;
     if (!options->session.input)
-        options->session.input = options->operand_count ? options->operands[0] : "cpuwhy.trace";
+        options->session.input = "cpuwhy.trace";
+    options->session.appetite = WANTS_EITHER;
     return view_run(&(struct view){.create = create, .text = text}, options, NULL, error);
 }
 

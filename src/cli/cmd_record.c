@@ -26,10 +26,10 @@ static bool run(struct options *options, int *status, struct error *error)
         return error_usage(
             error, "a recording is binary, and standard output is a terminal; give -o a file");
     if (session->input && (session->schedule.duration_ns || scope->pids || scope->tids ||
-                           scope->cgroups || scope->cpus))
+                           scope->cgroups || scope->cpus || session->sampling.event))
         return error_usage(
             error,
-            "record -i converts the whole file; give -d and the scope to the report instead");
+            "record -i converts the whole file; give -d, -e and the scope to the report instead");
     if (!destination_check(path, session->input, session->may_replace, error))
         return false;
 
@@ -37,6 +37,7 @@ static bool run(struct options *options, int *status, struct error *error)
     AUTO_FREE char *target = destination_is_stream(path) ? NULL : realpath(path, NULL);
     session->record_path = target ? target : path;
 
+    options_choose_background(options);
     struct period period = {0};
     struct session_result result;
     if (!view_run(&(struct view){.create = create,
@@ -60,6 +61,7 @@ static bool run(struct options *options, int *status, struct error *error)
 const struct command command_record = {
     .name = "record",
     .summary = "save a trace of the whole machine, for any report to read later",
-    .groups = OPTIONS_INPUT | OPTIONS_TRACE | OPTIONS_RECORD | OPTIONS_SYMBOLS,
+    .groups = OPTIONS_INPUT | OPTIONS_TRACE | OPTIONS_SCOPE | OPTIONS_SAMPLING |
+              OPTIONS_BACKGROUND | OPTIONS_RECORD | OPTIONS_SYMBOLS,
     .run = run,
 };

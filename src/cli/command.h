@@ -28,7 +28,8 @@ extern const struct command command_explain, command_record, command_cpus, comma
     command_irqs, command_waits, command_idle, command_offcputime, command_cpudist, command_runqlat,
     command_info, command_doctor;
 
-extern const struct command command_timehist, command_latency, command_audit;
+extern const struct command command_timehist, command_latency, command_profile, command_audit,
+    command_diff;
 
 /* How a command turns a trace into results. */
 struct view {

@@ -149,11 +149,13 @@ void options_choose_stacks(struct options *options, bool wanted)
 
 static bool check_live_only(const struct options *options, struct error *error)
 {
-    const char *option = options->session.program ? "a program"
-                         : options->buffer        ? "--buffer"
-                         : options->backend       ? "--backend"
-                         : options->unwind        ? "--unwind"
-                                                  : NULL;
+    const char *option = options->session.program           ? "a program"
+                         : options->buffer                  ? "--buffer"
+                         : options->backend                 ? "--backend"
+                         : options->unwind                  ? "--unwind"
+                         : options->frequency               ? "-F"
+                         : options->session.sampling.period ? "-c"
+                                                            : NULL;
     if (options->session.input && option)
         return error_usage(
             error, "-i reads a file, and %s is for a live trace; give one or the other", option);
@@ -167,7 +169,53 @@ static bool check_live_only(const struct options *options, struct error *error)
     return true;
 }
 
-static bool check_together(struct options *options, struct error *error)
+bool options_take_file(struct options *options, const char *command, struct error *error)
+{
+    if (!options->operand_count)
+        return true;
+    if (options->session.input)
+        return error_usage(error, "%s reads one file; give it after -i or alone, not both",
+                           command);
+    options->session.input = options->operands[0];
+    return check_live_only(options, error);
+}
+
+bool options_check_cpu_time(const struct options *options, struct error *error)
+{
+    return !options->cpu_time_ns ||
+           (options->session.input && !options->session.schedule.interval_ns) ||
+           error_usage(error, "--cpu-time is the time that one file should cover; give -i FILE, "
+                              "and no --interval");
+}
+
+void options_choose_background(struct options *options)
+{
+    struct session_options *session = &options->session;
+    struct sampling_request *request = &session->sampling;
+    options_choose_stacks(options, true);
+    request->callers = session->stacks != STACKS_NONE;
+    if (!options->no_profile && (request->callers || request->event || request->frequency ||
+                                 request->period || request->lines))
+        request->mode = SAMPLING_BACKGROUND;
+    session->appetite = options->no_profile ? WANTS_SWITCHES : WANTS_EITHER;
+}
+
+static bool check_rate(struct options *options, struct error *error)
+{
+    struct sampling_request *request = &options->session.sampling;
+    if (options->frequency && request->period)
+        return error_usage(error, "-F and -c both set the rate; give one");
+    if (options->no_profile &&
+        (options->frequency || request->period || request->event || request->lines))
+        return error_usage(error, "--no-profile leaves nothing for -e, -F, -c and --lines to set");
+    if (options->frequency && strcmp(options->frequency, "max") == 0)
+        request->frequency = INT32_MAX;
+    else if (options->frequency)
+        return options_parse_count("--freq", options->frequency, &request->frequency, error);
+    return true;
+}
+
+static bool check_together(struct options *options, bool has_file_operand, struct error *error)
 {
     const struct scope_text *scope = &options->session.scope;
     if (options->json && options->csv)
@@ -186,7 +234,7 @@ static bool check_together(struct options *options, struct error *error)
     if (options->output && strcmp(options->output, "/dev/stdout") == 0)
         options->output = "-";
     options->session.ring_bytes = (size_t)options->buffer;
-    return check_live_only(options, error) &&
+    return check_rate(options, error) && (has_file_operand || check_live_only(options, error)) &&
            (!options->time || range_parse(options->time, &options->session.schedule.range, error));
 }
 
@@ -219,7 +267,8 @@ bool options_parse(struct options *options, const char *command, unsigned groups
         if (!parsed)
             return false;
     }
-    return options->help || check_together(options, error);
+    bool takes_files = groups & (OPTIONS_AUDIT | OPTIONS_PROFILE | OPTIONS_DIFF);
+    return options->help || check_together(options, takes_files && options->operand_count, error);
 }
 
 void options_free(struct options *options)

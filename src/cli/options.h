@@ -11,7 +11,7 @@ enum option_group {
     OPTIONS_JSON = 1 << 1,
     OPTIONS_INPUT = 1 << 2,
     OPTIONS_RESULT = 1 << 3, /* where the result goes, and as CSV */
-    OPTIONS_TRACE = 1 << 4,  /* live tracing, a program and the scope */
+    OPTIONS_TRACE = 1 << 4,  /* live tracing and a program */
     OPTIONS_REPORT = 1 << 5, /* parts of the trace */
     OPTIONS_EXPLAIN = 1 << 6,
     OPTIONS_RECORD = 1 << 7,
@@ -23,14 +23,20 @@ enum option_group {
     OPTIONS_SYMBOLS = 1 << 13, /* where a perf.data file's symbols are */
     OPTIONS_WAITS = 1 << 14,
     OPTIONS_AUDIT = 1 << 15,
+    OPTIONS_SAMPLING = 1 << 16, /* the event and its rate */
+    OPTIONS_PROFILE = 1 << 17,
+    OPTIONS_DIFF = 1 << 18,
+    OPTIONS_SCOPE = 1 << 19,
     OPTIONS_OFFCPUTIME = 1 << 20,
     OPTIONS_SCHED = 1 << 21, /* the next two commands share them */
     OPTIONS_TIMEHIST = 1 << 22,
     OPTIONS_LATENCY = 1 << 23,
+    OPTIONS_CPU_TIME = 1 << 24,
+    OPTIONS_BACKGROUND = 1 << 25, /* the profile that comes with a trace */
 };
 
 #define OPTIONS_OF_A_REPORT \
-    (OPTIONS_JSON | OPTIONS_INPUT | OPTIONS_RESULT | OPTIONS_TRACE | OPTIONS_REPORT)
+    (OPTIONS_JSON | OPTIONS_INPUT | OPTIONS_RESULT | OPTIONS_TRACE | OPTIONS_SCOPE | OPTIONS_REPORT)
 
 #define MOST_OPERANDS 2
 
@@ -49,6 +55,9 @@ struct options {
     struct offcpu_options offcputime;
     const char *shortest, *longest, *state_mask, *stack_storage;
     bool folded, delimited;
+    const char *frequency, *windows;
+    bool wall, no_profile;
+    struct digest *before; /* the first side of a diff */
     bool off_cpu, timestamp, milliseconds, per_process, per_thread, per_pidns;
     bool include_idle, extension, why;
 };
@@ -58,6 +67,11 @@ bool options_parse(struct options *options, const char *command, unsigned groups
                    struct error *error);
 /* Sets the session's stacks from --stacks, or else from whether the command has a use for them. */
 void options_choose_stacks(struct options *options, bool wanted);
+/* Adds the low-rate profile to a live trace that has stacks, or for which one was asked. */
+void options_choose_background(struct options *options);
+/* Takes a lone operand for the input. */
+bool options_take_file(struct options *options, const char *command, struct error *error);
+bool options_check_cpu_time(const struct options *options, struct error *error);
 void options_free(struct options *options);
 void options_print_help(FILE *out, unsigned groups);
 

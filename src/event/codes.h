@@ -36,6 +36,7 @@ enum event_kind {
     EVENT_AFFINITY = 27, /* `tid` may run on the CPUs in the list `name` */
     EVENT_PRIORITY = 28, /* `tid` has the kernel's priority `value` minus 1 */
     EVENT_WORK = 29,     /* the kworker `tid` starts on the work function `name` */
+    EVENT_MARK = 30, /* of a profiler: `flags` says what, about sampled event `current` minus 1 */
     EVENT_KINDS
 };
 
@@ -120,3 +121,33 @@ enum counter {
 #define PROCSTAT_COUNTERS (COUNTER_STEAL + 1)
 
 enum cgroup_hierarchy { CGROUP_UNIFIED = 0, CGROUP_V1_CPU = 1, CGROUP_HIERARCHIES };
+
+/* In the low bits of the flags of EVENT_MARK. Rates and samples due are in MARK_PARTS of one. */
+enum mark_kind {
+    MARK_SAMPLE = 0,      /* of `tid`, at stack `name`; `value` is its period, or 0 */
+    MARK_THROTTLE = 1,    /* the kernel stops the event's stream `value` */
+    MARK_UNTHROTTLE = 2,  /* and starts it again */
+    MARK_LOST = 3,        /* `value` records of any kind found the ring full */
+    MARK_LOST_IN_ALL = 4, /* the same losses again, as perf reads them from an event at the end */
+    MARK_DROPPED = 5,     /* `value` samples that the hardware dropped */
+    MARK_IN = 6,          /* a record of a switch, which tells of one side only */
+    MARK_OUT = 7,         /* `value` of both is 1 if it is of a whole CPU */
+    MARK_EXEC = 8,
+    MARK_EXIT = 9,
+    MARK_OTHER = 10,    /* any other record that took room in the ring */
+    MARK_COUNTED = 11,  /* the event's counter has passed `value` more periods */
+    MARK_ENABLED = 12,  /* it has wanted a counter for `value` ns more */
+    MARK_RUNNING = 13,  /* and had one for this long */
+    MARK_RATE = 14,     /* from now on, a second on any CPU is due `value` samples */
+    MARK_FULL = 15,     /* the CPU's ring has no room for a sample */
+    MARK_ROOM = 16,     /* until now */
+    MARK_EXCLUDED = 17, /* a sample of `tid` at a privilege level that was not asked for */
+    MARK_KINDS
+};
+
+#define MARK_PARTS 1000
+#define MARK_MOST_VALUE ((1LL << 59) - 1)
+#define MARK_KIND_MASK 0x1f
+#define MARK_NO_TID 0x20
+#define MARK_NO_CPU 0x40
+#define MARK_NO_TIME 0x80

@@ -21,6 +21,8 @@ void source_init(struct source *source, const char *format)
         .tick_ns = NO_VALUE,
         .realtime_offset_ns = NO_VALUE,
         .cost_ns = NO_VALUE,
+        .sampled = source->sampled,
+        .cpu_count = NO_VALUE,
         .program_pid = NO_VALUE,
         .program_exit_code = NO_VALUE,
         .program_signal = NO_VALUE,
@@ -35,6 +37,36 @@ void source_close(struct source *source)
     source->destroy(source);
     strpool_free(&source->strings);
     free(source);
+}
+
+int source_add_sampled(struct source *source, const struct sampled_event *event)
+{
+    if (source->info.sampled_count == SAMPLED_MOST) {
+        source_warn(source, "only the first %d sampled events are read", SAMPLED_MOST);
+        return -1;
+    }
+    source->sampled[source->info.sampled_count] = *event;
+    return (int)source->info.sampled_count++;
+}
+
+int source_find_sampled(const struct source_info *info, const char *name)
+{
+    int found = -1;
+    for (int i = (int)info->sampled_count - 1; i >= 0; i--) {
+        const char *rest = after_prefix(info->sampled[i].name, name);
+        if (rest && !*rest)
+            return i;
+        found = rest && (*rest == ':' || *rest == '/') ? i : found;
+    }
+    return found;
+}
+
+bool source_lacks_profile(const char *name, struct error *error)
+{
+    return error_set(error,
+                     "%s has no sampled event, so it is no profile; make one with `cpuwhy record` "
+                     "or `perf record --switch-events`",
+                     name);
 }
 
 void source_warn(struct source *source, const char *format, ...)

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/strpool.h"
 #include "event/event.h"
+#include "event/sampled.h"
 
 /* What a source can see. What it cannot is null in reports, never zero. */
 enum sight {
@@ -51,10 +52,21 @@ struct source_info {
     int64_t program_stopped; /* 1 if the trace ended first, and cpuwhy ended the program */
     struct scope_text scope;
 
-    int64_t samples, throttles; /* a profiler's records so far, which are counted and no more */
+    const struct sampled_event *sampled; /* a mark names one by its index */
+    size_t sampled_count;
+    int64_t cpu_count;          /* of the machine, if a profile says */
+    int64_t samples, throttles; /* perf.data's records so far, those of tracepoints too */
     bool truncated;
     int64_t damaged_parts; /* chunks or lines that could not be read */
     const char *warning;   /* about the first fault in the input, for standard error */
+};
+
+/* What the reader of a source has a use for. */
+enum appetite {
+    WANTS_SWITCHES,       /* and no marks */
+    WANTS_SWITCHES_FIRST, /* it needs them, and takes a profile too */
+    WANTS_EITHER,
+    WANTS_PROFILE_FIRST,
 };
 
 /* Events in time order, valid until the next read. No later one is before the watermark. */
@@ -68,6 +80,7 @@ struct batch {
 struct source {
     struct source_info info;
     struct strpool strings;
+    struct sampled_event sampled[SAMPLED_MOST];
     bool (*read)(struct source *source, struct batch *batch, struct error *error);
     void (*destroy)(struct source *source); /* releases what the implementation holds */
     /* Live sources only: ends the window at `time_ns`, unless it was to end sooner. */
@@ -77,6 +90,14 @@ struct source {
 /* Implementations embed `struct source` first in a block from malloc. */
 void source_init(struct source *source, const char *format);
 void source_close(struct source *source);
+
+/* Returns its index, or -1 if there are too many. */
+int source_add_sampled(struct source *source, const struct sampled_event *event);
+
+/* The index of the one that `name` means, with or without its modifiers; or -1. */
+int source_find_sampled(const struct source_info *info, const char *name);
+/* The error for one that has no sampled event. Returns false. */
+bool source_lacks_profile(const char *name, struct error *error);
 
 /* Sets the warning, unless there is one. */
 void source_warn(struct source *source, const char *format, ...)

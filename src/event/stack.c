@@ -23,13 +23,16 @@ void stack_put_frame(bytes *text, const struct frame *frame)
     vec_push(text, frame->kernel ? 'k' : 'u');
     put_field(text, frame->symbol);
     put_field(text, frame->image);
-    if (!frame->symbol) {
-        char address[24];
-        snprintf(address, sizeof(address), "%" PRIx64, frame->address);
+    if (!frame->symbol || frame->line) {
+        char address[24] = "";
+        if (!frame->symbol)
+            snprintf(address, sizeof(address), "%" PRIx64, frame->address);
         put_field(text, address);
         put_field(text, flaw_names[frame->flaw]);
         put_field(text, frame->build_id);
     }
+    if (frame->line)
+        put_field(text, frame->line);
     vec_push(text, '\n');
 }
 
@@ -53,6 +56,7 @@ void stack_parse(const char *stack, struct strpool *strings, frame_list *frames)
         const char *address = take_field(&stack, strings);
         const char *flaw = take_field(&stack, strings);
         frame.build_id = take_field(&stack, strings);
+        frame.line = take_field(&stack, strings);
         frame.address = address ? strtoull(address, NULL, 16) : 0;
         for (enum flaw each = FLAW_NONE; flaw && each < FLAWS; each++)
             if (strcmp(flaw, flaw_names[each]) == 0)

@@ -19,7 +19,8 @@ enum flaw {
 /* The image of the kernel's own code. A module's is its name in brackets. */
 #define FRAME_KERNEL "[kernel]"
 
-/* Strings are NULL where unknown. The last three members are set only without a symbol. */
+/* Strings are NULL where unknown. The address, the flaw and the build id are set only without a
+ * symbol. */
 struct frame {
     bool kernel;
     const char *symbol; /* demangled */
@@ -27,6 +28,7 @@ struct frame {
     uint64_t address; /* in the image if there is one: of the function's start, if that is known */
     enum flaw flaw;
     const char *build_id; /* in hexadecimal */
+    const char *line;     /* as in "src/main.c:12" */
 };
 
 typedef VEC(struct frame) frame_list;

@@ -45,6 +45,7 @@ static void report(const struct survey *survey, finding_list *findings,
                     share >= 0.7 ? SEVERITY_CRITICAL : waiting_severity(survey, lost_ns), lost_ns);
     facts_text(&finding->subject, "cgroup", group->cgroup);
     finding_about_thread(finding, &group->worst->who);
+    finding->busy = group->worst->who;
     memory_append(&finding->title, "A CPU quota holds back %s",
                   group->worst->process_name ? group->worst->process_name : cgroup);
     memory_append(&finding->summary,

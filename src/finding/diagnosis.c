@@ -1,6 +1,7 @@
 #include "finding/diagnosis.h"
 
 #include "finding/finding.h"
+#include "profile/hotspots.h"
 #include "report/roles.h"
 #include "report/threads.h"
 
@@ -18,7 +19,7 @@ static void (*const rules[])(const struct survey *, finding_list *) = {
     rule_events_lost,
 };
 
-enum part { ACTIVITY, MACHINE, CPUS, THREADS, WAITS, IDLE, ROLES, PARTS };
+enum part { ACTIVITY, MACHINE, CPUS, THREADS, WAITS, IDLE, ROLES, HOT, AUDIT, PARTS };
 
 #define ROW struct finding
 
@@ -94,6 +95,8 @@ static void finish(struct report *report, const struct period *period)
         .site_count = parts[WAITS]->tables[WAITS_SITES].count,
         .idle = parts[IDLE],
         .roles = parts[ROLES],
+        .hotspots = parts[HOT],
+        .audit = audit_of(parts[AUDIT]),
     };
     vec_each (thread, &survey.activity->threads) {
         survey.scoped_on_cpu_ns += thread->in_scope ? thread->on_cpu_ns : 0;
@@ -101,6 +104,9 @@ static void finish(struct report *report, const struct period *period)
     }
     for (size_t i = 0; machine->count && i < COUNT_OF(rules); i++)
         rules[i](&survey, &diagnosis->findings);
+    rule_sampling(&survey, &diagnosis->findings); /* it needs no scheduler events */
+    vec_each (finding, &diagnosis->findings)
+        finding_name_hotspots(finding, &survey);
     vec_sort(&diagnosis->findings, compare_findings);
     diagnosis->verdict = judge(&survey, &diagnosis->findings);
 
@@ -129,6 +135,8 @@ struct report *diagnosis_report_create(const struct report_context *context)
     struct report_context unscoped = *context;
     unscoped.scope = &diagnosis->everything;
     diagnosis->parts[ACTIVITY] = activity_report_create(context);
+    diagnosis->parts[HOT] = hotspots_report_create(context);
+    diagnosis->parts[AUDIT] = audit_report_create(context, 0);
     diagnosis->parts[MACHINE] = cpus_report_create(&unscoped);
     diagnosis->parts[CPUS] = cpus_report_create(context);
     diagnosis->parts[THREADS] =

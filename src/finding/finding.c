@@ -4,6 +4,9 @@
 #include <stdarg.h>
 
 #include "base/quote.h"
+#include "profile/hotspots.h"
+
+#define LEAST_HOT_SHARE 0.1
 
 struct finding *finding_add(finding_list *findings, const char *id, enum severity severity,
                             int64_t impact_ns)
@@ -76,6 +79,28 @@ void finding_suggest(struct finding *finding, const struct survey *survey, const
         memory_append(&finding->command, " --time %" PRId64 ".%09" PRId64 ",%" PRId64 ".%09" PRId64,
                       period->start_ns / SECOND, period->start_ns % SECOND, period->end_ns / SECOND,
                       period->end_ns % SECOND);
+}
+
+void finding_name_hotspots(struct finding *finding, const struct survey *survey)
+{
+    const struct hot_thread *thread = hotspots_of(survey->hotspots, finding->busy.tid);
+    if (!thread || thread->spots[0].share < LEAST_HOT_SHARE)
+        return;
+    memory_append(&finding->summary, " Of %s samples of %s,", units_count(thread->samples).text,
+                  finding_name(&finding->busy).text);
+    for (const struct hotspot *spot = thread->spots;
+         spot < thread->spots + HOTSPOTS && spot->share >= LEAST_HOT_SHARE; spot++) {
+        bool is_first = spot == thread->spots;
+        memory_append(&finding->summary, "%s %s %sin %s", is_first ? "" : ",",
+                      units_percent(spot->share).text, is_first ? "were " : "", spot->symbol);
+        if (spot->caller)
+            memory_append(&finding->summary, " under %s", spot->caller);
+    }
+    memory_append(&finding->summary, ".");
+    facts_text(&finding->evidence, "hot_function", thread->spots[0].symbol);
+    facts_text(&finding->evidence, "hot_caller", thread->spots[0].caller);
+    facts_real(&finding->evidence, "hot_share", thread->spots[0].share);
+    facts_number(&finding->evidence, "hot_samples", thread->samples);
 }
 
 struct phrase finding_name(const struct identity *thread)

@@ -3,6 +3,7 @@
  * rate or a count alone, and claim no cause that the evidence does not show. */
 #pragma once
 
+#include "audit/audit.h"
 #include "base/memory.h"
 #include "base/units.h"
 #include "report/activity.h"
@@ -20,7 +21,8 @@ struct finding {
     facts subject;
     int64_t impact_ns;
     char *title, *summary, *advice, *command;
-    char *stack; /* for its evidence */
+    char *stack;          /* for its evidence */
+    struct identity busy; /* the thread whose hot functions would say more; its tid is 0 if none */
     facts evidence;
     size_t order;
 };
@@ -38,7 +40,8 @@ struct survey {
     const struct cpu_row *machine; /* their sum */
     const struct site_row *sites;  /* of the scope, the most harmful first */
     size_t site_count;
-    const struct report *idle, *roles;
+    const struct report *idle, *roles, *hotspots;
+    const struct audit *audit;
     int64_t scoped_on_cpu_ns, scoped_starved_ns;
 };
 
@@ -57,6 +60,9 @@ void finding_free(struct finding *finding);
  * a file there is none, because it would look at something else. */
 void finding_suggest(struct finding *finding, const struct survey *survey, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
+
+/* Adds the hot functions of its busy thread, if the profile has enough of them. */
+void finding_name_hotspots(struct finding *finding, const struct survey *survey);
 
 /* "mixer[4412]" */
 struct phrase finding_name(const struct identity *thread);
@@ -87,3 +93,4 @@ void rule_cgroup_throttled(const struct survey *survey, finding_list *findings);
 void rule_io_wait(const struct survey *survey, finding_list *findings);
 void rule_lock_contention(const struct survey *survey, finding_list *findings);
 void rule_uneven_threads(const struct survey *survey, finding_list *findings);
+void rule_sampling(const struct survey *survey, finding_list *findings);

@@ -87,6 +87,7 @@ static void count_thread(const struct survey *survey, const bool *crowded,
 static void say_who_ran(struct finding *finding, const struct crowd *crowd)
 {
     const struct thread_activity *hog = crowd->hog;
+    finding->busy = hog->who;
     memory_append(&finding->summary, " The largest user was %s, with %s of the busy time.",
                   hog->process_name, units_percent(ratio(crowd->hog_ns, crowd->busy_ns)).text);
     if (!hog->in_scope)

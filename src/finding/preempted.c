@@ -67,6 +67,7 @@ static void report(const struct survey *survey, finding_list *findings, const st
         finding_add(findings, "preempted", SEVERITY_WARNING, harm->all_lost_ns);
     facts_number(&finding->subject, "cpu", activity_home(victim)->cpu);
     finding_about_thread(finding, &victim->who);
+    finding->busy = harm->rival->who;
     memory_append(&finding->title, "%s keeps %s off the CPU", rival, name.text);
     memory_append(&finding->summary,
                   "%s ran for %s, and waited %s while %s ran: %s of the time that it wanted a CPU. "

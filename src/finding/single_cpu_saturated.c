@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "finding/finding.h"
+#include "profile/hotspots.h"
 
 /* Of its life in the interval, which must itself be most of the interval. */
 #define FULL 0.90
@@ -78,6 +79,7 @@ void rule_single_cpu_saturated(const struct survey *survey, finding_list *findin
     finding->symptom = true;
     facts_number(&finding->subject, "cpu", home->cpu);
     finding_about_thread(finding, &busiest->who);
+    finding->busy = busiest->who;
 
     if (stayed)
         memory_append(&finding->title, "%s fills CPU %d", name.text, home->cpu);
@@ -99,5 +101,7 @@ void rule_single_cpu_saturated(const struct survey *survey, finding_list *findin
     facts_real(&finding->evidence, "machine_share", average);
     facts_number(&finding->evidence, "cpus", (int64_t)survey->cpu_count);
     facts_number(&finding->evidence, "threads", others + 1);
-    finding_suggest(finding, survey, "threads -t %" PRId64, busiest->who.tid);
+    finding_suggest(finding, survey, "%s -t %" PRId64,
+                    hotspots_of(survey->hotspots, busiest->who.tid) ? "profile -g" : "threads",
+                    busiest->who.tid);
 }

@@ -75,6 +75,7 @@ void rule_switch_storm(const struct survey *survey, finding_list *findings)
         finding_add(findings, "switch-storm", SEVERITY_WARNING, storm.brief_ns);
     facts_number(&finding->subject, "cpu", activity_home(storm.worst)->cpu);
     finding_about_thread(finding, &storm.worst->who);
+    finding->busy = storm.worst->who;
     memory_append(&finding->title, "Switching between threads fills %s", cpus);
     memory_append(&finding->summary,
                   "%.1f CPUs' worth of time went to slices of %s on average, %s of them a second, "

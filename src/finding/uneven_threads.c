@@ -84,6 +84,7 @@ static bool examine(const struct survey *survey, finding_list *findings,
     struct finding *finding = finding_add(findings, "uneven-threads", SEVERITY_WARNING,
                                           max64(0, busy->on_cpu_ns - even_ns));
     finding_about_thread(finding, &busy->who);
+    finding->busy = busy->who;
     memory_append(&finding->title, "%s does %s of the work of %" PRId64 " like threads", name.text,
                   units_percent(share).text, peers + 1);
     memory_append(&finding->summary,

@@ -22,6 +22,7 @@ static const uint8_t predictors[EVENT_KINDS][FIELDS] = {
     [EVENT_AFFINITY] = {[FIELD_TID] = PREDICT_PREVIOUS},
     [EVENT_PRIORITY] = {[FIELD_TID] = PREDICT_PREVIOUS},
     [EVENT_WORK] = {[FIELD_TID] = PREDICT_RUNNING},
+    [EVENT_MARK] = {[FIELD_TID] = PREDICT_RUNNING, [FIELD_VALUE] = PREDICT_PREVIOUS},
 };
 
 static int64_t string_number(struct columns_encoder *encoder, const char *name)

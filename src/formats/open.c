@@ -45,7 +45,7 @@ static bool check_is_text(const struct input *input, struct error *error)
 }
 
 struct source *formats_open(const char *path, const struct symbol_options *symbols,
-                            struct error *error)
+                            enum appetite appetite, struct error *error)
 {
     struct input input;
     if ((symbols && !symbols_check_options(symbols, error)) || !input_open(&input, path, error))
@@ -57,7 +57,7 @@ struct source *formats_open(const char *path, const struct symbol_options *symbo
         if (chunk_file_recognised(input_data(&input), input_left(&input)))
             source = recording_reader_create(&input);
         else if (is_perf)
-            source = perf_data_create(&input, symbols);
+            source = perf_data_create(&input, symbols, appetite);
         else if (check_is_text(&input, error))
             source = ftrace_create(&input);
     }

@@ -7,4 +7,4 @@
 /* "-" is standard input. `path` must outlive the source. `symbols` is NULL if the caller needs no
  * stacks. */
 struct source *formats_open(const char *path, const struct symbol_options *symbols,
-                            struct error *error);
+                            enum appetite appetite, struct error *error);

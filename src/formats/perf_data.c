@@ -9,6 +9,7 @@
 #include "base/memory.h"
 #include "base/util.h"
 #include "formats/perf_backlog.h"
+#include "formats/perf_profile.h"
 #include "formats/perf_sample.h"
 #include "formats/perf_stream.h"
 #include "formats/perf_tasks.h"
@@ -22,9 +23,11 @@
      1 << TRACEPOINT_WAKEUP_NEW)
 
 /* A copy of a record that can only be understood in its turn: a switch's sample, for the stack, or
- * a record about a task, whose tracepoint has nothing but a place. */
+ * a record about a task or of a profile, whose tracepoint has nothing but a place. */
 struct deferred {
     struct perf_record record;
+    bool is_tracepoint;
+    bool has_time;
     uint8_t body[];
 };
 
@@ -34,6 +37,9 @@ struct perf_data {
     struct translator translator;
     struct map comms;        /* a `struct text` by tid, from PERF_RECORD_COMM */
     struct perf_tasks tasks; /* without symbols if no stacks are wanted */
+
+    struct perf_profile profile;
+    enum appetite appetite;
 
     struct perf_backlog backlog;
     int64_t newest_ns, round_ns, safe_ns;
@@ -70,17 +76,41 @@ static bool tells_nothing(const struct perf_data *perf, const struct perf_sample
            translator_knows(&perf->translator, sample->cpu, sample->pid, sample->tid);
 }
 
-static struct deferred *defer(const struct perf_record *record)
+static struct deferred *defer(const struct perf_record *record, bool is_tracepoint, bool has_time)
 {
     struct deferred *deferred = memory_resize(NULL, 1, sizeof(*deferred) + record->body.left);
-    deferred->record = *record;
+    *deferred = (struct deferred){*record, is_tracepoint, has_time};
     deferred->record.body.at = memcpy(deferred->body, record->body.at, record->body.left);
     return deferred;
 }
 
+static bool reads_profile(const struct perf_data *perf)
+{
+    return perf->appetite != WANTS_SWITCHES && perf->stream.header.has_profile;
+}
+
+static bool is_only_profile(const struct perf_data *perf)
+{
+    return reads_profile(perf) &&
+           !tracing_data_has(perf->stream.header.tracing, TRACEPOINT_SWITCH, 0);
+}
+
+/* One that has no time keeps its place in the file. */
+static void hold_record(struct perf_data *perf, const struct perf_record *record,
+                        const struct perf_sample *place)
+{
+    bool has_time = place->time_ns > 0 && place->time_ns <= EVENT_MAX_TIME_NS;
+    struct waiting *waiting = perf_backlog_vacancy(&perf->backlog);
+    waiting->deferred = defer(record, false, has_time);
+    if (has_time && reads_profile(perf))
+        perf->newest_ns = max64(perf->newest_ns, place->time_ns);
+    perf_backlog_hold(&perf->backlog, waiting, has_time ? place->time_ns : perf->newest_ns,
+                      has_time && has_place(place) ? place->cpu : 0);
+}
+
 static void take_loss(struct perf_data *perf, const struct perf_sample *place, int64_t count)
 {
-    if (has_place(place)) {
+    if (has_place(place) && !is_only_profile(perf)) {
         struct waiting *waiting = perf_backlog_vacancy(&perf->backlog);
         *waiting = (struct waiting){{.kind = TRACEPOINT_LOSS, .number = count}};
         hold_point(perf, place, waiting);
@@ -99,7 +129,7 @@ __attribute__((noinline)) static void note_unreadable(struct perf_data *perf)
 
 static bool follows_tasks(const struct perf_data *perf)
 {
-    return perf->stream.header.has_callchains && perf->tasks.symbols;
+    return (perf->stream.header.has_callchains || reads_profile(perf)) && perf->tasks.symbols;
 }
 
 /* False, with nothing changed, if it cannot be read. `record` is needed only with a call chain. */
@@ -132,7 +162,7 @@ __attribute__((always_inline)) static inline bool take_parsed(struct perf_data *
     waiting->deferred = NULL;
     if (sample->chain.left && point->kind == TRACEPOINT_SWITCH && perf->tasks.symbols) {
         perf->source.info.sees |= SEES_STACKS;
-        waiting->deferred = point->prev.tid ? defer(record) : NULL;
+        waiting->deferred = point->prev.tid ? defer(record, true, true) : NULL;
     }
     hold_point(perf, sample, waiting);
     return true;
@@ -142,8 +172,12 @@ static void take_sample(struct perf_data *perf, const struct perf_record *record
 {
     struct perf_sample sample;
     perf->source.info.samples++;
-    if (!perf_sample_parse(&perf->stream.header, record->body, &sample) ||
-        !take_parsed(perf, &sample, record)) {
+    bool is_read = perf_sample_parse(&perf->stream.header, record->body, &sample);
+    if (is_read && sample.layout->is_tracepoint)
+        is_read = take_parsed(perf, &sample, record);
+    else if (is_read && sample.layout->is_sampled && reads_profile(perf))
+        hold_record(perf, record, &sample);
+    if (!is_read) {
         note_unreadable(perf);
         take_loss(perf, &sample, 1);
     }
@@ -172,19 +206,6 @@ __attribute__((noinline, flatten)) static void take_plain_samples(struct perf_da
     perf->source.info.samples += count;
 }
 
-/* Those that perf makes up at the start, about what is there already, have no time. */
-static void take_task_record(struct perf_data *perf, const struct perf_record *record)
-{
-    struct perf_sample place = perf_sample_trailer(&perf->stream.header, record->body);
-    if (has_place(&place) && place.time_ns) {
-        struct waiting *waiting = perf_backlog_vacancy(&perf->backlog);
-        waiting->deferred = defer(record);
-        perf_backlog_hold(&perf->backlog, waiting, place.time_ns, place.cpu);
-    } else {
-        perf_tasks_apply(&perf->tasks, record);
-    }
-}
-
 static void take_comm(struct perf_data *perf, struct cursor *body)
 {
     cursor_take(body, 4); /* the pid */
@@ -202,12 +223,14 @@ static void take_record(struct perf_data *perf, struct perf_record *record)
         take_sample(perf, record);
         return;
     }
-    if (follows_tasks(perf) && perf_tasks_follows(record->type))
-        take_task_record(perf, record);
+    if (!record->type || record->type >= PERF_RECORD_FIRST_OF_TOOL)
+        return;
+    struct perf_sample place = perf_sample_place(&perf->stream.header, record->type, *body);
+    if (reads_profile(perf) || (follows_tasks(perf) && perf_tasks_follows(record->type)))
+        hold_record(perf, record, &place);
     if (record->type == PERF_RECORD_LOST) {
         cursor_take(body, 8); /* the event's id */
         uint64_t count = cursor_fixed(body, 8);
-        struct perf_sample place = perf_sample_trailer(&perf->stream.header, *body);
         take_loss(perf, &place, count < EVENT_MAX_LOST ? (int64_t)count : EVENT_MAX_LOST);
     } else if (record->type == PERF_RECORD_COMM) {
         take_comm(perf, body);
@@ -228,9 +251,10 @@ static bool read_round(struct perf_data *perf, struct error *error)
 
     /* In a round that is cut short, some CPUs lack events that the others have. */
     perf->ended = !record.type;
-    perf->safe_ns = perf->ended && !perf->source.info.truncated ? INT64_MAX
-                    : perf->ended                               ? perf->safe_ns
-                                                                : perf->round_ns;
+    bool is_whole = !perf->source.info.truncated || is_only_profile(perf);
+    perf->safe_ns = perf->ended && is_whole ? INT64_MAX
+                    : perf->ended           ? perf->safe_ns
+                                            : perf->round_ns;
     perf->round_ns = perf->newest_ns;
     return true;
 }
@@ -239,21 +263,37 @@ static void note_recorded_events(struct perf_data *perf)
 {
     const struct tracing_data *tracing = perf->stream.header.tracing;
     perf->translator.lacks_switches = !tracing_data_has(tracing, TRACEPOINT_SWITCH, 0);
+    perf->profile.names_all = perf->translator.lacks_switches;
     for (int class = IRQ_DEVICE; class <= IRQ_SOFT; class ++)
         perf->translator.lacks_exits[class] =
             !tracing_data_has(tracing, TRACEPOINT_IRQ_EXIT, class);
+}
+
+/* Beside tracepoints, only a sample opens the window: perf's other records start well before. */
+static void feed_profile(struct perf_data *perf, const struct deferred *deferred, int64_t time_ns)
+{
+    struct translator *translator = &perf->translator;
+    const struct perf_record *record = &deferred->record;
+    if (translator->in_window || record->type == PERF_RECORD_SAMPLE ||
+        (perf->profile.names_all && perf_profile_spans(record, deferred->has_time)))
+        translator_advance(translator, time_ns);
+    if (!perf_profile_apply(&perf->profile, record, max64(time_ns, translator->time_ns)))
+        note_unreadable(perf);
 }
 
 /* False if there is no tracepoint with it. */
 __attribute__((noinline)) static bool resolve(struct perf_data *perf, struct waiting *waiting)
 {
     AUTO_FREE struct deferred *deferred = waiting->deferred;
-    bool is_sample = deferred->record.type == PERF_RECORD_SAMPLE;
-    if (is_sample)
+    if (deferred->is_tracepoint) {
         waiting->point.stack = perf_tasks_stack(&perf->tasks, deferred->record.body);
-    else
+        return true;
+    }
+    if (follows_tasks(perf) && perf_tasks_follows(deferred->record.type))
         perf_tasks_apply(&perf->tasks, &deferred->record);
-    return is_sample;
+    if (reads_profile(perf))
+        feed_profile(perf, deferred, waiting->point.time_ns);
+    return false;
 }
 
 /* Flat, so that the translator saves and restores no registers between tracepoints. */
@@ -262,6 +302,8 @@ __attribute__((noinline, flatten)) static void release_due(struct perf_data *per
     struct translator *translator = &perf->translator;
     if (!translator->in_window)
         note_recorded_events(perf);
+    if (reads_profile(perf))
+        perf_profile_describe(&perf->profile);
     for (size_t room = BATCH_TRACEPOINTS;
          room && perf_backlog_has_due(&perf->backlog, perf->safe_ns);) {
         struct waiting *due = NULL;
@@ -288,6 +330,8 @@ static bool refuse(const struct perf_data *perf, struct error *error)
                          "%s is cut off or damaged at byte %" PRIu64
                          ", before any scheduler event can be trusted; record it again",
                          name, perf->stream.input.offset);
+    if (perf->appetite == WANTS_PROFILE_FIRST)
+        return source_lacks_profile(name, error);
     vec_each (layout, &perf->stream.header.layouts)
         if (layout->is_tracepoint && !perf->stream.header.tracing)
             return error_set(error,
@@ -313,8 +357,11 @@ static bool perf_data_read(struct source *source, struct batch *batch, struct er
     release_due(perf);
 
     bool last = perf->ended && perf->released;
-    if (last && !translator->switches)
+    bool profile_will_do = reads_profile(perf) && perf->appetite != WANTS_SWITCHES_FIRST;
+    if (last && !translator->switches && !profile_will_do)
         return refuse(perf, error);
+    if (last)
+        translator_advance(translator, translator->time_ns); /* a profile may have no record */
     if (last && !source->info.truncated)
         translator->time_ns = perf->newest_ns; /* which may be that of a skipped sample */
     if (last)
@@ -334,9 +381,11 @@ static void perf_data_destroy(struct source *source)
     map_free(&perf->comms);
     perf_backlog_free(&perf->backlog);
     perf_tasks_free(&perf->tasks);
+    perf_profile_free(&perf->profile);
 }
 
-struct source *perf_data_create(const struct input *input, const struct symbol_options *symbols)
+struct source *perf_data_create(const struct input *input, const struct symbol_options *symbols,
+                                enum appetite appetite)
 {
     struct perf_data *perf = NEW(struct perf_data);
     source_init(&perf->source, "perf.data");
@@ -345,6 +394,9 @@ struct source *perf_data_create(const struct input *input, const struct symbol_o
     perf->source.destroy = perf_data_destroy;
     perf->stream.input = *input;
     perf->stream.header.source = perf->translator.source = &perf->source;
+    perf->appetite = appetite;
+    perf->profile =
+        (struct perf_profile){&perf->stream.header, &perf->tasks, &perf->translator.events};
     if (symbols)
         perf_tasks_init(&perf->tasks, &perf->stream, symbols);
     return &perf->source;

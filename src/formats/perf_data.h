@@ -7,4 +7,5 @@
 #include "symbol/symbols.h"
 
 /* Takes over `input`. Without `symbols`, it leaves stacks out. */
-struct source *perf_data_create(const struct input *input, const struct symbol_options *symbols);
+struct source *perf_data_create(const struct input *input, const struct symbol_options *symbols,
+                                enum appetite appetite);

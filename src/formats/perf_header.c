@@ -14,6 +14,7 @@
 #define MAX_SECTION_BYTES ((uint64_t)128 << 20)
 /* Of the bit-fields after read_format. */
 enum {
+    INHERIT_BIT = 1,
     EXCLUDE_USER_BIT = 4,
     EXCLUDE_KERNEL_BIT = 5,
     FREQ_BIT = 10,
@@ -62,11 +63,14 @@ static uint64_t add_layout(struct perf_header *header, struct cursor attribute)
     layout.read_format = cursor_fixed(&attribute, 8);
     uint64_t flags = cursor_fixed(&attribute, 8);
     layout.sample_id_all = has_flag(header, flags, SAMPLE_ID_ALL_BIT);
-    layout.has_frequency = has_flag(header, flags, FREQ_BIT);
-    layout.overwrites = has_flag(header, flags, WRITE_BACKWARD_BIT);
+    layout.inherits = has_flag(header, flags, INHERIT_BIT);
+    layout.traits = has_flag(header, flags, FREQ_BIT) * TRAIT_FREQUENCY |
+                    has_flag(header, flags, WRITE_BACKWARD_BIT) * TRAIT_OVERWRITTEN |
+                    has_flag(header, flags, EXCLUDE_USER_BIT) * TRAIT_NO_USER |
+                    has_flag(header, flags, EXCLUDE_KERNEL_BIT) * TRAIT_NO_KERNEL;
     layout.is_dummy = layout.type == PERF_TYPE_SOFTWARE && layout.config == PERF_COUNT_SW_DUMMY;
-    layout.excludes_user = has_flag(header, flags, EXCLUDE_USER_BIT);
-    layout.excludes_kernel = has_flag(header, flags, EXCLUDE_KERNEL_BIT);
+    layout.is_sampled = layout.interval && !layout.is_tracepoint && !layout.is_dummy;
+    header->has_profile |= layout.is_sampled;
     if (cursor_take(&attribute, 32)) /* from wakeup_events to branch_sample_type */
         layout.user_registers = cursor_fixed(&attribute, 8);
     if (cursor_take(&attribute, 20)) /* from sample_stack_user to aux_watermark */
@@ -167,7 +171,7 @@ void perf_header_add_feature(struct perf_header *header, uint64_t feature, struc
     if (feature == FEATURE_BUILD_ID)
         add_build_ids(header, data);
     if (feature == FEATURE_NRCPUS)
-        header->cpu_count = (int64_t)cursor_fixed(&data, 4);
+        info->cpu_count = (int64_t)cursor_fixed(&data, 4);
     if (feature == FEATURE_CMDLINE)
         add_command(header, data);
     if (feature == FEATURE_EVENT_DESC)

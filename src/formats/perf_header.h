@@ -27,9 +27,12 @@ struct perf_layout {
     bool sample_id_all;
 
     uint32_t type;
-    uint64_t interval; /* the period, or with `has_frequency` the samples a second */
-    bool has_frequency, excludes_user, excludes_kernel, overwrites;
-    bool is_dummy; /* it only carries records about tasks */
+    uint64_t interval; /* the period, or with TRAIT_FREQUENCY the samples a second */
+    unsigned traits;
+    bool inherits;
+    bool is_dummy;   /* it only carries records about tasks */
+    bool is_sampled; /* it is a profile's */
+    int32_t number;  /* among the source's sampled events, from 1; or 0 */
 };
 
 typedef VEC(const char *) perf_texts;
@@ -53,12 +56,12 @@ struct perf_header {
     size_t id_place;
     struct tracing_data *tracing;
     bool has_callchains; /* on a tracepoint */
+    bool has_profile;
     struct build_id kernel_build_id;
     struct map build_ids; /* by the interned path */
 
-    /* Empty, or 0, where the file does not say. */
+    /* Empty where the file does not say. */
     perf_texts command, names; /* the recorder's words; each layout's event */
-    int64_t cpu_count;
 };
 
 bool perf_header_recognised(const uint8_t *data, size_t size);

@@ -1,191 +1,252 @@
 #include "formats/perf_profile.h"
 
 #include <linux/perf_event.h>
+#include <math.h>
 
+#include "base/memory.h"
 #include "base/util.h"
-#include "formats/perf_sample.h"
+#include "formats/perf_command.h"
 
-#define SNIFF_BYTES 512
 /* On a PERF_RECORD_LOST_SAMPLES that counts what the user's own filter turned away. */
 #define MISC_FILTERED (1U << 15)
 
-typedef VEC(struct mark) marks;
+struct known {
+    const char *comm;
+    int32_t pid;
+    bool told;
+};
 
-bool perf_profile_open(struct perf_profile *profile, const char *path, struct error *error)
+static const char *name_of(const struct perf_header *header, const struct perf_layout *layout)
 {
-    struct input *input = &profile->stream.input;
-    if (!input_open(input, path, error))
-        return false;
-    source_init(&profile->source, "perf.data");
-    profile->source.info.backend = "perf";
-    profile->source.info.path = path;
-    profile->stream.header.source = &profile->source;
-    bool done = input_fill(input, SNIFF_BYTES, error);
-    if (done && !perf_header_recognised(input_data(input), input_left(input)))
-        done = error_set(error,
-                         "%s is not a perf.data file; make one with `perf record --switch-events`",
-                         input->name);
-    if (done && perf_header_read(&profile->stream.header, input, error))
-        return true;
-    perf_profile_close(profile);
-    return false;
+    enum sampled_kind kind = sampled_kind_of(layout->type, layout->config);
+    if (header->names.count == header->layouts.count)
+        return header->names.items[layout - header->layouts.items];
+    if (kind == SAMPLED_CLOCK)
+        return layout->config == PERF_COUNT_SW_CPU_CLOCK ? "cpu-clock" : "task-clock";
+    if (kind == SAMPLED_CYCLES)
+        return (uint32_t)layout->config == PERF_COUNT_HW_CPU_CYCLES ? "cycles" : "ref-cycles";
+    AUTO_FREE char *name =
+        memory_printf("type=%u,config=%#llx", layout->type, (unsigned long long)layout->config);
+    return strpool_add_text(&header->source->strings, name);
 }
 
-void perf_profile_close(struct perf_profile *profile)
+static unsigned traits_of(const struct perf_profile *profile, const struct perf_layout *layout)
 {
-    perf_stream_free(&profile->stream);
-    strpool_free(&profile->source.strings);
+    unsigned traits = layout->traits;
+    vec_each (other, &profile->header->layouts)
+        traits |= other->is_dummy ? TRAIT_STARTED_LATE : 0;
+    return traits | (perf_command_narrows(profile->header) ? TRAIT_NARROWED : 0) |
+           (layout->sample_type & PERF_SAMPLE_CALLCHAIN ? TRAIT_STACKS : 0) |
+           (profile->tasks->options.lines ? TRAIT_LINES : 0);
 }
 
-static struct mark mark_at(const struct perf_header *header, const struct perf_sample *place)
+void perf_profile_describe(struct perf_profile *profile)
 {
-    return (struct mark){
-        .time_ns = place->time_ns > 0 && place->time_ns <= EVENT_MAX_TIME_NS ? place->time_ns : 0,
-        .kind = MARK_OTHER,
-        .tid = place->tid,
-        .cpu = place->cpu < EVENT_MAX_CPUS ? (int32_t)place->cpu : -1,
-        .event = place->layout ? (int32_t)(place->layout - header->layouts.items) : -1,
+    struct perf_header *header = profile->header;
+    for (; profile->described < header->layouts.count; profile->described++) {
+        struct perf_layout *layout = &header->layouts.items[profile->described];
+        if (!layout->is_sampled)
+            continue;
+        struct sampled_event event = {
+            name_of(header, layout), (int64_t)(layout->interval & MARK_MOST_VALUE),
+            sampled_kind_of(layout->type, layout->config), traits_of(profile, layout)};
+        perf_command_split(header, &event);
+        layout->number = source_add_sampled(header->source, &event) + 1;
+    }
+}
+
+static struct known *known_of(struct perf_profile *profile, int32_t tid)
+{
+    struct map_entry *entry = map_put(&profile->threads, (uint32_t)tid);
+    if (!entry->pointer)
+        entry->pointer = NEW(struct known);
+    return entry->pointer;
+}
+
+static void tell_thread(struct perf_profile *profile, const struct event *about, int32_t pid)
+{
+    struct known *known = about->tid > 0 ? known_of(profile, about->tid) : NULL;
+    if (!known || (known->told && (pid <= 0 || known->pid == pid)))
+        return;
+    known->told = true;
+    known->pid = pid > 0 ? pid : known->pid;
+    profile->header->source->info.sees |= SEES_PIDS;
+    vec_push(profile->events, (struct event){about->time_ns, known->pid, known->comm, about->tid,
+                                             .cpu = about->cpu, .kind = EVENT_NAME});
+}
+
+static struct event mark_at(const struct perf_sample *place, int64_t time_ns)
+{
+    bool has_cpu = place->cpu >= 0 && place->cpu < EVENT_MAX_CPUS;
+    return (struct event){
+        .time_ns = time_ns,
+        .tid = (int32_t)max64(0, place->tid),
+        .current = place->layout ? place->layout->number : 0,
+        .cpu = has_cpu ? (uint16_t)place->cpu : 0,
+        .kind = EVENT_MARK,
+        .flags = (place->tid < 0 ? MARK_NO_TID : 0) | (has_cpu ? 0 : MARK_NO_CPU) |
+                 (place->time_ns > 0 && place->time_ns <= EVENT_MAX_TIME_NS ? 0 : MARK_NO_TIME),
     };
 }
 
-static bool read_sample(struct perf_header *header, struct cursor body, struct mark *mark)
+static void add(struct perf_profile *profile, struct event mark, enum mark_kind kind,
+                uint64_t value)
+{
+    mark.flags |= kind;
+    mark.value = value < MARK_MOST_VALUE ? (int64_t)value : MARK_MOST_VALUE;
+    vec_push(profile->events, mark);
+}
+
+/* How far one of a counter's three totals has moved since the sample before. */
+static uint64_t step_of(struct perf_profile *profile, uint64_t counter, enum mark_kind kind,
+                        uint64_t total)
+{
+    int64_t *last = &map_put(&profile->counters, counter * MARK_KINDS + kind)->number;
+    uint64_t step = total > (uint64_t)*last ? total - (uint64_t)*last : 0;
+    *last = (int64_t)((uint64_t)*last + step);
+    return step;
+}
+
+/* With perf's :S. An inherited counter is read for each thread by itself. */
+static void add_counts(struct perf_profile *profile, const struct perf_sample *sample,
+                       struct event mark)
+{
+    const struct perf_layout *layout = sample->layout;
+    struct perf_counts counts;
+    if (!perf_sample_counts(sample, &counts))
+        return;
+    uint64_t counter = counts.id << 22 ^ (layout->inherits ? (uint32_t)sample->tid : 0);
+    bool is_clock = sampled_kind_of(layout->type, layout->config) == SAMPLED_CLOCK;
+    double period = !(layout->traits & TRAIT_FREQUENCY) ? (double)layout->interval
+                    : is_clock                          ? (double)SECOND / (double)layout->interval
+                                                        : 0;
+    double step = (double)step_of(profile, counter, MARK_COUNTED, counts.value);
+    if (period >= 1)
+        add(profile, mark, MARK_COUNTED, (uint64_t)fmin(step / period * MARK_PARTS, 1e18));
+    if (counts.enabled_ns) {
+        add(profile, mark, MARK_ENABLED,
+            step_of(profile, counter, MARK_ENABLED, counts.enabled_ns));
+        add(profile, mark, MARK_RUNNING,
+            step_of(profile, counter, MARK_RUNNING, counts.running_ns));
+    }
+}
+
+static bool apply_sample(struct perf_profile *profile, const struct perf_record *record,
+                         int64_t time_ns)
 {
     struct perf_sample sample;
-    if (!perf_sample_parse(header, body, &sample))
+    if (!perf_sample_parse(profile->header, record->body, &sample))
         return false;
-    *mark = mark_at(header, &sample);
-    mark->kind = MARK_SAMPLE;
+    struct event mark = mark_at(&sample, time_ns);
+    tell_thread(profile, &mark, sample.pid);
+    add_counts(profile, &sample, mark);
+    uint64_t period = 0;
     if (sample.layout->sample_type & PERF_SAMPLE_PERIOD)
-        mark->value = load_fixed(body.at + sample.layout->places.end - 8, 8, body.big_endian);
+        period =
+            load_fixed(record->body.at + sample.layout->places.end - 8, 8, record->body.big_endian);
+    if (profile->tasks->symbols)
+        mark.name = perf_tasks_sample_stack(profile->tasks, record, &sample);
+    add(profile, mark, MARK_SAMPLE, period);
     return true;
 }
 
-static void read_throttle(const struct perf_header *header, struct cursor *body, struct mark *mark)
+static void apply_throttle(struct perf_profile *profile, enum mark_kind kind, struct cursor *body,
+                           struct event mark)
 {
-    uint64_t time_ns = cursor_fixed(body, 8);
+    const struct perf_header *header = profile->header;
+    cursor_take(body, 8); /* the time */
     const struct map_entry *entry = map_find(&header->layout_numbers, cursor_fixed(body, 8));
-    mark->value = cursor_fixed(body, 8);
-    if (!mark->time_ns && time_ns <= EVENT_MAX_TIME_NS)
-        mark->time_ns = (int64_t)time_ns;
     if (entry || header->layouts.count == 1)
-        mark->event = entry ? (int32_t)entry->number : 0;
+        mark.current = header->layouts.items[entry ? entry->number : 0].number;
+    add(profile, mark, kind, cursor_fixed(body, 8) & MARK_MOST_VALUE);
 }
 
-static void read_loss(struct cursor *body, enum mark_kind kind, struct mark *mark)
+static void apply_loss(struct perf_profile *profile, enum mark_kind kind, struct cursor *body,
+                       struct event mark)
 {
     uint64_t count = cursor_fixed(body, 8);
-    mark->kind = kind;
-    mark->value = count < EVENT_MAX_LOST ? count : EVENT_MAX_LOST;
+    add(profile, mark, kind, count < EVENT_MAX_LOST ? count : EVENT_MAX_LOST);
 }
 
-static void read_task(struct strpool *strings, const struct perf_record *record,
-                      struct cursor *body, struct mark *mark)
+static void apply_task(struct perf_profile *profile, const struct perf_record *record,
+                       struct cursor *body, struct event mark)
 {
-    cursor_take(body, record->type == PERF_RECORD_COMM ? 4 : 8); /* the pid, and its parent's */
-    mark->tid = (int32_t)cursor_fixed(body, 4);
-    if (record->type == PERF_RECORD_COMM)
-        mark->comm = strpool_add(strings, (const char *)body->at, body->left);
-    else
-        mark->value = cursor_fixed(body, 4);
-    mark->kind = record->type == PERF_RECORD_EXIT ? MARK_EXIT : MARK_THREAD;
-
-    if (record->type == PERF_RECORD_COMM && record->misc & PERF_RECORD_MISC_COMM_EXEC)
-        mark->kind = MARK_EXEC;
+    bool is_comm = record->type == PERF_RECORD_COMM;
+    int32_t pid = (int32_t)cursor_fixed(body, 4);
+    cursor_take(body, is_comm ? 0 : 4); /* its parent's */
+    int32_t tid = (int32_t)cursor_fixed(body, 4);
+    if (tid <= 0 || body->failed)
+        return;
+    mark.tid = tid;
+    mark.flags &= ~MARK_NO_TID;
+    struct strpool *strings = &profile->header->source->strings;
+    if (record->type != PERF_RECORD_EXIT) {
+        const char *comm = is_comm ? strpool_add(strings, (const char *)body->at, body->left)
+                                   : known_of(profile, (int32_t)cursor_fixed(body, 4))->comm;
+        *known_of(profile, tid) = (struct known){comm, pid > 0 ? pid : 0};
+    }
+    if (profile->names_all)
+        tell_thread(profile, &mark, pid);
+    add(profile, mark,
+        record->type == PERF_RECORD_EXIT                       ? MARK_EXIT
+        : is_comm && record->misc & PERF_RECORD_MISC_COMM_EXEC ? MARK_EXEC
+                                                               : MARK_OTHER,
+        0);
 }
 
-/* False if it is too short. */
-static bool read_other(const struct perf_header *header, const struct perf_record *record,
-                       struct mark *mark)
+bool perf_profile_spans(const struct perf_record *record, bool has_time)
 {
+    return has_time || record->type == PERF_RECORD_SAMPLE || record->type == PERF_RECORD_LOST ||
+           record->type == PERF_RECORD_THROTTLE || record->type == PERF_RECORD_LOST_SAMPLES;
+}
+
+bool perf_profile_apply(struct perf_profile *profile, const struct perf_record *record,
+                        int64_t time_ns)
+{
+    if (record->type == PERF_RECORD_SAMPLE)
+        return apply_sample(profile, record, time_ns);
     struct cursor body = record->body;
-    struct perf_sample place = perf_sample_trailer(header, body);
-    *mark = mark_at(header, &place);
+    struct perf_sample place = perf_sample_place(profile->header, record->type, body);
+    struct event mark = mark_at(&place, time_ns);
     switch (record->type) {
     case PERF_RECORD_THROTTLE:
     case PERF_RECORD_UNTHROTTLE:
-        mark->kind = record->type == PERF_RECORD_THROTTLE ? MARK_THROTTLE : MARK_UNTHROTTLE;
-        read_throttle(header, &body, mark);
+        apply_throttle(profile,
+                       record->type == PERF_RECORD_THROTTLE ? MARK_THROTTLE : MARK_UNTHROTTLE,
+                       &body, mark);
         break;
     case PERF_RECORD_LOST:
         cursor_take(&body, 8); /* the event's id */
-        read_loss(&body, MARK_LOST, mark);
+        apply_loss(profile, MARK_LOST, &body, mark);
         break;
     case PERF_RECORD_LOST_SAMPLES:
         if (!(record->misc & MISC_FILTERED))
-            read_loss(&body, mark->time_ns ? MARK_DROPPED : MARK_LOST_IN_ALL, mark);
+            apply_loss(profile, mark.flags & MARK_NO_TIME ? MARK_LOST_IN_ALL : MARK_DROPPED, &body,
+                       mark);
         break;
     case PERF_RECORD_SWITCH:
     case PERF_RECORD_SWITCH_CPU_WIDE:
-        mark->kind = record->misc & PERF_RECORD_MISC_SWITCH_OUT ? MARK_OUT : MARK_IN;
-        mark->value = record->type == PERF_RECORD_SWITCH_CPU_WIDE;
+        tell_thread(profile, &mark, place.pid);
+        add(profile, mark, record->misc & PERF_RECORD_MISC_SWITCH_OUT ? MARK_OUT : MARK_IN,
+            record->type == PERF_RECORD_SWITCH_CPU_WIDE);
         break;
     case PERF_RECORD_COMM:
     case PERF_RECORD_FORK:
     case PERF_RECORD_EXIT:
-        read_task(&header->source->strings, record, &body, mark);
+        apply_task(profile, record, &body, mark);
         break;
     default:
+        if (!(mark.flags & MARK_NO_TIME))
+            add(profile, mark, MARK_OTHER, 0);
         break;
     }
     return !body.failed;
 }
 
-/* False for the tool's own records, and for damaged ones. */
-static bool read_mark(struct perf_profile *profile, const struct perf_record *record,
-                      struct mark *mark)
+void perf_profile_free(struct perf_profile *profile)
 {
-    struct perf_header *header = &profile->stream.header;
-    if (!record->type || record->type >= PERF_RECORD_FIRST_OF_TOOL)
-        return false;
-    if (record->type == PERF_RECORD_SAMPLE ? read_sample(header, record->body, mark)
-                                           : read_other(header, record, mark))
-        return true;
-    profile->source.info.damaged_parts++;
-    source_warn(&profile->source, "%s: a record near byte %llu cannot be read, and is left out",
-                profile->stream.input.name, (unsigned long long)profile->stream.input.offset);
-    return false;
-}
-
-static int by_time(const void *a, const void *b)
-{
-    const struct mark *left = a, *right = b;
-    int order = compare64(left->time_ns, right->time_ns);
-    return order ? order : compare64((int64_t)left->serial, (int64_t)right->serial);
-}
-
-static void release(marks *held, int64_t limit_ns, void (*take)(void *, const struct mark *),
-                    void *user)
-{
-    size_t done = 0;
-    vec_sort(held, by_time);
-    for (; done < held->count && held->items[done].time_ns <= limit_ns; done++)
-        take(user, &held->items[done]);
-    held->count -= done;
-    if (done)
-        memmove(held->items, held->items + done, held->count * sizeof(struct mark));
-}
-
-/* Nothing after the end of a round is older than the newest record of the round before. */
-bool perf_profile_read(struct perf_profile *profile, void (*take)(void *, const struct mark *),
-                       void *user, struct error *error)
-{
-    marks held = {0};
-    int64_t newest_ns = 0, round_ns = 0;
-    struct perf_record record;
-    bool done = true;
-    for (uint64_t serial = 0;
-         (done = perf_stream_next(&profile->stream, &record, error)) && record.type; serial++) {
-        struct mark mark;
-        if (record.type == PERF_RECORD_FINISHED_ROUND) {
-            release(&held, round_ns, take, user);
-            round_ns = newest_ns;
-        } else if (read_mark(profile, &record, &mark)) {
-            mark.serial = serial;
-            newest_ns = max64(newest_ns, mark.time_ns);
-            vec_push(&held, mark);
-        }
-    }
-    release(&held, INT64_MAX, take, user);
-    vec_free(&held);
-    return done;
+    map_each (entry, &profile->threads)
+        free(entry->pointer);
+    map_free(&profile->threads);
+    map_free(&profile->counters);
 }

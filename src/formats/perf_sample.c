@@ -2,6 +2,8 @@
 
 #include <linux/perf_event.h>
 
+#include "base/util.h"
+
 /* PERF_FORMAT_LOST, which older headers lack. */
 #define FORMAT_LOST (1U << 4)
 
@@ -12,6 +14,7 @@
 #define AFTER_ID (PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU)
 #define IN_TRAILER (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | AFTER_ID)
 #define PLAIN (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU | PERF_SAMPLE_RAW)
+#define BOTH_TIMES (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)
 #define USER_STATE (PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)
 
 /* Each of these fields takes eight bytes. */
@@ -80,22 +83,13 @@ static inline void take_common(const uint8_t *fields, const struct perf_places *
     sample->cpu = places->cpu < 0 ? -1 : (int64_t)load_fixed(fields + places->cpu, 4, big_endian);
 }
 
-static inline void take_array(struct cursor *body, uint64_t count, uint64_t each_bytes,
-                              struct cursor *array)
-{
-    array->at = cursor_take(body, count <= body->left ? count * each_bytes : UINT64_MAX);
-    array->left = array->at ? (size_t)(count * each_bytes) : 0;
-    array->failed = false;
-    array->big_endian = body->big_endian;
-}
-
 static inline void skip_counters(struct cursor *body, uint64_t format)
 {
     struct cursor counters;
     uint64_t count = format & PERF_FORMAT_GROUP ? cursor_fixed(body, 8) : 1;
-    cursor_take(
-        body, bytes_of(format & (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)));
-    take_array(body, count, 8 + bytes_of(format & (PERF_FORMAT_ID | FORMAT_LOST)), &counters);
+    cursor_take(body, bytes_of(format & BOTH_TIMES));
+    cursor_take_array(body, count, 8 + bytes_of(format & (PERF_FORMAT_ID | FORMAT_LOST)),
+                      &counters);
 }
 
 bool perf_sample_parse(struct perf_header *header, struct cursor body, struct perf_sample *sample)
@@ -111,36 +105,59 @@ bool perf_sample_parse(struct perf_header *header, struct cursor body, struct pe
     sample->layout = layout;
     sample->chain.left = sample->raw.left = 0;
     uint64_t type = layout->sample_type;
-    if (!layout->is_tracepoint || !(type & PERF_SAMPLE_RAW))
+    if (layout->is_tracepoint && !(type & PERF_SAMPLE_RAW))
         return true;
 
+    sample->counters = body;
     if (type & PERF_SAMPLE_READ)
         skip_counters(&body, layout->read_format);
     if (type & PERF_SAMPLE_CALLCHAIN)
-        take_array(&body, cursor_fixed(&body, 8), 8, &sample->chain);
-    take_array(&body, cursor_fixed(&body, 4), 1, &sample->raw);
+        cursor_take_array(&body, cursor_fixed(&body, 8), 8, &sample->chain);
+    if (type & PERF_SAMPLE_RAW)
+        cursor_take_array(&body, cursor_fixed(&body, 4), 1, &sample->raw);
+    sample->rest = body;
     return !body.failed;
 }
 
-bool perf_sample_user_state(const struct perf_sample *sample, struct cursor body,
-                            struct cursor *registers, struct cursor *stack)
+/* In a group the leader, which is the one that samples, comes first. */
+bool perf_sample_counts(const struct perf_sample *sample, struct perf_counts *counts)
 {
-    uint64_t type = sample->layout->sample_type;
-    if ((type & USER_STATE) != USER_STATE || type & PERF_SAMPLE_BRANCH_STACK || !sample->raw.left)
+    uint64_t format = sample->layout->read_format;
+    if (!(sample->layout->sample_type & PERF_SAMPLE_READ) || !(format & PERF_FORMAT_ID))
         return false;
-    cursor_take(&body, (uint64_t)(sample->raw.at - body.at) + sample->raw.left);
-    if (cursor_fixed(&body, 8) != PERF_SAMPLE_REGS_ABI_64)
-        return false;
-    take_array(&body, 1, bytes_of(sample->layout->user_registers), registers);
-    take_array(&body, cursor_fixed(&body, 8), 1, stack);
-    uint64_t filled = stack->left ? cursor_fixed(&body, 8) : 0;
-    stack->left = filled < stack->left ? (size_t)filled : stack->left;
-    return !body.failed;
+    struct cursor fields = sample->counters;
+    *counts = (struct perf_counts){.value = cursor_fixed(&fields, 8)};
+    if ((format & BOTH_TIMES) == BOTH_TIMES) {
+        counts->enabled_ns = cursor_fixed(&fields, 8);
+        counts->running_ns = cursor_fixed(&fields, 8);
+    } else {
+        cursor_take(&fields, bytes_of(format & BOTH_TIMES));
+    }
+    if (format & PERF_FORMAT_GROUP)
+        counts->value = cursor_fixed(&fields, 8);
+    counts->id = cursor_fixed(&fields, 8);
+    return !fields.failed;
 }
 
-struct perf_sample perf_sample_trailer(const struct perf_header *header, struct cursor body)
+struct perf_frames perf_sample_frames(const struct perf_header *header,
+                                      const struct perf_sample *sample)
+{
+    const struct perf_layout *layout = sample->layout;
+    struct perf_frames frames = {.chain = sample->chain,
+                                 .register_mask = layout->user_registers,
+                                 .arch = header->source->info.arch,
+                                 .most_frames = layout->most_frames};
+    if ((layout->sample_type & (USER_STATE | PERF_SAMPLE_BRANCH_STACK)) == USER_STATE)
+        perf_frames_take_user_state(&frames, sample->rest);
+    return frames;
+}
+
+struct perf_sample perf_sample_place(const struct perf_header *header, uint32_t type,
+                                     struct cursor body)
 {
     struct perf_sample sample = {.pid = -1, .tid = -1, .time_ns = -1, .cpu = -1};
+    if ((type == PERF_RECORD_THROTTLE || type == PERF_RECORD_UNTHROTTLE) && body.left >= 8)
+        sample.time_ns = (int64_t)load_fixed(body.at, 8, body.big_endian);
     const struct perf_layout *layout = layout_of(header, body, false);
     if (!layout || !layout->sample_id_all)
         return sample;
@@ -148,7 +165,9 @@ struct perf_sample perf_sample_trailer(const struct perf_header *header, struct 
     /* They are in the order of a sample's, but for the identifier, which comes last. */
     struct perf_places places = places_of(layout->sample_type & IN_TRAILER);
     size_t size = places.end + bytes_of(layout->sample_type & PERF_SAMPLE_IDENTIFIER);
+    int64_t own_ns = sample.time_ns;
     if (size <= body.left)
         take_common(body.at + body.left - size, &places, body.big_endian, &sample);
+    sample.time_ns = sample.time_ns > 0 ? sample.time_ns : max64(sample.time_ns, own_ns);
     return sample;
 }

@@ -2,12 +2,19 @@
 #pragma once
 
 #include "formats/perf_header.h"
+#include "symbol/perf_frames.h"
 
 struct perf_sample {
     int32_t pid, tid;
     int64_t time_ns, cpu; /* -1 where the record has none */
     const struct perf_layout *layout;
-    struct cursor chain, raw; /* empty unless it is a tracepoint's */
+    struct cursor chain, raw;
+    struct cursor counters, rest; /* from PERF_SAMPLE_READ on, and what follows the raw data */
+};
+
+struct perf_counts {
+    uint64_t id, value;
+    uint64_t enabled_ns, running_ns; /* 0 unless both are there */
 };
 
 /* Works out where the fields are, from the layout's sample_type. */
@@ -40,8 +47,11 @@ static inline bool perf_sample_parse_plain(const struct perf_header *header, con
     return sample->raw.left <= size - places->end - 4;
 }
 
-/* What --call-graph dwarf adds to that sample. False unless it is there, of a 64-bit process. */
-bool perf_sample_user_state(const struct perf_sample *sample, struct cursor body,
-                            struct cursor *registers, struct cursor *stack);
-/* The fields at the end of any other record. */
-struct perf_sample perf_sample_trailer(const struct perf_header *header, struct cursor body);
+/* With what --call-graph dwarf adds. */
+struct perf_frames perf_sample_frames(const struct perf_header *header,
+                                      const struct perf_sample *sample);
+/* The totals of the sample's own counter. False if it has none. */
+bool perf_sample_counts(const struct perf_sample *sample, struct perf_counts *counts);
+/* Where and when any other record was made. */
+struct perf_sample perf_sample_place(const struct perf_header *header, uint32_t type,
+                                     struct cursor body);

@@ -1,6 +1,5 @@
 #include "formats/perf_tasks.h"
 
-#include <elf.h>
 #include <linux/perf_event.h>
 #include <sys/mman.h>
 
@@ -21,6 +20,7 @@ void perf_tasks_init(struct perf_tasks *tasks, struct perf_stream *stream,
     *tasks = (struct perf_tasks){
         .header = &stream->header,
         .symbols = symbols_create(options, &stream->header.source->strings),
+        .options = *options,
         .written_ns = is_file ? file_time_ns(status.st_mtim) : 0,
     };
 }
@@ -157,52 +157,10 @@ void perf_tasks_apply(struct perf_tasks *tasks, const struct perf_record *record
         apply_task(tasks, record);
 }
 
-/* Markers among the addresses say whose the next ones are. Those of guests are left out. */
-static struct callchain split_chain(struct perf_tasks *tasks, const struct perf_sample *sample)
+static struct callchain whole_chain(struct perf_tasks *tasks, const struct perf_sample *sample)
 {
-    struct callchain chain = {0};
-    struct cursor entries = sample->chain;
-    uint64_t context = 0;
-    tasks->addresses.count = 0;
-    vec_reserve(&tasks->addresses, entries.left / 8 + 1);
-    while (entries.left >= 8) {
-        uint64_t entry = cursor_fixed(&entries, 8);
-        bool is_kernel = context == PERF_CONTEXT_KERNEL && !chain.user_count;
-        if (entry >= PERF_CONTEXT_MAX) {
-            context = entry;
-        } else if (entry && (is_kernel || context == PERF_CONTEXT_USER)) {
-            vec_push(&tasks->addresses, entry);
-            ++*(is_kernel ? &chain.kernel_count : &chain.user_count);
-        }
-    }
-    chain.kernel = tasks->addresses.items;
-    chain.user = chain.kernel + chain.kernel_count;
-    chain.truncated = tasks->addresses.count >= sample->layout->most_frames;
-    return chain;
-}
-
-/* perf numbers registers as arch/<arch>/include/uapi/asm/perf_regs.h does. */
-static bool take_registers(const char *arch, uint64_t mask, struct cursor values,
-                           struct snapshot *snapshot)
-{
-    enum { PC = 32, NONE };
-    static const uint8_t x86_64[] = {0,    3,    2,    1,    4, 5, 6,  7,  PC, NONE, NONE, NONE,
-                                     NONE, NONE, NONE, NONE, 8, 9, 10, 11, 12, 13,   14,   15};
-    bool is_x86 = arch && strcmp(arch, "x86_64") == 0;
-    if (!is_x86 && !(arch && (strcmp(arch, "aarch64") == 0 || strcmp(arch, "arm64") == 0)))
-        return false;
-    for (; mask; mask &= mask - 1) {
-        unsigned bit = (unsigned)__builtin_ctzll(mask);
-        unsigned number = !is_x86 ? bit : bit < COUNT_OF(x86_64) ? x86_64[bit] : NONE;
-        uint64_t value = cursor_fixed(&values, 8);
-        if (number < PC)
-            snapshot->registers[number] = value;
-        else if (number == PC)
-            snapshot->pc = value;
-    }
-    snapshot->machine = is_x86 ? EM_X86_64 : EM_AARCH64;
-    snapshot->stack_start = snapshot->registers[is_x86 ? 7 : 31];
-    return !values.failed && snapshot->pc;
+    struct perf_frames frames = perf_sample_frames(tasks->header, sample);
+    return perf_frames_unwind(&frames, tasks->symbols, sample->pid, &tasks->addresses);
 }
 
 const char *perf_tasks_stack(struct perf_tasks *tasks, struct cursor body)
@@ -210,15 +168,22 @@ const char *perf_tasks_stack(struct perf_tasks *tasks, struct cursor body)
     struct perf_sample sample = {0};
     if (!perf_sample_parse(tasks->header, body, &sample))
         return NULL;
-    struct callchain chain = split_chain(tasks, &sample);
-    struct cursor registers, stack;
-    struct snapshot snapshot = {0};
-    if (perf_sample_user_state(&sample, body, &registers, &stack) &&
-        take_registers(tasks->header->source->info.arch, sample.layout->user_registers, registers,
-                       &snapshot)) {
-        snapshot.stack = stack.at;
-        snapshot.stack_size = stack.left;
-        symbols_unwind(tasks->symbols, sample.pid, &snapshot, &chain);
-    }
+    struct callchain chain = whole_chain(tasks, &sample);
     return symbols_stack(tasks->symbols, sample.pid, &chain);
+}
+
+const char *perf_tasks_sample_stack(struct perf_tasks *tasks, const struct perf_record *record,
+                                    const struct perf_sample *sample)
+{
+    uint64_t type = sample->layout->sample_type;
+    unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
+    if (!(type & PERF_SAMPLE_IP) ||
+        (mode != PERF_RECORD_MISC_KERNEL && mode != PERF_RECORD_MISC_USER))
+        return NULL;
+    uint64_t address = load_fixed(record->body.at + (type & PERF_SAMPLE_IDENTIFIER ? 8 : 0), 8,
+                                  record->body.big_endian);
+    struct callchain chain =
+        tasks->options.leaves_only ? (struct callchain){0} : whole_chain(tasks, sample);
+    symbols_start_at(&chain, &address, mode == PERF_RECORD_MISC_KERNEL);
+    return symbols_stack(tasks->symbols, sample->pid, &chain);
 }

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/memory.h"
+#include "base/units.h"
 #include "base/util.h"
 
 #define TEXT(key, member) \
@@ -33,6 +34,7 @@ static const struct key {
     NUMBER(tick_ns),
     NUMBER(realtime_offset_ns),
     NUMBER(cost_ns),
+    NUMBER(cpu_count),
     NUMBER(program_pid),
     NUMBER(program_exit_code),
     NUMBER(program_signal),
@@ -57,14 +59,37 @@ void recording_info_put(bytes *out, const struct source_info *info)
     for (unsigned bit = 0; bit < SIGHT_COUNT; bit++)
         if (info->sees & 1U << bit)
             put_entry(out, memory_printf("sees=%s", source_sight_name(bit)));
+    for (size_t i = 0; i < info->sampled_count; i++) {
+        const struct sampled_event *event = &info->sampled[i];
+        put_entry(out, memory_printf("sampled=%zu %u %u %" PRId64 " %s", i, event->kind,
+                                     event->traits, event->interval, event->name));
+    }
     if (info->scope.everything)
         put_entry(out, memory_printf("scope_everything=1"));
     if (info->truncated)
         put_entry(out, memory_printf("truncated=1"));
 }
 
+static void read_sampled(const char *text, struct source *source)
+{
+    enum { INDEX, KIND, TRAITS, INTERVAL, NUMBERS };
+    int64_t numbers[NUMBERS];
+    for (int i = 0; i < NUMBERS; i++) {
+        text = units_parse_integer(text, i == INTERVAL ? MARK_MOST_VALUE : INT32_MAX, &numbers[i]);
+        if (!text || *text++ != ' ')
+            return;
+    }
+    if ((size_t)numbers[INDEX] == source->info.sampled_count)
+        source_add_sampled(source, &(struct sampled_event){strpool_add_text(&source->strings, text),
+                                                           numbers[INTERVAL],
+                                                           (enum sampled_kind)numbers[KIND],
+                                                           (unsigned)numbers[TRAITS]});
+}
+
 static void read_entry(const char *entry, struct source *source)
 {
+    if (after_prefix(entry, "sampled="))
+        read_sampled(strchr(entry, '=') + 1, source);
     const char *sight = after_prefix(entry, "sees=");
     for (unsigned bit = 0; sight && bit < SIGHT_COUNT; bit++)
         if (strcmp(sight, source_sight_name(bit)) == 0)

@@ -28,7 +28,8 @@ struct recording_writer {
     bytes out;
 
     uint32_t sequence;
-    unsigned sees; /* as last written */
+    unsigned sees; /* as last written, like the next */
+    size_t sampled_count;
     bool started, in_window;
     int64_t bytes_written;
     int64_t checkpoint_ns, checkpoint_after_bytes;
@@ -102,6 +103,7 @@ static bool put_chunk(struct recording_writer *writer, enum chunk_kind kind, int
 static bool put_info(struct recording_writer *writer, struct error *error)
 {
     writer->sees = writer->info->sees;
+    writer->sampled_count = writer->info->sampled_count;
     recording_info_put(&writer->payload.data, writer->info);
     return put_chunk(writer, CHUNK_INFO, writer->encoder.start_ns, error);
 }
@@ -123,7 +125,9 @@ bool recording_writer_add(struct recording_writer *writer, const struct batch *b
             return true;
         encoder->start_ns = encoder->last_ns = writer->checkpoint_ns = batch->events[0].time_ns;
     }
-    if ((!writer->started || writer->sees != writer->info->sees) && !put_info(writer, error))
+    bool has_news =
+        writer->sees != writer->info->sees || writer->sampled_count != writer->info->sampled_count;
+    if ((!writer->started || has_news) && !put_info(writer, error))
         return false;
     writer->started = true;
 

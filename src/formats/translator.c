@@ -232,6 +232,13 @@ static void open_window(struct translator *translator, int64_t time_ns)
             (struct event){.flags = GAP_UNPLACED, .value = translator->lost_early});
 }
 
+void translator_advance(struct translator *translator, int64_t time_ns)
+{
+    if (!translator->in_window)
+        open_window(translator, time_ns);
+    translator->time_ns = max64(translator->time_ns, time_ns);
+}
+
 bool translator_feed(struct translator *translator, const struct tracepoint *point)
 {
     if (point->kind == TRACEPOINT_LOSS && !translator->in_window) {
@@ -239,9 +246,7 @@ bool translator_feed(struct translator *translator, const struct tracepoint *poi
         translator->overrun = true;
         return true;
     }
-    if (!translator->in_window)
-        open_window(translator, point->time_ns);
-    translator->time_ns = max64(translator->time_ns, point->time_ns);
+    translator_advance(translator, point->time_ns);
     if (point->kind == TRACEPOINT_LOSS) {
         add_loss(translator, point, point->number);
         return true;

@@ -39,6 +39,8 @@ struct translator {
 
 /* False if it makes no sense, and is counted as lost. Its CPU must be below EVENT_MAX_CPUS. */
 bool translator_feed(struct translator *translator, const struct tracepoint *point);
+/* Moves the time on, for a record that is no tracepoint. The first one opens the window. */
+void translator_advance(struct translator *translator, int64_t time_ns);
 /* After the last one. `name` is the file's, for a warning. */
 void translator_finish(struct translator *translator, const char *name);
 void translator_free(struct translator *translator);

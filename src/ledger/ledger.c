@@ -147,6 +147,9 @@ void ledger_feed(struct ledger *ledger, const struct event *event)
     case EVENT_COUNTER:
         reading_feed(ledger, event);
         break;
+    case EVENT_MARK:
+        mark_feed(ledger, event);
+        break;
     default:
         roster_feed(ledger, event);
         break;

@@ -151,6 +151,18 @@ struct reading {
     int64_t frequency_khz;                /* CPUs only; 0 if not known */
 };
 
+/* What a profiler noted. */
+struct mark {
+    int64_t time_ns; /* 0 if it has none */
+    int64_t value;
+    const char *stack;           /* of a sample, or NULL */
+    const struct thread *thread; /* NULL for the idle task, and if it is not known */
+    enum mark_kind kind;
+    int32_t tid, cpu, event; /* -1 where unknown; a sample always has its event */
+    bool was_running;        /* the ledger, too, has the thread on a CPU */
+    bool in_softirq;
+};
+
 /* Embed it first in a report. Any function may be NULL. */
 struct sink {
     void (*cpu_span)(struct sink *sink, const struct span *span);
@@ -161,6 +173,7 @@ struct sink {
     void (*wakeup)(struct sink *sink, const struct nudge *wakeup);
     void (*migration)(struct sink *sink, const struct nudge *migration);
     void (*reading)(struct sink *sink, const struct reading *reading);
+    void (*mark)(struct sink *sink, const struct mark *mark);
     /* The last word on a thread: it has ended, or the interval has. */
     void (*thread_done)(struct sink *sink, const struct thread *thread);
     unsigned unwanted_episodes; /* `1 << kind` for each kind that `episode` is spared */
@@ -179,6 +192,7 @@ enum oddity {
 /* Counts for the current interval. */
 struct tally {
     int64_t events[EVENT_KINDS];
+    int64_t marks[MARK_KINDS];
     int64_t oddities[ODDITIES];
     int64_t lost_events;
     int64_t gaps; /* that the source reported */
@@ -224,5 +238,8 @@ struct span ledger_open_span(const struct ledger *ledger, int id);
 size_t ledger_open_waits(const struct ledger *ledger, size_t slot, struct span spans[2]);
 /* No queued span that is yet to come starts before this. */
 int64_t ledger_oldest_wait_ns(const struct ledger *ledger);
+
+/* By the last MARK_RATE. */
+double ledger_sample_hz(const struct ledger *ledger);
 
 const char *ledger_oddity_name(enum oddity oddity);

@@ -2,7 +2,7 @@
 #include "ledger/state.h"
 
 /* Fills in the ledger's side of a reading and moves the mark. False for a first reading. */
-static bool step(struct mark *mark, struct mark now, struct reading *reading)
+static bool step(struct stand *mark, struct stand now, struct reading *reading)
 {
     bool had_mark = mark->set;
     reading->end_ns = now.time_ns;
@@ -18,9 +18,9 @@ static void read_cpu(struct ledger *ledger, struct cpu *cpu)
 {
     int64_t now_ns = ledger->now_ns;
     int64_t unknown_ns = cpu->unknown_ns + (cpu->known ? 0 : now_ns - cpu->since_ns - cpu->irq_ns);
-    struct mark now = {.time_ns = now_ns,
-                       .true_ns = now_ns - cpu_idle_ns(cpu, now_ns) - unknown_ns,
-                       .unknown_ns = unknown_ns};
+    struct stand now = {.time_ns = now_ns,
+                        .true_ns = now_ns - cpu_idle_ns(cpu, now_ns) - unknown_ns,
+                        .unknown_ns = unknown_ns};
     struct reading reading = {.cpu = cpu->id, .frequency_khz = cpu->frequency_khz};
     for (int i = 0; i < PROCSTAT_COUNTERS; i++) {
         int64_t step_ns = cpu->counters[i] - cpu->marked_counters[i];
@@ -34,10 +34,10 @@ static void read_cpu(struct ledger *ledger, struct cpu *cpu)
         EMIT(ledger, reading, &reading);
 }
 
-static struct mark task_totals(const struct ledger *ledger, const struct task *task)
+static struct stand task_totals(const struct ledger *ledger, const struct task *task)
 {
     int64_t open_ns = ledger->now_ns - task->since_ns;
-    return (struct mark){
+    return (struct stand){
         .time_ns = ledger->now_ns,
         .true_ns = task->on_cpu_ns + (task->phase == PHASE_RUNNING ? open_ns : 0),
         .unknown_ns = task->unknown_ns + (task->phase == PHASE_UNKNOWN ? open_ns : 0),
@@ -75,7 +75,7 @@ void reading_feed(struct ledger *ledger, const struct event *event)
 int64_t ledger_unread_ns(const struct ledger *ledger, const struct thread *thread)
 {
     const struct task *task = (const struct task *)thread;
-    struct mark now = task_totals(ledger, task);
+    struct stand now = task_totals(ledger, task);
     bool may_have_run = task->phase == PHASE_RUNNING || now.unknown_ns != task->mark.unknown_ns;
     return max64(now.true_ns - task->mark.true_ns, may_have_run);
 }

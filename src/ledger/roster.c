@@ -99,7 +99,7 @@ struct task *roster_birth(struct ledger *ledger, int32_t tid)
     if (task)
         roster_bury_missing(ledger, task);
     task = create(ledger, tid, ledger->now_ns);
-    task->mark = (struct mark){.time_ns = ledger->now_ns, .set = true};
+    task->mark = (struct stand){.time_ns = ledger->now_ns, .set = true};
     offcpu_begin(ledger, task, ENDING_NEW, -1);
     task->wait = (struct wait){.state = TASK_SLEEPING, .has_site = true, .call = "birth"};
     return task;

@@ -27,7 +27,7 @@ struct irq_frame {
 };
 
 /* Where a counter and the ledger's own totals stood at the last reading. */
-struct mark {
+struct stand {
     int64_t time_ns, true_ns, unknown_ns;
     bool set;
 };
@@ -60,7 +60,7 @@ struct task {
 
     int64_t on_cpu_ns, unknown_ns; /* over its whole life, for readings */
     int64_t counter_ns;
-    struct mark mark;
+    struct stand mark;
 };
 
 struct cpu {
@@ -89,14 +89,14 @@ struct cpu {
     int64_t idle_ns, unknown_ns; /* totals, for readings */
     int64_t counters[PROCSTAT_COUNTERS], marked_counters[PROCSTAT_COUNTERS];
     int64_t frequency_khz;
-    struct mark mark;
+    struct stand mark;
 };
 
 typedef VEC(struct sink *) sink_list;
 
 #define SINK_FUNCTIONS(X) \
     X(cpu_span) \
-    X(thread_span) X(irq_span) X(episode) X(wakeup) X(migration) X(reading) X(thread_done)
+    X(thread_span) X(irq_span) X(episode) X(wakeup) X(migration) X(reading) X(mark) X(thread_done)
 
 struct ledger {
     const struct source_info *info;
@@ -121,6 +121,7 @@ struct ledger {
     struct map used_tids; /* a bit for each tid whose owner has ended, 64 to an entry */
     struct map graves;    /* the tids that have ended since the roll call began */
     uint64_t serials;
+    int64_t sample_rate; /* as in MARK_RATE */
 };
 
 /* What no sink hears is not worth building. */
@@ -201,3 +202,6 @@ void irq_exit(struct ledger *ledger, struct cpu *cpu, const struct event *event)
 
 /* reading.c: the kernel's counters. */
 void reading_feed(struct ledger *ledger, const struct event *event);
+
+/* mark.c: what a profiler noted. */
+void mark_feed(struct ledger *ledger, const struct event *event);

@@ -1,3 +1,5 @@
+#include <math.h>
+
 #include "base/bytes.h"
 #include "base/memory.h"
 #include "render/about.h"
@@ -48,7 +50,8 @@ static void put_cell(FILE *out, const struct column *column, const void *row)
     } else if (column->type == COLUMN_WORDS) {
         put_words(out, &CELL(struct words, row, column->offset));
     } else if (column->type == COLUMN_REAL) {
-        fprintf(out, "%.6g", CELL(double, row, column->offset));
+        if (!isnan(CELL(double, row, column->offset)))
+            fprintf(out, "%.6g", CELL(double, row, column->offset));
     } else if (column->type == COLUMN_TEXT) {
         if (CELL(const char *, row, column->offset))
             escape_csv(out, CELL(const char *, row, column->offset));

@@ -1,13 +1,17 @@
 #include "render/json.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #include "render/about.h"
 #include "render/escape.h"
 #include "render/field.h"
 #include "render/page.h"
 
-static void put_members(FILE *out, const facts *list)
+static void put_object(FILE *out, const facts *list);
+
+static void put_members(FILE *out, const facts *list) // NOLINT(misc-no-recursion)
+
 {
     vec_each (fact, list) {
         char buffer[32];
@@ -15,12 +19,14 @@ static void put_members(FILE *out, const facts *list)
         fprintf(out, "%s\"%s\":", fact == list->items ? "" : ",", fact->key);
         if (fact->type == FACT_TEXT)
             escape_json(out, fact->text);
+        else if (fact->type == FACT_OBJECT)
+            put_object(out, fact->object);
         else
             fputs(*value ? value : "null", out);
     }
 }
 
-static void put_object(FILE *out, const facts *list)
+static void put_object(FILE *out, const facts *list) // NOLINT(misc-no-recursion)
 {
     fputc('{', out);
     put_members(out, list);
@@ -47,6 +53,8 @@ static void put_cell(FILE *out, const struct column *column, const void *row)
 {
     if (column->type == COLUMN_TEXT)
         escape_json(out, CELL(const char *, row, column->offset));
+    else if (column->type == COLUMN_REAL && isnan(CELL(double, row, column->offset)))
+        field_text(out, "null");
     else if (column->type == COLUMN_REAL)
         fprintf(out, "%.6g", CELL(double, row, column->offset));
     else if (column->type == COLUMN_WORDS)
@@ -104,7 +112,7 @@ static void put_source(FILE *out, const struct source_info *info)
     vec_free(&source);
 }
 
-void json_take_facts(FILE *out, const char *key, facts list)
+static void take_facts(FILE *out, const char *key, facts list)
 {
     put_facts(out, key, &list);
     vec_free(&list);
@@ -128,6 +136,16 @@ void render_json_row(const struct page *page, const void *row)
     put_row(page->out, page->report->stream.columns, row, page->streamed);
 }
 
+/* Without a comma before the first member. */
+static void put_result(FILE *out, const struct report *report)
+{
+    put_members(out, &report->members);
+    if (report->facts_key)
+        put_facts(out, report->facts_key, &report->facts);
+    for (size_t i = 0; i < REPORT_TABLES; i++)
+        json_table(out, &report->tables[i]);
+}
+
 void render_json(const struct page *page)
 {
     FILE *out = page->out;
@@ -136,13 +154,16 @@ void render_json(const struct page *page)
     open_page(page);
     fprintf(out, "%s,\"end_ns\":%" PRId64, report->stream.columns ? "]" : "", page->period->end_ns);
     put_source(out, info);
-    json_take_facts(out, "scope", about_scope(report->context.scope));
+    take_facts(out, "scope", about_scope(report->context.scope));
     if (info->program)
-        json_take_facts(out, "program", about_program(info));
-    json_take_facts(out, "quality", about_quality(info, &page->period->tally));
-    if (report->facts_key)
-        put_facts(out, report->facts_key, &report->facts);
-    for (size_t i = 0; i < REPORT_TABLES; i++)
-        json_table(out, &report->tables[i]);
+        take_facts(out, "program", about_program(info));
+    take_facts(out, "quality", about_quality(info, &page->period->tally));
+    fputs(report->members.count ? "," : "", out);
+    put_result(out, report);
+    if (report->annex) {
+        fprintf(out, ",\"%s\":{", report->annex_key);
+        put_result(out, report->annex);
+        fputc('}', out);
+    }
     fputs("}\n", out);
 }

@@ -7,5 +7,3 @@
 
 /* `,"key":[rows]` */
 void json_table(FILE *out, const struct table *table);
-/* `,"key":{facts}`; it frees the list. */
-void json_take_facts(FILE *out, const char *key, facts list);

@@ -97,6 +97,22 @@ void text_rows(FILE *out, const struct layout *layout, const struct table *table
         text_row(out, layout, table->total, "all");
 }
 
+void text_table(FILE *out, const struct table *table)
+{
+    struct layout layout = text_measure(table, NULL);
+    text_heading(out, &layout);
+    text_rows(out, &layout, table);
+}
+
+void text_table_top(FILE *out, struct table table, size_t most)
+{
+    size_t rest = table.count > most ? table.count - most : 0;
+    table.count -= rest;
+    text_table(out, &table);
+    if (rest)
+        fprintf(out, "%s more; --limit shows them.\n", units_count((int64_t)rest).text);
+}
+
 void text_wrap(FILE *out, int indent, const char *prose)
 {
     for (int column = 0; *prose;) {
@@ -210,5 +226,13 @@ void text_open_page(const struct page *page, unsigned sights)
         char stamp[32];
         text_stamp(page, stamp);
         fprintf(page->out, "\nFrom %s s:\n", stamp);
+    }
+}
+
+void text_notes(FILE *out, const struct table *notes)
+{
+    for (size_t i = 0; i < notes->count; i++) {
+        fputs(i ? "" : "\n", out);
+        text_wrap(out, 0, *(const char *const *)table_row(notes, i));
     }
 }

@@ -20,6 +20,12 @@ void text_row(FILE *out, const struct layout *layout, const void *row, const cha
 /* The rows and, under more than one, their total. */
 void text_rows(FILE *out, const struct layout *layout, const struct table *table);
 
+/* Measures it, and writes the heading and the rows. */
+void text_table(FILE *out, const struct table *table);
+
+/* Its first `most` rows, and how many more there are. */
+void text_table_top(FILE *out, struct table table, size_t most);
+
 /* Fills lines up to TEXT_WIDTH. A newline in `prose` starts a new one. */
 void text_wrap(FILE *out, int indent, const char *prose);
 
@@ -31,3 +37,4 @@ void text_unseen(const struct page *page, unsigned sights);
 void text_open_page(const struct page *page, unsigned sights);
 /* "+1.000": the start of the page's interval, in seconds from the window's. */
 void text_stamp(const struct page *page, char stamp[32]);
+void text_notes(FILE *out, const struct table *notes);

@@ -1,3 +1,4 @@
+/* The text of `audit`, and the audit in brief that ends a profile. */
 #include "render/text_audit.h"
 
 #include "render/escape.h"
@@ -14,16 +15,11 @@ static void put_shortest(FILE *out, const char *what, struct table table)
         fprintf(out, " (%d of %zu)", MOST_ROWS, table.count);
     fputs(":\n", out);
     table.count = (size_t)min64((int64_t)table.count, MOST_ROWS);
-    struct layout layout = text_measure(&table, NULL);
-    text_heading(out, &layout);
-    text_rows(out, &layout, &table);
+    text_table(out, &table);
 }
 
-static void put_event(FILE *out, const struct audit_event *event, bool has_switches)
+static void put_event(FILE *out, const struct audit_event *event, bool has_parts)
 {
-    fputc('\n', out);
-    escape_terminal_text(out, event->name);
-    fputc('\n', out);
     text_wrap(out, 3, event->summary);
     if (event->advice)
         text_wrap(out, 3, event->advice);
@@ -32,19 +28,35 @@ static void put_event(FILE *out, const struct audit_event *event, bool has_switc
         escape_terminal_text(out, event->command);
         fputc('\n', out);
     }
-    if (event->expected > event->received && event->ground != GROUND_COMPLETE && has_switches) {
-        put_shortest(out, "Threads", event->threads);
-        put_shortest(out, "CPUs", event->cpus);
+    if (!has_parts || event->soundness == SOUND ||
+        (event->expected <= event->received && !event->misfit))
+        return;
+    put_shortest(out, "Threads", event->threads);
+    put_shortest(out, "CPUs", event->cpus);
+    if (event->intervals.count > 1) {
+        fputs("\nOver time:\n", out);
+        text_table(out, &event->intervals);
     }
 }
 
-void render_text_audit(FILE *out, const struct audit *audit)
+void text_audit_in_brief(FILE *out, const struct audit_event *event)
 {
-    struct table table = TABLE("events", audit_columns, &audit->events);
-    struct layout layout = text_measure(&table, NULL);
-    text_heading(out, &layout);
-    text_rows(out, &layout, &table);
-    vec_each (event, &audit->events)
-        put_event(out, event, audit->evidence.switches > 0);
+    fprintf(out, "\nAudit: %s.\n", event->verdict);
+    put_event(out, event, false);
+}
+
+void render_text_audit(const struct page *page)
+{
+    const struct audit *audit = audit_of(page->report);
+    FILE *out = page->out;
+    text_open_page(page, 0);
+    fputc('\n', out);
+    text_table(out, &page->report->tables[0]);
+    vec_each (event, &audit->events) {
+        fputc('\n', out);
+        escape_terminal_text(out, event->name);
+        fputc('\n', out);
+        put_event(out, event, audit->has_lane_time);
+    }
     fprintf(out, "\nVerdict: %s.\n", audit_verdict(audit->soundness));
 }

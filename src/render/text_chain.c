@@ -92,11 +92,3 @@ void text_stack(FILE *out, const struct stack_view *view)
         end--;
     put_frames(out, "kernel", labels + first, end - first);
 }
-
-void text_notes(FILE *out, const struct table *notes)
-{
-    for (size_t i = 0; i < notes->count; i++) {
-        fputs(i ? "" : "\n", out);
-        text_wrap(out, 0, *(const char *const *)table_row(notes, i));
-    }
-}

@@ -17,4 +17,3 @@ void text_link(FILE *out, const struct link_row *link);
 void text_chain(FILE *out, const struct table *chain);
 /* The frames, innermost first, as many to a line as fit. */
 void text_stack(FILE *out, const struct stack_view *view);
-void text_notes(FILE *out, const struct table *notes);

@@ -56,9 +56,7 @@ static void put_cpus(FILE *out, struct table table)
         table.rows = busiest;
         table.count = BRIEF_CPUS;
     }
-    struct layout layout = text_measure(&table, NULL);
-    text_heading(out, &layout);
-    text_rows(out, &layout, &table);
+    text_table(out, &table);
 }
 
 /* Too little for a finding, but enough to show in the table and raise the question. */
@@ -91,10 +89,8 @@ static void put_threads(FILE *out, struct table table)
         fputs("\nNo thread in the scope ran.\n", out);
         return;
     }
-    struct layout layout = text_measure(&table, NULL);
     fputs("\nThe busiest threads, with times in ms:\n", out);
-    text_heading(out, &layout);
-    text_rows(out, &layout, &table);
+    text_table(out, &table);
 }
 
 /* Only for a scope: on a whole machine the list would be of daemons with nothing to do. */
@@ -129,10 +125,17 @@ void render_text_findings(const struct page *page)
     const struct report *report = page->report;
     const struct source_info *info = report->context.info;
     const struct table *findings = &report->tables[DIAGNOSIS_FINDINGS];
-    text_open_page(page,
-                   SEES_WAKEUPS | SEES_HARDIRQS | SEES_SOFTIRQS | SEES_PROCSTAT | SEES_THROTTLING);
+    unsigned sights =
+        SEES_WAKEUPS | SEES_HARDIRQS | SEES_SOFTIRQS | SEES_PROCSTAT | SEES_THROTTLING;
+    text_open_page(page, report->tables[DIAGNOSIS_CPUS].count ? sights : 0);
     for (size_t i = 0; i < findings->count; i++)
         put_finding(page, i + 1, table_row(findings, i));
+    if (!report->tables[DIAGNOSIS_CPUS].count) {
+        fputs("\nThis file has no scheduler events; `cpuwhy profile` and `cpuwhy audit` read its "
+              "samples.\n",
+              page->out);
+        return;
+    }
     if (!findings->count)
         fputs(diagnosis_verdict(report) == VERDICT_CLEAR
                   ? "\nNothing stands out.\n"

@@ -2,33 +2,13 @@
 #include <inttypes.h>
 
 #include "render/escape.h"
+#include "render/folded.h"
 #include "render/text.h"
 #include "report/offcpu.h"
 
-#define NO_STACK "[no stack]"
-
-/* A semicolon in a name would start another frame. */
-static void put_folded_name(FILE *out, const char *before, const char *name)
-{
-    fputs(before, out);
-    for (;; name++) {
-        size_t length = strcspn(name, ";");
-        escape_terminal(out, name, length);
-        name += length;
-        if (!*name)
-            return;
-        fputs("\\x3b", out);
-    }
-}
-
 static void put_folded(FILE *out, const struct offcpu_row *row, bool delimited)
 {
-    const struct words *labels = &row->view.labels;
-    put_folded_name(out, "", row->comm ? row->comm : "thread");
-    for (size_t i = labels->count; i > 0; i--)
-        put_folded_name(out, delimited && (int64_t)i == row->view.kernel_frames ? ";-;" : ";",
-                        labels->items[i - 1]);
-    fprintf(out, "%s %" PRId64 "\n", labels->items ? "" : ";" NO_STACK, row->off_cpu_ns / US);
+    folded_put(out, &(struct folded){row->comm, &row->view, NULL, row->off_cpu_ns / US, delimited});
 }
 
 static void put_stack(FILE *out, const struct offcpu_row *row, bool delimited)

@@ -34,8 +34,8 @@ static void finish(struct report *report, const struct period *period)
     facts_number(counts, "forks", events[EVENT_FORK]);
     facts_number(counts, "execs", events[EVENT_EXEC]);
     facts_number(counts, "interrupts", events[EVENT_IRQ_ENTRY]);
-    facts_number(counts, "samples", report->context.info->samples);
-    facts_number(counts, "throttles", report->context.info->throttles);
+    facts_number(counts, "samples", report_samples(report->context.info, period));
+    facts_number(counts, "throttles", report_throttles(report->context.info, period));
     facts_number(counts, "lost", period->tally.lost_events);
 }
 

@@ -1,13 +1,5 @@
 #include "report/irqs.h"
 
-struct irq_row {
-    const char *kind, *source, *name;
-    int64_t number, cpu;
-    int64_t count, total_ns, on_threads_ns, max_ns;
-    int64_t mean_ns, interval_ns;
-    uint32_t index;
-};
-
 #define ROW struct irq_row
 
 const struct column irqs_columns[] = {

@@ -19,6 +19,7 @@ const struct column offcpu_columns[] = {
 
 struct place_sum {
     uint32_t place;
+    enum term term;
     struct stack_sum stacks;
 };
 
@@ -29,6 +30,7 @@ struct account {
     /* The time off the CPU that is under way. */
     struct wait wait;
     const struct place *place;
+    enum term term;
     int64_t ns;
 };
 
@@ -63,10 +65,13 @@ static void commit(struct offcpu *offcpu, struct account *account)
         !has_state(options->state_mask, account->wait.state))
         return;
     size_t index = 0;
-    while (index < account->sums.count && account->sums.items[index].place != account->place->index)
+    while (index < account->sums.count &&
+           (account->sums.items[index].place != account->place->index ||
+            account->sums.items[index].term != account->term))
         index++;
     struct place_sum *sum = vec_at(&account->sums, index);
     sum->place = account->place->index;
+    sum->term = account->term;
     stack_sum_add(&sum->stacks, &account->wait, ns);
     stack_sum_add(vec_at(&offcpu->by_place, sum->place), &account->wait, ns);
 }
@@ -78,6 +83,10 @@ static void on_span(struct sink *sink, const struct span *span)
     if (span->term == TERM_RUNNING || span->term == TERM_UNKNOWN) {
         commit(offcpu, account);
     } else if (scope_has_cpu(offcpu->report.context.scope, span->last_cpu)) {
+        if (offcpu->options.by_term && account->term != span->term) {
+            commit(offcpu, account);
+            account->term = span->term;
+        }
         if (!account->ns) {
             struct span leaving = *span;
             leaving.term = span->wait->state == TASK_RUNNABLE ? TERM_QUEUED : TERM_BLOCKED;
@@ -120,18 +129,20 @@ static const char *wanted_part(struct offcpu *offcpu, const char *stack)
     return strpool_add(&offcpu->reader.strings, stack, user ? (size_t)(user - stack) : SIZE_MAX);
 }
 
-static void add_rows(struct offcpu *offcpu, const struct account *account)
+static void add_rows(struct offcpu *offcpu, const struct account *account, enum term term)
 {
     stack_shares shares = {0};
     struct map numbers = {0};
     vec_each (sum, &account->sums)
-        stack_sum_share_out(&sum->stacks, &offcpu->by_place.items[sum->place], &shares);
+        if (sum->term == term)
+            stack_sum_share_out(&sum->stacks, &offcpu->by_place.items[sum->place], &shares);
     vec_each (share, &shares) {
         const char *stack = wanted_part(offcpu, share->stack);
         struct map_entry *number = map_put(&numbers, (uintptr_t)stack);
         if (!number->number) {
             struct map_entry *shown = map_put(&offcpu->views, (uintptr_t)stack);
-            struct offcpu_row row = {account->who.tid, account->who.pid, account->who.comm};
+            struct offcpu_row row = {account->who.tid, account->who.pid, account->who.comm,
+                                     .stack = stack, .term = term};
             row.view = shown->number ? offcpu->rows.items[shown->number - 1].view
                                      : stack_read(&offcpu->reader, stack);
             vec_push(&offcpu->rows, row);
@@ -156,7 +167,8 @@ static void finish(struct report *report, const struct period *period)
 {
     struct offcpu *offcpu = (struct offcpu *)report;
     vec_each (account, &offcpu->done)
-        add_rows(offcpu, account);
+        for (enum term term = TERM_RUNNING; term <= TERM_BLOCKED; term++)
+            add_rows(offcpu, account, term);
     vec_sort(&offcpu->rows, compare_rows);
     report->tables[OFFCPU_STACKS] = TABLE("stacks", offcpu_columns, &offcpu->rows);
     report->tables[OFFCPU_NOTES] = stack_notes(&offcpu->reader);

@@ -9,6 +9,7 @@ struct offcpu_options {
     bool user_stacks, kernel_stacks;   /* only those */
     int64_t shortest_ns, longest_ns;   /* of one time off the CPU; the latter is 0 for no limit */
     int64_t state_mask; /* of the kernel's state bits; 0 for runnable, NO_VALUE for any */
+    bool by_term;       /* queued, throttled and blocked time have rows of their own */
 };
 
 struct offcpu_row {
@@ -16,6 +17,8 @@ struct offcpu_row {
     const char *comm;
     int64_t off_cpu_ns, inferred_ns;
     struct stack_view view;
+    const char *stack;
+    enum term term; /* only with `by_term` */
 };
 
 enum { OFFCPU_STACKS, OFFCPU_NOTES };

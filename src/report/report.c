@@ -19,6 +19,7 @@ void report_destroy(struct report *report)
     if (report->release)
         report->release(report);
     vec_free(&report->facts);
+    vec_free(&report->members);
     free(report);
 }
 

@@ -46,6 +46,10 @@ struct report {
     struct table tables[REPORT_TABLES];
     const char *facts_key; /* of a report that is one object instead */
     facts facts;
+    facts members; /* beside the tables, in JSON */
+    const char *annex_key;
+    const struct report
+        *annex; /* a part, with members, whose result stands under that key; or NULL */
 };
 
 /* A zeroed block of `size` bytes that starts with `prototype`, attached to the ledger. */
@@ -62,6 +66,17 @@ static inline void report_stream(const struct report *report, const void *row)
 static inline int64_t report_if_seen(const struct report *report, unsigned sights, int64_t value)
 {
     return report->context.info->sees & sights ? value : NO_VALUE;
+}
+
+/* A perf.data file counts its own records, tracepoints included, but only as a whole. */
+static inline int64_t report_samples(const struct source_info *info, const struct period *period)
+{
+    return max64(period->tally.marks[MARK_SAMPLE], period->partial ? 0 : info->samples);
+}
+
+static inline int64_t report_throttles(const struct source_info *info, const struct period *period)
+{
+    return max64(period->tally.marks[MARK_THROTTLE], period->partial ? 0 : info->throttles);
 }
 
 /* The part of an episode that lies after the start of the interval. */

@@ -105,6 +105,9 @@ void stack_sum_share_out(const struct stack_sum *sum, const struct stack_sum *pe
 
 static void add_note(struct stack_reader *reader, const struct frame *frame)
 {
+    if (frame->flaw == FLAW_NONE ||
+        map_put(&reader->flawed, map_pair((uintptr_t)frame->image, frame->flaw))->number++)
+        return;
     const char *note = frame_note(frame, &reader->strings);
     vec_each (known, &reader->notes)
         if (*known == note)
@@ -135,6 +138,14 @@ struct stack_view stack_read(struct stack_reader *reader, const char *stack)
     return view;
 }
 
+void stack_read_leaf(struct stack_reader *reader, const char *stack)
+{
+    stack_parse(stack ? strpool_add(&reader->strings, stack, strcspn(stack, "\n")) : NULL,
+                &reader->strings, &reader->frames);
+    vec_each (frame, &reader->frames)
+        add_note(reader, frame);
+}
+
 struct table stack_notes(const struct stack_reader *reader)
 {
     static const struct column columns[] = {
@@ -148,6 +159,7 @@ void stack_reader_free(struct stack_reader *reader)
         free((void *)*list);
     vec_free(&reader->lists);
     vec_free(&reader->notes);
+    map_free(&reader->flawed);
     vec_free(&reader->frames);
     strpool_free(&reader->strings);
 }

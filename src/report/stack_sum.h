@@ -37,6 +37,7 @@ struct stack_reader {
     frame_list frames; /* of the stack last read */
     VEC(const char **) lists;
     VEC(const char *) notes;
+    struct map flawed; /* the images that have theirs */
 };
 
 struct stack_view {
@@ -59,5 +60,7 @@ struct stack_view {
     }
 
 struct stack_view stack_read(struct stack_reader *reader, const char *stack);
+/* Only sets `frames`, to the innermost one. */
+void stack_read_leaf(struct stack_reader *reader, const char *stack);
 struct table stack_notes(const struct stack_reader *reader);
 void stack_reader_free(struct stack_reader *reader);

@@ -1,5 +1,5 @@
 /* Typed rows. A row is a plain struct, and its columns are declared once: text, JSON, CSV and help
- * all come from that declaration. A number of NO_VALUE, or a NULL string, is null. */
+ * all come from that declaration. A number of NO_VALUE, a real of NAN or a NULL string is null. */
 #pragma once
 
 #include <stdbool.h>
@@ -34,6 +34,10 @@ struct column {
     { \
         .key = #member, .heading = (heading_), .type = (type_), .offset = offsetof(ROW, member), \
         .help = (help_) \
+    }
+#define TEXT_AT(key_, member, help_) \
+    { \
+        .key = (key_), .type = COLUMN_TEXT, .offset = offsetof(ROW, member), .help = (help_) \
     }
 #define SHARE(key_, member, heading_, of, help_) \
     { \
@@ -80,7 +84,7 @@ static inline const void *table_row(const struct table *table, size_t index)
 #define CELL(type, row, offset) (*(type const *)((const char *)(row) + (offset)))
 
 /* Named values that make up one object rather than rows. */
-enum fact_type { FACT_NUMBER, FACT_REAL, FACT_TEXT, FACT_BOOL };
+enum fact_type { FACT_NUMBER, FACT_REAL, FACT_TEXT, FACT_BOOL, FACT_OBJECT };
 
 struct fact {
     const char *key;
@@ -88,6 +92,7 @@ struct fact {
     int64_t number;
     double real;
     const char *text;
+    const void *object; /* facts, which it does not own; only JSON shows them */
 };
 
 typedef VEC(struct fact) facts;
@@ -110,4 +115,9 @@ static inline void facts_text(facts *to, const char *key, const char *text)
 static inline void facts_bool(facts *to, const char *key, bool value)
 {
     vec_push(to, (struct fact){.key = key, .type = FACT_BOOL, .number = value});
+}
+
+static inline void facts_object(facts *to, const char *key, const facts *object)
+{
+    vec_push(to, (struct fact){.key = key, .type = FACT_OBJECT, .object = object});
 }

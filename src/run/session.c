@@ -49,6 +49,36 @@ static void pick_threads(void *user, thread_id_list *threads)
     watchlist_pick(session->pipeline.ledger, &session->scope, threads);
 }
 
+static void pick_targets(void *user, thread_id_list *threads)
+{
+    struct session *session = user;
+    const struct ledger *ledger = session->pipeline.ledger;
+    if (!session->scope.by_id)
+        vec_push(threads, (struct thread_id){session->child.pid, session->child.pid});
+    for (size_t slot = 0; session->scope.by_id && slot < ledger_slots(ledger); slot++) {
+        const struct thread *thread = ledger_thread(ledger, slot);
+        if (thread && thread->process && scope_has_thread(&session->scope, thread))
+            vec_push(threads, (struct thread_id){thread->process->pid, thread->tid});
+    }
+}
+
+/* A name may yet be taken by a new process. */
+static bool has_scope_ended(struct session *session)
+{
+    const struct ledger *ledger = session->pipeline.ledger;
+    if (!session->options->ends_with_scope || !session->pipeline.in_window ||
+        !session->scope.by_id || session->options->program)
+        return false;
+    vec_each (selector, &session->scope.selectors)
+        if (selector->kind == SELECT_NAME)
+            return false;
+    for (size_t slot = 0; slot < ledger_slots(ledger); slot++)
+        if (ledger_thread(ledger, slot) &&
+            scope_has_thread(&session->scope, ledger_thread(ledger, slot)))
+            return false;
+    return true;
+}
+
 static bool wants_sleeper(void *user, int32_t pid, int32_t tid, const char *program)
 {
     struct session *session = user;
@@ -83,13 +113,28 @@ static void attach_companion(struct session *session)
         ledger_attach(session->pipeline.ledger, session->hooks->companion);
 }
 
+static bool check_profile(const struct session *session, struct error *error)
+{
+    const struct source_info *info = &session->source->info;
+    const char *event = is_live(session) ? NULL : session->options->sampling.event;
+    if (!info->sampled_count && (event || session->options->appetite == WANTS_PROFILE_FIRST))
+        return source_lacks_profile(info->path, error);
+    if (!event || source_find_sampled(info, event) >= 0)
+        return true;
+    AUTO_FREE char *names = NULL;
+    for (size_t i = 0; i < info->sampled_count; i++)
+        memory_append(&names, "%s%s", i ? ", " : "", info->sampled[i].name);
+    return error_set(error, "%s has no event %s; it has %s", info->path, event, names);
+}
+
 static bool on_window(void *user, struct error *error)
 {
     struct session *session = user;
     const struct ledger *ledger = session->pipeline.ledger;
     session->pipeline.reads_ahead =
         is_plain_file(session->options->input) && !session->source->info.strict;
-    if (!scope_settle(&session->scope, &session->source->info, error))
+    if (!check_profile(session, error) ||
+        !scope_settle(&session->scope, &session->source->info, error))
         return false;
     if (is_live(session)) {
         for (size_t slot = 0; slot < ledger_slots(ledger); slot++)
@@ -166,6 +211,8 @@ static bool open_live(struct session *session, struct error *error)
         !child_fork(&session->child, options->program, options->quiet_program, error))
         return false;
     signals_catch(false);
+    bool is_for_program =
+        options->program && !options->scope.everything && !session->scope.by_cgroup;
     struct live_options live = {
         .duration_ns = options->schedule.duration_ns,
         .interval_ns = options->schedule.interval_ns,
@@ -173,6 +220,9 @@ static bool open_live(struct session *session, struct error *error)
         .stacks = options->stacks,
         .frame_pointers = options->frame_pointers,
         .program = session->child.pid,
+        .sampling = options->sampling,
+        .warn = session->hooks->warn,
+        .pick_targets = session->scope.by_id || is_for_program ? pick_targets : NULL,
         .pick_threads = pick_threads,
         .wants_sleeper = session->scope.by_id ? wants_sleeper : NULL,
         .context = session,
@@ -193,8 +243,12 @@ static bool open_source(struct session *session, struct error *error)
         return open_live(session, error);
     if (!is_plain_file(input))
         signals_catch(true);
-    bool wants_stacks = session->options->stacks != STACKS_NONE;
-    session->source = formats_open(input, wants_stacks ? &session->options->symbols : NULL, error);
+    const struct session_options *options = session->options;
+    struct symbol_options symbols = options->symbols;
+    symbols.lines = options->sampling.lines;
+    symbols.leaves_only = !options->sampling.callers;
+    bool wants_names = options->stacks != STACKS_NONE || options->sampling.mode == SAMPLING_PROFILE;
+    session->source = formats_open(input, wants_names ? &symbols : NULL, options->appetite, error);
     return session->source != NULL;
 }
 
@@ -222,7 +276,8 @@ static bool pump(struct session *session, struct error *error)
     struct source *source = session->source;
     struct batch batch = {0};
     while (!batch.last && !session->pipeline.done) {
-        if (source->stop && (child_has_ended(&session->child) || signals_stops()))
+        if (source->stop &&
+            (child_has_ended(&session->child) || signals_stops() || has_scope_ended(session)))
             source->stop(source, units_now_ns() + EXIT_LAG_NS);
         if (!source->read(source, &batch, error))
             return false;

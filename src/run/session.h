@@ -13,6 +13,9 @@ struct session_options {
     size_t ring_bytes;
     enum stack_policy stacks; /* with none, those of a perf.data file are not read either */
     bool frame_pointers;
+    enum appetite appetite;
+    struct sampling_request sampling;
+    bool ends_with_scope; /* live, the trace ends when the threads that were named by id have */
     struct symbol_options symbols; /* for a file that has only addresses */
     struct schedule schedule;
     struct scope_text scope;

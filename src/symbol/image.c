@@ -41,7 +41,8 @@ static bool find_debug_file(struct image *image, const char *path, const root_li
     return false;
 }
 
-struct image *image_create(const struct elf_file *file, const char *path, const root_list *roots)
+struct image *image_create(const struct elf_file *file, const char *path, const root_list *roots,
+                           bool with_lines)
 {
     struct image *image = NEW(struct image);
     image->file = *file;
@@ -61,6 +62,9 @@ struct image *image_create(const struct elf_file *file, const char *path, const 
         elf_file_symbols(file, SHT_DYNSYM, &image->functions, &image->variables);
     cfi_load(&image->cfi, file, &image->debug);
     cfi_load_functions(&image->cfi, file);
+    if (with_lines && !lines_load(&image->lines, file) &&
+        (image->debug.elf || find_debug_file(image, path, roots)))
+        lines_load(&image->lines, &image->debug);
     elf_file_detach(&image->file);
     elf_file_detach(&image->debug);
     return image;
@@ -80,7 +84,7 @@ struct image *image_create_vdso(const root_list *roots)
         free(copy);
         return NULL;
     }
-    struct image *image = image_create(&file, "", roots);
+    struct image *image = image_create(&file, "", roots, false);
     image->memory = copy;
     return image;
 }
@@ -89,6 +93,7 @@ void image_destroy(struct image *image)
 {
     if (!image)
         return;
+    lines_free(&image->lines);
     cfi_free(&image->cfi);
     symtab_free(&image->functions);
     symtab_free(&image->variables);

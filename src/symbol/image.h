@@ -3,6 +3,7 @@
 #pragma once
 
 #include "symbol/cfi.h"
+#include "symbol/lines.h"
 
 struct image {
     struct elf_file file, debug;
@@ -13,13 +14,15 @@ struct image {
     VEC(GElf_Phdr) code;
     struct symtab functions, variables;
     struct cfi cfi;
+    struct lines lines;
 };
 
 /* Folders that stand for "/", to look in one after the other. */
 typedef VEC(char *) root_list;
 
 /* Takes over `file`. Its debug file is looked for under `roots`, where the file is at `path`. */
-struct image *image_create(const struct elf_file *file, const char *path, const root_list *roots);
+struct image *image_create(const struct elf_file *file, const char *path, const root_list *roots,
+                           bool with_lines);
 /* The vdso of this process, and so of all 64-bit ones on this kernel; NULL if there is none. */
 struct image *image_create_vdso(const root_list *roots);
 void image_destroy(struct image *image);

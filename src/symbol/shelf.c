@@ -130,7 +130,9 @@ static struct shelved *try_file(struct search *search, char *path, enum provenan
     }
     struct shelved *known = look_up(search->shelf, &key);
     if (!known)
-        return put(search->shelf, &key, image_create(&file, search->mapping->path, &search->roots));
+        return put(search->shelf, &key,
+                   image_create(&file, search->mapping->path, &search->roots,
+                                search->shelf->options.lines));
     elf_file_close(&file);
     return known;
 }

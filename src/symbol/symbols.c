@@ -165,7 +165,21 @@ void symbols_unwind(struct symbols *symbols, int32_t pid, const struct snapshot 
     unwind(&symbols->shelf, process ? process : &unknown, snapshot, symbols->unwound, chain);
 }
 
-static struct frame user_frame(struct symbols *symbols, struct process *process, uint64_t address)
+void symbols_start_at(struct callchain *chain, const uint64_t *address, bool in_kernel)
+{
+    chain->is_sample = true;
+    if (in_kernel && !chain->kernel_count) {
+        chain->kernel = address;
+        chain->kernel_count = 1;
+    } else if (!in_kernel) {
+        chain->kernel_count = 0; /* a precise sample's are those of the interrupt that took it */
+        chain->user = chain->user_count ? chain->user : address;
+        chain->user_count += !chain->user_count;
+    }
+}
+
+static struct frame user_frame(struct symbols *symbols, struct process *process, uint64_t address,
+                               bool with_line)
 {
     struct frame frame = {.address = address};
     struct region *region = process ? process_region(process, address) : NULL;
@@ -176,6 +190,9 @@ static struct frame user_frame(struct symbols *symbols, struct process *process,
     frame.image = mapping->path;
     if (image) {
         image_describe(image, address - region->origin->bias, symbols->strings, &frame);
+        if (with_line)
+            frame.line =
+                lines_find(&image->lines, address - region->origin->bias, symbols->strings);
     } else if (mapping->path && !after_prefix(mapping->path, "/memfd:")) {
         frame.address = address - mapping->start + mapping->offset;
         frame.flaw = region->flaw;
@@ -195,7 +212,8 @@ static void put_kernel_frames(struct symbols *symbols, const struct callchain *c
     for (size_t i = 0; i < chain->kernel_count; i++) {
         struct frame frame =
             kernel_frame(loaded_kernel(symbols), chain->kernel[i] - (i > 0), symbols->strings);
-        if (i <= MOST_TRACER_FRAMES && frame.symbol && strcmp(frame.symbol, "__schedule") == 0)
+        if (!chain->is_sample && i <= MOST_TRACER_FRAMES && frame.symbol &&
+            strcmp(frame.symbol, "__schedule") == 0)
             symbols->text.count = 0;
         stack_put_frame(&symbols->text, &frame);
     }
@@ -209,7 +227,8 @@ static bool put_user_frames(struct symbols *symbols, struct process *process,
         uint64_t address = chain->user[i] - (i > 0);
         if (i && process && process->regions.count && !process_region(process, address))
             return false;
-        struct frame frame = user_frame(symbols, process, address);
+        struct frame frame =
+            user_frame(symbols, process, address, chain->is_sample && !chain->kernel_count && !i);
         stack_put_frame(&symbols->text, &frame);
     }
     return true;
@@ -222,8 +241,8 @@ const char *symbols_stack(struct symbols *symbols, int32_t pid, const struct cal
     struct process *process = chain->user_count ? find_process(symbols, pid) : NULL;
     if (process && process->jit && symbols->shelf.options.live && jit_map_refresh(process->jit))
         change_process(symbols, pid);
-    struct cached_chain *cached =
-        chain_cache_claim(&symbols->chains, process ? process->generation : 0, chain);
+    struct cached_chain *cached = chain_cache_claim(
+        &symbols->chains, (process ? process->generation : 0) << 1 | chain->is_sample, chain);
     if (cached->text)
         return cached->text;
 

@@ -13,6 +13,8 @@ struct symbol_options {
     const char *kallsyms; /* these three may be NULL */
     const char *vmlinux;
     const char *symfs;
+    bool leaves_only; /* a sample's callers are not wanted */
+    bool lines;       /* the innermost frame of a sample gets its source line */
 };
 
 /* An executable mapping. */
@@ -49,6 +51,7 @@ struct callchain {
     const uint64_t *kernel, *user;
     size_t kernel_count, user_count;
     bool truncated; /* the user part is known to go on */
+    bool is_sample; /* it was taken by a profiler, and not in the scheduler */
 };
 
 struct symbols;
@@ -76,7 +79,10 @@ void symbols_exit(struct symbols *symbols, int32_t pid);
 void symbols_unwind(struct symbols *symbols, int32_t pid, const struct snapshot *snapshot,
                     struct callchain *chain);
 
-/* The stack's text, without the tracer's own frames on top of the scheduler's; NULL if empty. */
+/* Makes it the chain of a sample at `*address`, which stands in for a part that is missing. */
+void symbols_start_at(struct callchain *chain, const uint64_t *address, bool in_kernel);
+
+/* The stack's text, without a tracer's own frames on top of the scheduler's; NULL if empty. */
 const char *symbols_stack(struct symbols *symbols, int32_t pid, const struct callchain *chain);
 /* The global variable that holds `address`, as "name" or "name+0x40"; NULL if none does. */
 const char *symbols_variable(struct symbols *symbols, int32_t pid, uint64_t address);

@@ -1,4 +1,4 @@
-#include "audit/recorder.h"
+#include "formats/perf_command.h"
 
 #include "base/memory.h"
 #include "base/quote.h"
@@ -27,7 +27,7 @@ static const char *after_option(const char *word, const char *option)
     return after_prefix(word + 1 + count_bundled(word), option + 1);
 }
 
-bool recorder_narrows(const struct perf_header *header)
+bool perf_command_narrows(const struct perf_header *header)
 {
     static const char *const options[] = {"-D", "--delay", "--control", "-G", "--cgroup",
                                           "-C", "--cpu",   "--filter",  "-u", "--uid"};
@@ -38,9 +38,9 @@ bool recorder_narrows(const struct perf_header *header)
     return false;
 }
 
-/* How many words at `words` set the layout's rate. The value has to match, so that the -c of a
+/* How many words at `words` set the event's rate. The value has to match, so that the -c of a
  * program that perf ran is left alone; but perf lowers a frequency that is above the limit. */
-static size_t rate_words(const char *const *words, size_t left, const struct perf_layout *layout)
+static size_t rate_words(const char *const *words, size_t left, uint64_t interval)
 {
     static const char *const options[] = {"-F", "--freq", "-f", "-c", "--count"};
     for (size_t i = 0; i < COUNT_OF(options); i++) {
@@ -49,8 +49,7 @@ static size_t rate_words(const char *const *words, size_t left, const struct per
             continue;
         const char *value = *rest ? rest + (*rest == '=') : words[1];
         uint64_t number = strtoull(value, NULL, 0);
-        if (number == layout->interval ||
-            (i < 2 && (number > layout->interval || strcmp(value, "max") == 0)))
+        if (number == interval || (i < 2 && (number > interval || strcmp(value, "max") == 0)))
             return *rest ? 1 : 2;
     }
     return 0;
@@ -66,27 +65,30 @@ static bool has_rate_term(const perf_texts *words)
     return false;
 }
 
-char *recorder_at_rate(const struct perf_header *header, const struct perf_layout *layout,
-                       int64_t hz)
+void perf_command_split(const struct perf_header *header, struct sampled_event *event)
 {
     const perf_texts *words = &header->command;
-    if (words->count < 2 || strcmp(words->items[1], "record") != 0)
-        return memory_printf("perf record -F %lld --switch-events -- PROGRAM", (long long)hz);
-
+    if (words->count < 2 || strcmp(words->items[1], "record") != 0) {
+        event->before_rate = "perf record -F ";
+        event->after_rate = " --switch-events -- PROGRAM";
+        return;
+    }
     if (has_rate_term(words))
-        return NULL;
-    bool is_simpleperf = strstr(words->items[0], "simpleperf") != NULL;
-    char *command = memory_printf(
-        "%s %lld", is_simpleperf ? "simpleperf record -f" : "perf record -F", (long long)hz);
+        return;
+
+    AUTO_FREE char *rest = memory_printf("%s", "");
     size_t options = count_options(words);
     for (size_t i = 2; i < words->count;) {
-        size_t skipped = i < options ? rate_words(words->items + i, options - i, layout) : 0;
+        size_t skipped =
+            i < options ? rate_words(words->items + i, options - i, (uint64_t)event->interval) : 0;
         AUTO_FREE char *word = quote_for_shell(words->items[i]);
         if (!skipped)
-            memory_append(&command, " %s", word);
+            memory_append(&rest, " %s", word);
         else if (count_bundled(word))
-            memory_append(&command, " %.*s", 1 + (int)count_bundled(word), word);
+            memory_append(&rest, " %.*s", 1 + (int)count_bundled(word), word);
         i += skipped ? skipped : 1;
     }
-    return command;
+    event->before_rate =
+        strstr(words->items[0], "simpleperf") ? "simpleperf record -f " : "perf record -F ";
+    event->after_rate = strpool_add_text(&header->source->strings, rest);
 }

@@ -1,0 +1,24 @@
+/* The profiler's rate from one epoch to the next. It varies, so that no periodic work stays in step
+ * with it, and it falls when the kernel throttles. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Zero it, then set the first two members. */
+struct cadence {
+    double hz; /* on average */
+    bool varies;
+
+    double epoch_hz; /* what this epoch's time is due */
+    double timer_hz; /* and what it takes to get that */
+    int64_t end_ns;
+    double owed; /* the offset that the next epoch makes up for */
+    unsigned short random[3];
+
+    /* Its user adds to these, for all but the idle task. */
+    int64_t samples, throttles, throttled_ns;
+};
+
+/* True if an epoch begins now. */
+bool cadence_step(struct cadence *cadence, int64_t now_ns);

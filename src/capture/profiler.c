@@ -1,0 +1,283 @@
+#include "capture/profiler.h"
+
+#include <errno.h>
+#include <math.h>
+#include <sys/ioctl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "base/units.h"
+#include "base/util.h"
+#include "capture/sample_decode.h"
+
+#define KIB ((size_t)1024)
+/* The most that the kernel takes. It copies no further than the stack's end. */
+#define STACK_BYTES 65528
+#define CHAIN_RECORD_BYTES (2 * KIB)
+#define FLAT_RECORD_BYTES ((size_t)128)
+/* A ring holds this long a run of samples, and at least 32, within the two limits below. */
+#define RING_NS (125 * MS)
+#define MOST_RING_BYTES (16 * KIB * KIB)
+#define MOST_MACHINE_BYTES (256 * KIB * KIB)
+#define LEAST_RING_BYTES (256 * KIB)
+
+struct totals {
+    uint64_t count, enabled_ns, running_ns;
+};
+
+struct stream {
+    int fd;
+    struct totals told;
+};
+
+struct tap {
+    struct perf_ring ring;
+    VEC(struct stream) streams; /* the first is the ring's own */
+    struct sample_decoder decoder;
+};
+
+struct profiler {
+    const struct live_options *options;
+    struct sampling_plan plan;
+    struct sample_form form;
+    struct cadence cadence;
+    size_t record_bytes, ring_bytes;
+    bool has_started;
+    thread_id_list targets; /* if it samples by thread */
+    VEC(struct tap) taps;   /* by CPU */
+};
+
+static bool is_cpu_wide(const struct profiler *profiler)
+{
+    return profiler->plan.sampled.traits & TRAIT_CPU_WIDE;
+}
+
+/* Each level is sampled, so that what the user leaves out can be counted. */
+static struct perf_event_attr attribute_of(const struct profiler *profiler)
+{
+    const struct sampling_plan *plan = &profiler->plan;
+    const struct sample_form *form = &profiler->form;
+    uint64_t user_state = PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+    return (struct perf_event_attr){
+        .type = plan->type,
+        .config = plan->config,
+        .sample_period = form->period ? form->period : (uint64_t)fmax(1, profiler->cadence.hz),
+        .freq = !form->period,
+        .sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
+                       (form->period ? 0 : PERF_SAMPLE_PERIOD) |
+                       (form->has_chain ? PERF_SAMPLE_CALLCHAIN : 0) |
+                       (form->register_mask ? user_state : 0),
+        .read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
+        .disabled = 1,
+        .inherit = !is_cpu_wide(profiler),
+        .exclude_idle = plan->type == PERF_TYPE_SOFTWARE && !profiler->options->sampling.idle,
+        .exclude_callchain_user = form->register_mask != 0,
+        .sample_regs_user = form->register_mask,
+        .sample_stack_user = form->register_mask ? STACK_BYTES : 0,
+    };
+}
+
+static size_t choose_ring_bytes(const struct profiler *profiler)
+{
+    size_t cpus = (size_t)sysconf(_SC_NPROCESSORS_ONLN), size = LEAST_RING_BYTES;
+    double wanted =
+        (double)profiler->record_bytes * fmax(32, profiler->plan.hz * ratio(RING_NS, SECOND));
+    if (profiler->options->ring_bytes)
+        return (size_t)max64((int64_t)profiler->options->ring_bytes,
+                             2 * (int64_t)profiler->record_bytes);
+    while ((double)size < wanted && size < MOST_RING_BYTES && size * cpus < MOST_MACHINE_BYTES)
+        size *= 2;
+    return size;
+}
+
+struct profiler *profiler_create(struct feed *feed, struct source *source,
+                                 const struct live_options *options, struct error *error)
+{
+    const struct sampling_request *request = &options->sampling;
+    struct sampling_plan plan;
+    if (!sampling_plan_make(&plan, request, &source->strings, error))
+        return NULL;
+    if (plan.note)
+        options->warn(plan.note);
+    if (request->mode != SAMPLING_EXPERIMENT || !options->pick_targets)
+        plan.sampled.traits |= TRAIT_CPU_WIDE;
+    source_add_sampled(source, &plan.sampled);
+
+    struct profiler *profiler = NEW(struct profiler);
+    bool unwinds = request->callers && !options->frame_pointers;
+    *profiler = (struct profiler){
+        .options = options,
+        .plan = plan,
+        .form = {.feed = feed,
+                 .cadence = &profiler->cadence,
+                 .traits = plan.sampled.traits,
+                 .is_named = request->mode != SAMPLING_EXPERIMENT,
+                 .has_chain = request->callers,
+                 .arch = source->info.arch,
+                 .register_mask = unwinds ? perf_frames_mask(source->info.arch) : 0},
+        .cadence = {plan.hz,
+                    plan.sampled.traits & TRAIT_ADAPTIVE && sampled_follows_time(&plan.sampled)},
+    };
+    profiler->record_bytes = profiler->form.register_mask ? 64 * KIB
+                             : request->callers           ? CHAIN_RECORD_BYTES
+                                                          : FLAT_RECORD_BYTES;
+    profiler->ring_bytes = choose_ring_bytes(profiler);
+    return profiler;
+}
+
+static void close_tap(struct tap *tap)
+{
+    for (size_t i = 1; i < tap->streams.count; i++)
+        close(tap->streams.items[i].fd);
+    vec_free(&tap->streams);
+    perf_ring_close(&tap->ring);
+}
+
+void profiler_destroy(struct profiler *profiler)
+{
+    if (!profiler)
+        return;
+    vec_each (tap, &profiler->taps)
+        close_tap(tap);
+    vec_free(&profiler->taps);
+    vec_free(&profiler->targets);
+    free(profiler);
+}
+
+/* A thread may have ended since it was listed, and a CPU may have gone. */
+static bool open_stream(struct profiler *profiler, struct tap *tap, int32_t tid)
+{
+    int fd = perf_ring_open_event(attribute_of(profiler), tid, tap->decoder.cpu);
+    if (fd < 0)
+        return errno == ESRCH || errno == ENODEV;
+    if (!tap->ring.page && !perf_ring_map(&tap->ring, fd, profiler->ring_bytes))
+        return false;
+    vec_push(&tap->streams, (struct stream){fd});
+    profiler->ring_bytes = tap->ring.size;
+    return (fd == tap->ring.fd || ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, tap->ring.fd) == 0) &&
+           ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) == 0;
+}
+
+static bool open_tap(struct profiler *profiler, struct tap *tap, int cpu)
+{
+    tap->decoder = (struct sample_decoder){&profiler->form, (uint16_t)cpu};
+    bool opened = !is_cpu_wide(profiler) || open_stream(profiler, tap, -1);
+    vec_each (target, &profiler->targets)
+        opened = opened && open_stream(profiler, tap, target->tid);
+    return opened;
+}
+
+static void tell(struct profiler *profiler, int64_t time_ns, enum mark_kind kind, double value)
+{
+    feed_add(profiler->form.feed, (struct event){.time_ns = time_ns,
+                                                 .value = (int64_t)fmin(value, 1e17),
+                                                 .current = 1,
+                                                 .kind = EVENT_MARK,
+                                                 .flags = kind | MARK_NO_TID | MARK_NO_CPU});
+}
+
+static void begin_epoch(struct profiler *profiler, int64_t now_ns)
+{
+    struct sample_form *form = &profiler->form;
+    double per_second = profiler->plan.events_per_second;
+    form->period_before = form->period;
+    form->period_since_ns = now_ns;
+    form->period =
+        per_second > 0 ? (uint64_t)fmax(1, round(per_second / profiler->cadence.timer_hz)) : 0;
+    if (sampled_follows_time(&profiler->plan.sampled))
+        tell(profiler, now_ns, MARK_RATE, profiler->cadence.epoch_hz * MARK_PARTS);
+}
+
+/* There is a descriptor for each thread on each CPU. */
+static void find_targets(struct profiler *profiler)
+{
+    const struct live_options *options = profiler->options;
+    struct rlimit files;
+    options->pick_targets(options->context, &profiler->targets);
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+}
+
+bool profiler_follow(struct profiler *profiler, const proc_cpu_list *online, struct error *error)
+{
+    if (!profiler || (profiler->has_started && !is_cpu_wide(profiler)))
+        return true;
+    if (!profiler->has_started) {
+        if (!is_cpu_wide(profiler))
+            find_targets(profiler);
+        cadence_step(&profiler->cadence, units_now_ns());
+        begin_epoch(profiler, units_now_ns());
+        profiler->has_started = true;
+    }
+    for (int cpu = 0; cpu < max64(proc_cpu_limit(online), (int64_t)profiler->taps.count); cpu++) {
+        struct tap *tap = vec_at(&profiler->taps, cpu);
+        if (!proc_is_online(online, cpu))
+            close_tap(tap);
+        else if (!tap->ring.page && !open_tap(profiler, tap, cpu))
+            return error_set(error, "cannot sample %s on CPU %d: %s", profiler->plan.sampled.name,
+                             cpu, strerror(errno));
+    }
+    return true;
+}
+
+void profiler_pace(struct profiler *profiler)
+{
+    int64_t now_ns = units_now_ns();
+    if (!profiler || !cadence_step(&profiler->cadence, now_ns))
+        return;
+    profiler_read_counters(profiler, now_ns);
+    if (!(profiler->plan.sampled.traits & TRAIT_ADAPTIVE))
+        return;
+    uint64_t before = attribute_of(profiler).sample_period;
+    begin_epoch(profiler, now_ns);
+    uint64_t setting = attribute_of(profiler).sample_period;
+    vec_each (tap, &profiler->taps)
+        if (tap->ring.page && (setting != before || !profiler->form.period))
+            ioctl(tap->ring.fd, PERF_EVENT_IOC_PERIOD, &setting);
+}
+
+void profiler_drain(struct profiler *profiler, int64_t floor_ns)
+{
+    if (!profiler)
+        return;
+    profiler->form.floor_ns = floor_ns;
+    vec_each (tap, &profiler->taps) {
+        int64_t now_ns = units_now_ns();
+        if (tap->ring.page &&
+            perf_ring_drain(&tap->ring, sample_decode, &tap->decoder) <= profiler->record_bytes)
+            sample_decode_overflow(&tap->decoder, now_ns);
+    }
+}
+
+/* A clock counts what the ledger knows already. */
+void profiler_read_counters(struct profiler *profiler, int64_t time_ns)
+{
+    if (!profiler || profiler->plan.sampled.kind == SAMPLED_CLOCK)
+        return;
+    struct totals step = {0}, now;
+    vec_each (tap, &profiler->taps) {
+        vec_each (stream, &tap->streams) {
+            if (read(stream->fd, &now, sizeof(now)) != sizeof(now))
+                continue;
+            step.count += now.count - stream->told.count;
+            step.enabled_ns += now.enabled_ns - stream->told.enabled_ns;
+            step.running_ns += now.running_ns - stream->told.running_ns;
+            stream->told = now;
+        }
+    }
+    if (profiler->form.period)
+        tell(profiler, time_ns, MARK_COUNTED,
+             (double)step.count / (double)profiler->form.period * MARK_PARTS);
+    tell(profiler, time_ns, MARK_ENABLED, (double)step.enabled_ns);
+    tell(profiler, time_ns, MARK_RUNNING, (double)step.running_ns);
+}
+
+int64_t profiler_patience_ns(const struct profiler *profiler)
+{
+    if (!profiler)
+        return INT64_MAX;
+    double seconds =
+        (double)profiler->ring_bytes / (double)profiler->record_bytes / profiler->cadence.hz;
+    return max64(MS, (int64_t)(fmin(seconds, 1) / 4 * (double)SECOND));
+}

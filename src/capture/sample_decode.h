@@ -1,0 +1,37 @@
+/* Turns the records in one CPU's ring of samples into marks. */
+#pragma once
+
+#include "capture/cadence.h"
+#include "capture/feed.h"
+#include "capture/perf_ring.h"
+#include "event/sampled.h"
+#include "symbol/perf_frames.h"
+
+/* What all CPUs' records have in common. */
+struct sample_form {
+    struct feed *feed;
+    struct cadence *cadence;
+    unsigned traits;
+    bool is_named; /* its samples get a stack, if only of one frame */
+    bool has_chain;
+    const char *arch;
+    uint64_t register_mask; /* 0 without a copy of the user stack */
+
+    /* With a period of 0, each sample has its own. A clock's would not show a change. */
+    uint64_t period, period_before;
+    int64_t period_since_ns;
+    int64_t floor_ns;
+};
+
+/* Zero it, then set the first two members. */
+struct sample_decoder {
+    const struct sample_form *form;
+    uint16_t cpu;
+    int64_t last_ns;
+    int64_t throttled_ns; /* since when a thread has been; or 0 */
+};
+
+/* `context` is a struct sample_decoder: the signature that a ring calls. */
+void sample_decode(void *context, const struct perf_event_header *record);
+/* The ring has had no room from its last record until `now_ns`. */
+void sample_decode_overflow(struct sample_decoder *decoder, int64_t now_ns);

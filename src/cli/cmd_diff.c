@@ -1,0 +1,94 @@
+#include "base/memory.h"
+#include "cli/command.h"
+#include "profile/diff.h"
+#include "render/text_profile.h"
+#include "run/destination.h"
+
+static struct report *create_first(const struct options *options,
+                                   const struct report_context *context)
+{
+    return digest_report_create(context, options->session.sampling.event, options->before);
+}
+
+static struct report *create(const struct options *options, const struct report_context *context)
+{
+    return diff_report_create(context, options->session.sampling.event, options->before);
+}
+
+static void text(const struct options *options, const struct page *page)
+{
+    render_text_diff(page, (size_t)options->limit);
+}
+
+/* CSV has no room for them. */
+static void say_warnings(void *user, const struct report *report, const struct period *period)
+{
+    if (((const struct options *)user)->csv)
+        vec_each (warning, &((const struct diff *)report)->warnings)
+            cli_say(*warning);
+}
+
+/* The list has START,STOP once, for both sides, or twice. */
+static bool parse_windows(const char *list, struct range_option ranges[2], bool *has_two,
+                          struct error *error)
+{
+    const char *comma = list ? strchr(list, ',') : NULL;
+    const char *second = comma ? strchr(comma + 1, ',') : NULL;
+    AUTO_FREE char *first =
+        list ? memory_printf("%.*s", second ? (int)(second - list) : INT32_MAX, list) : NULL;
+    *has_two = second;
+    return !list || (range_parse(first, &ranges[0], error) &&
+                     range_parse(second ? second + 1 : first, &ranges[1], error));
+}
+
+static bool run(struct options *options, int *status, struct error *error)
+{
+    struct session_options *session = &options->session;
+    struct range_option ranges[2] = {0};
+    bool has_two = false;
+    if (!parse_windows(options->windows, ranges, &has_two, error))
+        return false;
+    const char *first = session->input ? session->input : options->operands[0];
+    const char *second = options->operands[session->input ? 0 : 1];
+    if (!first || (!second && !has_two) || (session->input && options->operand_count > 1))
+        return error_usage(error, "diff compares two files, or two parts of one, as in `cpuwhy "
+                                  "diff A B` or `cpuwhy diff A --time +0,+5 --time +5,+10`");
+    second = second ? second : first;
+    if (strcmp(first, "-") == 0 && strcmp(second, "-") == 0)
+        return error_usage(error, "standard input can be read only once; save it to a file");
+    if (options->output && strcmp(options->output, "-") != 0 &&
+        !destination_check(options->output, first, true, error))
+        return false;
+
+    struct strpool strings = {0};
+    struct digest before = {&strings};
+    options->before = &before;
+    session->sampling.mode = SAMPLING_PROFILE;
+    session->appetite = WANTS_EITHER;
+    session->input = first;
+    session->schedule.range = ranges[0];
+    bool done =
+        view_run(&(struct view){.create = create_first, .silent = true}, options, NULL, error);
+    session->input = second;
+    session->schedule.range = ranges[1];
+    done =
+        done &&
+        view_run(
+            &(struct view){.create = create, .text = text, .seen = say_warnings, .user = options},
+            options, NULL, error);
+    options->before = NULL;
+    digest_free(&before);
+    strpool_free(&strings);
+    return done;
+}
+
+const struct command command_diff = {
+    .name = "diff",
+    .summary = "what changed between two files, or two parts of one",
+    .operands = "BEFORE [AFTER]",
+    .most_operands = 2,
+    .groups = OPTIONS_INPUT | OPTIONS_JSON | OPTIONS_RESULT | OPTIONS_DIFF | OPTIONS_SCOPE |
+              OPTIONS_SYMBOLS,
+    .columns = diff_columns,
+    .run = run,
+};

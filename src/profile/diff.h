@@ -1,0 +1,28 @@
+/* What changed between two traces, or two parts of one. docs/profile.md has the rules. */
+#pragma once
+
+#include "profile/digest.h"
+
+struct change {
+    const char *kind, *name, *detail, *unit;
+    double before, after, change, margin;
+    enum measure_kind order;
+};
+
+enum { DIFF_CHANGES, DIFF_WARNINGS, DIFF_NOTES };
+
+struct diff {
+    struct report report;
+    struct report *digester;
+    const struct digest *before;
+    struct digest after;
+    VEC(struct change) changes;
+    VEC(const char *) warnings, notes;
+    facts sides[2];
+};
+
+extern const struct column diff_columns[];
+
+/* A `struct diff` that compares its own trace with `before`, which must outlive it. */
+struct report *diff_report_create(const struct report_context *context, const char *event,
+                                  const struct digest *before);

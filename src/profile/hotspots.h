@@ -1,0 +1,21 @@
+/* The hottest functions of each thread that has enough samples, for findings to name. */
+#pragma once
+
+#include "report/report.h"
+
+#define HOTSPOTS 3
+
+struct hotspot {
+    const char *symbol;
+    const char *caller; /* the program's nearest function, if `symbol` is not its own; or NULL */
+    double share;
+};
+
+struct hot_thread {
+    int64_t tid, samples;
+    struct hotspot spots[HOTSPOTS]; /* the hottest first; those left over have no symbol */
+};
+
+struct report *hotspots_report_create(const struct report_context *context);
+/* Of the threads with this tid, the one with most samples; or NULL. */
+const struct hot_thread *hotspots_of(const struct report *report, int64_t tid);

@@ -1,0 +1,239 @@
+#include "profile/wall.h"
+
+#include "base/memory.h"
+#include "report/offcpu.h"
+#include "report/signs.h"
+#include "report/threads.h"
+
+#define ROW struct wall_symbol
+
+static const struct column symbol_columns[] = {
+    COLUMN(time_ns, "MS", COLUMN_MS, "of the threads' wall time"),
+    SHARE(NULL, time_ns, "SHARE", wall_ns, "of all of it"),
+    COLUMN(state, "STATE", COLUMN_TEXT, "on-cpu, queued, throttled, blocked or unknown"),
+    COLUMN(samples, "SAMPLES", COLUMN_NUMBER, "that a time on a CPU rests on; otherwise null"),
+    {"image", "IMAGE", COLUMN_TEXT, offsetof(ROW, function.image),
+     .help = "its program or library"},
+    {"symbol", "SYMBOL", COLUMN_TEXT, offsetof(ROW, function.symbol),
+     .help = "on a CPU, the function; off one, the nearest caller that is the program's own"},
+    {0},
+};
+
+#undef ROW
+#define ROW struct wall_stack
+
+static const struct column stack_columns[] = {
+    COLUMN(tid, NULL, COLUMN_NUMBER, "the thread"),
+    COLUMN(pid, NULL, COLUMN_NUMBER, "its process"),
+    COLUMN(comm, NULL, COLUMN_TEXT, "its name"),
+    COLUMN(state, NULL, COLUMN_TEXT, "as for a symbol"),
+    COLUMN(time_ns, NULL, COLUMN_MS, "a thread's rows add up to its wall time"),
+    STACK_COLUMNS("innermost first; null for the time that has none"),
+    {0},
+};
+
+static const char *const states[] = {[TERM_RUNNING] = "on-cpu",
+                                     [TERM_QUEUED] = "queued",
+                                     [TERM_THROTTLED] = "throttled",
+                                     [TERM_BLOCKED] = "blocked",
+                                     [TERM_UNKNOWN] = "unknown"};
+
+struct account {
+    int64_t on_cpu_ns, unknown_ns;
+    double weight;
+    struct map numbers;
+    VEC(struct profile_stack) stacks;
+};
+
+struct wall {
+    struct report report;
+    struct report *audit, *offcpu, *threads;
+    VEC(struct account) accounts; /* by slot */
+    struct stack_reader reader;
+    struct map shown;   /* a stack and a term to a `struct shown` */
+    struct map numbers; /* of the symbols */
+    VEC(struct wall_symbol) symbols;
+    VEC(struct wall_stack) stacks;
+    int64_t wall_ns;
+};
+
+struct shown {
+    struct stack_view view;
+    size_t symbol;
+};
+
+static void on_span(struct sink *sink, const struct span *span)
+{
+    struct wall *wall = (struct wall *)sink;
+    struct account *account = vec_at(&wall->accounts, span->thread->slot);
+    if (span->term == TERM_UNKNOWN)
+        account->unknown_ns += span->end_ns - span->start_ns;
+    else if (span->term == TERM_RUNNING)
+        account->on_cpu_ns += span->end_ns - span->start_ns;
+}
+
+/* Only time and cycles say where time went. */
+static void on_mark(struct sink *sink, const struct mark *mark)
+{
+    struct wall *wall = (struct wall *)sink;
+    if (mark->kind != MARK_SAMPLE || !mark->was_running || mark->event != 0 ||
+        !sampled_follows_time(wall->report.context.info->sampled))
+        return;
+    struct account *account = vec_at(&wall->accounts, mark->thread->slot);
+    struct map_entry *entry = map_put(&account->numbers, (uintptr_t)mark->stack);
+    if (!entry->number)
+        entry->number = (int64_t)account->stacks.count + 1;
+    struct profile_stack *stack = vec_at(&account->stacks, entry->number - 1);
+    stack->stack = mark->stack;
+    sample_sum_add(&stack->sum, sample_sum_of(mark->value));
+    account->weight += sample_sum_of(mark->value).weight;
+}
+
+/* Off a CPU the innermost frames are the scheduler's, and say nothing. */
+static const struct frame *telling_frame(const frame_list *frames, enum term term)
+{
+    const struct frame *best = NULL;
+    vec_each (frame, frames) {
+        if (term == TERM_RUNNING || signs_is_own(frame))
+            return frame;
+        bool is_scheduler = frame->kernel && frame->symbol && strstr(frame->symbol, "schedule");
+        if ((!best && !is_scheduler) || (best && best->kernel && !frame->kernel))
+            best = frame;
+    }
+    return best;
+}
+
+static const struct shown *show(struct wall *wall, const char *stack, enum term term)
+{
+    struct map_entry *entry = map_put(&wall->shown, map_pair((uintptr_t)stack, term));
+    if (entry->pointer)
+        return entry->pointer;
+    struct shown *shown = entry->pointer = NEW(struct shown);
+    shown->view = stack_read(&wall->reader, stack);
+    struct function function =
+        function_of(telling_frame(&wall->reader.frames, term), &wall->reader.strings);
+    struct map_entry *number = map_put(&wall->numbers, map_pair(function_key(&function), term));
+    if (!number->number) {
+        vec_push(&wall->symbols,
+                 (struct wall_symbol){function, states[term], term == TERM_RUNNING ? 0 : NO_VALUE});
+        number->number = (int64_t)wall->symbols.count;
+    }
+    shown->symbol = (size_t)number->number - 1;
+    return shown;
+}
+
+static void add_row(struct wall *wall, struct identity who, enum term term, const char *stack,
+                    int64_t time_ns, int64_t samples)
+{
+    if (!time_ns)
+        return;
+    const struct shown *shown = show(wall, stack, term);
+    wall->symbols.items[shown->symbol].time_ns += time_ns;
+    wall->symbols.items[shown->symbol].samples += samples;
+    wall->wall_ns += time_ns;
+    vec_push(&wall->stacks,
+             (struct wall_stack){who.tid, who.pid, who.comm, states[term], time_ns, shown->view});
+}
+
+static void free_account(struct account *account)
+{
+    map_free(&account->numbers);
+    vec_free(&account->stacks);
+    *account = (struct account){0};
+}
+
+static void on_done(struct sink *sink, const struct thread *thread)
+{
+    struct wall *wall = (struct wall *)sink;
+    struct account *account = vec_at(&wall->accounts, thread->slot);
+    if (scope_has_thread(wall->report.context.scope, thread)) {
+        struct identity who = report_identify(thread);
+        int64_t given_ns = 0;
+        double weight = 0;
+        vec_each (stack, &account->stacks) {
+            weight += stack->sum.weight;
+            int64_t due_ns = min64(account->on_cpu_ns, time_rounded((double)account->on_cpu_ns *
+                                                                    (weight / account->weight)));
+            add_row(wall, who, TERM_RUNNING, stack->stack, due_ns - given_ns, stack->sum.count);
+            given_ns = due_ns;
+        }
+        add_row(wall, who, TERM_RUNNING, NULL, account->on_cpu_ns - given_ns, 0);
+        add_row(wall, who, TERM_UNKNOWN, NULL, account->unknown_ns, 0);
+    }
+    free_account(account);
+}
+
+static int compare_symbols(const void *left, const void *right)
+{
+    const struct wall_symbol *a = left, *b = right;
+    return a->time_ns != b->time_ns ? compare64(b->time_ns, a->time_ns)
+                                    : strcmp(a->function.symbol, b->function.symbol);
+}
+
+static int compare_stacks(const void *left, const void *right)
+{
+    const struct wall_stack *a = left, *b = right;
+    return a->time_ns != b->time_ns ? compare64(b->time_ns, a->time_ns) : compare64(a->tid, b->tid);
+}
+
+static void finish(struct report *report, const struct period *period)
+{
+    struct wall *wall = (struct wall *)report;
+    wall->audit->finish(wall->audit, period);
+    wall->offcpu->finish(wall->offcpu, period);
+    wall->threads->finish(wall->threads, period);
+    const struct table *waits = &wall->offcpu->tables[OFFCPU_STACKS];
+    for (size_t i = 0; i < waits->count; i++) {
+        const struct offcpu_row *row = table_row(waits, i);
+        add_row(wall, (struct identity){row->tid, row->pid, row->comm}, row->term, row->stack,
+                row->off_cpu_ns, 0);
+    }
+    vec_each (symbol, &wall->symbols)
+        symbol->wall_ns = wall->wall_ns;
+    vec_sort(&wall->symbols, compare_symbols);
+    vec_sort(&wall->stacks, compare_stacks);
+    if (!report->context.info->sampled_count ||
+        !sampled_follows_time(report->context.info->sampled))
+        vec_push(
+            &wall->reader.notes,
+            "This trace has no samples of time or cycles, so its time on a CPU has no stacks.");
+
+    report->tables[WALL_SYMBOLS] = TABLE("symbols", symbol_columns, &wall->symbols);
+    report->tables[WALL_STACKS] = TABLE("stacks", stack_columns, &wall->stacks);
+    report->tables[WALL_THREADS] = wall->threads->tables[THREADS_ROWS];
+    report->tables[WALL_NOTES] = stack_notes(&wall->reader);
+    report->annex_key = "audit";
+    report->annex = wall->audit;
+}
+
+static void release(struct report *report)
+{
+    struct wall *wall = (struct wall *)report;
+    report_destroy(wall->audit);
+    report_destroy(wall->offcpu);
+    report_destroy(wall->threads);
+    vec_each (account, &wall->accounts)
+        free_account(account);
+    map_each (entry, &wall->shown)
+        free(entry->pointer);
+    vec_free(&wall->accounts);
+    vec_free(&wall->symbols);
+    vec_free(&wall->stacks);
+    map_free(&wall->shown);
+    map_free(&wall->numbers);
+    stack_reader_free(&wall->reader);
+}
+
+struct report *wall_report_create(const struct report_context *context)
+{
+    static const struct report prototype = {
+        .sink = {.thread_span = on_span, .mark = on_mark, .thread_done = on_done},
+        .finish = finish,
+        .release = release};
+    struct wall *wall = report_create(sizeof(*wall), &prototype, context);
+    wall->audit = audit_report_create(context, 0);
+    wall->offcpu = offcpu_report_create(
+        context, &(struct offcpu_options){.state_mask = NO_VALUE, .by_term = true});
+    wall->threads = threads_report_create(context, &(struct threads_options){0});
+    return &wall->report;
+}

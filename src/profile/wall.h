@@ -1,0 +1,23 @@
+/* All of each thread's wall time by stack: its time on a CPU shared out among its samples, and its
+ * time off one by the stacks that it left with. */
+#pragma once
+
+#include "profile/profile.h"
+
+struct wall_symbol {
+    struct function function;
+    const char *state;
+    int64_t samples, time_ns, wall_ns;
+};
+
+struct wall_stack {
+    int64_t tid, pid;
+    const char *comm, *state;
+    int64_t time_ns;
+    struct stack_view view;
+};
+
+enum { WALL_SYMBOLS, WALL_STACKS, WALL_THREADS, WALL_NOTES };
+
+/* Its annex is the audit. */
+struct report *wall_report_create(const struct report_context *context);

@@ -1,0 +1,89 @@
+#include "symbol/perf_frames.h"
+
+#include <elf.h>
+#include <linux/perf_event.h>
+
+#include "base/util.h"
+
+/* perf numbers registers as arch/<arch>/include/uapi/asm/perf_regs.h does. */
+#define X86_64_MASK UINT64_C(0xff01ff)
+#define ARM64_MASK ((UINT64_C(1) << 33) - 1)
+
+uint64_t perf_frames_mask(const char *arch)
+{
+    if (arch && strcmp(arch, "x86_64") == 0)
+        return X86_64_MASK;
+    return arch && (strcmp(arch, "aarch64") == 0 || strcmp(arch, "arm64") == 0) ? ARM64_MASK : 0;
+}
+
+void perf_frames_take_user_state(struct perf_frames *frames, struct cursor body)
+{
+    struct cursor registers, stack;
+    if (cursor_fixed(&body, 8) != PERF_SAMPLE_REGS_ABI_64)
+        return;
+    cursor_take_array(&body, (uint64_t)__builtin_popcountll(frames->register_mask), 8, &registers);
+    cursor_take_array(&body, cursor_fixed(&body, 8), 1, &stack);
+    uint64_t filled = stack.left ? cursor_fixed(&body, 8) : 0;
+    stack.left = filled < stack.left ? (size_t)filled : stack.left;
+    if (!body.failed) {
+        frames->registers = registers;
+        frames->stack = stack;
+    }
+}
+
+/* Markers among the addresses say whose the next ones are. Those of guests are left out. */
+static struct callchain split_chain(const struct perf_frames *frames, address_list *addresses)
+{
+    struct callchain chain = {0};
+    struct cursor entries = frames->chain;
+    uint64_t context = 0;
+    addresses->count = 0;
+    vec_reserve(addresses, entries.left / 8 + 1);
+    while (entries.left >= 8) {
+        uint64_t entry = cursor_fixed(&entries, 8);
+        bool is_kernel = context == PERF_CONTEXT_KERNEL && !chain.user_count;
+        if (entry >= PERF_CONTEXT_MAX) {
+            context = entry;
+        } else if (entry && (is_kernel || context == PERF_CONTEXT_USER)) {
+            vec_push(addresses, entry);
+            ++*(is_kernel ? &chain.kernel_count : &chain.user_count);
+        }
+    }
+    chain.kernel = addresses->items;
+    chain.user = chain.kernel + chain.kernel_count;
+    chain.truncated = addresses->count && addresses->count >= frames->most_frames;
+    return chain;
+}
+
+static bool take_registers(const struct perf_frames *frames, struct snapshot *snapshot)
+{
+    enum { PC = 32, NONE };
+    static const uint8_t x86_64[] = {0,    3,    2,    1,    4, 5, 6,  7,  PC, NONE, NONE, NONE,
+                                     NONE, NONE, NONE, NONE, 8, 9, 10, 11, 12, 13,   14,   15};
+    struct cursor values = frames->registers;
+    bool is_x86 = perf_frames_mask(frames->arch) == X86_64_MASK;
+    for (uint64_t mask = frames->register_mask; mask; mask &= mask - 1) {
+        unsigned bit = (unsigned)__builtin_ctzll(mask);
+        unsigned number = !is_x86 ? bit : bit < COUNT_OF(x86_64) ? x86_64[bit] : NONE;
+        uint64_t value = cursor_fixed(&values, 8);
+        if (number < PC)
+            snapshot->registers[number] = value;
+        else if (number == PC)
+            snapshot->pc = value;
+    }
+    snapshot->machine = is_x86 ? EM_X86_64 : EM_AARCH64;
+    snapshot->stack_start = snapshot->registers[is_x86 ? 7 : 31];
+    return snapshot->pc;
+}
+
+struct callchain perf_frames_unwind(const struct perf_frames *frames, struct symbols *symbols,
+                                    int32_t pid, address_list *scratch)
+{
+    struct callchain chain = split_chain(frames, scratch);
+    if (!frames->registers.left || !perf_frames_mask(frames->arch))
+        return chain;
+    struct snapshot snapshot = {.stack = frames->stack.at, .stack_size = frames->stack.left};
+    if (take_registers(frames, &snapshot))
+        symbols_unwind(symbols, pid, &snapshot, &chain);
+    return chain;
+}
