@@ -45,5 +45,6 @@ executable(
   override_options: ['optimization=2'],
 )
 executable('pingpong', 'bench/pingpong.c', dependencies: core)
+executable('gaps', 'bench/gaps.c', dependencies: core, c_args: '-fno-omit-frame-pointer')
 subdir('tests')
 subdir('docs')

@@ -1,11 +1,10 @@
 """Measures cpuwhy beside libbpf's tools and perf, in one run. docs/performance.md has the method.
 
-Usage: bench.py BUILD [pingpong|messaging|timehist]...
+Usage: bench.py BUILD [pingpong|messaging|timehist|sampling|reading|aliasing]...
 Exits 1 if a target is missed. Nothing else should run on the machine meanwhile.
 """
 
 import contextlib
-import json
 import os
 import platform
 import shutil
@@ -18,11 +17,12 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+
+from measure import MIB, judge, private_tracefs, report, timed
+from profiling import aliasing, reading, sampling
 
 ROUNDS = 11
 READ_ROUNDS = 9
-MIB = 2**20
 # Runs are compared only if their reference loops took within this much of the median time.
 SAME_LEVEL = 0.12
 MESSAGING = ["perf", "bench", "sched", "messaging", "-l", "1000"]
@@ -33,11 +33,6 @@ class Sample:
     ratio: float
     switch_ns: float
     reference_ns: float
-
-
-def private_tracefs(command: list[str]) -> list[str]:
-    """perf mounts tracefs if it finds none; keep that mount out of the machine's namespace."""
-    return ["unshare", "--mount", *command]
 
 
 @contextlib.contextmanager
@@ -56,10 +51,6 @@ def tracing(command: list[str] | None, cpu: int) -> Iterator[None]:
         finally:
             tracer.send_signal(signal.SIGINT)
             tracer.communicate()
-
-
-def report(cpuwhy: str, *words: str) -> Any:
-    return json.loads(subprocess.check_output([cpuwhy, *words, "--json"]))
 
 
 def libbpf_tool(name: str) -> list[str]:
@@ -150,17 +141,6 @@ def messaging(build: Path, scratch: Path) -> list[bool]:
     ]
 
 
-def timed(command: list[str]) -> tuple[float, float, int]:
-    """Its wall time and CPU time in seconds, and its peak memory in bytes."""
-    start = time.perf_counter()
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        sys.exit(f"{command} failed")
-    return time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024
-
-
 def timehist(build: Path, scratch: Path) -> list[bool]:
     cpuwhy, data = str(build / "cpuwhy"), str(scratch / "million.data")
     one_cpu = ["taskset", "-c", str(max(os.sched_getaffinity(0)))]
@@ -189,20 +169,15 @@ def timehist(build: Path, scratch: Path) -> list[bool]:
     ]
 
 
-def judge(claim: str, met: bool) -> bool:
-    print(f"{'met   ' if met else 'MISSED'} {claim}")
-    return met
-
-
 def main() -> int:
     build = Path(sys.argv[1]).resolve()
-    wanted = sys.argv[2:] or ["pingpong", "messaging", "timehist"]
+    parts = pingpong, messaging, timehist, sampling, reading, aliasing
+    wanted = [part for part in parts if part.__name__ in sys.argv[2:] or not sys.argv[2:]]
     if len(os.sched_getaffinity(0)) < 2:
         sys.exit("the benchmark needs two CPUs: one for the workload and one for the tracer")
     print(f"Linux {platform.release()} on {platform.machine()}, {os.cpu_count()} CPUs")
     with tempfile.TemporaryDirectory() as scratch:
-        parts = [part for part in (pingpong, messaging, timehist) if part.__name__ in wanted]
-        return not all([met for part in parts for met in part(build, Path(scratch))])
+        return not all([met for part in wanted for met in part(build, Path(scratch))])
 
 
 if __name__ == "__main__":

@@ -86,7 +86,7 @@ static void say_causes(char **text, const struct audit_event *event)
         memory_append(text, ".");
     }
     if (event->lost)
-        memory_append(text, " About %s were lost before they could be read.", COUNT(event->lost));
+        memory_append(text, " About %s went missing on the way to the reader.", COUNT(event->lost));
     if (event->multiplexed > 0)
         memory_append(text, " About %s were due while the event had no counter.",
                       COUNT(event->multiplexed));
@@ -122,7 +122,7 @@ static int64_t safe_hz(const struct audit_event *event)
     return hz / unit * unit;
 }
 
-static const char *advise(const struct audit_event *event)
+static const char *advise(const struct audit *audit, const struct audit_event *event)
 {
     bool is_clock = event->sampled->kind == SAMPLED_CLOCK;
     bool mostly_unexplained =
@@ -133,17 +133,21 @@ static const char *advise(const struct audit_event *event)
         return NULL;
     if (event->ground >= GROUND_RUNAWAY)
         return sayings[event->ground].advice;
-    if (event->ground == GROUND_UNEVEN && !(event->sampled->traits & TRAIT_ADAPTIVE))
-        return "The timer may be in step with the work. `cpuwhy profile` varies its period.";
+    bool may_lock_step = is_clock && audit_is_cpu_wide(audit, event) &&
+                         !(event->sampled->traits & TRAIT_ADAPTIVE) &&
+                         event->hz <= FASTEST_CLOCK_HZ;
+    if (may_lock_step && (mostly_unexplained || event->ground == GROUND_UNEVEN))
+        return "A CPU's timer misses work that is in step with it, and `cpuwhy profile` varies its "
+               "period against that. It also misses samples while interrupts are off or the "
+               "virtual CPU is paused.";
     if (event->ground == GROUND_UNEVEN)
         return "A timer waits while interrupts are off, and then finds the next thread, which "
                "matters where slices last microseconds. `cpuwhy threads` has the true times.";
     if (is_clock && event->hz > FASTEST_CLOCK_HZ)
         return "The kernel's timer fires every 10 us at most. Ask for a longer period.";
     if (mostly_unexplained && is_clock)
-        return "A timer misses samples while interrupts are off or the virtual CPU is paused, in "
-               "threads that end before their first period does, and in work that is in step with "
-               "it.";
+        return "A timer misses samples while interrupts are off or the virtual CPU is paused, and "
+               "a thread's own timer misses threads that end before its first period does.";
     if (mostly_unexplained)
         return "Unless its threads were too short for the period to settle, suspect the counter or "
                "its driver. Compare with -e cpu-clock.";
@@ -200,7 +204,7 @@ void wording_add(struct audit *audit, struct audit_event *event)
         memory_append(&summary,
                       " That is no shortfall, but too few to say much about the program.");
     event->summary = strpool_add_text(strings, summary);
-    event->advice = advise(event);
+    event->advice = advise(audit, event);
     if (event->ground == GROUND_GAPS && event->hz > 0 && event->received &&
         or_zero(event->multiplexed) <= or_zero(event->throttled) + event->lost) {
         AUTO_FREE char *command = command_at(audit, event, safe_hz(event));

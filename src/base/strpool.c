@@ -3,14 +3,18 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/bytes.h"
 #include "base/memory.h"
 
 const char *strpool_add(struct strpool *pool, const char *text, size_t length)
 {
     length = strnlen(text, length);
     uint64_t key = length;
-    for (size_t i = 0; i < length; i++)
-        key = key * 131 + (unsigned char)text[i];
+    size_t done = 0;
+    for (; done + 8 <= length; done += 8)
+        key = map_pair(key, load_fixed((const uint8_t *)text + done, 8, false));
+    for (; done < length; done++)
+        key = key * 131 + (unsigned char)text[done];
 
     /* Strings with the same hash take the keys that follow it. */
     for (;; key++) {

@@ -37,6 +37,20 @@ static bool refused(const char *step, struct error *error)
                      step, strerror(errno));
 }
 
+static void choose_programs(struct sched_bpf *skeleton, const struct settings *settings)
+{
+    __auto_type programs = &skeleton->progs;
+    struct bpf_program *of_waits[] = {programs->on_waking, programs->on_wakeup_new,
+                                      programs->on_migrate, programs->list_sleepers};
+    struct bpf_program *of_interrupts[] = {programs->on_irq_entry, programs->on_irq_exit,
+                                           programs->on_soft_entry, programs->on_soft_exit};
+    for (size_t i = 0; i < COUNT_OF(of_waits); i++)
+        bpf_program__set_autoload(of_waits[i], !settings->skips_waits);
+    for (size_t i = 0; i < COUNT_OF(of_interrupts); i++)
+        bpf_program__set_autoload(of_interrupts[i], !settings->skips_interrupts);
+    bpf_program__set_autoload(programs->on_work, settings->stacks != STACKS_NONE);
+}
+
 static bool load(struct bpf_hooks *hooks, struct settings settings, struct error *error)
 {
     if (!getenv("CPUWHY_DEBUG"))
@@ -53,7 +67,7 @@ static bool load(struct bpf_hooks *hooks, struct settings settings, struct error
         (__u32)max64(FEWEST_SAMPLES, MOST_SAMPLES / sysconf(_SC_NPROCESSORS_ONLN));
     calls_describe_arguments(settings.call_arguments);
     hooks->skeleton->rodata->settings = settings;
-    bpf_program__set_autoload(hooks->skeleton->progs.on_work, settings.stacks != STACKS_NONE);
+    choose_programs(hooks->skeleton, &settings);
 
     struct bpf_map *rings = hooks->skeleton->maps.rings;
     struct bpf_map *gates = hooks->skeleton->maps.gates;
@@ -81,7 +95,7 @@ static bool attach_raw(struct bpf_hooks *hooks, const struct bpf_program *progra
     return link != NULL;
 }
 
-static bool attach(struct bpf_hooks *hooks, struct error *error)
+static bool attach(struct bpf_hooks *hooks, bool with_vectors, struct error *error)
 {
     struct sched_bpf *skeleton = hooks->skeleton;
     if (sched_bpf__attach(skeleton) != 0)
@@ -94,7 +108,7 @@ static bool attach(struct bpf_hooks *hooks, struct error *error)
         const struct bpf_program *program;
         const char *entry, *exit;
     } vectors[] = {FOR_EACH_VECTOR(VECTOR_HOOK)};
-    for (size_t i = 0; i < COUNT_OF(vectors); i++) {
+    for (size_t i = 0; with_vectors && i < COUNT_OF(vectors); i++) {
         bool present = attach_raw(hooks, vectors[i].program, vectors[i].entry);
         if (present ? !attach_raw(hooks, skeleton->progs.on_vector_exit, vectors[i].exit)
                     : errno != ENOENT)
@@ -104,11 +118,10 @@ static bool attach(struct bpf_hooks *hooks, struct error *error)
     return true;
 }
 
-struct bpf_hooks *bpf_hooks_create(enum stack_policy stacks, bool frame_pointers,
-                                   struct error *error)
+struct bpf_hooks *bpf_hooks_create(struct settings settings, struct error *error)
 {
     struct bpf_hooks *hooks = NEW(struct bpf_hooks);
-    if (load(hooks, (struct settings){stacks, frame_pointers}, error) && attach(hooks, error))
+    if (load(hooks, settings, error) && attach(hooks, !settings.skips_interrupts, error))
         return hooks;
     bpf_hooks_destroy(hooks);
     return NULL;
@@ -167,7 +180,8 @@ void bpf_hooks_tick(struct bpf_hooks *hooks, int64_t now_ns)
 
 int bpf_hooks_list_sleepers(const struct bpf_hooks *hooks)
 {
-    return bpf_iter_create(bpf_link__fd(hooks->skeleton->links.list_sleepers));
+    struct bpf_link *link = hooks->skeleton->links.list_sleepers;
+    return link ? bpf_iter_create(bpf_link__fd(link)) : -1;
 }
 
 int64_t bpf_hooks_skipped(const struct bpf_hooks *hooks)

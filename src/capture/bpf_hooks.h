@@ -10,9 +10,8 @@
 
 struct bpf_hooks;
 
-/* Every gate starts closed. */
-struct bpf_hooks *bpf_hooks_create(enum stack_policy stacks, bool frame_pointers,
-                                   struct error *error);
+/* It fills in the settings that follow the choices. Every gate starts closed. */
+struct bpf_hooks *bpf_hooks_create(struct settings settings, struct error *error);
 void bpf_hooks_destroy(struct bpf_hooks *hooks);
 
 int bpf_hooks_possible_cpus(const struct bpf_hooks *hooks);

@@ -139,7 +139,8 @@ enum stack_policy { STACKS_NONE, STACKS_AUTO, STACKS_ALL };
 struct settings {
     __u32 stacks;
     __u32 frame_pointers;
-    __u32 samples_per_epoch; /* on each CPU, with STACKS_AUTO */
+    __u32 skips_waits, skips_interrupts; /* a profile needs only who is on each CPU */
+    __u32 samples_per_epoch;             /* on each CPU, with STACKS_AUTO */
     __u8 call_arguments[CALL_LIMIT];
 };
 

@@ -160,7 +160,10 @@ static bool start(struct bpf_rings *rings, const proc_cpu_list *online,
     bool resumed = false;
     if (!online->count)
         return error_set(error, "cannot read /proc/stat; mount /proc");
-    rings->hooks = bpf_hooks_create(options->stacks, options->frame_pointers, error);
+    rings->hooks =
+        bpf_hooks_create((struct settings){options->stacks, options->frame_pointers,
+                                           options->on_cpu_only, live_skips_interrupts(options)},
+                         error);
     if (!rings->hooks)
         return false;
     rings->cpus = bpf_hooks_possible_cpus(rings->hooks);

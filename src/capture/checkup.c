@@ -22,7 +22,7 @@ static void add(struct checkup *checkup, const char *name, const char *status, c
 static void check_hooks(struct checkup *checkup)
 {
     struct error error;
-    struct bpf_hooks *hooks = bpf_hooks_create(STACKS_AUTO, false, &error);
+    struct bpf_hooks *hooks = bpf_hooks_create((struct settings){STACKS_AUTO}, &error);
     checkup->can_trace = hooks != NULL;
     if (!hooks) {
         add(checkup, "hooks", "no",

@@ -228,7 +228,7 @@ static void live_destroy(struct source *source)
     vec_free(&live->batch);
 }
 
-static void describe_machine(struct source *source)
+static void describe_machine(struct source *source, const struct live_options *options)
 {
     struct source_info *info = &source->info;
     struct utsname names;
@@ -239,8 +239,10 @@ static void describe_machine(struct source *source)
     info->arch = strpool_add_text(&source->strings, names.machine);
     info->tick_ns = units_tick_ns();
     info->realtime_offset_ns = units_clock_ns(CLOCK_REALTIME) - units_now_ns();
-    info->sees = SEES_WAKEUPS | SEES_HARDIRQS | SEES_SOFTIRQS | SEES_PIDS | SEES_PROCSTAT |
-                 SEES_STEAL | SEES_CGROUPS | SEES_PIDNS | SEES_THROTTLING | SEES_SITES;
+    info->sees = SEES_PIDS | SEES_PROCSTAT | SEES_STEAL | SEES_CGROUPS | SEES_PIDNS |
+                 (options->on_cpu_only ? 0 : SEES_WAKEUPS | SEES_THROTTLING | SEES_SITES) |
+                 (live_skips_interrupts(options) ? 0 : SEES_HARDIRQS | SEES_SOFTIRQS) |
+                 (options->stacks != STACKS_NONE ? SEES_STACKS : 0);
     info->strict = 1;
 }
 
@@ -267,7 +269,7 @@ struct source *live_open(const struct live_options *options, struct error *error
     setpriority(PRIO_PROCESS, 0, LIVE_READER_NICE);
     struct live *live = NEW(struct live);
     source_init(&live->source, "live");
-    describe_machine(&live->source);
+    describe_machine(&live->source, options);
     live->source.read = live_read;
     live->source.stop = live_stop;
     live->source.destroy = live_destroy;
@@ -288,7 +290,7 @@ struct source *live_open(const struct live_options *options, struct error *error
             return NULL;
         }
     }
-    live->source.info.sees |= options->stacks != STACKS_NONE ? SEES_STACKS : 0;
+
     if (options->stacks != STACKS_NONE || (live->profiler && mode != SAMPLING_EXPERIMENT))
         prepare_symbols(live);
     live->rings = bpf_rings_create(&live->feed, &live->sampler.cpus, options, error);

@@ -23,6 +23,7 @@ struct live_options {
     int32_t program;     /* the tid of a child that waits to run the traced program, or 0 */
 
     struct sampling_request sampling;
+    bool on_cpu_only; /* nothing about waits is wanted, which makes a switch much cheaper */
 
     void (*warn)(const char *message);
     /* Asked as the window opens: which threads does an experiment sample? NULL for all CPUs. */
@@ -33,6 +34,12 @@ struct live_options {
     bool (*wants_sleeper)(void *context, int32_t pid, int32_t tid, const char *program);
     void *context;
 };
+
+/* Without them, the idle task's samples could not be told from those of its softirqs. */
+static inline bool live_skips_interrupts(const struct live_options *options)
+{
+    return options->on_cpu_only && !options->sampling.idle;
+}
 
 /* Raises the caller to LIVE_READER_NICE if it may. A read sleeps until there is something to
  * deliver, or until a signal comes. */

@@ -60,13 +60,17 @@ int on_switch(__u64 *args)
     struct task_struct *prev = (void *)args[1];
     struct task_struct *next = (void *)args[2];
     unsigned int state = preempt ? 0 : task_state(prev);
-    quota_close(next);
+    if (!settings.skips_waits)
+        quota_close(next);
     if (state & KERNEL_TASK_DEAD)
         return finish_task(
             begin(sizeof(struct task_record), RECORD_LAST_SWITCH, next->pid, TASK_DEAD, prev->pid),
             prev, prev->comm, prev->se.sum_exec_runtime);
     if (prev->pid == 0)
         return emit(RECORD_SWITCH, next->pid, TASK_RUNNABLE, 0);
+
+    if (settings.skips_waits)
+        return emit(RECORD_SWITCH, next->pid, state ? TASK_SLEEPING : TASK_RUNNABLE, prev->pid);
 
     __u32 detail = TASK_RUNNABLE;
     if (state)

@@ -10,11 +10,12 @@ static const char *const flaw_names[FLAWS] = {"", "stripped", "missing", "change
 static void put_field(bytes *text, const char *field)
 {
     vec_push(text, '\t');
-    for (; field && *field; field++) {
-        if (*field == '\t' || *field == '\n')
-            bytes_put(text, *field == '\t' ? "\\x09" : "\\x0a", 4);
-        else
-            vec_push(text, (uint8_t)*field);
+    while (field && *field) {
+        size_t length = strcspn(field, "\t\n");
+        bytes_put(text, field, length);
+        field += length;
+        if (*field)
+            bytes_put(text, *field++ == '\t' ? "\\x09" : "\\x0a", 4);
     }
 }
 

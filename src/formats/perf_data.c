@@ -16,6 +16,7 @@
 #include "formats/translator.h"
 
 #define BATCH_TRACEPOINTS 4096
+#define PREFETCH_AHEAD 4
 /* How far skipped samples may leave the watermark behind. */
 #define MOST_SKIPPED_NS (100 * US)
 #define UNSETTLING_KINDS \
@@ -281,9 +282,12 @@ static void feed_profile(struct perf_data *perf, const struct deferred *deferred
         note_unreadable(perf);
 }
 
-/* False if there is no tracepoint with it. */
-__attribute__((noinline)) static bool resolve(struct perf_data *perf, struct waiting *waiting)
+/* False if there is no tracepoint with it. It is the first of `count`. */
+__attribute__((noinline)) static bool resolve(struct perf_data *perf, struct waiting *waiting,
+                                              size_t count)
 {
+    if (count > PREFETCH_AHEAD)
+        __builtin_prefetch(waiting[PREFETCH_AHEAD].deferred);
     AUTO_FREE struct deferred *deferred = waiting->deferred;
     if (deferred->is_tracepoint) {
         waiting->point.stack = perf_tasks_stack(&perf->tasks, deferred->record.body);
@@ -309,7 +313,8 @@ __attribute__((noinline, flatten)) static void release_due(struct perf_data *per
         struct waiting *due = NULL;
         size_t count = perf_backlog_take(&perf->backlog, perf->safe_ns, room, &due);
         for (room -= count; count; count--, due++)
-            if ((!due->deferred || resolve(perf, due)) && !translator_feed(translator, &due->point))
+            if ((!due->deferred || resolve(perf, due, count)) &&
+                !translator_feed(translator, &due->point))
                 note_unreadable(perf);
     }
     perf->released = !perf_backlog_has_due(&perf->backlog, perf->safe_ns);
@@ -364,7 +369,7 @@ static bool perf_data_read(struct source *source, struct batch *batch, struct er
         translator_advance(translator, translator->time_ns); /* a profile may have no record */
     if (last && !source->info.truncated)
         translator->time_ns = perf->newest_ns; /* which may be that of a skipped sample */
-    if (last)
+    if (last && perf->appetite != WANTS_PROFILE_FIRST)
         translator_finish(translator, perf->stream.input.name);
     *batch = (struct batch){translator->events.items, translator->events.count, translator->time_ns,
                             last};

@@ -220,6 +220,8 @@ bool ledger_confirm(struct ledger *ledger, const struct event *later);
 void ledger_checkpoint(const struct ledger *ledger, int64_t time_ns, event_list *out);
 
 bool ledger_has_cpu(const struct ledger *ledger, int cpu);
+/* A profile may have samples from a CPU that the ledger has no books for. */
+bool ledger_has_sampled_cpu(const struct ledger *ledger, int cpu);
 /* Every CPU's number is below this. */
 int ledger_cpu_limit(const struct ledger *ledger);
 /* Whether a `thread_done` is for the interval's end, not the thread's. */

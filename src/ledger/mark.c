@@ -24,9 +24,16 @@ void mark_feed(struct ledger *ledger, const struct event *event)
         .event = (size_t)event->current <= ledger->info->sampled_count ? event->current - 1 : -1,
         .was_running = task && task->phase == PHASE_RUNNING,
     };
-    mark.in_softirq = is_in_softirq(cpu_find(ledger, mark.cpu));
+    struct cpu *cpu = cpu_find(ledger, mark.cpu);
+    mark.in_softirq = is_in_softirq(cpu);
+    /* In a trace without interrupts, it is a sample that vouches for the task so far. */
+    if (kind == MARK_SAMPLE && cpu && ledger->info->strict &&
+        !(ledger->info->sees & SEES_HARDIRQS) && !cpu->depth && cpu_is_running(cpu, mark.tid))
+        cpu->edge_ns = ledger->now_ns;
     if (kind == MARK_RATE)
         ledger->sample_rate = event->value;
+    if (kind == MARK_SAMPLE && mark.cpu >= 0)
+        *vec_at(&ledger->sampled_cpus, mark.cpu) = true;
     ledger->tally.marks[kind]++;
     if (kind != MARK_SAMPLE || mark.event >= 0)
         EMIT(ledger, mark, &mark);
@@ -35,4 +42,9 @@ void mark_feed(struct ledger *ledger, const struct event *event)
 double ledger_sample_hz(const struct ledger *ledger)
 {
     return ratio(ledger->sample_rate, MARK_PARTS);
+}
+
+bool ledger_has_sampled_cpu(const struct ledger *ledger, int cpu)
+{
+    return (size_t)cpu < ledger->sampled_cpus.count && ledger->sampled_cpus.items[cpu];
 }

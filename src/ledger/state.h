@@ -121,6 +121,7 @@ struct ledger {
     struct map used_tids; /* a bit for each tid whose owner has ended, 64 to an entry */
     struct map graves;    /* the tids that have ended since the roll call began */
     uint64_t serials;
+    VEC(bool) sampled_cpus;
     int64_t sample_rate; /* as in MARK_RATE */
 };
 

@@ -53,7 +53,8 @@ static bool is_comparable(const struct diff *diff, const struct measure *measure
            ((a->is_scoped && b->is_scoped) || strcmp(measure->detail, "blocked") != 0);
 }
 
-/* Adds to `*variance`. Two samples are added to each count, so that a count of 0 has an error. */
+/* Adds to `*variance`. Two samples are added on either side, so that a share of 0 or 1 has an
+ * error. */
 static double figure_in(const struct digest *side, const struct measure *like, bool as_time,
                         double *variance)
 {
@@ -63,7 +64,9 @@ static double figure_in(const struct digest *side, const struct measure *like, b
     if (like->footing == FOOTING_LEDGER)
         return length_ns > 0 ? amount / length_ns : 0;
     double scale = as_time ? side->sampled_ns / length_ns : 1, worth = fmax(1, side->worth);
-    *variance += scale * scale * (amount * worth + 2) / (worth * worth);
+    double padded = (amount * worth + 2) / (worth + 4);
+    *variance +=
+        scale * scale * padded * (as_time && !side->is_time_exact ? 1 : 1 - padded) / worth;
     return amount * scale;
 }
 

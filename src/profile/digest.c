@@ -100,15 +100,18 @@ static void add_ledger(struct digest *digest, struct report *const *parts)
 }
 
 /* Time on a CPU is the better figure, because it holds even where samples went missing. */
-static double sampled_ns(const struct audit *audit, const struct audit_event *event)
+static void find_time(struct digest *digest, const struct audit *audit,
+                      const struct audit_event *event)
 {
     double hz = sampled_steady_hz(event->sampled);
-    if (!sampled_follows_time(event->sampled))
-        return 0;
-    if (audit->basis != BASIS_NONE && event->excluded != NO_VALUE && event->received > event->idle)
-        return (double)audit->on_cpu_ns *
-               ratio(event->received, event->received - event->idle + event->excluded);
-    return hz > 0 ? (double)event->received / hz * (double)SECOND : 0;
+    digest->is_time_exact = digest->follows_time && audit->basis != BASIS_NONE &&
+                            event->excluded != NO_VALUE && event->received > event->idle;
+    if (digest->is_time_exact)
+        digest->sampled_ns =
+            (double)audit->on_cpu_ns *
+            ratio(event->received, event->received - event->idle + event->excluded);
+    else if (hz > 0)
+        digest->sampled_ns = (double)event->received / hz * (double)SECOND;
 }
 
 static void add_profile(struct digest *digest, const struct profile *profile)
@@ -120,7 +123,7 @@ static void add_profile(struct digest *digest, const struct profile *profile)
     digest->summary = keep(digest, event->summary);
     digest->samples = event->received;
     digest->worth = sample_sum_worth(&profile->functions.all);
-    digest->sampled_ns = sampled_ns(audit_of(profile->audit), event);
+    find_time(digest, audit_of(profile->audit), event);
     vec_each (row, &profile->functions.rows)
         add(digest, (struct measure){MEASURE_SYMBOL, row->function.symbol, row->function.image,
                                      FOOTING_SAMPLES, .amount = row->share});

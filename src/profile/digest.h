@@ -36,8 +36,9 @@ struct digest {
     enum soundness soundness;
     const char *summary;
     int64_t samples;
-    double worth;      /* see sample_sum_worth() */
-    double sampled_ns; /* the time that the samples stand for; 0 if unknown */
+    double worth;       /* see sample_sum_worth() */
+    double sampled_ns;  /* the time that the samples stand for; 0 if unknown */
+    bool is_time_exact; /* that is not from their count */
 };
 
 /* A report that fills in `digest` when it is finished. `event` may be NULL. */

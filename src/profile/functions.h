@@ -28,6 +28,8 @@ static inline double sample_sum_worth(const struct sample_sum *sum)
     return sum->count ? sum->weight * sum->weight / sum->squares : 0;
 }
 
+#define NO_SYMBOLS "(no symbols)"
+
 struct function {
     const char *symbol, *image, *path;
 };
@@ -67,6 +69,13 @@ struct function function_of(const struct frame *frame, struct strpool *strings);
 static inline uint64_t function_key(const struct function *function)
 {
     return map_pair((uintptr_t)function->symbol, (uintptr_t)function->path);
+}
+
+/* Its symbol, or its image if it stands for all of that. */
+static inline const char *function_name(const struct function *function)
+{
+    return strcmp(function->symbol, NO_SYMBOLS) == 0 && function->image ? function->image
+                                                                        : function->symbol;
 }
 
 void functions_add(struct functions *functions, const frame_list *frames, struct sample_sum sum);

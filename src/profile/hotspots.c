@@ -37,7 +37,7 @@ static struct hotspot spot_of(struct hotspots *hotspots, const char *stack)
     stack_parse(stack, &hotspots->strings, &hotspots->frames);
     const struct frame *leaf = frames->count ? frames->items : NULL;
     struct function function = function_of(leaf, &hotspots->strings);
-    struct hotspot spot = {function.symbol[0] == '(' ? function.image : function.symbol};
+    struct hotspot spot = {function_name(&function)};
     vec_each (frame, frames) {
         if (signs_is_own(frame)) {
             spot.caller = frame == leaf ? NULL : frame->symbol;

@@ -1,5 +1,7 @@
 #include "profile/profile.h"
 
+#define MOST_IMAGE_NOTES 3
+
 #define ROW struct profile_stack
 
 static const struct column stack_columns[] = {
@@ -69,7 +71,7 @@ static void weigh_stacks(struct profile *profile)
     const struct sample_sum *all = &profile->functions.all;
     double so_far = 0;
     int64_t given = 0;
-    vec_sort(&profile->stacks, compare_stacks);
+
     vec_each (stack, &profile->stacks) {
         stack->samples = stack->sum.count;
         stack->share = stack->sum.weight / all->weight;
@@ -82,6 +84,10 @@ static void weigh_stacks(struct profile *profile)
 static void note_what_lacks(struct profile *profile)
 {
     unsigned traits = profile->event->sampled->traits;
+    if (profile->reader.notes.count > MOST_IMAGE_NOTES + 1) {
+        profile->reader.notes.count = MOST_IMAGE_NOTES;
+        vec_push(&profile->reader.notes, "Other images, with fewer samples, lack symbols too.");
+    }
     bool has_line = false;
     vec_each (row, &profile->lines.rows)
         has_line |= row->line != NULL;
@@ -102,6 +108,7 @@ static void finish(struct report *report, const struct period *period)
     profile->audit->finish(profile->audit, period);
     profile->event = choose_event(profile);
     size_t kept = 0;
+    vec_sort(&profile->stacks, compare_stacks); /* and so are the notes on their images */
     vec_each (stack, &profile->stacks) {
         if ((size_t)stack->event == profile->event->index) {
             add_stack(profile, stack);
@@ -115,12 +122,13 @@ static void finish(struct report *report, const struct period *period)
         functions_finish(&profile->functions);
     if (by_line)
         report->tables[PROFILE_MAIN] = functions_finish(&profile->lines);
+    if (profile->event)
+        note_what_lacks(profile);
     if (profile->options.callers) {
         weigh_stacks(profile);
         report->tables[PROFILE_STACKS] = TABLE("stacks", stack_columns, &profile->stacks);
     }
-    if (profile->event)
-        note_what_lacks(profile);
+
     report->tables[PROFILE_NOTES] = stack_notes(&profile->reader);
     facts_text(&report->members, "event", profile->event ? profile->event->name : NULL);
     facts_number(&report->members, "samples", profile->functions.all.count);

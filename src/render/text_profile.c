@@ -28,8 +28,10 @@ static void put_event(FILE *out, const struct profile *profile)
                                          units_plural(event->received), event->name);
     bool varies = event->sampled->traits & TRAIT_ADAPTIVE && sampled_follows_time(event->sampled);
     if (varies && event->hz >= 1)
-        memory_append(&text, ", at about %s a second on a CPU.",
-                      units_count(samples_rounded(event->hz)).text);
+        memory_append(
+            &text,
+            ", at about %s a second on a CPU. The rate varies, and shares are weighted to match.",
+            units_count(samples_rounded(event->hz)).text);
     else if (event->frequency != NO_VALUE)
         memory_append(&text, ", asked for at %s a second.", units_count(event->frequency).text);
     else
@@ -78,7 +80,7 @@ static void put_row(FILE *out, const struct function_row *row, struct widths wid
         if (caller->share < LEAST_CALLER_SHARE)
             break;
         fprintf(out, "%*s  %4s from ", column, "", units_percent(caller->share).text);
-        escape_terminal_text(out, caller->function.symbol);
+        escape_terminal_text(out, function_name(&caller->function));
         fputc('\n', out);
     }
 }

@@ -230,7 +230,8 @@ bool scope_check_matched(const struct scope *scope, const struct ledger *ledger,
         if (!check_selector(selector, live, error))
             return false;
     for (size_t cpu = 0; cpu < scope->cpus.count; cpu++)
-        if (scope->cpus.items[cpu] && ledger_has_cpu(ledger, (int)cpu))
+        if (scope->cpus.items[cpu] &&
+            (ledger_has_cpu(ledger, (int)cpu) || ledger_has_sampled_cpu(ledger, (int)cpu)))
             return true;
     return !scope->cpus.count ||
            error_set(error, "%s no CPU %s; `%s` lists the CPUs",

@@ -221,6 +221,7 @@ static bool open_live(struct session *session, struct error *error)
         .frame_pointers = options->frame_pointers,
         .program = session->child.pid,
         .sampling = options->sampling,
+        .on_cpu_only = options->appetite == WANTS_PROFILE_FIRST && options->stacks == STACKS_NONE,
         .warn = session->hooks->warn,
         .pick_targets = session->scope.by_id || is_for_program ? pick_targets : NULL,
         .pick_threads = pick_threads,

@@ -137,6 +137,8 @@ void image_describe(struct image *image, uint64_t address, struct strpool *strin
         frame->symbol = symtab_label(&image->functions, symbol, strings);
     } else if (image->stripped) {
         frame->flaw = FLAW_STRIPPED;
-        frame->build_id = strpool_add_text(strings, build_id_text(&image->file.build_id).text);
+        if (!image->build_id)
+            image->build_id = strpool_add_text(strings, build_id_text(&image->file.build_id).text);
+        frame->build_id = image->build_id;
     }
 }

@@ -10,7 +10,8 @@ struct image {
     void *memory;     /* that `file` wraps, if it does */
     unsigned machine; /* EM_* */
     uint64_t entry;
-    bool stripped; /* and no debug file makes up for it */
+    const char *build_id; /* interned, once a frame has needed it */
+    bool stripped;        /* and no debug file makes up for it */
     VEC(GElf_Phdr) code;
     struct symtab functions, variables;
     struct cfi cfi;

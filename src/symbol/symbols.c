@@ -132,6 +132,11 @@ void symbols_map(struct symbols *symbols, int32_t pid, const struct mapping *map
     process_map(process, mapping, symbols->strings);
 }
 
+static bool is_anonymous(const struct mapping *mapping)
+{
+    return !mapping->path || after_prefix(mapping->path, "/memfd:");
+}
+
 void symbols_fork(struct symbols *symbols, int32_t parent, int32_t child)
 {
     if (parent == child)
@@ -140,8 +145,15 @@ void symbols_fork(struct symbols *symbols, int32_t parent, int32_t child)
     const struct process *original = find_process(symbols, parent);
     struct process *copy = change_process(symbols, child);
     copy->ancestors[0] = parent;
-    if (original)
-        process_inherit(copy, original);
+    if (!original)
+        return;
+    process_inherit(copy, original);
+    /* Names differ only in code that a JIT map of its own may name. */
+    bool has_own_code = false;
+    vec_each (region, &copy->regions)
+        has_own_code |= is_anonymous(&region->origin->mapping);
+    if (!has_own_code)
+        copy->generation = original->generation;
 }
 
 void symbols_exec(struct symbols *symbols, int32_t pid)
@@ -193,7 +205,7 @@ static struct frame user_frame(struct symbols *symbols, struct process *process,
         if (with_line)
             frame.line =
                 lines_find(&image->lines, address - region->origin->bias, symbols->strings);
-    } else if (mapping->path && !after_prefix(mapping->path, "/memfd:")) {
+    } else if (!is_anonymous(mapping)) {
         frame.address = address - mapping->start + mapping->offset;
         frame.flaw = region->flaw;
     } else {

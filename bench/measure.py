@@ -1,0 +1,35 @@
+"""What the parts of the benchmark share."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from typing import Any
+
+MIB = 2**20
+
+
+def private_tracefs(command: list[str]) -> list[str]:
+    """perf mounts tracefs if it finds none; keep that mount out of the machine's namespace."""
+    return ["unshare", "--mount", *command]
+
+
+def report(cpuwhy: str, *words: str) -> Any:
+    return json.loads(subprocess.check_output([cpuwhy, *words, "--json"]))
+
+
+def timed(command: list[str], out: Any = subprocess.DEVNULL) -> tuple[float, float, int]:
+    """Its wall time and CPU time in seconds, and its peak memory in bytes."""
+    start = time.perf_counter()
+    process = subprocess.Popen(command, stdout=out, stderr=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode:
+        sys.exit(f"{command} failed")
+    return time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024
+
+
+def judge(claim: str, met: bool) -> bool:
+    print(f"{'met   ' if met else 'MISSED'} {claim}")
+    return met
