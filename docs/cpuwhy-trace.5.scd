@@ -109,7 +109,7 @@ optional.
 
 *strict*
 	1 if the source calls the roll, delivers every wake-up, and sends a _running_
-	event before any interrupt that lands on an unexpected task.
+	event before any interrupt that it sees land on an unexpected task.
 
 *program*, *program_pid*, *program_exit_code*, *program_signal*, *program_stopped*
 	The traced command, quoted for a shell, and how it ended. The last is 1 if
@@ -121,6 +121,18 @@ optional.
 
 *cost_ns*
 	The recorder's own CPU time in the window.
+
+*sampled*
+	Once for each sampled event: its index from 0, its kind, its traits, its
+	interval and its name, with a space between. The kind is 1 for cycles, 0 for
+	other hardware events, 2 for a clock and 3 for other software events. The traits
+	are a sum: 1 the interval is a frequency, not a period; 2 no user space; 4 no
+	kernel; 8 its ring was overwritten; 16 the recorder's options narrowed it; 32 it
+	started after the switch records; 64 on whole CPUs; 128 sampled by cpuwhy; 256
+	at a varying rate; 512 with callers; 1024 with source lines.
+
+*cpu_count*
+	Of the machine, if a converted profile says.
 
 *truncated*
 	1 if the recording was converted from a cut or damaged file.
@@ -274,6 +286,38 @@ chunk. Fields 0 to 2 always have predictor 0.
 	The kworker _tid_ runs the work function _name_, until its next or until it
 	parks.
 
+*30 mark*
+	A profiler's note on the sampled event whose index is _current_ minus 1, or on
+	none. 32 in _flags_ says that _tid_ is unknown, 64 _cpu_, and 128 the time. The
+	low five bits say what it is; see MARKS.
+
+# MARKS
+
+[[ *Kind*
+:[ *Meaning*
+|  0
+:  a sample of _tid_ with the stack _name_; _value_ is its period, or 0
+|  1, 2
+:  the kernel throttles the stream _value_, and lets it go
+|  3, 4
+:  perf lost _value_ records; and the same losses again, counted by event
+|  5
+:  the hardware dropped _value_ samples
+|  6, 7
+:  perf's record that _tid_ is switched in, and out; _value_ is 1 for a whole CPU's
+|  8, 9, 10
+:  perf's record of an exec, of an exit, and of anything else
+|  11
+:  the counter has passed _value_ thousandths of a period more
+|  12, 13
+:  it has been enabled, and running, for _value_ nanoseconds more
+|  14
+:  from now on, a second on any CPU is due _value_ thousandths of a sample
+|  15, 16
+:  the CPU's ring has no room for a sample, and has room again
+|  17
+:  a sample of _tid_ at a privilege level that was not asked for
+
 # STACKS
 
 A stack is one string, with a line for each frame, innermost first. The fields of
@@ -286,20 +330,21 @@ written as \\x09 or \\x0a.
 . Without a symbol: the address in hexadecimal, in the image if there is one.
 . Without a symbol: _stripped_, _missing_ or _changed_, if that is why.
 . Without a symbol: the image's build id in hexadecimal.
+. For a sample's innermost frame: its source line, as _path:number_.
 
 # DAMAGE
 
 A reader that meets a bad checksum searches for the next valid chunk header. If
 the sequence shows that an events chunk is missing, all time up to the next
 checkpoint is unknown. A checkpoint restates the running task of each CPU and
-every thread with its wait, as a roll call; a reader that has missed nothing skips it. Reading
+every thread with its wait, as a roll call, and the rate of samples; a reader that has missed nothing skips it. Reading
 can start at any info chunk that a checkpoint follows.
 
 # EXTENSION
 
 A reader skips chunks of unknown kinds, unknown info keys, columns of unknown
 fields, and events of unknown kinds, whose steps it still adds to the time. It
-ignores counters and cgroup hierarchies that it does not know. So more can come as new fields, event kinds and chunk kinds without a new
+ignores counters, marks and cgroup hierarchies that it does not know. So more can come as new fields, event kinds and chunk kinds without a new
 version.
 
 A reader refuses a higher version, and a chunk of a known kind whose encoding or

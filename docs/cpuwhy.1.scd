@@ -37,7 +37,9 @@ capture and still reports.
 The default. It prints ranked findings, each with its evidence, advice and a
 command that shows more, and then the ledger in brief, with the main waits if
 there is a scope. A live run keeps its
-recording, the latest only, so that those commands look at the same incident.
+recording, the latest only, so that those commands look at the same incident. The
+trace has a low-rate profile, from which a finding about a busy thread names its
+hot functions.
 
 _tick-aliasing_
 	top's figure is wrong, because a thread wakes in step with the tick.
@@ -75,6 +77,9 @@ _single-cpu-saturated_
 _steal_
 	The hypervisor takes the time.
 
+_sampling-throttled_, _sampling-lost_, _sampling-shortfall_
+	The trace's profile failed its audit.
+
 _events-lost_
 	Part of the trace is missing.
 
@@ -85,6 +90,9 @@ Its options:
 
 *--no-save*
 	Keep no recording.
+
+*--no-profile*
+	Take no samples. Their timer wakes each idle CPU 49 times a second.
 
 ## record
 
@@ -97,6 +105,10 @@ the file. With *-i* it converts another trace. It exits as the program did.
 
 *-f*, *--force*
 	Replace the file if it exists.
+
+*--no-profile*; *--event*, *--freq*, *--count*, *--lines*
+	Leave out the low-rate profile, or set it up as in *cpuwhy-profile*(1). Its
+	event is _cpu-clock_ by default.
 
 ## cpus
 
@@ -152,7 +164,6 @@ thread in the scope that is waiting claims at most one idle CPU, for _quota_;
 _queued-elsewhere_, with whether its affinity forbade the move; _lock_, _io_ or
 _memory_; or _wake-latency_, in that order. The rest is _no-work_. Unlike
 *timehist -I*, it does not blame the thread that merely ran last.
-
 
 ## irqs
 
@@ -248,26 +259,12 @@ follows, as *perf sched timehist* has them. See *cpuwhy-timehist*(1).
 Each task's mean and longest wait for a CPU, as *perf sched latency* has them. See
 *cpuwhy-timehist*(1).
 
-## audit
+## profile, audit, diff
 
-*audit* [_file_]
-
-Whether a profile in a perf.data file, by perf or simpleperf, can be believed. For
-each sampled event it gives the samples due, the samples received, and how much of
-the difference throttling and loss explain. It ends in a verdict: _sound_, _biased_
-or _undetermined_. A profile that was sampled too fast gets its own command back,
-at a rate that would work. Record with *perf record --switch-events* to give it the
-time on a CPU. It takes *-i*, *-o*, *--json* and *--csv*.
-
-*--cpu-time* _T_
-	The CPU time that the profile should cover, summed over its threads. It
-	overrides the file's switches.
-
-*--check*
-	Exit 3 if the profile is biased, and 4 if that is undetermined.
+The functions that CPU time went to; whether a profile, ours or perf's, can be
+believed; and what changed between two traces. See *cpuwhy-profile*(1).
 
 ## info
-
 
 *info* [_file_]
 
@@ -331,7 +328,8 @@ _20us_ or _5m_. A list has commas, and its option may be repeated.
 *--buffer* _size_
 	The ring for each CPU, a power of two. It is 4M by default, 32M with
 	*--stacks all*, and less on a machine with more than 32 or 16 CPUs. If a ring overflows, the time until it is
-	drained is unknown.
+	drained is unknown. It also sets the ring for samples, which otherwise holds
+	an eighth of a second of them.
 
 *--stacks* none|auto|all
 	Which switch-outs get a stack. _auto_ takes a random sample at each wait site
@@ -385,7 +383,8 @@ cpuwhy reads the scheduler and interrupt tracepoints of a perf.data file, throug
 the formats stored in it: file or pipe mode, with or without *-z*, from a machine
 of any word size and byte order. The call chains of switches give stacks, with
 *-g* or *--call-graph dwarf*, named from the files on this machine if those are
-the ones that ran. Other samples are ignored.
+the ones that ran. Other samples are a profile; see *cpuwhy-profile*(1). A file
+that has only those can be given to *explain*, *info* and *record* too.
 
 ```
 perf sched record -g -e 'irq:*' -- sleep 10
@@ -398,8 +397,6 @@ holds. Only pipe mode can be read from a pipe. perf.data has no checksums, so a
 changed byte can go unnoticed.
 
 # OUTPUT
-
-
 
 *--json* prints one object, or with *--interval* one on each line. Times are
 integer nanoseconds, with keys that end in _\_ns_.
@@ -455,4 +452,4 @@ Results go to standard output, and warnings to standard error.
 
 # SEE ALSO
 
-*cpuwhy-timehist*(1), *cpuwhy-trace*(5)
+*cpuwhy-profile*(1), *cpuwhy-timehist*(1), *cpuwhy-trace*(5)

@@ -1,12 +1,12 @@
 scdoc = find_program('scdoc', required: false, disabler: true)
-foreach page : [['cpuwhy.1', 'man1'], ['cpuwhy-timehist.1', 'man1'], ['cpuwhy-trace.5', 'man5']]
+foreach page : ['cpuwhy.1', 'cpuwhy-profile.1', 'cpuwhy-timehist.1', 'cpuwhy-trace.5']
   custom_target(
-    input: page[0] + '.scd',
-    output: page[0],
+    input: page + '.scd',
+    output: page,
     command: scdoc,
     feed: true,
     capture: true,
     install: true,
-    install_dir: get_option('mandir') / page[1],
+    install_dir: get_option('mandir') / 'man' + page.split('.')[1],
   )
 endforeach

@@ -1,22 +1,14 @@
 """audit, on generated profiles whose right answer is known, on public ones, and on perf's own."""
 
 import json
+import os
 import random
 import shutil
 import subprocess
 
 import pytest
 from perf_profile import CLOCK, CYCLES, DUMMY, MISSES, Profile
-from support import WORKLOAD, audit_file, cannot_run, corpus, refusal, run, table
-
-
-@pytest.fixture
-def save(tmp_path):
-    def write(profile):
-        (tmp_path / "perf.data").write_bytes(profile.content())
-        return tmp_path / "perf.data"
-
-    return write
+from support import BUILD, WORKLOAD, audit_file, cannot_run, corpus, refusal, run, table, threads
 
 
 @pytest.fixture
@@ -166,6 +158,7 @@ def test_the_shortfall_is_traced_to_its_thread_and_its_cpu(audit, save):
     rows = [facts(row, "tid", "comm", "expected", "received") for row in event["threads"]]
     assert rows == [(11, "a\x1bb", 200, 50), (10, None, 100, 100)]
     assert [facts(row, "cpu", "received") for row in event["cpus"]] == [(1, 50), (0, 100)]
+    assert [row["expected"] for row in event["intervals"]] == [25] * 8 + [13] * 8
     text = run("audit", save(profile)).stdout
     assert "Threads, the largest" in text and "\x1b" not in text
 
@@ -180,9 +173,9 @@ def test_standard_input_csv_and_an_output_file(save, tmp_path):
 
 def test_bad_input_is_named(save, tmp_path):
     (tmp_path / "text").write_text("no profile\n")
-    assert "not a perf.data" in refusal("audit", tmp_path / "text")
+    assert "not a cpuwhy recording, perf.data" in refusal("audit", tmp_path / "text")
     assert "no sampled event" in refusal("audit", save(Profile((2, 300), period=1)))
-    assert "audit -i perf.data" in refusal("audit", status=2)
+    assert "give -i FILE" in refusal("audit", "--cpu-time", 1, status=2)
     path = save(sparse())
     assert refusal("audit", path, "-o", path, status=None)
     assert path.read_bytes() == sparse().content()
@@ -198,7 +191,7 @@ def test_a_damaged_file_is_survived_and_a_cut_one_convicts_nobody(save):
         for _ in range(8):
             damaged[chance.randrange(chance.choice([400, 4000]))] = chance.randrange(256)
         path.write_bytes(damaged)
-        run("audit", "--json", path, status=None)
+        run("profile", "-g", "--json", path, status=None)
 
 
 def test_the_counts_of_public_profiles():
@@ -211,13 +204,38 @@ def test_the_counts_of_public_profiles():
             assert "no sampled event" in result.stderr
 
 
-def test_a_stopped_perf_loses_what_it_is_short_of(tmp_path):
-    stop = "(sleep 0.2; kill -STOP $PPID; sleep 0.8; kill -CONT $PPID) &"
-    words = "perf record -m 1 -e cpu-clock -F 1000 --switch-events -o".split()
-    words += [tmp_path / "perf.data", "--", "sh", "-c", f"{stop} exec {WORKLOAD} spin -d 1.5"]
+def perf_record(*words):
+    words = ["unshare", "-m"] * (os.geteuid() == 0) + [
+        "perf",
+        "record",
+        "-N",
+        "-o",
+        "perf.data",
+        *map(str, words),
+    ]
     if not shutil.which("perf") or subprocess.run(words, capture_output=True).returncode:
         cannot_run("perf is not allowed to record")
-    (event,) = audit_file(tmp_path / "perf.data")
+    (event,) = audit_file("perf.data")
+    return event
+
+
+def test_a_counter_in_the_samples_is_evidence():
+    event = perf_record("-e", "cpu-clock:S", "-F", 1000, "--", BUILD / "hot", 300)
+    assert event["evidence"] == "counter"
+    assert event["received"] > 100 and event["expected"] >= event["received"]
+
+
+def test_the_scheduler_tracepoint_is_evidence():
+    event = perf_record("-a", "-e", "cpu-clock,sched:sched_switch", "--", BUILD / "hot", 300)
+    assert event["evidence"] == "ledger"
+    (row,) = (row for row in event["threads"] if row["comm"] == "hot")
+    assert row["on_cpu_ns"] == threads("perf.data")[row["tid"]]["running_ns"]
+
+
+def test_a_stopped_perf_loses_what_it_is_short_of():
+    stop = "(sleep 0.2; kill -STOP $PPID; sleep 0.8; kill -CONT $PPID) &"
+    words = "-m 1 -e cpu-clock -F 1000 --switch-events --".split()
+    event = perf_record(*words, "sh", "-c", f"{stop} exec {WORKLOAD} spin -d 1.5")
     assert event["verdict"] == "biased"
     assert event["lost"] > abs(event["unexplained"])
     assert event["command"].startswith("perf record -F ") and "-F 1000 " not in event["command"]

@@ -167,10 +167,11 @@ def test_public_files():
     for row in corpus("perf/"):
         path = row["trace"]
         if "simpleperf-offcpu" in row["file"]:
-            assert "formats are missing" in refusal("-i", path)
+            assert "formats are missing" in refusal("threads", "-i", path)
             continue
         if row["sched_switch"] == "0":
-            assert "no sched:sched_switch" in refusal("-i", path)
+            assert "no sched:sched_switch" in refusal("threads", "-i", path)
+            assert "no scheduler events" in run("-i", path).stdout
             continue
         counts = report("info", path)["counts"]
         assert (counts["switches"], counts["samples"]) == (
