@@ -5,7 +5,7 @@ import re
 from support import ROOT, run
 
 LAYERS = (
-    "base event symbol capture formats ledger report audit profile finding render run cli".split()
+    "base event symbol tracepoint capture formats ledger report audit profile finding render run cli".split()
 )
 
 

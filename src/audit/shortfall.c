@@ -143,9 +143,10 @@ void shortfall_count(const struct audit *audit, struct audit_event *event)
     double due = find_due(audit, event), off = multiplexed_share(audit, event);
     bool hides_a_level = event->sampled->traits & (TRAIT_NO_USER | TRAIT_NO_KERNEL) &&
                          !(event->is_counted && event->sampled->kind != SAMPLED_CLOCK);
-    event->excluded = audit->evidence.is_ours ? samples_rounded(total(audit, FIGURE_EXCLUDED))
-                      : hides_a_level         ? NO_VALUE
-                                              : 0;
+    event->excluded = audit->evidence.is_ours && !(event->sampled->traits & TRAIT_BLIND)
+                          ? samples_rounded(total(audit, FIGURE_EXCLUDED))
+                      : hides_a_level ? NO_VALUE
+                                      : 0;
     event->multiplexed = off == 0 ? 0 : off > 0 && due >= 0 ? samples_rounded(due * off) : NO_VALUE;
     if (due < 0) {
         event->lost = count_lost(audit, event, NO_VALUE);

@@ -11,7 +11,14 @@ static const char *const vector_names[] = {FOR_EACH_VECTOR(VECTOR_NAME)};
 static void add(const struct bpf_decoder *decoder, struct event event, int kind)
 {
     event.kind = (uint8_t)kind;
-    merge_append(&decoder->feed->merge, feed_lane(decoder->cpu), &event);
+    pids_tag_event(&decoder->feed->pids, &event);
+    merge_append(&decoder->feed->merge, feed_lane(decoder->cpu, RING_OF_EVENTS), &event);
+}
+
+/* Our id for the host's, to look in /proc with. */
+static int32_t local_id(const struct feed *feed, int64_t host_id)
+{
+    return pids_find(&feed->pids, pids_tag(&feed->pids, host_id));
 }
 
 static struct event event_of(const struct record *record, uint16_t cpu)
@@ -63,7 +70,7 @@ static const char *path_of(struct feed *feed, const struct file_record *file, ui
     uint64_t key = (file->inode * 1000003 + file->generation) * 1000003 + file->device;
     struct map_entry *entry = map_put(&feed->paths, key * 1000003 + (uintptr_t)leaf);
     if (!entry->pointer) {
-        AUTO_FREE char *path = proc_file_path((int32_t)pid, file->fd, file->inode);
+        AUTO_FREE char *path = proc_file_path(local_id(feed, pid), file->fd, file->inode);
         entry->pointer = (void *)(path ? strpool_add_text(feed->strings, path) : leaf);
     }
     return entry->pointer;
@@ -120,7 +127,7 @@ static void add_departure(struct bpf_decoder *decoder, struct event event,
 static void put_sleepers_stack(struct feed *feed, const struct sleeper_record *record, int32_t tid,
                                bytes *out)
 {
-    int32_t pid = (int32_t)record->departure.site.pid;
+    int32_t pid = local_id(feed, record->departure.site.pid);
     struct stack_record stack = {.stack_start = record->stack_start,
                                  .kernel_count = (uint8_t)record->kernel_count};
     struct proc_thread leader;
@@ -145,12 +152,14 @@ void bpf_decode_sleeper(struct feed *feed, const struct sleeper_record *record, 
 {
     struct event event = event_of(&record->departure.head, 0);
     event.kind = PARCEL_SLEEPER;
+    pids_learn(&feed->pids, event.tid, (int32_t)record->local_tid);
     struct departure *departure = NEW(struct departure);
     departure->site = record->departure.site;
     departure->file = path_of(feed, &record->file, departure->site.pid);
     if (record->kernel_count)
-        put_sleepers_stack(feed, record, event.tid, &departure->stack);
+        put_sleepers_stack(feed, record, local_id(feed, event.tid), &departure->stack);
     parcel_wrap(&event, departure);
+    pids_tag_event(&feed->pids, &event);
     vec_push(out, event);
     if (event.flags == TASK_RUNNABLE && record->throttled_ns + record->is_throttled)
         vec_push(out, (struct event){.kind = PARCEL_QUOTA,
@@ -172,14 +181,15 @@ static void add_fork(const struct bpf_decoder *decoder, struct event event,
                           .cpu = event.cpu,
                           .tid = event.tid,
                           .value = (int64_t)task->value};
+    pids_learn(&decoder->feed->pids, event.tid, (int32_t)task->local_tid);
     event.flags = 0;
     event.name = comm_of(decoder, task);
     event.value = task->pid;
     add(decoder, event, EVENT_FORK);
     add(decoder, pidns, EVENT_PIDNS);
     if (regrouped)
-        roll_call_cgroups(decoder->feed, feed_lane(decoder->cpu), event.time_ns, (int32_t)task->pid,
-                          event.tid);
+        roll_call_cgroups(decoder->feed, decoder->cpu, event.time_ns,
+                          local_id(decoder->feed, task->pid), local_id(decoder->feed, event.tid));
 }
 
 /* Each interrupt says which task it landed on, which shows up a switch that we were not told of. */
@@ -248,8 +258,9 @@ void bpf_decode(void *context, const void *data)
         add_name(decoder, event, data);
         break;
     case RECORD_REGROUP:
-        roll_call_cgroups(decoder->feed, feed_lane(decoder->cpu), event.time_ns, event.current,
-                          event.flags ? 0 : event.tid);
+        roll_call_cgroups(decoder->feed, decoder->cpu, event.time_ns,
+                          local_id(decoder->feed, event.current),
+                          event.flags ? 0 : local_id(decoder->feed, event.tid));
         break;
     case RECORD_DEVICE_IRQ: {
         const struct irq_record *irq = data;

@@ -26,28 +26,28 @@ struct bpf_hooks {
     struct sched_bpf *skeleton;
     VEC(struct bpf_link *) links;
     struct gate *gates;
-    int cpus, vectors;
+    int cpus;
 };
 
 static bool refused(const char *step, struct error *error)
 {
-    return error_set(error,
-                     "the kernel refused to %s: %s; `cpuwhy doctor` shows what it allows, and "
-                     "CPUWHY_DEBUG=1 its reasons",
-                     step, strerror(errno));
+    return error_set(error, "the kernel refused to %s: %s; CPUWHY_DEBUG=1 shows its reasons", step,
+                     strerror(errno));
 }
 
 static void choose_programs(struct sched_bpf *skeleton, const struct settings *settings)
 {
     __auto_type programs = &skeleton->progs;
     struct bpf_program *of_waits[] = {programs->on_waking, programs->on_wakeup_new,
-                                      programs->on_migrate, programs->list_sleepers};
+                                      programs->on_migrate};
     struct bpf_program *of_interrupts[] = {programs->on_irq_entry, programs->on_irq_exit,
                                            programs->on_soft_entry, programs->on_soft_exit};
     for (size_t i = 0; i < COUNT_OF(of_waits); i++)
         bpf_program__set_autoload(of_waits[i], !settings->skips_waits);
     for (size_t i = 0; i < COUNT_OF(of_interrupts); i++)
         bpf_program__set_autoload(of_interrupts[i], !settings->skips_interrupts);
+    bpf_program__set_autoload(programs->list_sleepers,
+                              !settings->skips_waits || settings->pid_namespace);
     bpf_program__set_autoload(programs->on_work, settings->stacks != STACKS_NONE);
 }
 
@@ -113,7 +113,6 @@ static bool attach(struct bpf_hooks *hooks, bool with_vectors, struct error *err
         if (present ? !attach_raw(hooks, skeleton->progs.on_vector_exit, vectors[i].exit)
                     : errno != ENOENT)
             return refused("trace an interrupt vector", error);
-        hooks->vectors += present;
     }
     return true;
 }
@@ -143,11 +142,6 @@ void bpf_hooks_destroy(struct bpf_hooks *hooks)
 int bpf_hooks_possible_cpus(const struct bpf_hooks *hooks)
 {
     return hooks->cpus;
-}
-
-int bpf_hooks_vectors(const struct bpf_hooks *hooks)
-{
-    return hooks->vectors;
 }
 
 const volatile struct gate *bpf_hooks_gate(const struct bpf_hooks *hooks, int cpu)

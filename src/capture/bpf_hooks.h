@@ -15,7 +15,7 @@ struct bpf_hooks *bpf_hooks_create(struct settings settings, struct error *error
 void bpf_hooks_destroy(struct bpf_hooks *hooks);
 
 int bpf_hooks_possible_cpus(const struct bpf_hooks *hooks);
-int bpf_hooks_vectors(const struct bpf_hooks *hooks);
+
 const volatile struct gate *bpf_hooks_gate(const struct bpf_hooks *hooks, int cpu);
 
 bool bpf_hooks_set_ring(struct bpf_hooks *hooks, int cpu, int ring_fd, struct error *error);

@@ -20,6 +20,7 @@
 #define KERNEL_TASK_NOLOAD 0x400
 #define KERNEL_SIGKILL_BIT 0x100
 #define KERNEL_FIRST_FAIR_PRIORITY 100
+#define KERNEL_PID_LEVELS 33
 
 struct ns_common {
     unsigned int inum;
@@ -30,6 +31,7 @@ struct pid_namespace {
 } RELOCATED;
 
 struct upid {
+    int nr;
     struct pid_namespace *ns;
 } RELOCATED;
 
@@ -193,13 +195,29 @@ static __always_inline bool task_is_being_woken(struct task_struct *task)
     return task_state(task) & KERNEL_TASK_WAKING;
 }
 
+/* Probe reads give plain numbers. The verifier of 6.1 allows no such sums on a typed pointer. */
+static __always_inline struct upid *pid_at_level(struct pid *pid, __u64 level)
+{
+    return (struct upid *)((char *)pid + bpf_core_field_offset(pid->numbers) +
+                           level * bpf_core_type_size(struct upid));
+}
+
 static __always_inline unsigned int task_pid_namespace(struct task_struct *task)
 {
-    /* Probe reads give plain numbers. The verifier of 6.1 allows no such sums on a typed pointer.
-     */
     struct pid *pid = BPF_CORE_READ(task, thread_pid);
-    __u64 level = BPF_CORE_READ(pid, level);
-    struct upid *innermost = (struct upid *)((char *)pid + bpf_core_field_offset(pid->numbers) +
-                                             level * bpf_core_type_size(struct upid));
+    struct upid *innermost = pid_at_level(pid, BPF_CORE_READ(pid, level));
     return BPF_CORE_READ(innermost, ns, ns.inum);
+}
+
+/* As pid_nr_ns() does: 0 for a task outside the namespace that has this inode. */
+static __always_inline __u32 task_local_tid(struct task_struct *task, unsigned int inode)
+{
+    struct pid *pid = BPF_CORE_READ(task, thread_pid);
+    __u64 levels = BPF_CORE_READ(pid, level);
+    for (__u64 level = 1; level < KERNEL_PID_LEVELS && level <= levels; level++) {
+        struct upid *number = pid_at_level(pid, level);
+        if (BPF_CORE_READ(number, ns, ns.inum) == inode)
+            return BPF_CORE_READ(number, nr);
+    }
+    return 0;
 }

@@ -51,7 +51,8 @@ struct task_record {
     __u64 value; /* at a fork its pid namespace; at its end its time on CPU */
     char comm[16];
     __u32 pid;
-    __u32 is_last; /* at its end: so are all the threads of its process */
+    __u32 is_last : 1;    /* at its end: so are all the threads of its process */
+    __u32 local_tid : 31; /* at a fork: in the reader's pid namespace, or 0 */
 };
 
 struct value_record {
@@ -126,6 +127,7 @@ struct sleeper_record {
     __u64 throttled_ns;
     __u32 is_throttled;
     __u32 kernel_count;
+    __u64 local_tid;
     __u64 frames[KERNEL_FRAMES];
 
     /* For the reader, which may copy the user stack itself. */
@@ -140,6 +142,7 @@ struct settings {
     __u32 stacks;
     __u32 frame_pointers;
     __u32 skips_waits, skips_interrupts; /* a profile needs only who is on each CPU */
+    __u32 pid_namespace;                 /* the inode of the reader's, or 0 for the host's */
     __u32 samples_per_epoch;             /* on each CPU, with STACKS_AUTO */
     __u8 call_arguments[CALL_LIMIT];
 };

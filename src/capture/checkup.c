@@ -1,12 +1,12 @@
 #include "capture/checkup.h"
 
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include "base/memory.h"
 #include "base/units.h"
 #include "base/util.h"
-#include "capture/bpf_hooks.h"
-#include "capture/live.h"
+#include "capture/backend.h"
 #include "capture/prerequisite.h"
 
 /* Takes over `detail`. */
@@ -19,23 +19,46 @@ static void add(struct checkup *checkup, const char *name, const char *status, c
     free(detail);
 }
 
-static void check_hooks(struct checkup *checkup)
+/* The cause and the remedy of `error`. */
+static void add_lack(struct checkup *checkup, const char *name, const struct error *error)
 {
+    size_t length = strcspn(error->message, ";");
+    add(checkup, name, "no", memory_printf("%.*s", (int)length, error->message),
+        error->message + length + strspn(error->message + length, "; "));
+}
+
+/* It really starts, if only on ourselves. */
+static void check_backend(struct checkup *checkup, const char *name, const char *what)
+{
+    struct live_options options = {
+        .backend = name, .is_for_some = true, .stacks = STACKS_AUTO, .program = getpid()};
     struct error error;
-    struct bpf_hooks *hooks = bpf_hooks_create((struct settings){STACKS_AUTO}, &error);
-    checkup->can_trace = hooks != NULL;
-    if (!hooks) {
-        add(checkup, "hooks", "no",
-            memory_printf("%.*s", (int)strcspn(error.message, ";"), error.message),
-            "CPUWHY_DEBUG=1 cpuwhy doctor");
-        return;
+    struct feed feed = {0};
+    proc_cpu_list online = {0};
+    feed_init(&feed, &checkup->strings);
+    proc_read_cpus(&online);
+    struct backend *backend = backend_create(&feed, &online, &options, &error);
+    if (backend) {
+        add(checkup, name, "ok", memory_printf("this back end sees %s", what), NULL);
+        checkup->backend = checkup->backend ? checkup->backend : name;
+        checkup->can_trace |= !backend->processes;
+    } else {
+        add_lack(checkup, name, &error);
     }
-    int vectors = bpf_hooks_vectors(hooks);
-    bpf_hooks_destroy(hooks);
-    add(checkup, "hooks", "ok",
-        memory_printf(
-            "the scheduler, interrupt and softirq tracepoints attach, and those of %d x86 vector%s",
-            vectors, units_plural(vectors)),
+    backend_destroy(backend);
+    feed_free(&feed);
+    vec_free(&online);
+}
+
+static void check_pid_namespace(struct checkup *checkup)
+{
+    struct pids pids = {0};
+    pids_init(&pids);
+    add(checkup, "pid-namespace", pids.inode ? "note" : "ok",
+        pids.inode ? memory_printf("ids are those of this pid namespace, and a task outside it has "
+                                   "the host's plus %s",
+                                   units_count(TID_OUTSIDE).text)
+                   : memory_printf("process ids here are the kernel's own"),
         NULL);
 }
 
@@ -70,16 +93,10 @@ static void check_tick(struct checkup *checkup)
 
 void checkup_run(struct checkup *checkup)
 {
-    struct prerequisite list[PREREQUISITES];
-    bool all_met = true;
-    prerequisite_list(list);
-    for (size_t i = 0; i < PREREQUISITES; i++) {
-        add(checkup, list[i].name, list[i].met ? "ok" : "no", memory_printf("%s", list[i].detail),
-            list[i].remedy);
-        all_met &= list[i].met;
-    }
-    if (all_met)
-        check_hooks(checkup);
+    check_backend(checkup, "bpf", "everything");
+    check_backend(checkup, "perf", "the whole machine, but no quotas, files or lock addresses");
+    check_backend(checkup, "user", "the switches and user-space samples of your own programs");
+    check_pid_namespace(checkup);
     check_priority(checkup);
     check_tick(checkup);
 }

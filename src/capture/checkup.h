@@ -1,4 +1,4 @@
-/* What `doctor` reports: the prerequisites, a real attempt to attach the hooks, and the traits of
+/* What `doctor` reports: a real attempt to start each back end, and the traits of
  * this kernel that limit what cpuwhy or top can know. */
 #pragma once
 
@@ -14,7 +14,8 @@ struct check {
 struct checkup {
     VEC(struct check) checks;
     struct strpool strings;
-    bool can_trace;
+    bool can_trace;      /* the whole machine */
+    const char *backend; /* the best that works, or NULL */
 };
 
 /* `checkup` starts zeroed. */

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "base/strpool.h"
+#include "capture/perf_features.h"
+#include "capture/pids.h"
 #include "event/merge.h"
 
 /* What we read from /proc. It goes first among events of the same time. */
@@ -15,19 +17,38 @@ struct feed {
     struct merge merge;
     struct strpool *strings;
     struct map paths; /* of files that threads have waited for, by their identity */
+    struct pids pids;
+    struct perf_features perf;
+    int64_t realtime_offset_ns;
+    int64_t floor_ns; /* events before this may have left the merge */
 };
 
-static inline size_t feed_lane(int cpu)
-{
-    return 2 * (size_t)cpu + 1;
-}
+enum feed_ring { RING_OF_EVENTS, RING_OF_SAMPLES, RING_OF_STACKS, FEED_RINGS };
 
-static inline size_t feed_sample_lane(int cpu)
+static inline size_t feed_lane(int cpu, enum feed_ring ring)
 {
-    return feed_lane(cpu) + 1;
+    return 1 + FEED_RINGS * (size_t)cpu + ring;
 }
 
 static inline void feed_add(struct feed *feed, struct event event)
 {
     merge_add(&feed->merge, FEED_PROC_LANE, &event);
 }
+
+/* The time of a perf record. One can be finished after we have vouched for its time. */
+static inline int64_t feed_perf_time(const struct feed *feed, uint64_t time)
+{
+    int64_t time_ns = (int64_t)time + feed->perf.clock_offset_ns;
+    return time_ns > feed->floor_ns ? time_ns : feed->floor_ns;
+}
+
+/* For a zeroed one. */
+void feed_init(struct feed *feed, struct strpool *strings);
+
+/* `kind` is an enum gap_kind. */
+void feed_add_gap(struct feed *feed, int cpu, int64_t time_ns, int kind, int64_t lost);
+void feed_add_resume(struct feed *feed, int cpu, int64_t time_ns);
+
+/* Drops its events. */
+void feed_clear(struct feed *feed);
+void feed_free(struct feed *feed);

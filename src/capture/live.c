@@ -12,9 +12,8 @@
 #include "base/memory.h"
 #include "base/units.h"
 #include "base/util.h"
-#include "capture/bpf_rings.h"
+#include "capture/backend.h"
 #include "capture/mappings.h"
-#include "capture/prerequisite.h"
 #include "capture/profiler.h"
 #include "capture/resolver.h"
 #include "capture/roll_call.h"
@@ -34,7 +33,7 @@ struct live {
     struct source source;
     struct live_options options;
     struct feed feed;
-    struct bpf_rings *rings;
+    struct backend *backend;
     struct sampler sampler;
     struct profiler *profiler; /* or NULL */
     struct mappings mappings;
@@ -43,8 +42,9 @@ struct live {
 
     enum stage stage;
     int64_t end_ns;
-    int64_t safe_ns; /* every event before this is in the feed */
-    bool delivered;  /* and has left it */
+    int64_t safe_ns;  /* every event before this is in the feed */
+    int64_t limit_ns; /* and this far they may leave it */
+    bool delivered;   /* and have */
     int64_t polled_ns;
     int64_t cost_mark_ns;
     bool roll_call_due;
@@ -103,18 +103,26 @@ static void open_window(struct live *live)
 
 static void drain(void *live)
 {
-    bpf_rings_drain(((struct live *)live)->rings);
+    struct backend *backend = ((struct live *)live)->backend;
+    backend->drain(backend);
 }
 
-static void list_sleepers(void *live, event_list *answers)
+static void answer(void *live, event_list *answers)
 {
-    bpf_rings_list_sleepers(((struct live *)live)->rings, answers);
+    struct backend *backend = ((struct live *)live)->backend;
+    backend->answer(backend, answers);
+}
+
+static void count_skipped(struct live *live, int64_t time_ns)
+{
+    if (live->backend->count_skipped)
+        live->backend->count_skipped(live->backend, time_ns);
 }
 
 static void call_roll(struct live *live)
 {
     int64_t start_ns = units_now_ns();
-    roll_call(&live->feed, &(struct roll_caller){drain, list_sleepers, live});
+    roll_call(&live->feed, &(struct roll_caller){drain, answer, live, live->backend->processes});
     live->roll_calls++;
     live->roll_call_due = false;
     live->roll_call_allowed_ns = start_ns + (units_now_ns() - start_ns) * ROLL_CALL_SHARE;
@@ -124,20 +132,19 @@ static void call_roll(struct live *live)
 static void wait_and_sample(struct live *live)
 {
     int64_t due_ns = min64(sampler_due_ns(&live->sampler), live->end_ns);
-    int64_t patience_ns =
-        min64(bpf_rings_patience_ns(live->rings), profiler_patience_ns(live->profiler));
+    int64_t patience_ns = min64(live->backend->patience_ns, profiler_patience_ns(live->profiler));
     profiler_pace(live->profiler);
     sleep_until(min64(live->polled_ns + patience_ns, due_ns + 2 * SLACK_NS));
     int64_t now_ns = live->polled_ns = units_now_ns();
     if (now_ns >= live->end_ns) {
         sampler_finish(&live->sampler, &live->feed, now_ns, live->end_ns);
-        bpf_rings_count_skipped(live->rings, max64(live->end_ns - 1, live->safe_ns));
+        count_skipped(live, max64(live->end_ns - 1, live->safe_ns));
         profiler_read_counters(live->profiler, max64(live->end_ns - 1, live->safe_ns));
         live->source.info.cost_ns = units_clock_ns(CLOCK_PROCESS_CPUTIME_ID) - live->cost_mark_ns;
         live->stage = STAGE_CLOSING;
     } else if (now_ns >= due_ns) {
         sampler_step(&live->sampler, &live->feed, now_ns);
-        bpf_rings_count_skipped(live->rings, now_ns);
+        count_skipped(live, now_ns);
     }
 }
 
@@ -159,13 +166,15 @@ static bool poll_rings(struct live *live, struct error *error)
     int64_t safe_ns = live->polled_ns - SLACK_NS;
     if (live->stage == STAGE_OPEN)
         safe_ns = min64(safe_ns, min64(sampler_due_ns(&live->sampler), live->end_ns));
+    live->feed.floor_ns = live->safe_ns;
+    perf_features_sync(&live->feed.perf);
     live->roll_call_due |= !mappings_drain(&live->mappings);
-    if (live->resolver.hears_of_mappings)
+    if (live->resolver.hears_of_mappings && !live->backend->processes)
         mappings_follow(&live->mappings, &live->sampler.cpus);
-    profiler_drain(live->profiler, live->safe_ns);
-    if (bpf_rings_drain(live->rings))
+    profiler_drain(live->profiler);
+    if (live->backend->drain(live->backend))
         live->safe_ns = max64(live->safe_ns, safe_ns);
-    if (!bpf_rings_follow(live->rings, &live->sampler.cpus, &live->roll_call_due, error))
+    if (!live->backend->follow(live->backend, &live->sampler.cpus, &live->roll_call_due, error))
         return false;
 
     if (live->stage == STAGE_ROLL_CALL && live->roll_call_due &&
@@ -187,12 +196,18 @@ static bool live_read(struct source *source, struct batch *batch, struct error *
 
     /* The last readings are stamped with the end itself; nothing else from then is inside. */
     bool closed = live->stage == STAGE_CLOSING && live->safe_ns > live->end_ns;
-    int64_t limit_ns = closed ? live->end_ns + 1 : min64(live->safe_ns, live->end_ns);
+    int64_t lag_ns = live->stage == STAGE_OPEN && live->limit_ns > live->sampler.start_ns
+                         ? live->backend->lag_ns
+                         : 0;
+    int64_t limit_ns = closed ? live->end_ns + 1 : min64(live->safe_ns - lag_ns, live->end_ns);
+    limit_ns = live->limit_ns = max64(limit_ns, live->limit_ns);
     event_list *events = &live->batch;
     events->count = live->merged.count = 0;
     live->delivered = merge_take(&live->feed.merge, limit_ns, &live->merged, BATCH_EVENTS);
-    vec_each (event, &live->merged)
+    vec_each (event, &live->merged) {
+        pids_find_event(&live->feed.pids, event);
         resolver_feed(&live->resolver, event, events);
+    }
     while (events->count && events->items[events->count - 1].time_ns >= live->end_ns &&
            events->items[events->count - 1].kind != EVENT_COUNTER)
         events->count--;
@@ -211,90 +226,88 @@ static bool live_read(struct source *source, struct batch *batch, struct error *
 static void live_destroy(struct source *source)
 {
     struct live *live = (struct live *)source;
-    bpf_rings_destroy(live->rings);
+    backend_destroy(live->backend);
     profiler_destroy(live->profiler);
     sampler_free(&live->sampler);
     mappings_free(&live->mappings);
-    live->merged.count = 0;
-    merge_take(&live->feed.merge, INT64_MAX, &live->merged, SIZE_MAX);
-    vec_each (event, &live->merged)
-        parcel_free(event);
     resolver_free(&live->resolver);
     if (live->resolver.symbols)
         symbols_destroy(live->resolver.symbols);
-    merge_free(&live->feed.merge);
-    map_free(&live->feed.paths);
+    feed_free(&live->feed);
     vec_free(&live->merged);
     vec_free(&live->batch);
 }
 
-static void describe_machine(struct source *source, const struct live_options *options)
+static void describe_machine(struct source *source)
 {
     struct source_info *info = &source->info;
     struct utsname names;
     uname(&names);
-    info->backend = "bpf";
+
     info->hostname = strpool_add_text(&source->strings, names.nodename);
     info->kernel = strpool_add_text(&source->strings, names.release);
     info->arch = strpool_add_text(&source->strings, names.machine);
     info->tick_ns = units_tick_ns();
-    info->realtime_offset_ns = units_clock_ns(CLOCK_REALTIME) - units_now_ns();
-    info->sees = SEES_PIDS | SEES_PROCSTAT | SEES_STEAL | SEES_CGROUPS | SEES_PIDNS |
-                 (options->on_cpu_only ? 0 : SEES_WAKEUPS | SEES_THROTTLING | SEES_SITES) |
-                 (live_skips_interrupts(options) ? 0 : SEES_HARDIRQS | SEES_SOFTIRQS) |
-                 (options->stacks != STACKS_NONE ? SEES_STACKS : 0);
-    info->strict = 1;
 }
 
-static void prepare_symbols(struct live *live)
+static void follow_mappings(struct live *live)
 {
-    struct source *source = &live->source;
-    live->resolver.symbols = symbols_create(
-        &(struct symbol_options){.live = true, .lines = live->options.sampling.lines},
-        &source->strings);
-    live->mappings = (struct mappings){&live->feed, source->info.realtime_offset_ns};
-    live->resolver.hears_of_mappings = mappings_follow(&live->mappings, &live->sampler.cpus);
+    live->mappings = (struct mappings){&live->feed};
+    live->resolver.hears_of_mappings =
+        live->backend->processes || mappings_follow(&live->mappings, &live->sampler.cpus);
     if (!live->resolver.hears_of_mappings)
         source_warn(
-            source,
+            &live->source,
             "cannot follow what programs load (perf_event_open: %s), so the stacks of those "
             "that start or load code during the trace may lack names",
             strerror(errno));
 }
 
+/* The kernel's symbols come first, because reading them takes longer than a ring takes to fill. */
+static bool start(struct live *live, struct error *error)
+{
+    const struct live_options *options = &live->options;
+    struct source_info *info = &live->source.info;
+    enum sampling_mode mode = options->sampling.mode;
+    if (options->stacks != STACKS_NONE || (mode != SAMPLING_OFF && mode != SAMPLING_EXPERIMENT))
+        live->resolver.symbols =
+            symbols_create(&(struct symbol_options){.live = true, .lines = options->sampling.lines},
+                           &live->source.strings);
+    live->backend = backend_create(&live->feed, &live->sampler.cpus, options, error);
+    if (!live->backend)
+        return false;
+    info->backend = live->backend->name;
+    info->sees =
+        SEES_PIDS | SEES_PROCSTAT | SEES_STEAL | SEES_CGROUPS | SEES_PIDNS | live->backend->sees;
+    info->strict = live->backend->is_strict;
+    info->per_task = live->backend->processes != NULL;
+    if (live->resolver.symbols)
+        follow_mappings(live);
+    if (mode != SAMPLING_OFF)
+        live->profiler = profiler_create(&live->feed, &live->source, options, error);
+    return live->profiler || mode == SAMPLING_OFF || tolerate_profiler(live, error);
+}
+
 struct source *live_open(const struct live_options *options, struct error *error)
 {
-    if (!prerequisite_check_all(error))
-        return NULL;
     setpriority(PRIO_PROCESS, 0, LIVE_READER_NICE);
     struct live *live = NEW(struct live);
     source_init(&live->source, "live");
-    describe_machine(&live->source, options);
+    describe_machine(&live->source);
     live->source.read = live_read;
     live->source.stop = live_stop;
     live->source.destroy = live_destroy;
     live->options = *options;
-    live->feed.strings = live->resolver.strings = &live->source.strings;
+    feed_init(&live->feed, &live->source.strings);
     live->feed.wants_sleeper = options->wants_sleeper;
     live->feed.context = options->context;
+    live->source.info.realtime_offset_ns = live->feed.realtime_offset_ns;
+    live->resolver.strings = &live->source.strings;
     live->resolver.program = options->program;
     live->end_ns = EVENT_MAX_TIME_NS;
     live->delivered = true;
     sampler_init(&live->sampler, &live->options);
-
-    enum sampling_mode mode = options->sampling.mode;
-    if (mode != SAMPLING_OFF) {
-        live->profiler = profiler_create(&live->feed, &live->source, &live->options, error);
-        if (!live->profiler && !tolerate_profiler(live, error)) {
-            source_close(&live->source);
-            return NULL;
-        }
-    }
-
-    if (options->stacks != STACKS_NONE || (live->profiler && mode != SAMPLING_EXPERIMENT))
-        prepare_symbols(live);
-    live->rings = bpf_rings_create(&live->feed, &live->sampler.cpus, options, error);
-    if (!live->rings) {
+    if (!start(live, error)) {
         source_close(&live->source);
         return NULL;
     }

@@ -15,6 +15,9 @@ struct thread_id {
 typedef VEC(struct thread_id) thread_id_list;
 
 struct live_options {
+    const char *backend; /* NULL for the best that works */
+    bool small;          /* memory is short */
+    bool is_for_some;    /* the scope is a program, or some processes or threads */
     int64_t duration_ns; /* 0: until `stop` */
     int64_t interval_ns; /* of the reports, so that readings can fall on their edges; or 0 */
     size_t ring_bytes;   /* for each CPU: a power of two, or 0 for the default */
@@ -26,11 +29,13 @@ struct live_options {
     bool on_cpu_only; /* nothing about waits is wanted, which makes a switch much cheaper */
 
     void (*warn)(const char *message);
-    /* Asked as the window opens: which threads does an experiment sample? NULL for all CPUs. */
+    /* Asked as the window opens: which threads are in a scope that is for some? */
     void (*pick_targets)(void *context, thread_id_list *threads);
     /* Asked before each reading: whose counters are worth reading now? */
     void (*pick_threads)(void *context, thread_id_list *threads);
-    /* May be NULL. Was this thread asked about? Then it gets a user stack though it never runs. */
+    /* Both are NULL unless the scope has ids or names. Was this thread asked about? With the
+     * second, it gets a user stack though it never runs. */
+    bool (*wants_thread)(void *context, int32_t pid, int32_t tid, const char *program);
     bool (*wants_sleeper)(void *context, int32_t pid, int32_t tid, const char *program);
     void *context;
 };
@@ -40,6 +45,8 @@ static inline bool live_skips_interrupts(const struct live_options *options)
 {
     return options->on_cpu_only && !options->sampling.idle;
 }
+
+bool live_has_backend(const char *name);
 
 /* Raises the caller to LIVE_READER_NICE if it may. A read sleeps until there is something to
  * deliver, or until a signal comes. */

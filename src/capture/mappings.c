@@ -6,14 +6,9 @@
 
 #define RING_BYTES ((size_t)256 * 1024)
 
-/* The layouts in perf_event_open(2). Each record ends with its time. */
-struct ids {
-    struct perf_event_header header;
-    uint32_t pid, other; /* the tid, or at a fork the parent's pid */
-};
-
+/* The layout in perf_event_open(2). The older record has its path where `major` is. */
 struct mmap2 {
-    struct ids ids;
+    struct perf_ids ids;
     uint64_t start, length, offset;
     uint32_t major, minor;
     uint64_t inode, generation;
@@ -21,7 +16,7 @@ struct mmap2 {
     char path[];
 };
 
-static bool open_ring(struct perf_ring *ring, int cpu)
+static bool open_ring(const struct feed *feed, struct perf_ring *ring, int cpu)
 {
     struct perf_event_attr attribute = {
         .type = PERF_TYPE_SOFTWARE,
@@ -33,7 +28,7 @@ static bool open_ring(struct perf_ring *ring, int cpu)
         .comm_exec = 1,
         .task = 1,
     };
-    return perf_ring_map(ring, perf_ring_open_event(attribute, -1, cpu), RING_BYTES);
+    return perf_ring_map(ring, perf_features_open(&feed->perf, attribute, -1, cpu), RING_BYTES);
 }
 
 bool mappings_follow(struct mappings *mappings, const proc_cpu_list *online)
@@ -44,35 +39,38 @@ bool mappings_follow(struct mappings *mappings, const proc_cpu_list *online)
         if (!proc_is_online(online, cpu))
             perf_ring_close(ring);
         else if (!ring->page)
-            opened &= open_ring(ring, cpu);
+            opened &= open_ring(mappings->feed, ring, cpu);
     }
     return opened;
 }
 
 static struct mapping *copy_mapping(const struct mmap2 *record, int64_t realtime_ns)
 {
-    size_t size = strlen(record->path) + 1;
+    bool is_old = record->ids.header.type == PERF_RECORD_MMAP;
+    const char *path = is_old ? (const char *)&record->major : record->path;
+    size_t size = strlen(path) + 1;
     struct mapping *mapping = memory_zeroed(1, sizeof(*mapping) + size);
     *mapping = (struct mapping){.start = record->start,
                                 .end = record->start + record->length,
                                 .offset = record->offset,
-                                .path = memcpy(mapping + 1, record->path, size),
-                                .inode = record->inode,
+                                .path = memcpy(mapping + 1, path, size),
+                                .inode = is_old ? 0 : record->inode,
                                 .realtime_ns = realtime_ns};
     return mapping;
 }
 
-static void take_record(void *context, const struct perf_event_header *header)
+/* A process outside our pid namespace has the id 0. */
+void mappings_decode(struct feed *feed, const struct perf_event_header *header)
 {
-    struct mappings *mappings = context;
-    const struct ids *record = (const void *)header;
-    mappings->has_lost |= header->type == PERF_RECORD_LOST;
-    struct event event = {.tid = (int32_t)record->pid};
-    memcpy(&event.time_ns, (const char *)record + header->size - 8, 8);
-    if (header->type == PERF_RECORD_MMAP2) {
+    const struct perf_ids *record = (const void *)header;
+    struct event event = {feed_perf_time(feed, perf_record_time(header)),
+                          .tid = (int32_t)record->pid};
+    if (event.tid <= 0)
+        return;
+    if (header->type == PERF_RECORD_MMAP2 || header->type == PERF_RECORD_MMAP) {
         event.kind = PARCEL_MAPPING;
         parcel_wrap(&event, copy_mapping((const struct mmap2 *)record,
-                                         event.time_ns + mappings->realtime_offset_ns));
+                                         event.time_ns + feed->realtime_offset_ns));
     } else if (header->type == PERF_RECORD_COMM && header->misc & PERF_RECORD_MISC_COMM_EXEC) {
         event.kind = PARCEL_PROCESS_EXEC;
     } else if (header->type == PERF_RECORD_FORK && record->pid != record->other) {
@@ -80,7 +78,14 @@ static void take_record(void *context, const struct perf_event_header *header)
         event.current = (int32_t)record->other;
     }
     if (event.kind)
-        feed_add(mappings->feed, event);
+        feed_add(feed, event);
+}
+
+static void take_record(void *context, const struct perf_event_header *header)
+{
+    struct mappings *mappings = context;
+    mappings->has_lost |= header->type == PERF_RECORD_LOST;
+    mappings_decode(mappings->feed, header);
 }
 
 bool mappings_drain(struct mappings *mappings)

@@ -6,10 +6,10 @@
 #include "capture/perf_ring.h"
 #include "capture/proc.h"
 
-/* Zero it, then set the first two members. */
+/* Zero it, then set the first member. */
 struct mappings {
     struct feed *feed;
-    int64_t realtime_offset_ns;
+
     VEC(struct perf_ring) rings; /* by CPU */
     bool has_lost;
 };
@@ -19,3 +19,6 @@ bool mappings_follow(struct mappings *mappings, const proc_cpu_list *online);
 /* False if records were lost, which a roll call makes up for. */
 bool mappings_drain(struct mappings *mappings);
 void mappings_free(struct mappings *mappings);
+
+/* For the same records in another ring. Those of other kinds are ignored. */
+void mappings_decode(struct feed *feed, const struct perf_event_header *header);

@@ -12,15 +12,21 @@ enum parcel_kind {
     PARCEL_DEPARTURE = 128, /* an EVENT_SWITCH, with a struct departure */
     PARCEL_SLEEPER,         /* `tid` is in state `flags`, says a roll call; with the same */
     PARCEL_SAMPLE,          /* an EVENT_MARK, with a struct sample */
-    PARCEL_MAPPING,         /* with a struct mapping, of process `tid` */
+    PARCEL_STACK,   /* with the same: `tid` is about to leave the CPU at the place `value` */
+    PARCEL_MAPPING, /* with a struct mapping, of process `tid` */
 
     /* These carry nothing more. */
+    PARCEL_PLAIN_SWITCH, /* an EVENT_SWITCH without a site: see PLAIN_PRIORITY_BITS */
     PARCEL_QUOTA,        /* the quota_step `flags` of `tid`, with its queue's total in `value` */
     PARCEL_WORK,         /* kworker `tid` calls the function at `value` */
     PARCEL_PROCESS_FORK, /* process `current` is copied as `tid` */
     PARCEL_PROCESS_EXEC, /* process `tid` drops its mappings */
     PARCEL_PROCESS_EXIT,
 };
+
+/* A plain switch's value has its place, if known, above a priority plus the bias, or 0. */
+#define PLAIN_PRIORITY_BITS 8
+#define PLAIN_PRIORITY_BIAS 2
 
 struct departure {
     struct site site;

@@ -2,23 +2,13 @@
 
 #include <errno.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
-#include <time.h>
+
 #include <unistd.h>
 
 #include "base/util.h"
 
-/* Half of what kernel.perf_event_mlock_kb allows a user on each CPU. */
-#define ALLOWED_BYTES ((size_t)256 * 1024)
-
-int perf_ring_open_event(struct perf_event_attr attribute, int32_t tid, int cpu)
-{
-    attribute.size = sizeof(attribute);
-    attribute.sample_id_all = 1;
-    attribute.use_clockid = 1;
-    attribute.clockid = CLOCK_MONOTONIC;
-    return (int)syscall(SYS_perf_event_open, &attribute, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
-}
+/* A quarter of what kernel.perf_event_mlock_kb allows a user on each CPU. */
+#define ALLOWED_BYTES ((size_t)128 * 1024)
 
 static size_t mapped_bytes(size_t size)
 {

@@ -2,9 +2,8 @@
 #pragma once
 
 #include <linux/perf_event.h>
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+
+#include "base/bytes.h"
 
 struct perf_ring {
     int fd;
@@ -12,8 +11,29 @@ struct perf_ring {
     size_t size;
 };
 
-/* The event's times are on CLOCK_MONOTONIC. Returns a descriptor, or -1 with errno set. */
-int perf_ring_open_event(struct perf_event_attr attribute, int32_t tid, int cpu);
+/* The layouts of records about tasks. */
+struct perf_ids {
+    struct perf_event_header header;
+    uint32_t pid, other; /* the tid; or in a `struct perf_task`, the parent's pid */
+};
+
+struct perf_task {
+    struct perf_ids ids;
+    uint32_t tid, parent_tid;
+};
+
+static inline struct cursor perf_record_body(const struct perf_event_header *record)
+{
+    return (struct cursor){.at = (const uint8_t *)(record + 1),
+                           .left = record->size - sizeof(*record),
+                           .big_endian = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__};
+}
+
+/* Any record but a sample ends with it, in all our events. */
+static inline uint64_t perf_record_time(const struct perf_event_header *record)
+{
+    return ((const uint64_t *)record)[record->size / 8 - 1];
+}
 
 /* Takes over `fd`, which may be -1. `size` is a power of two; the ring is smaller if the limit on
  * locked memory demands it. False sets errno. */

@@ -7,24 +7,10 @@
 
 #include "base/memory.h"
 #include "base/quote.h"
+#include "base/units.h"
 #include "base/util.h"
 #include "capture/bpf_ring.h"
 #include "capture/proc.h"
-
-/* PROC_PID_INIT_INO in the kernel. */
-#define HOST_PID_NAMESPACE 0xeffffffc
-
-static struct prerequisite met(const char *name, const char *detail)
-{
-    return (struct prerequisite){.name = name, .met = true, .detail = detail};
-}
-
-static struct prerequisite unmet(const char *name, const char *detail, const char *remedy)
-{
-    struct prerequisite result = {.name = name, .detail = detail};
-    snprintf(result.remedy, sizeof(result.remedy), "%s", remedy);
-    return result;
-}
 
 static bool has_capability(int capability)
 {
@@ -44,66 +30,94 @@ char *prerequisite_grant(const char *capabilities)
     return memory_printf("run it with sudo, or once: sudo setcap %s+ep %s", capabilities, quoted);
 }
 
-static struct prerequisite check_privilege(void)
+static bool is_filtered(void)
+{
+    char status[4096];
+    return proc_read(status, sizeof(status), "/proc/self/status") && strstr(status, "Seccomp:\t2");
+}
+
+bool prerequisite_check_proc(size_t online_cpus, struct error *error)
+{
+    char self[32] = "";
+    int64_t pid = 0;
+    if (!online_cpus)
+        return error_set(error, "cannot read /proc/stat; mount /proc");
+    if (readlink("/proc/self", self, sizeof(self) - 1) > 0)
+        units_parse_integer(self, INT32_MAX, &pid);
+    return pid == getpid() || error_set(error, "/proc is that of another pid namespace; mount this "
+                                               "one's, as `unshare --mount-proc` does");
+}
+
+bool prerequisite_check_privilege(struct error *error)
 {
     if (has_capability(CAP_SYS_ADMIN) || (has_capability(CAP_BPF) && has_capability(CAP_PERFMON)))
-        return met("privilege", "this user may trace the kernel");
+        return true;
     AUTO_FREE char *remedy = prerequisite_grant("cap_bpf,cap_perfmon");
-    return unmet("privilege", "live tracing needs root, or CAP_BPF and CAP_PERFMON", remedy);
+    return error_set(error, "BPF needs root, or CAP_BPF and CAP_PERFMON; %s", remedy);
 }
 
-static struct prerequisite check_btf(void)
+bool prerequisite_check_btf(struct error *error)
 {
-    if (access("/sys/kernel/btf/vmlinux", R_OK) == 0)
-        return met("btf", "the kernel describes its types in /sys/kernel/btf/vmlinux");
-    return unmet("btf", "this kernel has no /sys/kernel/btf/vmlinux",
-                 "boot one built with CONFIG_DEBUG_INFO_BTF=y, or record with ftrace as cpuwhy(1) "
-                 "shows and read that with -i");
+    return access("/sys/kernel/btf/vmlinux", R_OK) == 0 ||
+           error_set(error, "this kernel has no /sys/kernel/btf/vmlinux; boot one built with "
+                            "CONFIG_DEBUG_INFO_BTF=y");
 }
 
-static struct prerequisite check_bpf(bool privileged)
+bool prerequisite_check_bpf(struct error *error)
 {
     int fd = bpf_ring_create_map((size_t)sysconf(_SC_PAGESIZE));
-    if (fd >= 0) {
-        close(fd);
-        return met("bpf", "the kernel makes BPF ring buffers");
-    }
-    if (errno == ENOSYS)
-        return unmet("bpf", "this kernel has no bpf() system call",
-                     "boot one built with CONFIG_BPF_SYSCALL=y and CONFIG_BPF_EVENTS=y");
-    if (errno == EINVAL)
-        return unmet("bpf", "this kernel has no BPF ring buffers", "boot Linux 5.10 or later");
-    if (!privileged)
-        return unmet("bpf", "the kernel does not let this user call bpf()",
-                     "get the privilege above");
-    return unmet("bpf", "bpf() is denied in spite of the privilege",
-                 "run it on the host, outside any seccomp filter or user namespace");
+    int cause = errno;
+    if (fd >= 0)
+        return close(fd) == 0;
+    if (cause == EINVAL)
+        return error_set(error, "this kernel has no BPF ring buffers; boot Linux 5.10 or later");
+    if (is_filtered())
+        return error_set(
+            error, "a seccomp filter denies bpf(); allow it, as Docker's does with --cap-add BPF");
+    if (cause == ENOSYS)
+        return error_set(error, "this kernel has no bpf() system call; boot one built with "
+                                "CONFIG_BPF_SYSCALL=y and CONFIG_BPF_EVENTS=y");
+    return error_set(
+        error,
+        "bpf() is denied; the capabilities must be the host's, and not those of a user namespace");
 }
 
-static struct prerequisite check_pid_namespace(void)
+/* The kernel's own checks give EACCES, where a filter usually gives EPERM or ENOSYS. */
+bool prerequisite_perf_denied(const char *action, bool is_cpu_wide, struct error *error)
 {
-    int64_t inode = proc_pid_namespace("self");
-    if (inode == 0 || inode == HOST_PID_NAMESPACE)
-        return met("pid-namespace", "process ids here are the kernel's own");
-    return unmet(
-        "pid-namespace", "process ids in this pid namespace are not those that the kernel traces",
-        "run it on the host, or share the host's namespace, as in `docker run --pid=host`");
+    int cause = errno;
+    char paranoid[16] = "unknown";
+    proc_read(paranoid, sizeof(paranoid), "/proc/sys/kernel/perf_event_paranoid");
+    paranoid[strcspn(paranoid, "\n")] = '\0';
+    if ((cause == EPERM || cause == ENOSYS) && is_filtered())
+        return error_set(error, "a seccomp filter denies perf_event_open(); allow it, as Docker's "
+                                "does with --cap-add PERFMON");
+    if (cause == ENOSYS)
+        return error_set(
+            error,
+            "this kernel has no perf_event_open(); boot one built with CONFIG_PERF_EVENTS=y");
+    if (cause == EMFILE)
+        return error_set(error, "it takes a file for each thread on each CPU, and there are too "
+                                "many; raise `ulimit -Hn`");
+    if (cause != EACCES && cause != EPERM)
+        return error_set(error, "cannot %s: %s; `cpuwhy doctor` shows what this kernel allows",
+                         action, strerror(cause));
+    if (is_cpu_wide)
+        return error_set(error,
+                         "kernel.perf_event_paranoid is %s, so this user may not %s; that takes "
+                         "root, or CAP_PERFMON and a readable tracefs",
+                         paranoid, action);
+    return error_set(error,
+                     "kernel.perf_event_paranoid is %s, so this user may not %s; set it to 2",
+                     paranoid, action);
 }
 
-void prerequisite_list(struct prerequisite list[PREREQUISITES])
+bool prerequisite_check_perf(const struct feed *feed, int cpu, struct error *error)
 {
-    list[0] = check_privilege();
-    list[1] = check_btf();
-    list[2] = check_bpf(list[0].met);
-    list[3] = check_pid_namespace();
-}
-
-bool prerequisite_check_all(struct error *error)
-{
-    struct prerequisite list[PREREQUISITES];
-    prerequisite_list(list);
-    for (size_t i = 0; i < PREREQUISITES; i++)
-        if (!list[i].met)
-            return error_set(error, "%s; %s", list[i].detail, list[i].remedy);
-    return true;
+    struct perf_event_attr attribute = {
+        .type = PERF_TYPE_SOFTWARE, .disabled = 1, .exclude_kernel = cpu < 0};
+    int fd = perf_features_open(&feed->perf, attribute, cpu < 0 ? 0 : -1, cpu);
+    return fd >= 0 ? close(fd) == 0
+                   : prerequisite_perf_denied(cpu < 0 ? "follow a thread" : "trace a CPU", cpu >= 0,
+                                              error);
 }

@@ -1,21 +1,22 @@
-/* What live tracing needs from the kernel and the user, and how to get each thing. */
+/* What live tracing needs from the kernel and the user, and how to get each thing. An error's cause
+ * ends at its first semicolon, and its remedy follows. */
 #pragma once
 
-#include <stddef.h>
-
 #include "base/error.h"
+#include "capture/feed.h"
 
-struct prerequisite {
-    const char *name;
-    bool met;
-    const char *detail;
-    char remedy[768]; /* empty when it is met */
-};
+/* That /proc is there, and is that of our pid namespace. */
+bool prerequisite_check_proc(size_t online_cpus, struct error *error);
 
-#define PREREQUISITES 4
+/* These three are the `bpf` back end's. */
+bool prerequisite_check_privilege(struct error *error);
+bool prerequisite_check_btf(struct error *error);
+bool prerequisite_check_bpf(struct error *error);
 
-void prerequisite_list(struct prerequisite list[PREREQUISITES]);
+/* That a perf event opens on all of `cpu`, or with -1 on our own thread. */
+bool prerequisite_check_perf(const struct feed *feed, int cpu, struct error *error);
+/* Explains errno after perf_event_open() or its mmap(). Returns false. */
+bool prerequisite_perf_denied(const char *action, bool is_cpu_wide, struct error *error);
+
 /* Advice on how to run with `capabilities`, named as setcap takes them. The caller frees it. */
 char *prerequisite_grant(const char *capabilities);
-/* Fails with the first one that is not met. */
-bool prerequisite_check_all(struct error *error);

@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <sched.h>
 #include <stdarg.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -194,11 +195,30 @@ size_t proc_read_memory(int32_t tid, uint64_t address, void *copy, size_t size)
     return (size_t)max64(0, process_vm_readv(tid, &(struct iovec){copy, size}, 1, &theirs, 1, 0));
 }
 
-int64_t proc_pid_namespace(const char *pid)
+bool proc_has_ended(int32_t pid)
+{
+    struct proc_thread leader;
+    if (!proc_read_thread(pid, pid, &leader))
+        return true;
+    id_list tids = {0};
+    proc_list(pid, &tids);
+    bool has_ended = tids.count <= 1 && strchr("ZX", leader.state);
+    vec_free(&tids);
+    return has_ended;
+}
+
+void proc_raise_file_limit(void)
+{
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+}
+
+int64_t proc_pid_namespace(int32_t pid)
 {
     char path[64];
     struct stat status;
-    snprintf(path, sizeof(path), "/proc/%s/ns/pid", pid);
+    snprintf(path, sizeof(path), "/proc/%d/ns/pid", pid);
     return stat(path, &status) == 0 ? (int64_t)status.st_ino : 0;
 }
 

@@ -60,4 +60,10 @@ char *proc_file_path(int32_t pid, int fd, uint64_t inode);
 size_t proc_read_memory(int32_t tid, uint64_t address, void *copy, size_t size);
 
 /* The inode of a process's pid namespace, or 0. */
-int64_t proc_pid_namespace(const char *pid);
+int64_t proc_pid_namespace(int32_t pid);
+
+/* Whether no thread of the process is left. */
+bool proc_has_ended(int32_t pid);
+
+/* For events by thread, which take a descriptor for each thread on each CPU. */
+void proc_raise_file_limit(void);

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <math.h>
 #include <sys/ioctl.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/memory.h"
@@ -14,6 +13,8 @@
 #define KIB ((size_t)1024)
 /* The most that the kernel takes. It copies no further than the stack's end. */
 #define STACK_BYTES 65528
+/* An ordinary user may lock little memory, and so has small rings. */
+#define LOCKED_STACK_BYTES 16384
 #define CHAIN_RECORD_BYTES (2 * KIB)
 #define FLAT_RECORD_BYTES ((size_t)128)
 /* A ring holds this long a run of samples, and at least 32, within the two limits below. */
@@ -53,29 +54,28 @@ static bool is_cpu_wide(const struct profiler *profiler)
     return profiler->plan.sampled.traits & TRAIT_CPU_WIDE;
 }
 
-/* Each level is sampled, so that what the user leaves out can be counted. */
+/* Each level is sampled if it may be, so that what the user leaves out can be counted. */
 static struct perf_event_attr attribute_of(const struct profiler *profiler)
 {
     const struct sampling_plan *plan = &profiler->plan;
     const struct sample_form *form = &profiler->form;
-    uint64_t user_state = PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-    return (struct perf_event_attr){
+    bool is_blind = plan->sampled.traits & TRAIT_BLIND;
+    struct perf_event_attr attribute = {
         .type = plan->type,
         .config = plan->config,
         .sample_period = form->period ? form->period : (uint64_t)fmax(1, profiler->cadence.hz),
         .freq = !form->period,
         .sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
-                       (form->period ? 0 : PERF_SAMPLE_PERIOD) |
-                       (form->has_chain ? PERF_SAMPLE_CALLCHAIN : 0) |
-                       (form->register_mask ? user_state : 0),
+                       (form->period ? 0 : PERF_SAMPLE_PERIOD),
         .read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
         .disabled = 1,
         .inherit = !is_cpu_wide(profiler),
+        .exclude_kernel = is_blind,
+        .exclude_hv = is_blind,
         .exclude_idle = plan->type == PERF_TYPE_SOFTWARE && !profiler->options->sampling.idle,
-        .exclude_callchain_user = form->register_mask != 0,
-        .sample_regs_user = form->register_mask,
-        .sample_stack_user = form->register_mask ? STACK_BYTES : 0,
     };
+    stack_form_ask(&form->stacks, is_blind ? LOCKED_STACK_BYTES : STACK_BYTES, &attribute);
+    return attribute;
 }
 
 static size_t choose_ring_bytes(const struct profiler *profiler)
@@ -96,16 +96,16 @@ struct profiler *profiler_create(struct feed *feed, struct source *source,
 {
     const struct sampling_request *request = &options->sampling;
     struct sampling_plan plan;
-    if (!sampling_plan_make(&plan, request, &source->strings, error))
+    if (!sampling_plan_make(&plan, request, feed, source->info.per_task, error))
         return NULL;
     if (plan.note)
         options->warn(plan.note);
-    if (request->mode != SAMPLING_EXPERIMENT || !options->pick_targets)
+    if (!source->info.per_task && (request->mode != SAMPLING_EXPERIMENT || !options->is_for_some))
         plan.sampled.traits |= TRAIT_CPU_WIDE;
     source_add_sampled(source, &plan.sampled);
 
     struct profiler *profiler = NEW(struct profiler);
-    bool unwinds = request->callers && !options->frame_pointers;
+
     *profiler = (struct profiler){
         .options = options,
         .plan = plan,
@@ -113,15 +113,17 @@ struct profiler *profiler_create(struct feed *feed, struct source *source,
                  .cadence = &profiler->cadence,
                  .traits = plan.sampled.traits,
                  .is_named = request->mode != SAMPLING_EXPERIMENT,
-                 .has_chain = request->callers,
-                 .arch = source->info.arch,
-                 .register_mask = unwinds ? perf_frames_mask(source->info.arch) : 0},
+                 .stacks = request->callers
+                               ? stack_form_choose(&feed->perf, options->frame_pointers, false)
+                               : (struct stack_form){0}},
         .cadence = {plan.hz,
                     plan.sampled.traits & TRAIT_ADAPTIVE && sampled_follows_time(&plan.sampled)},
     };
-    profiler->record_bytes = profiler->form.register_mask ? 64 * KIB
-                             : request->callers           ? CHAIN_RECORD_BYTES
-                                                          : FLAT_RECORD_BYTES;
+    profiler->record_bytes =
+        profiler->form.stacks.has_stack
+            ? (source->info.per_task ? LOCKED_STACK_BYTES + CHAIN_RECORD_BYTES : 64 * KIB)
+        : request->callers ? CHAIN_RECORD_BYTES
+                           : FLAT_RECORD_BYTES;
     profiler->ring_bytes = choose_ring_bytes(profiler);
     return profiler;
 }
@@ -148,7 +150,8 @@ void profiler_destroy(struct profiler *profiler)
 /* A thread may have ended since it was listed, and a CPU may have gone. */
 static bool open_stream(struct profiler *profiler, struct tap *tap, int32_t tid)
 {
-    int fd = perf_ring_open_event(attribute_of(profiler), tid, tap->decoder.cpu);
+    int fd = perf_features_open(&profiler->form.feed->perf, attribute_of(profiler), tid,
+                                tap->decoder.cpu);
     if (fd < 0)
         return errno == ESRCH || errno == ENODEV;
     if (!tap->ring.page && !perf_ring_map(&tap->ring, fd, profiler->ring_bytes))
@@ -189,23 +192,15 @@ static void begin_epoch(struct profiler *profiler, int64_t now_ns)
         tell(profiler, now_ns, MARK_RATE, profiler->cadence.epoch_hz * MARK_PARTS);
 }
 
-/* There is a descriptor for each thread on each CPU. */
-static void find_targets(struct profiler *profiler)
-{
-    const struct live_options *options = profiler->options;
-    struct rlimit files;
-    options->pick_targets(options->context, &profiler->targets);
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
-}
-
 bool profiler_follow(struct profiler *profiler, const proc_cpu_list *online, struct error *error)
 {
     if (!profiler || (profiler->has_started && !is_cpu_wide(profiler)))
         return true;
     if (!profiler->has_started) {
-        if (!is_cpu_wide(profiler))
-            find_targets(profiler);
+        if (!is_cpu_wide(profiler)) {
+            profiler->options->pick_targets(profiler->options->context, &profiler->targets);
+            proc_raise_file_limit();
+        }
         cadence_step(&profiler->cadence, units_now_ns());
         begin_epoch(profiler, units_now_ns());
         profiler->has_started = true;
@@ -237,11 +232,11 @@ void profiler_pace(struct profiler *profiler)
             ioctl(tap->ring.fd, PERF_EVENT_IOC_PERIOD, &setting);
 }
 
-void profiler_drain(struct profiler *profiler, int64_t floor_ns)
+void profiler_drain(struct profiler *profiler)
 {
     if (!profiler)
         return;
-    profiler->form.floor_ns = floor_ns;
+
     vec_each (tap, &profiler->taps) {
         int64_t now_ns = units_now_ns();
         if (tap->ring.page &&

@@ -17,8 +17,7 @@ void profiler_destroy(struct profiler *profiler);
 bool profiler_follow(struct profiler *profiler, const proc_cpu_list *online, struct error *error);
 /* Call it last before a sleep: a new period leaves the time just after it unsampled. */
 void profiler_pace(struct profiler *profiler);
-/* No event gets a time before `floor_ns`. */
-void profiler_drain(struct profiler *profiler, int64_t floor_ns);
+void profiler_drain(struct profiler *profiler);
 /* Tells what the event's counters have counted since the last time. */
 void profiler_read_counters(struct profiler *profiler, int64_t time_ns);
 /* How long the rings may be left alone. */

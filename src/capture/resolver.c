@@ -8,6 +8,9 @@
 /* Some CPUs ignore the top byte of an address, and programs keep tags there. */
 #define ADDRESS_MASK ((UINT64_C(1) << 56) - 1)
 
+/* How long an affinity is believed, where nothing tells of a change. */
+#define AFFINITY_NS SECOND
+
 /* What the stream has last said about a thread. */
 struct told {
     struct site site; /* of its last sleep */
@@ -15,6 +18,7 @@ struct told {
     const char *file;
     uint8_t priority;
     uint16_t cpus_allowed;
+    int64_t affinity_ns;    /* when it was asked for, if no site tells of a change */
     uint64_t affinity_bits; /* its CPUs' numbers modulo 64 */
 
     struct quota_wait {
@@ -47,21 +51,32 @@ static void add(event_list *out, struct event about, enum event_kind kind, int64
     vec_push(out, about);
 }
 
+static bool is_beyond_affinity(const struct told *told, int cpu)
+{
+    return !(told->affinity_bits >> cpu % 64 & 1);
+}
+
+static void tell_affinity(struct resolver *resolver, struct told *told, bool is_pinned,
+                          struct event about, event_list *out)
+{
+    AUTO_FREE char *list =
+        about.tid < TID_OUTSIDE ? proc_affinity(about.tid, &told->affinity_bits) : NULL;
+    if (!list && is_pinned)
+        list = memory_printf("%d", about.cpu);
+    told->affinity_bits |= UINT64_C(1) << about.cpu % 64;
+    if (list)
+        add(out, about, EVENT_AFFINITY, 0, strpool_add_text(resolver->strings, list));
+}
+
 /* The kernel gives only how many CPUs it may use. Which they are is asked when that may be news. */
 static void tell_attributes(struct resolver *resolver, struct told *told, const struct site *site,
                             struct event about, event_list *out)
 {
     if (!told->cpus_allowed || told->priority != site->priority)
         add(out, about, EVENT_PRIORITY, told->priority = site->priority, NULL);
-    if (told->cpus_allowed == site->cpus_allowed && told->affinity_bits >> about.cpu % 64 & 1)
-        return;
-    AUTO_FREE char *list = proc_affinity(about.tid, &told->affinity_bits);
-    if (!list && site->cpus_allowed == 1)
-        list = memory_printf("%d", about.cpu);
+    if (told->cpus_allowed != site->cpus_allowed || is_beyond_affinity(told, about.cpu))
+        tell_affinity(resolver, told, site->cpus_allowed == 1, about, out);
     told->cpus_allowed = site->cpus_allowed;
-    told->affinity_bits |= UINT64_C(1) << about.cpu % 64;
-    if (list)
-        add(out, about, EVENT_AFFINITY, 0, strpool_add_text(resolver->strings, list));
 }
 
 static void tell_wait(struct resolver *resolver, const struct site *site, enum task_state state,
@@ -140,6 +155,33 @@ static void open_departure(struct resolver *resolver, const struct event *event,
     add(out, *event, EVENT_SWITCH, 0, NULL);
 }
 
+static void open_plain_switch(struct resolver *resolver, const struct event *event, event_list *out)
+{
+    enum task_state state = event->flags & TASK_STATE_MASK;
+    struct event about = {.time_ns = event->time_ns, .cpu = event->cpu, .tid = event->current};
+    if (state == TASK_DEAD) {
+        forget(resolver, event->current);
+    } else if (event->current) {
+        struct told *told = told_of(resolver, event->current);
+        uint8_t priority = (uint8_t)event->value;
+        if (priority != told->priority)
+            add(out, about, EVENT_PRIORITY, (told->priority = priority) - PLAIN_PRIORITY_BIAS + 1,
+                NULL);
+        if (event->time_ns - told->affinity_ns > AFFINITY_NS ||
+            is_beyond_affinity(told, event->cpu)) {
+            told->affinity_ns = event->time_ns;
+            tell_affinity(resolver, told, false, about, out);
+        }
+        bool is_inferred = false;
+        const char *stack = stack_memo_recall(&resolver->memo, event->value >> PLAIN_PRIORITY_BITS,
+                                              event->current, state, &is_inferred);
+        about.flags = is_inferred ? STACK_IS_INFERRED : 0;
+        if (stack)
+            add(out, about, EVENT_STACK, 0, stack);
+    }
+    add(out, *event, EVENT_SWITCH, 0, NULL);
+}
+
 static void open_sleeper(struct resolver *resolver, const struct event *event, event_list *out)
 {
     const struct departure *departure = parcel_contents(event);
@@ -189,9 +231,13 @@ static void open_sample(struct resolver *resolver, const struct event *event, ev
     const struct sample *sample = parcel_contents(event);
     struct callchain chain =
         perf_frames_unwind(&sample->frames, resolver->symbols, sample->pid, &resolver->addresses);
-    symbols_start_at(&chain, &sample->address, sample->in_kernel);
-    add(out, *event, EVENT_MARK, event->value,
-        symbols_stack(resolver->symbols, sample->pid, &chain));
+    if (event->kind == PARCEL_SAMPLE)
+        symbols_start_at(&chain, &sample->address, sample->in_kernel);
+    const char *stack = symbols_stack(resolver->symbols, sample->pid, &chain);
+    if (event->kind == PARCEL_SAMPLE)
+        add(out, *event, EVENT_MARK, event->value, stack);
+    else
+        stack_memo_learn(&resolver->memo, event->value, event->tid, stack);
 }
 
 static void open_for_symbols(struct symbols *symbols, const struct event *event, event_list *out)
@@ -253,7 +299,9 @@ void resolver_feed(struct resolver *resolver, const struct event *event, event_l
         open_sleeper(resolver, event, out);
     else if (event->kind == PARCEL_QUOTA)
         open_quota(resolver, event, out);
-    else if (event->kind == PARCEL_SAMPLE)
+    else if (event->kind == PARCEL_PLAIN_SWITCH)
+        open_plain_switch(resolver, event, out);
+    else if (event->kind == PARCEL_SAMPLE || event->kind == PARCEL_STACK)
         open_sample(resolver, event, out);
     else if (resolver->symbols)
         open_for_symbols(resolver->symbols, event, out);
@@ -266,4 +314,5 @@ void resolver_free(struct resolver *resolver)
         free(entry->pointer);
     map_free(&resolver->threads);
     vec_free(&resolver->addresses);
+    stack_memo_free(&resolver->memo);
 }

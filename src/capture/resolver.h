@@ -3,6 +3,7 @@
 #pragma once
 
 #include "capture/parcel.h"
+#include "capture/stack_memo.h"
 
 /* Zero it, then set the first four members. Without `symbols`, nothing is named. */
 struct resolver {
@@ -13,6 +14,7 @@ struct resolver {
     struct map threads;
     bool has_quotas; /* some queue has been throttled */
     address_list addresses;
+    struct stack_memo memo;
     int32_t adopted; /* the process of the roll call's last answer */
 };
 

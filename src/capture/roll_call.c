@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "base/util.h"
 #include "capture/proc.h"
+#include "event/stack.h"
 
 #define THREADS_PER_BREATH 64
 
@@ -32,7 +33,7 @@ static void deliver(struct feed *feed, size_t lane, int64_t time_ns, event_list 
     vec_free(events);
 }
 
-void roll_call_cgroups(struct feed *feed, size_t lane, int64_t time_ns, int32_t pid, int32_t tid)
+void roll_call_cgroups(struct feed *feed, int cpu, int64_t time_ns, int32_t pid, int32_t tid)
 {
     id_list tids = {0};
     event_list events = {0};
@@ -42,8 +43,32 @@ void roll_call_cgroups(struct feed *feed, size_t lane, int64_t time_ns, int32_t 
         proc_list(pid, &tids);
     vec_each (each, &tids)
         list_cgroups(feed->strings, pid, *each, &events);
-    deliver(feed, lane, time_ns, &events);
+    deliver(feed, feed_lane(cpu, RING_OF_EVENTS), time_ns, &events);
     vec_free(&tids);
+}
+
+/* Each line is as in "[<0>] do_nanosleep+0x69/0x170 [module]". */
+void roll_call_kernel_stack(struct feed *feed, struct event answer, event_list *answers)
+{
+    char text[4096];
+    bytes stack = {0};
+    if (answer.kind != EVENT_THREAD || (answer.flags & TASK_STATE_MASK) == TASK_RUNNABLE ||
+        !proc_read(text, sizeof(text), "/proc/%d/task/%d/stack", (int)answer.value, answer.tid))
+        return;
+    for (char *rest = text, *line = strsep(&rest, "\n"); rest; line = strsep(&rest, "\n")) {
+        strsep(&line, " ");
+        const char *symbol = strsep(&line, "+.");
+        const char *module = line ? strchr(line, '[') : NULL;
+        if (line)
+            stack_put_frame(&stack, &(struct frame){true, symbol, module ? module : FRAME_KERNEL});
+    }
+    if (stack.count)
+        vec_push(answers, (struct event){.name = strpool_add(
+                                             feed->strings, (const char *)stack.items, stack.count),
+                                         .tid = answer.tid,
+                                         .kind = EVENT_STACK,
+                                         .flags = ABOUT_ROLL_CALL});
+    vec_free(&stack);
 }
 
 static enum task_state state_of(char letter)
@@ -102,9 +127,9 @@ void roll_call(struct feed *feed, const struct roll_caller *caller)
     feed_add(feed, (struct event){.time_ns = units_now_ns(), .kind = EVENT_ROLL_BEGIN});
     proc_list(0, &pids);
     vec_each (pid, &pids) {
-        char name[16];
-        snprintf(name, sizeof(name), "%d", *pid);
-        int64_t pidns = proc_pid_namespace(name);
+        if (caller->processes && !map_find(caller->processes, (uint64_t)*pid))
+            continue;
+        int64_t pidns = proc_pid_namespace(*pid);
         proc_list(*pid, &tids);
         vec_each (tid, &tids) {
             list_thread(feed->strings, *pid, *tid, pidns, &answers);

@@ -10,9 +10,14 @@ struct roll_caller {
     void (*breathe)(void *context);
     void (*add_answers)(void *context, event_list *answers); /* after those from /proc */
     void *context;
+    const struct map *processes; /* only those with these ids; NULL for all */
 };
 
 void roll_call(struct feed *feed, const struct roll_caller *caller);
 
 /* The cgroups of one thread, or of all threads of `pid` if `tid` is 0. */
-void roll_call_cgroups(struct feed *feed, size_t lane, int64_t time_ns, int32_t pid, int32_t tid);
+void roll_call_cgroups(struct feed *feed, int cpu, int64_t time_ns, int32_t pid, int32_t tid);
+
+/* If `answer` is that of a thread that sleeps, adds its kernel stack to `answers`. It takes root.
+ */
+void roll_call_kernel_stack(struct feed *feed, struct event answer, event_list *answers);

@@ -5,10 +5,9 @@
 #include "base/util.h"
 #include "capture/parcel.h"
 
-/* A record can be finished after we have vouched for its time. */
-static struct event mark_at(struct sample_decoder *decoder, uint64_t time_ns, int32_t tid)
+static struct event mark_at(struct sample_decoder *decoder, int64_t time_ns, int32_t tid)
 {
-    decoder->last_ns = max64(max64(decoder->last_ns, decoder->form->floor_ns), (int64_t)time_ns);
+    decoder->last_ns = max64(max64(decoder->last_ns, decoder->form->feed->floor_ns), time_ns);
     return (struct event){.time_ns = decoder->last_ns,
                           .tid = (int32_t)max64(0, tid),
                           .current = 1,
@@ -20,30 +19,7 @@ static struct event mark_at(struct sample_decoder *decoder, uint64_t time_ns, in
 static void add(const struct sample_decoder *decoder, struct event mark, enum mark_kind kind)
 {
     mark.flags |= kind;
-    merge_append(&decoder->form->feed->merge, feed_sample_lane(decoder->cpu), &mark);
-}
-
-static uint8_t *move_to(uint8_t *to, struct cursor *part)
-{
-    if (part->left)
-        part->at = memcpy(to, part->at, part->left);
-    return to + part->left;
-}
-
-static struct sample *copy_sample(const struct sample_form *form, struct cursor body)
-{
-    struct perf_frames frames = {.register_mask = form->register_mask,
-                                 .arch = form->arch,
-                                 .most_frames = PERF_MAX_STACK_DEPTH};
-    if (form->has_chain)
-        cursor_take_array(&body, cursor_fixed(&body, 8), 8, &frames.chain);
-    if (form->register_mask)
-        perf_frames_take_user_state(&frames, body);
-    struct sample *sample = memory_resize(
-        NULL, 1, sizeof(*sample) + frames.chain.left + frames.registers.left + frames.stack.left);
-    move_to(move_to(move_to(sample->data, &frames.chain), &frames.registers), &frames.stack);
-    sample->frames = frames;
-    return sample;
+    merge_append(&decoder->form->feed->merge, feed_lane(decoder->cpu, RING_OF_SAMPLES), &mark);
 }
 
 static void take_sample(struct sample_decoder *decoder, bool in_kernel, struct cursor body)
@@ -51,10 +27,10 @@ static void take_sample(struct sample_decoder *decoder, bool in_kernel, struct c
     const struct sample_form *form = decoder->form;
     uint64_t address = cursor_fixed(&body, 8);
     int32_t pid = (int32_t)cursor_fixed(&body, 4), tid = (int32_t)cursor_fixed(&body, 4);
-    uint64_t time_ns = cursor_fixed(&body, 8);
-    uint64_t period = !form->period                              ? cursor_fixed(&body, 8)
-                      : (int64_t)time_ns < form->period_since_ns ? form->period_before
-                                                                 : form->period;
+    int64_t time_ns = feed_perf_time(decoder->form->feed, cursor_fixed(&body, 8));
+    uint64_t period = !form->period                     ? cursor_fixed(&body, 8)
+                      : time_ns < form->period_since_ns ? form->period_before
+                                                        : form->period;
     struct event mark = mark_at(decoder, time_ns, tid);
     mark.value = (int64_t)(period & MARK_MOST_VALUE);
     form->cadence->samples += tid != 0;
@@ -63,7 +39,7 @@ static void take_sample(struct sample_decoder *decoder, bool in_kernel, struct c
         return;
     }
     if (form->is_named) {
-        struct sample *sample = copy_sample(form, body);
+        struct sample *sample = stack_form_copy(&form->stacks, body);
         sample->pid = pid;
         sample->address = address;
         sample->in_kernel = in_kernel;
@@ -76,7 +52,7 @@ static void take_sample(struct sample_decoder *decoder, bool in_kernel, struct c
 static void take_throttle(struct sample_decoder *decoder, bool begins, struct cursor body)
 {
     struct cadence *cadence = decoder->form->cadence;
-    uint64_t time_ns = cursor_fixed(&body, 8);
+    int64_t time_ns = feed_perf_time(decoder->form->feed, cursor_fixed(&body, 8));
     cursor_take(&body, 20); /* the event's id and its stream's, and the pid */
     struct event mark = mark_at(decoder, time_ns, (int32_t)cursor_fixed(&body, 4));
     if (decoder->throttled_ns) {
@@ -90,9 +66,7 @@ static void take_throttle(struct sample_decoder *decoder, bool begins, struct cu
 void sample_decode(void *context, const struct perf_event_header *record)
 {
     struct sample_decoder *decoder = context;
-    struct cursor body = {.at = (const uint8_t *)(record + 1),
-                          .left = record->size - sizeof(*record),
-                          .big_endian = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__};
+    struct cursor body = perf_record_body(record);
     unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
     if (record->type == PERF_RECORD_SAMPLE) {
         take_sample(decoder, mode != PERF_RECORD_MISC_USER, body);
@@ -108,5 +82,5 @@ void sample_decode(void *context, const struct perf_event_header *record)
 void sample_decode_overflow(struct sample_decoder *decoder, int64_t now_ns)
 {
     add(decoder, mark_at(decoder, 0, -1), MARK_FULL);
-    add(decoder, mark_at(decoder, (uint64_t)now_ns, -1), MARK_ROOM);
+    add(decoder, mark_at(decoder, now_ns, -1), MARK_ROOM);
 }

@@ -3,9 +3,8 @@
 
 #include "capture/cadence.h"
 #include "capture/feed.h"
-#include "capture/perf_ring.h"
+#include "capture/stack_form.h"
 #include "event/sampled.h"
-#include "symbol/perf_frames.h"
 
 /* What all CPUs' records have in common. */
 struct sample_form {
@@ -13,14 +12,11 @@ struct sample_form {
     struct cadence *cadence;
     unsigned traits;
     bool is_named; /* its samples get a stack, if only of one frame */
-    bool has_chain;
-    const char *arch;
-    uint64_t register_mask; /* 0 without a copy of the user stack */
+    struct stack_form stacks;
 
     /* With a period of 0, each sample has its own. A clock's would not show a change. */
     uint64_t period, period_before;
     int64_t period_since_ns;
-    int64_t floor_ns;
 };
 
 /* Zero it, then set the first two members. */

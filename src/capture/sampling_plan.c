@@ -8,7 +8,7 @@
 #include "base/units.h"
 #include "base/util.h"
 #include "capture/event_names.h"
-#include "capture/perf_ring.h"
+#include "capture/feed.h"
 #include "capture/proc.h"
 
 /* Default rates: on each CPU, and on all of a large machine's together. The last is perf's. */
@@ -23,12 +23,20 @@
 #define DEFAULT_LIMIT_HZ 100000
 #define CALIBRATION_NS (2 * MS)
 
+struct trial {
+    const struct perf_features *features;
+    bool is_unprivileged;
+};
+
 /* How fast the event comes while this thread spins; 0, with errno set, if it cannot be sampled. */
-static double try_event(const struct event_name *event)
+static double try_event(const struct trial *trial, const struct event_name *event)
 {
-    struct perf_event_attr attribute = {
-        .type = event->type, .config = event->config, .sample_period = INT32_MAX};
-    int fd = perf_ring_open_event(attribute, 0, -1);
+    struct perf_event_attr attribute = {.type = event->type,
+                                        .config = event->config,
+                                        .sample_period = INT32_MAX,
+                                        .exclude_kernel = trial->is_unprivileged,
+                                        .exclude_hv = trial->is_unprivileged};
+    int fd = perf_features_open(trial->features, attribute, 0, -1);
     if (fd < 0)
         return 0;
     double per_second = (double)SECOND;
@@ -43,12 +51,12 @@ static double try_event(const struct event_name *event)
     return per_second;
 }
 
-static bool lacks_event(const char *name, struct error *error)
+static bool lacks_event(const struct trial *trial, const char *name, struct error *error)
 {
     int cause = errno;
     AUTO_FREE char *names = NULL;
     for (const struct event_name *event = event_names; event->name; event++)
-        if (try_event(event) > 0)
+        if (try_event(trial, event) > 0)
             memory_append(&names, "%s%s", names ? ", " : "", event->name);
     if (!names)
         return error_set(error,
@@ -109,8 +117,10 @@ static void choose_rate(struct sampling_plan *plan, const struct sampling_reques
 }
 
 bool sampling_plan_make(struct sampling_plan *plan, const struct sampling_request *request,
-                        struct strpool *strings, struct error *error)
+                        struct feed *feed, bool is_unprivileged, struct error *error)
 {
+    struct trial trial = {&feed->perf, is_unprivileged};
+    struct strpool *strings = feed->strings;
     AUTO_FREE char *note = NULL;
     struct event_choice choice;
     const char *fallback = "cpu-clock";
@@ -121,7 +131,10 @@ bool sampling_plan_make(struct sampling_plan *plan, const struct sampling_reques
         return false;
     if (choice.count && (request->frequency || request->period))
         return error_usage(error, "-e %s has its own count; leave out -F and -c", text);
-    double per_second = choice.event ? try_event(choice.event) : 0;
+    if (is_unprivileged && choice.traits & TRAIT_NO_USER)
+        return error_set(error, "sampling the kernel takes root or CAP_PERFMON; leave out :k");
+    choice.traits |= is_unprivileged ? TRAIT_NO_KERNEL | TRAIT_BLIND : 0;
+    double per_second = choice.event ? try_event(&trial, choice.event) : 0;
     if (per_second == 0 && choice.event &&
         (!request->event || (choice.is_operfs && choice.event == event_names))) {
         if (request->event)
@@ -130,10 +143,10 @@ bool sampling_plan_make(struct sampling_plan *plan, const struct sampling_reques
                           fallback);
         choice.event = event_names_find(fallback);
         choice.count = 0;
-        per_second = try_event(choice.event);
+        per_second = try_event(&trial, choice.event);
     }
     if (per_second == 0)
-        return lacks_event(text, error);
+        return lacks_event(&trial, text, error);
 
     const struct event_name *event = choice.event;
     AUTO_FREE char *name = memory_printf("%s%s", event->name,
@@ -144,7 +157,8 @@ bool sampling_plan_make(struct sampling_plan *plan, const struct sampling_reques
         .sampled = {strpool_add_text(strings, name), 0, sampled_kind_of(event->type, event->config),
                     choice.traits | TRAIT_OURS | (request->callers ? TRAIT_STACKS : 0) |
                         (request->lines ? TRAIT_LINES : 0) |
-                        (request->mode == SAMPLING_EXPERIMENT ? 0 : TRAIT_ADAPTIVE)},
+                        (request->mode == SAMPLING_EXPERIMENT || is_unprivileged ? 0
+                                                                                 : TRAIT_ADAPTIVE)},
         .type = event->type,
         .config = event->config,
         .events_per_second = per_second,

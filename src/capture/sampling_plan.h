@@ -30,5 +30,8 @@ struct sampling_plan {
     const char *note; /* on what was changed; or NULL */
 };
 
+struct feed;
+
+/* An unprivileged user samples only user space, by thread and at a fixed rate. */
 bool sampling_plan_make(struct sampling_plan *plan, const struct sampling_request *request,
-                        struct strpool *strings, struct error *error);
+                        struct feed *feed, bool is_unprivileged, struct error *error);

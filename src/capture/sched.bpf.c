@@ -14,6 +14,8 @@ static __always_inline int finish_task(struct task_record *record, struct task_s
         record->value = value;
         record->pid = (__u32)task->tgid;
         record->is_last = task->signal->live.counter == 0;
+        record->local_tid =
+            settings.pid_namespace ? task_local_tid(task, settings.pid_namespace) : 0;
         bpf_probe_read_kernel_str(record->comm, sizeof(record->comm), comm);
         bpf_ringbuf_submit(record, BPF_RB_NO_WAKEUP);
     }
@@ -69,6 +71,10 @@ int on_switch(__u64 *args)
     if (prev->pid == 0)
         return emit(RECORD_SWITCH, next->pid, TASK_RUNNABLE, 0);
 
+    /* The reader's /proc has no name for a task outside its pid namespace. */
+    if (settings.pid_namespace && !task_local_tid(prev, settings.pid_namespace))
+        finish_task(begin(sizeof(struct task_record), RECORD_RENAME, prev->pid, 0, 0), prev,
+                    prev->comm, 0);
     if (settings.skips_waits)
         return emit(RECORD_SWITCH, next->pid, state ? TASK_SLEEPING : TASK_RUNNABLE, prev->pid);
 
@@ -217,6 +223,7 @@ int list_sleepers(struct bpf_iter__task *context)
     label_extra(&record->departure.head, RECORD_DEPARTURE, task->pid);
     record->departure.head.detail_and_other = (__u32)state << RECORD_ID_BITS;
     record->departure.site = site;
+    record->local_tid = settings.pid_namespace ? task_local_tid(task, settings.pid_namespace) : 0;
     record->file.name[0] = '\0';
     if (site_has_named_file(&site, state))
         site_read_file(&user, &record->file);

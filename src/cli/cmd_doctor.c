@@ -1,5 +1,6 @@
 #include "capture/checkup.h"
 #include "cli/command.h"
+#include "render/escape.h"
 #include "render/json.h"
 #include "render/text.h"
 
@@ -8,7 +9,7 @@
 static const struct column columns[] = {
     COLUMN(name, NULL, COLUMN_TEXT, "what was checked"),
     COLUMN(status, NULL, COLUMN_TEXT,
-           "ok; note, for a limit; or no, for what prevents live tracing"),
+           "ok; note, for a limit; or no, for a back end that does not work"),
     COLUMN(detail, NULL, COLUMN_TEXT, "what was found"),
     COLUMN(remedy, NULL, COLUMN_TEXT, "how to get more, or null"),
     {0},
@@ -22,9 +23,11 @@ static void print_text(const struct checkup *checkup)
         if (check->remedy)
             printf("      -> %s\n", check->remedy);
     }
-    puts(checkup->can_trace
-             ? "\nLive tracing works here."
-             : "\nLive tracing does not work here. Reading files with -i needs none of this.");
+    if (checkup->backend)
+        printf("\nLive tracing works here, with the %s back end%s.\n", checkup->backend,
+               checkup->can_trace ? "" : ": give -p or a program");
+    else
+        puts("\nLive tracing does not work here. Reading files with -i needs none of this.");
 }
 
 static bool run(struct options *options, int *status, struct error *error)
@@ -34,6 +37,8 @@ static bool run(struct options *options, int *status, struct error *error)
     if (options->json) {
         printf("{\"schema\":%d,\"can_trace\":%s", JSON_SCHEMA,
                checkup.can_trace ? "true" : "false");
+        fputs(",\"backend\":", stdout);
+        escape_json(stdout, checkup.backend);
         json_table(stdout, &TABLE("checks", columns, &checkup.checks));
         puts("}");
     } else {

@@ -144,15 +144,16 @@ void options_choose_stacks(struct options *options, bool wanted)
     session->stacks = options->stacks ? find_stack_policy(options->stacks)
                       : wanted        ? STACKS_AUTO
                                       : STACKS_NONE;
-    session->frame_pointers = options->unwind && strcmp(options->unwind, "fp") == 0;
+    session->frame_pointers = options->unwind ? strcmp(options->unwind, "fp") == 0 : session->small;
 }
 
 static bool check_live_only(const struct options *options, struct error *error)
 {
     const char *option = options->session.program           ? "a program"
                          : options->buffer                  ? "--buffer"
-                         : options->backend                 ? "--backend"
+                         : options->session.backend         ? "--backend"
                          : options->unwind                  ? "--unwind"
+                         : options->session.small           ? "--small"
                          : options->frequency               ? "-F"
                          : options->session.sampling.period ? "-c"
                                                             : NULL;
@@ -225,9 +226,9 @@ static bool check_together(struct options *options, bool has_file_operand, struc
     if (options->unwind && strcmp(options->unwind, "fp") != 0 &&
         strcmp(options->unwind, "dwarf") != 0)
         return error_usage(error, "--unwind takes dwarf or fp, not '%s'", options->unwind);
-    if (options->backend && strcmp(options->backend, "bpf") != 0)
-        return error_usage(error, "--backend %s is not available; the only back end is bpf",
-                           options->backend);
+    if (options->session.backend && !live_has_backend(options->session.backend))
+        return error_usage(error, "--backend takes bpf, perf or user, not '%s'",
+                           options->session.backend);
     if (scope->everything && (scope->pids || scope->tids || scope->cgroups))
         return error_usage(error,
                            "--system-wide takes in every thread; leave out -p, -t and --cgroup");

@@ -47,7 +47,7 @@ struct options {
     const char *operands[MOST_OPERANDS + 1];
     size_t operand_count;
 
-    const char *output, *time, *stacks, *unwind, *backend, *sort;
+    const char *output, *time, *stacks, *unwind, *sort;
     int64_t limit, buffer, cpu_time_ns;
     bool help, version, json, csv;
     bool check, no_save, blame, path, per_cpu;

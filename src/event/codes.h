@@ -40,6 +40,9 @@ enum event_kind {
     EVENT_KINDS
 };
 
+/* In a trace from a pid namespace, a task outside it has the host's id plus this. */
+#define TID_OUTSIDE 10000000
+
 enum task_state {
     TASK_RUNNABLE = 0,
     TASK_SLEEPING = 1,
@@ -78,6 +81,8 @@ enum reason {
  * are about the thread's next one, and the first two hold for later ones as well. */
 #define REASON_MASK 0x1f
 #define ABOUT_ROLL_CALL 0x80
+/* On an EVENT_STACK that is not its own, but that of an earlier switch-out at the same place. */
+#define STACK_IS_INFERRED 0x40
 
 /* The call of a futex that other processes may use. Those of private ones start with "futex" too.
  */

@@ -26,6 +26,7 @@ enum sampled_trait {
     TRAIT_ADAPTIVE = 1 << 8, /* and varied that rate */
     TRAIT_STACKS = 1 << 9,   /* its samples have callers */
     TRAIT_LINES = 1 << 10,
+    TRAIT_BLIND = 1 << 11, /* cpuwhy could not count the samples in the kernel either */
 };
 
 struct sampled_event {

@@ -46,6 +46,8 @@ struct source_info {
     /* 1 if it calls the roll, delivers every wake-up, and checks at each interrupt which task is
      * running. What other sources merely omit is then a sign of lost events. */
     int64_t strict;
+    /* 1 if it sees only some threads. Where it has none of them on a CPU, that CPU is unknown. */
+    int64_t per_task;
 
     const char *program;
     int64_t program_pid, program_exit_code, program_signal;

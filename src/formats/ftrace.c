@@ -5,8 +5,8 @@
 #include "base/memory.h"
 #include "base/units.h"
 #include "base/util.h"
-#include "formats/ftrace_line.h"
 #include "formats/translator.h"
+#include "tracepoint/ftrace_line.h"
 
 #define BATCH_EVENTS 8192
 #define MAX_LINE_BYTES ((size_t)16 << 20)

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "base/vec.h"
-#include "formats/tracepoint.h"
+#include "tracepoint/tracepoint.h"
 
 struct waiting {
     struct tracepoint point;

@@ -5,8 +5,8 @@
 #include "base/bytes.h"
 #include "event/source.h"
 #include "formats/input.h"
-#include "formats/tracing_data.h"
 #include "symbol/build_id.h"
+#include "tracepoint/tracing_data.h"
 
 /* The offsets of fields that have a fixed size; -1 for those that are not there. */
 struct perf_places {

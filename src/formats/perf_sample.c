@@ -148,7 +148,7 @@ struct perf_frames perf_sample_frames(const struct perf_header *header,
                                  .arch = header->source->info.arch,
                                  .most_frames = layout->most_frames};
     if ((layout->sample_type & (USER_STATE | PERF_SAMPLE_BRANCH_STACK)) == USER_STATE)
-        perf_frames_take_user_state(&frames, sample->rest);
+        perf_frames_take_user_state(&frames, sample->rest, true);
     return frames;
 }
 

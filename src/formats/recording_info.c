@@ -31,6 +31,7 @@ static const struct key {
     TEXT("scope_cpus", scope.cpus),
 
     NUMBER(strict),
+    NUMBER(per_task),
     NUMBER(tick_ns),
     NUMBER(realtime_offset_ns),
     NUMBER(cost_ns),

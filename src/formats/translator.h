@@ -3,7 +3,7 @@
 #pragma once
 
 #include "event/source.h"
-#include "formats/tracepoint.h"
+#include "tracepoint/tracepoint.h"
 
 #define TRANSLATOR_RECENT_TASKS 1024
 

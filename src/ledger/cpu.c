@@ -8,6 +8,7 @@ struct cpu *cpu_get(struct ledger *ledger, int id)
     if (!*slot) {
         *slot = NEW(struct cpu);
         **slot = (struct cpu){.id = id,
+                              .taskless = ledger->info->per_task ? TERM_UNKNOWN : TERM_IDLE,
                               .since_ns = ledger->floor_ns,
                               .edge_ns = ledger->floor_ns,
                               .busy_ns = NO_VALUE,
@@ -20,7 +21,7 @@ struct cpu *cpu_get(struct ledger *ledger, int id)
 
 static enum term term_of(const struct cpu *cpu)
 {
-    return !cpu->known ? TERM_UNKNOWN : cpu->task ? TERM_RUNNING : TERM_IDLE;
+    return !cpu->known ? TERM_UNKNOWN : cpu->task ? TERM_RUNNING : cpu->taskless;
 }
 
 static void tell_spans(struct ledger *ledger, const struct cpu *cpu)
@@ -50,7 +51,7 @@ void cpu_book(struct ledger *ledger, struct cpu *cpu)
     if (task) {
         task->on_cpu_ns += length_ns;
         task->since_ns = cpu->edge_ns;
-    } else if (cpu->known) {
+    } else if (term_of(cpu) == TERM_IDLE) {
         cpu->idle_ns += length_ns - cpu->irq_ns;
     } else {
         cpu->unknown_ns += length_ns - cpu->irq_ns;
@@ -70,7 +71,7 @@ static enum ending ending_of(const struct event *event)
 /* `end` is the switch that ends it, or NULL. */
 static void tell_slice(struct ledger *ledger, const struct cpu *cpu, const struct event *end)
 {
-    if (!IS_HEARD(ledger, episode))
+    if (!IS_HEARD(ledger, episode) || (!cpu->task && cpu->taskless != TERM_IDLE))
         return;
     const struct task *next = end ? roster_find(ledger, end->tid) : NULL;
     struct episode episode = {
@@ -268,7 +269,7 @@ __attribute__((flatten)) void cpu_switch(struct ledger *ledger, struct cpu *cpu,
     put_on(ledger, cpu, next, true);
     if (!prev)
         cpu->busy_ns = ledger->now_ns;
-    else if (!next && cpu->busy_ns != NO_VALUE)
+    else if (!next && cpu->busy_ns != NO_VALUE && cpu->taskless == TERM_IDLE)
         tell_busy(ledger, cpu);
 }
 

@@ -7,19 +7,31 @@ static bool is_in_softirq(const struct cpu *cpu)
     return cpu && cpu->depth && cpu->frames[0].irq->class == IRQ_SOFT;
 }
 
+/* perf gives a task outside our pid namespace the idle task's id. */
+static const struct task *find_task(const struct ledger *ledger, const struct event *event)
+{
+    const struct cpu *cpu =
+        event->tid || event->flags & MARK_NO_CPU ? NULL : cpu_find(ledger, event->cpu);
+    return cpu && cpu->task && cpu->task->thread.tid > TID_OUTSIDE
+               ? cpu->task
+               : roster_find(ledger, event->tid);
+}
+
 void mark_feed(struct ledger *ledger, const struct event *event)
 {
     unsigned kind = event->flags & MARK_KIND_MASK;
     if (kind >= MARK_KINDS)
         return;
-    const struct task *task = event->flags & MARK_NO_TID ? NULL : roster_find(ledger, event->tid);
+    const struct task *task = event->flags & MARK_NO_TID ? NULL : find_task(ledger, event);
     struct mark mark = {
         .time_ns = event->flags & MARK_NO_TIME ? 0 : ledger->now_ns,
         .value = event->value,
         .stack = event->name,
         .thread = task ? &task->thread : NULL,
         .kind = kind,
-        .tid = event->flags & MARK_NO_TID ? -1 : event->tid,
+        .tid = event->flags & MARK_NO_TID ? -1
+               : task                     ? task->thread.tid
+                                          : event->tid,
         .cpu = event->flags & MARK_NO_CPU ? -1 : event->cpu,
         .event = (size_t)event->current <= ledger->info->sampled_count ? event->current - 1 : -1,
         .was_running = task && task->phase == PHASE_RUNNING,

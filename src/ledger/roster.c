@@ -32,7 +32,8 @@ struct task *roster_get(struct ledger *ledger, int32_t tid)
     if (task)
         return task;
     const struct map_entry *used = map_find(&ledger->used_tids, (uint64_t)tid / 64);
-    bool newcomer = ledger->info->strict || (used && (uint64_t)used->number >> tid % 64 & 1);
+    bool newcomer = ledger->info->strict || ledger->info->per_task ||
+                    (used && (uint64_t)used->number >> tid % 64 & 1);
     return create(ledger, tid, newcomer ? ledger->now_ns : ledger->floor_ns);
 }
 
@@ -109,7 +110,8 @@ static void feed_fork(struct ledger *ledger, const struct event *event)
 {
     struct task *child = roster_birth(ledger, event->tid);
     const struct task *parent = roster_find(ledger, event->current);
-    identify(ledger, child, event->name, event->value);
+    identify(ledger, child, event->name || !parent ? event->name : parent->thread.name,
+             event->value);
     child->named_ns = ledger->now_ns;
     if (parent) {
         const struct process *process = parent->thread.process;

@@ -71,6 +71,8 @@ struct cpu {
     bool slice_whole;
     enum hindsight hindsight;
     struct task *task; /* NULL while idle or unknown */
+    enum term
+        taskless; /* what it is while known to have no task: idle, unless the source is per task */
 
     int64_t since_ns;
     int64_t edge_ns; /* the last switch or interrupt edge; the next two run up to it */

@@ -108,6 +108,8 @@ static void put_source(FILE *out, const struct source_info *info)
             comma = ",";
         }
     }
+    if (info->per_task)
+        fprintf(out, "%s\"idle\"", comma);
     fputs("]}", out);
     vec_free(&source);
 }

@@ -96,6 +96,7 @@ static struct cpu_row finished_row(const struct report *report, const struct acc
     row.busy_ns = row.task_ns + row.hardirq_ns + row.softirq_ns;
     row.hardirq_ns = report_if_seen(report, SEES_HARDIRQS, row.hardirq_ns);
     row.softirq_ns = report_if_seen(report, SEES_SOFTIRQS, row.softirq_ns);
+    row.idle_ns = report->context.info->per_task ? NO_VALUE : row.idle_ns;
     row.steal_ns = report_if_seen(report, SEES_STEAL, row.steal_ns);
     row.frequency_khz =
         account->frequency_readings ? row.frequency_khz / account->frequency_readings : NO_VALUE;

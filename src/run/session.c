@@ -79,12 +79,18 @@ static bool has_scope_ended(struct session *session)
     return true;
 }
 
-static bool wants_sleeper(void *user, int32_t pid, int32_t tid, const char *program)
+static bool wants_thread(void *user, int32_t pid, int32_t tid, const char *program)
 {
     struct session *session = user;
     struct thread thread = {
         .tid = tid, .name = program, .process = &(struct process){.pid = pid, .name = program}};
-    return session->sleepers < MOST_SLEEPERS && scope_has_thread(&session->scope, &thread) &&
+    return scope_has_thread(&session->scope, &thread);
+}
+
+static bool wants_sleeper(void *user, int32_t pid, int32_t tid, const char *program)
+{
+    struct session *session = user;
+    return session->sleepers < MOST_SLEEPERS && wants_thread(user, pid, tid, program) &&
            ++session->sleepers;
 }
 
@@ -211,8 +217,7 @@ static bool open_live(struct session *session, struct error *error)
         !child_fork(&session->child, options->program, options->quiet_program, error))
         return false;
     signals_catch(false);
-    bool is_for_program =
-        options->program && !options->scope.everything && !session->scope.by_cgroup;
+    bool is_for_program = options->program && !options->scope.everything;
     struct live_options live = {
         .duration_ns = options->schedule.duration_ns,
         .interval_ns = options->schedule.interval_ns,
@@ -223,7 +228,11 @@ static bool open_live(struct session *session, struct error *error)
         .sampling = options->sampling,
         .on_cpu_only = options->appetite == WANTS_PROFILE_FIRST && options->stacks == STACKS_NONE,
         .warn = session->hooks->warn,
-        .pick_targets = session->scope.by_id || is_for_program ? pick_targets : NULL,
+        .backend = options->backend,
+        .small = options->small,
+        .is_for_some = !session->scope.by_cgroup && (session->scope.by_id || is_for_program),
+        .pick_targets = pick_targets,
+        .wants_thread = session->scope.by_id ? wants_thread : NULL,
         .pick_threads = pick_threads,
         .wants_sleeper = session->scope.by_id ? wants_sleeper : NULL,
         .context = session,

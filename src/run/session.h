@@ -9,7 +9,9 @@
 struct session_options {
     const char *input; /* NULL to trace live */
     char *const *program;
-    bool quiet_program; /* its output goes to standard error */
+    bool quiet_program;  /* its output goes to standard error */
+    const char *backend; /* NULL for the best that works */
+    bool small;
     size_t ring_bytes;
     enum stack_policy stacks; /* with none, those of a perf.data file are not read either */
     bool frame_pointers;

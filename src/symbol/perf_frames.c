@@ -6,28 +6,36 @@
 #include "base/util.h"
 
 /* perf numbers registers as arch/<arch>/include/uapi/asm/perf_regs.h does. */
-#define X86_64_MASK UINT64_C(0xff01ff)
-#define ARM64_MASK ((UINT64_C(1) << 33) - 1)
+#define BIT(number) (UINT64_C(1) << (number))
+static const struct perf_registers x86_64_registers = {0xff01ff, BIT(7) | BIT(8)};
+static const struct perf_registers arm64_registers = {BIT(33) - 1, BIT(31) | BIT(32)};
+static const struct perf_registers arm_registers = {0, BIT(13) | BIT(15), BIT(14)};
 
-uint64_t perf_frames_mask(const char *arch)
+struct perf_registers perf_frames_registers(const char *arch)
 {
-    if (arch && strcmp(arch, "x86_64") == 0)
-        return X86_64_MASK;
-    return arch && (strcmp(arch, "aarch64") == 0 || strcmp(arch, "arm64") == 0) ? ARM64_MASK : 0;
+    arch = arch ? arch : "";
+    if (strcmp(arch, "x86_64") == 0)
+        return x86_64_registers;
+    if (strcmp(arch, "aarch64") == 0 || strcmp(arch, "arm64") == 0)
+        return arm64_registers;
+    return after_prefix(arch, "arm") ? arm_registers : (struct perf_registers){0};
 }
 
-void perf_frames_take_user_state(struct perf_frames *frames, struct cursor body)
+void perf_frames_take_user_state(struct perf_frames *frames, struct cursor body, bool has_stack)
 {
-    struct cursor registers, stack;
-    if (cursor_fixed(&body, 8) != PERF_SAMPLE_REGS_ABI_64)
+    struct cursor registers, stack = {0};
+    uint64_t abi = cursor_fixed(&body, 8);
+    if (abi == PERF_SAMPLE_REGS_ABI_NONE)
         return;
     cursor_take_array(&body, (uint64_t)__builtin_popcountll(frames->register_mask), 8, &registers);
-    cursor_take_array(&body, cursor_fixed(&body, 8), 1, &stack);
+    if (has_stack)
+        cursor_take_array(&body, cursor_fixed(&body, 8), 1, &stack);
     uint64_t filled = stack.left ? cursor_fixed(&body, 8) : 0;
     stack.left = filled < stack.left ? (size_t)filled : stack.left;
     if (!body.failed) {
         frames->registers = registers;
-        frames->stack = stack;
+        frames->is_unwindable = has_stack && abi == PERF_SAMPLE_REGS_ABI_64;
+        frames->stack = frames->is_unwindable ? stack : frames->stack;
     }
 }
 
@@ -38,7 +46,7 @@ static struct callchain split_chain(const struct perf_frames *frames, address_li
     struct cursor entries = frames->chain;
     uint64_t context = 0;
     addresses->count = 0;
-    vec_reserve(addresses, entries.left / 8 + 1);
+    vec_reserve(addresses, entries.left / 8 + 2);
     while (entries.left >= 8) {
         uint64_t entry = cursor_fixed(&entries, 8);
         bool is_kernel = context == PERF_CONTEXT_KERNEL && !chain.user_count;
@@ -61,7 +69,7 @@ static bool take_registers(const struct perf_frames *frames, struct snapshot *sn
     static const uint8_t x86_64[] = {0,    3,    2,    1,    4, 5, 6,  7,  PC, NONE, NONE, NONE,
                                      NONE, NONE, NONE, NONE, 8, 9, 10, 11, 12, 13,   14,   15};
     struct cursor values = frames->registers;
-    bool is_x86 = perf_frames_mask(frames->arch) == X86_64_MASK;
+    bool is_x86 = perf_frames_registers(frames->arch).all == x86_64_registers.all;
     for (uint64_t mask = frames->register_mask; mask; mask &= mask - 1) {
         unsigned bit = (unsigned)__builtin_ctzll(mask);
         unsigned number = !is_x86 ? bit : bit < COUNT_OF(x86_64) ? x86_64[bit] : NONE;
@@ -80,7 +88,16 @@ struct callchain perf_frames_unwind(const struct perf_frames *frames, struct sym
                                     int32_t pid, address_list *scratch)
 {
     struct callchain chain = split_chain(frames, scratch);
-    if (!frames->registers.left || !perf_frames_mask(frames->arch))
+    struct perf_registers known = perf_frames_registers(frames->arch);
+    if (known.link && frames->registers.left &&
+        frames->register_mask == (known.place | known.link) && chain.user_count) {
+        /* Thumb code has no chain of frame pointers, and its addresses are odd. */
+        scratch->items[chain.kernel_count + 1] =
+            load_fixed(frames->registers.at + 8, 8, frames->registers.big_endian) & ~UINT64_C(1);
+        chain.user_count = 2;
+        chain.truncated = true;
+    }
+    if (!frames->is_unwindable || !known.all)
         return chain;
     struct snapshot snapshot = {.stack = frames->stack.at, .stack_size = frames->stack.left};
     if (take_registers(frames, &snapshot))

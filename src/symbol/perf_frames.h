@@ -9,13 +9,20 @@ struct perf_frames {
     uint64_t register_mask;
     const char *arch; /* as uname gives it */
     unsigned most_frames;
+    bool is_unwindable; /* it has a stack, of a 64-bit process */
 };
 
-/* The mask of the registers that unwinding needs, or 0 if we cannot unwind there. */
-uint64_t perf_frames_mask(const char *arch);
+/* Masks of an architecture's registers. Each is 0 if it has none that we know. */
+struct perf_registers {
+    uint64_t all;   /* that unwinding needs */
+    uint64_t place; /* the stack pointer and the program counter */
+    uint64_t link;  /* where we cannot unwind, the one that has the caller in a system call */
+};
 
-/* Takes PERF_SAMPLE_REGS_USER and PERF_SAMPLE_STACK_USER, if they are of a 64-bit process. */
-void perf_frames_take_user_state(struct perf_frames *frames, struct cursor body);
+struct perf_registers perf_frames_registers(const char *arch);
+
+/* Takes PERF_SAMPLE_REGS_USER, and then PERF_SAMPLE_STACK_USER if the sample has that. */
+void perf_frames_take_user_state(struct perf_frames *frames, struct cursor body, bool has_stack);
 
 typedef VEC(uint64_t) address_list;
 

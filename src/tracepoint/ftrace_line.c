@@ -1,4 +1,4 @@
-#include "formats/ftrace_line.h"
+#include "tracepoint/ftrace_line.h"
 
 #include "base/units.h"
 #include "base/util.h"

@@ -2,7 +2,7 @@
  * so fields are found by what must follow them, not by splitting. Nothing here keeps state. */
 #pragma once
 
-#include "formats/tracepoint.h"
+#include "tracepoint/tracepoint.h"
 
 /* `comm-tid (pid) [cpu] flags time: event: fields`. Its texts point into the line. */
 struct ftrace_line {

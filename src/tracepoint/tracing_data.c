@@ -1,4 +1,4 @@
-#include "formats/tracing_data.h"
+#include "tracepoint/tracing_data.h"
 
 #include <errno.h>
 #include <event-parse.h>
@@ -8,7 +8,7 @@
 
 #include "base/memory.h"
 #include "base/util.h"
-#include "formats/tracing_format.h"
+#include "tracepoint/tracing_format.h"
 
 #define MAGIC "\027\010Dtracing"
 #define TRIAL_SECONDS 20
@@ -32,6 +32,7 @@ static const char *const role_fields[][ROLES] = {
     [TRACEPOINT_RENAME] = {[TASK_TID] = "pid", "newcomm"},
     [TRACEPOINT_IRQ_ENTRY] = {[TASK_COMM] = "name"},
     [TRACEPOINT_IRQ_EXIT] = {0},
+    [TRACEPOINT_REGROUP] = {[TASK_TID] = "pid"},
 };
 
 static void add_field(struct tracing_format *format, enum role role,
@@ -95,17 +96,42 @@ static const char *take_string(struct cursor *data)
     return (const char *)cursor_take(data, strnlen((const char *)data->at, data->left) + 1);
 }
 
+int tracing_data_add(struct tracing_data *tracing, const char *system, const char *text,
+                     size_t size)
+{
+    struct tep_event *event = NULL;
+    size_t before = tracing->formats.count;
+    tep_parse_format(tracing->tep, &event, text, size, system);
+    if (event && event->name)
+        add_format(tracing, event);
+    return event && tracing->formats.count > before ? event->id : -1;
+}
+
+static struct tracing_data *create(struct strpool *strings, bool big_endian, int long_bytes)
+{
+    struct tracing_data *tracing = NEW(struct tracing_data);
+    tracing->strings = strings;
+    tracing->big_endian = big_endian;
+    tracing->tep = tep_alloc();
+    tep_set_loglevel(TEP_LOG_NONE);
+    tep_set_file_bigendian(tracing->tep, big_endian ? TEP_BIG_ENDIAN : TEP_LITTLE_ENDIAN);
+    tep_set_long_size(tracing->tep, long_bytes);
+    return tracing;
+}
+
+struct tracing_data *tracing_data_create(struct strpool *strings)
+{
+    return create(strings, __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__, sizeof(long));
+}
+
 /* A count of files, each with its size in front. With no `system`, they are skipped. */
 static void take_formats(struct tracing_data *tracing, struct cursor *data, const char *system)
 {
     for (uint64_t count = cursor_fixed(data, 4); count && !data->failed; count--) {
         uint64_t size = cursor_fixed(data, 8);
         const char *text = (const char *)cursor_take(data, size);
-        struct tep_event *event = NULL;
         if (text && system)
-            tep_parse_format(tracing->tep, &event, text, (unsigned long)size, system);
-        if (event && event->name)
-            add_format(tracing, event);
+            tracing_data_add(tracing, system, text, (size_t)size);
     }
 }
 
@@ -114,13 +140,8 @@ static struct tracing_data *parse(struct cursor data, struct strpool *strings)
     const uint8_t *magic = cursor_take(&data, strlen(MAGIC));
     if (!magic || memcmp(magic, MAGIC, strlen(MAGIC)) != 0 || !take_string(&data))
         return NULL;
-    struct tracing_data *tracing = NEW(struct tracing_data);
-    tracing->strings = strings;
-    tracing->big_endian = data.big_endian = cursor_fixed(&data, 1);
-    tracing->tep = tep_alloc();
-    tep_set_loglevel(TEP_LOG_NONE);
-    tep_set_file_bigendian(tracing->tep, tracing->big_endian ? TEP_BIG_ENDIAN : TEP_LITTLE_ENDIAN);
-    tep_set_long_size(tracing->tep, (int)cursor_fixed(&data, 1));
+    data.big_endian = cursor_fixed(&data, 1);
+    struct tracing_data *tracing = create(strings, data.big_endian, (int)cursor_fixed(&data, 1));
     cursor_take(&data, 4);        /* the page size */
     for (int i = 0; i < 2; i++) { /* header_page and header_event, which describe ftrace's ring */
         take_string(&data);

@@ -4,13 +4,17 @@
 
 #include "base/bytes.h"
 #include "base/strpool.h"
-#include "formats/tracepoint.h"
+#include "tracepoint/tracepoint.h"
 
 struct tracing_data;
 struct tracing_format;
 
 /* NULL if `data` is not tracing data, or is damaged. Decoded texts are interned in `strings`. */
 struct tracing_data *tracing_data_parse(struct cursor data, struct strpool *strings);
+/* For the running kernel, whose formats are added one by one. That returns the id, or -1. */
+struct tracing_data *tracing_data_create(struct strpool *strings);
+int tracing_data_add(struct tracing_data *tracing, const char *system, const char *text,
+                     size_t size);
 void tracing_data_destroy(struct tracing_data *tracing);
 
 /* That of the tracepoint with this id, or NULL; `tracing` may be NULL too. */

@@ -34,7 +34,8 @@ enum tracepoint_kind {
     TRACEPOINT_RENAME,    /* `task` has its new name */
     TRACEPOINT_IRQ_ENTRY, /* interrupt `number` of `class`, called `task.comm` */
     TRACEPOINT_IRQ_EXIT,
-    TRACEPOINT_LOSS, /* `number` events are missing before this on `cpu` */
+    TRACEPOINT_REGROUP, /* `task`, and maybe its whole process, changes cgroup */
+    TRACEPOINT_LOSS,    /* `number` events are missing before this on `cpu` */
 };
 
 struct tracepoint {

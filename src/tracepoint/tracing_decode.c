@@ -1,8 +1,8 @@
 /* Reads a tracepoint's binary record through its format. */
 #include <event-parse.h>
 
-#include "formats/ftrace_line.h"
-#include "formats/tracing_format.h"
+#include "tracepoint/ftrace_line.h"
+#include "tracepoint/tracing_format.h"
 
 /* In common_flags, as include/linux/trace_events.h has them. */
 #define FLAG_HARDIRQ 0x08

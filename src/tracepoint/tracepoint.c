@@ -1,4 +1,4 @@
-#include "formats/tracepoint.h"
+#include "tracepoint/tracepoint.h"
 
 #include "base/units.h"
 #include "base/util.h"
@@ -28,6 +28,7 @@ void tracepoint_classify(struct tracepoint *point, struct text event, bool has_v
         {"sched_process_exec", TRACEPOINT_EXEC},
         {"sched_process_exit", TRACEPOINT_EXIT},
         {"task_rename", TRACEPOINT_RENAME},
+        {"cgroup_attach_task", TRACEPOINT_REGROUP},
     };
     for (size_t i = 0; i < COUNT_OF(known); i++) {
         if (text_is(event, known[i].name)) {

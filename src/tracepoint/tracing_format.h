@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "formats/tracing_data.h"
+#include "tracepoint/tracing_data.h"
 
 #define COMM_BYTES 16
 #define RECENT_NAMES 1024

@@ -1,0 +1,45 @@
+/* A way to hear of the running machine's scheduler. Each puts its events in the feed. */
+#pragma once
+
+#include "capture/feed.h"
+#include "capture/live.h"
+#include "capture/proc.h"
+
+/* Implementations embed it first in a block from malloc. Only `count_skipped` may be NULL. */
+struct backend {
+    const char *name;
+    unsigned sees;
+    bool is_strict;
+    int64_t patience_ns; /* how long its rings may be left alone */
+    int64_t lag_ns;      /* for how long its events must wait in the feed */
+    /* The processes that it follows, if it does not see whole CPUs; otherwise NULL. It then tells
+     * of their mappings too. */
+    const struct map *processes;
+
+    /* True if all that happened before the call is now in the feed. */
+    bool (*drain)(struct backend *backend);
+    /* Resumes after a loss, and follows CPUs that went offline or came online. Sets `*resumed` if
+     * any CPU is traced again after a gap, which calls for a roll call. */
+    bool (*follow)(struct backend *backend, const proc_cpu_list *online, bool *resumed,
+                   struct error *error);
+    void (*destroy)(struct backend *backend); /* what the implementation holds */
+    /* Reports the events that the kernel has skipped since the last call. */
+    void (*count_skipped)(struct backend *backend, int64_t time_ns);
+    /* For a roll call: adds to the answers from /proc, or corrects them. */
+    void (*answer)(struct backend *backend, event_list *answers);
+};
+
+/* Starts tracing on the CPUs in `online`. An error's cause ends at its first semicolon. */
+typedef struct backend *backend_creator(struct feed *feed, const proc_cpu_list *online,
+                                        const struct live_options *options, struct error *error);
+
+backend_creator bpf_backend_create, perf_backend_create, user_backend_create;
+
+/* The one that the options name, or else the best that works. */
+backend_creator backend_create;
+void backend_destroy(struct backend *backend);
+
+/* The default size of a ring for each CPU: `usual`, or less where memory is short or CPUs many. */
+size_t backend_ring_bytes(const struct live_options *options, size_t cpus, size_t usual);
+/* How long it may be left alone at the highest rate that a CPU can fill it. */
+int64_t backend_patience_ns(const struct live_options *options, size_t ring_bytes);

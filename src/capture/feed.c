@@ -1,0 +1,42 @@
+#include "capture/feed.h"
+
+#include "base/units.h"
+#include "capture/parcel.h"
+
+void feed_init(struct feed *feed, struct strpool *strings)
+{
+    feed->strings = strings;
+    feed->realtime_offset_ns = units_clock_ns(CLOCK_REALTIME) - units_now_ns();
+    pids_init(&feed->pids);
+    perf_features_probe(&feed->perf);
+}
+
+void feed_add_gap(struct feed *feed, int cpu, int64_t time_ns, int kind, int64_t lost)
+{
+    struct event gap = {time_ns, lost, .cpu = (uint16_t)cpu, EVENT_GAP, (uint8_t)kind};
+    merge_add(&feed->merge, feed_lane(cpu, RING_OF_EVENTS), &gap);
+}
+
+void feed_add_resume(struct feed *feed, int cpu, int64_t time_ns)
+{
+    struct event resume = {time_ns, .cpu = (uint16_t)cpu, EVENT_RESUME};
+    merge_add(&feed->merge, feed_lane(cpu, RING_OF_EVENTS), &resume);
+}
+
+void feed_clear(struct feed *feed)
+{
+    event_list events = {0};
+    merge_take(&feed->merge, INT64_MAX, &events, SIZE_MAX);
+    vec_each (event, &events)
+        parcel_free(event);
+    vec_free(&events);
+}
+
+void feed_free(struct feed *feed)
+{
+    feed_clear(feed);
+    merge_free(&feed->merge);
+    map_free(&feed->paths);
+    map_free(&feed->pids.local);
+    perf_features_free(&feed->perf);
+}
