@@ -140,6 +140,7 @@ core_sources = files(
   'report/activity.c',
   'report/backtrace.c',
   'report/blame.c',
+  'report/cgroup_name.c',
   'report/chain.c',
   'report/claims.c',
   'report/contents.c',

@@ -24,6 +24,7 @@ enum ground {
     GROUND_OVERWRITTEN,
     GROUND_INCOMPLETE_FILE,
     GROUND_UNKNOWN_TIME,
+    GROUND_SURPLUS, /* over the time that the user gave */
 };
 
 /* Where the time on a CPU comes from. */
@@ -53,6 +54,7 @@ struct audit_part {
     const char *comm;
     int64_t offset_ns, on_cpu_ns;
     int64_t expected, received, throttled, lost, excluded, unexplained;
+    double rounded_off; /* of `expected`; it matters where many threads are each due little */
 };
 
 struct audit {

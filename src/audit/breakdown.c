@@ -53,27 +53,32 @@ static int64_t share_out(const struct audit *audit, const struct lane *lane, siz
     return all > 0 ? samples_rounded((double)whole * lane_figure(lane, figure) / all) : NO_VALUE;
 }
 
-static int64_t due_in(const struct audit *audit, const struct audit_event *event,
-                      const struct lane *lane)
+/* -1 if unknown. */
+static double due_in(const struct audit *audit, const struct audit_event *event,
+                     const struct lane *lane)
 {
     double hz = sampled_steady_hz(event->sampled);
+    size_t figure = audit->evidence.is_ours ? FIGURE_DUE : audit->time_figure;
+    double all = lane_figure(&audit->evidence.lanes.all, figure);
     if (!audit->has_lane_time || event->expected == NO_VALUE ||
         !sampled_follows_time(event->sampled))
-        return NO_VALUE;
-    if (audit->evidence.is_ours)
-        return share_out(audit, lane, FIGURE_DUE, event->expected - event->idle);
-    return hz > 0 ? samples_in(lane_figure(lane, audit->time_figure), hz)
-                  : share_out(audit, lane, audit->time_figure, event->expected - event->idle);
+        return -1;
+    if (hz > 0 && !audit->evidence.is_ours)
+        return lane_figure(lane, figure) / (double)SECOND * hz;
+    if (audit->evidence.is_ours && !event->is_counted)
+        return lane_figure(lane, figure);
+    return all > 0 ? (double)(event->expected - event->idle) * lane_figure(lane, figure) / all : 0;
 }
 
 static struct audit_part part_of(const struct audit *audit, const struct audit_event *event,
                                  const struct lane *lane, bool has_losses)
 {
-    double on_cpu_ns = lane_figure(lane, audit->time_figure);
+    double on_cpu_ns = lane_figure(lane, audit->time_figure), due = due_in(audit, event, lane);
     struct audit_part part = {
         .comm = lane->comm,
         .on_cpu_ns = audit->has_lane_time ? time_rounded(on_cpu_ns) : NO_VALUE,
-        .expected = due_in(audit, event, lane),
+        .expected = due < 0 ? NO_VALUE : samples_rounded(due),
+        .rounded_off = due < 0 || due > MOST_SAMPLES ? 0 : due - (double)samples_rounded(due),
         .received = samples_rounded(lane_figure(lane, figure_of(FIGURE_RECEIVED, event->index))),
         .throttled =
             share_out(audit, lane, figure_of(FIGURE_THROTTLED_NS, event->index), event->throttled),

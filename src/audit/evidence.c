@@ -31,7 +31,20 @@ void evidence_init(struct evidence *evidence, const struct report_context *conte
     evidence->is_ours = is_ours(context->info);
     evidence->lanes.start_ns = context->start_ns;
     evidence->switches.lanes = &evidence->lanes;
-    evidence->dues = (struct dues){&evidence->lanes, context, ledger_sample_hz(context->ledger)};
+    struct marked before = ledger_marked(context->ledger);
+    evidence->dues = (struct dues){&evidence->lanes, context, ratio(before.rate, MARK_PARTS)};
+    evidence->had_samples = before.has_samples;
+    evidence->switches.count = before.has_switches;
+    evidence->switches.by_cpu = before.by_cpu;
+    for (size_t slot = 0; before.has_switches && slot < ledger_slots(context->ledger); slot++) {
+        struct mark in = {context->start_ns, before.by_cpu,
+                          .thread = ledger_thread(context->ledger, slot), .kind = MARK_IN};
+        if (in.thread && ledger_is_marked_in(context->ledger, in.thread, &in.cpu) &&
+            is_in_scope(context->scope, &in)) {
+            in.tid = in.thread->tid;
+            switches_take(&evidence->switches, &in);
+        }
+    }
 }
 
 static void add_at(struct evidence *evidence, const struct mark *mark, size_t figure)
@@ -46,11 +59,11 @@ static void take_sample(struct evidence *evidence, const struct mark *mark)
     struct event_evidence *event = &evidence->events[mark->event];
     double period = (double)mark->value;
     /* System-wide, perf starts its dummy event, and so the switches, 50 ms or more before. */
-    if (evidence->samples++ == 0 && sampled->traits & TRAIT_STARTED_LATE &&
-        evidence->switches.by_cpu)
+    if (evidence->samples++ == 0 && !evidence->had_samples &&
+        sampled->traits & TRAIT_STARTED_LATE && evidence->switches.by_cpu)
         switches_restart(&evidence->switches, mark->time_ns);
     *vec_at(&evidence->sampled_ns, mark->cpu + 1) = mark->time_ns;
-    event->all_idle += mark->tid == 0;
+
     if (!evidence_admits(evidence->context, mark))
         return;
 
@@ -77,9 +90,17 @@ static void take_loss(struct evidence *evidence, const struct mark *mark)
     lanes_add(&evidence->lanes, &stretch, FIGURE_LOSS, (double)mark->value);
 }
 
+static void take_reading(struct event_evidence *event, double periods)
+{
+    event->last_count = (struct count){event->last_count.periods + periods, event->all};
+    if (event->readings++ == 0)
+        event->first_count = event->last_count;
+}
+
 static void take_of_event(struct event_evidence *event, const struct mark *mark, bool in_scope)
 {
     double value = (double)mark->value;
+    event->all += mark->kind == MARK_SAMPLE || mark->kind == MARK_EXCLUDED;
     if (mark->kind == MARK_THROTTLE)
         event->throttles += in_scope || mark->tid < 0;
     else if (mark->kind == MARK_LOST_IN_ALL)
@@ -87,7 +108,7 @@ static void take_of_event(struct event_evidence *event, const struct mark *mark,
     else if (mark->kind == MARK_DROPPED && (in_scope || mark->tid < 0))
         add_up(&event->dropped, mark->value);
     else if (mark->kind == MARK_COUNTED && mark->tid < 0)
-        event->counted_on_cpus += value / MARK_PARTS;
+        take_reading(event, value / MARK_PARTS);
     else if (mark->kind == MARK_COUNTED && mark->tid && in_scope)
         event->counted += value / MARK_PARTS;
     else if (mark->kind == MARK_ENABLED)
@@ -136,7 +157,20 @@ void evidence_finish(struct evidence *evidence, const struct period *period)
     int64_t others = max64(0, report_samples(evidence->context->info, period) - evidence->samples);
     evidence->samples += others;
     evidence->records += others;
-    switches_finish(&evidence->switches, evidence->end_ns);
+    /* perf's totals of loss are those of the whole file, and a counter's first reading covers all
+     * since the one before. */
+    for (struct event_evidence *event = evidence->events; event < evidence->events + SAMPLED_MOST;
+         event++) {
+        event->lost_in_all = period->partial ? 0 : event->lost_in_all;
+        if (period->start_ns == period->window_ns)
+            event->first_count = (struct count){0};
+    }
+    if (period->partial) {
+        evidence->lost_in_all = 0;
+        evidence->start_ns = period->start_ns;
+        evidence->end_ns = period->end_ns;
+    }
+    switches_finish(&evidence->switches, evidence->end_ns, period->partial && !evidence->lost);
 }
 
 void evidence_free(struct evidence *evidence)

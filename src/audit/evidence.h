@@ -7,12 +7,18 @@
 struct event_evidence {
     int64_t received, idle; /* samples; those of the idle task are among the received */
     int64_t unvouched;      /* and those of a thread that the ledger did not have on a CPU */
-    int64_t all_idle;       /* the idle task's, whatever the scope */
+    int64_t all;            /* with those of other threads, and of levels that are left out */
     int64_t dropped, lost_in_all, throttles;
     double weight, runaway_weight; /* sums of periods: all, and those that no clock rate explains */
 
-    /* From its counter: in samples, for the scope and for whole CPUs; and its two times. */
-    double counted, counted_on_cpus;
+    /* From its counter, in samples. perf reads it with each sample. cpuwhy reads it now and then,
+     * so its periods are set against all the samples between the first reading and the last. */
+    double counted;
+    struct count {
+        double periods;
+        int64_t samples;
+    } first_count, last_count;
+    int64_t readings;
     double enabled_ns, running_ns;
 };
 
@@ -24,16 +30,13 @@ struct evidence {
     int64_t records, samples; /* whatever the scope */
     int64_t lost, lost_in_all;
     int64_t threads;
+    bool had_samples;        /* before this interval */
     VEC(int64_t) sampled_ns; /* the last sample of each CPU, after that of an unknown one */
 
     struct lanes lanes;
     struct switches switches;
     struct dues dues;
 };
-
-/* No CPU is clocked outside these while it works. */
-#define SLOWEST_HZ 2e8
-#define FASTEST_HZ 6.5e9
 
 #define MOST_SAMPLES 1e15
 

@@ -47,23 +47,28 @@ static enum ground unless_excused(const struct audit *audit, const struct audit_
     return !is_given && event->sampled->traits & TRAIT_NARROWED ? GROUND_NARROWED : ground;
 }
 
-/* Whether the threads whose share of the samples is not their share of the time hold too much. A
- * frequency of cycles comes in bursts after idle time, so only its weights are even. */
+/* What it was due while it could be sampled. */
+static double possible(const struct audit_part *part)
+{
+    return fmax(0, (double)(part->received + part->unexplained) + part->rounded_off);
+}
+
+/* Whether the threads whose share of the samples is not their share of the time hold too much.
+ * Cycles do not follow time that closely: clocks differ between CPUs, and from moment to moment. */
 static bool is_uneven(const struct audit *audit, struct audit_event *event)
 {
     const struct audit_part *parts = event->threads.rows;
     double due = 0, got = 0, astray = 0, worst = 0;
-    if (!audit_is_cpu_wide(audit, event) ||
-        (event->sampled->kind != SAMPLED_CLOCK && !audit->evidence.is_ours))
+    if (!audit_is_cpu_wide(audit, event) || event->sampled->kind != SAMPLED_CLOCK)
         return false;
     for (size_t i = 0; i < event->threads.count; i++) {
         if (parts[i].unexplained == NO_VALUE)
             return false;
-        due += (double)(parts[i].received + parts[i].unexplained);
+        due += possible(&parts[i]);
         got += (double)parts[i].received;
     }
     for (size_t i = 0; due > 0 && i < event->threads.count; i++) {
-        double fair = (double)(parts[i].received + parts[i].unexplained) * got / due;
+        double fair = possible(&parts[i]) * got / due;
         double off = fabs((double)parts[i].received - fair);
         if (off <= STRAY_SHARE * fair || !is_beyond_chance((double)parts[i].received, fair))
             continue;
@@ -71,7 +76,9 @@ static bool is_uneven(const struct audit *audit, struct audit_event *event)
         event->misfit = off > worst ? &parts[i] : event->misfit;
         worst = fmax(worst, off);
     }
-    return worst > TOLERATED_SAMPLES && astray > TOLERATED_SHARE * got;
+    if (worst <= TOLERATED_SAMPLES || astray <= TOLERATED_SHARE * got)
+        event->misfit = NULL;
+    return event->misfit;
 }
 
 static enum ground find_ground(const struct audit *audit, struct audit_event *event)
@@ -90,6 +97,9 @@ static enum ground find_ground(const struct audit *audit, struct audit_event *ev
     if (event->expected != NO_VALUE && is_short(got, due) &&
         (!audit_is_cpu_wide(audit, event) || is_beyond_chance((double)got, (double)due)))
         return unless_excused(audit, event, GROUND_SHORT);
+    if (audit->basis == BASIS_GIVEN && event->sampled->kind == SAMPLED_CLOCK &&
+        is_short(due + due / 2, got))
+        return GROUND_SURPLUS;
     if (event->expected != NO_VALUE && is_uneven(audit, event))
         return unless_excused(audit, event, GROUND_UNEVEN);
     if (event->expected != NO_VALUE)

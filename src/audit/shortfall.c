@@ -12,8 +12,10 @@ static double seen_hz(const struct audit *audit, const struct audit_event *event
 {
     const struct evidence *evidence = &audit->evidence;
     if (evidence->is_ours)
-        return (double)SECOND * ratio(event->received, audit->on_cpu_ns - event->throttled_ns -
-                                                           time_rounded(total(audit, FIGURE_LOSS)));
+        return (double)SECOND *
+               ratio(event->received - event->idle + samples_rounded(total(audit, FIGURE_EXCLUDED)),
+                     audit->on_cpu_ns - event->throttled_ns -
+                         time_rounded(total(audit, FIGURE_LOSS)));
     if (event->index >= evidence->switches.paces.count)
         return 0;
     const struct pace *pace = &evidence->switches.paces.items[event->index];
@@ -22,7 +24,9 @@ static double seen_hz(const struct audit *audit, const struct audit_event *event
 
 static bool has_told_rate(const struct audit *audit, const struct audit_event *event)
 {
-    return audit->evidence.is_ours && sampled_follows_time(event->sampled);
+    /* That of a period of cycles is only an estimate. */
+    return audit->evidence.is_ours && sampled_follows_time(event->sampled) &&
+           !audit->evidence.events[event->index].last_count.periods;
 }
 
 static void count_throttled(const struct audit *audit, struct audit_event *event)
@@ -33,8 +37,10 @@ static void count_throttled(const struct audit *audit, struct audit_event *event
     event->hz =
         sampled->traits & TRAIT_FREQUENCY ? (double)sampled->interval : sampled_steady_hz(sampled);
     if (has_told_rate(audit, event) && total(audit, FIGURE_LEDGER_NS) > 0)
-        event->hz = total(audit, FIGURE_DUE) / total(audit, FIGURE_LEDGER_NS) * (double)SECOND;
-    else if (event->hz == 0)
+        event->hz =
+            (total(audit, FIGURE_DUE) - (double)audit->evidence.events[event->index].unvouched) /
+            total(audit, FIGURE_LEDGER_NS) * (double)SECOND;
+    else if (event->hz == 0 || audit->evidence.events[event->index].last_count.periods > 0)
         event->hz = seen_hz(audit, event);
     event->throttled = has_told_rate(audit, event) ? samples_rounded(audit->evidence.dues.throttled)
                        : event->throttled_ns && event->hz == 0
@@ -76,19 +82,21 @@ static double multiplexed_share(const struct audit *audit, const struct audit_ev
     return wanted_ns > 0 ? fmax(0, 1 - seen->running_ns / wanted_ns) : -1;
 }
 
-/* The periods that its counter passed, in the scope's threads; or -1 if that is unknown. A whole
- * CPU's cycles are shared out by time, which other events cannot be. */
+/* The periods that its counter passed in the scope's threads, or -1 if that is unknown. Our own
+ * counters tell only how many samples are missing in all, and the scope has its share by time. */
 static double counted(const struct audit *audit, const struct audit_event *event)
 {
     const struct event_evidence *seen = &audit->evidence.events[event->index];
-    if (seen->counted_on_cpus == 0)
+    if (!seen->readings)
         return seen->counted > 0 ? seen->counted : -1;
-    if (!audit_is_cpu_wide(audit, event))
-        return seen->counted_on_cpus;
-    double share = total(audit, FIGURE_LEDGER_NS) / fmax(1, (double)audit->evidence.dues.busy_ns);
-    if (share < 1 && !sampled_follows_time(event->sampled))
-        return -1;
-    return fmax(0, seen->counted_on_cpus - (double)seen->all_idle) * share;
+    double missing = seen->last_count.periods - seen->first_count.periods -
+                     (double)(seen->last_count.samples - seen->first_count.samples);
+    double share =
+        audit_is_cpu_wide(audit, event)
+            ? total(audit, FIGURE_LEDGER_NS) / fmax(1, (double)audit->evidence.dues.busy_ns)
+            : 1;
+    return fmax(0, (double)(seen->received - seen->idle) + total(audit, FIGURE_EXCLUDED) +
+                       missing * share);
 }
 
 /* Without the idle task's; or -1. A counter stands still while it is throttled or multiplexed, but
@@ -107,6 +115,7 @@ static double find_due(const struct audit *audit, struct audit_event *event)
                    : (periods + throttled) / (1 - off);
     if (has_told_rate(audit, event) && audit->basis == BASIS_LEDGER)
         return total(audit, FIGURE_DUE);
+    hz = has_told_rate(audit, event) ? event->hz : hz;
     if (hz == 0 || audit->basis == BASIS_NONE)
         return -1;
     return ratio(audit->on_cpu_ns, SECOND) * hz +
@@ -121,6 +130,10 @@ static void find_bounds(const struct audit *audit, struct audit_event *event)
         int64_t lanes = evidence->threads + (int64_t)evidence->sampled_ns.count * !!event->idle;
         if (evidence->context->info->cpu_count > 0)
             lanes = min64(lanes, evidence->context->info->cpu_count);
+        int64_t scoped_cpus = 0;
+        vec_each (is_chosen, &evidence->context->scope->cpus)
+            scoped_cpus += *is_chosen;
+        lanes = scoped_cpus ? min64(lanes, scoped_cpus) : lanes;
         int64_t most =
             samples_in((double)(evidence->end_ns - evidence->start_ns) * (double)lanes, hz);
         event->expected_most = max64(most, event->received + event->throttled + event->lost);
@@ -159,4 +172,9 @@ void shortfall_count(const struct audit *audit, struct audit_event *event)
                       or_zero(event->excluded) - or_zero(event->multiplexed);
     event->lost = count_lost(audit, event, missing);
     event->unexplained = missing - event->lost;
+    /* Records of switches were lost too, and with them the time that they told of. */
+    int64_t hidden =
+        audit->basis == BASIS_SWITCHES ? min64(event->lost, max64(0, -event->unexplained)) : 0;
+    event->expected += hidden;
+    event->unexplained += hidden;
 }

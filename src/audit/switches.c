@@ -10,8 +10,9 @@ struct presence {
 
 /* A throttle that has not ended. */
 struct stop {
-    struct stretch stretch;
+    struct stretch stretch; /* that is not booked yet */
     int32_t event;
+    int64_t begun_ns;
 };
 
 static struct presence *presence_of(struct map *all, int32_t tid, int32_t cpu)
@@ -55,51 +56,66 @@ static int64_t *last_ns_of(struct switches *switches, int32_t event, int32_t tid
     return &map_put(&switches->last_ns, (uint64_t)event << 32 | (uint32_t)tid)->number;
 }
 
-/* Unless it is known that its target ran until `now_ns`, a throttle counts for a tick at most. */
+/* Unless it is known that its target ran until `now_ns`, a throttle counts for a tick at most. The
+ * idle task's time costs no sample that was due. */
+static void book_throttle(struct switches *switches, struct stop *stop, int64_t now_ns,
+                          bool is_known)
+{
+    struct stretch *stretch = &stop->stretch;
+    int64_t length_ns = max64(0, now_ns - stretch->start_ns);
+    length_ns = is_known ? length_ns : min64(length_ns, LONGEST_TICK_NS);
+    stretch->end_ns = stretch->start_ns + length_ns;
+    if (stretch->tid)
+        lanes_add(switches->lanes, stretch, figure_of(FIGURE_THROTTLED_NS, (size_t)stop->event),
+                  (double)length_ns);
+    stretch->start_ns = now_ns;
+}
+
 static void end_throttle(struct switches *switches, uint64_t stream, int64_t now_ns, bool is_known)
 {
     AUTO_FREE struct stop *stop = map_get(&switches->throttled, stream);
     if (!stop)
         return;
     map_remove(&switches->throttled, stream);
-    struct stretch *stretch = &stop->stretch;
-    int64_t length_ns = max64(0, now_ns - stretch->start_ns);
-    length_ns = is_known ? length_ns : min64(length_ns, LONGEST_TICK_NS);
-    stretch->end_ns = stretch->start_ns + length_ns;
-    lanes_add(switches->lanes, stretch, figure_of(FIGURE_THROTTLED_NS, (size_t)stop->event),
-              (double)length_ns);
-    *last_ns_of(switches, stop->event, stretch->tid) = now_ns;
+    book_throttle(switches, stop, now_ns, is_known);
+    *last_ns_of(switches, stop->event, stop->stretch.tid) = now_ns;
 }
 
-/* The idle task's throttles cost no sample that was due. */
 static void begin_throttle(struct switches *switches, const struct mark *mark)
 {
     end_throttle(switches, (uint64_t)mark->value, mark->time_ns, false);
-    if (mark->event < 0 || mark->tid == 0)
+    if (mark->event < 0)
         return;
     int64_t pace_ns = mark->time_ns - *last_ns_of(switches, mark->event, mark->tid);
-    if (pace_ns > 0 && pace_ns < LONGEST_TICK_NS) {
+    if (mark->tid && pace_ns > 0 && pace_ns < LONGEST_TICK_NS) {
         struct pace *pace = vec_at(&switches->paces, mark->event);
         pace->count++;
         pace->total_ns += pace_ns;
     }
     struct stop *stop = NEW(struct stop);
-    *stop = (struct stop){{mark->tid, mark->cpu, mark->time_ns}, mark->event};
+    *stop = (struct stop){{mark->tid, mark->cpu, mark->time_ns}, mark->event, mark->time_ns};
     map_put(&switches->throttled, (uint64_t)mark->value)->pointer = stop;
 }
 
-/* A thread's event is let go when it is next switched in, and a CPU's costs nothing while the CPU
- * idles. Without a `mark`, they all end. */
+/* A thread's event is let go when it is next switched in. A CPU's goes on whoever runs there, until
+ * its end or, if that record is lost, its next sample. Without a `mark`, they all end. */
 static void end_throttles(struct switches *switches, const struct mark *mark, int64_t now_ns)
 {
     VEC(uint64_t) streams = {0};
     map_each (entry, &switches->throttled) {
-        const struct stretch *stop = &((const struct stop *)entry->pointer)->stretch;
-        if (!mark || (switches->by_cpu ? stop->cpu == mark->cpu : stop->tid == mark->tid))
+        struct stop *stop = entry->pointer;
+        if (!mark || (!switches->by_cpu && stop->stretch.tid == mark->tid)) {
             vec_push(&streams, entry->key);
+        } else if (switches->by_cpu && stop->stretch.cpu == mark->cpu && mark->kind == MARK_IN) {
+            book_throttle(switches, stop, now_ns, true);
+            stop->stretch.tid = mark->tid;
+        } else if (switches->by_cpu && stop->stretch.cpu == mark->cpu &&
+                   stop->event == mark->event && now_ns - stop->begun_ns > LONGEST_TICK_NS) {
+            vec_push(&streams, entry->key);
+        }
     }
     vec_each (stream, &streams)
-        end_throttle(switches, *stream, now_ns, mark && switches->count);
+        end_throttle(switches, *stream, now_ns, mark && switches->count && !switches->by_cpu);
     vec_free(&streams);
 }
 
@@ -109,9 +125,9 @@ static void take_sign_of_life(struct switches *switches, const struct mark *mark
         follow(switches, presence_of(&switches->threads, mark->tid, -1), mark);
     if (mark->cpu >= 0)
         follow(switches, presence_of(&switches->cpus, -1, mark->cpu), mark);
-    bool leaves = switches->by_cpu ? mark->kind == MARK_IN && mark->tid == 0
-                                   : mark->kind == MARK_OUT || mark->kind == MARK_EXIT;
-    if (leaves && switches->throttled.count)
+    bool may_end = switches->by_cpu ? mark->kind == MARK_IN || mark->kind == MARK_SAMPLE
+                                    : mark->kind == MARK_OUT || mark->kind == MARK_EXIT;
+    if (may_end && switches->throttled.count)
         end_throttles(switches, mark, mark->time_ns);
 }
 
@@ -159,13 +175,17 @@ void switches_restart(struct switches *switches, int64_t now_ns)
     lanes_reset(switches->lanes, FIGURE_SWITCHED_NS);
 }
 
-void switches_finish(struct switches *switches, int64_t end_ns)
+void switches_finish(struct switches *switches, int64_t end_ns, bool goes_on)
 {
+    struct map *kinds[] = {&switches->threads, &switches->cpus};
     end_throttles(switches, NULL, end_ns);
-    map_each (entry, &switches->threads)
-        leave(switches, entry->pointer);
-    map_each (entry, &switches->cpus)
-        leave(switches, entry->pointer);
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        map_each (entry, kinds[i]) {
+            struct presence *presence = entry->pointer;
+            presence->stretch.end_ns = goes_on ? end_ns : presence->stretch.end_ns;
+            leave(switches, presence);
+        }
+    }
 }
 
 void switches_free(struct switches *switches)

@@ -29,5 +29,6 @@ struct switches {
 void switches_take(struct switches *switches, const struct mark *mark);
 /* Forgets the time so far. */
 void switches_restart(struct switches *switches, int64_t now_ns);
-void switches_finish(struct switches *switches, int64_t end_ns);
+/* With `goes_on`, whoever is on a CPU stays there until `end_ns`. */
+void switches_finish(struct switches *switches, int64_t end_ns, bool goes_on);
 void switches_free(struct switches *switches);

@@ -9,6 +9,7 @@
 #define THROTTLED_SHARE 0.05
 /* The kernel's timer for a clock event is never shorter than 10 us. */
 #define FASTEST_CLOCK_HZ 1e5
+#define NOTABLE_SHARE 0.05
 #define FEW_SAMPLES 100
 #define COUNT(number) units_count(number).text
 
@@ -27,12 +28,12 @@ static const struct {
          "Give that time with --cpu-time, or record with --switch-events -T."},
     [GROUND_IN_RANGE] = {"The file does not say how many cycles passed.",
                          "Record with -F, whose rate can be checked."},
-    [GROUND_NO_RATE] = {"How many were due depends on how often the event happened, which the file "
-                        "does not say.",
-                        "Compare the sum of its periods with the count from `perf stat`."},
-    [GROUND_EXCLUDED] = {"The event leaves out a privilege level, and the file does not say how "
-                         "much time was spent there.",
-                         "Give the time at the sampled level alone with --cpu-time."},
+    [GROUND_NO_RATE] =
+        {"How many were due depends on how often the event happened, which is not known.",
+         "Sample it with a fixed period, -c, and in perf with :S."},
+    [GROUND_EXCLUDED] =
+        {"The event leaves out a privilege level, and how much time was spent there is not known.",
+         "Give the time at the sampled level alone with --cpu-time."},
     [GROUND_SHARED] = {"The hardware events may have taken turns on a counter, or be for different "
                        "kinds of core.",
                        "Record one event at a time, or -e cpu-clock."},
@@ -43,6 +44,8 @@ static const struct {
          "Give the time that it should cover with --cpu-time."},
     [GROUND_INCOMPLETE_FILE] = {"The file is cut off or damaged, and may have had the rest.",
                                 "Copy it again, or record it again."},
+    [GROUND_SURPLUS] = {"A timer cannot give that many in that time.",
+                        "Check --cpu-time: it is the sum over all the threads."},
     [GROUND_UNKNOWN_TIME] = {"Most of them fall in time that the ledger cannot vouch for.",
                              "Trace again with a larger --buffer."},
 };
@@ -70,6 +73,15 @@ static void say_counts(char **text, const struct audit *audit, const struct audi
         memory_append(text, " %s had %s more.",
                       audit->evidence.is_ours ? "Softirqs on idle CPUs" : "The idle task",
                       COUNT(idle));
+    int64_t unvouched = audit->evidence.events[event->index].unvouched;
+    if (audit->basis == BASIS_LEDGER && !event->is_counted && ratio(unvouched, got) > NOTABLE_SHARE)
+        memory_append(text, " Both include %s in time that the ledger has as unknown.",
+                      COUNT(unvouched));
+    int64_t own_ns = time_rounded(lane_figure(&audit->evidence.lanes.all, audit->time_figure));
+    if (audit->basis == BASIS_GIVEN && audit->has_lane_time &&
+        ratio(llabs(own_ns - audit->on_cpu_ns), audit->on_cpu_ns) > NOTABLE_SHARE)
+        memory_append(text, " By the file's own switches, that time is %s.",
+                      units_duration(own_ns).text);
     if (event->excluded > 0)
         memory_append(text, " Another %s were in %s, which the event leaves out.",
                       COUNT(event->excluded),
@@ -131,6 +143,9 @@ static const char *advise(const struct audit *audit, const struct audit_event *e
         event->expected_least > 2 * (event->received + event->lost + or_zero(event->throttled));
     if (event->ground == GROUND_COMPLETE || event->ground == GROUND_NEAR_BOUND)
         return NULL;
+    if (event->ground == GROUND_EXCLUDED && event->sampled->traits & TRAIT_BLIND)
+        return "The rest is most likely time in the kernel, which only root or CAP_PERFMON can "
+               "sample.";
     if (event->ground >= GROUND_RUNAWAY)
         return sayings[event->ground].advice;
     bool may_lock_step = is_clock && audit_is_cpu_wide(audit, event) &&
@@ -140,9 +155,10 @@ static const char *advise(const struct audit *audit, const struct audit_event *e
         return "A CPU's timer misses work that is in step with it, and `cpuwhy profile` varies its "
                "period against that. It also misses samples while interrupts are off or the "
                "virtual CPU is paused.";
-    if (event->ground == GROUND_UNEVEN)
-        return "A timer waits while interrupts are off, and then finds the next thread, which "
-               "matters where slices last microseconds. `cpuwhy threads` has the true times.";
+    if (event->ground == GROUND_UNEVEN ||
+        (mostly_unexplained && is_clock && event->sampled->traits & TRAIT_ADAPTIVE))
+        return "A timer waits while interrupts are off or the virtual CPU is paused, and so misses "
+               "slices that last microseconds. `cpuwhy threads` has the true times.";
     if (is_clock && event->hz > FASTEST_CLOCK_HZ)
         return "The kernel's timer fires every 10 us at most. Ask for a longer period.";
     if (mostly_unexplained && is_clock)
@@ -181,6 +197,9 @@ static char *command_at(const struct audit *audit, const struct audit_event *eve
                                     : NULL;
     char *command = memory_printf("cpuwhy profile -F %lld%s", (long long)hz,
                                   sampled->traits & TRAIT_STACKS ? " -g" : "");
+    if (!audit->report.context.info->program)
+        memory_append(&command, " -d %.0f",
+                      fmax(1, ratio(audit->evidence.end_ns - audit->evidence.start_ns, SECOND)));
     say_option(&command, "-e", sampled->name);
     say_option(&command, "-p", scope->text.pids);
     say_option(&command, "-t", scope->text.tids);

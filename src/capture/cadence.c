@@ -39,6 +39,7 @@ bool cadence_step(struct cadence *cadence, int64_t now_ns)
     if (!cadence->end_ns)
         memcpy(cadence->random, &now_ns, sizeof(cadence->random));
     cadence->hz /= slows ? 2 : 1;
+    cadence->has_slowed = slows;
     cadence->samples = cadence->throttles = cadence->throttled_ns = 0;
 
     int64_t epoch_ns = max64(SHORTEST_EPOCH_NS,

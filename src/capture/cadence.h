@@ -1,5 +1,6 @@
-/* The profiler's rate from one epoch to the next. It varies, so that no periodic work stays in step
- * with it, and it falls when the kernel throttles. */
+/* The profiler's rate from one epoch to the next. It falls when the kernel throttles. A clock's
+ * also varies, so that no periodic work stays in step with it. That of a counter does not: a new
+ * period drops the count so far, which on a quiet CPU is all that it has. */
 #pragma once
 
 #include <stdbool.h>
@@ -13,7 +14,8 @@ struct cadence {
     double epoch_hz; /* what this epoch's time is due */
     double timer_hz; /* and what it takes to get that */
     int64_t end_ns;
-    double owed; /* the offset that the next epoch makes up for */
+    bool has_slowed; /* at its start */
+    double owed;     /* the offset that the next epoch makes up for */
     unsigned short random[3];
 
     /* Its user adds to these, for all but the idle task. */

@@ -1,5 +1,6 @@
 /* The `perf` back end: tracepoints through perf_event_open(), for kernels without BPF or BTF. */
 #include <errno.h>
+#include <math.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -17,6 +18,7 @@
 /* With --stacks auto, in a second: for the machine, and for one CPU of a large one. */
 #define MOST_STACKS 3000
 #define FEWEST_STACKS 200
+#define MOST_CREDIT 500
 #define PACING_NS (20 * MS)
 /* In a pid namespace, a woken task's id is learnt only when it runs. */
 #define NAMESPACE_LAG_NS (200 * MS)
@@ -55,7 +57,8 @@ struct tap {
     struct perf_decoder decoder;
     struct perf_ring stacks;
     uint64_t stack_period;
-    int witness; /* a timer whose one interrupt shows who is on the CPU */
+    double credit; /* stacks that it may take beyond its rate, in a burst */
+    int witness;   /* a timer whose one interrupt shows who is on the CPU */
     int64_t checked_ns;
     uint64_t enabled_ns;
 };
@@ -104,6 +107,7 @@ static bool open_stacks(struct perf_backend *perf, struct tap *tap, int cpu)
     attribute.sample_type &= ~(uint64_t)PERF_SAMPLE_RAW;
     stack_form_ask(&perf->form, STACK_BYTES, &attribute);
     tap->stack_period = 1;
+    tap->credit = MOST_CREDIT;
     return perf_ring_map(&tap->stacks, perf_features_open(&perf->feed->perf, attribute, -1, cpu),
                          perf->stack_ring_bytes);
 }
@@ -148,7 +152,7 @@ static void close_tap(struct tap *tap)
     perf_ring_close(&tap->stacks);
 }
 
-/* An odd period that keeps changing does not keep finding one of two threads that take turns. */
+/* An odd period does not keep finding one of two threads that take turns. */
 static void pace_stacks(struct perf_backend *perf, int64_t now_ns)
 {
     double allowed = (double)perf->stacks_per_second * ratio(now_ns - perf->paced_ns, SECOND);
@@ -156,7 +160,10 @@ static void pace_stacks(struct perf_backend *perf, int64_t now_ns)
         return;
     perf->paced_ns = now_ns;
     vec_each (tap, &perf->taps) {
-        uint64_t period = (uint64_t)((double)tap->decoder.switches / allowed) | 1;
+        double switches = (double)tap->decoder.switches;
+        tap->credit += allowed - switches / (double)max64(1, (int64_t)tap->stack_period);
+        tap->credit = fmax(-MOST_CREDIT, fmin(MOST_CREDIT, tap->credit));
+        uint64_t period = tap->credit > switches ? 1 : (uint64_t)(switches / allowed + 1) | 1;
         tap->decoder.switches = 0;
         if (tap->stacks.page && period != tap->stack_period &&
             ioctl(tap->stacks.fd, PERF_EVENT_IOC_PERIOD, &period) == 0)

@@ -72,6 +72,7 @@ static struct perf_event_attr attribute_of(const struct profiler *profiler)
         .inherit = !is_cpu_wide(profiler),
         .exclude_kernel = is_blind,
         .exclude_hv = is_blind,
+        .exclude_callchain_kernel = is_blind && form->stacks.has_chain,
         .exclude_idle = plan->type == PERF_TYPE_SOFTWARE && !profiler->options->sampling.idle,
     };
     stack_form_ask(&form->stacks, is_blind ? LOCKED_STACK_BYTES : STACK_BYTES, &attribute);
@@ -117,7 +118,7 @@ struct profiler *profiler_create(struct feed *feed, struct source *source,
                                ? stack_form_choose(&feed->perf, options->frame_pointers, false)
                                : (struct stack_form){0}},
         .cadence = {plan.hz,
-                    plan.sampled.traits & TRAIT_ADAPTIVE && sampled_follows_time(&plan.sampled)},
+                    plan.sampled.traits & TRAIT_ADAPTIVE && plan.sampled.kind == SAMPLED_CLOCK},
     };
     profiler->record_bytes =
         profiler->form.stacks.has_stack
@@ -228,7 +229,7 @@ void profiler_pace(struct profiler *profiler)
     begin_epoch(profiler, now_ns);
     uint64_t setting = attribute_of(profiler).sample_period;
     vec_each (tap, &profiler->taps)
-        if (tap->ring.page && (setting != before || !profiler->form.period))
+        if (tap->ring.page && (setting != before || profiler->cadence.has_slowed))
             ioctl(tap->ring.fd, PERF_EVENT_IOC_PERIOD, &setting);
 }
 
@@ -239,9 +240,11 @@ void profiler_drain(struct profiler *profiler)
 
     vec_each (tap, &profiler->taps) {
         int64_t now_ns = units_now_ns();
-        if (tap->ring.page &&
-            perf_ring_drain(&tap->ring, sample_decode, &tap->decoder) <= profiler->record_bytes)
-            sample_decode_overflow(&tap->decoder, now_ns);
+        if (!tap->ring.page)
+            continue;
+        tap->decoder.room = (int64_t)tap->ring.size - (int64_t)profiler->record_bytes;
+        perf_ring_drain(&tap->ring, sample_decode, &tap->decoder);
+        sample_decode_drained(&tap->decoder, now_ns);
     }
 }
 

@@ -22,9 +22,10 @@ static void add(const struct sample_decoder *decoder, struct event mark, enum ma
     merge_append(&decoder->form->feed->merge, feed_lane(decoder->cpu, RING_OF_SAMPLES), &mark);
 }
 
-static void take_sample(struct sample_decoder *decoder, bool in_kernel, struct cursor body)
+static void take_sample(struct sample_decoder *decoder, unsigned mode, struct cursor body)
 {
     const struct sample_form *form = decoder->form;
+    bool in_kernel = mode != PERF_RECORD_MISC_USER && mode != PERF_RECORD_MISC_GUEST_USER;
     uint64_t address = cursor_fixed(&body, 8);
     int32_t pid = (int32_t)cursor_fixed(&body, 4), tid = (int32_t)cursor_fixed(&body, 4);
     int64_t time_ns = feed_perf_time(decoder->form->feed, cursor_fixed(&body, 8));
@@ -38,7 +39,9 @@ static void take_sample(struct sample_decoder *decoder, bool in_kernel, struct c
         add(decoder, mark, MARK_EXCLUDED);
         return;
     }
-    if (form->is_named) {
+    if (form->is_named && mode != PERF_RECORD_MISC_USER && mode != PERF_RECORD_MISC_KERNEL) {
+        mark.name = strpool_add_text(form->feed->strings, STACK_OF_GUEST);
+    } else if (form->is_named) {
         struct sample *sample = stack_form_copy(&form->stacks, body);
         sample->pid = pid;
         sample->address = address;
@@ -69,7 +72,7 @@ void sample_decode(void *context, const struct perf_event_header *record)
     struct cursor body = perf_record_body(record);
     unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
     if (record->type == PERF_RECORD_SAMPLE) {
-        take_sample(decoder, mode != PERF_RECORD_MISC_USER, body);
+        take_sample(decoder, mode, body);
     } else if (record->type == PERF_RECORD_THROTTLE || record->type == PERF_RECORD_UNTHROTTLE) {
         take_throttle(decoder, record->type == PERF_RECORD_THROTTLE, body);
     } else if (record->type == PERF_RECORD_LOST_SAMPLES) {
@@ -77,10 +80,14 @@ void sample_decode(void *context, const struct perf_event_header *record)
         mark.value = (int64_t)(cursor_fixed(&body, 8) % EVENT_MAX_LOST);
         add(decoder, mark, MARK_DROPPED);
     }
+    /* Small records, such as a kernel thread's samples, still fit after that. */
+    if (decoder->room >= 0 && decoder->room < record->size)
+        add(decoder, mark_at(decoder, 0, -1), MARK_FULL);
+    decoder->room -= record->size;
 }
 
-void sample_decode_overflow(struct sample_decoder *decoder, int64_t now_ns)
+void sample_decode_drained(struct sample_decoder *decoder, int64_t now_ns)
 {
-    add(decoder, mark_at(decoder, 0, -1), MARK_FULL);
-    add(decoder, mark_at(decoder, now_ns, -1), MARK_ROOM);
+    if (decoder->room < 0)
+        add(decoder, mark_at(decoder, now_ns, -1), MARK_ROOM);
 }

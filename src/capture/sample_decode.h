@@ -24,10 +24,11 @@ struct sample_decoder {
     const struct sample_form *form;
     uint16_t cpu;
     int64_t last_ns;
+    int64_t room; /* in this drain: the bytes that can come before a whole sample no longer fits */
     int64_t throttled_ns; /* since when a thread has been; or 0 */
 };
 
 /* `context` is a struct sample_decoder: the signature that a ring calls. */
 void sample_decode(void *context, const struct perf_event_header *record);
-/* The ring has had no room from its last record until `now_ns`. */
-void sample_decode_overflow(struct sample_decoder *decoder, int64_t now_ns);
+/* After a drain that began at `now_ns`. */
+void sample_decode_drained(struct sample_decoder *decoder, int64_t now_ns);

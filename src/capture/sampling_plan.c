@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <math.h>
+#include <sched.h>
 #include <unistd.h>
 
 #include "base/memory.h"
@@ -28,23 +29,43 @@ struct trial {
     bool is_unprivileged;
 };
 
-/* How fast the event comes while this thread spins; 0, with errno set, if it cannot be sampled. */
+/* Cycles in a second while this thread spins; 0 if none are counted. */
+static double calibrate(int fd)
+{
+    uint64_t before[2] = {0}, after[2] = {0}; /* the count, and the time that it had a counter */
+    int64_t start_ns = units_now_ns();
+    bool was_read = read(fd, before, sizeof(before)) > 0;
+    while (units_now_ns() - start_ns < CALIBRATION_NS)
+        continue;
+    if (!was_read || read(fd, after, sizeof(after)) <= 0 || after[0] == before[0])
+        return 0;
+    double hz =
+        (double)SECOND * ratio((int64_t)(after[0] - before[0]), (int64_t)(after[1] - before[1]));
+    return fmax(SLOWEST_HZ, fmin(FASTEST_HZ, hz));
+}
+
+/* How fast the event comes; 0, with errno set, if it cannot be sampled. Where cores are of several
+ * kinds, a hardware event counts only on the kind of the CPU that it is opened for. */
 static double try_event(const struct trial *trial, const struct event_name *event)
 {
     struct perf_event_attr attribute = {.type = event->type,
                                         .config = event->config,
                                         .sample_period = INT32_MAX,
+                                        .read_format = PERF_FORMAT_TOTAL_TIME_RUNNING,
                                         .exclude_kernel = trial->is_unprivileged,
                                         .exclude_hv = trial->is_unprivileged};
-    int fd = perf_features_open(trial->features, attribute, 0, -1);
+    int cpu = sched_getcpu();
+    int fd = perf_features_open(trial->features, attribute, 0, cpu);
     if (fd < 0)
         return 0;
     double per_second = (double)SECOND;
-    if (sampled_kind_of(event->type, event->config) == SAMPLED_CYCLES) {
-        int64_t start_ns = units_clock_ns(CLOCK_THREAD_CPUTIME_ID), spent_ns = 0, count = 0;
-        while (spent_ns < CALIBRATION_NS)
-            spent_ns = units_clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
-        per_second *= read(fd, &count, sizeof(count)) > 0 ? ratio(count, spent_ns) : 0;
+    cpu_set_t allowed[EVENT_MAX_CPUS / CPU_SETSIZE], here[COUNT_OF(allowed)] = {0};
+    if (sampled_kind_of(event->type, event->config) == SAMPLED_CYCLES &&
+        sched_getaffinity(0, sizeof(allowed), allowed) == 0) {
+        CPU_SET_S(cpu, sizeof(here), here);
+        sched_setaffinity(0, sizeof(here), here);
+        per_second = calibrate(fd);
+        sched_setaffinity(0, sizeof(allowed), allowed);
     }
     close(fd);
     errno = ENOENT;

@@ -7,6 +7,10 @@
 
 #define SAMPLED_MOST 256
 
+/* No CPU is clocked outside these while it works. */
+#define SLOWEST_HZ 2e8
+#define FASTEST_HZ 6.5e9
+
 enum sampled_kind {
     SAMPLED_HARDWARE = 0,
     SAMPLED_CYCLES = 1,

@@ -24,10 +24,9 @@ void stack_put_frame(bytes *text, const struct frame *frame)
     vec_push(text, frame->kernel ? 'k' : 'u');
     put_field(text, frame->symbol);
     put_field(text, frame->image);
-    if (!frame->symbol || frame->line) {
-        char address[24] = "";
-        if (!frame->symbol)
-            snprintf(address, sizeof(address), "%" PRIx64, frame->address);
+    if (!frame->symbol || frame->line || (frame->address && !frame->kernel)) {
+        char address[24];
+        snprintf(address, sizeof(address), "%" PRIx64, frame->address);
         put_field(text, address);
         put_field(text, flaw_names[frame->flaw]);
         put_field(text, frame->build_id);
@@ -85,8 +84,9 @@ const char *frame_note(const struct frame *frame, struct strpool *strings)
     if (frame->flaw == FLAW_NONE || !frame->image)
         return NULL;
     if (frame->kernel)
-        note = memory_printf("The symbols of the traced kernel were not at hand, so its frames are "
-                             "addresses. Run as root, or give a perf.data file its --kallsyms.");
+        note = memory_printf(
+            "The symbols of the traced kernel were not at hand, so its frames are addresses. They "
+            "take root; and a perf.data file needs the kernel's build id, or else --kallsyms.");
     else if (frame->flaw == FLAW_MISSING)
         note = memory_printf("%s could not be opened, so its frames are addresses.", frame->image);
     else if (frame->flaw == FLAW_CHANGED)

@@ -19,8 +19,11 @@ enum flaw {
 /* The image of the kernel's own code. A module's is its name in brackets. */
 #define FRAME_KERNEL "[kernel]"
 
-/* Strings are NULL where unknown. The address, the flaw and the build id are set only without a
- * symbol. */
+/* The whole stack of a sample whose address is a virtual machine's, or a hypervisor's. */
+#define STACK_OF_GUEST "k\t[guest]\t[guest]\n"
+
+/* Strings are NULL where unknown. The flaw and the build id are set only without a symbol, and so
+ * is the address, but in a sample. */
 struct frame {
     bool kernel;
     const char *symbol; /* demangled */

@@ -1,6 +1,7 @@
 /* cgroup-throttled: a quota stops threads that have work. No other task is to blame, however it
  * looks to a tool that cannot see the quota. */
 #include "finding/waiting.h"
+#include "report/cgroup_name.h"
 
 /* Of the time that the cgroup's threads ran or were throttled. */
 #define LEAST_SHARE 0.05
@@ -31,7 +32,8 @@ static int64_t cgroup_on_cpu_ns(const struct survey *survey, const char *cgroup)
 static void report(const struct survey *survey, finding_list *findings,
                    const struct throttling *group, double part)
 {
-    const char *cgroup = group->cgroup ? group->cgroup : "its cgroup";
+    struct strpool strings = {0};
+    const char *cgroup = group->cgroup ? cgroup_name(group->cgroup, &strings) : "its cgroup";
     double share = ratio(group->throttled_ns, group->throttled_ns + group->on_cpu_ns);
     int64_t behind_ns = (int64_t)(part * (double)waiting_folded_ns(survey, OUTCOME_THROTTLED));
     int64_t idle_ns = (int64_t)(part * (double)idle_cause(survey->idle, CAUSE_QUOTA)->idle_ns);
@@ -55,6 +57,7 @@ static void report(const struct survey *survey, finding_list *findings,
                   group->threads == 1 ? "was" : "were", units_duration(group->throttled_ns).text,
                   units_percent(share).text,
                   ratio(cgroup_on_cpu_ns(survey, group->cgroup), survey->wall_ns));
+    strpool_free(&strings);
     if (behind_ns >= group->throttled_ns / 10)
         memory_append(&finding->summary,
                       " Threads also waited %s for locks whose holders were throttled.",

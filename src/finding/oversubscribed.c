@@ -123,7 +123,10 @@ static void report(const struct survey *survey, finding_list *findings, const st
         crowd->hog && !crowd->hog->in_scope ? " in the scope" : "",
         units_duration(crowd->scoped_on_cpu_ns).text, units_duration(crowd->scoped_starved_ns).text,
         units_duration(crowd->longest_wait_ns).text, finding_name(&crowd->worst->who).text);
-    if (crowd->hog)
+    if (survey->context->info->per_task)
+        memory_append(&finding->summary, " This trace cannot tell whether they waited for each "
+                                         "other, for other programs or for a quota.");
+    else if (crowd->hog)
         say_who_ran(finding, crowd);
     if (spare >= 0.5)
         memory_append(&finding->advice,

@@ -56,7 +56,11 @@ void rule_single_cpu_saturated(const struct survey *survey, finding_list *findin
     const struct cpu_row *machine = survey->machine;
     const struct thread_activity *busiest = NULL;
     int64_t others = 0;
-    double average = ratio(machine->busy_ns, machine->wall_ns - machine->unknown_ns);
+    bool has_only_top = survey->context->info->per_task;
+    if (has_only_top && machine->procstat_busy_ns == NO_VALUE)
+        return;
+    double average = has_only_top ? ratio(machine->procstat_busy_ns, machine->procstat_total_ns)
+                                  : ratio(machine->busy_ns, machine->wall_ns - machine->unknown_ns);
     if (!looks_low(average, survey->cpu_count) || finding_find(findings, "uneven-threads"))
         return;
     vec_each (thread, &survey->activity->threads) {

@@ -177,9 +177,10 @@ const char *perf_tasks_sample_stack(struct perf_tasks *tasks, const struct perf_
 {
     uint64_t type = sample->layout->sample_type;
     unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
-    if (!(type & PERF_SAMPLE_IP) ||
-        (mode != PERF_RECORD_MISC_KERNEL && mode != PERF_RECORD_MISC_USER))
+    if (!(type & PERF_SAMPLE_IP) || mode == PERF_RECORD_MISC_CPUMODE_UNKNOWN)
         return NULL;
+    if (mode != PERF_RECORD_MISC_KERNEL && mode != PERF_RECORD_MISC_USER)
+        return strpool_add_text(&tasks->header->source->strings, STACK_OF_GUEST);
     uint64_t address = load_fixed(record->body.at + (type & PERF_SAMPLE_IDENTIFIER ? 8 : 0), 8,
                                   record->body.big_endian);
     struct callchain chain =

@@ -66,9 +66,9 @@ void ledger_checkpoint(const struct ledger *ledger, int64_t time_ns, event_list 
         if (*task)
             describe_task(*task, time_ns, out);
     vec_push(out, (struct event){.time_ns = time_ns, .kind = EVENT_ROLL_END});
-    if (ledger->sample_rate)
+    if (ledger->marked.rate)
         add(out, (struct event){.time_ns = time_ns, .current = 1}, EVENT_MARK, MARK_RATE,
-            ledger->sample_rate, NULL);
+            ledger->marked.rate, NULL);
     vec_each (cpu, &ledger->cpus)
         if (*cpu && (*cpu)->overflowing)
             vec_push(out, (struct event){.time_ns = time_ns,

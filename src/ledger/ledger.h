@@ -242,7 +242,14 @@ size_t ledger_open_waits(const struct ledger *ledger, size_t slot, struct span s
 /* No queued span that is yet to come starts before this. */
 int64_t ledger_oldest_wait_ns(const struct ledger *ledger);
 
-/* By the last MARK_RATE. */
-double ledger_sample_hz(const struct ledger *ledger);
+/* What a profile's marks have said so far. */
+struct marked {
+    int64_t rate; /* as in MARK_RATE */
+    bool has_samples, has_switches, by_cpu;
+};
+
+struct marked ledger_marked(const struct ledger *ledger);
+/* Whether they leave the thread on a CPU, which is -1 if unknown, with no loss since. */
+bool ledger_is_marked_in(const struct ledger *ledger, const struct thread *thread, int32_t *cpu);
 
 const char *ledger_oddity_name(enum oddity oddity);

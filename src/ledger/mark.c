@@ -8,7 +8,7 @@ static bool is_in_softirq(const struct cpu *cpu)
 }
 
 /* perf gives a task outside our pid namespace the idle task's id. */
-static const struct task *find_task(const struct ledger *ledger, const struct event *event)
+static struct task *find_task(const struct ledger *ledger, const struct event *event)
 {
     const struct cpu *cpu =
         event->tid || event->flags & MARK_NO_CPU ? NULL : cpu_find(ledger, event->cpu);
@@ -17,12 +17,46 @@ static const struct task *find_task(const struct ledger *ledger, const struct ev
                : roster_find(ledger, event->tid);
 }
 
+/* In a trace without interrupts, it is a sample that shows who is on the CPU. A counter's can come
+ * in the middle of a switch, so it may only agree. */
+static void witness(struct ledger *ledger, const struct event *event)
+{
+    const struct source_info *info = ledger->info;
+    struct cpu *cpu = cpu_find(ledger, event->cpu);
+    if (event->flags != MARK_SAMPLE || !cpu || !info->strict || info->sees & SEES_HARDIRQS ||
+        !info->sampled_count || cpu->overflowing || cpu->depth)
+        return;
+    if (info->sampled->kind == SAMPLED_CLOCK && roster_find(ledger, event->tid))
+        cpu_witness(ledger, cpu, event->tid);
+    if (cpu_is_running(cpu, event->tid))
+        cpu->edge_ns = ledger->now_ns;
+}
+
+/* Only so that an interval can start with what came before it. */
+static void follow_records(struct ledger *ledger, struct task *task, const struct mark *mark)
+{
+    bool is_switch = mark->kind == MARK_IN || mark->kind == MARK_OUT;
+    if (is_switch && mark->time_ns && (!mark->value || mark->cpu >= 0)) {
+        ledger->marked.has_switches = true;
+        ledger->marked.by_cpu |= mark->value == 1;
+    }
+    ledger->marked.has_samples |= mark->kind == MARK_SAMPLE;
+    if (mark->kind == MARK_LOST)
+        ledger->marked_loss_ns = ledger->now_ns;
+    if (task && (is_switch || mark->kind == MARK_SAMPLE || mark->kind == MARK_EXEC ||
+                 mark->kind == MARK_EXIT)) {
+        task->marked_ns = mark->kind == MARK_OUT || mark->kind == MARK_EXIT ? 0 : mark->time_ns;
+        task->marked_cpu = mark->cpu;
+    }
+}
+
 void mark_feed(struct ledger *ledger, const struct event *event)
 {
     unsigned kind = event->flags & MARK_KIND_MASK;
     if (kind >= MARK_KINDS)
         return;
-    const struct task *task = event->flags & MARK_NO_TID ? NULL : find_task(ledger, event);
+    witness(ledger, event);
+    struct task *task = event->flags & MARK_NO_TID ? NULL : find_task(ledger, event);
     struct mark mark = {
         .time_ns = event->flags & MARK_NO_TIME ? 0 : ledger->now_ns,
         .value = event->value,
@@ -36,14 +70,10 @@ void mark_feed(struct ledger *ledger, const struct event *event)
         .event = (size_t)event->current <= ledger->info->sampled_count ? event->current - 1 : -1,
         .was_running = task && task->phase == PHASE_RUNNING,
     };
-    struct cpu *cpu = cpu_find(ledger, mark.cpu);
-    mark.in_softirq = is_in_softirq(cpu);
-    /* In a trace without interrupts, it is a sample that vouches for the task so far. */
-    if (kind == MARK_SAMPLE && cpu && ledger->info->strict &&
-        !(ledger->info->sees & SEES_HARDIRQS) && !cpu->depth && cpu_is_running(cpu, mark.tid))
-        cpu->edge_ns = ledger->now_ns;
+    mark.in_softirq = is_in_softirq(cpu_find(ledger, mark.cpu));
+    follow_records(ledger, task, &mark);
     if (kind == MARK_RATE)
-        ledger->sample_rate = event->value;
+        ledger->marked.rate = event->value;
     if (kind == MARK_SAMPLE && mark.cpu >= 0)
         *vec_at(&ledger->sampled_cpus, mark.cpu) = true;
     ledger->tally.marks[kind]++;
@@ -51,9 +81,16 @@ void mark_feed(struct ledger *ledger, const struct event *event)
         EMIT(ledger, mark, &mark);
 }
 
-double ledger_sample_hz(const struct ledger *ledger)
+struct marked ledger_marked(const struct ledger *ledger)
 {
-    return ratio(ledger->sample_rate, MARK_PARTS);
+    return ledger->marked;
+}
+
+bool ledger_is_marked_in(const struct ledger *ledger, const struct thread *thread, int32_t *cpu)
+{
+    const struct task *task = (const struct task *)thread;
+    *cpu = task->marked_cpu;
+    return task->marked_ns > ledger->marked_loss_ns;
 }
 
 bool ledger_has_sampled_cpu(const struct ledger *ledger, int cpu)

@@ -60,6 +60,8 @@ struct task {
 
     int64_t on_cpu_ns, unknown_ns; /* over its whole life, for readings */
     int64_t counter_ns;
+    int64_t marked_ns; /* when a profile last showed it on a CPU; 0 if it has left since */
+    int32_t marked_cpu;
     struct stand mark;
 };
 
@@ -124,7 +126,8 @@ struct ledger {
     struct map graves;    /* the tids that have ended since the roll call began */
     uint64_t serials;
     VEC(bool) sampled_cpus;
-    int64_t sample_rate; /* as in MARK_RATE */
+    struct marked marked;
+    int64_t marked_loss_ns;
 };
 
 /* What no sink hears is not worth building. */

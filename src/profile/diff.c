@@ -10,6 +10,7 @@
 /* A change is at least this much of one CPU, and of the larger of its two figures. */
 #define LEAST_CHANGE 0.005
 #define LEAST_RELATIVE_CHANGE 0.05
+#define NOTABLE_IMAGE 0.1
 #define TOLERATED_UNKNOWN 0.05
 
 #define ROW struct change
@@ -32,7 +33,8 @@ static const char *const side_names[] = {"before", "after"};
 static bool compares_samples(const struct diff *diff)
 {
     const struct digest *a = diff->before, *b = &diff->after;
-    return a->event && b->event && (a->event == b->event || (a->follows_time && b->follows_time));
+    return a->event && b->event && a->levels == b->levels &&
+           (a->event == b->event || (a->follows_time && b->follows_time));
 }
 
 /* A side that had no sample at all took no time. */
@@ -42,13 +44,28 @@ static bool has_time(const struct digest *side)
            (side->sampled_ns > 0 || (side->follows_time && !side->samples));
 }
 
+static bool has_thread_times(const struct diff *diff)
+{
+    return diff->before->threads_ns > 0 && diff->after.threads_ns > 0;
+}
+
+/* An image that one side has no symbols for, as after a rebuild, is compared as a whole. */
+static bool is_lumped(const struct diff *diff, const char *image)
+{
+    return map_find(&diff->before->nameless, (uintptr_t)image) ||
+           map_find(&diff->after.nameless, (uintptr_t)image);
+}
+
 /* On a whole machine, blocked time only counts the threads that exist. */
 static bool is_comparable(const struct diff *diff, const struct measure *measure)
 {
     const struct digest *a = diff->before, *b = &diff->after;
     bool have_ledgers = a->has_ledger && b->has_ledger;
-    if (measure->footing != FOOTING_LEDGER)
-        return compares_samples(diff) && (measure->footing == FOOTING_SAMPLES || !have_ledgers);
+    if (measure->footing == FOOTING_NO_LEDGER)
+        return !have_ledgers && (compares_samples(diff) || has_thread_times(diff));
+    if (measure->footing == FOOTING_SAMPLES)
+        return compares_samples(diff) &&
+               is_lumped(diff, measure->detail) == (strcmp(measure->name, WHOLE_IMAGE) == 0);
     return have_ledgers && (!measure->sights || a->sees & b->sees & measure->sights) &&
            ((a->is_scoped && b->is_scoped) || strcmp(measure->detail, "blocked") != 0);
 }
@@ -63,6 +80,8 @@ static double figure_in(const struct digest *side, const struct measure *like, b
            length_ns = (double)(side->end_ns - side->start_ns);
     if (like->footing == FOOTING_LEDGER)
         return length_ns > 0 ? amount / length_ns : 0;
+    if (like->footing == FOOTING_NO_LEDGER && side->threads_ns > 0)
+        return as_time ? amount * side->threads_ns / fmax(1, length_ns) : amount;
     double scale = as_time ? side->sampled_ns / length_ns : 1, worth = fmax(1, side->worth);
     double padded = (amount * worth + 2) / (worth + 4);
     *variance +=
@@ -75,8 +94,10 @@ static void compare(struct diff *diff, const struct measure *measure)
     static const char *const kinds[] = {"ledger", "thread", "interrupt", "symbol"};
     if (!is_comparable(diff, measure))
         return;
-    bool as_time =
-        measure->footing == FOOTING_LEDGER || (has_time(diff->before) && has_time(&diff->after));
+    diff->has_compared = true;
+    bool as_time = measure->footing == FOOTING_LEDGER ||
+                   (measure->footing == FOOTING_NO_LEDGER && has_thread_times(diff)) ||
+                   (has_time(diff->before) && has_time(&diff->after));
     double variance = 0;
     struct change row = {kinds[measure->kind], measure->name, measure->detail,
                          as_time ? "cpus" : "share", .order = measure->kind};
@@ -140,11 +161,21 @@ static void note_what_is_left_out(struct diff *diff)
     if (!compares_samples(diff))
         vec_push(&diff->notes,
                  a->event && b->event
-                     ? "Symbols are not compared: the two sample different events."
+                     ? "Symbols are not compared: the two sample different events, or different "
+                       "privilege levels."
                      : "Symbols are not compared: that takes a profile on both sides.");
     else if (!has_time(a) || !has_time(b))
         vec_push(&diff->notes, "Sampled figures are shares of each side's samples: the time that "
                                "those stand for is unknown.");
+    vec_each (measure, &b->measures)
+        if (compares_samples(diff) && strcmp(measure->name, WHOLE_IMAGE) == 0 &&
+            measure->amount >= NOTABLE_IMAGE && is_lumped(diff, measure->detail))
+            vec_push(&diff->warnings,
+                     kept(diff, memory_printf(
+                                    "%s is compared as a whole, because a side has no symbols for "
+                                    "it, as after a rebuild. `cpuwhy profile` tells why; `cpuwhy "
+                                    "record -i` keeps a perf.data file's names for good.",
+                                    measure->detail)));
     if (a->is_scoped != b->is_scoped)
         vec_push(&diff->warnings,
                  "One side is of the whole machine, and the other of some threads. Give both a "
@@ -159,13 +190,13 @@ static void finish(struct report *report, const struct period *period)
     diff->digester->finish(diff->digester, period);
     describe_side(diff, diff->before, 0);
     describe_side(diff, &diff->after, 1);
-    note_what_is_left_out(diff);
     vec_each (measure, &diff->before->measures)
         compare(diff, measure);
     vec_each (measure, &diff->after.measures)
         if (!digest_find(diff->before, measure))
             compare(diff, measure);
     vec_sort(&diff->changes, compare_changes);
+    note_what_is_left_out(diff);
     report->tables[DIFF_CHANGES] = TABLE("changes", diff_columns, &diff->changes);
     report->tables[DIFF_WARNINGS] = TABLE("warnings", warning, &diff->warnings);
     report->tables[DIFF_NOTES] = TABLE("notes", note, &diff->notes);

@@ -19,6 +19,7 @@ struct diff {
     VEC(struct change) changes;
     VEC(const char *) warnings, notes;
     facts sides[2];
+    bool has_compared;
 };
 
 extern const struct column diff_columns[];

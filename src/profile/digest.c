@@ -5,6 +5,9 @@
 #include "report/irqs.h"
 #include "report/threads.h"
 
+/* Beside a source's own sights. */
+#define SEES_WHOLE_CPUS (1U << SIGHT_COUNT)
+
 enum part { CPUS, THREADS, IRQS, PROFILE, PARTS };
 
 struct digester {
@@ -29,12 +32,10 @@ struct ledger_term {
 #name, offsetof(struct thread_row, name##_ns), sights \
     }
 
-static const struct ledger_term cpu_terms[] = {CPU_TERM(task, 0),
-                                               CPU_TERM(hardirq, SEES_HARDIRQS),
-                                               CPU_TERM(softirq, SEES_SOFTIRQS),
-                                               CPU_TERM(idle, 0),
-                                               CPU_TERM(unknown, 0),
-                                               CPU_TERM(steal, SEES_STEAL)};
+static const struct ledger_term cpu_terms[] = {
+    CPU_TERM(task, SEES_WHOLE_CPUS),    CPU_TERM(hardirq, SEES_HARDIRQS),
+    CPU_TERM(softirq, SEES_SOFTIRQS),   CPU_TERM(idle, SEES_WHOLE_CPUS),
+    CPU_TERM(unknown, SEES_WHOLE_CPUS), CPU_TERM(steal, SEES_STEAL)};
 
 static const struct ledger_term thread_terms[] = {
     THREAD_TERM(running, 0), THREAD_TERM(interrupted, SEES_HARDIRQS | SEES_SOFTIRQS),
@@ -81,7 +82,9 @@ static void add_ledger(struct digest *digest, struct report *const *parts)
 {
     const struct cpu_row *machine = parts[CPUS]->tables[0].total;
     const struct table *threads = &parts[THREADS]->tables[0], *irqs = &parts[IRQS]->tables[0];
-    digest->unknown_share = ratio(machine->unknown_ns, machine->wall_ns);
+    bool sees_cpus = !parts[CPUS]->context.info->per_task;
+    digest->sees |= sees_cpus ? SEES_WHOLE_CPUS : 0;
+    digest->unknown_share = sees_cpus ? ratio(machine->unknown_ns, machine->wall_ns) : 0;
     for (size_t i = 0; i < COUNT_OF(cpu_terms); i++)
         add_term(digest, MEASURE_LEDGER, "CPUs", &cpu_terms[i], machine);
     for (size_t row = 0; row < threads->count; row++) {
@@ -124,14 +127,27 @@ static void add_profile(struct digest *digest, const struct profile *profile)
     digest->samples = event->received;
     digest->worth = sample_sum_worth(&profile->functions.all);
     find_time(digest, audit_of(profile->audit), event);
-    vec_each (row, &profile->functions.rows)
-        add(digest, (struct measure){MEASURE_SYMBOL, row->function.symbol, row->function.image,
-                                     FOOTING_SAMPLES, .amount = row->share});
-    for (size_t i = 0; i < event->threads.count; i++) {
-        const struct audit_part *thread = table_row(&event->threads, i);
-        add(digest, (struct measure){MEASURE_THREAD, thread->comm, "on-cpu", FOOTING_NO_LEDGER,
-                                     .amount = ratio(thread->received, event->received)});
+    digest->levels = event->sampled->traits & (TRAIT_NO_USER | TRAIT_NO_KERNEL);
+    vec_each (row, &profile->functions.rows) {
+        const char *image = row->function.image;
+        add(digest, (struct measure){MEASURE_SYMBOL, row->function.symbol, image, FOOTING_SAMPLES,
+                                     .amount = row->share});
+        if (image)
+            add(digest, (struct measure){MEASURE_SYMBOL, WHOLE_IMAGE, image, FOOTING_SAMPLES,
+                                         .amount = row->share});
+        if (image && strcmp(row->function.symbol, NO_SYMBOLS) == 0)
+            map_put(&digest->nameless, (uintptr_t)keep(digest, image));
     }
+    const struct audit *audit = audit_of(profile->audit);
+    const struct audit_part *threads = event->threads.rows;
+    for (size_t i = 0; i < event->threads.count && audit->has_lane_time; i++)
+        digest->threads_ns += (double)threads[i].on_cpu_ns;
+    for (size_t i = 0; i < event->threads.count; i++)
+        add(digest,
+            (struct measure){MEASURE_THREAD, threads[i].comm, "on-cpu", FOOTING_NO_LEDGER,
+                             .amount = digest->threads_ns > 0
+                                           ? (double)threads[i].on_cpu_ns / digest->threads_ns
+                                           : ratio(threads[i].received, event->received)});
 }
 
 static void finish(struct report *report, const struct period *period)
@@ -175,4 +191,5 @@ void digest_free(struct digest *digest)
 {
     vec_free(&digest->measures);
     map_free(&digest->numbers);
+    map_free(&digest->nameless);
 }

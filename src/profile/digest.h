@@ -12,6 +12,9 @@ enum footing {
     FOOTING_SAMPLES,
 };
 
+/* The name of an image's sum. */
+#define WHOLE_IMAGE "(all functions)"
+
 struct measure {
     enum measure_kind kind;
     const char *name, *detail; /* a term, an image, or hardirq or softirq */
@@ -33,6 +36,9 @@ struct digest {
 
     const char *event; /* NULL without a profile */
     bool follows_time;
+    unsigned levels;     /* that it leaves out */
+    struct map nameless; /* the images, by name, that had no symbols to go by */
+    double threads_ns;   /* on a CPU, if the threads' shares are of that and not of the samples */
     enum soundness soundness;
     const char *summary;
     int64_t samples;

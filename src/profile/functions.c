@@ -8,7 +8,11 @@
 #define NAMES \
     TEXT_AT("symbol", function.symbol, "the function"), \
         TEXT_AT("image", function.image, "the name of its program or library"), \
-        TEXT_AT("path", function.path, "and the whole path")
+        TEXT_AT("path", function.path, "and the whole path"), \
+    { \
+        .key = "address", .offset = offsetof(ROW, function.address), \
+        .help = "in the image; it tells functions of one name apart" \
+    }
 
 #define ROW struct caller_row
 
@@ -42,12 +46,13 @@ const struct column line_columns[] = {
 struct function function_of(const struct frame *frame, struct strpool *strings)
 {
     if (!frame || (!frame->symbol && !frame->image))
-        return (struct function){strpool_add_text(strings, "[unknown]")};
+        return (struct function){strpool_add_text(strings, "[unknown]"), .address = NO_VALUE};
     bool is_nameless = !frame->symbol && (frame->kernel || frame->flaw == FLAW_MISSING ||
                                           frame->flaw == FLAW_CHANGED || frame->image[0] == '[');
-    return (struct function){is_nameless ? strpool_add_text(strings, NO_SYMBOLS)
-                                         : frame_label(frame, strings),
-                             frame->image ? basename(frame->image) : NULL, frame->image};
+    return (struct function){
+        is_nameless ? strpool_add_text(strings, NO_SYMBOLS) : frame_label(frame, strings),
+        frame->image ? basename(frame->image) : NULL, frame->image,
+        frame->symbol && frame->address ? (int64_t)(frame->address & INT64_MAX) : NO_VALUE};
 }
 
 static size_t number_of(struct functions *functions, const struct frame *frame)

@@ -32,6 +32,7 @@ static inline double sample_sum_worth(const struct sample_sum *sum)
 
 struct function {
     const char *symbol, *image, *path;
+    int64_t address; /* of its start in the image, if it has a symbol; or NO_VALUE */
 };
 
 struct caller_row {
@@ -68,7 +69,8 @@ struct function function_of(const struct frame *frame, struct strpool *strings);
 
 static inline uint64_t function_key(const struct function *function)
 {
-    return map_pair((uintptr_t)function->symbol, (uintptr_t)function->path);
+    return map_pair(map_pair((uintptr_t)function->symbol, (uintptr_t)function->path),
+                    (uint64_t)function->address);
 }
 
 /* Its symbol, or its image if it stands for all of that. */

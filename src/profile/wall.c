@@ -5,6 +5,9 @@
 #include "report/signs.h"
 #include "report/threads.h"
 
+/* A thread with no more samples than this can stand for those that were too brief for one. */
+#define FEW_SAMPLES 2
+
 #define ROW struct wall_symbol
 
 static const struct column symbol_columns[] = {
@@ -28,6 +31,8 @@ static const struct column stack_columns[] = {
     COLUMN(comm, NULL, COLUMN_TEXT, "its name"),
     COLUMN(state, NULL, COLUMN_TEXT, "as for a symbol"),
     COLUMN(time_ns, NULL, COLUMN_MS, "a thread's rows add up to its wall time"),
+    COLUMN(inferred_ns, NULL, COLUMN_MS,
+           "of that, the part whose stack is that of other waits or threads"),
     STACK_COLUMNS("innermost first; null for the time that has none"),
     {0},
 };
@@ -40,13 +45,26 @@ static const char *const states[] = {[TERM_RUNNING] = "on-cpu",
 
 struct account {
     int64_t on_cpu_ns, unknown_ns;
-    double weight;
+    struct sample_sum sum;
     struct map numbers;
     VEC(struct profile_stack) stacks;
 };
 
+/* The samples of threads of one name that each had few, and the threads that had none. */
+struct pool {
+    VEC(const char *) stacks;
+    size_t next;
+};
+
+struct unsampled {
+    struct identity who;
+    int64_t on_cpu_ns;
+};
+
 struct wall {
     struct report report;
+    struct map pools; /* by name */
+    VEC(struct unsampled) unsampled;
     struct report *audit, *offcpu, *threads;
     VEC(struct account) accounts; /* by slot */
     struct stack_reader reader;
@@ -86,7 +104,7 @@ static void on_mark(struct sink *sink, const struct mark *mark)
     struct profile_stack *stack = vec_at(&account->stacks, entry->number - 1);
     stack->stack = mark->stack;
     sample_sum_add(&stack->sum, sample_sum_of(mark->value));
-    account->weight += sample_sum_of(mark->value).weight;
+    sample_sum_add(&account->sum, sample_sum_of(mark->value));
 }
 
 /* Off a CPU the innermost frames are the scheduler's, and say nothing. */
@@ -123,7 +141,7 @@ static const struct shown *show(struct wall *wall, const char *stack, enum term 
 }
 
 static void add_row(struct wall *wall, struct identity who, enum term term, const char *stack,
-                    int64_t time_ns, int64_t samples)
+                    int64_t time_ns, int64_t inferred_ns, int64_t samples)
 {
     if (!time_ns)
         return;
@@ -131,8 +149,8 @@ static void add_row(struct wall *wall, struct identity who, enum term term, cons
     wall->symbols.items[shown->symbol].time_ns += time_ns;
     wall->symbols.items[shown->symbol].samples += samples;
     wall->wall_ns += time_ns;
-    vec_push(&wall->stacks,
-             (struct wall_stack){who.tid, who.pid, who.comm, states[term], time_ns, shown->view});
+    vec_push(&wall->stacks, (struct wall_stack){who.tid, who.pid, who.comm, states[term], time_ns,
+                                                inferred_ns, shown->view});
 }
 
 static void free_account(struct account *account)
@@ -142,25 +160,64 @@ static void free_account(struct account *account)
     *account = (struct account){0};
 }
 
+/* Where a privilege level is left out, the samples do not stand for all of the time. */
+static int64_t sampled_ns(const struct wall *wall, const struct account *account)
+{
+    const struct sampled_event *event = wall->report.context.info->sampled;
+    double hz = sampled_steady_hz(event);
+    if (!(event->traits & (TRAIT_NO_USER | TRAIT_NO_KERNEL)))
+        return account->on_cpu_ns;
+    double ns = event->kind == SAMPLED_CLOCK && event->traits & TRAIT_OURS ? account->sum.weight
+                : hz > 0 ? (double)account->sum.count / hz * (double)SECOND
+                         : 0;
+    return min64(account->on_cpu_ns, time_rounded(ns));
+}
+
+static void add_sampled(struct wall *wall, struct identity who, const struct account *account)
+{
+    int64_t all_ns = sampled_ns(wall, account), given_ns = 0;
+    double weight = 0;
+    vec_each (stack, &account->stacks) {
+        weight += stack->sum.weight;
+        int64_t due_ns =
+            min64(all_ns, time_rounded((double)all_ns * (weight / account->sum.weight)));
+        add_row(wall, who, TERM_RUNNING, stack->stack, due_ns - given_ns, 0, stack->sum.count);
+        given_ns = due_ns;
+    }
+    add_row(wall, who, TERM_RUNNING, NULL, account->on_cpu_ns - given_ns, 0, 0);
+    if (account->sum.count > FEW_SAMPLES || all_ns < account->on_cpu_ns)
+        return;
+    struct map_entry *entry = map_put(&wall->pools, (uintptr_t)who.comm);
+    if (!entry->pointer)
+        entry->pointer = NEW(struct pool);
+    vec_each (stack, &account->stacks)
+        vec_push(&((struct pool *)entry->pointer)->stacks, stack->stack);
+}
+
 static void on_done(struct sink *sink, const struct thread *thread)
 {
     struct wall *wall = (struct wall *)sink;
     struct account *account = vec_at(&wall->accounts, thread->slot);
     if (scope_has_thread(wall->report.context.scope, thread)) {
         struct identity who = report_identify(thread);
-        int64_t given_ns = 0;
-        double weight = 0;
-        vec_each (stack, &account->stacks) {
-            weight += stack->sum.weight;
-            int64_t due_ns = min64(account->on_cpu_ns, time_rounded((double)account->on_cpu_ns *
-                                                                    (weight / account->weight)));
-            add_row(wall, who, TERM_RUNNING, stack->stack, due_ns - given_ns, stack->sum.count);
-            given_ns = due_ns;
-        }
-        add_row(wall, who, TERM_RUNNING, NULL, account->on_cpu_ns - given_ns, 0);
-        add_row(wall, who, TERM_UNKNOWN, NULL, account->unknown_ns, 0);
+        if (account->sum.count)
+            add_sampled(wall, who, account);
+        else if (account->on_cpu_ns)
+            vec_push(&wall->unsampled, (struct unsampled){who, account->on_cpu_ns});
+        add_row(wall, who, TERM_UNKNOWN, NULL, account->unknown_ns, 0, 0);
     }
     free_account(account);
+}
+
+/* Each takes the next of its namesakes' samples, so that together they have those shares. */
+static void add_unsampled(struct wall *wall)
+{
+    vec_each (thread, &wall->unsampled) {
+        struct pool *pool = map_get(&wall->pools, (uintptr_t)thread->who.comm);
+        const char *stack = pool ? pool->stacks.items[pool->next++ % pool->stacks.count] : NULL;
+        add_row(wall, thread->who, TERM_RUNNING, stack, thread->on_cpu_ns,
+                stack ? thread->on_cpu_ns : 0, 0);
+    }
 }
 
 static int compare_symbols(const void *left, const void *right)
@@ -186,8 +243,9 @@ static void finish(struct report *report, const struct period *period)
     for (size_t i = 0; i < waits->count; i++) {
         const struct offcpu_row *row = table_row(waits, i);
         add_row(wall, (struct identity){row->tid, row->pid, row->comm}, row->term, row->stack,
-                row->off_cpu_ns, 0);
+                row->off_cpu_ns, row->inferred_ns, 0);
     }
+    add_unsampled(wall);
     vec_each (symbol, &wall->symbols)
         symbol->wall_ns = wall->wall_ns;
     vec_sort(&wall->symbols, compare_symbols);
@@ -197,6 +255,10 @@ static void finish(struct report *report, const struct period *period)
         vec_push(
             &wall->reader.notes,
             "This trace has no samples of time or cycles, so its time on a CPU has no stacks.");
+
+    else if (report->context.info->sampled->traits & (TRAIT_NO_USER | TRAIT_NO_KERNEL))
+        vec_push(&wall->reader.notes,
+                 "Time on a CPU at the privilege level that was not sampled is [unknown].");
 
     report->tables[WALL_SYMBOLS] = TABLE("symbols", symbol_columns, &wall->symbols);
     report->tables[WALL_STACKS] = TABLE("stacks", stack_columns, &wall->stacks);
@@ -216,6 +278,12 @@ static void release(struct report *report)
         free_account(account);
     map_each (entry, &wall->shown)
         free(entry->pointer);
+    map_each (entry, &wall->pools) {
+        vec_free(&((struct pool *)entry->pointer)->stacks);
+        free(entry->pointer);
+    }
+    map_free(&wall->pools);
+    vec_free(&wall->unsampled);
     vec_free(&wall->accounts);
     vec_free(&wall->symbols);
     vec_free(&wall->stacks);

@@ -13,7 +13,7 @@ struct wall_symbol {
 struct wall_stack {
     int64_t tid, pid;
     const char *comm, *state;
-    int64_t time_ns;
+    int64_t time_ns, inferred_ns;
     struct stack_view view;
 };
 

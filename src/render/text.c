@@ -204,6 +204,10 @@ void text_unseen(const struct page *page, unsigned sights)
     for (size_t i = 0; i < COUNT_OF(notes); i++)
         if (notes[i].sight & sights & ~page->report->context.info->sees)
             memory_append(&text, "%s%s", text ? ", " : "Not in this trace: ", notes[i].what);
+    if (sights && page->report->context.info->per_task)
+        memory_append(&text, "%s",
+                      text ? ", other programs and idle time (both are unknown)"
+                           : "Not in this trace: other programs and idle time (both are unknown)");
     if (text) {
         memory_append(&text, ".");
         text_wrap(page->out, 0, text);

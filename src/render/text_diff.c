@@ -56,7 +56,9 @@ void render_text_diff(const struct page *page, size_t limit)
                 "%9s %8s %8s  %6s  %-9s  %s\n",
                 "CHANGE", "BEFORE", "AFTER", "ERROR", "KIND", "WHAT");
     else
-        fputs("\nNothing changed by more than its error.\n", out);
+        fputs(diff->has_compared ? "\nNothing changed by more than its error.\n"
+                                 : "\nThe two have nothing that can be compared.\n",
+              out);
     for (size_t i = 0; i < count; i++)
         put_change(out, &diff->changes.items[i]);
     if (count < diff->changes.count)

@@ -137,8 +137,9 @@ void render_text_findings(const struct page *page)
         return;
     }
     if (!findings->count)
-        fputs(diagnosis_verdict(report) == VERDICT_CLEAR
-                  ? "\nNothing stands out.\n"
+        fputs(diagnosis_verdict(report) == VERDICT_CLEAR ? "\nNothing stands out.\n"
+              : info->per_task
+                  ? "\nNothing stands out, but this trace cannot see why threads sleep.\n"
                   : "\nNothing stands out, but too much of this time is unknown to be sure.\n",
               page->out);
     put_cpus(page->out, report->tables[DIAGNOSIS_CPUS]);

@@ -90,7 +90,7 @@ void render_text_histograms(const struct page *page, const struct histogram_styl
 {
     const struct table *table = &page->report->tables[0];
     if (page->first)
-        text_unseen(page, page->report->context.info->path ? SEES_WAKEUPS : 0);
+        text_unseen(page, SEES_WAKEUPS);
     fputc('\n', page->out);
     if (style->timestamp)
         put_timestamp(page);

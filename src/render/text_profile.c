@@ -26,7 +26,7 @@ static void put_event(FILE *out, const struct profile *profile)
     const struct audit *audit = audit_of(profile->audit);
     AUTO_FREE char *text = memory_printf("%s sample%s of %s", units_count(event->received).text,
                                          units_plural(event->received), event->name);
-    bool varies = event->sampled->traits & TRAIT_ADAPTIVE && sampled_follows_time(event->sampled);
+    bool varies = event->sampled->traits & TRAIT_ADAPTIVE && event->sampled->kind == SAMPLED_CLOCK;
     if (varies && event->hz >= 1)
         memory_append(
             &text,
@@ -64,7 +64,20 @@ static int put_padded(FILE *out, const char *text, int width)
     return used + fprintf(out, "%*s", width - used + 2, "");
 }
 
-static void put_row(FILE *out, const struct function_row *row, struct widths widths)
+static bool has_namesake(const struct table *table, const struct function *function)
+{
+    for (size_t i = 0; i < table->count; i++) {
+        const struct function *other =
+            &((const struct function_row *)table_row(table, i))->function;
+        if (other->symbol == function->symbol && other->path == function->path &&
+            other->address != function->address)
+            return function->address != NO_VALUE;
+    }
+    return false;
+}
+
+static void put_row(FILE *out, const struct table *table, const struct function_row *row,
+                    struct widths widths)
 {
     int column = fprintf(out, "%-8" PRId64 " %6.2f  %6.2f -%6.2f  ", row->samples, 100 * row->share,
                          100 * row->share_low, 100 * row->share_high);
@@ -74,6 +87,8 @@ static void put_row(FILE *out, const struct function_row *row, struct widths wid
         column += put_padded(out, line_of(row), widths.line);
     column += put_padded(out, or_dash(row->function.image), widths.image);
     escape_terminal_text(out, row->function.symbol);
+    if (has_namesake(table, &row->function))
+        fprintf(out, " at 0x%" PRIx64, row->function.address);
     fputc('\n', out);
     for (size_t i = 0; i < row->callers.count && i < MOST_CALLERS; i++) {
         const struct caller_row *caller = table_row(&row->callers, i);
@@ -108,7 +123,7 @@ static void put_functions(FILE *out, const struct table *table, size_t limit)
     for (size_t i = 0; i < table->count; i++) {
         const struct function_row *row = table_row(table, i);
         if (i < count)
-            put_row(out, row, widths);
+            put_row(out, table, row, widths);
         else
             rest += row->share;
     }

@@ -73,6 +73,10 @@ static void put_cpu(FILE *out, const struct summary_cpu *cpu, int64_t window_ns)
         fputs("entire time window\n", out);
         return;
     }
+    if (cpu->idle_ns == NO_VALUE) {
+        fputs("- (this trace sees only some threads)\n", out);
+        return;
+    }
     fputs("for", out);
     put_time(out, cpu->idle_ns, 11);
     fprintf(out, "  msec  (%6.2f%%)", 100 * ratio(cpu->idle_ns, window_ns));

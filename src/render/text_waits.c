@@ -181,7 +181,7 @@ void render_text_idle(const struct page *page)
         fprintf(page->out, "Idle for %s in all: %.2f CPUs on average.\n",
                 units_duration(idle_ns).text,
                 ratio(idle_ns, page->period->end_ns - page->period->start_ns));
-    else
+    else if (!page->report->context.info->per_task)
         fputs("No CPU was seen idle.\n", page->out);
     for (size_t i = 0; i < causes->count; i++)
         put_cause(page->out, table_row(causes, i));

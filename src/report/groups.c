@@ -70,7 +70,7 @@ struct column *groups_columns(enum group_kind kind)
         if (column->offset == offsetof(ROW, tid) ||
             (kind == BY_CGROUP && column->offset <= offsetof(ROW, comm)))
             shown.heading = NULL;
-        if (column->offset == offsetof(ROW, cgroup) && kind == BY_CGROUP)
+        if (column->offset == offsetof(ROW, cgroup_name) && kind == BY_CGROUP)
             shown.heading = "CGROUP";
         vec_push(&columns, shown);
         if (column->offset == offsetof(ROW, comm) && kind == BY_ROLE)

@@ -1,6 +1,7 @@
 #include "report/threads.h"
 
 #include "report/blame.h"
+#include "report/cgroup_name.h"
 #include "report/groups.h"
 #include "report/path.h"
 #include "report/roles.h"
@@ -26,6 +27,7 @@ const struct column threads_columns[] = {
     COLUMN(preemptions, "PREEMPTED", COLUMN_NUMBER, "of those, while still runnable"),
     COLUMN(migrations, "MIGRATED", COLUMN_NUMBER, "moves to another CPU"),
     COLUMN(cgroup, NULL, COLUMN_TEXT, "its last; the cpu controller's, unless that is the root"),
+    COLUMN(cgroup_name, NULL, COLUMN_TEXT, "its systemd unit or container, or else that path"),
     NESTED(waited_for, blame_columns, "with --blame: who had the CPU while it was queued"),
     {0},
 };
@@ -43,6 +45,7 @@ struct threads {
     struct column *group_columns;
     VEC(struct account) accounts; /* by slot */
     thread_rows rows;
+    struct strpool strings;
 };
 
 static struct account *account_of(struct sink *sink, const struct thread *thread)
@@ -174,6 +177,8 @@ static void finish(struct report *report, const struct period *period)
         threads->group_columns = groups_columns(threads->options.by);
     }
     sort_and_limit(threads);
+    vec_each (row, &threads->rows)
+        row->cgroup_name = cgroup_name(row->cgroup, &threads->strings);
     if (threads->path) {
         threads->path->finish(threads->path, period);
         report->tables[THREADS_PATH] = threads->path->tables[0];
@@ -193,6 +198,7 @@ static void release(struct report *report)
     report_destroy(threads->roles);
     report_destroy(threads->path);
     free(threads->group_columns);
+    strpool_free(&threads->strings);
     vec_free(&threads->accounts);
     vec_free(&threads->rows);
 }

@@ -5,7 +5,7 @@
 
 struct thread_row {
     int64_t tid, pid;
-    const char *comm, *cgroup;
+    const char *comm, *cgroup, *cgroup_name;
 
     /* A group's row has the sums of these, from the first to the last. */
     int64_t wall_ns;

@@ -222,6 +222,7 @@ static void finish_cpus(struct summary *summary, const struct report_context *co
         struct summary_cpu cpu = *vec_at(&summary->cpus, id);
         cpu.cpu = id;
         cpu.unknown_ns = window_ns - cpu.busy_ns - cpu.idle_ns - cpu.open_ns;
+        cpu.idle_ns = context->info->per_task ? NO_VALUE : cpu.idle_ns;
         vec_sort(&cpu.chains, compare_callchains);
         if (summary->has_callchains)
             cpu.callchains = TABLE("callchains", callchain_columns, &cpu.chains);

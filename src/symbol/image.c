@@ -135,6 +135,7 @@ void image_describe(struct image *image, uint64_t address, struct strpool *strin
     }
     if (symbol) {
         frame->symbol = symtab_label(&image->functions, symbol, strings);
+        frame->address = symbol->start;
     } else if (image->stripped) {
         frame->flaw = FLAW_STRIPPED;
         if (!image->build_id)

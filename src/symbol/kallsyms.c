@@ -43,17 +43,24 @@ static void put_word(bytes *names, const char *word, size_t length)
 }
 
 /* "ffffffffc0a01000 t name\t[module]" */
-static void add_line(char *text, bytes *names, line_list *lines)
+static void add_line(char *text, const char *anchor, bytes *names, line_list *lines)
 {
     uint64_t address = strtoull(text, &text, 16);
     if (!address || text[0] != ' ' || !text[1] || text[2] != ' ' || names->count > UINT32_MAX)
         return;
-    vec_push(lines, (struct line){address, (uint32_t)names->count, text[1]});
-    const char *name = text + 3;
+    char *name = text + 3;
     size_t length = strcspn(name, " \t\r\n");
     const char *module = name + length + strspn(name + length, " \t");
-    put_word(names, name, length);
-    put_word(names, module, strcspn(module, "\r\n"));
+    size_t module_length = strcspn(module, "\r\n");
+    name[length] = '\0';
+    /* Half the lines only tell where the function before them ends, and so need no name. */
+    bool is_named = (is_code(text[1]) && !is_marker(name)) || (anchor && strcmp(name, anchor) == 0);
+    vec_push(lines, (struct line){address, is_named || module_length ? (uint32_t)names->count : 0,
+                                  text[1]});
+    if (!is_named && !module_length)
+        return;
+    put_word(names, name, is_named ? length : 0);
+    put_word(names, module, module_length);
 }
 
 static int by_address(const void *a, const void *b)
@@ -94,7 +101,7 @@ static void add_functions(const line_list *lines, const char *names, bool with_m
             next++;
         const char *name = names + line->name, *module = kallsyms_module(name);
         /* BPF programs and trampolines come and go, and others take their place. */
-        if (!is_code(line->type) || is_marker(name) || (*module && !with_modules) ||
+        if (!*name || !is_code(line->type) || is_marker(name) || (*module && !with_modules) ||
             strcmp(module, "[bpf]") == 0 || after_prefix(module, "[__builtin__"))
             continue;
         uint64_t size = size_of(line, next < lines->count ? &lines->items[next] : NULL, names);
@@ -109,8 +116,10 @@ uint64_t kallsyms_read(const char *path, const struct kernel_identity *identity,
     AUTO_FCLOSE FILE *file = fopen(path, "re");
     char text[1024];
     line_list lines = {0};
+    if (!names->count)
+        bytes_put(names, "\0", 2); /* no name, in no module */
     while (file && fgets(text, sizeof(text), file))
-        add_line(text, names, &lines);
+        add_line(text, identity->anchor, names, &lines);
     sort_lines(&lines);
 
     uint64_t shift = 0;

@@ -215,6 +215,7 @@ static struct frame user_frame(struct symbols *symbols, struct process *process,
         }
         frame.symbol = jit_map_name(process->jit, address, symbols->strings);
         frame.image = "[jit]";
+        frame.address = frame.symbol ? 0 : address;
     }
     return frame;
 }
@@ -241,6 +242,8 @@ static bool put_user_frames(struct symbols *symbols, struct process *process,
             return false;
         struct frame frame =
             user_frame(symbols, process, address, chain->is_sample && !chain->kernel_count && !i);
+        /* It tells a profile's functions of one name apart. A wait's callers do that for it. */
+        frame.address = frame.symbol && !chain->is_sample ? 0 : frame.address;
         stack_put_frame(&symbols->text, &frame);
     }
     return true;
