@@ -5,6 +5,7 @@
 #include "capture/live.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <sys/resource.h>
 #include <sys/utsname.h>
 #include <time.h>
@@ -20,6 +21,8 @@
 #include "capture/sampler.h"
 
 #define BATCH_EVENTS 8192
+/* With --small, a block of this size goes back to the kernel when it is freed. */
+#define SMALL_MMAP_BYTES (64 << 10)
 /* Allows for the CPUs' clocks, and their stores, being slightly out of step. */
 #define SLACK_NS (50 * US)
 /* Roll calls after losses get at most this share of the reader's time. */
@@ -252,7 +255,7 @@ static void describe_machine(struct source *source)
 
 static void follow_mappings(struct live *live)
 {
-    live->mappings = (struct mappings){&live->feed};
+    live->mappings = (struct mappings){&live->feed, live->options.small};
     live->resolver.hears_of_mappings =
         live->backend->processes || mappings_follow(&live->mappings, &live->sampler.cpus);
     if (!live->resolver.hears_of_mappings)
@@ -263,19 +266,34 @@ static void follow_mappings(struct live *live)
             strerror(errno));
 }
 
-/* The kernel's symbols come first, because reading them takes longer than a ring takes to fill. */
+static void load_symbols(struct live *live)
+{
+    const struct live_options *options = &live->options;
+    enum sampling_mode mode = options->sampling.mode;
+    if (options->stacks != STACKS_NONE || (mode != SAMPLING_OFF && mode != SAMPLING_EXPERIMENT))
+        live->resolver.symbols = symbols_create(
+            &(struct symbol_options){
+                .live = true, .small = options->small, .lines = options->sampling.lines},
+            &live->source.strings);
+}
+
+/* The kernel's symbols come first, because reading them takes longer than a ring takes to fill.
+ * But where memory is short, they wait until the kernel's types have been let go. */
 static bool start(struct live *live, struct error *error)
 {
     const struct live_options *options = &live->options;
     struct source_info *info = &live->source.info;
     enum sampling_mode mode = options->sampling.mode;
-    if (options->stacks != STACKS_NONE || (mode != SAMPLING_OFF && mode != SAMPLING_EXPERIMENT))
-        live->resolver.symbols =
-            symbols_create(&(struct symbol_options){.live = true, .lines = options->sampling.lines},
-                           &live->source.strings);
+    if (!options->small)
+        load_symbols(live);
     live->backend = backend_create(&live->feed, &live->sampler.cpus, options, error);
     if (!live->backend)
         return false;
+    if (options->small) {
+        mallopt(M_MMAP_THRESHOLD, SMALL_MMAP_BYTES);
+        malloc_trim(0);
+        load_symbols(live);
+    }
     info->backend = live->backend->name;
     info->sees =
         SEES_PIDS | SEES_PROCSTAT | SEES_STEAL | SEES_CGROUPS | SEES_PIDNS | live->backend->sees;

@@ -16,7 +16,7 @@ struct mmap2 {
     char path[];
 };
 
-static bool open_ring(const struct feed *feed, struct perf_ring *ring, int cpu)
+static bool open_ring(const struct mappings *mappings, struct perf_ring *ring, int cpu)
 {
     struct perf_event_attr attribute = {
         .type = PERF_TYPE_SOFTWARE,
@@ -28,7 +28,8 @@ static bool open_ring(const struct feed *feed, struct perf_ring *ring, int cpu)
         .comm_exec = 1,
         .task = 1,
     };
-    return perf_ring_map(ring, perf_features_open(&feed->perf, attribute, -1, cpu), RING_BYTES);
+    return perf_ring_map(ring, perf_features_open(&mappings->feed->perf, attribute, -1, cpu),
+                         RING_BYTES / (mappings->small ? 4 : 1));
 }
 
 bool mappings_follow(struct mappings *mappings, const proc_cpu_list *online)
@@ -39,7 +40,7 @@ bool mappings_follow(struct mappings *mappings, const proc_cpu_list *online)
         if (!proc_is_online(online, cpu))
             perf_ring_close(ring);
         else if (!ring->page)
-            opened &= open_ring(mappings->feed, ring, cpu);
+            opened &= open_ring(mappings, ring, cpu);
     }
     return opened;
 }

@@ -6,9 +6,10 @@
 #include "capture/perf_ring.h"
 #include "capture/proc.h"
 
-/* Zero it, then set the first member. */
+/* Zero it, then set the first two members. */
 struct mappings {
     struct feed *feed;
+    bool small;
 
     VEC(struct perf_ring) rings; /* by CPU */
     bool has_lost;

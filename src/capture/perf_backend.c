@@ -288,7 +288,8 @@ static void choose_sizes(struct perf_backend *perf, size_t cpus)
     const struct live_options *options = perf->options;
     bool all_stacks = options->stacks == STACKS_ALL;
     perf->ring_bytes = backend_ring_bytes(options, cpus, 4 * MIB);
-    perf->stack_ring_bytes = backend_ring_bytes(options, cpus, (all_stacks ? 32 : 4) * MIB);
+    perf->stack_ring_bytes = backend_ring_bytes(options, cpus, (all_stacks ? 32 : 4) * MIB) /
+                             (perf->form.has_stack ? 1 : 4);
     perf->stacks_per_second = max64(FEWEST_STACKS, MOST_STACKS / (int64_t)cpus);
     perf->backend.patience_ns = backend_patience_ns(options, perf->ring_bytes);
 }

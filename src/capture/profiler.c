@@ -21,7 +21,7 @@
 #define RING_NS (125 * MS)
 #define MOST_RING_BYTES (16 * KIB * KIB)
 #define MOST_MACHINE_BYTES (256 * KIB * KIB)
-#define LEAST_RING_BYTES (256 * KIB)
+#define LEAST_RING_BYTES (64 * KIB)
 
 struct totals {
     uint64_t count, enabled_ns, running_ns;

@@ -144,7 +144,8 @@ void options_choose_stacks(struct options *options, bool wanted)
     session->stacks = options->stacks ? find_stack_policy(options->stacks)
                       : wanted        ? STACKS_AUTO
                                       : STACKS_NONE;
-    session->frame_pointers = options->unwind ? strcmp(options->unwind, "fp") == 0 : session->small;
+    session->frame_pointers =
+        session->small || (options->unwind && strcmp(options->unwind, "fp") == 0);
 }
 
 static bool check_live_only(const struct options *options, struct error *error)
@@ -226,6 +227,10 @@ static bool check_together(struct options *options, bool has_file_operand, struc
     if (options->unwind && strcmp(options->unwind, "fp") != 0 &&
         strcmp(options->unwind, "dwarf") != 0)
         return error_usage(error, "--unwind takes dwarf or fp, not '%s'", options->unwind);
+    if (options->session.small && (options->unwind || options->session.sampling.lines))
+        return error_usage(
+            error,
+            "--small follows frame pointers and reads no DWARF; leave out --unwind and --lines");
     if (options->session.backend && !live_has_backend(options->session.backend))
         return error_usage(error, "--backend takes bpf, perf or user, not '%s'",
                            options->session.backend);

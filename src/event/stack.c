@@ -5,7 +5,7 @@
 #include "base/memory.h"
 #include "base/util.h"
 
-static const char *const flaw_names[FLAWS] = {"", "stripped", "missing", "changed"};
+static const char *const flaw_names[FLAWS] = {"", "stripped", "missing", "changed", "unread"};
 
 static void put_field(bytes *text, const char *field)
 {
@@ -92,6 +92,10 @@ const char *frame_note(const struct frame *frame, struct strpool *strings)
     else if (frame->flaw == FLAW_CHANGED)
         note = memory_printf("%s is not the file that ran, so its frames are addresses.",
                              frame->image);
+    else if (frame->flaw == FLAW_UNREAD)
+        note = memory_printf(
+            "%s has more symbols than --small had room for, so its frames are addresses.",
+            frame->image);
     else if (id && strlen(id) > 2)
         note = memory_printf("%s is stripped; /usr/lib/debug/.build-id/%.2s/%s.debug, from its "
                              "debug package, would name all its functions.",

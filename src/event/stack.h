@@ -11,6 +11,7 @@ enum flaw {
     FLAW_STRIPPED, /* the image has no symbol that covers the address */
     FLAW_MISSING,  /* the image could not be opened */
     FLAW_CHANGED,  /* the file at its path is not the one that ran */
+    FLAW_UNREAD,   /* its symbols would have taken too much memory */
     FLAWS
 };
 

@@ -106,13 +106,29 @@ static void add_symbol(const GElf_Sym *symbol, const char *name, struct symtab *
                       });
 }
 
+static Elf_Scn *find_table(const struct elf_file *file, unsigned type, GElf_Shdr *header)
+{
+    Elf_Scn *section = elf_nextscn(file->elf, NULL);
+    while (section && !(gelf_getshdr(section, header) && header->sh_type == type))
+        section = elf_nextscn(file->elf, section);
+    return section;
+}
+
+/* libelf's copy of the table, ours, and the names. */
+size_t elf_file_symbol_bytes(const struct elf_file *file, unsigned type)
+{
+    GElf_Shdr table, names;
+    if (!find_table(file, type, &table) ||
+        !gelf_getshdr(elf_getscn(file->elf, table.sh_link), &names))
+        return 0;
+    return (size_t)min64(INT32_MAX, 2 * (int64_t)(uint32_t)table.sh_size + (uint32_t)names.sh_size);
+}
+
 bool elf_file_symbols(const struct elf_file *file, unsigned type, struct symtab *functions,
                       struct symtab *variables)
 {
     GElf_Shdr header;
-    Elf_Scn *section = elf_nextscn(file->elf, NULL);
-    while (section && !(gelf_getshdr(section, &header) && header.sh_type == type))
-        section = elf_nextscn(file->elf, section);
+    Elf_Scn *section = find_table(file, type, &header);
     Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
     if (!data)
         return false;

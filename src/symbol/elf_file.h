@@ -29,6 +29,8 @@ void elf_file_close(struct elf_file *file);
 Elf_Scn *elf_file_section(const struct elf_file *file, const char *name);
 const char *elf_file_section_name(const struct elf_file *file, const GElf_Shdr *header);
 
+/* About how much memory the next function would take; 0 if there is no such table. */
+size_t elf_file_symbol_bytes(const struct elf_file *file, unsigned type);
 /* Adds the symbols of the table of this type, SHT_SYMTAB or SHT_DYNSYM. False if there is none. */
 bool elf_file_symbols(const struct elf_file *file, unsigned type, struct symtab *functions,
                       struct symtab *variables);

@@ -41,8 +41,7 @@ static bool find_debug_file(struct image *image, const char *path, const root_li
     return false;
 }
 
-struct image *image_create(const struct elf_file *file, const char *path, const root_list *roots,
-                           bool with_lines)
+static struct image *create_bare(const struct elf_file *file)
 {
     struct image *image = NEW(struct image);
     image->file = *file;
@@ -56,10 +55,30 @@ struct image *image_create(const struct elf_file *file, const char *path, const 
         if (segment.p_type == PT_LOAD && segment.p_flags & PF_X)
             vec_push(&image->code, segment);
 
-    image->stripped = !elf_file_symbols(file, SHT_SYMTAB, &image->functions, &image->variables) &&
-                      !find_debug_file(image, path, roots);
-    if (image->stripped)
+    return image;
+}
+
+struct image *image_create_small(const struct elf_file *file, size_t most_bytes)
+{
+    struct image *image = create_bare(file);
+    unsigned type = elf_file_symbol_bytes(file, SHT_SYMTAB) ? SHT_SYMTAB : SHT_DYNSYM;
+    size_t size = elf_file_symbol_bytes(file, type);
+    image->flaw = size > most_bytes ? FLAW_UNREAD : type == SHT_DYNSYM ? FLAW_STRIPPED : FLAW_NONE;
+    if (size <= most_bytes && elf_file_symbols(file, type, &image->functions, &image->variables))
+        image->symbol_bytes = size;
+    elf_file_detach(&image->file);
+    return image;
+}
+
+struct image *image_create(const struct elf_file *file, const char *path, const root_list *roots,
+                           bool with_lines)
+{
+    struct image *image = create_bare(file);
+    if (!elf_file_symbols(file, SHT_SYMTAB, &image->functions, &image->variables) &&
+        !find_debug_file(image, path, roots)) {
+        image->flaw = FLAW_STRIPPED;
         elf_file_symbols(file, SHT_DYNSYM, &image->functions, &image->variables);
+    }
     cfi_load(&image->cfi, file, &image->debug);
     cfi_load_functions(&image->cfi, file);
     if (with_lines && !lines_load(&image->lines, file) &&
@@ -136,8 +155,8 @@ void image_describe(struct image *image, uint64_t address, struct strpool *strin
     if (symbol) {
         frame->symbol = symtab_label(&image->functions, symbol, strings);
         frame->address = symbol->start;
-    } else if (image->stripped) {
-        frame->flaw = FLAW_STRIPPED;
+    } else if (image->flaw) {
+        frame->flaw = image->flaw;
         if (!image->build_id)
             image->build_id = strpool_add_text(strings, build_id_text(&image->file.build_id).text);
         frame->build_id = image->build_id;

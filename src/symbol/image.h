@@ -11,7 +11,8 @@ struct image {
     unsigned machine; /* EM_* */
     uint64_t entry;
     const char *build_id; /* interned, once a frame has needed it */
-    bool stripped;        /* and no debug file makes up for it */
+    enum flaw flaw;       /* of code that has no symbol */
+    size_t symbol_bytes;  /* counted only for a small one */
     VEC(GElf_Phdr) code;
     struct symtab functions, variables;
     struct cfi cfi;
@@ -24,6 +25,8 @@ typedef VEC(char *) root_list;
 /* Takes over `file`. Its debug file is looked for under `roots`, where the file is at `path`. */
 struct image *image_create(const struct elf_file *file, const char *path, const root_list *roots,
                            bool with_lines);
+/* Takes over `file`, and reads only its own symbols, if they fit in `most_bytes`. */
+struct image *image_create_small(const struct elf_file *file, size_t most_bytes);
 /* The vdso of this process, and so of all 64-bit ones on this kernel; NULL if there is none. */
 struct image *image_create_vdso(const root_list *roots);
 void image_destroy(struct image *image);

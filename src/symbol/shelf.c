@@ -10,6 +10,7 @@
 
 /* Images that no process maps are kept for programs that run again and again. */
 #define MOST_UNUSED 32
+#define SMALL_SYMBOL_BYTES ((size_t)2 << 20)
 
 /* How a file was come by, which decides what proof it needs if there is no build id. */
 enum provenance {
@@ -114,6 +115,18 @@ static bool identify(const struct search *search, const struct elf_file *file,
                                       !is_modified(mapping, &status, provenance));
 }
 
+static struct image *create_image(const struct search *search, const struct elf_file *file)
+{
+    const struct shelf *shelf = search->shelf;
+    if (!shelf->options.small)
+        return image_create(file, search->mapping->path, &search->roots, shelf->options.lines);
+    size_t room = SMALL_SYMBOL_BYTES;
+    vec_each (shelved, &shelf->images)
+        room -= (*shelved)->image ? (*shelved)->image->symbol_bytes : 0;
+    /* So that one large program leaves room for the libraries. */
+    return image_create_small(file, room / 2);
+}
+
 /* Frees `path`, which may be NULL. */
 static struct shelved *try_file(struct search *search, char *path, enum provenance provenance)
 {
@@ -130,9 +143,7 @@ static struct shelved *try_file(struct search *search, char *path, enum provenan
     }
     struct shelved *known = look_up(search->shelf, &key);
     if (!known)
-        return put(search->shelf, &key,
-                   image_create(&file, search->mapping->path, &search->roots,
-                                search->shelf->options.lines));
+        return put(search->shelf, &key, create_image(search, &file));
     elf_file_close(&file);
     return known;
 }

@@ -13,6 +13,7 @@ struct symbol_options {
     const char *kallsyms; /* these three may be NULL */
     const char *vmlinux;
     const char *symfs;
+    bool small;       /* memory is short: no unwinding, no debug files, and only so many symbols */
     bool leaves_only; /* a sample's callers are not wanted */
     bool lines;       /* the innermost frame of a sample gets its source line */
 };
