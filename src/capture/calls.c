@@ -7,6 +7,10 @@
 #include "base/memory.h"
 #include "base/util.h"
 
+#ifndef SYS_sync_file_range /* 32-bit ARM's takes its arguments in another order */
+#define SYS_sync_file_range SYS_sync_file_range2
+#endif
+
 struct call {
     const char *name;
     enum reason asleep;          /* the reason if a signal could wake it */
