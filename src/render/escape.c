@@ -1,5 +1,6 @@
 #include "render/escape.h"
 
+#include <stdbool.h>
 #include <string.h>
 #include <wchar.h>
 
@@ -9,11 +10,29 @@ struct character {
     int width;    /* negative unless it is printable */
 };
 
+/* Its bytes, or 0 if it is not valid UTF-8. mbrtowc() would need locale files, which the machine
+ * under a static binary may lack. wcwidth() then calls all but ASCII unprintable, which is safe. */
+static size_t decode(const unsigned char *text, size_t length, wchar_t *code)
+{
+    static const wchar_t least[] = {0, 1, 0x80, 0x800, 0x10000};
+    size_t bytes = *text < 0x80 ? 1 : *text < 0xe0 ? 2 : *text < 0xf0 ? 3 : 4;
+    if (bytes > length || (*text & 0xc0) == 0x80 || *text >= 0xf8)
+        return 0;
+    *code = bytes == 1 ? *text : *text & 0x7f >> bytes;
+    for (size_t i = 1; i < bytes; i++) {
+        if ((text[i] & 0xc0) != 0x80)
+            return 0;
+        *code = *code << 6 | (text[i] & 0x3f);
+    }
+    bool is_surrogate = *code >= 0xd800 && *code <= 0xdfff;
+    return *code < least[bytes] || *code > 0x10ffff || is_surrogate ? 0 : bytes;
+}
+
 static struct character next_character(const char *text, size_t length)
 {
     wchar_t code = 0;
-    size_t bytes = mbrtowc(&code, text, length, &(mbstate_t){0});
-    if (bytes == 0 || bytes > length || code > 0x10ffff)
+    size_t bytes = decode((const unsigned char *)text, length, &code);
+    if (bytes == 0)
         return (struct character){1, 0xfffd, -1};
     return (struct character){bytes, code, wcwidth(code)};
 }
