@@ -10,6 +10,9 @@ project(
 cc = meson.get_compiler('c')
 add_project_arguments(
   '-D_GNU_SOURCE',
+  # For 32-bit machines; Meson itself asks for 64-bit file offsets. Nothing that we pass to a
+  # library other than libc holds a time_t or an off_t, so theirs may be narrower.
+  '-D_TIME_BITS=64',
   '-DCPUWHY_VERSION="@0@"'.format(meson.project_version()),
   cc.get_supported_arguments(
     '-Wshadow',
@@ -28,21 +31,28 @@ libm = cc.find_library('m')
 threads = dependency('threads')
 
 subdir('src')
-executable('cpuwhy', cli_sources, dependencies: core, install: true)
+executable(
+  'cpuwhy',
+  cli_sources,
+  dependencies: core,
+  # A static build's notices are checked against the map.
+  link_args: get_option('prefer_static') ? '-Wl,-Map=cpuwhy.map' : [],
+  install: true,
+)
 workload_sources = files('tools/workload.c', 'tools/acts.c', 'tools/acts_waiting.c')
 # At a higher level its functions are cloned, and tests look for their names in stacks.
 executable(
   'workload',
   workload_sources,
   dependencies: [core, threads],
-  override_options: ['optimization=2'],
+  override_options: ['optimization=2', 'debug=true'],
 )
 executable(
   'hot',
   'tools/hot.c',
   dependencies: core,
   c_args: '-fomit-frame-pointer',
-  override_options: ['optimization=2'],
+  override_options: ['optimization=2', 'debug=true'],
 )
 executable('pingpong', 'bench/pingpong.c', dependencies: core)
 executable('gaps', 'bench/gaps.c', dependencies: core, c_args: '-fno-omit-frame-pointer')

@@ -14,6 +14,7 @@ includes = include_directories('.')
 
 # clang's BPF target does not search the host's multiarch folder, where Debian keeps asm/types.h.
 triplet = run_command(cc.cmd_array(), '-print-multiarch', check: false).stdout().strip()
+sysroot = meson.get_external_property('sys_root', '/')
 bpf_object = custom_target(
   input: 'capture/sched.bpf.c',
   output: 'sched.bpf.o',
@@ -21,7 +22,8 @@ bpf_object = custom_target(
   command: [
     find_program('clang'),
     ['-target', 'bpf', '-DHOST_' + host_machine.cpu_family().to_upper(), '-O2', '-g', '-Wall', get_option('werror') ? '-Werror' : []],
-    ['-I', meson.current_source_dir(), '-idirafter', '/usr/include' / triplet],
+    ['-I', meson.current_source_dir(), '--sysroot', sysroot],
+    ['-idirafter', sysroot / 'usr/include' / triplet],
     ['-idirafter', libbpf.get_variable(pkgconfig: 'includedir')],
     ['-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'],
   ],

@@ -6,6 +6,11 @@
 #include "cli/command.h"
 #include "cli/help.h"
 
+/* A static build names the libraries that it holds, and their licences. */
+#ifndef CPUWHY_BUNDLED
+#define CPUWHY_BUNDLED ""
+#endif
+
 static const struct command *const commands[] = {
     &command_explain,    &command_record,   &command_cpus,
     &command_threads,    &command_irqs,     &command_waits,
@@ -70,7 +75,7 @@ static bool run(char **argv, struct options *options, int *status, struct error 
     if (!options_parse(options, command->name, command->groups, words, error))
         return false;
     if (options->version)
-        puts("cpuwhy " CPUWHY_VERSION);
+        puts("cpuwhy " CPUWHY_VERSION CPUWHY_BUNDLED);
     else if (options->help && named)
         help_print_command(command);
     else if (options->help)
