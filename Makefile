@@ -3,11 +3,12 @@
 MESON_FLAGS ?=
 # The system's own Python, which is the one that its pytest package is for.
 PYTHON ?= /usr/bin/python3
+ARCHS ?= x86-64 arm64 armhf
 
 C_FILES = $(wildcard src/*/*.[ch] tools/*.[ch] bench/*.c tests/*.c)
 SCRIPTS = .ci/run $(wildcard tools/*.sh)
 
-.PHONY: all demo test test-all lint format bench clean
+.PHONY: all demo static guests test test-all lint format bench clean
 .NOTPARALLEL:
 
 # $(call build,FOLDER,FLAGS)
@@ -32,20 +33,26 @@ demo:
 	$(call build,build)
 	@tools/demo.sh build
 
+static:
+	@tools/packages.sh install build $(ARCHS:%=static-%)
+	@for arch in $(ARCHS); do tools/static.sh $$arch $(MESON_FLAGS) || exit; done
+
 test:
 	@tools/packages.sh install build test
 	$(call build,build)
 	$(call run-tests,build)
 
-test-all: build/kernels/vmlinuz
-	@tools/packages.sh install build test guest servers
+test-all: guests
+	@tools/packages.sh install build test servers
 	$(call build,build-sanitized,-Db_sanitize=address$(comma)undefined -Db_lto=false -Doptimization=2)
 	$(call run-tests,build-sanitized)
 	$(call build,build)
 	$(PYTHON) -m pytest -q tests/guest tests/servers
 
-build/kernels/vmlinuz:
-	tools/kernel.sh linux-image-cloud-amd64 $@
+# All that tests/guest needs. guest.py has the list of kernels.
+guests: static
+	@tools/packages.sh install test guest
+	PYTHONPATH=tests $(PYTHON) tests/guest/guest.py
 
 lint:
 	@tools/packages.sh install build test lint
@@ -68,6 +75,6 @@ bench:
 	$(if $(filter 0,$(shell id -u)),,sudo) $(PYTHON) bench/bench.py build
 
 clean:
-	rm -rf build build-sanitized
+	rm -rf build build-sanitized build-static
 
 comma = ,

@@ -1,4 +1,8 @@
-"""Runs a shell script as root in a QEMU guest that has no network, and brings back its files."""
+"""Runs a shell script as root in a QEMU guest that has no network, and brings back its files.
+
+The guest has Debian's kernel and busybox, and the static cpuwhy, workload and hot. Run as a
+program, this fetches the kernels that are missing.
+"""
 
 import os
 import platform
@@ -7,54 +11,150 @@ import shutil
 import subprocess
 import tarfile
 from pathlib import Path
+from typing import NamedTuple
 
-from support import BUILD, CPUWHY, WORKLOAD, cannot_run
+from support import ROOT, cannot_run
 
-KERNEL = Path(os.environ.get("CPUWHY_KERNEL", BUILD / "kernels" / "vmlinuz")).resolve()
+STATIC = ROOT / "build-static"
 
+
+class Machine(NamedTuple):
+    debian: str
+    uname: str
+    qemu: str
+    boot: str
+
+
+MACHINES = {
+    "x86-64": Machine("amd64", "x86_64", "qemu-system-x86_64", "console=ttyS0"),
+    "arm64": Machine(
+        "arm64", "aarch64", "qemu-system-aarch64 -M virt -cpu cortex-a57", "console=ttyAMA0"
+    ),
+    # This kernel spins without yielding, so CPUs that share a thread take minutes over the last
+    # step of its boot. The others are brought online after that.
+    "armhf": Machine(
+        "armhf",
+        "armv7l",
+        "qemu-system-arm -M virt,highmem=off -cpu cortex-a15",
+        "console=ttyAMA0 maxcpus=1",
+    ),
+}
+
+# Each one's architecture and kernel package.
+KERNELS = {
+    "x86-64-6.1": ("x86-64", "linux-image-cloud-amd64"),
+    "x86-64-6.12": ("x86-64", "linux-image-6.12-cloud-amd64"),
+    "x86-64-rt": ("x86-64", "linux-image-6.12-rt-amd64"),
+    "arm64-6.1": ("arm64", "linux-image-cloud-arm64"),
+    "armhf-6.1": ("armhf", "linux-image-armmp"),
+}
+GUESTS = list(KERNELS)
+
+# The virt machine has one UART, and Debian builds the drivers of its other devices as modules. So
+# the files leave through a serial port on PCI, which every one of these kernels drives by itself.
 INIT = """#!/bin/busybox sh
 /bin/busybox --install -s /bin
 mount -t proc none /proc; mount -t sysfs none /sys; mount -t devtmpfs none /dev
-mount -t tracefs none /sys/kernel/tracing; mount -t cgroup2 none /sys/fs/cgroup
+mount -t cgroup2 none /sys/fs/cgroup
+for cpu in /sys/devices/system/cpu/cpu*/online; do [ ! -e $cpu ] || echo 1 > $cpu; done
+export PATH=/bin HOME=/root
 cd /out && CPUWHY_DEBUG=1 sh -e /script && touch done
-stty -F /dev/ttyS1 raw && tar cz . > /dev/ttyS1
+port=/dev/$(basename $(find /sys/devices -name "ttyS*" | grep /pci))
+stty -F $port raw 115200 && tar cz . > $port
 poweroff -f
 """
 
+AS_USER = """#!/bin/sh
+exec su user -c 'exec "$0" "$@"' -- "$@"
+"""
 
-def make_root(root, script, programs):
-    for name in "bin", "proc", "sys", "dev", "out":
-        (root / name).mkdir(parents=True)
-    programs = [CPUWHY, *map(shutil.which, programs)]
-    for program in shutil.which("busybox"), WORKLOAD, *programs:
-        shutil.copy(program, root / "bin")
-    needs = subprocess.check_output(["ldd", *programs], text=True)
-    for library in set(re.findall(r"(/\S+) \(0x", needs)):
+FILES = {
+    "init": INIT,
+    "bin/as_user": AS_USER,
+    "etc/passwd": "root:x:0:0::/root:/bin/sh\nuser:x:1000:1000::/tmp:/bin/sh\n",
+    "etc/group": "root:x:0:\nuser:x:1000:\n",
+}
+
+
+def architecture(guest):
+    return KERNELS[guest][0]
+
+
+def unpacked(guest):
+    return STATIC / "guests" / guest
+
+
+def fetch():
+    for guest, (arch, kernel) in KERNELS.items():
+        if not unpacked(guest).exists():
+            words = [MACHINES[arch].debian, unpacked(guest), kernel, "busybox-static"]
+            subprocess.run([ROOT / "tools" / "unpack.sh", *words], check=True)
+
+
+def add_host_program(root, name):
+    program = shutil.which(name)
+    assert program, f"{name} is not installed"
+    shutil.copy(program, root / "bin")
+    needs = subprocess.run(["ldd", program], capture_output=True, text=True).stdout
+    for library in re.findall(r"(/\S+) \(0x", needs):
         (root / library[1:]).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(library, root / library[1:])
-    (root / "script").write_text(script)
-    (root / "init").write_text(INIT)
-    (root / "init").chmod(0o755)
 
 
-def run_in_guest(folder, script, cpus=4, programs=()):
-    """Returns a folder with the files that the script left in its own."""
-    if platform.machine() != "x86_64":
-        cannot_run("the guest runs this machine's binaries, and is x86-64")
-    make_root(folder / "root", script, programs)
-    pack = "find . | cpio -o -H newc --quiet > ../initrd"
+def make_root(root, guest, script, programs, inputs):
+    for name in "bin", "etc", "proc", "sys", "dev", "root", "in", "out", "tmp":
+        (root / name).mkdir(parents=True)
+    shutil.copy(next(unpacked(guest).glob("**/bin/busybox")), root / "bin")
+    for name in "cpuwhy", "workload", "hot":
+        shutil.copy(STATIC / architecture(guest) / name, root / "bin")
+    for name in programs:
+        add_host_program(root, name)
+    for path in inputs:
+        shutil.copy(path, root / "in")
+    for name, text in {**FILES, "script": script}.items():
+        (root / name).write_text(text)
+    # Whatever the umask here, the guest's ordinary user must be able to read it all.
+    for path in root, *root.rglob("*"):
+        path.chmod(0o1777 if path in (root / "out", root / "tmp") else 0o755)
+
+
+def run_in_guest(folder, script, cpus=4, programs=(), guest=GUESTS[0], inputs=(), timeout=240):
+    """Returns a folder with the files that the script left in its own.
+
+    `programs` are this machine's, and `inputs` are files that the script finds in /in. In the
+    script, `as_user COMMAND...` runs a command without privilege. tracefs is not mounted.
+    """
+    arch = architecture(guest)
+    machine = MACHINES[arch]
+    if programs and platform.machine() != machine.uname:
+        cannot_run(f"the guest is {arch}, and would run this machine's {', '.join(programs)}")
+    kernel = unpacked(guest) / "vmlinuz"
+    assert kernel.exists() and (STATIC / arch / "cpuwhy").exists(), "run `make guests` first"
+    if guest == GUESTS[0]:
+        kernel = ROOT / os.environ.get("CPUWHY_KERNEL", kernel)
+
+    make_root(folder / "root", guest, script, programs, inputs)
+    pack = "find . | cpio -o -H newc -R 0:0 --quiet > ../initrd"
     subprocess.run(pack, shell=True, cwd=folder / "root", check=True)
     # With a thread for each CPU, QEMU 7.2 now and then locks up as any tracepoint is switched on
     # or off, with or without cpuwhy.
-    machine = f"-accel tcg,thread=single -smp {cpus} -m 1024 -nic none -display none -no-reboot"
-    words = ["qemu-system-x86_64", *machine.split(), "-kernel", KERNEL, "-initrd", "initrd"]
-    words += ["-append", "console=ttyS0 quiet panic=-1"]
-    words += ["-serial", "file:console", "-serial", "file:out.tar.gz"]
-    subprocess.run(words, cwd=folder, check=True, timeout=240, stdin=subprocess.DEVNULL)
+    options = f"-accel tcg,thread=single -smp {cpus} -m 1024 -nic none -display none -no-reboot"
+    words = [*machine.qemu.split(), *options.split(), "-kernel", kernel, "-initrd", "initrd"]
+    words += ["-append", f"{machine.boot} quiet panic=-1", "-serial", "file:console"]
+    words += ["-chardev", "file,id=out,path=out.tar.gz", "-device", "pci-serial,chardev=out"]
+    try:
+        subprocess.run(words, cwd=folder, check=True, timeout=timeout, stdin=subprocess.DEVNULL)
+        ending = ""
+    except subprocess.TimeoutExpired:
+        ending = f"\nThe guest was still running after {timeout} s."
 
-    console = (folder / "console").read_text(errors="replace")
-    assert (folder / "out.tar.gz").stat().st_size, console
+    console = (folder / "console").read_text(errors="replace") + ending
+    assert not ending and (folder / "out.tar.gz").stat().st_size, console
     with tarfile.open(folder / "out.tar.gz") as archive:
         archive.extractall(folder / "out")
     assert (folder / "out" / "done").exists(), console
     return folder / "out"
+
+
+if __name__ == "__main__":
+    fetch()

@@ -30,6 +30,7 @@ cpuwhy record -o shared.trace -- sh -c '
 cp /sys/fs/cgroup/shared/cpu.stat shared.stat
 
 tracing=/sys/kernel/tracing
+mount -t tracefs none $tracing
 echo 0 > $tracing/tracing_on
 echo 16384 > $tracing/buffer_size_kb
 echo 1 > $tracing/options/record-tgid
