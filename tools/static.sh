@@ -53,7 +53,7 @@ if [ "$(cat "$out/recipe" 2>/dev/null)" != "$recipe" ]; then
     rm -rf "$out"
     # shellcheck disable=SC2086 # several words
     tools/unpack.sh $debian "$sysroot" $PACKAGES
-    tools/notices.sh header "$sysroot" $triplet >"$out/bundled.h"
+    tools/notices.sh header "$sysroot" "$triplet" >"$out/bundled.h"
     cross_file >"$out/cross.ini"
     meson setup "$out/meson" --cross-file "$out/cross.ini" -Dprefer_static=true -Doptimization=2 \
         -Db_lto=false -Db_staticpic=false -Ddebug=false "$@"
@@ -63,8 +63,8 @@ fi
 rm -f "$out/cpuwhy"
 ninja -C "$out/meson" cpuwhy workload hot
 cp "$out/meson/workload" "$out/meson/hot" "$out"
-tools/notices.sh text "$sysroot" $triplet "$out/meson/cpuwhy.map" >"$out/NOTICES"
-$triplet-strip -o "$out/stripped" "$out/meson/cpuwhy"
+tools/notices.sh text "$sysroot" "$triplet" "$out/meson/cpuwhy.map" >"$out/NOTICES"
+"$triplet-strip" -o "$out/stripped" "$out/meson/cpuwhy"
 bytes=$(wc -c <"$out/stripped")
 if [ "$bytes" -gt $MOST_BYTES ]; then
     echo "static.sh: cpuwhy for $name has $bytes bytes, and may have $MOST_BYTES" >&2

@@ -10,7 +10,6 @@ import re
 import shutil
 import subprocess
 import tarfile
-from pathlib import Path
 from typing import NamedTuple
 
 from support import ROOT, cannot_run
