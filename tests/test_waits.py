@@ -210,6 +210,12 @@ def test_a_past_that_is_too_long_to_keep_keeps_its_proportions(save):
     assert childs == pytest.approx({"io": 1000, "timer": 300, "running": 100}, abs=12)
 
 
+@pytest.mark.parametrize("inner", [("__lll_lock_wait", "pthread_mutex_lock"), ("read",)])
+def test_a_static_programs_c_library_is_not_its_own_function(save, inner):
+    scene = Scene({PID: "server"}).asleep(PID, "lock", stack(*inner, "read_row", "main")).end(10)
+    assert sites(save(scene))[0]["function"] == "read_row"
+
+
 def test_a_lock_is_also_known_by_its_function(save):
     futex = ["schedule", "futex_wait"]
     scene = Scene({A: "a", B: "b"}).start(0, A)

@@ -107,6 +107,59 @@ enum reason signs_reason(const char *stack)
     return reason;
 }
 
+/* In a static program only their names tell the functions in which glibc and musl wait. */
+static bool is_c_librarys(const char *symbol)
+{
+    static const char *const families[] = {
+        "__lll_",  "__futex_", "__pthread_", "___pthread_", "pthread_",
+        "__libc_", "_IO_",     "__new_sem_", "__timedwait", "__syscall_cp"};
+    static const char *const calls[] = {
+        "clock_nanosleep",
+        "nanosleep",
+        "usleep",
+        "sleep",
+        "pause",
+        "read",
+        "write",
+        "readv",
+        "writev",
+        "pread",
+        "pwrite",
+        "pread64",
+        "pwrite64",
+        "fsync",
+        "fdatasync",
+        "poll",
+        "ppoll",
+        "select",
+        "pselect",
+        "epoll_wait",
+        "epoll_pwait",
+        "accept",
+        "accept4",
+        "connect",
+        "recv",
+        "recvfrom",
+        "recvmsg",
+        "send",
+        "sendto",
+        "sendmsg",
+        "wait4",
+        "waitpid",
+        "syscall",
+        "do_futex_wait",
+        "sem_wait",
+        "sem_timedwait",
+    };
+    for (size_t i = 0; i < COUNT_OF(families); i++)
+        if (after_prefix(symbol, families[i]))
+            return true;
+    for (size_t i = 0; i < COUNT_OF(calls); i++)
+        if (strcmp(symbol, calls[i]) == 0)
+            return true;
+    return false;
+}
+
 bool signs_is_own(const struct frame *frame)
 {
     static const char *const libraries[] = {"libc.",  "libc-",  "libpthread", "libstdc++",
@@ -116,5 +169,5 @@ bool signs_is_own(const struct frame *frame)
     for (size_t i = 0; frame->image && i < COUNT_OF(libraries); i++)
         if (after_prefix(basename(frame->image), libraries[i]))
             return false;
-    return true;
+    return !is_c_librarys(frame->symbol);
 }
