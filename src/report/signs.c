@@ -113,44 +113,15 @@ static bool is_c_librarys(const char *symbol)
     static const char *const families[] = {
         "__lll_",  "__futex_", "__pthread_", "___pthread_", "pthread_",
         "__libc_", "_IO_",     "__new_sem_", "__timedwait", "__syscall_cp"};
+    /* clang-format off */
     static const char *const calls[] = {
-        "clock_nanosleep",
-        "nanosleep",
-        "usleep",
-        "sleep",
-        "pause",
-        "read",
-        "write",
-        "readv",
-        "writev",
-        "pread",
-        "pwrite",
-        "pread64",
-        "pwrite64",
-        "fsync",
-        "fdatasync",
-        "poll",
-        "ppoll",
-        "select",
-        "pselect",
-        "epoll_wait",
-        "epoll_pwait",
-        "accept",
-        "accept4",
-        "connect",
-        "recv",
-        "recvfrom",
-        "recvmsg",
-        "send",
-        "sendto",
-        "sendmsg",
-        "wait4",
-        "waitpid",
-        "syscall",
-        "do_futex_wait",
-        "sem_wait",
-        "sem_timedwait",
+        "clock_nanosleep", "nanosleep", "usleep", "sleep", "pause", "read", "write", "readv",
+        "writev", "pread", "pwrite", "pread64", "pwrite64", "fsync", "fdatasync", "poll", "ppoll",
+        "select", "pselect", "epoll_wait", "epoll_pwait", "accept", "accept4", "connect", "recv",
+        "recvfrom", "recvmsg", "send", "sendto", "sendmsg", "wait4", "waitpid", "syscall",
+        "do_futex_wait", "sem_wait", "sem_timedwait",
     };
+    /* clang-format on */
     for (size_t i = 0; i < COUNT_OF(families); i++)
         if (after_prefix(symbol, families[i]))
             return true;
