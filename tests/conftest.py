@@ -33,8 +33,27 @@ def save(tmp_path):
 
 
 @pytest.fixture(scope="session")
-def can_trace():
-    checkup = json.loads(support.run("doctor", "--json").stdout)
-    for check in checkup["checks"]:
-        if check["status"] == "no":
-            support.cannot_run(f"{check['detail']}; {check['remedy']}")
+def checkup():
+    return support.by("name", json.loads(support.run("doctor", "--json").stdout)["checks"])
+
+
+@pytest.fixture
+def backend(request, checkup):
+    """The words that ask for it. `live.on` chooses it."""
+    check = checkup[request.param]
+    if check["status"] == "no":
+        support.cannot_run(f"{check['detail']}; {check['remedy']}")
+    return "--backend", request.param
+
+
+@pytest.fixture(scope="session")
+def has_bpf(checkup):
+    if checkup["bpf"]["status"] == "no":
+        support.cannot_run(f"{checkup['bpf']['detail']}; {checkup['bpf']['remedy']}")
+
+
+@pytest.fixture(autouse=True)
+def live_tests_need_a_backend(request):
+    """A live test that chooses none runs on the best."""
+    if request.path.name.startswith("test_live_") and "backend" not in request.fixturenames:
+        request.getfixturevalue("has_bpf")

@@ -3,11 +3,11 @@
 import collections
 import contextlib
 import os
-
 import subprocess
 import time
 from pathlib import Path
 
+import pytest
 from support import CPUWHY, WORKLOAD, cannot_run, run
 
 Mark = collections.namedtuple("Mark", "pid tid cpu time cpu_ns voluntary involuntary")
@@ -15,20 +15,37 @@ Mark = collections.namedtuple("Mark", "pid tid cpu time cpu_ns voluntary involun
 AHEAD = ["nice", "-n", "-15"] if os.geteuid() == 0 else []
 
 
+def on(*backends):
+    return pytest.mark.parametrize("backend", backends, indirect=True)
+
+
+on_all = on("bpf", "perf", "user")
+on_whole_machine = on("bpf", "perf")
+
+
+def need_root():
+    if os.geteuid() != 0:
+        cannot_run("it needs root")
+
+
 def need_two_cpus():
     if len(os.sched_getaffinity(0)) < 2:
         cannot_run("it needs two CPUs")
+
+
+def read_marks():
+    marks = collections.defaultdict(list)
+    for line in Path("marks").read_text().splitlines():
+        mark = Mark(*map(int, line.split()))
+        marks[mark.tid].append(mark)
+    return list(marks.values())
 
 
 def act(*words, record=(), under=()):
     """Records one act of the workload. Returns the recording, and each thread's marks in order."""
     workload = [*under, *AHEAD, WORKLOAD, *words, "--marks", "marks"]
     run("record", "-f", "-o", "act.trace", *record, "--", *workload)
-    marks = collections.defaultdict(list)
-    for line in Path("marks").read_text().splitlines():
-        mark = Mark(*map(int, line.split()))
-        marks[mark.tid].append(mark)
-    return Path("act.trace"), list(marks.values())
+    return Path("act.trace"), read_marks()
 
 
 def between(first, last):

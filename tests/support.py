@@ -109,6 +109,10 @@ def audit_file(path, *words):
     return events
 
 
+def on_cpu_ns(row):
+    return row["running_ns"] + (row["interrupted_ns"] or 0)
+
+
 def chain(row):
     return [(link["comm"], link["reason"]) for link in row["chain"]]
 

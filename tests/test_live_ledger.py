@@ -6,10 +6,8 @@ that: steal, unknown time, and other threads' use of the CPUs.
 
 import pytest
 import recording as rec
-from live import act, between, need_two_cpus
-from support import MS, US, cpus, findings, histogram, report, series, threads
-
-pytestmark = pytest.mark.usefixtures("can_trace")
+from live import act, between, need_two_cpus, on_all, on_whole_machine
+from support import MS, US, cpus, findings, histogram, on_cpu_ns, report, series, threads
 
 # /proc/stat counts steal in steps of 10 ms, and its readings are 100 ms apart.
 STEAL_STEP = 10 * MS
@@ -27,7 +25,7 @@ def compare(trace, first, last):
     """The thread's row, and by how much its time on CPU is off once steal and unknown are aside."""
     result = report("threads", "-i", trace, "-t", first.tid, *between(first, last))
     (row,) = result["threads"]
-    excess = row["running_ns"] + row["interrupted_ns"] - (last.cpu_ns - first.cpu_ns)
+    excess = on_cpu_ns(row) - (last.cpu_ns - first.cpu_ns)
     if excess > 0:
         return row, result["quality"], excess - steal_around(trace, first, last) - STEAL_STEP
     return row, result["quality"], -excess - row["unknown_ns"]
@@ -43,8 +41,9 @@ def compare(trace, first, last):
         "lock",
     ],
 )
-def test_time_and_slices_match_the_threads_own(words):
-    trace, cast = act(*words.split(), "-d", 2)
+@on_all
+def test_time_and_slices_match_the_threads_own(backend, words):
+    trace, cast = act(*words.split(), "-d", 2, record=backend)
     for first, *_, last in cast:
         row, quality, error = compare(trace, first, last)
         assert error <= 0.02 * (last.cpu_ns - first.cpu_ns) + 15 * US * (row["slices"] + 1)
@@ -54,8 +53,11 @@ def test_time_and_slices_match_the_threads_own(words):
         assert row["unknown_ns"] < row["wall_ns"] / 2 and not quality["lost_events"]
 
 
-def test_slices_that_end_in_sleep_are_counted():
-    trace, ((first, *_, last),) = act("periodic", "--period", "10ms", "--work", "1.5ms", "-d", 1)
+@on_all
+def test_slices_that_end_in_sleep_are_counted(backend):
+    trace, ((first, *_, last),) = act(
+        "periodic", "--period", "10ms", "--work", "1.5ms", "-d", 1, record=backend
+    )
     row = histogram("cpudist", trace, "-t", first.tid, *between(first, last))
     slept = sum(bucket["blocked"] for bucket in row["buckets"])
     missed = report("info", trace)["quality"]["missed_switches"]
@@ -94,9 +96,10 @@ def test_the_same_load_at_another_period_raises_no_warning():
     assert [f for f in own_findings(trace) if f["severity"] != "info"] == []
 
 
-def test_the_interrupt_storm():
+@on_whole_machine
+def test_the_interrupt_storm(backend):
     need_two_cpus()
-    trace, (victim, _) = act("storm", "-d", 2)
+    trace, (victim, _) = act("storm", "-d", 2, record=backend)
     finding = own_findings(trace)[0]
     assert (finding["id"], finding["subject"]["tid"]) == ("interrupt-theft", victim[0].tid)
     rows = report("irqs", "-i", trace, "-t", victim[0].tid)["irqs"]
@@ -104,12 +107,17 @@ def test_the_interrupt_storm():
     assert sum(row["total_ns"] for row in rows) == threads(trace)[victim[0].tid]["interrupted_ns"]
 
 
-def test_a_pinned_spinner():
+@on_all
+def test_a_pinned_spinner(backend):
     need_two_cpus()
-    trace, (marks,) = act("spin", "-d", 2)
+    trace, (marks,) = act("spin", "-d", 2, record=backend)
     found = own_findings(trace)
     rows = cpus(trace).values()
     average = sum(r["busy_ns"] for r in rows) / sum(r["wall_ns"] - r["unknown_ns"] for r in rows)
+    if "user" in backend:  # it sees no other program, so top's figure must do
+        average = sum(r["procstat_busy_ns"] for r in rows) / sum(
+            r["procstat_total_ns"] for r in rows
+        )
     if average > max(0.5, 1 / len(rows) + 0.25):
         # Others keep the machine busy, so its average hides nothing.
         assert "single-cpu-saturated" not in [finding["id"] for finding in found]
@@ -118,8 +126,9 @@ def test_a_pinned_spinner():
     assert (found[0]["subject"]["tid"], found[0]["subject"]["cpu"]) == (marks[0].tid, marks[0].cpu)
 
 
-def test_eight_spinners_on_two_cpus():
-    trace, cast = act("spin", "--threads", 8, "--cpus", 2, "-d", 2)
+@on_all
+def test_eight_spinners_on_two_cpus(backend):
+    trace, cast = act("spin", "--threads", 8, "--cpus", 2, "-d", 2, record=backend)
     assert own_findings(trace)[0]["id"] == "oversubscribed"
     tids = {marks[0].tid for marks in cast}
     for tid, row in threads(trace, "--blame").items():
@@ -127,14 +136,16 @@ def test_eight_spinners_on_two_cpus():
         assert tid not in tids or tids & {other["tid"] for other in row["waited_for"]}
 
 
-def test_top_agrees_about_a_spinner():
-    trace, (marks,) = act("spin", "-d", 1)
+@on_all
+def test_top_agrees_about_a_spinner(backend):
+    trace, (marks,) = act("spin", "-d", 1, record=backend)
     row = threads(trace)[marks[0].tid]
     assert marks[-1].cpu_ns - 10 * MS <= row["procstat_cpu_ns"] <= marks[-1].cpu_ns + 10 * MS
 
 
-def test_wakers_forks_names_and_exits_are_recorded():
-    trace, (worker, holder, _) = act("lock", "-d", 1)
+@on_whole_machine
+def test_wakers_forks_names_and_exits_are_recorded(backend):
+    trace, (worker, holder, _) = act("lock", "-d", 1, record=backend)
     events = rec.events(trace)
     pid, worker, holder = worker[0].pid, worker[0].tid, holder[0].tid
     assert any(e.kind == rec.WAKING and (e.current, e.tid) == (holder, worker) for e in events)

@@ -10,11 +10,9 @@ import time
 from pathlib import Path
 
 import pytest
-from live import AHEAD, act, between, recorder, started, wait_for
+from live import AHEAD, act, between, on_all, recorder, started, wait_for
 from support import BUILD, CPUWHY, MS, SECOND, WORKLOAD, audit_file, by, cannot_run, findings
 from support import refusal, report, run
-
-pytestmark = pytest.mark.usefixtures("can_trace")
 
 HOT = BUILD / "hot"
 
@@ -35,8 +33,9 @@ def check_shares(rows):
 HOT_INTO_OWN = ["--", "sh", "-c", f"exec {HOT} 2000 > own"]
 
 
-def test_three_functions_have_their_shares_their_lines_and_main():
-    result = report("profile", "-g", "--lines", "-F", 2000, *HOT_INTO_OWN)
+@on_all
+def test_three_functions_have_their_shares_their_lines_and_main(backend):
+    result = report("profile", *backend, "-g", "--lines", "-F", 2000, *HOT_INTO_OWN)
     rows = by("symbol", [row for row in result["symbols"] if row["image"] == "hot"])
     check_shares(rows)
     for stack in result["stacks"]:
@@ -87,10 +86,11 @@ def test_work_in_step_with_the_tick_gets_its_share_in_every_second():
 
 
 @pytest.mark.parametrize("command", ["profile", "audit"])
-def test_no_thread_of_a_server_is_missed(command):
+@on_all
+def test_no_thread_of_a_server_is_missed(backend, command):
     with started(*AHEAD, WORKLOAD, "server", "-d", 60) as server:
         wait_for(lambda: len(os.listdir(f"/proc/{server.pid}/task")) > 1)
-        event = event_of(report(command, "--pid", server.pid, "-d", 1.5))
+        event = event_of(report(command, *backend, "--pid", server.pid, "-d", 1.5))
     rows = {int(r["comm"][5:]): r for r in event["threads"] if r["comm"].startswith("conn-")}
     assert len(rows) > 3 and sorted(rows) == list(range(min(rows), max(rows) + 1))
     hz = event["frequency"]

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shutil
 import signal
 import stat
 import subprocess
@@ -14,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from live import recorder, started, tid_named, wait_for
+from live import need_root, on_all, on_whole_machine, recorder, started, tid_named, wait_for
 from support import (
     CPUWHY,
     MS,
@@ -31,19 +30,15 @@ from support import (
     threads,
 )
 
-pytestmark = pytest.mark.usefixtures("can_trace")
 
-
-def need_root():
-    if os.geteuid() != 0:
-        cannot_run("it needs root")
-
-
-def test_threads_that_never_switch_are_known():
+@on_all
+def test_threads_that_never_switch_are_known(backend):
     with started("sleep", 60) as sleeper, started(WORKLOAD, "spin", "-d", 60) as busy:
         spinner = tid_named(busy.pid, "spinner")
         wait_for(lambda: "(sleep) S" in Path(f"/proc/{sleeper.pid}/stat").read_text())
-        parts = series("threads", "-d", 1, "--interval", "500ms", "-p", f"{sleeper.pid},workload")
+        parts = series(
+            "threads", *backend, "-d", 1, "--interval", "500ms", "-p", f"{sleeper.pid},workload"
+        )
     assert len(parts) == 2
     for part in parts:
         rows = by("tid", part["threads"])
@@ -53,7 +48,8 @@ def test_threads_that_never_switch_are_known():
         assert rows[spinner]["blocked_ns"] == 0 < rows[spinner]["running_ns"]
 
 
-def test_a_roll_call_of_thousands_on_a_machine_that_switches_hard():
+@on_whole_machine
+def test_a_roll_call_of_thousands_on_a_machine_that_switches_hard(backend):
     code = """if True:
         import threading, time
         threading.stack_size(65536)
@@ -65,19 +61,23 @@ def test_a_roll_call_of_thousands_on_a_machine_that_switches_hard():
     with started(sys.executable, "-c", code, stdout=subprocess.PIPE) as crowd:
         crowd.stdout.readline()
         with started(WORKLOAD, "yield", "-d", 60):
-            result = report("threads", "-d", "200ms", "--buffer", "1M", "-p", crowd.pid)
+            result = report("threads", *backend, "-d", "200ms", "--buffer", "1M", "-p", crowd.pid)
     assert len(result["threads"]) == 3001
 
 
-def test_every_online_cpu_is_there():
+@on_whole_machine
+def test_every_online_cpu_is_there(backend):
     online = re.findall(r"^cpu(\d+)", Path("/proc/stat").read_text(), re.MULTILINE)
-    result = report("cpus", "-d", "300ms")
+    result = report("cpus", *backend, "-d", "300ms")
     assert [row["cpu"] for row in result["cpus"]] == [int(cpu) for cpu in online]
     assert result["end_ns"] - result["start_ns"] == 300 * MS
 
 
-def test_a_program_and_its_descendants():
-    outcome = run("threads", "--json", "--", "sh", "-c", "echo hello; (sleep 0.1; :); exit 7")
+@on_all
+def test_a_program_and_its_descendants(backend):
+    outcome = run(
+        "threads", *backend, "--json", "--", "sh", "-c", "echo hello; (sleep 0.1; :); exit 7"
+    )
     result = check_sums(json.loads(outcome.stdout))
     assert sorted(row["comm"] for row in result["threads"]) == ["sh", "sh", "sleep"]
     assert (result["program"]["exit_code"], outcome.stderr) == (7, "hello\n")
@@ -96,18 +96,20 @@ def test_the_program_gets_none_of_our_priority_or_files():
     assert run("record", "--", "sh", "-c", script).stdout == alone
 
 
-def test_a_program_that_outlives_the_trace_is_stopped():
-    program = report("cpus", "-d", "200ms", "--", "sleep", 60)["program"]
+@on_all
+def test_a_program_that_outlives_the_trace_is_stopped(backend):
+    program = report("cpus", *backend, "-d", "200ms", "--", "sleep", 60)["program"]
     assert program["stopped"] and not Path(f"/proc/{program['pid']}").exists()
 
 
-def test_exec_from_a_second_thread():
+@on_all
+def test_exec_from_a_second_thread(backend):
     code = """if True:
         import os, threading
         threading.Thread(target=os.execvp, args=("sleep", ["sleep", "0.2"])).start()
         threading.Event().wait()
     """
-    result = report("threads", "--", sys.executable, "-c", code)
+    result = report("threads", *backend, "--", sys.executable, "-c", code)
     (row,) = (row for row in result["threads"] if row["comm"] == "sleep")
     assert row["tid"] == row["pid"] == result["program"]["pid"]
     assert row["blocked_ns"] + row["unknown_ns"] >= 190 * MS
@@ -199,9 +201,10 @@ def test_a_recording_on_standard_output_is_kept_apart_from_the_program():
     assert not report("info", "out.trace")["quality"]["truncated"]
 
 
-def test_a_stalled_reader_gives_unknown_time_and_no_wrong_number():
+@on_whole_machine
+def test_a_stalled_reader_gives_unknown_time_and_no_wrong_number(backend):
     words = [WORKLOAD, "yield", "--work", "20us", "-d", 60]
-    with started(*words) as busy, recorder("stalled.trace", "--buffer", "256K") as tool:
+    with started(*words) as busy, recorder("stalled.trace", *backend, "--buffer", "256K") as tool:
         tid = tid_named(busy.pid, "yielder")
         time.sleep(0.5)
         tool.send_signal(signal.SIGSTOP)
@@ -237,28 +240,8 @@ def cgroup():
     folder.rmdir()
 
 
-def test_a_process_that_joins_a_cgroup_during_the_trace(cgroup):
+@on_whole_machine
+def test_a_process_that_joins_a_cgroup_during_the_trace(backend, cgroup):
     script = f"echo $$ > {cgroup}/cgroup.procs; sleep 0.5; :"
-    result = report("threads", "--cgroup", cgroup, "--", "sh", "-c", script)
+    result = report("threads", *backend, "--cgroup", cgroup, "--", "sh", "-c", script)
     assert sorted(row["comm"] for row in result["threads"]) == ["sh", "sleep"]
-
-
-def test_an_ordinary_user_is_told_what_to_do():
-    need_root()
-    with tempfile.TemporaryDirectory() as folder:
-        os.chmod(folder, 0o755)
-        nobody = dict(program=shutil.copy(CPUWHY, folder), user=65534, group=65534, cwd=folder)
-        remedy = f"sudo setcap cap_bpf,cap_perfmon+ep {nobody['program']}"
-        assert remedy in refusal("cpus", **nobody)
-        assert remedy in run("doctor", **nobody).stdout
-
-
-def test_the_two_capabilities_are_enough():
-    need_root()
-    words = ["--bounding-set=-all,+bpf,+perfmon", CPUWHY, "cpus", "--json", "-d", "100ms"]
-    assert check_sums(json.loads(run(*words, program="setpriv").stdout))["cpus"]
-
-
-def test_a_pid_namespace_is_refused_not_misread():
-    need_root()
-    assert "pid namespace" in refusal("-pf", "--mount-proc", CPUWHY, "cpus", program="unshare")

@@ -11,8 +11,6 @@ from live import act, between, need_two_cpus, quota, started, tid_named
 from support import BUILD, MS, SECOND, WORKLOAD, by, cannot_run, causes, chain, cpus, findings
 from support import report, run, sites, threads
 
-pytestmark = pytest.mark.usefixtures("can_trace")
-
 # What the rest of the machine may do to any workload.
 NOISE = {"steal", "events-lost", "tick-aliasing", "interrupt-theft", "single-cpu-saturated"}
 

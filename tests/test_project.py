@@ -4,9 +4,9 @@ import re
 
 from support import ROOT, run
 
-LAYERS = (
-    "base event symbol tracepoint capture formats ledger report audit profile finding render run cli".split()
-)
+LAYERS = """
+    base event symbol tracepoint capture formats ledger report audit profile finding render run cli
+""".split()
 
 
 def test_a_folder_includes_only_from_those_before_it():

@@ -154,7 +154,7 @@ def test_the_ticker_is_charged_in_perfs_file(data):
     check_the_ticker_has_the_idle_time(report("timehist", "-I", "-s", "-i", data))
 
 
-def test_the_ticker_is_charged_live(can_trace):
+def test_the_ticker_is_charged_live(has_bpf):
     check_the_ticker_has_the_idle_time(report("timehist", "-Is", "--", WORKLOAD, "lock", "-d", 1))
 
 
@@ -188,7 +188,7 @@ def test_latency_agrees_with_perf(tmp_path_factory):
         assert abs(same_ns - micros(longest) * US) <= US and ours["max_delay_ns"] >= same_ns
 
 
-def test_live_rows_appear_while_the_trace_goes_on(can_trace):
+def test_live_rows_appear_while_the_trace_goes_on(has_bpf):
     with started(CPUWHY, "timehist", "-d", "5m", stdout=subprocess.PIPE) as process:
         lines = [process.stdout.readline() for _ in range(4)]
         assert ROW.fullmatch(lines[3].rstrip("\n")) and process.poll() is None

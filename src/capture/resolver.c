@@ -87,13 +87,22 @@ static void tell_wait(struct resolver *resolver, const struct site *site, enum t
     add(out, about, EVENT_WAIT, 0, calls_name(site, state, resolver->strings));
 }
 
+/* A stack that comes before the first roll call has got to its process stands for later waits. */
+static void meet(struct resolver *resolver, int32_t pid)
+{
+    if (!resolver->has_window && pid > 0)
+        symbols_adopt_if_new(resolver->symbols, pid);
+}
+
 static void tell_object(struct resolver *resolver, const struct departure *departure,
                         struct event about, event_list *out)
 {
     uint64_t address = departure->site.address & ADDRESS_MASK;
     const char *name = departure->file;
-    if (address && resolver->symbols)
+    if (address && resolver->symbols) {
+        meet(resolver, (int32_t)departure->site.pid);
         name = symbols_variable(resolver->symbols, (int32_t)departure->site.pid, address);
+    }
     add(out, about, EVENT_OBJECT, (int64_t)address, name);
 }
 
@@ -104,6 +113,7 @@ static void tell_stack(struct resolver *resolver, const struct departure *depart
     if (!departure->stack.count || !resolver->symbols)
         return;
     int32_t pid = (int32_t)departure->site.pid;
+    meet(resolver, pid);
     const uint64_t *frames =
         (const void *)(departure->stack.items + offsetof(struct stack_record, frames));
     const uint64_t *user = frames + record->kernel_count;
@@ -229,6 +239,7 @@ static void open_quota(struct resolver *resolver, const struct event *event, eve
 static void open_sample(struct resolver *resolver, const struct event *event, event_list *out)
 {
     const struct sample *sample = parcel_contents(event);
+    meet(resolver, sample->pid);
     struct callchain chain =
         perf_frames_unwind(&sample->frames, resolver->symbols, sample->pid, &resolver->addresses);
     if (event->kind == PARCEL_SAMPLE)
@@ -272,6 +283,7 @@ static void observe(struct resolver *resolver, const struct event *event)
         quota->asleep = false;
     } else if (event->kind == EVENT_WINDOW) {
         resolver->program = 0;
+        resolver->has_window = true;
     } else if (event->kind == EVENT_RESUME) {
         resolver_free(resolver);
     } else if (event->kind == EVENT_ROLL_BEGIN) {

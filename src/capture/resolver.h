@@ -16,6 +16,7 @@ struct resolver {
     address_list addresses;
     struct stack_memo memo;
     int32_t adopted; /* the process of the roll call's last answer */
+    bool has_window;
 };
 
 /* Adds to `out` what the event comes to, and frees it if it is a parcel. */

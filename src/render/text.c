@@ -206,8 +206,9 @@ void text_unseen(const struct page *page, unsigned sights)
             memory_append(&text, "%s%s", text ? ", " : "Not in this trace: ", notes[i].what);
     if (sights && page->report->context.info->per_task)
         memory_append(&text, "%s",
-                      text ? ", other programs and idle time (both are unknown)"
-                           : "Not in this trace: other programs and idle time (both are unknown)");
+                      text ? ", other programs and idle time (both are unknown, and not in BUSY)"
+                           : "Not in this trace: other programs and idle time (both are unknown, "
+                             "and not in BUSY)");
     if (text) {
         memory_append(&text, ".");
         text_wrap(page->out, 0, text);

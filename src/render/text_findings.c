@@ -98,7 +98,9 @@ static void put_sites(const struct page *page)
 {
     const struct table *sites = &page->report->tables[DIAGNOSIS_SITES];
     const char *heading = "\nThe main waits, with the average number of threads in each:\n";
-    for (size_t i = 0; i < sites->count && scope_limits_threads(page->report->context.scope); i++) {
+    if (!scope_limits_threads(page->report->context.scope) || page->report->context.info->per_task)
+        return;
+    for (size_t i = 0; i < sites->count; i++) {
         const struct site_row *site = table_row(sites, i);
         const char *where = site->view.function ? site->view.function : site->call;
         if (site->threads < LEAST_WAITERS)

@@ -123,6 +123,12 @@ void symbols_adopt(struct symbols *symbols, int32_t pid)
         symbols_exit(symbols, pid);
 }
 
+void symbols_adopt_if_new(struct symbols *symbols, int32_t pid)
+{
+    if (!find_process(symbols, pid))
+        symbols_adopt(symbols, pid);
+}
+
 void symbols_map(struct symbols *symbols, int32_t pid, const struct mapping *mapping)
 {
     struct process *process = change_process(symbols, pid);

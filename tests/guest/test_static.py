@@ -59,7 +59,7 @@ def arm64(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def traces(tmp_path_factory, can_trace, arm64):
+def traces(tmp_path_factory, has_bpf, arm64):
     folder = tmp_path_factory.mktemp("traces")
     both = f"{BUILD / 'hot'} 1000 & {WORKLOAD} lock -d 1; wait"
     run("record", "-o", folder / "host.trace", "-F", 500, "--", "sh", "-c", both)

@@ -11,7 +11,7 @@ import pytest
 from live import AHEAD, quota, started, wait_for
 from support import cannot_run, findings, run
 
-pytestmark = pytest.mark.usefixtures("can_trace")
+pytestmark = pytest.mark.usefixtures("has_bpf")
 
 # Each client updates one row in a transaction, which holds the row's lock until it commits.
 UPDATES = """

@@ -1,0 +1,164 @@
+"""What is particular to a back end, or to a place: containers, ordinary users and old kernels."""
+
+import contextlib
+import json
+import os
+import shutil
+import signal
+import subprocess
+import tempfile
+
+import pytest
+from live import AHEAD, act, between, need_root, on, on_all, on_whole_machine, read_marks
+from live import recorder, started, tid_named
+from support import BUILD, CPUWHY, MS, WORKLOAD, by, causes, chain, check_sums, refusal
+from support import on_cpu_ns, report, run, sites, threads
+
+OUTSIDE = 10_000_000
+
+
+@pytest.mark.parametrize("words", ["spin --threads 3", "periodic --period 10ms --work 3ms"])
+def test_recorders_at_once_agree_on_one_workload(words):
+    need_root()
+    names = "bpf", "bpf", "perf", "perf", "user"
+    with contextlib.ExitStack() as stack:
+        script = f"read go; exec {WORKLOAD} {words} -d 2 --marks marks"
+        target = stack.enter_context(started(*AHEAD, "sh", "-c", script, stdin=subprocess.PIPE))
+        tools = [
+            stack.enter_context(recorder(f"{i}.trace", "--backend", name, "-p", target.pid))
+            for i, name in enumerate(names)
+        ]
+        target.communicate("go\n")
+        assert target.wait(60) == 0
+        for tool in tools:
+            tool.send_signal(signal.SIGINT)
+        assert [tool.wait(60) for tool in tools] == [0] * len(names)
+    for first, *_, last in read_marks():
+        first_row, *rows = (
+            threads(f"{i}.trace", *between(first, last))[first.tid] for i in range(len(names))
+        )
+        for row in rows:
+            unknown_ns = first_row["unknown_ns"] + row["unknown_ns"]
+            assert unknown_ns < row["wall_ns"] / 2
+            assert abs(on_cpu_ns(row) - on_cpu_ns(first_row)) <= 0.03 * on_cpu_ns(row) + unknown_ns
+            assert unknown_ns or row["slices"] == first_row["slices"]
+
+
+def check_lock(trace, cpu):
+    first, *_ = causes(trace, "-C", cpu).values()
+    assert first["cause"] == "lock"
+    assert chain(first)[:2] == [("worker", "lock"), ("holder", "timer")]
+
+
+@on("perf")
+def test_the_lock_has_its_chain_and_its_stack_without_bpf(backend):
+    trace, marks = act("lock", "-d", 1.2, record=backend)
+    check_lock(trace, marks[0][0].cpu)
+    lock = sites(trace)[0]
+    assert (lock["function"], lock["object"]) == ("take_turns", None)
+    assert lock["stack"][-1].startswith("clone")
+
+
+@on("user")
+def test_what_a_user_cannot_see_is_null_and_explained(backend):
+    trace, _ = act("lock", "-d", 0.3, record=backend)
+    for row in report("cpus", "-i", trace)["cpus"]:
+        assert row["hardirq_ns"] is row["softirq_ns"] is row["idle_ns"] is None
+    for row in threads(trace).values():
+        assert row["interrupted_ns"] is row["throttled_ns"] is None
+    for command in "explain", "cpus", "threads", "irqs", "waits", "idle", "runqlat":
+        assert "Not in this trace" in run(command, "-i", trace).stdout, command
+
+
+@pytest.fixture
+def nobody():
+    """Options that run a copy of cpuwhy as an ordinary user, beside a copy of the workload."""
+    need_root()
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o777)
+        shutil.copy(WORKLOAD, folder)
+        env = {**os.environ, "XDG_CACHE_HOME": folder}
+        yield dict(
+            program=shutil.copy(CPUWHY, folder), user=65534, group=65534, cwd=folder, env=env
+        )
+
+
+def test_an_ordinary_user_traces_their_own_program(nobody):
+    words = "--", "./workload", "spin", "--threads", 8, "-d", 1
+    result = report("explain", *words, **nobody)
+    assert result["source"]["backend"] == "user"
+    assert "oversubscribed" in [finding["id"] for finding in result["findings"]]
+    assert report("profile", *words, **nobody)["symbols"][0]["samples"] > 0
+
+
+def test_an_ordinary_user_is_told_what_each_back_end_lacks(nobody):
+    remedy = f"sudo setcap cap_bpf,cap_perfmon+ep {nobody['program']}"
+    bpf, perf, user = refusal("cpus", **nobody).split(" [")[1:]
+    assert bpf.startswith("bpf]") and remedy in bpf
+    assert perf.startswith("perf]") and "root" in perf
+    assert user.startswith("user]") and "give -p" in user
+    assert remedy in run("doctor", **nobody).stdout
+    with started("sleep", 60) as roots:
+        assert "not this user's" in refusal("cpus", "-p", roots.pid, **nobody)
+
+
+def test_the_two_capabilities_are_enough():
+    need_root()
+    words = ["--bounding-set=-all,+bpf,+perfmon", CPUWHY, "cpus", "--json", "-d", "100ms"]
+    result = check_sums(json.loads(run(*words, program="setpriv").stdout))
+    assert result["cpus"] and result["source"]["backend"] == "bpf"
+
+
+def test_a_seccomp_filter_is_named():
+    line = refusal(CPUWHY, "cpus", "--", "true", program=BUILD / "tests" / "confined")
+    assert line.count("a seccomp filter denies") == 3 and "--cap-add" in line
+
+
+@on_all
+def test_an_inner_pid_gives_that_process(backend):
+    need_root()
+    script = f"""
+        {WORKLOAD} lock -d 60 > /dev/null & echo $!
+        until grep -qs ticker /proc/$!/task/*/comm; do sleep 0.01; done
+        echo $(ls /proc/$!/task)
+        {CPUWHY} threads --json {" ".join(backend)} -p $! -d 0.5
+    """
+    output = run("-pf", "--mount-proc", "sh", "-c", script, program="unshare").stdout
+    pid, tids, result = output.splitlines()
+    rows = by("comm", check_sums(json.loads(result))["threads"])
+    assert {row["tid"] for row in rows.values()} == set(map(int, tids.split()))
+    assert {row["pid"] for row in rows.values()} == {int(pid)}
+    assert rows["ticker"]["slices"] > 20 and rows["ticker"]["unknown_ns"] < 250 * MS
+
+
+@on_whole_machine
+def test_tasks_outside_the_namespace_are_accounted(backend):
+    need_root()
+    with started(WORKLOAD, "periodic", "-d", 60) as outsider:
+        tid = tid_named(outsider.pid, "mixer")
+        words = CPUWHY, "record", *backend, "-d", 0.5
+        run("-pf", "--mount-proc", *words, program="unshare")
+    row = threads("cpuwhy.trace")[OUTSIDE + tid]
+    assert row["comm"] == "mixer" and row["running_ns"] > 0
+
+
+def test_a_proc_of_another_namespace_is_refused():
+    need_root()
+    assert "--mount-proc" in refusal("-pf", CPUWHY, "cpus", program="unshare")
+
+
+@on("perf")
+def test_a_kernel_without_perfs_later_features(backend, monkeypatch):
+    monkeypatch.setenv("ASAN_OPTIONS", os.environ["ASAN_OPTIONS"] + ":verify_asan_link_order=0")
+    monkeypatch.setenv("LD_PRELOAD", str(BUILD / "tests" / "old_kernel.so"))
+    trace, cast = act("lock", "-d", 1.2)
+    assert report("info", trace)["source"]["backend"] == "perf"
+    check_lock(trace, cast[0][0].cpu)
+
+    # Its events are on another clock, so this holds only if that is converted.
+    trace, ((first, *_, last),) = act("periodic", "--period", "10ms", "--work", "3ms", "-d", 1)
+    row = threads(trace, *between(first, last))[first.tid]
+    switches = last.voluntary + last.involuntary - first.voluntary - first.involuntary
+    assert row["unknown_ns"] or row["slices"] == pytest.approx(switches, abs=2)
+    assert report("profile", "--", BUILD / "hot", 300)["symbols"][0]["symbol"] == "sixty"
+    assert "no records of switches" in refusal("cpus", "--backend", "user", "--", "true")
