@@ -4,7 +4,7 @@ import pytest
 import recording as rec
 import sampled
 from perf_profile import CLOCK, Profile
-from sampled import CYCLES, Sampled, busy
+from sampled import CYCLES, Sampled, brief, busy
 from support import SECOND, audit_file, by, findings, refusal, report, run, series
 
 
@@ -35,7 +35,21 @@ def test_a_throttle_costs_only_the_time_that_was_worked(audit):
     event = audit(gappy())
     assert facts(event, "expected", "throttled", "throttled_ns") == (600, 200, 2 * SECOND)
     assert facts(event, "unexplained", "verdict") == (0, "biased")
-    assert event["command"] == "cpuwhy profile -F 30 -g -e cpu-clock"
+    assert event["command"] == "cpuwhy profile -F 30 -g -e cpu-clock -d 10"
+
+
+@pytest.mark.parametrize("stopped,ending", [(0, "-- make"), (1, "-d 10 -- make")])
+def test_the_suggested_command_ends_a_program_as_the_recording_did(audit, stopped, ending):
+    trace = gappy()
+    trace.trace.info.update(program="make", program_stopped=stopped)
+    event = audit(trace.add(0, rec.PROGRAM, tid=11))
+    assert event["command"] == f"cpuwhy profile -F 30 -g -e cpu-clock {ending}"
+
+
+def test_a_throttle_that_starts_while_idle_costs_the_thread_that_comes(audit):
+    trace = Sampled({10: "server"}).throttle(1000, 7000).start(4000, 10).end(10_000)
+    event = audit(trace.samples(7000, 10_000, 300))
+    assert facts(event, "expected", "received", "throttled", "unexplained") == (600, 300, 300, 0)
 
 
 def test_a_full_ring_is_measured_and_placed(audit):
@@ -50,6 +64,25 @@ def test_a_full_ring_is_measured_and_placed(audit):
     assert audit(trace, "-t", 10)["verdict"] == audit(trace, "-C", 1)["verdict"] == "sound"
 
 
+def test_a_loss_falls_on_the_thread_and_the_window_that_had_the_full_ring(audit):
+    """The server has the CPU, and no samples, for the 3 s in which the ring is full."""
+    trace = busy().samples(0, 2000, 200).start(2000, 10).overflow(2000, 5000).switch(5000, 0, 11)
+    trace.samples(5000, 10_000, 500)
+    rows = by("tid", audit(trace)["threads"])
+    assert facts(rows[10], "expected", "lost", "unexplained") == (300, 300, 0)
+    assert facts(rows[11], "expected", "lost", "unexplained") == (700, 0, 0)
+    windows = "+0,+2", "+1,+3", "+5,+10"
+    assert [audit(trace, "--time", each)["lost"] for each in windows] == [0, 100, 0]
+
+
+@pytest.mark.xfail(strict=True, reason="a window is not told which CPUs were stopped before it")
+@pytest.mark.parametrize("stop,term", [(Sampled.overflow, "lost"), (Sampled.throttle, "throttled")])
+def test_a_window_that_starts_in_a_gap_knows_its_cause(audit, stop, term):
+    trace = stop(busy().samples(0, 2000, 200), 2000, 5000).samples(5000, 10_000, 500)
+    for window in "+3,+4", "+4,+8":
+        assert facts(audit(trace, "--time", window), term, "unexplained") == (100, 0)
+
+
 def test_a_level_that_is_left_out_is_no_shortfall(audit):
     trace = busy(traits=sampled.FREQUENCY | sampled.NO_KERNEL).samples(0, 3000, 300)
     event = audit(trace.samples(3000, 10_000, 700, kind=sampled.EXCLUDED))
@@ -62,6 +95,20 @@ def test_each_threads_share_is_checked_against_the_ledger(audit, first, verdict)
     event = audit(trace)
     assert facts(event, "unexplained", "verdict") == (0, verdict)
     assert ("not its share" in event["summary"]) == (verdict == "biased")
+
+
+@pytest.mark.parametrize("ms,per_ten,due", [(4, 4, 800), (6, 6, 1200)])
+def test_many_brief_threads_are_not_biased(audit, ms, per_ten, due):
+    """Each of 2,000 is due a part of a sample, which rounds down, or up. The worker is due 800."""
+    end = 2000 * ms
+    trace = brief(2000, ms, lambda n: n % 10 < per_ten and "job").end(end + 8000)
+    event = audit(trace.samples(end, end + 8000, 800))
+    assert facts(event, "expected", "unexplained", "verdict") == (due + 800, 0, "sound")
+
+
+def test_brief_threads_that_lose_their_samples_to_another_are_biased(audit):
+    event = audit(brief(2000, 4, lambda n: None).samples(8000, 16_000, 1600).end(16_000))
+    assert facts(event, "expected", "unexplained", "verdict") == (1600, 0, "biased")
 
 
 def test_chance_alone_convicts_nobody(audit):
@@ -88,6 +135,15 @@ def test_a_counter_says_what_a_period_of_cycles_was_due(audit):
     assert facts(event, "expected", "evidence", "verdict") == (1300, "counter", "sound")
     event = audit(cycles(1000).samples(0, 10_000, 460))
     assert facts(event, "unexplained", "verdict") == (540, "biased")
+
+
+def test_threads_share_the_missing_cycles_by_their_time_and_may_differ_in_pace(audit):
+    def halves(counted):
+        trace = cycles(counted).samples(0, 5000, 750).start(5000, 10)
+        return trace.samples(5000, 10_000, 250)
+
+    assert facts(audit(halves(1000)), "expected", "verdict") == (1000, "sound")
+    assert [audit(halves(1400), "-t", tid)["expected"] for tid in (11, 10)] == [950, 450]
 
 
 def test_time_without_a_counter_is_multiplexed(audit):

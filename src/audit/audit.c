@@ -117,6 +117,7 @@ static void finish(struct report *report, const struct period *period)
     const struct source_info *info = report->context.info;
     const struct evidence *evidence = &audit->evidence;
     evidence_finish(&audit->evidence, period);
+    audit->length_ns = period->end_ns - period->start_ns;
     find_basis(audit);
     audit->soundness = info->sampled_count ? SOUND : UNDETERMINED;
     for (size_t i = 0; i < info->sampled_count; i++)

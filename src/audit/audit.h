@@ -64,6 +64,7 @@ struct audit {
     size_t time_figure; /* the lanes' time on a CPU; it means nothing unless `has_lane_time` */
     bool has_lane_time;
     int64_t on_cpu_ns; /* NO_VALUE without a basis */
+    int64_t length_ns; /* of the window; its marks may span less */
     enum soundness soundness;
     VEC(struct audit_event) events;
     struct strpool strings;

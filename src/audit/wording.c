@@ -191,23 +191,22 @@ static char *command_at(const struct audit *audit, const struct audit_event *eve
 {
     const struct sampled_event *sampled = event->sampled;
     const struct scope *scope = audit->report.context.scope;
+    const struct source_info *info = audit->report.context.info;
     if (!(sampled->traits & TRAIT_OURS))
         return sampled->before_rate ? memory_printf("%s%lld%s", sampled->before_rate, (long long)hz,
                                                     sampled->after_rate)
                                     : NULL;
     char *command = memory_printf("cpuwhy profile -F %lld%s", (long long)hz,
                                   sampled->traits & TRAIT_STACKS ? " -g" : "");
-    if (!audit->report.context.info->program)
-        memory_append(&command, " -d %.0f",
-                      fmax(1, ratio(audit->evidence.end_ns - audit->evidence.start_ns, SECOND)));
     say_option(&command, "-e", sampled->name);
     say_option(&command, "-p", scope->text.pids);
     say_option(&command, "-t", scope->text.tids);
     say_option(&command, "--cgroup", scope->text.cgroups);
     say_option(&command, "-C", scope->text.cpus);
-    if (audit->report.context.info->program)
-        memory_append(&command, "%s -- %s", scope->text.everything ? " -a" : "",
-                      audit->report.context.info->program);
+    if (!info->program || info->program_stopped == 1)
+        memory_append(&command, " -d %.0f", fmax(1, ratio(audit->length_ns, SECOND)));
+    if (info->program)
+        memory_append(&command, "%s -- %s", scope->text.everything ? " -a" : "", info->program);
     return command;
 }
 
