@@ -8,7 +8,8 @@ import subprocess
 
 import pytest
 from perf_profile import CLOCK, CYCLES, DUMMY, MISSES, Profile
-from support import BUILD, WORKLOAD, audit_file, cannot_run, corpus, refusal, run, table, threads
+from support import BUILD, WORKLOAD, audit_file, cannot_run, corpus, refusal, run, series
+from support import table, threads
 
 
 @pytest.fixture
@@ -239,3 +240,87 @@ def test_a_stopped_perf_loses_what_it_is_short_of():
     assert event["verdict"] == "biased"
     assert event["lost"] > abs(event["unexplained"])
     assert event["command"].startswith("perf record -F ") and "-F 1000 " not in event["command"]
+
+
+def test_lost_switches_hide_time_that_was_due(audit):
+    """It ran for 3 s. The ring was full for the middle one, and no record tells of that."""
+    profile = Profile(CLOCK, hz=1000).runs(0, 1000).samples(0, 1000, 1000).loses(2000, 1002)
+    event = audit(profile.runs(2000, 3000).samples(2000, 3000, 1000))
+    assert facts(event, "expected", "received", "lost", "unexplained") == (3000, 2000, 1000, 0)
+    assert event["verdict"] == "biased"
+
+
+def test_a_loss_lies_between_the_last_sample_and_its_record(audit):
+    """The last sample before it is at 1 s, so the 500 are spread over four parts of 250 ms."""
+    profile = Profile(CLOCK, hz=500).runs(0, 4000).samples(1, 1001, 500).loses(2000, 500)
+    event = audit(profile.samples(2000, 4000, 1000))
+    assert facts(event, "expected", "lost", "unexplained") == (2000, 500, 0)
+    assert [row["lost"] for row in event["intervals"]] == [0] * 4 + [125] * 4 + [0] * 8
+    assert event["threads"][0]["lost"] is None
+
+
+def on_a_cpu(whole_cpu):
+    """A thread that runs for 10 s. It gets all its samples in the first 5, and half in the rest."""
+    profile = Profile(CLOCK, hz=100)
+    if whole_cpu:
+        profile.cpu_switch(0, 0, 10).cpu_switch(10_000, 10, 0)
+    else:
+        profile.runs(0, 10_000)
+    return profile.samples(0, 5000, 500).samples(5000, 10_000, 250)
+
+
+@pytest.mark.parametrize("whole_cpu", [False, True])
+@pytest.mark.parametrize(
+    "window,expected,received,verdict",
+    [("+0,+2", 200, 200, "sound"), ("+1,+4", 300, 300, "sound"), ("+6,+10", 400, 200, "biased")],
+)
+def test_a_window_is_owed_its_time_though_no_switch_is_in_it(
+    audit, whole_cpu, window, expected, received, verdict
+):
+    event = audit(on_a_cpu(whole_cpu), "--time", window)
+    assert facts(event, "expected", "received", "verdict") == (expected, received, verdict)
+    assert event["evidence"] == "switches"
+
+
+@pytest.mark.parametrize("whole_cpu", [False, True])
+def test_intervals_share_out_a_run_that_spans_them(save, whole_cpu):
+    pages = series("audit", "-i", save(on_a_cpu(whole_cpu)), "--interval", 2.5)
+    counts = [facts(page["events"][0], "expected", "received") for page in pages]
+    assert counts == [(250, 250), (250, 250), (250, 125), (250, 125)]
+
+
+def test_a_window_is_not_owed_a_sleep_or_charged_a_loss_outside_it(audit):
+    profile = Profile(CLOCK, hz=100).runs(0, 2000).samples(0, 2000, 200)
+    profile.runs(5000, 10_000).samples(5000, 8000, 300).loses(10_000, 200)
+    event = audit(profile, "--time", "+1,+7")
+    assert facts(event, "expected", "received", "lost", "verdict") == (300, 300, 0, "sound")
+
+
+def test_a_throttle_that_starts_while_idle_costs_the_thread_that_comes(audit):
+    """In each 10 ms the CPU is throttled from 1 to 8, and works from 4 to 10."""
+    profile = Profile(CLOCK, hz=1000)
+    for start in range(0, 1000, 10):
+        profile.throttle(start + 1, start + 8, tid=0).cpu_switch(start + 4, 0, 10)
+        profile.samples(start + 8, start + 10, 2).cpu_switch(start + 10, 10, 0)
+    event = audit(profile)
+    assert facts(event, "expected", "received", "throttled", "unexplained") == (600, 200, 400, 0)
+    assert facts(event["threads"][0], "tid", "throttled") == (10, 400)
+
+
+def test_more_samples_than_the_given_time_allows_acquit_nobody(audit, save):
+    profile = Profile(CLOCK, hz=100).samples(0, 10_000, 1000)
+    event = audit(profile, "--cpu-time", 5)
+    assert facts(event, "expected", "unexplained", "verdict") == (500, -500, "undetermined")
+    assert "Check --cpu-time" in event["advice"]
+    run("audit", "--check", "-i", save(profile), "--cpu-time", 5, status=4)
+    assert facts(audit(profile, "--cpu-time", 9), "unexplained", "verdict") == (-100, "sound")
+
+
+def test_many_brief_threads_on_a_whole_cpu_are_not_biased(audit):
+    """Each of 2,000 is due 0.4 samples, and a last one 800."""
+    profile = Profile(CLOCK, hz=100)
+    for n in range(2000):
+        profile.cpu_switch(4 * n, 99 + n if n else 0, 100 + n)
+        profile.samples(4 * n, 4 * n + 4, int(n % 5 < 2), tid=100 + n)
+    profile.cpu_switch(8000, 2099, 10).samples(8000, 16_000, 800).cpu_switch(16_000, 10, 0)
+    assert facts(audit(profile), "expected", "received", "verdict") == (1600, 1600, "sound")
