@@ -1,15 +1,30 @@
 """profile and diff, on generated recordings and perf.data files whose answer is known."""
 
+import collections
+
 import pytest
 import recording as rec
 from perf_profile import CLOCK, CYCLES, MISSES, Profile
-from sampled import Sampled, busy
+from sampled import BLIND, EXCLUDED, FREQUENCY, NO_KERNEL, Sampled, brief, busy, frame
 from scene import stack
 from support import MS, by, corpus, findings, refusal, report, run, table
 
 
 def symbols(path, *words):
     return by("symbol", report("profile", path, *words)["symbols"])
+
+
+def wall_ms(result):
+    """The time on a CPU by symbol. Each thread's stacks add up to its wall time."""
+    totals = collections.Counter()
+    for row in result["stacks"]:
+        totals[row["tid"]] += row["time_ns"]
+    assert totals == {row["tid"]: row["wall_ns"] for row in result["threads"]}
+    return [(r["symbol"], r["time_ns"] / MS) for r in result["symbols"] if r["state"] == "on-cpu"]
+
+
+def inferred_ms(result):
+    return sum(row["inferred_ns"] for row in result["stacks"] if row["state"] == "on-cpu") / MS
 
 
 def three(first=600, ms=10_000, **options):
@@ -48,6 +63,19 @@ def test_callers_and_totals_count_a_recursive_function_once(save):
     assert symbols(save(trace))["copy"]["total_share"] is None
 
 
+def test_two_functions_of_one_name_stay_apart(save):
+    trace = busy().samples(0, 10_000, 700, frames=frame("step", address=0x1000))
+    path = save(trace.samples(0, 10_000, 300, frames=frame("step", address=0x2000)))
+    rows = report("profile", path)["symbols"]
+    assert [(row["symbol"], row["address"], row["samples"]) for row in rows] == [
+        ("step", 0x1000, 700),
+        ("step", 0x2000, 300),
+    ]
+    text = run("profile", path).stdout
+    assert "step at 0x1000\n" in text and "step at 0x2000\n" in text
+    assert wall_ms(report("profile", "--wall", path, "-t", 11)) == [("step", 7000), ("step", 3000)]
+
+
 def test_names_stay_text(save):
     path = save(Sampled({10: "a;b\x1b"}).start(0, 10).samples(0, 10, 1, "=f;g\x1b").end(10))
     assert run("profile", "--folded", path).stdout == "a\\x3bb\\x1b;=f\\x3bg\\x1b 1\n"
@@ -77,6 +105,43 @@ def test_a_wall_profile_adds_up_to_each_threads_time(save):
     assert sum(row["time_ns"] for row in result["stacks"]) == result["threads"][0]["wall_ns"]
     folded = run("profile", "--wall", "--folded", save(trace), "-t", 11).stdout.splitlines()
     assert folded[0] == "worker;main;flush;schedule;[blocked] 300000"
+
+
+def test_threads_too_brief_for_a_sample_take_those_of_their_namesakes(save):
+    """Of 200 jobs of 1 ms, 15 have a sample in parse and 5 in copy. The worker has no namesake."""
+    trace = brief(200, 1, lambda n: n % 10 == 0 and ("parse" if n % 40 else "copy")).end(203)
+    result = report("profile", "--wall", save(trace))
+    assert wall_ms(result) == [("parse", 150), ("copy", 50), ("[unknown]", 3)]
+    assert inferred_ms(result) == 180
+
+
+def test_a_thread_with_many_samples_does_not_stand_for_brief_ones(save):
+    trace = Sampled({10: "job", 11: "job"}).start(0, 10).samples(0, 100, 10).start(100, 11)
+    result = report("profile", "--wall", save(trace.end(102)))
+    assert (wall_ms(result), inferred_ms(result)) == ([("work", 100), ("[unknown]", 2)], 0)
+
+
+@pytest.mark.parametrize("blind", [0, BLIND])
+def test_wall_time_at_a_level_that_is_left_out_is_unknown(save, blind):
+    trace = busy(traits=FREQUENCY | NO_KERNEL | blind).samples(0, 3000, 300)
+    trace.samples(3000, 10_000, 0 if blind else 700, kind=EXCLUDED)
+    result = report("profile", "--wall", save(trace))
+    assert wall_ms(result) == [("[unknown]", 7000), ("work", 3000)]
+
+
+def test_brief_threads_take_no_more_of_a_level_than_its_samples_stand_for(save):
+    """200 jobs of 1 ms have 5 samples in user space, of 10 ms each. The rest is the kernel's."""
+    trace = brief(200, 1, lambda n: n % 40 == 0 and "parse", traits=FREQUENCY | NO_KERNEL | BLIND)
+    result = report("profile", "--wall", save(trace.end(200)))
+    assert (wall_ms(result), inferred_ms(result)) == ([("[unknown]", 150), ("parse", 50)], 45)
+
+
+def test_a_window_of_a_perf_file_has_its_own_samples_and_audit(save):
+    profile = Profile(CLOCK, hz=100).runs(0, 10_000).samples(0, 5000, 500)
+    result = report("profile", save(profile), "--time", "+1,+3")
+    assert (result["samples"], result["audit"]["verdict"]) == (200, "sound")
+    result = report("profile", save(profile), "--time", "+4,+8")
+    assert (result["samples"], result["audit"]["events"][0]["expected"]) == (100, 400)
 
 
 def test_a_finding_about_a_busy_thread_names_its_functions(save):
@@ -163,6 +228,50 @@ def test_a_diff_warns_first_of_a_side_that_fails_its_audit(save):
     assert (result["before"]["verdict"], result["after"]["verdict"]) == ("sound", "biased")
     assert result["changes"] == []
     assert not report("diff", sound, save(three()))["warnings"]
+
+
+@pytest.mark.parametrize("flaw", ["missing", "changed", "unread"])
+def test_a_diff_compares_an_image_as_a_whole_if_a_side_has_no_names_for_it(save, flaw):
+    def nameless(count):
+        trace = busy().samples(0, 10_000, count, frames=frame(address=0x1234, flaw=flaw))
+        return save(trace.samples(0, 10_000, 1000 - count, frames=frame("memcpy", "/lib/libc.so")))
+
+    named = save(three())
+    assert changes(named, nameless(1000)) == changes(nameless(1000), named) == []
+    assert set(changes(nameless(600), named)) == {
+        ("symbol", "(all functions)", "server", 0.4),
+        ("symbol", "memcpy", "libc.so", -0.4),
+    }
+    for sides in (named, nameless(600)), (nameless(600), named):
+        (warning,) = report("diff", *sides)["warnings"]
+        assert "server is compared as a whole" in str(warning)
+
+
+def test_a_diff_matches_functions_by_name_wherever_a_build_puts_them(save):
+    sides = [busy().samples(0, 10_000, 1000, frames=frame("step", address=at)) for at in (16, 32)]
+    assert changes(*map(save, sides)) == []
+
+
+def test_a_diff_compares_no_symbols_across_privilege_levels(save):
+    user = save(three(200, traits=FREQUENCY | NO_KERNEL))
+    result = report("diff", save(three()), user)
+    assert result["changes"] == []
+    assert "different privilege levels" in str(result["notes"])
+    assert len(changes(save(three(traits=FREQUENCY | NO_KERNEL)), user)) == 2
+
+
+def test_a_diff_says_when_nothing_can_be_compared(save):
+    clock = save(Profile(CLOCK, hz=100).samples(0, 10_000, 1000))
+    misses = save(Profile(MISSES, hz=100).samples(0, 10_000, 1000))
+    text = run("diff", clock, misses).stdout
+    assert "nothing that can be compared" in text and "Nothing changed" not in text
+    assert "Nothing changed" in run("diff", clock, clock).stdout
+
+
+def test_a_diff_of_two_windows_of_a_perf_file(save):
+    profile = Profile(CLOCK, hz=100).runs(0, 7000).samples(0, 7000, 700).maps(10_000)
+    rows = changes(save(profile), "--time", "+1,+5", "--time", "+5,+9")
+    assert [(row[0], row[3]) for row in rows] == [("thread", -0.5), ("symbol", -0.5)]
 
 
 def test_a_diff_needs_two_sides_and_spares_both(save):

@@ -1,5 +1,7 @@
 #include "profile/wall.h"
 
+#include <math.h>
+
 #include "base/memory.h"
 #include "report/offcpu.h"
 #include "report/signs.h"
@@ -54,6 +56,7 @@ struct account {
 struct pool {
     VEC(const char *) stacks;
     size_t next;
+    double spare_ns; /* what they stand for beyond the time of their own threads */
 };
 
 struct unsampled {
@@ -160,23 +163,27 @@ static void free_account(struct account *account)
     *account = (struct account){0};
 }
 
-/* Where a privilege level is left out, the samples do not stand for all of the time. */
-static int64_t sampled_ns(const struct wall *wall, const struct account *account)
+/* The most time that its samples can stand for: any, unless a privilege level is left out. */
+static double sampled_ns(const struct wall *wall, const struct account *account)
 {
     const struct sampled_event *event = wall->report.context.info->sampled;
     double hz = sampled_steady_hz(event);
     if (!(event->traits & (TRAIT_NO_USER | TRAIT_NO_KERNEL)))
-        return account->on_cpu_ns;
-    double ns = event->kind == SAMPLED_CLOCK && event->traits & TRAIT_OURS ? account->sum.weight
-                : hz > 0 ? (double)account->sum.count / hz * (double)SECOND
-                         : 0;
-    return min64(account->on_cpu_ns, time_rounded(ns));
+        return INFINITY;
+    if (event->kind == SAMPLED_CLOCK && event->traits & TRAIT_OURS)
+        return account->sum.weight;
+    return hz > 0 ? (double)account->sum.count / hz * (double)SECOND : 0;
+}
+
+static int64_t at_most(int64_t time_ns, double most_ns)
+{
+    return most_ns < (double)time_ns ? time_rounded(most_ns) : time_ns;
 }
 
 static void add_sampled(struct wall *wall, struct identity who, const struct account *account)
 {
-    int64_t all_ns = sampled_ns(wall, account), given_ns = 0;
-    double weight = 0;
+    double most_ns = sampled_ns(wall, account), weight = 0;
+    int64_t all_ns = at_most(account->on_cpu_ns, most_ns), given_ns = 0;
     vec_each (stack, &account->stacks) {
         weight += stack->sum.weight;
         int64_t due_ns =
@@ -190,8 +197,10 @@ static void add_sampled(struct wall *wall, struct identity who, const struct acc
     struct map_entry *entry = map_put(&wall->pools, (uintptr_t)who.comm);
     if (!entry->pointer)
         entry->pointer = NEW(struct pool);
+    struct pool *pool = entry->pointer;
+    pool->spare_ns += fmax(0, most_ns - (double)all_ns);
     vec_each (stack, &account->stacks)
-        vec_push(&((struct pool *)entry->pointer)->stacks, stack->stack);
+        vec_push(&pool->stacks, stack->stack);
 }
 
 static void on_done(struct sink *sink, const struct thread *thread)
@@ -215,8 +224,11 @@ static void add_unsampled(struct wall *wall)
     vec_each (thread, &wall->unsampled) {
         struct pool *pool = map_get(&wall->pools, (uintptr_t)thread->who.comm);
         const char *stack = pool ? pool->stacks.items[pool->next++ % pool->stacks.count] : NULL;
-        add_row(wall, thread->who, TERM_RUNNING, stack, thread->on_cpu_ns,
-                stack ? thread->on_cpu_ns : 0, 0);
+        int64_t inferred_ns = stack ? at_most(thread->on_cpu_ns, pool->spare_ns) : 0;
+        if (inferred_ns)
+            pool->spare_ns = fmax(0, pool->spare_ns - (double)inferred_ns);
+        add_row(wall, thread->who, TERM_RUNNING, stack, inferred_ns, inferred_ns, 0);
+        add_row(wall, thread->who, TERM_RUNNING, NULL, thread->on_cpu_ns - inferred_ns, 0, 0);
     }
 }
 
