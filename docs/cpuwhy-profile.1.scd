@@ -23,8 +23,10 @@ in *cpuwhy*(1).
 
 The table of *opreport*(1), with a 95% confidence interval on each share, and then
 the profile's audit. It samples cycles, or _cpu-clock_ where there is no counter for
-them, and says which. Its rate varies, so that no periodic work stays in step with
-it, and falls if the kernel throttles it; shares are weighted to match.
+them, and says which. A clock's rate varies, so that no periodic work stays in step
+with it; cycles have a fixed period. Either rate falls if the kernel throttles it,
+and shares are weighted to match. Without privileges it samples only user space, at
+a fixed rate.
 
 ```
 $ cpuwhy profile --limit 3 -- build/hot
@@ -52,14 +54,20 @@ Audit: sound.
 
 *--wall*
 	All of each thread's time: on a CPU, queued, throttled, blocked and unknown. A
-	folded stack then ends in its state, and counts microseconds.
+	folded stack then ends in its state, and counts microseconds. Threads too brief
+	for a sample borrow the stacks of brief threads of the same name. Time at a
+	privilege level that was not sampled is _[unknown]_.
 
 *--limit* _n_
 	Show _n_ rows in text; 20 by default.
 
 The JSON has _event_, _samples_, _symbols_, _notes_, and the result of *audit* under
-_audit_. *-g* adds _stacks_, and *--lines* adds _lines_. With *--wall*, the rows of _symbols_
-and _stacks_ have a _state_ and a _time_ns_, and _threads_ is the ledger.
+_audit_. *-g* adds _stacks_, and *--lines* adds _lines_. A symbol's _address_, its start
+in its image, tells two functions of one name apart. With *--wall*, the rows of _symbols_
+and _stacks_ have a _state_ and a _time_ns_, a stack's _inferred_ns_ is the part of that
+whose stack is borrowed, and _threads_ is the ledger.
+
+A sample in a virtual machine or a hypervisor has the one frame _[guest]_.
 
 ## audit
 
@@ -83,6 +91,9 @@ Ranks what changed in the ledger's terms, in threads, in interrupts and in symbo
 each divided by the length of its window. It leaves out what sampling error could
 explain, and warns first if a side's profile is not sound. Threads are matched by
 name, and the scope applies to both sides.
+
+Symbols are compared only if both sides sampled the same privilege levels. An image
+that either side has no symbols for is compared as a whole, as _(all functions)_.
 
 *--time* _start_,_stop_
 	A part of both files. Given twice, it is one for each side, and one file will do:
@@ -117,7 +128,8 @@ _after_. Its _source_ is the second side's.
 
 *--cpu-time* _time_
 	The CPU time that a file's profile should cover, summed over its threads. It
-	overrides the file's switches.
+	overrides the file's switches. A clock with far more samples than that time
+	allows is _undetermined_.
 
 # SEE ALSO
 

@@ -91,7 +91,8 @@ Numbers are decimal. A later value replaces an earlier one. All keys are
 optional.
 
 *backend*
-	What captured the events: _bpf_, _ftrace_ or _perf_.
+	What captured the events: the back end _bpf_, _perf_ or _user_; or, for a
+	converted file, _ftrace_ or _perf_.
 
 *hostname*, *kernel*, *arch*
 	From *uname*(2).
@@ -111,6 +112,10 @@ optional.
 	1 if the source calls the roll, delivers every wake-up, and sends a _running_
 	event before any interrupt that it sees land on an unexpected task.
 
+*per_task*
+	1 if the source sees only some threads, as the _user_ back end does. While none
+	of them is on a CPU, that CPU's time is unknown, not idle.
+
 *program*, *program_pid*, *program_exit_code*, *program_signal*, *program_stopped*
 	The traced command, quoted for a shell, and how it ended. The last is 1 if
 	cpuwhy ended it.
@@ -129,7 +134,8 @@ optional.
 	are a sum: 1 the interval is a frequency, not a period; 2 no user space; 4 no
 	kernel; 8 its ring was overwritten; 16 the recorder's options narrowed it; 32 it
 	started after the switch records; 64 on whole CPUs; 128 sampled by cpuwhy; 256
-	at a varying rate; 512 with callers; 1024 with source lines.
+	at a rate that may change; 512 with callers; 1024 with source lines; 2048 blind:
+	the samples in the kernel could not be counted either, so there is no mark 17.
 
 *cpu_count*
 	Of the machine, if a converted profile says.
@@ -182,6 +188,9 @@ value minus a prediction, zigzag-coded (0, -1, 1, -2 become 0, 1, 2, 3).
 Predictor 1 predicts this column's last value on the same CPU. Predictor 2
 predicts the _tid_ of the last switch on the same CPU. Both start at 0 in each
 chunk. Fields 0 to 2 always have predictor 0.
+
+Thread and process ids are those of the recorder's pid namespace. A task outside it,
+or one whose id there was not learnt, has the host's id plus 10,000,000.
 
 ## Kinds
 
@@ -268,6 +277,8 @@ chunk. Fields 0 to 2 always have predictor 0.
 *25 stack*
 	_tid_ has the stack _name_ at its next switch-out; see STACKS. That stands for
 	_value_ sixteenths of a switch-out more, at the same site, that have none.
+	With 64 in _flags_, the stack is inferred: it is that of an earlier switch-out
+	at the same place.
 	With 128 in _flags_, kinds 23 to 25 are instead about the sleep in which the
 	roll call has found the thread, and are void if it has run since that began.
 
@@ -327,10 +338,16 @@ written as \\x09 or \\x0a.
 . _k_ for the kernel, or _u_ for user space.
 . The symbol, demangled. _[truncated]_ stands for frames that were not unwound.
 . The image: a path, or a name in brackets such as _[kernel]_.
-. Without a symbol: the address in hexadecimal, in the image if there is one.
-. Without a symbol: _stripped_, _missing_ or _changed_, if that is why.
+. An address in hexadecimal, in the image if there is one. Without a symbol, it is
+  the frame's own. With one, in a sample's user frames, it is the function's start,
+  which tells functions of one name apart; 0 or none if that is unknown.
+. Without a symbol: _stripped_, _missing_, _changed_ or _unread_, if that is why. The
+  last means that the image's symbols would have taken too much memory.
 . Without a symbol: the image's build id in hexadecimal.
 . For a sample's innermost frame: its source line, as _path:number_.
+
+Fields after the image may be left off. A sample in a virtual machine or a hypervisor
+has one kernel frame, whose symbol and image are both _[guest]_.
 
 # DAMAGE
 
