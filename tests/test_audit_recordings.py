@@ -75,7 +75,6 @@ def test_a_loss_falls_on_the_thread_and_the_window_that_had_the_full_ring(audit)
     assert [audit(trace, "--time", each)["lost"] for each in windows] == [0, 100, 0]
 
 
-@pytest.mark.xfail(strict=True, reason="a window is not told which CPUs were stopped before it")
 @pytest.mark.parametrize("stop,term", [(Sampled.overflow, "lost"), (Sampled.throttle, "throttled")])
 def test_a_window_that_starts_in_a_gap_knows_its_cause(audit, stop, term):
     trace = stop(busy().samples(0, 2000, 200), 2000, 5000).samples(5000, 10_000, 500)

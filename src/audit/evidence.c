@@ -33,6 +33,10 @@ void evidence_init(struct evidence *evidence, const struct report_context *conte
     evidence->switches.lanes = &evidence->lanes;
     struct marked before = ledger_marked(context->ledger);
     evidence->dues = (struct dues){&evidence->lanes, context, ratio(before.rate, MARK_PARTS)};
+    for (int cpu = 0; cpu < ledger_cpu_limit(context->ledger); cpu++) {
+        struct marked_cpu gap = ledger_marked_cpu(context->ledger, cpu);
+        vec_push(&evidence->dues.cpus, (struct cpu_dues){0, gap.is_throttled, gap.is_full});
+    }
     evidence->had_samples = before.has_samples;
     evidence->switches.count = before.has_switches;
     evidence->switches.by_cpu = before.by_cpu;

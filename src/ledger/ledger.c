@@ -30,6 +30,7 @@ void ledger_destroy(struct ledger *ledger)
     vec_free(&ledger->cpus);
     vec_free(&ledger->irqs);
     vec_free(&ledger->sampled_cpus);
+    vec_free(&ledger->marked_cpus);
     detach_all(ledger);
     map_free(&ledger->irqs_by_key);
     free(ledger);

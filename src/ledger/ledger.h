@@ -248,7 +248,12 @@ struct marked {
     bool has_samples, has_switches, by_cpu;
 };
 
+struct marked_cpu {
+    bool is_throttled, is_full;
+};
+
 struct marked ledger_marked(const struct ledger *ledger);
+struct marked_cpu ledger_marked_cpu(const struct ledger *ledger, int cpu);
 /* Whether they leave the thread on a CPU, which is -1 if unknown, with no loss since. */
 bool ledger_is_marked_in(const struct ledger *ledger, const struct thread *thread, int32_t *cpu);
 

@@ -41,6 +41,11 @@ static void follow_records(struct ledger *ledger, struct task *task, const struc
         ledger->marked.by_cpu |= mark->value == 1;
     }
     ledger->marked.has_samples |= mark->kind == MARK_SAMPLE;
+    if (mark->cpu >= 0 && (mark->kind == MARK_THROTTLE || mark->kind == MARK_UNTHROTTLE))
+        vec_at(&ledger->marked_cpus, mark->cpu)->is_throttled = mark->kind == MARK_THROTTLE;
+    if (mark->cpu >= 0 && (mark->kind == MARK_FULL || mark->kind == MARK_ROOM))
+        *vec_at(&ledger->marked_cpus, mark->cpu) =
+            (struct marked_cpu){.is_full = mark->kind == MARK_FULL};
     if (mark->kind == MARK_LOST)
         ledger->marked_loss_ns = ledger->now_ns;
     if (task && (is_switch || mark->kind == MARK_SAMPLE || mark->kind == MARK_EXEC ||
@@ -84,6 +89,12 @@ void mark_feed(struct ledger *ledger, const struct event *event)
 struct marked ledger_marked(const struct ledger *ledger)
 {
     return ledger->marked;
+}
+
+struct marked_cpu ledger_marked_cpu(const struct ledger *ledger, int cpu)
+{
+    return (size_t)cpu < ledger->marked_cpus.count ? ledger->marked_cpus.items[cpu]
+                                                   : (struct marked_cpu){0};
 }
 
 bool ledger_is_marked_in(const struct ledger *ledger, const struct thread *thread, int32_t *cpu)

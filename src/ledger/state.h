@@ -126,6 +126,7 @@ struct ledger {
     struct map graves;    /* the tids that have ended since the roll call began */
     uint64_t serials;
     VEC(bool) sampled_cpus;
+    VEC(struct marked_cpu) marked_cpus;
     struct marked marked;
     int64_t marked_loss_ns;
 };
