@@ -67,6 +67,7 @@ def pingpong(build: Path, scratch: Path) -> list[bool]:
         "--stacks none": [*record, "none"],
         "--stacks auto": [*record, "auto"],
         "--stacks all, fp": [*record, "all", "--unwind", "fp"],
+        "--backend perf": [*record, "auto", "--backend", "perf"],
         "cpudist": libbpf_tool("cpudist"),
         "offcputime": libbpf_tool("offcputime"),
         "perf sched": private_tracefs(perf),
@@ -81,7 +82,7 @@ def pingpong(build: Path, scratch: Path) -> list[bool]:
                     ["taskset", "-c", str(workload_cpu), build / "pingpong"], text=True
                 )
             samples[name].append(Sample(*map(float, line.split())))
-            if name.startswith("--stacks"):
+            if name.startswith("--"):
                 lost += report(cpuwhy, "info", trace)["counts"]["lost"]
 
     level = statistics.median(s.reference_ns for runs in samples.values() for s in runs)
@@ -107,6 +108,7 @@ def pingpong(build: Path, scratch: Path) -> list[bool]:
         compare("--stacks none", "perf sched", 0.25),
         compare("--stacks auto", "offcputime", 1 / 3),
         compare("--stacks all, fp", "perf sched -g", 0.5),
+        compare("--backend perf", "perf sched", 0.99),
         judge(f"{lost} events dropped in the ping-pong", lost == 0),
     ]
 

@@ -20,11 +20,11 @@ thread  wall = running + interrupted + queued + throttled + blocked + unknown
 
 _unknown_ is time that the trace cannot vouch for, as around a loss of events or a
 switch that the kernel did not report. What a source cannot see at all
-is *-* in a table and null in JSON, never zero. Only a live trace and its
-recording see quotas; elsewhere _throttled_ is null and its time is in _queued_.
+is *-* in a table and null in JSON, never zero. Only the _bpf_ back end and its
+recordings see quotas; elsewhere _throttled_ is null and its time is in _queued_.
 
-A live trace needs Linux 5.10 or later with BTF, the host's pid namespace, and
-root or CAP_BPF with CAP_PERFMON. It lasts until the program ends, or else for
+A live trace uses the best of the BACK ENDS that the kernel and the user allow. It
+lasts until the program ends, or else for
 10 s; *record*, *cpudist*, *runqlat* and *offcputime* go on until Ctrl-C. Ctrl-C ends the
 capture and still reports.
 
@@ -96,8 +96,8 @@ Its options:
 
 ## record
 
-Saves a trace of the whole machine, readable only by its owner. The scope and the
-program do not narrow what is saved; they become the default scope of reports on
+Saves a trace of the whole machine, readable only by its owner. But for the _user_
+back end, the scope and the program do not narrow what is saved; they become the default scope of reports on
 the file. With *-i* it converts another trace. It exits as the program did.
 
 *-o*, *--output* _path_
@@ -273,7 +273,9 @@ _cpuwhy.trace_ by default.
 
 ## doctor
 
-What this kernel and user allow, and how to get more. It takes *--json*.
+Starts each back end, and says what it sees or what it lacks. It takes *--json*,
+where _backend_ is the one that a trace would use, and _can_trace_ tells whether
+that sees the whole machine.
 
 # OPTIONS
 
@@ -327,7 +329,7 @@ _20us_ or _5m_. A list has commas, and its option may be repeated.
 
 *--buffer* _size_
 	The ring for each CPU, a power of two. It is 4M by default, 32M with
-	*--stacks all*, and less on a machine with more than 32 or 16 CPUs. If a ring overflows, the time until it is
+	*--stacks all*, 256K with the _user_ back end, and less on a machine with more than 32 or 16 CPUs. If a ring overflows, the time until it is
 	drained is unknown. It also sets the ring for samples, which otherwise holds
 	an eighth of a second of them.
 
@@ -346,8 +348,12 @@ _20us_ or _5m_. A list has commas, and its option may be repeated.
 	For a perf.data file from another machine: a copy of its /proc/kallsyms, its
 	kernel's image, and a root under which its programs are.
 
-*--backend* bpf
-	The only setting.
+*--backend* bpf|perf|user
+	Use this one or fail. See BACK ENDS.
+
+*--small*
+	Record in 16 MiB of memory on two CPUs. Rings are 512K, user stacks follow
+	frame pointers, and a program whose symbols do not fit is shown as addresses.
 
 *-h*, *--help*; *--version*
 	Show the help, or the version.
@@ -355,11 +361,35 @@ _20us_ or _5m_. A list has commas, and its option may be repeated.
 A scope narrows the report, not the trace. Other threads still appear as the
 cause of a wait, and CPU totals stay whole.
 
+# BACK ENDS
+
+_bpf_
+	Sees everything. It needs Linux 5.10 or later with BTF, and root or CAP_BPF
+	with CAP_PERFMON.
+
+_perf_
+	Sees the whole machine through perf's tracepoints, but no quotas, files or lock
+	addresses; a wait's reason comes from its kernel stack. It needs root, or
+	CAP_PERFMON and a readable tracefs. If tracefs is not mounted, it mounts one that
+	no other process sees.
+
+_user_
+	Sees the switches and the user-space samples of the user's own processes, given
+	as a program or with *-p* or *-t*. It needs Linux 4.17 or later, and
+	kernel.perf_event_paranoid at 2 or less. It sees no wake-ups, so a sleep lasts
+	until the thread runs. Other programs and idle time are _unknown_.
+
+If none works, the error says what each lacks. In a pid namespace, ids are that
+namespace's, and a task outside it has the host's id plus 10,000,000.
+
+A cgroup is shown as its container, such as _docker 3f2a9c1b7d4e_, or its systemd
+unit. JSON has that as _cgroup_name_, beside the path.
+
 # TEXT TRACES
 
 cpuwhy reads the kernel's _trace_ and _trace_pipe_, with or without the TGID and
 flags columns, and the scheduler events as *trace-cmd report* and *perf script*
-print them. Only sched_switch is required. On a machine without BPF:
+print them. Only sched_switch is required. On a machine where cpuwhy cannot run:
 
 ```
 cd /sys/kernel/tracing

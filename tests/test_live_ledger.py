@@ -4,6 +4,8 @@ The machine may be busy with other things, so each bound allows for what the tra
 that: steal, unknown time, and other threads' use of the CPUs.
 """
 
+import math
+
 import pytest
 import recording as rec
 from live import act, between, need_two_cpus, on_all, on_whole_machine
@@ -67,8 +69,15 @@ def test_slices_that_end_in_sleep_are_counted(backend):
     assert slept > 0
 
 
-def test_aliasing_is_read_right_in_every_second_and_named():
-    trace, (marks,) = act("periodic", "-d", 10)
+def top_says(*rows):
+    rows = [row for row in rows if row["procstat_total_ns"]]
+    busy_ns = sum(row["procstat_busy_ns"] for row in rows)
+    return busy_ns / sum(row["procstat_total_ns"] for row in rows) if rows else math.nan
+
+
+@on_all
+def test_aliasing_is_read_right_in_every_second_and_named(backend):
+    trace, (marks,) = act("periodic", "-d", 10, record=backend)
     for first, last in zip(marks[::10], marks[10::10]):
         assert compare(trace, first, last)[2] <= 0.02 * (last.time - first.time)
 
@@ -77,6 +86,9 @@ def test_aliasing_is_read_right_in_every_second_and_named():
     ]
     if sum(row["busy_ns"] > 0.7 * row["wall_ns"] for row in seconds) >= 5:
         return  # Others kept that CPU busy, so top's figure had no room to swing.
+
+    if "user" in backend and sum(top_says(row) < 0.05 for row in seconds) < 2:
+        return  # Others, which it cannot see, kept top's figure from falling below ours.
 
     result = report("explain", "-i", trace)
     (finding,) = (f for f in result["findings"] if f["id"] == "tick-aliasing")
@@ -115,9 +127,7 @@ def test_a_pinned_spinner(backend):
     rows = cpus(trace).values()
     average = sum(r["busy_ns"] for r in rows) / sum(r["wall_ns"] - r["unknown_ns"] for r in rows)
     if "user" in backend:  # it sees no other program, so top's figure must do
-        average = sum(r["procstat_busy_ns"] for r in rows) / sum(
-            r["procstat_total_ns"] for r in rows
-        )
+        average = top_says(*rows)
     if average > max(0.5, 1 / len(rows) + 0.25):
         # Others keep the machine busy, so its average hides nothing.
         assert "single-cpu-saturated" not in [finding["id"] for finding in found]

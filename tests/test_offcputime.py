@@ -99,3 +99,25 @@ def test_groups(server, kind, key, counts):
     assert all(row["wall_ns"] == row["threads"] * 100 * MS for row in rows.values())
     assert sum(row["running_ns"] for row in rows.values()) == 5 * 990_000
     assert len(run("threads", "-i", server, "--by", kind, "--limit", 1).stdout.splitlines()) == 5
+
+
+ID = "3f2a9c1b7d4e" + "0" * 52
+
+
+@pytest.mark.parametrize(
+    "path, name",
+    [
+        ("/system.slice/mariadb.service", "mariadb.service"),
+        ("/user.slice/user-1000.slice/user@1000.service/app.slice/db.scope/io", "db.scope/io"),
+        (f"/system.slice/docker-{ID}.scope", "docker 3f2a9c1b7d4e"),
+        (f"/docker/{ID}/init.scope", "docker 3f2a9c1b7d4e/init.scope"),
+        (f"/machine.slice/libpod-{ID}.scope/container", "podman 3f2a9c1b7d4e/container"),
+        (f"/kubepods.slice/pod1.slice/cri-containerd-{ID}.scope", "container 3f2a9c1b7d4e"),
+        ("/batch/nightly", "/batch/nightly"),
+    ],
+)
+def test_a_cgroup_has_the_name_that_people_know_it_by(save, path, name):
+    trace = save(Scene({20: "db"}).add(0, rec.CGROUP, tid=20, name=path).start(1, 20).end(10))
+    (row,) = report("threads", "-i", trace, "--by", "cgroup")["threads"]
+    assert (row["cgroup"], row["cgroup_name"]) == (path, name)
+    assert name in run("threads", "-i", trace, "--by", "cgroup").stdout

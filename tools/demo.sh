@@ -1,38 +1,41 @@
 #!/bin/sh
 # Usage: demo.sh BUILD
-# Traces four workloads on this machine, and lets cpuwhy explain each.
+# Traces a few workloads on this machine, and lets cpuwhy explain each.
 set -eu
 
 build=$1
-sudo=
-if ! "$build/cpuwhy" doctor --json | grep -q '"can_trace":true'; then
-    if [ "$(id -u)" = 0 ] || ! command -v sudo >/dev/null; then
-        "$build/cpuwhy" doctor
-        exit 1
-    fi
-    echo "Tracing the kernel needs root, so cpuwhy runs under sudo."
-    sudo=sudo
-fi
+checkup=$("$build/cpuwhy" doctor --json)
+case $checkup in
+*'"can_trace":true'*) sees_kernel=true ;;
+*'"backend":"user"'*) sees_kernel=false ;;
+*)
+    "$build/cpuwhy" doctor
+    echo "This user may trace nothing here. Follow one of those remedies, or: sudo $0 $build"
+    exit 1
+    ;;
+esac
 
-scene() {
+show() {
     printf '\n=== %s\n\n' "$1"
     shift
-    echo "\$ ${sudo:+sudo }$build/cpuwhy -- $build/workload $*"
-    $sudo "$build/cpuwhy" -- "$build/workload" "$@"
+    echo "\$ $build/cpuwhy $*"
+    "$build/cpuwhy" "$@"
 }
 
-scene "Eight threads that all want to run, on two CPUs" spin --threads 8 -d 2
-scene "A worker that waits for a lock, whose holder sleeps" lock -d 2
-if [ "$(nproc)" -ge 2 ]; then
-    scene "A busy thread, and a neighbour that keeps interrupting it" storm -d 2
+show "Eight threads that all want to run, on two CPUs" -- "$build/workload" spin --threads 8 -d 2
+if $sees_kernel; then
+    show "A worker that waits for a lock, whose holder sleeps" -- "$build/workload" lock -d 2
 fi
-scene "Steady work, for which top shows anything from 0% to 100% (10 s)" periodic -d 10
+if $sees_kernel && [ "$(nproc)" -ge 2 ]; then
+    show "A busy thread, and a neighbour that keeps interrupting it" -- "$build/workload" storm -d 2
+fi
+show "A program that spends 60, 30 and 10% in three functions" profile -- "$build/hot" 1000
+show "Steady work, for which top shows anything from 0% to 100% (10 s)" \
+    -- "$build/workload" periodic -d 10
 
-printf '\n=== The same trace, second by second\n\n'
-# shellcheck disable=SC2016 # the shell under sudo expands it, with its own HOME
-trace=$($sudo sh -c 'echo "${XDG_CACHE_HOME:-$HOME/.cache}"')/cpuwhy/last.trace
 cpu=$(sed -n 's/^Cpus_allowed_list:.*[^0-9]//p' /proc/self/status)
-echo "\$ ${sudo:+sudo }$build/cpuwhy cpus -C $cpu --interval 1s -d 10 -i $trace"
-$sudo "$build/cpuwhy" cpus -C "$cpu" --interval 1s -d 10 -i "$trace"
+show "The same trace, second by second" \
+    cpus -C "$cpu" --interval 1s -d 10 -i "${XDG_CACHE_HOME:-$HOME/.cache}/cpuwhy/last.trace"
 
+$sees_kernel || printf '\nWith root, the demo also follows a lock and an interrupt storm.'
 printf '\nNow try it on whatever this machine is doing: sudo %s/cpuwhy\n' "$build"

@@ -59,7 +59,11 @@ static void say_range(char **text, struct range range, const char *if_steady, co
 static void say_figures(char **text, const struct misreport *misreport)
 {
     say_range(text, misreport->claimed, " stayed at", " swung");
-    say_range(text, misreport->truth, "; the true load held at", "; the true load was");
+    if (misreport->is_floor)
+        say_range(text, misreport->truth, "; the traced threads alone held it at",
+                  "; the traced threads alone used");
+    else
+        say_range(text, misreport->truth, "; the true load held at", "; the true load was");
     memory_append(text, ". ");
 }
 

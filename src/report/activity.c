@@ -95,8 +95,11 @@ static void on_irq(struct sink *sink, const struct irq_span *span)
 
 static void on_episode(struct sink *sink, const struct episode *episode)
 {
-    if (episode->kind == EPISODE_WAIT && episode->whole && episode->ending == ENDING_BLOCKED)
-        rhythm_add(&account_of(sink, episode->thread)->rhythm, episode->start_ns);
+    bool sees_wakeups = ((struct report *)sink)->context.info->sees & SEES_WAKEUPS;
+    if (episode->kind == (sees_wakeups ? EPISODE_WAIT : EPISODE_OFF) && episode->whole &&
+        episode->ending == ENDING_BLOCKED)
+        rhythm_add(&account_of(sink, episode->thread)->rhythm,
+                   sees_wakeups ? episode->start_ns : episode->end_ns);
     if (episode->kind == EPISODE_SLICE && episode->whole &&
         episode->end_ns - episode->start_ns < BRIEF_SLICE_NS) {
         struct account *account = account_of(sink, episode->thread);
@@ -132,6 +135,7 @@ static void on_reading(struct sink *sink, const struct reading *reading)
     } else {
         struct cpu_activity *cpu = cpu_of(sink, reading->cpu);
         cpu->steal_ns += reading->steal_ns;
+        cpu->misreport.is_floor = report->report.context.info->per_task;
         misreport_add(&cpu->misreport, reading, tick_ns);
     }
 }

@@ -29,7 +29,8 @@ static void close_second(struct misreport *misreport, const struct reading *seco
     widen(&misreport->claimed, claimed, !misreport->seconds);
     widen(&misreport->truth, truth, !misreport->seconds);
     misreport->seconds++;
-    double error = fmin(1, fabs(claimed - truth) - excused);
+    double error =
+        fmin(1, (misreport->is_floor ? truth - claimed : fabs(claimed - truth)) - excused);
     double limit = fmax(LEAST_ERROR, DEVIATIONS * noise);
     misreport->gross |= !second->thread && error >= GROSS * limit;
     if (error >= limit) {
@@ -45,7 +46,7 @@ void misreport_add(struct misreport *misreport, const struct reading *reading, i
     second->span_ns += reading->span_ns;
     second->claimed_ns += reading->claimed_ns;
     second->true_ns += reading->true_ns;
-    second->unknown_ns += reading->unknown_ns;
+    second->unknown_ns += misreport->is_floor ? 0 : reading->unknown_ns;
     second->columns_ns += reading->columns_ns;
     second->steal_ns += reading->steal_ns;
     if (second->span_ns < SHORTEST_NS)

@@ -14,6 +14,7 @@ struct misreport {
     bool gross;       /* one second was wrong beyond all doubt */
     int64_t error_ns; /* summed without sign */
     struct range claimed, truth;
+    bool is_floor; /* the truth leaves out other programs, so only a lower figure can be wrong */
 };
 
 /* `steal_ns` in the reading is the steal that may explain a shortfall. */

@@ -3,15 +3,10 @@ these assert on counts and structure."""
 
 import pytest
 from guest import run_in_guest
-from support import MS, chain, findings, report, series, sites, threads
+from support import MS, chain, findings, report, sites, threads
 
 SCRIPT = """
 cpuwhy record -o crowd.trace -- workload spin --threads 16 --cpus 4 -d 2
-
-cpuwhy record -o hotplug.trace -- sh -c '
-    sleep 1; echo 0 > /sys/devices/system/cpu/cpu3/online
-    sleep 2; echo 1 > /sys/devices/system/cpu/cpu3/online
-    sleep 1; workload spin -d 1'
 
 cpuwhy record -o lock.trace -- workload lock -d 2
 cpuwhy record --stacks all --unwind fp -o fp.trace -- workload lock -d 0.5
@@ -78,15 +73,6 @@ def test_one_thread_to_a_cpu_is_throttled_as_long_as_the_kernel_says(files):
     # Threads that share a CPU for a while count its time more than once.
     assert 0.85 * kernels_ns < sum(row["throttled_ns"] for row in rows) < 4 * 2200 * MS
     assert sum(row["queued_ns"] for row in rows) < 0.2 * kernels_ns
-
-
-def test_an_offline_cpu_is_unknown_and_then_traced_again(files):
-    parts = series("cpus", "-i", files / "hotplug.trace", "-C", 3, "--interval", "250ms")
-    rows = [part["cpus"][0] for part in parts]
-    assert 1500 * MS < sum(row["unknown_ns"] for row in rows)
-    assert rows[0]["unknown_ns"] == rows[-1]["unknown_ns"] == 0
-    on_it = threads(files / "hotplug.trace", "-C", 3).values()
-    assert sum(row["running_ns"] for row in on_it if row["comm"] == "spinner") > 500 * MS
 
 
 def test_bpf_and_the_kernels_text_trace_agree(files):

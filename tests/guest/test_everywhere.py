@@ -1,0 +1,183 @@
+"""The same live tests in every guest, on each back end that its kernel allows. Emulated time is
+rough, so these assert on counts, structure and wide ratios."""
+
+import json
+import re
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
+
+import pytest
+from guest import GUESTS, architecture, run_in_guest
+from support import MS, by, chain, cpus, findings, histogram, report, series, sites, threads
+
+# $B is the back end, $CPUS their number, $LAST the last of them.
+OWN_PROGRAMS = """
+$AS cpuwhy record --backend $B -o crowd.trace -- workload spin --threads $((4*CPUS)) --cpus $CPUS -d 2
+$AS cpuwhy cpudist --backend $B --json -o cpudist.json -- workload periodic --period 20ms -d 1
+$AS cpuwhy profile --backend $B -g -e cpu-clock -F 100 --json -o profile.json -- hot 700
+"""
+
+WHOLE_MACHINE = """
+cpuwhy timehist --backend $B -I -o timehist.txt -- workload lock -d 0.5
+cpuwhy record --backend $B -o lock.trace -- sh -c '
+    cat /proc/interrupts > before; workload lock -d 2; workload storm -d 0.5
+    cat /proc/interrupts > after'
+
+online=/sys/devices/system/cpu/cpu$LAST/online
+cpuwhy record --backend $B -o hotplug.trace -- sh -c "
+    sleep 1; echo 0 > $online; sleep 2; echo 1 > $online; sleep 2; workload spin -d 1"
+
+ours() {
+    grep -c ' bpf_prog_' /proc/kallsyms || :
+    grep -c perf_swevent /proc/timer_list || :
+    grep -c tracefs /proc/mounts || :
+}
+ours > ours.before
+cpuwhy record --backend $B -e cpu-clock -o killed.trace &
+until [ -s killed.trace ]; do sleep 0.1; done
+ours > ours.during
+kill -9 $!; wait
+for try in $(seq 50); do
+    ours > ours.after
+    cmp -s ours.before ours.after && break || sleep 0.2
+done
+"""
+
+
+class Place(NamedTuple):
+    guest: str
+    backend: str
+
+    def __str__(self):
+        return f"{self.guest}-{self.backend}"
+
+
+# Debian's 32-bit ARM kernel has no BTF.
+PLACES = [
+    Place(guest, backend)
+    for guest in GUESTS
+    for backend in ("bpf", "perf", "user")
+    if (architecture(guest), backend) != ("armhf", "bpf")
+]
+everywhere = pytest.mark.parametrize("place", PLACES, ids=str)
+privileged = pytest.mark.parametrize("place", [p for p in PLACES if p.backend != "user"], ids=str)
+
+
+def cpu_count(guest):
+    """The armhf kernel spins while it switches a tracepoint, which gets slow with each CPU."""
+    return 2 if architecture(guest) == "armhf" else 4
+
+
+def unwinds(place):
+    """A 32-bit program's stack is the function and its caller."""
+    return architecture(place.guest) != "armhf"
+
+
+def script_of(guest):
+    count = cpu_count(guest)
+    # Debian's kernels deny an ordinary user even their own programs.
+    script = f"CPUS={count} LAST={count - 1}; echo 2 > /proc/sys/kernel/perf_event_paranoid\n"
+    for backend in (place.backend for place in PLACES if place.guest == guest):
+        script += f"B={backend}; mkdir -m 777 /out/$B; cd /out/$B\n"
+        script += f"AS=as_user{OWN_PROGRAMS}" if backend == "user" else f"AS={OWN_PROGRAMS}"
+        script += "" if backend == "user" else WHOLE_MACHINE
+    return script + "cd /out\n"
+
+
+@pytest.fixture(scope="module")
+def boots(request, tmp_path_factory):
+    """The guests of the selected tests boot once each, two at a time."""
+    items = [item for item in request.session.items if item.module is request.module]
+    guests = dict.fromkeys(item.callspec.params["place"].guest for item in items)
+    with ThreadPoolExecutor(2) as pool:
+        return {
+            guest: pool.submit(
+                run_in_guest,
+                tmp_path_factory.mktemp(guest),
+                script_of(guest),
+                cpu_count(guest),
+                guest=guest,
+                timeout=420,
+            )
+            for guest in guests
+        }
+
+
+@pytest.fixture
+def files(boots, place):
+    return boots[place.guest].result() / place.backend
+
+
+@everywhere
+def test_the_sums_hold_and_oversubscription_is_found(files, place):
+    trace = files / "crowd.trace"
+    assert report("info", trace)["source"]["backend"] == place.backend
+    assert len(cpus(trace)) == cpu_count(place.guest)
+    spinners = [row for row in threads(trace).values() if row["comm"] == "spinner"]
+    assert len(spinners) == 4 * cpu_count(place.guest)
+    assert all(row["unknown_ns"] < 0.1 * row["wall_ns"] for row in spinners)
+    assert findings(trace)[0]["id"] == "oversubscribed"
+    assert histogram("runqlat", trace)["count"] > len(spinners)
+
+
+@everywhere
+def test_cpudist_counts_the_slices_of_a_periodic_thread(files):
+    (row,) = json.loads((files / "cpudist.json").read_text())["histograms"]
+    assert row["count"] == sum(bucket["count"] for bucket in row["buckets"])
+    assert 25 <= sum(bucket["blocked"] for bucket in row["buckets"]) <= 100
+
+
+@everywhere
+def test_a_profile_finds_the_hot_function_and_its_callers(files, place):
+    result = json.loads((files / "profile.json").read_text())
+    rows = by("symbol", [row for row in result["symbols"] if row["image"] == "hot"])
+    assert rows["sixty"]["samples"] > rows["ten"]["samples"]
+    if unwinds(place):
+        assert rows["main"]["total_samples"] >= rows["sixty"]["samples"]
+
+
+@privileged
+def test_timehist_shows_who_left_the_cpu_idle(files):
+    text = (files / "timehist.txt").read_text()
+    assert re.search(r"^ +\d+\.\d{6} \[\d{4}\] +<idle> .* after: ticker\[.*nanosleep", text, re.M)
+
+
+@privileged
+def test_the_lock_has_its_chain_and_its_stack(files, place):
+    (lock, *_) = (site for site in sites(files / "lock.trace") if site["reason"] == "lock")
+    assert chain(lock)[:2] == [("worker", "lock"), ("holder", "timer")]
+    assert any("futex" in frame for frame in lock["stack"][: lock["kernel_frames"]])
+    assert ("take_turns" if unwinds(place) else "__lll_lock_wait") in lock["stack"]
+    assert "lock-contention" in [finding["id"] for finding in findings(files / "lock.trace")]
+
+
+def ipis(path):
+    rows = re.findall(r"^ *(?:IPI\d+|RES|CAL):([ \d]+)", path.read_text(), re.MULTILINE)
+    return sum(int(count) for row in rows for count in row.split())
+
+
+@privileged
+def test_ipis_are_counted_once(files):
+    rows = report("irqs", "-i", files / "lock.trace", "--system-wide")["irqs"]
+    ours = sum(row["count"] for row in rows if re.match("IPI|reschedule|call_f", row["name"]))
+    kernels = ipis(files / "after") - ipis(files / "before")
+    assert kernels > 100 and 0.9 * kernels <= ours <= 1.1 * kernels + 50
+
+
+@privileged
+def test_an_offline_cpu_is_unknown_and_then_traced_again(files, place):
+    last = cpu_count(place.guest) - 1
+    parts = series("cpus", "-i", files / "hotplug.trace", "-C", last, "--interval", "250ms")
+    rows = [part["cpus"][0] for part in parts]
+    assert 1500 * MS < sum(row["unknown_ns"] for row in rows)
+    assert rows[0]["unknown_ns"] == rows[-1]["unknown_ns"] == 0
+    on_it = threads(files / "hotplug.trace", "-C", last).values()
+    assert sum(row["running_ns"] for row in on_it if row["comm"] == "spinner") > 500 * MS
+
+
+@privileged
+def test_kill_9_leaves_nothing_in_the_kernel(files):
+    before, during, after = (
+        (files / f"ours.{n}").read_text() for n in ("before", "during", "after")
+    )
+    assert before == after != during
