@@ -200,7 +200,8 @@ or one whose id there was not learnt, has the host's id plus 10,000,000.
 *2 switch*
 	_current_ leaves the CPU and _tid_ enters. The low four bits of _flags_ are the
 	state that _current_ is left in: 0 runnable, 1 sleeping, 2 uninterruptible,
-	3 waiting for I/O, 4 parked or an idle kernel thread, 5 stopped, 6 dead. 16 is
+	3 waiting for I/O, 4 parked or an idle kernel thread, 5 stopped, 6 dead, 7 not
+	known. 16 is
 	added if a _waking_ that came before the switch may still be under way, and 32
 	if a quota has stopped _current_.
 

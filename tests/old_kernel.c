@@ -19,6 +19,7 @@ static bool is_too_new(const struct perf_event_attr *attribute)
            (attribute->type == PERF_TYPE_SOFTWARE && attribute->config >= PERF_COUNT_SW_DUMMY);
 }
 
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): those of glibc are reserved
 __attribute__((visibility("default"))) long syscall(long number, ...)
 {
     void *words[ARGUMENTS];

@@ -91,6 +91,19 @@ def test_an_ordinary_user_traces_their_own_program(nobody):
     assert report("profile", *words, **nobody)["symbols"][0]["samples"] > 0
 
 
+def test_a_program_that_its_user_may_not_read_is_unknown_and_not_idle(nobody):
+    os.chmod(f"{nobody['cwd']}/workload", 0o711)
+    outcome = run("threads", "--json", "--", "./workload", "spin", "-d", 0.5, **nobody)
+    (row,) = check_sums(json.loads(outcome.stdout))["threads"]
+    assert "setuid or unreadable" in outcome.stderr and row["unknown_ns"] > 490 * MS
+
+
+@on("perf")
+def test_the_soft_limit_on_files_is_no_obstacle(backend):
+    words = "--nofile=20:", CPUWHY, "cpus", *backend, "-d", "10ms"
+    assert "SWITCHES" in run(*words, program="prlimit").stdout
+
+
 def test_an_ordinary_user_is_told_what_each_back_end_lacks(nobody):
     remedy = f"sudo setcap cap_bpf,cap_perfmon+ep {nobody['program']}"
     bpf, perf, user = refusal("cpus", **nobody).split(" [")[1:]

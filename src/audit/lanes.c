@@ -47,14 +47,14 @@ static void add_over_time(struct lanes *lanes, const struct stretch *stretch, si
 
 void lanes_add(struct lanes *lanes, const struct stretch *stretch, size_t figure, double amount)
 {
-    struct lane *whole[] = {stretch->tid > 0 ? lane_of(&lanes->threads, stretch->tid) : NULL,
-                            stretch->cpu >= 0 ? lane_of(&lanes->cpus, stretch->cpu) : NULL,
-                            stretch->is_repeat ? NULL : &lanes->all};
-    for (size_t i = 0; i < COUNT_OF(whole); i++)
-        if (whole[i])
-            *vec_at(&whole[i]->figures, figure) += amount;
-    if (!stretch->is_repeat)
-        add_over_time(lanes, stretch, figure, amount);
+    if (stretch->tid > 0)
+        *vec_at(&lane_of(&lanes->threads, stretch->tid)->figures, figure) += amount;
+    if (stretch->cpu >= 0)
+        *vec_at(&lane_of(&lanes->cpus, stretch->cpu)->figures, figure) += amount;
+    if (stretch->is_repeat)
+        return;
+    *vec_at(&lanes->all.figures, figure) += amount;
+    add_over_time(lanes, stretch, figure, amount);
 }
 
 void lanes_reset(struct lanes *lanes, size_t figure)

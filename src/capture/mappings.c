@@ -22,6 +22,7 @@ static bool open_ring(const struct mappings *mappings, struct perf_ring *ring, i
         .type = PERF_TYPE_SOFTWARE,
         .config = PERF_COUNT_SW_DUMMY,
         .sample_type = PERF_SAMPLE_TIME,
+        .read_format = PERF_FORMAT_TOTAL_TIME_ENABLED,
         .mmap = 1,
         .mmap2 = 1,
         .comm = 1,
@@ -37,9 +38,9 @@ bool mappings_follow(struct mappings *mappings, const proc_cpu_list *online)
     bool opened = true;
     for (int cpu = 0; cpu < max64(proc_cpu_limit(online), (int64_t)mappings->rings.count); cpu++) {
         struct perf_ring *ring = vec_at(&mappings->rings, cpu);
-        if (!proc_is_online(online, cpu))
+        if (!proc_is_online(online, cpu) || perf_ring_has_died(ring))
             perf_ring_close(ring);
-        else if (!ring->page)
+        if (proc_is_online(online, cpu) && !ring->page)
             opened &= open_ring(mappings, ring, cpu);
     }
     return opened;

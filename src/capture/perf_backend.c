@@ -23,7 +23,6 @@
 /* In a pid namespace, a woken task's id is learnt only when it runs. */
 #define NAMESPACE_LAG_NS (200 * MS)
 #define WITNESS_NS (100 * US)
-#define SILENCE_NS SECOND
 
 /* Each tracepoint costs a grace period when it is let go, so the rarer x86 vectors are left out.
  * On ARM an IPI is a device interrupt too, and its own tracepoints would count it twice. */
@@ -59,8 +58,6 @@ struct tap {
     uint64_t stack_period;
     double credit; /* stacks that it may take beyond its rate, in a burst */
     int witness;   /* a timer whose one interrupt shows who is on the CPU */
-    int64_t checked_ns;
-    uint64_t enabled_ns;
 };
 
 struct perf_backend {
@@ -187,19 +184,6 @@ static bool drain(struct backend *backend)
     return true;
 }
 
-/* A CPU that was offline only between two readings of /proc/stat has dropped its events for good,
- * and their time stands still. */
-static bool has_died(struct tap *tap, int64_t now_ns)
-{
-    uint64_t before[2], after[2]; /* the count, and the time enabled */
-    int fd = tap->decoder.lane.ring.fd;
-    if (now_ns - max64(tap->decoder.lane.last_ns, tap->checked_ns) < SILENCE_NS)
-        return false;
-    tap->checked_ns = now_ns;
-    return read(fd, before, sizeof(before)) < 0 || read(fd, after, sizeof(after)) < 0 ||
-           before[1] == after[1];
-}
-
 /* What came while the events were being opened is of no use. */
 static void start_tap(struct tap *tap)
 {
@@ -214,10 +198,10 @@ static bool follow(struct backend *backend, const proc_cpu_list *online, bool *r
                    struct error *error)
 {
     struct perf_backend *perf = (struct perf_backend *)backend;
-    int64_t now_ns = units_now_ns();
     for (int cpu = 0; cpu < max64(proc_cpu_limit(online), (int64_t)perf->taps.count); cpu++) {
         struct tap *tap = vec_at(&perf->taps, cpu);
-        if (is_open(tap) && (!proc_is_online(online, cpu) || has_died(tap, now_ns))) {
+        if (is_open(tap) &&
+            (!proc_is_online(online, cpu) || perf_ring_has_died(&tap->decoder.lane.ring))) {
             close_tap(tap);
             feed_add_gap(perf->feed, cpu, units_now_ns(), GAP_OFFLINE, 0);
         }
@@ -320,6 +304,7 @@ struct backend *perf_backend_create(struct feed *feed, const proc_cpu_list *onli
         .form = stack_form_choose(&feed->perf, options->frame_pointers, true),
     };
     choose_sizes(perf, online->count);
+    proc_raise_file_limit();
     if (load_tracepoints(perf, error) && follow(&perf->backend, online, &resumed, error)) {
         perf->backend.is_strict = perf->backend.sees & SEES_HARDIRQS;
         return &perf->backend;

@@ -122,7 +122,8 @@ static void take_sample(struct perf_decoder *decoder, struct cursor body)
     cursor_take_array(&body, cursor_fixed(&body, 4), 1, &raw);
     if (!tracing_data_decode(decoder->tracing, NULL, raw.at, raw.left, &point))
         return;
-    pids_learn(&feed->pids, point.owner.tid, head.tid);
+    if (head.tid > 0) /* an old kernel gives 0 for a task of ours that has been reaped, too */
+        pids_learn(&feed->pids, point.owner.tid, head.tid);
     event.tid = point.task.tid;
     switch (point.kind) {
     case TRACEPOINT_SWITCH:

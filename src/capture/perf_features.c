@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "base/units.h"
@@ -32,6 +33,8 @@ static bool works(struct perf_event_attr attribute)
 
 void perf_features_probe(struct perf_features *features)
 {
+    struct utsname names;
+    uname(&names);
     *features = (struct perf_features){
         .has_dummy = works((struct perf_event_attr){.config = PERF_COUNT_SW_DUMMY}),
         .has_mmap2 = works((struct perf_event_attr){.mmap = 1, .mmap2 = 1}),
@@ -42,6 +45,7 @@ void perf_features_probe(struct perf_features *features)
                                      .sample_stack_user = 8}),
         .has_clock = works((struct perf_event_attr){.use_clockid = 1, .clockid = CLOCK_MONOTONIC}),
         .has_switches = works((struct perf_event_attr){.context_switch = 1}),
+        .tells_preemptions = strverscmp(names.release, "4.17") >= 0,
     };
     struct perf_event_attr renames = {.type = PERF_TYPE_SOFTWARE,
                                       .sample_type = PERF_SAMPLE_TIME,

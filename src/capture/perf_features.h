@@ -6,12 +6,13 @@
 
 /* A zeroed one is ready to be probed. */
 struct perf_features {
-    bool has_dummy;      /* since Linux 3.12 */
-    bool has_mmap2;      /* 3.16 */
-    bool has_exec_flag;  /* 3.16 */
-    bool has_user_state; /* registers and stacks: 3.7 on x86, 3.13 on ARM */
-    bool has_clock;      /* 4.1 */
-    bool has_switches;   /* 4.3 */
+    bool has_dummy;         /* since Linux 3.12 */
+    bool has_mmap2;         /* 3.16 */
+    bool has_exec_flag;     /* 3.16 */
+    bool has_user_state;    /* registers and stacks: 3.7 on x86, 3.13 on ARM */
+    bool has_clock;         /* 4.1 */
+    bool has_switches;      /* 4.3 */
+    bool tells_preemptions; /* 4.17, by the version: no attribute asks for it */
 
     /* Without a choice of clock, this added to a record's time gives CLOCK_MONOTONIC. */
     int64_t clock_offset_ns;

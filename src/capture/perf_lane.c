@@ -46,22 +46,28 @@ void perf_lane_close(struct perf_lane *lane)
     perf_ring_close(&lane->ring);
 }
 
+static void add_overflow(struct perf_lane *lane, int64_t until_ns)
+{
+    feed_add_gap(lane->feed, lane->cpu, max64(lane->last_ns, lane->feed->floor_ns), GAP_OVERFLOW,
+                 0);
+    lane->last_ns = max64(lane->last_ns, until_ns);
+    feed_add_resume(lane->feed, lane->cpu, lane->last_ns);
+    lane->has_resumed = lane->is_after_gap = true;
+}
+
 void perf_lane_drain(struct perf_lane *lane,
                      void (*take)(void *context, const struct perf_event_header *record),
                      void *context)
 {
     int64_t now_ns = units_now_ns();
-    if (!lane->ring.page || perf_ring_drain(&lane->ring, take, context) > FULL_BYTES)
-        return;
-    feed_add_gap(lane->feed, lane->cpu, lane->last_ns, GAP_OVERFLOW, 0);
-    lane->last_ns = max64(lane->last_ns, now_ns);
-    feed_add_resume(lane->feed, lane->cpu, lane->last_ns);
-    lane->has_resumed = true;
+    if (lane->ring.page && perf_ring_drain(&lane->ring, take, context) <= FULL_BYTES)
+        add_overflow(lane, now_ns);
 }
 
 struct event perf_lane_event(struct perf_lane *lane, uint64_t time)
 {
     lane->last_ns = max64(lane->last_ns, feed_perf_time(lane->feed, time));
+    lane->is_after_gap = false;
     return (struct event){.time_ns = lane->last_ns, .cpu = lane->cpu};
 }
 
@@ -101,6 +107,9 @@ static void take_exit(struct perf_lane *lane, const struct perf_task *task, stru
 void perf_lane_take(struct perf_lane *lane, const struct perf_event_header *record)
 {
     const struct perf_task *task = (const void *)record;
+    /* The ring filled while it was being drained. */
+    if (record->type == PERF_RECORD_LOST && !lane->is_after_gap)
+        add_overflow(lane, feed_perf_time(lane->feed, perf_record_time(record)));
     struct event event = perf_lane_event(lane, perf_record_time(record));
     if (record->type == PERF_RECORD_LOST) {
         feed_add_gap(lane->feed, lane->cpu, event.time_ns, GAP_UNPLACED,

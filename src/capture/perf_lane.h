@@ -9,9 +9,10 @@ struct perf_lane {
     struct feed *feed;
     uint16_t cpu;
     struct perf_ring ring;
-    VEC(int) fds;     /* of the other events that write to it */
-    int64_t last_ns;  /* of its last record */
-    bool has_resumed; /* after a gap; its user clears that */
+    VEC(int) fds;      /* of the other events that write to it */
+    int64_t last_ns;   /* of its last record */
+    bool is_after_gap; /* and no record has come since */
+    bool has_resumed;  /* after a gap; its user clears that */
 };
 
 /* The attribute of an event that tells of forks, names and exits, with a TID and a TIME. */

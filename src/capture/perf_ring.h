@@ -9,6 +9,8 @@ struct perf_ring {
     int fd;
     struct perf_event_mmap_page *page; /* NULL while it is closed */
     size_t size;
+    int64_t checked_ns;
+    uint64_t checked_tail, enabled_ns;
 };
 
 /* The layouts of records about tasks. */
@@ -39,6 +41,10 @@ static inline uint64_t perf_record_time(const struct perf_event_header *record)
  * locked memory demands it. False sets errno. */
 bool perf_ring_map(struct perf_ring *ring, int fd, size_t size);
 void perf_ring_close(struct perf_ring *ring);
+
+/* A CPU that was offline only between two readings of /proc/stat has dropped its events for good,
+ * and their time stands still. For a CPU's event that has PERF_FORMAT_TOTAL_TIME_ENABLED. */
+bool perf_ring_has_died(struct perf_ring *ring);
 
 /* Returns how many bytes were free before it. */
 size_t perf_ring_drain(struct perf_ring *ring,

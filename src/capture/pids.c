@@ -53,8 +53,15 @@ void pids_tag_event(const struct pids *pids, struct event *event)
         change_ids(pids, event, pids_tag);
 }
 
-void pids_find_event(const struct pids *pids, struct event *event)
+void pids_find_event(struct pids *pids, struct event *event)
 {
-    if (pids->inode)
-        change_ids(pids, event, pids_find);
+    int32_t leaving = event->current;
+    if (!pids->inode)
+        return;
+    change_ids(pids, event, pids_find);
+    /* A leader's id goes on naming its process while other threads live. */
+    if ((event->kind == EVENT_SWITCH || event->kind == PARCEL_PLAIN_SWITCH) &&
+        (event->flags & TASK_STATE_MASK) == TASK_DEAD && event->current != leaving &&
+        proc_has_ended(event->current))
+        map_remove(&pids->local, (uint64_t)leaving);
 }

@@ -25,4 +25,4 @@ int32_t pids_find(const struct pids *pids, int64_t id);
 
 /* For all the ids in an event, or in a parcel. */
 void pids_tag_event(const struct pids *pids, struct event *event);
-void pids_find_event(const struct pids *pids, struct event *event);
+void pids_find_event(struct pids *pids, struct event *event);

@@ -97,8 +97,10 @@ bool prerequisite_perf_denied(const char *action, bool is_cpu_wide, struct error
             error,
             "this kernel has no perf_event_open(); boot one built with CONFIG_PERF_EVENTS=y");
     if (cause == EMFILE)
-        return error_set(error, "it takes a file for each thread on each CPU, and there are too "
-                                "many; raise `ulimit -Hn`");
+        return error_set(
+            error,
+            "it takes a file for each %s on each CPU, and there are too many; raise `ulimit -Hn`",
+            is_cpu_wide ? "tracepoint" : "thread");
     if (cause != EACCES && cause != EPERM)
         return error_set(error, "cannot %s: %s; `cpuwhy doctor` shows what this kernel allows",
                          action, strerror(cause));

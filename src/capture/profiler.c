@@ -208,9 +208,10 @@ bool profiler_follow(struct profiler *profiler, const proc_cpu_list *online, str
     }
     for (int cpu = 0; cpu < max64(proc_cpu_limit(online), (int64_t)profiler->taps.count); cpu++) {
         struct tap *tap = vec_at(&profiler->taps, cpu);
-        if (!proc_is_online(online, cpu))
+        if (!proc_is_online(online, cpu) ||
+            (is_cpu_wide(profiler) && perf_ring_has_died(&tap->ring)))
             close_tap(tap);
-        else if (!tap->ring.page && !open_tap(profiler, tap, cpu))
+        if (proc_is_online(online, cpu) && !tap->ring.page && !open_tap(profiler, tap, cpu))
             return error_set(error, "cannot sample %s on CPU %d: %s", profiler->plan.sampled.name,
                              cpu, strerror(errno));
     }

@@ -166,7 +166,7 @@ bool sampling_plan_make(struct sampling_plan *plan, const struct sampling_reques
         choice.count = 0;
         per_second = try_event(&trial, choice.event);
     }
-    if (per_second == 0)
+    if (per_second == 0 || !choice.event)
         return lacks_event(&trial, text, error);
 
     const struct event_name *event = choice.event;

@@ -20,6 +20,7 @@ struct tap {
     struct perf_lane lane;
     struct user_backend *user;
     int32_t running; /* by its records; 0 for none of ours */
+    bool has_execed; /* that was its last record */
 };
 
 /* An event that was opened on a thread, and not inherited. */
@@ -53,13 +54,36 @@ static void add_switch(struct tap *tap, struct event event, int32_t tid, bool is
     perf_lane_add(&tap->lane, event, PARCEL_PLAIN_SWITCH);
 }
 
+/* The kernel takes the events from a program that its user may not look into, as if it had ended.
+ */
+static void lose_sight(struct tap *tap, struct event event, int32_t pid)
+{
+    AUTO_FREE char *message =
+        memory_printf("process %d ran a program that is setuid or unreadable, so the rest of its "
+                      "time is unknown; trace it as root",
+                      pid);
+    tap->user->options->warn(message);
+    add_switch(tap, event, pid, true, TASK_UNSURE);
+    map_remove(&tap->user->processes, (uint64_t)pid);
+}
+
 /* The kernel takes a thread's events away early in its exit, so that record stands for its end. */
 static void take(void *context, const struct perf_event_header *record)
 {
     struct tap *tap = context;
     struct user_backend *user = tap->user;
     const struct perf_task *task = (const void *)record;
+    if (record->type == PERF_RECORD_LOST) {
+        perf_lane_take(&tap->lane, record);
+        return;
+    }
     struct event event = perf_lane_event(&tap->lane, perf_record_time(record));
+    bool had_execed = tap->has_execed;
+    tap->has_execed = record->type == PERF_RECORD_COMM && record->misc & PERF_RECORD_MISC_COMM_EXEC;
+    if (record->type == PERF_RECORD_EXIT && had_execed) {
+        lose_sight(tap, event, (int32_t)task->tid);
+        return;
+    }
     if (record->type == PERF_RECORD_SWITCH) {
         bool is_out = record->misc & PERF_RECORD_MISC_SWITCH_OUT;
         bool sleeps = is_out && !(record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT);
@@ -229,8 +253,9 @@ struct backend *user_backend_create(struct feed *feed, const proc_cpu_list *onli
 {
     if (!prerequisite_check_perf(feed, -1, error))
         return NULL;
-    if (!feed->perf.has_switches) {
-        error_set(error, "this kernel has no records of switches; boot Linux 4.17 or later");
+    if (!feed->perf.has_switches || !feed->perf.tells_preemptions) {
+        error_set(error, "this kernel has no records of switches that tell a preemption from a "
+                         "sleep; boot Linux 4.17 or later");
         return NULL;
     }
     if (!options->is_for_some) {

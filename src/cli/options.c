@@ -150,17 +150,20 @@ void options_choose_stacks(struct options *options, bool wanted)
 
 static bool check_live_only(const struct options *options, struct error *error)
 {
-    const char *option = options->session.program           ? "a program"
-                         : options->buffer                  ? "--buffer"
-                         : options->session.backend         ? "--backend"
-                         : options->unwind                  ? "--unwind"
-                         : options->session.small           ? "--small"
-                         : options->frequency               ? "-F"
-                         : options->session.sampling.period ? "-c"
-                                                            : NULL;
-    if (options->session.input && option)
-        return error_usage(
-            error, "-i reads a file, and %s is for a live trace; give one or the other", option);
+    const struct {
+        bool is_given;
+        const char *name;
+    } live_only[] = {
+        {options->session.program, "a program"},  {options->buffer, "--buffer"},
+        {options->session.backend, "--backend"},  {options->unwind, "--unwind"},
+        {options->session.small, "--small"},      {options->frequency, "-F"},
+        {options->session.sampling.period, "-c"},
+    };
+    for (size_t i = 0; options->session.input && i < COUNT_OF(live_only); i++)
+        if (live_only[i].is_given)
+            return error_usage(error,
+                               "-i reads a file, and %s is for a live trace; give one or the other",
+                               live_only[i].name);
     const struct symbol_options *symbols = &options->session.symbols;
     if (!options->session.input && (symbols->kallsyms || symbols->vmlinux || symbols->symfs))
         return error_usage(error, "--kallsyms, --vmlinux and --symfs are for a perf.data file; add "

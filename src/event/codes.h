@@ -51,7 +51,7 @@ enum task_state {
     TASK_PARKED = 4, /* a kernel thread with nothing to do */
     TASK_STOPPED = 5,
     TASK_DEAD = 6,
-    TASK_UNSURE = 7, /* only in a roll call */
+    TASK_UNSURE = 7, /* in a roll call, or as the source loses sight of it */
 };
 
 /* The state is in the low bits of the flags of EVENT_SWITCH and EVENT_THREAD. */

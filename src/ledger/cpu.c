@@ -261,6 +261,8 @@ __attribute__((flatten)) void cpu_switch(struct ledger *ledger, struct cpu *cpu,
         offcpu_begin(ledger, prev, ending, cpu->id);
         if (event->flags & SWITCH_WAKE_UNDER_WAY)
             offcpu_confirm_early_wake(prev);
+        if (state == TASK_UNSURE)
+            offcpu_doubt(ledger, prev);
     }
 
     struct task *next = claim(ledger, cpu, event->tid);

@@ -49,14 +49,20 @@ static void put_words(FILE *out, const struct words *words)
     field_text(out, words->items ? "]" : "");
 }
 
+static void put_real(FILE *out, double value)
+{
+    if (isnan(value))
+        field_text(out, "null");
+    else
+        fprintf(out, "%.6g", value);
+}
+
 static void put_cell(FILE *out, const struct column *column, const void *row)
 {
     if (column->type == COLUMN_TEXT)
         escape_json(out, CELL(const char *, row, column->offset));
-    else if (column->type == COLUMN_REAL && isnan(CELL(double, row, column->offset)))
-        field_text(out, "null");
     else if (column->type == COLUMN_REAL)
-        fprintf(out, "%.6g", CELL(double, row, column->offset));
+        put_real(out, CELL(double, row, column->offset));
     else if (column->type == COLUMN_WORDS)
         put_words(out, &CELL(struct words, row, column->offset));
     else if (column->type == COLUMN_FACTS)

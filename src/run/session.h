@@ -9,20 +9,20 @@
 struct session_options {
     const char *input; /* NULL to trace live */
     char *const *program;
-    bool quiet_program;  /* its output goes to standard error */
     const char *backend; /* NULL for the best that works */
-    bool small;
     size_t ring_bytes;
     enum stack_policy stacks; /* with none, those of a perf.data file are not read either */
-    bool frame_pointers;
     enum appetite appetite;
     struct sampling_request sampling;
-    bool ends_with_scope; /* live, the trace ends when the threads that were named by id have */
     struct symbol_options symbols; /* for a file that has only addresses */
     struct schedule schedule;
     struct scope_text scope;
-
     const char *record_path;
+
+    bool ends_with_scope; /* live, the trace ends when the threads that were named by id have */
+    bool frame_pointers;
+    bool small;
+    bool quiet_program; /* its output goes to standard error */
     bool may_replace;
     bool recording_is_extra; /* if it cannot be written, warn and go on */
 };

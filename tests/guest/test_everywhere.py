@@ -27,6 +27,10 @@ online=/sys/devices/system/cpu/cpu$LAST/online
 cpuwhy record --backend $B -o hotplug.trace -- sh -c "
     sleep 1; echo 0 > $online; sleep 2; echo 1 > $online; sleep 2; workload spin -d 1"
 
+cpuwhy record --backend $B -e cpu-clock -o blink.trace -- sh -c "
+    kill -STOP \\$PPID; echo 0 > $online; echo 1 > $online; kill -CONT \\$PPID
+    sleep 3; taskset -c $LAST hot 500"
+
 ours() {
     grep -c ' bpf_prog_' /proc/kallsyms || :
     grep -c perf_swevent /proc/timer_list || :
@@ -173,6 +177,14 @@ def test_an_offline_cpu_is_unknown_and_then_traced_again(files, place):
     assert rows[0]["unknown_ns"] == rows[-1]["unknown_ns"] == 0
     on_it = threads(files / "hotplug.trace", "-C", last).values()
     assert sum(row["running_ns"] for row in on_it if row["comm"] == "spinner") > 500 * MS
+
+
+@privileged
+def test_a_cpu_that_went_and_came_unseen_is_traced_and_sampled_again(files):
+    rows = threads(files / "blink.trace").values()
+    assert sum(row["running_ns"] for row in rows if row["comm"] == "hot") > 200 * MS
+    symbols = report("profile", "-i", files / "blink.trace")["symbols"]
+    assert "sixty" in [row["symbol"] for row in symbols]
 
 
 @privileged
