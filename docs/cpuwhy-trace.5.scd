@@ -278,8 +278,6 @@ or one whose id there was not learnt, has the host's id plus 10,000,000.
 *25 stack*
 	_tid_ has the stack _name_ at its next switch-out; see STACKS. That stands for
 	_value_ sixteenths of a switch-out more, at the same site, that have none.
-	With 64 in _flags_, the stack is inferred: it is that of an earlier switch-out
-	at the same place.
 	With 128 in _flags_, kinds 23 to 25 are instead about the sleep in which the
 	roll call has found the thread, and are void if it has run since that began.
 

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -57,6 +58,29 @@ def test_the_lock_has_its_chain_and_its_stack_without_bpf(backend):
     lock = sites(trace)[0]
     assert (lock["function"], lock["object"]) == ("take_turns", None)
     assert lock["stack"][-1].startswith("clone")
+
+
+@on("perf")
+def test_a_lock_is_known_without_the_c_librarys_symbols(backend):
+    trace, marks = act("lock", "-d", 1.2, record=[*backend, "--small"])
+    check_lock(trace, marks[0][0].cpu)
+
+
+@on("perf")
+def test_threads_that_sleep_in_one_place_at_once_each_have_their_stack(backend):
+    trace, _ = act("lock", "-d", 1, record=[*backend, "--stacks", "all"])
+    rows = report("offcputime", "-i", trace, "--state", 1)["stacks"]
+    held = [row for row in rows if row["comm"] == "holder"]
+    assert (
+        sum(row["off_cpu_ns"] for row in held if not row["stack"] or row["inferred_ns"]) < 100 * MS
+    )
+
+
+def test_a_diff_leaves_out_what_only_one_back_end_sees():
+    for name in "bpf", "user":
+        words = "--backend", name, "--", WORKLOAD, "lock", "-d", 0.5
+        run("record", "-o", name, *words)
+    assert not re.search("queued|blocked", run("diff", "bpf", "user").stdout)
 
 
 @on("user")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 import recording as rec
-from live import act, between, need_two_cpus, quota, started, tid_named
+from live import act, between, need_two_cpus, on_whole_machine, quota, started, tid_named
 from support import BUILD, MS, SECOND, WORKLOAD, by, cannot_run, causes, chain, cpus, findings
 from support import report, run, sites, threads
 
@@ -41,10 +41,12 @@ def test_idle_time_goes_to_the_lock_and_not_to_the_ticker():
     assert own_findings(trace)[0]["id"] == "lock-contention"
 
 
-def test_a_parked_pool_is_no_lock():
-    trace, _ = act("pool", "-d", 0.7)
+@on_whole_machine
+def test_a_parked_pool_is_no_lock(backend):
+    trace, _ = act("pool", "-d", 0.7, record=backend)
     (pool,) = [site for site in sites(trace) if site["threads"] > 4]
-    assert (pool["reason"], pool["object"][:14]) == ("parked", "queue_has_work")
+    assert pool["reason"] == "parked"
+    assert "perf" in backend or pool["object"].startswith("queue_has_work")
     assert not of_waits(trace)
     roles = report("threads", "-i", trace, "--by", "role")["threads"]
     assert sorted(row["threads"] for row in roles if row["comm"] == "pool") == [1, 8]
@@ -137,13 +139,15 @@ def test_every_one_of_20000_stacks_is_kept():
     assert not any(row["inferred_ns"] for row in result["stacks"])
 
 
-def test_two_paths_of_equal_depth_get_their_shares_from_samples():
-    output = run("record", "-o", "paths", "--", WORKLOAD, "paths", "-d", 3).stdout
+@on_whole_machine
+def test_two_paths_of_equal_depth_get_their_shares_from_samples(backend):
+    output = run("record", *backend, "-o", "paths", "--", WORKLOAD, "paths", "-d", 3).stdout
     truth = float(re.search(r"long_path has ([\d.]+)", output)[1])
     (site,) = [site for site in sites("paths") if site["reason"] == "timer"]
     long_ns = sum(row["blocked_ns"] for row in site["stacks"] if "long_path" in row["stack"])
     short_ns = sum(row["blocked_ns"] for row in site["stacks"] if "short_path" in row["stack"])
-    assert long_ns + short_ns == site["blocked_ns"] and site["inferred_ns"] > 0
+    assert long_ns + short_ns == site["blocked_ns"]
+    assert site["inferred_ns"] > 0 or "perf" in backend  # which takes all at a lower rate
     assert long_ns / site["blocked_ns"] == pytest.approx(truth, abs=0.12)
 
 

@@ -1,18 +1,16 @@
 /* The BPF side of a wait site: the system call, what it waits on, and the user stack's depth. */
 #pragma once
 
-#include <linux/futex.h>
-
 #include "capture/bpf_arch.h"
 #include "capture/bpf_emit.h"
+#include "capture/futex.h"
 #include "event/codes.h"
 
 const volatile struct settings settings = {0};
 
 /* A stack pointer further than this from both tops is on a stack that the program made itself. */
 #define DEEPEST_BYTES (1 << 20)
-/* The frames of the C library's own waiting functions. */
-#define OWN_FRAMES_BYTES 512
+
 #define MODE_TYPE_SHIFT 12
 #define TYPE_FIFO 1
 #define TYPE_SOCKET 12
@@ -24,24 +22,6 @@ static __always_inline __u32 site_depth(struct task_struct *task, const struct u
     __u64 of_main = task->mm->start_stack - user->sp;
     __u64 depth = of_thread < of_main ? of_thread : of_main;
     return depth < DEEPEST_BYTES ? depth : 0;
-}
-
-/* A contended mutex sleeps on the value 2 in glibc, and on its owner with the top bit set in musl
- * or if it is robust. musl's condition variables sleep on 2 as well, but in the waiter's own stack.
- * A join sleeps on the other thread's id, and never privately, as the kernel ends it. */
-static __always_inline __u8 site_futex_detail(const struct user_state *user)
-{
-    __u32 flags = user->arguments[1];
-    __u32 value = user->arguments[2];
-    __u32 operation = flags & FUTEX_CMD_MASK & FUTEX_OPERATION_MASK;
-    __u32 shared = flags & FUTEX_PRIVATE_FLAG ? 0 : FUTEX_IS_SHARED;
-    bool is_own = user->arguments[0] - user->sp < OWN_FRAMES_BYTES;
-    bool is_held = value == 2 || (value >> 30 == 2 && value != FUTEX_WAITERS);
-    if (operation == FUTEX_LOCK_PI || operation == FUTEX_LOCK_PI2 ||
-        (operation == FUTEX_WAIT && is_held && !is_own))
-        return operation | shared | FUTEX_IS_MUTEX;
-    bool joins = shared && value > 2 && value <= RECORD_ID_MASK;
-    return operation | shared | (joins ? FUTEX_IS_JOIN : 0);
 }
 
 static __always_inline struct file *site_file(struct task_struct *task, __u32 fd)
@@ -79,7 +59,8 @@ static __always_inline void site_read(struct task_struct *task, enum task_state 
         site->call < 0 ? ARGUMENT_OTHER : settings.call_arguments[(__u64)user->call % CALL_LIMIT];
     if (argument == ARGUMENT_FUTEX) {
         site->address = user->arguments[0];
-        site->detail = site_futex_detail(user);
+        site->detail =
+            futex_detail(user->arguments[0], user->arguments[1], user->arguments[2], user->sp);
     } else if (argument == ARGUMENT_FILE) {
         struct file *file = user->file = site_file(task, user->arguments[0]);
         site->detail = BPF_CORE_READ(file, f_inode, i_mode) >> MODE_TYPE_SHIFT;

@@ -12,7 +12,8 @@ enum parcel_kind {
     PARCEL_DEPARTURE = 128, /* an EVENT_SWITCH, with a struct departure */
     PARCEL_SLEEPER,         /* `tid` is in state `flags`, says a roll call; with the same */
     PARCEL_SAMPLE,          /* an EVENT_MARK, with a struct sample */
-    PARCEL_STACK,   /* with the same: `tid` is about to leave the CPU at the place `value` */
+    PARCEL_STACK, /* with the same: `tid` is about to leave the CPU at the place `value`, and stands
+                     for `current` others */
     PARCEL_MAPPING, /* with a struct mapping, of process `tid` */
 
     /* These carry nothing more. */

@@ -55,7 +55,6 @@ static const struct wanted {
 struct tap {
     struct perf_decoder decoder;
     struct perf_ring stacks;
-    uint64_t stack_period;
     double credit; /* stacks that it may take beyond its rate, in a burst */
     int witness;   /* a timer whose one interrupt shows who is on the CPU */
 };
@@ -103,7 +102,7 @@ static bool open_stacks(struct perf_backend *perf, struct tap *tap, int cpu)
     attribute.disabled = 0;
     attribute.sample_type &= ~(uint64_t)PERF_SAMPLE_RAW;
     stack_form_ask(&perf->form, STACK_BYTES, &attribute);
-    tap->stack_period = 1;
+    tap->decoder.stack_period = 1;
     tap->credit = MOST_CREDIT;
     return perf_ring_map(&tap->stacks, perf_features_open(&perf->feed->perf, attribute, -1, cpu),
                          perf->stack_ring_bytes);
@@ -158,13 +157,13 @@ static void pace_stacks(struct perf_backend *perf, int64_t now_ns)
     perf->paced_ns = now_ns;
     vec_each (tap, &perf->taps) {
         double switches = (double)tap->decoder.switches;
-        tap->credit += allowed - switches / (double)max64(1, (int64_t)tap->stack_period);
+        tap->credit += allowed - switches / (double)max64(1, (int64_t)tap->decoder.stack_period);
         tap->credit = fmax(-MOST_CREDIT, fmin(MOST_CREDIT, tap->credit));
         uint64_t period = tap->credit > switches ? 1 : (uint64_t)(switches / allowed + 1) | 1;
         tap->decoder.switches = 0;
-        if (tap->stacks.page && period != tap->stack_period &&
+        if (tap->stacks.page && period != tap->decoder.stack_period &&
             ioctl(tap->stacks.fd, PERF_EVENT_IOC_PERIOD, &period) == 0)
-            tap->stack_period = period;
+            tap->decoder.stack_period = period;
     }
 }
 

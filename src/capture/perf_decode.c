@@ -181,6 +181,7 @@ void perf_decode_stack(void *context, const struct perf_event_header *record)
         .time_ns = feed_perf_time(feed, head.time - STACK_LEAD_NS),
         .value = place_of(decoder, head, sample->frames.registers, sample->frames.register_mask),
         .tid = head.tid,
+        .current = (int32_t)decoder->stack_period - 1,
         .kind = PARCEL_STACK,
     };
     parcel_wrap(&event, sample);

@@ -12,6 +12,7 @@ struct perf_decoder {
     const struct stack_form *stacks; /* NULL if none are taken */
     int32_t running;  /* the host's id of the last task that the records put here; -1 if unknown */
     int64_t switches; /* its user resets that */
+    uint64_t stack_period;
 };
 
 /* The registers of a switch that tell its place in the program, or 0. */

@@ -182,12 +182,16 @@ static void open_plain_switch(struct resolver *resolver, const struct event *eve
             told->affinity_ns = event->time_ns;
             tell_affinity(resolver, told, false, about, out);
         }
-        bool is_inferred = false;
-        const char *stack = stack_memo_recall(&resolver->memo, event->value >> PLAIN_PRIORITY_BITS,
-                                              event->current, state, &is_inferred);
-        about.flags = is_inferred ? STACK_IS_INFERRED : 0;
-        if (stack)
-            add(out, about, EVENT_STACK, 0, stack);
+        struct recollection own = stack_memo_recall(
+            &resolver->memo, event->value >> PLAIN_PRIORITY_BITS, event->current, state);
+        if (state != TASK_RUNNABLE && resolver->memo.taken &&
+            (state != told->state || !is_same_site(&own.site, &told->site))) {
+            tell_wait(resolver, &own.site, state, about, out);
+            told->site = own.site;
+            told->state = state;
+        }
+        if (own.stack)
+            add(out, about, EVENT_STACK, own.weight, own.stack);
     }
     add(out, *event, EVENT_SWITCH, 0, NULL);
 }
@@ -248,7 +252,7 @@ static void open_sample(struct resolver *resolver, const struct event *event, ev
     if (event->kind == PARCEL_SAMPLE)
         add(out, *event, EVENT_MARK, event->value, stack);
     else
-        stack_memo_learn(&resolver->memo, event->value, event->tid, stack);
+        stack_memo_learn(&resolver->memo, event, stack);
 }
 
 static void open_for_symbols(struct symbols *symbols, const struct event *event, event_list *out)

@@ -20,7 +20,9 @@ struct stack_form stack_form_choose(const struct perf_features *features, bool f
 {
     struct perf_registers registers = perf_frames_registers(stack_form_arch());
     bool unwinds = features->has_user_state && registers.all && !frame_pointers;
-    uint64_t of_places = features->has_user_state && places ? registers.place | registers.link : 0;
+    uint64_t of_calls = registers.arguments[0] | registers.arguments[1] | registers.arguments[2];
+    uint64_t of_places =
+        features->has_user_state && places ? registers.place | registers.link | of_calls : 0;
     return (struct stack_form){true, unwinds, unwinds ? registers.all : of_places};
 }
 

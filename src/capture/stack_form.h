@@ -9,7 +9,7 @@ struct stack_form {
     uint64_t register_mask;
 };
 
-/* With `places`, it has the registers that tell a place in the program, even if it has no stack. */
+/* With `places`, it has the registers that tell a place and its call, even if it has no stack. */
 struct stack_form stack_form_choose(const struct perf_features *features, bool frame_pointers,
                                     bool places);
 /* The machine's, as perf_frames.h wants it. */

@@ -1,19 +1,22 @@
-/* The stacks of recent switch-outs by their place in the program, for a back end that has a stack
- * for only some. Its size is fixed: a place evicts the one in its slot. A zeroed one is empty. */
+/* Sites for a back end that knows only each switch-out's place in the program, and the stacks of
+ * some. Its size is fixed: an entry evicts the one in its slot. A zeroed one is empty. */
 #pragma once
 
-#include <stdbool.h>
-
-#include "event/event.h"
+#include "capture/parcel.h"
 
 struct stack_memo {
-    struct remembered *slots;
+    struct remembered *taken, *places;
 };
 
-/* `tid` is about to leave the CPU at `place`. */
-void stack_memo_learn(struct stack_memo *memo, int64_t place, int32_t tid, const char *stack);
-/* The stack of a switch-out: its own, or else that of the last one there in the same state, which
- * sets `*is_inferred`; or NULL. */
-const char *stack_memo_recall(struct stack_memo *memo, int64_t place, int32_t tid,
-                              enum task_state state, bool *is_inferred);
+/* For a PARCEL_STACK, whose frames come to `stack`. */
+void stack_memo_learn(struct stack_memo *memo, const struct event *parcel, const char *stack);
+
+struct recollection {
+    struct site site;  /* without a depth if no stack has shown the place */
+    const char *stack; /* the switch-out's own, or NULL */
+    int64_t weight;
+};
+
+struct recollection stack_memo_recall(struct stack_memo *memo, int64_t place, int32_t tid,
+                                      enum task_state state);
 void stack_memo_free(struct stack_memo *memo);

@@ -33,7 +33,9 @@ static void say_limits(void *user, const struct report *report, const struct per
     AUTO_FREE char *inferred = memory_printf("%s of this time has a stack inferred from samples at "
                                              "its site; --stacks all takes every one",
                                              units_percent(ratio(inferred_ns, all_ns)).text);
-    if (!(report->context.info->sees & SEES_STACKS))
+    if (report->context.info->per_task)
+        cli_say("the `user` back end has no stacks of waits; trace as root for those");
+    else if (!(report->context.info->sees & SEES_STACKS))
         cli_say("this trace has no stacks; `cpuwhy record` and `perf sched record -g` keep them");
     else if (ratio(inferred_ns, all_ns) >= 0.001)
         cli_say(inferred);

@@ -81,8 +81,6 @@ enum reason {
  * are about the thread's next one, and the first two hold for later ones as well. */
 #define REASON_MASK 0x1f
 #define ABOUT_ROLL_CALL 0x80
-/* On an EVENT_STACK that is not its own, but that of an earlier switch-out at the same place. */
-#define STACK_IS_INFERRED 0x40
 
 /* The call of a futex that other processes may use. Those of private ones start with "futex" too.
  */

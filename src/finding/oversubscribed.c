@@ -124,8 +124,8 @@ static void report(const struct survey *survey, finding_list *findings, const st
         units_duration(crowd->scoped_on_cpu_ns).text, units_duration(crowd->scoped_starved_ns).text,
         units_duration(crowd->longest_wait_ns).text, finding_name(&crowd->worst->who).text);
     if (survey->context->info->per_task)
-        memory_append(&finding->summary, " This trace cannot tell whether they waited for each "
-                                         "other, for other programs or for a quota.");
+        memory_append(&finding->summary, " This trace sees no other programs and no quotas, and "
+                                         "either may have a part in that.");
     else if (crowd->hog)
         say_who_ran(finding, crowd);
     if (spare >= 0.5)
@@ -133,7 +133,8 @@ static void report(const struct survey *survey, finding_list *findings, const st
                       "The other CPUs had %.1f CPUs' worth of idle time, so check these threads' "
                       "affinity and cpuset.",
                       spare);
-    else if (crowd->hog && !crowd->hog->in_scope)
+    else if ((crowd->hog && !crowd->hog->in_scope) ||
+             (survey->context->info->per_task && crowd->scoped_threads <= crowd->cpus))
         memory_append(&finding->advice,
                       "Run less beside these threads, or give them CPUs of their own.");
     else

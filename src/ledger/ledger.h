@@ -44,7 +44,6 @@ struct wait {
     enum task_state state;
     const char *stack;    /* see event/stack.h */
     int64_t stack_weight; /* see STACK_WEIGHT_ONE */
-    bool stack_is_inferred;
 
     /* The rest is about a sleep, and means nothing if the state is TASK_RUNNABLE. */
     bool has_site; /* the source gave the next three */

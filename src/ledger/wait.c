@@ -18,7 +18,6 @@ static void describe(struct wait *wait, const struct event *event)
     } else {
         wait->stack = event->name;
         wait->stack_weight = event->value;
-        wait->stack_is_inferred = event->flags & STACK_IS_INFERRED;
     }
 }
 

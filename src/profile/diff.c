@@ -66,6 +66,10 @@ static bool is_comparable(const struct diff *diff, const struct measure *measure
     if (measure->footing == FOOTING_SAMPLES)
         return compares_samples(diff) &&
                is_lumped(diff, measure->detail) == (strcmp(measure->name, WHOLE_IMAGE) == 0);
+    bool is_wait =
+        strcmp(measure->detail, "blocked") == 0 || strcmp(measure->detail, "queued") == 0;
+    if (is_wait && (a->sees ^ b->sees) & SEES_WAKEUPS)
+        return false;
     return have_ledgers && (!measure->sights || a->sees & b->sees & measure->sights) &&
            ((a->is_scoped && b->is_scoped) || strcmp(measure->detail, "blocked") != 0);
 }

@@ -191,7 +191,8 @@ void text_unseen(const struct page *page, unsigned sights)
         unsigned sight;
         const char *what;
     } notes[] = {
-        {SEES_WAKEUPS, "wake-ups (a sleep lasts until the thread runs)"},
+        {SEES_WAKEUPS,
+         "wake-ups (a sleep lasts until the thread runs, so only preempted threads are queued)"},
         {SEES_HARDIRQS, "hardirqs (their time stays in the other terms)"},
         {SEES_SOFTIRQS, "softirqs"},
         {SEES_PIDS, "process ids"},

@@ -44,7 +44,8 @@ static const struct {
     {"unix_stream_", REASON_NET},
     {"sock_", REASON_NET},
     {"__skb_wait_for_more", REASON_NET},
-    {"do_wait_for_common", REASON_OTHER}, /* not to be taken for the next */
+    {"do_wait_intr", REASON_POLL},        /* of an eventfd or a timerfd */
+    {"do_wait_for_common", REASON_OTHER}, /* neither is to be taken for the next */
     {"do_wait", REASON_CHILD},
     {"shrink_", REASON_MEMORY},
     {"handle_mm_fault", REASON_MEMORY},

@@ -22,8 +22,7 @@ void stack_sum_add(struct stack_sum *sum, const struct wait *wait, int64_t ns)
 {
     double stands_for = LEAST_WEIGHT + (double)wait->stack_weight / STACK_WEIGHT_ONE;
     if (wait->stack)
-        add_share(sum, &(struct stack_share){wait->stack, ns, wait->stack_is_inferred ? ns : 0,
-                                             (double)ns * stands_for});
+        add_share(sum, &(struct stack_share){wait->stack, ns, 0, (double)ns * stands_for});
     else
         sum->unseen_ns += ns;
 }

@@ -92,7 +92,7 @@ static const char *state_letter(enum task_state state)
     static const char *const letters[TASK_STATE_MASK + 1] = {
         [TASK_RUNNABLE] = "R", [TASK_SLEEPING] = "S", [TASK_UNINTERRUPTIBLE] = "D",
         [TASK_IOWAIT] = "D",   [TASK_PARKED] = "I",   [TASK_STOPPED] = "T",
-        [TASK_DEAD] = "X",
+        [TASK_DEAD] = "X",     [TASK_UNSURE] = "?",
     };
     return letters[state];
 }

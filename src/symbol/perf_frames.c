@@ -7,9 +7,12 @@
 
 /* perf numbers registers as arch/<arch>/include/uapi/asm/perf_regs.h does. */
 #define BIT(number) (UINT64_C(1) << (number))
-static const struct perf_registers x86_64_registers = {0xff01ff, BIT(7) | BIT(8)};
-static const struct perf_registers arm64_registers = {BIT(33) - 1, BIT(31) | BIT(32)};
-static const struct perf_registers arm_registers = {0, BIT(13) | BIT(15), BIT(14)};
+static const struct perf_registers x86_64_registers = {
+    0xff01ff, BIT(7) | BIT(8), 0, {BIT(5), BIT(4), BIT(3)}};
+static const struct perf_registers arm64_registers = {
+    BIT(33) - 1, BIT(31) | BIT(32), 0, {BIT(0), BIT(1), BIT(2)}};
+static const struct perf_registers arm_registers = {
+    0, BIT(13) | BIT(15), BIT(14), {BIT(0), BIT(1), BIT(2)}};
 
 struct perf_registers perf_frames_registers(const char *arch)
 {
@@ -37,6 +40,13 @@ void perf_frames_take_user_state(struct perf_frames *frames, struct cursor body,
         frames->is_unwindable = has_stack && abi == PERF_SAMPLE_REGS_ABI_64;
         frames->stack = frames->is_unwindable ? stack : frames->stack;
     }
+}
+
+uint64_t perf_frames_register(const struct perf_frames *frames, uint64_t mask)
+{
+    struct cursor values = frames->registers;
+    cursor_take(&values, 8 * (uint64_t)__builtin_popcountll(frames->register_mask & (mask - 1)));
+    return frames->register_mask & mask ? cursor_fixed(&values, 8) : 0;
 }
 
 /* Markers among the addresses say whose the next ones are. Those of guests are left out. */
@@ -89,11 +99,10 @@ struct callchain perf_frames_unwind(const struct perf_frames *frames, struct sym
 {
     struct callchain chain = split_chain(frames, scratch);
     struct perf_registers known = perf_frames_registers(frames->arch);
-    if (known.link && frames->registers.left &&
-        frames->register_mask == (known.place | known.link) && chain.user_count) {
+    if (frames->register_mask & known.link && frames->registers.left && chain.user_count) {
         /* Thumb code has no chain of frame pointers, and its addresses are odd. */
         scratch->items[chain.kernel_count + 1] =
-            load_fixed(frames->registers.at + 8, 8, frames->registers.big_endian) & ~UINT64_C(1);
+            perf_frames_register(frames, known.link) & ~UINT64_C(1);
         chain.user_count = 2;
         chain.truncated = true;
     }

@@ -17,12 +17,16 @@ struct perf_registers {
     uint64_t all;   /* that unwinding needs */
     uint64_t place; /* the stack pointer and the program counter */
     uint64_t link;  /* where we cannot unwind, the one that has the caller in a system call */
+    uint64_t arguments[3]; /* the first of a system call */
 };
 
 struct perf_registers perf_frames_registers(const char *arch);
 
 /* Takes PERF_SAMPLE_REGS_USER, and then PERF_SAMPLE_STACK_USER if the sample has that. */
 void perf_frames_take_user_state(struct perf_frames *frames, struct cursor body, bool has_stack);
+
+/* The value of the one with this `mask`, or 0 if the sample lacks it. */
+uint64_t perf_frames_register(const struct perf_frames *frames, uint64_t mask);
 
 typedef VEC(uint64_t) address_list;
 
