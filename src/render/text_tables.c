@@ -55,7 +55,9 @@ static void put_blame(FILE *out, const struct thread_row *waiter)
         fprintf(out, "    %-6s %10.3f ms %6s  for ", i ? "" : "waited", ratio(row->queued_ns, MS),
                 units_percent(ratio(row->queued_ns, waiter->queued_ns)).text);
         if (row->tid == NO_VALUE) {
-            fprintf(out, "an %s CPU\n", row->cause);
+            fputs(strcmp(row->cause, "idle") == 0 ? "an idle CPU\n"
+                                                  : "something that the trace did not see\n",
+                  out);
         } else {
             escape_terminal_text(out, row->comm ? row->comm : "thread");
             fprintf(out, "[%d]\n", (int)row->tid);
