@@ -58,6 +58,7 @@ def test_the_lock_has_its_chain_and_its_stack_without_bpf(backend):
     lock = sites(trace)[0]
     assert (lock["function"], lock["object"]) == ("take_turns", None)
     assert lock["stack"][-1].startswith("clone")
+    assert "net" not in [site["reason"] for site in sites(trace)]  # its wait for us to start it
 
 
 @on("perf")

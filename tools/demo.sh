@@ -10,8 +10,11 @@ case $checkup in
 *'"backend":"user"'*) sees_kernel=false ;;
 *)
     "$build/cpuwhy" doctor
-    echo "This user may trace nothing here. Follow one of those remedies, or: sudo $0 $build"
-    exit 1
+    if [ "$(id -u)" = 0 ] || ! command -v sudo >/dev/null; then
+        exit 1
+    fi
+    echo "This user may trace nothing here, so the demo runs under sudo."
+    exec sudo "$0" "$build"
     ;;
 esac
 

@@ -227,7 +227,14 @@ static void answer(struct backend *backend, event_list *answers)
 {
     struct perf_backend *perf = (struct perf_backend *)backend;
     for (size_t i = 0, count = answers->count; takes_stacks(perf) && i < count; i++) {
-        roll_call_kernel_stack(perf->feed, answers->items[i], answers);
+        struct event each = answers->items[i];
+        if (each.kind == EVENT_THREAD && each.tid == perf->options->program)
+            vec_push(answers, (struct event){.name = "start",
+                                             .tid = each.tid,
+                                             .kind = EVENT_WAIT,
+                                             .flags = ABOUT_ROLL_CALL | REASON_PARKED});
+        else
+            roll_call_kernel_stack(perf->feed, each, answers);
         if (i % 256 == 0)
             drain(backend);
     }
