@@ -284,7 +284,9 @@ _20us_ or _5m_. A list has commas, and its option may be repeated.
 
 *-i*, *--input* _path_
 	Read a recording, a perf.data file or a text trace, known by its content; *-*
-	is standard input.
+	is standard input. It may have gzip or zstd around it, but for a perf.data that
+	is not in pipe mode. One that is cut off yields what it holds; damage to the
+	compression is an error, if the reading gets as far as its checksum.
 
 *-d*, *--duration* _time_
 	Trace for this long, or read this much of a file. A program that is still

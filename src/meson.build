@@ -128,6 +128,7 @@ core_sources = files(
   'formats/recording_reader.c',
   'formats/recording_writer.c',
   'formats/translator.c',
+  'formats/unpacker.c',
   'ledger/checkpoint.c',
   'ledger/cpu.c',
   'ledger/exec.c',

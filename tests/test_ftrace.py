@@ -1,6 +1,5 @@
 """The spellings of a text trace, and what is not one."""
 
-import gzip
 import re
 
 import pytest
@@ -99,7 +98,6 @@ def test_an_overrun_is_counted(save):
         ("", "is empty"),
         ("Dear diary,\n", "no trace events"),
         (b"\x7fELF\x02\x01\x01\0\0\0", "not a cpuwhy recording"),
-        (gzip.compress(sample().encode()), "zcat"),
         (sample().encode("utf-16"), "iconv"),
         (sample().replace("\n", "\r"), "CR alone"),
         (Text().mark(0).waking(1, 0, A).content(), "no sched_switch"),

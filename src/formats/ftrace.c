@@ -138,6 +138,14 @@ static const char *cut_line(struct ftrace *ftrace, size_t length, size_t with_en
     return unmarked ? unmarked : text;
 }
 
+static void note_cut(struct ftrace *ftrace)
+{
+    if (!ftrace->source.info.truncated)
+        source_warn(&ftrace->source, "%s is cut off in line %" PRId64 "; this is what it holds",
+                    ftrace->input.name, ftrace->line_number);
+    ftrace->source.info.truncated = true;
+}
+
 /* Editors drop the final newline, and so does a cut. Only a line that reads as a whole event, to
  * its last field, is believed. */
 static bool take_unfinished_line(struct ftrace *ftrace, struct error *error)
@@ -148,9 +156,7 @@ static bool take_unfinished_line(struct ftrace *ftrace, struct error *error)
         return take_event(ftrace, &line, error);
     if (!*text || text[0] == '#' || after_prefix(text, "</"))
         return true; /* a comment, or the end of the page around an Android trace */
-    ftrace->source.info.truncated = true;
-    source_warn(&ftrace->source, "%s is cut off in line %" PRId64 "; this is what it holds",
-                ftrace->input.name, ftrace->line_number);
+    note_cut(ftrace);
     return true;
 }
 
@@ -188,6 +194,8 @@ static bool ftrace_read(struct source *source, struct batch *batch, struct error
     if (!take_lines(ftrace, error))
         return false;
     bool last = ftrace->input.ended && !input_left(&ftrace->input);
+    if (last && ftrace->input.is_cut)
+        note_cut(ftrace);
     if (last && !ftrace->translator.in_window)
         return error_set(error,
                          "%s has no trace events: it is not a cpuwhy recording, perf.data or "

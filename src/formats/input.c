@@ -2,9 +2,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <poll.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#include "formats/unpacker.h"
 
 #define READ_BYTES ((size_t)256 * 1024)
 #define LINE_BYTES 64
@@ -30,6 +33,7 @@ bool input_open(struct input *input, const char *path, struct error *error)
 void input_close(struct input *input)
 {
     close(input->fd);
+    unpacker_destroy(input->unpacker);
     vec_free(&input->buffer);
 }
 
@@ -46,12 +50,35 @@ static void make_room(struct input *input)
     buffer->count = start + left;
 }
 
+void input_unpack(struct input *input)
+{
+    input->unpacker = unpacker_create(input_data(input), input_left(input));
+    if (input->unpacker) {
+        input->used = input->buffer.count;
+        input->ended = false;
+    }
+}
+
+/* A checksum comes only at the end, so nothing that was read before damage can be trusted. */
+static bool check_unpacked(struct input *input, struct error *error)
+{
+    uint64_t offset = 0;
+    const char *damage = unpacker_damage(input->unpacker, &offset);
+    input->is_cut = unpacker_is_cut(input->unpacker);
+    return !damage ||
+           error_set(error,
+                     "%s cannot be decompressed, at byte %" PRIu64 " or before: %s; copy it again",
+                     input->name, offset, damage);
+}
+
 bool input_fill(struct input *input, size_t wanted, struct error *error)
 {
     bytes *buffer = &input->buffer;
     while (input_left(input) < wanted && !input->ended) {
         make_room(input);
-        ssize_t got = read(input->fd, buffer->items + buffer->count, READ_BYTES);
+        uint8_t *end = buffer->items + buffer->count;
+        ssize_t got = input->unpacker ? unpacker_read(input->unpacker, input->fd, end, READ_BYTES)
+                                      : read(input->fd, end, READ_BYTES);
         /* Ctrl-C ends a pipe that would never end by itself. */
         if (got < 0 && errno != EINTR)
             return error_set(error,
@@ -59,13 +86,16 @@ bool input_fill(struct input *input, size_t wanted, struct error *error)
                              input->name, strerror(errno));
         input->ended = got <= 0;
         buffer->count += got > 0 ? (size_t)got : 0;
+        if (input->ended && input->unpacker && !check_unpacked(input, error))
+            return false;
     }
     return true;
 }
 
 static bool is_ready_within(const struct input *input, int wait_ms)
 {
-    return poll(&(struct pollfd){.fd = input->fd, .events = POLLIN}, 1, wait_ms) != 0;
+    return (input->unpacker && unpacker_has_more(input->unpacker)) ||
+           poll(&(struct pollfd){.fd = input->fd, .events = POLLIN}, 1, wait_ms) != 0;
 }
 
 bool input_is_regular(const struct input *input)

@@ -1,4 +1,5 @@
-/* A file or a pipe, read forwards through a buffer that can be looked into. */
+/* A file or a pipe, read forwards through a buffer that can be looked into. If it is compressed,
+ * the buffer and the offset are of what it holds. */
 #pragma once
 
 #include "base/bytes.h"
@@ -11,6 +12,8 @@ struct input {
     size_t used;     /* of the buffer */
     uint64_t offset; /* in the file, of the first byte not yet used */
     bool ended;
+    bool is_cut;               /* it ended in the middle of its compression */
+    struct unpacker *unpacker; /* or NULL */
 };
 
 /* "-" is standard input. `path` must outlive the input. */
@@ -19,6 +22,9 @@ void input_close(struct input *input);
 
 /* Reads until `wanted` bytes are at hand or the file ends. There is room for one byte more. */
 bool input_fill(struct input *input, size_t wanted, struct error *error);
+
+/* At the start: if it has gzip or zstd around it, reads through that from here on. */
+void input_unpack(struct input *input);
 
 /* Moves on by `size` bytes, or to the end of the file. */
 bool input_discard(struct input *input, uint64_t size, struct error *error);

@@ -14,8 +14,6 @@ static const struct {
     const char *magic, *what, *remedy;
 } foreign_formats[] = {
     {"\x17\x08\x44tracing", "a trace.dat file", "pipe `trace-cmd report` into `cpuwhy -i -`"},
-    {"\x1f\x8b", "compressed with gzip", "pipe `zcat` into `cpuwhy -i -`"},
-    {"\x28\xb5\x2f\xfd", "compressed with zstd", "pipe `zstdcat` into `cpuwhy -i -`"},
     {"\xff\xfe", "UTF-16 text", "pipe `iconv -f UTF-16 -t UTF-8` into `cpuwhy -i -`"},
     {"\xfe\xff", "UTF-16 text", "pipe `iconv -f UTF-16 -t UTF-8` into `cpuwhy -i -`"},
 };
@@ -44,6 +42,19 @@ static bool check_is_text(const struct input *input, struct error *error)
     return true;
 }
 
+static bool look_into(struct input *input, struct error *error)
+{
+    if (!input_fill(input, SNIFF_BYTES, error))
+        return false;
+    input_unpack(input);
+    if (!input_fill(input, SNIFF_BYTES, error) || !input_top_up(input, error))
+        return false;
+    return input_left(input) || !input->is_cut ||
+           error_set(error,
+                     "%s is compressed, and cut off before any of its contents; copy it again",
+                     input->name);
+}
+
 struct source *formats_open(const char *path, const struct symbol_options *symbols,
                             enum appetite appetite, struct error *error)
 {
@@ -52,7 +63,7 @@ struct source *formats_open(const char *path, const struct symbol_options *symbo
         return NULL;
     struct source *source = NULL;
     bool is_perf = false;
-    if (input_fill(&input, SNIFF_BYTES, error) && input_top_up(&input, error)) {
+    if (look_into(&input, error)) {
         is_perf = perf_header_recognised(input_data(&input), input_left(&input));
         if (chunk_file_recognised(input_data(&input), input_left(&input)))
             source = recording_reader_create(&input);

@@ -196,6 +196,11 @@ static bool load(const struct perf_header *header, const struct input *input,
                  struct section section, bytes *buffer, struct cursor *cursor, struct error *error)
 {
     ssize_t got = -1;
+    if (input->unpacker)
+        return error_set(error,
+                         "%s is a compressed perf.data file, which has its event formats at the "
+                         "end; decompress it first",
+                         input->name);
     errno = 0;
     if (section.size <= MAX_SECTION_BYTES && section.offset <= INT64_MAX / 2) {
         vec_reserve(buffer, (size_t)section.size + 1);

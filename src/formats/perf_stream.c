@@ -96,7 +96,8 @@ static bool next_in_file(struct perf_stream *stream, struct perf_record *record,
             stream->held = size;
             return true;
         }
-        if (framing == INCOMPLETE && input->ended && !input_left(input) && stream->header.pipe_mode)
+        if (framing == INCOMPLETE && input->ended && !input_left(input) &&
+            stream->header.pipe_mode && !input->is_cut)
             return true;
         if (framing == BROKEN || input->ended)
             return end_early(stream, record, framing == BROKEN);
