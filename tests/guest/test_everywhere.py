@@ -12,7 +12,8 @@ from support import MS, by, chain, cpus, findings, histogram, report, series, si
 
 # $B is the back end, $CPUS their number, $LAST the last of them.
 OWN_PROGRAMS = """
-$AS cpuwhy record --backend $B -o crowd.trace -- workload spin --threads $((4*CPUS)) --cpus $CPUS -d 2
+$AS cpuwhy record --backend $B -o crowd.trace -- \\
+    workload spin --threads $((4*CPUS)) --cpus $CPUS -d 2
 $AS cpuwhy cpudist --backend $B --json -o cpudist.json -- workload periodic --period 20ms -d 1
 $AS cpuwhy profile --backend $B -g -e cpu-clock -F 100 --json -o profile.json -- hot 700
 """
