@@ -12,7 +12,7 @@ ROUNDS = 3
 READ_ROUNDS = 5
 RATE = ["-e", "cpu-clock", "-F", "999"]
 # The options of cpuwhy and of perf.
-KINDS = {
+KINDS: dict[str, tuple[list[str], list[str]]] = {
     "flat": ([], []),
     "fp": (["-g", "--unwind", "fp"], ["-g"]),
     "dwarf": (["-g"], ["--call-graph", "dwarf"]),
