@@ -53,8 +53,9 @@ static bool parse_operfs(const char *rest, struct event_choice *choice)
 
 bool event_names_parse(const char *text, struct event_choice *choice, struct error *error)
 {
-    const char *rest = text + strcspn(text, ":");
-    AUTO_FREE char *name = memory_printf("%.*s", (int)(rest - text), text);
+    AUTO_FREE char *name = memory_printf("%s", text);
+    const char *rest = text + strcspn(name, ":");
+    name[rest - text] = '\0';
     *choice = (struct event_choice){event_names_find(name)};
     if (strchr(text, ','))
         return error_usage(error, "-e takes one event, not '%s'; sample one at a time", text);
