@@ -229,7 +229,8 @@ def test_a_counter_in_the_samples_is_evidence():
 def test_the_scheduler_tracepoint_is_evidence():
     event = perf_record("-a", "-e", "cpu-clock,sched:sched_switch", "--", BUILD / "hot", 300)
     assert event["evidence"] == "ledger"
-    (row,) = (row for row in event["threads"] if row["comm"] == "hot")
+    # The leak checker, if it is built in, has a later thread of that name.
+    row = min((row for row in event["threads"] if row["comm"] == "hot"), key=lambda row: row["tid"])
     assert row["on_cpu_ns"] == threads("perf.data")[row["tid"]]["running_ns"]
 
 

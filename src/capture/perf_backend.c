@@ -148,11 +148,13 @@ static void close_tap(struct tap *tap)
     perf_ring_close(&tap->stacks);
 }
 
-/* An odd period does not keep finding one of two threads that take turns. */
+/* An odd period does not keep finding one of two threads that take turns. Without registers no
+ * stack can stand for another, so all are taken. */
 static void pace_stacks(struct perf_backend *perf, int64_t now_ns)
 {
     double allowed = (double)perf->stacks_per_second * ratio(now_ns - perf->paced_ns, SECOND);
-    if (perf->options->stacks != STACKS_AUTO || now_ns - perf->paced_ns < PACING_NS)
+    if (perf->options->stacks != STACKS_AUTO || !perf->form.register_mask ||
+        now_ns - perf->paced_ns < PACING_NS)
         return;
     perf->paced_ns = now_ns;
     vec_each (tap, &perf->taps) {
