@@ -150,7 +150,11 @@ def test_eight_spinners_on_two_cpus(backend):
 def test_top_agrees_about_a_spinner(backend):
     trace, (marks,) = act("spin", "-d", 1, record=backend)
     row = threads(trace)[marks[0].tid]
-    assert marks[-1].cpu_ns - 10 * MS <= row["procstat_cpu_ns"] <= marks[-1].cpu_ns + 10 * MS
+    own_ns, tops_ns = marks[-1].cpu_ns, row["procstat_cpu_ns"]
+    if "bpf" in backend:
+        assert own_ns - 10 * MS <= tops_ns <= own_ns + 10 * MS
+    else:  # Only BPF has a reading at the thread's exit; without it, a figure covers 95%.
+        assert tops_ns is None or 0.95 * own_ns - 20 * MS <= tops_ns <= own_ns + 10 * MS
 
 
 @on_whole_machine
