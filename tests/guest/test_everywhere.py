@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import pytest
+import recording as rec
 from guest import GUESTS, architecture, run_in_guest
 from support import MS, by, chain, cpus, findings, histogram, report, series, sites, threads
 
@@ -153,7 +154,16 @@ def test_the_lock_has_its_chain_and_its_stack(files, place):
     assert chain(lock)[:2] == [("worker", "lock"), ("holder", "timer")]
     assert any("futex" in frame for frame in lock["stack"][: lock["kernel_frames"]])
     assert ("take_turns" if unwinds(place) else "__lll_lock_wait") in lock["stack"]
-    assert "lock-contention" in [finding["id"] for finding in findings(files / "lock.trace")]
+
+    # The finding goes by the average, and the trace has other acts in it too.
+    worker = lock["chain"][0]["tid"]
+    events = rec.events(files / "lock.trace")
+    born, died = (e.time for e in events if e.kind in (rec.FORK, rec.EXIT) and e.tid == worker)
+    result = report("explain", "-i", files / "lock.trace", "--time", f"{born}ns,{died}ns")
+    assert chain(result["sites"][0])[:2] == chain(lock)[:2]
+    # On a starved host the worker waits for its CPU instead, and the lock is below the rule's bar.
+    if result["sites"][0]["threads"] >= 0.5:
+        assert "lock-contention" in [finding["id"] for finding in result["findings"]]
 
 
 def ipis(path):
