@@ -58,3 +58,13 @@ struct map_entry *map_next(const struct map *map, struct map_entry *previous);
 
 #define map_each(entry, map) \
     for (struct map_entry * (entry) = map_next(map, NULL); (entry); (entry) = map_next(map, entry))
+
+/* For a map that indexes an array of `count` items: the key's index, which is `count` if it is new.
+ */
+static inline size_t map_index(struct map *map, uint64_t key, size_t count)
+{
+    struct map_entry *entry = map_put(map, key);
+    if (!entry->number)
+        entry->number = (int64_t)count + 1;
+    return (size_t)entry->number - 1;
+}

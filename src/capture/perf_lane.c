@@ -1,7 +1,6 @@
 #include "capture/perf_lane.h"
 
 #include <limits.h>
-#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "base/units.h"
@@ -34,8 +33,7 @@ bool perf_lane_attach(struct perf_lane *lane, int fd, size_t ring_bytes)
         return false;
     if (fd != lane->ring.fd)
         vec_push(&lane->fds, fd);
-    return (fd == lane->ring.fd || ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, lane->ring.fd) == 0) &&
-           ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) == 0;
+    return perf_ring_enable(&lane->ring, fd);
 }
 
 void perf_lane_close(struct perf_lane *lane)

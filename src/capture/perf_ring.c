@@ -1,6 +1,7 @@
 #include "capture/perf_ring.h"
 
 #include <errno.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -30,6 +31,12 @@ bool perf_ring_map(struct perf_ring *ring, int fd, size_t size)
         }
     }
     return false;
+}
+
+bool perf_ring_enable(const struct perf_ring *ring, int fd)
+{
+    return (fd == ring->fd || ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) == 0) &&
+           ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) == 0;
 }
 
 void perf_ring_close(struct perf_ring *ring)

@@ -40,6 +40,8 @@ static inline uint64_t perf_record_time(const struct perf_event_header *record)
 /* Takes over `fd`, which may be -1. `size` is a power of two; the ring is smaller if the limit on
  * locked memory demands it. False sets errno. */
 bool perf_ring_map(struct perf_ring *ring, int fd, size_t size);
+/* Starts an event that writes to the ring: its own, or another on its CPU. False sets errno. */
+bool perf_ring_enable(const struct perf_ring *ring, int fd);
 void perf_ring_close(struct perf_ring *ring);
 
 /* A CPU that was offline only between two readings of /proc/stat has dropped its events for good,

@@ -159,8 +159,7 @@ static bool open_stream(struct profiler *profiler, struct tap *tap, int32_t tid)
         return false;
     vec_push(&tap->streams, (struct stream){fd});
     profiler->ring_bytes = tap->ring.size;
-    return (fd == tap->ring.fd || ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, tap->ring.fd) == 0) &&
-           ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) == 0;
+    return perf_ring_enable(&tap->ring, fd);
 }
 
 static bool open_tap(struct profiler *profiler, struct tap *tap, int cpu)

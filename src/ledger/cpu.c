@@ -19,18 +19,13 @@ struct cpu *cpu_get(struct ledger *ledger, int id)
     return *slot;
 }
 
-static enum term term_of(const struct cpu *cpu)
-{
-    return !cpu->known ? TERM_UNKNOWN : cpu->task ? TERM_RUNNING : cpu->taskless;
-}
-
 static void tell_spans(struct ledger *ledger, const struct cpu *cpu)
 {
     struct span span = {
         .start_ns = cpu->since_ns,
         .end_ns = cpu->edge_ns,
         .irq_ns = cpu->irq_ns,
-        .term = term_of(cpu),
+        .term = cpu_term(cpu),
         .cpu = cpu->id,
         .lost = cpu->lost,
         .thread = cpu->task ? &cpu->task->thread : NULL,
@@ -51,7 +46,7 @@ void cpu_book(struct ledger *ledger, struct cpu *cpu)
     if (task) {
         task->on_cpu_ns += length_ns;
         task->since_ns = cpu->edge_ns;
-    } else if (term_of(cpu) == TERM_IDLE) {
+    } else if (cpu_term(cpu) == TERM_IDLE) {
         cpu->idle_ns += length_ns - cpu->irq_ns;
     } else {
         cpu->unknown_ns += length_ns - cpu->irq_ns;
@@ -286,7 +281,7 @@ void cpu_cut(struct ledger *ledger, struct cpu *cpu)
 /* All the time that it has been idle, booked or not. */
 int64_t cpu_idle_ns(const struct cpu *cpu, int64_t now_ns)
 {
-    if (term_of(cpu) != TERM_IDLE)
+    if (cpu_term(cpu) != TERM_IDLE)
         return cpu->idle_ns;
     return cpu->idle_ns + (cpu->depth ? cpu->edge_ns : now_ns) - cpu->since_ns - cpu->irq_ns;
 }
@@ -297,7 +292,7 @@ struct span ledger_open_span(const struct ledger *ledger, int id)
     return (struct span){
         .start_ns = cpu ? cpu->since_ns : ledger->floor_ns,
         .end_ns = ledger->now_ns,
-        .term = cpu ? term_of(cpu) : TERM_UNKNOWN,
+        .term = cpu ? cpu_term(cpu) : TERM_UNKNOWN,
         .cpu = id,
         .thread = cpu && cpu->task ? &cpu->task->thread : NULL,
     };

@@ -17,9 +17,8 @@ static bool step(struct stand *mark, struct stand now, struct reading *reading)
 static void read_cpu(struct ledger *ledger, struct cpu *cpu)
 {
     int64_t now_ns = ledger->now_ns;
-    int64_t unknown_ns = cpu->unknown_ns + (cpu->known && (cpu->task || cpu->taskless == TERM_IDLE)
-                                                ? 0
-                                                : now_ns - cpu->since_ns - cpu->irq_ns);
+    int64_t unknown_ns = cpu->unknown_ns +
+                         (cpu_term(cpu) == TERM_UNKNOWN ? now_ns - cpu->since_ns - cpu->irq_ns : 0);
     struct stand now = {.time_ns = now_ns,
                         .true_ns = now_ns - cpu_idle_ns(cpu, now_ns) - unknown_ns,
                         .unknown_ns = unknown_ns};

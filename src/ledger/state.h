@@ -150,6 +150,11 @@ static inline void emit_episode(const struct ledger *ledger, const struct episod
             (*sinks)->episode(*sinks, episode);
 }
 
+static inline enum term cpu_term(const struct cpu *cpu)
+{
+    return !cpu->known ? TERM_UNKNOWN : cpu->task ? TERM_RUNNING : cpu->taskless;
+}
+
 static inline struct cpu *cpu_find(const struct ledger *ledger, int id)
 {
     return (size_t)id < ledger->cpus.count ? ledger->cpus.items[id] : NULL;

@@ -63,10 +63,8 @@ static void add(struct digest *digest, struct measure measure)
         return;
     measure.name = keep(digest, measure.name ? measure.name : "[unknown]");
     measure.detail = keep(digest, measure.detail);
-    struct map_entry *entry = map_put(&digest->numbers, key_of(&measure));
-    if (!entry->number)
-        entry->number = (int64_t)digest->measures.count + 1;
-    struct measure *sum = vec_at(&digest->measures, entry->number - 1);
+    size_t index = map_index(&digest->numbers, key_of(&measure), digest->measures.count);
+    struct measure *sum = vec_at(&digest->measures, index);
     measure.amount += sum->amount;
     *sum = measure;
 }

@@ -73,10 +73,9 @@ static void add_call(struct functions *functions, size_t callee, size_t caller,
                      struct sample_sum sum)
 {
     struct function_row *row = &functions->rows.items[callee];
-    struct map_entry *entry = map_put(&functions->calls, (uint64_t)callee << 32 | caller);
-    if (!entry->number)
-        entry->number = (int64_t)row->caller_rows.count + 1;
-    struct caller_row *call = vec_at(&row->caller_rows, entry->number - 1);
+    size_t index =
+        map_index(&functions->calls, (uint64_t)callee << 32 | caller, row->caller_rows.count);
+    struct caller_row *call = vec_at(&row->caller_rows, index);
     call->function = functions->rows.items[caller].function;
     call->samples += sum.count;
     call->share += sum.weight;

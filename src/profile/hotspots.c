@@ -60,11 +60,9 @@ static void add_thread(struct hotspots *hotspots, int32_t tid, const struct acco
     map_each (entry, &account->weights) {
         /* NOLINTNEXTLINE(performance-no-int-to-ptr): the key was a pointer */
         struct hotspot spot = spot_of(hotspots, (const char *)(uintptr_t)entry->key);
-        struct map_entry *number =
-            map_put(&numbers, map_pair((uintptr_t)spot.symbol, (uintptr_t)spot.caller));
-        if (!number->number)
-            number->number = (int64_t)spots.count + 1;
-        struct hotspot *sum = vec_at(&spots, number->number - 1);
+        size_t index = map_index(&numbers, map_pair((uintptr_t)spot.symbol, (uintptr_t)spot.caller),
+                                 spots.count);
+        struct hotspot *sum = vec_at(&spots, index);
         spot.share = sum->share + (double)entry->number / account->sum.weight;
         *sum = spot;
     }

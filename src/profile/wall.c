@@ -101,10 +101,8 @@ static void on_mark(struct sink *sink, const struct mark *mark)
         !sampled_follows_time(wall->report.context.info->sampled))
         return;
     struct account *account = vec_at(&wall->accounts, mark->thread->slot);
-    struct map_entry *entry = map_put(&account->numbers, (uintptr_t)mark->stack);
-    if (!entry->number)
-        entry->number = (int64_t)account->stacks.count + 1;
-    struct profile_stack *stack = vec_at(&account->stacks, entry->number - 1);
+    size_t index = map_index(&account->numbers, (uintptr_t)mark->stack, account->stacks.count);
+    struct profile_stack *stack = vec_at(&account->stacks, index);
     stack->stack = mark->stack;
     sample_sum_add(&stack->sum, sample_sum_of(mark->value));
     sample_sum_add(&account->sum, sample_sum_of(mark->value));

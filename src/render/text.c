@@ -206,10 +206,8 @@ void text_unseen(const struct page *page, unsigned sights)
         if (notes[i].sight & sights & ~page->report->context.info->sees)
             memory_append(&text, "%s%s", text ? ", " : "Not in this trace: ", notes[i].what);
     if (sights && page->report->context.info->per_task)
-        memory_append(&text, "%s",
-                      text ? ", other programs and idle time (both are unknown, and not in BUSY)"
-                           : "Not in this trace: other programs and idle time (both are unknown, "
-                             "and not in BUSY)");
+        memory_append(&text, "%sother programs and idle time (both are unknown, and not in BUSY)",
+                      text ? ", " : "Not in this trace: ");
     if (text) {
         memory_append(&text, ".");
         text_wrap(page->out, 0, text);

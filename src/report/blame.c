@@ -43,10 +43,8 @@ struct blame {
 
 static struct party *party_of(struct blame *blame, uint64_t serial)
 {
-    struct map_entry *entry = map_put(&blame->party_numbers, serial);
-    if (!entry->number)
-        entry->number = (int64_t)blame->parties.count + 1;
-    return vec_at(&blame->parties, entry->number - 1);
+    size_t index = map_index(&blame->party_numbers, serial, blame->parties.count);
+    return vec_at(&blame->parties, index);
 }
 
 static struct tenure tenure_of(const struct span *span)

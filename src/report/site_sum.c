@@ -7,10 +7,8 @@ static void add_object(struct site_sum *sum, struct wait_object object)
     uint64_t key = object.address ? (uint64_t)object.address : (uintptr_t)object.name;
     if (!key || (sum->objects.count == MOST_OBJECTS && !map_find(&sum->object_numbers, key)))
         return;
-    struct map_entry *entry = map_put(&sum->object_numbers, key);
-    if (!entry->number)
-        entry->number = (int64_t)sum->objects.count + 1;
-    struct wait_object *total = vec_at(&sum->objects, entry->number - 1);
+    size_t index = map_index(&sum->object_numbers, key, sum->objects.count);
+    struct wait_object *total = vec_at(&sum->objects, index);
     object.ns += total->ns;
     *total = object;
 }

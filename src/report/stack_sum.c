@@ -8,10 +8,8 @@
 
 static void add_share(struct stack_sum *sum, const struct stack_share *share)
 {
-    struct map_entry *entry = map_put(&sum->numbers, (uintptr_t)share->stack);
-    if (!entry->number)
-        entry->number = (int64_t)sum->seen.count + 1;
-    struct stack_share *total = vec_at(&sum->seen, entry->number - 1);
+    size_t index = map_index(&sum->numbers, (uintptr_t)share->stack, sum->seen.count);
+    struct stack_share *total = vec_at(&sum->seen, index);
     total->stack = share->stack;
     total->ns += share->ns;
     total->inferred_ns += share->inferred_ns;
