@@ -76,6 +76,7 @@ core_sources = files(
   'symbol/symtab.c',
   'symbol/unwind.c',
   'tracepoint/ftrace_line.c',
+  'tracepoint/task_state.c',
   'tracepoint/tracepoint.c',
   'tracepoint/tracing_data.c',
   'tracepoint/tracing_decode.c',
@@ -112,8 +113,10 @@ core_sources = files(
   'formats/chunk.c',
   'formats/columns_decode.c',
   'formats/columns_encode.c',
+  'formats/courier.c',
   'formats/ftrace.c',
   'formats/input.c',
+  'formats/isolated.c',
   'formats/open.c',
   'formats/perf_backlog.c',
   'formats/perf_command.c',
@@ -158,6 +161,7 @@ core_sources = files(
   'report/path.c',
   'report/place.c',
   'report/prelude.c',
+  'report/questions.c',
   'report/report.c',
   'report/rhythm.c',
   'report/rivals.c',
@@ -256,6 +260,23 @@ cli_sources = files(
   'cli/options.c',
   'cli/view.c',
 )
+
+# Each is left out with its library, as for a board. The name is that of a HAVE_ macro too.
+features = {
+  'tracecmd': ['libtracecmd', '>=1.3', files('formats/trace_dat.c')],
+  'babeltrace': [
+    'babeltrace2',
+    '>=2.0',
+    files('formats/ctf.c', 'formats/ctf_decode.c', 'formats/ctf_folder.c', 'formats/ctf_graph.c'),
+  ],
+}
+foreach name, feature : features
+  library = dependency(feature[0], version: feature[1], required: get_option(name), include_type: 'system')
+  if library.found()
+    libraries += declare_dependency(dependencies: library, compile_args: '-DHAVE_' + name.to_upper())
+    core_sources += feature[2]
+  endif
+endforeach
 
 core = declare_dependency(
   link_with: static_library(

@@ -17,8 +17,8 @@ for group in "$@"; do
     case $group in
     build) wanted="$wanted gcc libc6-dev meson ninja-build pkgconf clang bpftool libbpf-dev
                    libtraceevent-dev libdw-dev libiberty-dev libzstd-dev zlib1g-dev
-                   libcmocka-dev scdoc" ;;
-    test) wanted="$wanted python3-pytest python3-zstandard linux-perf g++" ;;
+                   libtracecmd-dev libtracefs-dev libbabeltrace2-dev libcmocka-dev scdoc" ;;
+    test) wanted="$wanted python3-pytest python3-zstandard linux-perf trace-cmd g++" ;;
     static-x86-64) cross amd64 x86-64-linux-gnu ;;
     static-arm64) cross arm64 aarch64-linux-gnu ;;
     static-armhf) cross armhf arm-linux-gnueabihf ;;

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <math.h>
 #include <sys/ioctl.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "base/memory.h"
@@ -64,6 +65,7 @@ struct perf_backend {
     struct feed *feed;
     const struct live_options *options;
     struct tracing_data *tracing;
+    struct state_vote vote;
     VEC(int) ids; /* the switch's is first */
     struct stack_form form;
     size_t ring_bytes, stack_ring_bytes;
@@ -119,6 +121,7 @@ static bool open_tap(struct perf_backend *perf, struct tap *tap, int cpu)
     const struct perf_features *features = &perf->feed->perf;
     *tap = (struct tap){.decoder = {{perf->feed, (uint16_t)cpu},
                                     perf->tracing,
+                                    &perf->vote,
                                     takes_stacks(perf) ? &perf->form : NULL}};
     struct perf_lane *lane = &tap->decoder.lane;
     /* Until all are open, an interrupt can lack its entry, and a thread its wake-up. */
@@ -311,6 +314,8 @@ struct backend *perf_backend_create(struct feed *feed, const proc_cpu_list *onli
         .tracing = tracing_data_create(feed->strings),
         .form = stack_form_choose(&feed->perf, options->frame_pointers, true),
     };
+    struct utsname system;
+    state_vote_guess(&perf->vote, uname(&system) == 0 ? system.release : NULL);
     choose_sizes(perf, online->count);
     proc_raise_file_limit();
     if (load_tracepoints(perf, error) && follow(&perf->backend, online, &resumed, error)) {

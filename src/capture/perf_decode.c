@@ -56,7 +56,9 @@ static void add_switch(struct perf_decoder *decoder, struct event event, struct 
                        const struct tracepoint *point, struct cursor rest)
 {
     enum task_state state = TASK_SLEEPING;
-    tracepoint_state(point, false, &state);
+    if (state_vote_is_open(decoder->vote))
+        state_vote_add(decoder->vote, point);
+    task_state_read(point, state_vote_is_shifted(decoder->vote), &state);
     /* No other record names a task that is outside our namespace. */
     if (head.tid == 0 && point->prev.tid)
         add(decoder,

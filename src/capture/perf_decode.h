@@ -3,12 +3,14 @@
 
 #include "capture/perf_lane.h"
 #include "capture/stack_form.h"
+#include "tracepoint/task_state.h"
 #include "tracepoint/tracing_data.h"
 
 /* Zero it, then set all but the last two members. */
 struct perf_decoder {
     struct perf_lane lane;
     struct tracing_data *tracing;
+    struct state_vote *vote;
     const struct stack_form *stacks; /* NULL if none are taken */
     int32_t running;  /* the host's id of the last task that the records put here; -1 if unknown */
     int64_t switches; /* its user resets that */

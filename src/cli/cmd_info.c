@@ -17,13 +17,13 @@ static bool run(struct options *options, int *status, struct error *error)
         return false;
     if (!options->session.input)
         options->session.input = "cpuwhy.trace";
-    options->session.appetite = WANTS_EITHER;
+    options->session.appetite = WANTS_ANYTHING;
     return view_run(&(struct view){.create = create, .text = text}, options, NULL, error);
 }
 
 const struct command command_info = {
     .name = "info",
-    .summary = "what a trace file holds; cpuwhy.trace by default",
+    .summary = "what a trace file holds, and can answer; cpuwhy.trace by default",
     .operands = "[FILE]",
     .most_operands = 1,
     .groups = OPTIONS_INPUT | OPTIONS_JSON | OPTIONS_RESULT,

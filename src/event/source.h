@@ -34,8 +34,8 @@ struct scope_text {
 
 /* Strings are NULL and numbers NO_VALUE where unknown. A source may learn more as it reads. */
 struct source_info {
-    const char *format;  /* "live", "recording", "ftrace" or "perf.data" */
-    const char *backend; /* what captured the events: "bpf", "ftrace" or "perf" */
+    const char *format;  /* "live", "recording", "ftrace", "perf.data", "trace.dat" or "ctf" */
+    const char *backend; /* what captured the events: such as "bpf", "ftrace", "perf" or "lttng" */
     const char *path;
     const char *hostname, *kernel, *arch;
     int64_t version; /* of the recording format */
@@ -69,6 +69,7 @@ enum appetite {
     WANTS_SWITCHES_FIRST, /* it needs them, and takes a profile too */
     WANTS_EITHER,
     WANTS_PROFILE_FIRST,
+    WANTS_ANYTHING, /* even a trace with neither */
 };
 
 /* Events in time order, valid until the next read. No later one is before the watermark. */

@@ -25,21 +25,6 @@ static bool contains(const struct input *input, const char *text)
     return memmem(input_data(input), input_left(input), text, strlen(text)) != NULL;
 }
 
-/* Linux 4.14.64 to 4.19.8 print R as S, S as D, and so on. The idle task, which is always
- * runnable, gives it away. */
-static void check_state_letters(struct ftrace *ftrace)
-{
-    const struct input *input = &ftrace->input;
-    if (contains(input, "prev_pid=0 prev_prio=120 prev_state=S ") &&
-        contains(input, "prev_state=D ") && !contains(input, "prev_state=R ")) {
-        ftrace->translator.shifted_states = true;
-        source_warn(&ftrace->source,
-                    "%s is from a kernel that prints task states one letter off; they are "
-                    "corrected, but an idle kernel thread cannot be told from a preempted one",
-                    input->name);
-    }
-}
-
 /* An entry means nothing in a trace without exits, nor a line's owner in one without switches. */
 static void check_enabled_events(struct ftrace *ftrace)
 {
@@ -229,7 +214,6 @@ struct source *ftrace_create(const struct input *input)
     ftrace->input = *input;
     ftrace->translator.source = &ftrace->source;
 
-    check_state_letters(ftrace);
     check_enabled_events(ftrace);
     return &ftrace->source;
 }

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/util.h"
 #include "formats/unpacker.h"
 
 #define READ_BYTES ((size_t)256 * 1024)
@@ -128,5 +129,25 @@ bool input_discard(struct input *input, uint64_t size, struct error *error)
             return false;
     }
     input_skip(input, size < input_left(input) ? (size_t)size : input_left(input));
+    return true;
+}
+
+bool input_make_seekable(struct input *input, struct error *error)
+{
+    if (!input->unpacker && input_is_regular(input))
+        return true;
+    AUTO_FCLOSE FILE *copy = tmpfile();
+    while (copy && input_left(input) && fwrite(input_data(input), input_left(input), 1, copy)) {
+        input_skip(input, input_left(input));
+        if (!input_fill(input, 1, error))
+            return false;
+    }
+    if (!copy || input_left(input) || fseek(copy, 0, SEEK_SET) != 0)
+        return error_set(
+            error, "cannot copy %s to a temporary file: %s; give -i the path of the plain file",
+            input->name, strerror(errno));
+    dup3(fileno(copy), input->fd, O_CLOEXEC);
+    unpacker_destroy(input->unpacker);
+    *input = (struct input){input->fd, input->name, input->buffer, .used = input->buffer.count};
     return true;
 }

@@ -32,6 +32,10 @@ bool input_discard(struct input *input, uint64_t size, struct error *error);
 /* Reads on, up to a buffer's worth, for as long as a pipe keeps delivering. */
 bool input_top_up(struct input *input, struct error *error);
 
+/* At the start: unless it is a regular file as it stands, copies all of it to a temporary one, and
+ * goes on from the start of that. */
+bool input_make_seekable(struct input *input, struct error *error);
+
 bool input_is_regular(const struct input *input);
 /* False if a read would have to wait. */
 bool input_is_ready(const struct input *input);

@@ -363,7 +363,8 @@ static bool perf_data_read(struct source *source, struct batch *batch, struct er
 
     bool last = perf->ended && perf->released;
     bool profile_will_do = reads_profile(perf) && perf->appetite != WANTS_SWITCHES_FIRST;
-    if (last && !translator->switches && !profile_will_do)
+    bool nothing_will_do = perf->appetite == WANTS_ANYTHING && !source->info.truncated;
+    if (last && !translator->switches && !profile_will_do && !nothing_will_do)
         return refuse(perf, error);
     if (last)
         translator_advance(translator, translator->time_ns); /* a profile may have no record */

@@ -43,6 +43,11 @@ bool perf_header_recognised(const uint8_t *data, size_t size)
     return size >= 8 && (memcmp(data, "PERFILE2", 8) == 0 || memcmp(data, "2ELIFREP", 8) == 0);
 }
 
+bool perf_header_is_for_pipes(const uint8_t *data, size_t size)
+{
+    return size >= PIPE_HEADER_BYTES && load_fixed(data + 8, 8, *data == '2') == PIPE_HEADER_BYTES;
+}
+
 static bool has_flag(const struct perf_header *header, uint64_t flags, unsigned bit)
 {
     return flags >> (header->big_endian ? 63 - bit : bit) & 1;
@@ -196,21 +201,11 @@ static bool load(const struct perf_header *header, const struct input *input,
                  struct section section, bytes *buffer, struct cursor *cursor, struct error *error)
 {
     ssize_t got = -1;
-    if (input->unpacker)
-        return error_set(error,
-                         "%s is a compressed perf.data file, which has its event formats at the "
-                         "end; decompress it first",
-                         input->name);
     errno = 0;
     if (section.size <= MAX_SECTION_BYTES && section.offset <= INT64_MAX / 2) {
         vec_reserve(buffer, (size_t)section.size + 1);
         got = pread(input->fd, buffer->items, (size_t)section.size, (off_t)section.offset);
     }
-    if (got < 0 && errno == ESPIPE)
-        return error_set(error,
-                         "%s is a perf.data file, which has its event formats at the end and "
-                         "cannot come through a pipe; give -i its path",
-                         input->name);
     if (got < 0 || (uint64_t)got != section.size)
         return error_set(error,
                          "%s is cut off or damaged: its section at byte %llu is not there; copy it "

@@ -65,6 +65,8 @@ struct perf_header {
 };
 
 bool perf_header_recognised(const uint8_t *data, size_t size);
+/* If not, it has its event formats at the end, and must be able to seek. */
+bool perf_header_is_for_pipes(const uint8_t *data, size_t size);
 
 /* Leaves `input` at the first record. */
 bool perf_header_read(struct perf_header *header, struct input *input, struct error *error);

@@ -5,6 +5,7 @@
 
 /* A whole trace has a surprise or two a second at most. */
 #define FEWEST_SURPRISES 3
+#define MOST_UNSURE_SWITCHES 8192
 
 /* The kernel's priorities run from that of SCHED_DEADLINE to that of nice 19. */
 #define FIRST_PRIORITY (-1)
@@ -112,19 +113,49 @@ static void add_loss(struct translator *translator, const struct tracepoint *poi
     add(translator, point, EVENT_GAP, (struct event){.flags = GAP_LOST, .value = count});
 }
 
+static void reread_states(struct translator *translator)
+{
+    vec_each (unsure, &translator->unsure) {
+        struct event *event = &translator->events.items[unsure->index];
+        if (unsure->index < translator->events.count && event->kind == EVENT_SWITCH &&
+            event->time_ns == unsure->time_ns)
+            event->flags = (uint8_t)unsure->states[state_vote_is_shifted(&translator->vote)];
+    }
+}
+
+/* The switches before the first from the idle task are read both ways, and put right if they have
+ * not been delivered yet. */
+__attribute__((noinline)) static void vote_on_states(struct translator *translator,
+                                                     const struct tracepoint *point)
+{
+    if (!translator->switches)
+        state_vote_guess(&translator->vote, translator->source->info.kernel);
+    bool was_shifted = state_vote_is_shifted(&translator->vote);
+    state_vote_add(&translator->vote, point);
+    if (state_vote_is_shifted(&translator->vote) != was_shifted)
+        reread_states(translator);
+    struct unsure_switch unsure = {translator->events.count, point->time_ns};
+    if (translator->switches < MOST_UNSURE_SWITCHES &&
+        task_state_read(point, false, &unsure.states[false]) &&
+        task_state_read(point, true, &unsure.states[true]))
+        vec_push(&translator->unsure, unsure);
+}
+
 static bool add_switch(struct translator *translator, const struct tracepoint *point)
 {
     struct translator_cpu *cpu = &translator->cpus.items[point->cpu];
-    enum task_state state = TASK_RUNNABLE;
-    if (!tracepoint_state(point, translator->shifted_states, &state)) {
-        add_loss(translator, point, 1);
-        return false;
-    }
     describe_switched(translator, point, &point->prev);
     describe_switched(translator, point, &point->task);
     if (point->stack)
         add(translator, point, EVENT_STACK,
             (struct event){.tid = point->prev.tid, .name = point->stack});
+    if (state_vote_is_open(&translator->vote))
+        vote_on_states(translator, point);
+    enum task_state state = TASK_RUNNABLE;
+    if (!task_state_read(point, state_vote_is_shifted(&translator->vote), &state)) {
+        add_loss(translator, point, 1);
+        return false;
+    }
     add(translator, point, EVENT_SWITCH,
         (struct event){
             .current = point->prev.tid, .tid = point->task.tid, .flags = (uint8_t)state});
@@ -137,6 +168,15 @@ static bool add_switch(struct translator *translator, const struct tracepoint *p
     return true;
 }
 
+/* Where the tracepoint does not say, the last switch does. Failing that it is a task that has no
+ * thread, since 0 would make it the idle task. */
+static inline int32_t current_of(const struct translator *translator,
+                                 const struct tracepoint *point)
+{
+    const struct translator_cpu *cpu = &translator->cpus.items[point->cpu];
+    return point->owner.tid >= 0 ? point->owner.tid : cpu->witnessed ? cpu->running : TID_OUTSIDE;
+}
+
 static void add_wake(struct translator *translator, const struct tracepoint *point,
                      enum event_kind kind)
 {
@@ -145,7 +185,7 @@ static void add_wake(struct translator *translator, const struct tracepoint *poi
         name_task(translator, point, &point->task);
     add(translator, point, kind,
         (struct event){.tid = point->task.tid,
-                       .current = (int32_t)max64(0, point->owner.tid),
+                       .current = current_of(translator, point),
                        .value = point->number + 1,
                        .flags = (uint8_t)point->context});
     if (kind == EVENT_WAKEUP_NEW) {
@@ -173,6 +213,23 @@ static void add_irq(struct translator *translator, const struct tracepoint *poin
     }
 }
 
+/* A dump is a roll call. It cannot tell a thread that runs from one that waits to. */
+__attribute__((noinline)) static void add_dumped(struct translator *translator,
+                                                 const struct tracepoint *point)
+{
+    if (!translator->in_dump)
+        add(translator, point, EVENT_ROLL_BEGIN, (struct event){0});
+    translator->in_dump = true;
+    translator->source->info.sees |= SEES_PIDS;
+    enum task_state state = text_is(point->state, "S") ? TASK_SLEEPING : TASK_UNSURE;
+    add(translator, point, EVENT_THREAD,
+        (struct event){.tid = point->task.tid,
+                       .current = point->prev.tid,
+                       .value = point->number,
+                       .name = intern(translator, point->task.comm),
+                       .flags = (uint8_t)(state | (point->is_kernel ? THREAD_IS_KERNEL : 0))});
+}
+
 static bool add_meaning(struct translator *translator, const struct tracepoint *point)
 {
     const struct named_task *task = &point->task;
@@ -197,7 +254,8 @@ static bool add_meaning(struct translator *translator, const struct tracepoint *
         forget_task(translator, task->tid);
         add(translator, point, EVENT_FORK,
             (struct event){.tid = task->tid,
-                           .current = (int32_t)max64(0, point->owner.tid),
+                           .current = current_of(translator, point),
+                           .value = max64(0, point->number),
                            .name = intern(translator, task->comm)});
         break;
     case TRACEPOINT_EXEC:
@@ -215,6 +273,14 @@ static bool add_meaning(struct translator *translator, const struct tracepoint *
     case TRACEPOINT_IRQ_ENTRY:
     case TRACEPOINT_IRQ_EXIT:
         add_irq(translator, point);
+        break;
+    case TRACEPOINT_DUMP:
+        add_dumped(translator, point);
+        break;
+    case TRACEPOINT_DUMP_END:
+        if (translator->in_dump)
+            add(translator, point, EVENT_ROLL_END, (struct event){0});
+        translator->in_dump = false;
         break;
     default:
         break;
@@ -270,6 +336,12 @@ bool translator_feed(struct translator *translator, const struct tracepoint *poi
  * no next, and must not be believed for that. */
 void translator_finish(struct translator *translator, const char *name)
 {
+    if (state_vote_is_shifted(&translator->vote))
+        source_warn(
+            translator->source,
+            "%s is from a kernel that gives task states one letter off; they are corrected, "
+            "but a kernel worker that was preempted counts as idle",
+            name);
     if (translator->surprises < FEWEST_SURPRISES ||
         3 * translator->surprises < translator->switches)
         return;
@@ -287,6 +359,7 @@ void translator_free(struct translator *translator)
 {
     vec_free(&translator->events);
     vec_free(&translator->cpus);
+    vec_free(&translator->unsure);
     map_each (entry, &translator->tasks)
         free(entry->pointer);
     map_free(&translator->tasks);

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "event/source.h"
-#include "tracepoint/tracepoint.h"
+#include "tracepoint/task_state.h"
 
 #define TRANSLATOR_RECENT_TASKS 1024
 
@@ -18,6 +18,13 @@ struct translator_cpu {
     int32_t running;
 };
 
+/* A switch in `events` whose state may yet turn out to mean the other thing. */
+struct unsure_switch {
+    size_t index;
+    int64_t time_ns;
+    enum task_state states[2]; /* by whether the kernel's are shifted */
+};
+
 /* A zeroed one, with `source` set, is ready. */
 struct translator {
     struct source *source;
@@ -29,7 +36,9 @@ struct translator {
     bool in_window;
     int64_t switches, surprises; /* all, and those from a task that no switch had put there */
 
-    bool shifted_states;
+    struct state_vote vote;
+    VEC(struct unsure_switch) unsure;
+    bool in_dump;
     bool overrun;       /* the trace's start was overwritten, to a different time on each CPU */
     int64_t lost_early; /* before the first tracepoint */
     /* Judged from the start of the trace, until an event shows otherwise. */

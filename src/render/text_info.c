@@ -7,6 +7,7 @@
 #include "render/about.h"
 #include "render/escape.h"
 #include "render/text.h"
+#include "report/questions.h"
 
 static void put_line(FILE *out, const char *key, const char *value)
 {
@@ -58,6 +59,19 @@ static void put_time(FILE *out, const char *key, int64_t time_ns, int64_t realti
     put_line(out, key, text);
 }
 
+static void put_questions(FILE *out, const struct table *questions, bool answered)
+{
+    const char *title = answered ? "It can answer\n" : "It cannot answer\n";
+    for (size_t i = 0; i < questions->count; i++) {
+        const struct question_row *row = table_row(questions, i);
+        if (!row->lacks != answered)
+            continue;
+        fprintf(out, "%s  %-41s %s%s\n", title, row->question, answered ? "cpuwhy " : "it lacks ",
+                answered ? row->command : row->lacks);
+        title = "";
+    }
+}
+
 void render_text_info(const struct page *page)
 {
     FILE *out = page->out;
@@ -78,4 +92,6 @@ void render_text_info(const struct page *page)
         put_and_free(out, "Default scope", about_scope(report->context.scope));
     put_facts(out, "Counts", &report->facts);
     put_and_free(out, "Quality", about_quality(info, &period->tally));
+    put_questions(out, &report->tables[1], true);
+    put_questions(out, &report->tables[1], false);
 }

@@ -1,8 +1,11 @@
 #include "report/contents.h"
 
+#include "report/questions.h"
+
 struct contents {
     struct report report;
     int64_t threads;
+    question_rows questions;
 };
 
 static void on_done(struct sink *sink, const struct thread *thread)
@@ -37,10 +40,21 @@ static void finish(struct report *report, const struct period *period)
     facts_number(counts, "samples", report_samples(report->context.info, period));
     facts_number(counts, "throttles", report_throttles(report->context.info, period));
     facts_number(counts, "lost", period->tally.lost_events);
+
+    /* Not the first table, so that CSV has the counts. */
+    question_rows *questions = &((struct contents *)report)->questions;
+    *questions = questions_ask(report->context.info, &period->tally);
+    report->tables[1] = TABLE("questions", questions_columns, questions);
+}
+
+static void release(struct report *report)
+{
+    vec_free(&((struct contents *)report)->questions);
 }
 
 struct report *contents_report_create(const struct report_context *context)
 {
-    static const struct report prototype = {.sink = {.thread_done = on_done}, .finish = finish};
+    static const struct report prototype = {
+        .sink = {.thread_done = on_done}, .finish = finish, .release = release};
     return report_create(sizeof(struct contents), &prototype, context);
 }

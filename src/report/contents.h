@@ -1,4 +1,4 @@
-/* What a trace holds: counts of its events, CPUs and threads. */
+/* What a trace holds: counts of its events, CPUs and threads, and the questions it answers. */
 #pragma once
 
 #include "report/report.h"

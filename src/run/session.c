@@ -35,7 +35,7 @@ static bool is_plain_file(const char *input)
 {
     struct stat status;
     return input && strcmp(input, "-") != 0 && stat(input, &status) == 0 &&
-           S_ISREG(status.st_mode) && status.st_size > 0;
+           (S_ISDIR(status.st_mode) || (S_ISREG(status.st_mode) && status.st_size > 0));
 }
 
 static bool is_live(const struct session *session)

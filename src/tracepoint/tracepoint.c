@@ -1,6 +1,5 @@
 #include "tracepoint/tracepoint.h"
 
-#include "base/units.h"
 #include "base/util.h"
 
 bool text_is(struct text text, const char *word)
@@ -46,50 +45,32 @@ void tracepoint_classify(struct tracepoint *point, struct text event, bool has_v
     point->task.comm = (struct text){event.start, event.length - suffix.length};
 }
 
-/* The letters stand for the bits of the state word, lowest first. Old kernels print x for dead. */
-static const char state_letters[] = "RSDTtXZPI";
-static const enum task_state letter_states[] = {TASK_RUNNABLE, TASK_SLEEPING, TASK_UNINTERRUPTIBLE,
-                                                TASK_STOPPED,  TASK_STOPPED,  TASK_DEAD,
-                                                TASK_DEAD,     TASK_PARKED,   TASK_PARKED};
-
-static enum task_state state_from_number(int64_t word, struct text comm)
+const char *tracepoint_field(const struct tracepoint *pattern, enum role role)
 {
-    if ((word & 0xff) == 0)
-        return TASK_RUNNABLE; /* higher bits are the mark of a preemption, wherever it is */
-    if ((word & 0x402) == 0x402)
-        return TASK_PARKED;
-    /* 0x40 is dead up to 4.13 and parked since. Only a CPU's own threads park: migration/3. */
-    if (word == 0x40 && !memchr(comm.start, '/', comm.length))
-        return TASK_DEAD;
-    return letter_states[1 + __builtin_ctzll((uint64_t)word)];
-}
-
-bool tracepoint_state(const struct tracepoint *point, bool shifted, enum task_state *state)
-{
-    const char *word = point->state.start;
-    int64_t number = 0;
-    if (!point->state.length)
-        return false;
-    if (!shifted && (word[0] == 'R' || (word[0] == 'S' && point->state.length == 1))) {
-        *state = word[0] == 'R' ? TASK_RUNNABLE : TASK_SLEEPING;
-        return true;
-    }
-    if (units_parse_integer(word, INT32_MAX, &number)) {
-        *state = state_from_number(number, point->prev.comm);
-        return true;
-    }
-    const char *letter = strchr(state_letters, word[0]);
-    if (letter) {
-        size_t index = (size_t)(letter - state_letters);
-        *state = letter_states[index - (shifted && index > 0)];
-        if (after_prefix(word, "D|N"))
-            *state = TASK_PARKED;
-        /* Before 4.14, a thread that was preempted on its way to sleep shows both. */
-        if (word[point->state.length - 1] == '+')
-            *state = TASK_RUNNABLE;
-        return true;
-    }
-    /* Tools with the old table of letters print idle as W or K. */
-    *state = word[0] == 'x' ? TASK_DEAD : TASK_PARKED;
-    return strchr("xKW", word[0]) != NULL;
+    static const char *const irq_numbers[] = {
+        [IRQ_DEVICE] = "irq", [IRQ_VECTOR] = "vector", [IRQ_SOFT] = "vec"};
+    static const char *const fields[TRACEPOINT_KINDS][ROLES] = {
+        [TRACEPOINT_SWITCH] = {[TASK_TID] = "next_pid",
+                               "next_comm",
+                               "prev_pid",
+                               "prev_comm",
+                               "prev_state",
+                               "next_prio",
+                               "prev_prio"},
+        [TRACEPOINT_WAKING] = {[TASK_TID] = "pid", "comm", [NUMBER] = "target_cpu"},
+        [TRACEPOINT_WAKEUP] = {[TASK_TID] = "pid", "comm", [NUMBER] = "target_cpu"},
+        [TRACEPOINT_WAKEUP_NEW] = {[TASK_TID] = "pid", "comm", [NUMBER] = "target_cpu"},
+        [TRACEPOINT_MIGRATE] = {[TASK_TID] = "pid", "comm", [NUMBER] = "dest_cpu"},
+        [TRACEPOINT_FORK] = {[TASK_TID] = "child_pid", "child_comm"},
+        [TRACEPOINT_EXEC] = {[TASK_TID] = "pid", [NUMBER] = "old_pid"},
+        [TRACEPOINT_EXIT] = {[TASK_TID] = "pid"},
+        [TRACEPOINT_RENAME] = {[TASK_TID] = "pid", "newcomm"},
+        [TRACEPOINT_IRQ_ENTRY] = {[TASK_COMM] = "name"},
+        [TRACEPOINT_REGROUP] = {[TASK_TID] = "pid"},
+    };
+    if (role == OWNER || role == FLAGS)
+        return role == OWNER ? "common_pid" : "common_flags";
+    if (role == NUMBER && pattern->kind == TRACEPOINT_IRQ_ENTRY)
+        return irq_numbers[pattern->class];
+    return fields[pattern->kind][role];
 }

@@ -28,7 +28,7 @@ enum tracepoint_kind {
     TRACEPOINT_WAKEUP,
     TRACEPOINT_WAKEUP_NEW,
     TRACEPOINT_MIGRATE, /* `task` to CPU `number` */
-    TRACEPOINT_FORK,    /* of `task` */
+    TRACEPOINT_FORK,    /* of `task`, in process `number` if that is above 0 */
     TRACEPOINT_EXEC,    /* by `task`, whose id was `number` */
     TRACEPOINT_EXIT,
     TRACEPOINT_RENAME,    /* `task` has its new name */
@@ -36,6 +36,10 @@ enum tracepoint_kind {
     TRACEPOINT_IRQ_EXIT,
     TRACEPOINT_REGROUP, /* `task`, and maybe its whole process, changes cgroup */
     TRACEPOINT_LOSS,    /* `number` events are missing before this on `cpu` */
+    TRACEPOINT_DUMP, /* a dump of all threads has `task`, of process `number`, in `state`; `prev` is
+                        its parent */
+    TRACEPOINT_DUMP_END,
+    TRACEPOINT_KINDS
 };
 
 struct tracepoint {
@@ -49,13 +53,43 @@ struct tracepoint {
     enum tracepoint_kind kind;
     enum irq_class class;
     enum waker_context context;
+    bool is_kernel; /* in a dump, of `task` */
 };
 
 /* Sets the kind, and the class of an interrupt, from the event's name. An x86 vector is told by
  * having a field `vector`, and gets its name too. */
 void tracepoint_classify(struct tracepoint *point, struct text event, bool has_vector);
 
-/* `shifted` is for the kernels that print each state as the letter after the right one. */
-bool tracepoint_state(const struct tracepoint *point, bool shifted, enum task_state *state);
+/* What a field is to us. The first two are common to all tracepoints. */
+enum role {
+    OWNER,
+    FLAGS,
+    TASK_TID,
+    TASK_COMM,
+    PREV_TID,
+    PREV_COMM,
+    STATE,
+    TASK_PRIORITY,
+    PREV_PRIORITY,
+    NUMBER,
+    ROLES
+};
+
+/* The kernel's name for the field that plays the role in this kind of tracepoint, or NULL. */
+const char *tracepoint_field(const struct tracepoint *pattern, enum role role);
+
+/* By the bits of common_flags, as include/linux/trace_events.h has them. */
+static inline enum waker_context tracepoint_context(uint64_t flags)
+{
+    return flags & 0x08 ? WAKER_HARDIRQ : flags & 0x10 ? WAKER_SOFTIRQ : WAKER_UNSTATED;
+}
+
+/* False if it is of a kind that means nothing without its number, and lacks it. */
+static inline bool tracepoint_has_its_number(const struct tracepoint *point)
+{
+    bool needs_number = point->kind == TRACEPOINT_MIGRATE || point->kind == TRACEPOINT_EXEC ||
+                        point->kind == TRACEPOINT_IRQ_ENTRY;
+    return point->number >= (needs_number ? 0 : -1);
+}
 
 bool text_is(struct text text, const char *word);

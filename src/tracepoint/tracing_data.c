@@ -8,32 +8,12 @@
 
 #include "base/memory.h"
 #include "base/util.h"
+#include "tracepoint/ftrace_line.h"
 #include "tracepoint/tracing_format.h"
 
 #define MAGIC "\027\010Dtracing"
 #define TRIAL_SECONDS 20
-
-/* The field that plays each role. The first two are common to all. */
-static const char *const role_fields[][ROLES] = {
-    [TRACEPOINT_SWITCH] = {[TASK_TID] = "next_pid",
-                           "next_comm",
-                           "prev_pid",
-                           "prev_comm",
-                           "prev_state",
-                           "next_prio",
-                           "prev_prio"},
-    [TRACEPOINT_WAKING] = {[TASK_TID] = "pid", "comm", [NUMBER] = "target_cpu"},
-    [TRACEPOINT_WAKEUP] = {[TASK_TID] = "pid", "comm", [NUMBER] = "target_cpu"},
-    [TRACEPOINT_WAKEUP_NEW] = {[TASK_TID] = "pid", "comm", [NUMBER] = "target_cpu"},
-    [TRACEPOINT_MIGRATE] = {[TASK_TID] = "pid", "comm", [NUMBER] = "dest_cpu"},
-    [TRACEPOINT_FORK] = {[TASK_TID] = "child_pid", "child_comm"},
-    [TRACEPOINT_EXEC] = {[TASK_TID] = "pid", [NUMBER] = "old_pid"},
-    [TRACEPOINT_EXIT] = {[TASK_TID] = "pid"},
-    [TRACEPOINT_RENAME] = {[TASK_TID] = "pid", "newcomm"},
-    [TRACEPOINT_IRQ_ENTRY] = {[TASK_COMM] = "name"},
-    [TRACEPOINT_IRQ_EXIT] = {0},
-    [TRACEPOINT_REGROUP] = {[TASK_TID] = "pid"},
-};
+#define MOST_SWITCH_BYTES 4096
 
 static void add_field(struct tracing_format *format, enum role role,
                       const struct tep_format_field *field)
@@ -66,25 +46,48 @@ static bool has_usual_sizes(const struct tracing_format *format)
     return true;
 }
 
+/* Only the kernel's own print format knows what the bits mean. It is tried on each of them now,
+ * on a record of our own, because libtraceevent trusts what it prints. */
+static void learn_state_letters(struct tracing_data *tracing, const struct tracing_format *format)
+{
+    const struct field *field = &format->fields[STATE];
+    for (unsigned bit = 0; bit < STATE_BITS && bit / 8 < field->size; bit++) {
+        uint8_t data[MOST_SWITCH_BYTES] = {0};
+        data[tracing->big_endian] = (uint8_t)format->id;
+        data[!tracing->big_endian] = (uint8_t)(format->id >> 8);
+        data[field->offset + (tracing->big_endian ? field->size - 1 - bit / 8 : bit / 8)] =
+            (uint8_t)(1U << bit % 8);
+        struct tep_record record = {.data = data, .size = sizeof(data)};
+        struct tracepoint printed = format->pattern;
+        struct trace_seq text;
+        trace_seq_init(&text);
+        tep_print_event(tracing->tep, &text, &record, "%s", TEP_PRINT_INFO);
+        trace_seq_terminate(&text);
+        char last = '?';
+        if (ftrace_parse_fields(text.buffer, &printed) && printed.state.length)
+            last = printed.state.start[printed.state.length - 1];
+        /* A bit without a letter is printed in hexadecimal, or masked off. */
+        if (last != 'R' && (last < '0' || last > '9'))
+            tracing->state_letters[bit] = last;
+        trace_seq_destroy(&text);
+    }
+}
+
 static void add_format(struct tracing_data *tracing, struct tep_event *event)
 {
-    static const char *const irq_numbers[] = {
-        [IRQ_DEVICE] = "irq", [IRQ_VECTOR] = "vector", [IRQ_SOFT] = "vec"};
     struct tracing_format format = {.id = (uint64_t)event->id};
     struct tracepoint *pattern = &format.pattern;
     tracepoint_classify(pattern, (struct text){event->name, strlen(event->name)},
                         tep_find_field(event, "vector") != NULL);
     for (int role = 0; role < ROLES; role++)
-        if (role_fields[pattern->kind][role])
-            add_field(&format, role, tep_find_field(event, role_fields[pattern->kind][role]));
-    add_field(&format, OWNER, tep_find_common_field(event, "common_pid"));
-    add_field(&format, FLAGS, tep_find_common_field(event, "common_flags"));
-    if (pattern->kind == TRACEPOINT_IRQ_ENTRY)
-        add_field(&format, NUMBER, tep_find_field(event, irq_numbers[pattern->class]));
-    if (pattern->kind == TRACEPOINT_SWITCH)
+        if (tracepoint_field(pattern, role))
+            add_field(&format, role, tep_find_any_field(event, tracepoint_field(pattern, role)));
+    if (pattern->kind == TRACEPOINT_SWITCH) {
         for (int role = TASK_TID; role <= STATE; role++)
-            if (!format.fields[role].size)
+            if (!format.fields[role].size || format.least_bytes > MOST_SWITCH_BYTES)
                 return;
+        learn_state_letters(tracing, &format);
+    }
     format.is_usual = !tracing->big_endian && has_usual_sizes(&format);
     map_put(&tracing->format_numbers, (uint64_t)event->id)->number =
         (int64_t)tracing->formats.count;
@@ -116,6 +119,16 @@ static struct tracing_data *create(struct strpool *strings, bool big_endian, int
     tep_set_loglevel(TEP_LOG_NONE);
     tep_set_file_bigendian(tracing->tep, big_endian ? TEP_BIG_ENDIAN : TEP_LITTLE_ENDIAN);
     tep_set_long_size(tracing->tep, long_bytes);
+    return tracing;
+}
+
+struct tracing_data *tracing_data_adopt(struct tep_handle *tep, struct strpool *strings)
+{
+    struct tracing_data *tracing = NEW(struct tracing_data);
+    *tracing = (struct tracing_data){tep, strings, tep_is_file_bigendian(tep)};
+    tep_ref(tep);
+    for (int i = 0; i < tep_get_events_count(tep); i++)
+        add_format(tracing, tep_get_event(tep, i));
     return tracing;
 }
 

@@ -6,11 +6,14 @@
 #include "base/strpool.h"
 #include "tracepoint/tracepoint.h"
 
+struct tep_handle;
 struct tracing_data;
 struct tracing_format;
 
 /* NULL if `data` is not tracing data, or is damaged. Decoded texts are interned in `strings`. */
 struct tracing_data *tracing_data_parse(struct cursor data, struct strpool *strings);
+/* From those that libtraceevent has parsed already. */
+struct tracing_data *tracing_data_adopt(struct tep_handle *tep, struct strpool *strings);
 /* For the running kernel, whose formats are added one by one. That returns the id, or -1. */
 struct tracing_data *tracing_data_create(struct strpool *strings);
 int tracing_data_add(struct tracing_data *tracing, const char *system, const char *text,

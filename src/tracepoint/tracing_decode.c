@@ -1,12 +1,7 @@
 /* Reads a tracepoint's binary record through its format. */
-#include <event-parse.h>
+#include <stdio.h>
 
-#include "tracepoint/ftrace_line.h"
 #include "tracepoint/tracing_format.h"
-
-/* In common_flags, as include/linux/trace_events.h has them. */
-#define FLAG_HARDIRQ 0x08
-#define FLAG_SOFTIRQ 0x10
 
 /* In all of these, `raw` is known to have the format's least bytes. */
 __attribute__((always_inline)) static inline uint64_t
@@ -63,35 +58,36 @@ static inline bool take_name(struct tracing_data *tracing, const struct cursor *
     return true;
 }
 
-/* Only the kernel's own print format knows what the bits mean, so each value is printed once. */
-__attribute__((noinline)) static const struct map_entry *
-learn_state(struct tracing_data *tracing, const struct tracing_format *format, const uint8_t *data,
-            size_t size, uint64_t value)
+/* The word as the kernel would print it, but for the bars between its letters. Where the
+ * format names none of its bits, it is the number. */
+__attribute__((noinline)) static const struct map_entry *learn_state(struct tracing_data *tracing,
+                                                                     uint16_t value)
 {
-    struct tep_record record = {.data = (void *)data, .size = (int)size};
-    struct tracepoint printed = format->pattern;
-    struct trace_seq text;
-    trace_seq_init(&text);
-    tep_print_event(tracing->tep, &text, &record, "%s", TEP_PRINT_INFO);
-    trace_seq_terminate(&text);
-    bool parsed = ftrace_parse_fields(text.buffer, &printed);
-    const char *word =
-        strpool_add(tracing->strings, parsed ? printed.state.start : "", printed.state.length);
-    trace_seq_destroy(&text);
-
+    char letters[STATE_BITS + 1] = "R";
+    size_t length = 0;
+    bool is_marked = false;
+    for (unsigned bit = 0; bit < STATE_BITS; bit++) {
+        char letter = (char)(value >> bit & 1 ? tracing->state_letters[bit] : 0);
+        is_marked |= letter == '+';
+        if (letter)
+            letters[length++] = letter;
+    }
+    if (!length && value & 0xff)
+        snprintf(letters, sizeof(letters), "%u", value);
+    /* The raw word's TASK_WAKING is a sleep that has ended already. */
+    const char *word = is_marked ? "R+" : strcmp(letters, "W") ? letters : "R";
     struct map_entry *entry = map_put(&tracing->state_numbers, value);
     entry->number = (int64_t)tracing->state_words.count;
-    vec_push(&tracing->state_words, (struct text){word, strlen(word)});
+    vec_push(&tracing->state_words,
+             (struct text){strpool_add_text(tracing->strings, word), strlen(word)});
     return entry;
 }
 
-static inline struct text state_word(struct tracing_data *tracing,
-                                     const struct tracing_format *format, const uint8_t *data,
-                                     size_t size, uint64_t value)
+static inline struct text state_word(struct tracing_data *tracing, uint64_t value)
 {
-    const struct map_entry *entry = map_find(&tracing->state_numbers, value);
+    const struct map_entry *entry = map_find(&tracing->state_numbers, (uint16_t)value);
     if (!entry)
-        entry = learn_state(tracing, format, data, size, value);
+        entry = learn_state(tracing, (uint16_t)value);
     return tracing->state_words.items[entry->number];
 }
 
@@ -111,14 +107,13 @@ static inline struct named_task usual_task(struct tracing_data *tracing, const u
  * anything is written, because some CPUs hold a load back until earlier stores have an address. */
 __attribute__((noinline)) static bool decode_usual_switch(struct tracing_data *tracing,
                                                           const struct tracing_format *format,
-                                                          const uint8_t *data, size_t size,
+                                                          const uint8_t *data,
                                                           struct tracepoint *point)
 {
     const struct field *fields = format->fields;
     struct named_task prev = usual_task(tracing, data, &fields[PREV_TID], &fields[PREV_COMM]);
     struct named_task next = usual_task(tracing, data, &fields[TASK_TID], &fields[TASK_COMM]);
-    struct text state =
-        state_word(tracing, format, data, size, load_fixed(data + fields[STATE].offset, 8, false));
+    struct text state = state_word(tracing, load_fixed(data + fields[STATE].offset, 8, false));
     prev.priority = usual_number(data, &fields[PREV_PRIORITY]);
     next.priority = usual_number(data, &fields[TASK_PRIORITY]);
     int32_t owner = usual_number(data, &fields[OWNER]);
@@ -130,13 +125,6 @@ __attribute__((noinline)) static bool decode_usual_switch(struct tracing_data *t
     return prev.tid >= 0 && next.tid >= 0;
 }
 
-static inline enum waker_context context_of(uint64_t flags)
-{
-    return flags & FLAG_HARDIRQ   ? WAKER_HARDIRQ
-           : flags & FLAG_SOFTIRQ ? WAKER_SOFTIRQ
-                                  : WAKER_UNSTATED;
-}
-
 __attribute__((noinline)) static bool decode_usual_wake(struct tracing_data *tracing,
                                                         const struct tracing_format *format,
                                                         const uint8_t *data,
@@ -144,7 +132,7 @@ __attribute__((noinline)) static bool decode_usual_wake(struct tracing_data *tra
 {
     const struct field *fields = format->fields;
     struct named_task task = usual_task(tracing, data, &fields[TASK_TID], &fields[TASK_COMM]);
-    enum waker_context context = context_of(data[fields[FLAGS].offset]);
+    enum waker_context context = tracepoint_context(data[fields[FLAGS].offset]);
     int32_t owner = usual_number(data, &fields[OWNER]);
     int32_t target = usual_number(data, &fields[NUMBER]);
     *point = format->pattern;
@@ -164,8 +152,7 @@ static inline bool decode_switch(struct tracing_data *tracing, const struct trac
     point->task.priority = (int32_t)number_at(raw, &fields[TASK_PRIORITY], (uint32_t)NO_PRIORITY);
     if (!take_name(tracing, raw, &fields[PREV_COMM], &point->prev))
         return false;
-    point->state =
-        state_word(tracing, format, raw->at, raw->left, number_at(raw, &fields[STATE], 0));
+    point->state = state_word(tracing, number_at(raw, &fields[STATE], 0));
     return point->prev.tid >= 0;
 }
 
@@ -194,11 +181,9 @@ __attribute__((noinline)) static bool decode_any(struct tracing_data *tracing,
     if (point->kind == TRACEPOINT_SWITCH)
         return decode_switch(tracing, format, &raw, point);
 
-    point->context = context_of(number_at(&raw, &fields[FLAGS], 0));
+    point->context = tracepoint_context(number_at(&raw, &fields[FLAGS], 0));
     point->number = (int32_t)number_at(&raw, &fields[NUMBER], UINT32_MAX);
-    bool needs_number = point->kind == TRACEPOINT_MIGRATE || point->kind == TRACEPOINT_EXEC ||
-                        point->kind == TRACEPOINT_IRQ_ENTRY;
-    return point->number >= (needs_number ? 0 : -1);
+    return tracepoint_has_its_number(point);
 }
 
 bool tracing_data_decode(struct tracing_data *tracing, const struct tracing_format *format,
@@ -209,6 +194,6 @@ bool tracing_data_decode(struct tracing_data *tracing, const struct tracing_form
         load_fixed(data, 2, false) != format->id)
         return decode_any(tracing, format, data, size, point);
     return format->pattern.kind == TRACEPOINT_SWITCH
-               ? decode_usual_switch(tracing, format, data, size, point)
+               ? decode_usual_switch(tracing, format, data, point)
                : decode_usual_wake(tracing, format, data, point);
 }

@@ -8,20 +8,6 @@
 #define COMM_BYTES 16
 #define RECENT_NAMES 1024
 
-enum role {
-    OWNER,
-    FLAGS,
-    TASK_TID,
-    TASK_COMM,
-    PREV_TID,
-    PREV_COMM,
-    STATE,
-    TASK_PRIORITY,
-    PREV_PRIORITY,
-    NUMBER,
-    ROLES
-};
-
 /* A size of 0 stands for a field that the format does not have. */
 struct field {
     uint32_t offset, size;
@@ -43,12 +29,15 @@ struct recent_name {
     struct text text;
 };
 
+#define STATE_BITS 16
+
 struct tracing_data {
     struct tep_handle *tep;
     struct strpool *strings;
     bool big_endian;
     VEC(struct tracing_format) formats;
-    struct map format_numbers; /* an event's type to its index */
+    struct map format_numbers;      /* an event's type to its index */
+    char state_letters[STATE_BITS]; /* what this kernel prints for each bit: + for its mark, or 0 */
     VEC(struct text) state_words;
     struct map state_numbers; /* a value of prev_state to the index of how this kernel prints it */
     struct recent_name names[RECENT_NAMES]; /* by the low bits of the tid */

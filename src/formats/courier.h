@@ -1,0 +1,71 @@
+/* The inside of the child process in which a library reads a file for us: how it sends tracepoints
+ * back, and the notes that outlive it if it crashes. isolated.h is the outside. */
+#pragma once
+
+#include <limits.h>
+
+#include "base/util.h"
+#include "tracepoint/tracepoint.h"
+
+#define COURIER_MOST_TEXT (64 << 10)
+
+enum verdict { VERDICT_NONE, VERDICT_WHOLE, VERDICT_DAMAGED, VERDICT_REFUSED };
+
+/* In memory that both processes share. What describes the trace is set before the first tracepoint.
+ */
+struct notes {
+    char hostname[128], kernel[128], arch[32], backend[16];
+    int64_t version, realtime_offset_ns;
+    uint8_t has_switches, has_exits[IRQ_SOFT + 1];
+
+    /* Where it is reading. The part is a file, if the trace is a folder. */
+    char part[NAME_MAX + 1];
+    int64_t offset;
+
+    int64_t unreadable; /* events, which it sends as losses */
+    char warning[256];
+    uint8_t verdict;
+    char cause[512];
+};
+
+/* On the pipe, a tracepoint is followed by each of its texts that is not NULL, with a NUL. */
+struct letter {
+    struct tracepoint point;
+    size_t stack_length;
+};
+
+#define LETTER_TEXTS(point, stack) \
+    { \
+        &(point).owner.comm, &(point).task.comm, &(point).prev.comm, &(point).state, &(stack) \
+    }
+
+struct courier {
+    struct notes *notes;
+    FILE *out;
+    int complaints;  /* a file that has what the library printed */
+    long patience_s; /* of CPU time, for the next tracepoints */
+    uint64_t sent;
+};
+
+/* A reader runs in the child. It returns true, or the result of one of the two below. */
+typedef bool courier_reader(struct courier *courier, const void *subject);
+
+/* Of the child, which it never returns to. `size` is the trace's. */
+_Noreturn void courier_run(struct notes *notes, int out, uint64_t size, courier_reader *read,
+                           const void *subject);
+
+/* The place in the notes is where the damage is. What was sent before it can be trusted. */
+bool courier_damaged(struct courier *courier, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+/* Nothing that was sent can be trusted. The text follows the file's name. */
+bool courier_refuse(struct courier *courier, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* False if its time or CPU is impossible, which is then the verdict. */
+bool courier_send(struct courier *courier, const struct tracepoint *point);
+/* For work that sends nothing, so that it is not taken for a library that hangs. */
+void courier_progress(struct courier *courier);
+/* The end of what the library has printed since the previous call. It is from malloc. */
+char *courier_complaints(struct courier *courier);
+
+#define NOTE(member, ...) snprintf((member), sizeof(member), __VA_ARGS__)
