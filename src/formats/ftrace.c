@@ -5,19 +5,24 @@
 #include "base/memory.h"
 #include "base/units.h"
 #include "base/util.h"
+#include "formats/text_lines.h"
 #include "formats/translator.h"
 #include "tracepoint/ftrace_line.h"
 
 #define BATCH_EVENTS 8192
-#define MAX_LINE_BYTES ((size_t)16 << 20)
+/* How much of the events is looked over before any is believed. */
+#define SURVEY_BYTES ((size_t)256 * 1024)
 /* The CPUs' clocks may disagree a little. A longer step back means that it is not one trace. */
 #define MAX_DISORDER_NS (10 * MS)
 
 struct ftrace {
     struct source source;
     struct input input;
+    struct text_lines lines;
     struct translator translator;
-    int64_t line_number;
+    bool wrong_owners;   /* their ids are not the threads' */
+    int64_t switch_line; /* the first with a switch that cannot be read, or 0 */
+    char state[24];
 };
 
 static bool contains(const struct input *input, const char *text)
@@ -40,19 +45,49 @@ static void check_state_letters(struct ftrace *ftrace)
     }
 }
 
-/* An entry means nothing in a trace without exits, nor a line's owner in one without switches. */
-static void check_enabled_events(struct ftrace *ftrace)
+/* `perf script -F pid` prints the process where the thread would stand, and in a pid namespace the
+ * owners have other ids than the fields. */
+static void check_owner(struct ftrace *ftrace, const struct ftrace_line *line)
 {
-    static const char *const pairs[][2] = {
-        [IRQ_DEVICE] = {"irq_handler_entry:", "irq_handler_exit:"},
-        [IRQ_VECTOR] = {"_entry: vector=", "_exit: vector="},
-        [IRQ_SOFT] = {"softirq_entry:", "softirq_exit:"},
-    };
-    const struct input *input = &ftrace->input;
-    for (size_t class = 0; class < COUNT_OF(pairs); class ++)
-        ftrace->translator.lacks_exits[class] =
-            contains(input, pairs[class][0]) && !contains(input, pairs[class][1]);
-    ftrace->translator.lacks_switches = !contains(input, "sched_switch:");
+    const struct tracepoint *point = &line->point;
+    ftrace->wrong_owners |= line->has_subsystem && point->kind == TRACEPOINT_SWITCH &&
+                            point->owner.tid >= 0 && point->owner.tid != point->prev.tid;
+}
+
+/* An entry means nothing in a trace without exits, nor a line's owner in one without switches. */
+static void survey_events(struct ftrace *ftrace)
+{
+    struct translator *translator = &ftrace->translator;
+    size_t size = (size_t)min64((int64_t)input_left(&ftrace->input), SURVEY_BYTES);
+    AUTO_FREE char *copy = memcpy(memory_zeroed(size + 1, 1), input_data(&ftrace->input), size);
+    bool enters[IRQ_SOFT + 1] = {0};
+    bool exits[IRQ_SOFT + 1] = {0};
+    translator->lacks_switches = true;
+    for (char *rest = copy; rest;) {
+        struct ftrace_line line;
+        struct tracepoint *point = &line.point;
+        if (!ftrace_parse_line(strsep(&rest, "\n"), &line))
+            continue;
+        enters[point->class] |= point->kind == TRACEPOINT_IRQ_ENTRY;
+        exits[point->class] |= point->kind == TRACEPOINT_IRQ_EXIT;
+        translator->lacks_switches &= point->kind != TRACEPOINT_SWITCH;
+        if (ftrace_parse_fields(line.fields, point))
+            check_owner(ftrace, &line);
+    }
+    for (size_t class = 0; class < COUNT_OF(exits); class ++)
+        translator->lacks_exits[class] = enters[class] && !exits[class];
+}
+
+/* At the first event, which is left to be read again. */
+static bool begin_trace(struct ftrace *ftrace, struct error *error)
+{
+    text_lines_put_back(&ftrace->lines);
+    ftrace->lines.in_trace = true;
+    if (!input_top_up(&ftrace->input, error))
+        return false;
+    check_state_letters(ftrace);
+    survey_events(ftrace);
+    return true;
 }
 
 static void note_unreadable(struct ftrace *ftrace)
@@ -60,7 +95,7 @@ static void note_unreadable(struct ftrace *ftrace)
     ftrace->source.info.damaged_parts++;
     source_warn(&ftrace->source,
                 "%s: line %" PRId64 " is not a whole event, and counts as a lost one",
-                ftrace->input.name, ftrace->line_number);
+                ftrace->input.name, ftrace->lines.number);
 }
 
 static bool check_cpu(const struct ftrace *ftrace, int64_t cpu, struct error *error)
@@ -68,7 +103,29 @@ static bool check_cpu(const struct ftrace *ftrace, int64_t cpu, struct error *er
     return cpu < EVENT_MAX_CPUS ||
            error_set(error,
                      "%s: line %" PRId64 " is about CPU %" PRId64 ", and the limit is %d CPUs",
-                     ftrace->input.name, ftrace->line_number, cpu, EVENT_MAX_CPUS);
+                     ftrace->input.name, ftrace->lines.number, cpu, EVENT_MAX_CPUS);
+}
+
+/* Where a line does not tell who was running, the CPU's last switch does. */
+static void mend_owner(const struct ftrace *ftrace, struct tracepoint *point)
+{
+    const struct translator *translator = &ftrace->translator;
+    if (point->owner.tid >= 0 && !ftrace->wrong_owners)
+        return;
+    bool known =
+        (size_t)point->cpu < translator->cpus.count && translator->cpus.items[point->cpu].witnessed;
+    point->owner =
+        (struct named_task){.tid = known ? translator->cpus.items[point->cpu].running : -1};
+    point->pid = 0;
+}
+
+/* `trace-cmd report -R` prints an unsigned long in hexadecimal, as the state is in some kernels. */
+static void respell_state(struct ftrace *ftrace, struct text *state)
+{
+    if (state->length <= 2 || !after_prefix(state->start, "0x"))
+        return;
+    snprintf(ftrace->state, sizeof(ftrace->state), "%llu", strtoull(state->start, NULL, 16));
+    *state = (struct text){ftrace->state, strlen(ftrace->state)};
 }
 
 static bool take_event(struct ftrace *ftrace, struct ftrace_line *line, struct error *error)
@@ -77,45 +134,53 @@ static bool take_event(struct ftrace *ftrace, struct ftrace_line *line, struct e
     struct tracepoint *point = &line->point;
     int64_t back_ns = ftrace->translator.time_ns - point->time_ns;
     if (!line->in_seconds)
-        return error_set(error,
-                         "%s: the time on line %" PRId64
-                         " is not in seconds, as with the trace clocks x86-tsc and counter; trace "
-                         "with `echo mono > trace_clock`",
-                         name, ftrace->line_number);
+        return error_set(
+            error,
+            "%s: the time on line %" PRId64
+            " is not in seconds, as with the trace clocks x86-tsc, counter, uptime and "
+            "ppc-tb; trace with `echo mono > trace_clock`",
+            name, ftrace->lines.number);
     if (back_ns > MAX_DISORDER_NS)
         return error_set(
             error, "%s: time goes back by %s on line %" PRId64 "; give one trace, in time order",
-            name, units_duration(back_ns).text, ftrace->line_number);
+            name, units_duration(back_ns).text, ftrace->lines.number);
     if (!check_cpu(ftrace, point->cpu, error))
         return false;
 
     bool readable = ftrace_parse_fields(line->fields, point);
     if (!readable) {
+        if (point->kind == TRACEPOINT_SWITCH && !ftrace->switch_line)
+            ftrace->switch_line = ftrace->lines.number;
         point->kind = TRACEPOINT_LOSS;
         point->number = 1;
     }
+    check_owner(ftrace, line);
+    mend_owner(ftrace, point);
+    respell_state(ftrace, &point->state);
     if (!translator_feed(&ftrace->translator, point) || !readable)
         note_unreadable(ftrace);
     return true;
 }
 
-static bool take_line(struct ftrace *ftrace, const char *text, struct error *error)
+static bool take_other_line(struct ftrace *ftrace, const char *text, struct error *error)
 {
     struct translator *translator = &ftrace->translator;
-    struct ftrace_line line;
     struct tracepoint loss;
     int64_t count = 0;
-    if (ftrace_parse_line(text, &line))
-        return take_event(ftrace, &line, error);
-
-    if (ftrace_parse_loss(text, &loss)) {
+    /* The header's overrun already stands for each CPU's late start. */
+    if (ftrace_parse_loss(text, &loss) ||
+        (!translator->overrun && ftrace_parse_late_start(text, &loss))) {
         loss.time_ns = translator->time_ns;
         return check_cpu(ftrace, loss.cpu, error) && translator_feed(translator, &loss);
     }
     if (!translator->in_window && ftrace_parse_overrun(text, &count) && count)
         return translator_feed(translator,
                                &(struct tracepoint){.kind = TRACEPOINT_LOSS, .number = count});
-    if (translator->in_window && text[0] != '#' && strstr(text, "sched_switch:")) {
+    if (text[0] == '#' || !ftrace_has_switch(text))
+        return true;
+    if (!ftrace->switch_line)
+        ftrace->switch_line = ftrace->lines.number;
+    if (translator->in_window) {
         note_unreadable(ftrace);
         vec_push(&translator->events, (struct event){.time_ns = translator->time_ns,
                                                      .kind = EVENT_GAP,
@@ -125,64 +190,75 @@ static bool take_line(struct ftrace *ftrace, const char *text, struct error *err
     return true;
 }
 
-/* Takes the next `length` bytes as a string, without the white space at its end. */
-static const char *cut_line(struct ftrace *ftrace, size_t length, size_t with_end)
-{
-    char *text = (char *)input_data(&ftrace->input);
-    input_skip(&ftrace->input, with_end);
-    while (length &&
-           (text[length - 1] == '\r' || text[length - 1] == ' ' || text[length - 1] == '\t'))
-        length--;
-    text[length] = '\0';
-    const char *unmarked = ftrace->line_number++ ? NULL : after_prefix(text, "\xef\xbb\xbf");
-    return unmarked ? unmarked : text;
-}
-
 static void note_cut(struct ftrace *ftrace)
 {
     if (!ftrace->source.info.truncated)
         source_warn(&ftrace->source, "%s is cut off in line %" PRId64 "; this is what it holds",
-                    ftrace->input.name, ftrace->line_number);
+                    ftrace->input.name, ftrace->lines.number);
     ftrace->source.info.truncated = true;
 }
 
-/* Editors drop the final newline, and so does a cut. Only a line that reads as a whole event, to
- * its last field, is believed. */
-static bool take_unfinished_line(struct ftrace *ftrace, struct error *error)
+/* Editors drop the final newline, and so does a cut. There, only a line that reads as a whole
+ * event, to its last field, is believed. */
+static bool take_line(struct ftrace *ftrace, struct error *error)
 {
-    const char *text = cut_line(ftrace, input_left(&ftrace->input), input_left(&ftrace->input));
+    const struct text_lines *lines = &ftrace->lines;
     struct ftrace_line line;
-    if (ftrace_parse_line(text, &line) && ftrace_line_is_whole(&line))
-        return take_event(ftrace, &line, error);
-    if (!*text || text[0] == '#' || after_prefix(text, "</"))
-        return true; /* a comment, or the end of the page around an Android trace */
-    note_cut(ftrace);
-    return true;
+    bool is_event = ftrace_parse_line(lines->text, &line);
+    if (lines->unfinished &&
+        (is_event ? !ftrace_line_is_whole(&line) : ftrace_starts_like_event(lines->text))) {
+        note_cut(ftrace);
+        return true;
+    }
+    if (!is_event)
+        return take_other_line(ftrace, lines->text, error);
+    if (ftrace_line_is_aside(&line))
+        return true;
+    return lines->in_trace ? take_event(ftrace, &line, error) : begin_trace(ftrace, error);
 }
 
 /* Stops early rather than wait on a pipe with events in hand. */
 static bool take_lines(struct ftrace *ftrace, struct error *error)
 {
-    struct input *input = &ftrace->input;
-    while (ftrace->translator.events.count < BATCH_EVENTS) {
-        const uint8_t *end = memchr(input_data(input), '\n', input_left(input));
-        if (end) {
-            size_t length = (size_t)(end - input_data(input));
-            if (!take_line(ftrace, cut_line(ftrace, length, length + 1), error))
-                return false;
-        } else if (input->ended) {
-            return !input_left(input) || take_unfinished_line(ftrace, error);
-        } else if (input_left(input) > MAX_LINE_BYTES) {
-            return error_set(error,
-                             "%s: line %" PRId64
-                             " is longer than the limit of %zu MiB, so this is not ftrace text",
-                             input->name, ftrace->line_number + 1, MAX_LINE_BYTES >> 20);
-        } else if (ftrace->translator.events.count && !input_is_ready(input)) {
-            break;
-        } else if (!input_fill(input, input_left(input) + 1, error)) {
+    const event_list *events = &ftrace->translator.events;
+    while (events->count < BATCH_EVENTS) {
+        enum line_status status = text_lines_next(&ftrace->lines, !events->count, error);
+        if (status != LINE_READ)
+            return status == LINE_NONE;
+        if (!take_line(ftrace, error))
             return false;
-        }
     }
+    return true;
+}
+
+static bool finish(struct ftrace *ftrace, struct error *error)
+{
+    const char *name = ftrace->input.name;
+    struct translator *translator = &ftrace->translator;
+    if (ftrace->input.is_cut || ftrace->lines.page == PAGE_TEXT)
+        note_cut(ftrace);
+    if (!translator->switches && ftrace->switch_line)
+        return error_set(error,
+                         "%s: the sched_switch on line %" PRId64
+                         " lacks its CPU, time or fields; trace with the nop tracer, or print with "
+                         "`perf script -F +cpu,+time,+trace`",
+                         name, ftrace->switch_line);
+    if (!translator->in_window && ftrace->lines.page != PAGE_NONE)
+        return error_set(error,
+                         "%s is a web page with no ftrace text in a trace-data block; run systrace "
+                         "with the category sched",
+                         name);
+    if (!translator->in_window)
+        return error_set(error,
+                         "%s has no trace events: it is not a cpuwhy recording, perf.data or "
+                         "ftrace text; make a recording with `cpuwhy record`",
+                         name);
+    if (!translator->switches)
+        return error_set(
+            error,
+            "%s has no sched_switch events that can be read; trace again with events/sched enabled",
+            name);
+    translator_finish(translator, name);
     return true;
 }
 
@@ -194,20 +270,8 @@ static bool ftrace_read(struct source *source, struct batch *batch, struct error
     if (!take_lines(ftrace, error))
         return false;
     bool last = ftrace->input.ended && !input_left(&ftrace->input);
-    if (last && ftrace->input.is_cut)
-        note_cut(ftrace);
-    if (last && !ftrace->translator.in_window)
-        return error_set(error,
-                         "%s has no trace events: it is not a cpuwhy recording, perf.data or "
-                         "ftrace text; make a recording with `cpuwhy record`",
-                         ftrace->input.name);
-    if (last && !ftrace->translator.switches)
-        return error_set(
-            error,
-            "%s has no sched_switch events that can be read; trace again with events/sched enabled",
-            ftrace->input.name);
-    if (last)
-        translator_finish(&ftrace->translator, ftrace->input.name);
+    if (last && !finish(ftrace, error))
+        return false;
     *batch = (struct batch){events->items, events->count, ftrace->translator.time_ns, last};
     return true;
 }
@@ -227,9 +291,7 @@ struct source *ftrace_create(const struct input *input)
     ftrace->source.read = ftrace_read;
     ftrace->source.destroy = ftrace_destroy;
     ftrace->input = *input;
+    ftrace->lines.input = &ftrace->input;
     ftrace->translator.source = &ftrace->source;
-
-    check_state_letters(ftrace);
-    check_enabled_events(ftrace);
     return &ftrace->source;
 }

@@ -3,20 +3,21 @@
 #include "base/units.h"
 #include "base/util.h"
 #include "event/event.h"
+#include "tracepoint/scan.h"
 
 #define MAX_COUNT (INT64_C(1) << 40)
-
-static struct text between(const char *start, const char *end)
-{
-    return (struct text){start, (size_t)(end - start)};
-}
-
-static const char *skip_spaces(const char *at)
-{
-    while (*at == ' ' || *at == '\t')
-        at++;
-    return at;
-}
+/* So many cannot overflow. */
+#define MAX_TIME_DIGITS 18
+/* Room for the name of a file, and the owner. An event that starts later is being quoted. */
+#define MAX_OWNER_BYTES 400
+/* The usual owners take up to 35. Nothing so short holds the start of an event in another form. */
+#define USUAL_OWNER_BYTES 36
+/* The owner's name is padded on the left to this. */
+#define COMM_COLUMNS 16
+#define LATENCY_COMM_COLUMNS 8
+/* The kernel's TRACE_FLAG_HARDIRQ and TRACE_FLAG_SOFTIRQ. */
+#define FLAG_HARDIRQ 0x08
+#define FLAG_SOFTIRQ 0x10
 
 /* Moves back from `end`, but not beyond `start`, over characters from `low` to `high`. */
 static const char *back_over(const char *start, const char *end, char low, char high)
@@ -26,260 +27,224 @@ static const char *back_over(const char *start, const char *end, char low, char 
     return end;
 }
 
-/* The parsers below take NULL and give NULL, so that a chain of them is checked once. */
-static const char *expect(const char *at, const char *literal)
+/* trace-cmd puts `instance: ` or `file: ` before the name's column. */
+static struct text owner_name(const char *start, const char *end, ptrdiff_t columns)
 {
-    return at ? after_prefix(at, literal) : NULL;
+    bool has_prefix = end - start > columns + 2 && expect(end - columns - 2, ": ");
+    return between(has_prefix ? skip_spaces(end - columns) : start, end);
 }
 
-static const char *parse_id(const char *at, int32_t *id)
-{
-    int64_t value = 0;
-    at = at ? units_parse_integer(at, INT32_MAX, &value) : NULL;
-    *id = (int32_t)value;
-    return at;
-}
-
-static const char *parse_priority(const char *at, int32_t *priority)
-{
-    bool negative = at && *at == '-';
-    at = parse_id(negative ? at + 1 : at, priority);
-    *priority = !at ? NO_PRIORITY : negative ? -*priority : *priority;
-    return at;
-}
-
-static const char *find_last(const char *text, const char *needle)
-{
-    const char *last = NULL;
-    for (const char *at = strstr(text, needle); at; at = strstr(at + 1, needle))
-        last = at;
-    return last;
-}
-
-/* What stands before the CPU: `comm-tid`, `comm-tid ( pid)`, or perf's `comm tid`, `comm pid/tid`.
- */
-static bool parse_owner(const char *start, const char *end, struct ftrace_line *line)
+/* What stands before the CPU: `comm-tid`, `comm-tid ( pid)`, or perf's `comm tid` and
+ * `comm pid/tid`, where the name is optional. */
+static bool parse_owner(const char *start, const char *end, struct tracepoint *point)
 {
     end = back_over(start, end, ' ', ' ');
-    line->point.pid = 0;
     if (end > start && end[-1] == ')') {
-        const char *open = memrchr(start, '(', (size_t)(end - start));
-        if (!open)
+        const char *pid = back_over(start, end - 1, '0', '9');
+        const char *open = back_over(start, back_over(start, pid, '-', '-'), ' ', ' ');
+        if (open == start || open[-1] != '(')
             return false;
-        parse_id(skip_spaces(open + 1), &line->point.pid);
-        end = back_over(start, open, ' ', ' ');
+        parse_id(pid, &point->pid);
+        end = back_over(start, open - 1, ' ', ' ');
     }
     const char *digits = back_over(start, end, '0', '9');
-    if (digits == start || digits == end || !parse_id(digits, &line->point.owner.tid))
+    if (digits == end || !parse_id(digits, &point->owner.tid))
         return false;
+    if (digits == start)
+        return true;
 
     const char *name_end = digits - 1;
-    if (after_prefix(start, ":-1 ")) {
-        line->point.owner.tid = -1; /* perf's name for a thread that has given up its id */
-    } else if (*name_end != '-') {
-        if (*name_end == '/') {
-            name_end = back_over(start, name_end, '0', '9');
-            parse_id(name_end, &line->point.pid);
-        } else if (*name_end != ' ') {
-            return false;
-        }
-        name_end = back_over(start, name_end, ' ', ' ');
+    if (*name_end == '-') {
+        /* perf has -1 for a thread that has given up its id. */
+        if (expect(start, ":-1 "))
+            point->owner.tid = -1;
+        point->owner.comm = owner_name(start, name_end, COMM_COLUMNS);
+        return true;
     }
-    line->point.owner.comm = between(start, name_end);
+    if (*name_end == '/') {
+        name_end = back_over(start, name_end, '0', '9');
+        parse_id(name_end, &point->pid);
+    } else if (*name_end != ' ') {
+        return false;
+    }
+    point->owner.comm = between(start, back_over(start, name_end, ' ', ' '));
     return true;
 }
 
-static const char *parse_time(const char *at, struct ftrace_line *line)
+/* The digits after the point. Those beyond nanoseconds are dropped. */
+static const char *parse_fraction(const char *at, int64_t *ns)
 {
-    const char *point = at + strspn(at, "0123456789");
-    line->in_seconds = *point == '.';
-    if (!line->in_seconds)
-        return point > at ? expect(point, ":") : NULL;
-    at = units_parse_decimal(at, SECOND, &line->point.time_ns);
-    return at && line->point.time_ns <= EVENT_MAX_TIME_NS ? expect(at, ":") : NULL;
+    static const int32_t scales[] = {0,     100000000, 10000000, 1000000, 100000,
+                                     10000, 1000,      100,      10,      1};
+    size_t count = 0;
+    int64_t value = 0;
+    for (; count + 1 < COUNT_OF(scales) && is_digit(at[count]); count++)
+        value = value * 10 + (at[count] - '0');
+    *ns = value * scales[count];
+    return count ? skip_digits(at + count) : NULL;
 }
 
-/* What follows the opening bracket: `cpu] flags time: event: fields`. The flags are optional. */
+/* `12.345678:`; or the latency format's `12us+:`, with a mark for the delay; or a bare count. */
+static inline const char *parse_time(const char *at, struct ftrace_line *line)
+{
+    if (!is_digit(*at))
+        return NULL;
+    uint64_t whole = 0;
+    const char *end = at;
+    for (; is_digit(*end); end++)
+        whole = whole * 10 + (uint64_t)(*end - '0');
+    line->in_seconds = *end != ':';
+    if (!line->in_seconds)
+        return end + 1;
+
+    bool has_point = *end == '.';
+    if (end - at > MAX_TIME_DIGITS ||
+        whole > (has_point ? EVENT_MAX_TIME_NS / SECOND - 1 : EVENT_MAX_TIME_NS / US))
+        return NULL;
+    int64_t fraction_ns = 0;
+    if (has_point)
+        end = parse_fraction(end + 1, &fraction_ns);
+    else
+        end = expect(end, "us") && end[2] ? end + 3 : NULL;
+    line->point.time_ns = (int64_t)whole * (has_point ? SECOND : US) + fraction_ns;
+    return expect(end, ":");
+}
+
+/* `dNh2.`, or the number that `trace-cmd report -l -R` gives for it. */
+static enum waker_context context_of(struct text flags)
+{
+    if (expect(flags.start, "-0x")) {
+        unsigned long bits = strtoul(flags.start + 1, NULL, 16);
+        return bits & FLAG_HARDIRQ   ? WAKER_HARDIRQ
+               : bits & FLAG_SOFTIRQ ? WAKER_SOFTIRQ
+                                     : WAKER_UNSTATED;
+    }
+    int letter = flags.length >= 4 ? flags.start[2] : 0;
+    return letter == 's'                    ? WAKER_SOFTIRQ
+           : letter == 'h' || letter == 'H' ? WAKER_HARDIRQ
+                                            : WAKER_UNSTATED;
+}
+
+static const char *skip_name(const char *at)
+{
+    return at + strcspn(at, ": ");
+}
+
+/* What follows the time. `trace-cmd report --ts-diff` starts it with `(+12)`. perf may start it
+ * with the period, and puts the subsystem before the event. */
+static void parse_event(const char *at, struct ftrace_line *line)
+{
+    at = skip_spaces(at);
+    if (expect(at, "(+") || (is_digit(*at) && *skip_digits(at) == ' '))
+        at = skip_spaces(skip_word(at));
+    const char *end = skip_name(at);
+    line->has_subsystem = end[0] == ':' && end[1] >= 'a' && end[1] <= 'z';
+    if (line->has_subsystem) {
+        at = end + 1;
+        end = skip_name(at);
+    }
+    line->event = between(at, end);
+    line->fields = skip_spaces(*end == ':' ? end + 1 : end);
+    tracepoint_classify(&line->point, line->event, expect(line->fields, "vector=") != NULL);
+}
+
+/* What follows the CPU: `flags time: event: fields`. The flags are optional. */
 static bool parse_rest(const char *at, struct ftrace_line *line)
 {
-    at = expect(parse_id(at, &line->point.cpu), "]");
-    if (!at)
-        return false;
     at = skip_spaces(at);
     line->point.context = WAKER_UNSTATED;
     const char *event = parse_time(at, line);
     if (!event) {
-        size_t length = strcspn(at, " \t");
-        if (length >= 4 && strchr("hHs", at[2]))
-            line->point.context = at[2] == 's' ? WAKER_SOFTIRQ : WAKER_HARDIRQ;
-        event = parse_time(skip_spaces(at + length), line);
+        const char *end = skip_word(at);
+        line->point.context = context_of(between(at, end));
+        event = parse_time(skip_spaces(end), line);
     }
-    if (!event)
-        return false;
+    if (event)
+        parse_event(event, line);
+    return event != NULL;
+}
 
-    event = skip_spaces(event);
-    const char *end = event + strcspn(event, ": ");
-    if (end[0] == ':' && end[1] >= 'a' && end[1] <= 'z') { /* perf puts the subsystem first */
-        event = end + 1;
-        end = event + strcspn(event, ": ");
-    }
-    line->event = between(event, end);
-    line->fields = skip_spaces(*end == ':' ? end + 1 : end);
-    tracepoint_classify(&line->point, line->event, after_prefix(line->fields, "vector=") != NULL);
+static bool parse_bracketed(const char *text, const char *open, struct ftrace_line *line)
+{
+    struct tracepoint *point = &line->point;
+    const char *at = expect(parse_id(open + 1, &point->cpu), "]");
+    if (!at || !parse_rest(at, line))
+        return false;
+    if (parse_owner(text, open, point))
+        return true;
+    /* `perf script -F` may leave the owner out. */
+    point->owner.tid = -1;
+    point->pid = 0;
+    return line->has_subsystem || expect(line->event.start, "PERF_RECORD_");
+}
+
+/* The latency format: `comm-tid  cpuflags time:`. */
+static bool parse_latency(const char *text, const char *dash, struct ftrace_line *line)
+{
+    struct tracepoint *point = &line->point;
+    const char *at = expect(parse_id(dash + 1, &point->owner.tid), " ");
+    at = parse_id(at ? skip_spaces(at) : NULL, &point->cpu);
+    if (!at || skip_word(at) - at < 4 || !parse_rest(at, line))
+        return false;
+    point->owner.comm = owner_name(text, dash, LATENCY_COMM_COLUMNS);
     return true;
 }
 
 bool ftrace_parse_line(const char *text, struct ftrace_line *line)
 {
-    *line = (struct ftrace_line){0};
+    /* Copying it is faster than the `rep stos` that clearing so much compiles to. */
+    static struct ftrace_line blank;
+    *line = blank;
     text = skip_spaces(text);
-    for (const char *open = strchr(text, '['); open; open = strchr(open + 1, '['))
-        if (parse_rest(open + 1, line) && parse_owner(text, open, line))
+    const char *open = strchr(text, '[');
+    if (open && open - text < USUAL_OWNER_BYTES && parse_bracketed(text, open, line))
+        return true;
+    /* From the left, because the fields may quote another event. */
+    for (const char *at = text; *(at += strcspn(at, "[-")) && at - text < MAX_OWNER_BYTES; at++)
+        if (is_digit(at[1]) && (*at == '[' ? parse_bracketed : parse_latency)(text, at, line))
             return true;
     return false;
 }
 
-/* `NAME<key>N<then>`, with the first `key` for which all of that fits. Returns what follows. */
-static const char *parse_named(const char *at, const char *key, const char *then,
-                               struct named_task *task)
+bool ftrace_line_is_aside(struct ftrace_line *line)
 {
-    for (const char *end = at ? strstr(at, key) : NULL; end; end = strstr(end + 1, key)) {
-        const char *rest = expect(parse_id(end + strlen(key), &task->tid), then);
-        if (rest) {
-            task->comm = between(at, end);
-            return rest;
-        }
-    }
-    return NULL;
-}
-
-static const char *parse_state_word(const char *at, struct text *state)
-{
-    if (!at)
-        return NULL;
-    *state = (struct text){at, strcspn(at, " ")};
-    at = skip_spaces(at + state->length);
-    return after_prefix(at, "==> ") ? at + 4 : at;
-}
-
-static bool parse_switch(const char *fields, struct tracepoint *point)
-{
-    const char *at = expect(fields, "prev_comm=");
-    if (at) {
-        at = parse_named(at, " prev_pid=", " prev_prio=", &point->prev);
-        at = expect(parse_priority(at, &point->prev.priority), " prev_state=");
-        at = expect(parse_state_word(at, &point->state), "next_comm=");
-        at = parse_named(at, " next_pid=", " next_prio=", &point->task);
-    } else {
-        at = parse_named(fields, ":", " [", &point->prev);
-        at = expect(parse_priority(at, &point->prev.priority), "] ");
-        at = parse_named(parse_state_word(at, &point->state), ":", " [", &point->task);
-    }
-    parse_priority(at, &point->task.priority);
-    return at != NULL;
-}
-
-/* `comm=NAME pid=N ...`, or `NAME:N [prio] ...` as trace-cmd and perf print it. */
-static bool parse_task(const char *fields, struct named_task *task)
-{
-    const char *at = expect(fields, "comm=");
-    return at ? parse_named(at, " pid=", " prio=", task) != NULL
-              : parse_named(fields, ":", " [", task) != NULL;
-}
-
-static bool parse_child(const char *fields, struct named_task *child)
-{
-    const char *name = expect(strstr(fields, " child_comm="), " child_comm=");
-    const char *end = name ? find_last(name, " child_pid=") : NULL;
-    if (!end || !parse_id(expect(end, " child_pid="), &child->tid))
+    if (!expect(line->event.start, "PERF_RECORD_"))
         return false;
-    child->comm = between(name, end);
-    return true;
-}
-
-/* The number after the last `key`. */
-static bool parse_number(const char *fields, const char *key, int64_t *number)
-{
-    const char *at = expect(find_last(fields, key), key);
-    return at && units_parse_integer(at, INT32_MAX, number);
-}
-
-static bool parse_target(const char *fields, int64_t *cpu)
-{
-    *cpu = -1;
-    return parse_number(fields, " target_cpu=", cpu) || parse_number(fields, " CPU:", cpu);
-}
-
-/* Some kernels leave the pid out; a thread nearly always renames itself. */
-static bool parse_rename(const char *fields, struct tracepoint *point)
-{
-    const char *name = expect(strstr(fields, " newcomm="), " newcomm=");
-    const char *end = name ? strstr(name, " oom_score_adj=") : NULL;
-    if (!parse_id(expect(fields, "pid="), &point->task.tid))
-        point->task.tid = point->owner.tid;
-    point->task.comm = between(name, end ? end : name);
-    return end != NULL;
-}
-
-static bool parse_irq(const char *fields, struct tracepoint *point)
-{
-    static const char *const keys[] = {
-        [IRQ_DEVICE] = "irq=", [IRQ_VECTOR] = "vector=", [IRQ_SOFT] = "vec="};
-    const char *at = expect(fields, keys[point->class]);
-    at = at ? units_parse_integer(at, INT32_MAX, &point->number) : NULL;
-    if (point->class != IRQ_DEVICE)
-        return at != NULL;
-    at = expect(at, " name=");
-    point->task.comm = (struct text){at, at ? strlen(at) : 0};
-    return at != NULL;
-}
-
-bool ftrace_parse_fields(const char *fields, struct tracepoint *point)
-{
-    switch (point->kind) {
-    case TRACEPOINT_SWITCH:
-        return parse_switch(fields, point);
-    case TRACEPOINT_WAKING:
-    case TRACEPOINT_WAKEUP:
-    case TRACEPOINT_WAKEUP_NEW:
-        parse_target(fields, &point->number);
-        return parse_task(fields, &point->task);
-    case TRACEPOINT_MIGRATE:
-        return parse_task(fields, &point->task) &&
-               parse_number(fields, " dest_cpu=", &point->number);
-    case TRACEPOINT_FORK:
-        return parse_child(fields, &point->task);
-    case TRACEPOINT_EXEC:
-        return parse_id(expect(find_last(fields, " pid="), " pid="), &point->task.tid) &&
-               parse_number(fields, " old_pid=", &point->number);
-    case TRACEPOINT_EXIT:
-        if (!parse_task(fields, &point->task))
-            point->kind = TRACEPOINT_OTHER; /* it books no time, so it is no loss */
+    const char *count = expect(line->event.start, "PERF_RECORD_LOST lost ");
+    if (!count || !units_parse_integer(count, MAX_COUNT, &line->point.number))
         return true;
-    case TRACEPOINT_RENAME:
-        return parse_rename(fields, point);
-    case TRACEPOINT_IRQ_ENTRY:
-        return parse_irq(fields, point);
-    default:
-        return true;
-    }
+    line->point.kind = TRACEPOINT_LOSS;
+    return false;
 }
 
 bool ftrace_parse_loss(const char *text, struct tracepoint *loss)
 {
     *loss = (struct tracepoint){.kind = TRACEPOINT_LOSS};
-    const char *at = expect(parse_id(expect(skip_spaces(text), "CPU:"), &loss->cpu), " [");
+    text = skip_spaces(text);
+    const char *at = expect(text, "CPU:");
+    if (!at) /* after the name of an instance */
+        at = text < skip_word(text) ? expect(skip_word(text) - 1, ": CPU:") : NULL;
+    at = expect(parse_id(at, &loss->cpu), " [");
     if (!at || !strstr(at, "EVENTS"))
         return false;
-    units_parse_integer(after_prefix(at, "LOST ") ? at + 5 : at, MAX_COUNT, &loss->number);
+    units_parse_integer(expect(at, "LOST ") ? at + 5 : at, MAX_COUNT, &loss->number);
     return true;
+}
+
+bool ftrace_parse_late_start(const char *text, struct tracepoint *loss)
+{
+    *loss = (struct tracepoint){.kind = TRACEPOINT_LOSS};
+    return expect(parse_id(expect(skip_spaces(text), "##### CPU "), &loss->cpu), " buffer started");
 }
 
 bool ftrace_parse_overrun(const char *text, int64_t *count)
 {
     int64_t kept = 0;
     int64_t written = 0;
-    const char *at = expect(strstr(text, "entries-written: "), "entries-written: ");
+    text = skip_spaces(text);
+    const char *at = expect(text, "# entries-in-buffer/entries-written: ");
+    if (!at)
+        at = find_after(expect(text, "# latency: "), " us, #");
     at = expect(at ? units_parse_integer(at, MAX_COUNT, &kept) : NULL, "/");
     if (!at || !units_parse_integer(at, MAX_COUNT, &written))
         return false;
@@ -287,11 +252,21 @@ bool ftrace_parse_overrun(const char *text, int64_t *count)
     return true;
 }
 
-bool ftrace_line_is_whole(const struct ftrace_line *line)
+bool ftrace_has_switch(const char *text)
 {
-    struct tracepoint point = line->point;
-    const char *fields = line->fields;
-    bool is_wake = point.kind >= TRACEPOINT_WAKING && point.kind <= TRACEPOINT_WAKEUP_NEW;
-    return *fields && fields[strlen(fields) - 1] != '=' && ftrace_parse_fields(fields, &point) &&
-           (!is_wake || point.number >= 0);
+    const char *fields = find_after(text, "sched_switch:");
+    return fields && (strstr(fields, " prev_pid=") || strstr(fields, " ==> "));
+}
+
+bool ftrace_starts_like_event(const char *text)
+{
+    const char *cpu = find_after(text, " [");
+    if ((cpu && is_digit(*cpu)) || (text[0] == ' ' && strlen(text) <= COMM_COLUMNS + 1))
+        return true;
+    for (const char *at = text; *at && at - text <= COMM_COLUMNS; at++) {
+        const char *rest = *at == '-' && is_digit(at[1]) ? skip_spaces(skip_digits(at + 1)) : NULL;
+        if (rest && (!*rest || *rest == '(' || *rest == '[' || is_digit(*rest)))
+            return true;
+    }
+    return false;
 }
