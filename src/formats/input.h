@@ -23,7 +23,7 @@ void input_close(struct input *input);
 /* Reads until `wanted` bytes are at hand or the file ends. There is room for one byte more. */
 bool input_fill(struct input *input, size_t wanted, struct error *error);
 
-/* At the start: if it has gzip or zstd around it, reads through that from here on. */
+/* At the start: if it is compressed, reads through that from here on. */
 void input_unpack(struct input *input);
 
 /* Moves on by `size` bytes, or to the end of the file. */

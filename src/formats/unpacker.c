@@ -9,9 +9,12 @@
 #define READ_BYTES ((size_t)64 * 1024)
 /* Added to zlib's window bits, it asks for a gzip header. */
 #define GZIP_WRAPPER 16
+/* atrace prints a line or two of progress before its mark. */
+#define ATRACE_MARK "TRACE:\n"
+#define ATRACE_PREAMBLE_BYTES 512
 
 struct unpacker {
-    ZSTD_DCtx *zstd; /* NULL for gzip */
+    ZSTD_DCtx *zstd; /* NULL for gzip and zlib */
     z_stream gzip;
     bytes packed;
     size_t used;
@@ -21,16 +24,30 @@ struct unpacker {
     const char *damage;
 };
 
+/* Where the zlib stream of `atrace -z` starts, or 0. Its first two bytes are a multiple of 31. */
+static size_t find_atrace_stream(const uint8_t *start, size_t size)
+{
+    size_t length = strlen(ATRACE_MARK);
+    const uint8_t *mark = memmem(start, size < ATRACE_PREAMBLE_BYTES ? size : ATRACE_PREAMBLE_BYTES,
+                                 ATRACE_MARK "\x78", length + 1);
+    size_t at = mark ? (size_t)(mark - start) + length : 0;
+    return at && at + 2 <= size && load_fixed(start + at, 2, true) % 31 == 0 ? at : 0;
+}
+
 struct unpacker *unpacker_create(const uint8_t *start, size_t size)
 {
     uint32_t magic = size < 4 ? 0 : (uint32_t)load_fixed(start, 4, false);
     bool is_zstd = magic == ZSTD_MAGICNUMBER ||
                    (magic & ZSTD_MAGIC_SKIPPABLE_MASK) == ZSTD_MAGIC_SKIPPABLE_START;
-    if (!is_zstd && (magic & 0xffff) != 0x8b1f)
+    bool is_gzip = (magic & 0xffff) == 0x8b1f;
+    size_t preamble = is_zstd || is_gzip ? 0 : find_atrace_stream(start, size);
+    if (!is_zstd && !is_gzip && !preamble)
         return NULL;
     struct unpacker *unpacker = NEW(struct unpacker);
+    unpacker->used = preamble;
     unpacker->zstd = is_zstd ? ZSTD_createDCtx() : NULL;
-    if (is_zstd ? !unpacker->zstd : inflateInit2(&unpacker->gzip, MAX_WBITS + GZIP_WRAPPER) != Z_OK)
+    if (is_zstd ? !unpacker->zstd
+                : inflateInit2(&unpacker->gzip, MAX_WBITS + (is_gzip ? GZIP_WRAPPER : 0)) != Z_OK)
         unpacker->damage = "out of memory";
     vec_reserve(&unpacker->packed, size + READ_BYTES);
     memcpy(unpacker->packed.items, start, unpacker->packed.count = size);

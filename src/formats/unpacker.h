@@ -1,4 +1,4 @@
-/* The gzip or zstd stream around an input. */
+/* The gzip or zstd stream around an input, or the zlib stream of `atrace -z`. */
 #pragma once
 
 #include <sys/types.h>
@@ -7,7 +7,7 @@
 
 struct unpacker;
 
-/* NULL unless the file starts as one of the two. It keeps a copy of what has been read. */
+/* NULL unless the file starts as one of these. It keeps a copy of what has been read. */
 struct unpacker *unpacker_create(const uint8_t *start, size_t size);
 void unpacker_destroy(struct unpacker *unpacker);
 
