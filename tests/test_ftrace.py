@@ -65,7 +65,7 @@ QUOTED = "x-9 [002] d..2. 5.000000: sched_switch: x:9 [120] S ==> y:8 [120]"
 
 def as_systrace_page(text, viewer_bytes=600_000, json_bytes=100):
     blocks = [
-        "PROCESS DUMP\nUSER PID PPID VSZ RSS WCHAN PC S NAME COMM\nroot 1 0 6 5 0 0 S init [init]\n",
+        "PROCESS DUMP\nUSER PID PPID WCHAN PC S NAME COMM\nroot 1 0 0 0 S init [init]\n",
         text,
         f'{{"systemTraceEvents": "{QUOTED}{"x" * json_bytes}"}}',
     ]
@@ -77,6 +77,7 @@ def as_systrace_page(text, viewer_bytes=600_000, json_bytes=100):
 
 def as_first_systrace_page(text):
     string = text.replace("\n", "\\n\\\n")
+    string += "           dummy-0000  [000] 0.0: 0: trace_event_clock_sync: parent_ts=0.0"
     return f'<html>\n  <script>\n  var linuxPerfData = "\\\n{string}\\n";\n  </script>\n</html>\n'
 
 

@@ -209,7 +209,7 @@ bool ftrace_parse_line(const char *text, struct ftrace_line *line)
 bool ftrace_line_is_aside(struct ftrace_line *line)
 {
     if (!expect(line->event.start, "PERF_RECORD_"))
-        return false;
+        return line->point.time_ns == 0 && expect(line->fields, "trace_event_clock_sync:");
     const char *count = expect(line->event.start, "PERF_RECORD_LOST lost ");
     if (!count || !units_parse_integer(count, MAX_COUNT, &line->point.number))
         return true;

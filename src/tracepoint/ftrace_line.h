@@ -17,8 +17,9 @@ struct ftrace_line {
 bool ftrace_parse_line(const char *text, struct ftrace_line *line);
 /* Reads the fields of `point->kind`. False if they make no sense. */
 bool ftrace_parse_fields(const char *fields, struct tracepoint *point);
-/* True for perf's notes of mappings and names, which are no events and may have no time. Its note
- * of a loss is none of them, and gets that kind. */
+/* True for what a tool adds in the shape of an event, with or without a time: perf's notes of
+ * mappings and names, and systrace's stand-in for a clock. perf's note of a loss gets that kind
+ * instead. */
 bool ftrace_line_is_aside(struct ftrace_line *line);
 /* False if the line seems to stop short of its last field. */
 bool ftrace_line_is_whole(const struct ftrace_line *line);
