@@ -70,6 +70,16 @@ def test_damage_is_an_error_and_never_a_result(save, text, pack):
     assert len(packed) <= int(re.search(r"decompressed, at byte (\d+)", line)[1]) <= len(packed) + 7
 
 
+def test_a_window_past_the_limit_is_refused(save, text):
+    def with_window(mib):
+        parameters = zstandard.ZstdCompressionParameters(window_log=(mib << 20).bit_length() - 1)
+        stream = zstandard.ZstdCompressor(compression_params=parameters).compressobj()
+        return save(stream.compress(text) + stream.flush())
+
+    assert rows(with_window(128)) == rows(save(text))
+    assert "limit of 128 MiB" in refusal("threads", "-i", with_window(256))
+
+
 @packers
 def test_a_perf_data_that_is_not_in_pipe_mode_says_what_to_do(save, pack):
     assert "decompress it first" in refusal("threads", "-i", save(pack(turns(PerfData(), 5))))

@@ -65,6 +65,12 @@ static bool check_unpacked(struct input *input, struct error *error)
     uint64_t offset = 0;
     const char *damage = unpacker_damage(input->unpacker, &offset);
     input->is_cut = unpacker_is_cut(input->unpacker);
+    if (unpacker_is_too_wide(input->unpacker))
+        return error_set(error,
+                         "%s asks at byte %" PRIu64
+                         " for a zstd window past the limit of %d MiB; pipe `zstd -dc --long=31` "
+                         "into `cpuwhy -i -`",
+                         input->name, offset, UNPACKER_MAX_WINDOW_MIB);
     return !damage ||
            error_set(error,
                      "%s cannot be decompressed, at byte %" PRIu64 " or before: %s; copy it again",

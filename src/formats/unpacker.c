@@ -3,6 +3,7 @@
 #include <unistd.h>
 #include <zlib.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include "base/memory.h"
 
@@ -21,6 +22,7 @@ struct unpacker {
     uint64_t offset; /* in the file, of `packed` */
     bool is_between; /* two frames or members, where a file may end */
     bool filled_out; /* the library may hold more */
+    bool is_too_wide;
     const char *damage;
 };
 
@@ -72,6 +74,7 @@ static size_t step_zstd(struct unpacker *unpacker, uint8_t *out, size_t room)
     size_t status = ZSTD_decompressStream(unpacker->zstd, &to, &from);
     unpacker->used = from.pos;
     unpacker->is_between = status == 0;
+    unpacker->is_too_wide = ZSTD_getErrorCode(status) == ZSTD_error_frameParameter_windowTooLarge;
     unpacker->damage = ZSTD_isError(status) ? ZSTD_getErrorName(status) : NULL;
     return to.pos;
 }
@@ -119,6 +122,11 @@ ssize_t unpacker_read(struct unpacker *unpacker, int fd, uint8_t *out, size_t ro
 bool unpacker_is_cut(const struct unpacker *unpacker)
 {
     return !unpacker->is_between;
+}
+
+bool unpacker_is_too_wide(const struct unpacker *unpacker)
+{
+    return unpacker->is_too_wide;
 }
 
 const char *unpacker_damage(const struct unpacker *unpacker, uint64_t *offset)

@@ -5,6 +5,8 @@
 
 #include "base/bytes.h"
 
+#define UNPACKER_MAX_WINDOW_MIB 128
+
 struct unpacker;
 
 /* NULL unless the file starts as one of these. It keeps a copy of what has been read. */
@@ -20,3 +22,5 @@ bool unpacker_has_more(const struct unpacker *unpacker);
  * its place in the file, or NULL. */
 bool unpacker_is_cut(const struct unpacker *unpacker);
 const char *unpacker_damage(const struct unpacker *unpacker, uint64_t *offset);
+/* True if the complaint is of a window past the limit, which is zstd's own default. */
+bool unpacker_is_too_wide(const struct unpacker *unpacker);
