@@ -157,6 +157,12 @@ def test_an_owner_that_is_a_process_is_not_taken_for_a_thread(save):
     assert [link["tid"] for link in sites(trace, "-t", A)[0]["chain"]] == [A, B]
 
 
+def test_a_thread_that_wakes_the_first_of_its_process_has_not_run_exec(save):
+    text = Text(pids={B: A}).switch(0, 0, 0, "R", B).waking(1, 0, A).switch(2, 0, B, "S", A)
+    rows = threads(save(text.mark(3)))
+    assert terms_ms(rows[B]) == {"running": 2, "blocked": 1}
+
+
 def test_an_instance_is_no_part_of_a_name(save):
     text = Text({A: "a: b"}).switch(0, 0, 0, "R", B)
     text.running[1] = A
@@ -297,7 +303,8 @@ def test_public_traces():
     for row in corpus("text/"):
         trace = row["trace"]
         assert sum(cpu["switches"] for cpu in cpus(trace).values()) == int(row["sched_switch"])
-        assert report("threads", "-i", trace)["threads"]
+        result = report("threads", "-i", trace)
+        assert result["threads"] and not result["quality"]["missed_switches"]
 
 
 def test_a_stack_after_a_last_switch_is_no_new_thread(save):
