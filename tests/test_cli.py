@@ -87,7 +87,7 @@ def test_failures(trace, words, cause):
 
 def test_inputs_that_are_no_files():
     assert "No such file" in refusal("-i", "missing")
-    assert "Is a directory" in refusal("-i", ".")
+    assert "is a directory with no LTTng or CTF trace" in refusal("-i", ".")
 
 
 def test_a_failure_leaves_the_output_file_alone(trace, save):

@@ -118,13 +118,10 @@ def test_a_loss_is_a_gap_on_its_cpu(save, order):
     assert result["quality"]["lost_events"] == 77
 
 
-def test_only_pipe_mode_can_come_through_a_pipe(save):
+def test_both_modes_can_come_through_a_pipe(save):
     for pipe in True, False:
         with subprocess.Popen(["cat", save(scenario(PerfData(pipe=pipe)))], stdout=-1) as cat:
-            if pipe:
-                assert report("info", "-", stdin=cat.stdout)["counts"]["switches"] == 6
-            else:
-                assert "give -i its path" in refusal("info", "-", stdin=cat.stdout)
+            assert report("info", "-", stdin=cat.stdout)["counts"]["switches"] == 6
 
 
 def test_a_cut_pipe_yields_the_rounds_that_are_whole(save):

@@ -61,6 +61,13 @@ int source_find_sampled(const struct source_info *info, const char *name)
     return found;
 }
 
+bool source_lacks_switches(const char *name, struct error *error)
+{
+    return error_set(
+        error, "%s has no scheduler events; trace again with sched_switch and sched_waking enabled",
+        name);
+}
+
 bool source_lacks_profile(const char *name, struct error *error)
 {
     return error_set(error,

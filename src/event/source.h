@@ -102,6 +102,9 @@ int source_find_sampled(const struct source_info *info, const char *name);
 /* The error for one that has no sampled event. Returns false. */
 bool source_lacks_profile(const char *name, struct error *error);
 
+/* And that for one with no switch. */
+bool source_lacks_switches(const char *name, struct error *error);
+
 /* Sets the warning, unless there is one. */
 void source_warn(struct source *source, const char *format, ...)
     __attribute__((format(printf, 2, 3)));

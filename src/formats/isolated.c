@@ -138,11 +138,7 @@ static bool conclude(struct isolated *isolated, struct error *error)
     if (*notes->warning)
         source_warn(source, "%s%s", name, NOTED(isolated, warning));
     if (!isolated->translator.switches && isolated->isolation.appetite != WANTS_ANYTHING)
-        return error_set(
-            error,
-            "%s has no scheduler events; trace again with sched_switch and sched_waking "
-            "enabled",
-            name);
+        return source_lacks_switches(name, error);
     translator_advance(&isolated->translator, isolated->translator.time_ns);
     translator_finish(&isolated->translator, name);
     return true;

@@ -108,7 +108,7 @@ static struct source *open_content(struct input *input, const struct symbol_opti
         return open_perf_data(input, symbols, appetite, error);
     if (starts_with(input, TRACE_DAT_MAGIC))
         return open_trace_dat(input, appetite, error);
-    return check_is_text(input, error) ? ftrace_create(input) : NULL;
+    return check_is_text(input, error) ? ftrace_create(input, appetite) : NULL;
 }
 
 static struct source *open_file(const char *path, const struct symbol_options *symbols,

@@ -3,34 +3,53 @@
 #include <unistd.h>
 #include <zlib.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include "base/memory.h"
 
 #define READ_BYTES ((size_t)64 * 1024)
 /* Added to zlib's window bits, it asks for a gzip header. */
 #define GZIP_WRAPPER 16
+/* atrace prints a line or two of progress before its mark. */
+#define ATRACE_MARK "TRACE:\n"
+#define ATRACE_PREAMBLE_BYTES 512
 
 struct unpacker {
-    ZSTD_DCtx *zstd; /* NULL for gzip */
+    ZSTD_DCtx *zstd; /* NULL for gzip and zlib */
     z_stream gzip;
     bytes packed;
     size_t used;
     uint64_t offset; /* in the file, of `packed` */
     bool is_between; /* two frames or members, where a file may end */
     bool filled_out; /* the library may hold more */
+    bool is_too_wide;
     const char *damage;
 };
+
+/* Where the zlib stream of `atrace -z` starts, or 0. Its first two bytes are a multiple of 31. */
+static size_t find_atrace_stream(const uint8_t *start, size_t size)
+{
+    size_t length = strlen(ATRACE_MARK);
+    const uint8_t *mark = memmem(start, size < ATRACE_PREAMBLE_BYTES ? size : ATRACE_PREAMBLE_BYTES,
+                                 ATRACE_MARK "\x78", length + 1);
+    size_t at = mark ? (size_t)(mark - start) + length : 0;
+    return at && at + 2 <= size && load_fixed(start + at, 2, true) % 31 == 0 ? at : 0;
+}
 
 struct unpacker *unpacker_create(const uint8_t *start, size_t size)
 {
     uint32_t magic = size < 4 ? 0 : (uint32_t)load_fixed(start, 4, false);
     bool is_zstd = magic == ZSTD_MAGICNUMBER ||
                    (magic & ZSTD_MAGIC_SKIPPABLE_MASK) == ZSTD_MAGIC_SKIPPABLE_START;
-    if (!is_zstd && (magic & 0xffff) != 0x8b1f)
+    bool is_gzip = (magic & 0xffff) == 0x8b1f;
+    size_t preamble = is_zstd || is_gzip ? 0 : find_atrace_stream(start, size);
+    if (!is_zstd && !is_gzip && !preamble)
         return NULL;
     struct unpacker *unpacker = NEW(struct unpacker);
+    unpacker->used = preamble;
     unpacker->zstd = is_zstd ? ZSTD_createDCtx() : NULL;
-    if (is_zstd ? !unpacker->zstd : inflateInit2(&unpacker->gzip, MAX_WBITS + GZIP_WRAPPER) != Z_OK)
+    if (is_zstd ? !unpacker->zstd
+                : inflateInit2(&unpacker->gzip, MAX_WBITS + (is_gzip ? GZIP_WRAPPER : 0)) != Z_OK)
         unpacker->damage = "out of memory";
     vec_reserve(&unpacker->packed, size + READ_BYTES);
     memcpy(unpacker->packed.items, start, unpacker->packed.count = size);
@@ -55,6 +74,7 @@ static size_t step_zstd(struct unpacker *unpacker, uint8_t *out, size_t room)
     size_t status = ZSTD_decompressStream(unpacker->zstd, &to, &from);
     unpacker->used = from.pos;
     unpacker->is_between = status == 0;
+    unpacker->is_too_wide = ZSTD_getErrorCode(status) == ZSTD_error_frameParameter_windowTooLarge;
     unpacker->damage = ZSTD_isError(status) ? ZSTD_getErrorName(status) : NULL;
     return to.pos;
 }
@@ -102,6 +122,11 @@ ssize_t unpacker_read(struct unpacker *unpacker, int fd, uint8_t *out, size_t ro
 bool unpacker_is_cut(const struct unpacker *unpacker)
 {
     return !unpacker->is_between;
+}
+
+bool unpacker_is_too_wide(const struct unpacker *unpacker)
+{
+    return unpacker->is_too_wide;
 }
 
 const char *unpacker_damage(const struct unpacker *unpacker, uint64_t *offset)

@@ -24,6 +24,14 @@ static struct task *create(struct ledger *ledger, int32_t tid, int64_t since_ns)
     return task;
 }
 
+/* Of a tid that is not on the roster: false if its thread may have been there all along. */
+static bool is_newcomer(const struct ledger *ledger, int32_t tid)
+{
+    const struct map_entry *used = map_find(&ledger->used_tids, (uint64_t)tid / 64);
+    return ledger->info->strict || ledger->info->per_task ||
+           (used && (uint64_t)used->number >> tid % 64 & 1);
+}
+
 /* A thread that we have not met was there from the start, unless a roll call would have shown it
  * or its tid belonged to another. */
 struct task *roster_get(struct ledger *ledger, int32_t tid)
@@ -31,10 +39,7 @@ struct task *roster_get(struct ledger *ledger, int32_t tid)
     struct task *task = roster_find(ledger, tid);
     if (task)
         return task;
-    const struct map_entry *used = map_find(&ledger->used_tids, (uint64_t)tid / 64);
-    bool newcomer = ledger->info->strict || ledger->info->per_task ||
-                    (used && (uint64_t)used->number >> tid % 64 & 1);
-    return create(ledger, tid, newcomer ? ledger->now_ns : ledger->floor_ns);
+    return create(ledger, tid, is_newcomer(ledger, tid) ? ledger->now_ns : ledger->floor_ns);
 }
 
 static void leave_process(struct ledger *ledger, struct thread *thread)
@@ -199,7 +204,9 @@ void roster_feed(struct ledger *ledger, const struct event *event)
     } else if (event->kind == EVENT_THREAD) {
         feed_answer(ledger, event);
     } else if (event->kind == EVENT_NAME) {
-        exec_notice(ledger, event->cpu, event->tid);
+        /* A first thread that is only now heard of is being woken, not replaced. */
+        if (roster_find(ledger, event->tid) || is_newcomer(ledger, event->tid))
+            exec_notice(ledger, event->cpu, event->tid);
         task = roster_get(ledger, event->tid);
         identify(ledger, task, event->name, event->value);
         task->named_ns = ledger->now_ns;
