@@ -7,7 +7,7 @@ import pytest
 import zstandard
 from ftrace import Text
 from perf_data import PerfData
-from support import refusal, report, run
+from support import refusal, report, run, threads
 
 A, B = 11, 12
 packers = pytest.mark.parametrize(

@@ -74,6 +74,15 @@ bool courier_damaged(struct courier *courier, const char *format, ...)
     return false;
 }
 
+bool courier_disordered(struct courier *courier)
+{
+    if (!courier->notes->verdict) {
+        NOTE(courier->notes->cause, "time goes back");
+        courier->notes->verdict = VERDICT_DISORDERED;
+    }
+    return false;
+}
+
 bool courier_refuse(struct courier *courier, const char *format, ...)
 {
     va_list args;

@@ -9,7 +9,7 @@
 
 #define COURIER_MOST_TEXT (64 << 10)
 
-enum verdict { VERDICT_NONE, VERDICT_WHOLE, VERDICT_DAMAGED, VERDICT_REFUSED };
+enum verdict { VERDICT_NONE, VERDICT_WHOLE, VERDICT_DAMAGED, VERDICT_DISORDERED, VERDICT_REFUSED };
 
 /* In memory that both processes share. What describes the trace is set before the first tracepoint.
  */
@@ -57,6 +57,9 @@ _Noreturn void courier_run(struct notes *notes, int out, uint64_t size, courier_
 /* The place in the notes is where the damage is. What was sent before it can be trusted. */
 bool courier_damaged(struct courier *courier, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
+/* A CPU's time goes back at that place. It may be an earlier one that is wrong, so nothing that was
+ * sent can be trusted. */
+bool courier_disordered(struct courier *courier);
 /* Nothing that was sent can be trusted. The text follows the file's name. */
 bool courier_refuse(struct courier *courier, const char *format, ...)
     __attribute__((format(printf, 2, 3)));

@@ -12,11 +12,13 @@
 struct lane {
     int64_t cpu;
     int64_t discarded; /* by the end of the packet that comes next */
-    bool has_begun, has_hole;
+    int64_t packets;   /* that have begun */
+    bool has_hole;
 };
 
 struct reader {
     struct courier *courier;
+    struct ctf_place place;
     struct ctf_decoder decoder;
     struct map lanes;   /* by stream */
     VEC(int64_t) ended; /* CPUs whose stream has ended since the last event */
@@ -25,7 +27,9 @@ struct reader {
 
 static struct lane *lane_of(struct reader *reader, const bt_stream *stream)
 {
-    return map_get(&reader->lanes, (uintptr_t)stream);
+    struct lane *lane = map_get(&reader->lanes, (uintptr_t)stream);
+    reader->place = (struct ctf_place){bt_stream_get_name(stream), &lane->packets};
+    return lane;
 }
 
 static bool send_loss(struct reader *reader, int64_t cpu, int64_t count)
@@ -50,6 +54,8 @@ static bool begin_stream(struct reader *reader, const bt_stream *stream)
         notes->realtime_offset_ns = reader->origin_ns;
     }
     map_put(&reader->lanes, (uintptr_t)stream)->pointer = NEW(struct lane);
+    bt_stream_get_ref(stream);
+    lane_of(reader, stream);
     return true;
 }
 
@@ -65,9 +71,9 @@ static bool begin_packet(struct reader *reader, const bt_packet *packet)
     const bt_stream *stream = bt_packet_borrow_stream_const(packet);
     struct lane *lane = lane_of(reader, stream);
     lane->cpu = ctf_number(bt_packet_borrow_context_field_const(packet), "cpu_id", -1);
-    bool is_late = !lane->has_begun && reader->events && is_held_open(reader, stream);
+    bool is_late = !lane->packets && reader->events && is_held_open(reader, stream);
     bool follows_loss = is_late || lane->has_hole || lane->discarded;
-    lane->has_begun = true;
+    lane->packets++;
     lane->has_hole = false;
     return !follows_loss || send_loss(reader, lane->cpu, 0);
 }
@@ -140,7 +146,7 @@ static bool take_message(struct reader *reader, const bt_message *message)
         return true;
     case BT_MESSAGE_TYPE_STREAM_END:
         stream = bt_message_stream_end_borrow_stream_const(message);
-        if (is_held_open(reader, stream) && lane_of(reader, stream)->has_begun)
+        if (is_held_open(reader, stream) && lane_of(reader, stream)->packets)
             vec_push(&reader->ended, lane_of(reader, stream)->cpu);
         return true;
     default:
@@ -168,7 +174,7 @@ static bt_graph_simple_sink_component_consume_func_status consume(bt_message_ite
 static bool read_folder(struct courier *courier, const void *subject)
 {
     struct reader reader = {courier};
-    return ctf_graph_run(courier, subject, consume, &reader);
+    return ctf_graph_run(courier, subject, &reader.place, consume, &reader);
 }
 
 struct source *ctf_create(const char *path, enum appetite appetite, struct error *error)

@@ -1,9 +1,13 @@
 #include "formats/ctf_graph.h"
 
+#include <sys/mman.h>
+#include <sys/stat.h>
+
 #include "base/memory.h"
 
 #define UUID_KEY "uuid = \""
 #define UUID_LENGTH 36
+#define PACKET_MARK_BYTES 20
 
 /* Only the system's: the environment must not choose what runs, perhaps as root. */
 static const bt_plugin *find_plugin(const char *name)
@@ -13,41 +17,80 @@ static const bt_plugin *find_plugin(const char *name)
     return plugin;
 }
 
-static void note_part(struct courier *courier, const struct ctf_folder *folder, const char *path,
-                      size_t length)
+static void note_part(struct courier *courier, const struct ctf_folder *folder, const char *path)
 {
     AUTO_FREE char *root = realpath(folder->path, NULL);
     const char *rest = after_prefix(path, folder->path);
     if (!rest && root)
         rest = after_prefix(path, root);
     rest = rest ? rest + strspn(rest, "/") : path;
-    NOTE(courier->notes->part, "%.*s", (int)(length - (size_t)(rest - path)), rest);
+    NOTE(courier->notes->part, "%s", rest);
 }
 
-/* The library tells the place of the damage only in its log. */
-static void note_place(struct courier *courier, const struct ctf_folder *folder, const char *log)
+/* The library keeps the sizes of packets to itself, but each starts as the first does, with the
+ * magic number and the trace's UUID. -1 if it is in a later file. */
+static int64_t find_packet(const char *path, int64_t index)
 {
-    static const char file_key[] = "CTF stream file '";
-    static const char offset_key[] = "packet-offset=";
-    const char *file = strstr(log, file_key);
-    const char *offset = strstr(log, offset_key);
-    if (file) {
-        file += strlen(file_key);
-        note_part(courier, folder, file, strcspn(file, "'"));
-    }
-    if (offset)
-        courier->notes->offset = strtoll(offset + strlen(offset_key), NULL, 10);
+    struct stat status;
+    AUTO_FCLOSE FILE *file = fopen(path, "re");
+    if (!file || fstat(fileno(file), &status) != 0 || status.st_size < PACKET_MARK_BYTES)
+        return -1;
+    size_t size = (size_t)status.st_size;
+    const char *data = mmap(NULL, size, PROT_READ, MAP_SHARED, fileno(file), 0);
+    const char *at = data == MAP_FAILED ? NULL : data;
+    for (; at && index > 0; index--)
+        at = memmem(at + 1, size - (size_t)(at + 1 - data), data, PACKET_MARK_BYTES);
+    return at ? at - data : -1;
 }
 
-static bool report_failure(struct courier *courier, const struct ctf_folder *folder)
+static const char *after(const char *text, const char *key)
+{
+    const char *found = text ? strstr(text, key) : NULL;
+    return found ? found + strlen(key) : NULL;
+}
+
+/* What it finds as it indexes a file, the library places only in its log. */
+static void note_place(struct courier *courier, const struct ctf_folder *folder,
+                       const struct ctf_place *place, const char *log)
+{
+    const char *logged = after(log, "Cannot add stream file `");
+    const char *offset = after(log, "packet-offset=");
+    struct stat status;
+    if (logged) {
+        AUTO_FREE char *path = memory_printf("%.*s", (int)strcspn(logged, "`"), logged);
+        note_part(courier, folder, path);
+        courier->notes->offset = offset ? strtoll(offset, NULL, 10)
+                                 : strstr(log, "returned EOF") && !stat(path, &status)
+                                     ? status.st_size
+                                 : strstr(log, "first packet") ? 0
+                                                               : -1;
+    } else if (place && place->file) {
+        note_part(courier, folder, place->file);
+        courier->notes->offset = find_packet(place->file, *place->packets - 1);
+    } else if (strstr(log, "/META")) {
+        NOTE(courier->notes->part, "metadata");
+    }
+}
+
+/* The first error in its log has the cause, after the place in the library's source and maybe the
+ * component's name, and before a list of values. */
+static bool report_failure(struct courier *courier, const struct ctf_folder *folder,
+                           const struct ctf_place *place)
 {
     AUTO_FREE char *log = courier_complaints(courier);
-    note_place(courier, folder, log);
-    const bt_error *failure = bt_current_thread_take_error();
-    const char *cause = failure && bt_error_get_cause_count(failure)
-                            ? bt_error_cause_get_message(bt_error_borrow_cause_by_index(failure, 0))
-                            : "libbabeltrace2 cannot read it";
-    return courier_damaged(courier, "%.*s", (int)strcspn(cause, ":.\n"), cause);
+    note_place(courier, folder, place, log);
+    if (strstr(log, "returned EOF") || strstr(log, "Invalid packet size reported"))
+        return courier_damaged(courier, "it ends inside a packet");
+    if (strstr(log, "less than muxer's"))
+        return courier_disordered(courier);
+    char *line = strstr(log, " E ");
+    const char *cause = line ? after(after(strsep(&line, "\n"), "@"), " ") : NULL;
+    if (!cause)
+        return courier_damaged(courier, "libbabeltrace2 cannot read it");
+    cause = *cause == '[' && after(cause, "] ") ? after(cause, "] ") : cause;
+    const char *values = strchr(cause, '=') ? memrchr(cause, ':', strcspn(cause, "=")) : NULL;
+    size_t length = values ? (size_t)(values - cause) : strlen(cause);
+    return courier_damaged(courier, "%.*s", (int)length, cause);
 }
 
 /* NULL if it cannot be read. */
@@ -58,6 +101,7 @@ static const char *read_metadata(const bt_component_class_source *class, const c
     bt_value_map_insert_string_entry(question, "path", trace);
     bt_query_executor *query = bt_query_executor_create(
         bt_component_class_source_as_component_class_const(class), "metadata-info", question);
+    bt_query_executor_set_logging_level(query, BT_LOGGING_LEVEL_WARNING);
     if (bt_query_executor_query(query, &answer) != BT_QUERY_EXECUTOR_QUERY_STATUS_OK)
         return NULL;
     return bt_value_string_get(bt_value_map_borrow_entry_value_const(answer, "text"));
@@ -71,10 +115,10 @@ static bool choose_traces(struct courier *courier, const struct ctf_folder *fold
     const char *first_uuid = NULL;
     vec_each (trace, &folder->traces) {
         AUTO_FREE char *path = memory_printf("%s/metadata", *trace);
-        note_part(courier, folder, path, strlen(path));
+        note_part(courier, folder, path);
         const char *text = read_metadata(class, *trace);
         if (!text)
-            return report_failure(courier, folder);
+            return report_failure(courier, folder, NULL);
         if (folder->traces.count > 1 && !strstr(text, "domain = \"kernel\""))
             continue;
         const char *uuid = strstr(text, UUID_KEY);
@@ -87,6 +131,7 @@ static bool choose_traces(struct courier *courier, const struct ctf_folder *fold
         bt_value_array_append_string_element(inputs, *trace);
     }
     *courier->notes->part = '\0';
+    free(courier_complaints(courier));
     return first || courier_refuse(courier, " has no kernel trace, and so no scheduler events; "
                                             "trace with `lttng enable-event -k 'sched_*'`");
 }
@@ -106,8 +151,10 @@ static bool connect(bt_graph *graph, const bt_component_source *source,
 }
 
 bool ctf_graph_run(struct courier *courier, const struct ctf_folder *folder,
+                   const struct ctf_place *place,
                    bt_graph_simple_sink_component_consume_func consume, void *user)
 {
+    setenv("BABELTRACE_PLUGIN_CTF_METADATA_LOG_LEVEL", "E", true); /* for a syntax error's line */
     const bt_plugin *ctf = find_plugin("ctf");
     const bt_plugin *utils = find_plugin("utils");
     if (!ctf || !utils)
@@ -132,6 +179,6 @@ bool ctf_graph_run(struct courier *courier, const struct ctf_folder *folder,
             NULL, BT_LOGGING_LEVEL_WARNING, &muxer) ||
         bt_graph_add_simple_sink_component(graph, "cpuwhy", NULL, consume, NULL, user, &sink) ||
         !connect(graph, source, muxer, sink) || bt_graph_run(graph))
-        return report_failure(courier, folder);
+        return report_failure(courier, folder, place);
     return true;
 }

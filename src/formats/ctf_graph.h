@@ -7,6 +7,13 @@
 #include "formats/courier.h"
 #include "formats/ctf_folder.h"
 
+/* Of the latest message. The stream that it came from is the next to be read from. */
+struct ctf_place {
+    const char *file;       /* the stream's first, or NULL */
+    const int64_t *packets; /* how many of its packets have begun */
+};
+
 /* Returns as a courier_reader does. */
 bool ctf_graph_run(struct courier *courier, const struct ctf_folder *folder,
+                   const struct ctf_place *place,
                    bt_graph_simple_sink_component_consume_func consume, void *user);

@@ -127,7 +127,7 @@ static bool conclude(struct isolated *isolated, struct error *error)
         return error_set(error, "%s%.*s", name, (int)sizeof(notes->cause), notes->cause);
     if (notes->verdict != VERDICT_WHOLE || !is_drained || signal) {
         AUTO_FREE char *damage = describe_damage(isolated, signal);
-        if (!isolated->translator.switches)
+        if (!isolated->translator.switches || notes->verdict == VERDICT_DISORDERED)
             return error_set(error, "%s; copy it again", damage);
         source->info.truncated = true;
         source_warn(source, "%s; this is what it holds before that", damage);

@@ -193,15 +193,13 @@ static bool send(struct reader *reader, const struct tep_record *record, struct 
     return courier_send(reader->courier, &point);
 }
 
-/* A CPU's times never go back, so one that does shows that an earlier one was wrong. */
 static bool check_order(struct reader *reader, const struct tep_record *record,
                         const struct tep_record *next)
 {
     if (next->ts >= record->ts || record->ts - next->ts < 10 * MS)
         return true;
-    return courier_refuse(reader->courier,
-                          " is damaged near byte %llu: time goes back on CPU %d; copy it again",
-                          next->offset, next->cpu);
+    reader->courier->notes->offset = (int64_t)next->offset;
+    return courier_disordered(reader->courier);
 }
 
 static bool send_all(struct reader *reader)
