@@ -12,8 +12,8 @@ cpuwhy timehist, cpuwhy latency - each switch, idle time by task, and waits for 
 # DESCRIPTION
 
 These two commands have the options and the layout of *perf sched timehist* and
-*perf sched latency*. They trace live, or with *-i* read a recording, a perf.data
-file or a text trace, and they take the shared options of *cpuwhy*(1).
+*perf sched latency*. They trace live, or with *-i* read a file of any of the formats in
+*cpuwhy-formats*(7), and they take the shared options of *cpuwhy*(1).
 
 ```
 cpuwhy timehist -I -s -d 5          # what the CPUs' idle time follows
@@ -22,7 +22,7 @@ cpuwhy latency -i perf.data -s max  # the longest waits for a CPU
 ```
 
 A value that the trace does not give is *-*, or null in JSON. Nothing is measured
-across a gap. In a perf.data file or a text trace, a gap on any CPU could hide a
+across a gap. In another tool's trace, a gap on any CPU could hide a
 thread's turn, so it voids the wait time of every thread that was off the CPU then.
 
 Both accept *-f*, *--force*, which does nothing.

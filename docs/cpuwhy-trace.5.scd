@@ -92,7 +92,7 @@ optional.
 
 *backend*
 	What captured the events: the back end _bpf_, _perf_ or _user_; or, for a
-	converted file, _ftrace_ or _perf_.
+	converted file, _ftrace_, _perf_ or _lttng_.
 
 *hostname*, *kernel*, *arch*
 	From *uname*(2).

@@ -234,7 +234,7 @@ sampled, and standard error says how much time that leaves inferred.
 	*--duration*.
 
 *-u*, *--user-threads-only*; *-k*, *--kernel-threads-only*
-	Only those threads. perf.data and text traces do not tell them apart.
+	Only those threads. Of other tools' traces, only LTTng's tell them apart.
 
 *-U*, *--user-stacks-only*; *-K*, *--kernel-stacks-only*
 	Only those frames.
@@ -268,8 +268,10 @@ believed; and what changed between two traces. See *cpuwhy-profile*(1).
 
 *info* [_file_]
 
-What a file holds, what its source could not see, and what it lost. The file is
-_cpuwhy.trace_ by default.
+What a file holds, what its source could not see, what it lost, and which
+questions it can and cannot answer. The file is _cpuwhy.trace_ by default. JSON
+has _counts_, and _questions_, whose _lacks_ is null where there is an answer.
+CSV has the counts.
 
 ## doctor
 
@@ -283,10 +285,9 @@ Long options are never abbreviated. A time is written as _10_, _2.5s_, _500ms_,
 _20us_ or _5m_. A list has commas, and its option may be repeated.
 
 *-i*, *--input* _path_
-	Read a recording, a perf.data file or a text trace, known by its content; *-*
-	is standard input. It may have gzip or zstd around it, but for a perf.data that
-	is not in pipe mode. One that is cut off yields what it holds; damage to the
-	compression is an error, if the reading gets as far as its checksum.
+	Read a recording, perf.data, trace.dat, a text trace, or the folder of an LTTng
+	or CTF trace; see *cpuwhy-formats*(7). The format is known by the content, and a
+	file may have gzip or zstd around it. *-* is standard input.
 
 *-d*, *--duration* _time_
 	Trace for this long, or read this much of a file. A program that is still
@@ -387,47 +388,6 @@ namespace's, and a task outside it has the host's id plus 10,000,000.
 A cgroup is shown as its container, such as _docker 3f2a9c1b7d4e_, or its systemd
 unit. JSON has that as _cgroup_name_, beside the path.
 
-# TEXT TRACES
-
-cpuwhy reads the kernel's _trace_ and _trace_pipe_, with or without the TGID and
-flags columns, and the scheduler events as *trace-cmd report* and *perf script*
-print them. Only sched_switch is required. On a machine where cpuwhy cannot run:
-
-```
-cd /sys/kernel/tracing
-echo 0 > tracing_on; echo > trace
-echo 16384 > buffer_size_kb
-echo 1 > options/record-tgid
-echo 'sched:* irq:*' > set_event    # on x86, add irq_vectors:*
-echo 1 > tracing_on; sleep 10; echo 0 > tracing_on
-cat trace > /tmp/trace.txt
-echo > set_event
-```
-
-A text trace has no readings of /proc, so it cannot show what top said. The
-window runs from its first event to its last. A marker of lost events, or an
-event that cannot be read, becomes unknown time. A clock that is not in seconds,
-or that goes back by more than 10 ms, is refused.
-
-# PERF.DATA
-
-cpuwhy reads the scheduler and interrupt tracepoints of a perf.data file, through
-the formats stored in it: file or pipe mode, with or without *-z*, from a machine
-of any word size and byte order. The call chains of switches give stacks, with
-*-g* or *--call-graph dwarf*, named from the files on this machine if those are
-the ones that ran. Other samples are a profile; see *cpuwhy-profile*(1). A file
-that has only those can be given to *explain*, *info* and *record* too.
-
-```
-perf sched record -g -e 'irq:*' -- sleep 10
-cpuwhy -i perf.data
-```
-
-What is said of a text trace's window and losses holds here too. A file that is
-cut off has lost its formats, which come last; one in pipe mode yields what it
-holds. Only pipe mode can be read from a pipe. perf.data has no checksums, so a
-changed byte can go unnoticed.
-
 # OUTPUT
 
 *--json* prints one object, or with *--interval* one on each line. Times are
@@ -484,4 +444,4 @@ Results go to standard output, and warnings to standard error.
 
 # SEE ALSO
 
-*cpuwhy-profile*(1), *cpuwhy-timehist*(1), *cpuwhy-trace*(5)
+*cpuwhy-profile*(1), *cpuwhy-timehist*(1), *cpuwhy-trace*(5), *cpuwhy-formats*(7)

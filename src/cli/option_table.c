@@ -99,7 +99,7 @@ const struct option_spec option_table[] = {
           "only threads in these cgroups, or below them"),
 
     VALUE(INPUT, 'i', "input", "PATH", TEXT, session.input,
-          "a recording, perf.data or ftrace text; - is standard input"),
+          "a recording, or a trace by perf, ftrace or LTTng; - is stdin"),
     VALUE(TRACE, 'd', "duration", "T", DURATION, session.schedule.duration_ns,
           "trace for T, as in 10, 2.5s, 500ms or 5m"),
     VALUE(SCOPE, 'p', "pid", "LIST", LIST, session.scope.pids,
