@@ -88,9 +88,9 @@ lttng start; sleep 10; lttng destroy
 cpuwhy -i ~/lttng-traces/SESSION
 ```
 
-Give the folder of the session or of the trace, or one that *perf data convert
---to-ctf* wrote. It is read through libbabeltrace2. A session's user-space traces
-are passed over, and its rotated chunks and snapshots are read as one trace.
+Give the folder of the session or of the trace, or one that
+*perf data convert --to-ctf* wrote. It is read through libbabeltrace2. A session's
+user-space traces are passed over, and its rotated chunks and snapshots are read as one trace.
 
 The state dump gives the names and processes of threads, also of those that never
 run. Discarded events and packets are losses on their CPU, and so is a stream
