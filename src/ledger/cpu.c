@@ -178,9 +178,11 @@ static void put_on(struct ledger *ledger, struct cpu *cpu, struct task *task, bo
     task->ending = ENDING_PREEMPTED; /* no longer new */
     task->fresh = task->rolled = false;
     task->heard_ns = ledger->now_ns;
-    if (task->softirq.irq && whole)
-        cpu->frames[cpu->depth++] = task->softirq;
-    task->softirq.irq = NULL;
+    if (task->annex && task->annex->softirq.irq) {
+        if (whole)
+            cpu->frames[cpu->depth++] = task->annex->softirq;
+        task->annex->softirq.irq = NULL;
+    }
 }
 
 /* The thread `tid`, or NULL for the idle task, taken off any other CPU that we had it on. */
@@ -242,7 +244,7 @@ __attribute__((flatten)) void cpu_switch(struct ledger *ledger, struct cpu *cpu,
         cpu_stumble(ledger, cpu);
     irq_advance(ledger, cpu, ledger->now_ns, false);
     if (prev && cpu->depth)
-        prev->softirq = cpu->frames[--cpu->depth];
+        roster_annex(prev)->softirq = cpu->frames[--cpu->depth];
     cpu_book(ledger, cpu);
 
     enum ending ending = ending_of(event);

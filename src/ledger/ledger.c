@@ -28,24 +28,13 @@ void ledger_destroy(struct ledger *ledger)
     vec_each (irq, &ledger->irqs)
         free(*irq);
     vec_free(&ledger->cpus);
+    vec_free(&ledger->waiters);
     vec_free(&ledger->irqs);
     vec_free(&ledger->sampled_cpus);
     vec_free(&ledger->marked_cpus);
     detach_all(ledger);
     map_free(&ledger->irqs_by_key);
     free(ledger);
-}
-
-/* Any thread that is not on a CPU we still see may run, unseen, from now on. */
-static void forget_waiting_threads(struct ledger *ledger)
-{
-    vec_each (slot, &ledger->tasks) {
-        if (*slot && (*slot)->phase != PHASE_RUNNING) {
-            offcpu_settle(ledger, *slot);
-            offcpu_doubt(ledger, *slot);
-        }
-    }
-    ledger->roll_ns = NO_VALUE;
 }
 
 static void set_overflowing(struct ledger *ledger, struct cpu *cpu, bool overflowing)
@@ -61,7 +50,7 @@ static void feed_gap(struct ledger *ledger, const struct event *event)
         return;
     ledger->tally.gaps += event->flags != GAP_OFFLINE;
     if (event->flags == GAP_ALL) {
-        forget_waiting_threads(ledger);
+        offcpu_forget_all(ledger);
         vec_each (cpu, &ledger->cpus) {
             if (*cpu) {
                 cpu_lose(ledger, *cpu, ledger->now_ns);
@@ -73,7 +62,7 @@ static void feed_gap(struct ledger *ledger, const struct event *event)
 
     struct cpu *cpu = cpu_get(ledger, event->cpu);
     if (event->flags == GAP_OVERFLOW) {
-        forget_waiting_threads(ledger);
+        offcpu_forget_all(ledger);
         cpu_lose(ledger, cpu, ledger->now_ns);
         set_overflowing(ledger, cpu, true);
     } else {

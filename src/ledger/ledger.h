@@ -22,12 +22,12 @@ struct thread {
     uint64_t serial; /* never reused */
     const char *name;
     struct process *process; /* NULL if the source does not say */
-    int32_t parent;          /* the process that created it; 0 if unknown */
     const char *cgroups[CGROUP_HIERARCHIES];
     int64_t pidns;        /* 0 if unknown */
     int64_t priority;     /* the kernel's: below 100 is real-time, 120 is nice 0; or NO_VALUE */
     const char *affinity; /* a list of CPUs such as "0-3,8", or NULL if unknown */
     const char *work;     /* the function that a kworker is busy with, or NULL */
+    int32_t parent;       /* the process that created it; 0 if unknown */
     bool kernel;
     bool in_program;
 };
@@ -41,15 +41,15 @@ struct irq {
 
 /* How a thread left the CPU. Strings are NULL where unknown. */
 struct wait {
-    enum task_state state;
     const char *stack;    /* see event/stack.h */
     int64_t stack_weight; /* see STACK_WEIGHT_ONE */
+    enum task_state state;
 
     /* The rest is about a sleep, and means nothing if the state is TASK_RUNNABLE. */
     bool has_site; /* the source gave the next three */
     enum reason reason;
+    int32_t depth; /* of the user stack, in bytes; 0 if unknown */
     const char *call;
-    int32_t depth;      /* of the user stack, in bytes; 0 if unknown */
     const char *object; /* a file, a global variable or a work function */
     int64_t address;    /* of a futex, or 0 */
 };

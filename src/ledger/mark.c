@@ -50,8 +50,9 @@ static void follow_records(struct ledger *ledger, struct task *task, const struc
         ledger->marked_loss_ns = ledger->now_ns;
     if (task && (is_switch || mark->kind == MARK_SAMPLE || mark->kind == MARK_EXEC ||
                  mark->kind == MARK_EXIT)) {
-        task->marked_ns = mark->kind == MARK_OUT || mark->kind == MARK_EXIT ? 0 : mark->time_ns;
-        task->marked_cpu = mark->cpu;
+        struct annex *annex = roster_annex(task);
+        annex->marked_ns = mark->kind == MARK_OUT || mark->kind == MARK_EXIT ? 0 : mark->time_ns;
+        annex->marked_cpu = mark->cpu;
     }
 }
 
@@ -100,8 +101,8 @@ struct marked_cpu ledger_marked_cpu(const struct ledger *ledger, int cpu)
 bool ledger_is_marked_in(const struct ledger *ledger, const struct thread *thread, int32_t *cpu)
 {
     const struct task *task = (const struct task *)thread;
-    *cpu = task->marked_cpu;
-    return task->marked_ns > ledger->marked_loss_ns;
+    *cpu = task->annex ? task->annex->marked_cpu : -1;
+    return task->annex && task->annex->marked_ns > ledger->marked_loss_ns;
 }
 
 bool ledger_has_sampled_cpu(const struct ledger *ledger, int cpu)

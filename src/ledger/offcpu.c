@@ -120,6 +120,30 @@ void offcpu_settle(struct ledger *ledger, struct task *task)
     settle(ledger, task, STOP_SETTLED);
 }
 
+/* Any thread that is not on a CPU we still see may run, unseen, from now on. Those that are unknown
+ * already are not visited, or each of many gaps would cost as much as there are threads. */
+void offcpu_forget_all(struct ledger *ledger)
+{
+    vec_each (waiter, &ledger->waiters) {
+        (*waiter)->waiter_number = 0;
+        if ((*waiter)->phase != PHASE_RUNNING) {
+            offcpu_settle(ledger, *waiter);
+            offcpu_doubt(ledger, *waiter);
+        }
+    }
+    ledger->waiters.count = 0;
+    ledger->roll_ns = NO_VALUE;
+}
+
+void offcpu_unlist(struct ledger *ledger, struct task *task)
+{
+    if (!task->waiter_number)
+        return;
+    struct task *moved = ledger->waiters.items[--ledger->waiters.count];
+    ledger->waiters.items[task->waiter_number - 1] = moved;
+    moved->waiter_number = task->waiter_number;
+}
+
 /* The kernel tells only how much of a wait was throttled. It is booked as the first part. */
 void offcpu_throttle(struct ledger *ledger, struct task *task, const struct event *event)
 {
@@ -185,6 +209,10 @@ void offcpu_begin(struct ledger *ledger, struct task *task, enum ending ending, 
     task->ending = ending;
     task->off_ns = task->queued_ns = task->heard_ns = ledger->now_ns;
     task->fresh = task->guessed = task->rolled = false;
+    if (!task->waiter_number) {
+        vec_push(&ledger->waiters, task);
+        task->waiter_number = (uint32_t)ledger->waiters.count;
+    }
     queue_on(ledger, task, cpu);
 }
 

@@ -47,13 +47,14 @@ static struct stand task_totals(const struct ledger *ledger, const struct task *
 
 static void read_thread(struct ledger *ledger, struct task *task, int64_t counter_ns)
 {
+    struct annex *annex = roster_annex(task);
     struct reading reading = {
-        .cpu = -1, .thread = &task->thread, .claimed_ns = counter_ns - task->counter_ns};
+        .cpu = -1, .thread = &task->thread, .claimed_ns = counter_ns - annex->counter_ns};
     /* A reading from /proc can be stamped before the thread's own last one, taken at its exit. */
-    if (task->mark.set && reading.claimed_ns < 0)
+    if (annex->mark.set && reading.claimed_ns < 0)
         return;
-    task->counter_ns = counter_ns;
-    if (step(&task->mark, task_totals(ledger, task), &reading))
+    annex->counter_ns = counter_ns;
+    if (step(&annex->mark, task_totals(ledger, task), &reading))
         EMIT(ledger, reading, &reading);
 }
 
@@ -77,6 +78,7 @@ int64_t ledger_unread_ns(const struct ledger *ledger, const struct thread *threa
 {
     const struct task *task = (const struct task *)thread;
     struct stand now = task_totals(ledger, task);
-    bool may_have_run = task->phase == PHASE_RUNNING || now.unknown_ns != task->mark.unknown_ns;
-    return max64(now.true_ns - task->mark.true_ns, may_have_run);
+    struct stand mark = task->annex ? task->annex->mark : (struct stand){0};
+    bool may_have_run = task->phase == PHASE_RUNNING || now.unknown_ns != mark.unknown_ns;
+    return max64(now.true_ns - mark.true_ns, may_have_run);
 }

@@ -13,6 +13,7 @@ static struct task *create(struct ledger *ledger, int32_t tid, int64_t since_ns)
         .fresh = true,
         .since_ns = since_ns,
         .named_ns = NO_VALUE,
+        .birth_ns = NO_VALUE,
         .heard_ns = ledger->now_ns,
     };
     task->thread.slot = ledger->free_slots.count
@@ -35,6 +36,24 @@ struct task *roster_get(struct ledger *ledger, int32_t tid)
     bool newcomer = ledger->info->strict || ledger->info->per_task ||
                     (used && (uint64_t)used->number >> tid % 64 & 1);
     return create(ledger, tid, newcomer ? ledger->now_ns : ledger->floor_ns);
+}
+
+struct annex *roster_annex(struct task *task)
+{
+    if (!task->annex) {
+        task->annex = NEW(struct annex);
+        /* Its counters were 0 at its birth, which is as good as a reading. */
+        if (task->birth_ns != NO_VALUE)
+            task->annex->mark = (struct stand){.time_ns = task->birth_ns, .set = true};
+    }
+    return task->annex;
+}
+
+static void destroy(struct task *task)
+{
+    if (task)
+        free(task->annex);
+    free(task);
 }
 
 static void leave_process(struct ledger *ledger, struct thread *thread)
@@ -81,7 +100,8 @@ void roster_bury(struct ledger *ledger, struct task *task)
         map_put(&ledger->graves, (uint64_t)task->thread.tid);
     ledger->tasks.items[task->thread.slot] = NULL;
     vec_push(&ledger->free_slots, task->thread.slot);
-    free(task);
+    offcpu_unlist(ledger, task);
+    destroy(task);
 }
 
 /* The thread is gone, and we did not see it go. */
@@ -100,7 +120,7 @@ struct task *roster_birth(struct ledger *ledger, int32_t tid)
     if (task)
         roster_bury_missing(ledger, task);
     task = create(ledger, tid, ledger->now_ns);
-    task->mark = (struct stand){.time_ns = ledger->now_ns, .set = true};
+    task->birth_ns = ledger->now_ns;
     offcpu_begin(ledger, task, ENDING_NEW, -1);
     task->wait = (struct wait){.state = TASK_SLEEPING, .has_site = true, .call = "birth"};
     return task;
@@ -213,7 +233,7 @@ void roster_feed(struct ledger *ledger, const struct event *event)
 void roster_free(struct ledger *ledger)
 {
     vec_each (task, &ledger->tasks)
-        free(*task);
+        destroy(*task);
     map_each (entry, &ledger->processes)
         free(entry->pointer);
     vec_free(&ledger->tasks);

@@ -9,9 +9,9 @@
 
 #define IRQ_DEPTH 4
 
-enum phase { PHASE_UNKNOWN, PHASE_RUNNING, PHASE_QUEUED, PHASE_BLOCKED };
+enum __attribute__((packed)) phase { PHASE_UNKNOWN, PHASE_RUNNING, PHASE_QUEUED, PHASE_BLOCKED };
 
-enum wake {
+enum __attribute__((packed)) wake {
     WAKE_NONE,
     WAKE_EARLY, /* sched_waking came while it ran; only what follows tells whether it counts */
     WAKE_BEGUN,
@@ -32,21 +32,32 @@ struct stand {
     bool set;
 };
 
+/* What only some sources tell of a thread. It is kept apart because there may be millions. */
+struct annex {
+    struct wait next_wait;
+    struct irq_frame softirq; /* in which it was switched out, as PREEMPT_RT allows */
+    int64_t counter_ns;
+    struct stand mark;
+    int64_t marked_ns; /* when a profile last showed it on a CPU; 0 if it has left since */
+    int32_t marked_cpu;
+};
+
 struct task {
-    struct thread thread; /* first, so that the two pointers convert */
+    struct thread thread;   /* first, so that the two pointers convert */
+    enum ending ending;     /* of its last slice */
+    int cpu;                /* where it last ran or was moved to; -1 at first */
+    int queue_cpu;          /* where it waits; -1 if not known */
+    int left_cpu;           /* where it last left; -1 at first */
+    uint32_t waiter_number; /* its index in the ledger's `waiters`, plus 1; or 0 */
     enum phase phase;
     enum wake wake;
-    enum ending ending; /* of its last slice */
-    int cpu;            /* where it last ran or was moved to; -1 at first */
-    int queue_cpu;      /* where it waits; -1 if not known */
-    bool fresh;         /* no event has told its state yet */
-    bool guessed;       /* first seen being woken, so presumed asleep until then */
+    bool fresh;   /* no event has told its state yet */
+    bool guessed; /* first seen being woken, so presumed asleep until then */
     bool off_whole, wait_whole;
     bool is_ksoftirqd, exiting;
     bool rolled;    /* a roll call found it off the CPU, and it has not run since */
     bool throttled; /* as far as we know, a quota holds it now */
-    int left_cpu;   /* where it last left; -1 at first */
-    struct wait wait, next_wait;
+    struct wait wait;
     struct waker waker;
     int64_t throttled_ns; /* booked in this wait */
     int64_t advance_ns;   /* of that, the part that no EVENT_THROTTLE has confirmed yet */
@@ -56,13 +67,10 @@ struct task {
     int64_t queued_ns; /* when it became runnable, or would have if an early wake-up counts */
     int64_t idle_mark_ns;
     int64_t named_ns, heard_ns;
-    struct irq_frame softirq; /* in which it was switched out, as PREEMPT_RT allows */
 
     int64_t on_cpu_ns, unknown_ns; /* over its whole life, for readings */
-    int64_t counter_ns;
-    int64_t marked_ns; /* when a profile last showed it on a CPU; 0 if it has left since */
-    int32_t marked_cpu;
-    struct stand mark;
+    int64_t birth_ns;              /* NO_VALUE if it was not seen */
+    struct annex *annex;           /* NULL until there is something to keep in it */
 };
 
 struct cpu {
@@ -120,6 +128,7 @@ struct ledger {
     VEC(struct cpu *) cpus;
     VEC(struct task *) tasks; /* by slot */
     VEC(uint32_t) free_slots;
+    VEC(struct task *) waiters; /* those that have begun a wait since the last gap that hid all */
     VEC(struct irq *) irqs;
     struct map by_tid, processes, irqs_by_key;
     struct map used_tids; /* a bit for each tid whose owner has ended, 64 to an entry */
@@ -172,6 +181,8 @@ void roster_bury(struct ledger *ledger, struct task *task);
 void roster_feed(struct ledger *ledger, const struct event *event);
 void roster_free(struct ledger *ledger);
 void roster_bury_missing(struct ledger *ledger, struct task *task);
+/* Creates it if the thread has none. */
+struct annex *roster_annex(struct task *task) __attribute__((returns_nonnull));
 
 /* exec.c: the change of ids when a thread other than the first runs exec. */
 void exec_notice(struct ledger *ledger, int cpu, int32_t tid);
@@ -180,6 +191,8 @@ void exec_feed(struct ledger *ledger, const struct event *event);
 /* offcpu.c: a thread between its slices. */
 void offcpu_settle(struct ledger *ledger, struct task *task);
 void offcpu_doubt(struct ledger *ledger, struct task *task);
+void offcpu_forget_all(struct ledger *ledger);
+void offcpu_unlist(struct ledger *ledger, struct task *task);
 void offcpu_begin(struct ledger *ledger, struct task *task, enum ending ending, int cpu);
 void offcpu_confirm_early_wake(struct task *task);
 void offcpu_end(struct ledger *ledger, struct task *task, int cpu);

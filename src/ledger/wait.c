@@ -24,17 +24,21 @@ static void describe(struct wait *wait, const struct event *event)
 void wait_feed(struct task *task, const struct event *event)
 {
     if (!(event->flags & ABOUT_ROLL_CALL))
-        describe(&task->next_wait, event);
+        describe(&roster_annex(task)->next_wait, event);
     else if (task->rolled)
         describe(&task->wait, event);
 }
 
 void wait_begin(struct task *task, enum task_state state)
 {
-    task->wait = task->next_wait;
+    if (task->annex) {
+        task->wait = task->annex->next_wait;
+        task->annex->next_wait.stack = NULL;
+        task->annex->next_wait.stack_weight = 0;
+    } else {
+        task->wait = (struct wait){0};
+    }
     task->wait.state = state;
-    task->next_wait.stack = NULL;
-    task->next_wait.stack_weight = 0;
     if (state == TASK_PARKED)
         task->thread.work = NULL;
     if (task->thread.work)
@@ -85,7 +89,8 @@ static void restate(const struct wait *wait, struct event about, event_list *out
 
 void wait_checkpoint(const struct task *task, struct event about, event_list *out)
 {
-    restate(&task->next_wait, about, out);
+    if (task->annex)
+        restate(&task->annex->next_wait, about, out);
     about.flags = ABOUT_ROLL_CALL;
     if (task->phase == PHASE_BLOCKED)
         restate(&task->wait, about, out);
