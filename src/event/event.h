@@ -7,6 +7,8 @@
 #include "event/codes.h"
 
 #define EVENT_MAX_CPUS 16384
+/* Alive at once. It is the kernel's PID_MAX_LIMIT. */
+#define EVENT_MAX_THREADS 4194304
 #define EVENT_MAX_LOST (INT64_C(1) << 40)
 /* Keeps the sum of a few times, or a time and a duration, inside 64 bits. */
 #define EVENT_MAX_TIME_NS (INT64_C(1) << 61)

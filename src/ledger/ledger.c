@@ -1,6 +1,7 @@
 /* Hands each event to the part that knows it, and handles what touches every CPU and thread at
  * once: gaps and the ends of intervals. */
 #include "base/memory.h"
+#include "base/units.h"
 #include "ledger/state.h"
 
 struct ledger *ledger_create(const struct source_info *info)
@@ -145,6 +146,15 @@ void ledger_feed(struct ledger *ledger, const struct event *event)
         roster_feed(ledger, event);
         break;
     }
+}
+
+/* Slots are reused, so their number is the most threads that were ever alive at once. */
+bool ledger_check_limits(const struct ledger *ledger, struct error *error)
+{
+    return ledger->tasks.count <= EVENT_MAX_THREADS ||
+           error_set(error,
+                     "this trace has more than %s threads alive at once, which is cpuwhy's limit",
+                     units_count(EVENT_MAX_THREADS).text);
 }
 
 void ledger_attach(struct ledger *ledger, struct sink *sink)

@@ -205,6 +205,9 @@ struct ledger *ledger_create(const struct source_info *info);
 void ledger_destroy(struct ledger *ledger);
 
 void ledger_feed(struct ledger *ledger, const struct event *event);
+/* False once the events so far have gone past EVENT_MAX_THREADS. Feeding itself never fails, so
+ * ask after each batch. */
+bool ledger_check_limits(const struct ledger *ledger, struct error *error);
 
 /* A sink hears of everything from the last cut to the next, by the functions that it has now. */
 void ledger_attach(struct ledger *ledger, struct sink *sink);

@@ -13,6 +13,8 @@ static void begin_interval(struct pipeline *pipeline, int64_t start_ns)
 static bool end_interval(struct pipeline *pipeline, int64_t end_ns, bool at_end_of_input,
                          struct error *error)
 {
+    if (!ledger_check_limits(pipeline->ledger, error))
+        return false;
     struct period period = {
         .start_ns = pipeline->start_ns,
         .end_ns = end_ns,
@@ -105,7 +107,7 @@ bool pipeline_feed(struct pipeline *pipeline, const struct batch *batch, struct 
     while (is_booking(pipeline) && batch->watermark_ns > pipeline->edge_ns)
         if (!reach_edge(pipeline, error))
             return false;
-    return true;
+    return ledger_check_limits(pipeline->ledger, error);
 }
 
 bool pipeline_finish(struct pipeline *pipeline, int64_t end_ns, struct error *error)
