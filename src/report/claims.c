@@ -1,51 +1,44 @@
 #include "report/claims.h"
 
 #include "base/units.h"
+#include "report/claims_sweep.h"
 
-enum tier { TIER_QUOTA, TIER_ELSEWHERE, TIER_BLOCKED, TIER_WAKING, TIERS };
-
-/* Threads that are tried for the idle CPUs, beyond one for each. Thousands may be pinned elsewhere.
- */
-#define MOST_BARRED 64
-
-struct edge {
-    int64_t time_ns;
-    uint32_t index; /* of a claimant or a CPU */
-    bool is_cpu, starts;
-};
-
-typedef VEC(uint32_t) index_list;
+/* Up to this many, all are matched afresh at each edge, at a cost that grows with their number. */
+#define MOST_CPUS_AFRESH 512
 
 struct sweep {
     struct claims *claims;
-    VEC(struct edge) edges;
+    edge_list edges;
     index_list waiting[TIERS], idle, barred;
     VEC(struct home { index_list waiting[TIERS]; }) homes; /* by CPU, plus 1 */
     size_t free_cpus;
+    size_t first_free; /* none before it in `idle` is */
     uint64_t round;
     int64_t start_ns, end_ns;
 };
 
-bool cpu_list_has(const char *list, int cpu)
+const char *cpu_list_next(const char *list, int64_t *first, int64_t *last)
 {
-    for (const char *at = list; at; at = *at == ',' ? at + 1 : NULL) {
-        int64_t first = 0;
-        at = units_parse_integer(at, INT32_MAX, &first);
-        int64_t last = first;
-        if (at && *at == '-')
-            at = units_parse_integer(at + 1, INT32_MAX, &last);
-        if (!at || (first <= cpu && cpu <= last))
-            return true;
+    const char *at = list ? units_parse_integer(list, INT32_MAX, first) : NULL;
+    if (at && *at == '-')
+        at = units_parse_integer(at + 1, INT32_MAX, last);
+    else if (at)
+        *last = *first;
+    if (!at) {
+        *first = 0;
+        *last = INT32_MAX;
     }
-    return !list;
+    return at && *at == ',' ? at + 1 : NULL;
 }
 
-static enum tier tier_of(enum cause cause)
+bool cpu_list_has(const char *list, int cpu)
 {
-    return cause == CAUSE_QUOTA          ? TIER_QUOTA
-           : cause == CAUSE_ELSEWHERE    ? TIER_ELSEWHERE
-           : cause == CAUSE_WAKE_LATENCY ? TIER_WAKING
-                                         : TIER_BLOCKED;
+    int64_t first = 0;
+    int64_t last = 0;
+    do {
+        list = cpu_list_next(list, &first, &last);
+    } while (list && (cpu < first || cpu > last));
+    return first <= cpu && cpu <= last;
 }
 
 static void close_claim(struct claims *claims, struct claimant *claimant)
@@ -65,10 +58,7 @@ static bool is_free(const struct sweep *sweep, int cpu)
 static void take(struct sweep *sweep, struct claimant *claimant, int cpu, bool forbidden)
 {
     struct claim *claim = &claimant->claim;
-    /* However long it has waited for the very CPU that is idle, it is not queued elsewhere. */
-    enum cause cause = claimant->cause == CAUSE_ELSEWHERE && cpu == claimant->home_cpu
-                           ? CAUSE_WAKE_LATENCY
-                           : claimant->cause;
+    enum cause cause = cause_on(claimant, cpu);
     sweep->claims->cpus.items[cpu].taken = sweep->round;
     sweep->free_cpus--;
     claimant->served = sweep->round;
@@ -81,10 +71,13 @@ static void take(struct sweep *sweep, struct claimant *claimant, int cpu, bool f
 
 static bool take_any(struct sweep *sweep, struct claimant *claimant, bool forbidden)
 {
-    vec_each (cpu, &sweep->idle) {
-        if (is_free(sweep, (int)*cpu) &&
-            (forbidden || cpu_list_has(claimant->affinity, (int)*cpu))) {
-            take(sweep, claimant, (int)*cpu, forbidden);
+    const index_list *idle = &sweep->idle;
+    while (sweep->first_free < idle->count && !is_free(sweep, (int)idle->items[sweep->first_free]))
+        sweep->first_free++;
+    for (size_t i = sweep->first_free; i < idle->count; i++) {
+        int cpu = (int)idle->items[i];
+        if (is_free(sweep, cpu) && (forbidden || cpu_list_has(claimant->affinity, cpu))) {
+            take(sweep, claimant, cpu, forbidden);
             return true;
         }
     }
@@ -204,20 +197,29 @@ static void drop_settled(struct claims *claims)
     }
 }
 
+static void sweep_afresh(struct sweep *sweep)
+{
+    const edge_list *edges = &sweep->edges;
+    for (size_t i = 0; i < edges->count; i++) {
+        cross(sweep, &edges->items[i]);
+        sweep->start_ns = edges->items[i].time_ns;
+        sweep->end_ns = i + 1 < edges->count ? edges->items[i + 1].time_ns : sweep->start_ns;
+        sweep->free_cpus = sweep->end_ns > sweep->start_ns ? sweep->idle.count : 0;
+        sweep->first_free = 0;
+        sweep->round++;
+        for (enum tier tier = 0; tier < TIERS && sweep->free_cpus; tier++)
+            serve_tier(sweep, tier);
+    }
+}
+
 void claims_settle(struct claims *claims, int64_t until_ns)
 {
     struct sweep sweep = {.claims = claims, .start_ns = claims->done_ns, .end_ns = until_ns};
     list_edges(&sweep);
-    for (size_t i = 0; i < sweep.edges.count; i++) {
-        cross(&sweep, &sweep.edges.items[i]);
-        sweep.start_ns = sweep.edges.items[i].time_ns;
-        sweep.end_ns =
-            i + 1 < sweep.edges.count ? sweep.edges.items[i + 1].time_ns : sweep.start_ns;
-        sweep.free_cpus = sweep.end_ns > sweep.start_ns ? sweep.idle.count : 0;
-        sweep.round++;
-        for (enum tier tier = 0; tier < TIERS && sweep.free_cpus; tier++)
-            serve_tier(&sweep, tier);
-    }
+    if (claims->cpus.count <= MOST_CPUS_AFRESH)
+        sweep_afresh(&sweep);
+    else
+        claims_sweep_wide(claims, &sweep.edges);
     claims->done_ns = until_ns;
     drop_settled(claims);
 
