@@ -30,7 +30,6 @@ void site_sum_merge(struct site_sum *into, const struct site_sum *from)
     into->blocked_ns += from->blocked_ns;
     into->open_ns += from->open_ns;
     into->count += from->count;
-    into->waiters++;
     histogram_merge(&into->lengths, &from->lengths);
     stack_sum_merge(&into->stacks, &from->stacks);
     vec_each (object, &from->objects)

@@ -11,14 +11,14 @@ struct wait_object {
     int64_t address, ns;
 };
 
-/* Zero it, then set the first three members. */
+/* A zeroed one is empty. The first four members are for its owner to set. */
 struct site_sum {
     const struct place *place;
     struct identity process;
     bool kernel;
+    int64_t waiters;
 
     int64_t blocked_ns, open_ns, count;
-    int64_t waiters; /* the sums that were merged into it */
     struct histogram lengths;
     struct stack_sum stacks;
     VEC(struct wait_object) objects;

@@ -32,8 +32,10 @@ const struct column threads_columns[] = {
     {0},
 };
 
+/* The sums of a live thread's row. */
 struct account {
-    struct thread_row row;
+    int64_t running_ns, interrupted_ns, queued_ns, throttled_ns, blocked_ns, unknown_ns;
+    int64_t blocked_open_ns, slices, preemptions, migrations, procstat_cpu_ns;
     int64_t read_ns; /* its time on CPU between the readings in `procstat_cpu_ns` */
     bool was_read, on_scoped_cpu;
 };
@@ -56,22 +58,20 @@ static struct account *account_of(struct sink *sink, const struct thread *thread
 static void on_span(struct sink *sink, const struct span *span)
 {
     struct account *account = account_of(sink, span->thread);
-    struct thread_row *row = &account->row;
     int64_t length_ns = span->end_ns - span->start_ns;
-    row->wall_ns += length_ns;
     account->on_scoped_cpu |= scope_has_cpu(((struct report *)sink)->context.scope, span->cpu);
     if (span->term == TERM_RUNNING) {
-        row->running_ns += length_ns - span->irq_ns;
-        row->interrupted_ns += span->irq_ns;
+        account->running_ns += length_ns - span->irq_ns;
+        account->interrupted_ns += span->irq_ns;
     } else if (span->term == TERM_QUEUED) {
-        row->queued_ns += length_ns;
+        account->queued_ns += length_ns;
     } else if (span->term == TERM_THROTTLED) {
-        row->throttled_ns += length_ns;
+        account->throttled_ns += length_ns;
     } else if (span->term == TERM_BLOCKED) {
-        row->blocked_ns += length_ns;
-        row->blocked_open_ns += span->open ? length_ns : 0;
+        account->blocked_ns += length_ns;
+        account->blocked_open_ns += span->open ? length_ns : 0;
     } else {
-        row->unknown_ns += length_ns;
+        account->unknown_ns += length_ns;
     }
 }
 
@@ -79,14 +79,14 @@ static void on_episode(struct sink *sink, const struct episode *episode)
 {
     if (episode->kind != EPISODE_SLICE || !episode->ended)
         return;
-    struct thread_row *row = &account_of(sink, episode->thread)->row;
-    row->slices++;
-    row->preemptions += episode->wait->state == TASK_RUNNABLE;
+    struct account *account = account_of(sink, episode->thread);
+    account->slices++;
+    account->preemptions += episode->wait->state == TASK_RUNNABLE;
 }
 
 static void on_migration(struct sink *sink, const struct nudge *migration)
 {
-    account_of(sink, migration->thread)->row.migrations++;
+    account_of(sink, migration->thread)->migrations++;
 }
 
 static void on_reading(struct sink *sink, const struct reading *reading)
@@ -94,7 +94,7 @@ static void on_reading(struct sink *sink, const struct reading *reading)
     if (!reading->thread)
         return;
     struct account *account = account_of(sink, reading->thread);
-    account->row.procstat_cpu_ns += reading->claimed_ns;
+    account->procstat_cpu_ns += reading->claimed_ns;
     account->read_ns += reading->true_ns;
     account->was_read = true;
 }
@@ -126,11 +126,33 @@ static void sort_and_limit(struct threads *threads)
         threads->rows.count = threads->options.limit;
 }
 
+static struct thread_row row_of(const struct account *account)
+{
+    int64_t on_cpu_ns = account->running_ns + account->interrupted_ns;
+    return (struct thread_row){
+        .wall_ns = on_cpu_ns + account->queued_ns + account->throttled_ns + account->blocked_ns +
+                   account->unknown_ns,
+        .running_ns = account->running_ns,
+        .interrupted_ns = account->interrupted_ns,
+        .queued_ns = account->queued_ns,
+        .throttled_ns = account->throttled_ns,
+        .blocked_ns = account->blocked_ns,
+        .unknown_ns = account->unknown_ns,
+        .blocked_open_ns = account->blocked_open_ns,
+        .slices = account->slices,
+        .preemptions = account->preemptions,
+        .migrations = account->migrations,
+        .procstat_cpu_ns = account->procstat_cpu_ns,
+        .on_cpu_ns = on_cpu_ns,
+    };
+}
+
 static void on_done(struct sink *sink, const struct thread *thread)
 {
     struct threads *threads = (struct threads *)sink;
     struct account account = *account_of(sink, thread);
-    struct thread_row *row = &account.row;
+    struct thread_row sums = row_of(&account);
+    struct thread_row *row = &sums;
     *account_of(sink, thread) = (struct account){0};
     if (!account.on_scoped_cpu || (!row->wall_ns && !row->slices) ||
         !scope_has_thread(threads->report.context.scope, thread))
@@ -144,7 +166,6 @@ static void on_done(struct sink *sink, const struct thread *thread)
     row->serial = (int64_t)thread->serial;
     row->process_serial = thread->process ? (int64_t)thread->process->serial : 0;
     row->process_name = thread->process ? thread->process->name : NULL;
-    row->on_cpu_ns = row->running_ns + row->interrupted_ns;
     /* The readings must cover the thread's time on CPU in this interval, and no other. */
     int64_t uncovered_ns = llabs(account.read_ns - row->on_cpu_ns);
     if (account.was_read)
@@ -163,6 +184,7 @@ static void on_done(struct sink *sink, const struct thread *thread)
 static void finish(struct report *report, const struct period *period)
 {
     struct threads *threads = (struct threads *)report;
+    vec_free(&threads->accounts); /* the sort needs the room */
     vec_each (row, &threads->rows) {
         row->interval_ns = period->end_ns - period->start_ns;
         row->interrupted_ns =

@@ -64,7 +64,13 @@ const struct column waits_columns[] = {
     {0},
 };
 
-typedef VEC(struct site_sum *) sum_list;
+/* A thread's waits at one site. */
+struct visit {
+    const struct place *place;
+    /* Only if the scope may yet leave the thread out; otherwise the site sums them at once. */
+    struct site_sum *sum;
+    struct visit *next; /* of the same thread */
+};
 
 /* The tables under a site's row. */
 struct details {
@@ -79,9 +85,9 @@ struct waits {
     struct story *story, *own_story;
     struct link *root;
     size_t limit;
-    VEC(sum_list) by_slot;
-    struct map thread_sums; /* by slot and place */
-    sum_list by_place;
+    VEC(struct visit *) by_slot;
+    struct map visits; /* by slot and place, but for the first of each slot */
+    VEC(struct site_sum *) by_place;
     struct stack_reader reader;
     VEC(struct site_row) rows;
     VEC(struct details) details; /* for each row */
@@ -92,6 +98,40 @@ static uint64_t key_of(const struct thread *thread, const struct place *place)
     return (uint64_t)thread->slot << 32 | place->index;
 }
 
+static struct visit *visit_of(struct waits *waits, const struct thread *thread,
+                              const struct place *place)
+{
+    struct visit **first = vec_at(&waits->by_slot, thread->slot);
+    if (!*first) {
+        *first = NEW(struct visit);
+        (*first)->place = place;
+    }
+    if ((*first)->place == place)
+        return *first;
+    struct map_entry *entry = map_put(&waits->visits, key_of(thread, place));
+    if (!entry->pointer) {
+        struct visit *visit = NEW(struct visit);
+        *visit = (struct visit){.place = place, .next = (*first)->next};
+        entry->pointer = (*first)->next = visit;
+    }
+    return entry->pointer;
+}
+
+/* Creates it if `*sum` is NULL. */
+static struct site_sum *sum_in(struct site_sum **sum, const struct place *place)
+{
+    if (!*sum) {
+        *sum = NEW(struct site_sum);
+        (*sum)->place = place;
+    }
+    return *sum;
+}
+
+static struct site_sum *sum_at(struct waits *waits, const struct place *place)
+{
+    return sum_in(vec_at(&waits->by_place, place->index), place);
+}
+
 static void on_span(struct sink *sink, const struct span *span)
 {
     struct waits *waits = (struct waits *)sink;
@@ -99,14 +139,9 @@ static void on_span(struct sink *sink, const struct span *span)
     if (span->term != TERM_BLOCKED || !scope_has_cpu(scope, span->last_cpu))
         return;
     const struct moment *moment = story_latest(waits->story);
-    struct site_sum *sum = map_get(&waits->thread_sums, key_of(span->thread, moment->place));
-    if (!sum) {
-        sum = map_put(&waits->thread_sums, key_of(span->thread, moment->place))->pointer =
-            NEW(struct site_sum);
-        sum->place = moment->place;
-        sum_list *sums = vec_at(&waits->by_slot, span->thread->slot);
-        vec_push(sums, sum);
-    }
+    struct visit *visit = visit_of(waits, span->thread, moment->place);
+    struct site_sum *sum = scope_limits_threads(scope) ? sum_in(&visit->sum, visit->place)
+                                                       : sum_at(waits, visit->place);
     int64_t length_ns = span->end_ns - span->start_ns;
     site_sum_add(sum, span);
 
@@ -117,34 +152,42 @@ static void on_span(struct sink *sink, const struct span *span)
                      moment, span->start_ns, span->end_ns, length_ns, waits->root);
 }
 
-static void merge_sum(struct waits *waits, const struct site_sum *from, const struct thread *thread)
+static void add_waiter(struct waits *waits, const struct visit *visit, const struct thread *thread)
 {
-    struct site_sum **slot = vec_at(&waits->by_place, from->place->index);
+    struct site_sum *sum = sum_at(waits, visit->place);
     struct identity process = report_identify(thread);
     process.comm = report_program(thread);
-    if (!*slot) {
-        *slot = NEW(struct site_sum);
-        **slot =
-            (struct site_sum){.place = from->place, .process = process, .kernel = thread->kernel};
+    if (!sum->waiters++) {
+        sum->process = process;
+        sum->kernel = thread->kernel;
     }
-    struct site_sum *sum = *slot;
     if (sum->process.pid != process.pid)
         sum->process.pid = NO_VALUE;
-    site_sum_merge(sum, from);
+    if (visit->sum)
+        site_sum_merge(sum, visit->sum);
+}
+
+static void free_visits(struct visit **first)
+{
+    while (*first) {
+        struct visit *visit = *first;
+        *first = visit->next;
+        site_sum_destroy(visit->sum);
+        free(visit);
+    }
 }
 
 static void on_done(struct sink *sink, const struct thread *thread)
 {
     struct waits *waits = (struct waits *)sink;
-    sum_list *sums = vec_at(&waits->by_slot, thread->slot);
+    struct visit **first = vec_at(&waits->by_slot, thread->slot);
     bool in_scope = scope_has_thread(waits->report.context.scope, thread);
-    vec_each (sum, sums) {
+    for (const struct visit *visit = *first; visit; visit = visit->next) {
         if (in_scope)
-            merge_sum(waits, *sum, thread);
-        map_remove(&waits->thread_sums, key_of(thread, (*sum)->place));
-        site_sum_destroy(*sum);
+            add_waiter(waits, visit, thread);
+        map_remove(&waits->visits, key_of(thread, visit->place));
     }
-    vec_free(sums);
+    free_visits(first);
 }
 
 static void add_stacks(struct waits *waits, struct site_sum *sum, struct details *details,
@@ -297,13 +340,11 @@ static void finish(struct report *report, const struct period *period)
 static void release(struct report *report)
 {
     struct waits *waits = (struct waits *)report;
-    map_each (entry, &waits->thread_sums)
-        site_sum_destroy(entry->pointer);
-    vec_each (sums, &waits->by_slot)
-        vec_free(sums);
+    vec_each (first, &waits->by_slot)
+        free_visits(first);
     vec_each (sum, &waits->by_place)
         site_sum_destroy(*sum);
-    map_free(&waits->thread_sums);
+    map_free(&waits->visits);
     vec_free(&waits->by_slot);
     vec_free(&waits->by_place);
     vec_each (details, &waits->details) {
