@@ -145,6 +145,7 @@ struct report *diagnosis_report_create(const struct report_context *context)
     diagnosis->parts[WAITS] = waits_report_create(context, diagnosis->story, MOST_SITES);
     diagnosis->parts[IDLE] = idle_report_create(context, diagnosis->story);
     diagnosis->parts[ROLES] = roles_report_create(context);
+    roles_limit_to(diagnosis->parts[ROLES], diagnosis->parts[ACTIVITY]);
     return &diagnosis->report;
 }
 

@@ -23,6 +23,9 @@ struct intrusion {
     int64_t count, total_ns;
 };
 
+typedef VEC(struct placement) placement_list;
+typedef VEC(struct intrusion) intrusion_list;
+
 struct thread_activity {
     struct identity who;
     const char *process_name; /* or its own, if the source has no processes */
@@ -34,8 +37,8 @@ struct thread_activity {
     int64_t wall_ns, on_cpu_ns, throttled_ns;
     int64_t stalled_ns; /* queued for a CPU that sat idle, in long waits */
     int64_t longest_wait_ns;
-    VEC(struct placement) placements;
-    VEC(struct intrusion) intrusions; /* interrupts that were not its own doing */
+    placement_list placements;
+    intrusion_list intrusions; /* interrupts that were not its own doing */
     rival_list rivals;
     double period_ns; /* of its wake-ups; 0 if it has none */
     struct misreport misreport;
@@ -54,6 +57,9 @@ struct activity {
 
 struct report *activity_report_create(const struct report_context *context);
 const struct activity *activity_of(const struct report *report);
+/* For the thread whose `thread_done` it has just heard: false if so many came before that this one
+ * is not kept apart. */
+bool activity_had_room(const struct report *report, const struct thread *thread);
 
 /* The same for all threads of one program, be it many processes, on one side of the scope. */
 static inline uint64_t activity_program_key(const struct thread_activity *thread)

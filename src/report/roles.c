@@ -1,6 +1,7 @@
 #include "report/roles.h"
 
 #include "base/memory.h"
+#include "report/activity.h"
 #include "report/place.h"
 #include "report/signs.h"
 #include "report/stack_sum.h"
@@ -8,13 +9,19 @@
 /* Of the time at its main stack. Threads of every role pass through the same start-up code. */
 #define LEAST_SHARE 0.05
 
-struct member {
-    const char *kind; /* its program and the stem of its name */
-    const char *stem;
-    struct stack_sum stacks; /* the user parts */
+/* What is gathered while a thread lives. */
+struct habits {
+    struct stack_sum *stacks; /* the user parts; NULL until it has one */
     const struct place *anchor;
     int64_t anchor_ns;
     bool had_company; /* in its process */
+};
+
+struct member {
+    const char *kind; /* its program and the stem of its name */
+    const char *stem;
+    stack_shares stacks;
+    const struct place *anchor;
 
     size_t leader;      /* the index of a member with the same role */
     const char *common; /* for a leader: the end that its role's stacks have in common */
@@ -23,10 +30,12 @@ struct member {
 
 struct roles {
     struct report report;
+    const struct report *activity;
     struct places places;
     struct stack_reader reader;
     struct map user_parts; /* of stacks, interned */
-    VEC(struct member) by_slot, members;
+    VEC(struct habits) by_slot;
+    VEC(struct member) members;
     struct map numbers; /* serial to index */
 };
 
@@ -51,51 +60,48 @@ static void on_episode(struct sink *sink, const struct episode *episode)
         entry->pointer = (void *)strpool_add_text(
             &roles->reader.strings, user && !strstr(user, FRAME_TRUNCATED) ? user : "");
     }
-    if (*(const char *)entry->pointer)
-        stack_sum_add(&vec_at(&roles->by_slot, episode->thread->slot)->stacks,
-                      &(struct wait){.stack = entry->pointer}, episode->end_ns - episode->start_ns);
+    if (!*(const char *)entry->pointer)
+        return;
+    struct habits *habits = vec_at(&roles->by_slot, episode->thread->slot);
+    if (!habits->stacks)
+        habits->stacks = NEW(struct stack_sum);
+    stack_sum_add(habits->stacks, &(struct wait){.stack = entry->pointer},
+                  episode->end_ns - episode->start_ns);
 }
 
-static void drop_minor_stacks(struct member *member)
+static void keep_main_stacks(const struct stack_sum *stacks, struct member *member)
 {
-    stack_shares *seen = &member->stacks.seen;
     int64_t most_ns = 0;
-    size_t kept = 0;
-    vec_each (share, seen)
+    vec_each (share, &stacks->seen)
         most_ns = max64(most_ns, share->ns);
-    vec_each (share, seen)
+    vec_each (share, &stacks->seen)
         if (ratio(share->ns, most_ns) >= LEAST_SHARE)
-            seen->items[kept++] = *share;
-    seen->count = kept;
+            vec_push(&member->stacks, *share);
 }
 
 static void on_span(struct sink *sink, const struct span *span)
 {
     struct roles *roles = (struct roles *)sink;
-    struct member *member = vec_at(&roles->by_slot, span->thread->slot);
-    member->had_company |= span->thread->process && span->thread->process->threads > 1;
-    if (span->term == TERM_BLOCKED && span->end_ns - span->start_ns > member->anchor_ns &&
+    struct habits *habits = vec_at(&roles->by_slot, span->thread->slot);
+    habits->had_company |= span->thread->process && span->thread->process->threads > 1;
+    if (span->term == TERM_BLOCKED && span->end_ns - span->start_ns > habits->anchor_ns &&
         span->last_cpu >= 0) {
-        member->anchor = places_of_span(&roles->places, span);
-        member->anchor_ns = span->end_ns - span->start_ns;
+        habits->anchor = places_of_span(&roles->places, span);
+        habits->anchor_ns = span->end_ns - span->start_ns;
     }
 }
 
-static void on_done(struct sink *sink, const struct thread *thread)
+static void add_member(struct roles *roles, const struct thread *thread,
+                       const struct habits *habits)
 {
-    struct roles *roles = (struct roles *)sink;
-    struct member member = *vec_at(&roles->by_slot, thread->slot);
-    roles->by_slot.items[thread->slot] = (struct member){0};
-    if (!scope_has_thread(roles->report.context.scope, thread)) {
-        stack_sum_free(&member.stacks);
-        return;
-    }
-    drop_minor_stacks(&member);
+    struct member member = {0};
     /* A process that came and went alone had one job, whichever of its waits we happened to see. */
-    if (thread->process && thread->process->pid == thread->tid && !member.had_company &&
-        !ledger_is_cutting(roles->report.context.ledger)) {
-        stack_sum_free(&member.stacks);
-        member.anchor = NULL;
+    bool had_one_job = thread->process && thread->process->pid == thread->tid &&
+                       !habits->had_company && !ledger_is_cutting(roles->report.context.ledger);
+    if (!had_one_job) {
+        member.anchor = habits->anchor;
+        if (habits->stacks)
+            keep_main_stacks(habits->stacks, &member);
     }
     const char *name = thread->name ? thread->name : "thread";
     const char *program = report_program(thread) ? report_program(thread) : name;
@@ -106,6 +112,24 @@ static void on_done(struct sink *sink, const struct thread *thread)
     member.leader = roles->members.count;
     map_put(&roles->numbers, thread->serial)->number = (int64_t)roles->members.count;
     vec_push(&roles->members, member);
+}
+
+static void forget(struct habits *habits)
+{
+    if (habits->stacks)
+        stack_sum_free(habits->stacks);
+    free(habits->stacks);
+    *habits = (struct habits){0};
+}
+
+static void on_done(struct sink *sink, const struct thread *thread)
+{
+    struct roles *roles = (struct roles *)sink;
+    struct habits *habits = vec_at(&roles->by_slot, thread->slot);
+    if (scope_has_thread(roles->report.context.scope, thread) &&
+        (!roles->activity || activity_had_room(roles->activity, thread)))
+        add_member(roles, thread, habits);
+    forget(habits);
 }
 
 static size_t leader_of(struct member *members, size_t index)
@@ -142,9 +166,9 @@ static void group(struct roles *roles)
     for (int has_stacks = 1; has_stacks >= 0; has_stacks--) {
         for (size_t i = 0; i < roles->members.count; i++) {
             const struct member *member = &roles->members.items[i];
-            if ((member->stacks.seen.count > 0) != has_stacks)
+            if ((member->stacks.count > 0) != has_stacks)
                 continue;
-            vec_each (share, &member->stacks.seen)
+            vec_each (share, &member->stacks)
                 meet(roles, &by_stack, i, (uintptr_t)share->stack, true);
             meet(roles, &by_anchor, i, anchor_key(member), !has_stacks);
         }
@@ -172,7 +196,7 @@ static void finish(struct report *report, const struct period *period)
     group(roles);
     for (size_t i = 0; i < roles->members.count; i++) {
         struct member *leader = &members[members[i].leader = leader_of(members, i)];
-        vec_each (share, &members[i].stacks.seen)
+        vec_each (share, &members[i].stacks)
             leader->common =
                 leader->common ? common_end(leader->common, share->stack) : share->stack;
     }
@@ -192,10 +216,10 @@ static void finish(struct report *report, const struct period *period)
 static void release(struct report *report)
 {
     struct roles *roles = (struct roles *)report;
-    vec_each (member, &roles->by_slot)
-        stack_sum_free(&member->stacks);
+    vec_each (habits, &roles->by_slot)
+        forget(habits);
     vec_each (member, &roles->members)
-        stack_sum_free(&member->stacks);
+        vec_free(&member->stacks);
     vec_free(&roles->by_slot);
     vec_free(&roles->members);
     map_free(&roles->numbers);
@@ -212,6 +236,11 @@ struct report *roles_report_create(const struct report_context *context)
         .release = release,
     };
     return report_create(sizeof(struct roles), &prototype, context);
+}
+
+void roles_limit_to(struct report *report, const struct report *activity)
+{
+    ((struct roles *)report)->activity = activity;
 }
 
 struct role roles_of(const struct report *report, uint64_t serial)

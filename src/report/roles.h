@@ -11,8 +11,10 @@ struct role {
 };
 
 struct report *roles_report_create(const struct report_context *context);
+/* Leaves out the threads that an activity report, which must be the older, has no room for. */
+void roles_limit_to(struct report *report, const struct report *activity);
 
-/* Once it is finished, for a thread in the scope. */
+/* Once it is finished, for a thread in the scope that was not left out. */
 struct role roles_of(const struct report *report, uint64_t serial);
 
 /* The length of a thread's name without the number at its end. */
