@@ -16,6 +16,8 @@
 #define LEAST_IDLE 0.25
 /* Of a site's time, for its threads to be waiting for the busy one. */
 #define FOR_IT_SHARE 0.5
+/* Of one program, the busiest first. Each is compared with all the others. */
+#define MOST_EXAMINED 1024
 
 static bool has_own_name(const struct thread_activity *thread)
 {
@@ -108,9 +110,13 @@ void rule_uneven_threads(const struct survey *survey, finding_list *findings)
 {
     if (ratio(survey->machine->idle_ns, survey->wall_ns) < LEAST_IDLE)
         return;
+    struct map examined = {0};
     vec_each (thread, &survey->activity->threads)
         if (thread->on_cpu_ns >= SHORTEST_NS && ratio(thread->on_cpu_ns, thread->wall_ns) >= BUSY &&
             ratio(thread->wall_ns, survey->wall_ns) >= LEAST_LIFE &&
-            survey_concerns(survey, thread) && examine(survey, findings, thread))
-            return;
+            survey_concerns(survey, thread) &&
+            map_put(&examined, activity_program_key(thread))->number++ < MOST_EXAMINED &&
+            examine(survey, findings, thread))
+            break;
+    map_free(&examined);
 }
