@@ -25,7 +25,7 @@ struct tenure {
 /* A CPU's recent past. It reaches back as far as the longest wait that is still going on. */
 struct history {
     VEC(struct tenure) tenures;
-    size_t prune_at;
+    size_t kept; /* when it was last pruned */
 };
 
 struct party {
@@ -74,13 +74,14 @@ static void on_cpu_span(struct sink *sink, const struct span *span)
     const struct ledger *ledger = blame->report.context.ledger;
     struct history *history = vec_at(&blame->histories, span->cpu);
     vec_push(&history->tenures, tenure_of(span));
-    if (history->tenures.count < history->prune_at)
+    /* Finding the oldest wait takes a look at every thread. */
+    if (history->tenures.count < 2 * history->kept + ledger_slots(ledger) / 8 + 256)
         return;
     size_t old = first_ending_after(history, ledger_oldest_wait_ns(ledger));
     history->tenures.count -= old;
     memmove(history->tenures.items, history->tenures.items + old,
             history->tenures.count * sizeof(struct tenure));
-    history->prune_at = 2 * history->tenures.count + ledger_slots(ledger) / 8 + 256;
+    history->kept = history->tenures.count;
 }
 
 static void charge(struct party *waiter, const struct span *wait, struct tenure tenure)
