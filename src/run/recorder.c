@@ -6,6 +6,10 @@
 #include "base/util.h"
 #include "run/destination.h"
 
+/* Past this many threads, a checkpoint waits until there has been an event for each. In a quiet
+ * trace, checkpoints would otherwise be nearly all of the file and of the time to write it. */
+#define MANY_THREADS 32768
+
 void recorder_init(struct recorder *recorder, const char *path, bool may_replace,
                    bool all_or_nothing, const struct source_info *info)
 {
@@ -44,8 +48,11 @@ bool recorder_add(struct recorder *recorder, const struct batch *batch, const st
     if (!recording_writer_add(recorder->writer, batch, error))
         return false;
     int64_t due_ns = recording_writer_checkpoint_due(recorder->writer);
-    if (due_ns == NO_VALUE || batch->last)
+    size_t threads = ledger_slots(ledger);
+    recorder->events += batch->count;
+    if (due_ns == NO_VALUE || batch->last || (threads > MANY_THREADS && recorder->events < threads))
         return true;
+    recorder->events = 0;
     event_list state = {0};
     ledger_checkpoint(ledger, due_ns, &state);
     bool done = recording_writer_checkpoint(recorder->writer, &state, error);

@@ -10,6 +10,7 @@ struct recorder {
     bool may_replace;
     char *draft; /* where it is written until it is whole, or NULL */
     struct recording_writer *writer;
+    size_t events; /* since the last checkpoint */
     int64_t bytes; /* once it is finished */
 };
 
