@@ -17,6 +17,11 @@ const struct column blame_columns[] = {
 #define BY_IDLE 0
 #define BY_UNKNOWN UINT64_MAX
 
+/* In a queue of n threads each waits for all the others. So among very many, a wait through many
+ * tenures is only noted, and is summed if its thread gets a row. */
+#define MANY_THREADS 10000
+#define MANY_TENURES 64
+
 struct tenure {
     int64_t start_ns, end_ns;
     uint64_t holder;
@@ -25,12 +30,20 @@ struct tenure {
 /* A CPU's recent past. It reaches back as far as the longest wait that is still going on. */
 struct history {
     VEC(struct tenure) tenures;
-    size_t kept; /* when it was last pruned */
+    size_t kept;    /* when it was last pruned */
+    bool is_pinned; /* by a noted wait */
+};
+
+struct noted_wait {
+    int64_t start_ns, end_ns;
+    int cpu;
+    size_t tenures; /* that its CPU had by then */
 };
 
 struct party {
     struct identity identity;
     struct map waits; /* holder to nanoseconds */
+    VEC(struct noted_wait) noted;
     VEC(struct blame_row) rows;
 };
 
@@ -75,7 +88,8 @@ static void on_cpu_span(struct sink *sink, const struct span *span)
     struct history *history = vec_at(&blame->histories, span->cpu);
     vec_push(&history->tenures, tenure_of(span));
     /* Finding the oldest wait takes a look at every thread. */
-    if (history->tenures.count < 2 * history->kept + ledger_slots(ledger) / 8 + 256)
+    if (history->is_pinned ||
+        history->tenures.count < 2 * history->kept + ledger_slots(ledger) / 8 + 256)
         return;
     size_t old = first_ending_after(history, ledger_oldest_wait_ns(ledger));
     history->tenures.count -= old;
@@ -84,7 +98,7 @@ static void on_cpu_span(struct sink *sink, const struct span *span)
     history->kept = history->tenures.count;
 }
 
-static void charge(struct party *waiter, const struct span *wait, struct tenure tenure)
+static void charge(struct party *waiter, const struct noted_wait *wait, struct tenure tenure)
 {
     int64_t overlap_ns =
         min64(wait->end_ns, tenure.end_ns) - max64(wait->start_ns, tenure.start_ns);
@@ -92,19 +106,34 @@ static void charge(struct party *waiter, const struct span *wait, struct tenure 
         map_put(&waiter->waits, tenure.holder)->number += overlap_ns;
 }
 
+static void charge_past(struct party *waiter, const struct noted_wait *wait,
+                        const struct history *history)
+{
+    for (size_t i = first_ending_after(history, wait->start_ns); i < wait->tenures; i++)
+        charge(waiter, wait, history->tenures.items[i]);
+}
+
 static void on_thread_span(struct sink *sink, const struct span *span)
 {
     struct blame *blame = (struct blame *)sink;
+    const struct ledger *ledger = blame->report.context.ledger;
     if (span->term != TERM_QUEUED)
         return;
     struct party *waiter = party_of(blame, span->thread->serial);
-    struct span open = ledger_open_span(blame->report.context.ledger, span->cpu);
-    charge(waiter, span, tenure_of(&open));
+    struct noted_wait wait = {span->start_ns, span->end_ns, span->cpu};
+    struct span open = ledger_open_span(ledger, span->cpu);
+    charge(waiter, &wait, tenure_of(&open));
     if ((size_t)span->cpu >= blame->histories.count)
         return;
-    const struct history *history = &blame->histories.items[span->cpu];
-    for (size_t i = first_ending_after(history, span->start_ns); i < history->tenures.count; i++)
-        charge(waiter, span, history->tenures.items[i]);
+    struct history *history = &blame->histories.items[span->cpu];
+    wait.tenures = history->tenures.count;
+    if (ledger_slots(ledger) > MANY_THREADS &&
+        wait.tenures - first_ending_after(history, wait.start_ns) > MANY_TENURES) {
+        vec_push(&waiter->noted, wait);
+        history->is_pinned = true;
+    } else {
+        charge_past(waiter, &wait, history);
+    }
 }
 
 static void on_done(struct sink *sink, const struct thread *thread)
@@ -125,6 +154,9 @@ struct table blame_table(struct report *report, uint64_t serial)
 {
     struct blame *blame = (struct blame *)report;
     struct party *waiter = party_of(blame, serial);
+    vec_each (wait, &waiter->noted)
+        charge_past(waiter, wait, &blame->histories.items[wait->cpu]);
+    vec_free(&waiter->noted);
     map_each (wait, &waiter->waits) {
         struct blame_row row = {NO_VALUE, NO_VALUE, NULL, wait->key == BY_IDLE ? "idle" : "unknown",
                                 wait->number};
@@ -145,6 +177,7 @@ static void release(struct report *report)
         vec_free(&history->tenures);
     vec_each (party, &blame->parties) {
         map_free(&party->waits);
+        vec_free(&party->noted);
         vec_free(&party->rows);
     }
     vec_free(&blame->histories);
