@@ -67,11 +67,10 @@ static struct claimant *claimant_at(const struct sweep *sweep, uint32_t index)
     return &sweep->claims->claimants.items[index];
 }
 
-/* NULL if it has none, or that CPU has never been idle. */
-static struct seat *home_of(const struct sweep *sweep, const struct claimant *claimant)
+/* False if it has none, or that CPU has never been idle. */
+static bool has_home(const struct sweep *sweep, const struct claimant *claimant)
 {
-    bool exists = (size_t)claimant->home_cpu < sweep->claims->cpus.count;
-    return exists ? &sweep->seats[claimant->home_cpu] : NULL;
+    return (size_t)claimant->home_cpu < sweep->claims->cpus.count;
 }
 
 static size_t enlist(index_list *list, uint32_t index)
@@ -125,7 +124,7 @@ static int withdraw(struct sweep *sweep, struct claimant *claimant)
     index_list *unserved = &sweep->unserved[tier_of(claimant->cause)];
     if (cpu >= 0)
         vacate(sweep, cpu);
-    else
+    else if (unserved->count)
         claimant_at(sweep, delist(unserved, claimant->position))->position = claimant->position;
     return cpu;
 }
@@ -148,8 +147,8 @@ static void take(struct sweep *sweep, struct match match)
 static struct match find_cpu(const struct sweep *sweep, struct claimant *claimant)
 {
     enum tier tier = tier_of(claimant->cause);
-    const struct seat *home = home_of(sweep, claimant);
-    if (home && home->rank != RANK_BUSY && home->rank > rank_of(tier, FIT_HOME))
+    int home_rank = has_home(sweep, claimant) ? sweep->seats[claimant->home_cpu].rank : RANK_BUSY;
+    if (home_rank != RANK_BUSY && home_rank > rank_of(tier, FIT_HOME))
         return (struct match){claimant, claimant->home_cpu, FIT_HOME};
     enum fit worst = tier == TIER_ELSEWHERE ? FIT_FORBIDDEN : FIT_ALLOWED;
     for (enum fit fit = FIT_ALLOWED; fit <= worst; fit++) {
@@ -227,17 +226,18 @@ static void cross_cpu(struct sweep *sweep, int cpu, bool starts)
 static void cross_claimant(struct sweep *sweep, uint32_t index, bool starts)
 {
     struct claimant *claimant = claimant_at(sweep, index);
-    struct seat *home = home_of(sweep, claimant);
-    index_list *locals = home ? &home->locals[tier_of(claimant->cause)] : NULL;
-    if (starts) {
-        claimant->home_position = locals ? enlist(locals, index) : 0;
-        seek(sweep, claimant);
-        return;
+    if (has_home(sweep, claimant)) {
+        index_list *locals = &sweep->seats[claimant->home_cpu].locals[tier_of(claimant->cause)];
+        size_t position = claimant->home_position;
+        if (starts)
+            claimant->home_position = enlist(locals, index);
+        else if (locals->count)
+            claimant_at(sweep, delist(locals, position))->home_position = position;
     }
-    if (locals)
-        claimant_at(sweep, delist(locals, claimant->home_position))->home_position =
-            claimant->home_position;
-    offer(sweep, withdraw(sweep, claimant));
+    if (starts)
+        seek(sweep, claimant);
+    else
+        offer(sweep, withdraw(sweep, claimant));
 }
 
 void claims_sweep_wide(struct claims *claims, const edge_list *edges)
