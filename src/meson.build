@@ -151,6 +151,7 @@ core_sources = files(
   'report/cgroup_name.c',
   'report/chain.c',
   'report/claims.c',
+  'report/claims_wide.c',
   'report/contents.c',
   'report/cpus.c',
   'report/distribution.c',
