@@ -4,11 +4,16 @@ MESON_FLAGS ?=
 # The system's own Python, which is the one that its pytest package is for.
 PYTHON ?= /usr/bin/python3
 ARCHS ?= x86-64 arm64 armhf
+# `make fuzz` is short and seeded, unless it is given a time for all its targets to share.
+FUZZ_SECONDS ?=
+FUZZ_TARGETS ?=
+FUZZ_FLAGS = -Db_sanitize=address,undefined -Db_lto=false -Db_lundef=false -Doptimization=1 \
+	-Ddebug=false -Dc_args='-fsanitize=fuzzer-no-link -fno-sanitize-recover=all -gline-tables-only'
 
-C_FILES = $(wildcard src/*/*.[ch] tools/*.[ch] bench/*.c tests/*.c)
+C_FILES = $(wildcard src/*/*.[ch] tools/*.[ch] bench/*.c tests/*.c tests/fuzz/*.[ch])
 SCRIPTS = .ci/run $(wildcard tools/*.sh)
 
-.PHONY: all demo static guests test test-all lint format bench clean
+.PHONY: all demo static guests test test-all fuzz lint format bench clean
 .NOTPARALLEL:
 
 # $(call build,FOLDER,FLAGS)
@@ -42,12 +47,18 @@ test:
 	$(call build,build)
 	$(call run-tests,build)
 
-test-all: guests
+test-all: fuzz guests
 	@tools/packages.sh install build test servers
 	$(call build,build-sanitized,-Db_sanitize=address$(comma)undefined -Db_lto=false -Doptimization=2)
 	$(call run-tests,build-sanitized)
 	$(call build,build)
 	$(PYTHON) -m pytest -q tests/guest tests/servers
+
+fuzz:
+	@tools/packages.sh install build test fuzz
+	@[ -f build-fuzz/build.ninja ] || CC=clang meson setup build-fuzz $(FUZZ_FLAGS) $(MESON_FLAGS)
+	@ninja -C build-fuzz tests/fuzz/fuzz
+	PYTHONPATH=tests $(PYTHON) tests/fuzz/run.py build-fuzz $(FUZZ_TARGETS) $(FUZZ_SECONDS:%=--seconds %)
 
 # All that tests/guest needs. guest.py has the list of kernels.
 guests: static
@@ -75,6 +86,6 @@ bench:
 	$(if $(filter 0,$(shell id -u)),,sudo) $(PYTHON) bench/bench.py build
 
 clean:
-	rm -rf build build-sanitized build-static
+	rm -rf build build-fuzz build-sanitized build-static
 
 comma = ,

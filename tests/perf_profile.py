@@ -1,11 +1,14 @@
 """Writes the perf.data of a profile: samples, throttles, losses and switch records."""
 
 from ftrace import BASE_NS
-from perf_data import CPU, ID, IP, PERIOD, TID, TIME, PerfData
+from perf_data import CALLCHAIN, CONTEXTS, CPU, ID, IP, PERIOD, READ, TID, TIME, USER, PerfData
 from support import MS
 
 CYCLES, MISSES, CLOCK, DUMMY = (0, 0), (0, 3), (1, 0), (1, 9)
 OUT = 1 << 13
+USER_STATE = 3 << 12
+TIMES_AND_ID = 7
+X86_BP_SP_IP = 7 << 6
 
 
 class Profile(PerfData):
@@ -15,6 +18,7 @@ class Profile(PerfData):
         super().__init__(pipe=True, **options)
         self.events, self.command = events or [CYCLES], command
         self.interval, self.bits = hz or period, [18] + [10] * bool(hz) + [5] * user_only
+        self.sample_type = IP | TID | TIME | ID | CPU | PERIOD
 
     def place(self, ms, tid, cpu, event=1):
         return self.pack("iiQQII", tid, tid, BASE_NS + round(ms * MS), event, cpu, 0)
@@ -28,6 +32,22 @@ class Profile(PerfData):
             place = self.place(start + (end - start) * (n + 0.5) / count, tid, cpu, event)
             self.add(9, bytes(8) + place + self.pack("Q", period))
         return self
+
+    def deep_samples(self, start, end, count):
+        """With a counter's reading, a call chain and a copy of the stack. They mix with no others."""
+        self.sample_type |= READ | CALLCHAIN | USER_STATE
+        self.add(80, self.pack("QI8s", 6, 8, b"x86_64"))
+        for n in range(count):
+            body = self.pack("Q", 0x1010) + self.place(start + (end - start) * n / count, 10, 0)
+            body += self.pack("5Q", MS, n * MS, n * MS, n * MS, 1)
+            body += self.pack("3Q", 2, CONTEXTS[USER], 0x1010)
+            body += self.pack("4Q", 2, 0x7000, 0x7000, 0x1010)
+            self.add(9, body + self.pack("4Q", 16, 0, 0x1020, 16), USER)
+        return self
+
+    def mapping(self, ms, start, path):
+        body = self.pack("iiQQQ24xII64s", 10, 10, start, 1 << 20, 0, 5, 0, path.encode())
+        return self.add(10, body + self.place(ms, 10, 0), USER)
 
     def runs(self, start, end, tid=10, cpu=0):
         return self.add(14, self.place(start, tid, cpu)).add(14, self.place(end, tid, cpu), OUT)
@@ -51,9 +71,9 @@ class Profile(PerfData):
     def content(self):
         out = self.pack("QQ", 0x32454C4946524550, 16)
         flags = sum(1 << (bit if self.order == "<" else 63 - bit) for bit in self.bits)
-        fields = IP | TID | TIME | ID | CPU | PERIOD
         for id, (type, config) in enumerate(self.events, 1):
-            attribute = self.pack("IIQQQQQ", type, 128, config, self.interval, fields, 0, flags)
+            fields = type, 128, config, self.interval, self.sample_type, TIMES_AND_ID, flags
+            attribute = self.pack("IIQQQQQ32xQ", *fields, X86_BP_SP_IP)
             out += self.record(64, attribute.ljust(128, b"\0") + self.pack("Q", id))
         words = b"".join(self.pack("I64s", 64, word.encode()) for word in self.command)
         return out + self.record(80, self.pack("QI", 11, len(self.command)) + words) + self.data()

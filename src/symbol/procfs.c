@@ -45,8 +45,7 @@ int32_t procfs_status(int32_t tid, const char *key)
     return 0;
 }
 
-/* "start-end r-xp offset major:minor inode   path". False unless it is executable. */
-static bool parse_mapping(char *line, struct mapping *mapping)
+bool procfs_parse_mapping(char *line, struct mapping *mapping)
 {
     char *at = strchr(line, ' ');
     if (!at || strnlen(at, 6) < 6 || at[3] != 'x')
@@ -71,6 +70,6 @@ void procfs_read_maps(int32_t tid, struct process *process, struct strpool *stri
     size_t room = 0;
     struct mapping mapping = {.realtime_ns = units_clock_ns(CLOCK_REALTIME)};
     while (file && getline(&line, &room, file) > 0)
-        if (parse_mapping(line, &mapping))
+        if (procfs_parse_mapping(line, &mapping))
             process_map(process, &mapping, strings);
 }

@@ -8,5 +8,7 @@
 int32_t procfs_living_thread(int32_t pid);
 /* The last number in this line of the status file, such as "PPid:"; 0 if there is none. */
 int32_t procfs_status(int32_t tid, const char *key);
+/* "start-end r-xp offset major:minor inode   path". False unless it is executable. */
+bool procfs_parse_mapping(char *line, struct mapping *mapping);
 /* Adds the executable mappings that thread `tid` sees. */
 void procfs_read_maps(int32_t tid, struct process *process, struct strpool *strings);

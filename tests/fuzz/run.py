@@ -1,0 +1,73 @@
+"""Runs the fuzz targets one after another, and fails if any finds a fault.
+
+Without --seconds each makes a fixed number of runs from fresh seeds. With it they share that time,
+and go on from what earlier long runs found.
+"""
+
+import argparse
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import seeds
+
+# A target that runs a command takes some hundred times as long for each input as the others.
+SHORT_RUNS = {True: 500, False: 10_000}
+SHARES = {True: 8, False: 1}
+QUICK = {"kallsyms", "jit-map", "stack", "proc", "words"}
+LIMITS = ["-timeout=30", "-malloc_limit_mb=512", "-rss_limit_mb=2048", "-max_len=16384"]
+# A large quarantine makes each fork slow.
+SANITIZERS = {"ASAN_OPTIONS": "quarantine_size_mb=16", "UBSAN_OPTIONS": "print_stacktrace=1"}
+
+
+def fuzz(program, target, inputs, folder, flags):
+    (folder / "corpus").mkdir(parents=True, exist_ok=True)
+    for number, seed in enumerate(inputs):
+        (folder / "corpus" / f"seed{number}").write_bytes(seed)
+    result = subprocess.run(
+        [program, *LIMITS, *flags, "-close_fd_mask=3", "-reload=0", "corpus"],
+        cwd=folder,
+        env={**SANITIZERS, **os.environ, "FUZZ_TARGET": target},
+        stdin=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        errors="replace",
+    )
+    progress = re.findall(r"^#(\d+)\s.* cov: (\d+).*$", result.stderr, re.MULTILINE)
+    if result.returncode == 0:
+        print("{}: {} runs, {} edges".format(target, *progress[-1]), flush=True)
+        return True
+    print(re.sub(r"(?m)^#\d+\s.*\n", "", result.stderr))
+    print(f"{target} failed. To see it again: cd {folder} && FUZZ_TARGET={target} {program} FILE")
+    return False
+
+
+def main():
+    inputs = seeds.by_target()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("build", type=Path)
+    parser.add_argument("targets", nargs="*", help=", ".join(inputs))
+    parser.add_argument("--seconds", type=int)
+    options = parser.parse_args()
+    targets, build = options.targets or list(inputs), options.build.resolve()
+    if unknown := set(targets) - set(inputs):
+        parser.error(f"no such target: {', '.join(unknown)}")
+    shares = sum(SHARES[target not in QUICK] for target in targets)
+
+    passed = True
+    for target in targets:
+        folder = build / ("long" if options.seconds else "short") / target
+        if options.seconds:
+            seconds = max(1, options.seconds * SHARES[target not in QUICK] // shares)
+            flags = [f"-max_total_time={seconds}"]
+        else:
+            shutil.rmtree(folder, ignore_errors=True)
+            flags = ["-seed=1", f"-runs={SHORT_RUNS[target not in QUICK]}"]
+        passed &= fuzz(build / "tests/fuzz/fuzz", target, inputs[target], folder, flags)
+    return 0 if passed else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,107 @@
+/* The targets that give names to addresses. */
+#include <elf.h>
+
+#include "base/util.h"
+#include "fuzz.h"
+#include "symbol/jit_map.h"
+#include "symbol/kallsyms.h"
+
+#define CODE_START 0x400000
+#define CODE_BYTES 0x1000
+#define STACK_START 0x7000
+#define STACK_BYTES 128
+#define PID 1
+
+void fuzz_kallsyms(struct cursor input)
+{
+    struct kernel_identity kernel = {.anchor = fuzz_take_choice(&input) % 2 ? "_text" : NULL,
+                                     .anchor_address = UINT64_C(0xffffffff81000000)};
+    bytes names = {0};
+    struct symtab functions = {0};
+    kallsyms_read(fuzz_save(input.at, input.left), &kernel, &names, &functions);
+    for (size_t i = 0; i < functions.symbols.count; i++) {
+        uint64_t address = functions.symbols.items[i].start;
+        const struct symbol *found = symtab_find(&functions, address);
+        FUZZ_REQUIRE(found && found->start <= address && *found->name);
+        FUZZ_REQUIRE(strlen(kallsyms_module(found->name)) < input.left);
+    }
+    symtab_free(&functions);
+    vec_free(&names);
+}
+
+void fuzz_jit_map(struct cursor input)
+{
+    struct strpool strings = {0};
+    struct jit_map *map = jit_map_create(fuzz_save(input.at, input.left), 0);
+    AUTO_FREE char *text = fuzz_text(input);
+    for (const char *line = text; line; line = strchr(line + (*line == '\n'), '\n')) {
+        const char *name = jit_map_name(map, strtoull(line, NULL, 16), &strings);
+        FUZZ_REQUIRE(!name || (*name && memmem(input.at, input.left, name, strlen(name))));
+    }
+    jit_map_destroy(map);
+    strpool_free(&strings);
+}
+
+/* A program that has nothing but these rules for unwinding. */
+static const char *save_program(uint16_t machine, struct cursor eh_frame)
+{
+    struct head {
+        Elf64_Ehdr file;
+        Elf64_Phdr code;
+        Elf64_Shdr sections[3];
+        char names[24];
+    };
+    const struct head head = {
+        {{ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
+         .e_type = ET_EXEC,
+         .e_machine = machine,
+         .e_version = EV_CURRENT,
+         .e_phoff = offsetof(struct head, code),
+         .e_shoff = offsetof(struct head, sections),
+         .e_ehsize = sizeof(Elf64_Ehdr),
+         .e_phentsize = sizeof(Elf64_Phdr),
+         .e_phnum = 1,
+         .e_shentsize = sizeof(Elf64_Shdr),
+         .e_shnum = COUNT_OF(head.sections),
+         .e_shstrndx = 1},
+        {PT_LOAD, PF_R | PF_X, .p_vaddr = CODE_START, .p_filesz = CODE_BYTES, CODE_BYTES},
+        {{0},
+         {1, SHT_STRTAB, .sh_offset = offsetof(struct head, names), sizeof(head.names)},
+         {11, SHT_PROGBITS, SHF_ALLOC, CODE_START, sizeof(head), eh_frame.left}},
+        "\0.shstrtab\0.eh_frame",
+    };
+    bytes file = {0};
+    bytes_put(&file, &head, sizeof(head));
+    bytes_put(&file, eh_frame.at, eh_frame.left);
+    const char *path = fuzz_save(file.items, file.count);
+    vec_free(&file);
+    return path;
+}
+
+/* A copy of a stack, then an .eh_frame section, then a byte that chooses the machine. */
+void fuzz_unwind(struct cursor input)
+{
+    uint16_t machine = fuzz_take_choice(&input) % 2 ? EM_AARCH64 : EM_X86_64;
+    struct snapshot snapshot = {.pc = CODE_START + 0x10,
+                                .stack_start = STACK_START,
+                                .stack = cursor_take(&input, STACK_BYTES),
+                                .stack_size = STACK_BYTES,
+                                .machine = machine};
+    if (!snapshot.stack)
+        return;
+    for (size_t i = 0; i < COUNT_OF(snapshot.registers); i++)
+        snapshot.registers[i] = STACK_START;
+    AUTO_FREE char *path = realpath(save_program(machine, input), NULL);
+
+    struct strpool strings = {0};
+    struct symbols *symbols = symbols_create(&(struct symbol_options){0}, &strings);
+    struct callchain chain = {0};
+    symbols_map(symbols, PID, &(struct mapping){CODE_START, CODE_START + CODE_BYTES, 0, path});
+    symbols_unwind(symbols, PID, &snapshot, &chain);
+    FUZZ_REQUIRE(chain.user_count >= 1 && chain.user_count <= SYMBOLS_MOST_FRAMES);
+    const char *stack = symbols_stack(symbols, PID, &chain);
+    FUZZ_REQUIRE(stack);
+    fputs(stack, stderr);
+    symbols_destroy(symbols);
+    strpool_free(&strings);
+}
