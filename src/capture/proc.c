@@ -68,6 +68,13 @@ static size_t parse_numbers(const char *text, int64_t *numbers, size_t count)
     return count;
 }
 
+/* Held to what an event can carry. */
+static int64_t ticks_ns(int64_t ticks)
+{
+    int64_t tick_ns = proc_tick_ns();
+    return max64(0, min64(ticks, MARK_MOST_VALUE / tick_ns)) * tick_ns;
+}
+
 bool proc_parse_thread(const char *stat, struct proc_thread *thread)
 {
     /* The numbers of the fields in proc(5). The name may hold anything, brackets included. */
@@ -84,8 +91,8 @@ bool proc_parse_thread(const char *stat, struct proc_thread *thread)
         .kernel = field[FLAGS] & PF_KTHREAD,
         .parent = (int32_t)field[PPID],
         .cpu = (int)field[PROCESSOR],
-        .user_ns = field[UTIME] * proc_tick_ns(),
-        .system_ns = field[STIME] * proc_tick_ns(),
+        .user_ns = ticks_ns(field[UTIME]),
+        .system_ns = ticks_ns(field[STIME]),
     };
     snprintf(thread->comm, sizeof(thread->comm), "%.*s", (int)(close - open - 1), open + 1);
     /* /proc adds the workqueue that a worker happened to serve last; tracepoints do not. */
@@ -112,18 +119,17 @@ bool proc_parse_cpu(const char *line, struct proc_cpu *cpu)
     if (!rest || parse_numbers(rest, column, COLUMNS) != COLUMNS)
         return false;
 
-    int64_t tick_ns = proc_tick_ns();
     *cpu = (struct proc_cpu){
         .cpu = (int)id,
         .counters_ns =
             {
-                [COUNTER_USER] = (column[USER] + column[NICE]) * tick_ns,
-                [COUNTER_SYSTEM] = column[SYSTEM] * tick_ns,
-                [COUNTER_IRQ] = column[IRQ] * tick_ns,
-                [COUNTER_SOFTIRQ] = column[SOFTIRQ] * tick_ns,
-                [COUNTER_IDLE] = column[IDLE] * tick_ns,
-                [COUNTER_IOWAIT] = column[IOWAIT] * tick_ns,
-                [COUNTER_STEAL] = column[STEAL] * tick_ns,
+                [COUNTER_USER] = ticks_ns(column[USER]) + ticks_ns(column[NICE]),
+                [COUNTER_SYSTEM] = ticks_ns(column[SYSTEM]),
+                [COUNTER_IRQ] = ticks_ns(column[IRQ]),
+                [COUNTER_SOFTIRQ] = ticks_ns(column[SOFTIRQ]),
+                [COUNTER_IDLE] = ticks_ns(column[IDLE]),
+                [COUNTER_IOWAIT] = ticks_ns(column[IOWAIT]),
+                [COUNTER_STEAL] = ticks_ns(column[STEAL]),
             },
     };
     return true;

@@ -1,6 +1,5 @@
 #include "formats/perf_command.h"
 
-#include "base/memory.h"
 #include "base/quote.h"
 #include "base/util.h"
 
@@ -65,6 +64,12 @@ static bool has_rate_term(const perf_texts *words)
     return false;
 }
 
+static void put_word(bytes *line, const char *word, size_t length)
+{
+    vec_push(line, ' ');
+    bytes_put(line, word, length);
+}
+
 void perf_command_split(const struct perf_header *header, struct sampled_event *event)
 {
     const perf_texts *words = &header->command;
@@ -76,19 +81,21 @@ void perf_command_split(const struct perf_header *header, struct sampled_event *
     if (has_rate_term(words))
         return;
 
-    AUTO_FREE char *rest = memory_printf("%s", "");
+    bytes rest = {0};
     size_t options = count_options(words);
     for (size_t i = 2; i < words->count;) {
         size_t skipped =
             i < options ? rate_words(words->items + i, options - i, (uint64_t)event->interval) : 0;
         AUTO_FREE char *word = quote_for_shell(words->items[i]);
         if (!skipped)
-            memory_append(&rest, " %s", word);
+            put_word(&rest, word, strlen(word));
         else if (count_bundled(word))
-            memory_append(&rest, " %.*s", 1 + (int)count_bundled(word), word);
+            put_word(&rest, word, 1 + count_bundled(word));
         i += skipped ? skipped : 1;
     }
     event->before_rate =
         strstr(words->items[0], "simpleperf") ? "simpleperf record -f " : "perf record -F ";
-    event->after_rate = strpool_add_text(&header->source->strings, rest);
+    vec_push(&rest, 0);
+    event->after_rate = strpool_add_text(&header->source->strings, (const char *)rest.items);
+    vec_free(&rest);
 }

@@ -19,6 +19,8 @@
 #define PREFETCH_AHEAD 4
 /* How far skipped samples may leave the watermark behind. */
 #define MOST_SKIPPED_NS (100 * US)
+/* A time that is further than this from the newest is taken for damage. */
+#define LONGEST_SILENCE_NS (SECOND * 3600 * 24 * 30)
 #define UNSETTLING_KINDS \
     (1 << TRACEPOINT_LOSS | 1 << TRACEPOINT_FORK | 1 << TRACEPOINT_EXEC | \
      1 << TRACEPOINT_WAKEUP_NEW)
@@ -51,10 +53,16 @@ struct perf_data {
     bool started, released, ended;
 };
 
-static bool has_place(const struct perf_sample *sample)
+/* The records that perf makes up have times near zero, which say nothing of the clock. */
+static bool is_credible(const struct perf_data *perf, int64_t time_ns)
 {
-    return sample->time_ns >= 0 && sample->time_ns <= EVENT_MAX_TIME_NS && sample->cpu >= 0 &&
-           sample->cpu < EVENT_MAX_CPUS;
+    return time_ns >= 0 && time_ns <= EVENT_MAX_TIME_NS &&
+           (llabs(time_ns - perf->newest_ns) <= LONGEST_SILENCE_NS || perf->newest_ns < SECOND);
+}
+
+static bool has_place(const struct perf_data *perf, const struct perf_sample *sample)
+{
+    return is_credible(perf, sample->time_ns) && sample->cpu >= 0 && sample->cpu < EVENT_MAX_CPUS;
 }
 
 static inline void hold_point(struct perf_data *perf, const struct perf_sample *sample,
@@ -100,18 +108,18 @@ static bool is_only_profile(const struct perf_data *perf)
 static void hold_record(struct perf_data *perf, const struct perf_record *record,
                         const struct perf_sample *place)
 {
-    bool has_time = place->time_ns > 0 && place->time_ns <= EVENT_MAX_TIME_NS;
+    bool has_time = place->time_ns > 0 && is_credible(perf, place->time_ns);
     struct waiting *waiting = perf_backlog_vacancy(&perf->backlog);
     waiting->deferred = defer(record, false, has_time);
     if (has_time && reads_profile(perf))
         perf->newest_ns = max64(perf->newest_ns, place->time_ns);
     perf_backlog_hold(&perf->backlog, waiting, has_time ? place->time_ns : perf->newest_ns,
-                      has_time && has_place(place) ? place->cpu : 0);
+                      has_time && has_place(perf, place) ? place->cpu : 0);
 }
 
 static void take_loss(struct perf_data *perf, const struct perf_sample *place, int64_t count)
 {
-    if (has_place(place) && !is_only_profile(perf)) {
+    if (has_place(perf, place) && !is_only_profile(perf)) {
         struct waiting *waiting = perf_backlog_vacancy(&perf->backlog);
         *waiting = (struct waiting){{.kind = TRACEPOINT_LOSS, .number = count}};
         hold_point(perf, place, waiting);
@@ -141,7 +149,7 @@ __attribute__((always_inline)) static inline bool take_parsed(struct perf_data *
     struct tracing_data *tracing = perf->stream.header.tracing;
     if (!sample->raw.left || !tracing)
         return true;
-    if (!has_place(sample))
+    if (!has_place(perf, sample))
         return false;
     if (tells_nothing(perf, sample)) {
         perf->newest_ns = max64(perf->newest_ns, sample->time_ns);
@@ -335,12 +343,20 @@ static bool refuse(const struct perf_data *perf, struct error *error)
                          "%s is cut off or damaged at byte %" PRIu64
                          ", before any scheduler event can be trusted; record it again",
                          name, perf->stream.input.offset);
+    if (perf->source.info.damaged_parts && perf->source.info.warning)
+        return error_set(error, "%s; no scheduler event is left, so record it again",
+                         perf->source.info.warning);
     if (perf->appetite == WANTS_PROFILE_FIRST)
         return source_lacks_profile(name, error);
+    if (perf->stream.header.tracing_offset && !perf->stream.header.tracing)
+        return error_set(error,
+                         "%s has formats for its tracepoints at byte %" PRIu64
+                         ", but they are damaged; copy it again, or record it again",
+                         name, perf->stream.header.tracing_offset);
     vec_each (layout, &perf->stream.header.layouts)
         if (layout->is_tracepoint && !perf->stream.header.tracing)
             return error_set(error,
-                             "%s has tracepoints, but their formats are missing or damaged; record "
+                             "%s has tracepoints, but their formats are missing; record "
                              "with `perf sched record`",
                              name);
     return error_set(error,

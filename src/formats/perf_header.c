@@ -1,6 +1,7 @@
 #include "formats/perf_header.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <linux/perf_event.h>
 #include <unistd.h>
 
@@ -11,7 +12,9 @@
 #define PIPE_HEADER_BYTES 16
 #define FILE_HEADER_BYTES 104
 #define SECTION_BYTES 16
-#define MAX_SECTION_BYTES ((uint64_t)128 << 20)
+/* A kernel has some 3,000 tracepoints, and each id took perf a file descriptor. */
+#define MAX_ATTRIBUTES 16384
+#define MAX_IDS 4194304
 /* Of the bit-fields after read_format. */
 enum {
     INHERIT_BIT = 1,
@@ -25,6 +28,7 @@ enum {
 #define MISC_BUILD_ID_SIZE (1U << 15)
 
 enum {
+    FEATURE_TRACING_DATA = 1,
     FEATURE_BUILD_ID = 2,
     FEATURE_HOSTNAME = 3,
     FEATURE_OSRELEASE = 4,
@@ -41,6 +45,15 @@ struct section {
 bool perf_header_recognised(const uint8_t *data, size_t size)
 {
     return size >= 8 && (memcmp(data, "PERFILE2", 8) == 0 || memcmp(data, "2ELIFREP", 8) == 0);
+}
+
+bool perf_header_exceeds(const struct input *input, uint64_t offset, unsigned limit,
+                         const char *what, struct error *error)
+{
+    return error_set(error,
+                     "%s exceeds the limit of %u %s at byte %" PRIu64
+                     ", and is probably damaged; copy it again, or record it again",
+                     input->name, limit, what, offset);
 }
 
 static bool has_flag(const struct perf_header *header, uint64_t flags, unsigned bit)
@@ -84,17 +97,27 @@ static uint64_t add_layout(struct perf_header *header, struct cursor attribute)
     return size;
 }
 
-static void add_ids(struct perf_header *header, struct cursor ids)
+/* Those of the last layout. */
+static bool add_ids(struct perf_header *header, const struct input *input, uint64_t offset,
+                    struct cursor ids, struct error *error)
 {
+    header->id_count += ids.left / 8;
+    if (header->layouts.count > MAX_ATTRIBUTES)
+        return perf_header_exceeds(input, offset, MAX_ATTRIBUTES, "event attributes", error);
+    if (header->id_count > MAX_IDS)
+        return perf_header_exceeds(input, offset, MAX_IDS, "event ids", error);
     while (ids.left >= 8)
         map_put(&header->layout_numbers, cursor_fixed(&ids, 8))->number =
             (int64_t)header->layouts.count - 1;
+    return true;
 }
 
-void perf_header_add_attribute(struct perf_header *header, struct cursor attribute)
+bool perf_header_add_attribute(struct perf_header *header, const struct input *input,
+                               struct cursor attribute, struct error *error)
 {
-    if (cursor_take(&attribute, add_layout(header, attribute)))
-        add_ids(header, attribute);
+    if (!cursor_take(&attribute, add_layout(header, attribute)))
+        attribute.left = 0;
+    return add_ids(header, input, input->offset, attribute, error);
 }
 
 void perf_header_add_build_id(struct perf_header *header, uint16_t misc, struct cursor body)
@@ -176,12 +199,18 @@ void perf_header_add_feature(struct perf_header *header, uint64_t feature, struc
         add_command(header, data);
     if (feature == FEATURE_EVENT_DESC)
         add_names(header, data);
-    if (feature == PERF_FEATURE_TRACING_DATA && !header->tracing) {
-        header->tracing = tracing_data_parse(data, &header->source->strings);
-        vec_each (layout, &header->layouts) {
-            layout->format = tracing_data_format(header->tracing, layout->config);
-            layout->is_other = layout->format && tracing_format_is_other(layout->format);
-        }
+}
+
+/* Each try takes a process, so a file gets only one. */
+void perf_header_add_tracing(struct perf_header *header, uint64_t offset, struct cursor data)
+{
+    if (header->tracing_offset)
+        return;
+    header->tracing_offset = offset;
+    header->tracing = tracing_data_parse(data, &header->source->strings);
+    vec_each (layout, &header->layouts) {
+        layout->format = tracing_data_format(header->tracing, layout->config);
+        layout->is_other = layout->format && tracing_format_is_other(layout->format);
     }
 }
 
@@ -201,8 +230,11 @@ static bool load(const struct perf_header *header, const struct input *input,
                          "%s is a compressed perf.data file, which has its event formats at the "
                          "end; decompress it first",
                          input->name);
+    if (section.size > (uint64_t)PERF_MAX_SECTION_MIB << 20)
+        return perf_header_exceeds(input, section.offset, PERF_MAX_SECTION_MIB, "MiB in a section",
+                                   error);
     errno = 0;
-    if (section.size <= MAX_SECTION_BYTES && section.offset <= INT64_MAX / 2) {
+    if (section.offset <= INT64_MAX / 2) {
         vec_reserve(buffer, (size_t)section.size + 1);
         got = pread(input->fd, buffer->items, (size_t)section.size, (off_t)section.offset);
     }
@@ -231,8 +263,9 @@ static bool read_attributes(struct perf_header *header, const struct input *inpu
         struct cursor ids = {0};
         add_layout(header, entries);
         cursor_take(&entries, entry_bytes - SECTION_BYTES);
-        done = load(header, input, take_section(&entries), &buffers[1], &ids, error);
-        add_ids(header, ids);
+        struct section place = take_section(&entries);
+        done = load(header, input, place, &buffers[1], &ids, error) &&
+               add_ids(header, input, place.offset, ids, error);
     }
     vec_free(&buffers[0]);
     vec_free(&buffers[1]);
@@ -255,13 +288,18 @@ static bool read_features(struct perf_header *header, const struct input *input,
         struct cursor cursor = {0};
         if (!(bits >> feature & 1))
             continue;
-        done = load(header, input, entry, &buffer, &cursor, error) &&
-               load(header, input, take_section(&cursor), &buffer, &cursor, error);
-        if (done)
+        done = load(header, input, entry, &buffer, &cursor, error);
+        struct section place = take_section(&cursor);
+        done = done && load(header, input, place, &buffer, &cursor, error);
+        if (done && feature == FEATURE_TRACING_DATA)
+            perf_header_add_tracing(header, place.offset, cursor);
+        else if (done)
             perf_header_add_feature(header, feature, cursor);
         entry.offset += SECTION_BYTES;
     }
     vec_free(&buffer);
+    if (!done && feature > FEATURE_NRCPUS)
+        source_warn(header->source, "%s", error->message);
     return done || feature > FEATURE_NRCPUS;
 }
 
@@ -284,9 +322,9 @@ bool perf_header_read(struct perf_header *header, struct input *input, struct er
     if (cursor.failed || entry_bytes < PERF_ATTR_SIZE_VER0 + SECTION_BYTES ||
         data.offset < FILE_HEADER_BYTES || data.offset > INT64_MAX / 4 || data.size > INT64_MAX / 4)
         return error_set(error,
-                         "%s is a perf.data file whose header is cut off or damaged; copy it "
-                         "again, or record it again",
-                         input->name);
+                         "%s is a perf.data file whose header is cut off or damaged, before byte "
+                         "%d; copy it again, or record it again",
+                         input->name, FILE_HEADER_BYTES);
     if (data.size == 0)
         return error_set(error,
                          "%s was never finished, as when perf is killed, and lacks its event "

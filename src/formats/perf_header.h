@@ -55,6 +55,8 @@ struct perf_header {
     struct perf_recent_id recent_ids[PERF_RECENT_IDS];
     size_t id_place;
     struct tracing_data *tracing;
+    uint64_t tracing_offset; /* in the file, once the formats have been met; 0 until then */
+    uint64_t id_count;
     bool has_callchains; /* on a tracepoint */
     bool has_profile;
     struct build_id kernel_build_id;
@@ -71,8 +73,15 @@ bool perf_header_read(struct perf_header *header, struct input *input, struct er
 void perf_header_free(struct perf_header *header);
 
 /* For the records of pipe mode. An attribute's ids follow it. */
-void perf_header_add_attribute(struct perf_header *header, struct cursor attribute);
+bool perf_header_add_attribute(struct perf_header *header, const struct input *input,
+                               struct cursor attribute, struct error *error);
 void perf_header_add_build_id(struct perf_header *header, uint16_t misc, struct cursor body);
 void perf_header_add_feature(struct perf_header *header, uint64_t feature, struct cursor data);
+/* Only the first counts. `offset` is its place in the file. */
+void perf_header_add_tracing(struct perf_header *header, uint64_t offset, struct cursor data);
 
-#define PERF_FEATURE_TRACING_DATA 1
+#define PERF_MAX_SECTION_MIB 128
+
+/* The error for a file that has more than `limit` of `what`. Returns false. */
+bool perf_header_exceeds(const struct input *input, uint64_t offset, unsigned limit,
+                         const char *what, struct error *error);

@@ -45,7 +45,8 @@ void perf_profile_describe(struct perf_profile *profile)
     struct perf_header *header = profile->header;
     for (; profile->described < header->layouts.count; profile->described++) {
         struct perf_layout *layout = &header->layouts.items[profile->described];
-        if (!layout->is_sampled)
+        /* One past the most is still offered, for the warning. */
+        if (!layout->is_sampled || profile->offered++ > SAMPLED_MOST)
             continue;
         struct sampled_event event = {
             name_of(header, layout), (int64_t)(layout->interval & MARK_MOST_VALUE),

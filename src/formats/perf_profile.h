@@ -11,6 +11,7 @@ struct perf_profile {
     bool names_all; /* no tracepoint tells of the threads, so those that are never sampled too */
 
     size_t described;   /* of the layouts */
+    size_t offered;     /* those of them that are sampled */
     struct map threads; /* a `struct known` by tid */
     struct map counters;
 };

@@ -1,9 +1,12 @@
 #include "formats/perf_stream.h"
 
 #include <inttypes.h>
+#include <zstd_errors.h>
 
 #define UNPACK_BYTES ((size_t)256 * 1024)
-#define MAX_TRACING_DATA_BYTES ((uint64_t)128 << 20)
+/* A compressed record has at most 64 KiB, and the window is that of zstd's highest level. */
+#define MAX_INFLATED_MIB 256
+#define MAX_WINDOW_LOG 27
 
 /* What the perf tool adds to the kernel's records: tools/lib/perf/include/perf/event.h. */
 enum {
@@ -16,7 +19,7 @@ enum {
     RECORD_COMPRESSED2 = 83,
 };
 
-enum framing { FRAMED, INCOMPLETE, BROKEN };
+enum framing { FRAMED, INCOMPLETE, BROKEN, REFUSED };
 
 static inline enum framing frame(const struct perf_stream *stream, const uint8_t *data, size_t left,
                                  struct perf_record *record, size_t *size)
@@ -46,25 +49,39 @@ static bool end_early(struct perf_stream *stream, struct perf_record *record, bo
     return true;
 }
 
-/* A little at a time, because one record can unpack to any size. */
-static bool inflate(struct perf_stream *stream)
+/* A little at a time, because one record can unpack to a great size. INCOMPLETE if it went well. */
+static enum framing inflate(struct perf_stream *stream, struct error *error)
 {
     bytes *out = &stream->unpacked;
     vec_reserve(out, out->count - stream->unpacked_used + UNPACK_BYTES);
     out->count -= stream->unpacked_used;
     memmove(out->items, out->items + stream->unpacked_used, out->count);
     stream->unpacked_used = 0;
-    if (!stream->zstd)
+    if (!stream->zstd) {
         stream->zstd = ZSTD_createDStream();
+        ZSTD_DCtx_setParameter(stream->zstd, ZSTD_d_windowLogMax, MAX_WINDOW_LOG);
+    }
 
     ZSTD_outBuffer to = {out->items, out->capacity, out->count};
     size_t result = ZSTD_decompressStream(stream->zstd, &to, &stream->packed);
+    stream->inflated += to.pos - out->count;
     out->count = to.pos;
     stream->inflating = stream->packed.pos < stream->packed.size || to.pos == to.size;
-    return !ZSTD_isError(result);
+
+    const struct input *input = &stream->input;
+    if (ZSTD_getErrorCode(result) == ZSTD_error_frameParameter_windowTooLarge)
+        perf_header_exceeds(input, input->offset, 1U << (MAX_WINDOW_LOG - 20),
+                            "MiB for zstd's window", error);
+    else if (stream->inflated > (uint64_t)MAX_INFLATED_MIB << 20)
+        perf_header_exceeds(input, input->offset, MAX_INFLATED_MIB, "MiB in a decompressed record",
+                            error);
+    else
+        return ZSTD_isError(result) ? BROKEN : INCOMPLETE;
+    return REFUSED;
 }
 
-static enum framing next_unpacked(struct perf_stream *stream, struct perf_record *record)
+static enum framing next_unpacked(struct perf_stream *stream, struct perf_record *record,
+                                  struct error *error)
 {
     for (;;) {
         size_t size = 0;
@@ -75,8 +92,9 @@ static enum framing next_unpacked(struct perf_stream *stream, struct perf_record
         stream->unpacked_used += framing == FRAMED ? size : 0;
         if (framing != INCOMPLETE || !stream->inflating)
             return framing;
-        if (!inflate(stream))
-            return BROKEN;
+        framing = inflate(stream, error);
+        if (framing != INCOMPLETE)
+            return framing;
     }
 }
 
@@ -87,17 +105,20 @@ static bool next_in_file(struct perf_stream *stream, struct perf_record *record,
     input_skip(input, stream->held);
     stream->held = 0;
     *record = (struct perf_record){0};
+    bool is_inside_record = stream->unpacked_used < stream->unpacked.count;
     if (input->offset >= stream->header.data_end)
-        return true;
+        return !is_inside_record || end_early(stream, record, true);
     for (;;) {
         size_t size = 0;
         enum framing framing = frame(stream, input_data(input), input_left(input), record, &size);
+        if (size > stream->header.data_end - input->offset)
+            return end_early(stream, record, true);
         if (framing == FRAMED) {
             stream->held = size;
             return true;
         }
         if (framing == INCOMPLETE && input->ended && !input_left(input) &&
-            stream->header.pipe_mode && !input->is_cut)
+            stream->header.pipe_mode && !input->is_cut && !is_inside_record)
             return true;
         if (framing == BROKEN || input->ended)
             return end_early(stream, record, framing == BROKEN);
@@ -106,7 +127,8 @@ static bool next_in_file(struct perf_stream *stream, struct perf_record *record,
     }
 }
 
-/* These two records are followed by data that their size leaves out. */
+/* These two records are followed by data that their size leaves out. Without all of it, the record
+ * becomes the end. */
 static bool take_trailing(struct perf_stream *stream, struct perf_record *record,
                           struct error *error)
 {
@@ -114,14 +136,21 @@ static bool take_trailing(struct perf_stream *stream, struct perf_record *record
     uint64_t size = cursor_fixed(&record->body, record->type == RECORD_AUXTRACE ? 8 : 4);
     input_skip(input, stream->held);
     stream->held = 0;
-    if (record->type == RECORD_TRACING_DATA && size <= MAX_TRACING_DATA_BYTES) {
+    uint64_t start = input->offset;
+    if (record->type == RECORD_TRACING_DATA) {
+        if (size > (uint64_t)PERF_MAX_SECTION_MIB << 20)
+            return perf_header_exceeds(input, start, PERF_MAX_SECTION_MIB, "MiB in a section",
+                                       error);
         if (!input_fill(input, (size_t)size, error))
             return false;
         if (input_left(input) >= size)
-            perf_header_add_feature(&stream->header, PERF_FEATURE_TRACING_DATA,
+            perf_header_add_tracing(&stream->header, start,
                                     (struct cursor){.at = input_data(input), .left = (size_t)size});
     }
-    return input_discard(input, size, error);
+    if (size > stream->header.data_end - start)
+        return end_early(stream, record, true);
+    return input_discard(input, size, error) &&
+           (input->offset - start == size || end_early(stream, record, false));
 }
 
 static void start_inflating(struct perf_stream *stream, struct perf_record *record)
@@ -131,21 +160,23 @@ static void start_inflating(struct perf_stream *stream, struct perf_record *reco
     const uint8_t *data = cursor_take(body, size);
     stream->packed = (ZSTD_inBuffer){data, data ? (size_t)size : 0, 0};
     stream->inflating = true;
+    stream->inflated = 0;
 }
 
 bool perf_stream_next(struct perf_stream *stream, struct perf_record *record, struct error *error)
 {
     for (;;) {
-        enum framing framing = next_unpacked(stream, record);
+        enum framing framing = next_unpacked(stream, record, error);
         if (framing != INCOMPLETE)
-            return framing == FRAMED || end_early(stream, record, true);
+            return framing == FRAMED || (framing == BROKEN && end_early(stream, record, true));
         if (!next_in_file(stream, record, error))
             return false;
 
         if (record->type == RECORD_COMPRESSED || record->type == RECORD_COMPRESSED2) {
             start_inflating(stream, record);
         } else if (record->type == RECORD_ATTR) {
-            perf_header_add_attribute(&stream->header, record->body);
+            if (!perf_header_add_attribute(&stream->header, &stream->input, record->body, error))
+                return false;
         } else if (record->type == RECORD_BUILD_ID) {
             perf_header_add_build_id(&stream->header, record->misc, record->body);
         } else if (record->type == RECORD_FEATURE) {
@@ -156,6 +187,8 @@ bool perf_stream_next(struct perf_stream *stream, struct perf_record *record, st
         } else if (!take_trailing(stream, record, error)) {
             return false;
         }
+        if (!record->type)
+            return true;
     }
 }
 

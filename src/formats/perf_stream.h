@@ -26,6 +26,7 @@ struct perf_stream {
     ZSTD_DStream *zstd;
     ZSTD_inBuffer packed;
     bool inflating;
+    uint64_t inflated; /* bytes out of the present compressed record */
     bytes unpacked;
     size_t unpacked_used;
 };
