@@ -64,6 +64,7 @@ struct columns_decoder {
     by_cpu running;
     VEC(const char *) strings;
     int64_t time_ns, end_ns;
+    const char *excess; /* the limit that made it fail to open, in words; or NULL */
 };
 
 /* These two return false if the payload breaks the format. It must outlive the decoding. */

@@ -3,6 +3,13 @@
 
 /* Leaves room to add up many values. */
 #define MAX_VALUE (UINT64_C(1) << 59)
+/* Each takes a byte or two in a chunk, and many times that in memory. A checkpoint names each
+ * thread, and a perf sample has room for 8,190 frames. */
+#define MAX_STRINGS 4194304
+#define MAX_FRAMES 16384
+
+#define SPELL(number) #number
+#define LIMIT(number, unit) SPELL(number) " " unit
 
 static bool is_known(unsigned kind)
 {
@@ -16,6 +23,30 @@ static struct cursor take_block(struct cursor *cursor)
     return (struct cursor){.at = data, .left = data ? (size_t)size : 0};
 }
 
+static bool is_too_deep(struct cursor text)
+{
+    size_t lines = 0;
+    for (size_t i = 0; text.left > MAX_FRAMES && i < text.left; i++)
+        lines += text.at[i] == '\n';
+    return lines > MAX_FRAMES;
+}
+
+static bool take_strings(struct columns_decoder *decoder, struct cursor *cursor,
+                         struct strpool *strings)
+{
+    vec_push(&decoder->strings, NULL);
+    for (uint64_t count = cursor_varint(cursor); count; count--) {
+        struct cursor text = take_block(cursor);
+        decoder->excess = decoder->strings.count > MAX_STRINGS ? LIMIT(MAX_STRINGS, "strings")
+                          : is_too_deep(text) ? LIMIT(MAX_FRAMES, "frames in a stack")
+                                              : NULL;
+        if (!text.at || cursor->failed || decoder->excess)
+            return false;
+        vec_push(&decoder->strings, strpool_add(strings, (const char *)text.at, text.left));
+    }
+    return true;
+}
+
 bool columns_open(struct columns_decoder *decoder, const struct chunk *chunk, const bytes *payload,
                   struct strpool *strings)
 {
@@ -24,13 +55,8 @@ bool columns_open(struct columns_decoder *decoder, const struct chunk *chunk, co
     decoder->end_ns = chunk->end_ns;
 
     struct cursor cursor = {.at = payload->items, .left = payload->count};
-    vec_push(&decoder->strings, NULL);
-    for (uint64_t count = cursor_varint(&cursor); count; count--) {
-        struct cursor text = take_block(&cursor);
-        if (!text.at || cursor.failed)
-            return false;
-        vec_push(&decoder->strings, strpool_add(strings, (const char *)text.at, text.left));
-    }
+    if (!take_strings(decoder, &cursor, strings))
+        return false;
     struct cursor kinds = take_block(&cursor);
 
     while (cursor.left && !cursor.failed) {

@@ -17,9 +17,9 @@ struct reader {
     struct columns_decoder decoder;
     event_list batch;
 
-    uint64_t chunk_offset;
-    uint32_t sequence; /* of the event chunk that must come next */
-    int64_t time_ns;   /* how far the events have come */
+    uint64_t chunk_offset, fault_offset; /* the first fault's */
+    uint32_t sequence;                   /* of the event chunk that must come next */
+    int64_t time_ns;                     /* how far the events have come */
     bool has_info, in_window;
     bool in_damage; /* the bytes before this were unreadable too */
     bool lost;      /* events are missing, and we wait for a checkpoint */
@@ -28,6 +28,8 @@ struct reader {
 
 static void note_damage(struct reader *reader)
 {
+    if (!reader->source.info.damaged_parts)
+        reader->fault_offset = reader->chunk_offset;
     reader->source.info.truncated = true;
     reader->source.info.damaged_parts += !reader->in_damage;
     reader->in_damage = true;
@@ -49,9 +51,10 @@ static bool read_file_header(struct reader *reader, struct error *error)
 {
     struct input *input = &reader->input;
     if (input_left(input) < FILE_HEADER_BYTES)
-        return error_set(error,
-                         "%s is cut off inside its header, and holds no events; record it again",
-                         input->name);
+        return error_set(
+            error,
+            "%s is cut off at byte %zu, inside its header, and holds no events; record it again",
+            input->name, input_left(input));
     uint32_t version = chunk_file_version(input_data(input));
     if (version > RECORDING_VERSION)
         return error_set(
@@ -122,8 +125,26 @@ static bool next_chunk(struct reader *reader, struct error *error)
                          " has an encoding that this cpuwhy does not know; use a newer cpuwhy",
                          reader->input.name, reader->chunk_offset);
     take_chunk(reader, &chunk);
+    if (reader->decoder.excess)
+        return error_set(error, "%s: the chunk at byte %" PRIu64 " exceeds the limit of %s",
+                         reader->input.name, reader->chunk_offset, reader->decoder.excess);
     reader->in_damage &= reader->lost || chunk.kind == CHUNK_INFO;
     return true;
+}
+
+/* The info that told of a sight may have been lost, and time that is null is missing from a sum. */
+static void learn_sights(struct reader *reader)
+{
+    unsigned *sees = &reader->source.info.sees;
+    if (!(~*sees & (SEES_HARDIRQS | SEES_SOFTIRQS | SEES_THROTTLING)))
+        return;
+    vec_each (event, &reader->batch) {
+        if (event->kind == EVENT_IRQ_ENTRY)
+            *sees |= event->flags == IRQ_SOFT ? SEES_SOFTIRQS : SEES_HARDIRQS;
+        else if (event->kind == EVENT_THROTTLE ||
+                 (event->kind == EVENT_SWITCH && event->flags & SWITCH_THROTTLED))
+            *sees |= SEES_THROTTLING;
+    }
 }
 
 static void decode_some(struct reader *reader)
@@ -133,6 +154,7 @@ static void decode_some(struct reader *reader)
         valid && !reader->decoder.kinds.left ? reader->decoder.end_ns : reader->decoder.time_ns;
     if (!valid)
         lose_track(reader);
+    learn_sights(reader);
 }
 
 static bool reader_read(struct source *source, struct batch *batch, struct error *error)
@@ -153,8 +175,10 @@ static bool reader_read(struct source *source, struct batch *batch, struct error
     if (reader->ended && !reader->in_window)
         return error_set(
             error,
-            "%s is %s before its first events, so nothing can be read from it; record it again",
-            reader->input.name, source->info.damaged_parts ? "damaged" : "cut off");
+            "%s is %s byte %" PRIu64
+            ", before its first events, so nothing can be read from it; record it again",
+            reader->input.name, source->info.damaged_parts ? "damaged at" : "cut off after",
+            source->info.damaged_parts ? reader->fault_offset : reader->chunk_offset);
     *batch =
         (struct batch){reader->batch.items, reader->batch.count, reader->time_ns, reader->ended};
     return true;
