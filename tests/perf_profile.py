@@ -34,7 +34,7 @@ class Profile(PerfData):
         return self
 
     def deep_samples(self, start, end, count):
-        """With a counter's reading, a call chain and a copy of the stack. They mix with no others."""
+        """With a counter, a call chain and a copy of the stack. They mix with no others."""
         self.sample_type |= READ | CALLCHAIN | USER_STATE
         self.add(80, self.pack("QI8s", 6, 8, b"x86_64"))
         for n in range(count):

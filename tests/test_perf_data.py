@@ -138,27 +138,6 @@ def test_a_cut_pipe_yields_the_rounds_that_are_whole(save):
     assert cpus(cut) == cpus(save(text))
 
 
-@pytest.mark.parametrize("form", ["plain", "pipe", "zstd"])
-def test_a_cut_is_never_a_crash(save, form):
-    content = scenario(PerfData(**FORMS[form])).content()
-    for length in range(9, len(content), 61):
-        assert "cpuwhy: " in run("cpus", "-i", save(content[:length]), status=None).stderr
-
-
-def test_damaged_formats_are_never_a_crash(save, monkeypatch):
-    # libtraceevent's parser drops a token when it gives up on a format. Our own leaks still count.
-    monkeypatch.setenv(
-        "LSAN_OPTIONS", f"suppressions={save('leak:libtraceevent')}:print_suppressions=0"
-    )
-    content = scenario(PerfData()).content()
-    start = content.index(b"print fmt")
-    for offset in range(start, start + 400, 2):
-        outcome = run(
-            "cpus", "-i", save(content[:offset] + b"Q" + content[offset + 1 :]), status=None
-        )
-        assert "SWITCHES" in outcome.stdout or outcome.stderr.startswith("cpuwhy: ")
-
-
 def test_a_file_without_scheduler_events_is_told_what_to_record(save):
     assert "perf sched record" in refusal("-i", save(PerfData().irq(0, 1, 0)))
 

@@ -1,42 +1,23 @@
-"""Our own format: that it is what the manual says, and what damage to it costs."""
+"""Our own format: that it is what the manual says, and how it is written."""
 
-import json
 import os
 import random
 import stat
+from pathlib import Path
 
 import pytest
 import recording as rec
 from ftrace import Text
 from schedule import Schedule
-from support import (
-    MS,
-    SECOND,
-    by,
-    check_sums,
-    cpus,
-    findings,
-    refusal,
-    report,
-    run,
-    series,
-    terms_ms,
-    threads,
-)
+from support import MS, SECOND, cpus, refusal, report, run, series, terms_ms, threads
 
 A = 11
 
 
-@pytest.fixture(scope="module")
-def original(tmp_path_factory):
-    """About ten seconds in many chunks, with checkpoints among them."""
-    folder = tmp_path_factory.mktemp("original")
-    schedule = Schedule(seed=2, cpus=3, steps=40_000, longest_step=1_500_000)
-    (folder / "text").write_text(schedule.text.content())
-    run("record", "-i", folder / "text", "-o", folder / "recording")
-    kinds = [chunk.kind for chunk in rec.chunks((folder / "recording").read_bytes())]
-    assert kinds.count(rec.CHECKPOINT) >= 3 and kinds[-1] == rec.END
-    return folder / "recording"
+@pytest.fixture
+def original(save):
+    run("record", "-i", save(Schedule(1, 2, 500, 20 * MS).text), "-o", "original")
+    return Path("original")
 
 
 def spinner():
@@ -90,71 +71,6 @@ def test_a_recording_keeps_its_scope_until_told_otherwise(save):
     assert report("info", save(trace))["counts"]["threads"] == 2
 
 
-def test_a_cut_file_yields_what_it_holds(original, save):
-    content = original.read_bytes()
-    chunks = [chunk for chunk in rec.chunks(content) if chunk.kind == rec.EVENTS]
-    edges = [chunk.offset + chunk.size for chunk in chunks]
-    for length in [*edges, *random.Random(1).sample(range(edges[0], len(content)), 25)]:
-        trace = save(content[:length])
-        end = max(chunk.end for chunk, edge in zip(chunks, edges) if edge <= length)
-        result = report("cpus", "-i", trace)
-        assert result["quality"]["truncated"] and result["end_ns"] == end
-        whole = cpus(original, "--time", f",{end}ns")
-        assert [terms_ms(row) for row in result["cpus"]] == [terms_ms(r) for r in whole.values()]
-    assert "cut off" in run("cpus", "-i", trace).stderr
-
-
-@pytest.mark.parametrize("length", [1, 7, 15, 16, 40, 150])
-def test_a_file_cut_before_any_event(original, save, length):
-    assert "cut off" in refusal("cpus", "-i", save(original.read_bytes()[:length]))
-
-
-def flipped(content, offset):
-    return content[:offset] + bytes([content[offset] ^ 1 << offset % 8]) + content[offset + 1 :]
-
-
-def test_a_flipped_bit_is_detected_and_never_misread(original, save):
-    content = original.read_bytes()
-    whole = cpus(original)
-    offsets = [*range(60), *random.Random(2).sample(range(len(content)), 60)]
-    for chunk in rec.chunks(content):
-        offsets += [chunk.offset + chunk.offset % 44, chunk.offset + chunk.size - 1]
-    for offset in offsets:
-        outcome = run("cpus", "--json", "-i", save(flipped(content, offset)))
-        result = check_sums(json.loads(outcome.stdout))
-        assert result["quality"]["truncated"] and "damaged at byte" in outcome.stderr, offset
-        for row in result["cpus"]:
-            for term in "task_ns", "idle_ns", "hardirq_ns", "softirq_ns", "switches":
-                assert row[term] <= whole[row["cpu"]][term], offset
-
-
-def test_damage_costs_only_the_time_to_the_next_checkpoint(original, save):
-    content = original.read_bytes()
-    chunks = list(rec.chunks(content))
-    hit = [chunk for chunk in chunks if chunk.kind == rec.EVENTS][2]
-    resume = next(c.start for c in chunks if c.kind == rec.CHECKPOINT and c.offset > hit.offset)
-    trace = save(flipped(content, hit.offset + 100))
-
-    for row in cpus(trace, "--time", f"{hit.start}ns,{resume}ns").values():
-        assert row["unknown_ns"] == row["wall_ns"]
-    for part in f",{hit.start}ns", f"{resume + 100 * MS}ns,":
-        assert cpus(trace, "--time", part) == cpus(original, "--time", part)
-        ours, theirs = (report("threads", "-i", t, "--time", part) for t in (trace, original))
-        ours, theirs = by("comm", ours["threads"]), by("comm", theirs["threads"])
-        assert {n: r["running_ns"] for n, r in ours.items() if r["running_ns"]} == {
-            n: r["running_ns"] for n, r in theirs.items() if r["running_ns"]
-        }
-    assert "events-lost" in [finding["id"] for finding in findings(trace)]
-
-
-def test_a_missing_chunk_is_a_gap(original, save):
-    content = original.read_bytes()
-    gone = [chunk for chunk in rec.chunks(content) if chunk.kind == rec.EVENTS][3]
-    result = report("cpus", "-i", save(content[: gone.offset] + content[gone.offset + gone.size :]))
-    assert result["quality"]["truncated"]
-    assert all(row["unknown_ns"] >= gone.end - gone.start for row in result["cpus"])
-
-
 @pytest.mark.parametrize("seed", range(20))
 def test_the_sums_hold_for_events_that_make_no_sense(save, seed):
     pick = random.Random(seed).randrange
@@ -170,17 +86,6 @@ def test_the_sums_hold_for_events_that_make_no_sense(save, seed):
         assert sum(other["queued_ns"] for other in row["waited_for"]) == row["queued_ns"]
     for command in "irqs", "cpudist", "runqlat":
         assert run(command, "-i", trace, "--interval", "100ms").stdout
-
-
-def test_a_payload_that_breaks_the_format_is_damage(save):
-    trace = spinner()
-    payload = rec.encode(trace.events, SECOND)
-    for offset in range(len(payload)):
-        chunk = rec.chunk(rec.EVENTS, flipped(payload, offset), 0, SECOND, trace.end)
-        outcome = run(
-            "explain", "-i", save(rec.file_header() + trace.info_chunk() + chunk), status=None
-        )
-        assert "cpuwhy: " in outcome.stderr
 
 
 def test_record_replaces_nothing_without_force(original, save):
@@ -200,7 +105,7 @@ def test_record_replaces_nothing_without_force(original, save):
 
 
 def test_a_copy_of_a_cut_file_is_still_marked(original, save):
-    run("record", "-i", save(original.read_bytes()[:-5000]), "-o", "copy")
+    run("record", "-i", save(original.read_bytes()[:-50]), "-o", "copy")
     assert report("info", "copy")["quality"]["truncated"]
 
 

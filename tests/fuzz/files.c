@@ -13,6 +13,8 @@
 #define PIECE_BYTES 333
 #define MARKER "\307WHY"
 #define EVENT_BYTES 24
+/* Half a year. With longer ones, most traces would be refused for their span. */
+#define LONGEST_STEP_NS (UINT64_C(1) << 54)
 
 /* Places in a chunk's header. */
 enum { COMPRESSION = 6, STORED_BYTES = 12, RAW_BYTES = 16, CHECKSUM = 36, SEAL = 40 };
@@ -111,7 +113,7 @@ static struct event take_event(struct cursor *input, struct cursor texts, int64_
     event.tid = (int32_t)cursor_fixed(input, 2);
     event.current = (int32_t)cursor_fixed(input, 2);
     event.value = (int64_t)(cursor_fixed(input, 8) & MARK_MOST_VALUE);
-    int64_t step_ns = (int64_t)(cursor_fixed(input, 8) % EVENT_MAX_TIME_NS);
+    int64_t step_ns = (int64_t)(cursor_fixed(input, 8) % LONGEST_STEP_NS);
     event.time_ns = min64(EVENT_MAX_TIME_NS, last_ns + step_ns);
     return event;
 }
