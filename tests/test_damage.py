@@ -1,126 +1,20 @@
 """What a cut or a flipped bit costs each binary format. A new format joins SUBJECTS."""
 
-import concurrent.futures
-import dataclasses
-import json
-import os
 import random
 import re
-import resource
 import struct
-import subprocess
-import tempfile
-import typing
-from pathlib import Path
 
 import pytest
 import recording as rec
+import sampled
 import zstandard
+from damage import OFFSET, Subject, check_cuts, check_flips, flipped, read, spread
 from perf_data import PerfData
 from perf_profile import Profile
 from schedule import Schedule
-from support import CPUWHY, MS, SECOND, by, check_sums, cpus, findings, report, run, terms_ms
+from support import MS, SECOND, by, cpus, findings, report, run, terms_ms
 
-MOST_MEMORY_KIB = 512 << 10
-MOST_CPU_SECONDS = 60
-OFFSET = r"\bbyte \d+"
 A, B, C = 11, 12, 21
-
-
-@dataclasses.dataclass
-class Outcome:
-    result: typing.Optional[dict]  # None if it was refused
-    message: str
-
-    @property
-    def is_marked(self):
-        quality = self.result["quality"]
-        return bool(quality["truncated"] or quality["damaged_parts"])
-
-
-def read(path, command="explain"):
-    """It neither crashes, nor spins, nor takes too much memory; and any sums hold."""
-    with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
-        process = subprocess.Popen([CPUWHY, command, "--json", "-i", path], stdout=out, stderr=err)
-        # ASan reserves terabytes of addresses, so memory is measured and not limited.
-        resource.prlimit(process.pid, resource.RLIMIT_CPU, (MOST_CPU_SECONDS,) * 2)
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-        out.seek(0), err.seek(0)
-        message = err.read().decode().replace(str(path), "FILE")
-        assert process.returncode in (0, 1), (path, message)
-        assert usage.ru_maxrss < MOST_MEMORY_KIB, path
-        return Outcome(None if process.returncode else check_sums(json.load(out)), message)
-
-
-def flipped(content, offset):
-    return content[:offset] + bytes([content[offset] ^ 1 << offset % 8]) + content[offset + 1 :]
-
-
-def cut(content, length):
-    return content[:length]
-
-
-def spread(content, count):
-    return sorted(random.Random(1).sample(range(len(content)), min(count, len(content))))
-
-
-@dataclasses.dataclass
-class Subject:
-    """A trace, and the one of its files that gets damaged."""
-
-    files: dict  # contents by relative path; with more than one, the folder is the trace
-    victim: str = "trace"
-    commands: tuple = ("explain", "threads")
-    # Lengths at which what is left is a whole, shorter trace.
-    seams: frozenset = frozenset()
-    # Without checksums, a flip can make it a sound trace of another kind, refused in these words.
-    other_refusals: str = r"is not a cpuwhy recording|is empty"
-
-    @property
-    def content(self):
-        return self.files[self.victim]
-
-    def read(self, content, label, command):
-        folder = Path(tempfile.mkdtemp(prefix=f"{label}-", dir="."))
-        for name, data in {**self.files, self.victim: content}.items():
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (folder / name).write_bytes(data)
-        return read(folder if len(self.files) > 1 else folder / self.victim, command)
-
-    def outcomes(self, damage, offsets):
-        """Each offset with one of the commands, in turn."""
-
-        def one(turn, offset):
-            command = self.commands[turn % len(self.commands)]
-            return offset, command, self.read(damage(self.content, offset), offset, command)
-
-        with concurrent.futures.ThreadPoolExecutor(2) as pool:
-            return list(pool.map(one, range(len(offsets)), offsets))
-
-
-def rows(outcome):
-    return {key: outcome.result.get(key) for key in ("cpus", "threads", "events")}
-
-
-def check_cuts(subject, lengths):
-    """Returns how many gave a partial result."""
-    whole = {c: rows(subject.read(subject.content, "whole", c)) for c in subject.commands}
-    partial = 0
-    for length, command, outcome in subject.outcomes(cut, lengths):
-        if outcome.result and outcome.is_marked:
-            partial += 1
-        elif length in subject.seams or (outcome.result and rows(outcome) == whole[command]):
-            continue
-        assert not outcome.result or outcome.is_marked, length
-        assert re.search(OFFSET, outcome.message) or length < 8, (length, outcome.message)
-    return partial
-
-
-def check_flips(subject, offsets):
-    for offset, _, outcome in subject.outcomes(flipped, offsets):
-        if not outcome.result or outcome.is_marked:
-            assert re.search(f"{OFFSET}|{subject.other_refusals}", outcome.message), offset
 
 
 def perf_seams(content):
@@ -211,6 +105,27 @@ def test_a_time_that_is_years_away_costs_only_its_event(save):
     assert outcome.result["quality"]["lost_events"] == 1 and re.search(OFFSET, outcome.message)
 
 
+def test_a_sample_that_is_years_away_is_not_passed_as_sound(save):
+    trace = Profile(hz=1000).runs(0, 9).samples(0, 9, 8).samples(1e12, 1e12, 1)
+    outcome = read(save(trace), "audit")
+    assert outcome.result["events"][0]["received"] == 8
+    assert outcome.is_marked and re.search(OFFSET, outcome.message)
+
+
+@pytest.mark.parametrize("ms, is_marked", [(500, False), (60_000, True), (-60_000, True)])
+def test_a_time_that_breaks_the_order_of_rounds_is_marked(save, ms, is_marked):
+    trace = PerfData()
+    for n in range(8):
+        trace.switch(2 * n, 0, B, "S", A).waking(ms if n == 3 else 2 * n, 0, B)
+        trace.switch(2 * n + 1, 0, A, "R+", B).end_round()
+    outcome = read(save(trace), "cpus")
+    assert outcome.is_marked == is_marked
+    assert (
+        bool(re.search(f"goes back in time by 60.0 s, before {OFFSET}", outcome.message))
+        == is_marked
+    )
+
+
 def perf_pipe(records):
     return b"PERFILE2" + struct.pack("<Q", 16) + records
 
@@ -262,6 +177,14 @@ def test_a_size_past_a_limit_is_refused_by_name(save, limit):
     outcome = read(save(EXCESSES[limit]()))
     assert not outcome.result and f"limit of {limit}" in outcome.message
     assert re.search(OFFSET, outcome.message)
+
+
+def test_a_stack_at_the_limit_is_read_whole(save):
+    names = [f"f{n}" for n in range(16384)]
+    trace = save(sampled.busy(100).samples(0, 100, 10, *names).trace)
+    assert read(trace).result
+    (line,) = run("profile", "--folded", "-i", trace).stdout.splitlines()
+    assert line.endswith(";".join(reversed(names)) + " 10")
 
 
 @pytest.mark.parametrize("days, count, fits", [(360, 9, True), (370, 1, False), (60, 999, False)])

@@ -21,6 +21,8 @@
 #define MOST_SKIPPED_NS (100 * US)
 /* A time that is further than this from the newest is taken for damage. */
 #define LONGEST_SILENCE_NS (SECOND * 3600 * 24 * 30)
+/* So is a sample that is this much older than the rounds before it allow. */
+#define MOST_LATE_NS SECOND
 #define UNSETTLING_KINDS \
     (1 << TRACEPOINT_LOSS | 1 << TRACEPOINT_FORK | 1 << TRACEPOINT_EXEC | \
      1 << TRACEPOINT_WAKEUP_NEW)
@@ -46,11 +48,12 @@ struct perf_data {
 
     struct perf_backlog backlog;
     int64_t newest_ns, round_ns, safe_ns;
+    int64_t settled_ns;   /* all that is older has been let go */
     int64_t held_ns;      /* of the last tracepoint that was held */
     int64_t unsettled_ns; /* of the newest that makes the translator forget something */
     int64_t unplaced;     /* events lost at no known time or CPU */
 
-    bool started, released, ended;
+    bool started, released, ended, disordered;
 };
 
 /* The records that perf makes up have times near zero, which say nothing of the clock. */
@@ -177,6 +180,16 @@ __attribute__((always_inline)) static inline bool take_parsed(struct perf_data *
     return true;
 }
 
+/* False if its time is damaged. */
+static bool take_profile_sample(struct perf_data *perf, const struct perf_sample *sample,
+                                const struct perf_record *record)
+{
+    if (sample->layout->sample_type & PERF_SAMPLE_TIME && !is_credible(perf, sample->time_ns))
+        return false;
+    hold_record(perf, record, sample);
+    return true;
+}
+
 static void take_sample(struct perf_data *perf, const struct perf_record *record)
 {
     struct perf_sample sample;
@@ -185,7 +198,7 @@ static void take_sample(struct perf_data *perf, const struct perf_record *record
     if (is_read && sample.layout->is_tracepoint)
         is_read = take_parsed(perf, &sample, record);
     else if (is_read && sample.layout->is_sampled && reads_profile(perf))
-        hold_record(perf, record, &sample);
+        is_read = take_profile_sample(perf, &sample, record);
     if (!is_read) {
         note_unreadable(perf);
         take_loss(perf, &sample, 1);
@@ -261,6 +274,7 @@ static bool read_round(struct perf_data *perf, struct error *error)
     /* In a round that is cut short, some CPUs lack events that the others have. */
     perf->ended = !record.type;
     bool is_whole = !perf->source.info.truncated || is_only_profile(perf);
+    perf->settled_ns = perf->safe_ns;
     perf->safe_ns = perf->ended && is_whole ? INT64_MAX
                     : perf->ended           ? perf->safe_ns
                                             : perf->round_ns;
@@ -308,6 +322,24 @@ __attribute__((noinline)) static bool resolve(struct perf_data *perf, struct wai
     return false;
 }
 
+/* The file has no checksums, so this is all that shows of a time that is wrong but credible. */
+__attribute__((noinline)) static void note_late(struct perf_data *perf, const struct waiting *late)
+{
+    if (perf->disordered || (late->deferred && late->deferred->record.type != PERF_RECORD_SAMPLE))
+        return;
+    perf->disordered = true;
+    /* A ring that is overwritten is emptied only at the end, whatever the rounds say. */
+    vec_each (layout, &perf->stream.header.layouts)
+        if (layout->traits & TRAIT_OVERWRITTEN)
+            return;
+    perf->source.info.damaged_parts++;
+    source_warn(&perf->source,
+                "%s goes back in time by %.1f s, before byte %" PRIu64
+                "; a time in it is damaged, so its durations cannot be trusted",
+                perf->stream.input.name, ratio(perf->settled_ns - late->point.time_ns, SECOND),
+                perf->stream.input.offset);
+}
+
 /* Flat, so that the translator saves and restores no registers between tracepoints. */
 __attribute__((noinline, flatten)) static void release_due(struct perf_data *perf)
 {
@@ -320,6 +352,8 @@ __attribute__((noinline, flatten)) static void release_due(struct perf_data *per
          room && perf_backlog_has_due(&perf->backlog, perf->safe_ns);) {
         struct waiting *due = NULL;
         size_t count = perf_backlog_take(&perf->backlog, perf->safe_ns, room, &due);
+        if (due->point.time_ns < perf->settled_ns - MOST_LATE_NS)
+            note_late(perf, due);
         for (room -= count; count; count--, due++)
             if ((!due->deferred || resolve(perf, due, count)) &&
                 !translator_feed(translator, &due->point))
