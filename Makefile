@@ -7,8 +7,13 @@ ARCHS ?= x86-64 arm64 armhf
 # `make fuzz` is short and seeded, unless it is given a time for all its targets to share.
 FUZZ_SECONDS ?=
 FUZZ_TARGETS ?=
-FUZZ_FLAGS = -Db_sanitize=address,undefined -Db_lto=false -Db_lundef=false -Doptimization=1 \
-	-Ddebug=false -Dc_args='-fsanitize=fuzzer-no-link -fno-sanitize-recover=all -gline-tables-only'
+# How many targets run at once; by default one on each core.
+FUZZ_JOBS ?=
+# A short run takes less time than optimising for it would.
+FUZZ_BUILD = build-fuzz$(if $(FUZZ_SECONDS),-long)
+FUZZ_FLAGS = -Doptimization=$(if $(FUZZ_SECONDS),1,0) -Ddebug=false -Db_lto=false -Db_lundef=false \
+	-Db_sanitize=address,undefined \
+	-Dc_args='-fsanitize=fuzzer-no-link -fno-sanitize-recover=all -gline-tables-only'
 
 C_FILES = $(wildcard src/*/*.[ch] tools/*.[ch] bench/*.c tests/*.c tests/fuzz/*.[ch])
 SCRIPTS = .ci/run $(wildcard tools/*.sh)
@@ -56,9 +61,10 @@ test-all: fuzz guests
 
 fuzz:
 	@tools/packages.sh install build test fuzz
-	@[ -f build-fuzz/build.ninja ] || CC=clang meson setup build-fuzz $(FUZZ_FLAGS) $(MESON_FLAGS)
-	@ninja -C build-fuzz tests/fuzz/fuzz
-	PYTHONPATH=tests $(PYTHON) tests/fuzz/run.py build-fuzz $(FUZZ_TARGETS) $(FUZZ_SECONDS:%=--seconds %)
+	@[ -f $(FUZZ_BUILD)/build.ninja ] || CC=clang meson setup $(FUZZ_BUILD) $(FUZZ_FLAGS) $(MESON_FLAGS)
+	@ninja -C $(FUZZ_BUILD) tests/fuzz/fuzz
+	PYTHONPATH=tests $(PYTHON) tests/fuzz/run.py $(FUZZ_BUILD) $(FUZZ_TARGETS) \
+		$(FUZZ_SECONDS:%=--seconds %) $(FUZZ_JOBS:%=--jobs %)
 
 # All that tests/guest needs. guest.py has the list of kernels.
 guests: static
@@ -86,6 +92,6 @@ bench:
 	$(if $(filter 0,$(shell id -u)),,sudo) $(PYTHON) bench/bench.py build
 
 clean:
-	rm -rf build build-fuzz build-sanitized build-static
+	rm -rf build build-fuzz build-fuzz-long build-sanitized build-static
 
 comma = ,

@@ -9,6 +9,7 @@ import recording as rec
 import sampled
 import zstandard
 from damage import OFFSET, Subject, check_cuts, check_flips, flipped, read, spread
+from ftrace import BASE_NS
 from perf_data import PerfData
 from perf_profile import Profile
 from schedule import Schedule
@@ -193,6 +194,13 @@ def test_times_too_long_to_add_up_are_refused(save, days, count, fits):
     trace = rec.Recording().roll(0, {0: 0}, threads).add(0, rec.WINDOW)
     outcome = read(save(trace.add(days * 86400 * SECOND, rec.RUNNING)))
     assert outcome.result if fits else "limit of one year, or of 146 years" in outcome.message
+
+
+def test_a_wall_clock_is_no_damage_though_perf_makes_up_records_at_zero(save):
+    trace, now = Profile(hz=1000), 17 * 10**11
+    trace.add(3, trace.pack("ii8s", 10, 10, b"a") + trace.place(-BASE_NS // MS, 10, 0))
+    outcome = read(save(trace.runs(now, now + 8).samples(now, now + 8, 8)), "audit")
+    assert not outcome.is_marked and outcome.result["events"][0]["received"] == 8
 
 
 def test_time_is_not_left_out_of_a_sum_when_the_info_lacks_its_sight(save):

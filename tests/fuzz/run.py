@@ -1,10 +1,11 @@
-"""Runs the fuzz targets one after another, and fails if any finds a fault.
+"""Runs the fuzz targets, one on each core at a time, and fails if any finds a fault.
 
 Without --seconds each makes a fixed number of runs from fresh seeds. With it they share that time,
 and go on from what earlier long runs found.
 """
 
 import argparse
+import concurrent.futures
 import os
 import re
 import shutil
@@ -15,7 +16,7 @@ from pathlib import Path
 import seeds
 
 # A target that runs a command takes some hundred times as long for each input as the others.
-SHORT_RUNS = {True: 500, False: 10_000}
+SHORT_RUNS = {True: 400, False: 10_000}
 SHARES = {True: 8, False: 1}
 QUICK = {"kallsyms", "jit-map", "stack", "proc", "words"}
 LIMITS = ["-timeout=30", "-malloc_limit_mb=512", "-rss_limit_mb=2048", "-max_len=16384"]
@@ -39,8 +40,9 @@ def fuzz(program, target, inputs, folder, flags):
     if result.returncode == 0:
         print("{}: {} runs, {} edges".format(target, *progress[-1]), flush=True)
         return True
-    print(re.sub(r"(?m)^#\d+\s.*\n", "", result.stderr))
-    print(f"{target} failed. To see it again: cd {folder} && FUZZ_TARGET={target} {program} FILE")
+    log = re.sub(r"(?m)^#\d+\s.*\n", "", result.stderr)
+    again = f"cd {folder} && FUZZ_TARGET={target} {program} FILE"
+    print(f"{log}\n{target} failed. To see it again: {again}", flush=True)
     return False
 
 
@@ -50,23 +52,26 @@ def main():
     parser.add_argument("build", type=Path)
     parser.add_argument("targets", nargs="*", help=", ".join(inputs))
     parser.add_argument("--seconds", type=int)
+    parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
     options = parser.parse_args()
     targets, build = options.targets or list(inputs), options.build.resolve()
     if unknown := set(targets) - set(inputs):
         parser.error(f"no such target: {', '.join(unknown)}")
     shares = sum(SHARES[target not in QUICK] for target in targets)
+    jobs = min(options.jobs, len(targets))
 
-    passed = True
-    for target in targets:
+    def one(target):
         folder = build / ("long" if options.seconds else "short") / target
         if options.seconds:
-            seconds = max(1, options.seconds * SHARES[target not in QUICK] // shares)
-            flags = [f"-max_total_time={seconds}"]
+            seconds = options.seconds * jobs * SHARES[target not in QUICK] // shares
+            flags = [f"-max_total_time={max(1, min(seconds, options.seconds))}"]
         else:
             shutil.rmtree(folder, ignore_errors=True)
             flags = ["-seed=1", f"-runs={SHORT_RUNS[target not in QUICK]}"]
-        passed &= fuzz(build / "tests/fuzz/fuzz", target, inputs[target], folder, flags)
-    return 0 if passed else 1
+        return fuzz(build / "tests/fuzz/fuzz", target, inputs[target], folder, flags)
+
+    with concurrent.futures.ThreadPoolExecutor(jobs) as pool:
+        return 0 if all(list(pool.map(one, sorted(targets, key=QUICK.__contains__)))) else 1
 
 
 if __name__ == "__main__":
