@@ -121,9 +121,10 @@ def unwinding():
     # The frame's address as a PLT has it, and a register that is saved through a pointer.
     plt = bytes.fromhex("0f 0b 7708 8000 3f 1a 3b 2a 33 24 22")
     saved = bytes.fromhex("10 06 05 7708 06 2308  16 03 05 0810 32 1e 1c  09 0c 0d")
+    vast_register = bytes.fromhex("07 f0ffff3f")
     for machine, (sp, link) in enumerate([(7, 16), (31, 30)]):
         cie = entry(b"\0\0\0\0\1zR\0\1\x78" + bytes([link, 1, 0x1B, 12, sp, 8, 0x80 | link, 1]))
-        for rules in b"", b"\x44\x0e\x18\x86\x02", plt, saved:
+        for rules in b"", b"\x44\x0e\x18\x86\x02", plt, saved, vast_register:
             fde = entry(struct.pack("<IiIB", len(cie) + 4, -len(cie) - 8, 0x800, 0) + rules)
             yield stack + cie + fde + bytes([0, 0, 0, 0, machine])
 
