@@ -124,7 +124,7 @@ void fuzz_events(struct cursor input)
 {
     unsigned choice = fuzz_take_choice(&input);
     struct cursor texts = take_until(&input, 0, "\0", 2);
-    if (!cursor_take(&input, 2))
+    if (!texts.at || !cursor_take(&input, 2))
         return;
     texts.left++;
 

@@ -2,6 +2,7 @@
 
 import gzip
 import struct
+import zlib
 
 import recording as rec
 import sampled
@@ -33,13 +34,20 @@ def texts():
     pretty += " b-12 [001] 1.002: sched_wakeup: a:11 [120] success=1 CPU:001\n"
     pretty += " b 10/12 [001] 1.009: sched:sched_switch: b:12 [120] R ==> a:11 [120]\n"
     schedules = [Schedule(seed, 2, 25, 2 * MS).text.content() for seed in (1, 2)]
-    return [text.encode() for text in (small.content(), pretty, *schedules)]
+    pasted = "\ufeff$ cat trace\n" + pretty.replace("\n", "\r\n")
+    page = f'<html>\n<script class="trace-data" type="application/text">\n{pretty}</script>\n'
+    old_page = (
+        '<html>\n<script>\nvar linuxPerfData = "\\\n' + pretty.replace("\n", "\\n\\\n") + '";\n'
+    )
+    forms = small.content(), pretty, *schedules, pasted, page, old_page
+    return [text.encode() for text in forms]
 
 
 def packed():
     files = [texts()[0], perf(pipe=True), recordings()[0].content()]
     packers = (lambda data: gzip.compress(data, mtime=0)), zstandard.ZstdCompressor().compress
     whole = [pack(file) for file in files for pack in packers]
+    whole.append(b"TRACE:\n" + zlib.compress(files[0]))
     return whole + [pack(files[0][:99]) + pack(files[0][99:]) for pack in packers]
 
 
