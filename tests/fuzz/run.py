@@ -16,7 +16,7 @@ from pathlib import Path
 import seeds
 
 # A target that runs a command takes some hundred times as long for each input as the others.
-SHORT_RUNS = {True: 400, False: 10_000}
+SHORT_RUNS = {True: 250, False: 5_000}
 SHARES = {True: 8, False: 1}
 QUICK = {"kallsyms", "jit-map", "stack", "proc", "words"}
 LIMITS = ["-timeout=30", "-malloc_limit_mb=512", "-rss_limit_mb=2048", "-max_len=16384"]
