@@ -24,6 +24,7 @@ for group in "$@"; do
     static-armhf) cross armhf arm-linux-gnueabihf ;;
     guest) wanted="$wanted qemu-system-x86 qemu-system-arm cpio" ;;
     servers) wanted="$wanted mariadb-server-core mariadb-client-core sysbench" ;;
+    fuzz) wanted="$wanted libclang-rt-dev llvm" ;;
     lint) wanted="$wanted clang-format clang-tidy flake8 mypy shellcheck" ;;
     bench) wanted="$wanted python3 linux-perf libbpf-tools" ;;
     *) echo "packages.sh: no group '$group'" >&2 && exit 2 ;;

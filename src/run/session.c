@@ -15,6 +15,10 @@
 
 #define MOST_SLEEPERS 2000
 
+/* Reports add up the times of all threads and CPUs, in 64 bits. */
+#define YEAR_NS (SECOND * 3600 * 24 * 365)
+#define MOST_SUMMED_YEARS 146
+
 struct session {
     const struct session_options *options;
     const struct session_hooks *hooks;
@@ -28,6 +32,7 @@ struct session {
     bool warned_of_loss;
     int sleepers; /* whose user stacks were copied */
     int cpu_count;
+    int64_t first_ns; /* of the window, or NO_VALUE */
 };
 
 /* As opposed to a pipe or trace_pipe, which may never end. The kernel's files all have size 0. */
@@ -281,6 +286,24 @@ static void count_cpus(struct session *session, const struct batch *batch)
             session->cpu_count = (int)max64(session->cpu_count, batch->events[i].cpu + 1);
 }
 
+/* Before a batch for its times, and after it for the threads and CPUs that it brought. */
+static bool check_span(struct session *session, const struct batch *batch, struct error *error)
+{
+    for (size_t i = 0; session->first_ns == NO_VALUE && i < batch->count; i++)
+        if (batch->events[i].kind == EVENT_WINDOW)
+            session->first_ns = batch->events[i].time_ns;
+    if (is_live(session) || session->first_ns == NO_VALUE)
+        return true;
+    const struct ledger *ledger = session->pipeline.ledger;
+    int64_t span_ns = batch->watermark_ns - session->first_ns;
+    int64_t rows = (int64_t)ledger_slots(ledger) + ledger_cpu_limit(ledger);
+    return span_ns <= min64(YEAR_NS, MOST_SUMMED_YEARS * YEAR_NS / max64(1, rows)) ||
+           error_set(error,
+                     "%s spans %.1f days, over the limit of one year, or of %d years for its "
+                     "threads and CPUs together; its times may be damaged",
+                     session->options->input, ratio(span_ns, YEAR_NS / 365), MOST_SUMMED_YEARS);
+}
+
 static bool pump(struct session *session, struct error *error)
 {
     struct source *source = session->source;
@@ -293,7 +316,9 @@ static bool pump(struct session *session, struct error *error)
             return false;
         batch.last |= !source->stop && signals_stops();
         count_cpus(session, &batch);
-        if (!pipeline_feed(&session->pipeline, &batch, error) ||
+        if (!check_span(session, &batch, error) ||
+            !pipeline_feed(&session->pipeline, &batch, error) ||
+            !check_span(session, &batch, error) ||
             !session->hooks->caught_up(session->hooks->user, error))
             return false;
         if (!recorder_add(&session->recorder, &batch, session->pipeline.ledger, error) &&
@@ -311,8 +336,10 @@ static bool pump(struct session *session, struct error *error)
 bool session_run(const struct session_options *options, const struct session_hooks *hooks,
                  struct session_result *result, struct error *error)
 {
-    struct session session = {
-        .options = options, .hooks = hooks, .matcher = {.thread_done = match_thread}};
+    struct session session = {.options = options,
+                              .hooks = hooks,
+                              .matcher = {.thread_done = match_thread},
+                              .first_ns = NO_VALUE};
     bool done = scope_parse(&session.scope, &options->scope, error) && open_source(&session, error);
     if (done) {
         session.pipeline = (struct pipeline){
