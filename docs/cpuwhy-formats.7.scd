@@ -127,7 +127,7 @@ event that cannot be read counts as lost, and in _damaged_parts_.
 :  All but the last line
 :  Seen if the line no longer reads
 |  perf.data
-:  An error, as its formats come last; in pipe mode, the whole rounds
+:  An error, as its formats come last; in pipe mode, the whole rounds, and unseen if exactly between records
 :  No checksums, so it may pass unseen
 |  trace.dat
 :  Mostly an error, as each CPU's events come in turn
@@ -157,12 +157,23 @@ Past one of these, cpuwhy refuses the file and names the limit.
 :  16 MiB
 |  A decompressed chunk of a recording
 :  128 MiB
+|  Strings in a chunk, or event ids in perf.data
+:  4,194,304
+|  Events that perf.data describes
+:  16,384
 |  A section of perf.data, or zstd's window
 :  128 MiB
 |  A decompressed record of perf.data
 :  256 MiB
 |  The length of a trace
 :  one year
+|  Its length, times its CPUs and peak threads
+:  146 years
+
+A million threads alive at once take from 0.4 GiB for *cpus* to 1.4 GiB for
+*explain*. A perf.data without perf's rounds, such as simpleperf's, is held whole
+in memory. In perf.data, a time that is over 30 days from the others counts as
+damage.
 
 # SEE ALSO
 

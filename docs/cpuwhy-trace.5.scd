@@ -82,7 +82,8 @@ An info chunk comes first, before each checkpoint, and before the end chunk. The
 end chunk has no payload; a file without one was cut off. cpuwhy ends an events
 chunk after half a second or 131,072 events. It writes a checkpoint every second
 while checkpoints take no more than a fifth of the file, and otherwise every ten
-seconds.
+seconds. Above 32,768 threads, a checkpoint also waits for as many events as there
+are threads.
 
 # INFO
 
@@ -235,13 +236,15 @@ or one whose id there was not learnt, has the host's id plus 10,000,000.
 	_value_ events are missing. _flags_ says where: 0 on this CPU, since its last
 	event; 1 on this CPU, from now until its _resume_; 2 on all CPUs, from now
 	until the next roll call; 3 nowhere, but this CPU has gone offline since its
-	last event; 4 at no known place.
+	last event; 4 at no known place; 5 in every wait that is still open, as the
+	trace has only some tasks.
 
 *15 roll-begin*, *16 thread*, *17 roll-end*
 	A roll call, with a _thread_ event for each thread that exists: its process in
 	_value_, its parent process in _current_, its _name_ and its last _cpu_. The
 	low four bits of _flags_ are its state as for a switch, or 7 if that is not
-	known; 16 marks a kernel thread. An answer may be as old as _roll-begin_, so
+	known; 16 marks a kernel thread, and 32 one that has slept since the start if
+	nothing else has told of it. An answer may be as old as _roll-begin_, so
 	any event about the thread since then overrides it.
 
 *18 counter*

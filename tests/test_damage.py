@@ -1,19 +1,24 @@
 """What a cut or a flipped bit costs each binary format. A new format joins SUBJECTS."""
 
+import itertools
 import random
 import re
 import struct
+from pathlib import Path
 
 import pytest
 import recording as rec
 import sampled
 import zstandard
+from ctf import Lttng
 from damage import OFFSET, Subject, check_cuts, check_flips, flipped, read, spread
 from ftrace import BASE_NS
 from perf_data import PerfData
 from perf_profile import Profile
 from schedule import Schedule
 from support import MS, SECOND, by, cpus, findings, report, run, terms_ms
+from trace_dat import TraceDat, trace_dat_as_version_7
+from tracepoints import untie
 
 A, B, C = 11, 12, 21
 
@@ -54,7 +59,38 @@ def perf_profile():
     return perf_subject(trace, commands=("audit", "profile"))
 
 
+def schedule_text():
+    return untie(Schedule(seed=4, cpus=2, steps=400).text)
+
+
+def trace_dat(version):
+    Path("v6").write_bytes(TraceDat(schedule_text()).content())
+    content = Path(trace_dat_as_version_7("v6") if version == 7 else "v6").read_bytes()
+    return Subject(
+        {"trace": content}, other_refusals=Subject.other_refusals + "|no scheduler events"
+    )
+
+
+def ctf_stream():
+    trace = Lttng(schedule_text())
+    cpu = trace.items[0].cpu
+    seams = frozenset(itertools.accumulate(map(len, trace.packets(cpu))))
+    # A packet's wrong size shows only at the next, and the library does not say where that is.
+    refusals = "channel0_[0-9]+ is cut off or damaged: Invalid CTF magic"
+    return Subject(trace.files(), f"channel0_{cpu}", seams=seams, other_refusals=refusals)
+
+
+def ctf_metadata():
+    # It is text, so its place is a line; or none, if it disagrees with itself.
+    refusals = r"metadata is cut off or damaged|no scheduler events|event \d+ cannot be read"
+    return Subject(Lttng(schedule_text()).files(), "metadata", other_refusals=refusals)
+
+
 SUBJECTS = {
+    "trace.dat version 6": lambda: trace_dat(6),
+    "trace.dat version 7": lambda: trace_dat(7),
+    "a stream of CTF": ctf_stream,
+    "the metadata of CTF": ctf_metadata,
     "perf.data": perf_sched,
     "perf.data in a pipe": lambda: perf_sched(pipe=True),
     "perf.data with zstd": lambda: perf_sched(zstd=81),
@@ -76,7 +112,7 @@ def test_a_cut_is_marked_or_refused_with_its_place(name):
     subject = SUBJECTS[name]()
     partial = check_cuts(subject, [12, 50, *spread(subject.content, 40)])
     # In file mode the formats come last, so a cut takes them.
-    assert partial or not subject.seams
+    assert partial or "pipe" not in name
 
 
 @pytest.mark.parametrize("name", SUBJECTS)

@@ -10,7 +10,7 @@ from ftrace import Text
 from perf_data import PerfData
 from schedule import Schedule
 from support import MS, by, corpus, cpus, refusal, report, run, table, terms_ms, threads
-from trace_dat import TraceDat
+from trace_dat import TraceDat, trace_dat_as_version_7
 from tracepoints import untie
 
 A, B, C = 11, 12, 21
@@ -19,12 +19,6 @@ A, B, C = 11, 12, 21
 def results(trace):
     found = [report(command, "-i", trace) for command in ("cpus", "threads", "irqs", "waits")]
     return [{key: value for key, value in r.items() if key != "source"} for r in found]
-
-
-def as_version_7(path):
-    words = ["convert", "--file-version", "7", "--compression", "zstd", "-i", path, "-o", "v7"]
-    subprocess.run(["trace-cmd", *words], check=True, capture_output=True)
-    return "v7"
 
 
 def in_two_channels(text):
@@ -36,7 +30,7 @@ def in_two_channels(text):
 WRITERS = {
     "trace.dat": lambda text, save, folder: save(TraceDat(text)),
     "trace.dat of 32 bits, big-endian": lambda text, save, folder: save(TraceDat(text, ">", 4)),
-    "trace.dat version 7": lambda text, save, folder: as_version_7(save(TraceDat(text))),
+    "trace.dat version 7": lambda text, save, folder: trace_dat_as_version_7(save(TraceDat(text))),
     "trace.dat in gzip": lambda text, save, folder: save(gzip.compress(TraceDat(text).content())),
     "LTTng": lambda text, save, folder: write(folder, Lttng(text).files()),
     "LTTng, big-endian": lambda text, save, folder: write(folder, Lttng(text, ">").files()),

@@ -321,3 +321,10 @@ def test_a_trace_of_one_task_says_nothing_about_the_rest_of_the_time(save):
     trace = save(text.mark(100, 1))
     assert terms_ms(cpus(trace)[0]) == {"unknown": 100}
     assert "only some tasks" in run("cpus", "-i", trace).stderr
+
+
+def test_in_a_trace_of_some_tasks_a_last_sleep_is_not_believed(save):
+    text = Text().switch(0, 0, B, "S", 0)
+    for ms in range(1, 6):
+        text.switch(ms, 0, A, "S", 0)
+    assert terms_ms(threads(save(text))[B]) == {"unknown": 5}

@@ -142,9 +142,6 @@ def test_a_file_without_scheduler_events_is_told_what_to_record(save):
 def test_public_files():
     for row in corpus("perf/"):
         path = row["trace"]
-        if "simpleperf-offcpu" in row["file"]:
-            assert "formats are missing" in refusal("threads", "-i", path)
-            continue
         if row["sched_switch"] == "0":
             assert "no sched:sched_switch" in refusal("threads", "-i", path)
             assert "no scheduler events" in run("-i", path).stdout

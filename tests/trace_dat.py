@@ -1,6 +1,7 @@
 """Writes an ftrace.Text as version 6 of trace.dat, by trace-cmd.dat.v6(5)."""
 
 import struct
+import subprocess
 
 from perf_data import layout
 from tracepoints import STATES, Loss, events, examples
@@ -104,3 +105,9 @@ class TraceDat:
             out += self.pack("QQ", first + len(data), len(pages))
             data += pages
         return (out + clocks).ljust(first, b"\0") + data
+
+
+def trace_dat_as_version_7(path):
+    words = ["convert", "--file-version", "7", "--compression", "zstd", "-i", path, "-o", "v7"]
+    subprocess.run(["trace-cmd", *words], check=True, capture_output=True)
+    return "v7"

@@ -59,6 +59,7 @@ enum task_state {
 #define SWITCH_WAKE_UNDER_WAY 0x10 /* a waking that came before this switch is not over yet */
 #define SWITCH_THROTTLED 0x20      /* it is runnable, and a quota has stopped it */
 #define THREAD_IS_KERNEL 0x10
+#define THREAD_HAS_SLEPT 0x20 /* since the start, if this is the first that is heard of it */
 
 /* Why a thread blocks. */
 enum reason {
@@ -105,6 +106,7 @@ enum gap_kind {
     GAP_ALL = 2,      /* on every CPU, from now until the next roll call */
     GAP_OFFLINE = 3,  /* `cpu` went offline at some time since its last event */
     GAP_UNPLACED = 4, /* only a count: the ledger finds the place by contradiction */
+    GAP_PARTIAL = 5,  /* the trace has only some tasks, so no wait that is still open is sure */
 };
 
 /* Cumulative nanoseconds, but for the frequency. A CPU's first seven come together, in order. */

@@ -144,6 +144,22 @@ static bool follows_tasks(const struct perf_data *perf)
     return (perf->stream.header.has_callchains || reads_profile(perf)) && perf->tasks.symbols;
 }
 
+__attribute__((noinline)) static bool take_bare_switch(struct perf_data *perf,
+                                                       const struct perf_sample *sample)
+{
+    if (!has_place(perf, sample) || sample->tid < 0)
+        return false;
+    if (perf->appetite == WANTS_PROFILE_FIRST)
+        return true;
+    const struct text *comm = map_get(&perf->comms, (uint64_t)sample->tid);
+    struct waiting *waiting = perf_backlog_vacancy(&perf->backlog);
+    *waiting = (struct waiting){{.kind = TRACEPOINT_LEAVING,
+                                 .pid = sample->pid,
+                                 .owner = {comm ? *comm : (struct text){0}, sample->tid}}};
+    hold_point(perf, sample, waiting);
+    return true;
+}
+
 /* False, with nothing changed, if it cannot be read. `record` is needed only with a call chain. */
 __attribute__((always_inline)) static inline bool take_parsed(struct perf_data *perf,
                                                               const struct perf_sample *sample,
@@ -151,7 +167,7 @@ __attribute__((always_inline)) static inline bool take_parsed(struct perf_data *
 {
     struct tracing_data *tracing = perf->stream.header.tracing;
     if (!sample->raw.left || !tracing)
-        return true;
+        return !sample->layout->is_bare_switch || take_bare_switch(perf, sample);
     if (!has_place(perf, sample))
         return false;
     if (tells_nothing(perf, sample)) {

@@ -298,6 +298,30 @@ static bool read_features(struct perf_header *header, const struct input *input,
     return done || feature > FEATURE_NRCPUS;
 }
 
+/* simpleperf's feature 129 lists its events in lines of NAME,TYPE,CONFIG. `bitmap` is at the second
+ * of the four words. */
+static void find_bare_switch(struct perf_header *header, const struct input *input, uint64_t first,
+                             struct cursor bitmap)
+{
+    static const char key[] = "sched:sched_switch,2,";
+    uint64_t second = cursor_fixed(&bitmap, 8);
+    uint64_t third = cursor_fixed(&bitmap, 8);
+    int before = __builtin_popcountll(first) + __builtin_popcountll(second) + (int)(third & 1);
+    struct section entry = {header->data_end + (uint64_t)before * SECTION_BYTES, SECTION_BYTES};
+    bytes buffer = {0};
+    struct cursor cursor = {0};
+    struct error ignored;
+    if (third & 2 && load(header, input, entry, &buffer, &cursor, &ignored) &&
+        load(header, input, take_section(&cursor), &buffer, &cursor, &ignored)) {
+        buffer.items[cursor.left] = '\0';
+        const char *line = memmem(cursor.at, cursor.left, key, strlen(key));
+        vec_each (layout, &header->layouts)
+            layout->is_bare_switch = line && layout->is_tracepoint &&
+                                     layout->config == strtoull(line + strlen(key), NULL, 10);
+    }
+    vec_free(&buffer);
+}
+
 bool perf_header_read(struct perf_header *header, struct input *input, struct error *error)
 {
     header->big_endian = input_data(input)[0] == '2';
@@ -326,9 +350,13 @@ bool perf_header_read(struct perf_header *header, struct input *input, struct er
                          "formats; record it again",
                          input->name);
     header->data_end = data.offset + data.size;
-    return read_attributes(header, input, attributes, entry_bytes, error) &&
-           read_features(header, input, features, error) &&
-           input_discard(input, data.offset, error);
+    if (!read_attributes(header, input, attributes, entry_bytes, error) ||
+        !read_features(header, input, features, error))
+        return false;
+    if (header->source->info.cpu_count > EVENT_MAX_CPUS)
+        return perf_header_exceeds(input, header->data_end, EVENT_MAX_CPUS, "CPUs", error);
+    find_bare_switch(header, input, features, cursor);
+    return input_discard(input, data.offset, error);
 }
 
 void perf_header_free(struct perf_header *header)

@@ -22,8 +22,9 @@ struct perf_layout {
     int id_place;
     unsigned most_frames;
     bool is_tracepoint;
-    bool is_plain; /* a tracepoint's, with all the places and its raw data right after them */
-    bool is_other; /* its samples are of TRACEPOINT_OTHER */
+    bool is_plain;       /* a tracepoint's, with all the places and its raw data right after them */
+    bool is_other;       /* its samples are of TRACEPOINT_OTHER */
+    bool is_bare_switch; /* simpleperf names it as sched_switch, and may give no fields */
     bool sample_id_all;
 
     uint32_t type;

@@ -213,6 +213,16 @@ static void add_irq(struct translator *translator, const struct tracepoint *poin
     }
 }
 
+__attribute__((noinline)) static void add_leaving(struct translator *translator,
+                                                  const struct tracepoint *point)
+{
+    add(translator, point, EVENT_SWITCH,
+        (struct event){.current = point->owner.tid, .flags = TASK_UNSURE});
+    add_loss(translator, point, 0);
+    translator->switches++;
+    translator->surprises++;
+}
+
 /* A dump is a roll call. It cannot tell a thread that runs from one that waits to. */
 __attribute__((noinline)) static void add_dumped(struct translator *translator,
                                                  const struct tracepoint *point)
@@ -221,7 +231,7 @@ __attribute__((noinline)) static void add_dumped(struct translator *translator,
         add(translator, point, EVENT_ROLL_BEGIN, (struct event){0});
     translator->in_dump = true;
     translator->source->info.sees |= SEES_PIDS;
-    enum task_state state = text_is(point->state, "S") ? TASK_SLEEPING : TASK_UNSURE;
+    int state = text_is(point->state, "S") ? TASK_SLEEPING | THREAD_HAS_SLEPT : TASK_UNSURE;
     add(translator, point, EVENT_THREAD,
         (struct event){.tid = point->task.tid,
                        .current = point->prev.tid,
@@ -273,6 +283,9 @@ static bool add_meaning(struct translator *translator, const struct tracepoint *
     case TRACEPOINT_IRQ_ENTRY:
     case TRACEPOINT_IRQ_EXIT:
         add_irq(translator, point);
+        break;
+    case TRACEPOINT_LEAVING:
+        add_leaving(translator, point);
         break;
     case TRACEPOINT_DUMP:
         add_dumped(translator, point);
@@ -327,13 +340,14 @@ bool translator_feed(struct translator *translator, const struct tracepoint *poi
         *cpu = (struct translator_cpu){true, point->owner.tid};
     }
     /* The stack that is printed after a thread's last switch has an owner that is gone. */
-    if (is_switch || (cpu->witnessed && cpu->running == point->owner.tid))
+    if (is_switch || point->kind == TRACEPOINT_LEAVING ||
+        (cpu->witnessed && cpu->running == point->owner.tid))
         describe_owner(translator, point);
     return add_meaning(translator, point);
 }
 
-/* In a trace of only some tasks, each switch is contradicted by the next. The last on each CPU has
- * no next, and must not be believed for that. */
+/* In a trace of only some tasks, each switch is contradicted by the next. The last of each CPU and
+ * of each thread has no next, and must not be believed for that. */
 void translator_finish(struct translator *translator, const char *name)
 {
     if (state_vote_is_shifted(&translator->vote))
@@ -349,6 +363,8 @@ void translator_finish(struct translator *translator, const char *name)
                 "%s has the switches of only some tasks, so most time is unknown; trace the whole "
                 "machine, as `perf sched record` does",
                 name);
+    add(translator, &(struct tracepoint){.time_ns = translator->time_ns}, EVENT_GAP,
+        (struct event){.flags = GAP_PARTIAL});
     for (size_t cpu = 0; cpu < translator->cpus.count; cpu++)
         if (translator->cpus.items[cpu].witnessed)
             add_loss(translator,

@@ -16,7 +16,7 @@ bool ledger_confirm(struct ledger *ledger, const struct event *later)
     if (later->kind == EVENT_GAP && later->flags == GAP_ALL)
         return true; /* nothing beyond it can tell */
     if (!cpu || cpu->hindsight == HINDSIGHT_CONFIRMED ||
-        (later->kind == EVENT_GAP && later->flags == GAP_UNPLACED))
+        (later->kind == EVENT_GAP && later->flags >= GAP_UNPLACED))
         return false;
     if (later->kind == EVENT_GAP) {
         struct event gap = *later;

@@ -49,6 +49,12 @@ static void feed_gap(struct ledger *ledger, const struct event *event)
     ledger->tally.lost_events += event->value;
     if (event->flags == GAP_UNPLACED)
         return;
+    if (event->flags == GAP_PARTIAL) {
+        vec_each (waiter, &ledger->waiters)
+            if ((*waiter)->phase != PHASE_RUNNING)
+                offcpu_doubt(ledger, *waiter);
+        return;
+    }
     ledger->tally.gaps += event->flags != GAP_OFFLINE;
     if (event->flags == GAP_ALL) {
         offcpu_forget_all(ledger);

@@ -246,7 +246,7 @@ void offcpu_end(struct ledger *ledger, struct task *task, int cpu)
 
 /* A wake-up proves that the thread slept. If this is the first we hear of it, it has slept since
  * the start, or since a gap last could have hidden it. */
-static void presume_asleep(struct ledger *ledger, struct task *task)
+void offcpu_presume_asleep(struct ledger *ledger, struct task *task)
 {
     bool guess = task->fresh && !ledger->info->strict;
     book(ledger, task, TERM_UNKNOWN, guess ? ledger->gap_ns : ledger->now_ns, STOP_SETTLED);
@@ -325,7 +325,7 @@ __attribute__((flatten)) void offcpu_wake(struct ledger *ledger, const struct ev
         ledger->tally.oddities[ODDITY_STALE_WAKEUPS]++;
     }
     if (task->phase == PHASE_UNKNOWN)
-        presume_asleep(ledger, task);
+        offcpu_presume_asleep(ledger, task);
     task->phase = PHASE_QUEUED;
     task->wake = stage;
     wait_note_waker(ledger, task, event);

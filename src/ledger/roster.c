@@ -168,10 +168,14 @@ static void feed_answer(struct ledger *ledger, const struct event *event)
 
     enum task_state state = event->flags & TASK_STATE_MASK;
     if (task->phase == PHASE_UNKNOWN && state != TASK_UNSURE) {
-        offcpu_settle(ledger, task);
         task->cpu = event->cpu;
-        offcpu_begin(ledger, task, state == TASK_RUNNABLE ? ENDING_PREEMPTED : ENDING_BLOCKED,
-                     event->cpu);
+        if (event->flags & THREAD_HAS_SLEPT) {
+            offcpu_presume_asleep(ledger, task);
+        } else {
+            offcpu_settle(ledger, task);
+            offcpu_begin(ledger, task, state == TASK_RUNNABLE ? ENDING_PREEMPTED : ENDING_BLOCKED,
+                         event->cpu);
+        }
         task->wait.state = state;
         task->rolled = true;
     }

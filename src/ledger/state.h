@@ -191,6 +191,7 @@ void exec_feed(struct ledger *ledger, const struct event *event);
 /* offcpu.c: a thread between its slices. */
 void offcpu_settle(struct ledger *ledger, struct task *task);
 void offcpu_doubt(struct ledger *ledger, struct task *task);
+void offcpu_presume_asleep(struct ledger *ledger, struct task *task);
 void offcpu_forget_all(struct ledger *ledger);
 void offcpu_unlist(struct ledger *ledger, struct task *task);
 void offcpu_begin(struct ledger *ledger, struct task *task, enum ending ending, int cpu);

@@ -36,6 +36,7 @@ enum tracepoint_kind {
     TRACEPOINT_IRQ_EXIT,
     TRACEPOINT_REGROUP, /* `task`, and maybe its whole process, changes cgroup */
     TRACEPOINT_LOSS,    /* `number` events are missing before this on `cpu` */
+    TRACEPOINT_LEAVING, /* a switch without its fields: the owner leaves, and that is all */
     TRACEPOINT_DUMP, /* a dump of all threads has `task`, of process `number`, in `state`; `prev` is
                         its parent */
     TRACEPOINT_DUMP_END,
