@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "profile/wall.h"
 #include "render/escape.h"
 
 /* A semicolon in a name would start another frame. */
@@ -29,4 +30,24 @@ void folded_put(FILE *out, const struct folded *line)
     if (line->state)
         fprintf(out, ";[%s]", line->state);
     fprintf(out, " %" PRId64 "\n", line->value);
+}
+
+void folded_write(FILE *out, const struct table *stacks, enum time_kind kind)
+{
+    VEC(struct folded) lines = {0};
+    struct map numbers = {0};
+    for (size_t i = 0; i < stacks->count; i++) {
+        const struct wall_stack *row = table_row(stacks, i);
+        if (!time_kind_has(kind, row->term))
+            continue;
+        uint64_t key = map_pair(map_pair((uintptr_t)row->comm, (uintptr_t)row->stack), row->term);
+        size_t index = map_index(&numbers, key, lines.count);
+        struct folded *line = vec_at(&lines, index);
+        *line = (struct folded){row->comm, &row->view, kind == TIME_CPU ? NULL : row->state,
+                                line->value + row->time_ns};
+    }
+    vec_each (line, &lines)
+        folded_put(out, line);
+    vec_free(&lines);
+    map_free(&numbers);
 }

@@ -1,6 +1,7 @@
 /* Folded stacks: a line for each, as flame graph tools read them. */
 #pragma once
 
+#include "render/time_kind.h"
 #include "report/stack_sum.h"
 
 #define NO_STACK "[no stack]"
@@ -14,3 +15,7 @@ struct folded {
 };
 
 void folded_put(FILE *out, const struct folded *line);
+
+/* One kind of time from a table of `struct wall_stack`, in nanoseconds. Threads of one name share
+ * their lines. */
+void folded_write(FILE *out, const struct table *stacks, enum time_kind kind);
