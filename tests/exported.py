@@ -37,12 +37,12 @@ def troubled(seed, cpus, folder):
     run("record", "-f", "-i", folder / "text", "-o", folder / "clean")
     sampled = f"0 {CLOCK} {FREQUENCY | CPU_WIDE | OURS | STACKS} 1000 cpu-clock"
     trace = rec.Recording(SIGHTS, strict=seed // 2 % 2, sampled=sampled)
-    names = list(HOSTILE)
+    names, turns = list(HOSTILE), {}
     for index, event in enumerate(rec.events(folder / "clean")):
         event = event._replace(time=event.time + (0 if seed % 2 else 3 * index))
         time, frames = event.time, stack(*dice.sample(names, 2), "main")
         if event.kind in (rec.NAME, rec.FORK) and event.tid >= 1000:
-            name = f"{names[event.tid % len(names)]}{event.name}"
+            name = f"{names[turns.setdefault(event.name, len(turns)) % len(names)]}{event.name}"
             event = event._replace(name=name, value=event.tid if event.tid % 3 else 500)
         if event.kind == rec.SWITCH and event.current:
             about = {"cpu": event.cpu, "tid": event.current}
@@ -98,7 +98,7 @@ def single(message):
 
 PROFILE = fields(
     "sample_type=1 sample=2 mapping=3 location=4 function=5 string_table=6 time_nanos=9"
-    " duration_nanos=10 period_type=11 comment=13 default_sample_type=14",
+    " duration_nanos=10 period_type=11 default_sample_type=14",
     sample_type=fields("type=1 unit=2"),
     period_type=fields("type=1 unit=2"),
     sample=fields("ids=1 values=2 label=3", ids=list, values=list, label=fields("key=1 str=2")),

@@ -197,6 +197,21 @@ def test_perfetto_does_not_show_a_gap_as_running(save):
     assert trace.track_ns == {"Unknown on CPU 0": 5 * MS}
 
 
+@pytest.mark.parametrize("first_is_seen", [False, True])
+def test_perfetto_follows_a_thread_through_exec(save, first_is_seen):
+    scene = Scene({WORKER: "worker", **({PID: "server"} if first_is_seen else {})}, cpus=2)
+    scene.start(1, WORKER).sleep(2, "io").start(3, WORKER)
+    if first_is_seen:
+        scene.start(3, PID, cpu=1).switch(4, 1, 0, rec.DEAD)
+    scene.add(5, rec.EXEC, tid=PID, value=WORKER).add(5, rec.NAME, tid=PID, name="new")
+    scene.running[0] = PID
+    shown = Perfetto(export("perfetto", save(scene.sleep(6, "io").end(9))))
+    assert sum(thread.scheduled_ns for thread in shown.threads) == (4 + first_is_seen) * MS
+    assert sum(thread.slices["blocked: io"] for thread in shown.threads) == 4 * MS
+    assert {t.tid: t.name for t in shown.threads}[PID] == "new"
+    assert len(shown.threads) == 1 + first_is_seen
+
+
 def test_stacks_and_wakers(save):
     scene = Sampled({PID: "server", WORKER: "worker"}).start(0, WORKER)
     scene.samples(0, 30, 3, "parse", "main").samples(30, 40, 1, "send", "main")

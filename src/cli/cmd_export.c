@@ -32,12 +32,6 @@ static bool is_profile(const struct export_job *job)
     return job->format == FORMAT_PPROF || job->format == FORMAT_FOLDED;
 }
 
-static bool uses_samples(const struct export_job *job)
-{
-    return job->format != FORMAT_PERFETTO &&
-           !(job->format == FORMAT_FOLDED && job->kind == TIME_OFF_CPU);
-}
-
 static struct report *create(const struct options *options, const struct report_context *context)
 {
     const struct export_job *job = options->export_job;
@@ -68,7 +62,7 @@ static void say_limits(const struct export_job *job, const struct report *wall)
         cli_say(shares);
     for (size_t i = 0; i < notes->count; i++)
         cli_say(*(const char *const *)table_row(notes, i));
-    if (event && uses_samples(job)) {
+    if (event && kind != TIME_OFF_CPU) {
         AUTO_FREE char *audit =
             memory_printf("audit of %s: %s. %s", event->name, event->verdict, event->summary);
         cli_say(audit);
@@ -164,11 +158,12 @@ static bool choose_sampling(const struct export_job *job, struct options *option
     struct session_options *session = &options->session;
     struct sampling_request *request = &session->sampling;
     if ((request->event || request->period || options->frequency) &&
-        (session->input || !uses_samples(job)))
+        (session->input || job->format == FORMAT_PERFETTO))
         return error_usage(error, "this export takes no samples; leave out -e, -F and -c");
-    if (!uses_samples(job))
+    if (job->format == FORMAT_PERFETTO)
         return true;
-    request->mode = is_profile(job) ? SAMPLING_PROFILE : SAMPLING_BACKGROUND;
+    request->mode =
+        is_profile(job) && job->kind != TIME_OFF_CPU ? SAMPLING_PROFILE : SAMPLING_BACKGROUND;
     request->callers = true;
     session->appetite = WANTS_SWITCHES_FIRST;
     return true;

@@ -27,6 +27,7 @@ struct writer {
     int home_cpu; /* takes the events that happen on none */
     VEC(struct lane) lanes;
     VEC(struct row) rows; /* by id */
+    struct map owners;    /* a tid to how many threads ended with it */
 };
 
 static const struct packet_task idle_task = {.priority = INTERVAL_USUAL_PRIORITY};
@@ -165,10 +166,23 @@ static void put_end(struct writer *writer, const struct interval *interval)
         packets_free_tid(&writer->packets, origin, (int32_t)thread->who.pid);
 }
 
+/* Perfetto cannot follow a thread that exec gives a new tid. It stays one thread, under its last,
+ * unless that was another's meanwhile. */
+static int32_t shown_tid(const struct writer *writer, const struct actor *thread, int32_t tid)
+{
+    if (!thread || thread->who.tid == tid)
+        return tid;
+    const struct map_entry *owners = map_find(&writer->owners, (uint64_t)thread->who.tid);
+    return owners && owners->number > 1 ? tid : (int32_t)thread->who.tid;
+}
+
 static bool put_interval(void *user, const void *record)
 {
     struct writer *writer = user;
-    const struct interval *interval = record;
+    struct interval copy = *(const struct interval *)record;
+    const struct interval *interval = &copy;
+    copy.tid = shown_tid(writer, copy.thread, copy.tid);
+    copy.other_tid = shown_tid(writer, copy.other, copy.other_tid);
     if (interval->kind == INTERVAL_CPU && scope_has_cpu(writer->scope, interval->cpu))
         put_cpu(writer, interval);
     if (interval->kind == INTERVAL_IRQ && interval->end_ns > interval->start_ns)
@@ -197,11 +211,11 @@ static void put_tree(struct writer *writer, const struct intervals *intervals)
             const struct identity *who = &thread->who;
             if (!is_shown(thread) || !thread->process_serial || (who->tid == who->pid) != leaders)
                 continue;
-            int64_t time_ns = min64(thread->start_ns + 1, thread->end_ns);
             if (!map_put(&told, thread->process_serial)->number++)
-                packets_process(&writer->packets, time_ns, who->pid, leaders ? thread->parent : 0,
-                                thread->program);
-            packets_thread(&writer->packets, time_ns, who->tid, who->pid, who->comm);
+                packets_process(&writer->packets, min64(thread->start_ns + 1, thread->end_ns),
+                                who->pid, leaders ? thread->parent : 0, thread->program);
+            packets_thread(&writer->packets, max64(thread->start_ns, thread->end_ns - 1), who->tid,
+                           who->pid, who->comm);
         }
     }
     map_free(&told);
@@ -217,6 +231,8 @@ bool perfetto_write(FILE *out, const struct intervals *intervals, struct error *
     struct writer writer = {.packets = {.out = out},
                             .scope = intervals->report.context.scope,
                             .home_cpu = cpus->count ? (int)rows[0].cpu : 0};
+    vec_each (thread, &intervals->actors)
+        map_put(&writer.owners, (uint64_t)(*thread)->who.tid)->number++;
     put_tree(&writer, intervals);
     bool done = intervals_replay(intervals, put_interval, &writer, error);
     /* Perfetto gives no length to a slice that no switch ends. */
@@ -226,5 +242,6 @@ bool perfetto_write(FILE *out, const struct intervals *intervals, struct error *
     packets_close(&writer.packets);
     vec_free(&writer.lanes);
     vec_free(&writer.rows);
+    map_free(&writer.owners);
     return done;
 }

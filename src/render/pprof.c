@@ -15,7 +15,7 @@
 /* The numbers of the fields. */
 enum { PROFILE_SAMPLE_TYPE = 1, PROFILE_SAMPLE = 2, PROFILE_MAPPING = 3, PROFILE_LOCATION = 4 };
 enum { PROFILE_FUNCTION = 5, PROFILE_STRING = 6, PROFILE_TIME = 9, PROFILE_DURATION = 10 };
-enum { PROFILE_PERIOD_TYPE = 11, PROFILE_COMMENT = 13, PROFILE_DEFAULT_TYPE = 14 };
+enum { PROFILE_PERIOD_TYPE = 11, PROFILE_DEFAULT_TYPE = 14 };
 enum { TYPE_NAME = 1, TYPE_UNIT = 2 };
 enum { SAMPLE_LOCATIONS = 1, SAMPLE_VALUES = 2, SAMPLE_LABEL = 3 };
 enum { LABEL_KEY = 1, LABEL_TEXT = 2 };
@@ -188,9 +188,9 @@ static void put_head(struct writer *writer, const struct report *wall, const str
                      enum time_kind first)
 {
     bytes *out = &writer->fields;
-    const struct table *notes = &wall->tables[WALL_NOTES];
     int64_t offset_ns = wall->context.info->realtime_offset_ns, time_ns;
     string_of(writer, NULL);
+    mapping_of(writer, NULL); /* pprof calls the first the program, and there may be many */
     for (enum time_kind kind = 0; kind < TIME_KINDS; kind++)
         put_type(writer, PROFILE_SAMPLE_TYPE, kind);
     put_type(writer, PROFILE_PERIOD_TYPE, TIME_WALL); /* merging two profiles needs one */
@@ -198,9 +198,6 @@ static void put_head(struct writer *writer, const struct report *wall, const str
     protobuf_number(out, PROFILE_DURATION, period->end_ns - period->start_ns);
     if (offset_ns != NO_VALUE && !__builtin_add_overflow(period->start_ns, offset_ns, &time_ns))
         protobuf_number(out, PROFILE_TIME, time_ns);
-    for (size_t i = 0; i < notes->count; i++)
-        protobuf_number(out, PROFILE_COMMENT,
-                        string_of(writer, *(const char *const *)table_row(notes, i)));
 }
 
 bool pprof_write(FILE *out, const struct report *wall, const struct period *period,
