@@ -16,6 +16,7 @@ import recording as rec
 from exported import HOSTILE, Perfetto, export, folded_lines, pprof_samples, troubled
 from ftrace import Text
 from live import on_all, started, wait_for
+from perf_profile import Profile
 from sampled import Sampled, busy
 from scene import HOLDER, PID, WORKER, Scene, queue_of, sleeping_holder, stack
 from support import CPU_TERMS, CPUWHY, MS, ROOT, THREAD_TERMS, cpus, on_cpu_ns, refusal, report
@@ -235,6 +236,23 @@ def test_stacks_and_wakers(save):
         assert rows(db, query + " JOIN stacks ON id = stack_id WHERE state = 'blocked'") == [
             ("io", "fsync", "/data/log", "disk", "commit", "main;commit;schedule")
         ]
+
+
+def test_a_profile_without_switches_counts_samples(save):
+    path = save(Profile(hz=100).samples(0, 1000, 100).samples(0, 1000, 30, tid=11, cpu=1))
+    assert sum(sample["samples"] for sample in pprof_samples(export("pprof", path))) == 130
+    result = run("export", "--format", "folded", "-i", path, "-p", 11)
+    assert result.stdout.endswith(" 30\n") and "count samples" in result.stderr
+    for words in ["perfetto"], ["sqlite"], ["folded", "--kind", "wall"]:
+        assert "no sched:sched_switch" in refusal(
+            "export", "-i", path, "-o", "x", "--format", *words
+        )
+
+
+def test_a_window_without_a_switch_counts_time(save):
+    trace = save(busy().samples(0, 10_000, 1000))
+    lines = folded_lines(export("folded", trace, "--time", "+1,+3"))
+    assert lines == [(["worker", "work"], 2000 * MS)]
 
 
 def test_a_waker_outside_the_scope_has_a_name_and_no_totals(save):

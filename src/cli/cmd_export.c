@@ -10,6 +10,7 @@
 #include "render/perfetto.h"
 #include "render/pprof.h"
 #include "render/sql_export.h"
+#include "render/text_profile.h"
 #include "run/destination.h"
 #include "run/draft.h"
 
@@ -22,6 +23,7 @@ struct export_job {
     enum time_kind kind;
     const char *path, *name; /* of the destination; the name is for messages */
     FILE *scratch;
+    struct report *samples; /* a profile, in case the file turns out to have no switches */
     bool written;
     struct error error; /* why not */
 };
@@ -34,15 +36,28 @@ static bool is_profile(const struct export_job *job)
 
 static struct report *create(const struct options *options, const struct report_context *context)
 {
-    const struct export_job *job = options->export_job;
+    struct export_job *job = options->export_job;
+    if (options->session.appetite == WANTS_EITHER)
+        job->samples = profile_report_create(context, &(struct profile_options){.callers = true});
     struct report *wall = job->format == FORMAT_PERFETTO ? NULL : wall_report_create(context);
     return is_profile(job) ? wall : intervals_report_create(context, job->scratch, wall);
+}
+
+static void say_notes(const struct table *notes, const struct audit_event *event)
+{
+    for (size_t i = 0; i < notes->count; i++)
+        cli_say(*(const char *const *)table_row(notes, i));
+    if (!event)
+        return;
+    AUTO_FREE char *audit =
+        memory_printf("audit of %s: %s. %s", event->name, event->verdict, event->summary);
+    cli_say(audit);
 }
 
 /* No format has room for all of this, so it goes to standard error. */
 static void say_limits(const struct export_job *job, const struct report *wall)
 {
-    const struct table *stacks = &wall->tables[WALL_STACKS], *notes = &wall->tables[WALL_NOTES];
+    const struct table *stacks = &wall->tables[WALL_STACKS];
     const struct audit_event *event = audit_of(wall->annex)->events.items;
     enum time_kind kind = job->format == FORMAT_FOLDED ? job->kind : TIME_WALL;
     int64_t all_ns = 0, inferred_ns = 0, bare_ns = 0;
@@ -60,13 +75,32 @@ static void say_limits(const struct export_job *job, const struct report *wall)
         units_percent(ratio(inferred_ns, all_ns)).text);
     if (ratio(inferred_ns + bare_ns, all_ns) >= 0.001)
         cli_say(shares);
-    for (size_t i = 0; i < notes->count; i++)
-        cli_say(*(const char *const *)table_row(notes, i));
-    if (event && kind != TIME_OFF_CPU) {
-        AUTO_FREE char *audit =
-            memory_printf("audit of %s: %s. %s", event->name, event->verdict, event->summary);
-        cli_say(audit);
-    }
+    say_notes(&wall->tables[WALL_NOTES], kind == TIME_OFF_CPU ? NULL : event);
+}
+
+/* They fell on no time that the ledger has, so there is none to share out among them. */
+static bool has_only_samples(const struct export_job *job, const struct report *wall)
+{
+    const struct table *stacks = &wall->tables[WALL_STACKS];
+    if (!job->samples || !profile_of(job->samples)->stacks.count)
+        return false;
+    for (size_t i = 0; i < stacks->count; i++)
+        if (((const struct wall_stack *)table_row(stacks, i))->term == TERM_RUNNING)
+            return false;
+    return true;
+}
+
+static bool fill_with_samples(struct export_job *job, FILE *out, const struct period *period)
+{
+    struct report *samples = job->samples;
+    samples->finish(samples, period);
+    cli_say(
+        "no switch here tells how long a thread ran, so the values count samples, not nanoseconds");
+    say_notes(&samples->tables[PROFILE_NOTES], profile_of(samples)->event);
+    if (job->format == FORMAT_PPROF)
+        return pprof_write_samples(out, samples, period, &job->error);
+    render_folded_profile(&(struct page){.out = out, .report = samples});
+    return true;
 }
 
 static bool fill(struct export_job *job, const struct draft *draft, const struct report *report,
@@ -76,7 +110,7 @@ static bool fill(struct export_job *job, const struct draft *draft, const struct
     case FORMAT_PERFETTO:
         return perfetto_write(draft->out, intervals_of(report), &job->error);
     case FORMAT_PPROF:
-        return pprof_write(draft->out, report, period, job->kind, &job->error);
+        return pprof_write_times(draft->out, report, period, job->kind, &job->error);
 #ifdef HAVE_SQLITE
     case FORMAT_SQLITE:
         return sql_export(draft->path, job->name, intervals_of(report), period, &job->error);
@@ -91,11 +125,13 @@ static void write_export(void *user, const struct report *report, const struct p
 {
     struct export_job *job = user;
     struct draft draft;
+    bool is_sampled = has_only_samples(job, report);
     bool is_whole = draft_open(&draft, job->path, &job->error) &&
-                    fill(job, &draft, report, period) &&
+                    (is_sampled ? fill_with_samples(job, draft.out, period)
+                                : fill(job, &draft, report, period)) &&
                     cli_flush(draft.out, job->name, &job->error);
     job->written = draft_close(&draft, is_whole, &job->error);
-    if (job->written && job->format != FORMAT_PERFETTO)
+    if (job->written && !is_sampled && job->format != FORMAT_PERFETTO)
         say_limits(job, is_profile(job) ? report : intervals_of(report)->wall);
 }
 
@@ -165,7 +201,8 @@ static bool choose_sampling(const struct export_job *job, struct options *option
     request->mode =
         is_profile(job) && job->kind != TIME_OFF_CPU ? SAMPLING_PROFILE : SAMPLING_BACKGROUND;
     request->callers = true;
-    session->appetite = WANTS_SWITCHES_FIRST;
+    bool samples_will_do = session->input && is_profile(job) && job->kind == TIME_CPU;
+    session->appetite = samples_will_do ? WANTS_EITHER : WANTS_SWITCHES_FIRST;
     return true;
 }
 
@@ -187,6 +224,7 @@ static bool run(struct options *options, int *status, struct error *error)
                                         .silent = true},
                          options, NULL, error);
     options->export_job = NULL;
+    report_destroy(job.samples);
     if (done && !job.written)
         *error = job.error;
     return done && job.written;

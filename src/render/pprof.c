@@ -149,11 +149,13 @@ static void put_id_label(struct writer *writer, const char *key, int64_t id)
         put_label(writer, key, strpool_add_text(&writer->texts, text));
 }
 
-static void put_sample(struct writer *writer, const struct wall_stack *row)
+/* Labels may follow. */
+static size_t open_sample(struct writer *writer, const char *stack, const int64_t *values,
+                          size_t count)
 {
     bytes *out = &writer->sample;
     out->count = 0;
-    stack_parse(row->stack, &writer->texts, &writer->frames);
+    stack_parse(stack, &writer->texts, &writer->frames);
     if (!writer->frames.count)
         vec_push(&writer->frames, (struct frame){.symbol = NO_STACK});
 
@@ -163,69 +165,101 @@ static void put_sample(struct writer *writer, const struct wall_stack *row)
         bytes_put_varint(out, (uint64_t)location_of(writer, frame));
     protobuf_close(out, list);
     list = protobuf_open(out, SAMPLE_VALUES);
-    for (enum time_kind kind = 0; kind < TIME_KINDS; kind++)
-        bytes_put_varint(out, time_kind_has(kind, row->term) ? (uint64_t)row->time_ns : 0);
+    for (size_t i = 0; i < count; i++)
+        bytes_put_varint(out, (uint64_t)values[i]);
     protobuf_close(out, list);
-    put_label(writer, "thread", row->comm);
-    put_id_label(writer, "tid", row->tid);
-    put_id_label(writer, "pid", row->pid);
-    put_label(writer, "state", row->state);
-    protobuf_close(out, sample);
-    bytes_put(&writer->fields, out->items, out->count);
+    return sample;
 }
 
-static void put_type(struct writer *writer, unsigned field, enum time_kind kind)
+static void close_sample(struct writer *writer, size_t sample)
 {
-    int64_t name = string_of(writer, time_kind_name(kind));
-    int64_t unit = string_of(writer, "nanoseconds");
+    protobuf_close(&writer->sample, sample);
+    bytes_put(&writer->fields, writer->sample.items, writer->sample.count);
+    if (writer->fields.count >= CHUNK_BYTES)
+        compress_fields(writer, Z_NO_FLUSH);
+}
+
+static void put_type(struct writer *writer, unsigned field, const char *name, const char *unit)
+{
+    int64_t name_index = string_of(writer, name);
+    int64_t unit_index = string_of(writer, unit);
     size_t type = protobuf_open(&writer->fields, field);
-    protobuf_number(&writer->fields, TYPE_NAME, name);
-    protobuf_number(&writer->fields, TYPE_UNIT, unit);
+    protobuf_number(&writer->fields, TYPE_NAME, name_index);
+    protobuf_number(&writer->fields, TYPE_UNIT, unit_index);
     protobuf_close(&writer->fields, type);
 }
 
-static void put_head(struct writer *writer, const struct report *wall, const struct period *period,
-                     enum time_kind first)
+static bool open_profile(struct writer *writer, const struct report *report,
+                         const struct period *period, struct error *error)
 {
-    bytes *out = &writer->fields;
-    int64_t offset_ns = wall->context.info->realtime_offset_ns, time_ns;
-    string_of(writer, NULL);
-    mapping_of(writer, NULL); /* pprof calls the first the program, and there may be many */
-    for (enum time_kind kind = 0; kind < TIME_KINDS; kind++)
-        put_type(writer, PROFILE_SAMPLE_TYPE, kind);
-    put_type(writer, PROFILE_PERIOD_TYPE, TIME_WALL); /* merging two profiles needs one */
-    protobuf_number(out, PROFILE_DEFAULT_TYPE, string_of(writer, time_kind_name(first)));
-    protobuf_number(out, PROFILE_DURATION, period->end_ns - period->start_ns);
-    if (offset_ns != NO_VALUE && !__builtin_add_overflow(period->start_ns, offset_ns, &time_ns))
-        protobuf_number(out, PROFILE_TIME, time_ns);
-}
-
-bool pprof_write(FILE *out, const struct report *wall, const struct period *period,
-                 enum time_kind first, struct error *error)
-{
-    const struct table *stacks = &wall->tables[WALL_STACKS];
-    struct writer writer = {.out = out};
-    int status = deflateInit2(&writer.gzip, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW_BITS,
+    int64_t offset_ns = report->context.info->realtime_offset_ns, time_ns;
+    int status = deflateInit2(&writer->gzip, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW_BITS,
                               GZIP_MEMORY_LEVEL, Z_DEFAULT_STRATEGY);
     if (status != Z_OK)
         return error_set(error, "cannot compress the profile: %s", zError(status));
-    put_head(&writer, wall, period, first);
-    for (size_t i = 0; i < stacks->count; i++) {
-        put_sample(&writer, table_row(stacks, i));
-        if (writer.fields.count >= CHUNK_BYTES)
-            compress_fields(&writer, Z_NO_FLUSH);
-    }
-    compress_fields(&writer, Z_FINISH);
+    string_of(writer, NULL);
+    mapping_of(writer, NULL); /* pprof calls the first the program, and there may be many */
+    put_type(writer, PROFILE_PERIOD_TYPE, NULL, NULL); /* it cannot merge profiles without one */
+    protobuf_number(&writer->fields, PROFILE_DURATION, period->end_ns - period->start_ns);
+    if (offset_ns != NO_VALUE && !__builtin_add_overflow(period->start_ns, offset_ns, &time_ns))
+        protobuf_number(&writer->fields, PROFILE_TIME, time_ns);
+    return true;
+}
 
-    deflateEnd(&writer.gzip);
-    vec_free(&writer.fields);
-    vec_free(&writer.sample);
-    vec_free(&writer.frames);
-    map_free(&writer.strings);
-    map_free(&writer.mappings);
-    map_free(&writer.functions);
-    map_free(&writer.locations);
-    printables_free(&writer.names);
-    strpool_free(&writer.texts);
+static void close_profile(struct writer *writer)
+{
+    compress_fields(writer, Z_FINISH);
+    deflateEnd(&writer->gzip);
+    vec_free(&writer->fields);
+    vec_free(&writer->sample);
+    vec_free(&writer->frames);
+    map_free(&writer->strings);
+    map_free(&writer->mappings);
+    map_free(&writer->functions);
+    map_free(&writer->locations);
+    printables_free(&writer->names);
+    strpool_free(&writer->texts);
+}
+
+bool pprof_write_times(FILE *out, const struct report *wall, const struct period *period,
+                       enum time_kind first, struct error *error)
+{
+    const struct table *stacks = &wall->tables[WALL_STACKS];
+    struct writer writer = {.out = out};
+    if (!open_profile(&writer, wall, period, error))
+        return false;
+    for (enum time_kind kind = 0; kind < TIME_KINDS; kind++)
+        put_type(&writer, PROFILE_SAMPLE_TYPE, time_kind_name(kind), "nanoseconds");
+    protobuf_number(&writer.fields, PROFILE_DEFAULT_TYPE,
+                    string_of(&writer, time_kind_name(first)));
+    for (size_t i = 0; i < stacks->count; i++) {
+        const struct wall_stack *row = table_row(stacks, i);
+        int64_t values[TIME_KINDS];
+        for (enum time_kind kind = 0; kind < TIME_KINDS; kind++)
+            values[kind] = time_kind_has(kind, row->term) ? row->time_ns : 0;
+        size_t sample = open_sample(&writer, row->stack, values, TIME_KINDS);
+        put_label(&writer, "thread", row->comm);
+        put_id_label(&writer, "tid", row->tid);
+        put_id_label(&writer, "pid", row->pid);
+        put_label(&writer, "state", row->state);
+        close_sample(&writer, sample);
+    }
+    close_profile(&writer);
+    return true;
+}
+
+bool pprof_write_samples(FILE *out, const struct report *profile, const struct period *period,
+                         struct error *error)
+{
+    struct writer writer = {.out = out};
+    if (!open_profile(&writer, profile, period, error))
+        return false;
+    put_type(&writer, PROFILE_SAMPLE_TYPE, "samples", "count");
+    vec_each (stack, &profile_of(profile)->stacks) {
+        size_t sample = open_sample(&writer, stack->stack, &stack->weighted, 1);
+        put_label(&writer, "thread", stack->comm);
+        close_sample(&writer, sample);
+    }
+    close_profile(&writer);
     return true;
 }

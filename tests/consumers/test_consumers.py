@@ -14,7 +14,8 @@ from support import ROOT, THREAD_TERMS, on_cpu_ns, report, run
 PPROF = ROOT / "build-static" / "consumers" / "pprof"
 # Debian has Google's pprof only as a part of Go, whose other 450 MB we can do without.
 UNPACK_PPROF = """
-    apt-get -qq -o APT::Sandbox::User=root download "$(apt-cache depends golang-go | grep -m1 -o 'golang-[0-9.]*-go')"
+    package=$(apt-cache depends golang-go | grep -m1 -o 'golang-[0-9.]*-go')
+    apt-get -qq -o APT::Sandbox::User=root download "$package"
     dpkg-deb --fsys-tarfile golang-*.deb 2>/dev/null |
         tar xO --occurrence --wildcards '*/pkg/tool/*/pprof' >pprof
     install -D pprof "$0"
