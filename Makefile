@@ -43,11 +43,11 @@ test:
 	$(call run-tests,build)
 
 test-all: guests
-	@tools/packages.sh install build test servers
+	@tools/packages.sh install build test servers consumers
 	$(call build,build-sanitized,-Db_sanitize=address$(comma)undefined -Db_lto=false -Doptimization=2)
 	$(call run-tests,build-sanitized)
 	$(call build,build)
-	$(PYTHON) -m pytest -q tests/guest tests/servers
+	$(PYTHON) -m pytest -q tests/consumers tests/guest tests/servers
 
 # All that tests/guest needs. guest.py has the list of kernels.
 guests: static

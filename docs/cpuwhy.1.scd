@@ -264,6 +264,19 @@ Each task's mean and longest wait for a CPU, as *perf sched latency* has them. S
 The functions that CPU time went to; whether a profile, ours or perf's, can be
 believed; and what changed between two traces. See *cpuwhy-profile*(1).
 
+## export
+
+Writes the ledger for another tool, to *-o* or to standard output. A file is
+replaced only by a whole one. _docs/export.md_ in the source describes each format.
+
+*--format* _name_
+	*perfetto* for its scheduler tracks; *pprof*; *folded* stacks for a flame
+	graph; or *sqlite*, a database of threads, intervals and stacks.
+
+*--kind* _time_
+	*cpu*, the default, *off-cpu* or *wall*: the time that folded stacks count, in
+	nanoseconds, or that pprof opens on.
+
 ## info
 
 *info* [_file_]
@@ -478,6 +491,9 @@ Results go to standard output, and warnings to standard error.
 
 *XDG_CACHE_HOME*
 	A live *explain* keeps _cpuwhy/last.trace_ there; _~/.cache_ by default.
+
+*TMPDIR*
+	Where *export* keeps its scratch file; _/tmp_ by default.
 
 *CPUWHY_DEBUG*
 	Shows libbpf's warnings, and the verifier's log if it refuses a program.

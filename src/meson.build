@@ -151,6 +151,7 @@ core_sources = files(
   'report/distribution.c',
   'report/groups.c',
   'report/idle.c',
+  'report/intervals.c',
   'report/irqs.c',
   'report/latency.c',
   'report/misreport.c',
@@ -165,6 +166,7 @@ core_sources = files(
   'report/scope.c',
   'report/signs.c',
   'report/site_sum.c',
+  'report/spool.c',
   'report/stack_sum.c',
   'report/story.c',
   'report/threads.c',
@@ -209,6 +211,11 @@ core_sources = files(
   'render/field.c',
   'render/folded.c',
   'render/json.c',
+  'render/perfetto.c',
+  'render/perfetto_packets.c',
+  'render/pprof.c',
+  'render/printable.c',
+  'render/protobuf.c',
   'render/text.c',
   'render/text_audit.c',
   'render/text_chain.c',
@@ -226,6 +233,7 @@ core_sources = files(
   'render/text_waits.c',
   'run/child.c',
   'run/destination.c',
+  'run/draft.c',
   'run/pipeline.c',
   'run/range.c',
   'run/recorder.c',
@@ -234,12 +242,19 @@ core_sources = files(
   'run/watchlist.c',
 )
 
+sqlite = dependency('sqlite3', required: get_option('sqlite'))
+if sqlite.found()
+  libraries += declare_dependency(dependencies: sqlite, compile_args: '-DHAVE_SQLITE')
+  core_sources += files('render/sql.c', 'render/sql_export.c')
+endif
+
 cli_sources = files(
   'cli/cmd_audit.c',
   'cli/cmd_cpus.c',
   'cli/cmd_diff.c',
   'cli/cmd_doctor.c',
   'cli/cmd_explain.c',
+  'cli/cmd_export.c',
   'cli/cmd_histograms.c',
   'cli/cmd_idle.c',
   'cli/cmd_info.c',

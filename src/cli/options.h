@@ -33,6 +33,7 @@ enum option_group {
     OPTIONS_LATENCY = 1 << 23,
     OPTIONS_CPU_TIME = 1 << 24,
     OPTIONS_BACKGROUND = 1 << 25, /* the profile that comes with a trace */
+    OPTIONS_EXPORT = 1 << 29,
 };
 
 #define OPTIONS_OF_A_REPORT \
@@ -57,6 +58,8 @@ struct options {
     bool folded, delimited;
     const char *frequency, *windows;
     bool wall, no_profile;
+    const char *export_format, *export_kind;
+    struct export_job *export_job;
     struct digest *before; /* the first side of a diff */
     bool off_cpu, timestamp, milliseconds, per_process, per_thread, per_pidns;
     bool include_idle, extension, why;

@@ -87,6 +87,8 @@ static void on_span(struct sink *sink, const struct span *span)
 {
     struct wall *wall = (struct wall *)sink;
     struct account *account = vec_at(&wall->accounts, span->thread->slot);
+    if (!scope_has_cpu(wall->report.context.scope, span->cpu))
+        return;
     if (span->term == TERM_UNKNOWN)
         account->unknown_ns += span->end_ns - span->start_ns;
     else if (span->term == TERM_RUNNING)
@@ -98,6 +100,7 @@ static void on_mark(struct sink *sink, const struct mark *mark)
 {
     struct wall *wall = (struct wall *)sink;
     if (mark->kind != MARK_SAMPLE || !mark->was_running || mark->event != 0 ||
+        !scope_has_cpu(wall->report.context.scope, mark->cpu) ||
         !sampled_follows_time(wall->report.context.info->sampled))
         return;
     struct account *account = vec_at(&wall->accounts, mark->thread->slot);
@@ -151,7 +154,7 @@ static void add_row(struct wall *wall, struct identity who, enum term term, cons
     wall->symbols.items[shown->symbol].samples += samples;
     wall->wall_ns += time_ns;
     vec_push(&wall->stacks, (struct wall_stack){who.tid, who.pid, who.comm, states[term], time_ns,
-                                                inferred_ns, shown->view});
+                                                inferred_ns, shown->view, stack, term});
 }
 
 static void free_account(struct account *account)

@@ -15,6 +15,8 @@ struct wall_stack {
     const char *comm, *state;
     int64_t time_ns, inferred_ns;
     struct stack_view view;
+    const char *stack;
+    enum term term;
 };
 
 enum { WALL_SYMBOLS, WALL_STACKS, WALL_THREADS, WALL_NOTES };
