@@ -53,11 +53,11 @@ test:
 	$(call run-tests,build)
 
 test-all: fuzz guests
-	@tools/packages.sh install build test servers
+	@tools/packages.sh install build test servers consumers
 	$(call build,build-sanitized,-Db_sanitize=address$(comma)undefined -Db_lto=false -Doptimization=2)
 	$(call run-tests,build-sanitized)
 	$(call build,build)
-	$(PYTHON) -m pytest -q tests/guest tests/servers
+	$(PYTHON) -m pytest -q tests/consumers tests/guest tests/servers
 
 fuzz:
 	@tools/packages.sh install build test fuzz
