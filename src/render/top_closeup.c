@@ -4,7 +4,7 @@
 #include "render/top_view.h"
 #include "report/stack_sum.h"
 
-#define RANGE_WIDTH 17
+#define RANGE_WIDTH 20
 #define WIDEST_HISTOGRAM 70
 #define INDENT 2
 
@@ -47,6 +47,12 @@ static struct phrase longest(const struct closeup_lengths *lengths)
     return lengths ? units_duration(lengths->max_ns) : (struct phrase){"-"};
 }
 
+static bool is_filled(const struct closeup *closeup, int index)
+{
+    return (closeup->slices && closeup->slices->buckets[index].count) ||
+           (closeup->waits && closeup->waits->buckets[index].count);
+}
+
 static void draw_histograms(const struct top_view *view, struct canvas *canvas,
                             const struct closeup *closeup)
 {
@@ -55,7 +61,7 @@ static void draw_histograms(const struct top_view *view, struct canvas *canvas,
     int low = CLOSEUP_BUCKETS;
     int high = -1;
     for (int i = 0; i < CLOSEUP_BUCKETS; i++) {
-        if ((slices && slices->buckets[i].count) || (waits && waits->buckets[i].count)) {
+        if (is_filled(closeup, i)) {
             low = (int)min64(low, i);
             high = i;
         }
@@ -66,12 +72,15 @@ static void draw_histograms(const struct top_view *view, struct canvas *canvas,
         return;
     }
     int bar = (int)max64(0, min64(WIDEST_HISTOGRAM, canvas->width - RANGE_WIDTH - 30) / 2);
-    canvas_printf(canvas, STYLE_FAINT, "%*s %7s %*s %9s %7s", RANGE_WIDTH, "usecs", "slices", bar,
+    canvas_printf(canvas, STYLE_FAINT, "%-*s %7s %*s %9s %7s", RANGE_WIDTH, "        usecs", "slices", bar,
                   "", "preempted", "waits");
     canvas_end_line(canvas);
     for (int i = low; i <= high; i++) {
         int64_t preempted = slices ? slices->buckets[i].preempted : 0;
-        canvas_printf(canvas, STYLE_PLAIN, "%7" PRId64 " ->%7" PRId64, i ? INT64_C(1) << i : 0,
+        int64_t from_us = i ? INT64_C(1) << i : 0;
+        while (!is_filled(closeup, i) && !is_filled(closeup, i + 1))
+            i++; /* empty buckets share a line */
+        canvas_printf(canvas, STYLE_PLAIN, "%8" PRId64 " -> %-8" PRId64, from_us,
                       (INT64_C(2) << i) - 1);
         draw_bucket(view, canvas, slices, i, bar);
         canvas_printf(canvas, preempted ? STYLE_PLAIN : STYLE_FAINT, " %9" PRId64, preempted);
@@ -157,7 +166,7 @@ static void draw_stacks(const struct top_view *view, struct canvas *canvas,
                         const struct closeup *closeup, int64_t blocked_ns)
 {
     struct stack_reader reader = {0};
-    draw_title(canvas, "Stacks of those waits");
+    draw_title(canvas, "Stacks of its sleeps");
     int top = canvas->y;
     vec_each (site, &closeup->sites)
         for (size_t i = 0; i < CLOSEUP_STACKS && site->stacks[i].stack; i++)
@@ -182,9 +191,9 @@ void top_draw_closeup(const struct top_view *view, struct canvas *canvas)
     vec_each (closeup, &view->sheet->closeups) {
         if (closeup->serial != row->serial)
             continue;
-        draw_histograms(view, canvas, closeup);
-        draw_rivals(canvas, closeup, row->queued_ns);
         draw_sites(canvas, closeup, row->blocked_ns);
+        draw_rivals(canvas, closeup, row->queued_ns);
+        draw_histograms(view, canvas, closeup);
         if (row->blocked_ns)
             draw_stacks(view, canvas, closeup, row->blocked_ns);
     }

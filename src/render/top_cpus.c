@@ -9,6 +9,7 @@
 #define SHORTEST_TRAIL 4
 #define BAR_WIDTH 20
 #define MAP_LINES 4
+#define MOST_NOTABLE 8
 /* From this many points, /proc/stat's figure is marked as wrong. */
 #define WRONG_POINTS 10
 
@@ -212,6 +213,6 @@ void top_draw_cpus(struct top_view *view, struct canvas *canvas, int most_lines)
             draw_line(view, canvas, cpu);
     } else if (canvas->y < bottom) {
         draw_map(view, canvas, (int)min64(MAP_LINES, bottom - canvas->y));
-        draw_notable(view, canvas, bottom - canvas->y);
+        draw_notable(view, canvas, (int)min64(MOST_NOTABLE, bottom - canvas->y));
     }
 }

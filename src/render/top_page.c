@@ -126,26 +126,27 @@ static int draw_scrolled(struct top_view *view, struct canvas *canvas, int botto
 static void draw_hints(const struct top_view *view, struct canvas *canvas, int below)
 {
     bool is_table = view->page == PAGE_TABLE;
+    bool is_help = view->page == PAGE_HELP;
     const char *const hints[][2] = {
-        {"h", view->page == PAGE_HELP ? NULL : "help"},
-        {"q", view->page == PAGE_HELP ? NULL : "quit"},
+        {"h", is_help ? NULL : "help"},
+        {"q", is_help ? NULL : "quit"},
         {"Esc", !is_table || view->query.within != BY_THREAD ? "back" : NULL},
         {"Enter", !is_table                     ? NULL
                   : view->query.by == BY_THREAD ? "details"
                                                 : "open"},
-        {"Left Right", view->is_file ? "step" : NULL},
+        {"Left Right", view->is_file && !is_help ? "step" : NULL},
         {"e", is_table && view->sheet && view->sheet->findings.count ? "explain" : NULL},
         {"H", !is_table                     ? NULL
               : view->query.by == BY_THREAD ? "processes"
                                             : "threads"},
-        {"p", !view->is_paused ? "pause"
+        {"p", is_help ? NULL : !view->is_paused ? "pause"
               : view->is_file  ? "play"
                                : "go on"},
         {"1", is_table && view->maps_cpus ? "CPUs" : NULL},
         {"/", is_table ? "filter" : NULL},
         {"< >", is_table ? "sort" : NULL},
         {"g", is_table ? "group" : NULL},
-        {"d", "delay"},
+        {"d", is_help ? NULL : "delay"},
     };
     if (below)
         canvas_printf(canvas, STYLE_HEADING, " %d more line%s below ", below, units_plural(below));

@@ -101,7 +101,7 @@ void top_draw_help(const struct top_view *view, struct canvas *canvas)
     canvas_end_line(canvas);
     canvas_wrap(
         canvas, STYLE_PLAIN, 0,
-        "Times are percentages of the interval, and - is what the trace cannot see. For a CPU:");
+        "Times are in percent of the interval; - is what the trace cannot see.\nFor a CPU:");
     for (size_t i = 0; i < COUNT_OF(cpu_fields); i++)
         draw_entry(canvas, cpu_fields[i][0], cpu_fields[i][1]);
     canvas_wrap(canvas, STYLE_PLAIN, 0, "For a thread, or summed for a group:");

@@ -78,7 +78,6 @@ static bool on_emit(void *user, const struct report *report, const struct period
 {
     struct top_feed *feed = user;
     struct top_sheet *sheet = top_report_sheet(report, period, &feed->history);
-    feed->is_hurried = false;
     LOCK(feed);
     while (feed->options.input && feed->ready && !feed->is_stopping)
         pthread_cond_wait(&feed->taken, &feed->lock);
@@ -104,14 +103,14 @@ static bool on_caught_up(void *user, struct error *error)
     return !feed->is_stopping && !feed->restarts;
 }
 
-static int64_t on_steer(void *user, int64_t start_ns)
+static int64_t on_steer(void *user, int64_t *edge_ns)
 {
     struct top_feed *feed = user;
-    int64_t length_ns = units_now_ns() - start_ns;
     LOCK(feed);
-    if (!(feed->wants_refresh && length_ns >= SHORTEST_INTERVAL_NS) &&
-        !(feed->is_hurried && length_ns >= FIRST_INTERVAL_NS))
+    if (!feed->wants_refresh && !feed->is_hurried)
         return 0;
+    *edge_ns +=
+        min64(feed->interval_ns, feed->wants_refresh ? SHORTEST_INTERVAL_NS : FIRST_INTERVAL_NS);
     feed->wants_refresh = feed->is_hurried = false;
     return feed->interval_ns;
 }
@@ -267,5 +266,7 @@ void top_feed_want_stacks(struct top_feed *feed, bool wanted)
     LOCK(feed);
     if (feed->wants_stacks && !wanted)
         feed->stacks_until_ns = units_now_ns() + STACKS_LINGER_NS;
+    if (wanted && !feed->wants_stacks)
+        nudge(feed);
     feed->wants_stacks = wanted;
 }
