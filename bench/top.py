@@ -1,0 +1,74 @@
+"""The CPU time of `cpuwhy top -H` beside that of `top -H`, each on a terminal of its own."""
+
+import fcntl
+import os
+import select
+import struct
+import subprocess
+import termios
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from measure import judge
+
+DELAYS = 3, 1
+SECONDS = 18
+START_SECONDS = 1.2
+LINES, COLUMNS = 50, 160
+
+
+@dataclass
+class Cost:
+    start_ms: float
+    ms_per_second: float
+
+
+def cpu_ms(pid: int) -> float:
+    """To the nanosecond, which the process's stat is not."""
+    paths = Path(f"/proc/{pid}/task").glob("*/schedstat")
+    return sum(int(path.read_text().split()[0]) for path in paths) / 1e6
+
+
+def watch(terminal: int, seconds: float) -> None:
+    end = time.monotonic() + seconds
+    while select.select([terminal], [], [], max(0, end - time.monotonic()))[0]:
+        os.read(terminal, 1 << 16)
+
+
+def cost(command: list[str], scratch: Path) -> Cost:
+    """The empty home keeps a user's own settings from top."""
+    ours, theirs = os.openpty()
+    fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", LINES, COLUMNS, 0, 0))
+    environment = {"TERM": "xterm", "LANG": "C.UTF-8", "HOME": str(scratch), "PATH": os.defpath}
+    with subprocess.Popen(
+        ["setsid", "--ctty", *command], stdin=theirs, stdout=theirs, env=environment
+    ) as process:
+        os.close(theirs)
+        try:
+            watch(ours, START_SECONDS)
+            start_ms = cpu_ms(process.pid)
+            watch(ours, SECONDS)
+            return Cost(start_ms, (cpu_ms(process.pid) - start_ms) / SECONDS)
+        finally:
+            process.kill()
+            os.close(ours)
+
+
+def top(build: Path, scratch: Path) -> list[bool]:
+    threads = len(list(Path("/proc").glob("[0-9]*/task/*")))
+    print(f"\ntop -H with {threads} threads, for {SECONDS} s after its start")
+    print(f"{'':20}{'start, ms':>10}{'ms a second':>13}")
+    results = []
+    for delay in DELAYS:
+        words = ["top", "-H", "-d", str(delay)]
+        ours, theirs = cost([str(build / "cpuwhy"), *words], scratch), cost(words, scratch)
+        for name, each in (f"cpuwhy top -d {delay}", ours), (f"top -d {delay}", theirs):
+            print(f"{name:20}{each.start_ms:10.1f}{each.ms_per_second:13.2f}")
+        share = ours.ms_per_second / theirs.ms_per_second
+        claim = f"{share:.2f} of top's CPU time at -d {delay}; below 1 wanted"
+        if share < 1:
+            even = (ours.start_ms - theirs.start_ms) / (theirs.ms_per_second - ours.ms_per_second)
+            claim += f"; the start is made up for in {even:.0f} s"
+        results.append(judge(claim, share < 1))
+    return results
