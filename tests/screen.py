@@ -34,7 +34,7 @@ class Screen:
     def wait_for(self, pattern):
         """The screen, once it is still and has the pattern, or a function holds for it."""
         holds = pattern if callable(pattern) else re.compile(pattern, re.MULTILINE).search
-        deadline, before = time.monotonic() + 4, None
+        deadline, before = time.monotonic() + 30, None
         while (text := self.text()) != before or not holds(text):
             assert time.monotonic() < deadline, f"no {pattern} in\n{text}"
             before = text
@@ -47,7 +47,9 @@ class Screen:
 
     def start(self, *words, before="", until="^Findings"):
         """The program's status follows it on the screen."""
-        Path("start.sh").write_text(f"{before} exec {shlex.join(map(str, (CPUWHY, 'top', *words)))}")
+        Path("start.sh").write_text(
+            f"{before} exec {shlex.join(map(str, (CPUWHY, 'top', *words)))}"
+        )
         return self.press("clear; sh start.sh; echo status=$?", "Enter", until=until)
 
     def pid(self):

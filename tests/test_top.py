@@ -35,6 +35,10 @@ def office(seconds=3):
     for second in range(seconds + 1):
         scene.trace.procstat(second * SECOND, 0, 600 * second * MS, 400 * second * MS)
         scene.trace.procstat(second * SECOND, 1, 0, second * SECOND)
+        for tid, ms in (MAIN, 50 * (second + 1)), (WORKER, 210), (HOG, 200):
+            scene.add(
+                1000 * second, rec.COUNTER, tid=tid, flags=rec.THREAD_CPU, value=ms * second * MS
+            )
     for second in range(seconds):
         at = 1000 * second
         scene.start(at + 100, WORKER).wake(at + 200, HOG).switch(at + 200, 0, HOG)
@@ -80,9 +84,9 @@ def test_a_page_has_each_cpu_beside_procstat_and_each_thread(save):
         "1": "20.0 0.0 20.0 0.0 0.0 80.0 0.0 0.0",
     }
     assert [" ".join(row.values()) for row in rows(page)] == [
-        "10 10 20.0 - 20.0 0.0 0.0 0.0 80.0 0.0 1 0 0 server /db",
-        "11 10 20.0 - 20.0 0.0 20.0 0.0 60.0 0.0 2 1 0 worker /db",
-        "20 20 20.0 - 15.0 5.0 0.0 0.0 80.0 0.0 1 0 0 hog /batch",
+        "10 10 20.0 20.0 20.0 0.0 0.0 0.0 80.0 0.0 1 0 0 server /db",
+        "11 10 20.0 21.0 20.0 0.0 20.0 0.0 60.0 0.0 2 1 0 worker /db",
+        "20 20 20.0 20.0 15.0 5.0 0.0 0.0 80.0 0.0 1 0 0 hog /batch",
         "30 30 0.0 0.0 0.0 0.0 0.0 0.0 100.0 0.0 0 0 0 sleeper /batch",
     ]
 
@@ -166,7 +170,9 @@ def test_the_screen_steps_through_a_file_at_either_size(save, terminal):
     assert "[■■■■■■■■            ]" in text
     for width, height in (3, 2), (30, 7), (80, 24):
         terminal.tmux("resize-window", "-x", width, "-y", height)
-        terminal.wait_for(lambda text: text.splitlines()[height - 1].startswith("h help"[: width * (width > 5)]))
+        terminal.wait_for(
+            lambda text: text.splitlines()[height - 1].startswith("h help"[: width * (width > 5)])
+        )
     assert "CGROUP" not in terminal.wait_for(r"^>.* server$")
 
     terminal.press("d", "0.25", "Enter", until=r"\+2\.000 to \+2\.250")
@@ -315,7 +321,9 @@ def test_any_signal_leaves_the_terminal_as_it_was(save, terminal):
     before = terminal.state()
     for name in "INT TERM HUP QUIT ABRT SEGV BUS FPE ILL USR1 ALRM XCPU RTMIN".split():
         number = signal.Signals["SIG" + name]
-        terminal.start("-i", trace, before="ASAN_OPTIONS=handle_segv=0:handle_sigbus=0:handle_sigfpe=0")
+        terminal.start(
+            "-i", trace, before="ASAN_OPTIONS=handle_segv=0:handle_sigbus=0:handle_sigfpe=0"
+        )
         assert terminal.state() != before
         os.kill(terminal.pid(), number)
         terminal.wait_for(f"status={0 if name in ('INT', 'TERM', 'HUP') else 128 + number}$")

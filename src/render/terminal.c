@@ -6,6 +6,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/ioctl.h>
+#include <term.h>
 #include <unistd.h>
 
 #include "base/memory.h"
@@ -91,6 +92,16 @@ static void fit(void)
     clearok(curscr, TRUE);
 }
 
+static bool can_move_cursor(void)
+{
+    int status = 0;
+    if (setupterm(NULL, STDOUT_FILENO, &status) != OK)
+        return false;
+    bool can = tigetstr("cup") != NULL;
+    del_curterm(cur_term);
+    return can;
+}
+
 bool terminal_open(FILE *keys, struct error *error)
 {
     const char *name = getenv("TERM");
@@ -98,8 +109,8 @@ bool terminal_open(FILE *keys, struct error *error)
     terminal.signals = terminal_signals_take(error);
     if (terminal.signals < 0)
         return false;
-    terminal.screen = newterm(NULL, stdout, keys);
-    if (!terminal.screen || !tigetstr("cup")) {
+    terminal.screen = can_move_cursor() ? newterm(NULL, stdout, keys) : NULL;
+    if (!terminal.screen) {
         terminal_close();
         return error_set(error, "cannot draw on a terminal with TERM=%s; set TERM, or use -b",
                          name ? name : "");

@@ -72,8 +72,8 @@ static void draw_histograms(const struct top_view *view, struct canvas *canvas,
         return;
     }
     int bar = (int)max64(0, min64(WIDEST_HISTOGRAM, canvas->width - RANGE_WIDTH - 30) / 2);
-    canvas_printf(canvas, STYLE_FAINT, "%-*s %7s %*s %9s %7s", RANGE_WIDTH, "        usecs", "slices", bar,
-                  "", "preempted", "waits");
+    canvas_printf(canvas, STYLE_FAINT, "%-*s %7s %*s %9s %7s", RANGE_WIDTH, "        usecs",
+                  "slices", bar, "", "preempted", "waits");
     canvas_end_line(canvas);
     for (int i = low; i <= high; i++) {
         int64_t preempted = slices ? slices->buckets[i].preempted : 0;

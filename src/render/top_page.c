@@ -70,9 +70,10 @@ static void draw_summary(const struct top_view *view, struct canvas *canvas)
                                            [BY_PROCESS] = {"process", "processes"},
                                            [BY_CGROUP] = {"cgroup", "cgroups"}};
     const struct top_query *query = &view->query;
-    AUTO_FREE char *text =
-        memory_printf("%s %s%s", units_count((int64_t)view->rows.count).text,
-                      query->hides_idle ? "active " : "", nouns[query->by][view->rows.count != 1]);
+    bool is_cut = query->limit && view->rows.count == query->limit;
+    AUTO_FREE char *text = memory_printf(
+        "%s%s %s%s", is_cut ? "The first " : "", units_count((int64_t)view->rows.count).text,
+        query->hides_idle ? "active " : "", nouns[query->by][view->rows.count != 1]);
     if (query->within != BY_THREAD)
         memory_append(&text, " of %s", view->group);
     if (*query->filter.typed)
@@ -139,9 +140,10 @@ static void draw_hints(const struct top_view *view, struct canvas *canvas, int b
         {"H", !is_table                     ? NULL
               : view->query.by == BY_THREAD ? "processes"
                                             : "threads"},
-        {"p", is_help ? NULL : !view->is_paused ? "pause"
-              : view->is_file  ? "play"
-                               : "go on"},
+        {"p", is_help            ? NULL
+              : !view->is_paused ? "pause"
+              : view->is_file    ? "play"
+                                 : "go on"},
         {"1", is_table && view->maps_cpus ? "CPUs" : NULL},
         {"/", is_table ? "filter" : NULL},
         {"< >", is_table ? "sort" : NULL},

@@ -20,6 +20,8 @@ struct closeups {
     struct report report;
     struct report *blame;
     struct places places;
+    struct map
+        sleep_numbers; /* a thread and a place to an index in its sleeps, but for the first */
     VEC(struct stack_sum) peers;  /* by place */
     VEC(struct account) accounts; /* by slot */
     VEC(struct account) done;
@@ -34,9 +36,10 @@ static void on_span(struct sink *sink, const struct span *span)
     place_learn(place, span);
 
     __auto_type list = &vec_at(&closeups->accounts, span->thread->slot)->sleeps;
-    size_t index = 0;
-    while (index < list->count && list->items[index].place != place)
-        index++;
+    size_t index = !list->count || list->items[0].place == place
+                       ? 0
+                       : map_index(&closeups->sleep_numbers,
+                                   map_pair(span->thread->serial, place->index), list->count);
     struct sleeps *sleeps = vec_at(list, index);
     bool is_same = !sleeps->place || sleeps->object == span->wait->object;
     sleeps->object = is_same ? span->wait->object : NULL;
@@ -158,6 +161,7 @@ static void release(struct report *report)
     struct closeups *closeups = (struct closeups *)report;
     report_destroy(closeups->blame);
     places_free(&closeups->places);
+    map_free(&closeups->sleep_numbers);
     vec_each (peers, &closeups->peers)
         stack_sum_free(peers);
     vec_each (account, &closeups->accounts)

@@ -1,0 +1,207 @@
+cpuwhy-top(1)
+
+# NAME
+
+cpuwhy top - the ledger of CPUs and threads as it changes, beside what top would say
+
+# SYNOPSIS
+
+*cpuwhy top* [*-b*] [*-H*] [*-d* _delay_] [*-n* _count_] [*-p* _list_] [_options_]++
+*cpuwhy top* *--input* _file_ [_options_]
+
+# DESCRIPTION
+
+The screen has each CPU's time beside the figure in _/proc/stat_, the findings of
+*explain* in a line, and a row for each process. Every figure is that of *cpus*,
+*threads* or *explain* with *--interval*. Times are in percent of the interval, so 100 is
+one CPU or one thread, and *-* stands for what the trace cannot see.
+
+```
+$ cpuwhy top -H -i cpuwhy.trace
+cpuwhy top - +2.000 to +3.000 s, 6 switches, in cpuwhy.trace            END
+ CPU  BUSY TOP-SAYS  TASK  HARD  SOFT  IDLE  UNKN STEAL      BUSY  TOP-SAYS
+ all  35.0     30.0  32.5   2.5   0.0  65.0   0.0   0.0       ▃▃▃       ▃▃▃
+   0  40.0     60.0  35.0   5.0   0.0  60.0   0.0   0.0       ▄▄▄       ▅▅▅
+   1  30.0      0.0  30.0   0.0   0.0  70.0   0.0   0.0       ▂▂▃       ▁▁▁
+Findings (3): server[10] waits for flushes of log; hog[20] keeps worker[11]+
+4 threads by %CPU; on average 0.70 threads on a CPU, 0.20 queued
+     TID  %CPU TOP-SAYS   RUN   IRQ QUEUE THROT BLOCK  UNKN COMMAND
+>     10  30.0     30.0  30.0   0.0   0.0   0.0  70.0   0.0 server
+      11  20.0     21.0  20.0   0.0  20.0   0.0  60.0   0.0 worker
+      20  20.0     20.0  15.0   5.0   0.0   0.0  80.0   0.0 hog
+      30   0.0      0.0   0.0   0.0   0.0   0.0 100.0   0.0 sleeper
+h help  q quit  Enter details  Left Right step  e explain  H processes
+```
+
+Live, the first screen covers half a second. A file opens paused on its first
+interval, and may be any that has scheduler events. Without privileges, give *-p*.
+
+If the output is not a terminal, or a program is given after *--*, it prints plain
+text as with *-b*. A build without ncursesw has only that form.
+
+# OPTIONS
+
+*-d*, *--delay* _time_
+	The length of an interval: 3 s by default, and 1 s for a file. Live, it is at
+	least 50 ms. *--interval* means the same, and *--duration* has no short form.
+
+*-n*, *--iterations* _count_
+	End after so many intervals. The last screen stays on the terminal.
+
+*-b*, *--batch*, *--batch-mode*
+	A page of plain text for each interval, with every CPU, row and column. The
+	first comes after one delay.
+
+*-H*, *--threads-show*
+	A row for each thread. A trace without process ids always has those.
+
+*--by* _thread_|_process_|_cgroup_
+	What a row is.
+
+*--sort* _field_
+	Order by a field's heading or name, as in _QUEUE_ or _queued_.
+
+*--limit* _n_
+	Show only the first _n_ rows.
+
+*--json*, *--csv*
+	An object for each interval, with _threads_, _cpus_ and _findings_ as those commands
+	have them. CSV has the first.
+
+*-p*, *-i*, *-o* and the other options are as in *cpuwhy*(1). So *-i* names a file and *-o* the
+output, which they do not in *top*(1).
+
+# FIELDS
+
+For a CPU:
+
+*BUSY*
+	*TASK* + *HARD* + *SOFT*: running threads, hardirqs and softirqs. With *IDLE* and
+	*UNKN*, which the trace cannot vouch for, that makes 100.
+
+*TOP-SAYS*
+	Busy time according to _/proc/stat_. It is highlighted when it is off by 10
+	points, beyond what steal and unknown time account for.
+
+*STEAL*
+	Taken by the hypervisor. It overlaps the other terms.
+
+At the right are *BUSY* and *TOP-SAYS* of up to 60 intervals, the latest last. If the
+locale is not UTF-8, a mark is a digit for the tenths, from *\_* to *#*.
+
+Where the CPUs need more than about a third of the screen, they become a map with a
+mark each, or on a narrow screen for the busiest of a few neighbours. Under it are the
+lines of the busiest, and of the one that _/proc/stat_ is most wrong about.
+
+For a thread, or summed for a group:
+
+*TID*, *PID*, *THR*
+	Its ids, and the number of threads that a group had in the interval.
+
+*%CPU*
+	*RUN* + *IRQ*: doing its own work, and under an interrupt.
+
+*TOP-SAYS*
+	utime + stime according to _/proc_. It is *-* unless readings cover all of the
+	row's time on CPU.
+
+*QUEUE*, *THROT*, *BLOCK*, *UNKN*
+	Waiting for a CPU, held back by a quota, asleep, and not known. With *%CPU* they
+	add up to the thread's life in the interval.
+
+*SLICES*, *PREEMPT*, *MIGR*
+	How often it left a CPU, did so while runnable, and moved to another.
+
+*COMMAND*, *CGROUP*
+	Its name, and its systemd unit, container or cgroup path. A byte that is not
+	printable is written as in _\\x1b_, and a name that is cut ends in *+*.
+
+A narrow screen leaves columns out, but never the one that it is sorted by.
+
+# KEYS
+
+*Up*, *Down*, *PgUp*, *PgDn*, *Home*, *End*
+	Choose a row, or scroll a page. The choice stays with its row until *Home*.
+
+*Enter*, *Esc*
+	Open a group's threads or a thread's details, and go back.
+
+*H*, *g*
+	Threads or processes; processes, cgroups and threads in turn.
+
+*P*, *N*, *T*, *I*, *Q*, *B*, *S*
+	Sort by *%CPU*, id, *RUN*, *IRQ*, *QUEUE*, *BLOCK* or *SLICES*.
+
+*<*, *>*, *R*
+	Sort by the column to the left or the right; reverse the order.
+
+*o*, */*
+	Filter by a part of the name or by an id, or as in _COMMAND=sql_, _QUEUE>5_ or
+	_%CPU<1_. A leading *!* takes the other rows. A new filter replaces the last.
+
+*i*, *=*
+	Hide rows that never wanted a CPU; show all rows again.
+
+*1*
+	Each CPU, or only their sum. Where there is a map, a page with all of them
+	comes between.
+
+*e*
+	The findings in full. Each rests on one interval, so a longer delay finds more.
+
+*d*, *s*
+	Set the delay.
+
+*p*
+	Pause or go on. A file then plays.
+
+*Space*
+	Refresh now, which ends the interval early. In a file, the next interval.
+
+*Left*, *Right*, *[*, *]*
+	In a file: the interval before, the next, the first and the last. A pipe can be
+	stepped back only as far as about 40,000 rows reach.
+
+*h*, *?*, *q*
+	Help; quit.
+
+# A THREAD'S DETAILS
+
+For the interval on the screen: its sleeps by wait site, who had the CPU while it was
+queued, histograms of its slices and of its waits for a CPU, and up to three stacks
+for each site.
+
+Live, no stack is taken and no symbol is read until details are opened. The trace then
+starts afresh with *--stacks auto*, and again without a minute after they are closed.
+*--stacks* fixes the choice. A thread that has slept since before then has only its
+kernel stack, unless *-p* or *-t* names it.
+
+# OVERHEAD
+
+With the _bpf_ back end, the reader sleeps until a CPU has written a few thousand
+events or a reading is due. It reads _/proc/stat_ once a second, and at the end of an
+interval the counters of the threads that ran. On a quiet machine that takes less CPU
+time than *top -H* at the same delay; loading the BPF programs at the start takes more
+than *top* does to start. The cost grows with the rate of switches, which that of *top*
+does not, and the hooks' own time falls on the threads that switch. The other back
+ends, and stacks, poll every 25 ms. *make bench* compares the two.
+
+Memory follows the threads of one interval. Once 20,000 new names or stacks have been
+seen, or on a large machine as many as it started with and those, the trace starts
+afresh to free them. Each fresh start leaves a fraction of a second between two
+intervals untraced.
+
+# SIGNALS
+
+Ctrl-C, SIGTERM and SIGHUP end it with status 0. Any other signal that can be caught
+restores the terminal before it stops or kills the process. If it is stopped for longer
+than its rings last, that time is unknown.
+
+# ENVIRONMENT
+
+*NO_COLOR*
+	Unless it is empty, the screen has no colours.
+
+# SEE ALSO
+
+*cpuwhy*(1), *top*(1)
