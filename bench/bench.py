@@ -1,6 +1,6 @@
 """Measures cpuwhy beside libbpf's tools and perf, in one run. docs/performance.md has the method.
 
-Usage: bench.py BUILD [pingpong|messaging|timehist|sampling|reading|aliasing]...
+Usage: bench.py BUILD [pingpong|messaging|timehist|sampling|reading|aliasing|top]...
 Exits 1 if a target is missed. Nothing else should run on the machine meanwhile.
 """
 
@@ -20,6 +20,7 @@ from pathlib import Path
 
 from measure import MIB, judge, private_tracefs, report, timed
 from profiling import aliasing, reading, sampling
+from top import top
 
 ROUNDS = 11
 READ_ROUNDS = 9
@@ -173,7 +174,7 @@ def timehist(build: Path, scratch: Path) -> list[bool]:
 
 def main() -> int:
     build = Path(sys.argv[1]).resolve()
-    parts = pingpong, messaging, timehist, sampling, reading, aliasing
+    parts = pingpong, messaging, timehist, sampling, reading, aliasing, top
     wanted = [part for part in parts if part.__name__ in sys.argv[2:] or not sys.argv[2:]]
     if len(os.sched_getaffinity(0)) < 2:
         sys.exit("the benchmark needs two CPUs: one for the workload and one for the tracer")

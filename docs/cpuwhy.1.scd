@@ -264,6 +264,11 @@ Each task's mean and longest wait for a CPU, as *perf sched latency* has them. S
 The functions that CPU time went to; whether a profile, ours or perf's, can be
 believed; and what changed between two traces. See *cpuwhy-profile*(1).
 
+## top
+
+The ledger of each CPU and thread as it changes, beside what *top*(1) would say. See
+*cpuwhy-top*(1).
+
 ## info
 
 *info* [_file_]
@@ -484,4 +489,4 @@ Results go to standard output, and warnings to standard error.
 
 # SEE ALSO
 
-*cpuwhy-profile*(1), *cpuwhy-timehist*(1), *cpuwhy-trace*(5)
+*cpuwhy-profile*(1), *cpuwhy-timehist*(1), *cpuwhy-top*(1), *cpuwhy-trace*(5)

@@ -146,6 +146,7 @@ core_sources = files(
   'report/cgroup_name.c',
   'report/chain.c',
   'report/claims.c',
+  'report/closeup.c',
   'report/contents.c',
   'report/cpus.c',
   'report/distribution.c',
@@ -170,6 +171,9 @@ core_sources = files(
   'report/threads.c',
   'report/timehist.c',
   'report/timehist_summary.c',
+  'report/top_filter.c',
+  'report/top_rows.c',
+  'report/top_sheet.c',
   'report/waits.c',
   'audit/audit.c',
   'audit/breakdown.c',
@@ -204,6 +208,7 @@ core_sources = files(
   'finding/uneven_threads.c',
   'finding/waiting.c',
   'render/about.c',
+  'render/canvas.c',
   'render/csv.c',
   'render/escape.c',
   'render/field.c',
@@ -224,6 +229,11 @@ core_sources = files(
   'render/text_timehist.c',
   'render/text_timehist_summary.c',
   'render/text_waits.c',
+  'render/top_closeup.c',
+  'render/top_cpus.c',
+  'render/top_page.c',
+  'render/top_prose.c',
+  'render/top_table.c',
   'run/child.c',
   'run/destination.c',
   'run/pipeline.c',
@@ -231,8 +241,22 @@ core_sources = files(
   'run/recorder.c',
   'run/session.c',
   'run/signals.c',
+  'run/top_report.c',
   'run/watchlist.c',
 )
+
+ncurses = dependency('ncursesw', required: get_option('ncurses'), include_type: 'system')
+if ncurses.found()
+  libraries += declare_dependency(dependencies: ncurses, compile_args: '-DHAVE_NCURSES')
+  core_sources += files(
+    'render/terminal.c',
+    'render/terminal_signals.c',
+    'render/top_keys.c',
+    'run/top_feed.c',
+    'run/top_reel.c',
+    'run/top_screen.c',
+  )
+endif
 
 cli_sources = files(
   'cli/cmd_audit.c',
@@ -249,6 +273,7 @@ cli_sources = files(
   'cli/cmd_record.c',
   'cli/cmd_sched.c',
   'cli/cmd_threads.c',
+  'cli/cmd_top.c',
   'cli/cmd_waits.c',
   'cli/help.c',
   'cli/main.c',

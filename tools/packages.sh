@@ -17,15 +17,15 @@ for group in "$@"; do
     case $group in
     build) wanted="$wanted gcc libc6-dev meson ninja-build pkgconf clang bpftool libbpf-dev
                    libtraceevent-dev libdw-dev libiberty-dev libzstd-dev zlib1g-dev
-                   libcmocka-dev scdoc" ;;
-    test) wanted="$wanted python3-pytest python3-zstandard linux-perf g++" ;;
+                   libncurses-dev libcmocka-dev scdoc" ;;
+    test) wanted="$wanted python3-pytest python3-zstandard linux-perf g++ tmux" ;;
     static-x86-64) cross amd64 x86-64-linux-gnu ;;
     static-arm64) cross arm64 aarch64-linux-gnu ;;
     static-armhf) cross armhf arm-linux-gnueabihf ;;
     guest) wanted="$wanted qemu-system-x86 qemu-system-arm cpio" ;;
     servers) wanted="$wanted mariadb-server-core mariadb-client-core sysbench" ;;
     lint) wanted="$wanted clang-format clang-tidy flake8 mypy shellcheck" ;;
-    bench) wanted="$wanted python3 linux-perf libbpf-tools" ;;
+    bench) wanted="$wanted python3 linux-perf libbpf-tools procps" ;;
     *) echo "packages.sh: no group '$group'" >&2 && exit 2 ;;
     esac
 done

@@ -56,7 +56,7 @@ if [ "$(cat "$out/recipe" 2>/dev/null)" != "$recipe" ]; then
     tools/notices.sh header "$sysroot" "$triplet" >"$out/bundled.h"
     cross_file >"$out/cross.ini"
     meson setup "$out/meson" --cross-file "$out/cross.ini" -Dprefer_static=true -Doptimization=2 \
-        -Db_lto=false -Db_staticpic=false -Ddebug=false "$@"
+        -Db_lto=false -Db_staticpic=false -Ddebug=false -Dncurses=disabled "$@"
     echo "$recipe" >"$out/recipe"
 fi
 

@@ -5,7 +5,8 @@
 #include "capture/live.h"
 #include "capture/proc.h"
 
-/* Implementations embed it first in a block from malloc. Only `count_skipped` may be NULL. */
+/* Implementations embed it first in a block from malloc. Only `count_skipped` and `doze` may
+ * be NULL. */
 struct backend {
     const char *name;
     unsigned sees;
@@ -25,6 +26,9 @@ struct backend {
     void (*destroy)(struct backend *backend); /* what the implementation holds */
     /* Reports the events that the kernel has skipped since the last call. */
     void (*count_skipped)(struct backend *backend, int64_t time_ns);
+    /* For a frugal reader: sleeps until `until_ns`, or 3 ms more. False if a signal comes first, or
+     * enough events that it should drain. */
+    bool (*doze)(struct backend *backend, int64_t until_ns);
     /* For a roll call: adds to the answers from /proc, or corrects them. */
     void (*answer)(struct backend *backend, event_list *answers);
 };

@@ -1,6 +1,9 @@
 /* The `bpf` back end: it drains the rings of all CPUs into the feed, and turns every loss into a
  * gap. */
 
+#include <sys/epoll.h>
+#include <unistd.h>
+
 #include "base/memory.h"
 #include "base/units.h"
 #include "base/util.h"
@@ -11,6 +14,8 @@
 #include "capture/prerequisite.h"
 
 #define MIB ((size_t)1 << 20)
+/* A doze allows a record for this much of a ring, which leaves most of it for the wake-up. */
+#define DOZE_BYTES 1024
 
 enum flow {
     FLOW_OFF, /* the CPU is offline, or not set up yet */
@@ -32,6 +37,7 @@ struct bpf_rings {
     size_t ring_bytes;
     struct tap *taps;
     int cpus;
+    int epoll; /* of the rings, for a frugal reader; otherwise -1 */
     int64_t skipped;
 };
 
@@ -70,6 +76,9 @@ static bool resume(struct bpf_rings *rings, int cpu, struct error *error)
         if (!bpf_ring_open(&tap->ring, rings->ring_bytes, error) ||
             !bpf_hooks_set_ring(rings->hooks, cpu, tap->ring.fd, error))
             return false;
+        struct epoll_event wake = {.events = EPOLLIN | EPOLLET};
+        if (epoll_ctl(rings->epoll, EPOLL_CTL_ADD, tap->ring.fd, &wake) != 0)
+            rings->backend.doze = NULL;
     }
     int64_t now_ns = units_now_ns();
     if (!bpf_hooks_open_gate(rings->hooks, cpu))
@@ -116,6 +125,15 @@ static void count_skipped(struct backend *backend, int64_t time_ns)
     rings->skipped = skipped;
 }
 
+static bool doze(struct backend *backend, int64_t until_ns)
+{
+    struct bpf_rings *rings = (struct bpf_rings *)backend;
+    struct epoll_event wake;
+    bpf_hooks_allow(rings->hooks, rings->ring_bytes / DOZE_BYTES);
+    int64_t left_ns = max64(0, until_ns - units_now_ns());
+    return epoll_wait(rings->epoll, &wake, 1, (int)((left_ns + MS - 1) / MS)) == 0;
+}
+
 static void list_sleepers(struct backend *backend, event_list *answers)
 {
     struct bpf_rings *rings = (struct bpf_rings *)backend;
@@ -136,7 +154,8 @@ static bool start(struct bpf_rings *rings, const proc_cpu_list *online,
 
     rings->hooks = bpf_hooks_create(
         (struct settings){options->stacks, options->frame_pointers, options->on_cpu_only,
-                          live_skips_interrupts(options), (__u32)rings->feed->pids.inode},
+                          live_skips_interrupts(options), (__u32)rings->feed->pids.inode,
+                          .may_doze = options->is_frugal},
         error);
     if (!rings->hooks)
         return false;
@@ -167,6 +186,8 @@ static void destroy(struct backend *backend)
         bpf_decoder_free(&rings->taps[cpu].decoder);
     }
     free(rings->taps);
+    if (rings->epoll >= 0)
+        close(rings->epoll);
 }
 
 struct backend *bpf_backend_create(struct feed *feed, const proc_cpu_list *online,
@@ -178,6 +199,7 @@ struct backend *bpf_backend_create(struct feed *feed, const proc_cpu_list *onlin
     bool all_stacks = options->stacks == STACKS_ALL;
     struct bpf_rings *rings = NEW(struct bpf_rings);
     rings->feed = feed;
+    rings->epoll = options->is_frugal ? epoll_create1(EPOLL_CLOEXEC) : -1;
     rings->ring_bytes = backend_ring_bytes(options, online->count, (all_stacks ? 32 : 4) * MIB);
     rings->backend = (struct backend){
         .name = "bpf",
@@ -190,6 +212,7 @@ struct backend *bpf_backend_create(struct feed *feed, const proc_cpu_list *onlin
         .follow = follow,
         .destroy = destroy,
         .count_skipped = count_skipped,
+        .doze = doze,
         .answer = list_sleepers,
     };
     if (start(rings, online, options, error))

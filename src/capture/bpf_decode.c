@@ -61,6 +61,8 @@ static void add_farewell(const struct bpf_decoder *decoder, struct event event,
             PARCEL_PROCESS_EXIT);
 }
 
+#define MOST_PATHS 20000 /* that are remembered; files come and go */
+
 /* The kernel side gives the last part of the path, and /proc the rest while the file is open. */
 static const char *path_of(struct feed *feed, const struct file_record *file, uint32_t pid)
 {
@@ -68,6 +70,8 @@ static const char *path_of(struct feed *feed, const struct file_record *file, ui
         return NULL;
     const char *leaf = strpool_add(feed->strings, file->name, sizeof(file->name));
     uint64_t key = (file->inode * 1000003 + file->generation) * 1000003 + file->device;
+    if (feed->paths.count == MOST_PATHS)
+        map_free(&feed->paths);
     struct map_entry *entry = map_put(&feed->paths, key * 1000003 + (uintptr_t)leaf);
     if (!entry->pointer) {
         AUTO_FREE char *path = proc_file_path(local_id(feed, pid), file->fd, file->inode);

@@ -4,6 +4,8 @@
 #include "capture/bpf_kernel.h"
 #include "capture/bpf_record.h"
 
+const volatile struct settings settings = {0};
+
 /* Only a pattern: the reader makes the real rings, of any size, and sizes the two arrays. */
 struct ring {
     __uint(type, BPF_MAP_TYPE_RINGBUF);
@@ -30,6 +32,19 @@ static __always_inline __u32 current_tid(void)
     return (__u32)bpf_get_current_pid_tgid();
 }
 
+/* A reader that dozes is woken once, when the CPU has used up its allowance of records, or when a
+ * task's cgroup must be looked up while it still lives. */
+static __always_inline void rouse(struct gate *gate, void *ring, bool is_urgent)
+{
+    __u64 left = gate->allowance;
+    if (!left)
+        return;
+    gate->allowance = left = is_urgent ? 0 : left - 1;
+    void *nothing = left ? NULL : bpf_ringbuf_reserve(ring, sizeof(left), 0);
+    if (nothing)
+        bpf_ringbuf_discard(nothing, BPF_RB_FORCE_WAKEUP);
+}
+
 /* The clock is read after the reservation. So a reader that finds no record under way knows that
  * every later one has a later time. */
 static __always_inline void *begin(__u64 size, enum record_type type, __u32 tid, __u32 detail,
@@ -40,6 +55,8 @@ static __always_inline void *begin(__u64 size, enum record_type type, __u32 tid,
     void *ring = bpf_map_lookup_elem(&rings, &cpu);
     if (!gate)
         return NULL;
+    if (settings.may_doze && ring)
+        rouse(gate, ring, type == RECORD_REGROUP || (type == RECORD_FORK && detail));
     struct record *record = ring && !gate->closed_ns ? bpf_ringbuf_reserve(ring, size, 0) : NULL;
     if (!record) {
         if (!gate->closed_ns)

@@ -149,6 +149,12 @@ const volatile struct gate *bpf_hooks_gate(const struct bpf_hooks *hooks, int cp
     return &hooks->gates[cpu];
 }
 
+void bpf_hooks_allow(struct bpf_hooks *hooks, uint64_t records)
+{
+    for (int cpu = 0; cpu < hooks->cpus; cpu++)
+        hooks->gates[cpu].allowance = records;
+}
+
 bool bpf_hooks_set_ring(struct bpf_hooks *hooks, int cpu, int ring_fd, struct error *error)
 {
     if (bpf_map_update_elem(bpf_map__fd(hooks->skeleton->maps.rings), &cpu, &ring_fd, BPF_ANY) != 0)

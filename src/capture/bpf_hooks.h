@@ -18,6 +18,8 @@ int bpf_hooks_possible_cpus(const struct bpf_hooks *hooks);
 
 const volatile struct gate *bpf_hooks_gate(const struct bpf_hooks *hooks, int cpu);
 
+/* With `may_doze`: each CPU wakes its ring's reader once, after this many more records. */
+void bpf_hooks_allow(struct bpf_hooks *hooks, uint64_t records);
 bool bpf_hooks_set_ring(struct bpf_hooks *hooks, int cpu, int ring_fd, struct error *error);
 /* False if the CPU is offline. */
 bool bpf_hooks_open_gate(struct bpf_hooks *hooks, int cpu);

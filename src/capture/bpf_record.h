@@ -144,6 +144,7 @@ struct settings {
     __u32 skips_waits, skips_interrupts; /* a profile needs only who is on each CPU */
     __u32 pid_namespace;                 /* the inode of the reader's, or 0 for the host's */
     __u32 samples_per_epoch;             /* on each CPU, with STACKS_AUTO */
+    __u32 may_doze;
     __u8 call_arguments[CALL_LIMIT];
 };
 
@@ -158,7 +159,8 @@ struct irq_record {
 struct gate {
     __u64 closed_ns; /* 0 while it is open */
     __u64 lost;      /* all records ever turned away */
-    __u64 padding[6];
+    __u64 allowance; /* records until the reader is woken; 0 for never */
+    __u64 padding[5];
 };
 
 /* x86 interrupts that have no irqaction. Which of them exist depends on the kernel's config. */

@@ -65,8 +65,9 @@ bool bpf_ring_drain(struct bpf_ring *ring, void (*consume)(void *context, const 
             spins++;
             continue;
         }
-        consume(context, header + BPF_RINGBUF_HDR_SZ);
-        at += (length + BPF_RINGBUF_HDR_SZ + 7) & ~7U;
+        if (!(length & BPF_RINGBUF_DISCARD_BIT))
+            consume(context, header + BPF_RINGBUF_HDR_SZ);
+        at += ((length & ~BPF_RINGBUF_DISCARD_BIT) + BPF_RINGBUF_HDR_SZ + 7) & ~7U;
     }
     __atomic_store_n(ring->consumer, at, __ATOMIC_RELEASE);
     return at == end;

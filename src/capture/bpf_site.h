@@ -6,8 +6,6 @@
 #include "capture/futex.h"
 #include "event/codes.h"
 
-const volatile struct settings settings = {0};
-
 /* A stack pointer further than this from both tops is on a stack that the program made itself. */
 #define DEEPEST_BYTES (1 << 20)
 

@@ -29,6 +29,9 @@
 #define ROLL_CALL_SHARE 10
 /* A loss voids a roll call. The window waits for a good one, but not for ever. */
 #define FIRST_ROLL_CALL_TRIES 4
+/* After a doze it polls this long before an edge, as the ledger says which threads to read there.
+ */
+#define LEAD_NS (4 * MS)
 
 enum stage { STAGE_ROLL_CALL, STAGE_OPENING, STAGE_OPEN, STAGE_CLOSING };
 
@@ -48,7 +51,7 @@ struct live {
     int64_t safe_ns;  /* every event before this is in the feed */
     int64_t limit_ns; /* and this far they may leave it */
     bool delivered;   /* and have */
-    int64_t polled_ns;
+    int64_t opened_ns, polled_ns;
     int64_t cost_mark_ns;
     bool roll_call_due;
     int64_t roll_calls;
@@ -91,7 +94,7 @@ static bool follow_with_profiler(struct live *live, struct error *error)
 
 static void open_window(struct live *live)
 {
-    int64_t start_ns = sampler_start(&live->sampler, &live->feed);
+    int64_t start_ns = live->opened_ns = sampler_start(&live->sampler, &live->feed);
     if (live->options.program)
         feed_add(&live->feed, (struct event){.time_ns = start_ns,
                                              .kind = EVENT_PROGRAM,
@@ -131,13 +134,29 @@ static void call_roll(struct live *live)
     live->roll_call_allowed_ns = start_ns + (units_now_ns() - start_ns) * ROLL_CALL_SHARE;
 }
 
+void live_move_edge(struct source *source, int64_t edge_ns, int64_t interval_ns)
+{
+    sampler_set_grid(&((struct live *)source)->sampler, edge_ns, interval_ns);
+}
+
+/* Returns when to poll, which is not before `poll_ns`. Stacks need their usual pace. */
+static int64_t doze(struct live *live, int64_t poll_ns, int64_t due_ns)
+{
+    int64_t until_ns =
+        sampler_is_at_edge(&live->sampler) ? due_ns - LEAD_NS : due_ns + 2 * SLACK_NS;
+    if (!live->backend->doze || live->resolver.symbols || live->roll_call_due ||
+        until_ns <= poll_ns)
+        return poll_ns;
+    return live->backend->doze(live->backend, until_ns) ? until_ns : poll_ns;
+}
+
 /* Sleeps until there is work, and takes the readings that are due. */
 static void wait_and_sample(struct live *live)
 {
     int64_t due_ns = min64(sampler_due_ns(&live->sampler), live->end_ns);
     int64_t patience_ns = min64(live->backend->patience_ns, profiler_patience_ns(live->profiler));
     profiler_pace(live->profiler);
-    sleep_until(min64(live->polled_ns + patience_ns, due_ns + 2 * SLACK_NS));
+    sleep_until(min64(doze(live, live->polled_ns + patience_ns, due_ns), due_ns + 2 * SLACK_NS));
     int64_t now_ns = live->polled_ns = units_now_ns();
     if (now_ns >= live->end_ns) {
         sampler_finish(&live->sampler, &live->feed, now_ns, live->end_ns);
@@ -199,9 +218,8 @@ static bool live_read(struct source *source, struct batch *batch, struct error *
 
     /* The last readings are stamped with the end itself; nothing else from then is inside. */
     bool closed = live->stage == STAGE_CLOSING && live->safe_ns > live->end_ns;
-    int64_t lag_ns = live->stage == STAGE_OPEN && live->limit_ns > live->sampler.start_ns
-                         ? live->backend->lag_ns
-                         : 0;
+    int64_t lag_ns =
+        live->stage == STAGE_OPEN && live->limit_ns > live->opened_ns ? live->backend->lag_ns : 0;
     int64_t limit_ns = closed ? live->end_ns + 1 : min64(live->safe_ns - lag_ns, live->end_ns);
     limit_ns = live->limit_ns = max64(limit_ns, live->limit_ns);
     event_list *events = &live->batch;

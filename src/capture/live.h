@@ -17,6 +17,7 @@ typedef VEC(struct thread_id) thread_id_list;
 struct live_options {
     const char *backend; /* NULL for the best that works */
     bool small;          /* memory is short */
+    bool is_frugal;      /* on a quiet machine it wakes seldom, and reads /proc once a second */
     bool is_for_some;    /* the scope is a program, or some processes or threads */
     int64_t duration_ns; /* 0: until `stop` */
     int64_t interval_ns; /* of the reports, so that readings can fall on their edges; or 0 */
@@ -51,3 +52,6 @@ bool live_has_backend(const char *name);
 /* Raises the caller to LIVE_READER_NICE if it may. A read sleeps until there is something to
  * deliver, or until a signal comes. */
 struct source *live_open(const struct live_options *options, struct error *error);
+/* For an open window: the next reading is at `edge_ns`, which is yet to come, and intervals of
+ * `interval_ns` follow from there. */
+void live_move_edge(struct source *source, int64_t edge_ns, int64_t interval_ns);

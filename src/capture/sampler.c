@@ -19,14 +19,24 @@ static int64_t frequency_khz(int cpu)
     return khz;
 }
 
+void sampler_set_grid(struct sampler *sampler, int64_t start_ns, int64_t interval_ns)
+{
+    sampler->start_ns = start_ns;
+    sampler->next = 0;
+    sampler->interval_ns = interval_ns >= STEP_NS / 2 ? interval_ns : SECOND;
+    sampler->steps = sampler->options->is_frugal ? max64(1, sampler->interval_ns / SECOND)
+                                                 : (sampler->interval_ns + STEP_NS - 1) / STEP_NS;
+}
+
+bool sampler_is_at_edge(const struct sampler *sampler)
+{
+    return sampler->next % sampler->steps == 0;
+}
+
 void sampler_init(struct sampler *sampler, const struct live_options *options)
 {
-    int64_t interval_ns = options->interval_ns >= STEP_NS / 2 ? options->interval_ns : SECOND;
-    *sampler = (struct sampler){
-        .options = options,
-        .interval_ns = interval_ns,
-        .steps = (interval_ns + STEP_NS - 1) / STEP_NS,
-    };
+    *sampler = (struct sampler){.options = options};
+    sampler_set_grid(sampler, 0, options->interval_ns);
     sampler->has_frequency =
         proc_read_cpus(&sampler->cpus) && frequency_khz(sampler->cpus.items[0].cpu);
 }

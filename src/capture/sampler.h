@@ -19,6 +19,10 @@ struct sampler {
 void sampler_init(struct sampler *sampler, const struct live_options *options);
 void sampler_free(struct sampler *sampler);
 
+/* Moves the grid, whose next reading is then at `start_ns`. */
+void sampler_set_grid(struct sampler *sampler, int64_t start_ns, int64_t interval_ns);
+/* Whether the reading that is due next ends an interval. */
+bool sampler_is_at_edge(const struct sampler *sampler);
 /* Takes the first reading, and returns its time: the start of the window. */
 int64_t sampler_start(struct sampler *sampler, struct feed *feed);
 int64_t sampler_due_ns(const struct sampler *sampler);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0
 /* The kernel side: each hook copies a few fields into its CPU's ring. It keeps no state about
- * tasks, and wakes nobody; a wake-up would itself be an interrupt to record. */
+ * tasks, and wakes only a reader that dozes; a wake-up is itself an interrupt to record. */
 #include "capture/bpf_quota.h"
 #include "capture/bpf_stack.h"
 #include "event/codes.h"

@@ -33,6 +33,7 @@ enum option_group {
     OPTIONS_LATENCY = 1 << 23,
     OPTIONS_CPU_TIME = 1 << 24,
     OPTIONS_BACKGROUND = 1 << 25, /* the profile that comes with a trace */
+    OPTIONS_TOP = 1 << 28,
 };
 
 #define OPTIONS_OF_A_REPORT \
@@ -60,6 +61,8 @@ struct options {
     struct digest *before; /* the first side of a diff */
     bool off_cpu, timestamp, milliseconds, per_process, per_thread, per_pidns;
     bool include_idle, extension, why;
+    int64_t iterations;
+    bool batch;
 };
 
 /* `argv` starts after the command's name. Operands beyond MOST_OPERANDS + 1 are counted only. */

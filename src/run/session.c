@@ -14,6 +14,8 @@
 #define EXIT_LAG_NS (5 * MS)
 
 #define MOST_SLEEPERS 2000
+/* A monitor may learn as many names again as its first interval had, and these. */
+#define SPARE_NAMES 20000
 
 struct session {
     const struct session_options *options;
@@ -25,6 +27,8 @@ struct session {
     struct pipeline pipeline;
     struct recorder recorder;
     struct report *report;
+    size_t most_names;
+    bool is_worn; /* it ends early, for a sequel */
     bool warned_of_loss;
     int sleepers; /* whose user stacks were copied */
     int cpu_count;
@@ -146,7 +150,8 @@ static bool on_window(void *user, struct error *error)
         for (size_t slot = 0; slot < ledger_slots(ledger); slot++)
             if (ledger_thread(ledger, slot))
                 scope_has_thread(&session->scope, ledger_thread(ledger, slot));
-        if (!scope_check_matched(&session->scope, ledger, true, error))
+        if (!session->options->is_sequel &&
+            !scope_check_matched(&session->scope, ledger, true, error))
             return false;
     }
     attach_companion(session);
@@ -192,6 +197,16 @@ static void warn_of_limits(struct session *session, const struct period *period,
                              "records them with options/record-tgid");
 }
 
+static void check_wear(struct session *session)
+{
+    size_t names = session->source->strings.strings.count;
+    if (!session->most_names)
+        session->most_names = 2 * names + SPARE_NAMES;
+    if (session->options->is_monitor && is_live(session) && !session->options->program &&
+        !session->pipeline.done && names > session->most_names && !signals_stops())
+        session->is_worn = session->pipeline.done = true;
+}
+
 static bool on_end(void *user, const struct period *period, bool last, struct error *error)
 {
     struct session *session = user;
@@ -207,6 +222,7 @@ static bool on_end(void *user, const struct period *period, bool last, struct er
     }
     report_destroy(report);
     session->report = NULL;
+    check_wear(session);
     return done;
 }
 
@@ -230,6 +246,7 @@ static bool open_live(struct session *session, struct error *error)
         .warn = session->hooks->warn,
         .backend = options->backend,
         .small = options->small,
+        .is_frugal = options->is_monitor,
         .is_for_some = !session->scope.by_cgroup && (session->scope.by_id || is_for_program),
         .pick_targets = pick_targets,
         .wants_thread = session->scope.by_id ? wants_thread : NULL,
@@ -273,6 +290,20 @@ static void end_program(struct session *session)
     child_stop(&session->child);
 }
 
+static void steer(struct session *session)
+{
+    struct pipeline *pipeline = &session->pipeline;
+    if (!session->hooks->steer || !is_live(session) || !pipeline->in_range)
+        return;
+    int64_t edge_ns = pipeline->start_ns;
+    int64_t interval_ns = session->hooks->steer(session->hooks->user, &edge_ns);
+    if (interval_ns) {
+        pipeline->schedule.interval_ns = interval_ns;
+        pipeline->edge_ns = max64(edge_ns, units_now_ns());
+        live_move_edge(session->source, pipeline->edge_ns, interval_ns);
+    }
+}
+
 /* A heading above streamed rows is written before the ledger has met every CPU. */
 static void count_cpus(struct session *session, const struct batch *batch)
 {
@@ -286,6 +317,7 @@ static bool pump(struct session *session, struct error *error)
     struct source *source = session->source;
     struct batch batch = {0};
     while (!batch.last && !session->pipeline.done) {
+        steer(session);
         if (source->stop &&
             (child_has_ended(&session->child) || signals_stops() || has_scope_ended(session)))
             source->stop(source, units_now_ns() + EXIT_LAG_NS);
@@ -308,8 +340,9 @@ static bool pump(struct session *session, struct error *error)
     return pipeline_finish(&session->pipeline, batch.watermark_ns, error);
 }
 
-bool session_run(const struct session_options *options, const struct session_hooks *hooks,
-                 struct session_result *result, struct error *error)
+/* Leaves `options` with `is_sequel` set if there is to be one. */
+static bool run_once(struct session_options *options, const struct session_hooks *hooks,
+                     struct session_result *result, struct error *error)
 {
     struct session session = {
         .options = options, .hooks = hooks, .matcher = {.thread_done = match_thread}};
@@ -338,5 +371,24 @@ bool session_run(const struct session_options *options, const struct session_hoo
                    options->schedule.duration_ns ? options->schedule.duration_ns : INT64_MAX);
     child_stop(&session.child);
     result->program_status = child_exit_status(&session.child);
+
+    struct schedule *schedule = &options->schedule;
+    options->is_sequel = session.is_worn;
+    schedule->interval_ns = session.pipeline.schedule.interval_ns;
+    if (schedule->duration_ns) {
+        schedule->duration_ns -= session.pipeline.edge_ns - session.pipeline.window_ns;
+        options->is_sequel &= schedule->duration_ns > 0;
+    }
     return done;
+}
+
+bool session_run(const struct session_options *options, const struct session_hooks *hooks,
+                 struct session_result *result, struct error *error)
+{
+    struct session_options rest = *options;
+    do {
+        if (!run_once(&rest, hooks, result, error))
+            return false;
+    } while (rest.is_sequel);
+    return true;
 }

@@ -20,6 +20,10 @@ struct session_options {
     const char *record_path;
 
     bool ends_with_scope; /* live, the trace ends when the threads that were named by id have */
+    /* Live, it is cheap and may run for days. Names are never freed, so once many have come and
+     * gone it traces afresh, between two intervals. */
+    bool is_monitor;
+    bool is_sequel; /* of a live trace, so what the scope names may have ended */
     bool frame_pointers;
     bool small;
     bool quiet_program; /* its output goes to standard error */
@@ -36,6 +40,9 @@ struct session_hooks {
     void *user;
     bool (*caught_up)(void *user, struct error *error); /* with each batch of the source */
     struct sink *companion; /* hears the whole window, whatever is reported; may be NULL */
+    /* Asked before each live batch; may be NULL. Returns 0, or the length of the intervals that are
+     * to follow this one, whose end it may move from its start, `*edge_ns`, to any later time. */
+    int64_t (*steer)(void *user, int64_t *edge_ns);
 };
 
 struct session_result {
