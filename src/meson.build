@@ -152,6 +152,7 @@ core_sources = files(
   'report/chain.c',
   'report/claims.c',
   'report/claims_wide.c',
+  'report/closeup.c',
   'report/contents.c',
   'report/cpus.c',
   'report/distribution.c',
@@ -179,6 +180,9 @@ core_sources = files(
   'report/threads.c',
   'report/timehist.c',
   'report/timehist_summary.c',
+  'report/top_filter.c',
+  'report/top_rows.c',
+  'report/top_sheet.c',
   'report/waits.c',
   'audit/audit.c',
   'audit/breakdown.c',
@@ -213,6 +217,7 @@ core_sources = files(
   'finding/uneven_threads.c',
   'finding/waiting.c',
   'render/about.c',
+  'render/canvas.c',
   'render/csv.c',
   'render/escape.c',
   'render/field.c',
@@ -238,6 +243,11 @@ core_sources = files(
   'render/text_timehist.c',
   'render/text_timehist_summary.c',
   'render/text_waits.c',
+  'render/top_closeup.c',
+  'render/top_cpus.c',
+  'render/top_page.c',
+  'render/top_prose.c',
+  'render/top_table.c',
   'run/child.c',
   'run/destination.c',
   'run/draft.c',
@@ -246,14 +256,9 @@ core_sources = files(
   'run/recorder.c',
   'run/session.c',
   'run/signals.c',
+  'run/top_report.c',
   'run/watchlist.c',
 )
-
-sqlite = dependency('sqlite3', required: get_option('sqlite'))
-if sqlite.found()
-  libraries += declare_dependency(dependencies: sqlite, compile_args: '-DHAVE_SQLITE')
-  core_sources += files('render/sql.c', 'render/sql_export.c')
-endif
 
 cli_sources = files(
   'cli/cmd_audit.c',
@@ -271,6 +276,7 @@ cli_sources = files(
   'cli/cmd_record.c',
   'cli/cmd_sched.c',
   'cli/cmd_threads.c',
+  'cli/cmd_top.c',
   'cli/cmd_waits.c',
   'cli/help.c',
   'cli/main.c',
@@ -286,6 +292,19 @@ features = {
     'babeltrace2',
     '>=2.0',
     files('formats/ctf.c', 'formats/ctf_decode.c', 'formats/ctf_folder.c', 'formats/ctf_graph.c'),
+  ],
+  'sqlite': ['sqlite3', '>=3', files('render/sql.c', 'render/sql_export.c')],
+  'ncurses': [
+    'ncursesw',
+    '>=6',
+    files(
+      'render/terminal.c',
+      'render/terminal_signals.c',
+      'render/top_keys.c',
+      'run/top_feed.c',
+      'run/top_reel.c',
+      'run/top_screen.c',
+    ),
   ],
 }
 foreach name, feature : features

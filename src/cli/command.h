@@ -31,7 +31,7 @@ extern const struct command command_explain, command_record, command_cpus, comma
 extern const struct command command_timehist, command_latency, command_profile, command_audit,
     command_diff;
 
-extern const struct command command_export;
+extern const struct command command_top, command_export;
 
 /* How a command turns a trace into results. */
 struct view {
