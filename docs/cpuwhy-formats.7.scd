@@ -141,7 +141,9 @@ event that cannot be read counts as lost, and in _damaged_parts_.
 
 libtracecmd and libbabeltrace2 run in a child process, which may use 384 MiB. If
 it crashes, or makes no progress for 5 s of CPU time and a second more for each
-20 MB of the trace, that counts as damage.
+20 MB of the trace, that counts as damage. libbabeltrace2 does not say where it is
+reading, so its crash comes with no offset, and a packet of the wrong size with only
+its file.
 
 # LIMITS
 

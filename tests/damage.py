@@ -115,4 +115,4 @@ def check_flips(subject, offsets):
     """Without checksums a flip can pass unseen. One that is seen comes with its offset."""
     for offset, _, outcome in subject.outcomes(flipped, offsets):
         if not outcome.result or outcome.is_marked:
-            assert re.search(f"{OFFSET}|{subject.other_refusals}", outcome.message), offset
+            assert re.search(f"{OFFSET}|{subject.other_refusals}", outcome.message), outcome.message

@@ -75,8 +75,9 @@ def ctf_stream():
     trace = Lttng(schedule_text())
     cpu = trace.items[0].cpu
     seams = frozenset(itertools.accumulate(map(len, trace.packets(cpu))))
-    # A packet's wrong size shows only at the next, and the library does not say where that is.
-    refusals = "channel0_[0-9]+ is cut off or damaged: Invalid CTF magic"
+    # A packet's wrong size shows only at the next, and the library does not say where that is. At
+    # a negative one it aborts.
+    refusals = "channel0_[0-9]+ is cut off or damaged: Invalid CTF magic|libbabeltrace2 crashes"
     return Subject(trace.files(), f"channel0_{cpu}", seams=seams, other_refusals=refusals)
 
 

@@ -106,7 +106,7 @@ bool courier_send(struct courier *courier, const struct tracepoint *point)
         return courier_damaged(courier,
                                "an event is about CPU %" PRIu32 ", and the limit is %d CPUs",
                                (uint32_t)point->cpu, EVENT_MAX_CPUS);
-    struct letter letter = {*point};
+    struct letter letter = {*point, .offset = courier->notes->offset};
     struct text stack = {point->stack, point->stack ? strlen(point->stack) : 0};
     struct text *texts[] = LETTER_TEXTS(letter.point, stack);
     for (size_t i = 0; i < COUNT_OF(texts); i++)

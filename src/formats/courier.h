@@ -32,6 +32,7 @@ struct notes {
 struct letter {
     struct tracepoint point;
     size_t stack_length;
+    int64_t offset; /* as in the notes, which are ahead by the time that it is read */
 };
 
 #define LETTER_TEXTS(point, stack) \

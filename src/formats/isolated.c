@@ -21,6 +21,7 @@ struct isolated {
     FILE *letters;
     pid_t child; /* 0 once it has been waited for */
     bool is_described;
+    int64_t offset; /* of the last tracepoint, or -1 */
     char texts[5][COURIER_MOST_TEXT + 1];
 };
 
@@ -78,6 +79,7 @@ static bool receive(struct isolated *isolated, struct tracepoint *point)
         texts[i]->start = isolated->texts[i];
     }
     *point = letter.point;
+    isolated->offset = letter.offset;
     point->stack =
         stack.start ? strpool_add(&isolated->source.strings, stack.start, stack.length) : NULL;
     isolated->source.info.sees |= point->stack ? SEES_STACKS : 0;
@@ -144,6 +146,18 @@ static bool conclude(struct isolated *isolated, struct error *error)
     return true;
 }
 
+static void note_impossible_state(struct isolated *isolated, const struct tracepoint *point)
+{
+    AUTO_FREE char *place =
+        isolated->offset >= 0
+            ? memory_printf("near byte %" PRId64, isolated->offset)
+            : memory_printf("on CPU %d at %" PRId64 " ns", point->cpu, point->time_ns);
+    isolated->source.info.damaged_parts++;
+    source_warn(&isolated->source,
+                "%s: a switch %s has an impossible state, and counts as a lost event",
+                isolated->isolation.name, place);
+}
+
 static bool isolated_read(struct source *source, struct batch *batch, struct error *error)
 {
     struct isolated *isolated = (struct isolated *)source;
@@ -154,11 +168,8 @@ static bool isolated_read(struct source *source, struct batch *batch, struct err
     while (translator->events.count < BATCH_EVENTS && (goes_on = receive(isolated, &point))) {
         if (!isolated->is_described)
             describe(isolated);
-        if (!translator_feed(translator, &point)) {
-            source->info.damaged_parts++;
-            source_warn(source, "%s: a switch has an impossible state, and counts as a lost event",
-                        isolated->isolation.name);
-        }
+        if (!translator_feed(translator, &point))
+            note_impossible_state(isolated, &point);
     }
     if (!goes_on && !conclude(isolated, error))
         return false;

@@ -96,9 +96,15 @@ static struct deferred *defer(const struct perf_record *record, bool is_tracepoi
     return deferred;
 }
 
+/* Its records bound the window even if they are not wanted, so that all commands agree on it. */
+static bool has_profile(const struct perf_data *perf)
+{
+    return perf->stream.header.has_profile;
+}
+
 static bool reads_profile(const struct perf_data *perf)
 {
-    return perf->appetite != WANTS_SWITCHES && perf->stream.header.has_profile;
+    return perf->appetite != WANTS_SWITCHES && has_profile(perf);
 }
 
 static bool is_only_profile(const struct perf_data *perf)
@@ -114,7 +120,7 @@ static void hold_record(struct perf_data *perf, const struct perf_record *record
     bool has_time = place->time_ns > 0 && is_credible(perf, place->time_ns);
     struct waiting *waiting = perf_backlog_vacancy(&perf->backlog);
     waiting->deferred = defer(record, false, has_time);
-    if (has_time && reads_profile(perf))
+    if (has_time && has_profile(perf))
         perf->newest_ns = max64(perf->newest_ns, place->time_ns);
     perf_backlog_hold(&perf->backlog, waiting, has_time ? place->time_ns : perf->newest_ns,
                       has_time && has_place(perf, place) ? place->cpu : 0);
@@ -213,7 +219,7 @@ static void take_sample(struct perf_data *perf, const struct perf_record *record
     bool is_read = perf_sample_parse(&perf->stream.header, record->body, &sample);
     if (is_read && sample.layout->is_tracepoint)
         is_read = take_parsed(perf, &sample, record);
-    else if (is_read && sample.layout->is_sampled && reads_profile(perf))
+    else if (is_read && sample.layout->is_sampled && has_profile(perf))
         is_read = take_profile_sample(perf, &sample, record);
     if (!is_read) {
         note_unreadable(perf);
@@ -264,7 +270,7 @@ static void take_record(struct perf_data *perf, struct perf_record *record)
     if (!record->type || record->type >= PERF_RECORD_FIRST_OF_TOOL)
         return;
     struct perf_sample place = perf_sample_place(&perf->stream.header, record->type, *body);
-    if (reads_profile(perf) || (follows_tasks(perf) && perf_tasks_follows(record->type)))
+    if (has_profile(perf) || (follows_tasks(perf) && perf_tasks_follows(record->type)))
         hold_record(perf, record, &place);
     if (record->type == PERF_RECORD_LOST) {
         cursor_take(body, 8); /* the event's id */
@@ -316,7 +322,8 @@ static void feed_profile(struct perf_data *perf, const struct deferred *deferred
     if (translator->in_window || record->type == PERF_RECORD_SAMPLE ||
         (perf->profile.names_all && perf_profile_spans(record, deferred->has_time)))
         translator_advance(translator, time_ns);
-    if (!perf_profile_apply(&perf->profile, record, max64(time_ns, translator->time_ns)))
+    if (reads_profile(perf) &&
+        !perf_profile_apply(&perf->profile, record, max64(time_ns, translator->time_ns)))
         note_unreadable(perf);
 }
 
@@ -333,7 +340,7 @@ __attribute__((noinline)) static bool resolve(struct perf_data *perf, struct wai
     }
     if (follows_tasks(perf) && perf_tasks_follows(deferred->record.type))
         perf_tasks_apply(&perf->tasks, &deferred->record);
-    if (reads_profile(perf))
+    if (has_profile(perf))
         feed_profile(perf, deferred, waiting->point.time_ns);
     return false;
 }

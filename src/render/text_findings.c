@@ -86,7 +86,7 @@ static void put_threads(FILE *out, struct table table)
            !((const struct thread_row *)table_row(&table, table.count - 1))->on_cpu_ns)
         table.count--;
     if (!table.count) {
-        fputs("\nNo thread in the scope ran.\n", out);
+        fputs("\nNo thread in the scope is known to have run.\n", out);
         return;
     }
     fputs("\nThe busiest threads, with times in ms:\n", out);
