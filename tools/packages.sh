@@ -19,7 +19,8 @@ for group in "$@"; do
                    libtraceevent-dev libdw-dev libiberty-dev libzstd-dev zlib1g-dev
                    libtracecmd-dev libtracefs-dev libbabeltrace2-dev libsqlite3-dev
                    libncurses-dev libcmocka-dev scdoc" ;;
-    test) wanted="$wanted python3-pytest python3-zstandard linux-perf trace-cmd g++ tmux" ;;
+    test) wanted="$wanted python3-pytest python3-pytest-xdist python3-zstandard linux-perf
+                  trace-cmd g++ tmux" ;;
     static-x86-64) cross amd64 x86-64-linux-gnu ;;
     static-arm64) cross arm64 aarch64-linux-gnu ;;
     static-armhf) cross armhf arm-linux-gnueabihf ;;
