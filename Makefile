@@ -27,13 +27,15 @@ define build
 	@ninja -C $1
 endef
 
-# Live tests measure the machine, so they have it to themselves.
+# These measure the machine, so they have it to themselves.
+LIVE_TESTS = $(wildcard tests/test_live_*.py) tests/test_timehist_perf.py
+
 define run-tests
 	@[ -f $1/tests/unit ] || { meson setup --reconfigure $1 && ninja -C $1; } # cmocka came later
 	$1/tests/unit
 	$1/tests/unit_symbols
-	CPUWHY_BUILD=$1 $(PYTHON) -m pytest -q -n auto --maxprocesses 8 --ignore-glob '*/test_live_*'
-	CPUWHY_BUILD=$1 $(PYTHON) -m pytest -q tests/test_live_*.py
+	CPUWHY_BUILD=$1 $(PYTHON) -m pytest -q -n auto --maxprocesses 8 $(LIVE_TESTS:%=--ignore %)
+	CPUWHY_BUILD=$1 $(PYTHON) -m pytest -q $(LIVE_TESTS)
 endef
 
 all:

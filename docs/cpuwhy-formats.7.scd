@@ -23,15 +23,17 @@ readings of /proc, so none can show what top said. The window runs from the
 first event to the last.
 
 In a trace of only some tasks, as *perf record -e sched:sched_switch -- PROGRAM*
-makes, nearly all time is unknown.
+makes, nearly all time is unknown. In one of only some CPUs, as with *perf record -C*,
+a thread can run elsewhere unseen, so believe the waits only of threads that are
+pinned. A CPU that has no event, and is not known to have run anything, has no row.
 
 # TEXT
 
 - tracefs's _trace_ and _trace_pipe_, with or without the TGID and flags
   columns, and the latency format.
 - *trace-cmd report*, plain or with *-R*, *-N*, *-t*, *-l* and *-w*.
-- *perf script*, with any *-F* that has the CPU, the time and the trace. Use
-  *--ns*; the default has only microseconds.
+- *perf script*, with any *-F* that has the CPU, the time, the event and the
+  trace. Use *--ns*; the default has only microseconds.
 - Android's *atrace*, with or without *-z*, and a page by *systrace*.
 
 CRLF, a byte-order mark, blank lines, and prompts or sentences above or below the
@@ -67,6 +69,10 @@ stored in the file. The call chains of switches give stacks, with *-g* or
 that ran. Other samples are a profile; see *cpuwhy-profile*(1). A file that has
 only those can be given to *explain*, *info* and *record* too.
 
+An event that perf was given twice counts once. *-z* can leave the last events
+unwritten, and the window then ends before them. The folder of *--threads* is read
+only through *perf script*.
+
 *simpleperf record --trace-offcpu* may keep no fields of its switches. They are
 counted, but tell nothing of the time between them.
 
@@ -91,6 +97,7 @@ cpuwhy -i ~/lttng-traces/SESSION
 Give the folder of the session or of the trace, or one that
 *perf data convert --to-ctf* wrote. It is read through libbabeltrace2. A session's
 user-space traces are passed over, and its rotated chunks and snapshots are read as one trace.
+The library takes every file beside _metadata_ for a stream, so keep no other there.
 
 The state dump gives the names and processes of threads, also of those that never
 run. Discarded events and packets are losses on their CPU, and so is a stream
@@ -108,8 +115,8 @@ cpuwhy reads them all. Two are bugs:
 4.14.64 to 4.14.101, and 4.15 to 4.19.8
 	Each state is printed as the next one's letter. Vendors have backported both
 	the bug and its fix, so cpuwhy goes by the idle task, which is always
-	runnable, and warns. There an idle kernel worker looks like a preempted one,
-	and both count as idle.
+	runnable, or on a busy machine by the wake-ups, and warns. There an idle kernel
+	worker looks like a preempted one, and both count as idle.
 
 # DAMAGE
 

@@ -328,3 +328,43 @@ def test_in_a_trace_of_some_tasks_a_last_sleep_is_not_believed(save):
     for ms in range(1, 6):
         text.switch(ms, 0, A, "S", 0)
     assert terms_ms(threads(save(text))[B]) == {"unknown": 5}
+
+
+@pytest.mark.parametrize(
+    "prose",
+    [
+        "Trace from web-01 2024-01-05 10:30 UTC",
+        "See bug-1234 [2] 3.5: it stalls",
+        "root@db-1 2024-01-05 10:30:15 $ cat trace",
+    ],
+)
+def test_a_sentence_in_the_shape_of_an_event_changes_nothing(prose, save):
+    text = Text().switch(0, 0, B, "S", A).switch(4, 0, A, "R+", B).content()
+    assert threads(save(f"{prose}\n{text}{prose}\n")) == threads(save(text))
+
+
+@pytest.mark.parametrize("flags", ["d.h3.", "d..h3..", "dNLh311"])
+def test_the_flags_tell_of_an_interrupt_with_or_without_the_lazy_column(flags, save):
+    text = Text().switch(0, 0, A, "S", B).waking(4, 0, A).switch(5, 0, B, "S", A)
+    text.lines[-2] = text.lines[-2].replace("d..2.", flags)
+    assert "for an interrupt" in run("waits", "-t", A, "-i", save(text)).stdout
+
+
+def test_times_that_are_differences_are_refused(save):
+    text = Text()
+    for turn in range(40):
+        text.switch(0.01 if turn else 2, 0, A + turn % 2, "R", B - turn % 2)
+    assert "--deltatime" in refusal("threads", "-i", save(text))
+
+
+def test_switches_without_their_name_are_refused(save):
+    text = Text().switch(0, 0, B, "S", A).content().replace("sched_switch: ", "")
+    assert "+event" in refusal("threads", "-i", save(text))
+
+
+def test_each_switch_twice_is_named(save):
+    text = Text()
+    for turn in range(10):
+        for _ in range(2):
+            text.switch(turn, 0, A + turn % 2, "R", B - turn % 2)
+    assert "each switch twice" in run("cpus", "-i", save(text)).stderr

@@ -1,11 +1,13 @@
 """perf.data in each of its forms, made by a generator, by perf itself, and by other projects."""
 
 import os
+import re
 import subprocess
 from pathlib import Path
 
 import pytest
 from ftrace import Text
+import perf_data
 from perf_data import PerfData
 from recording import PRIORITY, SWITCH, events
 from support import (
@@ -164,9 +166,46 @@ def test_perfs_own_file_reads_as_its_own_text_does(options):
     """
     # perf mounts tracefs if it finds none, which must not outlast the test.
     run("--mount", "sh", "-c", script, "sh", WORKLOAD, program="unshare")
+    source = report("info", "perf.data")
+    if source["quality"]["truncated"]:
+        # -z has left the last events unwritten, and perf script goes on as if it had not.
+        assert "-z" in options and not source["quality"]["damaged_parts"]
+        lines = Path("perf.txt").read_text(errors="surrogateescape").splitlines(keepends=True)
+        times = [int("".join(re.search(r" (\d+)\.(\d{9}):", line).groups())) for line in lines]
+        kept = [line for line, time in zip(lines, times) if time <= source["end_ns"]]
+        Path("perf.txt").write_text("".join(kept), errors="surrogateescape")
     ours, theirs = (
         report("threads", "-i", name, "-p", "workload") for name in ("perf.data", "perf.txt")
     )
     assert {"worker", "holder", "ticker"} <= {row["comm"] for row in ours["threads"]}
     assert ours["threads"] == theirs["threads"]
     assert cpus("perf.data") == cpus("perf.txt")
+
+
+def test_an_event_that_was_given_twice_counts_once(save):
+    class Twice(PerfData):
+        TWIN = 999
+
+        def attribute(self, id):
+            return super().attribute(perf_data.SWITCH if id == self.TWIN else id)
+
+        def switch(self, *details):
+            record = super().switch(*details).records[-1]
+            self.records.append(record[:32] + self.pack("Q", self.TWIN) + record[40:])
+            return self
+
+    twice, once = Twice(), PerfData()
+    twice.formats[Twice.TWIN] = twice.formats[perf_data.RUNTIME]
+    twice.layouts[Twice.TWIN] = twice.layouts[perf_data.RUNTIME]
+    for trace in twice, once:
+        trace.switch(0, 0, B, "S", A).switch(4, 0, A, "R+", B).switch(5, 0, B, "S", A)
+    assert threads(save(twice)) == threads(save(once))
+
+
+def test_the_end_that_perf_left_unwritten_costs_only_itself(save):
+    trace = PerfData(zstd=81).switch(0, 0, B, "S", A).switch(9, 0, A, "S", B)
+    trace.switch(1, 1, 0, "R", C).switch(6, 1, C, "S", 0).switch(8, 1, 0, "R", C)
+    trace.records[-1] = trace.records[-1][:24]
+    trace = save(trace)
+    assert "`perf record -z` can leave unwritten" in run("cpus", "-i", trace).stderr
+    assert terms_ms(cpus(trace)[1]) == {"unknown": 1, "task": 5}

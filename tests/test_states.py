@@ -75,3 +75,13 @@ def test_only_a_kernel_that_has_the_bug_is_said_to(save):
     for release, has_bug in ("4.18.0", True), ("4.18.0-553.el8", False):
         trace = save(TraceDat(scene(KERNELS[release][0]), release=release))
         assert ("one letter off" in run("threads", "-i", trace).stderr) == has_bug
+
+
+def test_shifted_states_are_found_out_on_a_machine_that_never_idles(save):
+    """There S is a preemption, and D a sleep."""
+    text = Text().switch(0, 0, 13, "D", 11).waking(0.5, 0, 13)
+    for turn in range(1, 21):
+        text.switch(turn, 0, 12 - turn % 2, "S", 11 + turn % 2)
+    trace = save(text)
+    assert terms_ms(threads(trace)[11]) == {"running": 10, "queued": 10}
+    assert "one letter off" in run("cpus", "-i", trace).stderr

@@ -15,6 +15,9 @@ static void say_cause(struct finding *finding, const struct survey *survey)
                       info->damaged_parts ? "damaged"
                                           : "cut off, and whatever came after its end is missing");
         memory_append(&finding->advice, "Copy the file again, or trace again.");
+    } else if (tally->is_partial) {
+        memory_append(&finding->summary, "It has the switches of only some tasks.");
+        memory_append(&finding->advice, "Trace the whole machine, as `perf sched record` does.");
     } else if (tally->gaps || tally->lost_events) {
         if (tally->lost_events)
             memory_append(&finding->summary, "The tracer dropped %s event%s.",
@@ -24,7 +27,8 @@ static void say_cause(struct finding *finding, const struct survey *survey)
         memory_append(&finding->advice, "%s",
                       info->strict ? "Trace again with larger rings, as with --buffer 32M, and "
                                      "write to a disk that keeps up."
-                                   : "Trace again with a larger buffer_size_kb.");
+                                   : "Trace again with larger buffers: buffer_size_kb in tracefs, "
+                                     "-b for trace-cmd, -m for perf, or --subbuf-size for LTTng.");
     } else {
         int64_t missed = tally->oddities[ODDITY_MISSED_SWITCHES];
         memory_append(&finding->summary,

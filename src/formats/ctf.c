@@ -13,7 +13,6 @@ struct lane {
     int64_t cpu;
     int64_t discarded; /* by the end of the packet that comes next */
     int64_t packets;   /* that have begun */
-    bool has_hole;
 };
 
 struct reader {
@@ -72,9 +71,8 @@ static bool begin_packet(struct reader *reader, const bt_packet *packet)
     struct lane *lane = lane_of(reader, stream);
     lane->cpu = ctf_number(bt_packet_borrow_context_field_const(packet), "cpu_id", -1);
     bool is_late = !lane->packets && reader->events && is_held_open(reader, stream);
-    bool follows_loss = is_late || lane->has_hole || lane->discarded;
+    bool follows_loss = is_late || lane->discarded;
     lane->packets++;
-    lane->has_hole = false;
     return !follows_loss || send_loss(reader, lane->cpu, 0);
 }
 
@@ -86,6 +84,14 @@ static bool end_packet(struct reader *reader, const bt_packet *packet)
     int64_t count = lane->discarded;
     lane->discarded = 0;
     return !count || send_loss(reader, lane->cpu, count);
+}
+
+/* A loss is told as it begins, so that nothing is concluded from that CPU's silence. */
+static bool note_hole(struct reader *reader, const bt_stream *stream)
+{
+    const struct lane *lane = lane_of(reader, stream);
+    return !lane->packets || !ctf_stream_matters(&reader->decoder, stream) ||
+           send_loss(reader, lane->cpu, 0);
 }
 
 static void note_discarded(struct reader *reader, const bt_message *message)
@@ -141,9 +147,7 @@ static bool take_message(struct reader *reader, const bt_message *message)
         note_discarded(reader, message);
         return true;
     case BT_MESSAGE_TYPE_DISCARDED_PACKETS:
-        stream = bt_message_discarded_packets_borrow_stream_const(message);
-        lane_of(reader, stream)->has_hole = ctf_stream_matters(&reader->decoder, stream);
-        return true;
+        return note_hole(reader, bt_message_discarded_packets_borrow_stream_const(message));
     case BT_MESSAGE_TYPE_STREAM_END:
         stream = bt_message_stream_end_borrow_stream_const(message);
         if (is_held_open(reader, stream) && lane_of(reader, stream)->packets)

@@ -4,6 +4,7 @@
 #include <fts.h>
 #include <inttypes.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/bytes.h"
 #include "base/memory.h"
@@ -78,6 +79,13 @@ bool ctf_folder_search(struct ctf_folder *folder, struct error *error)
     for (FTSENT *entry; sound && (entry = fts_read(walk));)
         sound = visit(folder, walk, entry, error);
     fts_close(walk);
+    AUTO_FREE char *threaded = memory_printf("%s/data.0", folder->path);
+    if (sound && !folder->traces.count && access(threaded, F_OK) == 0)
+        return error_set(
+            error,
+            "%s is from `perf record --threads`, which cpuwhy reads only as text: pipe "
+            "`perf script --ns -i %s` into `cpuwhy -i -`",
+            folder->path, folder->path);
     if (sound && !folder->traces.count)
         return error_set(error,
                          "%s is a directory with no LTTng or CTF trace in it: nothing there is "

@@ -81,6 +81,11 @@ static bool report_failure(struct courier *courier, const struct ctf_folder *fol
     note_place(courier, folder, place, log);
     if (strstr(log, "returned EOF") || strstr(log, "Invalid packet size reported"))
         return courier_damaged(courier, "it ends inside a packet");
+    if (courier->notes->offset == 0 && strstr(log, "Invalid CTF magic"))
+        return courier_refuse(courier,
+                              "/%s does not start as a CTF stream at byte 0; if it is no part of "
+                              "the trace, move it out of that folder",
+                              courier->notes->part);
     if (strstr(log, "less than muxer's"))
         return courier_disordered(courier);
     char *line = strstr(log, " E ");

@@ -14,6 +14,7 @@
 #define SURVEY_BYTES ((size_t)256 * 1024)
 /* The CPUs' clocks may disagree a little. A longer step back means that it is not one trace. */
 #define MAX_DISORDER_NS (10 * MS)
+#define FEWEST_LATE_EVENTS 16
 
 struct ftrace {
     struct source source;
@@ -23,6 +24,7 @@ struct ftrace {
     enum appetite appetite;
     bool wrong_owners;   /* their ids are not the threads' */
     int64_t switch_line; /* the first with a switch that cannot be read, or 0 */
+    int64_t events, late_events;
     char state[24];
 };
 
@@ -127,6 +129,8 @@ static bool take_event(struct ftrace *ftrace, struct ftrace_line *line, struct e
     if (!check_cpu(ftrace, point->cpu, error))
         return false;
 
+    ftrace->events++;
+    ftrace->late_events += back_ns > 0;
     bool readable = ftrace_parse_fields(line->fields, point);
     if (!readable) {
         if (point->kind == TRACEPOINT_SWITCH && !ftrace->switch_line)
@@ -178,6 +182,15 @@ static void note_cut(struct ftrace *ftrace)
     ftrace->source.info.truncated = true;
 }
 
+/* Some events have no name, as a system call's. Such a line counts only if its time fits in. */
+static bool is_prose(const struct ftrace *ftrace, const struct ftrace_line *line)
+{
+    int64_t step_ns = line->point.time_ns - ftrace->translator.time_ns;
+    return line->point.kind == TRACEPOINT_OTHER && !ftrace_line_is_named(line) &&
+           (!ftrace->translator.in_window || !line->in_seconds || step_ns < -MAX_DISORDER_NS ||
+            step_ns > SECOND);
+}
+
 /* Editors drop the final newline, and so does a cut. There, only a line that reads as a whole
  * event, to its last field, is believed. */
 static bool take_line(struct ftrace *ftrace, struct error *error)
@@ -190,10 +203,10 @@ static bool take_line(struct ftrace *ftrace, struct error *error)
         note_cut(ftrace);
         return true;
     }
-    if (!is_event)
-        return take_other_line(ftrace, lines->text, error);
-    if (ftrace_line_is_aside(&line))
+    if (is_event && ftrace_line_is_aside(&line))
         return true;
+    if (!is_event || is_prose(ftrace, &line))
+        return take_other_line(ftrace, lines->text, error);
     return lines->in_trace ? take_event(ftrace, &line, error) : begin_trace(ftrace, error);
 }
 
@@ -218,11 +231,12 @@ static bool finish(struct ftrace *ftrace, struct error *error)
     if (ftrace->input.is_cut || ftrace->lines.page == PAGE_TEXT)
         note_cut(ftrace);
     if (!translator->switches && ftrace->switch_line)
-        return error_set(error,
-                         "%s: the sched_switch on line %" PRId64
-                         " lacks its CPU, time or fields; trace with the nop tracer, or print with "
-                         "`perf script -F +cpu,+time,+trace`",
-                         name, ftrace->switch_line);
+        return error_set(
+            error,
+            "%s: the sched_switch on line %" PRId64
+            " lacks its CPU, time, name or fields; trace with the nop tracer, or print with "
+            "`perf script -F +cpu,+time,+event,+trace`",
+            name, ftrace->switch_line);
     if (!translator->in_window && ftrace->lines.page != PAGE_NONE)
         return error_set(error,
                          "%s is a web page with no ftrace text in a trace-data block; run systrace "
@@ -235,6 +249,11 @@ static bool finish(struct ftrace *ftrace, struct error *error)
                          name);
     if (!translator->switches && ftrace->appetite != WANTS_ANYTHING)
         return source_lacks_switches(name, error);
+    if (ftrace->late_events >= FEWEST_LATE_EVENTS && 4 * ftrace->late_events > 3 * ftrace->events)
+        return error_set(error,
+                         "%s: most of its times are out of order, as those of `perf script "
+                         "--deltatime` are; print it with plain times",
+                         name);
     translator_finish(translator, name);
     return true;
 }

@@ -53,6 +53,11 @@ struct perf_data {
     int64_t unsettled_ns; /* of the newest that makes the translator forget something */
     int64_t unplaced;     /* events lost at no known time or CPU */
 
+    /* The last sample of an event that has a twin. */
+    const struct perf_layout *twin;
+    int64_t twin_cpu;
+    bytes twin_raw;
+
     bool started, released, ended, disordered;
 };
 
@@ -212,13 +217,29 @@ static bool take_profile_sample(struct perf_data *perf, const struct perf_sample
     return true;
 }
 
+/* Twins write their samples of one hit in a row. Either may have a filter, so both are heard. */
+static bool is_echo(struct perf_data *perf, const struct perf_sample *sample)
+{
+    bytes *raw = &perf->twin_raw;
+    if (!sample->layout->has_twin || !sample->raw.left)
+        return false;
+    if (perf->twin != sample->layout && perf->twin_cpu == sample->cpu &&
+        raw->count == sample->raw.left && memcmp(raw->items, sample->raw.at, raw->count) == 0)
+        return true;
+    perf->twin = sample->layout;
+    perf->twin_cpu = sample->cpu;
+    vec_reserve(raw, sample->raw.left);
+    memcpy(raw->items, sample->raw.at, raw->count = sample->raw.left);
+    return false;
+}
+
 static void take_sample(struct perf_data *perf, const struct perf_record *record)
 {
     struct perf_sample sample;
     perf->source.info.samples++;
     bool is_read = perf_sample_parse(&perf->stream.header, record->body, &sample);
     if (is_read && sample.layout->is_tracepoint)
-        is_read = take_parsed(perf, &sample, record);
+        is_read = is_echo(perf, &sample) || take_parsed(perf, &sample, record);
     else if (is_read && sample.layout->is_sampled && has_profile(perf))
         is_read = take_profile_sample(perf, &sample, record);
     if (!is_read) {
@@ -300,6 +321,8 @@ static bool read_round(struct perf_data *perf, struct error *error)
     perf->safe_ns = perf->ended && is_whole ? INT64_MAX
                     : perf->ended           ? perf->safe_ns
                                             : perf->round_ns;
+    if (perf->stream.is_unflushed)
+        perf->safe_ns = max64(perf->safe_ns, perf->held_ns + 1);
     perf->round_ns = perf->newest_ns;
     return true;
 }
@@ -454,6 +477,7 @@ static void perf_data_destroy(struct source *source)
 {
     struct perf_data *perf = (struct perf_data *)source;
     perf_stream_free(&perf->stream);
+    vec_free(&perf->twin_raw);
     translator_free(&perf->translator);
     map_each (entry, &perf->comms)
         free(entry->pointer);

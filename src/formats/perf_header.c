@@ -207,6 +207,18 @@ void perf_header_add_feature(struct perf_header *header, uint64_t feature, struc
 }
 
 /* Each try takes a process, so a file gets only one. */
+static void find_twins(struct perf_header *header)
+{
+    struct map counts = {0};
+    vec_each (layout, &header->layouts)
+        map_put(&counts, layout->config)->number += layout->is_tracepoint;
+    vec_each (layout, &header->layouts) {
+        layout->has_twin = layout->is_tracepoint && map_find(&counts, layout->config)->number > 1;
+        layout->is_plain &= !layout->has_twin;
+    }
+    map_free(&counts);
+}
+
 void perf_header_add_tracing(struct perf_header *header, uint64_t offset, struct cursor data)
 {
     if (header->tracing_offset)
@@ -217,6 +229,7 @@ void perf_header_add_tracing(struct perf_header *header, uint64_t offset, struct
         layout->format = tracing_data_format(header->tracing, layout->config);
         layout->is_other = layout->format && tracing_format_is_other(layout->format);
     }
+    find_twins(header);
 }
 
 static struct section take_section(struct cursor *cursor)

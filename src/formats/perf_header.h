@@ -24,6 +24,7 @@ struct perf_layout {
     bool is_tracepoint;
     bool is_plain;       /* a tracepoint's, with all the places and its raw data right after them */
     bool is_other;       /* its samples are of TRACEPOINT_OTHER */
+    bool has_twin;       /* another has the same tracepoint, as when perf is given it twice */
     bool is_bare_switch; /* simpleperf names it as sched_switch, and may give no fields */
     bool sample_id_all;
 

@@ -49,6 +49,19 @@ static bool end_early(struct perf_stream *stream, struct perf_record *record, bo
     return true;
 }
 
+/* perf writes no more of a ring than fits in its last compressed record, and the rest only with the
+ * next ring's. So the last ring of a file may lack its end. */
+static bool end_unflushed(struct perf_stream *stream)
+{
+    stream->header.source->info.truncated = stream->is_unflushed = true;
+    source_warn(stream->header.source,
+                "%s lacks its last events, at byte %" PRIu64
+                ", which `perf record -z` can leave unwritten; this is "
+                "what it holds before them",
+                stream->input.name, stream->input.offset);
+    return true;
+}
+
 /* A little at a time, because one record can unpack to a great size. INCOMPLETE if it went well. */
 static enum framing inflate(struct perf_stream *stream, struct error *error)
 {
@@ -107,7 +120,7 @@ static bool next_in_file(struct perf_stream *stream, struct perf_record *record,
     *record = (struct perf_record){0};
     bool is_inside_record = stream->unpacked_used < stream->unpacked.count;
     if (input->offset >= stream->header.data_end)
-        return !is_inside_record || end_early(stream, record, true);
+        return !is_inside_record || end_unflushed(stream);
     for (;;) {
         size_t size = 0;
         enum framing framing = frame(stream, input_data(input), input_left(input), record, &size);

@@ -26,6 +26,7 @@ struct perf_stream {
     ZSTD_DStream *zstd;
     ZSTD_inBuffer packed;
     bool inflating;
+    bool is_unflushed; /* it is whole, but for the end of the last ring */
     uint64_t inflated; /* bytes out of the present compressed record */
     bytes unpacked;
     size_t unpacked_used;

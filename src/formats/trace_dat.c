@@ -193,6 +193,16 @@ static bool send(struct reader *reader, const struct tep_record *record, struct 
     return courier_send(reader->courier, &point);
 }
 
+/* A loss is marked on the record after it. Said at once, it keeps the ledger from believing in what
+ * it would conclude from that CPU's silence. */
+static bool foretell_loss(struct reader *reader, const struct tep_record *next, uint64_t time_ns)
+{
+    return !next->missed_events ||
+           courier_send(reader->courier, &(struct tracepoint){.kind = TRACEPOINT_LOSS,
+                                                              .time_ns = (int64_t)time_ns,
+                                                              .cpu = next->cpu});
+}
+
 static bool check_order(struct reader *reader, const struct tep_record *record,
                         const struct tep_record *next)
 {
@@ -218,7 +228,8 @@ static bool send_all(struct reader *reader)
         struct tep_record *record = reader->heap.items[0];
         struct tep_record *next = tracecmd_read_data(reader->buffer, record->cpu);
         if (!send(reader, record, next) ||
-            !(next ? check_order(reader, record, next) : check_silence(reader->courier)))
+            !(next ? check_order(reader, record, next) && foretell_loss(reader, next, record->ts)
+                   : check_silence(reader->courier)))
             return false;
         tracecmd_free_record(record);
         reader->heap.items[0] = next ? next : reader->heap.items[--reader->heap.count];

@@ -123,6 +123,20 @@ static void reread_states(struct translator *translator)
     }
 }
 
+static void vote_on_return(struct translator *translator, const struct tracepoint *point)
+{
+    if (point->task.tid > 0) {
+        const struct told *next = told_of(translator, point->task.tid);
+        if (next->left_in_s && translator->source->info.sees & SEES_WAKEUPS)
+            state_vote_add_return(&translator->vote, next->is_woken);
+    }
+    if (point->prev.tid > 0) {
+        struct told *prev = told_of(translator, point->prev.tid);
+        prev->left_in_s = text_is(point->state, "S") || text_is(point->state, "1");
+        prev->is_woken = false;
+    }
+}
+
 /* The switches before the first from the idle task are read both ways, and put right if they have
  * not been delivered yet. */
 __attribute__((noinline)) static void vote_on_states(struct translator *translator,
@@ -132,6 +146,7 @@ __attribute__((noinline)) static void vote_on_states(struct translator *translat
         state_vote_guess(&translator->vote, translator->source->info.kernel);
     bool was_shifted = state_vote_is_shifted(&translator->vote);
     state_vote_add(&translator->vote, point);
+    vote_on_return(translator, point);
     if (state_vote_is_shifted(&translator->vote) != was_shifted)
         reread_states(translator);
     struct unsure_switch unsure = {translator->events.count, point->time_ns};
@@ -162,9 +177,12 @@ static bool add_switch(struct translator *translator, const struct tracepoint *p
     if (state == TASK_DEAD)
         forget_task(translator, point->prev.tid);
     translator->switches++;
-    translator->surprises += cpu->witnessed && cpu->running != point->prev.tid;
+    if (cpu->witnessed && cpu->running != point->prev.tid) {
+        translator->surprises++;
+        translator->repeats += cpu->running == point->task.tid && cpu->previous == point->prev.tid;
+    }
     translator->lacks_switches = false;
-    *cpu = (struct translator_cpu){true, point->task.tid};
+    *cpu = (struct translator_cpu){true, point->task.tid, point->prev.tid};
     return true;
 }
 
@@ -181,8 +199,10 @@ static void add_wake(struct translator *translator, const struct tracepoint *poi
                      enum event_kind kind)
 {
     /* Whoever hears of the wake-up wants the name. But a new thread's may only follow its birth. */
-    if (kind != EVENT_WAKEUP_NEW)
-        name_task(translator, point, &point->task);
+    struct told *told =
+        kind != EVENT_WAKEUP_NEW ? name_task(translator, point, &point->task) : NULL;
+    if (told)
+        told->is_woken = true;
     add(translator, point, kind,
         (struct event){.tid = point->task.tid,
                        .current = current_of(translator, point),
@@ -359,6 +379,15 @@ void translator_finish(struct translator *translator, const char *name)
     if (translator->surprises < FEWEST_SURPRISES ||
         3 * translator->surprises < translator->switches)
         return;
+    if (translator->repeats > translator->switches * 2 / 5 &&
+        translator->surprises < translator->switches * 3 / 5) {
+        source_warn(
+            translator->source,
+            "%s has each switch twice, as when perf is given an event twice, so its counts are "
+            "wrong; give -i the perf.data itself",
+            name);
+        return;
+    }
     source_warn(translator->source,
                 "%s has the switches of only some tasks, so most time is unknown; trace the whole "
                 "machine, as `perf sched record` does",

@@ -11,11 +11,12 @@
 struct told {
     const char *name;
     int32_t tid, pid, priority;
+    bool left_in_s, is_woken; /* kept while the vote on states is open */
 };
 
 struct translator_cpu {
     bool witnessed; /* the ledger has been told who runs there */
-    int32_t running;
+    int32_t running, previous;
 };
 
 /* A switch in `events` whose state may yet turn out to mean the other thing. */
@@ -35,6 +36,7 @@ struct translator {
     int64_t time_ns; /* of the latest tracepoint */
     bool in_window;
     int64_t switches, surprises; /* all, and those from a task that no switch had put there */
+    int64_t repeats;             /* of those, the ones that are just like their CPU's last */
 
     struct state_vote vote;
     VEC(struct unsure_switch) unsure;

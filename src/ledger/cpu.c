@@ -122,6 +122,7 @@ void cpu_lose(struct ledger *ledger, struct cpu *cpu, int64_t sure_ns)
     irq_advance(ledger, cpu, max64(sure_ns, cpu->edge_ns), false);
     cpu_book(ledger, cpu);
     forget(ledger, cpu);
+    ledger->unseen_cpus += cpu->loss_ns != INT64_MAX;
     cpu->loss_ns = INT64_MAX;
 }
 
@@ -221,7 +222,10 @@ void cpu_witness(struct ledger *ledger, struct cpu *cpu, int32_t tid)
     cpu_book(ledger, cpu);
     if (cpu->lost)
         cpu->gap_ns = ledger->gap_ns = ledger->now_ns;
-    cpu->loss_ns = min64(cpu->loss_ns, ledger->now_ns);
+    if (cpu->loss_ns == INT64_MAX) {
+        cpu->loss_ns = ledger->unseen_ns = ledger->now_ns;
+        ledger->unseen_cpus--;
+    }
     put_on(ledger, cpu, task, false);
 }
 
@@ -265,6 +269,9 @@ __attribute__((flatten)) void cpu_switch(struct ledger *ledger, struct cpu *cpu,
     struct task *next = claim(ledger, cpu, event->tid);
     if (next)
         offcpu_end(ledger, next, cpu->id);
+    /* A CPU's stopper preempts a thread in order to move it. */
+    if (next && next->is_stopper && prev && ending == ENDING_PREEMPTED)
+        prev->roams = true;
     put_on(ledger, cpu, next, true);
     if (!prev)
         cpu->busy_ns = ledger->now_ns;

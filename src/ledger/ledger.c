@@ -9,7 +9,7 @@ struct ledger *ledger_create(const struct source_info *info)
     struct ledger *ledger = NEW(struct ledger);
     ledger->info = info;
     ledger->roll_ns = NO_VALUE;
-    ledger->gap_ns = NO_VALUE;
+    ledger->gap_ns = ledger->unseen_ns = NO_VALUE;
     return ledger;
 }
 
@@ -50,6 +50,7 @@ static void feed_gap(struct ledger *ledger, const struct event *event)
     if (event->flags == GAP_UNPLACED)
         return;
     if (event->flags == GAP_PARTIAL) {
+        ledger->tally.is_partial = true;
         vec_each (waiter, &ledger->waiters)
             if ((*waiter)->phase != PHASE_RUNNING)
                 offcpu_doubt(ledger, *waiter);

@@ -195,7 +195,8 @@ struct tally {
     int64_t marks[MARK_KINDS];
     int64_t oddities[ODDITIES];
     int64_t lost_events;
-    int64_t gaps; /* that the source reported */
+    int64_t gaps;    /* that the source reported */
+    bool is_partial; /* it has only some tasks */
 };
 
 struct ledger;

@@ -2,7 +2,11 @@
  *
  * A wake-up only notes its time. The sleep is booked with the wait that follows it, so that a
  * later wake-up can still take the place of a stale one. */
+#include "base/units.h"
 #include "ledger/state.h"
+
+/* An idle CPU takes up a thread that is queued on it well within this. */
+#define BRIEF_WAIT_NS MS
 
 static int64_t idle_so_far_ns(const struct ledger *ledger, const struct task *task)
 {
@@ -93,12 +97,36 @@ static bool queue_had_gap(const struct ledger *ledger, const struct task *task)
     return cpu && (cpu->lost || cpu->gap_ns > task->queued_ns);
 }
 
+/* Only a strict source tells of every thread when one CPU goes out of sight. */
+static bool was_any_unseen(const struct ledger *ledger, int64_t since_ns)
+{
+    return !ledger->info->strict && (ledger->unseen_cpus || ledger->unseen_ns > since_ns);
+}
+
+/* A CPU that we do not see can take a thread from any queue. One that stays where it is, behind
+ * others, is given the benefit of the doubt, or a trace of one CPU would show no wait. */
+__attribute__((noinline)) static bool may_have_left(const struct ledger *ledger,
+                                                    const struct task *task, const struct cpu *cpu)
+{
+    if (ledger->info->strict || task->queue_cpu < 0)
+        return false;
+    return !cpu || !cpu->known ||
+           (was_any_unseen(ledger, task->queued_ns) &&
+            (task->roams || idle_so_far_ns(ledger, task) - task->idle_mark_ns > BRIEF_WAIT_NS));
+}
+
+static bool has_waited_long(const struct ledger *ledger, const struct task *task)
+{
+    return ledger->now_ns - task->queued_ns > BRIEF_WAIT_NS;
+}
+
 /* In a reported loss on the CPU where it waits, it has most likely had its turn. One missed switch
  * is no reason to think so. */
-static bool queue_had_loss(const struct ledger *ledger, const struct task *task)
+static inline bool queue_had_loss(const struct ledger *ledger, const struct task *task)
 {
     const struct cpu *cpu = cpu_find(ledger, task->queue_cpu);
-    return cpu && cpu->loss_ns > task->queued_ns;
+    return (cpu && cpu->loss_ns > task->queued_ns) ||
+           (has_waited_long(ledger, task) && may_have_left(ledger, task, cpu));
 }
 
 static void settle(struct ledger *ledger, struct task *task, enum stop stop)
@@ -110,6 +138,7 @@ static void settle(struct ledger *ledger, struct task *task, enum stop stop)
         task->advance_ns += task->throttled ? ledger->now_ns - task->since_ns : 0;
         book(ledger, task, task->throttled ? TERM_THROTTLED : TERM_QUEUED, ledger->now_ns, stop);
     } else {
+        task->roams |= task->phase == PHASE_QUEUED;
         offcpu_doubt(ledger, task);
     }
 }
@@ -232,10 +261,11 @@ void offcpu_end(struct ledger *ledger, struct task *task, int cpu)
         offcpu_confirm_early_wake(task);
     if (task->phase == PHASE_BLOCKED && (ledger->info->sees & SEES_WAKEUPS)) {
         ledger->tally.oddities[ODDITY_MISSED_WAKEUPS]++;
-        if (ledger->info->strict || ledger->gap_ns > task->off_ns)
+        if (ledger->info->strict || ledger->gap_ns > task->off_ns || ledger->unseen_cpus)
             offcpu_doubt(ledger, task);
     }
     if (task->phase == PHASE_QUEUED && task->queue_cpu != cpu) {
+        task->roams |= was_any_unseen(ledger, task->queued_ns);
         if (queue_had_loss(ledger, task))
             offcpu_doubt(ledger, task);
         queue_on(ledger, task, cpu);
@@ -255,11 +285,29 @@ void offcpu_presume_asleep(struct ledger *ledger, struct task *task)
     task->guessed = guess;
 }
 
+/* The thread has run since it was queued. If its CPU has said nothing meanwhile, that is a loss yet
+ * to be reported; or, if it never has, a CPU that is not traced. */
+static void suspect_silence(struct ledger *ledger, struct task *task)
+{
+    if (ledger->info->strict || task->queue_cpu < 0 || !has_waited_long(ledger, task))
+        return;
+    struct cpu *cpu = cpu_get(ledger, task->queue_cpu);
+    if (!cpu->known && !cpu->lost) {
+        ledger->tally.oddities[ODDITY_MISSED_SWITCHES]++;
+        cpu_lose(ledger, cpu, ledger->now_ns);
+    }
+    if (cpu->heard_ns <= task->queued_ns) {
+        ledger->unseen_ns = ledger->now_ns;
+        task->roams = true;
+    }
+}
+
 /* A second wake-up with no slice in between: the later one counts. */
-static void replace_stale_wake(struct ledger *ledger, struct task *task)
+__attribute__((noinline)) static void replace_stale_wake(struct ledger *ledger, struct task *task)
 {
     ledger->tally.oddities[ODDITY_STALE_WAKEUPS]++;
-    if (ledger->info->strict || ledger->gap_ns > task->queued_ns)
+    suspect_silence(ledger, task);
+    if (ledger->info->strict || ledger->gap_ns > task->queued_ns || ledger->unseen_cpus)
         offcpu_doubt(ledger, task);
     else
         task->phase = PHASE_BLOCKED;
@@ -317,7 +365,7 @@ __attribute__((flatten)) void offcpu_wake(struct ledger *ledger, const struct ev
     if (task->phase == PHASE_QUEUED) {
         if (task->wake != WAKE_NONE)
             replace_stale_wake(ledger, task);
-        else if (queue_had_gap(ledger, task))
+        else if (queue_had_gap(ledger, task) || was_any_unseen(ledger, task->queued_ns))
             offcpu_doubt(ledger, task);
         else
             return; /* preempted on its way to sleep: it has been runnable all along */

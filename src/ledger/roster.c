@@ -88,6 +88,7 @@ static void identify(struct ledger *ledger, struct task *task, const char *name,
     if (name) {
         thread->name = name;
         task->is_ksoftirqd = after_prefix(name, "ksoftirqd/") != NULL;
+        task->is_stopper = after_prefix(name, "migration/") != NULL;
     }
     if (thread->process && thread->process->pid == thread->tid && thread->name)
         thread->process->name = thread->name;

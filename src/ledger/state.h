@@ -54,8 +54,9 @@ struct task {
     bool fresh;   /* no event has told its state yet */
     bool guessed; /* first seen being woken, so presumed asleep until then */
     bool off_whole, wait_whole;
-    bool is_ksoftirqd, exiting;
+    bool is_ksoftirqd, is_stopper, exiting;
     bool rolled;    /* a roll call found it off the CPU, and it has not run since */
+    bool roams;     /* it is likely to run on a CPU that we cannot see, while there is one */
     bool throttled; /* as far as we know, a quota holds it now */
     struct wait wait;
     struct waker waker;
@@ -119,8 +120,10 @@ struct ledger {
     struct tally tally;
 
     int64_t now_ns;
-    int64_t floor_ns; /* the last cut: nothing before it can be booked any more */
-    int64_t gap_ns;   /* the last time at which a gap may have hidden any thread's events */
+    int64_t floor_ns;  /* the last cut: nothing before it can be booked any more */
+    int64_t gap_ns;    /* the last time at which a gap may have hidden any thread's events */
+    int64_t unseen_ns; /* the same for a CPU that may have run any of them for long */
+    int unseen_cpus;   /* that are so now */
     bool sees_wakings, cutting;
     int64_t roll_ns; /* the start of the roll call under way, or NO_VALUE */
     int overflows;   /* CPUs in an overflow: while there is one, only running threads are known */

@@ -110,7 +110,8 @@ static inline const char *parse_time(const char *at, struct ftrace_line *line)
     return expect(end, ":");
 }
 
-/* `dNh2.`, or the number that `trace-cmd report -l -R` gives for it. */
+/* `dNh2.`, or the number that `trace-cmd report -l -R` gives for it. PREEMPT_RT may put a column
+ * for lazy preemption before the third, where other kernels' fourth is a hexadecimal digit. */
 static enum waker_context context_of(struct text flags)
 {
     if (expect(flags.start, "-0x")) {
@@ -120,6 +121,8 @@ static enum waker_context context_of(struct text flags)
                                      : WAKER_UNSTATED;
     }
     int letter = flags.length >= 4 ? flags.start[2] : 0;
+    if (flags.length >= 6 && (letter == '.' || letter == 'L'))
+        letter = flags.start[3];
     return letter == 's'                    ? WAKER_SOFTIRQ
            : letter == 'h' || letter == 'H' ? WAKER_HARDIRQ
                                             : WAKER_UNSTATED;
@@ -206,6 +209,13 @@ bool ftrace_parse_line(const char *text, struct ftrace_line *line)
     return false;
 }
 
+bool ftrace_line_is_named(const struct ftrace_line *line)
+{
+    const char *end = line->event.start + line->event.length;
+    return line->event.length && !is_digit(*line->event.start) &&
+           (*end == ':' || expect(end, " <-"));
+}
+
 bool ftrace_line_is_aside(struct ftrace_line *line)
 {
     if (!expect(line->event.start, "PERF_RECORD_"))
@@ -255,7 +265,8 @@ bool ftrace_parse_overrun(const char *text, int64_t *count)
 bool ftrace_has_switch(const char *text)
 {
     const char *fields = find_after(text, "sched_switch:");
-    return fields && (strstr(fields, " prev_pid=") || strstr(fields, " ==> "));
+    return fields ? strstr(fields, " prev_pid=") || strstr(fields, " ==> ")
+                  : strstr(text, ": prev_comm=") && strstr(text, " ==> next_comm=");
 }
 
 bool ftrace_starts_like_event(const char *text)

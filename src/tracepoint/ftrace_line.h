@@ -17,6 +17,9 @@ struct ftrace_line {
 bool ftrace_parse_line(const char *text, struct ftrace_line *line);
 /* Reads the fields of `point->kind`. False if they make no sense. */
 bool ftrace_parse_fields(const char *fields, struct tracepoint *point);
+/* False unless it goes on with `event:` or `function <-caller`. A sentence or a prompt can have all
+ * that comes before those. */
+bool ftrace_line_is_named(const struct ftrace_line *line);
 /* True for what a tool adds in the shape of an event, with or without a time: perf's notes of
  * mappings and names, and systrace's stand-in for a clock. perf's note of a loss gets that kind
  * instead. */

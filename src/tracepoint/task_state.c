@@ -138,5 +138,11 @@ void state_vote_add(struct state_vote *vote, const struct tracepoint *point)
     if (point->prev.tid == 0)
         vote->lead += (text_is(word, "S") || text_is(word, "1")) - is_zero;
     else if (is_zero || text_is(word, "I") || text_is(word, "128"))
-        vote->guess = false;
+        vote->is_refuted = true;
+}
+
+void state_vote_add_return(struct state_vote *vote, bool was_woken)
+{
+    *(was_woken ? &vote->woken : &vote->unwoken) += 1;
+    vote->guess |= vote->unwoken >= STATE_VOTE_DECISIVE && vote->unwoken > 4 * vote->woken;
 }

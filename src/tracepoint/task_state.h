@@ -15,10 +15,12 @@
 bool task_state_read(const struct tracepoint *point, bool shifted, enum task_state *state);
 
 /* Vendors backport both the bug and its fix, so a release is only a first guess. The idle task,
- * which is always runnable, decides. A zeroed one says not shifted. */
+ * which is always runnable, decides. Where it never runs, the guess can come from the wake-ups: a
+ * shifted S is runnable, and needs none. A zeroed one says not shifted. */
 struct state_vote {
     int lead; /* of the switches from the idle task that say shifted */
-    bool guess;
+    bool guess, is_refuted;
+    int64_t woken, unwoken; /* returns from S */
 };
 
 #define STATE_VOTE_DECISIVE 8
@@ -26,6 +28,8 @@ struct state_vote {
 /* `release` may be NULL. */
 void state_vote_guess(struct state_vote *vote, const char *release);
 void state_vote_add(struct state_vote *vote, const struct tracepoint *point);
+/* A thread that left in S runs again, in a trace that has wake-ups. */
+void state_vote_add_return(struct state_vote *vote, bool was_woken);
 
 static inline bool state_vote_is_open(const struct state_vote *vote)
 {
@@ -34,7 +38,7 @@ static inline bool state_vote_is_open(const struct state_vote *vote)
 
 static inline bool state_vote_is_shifted(const struct state_vote *vote)
 {
-    return vote->lead ? vote->lead > 0 : vote->guess;
+    return vote->lead ? vote->lead > 0 : vote->guess && !vote->is_refuted;
 }
 
 #define RELEASE(major, minor, patch) (((major)*INT64_C(1000) + (minor)) * 100000 + (patch))
