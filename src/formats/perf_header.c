@@ -327,7 +327,7 @@ static void find_bare_switch(struct perf_header *header, const struct input *inp
     if (third & 2 && load(header, input, entry, &buffer, &cursor, &ignored) &&
         load(header, input, take_section(&cursor), &buffer, &cursor, &ignored)) {
         buffer.items[cursor.left] = '\0';
-        const char *line = memmem(cursor.at, cursor.left, key, strlen(key));
+        const char *line = memmem(buffer.items, cursor.left, key, strlen(key));
         vec_each (layout, &header->layouts)
             layout->is_bare_switch = line && layout->is_tracepoint &&
                                      layout->config == strtoull(line + strlen(key), NULL, 10);
