@@ -187,5 +187,7 @@ const struct act acts[] = {
      cast_pool},
     {"server", "start a thread for each connection, which works for 20 ms and ends", 1,
      cast_server},
+    {"bursts", "a steady 10%, and a burst of --work (300 ms) about every --period (2.5 s)", 1,
+     cast_bursts},
     {0},
 };

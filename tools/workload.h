@@ -54,6 +54,9 @@ void act_spin_for(int64_t length_ns);
 void act_spin(struct actor *actor);
 void act_beat(struct actor *actor, int64_t period_ns, int64_t work_ns);
 
+/* acts_bursts.c */
+void cast_bursts(const struct settings *settings, cast *actors);
+
 /* acts_waiting.c */
 void cast_fsync(const struct settings *settings, cast *actors);
 void cast_paths(const struct settings *settings, cast *actors);

@@ -122,6 +122,23 @@ static int compare_changes(const void *left, const void *right)
     return order ? order : compare_reals(b->change, a->change);
 }
 
+static void find_changes(struct diff *diff)
+{
+    vec_each (measure, &diff->before->measures)
+        compare(diff, measure);
+    vec_each (measure, &diff->after.measures)
+        if (!digest_find(diff->before, measure))
+            compare(diff, measure);
+    vec_sort(&diff->changes, compare_changes);
+}
+
+change_list diff_digests(const struct digest *before, const struct digest *after)
+{
+    struct diff diff = {.before = before, .after = *after};
+    find_changes(&diff);
+    return diff.changes;
+}
+
 static const char *kept(struct diff *diff, char *text)
 {
     const char *copy = strpool_add_text(diff->after.strings, text);
@@ -194,12 +211,7 @@ static void finish(struct report *report, const struct period *period)
     diff->digester->finish(diff->digester, period);
     describe_side(diff, diff->before, 0);
     describe_side(diff, &diff->after, 1);
-    vec_each (measure, &diff->before->measures)
-        compare(diff, measure);
-    vec_each (measure, &diff->after.measures)
-        if (!digest_find(diff->before, measure))
-            compare(diff, measure);
-    vec_sort(&diff->changes, compare_changes);
+    find_changes(diff);
     note_what_is_left_out(diff);
     report->tables[DIFF_CHANGES] = TABLE("changes", diff_columns, &diff->changes);
     report->tables[DIFF_WARNINGS] = TABLE("warnings", warning, &diff->warnings);
