@@ -39,7 +39,7 @@ executable(
   link_args: get_option('prefer_static') ? '-Wl,-Map=cpuwhy.map' : [],
   install: true,
 )
-workload_sources = files('tools/workload.c', 'tools/acts.c', 'tools/acts_waiting.c')
+workload_sources = files('tools/workload.c', 'tools/acts.c', 'tools/acts_bursts.c', 'tools/acts_waiting.c')
 # At a higher level its functions are cloned, and tests look for their names in stacks.
 executable(
   'workload',

@@ -2,6 +2,7 @@
 
 #include "finding/finding.h"
 #include "profile/hotspots.h"
+#include "profile/load_history.h"
 #include "report/roles.h"
 #include "report/threads.h"
 
@@ -16,10 +17,10 @@ static void (*const rules[])(const struct survey *, finding_list *) = {
     rule_preempted,      rule_switch_storm,         rule_cgroup_throttled,
     rule_io_wait,        rule_lock_contention,      rule_idle_while_queued,
     rule_uneven_threads, rule_single_cpu_saturated, rule_steal,
-    rule_events_lost,
+    rule_periodic_spike, rule_events_lost,
 };
 
-enum part { ACTIVITY, MACHINE, CPUS, THREADS, WAITS, IDLE, ROLES, HOT, AUDIT, PARTS };
+enum part { ACTIVITY, MACHINE, CPUS, THREADS, WAITS, IDLE, ROLES, HOT, AUDIT, HISTORY, PARTS };
 
 #define ROW struct finding
 
@@ -97,6 +98,7 @@ static void finish(struct report *report, const struct period *period)
         .roles = parts[ROLES],
         .hotspots = parts[HOT],
         .audit = audit_of(parts[AUDIT]),
+        .history = load_history_of(parts[HISTORY]),
     };
     vec_each (thread, &survey.activity->threads) {
         survey.scoped_on_cpu_ns += thread->in_scope ? thread->on_cpu_ns : 0;
@@ -137,6 +139,7 @@ struct report *diagnosis_report_create(const struct report_context *context)
     diagnosis->parts[ACTIVITY] = activity_report_create(context);
     diagnosis->parts[HOT] = hotspots_report_create(context);
     diagnosis->parts[AUDIT] = audit_report_create(context, 0);
+    diagnosis->parts[HISTORY] = load_history_report_create(context);
     diagnosis->parts[MACHINE] = cpus_report_create(&unscoped);
     diagnosis->parts[CPUS] = cpus_report_create(context);
     diagnosis->parts[THREADS] =

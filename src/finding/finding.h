@@ -42,6 +42,7 @@ struct survey {
     size_t site_count;
     const struct report *idle, *roles, *hotspots;
     const struct audit *audit;
+    const struct load_history *history;
     int64_t scoped_on_cpu_ns, scoped_starved_ns;
 };
 
@@ -93,4 +94,5 @@ void rule_cgroup_throttled(const struct survey *survey, finding_list *findings);
 void rule_io_wait(const struct survey *survey, finding_list *findings);
 void rule_lock_contention(const struct survey *survey, finding_list *findings);
 void rule_uneven_threads(const struct survey *survey, finding_list *findings);
+void rule_periodic_spike(const struct survey *survey, finding_list *findings);
 void rule_sampling(const struct survey *survey, finding_list *findings);

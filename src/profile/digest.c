@@ -57,7 +57,7 @@ static const char *keep(struct digest *digest, const char *text)
     return text ? strpool_add_text(digest->strings, text) : NULL;
 }
 
-static void add(struct digest *digest, struct measure measure)
+void digest_add(struct digest *digest, struct measure measure)
 {
     if (measure.amount <= 0)
         return;
@@ -72,8 +72,8 @@ static void add(struct digest *digest, struct measure measure)
 static void add_term(struct digest *digest, enum measure_kind kind, const char *name,
                      const struct ledger_term *term, const void *row)
 {
-    add(digest, (struct measure){kind, name, term->name, FOOTING_LEDGER, term->sights,
-                                 (double)or_zero(CELL(int64_t, row, term->offset))});
+    digest_add(digest, (struct measure){kind, name, term->name, FOOTING_LEDGER, term->sights,
+                                        (double)or_zero(CELL(int64_t, row, term->offset))});
 }
 
 static void add_ledger(struct digest *digest, struct report *const *parts)
@@ -94,9 +94,9 @@ static void add_ledger(struct digest *digest, struct report *const *parts)
     }
     for (size_t row = 0; row < irqs->count; row++) {
         const struct irq_row *irq = table_row(irqs, row);
-        add(digest, (struct measure){MEASURE_INTERRUPT, irq->name, irq->kind, FOOTING_LEDGER,
-                                     irq->kind[0] == 's' ? SEES_SOFTIRQS : SEES_HARDIRQS,
-                                     (double)irq->total_ns});
+        digest_add(digest, (struct measure){MEASURE_INTERRUPT, irq->name, irq->kind, FOOTING_LEDGER,
+                                            irq->kind[0] == 's' ? SEES_SOFTIRQS : SEES_HARDIRQS,
+                                            (double)irq->total_ns});
     }
 }
 
@@ -128,11 +128,11 @@ static void add_profile(struct digest *digest, const struct profile *profile)
     digest->levels = event->sampled->traits & (TRAIT_NO_USER | TRAIT_NO_KERNEL);
     vec_each (row, &profile->functions.rows) {
         const char *image = row->function.image;
-        add(digest, (struct measure){MEASURE_SYMBOL, row->function.symbol, image, FOOTING_SAMPLES,
-                                     .amount = row->share});
+        digest_add(digest, (struct measure){MEASURE_SYMBOL, row->function.symbol, image,
+                                            FOOTING_SAMPLES, .amount = row->share});
         if (image)
-            add(digest, (struct measure){MEASURE_SYMBOL, WHOLE_IMAGE, image, FOOTING_SAMPLES,
-                                         .amount = row->share});
+            digest_add(digest, (struct measure){MEASURE_SYMBOL, WHOLE_IMAGE, image, FOOTING_SAMPLES,
+                                                .amount = row->share});
         if (image && strcmp(row->function.symbol, NO_SYMBOLS) == 0)
             map_put(&digest->nameless, (uintptr_t)keep(digest, image));
     }
@@ -141,11 +141,11 @@ static void add_profile(struct digest *digest, const struct profile *profile)
     for (size_t i = 0; i < event->threads.count && audit->has_lane_time; i++)
         digest->threads_ns += (double)threads[i].on_cpu_ns;
     for (size_t i = 0; i < event->threads.count; i++)
-        add(digest,
-            (struct measure){MEASURE_THREAD, threads[i].comm, "on-cpu", FOOTING_NO_LEDGER,
-                             .amount = digest->threads_ns > 0
-                                           ? (double)threads[i].on_cpu_ns / digest->threads_ns
-                                           : ratio(threads[i].received, event->received)});
+        digest_add(digest, (struct measure){
+                               MEASURE_THREAD, threads[i].comm, "on-cpu", FOOTING_NO_LEDGER,
+                               .amount = digest->threads_ns > 0
+                                             ? (double)threads[i].on_cpu_ns / digest->threads_ns
+                                             : ratio(threads[i].received, event->received)});
 }
 
 static void finish(struct report *report, const struct period *period)

@@ -50,6 +50,8 @@ struct digest {
 /* A report that fills in `digest` when it is finished. `event` may be NULL. */
 struct report *digest_report_create(const struct report_context *context, const char *event,
                                     struct digest *digest);
+/* Measures of the same thing are summed. */
+void digest_add(struct digest *digest, struct measure measure);
 /* The digest's measure of the same thing, or NULL. */
 const struct measure *digest_find(const struct digest *digest, const struct measure *like);
 void digest_free(struct digest *digest);

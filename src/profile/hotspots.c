@@ -31,12 +31,11 @@ static void on_mark(struct sink *sink, const struct mark *mark)
     sample_sum_add(&account->sum, sample);
 }
 
-static struct hotspot spot_of(struct hotspots *hotspots, const char *stack)
+struct hotspot hotspot_of(const char *stack, struct strpool *strings, frame_list *frames)
 {
-    const frame_list *frames = &hotspots->frames;
-    stack_parse(stack, &hotspots->strings, &hotspots->frames);
+    stack_parse(stack, strings, frames);
     const struct frame *leaf = frames->count ? frames->items : NULL;
-    struct function function = function_of(leaf, &hotspots->strings);
+    struct function function = function_of(leaf, strings);
     struct hotspot spot = {function_name(&function)};
     vec_each (frame, frames) {
         if (signs_is_own(frame)) {
@@ -59,7 +58,8 @@ static void add_thread(struct hotspots *hotspots, int32_t tid, const struct acco
     struct map numbers = {0};
     map_each (entry, &account->weights) {
         /* NOLINTNEXTLINE(performance-no-int-to-ptr): the key was a pointer */
-        struct hotspot spot = spot_of(hotspots, (const char *)(uintptr_t)entry->key);
+        const char *stack = (const char *)(uintptr_t)entry->key;
+        struct hotspot spot = hotspot_of(stack, &hotspots->strings, &hotspots->frames);
         size_t index = map_index(&numbers, map_pair((uintptr_t)spot.symbol, (uintptr_t)spot.caller),
                                  spots.count);
         struct hotspot *sum = vec_at(&spots, index);

@@ -1,6 +1,7 @@
 /* The hottest functions of each thread that has enough samples, for findings to name. */
 #pragma once
 
+#include "event/stack.h"
 #include "report/report.h"
 
 #define HOTSPOTS 3
@@ -15,6 +16,9 @@ struct hot_thread {
     int64_t tid, samples;
     struct hotspot spots[HOTSPOTS]; /* the hottest first; those left over have no symbol */
 };
+
+/* Where one sample fell; `frames` is room to work in. */
+struct hotspot hotspot_of(const char *stack, struct strpool *strings, frame_list *frames);
 
 struct report *hotspots_report_create(const struct report_context *context);
 /* Of the threads with this tid, the one with most samples; or NULL. */
