@@ -119,6 +119,13 @@ def test_a_burst_of_many_pulses_is_one(save):
     assert facts(finding, "bursts", "period_ns") == (6, 20 * SECOND)
 
 
+def test_a_burst_that_goes_on_at_a_lower_level_has_its_whole_length(save):
+    trace = lone(STARTS, 200, END)
+    lone([at + ms for at in STARTS for ms in range(211, 600, 20)], 9, END, trace)
+    (finding,) = spikes(save(trace))
+    assert facts(finding, "burst_ns") == (600 * MS,)
+
+
 @pytest.mark.parametrize("change", [{9000}, {10_000}], ids=["missing", "stray"])
 def test_one_odd_burst_does_not_hide_the_rest(save, change):
     starts = sorted(set(range(1000, 20_000, 2000)) ^ change)
@@ -278,6 +285,45 @@ def test_bursts_in_the_figure_alone_go_into_tick_aliasing(save):
     assert "are false: the true load was 20% in the bursts and 20% between" in finding["summary"]
 
 
+def test_a_figure_that_is_steadily_wrong_has_no_bursts(save):
+    trace = machine()
+    for at in range(0, END, 1000):
+        trace.trace.procstat(at * MS, 1, user=at * MS * 3 // 10, idle=at * MS * 7 // 10)
+    (finding,) = findings(save(trace.end(END)))
+    assert finding["id"] == "tick-aliasing" and "bursts" not in finding["evidence"]
+
+
+def swinging_figure(lost=False):
+    """CPU 1 is 5% busy without a rhythm, and for 2 s in every 15 to 30 /proc/stat says 60%."""
+    trace, chance, busy = machine(), random.Random(0), 0
+    starts = [5000, 22_000, 50_000, 70_000, 94_000, 110_000, 135_000]
+    for at in range(0, 140_000, 500):
+        trace.trace.procstat(at * MS, 1, user=busy * MS, idle=(at - busy) * MS)
+        in_burst = any(start <= at < start + 2000 for start in starts)
+        busy += 300 if in_burst else 20
+        if lost and in_burst:
+            trace.add(at, rec.GAP, cpu=1, flags=rec.GAP_OVERFLOW, value=100)
+            trace.add(at + 499, rec.RESUME, cpu=1).add(at + 499, rec.RUNNING, cpu=1)
+        else:
+            start = at + chance.uniform(0, 400)
+            trace.start(start, WORKER, 1).sleep(start + 25, "timer", 1)
+    return trace.end(140_000)
+
+
+def test_a_false_figure_that_no_thread_accounts_for(save):
+    trace = save(swinging_figure())
+    (finding,) = findings(trace)
+    assert finding["title"] == "top shows false bursts on CPU 1 every 21.7 s"
+    assert facts(finding, "cause", "load", "bursts") == ("aliasing", "procstat", 7)
+    assert facts(finding, "quiet_load", "burst_load") == pytest.approx((0.04, 0.6))
+    assert "The true load was 5.0% in the bursts and 5.0% between" in finding["summary"]
+    assert spikes(trace, "-p", BACKUP) == []
+
+
+def test_a_figure_is_not_false_where_the_trace_has_gaps(save):
+    assert spikes(save(swinging_figure(lost=True))) == []
+
+
 @pytest.mark.parametrize(
     "starts",
     [[], [6000], [3000, 9000], [3000, 3500, 4000, 4500, 5000]],
@@ -299,6 +345,29 @@ def test_bursts_at_random_times(save, pause, length):
         while starts[-1] < 60_000:
             starts.append(starts[-1] + length + chance.expovariate(1 / pause))
         assert spikes(save(lone(starts, length, starts[-1] + length))) == []
+
+
+def crowd(jobs, end):
+    """Each job is (starts, length), and has a program and a CPU of its own."""
+    tids = range(1000, 1000 + len(jobs))
+    trace = Scene({tid: f"job{tid}" for tid in tids}, len(jobs), {tid: tid for tid in tids})
+    for cpu, (starts, length) in enumerate(jobs):
+        lone(starts, length, end, trace, tids[cpu], cpu)
+    return trace
+
+
+def test_of_many_programs_that_burst_at_random_none_is_even_by_luck(save):
+    chance = random.Random(0)
+    jobs = [(sorted(chance.sample(range(1000, 59_000, 400), 6)), 300) for _ in range(1000)]
+    jobs.append((range(1000, 59_000, 5000), 200))
+    (finding,) = spikes(save(crowd(jobs, 60_000)))
+    assert finding["title"] == "job2000[2000] bursts every 5.0 s"
+
+
+def test_of_many_periodic_programs_the_largest_is_first(save):
+    jobs = [(range(1000 + 20 * n, 40_000, 5000), 900 if n == 99 else 200) for n in range(100)]
+    found = spikes(save(crowd(jobs, 40_000)))
+    assert (len(found), *facts(found[0], "culprit")) == (3, "job1099")
 
 
 def test_a_build_whose_steps_take_turns(save):

@@ -1,5 +1,5 @@
 /* periodic-spike: a load bursts again and again, too evenly for chance. It says which of three
- * things that is: real work, interrupts, or a false figure, which goes into tick-aliasing. */
+ * things that is: real work, interrupts, or a false figure, which tick-aliasing may explain. */
 #include <inttypes.h>
 #include <math.h>
 
@@ -70,8 +70,7 @@ static void say_rhythm(char **text, const struct survey *survey, const struct sp
     if (recurrence->longest - recurrence->shortest > 1 && strcmp(shortest.text, longest.text) != 0)
         memory_append(text, " on average, from %s to %s apart", shortest.text, longest.text);
     if (strays)
-        memory_append(text, ", but for %zu gap%s of another length", strays,
-                      units_plural((int64_t)strays));
+        memory_append(text, ", not counting %zu odd gap%s", strays, units_plural((int64_t)strays));
     memory_append(text, ".");
 }
 
@@ -88,12 +87,12 @@ static void say_work(struct finding *finding, const struct spike *spike)
     }
     if (spike->work.name) {
         memory_append(text, " The workqueue function %s took ", spike->work.name);
-        say_levels(text, spike->work.levels, "");
+        say_levels(text, spike->work.levels, " of a CPU");
     }
     if (spike->function.name) {
         memory_append(text, " By its samples, %s%s%s took ", spike->function.name,
                       spike->caller ? " under " : "", spike->caller ? spike->caller : "");
-        say_levels(text, spike->function.levels, "");
+        say_levels(text, spike->function.levels, " of a CPU");
     }
     memory_append(&finding->advice, "Look for a timer or a scheduled job with this period. Spread "
                                     "its work out, or give it a lower priority or another CPU.");
@@ -290,22 +289,47 @@ static void report(const struct survey *survey, finding_list *findings, const st
     fold_symptom(findings, spike);
 }
 
-static void add_to_aliasing(const struct survey *survey, finding_list *findings,
+static struct finding *aliasing_of(const finding_list *findings, int cpu)
+{
+    vec_each (finding, findings)
+        if (strcmp(finding->id, "tick-aliasing") == 0 && subject_number(finding, "cpu") == cpu)
+            return finding;
+    return NULL;
+}
+
+static void add_to_aliasing(const struct survey *survey, struct finding *finding,
                             const struct spike *spike)
 {
-    vec_each (finding, findings) {
-        if (strcmp(finding->id, "tick-aliasing") != 0 ||
-            subject_number(finding, "cpu") != spike->track->cpu)
-            continue;
-        int64_t period_ns = in_ns(survey, spike->bursts.recurrence.period);
-        memory_append(&finding->summary,
-                      " The bursts that top shows every %s are false: the true load was ",
-                      roughly(period_ns).text);
-        say_levels(&finding->summary, spike->traced, "");
-        add_largest(&finding->evidence, survey, spike);
-        facts_number(&finding->evidence, "spike_period_ns", period_ns);
-        return;
-    }
+    int64_t period_ns = in_ns(survey, spike->bursts.recurrence.period);
+    memory_append(&finding->summary,
+                  " The bursts that top shows every %s are false: the true load was ",
+                  roughly(period_ns).text);
+    say_levels(&finding->summary, spike->traced, "");
+    add_largest(&finding->evidence, survey, spike);
+    facts_number(&finding->evidence, "spike_period_ns", period_ns);
+}
+
+/* For a figure that tick-aliasing passed over: it is mostly right, and no thread takes the blame.
+ */
+static void report_figure(const struct survey *survey, finding_list *findings,
+                          const struct spike *spike)
+{
+    int cpu = spike->track->cpu;
+    struct finding *finding = finding_add(findings, "periodic-spike", SEVERITY_INFO,
+                                          spike_excess_ns(spike, spike->levels));
+    facts_number(&finding->subject, "cpu", cpu);
+    memory_append(&finding->title, "top shows false bursts on CPU %d every %s", cpu,
+                  roughly(in_ns(survey, spike->bursts.recurrence.period)).text);
+    say_rhythm(&finding->summary, survey, spike);
+    memory_append(&finding->summary, " They are only in /proc/stat's figure, which was ");
+    say_levels(&finding->summary, spike->levels, "");
+    memory_append(&finding->summary, " The true load was ");
+    say_levels(&finding->summary, spike->traced, "");
+    memory_append(&finding->advice,
+                  "Believe the traced load. /proc/stat samples busy time at ticks, so brief work "
+                  "that falls in step with them counts as whole ticks.");
+    add_evidence(&finding->evidence, survey, spike);
+    finding_suggest(finding, survey, "cpus -C %d --interval 1s", cpu);
 }
 
 static int compare_spikes(const void *left, const void *right)
@@ -321,10 +345,15 @@ void rule_periodic_spike(const struct survey *survey, finding_list *findings)
     size_t reported = 0;
     vec_sort(&spikes, compare_spikes);
     vec_each (spike, &spikes) {
-        if (spike->cause == CAUSE_ALIASING)
-            add_to_aliasing(survey, findings, spike);
-        else if (reported++ < MOST_FINDINGS)
+        bool is_false = spike->cause == CAUSE_ALIASING;
+        struct finding *aliasing = is_false ? aliasing_of(findings, spike->track->cpu) : NULL;
+        if (aliasing)
+            add_to_aliasing(survey, aliasing, spike);
+        else if (!is_false && reported++ < MOST_FINDINGS)
             report(survey, findings, spike);
+        else if (is_false && !scope_limits_threads(survey->context->scope) &&
+                 reported++ < MOST_FINDINGS)
+            report_figure(survey, findings, spike);
         vec_free(&spike->bursts.list);
     }
     vec_free(&spikes);

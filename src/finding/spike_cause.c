@@ -230,9 +230,15 @@ static bool explain_queue(struct inquiry *inquiry)
     return spike->culprit.is_one_process || adds_to_demand(inquiry, waiter, rise);
 }
 
+/* The misreport allows for steal and for unknown time, either of which may come in bursts too. */
 static bool explain_figure(struct inquiry *inquiry)
 {
     struct spike *spike = inquiry->spike;
+    const struct activity *activity = inquiry->survey->activity;
+    size_t cpu = (size_t)spike->track->cpu;
+    if (cpu >= activity->cpus.count ||
+        2 * activity->cpus.items[cpu].misreport.wrong_seconds < (int64_t)spike->bursts.list.count)
+        return false;
     vec_each (track, &inquiry->survey->history->tracks)
         if ((*track)->kind == TRACK_CPU && (*track)->cpu == spike->track->cpu)
             spike->traced = contrast_track(&inquiry->contrast, *track);

@@ -1,4 +1,6 @@
 /* Looks for recurring bursts in each load that concerns the scope. */
+#include <math.h>
+
 #include "finding/spike.h"
 
 /* Tracepoints see only a part of what an interrupt costs, and a stall harms sooner than a load. */
@@ -8,13 +10,24 @@ static const struct burst_floor floors[] = {
     [SPIKE_FIGURE] = {0.25, 80 * MS},  [SPIKE_DEMAND] = {0.25, 80 * MS},
 };
 
-#define FEWEST_BURSTS 4
-#define MOST_SPIKES 64
+/* To explain a load takes a pass over all the others. After this many of a kind, only one with
+ * clearly larger bursts is worth that. */
+#define MOST_INQUIRIES 64
+#define CLEARLY_LARGER 1.25
+/* Every machine has a few loads that burst at random, and the limits on chance allow for them. */
+#define USUAL_IRREGULAR 4
+
+/* Of the loads of one kind. */
+struct census {
+    size_t inquiries, irregular;
+    double largest_excess;
+};
 
 struct search {
     const struct survey *survey;
     double *levels;
     spike_list spikes;
+    struct census censuses[COUNT_OF(floors)];
 };
 
 /* Most loads are too small or too brief to be worth a look. */
@@ -55,12 +68,23 @@ static bool is_news(const struct search *search, const struct spike *spike)
     return true;
 }
 
+static bool deserves_inquiry(struct census *census, const struct bursts *bursts)
+{
+    double excess = 0;
+    vec_each (burst, &bursts->list)
+        excess += burst->excess;
+    if (census->inquiries >= MOST_INQUIRIES && excess < CLEARLY_LARGER * census->largest_excess)
+        return false;
+    census->inquiries++;
+    census->largest_excess = fmax(census->largest_excess, excess);
+    return true;
+}
+
 /* Returns whether it added a spike. */
 static bool examine(struct search *search, enum spike_load kind, const track_list *load)
 {
     const struct load_log *log = &search->survey->history->log;
-    if (!load->count || search->spikes.count >= MOST_SPIKES ||
-        !could_recur(load, floors[kind], log->bin_ns))
+    if (!could_recur(load, floors[kind], log->bin_ns))
         return false;
     memset(search->levels, 0, log->bins * sizeof(double));
     vec_each (track, load)
@@ -68,9 +92,13 @@ static bool examine(struct search *search, enum spike_load kind, const track_lis
             search->levels[cell->bin] += cell->amount / (double)log->bin_ns;
 
     struct spike spike = {.load = kind, .track = load->items[0]};
-    if (!bursts_find(log, search->levels, floors[kind], &spike.bursts))
+    struct census *census = &search->censuses[kind];
+    enum burst_pattern pattern = bursts_find(log, search->levels, floors[kind], &spike.bursts);
+    census->irregular += pattern == BURSTS_IRREGULAR;
+    if (pattern != BURSTS_RECURRING)
         return false;
-    if (!spike_explain(&spike, search->survey, load) || !is_news(search, &spike)) {
+    if (!deserves_inquiry(census, &spike.bursts) || !spike_explain(&spike, search->survey, load) ||
+        !is_news(search, &spike)) {
         vec_free(&spike.bursts.list);
         return false;
     }
@@ -97,11 +125,13 @@ static bool examine_process(struct search *search, const track_list *on_cpu)
     if (examine(search, SPIKE_PROCESS, on_cpu))
         return true;
     track_list wanted = {0};
+    bool has_queued = false;
     vec_each (track, on_cpu) {
+        has_queued |= (*track)->crew->tracks[TRACK_QUEUED].series.cells.count > 0;
         vec_push(&wanted, *track);
         vec_push(&wanted, &(*track)->crew->tracks[TRACK_QUEUED]);
     }
-    bool is_found = examine(search, SPIKE_DEMAND, &wanted);
+    bool is_found = has_queued && examine(search, SPIKE_DEMAND, &wanted);
     vec_free(&wanted);
     return is_found;
 }
@@ -157,6 +187,21 @@ static void examine_each(struct search *search, enum spike_load load, enum track
             examine_one(search, load, *track);
 }
 
+/* Of many loads that burst at random, some are bound to look even. */
+static void drop_flukes(struct search *search)
+{
+    size_t kept = 0;
+    vec_each (spike, &search->spikes) {
+        double irregular = (double)search->censuses[spike->load].irregular;
+        spike->bursts.recurrence.chance *= fmax(1, irregular / USUAL_IRREGULAR);
+        if (spike->bursts.recurrence.chance <= RECURRENCE_MOST_CHANCE)
+            search->spikes.items[kept++] = *spike;
+        else
+            vec_free(&spike->bursts.list);
+    }
+    search->spikes.count = kept;
+}
+
 spike_list spikes_search(const struct survey *survey)
 {
     AUTO_FREE double *levels = memory_zeroed(survey->history->log.bins + 1, sizeof(double));
@@ -170,5 +215,6 @@ spike_list spikes_search(const struct survey *survey)
     if (!is_scoped)
         examine_each(&search, SPIKE_CPU, TRACK_CPU);
     examine_each(&search, SPIKE_FIGURE, TRACK_CLAIMED);
+    drop_flukes(&search);
     return search.spikes;
 }

@@ -223,14 +223,14 @@ static void on_irq(struct sink *sink, const struct irq_span *span)
 static void on_reading(struct sink *sink, const struct reading *reading)
 {
     struct historian *historian = (struct historian *)sink;
-    if (reading->thread || !has_cpu(historian, reading->cpu))
+    if (reading->thread || reading->claimed_ns <= 0 || !has_cpu(historian, reading->cpu))
         return;
     struct track **track = vec_at(&historian->claims, reading->cpu);
     if (!*track)
         *track = add_track(historian, (struct track){.kind = TRACK_CLAIMED, .cpu = reading->cpu});
-    int64_t busy_ns = max64(0, min64(reading->claimed_ns, reading->span_ns));
-    int64_t end_ns = reading->end_ns - (reading->span_ns - busy_ns) / 2;
-    book(historian, *track, end_ns - busy_ns, end_ns);
+    load_log_spread(&historian->history.log, &(*track)->series, reading->end_ns - reading->span_ns,
+                    reading->end_ns,
+                    ratio(min64(reading->claimed_ns, reading->span_ns), reading->span_ns));
 }
 
 static struct hotspot spot_of(struct historian *historian, const char *stack)

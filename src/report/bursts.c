@@ -24,6 +24,7 @@ struct search {
     size_t width;
     double *smooth; /* the mean of `width` levels round each */
     double base, top;
+    bool has_irregular;
 };
 
 static void set_width(struct search *search, size_t width)
@@ -57,10 +58,19 @@ static double peak_of(const struct search *search, size_t start, size_t end)
     return peak;
 }
 
-/* Averaging blurs the edges. The burst is the stretch that most exceeds half of its height. */
+static double mean_of(const struct search *search, size_t start, size_t end)
+{
+    double sum = 0;
+    for (size_t i = start; i < end; i++)
+        sum += search->smooth[i];
+    return sum / (double)(end - start);
+}
+
+/* Averaging blurs the edges. The burst is the stretch that most exceeds half of its mean height:
+ * half of its peak would cut off the parts in which it shared its CPU. */
 static struct burst sharpen(const struct search *search, size_t start, size_t end)
 {
-    double middle = (search->base + peak_of(search, start, end)) / 2, sum = 0, best = 0;
+    double middle = (search->base + mean_of(search, start, end)) / 2, sum = 0, best = 0;
     size_t half = search->width / 2;
     struct burst burst = {start, end};
     for (size_t from = start > half ? start - half : 0, i = from;
@@ -106,8 +116,7 @@ static bool recur(const struct search *search, struct bursts *bursts)
             (double)(burst[1].start - burst->start),
             fmax(0, (double)(burst[1].start - burst->end) - 2 * (double)search->width)};
     }
-    return recurrence_find(steps, count, &bursts->recurrence) &&
-           bursts->recurrence.period >= search->shortest_period;
+    return recurrence_find(steps, count, &bursts->recurrence);
 }
 
 static bool stand_out(const struct search *search, const struct bursts *bursts)
@@ -140,24 +149,36 @@ static double cover_of(const struct bursts *bursts)
     return bursts->recurrence.period * (double)bursts->recurrence.steps;
 }
 
+static bool are_notable(const struct search *search, const struct bursts *bursts)
+{
+    return bursts->recurrence.period >= search->shortest_period &&
+           (bursts->list.count >= MANY_BURSTS ||
+            cover_of(bursts) >= LEAST_COVER * (double)search->count) &&
+           stand_out(search, bursts);
+}
+
 /* A wider or higher view takes the place of an earlier one only if it explains clearly more. */
-static void try_threshold(const struct search *search, double threshold, struct bursts *best)
+static void try_threshold(struct search *search, double threshold, struct bursts *best)
 {
     struct bursts bursts = {0};
     collect(search, threshold, &bursts);
-    if (recur(search, &bursts) && cover_of(&bursts) > 1.5 * cover_of(best) &&
-        (bursts.list.count >= MANY_BURSTS ||
-         cover_of(&bursts) >= LEAST_COVER * (double)search->count) &&
-        stand_out(search, &bursts)) {
-        vec_free(&best->list);
-        *best = bursts;
-    } else {
-        vec_free(&bursts.list);
+    size_t count = bursts.list.count;
+    if (recur(search, &bursts)) {
+        if (cover_of(&bursts) > 1.5 * cover_of(best) && are_notable(search, &bursts)) {
+            vec_free(&best->list);
+            *best = bursts;
+            return;
+        }
+    } else if (count >= FEWEST_BURSTS && !search->has_irregular) {
+        size_t span = bursts.list.items[count - 1].start - bursts.list.items[0].start;
+        bursts.recurrence = (struct recurrence){count - 1, (double)span / (double)(count - 1)};
+        search->has_irregular = are_notable(search, &bursts);
     }
+    vec_free(&bursts.list);
 }
 
-bool bursts_find(const struct load_log *log, const double *levels, struct burst_floor floor,
-                 struct bursts *found)
+enum burst_pattern bursts_find(const struct load_log *log, const double *levels,
+                               struct burst_floor floor, struct bursts *found)
 {
     AUTO_FREE double *smooth = memory_zeroed(log->bins + 1, sizeof(double));
     struct search search = {levels,
@@ -176,7 +197,9 @@ bool bursts_find(const struct load_log *log, const double *levels, struct burst_
              doublings++)
             try_threshold(&search, search.base + ldexp(floor.rise * 0.6, doublings), found);
     }
-    return found->list.count;
+    if (found->list.count)
+        return BURSTS_RECURRING;
+    return search.has_irregular ? BURSTS_IRREGULAR : BURSTS_NONE;
 }
 
 const struct burst *bursts_largest(const struct bursts *bursts)

@@ -21,9 +21,14 @@ struct burst_floor {
     int64_t excess_ns;
 };
 
-/* `levels` has a load in CPUs for each of the log's bins. The caller frees the list. */
-bool bursts_find(const struct load_log *log, const double *levels, struct burst_floor floor,
-                 struct bursts *found);
+#define FEWEST_BURSTS 4
+
+enum burst_pattern { BURSTS_NONE, BURSTS_IRREGULAR, BURSTS_RECURRING };
+
+/* `levels` has a load in CPUs for each of the log's bins. Only recurring bursts are listed, and the
+ * caller frees that list. */
+enum burst_pattern bursts_find(const struct load_log *log, const double *levels,
+                               struct burst_floor floor, struct bursts *found);
 const struct burst *bursts_largest(const struct bursts *bursts);
 /* Whether most of the bursts of `some` overlap one of `others`. */
 bool bursts_coincide(const struct bursts *some, const struct bursts *others);

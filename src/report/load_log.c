@@ -108,7 +108,7 @@ static void reach(struct load_log *log, int64_t time_ns)
 }
 
 void load_log_spread(struct load_log *log, struct load_series *series, int64_t start_ns,
-                     int64_t end_ns)
+                     int64_t end_ns, double share)
 {
     start_ns = max64(start_ns, log->start_ns);
     if (end_ns <= start_ns)
@@ -121,12 +121,12 @@ void load_log_spread(struct load_log *log, struct load_series *series, int64_t s
     uint32_t bin = bin_at(log, start_ns);
     int64_t edge_ns = load_log_time_ns(log, bin + 1);
     for (size_t position = position_of(series, bin); edge_ns < end_ns; edge_ns += log->bin_ns) {
-        put(log, series, position++, bin++, edge_ns - start_ns);
+        put(log, series, position++, bin++, (int64_t)(share * (double)(edge_ns - start_ns)));
         start_ns = edge_ns;
     }
     series->open_start_ns = edge_ns - log->bin_ns;
     series->open_end_ns = edge_ns;
-    series->open_amount = end_ns - start_ns;
+    series->open_amount = (int64_t)(share * (double)(end_ns - start_ns));
 }
 
 void load_log_close(struct load_log *log, int64_t end_ns)

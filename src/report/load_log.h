@@ -33,8 +33,9 @@ void load_log_enrol(struct load_log *log, struct load_series *series);
 void load_log_close(struct load_log *log, int64_t end_ns);
 void load_log_free(struct load_log *log);
 
+/* Adds a share of each moment of a stretch of time. */
 void load_log_spread(struct load_log *log, struct load_series *series, int64_t start_ns,
-                     int64_t end_ns);
+                     int64_t end_ns, double share);
 
 /* Adds a stretch of time. One of a nanosecond adds 1 to a count. */
 static inline void load_log_add(struct load_log *log, struct load_series *series, int64_t start_ns,
@@ -43,7 +44,7 @@ static inline void load_log_add(struct load_log *log, struct load_series *series
     if (start_ns >= series->open_start_ns && end_ns <= series->open_end_ns)
         series->open_amount += end_ns - start_ns;
     else
-        load_log_spread(log, series, start_ns, end_ns);
+        load_log_spread(log, series, start_ns, end_ns, 1);
 }
 
 static inline int64_t load_log_time_ns(const struct load_log *log, size_t bin)

@@ -5,7 +5,6 @@
 #include "base/util.h"
 
 #define FEWEST_STEPS 3
-#define MOST_CHANCE 0.01
 /* The deviation of the waits over their mean. It is 1 at random, and 0.19 for 15 to 30 s. */
 #define MOST_VARIATION 0.3
 /* Leaving steps out is a second try, so it must be that much more convincing. */
@@ -61,7 +60,7 @@ bool recurrence_find(struct stride *steps, size_t count, struct recurrence *foun
         double variation = sqrt(fmax(0.25, squares / n - mean * mean)) / mean;
         double chance = exp(log_chance(n, variation) + log_choices((double)count, n)) *
                         (kept < count ? TRIMMING_PENALTY : 1);
-        if (variation <= MOST_VARIATION && chance <= MOST_CHANCE) {
+        if (variation <= MOST_VARIATION && chance <= RECURRENCE_MOST_CHANCE) {
             *found = describe(steps, kept, chance);
             return true;
         }

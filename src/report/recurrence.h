@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#define RECURRENCE_MOST_CHANCE 0.01
+
 /* From one burst to the next. Any unit will do. */
 struct stride {
     double length; /* start to start */
