@@ -171,6 +171,15 @@ def test_a_bursty_neighbour(save):
     assert facts(finding, "load", "culprit_tid", "victim_tid") == ("process", BACKUP, WORKER)
 
 
+def test_a_neighbour_that_delays_several_threads(save):
+    trace = machine().start(0, WORKER)
+    for at in STARTS:
+        trace.start(at, BACKUP).wake(at, SERVER, irq="timer")
+        trace.sleep(at + 300, "timer", next=SERVER).sleep(at + 301, "timer", next=WORKER)
+    (finding,) = spikes(save(trace.end(END)))
+    assert "2.0 threads of server[10] were queued in the bursts and 0.0 " in finding["summary"]
+
+
 def test_a_brief_stall_is_harm_though_so_small_a_load_is_not(save):
     (finding,) = spikes(save(neighbour(60)))
     assert (finding["severity"], *facts(finding, "load", "culprit")) == (

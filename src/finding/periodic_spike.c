@@ -98,6 +98,22 @@ static void say_work(struct finding *finding, const struct spike *spike)
                                     "its work out, or give it a lower priority or another CPU.");
 }
 
+static void say_victim(char **text, const struct spike *spike)
+{
+    const struct party *victim = &spike->victim;
+    bool is_interrupted = spike->cause == CAUSE_INTERRUPTS;
+    if (!is_interrupted && !victim->is_one_thread) {
+        memory_append(
+            text, " On average %.1f threads of %s were queued in the bursts and %.1f between them.",
+            victim->levels.burst, name_of(victim).text, victim->levels.quiet);
+        return;
+    }
+    memory_append(text, " %s cost ", is_interrupted ? "Interrupts" : "Queueing");
+    say_party(text, victim);
+    memory_append(text, " ");
+    say_levels(text, victim->levels, victim->is_one_thread ? " of its time" : " of a CPU");
+}
+
 static void say_cause(struct finding *finding, const struct spike *spike)
 {
     char **text = &finding->summary;
@@ -123,14 +139,8 @@ static void say_cause(struct finding *finding, const struct spike *spike)
         memory_append(&finding->advice, "Trace the whole machine to see who takes the CPU; `cpuwhy "
                                         "doctor` tells what that needs.");
     }
-    if (spike->victim.lead) {
-        memory_append(text, " %s cost ",
-                      spike->cause == CAUSE_INTERRUPTS ? "Interrupts" : "Queueing");
-        say_party(text, &spike->victim);
-        memory_append(text, " ");
-        say_levels(text, spike->victim.levels,
-                   spike->victim.is_one_thread ? " of its time" : " of a CPU");
-    }
+    if (spike->victim.lead)
+        say_victim(text, spike);
     if (spike->bursts.recurrence.chance > SURE_CHANCE)
         memory_append(text,
                       " So few bursts could be this even by chance; a longer trace will tell.");

@@ -20,7 +20,7 @@ static const struct burst_floor floors[] = {
 /* Of the loads of one kind. */
 struct census {
     size_t inquiries, irregular;
-    double largest_excess;
+    double largest_excess; /* in bins */
 };
 
 struct search {
@@ -31,7 +31,7 @@ struct search {
 };
 
 /* Most loads are too small or too brief to be worth a look. */
-static bool could_recur(const track_list *load, struct burst_floor floor, int64_t bin_ns)
+static bool could_recur(const track_list *load, double least_ns, int64_t bin_ns)
 {
     double total_ns = 0;
     int64_t first = INT32_MAX, last = 0;
@@ -42,7 +42,7 @@ static bool could_recur(const track_list *load, struct burst_floor floor, int64_
             last = max64(last, cell->bin);
         }
     }
-    return total_ns >= FEWEST_BURSTS * (double)floor.excess_ns && (last - first) * bin_ns >= SECOND;
+    return total_ns >= least_ns && (last - first) * bin_ns >= SECOND;
 }
 
 static bool has_same_cause(const struct spike *spike, const struct spike *earlier)
@@ -68,12 +68,17 @@ static bool is_news(const struct search *search, const struct spike *spike)
     return true;
 }
 
+static double least_excess(const struct census *census)
+{
+    return census->inquiries < MOST_INQUIRIES ? 0 : CLEARLY_LARGER * census->largest_excess;
+}
+
 static bool deserves_inquiry(struct census *census, const struct bursts *bursts)
 {
     double excess = 0;
     vec_each (burst, &bursts->list)
         excess += burst->excess;
-    if (census->inquiries >= MOST_INQUIRIES && excess < CLEARLY_LARGER * census->largest_excess)
+    if (excess < least_excess(census))
         return false;
     census->inquiries++;
     census->largest_excess = fmax(census->largest_excess, excess);
@@ -84,7 +89,10 @@ static bool deserves_inquiry(struct census *census, const struct bursts *bursts)
 static bool examine(struct search *search, enum spike_load kind, const track_list *load)
 {
     const struct load_log *log = &search->survey->history->log;
-    if (!could_recur(load, floors[kind], log->bin_ns))
+    struct census *census = &search->censuses[kind];
+    double least_ns = fmax(FEWEST_BURSTS * (double)floors[kind].excess_ns,
+                           least_excess(census) * (double)log->bin_ns);
+    if (!could_recur(load, least_ns, log->bin_ns))
         return false;
     memset(search->levels, 0, log->bins * sizeof(double));
     vec_each (track, load)
@@ -92,7 +100,6 @@ static bool examine(struct search *search, enum spike_load kind, const track_lis
             search->levels[cell->bin] += cell->amount / (double)log->bin_ns;
 
     struct spike spike = {.load = kind, .track = load->items[0]};
-    struct census *census = &search->censuses[kind];
     enum burst_pattern pattern = bursts_find(log, search->levels, floors[kind], &spike.bursts);
     census->irregular += pattern == BURSTS_IRREGULAR;
     if (pattern != BURSTS_RECURRING)
