@@ -253,10 +253,10 @@ def test_a_workqueue_function_on_any_kworker(save):
     assert finding["title"] == "kworker bursts in scrub_pages every 2.5 s"
 
 
-def storms(trace, length=300):
+def storms(trace, length=300, handler=1):
     for at in STARTS:
         for ms in range(at, at + length, 2):
-            trace.add(ms, rec.IRQ_ENTRY, value=24, name="eth0").add(ms + 1, rec.IRQ_EXIT)
+            trace.add(ms, rec.IRQ_ENTRY, value=24, name="eth0").add(ms + handler, rec.IRQ_EXIT)
     return trace.end(END)
 
 
@@ -270,6 +270,11 @@ def test_interrupts_that_land_on_a_steady_thread(save):
         assert [other["id"] for other in others] == ["single-cpu-saturated"]
         assert follow(finding)["eth0", "hardirq"] == pytest.approx(0.5)
     assert spikes(trace, "-p", BACKUP) == []
+
+
+def test_brief_handlers_are_named_without_a_warning(save):
+    (finding,) = spikes(save(storms(machine().start(0, WORKER), handler=0.05)))
+    assert (finding["severity"], *facts(finding, "irq", "victim")) == ("info", "eth0", "worker")
 
 
 def test_constant_work_that_interrupts_stretch_is_not_the_threads_doing(save):

@@ -11,6 +11,8 @@
 /* A warning needs more than this chance, and a burst this large unless it delays a thread. */
 #define SURE_CHANCE 0.002
 #define LARGE_BURST_NS (200 * MS)
+/* In CPUs. Only interrupts are noticed below this. */
+#define LEAST_DELAY 0.04
 
 static const char *const load_names[] = {"process",  "demand", "interrupt",
                                          "queueing", "cpu",    "procstat"};
@@ -267,17 +269,21 @@ static void fold_symptom(finding_list *findings, const struct spike *spike)
 {
     const char *id = spike->cause == CAUSE_INTERRUPTS ? "interrupt-theft" : "preempted";
     const struct finding *symptom = finding_find(findings, id);
-    if (symptom && spike->victim.is_one_thread &&
+    if (symptom && spike->victim.lead && spike->victim.is_one_thread &&
         subject_number(symptom, "tid") == spike->victim.lead->who.tid &&
         2 * spike_excess_ns(spike, spike->victim.levels) >= symptom->impact_ns)
         finding_fold(findings, id);
 }
 
+static bool delays(const struct spike *spike)
+{
+    return spike->victim.lead && levels_rise(spike->victim.levels) >= LEAST_DELAY;
+}
+
 static void report(const struct survey *survey, finding_list *findings, const struct spike *spike)
 {
     int64_t excess_ns = spike_excess_ns(spike, spike->levels);
-    bool harms =
-        spike->victim.lead || excess_ns / (int64_t)spike->bursts.list.count >= LARGE_BURST_NS;
+    bool harms = delays(spike) || excess_ns / (int64_t)spike->bursts.list.count >= LARGE_BURST_NS;
     bool is_sure = spike->bursts.recurrence.chance <= SURE_CHANCE;
     struct finding *finding = finding_add(
         findings, "periodic-spike", harms && is_sure ? SEVERITY_WARNING : SEVERITY_INFO, excess_ns);
@@ -345,7 +351,7 @@ static void report_figure(const struct survey *survey, finding_list *findings,
 static int compare_spikes(const void *left, const void *right)
 {
     const struct spike *a = left, *b = right;
-    int order = compare64(!a->victim.lead, !b->victim.lead);
+    int order = compare64(delays(b), delays(a));
     return order ? order : compare64(spike_excess_ns(b, b->levels), spike_excess_ns(a, a->levels));
 }
 

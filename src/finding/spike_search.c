@@ -5,7 +5,7 @@
 
 /* Tracepoints see only a part of what an interrupt costs, and a stall harms sooner than a load. */
 static const struct burst_floor floors[] = {
-    [SPIKE_PROCESS] = {0.25, 80 * MS}, [SPIKE_IRQ] = {0.04, 15 * MS},
+    [SPIKE_PROCESS] = {0.25, 80 * MS}, [SPIKE_IRQ] = {0.02, 5 * MS},
     [SPIKE_QUEUE] = {0.2, 50 * MS},    [SPIKE_CPU] = {0.25, 80 * MS},
     [SPIKE_FIGURE] = {0.25, 80 * MS},  [SPIKE_DEMAND] = {0.25, 80 * MS},
 };

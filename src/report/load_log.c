@@ -39,7 +39,7 @@ static void put(struct load_log *log, struct load_series *series, size_t positio
                 int64_t amount)
 {
     size_t count = series->cells.count;
-    if (position == count || series->cells.items[position].bin != bin) {
+    if (position >= count || series->cells.items[position].bin != bin) {
         vec_reserve(&series->cells, count + 1);
         struct load_cell *cell = &series->cells.items[position];
         memmove(cell + 1, cell, (count - position) * sizeof(*cell));
