@@ -180,6 +180,16 @@ def test_a_neighbour_that_delays_several_threads(save):
     assert "2.0 threads of server[10] were queued in the bursts and 0.0 " in finding["summary"]
 
 
+def test_the_victim_among_threads_that_always_queue(save):
+    trace = Scene({**NAMES, 12: "a", 13: "b", 14: "c"}, 1, {BACKUP: BACKUP}).start(0, WORKER)
+    for tid in 12, 13, 14:
+        trace.wake(0, tid, irq="timer")
+    for at in STARTS:
+        trace.start(at, BACKUP).sleep(at + 300, "timer", next=WORKER)
+    (finding,) = spikes(save(trace.end(END)))
+    assert facts(finding, "load", "culprit", "victim") == ("process", "backup", "worker")
+
+
 def test_a_brief_stall_is_harm_though_so_small_a_load_is_not(save):
     (finding,) = spikes(save(neighbour(60)))
     assert (finding["severity"], *facts(finding, "load", "culprit")) == (

@@ -155,6 +155,12 @@ static bool adds_to_demand(const struct inquiry *inquiry, const struct crew *exc
     return rise_of(inquiry, TRACK_ON_CPU, &all) + rise_of(inquiry, TRACK_QUEUED, &all) >= rise / 2;
 }
 
+static bool is_clearly_more(struct levels levels)
+{
+    return levels.burst >= CLEARLY_MORE * levels.quiet;
+}
+
+/* A program that queues all the time may hardly feel the bursts, and hide one thread that does. */
 static void find_waiter(struct inquiry *inquiry, const track_list *culprits)
 {
     struct spike *spike = inquiry->spike;
@@ -162,12 +168,23 @@ static void find_waiter(struct inquiry *inquiry, const track_list *culprits)
     AUTO_TRACKS track_list all =
         of_crews(inquiry, TRACK_QUEUED, spike->culprit.lead->cpus, NULL, true);
     AUTO_TRACKS track_list waiters = {0};
-    vec_each (track, &all)
-        if (!has_crew(culprits, (*track)->crew) && (is_scoped || !(*track)->crew->is_niced))
-            vec_push(&waiters, *track);
+    const struct track *worst = NULL;
+    double most = 0;
+    vec_each (track, &all) {
+        if (has_crew(culprits, (*track)->crew) || (!is_scoped && (*track)->crew->is_niced))
+            continue;
+        vec_push(&waiters, *track);
+        struct levels levels = contrast_track(&inquiry->contrast, *track);
+        if (is_clearly_more(levels) && levels_rise(levels) > most) {
+            most = levels_rise(levels);
+            worst = *track;
+        }
+    }
     struct party waiter = find_party(inquiry, &waiters, LEAST_QUEUEING);
-    if (waiter.levels.burst >= CLEARLY_MORE * waiter.levels.quiet)
+    if (waiter.lead && is_clearly_more(waiter.levels))
         spike->victim = waiter;
+    else if (worst)
+        spike->victim = find_party(inquiry, &(track_list){&worst, 1}, LEAST_QUEUEING);
 }
 
 static bool explain_load(struct inquiry *inquiry, track_list *suspects)
@@ -193,7 +210,7 @@ static bool explain_load(struct inquiry *inquiry, track_list *suspects)
 /* A thread that is merely kept waiting gets no more done. */
 static bool does_more(struct levels on_cpu)
 {
-    return levels_rise(on_cpu) >= LEAST_MORE_WORK && on_cpu.burst >= CLEARLY_MORE * on_cpu.quiet;
+    return levels_rise(on_cpu) >= LEAST_MORE_WORK && is_clearly_more(on_cpu);
 }
 
 static bool explain_demand(struct inquiry *inquiry, const track_list *load)
