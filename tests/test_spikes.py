@@ -190,6 +190,16 @@ def test_the_victim_among_threads_that_always_queue(save):
     assert facts(finding, "load", "culprit", "victim") == ("process", "backup", "worker")
 
 
+def test_a_neighbour_among_the_lesser_bursts_of_another(save):
+    trace = Scene({**NAMES, 30: "other"}, 1, {BACKUP: BACKUP, 30: 30}).start(0, WORKER)
+    for at, offset in zip(range(1000, END, 2000), [500, 1200, 700, 1100, 450, 900, 1250, 600]):
+        trace.start(at, BACKUP).sleep(at + 300, "timer", next=WORKER)
+        for ms in range(at + offset, at + offset + 600, 20):
+            trace.start(ms, 30).sleep(ms + 9, "timer", next=WORKER)
+    (finding,) = spikes(save(trace.end(END)), "-p", SERVER)
+    assert finding["title"] == "backup[20] delays worker[11] every 2.0 s"
+
+
 def test_a_brief_stall_is_harm_though_so_small_a_load_is_not(save):
     (finding,) = spikes(save(neighbour(60)))
     assert (finding["severity"], *facts(finding, "load", "culprit")) == (

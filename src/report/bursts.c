@@ -12,6 +12,10 @@
 #define MOST_DUTY 0.55
 /* A burst stands this many of the quiet time's standard deviations above it. */
 #define LEAST_CONTRAST 6
+/* Fewer will do if the rhythm is beyond doubt, as the quiet time may hold another's lesser bursts.
+ */
+#define SURE_CONTRAST 3.5
+#define SURE_CHANCE 0.0002
 /* Fewer bursts than this must go on for a good part of the trace, or they are one event. */
 #define MANY_BURSTS 8
 #define LEAST_COVER 0.3
@@ -138,10 +142,11 @@ static bool stand_out(const struct search *search, const struct bursts *bursts)
     if (quiet == 0)
         return false;
     double level = sum / quiet, noise = sqrt(fmax(0, squares / quiet - level * level));
+    double contrast = bursts->recurrence.chance <= SURE_CHANCE ? SURE_CONTRAST : LEAST_CONTRAST;
     excess -= (level - search->base) * length;
     return excess >= search->least_excess * count && excess >= search->least_rise * length &&
            length / count <= MOST_DUTY * bursts->recurrence.period &&
-           peaks / count - level >= LEAST_CONTRAST * noise;
+           peaks / count - level >= contrast * noise;
 }
 
 static double cover_of(const struct bursts *bursts)
@@ -171,7 +176,8 @@ static void try_threshold(struct search *search, double threshold, struct bursts
         }
     } else if (count >= FEWEST_BURSTS && !search->has_irregular) {
         size_t span = bursts.list.items[count - 1].start - bursts.list.items[0].start;
-        bursts.recurrence = (struct recurrence){count - 1, (double)span / (double)(count - 1)};
+        bursts.recurrence =
+            (struct recurrence){count - 1, (double)span / (double)(count - 1), .chance = 1};
         search->has_irregular = are_notable(search, &bursts);
     }
     vec_free(&bursts.list);
