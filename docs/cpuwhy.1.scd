@@ -74,6 +74,10 @@ _uneven-threads_
 _single-cpu-saturated_
 	A thread fills a CPU while the machine's average looks low.
 
+_periodic-spike_
+	A load bursts at intervals: real work, interrupts, or a false figure. The trace
+	must last five or six periods.
+
 _steal_
 	The hypervisor takes the time.
 
