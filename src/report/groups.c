@@ -38,6 +38,7 @@ static void add_row(struct thread_row *sum, const struct thread_row *row)
         *total = *total == NO_VALUE || value == NO_VALUE ? NO_VALUE : *total + value;
     }
     sum->threads++;
+    sum->procstat_cpu_ns = threads_top_says_ns(sum);
     sum->pid = sum->pid == row->pid ? sum->pid : NO_VALUE;
     sum->cgroup = sum->cgroup == row->cgroup ? sum->cgroup : NULL;
     sum->comm = sum->comm == row->comm ? sum->comm : NULL;

@@ -6,6 +6,9 @@
 #include "report/path.h"
 #include "report/roles.h"
 
+/* /proc rounds utime and stime down to 10 ms each, so a step of their sum is off by up to this. */
+#define MOST_ROUNDING_NS (20 * MS)
+
 #define ROW struct thread_row
 
 const struct column threads_columns[] = {
@@ -35,8 +38,8 @@ const struct column threads_columns[] = {
 /* The sums of a live thread's row. */
 struct account {
     int64_t running_ns, interrupted_ns, queued_ns, throttled_ns, blocked_ns, unknown_ns;
-    int64_t blocked_open_ns, slices, preemptions, migrations, procstat_cpu_ns;
-    int64_t read_ns; /* its time on CPU between the readings in `procstat_cpu_ns` */
+    int64_t blocked_open_ns, slices, preemptions, migrations, claimed_ns;
+    int64_t read_ns; /* its time on CPU between the readings in `claimed_ns` */
     bool was_read, on_scoped_cpu;
 };
 
@@ -94,7 +97,7 @@ static void on_reading(struct sink *sink, const struct reading *reading)
     if (!reading->thread)
         return;
     struct account *account = account_of(sink, reading->thread);
-    account->procstat_cpu_ns += reading->claimed_ns;
+    account->claimed_ns += reading->claimed_ns;
     account->read_ns += reading->true_ns;
     account->was_read = true;
 }
@@ -142,9 +145,25 @@ static struct thread_row row_of(const struct account *account)
         .slices = account->slices,
         .preemptions = account->preemptions,
         .migrations = account->migrations,
-        .procstat_cpu_ns = account->procstat_cpu_ns,
+        .claimed_ns = account->claimed_ns,
+        .uncovered_ns = llabs(account->read_ns - on_cpu_ns),
+        .rounding_ns = max64(-MOST_ROUNDING_NS,
+                             min64(MOST_ROUNDING_NS, account->read_ns - account->claimed_ns)),
+        .runners = on_cpu_ns > 0,
         .on_cpu_ns = on_cpu_ns,
     };
+}
+
+/* top reads a process's own counter, which is rounded once. We have only its threads', each rounded
+ * by itself, so many brief ones add up to nothing. */
+int64_t threads_top_says_ns(const struct thread_row *row)
+{
+    int64_t excess_ns = row->uncovered_ns - row->on_cpu_ns / 20;
+    int64_t length_ns = min64(row->wall_ns, row->interval_ns);
+    bool is_covered = excess_ns <= min64(MS, length_ns / 200);
+    bool adds_up = row->runners <= 1 ||
+                   excess_ns + llabs(row->rounding_ns) <= min64(MOST_ROUNDING_NS, length_ns / 100);
+    return is_covered && adds_up ? row->claimed_ns : NO_VALUE;
 }
 
 static void on_done(struct sink *sink, const struct thread *thread)
@@ -167,14 +186,14 @@ static void on_done(struct sink *sink, const struct thread *thread)
     row->process_serial = thread->process ? (int64_t)thread->process->serial : 0;
     row->process_name = thread->process ? thread->process->name : NULL;
     /* The readings must cover the thread's time on CPU in this interval, and no other. */
-    int64_t uncovered_ns = llabs(account.read_ns - row->on_cpu_ns);
     if (account.was_read)
-        uncovered_ns =
-            max64(uncovered_ns, ledger_unread_ns(threads->report.context.ledger, thread));
+        row->uncovered_ns =
+            max64(row->uncovered_ns, ledger_unread_ns(threads->report.context.ledger, thread));
     else
-        uncovered_ns += row->unknown_ns;
-    if (uncovered_ns > row->on_cpu_ns / 20 + MS)
-        row->procstat_cpu_ns = NO_VALUE;
+        row->uncovered_ns += row->unknown_ns;
+    /* These two serve the sort below, until the interval's end settles them. */
+    row->interval_ns = row->wall_ns;
+    row->procstat_cpu_ns = threads_top_says_ns(row);
     vec_push(&threads->rows, *row);
     if (!threads->options.by && threads->options.limit &&
         threads->rows.count > 2 * threads->options.limit + 1024)
@@ -190,7 +209,8 @@ static void finish(struct report *report, const struct period *period)
         row->interrupted_ns =
             report_if_seen(report, SEES_HARDIRQS | SEES_SOFTIRQS, row->interrupted_ns);
         row->throttled_ns = report_if_seen(report, SEES_THROTTLING, row->throttled_ns);
-        row->procstat_cpu_ns = report_if_seen(report, SEES_PROCSTAT, row->procstat_cpu_ns);
+        row->claimed_ns = report_if_seen(report, SEES_PROCSTAT, row->claimed_ns);
+        row->procstat_cpu_ns = threads_top_says_ns(row);
     }
     if (threads->roles)
         threads->roles->finish(threads->roles, period);

@@ -12,9 +12,13 @@ struct thread_row {
     int64_t running_ns, interrupted_ns, queued_ns, throttled_ns, blocked_ns, unknown_ns;
     int64_t blocked_open_ns;
     int64_t slices, preemptions, migrations;
-    int64_t procstat_cpu_ns;
+    int64_t claimed_ns;   /* the steps of its counter in /proc, whatever they cover */
+    int64_t uncovered_ns; /* time on CPU that those miss, or that is another interval's */
+    int64_t rounding_ns;  /* what /proc's coarse steps may have kept from them; signed */
+    int64_t runners;      /* threads that were on a CPU */
     int64_t on_cpu_ns;
 
+    int64_t procstat_cpu_ns;
     int64_t interval_ns;
     int64_t serial, process_serial, sort_value;
     const char *process_name;
@@ -37,6 +41,9 @@ struct threads_options {
     enum group_kind by;
     bool blame, path; /* only BY_THREAD */
 };
+
+/* What top would have shown for a thread or a group; NO_VALUE unless the readings vouch for it. */
+int64_t threads_top_says_ns(const struct thread_row *row);
 
 /* The numeric column that `name` means, with or without its `_ns`; NULL if there is none. */
 const struct column *threads_sort_column(const char *name);
