@@ -1,7 +1,10 @@
 #include "render/perfetto.h"
 
+#include <limits.h>
+
 #include "base/memory.h"
 #include "render/perfetto_packets.h"
+#include "report/term.h"
 
 /* Perfetto takes a trace with more for a damaged one. */
 #define MOST_CPUS 1024
@@ -19,6 +22,8 @@ struct row {
     int64_t left_ns; /* the end of its latest time on a CPU of the scope */
     int last_cpu;    /* that CPU, plus 1 */
     bool is_runnable;
+    size_t runs;            /* its intervals on any CPU so far */
+    VEC(uint8_t) elsewhere; /* a bit for each of the whole trace's: that CPU has no track */
 };
 
 struct writer {
@@ -45,6 +50,28 @@ static bool is_shown(const struct actor *thread)
 static int shown_cpu(const struct writer *writer, int cpu)
 {
     return cpu >= 0 && scope_has_cpu(writer->scope, cpu) ? cpu : writer->home_cpu;
+}
+
+static bool note_run(void *user, const void *record)
+{
+    struct writer *writer = user;
+    const struct interval *interval = record;
+    if (interval->kind != INTERVAL_CPU || !interval->thread)
+        return true;
+    struct row *row = vec_at(&writer->rows, interval->thread->id);
+    if (!scope_has_cpu(writer->scope, interval->cpu))
+        *vec_at(&row->elsewhere, row->runs / CHAR_BIT) |= 1U << row->runs % CHAR_BIT;
+    row->runs++;
+    return true;
+}
+
+/* In Perfetto only a switch ends the state Runnable. So a thread must not enter it if its next
+ * switch is on a CPU that has no track. */
+static bool runs_next_elsewhere(struct writer *writer, const struct actor *thread)
+{
+    const struct row *row = vec_at(&writer->rows, thread->id);
+    return row->runs / CHAR_BIT < row->elsewhere.count &&
+           row->elsewhere.items[row->runs / CHAR_BIT] >> row->runs % CHAR_BIT & 1;
 }
 
 static void put_switch(struct writer *writer, int cpu, int64_t time_ns, enum task_state state,
@@ -134,7 +161,9 @@ static void put_off(struct writer *writer, const struct interval *interval)
     struct row *row = vec_at(&writer->rows, interval->thread->id);
     bool was_woken = interval->waker != WOKEN_UNSEEN;
     bool is_waiting = interval->term == TERM_QUEUED || interval->term == TERM_THROTTLED;
-    put_slice(writer, interval, intervals_term_name(interval->term));
+    put_slice(writer, interval, term_name(interval->term));
+    if (runs_next_elsewhere(writer, interval->thread))
+        return;
     if (was_woken || (is_waiting && !row->is_runnable)) {
         struct packet_task task = task_of(interval->thread, interval->tid, interval->priority);
         struct packet_origin origin = {was_woken ? interval->end_ns : interval->start_ns,
@@ -183,6 +212,11 @@ static bool put_interval(void *user, const void *record)
     const struct interval *interval = &copy;
     copy.tid = shown_tid(writer, copy.thread, copy.tid);
     copy.other_tid = shown_tid(writer, copy.other, copy.other_tid);
+    if (interval->kind == INTERVAL_CPU && interval->thread) {
+        vec_at(&writer->rows, interval->thread->id)->runs++;
+        if (interval->state == TASK_RUNNABLE && runs_next_elsewhere(writer, interval->thread))
+            copy.state = TASK_UNSURE;
+    }
     if (interval->kind == INTERVAL_CPU && scope_has_cpu(writer->scope, interval->cpu))
         put_cpu(writer, interval);
     if (interval->kind == INTERVAL_IRQ && interval->end_ns > interval->start_ns)
@@ -234,13 +268,18 @@ bool perfetto_write(FILE *out, const struct intervals *intervals, struct error *
     vec_each (thread, &intervals->actors)
         map_put(&writer.owners, (uint64_t)(*thread)->who.tid)->number++;
     put_tree(&writer, intervals);
-    bool done = intervals_replay(intervals, put_interval, &writer, error);
+    bool done = !writer.scope->cpus.count || intervals_replay(intervals, note_run, &writer, error);
+    vec_each (row, &writer.rows)
+        row->runs = 0;
+    done = done && intervals_replay(intervals, put_interval, &writer, error);
     /* Perfetto gives no length to a slice that no switch ends. */
     for (int cpu = 0; cpu < (int)writer.lanes.count; cpu++)
         if (writer.lanes.items[cpu].has_begun)
             put_last_switch(&writer, cpu);
     packets_close(&writer.packets);
     vec_free(&writer.lanes);
+    vec_each (row, &writer.rows)
+        vec_free(&row->elsewhere);
     vec_free(&writer.rows);
     map_free(&writer.owners);
     return done;

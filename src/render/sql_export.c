@@ -4,6 +4,7 @@
 #include "profile/wall.h"
 #include "render/about.h"
 #include "render/sql.h"
+#include "report/term.h"
 
 static const char schema[] =
     "PRAGMA user_version = 1;"
@@ -93,7 +94,7 @@ static void put_thread_interval(struct writer *writer, const struct interval *in
     int64_t stack_id = stack_id_of(writer, interval->stack);
     const char *irq = interval->irq ? interval->irq->name : "interrupt";
     sql_insert(&writer->sql, "intervals", id_of(interval->thread), TIMES(interval),
-               SQL_TEXT(intervals_term_name(interval->term)),
+               SQL_TEXT(term_name(interval->term)),
                SQL_NUMBER(interval->cpu < 0 ? NO_VALUE : interval->cpu),
                irq_time(writer, is_running ? interval->interrupted_ns : NO_VALUE),
                SQL_TEXT(interval->ended ? endings[interval->ending] : NULL),
@@ -119,7 +120,7 @@ static bool put_interval(void *user, const void *record)
     if (interval->kind == INTERVAL_CPU &&
         scope_has_cpu(writer->report->context.scope, interval->cpu))
         sql_insert(&writer->sql, "cpu_intervals", SQL_NUMBER(interval->cpu), TIMES(interval),
-                   SQL_TEXT(intervals_term_name(interval->term)), id_of(interval->thread),
+                   SQL_TEXT(term_name(interval->term)), id_of(interval->thread),
                    irq_time(writer, interval->irq_ns));
     return !writer->sql.failure;
 }
@@ -155,8 +156,8 @@ static void put_totals(struct writer *writer, const struct intervals *intervals)
         const struct wall_stack *row = table_row(stacks, i);
         int64_t stack_id = stack_id_of(writer, row->stack);
         sql_insert(&writer->sql, "stack_times", SQL_NUMBER(row->tid), SQL_NUMBER(row->pid),
-                   SQL_TEXT(row->comm), SQL_TEXT(intervals_term_name(row->term)),
-                   SQL_NUMBER(stack_id), SQL_NUMBER(row->time_ns), SQL_NUMBER(row->inferred_ns));
+                   SQL_TEXT(row->comm), SQL_TEXT(term_name(row->term)), SQL_NUMBER(stack_id),
+                   SQL_NUMBER(row->time_ns), SQL_NUMBER(row->inferred_ns));
     }
 }
 

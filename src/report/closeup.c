@@ -1,6 +1,7 @@
 #include "report/closeup.h"
 
 #include "base/memory.h"
+#include "report/distribution.h"
 #include "report/place.h"
 #include "report/stack_sum.h"
 
@@ -60,7 +61,7 @@ static void on_episode(struct sink *sink, const struct episode *episode)
     if (!*lengths)
         *lengths = NEW(struct closeup_lengths);
     int64_t length_ns = episode->end_ns - episode->start_ns;
-    int power = 63 - __builtin_clzll((uint64_t)(length_ns / US) | 1);
+    int power = distribution_bucket(length_ns / US);
     struct closeup_bucket *bucket = &(*lengths)->buckets[min64(power, CLOSEUP_BUCKETS - 1)];
     bucket->count++;
     bucket->preempted += episode->ending == ENDING_PREEMPTED;

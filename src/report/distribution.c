@@ -143,10 +143,9 @@ static void add_episode(const struct distribution *distribution, struct sample *
         return;
     }
     int64_t length_ns = episode->end_ns - episode->start_ns;
-    uint64_t units =
-        (uint64_t)(distribution->options.milliseconds ? length_ns / MS : length_ns / US);
+    int64_t units = distribution->options.milliseconds ? length_ns / MS : length_ns / US;
     histogram_add(&sample->lengths, length_ns);
-    vec_at(&sample->buckets, 63 - __builtin_clzll(units | 1))->endings[episode->ending]++;
+    vec_at(&sample->buckets, distribution_bucket(units))->endings[episode->ending]++;
 }
 
 static void on_episode(struct sink *sink, const struct episode *episode)

@@ -28,6 +28,12 @@ struct histogram_row {
 
 extern const struct column distribution_columns[];
 
+/* Bucket n holds the lengths from 2^n whole units, and the first also those below one. */
+static inline int distribution_bucket(int64_t units)
+{
+    return 63 - __builtin_clzll((uint64_t)units | 1);
+}
+
 const char *distribution_ending_name(enum ending ending);
 
 struct report *distribution_report_create(const struct report_context *context,

@@ -220,11 +220,3 @@ bool intervals_replay(const struct intervals *intervals,
                      "TMPDIR to another folder",
                      strerror(errno));
 }
-
-const char *intervals_term_name(enum term term)
-{
-    static const char *const names[] = {
-        [TERM_RUNNING] = "running",     [TERM_IDLE] = "idle",       [TERM_QUEUED] = "queued",
-        [TERM_THROTTLED] = "throttled", [TERM_BLOCKED] = "blocked", [TERM_UNKNOWN] = "unknown"};
-    return names[term];
-}

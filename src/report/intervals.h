@@ -82,9 +82,6 @@ bool intervals_replay(const struct intervals *intervals,
                       bool (*take)(void *user, const void *interval), void *user,
                       struct error *error);
 
-/* running, idle, queued, throttled, blocked or unknown. */
-const char *intervals_term_name(enum term term);
-
 static inline const struct intervals *intervals_of(const struct report *report)
 {
     return (const struct intervals *)report;

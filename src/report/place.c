@@ -4,6 +4,7 @@
 #include "base/util.h"
 #include "report/report.h"
 #include "report/signs.h"
+#include "report/term.h"
 
 /* Past this many, even the futexes of one program's processes share a place. */
 #define MOST_APART 20000
@@ -148,11 +149,7 @@ const char *place_reason_name(const struct place *place)
         [REASON_TIMER] = "timer",  [REASON_POLL] = "poll",   [REASON_PIPE] = "pipe",
         [REASON_NET] = "net",      [REASON_CHILD] = "child", [REASON_MEMORY] = "memory",
         [REASON_PARKED] = "parked"};
-    static const char *const terms[] = {[TERM_RUNNING] = "running",
-                                        [TERM_QUEUED] = "queued",
-                                        [TERM_THROTTLED] = "throttled",
-                                        [TERM_UNKNOWN] = "unknown"};
     if (place->key.is_interrupt)
         return place->irq && strcasestr(place->irq->name, "timer") ? "timer" : "interrupt";
-    return place_is_site(place) ? reasons[place_reason(place)] : terms[place->key.term];
+    return place_is_site(place) ? reasons[place_reason(place)] : term_name(place->key.term);
 }
