@@ -1,5 +1,6 @@
 """The command line: help, wrong usage, and failures."""
 
+import gzip
 import json
 import os
 import signal
@@ -7,6 +8,7 @@ import subprocess
 
 import pytest
 from ftrace import Text
+from perf_data import PerfData
 from support import CPUWHY, refusal, run
 
 
@@ -152,3 +154,27 @@ def test_ctrl_c_ends_a_pipe_and_still_reports():
         tool.send_signal(signal.SIGINT)
         assert json.loads(tool.stdout.readline())["cpus"][0]["task_ns"] == 10**9 // 2
         assert tool.wait() == 0
+
+
+@pytest.mark.parametrize("words", ["export --format folded --kind wall", "threads"])
+@pytest.mark.parametrize(
+    "path, fd", [("/dev/fd/1", 1), ("/dev/stderr", 2), ("/proc/self/fd/3", 3), ("link", 1)]
+)
+def test_a_descriptor_by_its_name_is_appended_to(trace, words, path, fd):
+    os.symlink("/dev/stdout", "link")
+    script = f'echo keep >log; "$@" -o {path} {fd}>>log; cat log'
+    log = run("-c", script, "sh", CPUWHY, *words.split(), "-i", trace, program="sh").stdout
+    assert log.startswith("keep\n") and run(*words.split(), "-i", trace).stdout in log
+
+
+def test_a_descriptor_that_cannot_be_written_is_refused(trace):
+    words = "export", "--format", "folded", "-i", trace, "-o"
+    assert "Bad file descriptor" in refusal(*words, "/dev/fd/3")
+    with open("kept", "w"), open("kept") as kept:
+        assert "Bad file descriptor" in refusal(*words, "/dev/stdin", stdin=kept)
+
+
+def test_a_packed_file_is_unpacked_in_tmpdir(save):
+    packed = save(gzip.compress(PerfData().switch(0, 0, 11, "S", 12).content()))
+    message = refusal("threads", "-i", packed, env={**os.environ, "TMPDIR": "/absent"})
+    assert "scratch file in /absent" in message

@@ -221,6 +221,11 @@ def test_a_symlink_runs_the_command_of_its_name(trace, tmp_path, name):
         ('a,"b"\\', 'a,"b"\\', 'a,"b"\\', 'a,"b"\\'),
         ("\x1b[2J\n", "\x1b[2J\n", r"\x1b[2J\x0a", r"\x1b[2J\x0a"),
         ("\x9b1m", "\x9b1m", r"\xc2\x9b1m", r"\xc2\x9b1m"),
+        (
+            "\udcc0\udc80\udcf4\udc90\udc80\udc80",
+            "\ufffd" * 6,
+            *[r"\xc0\x80\xf4\x90\x80\x80"] * 2,
+        ),
         ("caf\udce9 名\udce5", "caf\ufffd 名\ufffd", r"caf\xe9 名\xe5", r"caf\xe9 名\xe5"),
     ],
 )

@@ -3,10 +3,12 @@
 #include "cli/options.h"
 
 #include <ctype.h>
+#include <unistd.h>
 
 #include "base/memory.h"
 #include "base/units.h"
 #include "cli/option_table.h"
+#include "run/destination.h"
 
 #define LONGEST_NS (EVENT_MAX_TIME_NS / 4)
 #define SMALLEST_BUFFER (64 << 10)
@@ -240,7 +242,7 @@ static bool check_together(struct options *options, bool has_file_operand, struc
     if (scope->everything && (scope->pids || scope->tids || scope->cgroups))
         return error_usage(error,
                            "--system-wide takes in every thread; leave out -p, -t and --cgroup");
-    if (options->output && strcmp(options->output, "/dev/stdout") == 0)
+    if (options->output && destination_descriptor(options->output) == STDOUT_FILENO)
         options->output = "-";
     options->session.ring_bytes = (size_t)options->buffer;
     return check_rate(options, error) && (has_file_operand || check_live_only(options, error)) &&

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/scratch.h"
 #include "base/util.h"
 #include "formats/unpacker.h"
 
@@ -142,16 +143,19 @@ bool input_make_seekable(struct input *input, struct error *error)
 {
     if (!input->unpacker && input_is_regular(input))
         return true;
-    AUTO_FCLOSE FILE *copy = tmpfile();
-    while (copy && input_left(input) && fwrite(input_data(input), input_left(input), 1, copy)) {
+    AUTO_FCLOSE FILE *copy = scratch_open(error);
+    if (!copy)
+        return false;
+    while (input_left(input) && fwrite(input_data(input), input_left(input), 1, copy)) {
         input_skip(input, input_left(input));
         if (!input_fill(input, 1, error))
             return false;
     }
-    if (!copy || input_left(input) || fseek(copy, 0, SEEK_SET) != 0)
-        return error_set(
-            error, "cannot copy %s to a temporary file: %s; give -i the path of the plain file",
-            input->name, strerror(errno));
+    if (input_left(input) || fseek(copy, 0, SEEK_SET) != 0)
+        return error_set(error,
+                         "cannot copy %s to a temporary file: %s; give -i the path of the plain "
+                         "file, or set TMPDIR to another folder",
+                         input->name, strerror(errno));
     dup3(fileno(copy), input->fd, O_CLOEXEC);
     unpacker_destroy(input->unpacker);
     *input = (struct input){input->fd, input->name, input->buffer, .used = input->buffer.count};

@@ -2,6 +2,8 @@
  * something to put in it, so that a run that fails destroys nothing. "-" is standard output. */
 #pragma once
 
+#include <stdio.h>
+
 #include "base/error.h"
 
 /* Fails if `path` cannot be written, is the file `input` (which may be NULL), or would replace a
@@ -11,8 +13,15 @@ bool destination_check(const char *path, const char *input, bool may_replace, st
 /* Sets the error for a `path` that could not be made, from errno. Returns false. */
 bool destination_failed(const char *path, struct error *error);
 
-/* Standard output, a pipe or a device: something to write to, not to replace. */
+/* The descriptor that `path` stands for, as "-", /dev/stderr, /dev/fd/3 and links to those do; or
+ * -1. Opened by name, the file behind it would be emptied or replaced. */
+int destination_descriptor(const char *path);
+
+/* Such a descriptor, a pipe or a device: something to write to, not to replace. */
 bool destination_is_stream(const char *path);
+
+/* For text: a file is emptied, and keeps its mode. NULL, with errno set, on failure. */
+FILE *destination_open(const char *path);
 
 /* A descriptor for a new file that only its owner can read, or -1. */
 int destination_open_private(const char *path, bool may_replace, struct error *error);

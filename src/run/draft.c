@@ -9,6 +9,9 @@
 #include "base/util.h"
 #include "run/destination.h"
 
+/* Of the destination's own name. With the suffix, it must still be one that a file can have. */
+#define MOST_NAME_BYTES 100
+
 static const char *volatile unfinished;
 
 static void on_signal(int number)
@@ -30,13 +33,20 @@ static void catch_fatal_signals(void)
     }
 }
 
+char *draft_path(const char *target)
+{
+    const char *slash = strrchr(target, '/');
+    int folder_bytes = slash ? (int)(slash + 1 - target) : 0;
+    return memory_printf("%.*s.%d.draft", folder_bytes + MOST_NAME_BYTES, target, getpid());
+}
+
 bool draft_open(struct draft *draft, const char *destination, struct error *error)
 {
     bool is_stream = destination_is_stream(destination);
     char *real = is_stream ? NULL : realpath(destination, NULL);
     *draft = (struct draft){.target = real ? real : memory_printf("%s", destination)};
     if (!is_stream) {
-        unfinished = draft->path = memory_printf("%s.%d.draft", draft->target, getpid());
+        unfinished = draft->path = draft_path(draft->target);
         catch_fatal_signals();
     }
     int fd = destination_open_private(is_stream ? destination : draft->path, true, error);
@@ -66,20 +76,4 @@ bool draft_close(struct draft *draft, bool is_whole, struct error *error)
     free(draft->target);
     *draft = (struct draft){0};
     return is_whole;
-}
-
-FILE *draft_open_scratch(struct error *error)
-{
-    const char *folder = getenv("TMPDIR");
-    folder = folder && *folder ? folder : "/tmp";
-    AUTO_FREE char *path = memory_printf("%s/cpuwhy.XXXXXX", folder);
-    int fd = mkostemp(path, O_CLOEXEC);
-    FILE *file = fd >= 0 && unlink(path) == 0 ? fdopen(fd, "w+") : NULL;
-    if (file)
-        return file;
-    error_set(error, "cannot make a scratch file in %s: %s; set TMPDIR to another folder", folder,
-              strerror(errno));
-    if (fd >= 0)
-        close(fd);
-    return NULL;
 }

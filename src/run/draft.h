@@ -13,10 +13,10 @@ struct draft {
     char *target; /* the destination, or what it links to */
 };
 
+/* Where the draft of `target` goes. The caller frees it. */
+char *draft_path(const char *target);
+
 /* `destination` has passed `destination_check`. A new file is one that only its owner can read. */
 bool draft_open(struct draft *draft, const char *destination, struct error *error);
 /* Call it whether or not the draft has opened. It keeps one that `is_whole`, and says if it has. */
 bool draft_close(struct draft *draft, bool is_whole, struct error *error);
-
-/* A file with no name, open for update, in TMPDIR or else /tmp; or NULL. */
-FILE *draft_open_scratch(struct error *error);
