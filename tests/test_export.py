@@ -287,8 +287,9 @@ def test_one_cpu(save):
     )
     trace = save(text.mark(10))
     assert sorted(folded_lines(export("folded", trace, "-C", 1, "--kind", "wall", "-t", 11))) == [
-        (["task11", "[no stack]", "[blocked]"], 3 * MS),
-        (["task11", "[no stack]", "[on-cpu]"], 3 * MS),
+        (["task11", "[no stack]", "[blocked]"], 4 * MS),
+        (["task11", "[no stack]", "[on-cpu]"], 4 * MS),
+        (["task11", "[no stack]", "[queued]"], 2 * MS),
     ]
     shown = Perfetto(export("perfetto", trace, "-C", 1))
     assert {cpu: +times for cpu, times in shown.cpus.items()} == {1: {"threads": 10 * MS}}
@@ -299,6 +300,33 @@ def test_one_cpu(save):
             (11, 10 * MS),
             (12, 10 * MS),
         ]
+
+
+def test_some_cpus_choose_threads_and_keep_their_totals(tmp_path):
+    trace = troubled(2, 4, tmp_path)
+    words = "-C", max(cpus(trace))
+    threads = report("threads", "-i", trace, *words)["threads"]
+    assert len(threads) < len(report("threads", "-i", trace)["threads"])
+    samples = pprof_samples(export("pprof", trace, *words))
+    for kind, time_ns in KINDS.items():
+        assert sums((int(sample["tid"]), sample[kind]) for sample in samples) == sums(
+            (row["tid"], time_ns(row)) for row in threads
+        )
+    with database(trace, *words) as db:
+        query = "SELECT tid || state, duration_ns FROM intervals JOIN threads ON id = thread_id"
+        assert sums(rows(db, "SELECT tid || state, time_ns FROM stack_times")) == sums(
+            rows(db, query)
+        )
+
+
+def test_perfetto_leaves_no_thread_runnable_that_runs_on_another_cpu(save):
+    text = Text().switch(0, 0, 0, "R", 13).switch(0, 1, 0, "R", 11).switch(1, 1, 11, "R", 12)
+    text.switch(2, 0, 13, "S", 11).switch(3, 0, 11, "S", 0)
+    text.waking(10, 1, 11).switch(11, 0, 0, "R", 11).switch(12, 0, 11, "S", 0)
+    text.waking(20, 1, 11).switch(22, 1, 12, "R", 11).switch(25, 1, 11, "S", 12).mark(30)
+    threads = {t.tid: t for t in Perfetto(export("perfetto", save(text), "-C", 1)).threads}
+    assert (threads[11].states["R"], threads[11].slices["queued"]) == (2 * MS, 4 * MS)
+    assert threads[12].states["R"] == threads[12].slices["queued"]
 
 
 @pytest.mark.parametrize("name, text", HOSTILE.items(), ids=range(len(HOSTILE)))
@@ -433,6 +461,13 @@ def test_the_file_behind_a_link_is_replaced(save):
     assert Path("out.sqlite").is_symlink() and Path("file:real").stat().st_mode & 0o777 == 0o600
 
 
+def test_the_longest_name_will_do(save):
+    trace = save(busy())
+    run("export", "--format", "sqlite", "-i", trace, "-o", "e" * 255)
+    run("record", "-i", trace, "-o", "r" * 255)
+    assert set(os.listdir()) == {trace.name, "e" * 255, "r" * 255}
+
+
 @on_all
 def test_a_live_program(backend):
     words = ["--format", "sqlite", "-o", "db", *backend, "--stacks", "none"]
@@ -450,5 +485,5 @@ def test_a_live_program(backend):
 def test_a_programs_output_stays_out_of_the_export(backend):
     with open("piped", "w") as out:
         result = run("export", "--format", "perfetto", *backend, "--", "echo", "hi", stdout=out)
-    assert "hi\n" in result.stderr
+    assert "hi\n" in result.stderr and "The program exited with status 0." in result.stderr
     assert [thread.name for thread in Perfetto(Path("piped")).threads] == ["echo"]

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "base/scratch.h"
 #include "base/units.h"
 #include "cli/command.h"
 #include "profile/wall.h"
@@ -10,6 +11,7 @@
 #include "render/perfetto.h"
 #include "render/pprof.h"
 #include "render/sql_export.h"
+#include "render/text.h"
 #include "render/text_profile.h"
 #include "run/destination.h"
 #include "run/draft.h"
@@ -39,7 +41,7 @@ static struct report *create(const struct options *options, const struct report_
     struct export_job *job = options->export_job;
     if (options->session.appetite == WANTS_EITHER)
         job->samples = profile_report_create(context, &(struct profile_options){.callers = true});
-    struct report *wall = job->format == FORMAT_PERFETTO ? NULL : wall_report_create(context);
+    struct report *wall = job->format == FORMAT_PERFETTO ? NULL : wall_report_create_whole(context);
     return is_profile(job) ? wall : intervals_report_create(context, job->scratch, wall);
 }
 
@@ -133,6 +135,9 @@ static void write_export(void *user, const struct report *report, const struct p
     job->written = draft_close(&draft, is_whole, &job->error);
     if (job->written && !is_sampled && job->format != FORMAT_PERFETTO)
         say_limits(job, is_profile(job) ? report : intervals_of(report)->wall);
+    AUTO_FREE char *end = text_program_end(report->context.info);
+    if (end && !report->context.info->path)
+        cli_say(end);
 }
 
 static bool choose_format(struct export_job *job, const struct options *options,
@@ -212,7 +217,7 @@ static bool run(struct options *options, int *status, struct error *error)
     if (!choose_format(&job, options, error) || !choose_destination(&job, options, error) ||
         !choose_sampling(&job, options, error))
         return false;
-    AUTO_FCLOSE FILE *scratch = is_profile(&job) ? NULL : draft_open_scratch(error);
+    AUTO_FCLOSE FILE *scratch = is_profile(&job) ? NULL : scratch_open(error);
     if (!is_profile(&job) && !scratch)
         return false;
     job.scratch = scratch;

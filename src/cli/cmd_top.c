@@ -1,6 +1,8 @@
 #include <unistd.h>
 
+#include "base/memory.h"
 #include "cli/command.h"
+#include "render/text.h"
 #include "render/top_view.h"
 #include "report/groups.h"
 #include "run/top_report.h"
@@ -61,6 +63,9 @@ static void text(const struct options *options, const struct page *page)
     fputs(page->first ? "" : "\n", page->out);
     canvas_print(&canvas, page->out);
     canvas_close(&canvas);
+    AUTO_FREE char *end = text_program_end(page->report->context.info);
+    if (end && options->session.program)
+        fprintf(page->out, "%s\n", end);
     vec_free(&view.rows);
     vec_free(&history.cpus);
     top_sheet_destroy(sheet);

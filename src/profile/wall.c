@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "report/offcpu.h"
 #include "report/signs.h"
+#include "report/term.h"
 #include "report/threads.h"
 
 /* A thread with no more samples than this can stand for those that were too brief for one. */
@@ -39,14 +40,14 @@ static const struct column stack_columns[] = {
     {0},
 };
 
-static const char *const states[] = {[TERM_RUNNING] = "on-cpu",
-                                     [TERM_QUEUED] = "queued",
-                                     [TERM_THROTTLED] = "throttled",
-                                     [TERM_BLOCKED] = "blocked",
-                                     [TERM_UNKNOWN] = "unknown"};
+static const char *state_name(enum term term)
+{
+    return term == TERM_RUNNING ? "on-cpu" : term_name(term);
+}
 
 struct account {
     int64_t on_cpu_ns, unknown_ns;
+    bool on_scoped_cpu;
     struct sample_sum sum;
     struct map numbers;
     VEC(struct profile_stack) stacks;
@@ -66,6 +67,7 @@ struct unsampled {
 
 struct wall {
     struct report report;
+    bool whole_threads;
     struct map pools; /* by name */
     VEC(struct unsampled) unsampled;
     struct report *audit, *offcpu, *threads;
@@ -83,11 +85,17 @@ struct shown {
     size_t symbol;
 };
 
+static bool counts_cpu(const struct wall *wall, int cpu)
+{
+    return wall->whole_threads || scope_has_cpu(wall->report.context.scope, cpu);
+}
+
 static void on_span(struct sink *sink, const struct span *span)
 {
     struct wall *wall = (struct wall *)sink;
     struct account *account = vec_at(&wall->accounts, span->thread->slot);
-    if (!scope_has_cpu(wall->report.context.scope, span->cpu))
+    account->on_scoped_cpu |= scope_has_cpu(wall->report.context.scope, span->cpu);
+    if (!counts_cpu(wall, span->cpu))
         return;
     if (span->term == TERM_UNKNOWN)
         account->unknown_ns += span->end_ns - span->start_ns;
@@ -100,8 +108,7 @@ static void on_mark(struct sink *sink, const struct mark *mark)
 {
     struct wall *wall = (struct wall *)sink;
     if (mark->kind != MARK_SAMPLE || !mark->was_running || mark->event != 0 ||
-        !scope_has_cpu(wall->report.context.scope, mark->cpu) ||
-        !sampled_follows_time(wall->report.context.info->sampled))
+        !counts_cpu(wall, mark->cpu) || !sampled_follows_time(wall->report.context.info->sampled))
         return;
     struct account *account = vec_at(&wall->accounts, mark->thread->slot);
     size_t index = map_index(&account->numbers, (uintptr_t)mark->stack, account->stacks.count);
@@ -136,8 +143,8 @@ static const struct shown *show(struct wall *wall, const char *stack, enum term 
         function_of(telling_frame(&wall->reader.frames, term), &wall->reader.strings);
     struct map_entry *number = map_put(&wall->numbers, map_pair(function_key(&function), term));
     if (!number->number) {
-        vec_push(&wall->symbols,
-                 (struct wall_symbol){function, states[term], term == TERM_RUNNING ? 0 : NO_VALUE});
+        vec_push(&wall->symbols, (struct wall_symbol){function, state_name(term),
+                                                      term == TERM_RUNNING ? 0 : NO_VALUE});
         number->number = (int64_t)wall->symbols.count;
     }
     shown->symbol = (size_t)number->number - 1;
@@ -153,8 +160,8 @@ static void add_row(struct wall *wall, struct identity who, enum term term, cons
     wall->symbols.items[shown->symbol].time_ns += time_ns;
     wall->symbols.items[shown->symbol].samples += samples;
     wall->wall_ns += time_ns;
-    vec_push(&wall->stacks, (struct wall_stack){who.tid, who.pid, who.comm, states[term], time_ns,
-                                                inferred_ns, shown->view, stack, term});
+    vec_push(&wall->stacks, (struct wall_stack){who.tid, who.pid, who.comm, state_name(term),
+                                                time_ns, inferred_ns, shown->view, stack, term});
 }
 
 static void free_account(struct account *account)
@@ -208,7 +215,7 @@ static void on_done(struct sink *sink, const struct thread *thread)
 {
     struct wall *wall = (struct wall *)sink;
     struct account *account = vec_at(&wall->accounts, thread->slot);
-    if (scope_has_thread(wall->report.context.scope, thread)) {
+    if (scope_has_thread(wall->report.context.scope, thread) && account->on_scoped_cpu) {
         struct identity who = report_identify(thread);
         if (account->sum.count)
             add_sampled(wall, who, account);
@@ -305,16 +312,28 @@ static void release(struct report *report)
     stack_reader_free(&wall->reader);
 }
 
-struct report *wall_report_create(const struct report_context *context)
+static struct report *create(const struct report_context *context, bool whole_threads)
 {
     static const struct report prototype = {
         .sink = {.thread_span = on_span, .mark = on_mark, .thread_done = on_done},
         .finish = finish,
         .release = release};
     struct wall *wall = report_create(sizeof(*wall), &prototype, context);
+    wall->whole_threads = whole_threads;
     wall->audit = audit_report_create(context, 0);
     wall->offcpu = offcpu_report_create(
-        context, &(struct offcpu_options){.state_mask = NO_VALUE, .by_term = true});
+        context, &(struct offcpu_options){
+                     .state_mask = NO_VALUE, .by_term = true, .whole_threads = whole_threads});
     wall->threads = threads_report_create(context, &(struct threads_options){0});
     return &wall->report;
+}
+
+struct report *wall_report_create(const struct report_context *context)
+{
+    return create(context, false);
+}
+
+struct report *wall_report_create_whole(const struct report_context *context)
+{
+    return create(context, true);
 }
