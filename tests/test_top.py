@@ -9,7 +9,7 @@ import recording as rec
 import screen
 from scene import Scene, sleeping_holder, stack
 from screen import chosen, cpu_lines, names, rows
-from support import MS, SECOND, findings, refusal, run, series
+from support import MS, SECOND, findings, refusal, report, run, series
 
 MAIN, WORKER, HOG, SLEEPER = 10, 11, 20, 30
 NAMES = {MAIN: "server", WORKER: "worker", HOG: "hog", SLEEPER: "sleeper"}
@@ -110,6 +110,53 @@ def test_figures_equal_those_of_cpus_threads_and_explain(save, by):
         )
 
 
+def process_of(runs):
+    """One thread after another runs so many ms, while its counter moves so many, or is not read."""
+    scene = Scene({MAIN + n: "job" for n in range(len(runs))})
+    at = 0
+    for tid, (ms, claimed) in enumerate(runs, MAIN):
+        scene.start(at, tid).sleep(at + ms, "timer")
+        at += ms
+        if claimed is not None:
+            scene.add(0, rec.COUNTER, tid=tid, flags=rec.THREAD_CPU)
+            scene.add(1000, rec.COUNTER, tid=tid, flags=rec.THREAD_CPU, value=claimed * MS)
+    return scene.end(1000)
+
+
+@pytest.mark.parametrize(
+    "runs, says",
+    [
+        ([(4, 0)] * 40, None),
+        ([(4, 0), (4, 0), (4, 10), (4, 0), (4, 10)] * 8, 160),
+        ([(200, 0)], 0),
+        ([(400, 200), (400, 200)], 400),
+        ([(250, 250), (3, None)], 250),
+        ([(250, 250), (50, None)], None),
+    ],
+    ids="rounded-away rounded-evenly wrong both-wrong little-unread much-unread".split(),
+)
+def test_a_process_has_a_figure_only_if_it_is_near_tops(save, runs, says):
+    trace = save(process_of(runs))
+    (row,) = report("threads", "--by", "process", "-i", trace)["threads"]
+    assert row["procstat_cpu_ns"] == (says and says * MS)
+    assert rows(pages(trace)[0])[0]["TOP-SAYS"] == share(says, 1000)
+
+
+def test_a_short_interval_without_readings_has_no_figure(save):
+    page = pages(save(office()), "-H", "-d", "1ms", "--time", "+0.15,+0.151")[0]
+    assert {(row["%CPU"], row["TOP-SAYS"]) for row in rows(page)} == {
+        ("100.0", "-"),
+        ("0.0", "0.0"),
+    }
+
+
+@pytest.mark.parametrize("backend", ["user"], indirect=True)
+def test_a_programs_end_is_told_once(backend):
+    text = run("top", "-bd.05", *backend, "--", "sh", "-c", "sleep .1; exit 7").stdout
+    assert text.endswith("\nThe program exited with status 7.\n") and text.count("exited") == 1
+    assert "was stopped" in run("top", "-bn1", "-d.05", *backend, "--", "sleep", "60").stdout
+
+
 def test_flags_are_tops(save):
     trace = save(office())
     assert len(pages(trace)) == 3
@@ -122,6 +169,7 @@ def test_flags_are_tops(save):
         ["server", "worker"],
     ]
     assert names(pages(trace, "-H", "--sort", "queued", "--limit", "1")[0]) == ["worker"]
+    assert "\nThe first process by %CPU;" in pages(trace, "--limit", "1")[0]
     assert run("top", "-i", trace).stdout == run("top", "-b", "-i", trace).stdout
 
 
@@ -133,6 +181,7 @@ def test_what_a_trace_cannot_see_is_a_dash(save):
     assert " ".join(cpu_lines(page)["0"].values()) == "100.0 - 100.0 - - 0.0 0.0 -"
     assert " ".join(rows(page)[0].values()) == "2 - 100.0 - 100.0 - 0.0 - 0.0 0.0 1 0 0 b -"
     assert "No wake-ups are seen" in page
+    assert "\nNo cgroups are seen; on average" in pages(save(text), "--by", "cgroup")[0]
 
 
 @pytest.mark.parametrize(
@@ -196,6 +245,9 @@ def test_keys_sort_filter_and_group(save, terminal):
     check("=", "/", "SERV", "Enter", expect="worker server")
     check("o", "!COMMAND=r", "Enter", expect="hog")
     check("o", "queue>19.99", "BSpace", "Enter", expect="worker")
+    check("o", "command = hog ", "Enter", expect="hog")
+    check("/", " QUEUED > 5", "Enter", expect="worker")
+    terminal.press("o", "FOO>5", "Enter", until="There is no field FOO;")
     terminal.press("o", "PID=x", "Enter", until="PID is a number, and 'x' is not")
     terminal.press("/", "nobody", "Enter", until="No row matches")
     terminal.press("d", "x", "Enter", until="The delay is a time")

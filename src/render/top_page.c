@@ -64,21 +64,35 @@ static void draw_caveat(const struct top_sheet *sheet, struct canvas *canvas)
     }
 }
 
-static void draw_summary(const struct top_view *view, struct canvas *canvas)
+static void say_rows(char **text, const struct top_view *view)
 {
     static const char *const nouns[][2] = {[BY_THREAD] = {"thread", "threads"},
                                            [BY_PROCESS] = {"process", "processes"},
                                            [BY_CGROUP] = {"cgroup", "cgroups"}};
     const struct top_query *query = &view->query;
-    bool is_cut = query->limit && view->rows.count == query->limit;
-    AUTO_FREE char *text = memory_printf(
-        "%s%s %s%s", is_cut ? "The first " : "", units_count((int64_t)view->rows.count).text,
-        query->hides_idle ? "active " : "", nouns[query->by][view->rows.count != 1]);
+    size_t count = view->rows.count;
+    bool is_cut = query->limit && count == query->limit;
+    memory_append(text, "%s", is_cut ? "The first " : "");
+    if (!is_cut || count > 1)
+        memory_append(text, "%s ", units_count((int64_t)count).text);
+    memory_append(text, "%s%s", query->hides_idle ? "active " : "", nouns[query->by][count != 1]);
+}
+
+static void draw_summary(const struct top_view *view, struct canvas *canvas)
+{
+    const struct top_query *query = &view->query;
+    bool is_ungrouped = query->by == BY_CGROUP && !(view->sheet->sees & SEES_CGROUPS);
+    AUTO_FREE char *text = NULL;
+    if (is_ungrouped)
+        memory_append(&text, "No cgroups are seen");
+    else
+        say_rows(&text, view);
     if (query->within != BY_THREAD)
         memory_append(&text, " of %s", view->group);
     if (*query->filter.typed)
         memory_append(&text, " with %s", query->filter.typed);
-    memory_append(&text, " by %s%s", query->sort->heading, query->reversed ? ", reversed" : "");
+    if (!is_ungrouped)
+        memory_append(&text, " by %s%s", query->sort->heading, query->reversed ? ", reversed" : "");
 
     int64_t on_cpu_ns = 0;
     int64_t queued_ns = 0;
@@ -124,6 +138,21 @@ static int draw_scrolled(struct top_view *view, struct canvas *canvas, int botto
     return hidden - view->scroll;
 }
 
+static const char *pause_hint(const struct top_view *view)
+{
+    return !view->is_paused ? "pause" : view->is_file ? "play" : "go on";
+}
+
+static void draw_hint(struct canvas *canvas, const char *key, const char *meaning)
+{
+    int x = canvas->x ? canvas->x + 2 : 0;
+    if (!meaning || x + (int)(strlen(key) + 1 + strlen(meaning)) > canvas->width)
+        return;
+    canvas->x = x;
+    canvas_put(canvas, STYLE_STRONG, key);
+    canvas_printf(canvas, STYLE_FAINT, " %s", meaning);
+}
+
 static void draw_hints(const struct top_view *view, struct canvas *canvas, int below)
 {
     bool is_table = view->page == PAGE_TABLE;
@@ -140,10 +169,7 @@ static void draw_hints(const struct top_view *view, struct canvas *canvas, int b
         {"H", !is_table                     ? NULL
               : view->query.by == BY_THREAD ? "processes"
                                             : "threads"},
-        {"p", is_help            ? NULL
-              : !view->is_paused ? "pause"
-              : view->is_file    ? "play"
-                                 : "go on"},
+        {"p", is_help ? NULL : pause_hint(view)},
         {"1", is_table && view->maps_cpus ? "CPUs" : NULL},
         {"/", is_table ? "filter" : NULL},
         {"< >", is_table ? "sort" : NULL},
@@ -152,15 +178,8 @@ static void draw_hints(const struct top_view *view, struct canvas *canvas, int b
     };
     if (below)
         canvas_printf(canvas, STYLE_HEADING, " %d more line%s below ", below, units_plural(below));
-    for (size_t i = 0; i < COUNT_OF(hints); i++) {
-        int x = canvas->x ? canvas->x + 2 : 0;
-        if (!hints[i][1] ||
-            x + (int)(strlen(hints[i][0]) + 1 + strlen(hints[i][1])) > canvas->width)
-            continue;
-        canvas->x = x;
-        canvas_put(canvas, STYLE_STRONG, hints[i][0]);
-        canvas_printf(canvas, STYLE_FAINT, " %s", hints[i][1]);
-    }
+    for (size_t i = 0; i < COUNT_OF(hints); i++)
+        draw_hint(canvas, hints[i][0], hints[i][1]);
 }
 
 static void draw_prompt(const struct top_view *view, struct canvas *canvas)

@@ -5,16 +5,30 @@
 #include "base/units.h"
 #include "report/top_rows.h"
 
+static size_t trimmed_length(const char *text, size_t length)
+{
+    while (length && text[length - 1] == ' ')
+        length--;
+    return length;
+}
+
 bool top_filter_parse(struct top_filter *filter, const char *typed, struct error *error)
 {
     struct top_filter parsed = {.negated = *typed == '!', .value_at = *typed == '!'};
     snprintf(parsed.typed, sizeof(parsed.typed), "%s", typed);
-    const char *name = parsed.typed + parsed.value_at;
-    size_t length = strcspn(name, "=<>");
-    parsed.column = name[length] ? top_find_column(name, length) : NULL;
-    if (parsed.column) {
-        parsed.relation = name[length];
-        parsed.value_at += length + 1;
+    char *name = parsed.typed + parsed.value_at + strspn(parsed.typed + parsed.value_at, " ");
+    char *relation = strpbrk(name, "=<>");
+    if (relation && relation != name) {
+        size_t length = trimmed_length(name, (size_t)(relation - name));
+        parsed.column = top_find_column(name, length);
+        if (!parsed.column)
+            return error_set(error,
+                             "There is no field %.*s; h lists them, and COMMAND= finds any name.",
+                             (int)length, name);
+        char *value = relation + 1 + strspn(relation + 1, " ");
+        value[trimmed_length(value, strlen(value))] = '\0';
+        parsed.relation = *relation;
+        parsed.value_at = (size_t)(value - parsed.typed);
     }
     if (parsed.column && parsed.column->type != COLUMN_TEXT) {
         const char *value = parsed.typed + parsed.value_at;

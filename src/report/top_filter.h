@@ -1,6 +1,5 @@
 /* Which rows top shows: those with some text in their name, or as in top, [!]FIELD=VALUE with any
- * of
- * =, < and >. */
+ * of =, < and >. */
 #pragma once
 
 #include "report/threads.h"
