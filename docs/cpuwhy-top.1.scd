@@ -37,7 +37,7 @@ Live, the first screen covers half a second. A file opens paused on its first
 interval, and may be any that has scheduler events. Without privileges, give *-p*.
 
 If the output is not a terminal, or a program is given after *--*, it prints plain
-text as with *-b*. A build without ncursesw has only that form.
+text as with *-b*, and the last page says how the program ended. A build without ncursesw has only that form.
 
 # OPTIONS
 
@@ -102,8 +102,10 @@ For a thread, or summed for a group:
 	*RUN* + *IRQ*: doing its own work, and under an interrupt.
 
 *TOP-SAYS*
-	utime + stime according to _/proc_. It is *-* unless readings cover all of the
-	row's time on CPU.
+	utime + stime according to _/proc_. It is *-* unless readings cover the row's time
+	on CPU. A busy machine can make them late, which the short first screen shows most;
+	*-b* waits a whole delay. A group has the sum of its threads' counters, which are
+	each rounded, so it is also *-* for a process of many brief threads.
 
 *QUEUE*, *THROT*, *BLOCK*, *UNKN*
 	Waiting for a CPU, held back by a quota, asleep, and not known. With *%CPU* they

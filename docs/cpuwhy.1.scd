@@ -343,7 +343,8 @@ _20us_ or _5m_. A list has commas, and its option may be repeated.
 	One result for each such time. One that was printed is never revised.
 
 *-o*, *--output* _path_
-	Write the result to a file.
+	Write the result to a file. _/dev/stderr_, _/dev/fd/3_ and the like are written
+	as they were opened, so *>>* appends.
 
 *--json*, *--csv*
 	See OUTPUT.
@@ -458,7 +459,8 @@ Results go to standard output, and warnings to standard error.
 	A live *explain* keeps _cpuwhy/last.trace_ there; _~/.cache_ by default.
 
 *TMPDIR*
-	Where *export* keeps its scratch file; _/tmp_ by default.
+	Where *export* keeps its scratch file, and where a packed or piped input is
+	copied if it must be; _/tmp_ by default.
 
 *CPUWHY_DEBUG*
 	Shows libbpf's warnings, and the verifier's log if it refuses a program.

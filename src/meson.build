@@ -50,6 +50,7 @@ core_sources = files(
   'base/memory.c',
   'base/quote.c',
   'base/relay.c',
+  'base/scratch.c',
   'base/strpool.c',
   'base/units.c',
   'base/vec.c',

@@ -179,12 +179,6 @@ def test_info_says_which_questions_a_trace_answers(save):
     assert table("info", save(sample()))[0]["switches"] == "6"
 
 
-def known_threads(trace):
-    """A recording also lists the threads that only a file's profile tells of."""
-    rows = report("threads", "-i", trace)["threads"]
-    return [row for row in rows if row["slices"] or row["unknown_ns"] < row["wall_ns"]]
-
-
 def test_every_public_trace_opens_with_its_switches():
     for row in corpus(""):
         trace, switches = row["trace"], int(row["sched_switch"])
@@ -194,7 +188,10 @@ def test_every_public_trace_opens_with_its_switches():
             continue
         assert sum(cpu["switches"] for cpu in cpus(trace).values()) == switches
         run("record", "--force", "-i", trace, "-o", "converted")
-        assert known_threads("converted") == known_threads(trace), trace
+        assert (
+            report("threads", "-i", "converted")["threads"]
+            == report("threads", "-i", trace)["threads"]
+        )
         run("-i", trace)
 
 

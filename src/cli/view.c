@@ -65,7 +65,7 @@ static bool open_output(struct viewing *viewing)
     struct page *page = &viewing->page;
     if (page->out || viewing->open_errno)
         return page->out != NULL;
-    page->out = viewing->path ? fopen(viewing->path, "we") : stdout;
+    page->out = viewing->path ? destination_open(viewing->path) : stdout;
     if (!page->out) {
         viewing->open_errno = errno;
         return false;

@@ -322,8 +322,7 @@ static void feed_profile(struct perf_data *perf, const struct deferred *deferred
     if (translator->in_window || record->type == PERF_RECORD_SAMPLE ||
         (perf->profile.names_all && perf_profile_spans(record, deferred->has_time)))
         translator_advance(translator, time_ns);
-    if (reads_profile(perf) &&
-        !perf_profile_apply(&perf->profile, record, max64(time_ns, translator->time_ns)))
+    if (!perf_profile_apply(&perf->profile, record, max64(time_ns, translator->time_ns)))
         note_unreadable(perf);
 }
 
@@ -476,6 +475,7 @@ struct source *perf_data_create(const struct input *input, const struct symbol_o
     perf->appetite = appetite;
     perf->profile =
         (struct perf_profile){&perf->stream.header, &perf->tasks, &perf->translator.events};
+    perf->profile.only_names = appetite == WANTS_SWITCHES;
     if (symbols)
         perf_tasks_init(&perf->tasks, &perf->stream, symbols);
     return &perf->source;

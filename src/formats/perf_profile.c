@@ -95,7 +95,8 @@ static void add(struct perf_profile *profile, struct event mark, enum mark_kind 
 {
     mark.flags |= kind;
     mark.value = value < MARK_MOST_VALUE ? (int64_t)value : MARK_MOST_VALUE;
-    vec_push(profile->events, mark);
+    if (!profile->only_names)
+        vec_push(profile->events, mark);
 }
 
 /* How far one of a counter's three totals has moved since the sample before. */
@@ -145,7 +146,7 @@ static bool apply_sample(struct perf_profile *profile, const struct perf_record 
     if (sample.layout->sample_type & PERF_SAMPLE_PERIOD)
         period =
             load_fixed(record->body.at + sample.layout->places.end - 8, 8, record->body.big_endian);
-    if (profile->tasks->symbols)
+    if (profile->tasks->symbols && !profile->only_names)
         mark.name = perf_tasks_sample_stack(profile->tasks, record, &sample);
     add(profile, mark, MARK_SAMPLE, period);
     return true;

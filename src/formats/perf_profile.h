@@ -8,7 +8,8 @@ struct perf_profile {
     struct perf_header *header;
     struct perf_tasks *tasks; /* without symbols if no stacks are wanted */
     event_list *events;
-    bool names_all; /* no tracepoint tells of the threads, so those that are never sampled too */
+    bool names_all;  /* no tracepoint tells of the threads, so those that are never sampled too */
+    bool only_names; /* no marks are wanted, but all commands must know of the same threads */
 
     size_t described;   /* of the layouts */
     size_t offered;     /* those of them that are sampled */

@@ -1,5 +1,6 @@
 #include "render/escape.h"
 
+#include <iconv.h>
 #include <stdbool.h>
 #include <string.h>
 #include <wchar.h>
@@ -11,21 +12,17 @@ struct character {
 };
 
 /* Its bytes, or 0 if it is not valid UTF-8. mbrtowc() would need locale files, which the machine
- * under a static binary may lack. wcwidth() then calls all but ASCII unprintable, which is safe. */
+ * under a static binary may lack; this conversion is built into glibc. wcwidth() then calls all but
+ * ASCII unprintable, which is safe. */
 static size_t decode(const unsigned char *text, size_t length, wchar_t *code)
 {
-    static const wchar_t least[] = {0, 1, 0x80, 0x800, 0x10000};
-    size_t bytes = *text < 0x80 ? 1 : *text < 0xe0 ? 2 : *text < 0xf0 ? 3 : 4;
-    if (bytes > length || (*text & 0xc0) == 0x80 || *text >= 0xf8)
-        return 0;
-    *code = bytes == 1 ? *text : *text & 0x7f >> bytes;
-    for (size_t i = 1; i < bytes; i++) {
-        if ((text[i] & 0xc0) != 0x80)
-            return 0;
-        *code = *code << 6 | (text[i] & 0x3f);
-    }
-    bool is_surrogate = *code >= 0xd800 && *code <= 0xdfff;
-    return *code < least[bytes] || *code > 0x10ffff || is_surrogate ? 0 : bytes;
+    static iconv_t converter;
+    if (!converter)
+        converter = iconv_open("WCHAR_T", "UTF-8");
+    char *in = (char *)text, *out = (char *)code;
+    size_t room = sizeof(*code);
+    iconv(converter, &in, &length, &out, &room);
+    return room || !*code || *code > 0x10ffff ? 0 : (size_t)(in - (const char *)text);
 }
 
 static struct character next_character(const char *text, size_t length)

@@ -154,16 +154,16 @@ static void say_scope(char **text, const struct scope *scope)
     }
 }
 
-static void say_program(char **text, const struct source_info *info)
+char *text_program_end(const struct source_info *info)
 {
     if (info->program_stopped == 1)
-        memory_append(text, "\nThe program was still running at the end, and was stopped.");
-    else if (info->program_signal != NO_VALUE)
-        memory_append(text, "\nThe program was killed by signal %" PRId64 ".",
-                      info->program_signal);
-    else if (info->program_exit_code != NO_VALUE)
-        memory_append(text, "\nThe program exited with status %" PRId64 ".",
-                      info->program_exit_code);
+        return memory_printf("The program was still running at the end, and was stopped.");
+    if (info->program_signal != NO_VALUE)
+        return memory_printf("The program was killed by signal %" PRId64 ".", info->program_signal);
+    if (info->program_exit_code != NO_VALUE)
+        return memory_printf("The program exited with status %" PRId64 ".",
+                             info->program_exit_code);
+    return NULL;
 }
 
 void text_preamble(const struct page *page)
@@ -181,7 +181,9 @@ void text_preamble(const struct page *page)
     say_scope(&text,
               page->report->tables[0].columns == cpus_columns ? &cpus_alone : context->scope);
     memory_append(&text, ".");
-    say_program(&text, context->info);
+    AUTO_FREE char *end = text_program_end(context->info);
+    if (end)
+        memory_append(&text, "\n%s", end);
     text_wrap(page->out, 0, text);
 }
 

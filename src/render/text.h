@@ -29,6 +29,8 @@ void text_table_top(FILE *out, struct table table, size_t most);
 /* Fills lines up to TEXT_WIDTH. A newline in `prose` starts a new one. */
 void text_wrap(FILE *out, int indent, const char *prose);
 
+/* A sentence on how the program ended, which the caller frees; NULL if none has. */
+char *text_program_end(const struct source_info *info);
 /* "10.00 s of cpuwhy.trace, for pid 4412." and, if a program was run, how it ended. */
 void text_preamble(const struct page *page);
 /* Says which of `sights` the source lacks, and what follows from that. */

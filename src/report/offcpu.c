@@ -26,6 +26,7 @@ struct place_sum {
 struct account {
     struct identity who;
     VEC(struct place_sum) sums;
+    bool on_scoped_cpu;
 
     /* The time off the CPU that is under way. */
     struct wait wait;
@@ -80,9 +81,11 @@ static void on_span(struct sink *sink, const struct span *span)
 {
     struct offcpu *offcpu = (struct offcpu *)sink;
     struct account *account = vec_at(&offcpu->by_slot, span->thread->slot);
+    const struct scope *scope = offcpu->report.context.scope;
+    account->on_scoped_cpu |= scope_has_cpu(scope, span->cpu);
     if (span->term == TERM_RUNNING || span->term == TERM_UNKNOWN) {
         commit(offcpu, account);
-    } else if (scope_has_cpu(offcpu->report.context.scope, span->last_cpu)) {
+    } else if (offcpu->options.whole_threads || scope_has_cpu(scope, span->last_cpu)) {
         if (offcpu->options.by_term && account->term != span->term) {
             commit(offcpu, account);
             account->term = span->term;
@@ -111,6 +114,7 @@ static void on_done(struct sink *sink, const struct thread *thread)
     commit(offcpu, account);
     account->who = report_identify(thread);
     if (scope_has_thread(offcpu->report.context.scope, thread) &&
+        (account->on_scoped_cpu || !offcpu->options.whole_threads) &&
         !(thread->kernel ? offcpu->options.user_threads : offcpu->options.kernel_threads))
         vec_push(&offcpu->done, *account);
     else

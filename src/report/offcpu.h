@@ -10,6 +10,7 @@ struct offcpu_options {
     int64_t shortest_ns, longest_ns;   /* of one time off the CPU; the latter is 0 for no limit */
     int64_t state_mask; /* of the kernel's state bits; 0 for runnable, NO_VALUE for any */
     bool by_term;       /* queued, throttled and blocked time have rows of their own */
+    bool whole_threads; /* the scope's CPUs choose threads, and all the time of those counts */
 };
 
 struct offcpu_row {

@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "base/util.h"
 #include "run/destination.h"
+#include "run/draft.h"
 
 /* Past this many threads, a checkpoint waits until there has been an event for each. In a quiet
  * trace, checkpoints would otherwise be nearly all of the file and of the time to write it. */
@@ -18,7 +19,7 @@ void recorder_init(struct recorder *recorder, const char *path, bool may_replace
         return;
     recorder->writer = recording_writer_create(path, info);
     if (all_or_nothing && !destination_is_stream(path))
-        recorder->draft = memory_printf("%s.%d.draft", path, getpid());
+        recorder->draft = draft_path(path);
 }
 
 void recorder_close(struct recorder *recorder)
