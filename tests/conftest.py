@@ -1,5 +1,6 @@
 import itertools
 import json
+from pathlib import Path
 
 import pytest
 
@@ -18,13 +19,14 @@ def isolated(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def save(tmp_path):
-    """Writes text, bytes, or anything with a `content()` to a new file."""
+def save():
+    """Writes text, bytes, or anything with a `content()` to a new file. Its path is relative, so
+    that text that holds it wraps the same way wherever the tests run."""
     numbers = itertools.count()
 
     def write(content):
         content = content.content() if hasattr(content, "content") else content
-        path = tmp_path / f"trace{next(numbers)}"
+        path = Path(f"trace{next(numbers)}")
         raw = content.encode(errors="surrogateescape") if isinstance(content, str) else content
         path.write_bytes(raw)
         return path
