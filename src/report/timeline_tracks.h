@@ -1,0 +1,41 @@
+/* The CPUs and threads of a timeline, with what /proc said of each. A zeroed one is empty. */
+#pragma once
+
+#include "report/report.h"
+
+/* As in struct reading, from the timeline's start. The total is what top divides by. */
+struct timeline_reading {
+    int64_t end_ns, span_ns, claimed_ns, total_ns, steal_ns;
+};
+
+struct timeline_track {
+    int64_t cpu;
+    struct identity who;
+    const char *program, *cgroup;
+    int64_t in_scope;
+    VEC(struct timeline_reading) list;
+    struct table readings;
+
+    bool on_scoped_cpu;
+    bool is_kept; /* of a thread: it is in the scope, or has a part in what happened */
+};
+
+typedef VEC(struct timeline_track) timeline_track_list;
+
+struct timeline_tracks {
+    timeline_track_list cpus;    /* by number */
+    timeline_track_list threads; /* by their number in entries */
+    struct map numbers;
+};
+
+/* A thread's number in entries, from its serial. */
+uint32_t timeline_tracks_number(struct timeline_tracks *tracks, uint64_t serial);
+/* Readings that end in the same step become one. */
+void timeline_tracks_read(struct timeline_tracks *tracks, const struct reading *reading,
+                          int64_t start_ns, int64_t step_ns);
+void timeline_tracks_name(struct timeline_tracks *tracks, const struct thread *thread,
+                          struct scope *scope);
+/* Sets two tables: the CPUs and the threads. A thread that is not kept has a row of nulls. */
+void timeline_tracks_describe(struct timeline_tracks *tracks, const struct report_context *context,
+                              int64_t step_ns, struct table tables[2]);
+void timeline_tracks_free(struct timeline_tracks *tracks);

@@ -1,0 +1,63 @@
+"""A trace for each kind of trouble, from the generators that the rules are tested with."""
+
+import recording as rec
+import sampled
+from ftrace import Text
+from scene import THROTTLED, Scene, queue_of, sleeping_holder
+from support import MS, SECOND, US
+from test_findings import periodic, round_robin, spinners, two_busy_cpus
+from test_wait_findings import barrier, rivals
+from test_wait_findings import spinners as pinned
+
+A = 11
+
+
+def quota():
+    scene = Scene({A: "api"}).add(0, rec.CGROUP, tid=A, name="/kubepods/api").start(0, A)
+    for at in range(0, 3000, 100):
+        scene.switch(at + 25, 0, 0, rec.RUNNABLE | THROTTLED)
+        scene.add(at + 100, rec.THROTTLE, tid=A, value=75 * MS).switch(at + 100, 0, A)
+    return scene
+
+
+def steal():
+    trace = rec.Recording().roll(0, {0: A}, [(A, A, "job", rec.RUNNABLE, 0)]).add(0, rec.WINDOW)
+    for now in range(0, 20 * SECOND + 1, 100 * MS):
+        stolen = min(max(0, now - 11 * SECOND), 5 * SECOND) * 4 // 5
+        trace.procstat(now, 0, user=now - stolen, idle=0, steal=stolen)
+    return trace
+
+
+def gap():
+    text = Text().switch(0, 0, 0, "R", A).switch(700, 0, A, "S", 0).lost(0, 1234)
+    return text.switch(790, 0, 0, "R", A).mark(1000)
+
+
+def throttled_profile():
+    trace = sampled.busy(4000, hz=1000).samples(0, 2000, 2000, "parse", "main")
+    for at in range(2000, 4000, 4):
+        trace.samples(at, at + 1, 1, "hash", "main").throttle(at + 1, at + 4)
+    return trace
+
+
+def burst_of_interrupts():
+    return two_busy_cpus(lambda text, ms: 600 <= ms < 900 and text.irq(ms, ms + 0.5, 0))
+
+
+INCIDENTS = {
+    "tick-aliasing": lambda: periodic(4002 * US, 4 * MS),
+    "interrupt-theft": burst_of_interrupts,
+    "single-cpu-saturated": lambda: spinners(1, 4),
+    "oversubscribed": lambda: round_robin(8, 3),
+    "preempted": lambda: rivals(3, 49),
+    "switch-storm": lambda: pinned(4, "0", turn_ms=0.008, cpus=1),
+    "idle-while-queued": lambda: pinned(4, "0"),
+    "uneven-threads": lambda: barrier(1),
+    "lock-contention": lambda: sleeping_holder(30),
+    "lock-contention in a queue": lambda: queue_of(8),
+    "io-wait": lambda: sleeping_holder(30, held="io"),
+    "cgroup-throttled": quota,
+    "steal": steal,
+    "events-lost": gap,
+    "sampling-throttled": throttled_profile,
+}

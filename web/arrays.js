@@ -1,0 +1,45 @@
+/** Small helpers for numbers and sorted arrays. */
+
+/** @param {number} value @param {number} low @param {number} high */
+export function clamp(value, low, high) {
+  return Math.max(low, Math.min(high, value));
+}
+
+/**
+ * The first index from `low` that is not `isBefore`, or `high`.
+ * @param {number} low @param {number} high @param {(index: number) => boolean} isBefore
+ */
+export function bisect(low, high, isBefore) {
+  while (low < high) {
+    const middle = (low + high) >>> 1;
+    if (isBefore(middle)) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}
+
+/**
+ * A copy with three times the room.
+ * @template {Float64Array | Uint32Array} T @param {T} array @returns {T}
+ */
+export function grown(array) {
+  const Type = /** @type {new (length: number) => T} */ (array.constructor);
+  const larger = new Type(3 * array.length);
+  larger.set(array);
+  return larger;
+}
+
+/**
+ * Those with a size above zero, largest first.
+ * @template T @param {Iterable<T>} items @param {(item: T) => number} size @returns {T[]}
+ */
+export function largest(items, size) {
+  const sized = Array.from(items, (item) => ({ item, size: size(item) }));
+  return sized.filter((each) => each.size > 0).sort((a, b) => b.size - a.size)
+    .map((each) => each.item);
+}
+
+/** @template K @param {Map<K, number>} map @param {K} key @param {number} amount */
+export function addTo(map, key, amount) {
+  map.set(key, (map.get(key) || 0) + amount);
+}

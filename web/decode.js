@@ -1,0 +1,111 @@
+/** Reads what src/render/html.c and html_columns.c wrote into the page. */
+import { printable } from './format.js';
+import { Kind } from './terms.js';
+
+/**
+ * @typedef {{time: number, amount: number, state: number, kind: number, thread: number,
+ *   waker: number, cpu: number, isJoined: boolean}} Entry
+ */
+
+const TIME_MASK = 3;
+const TIME_FROM_LATEST = 1;
+const THREAD_MASK = 3 << 2;
+const THREAD_IS_OF_CPU = 1 << 2;
+const THREAD_IS_NONE = 2 << 2;
+const THREAD_IS_GIVEN = 3 << 2;
+const HAS_CPU = 1 << 4;
+const HAS_WAKER = 1 << 5;
+const HAS_AMOUNT = 1 << 6;
+const IS_JOINED = 1 << 7;
+
+/** @param {Element} element */
+async function inflate(element) {
+  const text = atob(element.textContent || '');
+  element.remove();
+  const bytes = new Uint8Array(text.length);
+  for (let at = 0; at < text.length; at++) bytes[at] = text.charCodeAt(at);
+  const Stream = /** @type {Inflater} */ (Reflect.get(window, 'DecompressionStream'));
+  const body = /** @type {ReadableStream} */ (new Response(bytes).body);
+  return new Uint8Array(await new Response(body.pipeThrough(new Stream('deflate'))).arrayBuffer());
+}
+
+/** @returns {Promise<{description: Description, columns: Uint8Array[]}>} */
+export async function readParts() {
+  const elements = document.querySelectorAll('script[type="application/octet-stream"]');
+  const [json, ...columns] = await Promise.all(Array.from(elements, inflate));
+  /** @type {Description} */
+  const description = JSON.parse(new TextDecoder().decode(json));
+  for (const thread of description.threads) {
+    thread.comm = thread.comm && printable(thread.comm);
+  }
+  return { description, columns };
+}
+
+class Cursor {
+  /** @param {Uint8Array} bytes */
+  constructor(bytes) {
+    this.bytes = bytes;
+    this.at = 0;
+  }
+
+  /** It multiplies, because shifts stop at 32 bits. */
+  varint() {
+    let byte = this.bytes[this.at++];
+    let value = byte & 0x7f;
+    for (let scale = 0x80; byte >= 0x80; scale *= 0x80) {
+      byte = this.bytes[this.at++];
+      value += (byte & 0x7f) * scale;
+    }
+    return value;
+  }
+}
+
+/**
+ * @param {Description} description @param {Uint8Array[]} columns
+ * @param {(entry: Entry) => void} visit the entry holds only during the call
+ */
+export function eachEntry(description, columns, visit) {
+  const [flagBytes, states, threads, cpus, lows, highs, amounts] =
+    columns.map((column) => new Cursor(column));
+  const kinds = Uint8Array.from(description.states, (state) => state.kind);
+  const cpuEnds = new Float64Array(description.cpus.length + 1);
+  const threadEnds = new Float64Array(description.threads.length + 1);
+  /**
+   * By CPU plus 1. A sample may come from a CPU that has no track.
+   * @type {number[]}
+   */
+  const cpuThreads = [];
+  const entry =
+    { time: 0, amount: 0, state: 0, kind: 0, thread: 0, waker: 0, cpu: -1, isJoined: false };
+  let latest = 0;
+  for (let index = 0; index < flagBytes.bytes.length; index++) {
+    const flags = flagBytes.bytes[index];
+    entry.state = states.varint();
+    entry.kind = kinds[entry.state];
+    entry.isJoined = (flags & IS_JOINED) !== 0;
+    if (flags & HAS_CPU) entry.cpu = cpus.varint() - 1;
+
+    const who = flags & THREAD_MASK;
+    if (who === THREAD_IS_GIVEN) entry.thread = threads.varint();
+    else if (who === THREAD_IS_OF_CPU) entry.thread = cpuThreads[entry.cpu + 1];
+    else if (who === THREAD_IS_NONE) entry.thread = 0;
+    cpuThreads[entry.cpu + 1] = entry.thread;
+    entry.waker = flags & HAS_WAKER ? threads.varint() : 0;
+
+    const isPoint = entry.kind >= Kind.SLICE;
+    const trackEnd = entry.kind <= Kind.GAP ? cpuEnds[entry.cpu] : threadEnds[entry.thread];
+    entry.time = latest;
+    if (flags & TIME_MASK) {
+      const value = lows.bytes[lows.at++] + 256 * highs.varint();
+      if ((flags & TIME_MASK) !== TIME_FROM_LATEST) entry.time = trackEnd + value;
+      else entry.time += value % 2 ? -(value + 1) / 2 : value / 2;
+      latest = Math.max(latest, entry.time);
+    }
+    if (flags & HAS_AMOUNT) entry.amount = amounts.varint();
+    else entry.amount = isPoint ? 1 : entry.time - trackEnd;
+
+    if (entry.kind <= Kind.GAP) cpuEnds[entry.cpu] = entry.time;
+    if (!isPoint) threadEnds[entry.thread] = entry.time;
+    visit(entry);
+  }
+}

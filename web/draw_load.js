@@ -1,0 +1,109 @@
+/** Charts over time: the true load with /proc's figure over it, and the rate of samples. */
+import { count } from './format.js';
+import { claimOf, readingsUntil } from './readings.js';
+import { TERMS } from './terms.js';
+
+/** @typedef {import('./draw_strip.js').Scene} Scene */
+
+const COLUMN_PIXELS = 8;
+/** /proc counts in hundredths of a second, so a single reading is mostly rounding. */
+const READING_PIXELS = 14;
+
+/**
+ * Edges that stay put while the view pans.
+ * @param {Trace} trace @param {import('./surface.js').Surface} surface
+ */
+function evenEdges(trace, surface) {
+  const steps = COLUMN_PIXELS * surface.nsPerPixel / trace.step;
+  const width = trace.step * 2 ** Math.max(0, Math.round(Math.log2(steps)));
+  const times = [Math.floor(surface.view[0] / width) * width];
+  for (let time = times[0]; time < Math.min(surface.view[1], trace.length);) {
+    time = Math.min(time + width, trace.length);
+    times.push(time);
+  }
+  return times;
+}
+
+/**
+ * Where there are readings, the truth is averaged between the same moments, so that the two can
+ * be compared.
+ * @param {Trace} trace @param {import('./surface.js').Surface} surface @param {Track[]} tracks
+ */
+export function loadEdges(trace, surface, [{ readings }]) {
+  if (readings.length < 2 || trace.isOverview) return evenEdges(trace, surface);
+  const spacing = (readings[readings.length - 1].end_ns - readings[0].end_ns) / readings.length;
+  const group = Math.max(1, Math.round(READING_PIXELS * surface.nsPerPixel / spacing));
+  const edge = (/** @type {number} */ before) =>
+    (before === 0 ? 0 : before < readings.length ? readings[before - 1].end_ns : trace.length);
+  let before = Math.min(readingsUntil(readings, surface.view[0]), readings.length - 1);
+  before -= before % group;
+  const times = [edge(before)];
+  while (before < readings.length && edge(before) < surface.view[1]) {
+    before += group;
+    times.push(edge(before));
+  }
+  return times;
+}
+
+/**
+ * @param {Scene} scene @param {Track[]} tracks @param {number[]} times @param {number} top
+ * @param {number} height
+ */
+export function drawLoad({ surface, palette }, tracks, times, top, height) {
+  const columns = surface.columnsAt(times);
+  const sums = new Float64Array(times.length * TERMS);
+  for (const { lane } of tracks) lane.sumBetween(times, sums);
+  for (let column = 0; column < times.length - 1; column++) {
+    surface.stack(columns, column, sums, top, height, palette.loads, palette.loads);
+  }
+}
+
+/**
+ * @param {Scene} scene @param {Track[]} tracks @param {number[]} times @param {number} top
+ * @param {number} height
+ */
+export function drawClaims({ surface, palette }, tracks, times, top, height) {
+  const { pen } = surface;
+  const claims = times.slice(1).map((end, index) => claimOf(tracks, [times[index], end]));
+  const line = (/** @type {'busy' | 'steal'} */ key, /** @type {number[]} */ dashes) => {
+    let reached = NaN;
+    pen.beginPath();
+    for (const claim of claims) {
+      if (!claim) continue;
+      const [left, right] = surface.columnsAt([claim.from, claim.to]).xs;
+      const y = top + 1 + (height - 2) * (1 - Math.min(1, claim[key]));
+      if (Math.abs(left - reached) <= 1) pen.lineTo(left, y);
+      else pen.moveTo(left, y);
+      pen.lineTo(reached = right, y);
+    }
+    pen.setLineDash(dashes);
+    pen.stroke();
+  };
+  pen.strokeStyle = palette.ink;
+  pen.lineWidth = 1.5;
+  if (tracks.some((track) => track.hasSteal)) line('steal', [2, 3]);
+  line('busy', []);
+}
+
+/** @param {Scene} scene @param {number} top @param {number} height */
+export function drawSamples({ store: { trace }, surface, palette }, top, height) {
+  const { times, xs } = surface.columnsAt(evenEdges(trace, surface));
+  const spans = times.slice(1).map((end, index) => trace.forPoints([times[index], end]));
+  const { samples, samplesBefore, throttles } = trace;
+  const rates = spans.map(([start, end], index) => 1e9 / (times[index + 1] - start) *
+    (samplesBefore[samples.indexAt(end)] - samplesBefore[samples.indexAt(start)]));
+  // The trace's end may cut the last column short, and make its rate wild.
+  const most = Math.max(...rates.slice(0, -1)) || Math.max(...rates);
+  spans.forEach(([start, end], index) => {
+    const [x, width] = [xs[index], Math.max(1, xs[index + 1] - xs[index] - 1)];
+    const bar = rates[index] && Math.max(1, (height - 14) * Math.min(1, rates[index] / most));
+    surface.box(palette.running, x, top + height - bar, width, bar);
+    if (throttles.indexAt(end) > throttles.indexAt(start)) {
+      surface.box(palette.throttled, x, top + height - 5, width + 1, 5);
+    }
+  });
+  if (most > 0) {
+    const marks = throttles.count ? '; marks at the foot are throttles' : '';
+    surface.write(palette.muted, `the tallest bar is ${count(most)} a second${marks}`, 4, top + 6);
+  }
+}

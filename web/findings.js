@@ -1,0 +1,58 @@
+/** The findings at the top of the page. A click on one zooms to its evidence. */
+import { button, byId, element, fill } from './dom.js';
+import { evidenceOf } from './evidence.js';
+import { duration } from './format.js';
+import { shareOf } from './labels.js';
+import { UNKNOWN } from './terms.js';
+
+/** @param {Store} store @param {number} index */
+function zoomTo(store, index) {
+  const { window } = evidenceOf(store, store.trace.findings[index]);
+  if (store.isToggled('evidence')) store.toggle('evidence');
+  store.jump({ finding: String(index + 1), view: window, search: '', slice: null });
+}
+
+/** @param {Store} store @param {Finding} finding @param {number} index */
+function itemFor(store, { id, severity, title, impact_ns }, index) {
+  const item = button(`.finding.${severity}`, () => zoomTo(store, index),
+    element('span.number', String(index + 1)), element('b', title),
+    element('span.about', element('span.severity', severity), ` · ${id}`,
+      impact_ns > 0 && ` · ${duration(impact_ns)}`));
+  item.title = 'Zoom to the evidence';
+  item.setAttribute('aria-current', String(store.now.finding === String(index + 1)));
+  return item;
+}
+
+/** @param {Store} store @param {number} index */
+function textFor(store, index) {
+  const { summary, advice, command } = store.trace.findings[index];
+  const lines = (/** @type {string} */ what, /** @type {string | null} */ text) =>
+    (text ? text.split('\n').map((line) => element(what, line)) : []);
+  return element('article', ...lines('p', summary), ...lines('p.advice', advice),
+    element('p.next', button('', () => zoomTo(store, index), 'Zoom to the evidence'),
+      command && element('code', command)));
+}
+
+/** @param {Trace} trace */
+function verdictFor({ cpus, whole }) {
+  if (!cpus.length) return 'This file has no scheduler events; the flame graph shows its samples.';
+  return shareOf(cpus, [UNKNOWN], whole) < 0.5 ? 'Nothing stands out.'
+    : 'Nothing stands out, but too much of this time is unknown to be sure.';
+}
+
+/** @param {Store} store */
+export function attachFindings(store) {
+  const { findings } = store.trace;
+  if (!findings.length) {
+    fill(byId('findings'), element('p.verdict', verdictFor(store.trace)));
+    return;
+  }
+  store.watch(['finding'], () => {
+    const index = Number(store.now.finding) - 1;
+    const scrolled = byId('findings').querySelector('.list');
+    const top = scrolled ? scrolled.scrollTop : 0;
+    const list = element('div.list', ...findings.map((each, at) => itemFor(store, each, at)));
+    fill(byId('findings'), list, index in findings && textFor(store, index));
+    list.scrollTop = top;
+  });
+}

@@ -1,0 +1,71 @@
+/** Numbers and names as people read them. */
+
+const UNITS = ['ns', 'µs', 'ms', 's'];
+// eslint-disable-next-line no-control-regex
+const UNPRINTABLE = /[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]/g;
+
+/**
+ * Spells out control characters, and those that reorder text.
+ * @param {string} text
+ */
+export function printable(text) {
+  return text.replace(UNPRINTABLE, (character) => {
+    const code = character.charCodeAt(0).toString(16);
+    return code.length > 2 ? `\\u${code.padStart(4, '0')}` : `\\x${code.padStart(2, '0')}`;
+  });
+}
+
+/**
+ * The largest unit that `ns` has one of.
+ * @param {number} ns
+ */
+export function unitOf(ns) {
+  const power = Math.min(3, Math.floor(Math.log10(Math.max(1, ns)) / 3));
+  return { name: UNITS[power], ns: 1000 ** power };
+}
+
+/**
+ * "4.002 ms": four significant digits.
+ * @param {number} ns
+ */
+export function duration(ns) {
+  const unit = unitOf(ns);
+  const value = ns / unit.ns;
+  return `${unit.ns === 1 || value >= 1000 ? count(value) : value.toPrecision(4)} ${unit.name}`;
+}
+
+/** @param {number} value */
+export function count(value) {
+  return String(Math.round(value)).replace(/\B(?=(\d{3})+$)/g, ',');
+}
+
+/** @param {number} value @param {string} noun */
+export function counted(value, noun) {
+  return `${count(value)} ${noun}${value === 1 ? '' : 's'}`;
+}
+
+/**
+ * "21%"; one decimal below 10%.
+ * @param {number} share
+ */
+export function percent(share) {
+  return `${(100 * share).toFixed(share > 0 && share < 0.0995 ? 1 : 0)}%`;
+}
+
+/**
+ * Exactly, with no zeros at the end.
+ * @param {number | bigint} ns a whole number
+ */
+export function seconds(ns) {
+  const digits = String(ns).padStart(10, '0');
+  return `${digits.slice(0, -9)}.${digits.slice(-9)}`.replace(/\.?0*$/, '');
+}
+
+/**
+ * The nanoseconds in "1.25" or "+1.25", or NaN.
+ * @param {string} text
+ */
+export function parseSeconds(text) {
+  const match = /^\+?(?=\.?\d)(\d*)(?:\.(\d{0,9}))?$/.exec(text.trim());
+  return match ? Number(match[1] + (match[2] || '').padEnd(9, '0')) : NaN;
+}

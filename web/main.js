@@ -1,0 +1,28 @@
+/** Reads the page's data, and wires the parts together. */
+import { attachChrome } from './chrome.js';
+import { readParts } from './decode.js';
+import { byId, fill } from './dom.js';
+import { attachFindings } from './findings.js';
+import { attachKeys } from './keys.js';
+import { attachMouse } from './mouse.js';
+import { attachPanel } from './panel.js';
+import { Store } from './store.js';
+import { Timeline } from './timeline.js';
+import { Trace } from './trace.js';
+
+async function start() {
+  const { description, columns } = await readParts();
+  const store = new Store(new Trace(description, columns));
+  const timeline = new Timeline(store);
+  attachChrome(timeline);
+  attachFindings(store);
+  attachPanel(timeline);
+  attachMouse(timeline);
+  attachKeys(timeline);
+  document.body.className = '';
+}
+
+start().catch((error) => {
+  fill(byId('status'), 'This page cannot be read. Either the file is damaged, or the browser is ' +
+    `from before 2023. (${error})`);
+});

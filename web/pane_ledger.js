@@ -1,0 +1,77 @@
+/** The ledger of the range, as `cpuwhy cpus` and `cpuwhy threads` give it. */
+import { commandFor } from './commands.js';
+import { button, choices, element } from './dom.js';
+import { count, counted, percent } from './format.js';
+import { sumLedger } from './sums.js';
+import { ABSENT, BUSY, TERM_KEYS, total } from './terms.js';
+
+/** @typedef {import('./sums.js').LedgerRow} LedgerRow */
+
+const MOST_ROWS = 200;
+const UNITS = { ms: 'ms', ns: 'ns', share: '%' };
+
+/** @param {Store} store @param {string} key @param {number | null} value */
+function spell({ now: { unit }, summed }, key, value) {
+  if (value === null) return '-';
+  if (key === 'top_says') return percent(value);
+  if (!key.endsWith('_ns') || unit === 'ns' || !value) return count(value);
+  if (unit === 'share') return `${(100 * value / (summed[1] - summed[0])).toFixed(1)}%`;
+  const us = Math.round(value / 1000);
+  return `${count(Math.floor(us / 1000))}.${String(us % 1000).padStart(3, '0')}`;
+}
+
+/** @param {Float64Array} sums */
+function bar(sums) {
+  const whole = sums.reduce((sum, ns) => sum + ns);
+  return element('div.bar', ...Array.from(sums, (ns, term) => {
+    if (!ns || term === ABSENT) return null;
+    const part = element(`i.swatch.${TERM_KEYS[term]}`);
+    part.style.width = `${100 * ns / whole}%`;
+    return part;
+  }));
+}
+
+/** @param {Store} store @param {LedgerRow} row */
+function lineFor(store, { track, sums, cells }) {
+  const [start, end] = store.summed;
+  return element('tr', element('th', track.name), element('td', bar(sums)),
+    element('td', percent(total(sums, BUSY) / (end - start || 1))),
+    ...Object.entries(cells).map(([key, value]) => {
+      const cell = element(value ? 'td' : 'td.nothing', spell(store, key, value));
+      cell.dataset.key = key;
+      if (value && key.endsWith('_ns')) cell.title = `${count(value)} ns`;
+      return cell;
+    }));
+}
+
+/** @param {Store} store @param {string} command @param {LedgerRow[]} rows */
+function tableFor(store, command, rows) {
+  const isOfThreads = command === 'threads';
+  const heading = (/** @type {string} */ key, /** @type {string} */ name) => element('th',
+    isOfThreads ? button(store.now.sort === key ? '.sorted' : '', () => store.set({ sort: key }),
+      name) : name);
+  const corner = element('th', isOfThreads ? 'thread'
+    : choices(UNITS, store.now.unit, (unit) => store.set({ unit })));
+  corner.setAttribute('colspan', '2');
+  const keys = rows.length ? Object.keys(rows[0].cells) : [];
+  return element(`div.${command}`,
+    element('table',
+      element('thead', element('tr', corner,
+        heading('', isOfThreads ? 'on CPU' : 'busy'),
+        ...keys.map((key) => heading(key, key.replace('_ns', '').replace('_', ' '))))),
+      element('tbody', ...rows.slice(0, MOST_ROWS).map((row) => lineFor(store, row)))),
+    rows.length > MOST_ROWS &&
+      element('p.note', `and ${counted(rows.length - MOST_ROWS, 'other')}; sort or search`),
+    element('code', commandFor(store.trace, command, store.summed)));
+}
+
+/** @param {Store} store */
+export function ledgerPane(store) {
+  const { sort } = store.now;
+  const { cpus, threads } = sumLedger(store.trace, store.summed);
+  if (!cpus.length) return [element('p.empty', 'This trace has no scheduler events.')];
+  const size = (/** @type {LedgerRow} */ row) =>
+    (sort ? Number(row.cells[sort]) : total(row.sums, BUSY));
+  const found = threads.filter((row) => store.finds(row.track)).sort((a, b) => size(b) - size(a));
+  return [element('div.tables', tableFor(store, 'cpus', cpus), tableFor(store, 'threads', found))];
+}

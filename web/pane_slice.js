@@ -1,0 +1,139 @@
+/** The chosen slice, wait or interrupt: its reason, its stack and its waker. */
+import { addTo, largest } from './arrays.js';
+import { commandFor } from './commands.js';
+import { button, element } from './dom.js';
+import { counted, duration, percent, seconds } from './format.js';
+import { followWaker } from './moves.js';
+import {
+  endingOf, irqName, isBlocked, isOnCpu, isWaiting, labelOf, ownerOf, spanOf, tenantsOf,
+  wakerOfChoice,
+} from './slices.js';
+import { INTERRUPTED, RUNNING, TERM_KEYS, TERM_NAMES, THROTTLED, UNKNOWN, total } from './terms.js';
+
+/**
+ * @typedef {Record<string, import('./dom.js').Child>} Facts
+ * @typedef {{title: string, term: number, facts: Facts, stack?: number | null,
+ *   stackTitle?: string}} Account
+ */
+
+const MOST_TENANTS = 3;
+
+/** @param {Trace} trace @param {Track} thread @param {number} index @returns {Account} */
+function accountForSleep(trace, { lane }, index) {
+  const state = trace.states[lane.state(index)];
+  const site = /** @type {Site} */ (trace.siteOf(state));
+  const [likeliest] = site.shares;
+  const share = likeliest.blocked_ns / site.shares.reduce((sum, each) => sum + each.blocked_ns, 0);
+  return { title: 'is blocked', term: lane.term(index),
+    facts: { 'Reason': site.reason, 'Call': site.call, 'On': state.object },
+    stack: state.stack === null ? likeliest.stack : state.stack,
+    stackTitle: state.stack === null
+      ? `Stack, inferred: it has ${percent(share)} of the time at this wait site` : 'Stack' };
+}
+
+/** @param {Trace} trace @param {Track} thread @param {number} index @returns {Account} */
+function accountForWait(trace, thread, index) {
+  const { lane } = thread;
+  const span = lane.slice(index);
+  const cpu = trace.byKey.get(`c${lane.other(index) - 1}`);
+  const tenants = cpu ? tenantsOf(trace, cpu, span).slice(0, MOST_TENANTS) : [];
+  const cause = lane.term(index) === THROTTLED ? "its cgroup's quota is used up"
+    : endingOf(trace, thread, span[0]) === 'preempted' && 'preempted';
+  return { title: `is ${TERM_NAMES[lane.term(index)]}`, term: lane.term(index),
+    stack: trace.states[lane.state(index)].stack, stackTitle: 'Stack as it left the CPU',
+    facts: {
+      'Reason': [cause, `runnable, and waiting for ${cpu ? cpu.name : 'a CPU'}`]
+        .filter(Boolean).join('; '),
+      'That CPU ran': tenants.map(([track, ns]) =>
+        `${track ? track.name : 'nothing'} ${percent(ns / (span[1] - span[0]))}`).join(', '),
+    } };
+}
+
+/** @param {Trace} trace @param {Track} thread @param {number} index @returns {Account} */
+function accountForRun(trace, thread, index) {
+  const { lane } = thread;
+  const [span, after] = [lane.slice(index), lane.next(index)];
+  const interrupted = total(lane.sum(span), INTERRUPTED);
+  const ending = endingOf(trace, thread, span[1]);
+  /** @type {Account} */
+  const account = { title: `runs on CPU ${lane.other(index) - 1}`, term: RUNNING, facts: {
+    'Interrupted': interrupted > 0 &&
+      `${duration(interrupted)}, ${percent(interrupted / (span[1] - span[0]))}`,
+    'Ends': ending === 'blocked' && isBlocked(lane.term(after))
+      ? `blocked: ${labelOf(trace, thread, after)}` : ending || 'beyond what the trace shows',
+  } };
+  /** @type {Map<number | null, number>} */
+  const samples = new Map();
+  trace.samples.each(span, (state, who) => {
+    if (who === thread.number) addTo(samples, trace.states[state].stack, 1);
+  });
+  const [commonest] = largest(samples, ([, times]) => times);
+  if (commonest) {
+    const all = [...samples.values()].reduce((sum, times) => sum + times);
+    return { ...account, stack: commonest[0],
+      stackTitle: `Stack of ${commonest[1]} of its ${counted(all, 'sample')}` };
+  }
+  const next = isBlocked(lane.term(after)) ? accountForSleep(trace, thread, after) : null;
+  if (next) {
+    return { ...account, stack: next.stack, stackTitle: `Then it blocks. ${next.stackTitle}` };
+  }
+  return isWaiting(lane.term(after)) ? { ...account, stack: trace.states[lane.state(after)].stack,
+    stackTitle: 'Stack as it left the CPU' } : account;
+}
+
+/** @param {Trace} trace @param {Choice} choice @returns {[Track, Account]} */
+function accountFor(trace, { track, time, irq }) {
+  const at = track.lane.indexAt(time);
+  const state = trace.states[track.lane.state(at)];
+  const thread = ownerOf(trace, track, at);
+  if (irq) {
+    return [track, { title: `handles ${irqName(state)}`, term: track.lane.term(at), facts: {
+      'Kind': `${TERM_NAMES[track.lane.term(at)]} ${state.irq_number}`,
+      'On top of': labelOf(trace, track, at) } }];
+  }
+  const owner = thread || track;
+  const index = owner.lane.indexAt(time);
+  const term = owner.lane.term(index);
+  if (thread && isOnCpu(term)) return [owner, accountForRun(trace, owner, index)];
+  if (isBlocked(term)) return [owner, accountForSleep(trace, owner, index)];
+  if (isWaiting(term)) return [owner, accountForWait(trace, owner, index)];
+  const title = labelOf(trace, owner, index);
+  const why = state.lost ? 'events were lost' : 'the trace cannot vouch for this time';
+  return [owner, { title: `is ${title}`, term: title === 'unknown' ? UNKNOWN : term,
+    facts: { 'Reason': title === 'unknown' && why } }];
+}
+
+/** @param {Trace} trace @param {Account} account */
+function stackFor(trace, { stack, stackTitle }) {
+  if (stack === null || stack === undefined) return null;
+  const { stack: frames, kernel_frames } = trace.description.stacks[stack];
+  return element('div.stack', element('h3', stackTitle || ''), element('ol',
+    ...frames.map((name, depth) => element(depth < kernel_frames ? 'li.kernel' : 'li', name))));
+}
+
+/** @param {import('./timeline.js').Timeline} timeline */
+export function slicePane(timeline) {
+  const { trace, now: { slice, view } } = timeline.store;
+  if (trace.isOverview) {
+    return [element('p.empty', 'An overview has no single slices. For those of this view, run ',
+      element('code', commandFor(trace, 'view -o detail.html', trace.around(view))))];
+  }
+  if (!slice) return [element('p.empty', 'Click a slice to see its reason, stack and waker.')];
+  const [owner, account] = accountFor(trace, slice);
+  const [start, end] = spanOf(slice);
+  const waker = wakerOfChoice(trace, slice);
+  /** @type {Facts} */
+  const facts = {
+    'Length': `${duration(end - start)}, from ${seconds(start)} s to ${seconds(end)} s`,
+    ...account.facts,
+    'Woken by': waker && element('span', waker.name,
+      waker.choice && button('.follow', () => followWaker(timeline), 'Follow the waker')),
+    'Process': owner.who && owner.who.pid !== null && `${owner.who.program}[${owner.who.pid}]`,
+    'Cgroup': owner.who && owner.who.cgroup,
+  };
+  return [element('div.slice', element('div',
+    element('h3', element(`i.swatch.${TERM_KEYS[account.term]}`), `${owner.name} ${account.title}`),
+    element('dl', ...Object.entries(facts).flatMap(([name, value]) =>
+      (value ? [element('dt', name), element('dd', value)] : [])))),
+  stackFor(trace, account))];
+}

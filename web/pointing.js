@@ -1,0 +1,74 @@
+/** What is under the pointer: the slice that a click would choose, and the words for a tooltip. */
+import { bisect, clamp, largest } from './arrays.js';
+import { element, keyed } from './dom.js';
+import { loadEdges } from './draw_load.js';
+import { duration, percent } from './format.js';
+import { shareOf } from './labels.js';
+import { claimOf } from './readings.js';
+import { irqName, isIrq, labelOf, spanOf } from './slices.js';
+import { ABSENT, BUSY, TERM_KEYS, TERM_NAMES } from './terms.js';
+
+/** @typedef {import('./timeline.js').Timeline} Timeline */
+
+/** How near an interrupt a click must be, and how wide a slice is before it is named. */
+const NEAR_PIXELS = 3;
+
+/** @param {Timeline} timeline @param {number} x @param {number} y @returns {Choice | null} */
+export function choiceAt(timeline, x, y) {
+  const { tracks: surface, store: { trace } } = timeline;
+  const row = timeline.layout.rows[timeline.rowIndexAt(y)];
+  if (!row || (row.kind !== 'strip' && row.kind !== 'irqs')) return null;
+  const [track] = row.tracks;
+  const { lane } = track;
+  const time = clamp(Math.floor(surface.timeOf(x)), 0, trace.length - 1);
+  const here = lane.indexAt(time);
+  if (row.kind === 'strip') return lane.term(here) === ABSENT ? null : { track, time, irq: false };
+  const reach = NEAR_PIXELS * surface.nsPerPixel;
+  for (let away = 0; ; away++) {
+    const near = [here - away, here + away].filter((index) => index >= 0 && index < lane.count &&
+      lane.edges[index] < time + reach && lane.edges[index + 1] > time - reach);
+    const found = near.find((index) => isIrq(lane.term(index)));
+    if (found !== undefined) return { track, time: lane.edges[found], irq: true };
+    if (!near.length) return null;
+  }
+}
+
+/** @param {Timeline} timeline @param {Row} row @param {number} x */
+function tellLoad({ tracks: surface, store: { trace } }, { label, tracks }, x) {
+  const times = loadEdges(trace, surface, tracks);
+  const after = bisect(1, times.length - 1, (index) => times[index] <= surface.timeOf(x));
+  /** @type {Span} */
+  const span = [times[after - 1], times[after]];
+  const claim = claimOf(tracks, span);
+  return [element('b', `${label}, over ${duration(span[1] - span[0])}`),
+    element('p', `truly ${percent(shareOf(tracks, BUSY, span))} busy`),
+    claim && element('p', `top says ${percent(claim.busy)}`),
+    claim && claim.steal > 0 && element('p', `steal ${percent(claim.steal)}`)];
+}
+
+/** @param {Timeline} timeline @param {Track} track @param {number} x */
+function tellMixture({ tracks: surface, store: { trace } }, track, x) {
+  const span = trace.around([surface.timeOf(x), surface.timeOf(x + 1)]);
+  const sums = track.lane.sum(span);
+  return [element('b', `${track.name}, over ${duration(span[1] - span[0])}`),
+    element('ul', ...largest(sums.keys(), (term) => sums[term]).map((term) =>
+      keyed(TERM_KEYS[term], `${percent(sums[term] / (span[1] - span[0]))} ${TERM_NAMES[term]}`)))];
+}
+
+/** @param {Timeline} timeline @param {number} x @param {number} y */
+export function tooltipAt(timeline, x, y) {
+  const { trace } = timeline.store;
+  if (x < 0 || x >= timeline.tracks.width || !trace.length) return [];
+  const row = timeline.layout.rows[timeline.rowIndexAt(y)];
+  if (row && row.kind === 'load') return tellLoad(timeline, row, x);
+  const choice = choiceAt(timeline, x, y);
+  if (!choice) return [];
+  const { track, time, irq } = choice;
+  const [start, end] = spanOf(choice);
+  if (trace.isOverview || (!irq && end - start < NEAR_PIXELS * timeline.tracks.nsPerPixel)) {
+    return tellMixture(timeline, track, x);
+  }
+  const index = track.lane.indexAt(time);
+  const what = irq ? irqName(trace.states[track.lane.state(index)]) : labelOf(trace, track, index);
+  return [element('b', track.name), element('p', `${what}, ${duration(end - start)}`)];
+}

@@ -1,0 +1,41 @@
+/** The ledger's terms, split as finely as the page colours them, in the order that it stacks. */
+
+export const RUNNING = 0;
+/** On a CPU's track: a thread outside the scope. */
+export const OUTSIDE = 1;
+export const HARDIRQ = 2;
+export const SOFTIRQ = 3;
+export const QUEUED = 4;
+export const THROTTLED = 5;
+/** Blocked on a lock, on I/O or on memory. */
+export const STALLED = 6;
+export const UNKNOWN = 7;
+/** Blocked for any other reason. */
+export const ASLEEP = 8;
+export const IDLE = 9;
+/** Before a thread's birth, or after its end. */
+export const ABSENT = 10;
+export const TERMS = 11;
+
+/** Each has a colour of this name in style.css. */
+export const TERM_KEYS = ['running', 'outside', 'hardirq', 'softirq', 'queued', 'throttled',
+  'stalled', 'unknown', 'asleep', 'idle', 'absent'];
+export const TERM_NAMES = ['running', 'outside the scope', 'hardirq', 'softirq', 'queued',
+  'throttled', 'blocked: lock, I/O, memory', 'unknown', 'blocked: other', 'idle', 'absent'];
+
+export const BUSY = [RUNNING, OUTSIDE, HARDIRQ, SOFTIRQ];
+export const INTERRUPTED = [HARDIRQ, SOFTIRQ];
+
+/** enum timeline_kind of src/report/timeline_entry.h. */
+export const Kind = Object.freeze({
+  TASK: 0, HARDIRQ: 1, SOFTIRQ: 2, IDLE: 3, GAP: 4,
+  QUEUED: 5, THROTTLED: 6, BLOCKED: 7, UNKNOWN: 8,
+  SLICE: 9, OFF: 10, WAIT: 11, SAMPLE: 12, PERIOD: 13, THROTTLE: 14,
+});
+
+/** @param {ArrayLike<number>} sums @param {number[]} terms @param {number} offset */
+export function total(sums, terms, offset = 0) {
+  let sum = 0;
+  for (const term of terms) sum += sums[offset + term];
+  return sum;
+}

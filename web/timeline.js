@@ -1,0 +1,178 @@
+/** The timeline: it lays out the rows, and draws those that are on the screen. */
+import { bisect } from './arrays.js';
+import { byId, fill } from './dom.js';
+import { drawMinimap, drawRange, drawRuler, ticksOf } from './draw_axis.js';
+import { drawClaims, drawLoad, drawSamples, loadEdges } from './draw_load.js';
+import { drawIrqs, drawStrip, sampleTrack } from './draw_strip.js';
+import { drawChosenWake, drawWakes } from './draw_wakes.js';
+import { evidenceOf } from './evidence.js';
+import { labelFor } from './labels.js';
+import { readPalette } from './palette.js';
+import { layOut } from './rows.js';
+import { ownerOf, spanOf } from './slices.js';
+import { Surface } from './surface.js';
+
+/** @typedef {import('./draw_strip.js').Scene} Scene */
+
+const MINIMAP_HEIGHT = 24;
+const RULER_HEIGHT = 22;
+
+export class Timeline {
+  /** @param {Store} store */
+  constructor(store) {
+    this.store = store;
+    this.scroller = byId('scroller');
+    this.tracks = new Surface(byId('tracks'));
+    this.ruler = new Surface(byId('ruler'));
+    this.minimap = new Surface(byId('minimap'));
+    this.palette = readPalette();
+    /** @type {import('./evidence.js').Evidence | null} */
+    this.evidence = null;
+    this.layout = layOut(store, null);
+    /**
+     * A range that is still being dragged out.
+     * @type {Span | null}
+     */
+    this.draft = null;
+    /**
+     * The slice whose waker was followed, so that its arrow stays.
+     * @type {Choice | null}
+     */
+    this.origin = null;
+    this.frame = 0;
+
+    store.watch(['finding'], () => {
+      const finding = store.trace.findings[Number(store.now.finding) - 1];
+      this.evidence = finding ? evidenceOf(store, finding) : null;
+    });
+    store.watch(['finding', 'search', 'toggled'], () => {
+      this.layout = layOut(store, this.evidence);
+      byId('extent').style.height = `${this.layout.height}px`;
+    });
+    store.watch(['finding', 'search'], () => this.scroller.scrollTo(0, 0));
+    store.watch(['slice'], () => { this.origin = null; });
+    store.watch(['finding', 'search', 'toggled', 'view', 'range', 'slice'], () => this.redraw());
+    this.scroller.addEventListener('scroll', () => this.redraw());
+    new ResizeObserver(() => this.redraw()).observe(this.scroller);
+  }
+
+  repaint() {
+    this.palette = readPalette();
+    this.redraw();
+  }
+
+  redraw() {
+    this.frame = this.frame || requestAnimationFrame(() => {
+      const start = performance.now();
+      this.frame = 0;
+      this.draw();
+      performance.clearMeasures('draw');
+      performance.measure('draw', { start });
+    });
+  }
+
+  /** @param {number} y on the canvas */
+  rowIndexAt(y) {
+    const { rows } = this.layout;
+    const at = y + this.scroller.scrollTop;
+    return bisect(0, rows.length, (index) => rows[index].top + rows[index].height <= at);
+  }
+
+  /** @param {Track} track @param {boolean} irq */
+  rowOf(track, irq) {
+    return this.layout.rowsByKey.get(`${track.key} ${irq ? 'irqs' : 'strip'}`);
+  }
+
+  /**
+   * Opens its section, and scrolls to it.
+   * @param {Choice} choice
+   */
+  reveal({ track, irq }) {
+    const section = this.layout.hidden.get(track);
+    if (section) this.store.toggle(section);
+    const row = this.rowOf(track, irq);
+    const { scrollTop, clientHeight } = this.scroller;
+    if (row && (row.top < scrollTop || row.top + row.height > scrollTop + clientHeight)) {
+      this.scroller.scrollTo(0, row.top - clientHeight / 2);
+    }
+  }
+
+  /** @param {Surface} surface @param {number} height @param {Span} view @returns {Scene} */
+  begin(surface, height, view) {
+    const { store, palette } = this;
+    surface.begin(this.scroller.clientWidth, height, view, palette);
+    return { store, surface, palette, columns: surface.columns(store.trace), overlays: [] };
+  }
+
+  draw() {
+    const { store, evidence } = this;
+    const { view } = store.now;
+    const range = this.draft || store.now.range;
+    const scrolled = Math.round(this.scroller.scrollTop);
+    const height = this.scroller.clientHeight;
+    const rows = this.layout.rows.slice(this.rowIndexAt(0), this.rowIndexAt(height) + 1);
+    const scene = this.begin(this.tracks, height, view);
+    this.drawRows(scene, rows, scrolled);
+    if (!store.trace.isOverview) this.drawSlices(scene, rows, scrolled);
+    drawRange(scene, range);
+    drawRuler(this.begin(this.ruler, RULER_HEIGHT, view), range);
+    drawMinimap(this.begin(this.minimap, MINIMAP_HEIGHT, store.fit(store.trace.whole)), view);
+    fill(byId('labels'), ...rows.map((row) => labelFor(store, row, row.top - scrolled,
+      evidence && row.key === 'evidence' ? evidence.caption(view) : '')));
+  }
+
+  /** @param {Scene} scene @param {Row[]} rows @param {number} scrolled */
+  drawRows(scene, rows, scrolled) {
+    const { surface, palette, overlays } = scene;
+    /** @type {Map<Track, ReturnType<typeof sampleTrack>>} */
+    const samples = new Map();
+    for (const { kind, tracks, top: rowTop, height } of rows) {
+      const [top, track] = [rowTop - scrolled, tracks[0]];
+      if (kind === 'load') {
+        const times = loadEdges(scene.store.trace, surface, tracks);
+        drawLoad(scene, tracks, times, top + 4, height - 4);
+        overlays.push(() => drawClaims(scene, tracks, times, top + 4, height - 4));
+      } else if (kind === 'samples') {
+        overlays.push(() => drawSamples(scene, top + 2, height - 4));
+      } else if (kind !== 'heading') {
+        const sampled = samples.get(track) || sampleTrack(scene, track);
+        samples.set(track, sampled);
+        if (kind === 'strip') drawStrip(scene, track, sampled, top + 2, height - 4);
+        else drawIrqs(scene, track, sampled, top - 1, height - 1);
+      }
+    }
+    surface.show();
+    for (const time of ticksOf(surface).times) {
+      surface.box(palette.ink, Math.round(surface.xOf(time)), 0, 1, surface.height, 0.07);
+    }
+    for (const overlay of overlays) overlay();
+  }
+
+  /**
+   * The arrows, and a frame around the chosen slice.
+   * @param {Scene} scene @param {Row[]} rows @param {number} scrolled
+   */
+  drawSlices(scene, rows, scrolled) {
+    const { surface, palette, store: { trace, now: { slice } } } = scene;
+    /** @type {import('./draw_wakes.js').Middle} */
+    const middleOf = (track, irq) => {
+      const row = this.rowOf(track, irq);
+      return row ? row.top - scrolled + row.height / 2 : null;
+    };
+    const strips = rows.filter((row) => row.kind === 'strip').map((row) => row.tracks[0]);
+    drawWakes(scene, strips.filter((track) => track.who), middleOf);
+    for (const choice of [this.origin, slice]) {
+      const thread = choice && !choice.irq &&
+        ownerOf(trace, choice.track, choice.track.lane.indexAt(choice.time));
+      if (choice && thread) drawChosenWake(scene, thread, choice.time, middleOf);
+    }
+    const row = slice && this.rowOf(slice.track, slice.irq);
+    if (!slice || !row) return;
+    const [start, end] = spanOf(slice);
+    if (end < surface.view[0] || start > surface.view[1]) return;
+    const [left, right] = surface.columnsAt([start, end]).xs;
+    surface.pen.strokeStyle = palette.ink;
+    surface.pen.lineWidth = 2;
+    surface.pen.strokeRect(left, row.top - scrolled + 1, Math.max(1, right - left), row.height - 2);
+  }
+}

@@ -1,0 +1,71 @@
+// What src/render/html.c describes, and the types that the modules share.
+
+interface Reading {
+  end_ns: number; span_ns: number; claimed_ns: number; total_ns: number; steal_ns: number;
+}
+
+/** What an interval or a point says besides when and who; see src/report/timeline_states.c. */
+interface State {
+  kind: number; site: number | null; stack: number | null; object: string | null;
+  irq: string | null; irq_number: number | null; lands: number; lost: number;
+  ending: string | null; bucket: number | null; event: number;
+}
+
+interface Site {
+  reason: string; call: string | null; harmful: number;
+  shares: {stack: number | null, blocked_ns: number}[];
+}
+
+interface Stack { stack: string[]; kernel_frames: number; function: string | null }
+
+interface Finding {
+  id: string; severity: string; title: string; summary: string; impact_ns: number;
+  advice: string | null; command: string | null;
+  subject: {cpu?: number, tid?: number | null, pid?: number | null, comm?: string | null};
+  evidence: Record<string, unknown>;
+}
+
+interface Who {
+  tid: number | null; pid: number | null;
+  comm: string | null; program: string | null; cgroup: string | null;
+}
+
+interface Description {
+  start_ns: string; length_ns: number; step_ns: number; is_partial: boolean;
+  words: Record<'input' | 'pid' | 'tid' | 'cgroup' | 'cpu', string | null> & {system_wide: boolean};
+  events: string[];
+  cpus: {cpu: number, in_scope: number, readings: Reading[]}[];
+  threads: (Who & {in_scope: number, readings: Reading[]})[];
+  states: State[]; sites: Site[]; stacks: Stack[];
+  explain: {
+    source: Record<'path' | 'backend' | 'hostname' | 'kernel', string | null> & {unseen: string[]};
+    program?: {command: string};
+    findings: Finding[];
+  };
+}
+
+/** A CPU's or a thread's. The number is the CPU's, or the thread's place in the description. */
+interface Track {
+  key: string; number: number; name: string; who: Who | null; inScope: boolean;
+  lane: import('./lane.js').Lane; readings: Reading[];
+  hasSteal: boolean; // enough of it for a line in the chart
+}
+
+/** Times are nanoseconds from the page's start. Ranges are half-open. */
+type Span = [number, number];
+type Trace = import('./trace.js').Trace;
+type Store = import('./store.js').Store;
+
+/** A moment on a track; with `irq`, the handler there, and not the slice around it. */
+interface Choice { track: Track; time: number; irq: boolean }
+
+interface Row {
+  kind: 'heading' | 'load' | 'strip' | 'irqs' | 'samples';
+  key: string; label: string; tracks: Track[]; top: number; height: number; isFirst: boolean;
+}
+
+/** Stretches of time, and the pixels that show them: one more edge than there are stretches. */
+interface Columns { times: number[]; xs: number[] }
+
+// TypeScript knows it only from 5.2 on.
+interface Inflater { new (format: 'deflate'): TransformStream<Uint8Array, Uint8Array> }
