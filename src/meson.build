@@ -43,6 +43,13 @@ skeleton = custom_target(
   capture: true,
 )
 
+page = custom_target(
+  input: '../web/index.html',
+  output: 'page.c',
+  depfile: 'page.d',
+  command: [find_program('python3'), files('../tools/embed.py'), '@INPUT@', '@OUTPUT@', '@DEPFILE@'],
+)
+
 core_sources = files(
   'base/error.c',
   'base/histogram.c',
@@ -170,6 +177,11 @@ core_sources = files(
   'report/threads.c',
   'report/timehist.c',
   'report/timehist_summary.c',
+  'report/timeline.c',
+  'report/timeline_log.c',
+  'report/timeline_overview.c',
+  'report/timeline_states.c',
+  'report/timeline_tracks.c',
   'report/waits.c',
   'audit/audit.c',
   'audit/breakdown.c',
@@ -208,6 +220,8 @@ core_sources = files(
   'render/escape.c',
   'render/field.c',
   'render/folded.c',
+  'render/html.c',
+  'render/html_columns.c',
   'render/json.c',
   'render/text.c',
   'render/text_audit.c',
@@ -226,6 +240,7 @@ core_sources = files(
   'render/text_waits.c',
   'run/child.c',
   'run/destination.c',
+  'run/draft.c',
   'run/pipeline.c',
   'run/range.c',
   'run/recorder.c',
@@ -249,6 +264,7 @@ cli_sources = files(
   'cli/cmd_record.c',
   'cli/cmd_sched.c',
   'cli/cmd_threads.c',
+  'cli/cmd_view.c',
   'cli/cmd_waits.c',
   'cli/help.c',
   'cli/main.c',
@@ -261,6 +277,7 @@ core = declare_dependency(
   link_with: static_library(
     'core',
     core_sources,
+    page,
     skeleton,
     include_directories: includes,
     dependencies: libraries,

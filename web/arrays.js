@@ -19,17 +19,6 @@ export function bisect(low, high, isBefore) {
 }
 
 /**
- * A copy with three times the room.
- * @template {Float64Array | Uint32Array} T @param {T} array @returns {T}
- */
-export function grown(array) {
-  const Type = /** @type {new (length: number) => T} */ (array.constructor);
-  const larger = new Type(3 * array.length);
-  larger.set(array);
-  return larger;
-}
-
-/**
  * Those with a size above zero, largest first.
  * @template T @param {Iterable<T>} items @param {(item: T) => number} size @returns {T[]}
  */

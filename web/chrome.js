@@ -37,7 +37,9 @@ function showLegend(trace) {
   const hasOutside = trace.threads.some((track) => !track.inScope);
   const terms = [RUNNING, ...hasOutside ? [OUTSIDE] : [], HARDIRQ, SOFTIRQ, QUEUED, THROTTLED,
     STALLED, ASLEEP, UNKNOWN].filter((term) => trace.sees(TERM_KEYS[term]));
-  fill(byId('legend'), ...terms.map((term) => keyed(TERM_KEYS[term], TERM_NAMES[term])),
+  const nameOf = (/** @type {number} */ term) =>
+    (term === STALLED ? 'blocked: lock, I/O, memory' : TERM_NAMES[term]);
+  fill(byId('legend'), ...terms.map((term) => keyed(TERM_KEYS[term], nameOf(term))),
     keyed('load', 'true load'),
     trace.cpus.some((cpu) => cpu.readings.length) && keyed('claim', 'top says'),
     trace.cpus.some((cpu) => cpu.hasSteal) && keyed('steal', 'steal'));
@@ -58,7 +60,7 @@ function attachNotice(store) {
   });
 }
 
-/** @param {import('./timeline.js').Timeline} timeline */
+/** @param {Timeline} timeline */
 function attachTheme(timeline) {
   const { store } = timeline;
   const system = matchMedia('(prefers-color-scheme: dark)');
@@ -73,7 +75,7 @@ function attachTheme(timeline) {
   byId('theme').addEventListener('click', () => store.set({ theme: isDark() ? 'light' : 'dark' }));
 }
 
-/** @param {import('./timeline.js').Timeline} timeline */
+/** @param {Timeline} timeline */
 export function attachChrome(timeline) {
   const { store } = timeline;
   const search = inputById('search');

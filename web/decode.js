@@ -7,6 +7,9 @@ import { Kind } from './terms.js';
  *   waker: number, cpu: number, isJoined: boolean}} Entry
  */
 
+/** EVENT_MAX_CPUS. A sample may come from a CPU that has no track. */
+const MOST_CPUS = 16384;
+
 const TIME_MASK = 3;
 const TIME_FROM_LATEST = 1;
 const THREAD_MASK = 3 << 2;
@@ -48,11 +51,21 @@ class Cursor {
     this.at = 0;
   }
 
-  /** It multiplies, because shifts stop at 32 bits. */
-  varint() {
+  /** A varint below 2^31. */
+  small() {
     let byte = this.bytes[this.at++];
     let value = byte & 0x7f;
-    for (let scale = 0x80; byte >= 0x80; scale *= 0x80) {
+    for (let shift = 7; byte >= 0x80; shift += 7) {
+      byte = this.bytes[this.at++];
+      value |= (byte & 0x7f) << shift;
+    }
+    return value;
+  }
+
+  /** One below 2^53. It multiplies, because shifts stop at 32 bits. */
+  large() {
+    let value = 0;
+    for (let scale = 1, byte = 0x80; byte >= 0x80; scale *= 0x80) {
       byte = this.bytes[this.at++];
       value += (byte & 0x7f) * scale;
     }
@@ -70,38 +83,35 @@ export function eachEntry(description, columns, visit) {
   const kinds = Uint8Array.from(description.states, (state) => state.kind);
   const cpuEnds = new Float64Array(description.cpus.length + 1);
   const threadEnds = new Float64Array(description.threads.length + 1);
-  /**
-   * By CPU plus 1. A sample may come from a CPU that has no track.
-   * @type {number[]}
-   */
-  const cpuThreads = [];
+  const cpuThreads = new Int32Array(MOST_CPUS + 1);
   const entry =
-    { time: 0, amount: 0, state: 0, kind: 0, thread: 0, waker: 0, cpu: -1, isJoined: false };
+    { time: NaN, amount: NaN, state: 0, kind: 0, thread: 0, waker: 0, cpu: -1, isJoined: false };
   let latest = 0;
   for (let index = 0; index < flagBytes.bytes.length; index++) {
     const flags = flagBytes.bytes[index];
-    entry.state = states.varint();
+    entry.state = states.small();
     entry.kind = kinds[entry.state];
     entry.isJoined = (flags & IS_JOINED) !== 0;
-    if (flags & HAS_CPU) entry.cpu = cpus.varint() - 1;
+    if (flags & HAS_CPU) entry.cpu = cpus.small() - 1;
 
     const who = flags & THREAD_MASK;
-    if (who === THREAD_IS_GIVEN) entry.thread = threads.varint();
+    if (who === THREAD_IS_GIVEN) entry.thread = threads.small();
     else if (who === THREAD_IS_OF_CPU) entry.thread = cpuThreads[entry.cpu + 1];
     else if (who === THREAD_IS_NONE) entry.thread = 0;
     cpuThreads[entry.cpu + 1] = entry.thread;
-    entry.waker = flags & HAS_WAKER ? threads.varint() : 0;
+    entry.waker = flags & HAS_WAKER ? threads.small() : 0;
 
     const isPoint = entry.kind >= Kind.SLICE;
     const trackEnd = entry.kind <= Kind.GAP ? cpuEnds[entry.cpu] : threadEnds[entry.thread];
     entry.time = latest;
     if (flags & TIME_MASK) {
-      const value = lows.bytes[lows.at++] + 256 * highs.varint();
+      const low = lows.bytes[lows.at++];
+      const value = low + 256 * highs.large();
       if ((flags & TIME_MASK) !== TIME_FROM_LATEST) entry.time = trackEnd + value;
-      else entry.time += value % 2 ? -(value + 1) / 2 : value / 2;
+      else entry.time += low & 1 ? -(value + 1) / 2 : value / 2;
       latest = Math.max(latest, entry.time);
     }
-    if (flags & HAS_AMOUNT) entry.amount = amounts.varint();
+    if (flags & HAS_AMOUNT) entry.amount = amounts.large();
     else entry.amount = isPoint ? 1 : entry.time - trackEnd;
 
     if (entry.kind <= Kind.GAP) cpuEnds[entry.cpu] = entry.time;

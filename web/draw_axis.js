@@ -1,15 +1,14 @@
 /** The ruler, and above it the whole trace in small with the view marked. */
-import { drawLoad } from './draw_load.js';
+import { drawLoad, sumLoad } from './draw_load.js';
 import { duration, seconds, unitOf } from './format.js';
 import { GUTTER } from './surface.js';
 
-/** @typedef {import('./draw_strip.js').Scene} Scene */
-
 const TICK_PIXELS = 90;
+const MINIMAP_COLUMNS = 200;
 
 /**
  * Round times in the view.
- * @param {import('./surface.js').Surface} surface
+ * @param {Surface} surface
  */
 export function ticksOf({ view, nsPerPixel }) {
   const least = Math.max(1, TICK_PIXELS * nsPerPixel);
@@ -53,13 +52,18 @@ export function drawRuler(scene, range) {
   surface.write(palette.muted, `Showing ${width}`, 14 - GUTTER, height - 11);
 }
 
-/** @param {Scene} scene @param {Span} view */
-export function drawMinimap(scene, view) {
+/** @param {Trace} trace */
+export function minimapLoad(trace) {
+  const edges = Array.from({ length: MINIMAP_COLUMNS + 1 },
+    (_, index) => trace.snap(trace.length * index / MINIMAP_COLUMNS));
+  return sumLoad(trace.cpus.filter((cpu) => cpu.inScope), [...new Set(edges)]);
+}
+
+/** @param {Scene} scene @param {ReturnType<typeof sumLoad>} load @param {Span} view */
+export function drawMinimap(scene, load, view) {
   const { surface, palette, store: { trace } } = scene;
   const { width, height } = surface;
-  const cpus = trace.cpus.filter((cpu) => cpu.inScope);
-  const edges = Array.from({ length: 301 }, (_, index) => trace.snap(trace.length * index / 300));
-  drawLoad(scene, cpus, [...new Set(edges)], 2, height - 4);
+  drawLoad(scene, load, 2, height - 4);
   surface.show();
   const [left, right] = surface.columnsAt(view).xs;
   surface.box(palette.paper, 0, 0, left, height, 0.6);

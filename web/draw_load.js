@@ -3,15 +3,15 @@ import { count } from './format.js';
 import { claimOf, readingsUntil } from './readings.js';
 import { TERMS } from './terms.js';
 
-/** @typedef {import('./draw_strip.js').Scene} Scene */
-
 const COLUMN_PIXELS = 8;
+/** A chart this tall has room for a scale. */
+const SCALED_PIXELS = 80;
 /** /proc counts in hundredths of a second, so a single reading is mostly rounding. */
 const READING_PIXELS = 14;
 
 /**
  * Edges that stay put while the view pans.
- * @param {Trace} trace @param {import('./surface.js').Surface} surface
+ * @param {Trace} trace @param {Surface} surface
  */
 function evenEdges(trace, surface) {
   const steps = COLUMN_PIXELS * surface.nsPerPixel / trace.step;
@@ -27,7 +27,7 @@ function evenEdges(trace, surface) {
 /**
  * Where there are readings, the truth is averaged between the same moments, so that the two can
  * be compared.
- * @param {Trace} trace @param {import('./surface.js').Surface} surface @param {Track[]} tracks
+ * @param {Trace} trace @param {Surface} surface @param {Track[]} tracks
  */
 export function loadEdges(trace, surface, [{ readings }]) {
   if (readings.length < 2 || trace.isOverview) return evenEdges(trace, surface);
@@ -45,14 +45,19 @@ export function loadEdges(trace, surface, [{ readings }]) {
   return times;
 }
 
-/**
- * @param {Scene} scene @param {Track[]} tracks @param {number[]} times @param {number} top
- * @param {number} height
- */
-export function drawLoad({ surface, palette }, tracks, times, top, height) {
-  const columns = surface.columnsAt(times);
+/** @param {Track[]} tracks @param {number[]} times */
+export function sumLoad(tracks, times) {
   const sums = new Float64Array(times.length * TERMS);
-  for (const { lane } of tracks) lane.sumBetween(times, sums);
+  for (const { lane } of tracks) lane.sumBetween(new Float64Array(times), sums);
+  return { times, sums };
+}
+
+/**
+ * @param {Scene} scene @param {ReturnType<typeof sumLoad>} load
+ * @param {number} top @param {number} height
+ */
+export function drawLoad({ surface, palette }, { times, sums }, top, height) {
+  const columns = surface.columnsAt(times);
   for (let column = 0; column < times.length - 1; column++) {
     surface.stack(columns, column, sums, top, height, palette.loads, palette.loads);
   }
@@ -70,7 +75,7 @@ export function drawClaims({ surface, palette }, tracks, times, top, height) {
     pen.beginPath();
     for (const claim of claims) {
       if (!claim) continue;
-      const [left, right] = surface.columnsAt([claim.from, claim.to]).xs;
+      const [left, right] = [surface.pixelOf(claim.from), surface.pixelOf(claim.to)];
       const y = top + 1 + (height - 2) * (1 - Math.min(1, claim[key]));
       if (Math.abs(left - reached) <= 1) pen.lineTo(left, y);
       else pen.moveTo(left, y);
@@ -83,11 +88,15 @@ export function drawClaims({ surface, palette }, tracks, times, top, height) {
   pen.lineWidth = 1.5;
   if (tracks.some((track) => track.hasSteal)) line('steal', [2, 3]);
   line('busy', []);
+  if (height < SCALED_PIXELS) return;
+  surface.write(palette.muted, '100%', -10, top + 5, 'right');
+  surface.write(palette.muted, '0', -10, top + height - 5, 'right');
 }
 
 /** @param {Scene} scene @param {number} top @param {number} height */
 export function drawSamples({ store: { trace }, surface, palette }, top, height) {
-  const { times, xs } = surface.columnsAt(evenEdges(trace, surface));
+  const times = evenEdges(trace, surface);
+  const { xs } = surface.columnsAt(times);
   const spans = times.slice(1).map((end, index) => trace.forPoints([times[index], end]));
   const { samples, samplesBefore, throttles } = trace;
   const rates = spans.map(([start, end], index) => 1e9 / (times[index + 1] - start) *
@@ -99,11 +108,11 @@ export function drawSamples({ store: { trace }, surface, palette }, top, height)
     const bar = rates[index] && Math.max(1, (height - 14) * Math.min(1, rates[index] / most));
     surface.box(palette.running, x, top + height - bar, width, bar);
     if (throttles.indexAt(end) > throttles.indexAt(start)) {
-      surface.box(palette.throttled, x, top + height - 5, width + 1, 5);
+      surface.box(palette.queued, x, top + height - 5, width + 1, 5);
     }
   });
   if (most > 0) {
-    const marks = throttles.count ? '; marks at the foot are throttles' : '';
+    const marks = throttles.count ? '; yellow marks the kernel throttling it' : '';
     surface.write(palette.muted, `the tallest bar is ${count(most)} a second${marks}`, 4, top + 6);
   }
 }

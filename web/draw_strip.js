@@ -1,15 +1,13 @@
 /** A track's slices and waits, and a CPU's interrupts. */
+import { bisect } from './arrays.js';
 import { printable } from './format.js';
 import { irqName, isIrq, isOnCpu, labelOf } from './slices.js';
-import {
-  ABSENT, HARDIRQ, IDLE, OUTSIDE, RUNNING, SOFTIRQ, TERMS, UNKNOWN,
-} from './terms.js';
+import { ABSENT, HARDIRQ, IDLE, OUTSIDE, RUNNING, SOFTIRQ, TERMS } from './terms.js';
 
 /**
- * @typedef {object} Scene what one picture's rows share
- * @property {Store} store @property {import('./surface.js').Surface} surface
- * @property {import('./palette.js').Palette} palette @property {Columns} columns
- * @property {(() => void)[]} overlays what is drawn once the pixels are shown
+ * @typedef {import('./sampler.js').Sampler} Sampler
+ * @typedef {{scene: Scene, track: Track, sampler: Sampler, top: number, height: number,
+ *   fills: Int32Array, stripes: Int32Array}} Strip
  */
 
 /** From these many pixels on, a slice gets a colour and an edge of its own, and then a label. */
@@ -17,17 +15,10 @@ const WIDE = 4;
 const LABELLED = 34;
 const PADDING = 4;
 
-/** @param {Scene} scene @param {Track} track */
-export function sampleTrack({ columns }, { lane }) {
-  const sums = new Float64Array(columns.times.length * TERMS);
-  const indexes = new Uint32Array(columns.times.length);
-  lane.sumBetween(columns.times, sums, indexes);
-  return { sums, indexes };
-}
-
 /**
- * @param {Scene} scene @param {string} text @param {string} ink @param {number} left
- * @param {number} right @param {number} y
+ * The whole text if it fits, or else its first part.
+ * @param {Scene} scene @param {string} text @param {string} ink
+ * @param {number} left @param {number} right @param {number} y
  */
 function label({ surface, overlays }, text, ink, left, right, y) {
   overlays.push(() => {
@@ -49,56 +40,98 @@ function shadeOf({ store, palette }, thread) {
   return isWanted ? palette.shades[tid % palette.shades.length] : palette.fills[OUTSIDE];
 }
 
-/**
- * @param {Scene} scene @param {Track} track @param {ReturnType<typeof sampleTrack>} sampled
- * @param {number} top @param {number} height
- */
-export function drawStrip(scene, track, { sums, indexes }, top, height) {
-  const { surface, palette, columns, store: { trace } } = scene;
-  const { lane } = track;
-  const [fills, stripes] = [palette.fills.slice(), palette.stripes.slice()];
-  for (let first = 0, last = 0; first < columns.xs.length - 1; first = last) {
-    const head = lane.head(indexes[first]);
-    for (last++; last < columns.xs.length - 1 && lane.head(indexes[last]) === head;) last++;
-    const [left, right] = [columns.xs[first], columns.xs[last]];
-    const isWide = right - left >= WIDE && !trace.isOverview && lane.term(head) !== ABSENT;
-    const tenant = isWide && !track.who && lane.other(head);
-    const shade = tenant ? shadeOf(scene, trace.threadByNumber[tenant]) : 0;
-    fills[RUNNING] = stripes[RUNNING] = shade || palette.fills[RUNNING];
-    fills[OUTSIDE] = stripes[OUTSIDE] = shade || palette.fills[OUTSIDE];
-    for (let column = first; column < last; column++) {
-      surface.stack(columns, column, sums, top, height, fills, stripes);
-    }
-    if (!isWide) continue;
-    const term = track.who && isOnCpu(lane.term(head)) ? RUNNING : lane.term(head);
-    if (tenant && lane.other(lane.head(indexes[last])) && right < surface.width) {
-      surface.paint(right - 1, right, top, top + height, palette.paperPixel);
-    }
-    if (right - left >= LABELLED && (tenant || track.who || term === UNKNOWN)) {
-      const own = shade === palette.fills[OUTSIDE] ? OUTSIDE : RUNNING;
-      label(scene, labelOf(trace, track, head), palette.inks[tenant ? own : term], left, right,
-        top + height / 2 + 0.5);
+/** @param {Strip} strip @param {number} first @param {number} last */
+function paintColumns({ scene, track, sampler, top, height, fills, stripes }, first, last) {
+  const { columns, sums, indexes } = sampler;
+  for (let from = first, to = first; from < last; from = to) {
+    const index = indexes[from];
+    while (to < last && indexes[to + 1] === index) to++;
+    if (to < last && sampler.isCleanEdge(track, to)) to++;
+    if (to === from) {
+      scene.surface.stack(columns, to++, sums, top, height, fills, stripes);
+    } else {
+      const term = track.lane.term(index);
+      scene.surface.paint(columns.xs[from], columns.xs[to], top, top + height, fills[term],
+        stripes[term]);
     }
   }
 }
 
 /**
- * However brief, an interrupt leaves a mark. It grows with the share of the pixel that they take.
- * @param {Scene} scene @param {Track} cpu @param {ReturnType<typeof sampleTrack>} sampled
+ * The columns of one wide slice.
+ * @param {Strip} strip @param {number} first @param {number} last
+ */
+function drawSlice(strip, first, last) {
+  const { scene, track, sampler: { columns, indexes }, top, height, fills, stripes } = strip;
+  const { surface, palette, store: { trace } } = scene;
+  const { lane } = track;
+  const head = lane.head(indexes[first]);
+  const left = columns.xs[first];
+  const right = columns.xs[last];
+  const tenant = track.who ? 0 : lane.other(head);
+  let term = track.who && isOnCpu(lane.term(head)) ? RUNNING : lane.term(head);
+  if (tenant) {
+    const shade = shadeOf(scene, trace.threadByNumber[tenant]);
+    term = shade === palette.fills[OUTSIDE] ? OUTSIDE : RUNNING;
+    fills[RUNNING] = stripes[RUNNING] = fills[OUTSIDE] = stripes[OUTSIDE] = shade;
+  }
+  paintColumns(strip, first, last);
+  fills[RUNNING] = stripes[RUNNING] = palette.fills[RUNNING];
+  fills[OUTSIDE] = stripes[OUTSIDE] = palette.fills[OUTSIDE];
+  if (tenant && lane.other(indexes[last]) && right < surface.width) {
+    surface.paint(right - 1, right, top, top + height, palette.paperPixel);
+  }
+  if (term !== ABSENT && right - left >= LABELLED * (term === IDLE ? 3 : 1)) {
+    label(scene, labelOf(trace, track, head), palette.inks[term], left, right,
+      top + height / 2 + 0.5);
+  }
+}
+
+/**
+ * @param {Scene} scene @param {Track} track @param {Sampler} sampler
  * @param {number} top @param {number} height
  */
-export function drawIrqs(scene, { lane }, { sums, indexes }, top, height) {
-  const { surface, palette, columns: { times, xs }, store: { trace } } = scene;
+export function drawStrip(scene, track, sampler, top, height) {
+  const { fills, stripes } = scene.palette;
+  const strip =
+    { scene, track, sampler, top, height, fills: fills.slice(), stripes: stripes.slice() };
+  const { indexes } = sampler;
+  const { lane } = track;
+  const count = indexes.length - 1;
+  let painted = 0;
+  for (let first = 0; first + WIDE <= count && !scene.store.trace.isOverview; first++) {
+    if (lane.head(indexes[first + WIDE - 1]) > indexes[first]) continue;
+    const after = lane.next(indexes[first]);
+    const last = bisect(first + WIDE, count, (column) => indexes[column] < after);
+    paintColumns(strip, painted, first);
+    drawSlice(strip, first, last);
+    painted = last;
+    first = last - 1;
+  }
+  paintColumns(strip, painted, count);
+}
+
+/**
+ * However brief, an interrupt leaves a mark. It grows with the share of the pixel that they take.
+ * @param {Scene} scene @param {Track} cpu @param {Sampler} sampler
+ * @param {number} top @param {number} height
+ */
+export function drawIrqs(scene, cpu, sampler, top, height) {
+  const { surface, palette, store: { trace } } = scene;
+  const { columns: { times, xs }, sums, indexes } = sampler;
+  const { lane } = cpu;
   surface.paint(0, surface.width, top + height - 1, top + height, palette.fills[IDLE]);
   for (let column = 0, first = 0; column < xs.length - 1; column++) {
-    const [hard, soft] = [sums[column * TERMS + HARDIRQ], sums[column * TERMS + SOFTIRQ]];
-    const share = (hard + soft) / (times[column + 1] - times[column]);
+    const hard = sums[column * TERMS + HARDIRQ];
+    const soft = sums[column * TERMS + SOFTIRQ];
+    const index = indexes[column];
+    const share = sampler.isCleanEdge(cpu, column)
+      ? Number(isIrq(lane.term(index))) : (hard + soft) / (times[column + 1] - times[column]);
     if (share > 0) {
       const y = top + height - Math.max(2, Math.round(height * Math.sqrt(share)));
       surface.paint(xs[column], xs[column + 1], y, top + height,
         palette.fills[hard >= soft ? HARDIRQ : SOFTIRQ]);
     }
-    const index = indexes[column];
     if (indexes[column + 1] === index && column < xs.length - 2) continue;
     if (xs[column] - xs[first] >= LABELLED && isIrq(lane.term(index)) && !trace.isOverview) {
       label(scene, irqName(trace.states[lane.state(index)]), palette.inks[lane.term(index)],

@@ -29,7 +29,7 @@ function arrow(pen, x, from, to) {
 
 /**
  * A waker that has no row is drawn on its CPU's. An interrupt's arrow is drawn only when chosen.
- * @param {import('./draw_strip.js').Scene} scene @param {Track} thread @param {number} sleep
+ * @param {Scene} scene @param {Track} thread @param {number} sleep
  * @param {Middle} middleOf
  */
 function drawWake({ store: { trace }, surface }, thread, sleep, middleOf) {
@@ -44,7 +44,7 @@ function drawWake({ store: { trace }, surface }, thread, sleep, middleOf) {
 }
 
 /**
- * @param {import('./draw_strip.js').Scene} scene @param {Track[]} threads @param {Middle} middleOf
+ * @param {Scene} scene @param {Track[]} threads @param {Middle} middleOf
  */
 export function drawWakes(scene, threads, middleOf) {
   const { surface: { pen, view, width }, palette } = scene;
@@ -71,7 +71,7 @@ export function drawWakes(scene, threads, middleOf) {
 }
 
 /**
- * @param {import('./draw_strip.js').Scene} scene @param {Track} thread @param {number} time
+ * @param {Scene} scene @param {Track} thread @param {number} time
  * @param {Middle} middleOf
  */
 export function drawChosenWake(scene, thread, time, middleOf) {

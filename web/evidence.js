@@ -7,7 +7,7 @@ import { counted, percent } from './format.js';
 import { claimOf, fairClaimOf } from './readings.js';
 import { tenantsOf } from './slices.js';
 import {
-  BUSY, IDLE, INTERRUPTED, QUEUED, RUNNING, STALLED, THROTTLED, UNKNOWN, total,
+  BUSY, HELD_UP, IDLE, INTERRUPTED, LOCKED, QUEUED, STALLED, THROTTLED, UNKNOWN, total,
 } from './terms.js';
 
 /**
@@ -25,22 +25,24 @@ const MOST_CPUS = 4;
 const MOST_THREADS = 10;
 const PLACES_TRIED = 33;
 const NARROWING = 0.7;
+const STEAL_NS = 10e9;
+const LEAST_MISREPORT_NS = 5e9;
 
 /** @type {Symptom} */
-const QUEUING = { terms: [QUEUED], words: 'is queued', intervals: 60 };
+const QUEUING = { terms: [QUEUED], words: 'is queued', intervals: 30 };
 /** @type {Symptom} */
 const SPINNING = { terms: BUSY, words: 'is on a CPU', intervals: Infinity };
 /** @type {Record<string, Symptom>} */
 const SYMPTOMS = {
-  'interrupt-theft': { terms: INTERRUPTED, words: 'is interrupted', intervals: 120 },
+  'interrupt-theft': { terms: INTERRUPTED, words: 'is interrupted', intervals: 60 },
   'oversubscribed': QUEUING,
   'preempted': QUEUING,
   'idle-while-queued': QUEUING,
-  'switch-storm': { ...SPINNING, intervals: 40 },
-  'cgroup-throttled': { terms: [THROTTLED], words: 'is throttled', intervals: 60 },
-  'io-wait': { terms: [STALLED], words: 'is blocked with work to do', intervals: 40 },
-  'lock-contention': { terms: [STALLED], words: 'is blocked with work to do', intervals: 40 },
-  'uneven-threads': { ...SPINNING, intervals: 200 },
+  'switch-storm': { ...SPINNING, intervals: 24 },
+  'cgroup-throttled': { terms: [THROTTLED], words: 'is throttled', intervals: 30 },
+  'io-wait': { terms: [STALLED], words: 'waits for I/O or memory', intervals: 30 },
+  'lock-contention': { terms: [LOCKED], words: 'waits for a lock', intervals: 30 },
+  'uneven-threads': { ...SPINNING, intervals: 60 },
   'events-lost': { terms: [UNKNOWN], words: 'is unknown', intervals: Infinity },
 };
 
@@ -94,14 +96,14 @@ function isLegible({ lane }, { terms, intervals }, [start, end]) {
 
 /**
  * Narrows in on the worst part of the trace, until single slices can be told apart.
- * @param {Store} store @param {Track} track @param {Symptom} symptom
+ * @param {Store} store @param {Track[]} tracks @param {Symptom} symptom
  * @param {(span: Span) => number} score
  */
-function worstWindow({ trace, narrowest }, track, symptom, score) {
+function worstWindow({ trace, narrowest }, tracks, symptom, score) {
   const least = trace.isOverview ? Math.max(narrowest, trace.length / 8) : narrowest;
   let window = trace.whole;
   for (let width = trace.length * NARROWING; width >= least; width *= NARROWING) {
-    if (isLegible(track, symptom, window)) break;
+    if (tracks.every((track) => isLegible(track, symptom, window))) break;
     window = bestWindow(trace, window, width, score);
   }
   return window;
@@ -115,7 +117,7 @@ function aroundGap(trace, { lane }) {
   let [start, length] = [0, 0];
   lane.each(trace.whole, (index, ns) => {
     if (lane.term(index) === UNKNOWN && trace.states[lane.state(index)].lost && ns > length) {
-      [start, length] = [lane.edges[index], ns];
+      [start, length] = [lane.edge(index), ns];
     }
   });
   return length ? trace.around([start - length, start + 2 * length]) : trace.whole;
@@ -126,7 +128,7 @@ function aroundGap(trace, { lane }) {
  * @param {Trace} trace @param {Track} cpu
  */
 function aroundSteal(trace, cpu) {
-  return bestWindow(trace, trace.whole, Math.min(trace.length, 5e9), (span) => {
+  return bestWindow(trace, trace.whole, Math.min(trace.length, STEAL_NS), (span) => {
     const claim = claimOf([cpu], span);
     return claim ? claim.steal * (span[1] - span[0]) : 0;
   });
@@ -137,7 +139,8 @@ function aroundSteal(trace, cpu) {
  * @param {Trace} trace @param {Track} track @param {Finding} finding
  */
 function aroundMisreport(trace, track, { evidence }) {
-  const width = Math.min(trace.length, Math.max(2 * Number(evidence.beat_ns), 5e9) || Infinity);
+  const beats = 2 * Number(evidence.beat_ns) || Infinity;
+  const width = Math.min(trace.length, Math.max(beats, LEAST_MISREPORT_NS));
   return bestWindow(trace, trace.whole, width, ([start, end]) => track.readings
     .filter((reading) => reading.end_ns > start && reading.end_ns <= end)
     .reduce((error, { end_ns, span_ns, claimed_ns }) => error + Math.abs(
@@ -153,7 +156,7 @@ function companyOf(trace, { lane }, span) {
   const company = new Map();
   lane.each(span, (index, ns) => {
     const [term, other] = [lane.term(index), lane.other(index)];
-    if (term === STALLED && other) addTo(company, trace.threadByNumber[other], ns);
+    if (HELD_UP.includes(term) && other) addTo(company, trace.threadByNumber[other], ns);
     else if (term <= THROTTLED && other) {
       addTo(company, trace.cpuByNumber[other - 1], ns);
     }
@@ -176,16 +179,18 @@ function castOf(trace, finding, symptom, named, window) {
     .flatMap(([track, ns]) => (track && ns > least ? [track] : [])) : [];
   const peers = largest(threadsOfProgram(trace, finding.subject), (track) =>
     timeIn(track, symptom.terms, window) - (finding.id === 'uneven-threads' ? 0 : least));
-  const threads = [...new Set([...named, ...company, ...peers, ...rivals])];
+  const chosen = [...new Set([...named, ...company, ...peers, ...rivals])]
+    .filter((track) => track.who).slice(0, MOST_THREADS);
+  const rest = trace.threads.filter((track) => chosen.includes(track) && !named.includes(track));
   return { cpus: cpus.slice(0, MOST_CPUS).sort((a, b) => a.number - b.number),
-    threads: threads.filter((track) => track.who).slice(0, MOST_THREADS) };
+    threads: [...chosen.filter((track) => named.includes(track)), ...rest] };
 }
 
 /** @param {Trace} trace @param {Track} track @param {Symptom} symptom @param {Span} view */
 function sayShare(trace, track, symptom, view) {
   const span = trace.around(view);
   const share = timeIn(track, symptom.terms, span) / (span[1] - span[0]);
-  return `${track.name} ${symptom.words} for ${percent(share)} of this view`;
+  return `${track.name} ${symptom.words} for ${percent(share)}`;
 }
 
 /** @param {Trace} trace @param {Finding} finding @param {Track[]} named @returns {Evidence} */
@@ -196,7 +201,7 @@ function evidenceInLoad(trace, finding, named) {
   const main = loads[0] || named[0];
   const caption = (/** @type {Span} */ view) => {
     const claim = fairClaimOf([main], view);
-    if (!isSteal) return 'the line is what top shows, and the area under it what really ran';
+    if (!isSteal) return 'the line is what top says; the area is what really ran';
     return claim ? `the hypervisor takes ${percent(claim.steal)} of ${main.name} in this view` : '';
   };
   return { loads, caption, samples: false,
@@ -234,6 +239,19 @@ function namedBy(trace, { id, subject, evidence }, symptom) {
   return [...own, ...trace.cpus.filter((cpu) => cpu.number === subject.cpu), ...others];
 }
 
+/**
+ * The other half of a claim that has two.
+ * @param {Trace} trace @param {Finding} finding @param {Track[]} named
+ */
+function witnessOf(trace, { id, subject }, [first, ...others]) {
+  const [track] = id === 'preempted' ? others.filter(({ who }) => who)
+    : id === 'idle-while-queued' ? others.filter(({ who }) => !who)
+    : id === 'uneven-threads' ? largest(threadsOfProgram(trace, subject),
+      (peer) => (peer === first ? 0 : timeIn(peer, BUSY, trace.whole))) : [];
+  const symptom = track && !track.who ? { ...SPINNING, terms: [IDLE], words: 'is idle' } : SPINNING;
+  return track && { track, symptom, coincides: id !== 'uneven-threads' };
+}
+
 /** @param {Store} store @param {Finding} finding @returns {Evidence} */
 export function evidenceOf(store, finding) {
   const { trace } = store;
@@ -248,16 +266,15 @@ export function evidenceOf(store, finding) {
   }
   if (id === 'tick-aliasing' || id === 'steal') return evidenceInLoad(trace, finding, named);
 
-  // These two claim that something else happens at the same time.
-  const rival = id === 'preempted' && named.find((track) => track.who && track !== subject);
-  const idler = id === 'idle-while-queued' && named.find((track) => !track.who);
+  const witness = witnessOf(trace, finding, named);
   const score = (/** @type {Span} */ span) => Math.min(timeIn(subject, symptom.terms, span),
-    rival ? timeIn(rival, [RUNNING], span) : Infinity,
-    idler ? timeIn(idler, [IDLE], span) : Infinity);
+    witness && witness.coincides ? timeIn(witness.track, witness.symptom.terms, span) : Infinity);
+  const shown = witness ? [subject, witness.track].filter((track) => track.who) : [subject];
   const window = id === 'events-lost' ? aroundGap(trace, subject)
-    : symptom.intervals < Infinity ? worstWindow(store, subject, symptom, score) : trace.whole;
+    : symptom.intervals < Infinity ? worstWindow(store, shown, symptom, score) : trace.whole;
   const cast = castOf(trace, finding, symptom, named, window);
   if (id === 'single-cpu-saturated' && trace.cpus.length <= MOST_CPUS) cast.cpus = trace.cpus;
-  return { window, ...cast, loads: symptom === SPINNING ? cast.cpus : [], samples: false,
-    caption: (view) => sayShare(trace, subject, symptom, view) };
+  const caption = (/** @type {Span} */ view) => `${sayShare(trace, subject, symptom, view)} of ` +
+    `this view${witness ? `, and ${sayShare(trace, witness.track, witness.symptom, view)}` : ''}`;
+  return { window, ...cast, loads: [], samples: false, caption };
 }

@@ -18,7 +18,7 @@ function actsFor(store) {
   };
 }
 
-/** @param {import('./timeline.js').Timeline} timeline */
+/** @param {Timeline} timeline */
 export function attachKeys({ store, tracks }) {
   let about = 0.5;
   /** @type {Record<string, (ms: number) => void>} */

@@ -1,6 +1,6 @@
 /** The names beside the rows, with each one's share of the view. */
-import { button, element } from './dom.js';
-import { percent } from './format.js';
+import { button, byId, element, fill } from './dom.js';
+import { percent, printable } from './format.js';
 import { fairClaimOf } from './readings.js';
 import { BUSY, INTERRUPTED, total } from './terms.js';
 
@@ -10,34 +10,68 @@ export function shareOf(tracks, terms, span) {
   return ns / tracks.length / (span[1] - span[0]);
 }
 
-/** @param {Row} row @param {Span} span */
-function contentOf({ kind, tracks, label, isFirst }, span) {
-  if (kind === 'samples') return [element('span.name', label)];
-  const figure = (/** @type {number[]} */ terms) =>
-    element('span.figure', percent(shareOf(tracks, terms, span)));
-  if (kind === 'irqs') return [element('span.minor', 'interrupts'), figure(INTERRUPTED)];
-  const { who } = tracks[0];
-  if (!isFirst) return [element('span.minor', who ? 'states' : 'threads')];
-  const name = who ? [element('span.name', who.comm || 'thread'), element('span.id', `${who.tid}`)]
-    : [element('span.name', element('b', label))];
-  const claim = kind === 'load' && fairClaimOf(tracks, span);
-  return [...name, figure(BUSY), claim && element('span.claim', `top says ${percent(claim.busy)}`)];
+/** @param {Row} row */
+function namesOf({ kind, tracks: [track], label, isFirst }) {
+  if (kind === 'irqs') return [element('span.minor', 'interrupts')];
+  if (!isFirst) return [element('span.minor', track.who ? 'states' : 'threads')];
+  if (!track || !track.who) return [element('b', label)];
+  return [element('span.name', track.who.comm || 'thread'), element('span.id', `${track.who.tid}`)];
 }
 
-/** @param {Store} store @param {Row} row @param {number} top @param {string} caption */
-export function labelFor(store, row, top, caption) {
-  const content = row.kind === 'heading'
-    ? [element('b', row.label), element('span.caption', caption)]
-    : contentOf(row, store.trace.around(store.now.view));
-  const made = button(`.label.${row.kind}`, () => store.toggle(row.key), ...content);
+/**
+ * What follows the names, and changes with the view.
+ * @param {Row} row @param {Span} span
+ */
+function figuresOf({ kind, tracks, isFirst }, span) {
+  if (kind === 'irqs') return [percent(shareOf(tracks, INTERRUPTED, span))];
+  if (!isFirst || !tracks.length) return [];
+  const claim = kind === 'load' && fairClaimOf(tracks, span);
+  return [percent(shareOf(tracks, BUSY, span)), claim ? `top says ${percent(claim.busy)}` : ''];
+}
+
+/** @param {Store} store @param {Row} row */
+function labelFor(store, row) {
+  const figures = row.kind === 'heading' ? [element('span.caption')]
+    : [element('span.figure'), element('span.claim')];
+  const made = button(`.label.${row.kind}`, () => store.toggle(row.key), ...namesOf(row),
+    ...figures);
   const who = row.tracks.length ? row.tracks[0].who : null;
   if (who) {
-    made.title = [row.label, who.pid !== null && `in ${who.program}[${who.pid}]`, who.cgroup]
-      .filter(Boolean).join('\n');
+    made.title = [row.label, who.pid !== null ? `in ${who.program}[${who.pid}]` : '', who.cgroup]
+      .flatMap((line) => (line ? [printable(line)] : [])).join('\n');
   }
   made.classList.toggle('outside', row.tracks.some((track) => !track.inScope));
   made.dataset.key = row.key;
-  made.style.top = `${top}px`;
   made.style.height = `${row.height}px`;
-  return made;
+  return { made, figures };
+}
+
+/** A label is made when its row comes on the screen, so that zooming changes only figures. */
+export class Labels {
+  /** @param {Store} store */
+  constructor(store) {
+    this.store = store;
+    /** @type {Map<Row, ReturnType<typeof labelFor>>} */
+    this.shown = new Map();
+  }
+
+  /** @param {Row[]} rows @param {number} scrolled @param {string} caption of the evidence */
+  show(rows, scrolled, caption) {
+    const { store, shown } = this;
+    const span = store.trace.around(store.now.view);
+    for (const [row, { made }] of shown) {
+      if (rows.includes(row)) continue;
+      made.remove();
+      shown.delete(row);
+    }
+    for (const row of rows) {
+      const label = shown.get(row) || labelFor(store, row);
+      if (!shown.has(row)) byId('labels').append(label.made);
+      shown.set(row, label);
+      label.made.style.top = `${row.top - scrolled}px`;
+      (row.key === 'evidence' ? [caption] : figuresOf(row, span)).forEach((text, index) => {
+        if (label.figures[index].textContent !== text) fill(label.figures[index], text);
+      });
+    }
+  }
 }

@@ -1,23 +1,32 @@
 /**
  * The intervals of one track, end to end. The sums by term up to every BLOCKth are kept, so a sum
- * over any range, and with it a pixel at any zoom, costs a search and at most a block.
+ * over any range, and with it a pixel at any zoom, costs a search and at most two blocks.
  */
-import { bisect, grown } from './arrays.js';
+import { bisect } from './arrays.js';
 import { ABSENT, TERMS } from './terms.js';
 
 const BLOCK = 16;
-const CELLS = 3;
+const TERM_MASK = 15;
+const JOINED = 16;
+const STATE_SHIFT = 5;
 
 export class Lane {
-  constructor() {
+  /** @param {number} intervals how many will be pushed */
+  constructor(intervals) {
+    // With room for the end, for the time before a birth, and in an overview for its step's rest.
+    const buffer = new ArrayBuffer(16 * (intervals + 3));
+    /** 16 bytes for each interval: its start, then its term and state, then its `other`. */
+    this.starts = new Float64Array(buffer);
+    this.words = new Uint32Array(buffer);
     this.count = 0;
-    this.edges = new Float64Array(4);
-    this.cells = new Uint32Array(4 * CELLS);
-    /** @type {Float64Array | null} */
-    this.blockSums = null;
+    /**
+     * For each block, the sums before it, and the head of its first interval.
+     * @type {{sums: Float64Array, heads: Uint32Array} | null}
+     */
+    this.blocks = null;
   }
 
-  get end() { return this.edges[this.count]; }
+  get end() { return this.edge(this.count); }
 
   /**
    * It starts at `from`, or where the last one ended if that is later: an overview's sums are laid
@@ -26,54 +35,72 @@ export class Lane {
    * @param {number} other @param {boolean} isJoined
    */
   push(from, length, term, state, other, isJoined) {
-    if (from > this.end) this.push(0, from - this.end, ABSENT, 0, 0, false);
-    const index = this.count++;
-    if (this.count === this.edges.length) {
-      this.edges = grown(this.edges);
-      this.cells = grown(this.cells);
+    const { starts, words } = this;
+    let index = this.count;
+    let start = starts[2 * index];
+    if (from > start) {
+      words[4 * index + 2] = ABSENT;
+      starts[2 * ++index] = start = from;
     }
-    this.edges[index + 1] = this.edges[index] + length;
-    this.cells[index * CELLS] = state * 16 + term;
-    this.cells[index * CELLS + 1] = other;
-    this.cells[index * CELLS + 2] = isJoined ? this.head(index - 1) : index;
+    words[4 * index + 2] = state << STATE_SHIFT | (isJoined ? JOINED : 0) | term;
+    words[4 * index + 3] = other;
+    starts[2 * index + 2] = start + length;
+    this.count = index + 1;
   }
 
-  /** @param {number} index */
-  term(index) { return index < this.count ? this.cells[index * CELLS] & 15 : ABSENT; }
+  /** @param {number} index where it starts, and the one before ends */
+  edge(index) { return this.starts[2 * index]; }
 
   /** @param {number} index */
-  state(index) { return this.cells[index * CELLS] >>> 4; }
+  term(index) { return index < this.count ? this.words[4 * index + 2] & TERM_MASK : ABSENT; }
+
+  /** @param {number} index */
+  state(index) { return this.words[4 * index + 2] >>> STATE_SHIFT; }
 
   /**
    * A CPU's thread; a sleep's waker; else the thread's CPU, plus 1.
    * @param {number} index
    */
-  other(index) { return this.cells[index * CELLS + 1]; }
+  other(index) { return this.words[4 * index + 3]; }
 
   /**
    * The first interval of the slice that interrupts cut this one from.
    * @param {number} index
    */
-  head(index) { return index < this.count ? this.cells[index * CELLS + 2] : this.count; }
+  head(index) {
+    for (; this.words[4 * index + 2] & JOINED; index--) {
+      if (index % BLOCK === 0) return this.summed().heads[index / BLOCK];
+    }
+    return index;
+  }
 
   /**
    * The first interval after that slice.
    * @param {number} index
    */
   next(index) {
+    if (!(this.words[4 * index + 6] & JOINED)) return index + 1;
     const head = this.head(index);
     return bisect(index + 1, this.count, (later) => this.head(later) === head);
   }
 
   /** @param {number} index @returns {Span} */
-  slice(index) { return [this.edges[this.head(index)], this.edges[this.next(index)]]; }
+  slice(index) { return [this.edge(this.head(index)), this.edge(this.next(index))]; }
 
   /**
-   * The interval that holds `time`, or the count.
-   * @param {number} time @param {number} from
+   * The interval that holds `time`, or the count. It gallops, because the answer is often near.
+   * @param {number} time @param {number} low
    */
-  indexAt(time, from = 0) {
-    return bisect(from, this.count, (index) => this.edges[index + 1] <= time);
+  indexAt(time, low = 0) {
+    const { starts, count } = this;
+    let high = low + BLOCK;
+    while (high < count && starts[2 * high] <= time) high += high - low;
+    for (high = Math.min(high, count); low < high;) {
+      const middle = (low + high) >>> 1;
+      if (starts[2 * middle + 2] <= time) low = middle + 1;
+      else high = middle;
+    }
+    return low;
   }
 
   /**
@@ -81,50 +108,56 @@ export class Lane {
    * @param {(index: number, inside: number) => void} visit with the length that is in the span
    */
   each([start, end], visit) {
-    const { edges, count } = this;
-    for (let index = this.indexAt(start); index < count && edges[index] < end; index++) {
-      visit(index, Math.min(end, edges[index + 1]) - Math.max(start, edges[index]));
+    for (let index = this.indexAt(start); index < this.count && this.edge(index) < end; index++) {
+      visit(index, Math.min(end, this.edge(index + 1)) - Math.max(start, this.edge(index)));
     }
   }
 
-  sumBlocks() {
-    const sums = new Float64Array((Math.floor(this.count / BLOCK) + 1) * TERMS);
-    const soFar = new Float64Array(TERMS);
-    for (let index = 0; index < this.count;) {
-      soFar[this.cells[index * CELLS] & 15] += this.edges[index + 1] - this.edges[index];
-      if (++index % BLOCK === 0) sums.set(soFar, index / BLOCK * TERMS);
+  summed() {
+    if (this.blocks) return this.blocks;
+    const { starts, words, count } = this;
+    const heads = new Uint32Array(Math.floor(count / BLOCK) + 1);
+    const sums = new Float64Array(heads.length * TERMS);
+    for (let block = 1, index = 0, head = 0; block < heads.length; block++) {
+      const row = block * TERMS;
+      for (let term = 0; term < TERMS; term++) sums[row + term] = sums[row - TERMS + term];
+      for (; index < block * BLOCK; index++) {
+        sums[row + (words[4 * index + 2] & TERM_MASK)] += starts[2 * index + 2] - starts[2 * index];
+        if (!(words[4 * index + 6] & JOINED)) head = index + 1;
+      }
+      heads[block] = head;
     }
-    return sums;
+    this.blocks = { sums, heads };
+    return this.blocks;
   }
 
   /**
    * Adds the time by term between each two neighbours of `times` to a row of TERMS in `sums`.
-   * @param {number[]} times ascending @param {Float64Array} sums
-   * @param {Uint32Array} [indexes] gets the interval at each time
+   * @param {Float64Array} times ascending @param {Float64Array} sums
+   * @param {Uint32Array} indexes gets the interval at each time
    */
-  sumBetween(times, sums, indexes) {
-    const { edges, cells, count } = this;
-    const blockSums = this.blockSums || (this.blockSums = this.sumBlocks());
-    let index = this.indexAt(times[0]);
-    if (indexes) indexes[0] = index;
+  sumBetween(times, sums, indexes = new Uint32Array(times.length)) {
+    const { starts, words, count } = this;
+    const before = this.summed().sums;
+    let index = indexes[0] = this.indexAt(times[0]);
     for (let column = 1, row = 0; column < times.length; column++, row += TERMS) {
       const end = times[column];
       let at = times[column - 1];
-      while (index < count && edges[index + 1] <= end) {
-        sums[row + (cells[index * CELLS] & 15)] += edges[index + 1] - at;
+      while (index < count && starts[2 * index + 2] <= end) {
+        sums[row + (words[4 * index + 2] & TERM_MASK)] += starts[2 * index + 2] - at;
         index++;
-        if (index % BLOCK === 0 && index + BLOCK <= count && edges[index + BLOCK] <= end) {
-          const first = index / BLOCK;
-          const last = Math.floor(this.indexAt(end, index) / BLOCK);
+        if (index % BLOCK === 0 && index + BLOCK <= count && starts[2 * (index + BLOCK)] <= end) {
+          const first = (index / BLOCK) | 0;
+          const last = (this.indexAt(end, index) / BLOCK) | 0;
           for (let term = 0; term < TERMS; term++) {
-            sums[row + term] += blockSums[last * TERMS + term] - blockSums[first * TERMS + term];
+            sums[row + term] += before[last * TERMS + term] - before[first * TERMS + term];
           }
           index = last * BLOCK;
         }
-        at = edges[index];
+        at = starts[2 * index];
       }
       sums[row + this.term(index)] += end - at;
-      if (indexes) indexes[column] = index;
+      indexes[column] = index;
     }
   }
 
@@ -134,7 +167,7 @@ export class Lane {
    */
   sum(span) {
     const sums = new Float64Array(TERMS);
-    this.sumBetween(span, sums);
+    this.sumBetween(Float64Array.from(span), sums);
     return sums;
   }
 }

@@ -16,13 +16,16 @@ async function start() {
   const timeline = new Timeline(store);
   attachChrome(timeline);
   attachFindings(store);
-  attachPanel(timeline);
   attachMouse(timeline);
   attachKeys(timeline);
   document.body.className = '';
+  // The sums of a long trace take a moment, for which the first picture need not wait.
+  await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
+  attachPanel(timeline);
 }
 
 start().catch((error) => {
+  document.body.className = 'loading failed';
   fill(byId('status'), 'This page cannot be read. Either the file is damaged, or the browser is ' +
     `from before 2023. (${error})`);
 });

@@ -5,8 +5,6 @@ import { followWaker } from './moves.js';
 import { choiceAt, tooltipAt } from './pointing.js';
 import { spanOf } from './slices.js';
 
-/** @typedef {import('./timeline.js').Timeline} Timeline */
-
 /** A press that moves less is a click. */
 const DRAG_PIXELS = 4;
 const LINE_PIXELS = 32;

@@ -18,7 +18,7 @@ export function zoomToChosen(store) {
 
 /**
  * Chooses the waker's slice, and brings the wake-up into view.
- * @param {import('./timeline.js').Timeline} timeline
+ * @param {Timeline} timeline
  */
 export function followWaker(timeline) {
   const { store } = timeline;

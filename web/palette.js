@@ -7,19 +7,19 @@ const SHADES = 5;
 /** @param {string} colour as #rrggbb */
 function pixelOf(colour) {
   const bytes = [1, 3, 5].map((at) => parseInt(colour.slice(at, at + 2), 16));
-  return new Uint32Array(Uint8Array.of(...bytes, 255).buffer)[0];
+  return new Int32Array(Uint8Array.of(...bytes, 255).buffer)[0];
 }
 
 export function readPalette() {
   const style = getComputedStyle(document.documentElement);
   const colour = (/** @type {string} */ key) => style.getPropertyValue(`--${key}`).trim();
-  const byTerm = (/** @type {string} */ variant) => Uint32Array.from(TERM_KEYS,
+  const byTerm = (/** @type {string} */ variant) => Int32Array.from(TERM_KEYS,
     (key) => pixelOf(colour(`${key}-${variant}`) || colour(key)));
   return {
     font: `11px ${colour('sans')}`,
     paper: colour('paper'), ink: colour('ink'), muted: colour('muted'), rule: colour('rule'),
     band: colour('band'), accent: colour('accent'), running: colour('running'),
-    throttled: colour('throttled'),
+    queued: colour('queued'),
     /** For text on each term. */
     inks: TERM_KEYS.map((key) => colour(`${key}-ink`) || colour('muted')),
     paperPixel: pixelOf(colour('paper')),

@@ -1,13 +1,13 @@
 /** The ledger of the range, as `cpuwhy cpus` and `cpuwhy threads` give it. */
 import { commandFor } from './commands.js';
-import { button, choices, element } from './dom.js';
-import { count, counted, percent } from './format.js';
+import { button, choices, element, fill } from './dom.js';
+import { count, percent } from './format.js';
 import { sumLedger } from './sums.js';
 import { ABSENT, BUSY, TERM_KEYS, total } from './terms.js';
 
 /** @typedef {import('./sums.js').LedgerRow} LedgerRow */
 
-const MOST_ROWS = 200;
+const FIRST_ROWS = 40;
 const UNITS = { ms: 'ms', ns: 'ns', share: '%' };
 
 /** @param {Store} store @param {string} key @param {number | null} value */
@@ -54,14 +54,21 @@ function tableFor(store, command, rows) {
     : choices(UNITS, store.now.unit, (unit) => store.set({ unit })));
   corner.setAttribute('colspan', '2');
   const keys = rows.length ? Object.keys(rows[0].cells) : [];
+  const body = element('tbody');
+  const more = button('.more', () => addRows());
+  const addRows = () => {
+    const shown = body.childElementCount;
+    body.append(...rows.slice(shown, 2 * shown + FIRST_ROWS).map((row) => lineFor(store, row)));
+    more.hidden = body.childElementCount === rows.length;
+    fill(more, `${count(rows.length - body.childElementCount)} more`);
+  };
+  addRows();
   return element(`div.${command}`,
     element('table',
-      element('thead', element('tr', corner,
-        heading('', isOfThreads ? 'on CPU' : 'busy'),
+      element('thead', element('tr', corner, heading('', isOfThreads ? 'on CPU' : 'busy'),
         ...keys.map((key) => heading(key, key.replace('_ns', '').replace('_', ' '))))),
-      element('tbody', ...rows.slice(0, MOST_ROWS).map((row) => lineFor(store, row)))),
-    rows.length > MOST_ROWS &&
-      element('p.note', `and ${counted(rows.length - MOST_ROWS, 'other')}; sort or search`),
+      body),
+    more,
     element('code', commandFor(store.trace, command, store.summed)));
 }
 

@@ -111,7 +111,7 @@ function stackFor(trace, { stack, stackTitle }) {
     ...frames.map((name, depth) => element(depth < kernel_frames ? 'li.kernel' : 'li', name))));
 }
 
-/** @param {import('./timeline.js').Timeline} timeline */
+/** @param {Timeline} timeline */
 export function slicePane(timeline) {
   const { trace, now: { slice, view } } = timeline.store;
   if (trace.isOverview) {

@@ -31,7 +31,7 @@ function attachRange(store) {
   byId('clear-range').addEventListener('click', () => store.set({ range: null }));
 }
 
-/** @param {import('./timeline.js').Timeline} timeline */
+/** @param {Timeline} timeline */
 export function attachPanel(timeline) {
   const { store } = timeline;
   const tabs = [

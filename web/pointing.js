@@ -8,8 +8,6 @@ import { claimOf } from './readings.js';
 import { irqName, isIrq, labelOf, spanOf } from './slices.js';
 import { ABSENT, BUSY, TERM_KEYS, TERM_NAMES } from './terms.js';
 
-/** @typedef {import('./timeline.js').Timeline} Timeline */
-
 /** How near an interrupt a click must be, and how wide a slice is before it is named. */
 const NEAR_PIXELS = 3;
 
@@ -26,9 +24,9 @@ export function choiceAt(timeline, x, y) {
   const reach = NEAR_PIXELS * surface.nsPerPixel;
   for (let away = 0; ; away++) {
     const near = [here - away, here + away].filter((index) => index >= 0 && index < lane.count &&
-      lane.edges[index] < time + reach && lane.edges[index + 1] > time - reach);
+      lane.edge(index) < time + reach && lane.edge(index + 1) > time - reach);
     const found = near.find((index) => isIrq(lane.term(index)));
-    if (found !== undefined) return { track, time: lane.edges[found], irq: true };
+    if (found !== undefined) return { track, time: lane.edge(found), irq: true };
     if (!near.length) return null;
   }
 }

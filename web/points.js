@@ -1,27 +1,26 @@
 /** Things that have a time but no length, in time order: ends of episodes, or samples. */
-import { bisect, grown } from './arrays.js';
+import { bisect } from './arrays.js';
 
 export class Points {
-  constructor() {
+  /** @param {number} count how many will be pushed */
+  constructor(count) {
     this.count = 0;
-    /** A time and an amount for each. */
-    this.numbers = new Float64Array(2 * 1024);
-    /** A state, a thread, and a CPU plus 1. */
-    this.cells = new Uint32Array(3 * 1024);
+    this.times = new Float64Array(count);
+    this.states = new Uint32Array(count);
+    this.threads = new Uint32Array(count);
+    this.cpus = new Int16Array(count);
+    /** Each amount less 1. Nearly all are 1, and memory that is never written costs nothing. */
+    this.extras = new Float64Array(count);
   }
 
   /** @param {import('./decode.js').Entry} entry */
   push(entry) {
     const index = this.count++;
-    if (2 * index === this.numbers.length) {
-      this.numbers = grown(this.numbers);
-      this.cells = grown(this.cells);
-    }
-    this.numbers[2 * index] = entry.time;
-    this.numbers[2 * index + 1] = entry.amount;
-    this.cells[3 * index] = entry.state;
-    this.cells[3 * index + 1] = entry.thread;
-    this.cells[3 * index + 2] = entry.cpu + 1;
+    this.times[index] = entry.time;
+    this.states[index] = entry.state;
+    this.threads[index] = entry.thread;
+    this.cpus[index] = entry.cpu;
+    if (entry.amount !== 1) this.extras[index] = entry.amount - 1;
   }
 
   /**
@@ -29,7 +28,7 @@ export class Points {
    * @param {number} time
    */
   indexAt(time) {
-    return bisect(0, this.count, (index) => this.numbers[2 * index] < time);
+    return bisect(0, this.count, (index) => this.times[index] < time);
   }
 
   /**
@@ -37,19 +36,16 @@ export class Points {
    * @param {(state: number, thread: number, cpu: number, amount: number) => void} visit
    */
   each([start, end], visit) {
-    const { cells, numbers } = this;
+    const { states, threads, cpus, extras } = this;
     for (let index = this.indexAt(start), last = this.indexAt(end); index < last; index++) {
-      const at = 3 * index;
-      visit(cells[at], cells[at + 1], cells[at + 2] - 1, numbers[2 * index + 1]);
+      visit(states[index], threads[index], cpus[index], 1 + extras[index]);
     }
   }
 
   /** For each index, the sum of the amounts before it. */
   accumulate() {
     const sums = new Float64Array(this.count + 1);
-    for (let index = 0; index < this.count; index++) {
-      sums[index + 1] = sums[index] + this.numbers[2 * index + 1];
-    }
+    this.extras.forEach((extra, index) => { sums[index + 1] = sums[index] + 1 + extra; });
     return sums;
   }
 }

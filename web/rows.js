@@ -2,7 +2,8 @@
 import { count } from './format.js';
 
 const HEIGHTS = { heading: 24, load: 34, strip: 22, irqs: 13, samples: 44 };
-const TALL_LOAD = 96;
+const TALL_LOAD = 104;
+const EVIDENCE_STRIP = 28;
 /** With more, a CPU's load is shown only when its name is clicked. */
 const FEW_CPUS = 8;
 
@@ -31,11 +32,11 @@ class Layout {
   /**
    * Rows that belong together.
    * @param {string} key @param {string} label @param {Track[]} tracks @param {Row['kind'][]} kinds
-   * @param {boolean} isTall
+   * @param {Partial<typeof HEIGHTS>} heights where they are not the usual
    */
-  add(key, label, tracks, kinds, isTall = false) {
+  add(key, label, tracks, kinds, heights = {}) {
     kinds.forEach((kind, index) => {
-      const height = isTall && (kind === 'load' || kind === 'samples') ? TALL_LOAD : HEIGHTS[kind];
+      const height = heights[kind] || HEIGHTS[kind];
       const row = { kind, key, label, tracks, top: this.height, height, isFirst: index === 0 };
       this.rows.push(row);
       this.rowsByKey.set(`${key} ${kind}`, row);
@@ -43,15 +44,15 @@ class Layout {
     });
   }
 
-  /** @param {Track} track @param {boolean} startsWithLoad */
-  addTrack(track, startsWithLoad) {
+  /** @param {Track} track @param {boolean} startsWithLoad @param {number} strip */
+  addTrack(track, startsWithLoad, strip = HEIGHTS.strip) {
     const { trace } = this.store;
     const isTall = this.loads.includes(track);
     /** @type {Row['kind'][]} */
     const kinds = ['strip'];
     if ((startsWithLoad || isTall) !== this.store.isToggled(track.key)) kinds.unshift('load');
     if (!track.who && (trace.sees('hardirq') || trace.sees('softirq'))) kinds.push('irqs');
-    this.add(track.key, track.name, [track], kinds, isTall && this.loads.length <= 2);
+    this.add(track.key, track.name, [track], kinds, isTall ? { load: TALL_LOAD } : { strip });
     this.placed.add(track);
   }
 
@@ -94,9 +95,9 @@ export function layOut(store, evidence) {
   }
   const isShown = evidence && layout.open('evidence', `Evidence for finding ${now.finding}`);
   if (evidence && isShown) {
-    if (evidence.samples) layout.add('samples', 'Samples', [], ['samples'], true);
+    if (evidence.samples) layout.add('samples', 'Samples', [], ['samples'], { samples: TALL_LOAD });
     for (const track of [...evidence.cpus, ...evidence.threads]) {
-      if (!layout.placed.has(track)) layout.addTrack(track, evidence.samples);
+      if (!layout.placed.has(track)) layout.addTrack(track, evidence.samples, EVIDENCE_STRIP);
     }
   }
   const inScope = (/** @type {Track} */ track) => track.inScope;

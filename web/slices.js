@@ -1,14 +1,14 @@
 /** What is known of one slice or wait, from its neighbours on the tracks. */
 import { addTo, largest } from './arrays.js';
 import {
-  ASLEEP, HARDIRQ, IDLE, Kind, QUEUED, SOFTIRQ, STALLED, TERM_NAMES, THROTTLED, UNKNOWN,
+  BLOCKED, HARDIRQ, IDLE, Kind, QUEUED, SOFTIRQ, TERM_NAMES, THROTTLED, UNKNOWN,
 } from './terms.js';
 
 /** @param {number} term */
 export function isOnCpu(term) { return term <= SOFTIRQ; }
 
 /** @param {number} term */
-export function isBlocked(term) { return term === STALLED || term === ASLEEP; }
+export function isBlocked(term) { return BLOCKED.includes(term); }
 
 /** @param {number} term */
 export function isWaiting(term) { return term === QUEUED || term === THROTTLED; }
@@ -19,7 +19,7 @@ export function isIrq(term) { return term === HARDIRQ || term === SOFTIRQ; }
 /** @param {Choice} choice @returns {Span} */
 export function spanOf({ track: { lane }, time, irq }) {
   const index = lane.indexAt(time);
-  return irq ? [lane.edges[index], lane.edges[index + 1]] : lane.slice(index);
+  return irq ? [lane.edge(index), lane.edge(index + 1)] : lane.slice(index);
 }
 
 /**
@@ -79,7 +79,7 @@ export function sleepBefore({ lane }, index) {
  * @returns {{name: string, time: number, choice: Choice | null} | null}
  */
 export function wakerOf(trace, { lane }, sleep) {
-  const time = lane.edges[sleep + 1];
+  const time = lane.edge(sleep + 1);
   const state = trace.states[lane.state(sleep)];
   const moments = [Math.max(0, time - 1), time];
   if (lane.other(sleep)) {

@@ -1,6 +1,6 @@
 /** A range's samples, or its blocked time, as a tree of frames. */
 import { addTo } from './arrays.js';
-import { ASLEEP, STALLED } from './terms.js';
+import { BLOCKED, HELD_UP } from './terms.js';
 
 /**
  * @typedef {{name: string, role: string, size: number, children: Map<string, Frame>}} Frame
@@ -74,15 +74,14 @@ export function sumSamples(trace, span, isWanted) {
  */
 export function sumSleeps(trace, span, isWanted, onlyStalls) {
   const root = newRoot();
+  const terms = onlyStalls ? HELD_UP : BLOCKED;
   let inferred = 0;
   for (const track of trace.threads.filter(isWanted)) {
     const { lane } = track;
     /** @type {Map<number, number>} */
     const byState = new Map();
     lane.each(span, (index, ns) => {
-      const term = lane.term(index);
-      const counts = term === STALLED || (term === ASLEEP && !onlyStalls);
-      if (counts) addTo(byState, lane.state(index), ns);
+      if (terms.includes(lane.term(index))) addTo(byState, lane.state(index), ns);
     });
     for (const [number, ns] of byState) {
       const state = trace.states[number];

@@ -1,8 +1,8 @@
 /** A range's ledger and histograms, with the keys that the commands' JSON has. */
 import { fairClaimOf } from './readings.js';
 import {
-  ASLEEP, HARDIRQ, IDLE, INTERRUPTED, Kind, OUTSIDE, QUEUED, RUNNING, SOFTIRQ, STALLED, THROTTLED,
-  UNKNOWN, total,
+  BLOCKED, HARDIRQ, IDLE, INTERRUPTED, Kind, OUTSIDE, QUEUED, RUNNING, SOFTIRQ, THROTTLED, UNKNOWN,
+  total,
 } from './terms.js';
 
 /** @typedef {{track: Track, sums: Float64Array, cells: Record<string, number | null>}} LedgerRow */
@@ -48,7 +48,7 @@ export function sumLedger(trace, span) {
       interrupted_ns: seesIrqs ? total(sums, INTERRUPTED) : null,
       queued_ns: sums[QUEUED],
       throttled_ns: trace.sees('throttled') ? sums[THROTTLED] : null,
-      blocked_ns: sums[STALLED] + sums[ASLEEP],
+      blocked_ns: total(sums, BLOCKED),
       unknown_ns: sums[UNKNOWN],
       slices: slices[track.number],
       preemptions: preemptions[track.number],

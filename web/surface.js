@@ -5,6 +5,8 @@ import { TERMS } from './terms.js';
 export const GUTTER = 230;
 const MARGIN = 10;
 const STRIPE_PERIOD = 6;
+/** Up to this width, a loop is faster than a call of fill(). */
+const NARROW = 24;
 
 export class Surface {
   /** @param {HTMLElement} canvas */
@@ -13,7 +15,7 @@ export class Surface {
     this.pen = /** @type {CanvasRenderingContext2D} */ (this.canvas.getContext('2d'));
     this.buffer = document.createElement('canvas');
     this.image = new ImageData(1, 1);
-    this.pixels = new Uint32Array(1);
+    this.pixels = new Int32Array(1);
     /** Of the plot, which starts at x = 0. */
     this.width = 1;
     this.height = 1;
@@ -34,7 +36,7 @@ export class Surface {
     if (buffer.width !== this.width || buffer.height !== this.height) {
       [buffer.width, buffer.height] = [this.width, this.height];
       this.image = new ImageData(this.width, this.height);
-      this.pixels = new Uint32Array(this.image.data.buffer);
+      this.pixels = new Int32Array(this.image.data.buffer);
     }
     const [wide, high] = [width, height].map((size) => Math.round(size * devicePixelRatio));
     if (canvas.width !== wide || canvas.height !== high) {
@@ -73,11 +75,16 @@ export class Surface {
     return { x: event.clientX - box.left - GUTTER, y: event.clientY - box.top };
   }
 
+  /**
+   * The pixel on the plot, or its nearest edge.
+   * @param {number} time
+   */
+  pixelOf(time) { return Math.max(0, Math.min(this.width, Math.round(this.xOf(time)))); }
+
   /** @param {number[]} times @returns {Columns} */
   columnsAt(times) {
-    const pixel = (/** @type {number} */ time) =>
-      Math.max(0, Math.min(this.width, Math.round(this.xOf(time))));
-    return { times, xs: times.map(pixel) };
+    const xs = new Int32Array(times.map((time) => this.pixelOf(time)));
+    return { times: new Float64Array(times), xs };
   }
 
   /**
@@ -85,7 +92,8 @@ export class Surface {
    * @param {Trace} trace
    */
   columns(trace) {
-    const times = Array.from({ length: this.width + 1 }, (_, x) => this.timeOf(x));
+    const times = [];
+    for (let x = 0; x <= this.width; x++) times.push(this.timeOf(x));
     if (!trace.isOverview) return this.columnsAt(times);
     const [start, end] = trace.around(this.view);
     return this.columnsAt([...new Set([start, ...times.map((time) => trace.snap(time)), end])]);
@@ -97,10 +105,18 @@ export class Surface {
    */
   paint(left, right, top, bottom, fill, stripe = fill) {
     const { pixels, width } = this;
+    const first = Math.max(0, top);
     const last = Math.min(bottom, this.height);
-    for (let y = Math.max(0, top); y < last; y++) {
+    if (right - left > NARROW) {
+      for (let y = first; y < last; y++) pixels.fill(fill, y * width + left, y * width + right);
+    } else {
+      for (let x = left, end = last * width; x < right; x++) {
+        for (let at = first * width + x; at < end; at += width) pixels[at] = fill;
+      }
+    }
+    for (let y = first; y < last && stripe !== fill; y++) {
       for (let x = left; x < right; x++) {
-        pixels[y * width + x] = stripe === fill || (x + y) % STRIPE_PERIOD > 1 ? fill : stripe;
+        if ((x + y) % STRIPE_PERIOD < 2) pixels[y * width + x] = stripe;
       }
     }
   }
@@ -109,17 +125,17 @@ export class Surface {
    * Shares a column's height out among the terms, from the bottom up.
    * @param {Columns} columns @param {number} column @param {Float64Array} sums
    * @param {number} top @param {number} height
-   * @param {Uint32Array} fills @param {Uint32Array} stripes
+   * @param {Int32Array} fills @param {Int32Array} stripes
    */
   stack({ xs }, column, sums, top, height, fills, stripes) {
     const row = column * TERMS;
     let whole = 0;
     for (let term = 0; term < TERMS; term++) whole += sums[row + term];
-    for (let term = 0, below = 0, bottom = top + height; term < TERMS; term++) {
+    for (let term = 0, below = 0, bottom = top + height; term < TERMS && bottom > top; term++) {
       if (!(sums[row + term] > 0)) continue;
       below += sums[row + term];
-      const y = top + height - Math.round(height * below / whole);
-      this.paint(xs[column], xs[column + 1], y, bottom, fills[term], stripes[term]);
+      const y = top + height - ((height * below / whole + 0.5) | 0);
+      if (y < bottom) this.paint(xs[column], xs[column + 1], y, bottom, fills[term], stripes[term]);
       bottom = y;
     }
   }

@@ -7,24 +7,30 @@ export const HARDIRQ = 2;
 export const SOFTIRQ = 3;
 export const QUEUED = 4;
 export const THROTTLED = 5;
-/** Blocked on a lock, on I/O or on memory. */
-export const STALLED = 6;
-export const UNKNOWN = 7;
+/** Blocked on a lock. */
+export const LOCKED = 6;
+/** Blocked on I/O or on memory. */
+export const STALLED = 7;
+export const UNKNOWN = 8;
 /** Blocked for any other reason. */
-export const ASLEEP = 8;
-export const IDLE = 9;
+export const ASLEEP = 9;
+export const IDLE = 10;
 /** Before a thread's birth, or after its end. */
-export const ABSENT = 10;
-export const TERMS = 11;
+export const ABSENT = 11;
+export const TERMS = 12;
 
 /** Each has a colour of this name in style.css. */
 export const TERM_KEYS = ['running', 'outside', 'hardirq', 'softirq', 'queued', 'throttled',
-  'stalled', 'unknown', 'asleep', 'idle', 'absent'];
+  'stalled', 'stalled', 'unknown', 'asleep', 'idle', 'absent'];
 export const TERM_NAMES = ['running', 'outside the scope', 'hardirq', 'softirq', 'queued',
-  'throttled', 'blocked: lock, I/O, memory', 'unknown', 'blocked: other', 'idle', 'absent'];
+  'throttled', 'blocked: lock', 'blocked: I/O, memory', 'unknown', 'blocked: other', 'idle',
+  'absent'];
 
 export const BUSY = [RUNNING, OUTSIDE, HARDIRQ, SOFTIRQ];
 export const INTERRUPTED = [HARDIRQ, SOFTIRQ];
+/** Blocked, with work to do. */
+export const HELD_UP = [LOCKED, STALLED];
+export const BLOCKED = [LOCKED, STALLED, ASLEEP];
 
 /** enum timeline_kind of src/report/timeline_entry.h. */
 export const Kind = Object.freeze({

@@ -1,18 +1,17 @@
 /** The timeline: it lays out the rows, and draws those that are on the screen. */
 import { bisect } from './arrays.js';
-import { byId, fill } from './dom.js';
-import { drawMinimap, drawRange, drawRuler, ticksOf } from './draw_axis.js';
-import { drawClaims, drawLoad, drawSamples, loadEdges } from './draw_load.js';
-import { drawIrqs, drawStrip, sampleTrack } from './draw_strip.js';
+import { byId } from './dom.js';
+import { drawMinimap, drawRange, drawRuler, minimapLoad, ticksOf } from './draw_axis.js';
+import { drawClaims, drawLoad, drawSamples, loadEdges, sumLoad } from './draw_load.js';
+import { drawIrqs, drawStrip } from './draw_strip.js';
 import { drawChosenWake, drawWakes } from './draw_wakes.js';
 import { evidenceOf } from './evidence.js';
-import { labelFor } from './labels.js';
+import { Labels } from './labels.js';
 import { readPalette } from './palette.js';
 import { layOut } from './rows.js';
+import { Sampler } from './sampler.js';
 import { ownerOf, spanOf } from './slices.js';
 import { Surface } from './surface.js';
-
-/** @typedef {import('./draw_strip.js').Scene} Scene */
 
 const MINIMAP_HEIGHT = 24;
 const RULER_HEIGHT = 22;
@@ -25,6 +24,8 @@ export class Timeline {
     this.tracks = new Surface(byId('tracks'));
     this.ruler = new Surface(byId('ruler'));
     this.minimap = new Surface(byId('minimap'));
+    this.labels = new Labels(store);
+    this.load = minimapLoad(store.trace);
     this.palette = readPalette();
     /** @type {import('./evidence.js').Evidence | null} */
     this.evidence = null;
@@ -101,7 +102,7 @@ export class Timeline {
   begin(surface, height, view) {
     const { store, palette } = this;
     surface.begin(this.scroller.clientWidth, height, view, palette);
-    return { store, surface, palette, columns: surface.columns(store.trace), overlays: [] };
+    return { store, surface, palette, overlays: [] };
   }
 
   draw() {
@@ -116,29 +117,27 @@ export class Timeline {
     if (!store.trace.isOverview) this.drawSlices(scene, rows, scrolled);
     drawRange(scene, range);
     drawRuler(this.begin(this.ruler, RULER_HEIGHT, view), range);
-    drawMinimap(this.begin(this.minimap, MINIMAP_HEIGHT, store.fit(store.trace.whole)), view);
-    fill(byId('labels'), ...rows.map((row) => labelFor(store, row, row.top - scrolled,
-      evidence && row.key === 'evidence' ? evidence.caption(view) : '')));
+    const whole = store.fit(store.trace.whole);
+    drawMinimap(this.begin(this.minimap, MINIMAP_HEIGHT, whole), this.load, view);
+    this.labels.show(rows, scrolled, evidence ? evidence.caption(view) : '');
   }
 
   /** @param {Scene} scene @param {Row[]} rows @param {number} scrolled */
   drawRows(scene, rows, scrolled) {
-    const { surface, palette, overlays } = scene;
-    /** @type {Map<Track, ReturnType<typeof sampleTrack>>} */
-    const samples = new Map();
+    const { surface, palette, overlays, store: { trace } } = scene;
+    const sampler = new Sampler(surface.columns(trace), surface.nsPerPixel, trace.isOverview);
     for (const { kind, tracks, top: rowTop, height } of rows) {
       const [top, track] = [rowTop - scrolled, tracks[0]];
       if (kind === 'load') {
-        const times = loadEdges(scene.store.trace, surface, tracks);
-        drawLoad(scene, tracks, times, top + 4, height - 4);
+        const times = loadEdges(trace, surface, tracks);
+        drawLoad(scene, sumLoad(tracks, times), top + 4, height - 4);
         overlays.push(() => drawClaims(scene, tracks, times, top + 4, height - 4));
       } else if (kind === 'samples') {
         overlays.push(() => drawSamples(scene, top + 2, height - 4));
-      } else if (kind !== 'heading') {
-        const sampled = samples.get(track) || sampleTrack(scene, track);
-        samples.set(track, sampled);
-        if (kind === 'strip') drawStrip(scene, track, sampled, top + 2, height - 4);
-        else drawIrqs(scene, track, sampled, top - 1, height - 1);
+      } else if (kind === 'strip') {
+        drawStrip(scene, track, sampler.take(track), top + 2, height - 4);
+      } else if (kind === 'irqs') {
+        drawIrqs(scene, track, sampler.take(track), top - 1, height - 1);
       }
     }
     surface.show();

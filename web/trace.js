@@ -4,26 +4,26 @@ import { eachEntry } from './decode.js';
 import { Lane } from './lane.js';
 import { Points } from './points.js';
 import {
-  ASLEEP, BUSY, HARDIRQ, IDLE, Kind, OUTSIDE, QUEUED, RUNNING, SOFTIRQ, STALLED, THROTTLED, UNKNOWN,
-  total,
+  ASLEEP, BUSY, HARDIRQ, HELD_UP, IDLE, Kind, LOCKED, OUTSIDE, QUEUED, RUNNING, SOFTIRQ, STALLED,
+  THROTTLED, UNKNOWN, total,
 } from './terms.js';
 
 const LEAST_STEAL = 0.04;
 const TERM_OF_KIND = [RUNNING, HARDIRQ, SOFTIRQ, IDLE, UNKNOWN, QUEUED, THROTTLED, ASLEEP, UNKNOWN];
 
 /** @param {Description['cpus'][0]} cpu @returns {Track} */
-function cpuTrack({ cpu, in_scope, readings }) {
+function cpuTrack({ cpu, in_scope, intervals, readings }) {
   const excess =
     readings.reduce((sum, each) => sum + each.steal_ns - each.total_ns * LEAST_STEAL, 0);
   return { key: `c${cpu}`, number: cpu, name: `CPU ${cpu}`, who: null, inScope: in_scope > 0,
-    lane: new Lane(), readings, hasSteal: excess > 0 };
+    lane: new Lane(intervals), readings, hasSteal: excess > 0 };
 }
 
 /** @param {Description['threads'][0]} who @param {number} number @returns {Track} */
 function threadTrack(who, number) {
   const name = who.tid === null ? 'a thread that had ended' : `${who.comm || 'thread'}[${who.tid}]`;
-  return { key: `t${number}`, number, name, who, inScope: who.in_scope > 0, lane: new Lane(),
-    readings: who.readings, hasSteal: false };
+  return { key: `t${number}`, number, name, who, inScope: who.in_scope > 0,
+    lane: new Lane(who.intervals), readings: who.readings, hasSteal: false };
 }
 
 /**
@@ -36,7 +36,7 @@ function inOrder(threads, whole) {
   for (const track of threads) {
     const key = (track.who && track.who.pid) || track;
     const process = processes.get(key) || { size: 1, members: [] };
-    process.size += total(track.lane.sum(whole), [...BUSY, QUEUED, THROTTLED, STALLED]);
+    process.size += total(track.lane.sum(whole), [...BUSY, QUEUED, THROTTLED, ...HELD_UP]);
     process.members.push(track);
     processes.set(key, process);
   }
@@ -58,10 +58,12 @@ export class Trace {
     this.whole = [0, this.length];
     this.cpuByNumber = description.cpus.map(cpuTrack);
     this.threadByNumber = description.threads.map(threadTrack);
-    this.episodes = new Points();
-    this.samples = new Points();
-    this.periods = new Points();
-    this.throttles = new Points();
+    const pointsOf = (/** @type {number[]} */ ...kinds) => new Points(this.states.reduce(
+      (sum, { kind, entries }) => sum + (kinds.includes(kind) ? entries : 0), 0));
+    this.episodes = pointsOf(Kind.SLICE, Kind.OFF, Kind.WAIT);
+    this.samples = pointsOf(Kind.SAMPLE);
+    this.periods = pointsOf(Kind.PERIOD);
+    this.throttles = pointsOf(Kind.THROTTLE);
     this.fill(columns);
     this.samplesBefore = this.samples.accumulate();
 
@@ -72,33 +74,34 @@ export class Trace {
 
   /** @param {Uint8Array[]} columns */
   fill(columns) {
-    const { step, cpuByNumber, threadByNumber } = this;
+    const { step } = this;
     const terms = Uint8Array.from(this.states, (state) => {
       const site = this.siteOf(state);
-      return site && site.harmful ? STALLED : TERM_OF_KIND[state.kind];
+      if (site && site.harmful) return site.reason === 'lock' ? LOCKED : STALLED;
+      return TERM_OF_KIND[state.kind];
     });
-    const isOwn = Uint8Array.from(this.states, (state) => Number(!state.lands));
+    const lands = Uint8Array.from(this.states, (state) => state.lands);
+    const inScope = Uint8Array.from(this.threadByNumber, (track) => Number(track.inScope));
+    const cpus = this.cpuByNumber.map((track) => track.lane);
+    const threads = this.threadByNumber.map((track) => track.lane);
     const points = [this.episodes, this.episodes, this.episodes, this.samples, this.periods,
       this.throttles];
     eachEntry(this.description, columns, (entry) => {
-      const { kind, state, amount, isJoined } = entry;
+      const { kind, state, thread, amount, isJoined } = entry;
       if (kind >= Kind.SLICE) {
         points[kind - Kind.SLICE].push(entry);
         return;
       }
-      const thread = threadByNumber[entry.thread];
       let from = entry.time - amount;
       if (step > 1) from -= from % step;
       let term = terms[state];
       if (kind <= Kind.GAP) {
-        const shown = term === RUNNING && !thread.inScope ? OUTSIDE : term;
-        cpuByNumber[entry.cpu].lane.push(from, amount, shown, state, entry.thread, isJoined);
-        if (isOwn[state]) term = RUNNING;
+        const shown = term === RUNNING && !inScope[thread] ? OUTSIDE : term;
+        cpus[entry.cpu].push(from, amount, shown, state, thread, isJoined);
+        if (!lands[state]) term = RUNNING;
       }
-      if (entry.thread) {
-        const other = kind === Kind.BLOCKED ? entry.waker : entry.cpu + 1;
-        thread.lane.push(from, amount, term, state, other, isJoined);
-      }
+      const other = kind === Kind.BLOCKED ? entry.waker : entry.cpu + 1;
+      if (thread) threads[thread].push(from, amount, term, state, other, isJoined);
     });
   }
 

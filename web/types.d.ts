@@ -6,7 +6,7 @@ interface Reading {
 
 /** What an interval or a point says besides when and who; see src/report/timeline_states.c. */
 interface State {
-  kind: number; site: number | null; stack: number | null; object: string | null;
+  kind: number; entries: number; site: number | null; stack: number | null; object: string | null;
   irq: string | null; irq_number: number | null; lands: number; lost: number;
   ending: string | null; bucket: number | null; event: number;
 }
@@ -34,8 +34,8 @@ interface Description {
   start_ns: string; length_ns: number; step_ns: number; is_partial: boolean;
   words: Record<'input' | 'pid' | 'tid' | 'cgroup' | 'cpu', string | null> & {system_wide: boolean};
   events: string[];
-  cpus: {cpu: number, in_scope: number, readings: Reading[]}[];
-  threads: (Who & {in_scope: number, readings: Reading[]})[];
+  cpus: {cpu: number, in_scope: number, intervals: number, readings: Reading[]}[];
+  threads: (Who & {in_scope: number, intervals: number, readings: Reading[]})[];
   states: State[]; sites: Site[]; stacks: Stack[];
   explain: {
     source: Record<'path' | 'backend' | 'hostname' | 'kernel', string | null> & {unseen: string[]};
@@ -55,6 +55,13 @@ interface Track {
 type Span = [number, number];
 type Trace = import('./trace.js').Trace;
 type Store = import('./store.js').Store;
+type Surface = import('./surface.js').Surface;
+type Timeline = import('./timeline.js').Timeline;
+
+/** What one picture's rows share. The overlays are drawn once the pixels are shown. */
+interface Scene {
+  store: Store; surface: Surface; palette: import('./palette.js').Palette; overlays: (() => void)[];
+}
 
 /** A moment on a track; with `irq`, the handler there, and not the slice around it. */
 interface Choice { track: Track; time: number; irq: boolean }
@@ -65,7 +72,7 @@ interface Row {
 }
 
 /** Stretches of time, and the pixels that show them: one more edge than there are stretches. */
-interface Columns { times: number[]; xs: number[] }
+interface Columns { times: Float64Array; xs: Int32Array }
 
 // TypeScript knows it only from 5.2 on.
 interface Inflater { new (format: 'deflate'): TransformStream<Uint8Array, Uint8Array> }

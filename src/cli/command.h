@@ -29,7 +29,7 @@ extern const struct command command_explain, command_record, command_cpus, comma
     command_info, command_doctor;
 
 extern const struct command command_timehist, command_latency, command_profile, command_audit,
-    command_diff;
+    command_diff, command_view;
 
 /* How a command turns a trace into results. */
 struct view {

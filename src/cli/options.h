@@ -33,6 +33,7 @@ enum option_group {
     OPTIONS_LATENCY = 1 << 23,
     OPTIONS_CPU_TIME = 1 << 24,
     OPTIONS_BACKGROUND = 1 << 25, /* the profile that comes with a trace */
+    OPTIONS_VIEW = 1 << 26,
 };
 
 #define OPTIONS_OF_A_REPORT \

@@ -175,6 +175,20 @@ bool timeline_next(const struct timeline *timeline, struct timeline_position *po
     return false;
 }
 
+/* So that a reader can make room for them at once. */
+static void count_entries(struct timeline *timeline)
+{
+    struct timeline_entry entry;
+    for (struct timeline_position position = {0}; timeline_next(timeline, &position, &entry);) {
+        struct timeline_state *state = &timeline->states.list.items[entry.state];
+        state->entries++;
+        if (state->kind <= TIMELINE_GAP)
+            vec_at(&timeline->tracks.cpus, entry.cpu)->intervals++;
+        if (entry.thread && !entry.is_point)
+            timeline->tracks.threads.items[entry.thread].intervals++;
+    }
+}
+
 static void finish(struct report *report, const struct period *period)
 {
     struct timeline *timeline = (struct timeline *)report;
@@ -182,9 +196,7 @@ static void finish(struct report *report, const struct period *period)
     timeline->options.findings->finish(timeline->options.findings, period);
 
     timeline_log_finish(&timeline->log, period->end_ns - period->start_ns);
-    struct timeline_entry entry;
-    for (struct timeline_position position = {0}; timeline_next(timeline, &position, &entry);)
-        timeline->states.list.items[entry.state].is_used = true;
+    count_entries(timeline);
     timeline_states_describe(&timeline->states, timeline->tables + TIMELINE_STATE_TABLES);
     timeline_tracks_describe(&timeline->tracks, &report->context,
                              timeline_log_step_ns(&timeline->log),

@@ -4,7 +4,7 @@
 #include "report/distribution.h"
 
 struct timeline_state_row {
-    int64_t kind, site, stack, bucket, event, lands, lost, irq_number;
+    int64_t kind, entries, site, stack, bucket, event, lands, lost, irq_number;
     const char *irq, *object, *ending;
 };
 
@@ -12,6 +12,7 @@ struct timeline_state_row {
 
 static const struct column state_columns[] = {
     COLUMN(kind, NULL, COLUMN_NUMBER, "an enum timeline_kind"),
+    COLUMN(entries, NULL, COLUMN_NUMBER, "how many are in it"),
     COLUMN(site, NULL, COLUMN_NUMBER, "of a sleep"),
     COLUMN(stack, NULL, COLUMN_NUMBER, "of a sample, or with which the thread left the CPU"),
     COLUMN(object, NULL, COLUMN_TEXT, "what the thread sleeps on"),
@@ -139,6 +140,7 @@ static struct timeline_state_row describe_state(struct timeline_states *states,
     bool is_episode = state->kind >= TIMELINE_SLICE && state->kind <= TIMELINE_WAIT;
     return (struct timeline_state_row){
         .kind = state->kind,
+        .entries = state->entries,
         .site = describe_site(states, state->site),
         .stack = describe_stack(states, state->stack),
         .object = state->object,
@@ -156,7 +158,7 @@ void timeline_states_describe(struct timeline_states *states, struct table table
 {
     static const struct timeline_state unused = {.kind = TIMELINE_UNKNOWN};
     vec_each (state, &states->list)
-        vec_push(&states->state_rows, describe_state(states, state->is_used ? state : &unused));
+        vec_push(&states->state_rows, describe_state(states, state->entries ? state : &unused));
     tables[0] = TABLE("states", state_columns, &states->state_rows);
     tables[1] = TABLE("sites", site_columns, &states->site_rows);
     tables[2] = TABLE("stacks", stack_columns, &states->stack_rows);

@@ -18,7 +18,7 @@ struct timeline_state {
     bool lands; /* the interrupt is not the thread's own work */
     bool woken_by_interrupt;
     bool lost;
-    bool is_used; /* set it for those to describe */
+    int64_t entries; /* only those that have any are described */
 };
 
 struct timeline_states {

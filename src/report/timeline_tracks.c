@@ -17,6 +17,7 @@ static const struct column reading_columns[] = {
 static const struct column cpu_columns[] = {
     COLUMN(cpu, NULL, COLUMN_NUMBER, "its number"),
     COLUMN(in_scope, NULL, COLUMN_NUMBER, "1 if `cpus` would list it"),
+    COLUMN(intervals, NULL, COLUMN_NUMBER, "how many it has"),
     NESTED(readings, reading_columns, "of /proc/stat"),
     {0},
 };
@@ -28,6 +29,7 @@ static const struct column thread_columns[] = {
     COLUMN(program, NULL, COLUMN_TEXT, "its process's"),
     COLUMN(cgroup, NULL, COLUMN_TEXT, "its last"),
     COLUMN(in_scope, NULL, COLUMN_NUMBER, "1 if `threads` would list it"),
+    COLUMN(intervals, NULL, COLUMN_NUMBER, "how many it has"),
     NESTED(readings, reading_columns, "of utime + stime"),
     {0},
 };

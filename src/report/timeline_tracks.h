@@ -12,7 +12,7 @@ struct timeline_track {
     int64_t cpu;
     struct identity who;
     const char *program, *cgroup;
-    int64_t in_scope;
+    int64_t in_scope, intervals;
     VEC(struct timeline_reading) list;
     struct table readings;
 

@@ -100,12 +100,10 @@ class Browser:
         self.wait_for("!window.isOld && document.readyState === 'complete'")
 
     def open(self, path: Path, fragment: str = "") -> None:
-        """Returns once the page has drawn its timeline."""
+        """Returns once the page has drawn its timeline and filled its panel."""
         self.load(path, fragment)
-        self.wait_for(
-            "performance.getEntriesByName('draw').length || "
-            "document.body.textContent.match(/^\\s*This page cannot be read.*/)?.[0].fail()"
-        )
+        self.wait_for("document.querySelector('#pane > *, .failed') !== null")
+        assert not self.texts(".failed #status"), self.texts("#status")
 
     def settle(self) -> None:
         self.evaluate("new Promise(done => requestAnimationFrame(() => setTimeout(done)))")

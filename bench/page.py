@@ -1,0 +1,101 @@
+"""The timeline page of a million switches: its size, and how soon and how fast it draws."""
+
+import random
+import statistics
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from measure import judge, timed
+
+sys.path.append(str(Path(__file__).resolve().parent.parent / "tests" / "browser"))
+from chromium import Browser  # noqa: E402
+
+SWITCHES, CPUS, THREADS = 1_000_000, 8, 200
+LOADS = 5
+# Zooms in by a key, a frame at a time, from the whole trace to a microsecond. Reading a pixel and
+# a box makes the browser do the painting and the layout that it would put off.
+REDRAWS = """(async () => {
+  const canvas = document.getElementById('tracks'), times = [];
+  for (let step = 0; step < 48; step++) {
+    for (const type of ['keydown', 'keyup']) dispatchEvent(new KeyboardEvent(type, {key: 'w'}));
+    times.push(await new Promise(done => requestAnimationFrame(() => {
+      canvas.getContext('2d').getImageData(0, 0, 1, 1);
+      canvas.getBoundingClientRect();
+      done(performance.now() - performance.getEntriesByName('draw')[0].startTime);
+    })));
+  }
+  return times;
+})()"""
+
+
+def busy_server() -> Iterator[str]:
+    """ftrace text. Times, wakers and CPUs are all random, so that they compress badly. One switch
+    in four follows an interrupt."""
+    dice = random.Random(1)
+    running, asleep, now = [0] * CPUS, list(range(1000, 1000 + THREADS)), 10**11
+
+    def line(cpu: int, event: str) -> str:
+        nonlocal now
+        now += dice.randrange(200, 8000)
+        return f"server-{running[cpu]} [{cpu:03}] d..2. {now // 10**9}.{now % 10**9:09}: {event}\n"
+
+    for _ in range(SWITCHES):
+        cpu, waker = dice.randrange(CPUS), dice.randrange(CPUS)
+        prev, by_interrupt = running[cpu], dice.random() < 0.25
+        next = 0 if prev and dice.random() < 0.2 else asleep.pop(dice.randrange(len(asleep)))
+        if by_interrupt:
+            yield line(waker, "irq_handler_entry: irq=24 name=eth0")
+        if next:
+            yield line(waker, f"sched_waking: comm=server pid={next} prio=120 target_cpu={cpu:03}")
+        if by_interrupt:
+            yield line(waker, "irq_handler_exit: irq=24 ret=handled")
+        yield line(
+            cpu,
+            f"sched_switch: prev_comm=server prev_pid={prev} prev_prio=120 prev_state=S ==> "
+            f"next_comm=server next_pid={next} next_prio=120",
+        )
+        running[cpu] = next
+        asleep += [prev] if prev else []
+
+
+def draw(html: Path, scratch: Path) -> tuple[float, list[float]]:
+    """The seconds to the first picture, and the milliseconds of each redraw."""
+    browser = Browser(scratch / "chromium")
+    try:
+        browser.resize(1920, 1080)
+        firsts = []
+        for _ in range(LOADS):
+            browser.open(html)
+            (first,) = browser.evaluate("performance.getEntriesByName('draw').map(e => e.toJSON())")
+            firsts.append((first["startTime"] + first["duration"]) / 1000)
+        redraws = browser.evaluate(REDRAWS)
+        browser.errors = [error for error in browser.errors if "getImageData" not in str(error)]
+        # With the CPUs folded away, the screen is full of threads.
+        browser.open(html, "toggled=cpus")
+        return statistics.median(firsts), redraws + browser.evaluate(REDRAWS)
+    finally:
+        browser.close()
+
+
+def page(build: Path, scratch: Path) -> list[bool]:
+    cpuwhy, text, html = str(build / "cpuwhy"), scratch / "page.txt", scratch / "page.html"
+    with open(text, "w") as out:
+        out.writelines(busy_server())
+    trace = str(scratch / "page.trace")
+    subprocess.run([cpuwhy, "record", "-i", text, "-o", trace], check=True, capture_output=True)
+    text.unlink()
+    _, cpu, peak = timed([cpuwhy, "view", "-i", trace, "-o", str(html)])
+    megabytes = html.stat().st_size / 1e6
+    first, redraws = draw(html, scratch)
+    slow = statistics.quantiles(redraws, n=20)[-1]
+
+    print(f"\nThe page of {SWITCHES:,} switches among {THREADS} threads on {CPUS} CPUs")
+    print(f"made in {cpu:.1f} s of CPU time and {peak / 2**20:.0f} MiB")
+    print(f"redraws: median {statistics.median(redraws):.1f} ms, slowest {max(redraws):.1f} ms")
+    return [
+        judge(f"{megabytes:.1f} MB; at most 15 wanted", megabytes <= 15),
+        judge(f"first drawn after {first:.2f} s; at most 2 wanted", first <= 2),
+        judge(f"95% of redraws within {slow:.1f} ms; at most 30 wanted", slow <= 30),
+    ]
