@@ -82,7 +82,9 @@ core_sources = files(
   'symbol/symbols.c',
   'symbol/symtab.c',
   'symbol/unwind.c',
+  'tracepoint/ftrace_fields.c',
   'tracepoint/ftrace_line.c',
+  'tracepoint/task_state.c',
   'tracepoint/tracepoint.c',
   'tracepoint/tracing_data.c',
   'tracepoint/tracing_decode.c',
@@ -119,8 +121,10 @@ core_sources = files(
   'formats/chunk.c',
   'formats/columns_decode.c',
   'formats/columns_encode.c',
+  'formats/courier.c',
   'formats/ftrace.c',
   'formats/input.c',
+  'formats/isolated.c',
   'formats/open.c',
   'formats/perf_backlog.c',
   'formats/perf_command.c',
@@ -134,6 +138,7 @@ core_sources = files(
   'formats/recording_info.c',
   'formats/recording_reader.c',
   'formats/recording_writer.c',
+  'formats/text_lines.c',
   'formats/translator.c',
   'formats/unpacker.c',
   'ledger/checkpoint.c',
@@ -153,11 +158,14 @@ core_sources = files(
   'report/cgroup_name.c',
   'report/chain.c',
   'report/claims.c',
+  'report/claims_wide.c',
+  'report/closeup.c',
   'report/contents.c',
   'report/cpus.c',
   'report/distribution.c',
   'report/groups.c',
   'report/idle.c',
+  'report/intervals.c',
   'report/irqs.c',
   'report/latency.c',
   'report/misreport.c',
@@ -165,6 +173,7 @@ core_sources = files(
   'report/path.c',
   'report/place.c',
   'report/prelude.c',
+  'report/questions.c',
   'report/report.c',
   'report/rhythm.c',
   'report/rivals.c',
@@ -172,6 +181,7 @@ core_sources = files(
   'report/scope.c',
   'report/signs.c',
   'report/site_sum.c',
+  'report/spool.c',
   'report/stack_sum.c',
   'report/story.c',
   'report/threads.c',
@@ -182,6 +192,9 @@ core_sources = files(
   'report/timeline_overview.c',
   'report/timeline_states.c',
   'report/timeline_tracks.c',
+  'report/top_filter.c',
+  'report/top_rows.c',
+  'report/top_sheet.c',
   'report/waits.c',
   'audit/audit.c',
   'audit/breakdown.c',
@@ -216,6 +229,7 @@ core_sources = files(
   'finding/uneven_threads.c',
   'finding/waiting.c',
   'render/about.c',
+  'render/canvas.c',
   'render/csv.c',
   'render/escape.c',
   'render/field.c',
@@ -223,6 +237,11 @@ core_sources = files(
   'render/html.c',
   'render/html_columns.c',
   'render/json.c',
+  'render/perfetto.c',
+  'render/perfetto_packets.c',
+  'render/pprof.c',
+  'render/printable.c',
+  'render/protobuf.c',
   'render/text.c',
   'render/text_audit.c',
   'render/text_chain.c',
@@ -238,6 +257,11 @@ core_sources = files(
   'render/text_timehist.c',
   'render/text_timehist_summary.c',
   'render/text_waits.c',
+  'render/top_closeup.c',
+  'render/top_cpus.c',
+  'render/top_page.c',
+  'render/top_prose.c',
+  'render/top_table.c',
   'run/child.c',
   'run/destination.c',
   'run/draft.c',
@@ -246,6 +270,7 @@ core_sources = files(
   'run/recorder.c',
   'run/session.c',
   'run/signals.c',
+  'run/top_report.c',
   'run/watchlist.c',
 )
 
@@ -255,6 +280,7 @@ cli_sources = files(
   'cli/cmd_diff.c',
   'cli/cmd_doctor.c',
   'cli/cmd_explain.c',
+  'cli/cmd_export.c',
   'cli/cmd_histograms.c',
   'cli/cmd_idle.c',
   'cli/cmd_info.c',
@@ -264,6 +290,7 @@ cli_sources = files(
   'cli/cmd_record.c',
   'cli/cmd_sched.c',
   'cli/cmd_threads.c',
+  'cli/cmd_top.c',
   'cli/cmd_view.c',
   'cli/cmd_waits.c',
   'cli/help.c',
@@ -272,6 +299,36 @@ cli_sources = files(
   'cli/options.c',
   'cli/view.c',
 )
+
+# Each is left out with its library, as for a board. The name is that of a HAVE_ macro too.
+features = {
+  'tracecmd': ['libtracecmd', '>=1.3', files('formats/trace_dat.c')],
+  'babeltrace': [
+    'babeltrace2',
+    '>=2.0',
+    files('formats/ctf.c', 'formats/ctf_decode.c', 'formats/ctf_folder.c', 'formats/ctf_graph.c'),
+  ],
+  'sqlite': ['sqlite3', '>=3', files('render/sql.c', 'render/sql_export.c')],
+  'ncurses': [
+    'ncursesw',
+    '>=6',
+    files(
+      'render/terminal.c',
+      'render/terminal_signals.c',
+      'render/top_keys.c',
+      'run/top_feed.c',
+      'run/top_reel.c',
+      'run/top_screen.c',
+    ),
+  ],
+}
+foreach name, feature : features
+  library = dependency(feature[0], version: feature[1], required: get_option(name), include_type: 'system')
+  if library.found()
+    libraries += declare_dependency(dependencies: library, compile_args: '-DHAVE_' + name.to_upper())
+    core_sources += feature[2]
+  endif
+endforeach
 
 core = declare_dependency(
   link_with: static_library(

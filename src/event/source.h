@@ -34,8 +34,8 @@ struct scope_text {
 
 /* Strings are NULL and numbers NO_VALUE where unknown. A source may learn more as it reads. */
 struct source_info {
-    const char *format;  /* "live", "recording", "ftrace" or "perf.data" */
-    const char *backend; /* what captured the events: "bpf", "ftrace" or "perf" */
+    const char *format;  /* "live", "recording", "ftrace", "perf.data", "trace.dat" or "ctf" */
+    const char *backend; /* what captured the events: such as "bpf", "ftrace", "perf" or "lttng" */
     const char *path;
     const char *hostname, *kernel, *arch;
     int64_t version; /* of the recording format */
@@ -69,6 +69,7 @@ enum appetite {
     WANTS_SWITCHES_FIRST, /* it needs them, and takes a profile too */
     WANTS_EITHER,
     WANTS_PROFILE_FIRST,
+    WANTS_ANYTHING, /* even a trace with neither */
 };
 
 /* Events in time order, valid until the next read. No later one is before the watermark. */
@@ -100,6 +101,9 @@ int source_add_sampled(struct source *source, const struct sampled_event *event)
 int source_find_sampled(const struct source_info *info, const char *name);
 /* The error for one that has no sampled event. Returns false. */
 bool source_lacks_profile(const char *name, struct error *error);
+
+/* And that for one with no switch. */
+bool source_lacks_switches(const char *name, struct error *error);
 
 /* Sets the warning, unless there is one. */
 void source_warn(struct source *source, const char *format, ...)

@@ -6,4 +6,4 @@
 #include "formats/input.h"
 
 /* Takes over `input`. */
-struct source *ftrace_create(const struct input *input);
+struct source *ftrace_create(const struct input *input, enum appetite appetite);

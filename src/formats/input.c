@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/util.h"
 #include "formats/unpacker.h"
 
 #define READ_BYTES ((size_t)256 * 1024)
@@ -65,6 +66,12 @@ static bool check_unpacked(struct input *input, struct error *error)
     uint64_t offset = 0;
     const char *damage = unpacker_damage(input->unpacker, &offset);
     input->is_cut = unpacker_is_cut(input->unpacker);
+    if (unpacker_is_too_wide(input->unpacker))
+        return error_set(error,
+                         "%s asks at byte %" PRIu64
+                         " for a zstd window past the limit of %d MiB; pipe `zstd -dc --long=31` "
+                         "into `cpuwhy -i -`",
+                         input->name, offset, UNPACKER_MAX_WINDOW_MIB);
     return !damage ||
            error_set(error,
                      "%s cannot be decompressed, at byte %" PRIu64 " or before: %s; copy it again",
@@ -128,5 +135,25 @@ bool input_discard(struct input *input, uint64_t size, struct error *error)
             return false;
     }
     input_skip(input, size < input_left(input) ? (size_t)size : input_left(input));
+    return true;
+}
+
+bool input_make_seekable(struct input *input, struct error *error)
+{
+    if (!input->unpacker && input_is_regular(input))
+        return true;
+    AUTO_FCLOSE FILE *copy = tmpfile();
+    while (copy && input_left(input) && fwrite(input_data(input), input_left(input), 1, copy)) {
+        input_skip(input, input_left(input));
+        if (!input_fill(input, 1, error))
+            return false;
+    }
+    if (!copy || input_left(input) || fseek(copy, 0, SEEK_SET) != 0)
+        return error_set(
+            error, "cannot copy %s to a temporary file: %s; give -i the path of the plain file",
+            input->name, strerror(errno));
+    dup3(fileno(copy), input->fd, O_CLOEXEC);
+    unpacker_destroy(input->unpacker);
+    *input = (struct input){input->fd, input->name, input->buffer, .used = input->buffer.count};
     return true;
 }

@@ -23,7 +23,7 @@ void input_close(struct input *input);
 /* Reads until `wanted` bytes are at hand or the file ends. There is room for one byte more. */
 bool input_fill(struct input *input, size_t wanted, struct error *error);
 
-/* At the start: if it has gzip or zstd around it, reads through that from here on. */
+/* At the start: if it is compressed, reads through that from here on. */
 void input_unpack(struct input *input);
 
 /* Moves on by `size` bytes, or to the end of the file. */
@@ -31,6 +31,10 @@ bool input_discard(struct input *input, uint64_t size, struct error *error);
 
 /* Reads on, up to a buffer's worth, for as long as a pipe keeps delivering. */
 bool input_top_up(struct input *input, struct error *error);
+
+/* At the start: unless it is a regular file as it stands, copies all of it to a temporary one, and
+ * goes on from the start of that. */
+bool input_make_seekable(struct input *input, struct error *error);
 
 bool input_is_regular(const struct input *input);
 /* False if a read would have to wait. */

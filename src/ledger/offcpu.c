@@ -120,6 +120,30 @@ void offcpu_settle(struct ledger *ledger, struct task *task)
     settle(ledger, task, STOP_SETTLED);
 }
 
+/* Any thread that is not on a CPU we still see may run, unseen, from now on. Those that are unknown
+ * already are not visited, or each of many gaps would cost as much as there are threads. */
+void offcpu_forget_all(struct ledger *ledger)
+{
+    vec_each (waiter, &ledger->waiters) {
+        (*waiter)->waiter_number = 0;
+        if ((*waiter)->phase != PHASE_RUNNING) {
+            offcpu_settle(ledger, *waiter);
+            offcpu_doubt(ledger, *waiter);
+        }
+    }
+    ledger->waiters.count = 0;
+    ledger->roll_ns = NO_VALUE;
+}
+
+void offcpu_unlist(struct ledger *ledger, struct task *task)
+{
+    if (!task->waiter_number)
+        return;
+    struct task *moved = ledger->waiters.items[--ledger->waiters.count];
+    ledger->waiters.items[task->waiter_number - 1] = moved;
+    moved->waiter_number = task->waiter_number;
+}
+
 /* The kernel tells only how much of a wait was throttled. It is booked as the first part. */
 void offcpu_throttle(struct ledger *ledger, struct task *task, const struct event *event)
 {
@@ -185,6 +209,10 @@ void offcpu_begin(struct ledger *ledger, struct task *task, enum ending ending, 
     task->ending = ending;
     task->off_ns = task->queued_ns = task->heard_ns = ledger->now_ns;
     task->fresh = task->guessed = task->rolled = false;
+    if (!task->waiter_number) {
+        vec_push(&ledger->waiters, task);
+        task->waiter_number = (uint32_t)ledger->waiters.count;
+    }
     queue_on(ledger, task, cpu);
 }
 
@@ -218,7 +246,7 @@ void offcpu_end(struct ledger *ledger, struct task *task, int cpu)
 
 /* A wake-up proves that the thread slept. If this is the first we hear of it, it has slept since
  * the start, or since a gap last could have hidden it. */
-static void presume_asleep(struct ledger *ledger, struct task *task)
+void offcpu_presume_asleep(struct ledger *ledger, struct task *task)
 {
     bool guess = task->fresh && !ledger->info->strict;
     book(ledger, task, TERM_UNKNOWN, guess ? ledger->gap_ns : ledger->now_ns, STOP_SETTLED);
@@ -297,7 +325,7 @@ __attribute__((flatten)) void offcpu_wake(struct ledger *ledger, const struct ev
         ledger->tally.oddities[ODDITY_STALE_WAKEUPS]++;
     }
     if (task->phase == PHASE_UNKNOWN)
-        presume_asleep(ledger, task);
+        offcpu_presume_asleep(ledger, task);
     task->phase = PHASE_QUEUED;
     task->wake = stage;
     wait_note_waker(ledger, task, event);

@@ -13,6 +13,7 @@ static struct task *create(struct ledger *ledger, int32_t tid, int64_t since_ns)
         .fresh = true,
         .since_ns = since_ns,
         .named_ns = NO_VALUE,
+        .birth_ns = NO_VALUE,
         .heard_ns = ledger->now_ns,
     };
     task->thread.slot = ledger->free_slots.count
@@ -24,6 +25,14 @@ static struct task *create(struct ledger *ledger, int32_t tid, int64_t since_ns)
     return task;
 }
 
+/* Of a tid that is not on the roster: false if its thread may have been there all along. */
+static bool is_newcomer(const struct ledger *ledger, int32_t tid)
+{
+    const struct map_entry *used = map_find(&ledger->used_tids, (uint64_t)tid / 64);
+    return ledger->info->strict || ledger->info->per_task ||
+           (used && (uint64_t)used->number >> tid % 64 & 1);
+}
+
 /* A thread that we have not met was there from the start, unless a roll call would have shown it
  * or its tid belonged to another. */
 struct task *roster_get(struct ledger *ledger, int32_t tid)
@@ -31,10 +40,25 @@ struct task *roster_get(struct ledger *ledger, int32_t tid)
     struct task *task = roster_find(ledger, tid);
     if (task)
         return task;
-    const struct map_entry *used = map_find(&ledger->used_tids, (uint64_t)tid / 64);
-    bool newcomer = ledger->info->strict || ledger->info->per_task ||
-                    (used && (uint64_t)used->number >> tid % 64 & 1);
-    return create(ledger, tid, newcomer ? ledger->now_ns : ledger->floor_ns);
+    return create(ledger, tid, is_newcomer(ledger, tid) ? ledger->now_ns : ledger->floor_ns);
+}
+
+struct annex *roster_annex(struct task *task)
+{
+    if (!task->annex) {
+        task->annex = NEW(struct annex);
+        /* Its counters were 0 at its birth, which is as good as a reading. */
+        if (task->birth_ns != NO_VALUE)
+            task->annex->mark = (struct stand){.time_ns = task->birth_ns, .set = true};
+    }
+    return task->annex;
+}
+
+static void destroy(struct task *task)
+{
+    if (task)
+        free(task->annex);
+    free(task);
 }
 
 static void leave_process(struct ledger *ledger, struct thread *thread)
@@ -81,7 +105,8 @@ void roster_bury(struct ledger *ledger, struct task *task)
         map_put(&ledger->graves, (uint64_t)task->thread.tid);
     ledger->tasks.items[task->thread.slot] = NULL;
     vec_push(&ledger->free_slots, task->thread.slot);
-    free(task);
+    offcpu_unlist(ledger, task);
+    destroy(task);
 }
 
 /* The thread is gone, and we did not see it go. */
@@ -100,7 +125,7 @@ struct task *roster_birth(struct ledger *ledger, int32_t tid)
     if (task)
         roster_bury_missing(ledger, task);
     task = create(ledger, tid, ledger->now_ns);
-    task->mark = (struct stand){.time_ns = ledger->now_ns, .set = true};
+    task->birth_ns = ledger->now_ns;
     offcpu_begin(ledger, task, ENDING_NEW, -1);
     task->wait = (struct wait){.state = TASK_SLEEPING, .has_site = true, .call = "birth"};
     return task;
@@ -143,10 +168,14 @@ static void feed_answer(struct ledger *ledger, const struct event *event)
 
     enum task_state state = event->flags & TASK_STATE_MASK;
     if (task->phase == PHASE_UNKNOWN && state != TASK_UNSURE) {
-        offcpu_settle(ledger, task);
         task->cpu = event->cpu;
-        offcpu_begin(ledger, task, state == TASK_RUNNABLE ? ENDING_PREEMPTED : ENDING_BLOCKED,
-                     event->cpu);
+        if (event->flags & THREAD_HAS_SLEPT) {
+            offcpu_presume_asleep(ledger, task);
+        } else {
+            offcpu_settle(ledger, task);
+            offcpu_begin(ledger, task, state == TASK_RUNNABLE ? ENDING_PREEMPTED : ENDING_BLOCKED,
+                         event->cpu);
+        }
         task->wait.state = state;
         task->rolled = true;
     }
@@ -199,7 +228,9 @@ void roster_feed(struct ledger *ledger, const struct event *event)
     } else if (event->kind == EVENT_THREAD) {
         feed_answer(ledger, event);
     } else if (event->kind == EVENT_NAME) {
-        exec_notice(ledger, event->cpu, event->tid);
+        /* A first thread that is only now heard of is being woken, not replaced. */
+        if (roster_find(ledger, event->tid) || is_newcomer(ledger, event->tid))
+            exec_notice(ledger, event->cpu, event->tid);
         task = roster_get(ledger, event->tid);
         identify(ledger, task, event->name, event->value);
         task->named_ns = ledger->now_ns;
@@ -213,7 +244,7 @@ void roster_feed(struct ledger *ledger, const struct event *event)
 void roster_free(struct ledger *ledger)
 {
     vec_each (task, &ledger->tasks)
-        free(*task);
+        destroy(*task);
     map_each (entry, &ledger->processes)
         free(entry->pointer);
     vec_free(&ledger->tasks);

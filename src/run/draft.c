@@ -2,69 +2,84 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <libgen.h>
-#include <sys/stat.h>
+#include <signal.h>
 #include <unistd.h>
 
 #include "base/memory.h"
 #include "base/util.h"
 #include "run/destination.h"
 
-/* That of the file that it replaces, or else of any new one. */
-static mode_t mode_for(const char *path)
+static const char *volatile unfinished;
+
+static void on_signal(int number)
 {
-    struct stat status;
-    mode_t mask = umask(0);
-    umask(mask);
-    return stat(path, &status) == 0 ? status.st_mode & 0777 : 0666 & ~mask;
+    if (unfinished)
+        unlink(unfinished);
+    signal(number, SIG_DFL);
+    raise(number);
 }
 
-/* What is replaced is the file that a link points to, not the link. */
-static int open_temporary(struct draft *draft)
+/* A live trace has caught them already, and lets the writing finish. */
+static void catch_fatal_signals(void)
 {
-    draft->target = realpath(draft->path, NULL);
-    if (!draft->target)
-        draft->target = memory_printf("%s", draft->path);
-    AUTO_FREE char *copy = memory_printf("%s", draft->target);
-    draft->temporary = memory_printf("%s/.cpuwhy-XXXXXX", dirname(copy));
-    int fd = mkostemp(draft->temporary, O_CLOEXEC);
-    if (fd >= 0)
-        fchmod(fd, mode_for(draft->target));
-    return fd;
+    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
+    for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+        struct sigaction action;
+        if (sigaction(numbers[i], NULL, &action) == 0 && action.sa_handler == SIG_DFL)
+            signal(numbers[i], on_signal);
+    }
 }
 
-static void release(struct draft *draft)
+bool draft_open(struct draft *draft, const char *destination, struct error *error)
 {
-    free(draft->target);
-    free(draft->temporary);
-}
-
-bool draft_open(struct draft *draft, const char *path, struct error *error)
-{
-    *draft = (struct draft){.path = path};
-    int fd = destination_is_stream(path) ? destination_open_private(path, true, error)
-                                         : open_temporary(draft);
-    draft->file = fd >= 0 ? fdopen(fd, "w") : NULL;
-    if (draft->file)
-        return true;
-    destination_failed(path, error);
-    release(draft);
-    return false;
+    bool is_stream = destination_is_stream(destination);
+    char *real = is_stream ? NULL : realpath(destination, NULL);
+    *draft = (struct draft){.target = real ? real : memory_printf("%s", destination)};
+    if (!is_stream) {
+        unfinished = draft->path = memory_printf("%s.%d.draft", draft->target, getpid());
+        catch_fatal_signals();
+    }
+    int fd = destination_open_private(is_stream ? destination : draft->path, true, error);
+    if (fd < 0)
+        return false;
+    draft->out = fdopen(fd, "w");
+    if (!draft->out) {
+        destination_failed(destination, error);
+        close(fd);
+    }
+    return draft->out != NULL;
 }
 
 bool draft_close(struct draft *draft, bool is_whole, struct error *error)
 {
-    bool written = !ferror(draft->file);
-    written &= fclose(draft->file) == 0;
-    bool done =
-        is_whole && written && (!draft->temporary || rename(draft->temporary, draft->target) == 0);
-    /* A reader that has had enough, such as head, needs no message. */
-    if (is_whole && !done && errno == EPIPE)
-        error_set(error, "%s", "");
-    else if (is_whole && !done)
-        destination_failed(draft->path, error);
-    if (!done && draft->temporary)
-        unlink(draft->temporary);
-    release(draft);
-    return done;
+    /* Or else a crash of the machine could leave the new name on data that never reached a disk. */
+    if (is_whole && draft->path && (fflush(draft->out) != 0 || fsync(fileno(draft->out)) != 0))
+        is_whole = destination_failed(draft->target, error);
+    if (draft->out && fclose(draft->out) != 0 && is_whole)
+        is_whole = destination_failed(draft->target, error);
+    if (is_whole && draft->path && rename(draft->path, draft->target) != 0)
+        is_whole = destination_failed(draft->target, error);
+    if (!is_whole && draft->path)
+        unlink(draft->path);
+    unfinished = NULL;
+    free(draft->path);
+    free(draft->target);
+    *draft = (struct draft){0};
+    return is_whole;
+}
+
+FILE *draft_open_scratch(struct error *error)
+{
+    const char *folder = getenv("TMPDIR");
+    folder = folder && *folder ? folder : "/tmp";
+    AUTO_FREE char *path = memory_printf("%s/cpuwhy.XXXXXX", folder);
+    int fd = mkostemp(path, O_CLOEXEC);
+    FILE *file = fd >= 0 && unlink(path) == 0 ? fdopen(fd, "w+") : NULL;
+    if (file)
+        return file;
+    error_set(error, "cannot make a scratch file in %s: %s; set TMPDIR to another folder", folder,
+              strerror(errno));
+    if (fd >= 0)
+        close(fd);
+    return NULL;
 }
