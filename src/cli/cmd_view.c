@@ -53,10 +53,11 @@ static void write_page(void *user, const struct report *report, const struct per
 {
     struct writing *writing = user;
     struct draft draft;
-    if (!draft_open(&draft, writing->path, &writing->error))
-        return;
-    struct page page = {.out = draft.file, .report = report, .period = period};
-    writing->done = draft_close(&draft, render_html(&page, &writing->error), &writing->error);
+    bool is_whole =
+        draft_open(&draft, writing->path, &writing->error) &&
+        render_html(&(struct page){.out = draft.out, .report = report, .period = period},
+                    &writing->error);
+    writing->done = draft_close(&draft, is_whole, &writing->error);
     if (writing->done)
         say_what_was_written(writing->path, (const struct timeline *)report, period);
 }
