@@ -34,6 +34,7 @@ function showSource(trace) {
 
 /** @param {Trace} trace */
 function showLegend(trace) {
+  if (!trace.cpus.length) return;
   const hasOutside = trace.threads.some((track) => !track.inScope);
   const terms = [RUNNING, ...hasOutside ? [OUTSIDE] : [], HARDIRQ, SOFTIRQ, QUEUED, THROTTLED,
     STALLED, ASLEEP, UNKNOWN].filter((term) => trace.sees(TERM_KEYS[term]));

@@ -39,7 +39,10 @@ export async function readParts() {
   /** @type {Description} */
   const description = JSON.parse(new TextDecoder().decode(json));
   for (const thread of description.threads) {
-    thread.comm = thread.comm && printable(thread.comm);
+    for (const key of /** @type {const} */ (['comm', 'program', 'cgroup'])) {
+      const name = thread[key];
+      thread[key] = name && printable(name);
+    }
   }
   return { description, columns };
 }

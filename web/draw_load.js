@@ -3,7 +3,8 @@ import { count } from './format.js';
 import { claimOf, readingsUntil } from './readings.js';
 import { TERMS } from './terms.js';
 
-const COLUMN_PIXELS = 8;
+const LOAD_PIXELS = 8;
+const SAMPLE_PIXELS = 20;
 /** A chart this tall has room for a scale. */
 const SCALED_PIXELS = 80;
 /** /proc counts in hundredths of a second, so a single reading is mostly rounding. */
@@ -11,10 +12,10 @@ const READING_PIXELS = 14;
 
 /**
  * Edges that stay put while the view pans.
- * @param {Trace} trace @param {Surface} surface
+ * @param {Trace} trace @param {Surface} surface @param {number} pixels about so far apart
  */
-function evenEdges(trace, surface) {
-  const steps = COLUMN_PIXELS * surface.nsPerPixel / trace.step;
+function evenEdges(trace, surface, pixels) {
+  const steps = pixels * surface.nsPerPixel / trace.step;
   const width = trace.step * 2 ** Math.max(0, Math.round(Math.log2(steps)));
   const times = [Math.floor(surface.view[0] / width) * width];
   for (let time = times[0]; time < Math.min(surface.view[1], trace.length);) {
@@ -30,7 +31,7 @@ function evenEdges(trace, surface) {
  * @param {Trace} trace @param {Surface} surface @param {Track[]} tracks
  */
 export function loadEdges(trace, surface, [{ readings }]) {
-  if (readings.length < 2 || trace.isOverview) return evenEdges(trace, surface);
+  if (readings.length < 2 || trace.isOverview) return evenEdges(trace, surface, LOAD_PIXELS);
   const spacing = (readings[readings.length - 1].end_ns - readings[0].end_ns) / readings.length;
   const group = Math.max(1, Math.round(READING_PIXELS * surface.nsPerPixel / spacing));
   const edge = (/** @type {number} */ before) =>
@@ -64,55 +65,54 @@ export function drawLoad({ surface, palette }, { times, sums }, top, height) {
 }
 
 /**
+ * Steal hangs from the top, because it overlaps the load and is no part of its sum.
  * @param {Scene} scene @param {Track[]} tracks @param {number[]} times @param {number} top
  * @param {number} height
  */
 export function drawClaims({ surface, palette }, tracks, times, top, height) {
   const { pen } = surface;
-  const claims = times.slice(1).map((end, index) => claimOf(tracks, [times[index], end]));
-  const line = (/** @type {'busy' | 'steal'} */ key, /** @type {number[]} */ dashes) => {
-    let reached = NaN;
-    pen.beginPath();
-    for (const claim of claims) {
-      if (!claim) continue;
-      const [left, right] = [surface.pixelOf(claim.from), surface.pixelOf(claim.to)];
-      const y = top + 1 + (height - 2) * (1 - Math.min(1, claim[key]));
-      if (Math.abs(left - reached) <= 1) pen.lineTo(left, y);
-      else pen.moveTo(left, y);
-      pen.lineTo(reached = right, y);
-    }
-    pen.setLineDash(dashes);
-    pen.stroke();
-  };
+  const hasSteal = tracks.some((track) => track.hasSteal);
+  let reached = NaN;
+  pen.beginPath();
+  for (let index = 1; index < times.length; index++) {
+    const claim = claimOf(tracks, [times[index - 1], times[index]]);
+    if (!claim) continue;
+    const [left, right] = [surface.pixelOf(claim.from), surface.pixelOf(claim.to)];
+    const y = top + 1 + (height - 2) * (1 - Math.min(1, claim.busy));
+    if (hasSteal) surface.box(palette.steal, left, top, right - left, height * claim.steal, 0.75);
+    if (Math.abs(left - reached) <= 1) pen.lineTo(left, y);
+    else pen.moveTo(left, y);
+    pen.lineTo(reached = right, y);
+  }
   pen.strokeStyle = palette.ink;
   pen.lineWidth = 1.5;
-  if (tracks.some((track) => track.hasSteal)) line('steal', [2, 3]);
-  line('busy', []);
+  pen.stroke();
   if (height < SCALED_PIXELS) return;
   surface.write(palette.muted, '100%', -10, top + 5, 'right');
   surface.write(palette.muted, '0', -10, top + height - 5, 'right');
 }
 
-/** @param {Scene} scene @param {number} top @param {number} height */
-export function drawSamples({ store: { trace }, surface, palette }, top, height) {
-  const times = evenEdges(trace, surface);
+/** @param {Scene} scene @param {Audit} audit @param {number} top @param {number} height */
+export function drawSamples({ store: { trace }, surface, palette }, { profile, due }, top, height) {
+  const times = evenEdges(trace, surface, SAMPLE_PIXELS);
   const { xs } = surface.columnsAt(times);
   const spans = times.slice(1).map((end, index) => trace.forPoints([times[index], end]));
-  const { samples, samplesBefore, throttles } = trace;
-  const rates = spans.map(([start, end], index) => 1e9 / (times[index + 1] - start) *
-    (samplesBefore[samples.indexAt(end)] - samplesBefore[samples.indexAt(start)]));
+  const rates = spans.map((span, index) =>
+    1e9 * profile.samplesIn(span) / (times[index + 1] - times[index]));
   // The trace's end may cut the last column short, and make its rate wild.
-  const most = Math.max(...rates.slice(0, -1)) || Math.max(...rates);
-  spans.forEach(([start, end], index) => {
+  const most = Math.max(...rates.slice(0, -1)) || Math.max(0, ...rates);
+  const dueRate = due && 1e9 * due / trace.length;
+  const heightOf = (/** @type {number} */ rate) =>
+    rate && Math.max(1, (height - 16) * Math.min(1, rate / Math.max(most, dueRate)));
+  spans.forEach((span, index) => {
     const [x, width] = [xs[index], Math.max(1, xs[index + 1] - xs[index] - 1)];
-    const bar = rates[index] && Math.max(1, (height - 14) * Math.min(1, rates[index] / most));
+    const bar = heightOf(rates[index]);
     surface.box(palette.running, x, top + height - bar, width, bar);
-    if (throttles.indexAt(end) > throttles.indexAt(start)) {
-      surface.box(palette.queued, x, top + height - 5, width + 1, 5);
-    }
+    if (profile.isThrottledIn(span)) surface.box(palette.queued, x, top + height - 5, width + 1, 5);
   });
-  if (most > 0) {
-    const marks = throttles.count ? '; yellow marks the kernel throttling it' : '';
-    surface.write(palette.muted, `the tallest bar is ${count(most)} a second${marks}`, 4, top + 6);
-  }
+  if (due) surface.box(palette.ink, 0, top + height - heightOf(dueRate), surface.width, 1.5);
+  const notes = [due && `the line is what was due, ${count(dueRate)} a second on average`,
+    most && `the tallest bar is ${count(most)} a second`,
+    profile.throttles.count && 'a band below marks the kernel throttling it'];
+  surface.write(palette.muted, notes.filter(Boolean).join('; '), 4, top + 6);
 }

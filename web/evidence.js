@@ -1,14 +1,17 @@
 /**
- * Where a finding shows: its tracks, and the stretch of time in which what it claims is strongest.
- * A rule that is not listed here gets its subject's tracks over the whole trace.
+ * Where a finding shows: its tracks, a stretch of time, and what to look for there. A rule that is
+ * not listed here gets its subject's tracks over the whole trace.
  */
 import { addTo, largest } from './arrays.js';
-import { counted, percent } from './format.js';
-import { claimOf, fairClaimOf } from './readings.js';
+import { count, counted, duration, percent } from './format.js';
+import { fairClaimOf } from './readings.js';
 import { tenantsOf } from './slices.js';
 import {
-  BUSY, HELD_UP, IDLE, INTERRUPTED, LOCKED, QUEUED, STALLED, THROTTLED, UNKNOWN, total,
+  ASLEEP, BUSY, HELD_UP, IDLE, INTERRUPTED, Kind, LOCKED, QUEUED, STALLED, THROTTLED, UNKNOWN,
 } from './terms.js';
+import {
+  aroundGap, aroundMisreport, aroundSpike, aroundSteal, timeIn, worstWindow,
+} from './windows.js';
 
 /**
  * @typedef {object} Symptom what the subject spends its time in
@@ -17,16 +20,12 @@ import {
  * @typedef {object} Evidence
  * @property {Span} window @property {Track[]} cpus @property {Track[]} threads
  * @property {Track[]} loads those whose load is the point
- * @property {boolean} samples whether the profile is
+ * @property {Audit} [audit] if a profile is the point
  * @property {(view: Span) => string} caption what the tracks show in this view
  */
 
 const MOST_CPUS = 4;
 const MOST_THREADS = 10;
-const PLACES_TRIED = 33;
-const NARROWING = 0.7;
-const STEAL_NS = 10e9;
-const LEAST_MISREPORT_NS = 5e9;
 
 /** @type {Symptom} */
 const QUEUING = { terms: [QUEUED], words: 'is queued', intervals: 30 };
@@ -41,15 +40,13 @@ const SYMPTOMS = {
   'switch-storm': { ...SPINNING, intervals: 24 },
   'cgroup-throttled': { terms: [THROTTLED], words: 'is throttled', intervals: 30 },
   'io-wait': { terms: [STALLED], words: 'waits for I/O or memory', intervals: 30 },
-  'lock-contention': { terms: [LOCKED], words: 'waits for a lock', intervals: 30 },
+  'lock-contention': { terms: [LOCKED], words: 'waits for a lock', intervals: 20 },
   'uneven-threads': { ...SPINNING, intervals: 60 },
   'events-lost': { terms: [UNKNOWN], words: 'is unknown', intervals: Infinity },
 };
-
-/** @param {Track} track @param {number[]} terms @param {Span} span */
-function timeIn(track, terms, span) {
-  return total(track.lane.sum(span), terms);
-}
+/** What the holder of a lock may be doing. */
+const HOLDING = [SPINNING, QUEUING, SYMPTOMS['io-wait'], SYMPTOMS['cgroup-throttled'],
+  { ...SPINNING, terms: [ASLEEP], words: 'sleeps' }];
 
 /**
  * A reused id has several tracks.
@@ -64,87 +61,6 @@ function threadWithId(trace, tid, terms) {
 function threadsOfProgram(trace, { pid, comm }) {
   return trace.threads.filter(({ who }) =>
     who && (pid ? who.pid === pid : comm && (who.comm === comm || who.program === comm)));
-}
-
-/**
- * The window of this width that has the highest score. Of equals, the middle one is furthest from
- * a program's start and end.
- * @param {Trace} trace @param {Span} within @param {number} width
- * @param {(span: Span) => number} score
- */
-function bestWindow(trace, [from, to], width, score) {
-  const windows = Array.from({ length: PLACES_TRIED }, (_, place) => {
-    const offset = (place % 2 ? place + 1 : -place) / (2 * PLACES_TRIED - 2);
-    const start = from + (to - from - width) * (0.5 + offset);
-    return trace.around([start, start + width]);
-  });
-  return largest(windows, (span) => score(span) / (span[1] - span[0]))[0] || windows[0];
-}
-
-/**
- * Unless interrupts are the point, a slice counts once, however often they cut it.
- * @param {Track} track @param {Symptom} symptom @param {Span} span
- */
-function isLegible({ lane }, { terms, intervals }, [start, end]) {
-  const last = lane.indexAt(end);
-  let index = lane.indexAt(start);
-  for (let count = 0; count < intervals && index < last; count++) {
-    index = terms === INTERRUPTED ? index + 1 : lane.next(index);
-  }
-  return index >= last;
-}
-
-/**
- * Narrows in on the worst part of the trace, until single slices can be told apart.
- * @param {Store} store @param {Track[]} tracks @param {Symptom} symptom
- * @param {(span: Span) => number} score
- */
-function worstWindow({ trace, narrowest }, tracks, symptom, score) {
-  const least = trace.isOverview ? Math.max(narrowest, trace.length / 8) : narrowest;
-  let window = trace.whole;
-  for (let width = trace.length * NARROWING; width >= least; width *= NARROWING) {
-    if (tracks.every((track) => isLegible(track, symptom, window))) break;
-    window = bestWindow(trace, window, width, score);
-  }
-  return window;
-}
-
-/**
- * The longest gap, with as much again on each side.
- * @param {Trace} trace @param {Track} cpu
- */
-function aroundGap(trace, { lane }) {
-  let [start, length] = [0, 0];
-  lane.each(trace.whole, (index, ns) => {
-    if (lane.term(index) === UNKNOWN && trace.states[lane.state(index)].lost && ns > length) {
-      [start, length] = [lane.edge(index), ns];
-    }
-  });
-  return length ? trace.around([start - length, start + 2 * length]) : trace.whole;
-}
-
-/**
- * Some seconds around the reading with the most steal.
- * @param {Trace} trace @param {Track} cpu
- */
-function aroundSteal(trace, cpu) {
-  return bestWindow(trace, trace.whole, Math.min(trace.length, STEAL_NS), (span) => {
-    const claim = claimOf([cpu], span);
-    return claim ? claim.steal * (span[1] - span[0]) : 0;
-  });
-}
-
-/**
- * Two beats, where /proc is furthest from the truth.
- * @param {Trace} trace @param {Track} track @param {Finding} finding
- */
-function aroundMisreport(trace, track, { evidence }) {
-  const beats = 2 * Number(evidence.beat_ns) || Infinity;
-  const width = Math.min(trace.length, Math.max(beats, LEAST_MISREPORT_NS));
-  return bestWindow(trace, trace.whole, width, ([start, end]) => track.readings
-    .filter((reading) => reading.end_ns > start && reading.end_ns <= end)
-    .reduce((error, { end_ns, span_ns, claimed_ns }) => error + Math.abs(
-      claimed_ns - timeIn(track, BUSY, trace.around([end_ns - span_ns, end_ns]))), 0));
 }
 
 /**
@@ -177,8 +93,9 @@ function castOf(trace, finding, symptom, named, window) {
   const least = (window[1] - window[0]) / 50;
   const rivals = symptom === QUEUING ? cpus.flatMap((cpu) => tenantsOf(trace, cpu, window))
     .flatMap(([track, ns]) => (track && ns > least ? [track] : [])) : [];
+  const terms = finding.id === 'io-wait' ? HELD_UP : symptom.terms;
   const peers = largest(threadsOfProgram(trace, finding.subject), (track) =>
-    timeIn(track, symptom.terms, window) - (finding.id === 'uneven-threads' ? 0 : least));
+    timeIn(track, terms, window) - (finding.id === 'uneven-threads' ? 0 : least));
   const chosen = [...new Set([...named, ...company, ...peers, ...rivals])]
     .filter((track) => track.who).slice(0, MOST_THREADS);
   const rest = trace.threads.filter((track) => chosen.includes(track) && !named.includes(track));
@@ -204,25 +121,49 @@ function evidenceInLoad(trace, finding, named) {
     if (!isSteal) return 'the line is what top says; the area is what really ran';
     return claim ? `the hypervisor takes ${percent(claim.steal)} of ${main.name} in this view` : '';
   };
-  return { loads, caption, samples: false,
+  return { loads, caption,
     cpus: named.filter((track) => !track.who), threads: named.filter((track) => track.who),
     window: isSteal ? aroundSteal(trace, main) : aroundMisreport(trace, main, finding) };
 }
 
-/** @param {Trace} trace @returns {Evidence} */
-function evidenceInSamples(trace) {
-  const tally = (/** @type {import('./points.js').Points} */ points, /** @type {Span} */ view) => {
-    let sum = 0;
-    points.each(trace.forPoints(trace.around(view)), (_state, _thread, _cpu, amount) => {
-      sum += amount;
-    });
-    return sum;
-  };
+/** @param {Store} store @param {Finding} finding @param {Track[]} named @returns {Evidence} */
+function evidenceInSpike(store, finding, named) {
+  const { trace } = store;
+  const window = aroundSpike(store, finding);
+  const { cpus, threads } = castOf(trace, finding, SPINNING, named, window);
+  const victims = largest(trace.cpus, (cpu) => timeIn(cpu, INTERRUPTED, window)).slice(0, 1);
+  const shown = cpus.length || threads.length ? cpus : victims;
+  const { bursts, period_ns } = finding.evidence;
+  return { window, cpus: shown, threads, loads: [...shown.slice(0, 1), ...threads.slice(0, 1)],
+    caption: () =>
+      `${counted(Number(bursts), 'burst')} in all, about ${duration(Number(period_ns))} apart` };
+}
+
+/** @param {Trace} trace @param {Finding} finding @returns {Evidence} */
+function evidenceInSamples(trace, { evidence }) {
+  const profile = trace.profiles.find(({ name }) => name === evidence.event) || trace.profile;
+  const due = Number(evidence.expected);
   const busiest = largest(trace.cpus, (cpu) => timeIn(cpu, BUSY, trace.whole));
+  const caption = (/** @type {Span} */ view) => {
+    const samples = counted(profile.samplesIn(trace.forPoints(trace.around(view))), 'sample');
+    const isWhole = view[1] - view[0] >= trace.length;
+    return `${samples} of ${profile.name} in this view` +
+      (due && isWhole ? `, where ${count(due)} were due` : '');
+  };
   return { window: trace.whole, cpus: busiest.slice(0, MOST_CPUS), threads: [], loads: [],
-    samples: true,
-    caption: (view) => `${counted(tally(trace.samples, view), 'sample')} and ` +
-      `${counted(tally(trace.throttles, view), 'throttle')} in this view` };
+    audit: { profile, due }, caption };
+}
+
+/** @param {Trace} trace @param {Track} cpu @param {Span} view */
+function saySwitches(trace, cpu, view) {
+  const span = trace.around(view);
+  let switches = 0;
+  trace.episodes.each(trace.forPoints(span), (state, _thread, number, amount) => {
+    if (number === cpu.number && trace.states[state].kind === Kind.SLICE) switches += amount;
+  });
+  const pace = switches > 1 ? `, one every ${duration((span[1] - span[0]) / switches)}` : '';
+  const noun = switches === 1 ? 'switch' : 'switches';
+  return `${cpu.name} has ${count(switches)} ${noun} in this view${pace}`;
 }
 
 /**
@@ -244,6 +185,11 @@ function namedBy(trace, { id, subject, evidence }, symptom) {
  * @param {Trace} trace @param {Finding} finding @param {Track[]} named
  */
 function witnessOf(trace, { id, subject }, [first, ...others]) {
+  if (id === 'lock-contention' && others.length && others[0] !== first) {
+    const [track] = others;
+    const [symptom] = largest(HOLDING, ({ terms }) => 1 + timeIn(track, terms, trace.whole));
+    return { track, symptom, coincides: true };
+  }
   const [track] = id === 'preempted' ? others.filter(({ who }) => who)
     : id === 'idle-while-queued' ? others.filter(({ who }) => !who)
     : id === 'uneven-threads' ? largest(threadsOfProgram(trace, subject),
@@ -256,14 +202,12 @@ function witnessOf(trace, { id, subject }, [first, ...others]) {
 export function evidenceOf(store, finding) {
   const { trace } = store;
   const { id } = finding;
-  if (id.startsWith('sampling-')) return evidenceInSamples(trace);
+  if (id.startsWith('sampling-')) return evidenceInSamples(trace, finding);
   const symptom = SYMPTOMS[id] || SPINNING;
   const named = namedBy(trace, finding, symptom);
   const [subject] = named;
-  if (!subject) {
-    return { window: trace.whole, cpus: [], threads: [], loads: [], samples: false,
-      caption: () => '' };
-  }
+  if (id === 'periodic-spike') return evidenceInSpike(store, finding, named);
+  if (!subject) return { window: trace.whole, cpus: [], threads: [], loads: [], caption: () => '' };
   if (id === 'tick-aliasing' || id === 'steal') return evidenceInLoad(trace, finding, named);
 
   const witness = witnessOf(trace, finding, named);
@@ -276,5 +220,7 @@ export function evidenceOf(store, finding) {
   if (id === 'single-cpu-saturated' && trace.cpus.length <= MOST_CPUS) cast.cpus = trace.cpus;
   const caption = (/** @type {Span} */ view) => `${sayShare(trace, subject, symptom, view)} of ` +
     `this view${witness ? `, and ${sayShare(trace, witness.track, witness.symptom, view)}` : ''}`;
-  return { window, ...cast, loads: [], samples: false, caption };
+  const isStorm = id === 'switch-storm' && cast.cpus.length > 0;
+  return { window, ...cast, loads: [],
+    caption: isStorm ? (view) => saySwitches(trace, cast.cpus[0], view) : caption };
 }

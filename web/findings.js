@@ -2,8 +2,6 @@
 import { button, byId, element, fill } from './dom.js';
 import { evidenceOf } from './evidence.js';
 import { duration } from './format.js';
-import { shareOf } from './labels.js';
-import { UNKNOWN } from './terms.js';
 
 /** @param {Store} store @param {number} index */
 function zoomTo(store, index) {
@@ -34,10 +32,11 @@ function textFor(store, index) {
 }
 
 /** @param {Trace} trace */
-function verdictFor({ cpus, whole }) {
-  if (!cpus.length) return 'This file has no scheduler events; the flame graph shows its samples.';
-  return shareOf(cpus, [UNKNOWN], whole) < 0.5 ? 'Nothing stands out.'
-    : 'Nothing stands out, but too much of this time is unknown to be sure.';
+function verdictFor(trace) {
+  if (!trace.cpus.length) return 'This file has no scheduler events, only samples.';
+  if (trace.description.is_clear) return 'Nothing stands out.';
+  return trace.sees('idle') ? 'Nothing stands out, but too much of this time is unknown to be sure.'
+    : 'Nothing stands out, but this trace cannot see why threads sleep.';
 }
 
 /** @param {Store} store */

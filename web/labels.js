@@ -1,13 +1,13 @@
 /** The names beside the rows, with each one's share of the view. */
 import { button, byId, element, fill } from './dom.js';
-import { percent, printable } from './format.js';
+import { percent } from './format.js';
 import { fairClaimOf } from './readings.js';
-import { BUSY, INTERRUPTED, total } from './terms.js';
+import { BUSY, INTERRUPTED, UNKNOWN, total } from './terms.js';
 
 /** @param {Track[]} tracks @param {number[]} terms @param {Span} span */
 export function shareOf(tracks, terms, span) {
   const ns = tracks.reduce((sum, track) => sum + total(track.lane.sum(span), terms), 0);
-  return ns / tracks.length / (span[1] - span[0]);
+  return ns / tracks.length / (span[1] - span[0] || 1);
 }
 
 /** @param {Row} row */
@@ -23,10 +23,12 @@ function namesOf({ kind, tracks: [track], label, isFirst }) {
  * @param {Row} row @param {Span} span
  */
 function figuresOf({ kind, tracks, isFirst }, span) {
-  if (kind === 'irqs') return [percent(shareOf(tracks, INTERRUPTED, span))];
-  if (!isFirst || !tracks.length) return [];
+  if (!tracks.length || (!isFirst && kind !== 'irqs')) return [];
+  const spell = (/** @type {number} */ share) =>
+    (!share && shareOf(tracks, [UNKNOWN], span) === 1 ? '-' : percent(share));
+  if (kind === 'irqs') return [spell(shareOf(tracks, INTERRUPTED, span))];
   const claim = kind === 'load' && fairClaimOf(tracks, span);
-  return [percent(shareOf(tracks, BUSY, span)), claim ? `top says ${percent(claim.busy)}` : ''];
+  return [spell(shareOf(tracks, BUSY, span)), claim ? `top says ${percent(claim.busy)}` : ''];
 }
 
 /** @param {Store} store @param {Row} row */
@@ -38,7 +40,7 @@ function labelFor(store, row) {
   const who = row.tracks.length ? row.tracks[0].who : null;
   if (who) {
     made.title = [row.label, who.pid !== null ? `in ${who.program}[${who.pid}]` : '', who.cgroup]
-      .flatMap((line) => (line ? [printable(line)] : [])).join('\n');
+      .filter(Boolean).join('\n');
   }
   made.classList.toggle('outside', row.tracks.some((track) => !track.inScope));
   made.dataset.key = row.key;

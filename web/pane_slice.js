@@ -64,7 +64,7 @@ function accountForRun(trace, thread, index) {
   } };
   /** @type {Map<number | null, number>} */
   const samples = new Map();
-  trace.samples.each(span, (state, who) => {
+  trace.profile.samples.each(span, (state, who) => {
     if (who === thread.number) addTo(samples, trace.states[state].stack, 1);
   });
   const [commonest] = largest(samples, ([, times]) => times);

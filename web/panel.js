@@ -41,7 +41,8 @@ export function attachPanel(timeline) {
     { key: 'slice', name: 'Slice', build: () => slicePane(timeline) },
   ];
   const show = () => {
-    const shown = tabs.find((tab) => tab.key === store.now.tab) || tabs[0];
+    const shown = tabs.find((tab) => tab.key === store.now.tab) ||
+      tabs[store.trace.cpus.length ? 0 : 2];
     fill(byId('tabs'), ...tabs.map(({ key, name }) => {
       const tab = button('', () => store.set({ tab: key }), name);
       tab.dataset.tab = key;

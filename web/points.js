@@ -13,6 +13,12 @@ export class Points {
     this.extras = new Float64Array(count);
   }
 
+  /** @param {State[]} states @param {number[]} kinds */
+  static withRoomFor(states, kinds) {
+    return new Points(
+      states.reduce((sum, { kind, entries }) => sum + (kinds.includes(kind) ? entries : 0), 0));
+  }
+
   /** @param {import('./decode.js').Entry} entry */
   push(entry) {
     const index = this.count++;

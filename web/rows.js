@@ -95,16 +95,16 @@ export function layOut(store, evidence) {
   }
   const isShown = evidence && layout.open('evidence', `Evidence for finding ${now.finding}`);
   if (evidence && isShown) {
-    if (evidence.samples) layout.add('samples', 'Samples', [], ['samples'], { samples: TALL_LOAD });
+    if (evidence.audit) layout.add('samples', 'Samples', [], ['samples'], { samples: TALL_LOAD });
     for (const track of [...evidence.cpus, ...evidence.threads]) {
-      if (!layout.placed.has(track)) layout.addTrack(track, evidence.samples, EVIDENCE_STRIP);
+      if (!layout.placed.has(track)) layout.addTrack(track, !!evidence.audit, EVIDENCE_STRIP);
     }
   }
   const inScope = (/** @type {Track} */ track) => track.inScope;
   const outside = [...trace.cpus, ...trace.threads].filter((track) => !track.inScope);
   layout.addSection('cpus', 'CPUs', trace.cpus.filter(inScope), true);
-  layout.addSection('threads', 'Threads', trace.threads.filter(inScope), true);
-  if (trace.samples.count && !(evidence && isShown && evidence.samples) &&
+  layout.addSection('threads', 'Threads', trace.threads.filter(inScope), trace.cpus.length > 0);
+  if (trace.profile.samples.count && !(evidence && isShown && evidence.audit) &&
       layout.open('profile', 'Profile', !trace.cpus.length)) {
     layout.add('samples', 'Samples', [], ['samples']);
   }

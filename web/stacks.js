@@ -39,32 +39,28 @@ function newRoot() {
 }
 
 /**
- * Of the first event that has samples, each weighted by its period.
+ * Each is weighted by its period.
  * @param {Trace} trace @param {Span} span @param {(track: Track) => boolean} isWanted
  */
 export function sumSamples(trace, span, isWanted) {
-  const { states, threadByNumber } = trace;
+  const { states, threadByNumber, profile } = trace;
   const wanted = threadByNumber.map(isWanted);
-  let event = Infinity;
-  trace.samples.each([0, Infinity], (state) => { event = Math.min(event, states[state].event); });
-  const counts = (/** @type {number} */ state, /** @type {number} */ thread) =>
-    states[state].event === event && wanted[thread] !== false;
 
   let samples = 0;
   /** @type {Map<number, number>} */
   const weights = new Map();
-  trace.samples.each(trace.forPoints(span), (state, thread, _, amount) => {
-    if (counts(state, thread)) samples += amount;
+  profile.samples.each(trace.forPoints(span), (_state, thread, _cpu, amount) => {
+    if (wanted[thread] !== false) samples += amount;
   });
-  trace.periods.each(trace.forPoints(span), (state, thread, _, amount) => {
-    if (counts(state, thread)) addTo(weights, thread * states.length + state, amount);
+  profile.periods.each(trace.forPoints(span), (state, thread, _, amount) => {
+    if (wanted[thread] !== false) addTo(weights, thread * states.length + state, amount);
   });
   const root = newRoot();
   for (const [key, weight] of weights) {
     const frame = addThread(root, threadByNumber[Math.floor(key / states.length)], weight);
     addStack(trace, frame, states[key % states.length].stack, weight);
   }
-  return { root, samples, event: trace.description.events[event] };
+  return { root, samples, event: profile.name };
 }
 
 /**

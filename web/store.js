@@ -6,7 +6,7 @@ const NARROWEST_NS = 1000;
 const FEWEST_STEPS = 16;
 /** Browsers limit how often the address may change. */
 const SAVE_DELAY_MS = 150;
-const DEFAULTS = { finding: '1', search: '', tab: 'ledger', flame: '', unit: 'ms', sort: '',
+const DEFAULTS = { finding: '1', search: '', tab: '', flame: '', unit: 'ms', sort: '',
   theme: '', toggled: '' };
 
 /** @typedef {typeof DEFAULTS & {view: Span, range: Span | null, slice: Choice | null}} Chosen */

@@ -133,7 +133,8 @@ export class Timeline {
         drawLoad(scene, sumLoad(tracks, times), top + 4, height - 4);
         overlays.push(() => drawClaims(scene, tracks, times, top + 4, height - 4));
       } else if (kind === 'samples') {
-        overlays.push(() => drawSamples(scene, top + 2, height - 4));
+        const audit = (this.evidence && this.evidence.audit) || { profile: trace.profile, due: 0 };
+        overlays.push(() => drawSamples(scene, audit, top + 2, height - 4));
       } else if (kind === 'strip') {
         drawStrip(scene, track, sampler.take(track), top + 2, height - 4);
       } else if (kind === 'irqs') {

@@ -3,6 +3,7 @@ import { clamp, largest } from './arrays.js';
 import { eachEntry } from './decode.js';
 import { Lane } from './lane.js';
 import { Points } from './points.js';
+import { Profile } from './profile.js';
 import {
   ASLEEP, BUSY, HARDIRQ, HELD_UP, IDLE, Kind, LOCKED, OUTSIDE, QUEUED, RUNNING, SOFTIRQ, STALLED,
   THROTTLED, UNKNOWN, total,
@@ -58,14 +59,12 @@ export class Trace {
     this.whole = [0, this.length];
     this.cpuByNumber = description.cpus.map(cpuTrack);
     this.threadByNumber = description.threads.map(threadTrack);
-    const pointsOf = (/** @type {number[]} */ ...kinds) => new Points(this.states.reduce(
-      (sum, { kind, entries }) => sum + (kinds.includes(kind) ? entries : 0), 0));
-    this.episodes = pointsOf(Kind.SLICE, Kind.OFF, Kind.WAIT);
-    this.samples = pointsOf(Kind.SAMPLE);
-    this.periods = pointsOf(Kind.PERIOD);
-    this.throttles = pointsOf(Kind.THROTTLE);
+    this.episodes = Points.withRoomFor(this.states, [Kind.SLICE, Kind.OFF, Kind.WAIT]);
+    this.profiles = description.events.map((name, number) =>
+      new Profile(name, this.states.filter(({ event }) => event === number)));
     this.fill(columns);
-    this.samplesBefore = this.samples.accumulate();
+    /** That of the first event with samples. */
+    this.profile = this.profiles.find(({ samples }) => samples.count) || new Profile('', []);
 
     this.cpus = this.cpuByNumber.filter((track) => track.lane.count);
     this.threads = inOrder(this.threadByNumber.filter((track) => track.lane.count), this.whole);
@@ -84,12 +83,11 @@ export class Trace {
     const inScope = Uint8Array.from(this.threadByNumber, (track) => Number(track.inScope));
     const cpus = this.cpuByNumber.map((track) => track.lane);
     const threads = this.threadByNumber.map((track) => track.lane);
-    const points = [this.episodes, this.episodes, this.episodes, this.samples, this.periods,
-      this.throttles];
     eachEntry(this.description, columns, (entry) => {
       const { kind, state, thread, amount, isJoined } = entry;
       if (kind >= Kind.SLICE) {
-        points[kind - Kind.SLICE].push(entry);
+        if (kind < Kind.SAMPLE) this.episodes.push(entry);
+        else this.profiles[this.states[state].event].push(entry);
         return;
       }
       let from = entry.time - amount;

@@ -31,7 +31,7 @@ interface Who {
 }
 
 interface Description {
-  start_ns: string; length_ns: number; step_ns: number; is_partial: boolean;
+  start_ns: string; length_ns: number; step_ns: number; is_partial: boolean; is_clear: boolean;
   words: Record<'input' | 'pid' | 'tid' | 'cgroup' | 'cpu', string | null> & {system_wide: boolean};
   events: string[];
   cpus: {cpu: number, in_scope: number, intervals: number, readings: Reading[]}[];
@@ -48,7 +48,7 @@ interface Description {
 interface Track {
   key: string; number: number; name: string; who: Who | null; inScope: boolean;
   lane: import('./lane.js').Lane; readings: Reading[];
-  hasSteal: boolean; // enough of it for a line in the chart
+  hasSteal: boolean; // enough of it to be shown in the chart
 }
 
 /** Times are nanoseconds from the page's start. Ranges are half-open. */
@@ -62,6 +62,9 @@ type Timeline = import('./timeline.js').Timeline;
 interface Scene {
   store: Store; surface: Surface; palette: import('./palette.js').Palette; overlays: (() => void)[];
 }
+
+/** A profile, and how many samples it was due over the whole trace; 0 if that is not known. */
+interface Audit { profile: import('./profile.js').Profile; due: number }
 
 /** A moment on a track; with `irq`, the handler there, and not the slice around it. */
 interface Choice { track: Track; time: number; irq: boolean }

@@ -32,14 +32,14 @@ static struct report *create(const struct options *options, const struct report_
     return timeline_report_create(context, &timeline);
 }
 
-static void say_what_was_written(const char *path, const struct timeline *timeline,
+static void say_what_was_written(const char *name, const struct timeline *timeline,
                                  const struct period *period)
 {
     size_t findings = timeline->options.findings->tables[DIAGNOSIS_FINDINGS].count;
-    AUTO_FREE char *message = memory_printf("wrote %s: %s, %s switches, %zu finding%s",
-                                            strcmp(path, "-") ? path : "standard output",
+    int64_t switches = period->tally.events[EVENT_SWITCH];
+    AUTO_FREE char *message = memory_printf("wrote %s: %s, %s switch%s, %zu finding%s", name,
                                             units_duration(period->end_ns - period->start_ns).text,
-                                            units_count(period->tally.events[EVENT_SWITCH]).text,
+                                            units_count(switches).text, switches == 1 ? "" : "es",
                                             findings, units_plural((int64_t)findings));
     if (timeline->log.only_sums)
         memory_append(&message,
@@ -52,14 +52,16 @@ static void say_what_was_written(const char *path, const struct timeline *timeli
 static void write_page(void *user, const struct report *report, const struct period *period)
 {
     struct writing *writing = user;
+    const char *name = strcmp(writing->path, "-") ? writing->path : "standard output";
     struct draft draft;
     bool is_whole =
         draft_open(&draft, writing->path, &writing->error) &&
         render_html(&(struct page){.out = draft.out, .report = report, .period = period},
-                    &writing->error);
+                    &writing->error) &&
+        cli_flush(draft.out, name, &writing->error);
     writing->done = draft_close(&draft, is_whole, &writing->error);
     if (writing->done)
-        say_what_was_written(writing->path, (const struct timeline *)report, period);
+        say_what_was_written(name, (const struct timeline *)report, period);
 }
 
 static bool run(struct options *options, int *status, struct error *error)

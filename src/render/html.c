@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "base/quote.h"
+#include "finding/diagnosis.h"
 #include "render/escape.h"
 #include "render/html_columns.h"
 #include "render/json.h"
@@ -74,6 +75,8 @@ static void put_description(FILE *out, const struct page *page)
             period->start_ns, period->end_ns - period->start_ns,
             timeline_log_step_ns(&timeline->log));
     fprintf(out, ",\"is_partial\":%s", period->partial ? "true" : "false");
+    fprintf(out, ",\"is_clear\":%s",
+            diagnosis_verdict(timeline->options.findings) == VERDICT_CLEAR ? "true" : "false");
     put_words(out, &page->report->context);
     put_events(out, page->report->context.info);
     for (size_t i = 0; i < TIMELINE_TABLES; i++)

@@ -136,10 +136,13 @@ static void on_mark(struct sink *sink, const struct mark *mark)
 {
     struct timeline *timeline = (struct timeline *)sink;
     struct timeline_entry entry = {.amount = 1, .cpu = mark->cpu};
-    if (mark->kind == MARK_THROTTLE)
+    const struct report_context *context = &timeline->report.context;
+    if (mark->event < 0 || (size_t)mark->event >= context->info->sampled_count)
+        return;
+    if (mark->kind == MARK_THROTTLE && (mark->tid < 0 || timeline->options.admits(context, mark)))
         put_point(timeline, mark->time_ns, entry,
-                  &(struct timeline_state){.kind = TIMELINE_THROTTLE});
-    if (mark->kind != MARK_SAMPLE || !timeline->options.admits(&timeline->report.context, mark))
+                  &(struct timeline_state){.kind = TIMELINE_THROTTLE, .event = mark->event});
+    if (mark->kind != MARK_SAMPLE || !timeline->options.admits(context, mark))
         return;
     struct timeline_state state = {
         .kind = TIMELINE_SAMPLE, .stack = mark->stack, .event = mark->event};

@@ -40,12 +40,22 @@ def throttled_profile():
     return trace
 
 
+def short_profile():
+    return sampled.busy().samples(0, 10_000, 460)
+
+
+def board():
+    """Its scheduler clock counts ticks, so the thread's own figure is wrong too."""
+    return periodic(10_005 * US, 10 * MS, seconds=45, sampled_process=True)
+
+
 def burst_of_interrupts():
     return two_busy_cpus(lambda text, ms: 600 <= ms < 900 and text.irq(ms, ms + 0.5, 0))
 
 
 INCIDENTS = {
     "tick-aliasing": lambda: periodic(4002 * US, 4 * MS),
+    "tick-aliasing on a board": board,
     "interrupt-theft": burst_of_interrupts,
     "single-cpu-saturated": lambda: spinners(1, 4),
     "oversubscribed": lambda: round_robin(8, 3),
@@ -60,4 +70,5 @@ INCIDENTS = {
     "steal": steal,
     "events-lost": gap,
     "sampling-throttled": throttled_profile,
+    "sampling-shortfall": short_profile,
 }

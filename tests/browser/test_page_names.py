@@ -7,8 +7,8 @@ from scene import stack
 
 A, B = 11, 12
 NAMES = {
-    "</script><script>alert(1)</script>": None,
-    '"><img src=x onerror=alert(1)><!--': None,
+    "</script><script>x()</script>": None,
+    '"><img src=x onerror=x()><!--': None,
     "=1+1": None,
     "__proto__": None,
     "\x1b[2J\x1b]0;x\x07\u202e": r"\x1b[2J\x1b]0;x\x07\u202e",
@@ -41,5 +41,5 @@ def test_a_name_everywhere(show, save, name):
     page.tab("flame")
     assert page.texts(".frame")[1:] == [f"{shown}100%"] * 2
     page.type("search", shown)
-    assert page.text(".label[data-key=found] b") == "▾ Found · 2"
+    assert page.text(".label[data-key=found] b") == "▾ Found · 3"  # one by its process's name
     assert len(page.texts("script")) == 1 and not page.texts("img")
