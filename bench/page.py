@@ -53,8 +53,8 @@ def busy_server() -> Iterator[str]:
             yield line(waker, "irq_handler_exit: irq=24 ret=handled")
         yield line(
             cpu,
-            f"sched_switch: prev_comm=server prev_pid={prev} prev_prio=120 prev_state=S ==> "
-            f"next_comm=server next_pid={next} next_prio=120",
+            f"sched_switch: prev_comm=server prev_pid={prev} prev_prio=120 "
+            f"prev_state={'S' if prev else 'R'} ==> next_comm=server next_pid={next} next_prio=120",
         )
         running[cpu] = next
         asleep += [prev] if prev else []

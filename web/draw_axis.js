@@ -71,5 +71,6 @@ export function drawMinimap(scene, load, view) {
   surface.pen.strokeStyle = palette.accent;
   surface.pen.lineWidth = 2;
   if (right - left < width) surface.pen.strokeRect(left, 1, Math.max(1, right - left), height - 2);
-  surface.write(palette.muted, `Load over all ${duration(trace.length)}`, 14 - GUTTER, height / 2);
+  const title = `${trace.cpus.length ? 'Load over all' : 'All'} ${duration(trace.length)}`;
+  surface.write(palette.muted, title, 14 - GUTTER, height / 2);
 }

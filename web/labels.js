@@ -2,6 +2,7 @@
 import { button, byId, element, fill } from './dom.js';
 import { percent } from './format.js';
 import { fairClaimOf } from './readings.js';
+import { TALL_LOAD } from './rows.js';
 import { BUSY, INTERRUPTED, UNKNOWN, total } from './terms.js';
 
 /** @param {Track[]} tracks @param {number[]} terms @param {Span} span */
@@ -22,13 +23,14 @@ function namesOf({ kind, tracks: [track], label, isFirst }) {
  * What follows the names, and changes with the view.
  * @param {Row} row @param {Span} span
  */
-function figuresOf({ kind, tracks, isFirst }, span) {
+function figuresOf({ kind, tracks, isFirst, height }, span) {
   if (!tracks.length || (!isFirst && kind !== 'irqs')) return [];
   const spell = (/** @type {number} */ share) =>
     (!share && shareOf(tracks, [UNKNOWN], span) === 1 ? '-' : percent(share));
   if (kind === 'irqs') return [spell(shareOf(tracks, INTERRUPTED, span))];
   const claim = kind === 'load' && fairClaimOf(tracks, span);
-  return [spell(shareOf(tracks, BUSY, span)), claim ? `top says ${percent(claim.busy)}` : ''];
+  const said = claim && `top says ${percent(claim.busy)}${height < TALL_LOAD ? '' : ' on average'}`;
+  return [spell(shareOf(tracks, BUSY, span)), said || ''];
 }
 
 /** @param {Store} store @param {Row} row */

@@ -2,7 +2,7 @@
 import { count } from './format.js';
 
 const HEIGHTS = { heading: 24, load: 34, strip: 22, irqs: 13, samples: 44 };
-const TALL_LOAD = 104;
+export const TALL_LOAD = 104;
 const EVIDENCE_STRIP = 28;
 /** With more, a CPU's load is shown only when its name is clicked. */
 const FEW_CPUS = 8;

@@ -89,10 +89,10 @@ def test_a_slice_has_its_reason_stack_and_waker_and_a_second_click_follows_that(
 
 def test_a_waker_outside_the_scope_is_followed_into_its_closed_section(show, save):
     page = show(save(sleeping_holder(4)), "-t", WORKER, fragment="finding=")
-    assert page.texts(".label .name") == ["worker"]
+    assert page.names() == ["worker"]
     page.click_at(*page.spot(WORKER, 150))
     page.click(".follow")
-    assert "holder" in page.texts(".label .name")
+    assert "holder" in page.names()
     assert page.texts(".slice h3")[0] == f"holder[{HOLDER}] runs on CPU 0"
 
 
@@ -100,7 +100,7 @@ def test_search_by_name_or_id(page):
     page.press(["/"])
     page.browser.call("Input.insertText", text="TICK")
     page.press(["w", "Enter"])
-    assert page.texts(".label .name")[0] == "ticker"
+    assert page.names()[0] == "ticker"
     assert page.texts(".threads tbody th") == [f"ticker[{TICKER}]"]
     assert page.address() == "search=TICK"
     page.type("search", str(HOLDER))
@@ -123,7 +123,7 @@ def test_the_address_brings_back_the_same_picture(page):
 
     def picture():
         box = page.row(WORKER)
-        return page.texts("#labels .name"), page.facts(), page.pixels(page.x(0), box["y"] + 4, 999)
+        return page.names(), page.facts(), page.pixels(page.x(0), box["y"] + 4, 999)
 
     before = picture()
     page.open(address)

@@ -20,7 +20,9 @@ NAMES = {
 def test_a_name_everywhere(show, save, name):
     """It is that of a thread, a cgroup, a function, a file, an interrupt and the trace."""
     shown = NAMES[name] or name
-    scene = Sampled({10: name, A: name, B: "other"}, hz=10).add(0, rec.CGROUP, tid=A, name=f"/{name}")
+    scene = Sampled({10: name, A: name, B: "other"}, hz=10).add(
+        0, rec.CGROUP, tid=A, name=f"/{name}"
+    )
     for at in range(0, 1000, 100):
         scene.start(at, A, irq=name).samples(at, at + 10, 1, name)
         scene.sleep(at + 10, "io", on=name, frames=stack(name))

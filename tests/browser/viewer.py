@@ -68,6 +68,12 @@ class Viewer:
         key = f"c{name[4:]}" if isinstance(name, str) else self.key_of(name)
         return self.browser.box(f".label.{kind}[data-key={key}]")
 
+    def names(self):
+        """Of the threads on the screen, from the top."""
+        found = "Array.from(document.querySelectorAll('.label .name'), name => "
+        found += "[name.getBoundingClientRect().y, name.textContent])"
+        return [name for _, name in sorted(self.browser.evaluate(found))]
+
     def key_of(self, tid):
         found = f"[...document.querySelectorAll('.label .id')].find(id => id.textContent == {tid})"
         return self.browser.evaluate(f"{found}.parentNode.dataset.key")

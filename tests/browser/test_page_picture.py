@@ -1,0 +1,90 @@
+"""What the canvas shows, by its pixels."""
+
+import itertools
+import math
+
+import pytest
+import recording as rec
+from incidents import INCIDENTS
+from scene import THROTTLED, Scene
+from support import MS
+
+A, B = 11, 12
+SOFT = 2
+# The middle of each of A's states, by its colour's name in web/style.css.
+STATES = {"running": 5, "hardirq": 15, "softirq": 25, "queued": 35, "throttled": 55}
+STATES |= {"stalled": 65, "asleep": 85, "unknown": 105}
+# Machado, Oliveira and Fernandes (2009), at full severity, for linear RGB.
+VISIONS = {
+    "usual": [(1, 0, 0), (0, 1, 0), (0, 0, 1)],
+    "protan": [(0.152, 1.053, -0.205), (0.115, 0.786, 0.099), (-0.004, -0.048, 1.052)],
+    "deutan": [(0.367, 0.861, -0.228), (0.280, 0.673, 0.047), (-0.012, 0.043, 0.969)],
+    "tritan": [(1.256, -0.077, -0.179), (-0.078, 0.931, 0.148), (0.005, 0.691, 0.304)],
+}
+
+
+def every_state():
+    scene = Scene({A: "a", B: "b"}).start(0, A)
+    scene.add(10, rec.IRQ_ENTRY, value=24, name="eth0").add(20, rec.IRQ_EXIT)
+    scene.add(20, rec.IRQ_ENTRY, flags=SOFT, value=3, name="NET_RX")
+    scene.add(30, rec.IRQ_EXIT, flags=SOFT)
+    scene.start(30, B).sleep(40, "timer", next=A).switch(50, 0, 0, rec.RUNNABLE | THROTTLED)
+    scene.add(60, rec.THROTTLE, tid=A, value=10 * MS).switch(60, 0, A).sleep(60, "io")
+    scene.start(70, B).wake(75, A).sleep(75, "timer", next=A).sleep(80, "timer").start(90, A)
+    scene.add(100, rec.GAP, flags=rec.GAP_OVERFLOW, value=1)
+    return scene.end(110)
+
+
+def lab(colour, vision):
+    """In CIE 1976 L*a*b*, where a distance of 2 can just be seen."""
+    coded = [byte / 255 for byte in bytes.fromhex(colour[1:])]
+    light = [c / 12.92 if c <= 0.04045 else ((c + 0.055) / 1.055) ** 2.4 for c in coded]
+    to_xyz = [(0.4339, 0.3762, 0.1899), (0.2126, 0.7152, 0.0722), (0.0178, 0.1095, 0.8727)]
+    for matrix in vision, to_xyz:
+        light = [min(1, max(0, sum(map(math.prod, zip(row, light))))) for row in matrix]
+    x, y, z = (c ** (1 / 3) if c > 0.008856 else 7.787 * c + 16 / 116 for c in light)
+    return 116 * y - 16, 500 * (x - y), 200 * (y - z)
+
+
+@pytest.mark.parametrize("theme", ["light", "dark"])
+def test_every_state_is_told_apart_with_any_colour_vision(show, save, theme):
+    page = show(save(every_state()), fragment=f"theme={theme}&finding=")
+    looks = {}
+    for state, ms in STATES.items():
+        x, y = page.spot(A, ms + 2)
+        stripes = page.colour(f"{state}-stripe")
+        assert set(page.pixels(x, y, 8)) == {page.colour(state), stripes} - {""}, state
+        looks[state] = bool(stripes), stripes or page.colour(state)
+    for first, second in itertools.combinations(looks, 2):
+        (is_striped, one), (is_too, other) = looks[first], looks[second]
+        for name, vision in VISIONS.items():
+            distance = math.dist(lab(one, vision), lab(other, vision))
+            assert is_striped != is_too or distance >= 15, (first, second, name)
+
+
+def test_an_interrupt_has_a_mark_of_its_own_and_a_name(show, save):
+    page = show(save(every_state()), fragment="finding=")
+    x, y = page.spot("CPU 0", 19, kind="irqs")
+    assert page.pixels(x, y) == [page.colour("hardirq")]
+    page.click_at(x, y)
+    assert page.text(".slice h3") == "CPU 0 handles eth0"
+    assert page.facts()["On top of"] == f"a[{A}]"
+
+
+def test_an_arrow_goes_from_the_waker_to_the_woken(show, save):
+    page = show(save(every_state()), fragment="finding=")
+    between = max(page.row(A)["y"], page.row(B)["y"])
+    line = page.pixels(page.x(0), between, round(page.x(1) - page.x(0)))
+    inked = [x for x, pixel in enumerate(line) if int(pixel[1:3], 16) < 0xC0]
+    assert inked == [pytest.approx(len(line) * 75 / 110, abs=1)]
+
+
+def test_tops_figure_is_drawn_over_the_true_load(show, save):
+    page = show(save(INCIDENTS["tick-aliasing"]()))
+    box = page.row("CPU 1", "load")
+    top, height = box["y"] + 4, round(box["height"]) - 4
+    for ms, claimed in (3100, 1), (7100, 0):
+        column = page.pixels(page.spot("CPU 1", ms)[0], top, 1, height)[::-1]
+        assert column.count(page.colour("running-load")) / height == pytest.approx(0.2, abs=0.03)
+        darkest = min(column, key=lambda pixel: int(pixel[1:3], 16))
+        assert column.index(darkest) / height == pytest.approx(claimed, abs=0.03)
