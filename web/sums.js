@@ -41,7 +41,9 @@ export function sumLedger(trace, span) {
     } };
   });
   const seesIrqs = trace.sees('hardirq') || trace.sees('softirq');
-  const threads = trace.threads.filter((track) => track.inScope).map((track) => {
+  // One whose only slice ended as the trace began has no intervals, and so no row in the timeline.
+  const fleeting = trace.threadByNumber.filter((track) => !track.lane.count);
+  const threads = [...trace.threads, ...fleeting].filter((track) => track.inScope).map((track) => {
     const sums = track.lane.sum(span);
     return { track, sums, cells: {
       running_ns: sums[RUNNING],
