@@ -26,6 +26,7 @@ import {
 
 const MOST_CPUS = 4;
 const MOST_THREADS = 10;
+const MOST_COUNTED = 200000;
 
 /** @type {Symptom} */
 const QUEUING = { terms: [QUEUED], words: 'is queued', intervals: 30 };
@@ -154,9 +155,13 @@ function evidenceInSamples(trace, { evidence }) {
     audit: { profile, due }, caption };
 }
 
-/** @param {Trace} trace @param {Track} cpu @param {Span} view */
+/**
+ * Nothing, if counting them would slow the picture.
+ * @param {Trace} trace @param {Track} cpu @param {Span} view
+ */
 function saySwitches(trace, cpu, view) {
   const span = trace.around(view);
+  if (trace.episodes.indexAt(span[1]) - trace.episodes.indexAt(span[0]) > MOST_COUNTED) return '';
   let switches = 0;
   trace.episodes.each(trace.forPoints(span), (state, _thread, number, amount) => {
     if (number === cpu.number && trace.states[state].kind === Kind.SLICE) switches += amount;
@@ -222,5 +227,5 @@ export function evidenceOf(store, finding) {
     `this view${witness ? `, and ${sayShare(trace, witness.track, witness.symptom, view)}` : ''}`;
   const isStorm = id === 'switch-storm' && cast.cpus.length > 0;
   return { window, ...cast, loads: [],
-    caption: isStorm ? (view) => saySwitches(trace, cast.cpus[0], view) : caption };
+    caption: (view) => (isStorm && saySwitches(trace, cast.cpus[0], view)) || caption(view) };
 }

@@ -5,6 +5,7 @@ import json
 import pytest
 import sampled
 from chromium import SHIFT
+from ftrace import Text
 from incidents import INCIDENTS
 from scene import HOLDER, WORKER, sleeping_holder
 from schedule import Schedule
@@ -65,6 +66,13 @@ def test_a_scope(show, save, scope):
     page = show(trace, *scope)
     page.check_ledger(trace, *scope)
     page.check_histograms(trace, *scope)
+
+
+def test_a_thread_that_exits_as_the_trace_begins(show, save):
+    trace = save(Text().switch(0, 0, WORKER, "X", HOLDER).mark(10))
+    page = show(trace)
+    page.check_ledger(trace)
+    assert len(page.table("threads")) == 2
 
 
 def test_what_top_says_of_a_range(show, save):
