@@ -190,10 +190,12 @@ function namedBy(trace, { id, subject, evidence }, symptom) {
  * @param {Trace} trace @param {Finding} finding @param {Track[]} named
  */
 function witnessOf(trace, { id, subject }, [first, ...others]) {
-  if (id === 'lock-contention' && others.length && others[0] !== first) {
+  if (id === 'lock-contention' && others.length) {
     const [track] = others;
-    const [symptom] = largest(HOLDING, ({ terms }) => 1 + timeIn(track, terms, trace.whole));
-    return { track, symptom, coincides: true };
+    // Where threads take turns, each waits for longer than it holds, and none is the holder.
+    const waited = timeIn(track, [LOCKED], trace.whole);
+    const [symptom] = largest(HOLDING, ({ terms }) => timeIn(track, terms, trace.whole) - waited);
+    return symptom && { track, symptom, coincides: true };
   }
   const [track] = id === 'preempted' ? others.filter(({ who }) => who)
     : id === 'idle-while-queued' ? others.filter(({ who }) => !who)

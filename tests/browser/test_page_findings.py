@@ -45,6 +45,7 @@ def test_a_click_zooms_to_the_evidence(show, save, name):
     page.click(".finding")
     start, end = page.view()
     assert end - start <= widest_ns
+    assert ("sleeps" in caption(page)) == ("holder[12] sleeps" in words)
     assert words in caption(page)
     assert page.names()[: len(threads)] == threads
 
