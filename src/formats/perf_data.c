@@ -53,6 +53,11 @@ struct perf_data {
     int64_t unsettled_ns; /* of the newest that makes the translator forget something */
     int64_t unplaced;     /* events lost at no known time or CPU */
 
+    /* The last sample of an event that has a twin. */
+    const struct perf_layout *twin;
+    int64_t twin_cpu;
+    bytes twin_raw;
+
     bool started, released, ended, disordered;
 };
 
@@ -96,9 +101,15 @@ static struct deferred *defer(const struct perf_record *record, bool is_tracepoi
     return deferred;
 }
 
+/* Its records bound the window even if they are not wanted, so that all commands agree on it. */
+static bool has_profile(const struct perf_data *perf)
+{
+    return perf->stream.header.has_profile;
+}
+
 static bool reads_profile(const struct perf_data *perf)
 {
-    return perf->appetite != WANTS_SWITCHES && perf->stream.header.has_profile;
+    return perf->appetite != WANTS_SWITCHES && has_profile(perf);
 }
 
 static bool is_only_profile(const struct perf_data *perf)
@@ -114,7 +125,7 @@ static void hold_record(struct perf_data *perf, const struct perf_record *record
     bool has_time = place->time_ns > 0 && is_credible(perf, place->time_ns);
     struct waiting *waiting = perf_backlog_vacancy(&perf->backlog);
     waiting->deferred = defer(record, false, has_time);
-    if (has_time && reads_profile(perf))
+    if (has_time && has_profile(perf))
         perf->newest_ns = max64(perf->newest_ns, place->time_ns);
     perf_backlog_hold(&perf->backlog, waiting, has_time ? place->time_ns : perf->newest_ns,
                       has_time && has_place(perf, place) ? place->cpu : 0);
@@ -206,14 +217,30 @@ static bool take_profile_sample(struct perf_data *perf, const struct perf_sample
     return true;
 }
 
+/* Twins write their samples of one hit in a row. Either may have a filter, so both are heard. */
+static bool is_echo(struct perf_data *perf, const struct perf_sample *sample)
+{
+    bytes *raw = &perf->twin_raw;
+    if (!sample->layout->has_twin || !sample->raw.left)
+        return false;
+    if (perf->twin != sample->layout && perf->twin_cpu == sample->cpu &&
+        raw->count == sample->raw.left && memcmp(raw->items, sample->raw.at, raw->count) == 0)
+        return true;
+    perf->twin = sample->layout;
+    perf->twin_cpu = sample->cpu;
+    vec_reserve(raw, sample->raw.left);
+    memcpy(raw->items, sample->raw.at, raw->count = sample->raw.left);
+    return false;
+}
+
 static void take_sample(struct perf_data *perf, const struct perf_record *record)
 {
     struct perf_sample sample;
     perf->source.info.samples++;
     bool is_read = perf_sample_parse(&perf->stream.header, record->body, &sample);
     if (is_read && sample.layout->is_tracepoint)
-        is_read = take_parsed(perf, &sample, record);
-    else if (is_read && sample.layout->is_sampled && reads_profile(perf))
+        is_read = is_echo(perf, &sample) || take_parsed(perf, &sample, record);
+    else if (is_read && sample.layout->is_sampled && has_profile(perf))
         is_read = take_profile_sample(perf, &sample, record);
     if (!is_read) {
         note_unreadable(perf);
@@ -264,7 +291,7 @@ static void take_record(struct perf_data *perf, struct perf_record *record)
     if (!record->type || record->type >= PERF_RECORD_FIRST_OF_TOOL)
         return;
     struct perf_sample place = perf_sample_place(&perf->stream.header, record->type, *body);
-    if (reads_profile(perf) || (follows_tasks(perf) && perf_tasks_follows(record->type)))
+    if (has_profile(perf) || (follows_tasks(perf) && perf_tasks_follows(record->type)))
         hold_record(perf, record, &place);
     if (record->type == PERF_RECORD_LOST) {
         cursor_take(body, 8); /* the event's id */
@@ -294,6 +321,8 @@ static bool read_round(struct perf_data *perf, struct error *error)
     perf->safe_ns = perf->ended && is_whole ? INT64_MAX
                     : perf->ended           ? perf->safe_ns
                                             : perf->round_ns;
+    if (perf->stream.is_unflushed)
+        perf->safe_ns = max64(perf->safe_ns, perf->held_ns + 1);
     perf->round_ns = perf->newest_ns;
     return true;
 }
@@ -316,7 +345,8 @@ static void feed_profile(struct perf_data *perf, const struct deferred *deferred
     if (translator->in_window || record->type == PERF_RECORD_SAMPLE ||
         (perf->profile.names_all && perf_profile_spans(record, deferred->has_time)))
         translator_advance(translator, time_ns);
-    if (!perf_profile_apply(&perf->profile, record, max64(time_ns, translator->time_ns)))
+    if (reads_profile(perf) &&
+        !perf_profile_apply(&perf->profile, record, max64(time_ns, translator->time_ns)))
         note_unreadable(perf);
 }
 
@@ -333,7 +363,7 @@ __attribute__((noinline)) static bool resolve(struct perf_data *perf, struct wai
     }
     if (follows_tasks(perf) && perf_tasks_follows(deferred->record.type))
         perf_tasks_apply(&perf->tasks, &deferred->record);
-    if (reads_profile(perf))
+    if (has_profile(perf))
         feed_profile(perf, deferred, waiting->point.time_ns);
     return false;
 }
@@ -447,6 +477,7 @@ static void perf_data_destroy(struct source *source)
 {
     struct perf_data *perf = (struct perf_data *)source;
     perf_stream_free(&perf->stream);
+    vec_free(&perf->twin_raw);
     translator_free(&perf->translator);
     map_each (entry, &perf->comms)
         free(entry->pointer);

@@ -207,6 +207,18 @@ void perf_header_add_feature(struct perf_header *header, uint64_t feature, struc
 }
 
 /* Each try takes a process, so a file gets only one. */
+static void find_twins(struct perf_header *header)
+{
+    struct map counts = {0};
+    vec_each (layout, &header->layouts)
+        map_put(&counts, layout->config)->number += layout->is_tracepoint;
+    vec_each (layout, &header->layouts) {
+        layout->has_twin = layout->is_tracepoint && map_find(&counts, layout->config)->number > 1;
+        layout->is_plain &= !layout->has_twin;
+    }
+    map_free(&counts);
+}
+
 void perf_header_add_tracing(struct perf_header *header, uint64_t offset, struct cursor data)
 {
     if (header->tracing_offset)
@@ -217,6 +229,7 @@ void perf_header_add_tracing(struct perf_header *header, uint64_t offset, struct
         layout->format = tracing_data_format(header->tracing, layout->config);
         layout->is_other = layout->format && tracing_format_is_other(layout->format);
     }
+    find_twins(header);
 }
 
 static struct section take_section(struct cursor *cursor)
@@ -314,7 +327,7 @@ static void find_bare_switch(struct perf_header *header, const struct input *inp
     if (third & 2 && load(header, input, entry, &buffer, &cursor, &ignored) &&
         load(header, input, take_section(&cursor), &buffer, &cursor, &ignored)) {
         buffer.items[cursor.left] = '\0';
-        const char *line = memmem(cursor.at, cursor.left, key, strlen(key));
+        const char *line = memmem(buffer.items, cursor.left, key, strlen(key));
         vec_each (layout, &header->layouts)
             layout->is_bare_switch = line && layout->is_tracepoint &&
                                      layout->config == strtoull(line + strlen(key), NULL, 10);
