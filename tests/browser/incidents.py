@@ -6,6 +6,7 @@ from ftrace import Text
 from scene import THROTTLED, Scene, queue_of, sleeping_holder
 from support import MS, SECOND, US
 from test_findings import periodic, round_robin, spinners, two_busy_cpus
+from test_spikes import bursty
 from test_wait_findings import barrier, rivals
 from test_wait_findings import spinners as pinned
 
@@ -57,6 +58,7 @@ INCIDENTS = {
     "tick-aliasing": lambda: periodic(4002 * US, 4 * MS),
     "tick-aliasing on a board": board,
     "interrupt-theft": burst_of_interrupts,
+    "periodic-spike": lambda: bursty(longest=8500),
     "single-cpu-saturated": lambda: spinners(1, 4),
     "oversubscribed": lambda: round_robin(8, 3),
     "preempted": lambda: rivals(3, 49),

@@ -11,6 +11,7 @@ EVIDENCE = {
     "tick-aliasing": ("the line is what top says", ["mixer"], 17 * SECOND),
     "tick-aliasing on a board": ("the line is what top says", ["mixer"], 41 * SECOND),
     "interrupt-theft": ("victim[11] is interrupted for 50% of this view", ["victim"], 50 * MS),
+    "periodic-spike": ("7 bursts in all, about 2.500 s apart", ["worker"], 12 * SECOND),
     "single-cpu-saturated": ("task11[11] is on a CPU for 100%", ["task11"], SECOND),
     "oversubscribed": ("task11[11] is queued for 88%", ["task11", "task12"], 500 * MS),
     "preempted": ("and hog[12] is on a CPU for 3", ["victim", "hog"], 200 * MS),
