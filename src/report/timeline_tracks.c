@@ -111,8 +111,8 @@ void timeline_tracks_describe(struct timeline_tracks *tracks, const struct repor
     }
     vec_each (track, &tracks->threads) {
         if (!track->is_kept) {
-            vec_free(&track->list);
-            *track = nobody;
+            track->list.count = 0;
+            *track = (struct timeline_track){.who = nobody.who, .list = track->list};
         }
         finish_readings(track, step_ns);
     }

@@ -19,7 +19,7 @@ EVIDENCE = {
     "idle-while-queued": ("and CPU 1 is idle for 100%", ["spinner"] * 4, 400 * MS),
     "uneven-threads": ("and server[12] is on a CPU for 10%", ["server"] * 2, 300 * MS),
     "lock-contention": ("and holder[12] sleeps for 98%", ["worker", "holder"], 600 * MS),
-    "lock-contention in a queue": ("waits for a lock for 8", ["server"] * 8, 600 * MS),
+    "lock-contention in a queue": ("waits for a lock for 90%", ["server"] * 8, 600 * MS),
     "io-wait": ("holder[12] waits for I/O or memory for 98%", ["holder", "worker"], SECOND),
     "cgroup-throttled": ("api[11] is throttled for 7", ["api"], 1500 * MS),
     "steal": ("the hypervisor takes 40% of CPU 0", [], 10 * SECOND),
