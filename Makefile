@@ -57,11 +57,11 @@ test:
 	$(call run-tests,build)
 
 test-all: fuzz guests
-	@tools/packages.sh install build test servers consumers
+	@tools/packages.sh install build test servers consumers browser
 	$(call build,build-sanitized,-Db_sanitize=address$(comma)undefined -Db_lto=false -Doptimization=2)
 	$(call run-tests,build-sanitized)
 	$(call build,build)
-	$(PYTHON) -m pytest -q tests/consumers tests/guest tests/servers
+	$(PYTHON) -m pytest -q tests/browser tests/consumers tests/guest tests/servers
 
 fuzz:
 	@tools/packages.sh install build test fuzz
@@ -84,14 +84,17 @@ lint:
 	clang-tidy --quiet --checks=-performance-no-int-to-ptr src/capture/sched.bpf.c -- \
 		-target bpf -DHOST_$$(uname -m | tr a-z A-Z) -Isrc -idirafter /usr/include/$$(cc -print-multiarch)
 	$(PYTHON) -m flake8
-	$(PYTHON) -m mypy --strict bench
+	$(PYTHON) -m mypy --strict bench tests/browser/chromium.py
 	shellcheck $(SCRIPTS)
+	@# A Node.js that is not Debian's does not look where Debian's eslint has its modules.
+	NODE_PATH=/usr/share/nodejs eslint web
+	tsc -p web
 
 format:
 	@clang-format -i $(C_FILES)
 
 bench:
-	@tools/packages.sh install build bench
+	@tools/packages.sh install build bench browser
 	$(call build,build)
 	$(if $(filter 0,$(shell id -u)),,sudo) $(PYTHON) bench/bench.py build
 

@@ -273,6 +273,24 @@ believed; and what changed between two traces. See *cpuwhy-profile*(1).
 The ledger of each CPU and thread as it changes, beside what *top*(1) would say. See
 *cpuwhy-top*(1).
 
+## view
+
+Writes one page for a browser, with the findings and a timeline of every CPU and
+thread. It needs no server and no network. Only its owner can read the file, which
+also names the threads outside the scope that ran. A live trace is kept as by
+*explain*. In the page, *?* lists the keys; _docs/view.md_ in the source has more.
+
+*-o*, *--output* _path_
+	_cpuwhy.html_ by default; *-* is standard output.
+
+*--limit* _n_
+	Past _n_ switches, interrupts and samples, write an overview: exact sums in
+	equal steps, without single slices. It shows the *--time* that gives a part in
+	detail. The default is 2,500,000, or 100,000 with *--small*.
+
+*--no-save*; *--no-profile*
+	As for *explain*.
+
 ## export
 
 Writes the ledger for another tool, to *-o* or to standard output. A file is
@@ -459,7 +477,7 @@ Results go to standard output, and warnings to standard error.
 	Turns colour off on a terminal.
 
 *XDG_CACHE_HOME*
-	A live *explain* keeps _cpuwhy/last.trace_ there; _~/.cache_ by default.
+	A live *explain* or *view* keeps _cpuwhy/last.trace_ there; _~/.cache_ by default.
 
 *TMPDIR*
 	Where *export* keeps its scratch file; _/tmp_ by default.

@@ -27,8 +27,10 @@ for group in "$@"; do
     guest) wanted="$wanted qemu-system-x86 qemu-system-arm cpio" ;;
     servers) wanted="$wanted mariadb-server-core mariadb-client-core sysbench" ;;
     consumers) wanted="$wanted sqlite3 protobuf-compiler" ;;
+    browser) wanted="$wanted chromium" ;;
     fuzz) wanted="$wanted libclang-rt-dev llvm" ;;
-    lint) wanted="$wanted clang-format clang-tidy flake8 mypy shellcheck" ;;
+    lint) wanted="$wanted clang-format clang-tidy flake8 mypy shellcheck eslint
+                  node-typescript" ;;
     bench) wanted="$wanted python3 linux-perf libbpf-tools procps" ;;
     *) echo "packages.sh: no group '$group'" >&2 && exit 2 ;;
     esac
