@@ -1,0 +1,118 @@
+/** Charts over time: the true load with /proc's figure over it, and the rate of samples. */
+import { count } from './format.js';
+import { claimOf, readingsUntil } from './readings.js';
+import { TERMS } from './terms.js';
+
+const LOAD_PIXELS = 8;
+const SAMPLE_PIXELS = 20;
+/** A chart this tall has room for a scale. */
+const SCALED_PIXELS = 80;
+/** /proc counts in hundredths of a second, so a single reading is mostly rounding. */
+const READING_PIXELS = 14;
+
+/**
+ * Edges that stay put while the view pans.
+ * @param {Trace} trace @param {Surface} surface @param {number} pixels about so far apart
+ */
+function evenEdges(trace, surface, pixels) {
+  const steps = pixels * surface.nsPerPixel / trace.step;
+  const width = trace.step * 2 ** Math.max(0, Math.round(Math.log2(steps)));
+  const times = [Math.floor(surface.view[0] / width) * width];
+  for (let time = times[0]; time < Math.min(surface.view[1], trace.length);) {
+    time = Math.min(time + width, trace.length);
+    times.push(time);
+  }
+  return times;
+}
+
+/**
+ * Where there are readings, the truth is averaged between the same moments, so that the two can
+ * be compared.
+ * @param {Trace} trace @param {Surface} surface @param {Track[]} tracks
+ */
+export function loadEdges(trace, surface, [{ readings }]) {
+  if (readings.length < 2 || trace.isOverview) return evenEdges(trace, surface, LOAD_PIXELS);
+  const spacing = (readings[readings.length - 1].end_ns - readings[0].end_ns) / readings.length;
+  const group = Math.max(1, Math.round(READING_PIXELS * surface.nsPerPixel / spacing));
+  const edge = (/** @type {number} */ before) =>
+    (before === 0 ? 0 : before < readings.length ? readings[before - 1].end_ns : trace.length);
+  let before = Math.min(readingsUntil(readings, surface.view[0]), readings.length - 1);
+  before -= before % group;
+  const times = [edge(before)];
+  while (before < readings.length && edge(before) < surface.view[1]) {
+    before += group;
+    times.push(edge(before));
+  }
+  return times;
+}
+
+/** @param {Track[]} tracks @param {number[]} times */
+export function sumLoad(tracks, times) {
+  const sums = new Float64Array(times.length * TERMS);
+  for (const { lane } of tracks) lane.sumBetween(new Float64Array(times), sums);
+  return { times, sums };
+}
+
+/**
+ * @param {Scene} scene @param {ReturnType<typeof sumLoad>} load
+ * @param {number} top @param {number} height
+ */
+export function drawLoad({ surface, palette }, { times, sums }, top, height) {
+  const columns = surface.columnsAt(times);
+  for (let column = 0; column < times.length - 1; column++) {
+    surface.stack(columns, column, sums, top, height, palette.loads, palette.loads);
+  }
+}
+
+/**
+ * Steal hangs from the top, because it overlaps the load and is no part of its sum.
+ * @param {Scene} scene @param {Track[]} tracks @param {number[]} times @param {number} top
+ * @param {number} height
+ */
+export function drawClaims({ surface, palette }, tracks, times, top, height) {
+  const { pen } = surface;
+  const hasSteal = tracks.some((track) => track.hasSteal);
+  let reached = NaN;
+  pen.beginPath();
+  for (let index = 1; index < times.length; index++) {
+    const claim = claimOf(tracks, [times[index - 1], times[index]]);
+    if (!claim) continue;
+    const [left, right] = [surface.pixelOf(claim.from), surface.pixelOf(claim.to)];
+    const y = top + 1 + (height - 2) * (1 - Math.min(1, claim.busy));
+    if (hasSteal) surface.box(palette.steal, left, top, right - left, height * claim.steal, 0.75);
+    if (Math.abs(left - reached) <= 1) pen.lineTo(left, y);
+    else pen.moveTo(left, y);
+    pen.lineTo(reached = right, y);
+  }
+  pen.strokeStyle = palette.ink;
+  pen.lineWidth = 1.5;
+  pen.stroke();
+  if (height < SCALED_PIXELS) return;
+  surface.write(palette.muted, '100%', -10, top + 5, 'right');
+  surface.write(palette.muted, '0', -10, top + height - 5, 'right');
+}
+
+/** @param {Scene} scene @param {Audit} audit @param {number} top @param {number} height */
+export function drawSamples({ store: { trace }, surface, palette }, { profile, due }, top, height) {
+  const times = evenEdges(trace, surface, SAMPLE_PIXELS);
+  const { xs } = surface.columnsAt(times);
+  const spans = times.slice(1).map((end, index) => trace.forPoints([times[index], end]));
+  const rates = spans.map((span, index) =>
+    1e9 * profile.samplesIn(span) / (times[index + 1] - times[index]));
+  // The trace's end may cut the last column short, and make its rate wild.
+  const most = Math.max(...rates.slice(0, -1)) || Math.max(0, ...rates);
+  const dueRate = due && 1e9 * due / trace.length;
+  const heightOf = (/** @type {number} */ rate) =>
+    rate && Math.max(1, (height - 16) * Math.min(1, rate / Math.max(most, dueRate)));
+  spans.forEach((span, index) => {
+    const [x, width] = [xs[index], Math.max(1, xs[index + 1] - xs[index] - 1)];
+    const bar = heightOf(rates[index]);
+    surface.box(palette.running, x, top + height - bar, width, bar);
+    if (profile.isThrottledIn(span)) surface.box(palette.queued, x, top + height - 5, width + 1, 5);
+  });
+  if (due) surface.box(palette.ink, 0, top + height - heightOf(dueRate), surface.width, 1.5);
+  const notes = [due && `the line is what was due, ${count(dueRate)} a second on average`,
+    most && `the tallest bar is ${count(most)} a second`,
+    profile.throttles.count && 'a band below marks the kernel throttling it'];
+  surface.write(palette.muted, notes.filter(Boolean).join('; '), 4, top + 6);
+}
