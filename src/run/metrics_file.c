@@ -1,0 +1,209 @@
+#include "run/metrics_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "capture/proc.h"
+#include "finding/diagnosis.h"
+#include "finding/finding.h"
+#include "render/prometheus.h"
+#include "run/destination.h"
+
+/* node_exporter runs as another user, whatever our umask. */
+#define FILE_MODE 0644
+
+struct metrics_file {
+    struct metrics_file_options options;
+    char *target; /* the file to replace; NULL for a stream */
+    FILE *stream; /* opened at the first write */
+    struct meter *meter;
+    const struct source_info *info;
+    char *backend;
+    int64_t updated_ns; /* since 1970, or NO_VALUE */
+    int64_t tried_ns;   /* the traced time at the last write */
+    int64_t failed_writes;
+    int failure; /* the errno of the last write, or 0 */
+    bool has_news;
+};
+
+/* What is replaced is the file that a link points to, not the link. */
+static char *find_target(const char *path, struct error *error)
+{
+    char *target = realpath(path, NULL);
+    target = target ? target : memory_printf("%s", path);
+    AUTO_FREE char *copy = memory_printf("%s", target);
+    const char *folder = dirname(copy);
+    if (access(folder, W_OK | X_OK) == 0)
+        return target;
+    error_set(error,
+              "cannot replace %s, because no file can be made in %s: %s; choose another place",
+              path, folder, strerror(errno));
+    free(target);
+    return NULL;
+}
+
+struct metrics_file *metrics_file_open(const struct metrics_file_options *options,
+                                       struct error *error)
+{
+    if (!destination_check(options->path, options->input, true, error))
+        return NULL;
+    bool is_stream = destination_is_stream(options->path);
+    char *target = is_stream ? NULL : find_target(options->path, error);
+    if (!is_stream && !target)
+        return NULL;
+    struct metrics_file *file = NEW(struct metrics_file);
+    file->options = *options;
+    file->target = target;
+    file->meter =
+        meter_create(options->most_cgroups ? options->most_cgroups : METRICS_MOST_CGROUPS);
+    return file;
+}
+
+static int64_t resident_bytes(void)
+{
+    char text[128];
+    int64_t pages = 0;
+    const char *second =
+        proc_read(text, sizeof(text), "/proc/self/statm") ? strchr(text, ' ') : NULL;
+    return second && units_parse_integer(second + 1, INT32_MAX, &pages)
+               ? pages * sysconf(_SC_PAGESIZE)
+               : NO_VALUE;
+}
+
+static bool render(const struct metrics_file *file, FILE *out)
+{
+    bool is_live = !file->options.input;
+    struct exporter exporter = {
+        .backend = file->backend,
+        .updated_ns = file->updated_ns,
+        .interval_ns = file->options.interval_ns ? file->options.interval_ns : NO_VALUE,
+        .cpu_ns = is_live ? units_clock_ns(CLOCK_PROCESS_CPUTIME_ID) : NO_VALUE,
+        .resident_bytes = is_live ? resident_bytes() : NO_VALUE,
+        .failed_writes = file->failed_writes,
+    };
+    render_prometheus(out, meter_totals(file->meter), &exporter);
+    return fflush(out) == 0 && !ferror(out);
+}
+
+/* Returns an errno, or 0. The collector reads only names that end in .prom. There is no fsync,
+ * which could stall the trace for figures that mean nothing after a reboot. */
+static int replace(const struct metrics_file *file)
+{
+    AUTO_FREE char *temporary = memory_printf("%s.XXXXXX", file->target);
+    int fd = mkostemp(temporary, O_CLOEXEC);
+    if (fd < 0)
+        return errno;
+    FILE *out = fdopen(fd, "w");
+    int failure = out && fchmod(fd, FILE_MODE) == 0 && render(file, out) ? 0 : errno;
+    if ((out ? fclose(out) : close(fd)) != 0 && !failure)
+        failure = errno;
+    if (!failure && rename(temporary, file->target) != 0)
+        failure = errno;
+    if (failure)
+        unlink(temporary);
+    return failure;
+}
+
+static int append(struct metrics_file *file)
+{
+    const char *path = file->options.path;
+    if (file->stream)
+        fputc('\n', file->stream);
+    else
+        file->stream = strcmp(path, "-") == 0 ? stdout : fopen(path, "we");
+    return file->stream && render(file, file->stream) ? 0 : errno;
+}
+
+static bool write_out(struct metrics_file *file, struct error *error)
+{
+    file->tried_ns = meter_totals(file->meter)->traced_ns;
+    file->failure = file->target ? replace(file) : append(file);
+    if (!file->failure) {
+        file->has_news = false;
+        meter_clear_findings(file->meter);
+        return true;
+    }
+    file->failed_writes++;
+    /* A reader that has had enough, such as head, needs no message. */
+    if (file->failure == EPIPE)
+        return error_set(error, "%s", "");
+    return error_set(error, "cannot write %s: %s",
+                     file->stream == stdout ? "the metrics" : file->options.path,
+                     strerror(file->failure));
+}
+
+/* One warning for each run of failures, so that a full disk is not filled further by the log. */
+static void write_or_warn(struct metrics_file *file)
+{
+    int before = file->failure;
+    struct error error;
+    bool done = write_out(file, &error);
+    if (file->failure == before)
+        return;
+    AUTO_FREE char *message =
+        done ? memory_printf("%s is up to date again", file->options.path)
+             : memory_printf("%s; tracing goes on, and the file is stale until a write succeeds",
+                             error.message);
+    file->options.warn(message);
+}
+
+void metrics_file_begin(struct metrics_file *file, const struct report_context *context)
+{
+    if (!file)
+        return;
+    file->info = context->info;
+    meter_begin(file->meter, context);
+}
+
+/* Live, the clocks are compared anew each time: the date may be set, or the machine suspended. */
+static int64_t since_1970_ns(const struct metrics_file *file, int64_t time_ns)
+{
+    int64_t offset_ns = file->options.input ? file->info->realtime_offset_ns
+                                            : units_clock_ns(CLOCK_REALTIME) - units_now_ns();
+    int64_t sum_ns = 0;
+    return offset_ns == NO_VALUE || __builtin_add_overflow(time_ns, offset_ns, &sum_ns) ||
+                   sum_ns < 0
+               ? NO_VALUE
+               : sum_ns;
+}
+
+bool metrics_file_end(struct metrics_file *file, const struct report *diagnosis,
+                      const struct period *period, struct error *error)
+{
+    if (!file)
+        return true;
+    meter_end(file->meter, period);
+    for (size_t i = 0; diagnosis && i < diagnosis->tables[DIAGNOSIS_FINDINGS].count; i++) {
+        const struct finding *finding = table_row(&diagnosis->tables[DIAGNOSIS_FINDINGS], i);
+        meter_add_finding(file->meter, finding->id, finding->severity_name, finding->impact_ns);
+    }
+    if (!file->backend && file->info->backend)
+        file->backend = memory_printf("%s", file->info->backend);
+    file->updated_ns = since_1970_ns(file, period->end_ns);
+    file->has_news = true;
+
+    int64_t interval_ns = file->options.interval_ns;
+    if (!interval_ns || meter_totals(file->meter)->traced_ns - file->tried_ns < interval_ns)
+        return true;
+    if (!file->target)
+        return write_out(file, error);
+    write_or_warn(file);
+    return true;
+}
+
+bool metrics_file_close(struct metrics_file *file, struct error *error)
+{
+    if (!file)
+        return true;
+    bool done = !error || !file->has_news || write_out(file, error);
+    if (file->stream && file->stream != stdout)
+        fclose(file->stream);
+    meter_destroy(file->meter);
+    free(file->backend);
+    free(file->target);
+    free(file);
+    return done;
+}
