@@ -6,10 +6,17 @@
 #include "run/destination.h"
 #include "run/metrics_file.h"
 
+/* The search for findings costs more than twice as much as all the rest, so it takes only a look
+ * now and then. The cycle is out of step with jobs that run by the minute. */
+#define LOOK_NS (5 * SECOND)
+#define CYCLE_NS (55 * SECOND)
+
 struct metering {
     struct metrics_file *file;
     const struct session_options *session;
-    int64_t interval_ns;
+    int64_t interval_ns; /* between writes */
+    bool always_diagnoses, diagnoses_now;
+    int64_t traced_ns;
 };
 
 static void on_started(void *user)
@@ -25,16 +32,27 @@ static void on_started(void *user)
                 units_duration(metering->session->schedule.duration_ns).text);
 }
 
+static void finish_nothing(struct report *report, const struct period *period)
+{
+}
+
 static struct report *on_create(void *user, const struct report_context *context)
 {
-    metrics_file_begin(((struct metering *)user)->file, context);
-    return diagnosis_report_create(context);
+    static const struct report blank = {.finish = finish_nothing};
+    struct metering *metering = user;
+    metrics_file_begin(metering->file, context);
+    metering->diagnoses_now =
+        metering->always_diagnoses || metering->traced_ns % CYCLE_NS < LOOK_NS;
+    return metering->diagnoses_now ? diagnosis_report_create(context)
+                                   : report_create(sizeof(blank), &blank, context);
 }
 
 static bool on_emit(void *user, const struct report *report, const struct period *period,
                     struct error *error)
 {
-    return metrics_file_end(((struct metering *)user)->file, report, period, error);
+    struct metering *metering = user;
+    metering->traced_ns += period->end_ns - period->start_ns;
+    return metrics_file_end(metering->file, metering->diagnoses_now ? report : NULL, period, error);
 }
 
 static bool on_caught_up(void *user, struct error *error)
@@ -52,12 +70,22 @@ static int64_t choose_interval_ns(const struct session_options *session, const c
     return ends && destination_is_stream(path) ? 0 : METRICS_INTERVAL_NS;
 }
 
+/* A live trace is always cut, since the findings' memory grows until an interval ends. A write
+ * falls on a cut. */
+static int64_t choose_cut_ns(const struct metering *metering)
+{
+    int64_t whole_ns = metering->interval_ns ? metering->interval_ns : METRICS_INTERVAL_NS;
+    int64_t parts = metering->always_diagnoses ? 1 : (whole_ns + LOOK_NS - 1) / LOOK_NS;
+    return (whole_ns + parts - 1) / parts;
+}
+
 static bool run(struct options *options, int *status, struct error *error)
 {
     struct session_options *session = &options->session;
     const char *path = options->output ? options->output : "-";
     struct metering metering = {.session = session,
-                                .interval_ns = choose_interval_ns(session, path)};
+                                .interval_ns = choose_interval_ns(session, path),
+                                .always_diagnoses = options->always_diagnose || session->input};
     metering.file =
         metrics_file_open(&(struct metrics_file_options){path, session->input, metering.interval_ns,
                                                          (size_t)options->most_cgroups, cli_say},
@@ -65,9 +93,9 @@ static bool run(struct options *options, int *status, struct error *error)
     if (!metering.file)
         return false;
 
-    /* The findings' memory grows until an interval ends. */
-    if (!session->input && !session->schedule.interval_ns)
-        session->schedule.interval_ns = METRICS_INTERVAL_NS;
+    if (!session->input)
+        session->schedule.interval_ns = choose_cut_ns(&metering);
+    session->frugal = session->forgets_names = true;
     session->quiet_program = strcmp(path, "-") == 0;
     options_choose_stacks(options, false);
     struct session_hooks hooks = {on_started, on_create, on_emit, cli_say, &metering, on_caught_up};

@@ -12,12 +12,25 @@
 #endif
 
 static const struct command *const commands[] = {
-    &command_explain,    &command_record,   &command_cpus,
-    &command_threads,    &command_irqs,     &command_waits,
-    &command_idle,       &command_cpudist,  &command_runqlat,
-    &command_offcputime, &command_timehist, &command_latency,
-    &command_profile,    &command_audit,    &command_diff,
-    &command_info,       &command_doctor,   NULL,
+    &command_explain,
+    &command_record,
+    &command_cpus,
+    &command_threads,
+    &command_irqs,
+    &command_waits,
+    &command_idle,
+    &command_cpudist,
+    &command_runqlat,
+    &command_offcputime,
+    &command_timehist,
+    &command_latency,
+    &command_profile,
+    &command_audit,
+    &command_diff,
+    &command_info,
+    &command_doctor,
+    &command_metrics,
+    NULL,
 };
 
 static const struct command *find_command(const char *name)

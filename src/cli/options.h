@@ -33,6 +33,7 @@ enum option_group {
     OPTIONS_LATENCY = 1 << 23,
     OPTIONS_CPU_TIME = 1 << 24,
     OPTIONS_BACKGROUND = 1 << 25, /* the profile that comes with a trace */
+    OPTIONS_METRICS = 1 << 26,
 };
 
 #define OPTIONS_OF_A_REPORT \
@@ -48,7 +49,7 @@ struct options {
     size_t operand_count;
 
     const char *output, *time, *stacks, *unwind, *sort;
-    int64_t limit, buffer, cpu_time_ns;
+    int64_t limit, buffer, cpu_time_ns, most_cgroups;
     bool help, version, json, csv;
     bool check, no_save, blame, path, per_cpu;
     const char *by;
@@ -56,7 +57,7 @@ struct options {
     const char *shortest, *longest, *state_mask, *stack_storage;
     bool folded, delimited;
     const char *frequency, *windows;
-    bool wall, no_profile;
+    bool wall, no_profile, always_diagnose;
     struct digest *before; /* the first side of a diff */
     bool off_cpu, timestamp, milliseconds, per_process, per_thread, per_pidns;
     bool include_idle, extension, why;

@@ -109,3 +109,19 @@ void escape_csv(FILE *out, const char *text)
     put_printable(out, text, strlen(text), '"');
     fputs_unlocked(quote, out);
 }
+
+void escape_label(FILE *out, const char *text)
+{
+    for (size_t length = strlen(text); length;) {
+        wchar_t code = 0;
+        size_t bytes = decode((const unsigned char *)text, length, &code);
+        if (!bytes || code < ' ' || code == 0x7f || code == '%')
+            fprintf(out, "%%%02X", (unsigned char)*text);
+        else if (code == '"' || code == '\\')
+            fprintf(out, "\\%c", *text);
+        else
+            fwrite(text, 1, bytes, out);
+        text += bytes ? bytes : 1;
+        length -= bytes ? bytes : 1;
+    }
+}

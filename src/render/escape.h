@@ -16,3 +16,7 @@ void escape_json(FILE *out, const char *text);
 /* A CSV field, escaped as for a terminal. An apostrophe goes before what a spreadsheet would take
  * for a formula. */
 void escape_csv(FILE *out, const char *text);
+
+/* A Prometheus label's value, without its quotes. A percent sign, an ASCII control character and a
+ * byte that is not UTF-8 become %NN, so that different names stay different. */
+void escape_label(FILE *out, const char *text);

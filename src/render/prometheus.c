@@ -176,7 +176,7 @@ static void put_histogram(struct family *family, const struct meter_histogram *h
 static void render_findings(FILE *out, const struct meter_totals *totals)
 {
     struct family *active =
-        GAUGE("finding_active", "1 if the finding was made since the write before this one.");
+        GAUGE("finding_active", "1 if the latest search for findings made this one.");
     struct family *impact =
         COUNTER("finding_impact_seconds_total",
                 "Time that threads lost to a finding, or that was misreported.");
@@ -186,6 +186,8 @@ static void render_findings(FILE *out, const struct meter_totals *totals)
     vec_each (finding, &totals->findings)
         put_time(impact, LABELS({"finding", finding->id}, {"severity", finding->severity}),
                  finding->impact);
+    put_ns(COUNTER("diagnosed_seconds_total", "Time that was searched for findings."), NULL,
+           totals->diagnosed_ns);
 }
 
 static void render_quality(FILE *out, const struct meter_totals *totals)

@@ -211,6 +211,11 @@ void meter_end(struct meter *meter, const struct period *period)
     map_free(&meter->usage_numbers);
 }
 
+void meter_add_diagnosed(struct meter *meter, int64_t length_ns)
+{
+    meter->totals.diagnosed_ns += length_ns;
+}
+
 void meter_add_finding(struct meter *meter, const char *id, const char *severity, int64_t impact_ns)
 {
     size_t index = 0;

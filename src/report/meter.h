@@ -29,7 +29,7 @@ struct meter_finding {
 
 struct meter_totals {
     unsigned sees;
-    int64_t traced_ns;
+    int64_t traced_ns, diagnosed_ns;
     int64_t events, lost_events, gaps, oddities[ODDITIES];
     VEC(struct meter_cpu) cpus; /* by number */
     struct usage threads;
@@ -47,6 +47,8 @@ void meter_destroy(struct meter *meter);
 void meter_begin(struct meter *meter, const struct report_context *context);
 void meter_end(struct meter *meter, const struct period *period);
 
+/* Notes that this much more time has been searched for findings. */
+void meter_add_diagnosed(struct meter *meter, int64_t length_ns);
 /* It is active until `meter_clear_findings`. Both texts must outlive the meter. */
 void meter_add_finding(struct meter *meter, const char *id, const char *severity,
                        int64_t impact_ns);

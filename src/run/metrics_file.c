@@ -27,6 +27,7 @@ struct metrics_file {
     int64_t failed_writes;
     int failure; /* the errno of the last write, or 0 */
     bool has_news;
+    bool has_told_findings; /* so the next diagnosis replaces them */
 };
 
 /* What is replaced is the file that a link points to, not the link. */
@@ -123,7 +124,7 @@ static bool write_out(struct metrics_file *file, struct error *error)
     file->failure = file->target ? replace(file) : append(file);
     if (!file->failure) {
         file->has_news = false;
-        meter_clear_findings(file->meter);
+        file->has_told_findings = true;
         return true;
     }
     file->failed_writes++;
@@ -170,16 +171,27 @@ static int64_t since_1970_ns(const struct metrics_file *file, int64_t time_ns)
                : sum_ns;
 }
 
+static void take_findings(struct metrics_file *file, const struct table *findings,
+                          const struct period *period)
+{
+    if (file->has_told_findings)
+        meter_clear_findings(file->meter);
+    file->has_told_findings = false;
+    meter_add_diagnosed(file->meter, period->end_ns - period->start_ns);
+    for (size_t i = 0; i < findings->count; i++) {
+        const struct finding *finding = table_row(findings, i);
+        meter_add_finding(file->meter, finding->id, finding->severity_name, finding->impact_ns);
+    }
+}
+
 bool metrics_file_end(struct metrics_file *file, const struct report *diagnosis,
                       const struct period *period, struct error *error)
 {
     if (!file)
         return true;
     meter_end(file->meter, period);
-    for (size_t i = 0; diagnosis && i < diagnosis->tables[DIAGNOSIS_FINDINGS].count; i++) {
-        const struct finding *finding = table_row(&diagnosis->tables[DIAGNOSIS_FINDINGS], i);
-        meter_add_finding(file->meter, finding->id, finding->severity_name, finding->impact_ns);
-    }
+    if (diagnosis)
+        take_findings(file, &diagnosis->tables[DIAGNOSIS_FINDINGS], period);
     if (!file->backend && file->info->backend)
         file->backend = memory_printf("%s", file->info->backend);
     file->updated_ns = since_1970_ns(file, period->end_ns);

@@ -31,9 +31,9 @@ struct metrics_file *metrics_file_open(const struct metrics_file_options *option
 
 void metrics_file_begin(struct metrics_file *file, const struct report_context *context);
 
-/* `diagnosis` is the interval's finished report from diagnosis_report_create, or NULL if the host
- * has none. A file that cannot be replaced is warned of, and tried again when the next write is
- * due. Only a pipe or a device that cannot be written is a failure. */
+/* `diagnosis` is the interval's finished report from diagnosis_report_create, or NULL, which
+ * leaves the last findings active. A file that cannot be replaced is warned of, and tried again
+ * when the next write is due. Only a pipe or a device that cannot be written is a failure. */
 bool metrics_file_end(struct metrics_file *file, const struct report *diagnosis,
                       const struct period *period, struct error *error);
 
