@@ -5,7 +5,8 @@
 #include "capture/live.h"
 #include "capture/proc.h"
 
-/* Implementations embed it first in a block from malloc. Only `count_skipped` may be NULL. */
+/* Implementations embed it first in a block from malloc. `count_skipped` and `keep_names` may be
+ * NULL. */
 struct backend {
     const char *name;
     unsigned sees;
@@ -27,6 +28,8 @@ struct backend {
     void (*count_skipped)(struct backend *backend, int64_t time_ns);
     /* For a roll call: adds to the answers from /proc, or corrects them. */
     void (*answer)(struct backend *backend, event_list *answers);
+    /* Spares the names that it holds from the next sweep of the feed's. */
+    void (*keep_names)(struct backend *backend);
 };
 
 /* Starts tracing on the CPUs in `online`. An error's cause ends at its first semicolon. */

@@ -23,6 +23,19 @@ void feed_add_resume(struct feed *feed, int cpu, int64_t time_ns)
     merge_add(&feed->merge, feed_lane(cpu, RING_OF_EVENTS), &resume);
 }
 
+void feed_keep_names(struct feed *feed)
+{
+    vec_each (lane, &feed->merge.lanes) {
+        for (size_t i = lane->taken; i < lane->events.count; i++) {
+            const struct event *event = &lane->events.items[i];
+            bool has_file = event->kind == PARCEL_DEPARTURE || event->kind == PARCEL_SLEEPER;
+            strpool_keep(feed->strings,
+                         has_file ? ((struct departure *)parcel_contents(event))->file : event->name);
+        }
+    }
+    map_free(&feed->paths);
+}
+
 void feed_clear(struct feed *feed)
 {
     event_list events = {0};

@@ -49,6 +49,9 @@ void feed_init(struct feed *feed, struct strpool *strings);
 void feed_add_gap(struct feed *feed, int cpu, int64_t time_ns, int kind, int64_t lost);
 void feed_add_resume(struct feed *feed, int cpu, int64_t time_ns);
 
+/* Spares the names in its events from the next sweep, and forgets the paths of files. */
+void feed_keep_names(struct feed *feed);
+
 /* Drops its events. */
 void feed_clear(struct feed *feed);
 void feed_free(struct feed *feed);

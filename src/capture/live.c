@@ -14,6 +14,7 @@
 #include "base/units.h"
 #include "base/util.h"
 #include "capture/backend.h"
+#include "capture/departed.h"
 #include "capture/mappings.h"
 #include "capture/profiler.h"
 #include "capture/resolver.h"
@@ -29,6 +30,8 @@
 #define ROLL_CALL_SHARE 10
 /* A loss voids a roll call. The window waits for a good one, but not for ever. */
 #define FIRST_ROLL_CALL_TRIES 4
+/* Only a roll call tells of a thread whose end the kernel did not report. */
+#define FORGETTING_ROLL_CALL_NS (600 * SECOND)
 
 enum stage { STAGE_ROLL_CALL, STAGE_OPENING, STAGE_OPEN, STAGE_CLOSING };
 
@@ -53,6 +56,7 @@ struct live {
     bool roll_call_due;
     int64_t roll_calls;
     int64_t roll_call_allowed_ns;
+    struct departed departed;
 };
 
 static void sleep_until(int64_t time_ns)
@@ -237,6 +241,7 @@ static void live_destroy(struct source *source)
     if (live->resolver.symbols)
         symbols_destroy(live->resolver.symbols);
     feed_free(&live->feed);
+    departed_free(&live->departed);
     vec_free(&live->merged);
     vec_free(&live->batch);
 }
@@ -329,6 +334,29 @@ struct source *live_open(const struct live_options *options, struct error *error
         source_close(&live->source);
         return NULL;
     }
+    strpool_pin_all(&live->source.strings);
     call_roll(live);
     return &live->source;
+}
+
+void live_forget(struct source *source)
+{
+    struct live *live = (struct live *)source;
+    int64_t now_ns = units_now_ns();
+    live->roll_call_due |= now_ns > live->roll_call_allowed_ns + FORGETTING_ROLL_CALL_NS;
+    /* The date may have been set, or the machine have slept. */
+    source->info.realtime_offset_ns = live->feed.realtime_offset_ns =
+        units_clock_ns(CLOCK_REALTIME) - now_ns;
+    departed_forget(&live->departed, &live->feed.pids, &live->resolver, now_ns);
+
+    strpool_keep(&source->strings, source->info.program);
+    strpool_keep(&source->strings, source->info.warning);
+    vec_each (event, &live->batch)
+        strpool_keep(&source->strings, event->name);
+    if (live->backend->keep_names)
+        live->backend->keep_names(live->backend);
+    feed_keep_names(&live->feed);
+    resolver_keep_names(&live->resolver);
+    strpool_sweep(&source->strings);
+    malloc_trim(0);
 }

@@ -23,6 +23,7 @@ struct live_options {
     size_t ring_bytes;   /* for each CPU: a power of two, or 0 for the default */
     enum stack_policy stacks;
     bool frame_pointers; /* follow them, instead of unwinding */
+    bool is_endless;     /* it may run for months, and so takes fewer stacks and readings */
     int32_t program;     /* the tid of a child that waits to run the traced program, or 0 */
 
     struct sampling_request sampling;
@@ -51,3 +52,8 @@ bool live_has_backend(const char *name);
 /* Raises the caller to LIVE_READER_NICE if it may. A read sleeps until there is something to
  * deliver, or until a signal comes. */
 struct source *live_open(const struct live_options *options, struct error *error);
+
+/* For a trace that is not to grow: frees what is known of processes that have gone, and each name
+ * that neither the source holds, nor anyone who has just called strpool_keep for it. The last batch
+ * stays whole. Call it every few seconds. */
+void live_forget(struct source *source);

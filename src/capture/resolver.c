@@ -36,7 +36,7 @@ static struct told *told_of(struct resolver *resolver, int32_t tid)
     return told;
 }
 
-static void forget(struct resolver *resolver, int64_t tid)
+void resolver_forget_thread(struct resolver *resolver, int64_t tid)
 {
     free(map_get(&resolver->threads, (uint64_t)tid));
     map_remove(&resolver->threads, (uint64_t)tid);
@@ -170,7 +170,7 @@ static void open_plain_switch(struct resolver *resolver, const struct event *eve
     enum task_state state = event->flags & TASK_STATE_MASK;
     struct event about = {.time_ns = event->time_ns, .cpu = event->cpu, .tid = event->current};
     if (state == TASK_DEAD) {
-        forget(resolver, event->current);
+        resolver_forget_thread(resolver, event->current);
     } else if (event->current) {
         struct told *told = told_of(resolver, event->current);
         uint8_t priority = (uint8_t)event->value;
@@ -273,12 +273,12 @@ static void open_for_symbols(struct symbols *symbols, const struct event *event,
 static void observe(struct resolver *resolver, const struct event *event)
 {
     if (event->kind == EVENT_SWITCH && (event->flags & TASK_STATE_MASK) == TASK_DEAD) {
-        forget(resolver, event->current);
+        resolver_forget_thread(resolver, event->current);
     } else if (event->kind == EVENT_FORK) {
-        forget(resolver, event->tid);
+        resolver_forget_thread(resolver, event->tid);
     } else if (event->kind == EVENT_EXEC) {
-        forget(resolver, event->tid);
-        forget(resolver, event->value);
+        resolver_forget_thread(resolver, event->tid);
+        resolver_forget_thread(resolver, event->value);
         if (resolver->symbols && !resolver->hears_of_mappings)
             symbols_exec(resolver->symbols, event->tid);
     } else if (event->kind == EVENT_WAKING && resolver->has_quotas) {
@@ -322,6 +322,15 @@ void resolver_feed(struct resolver *resolver, const struct event *event, event_l
     else if (resolver->symbols)
         open_for_symbols(resolver->symbols, event, out);
     parcel_free(event);
+}
+
+void resolver_keep_names(struct resolver *resolver)
+{
+    map_each (entry, &resolver->threads)
+        strpool_keep(resolver->strings, ((struct told *)entry->pointer)->file);
+    stack_memo_keep_names(&resolver->memo, resolver->strings);
+    if (resolver->symbols)
+        symbols_keep_names(resolver->symbols);
 }
 
 void resolver_free(struct resolver *resolver)

@@ -21,4 +21,7 @@ struct resolver {
 
 /* Adds to `out` what the event comes to, and frees it if it is a parcel. */
 void resolver_feed(struct resolver *resolver, const struct event *event, event_list *out);
+/* Spares the names that it still needs from the next sweep. */
+void resolver_keep_names(struct resolver *resolver);
+void resolver_forget_thread(struct resolver *resolver, int64_t tid);
 void resolver_free(struct resolver *resolver);

@@ -82,6 +82,14 @@ struct recollection stack_memo_recall(struct stack_memo *memo, int64_t place, in
     return own;
 }
 
+void stack_memo_keep_names(const struct stack_memo *memo, struct strpool *strings)
+{
+    for (size_t i = 0; memo->taken && i < TAKEN_SLOTS; i++)
+        strpool_keep(strings, memo->taken[i].what.stack);
+    for (size_t i = 0; memo->places && i < PLACE_SLOTS; i++)
+        strpool_keep(strings, memo->places[i].what.stack);
+}
+
 void stack_memo_free(struct stack_memo *memo)
 {
     free(memo->taken);

@@ -19,4 +19,5 @@ struct recollection {
 
 struct recollection stack_memo_recall(struct stack_memo *memo, int64_t place, int32_t tid,
                                       enum task_state state);
+void stack_memo_keep_names(const struct stack_memo *memo, struct strpool *strings);
 void stack_memo_free(struct stack_memo *memo);

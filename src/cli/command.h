@@ -31,6 +31,8 @@ extern const struct command command_explain, command_record, command_cpus, comma
 extern const struct command command_timehist, command_latency, command_profile, command_audit,
     command_diff;
 
+extern const struct command command_watch;
+
 /* How a command turns a trace into results. */
 struct view {
     struct report *(*create)(const struct options *options, const struct report_context *context);

@@ -17,7 +17,8 @@ static const struct command *const commands[] = {
     &command_idle,       &command_cpudist,  &command_runqlat,
     &command_offcputime, &command_timehist, &command_latency,
     &command_profile,    &command_audit,    &command_diff,
-    &command_info,       &command_doctor,   NULL,
+    &command_info,       &command_doctor,   &command_watch,
+    NULL,
 };
 
 static const struct command *find_command(const char *name)

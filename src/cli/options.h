@@ -33,6 +33,7 @@ enum option_group {
     OPTIONS_LATENCY = 1 << 23,
     OPTIONS_CPU_TIME = 1 << 24,
     OPTIONS_BACKGROUND = 1 << 25, /* the profile that comes with a trace */
+    OPTIONS_WATCH = 1 << 27,
 };
 
 #define OPTIONS_OF_A_REPORT \
@@ -43,6 +44,10 @@ enum option_group {
 struct options {
     struct session_options session;
     struct timehist_options timehist;
+    struct watch_flags {
+        const char *when, *after, *cooldown, *ring, *disk, *run;
+        int64_t keep_ns, run_limit_ns;
+    } watch;
     struct strpool strings;
     const char *operands[MOST_OPERANDS + 1];
     size_t operand_count;

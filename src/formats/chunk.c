@@ -133,6 +133,23 @@ static bool parse_header(const uint8_t *header, struct chunk *chunk, struct fram
            chunk->end_ns <= EVENT_MAX_TIME_NS;
 }
 
+size_t chunk_peek(const uint8_t *data, struct chunk *chunk)
+{
+    struct frame frame = {0};
+    parse_header(data, chunk, &frame);
+    return CHUNK_HEADER_BYTES + (size_t)frame.stored_bytes;
+}
+
+void chunk_restamp(uint8_t *data, uint8_t kind, uint32_t sequence)
+{
+    /* It has room for just what is put in it, so it writes in place. */
+    bytes header = {data, MARKER_BYTES + 4, CHUNK_HEADER_BYTES};
+    data[MARKER_BYTES] = kind;
+    bytes_put_fixed(&header, sequence, 4);
+    header.count = CHUNK_HEADER_BYTES - 4;
+    seal(&header, CHUNK_HEADER_BYTES);
+}
+
 /* Skips to the next byte that could start a chunk. */
 static enum chunk_outcome skip_damage(struct input *input)
 {

@@ -37,6 +37,10 @@ uint32_t chunk_file_version(const uint8_t *header);
 bool chunk_put(bytes *out, const struct chunk *chunk, const struct payload *payload,
                ZSTD_CCtx *zstd, struct error *error);
 
+/* These two take a chunk that chunk_put made. The first returns its size. */
+size_t chunk_peek(const uint8_t *data, struct chunk *chunk);
+void chunk_restamp(uint8_t *data, uint8_t kind, uint32_t sequence);
+
 enum chunk_outcome {
     CHUNK_READ,
     CHUNK_DAMAGED, /* some bytes were skipped; read again */

@@ -20,6 +20,7 @@
 
 struct recording_writer {
     int fd;
+    struct chunk_ring *ring; /* which takes the file's place, or NULL */
     const char *name;
     const struct source_info *info;
     ZSTD_CCtx *zstd;
@@ -30,7 +31,7 @@ struct recording_writer {
     uint32_t sequence;
     unsigned sees; /* as last written, like the next */
     size_t sampled_count;
-    bool started, in_window;
+    bool started, in_window, is_hurried;
     int64_t bytes_written;
     int64_t checkpoint_ns, checkpoint_after_bytes;
 };
@@ -66,6 +67,12 @@ void recording_writer_start(struct recording_writer *writer, int fd)
     writer->fd = fd;
 }
 
+void recording_writer_divert(struct recording_writer *writer, struct chunk_ring *ring)
+{
+    writer->ring = ring;
+    writer->out.count = 0; /* the ring writes the file's header itself */
+}
+
 static bool write_failed(const struct recording_writer *writer, struct error *error)
 {
     return error_set(error, "cannot write %s: %s; %sfree some space or use another -o",
@@ -73,11 +80,13 @@ static bool write_failed(const struct recording_writer *writer, struct error *er
                      writer->bytes_written ? "what it holds so far can be read; " : "");
 }
 
-static bool write_out(struct recording_writer *writer, struct error *error)
+static bool write_out(struct recording_writer *writer, enum chunk_kind last, struct error *error)
 {
-    if (writer->fd < 0)
+    if (writer->ring)
+        chunk_ring_add(writer->ring, &writer->out, last == CHUNK_CHECKPOINT);
+    else if (writer->fd < 0)
         return true;
-    for (size_t done = 0; done < writer->out.count;) {
+    for (size_t done = 0; !writer->ring && done < writer->out.count;) {
         ssize_t wrote = write(writer->fd, writer->out.items + done, writer->out.count - done);
         if (wrote < 0 && errno != EINTR)
             return write_failed(writer, error);
@@ -139,7 +148,7 @@ bool recording_writer_add(struct recording_writer *writer, const struct batch *b
         batch->watermark_ns - encoder->start_ns < CHUNK_NS)
         return true;
     return put_columns(writer, CHUNK_EVENTS, batch->watermark_ns, error) &&
-           write_out(writer, error);
+           write_out(writer, CHUNK_EVENTS, error);
 }
 
 int64_t recording_writer_checkpoint_due(const struct recording_writer *writer)
@@ -149,13 +158,20 @@ int64_t recording_writer_checkpoint_due(const struct recording_writer *writer)
                           ? CHECKPOINT_NS
                           : CHECKPOINT_LATEST_NS;
     bool between_chunks = writer->in_window && !writer->encoder.kinds.count;
-    return between_chunks && now_ns - writer->checkpoint_ns >= wait_ns ? now_ns : NO_VALUE;
+    bool is_due = writer->is_hurried || now_ns - writer->checkpoint_ns >= wait_ns;
+    return between_chunks && is_due ? now_ns : NO_VALUE;
+}
+
+void recording_writer_hurry_checkpoint(struct recording_writer *writer)
+{
+    writer->is_hurried = true;
 }
 
 bool recording_writer_checkpoint(struct recording_writer *writer, const event_list *state,
                                  struct error *error)
 {
     writer->checkpoint_ns = writer->encoder.start_ns;
+    writer->is_hurried = false;
     vec_each (event, state)
         columns_encode(&writer->encoder, event);
     if (!put_info(writer, error) ||
@@ -163,20 +179,28 @@ bool recording_writer_checkpoint(struct recording_writer *writer, const event_li
         return false;
     writer->checkpoint_after_bytes =
         writer->bytes_written + CHECKPOINT_SHARE * (int64_t)writer->out.count;
-    return write_out(writer, error);
+    return write_out(writer, CHUNK_CHECKPOINT, error);
 }
 
 bool recording_writer_finish(struct recording_writer *writer, struct error *error)
 {
     if (!put_info(writer, error) ||
-        !put_chunk(writer, CHUNK_END, writer->encoder.start_ns, error) || !write_out(writer, error))
+        !put_chunk(writer, CHUNK_END, writer->encoder.start_ns, error) || !write_out(writer, CHUNK_END, error))
         return false;
     int fd = writer->fd;
     writer->fd = -1;
-    return close(fd) == 0 || write_failed(writer, error);
+    return writer->ring || close(fd) == 0 || write_failed(writer, error);
 }
 
 int64_t recording_writer_bytes(const struct recording_writer *writer)
 {
     return writer->bytes_written;
+}
+
+void recording_writer_keep_names(const struct recording_writer *writer, struct strpool *strings)
+{
+    /* NOLINTBEGIN(performance-no-int-to-ptr): the encoder knows a name by its address */
+    map_each (entry, &writer->encoder.string_numbers)
+        strpool_keep(strings, (const char *)(uintptr_t)entry->key);
+    /* NOLINTEND(performance-no-int-to-ptr) */
 }

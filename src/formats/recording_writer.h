@@ -3,6 +3,7 @@
 #pragma once
 
 #include "event/source.h"
+#include "formats/chunk_ring.h"
 
 struct recording_writer;
 
@@ -14,11 +15,16 @@ void recording_writer_destroy(struct recording_writer *writer);
  * nobody the file that it would have replaced. */
 void recording_writer_start(struct recording_writer *writer, int fd);
 
+/* In place of a file. The ring must outlive the writer. */
+void recording_writer_divert(struct recording_writer *writer, struct chunk_ring *ring);
+
 bool recording_writer_add(struct recording_writer *writer, const struct batch *batch,
                           struct error *error);
 
 /* If a checkpoint is due after the last batch, its time; otherwise NO_VALUE. */
 int64_t recording_writer_checkpoint_due(const struct recording_writer *writer);
+/* Makes one due at the end of the next chunk. */
+void recording_writer_hurry_checkpoint(struct recording_writer *writer);
 bool recording_writer_checkpoint(struct recording_writer *writer, const event_list *state,
                                  struct error *error);
 
@@ -26,3 +32,6 @@ bool recording_writer_checkpoint(struct recording_writer *writer, const event_li
 bool recording_writer_finish(struct recording_writer *writer, struct error *error);
 
 int64_t recording_writer_bytes(const struct recording_writer *writer);
+
+/* Spares the names in its open chunk from the pool's next sweep. */
+void recording_writer_keep_names(const struct recording_writer *writer, struct strpool *strings);

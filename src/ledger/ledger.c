@@ -157,6 +157,11 @@ bool ledger_check_limits(const struct ledger *ledger, struct error *error)
                      units_count(EVENT_MAX_THREADS).text);
 }
 
+void ledger_advance(struct ledger *ledger, int64_t time_ns)
+{
+    ledger->now_ns = max64(ledger->now_ns, time_ns);
+}
+
 void ledger_attach(struct ledger *ledger, struct sink *sink)
 {
 #define ENLIST(function) \

@@ -209,6 +209,9 @@ void ledger_feed(struct ledger *ledger, const struct event *event);
  * ask after each batch. */
 bool ledger_check_limits(const struct ledger *ledger, struct error *error);
 
+/* No event is to come before `time_ns`, so what is open reaches that far. It books nothing. */
+void ledger_advance(struct ledger *ledger, int64_t time_ns);
+
 /* A sink hears of everything from the last cut to the next, by the functions that it has now. */
 void ledger_attach(struct ledger *ledger, struct sink *sink);
 /* Ends an interval: books all that is open up to `time_ns`, detaches the sinks, and hands over the
@@ -221,6 +224,9 @@ bool ledger_confirm(struct ledger *ledger, const struct event *later);
 
 /* Events from which a fresh ledger learns all that this one knows about the present. */
 void ledger_checkpoint(const struct ledger *ledger, int64_t time_ns, event_list *out);
+
+/* Spares the names that it holds from the pool's next sweep. */
+void ledger_keep_names(const struct ledger *ledger, struct strpool *strings);
 
 bool ledger_has_cpu(const struct ledger *ledger, int cpu);
 /* A profile may have samples from a CPU that the ledger has no books for. */

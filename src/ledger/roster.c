@@ -99,8 +99,9 @@ void roster_bury(struct ledger *ledger, struct task *task)
     EMIT(ledger, thread_done, &task->thread);
     leave_process(ledger, &task->thread);
     map_remove(&ledger->by_tid, (uint64_t)task->thread.tid);
-    map_put(&ledger->used_tids, (uint64_t)task->thread.tid / 64)->number |=
-        (int64_t)(UINT64_C(1) << task->thread.tid % 64);
+    if (!ledger->info->strict) /* which has no use for them, and may run for months */
+        map_put(&ledger->used_tids, (uint64_t)task->thread.tid / 64)->number |=
+            (int64_t)(UINT64_C(1) << task->thread.tid % 64);
     if (ledger->roll_ns != NO_VALUE)
         map_put(&ledger->graves, (uint64_t)task->thread.tid);
     ledger->tasks.items[task->thread.slot] = NULL;

@@ -21,6 +21,13 @@ void recorder_init(struct recorder *recorder, const char *path, bool may_replace
         recorder->draft = memory_printf("%s.%d.draft", path, getpid());
 }
 
+void recorder_init_ring(struct recorder *recorder, struct chunk_ring *ring,
+                        const struct source_info *info)
+{
+    *recorder = (struct recorder){.writer = recording_writer_create("the ring", info), .ring = ring};
+    recording_writer_divert(recorder->writer, ring);
+}
+
 void recorder_close(struct recorder *recorder)
 {
     recording_writer_destroy(recorder->writer);
@@ -69,4 +76,10 @@ bool recorder_finish(struct recorder *recorder, struct error *error)
     if (done && recorder->draft && rename(recorder->draft, recorder->path) != 0)
         return destination_failed(recorder->path, error);
     return done;
+}
+
+bool recorder_finish_at(struct recorder *recorder, int64_t end_ns, struct error *error)
+{
+    struct batch last = {.watermark_ns = end_ns, .last = true};
+    return recording_writer_add(recorder->writer, &last, error) && recorder_finish(recorder, error);
 }

@@ -10,6 +10,7 @@ struct recorder {
     bool may_replace;
     char *draft; /* where it is written until it is whole, or NULL */
     struct recording_writer *writer;
+    struct chunk_ring *ring; /* which takes the file's place, or NULL */
     size_t events; /* since the last checkpoint */
     int64_t bytes; /* once it is finished */
 };
@@ -17,6 +18,8 @@ struct recorder {
 /* `path` may be NULL. With `all_or_nothing`, a failure leaves it as it was. */
 void recorder_init(struct recorder *recorder, const char *path, bool may_replace,
                    bool all_or_nothing, const struct source_info *info);
+/* The arguments must outlive it. It needs no start. */
+void recorder_init_ring(struct recorder *recorder, struct chunk_ring *ring, const struct source_info *info);
 void recorder_close(struct recorder *recorder);
 
 /* Creates the file. */
@@ -25,3 +28,5 @@ bool recorder_start(struct recorder *recorder, struct error *error);
 bool recorder_add(struct recorder *recorder, const struct batch *batch, const struct ledger *ledger,
                   struct error *error);
 bool recorder_finish(struct recorder *recorder, struct error *error);
+/* For one that has had no last batch. */
+bool recorder_finish_at(struct recorder *recorder, int64_t end_ns, struct error *error);

@@ -8,6 +8,7 @@
 #include "run/child.h"
 #include "run/recorder.h"
 #include "run/signals.h"
+#include "run/slicer.h"
 #include "run/watchlist.h"
 
 /* A parent hears of an exit a moment before the thread's last switch. */
@@ -224,6 +225,7 @@ static bool open_live(struct session *session, struct error *error)
         .ring_bytes = options->ring_bytes,
         .stacks = options->stacks,
         .frame_pointers = options->frame_pointers,
+        .is_endless = options->is_endless,
         .program = session->child.pid,
         .sampling = options->sampling,
         .on_cpu_only = options->appetite == WANTS_PROFILE_FIRST && options->stacks == STACKS_NONE,
@@ -284,17 +286,21 @@ static void count_cpus(struct session *session, const struct batch *batch)
 static bool pump(struct session *session, struct error *error)
 {
     struct source *source = session->source;
+    const struct session_hooks *hooks = session->hooks;
+    struct slicer slicer = {hooks->step_ns};
     struct batch batch = {0};
     while (!batch.last && !session->pipeline.done) {
         if (source->stop &&
             (child_has_ended(&session->child) || signals_stops() || has_scope_ended(session)))
             source->stop(source, units_now_ns() + EXIT_LAG_NS);
-        if (!source->read(source, &batch, error))
+        if (!slicer_read(&slicer, source, &batch, error))
             return false;
         batch.last |= !source->stop && signals_stops();
         count_cpus(session, &batch);
         if (!pipeline_feed(&session->pipeline, &batch, error) ||
             !session->hooks->caught_up(session->hooks->user, error))
+            return false;
+        if (hooks->fed && !hooks->fed(hooks->user, source, session->pipeline.ledger, &batch, error))
             return false;
         if (!recorder_add(&session->recorder, &batch, session->pipeline.ledger, error) &&
             !tolerate(session, error))

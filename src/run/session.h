@@ -22,6 +22,7 @@ struct session_options {
     bool ends_with_scope; /* live, the trace ends when the threads that were named by id have */
     bool frame_pointers;
     bool small;
+    bool is_endless; /* live, it may run for months, and takes fewer stacks and readings */
     bool quiet_program; /* its output goes to standard error */
     bool may_replace;
     bool recording_is_extra; /* if it cannot be written, warn and go on */
@@ -36,6 +37,10 @@ struct session_hooks {
     void *user;
     bool (*caught_up)(void *user, struct error *error); /* with each batch of the source */
     struct sink *companion; /* hears the whole window, whatever is reported; may be NULL */
+    /* As `caught_up`, for one that needs the batch, which the ledger has had. May be NULL. */
+    bool (*fed)(void *user, struct source *source, struct ledger *ledger, const struct batch *batch,
+                struct error *error);
+    int64_t step_ns;        /* if it is not 0, a batch ends at each multiple of it */
 };
 
 struct session_result {

@@ -4,7 +4,9 @@
 #include <stddef.h>
 #include <unistd.h>
 
-static volatile sig_atomic_t stops, from_terminal, reads_wait;
+#include "base/util.h"
+
+static volatile sig_atomic_t stops, from_terminal, reads_wait, requested;
 
 static void on_alarm(int number)
 {
@@ -55,4 +57,42 @@ int signals_stops(void)
 bool signals_came_from_terminal(void)
 {
     return from_terminal;
+}
+
+static void on_request(int number)
+{
+    requested = true;
+}
+
+void signals_catch_requests(void)
+{
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_request, .sa_flags = SA_RESTART}, NULL);
+}
+
+bool signals_take_request(void)
+{
+    if (!requested)
+        return false;
+    requested = false;
+    return true;
+}
+
+/* With SIGTTOU, a terminal may stop a process group in the background when it writes. */
+static const int left_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGTTOU, SIGPIPE, SIGXFSZ};
+
+static void set_all(void (*handler)(int))
+{
+    for (size_t i = 0; i < COUNT_OF(left_signals); i++)
+        signal(left_signals[i], handler);
+}
+
+void signals_leave(void)
+{
+    set_all(SIG_IGN);
+    stops = 0;
+}
+
+void signals_restore(void)
+{
+    set_all(SIG_DFL);
 }

@@ -10,6 +10,7 @@
 
 /* Images that no process maps are kept for programs that run again and again. */
 #define MOST_UNUSED 32
+#define MOST_IDLE_SWEEPS 3
 #define SMALL_SYMBOL_BYTES ((size_t)2 << 20)
 
 /* How a file was come by, which decides what proof it needs if there is no build id. */
@@ -38,6 +39,27 @@ void shelf_free(struct shelf *shelf)
     vec_each (shelved, &shelf->images)
         discard(*shelved);
     vec_free(&shelf->images);
+}
+
+void shelf_keep_names(struct shelf *shelf, struct strpool *strings)
+{
+    size_t kept = 0;
+    vec_each (each, &shelf->images) {
+        struct shelved *shelved = *each;
+        shelved->idle_sweeps = shelved->users ? 0 : shelved->idle_sweeps + 1;
+        if (shelved->idle_sweeps > MOST_IDLE_SWEEPS) {
+            discard(shelved);
+            continue;
+        }
+        shelf->images.items[kept++] = shelved;
+        strpool_keep(strings, shelved->key.path);
+        if (shelved->image) {
+            shelved->image->build_id = NULL;
+            map_free(&shelved->image->functions.labels);
+            map_free(&shelved->image->variables.labels);
+        }
+    }
+    shelf->images.count = kept;
 }
 
 static struct shelved *look_up(const struct shelf *shelf, const struct shelf_key *key)
@@ -235,6 +257,7 @@ struct image *shelf_image(struct shelf *shelf, const struct process *process, st
         return NULL;
     }
     found->users++;
+    found->idle_sweeps = 0;
     found->last_use = ++shelf->uses;
     origin->shelved = found;
     return found->image;

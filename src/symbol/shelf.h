@@ -18,6 +18,7 @@ struct shelved {
     struct image *image;
     size_t users;
     uint64_t last_use;
+    int idle_sweeps; /* since it last had a user */
 };
 
 /* A zeroed one, with options, is empty. */
@@ -28,6 +29,9 @@ struct shelf {
 };
 
 void shelf_free(struct shelf *shelf);
+
+/* As symbols_keep_names. */
+void shelf_keep_names(struct shelf *shelf, struct strpool *strings);
 
 /* The image that `region` maps. If it is NULL, the region's flaw says why, or it is anonymous. */
 struct image *shelf_image(struct shelf *shelf, const struct process *process,

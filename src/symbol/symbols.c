@@ -175,6 +175,21 @@ void symbols_exit(struct symbols *symbols, int32_t pid)
     map_remove(&symbols->processes, (uint32_t)pid);
 }
 
+const struct map *symbols_processes(const struct symbols *symbols)
+{
+    return &symbols->processes;
+}
+
+void symbols_keep_names(struct symbols *symbols)
+{
+    map_each (entry, &symbols->processes)
+        vec_each (region, &((struct process *)entry->pointer)->regions)
+            strpool_keep(symbols->strings, region->origin->mapping.path);
+    shelf_keep_names(&symbols->shelf, symbols->strings);
+    map_free(&symbols->kernel.functions.labels);
+    chain_cache_free(&symbols->chains);
+}
+
 void symbols_unwind(struct symbols *symbols, int32_t pid, const struct snapshot *snapshot,
                     struct callchain *chain)
 {

@@ -77,6 +77,12 @@ void symbols_exec(struct symbols *symbols, int32_t pid);
 /* The last thread of the process is gone. */
 void symbols_exit(struct symbols *symbols, int32_t pid);
 
+/* The ids of the processes that it knows, as keys. */
+const struct map *symbols_processes(const struct symbols *symbols);
+/* Lets go of its caches, and of images that nothing has mapped for several calls. It spares the
+ * names that it still needs from the next sweep of its pool. */
+void symbols_keep_names(struct symbols *symbols);
+
 /* Sets the user part of `chain`, which holds until the next call. */
 void symbols_unwind(struct symbols *symbols, int32_t pid, const struct snapshot *snapshot,
                     struct callchain *chain);

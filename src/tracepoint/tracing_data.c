@@ -215,3 +215,11 @@ bool tracing_data_has(const struct tracing_data *tracing, enum tracepoint_kind k
                 return true;
     return false;
 }
+
+void tracing_data_keep_names(const struct tracing_data *tracing)
+{
+    for (size_t i = 0; i < RECENT_NAMES; i++)
+        strpool_keep(tracing->strings, tracing->names[i].text.start);
+    vec_each (word, &tracing->state_words)
+        strpool_keep(tracing->strings, word->start);
+}

@@ -33,3 +33,6 @@ bool tracing_data_decode(struct tracing_data *tracing, const struct tracing_form
 /* Whether there is a format for this kind of tracepoint, which means that it was recorded. */
 bool tracing_data_has(const struct tracing_data *tracing, enum tracepoint_kind kind,
                       enum irq_class class);
+
+/* Spares the names that it remembers from its pool's next sweep. */
+void tracing_data_keep_names(const struct tracing_data *tracing);

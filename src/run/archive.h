@@ -1,0 +1,31 @@
+/* The folder where `watch` saves, and its budget. Each incident is NAME.trace and NAME.txt. Both
+ * carry NAME inside, which is how a later run knows them for ours: a file that was renamed, or that
+ * somebody else made, is neither counted nor deleted. */
+#pragma once
+
+#include "formats/chunk_ring.h"
+
+struct archive {
+    char *folder; /* absolute */
+    int64_t budget_bytes;
+};
+
+/* Makes the folder if there is none. */
+bool archive_open(struct archive *archive, const char *folder, int64_t budget_bytes,
+                  struct error *error);
+void archive_close(struct archive *archive);
+
+/* A name that is not taken, for a moment of the trace. The caller frees it, like the next. */
+char *archive_name(const struct archive *archive, int64_t time_ns, int64_t realtime_offset_ns);
+char *archive_path(const struct archive *archive, const char *name, const char *ending);
+
+/* Deletes our oldest incidents, but never `name`, until `size` more bytes fit in the budget. */
+bool archive_make_room(const struct archive *archive, const char *name, int64_t size,
+                       struct error *error);
+
+/* Each file appears whole or not at all. */
+bool archive_put_recording(const struct archive *archive, const char *name,
+                           const struct chunk_ring *ring, struct error *error);
+bool archive_put_text(const struct archive *archive, const char *name,
+                      bool (*write)(void *user, FILE *out, struct error *error), void *user,
+                      struct error *error);
