@@ -120,9 +120,9 @@ static bool explain(void *user, const struct saving *saving, FILE *out, struct e
 
 static void sum_up(const struct watch_result *result)
 {
-    AUTO_FREE char *message =
-        memory_printf("watched %s, and saved %s recording%s", units_duration(result->watched_ns).text,
-                      units_count(result->saved).text, units_plural(result->saved));
+    AUTO_FREE char *message = memory_printf(
+        "watched %s, and saved %s recording%s", units_duration(result->watched_ns).text,
+        units_count(result->saved).text, units_plural(result->saved));
     if (result->failed)
         memory_append(&message, "; %s save%s failed", units_count(result->failed).text,
                       units_plural(result->failed));

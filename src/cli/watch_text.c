@@ -116,9 +116,9 @@ static bool show_moment(const struct saving *saving, struct error *error)
     int64_t from_ns = max64(alarm->start_ns, saving->start_ns), to_ns = alarm->end_ns;
     if (from_ns >= to_ns)
         return true;
-    AUTO_FREE char *time = memory_printf("--time %" PRId64 ".%09" PRId64 ",%" PRId64 ".%09" PRId64,
-                                         from_ns / SECOND, from_ns % SECOND, to_ns / SECOND,
-                                         to_ns % SECOND);
+    AUTO_FREE char *time =
+        memory_printf("--time %" PRId64 ".%09" PRId64 ",%" PRId64 ".%09" PRId64, from_ns / SECOND,
+                      from_ns % SECOND, to_ns / SECOND, to_ns % SECOND);
     AUTO_FREE char *thread = memory_printf("-t %" PRId64 " %s", alarm->tid, time);
     AUTO_FREE char *blame = memory_printf("--blame %s", thread);
     AUTO_FREE char *cpu = alarm->cpu == NO_VALUE
@@ -149,7 +149,6 @@ bool watch_text_explain(const struct saving *saving, FILE *out, struct error *er
         return false;
     dup2(fileno(out), STDOUT_FILENO);
     dup2(fileno(out), STDERR_FILENO);
-    return show_moment(saving, error) &&
-           (saving->alarm.trigger->kind == TRIGGER_FINDING ||
-            show(&command_explain, "", saving->recording, error));
+    return show_moment(saving, error) && (saving->alarm.trigger->kind == TRIGGER_FINDING ||
+                                          show(&command_explain, "", saving->recording, error));
 }

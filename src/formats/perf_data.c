@@ -19,6 +19,10 @@
 #define PREFETCH_AHEAD 4
 /* How far skipped samples may leave the watermark behind. */
 #define MOST_SKIPPED_NS (100 * US)
+/* A time that is further than this from the newest is taken for damage. */
+#define LONGEST_SILENCE_NS (SECOND * 3600 * 24 * 30)
+/* So is a sample that is this much older than the rounds before it allow. */
+#define MOST_LATE_NS SECOND
 #define UNSETTLING_KINDS \
     (1 << TRACEPOINT_LOSS | 1 << TRACEPOINT_FORK | 1 << TRACEPOINT_EXEC | \
      1 << TRACEPOINT_WAKEUP_NEW)
@@ -44,17 +48,24 @@ struct perf_data {
 
     struct perf_backlog backlog;
     int64_t newest_ns, round_ns, safe_ns;
+    int64_t settled_ns;   /* all that is older has been let go */
     int64_t held_ns;      /* of the last tracepoint that was held */
     int64_t unsettled_ns; /* of the newest that makes the translator forget something */
     int64_t unplaced;     /* events lost at no known time or CPU */
 
-    bool started, released, ended;
+    bool started, released, ended, disordered;
 };
 
-static bool has_place(const struct perf_sample *sample)
+/* The records that perf makes up have times near zero, which say nothing of the clock. */
+static bool is_credible(const struct perf_data *perf, int64_t time_ns)
 {
-    return sample->time_ns >= 0 && sample->time_ns <= EVENT_MAX_TIME_NS && sample->cpu >= 0 &&
-           sample->cpu < EVENT_MAX_CPUS;
+    return time_ns >= 0 && time_ns <= EVENT_MAX_TIME_NS &&
+           (llabs(time_ns - perf->newest_ns) <= LONGEST_SILENCE_NS || perf->newest_ns < SECOND);
+}
+
+static bool has_place(const struct perf_data *perf, const struct perf_sample *sample)
+{
+    return is_credible(perf, sample->time_ns) && sample->cpu >= 0 && sample->cpu < EVENT_MAX_CPUS;
 }
 
 static inline void hold_point(struct perf_data *perf, const struct perf_sample *sample,
@@ -100,18 +111,18 @@ static bool is_only_profile(const struct perf_data *perf)
 static void hold_record(struct perf_data *perf, const struct perf_record *record,
                         const struct perf_sample *place)
 {
-    bool has_time = place->time_ns > 0 && place->time_ns <= EVENT_MAX_TIME_NS;
+    bool has_time = place->time_ns > 0 && is_credible(perf, place->time_ns);
     struct waiting *waiting = perf_backlog_vacancy(&perf->backlog);
     waiting->deferred = defer(record, false, has_time);
     if (has_time && reads_profile(perf))
         perf->newest_ns = max64(perf->newest_ns, place->time_ns);
     perf_backlog_hold(&perf->backlog, waiting, has_time ? place->time_ns : perf->newest_ns,
-                      has_time && has_place(place) ? place->cpu : 0);
+                      has_time && has_place(perf, place) ? place->cpu : 0);
 }
 
 static void take_loss(struct perf_data *perf, const struct perf_sample *place, int64_t count)
 {
-    if (has_place(place) && !is_only_profile(perf)) {
+    if (has_place(perf, place) && !is_only_profile(perf)) {
         struct waiting *waiting = perf_backlog_vacancy(&perf->backlog);
         *waiting = (struct waiting){{.kind = TRACEPOINT_LOSS, .number = count}};
         hold_point(perf, place, waiting);
@@ -133,6 +144,22 @@ static bool follows_tasks(const struct perf_data *perf)
     return (perf->stream.header.has_callchains || reads_profile(perf)) && perf->tasks.symbols;
 }
 
+__attribute__((noinline)) static bool take_bare_switch(struct perf_data *perf,
+                                                       const struct perf_sample *sample)
+{
+    if (!has_place(perf, sample) || sample->tid < 0)
+        return false;
+    if (perf->appetite == WANTS_PROFILE_FIRST)
+        return true;
+    const struct text *comm = map_get(&perf->comms, (uint64_t)sample->tid);
+    struct waiting *waiting = perf_backlog_vacancy(&perf->backlog);
+    *waiting = (struct waiting){{.kind = TRACEPOINT_LEAVING,
+                                 .pid = sample->pid,
+                                 .owner = {comm ? *comm : (struct text){0}, sample->tid}}};
+    hold_point(perf, sample, waiting);
+    return true;
+}
+
 /* False, with nothing changed, if it cannot be read. `record` is needed only with a call chain. */
 __attribute__((always_inline)) static inline bool take_parsed(struct perf_data *perf,
                                                               const struct perf_sample *sample,
@@ -140,8 +167,8 @@ __attribute__((always_inline)) static inline bool take_parsed(struct perf_data *
 {
     struct tracing_data *tracing = perf->stream.header.tracing;
     if (!sample->raw.left || !tracing)
-        return true;
-    if (!has_place(sample))
+        return !sample->layout->is_bare_switch || take_bare_switch(perf, sample);
+    if (!has_place(perf, sample))
         return false;
     if (tells_nothing(perf, sample)) {
         perf->newest_ns = max64(perf->newest_ns, sample->time_ns);
@@ -169,6 +196,16 @@ __attribute__((always_inline)) static inline bool take_parsed(struct perf_data *
     return true;
 }
 
+/* False if its time is damaged. */
+static bool take_profile_sample(struct perf_data *perf, const struct perf_sample *sample,
+                                const struct perf_record *record)
+{
+    if (sample->layout->sample_type & PERF_SAMPLE_TIME && !is_credible(perf, sample->time_ns))
+        return false;
+    hold_record(perf, record, sample);
+    return true;
+}
+
 static void take_sample(struct perf_data *perf, const struct perf_record *record)
 {
     struct perf_sample sample;
@@ -177,7 +214,7 @@ static void take_sample(struct perf_data *perf, const struct perf_record *record
     if (is_read && sample.layout->is_tracepoint)
         is_read = take_parsed(perf, &sample, record);
     else if (is_read && sample.layout->is_sampled && reads_profile(perf))
-        hold_record(perf, record, &sample);
+        is_read = take_profile_sample(perf, &sample, record);
     if (!is_read) {
         note_unreadable(perf);
         take_loss(perf, &sample, 1);
@@ -253,6 +290,7 @@ static bool read_round(struct perf_data *perf, struct error *error)
     /* In a round that is cut short, some CPUs lack events that the others have. */
     perf->ended = !record.type;
     bool is_whole = !perf->source.info.truncated || is_only_profile(perf);
+    perf->settled_ns = perf->safe_ns;
     perf->safe_ns = perf->ended && is_whole ? INT64_MAX
                     : perf->ended           ? perf->safe_ns
                                             : perf->round_ns;
@@ -300,6 +338,24 @@ __attribute__((noinline)) static bool resolve(struct perf_data *perf, struct wai
     return false;
 }
 
+/* The file has no checksums, so this is all that shows of a time that is wrong but credible. */
+__attribute__((noinline)) static void note_late(struct perf_data *perf, const struct waiting *late)
+{
+    if (perf->disordered || (late->deferred && late->deferred->record.type != PERF_RECORD_SAMPLE))
+        return;
+    perf->disordered = true;
+    /* A ring that is overwritten is emptied only at the end, whatever the rounds say. */
+    vec_each (layout, &perf->stream.header.layouts)
+        if (layout->traits & TRAIT_OVERWRITTEN)
+            return;
+    perf->source.info.damaged_parts++;
+    source_warn(&perf->source,
+                "%s goes back in time by %.1f s, before byte %" PRIu64
+                "; a time in it is damaged, so its durations cannot be trusted",
+                perf->stream.input.name, ratio(perf->settled_ns - late->point.time_ns, SECOND),
+                perf->stream.input.offset);
+}
+
 /* Flat, so that the translator saves and restores no registers between tracepoints. */
 __attribute__((noinline, flatten)) static void release_due(struct perf_data *perf)
 {
@@ -312,6 +368,8 @@ __attribute__((noinline, flatten)) static void release_due(struct perf_data *per
          room && perf_backlog_has_due(&perf->backlog, perf->safe_ns);) {
         struct waiting *due = NULL;
         size_t count = perf_backlog_take(&perf->backlog, perf->safe_ns, room, &due);
+        if (due->point.time_ns < perf->settled_ns - MOST_LATE_NS)
+            note_late(perf, due);
         for (room -= count; count; count--, due++)
             if ((!due->deferred || resolve(perf, due, count)) &&
                 !translator_feed(translator, &due->point))
@@ -335,12 +393,20 @@ static bool refuse(const struct perf_data *perf, struct error *error)
                          "%s is cut off or damaged at byte %" PRIu64
                          ", before any scheduler event can be trusted; record it again",
                          name, perf->stream.input.offset);
+    if (perf->source.info.damaged_parts && perf->source.info.warning)
+        return error_set(error, "%s; no scheduler event is left, so record it again",
+                         perf->source.info.warning);
     if (perf->appetite == WANTS_PROFILE_FIRST)
         return source_lacks_profile(name, error);
+    if (perf->stream.header.tracing_offset && !perf->stream.header.tracing)
+        return error_set(error,
+                         "%s has formats for its tracepoints at byte %" PRIu64
+                         ", but they are damaged; copy it again, or record it again",
+                         name, perf->stream.header.tracing_offset);
     vec_each (layout, &perf->stream.header.layouts)
         if (layout->is_tracepoint && !perf->stream.header.tracing)
             return error_set(error,
-                             "%s has tracepoints, but their formats are missing or damaged; record "
+                             "%s has tracepoints, but their formats are missing; record "
                              "with `perf sched record`",
                              name);
     return error_set(error,

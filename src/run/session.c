@@ -15,6 +15,12 @@
 #define EXIT_LAG_NS (5 * MS)
 
 #define MOST_SLEEPERS 2000
+/* A monitor may learn as many names again as its first interval had, and these. */
+#define SPARE_NAMES 20000
+
+/* Reports add up the times of all threads and CPUs, in 64 bits. */
+#define YEAR_NS (SECOND * 3600 * 24 * 365)
+#define MOST_SUMMED_YEARS 146
 
 struct session {
     const struct session_options *options;
@@ -26,9 +32,12 @@ struct session {
     struct pipeline pipeline;
     struct recorder recorder;
     struct report *report;
+    size_t most_names;
+    bool is_worn; /* it ends early, for a sequel */
     bool warned_of_loss;
     int sleepers; /* whose user stacks were copied */
     int cpu_count;
+    int64_t first_ns; /* of the window, or NO_VALUE */
 };
 
 /* As opposed to a pipe or trace_pipe, which may never end. The kernel's files all have size 0. */
@@ -147,7 +156,8 @@ static bool on_window(void *user, struct error *error)
         for (size_t slot = 0; slot < ledger_slots(ledger); slot++)
             if (ledger_thread(ledger, slot))
                 scope_has_thread(&session->scope, ledger_thread(ledger, slot));
-        if (!scope_check_matched(&session->scope, ledger, true, error))
+        if (!session->options->is_sequel &&
+            !scope_check_matched(&session->scope, ledger, true, error))
             return false;
     }
     attach_companion(session);
@@ -193,6 +203,16 @@ static void warn_of_limits(struct session *session, const struct period *period,
                              "records them with options/record-tgid");
 }
 
+static void check_wear(struct session *session)
+{
+    size_t names = session->source->strings.strings.count;
+    if (!session->most_names)
+        session->most_names = 2 * names + SPARE_NAMES;
+    if (session->options->is_monitor && is_live(session) && !session->options->program &&
+        !session->pipeline.done && names > session->most_names && !signals_stops())
+        session->is_worn = session->pipeline.done = true;
+}
+
 static bool on_end(void *user, const struct period *period, bool last, struct error *error)
 {
     struct session *session = user;
@@ -208,6 +228,7 @@ static bool on_end(void *user, const struct period *period, bool last, struct er
     }
     report_destroy(report);
     session->report = NULL;
+    check_wear(session);
     return done;
 }
 
@@ -232,6 +253,7 @@ static bool open_live(struct session *session, struct error *error)
         .warn = session->hooks->warn,
         .backend = options->backend,
         .small = options->small,
+        .is_frugal = options->is_monitor,
         .is_for_some = !session->scope.by_cgroup && (session->scope.by_id || is_for_program),
         .pick_targets = pick_targets,
         .wants_thread = session->scope.by_id ? wants_thread : NULL,
@@ -275,12 +297,44 @@ static void end_program(struct session *session)
     child_stop(&session->child);
 }
 
+static void steer(struct session *session)
+{
+    struct pipeline *pipeline = &session->pipeline;
+    if (!session->hooks->steer || !is_live(session) || !pipeline->in_range)
+        return;
+    int64_t edge_ns = pipeline->start_ns;
+    int64_t interval_ns = session->hooks->steer(session->hooks->user, &edge_ns);
+    if (interval_ns) {
+        pipeline->schedule.interval_ns = interval_ns;
+        pipeline->edge_ns = max64(edge_ns, units_now_ns());
+        live_move_edge(session->source, pipeline->edge_ns, interval_ns);
+    }
+}
+
 /* A heading above streamed rows is written before the ledger has met every CPU. */
 static void count_cpus(struct session *session, const struct batch *batch)
 {
     for (size_t i = 0; !session->pipeline.in_range && i < batch->count; i++)
         if (batch->events[i].kind == EVENT_SWITCH || batch->events[i].kind == EVENT_RUNNING)
             session->cpu_count = (int)max64(session->cpu_count, batch->events[i].cpu + 1);
+}
+
+/* Before a batch for its times, and after it for the threads and CPUs that it brought. */
+static bool check_span(struct session *session, const struct batch *batch, struct error *error)
+{
+    for (size_t i = 0; session->first_ns == NO_VALUE && i < batch->count; i++)
+        if (batch->events[i].kind == EVENT_WINDOW)
+            session->first_ns = batch->events[i].time_ns;
+    if (is_live(session) || session->first_ns == NO_VALUE)
+        return true;
+    const struct ledger *ledger = session->pipeline.ledger;
+    int64_t span_ns = batch->watermark_ns - session->first_ns;
+    int64_t rows = (int64_t)ledger_slots(ledger) + ledger_cpu_limit(ledger);
+    return span_ns <= min64(YEAR_NS, MOST_SUMMED_YEARS * YEAR_NS / max64(1, rows)) ||
+           error_set(error,
+                     "%s spans %.1f days, over the limit of one year, or of %d years for its "
+                     "threads and CPUs together; its times may be damaged",
+                     session->options->input, ratio(span_ns, YEAR_NS / 365), MOST_SUMMED_YEARS);
 }
 
 static bool pump(struct session *session, struct error *error)
@@ -290,6 +344,7 @@ static bool pump(struct session *session, struct error *error)
     struct slicer slicer = {hooks->step_ns};
     struct batch batch = {0};
     while (!batch.last && !session->pipeline.done) {
+        steer(session);
         if (source->stop &&
             (child_has_ended(&session->child) || signals_stops() || has_scope_ended(session)))
             source->stop(source, units_now_ns() + EXIT_LAG_NS);
@@ -297,7 +352,9 @@ static bool pump(struct session *session, struct error *error)
             return false;
         batch.last |= !source->stop && signals_stops();
         count_cpus(session, &batch);
-        if (!pipeline_feed(&session->pipeline, &batch, error) ||
+        if (!check_span(session, &batch, error) ||
+            !pipeline_feed(&session->pipeline, &batch, error) ||
+            !check_span(session, &batch, error) ||
             !session->hooks->caught_up(session->hooks->user, error))
             return false;
         if (hooks->fed && !hooks->fed(hooks->user, source, session->pipeline.ledger, &batch, error))
@@ -314,11 +371,14 @@ static bool pump(struct session *session, struct error *error)
     return pipeline_finish(&session->pipeline, batch.watermark_ns, error);
 }
 
-bool session_run(const struct session_options *options, const struct session_hooks *hooks,
-                 struct session_result *result, struct error *error)
+/* Leaves `options` with `is_sequel` set if there is to be one. */
+static bool run_once(struct session_options *options, const struct session_hooks *hooks,
+                     struct session_result *result, struct error *error)
 {
-    struct session session = {
-        .options = options, .hooks = hooks, .matcher = {.thread_done = match_thread}};
+    struct session session = {.options = options,
+                              .hooks = hooks,
+                              .matcher = {.thread_done = match_thread},
+                              .first_ns = NO_VALUE};
     bool done = scope_parse(&session.scope, &options->scope, error) && open_source(&session, error);
     if (done) {
         session.pipeline = (struct pipeline){
@@ -344,5 +404,24 @@ bool session_run(const struct session_options *options, const struct session_hoo
                    options->schedule.duration_ns ? options->schedule.duration_ns : INT64_MAX);
     child_stop(&session.child);
     result->program_status = child_exit_status(&session.child);
+
+    struct schedule *schedule = &options->schedule;
+    options->is_sequel = session.is_worn;
+    schedule->interval_ns = session.pipeline.schedule.interval_ns;
+    if (schedule->duration_ns) {
+        schedule->duration_ns -= session.pipeline.edge_ns - session.pipeline.window_ns;
+        options->is_sequel &= schedule->duration_ns > 0;
+    }
     return done;
+}
+
+bool session_run(const struct session_options *options, const struct session_hooks *hooks,
+                 struct session_result *result, struct error *error)
+{
+    struct session_options rest = *options;
+    do {
+        if (!run_once(&rest, hooks, result, error))
+            return false;
+    } while (rest.is_sequel);
+    return true;
 }

@@ -20,6 +20,10 @@ struct session_options {
     const char *record_path;
 
     bool ends_with_scope; /* live, the trace ends when the threads that were named by id have */
+    /* Live, it is cheap and may run for days. Names are never freed, so once many have come and
+     * gone it traces afresh, between two intervals. */
+    bool is_monitor;
+    bool is_sequel; /* of a live trace, so what the scope names may have ended */
     bool frame_pointers;
     bool small;
     bool is_endless; /* live, it may run for months, and takes fewer stacks and readings */
@@ -41,6 +45,9 @@ struct session_hooks {
     bool (*fed)(void *user, struct source *source, struct ledger *ledger, const struct batch *batch,
                 struct error *error);
     int64_t step_ns;        /* if it is not 0, a batch ends at each multiple of it */
+    /* Asked before each live batch; may be NULL. Returns 0, or the length of the intervals that are
+     * to follow this one, whose end it may move from its start, `*edge_ns`, to any later time. */
+    int64_t (*steer)(void *user, int64_t *edge_ns);
 };
 
 struct session_result {
