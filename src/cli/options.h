@@ -34,6 +34,7 @@ enum option_group {
     OPTIONS_CPU_TIME = 1 << 24,
     OPTIONS_BACKGROUND = 1 << 25, /* the profile that comes with a trace */
     OPTIONS_METRICS = 1 << 30,
+    OPTIONS_WATCH = 1 << 27,
     OPTIONS_EXPORT = 1 << 29,
     OPTIONS_TOP = 1 << 28,
 };
@@ -46,6 +47,10 @@ enum option_group {
 struct options {
     struct session_options session;
     struct timehist_options timehist;
+    struct watch_flags {
+        const char *when, *after, *cooldown, *ring, *disk, *run;
+        int64_t keep_ns, run_limit_ns;
+    } watch;
     struct strpool strings;
     const char *operands[MOST_OPERANDS + 1];
     size_t operand_count;
