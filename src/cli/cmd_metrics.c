@@ -95,7 +95,7 @@ static bool run(struct options *options, int *status, struct error *error)
 
     if (!session->input)
         session->schedule.interval_ns = choose_cut_ns(&metering);
-    session->frugal = session->forgets_names = true;
+    session->is_endless = true;
     session->quiet_program = strcmp(path, "-") == 0;
     options_choose_stacks(options, false);
     struct session_hooks hooks = {on_started, on_create, on_emit, cli_say, &metering, on_caught_up};
