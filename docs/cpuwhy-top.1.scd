@@ -186,10 +186,8 @@ than *top* does to start. The cost grows with the rate of switches, which that o
 does not, and the hooks' own time falls on the threads that switch. The other back
 ends, and stacks, poll every 25 ms. *make bench* compares the two.
 
-Memory follows the threads of one interval. Once 20,000 new names or stacks have been
-seen, or on a large machine as many as it started with and those, the trace starts
-afresh to free them. Each fresh start leaves a fraction of a second between two
-intervals untraced.
+Memory follows the threads of one interval. Names and stacks that are no longer in use
+are freed between two intervals, so it can run for months.
 
 # SIGNALS
 

@@ -1,15 +1,13 @@
 """top on the running machine, against what the workloads know of themselves."""
 
-import json
 import re
-import subprocess
 import sys
 from pathlib import Path
 
 import screen
 from live import AHEAD, on_all, started, tid_named, wait_for
 from screen import names, rows
-from support import CPUWHY, MS, SECOND, WORKLOAD, by, check_sums, on_cpu_ns, run, series
+from support import WORKLOAD, by, check_sums, on_cpu_ns, run, series
 
 # Takes tens of thousands of new names a second.
 RENAMER = """
@@ -61,21 +59,19 @@ def test_a_burst_during_a_doze_loses_nothing():
     assert abs(sum(row["slices"] for row in own) - switches) < switches / 100
 
 
-def test_it_traces_afresh_once_many_names_have_come_and_gone():
-    """That is what frees them. It shows as a gap between two intervals."""
-    with started("sleep", "60") as brief, started(*AHEAD, sys.executable, "-c", RENAMER) as renamer:
-        words = "top", "--json", "-n100", "-d0.2", "-p", f"{renamer.pid},{brief.pid}"
-        with started(CPUWHY, *words, stdout=subprocess.PIPE) as top:
-            before = json.loads(top.stdout.readline())
-            brief.kill()
-            brief.wait()
-            while (result := json.loads(top.stdout.readline()))["start_ns"] == before["end_ns"]:
-                before = result
-    check_sums(result)
-    assert 0 < result["start_ns"] - before["end_ns"] < 30 * SECOND
-    assert result["end_ns"] - result["start_ns"] == 200 * MS
-    (row,) = result["threads"]
-    assert row["pid"] == renamer.pid and on_cpu_ns(row) > 0
+@on_all
+def test_names_come_and_go_with_no_gap_in_the_trace(backend):
+    """So many are freed on the way that a name which was not spared would show as another."""
+    with started("sleep", "60") as quiet, started(*AHEAD, sys.executable, "-c", RENAMER) as renamer:
+        tid_named(quiet.pid, "sleep")
+        results = series("top", "-H", "-n8", "-d0.2", "-p", f"{renamer.pid},{quiet.pid}", *backend)
+    for before, result in zip(results, results[1:]):
+        check_sums(result)
+        assert result["start_ns"] == before["end_ns"]
+        threads = by("tid", result["threads"])
+        assert threads[quiet.pid]["comm"] == "sleep"
+        assert re.fullmatch(r"name\d+", threads[renamer.pid]["comm"])
+    assert on_cpu_ns(threads[renamer.pid]) > 0
 
 
 def test_the_screen_refreshes_pauses_and_takes_stacks_when_asked():

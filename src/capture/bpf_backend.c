@@ -37,7 +37,7 @@ struct bpf_rings {
     size_t ring_bytes;
     struct tap *taps;
     int cpus;
-    int epoll; /* of the rings, for a frugal reader; otherwise -1 */
+    int epoll; /* of the rings, for a reader that may doze; otherwise -1 */
     int64_t skipped;
 };
 
@@ -155,7 +155,7 @@ static bool start(struct bpf_rings *rings, const proc_cpu_list *online,
     rings->hooks = bpf_hooks_create(
         (struct settings){options->stacks, options->frame_pointers, options->on_cpu_only,
                           live_skips_interrupts(options), (__u32)rings->feed->pids.inode,
-                          .may_doze = options->is_frugal},
+                          .may_doze = options->is_endless},
         error);
     if (!rings->hooks)
         return false;
@@ -199,7 +199,7 @@ struct backend *bpf_backend_create(struct feed *feed, const proc_cpu_list *onlin
     bool all_stacks = options->stacks == STACKS_ALL;
     struct bpf_rings *rings = NEW(struct bpf_rings);
     rings->feed = feed;
-    rings->epoll = options->is_frugal ? epoll_create1(EPOLL_CLOEXEC) : -1;
+    rings->epoll = options->is_endless ? epoll_create1(EPOLL_CLOEXEC) : -1;
     rings->ring_bytes = backend_ring_bytes(options, online->count, (all_stacks ? 32 : 4) * MIB);
     rings->backend = (struct backend){
         .name = "bpf",

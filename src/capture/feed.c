@@ -29,8 +29,9 @@ void feed_keep_names(struct feed *feed)
         for (size_t i = lane->taken; i < lane->events.count; i++) {
             const struct event *event = &lane->events.items[i];
             bool has_file = event->kind == PARCEL_DEPARTURE || event->kind == PARCEL_SLEEPER;
-            strpool_keep(feed->strings,
-                         has_file ? ((struct departure *)parcel_contents(event))->file : event->name);
+            strpool_keep(feed->strings, has_file
+                                            ? ((struct departure *)parcel_contents(event))->file
+                                            : event->name);
         }
     }
     map_free(&feed->paths);

@@ -17,14 +17,13 @@ typedef VEC(struct thread_id) thread_id_list;
 struct live_options {
     const char *backend; /* NULL for the best that works */
     bool small;          /* memory is short */
-    bool is_frugal;      /* on a quiet machine it wakes seldom, and reads /proc once a second */
-    bool is_for_some;    /* the scope is a program, or some processes or threads */
+    bool is_endless;  /* it may run for months, so it wakes seldom, and reads /proc once a second */
+    bool is_for_some; /* the scope is a program, or some processes or threads */
     int64_t duration_ns; /* 0: until `stop` */
     int64_t interval_ns; /* of the reports, so that readings can fall on their edges; or 0 */
     size_t ring_bytes;   /* for each CPU: a power of two, or 0 for the default */
     enum stack_policy stacks;
     bool frame_pointers; /* follow them, instead of unwinding */
-    bool is_endless;     /* it may run for months, and so takes fewer stacks and readings */
     int32_t program;     /* the tid of a child that waits to run the traced program, or 0 */
 
     struct sampling_request sampling;

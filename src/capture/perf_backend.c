@@ -245,6 +245,11 @@ static void answer(struct backend *backend, event_list *answers)
     }
 }
 
+static void keep_names(struct backend *backend)
+{
+    tracing_data_keep_names(((struct perf_backend *)backend)->tracing);
+}
+
 static void destroy(struct backend *backend)
 {
     struct perf_backend *perf = (struct perf_backend *)backend;
@@ -308,7 +313,8 @@ struct backend *perf_backend_create(struct feed *feed, const proc_cpu_list *onli
                     .drain = drain,
                     .follow = follow,
                     .destroy = destroy,
-                    .answer = answer},
+                    .answer = answer,
+                    .keep_names = keep_names},
         .feed = feed,
         .options = options,
         .tracing = tracing_data_create(feed->strings),

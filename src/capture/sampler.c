@@ -24,8 +24,8 @@ void sampler_set_grid(struct sampler *sampler, int64_t start_ns, int64_t interva
     sampler->start_ns = start_ns;
     sampler->next = 0;
     sampler->interval_ns = interval_ns >= STEP_NS / 2 ? interval_ns : SECOND;
-    sampler->steps = sampler->options->is_frugal ? max64(1, sampler->interval_ns / SECOND)
-                                                 : (sampler->interval_ns + STEP_NS - 1) / STEP_NS;
+    sampler->steps = sampler->options->is_endless ? max64(1, sampler->interval_ns / SECOND)
+                                                  : (sampler->interval_ns + STEP_NS - 1) / STEP_NS;
 }
 
 bool sampler_is_at_edge(const struct sampler *sampler)

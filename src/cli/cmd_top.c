@@ -115,7 +115,7 @@ static bool run(struct options *options, int *status, struct error *error)
     if (!session->input && session->schedule.interval_ns < TOP_SHORTEST_DELAY_NS)
         return error_usage(error, "a live delay is 50 ms or more; for finer steps, record a trace "
                                   "and read it with -i");
-    session->is_monitor = true;
+    session->is_endless = true;
     session->appetite = WANTS_SWITCHES_FIRST;
 
     /* A program that is run needs the terminal for itself. */

@@ -11,7 +11,8 @@ void chunk_ring_add(struct chunk_ring *ring, const bytes *chunks, bool is_checkp
     struct chunk first;
     chunk_peek(chunks->items, &first);
     uint8_t *data = memcpy(memory_resize(NULL, chunks->count, 1), chunks->items, chunks->count);
-    vec_push(&ring->blocks, (struct ring_block){data, chunks->count, first.start_ns, is_checkpoint});
+    vec_push(&ring->blocks,
+             (struct ring_block){data, chunks->count, first.start_ns, is_checkpoint});
     ring->size += chunks->count;
     ring->tail_size = is_checkpoint ? 0 : ring->tail_size + chunks->count;
 }

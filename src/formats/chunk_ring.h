@@ -2,6 +2,8 @@
  * trace or at a checkpoint, so what it holds can be written out as a whole recording. */
 #pragma once
 
+#include <stdio.h>
+
 #include "formats/chunk.h"
 
 /* What the writer put out at once. */

@@ -185,7 +185,8 @@ bool recording_writer_checkpoint(struct recording_writer *writer, const event_li
 bool recording_writer_finish(struct recording_writer *writer, struct error *error)
 {
     if (!put_info(writer, error) ||
-        !put_chunk(writer, CHUNK_END, writer->encoder.start_ns, error) || !write_out(writer, CHUNK_END, error))
+        !put_chunk(writer, CHUNK_END, writer->encoder.start_ns, error) ||
+        !write_out(writer, CHUNK_END, error))
         return false;
     int fd = writer->fd;
     writer->fd = -1;

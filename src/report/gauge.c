@@ -130,7 +130,8 @@ static void judge(struct gauge *gauge, const struct trigger *trigger, int cpu, i
     if (value_ns <= trigger->limit_ns) {
         *level = LEVEL_LOW;
     } else if (*level != LEVEL_TOLD) {
-        struct alarm alarm = alarm_create(trigger, max64(gauge->window_ns, now_ns - SECOND), now_ns);
+        struct alarm alarm =
+            alarm_create(trigger, max64(gauge->window_ns, now_ns - SECOND), now_ns);
         alarm.value_ns = value_ns;
         alarm.cpu = cpu < 0 ? NO_VALUE : cpu;
         alarm.is_repeat = *level == LEVEL_TURNED_DOWN;

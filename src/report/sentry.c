@@ -22,7 +22,7 @@ struct hold {
 
 struct post {
     struct stretch queued, blocked;
-    unsigned reasons; /* of the sleep, once it is long enough to matter; see reasons_of */
+    unsigned reasons;       /* of the sleep, once it is long enough to matter; see reasons_of */
     VEC(struct hold) holds; /* by a quota, lately */
     bool hold_told, hold_turned_down;
 };
@@ -58,11 +58,11 @@ static unsigned reasons_of(const struct wait *wait)
 static const char *cause_of(unsigned reasons)
 {
     static const char *const causes[REASONS] = {
-        [REASON_OTHER] = "in the kernel",   [REASON_IO] = "on I/O",
-        [REASON_LOCK] = "on a lock",        [REASON_TIMER] = "on a timer",
-        [REASON_POLL] = "in a poll",        [REASON_PIPE] = "on a pipe",
-        [REASON_NET] = "on a socket",       [REASON_CHILD] = "on a child",
-        [REASON_MEMORY] = "on memory",      [REASON_PARKED] = "with no work",
+        [REASON_OTHER] = "in the kernel",  [REASON_IO] = "on I/O",
+        [REASON_LOCK] = "on a lock",       [REASON_TIMER] = "on a timer",
+        [REASON_POLL] = "in a poll",       [REASON_PIPE] = "on a pipe",
+        [REASON_NET] = "on a socket",      [REASON_CHILD] = "on a child",
+        [REASON_MEMORY] = "on memory",     [REASON_PARKED] = "with no work",
         [REASON_CONDITION] = "on a futex",
     };
     return causes[__builtin_ctz(reasons)];
@@ -134,9 +134,8 @@ static int64_t hold_window_ns(const struct trigger *trigger)
 
 static struct stretch sum_holds(const struct post *post, const struct span *span, int64_t from_ns)
 {
-    struct stretch sum = {.start_ns = max64(span->start_ns, from_ns),
-                          .end_ns = span->end_ns,
-                          .cpu = span->cpu};
+    struct stretch sum = {
+        .start_ns = max64(span->start_ns, from_ns), .end_ns = span->end_ns, .cpu = span->cpu};
     sum.length_ns = sum.end_ns - sum.start_ns;
     vec_each (hold, &post->holds) {
         if (hold->end_ns > from_ns) {

@@ -22,18 +22,29 @@ static const struct measure {
 };
 
 static const char *const finding_ids[] = {
-    "tick-aliasing",      "interrupt-theft",  "single-cpu-saturated",
-    "oversubscribed",     "preempted",        "switch-storm",
-    "steal",              "uneven-threads",   "lock-contention",
-    "io-wait",            "cgroup-throttled", "idle-while-queued",
-    "periodic-spike",     "events-lost",      "sampling-throttled",
-    "sampling-shortfall", "sampling-lost",
+    "tick-aliasing",
+    "interrupt-theft",
+    "single-cpu-saturated",
+    "oversubscribed",
+    "preempted",
+    "switch-storm",
+    "steal",
+    "uneven-threads",
+    "lock-contention",
+    "io-wait",
+    "cgroup-throttled",
+    "idle-while-queued",
+    "periodic-spike",
+    "events-lost",
+    "sampling-throttled",
+    "sampling-shortfall",
+    "sampling-lost",
 };
 
 static const char *const reason_names[REASONS] = {
-    [REASON_OTHER] = "other",   [REASON_IO] = "io",         [REASON_LOCK] = "lock",
-    [REASON_TIMER] = "timer",   [REASON_POLL] = "poll",     [REASON_PIPE] = "pipe",
-    [REASON_NET] = "net",       [REASON_CHILD] = "child",   [REASON_MEMORY] = "memory",
+    [REASON_OTHER] = "other",   [REASON_IO] = "io",           [REASON_LOCK] = "lock",
+    [REASON_TIMER] = "timer",   [REASON_POLL] = "poll",       [REASON_PIPE] = "pipe",
+    [REASON_NET] = "net",       [REASON_CHILD] = "child",     [REASON_MEMORY] = "memory",
     [REASON_PARKED] = "parked", [REASON_CONDITION] = "futex",
 };
 
@@ -44,10 +55,10 @@ struct parser {
 
 static bool expected(const struct parser *parser, const char *what, struct error *error)
 {
-    AUTO_FREE char *place = *parser->at ? memory_printf("at character %d ('%s')",
-                                                        (int)(parser->at - parser->text) + 1,
-                                                        parser->at)
-                                        : memory_printf("at its end");
+    AUTO_FREE char *place = *parser->at
+                                ? memory_printf("at character %d ('%s')",
+                                                (int)(parser->at - parser->text) + 1, parser->at)
+                                : memory_printf("at its end");
     return error_usage(error, "--when '%s': %s, expected %s; an example is --when '%s'",
                        parser->text, place, what, parser->example);
 }
@@ -118,8 +129,8 @@ static bool parse_time(struct parser *parser, struct trigger *trigger, struct er
     parser->at = unit;
     skip_spaces(parser);
     int length = (int)strspn(parser->at, WORD_LETTERS);
-    AUTO_FREE char *time = memory_printf("%.*s%.*s", (int)(unit - digits), digits, length,
-                                         parser->at);
+    AUTO_FREE char *time =
+        memory_printf("%.*s%.*s", (int)(unit - digits), digits, length, parser->at);
     if (!length || !units_parse_duration(time, &trigger->limit_ns))
         return expected(parser, "a unit such as us, ms or s", error);
     trigger->limit_ns = min64(trigger->limit_ns, LONGEST_NS);

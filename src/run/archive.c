@@ -24,8 +24,9 @@ bool archive_open(struct archive *archive, const char *folder, int64_t budget_by
     *archive = (struct archive){.budget_bytes = budget_bytes};
     if ((mkdir(folder, 0700) == 0 || errno == EEXIST) && access(inside, R_OK | W_OK | X_OK) == 0)
         archive->folder = realpath(folder, NULL);
-    return archive->folder || error_set(error, "cannot save in the folder %s: %s; choose another with -o",
-                                        folder, strerror(errno));
+    return archive->folder ||
+           error_set(error, "cannot save in the folder %s: %s; choose another with -o", folder,
+                     strerror(errno));
 }
 
 void archive_close(struct archive *archive)
@@ -149,8 +150,10 @@ bool archive_make_room(const struct archive *archive, const char *name, int64_t 
                        struct error *error)
 {
     if (size > archive->budget_bytes)
-        return error_set(error, "it needs %s bytes, which is more than all of --disk; raise that, or lower --ring",
-                         units_count(size).text);
+        return error_set(
+            error,
+            "it needs %s bytes, which is more than all of --disk; raise that, or lower --ring",
+            units_count(size).text);
     incident_list incidents = {0};
     bool done = list_incidents(archive, &incidents, error);
     vec_each (incident, &incidents)

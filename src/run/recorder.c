@@ -24,7 +24,8 @@ void recorder_init(struct recorder *recorder, const char *path, bool may_replace
 void recorder_init_ring(struct recorder *recorder, struct chunk_ring *ring,
                         const struct source_info *info)
 {
-    *recorder = (struct recorder){.writer = recording_writer_create("the ring", info), .ring = ring};
+    *recorder =
+        (struct recorder){.writer = recording_writer_create("the ring", info), .ring = ring};
     recording_writer_divert(recorder->writer, ring);
 }
 

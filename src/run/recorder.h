@@ -11,15 +11,16 @@ struct recorder {
     char *draft; /* where it is written until it is whole, or NULL */
     struct recording_writer *writer;
     struct chunk_ring *ring; /* which takes the file's place, or NULL */
-    size_t events; /* since the last checkpoint */
-    int64_t bytes; /* once it is finished */
+    size_t events;           /* since the last checkpoint */
+    int64_t bytes;           /* once it is finished */
 };
 
 /* `path` may be NULL. With `all_or_nothing`, a failure leaves it as it was. */
 void recorder_init(struct recorder *recorder, const char *path, bool may_replace,
                    bool all_or_nothing, const struct source_info *info);
 /* The arguments must outlive it. It needs no start. */
-void recorder_init_ring(struct recorder *recorder, struct chunk_ring *ring, const struct source_info *info);
+void recorder_init_ring(struct recorder *recorder, struct chunk_ring *ring,
+                        const struct source_info *info);
 void recorder_close(struct recorder *recorder);
 
 /* Creates the file. */

@@ -138,7 +138,8 @@ static bool launch(struct job *job, struct error *error)
         return error_set(error, "%d earlier ones have not ended", others);
     *job->error.message = '\0';
     return errand_start(&job->errand, job->runs_program ? become_program : save, job, saver->nice,
-                        job->runs_program ? saver->options->program_limit_ns : SAVE_LIMIT_NS, error);
+                        job->runs_program ? saver->options->program_limit_ns : SAVE_LIMIT_NS,
+                        error);
 }
 
 static void fail(struct saver *saver, const struct alarm *alarm, const char *cause)

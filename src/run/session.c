@@ -15,8 +15,9 @@
 #define EXIT_LAG_NS (5 * MS)
 
 #define MOST_SLEEPERS 2000
-/* A monitor may learn as many names again as its first interval had, and these. */
-#define SPARE_NAMES 20000
+/* An endless session frees names after this long, or once it has learnt this many. */
+#define FORGET_NS (10 * SECOND)
+#define FORGET_NAMES 5000
 
 /* Reports add up the times of all threads and CPUs, in 64 bits. */
 #define YEAR_NS (SECOND * 3600 * 24 * 365)
@@ -32,8 +33,8 @@ struct session {
     struct pipeline pipeline;
     struct recorder recorder;
     struct report *report;
-    size_t most_names;
-    bool is_worn; /* it ends early, for a sequel */
+    size_t kept_names; /* when names were last freed */
+    int64_t forgot_ns;
     bool warned_of_loss;
     int sleepers; /* whose user stacks were copied */
     int cpu_count;
@@ -156,7 +157,7 @@ static bool on_window(void *user, struct error *error)
         for (size_t slot = 0; slot < ledger_slots(ledger); slot++)
             if (ledger_thread(ledger, slot))
                 scope_has_thread(&session->scope, ledger_thread(ledger, slot));
-        if (!session->options->is_sequel &&
+        if (!session->options->scope_may_have_ended &&
             !scope_check_matched(&session->scope, ledger, true, error))
             return false;
     }
@@ -167,9 +168,28 @@ static bool on_window(void *user, struct error *error)
            (recorder_start(&session->recorder, error) || tolerate(session, error));
 }
 
+/* Between two intervals, no report holds a name. */
+static void forget_names(struct session *session, int64_t now_ns)
+{
+    struct strpool *strings = &session->source->strings;
+    if (now_ns < max64(session->forgot_ns, session->pipeline.window_ns) + FORGET_NS &&
+        strings->strings.count < session->kept_names + FORGET_NAMES)
+        return;
+    ledger_keep_names(session->pipeline.ledger, strings);
+    if (session->recorder.writer)
+        recording_writer_keep_names(session->recorder.writer, strings);
+    if (session->hooks->keep_names)
+        session->hooks->keep_names(session->hooks->user, strings);
+    live_forget(session->source);
+    session->kept_names = strings->strings.count;
+    session->forgot_ns = now_ns;
+}
+
 static void on_begin(void *user, int64_t start_ns)
 {
     struct session *session = user;
+    if (session->options->is_endless && is_live(session))
+        forget_names(session, start_ns);
     attach_companion(session);
     struct report_context context = {
         .companion = session->hooks->companion,
@@ -203,16 +223,6 @@ static void warn_of_limits(struct session *session, const struct period *period,
                              "records them with options/record-tgid");
 }
 
-static void check_wear(struct session *session)
-{
-    size_t names = session->source->strings.strings.count;
-    if (!session->most_names)
-        session->most_names = 2 * names + SPARE_NAMES;
-    if (session->options->is_monitor && is_live(session) && !session->options->program &&
-        !session->pipeline.done && names > session->most_names && !signals_stops())
-        session->is_worn = session->pipeline.done = true;
-}
-
 static bool on_end(void *user, const struct period *period, bool last, struct error *error)
 {
     struct session *session = user;
@@ -228,7 +238,6 @@ static bool on_end(void *user, const struct period *period, bool last, struct er
     }
     report_destroy(report);
     session->report = NULL;
-    check_wear(session);
     return done;
 }
 
@@ -253,7 +262,6 @@ static bool open_live(struct session *session, struct error *error)
         .warn = session->hooks->warn,
         .backend = options->backend,
         .small = options->small,
-        .is_frugal = options->is_monitor,
         .is_for_some = !session->scope.by_cgroup && (session->scope.by_id || is_for_program),
         .pick_targets = pick_targets,
         .wants_thread = session->scope.by_id ? wants_thread : NULL,
@@ -371,9 +379,8 @@ static bool pump(struct session *session, struct error *error)
     return pipeline_finish(&session->pipeline, batch.watermark_ns, error);
 }
 
-/* Leaves `options` with `is_sequel` set if there is to be one. */
-static bool run_once(struct session_options *options, const struct session_hooks *hooks,
-                     struct session_result *result, struct error *error)
+bool session_run(const struct session_options *options, const struct session_hooks *hooks,
+                 struct session_result *result, struct error *error)
 {
     struct session session = {.options = options,
                               .hooks = hooks,
@@ -404,24 +411,5 @@ static bool run_once(struct session_options *options, const struct session_hooks
                    options->schedule.duration_ns ? options->schedule.duration_ns : INT64_MAX);
     child_stop(&session.child);
     result->program_status = child_exit_status(&session.child);
-
-    struct schedule *schedule = &options->schedule;
-    options->is_sequel = session.is_worn;
-    schedule->interval_ns = session.pipeline.schedule.interval_ns;
-    if (schedule->duration_ns) {
-        schedule->duration_ns -= session.pipeline.edge_ns - session.pipeline.window_ns;
-        options->is_sequel &= schedule->duration_ns > 0;
-    }
     return done;
-}
-
-bool session_run(const struct session_options *options, const struct session_hooks *hooks,
-                 struct session_result *result, struct error *error)
-{
-    struct session_options rest = *options;
-    do {
-        if (!run_once(&rest, hooks, result, error))
-            return false;
-    } while (rest.is_sequel);
-    return true;
 }

@@ -20,13 +20,12 @@ struct session_options {
     const char *record_path;
 
     bool ends_with_scope; /* live, the trace ends when the threads that were named by id have */
-    /* Live, it is cheap and may run for days. Names are never freed, so once many have come and
-     * gone it traces afresh, between two intervals. */
-    bool is_monitor;
-    bool is_sequel; /* of a live trace, so what the scope names may have ended */
+    /* Live, it may run for months: it is cheap, and between two intervals it frees the source's
+     * names that are no longer in use. See `keep_names`. */
+    bool is_endless;
+    bool scope_may_have_ended; /* live, it is no error if what the scope names is not there */
     bool frame_pointers;
     bool small;
-    bool is_endless; /* live, it may run for months, and takes fewer stacks and readings */
     bool quiet_program; /* its output goes to standard error */
     bool may_replace;
     bool recording_is_extra; /* if it cannot be written, warn and go on */
@@ -44,7 +43,11 @@ struct session_hooks {
     /* As `caught_up`, for one that needs the batch, which the ledger has had. May be NULL. */
     bool (*fed)(void *user, struct source *source, struct ledger *ledger, const struct batch *batch,
                 struct error *error);
-    int64_t step_ns;        /* if it is not 0, a batch ends at each multiple of it */
+    int64_t step_ns; /* if it is not 0, a batch ends at each multiple of it */
+    /* For an endless session; may be NULL. It is called between one report's end and the next one's
+     * creation, and gives strpool_keep each of the source's names that the caller still holds. The
+     * others are then freed, and their addresses may come back as other names. */
+    void (*keep_names)(void *user, struct strpool *strings);
     /* Asked before each live batch; may be NULL. Returns 0, or the length of the intervals that are
      * to follow this one, whose end it may move from its start, `*edge_ns`, to any later time. */
     int64_t (*steer)(void *user, int64_t *edge_ns);

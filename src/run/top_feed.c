@@ -120,7 +120,7 @@ static bool plan_session(struct top_feed *feed, int64_t end_ns)
 {
     struct schedule *schedule = &feed->options.schedule;
     LOCK(feed);
-    feed->options.is_sequel = true;
+    feed->options.scope_may_have_ended = true;
     feed->options.stacks = due_stacks(feed);
     schedule->interval_ns = feed->interval_ns;
     schedule->duration_ns = schedule->duration_ns ? max64(MS, end_ns - units_now_ns()) : 0;

@@ -28,8 +28,8 @@ struct watch {
     struct bell bell;
     struct sentry *sentry;
     struct gauge *gauge;
-    struct report *diagnosis;  /* of this interval, if a trigger needs one */
-    VEC(bool) findings_told;   /* by trigger: its finding has stood since it was saved */
+    struct report *diagnosis; /* of this interval, if a trigger needs one */
+    VEC(bool) findings_told;  /* by trigger: its finding has stood since it was saved */
     int64_t now_ns, stepped_ns;
     bool is_checked, has_ended;
 
@@ -162,12 +162,9 @@ static bool on_fed(void *user, struct source *source, struct ledger *ledger,
     return true;
 }
 
-/* Between two intervals, no report holds a name. */
-static void forget_names(struct watch *watch)
+static void on_keep_names(void *user, struct strpool *strings)
 {
-    ledger_keep_names(watch->context.ledger, &watch->source->strings);
-    recording_writer_keep_names(watch->recorder.writer, &watch->source->strings);
-    live_forget(watch->source);
+    recording_writer_keep_names(((struct watch *)user)->recorder.writer, strings);
 }
 
 static void finish_nothing(struct report *report, const struct period *period)
@@ -183,8 +180,6 @@ static struct report *on_create(void *user, const struct report_context *context
         watch->context = *context;
         watch->sentry = sentry_create(triggers, &watch->bell, context);
         watch->gauge = gauge_create(triggers, &watch->bell, context);
-    } else if (watch->is_live) {
-        forget_names(watch);
     }
     sentry_attach(watch->sentry);
     gauge_attach(watch->gauge);
@@ -266,6 +261,7 @@ bool watch_run(const struct watch_options *options, const struct session_options
                                   .user = &watch,
                                   .caught_up = on_caught_up,
                                   .fed = on_fed,
+                                  .keep_names = on_keep_names,
                                   .step_ns = GAUGE_STEP_NS};
     struct session_result unwanted;
     *result = (struct watch_result){0};
