@@ -6,17 +6,14 @@
 #include "run/destination.h"
 #include "run/metrics_file.h"
 
-/* The search for findings costs more than twice as much as all the rest, so it takes only a look
- * now and then. The cycle is out of step with jobs that run by the minute. */
+/* Of one search for findings. */
 #define LOOK_NS (5 * SECOND)
-#define CYCLE_NS (55 * SECOND)
 
 struct metering {
     struct metrics_file *file;
     const struct session_options *session;
     int64_t interval_ns; /* between writes */
-    bool always_diagnoses, diagnoses_now;
-    int64_t traced_ns;
+    bool diagnoses_now;
 };
 
 static void on_started(void *user)
@@ -41,8 +38,7 @@ static struct report *on_create(void *user, const struct report_context *context
     static const struct report blank = {.finish = finish_nothing};
     struct metering *metering = user;
     metrics_file_begin(metering->file, context);
-    metering->diagnoses_now =
-        metering->always_diagnoses || metering->traced_ns % CYCLE_NS < LOOK_NS;
+    metering->diagnoses_now = metrics_file_wants_diagnosis(metering->file);
     return metering->diagnoses_now ? diagnosis_report_create(context)
                                    : report_create(sizeof(blank), &blank, context);
 }
@@ -51,7 +47,6 @@ static bool on_emit(void *user, const struct report *report, const struct period
                     struct error *error)
 {
     struct metering *metering = user;
-    metering->traced_ns += period->end_ns - period->start_ns;
     return metrics_file_end(metering->file, metering->diagnoses_now ? report : NULL, period, error);
 }
 
@@ -72,10 +67,10 @@ static int64_t choose_interval_ns(const struct session_options *session, const c
 
 /* A live trace is always cut, since the findings' memory grows until an interval ends. A write
  * falls on a cut. */
-static int64_t choose_cut_ns(const struct metering *metering)
+static int64_t choose_cut_ns(int64_t interval_ns, bool always_diagnoses)
 {
-    int64_t whole_ns = metering->interval_ns ? metering->interval_ns : METRICS_INTERVAL_NS;
-    int64_t parts = metering->always_diagnoses ? 1 : (whole_ns + LOOK_NS - 1) / LOOK_NS;
+    int64_t whole_ns = interval_ns ? interval_ns : METRICS_INTERVAL_NS;
+    int64_t parts = always_diagnoses ? 1 : (whole_ns + LOOK_NS - 1) / LOOK_NS;
     return (whole_ns + parts - 1) / parts;
 }
 
@@ -84,17 +79,20 @@ static bool run(struct options *options, int *status, struct error *error)
     struct session_options *session = &options->session;
     const char *path = options->output ? options->output : "-";
     struct metering metering = {.session = session,
-                                .interval_ns = choose_interval_ns(session, path),
-                                .always_diagnoses = options->always_diagnose || session->input};
-    metering.file =
-        metrics_file_open(&(struct metrics_file_options){path, session->input, metering.interval_ns,
-                                                         (size_t)options->most_cgroups, cli_say},
-                          error);
+                                .interval_ns = choose_interval_ns(session, path)};
+    struct metrics_file_options file = {.path = path,
+                                        .flag = "-o",
+                                        .input = session->input,
+                                        .interval_ns = metering.interval_ns,
+                                        .most_cgroups = (size_t)options->most_cgroups,
+                                        .always_diagnoses = options->always_diagnose,
+                                        .warn = cli_say};
+    metering.file = metrics_file_open(&file, error);
     if (!metering.file)
         return false;
 
     if (!session->input)
-        session->schedule.interval_ns = choose_cut_ns(&metering);
+        session->schedule.interval_ns = choose_cut_ns(file.interval_ns, file.always_diagnoses);
     session->is_endless = true;
     session->quiet_program = strcmp(path, "-") == 0;
     options_choose_stacks(options, false);

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "finding/finding.h"
 #include "render/escape.h"
 
 /* Paths start with a slash, so no cgroup has this name. */
@@ -175,17 +176,19 @@ static void put_histogram(struct family *family, const struct meter_histogram *h
 
 static void render_findings(FILE *out, const struct meter_totals *totals)
 {
+    static const char *const severities[] = {
+        [SEVERITY_INFO] = "info", [SEVERITY_WARNING] = "warning", [SEVERITY_CRITICAL] = "critical"};
     struct family *active =
         GAUGE("finding_active", "1 if the latest search for findings made this one.");
     struct family *impact =
         COUNTER("finding_impact_seconds_total",
-                "Time that threads lost to a finding, or that was misreported.");
+                "Time that threads lost to a finding, or that was misreported, while searching.");
     vec_each (finding, &totals->findings)
-        put_count(active, LABELS({"finding", finding->id}, {"severity", finding->severity}),
-                  finding->active);
+        for (size_t i = 0; i < COUNT_OF(severities); i++)
+            put_count(active, LABELS({"finding", finding->id}, {"severity", severities[i]}),
+                      finding->active >> i & 1);
     vec_each (finding, &totals->findings)
-        put_time(impact, LABELS({"finding", finding->id}, {"severity", finding->severity}),
-                 finding->impact);
+        put_time(impact, LABELS({"finding", finding->id}), finding->impact);
     put_ns(COUNTER("diagnosed_seconds_total", "Time that was searched for findings."), NULL,
            totals->diagnosed_ns);
 }

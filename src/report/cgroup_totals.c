@@ -4,6 +4,8 @@
 
 /* Without threads for this long, a cgroup's last figures have been collected. */
 #define EXPIRY_NS (300 * SECOND)
+/* Longer than Prometheus takes a series without samples to be there. */
+#define BENCH_NS (600 * SECOND)
 /* Each change of place makes new series in a database, so it must be rare and worth while. */
 #define TENURE_NS (60 * SECOND)
 #define LEAST_DEMAND 0.01
@@ -70,16 +72,37 @@ static void add_to_placed(struct cgroup_totals *totals, cgroup_usages *rows, int
     rows->count = left;
 }
 
+static void bench(struct cgroup_totals *totals, struct cgroup_total *total, int64_t now_ns)
+{
+    total->moved_ns = now_ns;
+    vec_push(&totals->benched, *total);
+}
+
 static void expire(struct cgroup_totals *totals, int64_t now_ns)
 {
     size_t kept = 0;
+    vec_each (total, &totals->benched) {
+        if (!total->path || now_ns - total->moved_ns >= BENCH_NS)
+            free(total->path);
+        else
+            totals->benched.items[kept++] = *total;
+    }
+    totals->benched.count = kept;
+
+    kept = 0;
     vec_each (total, &totals->placed) {
         if (now_ns - total->seen_ns >= EXPIRY_NS)
-            free(total->path);
+            bench(totals, total, now_ns);
         else
             totals->placed.items[kept++] = *total;
     }
     totals->placed.count = kept;
+}
+
+/* One that has had no threads for a while ranks below those that only sleep. */
+static double claim(const struct cgroup_total *total, int64_t now_ns)
+{
+    return now_ns - total->seen_ns >= TENURE_NS ? -1 : total->demand;
 }
 
 /* A free place, or that of a much quieter cgroup; or NULL. */
@@ -92,12 +115,25 @@ static struct cgroup_total *make_room(struct cgroup_totals *totals, double deman
         return NULL;
     struct cgroup_total *quietest = NULL;
     vec_each (total, &totals->placed)
-        if (now_ns - total->placed_ns >= TENURE_NS && LEAD * total->demand < demand &&
-            (!quietest || total->demand < quietest->demand))
+        if (now_ns - total->moved_ns >= TENURE_NS && LEAD * claim(total, now_ns) < demand &&
+            (!quietest || claim(total, now_ns) < claim(quietest, now_ns)))
             quietest = total;
     if (quietest)
-        free(quietest->path);
+        bench(totals, quietest, now_ns);
     return quietest;
+}
+
+/* Its total from the bench, or a new one. */
+static struct cgroup_total take_up(struct cgroup_totals *totals, const char *path)
+{
+    vec_each (benched, &totals->benched) {
+        if (benched->path && strcmp(benched->path, path) == 0) {
+            struct cgroup_total total = *benched;
+            benched->path = NULL;
+            return total;
+        }
+    }
+    return (struct cgroup_total){memory_printf("%s", path)};
 }
 
 void cgroup_totals_add(struct cgroup_totals *totals, cgroup_usages *rows, int64_t start_ns,
@@ -112,8 +148,10 @@ void cgroup_totals_add(struct cgroup_totals *totals, cgroup_usages *rows, int64_
         /* Once one is turned away, so are the quieter ones that follow. */
         struct cgroup_total *place = totals->other_count ? NULL : make_room(totals, demand, end_ns);
         if (place) {
-            *place = (struct cgroup_total){memory_printf("%s", row->path), row->usage, end_ns,
-                                           end_ns, demand};
+            *place = take_up(totals, row->path);
+            place->moved_ns = place->seen_ns = end_ns;
+            place->demand = demand;
+            usage_add(&place->usage, &row->usage);
         } else {
             usage_add(&totals->others, &row->usage);
             totals->other_count++;
@@ -127,5 +165,8 @@ void cgroup_totals_free(struct cgroup_totals *totals)
 {
     vec_each (total, &totals->placed)
         free(total->path);
+    vec_each (total, &totals->benched)
+        free(total->path);
     vec_free(&totals->placed);
+    vec_free(&totals->benched);
 }

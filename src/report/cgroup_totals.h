@@ -1,6 +1,6 @@
 /* Running totals of threads' time for a bounded number of cgroups. The busiest have a place of
- * their own, and the others share one. No total ever falls: a cgroup that loses its place is
- * forgotten, and starts from zero if it gets one again. */
+ * their own, and the others share one. No total ever falls: a cgroup that loses its place takes up
+ * its total again if it returns, unless it was away for so long that its series has lapsed. */
 #pragma once
 
 #include <stdbool.h>
@@ -18,8 +18,7 @@ enum thread_state {
     THREAD_STATES
 };
 
-/* Nanoseconds that are summed for ever. 64 bits of them last 10,000 sleeping threads for 11 days.
- */
+/* Time that is summed for ever. 64 bits of nanoseconds last 10,000 sleepers for 11 days. */
 struct long_time {
     int64_t seconds, ns;
 };
@@ -50,14 +49,16 @@ typedef VEC(struct cgroup_usage) cgroup_usages;
 struct cgroup_total {
     char *path;
     struct usage usage;
-    int64_t placed_ns, seen_ns;
+    int64_t moved_ns; /* when it got its place, or lost it */
+    int64_t seen_ns;
     double demand; /* threads that wanted a CPU, on average over the last minute or so */
 };
 
 /* Zero it, then set `most`. */
 struct cgroup_totals {
     size_t most;
-    VEC(struct cgroup_total) placed; /* by path */
+    VEC(struct cgroup_total) placed;  /* by path */
+    VEC(struct cgroup_total) benched; /* lost their place lately; the oldest first */
     struct usage others;
     int64_t other_count; /* of cgroups that had no place in the last interval */
 };

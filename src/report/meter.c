@@ -1,6 +1,7 @@
 #include "report/meter.h"
 
 #include "base/memory.h"
+#include "report/trigger.h"
 
 const int64_t meter_bounds_ns[METER_BOUNDS] = {3 * US,   10 * US, 30 * US,    100 * US, 300 * US,
                                                1 * MS,   3 * MS,  10 * MS,    30 * MS,  100 * MS,
@@ -49,6 +50,8 @@ static void settle(struct meter *meter, struct account *account, const struct th
     memcpy(as_it_was.cgroups, account->cgroups, sizeof(account->cgroups));
     if (account->on_scoped_cpu && scope_has_thread(meter->context.scope, &as_it_was)) {
         const char *path = report_cgroup(&as_it_was);
+        path =
+            path && *path == '/' ? path : NULL; /* or a damaged file could name another's series */
         size_t index = map_index(&meter->usage_numbers, (uintptr_t)path, meter->usages.count);
         struct cgroup_usage *row = vec_at(&meter->usages, index);
         row->path = path;
@@ -149,6 +152,9 @@ struct meter *meter_create(size_t most_cgroups)
         .unwanted_episodes = ~(1U << EPISODE_SLICE | 1U << EPISODE_WAIT),
     };
     meter->totals.cgroups.most = most_cgroups;
+    /* A counter that came with its first finding would never be seen to rise by it. */
+    for (size_t i = 0; trigger_finding_id(i); i++)
+        vec_push(&meter->totals.findings, (struct meter_finding){trigger_finding_id(i)});
     return meter;
 }
 
@@ -216,25 +222,24 @@ void meter_add_diagnosed(struct meter *meter, int64_t length_ns)
     meter->totals.diagnosed_ns += length_ns;
 }
 
-void meter_add_finding(struct meter *meter, const char *id, const char *severity, int64_t impact_ns)
+void meter_add_finding(struct meter *meter, const char *id, unsigned severity, int64_t impact_ns)
 {
     size_t index = 0;
     vec_each (known, &meter->totals.findings) {
-        if (strcmp(known->id, id) == 0 && strcmp(known->severity, severity) == 0)
+        if (strcmp(known->id, id) == 0)
             break;
         index++;
     }
     struct meter_finding *finding = vec_at(&meter->totals.findings, index);
     finding->id = id;
-    finding->severity = severity;
-    finding->active = true;
+    finding->active |= 1U << severity;
     long_time_add(&finding->impact, 0, max64(0, impact_ns));
 }
 
 void meter_clear_findings(struct meter *meter)
 {
     vec_each (finding, &meter->totals.findings)
-        finding->active = false;
+        finding->active = 0;
 }
 
 const struct meter_totals *meter_totals(const struct meter *meter)

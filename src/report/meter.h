@@ -22,9 +22,9 @@ struct meter_cpu {
 };
 
 struct meter_finding {
-    const char *id, *severity;
+    const char *id;
     struct long_time impact;
-    bool active;
+    unsigned active; /* `1 << severity` for each that it has now */
 };
 
 struct meter_totals {
@@ -35,7 +35,7 @@ struct meter_totals {
     struct usage threads;
     struct cgroup_totals cgroups;
     struct meter_histogram waits, slices;
-    VEC(struct meter_finding) findings; /* all that there have been */
+    VEC(struct meter_finding) findings;
 };
 
 struct meter;
@@ -49,9 +49,8 @@ void meter_end(struct meter *meter, const struct period *period);
 
 /* Notes that this much more time has been searched for findings. */
 void meter_add_diagnosed(struct meter *meter, int64_t length_ns);
-/* It is active until `meter_clear_findings`. Both texts must outlive the meter. */
-void meter_add_finding(struct meter *meter, const char *id, const char *severity,
-                       int64_t impact_ns);
+/* It is active until `meter_clear_findings`. `id` must outlive the meter. */
+void meter_add_finding(struct meter *meter, const char *id, unsigned severity, int64_t impact_ns);
 void meter_clear_findings(struct meter *meter);
 
 const struct meter_totals *meter_totals(const struct meter *meter);

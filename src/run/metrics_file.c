@@ -14,10 +14,13 @@
 
 /* node_exporter runs as another user, whatever our umask. */
 #define FILE_MODE 0644
+/* The search for findings costs more than all the rest, so it gets one part of the time in this
+ * many. That keeps it out of step with jobs that run by the minute. */
+#define LOOK_PARTS 11
 
 struct metrics_file {
     struct metrics_file_options options;
-    char *target; /* the file to replace; NULL for a stream */
+    bool is_stream;
     FILE *stream; /* opened at the first write */
     struct meter *meter;
     const struct source_info *info;
@@ -30,34 +33,34 @@ struct metrics_file {
     bool has_told_findings; /* so the next diagnosis replaces them */
 };
 
-/* What is replaced is the file that a link points to, not the link. */
-static char *find_target(const char *path, struct error *error)
+/* A link is never followed: the folder may be the collector's, and we may be root. */
+static bool check_replaceable(const char *path, struct error *error)
 {
-    char *target = realpath(path, NULL);
-    target = target ? target : memory_printf("%s", path);
-    AUTO_FREE char *copy = memory_printf("%s", target);
+    struct stat status;
+    if (lstat(path, &status) == 0 && S_ISLNK(status.st_mode))
+        return error_set(error, "%s is a symbolic link, which would be replaced;", path);
+    AUTO_FREE char *copy = memory_printf("%s", path);
     const char *folder = dirname(copy);
-    if (access(folder, W_OK | X_OK) == 0)
-        return target;
-    error_set(error,
-              "cannot replace %s, because no file can be made in %s: %s; choose another place",
-              path, folder, strerror(errno));
-    free(target);
-    return NULL;
+    return access(folder, W_OK | X_OK) == 0 ||
+           error_set(error, "cannot replace %s, because no file can be made in %s: %s;", path,
+                     folder, strerror(errno));
 }
 
 struct metrics_file *metrics_file_open(const struct metrics_file_options *options,
                                        struct error *error)
 {
-    if (!destination_check(options->path, options->input, true, error))
-        return NULL;
+    struct error cause;
     bool is_stream = destination_is_stream(options->path);
-    char *target = is_stream ? NULL : find_target(options->path, error);
-    if (!is_stream && !target)
+    if (!destination_check(options->path, options->input, true, &cause) ||
+        (!is_stream && !check_replaceable(options->path, &cause))) {
+        const char *remedy = strrchr(cause.message, ';');
+        error_set(error, "%.*s; give %s another file", remedy ? (int)(remedy - cause.message) : -1,
+                  cause.message, options->flag);
         return NULL;
+    }
     struct metrics_file *file = NEW(struct metrics_file);
     file->options = *options;
-    file->target = target;
+    file->is_stream = is_stream;
     file->meter =
         meter_create(options->most_cgroups ? options->most_cgroups : METRICS_MOST_CGROUPS);
     return file;
@@ -89,11 +92,11 @@ static bool render(const struct metrics_file *file, FILE *out)
     return fflush(out) == 0 && !ferror(out);
 }
 
-/* Returns an errno, or 0. The collector reads only names that end in .prom. There is no fsync,
- * which could stall the trace for figures that mean nothing after a reboot. */
+/* Returns an errno, or 0. The collector reads only names that end in .prom. Unlike a draft it has
+ * no fsync, which could stall the trace for figures that mean nothing after a reboot. */
 static int replace(const struct metrics_file *file)
 {
-    AUTO_FREE char *temporary = memory_printf("%s.XXXXXX", file->target);
+    AUTO_FREE char *temporary = memory_printf("%s.XXXXXX", file->options.path);
     int fd = mkostemp(temporary, O_CLOEXEC);
     if (fd < 0)
         return errno;
@@ -101,7 +104,7 @@ static int replace(const struct metrics_file *file)
     int failure = out && fchmod(fd, FILE_MODE) == 0 && render(file, out) ? 0 : errno;
     if ((out ? fclose(out) : close(fd)) != 0 && !failure)
         failure = errno;
-    if (!failure && rename(temporary, file->target) != 0)
+    if (!failure && rename(temporary, file->options.path) != 0)
         failure = errno;
     if (failure)
         unlink(temporary);
@@ -121,7 +124,7 @@ static int append(struct metrics_file *file)
 static bool write_out(struct metrics_file *file, struct error *error)
 {
     file->tried_ns = meter_totals(file->meter)->traced_ns;
-    file->failure = file->target ? replace(file) : append(file);
+    file->failure = file->is_stream ? append(file) : replace(file);
     if (!file->failure) {
         file->has_news = false;
         file->has_told_findings = true;
@@ -159,6 +162,15 @@ void metrics_file_begin(struct metrics_file *file, const struct report_context *
     meter_begin(file->meter, context);
 }
 
+bool metrics_file_wants_diagnosis(const struct metrics_file *file)
+{
+    if (!file)
+        return false;
+    const struct meter_totals *totals = meter_totals(file->meter);
+    return file->options.always_diagnoses || file->options.input ||
+           totals->diagnosed_ns <= totals->traced_ns / LOOK_PARTS;
+}
+
 /* Live, the clocks are compared anew each time: the date may be set, or the machine suspended. */
 static int64_t since_1970_ns(const struct metrics_file *file, int64_t time_ns)
 {
@@ -180,7 +192,7 @@ static void take_findings(struct metrics_file *file, const struct table *finding
     meter_add_diagnosed(file->meter, period->end_ns - period->start_ns);
     for (size_t i = 0; i < findings->count; i++) {
         const struct finding *finding = table_row(findings, i);
-        meter_add_finding(file->meter, finding->id, finding->severity_name, finding->impact_ns);
+        meter_add_finding(file->meter, finding->id, finding->severity, finding->impact_ns);
     }
 }
 
@@ -200,7 +212,7 @@ bool metrics_file_end(struct metrics_file *file, const struct report *diagnosis,
     int64_t interval_ns = file->options.interval_ns;
     if (!interval_ns || meter_totals(file->meter)->traced_ns - file->tried_ns < interval_ns)
         return true;
-    if (!file->target)
+    if (file->is_stream)
         return write_out(file, error);
     write_or_warn(file);
     return true;
@@ -215,7 +227,6 @@ bool metrics_file_close(struct metrics_file *file, struct error *error)
         fclose(file->stream);
     meter_destroy(file->meter);
     free(file->backend);
-    free(file->target);
     free(file);
     return done;
 }
