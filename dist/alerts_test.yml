@@ -4,6 +4,7 @@ rule_files:
 
 tests:
   - name: a file that is no longer written
+    interval: 1m
     input_series:
       - {series: 'cpuwhy_last_update_timestamp_seconds{instance="bad"}', values: 0+60x4 240x16}
       - {series: 'cpuwhy_write_interval_seconds{instance="bad"}', values: 15x20}
@@ -22,6 +23,7 @@ tests:
               description: It has stopped, or cannot write. See `journalctl -u cpuwhy`.
 
   - name: a file that has gone
+    interval: 1m
     input_series:
       - {series: 'up{instance="bad"}', values: 1x30}
       - {series: 'cpuwhy_info{instance="bad"}', values: 1x5 stale}
@@ -41,6 +43,7 @@ tests:
               description: node_exporter is up, and finds no file. See `systemctl status cpuwhy`.
 
   - name: losses that hide time
+    interval: 1m
     input_series:
       - {series: 'cpuwhy_cpu_seconds_total{instance="bad",state="unknown"}', values: 0+6x20}
       - {series: 'cpuwhy_cpu_seconds_total{instance="bad",state="task"}', values: 0+54x20}
@@ -60,6 +63,7 @@ tests:
               description: It loses events. Give it a larger --buffer.
 
   - name: a finding that lasts, whatever its severity
+    interval: 1m
     input_series:
       - series: cpuwhy_finding_active{instance="bad",finding="steal",severity="warning"}
         values: 1x9 0x20
@@ -83,6 +87,7 @@ tests:
               description: Run `cpuwhy explain` there for the evidence.
 
   - name: a quota that bites
+    interval: 1m
     input_series:
       - series: cpuwhy_cgroup_seconds_total{instance="bad",cgroup="/a",state="throttled"}
         values: 0+24x20
@@ -108,6 +113,7 @@ tests:
               description: Raise its CPU quota, or that of a cgroup above it.
 
   - name: long waits that no quota explains
+    interval: 1m
     input_series:
       - {series: 'cpuwhy_runqueue_wait_seconds_bucket{instance="bad",le="0.03"}', values: 0+950x20}
       - {series: 'cpuwhy_runqueue_wait_seconds_bucket{instance="bad",le="0.1"}', values: 0+1000x20}

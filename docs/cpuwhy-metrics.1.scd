@@ -6,7 +6,8 @@ cpuwhy metrics - the ledger and the findings for Prometheus, through a file
 
 # SYNOPSIS
 
-*cpuwhy metrics* [*-o* _file_.prom] [_options_] [*--* _program_ _args_...]
+*cpuwhy metrics* [*-o* _file_.prom] [_options_] [*--* _program_ _args_...]++
+*cpuwhy watch --metrics* _file_.prom [_options_]
 
 # DESCRIPTION
 
@@ -15,6 +16,10 @@ Prometheus's text format. The textfile collector of node_exporter serves that fi
 so the privileged process listens on no port. Each version is written under a
 temporary name in the same folder and then renamed. Its mode is 0644, so every user
 who can enter the folder can read the cgroups' paths. It stays when cpuwhy ends.
+It may not be a symbolic link, since the folder may be another user's.
+
+*watch --metrics* keeps the same file from the flight recorder's trace, and writes it at
+that command's *--interval*.
 
 If a write fails, as on a full disk, cpuwhy warns once, keeps the old file, and goes on
 tracing and counting. It says when a write succeeds again. The exit status is 1 if the
@@ -34,12 +39,17 @@ $ cpuwhy metrics -d 5 | promtool check metrics
 	The file to keep up to date. node_exporter reads only names that end in _.prom_.
 
 *--interval* _time_
-	The time between writes, which is also the time that each finding is about. Live,
-	15 s by default. Some findings need several seconds.
+	The time between writes; live, 15 s by default.
 
 *--max-cgroups* _n_
 	How many cgroups have a label of their own; 100 by default. Each has up to eight
 	series.
+
+*--always-diagnose*
+	Search all of a live trace for findings, an interval at a time. That costs more
+	than all the rest, so by default one part in eleven is searched: 5 s in 55, or with
+	*watch* one interval in eleven. A file is always searched whole, and so is the
+	trace of a *watch* that has a finding for a trigger.
 
 The scope, *-i*, *--time*, *-d* and the options of tracing are as in *cpuwhy*(1). The
 scope limits the threads' metrics and the findings, and *-C* the CPUs' too. There is no
@@ -96,13 +106,16 @@ _le_, end at 3, 10, 30, 100 and 300 µs; 1, 3, 10, 30, 100 and 300 ms; 1 s and 1
 ## Findings
 
 *cpuwhy_finding_active*{_finding_, _severity_}
-	1 if *cpuwhy explain* would have made this finding in an interval since the last
-	write, otherwise 0. _finding_ is its id, and _severity_ is _info_, _warning_ or
-	_critical_. A series starts when the finding is first made.
+	1 if the latest search made this finding, or another did since the last write;
+	otherwise 0. _finding_ is its id in *cpuwhy explain*, and _severity_ is _info_,
+	_warning_ or _critical_. A search of a few seconds cannot find a longer period.
 
-*cpuwhy_finding_impact_seconds_total*{_finding_, _severity_}
-	The time that threads lost to it, or that was misreported. This also shows a
-	finding that came and went between two scrapes.
+*cpuwhy_finding_impact_seconds_total*{_finding_}
+	The time that threads lost to it, or that was misreported, during the searches.
+	This also shows a finding that came and went between two scrapes.
+
+*cpuwhy_diagnosed_seconds_total*
+	The time that was searched. Divide the impact's rate by this one's.
 
 ## cpuwhy itself
 
@@ -146,11 +159,12 @@ character and a byte that is not UTF-8 are written as in a URL: _%25_, _%0A_, _%
 The cgroups that want the most CPU time get a label first. The rest, and threads whose
 cgroup is unknown, are summed as _other_. A cgroup loses its label after five minutes
 without threads. It also loses it, after a minute at the earliest, to one that wants twice
-as much CPU time and 1% of a CPU. If it gets a label again, its counters start from zero.
+as much CPU time and 1% of a CPU. If it gets a label again within ten minutes, its counters
+go on from where they stood; later, they start from zero as a new series does.
 
 When a thread changes its cgroup, the slice or wait that it is in goes to the new one,
-back to the start of the interval at most. A thread that ends within about 25 ms of
-such a change may be counted in the old one.
+back to the start of the interval at most. A thread that ends within a few hundredths
+of a second of such a change may be counted in the old one.
 
 # EXAMPLES
 
@@ -184,6 +198,12 @@ in. That suffices for the *bpf* back end. With Debian's node_exporter:
 # ln -s /run/cpuwhy/cpuwhy.prom /var/lib/prometheus/node-exporter/
 ```
 
+To run the flight recorder in the same process, choose the triggers in _dist/watch.conf_
+and put it in _/etc/systemd/system/cpuwhy.service.d/_. For its stacks it adds
+CAP_SYS_PTRACE, CAP_DAC_READ_SEARCH and CAP_SYSLOG, with which the service can read every
+file and process. Debian's _kernel.perf_event_paranoid_ of 3 denies it the profile and news
+of what programs load; 2 allows them.
+
 List _dist/alerts.yml_ under _rule_files_ in Prometheus's configuration for these alerts:
 
 [[ *Alert*
@@ -191,7 +211,7 @@ List _dist/alerts.yml_ under _rule_files_ in Prometheus's configuration for thes
 |  CpuwhyStale
 :  the file is three intervals and a minute old, for 2 minutes
 |  CpuwhyMissing
-:  a host that is up had the metrics an hour ago, and has had none for 10 minutes
+:  a host that is up had the metrics in the last day, and has had none for 10 minutes
 |  CpuwhyLosingEvents
 :  events are lost and 1% of CPU time is unknown, for 10 minutes
 |  CpuwhyFinding
@@ -199,7 +219,7 @@ List _dist/alerts.yml_ under _rule_files_ in Prometheus's configuration for thes
 |  CpuwhyCgroupThrottled
 :  a cgroup's throttled share is over 25%, for 15 minutes
 |  CpuwhyLongRunQueueWaits
-:  1% of waits exceed 30 ms, and more time is queued than throttled, for 15 minutes
+:  1% of waits exceed 30 ms, unless more time is throttled than queued, for 15 minutes
 
 # SEE ALSO
 
