@@ -51,21 +51,26 @@ static bool is_program(const char *path)
     return stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0;
 }
 
-/* A mistake in its name should show now, and not at the first incident. */
-static bool check_program(const char *program, struct error *error)
+/* A mistake in its name should show now, and not at the first incident. Nor can the search be left
+ * to execvp, which hands a file that it cannot run to a shell. */
+static char *find_program(const char *program, struct error *error)
 {
     const char *search = getenv("PATH");
     AUTO_FREE char *folders = memory_printf("%s", search ? search : "/bin:/usr/bin");
-    bool found = strchr(program, '/') && is_program(program);
-    for (char *rest = folders; rest && !found && !strchr(program, '/');) {
+    if (strchr(program, '/') && is_program(program))
+        return memory_printf("%s", program);
+    for (char *rest = folders; rest && !strchr(program, '/');) {
         const char *folder = strsep(&rest, ":");
-        AUTO_FREE char *path = memory_printf("%s/%s", *folder ? folder : ".", program);
-        found = is_program(path);
+        char *path = memory_printf("%s/%s", *folder ? folder : ".", program);
+        if (is_program(path))
+            return path;
+        free(path);
     }
-    return found || error_set(error,
-                              "--run: '%s' is not a program that can be run; give one without "
-                              "arguments, such as a script, since no shell reads it",
-                              program);
+    error_set(error,
+              "--run: '%s' is not a program that can be run; give one without arguments, such as "
+              "a script, since no shell reads it",
+              program);
+    return NULL;
 }
 
 bool saver_open(struct saver *saver, const struct saver_options *options, struct error *error)
@@ -73,7 +78,8 @@ bool saver_open(struct saver *saver, const struct saver_options *options, struct
     saver->options = options;
     saver->nice = getpriority(PRIO_PROCESS, 0);
     signal(SIGCHLD, SIG_DFL); /* were it ignored, the children's statuses would be thrown away */
-    return (!options->program || check_program(options->program, error)) &&
+    saver->program_path = options->program ? find_program(options->program, error) : NULL;
+    return (!options->program || saver->program_path) &&
            archive_open(&saver->archive, options->folder, options->budget_bytes, error);
 }
 
@@ -83,6 +89,7 @@ void saver_close(struct saver *saver)
         munmap(*job, sizeof(**job));
     vec_free(&saver->jobs);
     archive_close(&saver->archive);
+    free(saver->program_path);
 }
 
 static bool explain(void *user, FILE *out, struct error *error)
@@ -122,8 +129,8 @@ static int become_program(void *user)
     if (alarm->tid != NO_VALUE)
         snprintf(tid, sizeof(tid), "%" PRId64, alarm->tid);
     signals_restore();
-    execlp(program, program, job->recording, job->explanation, alarm->trigger->text, alarm->comm,
-           tid, (char *)NULL);
+    execl(job->saver->program_path, program, job->recording, job->explanation, alarm->trigger->text,
+          alarm->comm, tid, (char *)NULL);
     error_set(&job->error, "%s", strerror(errno));
     return 127;
 }

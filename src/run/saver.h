@@ -35,6 +35,7 @@ struct saver_options {
 struct saver {
     const struct saver_options *options;
     struct archive archive;
+    char *program_path;
     int nice;
     VEC(struct job *) jobs;
     int64_t saved, failed;

@@ -327,8 +327,10 @@ static void count_cpus(struct session *session, const struct batch *batch)
             session->cpu_count = (int)max64(session->cpu_count, batch->events[i].cpu + 1);
 }
 
-/* Before a batch for its times, and after it for the threads and CPUs that it brought. */
-static bool check_span(struct session *session, const struct batch *batch, struct error *error)
+/* Before a batch for its times, and after it for the threads and CPUs that it brought. The source
+ * has been read up to `read_ns`. */
+static bool check_span(struct session *session, const struct batch *batch, int64_t read_ns,
+                       struct error *error)
 {
     for (size_t i = 0; session->first_ns == NO_VALUE && i < batch->count; i++)
         if (batch->events[i].kind == EVENT_WINDOW)
@@ -336,7 +338,7 @@ static bool check_span(struct session *session, const struct batch *batch, struc
     if (is_live(session) || session->first_ns == NO_VALUE)
         return true;
     const struct ledger *ledger = session->pipeline.ledger;
-    int64_t span_ns = batch->watermark_ns - session->first_ns;
+    int64_t span_ns = read_ns - session->first_ns;
     int64_t rows = (int64_t)ledger_slots(ledger) + ledger_cpu_limit(ledger);
     return span_ns <= min64(YEAR_NS, MOST_SUMMED_YEARS * YEAR_NS / max64(1, rows)) ||
            error_set(error,
@@ -360,9 +362,9 @@ static bool pump(struct session *session, struct error *error)
             return false;
         batch.last |= !source->stop && signals_stops();
         count_cpus(session, &batch);
-        if (!check_span(session, &batch, error) ||
+        if (!check_span(session, &batch, slicer.rest.watermark_ns, error) ||
             !pipeline_feed(&session->pipeline, &batch, error) ||
-            !check_span(session, &batch, error) ||
+            !check_span(session, &batch, slicer.rest.watermark_ns, error) ||
             !session->hooks->caught_up(session->hooks->user, error))
             return false;
         if (hooks->fed && !hooks->fed(hooks->user, source, session->pipeline.ledger, &batch, error))
