@@ -23,8 +23,8 @@ from pathlib import Path
 from measure import MIB, judge, report
 from top import cpu_ms
 
-# One of each kind, so that all are paid for. None is meant to fire.
-TRIGGERS = "cpu:all>99.9%,irq>90%,queued>10s,blocked>1000s,throttled>10s,events-lost"
+# One of each measure, so that all are paid for. None is meant to fire.
+TRIGGERS = "cpu:all>99.9%,irq>90%,queued>10s,blocked>1000s,throttled>10s"
 THREADS_PER_SECOND = 100
 THREADS_PER_CGROUP = 25
 # Each wakes a thousand times a second, which is two switches each time.

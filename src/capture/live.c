@@ -24,6 +24,11 @@
 #define BATCH_EVENTS 8192
 /* With --small, a block of this size goes back to the kernel when it is freed. */
 #define SMALL_MMAP_BYTES (64 << 10)
+/* Of programs' symbol tables: with --small, and for an endless trace that takes no stacks. */
+#define SMALL_SYMBOL_BYTES (2 << 20)
+#define ENDLESS_SYMBOL_BYTES (12 << 20)
+/* The rings of samples and mappings wake nobody. */
+#define SYMBOLS_DOZE_NS (250 * MS)
 /* Allows for the CPUs' clocks, and their stores, being slightly out of step. */
 #define SLACK_NS (50 * US)
 /* Roll calls after losses get at most this share of the reader's time. */
@@ -148,7 +153,10 @@ static int64_t doze(struct live *live, int64_t poll_ns, int64_t due_ns)
 {
     int64_t until_ns =
         sampler_is_at_edge(&live->sampler) ? due_ns - LEAD_NS : due_ns + 2 * SLACK_NS;
-    if (!live->backend->doze || live->resolver.symbols || live->roll_call_due ||
+    if (live->resolver.symbols)
+        until_ns = min64(until_ns, live->polled_ns + min64(SYMBOLS_DOZE_NS,
+                                                           profiler_patience_ns(live->profiler)));
+    if (!live->backend->doze || live->options.stacks != STACKS_NONE || live->roll_call_due ||
         until_ns <= poll_ns)
         return poll_ns;
     return live->backend->doze(live->backend, until_ns) ? until_ns : poll_ns;
@@ -293,10 +301,12 @@ static void load_symbols(struct live *live)
 {
     const struct live_options *options = &live->options;
     enum sampling_mode mode = options->sampling.mode;
+    bool is_sparing = options->is_endless && options->stacks == STACKS_NONE;
+    size_t most_bytes = options->small ? SMALL_SYMBOL_BYTES : is_sparing ? ENDLESS_SYMBOL_BYTES : 0;
     if (options->stacks != STACKS_NONE || (mode != SAMPLING_OFF && mode != SAMPLING_EXPERIMENT))
         live->resolver.symbols = symbols_create(
             &(struct symbol_options){
-                .live = true, .small = options->small, .lines = options->sampling.lines},
+                .live = true, .most_bytes = most_bytes, .lines = options->sampling.lines},
             &live->source.strings);
 }
 

@@ -17,6 +17,10 @@
 #define RING_BYTES (INT64_C(32) << 20)
 #define DISK_BYTES (INT64_C(1) << 30)
 #define LEAST_BYTES (INT64_C(64) << 10)
+/* Of the profile: on each CPU, and on all together. */
+#define LEAST_HZ 9
+#define MOST_HZ 49
+#define MACHINE_HZ 400
 #define LONGEST_NS (EVENT_MAX_TIME_NS / 4)
 
 struct watching {
@@ -81,6 +85,21 @@ static bool choose(struct options *options, struct watch_options *watch, struct 
                                   "short; raise --keep");
     watch->ring_bytes = min64(RING_BYTES, watch->saver.budget_bytes / 2);
     return parse_size("--ring", flags->ring, &watch->ring_bytes, error);
+}
+
+/* Stacks cost several times as much as all the rest, so live they are taken only on request. A
+ * profile without callers is cheap, and still names the function that was hot. */
+static void choose_detail(struct options *options)
+{
+    struct session_options *session = &options->session;
+    int64_t share_hz = MACHINE_HZ / sysconf(_SC_NPROCESSORS_ONLN);
+    if (!session->input) {
+        options->stacks = options->stacks ? options->stacks : options->unwind ? "auto" : "none";
+        session->sampling.frequency = max64(LEAST_HZ, min64(MOST_HZ, share_hz));
+    }
+    options_choose_background(options);
+    if (session->input && !options->no_profile)
+        session->appetite = WANTS_SWITCHES_FIRST;
 }
 
 static void on_started(void *user)
@@ -152,9 +171,7 @@ static bool run(struct options *options, int *status, struct error *error)
                             .user = &watching},
                   .started = on_started},
     };
-    options_choose_background(options);
-    if (options->session.input && !options->no_profile)
-        options->session.appetite = WANTS_SWITCHES_FIRST;
+    choose_detail(options);
     options->session.quiet_program = options->json;
     options->session.is_endless = true;
 

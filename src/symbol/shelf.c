@@ -11,7 +11,6 @@
 /* Images that no process maps are kept for programs that run again and again. */
 #define MOST_UNUSED 32
 #define MOST_IDLE_SWEEPS 3
-#define SMALL_SYMBOL_BYTES ((size_t)2 << 20)
 
 /* How a file was come by, which decides what proof it needs if there is no build id. */
 enum provenance {
@@ -140,9 +139,9 @@ static bool identify(const struct search *search, const struct elf_file *file,
 static struct image *create_image(const struct search *search, const struct elf_file *file)
 {
     const struct shelf *shelf = search->shelf;
-    if (!shelf->options.small)
+    if (!shelf->options.most_bytes)
         return image_create(file, search->mapping->path, &search->roots, shelf->options.lines);
-    size_t room = SMALL_SYMBOL_BYTES;
+    size_t room = shelf->options.most_bytes;
     vec_each (shelved, &shelf->images)
         room -= (*shelved)->image ? (*shelved)->image->symbol_bytes : 0;
     /* So that one large program leaves room for the libraries. */

@@ -13,7 +13,9 @@ struct symbol_options {
     const char *kallsyms; /* these three may be NULL */
     const char *vmlinux;
     const char *symfs;
-    bool small;       /* memory is short: no unwinding, no debug files, and only so many symbols */
+    /* Of all programs' symbol tables, or 0. With a limit there is no unwinding and no debug file.
+     */
+    size_t most_bytes;
     bool leaves_only; /* a sample's callers are not wanted */
     bool lines;       /* the innermost frame of a sample gets its source line */
 };
