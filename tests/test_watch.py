@@ -11,7 +11,7 @@ import pytest
 import recording as rec
 from scene import THROTTLED, Scene, sleeping_holder, stack
 from schedule import Schedule
-from support import MS, ROOT, SECOND, by, cpus, findings, refusal, report, run, threads
+from support import MS, ROOT, SECOND, by, findings, refusal, report, run, terms_ms, threads
 
 SERVER, TICKER, HOG = 10, 11, 20
 
@@ -50,7 +50,12 @@ def script(text):
 
 def test_a_stall_is_saved_with_the_seconds_around_it_and_its_culprit(save):
     (saved,), said = watch(save(office(60, [40])), "queued>20ms")
-    assert (saved["tid"], saved["pid"], saved["comm"], saved["cpu"]) == (TICKER, SERVER, "ticker", 0)
+    assert (saved["tid"], saved["pid"], saved["comm"], saved["cpu"]) == (
+        TICKER,
+        SERVER,
+        "ticker",
+        0,
+    )
     assert (saved["from_ns"], saved["to_ns"]) == (40001 * MS, 40051 * MS)
     assert saved["value_ns"] == 50 * MS
     assert "watched 60.00 s, and saved 1 recording" in said
@@ -70,17 +75,18 @@ def test_a_stall_is_saved_with_the_seconds_around_it_and_its_culprit(save):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_a_saved_part_has_the_same_ledger_as_that_part_of_the_whole(save, seed):
+    """But for an interrupt that is under way at its start, which a checkpoint does not tell of."""
     trace = save(Schedule(seed, cpus=3, steps=1500, longest_step=10 * MS).text)
     words = "--keep", "1s", "--after", "200ms", "--cooldown", "2s"
     saves, _ = watch(trace, "queued>1ms", *words)
     assert saves[-1]["start_ns"] > saves[0]["start_ns"]
     for saved in saves:
-        time = "--time", f"{saved['start_ns']}ns,{saved['end_ns']}ns"
-        for ledger, term in (cpus, "task_ns"), (threads, "running_ns"):
-            rows = report(ledger.__name__, "-i", saved["recording"])[ledger.__name__]
-            wanted = report(ledger.__name__, "-i", trace, *time)[ledger.__name__]
-            assert sorted(row[term] for row in rows) == sorted(row[term] for row in wanted)
-            assert not any(row["unknown_ns"] for row in rows)
+        time = "--time", f"{saved['start_ns'] + 100 * MS}ns,{saved['end_ns']}ns"
+        for table in "cpus", "threads":
+            rows, wanted = (
+                report(table, "-i", each, *time) for each in (saved["recording"], trace)
+            )
+            assert list(map(terms_ms, rows[table])) == list(map(terms_ms, wanted[table]))
 
 
 def test_a_limit_must_be_passed(save):

@@ -115,7 +115,7 @@ static void keep_extra(struct bpf_decoder *decoder, enum record_type type, int32
 static void add_departure(struct bpf_decoder *decoder, struct event event,
                           const struct departure_record *record)
 {
-    struct departure *departure = memory_resize(NULL, 1, sizeof(*departure));
+    struct departure *departure = feed_new_departure(decoder->feed);
     *departure = (struct departure){.site = record->site};
     if (event.current == decoder->extras_tid) {
         departure->file = path_of(decoder->feed, &decoder->file, record->site.pid);

@@ -1,7 +1,9 @@
 #include "capture/feed.h"
 
+#include "base/memory.h"
 #include "base/units.h"
-#include "capture/parcel.h"
+
+#define MOST_SPARES 8192
 
 void feed_init(struct feed *feed, struct strpool *strings)
 {
@@ -21,6 +23,23 @@ void feed_add_resume(struct feed *feed, int cpu, int64_t time_ns)
 {
     struct event resume = {time_ns, .cpu = (uint16_t)cpu, EVENT_RESUME};
     merge_add(&feed->merge, feed_lane(cpu, RING_OF_EVENTS), &resume);
+}
+
+struct departure *feed_new_departure(struct feed *feed)
+{
+    return feed->spares.count ? feed->spares.items[--feed->spares.count]
+                              : memory_resize(NULL, 1, sizeof(struct departure));
+}
+
+void feed_release(struct feed *feed, const struct event *event)
+{
+    if (event->kind != PARCEL_DEPARTURE || feed->spares.count == MOST_SPARES) {
+        parcel_free(event);
+        return;
+    }
+    struct departure *departure = parcel_contents(event);
+    vec_free(&departure->stack);
+    vec_push(&feed->spares, departure);
 }
 
 void feed_keep_names(struct feed *feed)
@@ -48,6 +67,9 @@ void feed_clear(struct feed *feed)
 
 void feed_free(struct feed *feed)
 {
+    vec_each (spare, &feed->spares)
+        free(*spare);
+    vec_free(&feed->spares);
     feed_clear(feed);
     merge_free(&feed->merge);
     map_free(&feed->paths);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/strpool.h"
+#include "capture/parcel.h"
 #include "capture/perf_features.h"
 #include "capture/pids.h"
 #include "event/merge.h"
@@ -16,7 +17,8 @@ struct feed {
 
     struct merge merge;
     struct strpool *strings;
-    struct map paths; /* of files that threads have waited for, by their identity */
+    struct map paths;               /* of files that threads have waited for, by their identity */
+    VEC(struct departure *) spares; /* a batch frees too many at once for malloc's own cache */
     struct pids pids;
     struct perf_features perf;
     int64_t realtime_offset_ns;
@@ -48,6 +50,11 @@ void feed_init(struct feed *feed, struct strpool *strings);
 /* `kind` is an enum gap_kind. */
 void feed_add_gap(struct feed *feed, int cpu, int64_t time_ns, int kind, int64_t lost);
 void feed_add_resume(struct feed *feed, int cpu, int64_t time_ns);
+
+/* Its contents are not set. */
+struct departure *feed_new_departure(struct feed *feed);
+/* As parcel_free, but it may keep the memory for the next. */
+void feed_release(struct feed *feed, const struct event *event);
 
 /* Spares the names in its events from the next sweep, and forgets the paths of files. */
 void feed_keep_names(struct feed *feed);

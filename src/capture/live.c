@@ -240,6 +240,7 @@ static bool live_read(struct source *source, struct batch *batch, struct error *
     vec_each (event, &live->merged) {
         pids_find_event(&live->feed.pids, event);
         resolver_feed(&live->resolver, event, events);
+        feed_release(&live->feed, event);
     }
     while (events->count && events->items[events->count - 1].time_ns >= live->end_ns &&
            events->items[events->count - 1].kind != EVENT_COUNTER)

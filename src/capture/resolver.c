@@ -321,7 +321,6 @@ void resolver_feed(struct resolver *resolver, const struct event *event, event_l
         open_sample(resolver, event, out);
     else if (resolver->symbols)
         open_for_symbols(resolver->symbols, event, out);
-    parcel_free(event);
 }
 
 void resolver_keep_names(struct resolver *resolver)

@@ -19,7 +19,7 @@ struct resolver {
     bool has_window;
 };
 
-/* Adds to `out` what the event comes to, and frees it if it is a parcel. */
+/* Adds to `out` what the event comes to. A parcel is still the caller's to free. */
 void resolver_feed(struct resolver *resolver, const struct event *event, event_list *out);
 /* Spares the names that it still needs from the next sweep. */
 void resolver_keep_names(struct resolver *resolver);

@@ -14,8 +14,10 @@ struct ring_block {
     bool is_checkpoint;
 };
 
-/* A zeroed one is empty. */
+/* Zero it, then set the first two members. They tell the writer how fine to cut; the ring's owner
+ * does the dropping. */
 struct chunk_ring {
+    int64_t span_ns, most_size;
     VEC(struct ring_block) blocks;
     size_t size;
     size_t tail_size; /* since the last checkpoint */

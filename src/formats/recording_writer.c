@@ -9,7 +9,12 @@
 #include "formats/recording_info.h"
 
 #define CHUNK_NS (500 * MS)
+/* No crash can cost a ring its last chunk, and longer ones are cheaper to compress. */
+#define RING_CHUNK_NS (2 * SECOND)
 #define CHUNK_MOST_EVENTS 131072
+/* A ring is dropped from checkpoint to checkpoint, so it needs one after each such part of it. */
+#define RING_PARTS 4
+#define EVENT_BYTES 8 /* seldom more */
 #define ZSTD_LEVEL 1
 
 /* A checkpoint grows with the number of threads. It is written every second while that takes no
@@ -20,7 +25,8 @@
 
 struct recording_writer {
     int fd;
-    struct chunk_ring *ring; /* which takes the file's place, or NULL */
+    struct chunk_ring *ring;        /* which takes the file's place, or NULL */
+    int64_t chunk_ns, chunk_events; /* a chunk ends after either */
     const char *name;
     const struct source_info *info;
     ZSTD_CCtx *zstd;
@@ -31,7 +37,7 @@ struct recording_writer {
     uint32_t sequence;
     unsigned sees; /* as last written, like the next */
     size_t sampled_count;
-    bool started, in_window, is_hurried;
+    bool started, in_window;
     int64_t bytes_written;
     int64_t checkpoint_ns, checkpoint_after_bytes;
 };
@@ -40,6 +46,8 @@ struct recording_writer *recording_writer_create(const char *name, const struct 
 {
     struct recording_writer *writer = NEW(struct recording_writer);
     writer->fd = -1;
+    writer->chunk_ns = CHUNK_NS;
+    writer->chunk_events = CHUNK_MOST_EVENTS;
     writer->name = name;
     writer->info = info;
     writer->zstd = ZSTD_createCCtx();
@@ -69,6 +77,8 @@ void recording_writer_start(struct recording_writer *writer, int fd)
 
 void recording_writer_divert(struct recording_writer *writer, struct chunk_ring *ring)
 {
+    writer->chunk_ns = max64(CHUNK_NS, min64(ring->span_ns / RING_PARTS, RING_CHUNK_NS));
+    writer->chunk_events = min64(CHUNK_MOST_EVENTS, ring->most_size / RING_PARTS / EVENT_BYTES);
     writer->ring = ring;
     writer->out.count = 0; /* the ring writes the file's header itself */
 }
@@ -144,8 +154,8 @@ bool recording_writer_add(struct recording_writer *writer, const struct batch *b
         columns_encode(encoder, &batch->events[i]);
         writer->in_window |= batch->events[i].kind == EVENT_WINDOW;
     }
-    if (!batch->last && encoder->kinds.count < CHUNK_MOST_EVENTS &&
-        batch->watermark_ns - encoder->start_ns < CHUNK_NS)
+    if (!batch->last && (int64_t)encoder->kinds.count < writer->chunk_events &&
+        batch->watermark_ns - encoder->start_ns < writer->chunk_ns)
         return true;
     return put_columns(writer, CHUNK_EVENTS, batch->watermark_ns, error) &&
            write_out(writer, CHUNK_EVENTS, error);
@@ -158,20 +168,16 @@ int64_t recording_writer_checkpoint_due(const struct recording_writer *writer)
                           ? CHECKPOINT_NS
                           : CHECKPOINT_LATEST_NS;
     bool between_chunks = writer->in_window && !writer->encoder.kinds.count;
-    bool is_due = writer->is_hurried || now_ns - writer->checkpoint_ns >= wait_ns;
+    const struct chunk_ring *ring = writer->ring;
+    bool is_due = (ring && (int64_t)ring->tail_size > ring->most_size / RING_PARTS) ||
+                  now_ns - writer->checkpoint_ns >= wait_ns;
     return between_chunks && is_due ? now_ns : NO_VALUE;
-}
-
-void recording_writer_hurry_checkpoint(struct recording_writer *writer)
-{
-    writer->is_hurried = true;
 }
 
 bool recording_writer_checkpoint(struct recording_writer *writer, const event_list *state,
                                  struct error *error)
 {
     writer->checkpoint_ns = writer->encoder.start_ns;
-    writer->is_hurried = false;
     vec_each (event, state)
         columns_encode(&writer->encoder, event);
     if (!put_info(writer, error) ||

@@ -23,8 +23,6 @@ bool recording_writer_add(struct recording_writer *writer, const struct batch *b
 
 /* If a checkpoint is due after the last batch, its time; otherwise NO_VALUE. */
 int64_t recording_writer_checkpoint_due(const struct recording_writer *writer);
-/* Makes one due at the end of the next chunk. */
-void recording_writer_hurry_checkpoint(struct recording_writer *writer);
 bool recording_writer_checkpoint(struct recording_writer *writer, const event_list *state,
                                  struct error *error);
 

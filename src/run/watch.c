@@ -11,8 +11,6 @@
 #include "run/signals.h"
 
 #define PATROL_NS (500 * MS)
-/* The ring is dropped from checkpoint to checkpoint, so it needs one after each such part of it. */
-#define RING_PARTS 4
 
 struct watch {
     const struct watch_options *options;
@@ -142,8 +140,6 @@ static bool on_fed(void *user, struct source *source, struct ledger *ledger,
     watch->now_ns = batch->watermark_ns;
     watch->has_ended = batch->last;
     follow_info(watch);
-    if ((int64_t)watch->ring.tail_size > watch->options->ring_bytes / RING_PARTS)
-        recording_writer_hurry_checkpoint(watch->recorder.writer);
     if (!recorder_add(&watch->recorder, batch, ledger, error))
         return false;
     if (!watch->sentry)
@@ -252,6 +248,7 @@ bool watch_run(const struct watch_options *options, const struct session_options
         .options = options,
         .result = result,
         .is_live = !session->input,
+        .ring = {options->keep_ns, options->ring_bytes},
         .bell = {raise_alarm, &watch, session->input ? 0 : getpid()},
         .cramped_ns = NO_VALUE,
     };
