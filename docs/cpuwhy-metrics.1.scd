@@ -199,7 +199,7 @@ in. That suffices for the *bpf* back end. With Debian's node_exporter:
 ```
 
 To run the flight recorder in the same process, choose the triggers in _dist/watch.conf_
-and put it in _/etc/systemd/system/cpuwhy.service.d/_. For its stacks it adds
+and put it in _/etc/systemd/system/cpuwhy.service.d/_. To name functions it adds
 CAP_SYS_PTRACE, CAP_DAC_READ_SEARCH and CAP_SYSLOG, with which the service can read every
 file and process. Debian's _kernel.perf_event_paranoid_ of 3 denies it the profile and news
 of what programs load; 2 allows them.

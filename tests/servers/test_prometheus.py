@@ -72,7 +72,7 @@ def as_user(id, capabilities=()):
 
 
 @contextlib.contextmanager
-def service(root, *files):
+def service(root, *files, options=()):
     """The unit's command, with its capabilities, priority and umask. It must end well."""
     unit = "".join((DIST / name).read_text() for name in files).replace("\\\n", "")
 
@@ -84,7 +84,7 @@ def service(root, *files):
     words = ["nice", "-n", *setting("Nice"), *as_user(SERVICE_USER, capabilities)]
     words += [f"{root}{w}" if w[0] == "/" else w for w in setting("ExecStart")[-1].split()]
     umask = int(*setting("UMask"), 8)
-    with started(*words, "--interval", "0.4", umask=umask, cwd=root) as process:
+    with started(*words, *options, "--interval", "0.4", umask=umask, cwd=root) as process:
         wait_for(lambda: (root / "run/cpuwhy/cpuwhy.prom").exists() or process.poll() is not None)
         yield process
         process.terminate()
@@ -180,7 +180,7 @@ def test_a_query_gives_a_cgroups_throttled_share(root, query):
 def test_the_drop_in_saves_named_stacks_of_another_users_program(root):
     with started(WORKLOAD, "lock", "-d", 60) as program:
         worker = tid_named(program.pid, "worker")
-        with service(root, "cpuwhy.service", "watch.conf") as watch:
+        with service(root, "cpuwhy.service", "watch.conf", options=["--stacks", "auto"]) as watch:
             watch.send_signal(signal.SIGUSR1)
             wait_for(lambda: list(root.glob("var/lib/cpuwhy/*.trace")))
     trace = min(root.glob("var/lib/cpuwhy/*.trace"))
