@@ -25,8 +25,8 @@ recordings see quotas; elsewhere _throttled_ is null and its time is in _queued_
 
 A live trace uses the best of the BACK ENDS that the kernel and the user allow. It
 lasts until the program ends, or else for
-10 s; *record*, *cpudist*, *runqlat* and *offcputime* go on until Ctrl-C. Ctrl-C ends the
-capture and still reports.
+10 s; *record*, *watch*, *cpudist*, *runqlat* and *offcputime* go on until Ctrl-C.
+Ctrl-C ends the capture and still reports.
 
 *cpuwhy* _command_ *--help* describes each field of that command's result.
 
@@ -264,6 +264,11 @@ Each task's mean and longest wait for a CPU, as *perf sched latency* has them. S
 The functions that CPU time went to; whether a profile, ours or perf's, can be
 believed; and what changed between two traces. See *cpuwhy-profile*(1).
 
+## watch
+
+Keeps the last seconds in memory, and saves them with an explanation when a trigger such
+as _queued>20ms_ fires, or on SIGUSR1. See *cpuwhy-watch*(1).
+
 ## top
 
 The ledger of each CPU and thread as it changes, beside what *top*(1) would say. See
@@ -358,8 +363,8 @@ _20us_ or _5m_. A list has commas, and its option may be repeated.
 	Which switch-outs get a stack. _auto_ takes a random sample at each wait site
 	and lets the site stand for the stack in between, so its cost is bounded;
 	reports say how much time has an inferred stack. It is the default, but for
-	commands that have no use for stacks. With a perf.data file, _none_ skips its
-	call chains.
+	*watch* and commands that have no use for stacks. With a perf.data file, _none_
+	skips its call chains.
 
 *--unwind* dwarf|fp
 	How user stacks are unwound. _dwarf_, the default, needs no frame pointers.
@@ -466,4 +471,4 @@ Results go to standard output, and warnings to standard error.
 # SEE ALSO
 
 *cpuwhy-profile*(1), *cpuwhy-timehist*(1), *cpuwhy-top*(1),
-*cpuwhy-trace*(5), *cpuwhy-formats*(7)
+*cpuwhy-watch*(1), *cpuwhy-trace*(5), *cpuwhy-formats*(7)

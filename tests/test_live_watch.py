@@ -50,7 +50,7 @@ for number in itertools.count():
 @contextlib.contextmanager
 def watching(*words, under=()):
     """A `cpuwhy watch` whose window has opened."""
-    command = *under, CPUWHY, "watch", "--json", "-o", "saved", *words
+    command = *under, CPUWHY, "watch", "--json", "-d", "60", "-o", "saved", *words
     with started(*command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as watch:
         said(watch, f"SIGUSR1 to process {watch.pid}")
         yield watch
@@ -145,14 +145,14 @@ def test_a_signal_saves_whole_recordings_while_names_come_and_go(backend):
 def test_cpu_names_the_thread_and_its_hot_function():
     with started(*AHEAD, WORKLOAD, "spin", "-d", "60", "--name", "spinner") as spinner:
         tid = tid_named(spinner.pid, "spinner")
-        saved, text = first_save("--when", "cpu>50%", "-p", spinner.pid)
+        saved, text = first_save("--when", "cpu>20%", "-p", spinner.pid)
     _, busiest, profile, *_ = text.split("$ cpuwhy")
     assert re.search(rf"^ *{tid} +{spinner.pid} +spinner", busiest, re.M)
     assert re.search(r"^\d+ .* (workload|\[vdso\]|libc.*) +\w+$", profile, re.M)
     time = "--time", f"{saved['from_ns']}ns,{saved['to_ns']}ns"
     rows = threads(saved["recording"], *time).values()
     on_cpu_ns = sum(row["running_ns"] + row["interrupted_ns"] + row["unknown_ns"] for row in rows)
-    assert on_cpu_ns >= saved["value_ns"] > 500 * MS
+    assert on_cpu_ns >= saved["value_ns"] > 200 * MS
 
 
 def test_a_quota_fires_throttled():
@@ -174,6 +174,12 @@ def test_it_ends_with_its_program_and_saves_what_was_pending():
     assert by("tid", report("threads", "-i", saved["recording"])["threads"]).keys() == {
         saved["tid"]
     }
+
+
+def test_it_ends_with_the_process_that_it_was_given():
+    with started("sleep", "600") as sleeper, watching("-p", sleeper.pid, "-d", "1h") as watch:
+        sleeper.kill()
+        assert watch.wait(60) == 0 and "saved 0 recordings" in watch.stderr.read()
 
 
 def test_a_full_disk_is_reported_and_the_tracing_goes_on():

@@ -174,6 +174,7 @@ static bool run(struct options *options, int *status, struct error *error)
     choose_detail(options);
     options->session.quiet_program = options->json;
     options->session.is_endless = true;
+    options->session.ends_with_scope = true;
 
     struct watch_result result;
     bool done = choose(options, &watching.watch, error) &&

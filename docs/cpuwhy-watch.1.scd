@@ -1,0 +1,144 @@
+cpuwhy-watch(1)
+
+# NAME
+
+cpuwhy watch - keep the last seconds, and save and explain them when a trigger fires
+
+# SYNOPSIS
+
+*cpuwhy watch* [*--when* _trigger_]... [*-o* _folder_] [_options_] [*--* _program_ _args_...]++
+*cpuwhy watch* *-i* _file_ *--when* _trigger_ [_options_]
+
+# DESCRIPTION
+
+It traces all the time, and keeps the last seconds in memory. When a trigger fires, or
+on SIGUSR1, it goes on for a moment, then saves two files and prints a line:
+
+```
+$ cpuwhy watch --when 'queued>20ms' -p server -o /spikes
+/spikes/cpuwhy-20250314T031502Z.trace: queued>20ms: ticker[11] was queued on CPU 0 for 50.00 ms
+```
+
+The _.trace_ file is an ordinary recording, which every command reads with *-i*. The
+_.txt_ file beside it says what fired, shows that moment with the commands that suit the
+trigger, and ends with *explain* of the whole. Both are named for the time in UTC, can be
+read only by their owner, and appear whole or not at all.
+
+It runs until Ctrl-C, SIGTERM or SIGHUP, for *-d*, or until the program or all that was
+given by id has ended. A trigger that has fired by then is still saved. With *-i* it
+replays a file, which is a way to try a trigger, or to cut the incidents out of a long trace.
+
+# TRIGGERS
+
+Quote them, since a shell takes the *>*. Give several with commas, or repeat *--when*.
+
+*cpu>*_N_*%*
+	A CPU was busier than that over the last second, by the ledger and not by
+	_/proc/stat_. With a scope that names threads, it is their time on all CPUs together,
+	and may be over 100. *cpu:all* is the mean of the CPUs.
+
+*irq>*_N_*%*
+	Interrupts, hard and soft, took more than that of a CPU over the last second. With a
+	scope that names threads, only what landed on them counts. *irq:all* is the mean.
+
+*queued>*_time_
+	A thread waited longer than that for a CPU, in one wait. A quota's holds do not count.
+
+*blocked>*_time_
+	A thread that had work slept longer than that: on I/O, a lock or memory, or
+	uninterruptibly. Idle threads sleep for hours, so other sleeps count only by name, as
+	in *blocked:net>1s*. The names are *io*, *lock*, *memory*, *futex*, *net*, *pipe*,
+	*poll*, *timer*, *child*, *parked*, *other* and *any*.
+
+*throttled>*_time_
+	A quota held a thread for more than that within a second, or within twice the time if
+	that is longer. Only the _bpf_ back end sees it.
+
+A finding's id, such as *lock-contention*
+	*explain* has that finding for an *--interval*. For *periodic-spike*, the interval must
+	hold five or six periods, as in *--interval 3m*.
+
+Shares are judged ten times a second. Waits are judged as they end, and twice a second
+while they last; a wait for a CPU only once it has lasted a second. A wait fires once. A
+share or a finding fires again only after it has ceased. cpuwhy's own threads fire nothing.
+
+*-p*, *-t*, *--cgroup*, *-C* and a program narrow what can fire, and become the
+recording's default scope. It still holds the whole machine, so the culprit may be
+anywhere; *--system-wide* shows it all.
+
+# OPTIONS
+
+*--when* _list_
+	The triggers. With none, only SIGUSR1 saves.
+
+*-o*, *--output* _folder_
+	Where to save; the current folder by default. It is made if its parent exists.
+
+*--keep* _time_
+	How much to save before the trigger. It is 10 s by default, or twice the longest time in
+	a trigger, or twice a finding's interval. A recording starts at a checkpoint, so it has a
+	few seconds more.
+
+*--after* _time_
+	How much to save after it; 2 s by default. Triggers in that time are counted, and
+	share the recording.
+
+*--cooldown* _time_
+	For this long after a trigger, others are only counted; 30 s by default. What still
+	stands at its end fires then. SIGUSR1 is always heeded.
+
+*--interval* _time_
+	Findings are judged over each such time; 10 s by default, or *--keep* if that is less.
+
+*--ring* _size_
+	The memory for what is kept, compressed; 32M by default, or half of *--disk*. If that is
+	too little for *--keep*, less is saved, and the explanation says so.
+
+*--disk* _size_
+	The budget for the folder; 1G by default. The oldest recordings and explanations are
+	deleted to keep within it, those of earlier runs too. Only files that *watch* saved
+	under their present name are counted or deleted, so rename one to keep it.
+
+*--run* _program_
+	Run it after each save, as the same user, with no shell. Its five arguments are the
+	recording, the explanation, the trigger, and the thread's name and id; one that does not
+	apply is empty. A name can be any bytes, and may begin with a dash. The program's output
+	goes to standard error. At most four run at once.
+
+*--run-timeout* _time_
+	After this long, 30 s by default, the program's process group gets SIGTERM, and SIGKILL
+	two seconds later. When *watch* is stopped, it has five more seconds at most.
+
+*--stacks* none|auto|all, *--no-profile*
+	By default a live *watch* takes no stacks, only the kind and object of each wait, and a
+	profile without callers at up to 49 Hz. It reads at most 12 MiB of symbols, and no
+	separate debug files. *--stacks auto* records all that *record* does.
+
+*--json*
+	One object on a line for each save: the paths _recording_ and _explanation_; its
+	_start_ns_ and _end_ns_; _trigger_ and _summary_; what was measured, as _value_ns_ between
+	_from_ns_ and _to_ns_; _cpu_, _tid_, _pid_ and _comm_, or null; _others_, the triggers that
+	followed in the recording; and _passed_over_, those in the cool-down before it.
+
+The other options are as in *cpuwhy*(1).
+
+# FAILURES
+
+Child processes save and run the program, so neither a slow disk nor a hanging program
+holds up the trace. Each failure is told on standard error as it happens, and the trace goes
+on. A save that fails is told with what had fired, and makes the exit status 1. A failure of
+the *--run* program does not.
+
+# OVERHEAD
+
+The cost follows the rate of switches. The defaults are meant to stay under 1% of one CPU
+at up to 10,000 switches a second, and under 64 MiB plus the ring, with the _bpf_ back end;
+_bench/soak.py_ measures that. The hooks' own time falls on the threads that switch. A
+finding as a trigger about doubles the CPU time. Stacks take several times as much, and
+memory for the symbols of every program that runs.
+
+Names and symbols that are no longer in use are freed between two intervals.
+
+# SEE ALSO
+
+*cpuwhy*(1), *cpuwhy-trace*(5)
