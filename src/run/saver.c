@@ -222,7 +222,7 @@ static bool poll_job(struct saver *saver, struct job *job)
         say(saver, "%s is still at work on %s, and is being ended%s", saver->options->program,
             job->recording, signals_stops() ? "" : "; --run-timeout gives it longer");
     else if (state == ERRAND_LATE)
-        say(saver, "saving in %s takes too long, and is given up", saver->archive.folder);
+        say(saver, "saving in %s takes too long, and is being ended", saver->archive.folder);
     if (state != ERRAND_ENDED)
         return true;
     if (!job->runs_program)
