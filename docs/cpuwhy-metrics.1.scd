@@ -223,4 +223,4 @@ List _dist/alerts.yml_ under _rule_files_ in Prometheus's configuration for thes
 
 # SEE ALSO
 
-*cpuwhy*(1), *prometheus-node-exporter*(1), *promtool*(1)
+*cpuwhy*(1), *cpuwhy-watch*(1), *prometheus-node-exporter*(1), *promtool*(1)
