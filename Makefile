@@ -14,6 +14,8 @@ FUZZ_BUILD = build-fuzz$(if $(FUZZ_SECONDS),-long)
 FUZZ_FLAGS = -Doptimization=$(if $(FUZZ_SECONDS),1,0) -Ddebug=false -Db_lto=false -Db_lundef=false \
 	-Db_sanitize=address,undefined \
 	-Dc_args='-fsanitize=fuzzer-no-link -fno-sanitize-recover=all -gline-tables-only'
+# Unpacked, because installing its packages would start their services.
+PROMETHEUS = build-static/prometheus
 
 C_FILES = $(wildcard src/*/*.[ch] tools/*.[ch] bench/*.c tests/*.c tests/fuzz/*.[ch])
 SCRIPTS = .ci/run $(wildcard tools/*.sh)
@@ -57,6 +59,8 @@ test-all: fuzz guests
 	$(call build,build-sanitized,-Db_sanitize=address$(comma)undefined -Db_lto=false -Doptimization=2)
 	$(call run-tests,build-sanitized)
 	$(call build,build)
+	@[ -d $(PROMETHEUS) ] || tools/unpack.sh $$(dpkg --print-architecture) $(PROMETHEUS) \
+		prometheus prometheus-node-exporter
 	$(PYTHON) -m pytest -q tests/consumers tests/guest tests/servers
 
 fuzz:

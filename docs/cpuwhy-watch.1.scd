@@ -109,6 +109,9 @@ anywhere; *--system-wide* shows it all.
 	After this long, 30 s by default, the program's process group gets SIGTERM, and SIGKILL
 	two seconds later. When *watch* is stopped, it has five more seconds at most.
 
+*--metrics* _file_; *--max-cgroups*, *--always-diagnose*
+	Also keep a file of Prometheus metrics up to date, as in *cpuwhy-metrics*(1).
+
 *--stacks* none|auto|all, *--no-profile*
 	By default a live *watch* takes no stacks, only the kind and object of each wait, and a
 	profile without callers at up to 49 Hz. It reads at most 12 MiB of symbols, and no
@@ -141,4 +144,4 @@ Names and symbols that are no longer in use are freed between two intervals.
 
 # SEE ALSO
 
-*cpuwhy*(1), *cpuwhy-trace*(5)
+*cpuwhy*(1), *cpuwhy-metrics*(1), *cpuwhy-trace*(5)

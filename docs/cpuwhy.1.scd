@@ -274,6 +274,12 @@ as _queued>20ms_ fires, or on SIGUSR1. See *cpuwhy-watch*(1).
 The ledger of each CPU and thread as it changes, beside what *top*(1) would say. See
 *cpuwhy-top*(1).
 
+## metrics
+
+Keeps a file of Prometheus metrics up to date for node_exporter: the ledger by CPU and by
+cgroup, histograms, findings, and cpuwhy's own losses and cost. See *cpuwhy-metrics*(1), which
+also tells how to run it as a service.
+
 ## export
 
 Writes the ledger for another tool, to *-o* or to standard output. A file is
@@ -470,5 +476,5 @@ Results go to standard output, and warnings to standard error.
 
 # SEE ALSO
 
-*cpuwhy-profile*(1), *cpuwhy-timehist*(1), *cpuwhy-top*(1),
+*cpuwhy-metrics*(1), *cpuwhy-profile*(1), *cpuwhy-timehist*(1), *cpuwhy-top*(1),
 *cpuwhy-watch*(1), *cpuwhy-trace*(5), *cpuwhy-formats*(7)

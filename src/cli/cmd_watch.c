@@ -7,6 +7,7 @@
 #include "base/units.h"
 #include "cli/command.h"
 #include "cli/watch_text.h"
+#include "run/destination.h"
 #include "run/watch.h"
 
 #define KEEP_NS (10 * SECOND)
@@ -102,6 +103,26 @@ static void choose_detail(struct options *options)
         session->appetite = WANTS_SWITCHES_FIRST;
 }
 
+static bool open_metrics(const struct options *options, struct watch_options *watch,
+                         struct error *error)
+{
+    struct metrics_file_options file = {.path = options->watch.metrics,
+                                        .flag = "--metrics",
+                                        .input = options->session.input,
+                                        .interval_ns = options->session.schedule.interval_ns,
+                                        .most_cgroups = (size_t)options->most_cgroups,
+                                        .always_diagnoses = options->always_diagnose,
+                                        .warn = cli_say};
+    if (!file.path)
+        return (!file.most_cgroups && !file.always_diagnoses) ||
+               error_usage(error,
+                           "--max-cgroups and --always-diagnose are for --metrics; add that");
+    if (destination_is_stream(file.path))
+        return error_usage(error, "--metrics takes the name of an ordinary file");
+    watch->metrics = metrics_file_open(&file, error);
+    return watch->metrics != NULL;
+}
+
 static void on_started(void *user)
 {
     const struct watching *watching = user;
@@ -178,13 +199,14 @@ static bool run(struct options *options, int *status, struct error *error)
 
     struct watch_result result;
     bool done = choose(options, &watching.watch, error) &&
+                open_metrics(options, &watching.watch, error) &&
                 watch_run(&watching.watch, &options->session, &result, error);
     if (done) {
         sum_up(&result);
         *status = result.failed || watching.has_lost_output ? STATUS_FAILED : STATUS_DONE;
     }
     triggers_free(&watching.watch.triggers);
-    return done;
+    return metrics_file_close(watching.watch.metrics, done ? error : NULL) && done;
 }
 
 const struct command command_watch = {

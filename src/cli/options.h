@@ -48,7 +48,7 @@ struct options {
     struct session_options session;
     struct timehist_options timehist;
     struct watch_flags {
-        const char *when, *after, *cooldown, *ring, *disk, *run;
+        const char *when, *after, *cooldown, *ring, *disk, *run, *metrics;
         int64_t keep_ns, run_limit_ns;
     } watch;
     struct strpool strings;
@@ -69,9 +69,8 @@ struct options {
     struct export_job *export_job;
     struct digest *before; /* the first side of a diff */
     bool off_cpu, timestamp, milliseconds, per_process, per_thread, per_pidns;
-    bool include_idle, extension, why;
+    bool include_idle, extension, why, batch;
     int64_t iterations;
-    bool batch;
 };
 
 /* `argv` starts after the command's name. Operands beyond MOST_OPERANDS + 1 are counted only. */

@@ -41,6 +41,11 @@ static const char *const finding_ids[] = {
     "sampling-lost",
 };
 
+const char *trigger_finding_id(size_t index)
+{
+    return index < COUNT_OF(finding_ids) ? finding_ids[index] : NULL;
+}
+
 static const char *const reason_names[REASONS] = {
     [REASON_OTHER] = "other",   [REASON_IO] = "io",           [REASON_LOCK] = "lock",
     [REASON_TIMER] = "timer",   [REASON_POLL] = "poll",       [REASON_PIPE] = "pipe",

@@ -31,6 +31,9 @@ struct triggers {
 bool triggers_parse(struct triggers *triggers, const char *text, struct error *error);
 void triggers_free(struct triggers *triggers);
 
+/* Each finding's id in turn, and then NULL. */
+const char *trigger_finding_id(size_t index);
+
 bool triggers_have(const struct triggers *triggers, enum trigger_kind kind);
 /* Fails if one of them could never fire on this source, under this scope. */
 bool triggers_check(const struct triggers *triggers, const struct source_info *info,

@@ -26,7 +26,7 @@ struct watch {
     struct bell bell;
     struct sentry *sentry;
     struct gauge *gauge;
-    struct report *diagnosis; /* of this interval, if a trigger needs one */
+    struct report *diagnosis; /* of this interval, if a trigger or the metrics need one */
     VEC(bool) findings_told;  /* by trigger: its finding has stood since it was saved */
     int64_t now_ns, stepped_ns;
     bool is_checked, has_ended;
@@ -179,8 +179,10 @@ static struct report *on_create(void *user, const struct report_context *context
     }
     sentry_attach(watch->sentry);
     gauge_attach(watch->gauge);
-    watch->diagnosis =
-        triggers_have(triggers, TRIGGER_FINDING) ? diagnosis_report_create(context) : NULL;
+    metrics_file_begin(watch->options->metrics, context);
+    bool diagnoses = triggers_have(triggers, TRIGGER_FINDING) ||
+                     metrics_file_wants_diagnosis(watch->options->metrics);
+    watch->diagnosis = diagnoses ? diagnosis_report_create(context) : NULL;
     return watch->diagnosis ? watch->diagnosis : report_create(sizeof(bare), &bare, context);
 }
 
@@ -233,7 +235,7 @@ static bool on_emit(void *user, const struct report *report, const struct period
         judge_findings(watch, &report->tables[DIAGNOSIS_FINDINGS], period);
     if (watch->has_ended && watch->is_pending)
         save(watch);
-    return true;
+    return metrics_file_end(watch->options->metrics, watch->diagnosis, period, error);
 }
 
 static bool on_caught_up(void *user, struct error *error)

@@ -2,6 +2,7 @@
  * trigger fires. */
 #pragma once
 
+#include "run/metrics_file.h"
 #include "run/saver.h"
 #include "run/session.h"
 
@@ -11,7 +12,8 @@ struct watch_options {
     int64_t cooldown_ns;       /* from an alarm that is saved to the next */
     int64_t ring_bytes;
     struct saver_options saver;
-    void (*started)(void *user); /* with the saver's `user` */
+    struct metrics_file *metrics; /* or NULL */
+    void (*started)(void *user);  /* with the saver's `user` */
 };
 
 struct watch_result {

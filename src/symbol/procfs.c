@@ -1,6 +1,7 @@
 #include "symbol/procfs.h"
 
 #include <dirent.h>
+#include <fcntl.h>
 #include <unistd.h>
 
 #include "base/memory.h"
@@ -10,7 +11,7 @@
 static bool has_root(int32_t tid)
 {
     AUTO_FREE char *path = memory_printf("/proc/%d/root", tid);
-    return access(path, F_OK) == 0;
+    return faccessat(AT_FDCWD, path, F_OK, AT_EACCESS) == 0; /* or capabilities would not count */
 }
 
 int32_t procfs_living_thread(int32_t pid)
