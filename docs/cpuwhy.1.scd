@@ -25,8 +25,8 @@ recordings see quotas; elsewhere _throttled_ is null and its time is in _queued_
 
 A live trace uses the best of the BACK ENDS that the kernel and the user allow. It
 lasts until the program ends, or else for
-10 s; *record*, *cpudist*, *runqlat* and *offcputime* go on until Ctrl-C. Ctrl-C ends the
-capture and still reports.
+10 s; *record*, *watch*, *cpudist*, *runqlat* and *offcputime* go on until Ctrl-C.
+Ctrl-C ends the capture and still reports.
 
 *cpuwhy* _command_ *--help* describes each field of that command's result.
 
@@ -268,11 +268,6 @@ Each task's mean and longest wait for a CPU, as *perf sched latency* has them. S
 The functions that CPU time went to; whether a profile, ours or perf's, can be
 believed; and what changed between two traces. See *cpuwhy-profile*(1).
 
-## top
-
-The ledger of each CPU and thread as it changes, beside what *top*(1) would say. See
-*cpuwhy-top*(1).
-
 ## view
 
 Writes one page for a browser, with the findings and a timeline of every CPU and
@@ -291,6 +286,11 @@ also names the threads outside the scope that ran. A live trace is kept as by
 *--no-save*; *--no-profile*
 	As for *explain*.
 
+## top
+
+The ledger of each CPU and thread as it changes, beside what *top*(1) would say. See
+*cpuwhy-top*(1).
+
 ## export
 
 Writes the ledger for another tool, to *-o* or to standard output. A file is
@@ -303,6 +303,17 @@ replaced only by a whole one. _docs/export.md_ in the source describes each form
 *--kind* _time_
 	*cpu*, the default, *off-cpu* or *wall*: the time that folded stacks count, in
 	nanoseconds, or that pprof opens on.
+
+## watch
+
+Keeps the last seconds in memory, and saves them with an explanation when a trigger such
+as _queued>20ms_ fires, or on SIGUSR1. See *cpuwhy-watch*(1).
+
+## metrics
+
+Keeps a file of Prometheus metrics up to date for node_exporter: the ledger by CPU and by
+cgroup, histograms, findings, and cpuwhy's own losses and cost. See *cpuwhy-metrics*(1), which
+also tells how to run it as a service.
 
 ## info
 
@@ -381,8 +392,8 @@ _20us_ or _5m_. A list has commas, and its option may be repeated.
 	Which switch-outs get a stack. _auto_ takes a random sample at each wait site
 	and lets the site stand for the stack in between, so its cost is bounded;
 	reports say how much time has an inferred stack. It is the default, but for
-	commands that have no use for stacks. With a perf.data file, _none_ skips its
-	call chains.
+	*watch* and commands that have no use for stacks. With a perf.data file, _none_
+	skips its call chains.
 
 *--unwind* dwarf|fp
 	How user stacks are unwound. _dwarf_, the default, needs no frame pointers.
@@ -489,5 +500,5 @@ Results go to standard output, and warnings to standard error.
 
 # SEE ALSO
 
-*cpuwhy-profile*(1), *cpuwhy-timehist*(1), *cpuwhy-top*(1),
-*cpuwhy-trace*(5), *cpuwhy-formats*(7)
+*cpuwhy-metrics*(1), *cpuwhy-profile*(1), *cpuwhy-timehist*(1), *cpuwhy-top*(1),
+*cpuwhy-watch*(1), *cpuwhy-trace*(5), *cpuwhy-formats*(7)

@@ -14,6 +14,7 @@
 #include "base/units.h"
 #include "base/util.h"
 #include "capture/backend.h"
+#include "capture/departed.h"
 #include "capture/mappings.h"
 #include "capture/profiler.h"
 #include "capture/resolver.h"
@@ -23,12 +24,19 @@
 #define BATCH_EVENTS 8192
 /* With --small, a block of this size goes back to the kernel when it is freed. */
 #define SMALL_MMAP_BYTES (64 << 10)
+/* Of programs' symbol tables: with --small, and for an endless trace that takes no stacks. */
+#define SMALL_SYMBOL_BYTES (2 << 20)
+#define ENDLESS_SYMBOL_BYTES (12 << 20)
+/* The rings of samples and mappings wake nobody. */
+#define SYMBOLS_DOZE_NS (250 * MS)
 /* Allows for the CPUs' clocks, and their stores, being slightly out of step. */
 #define SLACK_NS (50 * US)
 /* Roll calls after losses get at most this share of the reader's time. */
 #define ROLL_CALL_SHARE 10
 /* A loss voids a roll call. The window waits for a good one, but not for ever. */
 #define FIRST_ROLL_CALL_TRIES 4
+/* Only a roll call tells of a thread whose end the kernel did not report. */
+#define FORGETTING_ROLL_CALL_NS (600 * SECOND)
 /* After a doze it polls this long before an edge, as the ledger says which threads to read there.
  */
 #define LEAD_NS (4 * MS)
@@ -56,6 +64,7 @@ struct live {
     bool roll_call_due;
     int64_t roll_calls;
     int64_t roll_call_allowed_ns;
+    struct departed departed;
 };
 
 static void sleep_until(int64_t time_ns)
@@ -144,7 +153,10 @@ static int64_t doze(struct live *live, int64_t poll_ns, int64_t due_ns)
 {
     int64_t until_ns =
         sampler_is_at_edge(&live->sampler) ? due_ns - LEAD_NS : due_ns + 2 * SLACK_NS;
-    if (!live->backend->doze || live->resolver.symbols || live->roll_call_due ||
+    if (live->resolver.symbols)
+        until_ns = min64(until_ns, live->polled_ns + min64(SYMBOLS_DOZE_NS,
+                                                           profiler_patience_ns(live->profiler)));
+    if (!live->backend->doze || live->options.stacks != STACKS_NONE || live->roll_call_due ||
         until_ns <= poll_ns)
         return poll_ns;
     return live->backend->doze(live->backend, until_ns) ? until_ns : poll_ns;
@@ -228,6 +240,7 @@ static bool live_read(struct source *source, struct batch *batch, struct error *
     vec_each (event, &live->merged) {
         pids_find_event(&live->feed.pids, event);
         resolver_feed(&live->resolver, event, events);
+        feed_release(&live->feed, event);
     }
     while (events->count && events->items[events->count - 1].time_ns >= live->end_ns &&
            events->items[events->count - 1].kind != EVENT_COUNTER)
@@ -255,6 +268,7 @@ static void live_destroy(struct source *source)
     if (live->resolver.symbols)
         symbols_destroy(live->resolver.symbols);
     feed_free(&live->feed);
+    departed_free(&live->departed);
     vec_free(&live->merged);
     vec_free(&live->batch);
 }
@@ -288,10 +302,12 @@ static void load_symbols(struct live *live)
 {
     const struct live_options *options = &live->options;
     enum sampling_mode mode = options->sampling.mode;
+    bool is_sparing = options->is_endless && options->stacks == STACKS_NONE;
+    size_t most_bytes = options->small ? SMALL_SYMBOL_BYTES : is_sparing ? ENDLESS_SYMBOL_BYTES : 0;
     if (options->stacks != STACKS_NONE || (mode != SAMPLING_OFF && mode != SAMPLING_EXPERIMENT))
         live->resolver.symbols = symbols_create(
             &(struct symbol_options){
-                .live = true, .small = options->small, .lines = options->sampling.lines},
+                .live = true, .most_bytes = most_bytes, .lines = options->sampling.lines},
             &live->source.strings);
 }
 
@@ -347,6 +363,29 @@ struct source *live_open(const struct live_options *options, struct error *error
         source_close(&live->source);
         return NULL;
     }
+    strpool_pin_all(&live->source.strings);
     call_roll(live);
     return &live->source;
+}
+
+void live_forget(struct source *source)
+{
+    struct live *live = (struct live *)source;
+    int64_t now_ns = units_now_ns();
+    live->roll_call_due |= now_ns > live->roll_call_allowed_ns + FORGETTING_ROLL_CALL_NS;
+    /* The date may have been set, or the machine have slept. */
+    source->info.realtime_offset_ns = live->feed.realtime_offset_ns =
+        units_clock_ns(CLOCK_REALTIME) - now_ns;
+    departed_forget(&live->departed, &live->feed.pids, &live->resolver, now_ns);
+
+    strpool_keep(&source->strings, source->info.program);
+    strpool_keep(&source->strings, source->info.warning);
+    vec_each (event, &live->batch)
+        strpool_keep(&source->strings, event->name);
+    if (live->backend->keep_names)
+        live->backend->keep_names(live->backend);
+    feed_keep_names(&live->feed);
+    resolver_keep_names(&live->resolver);
+    strpool_sweep(&source->strings);
+    malloc_trim(0);
 }

@@ -26,12 +26,8 @@ struct command {
 
 extern const struct command command_explain, command_record, command_cpus, command_threads,
     command_irqs, command_waits, command_idle, command_offcputime, command_cpudist, command_runqlat,
-    command_info, command_doctor;
-
-extern const struct command command_timehist, command_latency, command_profile, command_audit,
-    command_diff, command_view;
-
-extern const struct command command_top, command_export;
+    command_timehist, command_latency, command_profile, command_audit, command_diff, command_view,
+    command_top, command_export, command_watch, command_metrics, command_info, command_doctor;
 
 /* How a command turns a trace into results. */
 struct view {

@@ -34,8 +34,10 @@ enum option_group {
     OPTIONS_CPU_TIME = 1 << 24,
     OPTIONS_BACKGROUND = 1 << 25, /* the profile that comes with a trace */
     OPTIONS_VIEW = 1 << 26,
-    OPTIONS_EXPORT = 1 << 29,
-    OPTIONS_TOP = 1 << 28,
+    OPTIONS_TOP = 1 << 27,
+    OPTIONS_EXPORT = 1 << 28,
+    OPTIONS_WATCH = 1 << 29,
+    OPTIONS_METRICS = 1 << 30,
 };
 
 #define OPTIONS_OF_A_REPORT \
@@ -46,27 +48,27 @@ enum option_group {
 struct options {
     struct session_options session;
     struct timehist_options timehist;
+    struct watch_flags {
+        const char *when, *after, *cooldown, *ring, *disk, *run, *metrics;
+        int64_t keep_ns, run_limit_ns;
+    } watch;
     struct strpool strings;
     const char *operands[MOST_OPERANDS + 1];
     size_t operand_count;
 
-    const char *output, *time, *stacks, *unwind, *sort;
-    int64_t limit, buffer, cpu_time_ns;
-    bool help, version, json, csv;
-    bool check, no_save, blame, path, per_cpu;
-    const char *by;
     struct offcpu_options offcputime;
-    const char *shortest, *longest, *state_mask, *stack_storage;
-    bool folded, delimited;
-    const char *frequency, *windows;
-    bool wall, no_profile;
-    const char *export_format, *export_kind;
     struct export_job *export_job;
     struct digest *before; /* the first side of a diff */
+
+    const char *output, *time, *stacks, *unwind, *sort, *by;
+    const char *shortest, *longest, *state_mask, *stack_storage;
+    const char *frequency, *windows, *export_format, *export_kind;
+    int64_t limit, buffer, cpu_time_ns, most_cgroups, iterations;
+    bool help, version, json, csv;
+    bool check, no_save, blame, path, per_cpu;
+    bool folded, delimited, wall, no_profile, always_diagnose, batch;
     bool off_cpu, timestamp, milliseconds, per_process, per_thread, per_pidns;
     bool include_idle, extension, why;
-    int64_t iterations;
-    bool batch;
 };
 
 /* `argv` starts after the command's name. Operands beyond MOST_OPERANDS + 1 are counted only. */

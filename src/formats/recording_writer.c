@@ -9,7 +9,12 @@
 #include "formats/recording_info.h"
 
 #define CHUNK_NS (500 * MS)
+/* No crash can cost a ring its last chunk, and longer ones are cheaper to compress. */
+#define RING_CHUNK_NS (2 * SECOND)
 #define CHUNK_MOST_EVENTS 131072
+/* A ring is dropped from checkpoint to checkpoint, so it needs one after each such part of it. */
+#define RING_PARTS 4
+#define EVENT_BYTES 8 /* seldom more */
 #define ZSTD_LEVEL 1
 
 /* A checkpoint grows with the number of threads. It is written every second while that takes no
@@ -20,6 +25,8 @@
 
 struct recording_writer {
     int fd;
+    struct chunk_ring *ring;        /* which takes the file's place, or NULL */
+    int64_t chunk_ns, chunk_events; /* a chunk ends after either */
     const char *name;
     const struct source_info *info;
     ZSTD_CCtx *zstd;
@@ -39,6 +46,8 @@ struct recording_writer *recording_writer_create(const char *name, const struct 
 {
     struct recording_writer *writer = NEW(struct recording_writer);
     writer->fd = -1;
+    writer->chunk_ns = CHUNK_NS;
+    writer->chunk_events = CHUNK_MOST_EVENTS;
     writer->name = name;
     writer->info = info;
     writer->zstd = ZSTD_createCCtx();
@@ -66,6 +75,14 @@ void recording_writer_start(struct recording_writer *writer, int fd)
     writer->fd = fd;
 }
 
+void recording_writer_divert(struct recording_writer *writer, struct chunk_ring *ring)
+{
+    writer->chunk_ns = max64(CHUNK_NS, min64(ring->span_ns / RING_PARTS, RING_CHUNK_NS));
+    writer->chunk_events = min64(CHUNK_MOST_EVENTS, ring->most_size / RING_PARTS / EVENT_BYTES);
+    writer->ring = ring;
+    writer->out.count = 0; /* the ring writes the file's header itself */
+}
+
 static bool write_failed(const struct recording_writer *writer, struct error *error)
 {
     return error_set(error, "cannot write %s: %s; %sfree some space or use another -o",
@@ -73,11 +90,13 @@ static bool write_failed(const struct recording_writer *writer, struct error *er
                      writer->bytes_written ? "what it holds so far can be read; " : "");
 }
 
-static bool write_out(struct recording_writer *writer, struct error *error)
+static bool write_out(struct recording_writer *writer, enum chunk_kind last, struct error *error)
 {
-    if (writer->fd < 0)
+    if (writer->ring)
+        chunk_ring_add(writer->ring, &writer->out, last == CHUNK_CHECKPOINT);
+    else if (writer->fd < 0)
         return true;
-    for (size_t done = 0; done < writer->out.count;) {
+    for (size_t done = 0; !writer->ring && done < writer->out.count;) {
         ssize_t wrote = write(writer->fd, writer->out.items + done, writer->out.count - done);
         if (wrote < 0 && errno != EINTR)
             return write_failed(writer, error);
@@ -135,11 +154,11 @@ bool recording_writer_add(struct recording_writer *writer, const struct batch *b
         columns_encode(encoder, &batch->events[i]);
         writer->in_window |= batch->events[i].kind == EVENT_WINDOW;
     }
-    if (!batch->last && encoder->kinds.count < CHUNK_MOST_EVENTS &&
-        batch->watermark_ns - encoder->start_ns < CHUNK_NS)
+    if (!batch->last && (int64_t)encoder->kinds.count < writer->chunk_events &&
+        batch->watermark_ns - encoder->start_ns < writer->chunk_ns)
         return true;
     return put_columns(writer, CHUNK_EVENTS, batch->watermark_ns, error) &&
-           write_out(writer, error);
+           write_out(writer, CHUNK_EVENTS, error);
 }
 
 int64_t recording_writer_checkpoint_due(const struct recording_writer *writer)
@@ -149,7 +168,10 @@ int64_t recording_writer_checkpoint_due(const struct recording_writer *writer)
                           ? CHECKPOINT_NS
                           : CHECKPOINT_LATEST_NS;
     bool between_chunks = writer->in_window && !writer->encoder.kinds.count;
-    return between_chunks && now_ns - writer->checkpoint_ns >= wait_ns ? now_ns : NO_VALUE;
+    const struct chunk_ring *ring = writer->ring;
+    bool is_due = (ring && (int64_t)ring->tail_size > ring->most_size / RING_PARTS) ||
+                  now_ns - writer->checkpoint_ns >= wait_ns;
+    return between_chunks && is_due ? now_ns : NO_VALUE;
 }
 
 bool recording_writer_checkpoint(struct recording_writer *writer, const event_list *state,
@@ -163,20 +185,29 @@ bool recording_writer_checkpoint(struct recording_writer *writer, const event_li
         return false;
     writer->checkpoint_after_bytes =
         writer->bytes_written + CHECKPOINT_SHARE * (int64_t)writer->out.count;
-    return write_out(writer, error);
+    return write_out(writer, CHUNK_CHECKPOINT, error);
 }
 
 bool recording_writer_finish(struct recording_writer *writer, struct error *error)
 {
     if (!put_info(writer, error) ||
-        !put_chunk(writer, CHUNK_END, writer->encoder.start_ns, error) || !write_out(writer, error))
+        !put_chunk(writer, CHUNK_END, writer->encoder.start_ns, error) ||
+        !write_out(writer, CHUNK_END, error))
         return false;
     int fd = writer->fd;
     writer->fd = -1;
-    return close(fd) == 0 || write_failed(writer, error);
+    return writer->ring || close(fd) == 0 || write_failed(writer, error);
 }
 
 int64_t recording_writer_bytes(const struct recording_writer *writer)
 {
     return writer->bytes_written;
+}
+
+void recording_writer_keep_names(const struct recording_writer *writer, struct strpool *strings)
+{
+    /* NOLINTBEGIN(performance-no-int-to-ptr): the encoder knows a name by its address */
+    map_each (entry, &writer->encoder.string_numbers)
+        strpool_keep(strings, (const char *)(uintptr_t)entry->key);
+    /* NOLINTEND(performance-no-int-to-ptr) */
 }

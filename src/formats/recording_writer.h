@@ -3,6 +3,7 @@
 #pragma once
 
 #include "event/source.h"
+#include "formats/chunk_ring.h"
 
 struct recording_writer;
 
@@ -13,6 +14,9 @@ void recording_writer_destroy(struct recording_writer *writer);
 /* Hands over the file. Until then chunks stay in memory, so a trace that fails to start costs
  * nobody the file that it would have replaced. */
 void recording_writer_start(struct recording_writer *writer, int fd);
+
+/* In place of a file. The ring must outlive the writer. */
+void recording_writer_divert(struct recording_writer *writer, struct chunk_ring *ring);
 
 bool recording_writer_add(struct recording_writer *writer, const struct batch *batch,
                           struct error *error);
@@ -26,3 +30,6 @@ bool recording_writer_checkpoint(struct recording_writer *writer, const event_li
 bool recording_writer_finish(struct recording_writer *writer, struct error *error);
 
 int64_t recording_writer_bytes(const struct recording_writer *writer);
+
+/* Spares the names in its open chunk from the pool's next sweep. */
+void recording_writer_keep_names(const struct recording_writer *writer, struct strpool *strings);

@@ -8,14 +8,16 @@
 #include "run/child.h"
 #include "run/recorder.h"
 #include "run/signals.h"
+#include "run/slicer.h"
 #include "run/watchlist.h"
 
 /* A parent hears of an exit a moment before the thread's last switch. */
 #define EXIT_LAG_NS (5 * MS)
 
 #define MOST_SLEEPERS 2000
-/* A monitor may learn as many names again as its first interval had, and these. */
-#define SPARE_NAMES 20000
+/* An endless session frees names after this long, or once it has learnt this many. */
+#define FORGET_NS (10 * SECOND)
+#define FORGET_NAMES 5000
 
 /* Reports add up the times of all threads and CPUs, in 64 bits. */
 #define YEAR_NS (SECOND * 3600 * 24 * 365)
@@ -31,8 +33,8 @@ struct session {
     struct pipeline pipeline;
     struct recorder recorder;
     struct report *report;
-    size_t most_names;
-    bool is_worn; /* it ends early, for a sequel */
+    size_t kept_names; /* when names were last freed */
+    int64_t forgot_ns;
     bool warned_of_loss;
     int sleepers; /* whose user stacks were copied */
     int cpu_count;
@@ -155,7 +157,7 @@ static bool on_window(void *user, struct error *error)
         for (size_t slot = 0; slot < ledger_slots(ledger); slot++)
             if (ledger_thread(ledger, slot))
                 scope_has_thread(&session->scope, ledger_thread(ledger, slot));
-        if (!session->options->is_sequel &&
+        if (!session->options->scope_may_have_ended &&
             !scope_check_matched(&session->scope, ledger, true, error))
             return false;
     }
@@ -166,9 +168,28 @@ static bool on_window(void *user, struct error *error)
            (recorder_start(&session->recorder, error) || tolerate(session, error));
 }
 
+/* Between two intervals, no report holds a name. */
+static void forget_names(struct session *session, int64_t now_ns)
+{
+    struct strpool *strings = &session->source->strings;
+    if (now_ns < max64(session->forgot_ns, session->pipeline.window_ns) + FORGET_NS &&
+        strings->strings.count < session->kept_names + FORGET_NAMES)
+        return;
+    ledger_keep_names(session->pipeline.ledger, strings);
+    if (session->recorder.writer)
+        recording_writer_keep_names(session->recorder.writer, strings);
+    if (session->hooks->keep_names)
+        session->hooks->keep_names(session->hooks->user, strings);
+    live_forget(session->source);
+    session->kept_names = strings->strings.count;
+    session->forgot_ns = now_ns;
+}
+
 static void on_begin(void *user, int64_t start_ns)
 {
     struct session *session = user;
+    if (session->options->is_endless && is_live(session))
+        forget_names(session, start_ns);
     attach_companion(session);
     struct report_context context = {
         .companion = session->hooks->companion,
@@ -202,16 +223,6 @@ static void warn_of_limits(struct session *session, const struct period *period,
                              "records them with options/record-tgid");
 }
 
-static void check_wear(struct session *session)
-{
-    size_t names = session->source->strings.strings.count;
-    if (!session->most_names)
-        session->most_names = 2 * names + SPARE_NAMES;
-    if (session->options->is_monitor && is_live(session) && !session->options->program &&
-        !session->pipeline.done && names > session->most_names && !signals_stops())
-        session->is_worn = session->pipeline.done = true;
-}
-
 static bool on_end(void *user, const struct period *period, bool last, struct error *error)
 {
     struct session *session = user;
@@ -227,7 +238,6 @@ static bool on_end(void *user, const struct period *period, bool last, struct er
     }
     report_destroy(report);
     session->report = NULL;
-    check_wear(session);
     return done;
 }
 
@@ -245,13 +255,13 @@ static bool open_live(struct session *session, struct error *error)
         .ring_bytes = options->ring_bytes,
         .stacks = options->stacks,
         .frame_pointers = options->frame_pointers,
+        .is_endless = options->is_endless,
         .program = session->child.pid,
         .sampling = options->sampling,
         .on_cpu_only = options->appetite == WANTS_PROFILE_FIRST && options->stacks == STACKS_NONE,
         .warn = session->hooks->warn,
         .backend = options->backend,
         .small = options->small,
-        .is_frugal = options->is_monitor,
         .is_for_some = !session->scope.by_cgroup && (session->scope.by_id || is_for_program),
         .pick_targets = pick_targets,
         .wants_thread = session->scope.by_id ? wants_thread : NULL,
@@ -317,8 +327,10 @@ static void count_cpus(struct session *session, const struct batch *batch)
             session->cpu_count = (int)max64(session->cpu_count, batch->events[i].cpu + 1);
 }
 
-/* Before a batch for its times, and after it for the threads and CPUs that it brought. */
-static bool check_span(struct session *session, const struct batch *batch, struct error *error)
+/* Before a batch for its times, and after it for the threads and CPUs that it brought. The source
+ * has been read up to `read_ns`. */
+static bool check_span(struct session *session, const struct batch *batch, int64_t read_ns,
+                       struct error *error)
 {
     for (size_t i = 0; session->first_ns == NO_VALUE && i < batch->count; i++)
         if (batch->events[i].kind == EVENT_WINDOW)
@@ -326,7 +338,7 @@ static bool check_span(struct session *session, const struct batch *batch, struc
     if (is_live(session) || session->first_ns == NO_VALUE)
         return true;
     const struct ledger *ledger = session->pipeline.ledger;
-    int64_t span_ns = batch->watermark_ns - session->first_ns;
+    int64_t span_ns = read_ns - session->first_ns;
     int64_t rows = (int64_t)ledger_slots(ledger) + ledger_cpu_limit(ledger);
     return span_ns <= min64(YEAR_NS, MOST_SUMMED_YEARS * YEAR_NS / max64(1, rows)) ||
            error_set(error,
@@ -338,20 +350,24 @@ static bool check_span(struct session *session, const struct batch *batch, struc
 static bool pump(struct session *session, struct error *error)
 {
     struct source *source = session->source;
+    const struct session_hooks *hooks = session->hooks;
+    struct slicer slicer = {hooks->step_ns};
     struct batch batch = {0};
     while (!batch.last && !session->pipeline.done) {
         steer(session);
         if (source->stop &&
             (child_has_ended(&session->child) || signals_stops() || has_scope_ended(session)))
             source->stop(source, units_now_ns() + EXIT_LAG_NS);
-        if (!source->read(source, &batch, error))
+        if (!slicer_read(&slicer, source, &batch, error))
             return false;
         batch.last |= !source->stop && signals_stops();
         count_cpus(session, &batch);
-        if (!check_span(session, &batch, error) ||
+        if (!check_span(session, &batch, slicer.rest.watermark_ns, error) ||
             !pipeline_feed(&session->pipeline, &batch, error) ||
-            !check_span(session, &batch, error) ||
+            !check_span(session, &batch, slicer.rest.watermark_ns, error) ||
             !session->hooks->caught_up(session->hooks->user, error))
+            return false;
+        if (hooks->fed && !hooks->fed(hooks->user, source, session->pipeline.ledger, &batch, error))
             return false;
         if (!recorder_add(&session->recorder, &batch, session->pipeline.ledger, error) &&
             !tolerate(session, error))
@@ -365,9 +381,8 @@ static bool pump(struct session *session, struct error *error)
     return pipeline_finish(&session->pipeline, batch.watermark_ns, error);
 }
 
-/* Leaves `options` with `is_sequel` set if there is to be one. */
-static bool run_once(struct session_options *options, const struct session_hooks *hooks,
-                     struct session_result *result, struct error *error)
+bool session_run(const struct session_options *options, const struct session_hooks *hooks,
+                 struct session_result *result, struct error *error)
 {
     struct session session = {.options = options,
                               .hooks = hooks,
@@ -398,24 +413,5 @@ static bool run_once(struct session_options *options, const struct session_hooks
                    options->schedule.duration_ns ? options->schedule.duration_ns : INT64_MAX);
     child_stop(&session.child);
     result->program_status = child_exit_status(&session.child);
-
-    struct schedule *schedule = &options->schedule;
-    options->is_sequel = session.is_worn;
-    schedule->interval_ns = session.pipeline.schedule.interval_ns;
-    if (schedule->duration_ns) {
-        schedule->duration_ns -= session.pipeline.edge_ns - session.pipeline.window_ns;
-        options->is_sequel &= schedule->duration_ns > 0;
-    }
     return done;
-}
-
-bool session_run(const struct session_options *options, const struct session_hooks *hooks,
-                 struct session_result *result, struct error *error)
-{
-    struct session_options rest = *options;
-    do {
-        if (!run_once(&rest, hooks, result, error))
-            return false;
-    } while (rest.is_sequel);
-    return true;
 }

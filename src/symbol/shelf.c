@@ -10,7 +10,7 @@
 
 /* Images that no process maps are kept for programs that run again and again. */
 #define MOST_UNUSED 32
-#define SMALL_SYMBOL_BYTES ((size_t)2 << 20)
+#define MOST_IDLE_SWEEPS 3
 
 /* How a file was come by, which decides what proof it needs if there is no build id. */
 enum provenance {
@@ -38,6 +38,27 @@ void shelf_free(struct shelf *shelf)
     vec_each (shelved, &shelf->images)
         discard(*shelved);
     vec_free(&shelf->images);
+}
+
+void shelf_keep_names(struct shelf *shelf, struct strpool *strings)
+{
+    size_t kept = 0;
+    vec_each (each, &shelf->images) {
+        struct shelved *shelved = *each;
+        shelved->idle_sweeps = shelved->users ? 0 : shelved->idle_sweeps + 1;
+        if (shelved->idle_sweeps > MOST_IDLE_SWEEPS) {
+            discard(shelved);
+            continue;
+        }
+        shelf->images.items[kept++] = shelved;
+        strpool_keep(strings, shelved->key.path);
+        if (shelved->image) {
+            shelved->image->build_id = NULL;
+            map_free(&shelved->image->functions.labels);
+            map_free(&shelved->image->variables.labels);
+        }
+    }
+    shelf->images.count = kept;
 }
 
 static struct shelved *look_up(const struct shelf *shelf, const struct shelf_key *key)
@@ -118,9 +139,9 @@ static bool identify(const struct search *search, const struct elf_file *file,
 static struct image *create_image(const struct search *search, const struct elf_file *file)
 {
     const struct shelf *shelf = search->shelf;
-    if (!shelf->options.small)
+    if (!shelf->options.most_bytes)
         return image_create(file, search->mapping->path, &search->roots, shelf->options.lines);
-    size_t room = SMALL_SYMBOL_BYTES;
+    size_t room = shelf->options.most_bytes;
     vec_each (shelved, &shelf->images)
         room -= (*shelved)->image ? (*shelved)->image->symbol_bytes : 0;
     /* So that one large program leaves room for the libraries. */
@@ -235,6 +256,7 @@ struct image *shelf_image(struct shelf *shelf, const struct process *process, st
         return NULL;
     }
     found->users++;
+    found->idle_sweeps = 0;
     found->last_use = ++shelf->uses;
     origin->shelved = found;
     return found->image;

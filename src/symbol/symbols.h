@@ -13,7 +13,9 @@ struct symbol_options {
     const char *kallsyms; /* these three may be NULL */
     const char *vmlinux;
     const char *symfs;
-    bool small;       /* memory is short: no unwinding, no debug files, and only so many symbols */
+    /* Of all programs' symbol tables, or 0. With a limit there is no unwinding and no debug file.
+     */
+    size_t most_bytes;
     bool leaves_only; /* a sample's callers are not wanted */
     bool lines;       /* the innermost frame of a sample gets its source line */
 };
@@ -76,6 +78,12 @@ void symbols_fork(struct symbols *symbols, int32_t parent, int32_t child);
 void symbols_exec(struct symbols *symbols, int32_t pid);
 /* The last thread of the process is gone. */
 void symbols_exit(struct symbols *symbols, int32_t pid);
+
+/* The ids of the processes that it knows, as keys. */
+const struct map *symbols_processes(const struct symbols *symbols);
+/* Lets go of its caches, and of images that nothing has mapped for several calls. It spares the
+ * names that it still needs from the next sweep of its pool. */
+void symbols_keep_names(struct symbols *symbols);
 
 /* Sets the user part of `chain`, which holds until the next call. */
 void symbols_unwind(struct symbols *symbols, int32_t pid, const struct snapshot *snapshot,
