@@ -61,16 +61,14 @@ struct options {
     const char *by;
     struct offcpu_options offcputime;
     const char *shortest, *longest, *state_mask, *stack_storage;
-    bool folded, delimited;
     const char *frequency, *windows;
-    bool wall, no_profile;
+    bool folded, delimited, wall, no_profile;
     const char *export_format, *export_kind;
     struct export_job *export_job;
     struct digest *before; /* the first side of a diff */
     bool off_cpu, timestamp, milliseconds, per_process, per_thread, per_pidns;
-    bool include_idle, extension, why;
+    bool include_idle, extension, why, batch;
     int64_t iterations;
-    bool batch;
 };
 
 /* `argv` starts after the command's name. Operands beyond MOST_OPERANDS + 1 are counted only. */
