@@ -127,6 +127,11 @@ def test_cpu_is_a_share_of_the_last_second(save):
     assert moments(trace, "cpu>50%", "-p", "hog") == [2600]
 
 
+def test_a_share_that_is_passed_within_the_first_second_says_so(save):
+    (saved,), _ = watch(save(office(2).start(0, HOG, cpu=1)), "cpu>20%")
+    assert "30% busy over a second, counting only the 300.0 ms" in saved["summary"]
+
+
 def test_irq_is_a_share_of_the_last_second(save):
     scene = office(4)
     for at in range(2000, 3000, 10):

@@ -118,6 +118,9 @@ static void describe(const struct gauge *gauge, struct alarm *alarm)
     else
         alarm_tell(alarm, "%s was %s busy", place, share.text);
     alarm_tell(alarm, " over a second");
+    if (alarm->end_ns - alarm->start_ns < SECOND)
+        alarm_tell(alarm, ", counting only the %s of it that were traced",
+                   units_duration(alarm->end_ns - alarm->start_ns).text);
 }
 
 /* A `cpu` of -1 stands for the sum or the mean. */
