@@ -131,9 +131,9 @@ the *--run* program does not.
 
 # OVERHEAD
 
-The cost follows the rate of switches. The defaults are meant to stay under 1% of one CPU
-at up to 10,000 switches a second, and under 64 MiB plus the ring, with the _bpf_ back end;
-_bench/soak.py_ measures that. The hooks' own time falls on the threads that switch. A
+The cost follows the rate of switches. With the defaults and the _bpf_ back end, it is about
+1% of one CPU at 10,000 switches a second, and under 64 MiB plus the ring;
+_bench/soak.py_ measures both. The hooks' own time falls on the threads that switch. A
 finding as a trigger about doubles the CPU time. Stacks take several times as much, and
 memory for the symbols of every program that runs.
 

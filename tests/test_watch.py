@@ -176,9 +176,10 @@ def test_a_finding_fires_once_while_it_stands(save):
 
 
 def test_every_finding_is_a_trigger(save):
-    table = re.findall(r"^\| (`.*?) \|", (ROOT / "docs" / "findings.md").read_text(), re.M)
+    overview = (ROOT / "docs" / "findings.md").read_text().split("\n## ")[0]
+    table = re.findall(r"^\| (`.*?) \|", overview, re.M)
     ids = re.findall(r"`(.*?)`", " ".join(table))
-    assert len(ids) >= 16 and moments(save(office(1)), ",".join(ids)) == []
+    assert len(ids) >= 17 and moments(save(office(1)), ",".join(ids)) == []
 
 
 def test_the_cool_down_passes_triggers_over_and_says_so(save):
