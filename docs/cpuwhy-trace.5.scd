@@ -125,6 +125,9 @@ optional.
 	The options *-p*, *-t*, *--cgroup* and *-C* as they were typed, and 1 for
 	*--system-wide*. They are the default scope of reports.
 
+*saved_as*
+	The name under which *watch* saved it, without _.trace_, alone in the first chunk.
+
 *cost_ns*
 	The recorder's own CPU time in the window.
 

@@ -94,7 +94,7 @@ const char *frame_note(const struct frame *frame, struct strpool *strings)
                              frame->image);
     else if (frame->flaw == FLAW_UNREAD)
         note = memory_printf(
-            "%s has more symbols than --small had room for, so its frames are addresses.",
+            "%s has more symbols than --small or watch had room for, so its frames are addresses.",
             frame->image);
     else if (id && strlen(id) > 2)
         note = memory_printf("%s is stripped; /usr/lib/debug/.build-id/%.2s/%s.debug, from its "
