@@ -127,6 +127,11 @@ def test_cpu_is_a_share_of_the_last_second(save):
     assert moments(trace, "cpu>50%", "-p", "hog") == [2600]
 
 
+def test_a_share_that_is_passed_within_the_first_second_says_so(save):
+    (saved,), _ = watch(save(office(2).start(0, HOG, cpu=1)), "cpu>20%")
+    assert "30% busy over a second, counting only the 300.0 ms" in saved["summary"]
+
+
 def test_irq_is_a_share_of_the_last_second(save):
     scene = office(4)
     for at in range(2000, 3000, 10):
@@ -171,9 +176,10 @@ def test_a_finding_fires_once_while_it_stands(save):
 
 
 def test_every_finding_is_a_trigger(save):
-    table = re.findall(r"^\| (`.*?) \|", (ROOT / "docs" / "findings.md").read_text(), re.M)
+    overview = (ROOT / "docs" / "findings.md").read_text().split("\n## ")[0]
+    table = re.findall(r"^\| (`.*?) \|", overview, re.M)
     ids = re.findall(r"`(.*?)`", " ".join(table))
-    assert len(ids) >= 16 and moments(save(office(1)), ",".join(ids)) == []
+    assert len(ids) >= 17 and moments(save(office(1)), ",".join(ids)) == []
 
 
 def test_the_cool_down_passes_triggers_over_and_says_so(save):
