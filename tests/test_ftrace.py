@@ -368,3 +368,10 @@ def test_each_switch_twice_is_named(save):
         for _ in range(2):
             text.switch(turn, 0, A + turn % 2, "R", B - turn % 2)
     assert "each switch twice" in run("cpus", "-i", save(text)).stderr
+
+
+def test_in_a_part_of_a_trace_of_some_tasks_a_last_idle_time_is_not_believed(save):
+    text = Text().switch(0, 1, B, "S", 0).mark(4, 1)
+    for ms in range(5, 10):
+        text.switch(ms, 0, A, "S", 0)
+    assert terms_ms(cpus(save(text), "--time", "+0.001,+0.002")[1]) == {"unknown": 1}

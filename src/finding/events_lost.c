@@ -16,7 +16,8 @@ static void say_cause(struct finding *finding, const struct survey *survey)
                                           : "cut off, and whatever came after its end is missing");
         memory_append(&finding->advice, "Copy the file again, or trace again.");
     } else if (tally->is_partial) {
-        memory_append(&finding->summary, "It has the switches of only some tasks.");
+        memory_append(&finding->summary,
+                      "It has the switches of only some tasks, so most time is unknown.");
         memory_append(&finding->advice, "Trace the whole machine, as `perf sched record` does.");
     } else if (tally->gaps || tally->lost_events) {
         if (tally->lost_events)
@@ -56,7 +57,7 @@ void rule_events_lost(const struct survey *survey, finding_list *findings)
                     lost_ns);
     memory_append(&finding->title, "Part of the trace is missing");
     say_cause(finding, survey);
-    if (lost_ns && (tally->gaps || share >= UNREPORTED_SHARE))
+    if (lost_ns && !tally->is_partial && (tally->gaps || share >= UNREPORTED_SHARE))
         memory_append(&finding->summary,
                       " Gaps cover %s of CPU time, %s of all. That is booked as unknown, and no "
                       "slice or wait is measured across it.",

@@ -10,11 +10,24 @@ static bool all_confirmed(const struct ledger *ledger)
     return true;
 }
 
+/* It has only some tasks, so that a CPU was heard from since proves nothing. */
+static void doubt_unconfirmed(struct ledger *ledger, const struct event *later)
+{
+    struct event gap = *later;
+    gap.time_ns = ledger->now_ns;
+    ledger_feed(ledger, &gap);
+    vec_each (cpu, &ledger->cpus)
+        if (*cpu && (*cpu)->hindsight == HINDSIGHT_HEARD)
+            (*cpu)->hindsight = HINDSIGHT_NONE;
+}
+
 bool ledger_confirm(struct ledger *ledger, const struct event *later)
 {
     struct cpu *cpu = cpu_find(ledger, later->cpu);
     if (later->kind == EVENT_GAP && later->flags == GAP_ALL)
         return true; /* nothing beyond it can tell */
+    if (later->kind == EVENT_GAP && later->flags == GAP_PARTIAL)
+        doubt_unconfirmed(ledger, later);
     if (!cpu || cpu->hindsight == HINDSIGHT_CONFIRMED ||
         (later->kind == EVENT_GAP && later->flags >= GAP_UNPLACED))
         return false;
