@@ -52,7 +52,8 @@ $ cpuwhy metrics -d 5 | promtool check metrics
 	trace of a *watch* that has a finding for a trigger.
 
 The scope, *-i*, *--time*, *-d* and the options of tracing are as in *cpuwhy*(1). The
-scope limits the threads' metrics and the findings, and *-C* the CPUs' too. There is no
+scope limits the threads' metrics and the findings, and *-C* the CPUs' too. With *-C*, a thread's
+time counts while it runs on or waits for those CPUs, and while it sleeps after leaving one. There is no
 profile, and *--stacks* is _none_ by default.
 
 # METRICS

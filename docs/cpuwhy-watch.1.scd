@@ -42,13 +42,15 @@ Quote them, since a shell takes the *>*. Give several with commas, or repeat *--
 	scope that names threads, only what landed on them counts. *irq:all* is the mean.
 
 *queued>*_time_
-	A thread waited longer than that for a CPU, in one wait. A quota's holds do not count.
+	A thread waited longer than that for a CPU, in one wait. Only the _bpf_ back end
+	leaves out a quota's holds.
 
 *blocked>*_time_
 	A thread that had work slept longer than that: on I/O, a lock or memory, or
 	uninterruptibly. Idle threads sleep for hours, so other sleeps count only by name, as
 	in *blocked:net>1s*. The names are *io*, *lock*, *memory*, *futex*, *net*, *pipe*,
-	*poll*, *timer*, *child*, *parked*, *other* and *any*.
+	*poll*, *timer*, *child*, *parked*, *other* and *any*. The _perf_ back end knows a sleep's
+	reason only with *--stacks auto*, and _user_ not at all.
 
 *throttled>*_time_
 	A quota held a thread for more than that within a second, or within twice the time if
@@ -56,11 +58,12 @@ Quote them, since a shell takes the *>*. Give several with commas, or repeat *--
 
 A finding's id, such as *lock-contention*
 	*explain* has that finding for an *--interval*. For *periodic-spike*, the interval must
-	hold five or six periods, as in *--interval 3m*.
+	hold five or six periods, and is 3 minutes by default.
 
 Shares are judged ten times a second. Waits are judged as they end, and twice a second
 while they last; a wait for a CPU only once it has lasted a second. A wait fires once. A
 share or a finding fires again only after it has ceased. cpuwhy's own threads fire nothing.
+A trigger that the trace sees too little for is refused, or gets a warning.
 
 *-p*, *-t*, *--cgroup*, *-C* and a program narrow what can fire, and become the
 recording's default scope. It still holds the whole machine, so the culprit may be
@@ -88,7 +91,8 @@ anywhere; *--system-wide* shows it all.
 	stands at its end fires then. SIGUSR1 is always heeded.
 
 *--interval* _time_
-	Findings are judged over each such time; 10 s by default, or *--keep* if that is less.
+	Findings are judged over each such time; by default 10 s, or 3 minutes for
+	*periodic-spike*, or *--keep* if that is less.
 
 *--ring* _size_
 	The memory for what is kept, compressed; 32M by default, or half of *--disk*. If that is
@@ -97,7 +101,8 @@ anywhere; *--system-wide* shows it all.
 *--disk* _size_
 	The budget for the folder; 1G by default. The oldest recordings and explanations are
 	deleted to keep within it, those of earlier runs too. Only files that *watch* saved
-	under their present name are counted or deleted, so rename one to keep it.
+	under their present name are counted or deleted, so rename one to keep it. The
+	input of *-i* is kept too.
 
 *--run* _program_
 	Run it after each save, as the same user, with no shell. Its five arguments are the

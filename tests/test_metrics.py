@@ -79,22 +79,36 @@ def test_the_counters_equal_the_generators_books(truth, save, words):
         assert last.value(f"{name}_seconds_sum") * SECOND == sum(lengths)
 
 
-@pytest.mark.parametrize("scope", ["all", "thread", "cpu", "time"])
+@pytest.mark.parametrize("scope", ["all", "thread", "time"])
 def test_a_scope_means_what_it_does_in_the_reports(truth, save, scope):
     trace = save(truth.text)
     words = {
         "all": [],
         "thread": ["-t", truth.threads[1].tid],
-        "cpu": ["-C", max(truth.cpus)],
         "time": ["--time", "+0.02,+0.09"],
     }[scope]
     result = metrics(trace, *words)
     (rows,) = [part["threads"] for part in series("threads", "-i", trace, *words)]
     sums = {term: sum(row[term] for row in rows) for term in set(THREAD_TERMS) - {"throttled_ns"}}
     assert result.terms("thread_seconds_total") == sums
-    assert len(result.by("cpu", "cpu_switches_total")) == (1 if scope == "cpu" else 3)
+    assert len(result.by("cpu", "cpu_switches_total")) == 3
     for name, command in ("runqueue_wait", "runqlat"), ("slice_duration", "cpudist"):
         assert result.value(f"{name}_seconds_count") == histogram(command, trace, *words)["count"]
+
+
+def test_with_cpus_only_the_time_there_counts_whatever_the_interval(truth, save):
+    trace, cpu = save(truth.text), max(truth.cpus)
+    result = metrics(trace, "-C", cpu)
+    terms = result.terms("thread_seconds_total")
+    assert result.by("cpu", "cpu_switches_total").keys() == {str(cpu)}
+    books = truth.cpus[cpu].books
+    on_cpu_ns = terms["running_ns"] + terms["interrupted_ns"]
+    assert 0 < books["task_ns"] <= on_cpu_ns <= truth.now - books["idle_ns"]
+    assert results(trace, "-C", cpu, "--interval", "7ms")[-1].terms("thread_seconds_total") == terms
+    for name, command in ("runqueue_wait", "runqlat"), ("slice_duration", "cpudist"):
+        assert (
+            result.value(f"{name}_seconds_count") == histogram(command, trace, "-C", cpu)["count"]
+        )
 
 
 def test_a_bucket_includes_its_bound(save):

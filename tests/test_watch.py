@@ -1,5 +1,6 @@
 """watch replaying generated recordings: what fires, what is saved, and what goes wrong."""
 
+import concurrent.futures
 import json
 import os
 import re
@@ -129,7 +130,7 @@ def test_cpu_is_a_share_of_the_last_second(save):
 
 def test_a_share_that_is_passed_within_the_first_second_says_so(save):
     (saved,), _ = watch(save(office(2).start(0, HOG, cpu=1)), "cpu>20%")
-    assert "30% busy over a second, counting only the 300.0 ms" in saved["summary"]
+    assert "100% busy over the first 300.0 ms" in saved["summary"]
 
 
 def test_irq_is_a_share_of_the_last_second(save):
@@ -304,3 +305,26 @@ def test_a_mistake_shows_at_the_start(save, words, status, cause):
 def test_a_trace_with_damaged_times_is_refused_at_once(save):
     scene = office(1).add(10**11, rec.NAME, tid=HOG, name="late")
     assert "its times may be damaged" in refusal("watch", "-i", save(scene), "--when", "cpu>50%")
+
+
+def test_the_budget_spares_the_recording_that_is_replayed(save):
+    (first,), _ = watch(save(office(30, range(1, 30))), "queued>20ms", "--after", "30s")
+    words = "--cooldown", "0", "--after", "0", "--disk", "64K"
+    saves, _ = watch(first["recording"], "queued>20ms", *words)
+    assert len(list(Path("saved").glob("*.trace"))) < len(saves)
+    assert Path(first["recording"]).exists() and Path(first["explanation"]).exists()
+
+
+def test_two_that_share_a_folder_lose_nothing(save):
+    words = save(office(12, range(1, 11))), "queued>20ms", "--cooldown", "0", "--after", "0"
+    with concurrent.futures.ThreadPoolExecutor() as pool:
+        results = list(pool.map(lambda _: watch(*words)[0], range(2)))
+    paths = {Path(saved["recording"]) for saves in results for saved in saves}
+    assert len(paths) == 20 and paths == set(Path("saved").resolve().glob("*.trace"))
+
+
+@pytest.mark.parametrize("when", ["blocked>1s", "throttled>1s", "steal", "sampling-lost"])
+def test_a_trigger_that_the_trace_is_blind_to_gets_a_warning(save, when):
+    trace = save(Schedule(seed=1, cpus=2, steps=50).text)
+    assert f"--when '{when}' " in watch(trace, when)[1]
+    assert "--when" not in watch(trace, "queued>1s,blocked:any>1s")[1]

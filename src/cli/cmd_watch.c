@@ -14,6 +14,8 @@
 #define AFTER_NS (2 * SECOND)
 #define COOLDOWN_NS (30 * SECOND)
 #define INTERVAL_NS (10 * SECOND)
+/* Six periods of a spike that comes every half minute. */
+#define SPIKE_INTERVAL_NS (180 * SECOND)
 #define RUN_LIMIT_NS (30 * SECOND)
 #define RING_BYTES (INT64_C(32) << 20)
 #define DISK_BYTES (INT64_C(1) << 30)
@@ -49,6 +51,14 @@ static bool parse_size(const char *what, const char *text, int64_t *size, struct
                        text);
 }
 
+static int64_t usual_interval_ns(const struct triggers *triggers)
+{
+    vec_each (trigger, &triggers->list)
+        if (strcmp(trigger->text, "periodic-spike") == 0)
+            return SPIKE_INTERVAL_NS;
+    return INTERVAL_NS;
+}
+
 /* By default it keeps all of what a trigger looks at, and as much again before that. */
 static int64_t choose_keep_ns(const struct triggers *triggers, int64_t interval_ns)
 {
@@ -78,7 +88,8 @@ static bool choose(struct options *options, struct watch_options *watch, struct 
         !parse_size("--disk", flags->disk, &watch->saver.budget_bytes, error))
         return false;
     if (!schedule->interval_ns)
-        schedule->interval_ns = min64(INTERVAL_NS, flags->keep_ns ? flags->keep_ns : INT64_MAX);
+        schedule->interval_ns =
+            min64(usual_interval_ns(&watch->triggers), flags->keep_ns ? flags->keep_ns : INT64_MAX);
     watch->keep_ns =
         flags->keep_ns ? flags->keep_ns : choose_keep_ns(&watch->triggers, schedule->interval_ns);
     if (triggers_have(&watch->triggers, TRIGGER_FINDING) && watch->keep_ns < schedule->interval_ns)
@@ -182,6 +193,7 @@ static bool run(struct options *options, int *status, struct error *error)
         .watch = {.after_ns = AFTER_NS,
                   .cooldown_ns = COOLDOWN_NS,
                   .saver = {.folder = options->output ? options->output : ".",
+                            .input = options->session.input,
                             .budget_bytes = DISK_BYTES,
                             .program = flags->run,
                             .program_limit_ns =

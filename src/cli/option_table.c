@@ -34,7 +34,7 @@ const struct option_spec option_table[] = {
     VALUE(WATCH, 0, "cooldown", "T", TEXT, watch.cooldown,
           "heed no trigger for T after one; 30 s by default"),
     VALUE(WATCH, 0, "interval", "T", DURATION, session.schedule.interval_ns,
-          "look for findings in each T; 10 s by default"),
+          "look for findings in each T; usually 10 s"),
     VALUE(WATCH, 0, "ring", "SIZE", TEXT, watch.ring, "memory for what it keeps; 32M by default"),
     VALUE(WATCH, 0, "disk", "SIZE", TEXT, watch.disk,
           "delete its oldest files beyond this; 1G by default"),

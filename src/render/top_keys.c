@@ -68,7 +68,7 @@ static enum top_wish type(struct top_view *view, int key)
 static bool move(struct top_view *view, int key)
 {
     const int64_t steps[] = {
-        [PRESS_UP - PRESS_UP] = -1,
+        -1, /* PRESS_UP */
         [PRESS_DOWN - PRESS_UP] = 1,
         [PRESS_PAGE_UP - PRESS_UP] = -view->page_lines,
         [PRESS_PAGE_DOWN - PRESS_UP] = view->page_lines,
@@ -154,6 +154,13 @@ static void shift_sort(struct top_query *query, int step)
     }
 }
 
+static const struct column *id_column(const struct top_query *query)
+{
+    return &top_columns[query->by == BY_THREAD    ? TOP_TID
+                        : query->by == BY_PROCESS ? TOP_PID
+                                                  : TOP_CGROUP];
+}
+
 /* False if the key is not about the table's rows. */
 static bool change_query(struct top_view *view, int key)
 {
@@ -165,9 +172,7 @@ static bool change_query(struct top_view *view, int key)
     if (sorter) {
         query->sort = &top_columns[sorter - sort_keys];
     } else if (key == 'N') {
-        query->sort = &top_columns[query->by == BY_THREAD    ? TOP_TID
-                                   : query->by == BY_PROCESS ? TOP_PID
-                                                             : TOP_CGROUP];
+        query->sort = id_column(query);
     } else if (key == '<' || key == '>') {
         shift_sort(query, key == '<' ? -1 : 1);
     } else if (key == 'R') {

@@ -106,7 +106,8 @@ static void read_dial(struct gauge *gauge, int cpu)
 static void describe(const struct gauge *gauge, struct alarm *alarm)
 {
     bool of_threads = scope_limits_threads(gauge->scope);
-    struct phrase share = units_percent(ratio(alarm->value_ns, SECOND));
+    int64_t length_ns = alarm->end_ns - alarm->start_ns;
+    struct phrase share = units_percent(ratio(alarm->value_ns, length_ns));
     AUTO_FREE char *place = alarm->cpu != NO_VALUE   ? memory_printf("CPU %d", (int)alarm->cpu)
                             : alarm->trigger->pooled ? memory_printf("the average CPU")
                                                      : memory_printf("a CPU");
@@ -117,10 +118,10 @@ static void describe(const struct gauge *gauge, struct alarm *alarm)
         alarm_tell(alarm, "the threads in the scope used %s of %s", share.text, place);
     else
         alarm_tell(alarm, "%s was %s busy", place, share.text);
-    alarm_tell(alarm, " over a second");
-    if (alarm->end_ns - alarm->start_ns < SECOND)
-        alarm_tell(alarm, ", counting only the %s of it that were traced",
-                   units_duration(alarm->end_ns - alarm->start_ns).text);
+    if (length_ns < SECOND)
+        alarm_tell(alarm, " over the first %s", units_duration(length_ns).text);
+    else
+        alarm_tell(alarm, " over a second");
 }
 
 /* A `cpu` of -1 stands for the sum or the mean. */

@@ -13,7 +13,7 @@ struct account {
     const char *cgroups[CGROUP_HIERARCHIES];
     struct usage usage;
     struct meter_histogram waits, slices;
-    bool on_scoped_cpu;
+    bool is_used;
 };
 
 struct meter {
@@ -48,7 +48,7 @@ static void settle(struct meter *meter, struct account *account, const struct th
 {
     struct thread as_it_was = *thread;
     memcpy(as_it_was.cgroups, account->cgroups, sizeof(account->cgroups));
-    if (account->on_scoped_cpu && scope_has_thread(meter->context.scope, &as_it_was)) {
+    if (account->is_used && scope_has_thread(meter->context.scope, &as_it_was)) {
         const char *path = report_cgroup(&as_it_was);
         path =
             path && *path == '/' ? path : NULL; /* or a damaged file could name another's series */
@@ -63,7 +63,7 @@ static void settle(struct meter *meter, struct account *account, const struct th
     *account = (struct account){0};
 }
 
-static struct account *account_of(struct meter *meter, const struct thread *thread, int cpu)
+static struct account *account_of(struct meter *meter, const struct thread *thread)
 {
     struct account *account = vec_at(&meter->accounts, thread->slot);
     if (memcmp(account->cgroups, thread->cgroups, sizeof(account->cgroups)) != 0) {
@@ -71,7 +71,7 @@ static struct account *account_of(struct meter *meter, const struct thread *thre
             settle(meter, account, thread);
         memcpy(account->cgroups, thread->cgroups, sizeof(account->cgroups));
     }
-    account->on_scoped_cpu |= scope_has_cpu(meter->context.scope, cpu);
+    account->is_used = true;
     return account;
 }
 
@@ -82,7 +82,12 @@ static void on_span(struct sink *sink, const struct span *span)
         [TERM_THROTTLED] = STATE_THROTTLED, [TERM_BLOCKED] = STATE_BLOCKED,
         [TERM_UNKNOWN] = STATE_UNKNOWN,
     };
-    struct usage *usage = &account_of((struct meter *)sink, span->thread, span->cpu)->usage;
+    struct meter *meter = (struct meter *)sink;
+    /* A report takes all of a thread that touched the CPU, but a counter cannot depend on
+     * intervals. */
+    if (!scope_has_cpu(meter->context.scope, span->cpu >= 0 ? span->cpu : span->last_cpu))
+        return;
+    struct usage *usage = &account_of(meter, span->thread)->usage;
     int64_t irq_ns = span->term == TERM_RUNNING ? span->irq_ns : 0;
     long_time_add(&usage->times[states[span->term]], 0, span->end_ns - span->start_ns - irq_ns);
     long_time_add(&usage->times[STATE_INTERRUPTED], 0, irq_ns);
@@ -92,12 +97,13 @@ static void on_episode(struct sink *sink, const struct episode *episode)
 {
     struct meter *meter = (struct meter *)sink;
     bool is_slice = episode->kind == EPISODE_SLICE;
-    if (!episode->ended || (!is_slice && episode->kind != EPISODE_WAIT))
+    if (!episode->ended || (!is_slice && episode->kind != EPISODE_WAIT) ||
+        !scope_has_cpu(meter->context.scope, episode->cpu))
         return;
-    struct account *account = account_of(meter, episode->thread, episode->cpu);
+    struct account *account = account_of(meter, episode->thread);
     account->usage.slices += is_slice;
     account->usage.preemptions += is_slice && episode->wait->state == TASK_RUNNABLE;
-    if (episode->whole && scope_has_cpu(meter->context.scope, episode->cpu))
+    if (episode->whole)
         add_length(is_slice ? &account->slices : &account->waits,
                    episode->end_ns - episode->start_ns);
 }

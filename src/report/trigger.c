@@ -21,29 +21,34 @@ static const struct measure {
     [TRIGGER_THROTTLED] = {"throttled", "throttled>100ms", SEES_THROTTLING, false},
 };
 
-static const char *const finding_ids[] = {
-    "tick-aliasing",
-    "interrupt-theft",
-    "single-cpu-saturated",
-    "oversubscribed",
-    "preempted",
-    "switch-storm",
-    "steal",
-    "uneven-threads",
-    "lock-contention",
-    "io-wait",
-    "cgroup-throttled",
-    "idle-while-queued",
-    "periodic-spike",
-    "events-lost",
-    "sampling-throttled",
-    "sampling-shortfall",
-    "sampling-lost",
+#define SEES_REASONS (SEES_SITES | SEES_STACKS)
+
+static const struct {
+    const char *id;
+    unsigned sights; /* as above */
+} findings[] = {
+    {"tick-aliasing", SEES_PROCSTAT},
+    {"interrupt-theft", SEES_HARDIRQS | SEES_SOFTIRQS},
+    {"single-cpu-saturated"},
+    {"oversubscribed"},
+    {"preempted"},
+    {"switch-storm"},
+    {"steal", SEES_STEAL},
+    {"uneven-threads"},
+    {"lock-contention", SEES_REASONS},
+    {"io-wait", SEES_REASONS},
+    {"cgroup-throttled", SEES_THROTTLING},
+    {"idle-while-queued"},
+    {"periodic-spike"},
+    {"events-lost"},
+    {"sampling-throttled"},
+    {"sampling-shortfall"},
+    {"sampling-lost"},
 };
 
 const char *trigger_finding_id(size_t index)
 {
-    return index < COUNT_OF(finding_ids) ? finding_ids[index] : NULL;
+    return index < COUNT_OF(findings) ? findings[index].id : NULL;
 }
 
 static const char *const reason_names[REASONS] = {
@@ -170,13 +175,13 @@ static bool parse_one(const char *text, struct trigger *trigger, struct error *e
     }
     trigger->kind = TRIGGER_FINDING;
     AUTO_FREE char *known = memory_printf("cpu, irq, queued, blocked, throttled or a finding's id");
-    for (size_t i = 0; i < COUNT_OF(finding_ids); i++) {
-        if (take_word(&parser, finding_ids[i])) {
-            parser.example = finding_ids[i];
+    for (size_t i = 0; i < COUNT_OF(findings); i++) {
+        if (take_word(&parser, findings[i].id)) {
+            parser.example = findings[i].id;
             return !*parser.at || expected(&parser, "nothing after a finding's id", error);
         }
-        memory_append(&known, "%s%s%s", i ? ", " : " (", finding_ids[i],
-                      i + 1 == COUNT_OF(finding_ids) ? ")" : "");
+        memory_append(&known, "%s%s%s", i ? ", " : " (", findings[i].id,
+                      i + 1 == COUNT_OF(findings) ? ")" : "");
     }
     return expected(&parser, known, error);
 }
@@ -241,6 +246,39 @@ bool triggers_check(const struct triggers *triggers, const struct source_info *i
                              trigger->text, info->backend);
     }
     return true;
+}
+
+static unsigned sights_of(const struct trigger *trigger)
+{
+    if (trigger->kind == TRIGGER_BLOCKED)
+        return trigger->reasons == ~0U ? 0 : SEES_REASONS;
+    if (trigger->kind != TRIGGER_FINDING)
+        return measures[trigger->kind].sights;
+    size_t index = 0;
+    while (strcmp(findings[index].id, trigger->text) != 0)
+        index++;
+    return findings[index].sights;
+}
+
+void triggers_warn(const struct triggers *triggers, const struct source_info *info,
+                   void (*warn)(const char *message))
+{
+    vec_each (trigger, &triggers->list) {
+        unsigned sights = sights_of(trigger);
+        bool lacks_profile = after_prefix(trigger->text, "sampling-") && !info->sampled_count;
+        if (!lacks_profile && (!sights || info->sees & sights))
+            continue;
+        AUTO_FREE char *message = memory_printf("--when '%s' ", trigger->text);
+        if (sights == SEES_REASONS)
+            memory_append(
+                &message,
+                "misses most of what it is for, since this trace does not tell why a thread "
+                "sleeps; that takes the bpf back end, or perf with --stacks auto");
+        else
+            memory_append(&message, "cannot fire, since this trace has no %s",
+                          lacks_profile ? "profile" : "sign of what it looks for");
+        warn(message);
+    }
 }
 
 struct alarm alarm_create(const struct trigger *trigger, int64_t start_ns, int64_t end_ns)

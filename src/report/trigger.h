@@ -38,6 +38,9 @@ bool triggers_have(const struct triggers *triggers, enum trigger_kind kind);
 /* Fails if one of them could never fire on this source, under this scope. */
 bool triggers_check(const struct triggers *triggers, const struct source_info *info,
                     const struct scope *scope, struct error *error);
+/* Of each that the source sees too little for. A file must have been read to its end. */
+void triggers_warn(const struct triggers *triggers, const struct source_info *info,
+                   void (*warn)(const char *message));
 
 /* It holds its own texts, so it outlives the thread and the names of the trace. */
 struct alarm {

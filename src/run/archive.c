@@ -17,11 +17,13 @@
 #define DRAFT ".draft"
 #define FIRST_LINE "Saved by cpuwhy watch as %s.trace\n"
 
-bool archive_open(struct archive *archive, const char *folder, int64_t budget_bytes,
-                  struct error *error)
+bool archive_open(struct archive *archive, const char *folder, const char *input,
+                  int64_t budget_bytes, struct error *error)
 {
     AUTO_FREE char *inside = memory_printf("%s/.", folder);
     *archive = (struct archive){.budget_bytes = budget_bytes};
+    if (input)
+        stat(input, &archive->input);
     if ((mkdir(folder, 0700) == 0 || errno == EEXIST) && access(inside, R_OK | W_OK | X_OK) == 0)
         archive->folder = realpath(folder, NULL);
     return archive->folder ||
@@ -42,18 +44,33 @@ char *archive_path(const struct archive *archive, const char *name, const char *
 
 static const char *const endings[] = {".trace", ".txt", ".trace" DRAFT, ".txt" DRAFT};
 
-static bool is_taken(const struct archive *archive, const char *name)
+static int open_draft(const char *path)
 {
-    struct stat status;
-    for (size_t i = 0; i < COUNT_OF(endings); i++) {
-        AUTO_FREE char *path = archive_path(archive, name, endings[i]);
-        if (lstat(path, &status) == 0)
-            return true;
-    }
-    return false;
+    AUTO_FREE char *draft = memory_printf("%s" DRAFT, path);
+    return open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 }
 
-char *archive_name(const struct archive *archive, int64_t time_ns, int64_t realtime_offset_ns)
+/* Whoever makes the recording's draft has the name, unless one of its files is there already.
+ * Returns the draft's descriptor; or -1, with EEXIST if the name is taken. */
+static int claim(const struct archive *archive, const char *name)
+{
+    AUTO_FREE char *recording = archive_path(archive, name, ".trace");
+    AUTO_FREE char *draft = archive_path(archive, name, ".trace" DRAFT);
+    int fd = open_draft(recording);
+    for (size_t i = 0; fd >= 0 && i < COUNT_OF(endings); i++) {
+        struct stat status;
+        AUTO_FREE char *path = archive_path(archive, name, endings[i]);
+        if (strcmp(path, draft) != 0 && lstat(path, &status) == 0) {
+            close(fd);
+            unlink(draft);
+            errno = EEXIST;
+            return -1;
+        }
+    }
+    return fd;
+}
+
+static char *name_for(int64_t time_ns, int64_t realtime_offset_ns, int number)
 {
     char moment[48];
     time_t seconds = (time_t)((time_ns + or_zero(realtime_offset_ns)) / SECOND);
@@ -62,12 +79,8 @@ char *archive_name(const struct archive *archive, int64_t time_ns, int64_t realt
         strftime(moment, sizeof(moment), "%Y%m%dT%H%M%SZ", &date);
     else
         snprintf(moment, sizeof(moment), "%06" PRId64 "s", time_ns / SECOND);
-    char *name = memory_printf(PREFIX "%s", moment);
-    for (int number = 2; is_taken(archive, name); number++) {
-        free(name);
-        name = memory_printf(PREFIX "%s_%d", moment, number);
-    }
-    return name;
+    return number > 1 ? memory_printf(PREFIX "%s_%d", moment, number)
+                      : memory_printf(PREFIX "%s", moment);
 }
 
 static bool has_first_line(const char *path, const char *name)
@@ -95,6 +108,8 @@ static struct incident survey(const struct archive *archive, char *name)
         if (lstat(path, &status) != 0 || !S_ISREG(status.st_mode) || status.st_uid != geteuid() ||
             !(after_prefix(endings[i], ".txt") ? has_first_line : chunk_ring_has_label)(path, name))
             continue;
+        if (status.st_dev == archive->input.st_dev && status.st_ino == archive->input.st_ino)
+            return (struct incident){name};
         incident.files |= 1U << i;
         incident.size += status.st_size;
         incident.modified_ns = max64(incident.modified_ns, file_time_ns(status.st_mtim));
@@ -169,13 +184,14 @@ bool archive_make_room(const struct archive *archive, const char *name, int64_t 
     return done;
 }
 
-static bool put_file(const char *path, bool (*write)(void *user, FILE *out, struct error *error),
-                     void *user, struct error *error)
+/* `fd` is that of its draft, or -1 with errno set. */
+static bool put_file(const char *path, int fd,
+                     bool (*write)(void *user, FILE *out, struct error *error), void *user,
+                     struct error *error)
 {
-    AUTO_FREE char *draft = memory_printf("%s" DRAFT, path);
-    int fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (fd < 0)
         return destination_failed(path, error);
+    AUTO_FREE char *draft = memory_printf("%s" DRAFT, path);
     AUTO_FCLOSE FILE *out = fdopen(fd, "w");
     bool done = write(user, out, error) &&
                 ((fflush(out) == 0 && !ferror(out) && fsync(fd) == 0 && rename(draft, path) == 0) ||
@@ -205,11 +221,19 @@ static bool write_text(void *user, FILE *out, struct error *error)
     return contents->write(contents->user, out, error);
 }
 
-bool archive_put_recording(const struct archive *archive, const char *name,
-                           const struct chunk_ring *ring, struct error *error)
+char *archive_put_recording(const struct archive *archive, int64_t time_ns,
+                            int64_t realtime_offset_ns, const struct chunk_ring *ring,
+                            struct error *error)
 {
-    AUTO_FREE char *path = archive_path(archive, name, ".trace");
-    return put_file(path, write_recording, &(struct contents){name, ring}, error);
+    for (int number = 1;; number++) {
+        AUTO_FREE char *name = name_for(time_ns, realtime_offset_ns, number);
+        AUTO_FREE char *path = archive_path(archive, name, ".trace");
+        int fd = claim(archive, name);
+        if (fd >= 0 || errno != EEXIST)
+            return put_file(path, fd, write_recording, &(struct contents){name, ring}, error)
+                       ? memory_printf("%s", name)
+                       : NULL;
+    }
 }
 
 bool archive_put_text(const struct archive *archive, const char *name,
@@ -217,5 +241,6 @@ bool archive_put_text(const struct archive *archive, const char *name,
                       struct error *error)
 {
     AUTO_FREE char *path = archive_path(archive, name, ".txt");
-    return put_file(path, write_text, &(struct contents){name, NULL, write, user}, error);
+    return put_file(path, open_draft(path), write_text, &(struct contents){name, NULL, write, user},
+                    error);
 }

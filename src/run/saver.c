@@ -80,7 +80,8 @@ bool saver_open(struct saver *saver, const struct saver_options *options, struct
     signal(SIGCHLD, SIG_DFL); /* were it ignored, the children's statuses would be thrown away */
     saver->program_path = options->program ? find_program(options->program, error) : NULL;
     return (!options->program || saver->program_path) &&
-           archive_open(&saver->archive, options->folder, options->budget_bytes, error);
+           archive_open(&saver->archive, options->folder, options->input, options->budget_bytes,
+                        error);
 }
 
 void saver_close(struct saver *saver)
@@ -105,14 +106,15 @@ static int save(void *user)
     const struct archive *archive = &job->saver->archive;
     const struct chunk_ring *ring = job->recorder->ring;
     struct error *error = &job->error;
-    AUTO_FREE char *name =
-        archive_name(archive, job->saving.alarm.end_ns, job->saving.realtime_offset_ns);
+    if (!recorder_finish_at(job->recorder, job->saving.end_ns, error) ||
+        !archive_make_room(archive, "", (int64_t)ring->size + EXPLANATION_BYTES, error))
+        return 1;
+    AUTO_FREE char *name = archive_put_recording(archive, job->saving.alarm.end_ns,
+                                                 job->saving.realtime_offset_ns, ring, error);
+    if (!name)
+        return 1;
     AUTO_FREE char *recording = archive_path(archive, name, ".trace");
     AUTO_FREE char *explanation = archive_path(archive, name, ".txt");
-    if (!recorder_finish_at(job->recorder, job->saving.end_ns, error) ||
-        !archive_make_room(archive, name, (int64_t)ring->size + EXPLANATION_BYTES, error) ||
-        !archive_put_recording(archive, name, ring, error))
-        return 1;
     snprintf(job->recording, sizeof(job->recording), "%s", recording);
     if (!archive_put_text(archive, name, explain, job, error))
         return 1;

@@ -19,6 +19,7 @@ struct saving {
 
 struct saver_options {
     const char *folder;
+    const char *input; /* or NULL */
     int64_t budget_bytes;
     const char *program; /* to run on each; or NULL */
     int64_t program_limit_ns;

@@ -149,7 +149,11 @@ static bool on_fed(void *user, struct source *source, struct ledger *ledger,
             return false;
         watch->options->started(watch->options->saver.user);
         watch->is_checked = true;
+        if (watch->is_live)
+            triggers_warn(&watch->options->triggers, &source->info, watch->options->saver.warn);
     }
+    if (!watch->is_live && watch->has_ended)
+        triggers_warn(&watch->options->triggers, &source->info, watch->options->saver.warn);
     look(watch, ledger);
     if (watch->is_pending && watch->now_ns >= watch->due_ns)
         save(watch);

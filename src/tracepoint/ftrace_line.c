@@ -120,7 +120,7 @@ static enum waker_context context_of(struct text flags)
                : bits & FLAG_SOFTIRQ ? WAKER_SOFTIRQ
                                      : WAKER_UNSTATED;
     }
-    int letter = flags.length >= 4 ? flags.start[2] : 0;
+    char letter = flags.length >= 4 ? flags.start[2] : '\0';
     if (flags.length >= 6 && (letter == '.' || letter == 'L'))
         letter = flags.start[3];
     return letter == 's'                    ? WAKER_SOFTIRQ
