@@ -23,7 +23,9 @@ function attachRange(store) {
   });
   for (const input of inputs) {
     input.addEventListener('change', () => {
-      const [from, to] = inputs.map((each) => parseSeconds(each.value));
+      let [from, to] = inputs.map((each) => parseSeconds(each.value));
+      // The end that was typed stays, since the other may be typed next.
+      if (from >= to) [from, to] = input === inputs[0] ? [from, store.trace.length] : [0, to];
       store.set({ range: store.rangeBetween(from, to) || store.now.range });
     });
   }

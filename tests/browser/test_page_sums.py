@@ -132,3 +132,12 @@ def test_a_long_trace_is_an_exact_overview_that_tells_how_to_get_detail(show, sa
     assert (detail.text("#notice"), detail.table("cpus")) == ("", ledger)
     detail.click_at(detail.x(0.5), detail.browser.box(".label.strip")["y"] + 10)
     assert "Length" in detail.facts()
+
+
+def test_an_end_typed_past_the_other_stays(show, save):
+    page = show(save(sleeping_holder(4)))
+    page.open("range=0.05,0.1")
+    for first, second in (("from", "0.2"), ("to", "0.3")), (("to", "0.15"), ("from", "0.1")):
+        page.type(*first)
+        page.type(*second)
+        assert [page.value(id) for id, _ in (first, second)] == [first[1], second[1]]
