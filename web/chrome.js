@@ -1,7 +1,7 @@
 /** What surrounds the timeline: the header, the notice, the toolbar, the theme and the help. */
 import { commandFor } from './commands.js';
 import { byId, element, fill, inputById, keyed } from './dom.js';
-import { counted, duration, printable } from './format.js';
+import { counted, duration, printable, seconds } from './format.js';
 import {
   ASLEEP, HARDIRQ, OUTSIDE, QUEUED, RUNNING, SOFTIRQ, STALLED, TERM_KEYS, TERM_NAMES, THROTTLED,
   UNKNOWN,
@@ -17,7 +17,7 @@ const UNSEEN = {
 
 /** @param {Trace} trace */
 function showSource(trace) {
-  const { explain: { source, program }, words } = trace.description;
+  const { explain: { source, program }, words, is_partial, offset_ns } = trace.description;
   const subject = program ? program.command : (source.path || 'a live trace').replace(/.*\//, '');
   const scope = Object.entries({ pid: words.pid, tid: words.tid, cgroup: words.cgroup,
     CPU: words.cpu }).filter(([, value]) => value).map((pair) => `for ${pair.join(' ')}`);
@@ -25,7 +25,9 @@ function showSource(trace) {
   const names = unseen.map(([, text]) => text.split(',')[0]);
   const blind = element('abbr', `does not see ${names.join(', ')}`);
   blind.title = unseen.map(([, text]) => `It does not see ${text}.`).join('\n');
-  const facts = [duration(trace.length), trace.cpus.length && counted(trace.cpus.length, 'CPU'),
+  const length = duration(trace.length);
+  const facts = [is_partial ? `a part: ${length} from +${seconds(offset_ns)} s` : length,
+    trace.cpus.length && counted(trace.cpus.length, 'CPU'),
     ...scope, source.hostname, source.kernel && `Linux ${source.kernel}`].filter(Boolean);
   document.title = `${printable(subject)} · cpuwhy`;
   fill(byId('source'), element('b', subject), ...facts.map((fact) => element('span', `${fact}`)),

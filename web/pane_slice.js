@@ -5,7 +5,7 @@ import { button, element } from './dom.js';
 import { counted, duration, percent, seconds } from './format.js';
 import { followWaker } from './moves.js';
 import {
-  endingOf, irqName, isBlocked, isOnCpu, isWaiting, labelOf, ownerOf, spanOf, tenantsOf,
+  endingOf, irqName, isBlocked, isOnCpu, isWaiting, labelOf, lengthOf, ownerOf, spanOf, tenantsOf,
   wakerOfChoice,
 } from './slices.js';
 import { INTERRUPTED, RUNNING, TERM_KEYS, TERM_NAMES, THROTTLED, UNKNOWN, total } from './terms.js';
@@ -124,7 +124,9 @@ export function slicePane(timeline) {
   const waker = wakerOfChoice(trace, slice);
   /** @type {Facts} */
   const facts = {
-    'Length': `${duration(end - start)}, from ${seconds(start)} s to ${seconds(end)} s`,
+    'Length': `${lengthOf(trace, [start, end])}, from ${seconds(start)} s` +
+      `${start === 0 ? " (the page's start)" : ''} to ${seconds(end)} s` +
+      `${end === trace.length ? " (the page's end)" : ''}`,
     ...account.facts,
     'Woken by': waker && element('span', waker.name,
       waker.choice && button('.follow', () => followWaker(timeline), 'Follow the waker')),

@@ -5,7 +5,7 @@ import { loadEdges } from './draw_load.js';
 import { duration, percent } from './format.js';
 import { shareOf } from './labels.js';
 import { claimOf } from './readings.js';
-import { irqName, isIrq, labelOf, spanOf } from './slices.js';
+import { irqName, isIrq, labelOf, lengthOf, spanOf } from './slices.js';
 import { ABSENT, BUSY, TERM_KEYS, TERM_NAMES } from './terms.js';
 
 /** How near an interrupt a click must be, and how wide a slice is before it is named. */
@@ -68,5 +68,5 @@ export function tooltipAt(timeline, x, y) {
   }
   const index = track.lane.indexAt(time);
   const what = irq ? irqName(trace.states[track.lane.state(index)]) : labelOf(trace, track, index);
-  return [element('b', track.name), element('p', `${what}, ${duration(end - start)}`)];
+  return [element('b', track.name), element('p', `${what}, ${lengthOf(trace, [start, end])}`)];
 }

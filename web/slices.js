@@ -1,5 +1,6 @@
 /** What is known of one slice or wait, from its neighbours on the tracks. */
 import { addTo, largest } from './arrays.js';
+import { duration } from './format.js';
 import {
   BLOCKED, HARDIRQ, IDLE, Kind, QUEUED, SOFTIRQ, TERM_NAMES, THROTTLED, UNKNOWN,
 } from './terms.js';
@@ -20,6 +21,14 @@ export function isIrq(term) { return term === HARDIRQ || term === SOFTIRQ; }
 export function spanOf({ track: { lane }, time, irq }) {
   const index = lane.indexAt(time);
   return irq ? [lane.edge(index), lane.edge(index + 1)] : lane.slice(index);
+}
+
+/**
+ * What touches an edge of the page may go on beyond it.
+ * @param {Trace} trace @param {Span} span
+ */
+export function lengthOf(trace, [start, end]) {
+  return `${start === 0 || end === trace.length ? 'at least ' : ''}${duration(end - start)}`;
 }
 
 /**

@@ -74,6 +74,7 @@ static void put_description(FILE *out, const struct page *page)
     fprintf(out, "{\"start_ns\":\"%" PRId64 "\",\"length_ns\":%" PRId64 ",\"step_ns\":%" PRId64,
             period->start_ns, period->end_ns - period->start_ns,
             timeline_log_step_ns(&timeline->log));
+    fprintf(out, ",\"offset_ns\":%" PRId64, period->start_ns - period->window_ns);
     fprintf(out, ",\"is_partial\":%s", period->partial ? "true" : "false");
     fprintf(out, ",\"is_clear\":%s",
             diagnosis_verdict(timeline->options.findings) == VERDICT_CLEAR ? "true" : "false");

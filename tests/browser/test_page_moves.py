@@ -166,3 +166,12 @@ def test_the_theme_is_the_systems_until_one_is_chosen(page):
         assert (background(), page.address()) == ("light", "theme=light")
     finally:
         prefer("light")
+
+
+def test_a_part_says_so_and_that_a_wait_at_its_edge_may_be_longer(show, save):
+    page = show(save(sleeping_holder(4)), "--time", "+0.12,+0.17")
+    assert "a part: 50.00 ms from +0.12 s" in page.texts("#source span")
+    page.click_at(*page.spot(WORKER, 25))
+    assert page.facts()["Length"] == (
+        "at least 50.00 ms, from 0 s (the page's start) to 0.05 s (the page's end)"
+    )
