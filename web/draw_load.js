@@ -9,6 +9,7 @@ const SAMPLE_PIXELS = 20;
 const SCALED_PIXELS = 80;
 /** /proc counts in hundredths of a second, so a single reading is mostly rounding. */
 const READING_PIXELS = 14;
+const FEW_READINGS = 6;
 
 /**
  * Edges that stay put while the view pans.
@@ -25,14 +26,32 @@ function evenEdges(trace, surface, pixels) {
   return times;
 }
 
+/** @param {Track[]} tracks */
+function readingsOf(tracks) {
+  const { readings } = tracks.find((track) => track.readings.length) || tracks[0];
+  const spacing = readings.length < 2 ? Infinity
+    : (readings[readings.length - 1].end_ns - readings[0].end_ns) / readings.length;
+  return { readings, spacing };
+}
+
 /**
- * Where there are readings, the truth is averaged between the same moments, so that the two can
- * be compared.
+ * The truth is averaged between the same moments as /proc's figure, so that the two can be
+ * compared, unless that would hide what is in view.
  * @param {Trace} trace @param {Surface} surface @param {Track[]} tracks
  */
-export function loadEdges(trace, surface, [{ readings }]) {
-  if (readings.length < 2 || trace.isOverview) return evenEdges(trace, surface, LOAD_PIXELS);
-  const spacing = (readings[readings.length - 1].end_ns - readings[0].end_ns) / readings.length;
+export function loadEdges(trace, surface, tracks) {
+  const isClose = surface.view[1] - surface.view[0] < FEW_READINGS * readingsOf(tracks).spacing;
+  return isClose || trace.isOverview ? evenEdges(trace, surface, LOAD_PIXELS)
+    : claimEdges(trace, surface, tracks);
+}
+
+/**
+ * The ends of readings, from before the view to after it.
+ * @param {Trace} trace @param {Surface} surface @param {Track[]} tracks
+ */
+export function claimEdges(trace, surface, tracks) {
+  const { readings, spacing } = readingsOf(tracks);
+  if (readings.length < 2) return trace.whole;
   const group = Math.max(1, Math.round(READING_PIXELS * surface.nsPerPixel / spacing));
   const edge = (/** @type {number} */ before) =>
     (before === 0 ? 0 : before < readings.length ? readings[before - 1].end_ns : trace.length);
@@ -66,11 +85,11 @@ export function drawLoad({ surface, palette }, { times, sums }, top, height) {
 
 /**
  * Steal hangs from the top, because it overlaps the load and is no part of its sum.
- * @param {Scene} scene @param {Track[]} tracks @param {number[]} times @param {number} top
- * @param {number} height
+ * @param {Scene} scene @param {Track[]} tracks @param {number} top @param {number} height
  */
-export function drawClaims({ surface, palette }, tracks, times, top, height) {
+export function drawClaims({ store: { trace }, surface, palette }, tracks, top, height) {
   const { pen } = surface;
+  const times = claimEdges(trace, surface, tracks);
   const hasSteal = tracks.some((track) => track.hasSteal);
   let reached = NaN;
   pen.beginPath();

@@ -1,7 +1,7 @@
 /** What is under the pointer: the slice that a click would choose, and the words for a tooltip. */
 import { bisect, clamp, largest } from './arrays.js';
 import { element, keyed } from './dom.js';
-import { loadEdges } from './draw_load.js';
+import { claimEdges, loadEdges } from './draw_load.js';
 import { duration, percent } from './format.js';
 import { shareOf } from './labels.js';
 import { claimOf } from './readings.js';
@@ -31,17 +31,23 @@ export function choiceAt(timeline, x, y) {
   }
 }
 
+/** @param {number[]} edges @param {number} time @returns {Span} */
+function spanAround(edges, time) {
+  const after = bisect(1, edges.length - 1, (index) => edges[index] <= time);
+  return [edges[after - 1], edges[after]];
+}
+
 /** @param {Timeline} timeline @param {Row} row @param {number} x */
 function tellLoad({ tracks: surface, store: { trace } }, { label, tracks }, x) {
-  const times = loadEdges(trace, surface, tracks);
-  const after = bisect(1, times.length - 1, (index) => times[index] <= surface.timeOf(x));
-  /** @type {Span} */
-  const span = [times[after - 1], times[after]];
-  const claim = claimOf(tracks, span);
+  const [span, read] = [loadEdges, claimEdges].map((edgesOf) =>
+    spanAround(edgesOf(trace, surface, tracks), surface.timeOf(x)));
+  const claim = claimOf(tracks, read);
+  const isSame = read[0] === span[0] && read[1] === span[1];
+  const over = claim && !isSame ? `, over ${duration(claim.to - claim.from)}` : '';
   return [element('b', `${label}, over ${duration(span[1] - span[0])}`),
     element('p', `truly ${percent(shareOf(tracks, BUSY, span))} busy`),
-    claim && element('p', `top says ${percent(claim.busy)}`),
-    claim && claim.steal > 0 && element('p', `steal ${percent(claim.steal)}`)];
+    claim && element('p', `top says ${percent(claim.busy)}${over}`),
+    claim && claim.steal > 0 && element('p', `steal ${percent(claim.steal)}${over}`)];
 }
 
 /** @param {Timeline} timeline @param {Track} track @param {number} x */

@@ -129,9 +129,8 @@ export class Timeline {
     for (const { kind, tracks, top: rowTop, height } of rows) {
       const [top, track] = [rowTop - scrolled, tracks[0]];
       if (kind === 'load') {
-        const times = loadEdges(trace, surface, tracks);
-        drawLoad(scene, sumLoad(tracks, times), top + 4, height - 4);
-        overlays.push(() => drawClaims(scene, tracks, times, top + 4, height - 4));
+        drawLoad(scene, sumLoad(tracks, loadEdges(trace, surface, tracks)), top + 4, height - 4);
+        overlays.push(() => drawClaims(scene, tracks, top + 4, height - 4));
       } else if (kind === 'samples') {
         const audit = (this.evidence && this.evidence.audit) || { profile: trace.profile, due: 0 };
         overlays.push(() => drawSamples(scene, audit, top + 2, height - 4));

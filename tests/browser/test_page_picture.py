@@ -88,3 +88,18 @@ def test_tops_figure_is_drawn_over_the_true_load(show, save):
         assert column.count(page.colour("running-load")) / height == pytest.approx(0.2, abs=0.03)
         darkest = min(column, key=lambda pixel: int(pixel[1:3], 16))
         assert column.index(darkest) / height == pytest.approx(claimed, abs=0.03)
+
+
+def test_between_two_readings_the_load_is_that_of_the_view(show, save):
+    page = show(save(INCIDENTS["tick-aliasing"]()), fragment="view=3.11,3.118")
+    box = page.row("CPU 1", "load")
+    line = page.pixels(page.x(0), box["y"] + box["height"] / 2, round(page.x(1) - page.x(0)))
+    assert line.count(page.colour("running-load")) / len(line) == pytest.approx(0.2, abs=0.03)
+
+
+def test_in_an_overview_tops_line_reaches_the_edge_of_the_view(show, save):
+    page = show(save(INCIDENTS["tick-aliasing"]()), "--limit", 10, fragment="view=3.01,3.19")
+    box = page.row("CPU 1", "load")
+    for share in 0.01, 0.99:
+        column = page.pixels(page.x(share), box["y"] + 4, 1, 4)
+        assert min(int(pixel[1:3], 16) for pixel in column) < 0x60
