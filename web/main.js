@@ -19,6 +19,7 @@ async function start() {
   attachMouse(timeline);
   attachKeys(timeline);
   document.body.className = '';
+  timeline.restoreScroll();
   // The sums of a long trace take a moment, for which the first picture need not wait.
   await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
   attachPanel(timeline);

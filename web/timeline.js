@@ -53,7 +53,11 @@ export class Timeline {
     store.watch(['finding', 'search'], () => this.scroller.scrollTo(0, 0));
     store.watch(['slice'], () => { this.origin = null; });
     store.watch(['finding', 'search', 'toggled', 'view', 'range', 'slice'], () => this.redraw());
-    this.scroller.addEventListener('scroll', () => this.redraw());
+    this.scroller.addEventListener('scroll', () => {
+      store.set({ scroll: String(Math.round(this.scroller.scrollTop) || '') });
+      this.redraw();
+    });
+    window.addEventListener('hashchange', () => this.restoreScroll());
     new ResizeObserver(() => this.redraw()).observe(this.scroller);
   }
 
@@ -82,6 +86,13 @@ export class Timeline {
   /** @param {Track} track @param {boolean} irq */
   rowOf(track, irq) {
     return this.layout.rowsByKey.get(`${track.key} ${irq ? 'irqs' : 'strip'}`);
+  }
+
+  /** To where the address says, or else to its slice. */
+  restoreScroll() {
+    const { scroll, slice } = this.store.now;
+    if (scroll) this.scroller.scrollTo(0, Number(scroll));
+    else if (slice) this.reveal(slice);
   }
 
   /**

@@ -175,3 +175,24 @@ def test_a_part_says_so_and_that_a_wait_at_its_edge_may_be_longer(show, save):
     assert page.facts()["Length"] == (
         "at least 50.00 ms, from 0 s (the page's start) to 0.05 s (the page's end)"
     )
+
+
+def test_a_bookmark_and_back_keep_the_rows_in_view(show, save):
+    scene = Scene({tid: f"job{tid}" for tid in range(100, 180)})
+    for tid in range(100, 180):
+        scene.start(tid - 100, tid)
+    page = show(save(scene.end(80)), fragment="finding=&slice=t60,0.0595")
+    assert "job159" in page.names()
+
+    page.browser.evaluate("scroller.scrollTop -= 500")
+    page.browser.settle()
+    address, names = page.address(), page.names()
+    page.click("#zoom-all")
+    page.type("search", "job100")
+    page.address()
+    page.browser.evaluate("history.back()")
+    page.browser.wait_for("search.value === ''")
+    page.browser.settle()
+    assert page.names() == names
+    page.open(address)
+    assert page.names() == names
