@@ -1,6 +1,6 @@
 /** The panel under the timeline: its tabs, and the range that they sum. */
 import { clamp } from './arrays.js';
-import { button, byId, fill, inputById } from './dom.js';
+import { button, byId, element, fill, inputById } from './dom.js';
 import { duration, parseSeconds, seconds } from './format.js';
 import { onDrag } from './mouse.js';
 import { zoomToChosen } from './moves.js';
@@ -33,6 +33,14 @@ function attachRange(store) {
   byId('clear-range').addEventListener('click', () => store.set({ range: null }));
 }
 
+/** @param {Trace} trace */
+function warnOfCache({ description: { words, explain } }) {
+  if (explain.source.path || !words.input) return;
+  byId('cached').hidden = false;
+  fill(byId('cached'), 'The commands on this page read ', element('code', words.input),
+    ', which the next live run replaces. Copy it to keep it.');
+}
+
 /** @param {Timeline} timeline */
 export function attachPanel(timeline) {
   const { store } = timeline;
@@ -60,6 +68,7 @@ export function attachPanel(timeline) {
     if (store.trace.isOverview && store.now.tab === 'slice') show();
   });
   attachRange(store);
+  warnOfCache(store.trace);
   onDrag(byId('splitter'), () => ({ move: ({ clientY }) => {
     byId('panel').style.height = `${clamp(innerHeight - clientY, LEAST_HEIGHT, innerHeight)}px`;
   } }));
