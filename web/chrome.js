@@ -17,7 +17,8 @@ const UNSEEN = {
 
 /** @param {Trace} trace */
 function showSource(trace) {
-  const { explain: { source, program }, words, is_partial, offset_ns } = trace.description;
+  const { explain: { source, program }, words, is_partial, offset_ns, program_end } =
+    trace.description;
   const subject = program ? program.command : (source.path || 'a live trace').replace(/.*\//, '');
   const scope = Object.entries({ pid: words.pid, tid: words.tid, cgroup: words.cgroup,
     CPU: words.cpu }).filter(([, value]) => value).map((pair) => `for ${pair.join(' ')}`);
@@ -26,7 +27,8 @@ function showSource(trace) {
   const blind = element('abbr', `does not see ${names.join(', ')}`);
   blind.title = unseen.map(([, text]) => `It does not see ${text}.`).join('\n');
   const length = duration(trace.length);
-  const facts = [is_partial ? `a part: ${length} from +${seconds(offset_ns)} s` : length,
+  const facts = [program_end && program_end.replace(/\.$/, ''),
+    is_partial ? `a part: ${length} from +${seconds(offset_ns)} s` : length,
     trace.cpus.length && counted(trace.cpus.length, 'CPU'),
     ...scope, source.hostname, source.kernel && `Linux ${source.kernel}`].filter(Boolean);
   document.title = `${printable(subject)} · cpuwhy`;

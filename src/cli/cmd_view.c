@@ -6,6 +6,7 @@
 #include "cli/command.h"
 #include "finding/diagnosis.h"
 #include "render/html.h"
+#include "render/text.h"
 #include "report/timeline.h"
 #include "run/destination.h"
 #include "run/draft.h"
@@ -62,6 +63,9 @@ static void write_page(void *user, const struct report *report, const struct per
     writing->done = draft_close(&draft, is_whole, &writing->error);
     if (writing->done)
         say_what_was_written(name, (const struct timeline *)report, period);
+    AUTO_FREE char *end = text_program_end(report->context.info);
+    if (end && !report->context.info->path)
+        cli_say(end);
 }
 
 static bool run(struct options *options, int *status, struct error *error)

@@ -9,6 +9,7 @@
 #include "render/escape.h"
 #include "render/html_columns.h"
 #include "render/json.h"
+#include "render/text.h"
 
 /* The page counts nanoseconds in doubles, and needs a bit for a sign and one for a sum. */
 #define LONGEST_NS (INT64_C(1) << 51)
@@ -78,6 +79,9 @@ static void put_description(FILE *out, const struct page *page)
     fprintf(out, ",\"is_partial\":%s", period->partial ? "true" : "false");
     fprintf(out, ",\"is_clear\":%s",
             diagnosis_verdict(timeline->options.findings) == VERDICT_CLEAR ? "true" : "false");
+    AUTO_FREE char *end = text_program_end(page->report->context.info);
+    fputs(",\"program_end\":", out);
+    escape_json(out, end);
     put_words(out, &page->report->context);
     put_events(out, page->report->context.info);
     for (size_t i = 0; i < TIMELINE_TABLES; i++)
