@@ -1,7 +1,7 @@
 /** The range's flame graph, with callers above what they call. */
 import { largest } from './arrays.js';
 import { button, choices, element, fill } from './dom.js';
-import { counted, duration, percent } from './format.js';
+import { count, counted, duration, percent } from './format.js';
 import { sumSamples, sumSleeps } from './stacks.js';
 
 /** @typedef {import('./stacks.js').Frame} Frame */
@@ -41,13 +41,17 @@ function draw(graph, path, spell) {
   fill(graph, ...boxes);
 }
 
-/** @param {Store} store @param {string} kind */
-function treeFor(store, kind) {
+/** @param {Timeline} timeline @param {string} kind */
+function treeFor({ store, evidence }, kind) {
   const { trace, summed } = store;
   if (kind === 'cpu') {
-    const { root, samples, event } = sumSamples(trace, summed, (track) => store.finds(track));
+    const { profile } = (evidence && evidence.audit) || trace;
+    const { root, samples, idle } =
+      sumSamples(trace, profile, summed, (track) => store.finds(track));
+    const note = `${counted(samples, 'sample')} of ${profile.name}` +
+      (idle ? `, without the ${count(idle)} of the idle task` : '');
     return { root, spell: (/** @type {number} */ size) => percent(size / root.size),
-      note: samples ? `${counted(samples, 'sample')} of ${event}` : 'No samples here.' };
+      note: samples || idle ? note : 'No samples here.' };
   }
   const { root, inferred } = sumSleeps(trace, summed,
     (track) => track.inScope && store.finds(track), kind === 'stalled');
@@ -59,14 +63,15 @@ function treeFor(store, kind) {
 
 /**
  * Unless one was chosen, the first kind that has anything.
- * @param {Store} store
+ * @param {Timeline} timeline
  */
-export function flamePane(store) {
+export function flamePane(timeline) {
+  const { store } = timeline;
   const kinds = Object.keys(KINDS);
   let [kind] = kinds.includes(store.now.flame) ? [store.now.flame] : kinds;
-  let tree = treeFor(store, kind);
+  let tree = treeFor(timeline, kind);
   for (const next of store.now.flame ? [] : kinds.slice(1)) {
-    if (!tree.root.size) tree = treeFor(store, kind = next);
+    if (!tree.root.size) tree = treeFor(timeline, kind = next);
   }
   const graph = element('div.flame');
   if (tree.root.size) draw(graph, [tree.root], tree.spell);

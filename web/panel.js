@@ -47,7 +47,7 @@ export function attachPanel(timeline) {
   const tabs = [
     { key: 'ledger', name: 'Ledger', build: () => ledgerPane(store) },
     { key: 'histograms', name: 'Histograms', build: () => histogramsPane(store) },
-    { key: 'flame', name: 'Flame graph', build: () => flamePane(store) },
+    { key: 'flame', name: 'Flame graph', build: () => flamePane(timeline) },
     { key: 'slice', name: 'Slice', build: () => slicePane(timeline) },
   ];
   const show = () => {
@@ -63,7 +63,7 @@ export function attachPanel(timeline) {
     byId('pane').className = `${shown.key}-pane`;
     fill(byId('pane'), ...shown.build());
   };
-  store.watch(['tab', 'range', 'slice', 'search', 'flame', 'unit', 'sort'], show);
+  store.watch(['tab', 'range', 'slice', 'search', 'flame', 'unit', 'sort', 'finding'], show);
   store.watch(['view'], () => {
     if (store.trace.isOverview && store.now.tab === 'slice') show();
   });

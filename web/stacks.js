@@ -39,28 +39,32 @@ function newRoot() {
 }
 
 /**
- * Each is weighted by its period.
- * @param {Trace} trace @param {Span} span @param {(track: Track) => boolean} isWanted
+ * Each is weighted by its period. Those of the idle task are only counted.
+ * @param {Trace} trace @param {import('./profile.js').Profile} profile @param {Span} span
+ * @param {(track: Track) => boolean} isWanted
  */
-export function sumSamples(trace, span, isWanted) {
-  const { states, threadByNumber, profile } = trace;
+export function sumSamples(trace, profile, span, isWanted) {
+  const { states, threadByNumber } = trace;
   const wanted = threadByNumber.map(isWanted);
 
-  let samples = 0;
+  let [samples, idle] = [0, 0];
   /** @type {Map<number, number>} */
   const weights = new Map();
-  profile.samples.each(trace.forPoints(span), (_state, thread, _cpu, amount) => {
-    if (wanted[thread] !== false) samples += amount;
+  profile.samples.each(trace.forPoints(span), (state, thread, _cpu, amount) => {
+    if (wanted[thread] === false) return;
+    if (states[state].idle) idle += amount;
+    else samples += amount;
   });
   profile.periods.each(trace.forPoints(span), (state, thread, _, amount) => {
-    if (wanted[thread] !== false) addTo(weights, thread * states.length + state, amount);
+    if (wanted[thread] === false || states[state].idle) return;
+    addTo(weights, thread * states.length + state, amount);
   });
   const root = newRoot();
   for (const [key, weight] of weights) {
     const frame = addThread(root, threadByNumber[Math.floor(key / states.length)], weight);
     addStack(trace, frame, states[key % states.length].stack, weight);
   }
-  return { root, samples, event: profile.name };
+  return { root, samples, idle };
 }
 
 /**

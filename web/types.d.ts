@@ -7,7 +7,7 @@ interface Reading {
 /** What an interval or a point says besides when and who; see src/report/timeline_states.c. */
 interface State {
   kind: number; entries: number; site: number | null; stack: number | null; object: string | null;
-  irq: string | null; irq_number: number | null; lands: number; lost: number;
+  irq: string | null; irq_number: number | null; lands: number; lost: number; idle: number;
   ending: string | null; bucket: number | null; event: number;
 }
 

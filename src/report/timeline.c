@@ -144,8 +144,10 @@ static void on_mark(struct sink *sink, const struct mark *mark)
                   &(struct timeline_state){.kind = TIMELINE_THROTTLE, .event = mark->event});
     if (mark->kind != MARK_SAMPLE || !timeline->options.admits(context, mark))
         return;
-    struct timeline_state state = {
-        .kind = TIMELINE_SAMPLE, .stack = mark->stack, .event = mark->event};
+    struct timeline_state state = {.kind = TIMELINE_SAMPLE,
+                                   .stack = mark->stack,
+                                   .event = mark->event,
+                                   .idle = mark->tid == 0 && !mark->in_softirq};
     count_towards_limit(timeline, true);
     entry.thread = number_of(timeline, mark->thread);
     if (entry.thread)

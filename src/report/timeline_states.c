@@ -4,7 +4,7 @@
 #include "report/distribution.h"
 
 struct timeline_state_row {
-    int64_t kind, entries, site, stack, bucket, event, lands, lost, irq_number;
+    int64_t kind, entries, site, stack, bucket, event, lands, lost, idle, irq_number;
     const char *irq, *object, *ending;
 };
 
@@ -20,6 +20,7 @@ static const struct column state_columns[] = {
     COLUMN(irq_number, NULL, COLUMN_NUMBER, "its line or vector"),
     COLUMN(lands, NULL, COLUMN_NUMBER, "1 if its time is not the thread's own"),
     COLUMN(lost, NULL, COLUMN_NUMBER, "1 for a gap that lost events made"),
+    COLUMN(idle, NULL, COLUMN_NUMBER, "1 for a sample of the idle task"),
     COLUMN(ending, NULL, COLUMN_TEXT, "how the thread left the CPU"),
     COLUMN(bucket, NULL, COLUMN_NUMBER, "log2 of the microseconds of a whole episode"),
     COLUMN(event, NULL, COLUMN_NUMBER, "the sampled one"),
@@ -69,8 +70,8 @@ uint32_t timeline_states_number(struct timeline_states *states, const struct tim
 {
     uint64_t key = (uint64_t)state->event << 32 | (uint64_t)state->bucket << 24 |
                    (uint64_t)state->ending << 16 | (uint64_t)state->kind << 8 |
-                   (uint64_t)state->lands << 2 | (uint64_t)state->woken_by_interrupt << 1 |
-                   state->lost;
+                   (uint64_t)state->idle << 3 | (uint64_t)state->lands << 2 |
+                   (uint64_t)state->woken_by_interrupt << 1 | state->lost;
     const void *const pointers[] = {state->irq, state->site, state->stack, state->object};
     for (size_t i = 0; i < COUNT_OF(pointers); i++)
         key = map_pair(key, (uintptr_t)pointers[i]);
@@ -148,6 +149,7 @@ static struct timeline_state_row describe_state(struct timeline_states *states,
         .irq_number = state->irq ? state->irq->number : NO_VALUE,
         .lands = state->lands,
         .lost = state->lost,
+        .idle = state->idle,
         .ending = is_episode ? distribution_ending_name(state->ending) : NULL,
         .bucket = state->bucket ? state->bucket - 1 : NO_VALUE,
         .event = state->event,

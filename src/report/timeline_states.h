@@ -18,6 +18,7 @@ struct timeline_state {
     bool lands; /* the interrupt is not the thread's own work */
     bool woken_by_interrupt;
     bool lost;
+    bool idle;       /* a sample of the idle task, outside a softirq */
     int64_t entries; /* only those that have any are described */
 };
 

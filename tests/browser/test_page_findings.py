@@ -58,8 +58,15 @@ def test_the_second_finding_is_of_another_event_in_a_file_with_only_samples(show
     for number in 1, 2:
         page.click(f".finding:nth-child({number})")
         captions.append(caption(page).partition(" in this view")[0])
+        assert page.text(".options .note") == captions[-1]
     assert sorted(captions) == ["300 samples of cpu-clock", "460 samples of cycles"]
-    assert page.text(".options .note") == "460 samples of cycles"
+
+
+def test_the_idle_task_is_not_on_a_cpu(show, save):
+    profile = Profile(hz=100).runs(0, 1000).samples(0, 1000, 100).samples(1000, 4000, 300, tid=0)
+    page = show(save(profile), fragment="tab=flame")
+    assert page.text(".options .note") == "100 samples of cycles, without the 300 of the idle task"
+    assert set(page.texts(".frame span")) == {"100%"}
 
 
 def test_a_healthy_trace_has_a_verdict(show, save):
