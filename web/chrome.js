@@ -1,5 +1,5 @@
 /** What surrounds the timeline: the header, the notice, the toolbar, the theme and the help. */
-import { commandFor } from './commands.js';
+import { wayToDetail } from './commands.js';
 import { byId, element, fill, inputById, keyed } from './dom.js';
 import { counted, duration, printable, seconds } from './format.js';
 import {
@@ -60,8 +60,7 @@ function attachNotice(store) {
     fill(byId('notice'),
       element('b', `An overview, exact in steps of ${duration(trace.step)}. `),
       !trace.description.words.input && 'The trace was not kept; cpuwhy record makes a FILE. ',
-      `For the single slices of ${range ? 'the range' : 'this view'}, run `,
-      element('code', commandFor(trace, 'view -o detail.html', range || trace.around(view))));
+      ...wayToDetail(trace, range ? 'the range' : 'this view', range || trace.around(view)));
   });
 }
 

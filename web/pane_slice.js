@@ -1,6 +1,6 @@
 /** The chosen slice, wait or interrupt: its reason, its stack and its waker. */
 import { addTo, largest } from './arrays.js';
-import { commandFor } from './commands.js';
+import { wayToDetail } from './commands.js';
 import { button, element } from './dom.js';
 import { counted, duration, percent, seconds } from './format.js';
 import { followWaker } from './moves.js';
@@ -115,8 +115,8 @@ function stackFor(trace, { stack, stackTitle }) {
 export function slicePane(timeline) {
   const { trace, now: { slice, view } } = timeline.store;
   if (trace.isOverview) {
-    return [element('p.empty', 'An overview has no single slices. For those of this view, run ',
-      element('code', commandFor(trace, 'view -o detail.html', trace.around(view))))];
+    return [element('p.empty', 'An overview has no single slices. ',
+      ...wayToDetail(trace, 'this view', trace.around(view)))];
   }
   if (!slice) return [element('p.empty', 'Click a slice to see its reason, stack and waker.')];
   const [owner, account] = accountFor(trace, slice);

@@ -26,6 +26,7 @@ static struct report *create(const struct options *options, const struct report_
     struct timeline_options timeline = {
         .findings = diagnosis_report_create(context),
         .admits = evidence_admits,
+        .symbols = &options->session.symbols,
         .limit = options->limit           ? options->limit
                  : options->session.small ? SMALL_LIMIT
                                           : DEFAULT_LIMIT,

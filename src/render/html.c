@@ -45,8 +45,10 @@ static void put_word(FILE *out, const char *key, const char *word)
 }
 
 /* For the commands that the page suggests. */
-static void put_words(FILE *out, const struct report_context *context)
+static void put_words(FILE *out, const struct timeline *timeline)
 {
+    const struct report_context *context = &timeline->report.context;
+    const struct symbol_options *symbols = timeline->options.symbols;
     const struct scope_text *scope = &context->scope->text;
     fprintf(out, ",\"words\":{\"system_wide\":%s", scope->everything ? "true" : "false");
     put_word(out, "input", context->recording);
@@ -54,6 +56,9 @@ static void put_words(FILE *out, const struct report_context *context)
     put_word(out, "tid", scope->tids);
     put_word(out, "cgroup", scope->cgroups);
     put_word(out, "cpu", scope->cpus);
+    put_word(out, "symfs", symbols->symfs);
+    put_word(out, "kallsyms", symbols->kallsyms);
+    put_word(out, "vmlinux", symbols->vmlinux);
     fputc('}', out);
 }
 
@@ -82,7 +87,7 @@ static void put_description(FILE *out, const struct page *page)
     AUTO_FREE char *end = text_program_end(page->report->context.info);
     fputs(",\"program_end\":", out);
     escape_json(out, end);
-    put_words(out, &page->report->context);
+    put_words(out, timeline);
     put_events(out, page->report->context.info);
     for (size_t i = 0; i < TIMELINE_TABLES; i++)
         json_table(out, &timeline->tables[i]);

@@ -6,12 +6,14 @@
 #include "report/timeline_log.h"
 #include "report/timeline_states.h"
 #include "report/timeline_tracks.h"
+#include "symbol/symbols.h"
 
 enum { TIMELINE_TRACK_TABLES = 0, TIMELINE_STATE_TABLES = 2, TIMELINE_TABLES = 5 };
 
 struct timeline_options {
     struct report *findings; /* the timeline owns it, and finishes it with itself */
     bool (*admits)(const struct report_context *context, const struct mark *sample);
+    const struct symbol_options *symbols; /* for the command that gives more detail */
     int64_t limit; /* with more switches, interrupts and samples, it keeps only an overview */
 };
 

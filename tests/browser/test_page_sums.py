@@ -1,12 +1,14 @@
 """The page's numbers are those of the commands, to the nanosecond."""
 
 import json
+from pathlib import Path
 
 import pytest
 import sampled
 from chromium import SHIFT
 from ftrace import Text
 from incidents import INCIDENTS
+from perf_profile import Profile
 from scene import HOLDER, WORKER, sleeping_holder
 from schedule import Schedule
 from support import MS, SECOND, cpus, report, run
@@ -141,3 +143,15 @@ def test_an_end_typed_past_the_other_stays(show, save):
         page.type(*first)
         page.type(*second)
         assert [page.value(id) for id, _ in (first, second)] == [first[1], second[1]]
+
+
+def test_the_command_for_detail_waits_for_a_zoom_and_keeps_the_symbols(show, save):
+    Path("a root").mkdir()
+    Path("names").write_text("ffffffff81000000 T _text\n")
+    symbols = ["--symfs", "a root", "--kallsyms", "names"]
+    page = show(save(Profile(hz=100).runs(0, 1000).samples(0, 1000, 100)), "--limit", 10, *symbols)
+    assert "Zoom in" in page.text("#notice") and page.texts("#notice code") == []
+    page.click("#zoom-in")
+    words = page.suggested("#notice code")
+    assert "--time" in words and words[-4:] == symbols
+    run(*words)
