@@ -7,8 +7,8 @@ import { Kind } from './terms.js';
 
 const FEWEST_BUCKETS = 8;
 /** The colour of each way to leave a CPU. */
-const ENDINGS = { preempted: 'queued', throttled: 'throttled', blocked: 'running',
-  exited: 'outside', new: 'stalled' };
+const ENDINGS = { preempted: 'queued', throttled: 'throttled', blocked: 'asleep',
+  exited: 'outside', new: 'new' };
 const CHARTS = [
   { kind: Kind.SLICE, title: 'On a CPU', noun: 'slice', command: 'cpudist' },
   { kind: Kind.OFF, title: 'Off the CPU', noun: 'time', command: 'cpudist -O' },

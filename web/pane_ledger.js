@@ -53,7 +53,7 @@ function tableFor(store, command, rows) {
   const corner = element('th', isOfThreads ? 'thread'
     : choices(UNITS, store.now.unit, (unit) => store.set({ unit })));
   corner.setAttribute('colspan', '2');
-  const keys = rows.length ? Object.keys(rows[0].cells) : [];
+  const keys = Object.keys(rows[0].cells);
   const body = element('tbody');
   const more = button('.more', () => addRows());
   const addRows = () => {
@@ -73,6 +73,14 @@ function tableFor(store, command, rows) {
 }
 
 /** @param {Store} store */
+function whyNoThreads(store) {
+  if (!store.now.search.trim()) return 'No thread in the scope has any time here.';
+  const isOutside = store.trace.threads.some((track) => !track.inScope && store.finds(track));
+  return 'No thread in the scope matches the search here.' +
+    (isOutside ? ' Those in the timeline are outside the scope.' : '');
+}
+
+/** @param {Store} store */
 export function ledgerPane(store) {
   const { sort } = store.now;
   const { cpus, threads } = sumLedger(store.trace, store.summed);
@@ -80,5 +88,6 @@ export function ledgerPane(store) {
   const size = (/** @type {LedgerRow} */ row) =>
     (sort ? Number(row.cells[sort]) : total(row.sums, BUSY));
   const found = threads.filter((row) => store.finds(row.track)).sort((a, b) => size(b) - size(a));
-  return [element('div.tables', tableFor(store, 'cpus', cpus), tableFor(store, 'threads', found))];
+  return [element('div.tables', tableFor(store, 'cpus', cpus),
+    found.length ? tableFor(store, 'threads', found) : element('p.empty', whyNoThreads(store)))];
 }

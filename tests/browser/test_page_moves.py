@@ -196,3 +196,18 @@ def test_a_bookmark_and_back_keep_the_rows_in_view(show, save):
     assert page.names() == names
     page.open(address)
     assert page.names() == names
+
+
+def test_a_search_that_finds_only_threads_outside_the_scope(show, save):
+    page = show(save(sleeping_holder(4)), "-t", WORKER, fragment="search=holder")
+    assert "are outside the scope" in page.text(".tables .empty")
+    page.type("search", "nobody")
+    assert page.text(".tables .empty") == "No thread in the scope matches the search here."
+
+
+def test_blocked_has_one_colour_and_a_stack_one_column(page):
+    page.tab("histograms")
+    assert set(page.texts(".keys li:has(.asleep)")) == {"blocked"}
+    assert page.texts("figure .running") == []
+    page.click_at(*page.spot(WORKER, 150))
+    assert len({page.browser.box(f".stack li:nth-child({n})")["x"] for n in (1, 2, 3, 4)}) == 1
