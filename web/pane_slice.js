@@ -1,11 +1,11 @@
 /** The chosen slice, wait or interrupt: its reason, its stack and its waker. */
 import { addTo, largest } from './arrays.js';
-import { commandFor } from './commands.js';
+import { wayToDetail } from './commands.js';
 import { button, element } from './dom.js';
 import { counted, duration, percent, seconds } from './format.js';
 import { followWaker } from './moves.js';
 import {
-  endingOf, irqName, isBlocked, isOnCpu, isWaiting, labelOf, ownerOf, spanOf, tenantsOf,
+  endingOf, irqName, isBlocked, isOnCpu, isWaiting, labelOf, lengthOf, ownerOf, spanOf, tenantsOf,
   wakerOfChoice,
 } from './slices.js';
 import { INTERRUPTED, RUNNING, TERM_KEYS, TERM_NAMES, THROTTLED, UNKNOWN, total } from './terms.js';
@@ -115,8 +115,8 @@ function stackFor(trace, { stack, stackTitle }) {
 export function slicePane(timeline) {
   const { trace, now: { slice, view } } = timeline.store;
   if (trace.isOverview) {
-    return [element('p.empty', 'An overview has no single slices. For those of this view, run ',
-      element('code', commandFor(trace, 'view -o detail.html', trace.around(view))))];
+    return [element('p.empty', 'An overview has no single slices. ',
+      ...wayToDetail(trace, 'this view', trace.around(view)))];
   }
   if (!slice) return [element('p.empty', 'Click a slice to see its reason, stack and waker.')];
   const [owner, account] = accountFor(trace, slice);
@@ -124,7 +124,9 @@ export function slicePane(timeline) {
   const waker = wakerOfChoice(trace, slice);
   /** @type {Facts} */
   const facts = {
-    'Length': `${duration(end - start)}, from ${seconds(start)} s to ${seconds(end)} s`,
+    'Length': `${lengthOf(trace, [start, end])}, from ${seconds(start)} s` +
+      `${start === 0 ? " (the page's start)" : ''} to ${seconds(end)} s` +
+      `${end === trace.length ? " (the page's end)" : ''}`,
     ...account.facts,
     'Woken by': waker && element('span', waker.name,
       waker.choice && button('.follow', () => followWaker(timeline), 'Follow the waker')),

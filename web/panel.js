@@ -1,6 +1,6 @@
 /** The panel under the timeline: its tabs, and the range that they sum. */
 import { clamp } from './arrays.js';
-import { button, byId, fill, inputById } from './dom.js';
+import { button, byId, element, fill, inputById } from './dom.js';
 import { duration, parseSeconds, seconds } from './format.js';
 import { onDrag } from './mouse.js';
 import { zoomToChosen } from './moves.js';
@@ -23,12 +23,22 @@ function attachRange(store) {
   });
   for (const input of inputs) {
     input.addEventListener('change', () => {
-      const [from, to] = inputs.map((each) => parseSeconds(each.value));
+      let [from, to] = inputs.map((each) => parseSeconds(each.value));
+      // The end that was typed stays, since the other may be typed next.
+      if (from >= to) [from, to] = input === inputs[0] ? [from, store.trace.length] : [0, to];
       store.set({ range: store.rangeBetween(from, to) || store.now.range });
     });
   }
   byId('zoom-range').addEventListener('click', () => zoomToChosen(store));
   byId('clear-range').addEventListener('click', () => store.set({ range: null }));
+}
+
+/** @param {Trace} trace */
+function warnOfCache({ description: { words, explain } }) {
+  if (explain.source.path || !words.input) return;
+  byId('cached').hidden = false;
+  fill(byId('cached'), 'The commands on this page read ', element('code', words.input),
+    ', which the next live run replaces. Copy it to keep it.');
 }
 
 /** @param {Timeline} timeline */
@@ -37,7 +47,7 @@ export function attachPanel(timeline) {
   const tabs = [
     { key: 'ledger', name: 'Ledger', build: () => ledgerPane(store) },
     { key: 'histograms', name: 'Histograms', build: () => histogramsPane(store) },
-    { key: 'flame', name: 'Flame graph', build: () => flamePane(store) },
+    { key: 'flame', name: 'Flame graph', build: () => flamePane(timeline) },
     { key: 'slice', name: 'Slice', build: () => slicePane(timeline) },
   ];
   const show = () => {
@@ -53,11 +63,12 @@ export function attachPanel(timeline) {
     byId('pane').className = `${shown.key}-pane`;
     fill(byId('pane'), ...shown.build());
   };
-  store.watch(['tab', 'range', 'slice', 'search', 'flame', 'unit', 'sort'], show);
+  store.watch(['tab', 'range', 'slice', 'search', 'flame', 'unit', 'sort', 'finding'], show);
   store.watch(['view'], () => {
     if (store.trace.isOverview && store.now.tab === 'slice') show();
   });
   attachRange(store);
+  warnOfCache(store.trace);
   onDrag(byId('splitter'), () => ({ move: ({ clientY }) => {
     byId('panel').style.height = `${clamp(innerHeight - clientY, LEAST_HEIGHT, innerHeight)}px`;
   } }));

@@ -53,7 +53,11 @@ export class Timeline {
     store.watch(['finding', 'search'], () => this.scroller.scrollTo(0, 0));
     store.watch(['slice'], () => { this.origin = null; });
     store.watch(['finding', 'search', 'toggled', 'view', 'range', 'slice'], () => this.redraw());
-    this.scroller.addEventListener('scroll', () => this.redraw());
+    this.scroller.addEventListener('scroll', () => {
+      store.set({ scroll: String(Math.round(this.scroller.scrollTop) || '') });
+      this.redraw();
+    });
+    window.addEventListener('hashchange', () => this.restoreScroll());
     new ResizeObserver(() => this.redraw()).observe(this.scroller);
   }
 
@@ -82,6 +86,13 @@ export class Timeline {
   /** @param {Track} track @param {boolean} irq */
   rowOf(track, irq) {
     return this.layout.rowsByKey.get(`${track.key} ${irq ? 'irqs' : 'strip'}`);
+  }
+
+  /** To where the address says, or else to its slice. */
+  restoreScroll() {
+    const { scroll, slice } = this.store.now;
+    if (scroll) this.scroller.scrollTo(0, Number(scroll));
+    else if (slice) this.reveal(slice);
   }
 
   /**
@@ -129,9 +140,8 @@ export class Timeline {
     for (const { kind, tracks, top: rowTop, height } of rows) {
       const [top, track] = [rowTop - scrolled, tracks[0]];
       if (kind === 'load') {
-        const times = loadEdges(trace, surface, tracks);
-        drawLoad(scene, sumLoad(tracks, times), top + 4, height - 4);
-        overlays.push(() => drawClaims(scene, tracks, times, top + 4, height - 4));
+        drawLoad(scene, sumLoad(tracks, loadEdges(trace, surface, tracks)), top + 4, height - 4);
+        overlays.push(() => drawClaims(scene, tracks, top + 4, height - 4));
       } else if (kind === 'samples') {
         const audit = (this.evidence && this.evidence.audit) || { profile: trace.profile, due: 0 };
         overlays.push(() => drawSamples(scene, audit, top + 2, height - 4));

@@ -7,7 +7,7 @@ interface Reading {
 /** What an interval or a point says besides when and who; see src/report/timeline_states.c. */
 interface State {
   kind: number; entries: number; site: number | null; stack: number | null; object: string | null;
-  irq: string | null; irq_number: number | null; lands: number; lost: number;
+  irq: string | null; irq_number: number | null; lands: number; lost: number; idle: number;
   ending: string | null; bucket: number | null; event: number;
 }
 
@@ -32,7 +32,10 @@ interface Who {
 
 interface Description {
   start_ns: string; length_ns: number; step_ns: number; is_partial: boolean; is_clear: boolean;
-  words: Record<'input' | 'pid' | 'tid' | 'cgroup' | 'cpu', string | null> & {system_wide: boolean};
+  offset_ns: number; // of the page's start, from the trace's
+  words: Record<'input' | 'pid' | 'tid' | 'cgroup' | 'cpu' | 'symfs' | 'kallsyms' | 'vmlinux',
+    string | null> & {system_wide: boolean};
+  program_end: string | null;
   events: string[];
   cpus: {cpu: number, in_scope: number, intervals: number, readings: Reading[]}[];
   threads: (Who & {in_scope: number, intervals: number, readings: Reading[]})[];

@@ -9,6 +9,7 @@
 #include "render/escape.h"
 #include "render/html_columns.h"
 #include "render/json.h"
+#include "render/text.h"
 
 /* The page counts nanoseconds in doubles, and needs a bit for a sign and one for a sum. */
 #define LONGEST_NS (INT64_C(1) << 51)
@@ -44,8 +45,10 @@ static void put_word(FILE *out, const char *key, const char *word)
 }
 
 /* For the commands that the page suggests. */
-static void put_words(FILE *out, const struct report_context *context)
+static void put_words(FILE *out, const struct timeline *timeline)
 {
+    const struct report_context *context = &timeline->report.context;
+    const struct symbol_options *symbols = timeline->options.symbols;
     const struct scope_text *scope = &context->scope->text;
     fprintf(out, ",\"words\":{\"system_wide\":%s", scope->everything ? "true" : "false");
     put_word(out, "input", context->recording);
@@ -53,6 +56,9 @@ static void put_words(FILE *out, const struct report_context *context)
     put_word(out, "tid", scope->tids);
     put_word(out, "cgroup", scope->cgroups);
     put_word(out, "cpu", scope->cpus);
+    put_word(out, "symfs", symbols->symfs);
+    put_word(out, "kallsyms", symbols->kallsyms);
+    put_word(out, "vmlinux", symbols->vmlinux);
     fputc('}', out);
 }
 
@@ -74,10 +80,14 @@ static void put_description(FILE *out, const struct page *page)
     fprintf(out, "{\"start_ns\":\"%" PRId64 "\",\"length_ns\":%" PRId64 ",\"step_ns\":%" PRId64,
             period->start_ns, period->end_ns - period->start_ns,
             timeline_log_step_ns(&timeline->log));
+    fprintf(out, ",\"offset_ns\":%" PRId64, period->start_ns - period->window_ns);
     fprintf(out, ",\"is_partial\":%s", period->partial ? "true" : "false");
     fprintf(out, ",\"is_clear\":%s",
             diagnosis_verdict(timeline->options.findings) == VERDICT_CLEAR ? "true" : "false");
-    put_words(out, &page->report->context);
+    AUTO_FREE char *end = text_program_end(page->report->context.info);
+    fputs(",\"program_end\":", out);
+    escape_json(out, end);
+    put_words(out, timeline);
     put_events(out, page->report->context.info);
     for (size_t i = 0; i < TIMELINE_TABLES; i++)
         json_table(out, &timeline->tables[i]);

@@ -166,3 +166,48 @@ def test_the_theme_is_the_systems_until_one_is_chosen(page):
         assert (background(), page.address()) == ("light", "theme=light")
     finally:
         prefer("light")
+
+
+def test_a_part_says_so_and_that_a_wait_at_its_edge_may_be_longer(show, save):
+    page = show(save(sleeping_holder(4)), "--time", "+0.12,+0.17")
+    assert "a part: 50.00 ms from +0.12 s" in page.texts("#source span")
+    page.click_at(*page.spot(WORKER, 25))
+    assert page.facts()["Length"] == (
+        "at least 50.00 ms, from 0 s (the page's start) to 0.05 s (the page's end)"
+    )
+
+
+def test_a_bookmark_and_back_keep_the_rows_in_view(show, save):
+    scene = Scene({tid: f"job{tid}" for tid in range(100, 180)})
+    for tid in range(100, 180):
+        scene.start(tid - 100, tid)
+    page = show(save(scene.end(80)), fragment="finding=&slice=t60,0.0595")
+    assert "job159" in page.names()
+
+    page.browser.evaluate("scroller.scrollTop -= 500")
+    page.browser.settle()
+    address, names = page.address(), page.names()
+    page.click("#zoom-all")
+    page.type("search", "job100")
+    page.address()
+    page.browser.evaluate("history.back()")
+    page.browser.wait_for("search.value === ''")
+    page.browser.settle()
+    assert page.names() == names
+    page.open(address)
+    assert page.names() == names
+
+
+def test_a_search_that_finds_only_threads_outside_the_scope(show, save):
+    page = show(save(sleeping_holder(4)), "-t", WORKER, fragment="search=holder")
+    assert "are outside the scope" in page.text(".tables .empty")
+    page.type("search", "nobody")
+    assert page.text(".tables .empty") == "No thread in the scope matches the search here."
+
+
+def test_blocked_has_one_colour_and_a_stack_one_column(page):
+    page.tab("histograms")
+    assert set(page.texts(".keys li:has(.asleep)")) == {"blocked"}
+    assert page.texts("figure .running") == []
+    page.click_at(*page.spot(WORKER, 150))
+    assert len({page.browser.box(f".stack li:nth-child({n})")["x"] for n in (1, 2, 3, 4)}) == 1

@@ -1,12 +1,14 @@
 """The page's numbers are those of the commands, to the nanosecond."""
 
 import json
+from pathlib import Path
 
 import pytest
 import sampled
 from chromium import SHIFT
 from ftrace import Text
 from incidents import INCIDENTS
+from perf_profile import Profile
 from scene import HOLDER, WORKER, sleeping_holder
 from schedule import Schedule
 from support import MS, SECOND, cpus, report, run
@@ -132,3 +134,24 @@ def test_a_long_trace_is_an_exact_overview_that_tells_how_to_get_detail(show, sa
     assert (detail.text("#notice"), detail.table("cpus")) == ("", ledger)
     detail.click_at(detail.x(0.5), detail.browser.box(".label.strip")["y"] + 10)
     assert "Length" in detail.facts()
+
+
+def test_an_end_typed_past_the_other_stays(show, save):
+    page = show(save(sleeping_holder(4)))
+    page.open("range=0.05,0.1")
+    for first, second in (("from", "0.2"), ("to", "0.3")), (("to", "0.15"), ("from", "0.1")):
+        page.type(*first)
+        page.type(*second)
+        assert [page.value(id) for id, _ in (first, second)] == [first[1], second[1]]
+
+
+def test_the_command_for_detail_waits_for_a_zoom_and_keeps_the_symbols(show, save):
+    Path("a root").mkdir()
+    Path("names").write_text("ffffffff81000000 T _text\n")
+    symbols = ["--symfs", "a root", "--kallsyms", "names"]
+    page = show(save(Profile(hz=100).runs(0, 1000).samples(0, 1000, 100)), "--limit", 10, *symbols)
+    assert "Zoom in" in page.text("#notice") and page.texts("#notice code") == []
+    page.click("#zoom-in")
+    words = page.suggested("#notice code")
+    assert "--time" in words and words[-4:] == symbols
+    run(*words)
