@@ -7,13 +7,14 @@ import struct
 import subprocess
 import termios
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
 from measure import judge
 
 DELAYS = 3, 1
-SECONDS = 18
+SECONDS = 30
 START_SECONDS = 1.2
 LINES, COLUMNS = 50, 160
 
@@ -62,7 +63,9 @@ def top(build: Path, scratch: Path) -> list[bool]:
     results = []
     for delay in DELAYS:
         words = ["top", "-H", "-d", str(delay)]
-        ours, theirs = cost([str(build / "cpuwhy"), *words], scratch), cost(words, scratch)
+        # At the same time, since the cost of waking from idle drifts on a shared host.
+        with ThreadPoolExecutor() as pool:
+            ours, theirs = pool.map(cost, [[str(build / "cpuwhy"), *words], words], [scratch] * 2)
         for name, each in (f"cpuwhy top -d {delay}", ours), (f"top -d {delay}", theirs):
             print(f"{name:20}{each.start_ms:10.1f}{each.ms_per_second:13.2f}")
         share = ours.ms_per_second / theirs.ms_per_second

@@ -177,8 +177,8 @@ static void wait_and_sample(struct live *live)
         live->source.info.cost_ns = units_clock_ns(CLOCK_PROCESS_CPUTIME_ID) - live->cost_mark_ns;
         live->stage = STAGE_CLOSING;
     } else if (now_ns >= due_ns) {
-        sampler_step(&live->sampler, &live->feed, now_ns);
-        count_skipped(live, now_ns);
+        if (sampler_step(&live->sampler, &live->feed, now_ns) || !live->options.is_endless)
+            count_skipped(live, now_ns);
     }
 }
 

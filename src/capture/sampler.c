@@ -99,7 +99,7 @@ int64_t sampler_due_ns(const struct sampler *sampler)
            sampler->next % sampler->steps * (sampler->interval_ns / sampler->steps);
 }
 
-void sampler_step(struct sampler *sampler, struct feed *feed, int64_t now_ns)
+bool sampler_step(struct sampler *sampler, struct feed *feed, int64_t now_ns)
 {
     int64_t due_ns = 0;
     bool full = false;
@@ -108,6 +108,7 @@ void sampler_step(struct sampler *sampler, struct feed *feed, int64_t now_ns)
         full |= sampler->next % sampler->steps % THREAD_STEPS == 0;
     }
     take_reading(sampler, feed, now_ns - due_ns <= PUNCTUAL_NS ? due_ns : now_ns, full);
+    return full;
 }
 
 void sampler_finish(struct sampler *sampler, struct feed *feed, int64_t now_ns, int64_t end_ns)

@@ -26,6 +26,7 @@ bool sampler_is_at_edge(const struct sampler *sampler);
 /* Takes the first reading, and returns its time: the start of the window. */
 int64_t sampler_start(struct sampler *sampler, struct feed *feed);
 int64_t sampler_due_ns(const struct sampler *sampler);
-/* Takes the reading that is due, skipping any that we slept through. */
-void sampler_step(struct sampler *sampler, struct feed *feed, int64_t now_ns);
+/* Takes the reading that is due, skipping any that we slept through. True if it was one of
+ * those that include the threads. */
+bool sampler_step(struct sampler *sampler, struct feed *feed, int64_t now_ns);
 void sampler_finish(struct sampler *sampler, struct feed *feed, int64_t now_ns, int64_t end_ns);

@@ -128,6 +128,9 @@ bool terminal_open(FILE *keys, struct error *error)
         for (size_t j = 0; j < 2 && named_keys[i].sequences[j]; j++)
             define_key(named_keys[i].sequences[j], named_keys[i].code);
     choose_colours();
+    /* Until it has once been resumed, ncurses makes a write for each move of the cursor. */
+    endwin();
+    refresh();
     fit();
     return true;
 }
