@@ -1,5 +1,6 @@
 import itertools
 import json
+import signal
 from pathlib import Path
 
 import pytest
@@ -7,6 +8,9 @@ import pytest
 pytest.register_assert_rewrite("support", "live")
 
 import support  # noqa: E402
+
+# A shell's background job ignores it, and so would every program that we start.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)

@@ -5,10 +5,11 @@ that: steal, unknown time, and other threads' use of the CPUs.
 """
 
 import math
+import os
 
 import pytest
 import recording as rec
-from live import act, between, need_two_cpus, on_all, on_whole_machine
+from live import act, between, need_two_cpus, on_all, on_whole_machine, recorder
 from support import MS, US, cpus, findings, histogram, on_cpu_ns, report, series, threads
 
 # /proc/stat counts steal in steps of 10 ms, and its readings are 100 ms apart.
@@ -33,6 +34,24 @@ def compare(trace, first, last):
     return row, result["quality"], -excess - row["unknown_ns"]
 
 
+def waking_ns(trace, first, last):
+    """Its waits for a CPU that was still leaving idle, which its own clock counts as running."""
+    (row,) = threads(trace, "-t", first.tid, "--blame", *between(first, last)).values()
+    return sum(wait["queued_ns"] for wait in row["waited_for"] if wait["cause"] == "idle")
+
+
+def act_with_wakeups(backend, *words):
+    """Also returns a trace of it that has wake-ups, where we may make one."""
+    if "user" not in backend or os.geteuid() != 0:
+        trace, cast = act(*words, record=backend)
+        return trace, cast, trace
+    with recorder("whole.trace", "--stacks", "none", "--no-profile") as whole:
+        trace, cast = act(*words, record=backend)
+        whole.terminate()
+        assert whole.wait() == 0
+    return trace, cast, "whole.trace"
+
+
 @pytest.mark.parametrize(
     "words",
     [
@@ -45,9 +64,11 @@ def compare(trace, first, last):
 )
 @on_all
 def test_time_and_slices_match_the_threads_own(backend, words):
-    trace, cast = act(*words.split(), "-d", 2, record=backend)
+    trace, cast, whole = act_with_wakeups(backend, *words.split(), "-d", 2)
     for first, *_, last in cast:
         row, quality, error = compare(trace, first, last)
+        if on_cpu_ns(row) < last.cpu_ns - first.cpu_ns:
+            error -= waking_ns(whole, first, last)
         assert error <= 0.02 * (last.cpu_ns - first.cpu_ns) + 15 * US * (row["slices"] + 1)
         switches = last.voluntary + last.involuntary - first.voluntary - first.involuntary
         missed = quality["missed_switches"] + quality["stale_wakeups"] if row["unknown_ns"] else 0
