@@ -17,6 +17,10 @@ FUZZ_FLAGS = -Doptimization=$(if $(FUZZ_SECONDS),1,0) -Ddebug=false -Db_lto=fals
 # Unpacked, because installing its packages would start their services.
 PROMETHEUS = build-static/prometheus
 
+# The analyzer's budget for a function. clang's own default, 225000, takes over twice as long.
+TIDY_NODES ?= 75000
+TIDY_FLAGS = $(patsubst %,--extra-arg=%,-Xclang -analyzer-config -Xclang max-nodes=$(TIDY_NODES))
+
 C_FILES = $(wildcard src/*/*.[ch] tools/*.[ch] bench/*.c tests/*.c tests/fuzz/*.[ch])
 SCRIPTS = .ci/run $(wildcard tools/*.sh)
 
@@ -31,13 +35,16 @@ endef
 
 # These measure the machine, so they have it to themselves.
 LIVE_TESTS = $(wildcard tests/test_live_*.py) tests/test_timehist_perf.py
+# Enough to take the sanitizers through every back end, and through the freeing of names.
+SANITIZED_LIVE_TESTS = $(patsubst %,tests/test_live_%.py,backends top watch)
 
+# $(call run-tests,FOLDER,LIVE TESTS)
 define run-tests
 	@[ -f $1/tests/unit ] || { meson setup --reconfigure $1 && ninja -C $1; } # cmocka came later
 	$1/tests/unit
 	$1/tests/unit_symbols
 	CPUWHY_BUILD=$1 $(PYTHON) -m pytest -q -n auto --maxprocesses 8 $(LIVE_TESTS:%=--ignore %)
-	CPUWHY_BUILD=$1 $(PYTHON) -m pytest -q $(LIVE_TESTS)
+	CPUWHY_BUILD=$1 $(PYTHON) -m pytest -q $2
 endef
 
 all:
@@ -56,12 +63,12 @@ static:
 test:
 	@tools/packages.sh install build test
 	$(call build,build)
-	$(call run-tests,build)
+	$(call run-tests,build,$(LIVE_TESTS))
 
 test-all: fuzz guests
 	@tools/packages.sh install build test servers consumers browser
 	$(call build,build-sanitized,-Db_sanitize=address$(comma)undefined -Db_lto=false -Doptimization=2)
-	$(call run-tests,build-sanitized)
+	$(call run-tests,build-sanitized,$(SANITIZED_LIVE_TESTS))
 	$(call build,build)
 	@[ -d $(PROMETHEUS) ] || tools/unpack.sh $$(dpkg --print-architecture) $(PROMETHEUS) \
 		prometheus prometheus-node-exporter
@@ -84,7 +91,8 @@ lint:
 	$(call build,build)
 	@echo clang-format and clang-tidy
 	@clang-format --dry-run --Werror $(C_FILES)
-	@printf '%s\n' $(filter-out %.h %.bpf.c,$(C_FILES)) | xargs -n 1 -P $$(nproc) clang-tidy --quiet -p build
+	@printf '%s\n' $(filter-out %.h %.bpf.c,$(C_FILES)) | \
+		xargs -n 1 -P $$(nproc) clang-tidy --quiet -p build $(TIDY_FLAGS)
 	clang-tidy --quiet --checks=-performance-no-int-to-ptr src/capture/sched.bpf.c -- \
 		-target bpf -DHOST_$$(uname -m | tr a-z A-Z) -Isrc -idirafter /usr/include/$$(cc -print-multiarch)
 	$(PYTHON) -m flake8

@@ -155,8 +155,7 @@ static bool follows_tasks(const struct perf_data *perf)
     return (perf->stream.header.has_callchains || reads_profile(perf)) && perf->tasks.symbols;
 }
 
-__attribute__((noinline)) static bool take_bare_switch(struct perf_data *perf,
-                                                       const struct perf_sample *sample)
+static bool take_bare_switch(struct perf_data *perf, const struct perf_sample *sample)
 {
     if (!has_place(perf, sample) || sample->tid < 0)
         return false;
@@ -178,7 +177,7 @@ __attribute__((always_inline)) static inline bool take_parsed(struct perf_data *
 {
     struct tracing_data *tracing = perf->stream.header.tracing;
     if (!sample->raw.left || !tracing)
-        return !sample->layout->is_bare_switch || take_bare_switch(perf, sample);
+        return true;
     if (!has_place(perf, sample))
         return false;
     if (tells_nothing(perf, sample)) {
@@ -238,7 +237,10 @@ static void take_sample(struct perf_data *perf, const struct perf_record *record
     struct perf_sample sample;
     perf->source.info.samples++;
     bool is_read = perf_sample_parse(&perf->stream.header, record->body, &sample);
-    if (is_read && sample.layout->is_tracepoint)
+    if (is_read && sample.layout->is_bare_switch &&
+        !(sample.raw.left && perf->stream.header.tracing))
+        is_read = take_bare_switch(perf, &sample);
+    else if (is_read && sample.layout->is_tracepoint)
         is_read = is_echo(perf, &sample) || take_parsed(perf, &sample, record);
     else if (is_read && sample.layout->is_sampled && has_profile(perf))
         is_read = take_profile_sample(perf, &sample, record);

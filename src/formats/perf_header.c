@@ -328,9 +328,11 @@ static void find_bare_switch(struct perf_header *header, const struct input *inp
         load(header, input, take_section(&cursor), &buffer, &cursor, &ignored)) {
         buffer.items[cursor.left] = '\0';
         const char *line = memmem(buffer.items, cursor.left, key, strlen(key));
-        vec_each (layout, &header->layouts)
+        vec_each (layout, &header->layouts) {
             layout->is_bare_switch = line && layout->is_tracepoint &&
                                      layout->config == strtoull(line + strlen(key), NULL, 10);
+            layout->is_plain &= !layout->is_bare_switch;
+        }
     }
     vec_free(&buffer);
 }
