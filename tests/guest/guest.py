@@ -117,11 +117,14 @@ def make_root(root, guest, script, programs, inputs):
         path.chmod(0o1777 if path in (root / "out", root / "tmp") else 0o755)
 
 
-def run_in_guest(folder, script, cpus=4, programs=(), guest=GUESTS[0], inputs=(), timeout=240):
+def run_in_guest(
+    folder, script, cpus=4, programs=(), guest=GUESTS[0], inputs=(), timeout=240, paced=False
+):
     """Returns a folder with the files that the script left in its own.
 
     `programs` are this machine's, and `inputs` are files that the script finds in /in. In the
-    script, `as_user COMMAND...` runs a command without privilege. tracefs is not mounted.
+    script, `as_user COMMAND...` runs a command without privilege. tracefs is not mounted. The clock
+    of a `paced` guest counts instructions, so that a slow host makes it miss no timer.
     """
     arch = architecture(guest)
     machine = MACHINES[arch]
@@ -138,6 +141,7 @@ def run_in_guest(folder, script, cpus=4, programs=(), guest=GUESTS[0], inputs=()
     # With a thread for each CPU, QEMU 7.2 now and then locks up as any tracepoint is switched on
     # or off, with or without cpuwhy.
     options = f"-accel tcg,thread=single -smp {cpus} -m 1024 -nic none -display none -no-reboot"
+    options += " -icount shift=3,sleep=off" * paced
     words = [*machine.qemu.split(), *options.split(), "-kernel", kernel, "-initrd", "initrd"]
     words += ["-append", f"{machine.boot} quiet panic=-1", "-serial", "file:console"]
     words += ["-chardev", "file,id=out,path=out.tar.gz", "-device", "pci-serial,chardev=out"]

@@ -18,7 +18,8 @@ cpuwhy profile -g --json -o profile.json -- workload spin -d 5
 
 @pytest.fixture(scope="module")
 def files(tmp_path_factory):
-    return run_in_guest(tmp_path_factory.mktemp("guest"), SCRIPT, cpus=1, programs=["perf"])
+    folder = tmp_path_factory.mktemp("guest")
+    return run_in_guest(folder, SCRIPT, cpus=1, programs=["perf"], paced=True)
 
 
 def check_throttled(event):
