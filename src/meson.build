@@ -94,6 +94,7 @@ core_sources = files(
   'capture/bpf_decode.c',
   'capture/bpf_hooks.c',
   'capture/bpf_ring.c',
+  'capture/bpf_stream.c',
   'capture/cadence.c',
   'capture/calls.c',
   'capture/checkup.c',

@@ -5,12 +5,15 @@
 #include <stdint.h>
 
 #include <cmocka.h>
+#include <linux/bpf.h>
+#include <unistd.h>
 
 #include "base/bytes.h"
 #include "base/histogram.h"
 #include "base/strpool.h"
 #include "base/units.h"
 #include "base/util.h"
+#include "capture/bpf_stream.h"
 #include "capture/proc.h"
 #include "event/merge.h"
 #include "formats/perf_backlog.h"
@@ -164,6 +167,87 @@ static void append_keeps_the_order_of_an_interrupted_writer(void **unused)
     merge_free(&merge);
 }
 
+/* Stands in for the hooks. Each record's time is its number. */
+struct hooks {
+    struct bpf_stream stream;
+    struct shortcut_block blocks[2];
+    unsigned long *producer;
+    uint64_t written, read, spilled;
+};
+
+static struct record *write_to_ring(struct hooks *hooks)
+{
+    char *header = (char *)hooks->producer + getpagesize() + *hooks->producer;
+    *(uint32_t *)header = sizeof(struct record);
+    *hooks->producer += BPF_RINGBUF_HDR_SZ + sizeof(struct record);
+    hooks->stream.gate->ring_is_ahead = true;
+    return (struct record *)(header + BPF_RINGBUF_HDR_SZ);
+}
+
+static struct record *write_to_shortcut(struct hooks *hooks, enum record_type type)
+{
+    struct gate *gate = hooks->stream.gate;
+    uint64_t offset = gate->head % SHORTCUT_BLOCK_BYTES;
+    if (!offset && gate->head + SHORTCUT_BLOCK_BYTES > gate->limit)
+        return NULL;
+    struct record *record =
+        (void *)(hooks->blocks[shortcut_block_of(gate->head, 2)].bytes + offset);
+    *record = (struct record){.type_and_tid = type << RECORD_ID_BITS};
+    gate->head = shortcut_after(
+        gate->head, type == RECORD_DEPARTURE ? sizeof(struct departure_record) : sizeof(*record));
+    return record;
+}
+
+static struct record *write_switch(struct hooks *hooks, enum record_type type)
+{
+    struct gate *gate = hooks->stream.gate;
+    struct record *mark = gate->ring_is_ahead ? write_to_shortcut(hooks, RECORD_RING_MARK) : NULL;
+    if (mark) {
+        mark->time_ns = *hooks->producer;
+        gate->ring_is_ahead = false;
+    }
+    struct record *record = write_to_shortcut(hooks, type);
+    hooks->spilled += !record;
+    return record ? record : write_to_ring(hooks);
+}
+
+static void expect_next(void *hooks, const void *record)
+{
+    assert_int_equal(((const struct record *)record)->time_ns, ++((struct hooks *)hooks)->read);
+}
+
+static void stream_keeps_the_order_across_ring_and_shortcut(void **unused)
+{
+    unsigned long consumer = 0;
+    struct gate gate = {0};
+    struct hooks hooks = {.producer = test_calloc(2, 1 << 20)};
+    struct bpf_stream *stream = &hooks.stream;
+    *stream = (struct bpf_stream){{-1, 1 << 20, &consumer, hooks.producer}, &gate};
+    bpf_stream_open_shortcut(stream, hooks.blocks, 0, COUNT_OF(hooks.blocks));
+    uint64_t random = 1;
+    for (int step = 0; step < 20000; step++) {
+        uint32_t kind = next_random(&random) % 3;
+        struct record *record =
+            kind ? write_switch(&hooks, kind == 1 ? RECORD_DEPARTURE : RECORD_WAKING)
+                 : write_to_ring(&hooks);
+        bool drains = next_random(&random) % 64 == 0;
+        if (drains) {
+            uint32_t *length = gate.ring_is_ahead ? (uint32_t *)record - 2 : &kind;
+            *length |= BPF_RINGBUF_BUSY_BIT;
+            assert_false(bpf_stream_drain(stream, expect_next, &hooks));
+            assert_int_equal(hooks.read, hooks.written);
+            *length &= ~BPF_RINGBUF_BUSY_BIT;
+        }
+        record->time_ns = ++hooks.written;
+        if (drains) {
+            assert_true(bpf_stream_drain(stream, expect_next, &hooks));
+            assert_int_equal(hooks.read, hooks.written);
+        }
+    }
+    assert_in_range(hooks.spilled, 1000, 10000);
+    test_free(hooks.producer);
+}
+
 static void rhythm_survives_jitter_and_skipped_cycles(void **unused)
 {
     struct rhythm steady = {0};
@@ -226,6 +310,7 @@ int main(void)
         cmocka_unit_test(merge_orders_lanes_and_holds_back),
         cmocka_unit_test(backlog_orders_by_time_then_cpu_then_arrival),
         cmocka_unit_test(append_keeps_the_order_of_an_interrupted_writer),
+        cmocka_unit_test(stream_keeps_the_order_across_ring_and_shortcut),
         cmocka_unit_test(rhythm_survives_jitter_and_skipped_cycles),
         cmocka_unit_test(thread_stat_with_awkward_names),
         cmocka_unit_test(cpu_and_cgroup_lines),

@@ -10,7 +10,7 @@
 #include "capture/backend.h"
 #include "capture/bpf_decode.h"
 #include "capture/bpf_hooks.h"
-#include "capture/bpf_ring.h"
+#include "capture/bpf_stream.h"
 #include "capture/prerequisite.h"
 
 #define MIB ((size_t)1 << 20)
@@ -24,7 +24,7 @@ enum flow {
 };
 
 struct tap {
-    struct bpf_ring ring;
+    struct bpf_stream stream;
     struct bpf_decoder decoder;
     enum flow flow;
     uint64_t lost; /* of the gate's count, the part that is accounted for */
@@ -44,7 +44,7 @@ struct bpf_rings {
 static int64_t take_lost(struct bpf_rings *rings, int cpu)
 {
     uint64_t before = rings->taps[cpu].lost;
-    rings->taps[cpu].lost = bpf_hooks_gate(rings->hooks, cpu)->lost;
+    rings->taps[cpu].lost = __atomic_load_n(&rings->taps[cpu].stream.gate->lost, __ATOMIC_RELAXED);
     return (int64_t)(rings->taps[cpu].lost - before);
 }
 
@@ -55,10 +55,11 @@ static bool drain(struct backend *backend)
     bpf_hooks_tick(rings->hooks, units_now_ns());
     for (int cpu = 0; cpu < rings->cpus; cpu++) {
         struct tap *tap = &rings->taps[cpu];
-        if (!tap->ring.size)
+        if (!tap->stream.ring.size)
             continue;
-        int64_t closed_ns = (int64_t)bpf_hooks_gate(rings->hooks, cpu)->closed_ns;
-        bool drained = bpf_ring_drain(&tap->ring, bpf_decode, &tap->decoder);
+        int64_t closed_ns =
+            (int64_t)__atomic_load_n(&tap->stream.gate->closed_ns, __ATOMIC_ACQUIRE);
+        bool drained = bpf_stream_drain(&tap->stream, bpf_decode, &tap->decoder);
         complete &= drained;
         if (closed_ns && drained && tap->flow == FLOW_ON) {
             feed_add_gap(rings->feed, cpu, closed_ns, GAP_OVERFLOW, take_lost(rings, cpu));
@@ -71,13 +72,13 @@ static bool drain(struct backend *backend)
 static bool resume(struct bpf_rings *rings, int cpu, struct error *error)
 {
     struct tap *tap = &rings->taps[cpu];
-    if (!tap->ring.size) {
+    if (!tap->stream.ring.size) {
         tap->decoder = (struct bpf_decoder){.feed = rings->feed, .cpu = (uint16_t)cpu};
-        if (!bpf_ring_open(&tap->ring, rings->ring_bytes, error) ||
-            !bpf_hooks_set_ring(rings->hooks, cpu, tap->ring.fd, error))
+        if (!bpf_ring_open(&tap->stream.ring, rings->ring_bytes, error) ||
+            !bpf_hooks_set_ring(rings->hooks, cpu, tap->stream.ring.fd, error))
             return false;
         struct epoll_event wake = {.events = EPOLLIN | EPOLLET};
-        if (epoll_ctl(rings->epoll, EPOLL_CTL_ADD, tap->ring.fd, &wake) != 0)
+        if (epoll_ctl(rings->epoll, EPOLL_CTL_ADD, tap->stream.ring.fd, &wake) != 0)
             rings->backend.doze = NULL;
     }
     int64_t now_ns = units_now_ns();
@@ -147,25 +148,43 @@ static void list_sleepers(struct backend *backend, event_list *answers)
     }
 }
 
+/* Only x86 shows other CPUs the plain stores of a BPF program in the order that it made them. And
+ * a switch that has a stack is in the ring already. */
+static uint32_t shortcut_blocks(const struct live_options *options, size_t ring_bytes)
+{
+#ifdef __x86_64__
+    if (options->stacks != STACKS_ALL)
+        return (uint32_t)(min64((int64_t)ring_bytes / 4, MIB) / SHORTCUT_BLOCK_BYTES);
+#endif
+    return 0;
+}
+
 static bool start(struct bpf_rings *rings, const proc_cpu_list *online,
                   const struct live_options *options, struct error *error)
 {
     bool resumed = false;
+    uint32_t blocks = shortcut_blocks(options, rings->ring_bytes);
 
     rings->hooks = bpf_hooks_create(
         (struct settings){options->stacks, options->frame_pointers, options->on_cpu_only,
                           live_skips_interrupts(options), (__u32)rings->feed->pids.inode,
-                          .may_doze = options->is_endless},
-        error);
+                          .may_doze = options->is_endless, .shortcut_blocks = blocks},
+        online->count, error);
     if (!rings->hooks)
         return false;
     rings->cpus = bpf_hooks_possible_cpus(rings->hooks);
     rings->taps = memory_zeroed((size_t)rings->cpus, sizeof(*rings->taps));
+    for (int cpu = 0; cpu < rings->cpus; cpu++)
+        rings->taps[cpu].stream.gate = bpf_hooks_gate(rings->hooks, cpu);
     /* The gates open one by one, and until the last has, a thread can run unseen. */
     vec_each (cpu, online) {
         if (cpu->cpu < rings->cpus) {
             feed_add_gap(rings->feed, cpu->cpu, units_now_ns(), GAP_OVERFLOW, 0);
             rings->taps[cpu->cpu].flow = FLOW_OVERFLOW;
+            if (blocks)
+                bpf_stream_open_shortcut(&rings->taps[cpu->cpu].stream,
+                                         bpf_hooks_shortcuts(rings->hooks),
+                                         (uint32_t)(cpu - online->items) * blocks, blocks);
         }
     }
     if (!follow(&rings->backend, online, &resumed, error))
@@ -182,7 +201,7 @@ static void destroy(struct backend *backend)
     struct bpf_rings *rings = (struct bpf_rings *)backend;
     bpf_hooks_destroy(rings->hooks);
     for (int cpu = 0; cpu < rings->cpus; cpu++) {
-        bpf_ring_close(&rings->taps[cpu].ring);
+        bpf_ring_close(&rings->taps[cpu].stream.ring);
         bpf_decoder_free(&rings->taps[cpu].decoder);
     }
     free(rings->taps);

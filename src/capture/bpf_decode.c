@@ -287,5 +287,7 @@ void bpf_decode(void *context, const void *data)
         add(decoder, (struct event){.time_ns = event.time_ns, .cpu = event.cpu}, EVENT_RESUME);
         add(decoder, event, EVENT_RUNNING);
         break;
+    case RECORD_RING_MARK: /* the stream keeps these to itself */
+        break;
     }
 }

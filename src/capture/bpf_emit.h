@@ -45,6 +45,13 @@ static __always_inline void rouse(struct gate *gate, void *ring, bool is_urgent)
         bpf_ringbuf_discard(nothing, BPF_RB_FORCE_WAKEUP);
 }
 
+static __always_inline void label(struct record *record, enum record_type type, __u32 tid,
+                                  __u32 detail, __u32 other)
+{
+    record->type_and_tid = (__u32)type << RECORD_ID_BITS | tid;
+    record->detail_and_other = detail << RECORD_ID_BITS | (other & RECORD_ID_MASK);
+}
+
 /* The clock is read after the reservation. So a reader that finds no record under way knows that
  * every later one has a later time. */
 static __always_inline void *begin(__u64 size, enum record_type type, __u32 tid, __u32 detail,
@@ -64,9 +71,9 @@ static __always_inline void *begin(__u64 size, enum record_type type, __u32 tid,
         __sync_fetch_and_add(&gate->lost, 1);
         return NULL;
     }
+    gate->ring_is_ahead = true;
     record->time_ns = bpf_ktime_get_ns();
-    record->type_and_tid = (__u32)type << RECORD_ID_BITS | tid;
-    record->detail_and_other = detail << RECORD_ID_BITS | (other & RECORD_ID_MASK);
+    label(record, type, tid, detail, other);
     return record;
 }
 
@@ -97,11 +104,7 @@ static __always_inline void *ring_for_extras(__u64 size)
     void *ring = bpf_map_lookup_elem(&rings, &cpu);
     if (!gate || !ring || gate->closed_ns)
         return NULL;
+    gate->ring_is_ahead = true;
     __u64 used = bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA);
     return 2 * (used + size) <= bpf_ringbuf_query(ring, BPF_RB_RING_SIZE) ? ring : NULL;
-}
-
-static __always_inline void label_extra(struct record *record, enum record_type type, __u32 tid)
-{
-    record->type_and_tid = (__u32)type << RECORD_ID_BITS | tid;
 }

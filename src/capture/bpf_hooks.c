@@ -26,6 +26,7 @@ struct bpf_hooks {
     struct sched_bpf *skeleton;
     VEC(struct bpf_link *) links;
     struct gate *gates;
+    struct shortcut_block *shortcuts;
     int cpus;
 };
 
@@ -35,7 +36,8 @@ static bool refused(const char *step, struct error *error)
                      strerror(errno));
 }
 
-static void choose_programs(struct sched_bpf *skeleton, const struct settings *settings)
+static void choose_programs(struct sched_bpf *skeleton, const struct settings *settings,
+                            bool is_plain)
 {
     __auto_type programs = &skeleton->progs;
     struct bpf_program *of_waits[] = {programs->on_waking, programs->on_wakeup_new,
@@ -48,10 +50,42 @@ static void choose_programs(struct sched_bpf *skeleton, const struct settings *s
         bpf_program__set_autoload(of_interrupts[i], !settings->skips_interrupts);
     bpf_program__set_autoload(programs->list_sleepers,
                               !settings->skips_waits || settings->pid_namespace);
+    bpf_program__set_autoload(is_plain ? programs->on_switch : programs->on_switch_plain, false);
     bpf_program__set_autoload(programs->on_work, settings->stacks != STACKS_NONE);
 }
 
-static bool load(struct bpf_hooks *hooks, struct settings settings, struct error *error)
+static size_t array_bytes(const struct bpf_map *array)
+{
+    return (size_t)bpf_map__max_entries(array) * bpf_map__value_size(array);
+}
+
+static void *share(const struct bpf_map *array)
+{
+    void *pages =
+        mmap(NULL, array_bytes(array), PROT_READ | PROT_WRITE, MAP_SHARED, bpf_map__fd(array), 0);
+    return pages == MAP_FAILED ? NULL : pages;
+}
+
+static bool load_programs(struct bpf_hooks *hooks, const struct settings *settings,
+                          size_t shortcuts, bool is_plain)
+{
+    sched_bpf__destroy(hooks->skeleton);
+    hooks->skeleton = sched_bpf__open();
+    if (!hooks->skeleton)
+        return false;
+    hooks->skeleton->rodata->settings = *settings;
+    choose_programs(hooks->skeleton, settings, is_plain);
+
+    __auto_type maps = &hooks->skeleton->maps;
+    bpf_map__set_max_entries(maps->rings, (__u32)hooks->cpus);
+    bpf_map__set_max_entries(maps->gates, (__u32)hooks->cpus);
+    if (settings->shortcut_blocks)
+        bpf_map__set_max_entries(maps->shortcuts, (__u32)shortcuts * settings->shortcut_blocks);
+    return sched_bpf__load(hooks->skeleton) == 0;
+}
+
+static bool load(struct bpf_hooks *hooks, struct settings settings, size_t shortcuts,
+                 struct error *error)
 {
     if (!getenv("CPUWHY_DEBUG"))
         libbpf_set_print(NULL);
@@ -59,28 +93,19 @@ static bool load(struct bpf_hooks *hooks, struct settings settings, struct error
     if (hooks->cpus <= 0)
         return error_set(error,
                          "cannot count the CPUs in /sys/devices/system/cpu/possible; mount sysfs");
-    hooks->skeleton = sched_bpf__open();
-    if (!hooks->skeleton)
-        return refused("open the BPF programs", error);
 
     settings.samples_per_epoch =
         (__u32)max64(FEWEST_SAMPLES, MOST_SAMPLES / sysconf(_SC_NPROCESSORS_ONLN));
     calls_describe_arguments(settings.call_arguments);
-    hooks->skeleton->rodata->settings = settings;
-    choose_programs(hooks->skeleton, &settings);
-
-    struct bpf_map *rings = hooks->skeleton->maps.rings;
-    struct bpf_map *gates = hooks->skeleton->maps.gates;
-    bpf_map__set_max_entries(rings, (__u32)hooks->cpus);
-    bpf_map__set_max_entries(gates, (__u32)hooks->cpus);
-    if (sched_bpf__load(hooks->skeleton) != 0)
+    if (!load_programs(hooks, &settings, shortcuts, false) &&
+        !load_programs(hooks, &settings, shortcuts, true))
         return refused("load the BPF programs", error);
 
-    void *pages = mmap(NULL, hooks->cpus * sizeof(struct gate), PROT_READ | PROT_WRITE, MAP_SHARED,
-                       bpf_map__fd(gates), 0);
-    if (pages == MAP_FAILED)
+    __auto_type maps = &hooks->skeleton->maps;
+    hooks->gates = share(maps->gates);
+    hooks->shortcuts = hooks->gates ? share(maps->shortcuts) : NULL;
+    if (!hooks->shortcuts)
         return refused("share a BPF map", error);
-    hooks->gates = pages;
     for (int cpu = 0; cpu < hooks->cpus; cpu++)
         hooks->gates[cpu].closed_ns = 1;
     return true;
@@ -117,10 +142,10 @@ static bool attach(struct bpf_hooks *hooks, bool with_vectors, struct error *err
     return true;
 }
 
-struct bpf_hooks *bpf_hooks_create(struct settings settings, struct error *error)
+struct bpf_hooks *bpf_hooks_create(struct settings settings, size_t shortcuts, struct error *error)
 {
     struct bpf_hooks *hooks = NEW(struct bpf_hooks);
-    if (load(hooks, settings, error) && attach(hooks, !settings.skips_interrupts, error))
+    if (load(hooks, settings, shortcuts, error) && attach(hooks, !settings.skips_interrupts, error))
         return hooks;
     bpf_hooks_destroy(hooks);
     return NULL;
@@ -134,7 +159,9 @@ void bpf_hooks_destroy(struct bpf_hooks *hooks)
         bpf_link__destroy(*link);
     vec_free(&hooks->links);
     if (hooks->gates)
-        munmap(hooks->gates, hooks->cpus * sizeof(struct gate));
+        munmap(hooks->gates, array_bytes(hooks->skeleton->maps.gates));
+    if (hooks->shortcuts)
+        munmap(hooks->shortcuts, array_bytes(hooks->skeleton->maps.shortcuts));
     sched_bpf__destroy(hooks->skeleton);
     free(hooks);
 }
@@ -144,7 +171,12 @@ int bpf_hooks_possible_cpus(const struct bpf_hooks *hooks)
     return hooks->cpus;
 }
 
-const volatile struct gate *bpf_hooks_gate(const struct bpf_hooks *hooks, int cpu)
+const struct shortcut_block *bpf_hooks_shortcuts(const struct bpf_hooks *hooks)
+{
+    return hooks->shortcuts;
+}
+
+struct gate *bpf_hooks_gate(const struct bpf_hooks *hooks, int cpu)
 {
     return &hooks->gates[cpu];
 }

@@ -10,13 +10,15 @@
 
 struct bpf_hooks;
 
-/* It fills in the settings that follow the choices. Every gate starts closed. */
-struct bpf_hooks *bpf_hooks_create(struct settings settings, struct error *error);
+/* It fills in the settings that follow the choices. Every gate starts closed. There is room for
+ * `shortcuts` CPUs to have one. */
+struct bpf_hooks *bpf_hooks_create(struct settings settings, size_t shortcuts, struct error *error);
 void bpf_hooks_destroy(struct bpf_hooks *hooks);
 
 int bpf_hooks_possible_cpus(const struct bpf_hooks *hooks);
 
-const volatile struct gate *bpf_hooks_gate(const struct bpf_hooks *hooks, int cpu);
+struct gate *bpf_hooks_gate(const struct bpf_hooks *hooks, int cpu);
+const struct shortcut_block *bpf_hooks_shortcuts(const struct bpf_hooks *hooks);
 
 /* With `may_doze`: each CPU wakes its ring's reader once, after this many more records. */
 void bpf_hooks_allow(struct bpf_hooks *hooks, uint64_t records);

@@ -63,14 +63,14 @@ static __always_inline __u64 quota_total_ns(struct cfs_rq *queue)
 
 static __always_inline void quota_open(struct task_struct *task)
 {
-    if (quota_is_due(task))
+    if (RARELY(quota_is_due(task)))
         emit_value(RECORD_QUOTA, task->pid, quota_holds(task) ? QUOTA_OPEN_HELD : QUOTA_OPEN,
                    quota_total_ns(task->se.cfs_rq));
 }
 
 static __always_inline void quota_close(struct task_struct *task)
 {
-    if (quota_has_history(task))
+    if (RARELY(quota_has_history(task)))
         emit_value(RECORD_QUOTA, task->pid, quota_is_by_task() ? QUOTA_CLOSE_IF_OPEN : QUOTA_CLOSE,
                    quota_total_ns(task->se.cfs_rq));
 }

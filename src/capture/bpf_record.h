@@ -27,6 +27,8 @@ enum record_type {
     RECORD_FILE,
     RECORD_STACK,
     RECORD_STACK_PAGE,
+
+    RECORD_RING_MARK, /* in a shortcut: the ring comes first, up to the position in `time_ns` */
 };
 
 enum quota_step {
@@ -145,6 +147,7 @@ struct settings {
     __u32 pid_namespace;                 /* the inode of the reader's, or 0 for the host's */
     __u32 samples_per_epoch;             /* on each CPU, with STACKS_AUTO */
     __u32 may_doze;
+    __u32 shortcut_blocks; /* for each CPU that has one: a power of two, or 0 */
     __u8 call_arguments[CALL_LIMIT];
 };
 
@@ -153,15 +156,39 @@ struct irq_record {
     char name[48];
 };
 
-/* One for each CPU, a cache line apart. A full ring closes the gate, and only the reader opens it
- * again, so a ring never holds records from both sides of a loss without a RECORD_RESUME between.
- */
+/* One for each CPU, on a pair of cache lines of its own. A full ring closes the gate, and only the
+ * reader opens it again, so a ring never holds records from both sides of a loss without a
+ * RECORD_RESUME between. */
 struct gate {
     __u64 closed_ns; /* 0 while it is open */
     __u64 lost;      /* all records ever turned away */
     __u64 allowance; /* records until the reader is woken; 0 for never */
-    __u64 padding[5];
+
+    __u64 head, limit; /* of the shortcut: bytes ever written, and how far the reader allows */
+    __u32 first_block;
+    __u32 ring_is_ahead; /* it has had a record since the shortcut's last */
+    __u64 padding[10];
 };
+
+/* A CPU's shortcut is a circle of these blocks. No record crosses the end of one. */
+#define SHORTCUT_BLOCK_BYTES 1024
+#define SHORTCUT_LAST_OFFSET (SHORTCUT_BLOCK_BYTES - sizeof(struct departure_record))
+
+struct shortcut_block {
+    _Alignas(8) __u8 bytes[SHORTCUT_BLOCK_BYTES];
+};
+
+static inline __attribute__((always_inline)) __u32 shortcut_block_of(__u64 position, __u32 blocks)
+{
+    return (__u32)(position / SHORTCUT_BLOCK_BYTES) & (blocks - 1);
+}
+
+static inline __attribute__((always_inline)) __u64 shortcut_after(__u64 position, __u64 size)
+{
+    position += size;
+    __u64 offset = position % SHORTCUT_BLOCK_BYTES;
+    return offset > SHORTCUT_LAST_OFFSET ? position - offset + SHORTCUT_BLOCK_BYTES : position;
+}
 
 /* x86 interrupts that have no irqaction. Which of them exist depends on the kernel's config. */
 #define FOR_EACH_VECTOR(X) \

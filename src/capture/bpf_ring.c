@@ -7,9 +7,6 @@
 
 #include "base/util.h"
 
-/* A writer needs well under a microsecond, unless it has lost its CPU. */
-#define SPINS 2000
-
 static size_t page_size(void)
 {
     return (size_t)sysconf(_SC_PAGESIZE);
@@ -52,13 +49,16 @@ void bpf_ring_close(struct bpf_ring *ring)
     *ring = (struct bpf_ring){0};
 }
 
-bool bpf_ring_drain(struct bpf_ring *ring, void (*consume)(void *context, const void *record),
-                    void *context)
+unsigned long bpf_ring_end(const struct bpf_ring *ring)
+{
+    return __atomic_load_n(ring->producer, __ATOMIC_ACQUIRE);
+}
+
+bool bpf_ring_drain(struct bpf_ring *ring, unsigned long end, bpf_consumer *consume, void *context)
 {
     const char *data = (const char *)ring->producer + page_size();
-    unsigned long end = __atomic_load_n(ring->producer, __ATOMIC_ACQUIRE);
     unsigned long at = *ring->consumer;
-    for (int spins = 0; at != end && spins < SPINS;) {
+    for (int spins = 0; (long)(end - at) > 0 && spins < BPF_RING_SPINS;) {
         const char *header = data + (at & (ring->size - 1));
         uint32_t length = __atomic_load_n((const uint32_t *)header, __ATOMIC_ACQUIRE);
         if (length & BPF_RINGBUF_BUSY_BIT) {
@@ -70,5 +70,5 @@ bool bpf_ring_drain(struct bpf_ring *ring, void (*consume)(void *context, const 
         at += ((length & ~BPF_RINGBUF_DISCARD_BIT) + BPF_RINGBUF_HDR_SZ + 7) & ~7U;
     }
     __atomic_store_n(ring->consumer, at, __ATOMIC_RELEASE);
-    return at == end;
+    return (long)(end - at) <= 0;
 }

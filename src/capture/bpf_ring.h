@@ -7,6 +7,9 @@
 
 #include "base/error.h"
 
+/* A writer needs well under a microsecond, unless it has lost its CPU. */
+#define BPF_RING_SPINS 2000
+
 struct bpf_ring {
     int fd;
     size_t size;
@@ -18,6 +21,9 @@ int bpf_ring_create_map(size_t size);
 bool bpf_ring_open(struct bpf_ring *ring, size_t size, struct error *error);
 void bpf_ring_close(struct bpf_ring *ring);
 
-/* Hands over every record that was reserved before the call. False if one is not finished yet. */
-bool bpf_ring_drain(struct bpf_ring *ring, void (*consume)(void *context, const void *record),
-                    void *context);
+typedef void bpf_consumer(void *context, const void *record);
+
+/* The position after the last record that has been reserved. */
+unsigned long bpf_ring_end(const struct bpf_ring *ring);
+/* Hands over the records before `end` that are left. False if one is not finished yet. */
+bool bpf_ring_drain(struct bpf_ring *ring, unsigned long end, bpf_consumer *consume, void *context);

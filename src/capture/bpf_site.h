@@ -22,17 +22,28 @@ static __always_inline __u32 site_depth(struct task_struct *task, const struct u
     return depth < DEEPEST_BYTES ? depth : 0;
 }
 
-static __always_inline struct file *site_file(struct task_struct *task, __u32 fd)
+/* Returns the type bits of its mode. A slot of the table has no type that the verifier knows, so it
+ * takes a cast or a probe read; three of those cost a third of all that a switch's hook does. */
+static __always_inline __u8 site_find_file(struct task_struct *task, struct user_state *user,
+                                           bool may_cast)
 {
     struct fdtable *table = task->files->fdt;
+    __u32 fd = user->arguments[0];
+    if (fd >= table->max_fds)
+        return 0;
+    void *slot = table->fd + fd;
+    if (may_cast && KERNEL_CAN_CAST) {
+        struct file *file = user->file = KERNEL_CAST(kernel_word(slot), struct file);
+        return file->f_inode->i_mode >> MODE_TYPE_SHIFT;
+    }
     struct file *file = NULL;
-    if (fd < table->max_fds)
-        bpf_probe_read_kernel(&file, sizeof(void *), table->fd + fd);
-    return file;
+    bpf_probe_read_kernel(&file, sizeof(void *), slot);
+    user->file = file;
+    return BPF_CORE_READ(file, f_inode, i_mode) >> MODE_TYPE_SHIFT;
 }
 
 static __always_inline void site_read(struct task_struct *task, enum task_state state,
-                                      struct site *site, struct user_state *user)
+                                      struct site *site, struct user_state *user, bool may_cast)
 {
     site->pid = task->tgid;
     site->priority = task->prio + 1;
@@ -60,8 +71,7 @@ static __always_inline void site_read(struct task_struct *task, enum task_state 
         site->detail =
             futex_detail(user->arguments[0], user->arguments[1], user->arguments[2], user->sp);
     } else if (argument == ARGUMENT_FILE) {
-        struct file *file = user->file = site_file(task, user->arguments[0]);
-        site->detail = BPF_CORE_READ(file, f_inode, i_mode) >> MODE_TYPE_SHIFT;
+        site->detail = site_find_file(task, user, may_cast);
     }
 }
 
@@ -89,7 +99,7 @@ static __always_inline void site_send_file(struct task_struct *task, const struc
     void *ring = ring_for_extras(sizeof(struct file_record));
     struct file_record *record = ring ? bpf_ringbuf_reserve(ring, sizeof(*record), 0) : NULL;
     if (record) {
-        label_extra(&record->head, RECORD_FILE, task->pid);
+        label(&record->head, RECORD_FILE, task->pid, 0, 0);
         site_read_file(user, record);
         bpf_ringbuf_submit(record, BPF_RB_NO_WAKEUP);
     }

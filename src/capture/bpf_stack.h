@@ -86,7 +86,7 @@ static __always_inline void stack_send_pages(void *ring, __u32 tid, __u64 start,
         struct stack_page_record *page = bpf_ringbuf_reserve(ring, sizeof(*page), 0);
         if (!page)
             return;
-        label_extra(&page->head, RECORD_STACK_PAGE, tid);
+        label(&page->head, RECORD_STACK_PAGE, tid, 0, 0);
         long failed = bpf_probe_read_user(page->data, sizeof(page->data),
                                           (void *)(start + (__u64)i * STACK_PAGE_BYTES));
         bpf_ringbuf_submit(page, BPF_RB_NO_WAKEUP);
@@ -135,7 +135,7 @@ static __always_inline void stack_send(void *context, struct task_struct *task,
                              BPF_F_USER_STACK);
         user_count = size > 0 ? (__u64)size / sizeof(__u64) : 0;
     }
-    label_extra(&record->head, RECORD_STACK, task->pid);
+    label(&record->head, RECORD_STACK, task->pid, 0, 0);
     record->stack_start = user->sp / STACK_PAGE_BYTES * STACK_PAGE_BYTES;
     record->weight = weight;
     record->kernel_count = kernel_count;

@@ -2,6 +2,7 @@
 /* The kernel side: each hook copies a few fields into its CPU's ring. It keeps no state about
  * tasks, and wakes only a reader that dozes; a wake-up is itself an interrupt to record. */
 #include "capture/bpf_quota.h"
+#include "capture/bpf_shortcut.h"
 #include "capture/bpf_stack.h"
 #include "event/codes.h"
 
@@ -35,16 +36,18 @@ static __always_inline enum task_state kind_of_sleep(struct task_struct *task, u
 }
 
 static __always_inline void depart(void *context, struct task_struct *prev, __u32 next,
-                                   __u32 detail)
+                                   __u32 detail, bool may_cast)
 {
     struct site site = {0};
     struct user_state user = {0};
     enum task_state state = detail & TASK_STATE_MASK;
-    site_read(prev, state, &site, &user);
-    if (site_has_named_file(&site, state))
+    site_read(prev, state, &site, &user, may_cast);
+    if (RARELY(site_has_named_file(&site, state)))
         site_send_file(prev, &user);
     if (settings.stacks != STACKS_NONE)
         stack_send(context, prev, state, &site, &user);
+    if (USUALLY(shortcut_try(RECORD_DEPARTURE, next, detail, prev->pid, &site)))
+        return;
     struct departure_record *record =
         begin(sizeof(*record), RECORD_DEPARTURE, next, detail, prev->pid);
     if (record) {
@@ -55,8 +58,7 @@ static __always_inline void depart(void *context, struct task_struct *prev, __u3
 
 /* The task's live state decides whether it blocked. The tracepoint's fourth argument is missing
  * before 5.18, and until commit 8feb053d5319 it shows a sleep that a pending signal called off. */
-SEC("tp_btf/sched_switch")
-int on_switch(__u64 *args)
+static __always_inline int tell_switch(__u64 *args, bool may_cast)
 {
     bool preempt = args[0];
     struct task_struct *prev = (void *)args[1];
@@ -64,19 +66,20 @@ int on_switch(__u64 *args)
     unsigned int state = preempt ? 0 : task_state(prev);
     if (!settings.skips_waits)
         quota_close(next);
-    if (state & KERNEL_TASK_DEAD)
+    if (RARELY(state & KERNEL_TASK_DEAD))
         return finish_task(
             begin(sizeof(struct task_record), RECORD_LAST_SWITCH, next->pid, TASK_DEAD, prev->pid),
             prev, prev->comm, prev->se.sum_exec_runtime);
     if (prev->pid == 0)
-        return emit(RECORD_SWITCH, next->pid, TASK_RUNNABLE, 0);
+        return shortcut_emit(RECORD_SWITCH, next->pid, TASK_RUNNABLE, 0);
 
     /* The reader's /proc has no name for a task outside its pid namespace. */
     if (settings.pid_namespace && !task_local_tid(prev, settings.pid_namespace))
         finish_task(begin(sizeof(struct task_record), RECORD_RENAME, prev->pid, 0, 0), prev,
                     prev->comm, 0);
     if (settings.skips_waits)
-        return emit(RECORD_SWITCH, next->pid, state ? TASK_SLEEPING : TASK_RUNNABLE, prev->pid);
+        return shortcut_emit(RECORD_SWITCH, next->pid, state ? TASK_SLEEPING : TASK_RUNNABLE,
+                             prev->pid);
 
     __u32 detail = TASK_RUNNABLE;
     if (state)
@@ -84,10 +87,23 @@ int on_switch(__u64 *args)
             kind_of_sleep(prev, state) | (task_is_being_woken(prev) ? SWITCH_WAKE_UNDER_WAY : 0);
     else if (quota_holds(prev))
         detail |= SWITCH_THROTTLED;
-    depart(args, prev, next->pid, detail);
+    depart(args, prev, next->pid, detail, may_cast);
     if (!state)
         quota_open(prev);
     return 0;
+}
+
+SEC("tp_btf/sched_switch")
+int on_switch(__u64 *args)
+{
+    return tell_switch(args, true);
+}
+
+/* Linux 5.13 to 5.15, and one whose JIT is off, refuse the call of the cast even in dead code. */
+SEC("tp_btf/sched_switch")
+int on_switch_plain(__u64 *args)
+{
+    return tell_switch(args, false);
 }
 
 SEC("tp_btf/sched_waking")
@@ -96,10 +112,10 @@ int on_waking(__u64 *args)
     struct task_struct *task = (void *)args[0];
     __u32 tid = task->pid;
     __u32 waker = current_tid();
-    /* Woken on the CPU where it runs, it never went to sleep. */
+    /* Woken on the CPU where it runs, it never went to sleep. Only then can interrupts be on. */
     if (tid != waker) {
-        emit(RECORD_WAKING, tid, task->pending.signal.sig[0] & KERNEL_SIGKILL_BIT ? WAKER_KILL : 0,
-             waker);
+        shortcut_emit(RECORD_WAKING, tid,
+                      task->pending.signal.sig[0] & KERNEL_SIGKILL_BIT ? WAKER_KILL : 0, waker);
         quota_open(task);
     }
     return 0;
@@ -219,9 +235,8 @@ int list_sleepers(struct bpf_iter__task *context)
     enum task_state state = raw_state ? kind_of_sleep(task, raw_state) : TASK_RUNNABLE;
     struct site site = {0};
     struct user_state user = {0};
-    site_read(task, state, &site, &user);
-    label_extra(&record->departure.head, RECORD_DEPARTURE, task->pid);
-    record->departure.head.detail_and_other = (__u32)state << RECORD_ID_BITS;
+    site_read(task, state, &site, &user, false);
+    label(&record->departure.head, RECORD_DEPARTURE, task->pid, state, 0);
     record->departure.site = site;
     record->local_tid = settings.pid_namespace ? task_local_tid(task, settings.pid_namespace) : 0;
     record->file.name[0] = '\0';
