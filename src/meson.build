@@ -157,6 +157,7 @@ core_sources = files(
   'ledger/roster.c',
   'ledger/wait.c',
   'report/activity.c',
+  'report/alarm.c',
   'report/backtrace.c',
   'report/blame.c',
   'report/bursts.c',
@@ -253,6 +254,7 @@ core_sources = files(
   'render/folded.c',
   'render/html.c',
   'render/html_columns.c',
+  'render/incident.c',
   'render/json.c',
   'render/perfetto.c',
   'render/perfetto_packets.c',
@@ -294,6 +296,7 @@ core_sources = files(
   'run/signals.c',
   'run/slicer.c',
   'run/top_report.c',
+  'run/vetting.c',
   'run/watch.c',
   'run/watchlist.c',
 )
@@ -324,7 +327,7 @@ cli_sources = files(
   'cli/option_table.c',
   'cli/options.c',
   'cli/view.c',
-  'cli/watch_text.c',
+  'cli/watch_explain.c',
 )
 
 # Each is left out with its library, as for a board. The name is that of a HAVE_ macro too.

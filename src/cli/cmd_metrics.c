@@ -29,18 +29,13 @@ static void on_started(void *user)
                 units_duration(metering->session->schedule.duration_ns).text);
 }
 
-static void finish_nothing(struct report *report, const struct period *period)
-{
-}
-
 static struct report *on_create(void *user, const struct report_context *context)
 {
-    static const struct report blank = {.finish = finish_nothing};
     struct metering *metering = user;
     metrics_file_begin(metering->file, context);
     metering->diagnoses_now = metrics_file_wants_diagnosis(metering->file);
     return metering->diagnoses_now ? diagnosis_report_create(context)
-                                   : report_create(sizeof(blank), &blank, context);
+                                   : report_create_empty(context);
 }
 
 static bool on_emit(void *user, const struct report *report, const struct period *period,
@@ -48,11 +43,6 @@ static bool on_emit(void *user, const struct report *report, const struct period
 {
     struct metering *metering = user;
     return metrics_file_end(metering->file, metering->diagnoses_now ? report : NULL, period, error);
-}
-
-static bool on_caught_up(void *user, struct error *error)
-{
-    return true;
 }
 
 /* Two results in a row are not valid input for Prometheus. So a stream gets only the last, unless
@@ -96,7 +86,7 @@ static bool run(struct options *options, int *status, struct error *error)
     session->is_endless = true;
     session->quiet_program = strcmp(path, "-") == 0;
     options_choose_stacks(options, false);
-    struct session_hooks hooks = {on_started, on_create, on_emit, cli_say, &metering, on_caught_up};
+    struct session_hooks hooks = {on_started, on_create, on_emit, cli_say, &metering};
     struct session_result result;
     bool done = session_run(session, &hooks, &result, error);
     return metrics_file_close(metering.file, done ? error : NULL) && done;

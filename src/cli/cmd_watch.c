@@ -6,7 +6,8 @@
 #include "base/memory.h"
 #include "base/units.h"
 #include "cli/command.h"
-#include "cli/watch_text.h"
+#include "cli/watch_explain.h"
+#include "render/incident.h"
 #include "run/destination.h"
 #include "run/watch.h"
 
@@ -153,7 +154,7 @@ static void on_started(void *user)
 static void on_saved(void *user, const struct saving *saving)
 {
     struct watching *watching = user;
-    (watching->options->json ? watch_text_json : watch_text_line)(stdout, saving);
+    (watching->options->json ? incident_json : incident_line)(stdout, saving);
     if (fflush(stdout) == 0 && !ferror(stdout))
         return;
     AUTO_FREE char *message = memory_printf("saved %s, but cannot write to standard output: %s",
@@ -162,11 +163,6 @@ static void on_saved(void *user, const struct saving *saving)
     watching->has_lost_output = true;
     __fpurge(stdout);
     clearerr(stdout);
-}
-
-static bool explain(void *user, const struct saving *saving, FILE *out, struct error *error)
-{
-    return watch_text_explain(saving, out, error);
 }
 
 static void sum_up(const struct watch_result *result)
@@ -198,7 +194,7 @@ static bool run(struct options *options, int *status, struct error *error)
                             .program = flags->run,
                             .program_limit_ns =
                                 flags->run_limit_ns ? flags->run_limit_ns : RUN_LIMIT_NS,
-                            .explain = explain,
+                            .explain = watch_explain,
                             .saved = on_saved,
                             .warn = cli_say,
                             .user = &watching},

@@ -77,15 +77,20 @@ static bool open_output(struct viewing *viewing)
     return true;
 }
 
-static bool flush_output(void *user, struct error *error)
+static bool flush_output(const struct viewing *viewing, struct error *error)
 {
-    const struct viewing *viewing = user;
     if (viewing->open_errno) {
         errno = viewing->open_errno;
         return destination_failed(viewing->path, error);
     }
     return !viewing->page.out ||
            cli_flush(viewing->page.out, viewing->path ? viewing->path : "the result", error);
+}
+
+static bool on_fed(void *user, struct source *source, struct ledger *ledger,
+                   const struct batch *batch, struct error *error)
+{
+    return flush_output(user, error);
 }
 
 static void on_row(void *user, const void *row)
@@ -156,8 +161,8 @@ bool view_run(const struct view *view, struct options *options, struct session_r
     options_choose_stacks(options, view->uses_stacks);
     session->quiet_program |= !is_text(options) && !viewing.path;
 
-    struct session_hooks hooks = {on_started, on_create,    on_emit,        cli_say,
-                                  &viewing,   flush_output, view->companion};
+    struct session_hooks hooks = {on_started, on_create,       on_emit, cli_say,
+                                  &viewing,   view->companion, on_fed};
     struct session_result unwanted;
     bool done = session_run(session, &hooks, result ? result : &unwanted, error);
     if (viewing.path && viewing.page.out && fclose(viewing.page.out) != 0 && done)

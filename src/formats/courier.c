@@ -51,44 +51,21 @@ void courier_run(struct notes *notes, int out, uint64_t size, courier_reader *re
     setvbuf(courier.out, buffer, _IOFBF, sizeof(buffer));
     confine(&courier);
     if (read(&courier, subject))
-        notes->verdict = VERDICT_WHOLE;
+        notes->outcome = OUTCOME_WHOLE;
     fflush(courier.out);
     _exit(0);
 }
 
-__attribute__((format(printf, 3, 0))) static void
-conclude(struct notes *notes, enum verdict verdict, const char *format, va_list args)
+bool courier_fail(struct courier *courier, enum outcome outcome, const char *format, ...)
 {
-    if (notes->verdict)
-        return;
+    struct notes *notes = courier->notes;
+    if (notes->outcome)
+        return false;
+    va_list args;
+    va_start(args, format);
     vsnprintf(notes->cause, sizeof(notes->cause), format, args);
-    notes->verdict = (uint8_t)verdict;
-}
-
-bool courier_damaged(struct courier *courier, const char *format, ...)
-{
-    va_list args;
-    va_start(args, format);
-    conclude(courier->notes, VERDICT_DAMAGED, format, args);
     va_end(args);
-    return false;
-}
-
-bool courier_disordered(struct courier *courier)
-{
-    if (!courier->notes->verdict) {
-        NOTE(courier->notes->cause, "time goes back");
-        courier->notes->verdict = VERDICT_DISORDERED;
-    }
-    return false;
-}
-
-bool courier_refuse(struct courier *courier, const char *format, ...)
-{
-    va_list args;
-    va_start(args, format);
-    conclude(courier->notes, VERDICT_REFUSED, format, args);
-    va_end(args);
+    notes->outcome = (uint8_t)outcome;
     return false;
 }
 
@@ -101,11 +78,11 @@ void courier_progress(struct courier *courier)
 bool courier_send(struct courier *courier, const struct tracepoint *point)
 {
     if (point->time_ns < 0 || point->time_ns > EVENT_MAX_TIME_NS)
-        return courier_damaged(courier, "an event has an impossible time");
+        return courier_fail(courier, OUTCOME_DAMAGED, "an event has an impossible time");
     if (point->cpu < 0 || point->cpu >= EVENT_MAX_CPUS)
-        return courier_damaged(courier,
-                               "an event is about CPU %" PRIu32 ", and the limit is %d CPUs",
-                               (uint32_t)point->cpu, EVENT_MAX_CPUS);
+        return courier_fail(courier, OUTCOME_DAMAGED,
+                            "an event is about CPU %" PRIu32 ", and the limit is %d CPUs",
+                            (uint32_t)point->cpu, EVENT_MAX_CPUS);
     struct letter letter = {*point, .offset = courier->notes->offset};
     struct text stack = {point->stack, point->stack ? strlen(point->stack) : 0};
     struct text *texts[] = LETTER_TEXTS(letter.point, stack);

@@ -9,7 +9,17 @@
 
 #define COURIER_MOST_TEXT (64 << 10)
 
-enum verdict { VERDICT_NONE, VERDICT_WHOLE, VERDICT_DAMAGED, VERDICT_DISORDERED, VERDICT_REFUSED };
+enum outcome {
+    OUTCOME_NONE,
+    OUTCOME_WHOLE,
+    /* The place in the notes is where the damage is. What was sent before it can be trusted. */
+    OUTCOME_DAMAGED,
+    /* A CPU's time goes back at that place. It may be an earlier one that is wrong, so nothing that
+     * was sent can be trusted. */
+    OUTCOME_DISORDERED,
+    /* Nothing that was sent can be trusted. The cause follows the file's name. */
+    OUTCOME_REFUSED,
+};
 
 /* In memory that both processes share. What describes the trace is set before the first tracepoint.
  */
@@ -24,7 +34,7 @@ struct notes {
 
     int64_t unreadable; /* events, which it sends as losses */
     char warning[256];
-    uint8_t verdict;
+    uint8_t outcome;
     char cause[512];
 };
 
@@ -48,24 +58,18 @@ struct courier {
     uint64_t sent;
 };
 
-/* A reader runs in the child. It returns true, or the result of one of the two below. */
+/* A reader runs in the child. It returns true, or the result of `courier_fail`. */
 typedef bool courier_reader(struct courier *courier, const void *subject);
 
 /* Of the child, which it never returns to. `size` is the trace's. */
 _Noreturn void courier_run(struct notes *notes, int out, uint64_t size, courier_reader *read,
                            const void *subject);
 
-/* The place in the notes is where the damage is. What was sent before it can be trusted. */
-bool courier_damaged(struct courier *courier, const char *format, ...)
-    __attribute__((format(printf, 2, 3)));
-/* A CPU's time goes back at that place. It may be an earlier one that is wrong, so nothing that was
- * sent can be trusted. */
-bool courier_disordered(struct courier *courier);
-/* Nothing that was sent can be trusted. The text follows the file's name. */
-bool courier_refuse(struct courier *courier, const char *format, ...)
-    __attribute__((format(printf, 2, 3)));
+/* Notes the outcome and its cause, unless there is one already. Returns false. */
+bool courier_fail(struct courier *courier, enum outcome outcome, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
 
-/* False if its time or CPU is impossible, which is then the verdict. */
+/* False if its time or CPU is impossible, which is then the outcome. */
 bool courier_send(struct courier *courier, const struct tracepoint *point);
 /* For work that sends nothing, so that it is not taken for a library that hangs. */
 void courier_progress(struct courier *courier);

@@ -37,11 +37,10 @@ static bool put_part(FILE *out, const void *data, size_t size)
     return true;
 }
 
-static void put_word(FILE *out, const char *key, const char *word)
+static void add_word(facts *words, struct strpool *strings, const char *key, const char *word)
 {
     AUTO_FREE char *quoted = word ? quote_for_shell(word) : NULL;
-    fprintf(out, ",\"%s\":", key);
-    escape_json(out, quoted);
+    facts_text(words, key, quoted ? strpool_add_text(strings, quoted) : NULL);
 }
 
 /* For the commands that the page suggests. */
@@ -50,16 +49,21 @@ static void put_words(FILE *out, const struct timeline *timeline)
     const struct report_context *context = &timeline->report.context;
     const struct symbol_options *symbols = timeline->options.symbols;
     const struct scope_text *scope = &context->scope->text;
-    fprintf(out, ",\"words\":{\"system_wide\":%s", scope->everything ? "true" : "false");
-    put_word(out, "input", context->recording);
-    put_word(out, "pid", scope->pids);
-    put_word(out, "tid", scope->tids);
-    put_word(out, "cgroup", scope->cgroups);
-    put_word(out, "cpu", scope->cpus);
-    put_word(out, "symfs", symbols->symfs);
-    put_word(out, "kallsyms", symbols->kallsyms);
-    put_word(out, "vmlinux", symbols->vmlinux);
-    fputc('}', out);
+    struct strpool strings = {0};
+    facts words = {0};
+    facts_bool(&words, "system_wide", scope->everything);
+    add_word(&words, &strings, "input", context->recording);
+    add_word(&words, &strings, "pid", scope->pids);
+    add_word(&words, &strings, "tid", scope->tids);
+    add_word(&words, &strings, "cgroup", scope->cgroups);
+    add_word(&words, &strings, "cpu", scope->cpus);
+    add_word(&words, &strings, "symfs", symbols->symfs);
+    add_word(&words, &strings, "kallsyms", symbols->kallsyms);
+    add_word(&words, &strings, "vmlinux", symbols->vmlinux);
+    fputs(",\"words\":", out);
+    json_object(out, &words);
+    vec_free(&words);
+    strpool_free(&strings);
 }
 
 static void put_events(FILE *out, const struct source_info *info)

@@ -8,10 +8,7 @@
 #include "render/field.h"
 #include "render/page.h"
 
-static void put_object(FILE *out, const facts *list);
-
 static void put_members(FILE *out, const facts *list) // NOLINT(misc-no-recursion)
-
 {
     vec_each (fact, list) {
         char buffer[32];
@@ -20,13 +17,13 @@ static void put_members(FILE *out, const facts *list) // NOLINT(misc-no-recursio
         if (fact->type == FACT_TEXT)
             escape_json(out, fact->text);
         else if (fact->type == FACT_OBJECT)
-            put_object(out, fact->object);
+            json_object(out, fact->object);
         else
             fputs(*value ? value : "null", out);
     }
 }
 
-static void put_object(FILE *out, const facts *list) // NOLINT(misc-no-recursion)
+void json_object(FILE *out, const facts *list) // NOLINT(misc-no-recursion)
 {
     fputc('{', out);
     put_members(out, list);
@@ -36,7 +33,7 @@ static void put_object(FILE *out, const facts *list) // NOLINT(misc-no-recursion
 static void put_facts(FILE *out, const char *key, const facts *list)
 {
     fprintf(out, ",\"%s\":", key);
-    put_object(out, list);
+    json_object(out, list);
 }
 
 static void put_words(FILE *out, const struct words *words)
@@ -66,7 +63,7 @@ static void put_cell(FILE *out, const struct column *column, const void *row)
     else if (column->type == COLUMN_WORDS)
         put_words(out, &CELL(struct words, row, column->offset));
     else if (column->type == COLUMN_FACTS)
-        put_object(out, &CELL(facts, row, column->offset));
+        json_object(out, &CELL(facts, row, column->offset));
     else if (CELL(int64_t, row, column->offset) == NO_VALUE)
         field_text(out, "null");
     else

@@ -3,7 +3,7 @@
  * again until it has fallen back. */
 #pragma once
 
-#include "report/trigger.h"
+#include "report/alarm.h"
 
 #define GAUGE_STEP_NS (100 * MS)
 

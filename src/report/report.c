@@ -12,6 +12,16 @@ void *report_create(size_t size, const struct report *prototype,
     return report;
 }
 
+static void finish_nothing(struct report *report, const struct period *period)
+{
+}
+
+struct report *report_create_empty(const struct report_context *context)
+{
+    return report_create(sizeof(struct report), &(struct report){.finish = finish_nothing},
+                         context);
+}
+
 void report_destroy(struct report *report)
 {
     if (!report)

@@ -55,6 +55,8 @@ struct report {
 /* A zeroed block of `size` bytes that starts with `prototype`, attached to the ledger. */
 void *report_create(size_t size, const struct report *prototype,
                     const struct report_context *context) __attribute__((returns_nonnull));
+/* For an interval of which nothing is to be reported. */
+struct report *report_create_empty(const struct report_context *context);
 void report_destroy(struct report *report);
 
 static inline void report_stream(const struct report *report, const void *row)

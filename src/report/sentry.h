@@ -3,7 +3,7 @@
  * on is caught by the patrol. Each fires once. */
 #pragma once
 
-#include "report/trigger.h"
+#include "report/alarm.h"
 
 struct sentry;
 

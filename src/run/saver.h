@@ -3,19 +3,9 @@
  * failure is said, and none ends the trace. */
 #pragma once
 
-#include "report/trigger.h"
+#include "report/alarm.h"
 #include "run/archive.h"
 #include "run/recorder.h"
-
-struct saving {
-    struct alarm alarm;
-    int64_t start_ns, end_ns; /* of the recording */
-    int64_t realtime_offset_ns;
-    int64_t others;      /* alarms that followed, inside the recording */
-    int64_t passed_over; /* alarms in the cool-down before it */
-    bool is_cramped;     /* the ring was too small for all that was to be kept */
-    const char *recording, *explanation;
-};
 
 struct saver_options {
     const char *folder;

@@ -9,19 +9,15 @@
 #include "run/recorder.h"
 #include "run/signals.h"
 #include "run/slicer.h"
+#include "run/vetting.h"
 #include "run/watchlist.h"
 
 /* A parent hears of an exit a moment before the thread's last switch. */
 #define EXIT_LAG_NS (5 * MS)
 
-#define MOST_SLEEPERS 2000
 /* An endless session frees names after this long, or once it has learnt this many. */
 #define FORGET_NS (10 * SECOND)
 #define FORGET_NAMES 5000
-
-/* Reports add up the times of all threads and CPUs, in 64 bits. */
-#define YEAR_NS (SECOND * 3600 * 24 * 365)
-#define MOST_SUMMED_YEARS 146
 
 struct session {
     const struct session_options *options;
@@ -31,14 +27,13 @@ struct session {
     struct scope scope;
     struct sink matcher; /* shows every thread to the scope, whatever the report looks at */
     struct pipeline pipeline;
+    struct watchlist watchlist;
+    struct vetting vetting;
     struct recorder recorder;
     struct report *report;
     size_t kept_names; /* when names were last freed */
     int64_t forgot_ns;
-    bool warned_of_loss;
-    int sleepers; /* whose user stacks were copied */
     int cpu_count;
-    int64_t first_ns; /* of the window, or NO_VALUE */
 };
 
 /* As opposed to a pipe or trace_pipe, which may never end. The kernel's files all have size 0. */
@@ -54,55 +49,10 @@ static bool is_live(const struct session *session)
     return !session->options->input;
 }
 
-static void pick_threads(void *user, thread_id_list *threads)
-{
-    struct session *session = user;
-    watchlist_pick(session->pipeline.ledger, &session->scope, threads);
-}
-
-static void pick_targets(void *user, thread_id_list *threads)
-{
-    struct session *session = user;
-    const struct ledger *ledger = session->pipeline.ledger;
-    if (!session->scope.by_id)
-        vec_push(threads, (struct thread_id){session->child.pid, session->child.pid});
-    for (size_t slot = 0; session->scope.by_id && slot < ledger_slots(ledger); slot++) {
-        const struct thread *thread = ledger_thread(ledger, slot);
-        if (thread && thread->process && scope_has_thread(&session->scope, thread))
-            vec_push(threads, (struct thread_id){thread->process->pid, thread->tid});
-    }
-}
-
-/* A name may yet be taken by a new process. */
 static bool has_scope_ended(struct session *session)
 {
-    const struct ledger *ledger = session->pipeline.ledger;
-    if (!session->options->ends_with_scope || !session->pipeline.in_window ||
-        !session->scope.by_id || session->options->program)
-        return false;
-    vec_each (selector, &session->scope.selectors)
-        if (selector->kind == SELECT_NAME)
-            return false;
-    for (size_t slot = 0; slot < ledger_slots(ledger); slot++)
-        if (ledger_thread(ledger, slot) &&
-            scope_has_thread(&session->scope, ledger_thread(ledger, slot)))
-            return false;
-    return true;
-}
-
-static bool wants_thread(void *user, int32_t pid, int32_t tid, const char *program)
-{
-    struct session *session = user;
-    struct thread thread = {
-        .tid = tid, .name = program, .process = &(struct process){.pid = pid, .name = program}};
-    return scope_has_thread(&session->scope, &thread);
-}
-
-static bool wants_sleeper(void *user, int32_t pid, int32_t tid, const char *program)
-{
-    struct session *session = user;
-    return session->sleepers < MOST_SLEEPERS && wants_thread(user, pid, tid, program) &&
-           ++session->sleepers;
+    return session->options->ends_with_scope && session->pipeline.in_window &&
+           !session->options->program && watchlist_has_ended(&session->watchlist);
 }
 
 static void match_thread(struct sink *sink, const struct thread *thread)
@@ -130,27 +80,13 @@ static void attach_companion(struct session *session)
         ledger_attach(session->pipeline.ledger, session->hooks->companion);
 }
 
-static bool check_profile(const struct session *session, struct error *error)
-{
-    const struct source_info *info = &session->source->info;
-    const char *event = is_live(session) ? NULL : session->options->sampling.event;
-    if (!info->sampled_count && (event || session->options->appetite == WANTS_PROFILE_FIRST))
-        return source_lacks_profile(info->path, error);
-    if (!event || source_find_sampled(info, event) >= 0)
-        return true;
-    AUTO_FREE char *names = NULL;
-    for (size_t i = 0; i < info->sampled_count; i++)
-        memory_append(&names, "%s%s", i ? ", " : "", info->sampled[i].name);
-    return error_set(error, "%s has no event %s; it has %s", info->path, event, names);
-}
-
 static bool on_window(void *user, struct error *error)
 {
     struct session *session = user;
     const struct ledger *ledger = session->pipeline.ledger;
     session->pipeline.reads_ahead =
         is_plain_file(session->options->input) && !session->source->info.strict;
-    if (!check_profile(session, error) ||
+    if (!vetting_check_profile(&session->vetting, error) ||
         !scope_settle(&session->scope, &session->source->info, error))
         return false;
     if (is_live(session)) {
@@ -204,25 +140,6 @@ static void on_begin(void *user, int64_t start_ns)
     session->report = session->hooks->create(session->hooks->user, &context);
 }
 
-static void warn_of_limits(struct session *session, const struct period *period, bool last)
-{
-    const struct source_info *info = &session->source->info;
-    if (period->tally.gaps && !info->truncated && !session->warned_of_loss) {
-        AUTO_FREE char *count = memory_printf("%s ", units_count(period->tally.lost_events).text);
-        AUTO_FREE char *message = memory_printf(
-            "%sevents were lost; any time in the window that this hides is booked as unknown%s",
-            period->tally.lost_events ? count : "",
-            is_live(session) ? ", and a larger --buffer helps" : "");
-        session->hooks->warn(message);
-        session->warned_of_loss = true;
-    }
-    if (last && info->warning)
-        session->hooks->warn(info->warning);
-    if (last && session->scope.text.pids && !(info->sees & SEES_PIDS))
-        session->hooks->warn("this trace has no process ids, so -p selects single threads; ftrace "
-                             "records them with options/record-tgid");
-}
-
 static bool on_end(void *user, const struct period *period, bool last, struct error *error)
 {
     struct session *session = user;
@@ -231,7 +148,7 @@ static bool on_end(void *user, const struct period *period, bool last, struct er
     bool done = !last || is_live(session) || session->scope.inherited ||
                 scope_check_matched(&session->scope, session->pipeline.ledger, false, error);
     if (done) {
-        warn_of_limits(session, period, last);
+        vetting_warn(&session->vetting, &session->scope, period, last, session->hooks->warn);
         report->context.recording = is_plain_file(input) ? input : session->recorder.path;
         report->finish(report, period);
         done = session->hooks->emit(session->hooks->user, report, period, error);
@@ -263,12 +180,10 @@ static bool open_live(struct session *session, struct error *error)
         .backend = options->backend,
         .small = options->small,
         .is_for_some = !session->scope.by_cgroup && (session->scope.by_id || is_for_program),
-        .pick_targets = pick_targets,
-        .wants_thread = session->scope.by_id ? wants_thread : NULL,
-        .pick_threads = pick_threads,
-        .wants_sleeper = session->scope.by_id ? wants_sleeper : NULL,
-        .context = session,
     };
+    session->watchlist =
+        (struct watchlist){&session->pipeline, &session->scope, session->child.pid};
+    watchlist_offer(&session->watchlist, &live);
     session->source = live_open(&live, error);
     if (!session->source)
         return false;
@@ -327,26 +242,6 @@ static void count_cpus(struct session *session, const struct batch *batch)
             session->cpu_count = (int)max64(session->cpu_count, batch->events[i].cpu + 1);
 }
 
-/* Before a batch for its times, and after it for the threads and CPUs that it brought. The source
- * has been read up to `read_ns`. */
-static bool check_span(struct session *session, const struct batch *batch, int64_t read_ns,
-                       struct error *error)
-{
-    for (size_t i = 0; session->first_ns == NO_VALUE && i < batch->count; i++)
-        if (batch->events[i].kind == EVENT_WINDOW)
-            session->first_ns = batch->events[i].time_ns;
-    if (is_live(session) || session->first_ns == NO_VALUE)
-        return true;
-    const struct ledger *ledger = session->pipeline.ledger;
-    int64_t span_ns = read_ns - session->first_ns;
-    int64_t rows = (int64_t)ledger_slots(ledger) + ledger_cpu_limit(ledger);
-    return span_ns <= min64(YEAR_NS, MOST_SUMMED_YEARS * YEAR_NS / max64(1, rows)) ||
-           error_set(error,
-                     "%s spans %.1f days, over the limit of one year, or of %d years for its "
-                     "threads and CPUs together; its times may be damaged",
-                     session->options->input, ratio(span_ns, YEAR_NS / 365), MOST_SUMMED_YEARS);
-}
-
 static bool pump(struct session *session, struct error *error)
 {
     struct source *source = session->source;
@@ -362,10 +257,9 @@ static bool pump(struct session *session, struct error *error)
             return false;
         batch.last |= !source->stop && signals_stops();
         count_cpus(session, &batch);
-        if (!check_span(session, &batch, slicer.rest.watermark_ns, error) ||
+        if (!vetting_check_span(&session->vetting, &batch, slicer.rest.watermark_ns, error) ||
             !pipeline_feed(&session->pipeline, &batch, error) ||
-            !check_span(session, &batch, slicer.rest.watermark_ns, error) ||
-            !session->hooks->caught_up(session->hooks->user, error))
+            !vetting_check_span(&session->vetting, &batch, slicer.rest.watermark_ns, error))
             return false;
         if (hooks->fed && !hooks->fed(hooks->user, source, session->pipeline.ledger, &batch, error))
             return false;
@@ -384,10 +278,8 @@ static bool pump(struct session *session, struct error *error)
 bool session_run(const struct session_options *options, const struct session_hooks *hooks,
                  struct session_result *result, struct error *error)
 {
-    struct session session = {.options = options,
-                              .hooks = hooks,
-                              .matcher = {.thread_done = match_thread},
-                              .first_ns = NO_VALUE};
+    struct session session = {
+        .options = options, .hooks = hooks, .matcher = {.thread_done = match_thread}};
     bool done = scope_parse(&session.scope, &options->scope, error) && open_source(&session, error);
     if (done) {
         session.pipeline = (struct pipeline){
@@ -395,6 +287,8 @@ bool session_run(const struct session_options *options, const struct session_hoo
             .schedule = options->schedule,
             .hooks = {on_window, on_begin, on_end, &session},
         };
+        session.vetting =
+            (struct vetting){options, &session.source->info, session.pipeline.ledger, NO_VALUE};
         if (is_live(&session))
             session.pipeline.schedule.duration_ns = 0; /* the source ends by itself */
         recorder_init(&session.recorder, options->record_path, options->may_replace,

@@ -38,9 +38,8 @@ struct session_hooks {
                  struct error *error);
     void (*warn)(const char *message);
     void *user;
-    bool (*caught_up)(void *user, struct error *error); /* with each batch of the source */
     struct sink *companion; /* hears the whole window, whatever is reported; may be NULL */
-    /* As `caught_up`, for one that needs the batch, which the ledger has had. May be NULL. */
+    /* After each batch that the ledger has had. May be NULL. */
     bool (*fed)(void *user, struct source *source, struct ledger *ledger, const struct batch *batch,
                 struct error *error);
     int64_t step_ns; /* if it is not 0, a batch ends at each multiple of it */

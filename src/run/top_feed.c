@@ -95,7 +95,8 @@ static enum stack_policy due_stacks(const struct top_feed *feed)
 }
 
 /* To fail here is how the session is ended at once. */
-static bool on_caught_up(void *user, struct error *error)
+static bool on_fed(void *user, struct source *source, struct ledger *ledger,
+                   const struct batch *batch, struct error *error)
 {
     struct top_feed *feed = user;
     LOCK(feed);
@@ -137,7 +138,7 @@ static void *run_sessions(void *user)
                                   .emit = on_emit,
                                   .warn = on_warning,
                                   .user = feed,
-                                  .caught_up = on_caught_up,
+                                  .fed = on_fed,
                                   .steer = on_steer};
     struct session_result result;
     struct error error = {0};

@@ -167,13 +167,8 @@ static void on_keep_names(void *user, struct strpool *strings)
     recording_writer_keep_names(((struct watch *)user)->recorder.writer, strings);
 }
 
-static void finish_nothing(struct report *report, const struct period *period)
-{
-}
-
 static struct report *on_create(void *user, const struct report_context *context)
 {
-    static const struct report bare = {.finish = finish_nothing};
     struct watch *watch = user;
     const struct triggers *triggers = &watch->options->triggers;
     if (!watch->sentry) {
@@ -187,7 +182,7 @@ static struct report *on_create(void *user, const struct report_context *context
     bool diagnoses = triggers_have(triggers, TRIGGER_FINDING) ||
                      metrics_file_wants_diagnosis(watch->options->metrics);
     watch->diagnosis = diagnoses ? diagnosis_report_create(context) : NULL;
-    return watch->diagnosis ? watch->diagnosis : report_create(sizeof(bare), &bare, context);
+    return watch->diagnosis ? watch->diagnosis : report_create_empty(context);
 }
 
 static struct alarm alarm_of_finding(const struct trigger *trigger, const struct finding *finding,
@@ -242,11 +237,6 @@ static bool on_emit(void *user, const struct report *report, const struct period
     return metrics_file_end(watch->options->metrics, watch->diagnosis, period, error);
 }
 
-static bool on_caught_up(void *user, struct error *error)
-{
-    return true;
-}
-
 bool watch_run(const struct watch_options *options, const struct session_options *session,
                struct watch_result *result, struct error *error)
 {
@@ -262,7 +252,6 @@ bool watch_run(const struct watch_options *options, const struct session_options
                                   .emit = on_emit,
                                   .warn = options->saver.warn,
                                   .user = &watch,
-                                  .caught_up = on_caught_up,
                                   .fed = on_fed,
                                   .keep_names = on_keep_names,
                                   .step_ns = GAUGE_STEP_NS};

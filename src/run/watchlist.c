@@ -4,6 +4,7 @@
 
 /* A reading costs about 10 us, and one that takes too long no longer stands for its moment. */
 #define MOST_THREADS 512
+#define MOST_SLEEPERS 2000
 
 struct candidate {
     struct thread_id id;
@@ -24,15 +25,19 @@ static int compare_tids(const void *left, const void *right)
     return compare64(((const struct thread_id *)left)->tid, ((const struct thread_id *)right)->tid);
 }
 
-void watchlist_pick(const struct ledger *ledger, struct scope *scope, thread_id_list *threads)
+/* Those that have run since their last reading: the scope's first, then the busiest. The counters
+ * of the rest cannot have moved. */
+static void pick_threads(void *user, thread_id_list *threads)
 {
+    const struct watchlist *watchlist = user;
+    const struct ledger *ledger = watchlist->pipeline->ledger;
     VEC(struct candidate) candidates = {0};
     for (size_t slot = 0; slot < ledger_slots(ledger); slot++) {
         const struct thread *thread = ledger_thread(ledger, slot);
         int64_t unread_ns = thread && thread->process ? ledger_unread_ns(ledger, thread) : 0;
         if (unread_ns)
             vec_push(&candidates, (struct candidate){{thread->process->pid, thread->tid},
-                                                     scope_has_thread(scope, thread),
+                                                     scope_has_thread(watchlist->scope, thread),
                                                      unread_ns});
     }
     vec_sort(&candidates, compare_candidates);
@@ -40,4 +45,57 @@ void watchlist_pick(const struct ledger *ledger, struct scope *scope, thread_id_
         vec_push(threads, candidates.items[i].id);
     vec_sort(threads, compare_tids); /* which a recording stores in next to nothing */
     vec_free(&candidates);
+}
+
+static void pick_targets(void *user, thread_id_list *threads)
+{
+    struct watchlist *watchlist = user;
+    const struct ledger *ledger = watchlist->pipeline->ledger;
+    if (!watchlist->scope->by_id)
+        vec_push(threads, (struct thread_id){watchlist->program, watchlist->program});
+    for (size_t slot = 0; watchlist->scope->by_id && slot < ledger_slots(ledger); slot++) {
+        const struct thread *thread = ledger_thread(ledger, slot);
+        if (thread && thread->process && scope_has_thread(watchlist->scope, thread))
+            vec_push(threads, (struct thread_id){thread->process->pid, thread->tid});
+    }
+}
+
+static bool wants_thread(void *user, int32_t pid, int32_t tid, const char *program)
+{
+    struct watchlist *watchlist = user;
+    struct thread thread = {
+        .tid = tid, .name = program, .process = &(struct process){.pid = pid, .name = program}};
+    return scope_has_thread(watchlist->scope, &thread);
+}
+
+static bool wants_sleeper(void *user, int32_t pid, int32_t tid, const char *program)
+{
+    struct watchlist *watchlist = user;
+    return watchlist->sleepers < MOST_SLEEPERS && wants_thread(user, pid, tid, program) &&
+           ++watchlist->sleepers;
+}
+
+void watchlist_offer(struct watchlist *watchlist, struct live_options *live)
+{
+    live->pick_targets = pick_targets;
+    live->pick_threads = pick_threads;
+    live->wants_thread = watchlist->scope->by_id ? wants_thread : NULL;
+    live->wants_sleeper = watchlist->scope->by_id ? wants_sleeper : NULL;
+    live->context = watchlist;
+}
+
+/* A name may yet be taken by a new process. */
+bool watchlist_has_ended(const struct watchlist *watchlist)
+{
+    const struct ledger *ledger = watchlist->pipeline->ledger;
+    if (!watchlist->scope->by_id)
+        return false;
+    vec_each (selector, &watchlist->scope->selectors)
+        if (selector->kind == SELECT_NAME)
+            return false;
+    for (size_t slot = 0; slot < ledger_slots(ledger); slot++)
+        if (ledger_thread(ledger, slot) &&
+            scope_has_thread(watchlist->scope, ledger_thread(ledger, slot)))
+            return false;
+    return true;
 }

@@ -1,8 +1,19 @@
-/* Whose counters in /proc are worth reading: the threads that have run since their last reading,
- * those in the scope first, then the busiest. The counters of the rest cannot have moved. */
+/* Which threads a live source is to look at, as the scope and the ledger have it. */
 #pragma once
 
 #include "capture/live.h"
-#include "report/scope.h"
+#include "run/pipeline.h"
 
-void watchlist_pick(const struct ledger *ledger, struct scope *scope, thread_id_list *threads);
+/* Zero it, then set the first three members. */
+struct watchlist {
+    const struct pipeline *pipeline; /* which has its ledger before the source is read */
+    struct scope *scope;
+    int32_t program; /* its pid, or 0 */
+    int sleepers;    /* whose user stacks were copied */
+};
+
+/* Sets the functions through which the source asks. */
+void watchlist_offer(struct watchlist *watchlist, struct live_options *live);
+
+/* Whether the scope names threads by id alone, and all of them are gone. */
+bool watchlist_has_ended(const struct watchlist *watchlist);

@@ -1,85 +1,15 @@
-#include "cli/watch_text.h"
+#include "cli/watch_explain.h"
 
 #include <inttypes.h>
 #include <unistd.h>
 
 #include "base/memory.h"
 #include "base/quote.h"
-#include "base/units.h"
 #include "cli/command.h"
 #include "render/escape.h"
-#include "render/text.h"
+#include "render/incident.h"
 
 #define MOST_WORDS 16
-
-void watch_text_line(FILE *out, const struct saving *saving)
-{
-    AUTO_FREE char *line = memory_printf("%s: %s: %s", saving->recording,
-                                         saving->alarm.trigger->text, saving->alarm.summary);
-    escape_terminal_text(out, line);
-    fputc('\n', out);
-}
-
-static void put_number(FILE *out, const char *key, int64_t number)
-{
-    if (number == NO_VALUE)
-        fprintf(out, ",\"%s\":null", key);
-    else
-        fprintf(out, ",\"%s\":%" PRId64, key, number);
-}
-
-static void put_text(FILE *out, const char *key, const char *text)
-{
-    fprintf(out, ",\"%s\":", key);
-    escape_json(out, text);
-}
-
-void watch_text_json(FILE *out, const struct saving *saving)
-{
-    const struct alarm *alarm = &saving->alarm;
-    fputs("{\"schema\":1", out);
-    put_text(out, "recording", saving->recording);
-    put_text(out, "explanation", saving->explanation);
-    put_number(out, "start_ns", saving->start_ns);
-    put_number(out, "end_ns", saving->end_ns);
-    put_text(out, "trigger", alarm->trigger->text);
-    put_text(out, "summary", alarm->summary);
-    put_number(out, "from_ns", alarm->start_ns);
-    put_number(out, "to_ns", alarm->end_ns);
-    put_number(out, "value_ns", alarm->value_ns);
-    put_number(out, "cpu", alarm->cpu);
-    put_number(out, "tid", alarm->tid);
-    put_number(out, "pid", alarm->pid);
-    put_text(out, "comm", *alarm->comm ? alarm->comm : NULL);
-    put_number(out, "others", saving->others);
-    put_number(out, "passed_over", saving->passed_over);
-    fputs("}\n", out);
-}
-
-static void put_alarm(FILE *out, const struct saving *saving)
-{
-    const struct alarm *alarm = &saving->alarm;
-    AUTO_FREE char *text = memory_printf("%s: %s.\n", alarm->trigger->text, alarm->summary);
-    time_t seconds = (time_t)((alarm->end_ns + or_zero(saving->realtime_offset_ns)) / SECOND);
-    struct tm date;
-    char moment[64];
-    if (saving->realtime_offset_ns != NO_VALUE && gmtime_r(&seconds, &date) &&
-        strftime(moment, sizeof(moment), "%F %T UTC", &date))
-        memory_append(&text, "That was at %s. ", moment);
-    memory_append(&text, "The recording has %s before that moment, and %s after it.",
-                  units_duration(max64(0, alarm->end_ns - saving->start_ns)).text,
-                  units_duration(max64(0, saving->end_ns - alarm->end_ns)).text);
-    if (saving->is_cramped)
-        memory_append(&text, " There was no room for more; a larger --ring helps.");
-    if (saving->others)
-        memory_append(&text, " Triggers fired %s more time%s in it.",
-                      units_count(saving->others).text, units_plural(saving->others));
-    if (saving->passed_over)
-        memory_append(&text, " They fired %s time%s in the cool-down before.",
-                      units_count(saving->passed_over).text, units_plural(saving->passed_over));
-    fputc('\n', out);
-    text_wrap(out, 0, text);
-}
 
 /* `flags` are separated by spaces. */
 static bool show(const struct command *command, const char *flags, const char *recording,
@@ -142,9 +72,9 @@ static bool show_moment(const struct saving *saving, struct error *error)
     }
 }
 
-bool watch_text_explain(const struct saving *saving, FILE *out, struct error *error)
+bool watch_explain(void *user, const struct saving *saving, FILE *out, struct error *error)
 {
-    put_alarm(out, saving);
+    incident_prose(out, saving);
     if (!cli_flush(out, "the explanation", error))
         return false;
     dup2(fileno(out), STDOUT_FILENO);
