@@ -302,33 +302,52 @@ core_sources = files(
 )
 
 cli_sources = files(
-  'cli/cmd_audit.c',
-  'cli/cmd_cpus.c',
-  'cli/cmd_diff.c',
-  'cli/cmd_doctor.c',
-  'cli/cmd_explain.c',
-  'cli/cmd_export.c',
-  'cli/cmd_histograms.c',
-  'cli/cmd_idle.c',
-  'cli/cmd_info.c',
-  'cli/cmd_irqs.c',
-  'cli/cmd_metrics.c',
-  'cli/cmd_offcputime.c',
-  'cli/cmd_profile.c',
-  'cli/cmd_record.c',
-  'cli/cmd_sched.c',
-  'cli/cmd_threads.c',
-  'cli/cmd_top.c',
-  'cli/cmd_view.c',
-  'cli/cmd_waits.c',
-  'cli/cmd_watch.c',
+  'cli/command.c',
   'cli/help.c',
+  'cli/histograms.c',
   'cli/main.c',
   'cli/option_table.c',
   'cli/options.c',
+  'cli/say.c',
   'cli/view.c',
   'cli/watch_explain.c',
 )
+
+# Each name in these lists stands for one file, and lists.h tells the program of it.
+# docs/architecture.md shows how to add one.
+lists = configuration_data()
+
+# cli/cmd_NAME.c, in the order of the help.
+commands = [
+  'explain',
+  'record',
+  'cpus',
+  'threads',
+  'irqs',
+  'waits',
+  'idle',
+  'cpudist',
+  'runqlat',
+  'offcputime',
+  'timehist',
+  'latency',
+  'profile',
+  'audit',
+  'diff',
+  'view',
+  'top',
+  'export',
+  'watch',
+  'metrics',
+  'info',
+  'doctor',
+]
+foreach name : commands
+  cli_sources += files('cli/cmd_@0@.c'.format(name))
+endforeach
+lists.set('EACH_COMMAND(X)', 'X(' + ') X('.join(commands) + ')')
+
+configure_file(output: 'lists.h', configuration: lists)
 
 # Each is left out with its library, as for a board. The name is that of a HAVE_ macro too.
 features = {

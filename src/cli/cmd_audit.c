@@ -1,6 +1,15 @@
 #include "cli/command.h"
 #include "render/text_audit.h"
 
+struct flags {
+    bool check;
+};
+
+static const struct option_spec own_options[] = {
+    OWN_FLAG(0, "check", check, "exit 3 if the profile is biased, 4 if that is undetermined"),
+    {0},
+};
+
 static struct report *create(const struct options *options, const struct report_context *context)
 {
     return audit_report_create(context, options->cpu_time_ns);
@@ -20,6 +29,7 @@ static void note_verdict(void *user, const struct report *report, const struct p
 
 static bool run(struct options *options, int *status, struct error *error)
 {
+    const struct flags *flags = options->flags;
     struct session_options *session = &options->session;
     if (!options_take_file(options, "audit", error) || !options_check_cpu_time(options, error))
         return false;
@@ -34,7 +44,7 @@ static bool run(struct options *options, int *status, struct error *error)
             &(struct view){.create = create, .text = text, .seen = note_verdict, .user = &worst},
             options, NULL, error))
         return false;
-    if (options->check && worst != SOUND)
+    if (flags->check && worst != SOUND)
         *status = worst == BIASED ? STATUS_WARNING : STATUS_UNDETERMINED;
     return true;
 }
@@ -44,7 +54,10 @@ const struct command command_audit = {
     .summary = "whether a profile got the samples that were due",
     .operands = "[FILE]",
     .most_operands = 1,
-    .groups = OPTIONS_OF_A_REPORT | OPTIONS_AUDIT | OPTIONS_SAMPLING | OPTIONS_CPU_TIME,
+    .takes_files = true,
+    .groups = OPTIONS_OF_A_REPORT | OPTIONS_SAMPLING | OPTIONS_CPU_TIME,
+    .options = own_options,
+    .flags_size = sizeof(struct flags),
     .columns = audit_columns,
     .run = run,
 };

@@ -6,14 +6,9 @@ static struct report *create(const struct options *options, const struct report_
     return cpus_report_create(context);
 }
 
-static void text(const struct options *options, const struct page *page)
-{
-    render_text_table(page);
-}
-
 static bool run(struct options *options, int *status, struct error *error)
 {
-    return view_run(&(struct view){.create = create, .text = text}, options, NULL, error);
+    return view_run(&(struct view){.create = create}, options, NULL, error);
 }
 
 const struct command command_cpus = {

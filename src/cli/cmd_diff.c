@@ -4,15 +4,31 @@
 #include "render/text_profile.h"
 #include "run/destination.h"
 
+struct flags {
+    const char *windows;
+    struct digest *before; /* the first side, once it is read */
+};
+
+static const struct option_spec own_options[] = {
+    OWN_VALUE(0, "time", "START,STOP", LIST, windows,
+              "a part of both files; given twice, one for each"),
+    COMMON_VALUE('e', "event", "NAME", TEXT, session.sampling.event,
+                 "which event of the files' to compare"),
+    COMMON_VALUE(0, "limit", "N", COUNT, limit, "show N rows in text; 25 by default"),
+    {0},
+};
+
 static struct report *create_first(const struct options *options,
                                    const struct report_context *context)
 {
-    return digest_report_create(context, options->session.sampling.event, options->before);
+    const struct flags *flags = options->flags;
+    return digest_report_create(context, options->session.sampling.event, flags->before);
 }
 
 static struct report *create(const struct options *options, const struct report_context *context)
 {
-    return diff_report_create(context, options->session.sampling.event, options->before);
+    const struct flags *flags = options->flags;
+    return diff_report_create(context, options->session.sampling.event, flags->before);
 }
 
 static void text(const struct options *options, const struct page *page)
@@ -43,10 +59,11 @@ static bool parse_windows(const char *list, struct range_option ranges[2], bool 
 
 static bool run(struct options *options, int *status, struct error *error)
 {
+    struct flags *flags = options->flags;
     struct session_options *session = &options->session;
     struct range_option ranges[2] = {0};
     bool has_two = false;
-    if (!parse_windows(options->windows, ranges, &has_two, error))
+    if (!parse_windows(flags->windows, ranges, &has_two, error))
         return false;
     const char *first = session->input ? session->input : options->operands[0];
     const char *second = options->operands[session->input ? 0 : 1];
@@ -62,7 +79,7 @@ static bool run(struct options *options, int *status, struct error *error)
 
     struct strpool strings = {0};
     struct digest before = {&strings};
-    options->before = &before;
+    flags->before = &before;
     session->sampling.mode = SAMPLING_PROFILE;
     session->appetite = WANTS_EITHER;
     session->input = first;
@@ -76,7 +93,7 @@ static bool run(struct options *options, int *status, struct error *error)
         view_run(
             &(struct view){.create = create, .text = text, .seen = say_warnings, .user = options},
             options, NULL, error);
-    options->before = NULL;
+    flags->before = NULL;
     digest_free(&before);
     strpool_free(&strings);
     return done;
@@ -87,8 +104,10 @@ const struct command command_diff = {
     .summary = "what changed between two files, or two parts of one",
     .operands = "BEFORE [AFTER]",
     .most_operands = 2,
-    .groups = OPTIONS_INPUT | OPTIONS_JSON | OPTIONS_RESULT | OPTIONS_DIFF | OPTIONS_SCOPE |
-              OPTIONS_SYMBOLS,
+    .takes_files = true,
+    .groups = OPTIONS_INPUT | OPTIONS_JSON | OPTIONS_RESULT | OPTIONS_SCOPE | OPTIONS_SYMBOLS,
+    .options = own_options,
+    .flags_size = sizeof(struct flags),
     .columns = diff_columns,
     .run = run,
 };

@@ -1,6 +1,14 @@
 #include "cli/command.h"
 #include "finding/diagnosis.h"
-#include "run/destination.h"
+
+struct flags {
+    bool check;
+};
+
+static const struct option_spec own_options[] = {
+    OWN_FLAG(0, "check", check, "exit 3 on a warning, 4 if the trace is too poor to tell"),
+    {0},
+};
 
 static struct report *create(const struct options *options, const struct report_context *context)
 {
@@ -21,11 +29,8 @@ static void note_verdict(void *user, const struct report *report, const struct p
 
 static bool run(struct options *options, int *status, struct error *error)
 {
-    struct session_options *session = &options->session;
-    AUTO_FREE char *cache = session->input || options->no_save ? NULL : destination_cache_path();
-    session->record_path = cache;
-    session->may_replace = session->recording_is_extra = true;
-
+    const struct flags *flags = options->flags;
+    options_choose_cache(options);
     options_choose_background(options);
     enum verdict worst = VERDICT_CLEAR;
     if (!view_run(&(struct view){.create = create,
@@ -35,7 +40,7 @@ static bool run(struct options *options, int *status, struct error *error)
                                  .uses_stacks = true},
                   options, NULL, error))
         return false;
-    if (options->check && worst != VERDICT_CLEAR)
+    if (flags->check && worst != VERDICT_CLEAR)
         *status = worst == VERDICT_WARNING ? STATUS_WARNING : STATUS_UNDETERMINED;
     return true;
 }
@@ -43,7 +48,9 @@ static bool run(struct options *options, int *status, struct error *error)
 const struct command command_explain = {
     .name = "explain",
     .summary = "what stands out, in plain sentences, then the ledger in brief",
-    .groups = OPTIONS_OF_A_REPORT | OPTIONS_EXPLAIN | OPTIONS_BACKGROUND | OPTIONS_SYMBOLS,
+    .groups = OPTIONS_OF_A_REPORT | OPTIONS_BACKGROUND | OPTIONS_SYMBOLS | OPTIONS_CACHE,
+    .options = own_options,
+    .flags_size = sizeof(struct flags),
     .columns = diagnosis_columns,
     .run = run,
 };

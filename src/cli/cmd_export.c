@@ -11,7 +11,6 @@
 #include "render/perfetto.h"
 #include "render/pprof.h"
 #include "render/sql_export.h"
-#include "render/text.h"
 #include "render/text_profile.h"
 #include "run/destination.h"
 #include "run/draft.h"
@@ -26,8 +25,19 @@ struct export_job {
     const char *path, *name; /* of the destination; the name is for messages */
     FILE *scratch;
     struct report *samples; /* a profile, in case the file turns out to have no switches */
-    bool written;
-    struct error error; /* why not */
+};
+
+struct flags {
+    const char *format, *kind;
+    struct export_job job;
+};
+
+static const struct option_spec own_options[] = {
+    OWN_VALUE(0, "format", "NAME", TEXT, format, "perfetto, pprof, folded or sqlite"),
+    OWN_VALUE(0, "kind", "TIME", TEXT, kind,
+              "for folded and pprof: cpu, the default, off-cpu or wall"),
+    COMMON_VALUE('o', "output", "PATH", TEXT, output, "the file; standard output by default"),
+    {0},
 };
 
 /* The others are made of intervals. */
@@ -38,22 +48,11 @@ static bool is_profile(const struct export_job *job)
 
 static struct report *create(const struct options *options, const struct report_context *context)
 {
-    struct export_job *job = options->export_job;
+    struct export_job *job = &((struct flags *)options->flags)->job;
     if (options->session.appetite == WANTS_EITHER)
         job->samples = profile_report_create(context, &(struct profile_options){.callers = true});
     struct report *wall = job->format == FORMAT_PERFETTO ? NULL : wall_report_create_whole(context);
     return is_profile(job) ? wall : intervals_report_create(context, job->scratch, wall);
-}
-
-static void say_notes(const struct table *notes, const struct audit_event *event)
-{
-    for (size_t i = 0; i < notes->count; i++)
-        cli_say(*(const char *const *)table_row(notes, i));
-    if (!event)
-        return;
-    AUTO_FREE char *audit =
-        memory_printf("audit of %s: %s. %s", event->name, event->verdict, event->summary);
-    cli_say(audit);
 }
 
 /* No format has room for all of this, so it goes to standard error. */
@@ -77,7 +76,8 @@ static void say_limits(const struct export_job *job, const struct report *wall)
         units_percent(ratio(inferred_ns, all_ns)).text);
     if (ratio(inferred_ns + bare_ns, all_ns) >= 0.001)
         cli_say(shares);
-    say_notes(&wall->tables[WALL_NOTES], kind == TIME_OFF_CPU ? NULL : event);
+    cli_say_notes(&wall->tables[WALL_NOTES]);
+    cli_say_audit(kind == TIME_OFF_CPU ? NULL : event);
 }
 
 /* They fell on no time that the ledger has, so there is none to share out among them. */
@@ -92,30 +92,32 @@ static bool has_only_samples(const struct export_job *job, const struct report *
     return true;
 }
 
-static bool fill_with_samples(struct export_job *job, FILE *out, const struct period *period)
+static bool fill_with_samples(struct export_job *job, FILE *out, const struct period *period,
+                              struct error *error)
 {
     struct report *samples = job->samples;
     samples->finish(samples, period);
     cli_say(
         "no switch here tells how long a thread ran, so the values count samples, not nanoseconds");
-    say_notes(&samples->tables[PROFILE_NOTES], profile_of(samples)->event);
+    cli_say_notes(&samples->tables[PROFILE_NOTES]);
+    cli_say_audit(profile_of(samples)->event);
     if (job->format == FORMAT_PPROF)
-        return pprof_write_samples(out, samples, period, &job->error);
+        return pprof_write_samples(out, samples, period, error);
     render_folded_profile(&(struct page){.out = out, .report = samples});
     return true;
 }
 
 static bool fill(struct export_job *job, const struct draft *draft, const struct report *report,
-                 const struct period *period)
+                 const struct period *period, struct error *error)
 {
     switch (job->format) {
     case FORMAT_PERFETTO:
-        return perfetto_write(draft->out, intervals_of(report), &job->error);
+        return perfetto_write(draft->out, intervals_of(report), error);
     case FORMAT_PPROF:
-        return pprof_write_times(draft->out, report, period, job->kind, &job->error);
+        return pprof_write_times(draft->out, report, period, job->kind, error);
 #ifdef HAVE_SQLITE
     case FORMAT_SQLITE:
-        return sql_export(draft->path, job->name, intervals_of(report), period, &job->error);
+        return sql_export(draft->path, job->name, intervals_of(report), period, error);
 #endif
     default:
         folded_write(draft->out, &report->tables[WALL_STACKS], job->kind);
@@ -123,27 +125,28 @@ static bool fill(struct export_job *job, const struct draft *draft, const struct
     }
 }
 
-static void write_export(void *user, const struct report *report, const struct period *period)
+static bool write_export(void *user, const struct report *report, const struct period *period,
+                         struct error *error)
 {
     struct export_job *job = user;
     struct draft draft;
     bool is_sampled = has_only_samples(job, report);
-    bool is_whole = draft_open(&draft, job->path, &job->error) &&
-                    (is_sampled ? fill_with_samples(job, draft.out, period)
-                                : fill(job, &draft, report, period)) &&
-                    cli_flush(draft.out, job->name, &job->error);
-    job->written = draft_close(&draft, is_whole, &job->error);
-    if (job->written && !is_sampled && job->format != FORMAT_PERFETTO)
+    bool is_whole = draft_open(&draft, job->path, error) &&
+                    (is_sampled ? fill_with_samples(job, draft.out, period, error)
+                                : fill(job, &draft, report, period, error)) &&
+                    cli_flush(draft.out, job->name, error);
+    bool done = draft_close(&draft, is_whole, error);
+    if (done && !is_sampled && job->format != FORMAT_PERFETTO)
         say_limits(job, is_profile(job) ? report : intervals_of(report)->wall);
-    AUTO_FREE char *end = text_program_end(report->context.info);
-    if (end && !report->context.info->path)
-        cli_say(end);
+    cli_say_program_end(report->context.info);
+    return done;
 }
 
 static bool choose_format(struct export_job *job, const struct options *options,
                           struct error *error)
 {
-    const char *format = options->export_format, *kind = options->export_kind;
+    const struct flags *flags = options->flags;
+    const char *format = flags->format, *kind = flags->kind;
     if (!format)
         return error_usage(error, "export needs --format perfetto, pprof, folded or sqlite");
     while (job->format < FORMATS && strcmp(format_names[job->format], format) != 0)
@@ -213,32 +216,27 @@ static bool choose_sampling(const struct export_job *job, struct options *option
 
 static bool run(struct options *options, int *status, struct error *error)
 {
-    struct export_job job = {0};
-    if (!choose_format(&job, options, error) || !choose_destination(&job, options, error) ||
-        !choose_sampling(&job, options, error))
+    struct export_job *job = &((struct flags *)options->flags)->job;
+    if (!choose_format(job, options, error) || !choose_destination(job, options, error) ||
+        !choose_sampling(job, options, error))
         return false;
-    AUTO_FCLOSE FILE *scratch = is_profile(&job) ? NULL : scratch_open(error);
-    if (!is_profile(&job) && !scratch)
+    AUTO_FCLOSE FILE *scratch = is_profile(job) ? NULL : scratch_open(error);
+    if (!is_profile(job) && !scratch)
         return false;
-    job.scratch = scratch;
-    options->export_job = &job;
-    bool done = view_run(&(struct view){.create = create,
-                                        .seen = write_export,
-                                        .user = &job,
-                                        .uses_stacks = true,
-                                        .silent = true},
-                         options, NULL, error);
-    options->export_job = NULL;
-    report_destroy(job.samples);
-    if (done && !job.written)
-        *error = job.error;
-    return done && job.written;
+    job->scratch = scratch;
+    bool done = view_run(
+        &(struct view){.create = create, .write = write_export, .user = job, .uses_stacks = true},
+        options, NULL, error);
+    report_destroy(job->samples);
+    return done;
 }
 
 const struct command command_export = {
     .name = "export",
     .summary = "the ledger for other tools: Perfetto, pprof, flame graphs and SQLite",
-    .groups = OPTIONS_INPUT | OPTIONS_TRACE | OPTIONS_SCOPE | OPTIONS_SAMPLING | OPTIONS_EXPORT |
-              OPTIONS_SYMBOLS,
+    .groups = OPTIONS_INPUT | OPTIONS_TRACE | OPTIONS_SCOPE | OPTIONS_SAMPLING | OPTIONS_SYMBOLS |
+              OPTIONS_TIME,
+    .options = own_options,
+    .flags_size = sizeof(struct flags),
     .run = run,
 };

@@ -1,25 +1,32 @@
 #include "cli/command.h"
 #include "report/irqs.h"
 
+struct flags {
+    bool per_cpu;
+};
+
+static const struct option_spec own_options[] = {
+    OWN_FLAG(0, "per-cpu", per_cpu, "a row for each interrupt on each CPU"),
+    {0},
+};
+
 static struct report *create(const struct options *options, const struct report_context *context)
 {
-    return irqs_report_create(context, options->per_cpu);
-}
-
-static void text(const struct options *options, const struct page *page)
-{
-    render_text_table(page);
+    const struct flags *flags = options->flags;
+    return irqs_report_create(context, flags->per_cpu);
 }
 
 static bool run(struct options *options, int *status, struct error *error)
 {
-    return view_run(&(struct view){.create = create, .text = text}, options, NULL, error);
+    return view_run(&(struct view){.create = create}, options, NULL, error);
 }
 
 const struct command command_irqs = {
     .name = "irqs",
     .summary = "the time in each interrupt and softirq",
-    .groups = OPTIONS_OF_A_REPORT | OPTIONS_IRQS,
+    .groups = OPTIONS_OF_A_REPORT,
+    .options = own_options,
+    .flags_size = sizeof(struct flags),
     .columns = irqs_columns,
     .run = run,
 };

@@ -9,6 +9,13 @@
 /* Of one search for findings. */
 #define LOOK_NS (5 * SECOND)
 
+static const struct option_spec own_options[] = {
+    COMMON_VALUE('o', "output", "PATH", TEXT, output, "keep this file up to date; name it *.prom"),
+    COMMON_VALUE(0, "interval", "T", DURATION, session.schedule.interval_ns,
+                 "write every T; live, 15s by default"),
+    {0},
+};
+
 struct metering {
     struct metrics_file *file;
     const struct session_options *session;
@@ -25,8 +32,7 @@ static void on_started(void *user)
         fprintf(stderr, "Writing metrics every %s; Ctrl-C ends it.\n",
                 units_duration(metering->interval_ns).text);
     else
-        fprintf(stderr, "Tracing for %s; Ctrl-C ends it sooner.\n",
-                units_duration(metering->session->schedule.duration_ns).text);
+        cli_say_tracing(metering->session->schedule.duration_ns);
 }
 
 static struct report *on_create(void *user, const struct report_context *context)
@@ -95,6 +101,7 @@ static bool run(struct options *options, int *status, struct error *error)
 const struct command command_metrics = {
     .name = "metrics",
     .summary = "the ledger and the findings for Prometheus, through a file",
-    .groups = OPTIONS_METRICS | OPTIONS_INPUT | OPTIONS_TRACE | OPTIONS_SCOPE | OPTIONS_REPORT,
+    .groups = OPTIONS_METRICS | OPTIONS_INPUT | OPTIONS_TRACE | OPTIONS_SCOPE | OPTIONS_TIME,
+    .options = own_options,
     .run = run,
 };

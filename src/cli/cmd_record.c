@@ -6,6 +6,13 @@
 #include "report/contents.h"
 #include "run/destination.h"
 
+static const struct option_spec own_options[] = {
+    COMMON_VALUE('o', "output", "PATH", TEXT, output, "the recording; cpuwhy.trace by default"),
+    COMMON_FLAG('f', "force", session.may_replace, "replace the file if it exists"),
+    COMMON_FLAG(0, "lines", session.sampling.lines, "keep the source line of each sample"),
+    {0},
+};
+
 static struct report *create(const struct options *options, const struct report_context *context)
 {
     return contents_report_create(context);
@@ -62,6 +69,7 @@ const struct command command_record = {
     .name = "record",
     .summary = "save a trace of the whole machine, for any report to read later",
     .groups = OPTIONS_INPUT | OPTIONS_TRACE | OPTIONS_SCOPE | OPTIONS_SAMPLING |
-              OPTIONS_BACKGROUND | OPTIONS_RECORD | OPTIONS_SYMBOLS,
+              OPTIONS_BACKGROUND | OPTIONS_SYMBOLS,
+    .options = own_options,
     .run = run,
 };

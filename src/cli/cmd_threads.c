@@ -1,14 +1,30 @@
 #include "cli/command.h"
 #include "report/groups.h"
 
+struct flags {
+    const char *sort, *by;
+    bool blame, path;
+};
+
+static const struct option_spec own_options[] = {
+    OWN_FLAG(0, "blame", blame, "list who had the CPU while each thread was queued"),
+    OWN_VALUE(0, "sort", "FIELD", TEXT, sort,
+              "order by a field, as in queued; time on CPU by default"),
+    COMMON_VALUE(0, "limit", "N", COUNT, limit, "show only the first N threads"),
+    OWN_VALUE(0, "by", "WHAT", TEXT, by, "sum by process, comm, cgroup or role"),
+    OWN_FLAG(0, "path", path, "with -t: whom the thread's time was spent waiting for"),
+    {0},
+};
+
 static struct report *create(const struct options *options, const struct report_context *context)
 {
+    const struct flags *flags = options->flags;
     struct threads_options threads = {
-        .sort = options->sort ? threads_sort_column(options->sort) : NULL,
+        .sort = flags->sort ? threads_sort_column(flags->sort) : NULL,
         .limit = (size_t)options->limit,
-        .by = options->by ? groups_kind(options->by) : BY_THREAD,
-        .blame = options->blame,
-        .path = options->path,
+        .by = flags->by ? groups_kind(flags->by) : BY_THREAD,
+        .blame = flags->blame,
+        .path = flags->path,
     };
     return threads_report_create(context, &threads);
 }
@@ -20,22 +36,22 @@ static void text(const struct options *options, const struct page *page)
 
 static bool run(struct options *options, int *status, struct error *error)
 {
-    if (options->sort && !threads_sort_column(options->sort))
+    const struct flags *flags = options->flags;
+    if (flags->sort && !threads_sort_column(flags->sort))
         return error_usage(
             error,
             "cannot sort by '%s'; give a field such as running, queued, blocked, slices or tid",
-            options->sort);
+            flags->sort);
     const char *tids = options->session.scope.tids;
-    if (options->by && !groups_kind(options->by))
-        return error_usage(error, "--by takes process, comm, cgroup or role, not '%s'",
-                           options->by);
-    if (options->by && (options->blame || options->path))
+    if (flags->by && !groups_kind(flags->by))
+        return error_usage(error, "--by takes process, comm, cgroup or role, not '%s'", flags->by);
+    if (flags->by && (flags->blame || flags->path))
         return error_usage(error, "--blame and --path are about single threads; leave out --by");
-    if (options->path && (!tids || strchr(tids, ',')))
+    if (flags->path && (!tids || strchr(tids, ',')))
         return error_usage(error, "--path follows one thread; name it with -t TID");
-    if (options->path && options->csv)
+    if (flags->path && options->csv)
         return error_usage(error, "--path is a tree, which CSV cannot hold; use --json");
-    bool uses_stacks = options->path || (options->by && groups_kind(options->by) == BY_ROLE);
+    bool uses_stacks = flags->path || (flags->by && groups_kind(flags->by) == BY_ROLE);
     return view_run(&(struct view){.create = create, .text = text, .uses_stacks = uses_stacks},
                     options, NULL, error);
 }
@@ -43,7 +59,9 @@ static bool run(struct options *options, int *status, struct error *error)
 const struct command command_threads = {
     .name = "threads",
     .summary = "each thread's time, beside what top would have said",
-    .groups = OPTIONS_OF_A_REPORT | OPTIONS_THREADS | OPTIONS_SYMBOLS,
+    .groups = OPTIONS_OF_A_REPORT | OPTIONS_SYMBOLS,
+    .options = own_options,
+    .flags_size = sizeof(struct flags),
     .columns = threads_columns,
     .run = run,
 };

@@ -11,15 +11,35 @@
 #define LIVE_DELAY_NS (3 * SECOND)
 #define FILE_DELAY_NS SECOND
 
+struct flags {
+    const char *by, *sort;
+    int64_t iterations;
+    bool batch, per_thread;
+};
+
+static const struct option_spec own_options[] = {
+    COMMON_VALUE('d', "delay", "T", DURATION, session.schedule.interval_ns,
+                 "refresh every T; 3 s by default, and 1 s of a file"),
+    OWN_VALUE('n', "iterations", "N", COUNT, iterations, "end after N refreshes"),
+    OWN_FLAG('b', "batch", batch, "plain text, as when the output is not a terminal"),
+    OWN_FLAG(0, "batch-mode", batch, "top's spelling of --batch"),
+    OWN_FLAG('H', "threads-show", per_thread, "a row for each thread, not for each process"),
+    OWN_VALUE(0, "by", "WHAT", TEXT, by, "a row for each thread, process or cgroup"),
+    OWN_VALUE(0, "sort", "FIELD", TEXT, sort, "order by a field, as in queued; cpu by default"),
+    COMMON_VALUE(0, "limit", "N", COUNT, limit, "show only the first N rows"),
+    {0},
+};
+
 static bool take_query(const struct options *options, struct top_query *query, struct error *error)
 {
-    const char *by = options->by ? options->by : options->per_thread ? "thread" : "process";
-    const char *sort = options->sort ? options->sort : "cpu";
+    const struct flags *flags = options->flags;
+    const char *by = flags->by ? flags->by : flags->per_thread ? "thread" : "process";
+    const char *sort = flags->sort ? flags->sort : "cpu";
     *query = (struct top_query){groups_kind(by), top_find_column(sort, strlen(sort)),
                                 .limit = (size_t)options->limit};
     if (query->by != BY_PROCESS && query->by != BY_CGROUP && strcmp(by, "thread") != 0)
         return error_usage(error, "--by takes thread, process or cgroup, not '%s'", by);
-    if (options->per_thread && query->by != BY_THREAD)
+    if (flags->per_thread && query->by != BY_THREAD)
         return error_usage(error, "-H is --by thread; give one or the other");
     if (!query->sort || !top_has_column(query->by, query->sort))
         return error_usage(error,
@@ -73,11 +93,8 @@ static void text(const struct options *options, const struct page *page)
 
 static bool run_batch(struct options *options, struct error *error)
 {
-    struct schedule *schedule = &options->session.schedule;
-    int64_t count = options->iterations;
-    if (count && count < EVENT_MAX_TIME_NS / 4 / schedule->interval_ns &&
-        (!schedule->duration_ns || count * schedule->interval_ns < schedule->duration_ns))
-        schedule->duration_ns = count * schedule->interval_ns;
+    const struct flags *flags = options->flags;
+    options_limit_intervals(options, flags->iterations);
     return view_run(&(struct view){.create = create,
                                    .text = text,
                                    .endless = true,
@@ -88,6 +105,7 @@ static bool run_batch(struct options *options, struct error *error)
 #ifdef HAVE_NCURSES
 static bool run_screen(struct options *options, struct error *error)
 {
+    const struct flags *flags = options->flags;
     const char *input = options->session.input;
     /* Standard input may be the trace. */
     FILE *keys = fopen("/dev/tty", "re");
@@ -97,7 +115,7 @@ static bool run_screen(struct options *options, struct error *error)
         return run_batch(options, error);
     options_choose_stacks(options, input != NULL);
     return top_screen_run(&(struct top_screen_options){&options->session, query_of(options),
-                                                       options->iterations,
+                                                       flags->iterations,
                                                        !input && !options->stacks, cli_say},
                           keys, error);
 }
@@ -111,6 +129,7 @@ static bool run_screen(struct options *options, struct error *error)
 
 static bool run(struct options *options, int *status, struct error *error)
 {
+    const struct flags *flags = options->flags;
     struct session_options *session = &options->session;
     struct top_query query;
     if (!take_query(options, &query, error))
@@ -124,7 +143,7 @@ static bool run(struct options *options, int *status, struct error *error)
     session->appetite = WANTS_SWITCHES_FIRST;
 
     /* A program that is run needs the terminal for itself. */
-    bool is_plain = options->batch || options->json || options->csv || options->output ||
+    bool is_plain = flags->batch || options->json || options->csv || options->output ||
                     session->program || !isatty(STDOUT_FILENO);
     return is_plain ? run_batch(options, error) : run_screen(options, error);
 }
@@ -132,7 +151,9 @@ static bool run(struct options *options, int *status, struct error *error)
 const struct command command_top = {
     .name = "top",
     .summary = "the ledger as it changes, beside what top would say",
-    .groups = OPTIONS_OF_A_REPORT | OPTIONS_TOP | OPTIONS_SYMBOLS,
+    .groups = OPTIONS_OF_A_REPORT | OPTIONS_SYMBOLS,
+    .options = own_options,
+    .flags_size = sizeof(struct flags),
     .columns = top_columns,
     .run = run,
 };

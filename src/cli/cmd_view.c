@@ -6,7 +6,6 @@
 #include "cli/command.h"
 #include "finding/diagnosis.h"
 #include "render/html.h"
-#include "render/text.h"
 #include "report/timeline.h"
 #include "run/destination.h"
 #include "run/draft.h"
@@ -15,10 +14,11 @@
 #define DEFAULT_LIMIT 2500000
 #define SMALL_LIMIT 100000
 
-struct writing {
-    const char *path;
-    struct error error;
-    bool done;
+static const struct option_spec own_options[] = {
+    COMMON_VALUE('o', "output", "PATH", TEXT, output, "the page; cpuwhy.html by default"),
+    COMMON_VALUE(0, "limit", "N", COUNT, limit,
+                 "past N switches, interrupts and samples, keep only sums"),
+    {0},
 };
 
 static struct report *create(const struct options *options, const struct report_context *context)
@@ -51,55 +51,47 @@ static void say_what_was_written(const char *name, const struct timeline *timeli
     cli_say(message);
 }
 
-static void write_page(void *user, const struct report *report, const struct period *period)
+static bool write_page(void *user, const struct report *report, const struct period *period,
+                       struct error *error)
 {
-    struct writing *writing = user;
-    const char *name = strcmp(writing->path, "-") ? writing->path : "standard output";
+    const char *path = ((const struct options *)user)->output;
+    const char *name = strcmp(path, "-") ? path : "standard output";
     struct draft draft;
     bool is_whole =
-        draft_open(&draft, writing->path, &writing->error) &&
-        render_html(&(struct page){.out = draft.out, .report = report, .period = period},
-                    &writing->error) &&
-        cli_flush(draft.out, name, &writing->error);
-    writing->done = draft_close(&draft, is_whole, &writing->error);
-    if (writing->done)
+        draft_open(&draft, path, error) &&
+        render_html(&(struct page){.out = draft.out, .report = report, .period = period}, error) &&
+        cli_flush(draft.out, name, error);
+    bool done = draft_close(&draft, is_whole, error);
+    if (done)
         say_what_was_written(name, (const struct timeline *)report, period);
-    AUTO_FREE char *end = text_program_end(report->context.info);
-    if (end && !report->context.info->path)
-        cli_say(end);
+    cli_say_program_end(report->context.info);
+    return done;
 }
 
 static bool run(struct options *options, int *status, struct error *error)
 {
     struct session_options *session = &options->session;
-    struct writing writing = {.path = options->output ? options->output : "cpuwhy.html"};
-    session->quiet_program = strcmp(writing.path, "-") == 0;
+    if (!options->output)
+        options->output = "cpuwhy.html";
+    session->quiet_program = strcmp(options->output, "-") == 0;
     if (session->quiet_program && isatty(STDOUT_FILENO))
         return error_usage(
             error, "the page is for a browser, and standard output is a terminal; give -o a file");
-    if (!destination_check(writing.path, session->input, true, error))
+    if (!destination_check(options->output, session->input, true, error))
         return false;
 
-    AUTO_FREE char *cache = session->input || options->no_save ? NULL : destination_cache_path();
-    session->record_path = cache;
-    session->may_replace = session->recording_is_extra = true;
+    options_choose_cache(options);
     options_choose_background(options);
-    if (!view_run(&(struct view){.create = create,
-                                 .seen = write_page,
-                                 .user = &writing,
-                                 .uses_stacks = true,
-                                 .silent = true},
-                  options, NULL, error))
-        return false;
-    if (!writing.done)
-        *error = writing.error;
-    return writing.done;
+    return view_run(
+        &(struct view){.create = create, .write = write_page, .user = options, .uses_stacks = true},
+        options, NULL, error);
 }
 
 const struct command command_view = {
     .name = "view",
     .summary = "a timeline of every CPU and thread, as one page for a browser",
     .groups = OPTIONS_INPUT | OPTIONS_TRACE | OPTIONS_SCOPE | OPTIONS_BACKGROUND | OPTIONS_SYMBOLS |
-              OPTIONS_VIEW,
+              OPTIONS_TIME | OPTIONS_CACHE,
+    .options = own_options,
     .run = run,
 };

@@ -3,6 +3,12 @@
 
 #define SITES_IN_TEXT 10
 
+static const struct option_spec own_options[] = {
+    COMMON_VALUE(0, "limit", "N", COUNT, limit,
+                 "show only the first N sites; in text, 10 by default"),
+    {0},
+};
+
 static struct report *create(const struct options *options, const struct report_context *context)
 {
     int64_t limit =
@@ -24,7 +30,8 @@ static bool run(struct options *options, int *status, struct error *error)
 const struct command command_waits = {
     .name = "waits",
     .summary = "where threads block, on what, and who ends those waits",
-    .groups = OPTIONS_OF_A_REPORT | OPTIONS_WAITS | OPTIONS_SYMBOLS,
+    .groups = OPTIONS_OF_A_REPORT | OPTIONS_SYMBOLS,
+    .options = own_options,
     .columns = waits_columns,
     .run = run,
 };

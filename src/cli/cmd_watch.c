@@ -27,6 +27,32 @@
 #define MACHINE_HZ 400
 #define LONGEST_NS (EVENT_MAX_TIME_NS / 4)
 
+struct flags {
+    const char *when, *after, *cooldown, *ring, *disk, *run, *metrics;
+    int64_t keep_ns, run_limit_ns;
+};
+
+static const struct option_spec own_options[] = {
+    OWN_VALUE(0, "when", "TRIGGER", LIST, when,
+              "as in 'cpu>50%', 'queued>20ms', 'blocked>1s' or a finding's id"),
+    COMMON_VALUE('o', "output", "FOLDER", TEXT, output, "where to save; here by default"),
+    OWN_VALUE(0, "keep", "T", DURATION, keep_ns,
+              "save this much before a trigger; 10 s by default"),
+    OWN_VALUE(0, "after", "T", TEXT, after, "and this much after it; 2 s by default"),
+    OWN_VALUE(0, "cooldown", "T", TEXT, cooldown,
+              "heed no trigger for T after one; 30 s by default"),
+    COMMON_VALUE(0, "interval", "T", DURATION, session.schedule.interval_ns,
+                 "look for findings in each T; usually 10 s"),
+    OWN_VALUE(0, "ring", "SIZE", TEXT, ring, "memory for what it keeps; 32M by default"),
+    OWN_VALUE(0, "disk", "SIZE", TEXT, disk, "delete its oldest files beyond this; 1G by default"),
+    OWN_VALUE(0, "run", "PROGRAM", TEXT, run, "run it on each saved recording"),
+    OWN_VALUE(0, "run-timeout", "T", DURATION, run_limit_ns,
+              "end that program after T; 30 s by default"),
+    OWN_VALUE(0, "metrics", "PATH", TEXT, metrics,
+              "keep this file of Prometheus metrics up to date too"),
+    {0},
+};
+
 struct watching {
     const struct options *options;
     struct watch_options watch;
@@ -76,7 +102,7 @@ static int64_t choose_keep_ns(const struct triggers *triggers, int64_t interval_
 static bool choose(struct options *options, struct watch_options *watch, struct error *error)
 {
     struct schedule *schedule = &options->session.schedule;
-    const struct watch_flags *flags = &options->watch;
+    const struct flags *flags = options->flags;
     if (options->session.input && schedule->duration_ns)
         return error_usage(error, "watch -i replays the whole file; leave out -d");
     if (options->output && strcmp(options->output, "-") == 0)
@@ -118,7 +144,8 @@ static void choose_detail(struct options *options)
 static bool open_metrics(const struct options *options, struct watch_options *watch,
                          struct error *error)
 {
-    struct metrics_file_options file = {.path = options->watch.metrics,
+    const struct flags *flags = options->flags;
+    struct metrics_file_options file = {.path = flags->metrics,
                                         .flag = "--metrics",
                                         .input = options->session.input,
                                         .interval_ns = options->session.schedule.interval_ns,
@@ -183,7 +210,7 @@ static void sum_up(const struct watch_result *result)
 
 static bool run(struct options *options, int *status, struct error *error)
 {
-    const struct watch_flags *flags = &options->watch;
+    const struct flags *flags = options->flags;
     struct watching watching = {
         .options = options,
         .watch = {.after_ns = AFTER_NS,
@@ -220,7 +247,9 @@ static bool run(struct options *options, int *status, struct error *error)
 const struct command command_watch = {
     .name = "watch",
     .summary = "keep the last seconds, and save and explain them when a trigger fires",
-    .groups = OPTIONS_WATCH | OPTIONS_JSON | OPTIONS_INPUT | OPTIONS_TRACE | OPTIONS_SCOPE |
-              OPTIONS_BACKGROUND | OPTIONS_SYMBOLS,
+    .groups = OPTIONS_JSON | OPTIONS_INPUT | OPTIONS_TRACE | OPTIONS_SCOPE | OPTIONS_BACKGROUND |
+              OPTIONS_SYMBOLS | OPTIONS_METRICS,
+    .options = own_options,
+    .flags_size = sizeof(struct flags),
     .run = run,
 };

@@ -1,6 +1,6 @@
 #include "cli/help.h"
 
-void help_print_overview(const struct command *const *commands)
+void help_print_overview(void)
 {
     puts("Usage: cpuwhy [COMMAND] [OPTIONS] [-- PROGRAM ARGS...]\n\n"
          "Tells where CPU time went, why threads waited, and whether top is right.\n\n"
@@ -9,7 +9,7 @@ void help_print_overview(const struct command *const *commands)
         printf("  %-10s %s\n", (*command)->name, (*command)->summary);
     printf("\nOptions of %s, the default; `cpuwhy COMMAND --help` shows those of another:\n",
            command_explain.name);
-    options_print_help(stdout, command_explain.groups);
+    options_print_help(stdout, &command_explain);
 }
 
 static void print_column(const struct column *column, int indent)
@@ -26,7 +26,7 @@ void help_print_command(const struct command *command)
            command->operands ? " " : "", command->operands ? command->operands : "",
            command->groups & OPTIONS_TRACE ? " [-- PROGRAM ARGS...]" : "", command->name,
            command->summary);
-    options_print_help(stdout, command->groups);
+    options_print_help(stdout, command);
     if (!command->columns)
         return;
     puts("\nFields:");

@@ -11,40 +11,6 @@
 #define CPUWHY_BUNDLED ""
 #endif
 
-static const struct command *const commands[] = {
-    &command_explain,
-    &command_record,
-    &command_cpus,
-    &command_threads,
-    &command_irqs,
-    &command_waits,
-    &command_idle,
-    &command_cpudist,
-    &command_runqlat,
-    &command_offcputime,
-    &command_timehist,
-    &command_latency,
-    &command_profile,
-    &command_audit,
-    &command_diff,
-    &command_view,
-    &command_top,
-    &command_export,
-    &command_watch,
-    &command_metrics,
-    &command_info,
-    &command_doctor,
-    NULL,
-};
-
-static const struct command *find_command(const char *name)
-{
-    const struct command *const *command = commands;
-    while (*command && strcmp((*command)->name, name) != 0)
-        command++;
-    return *command;
-}
-
 static bool not_a_command(const char *word, struct error *error)
 {
     if (access(word, F_OK) == 0)
@@ -63,7 +29,7 @@ static bool check_operands(const struct command *command, const struct options *
     if (options->operand_count <= command->most_operands)
         return true;
     const char *word = options->operands[command->most_operands];
-    if (find_command(word))
+    if (command_find(word))
         return error_usage(error, "the command goes first, as in `cpuwhy %s OPTIONS`", word);
     return error_usage(error,
                        "%s does not expect '%s'; a file goes after -i, and a program after --",
@@ -72,7 +38,7 @@ static bool check_operands(const struct command *command, const struct options *
 
 static bool run(char **argv, struct options *options, int *status, struct error *error)
 {
-    const struct command *command = argv[0] ? find_command(basename(argv[0])) : NULL;
+    const struct command *command = argv[0] ? command_find(basename(argv[0])) : NULL;
     char **words = argv + (argv[0] != NULL);
     bool named = command && command->answers_to_link;
     if (!named && *words && strcmp(*words, "help") == 0) {
@@ -80,7 +46,7 @@ static bool run(char **argv, struct options *options, int *status, struct error 
         words++;
     }
     if (!named && *words && **words != '-') {
-        command = find_command(*words);
+        command = command_find(*words);
         if (!command)
             return not_a_command(*words, error);
         named = true;
@@ -89,14 +55,14 @@ static bool run(char **argv, struct options *options, int *status, struct error 
     if (!named)
         command = &command_explain;
 
-    if (!options_parse(options, command->name, command->groups, words, error))
+    if (!options_parse(options, command, words, error))
         return false;
     if (options->version)
         puts("cpuwhy " CPUWHY_VERSION CPUWHY_BUNDLED);
     else if (options->help && named)
         help_print_command(command);
     else if (options->help)
-        help_print_overview(commands);
+        help_print_overview();
     else if (!check_operands(command, options, error) || !command->run(options, status, error))
         return false;
     return cli_flush(stdout, "the result", error);

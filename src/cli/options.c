@@ -7,7 +7,7 @@
 
 #include "base/memory.h"
 #include "base/units.h"
-#include "cli/option_table.h"
+#include "cli/command.h"
 #include "run/destination.h"
 
 #define LONGEST_NS (EVENT_MAX_TIME_NS / 4)
@@ -16,8 +16,7 @@
 
 struct parser {
     struct options *options;
-    const char *command;
-    unsigned groups;
+    const struct command *command;
     char **next;
 };
 
@@ -49,10 +48,15 @@ static bool parse_size(const char *what, const char *text, int64_t *size, struct
     return true;
 }
 
+static void *member_of(const struct parser *parser, const struct option_spec *spec)
+{
+    return (char *)(spec->is_own ? parser->options->flags : parser->options) + spec->offset;
+}
+
 static bool set_value(struct parser *parser, const struct option_spec *spec, const char *value,
                       struct error *error)
 {
-    void *member = (char *)parser->options + spec->offset;
+    void *member = member_of(parser, spec);
     const char **text = member;
     AUTO_FREE char *name = memory_printf("--%s", spec->name);
     if (!value)
@@ -83,23 +87,40 @@ static bool unknown(const struct parser *parser, const char *dashes, const char 
                     size_t length, struct error *error)
 {
     return error_usage(error, "%s has no option %s%.*s; `cpuwhy %s --help` lists its options",
-                       parser->command, dashes, (int)length, name, parser->command);
+                       parser->command->name, dashes, (int)length, name, parser->command->name);
 }
 
-/* A command's own entry comes before a shared one of the same name, and hides it. */
-static const struct option_spec *find_long(unsigned groups, const char *name, size_t length)
+/* The command's option after `spec`, or its first if that is NULL; at the end, NULL. Its own come
+ * before the shared ones, and so hide any of the same name or letter. */
+static const struct option_spec *next_option(const struct command *command,
+                                             const struct option_spec *spec)
 {
-    for (const struct option_spec *spec = option_table; spec->name; spec++)
-        if ((spec->groups & groups) && strlen(spec->name) == length &&
-            strncmp(spec->name, name, length) == 0)
+    if (!spec || !spec->groups) {
+        spec = spec ? spec + 1 : command->options;
+        if (spec && spec->name)
+            return spec;
+        spec = option_table;
+    } else {
+        spec++;
+    }
+    while (spec->name && !(spec->groups & (command->groups | OPTIONS_ANY)))
+        spec++;
+    return spec->name ? spec : NULL;
+}
+
+static const struct option_spec *find_long(const struct command *command, const char *name,
+                                           size_t length)
+{
+    for (const struct option_spec *spec = NULL; (spec = next_option(command, spec));)
+        if (strlen(spec->name) == length && strncmp(spec->name, name, length) == 0)
             return spec;
     return NULL;
 }
 
-static const struct option_spec *find_letter(unsigned groups, char letter)
+static const struct option_spec *find_letter(const struct command *command, char letter)
 {
-    for (const struct option_spec *spec = option_table; letter && spec->name; spec++)
-        if (spec->letter == letter && (spec->groups & groups))
+    for (const struct option_spec *spec = NULL; letter && (spec = next_option(command, spec));)
+        if (spec->letter == letter)
             return spec;
     return NULL;
 }
@@ -108,24 +129,24 @@ static bool parse_long(struct parser *parser, const char *word, struct error *er
 {
     size_t length = strcspn(word, "=");
     const char *value = word[length] ? word + length + 1 : NULL;
-    const struct option_spec *spec = find_long(parser->groups, word, length);
+    const struct option_spec *spec = find_long(parser->command, word, length);
     if (!spec)
         return unknown(parser, "--", word, length, error);
     if (spec->type != OPTION_FLAG)
         return set_value(parser, spec, value, error);
-    *(bool *)((char *)parser->options + spec->offset) = true;
+    *(bool *)member_of(parser, spec) = true;
     return !value || error_usage(error, "--%s takes no value; leave out '=%s'", spec->name, value);
 }
 
 static bool parse_letters(struct parser *parser, const char *letters, struct error *error)
 {
     for (; *letters; letters++) {
-        const struct option_spec *spec = find_letter(parser->groups, *letters);
+        const struct option_spec *spec = find_letter(parser->command, *letters);
         if (!spec)
             return unknown(parser, "-", letters, 1, error);
         if (spec->type != OPTION_FLAG)
             return set_value(parser, spec, letters[1] ? letters + 1 : NULL, error);
-        *(bool *)((char *)parser->options + spec->offset) = true;
+        *(bool *)member_of(parser, spec) = true;
     }
     return true;
 }
@@ -207,6 +228,25 @@ void options_choose_background(struct options *options)
     session->appetite = options->no_profile ? WANTS_SWITCHES : WANTS_EITHER;
 }
 
+void options_choose_cache(struct options *options)
+{
+    struct session_options *session = &options->session;
+    if (session->input || options->no_save)
+        return;
+    AUTO_FREE char *path = destination_cache_path();
+    session->record_path = strpool_add_text(&options->strings, path);
+    session->may_replace = session->recording_is_extra = true;
+}
+
+/* Scripts pass 99999999 for no end. */
+void options_limit_intervals(struct options *options, int64_t count)
+{
+    struct schedule *schedule = &options->session.schedule;
+    if (count && count < LONGEST_NS / schedule->interval_ns &&
+        (!schedule->duration_ns || count * schedule->interval_ns < schedule->duration_ns))
+        schedule->duration_ns = count * schedule->interval_ns;
+}
+
 static bool check_rate(struct options *options, struct error *error)
 {
     struct sampling_request *request = &options->session.sampling;
@@ -251,19 +291,20 @@ static bool check_together(struct options *options, bool has_file_operand, struc
 
 static bool take_program(struct parser *parser, struct error *error)
 {
-    if (!(parser->groups & OPTIONS_TRACE))
+    if (!(parser->command->groups & OPTIONS_TRACE))
         return error_usage(error, "%s runs no program; leave out -- and what follows it",
-                           parser->command);
+                           parser->command->name);
     if (!*parser->next)
         return error_usage(error, "-- must be followed by the program to run");
     parser->options->session.program = parser->next;
     return true;
 }
 
-bool options_parse(struct options *options, const char *command, unsigned groups, char **argv,
+bool options_parse(struct options *options, const struct command *command, char **argv,
                    struct error *error)
 {
-    struct parser parser = {options, command, groups | OPTIONS_ANY, argv};
+    struct parser parser = {options, command, argv};
+    options->flags = command->flags_size ? memory_zeroed(1, command->flags_size) : NULL;
     while (*parser.next && !options->session.program) {
         const char *word = *parser.next++;
         bool parsed = true;
@@ -278,21 +319,22 @@ bool options_parse(struct options *options, const char *command, unsigned groups
         if (!parsed)
             return false;
     }
-    bool takes_files = groups & (OPTIONS_AUDIT | OPTIONS_PROFILE | OPTIONS_DIFF);
-    return options->help || check_together(options, takes_files && options->operand_count, error);
+    return options->help ||
+           check_together(options, command->takes_files && options->operand_count, error);
 }
 
 void options_free(struct options *options)
 {
+    free(options->flags);
     strpool_free(&options->strings);
 }
 
-void options_print_help(FILE *out, unsigned groups)
+void options_print_help(FILE *out, const struct command *command)
 {
-    for (const struct option_spec *spec = option_table; spec->name; spec++) {
-        if (spec != find_long(groups | OPTIONS_ANY, spec->name, strlen(spec->name)))
+    for (const struct option_spec *spec = NULL; (spec = next_option(command, spec));) {
+        if (spec != find_long(command, spec->name, strlen(spec->name)))
             continue;
-        bool has_letter = spec == find_letter(groups | OPTIONS_ANY, spec->letter);
+        bool has_letter = spec == find_letter(command, spec->letter);
         int width = has_letter ? fprintf(out, "  -%c, ", spec->letter) : fprintf(out, "      ");
         width += fprintf(out, "--%s %s", spec->name, spec->value ? spec->value : "");
         fprintf(out, "%*s%s\n", (int)max64(1, 28 - width), "", spec->help);

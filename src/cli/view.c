@@ -1,10 +1,9 @@
-/* What the commands that read a trace share: defaults, the output file, and the choice of form. */
+#include "cli/view.h"
+
 #include <errno.h>
 #include <unistd.h>
 
-#include "base/units.h"
-#include "cli/command.h"
-#include "render/escape.h"
+#include "cli/say.h"
 #include "run/destination.h"
 
 #define DEFAULT_DURATION_NS (10 * SECOND)
@@ -17,24 +16,6 @@ struct viewing {
     struct page page; /* its file is opened when there is something to write */
     int open_errno;   /* of a failure to open it, which a streamed row has no way to report */
 };
-
-void cli_say(const char *message)
-{
-    fputs("cpuwhy: ", stderr);
-    escape_terminal_text(stderr, message);
-    fputc('\n', stderr);
-}
-
-bool cli_flush(FILE *out, const char *name, struct error *error)
-{
-    if (fflush(out) == 0 && !ferror(out))
-        return true;
-    /* A reader that has had enough, such as head, needs no message. */
-    if (errno == EPIPE)
-        return error_set(error, "%s", "");
-    return error_set(error, "cannot write %s: %s; free some space, or choose another place with -o",
-                     name, strerror(errno));
-}
 
 static bool is_text(const struct options *options)
 {
@@ -51,11 +32,7 @@ static void on_started(void *user)
         printf("%s\n", viewing->view->banner);
         fflush(stdout);
     } else if (isatty(STDERR_FILENO) && !session->program) {
-        if (session->schedule.duration_ns)
-            fprintf(stderr, "Tracing for %s; Ctrl-C ends it sooner.\n",
-                    units_duration(session->schedule.duration_ns).text);
-        else
-            fputs("Tracing; Ctrl-C ends it.\n", stderr);
+        cli_say_tracing(session->schedule.duration_ns);
     }
 }
 
@@ -128,6 +105,8 @@ static bool on_emit(void *user, const struct report *report, const struct period
     struct page *page = &viewing->page;
     if (viewing->view->seen)
         viewing->view->seen(viewing->view->user, report, period);
+    if (viewing->view->write)
+        return viewing->view->write(viewing->view->user, report, period, error);
     if (viewing->view->silent || !open_output(viewing))
         return flush_output(viewing, error);
 
@@ -136,8 +115,10 @@ static bool on_emit(void *user, const struct report *report, const struct period
         render_json(page);
     else if (options->csv)
         render_csv(page);
-    else
+    else if (viewing->view->text)
         viewing->view->text(options, page);
+    else
+        render_text_table(page);
     page->first = false;
     return flush_output(viewing, error);
 }
@@ -151,7 +132,7 @@ bool view_run(const struct view *view, struct options *options, struct session_r
         .options = options,
         .page = {.in_series = session->schedule.interval_ns > 0, .first = true},
     };
-    if (!view->silent && options->output && strcmp(options->output, "-") != 0) {
+    if (!view->silent && !view->write && options->output && strcmp(options->output, "-") != 0) {
         viewing.path = options->output;
         if (!destination_check(viewing.path, session->input, true, error))
             return false;

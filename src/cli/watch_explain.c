@@ -30,7 +30,7 @@ static bool show(const struct command *command, const char *flags, const char *r
     struct options options = {0};
     int status = STATUS_DONE;
     /* One question that the recording cannot answer leaves the others standing. */
-    if (!options_parse(&options, command->name, command->groups, words, error) ||
+    if (!options_parse(&options, command, words, error) ||
         !command->run(&options, &status, error)) {
         escape_terminal_text(stdout, error->message);
         putchar('\n');

@@ -133,7 +133,7 @@ static void run(const struct line *line, const char *path, const char *value)
     struct options options = {0};
     struct error error;
     int status = STATUS_DONE;
-    if (!options_parse(&options, command->name, command->groups, words, &error) ||
+    if (!options_parse(&options, command, words, &error) ||
         !command->run(&options, &status, &error)) {
         FUZZ_REQUIRE(*error.message && (value || !error.usage));
         cli_say(error.message);

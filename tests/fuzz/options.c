@@ -1,13 +1,15 @@
 /* The targets that are command lines. */
-#include "cli/options.h"
-
+#include "cli/command.h"
 #include "commands.h"
 #include "fuzz.h"
 
-/* Four bytes of option groups, then words that each end in a zero. No command is run. */
+/* A byte that chooses the command, then words that each end in a zero. No command is run. */
 void fuzz_words(struct cursor input)
 {
-    unsigned groups = (unsigned)cursor_fixed(&input, 4);
+    size_t count = 1;
+    while (commands[count])
+        count++;
+    const struct command *command = commands[cursor_fixed(&input, 1) % count];
     VEC(char *) words = {0};
     while (input.left) {
         char *word = fuzz_text(input);
@@ -19,7 +21,7 @@ void fuzz_words(struct cursor input)
     struct options options = {0};
     struct scope scope = {0};
     struct error error;
-    FUZZ_REQUIRE((options_parse(&options, "any", groups, words.items, &error) &&
+    FUZZ_REQUIRE((options_parse(&options, command, words.items, &error) &&
                   scope_parse(&scope, &options.session.scope, &error)) ||
                  *error.message);
     scope_free(&scope);

@@ -175,6 +175,6 @@ def by_target():
         "unwind": list(unwinding()),
         "stack": [stack.encode(), b"u\t\t/bin/a\t1f\tstripped\tabcd\ta.c:12\n"],
         "proc": PROC,
-        "words": [b"\xff" * 4 + words.replace(" ", "\0").encode() for words in WORDS],
+        "words": [bytes([n]) + w.replace(" ", "\0").encode() for w in WORDS for n in range(24)],
         "value": with_choices([value.encode() for value in VALUES]),
     }
