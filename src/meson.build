@@ -226,25 +226,11 @@ core_sources = files(
   'profile/load_history.c',
   'profile/profile.c',
   'profile/wall.c',
-  'finding/cgroup_throttled.c',
   'finding/diagnosis.c',
-  'finding/events_lost.c',
   'finding/finding.c',
-  'finding/idle_while_queued.c',
-  'finding/interrupt_theft.c',
-  'finding/io_wait.c',
-  'finding/lock_contention.c',
-  'finding/oversubscribed.c',
-  'finding/periodic_spike.c',
-  'finding/preempted.c',
-  'finding/sampling.c',
-  'finding/single_cpu_saturated.c',
+  'finding/rules.c',
   'finding/spike_cause.c',
   'finding/spike_search.c',
-  'finding/steal.c',
-  'finding/switch_storm.c',
-  'finding/tick_aliasing.c',
-  'finding/uneven_threads.c',
   'finding/waiting.c',
   'render/about.c',
   'render/canvas.c',
@@ -346,6 +332,29 @@ foreach name : commands
   cli_sources += files('cli/cmd_@0@.c'.format(name))
 endforeach
 lists.set('EACH_COMMAND(X)', 'X(' + ') X('.join(commands) + ')')
+
+# finding/NAME.c. A rule comes after those whose findings it may fold into its own, or be a symptom of.
+rules = [
+  'tick_aliasing',
+  'interrupt_theft',
+  'oversubscribed',
+  'preempted',
+  'switch_storm',
+  'cgroup_throttled',
+  'io_wait',
+  'lock_contention',
+  'idle_while_queued',
+  'uneven_threads',
+  'single_cpu_saturated',
+  'steal',
+  'periodic_spike',
+  'events_lost',
+  'sampling',
+]
+foreach name : rules
+  core_sources += files('finding/@0@.c'.format(name))
+endforeach
+lists.set('EACH_RULE(X)', 'X(' + ') X('.join(rules) + ')')
 
 configure_file(output: 'lists.h', configuration: lists)
 

@@ -7,6 +7,7 @@
 #include "base/units.h"
 #include "cli/command.h"
 #include "cli/watch_explain.h"
+#include "finding/rules.h"
 #include "render/incident.h"
 #include "run/destination.h"
 #include "run/watch.h"
@@ -109,7 +110,7 @@ static bool choose(struct options *options, struct watch_options *watch, struct 
         return error_usage(error, "watch saves files; give -o a folder");
     if (flags->run_limit_ns && !flags->run)
         return error_usage(error, "--run-timeout is for the program of --run; add that");
-    if (!triggers_parse(&watch->triggers, flags->when, error) ||
+    if (!triggers_parse(&watch->triggers, flags->when, rules_kinds(), error) ||
         !parse_time("--after", flags->after, &watch->after_ns, error) ||
         !parse_time("--cooldown", flags->cooldown, &watch->cooldown_ns, error) ||
         !parse_size("--disk", flags->disk, &watch->saver.budget_bytes, error))

@@ -22,6 +22,7 @@ enum sight {
 };
 
 #define SIGHT_COUNT 11
+#define SEES_REASONS (SEES_SITES | SEES_STACKS) /* either tells why a thread sleeps */
 
 /* The name of the sight `1 << bit`, as JSON and recordings spell it. */
 const char *source_sight_name(unsigned bit);

@@ -106,3 +106,6 @@ void rule_cgroup_throttled(const struct survey *survey, finding_list *findings)
     vec_free(&groups);
     map_free(&numbers);
 }
+
+const struct rule cgroup_throttled_rule = {
+    rule_cgroup_throttled, {"cgroup-throttled"}, SEES_THROTTLING};

@@ -1,6 +1,6 @@
 #include "finding/diagnosis.h"
 
-#include "finding/finding.h"
+#include "finding/rules.h"
 #include "profile/hotspots.h"
 #include "profile/load_history.h"
 #include "report/roles.h"
@@ -10,15 +10,6 @@
 #define BRIEF_SITES 3
 
 #define MOST_SITES 256
-
-/* A rule comes after those whose findings it may fold into its own, or be a symptom of. */
-static void (*const rules[])(const struct survey *, finding_list *) = {
-    rule_tick_aliasing,  rule_interrupt_theft,      rule_oversubscribed,
-    rule_preempted,      rule_switch_storm,         rule_cgroup_throttled,
-    rule_io_wait,        rule_lock_contention,      rule_idle_while_queued,
-    rule_uneven_threads, rule_single_cpu_saturated, rule_steal,
-    rule_periodic_spike, rule_events_lost,
-};
 
 enum part { ACTIVITY, MACHINE, CPUS, THREADS, WAITS, IDLE, ROLES, HOT, AUDIT, HISTORY, PARTS };
 
@@ -104,9 +95,7 @@ static void finish(struct report *report, const struct period *period)
         survey.scoped_on_cpu_ns += thread->in_scope ? thread->on_cpu_ns : 0;
         survey.scoped_starved_ns += thread->in_scope ? activity_starved_ns(thread) : 0;
     }
-    for (size_t i = 0; machine->count && i < COUNT_OF(rules); i++)
-        rules[i](&survey, &diagnosis->findings);
-    rule_sampling(&survey, &diagnosis->findings); /* it needs no scheduler events */
+    rules_apply(&survey, &diagnosis->findings);
     vec_each (finding, &diagnosis->findings)
         finding_name_hotspots(finding, &survey);
     vec_sort(&diagnosis->findings, compare_findings);

@@ -67,3 +67,5 @@ void rule_events_lost(const struct survey *survey, finding_list *findings)
     facts_real(&finding->evidence, "share", share);
     finding_suggest(finding, survey, "cpus --interval 1s");
 }
+
+const struct rule events_lost_rule = {rule_events_lost, {"events-lost"}};

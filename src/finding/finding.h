@@ -6,6 +6,7 @@
 #include "audit/audit.h"
 #include "base/memory.h"
 #include "base/units.h"
+#include "lists.h"
 #include "report/activity.h"
 #include "report/cpus.h"
 #include "report/idle.h"
@@ -81,18 +82,15 @@ bool survey_concerns(const struct survey *survey, const struct thread_activity *
 /* For each of the survey's CPUs, how much of its busy time was the scope's. The caller frees it. */
 double *survey_scoped_shares(const struct survey *survey);
 
-void rule_tick_aliasing(const struct survey *survey, finding_list *findings);
-void rule_interrupt_theft(const struct survey *survey, finding_list *findings);
-void rule_single_cpu_saturated(const struct survey *survey, finding_list *findings);
-void rule_oversubscribed(const struct survey *survey, finding_list *findings);
-void rule_steal(const struct survey *survey, finding_list *findings);
-void rule_events_lost(const struct survey *survey, finding_list *findings);
-void rule_preempted(const struct survey *survey, finding_list *findings);
-void rule_switch_storm(const struct survey *survey, finding_list *findings);
-void rule_idle_while_queued(const struct survey *survey, finding_list *findings);
-void rule_cgroup_throttled(const struct survey *survey, finding_list *findings);
-void rule_io_wait(const struct survey *survey, finding_list *findings);
-void rule_lock_contention(const struct survey *survey, finding_list *findings);
-void rule_uneven_threads(const struct survey *survey, finding_list *findings);
-void rule_periodic_spike(const struct survey *survey, finding_list *findings);
-void rule_sampling(const struct survey *survey, finding_list *findings);
+/* NAME.c defines `rule_NAME` and `NAME_rule`, and is in the list `rules` of src/meson.build. */
+struct rule {
+    void (*apply)(const struct survey *survey, finding_list *findings);
+    const char *ids[4]; /* of all that it may find */
+    unsigned sights;    /* `watch` warns of a source that has none of these; or 0 */
+    bool reads_profile; /* and needs no scheduler events */
+};
+
+#define DECLARE_RULE(name) \
+    void rule_##name(const struct survey *survey, finding_list *findings); \
+    extern const struct rule name##_rule;
+EACH_RULE(DECLARE_RULE)

@@ -108,3 +108,5 @@ void rule_idle_while_queued(const struct survey *survey, finding_list *findings)
     if (forbidden)
         finding_fold(findings, "oversubscribed");
 }
+
+const struct rule idle_while_queued_rule = {rule_idle_while_queued, {"idle-while-queued"}};

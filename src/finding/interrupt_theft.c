@@ -127,3 +127,6 @@ void rule_interrupt_theft(const struct survey *survey, finding_list *findings)
             report(survey, findings, theft);
     vec_free(&thefts);
 }
+
+const struct rule interrupt_theft_rule = {
+    rule_interrupt_theft, {"interrupt-theft"}, SEES_HARDIRQS | SEES_SOFTIRQS};

@@ -145,3 +145,5 @@ void rule_io_wait(const struct survey *survey, finding_list *findings)
     vec_free(&all.list);
     map_free(&all.numbers);
 }
+
+const struct rule io_wait_rule = {rule_io_wait, {"io-wait"}, SEES_REASONS};

@@ -182,3 +182,5 @@ void rule_lock_contention(const struct survey *survey, finding_list *findings)
             report(survey, findings, site);
     }
 }
+
+const struct rule lock_contention_rule = {rule_lock_contention, {"lock-contention"}, SEES_REASONS};

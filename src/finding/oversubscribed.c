@@ -162,3 +162,5 @@ void rule_oversubscribed(const struct survey *survey, finding_list *findings)
         report(survey, findings, &crowd, crowded);
     map_free(&crowd.by_name);
 }
+
+const struct rule oversubscribed_rule = {rule_oversubscribed, {"oversubscribed"}};

@@ -374,3 +374,5 @@ void rule_periodic_spike(const struct survey *survey, finding_list *findings)
     }
     vec_free(&spikes);
 }
+
+const struct rule periodic_spike_rule = {rule_periodic_spike, {"periodic-spike"}};

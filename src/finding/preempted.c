@@ -131,3 +131,5 @@ void rule_preempted(const struct survey *survey, finding_list *findings)
         report(survey, findings, &harms.items[i]);
     vec_free(&harms);
 }
+
+const struct rule preempted_rule = {rule_preempted, {"preempted"}};

@@ -44,3 +44,7 @@ void rule_sampling(const struct survey *survey, finding_list *findings)
         if (event->soundness == BIASED)
             report(survey, findings, event);
 }
+
+const struct rule sampling_rule = {rule_sampling,
+                                   {"sampling-throttled", "sampling-shortfall", "sampling-lost"},
+                                   .reads_profile = true};

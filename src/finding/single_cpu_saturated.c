@@ -109,3 +109,5 @@ void rule_single_cpu_saturated(const struct survey *survey, finding_list *findin
                     hotspots_of(survey->hotspots, busiest->who.tid) ? "profile -g" : "threads",
                     busiest->who.tid);
 }
+
+const struct rule single_cpu_saturated_rule = {rule_single_cpu_saturated, {"single-cpu-saturated"}};

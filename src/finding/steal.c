@@ -60,3 +60,5 @@ void rule_steal(const struct survey *survey, finding_list *findings)
     facts_real(&finding->evidence, "share", share);
     finding_suggest(finding, survey, "cpus -C %s --interval 1s", list);
 }
+
+const struct rule steal_rule = {rule_steal, {"steal"}, SEES_STEAL};

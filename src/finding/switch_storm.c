@@ -99,3 +99,5 @@ void rule_switch_storm(const struct survey *survey, finding_list *findings)
     if (explains_crowding)
         finding_fold(findings, "oversubscribed");
 }
+
+const struct rule switch_storm_rule = {rule_switch_storm, {"switch-storm"}};

@@ -190,3 +190,5 @@ void rule_tick_aliasing(const struct survey *survey, finding_list *findings)
             report_unexplained(survey, findings, row->cpu, misreport);
     }
 }
+
+const struct rule tick_aliasing_rule = {rule_tick_aliasing, {"tick-aliasing"}, SEES_PROCSTAT};

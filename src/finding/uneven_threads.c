@@ -120,3 +120,5 @@ void rule_uneven_threads(const struct survey *survey, finding_list *findings)
             break;
     map_free(&examined);
 }
+
+const struct rule uneven_threads_rule = {rule_uneven_threads, {"uneven-threads"}};

@@ -1,7 +1,6 @@
 #include "report/meter.h"
 
 #include "base/memory.h"
-#include "report/trigger.h"
 
 const int64_t meter_bounds_ns[METER_BOUNDS] = {3 * US,   10 * US, 30 * US,    100 * US, 300 * US,
                                                1 * MS,   3 * MS,  10 * MS,    30 * MS,  100 * MS,
@@ -158,10 +157,12 @@ struct meter *meter_create(size_t most_cgroups)
         .unwanted_episodes = ~(1U << EPISODE_SLICE | 1U << EPISODE_WAIT),
     };
     meter->totals.cgroups.most = most_cgroups;
-    /* A counter that came with its first finding would never be seen to rise by it. */
-    for (size_t i = 0; trigger_finding_id(i); i++)
-        vec_push(&meter->totals.findings, (struct meter_finding){trigger_finding_id(i)});
     return meter;
+}
+
+void meter_expect_finding(struct meter *meter, const char *id)
+{
+    vec_push(&meter->totals.findings, (struct meter_finding){id});
 }
 
 void meter_destroy(struct meter *meter)

@@ -47,6 +47,9 @@ void meter_destroy(struct meter *meter);
 void meter_begin(struct meter *meter, const struct report_context *context);
 void meter_end(struct meter *meter, const struct period *period);
 
+/* Starts its counter at 0. One that came with its first finding would never be seen to rise by it.
+ */
+void meter_expect_finding(struct meter *meter, const char *id);
 /* Notes that this much more time has been searched for findings. */
 void meter_add_diagnosed(struct meter *meter, int64_t length_ns);
 /* It is active until `meter_clear_findings`. `id` must outlive the meter. */

@@ -19,36 +19,6 @@ static const struct measure {
     [TRIGGER_THROTTLED] = {"throttled", "throttled>100ms", SEES_THROTTLING, false},
 };
 
-#define SEES_REASONS (SEES_SITES | SEES_STACKS)
-
-static const struct {
-    const char *id;
-    unsigned sights; /* as above */
-} findings[] = {
-    {"tick-aliasing", SEES_PROCSTAT},
-    {"interrupt-theft", SEES_HARDIRQS | SEES_SOFTIRQS},
-    {"single-cpu-saturated"},
-    {"oversubscribed"},
-    {"preempted"},
-    {"switch-storm"},
-    {"steal", SEES_STEAL},
-    {"uneven-threads"},
-    {"lock-contention", SEES_REASONS},
-    {"io-wait", SEES_REASONS},
-    {"cgroup-throttled", SEES_THROTTLING},
-    {"idle-while-queued"},
-    {"periodic-spike"},
-    {"events-lost"},
-    {"sampling-throttled"},
-    {"sampling-shortfall"},
-    {"sampling-lost"},
-};
-
-const char *trigger_finding_id(size_t index)
-{
-    return index < COUNT_OF(findings) ? findings[index].id : NULL;
-}
-
 static const char *const reason_names[REASONS] = {
     [REASON_OTHER] = "other",   [REASON_IO] = "io",           [REASON_LOCK] = "lock",
     [REASON_TIMER] = "timer",   [REASON_POLL] = "poll",       [REASON_PIPE] = "pipe",
@@ -162,7 +132,8 @@ static bool parse_limit(struct parser *parser, struct trigger *trigger, struct e
                                             : parse_time(parser, trigger, error);
 }
 
-static bool parse_one(const char *text, struct trigger *trigger, struct error *error)
+static bool parse_one(const char *text, const struct finding_kind *findings,
+                      struct trigger *trigger, struct error *error)
 {
     struct parser parser = {text, text, "queued>20ms"};
     skip_spaces(&parser);
@@ -173,13 +144,14 @@ static bool parse_one(const char *text, struct trigger *trigger, struct error *e
     }
     trigger->kind = TRIGGER_FINDING;
     AUTO_FREE char *known = memory_printf("cpu, irq, queued, blocked, throttled or a finding's id");
-    for (size_t i = 0; i < COUNT_OF(findings); i++) {
+    for (size_t i = 0; findings[i].id; i++) {
         if (take_word(&parser, findings[i].id)) {
+            trigger->finding = &findings[i];
             parser.example = findings[i].id;
             return !*parser.at || expected(&parser, "nothing after a finding's id", error);
         }
         memory_append(&known, "%s%s%s", i ? ", " : " (", findings[i].id,
-                      i + 1 == COUNT_OF(findings) ? ")" : "");
+                      findings[i + 1].id ? "" : ")");
     }
     return expected(&parser, known, error);
 }
@@ -193,13 +165,14 @@ static void drop_spaces(char *text)
     *to = '\0';
 }
 
-bool triggers_parse(struct triggers *triggers, const char *text, struct error *error)
+bool triggers_parse(struct triggers *triggers, const char *text,
+                    const struct finding_kind *findings, struct error *error)
 {
     AUTO_FREE char *copy = text ? memory_printf("%s", text) : NULL;
     for (char *rest = copy; rest;) {
         char *item = strsep(&rest, ",");
         struct trigger trigger = {0};
-        if (!parse_one(item, &trigger, error))
+        if (!parse_one(item, findings, &trigger, error))
             return false;
         drop_spaces(item);
         trigger.text = strpool_add_text(&triggers->strings, item);
@@ -250,12 +223,7 @@ static unsigned sights_of(const struct trigger *trigger)
 {
     if (trigger->kind == TRIGGER_BLOCKED)
         return trigger->reasons == ~0U ? 0 : SEES_REASONS;
-    if (trigger->kind != TRIGGER_FINDING)
-        return measures[trigger->kind].sights;
-    size_t index = 0;
-    while (strcmp(findings[index].id, trigger->text) != 0)
-        index++;
-    return findings[index].sights;
+    return trigger->finding ? trigger->finding->sights : measures[trigger->kind].sights;
 }
 
 void triggers_warn(const struct triggers *triggers, const struct source_info *info,
@@ -263,7 +231,8 @@ void triggers_warn(const struct triggers *triggers, const struct source_info *in
 {
     vec_each (trigger, &triggers->list) {
         unsigned sights = sights_of(trigger);
-        bool lacks_profile = after_prefix(trigger->text, "sampling-") && !info->sampled_count;
+        bool lacks_profile =
+            trigger->finding && trigger->finding->needs_profile && !info->sampled_count;
         if (!lacks_profile && (!sights || info->sees & sights))
             continue;
         AUTO_FREE char *message = memory_printf("--when '%s' ", trigger->text);

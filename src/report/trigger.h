@@ -13,12 +13,20 @@ enum trigger_kind {
     TRIGGER_SIGNAL,
 };
 
+/* What is known of a finding before there is one. */
+struct finding_kind {
+    const char *id;
+    unsigned sights; /* it needs one of these, if any */
+    bool needs_profile;
+};
+
 struct trigger {
     enum trigger_kind kind;
     const char *text; /* as typed, without spaces; a finding's id */
     int64_t limit_ns; /* a share is so much of a second */
     bool pooled;      /* cpu and irq: the mean of the CPUs, and not each one */
     unsigned reasons; /* blocked: `1 << reason` for each that counts; 0 for the harmful ones */
+    const struct finding_kind *finding;
 };
 
 /* A zeroed one is empty. */
@@ -27,12 +35,10 @@ struct triggers {
     struct strpool strings;
 };
 
-/* `text` is a list with commas, or NULL. */
-bool triggers_parse(struct triggers *triggers, const char *text, struct error *error);
+/* `text` is a list with commas, or NULL. `findings` ends with a zeroed one, and must outlive it. */
+bool triggers_parse(struct triggers *triggers, const char *text,
+                    const struct finding_kind *findings, struct error *error);
 void triggers_free(struct triggers *triggers);
-
-/* Each finding's id in turn, and then NULL. */
-const char *trigger_finding_id(size_t index);
 
 bool triggers_have(const struct triggers *triggers, enum trigger_kind kind);
 /* Fails if one of them could never fire on this source, under this scope. */

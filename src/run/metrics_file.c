@@ -8,7 +8,7 @@
 
 #include "capture/proc.h"
 #include "finding/diagnosis.h"
-#include "finding/finding.h"
+#include "finding/rules.h"
 #include "render/prometheus.h"
 #include "run/destination.h"
 
@@ -63,6 +63,8 @@ struct metrics_file *metrics_file_open(const struct metrics_file_options *option
     file->is_stream = is_stream;
     file->meter =
         meter_create(options->most_cgroups ? options->most_cgroups : METRICS_MOST_CGROUPS);
+    for (const struct finding_kind *kind = rules_kinds(); kind->id; kind++)
+        meter_expect_finding(file->meter, kind->id);
     return file;
 }
 
