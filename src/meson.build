@@ -356,6 +356,17 @@ foreach name : rules
 endforeach
 lists.set('EACH_RULE(X)', 'X(' + ') X('.join(rules) + ')')
 
+# formats/format_NAME.c, in the order in which they are tried.
+formats = [
+  'recording',
+  'perf',
+  'trace_dat',
+]
+foreach name : formats
+  core_sources += files('formats/format_@0@.c'.format(name))
+endforeach
+lists.set('EACH_FORMAT(X)', 'X(' + ') X('.join(formats) + ')')
+
 configure_file(output: 'lists.h', configuration: lists)
 
 # Each is left out with its library, as for a board. The name is that of a HAVE_ macro too.

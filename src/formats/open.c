@@ -1,23 +1,25 @@
 #include "formats/open.h"
 
 #include <sys/stat.h>
-#include <unistd.h>
 
-#include "base/util.h"
-#include "formats/chunk.h"
 #include "formats/ctf.h"
+#include "formats/format.h"
 #include "formats/ftrace.h"
-#include "formats/perf_data.h"
-#include "formats/perf_header.h"
 #include "formats/read_ahead.h"
-#include "formats/recording_reader.h"
-#include "formats/trace_dat.h"
+#include "formats/text_lines.h"
+#include "tracepoint/ftrace_line.h"
 
-#define SNIFF_BYTES 512
-#define CTF_PART "one file of a CTF trace", "give -i the folder that it is in"
+/* A text trace has an event among its first lines. */
+#define SNIFF_LINES 200
+#define CTF_PART "one file of a CTF trace", "give -i the folder that it is in", true
 
-static const struct {
+#define LIST_FORMAT(name) &format_##name,
+
+static const struct format *const formats[] = {EACH_FORMAT(LIST_FORMAT)};
+
+static const struct foreign_format {
     const char *magic, *what, *remedy;
+    bool is_trace;
 } foreign_formats[] = {
     {"\xc1\x1f\xfc\xc1", CTF_PART},
     {"\xc1\xfc\x1f\xc1", CTF_PART},
@@ -28,21 +30,32 @@ static const struct {
     {"\xfe\xff", "UTF-16 text", "pipe `iconv -f UTF-16 -t UTF-8` into `cpuwhy -i -`"},
 };
 
-static bool starts_with(const struct input *input, const char *magic)
+static const struct format *find_format(const struct input *input)
 {
-    return input_left(input) >= strlen(magic) && !memcmp(input_data(input), magic, strlen(magic));
+    for (size_t i = 0; i < COUNT_OF(formats); i++)
+        if (formats[i]->recognises(input))
+            return formats[i];
+    return NULL;
+}
+
+static const struct foreign_format *find_foreign_format(const struct input *input)
+{
+    for (size_t i = 0; i < COUNT_OF(foreign_formats); i++)
+        if (format_starts_with(input, foreign_formats[i].magic))
+            return &foreign_formats[i];
+    return NULL;
 }
 
 static bool check_is_text(const struct input *input, struct error *error)
 {
     const uint8_t *data = input_data(input);
-    size_t size = (size_t)min64((int64_t)input_left(input), SNIFF_BYTES);
+    size_t size = (size_t)min64((int64_t)input_left(input), FORMAT_SNIFF_BYTES);
     if (size == 0)
         return error_set(error, "%s is empty; make a recording with `cpuwhy record`", input->name);
-    for (size_t i = 0; i < COUNT_OF(foreign_formats); i++)
-        if (starts_with(input, foreign_formats[i].magic))
-            return error_set(error, "%s is %s, which cpuwhy does not read; %s", input->name,
-                             foreign_formats[i].what, foreign_formats[i].remedy);
+    const struct foreign_format *foreign = find_foreign_format(input);
+    if (foreign)
+        return error_set(error, "%s is %s, which cpuwhy does not read; %s", input->name,
+                         foreign->what, foreign->remedy);
     if (memchr(data, '\r', size) && !memchr(data, '\n', input_left(input)))
         return error_set(
             error, "%s has lines that end in CR alone; pipe `tr '\\r' '\\n'` into `cpuwhy -i -`",
@@ -57,10 +70,10 @@ static bool check_is_text(const struct input *input, struct error *error)
 
 static bool look_into(struct input *input, struct error *error)
 {
-    if (!input_fill(input, SNIFF_BYTES, error))
+    if (!input_fill(input, FORMAT_SNIFF_BYTES, error))
         return false;
     input_unpack(input);
-    if (!input_fill(input, SNIFF_BYTES, error) || !input_top_up(input, error))
+    if (!input_fill(input, FORMAT_SNIFF_BYTES, error) || !input_top_up(input, error))
         return false;
     return input_left(input) || !input->is_cut ||
            error_set(error,
@@ -68,49 +81,7 @@ static bool look_into(struct input *input, struct error *error)
                      input->name);
 }
 
-static struct source *open_trace_dat(struct input *input, enum appetite appetite,
-                                     struct error *error)
-{
-#ifdef HAVE_TRACECMD
-    if (!input_make_seekable(input, error))
-        return NULL;
-    struct source *source = trace_dat_create(dup(input->fd), input->name, appetite, error);
-    if (source)
-        input_close(input);
-    return source;
-#else
-    error_set(error,
-              "%s is a trace.dat file, and this build has no libtracecmd; pipe `trace-cmd report "
-              "-t` into `cpuwhy -i -`",
-              input->name);
-    return NULL;
-#endif
-}
-
-static struct source *open_perf_data(struct input *input, const struct symbol_options *symbols,
-                                     enum appetite appetite, struct error *error)
-{
-    if (!perf_header_is_for_pipes(input_data(input), input_left(input)) &&
-        !(input_make_seekable(input, error) && input_fill(input, SNIFF_BYTES, error)))
-        return NULL;
-    return perf_data_create(input, symbols, appetite);
-}
-
-/* The source that it returns has taken over the input. */
-static struct source *open_content(struct input *input, const struct symbol_options *symbols,
-                                   enum appetite appetite, struct error *error)
-{
-    const uint8_t *data = input_data(input);
-    size_t size = input_left(input);
-    if (chunk_file_recognised(data, size))
-        return recording_reader_create(input);
-    if (perf_header_recognised(data, size))
-        return open_perf_data(input, symbols, appetite, error);
-    if (starts_with(input, TRACE_DAT_MAGIC))
-        return open_trace_dat(input, appetite, error);
-    return check_is_text(input, error) ? ftrace_create(input, appetite) : NULL;
-}
-
+/* ftrace text has no mark of its own, so it is what no format recognises. */
 static struct source *open_file(const char *path, const struct symbol_options *symbols,
                                 enum appetite appetite, struct error *error)
 {
@@ -118,17 +89,21 @@ static struct source *open_file(const char *path, const struct symbol_options *s
     if (!input_open(&input, path, error))
         return NULL;
     struct source *source = NULL;
-    bool is_perf = false;
+    const struct format *format = NULL;
     if (look_into(&input, error)) {
-        is_perf = perf_header_recognised(input_data(&input), input_left(&input));
-        source = open_content(&input, symbols, appetite, error);
+        format = find_format(&input);
+        if (format)
+            source = format->open(&input, symbols, appetite, error);
+        else if (check_is_text(&input, error))
+            source = ftrace_create(&input, appetite);
     }
     if (!source) {
         input_close(&input);
         return NULL;
     }
     source->info.path = path;
-    return is_perf && input_is_regular(&input) ? read_ahead_create(source) : source;
+    return format && format->reads_ahead && input_is_regular(&input) ? read_ahead_create(source)
+                                                                     : source;
 }
 
 static struct source *open_folder(const char *path, enum appetite appetite, struct error *error)
@@ -156,4 +131,38 @@ struct source *formats_open(const char *path, const struct symbol_options *symbo
     if (strcmp(path, "-") != 0 && stat(path, &status) == 0 && S_ISDIR(status.st_mode))
         return open_folder(path, appetite, error);
     return open_file(path, symbols, appetite, error);
+}
+
+static bool has_ftrace_event(struct input *input)
+{
+    struct text_lines lines = {input};
+    struct ftrace_line line;
+    struct error unwanted;
+    for (int i = 0; i < SNIFF_LINES && text_lines_next(&lines, true, &unwanted) == LINE_READ; i++)
+        if (ftrace_parse_line(lines.text, &line) && line.point.kind != TRACEPOINT_OTHER)
+            return true;
+    return false;
+}
+
+static const char *identify(struct input *input)
+{
+    const struct format *format = find_format(input);
+    const struct foreign_format *foreign = find_foreign_format(input);
+    if (format)
+        return format->what;
+    if (foreign)
+        return foreign->is_trace ? foreign->what : NULL;
+    return format_starts_with(input, "# tracer: ") || has_ftrace_event(input) ? "a text trace"
+                                                                              : NULL;
+}
+
+const char *formats_identify(const char *path)
+{
+    struct input input;
+    struct error unwanted;
+    if (!input_open(&input, path, &unwanted))
+        return NULL;
+    const char *what = look_into(&input, &unwanted) ? identify(&input) : NULL;
+    input_close(&input);
+    return what;
 }

@@ -8,3 +8,7 @@
  * stacks. */
 struct source *formats_open(const char *path, const struct symbol_options *symbols,
                             enum appetite appetite, struct error *error);
+
+/* What kind of trace a regular file holds, as in "a recording"; NULL if none, or if it cannot be
+ * read. */
+const char *formats_identify(const char *path);

@@ -3,8 +3,6 @@
 
 #include "event/source.h"
 
-#define TRACE_DAT_MAGIC "\027\010Dtracing"
-
 /* Takes over `fd`, which must be able to seek. `name` must outlive the source. */
 struct source *trace_dat_create(int fd, const char *name, enum appetite appetite,
                                 struct error *error);

@@ -1,0 +1,16 @@
+#include "formats/chunk.h"
+#include "formats/format.h"
+#include "formats/recording_reader.h"
+
+static bool recognises(const struct input *input)
+{
+    return chunk_file_recognised(input_data(input), input_left(input));
+}
+
+static struct source *open_source(struct input *input, const struct symbol_options *symbols,
+                                  enum appetite appetite, struct error *error)
+{
+    return recording_reader_create(input);
+}
+
+const struct format format_recording = {"a recording", recognises, open_source};
