@@ -153,6 +153,7 @@ core_sources = files(
   'ledger/mark.c',
   'ledger/names.c',
   'ledger/offcpu.c',
+  'ledger/offcpu_wake.c',
   'ledger/reading.c',
   'ledger/roster.c',
   'ledger/wait.c',

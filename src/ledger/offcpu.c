@@ -1,24 +1,5 @@
-/* A thread between its slices: blocked, then throttled, then queued.
- *
- * A wake-up only notes its time. The sleep is booked with the wait that follows it, so that a
- * later wake-up can still take the place of a stale one. */
-#include "base/units.h"
-#include "ledger/state.h"
-
-/* An idle CPU takes up a thread that is queued on it well within this. */
-#define BRIEF_WAIT_NS MS
-
-static int64_t idle_so_far_ns(const struct ledger *ledger, const struct task *task)
-{
-    const struct cpu *cpu = cpu_find(ledger, task->queue_cpu);
-    return cpu ? cpu_idle_ns(cpu, ledger->now_ns) : 0;
-}
-
-static void queue_on(struct ledger *ledger, struct task *task, int cpu)
-{
-    task->queue_cpu = cpu;
-    task->idle_mark_ns = idle_so_far_ns(ledger, task);
-}
+/* A thread between its slices: blocked, then throttled, then queued. This books that time. */
+#include "ledger/offcpu.h"
 
 static struct span span_of(const struct task *task, enum term term, int64_t start_ns,
                            int64_t end_ns)
@@ -91,21 +72,9 @@ void offcpu_doubt(struct ledger *ledger, struct task *task)
     task->wake = WAKE_NONE;
 }
 
-static bool queue_had_gap(const struct ledger *ledger, const struct task *task)
-{
-    const struct cpu *cpu = cpu_find(ledger, task->queue_cpu);
-    return cpu && (cpu->lost || cpu->gap_ns > task->queued_ns);
-}
-
-/* Only a strict source tells of every thread when one CPU goes out of sight. */
-static bool was_any_unseen(const struct ledger *ledger, int64_t since_ns)
-{
-    return !ledger->info->strict && (ledger->unseen_cpus || ledger->unseen_ns > since_ns);
-}
-
 /* A CPU that we do not see can take a thread from any queue. One that stays where it is, behind
  * others, is given the benefit of the doubt, or a trace of one CPU would show no wait. */
-__attribute__((noinline)) static bool may_have_left(const struct ledger *ledger,
+__attribute__((noinline)) bool offcpu_may_have_left(const struct ledger *ledger,
                                                     const struct task *task, const struct cpu *cpu)
 {
     if (ledger->info->strict || task->queue_cpu < 0)
@@ -113,20 +82,6 @@ __attribute__((noinline)) static bool may_have_left(const struct ledger *ledger,
     return !cpu || !cpu->known ||
            (was_any_unseen(ledger, task->queued_ns) &&
             (task->roams || idle_so_far_ns(ledger, task) - task->idle_mark_ns > BRIEF_WAIT_NS));
-}
-
-static bool has_waited_long(const struct ledger *ledger, const struct task *task)
-{
-    return ledger->now_ns - task->queued_ns > BRIEF_WAIT_NS;
-}
-
-/* In a reported loss on the CPU where it waits, it has most likely had its turn. One missed switch
- * is no reason to think so. */
-static inline bool queue_had_loss(const struct ledger *ledger, const struct task *task)
-{
-    const struct cpu *cpu = cpu_find(ledger, task->queue_cpu);
-    return (cpu && cpu->loss_ns > task->queued_ns) ||
-           (has_waited_long(ledger, task) && may_have_left(ledger, task, cpu));
 }
 
 static void settle(struct ledger *ledger, struct task *task, enum stop stop)
@@ -283,127 +238,6 @@ void offcpu_presume_asleep(struct ledger *ledger, struct task *task)
     offcpu_begin(ledger, task, ENDING_BLOCKED, task->cpu);
     task->off_ns = task->since_ns;
     task->guessed = guess;
-}
-
-/* The thread has run since it was queued. If its CPU has said nothing meanwhile, that is a loss yet
- * to be reported; or, if it never has, a CPU that is not traced. */
-static void suspect_silence(struct ledger *ledger, struct task *task)
-{
-    if (ledger->info->strict || task->queue_cpu < 0 || !has_waited_long(ledger, task))
-        return;
-    struct cpu *cpu = cpu_get(ledger, task->queue_cpu);
-    if (!cpu->known && !cpu->lost) {
-        ledger->tally.oddities[ODDITY_MISSED_SWITCHES]++;
-        cpu_lose(ledger, cpu, ledger->now_ns);
-    }
-    if (cpu->heard_ns <= task->queued_ns) {
-        ledger->unseen_ns = ledger->now_ns;
-        task->roams = true;
-    }
-}
-
-/* A second wake-up with no slice in between: the later one counts. */
-__attribute__((noinline)) static void replace_stale_wake(struct ledger *ledger, struct task *task)
-{
-    ledger->tally.oddities[ODDITY_STALE_WAKEUPS]++;
-    suspect_silence(ledger, task);
-    if (ledger->info->strict || ledger->gap_ns > task->queued_ns || ledger->unseen_cpus)
-        offcpu_doubt(ledger, task);
-    else
-        task->phase = PHASE_BLOCKED;
-}
-
-static struct task *find_woken(struct ledger *ledger, const struct event *event)
-{
-    if (event->kind != EVENT_WAKEUP_NEW)
-        return roster_get(ledger, event->tid);
-    struct task *task = roster_find(ledger, event->tid);
-    if (task && task->ending == ENDING_NEW && task->wake == WAKE_NONE)
-        return task;
-    return roster_birth(ledger, event->tid);
-}
-
-static void tell_wakeup(struct ledger *ledger, const struct task *task, const struct event *event)
-{
-    const struct task *current = roster_find(ledger, event->current);
-    struct nudge wakeup = {.time_ns = ledger->now_ns,
-                           .cpu = event->cpu,
-                           .current = current ? &current->thread : NULL,
-                           .thread = &task->thread};
-    EMIT(ledger, wakeup, &wakeup);
-}
-
-__attribute__((flatten)) void offcpu_wake(struct ledger *ledger, const struct event *event)
-{
-    if (event->tid == 0)
-        return;
-    struct task *task = find_woken(ledger, event);
-    enum wake stage = event->kind == EVENT_WAKING ? WAKE_BEGUN : WAKE_DONE;
-    int target =
-        event->value > 0 && event->value <= EVENT_MAX_CPUS ? (int)event->value - 1 : task->cpu;
-    task->heard_ns = ledger->now_ns;
-
-    ledger->sees_wakings |= stage == WAKE_BEGUN;
-    if (IS_HEARD(ledger, wakeup) && (event->kind != EVENT_WAKEUP || !ledger->sees_wakings))
-        tell_wakeup(ledger, task, event);
-
-    if (task->phase == PHASE_RUNNING) {
-        wait_note_waker(ledger, task, event);
-        task->wake = stage == WAKE_BEGUN ? WAKE_EARLY : WAKE_NONE;
-        return;
-    }
-    if (ledger->overflows)
-        return;
-    if (stage == WAKE_DONE)
-        offcpu_confirm_early_wake(task);
-    if (stage == WAKE_DONE && task->wake == WAKE_BEGUN) {
-        task->wake = WAKE_DONE;
-        if (target != task->queue_cpu)
-            queue_on(ledger, task, target);
-        return;
-    }
-    if (task->phase == PHASE_QUEUED) {
-        if (task->wake != WAKE_NONE)
-            replace_stale_wake(ledger, task);
-        else if (queue_had_gap(ledger, task) || was_any_unseen(ledger, task->queued_ns))
-            offcpu_doubt(ledger, task);
-        else
-            return; /* preempted on its way to sleep: it has been runnable all along */
-    } else if (task->wake == WAKE_EARLY) {
-        ledger->tally.oddities[ODDITY_STALE_WAKEUPS]++;
-    }
-    if (task->phase == PHASE_UNKNOWN)
-        offcpu_presume_asleep(ledger, task);
-    task->phase = PHASE_QUEUED;
-    task->wake = stage;
-    wait_note_waker(ledger, task, event);
-    task->queued_ns = ledger->now_ns;
-    task->throttled_ns = 0;
-    task->wait_whole = true;
-    queue_on(ledger, task, target);
-}
-
-/* A sleeper can be moved too, so a migration says nothing about the thread's state. */
-void offcpu_migrate(struct ledger *ledger, const struct event *event)
-{
-    if (event->tid == 0 || event->value < 0 || event->value >= EVENT_MAX_CPUS)
-        return;
-    struct task *task = roster_get(ledger, event->tid);
-    int target = (int)event->value;
-    if (task->phase == PHASE_RUNNING || task->cpu == target)
-        return;
-    if (task->phase == PHASE_QUEUED)
-        settle(ledger, task, STOP_SETTLED);
-    const struct cpu *here = cpu_find(ledger, event->cpu);
-    struct nudge migration = {.time_ns = ledger->now_ns,
-                              .cpu = event->cpu,
-                              .current = here && here->task ? &here->task->thread : NULL,
-                              .thread = &task->thread,
-                              .from_cpu = task->cpu,
-                              .to_cpu = target};
-    task->cpu = target;
-    queue_on(ledger, task, target);
-    EMIT(ledger, migration, &migration);
 }
 
 size_t ledger_open_waits(const struct ledger *ledger, size_t slot, struct span spans[2])
