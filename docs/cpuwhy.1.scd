@@ -377,7 +377,8 @@ _20us_ or _5m_. A list has commas, and its option may be repeated.
 
 *-o*, *--output* _path_
 	Write the result to a file. _/dev/stderr_, _/dev/fd/3_ and the like are written
-	as they were opened, so *>>* appends.
+	as they were opened, so *>>* appends. The input is never written to, and no
+	file that holds a trace is replaced, except by *record --force*.
 
 *--json*, *--csv*
 	See OUTPUT.

@@ -7,9 +7,12 @@ import signal
 import subprocess
 
 import pytest
+from ctf import Lttng
 from ftrace import Text
 from perf_data import PerfData
+from scene import sleeping_holder
 from support import CPUWHY, refusal, run
+from trace_dat import TraceDat
 
 
 @pytest.fixture
@@ -98,6 +101,39 @@ def test_a_failure_leaves_the_output_file_alone(trace, save):
     assert output.read_text() == "earlier result"
     assert not run("threads", "-i", trace, "--json", "-o", output).stdout
     assert len(json.loads(output.read_text())["threads"]) == 2
+
+
+WRITERS = ["explain", "cpus --json", "timehist", "view", "export --format pprof", "metrics"]
+
+
+@pytest.mark.parametrize("words", [*WRITERS, "diff trace0", "record --force"])
+def test_the_input_is_never_written_to(trace, words):
+    content = trace.read_bytes()
+    os.link(trace, "twin")
+    assert "is the input too" in refusal(*words.split(), "-i", trace, "-o", "twin")
+    with open(trace, "a") as log:
+        assert "is the input too" in refusal(*words.split(), "-i", trace, "-o", "-", stdout=log)
+    assert trace.read_bytes() == content
+
+
+@pytest.mark.parametrize("words", [*WRITERS, "diff trace0"])
+def test_a_result_replaces_a_result_but_no_trace(trace, save, words):
+    text = Text().switch(0, 0, 11, "S", 12).switch(5, 0, 12, "S", 0)
+    recording = sleeping_holder(2).content()
+    for what, content in [
+        ("a recording", recording),
+        ("a recording", gzip.compress(recording)),
+        ("a perf.data file", PerfData().switch(0, 0, 11, "S", 12).content()),
+        ("a trace.dat file", TraceDat(text).content()),
+        ("a text trace", text.content().encode()),
+        ("a text trace", text.lines[-1].encode()),
+        *(("one file of a CTF trace", part) for part in Lttng(text).files().values()),
+    ]:
+        kept = save(content)
+        assert f"{kept} is {what}, and would be" in refusal(*words.split(), "-i", trace, "-o", kept)
+        assert kept.read_bytes() == content
+    for _ in range(2):
+        run(*words.split(), "-i", trace, "-o", "result")
 
 
 def test_a_failed_write_to_standard_output_fails(trace):

@@ -73,8 +73,8 @@ static bool run(struct options *options, int *status, struct error *error)
     second = second ? second : first;
     if (strcmp(first, "-") == 0 && strcmp(second, "-") == 0)
         return error_usage(error, "standard input can be read only once; save it to a file");
-    if (options->output && strcmp(options->output, "-") != 0 &&
-        !destination_check(options->output, first, true, error))
+    if (!destination_check(options->output ? options->output : "-", first, REPLACE_ALL_BUT_TRACES,
+                           error))
         return false;
 
     struct strpool strings = {0};

@@ -187,7 +187,7 @@ static bool choose_destination(struct export_job *job, struct options *options, 
     job->path = options->output ? options->output : "-";
     options->session.quiet_program = strcmp(job->path, "-") == 0;
     job->name = options->session.quiet_program ? "standard output" : job->path;
-    if (!destination_check(job->path, options->session.input, true, error))
+    if (!destination_check(job->path, options->session.input, REPLACE_ALL_BUT_TRACES, error))
         return false;
     if (job->format == FORMAT_SQLITE && destination_is_stream(job->path))
         return error_usage(error, "a database cannot be written to %s; give -o a file", job->name);

@@ -37,7 +37,8 @@ static bool run(struct options *options, int *status, struct error *error)
         return error_usage(
             error,
             "record -i converts the whole file; give -d, -e and the scope to the report instead");
-    if (!destination_check(path, session->input, session->may_replace, error))
+    if (!destination_check(path, session->input,
+                           session->may_replace ? REPLACE_ANYTHING : REPLACE_NOTHING, error))
         return false;
 
     /* What is replaced is the file that a link points to, not the link. */

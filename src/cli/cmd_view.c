@@ -77,7 +77,7 @@ static bool run(struct options *options, int *status, struct error *error)
     if (session->quiet_program && isatty(STDOUT_FILENO))
         return error_usage(
             error, "the page is for a browser, and standard output is a terminal; give -o a file");
-    if (!destination_check(options->output, session->input, true, error))
+    if (!destination_check(options->output, session->input, REPLACE_ALL_BUT_TRACES, error))
         return false;
 
     options_choose_cache(options);

@@ -132,9 +132,11 @@ bool view_run(const struct view *view, struct options *options, struct session_r
         .options = options,
         .page = {.in_series = session->schedule.interval_ns > 0, .first = true},
     };
-    if (!view->silent && !view->write && options->output && strcmp(options->output, "-") != 0) {
-        viewing.path = options->output;
-        if (!destination_check(viewing.path, session->input, true, error))
+    if (!view->silent && !view->write) {
+        viewing.path =
+            options->output && strcmp(options->output, "-") != 0 ? options->output : NULL;
+        if (!destination_check(viewing.path ? viewing.path : "-", session->input,
+                               REPLACE_ALL_BUT_TRACES, error))
             return false;
     }
     if (!session->input && !session->program && !view->endless && !session->schedule.duration_ns)

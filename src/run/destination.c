@@ -10,6 +10,7 @@
 #include "base/memory.h"
 #include "base/units.h"
 #include "base/util.h"
+#include "formats/open.h"
 
 #define MOST_LINKS 8
 
@@ -69,12 +70,24 @@ static bool check_descriptor(int fd, const char *path, struct error *error)
     return (flags >= 0 && (flags & O_ACCMODE) != O_RDONLY) || destination_failed(path, error);
 }
 
-bool destination_check(const char *path, const char *input, bool may_replace, struct error *error)
+static bool check_replacing(const char *path, enum replacing replacing, struct error *error)
+{
+    if (replacing == REPLACE_NOTHING)
+        return error_set(error, "%s exists; replace it with --force, or choose another -o", path);
+    const char *trace = replacing == REPLACE_ANYTHING ? NULL : formats_identify(path);
+    return !trace ||
+           error_set(error,
+                     "%s is %s, and would be destroyed; read it with -i, or choose another -o",
+                     path, trace);
+}
+
+bool destination_check(const char *path, const char *input, enum replacing replacing,
+                       struct error *error)
 {
     struct stat status;
-    if (strcmp(path, "-") == 0)
-        return true;
     int fd = destination_descriptor(path);
+    if (strcmp(path, "-") == 0)
+        path = "standard output";
     if (fd >= 0 && !check_descriptor(fd, path, error))
         return false;
     if ((fd >= 0 ? fstat(fd, &status) : stat(path, &status)) != 0) {
@@ -89,8 +102,8 @@ bool destination_check(const char *path, const char *input, bool may_replace, st
                          path);
     if (fd >= 0)
         return true;
-    if (S_ISREG(status.st_mode) && !may_replace)
-        return error_set(error, "%s exists; replace it with --force, or choose another -o", path);
+    if (S_ISREG(status.st_mode) && !check_replacing(path, replacing, error))
+        return false;
     return access(path, W_OK) == 0 || destination_failed(path, error);
 }
 

@@ -6,9 +6,13 @@
 
 #include "base/error.h"
 
+/* What a file that exists may be, and still be replaced. */
+enum replacing { REPLACE_NOTHING, REPLACE_ALL_BUT_TRACES, REPLACE_ANYTHING };
+
 /* Fails if `path` cannot be written, is the file `input` (which may be NULL), or would replace a
  * file without leave. */
-bool destination_check(const char *path, const char *input, bool may_replace, struct error *error);
+bool destination_check(const char *path, const char *input, enum replacing replacing,
+                       struct error *error);
 
 /* Sets the error for a `path` that could not be made, from errno. Returns false. */
 bool destination_failed(const char *path, struct error *error);

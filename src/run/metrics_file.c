@@ -51,7 +51,7 @@ struct metrics_file *metrics_file_open(const struct metrics_file_options *option
 {
     struct error cause;
     bool is_stream = destination_is_stream(options->path);
-    if (!destination_check(options->path, options->input, true, &cause) ||
+    if (!destination_check(options->path, options->input, REPLACE_ALL_BUT_TRACES, &cause) ||
         (!is_stream && !check_replaceable(options->path, &cause))) {
         const char *remedy = strrchr(cause.message, ';');
         error_set(error, "%.*s; give %s another file", remedy ? (int)(remedy - cause.message) : -1,
