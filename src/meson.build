@@ -295,6 +295,7 @@ cli_sources = files(
   'cli/main.c',
   'cli/option_table.c',
   'cli/options.c',
+  'cli/parser.c',
   'cli/say.c',
   'cli/view.c',
   'cli/watch_explain.c',

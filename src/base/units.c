@@ -1,5 +1,6 @@
 #include "base/units.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <time.h>
 
@@ -43,6 +44,31 @@ struct phrase units_percent(double share)
     snprintf(out.text, sizeof(out.text), "%.*f%%", share >= 0.0005 && share < 0.0995, share * 100);
     return out;
 }
+
+struct phrase units_seconds(int64_t time_ns)
+{
+    struct phrase out;
+    snprintf(out.text, sizeof(out.text), "%" PRId64 ".%09" PRId64, time_ns / SECOND,
+             time_ns % SECOND);
+    return out;
+}
+
+/* GCC checks the format in each call, and still warns here that it cannot. */
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wformat-nonliteral"
+struct phrase units_date(const char *format, enum zone zone, int64_t time_ns,
+                         int64_t realtime_offset_ns)
+{
+    struct phrase out;
+    struct tm date;
+    time_t seconds = (time_t)((time_ns + or_zero(realtime_offset_ns)) / SECOND);
+    if (realtime_offset_ns == NO_VALUE ||
+        !(zone == ZONE_UTC ? gmtime_r : localtime_r)(&seconds, &date) ||
+        !strftime(out.text, sizeof(out.text), format, &date))
+        *out.text = '\0';
+    return out;
+}
+#pragma GCC diagnostic pop
 
 const char *units_plural(int64_t count)
 {
@@ -97,6 +123,17 @@ bool units_parse_duration(const char *text, int64_t *ns)
         if (strcmp(suffix, units[i].suffix) == 0)
             return units_parse_decimal(text, units[i].ns, ns) == suffix;
     return false;
+}
+
+bool units_parse_size(const char *text, int64_t *size)
+{
+    static const char units[] = "KMGT";
+    const char *suffix = text + strspn(text, "0123456789.");
+    const char *unit =
+        *suffix && !suffix[1] ? strchr(units, toupper((unsigned char)*suffix)) : NULL;
+    return (unit || !*suffix) &&
+           units_parse_decimal(text, unit ? INT64_C(1) << 10 * (unit - units + 1) : 1, size) ==
+               suffix;
 }
 
 int64_t units_clock_ns(clockid_t clock)

@@ -1,4 +1,3 @@
-#include <ctype.h>
 #include <errno.h>
 #include <stdio_ext.h>
 #include <unistd.h>
@@ -69,12 +68,7 @@ static bool parse_time(const char *what, const char *text, int64_t *ns, struct e
 
 static bool parse_size(const char *what, const char *text, int64_t *size, struct error *error)
 {
-    static const char units[] = "KMGT";
-    if (!text)
-        return true;
-    const char *unit = strchr(units, toupper((unsigned char)text[strlen(text) - 1]));
-    const char *end = units_parse_decimal(text, unit ? 1LL << 10 * (unit - units + 1) : 1, size);
-    return (end && strlen(end) == (unit != NULL) && *size >= LEAST_BYTES) ||
+    return !text || (units_parse_size(text, size) && *size >= LEAST_BYTES) ||
            error_usage(error, "%s takes a size from 64K up, as in 200M or 1.5G, not '%s'", what,
                        text);
 }

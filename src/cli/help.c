@@ -1,5 +1,7 @@
 #include "cli/help.h"
 
+#include "cli/parser.h"
+
 void help_print_overview(void)
 {
     puts("Usage: cpuwhy [COMMAND] [OPTIONS] [-- PROGRAM ARGS...]\n\n"
@@ -9,7 +11,7 @@ void help_print_overview(void)
         printf("  %-10s %s\n", (*command)->name, (*command)->summary);
     printf("\nOptions of %s, the default; `cpuwhy COMMAND --help` shows those of another:\n",
            command_explain.name);
-    options_print_help(stdout, &command_explain);
+    parser_print_help(stdout, &command_explain);
 }
 
 static void print_column(const struct column *column, int indent)
@@ -26,7 +28,7 @@ void help_print_command(const struct command *command)
            command->operands ? " " : "", command->operands ? command->operands : "",
            command->groups & OPTIONS_TRACE ? " [-- PROGRAM ARGS...]" : "", command->name,
            command->summary);
-    options_print_help(stdout, command);
+    parser_print_help(stdout, command);
     if (!command->columns)
         return;
     puts("\nFields:");

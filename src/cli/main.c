@@ -3,8 +3,8 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "cli/command.h"
 #include "cli/help.h"
+#include "cli/parser.h"
 
 /* A static build names the libraries that it holds, and their licences. */
 #ifndef CPUWHY_BUNDLED
@@ -55,7 +55,7 @@ static bool run(char **argv, struct options *options, int *status, struct error 
     if (!named)
         command = &command_explain;
 
-    if (!options_parse(options, command, words, error))
+    if (!parser_run(options, command, words, error))
         return false;
     if (options->version)
         puts("cpuwhy " CPUWHY_VERSION CPUWHY_BUNDLED);

@@ -1,24 +1,12 @@
-/* getopt_long is not used because it accepts abbreviations, and each one that a script came to rely
- * on would break when an option is added. */
 #include "cli/options.h"
 
-#include <ctype.h>
 #include <unistd.h>
 
 #include "base/memory.h"
 #include "base/units.h"
-#include "cli/command.h"
 #include "run/destination.h"
 
 #define LONGEST_NS (EVENT_MAX_TIME_NS / 4)
-#define SMALLEST_BUFFER (64 << 10)
-#define LARGEST_BUFFER (1 << 30)
-
-struct parser {
-    struct options *options;
-    const struct command *command;
-    char **next;
-};
 
 bool options_parse_duration(const char *what, const char *text, int64_t *ns, struct error *error)
 {
@@ -32,123 +20,6 @@ bool options_parse_count(const char *what, const char *text, int64_t *count, str
     const char *end = units_parse_integer(text, INT32_MAX, count);
     return (end && !*end && *count > 0) ||
            error_usage(error, "%s takes a whole number above zero, not '%s'", what, text);
-}
-
-static bool parse_size(const char *what, const char *text, int64_t *size, struct error *error)
-{
-    static const char units[] = "KMG";
-    const char *end = units_parse_integer(text, LARGEST_BUFFER, size);
-    const char *unit = end && *end && !end[1] ? strchr(units, toupper((unsigned char)*end)) : NULL;
-    if (unit)
-        *size <<= 10 * (unit - units + 1);
-    if (!end || (*end && !unit) || *size < SMALLEST_BUFFER || *size > LARGEST_BUFFER ||
-        (*size & (*size - 1)))
-        return error_usage(error, "%s takes a power of two from 64K to 1G, as in 16M, not '%s'",
-                           what, text);
-    return true;
-}
-
-static void *member_of(const struct parser *parser, const struct option_spec *spec)
-{
-    return (char *)(spec->is_own ? parser->options->flags : parser->options) + spec->offset;
-}
-
-static bool set_value(struct parser *parser, const struct option_spec *spec, const char *value,
-                      struct error *error)
-{
-    void *member = member_of(parser, spec);
-    const char **text = member;
-    AUTO_FREE char *name = memory_printf("--%s", spec->name);
-    if (!value)
-        value = *parser->next ? *parser->next++ : "";
-    if (!*value)
-        return error_usage(error, "%s needs a value: %s %s", name, name, spec->value);
-
-    switch (spec->type) {
-    case OPTION_DURATION:
-        return options_parse_duration(name, value, member, error);
-    case OPTION_COUNT:
-        return options_parse_count(name, value, member, error);
-    case OPTION_SIZE:
-        return parse_size(name, value, member, error);
-    default:
-        if (spec->type == OPTION_LIST && *text) {
-            AUTO_FREE char *joined = memory_printf("%s,%s", *text, value);
-            value = strpool_add_text(&parser->options->strings, joined);
-        } else if (*text) {
-            return error_usage(error, "%s is given twice; give it once", name);
-        }
-        *text = value;
-        return true;
-    }
-}
-
-static bool unknown(const struct parser *parser, const char *dashes, const char *name,
-                    size_t length, struct error *error)
-{
-    return error_usage(error, "%s has no option %s%.*s; `cpuwhy %s --help` lists its options",
-                       parser->command->name, dashes, (int)length, name, parser->command->name);
-}
-
-/* The command's option after `spec`, or its first if that is NULL; at the end, NULL. Its own come
- * before the shared ones, and so hide any of the same name or letter. */
-static const struct option_spec *next_option(const struct command *command,
-                                             const struct option_spec *spec)
-{
-    if (!spec || !spec->groups) {
-        spec = spec ? spec + 1 : command->options;
-        if (spec && spec->name)
-            return spec;
-        spec = option_table;
-    } else {
-        spec++;
-    }
-    while (spec->name && !(spec->groups & (command->groups | OPTIONS_ANY)))
-        spec++;
-    return spec->name ? spec : NULL;
-}
-
-static const struct option_spec *find_long(const struct command *command, const char *name,
-                                           size_t length)
-{
-    for (const struct option_spec *spec = NULL; (spec = next_option(command, spec));)
-        if (strlen(spec->name) == length && strncmp(spec->name, name, length) == 0)
-            return spec;
-    return NULL;
-}
-
-static const struct option_spec *find_letter(const struct command *command, char letter)
-{
-    for (const struct option_spec *spec = NULL; letter && (spec = next_option(command, spec));)
-        if (spec->letter == letter)
-            return spec;
-    return NULL;
-}
-
-static bool parse_long(struct parser *parser, const char *word, struct error *error)
-{
-    size_t length = strcspn(word, "=");
-    const char *value = word[length] ? word + length + 1 : NULL;
-    const struct option_spec *spec = find_long(parser->command, word, length);
-    if (!spec)
-        return unknown(parser, "--", word, length, error);
-    if (spec->type != OPTION_FLAG)
-        return set_value(parser, spec, value, error);
-    *(bool *)member_of(parser, spec) = true;
-    return !value || error_usage(error, "--%s takes no value; leave out '=%s'", spec->name, value);
-}
-
-static bool parse_letters(struct parser *parser, const char *letters, struct error *error)
-{
-    for (; *letters; letters++) {
-        const struct option_spec *spec = find_letter(parser->command, *letters);
-        if (!spec)
-            return unknown(parser, "-", letters, 1, error);
-        if (spec->type != OPTION_FLAG)
-            return set_value(parser, spec, letters[1] ? letters + 1 : NULL, error);
-        *(bool *)member_of(parser, spec) = true;
-    }
-    return true;
 }
 
 static int find_stack_policy(const char *name)
@@ -262,7 +133,7 @@ static bool check_rate(struct options *options, struct error *error)
     return true;
 }
 
-static bool check_together(struct options *options, bool has_file_operand, struct error *error)
+bool options_settle(struct options *options, bool has_file_operand, struct error *error)
 {
     const struct scope_text *scope = &options->session.scope;
     if (options->json && options->csv)
@@ -289,54 +160,8 @@ static bool check_together(struct options *options, bool has_file_operand, struc
            (!options->time || range_parse(options->time, &options->session.schedule.range, error));
 }
 
-static bool take_program(struct parser *parser, struct error *error)
-{
-    if (!(parser->command->groups & OPTIONS_TRACE))
-        return error_usage(error, "%s runs no program; leave out -- and what follows it",
-                           parser->command->name);
-    if (!*parser->next)
-        return error_usage(error, "-- must be followed by the program to run");
-    parser->options->session.program = parser->next;
-    return true;
-}
-
-bool options_parse(struct options *options, const struct command *command, char **argv,
-                   struct error *error)
-{
-    struct parser parser = {options, command, argv};
-    options->flags = command->flags_size ? memory_zeroed(1, command->flags_size) : NULL;
-    while (*parser.next && !options->session.program) {
-        const char *word = *parser.next++;
-        bool parsed = true;
-        if (strcmp(word, "--") == 0)
-            parsed = take_program(&parser, error);
-        else if (after_prefix(word, "--"))
-            parsed = parse_long(&parser, word + 2, error);
-        else if (word[0] == '-' && word[1])
-            parsed = parse_letters(&parser, word + 1, error);
-        else if (options->operand_count++ <= MOST_OPERANDS)
-            options->operands[options->operand_count - 1] = word;
-        if (!parsed)
-            return false;
-    }
-    return options->help ||
-           check_together(options, command->takes_files && options->operand_count, error);
-}
-
 void options_free(struct options *options)
 {
     free(options->flags);
     strpool_free(&options->strings);
-}
-
-void options_print_help(FILE *out, const struct command *command)
-{
-    for (const struct option_spec *spec = NULL; (spec = next_option(command, spec));) {
-        if (spec != find_long(command, spec->name, strlen(spec->name)))
-            continue;
-        bool has_letter = spec == find_letter(command, spec->letter);
-        int width = has_letter ? fprintf(out, "  -%c, ", spec->letter) : fprintf(out, "      ");
-        width += fprintf(out, "--%s %s", spec->name, spec->value ? spec->value : "");
-        fprintf(out, "%*s%s\n", (int)max64(1, 28 - width), "", spec->help);
-    }
 }

@@ -1,4 +1,4 @@
-/* A command line, once it is parsed. Parsing and help both come from the tables of options. */
+/* A parsed command line, and what its shared options mean for the session. */
 #pragma once
 
 #include "run/session.h"
@@ -27,8 +27,6 @@ enum option_group {
 
 #define MOST_OPERANDS 2
 
-struct command;
-
 struct options {
     struct session_options session;
     void *flags; /* the command's `struct flags`, which starts zeroed */
@@ -42,9 +40,8 @@ struct options {
     bool no_save, no_profile, always_diagnose;
 };
 
-/* `argv` starts after the command's name. Operands beyond MOST_OPERANDS + 1 are counted only. */
-bool options_parse(struct options *options, const struct command *command, char **argv,
-                   struct error *error);
+/* Checks the shared options against each other, and derives the session's from them. */
+bool options_settle(struct options *options, bool has_file_operand, struct error *error);
 /* Sets the session's stacks from --stacks, or else from whether the command has a use for them. */
 void options_choose_stacks(struct options *options, bool wanted);
 /* Adds the low-rate profile to a live trace that has stacks, or for which one was asked. */
@@ -57,7 +54,6 @@ void options_limit_intervals(struct options *options, int64_t count);
 bool options_take_file(struct options *options, const char *command, struct error *error);
 bool options_check_cpu_time(const struct options *options, struct error *error);
 void options_free(struct options *options);
-void options_print_help(FILE *out, const struct command *command);
 
 /* A duration above zero; `what` names it in the error. */
 bool options_parse_duration(const char *what, const char *text, int64_t *ns, struct error *error);

@@ -5,7 +5,8 @@
 
 #include "base/memory.h"
 #include "base/quote.h"
-#include "cli/command.h"
+#include "base/units.h"
+#include "cli/parser.h"
 #include "render/escape.h"
 #include "render/incident.h"
 
@@ -30,8 +31,7 @@ static bool show(const struct command *command, const char *flags, const char *r
     struct options options = {0};
     int status = STATUS_DONE;
     /* One question that the recording cannot answer leaves the others standing. */
-    if (!options_parse(&options, command, words, error) ||
-        !command->run(&options, &status, error)) {
+    if (!parser_run(&options, command, words, error) || !command->run(&options, &status, error)) {
         escape_terminal_text(stdout, error->message);
         putchar('\n');
     }
@@ -47,8 +47,7 @@ static bool show_moment(const struct saving *saving, struct error *error)
     if (from_ns >= to_ns)
         return true;
     AUTO_FREE char *time =
-        memory_printf("--time %" PRId64 ".%09" PRId64 ",%" PRId64 ".%09" PRId64, from_ns / SECOND,
-                      from_ns % SECOND, to_ns / SECOND, to_ns % SECOND);
+        memory_printf("--time %s,%s", units_seconds(from_ns).text, units_seconds(to_ns).text);
     AUTO_FREE char *thread = memory_printf("-t %" PRId64 " %s", alarm->tid, time);
     AUTO_FREE char *blame = memory_printf("--blame %s", thread);
     AUTO_FREE char *cpu = alarm->cpu == NO_VALUE

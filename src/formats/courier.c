@@ -51,21 +51,21 @@ void courier_run(struct notes *notes, int out, uint64_t size, courier_reader *re
     setvbuf(courier.out, buffer, _IOFBF, sizeof(buffer));
     confine(&courier);
     if (read(&courier, subject))
-        notes->outcome = OUTCOME_WHOLE;
+        notes->delivery = DELIVERY_WHOLE;
     fflush(courier.out);
     _exit(0);
 }
 
-bool courier_fail(struct courier *courier, enum outcome outcome, const char *format, ...)
+bool courier_fail(struct courier *courier, enum delivery delivery, const char *format, ...)
 {
     struct notes *notes = courier->notes;
-    if (notes->outcome)
+    if (notes->delivery)
         return false;
     va_list args;
     va_start(args, format);
     vsnprintf(notes->cause, sizeof(notes->cause), format, args);
     va_end(args);
-    notes->outcome = (uint8_t)outcome;
+    notes->delivery = (uint8_t)delivery;
     return false;
 }
 
@@ -78,9 +78,9 @@ void courier_progress(struct courier *courier)
 bool courier_send(struct courier *courier, const struct tracepoint *point)
 {
     if (point->time_ns < 0 || point->time_ns > EVENT_MAX_TIME_NS)
-        return courier_fail(courier, OUTCOME_DAMAGED, "an event has an impossible time");
+        return courier_fail(courier, DELIVERY_DAMAGED, "an event has an impossible time");
     if (point->cpu < 0 || point->cpu >= EVENT_MAX_CPUS)
-        return courier_fail(courier, OUTCOME_DAMAGED,
+        return courier_fail(courier, DELIVERY_DAMAGED,
                             "an event is about CPU %" PRIu32 ", and the limit is %d CPUs",
                             (uint32_t)point->cpu, EVENT_MAX_CPUS);
     struct letter letter = {*point, .offset = courier->notes->offset};

@@ -9,16 +9,17 @@
 
 #define COURIER_MOST_TEXT (64 << 10)
 
-enum outcome {
-    OUTCOME_NONE,
-    OUTCOME_WHOLE,
+/* How the reading ended. */
+enum delivery {
+    DELIVERY_NONE,
+    DELIVERY_WHOLE,
     /* The place in the notes is where the damage is. What was sent before it can be trusted. */
-    OUTCOME_DAMAGED,
+    DELIVERY_DAMAGED,
     /* A CPU's time goes back at that place. It may be an earlier one that is wrong, so nothing that
      * was sent can be trusted. */
-    OUTCOME_DISORDERED,
+    DELIVERY_DISORDERED,
     /* Nothing that was sent can be trusted. The cause follows the file's name. */
-    OUTCOME_REFUSED,
+    DELIVERY_REFUSED,
 };
 
 /* In memory that both processes share. What describes the trace is set before the first tracepoint.
@@ -34,7 +35,7 @@ struct notes {
 
     int64_t unreadable; /* events, which it sends as losses */
     char warning[256];
-    uint8_t outcome;
+    uint8_t delivery;
     char cause[512];
 };
 
@@ -65,11 +66,11 @@ typedef bool courier_reader(struct courier *courier, const void *subject);
 _Noreturn void courier_run(struct notes *notes, int out, uint64_t size, courier_reader *read,
                            const void *subject);
 
-/* Notes the outcome and its cause, unless there is one already. Returns false. */
-bool courier_fail(struct courier *courier, enum outcome outcome, const char *format, ...)
+/* Notes how the reading ended, and why, unless that is noted already. Returns false. */
+bool courier_fail(struct courier *courier, enum delivery delivery, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
-/* False if its time or CPU is impossible, which is then the outcome. */
+/* False if its time or CPU is impossible, which is then noted as damage. */
 bool courier_send(struct courier *courier, const struct tracepoint *point);
 /* For work that sends nothing, so that it is not taken for a library that hangs. */
 void courier_progress(struct courier *courier);

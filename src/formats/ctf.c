@@ -44,13 +44,13 @@ static bool begin_stream(struct reader *reader, const bt_stream *stream)
     const bt_clock_class *clock =
         bt_stream_class_borrow_default_clock_class_const(bt_stream_borrow_class_const(stream));
     if (!clock)
-        return courier_fail(reader->courier, OUTCOME_REFUSED,
+        return courier_fail(reader->courier, DELIVERY_REFUSED,
                             " has no clock; give a kernel trace of LTTng's");
     if (!reader->lanes.count) {
         struct notes *notes = reader->courier->notes;
         ctf_decoder_init(&reader->decoder, bt_stream_borrow_trace_const(stream), notes);
         if (bt_clock_class_cycles_to_ns_from_origin(clock, 0, &reader->origin_ns))
-            return courier_fail(reader->courier, OUTCOME_DAMAGED,
+            return courier_fail(reader->courier, DELIVERY_DAMAGED,
                                 "its clock has an impossible offset");
         notes->realtime_offset_ns = reader->origin_ns;
     }
@@ -115,7 +115,7 @@ static bool send_event(struct reader *reader, const bt_message *message)
     if (bt_clock_snapshot_get_ns_from_origin(
             bt_message_event_borrow_default_clock_snapshot_const(message), &since_origin_ns) ||
         __builtin_sub_overflow(since_origin_ns, reader->origin_ns, &reader->time_ns))
-        return courier_fail(reader->courier, OUTCOME_DAMAGED, "an event has an impossible time");
+        return courier_fail(reader->courier, DELIVERY_DAMAGED, "an event has an impossible time");
     reader->events++;
     for (; reader->ended.count; reader->ended.count--)
         if (!send_loss(reader, reader->ended.items[reader->ended.count - 1], 0))

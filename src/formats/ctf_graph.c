@@ -80,22 +80,22 @@ static bool report_failure(struct courier *courier, const struct ctf_folder *fol
     AUTO_FREE char *log = courier_complaints(courier);
     note_place(courier, folder, place, log);
     if (strstr(log, "returned EOF") || strstr(log, "Invalid packet size reported"))
-        return courier_fail(courier, OUTCOME_DAMAGED, "it ends inside a packet");
+        return courier_fail(courier, DELIVERY_DAMAGED, "it ends inside a packet");
     if (courier->notes->offset == 0 && strstr(log, "Invalid CTF magic"))
-        return courier_fail(courier, OUTCOME_REFUSED,
+        return courier_fail(courier, DELIVERY_REFUSED,
                             "/%s does not start as a CTF stream at byte 0; if it is no part of "
                             "the trace, move it out of that folder",
                             courier->notes->part);
     if (strstr(log, "less than muxer's"))
-        return courier_fail(courier, OUTCOME_DISORDERED, "time goes back");
+        return courier_fail(courier, DELIVERY_DISORDERED, "time goes back");
     char *line = strstr(log, " E ");
     const char *cause = line ? after(after(strsep(&line, "\n"), "@"), " ") : NULL;
     if (!cause)
-        return courier_fail(courier, OUTCOME_DAMAGED, "libbabeltrace2 cannot read it");
+        return courier_fail(courier, DELIVERY_DAMAGED, "libbabeltrace2 cannot read it");
     cause = *cause == '[' && after(cause, "] ") ? after(cause, "] ") : cause;
     const char *values = strchr(cause, '=') ? memrchr(cause, ':', strcspn(cause, "=")) : NULL;
     size_t length = values ? (size_t)(values - cause) : strlen(cause);
-    return courier_fail(courier, OUTCOME_DAMAGED, "%.*s", (int)length, cause);
+    return courier_fail(courier, DELIVERY_DAMAGED, "%.*s", (int)length, cause);
 }
 
 /* NULL if it cannot be read. */
@@ -129,7 +129,7 @@ static bool choose_traces(struct courier *courier, const struct ctf_folder *fold
         const char *uuid = strstr(text, UUID_KEY);
         if (first && (!uuid || !first_uuid ||
                       strncmp(uuid, first_uuid, strlen(UUID_KEY) + UUID_LENGTH) != 0))
-            return courier_fail(courier, OUTCOME_REFUSED,
+            return courier_fail(courier, DELIVERY_REFUSED,
                                 " has several traces, such as %s and %s; give -i one", first,
                                 *trace);
         first = *trace;
@@ -138,7 +138,7 @@ static bool choose_traces(struct courier *courier, const struct ctf_folder *fold
     }
     *courier->notes->part = '\0';
     free(courier_complaints(courier));
-    return first || courier_fail(courier, OUTCOME_REFUSED,
+    return first || courier_fail(courier, DELIVERY_REFUSED,
                                  " has no kernel trace, and so no scheduler events; "
                                  "trace with `lttng enable-event -k 'sched_*'`");
 }
@@ -165,7 +165,7 @@ bool ctf_graph_run(struct courier *courier, const struct ctf_folder *folder,
     const bt_plugin *ctf = find_plugin("ctf");
     const bt_plugin *utils = find_plugin("utils");
     if (!ctf || !utils)
-        return courier_fail(courier, OUTCOME_REFUSED,
+        return courier_fail(courier, DELIVERY_REFUSED,
                             " cannot be read without libbabeltrace2's plugins ctf and "
                             "utils; install babeltrace2");
     const bt_component_class_source *class =

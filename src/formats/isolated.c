@@ -102,7 +102,7 @@ static char *describe_damage(struct isolated *isolated, int signal)
 {
     const struct isolation *isolation = &isolated->isolation;
     const char *part = NOTED(isolated, part);
-    const char *cause = isolated->notes->outcome ? NOTED(isolated, cause) : NULL;
+    const char *cause = isolated->notes->delivery ? NOTED(isolated, cause) : NULL;
     int64_t offset = isolated->notes->offset;
     if (offset < 0 && isolation->fd >= 0)
         offset = min64((int64_t)isolation->size, lseek(isolation->fd, 0, SEEK_CUR));
@@ -125,11 +125,11 @@ static bool conclude(struct isolated *isolated, struct error *error)
     bool is_drained = feof(isolated->letters);
     int signal = end_child(isolated);
     const struct notes *notes = isolated->notes;
-    if (notes->outcome == OUTCOME_REFUSED)
+    if (notes->delivery == DELIVERY_REFUSED)
         return error_set(error, "%s%.*s", name, (int)sizeof(notes->cause), notes->cause);
-    if (notes->outcome != OUTCOME_WHOLE || !is_drained || signal) {
+    if (notes->delivery != DELIVERY_WHOLE || !is_drained || signal) {
         AUTO_FREE char *damage = describe_damage(isolated, signal);
-        if (!isolated->translator.switches || notes->outcome == OUTCOME_DISORDERED)
+        if (!isolated->translator.switches || notes->delivery == DELIVERY_DISORDERED)
             return error_set(error, "%s; copy it again", damage);
         source->info.truncated = true;
         source_warn(source, "%s; this is what it holds before that", damage);

@@ -75,7 +75,7 @@ static bool choose_buffer(struct reader *reader, struct tracecmd_input *top)
     for (int i = 0; i < count; i++) {
         struct tracecmd_input *buffer = tracecmd_buffer_instance_handle(top, i);
         if (!buffer && !notes->has_switches)
-            return courier_fail(reader->courier, OUTCOME_DAMAGED, "its buffer %s cannot be read",
+            return courier_fail(reader->courier, DELIVERY_DAMAGED, "its buffer %s cannot be read",
                                 tracecmd_buffer_instance_name(top, i));
         if (notes->has_switches) {
             used++;
@@ -106,7 +106,7 @@ static bool describe(struct reader *reader, struct tracecmd_input *top)
         sscanf(uname, "%*s %127s %127s %31s", notes->hostname, notes->kernel, notes->arch);
     for (size_t i = 0; clock && i < COUNT_OF(counters); i++)
         if (strcmp(clock, counters[i]) == 0)
-            return courier_fail(reader->courier, OUTCOME_REFUSED,
+            return courier_fail(reader->courier, DELIVERY_REFUSED,
                                 " has the trace clock %s, which is not in seconds; record with "
                                 "`trace-cmd record -C mono`",
                                 clock);
@@ -131,13 +131,13 @@ static void sink(struct reader *reader, size_t at)
     }
 }
 
-/* False if the library has printed anything, whose last line is then the outcome. At a page that it
- * cannot read, it acts as if the CPU had no more, and only says so. */
+/* False if the library has printed anything, whose last line is then the delivery. At a page that
+ * it cannot read, it acts as if the CPU had no more, and only says so. */
 static bool check_silence(struct courier *courier)
 {
     AUTO_FREE char *text = courier_complaints(courier);
     const char *line = strrchr(text, '\n') ? strrchr(text, '\n') + 1 : text;
-    return !*text || courier_fail(courier, OUTCOME_DAMAGED, "%s", line + strspn(line, " "));
+    return !*text || courier_fail(courier, DELIVERY_DAMAGED, "%s", line + strspn(line, " "));
 }
 
 /* With `trace-cmd record -T`, each event's kernel stack is the next record on its CPU. */
@@ -209,7 +209,7 @@ static bool check_order(struct reader *reader, const struct tep_record *record,
     if (next->ts >= record->ts || record->ts - next->ts < 10 * MS)
         return true;
     reader->courier->notes->offset = (int64_t)next->offset;
-    return courier_fail(reader->courier, OUTCOME_DISORDERED, "time goes back");
+    return courier_fail(reader->courier, DELIVERY_DISORDERED, "time goes back");
 }
 
 static bool send_all(struct reader *reader)
@@ -247,7 +247,7 @@ static bool read_file(struct courier *courier, const void *subject)
     struct tracecmd_input *top = tracecmd_open_fd(fd, TRACECMD_FL_LOAD_NO_PLUGINS);
     if (!top)
         return check_silence(courier) &&
-               courier_fail(courier, OUTCOME_DAMAGED, "its headers cannot be read");
+               courier_fail(courier, DELIVERY_DAMAGED, "its headers cannot be read");
     struct reader reader = {courier, .tep = tracecmd_get_tep(top)};
     reader.tracing = tracing_data_adopt(reader.tep, &reader.strings);
     struct tep_event *stacks = tep_find_event_by_name(reader.tep, "ftrace", "kernel_stack");

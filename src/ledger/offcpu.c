@@ -74,7 +74,7 @@ void offcpu_doubt(struct ledger *ledger, struct task *task)
 
 /* A CPU that we do not see can take a thread from any queue. One that stays where it is, behind
  * others, is given the benefit of the doubt, or a trace of one CPU would show no wait. */
-__attribute__((noinline)) bool offcpu_may_have_left(const struct ledger *ledger,
+__attribute__((noinline)) static bool may_have_left(const struct ledger *ledger,
                                                     const struct task *task, const struct cpu *cpu)
 {
     if (ledger->info->strict || task->queue_cpu < 0)
@@ -82,6 +82,15 @@ __attribute__((noinline)) bool offcpu_may_have_left(const struct ledger *ledger,
     return !cpu || !cpu->known ||
            (was_any_unseen(ledger, task->queued_ns) &&
             (task->roams || idle_so_far_ns(ledger, task) - task->idle_mark_ns > BRIEF_WAIT_NS));
+}
+
+/* In a reported loss on the CPU where it waits, it has most likely had its turn. One missed switch
+ * is no reason to think so. */
+static inline bool queue_had_loss(const struct ledger *ledger, const struct task *task)
+{
+    const struct cpu *cpu = cpu_find(ledger, task->queue_cpu);
+    return (cpu && cpu->loss_ns > task->queued_ns) ||
+           (has_waited_long(ledger, task) && may_have_left(ledger, task, cpu));
 }
 
 static void settle(struct ledger *ledger, struct task *task, enum stop stop)

@@ -31,19 +31,7 @@ static inline bool was_any_unseen(const struct ledger *ledger, int64_t since_ns)
     return !ledger->info->strict && (ledger->unseen_cpus || ledger->unseen_ns > since_ns);
 }
 
-bool offcpu_may_have_left(const struct ledger *ledger, const struct task *task,
-                          const struct cpu *cpu);
-
 static inline bool has_waited_long(const struct ledger *ledger, const struct task *task)
 {
     return ledger->now_ns - task->queued_ns > BRIEF_WAIT_NS;
-}
-
-/* In a reported loss on the CPU where it waits, it has most likely had its turn. One missed switch
- * is no reason to think so. */
-static inline bool queue_had_loss(const struct ledger *ledger, const struct task *task)
-{
-    const struct cpu *cpu = cpu_find(ledger, task->queue_cpu);
-    return (cpu && cpu->loss_ns > task->queued_ns) ||
-           (has_waited_long(ledger, task) && offcpu_may_have_left(ledger, task, cpu));
 }

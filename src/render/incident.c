@@ -43,12 +43,10 @@ void incident_prose(FILE *out, const struct saving *saving)
 {
     const struct alarm *alarm = &saving->alarm;
     AUTO_FREE char *text = memory_printf("%s: %s.\n", alarm->trigger->text, alarm->summary);
-    time_t seconds = (time_t)((alarm->end_ns + or_zero(saving->realtime_offset_ns)) / SECOND);
-    struct tm date;
-    char moment[64];
-    if (saving->realtime_offset_ns != NO_VALUE && gmtime_r(&seconds, &date) &&
-        strftime(moment, sizeof(moment), "%F %T UTC", &date))
-        memory_append(&text, "That was at %s. ", moment);
+    struct phrase moment =
+        units_date("%F %T UTC", ZONE_UTC, alarm->end_ns, saving->realtime_offset_ns);
+    if (*moment.text)
+        memory_append(&text, "That was at %s. ", moment.text);
     memory_append(&text, "The recording has %s before that moment, and %s after it.",
                   units_duration(max64(0, alarm->end_ns - saving->start_ns)).text,
                   units_duration(max64(0, saving->end_ns - alarm->end_ns)).text);

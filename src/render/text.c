@@ -133,27 +133,6 @@ void text_wrap(FILE *out, int indent, const char *prose)
     }
 }
 
-static void say_scope(char **text, const struct scope *scope)
-{
-    const struct {
-        const char *noun, *list;
-    } parts[] = {{"process", scope->text.pids},
-                 {"thread", scope->text.tids},
-                 {"cgroup", scope->text.cgroups},
-                 {"CPU", scope->text.cpus}};
-    const char *joint = ", for";
-    if (scope->program) {
-        memory_append(text, ", for the program and its descendants");
-        joint = ",";
-    }
-    for (size_t i = 0; i < COUNT_OF(parts); i++) {
-        if (parts[i].list) {
-            memory_append(text, "%s %s %s", joint, parts[i].noun, parts[i].list);
-            joint = ",";
-        }
-    }
-}
-
 char *text_program_end(const struct source_info *info)
 {
     if (info->program_stopped == 1)
@@ -178,9 +157,9 @@ void text_preamble(const struct page *page)
                                                                   : path);
     /* CPU totals stay whole, whichever threads are in the scope. */
     struct scope cpus_alone = {.text.cpus = context->scope->text.cpus};
-    say_scope(&text,
-              page->report->tables[0].columns == cpus_columns ? &cpus_alone : context->scope);
-    memory_append(&text, ".");
+    AUTO_FREE char *scope = scope_describe(
+        page->report->tables[0].columns == cpus_columns ? &cpus_alone : context->scope);
+    memory_append(&text, "%s%s.", scope ? ", for " : "", scope ? scope : "");
     AUTO_FREE char *end = text_program_end(context->info);
     if (end)
         memory_append(&text, "\n%s", end);

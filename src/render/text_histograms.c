@@ -1,6 +1,5 @@
 /* Histograms in the layout of bcc's tools. What we add comes after their last column or line. */
 #include <inttypes.h>
-#include <time.h>
 
 #include "base/units.h"
 #include "render/escape.h"
@@ -13,10 +12,9 @@
 static void put_timestamp(const struct page *page)
 {
     int64_t offset_ns = page->report->context.info->realtime_offset_ns;
-    time_t seconds = (time_t)((page->period->end_ns + or_zero(offset_ns)) / SECOND);
-    struct tm local;
-    if (offset_ns != NO_VALUE && localtime_r(&seconds, &local))
-        fprintf(page->out, "%02d:%02d:%02d\n", local.tm_hour, local.tm_min, local.tm_sec);
+    struct phrase time = units_date("%T", ZONE_LOCAL, page->period->end_ns, offset_ns);
+    if (*time.text)
+        fprintf(page->out, "%s\n", time.text);
     else
         fprintf(page->out, "%.6f\n", ratio(page->period->end_ns, SECOND));
 }

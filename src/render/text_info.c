@@ -1,7 +1,4 @@
 /* The text of `info`: the same named values as its JSON, one to a line. */
-#include <inttypes.h>
-#include <time.h>
-
 #include "base/memory.h"
 #include "base/units.h"
 #include "render/about.h"
@@ -48,14 +45,10 @@ static void put_sights(FILE *out, const char *key, unsigned sights)
 
 static void put_time(FILE *out, const char *key, int64_t time_ns, int64_t realtime_offset_ns)
 {
-    AUTO_FREE char *text =
-        memory_printf("%" PRId64 ".%09" PRId64, time_ns / SECOND, time_ns % SECOND);
-    time_t seconds = (time_t)((time_ns + or_zero(realtime_offset_ns)) / SECOND);
-    struct tm local;
-    char date[64];
-    if (realtime_offset_ns != NO_VALUE && localtime_r(&seconds, &local) &&
-        strftime(date, sizeof(date), "%F %T %Z", &local))
-        memory_append(&text, " (%s)", date);
+    AUTO_FREE char *text = memory_printf("%s", units_seconds(time_ns).text);
+    struct phrase date = units_date("%F %T %Z", ZONE_LOCAL, time_ns, realtime_offset_ns);
+    if (*date.text)
+        memory_append(&text, " (%s)", date.text);
     put_line(out, key, text);
 }
 

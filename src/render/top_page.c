@@ -1,6 +1,4 @@
 /* Puts top's screen together: a title, the parts of one page, and a last line for the keys. */
-#include <time.h>
-
 #include "base/memory.h"
 #include "render/escape.h"
 #include "render/top_view.h"
@@ -13,14 +11,12 @@ static void say_time(char **text, const struct top_sheet *sheet)
     int64_t from_ns = sheet->start_ns - sheet->window_ns;
     int64_t to_ns = sheet->end_ns - sheet->window_ns;
     int digits = from_ns % MS || to_ns - from_ns < MS ? 6 : 3;
-    time_t seconds = (time_t)((sheet->end_ns + or_zero(sheet->realtime_offset_ns)) / SECOND);
-    struct tm local;
-    if (sheet->path || !localtime_r(&seconds, &local))
+    struct phrase time = units_date("%T", ZONE_LOCAL, sheet->end_ns, sheet->realtime_offset_ns);
+    if (sheet->path || !*time.text)
         memory_append(text, "+%.*f to +%.*f s", digits, ratio(from_ns, SECOND), digits,
                       ratio(to_ns, SECOND));
     else
-        memory_append(text, "%02d:%02d:%02d, the last %s", local.tm_hour, local.tm_min,
-                      local.tm_sec, units_duration(to_ns - from_ns).text);
+        memory_append(text, "%s, the last %s", time.text, units_duration(to_ns - from_ns).text);
 }
 
 static void draw_title(const struct top_view *view, struct canvas *canvas)

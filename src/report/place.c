@@ -142,14 +142,16 @@ enum reason place_reason(const struct place *place)
                : REASON_PARKED;
 }
 
+const char *const reason_names[REASONS] = {
+    [REASON_OTHER] = "other",   [REASON_IO] = "io",           [REASON_LOCK] = "lock",
+    [REASON_TIMER] = "timer",   [REASON_POLL] = "poll",       [REASON_PIPE] = "pipe",
+    [REASON_NET] = "net",       [REASON_CHILD] = "child",     [REASON_MEMORY] = "memory",
+    [REASON_PARKED] = "parked", [REASON_CONDITION] = "futex",
+};
+
 const char *place_reason_name(const struct place *place)
 {
-    static const char *const reasons[REASONS] = {
-        [REASON_OTHER] = "other",  [REASON_IO] = "io",       [REASON_LOCK] = "lock",
-        [REASON_TIMER] = "timer",  [REASON_POLL] = "poll",   [REASON_PIPE] = "pipe",
-        [REASON_NET] = "net",      [REASON_CHILD] = "child", [REASON_MEMORY] = "memory",
-        [REASON_PARKED] = "parked"};
     if (place->key.is_interrupt)
         return place->irq && strcasestr(place->irq->name, "timer") ? "timer" : "interrupt";
-    return place_is_site(place) ? reasons[place_reason(place)] : term_name(place->key.term);
+    return place_is_site(place) ? reason_names[place_reason(place)] : term_name(place->key.term);
 }

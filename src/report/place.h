@@ -39,6 +39,8 @@ struct place *places_of_thread(struct places *places, const struct thread *threa
 struct place *places_of_interrupt(struct places *places, const struct irq *irq);
 void places_free(struct places *places);
 
+extern const char *const reason_names[REASONS];
+
 /* Adds a blocked span to what its site knows about itself. */
 void place_learn(struct place *place, const struct span *span);
 /* As far as the spans so far tell. Never REASON_CONDITION. */

@@ -238,3 +238,17 @@ bool scope_check_matched(const struct scope *scope, const struct ledger *ledger,
                      live ? "this machine has" : "this trace has", scope->text.cpus,
                      live ? "lscpu" : "cpuwhy cpus -i FILE");
 }
+
+char *scope_describe(const struct scope *scope)
+{
+    const char *const parts[][2] = {{"the program", scope->program ? "and its descendants" : NULL},
+                                    {"process", scope->text.pids},
+                                    {"thread", scope->text.tids},
+                                    {"cgroup", scope->text.cgroups},
+                                    {"CPU", scope->text.cpus}};
+    char *text = NULL;
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        if (parts[i][1])
+            memory_append(&text, "%s%s %s", text ? ", " : "", parts[i][0], parts[i][1]);
+    return text;
+}

@@ -43,6 +43,9 @@ static inline bool scope_has_cpu(const struct scope *scope, int cpu)
     return !scope->cpus.count || ((size_t)cpu < scope->cpus.count && scope->cpus.items[cpu]);
 }
 
+/* "process 12, CPU 0-3"; NULL if it takes in everything. The caller frees it. */
+char *scope_describe(const struct scope *scope);
+
 /* Notes which selectors have matched. */
 bool scope_has_thread(struct scope *scope, const struct thread *thread);
 

@@ -34,15 +34,7 @@ static struct top_cpu note_cpu(const struct top_sheet *sheet, const struct cpu_r
 
 static const char *describe_scope(const struct scope *scope, struct strpool *strings)
 {
-    const char *const parts[][2] = {{"the program", scope->program ? "and its descendants" : NULL},
-                                    {"process", scope->text.pids},
-                                    {"thread", scope->text.tids},
-                                    {"cgroup", scope->text.cgroups},
-                                    {"CPU", scope->text.cpus}};
-    AUTO_FREE char *text = NULL;
-    for (size_t i = 0; i < COUNT_OF(parts); i++)
-        if (parts[i][1])
-            memory_append(&text, "%s%s %s", text ? ", " : "", parts[i][0], parts[i][1]);
+    AUTO_FREE char *text = scope_describe(scope);
     return closeup_keep(strings, text);
 }
 

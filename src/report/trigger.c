@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/units.h"
+#include "report/place.h"
 
 #define PERCENT_NS (SECOND / 100)
 #define LONGEST_NS (EVENT_MAX_TIME_NS / 16)
@@ -17,13 +18,6 @@ static const struct measure {
     [TRIGGER_QUEUED] = {"queued", "queued>20ms", 0, false},
     [TRIGGER_BLOCKED] = {"blocked", "blocked>1s", 0, false},
     [TRIGGER_THROTTLED] = {"throttled", "throttled>100ms", SEES_THROTTLING, false},
-};
-
-static const char *const reason_names[REASONS] = {
-    [REASON_OTHER] = "other",   [REASON_IO] = "io",           [REASON_LOCK] = "lock",
-    [REASON_TIMER] = "timer",   [REASON_POLL] = "poll",       [REASON_PIPE] = "pipe",
-    [REASON_NET] = "net",       [REASON_CHILD] = "child",     [REASON_MEMORY] = "memory",
-    [REASON_PARKED] = "parked", [REASON_CONDITION] = "futex",
 };
 
 struct parser {

@@ -72,15 +72,11 @@ static int claim(const struct archive *archive, const char *name)
 
 static char *name_for(int64_t time_ns, int64_t realtime_offset_ns, int number)
 {
-    char moment[48];
-    time_t seconds = (time_t)((time_ns + or_zero(realtime_offset_ns)) / SECOND);
-    struct tm date;
-    if (realtime_offset_ns != NO_VALUE && gmtime_r(&seconds, &date))
-        strftime(moment, sizeof(moment), "%Y%m%dT%H%M%SZ", &date);
-    else
-        snprintf(moment, sizeof(moment), "%06" PRId64 "s", time_ns / SECOND);
-    return number > 1 ? memory_printf(PREFIX "%s_%d", moment, number)
-                      : memory_printf(PREFIX "%s", moment);
+    struct phrase moment = units_date("%Y%m%dT%H%M%SZ", ZONE_UTC, time_ns, realtime_offset_ns);
+    if (!*moment.text)
+        snprintf(moment.text, sizeof(moment.text), "%06" PRId64 "s", time_ns / SECOND);
+    return number > 1 ? memory_printf(PREFIX "%s_%d", moment.text, number)
+                      : memory_printf(PREFIX "%s", moment.text);
 }
 
 static bool has_first_line(const char *path, const char *name)

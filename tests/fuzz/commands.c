@@ -1,7 +1,7 @@
 #include "commands.h"
 
 #include "base/memory.h"
-#include "cli/command.h"
+#include "cli/parser.h"
 #include "fuzz.h"
 #include "report/cpus.h"
 #include "report/threads.h"
@@ -133,8 +133,7 @@ static void run(const struct line *line, const char *path, const char *value)
     struct options options = {0};
     struct error error;
     int status = STATUS_DONE;
-    if (!options_parse(&options, command, words, &error) ||
-        !command->run(&options, &status, &error)) {
+    if (!parser_run(&options, command, words, &error) || !command->run(&options, &status, &error)) {
         FUZZ_REQUIRE(*error.message && (value || !error.usage));
         cli_say(error.message);
     }

@@ -1,5 +1,5 @@
 /* The targets that are command lines. */
-#include "cli/command.h"
+#include "cli/parser.h"
 #include "commands.h"
 #include "fuzz.h"
 
@@ -21,7 +21,7 @@ void fuzz_words(struct cursor input)
     struct options options = {0};
     struct scope scope = {0};
     struct error error;
-    FUZZ_REQUIRE((options_parse(&options, command, words.items, &error) &&
+    FUZZ_REQUIRE((parser_run(&options, command, words.items, &error) &&
                   scope_parse(&scope, &options.session.scope, &error)) ||
                  *error.message);
     scope_free(&scope);
