@@ -192,7 +192,7 @@ def test_ctrl_c_ends_a_pipe_and_still_reports():
         assert tool.wait() == 0
 
 
-@pytest.mark.parametrize("words", ["export --format folded --kind wall", "threads"])
+@pytest.mark.parametrize("words", ["export --format folded --kind wall", "threads", "metrics"])
 @pytest.mark.parametrize(
     "path, fd", [("/dev/fd/1", 1), ("/dev/stderr", 2), ("/proc/self/fd/3", 3), ("link", 1)]
 )

@@ -119,7 +119,7 @@ static int append(struct metrics_file *file)
     if (file->stream)
         fputc('\n', file->stream);
     else
-        file->stream = strcmp(path, "-") == 0 ? stdout : fopen(path, "we");
+        file->stream = strcmp(path, "-") == 0 ? stdout : destination_open(path);
     return file->stream && render(file, file->stream) ? 0 : errno;
 }
 
