@@ -151,7 +151,7 @@ static bool choose_format(struct export_job *job, const struct options *options,
         return error_usage(error, "export needs --format perfetto, pprof, folded or sqlite");
     while (job->format < FORMATS && strcmp(format_names[job->format], format) != 0)
         job->format++;
-    if (job->format == FORMATS)
+    if (job->format >= FORMATS)
         return error_usage(error, "--format takes perfetto, pprof, folded or sqlite, not '%s'",
                            format);
     while (kind && job->kind < TIME_KINDS && strcmp(time_kind_name(job->kind), kind) != 0)

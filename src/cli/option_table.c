@@ -4,7 +4,7 @@
 
 #define VALUE(groups, letter, name, value, type, member, help) \
     { \
-        letter, name, value, OPTION_##type, offsetof(struct options, member), help, false, \
+        name, value, help, offsetof(struct options, member), OPTION_##type, letter, false, \
             OPTIONS_##groups \
     }
 #define FLAG(groups, letter, name, member, help) \

@@ -15,11 +15,10 @@ enum option_type {
 
 /* A list of them ends with a zeroed one. */
 struct option_spec {
-    char letter;
-    const char *name, *value;
-    enum option_type type;
+    const char *name, *value, *help;
     size_t offset;
-    const char *help;
+    enum option_type type;
+    char letter;
     bool is_own;     /* the offset is in the command's `struct flags`, not in `struct options` */
     unsigned groups; /* in `option_table` */
 };
@@ -27,11 +26,11 @@ struct option_spec {
 /* For a command's own list. OWN sets a member of its `struct flags`, COMMON of `struct options`. */
 #define OWN_VALUE(letter, name, value, type, member, help) \
     { \
-        letter, name, value, OPTION_##type, offsetof(struct flags, member), help, true \
+        name, value, help, offsetof(struct flags, member), OPTION_##type, letter, true \
     }
 #define COMMON_VALUE(letter, name, value, type, member, help) \
     { \
-        letter, name, value, OPTION_##type, offsetof(struct options, member), help \
+        name, value, help, offsetof(struct options, member), OPTION_##type, letter \
     }
 #define OWN_FLAG(letter, name, member, help) OWN_VALUE(letter, name, NULL, FLAG, member, help)
 #define COMMON_FLAG(letter, name, member, help) COMMON_VALUE(letter, name, NULL, FLAG, member, help)
