@@ -33,9 +33,9 @@ struct flags {
 };
 
 static const struct option_spec own_options[] = {
-    OWN_VALUE(0, "format", "NAME", TEXT, format, "perfetto, pprof, folded or sqlite"),
-    OWN_VALUE(0, "kind", "TIME", TEXT, kind,
-              "for folded and pprof: cpu, the default, off-cpu or wall"),
+    OWN_VALUE(0, "format", "perfetto|pprof|folded|sqlite", TEXT, format, "what to write"),
+    OWN_VALUE(0, "kind", "cpu|off-cpu|wall", TEXT, kind,
+              "the time that folded and pprof count; cpu by default"),
     COMMON_VALUE('o', "output", "PATH", TEXT, output, "the file; standard output by default"),
     {0},
 };

@@ -8,7 +8,8 @@ struct flags {
 };
 
 static const struct option_spec own_options[] = {
-    OWN_VALUE('s', "sort", "KEYS", LIST, sort, "order by avg, max, switch, runtime or pid"),
+    OWN_VALUE('s', "sort", "avg|max|switch|runtime|pid", LIST, sort,
+              "order by one or more of these"),
     OWN_FLAG('p', "pids", per_thread, "a row for each thread, not for each name"),
     COMMON_VALUE(0, "CPU", "LIST", LIST, session.scope.cpus, "perf's spelling of --cpu"),
     OWN_FLAG('f', "force", force, "does nothing; perf needs it for another user's file"),

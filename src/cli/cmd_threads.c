@@ -11,7 +11,7 @@ static const struct option_spec own_options[] = {
     OWN_VALUE(0, "sort", "FIELD", TEXT, sort,
               "order by a field, as in queued; time on CPU by default"),
     COMMON_VALUE(0, "limit", "N", COUNT, limit, "show only the first N threads"),
-    OWN_VALUE(0, "by", "WHAT", TEXT, by, "sum by process, comm, cgroup or role"),
+    OWN_VALUE(0, "by", "process|comm|cgroup|role", TEXT, by, "sum the threads into groups"),
     OWN_FLAG(0, "path", path, "with -t: whom the thread's time was spent waiting for"),
     {0},
 };

@@ -24,7 +24,7 @@ static const struct option_spec own_options[] = {
     OWN_FLAG('b', "batch", batch, "plain text, as when the output is not a terminal"),
     OWN_FLAG(0, "batch-mode", batch, "top's spelling of --batch"),
     OWN_FLAG('H', "threads-show", per_thread, "a row for each thread, not for each process"),
-    OWN_VALUE(0, "by", "WHAT", TEXT, by, "a row for each thread, process or cgroup"),
+    OWN_VALUE(0, "by", "thread|process|cgroup", TEXT, by, "what a row is; a process by default"),
     OWN_VALUE(0, "sort", "FIELD", TEXT, sort, "order by a field, as in queued; cpu by default"),
     COMMON_VALUE(0, "limit", "N", COUNT, limit, "show only the first N rows"),
     {0},
