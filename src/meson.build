@@ -154,10 +154,12 @@ core_sources = files(
   'ledger/mark.c',
   'ledger/names.c',
   'ledger/offcpu.c',
+  'ledger/offcpu_wake.c',
   'ledger/reading.c',
   'ledger/roster.c',
   'ledger/wait.c',
   'report/activity.c',
+  'report/alarm.c',
   'report/backtrace.c',
   'report/blame.c',
   'report/bursts.c',
@@ -226,25 +228,11 @@ core_sources = files(
   'profile/load_history.c',
   'profile/profile.c',
   'profile/wall.c',
-  'finding/cgroup_throttled.c',
   'finding/diagnosis.c',
-  'finding/events_lost.c',
   'finding/finding.c',
-  'finding/idle_while_queued.c',
-  'finding/interrupt_theft.c',
-  'finding/io_wait.c',
-  'finding/lock_contention.c',
-  'finding/oversubscribed.c',
-  'finding/periodic_spike.c',
-  'finding/preempted.c',
-  'finding/sampling.c',
-  'finding/single_cpu_saturated.c',
+  'finding/rules.c',
   'finding/spike_cause.c',
   'finding/spike_search.c',
-  'finding/steal.c',
-  'finding/switch_storm.c',
-  'finding/tick_aliasing.c',
-  'finding/uneven_threads.c',
   'finding/waiting.c',
   'render/about.c',
   'render/canvas.c',
@@ -254,6 +242,7 @@ core_sources = files(
   'render/folded.c',
   'render/html.c',
   'render/html_columns.c',
+  'render/incident.c',
   'render/json.c',
   'render/perfetto.c',
   'render/perfetto_packets.c',
@@ -295,38 +284,93 @@ core_sources = files(
   'run/signals.c',
   'run/slicer.c',
   'run/top_report.c',
+  'run/vetting.c',
   'run/watch.c',
   'run/watchlist.c',
 )
 
 cli_sources = files(
-  'cli/cmd_audit.c',
-  'cli/cmd_cpus.c',
-  'cli/cmd_diff.c',
-  'cli/cmd_doctor.c',
-  'cli/cmd_explain.c',
-  'cli/cmd_export.c',
-  'cli/cmd_histograms.c',
-  'cli/cmd_idle.c',
-  'cli/cmd_info.c',
-  'cli/cmd_irqs.c',
-  'cli/cmd_metrics.c',
-  'cli/cmd_offcputime.c',
-  'cli/cmd_profile.c',
-  'cli/cmd_record.c',
-  'cli/cmd_sched.c',
-  'cli/cmd_threads.c',
-  'cli/cmd_top.c',
-  'cli/cmd_view.c',
-  'cli/cmd_waits.c',
-  'cli/cmd_watch.c',
+  'cli/command.c',
   'cli/help.c',
+  'cli/histograms.c',
   'cli/main.c',
   'cli/option_table.c',
   'cli/options.c',
+  'cli/parser.c',
+  'cli/say.c',
   'cli/view.c',
-  'cli/watch_text.c',
+  'cli/watch_explain.c',
 )
+
+# Each name in these lists stands for one file, and lists.h tells the program of it.
+# docs/architecture.md shows how to add one.
+lists = configuration_data()
+
+# cli/cmd_NAME.c, in the order of the help.
+commands = [
+  'explain',
+  'record',
+  'cpus',
+  'threads',
+  'irqs',
+  'waits',
+  'idle',
+  'cpudist',
+  'runqlat',
+  'offcputime',
+  'timehist',
+  'latency',
+  'profile',
+  'audit',
+  'diff',
+  'view',
+  'top',
+  'export',
+  'watch',
+  'metrics',
+  'info',
+  'doctor',
+]
+foreach name : commands
+  cli_sources += files('cli/cmd_@0@.c'.format(name))
+endforeach
+lists.set('EACH_COMMAND(X)', 'X(' + ') X('.join(commands) + ')')
+
+# finding/NAME.c. A rule comes after those whose findings it may fold into its own, or be a symptom of.
+rules = [
+  'tick_aliasing',
+  'interrupt_theft',
+  'oversubscribed',
+  'preempted',
+  'switch_storm',
+  'cgroup_throttled',
+  'io_wait',
+  'lock_contention',
+  'idle_while_queued',
+  'uneven_threads',
+  'single_cpu_saturated',
+  'steal',
+  'periodic_spike',
+  'events_lost',
+  'sampling',
+]
+foreach name : rules
+  core_sources += files('finding/@0@.c'.format(name))
+endforeach
+lists.set('EACH_RULE(X)', 'X(' + ') X('.join(rules) + ')')
+
+# formats/format_NAME.c, in the order in which they are tried.
+formats = [
+  'recording',
+  'perf',
+  'trace_dat',
+]
+foreach name : formats
+  core_sources += files('formats/format_@0@.c'.format(name))
+endforeach
+lists.set('EACH_FORMAT(X)', 'X(' + ') X('.join(formats) + ')')
+
+configure_file(output: 'lists.h', configuration: lists)
 
 # Each is left out with its library, as for a board. The name is that of a HAVE_ macro too.
 features = {

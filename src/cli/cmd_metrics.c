@@ -9,6 +9,13 @@
 /* Of one search for findings. */
 #define LOOK_NS (5 * SECOND)
 
+static const struct option_spec own_options[] = {
+    COMMON_VALUE('o', "output", "PATH", TEXT, output, "keep this file up to date; name it *.prom"),
+    COMMON_VALUE(0, "interval", "T", DURATION, session.schedule.interval_ns,
+                 "write every T; live, 15s by default"),
+    {0},
+};
+
 struct metering {
     struct metrics_file *file;
     const struct session_options *session;
@@ -25,22 +32,16 @@ static void on_started(void *user)
         fprintf(stderr, "Writing metrics every %s; Ctrl-C ends it.\n",
                 units_duration(metering->interval_ns).text);
     else
-        fprintf(stderr, "Tracing for %s; Ctrl-C ends it sooner.\n",
-                units_duration(metering->session->schedule.duration_ns).text);
-}
-
-static void finish_nothing(struct report *report, const struct period *period)
-{
+        cli_say_tracing(metering->session->schedule.duration_ns);
 }
 
 static struct report *on_create(void *user, const struct report_context *context)
 {
-    static const struct report blank = {.finish = finish_nothing};
     struct metering *metering = user;
     metrics_file_begin(metering->file, context);
     metering->diagnoses_now = metrics_file_wants_diagnosis(metering->file);
     return metering->diagnoses_now ? diagnosis_report_create(context)
-                                   : report_create(sizeof(blank), &blank, context);
+                                   : report_create_empty(context);
 }
 
 static bool on_emit(void *user, const struct report *report, const struct period *period,
@@ -48,11 +49,6 @@ static bool on_emit(void *user, const struct report *report, const struct period
 {
     struct metering *metering = user;
     return metrics_file_end(metering->file, metering->diagnoses_now ? report : NULL, period, error);
-}
-
-static bool on_caught_up(void *user, struct error *error)
-{
-    return true;
 }
 
 /* Two results in a row are not valid input for Prometheus. So a stream gets only the last, unless
@@ -96,7 +92,7 @@ static bool run(struct options *options, int *status, struct error *error)
     session->is_endless = true;
     session->quiet_program = strcmp(path, "-") == 0;
     options_choose_stacks(options, false);
-    struct session_hooks hooks = {on_started, on_create, on_emit, cli_say, &metering, on_caught_up};
+    struct session_hooks hooks = {on_started, on_create, on_emit, cli_say, &metering};
     struct session_result result;
     bool done = session_run(session, &hooks, &result, error);
     return metrics_file_close(metering.file, done ? error : NULL) && done;
@@ -105,6 +101,7 @@ static bool run(struct options *options, int *status, struct error *error)
 const struct command command_metrics = {
     .name = "metrics",
     .summary = "the ledger and the findings for Prometheus, through a file",
-    .groups = OPTIONS_METRICS | OPTIONS_INPUT | OPTIONS_TRACE | OPTIONS_SCOPE | OPTIONS_REPORT,
+    .groups = OPTIONS_METRICS | OPTIONS_INPUT | OPTIONS_TRACE | OPTIONS_SCOPE | OPTIONS_TIME,
+    .options = own_options,
     .run = run,
 };

@@ -1,4 +1,3 @@
-#include <ctype.h>
 #include <errno.h>
 #include <stdio_ext.h>
 #include <unistd.h>
@@ -6,7 +5,9 @@
 #include "base/memory.h"
 #include "base/units.h"
 #include "cli/command.h"
-#include "cli/watch_text.h"
+#include "cli/watch_explain.h"
+#include "finding/rules.h"
+#include "render/incident.h"
 #include "run/destination.h"
 #include "run/watch.h"
 
@@ -26,6 +27,32 @@
 #define MACHINE_HZ 400
 #define LONGEST_NS (EVENT_MAX_TIME_NS / 4)
 
+struct flags {
+    const char *when, *after, *cooldown, *ring, *disk, *run, *metrics;
+    int64_t keep_ns, run_limit_ns;
+};
+
+static const struct option_spec own_options[] = {
+    OWN_VALUE(0, "when", "TRIGGER", LIST, when,
+              "as in 'cpu>50%', 'queued>20ms', 'blocked>1s' or a finding's id"),
+    COMMON_VALUE('o', "output", "FOLDER", TEXT, output, "where to save; here by default"),
+    OWN_VALUE(0, "keep", "T", DURATION, keep_ns,
+              "save this much before a trigger; 10 s by default"),
+    OWN_VALUE(0, "after", "T", TEXT, after, "and this much after it; 2 s by default"),
+    OWN_VALUE(0, "cooldown", "T", TEXT, cooldown,
+              "heed no trigger for T after one; 30 s by default"),
+    COMMON_VALUE(0, "interval", "T", DURATION, session.schedule.interval_ns,
+                 "look for findings in each T; usually 10 s"),
+    OWN_VALUE(0, "ring", "SIZE", TEXT, ring, "memory for what it keeps; 32M by default"),
+    OWN_VALUE(0, "disk", "SIZE", TEXT, disk, "delete its oldest files beyond this; 1G by default"),
+    OWN_VALUE(0, "run", "PROGRAM", TEXT, run, "run it on each saved recording"),
+    OWN_VALUE(0, "run-timeout", "T", DURATION, run_limit_ns,
+              "end that program after T; 30 s by default"),
+    OWN_VALUE(0, "metrics", "PATH", TEXT, metrics,
+              "keep this file of Prometheus metrics up to date too"),
+    {0},
+};
+
 struct watching {
     const struct options *options;
     struct watch_options watch;
@@ -41,12 +68,7 @@ static bool parse_time(const char *what, const char *text, int64_t *ns, struct e
 
 static bool parse_size(const char *what, const char *text, int64_t *size, struct error *error)
 {
-    static const char units[] = "KMGT";
-    if (!text)
-        return true;
-    const char *unit = strchr(units, toupper((unsigned char)text[strlen(text) - 1]));
-    const char *end = units_parse_decimal(text, unit ? 1LL << 10 * (unit - units + 1) : 1, size);
-    return (end && strlen(end) == (unit != NULL) && *size >= LEAST_BYTES) ||
+    return !text || (units_parse_size(text, size) && *size >= LEAST_BYTES) ||
            error_usage(error, "%s takes a size from 64K up, as in 200M or 1.5G, not '%s'", what,
                        text);
 }
@@ -75,14 +97,14 @@ static int64_t choose_keep_ns(const struct triggers *triggers, int64_t interval_
 static bool choose(struct options *options, struct watch_options *watch, struct error *error)
 {
     struct schedule *schedule = &options->session.schedule;
-    const struct watch_flags *flags = &options->watch;
+    const struct flags *flags = options->flags;
     if (options->session.input && schedule->duration_ns)
         return error_usage(error, "watch -i replays the whole file; leave out -d");
     if (options->output && strcmp(options->output, "-") == 0)
         return error_usage(error, "watch saves files; give -o a folder");
     if (flags->run_limit_ns && !flags->run)
         return error_usage(error, "--run-timeout is for the program of --run; add that");
-    if (!triggers_parse(&watch->triggers, flags->when, error) ||
+    if (!triggers_parse(&watch->triggers, flags->when, rules_kinds(), error) ||
         !parse_time("--after", flags->after, &watch->after_ns, error) ||
         !parse_time("--cooldown", flags->cooldown, &watch->cooldown_ns, error) ||
         !parse_size("--disk", flags->disk, &watch->saver.budget_bytes, error))
@@ -117,7 +139,8 @@ static void choose_detail(struct options *options)
 static bool open_metrics(const struct options *options, struct watch_options *watch,
                          struct error *error)
 {
-    struct metrics_file_options file = {.path = options->watch.metrics,
+    const struct flags *flags = options->flags;
+    struct metrics_file_options file = {.path = flags->metrics,
                                         .flag = "--metrics",
                                         .input = options->session.input,
                                         .interval_ns = options->session.schedule.interval_ns,
@@ -153,7 +176,7 @@ static void on_started(void *user)
 static void on_saved(void *user, const struct saving *saving)
 {
     struct watching *watching = user;
-    (watching->options->json ? watch_text_json : watch_text_line)(stdout, saving);
+    (watching->options->json ? incident_json : incident_line)(stdout, saving);
     if (fflush(stdout) == 0 && !ferror(stdout))
         return;
     AUTO_FREE char *message = memory_printf("saved %s, but cannot write to standard output: %s",
@@ -162,11 +185,6 @@ static void on_saved(void *user, const struct saving *saving)
     watching->has_lost_output = true;
     __fpurge(stdout);
     clearerr(stdout);
-}
-
-static bool explain(void *user, const struct saving *saving, FILE *out, struct error *error)
-{
-    return watch_text_explain(saving, out, error);
 }
 
 static void sum_up(const struct watch_result *result)
@@ -187,7 +205,7 @@ static void sum_up(const struct watch_result *result)
 
 static bool run(struct options *options, int *status, struct error *error)
 {
-    const struct watch_flags *flags = &options->watch;
+    const struct flags *flags = options->flags;
     struct watching watching = {
         .options = options,
         .watch = {.after_ns = AFTER_NS,
@@ -198,7 +216,7 @@ static bool run(struct options *options, int *status, struct error *error)
                             .program = flags->run,
                             .program_limit_ns =
                                 flags->run_limit_ns ? flags->run_limit_ns : RUN_LIMIT_NS,
-                            .explain = explain,
+                            .explain = watch_explain,
                             .saved = on_saved,
                             .warn = cli_say,
                             .user = &watching},
@@ -224,7 +242,9 @@ static bool run(struct options *options, int *status, struct error *error)
 const struct command command_watch = {
     .name = "watch",
     .summary = "keep the last seconds, and save and explain them when a trigger fires",
-    .groups = OPTIONS_WATCH | OPTIONS_JSON | OPTIONS_INPUT | OPTIONS_TRACE | OPTIONS_SCOPE |
-              OPTIONS_BACKGROUND | OPTIONS_SYMBOLS,
+    .groups = OPTIONS_JSON | OPTIONS_INPUT | OPTIONS_TRACE | OPTIONS_SCOPE | OPTIONS_BACKGROUND |
+              OPTIONS_SYMBOLS | OPTIONS_METRICS,
+    .options = own_options,
+    .flags_size = sizeof(struct flags),
     .run = run,
 };

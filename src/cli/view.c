@@ -1,10 +1,9 @@
-/* What the commands that read a trace share: defaults, the output file, and the choice of form. */
+#include "cli/view.h"
+
 #include <errno.h>
 #include <unistd.h>
 
-#include "base/units.h"
-#include "cli/command.h"
-#include "render/escape.h"
+#include "cli/say.h"
 #include "run/destination.h"
 
 #define DEFAULT_DURATION_NS (10 * SECOND)
@@ -17,24 +16,6 @@ struct viewing {
     struct page page; /* its file is opened when there is something to write */
     int open_errno;   /* of a failure to open it, which a streamed row has no way to report */
 };
-
-void cli_say(const char *message)
-{
-    fputs("cpuwhy: ", stderr);
-    escape_terminal_text(stderr, message);
-    fputc('\n', stderr);
-}
-
-bool cli_flush(FILE *out, const char *name, struct error *error)
-{
-    if (fflush(out) == 0 && !ferror(out))
-        return true;
-    /* A reader that has had enough, such as head, needs no message. */
-    if (errno == EPIPE)
-        return error_set(error, "%s", "");
-    return error_set(error, "cannot write %s: %s; free some space, or choose another place with -o",
-                     name, strerror(errno));
-}
 
 static bool is_text(const struct options *options)
 {
@@ -51,11 +32,7 @@ static void on_started(void *user)
         printf("%s\n", viewing->view->banner);
         fflush(stdout);
     } else if (isatty(STDERR_FILENO) && !session->program) {
-        if (session->schedule.duration_ns)
-            fprintf(stderr, "Tracing for %s; Ctrl-C ends it sooner.\n",
-                    units_duration(session->schedule.duration_ns).text);
-        else
-            fputs("Tracing; Ctrl-C ends it.\n", stderr);
+        cli_say_tracing(session->schedule.duration_ns);
     }
 }
 
@@ -77,15 +54,20 @@ static bool open_output(struct viewing *viewing)
     return true;
 }
 
-static bool flush_output(void *user, struct error *error)
+static bool flush_output(const struct viewing *viewing, struct error *error)
 {
-    const struct viewing *viewing = user;
     if (viewing->open_errno) {
         errno = viewing->open_errno;
         return destination_failed(viewing->path, error);
     }
     return !viewing->page.out ||
            cli_flush(viewing->page.out, viewing->path ? viewing->path : "the result", error);
+}
+
+static bool on_fed(void *user, struct source *source, struct ledger *ledger,
+                   const struct batch *batch, struct error *error)
+{
+    return flush_output(user, error);
 }
 
 static void on_row(void *user, const void *row)
@@ -123,6 +105,8 @@ static bool on_emit(void *user, const struct report *report, const struct period
     struct page *page = &viewing->page;
     if (viewing->view->seen)
         viewing->view->seen(viewing->view->user, report, period);
+    if (viewing->view->write)
+        return viewing->view->write(viewing->view->user, report, period, error);
     if (viewing->view->silent || !open_output(viewing))
         return flush_output(viewing, error);
 
@@ -131,8 +115,10 @@ static bool on_emit(void *user, const struct report *report, const struct period
         render_json(page);
     else if (options->csv)
         render_csv(page);
-    else
+    else if (viewing->view->text)
         viewing->view->text(options, page);
+    else
+        render_text_table(page);
     page->first = false;
     return flush_output(viewing, error);
 }
@@ -146,9 +132,11 @@ bool view_run(const struct view *view, struct options *options, struct session_r
         .options = options,
         .page = {.in_series = session->schedule.interval_ns > 0, .first = true},
     };
-    if (!view->silent && options->output && strcmp(options->output, "-") != 0) {
-        viewing.path = options->output;
-        if (!destination_check(viewing.path, session->input, true, error))
+    if (!view->silent && !view->write) {
+        viewing.path =
+            options->output && strcmp(options->output, "-") != 0 ? options->output : NULL;
+        if (!destination_check(viewing.path ? viewing.path : "-", session->input,
+                               REPLACE_ALL_BUT_TRACES, error))
             return false;
     }
     if (!session->input && !session->program && !view->endless && !session->schedule.duration_ns)
@@ -156,8 +144,8 @@ bool view_run(const struct view *view, struct options *options, struct session_r
     options_choose_stacks(options, view->uses_stacks);
     session->quiet_program |= !is_text(options) && !viewing.path;
 
-    struct session_hooks hooks = {on_started, on_create,    on_emit,        cli_say,
-                                  &viewing,   flush_output, view->companion};
+    struct session_hooks hooks = {on_started, on_create,       on_emit, cli_say,
+                                  &viewing,   view->companion, on_fed};
     struct session_result unwanted;
     bool done = session_run(session, &hooks, result ? result : &unwanted, error);
     if (viewing.path && viewing.page.out && fclose(viewing.page.out) != 0 && done)

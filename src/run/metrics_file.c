@@ -8,7 +8,7 @@
 
 #include "capture/proc.h"
 #include "finding/diagnosis.h"
-#include "finding/finding.h"
+#include "finding/rules.h"
 #include "render/prometheus.h"
 #include "run/destination.h"
 
@@ -51,7 +51,7 @@ struct metrics_file *metrics_file_open(const struct metrics_file_options *option
 {
     struct error cause;
     bool is_stream = destination_is_stream(options->path);
-    if (!destination_check(options->path, options->input, true, &cause) ||
+    if (!destination_check(options->path, options->input, REPLACE_ALL_BUT_TRACES, &cause) ||
         (!is_stream && !check_replaceable(options->path, &cause))) {
         const char *remedy = strrchr(cause.message, ';');
         error_set(error, "%.*s; give %s another file", remedy ? (int)(remedy - cause.message) : -1,
@@ -63,6 +63,8 @@ struct metrics_file *metrics_file_open(const struct metrics_file_options *option
     file->is_stream = is_stream;
     file->meter =
         meter_create(options->most_cgroups ? options->most_cgroups : METRICS_MOST_CGROUPS);
+    for (const struct finding_kind *kind = rules_kinds(); kind->id; kind++)
+        meter_expect_finding(file->meter, kind->id);
     return file;
 }
 
@@ -117,7 +119,7 @@ static int append(struct metrics_file *file)
     if (file->stream)
         fputc('\n', file->stream);
     else
-        file->stream = strcmp(path, "-") == 0 ? stdout : fopen(path, "we");
+        file->stream = strcmp(path, "-") == 0 ? stdout : destination_open(path);
     return file->stream && render(file, file->stream) ? 0 : errno;
 }
 
