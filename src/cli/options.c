@@ -295,6 +295,6 @@ void options_print_help(FILE *out, unsigned groups)
         bool has_letter = spec == find_letter(groups | OPTIONS_ANY, spec->letter);
         int width = has_letter ? fprintf(out, "  -%c, ", spec->letter) : fprintf(out, "      ");
         width += fprintf(out, "--%s %s", spec->name, spec->value ? spec->value : "");
-        fprintf(out, "%*s%s\n", (int)max64(1, 28 - width), "", spec->help);
+        fprintf(out, "%*s%s\n", (int)max64(2, 28 - width), "", spec->help);
     }
 }
