@@ -2,7 +2,7 @@ cpuwhy-metrics(1)
 
 # NAME
 
-cpuwhy metrics - the ledger and the findings for Prometheus, through a file
+cpuwhy-metrics - the ledger and the findings for Prometheus, through a file
 
 # SYNOPSIS
 
@@ -56,9 +56,9 @@ scope limits the threads' metrics and the findings, and *-C* the CPUs' too. With
 time counts while it runs on or waits for those CPUs, and while it sleeps after leaving one. There is no
 profile, and *--stacks* is _none_ by default.
 
-# METRICS
+# FIELDS
 
-Names and labels never change. Counters start at zero with cpuwhy, and never fall. What
+The metrics' names and labels never change. Counters start at zero with cpuwhy, and never fall. What
 the source cannot see is absent, not zero, and its time stays in another state, as in
 the ledger: throttling in _queued_, and interrupts in _task_, _idle_ and _running_. No
 label holds a thread's name or id.
@@ -167,9 +167,25 @@ When a thread changes its cgroup, the slice or wait that it is in goes to the ne
 back to the start of the interval at most. A thread that ends within a few hundredths
 of a second of such a change may be counted in the old one.
 
-# EXAMPLES
+# OVERHEAD
 
-The share of the time that each cgroup's threads were throttled, of that in which they
+That of a trace without stacks; see OVERHEAD in *cpuwhy*(1). The search for findings comes
+on top; see *--always-diagnose*. The metrics under "cpuwhy itself" have the reader's cost on your
+machine.
+
+# EXAMPLE
+
+In a trace of 4 s, a service's threads waited 0.3 s for a CPU, and no quota held them:
+
+```
+$ cpuwhy metrics -i orders.trace
+...
+cpuwhy_cgroup_seconds_total{cgroup="/system.slice/orders.service",state="queued"} 0.29643777
+cpuwhy_cgroup_seconds_total{cgroup="/system.slice/orders.service",state="throttled"} 0
+...
+```
+
+In Prometheus, the share of the time that each cgroup's threads were throttled, of that in which they
 ran or were throttled:
 
 ```

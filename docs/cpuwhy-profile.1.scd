@@ -2,44 +2,24 @@ cpuwhy-profile(1)
 
 # NAME
 
-cpuwhy profile, cpuwhy audit, cpuwhy diff - where CPU time went by function, whether to believe it, and what changed
+cpuwhy-profile - the functions that CPU time went to, with an audit of the samples
 
 # SYNOPSIS
 
-*cpuwhy profile* [_options_] [_file_ | *--* _program_ _args_...]++
-*cpuwhy audit* [_options_] [_file_ | *--* _program_ _args_...]++
-*cpuwhy diff* [_options_] _before_ [_after_]
+*cpuwhy profile* [_options_] [_file_] [*--* _program_ _args_...]
 
 # DESCRIPTION
 
-A _file_ is a recording, or a perf.data file by perf or simpleperf. Without one,
-*profile* and *audit* trace live, and end early if the processes and threads that
-were named by id do. The scope, *--time*, *--interval* and the forms of output are as
-in *cpuwhy*(1).
+It prints the table of *opreport*(1), with a 95% confidence interval on each share, and then
+the verdict of *cpuwhy-audit*(1). A _file_ is a recording, or a perf.data file by perf or
+simpleperf. Without one it traces live, and ends early if the processes and threads that were
+named by id do.
 
-# COMMANDS
+It samples cycles, or _cpu-clock_ where there is no counter for them, and says which. Without
+privileges it samples only user space. _docs/profile.md_ says how the rate keeps out of step
+with periodic work and falls when throttled, and how shares are weighted to match.
 
-## profile
-
-The table of *opreport*(1), with a 95% confidence interval on each share, and then
-the profile's audit. It samples cycles, or _cpu-clock_ where there is no counter for
-them, and says which. A clock's rate varies, so that no periodic work stays in step
-with it; cycles have a fixed period. Either rate falls if the kernel throttles it,
-and shares are weighted to match. Without privileges it samples only user space, at
-a fixed rate.
-
-```
-$ cpuwhy profile --limit 3 -- build/hot
-1,920 samples of cpu-clock, at about 1,010 a second on a CPU.
-
-samples       %    95% interval  image name  symbol name
-1150      59.94   57.71 - 62.14  hot         sixty
-572       29.74   27.71 - 31.85  hot         thirty
-190        9.88    8.61 - 11.31  hot         ten
-
-Audit: sound.
-   1,920 samples came, of 1,917 due in 1.899 s on a CPU.
-```
+# OPTIONS
 
 *-g*, *--callgraph*
 	Take whole stacks, without need of frame pointers. Each row gains its total
@@ -54,58 +34,10 @@ Audit: sound.
 
 *--wall*
 	All of each thread's time: on a CPU, queued, throttled, blocked and unknown. A
-	folded stack then ends in its state, and counts microseconds. Threads too brief
-	for a sample borrow the stacks of brief threads of the same name. Time at a
-	privilege level that was not sampled is _[unknown]_.
+	folded stack then ends in its state, and counts microseconds.
 
 *--limit* _n_
 	Show _n_ rows in text; 20 by default.
-
-The JSON has _event_, _samples_, _symbols_, _notes_, and the result of *audit* under
-_audit_. *-g* adds _stacks_, and *--lines* adds _lines_. A symbol's _address_, its start
-in its image, tells two functions of one name apart. With *--wall*, the rows of _symbols_
-and _stacks_ have a _state_ and a _time_ns_, a stack's _inferred_ns_ is the part of that
-whose stack is borrowed, and _threads_ is the ledger.
-
-A sample in a virtual machine or a hypervisor has the one frame _[guest]_.
-
-## audit
-
-For each sampled event: the samples due, the samples received, and how much of the
-difference is throttled, lost, excluded by privilege level, multiplexed or
-unexplained. It ends in a verdict: _sound_, _biased_ or _undetermined_. A profile that
-was sampled too fast gets a command with a rate that would work. Record with
-*perf record --switch-events* to give it the time on a CPU.
-
-Live, it samples as *perf record* would with the same *-e*, *-F* and *-c*, and checks
-the result against the ledger.
-
-*--check*
-	Exit 3 if the profile is biased, and 4 if that is undetermined.
-
-The JSON has _verdict_, _evidence_, _counts_ and _events_.
-
-## diff
-
-Ranks what changed in the ledger's terms, in threads, in interrupts and in symbols,
-each divided by the length of its window. It leaves out what sampling error could
-explain, and warns first if a side's profile is not sound. Threads are matched by
-name, and the scope applies to both sides.
-
-Symbols are compared only if both sides sampled the same privilege levels. An image
-that either side has no symbols for is compared as a whole, as _(all functions)_.
-
-*--time* _start_,_stop_
-	A part of both files. Given twice, it is one for each side, and one file will do:
-	*cpuwhy diff cpuwhy.trace --time +0,+5 --time +5,+10*
-
-*--limit* _n_
-	Show _n_ rows in text; 25 by default.
-
-The JSON has _changes_, _warnings_ and _notes_, and describes the sides in _before_ and
-_after_. Its _source_ is the second side's.
-
-# OPTIONS
 
 *-e*, *--event* _name_
 	Live: _cycles_, _ref-cycles_, _instructions_, _cache-references_, _cache-misses_,
@@ -123,14 +55,78 @@ _after_. Its _source_ is the second side's.
 	The samples in a second on a CPU, or the events for each sample. A rate that is
 	too high is lowered, with a note.
 
-*-a*, *--system-wide*
-	Every thread, in spite of a program or of the scope saved in a recording.
-
 *--cpu-time* _time_
-	The CPU time that a file's profile should cover, summed over its threads. It
-	overrides the file's switches. A clock with far more samples than that time
-	allows is _undetermined_.
+	As in *cpuwhy-audit*(1).
+
+The shared options are in *cpuwhy*(1). *-a* is short for *--system-wide*.
+
+# FIELDS
+
+The JSON has _event_, _samples_, the rows as _symbols_, _notes_, and the result of *audit* under
+_audit_. *-g* adds _stacks_, and *--lines* adds _lines_.
+
+*samples*
+	Those in the function's own code.
+
+*%*, _share_
+	Their part of all the samples, each weighted by its period.
+
+*95% interval*, _share_low_, _share_high_
+	How far chance alone may have moved that.
+
+*total %*, _total_share_, _total_samples_
+	With *-g*: in the function or in what it calls. Under it are its direct _callers_, each with
+	its _share_ of that total.
+
+*linenr info*, _line_
+	With *--lines*: the source file and line.
+
+*image name*, _image_, _path_; *symbol name*, _symbol_, _address_
+	The program or library, and the function. Its start in the image tells two of one name
+	apart.
+
+*MS*, _time_ns_; *SHARE*; *STATE*, _state_
+	With *--wall*, for _symbols_ and _stacks_: the threads' time there, its part of all their
+	time, and _on-cpu_, _queued_, _throttled_, _blocked_ or _unknown_. A stack's _inferred_ns_
+	is the part whose stack is borrowed, and _threads_ is the ledger.
+
+# OVERHEAD
+
+Each sample is an interrupt, on every CPU whatever the scope, so the cost follows the rate.
+With *-g* each also copies the user stack. Switches are traced too, for the audit, and with
+*--wall* all that *cpuwhy-waits*(1) traces. See OVERHEAD in *cpuwhy*(1).
+
+# EXAMPLE
+
+```
+$ cpuwhy profile -p orders -i orders.trace
+4.000 s of orders.trace, for process orders.
+403 samples of cpu-clock, at about 499 a second on a CPU. The rate varies, and shares
+are weighted to match.
+
+samples       %    95% interval  image name  symbol name
+273       67.74   63.03 - 72.12  orders      parse_json
+130       32.26   27.88 - 36.97  orders      checksum
+
+Audit: sound.
+   403 samples came, of 399 due in 800.1 ms on a CPU.
+```
+
+But the server is seldom on a CPU. Of the time of one worker, those two functions have an
+eighth:
+
+```
+$ cpuwhy profile --wall -t 4412 -i orders.trace
+...
+      MS   SHARE  STATE    SAMPLES  IMAGE   SYMBOL
+1530.094   38.3%  blocked        -  orders  next_request
+ 993.480   24.8%  blocked        -  orders  flush_journal
+ 730.275   18.3%  blocked        -  orders  commit
+ 303.944    7.6%  on-cpu       153  orders  parse_json
+ 156.939    3.9%  on-cpu        79  orders  checksum
+...
+```
 
 # SEE ALSO
 
-*cpuwhy*(1), *perf-record*(1)
+*cpuwhy*(1), *cpuwhy-audit*(1), *cpuwhy-diff*(1), *cpuwhy-export*(1), *perf-record*(1)

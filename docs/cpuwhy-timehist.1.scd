@@ -2,62 +2,29 @@ cpuwhy-timehist(1)
 
 # NAME
 
-cpuwhy timehist, cpuwhy latency - each switch, idle time by task, and waits for a CPU
+cpuwhy-timehist - each switch with its wait, delay and run time, and what idle time follows
 
 # SYNOPSIS
 
-*cpuwhy timehist* [_options_] [*--* _program_ _args_...]++
-*cpuwhy latency* [_options_] [*--* _program_ _args_...]
+*cpuwhy timehist* [_options_] [*--* _program_ _args_...]
 
 # DESCRIPTION
 
-These two commands have the options and the layout of *perf sched timehist* and
-*perf sched latency*. They trace live, or with *-i* read a file of any of the formats in
-*cpuwhy-formats*(7), and they take the shared options of *cpuwhy*(1).
+It has the options and the layout of *perf sched timehist*. Unlike perf, it traces live
+unless *-i* names a file, which may be of any format in *cpuwhy-formats*(7).
 
-```
-cpuwhy timehist -I -s -d 5          # what the CPUs' idle time follows
-cpuwhy timehist -w -p mariadbd      # its switches and wake-ups, as they happen
-cpuwhy latency -i perf.data -s max  # the longest waits for a CPU
-```
+There is a row for each switch-out. Rows are written as they come, so memory does
+not grow with their number. Times are in ms, cut to the microsecond.
 
 A value that the trace does not give is *-*, or null in JSON. Nothing is measured
 across a gap. In another tool's trace, a gap on any CPU could hide a
 thread's turn, so it voids the wait time of every thread that was off the CPU then.
 
-Both accept *-f*, *--force*, which does nothing.
-
-# TIMEHIST
-
-There is a row for each switch-out. Rows are written as they come, so memory does
-not grow with their number. Times are in ms, cut to the microsecond.
-
-*time*, *cpu*, *task name*
-	When, where and who: _name[tid/pid]_, or _name[tid]_ for a process's first
-	thread and where the process is not known yet. The tid stands in for a name
-	that is not known yet, as in _:4412[4412]_.
-
-*wait time*
-	From the task's last switch-out to its switch-in, sch delay included. It is 0
-	for a new thread. For _<idle>_ it is how long the CPU was busy.
-
-*sch delay*
-	From the wake-up, or from the switch-out if it stayed runnable, to the
-	switch-in.
-
-*run time*
-	From the switch-in to this switch-out. It includes interrupts, so those on an
-	idle CPU count as idle here, unlike in *cpuwhy cpus*.
-
-The stack at the switch-out follows, if the trace has one. The frames _schedule_,
-_\_\_schedule_ and _preempt_schedule_ are left out. A live trace takes a stack at
-every switch when stacks are shown; *--no-call-graph* or *--stacks auto* costs
-less. Notes on frames without names go to standard error; *cpuwhy*(1) has the
-options that say where a perf.data file's symbols are.
-
 With a scope of threads, or *--prio*, there are no _<idle>_ rows, and a wake-up or
 a move is shown if either of its two threads is selected. A row is the same in any
 *--time* or *--interval* that holds its switch-out.
+
+# OPTIONS
 
 *-I*, *--idle-hist*
 	Only idle time. Each period is charged whole to the last thread that ran on
@@ -101,6 +68,34 @@ a move is shown if either of its two threads is selected. A row is the same in a
 *--max-stack* _n_
 	Show _n_ frames; 5 by default.
 
+*-f*, *--force*
+	Accepted, and does nothing.
+
+The shared options are in *cpuwhy*(1).
+
+# FIELDS
+
+*time*, *cpu*, *task name*
+	When, where and who: _name[tid/pid]_, or _name[tid]_ for a process's first
+	thread and where the process is not known yet. The tid stands in for a name
+	that is not known yet, as in _:4412[4412]_.
+
+*wait time*
+	From the task's last switch-out to its switch-in, sch delay included. It is 0
+	for a new thread. For _<idle>_ it is how long the CPU was busy.
+
+*sch delay*
+	From the wake-up, or from the switch-out if it stayed runnable, to the
+	switch-in.
+
+*run time*
+	From the switch-in to this switch-out. It includes interrupts, so those on an
+	idle CPU count as idle here, unlike in *cpuwhy cpus*.
+
+The stack at the switch-out follows, if the trace has one. The frames _schedule_,
+_\_\_schedule_ and _preempt_schedule_ are left out. Notes on frames without names go to
+standard error.
+
 ## The summary
 
 The first table has a row for each thread, by tid.
@@ -111,6 +106,9 @@ The first table has a row for each thread, by tid.
 
 *sched-in*, *run-time*
 	Its switch-outs, and the part of those slices that lies inside the interval.
+
+*migrations*
+	Its moves to another CPU.
 
 *min-run*, *avg-run*, *max-run*, *stddev*
 	Of the whole slices. As in perf, stddev is the standard error of the mean, as
@@ -132,38 +130,20 @@ _open_: time at an edge of the trace or beside a gap, or under way when the inte
 ends. It follows a CPU's idle time on the same line, as does _unknown_ time, and
 the threads' is listed last.
 
-# LATENCY
+## JSON and CSV
 
-There is a row for each name, as _name:tid_, or as _name:(n)_ for _n_ threads.
-*Runtime* is the time on a CPU inside the interval. *Switches* counts the waits for
-a CPU that ended in it and whose start was seen. The other columns have their mean,
-and the longest with its start and end. A wait is timehist's sch delay.
-
-*-s*, *--sort* _keys_
-	Largest first, by any of _avg_, _max_, _switch_, _runtime_ and _pid_. The
-	default is the first four.
-
-*-p*, *--pids*
-	A row for each thread. To pick processes, write *--pid*.
-
-*-C*, *--cpu*, *--CPU* _list_
-	Only slices on these CPUs, and waits that ended there.
-
-# JSON AND CSV
-
-The object is that of *cpuwhy*(1), with these keys. *--help* describes the fields
-of _events_ and of latency's _tasks_. CSV has _events_, or if there are none
-because of *-s* or *latency*, _tasks_.
+CSV has _events_, or with *-s* _tasks_.
 
 *events*
-	timehist's rows, with every field whatever the options: _time_ns cpu event tid
-	pid comm prio prio_in wait_ns delay_ns run_ns premigration_ns state target_tid
-	target_pid target_comm from_cpu to_cpu last_tid last_pid last_comm stack_.
-	_event_ is switch, wakeup or migration. The target is who is switched in, woken
-	or moved, and _last_ is who *-I* charges. The idle task has tid 0.
+	The rows, with every field whatever the options. The _event_ is switch, wakeup or
+	migration, at _time_ns_ on _cpu_. _tid_, _pid_ and _comm_ are the thread on that CPU, with 0
+	for the idle task; _prio_ is its priority, and _prio_in_ that at its switch-in. _wait_ns_,
+	_delay_ns_, _run_ns_, _premigration_ns_, _state_ and _stack_ are the columns above.
+	_target_tid_, _target_pid_ and _target_comm_ are who is switched in, woken, or moved
+	_from_cpu_ _to_cpu_. _last_tid_, _last_pid_ and _last_comm_ are who *-I* charges.
 
-*tasks*, of timehist
-	_tid pid comm parent count total_ns min_ns avg_ns max_ns stddev_percent
+*tasks*
+	The summary: _tid pid comm parent count total_ns min_ns avg_ns max_ns stddev_percent
 	migrations sleep_ns iowait_ns preempt_ns delay_ns open_ns_.
 
 *idle*
@@ -173,15 +153,30 @@ because of *-s* or *latency*, _tasks_.
 *totals*
 	_tasks switches total_ns window_ns_.
 
-*tasks*, of latency
-	_comm tid pid threads runtime_ns switches delay_ns avg_delay_ns max_delay_ns
-	max_start_ns max_end_ns_.
+# OVERHEAD
+
+A live trace takes a stack at every switch when stacks are shown, which is the dearest
+setting; see OVERHEAD in *cpuwhy*(1). *--no-call-graph* or *--stacks auto* costs less. On a
+busy machine, printing the rows makes more switches, so use *-o* or record first.
+
+# EXAMPLE
+
+worker-1 wakes, waits 1.5 ms for gzip to leave CPU 1, runs, and blocks on a lock:
+
+```
+$ cpuwhy timehist -C 1 --time +2.001,+2.008 -i orders.trace
+           time    cpu  task name                       wait time  sch delay   run time
+                        [tid/pid]                          (msec)     (msec)     (msec)
+--------------- ------  ------------------------------  ---------  ---------  ---------
+       2.002093 [0001]  gzip[5200]                              -      0.000      2.093
+       2.003847 [0001]  worker-1[4412/4410]                 9.231      1.473      1.753    futex_wait <- commit <- serve
+       2.007758 [0001]  gzip[5200]                          1.753      1.753      3.911
+       2.007858 [0001]  worker-1[4412/4410]                 3.911      1.237      0.100    io_schedule <- ext4_sync_file <- flush_journal <- commit <- serve
+```
 
 # DIFFERENCES FROM PERF 6.1
 
-Without *-i* the commands trace live; perf reads _perf.data_.
-
-## Values in timehist
+## Values
 
 - After a preemption, sch delay is the whole wait. perf has 0.
 - A wake-up that overtakes the switch-out starts the delay at the switch-out, where
@@ -207,7 +202,7 @@ Without *-i* the commands trace live; perf reads _perf.data_.
   the last, so percentages differ a little.
 - The parent of a thread older than the trace is *-* in a perf.data file.
 
-## Layout of timehist
+## Layout
 
 - *-I* prints only idle rows, each with the thread and the stack that it is charged
   to. perf prints those on a row of their own, with zeros for times.
@@ -226,17 +221,6 @@ Without *-i* the commands trace live; perf reads _perf.data_.
 - *--show-prio*, *--prio* and *-P* come from later versions of perf. The idle task
   has no priority here.
 
-## latency
-
-- Waits start at sched_waking. perf 6.1 hears only sched_wakeup, which its own
-  *sched record* leaves out, so it misses every wait after a sleep, and its counts
-  and means are far off.
-- A thread's first switch-in counts only if its wait was seen. perf counts a wait
-  of 0. A row without waits has *-* for their figures.
-- Runtime is from switch to switch. perf adds up sched_stat_runtime, which leaves
-  out steal and starts a few microseconds sooner.
-- *-C* takes a list, and there are no _INFO_ lines; *cpuwhy info* has those counts.
-
 # SEE ALSO
 
-*cpuwhy*(1), *perf-sched*(1)
+*cpuwhy*(1), *cpuwhy-latency*(1), *cpuwhy-idle*(1), *perf-sched*(1)

@@ -2,7 +2,7 @@ cpuwhy-top(1)
 
 # NAME
 
-cpuwhy top - the ledger of CPUs and threads as it changes, beside what top would say
+cpuwhy-top - the ledger of CPUs and threads as it changes, beside what top would say
 
 # SYNOPSIS
 
@@ -15,23 +15,6 @@ The screen has each CPU's time beside the figure in _/proc/stat_, the findings o
 *explain* in a line, and a row for each process. Every figure is that of *cpus*,
 *threads* or *explain* with *--interval*. Times are in percent of the interval, so 100 is
 one CPU or one thread, and *-* stands for what the trace cannot see.
-
-```
-$ cpuwhy top -H -i cpuwhy.trace
-cpuwhy top - +2.000 to +3.000 s, 6 switches, in cpuwhy.trace            END
- CPU  BUSY TOP-SAYS  TASK  HARD  SOFT  IDLE  UNKN STEAL      BUSY  TOP-SAYS
- all  35.0     30.0  32.5   2.5   0.0  65.0   0.0   0.0       ▃▃▃       ▃▃▃
-   0  40.0     60.0  35.0   5.0   0.0  60.0   0.0   0.0       ▄▄▄       ▅▅▅
-   1  30.0      0.0  30.0   0.0   0.0  70.0   0.0   0.0       ▂▂▃       ▁▁▁
-Findings (3): server[10] waits for flushes of log; hog[20] keeps worker[11]+
-4 threads by %CPU; on average 0.70 threads on a CPU, 0.20 queued
-     TID  %CPU TOP-SAYS   RUN   IRQ QUEUE THROT BLOCK  UNKN COMMAND
->     10  30.0     30.0  30.0   0.0   0.0   0.0  70.0   0.0 server
-      11  20.0     21.0  20.0   0.0  20.0   0.0  60.0   0.0 worker
-      20  20.0     20.0  15.0   5.0   0.0   0.0  80.0   0.0 hog
-      30   0.0      0.0   0.0   0.0   0.0   0.0 100.0   0.0 sleeper
-h help  q quit  Enter details  Left Right step  e explain  H processes
-```
 
 Live, the first screen covers half a second. A file opens paused on its first
 interval, and may be any that has scheduler events. Without privileges, give *-p*.
@@ -59,7 +42,9 @@ text as with *-b*, and the last page says how the program ended. A build without
 	What a row is.
 
 *--sort* _field_
-	Order by a field's heading or name, as in _QUEUE_ or _queued_.
+	Order by a field's heading, as in _QUEUE_, or by its name: _tid_, _pid_, _threads_, _cpu_,
+	_procstat_cpu_, _running_, _interrupted_, _queued_, _throttled_, _blocked_, _unknown_, _slices_,
+	_preemptions_, _migrations_, _comm_ or _cgroup_name_.
 
 *--limit* _n_
 	Show only the first _n_ rows.
@@ -182,11 +167,10 @@ kernel stack, unless *-p* or *-t* names it.
 
 With the _bpf_ back end, the reader sleeps until a CPU has written a few thousand
 events or a reading is due. It reads _/proc/stat_ once a second, and at the end of an
-interval the counters of the threads that ran. On a quiet machine that takes less CPU
-time than *top -H* at the same delay; loading the BPF programs at the start takes more
-than *top* does to start. The cost grows with the rate of switches, which that of *top*
-does not, and the hooks' own time falls on the threads that switch. The other back
-ends, and stacks, poll every 25 ms. *make bench* compares the two.
+interval the counters of the threads that ran. The cost grows with the rate of
+switches, which that of *top* does not, and loading the BPF programs takes longer than *top*
+does to start. The other back
+ends, and stacks, poll every 25 ms. See OVERHEAD in *cpuwhy*(1).
 
 Memory follows the threads of one interval. Names and stacks that are no longer in use
 are freed between two intervals, so it can run for months.
@@ -197,11 +181,27 @@ Ctrl-C, SIGTERM and SIGHUP end it with status 0. Any other signal that can be ca
 restores the terminal before it stops or kills the process. If it is stopped for longer
 than its rings last, that time is unknown.
 
-# ENVIRONMENT
+# EXAMPLE
 
-*NO_COLOR*
-	Unless it is empty, the screen has no colours.
+One page of a file, as plain text. gzip has most of CPU 1, so worker-1 is queued for longer than
+it runs:
+
+```
+$ cpuwhy top -b -H --time +3,+4 -i orders.trace
+cpuwhy top - +3.000 to +4.000 s, 500 switches, in orders.trace
+ CPU  BUSY TOP-SAYS  TASK  HARD  SOFT  IDLE  UNKN STEAL
+ all  54.4     54.0  54.2   0.0   0.2  45.6   0.0   0.0
+   0   8.8      8.0   8.4   0.1   0.3  91.2   0.0   0.0
+   1 100.0    100.0 100.0   0.0   0.0   0.0   0.0   0.0
+Findings: orders[4410] waits for flushes of journal (io-wait, warning)
+4 threads by %CPU; on average 1.09 threads on a CPU, 0.25 queued
+     TID     PID  %CPU TOP-SAYS   RUN   IRQ QUEUE THROT BLOCK  UNKN SLICES PREEMPT MIGR COMMAND         CGROUP
+    5200    5200  88.8     89.0  88.8   0.0  11.2   0.0   0.0   0.0    150     150    0 gzip            backup.service
+    4412    4410  11.2     12.0  11.2   0.0  13.5   0.0  75.3   0.0    150       0    0 worker-1        orders.service
+    4411    4410   8.6      8.0   8.4   0.2   0.3   0.0  91.1   0.0    100       0    0 worker-0        orders.service
+    4410    4410   0.0      0.0   0.0   0.0   0.0   0.0 100.0   0.0      0       0    0 orders          orders.service
+```
 
 # SEE ALSO
 
-*cpuwhy*(1), *top*(1)
+*cpuwhy*(1), *cpuwhy-cpus*(1), *cpuwhy-threads*(1), *top*(1)

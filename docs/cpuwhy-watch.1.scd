@@ -2,7 +2,7 @@ cpuwhy-watch(1)
 
 # NAME
 
-cpuwhy watch - keep the last seconds, and save and explain them when a trigger fires
+cpuwhy-watch - keep the last seconds, and save and explain them when a trigger fires
 
 # SYNOPSIS
 
@@ -12,17 +12,12 @@ cpuwhy watch - keep the last seconds, and save and explain them when a trigger f
 # DESCRIPTION
 
 It traces all the time, and keeps the last seconds in memory. When a trigger fires, or
-on SIGUSR1, it goes on for a moment, then saves two files and prints a line:
-
-```
-$ cpuwhy watch --when 'queued>20ms' -p server -o /spikes
-/spikes/cpuwhy-20250314T031502Z.trace: queued>20ms: ticker[11] was queued on CPU 0 for 50.00 ms
-```
+on SIGUSR1, it goes on for a moment, then saves two files and prints a line.
 
 The _.trace_ file is an ordinary recording, which every command reads with *-i*. The
 _.txt_ file beside it says what fired, shows that moment with the commands that suit the
-trigger, and ends with *explain* of the whole. Both are named for the time in UTC, can be
-read only by their owner, and appear whole or not at all.
+trigger, and ends with *explain* of the whole. Both are named for the time in UTC, or for the
+place in a trace that has no date. They can be read only by their owner, and appear whole or not at all.
 
 It runs until Ctrl-C, SIGTERM or SIGHUP, for *-d*, or until the program or all that was
 given by id has ended. A trigger that has fired by then is still saved. With *-i* it
@@ -122,13 +117,27 @@ anywhere; *--system-wide* shows it all.
 	profile without callers at up to 49 Hz. It reads at most 12 MiB of symbols, and no
 	separate debug files. *--stacks auto* records all that *record* does.
 
-*--json*
-	One object on a line for each save: the paths _recording_ and _explanation_; its
-	_start_ns_ and _end_ns_; _trigger_ and _summary_; what was measured, as _value_ns_ between
-	_from_ns_ and _to_ns_; _cpu_, _tid_, _pid_ and _comm_, or null; _others_, the triggers that
-	followed in the recording; and _passed_over_, those in the cool-down before it.
-
 The other options are as in *cpuwhy*(1).
+
+# FIELDS
+
+The line for each save has the recording's path, the trigger, and what was measured. With
+*--json* it is an object:
+
+_recording_, _explanation_
+	The paths of the two files. The recording runs from _start_ns_ to _end_ns_.
+
+_trigger_, _summary_
+	What fired, and why in words.
+
+_value_ns_, _from_ns_, _to_ns_
+	What was measured, and when.
+
+_cpu_, _tid_, _pid_, _comm_
+	Where and who, or null.
+
+_others_, _passed_over_
+	The triggers that followed in the recording, and those in the cool-down before it.
 
 # FAILURES
 
@@ -139,13 +148,22 @@ the *--run* program does not.
 
 # OVERHEAD
 
-The cost follows the rate of switches. With the defaults and the _bpf_ back end, it is about
-1% of one CPU at 10,000 switches a second, and under 64 MiB plus the ring;
-_bench/soak.py_ measures both. The hooks' own time falls on the threads that switch. A
-finding as a trigger about doubles the CPU time. Stacks take several times as much, and
-memory for the symbols of every program that runs.
+By default, that of a trace without stacks, with the low-rate profile; see OVERHEAD in
+*cpuwhy*(1). Memory is flat, and the ring comes on top of it. A finding as a trigger adds the
+work of *explain*. Stacks take several times the CPU time, and memory for the symbols of every
+program that runs.
 
 Names and symbols that are no longer in use are freed between two intervals.
+
+# EXAMPLE
+
+Try a trigger on a file. Without *-i*, the same command waits for the next time.
+
+```
+$ cpuwhy watch --when 'queued>1ms' -p orders -o spikes -i orders.trace
+.../spikes/cpuwhy-000002s.trace: queued>1ms: worker-1[4412] was queued on CPU 1 for 1.474 ms
+cpuwhy: watched 4.000 s, and saved 1 recording
+```
 
 # SEE ALSO
 

@@ -1,5 +1,32 @@
 scdoc = find_program('scdoc', required: false, disabler: true)
-foreach page : ['cpuwhy.1', 'cpuwhy-metrics.1', 'cpuwhy-profile.1', 'cpuwhy-timehist.1', 'cpuwhy-top.1', 'cpuwhy-watch.1', 'cpuwhy-trace.5', 'cpuwhy-formats.7']
+pages = [
+  'cpuwhy-audit.1',
+  'cpuwhy-cpudist.1',
+  'cpuwhy-cpus.1',
+  'cpuwhy-diff.1',
+  'cpuwhy-doctor.1',
+  'cpuwhy-explain.1',
+  'cpuwhy-export.1',
+  'cpuwhy-formats.7',
+  'cpuwhy-idle.1',
+  'cpuwhy-info.1',
+  'cpuwhy-irqs.1',
+  'cpuwhy-latency.1',
+  'cpuwhy-metrics.1',
+  'cpuwhy-offcputime.1',
+  'cpuwhy-profile.1',
+  'cpuwhy-record.1',
+  'cpuwhy-runqlat.1',
+  'cpuwhy-threads.1',
+  'cpuwhy-timehist.1',
+  'cpuwhy-top.1',
+  'cpuwhy-trace.5',
+  'cpuwhy-view.1',
+  'cpuwhy-waits.1',
+  'cpuwhy-watch.1',
+  'cpuwhy.1',
+]
+foreach page : pages
   custom_target(
     input: page + '.scd',
     output: page,

@@ -1,8 +1,11 @@
 """The shape of the project: its layers, and a manual that keeps up with the program."""
 
+import collections
 import re
 
-from support import ROOT, run
+import pytest
+import usage
+from support import BUILD, ROOT
 
 LAYERS = """
     base event symbol tracepoint capture formats ledger report audit profile finding render run cli
@@ -33,11 +36,62 @@ def test_only_the_command_line_exits_and_reports_never_print():
             assert not re.search(r"\b(f?printf|f?puts)\(", path.read_text()), path
 
 
-def test_the_manual_has_every_command_and_option():
-    manual = "".join(page.read_text() for page in (ROOT / "docs").glob("*.1.scd"))
-    commands = re.findall(r"^  (\w+) ", run("--help").stdout, re.MULTILINE)
-    assert len(commands) >= 9
-    for command in commands:
-        assert f"## {command}" in manual or f", {command}" in manual
-        for option in re.findall(r" (--[a-z-]+) ", run(command, "--help").stdout):
-            assert f"*{option}*" in manual, f"{command} {option}"
+def page(name):
+    """Its sections, by title."""
+    parts = re.split(r"^# (.*)\n", (ROOT / "docs" / f"{name}.1.scd").read_text(), flags=re.M)
+    return dict(zip(parts[1::2], parts[2::2]))
+
+
+def flags(text):
+    return set(re.findall(r"\*(--?[a-zA-Z][\w-]*)\*", text))
+
+
+def test_the_pages_are_those_of_the_commands_and_all_are_built():
+    names = {f"cpuwhy-{command}" for command in usage.commands()}
+    assert {path.name for path in (ROOT / "docs").glob("*-*.1.scd")} == {
+        f"{name}.1.scd" for name in names
+    }
+    assert set(re.findall(r"\*([\w-]+)\*\(1\)", page("cpuwhy")["COMMANDS"])) == names
+    for path in (ROOT / "docs").glob("*.scd"):
+        name, section = path.stem.split(".")
+        assert path.read_text().startswith(f"{name}({section})\n\n# NAME\n\n{name} - ")
+        assert (BUILD / "docs" / path.stem).exists()
+
+
+@pytest.mark.parametrize("command", usage.commands())
+def test_a_page_has_its_commands_options_and_no_others(command):
+    """An option that most commands have, in the same sense, is in cpuwhy(1) instead."""
+    uses = collections.Counter(o[1:] for other in usage.commands() for o in usage.options(other))
+    own, shared = page(f"cpuwhy-{command}")["OPTIONS"], page("cpuwhy")["OPTIONS"]
+    known = set()
+    for option in usage.options(command):
+        is_shared = 2 * uses[option[1:]] > len(usage.commands())
+        spellings = {option.name, option.letter} - {None}
+        assert spellings <= flags(own + shared * is_shared), option
+        known |= spellings
+    assert flags("".join(re.findall(r"^\*-.*(?=\n\t)", own, re.MULTILINE))) <= known
+
+
+@pytest.mark.parametrize("command", usage.commands())
+def test_a_page_has_its_commands_fields_its_overhead_and_an_example(command):
+    """It may leave fields to another page by naming that."""
+    sections = page(f"cpuwhy-{command}")
+    text = sections["FIELDS"] + sections["OPTIONS"] * (command == "top")
+    for other in re.findall(r"\*(cpuwhy-\w+)\*\(1\)", text):
+        text += page(other)["FIELDS"]
+    marked = set(re.findall(r"(?<![\w*])[*_]([\w-]+)[*_](?![\w*])", text))
+    assert set(usage.fields(command)) <= marked
+    assert sections["OVERHEAD"].strip()
+    words = "(explain|-)" if command == "explain" else command
+    assert re.search(rf"^\$ cpuwhy {words}.*\n(?!```)", sections["EXAMPLE"], re.MULTILINE)
+
+
+def test_the_docs_refer_only_to_pages_that_exist():
+    for path in ROOT / "README.md", *(ROOT / "docs").glob("*.md"):
+        for target in re.findall(r"\]\(([\w./-]+)(?:#[\w-]+)?\)", path.read_text()):
+            assert (path.parent / target).exists(), f"{path}: {target}"
+    for path in (ROOT / "docs").glob("*.scd"):
+        pages = re.findall(r"\*(cpuwhy[\w-]*)\*\((\d)\)", path.read_text())
+        files = re.findall(r"_docs/([\w.]+)_", path.read_text())
+        for target in files + [f"{name}.{section}.scd" for name, section in pages]:
+            assert (path.parent / target).exists(), f"{path}: {target}"

@@ -1,0 +1,87 @@
+cpuwhy-explain(1)
+
+# NAME
+
+cpuwhy-explain - what stands out, in plain sentences, then the ledger in brief
+
+# SYNOPSIS
+
+*cpuwhy explain* [_options_] [*--* _program_ _args_...]
+
+# DESCRIPTION
+
+This is the default command. It prints ranked findings, each with its evidence, advice
+and a command that shows more, or else "Nothing stands out". _docs/findings.md_ lists
+the findings and their thresholds. One about a spike that keeps coming needs a trace of
+five or six periods.
+
+The busiest CPUs and threads follow, as in *cpuwhy-cpus*(1) and *cpuwhy-threads*(1), and
+if the scope names threads, their main waits.
+
+A live run keeps its recording, the latest only, so that the suggested commands look at
+the same incident. It has a low-rate profile, from which a finding about a busy thread
+names its hot functions.
+
+# OPTIONS
+
+*--check*
+	Exit 3 if a finding warns, and 4 if the trace is too poor to tell.
+
+*--no-save*
+	Keep no recording.
+
+*--no-profile*
+	Take no samples.
+
+The shared options are in *cpuwhy*(1).
+
+# FIELDS
+
+The JSON has _findings_, _cpus_, the eight busiest _threads_ and the first three _sites_
+of *cpuwhy-waits*(1). CSV has the findings.
+
+_id_, _severity_
+	The rule, and _info_, _warning_ or _critical_. Text has them at the right.
+
+_title_, _summary_, _advice_
+	The claim, its evidence in words, and what to do.
+
+_subject_
+	Any of _cpu_, _tid_, _pid_, _comm_ and _cgroup_.
+
+_impact_ns_
+	The time that threads lost, or that was misreported.
+
+_evidence_
+	The numbers behind the summary. Its keys depend on the rule.
+
+_command_
+	"See it" in text; null if no file has the trace.
+
+# OVERHEAD
+
+That of a trace with *--stacks auto* and the low-rate profile; see OVERHEAD in
+*cpuwhy*(1). The last line of a live result is the reader's own CPU time.
+
+# EXAMPLE
+
+```
+$ cpuwhy -i orders.trace
+...
+1. orders[4410] waits for flushes of journal                            io-wait, warning
+   On average 0.50 threads wait for I/O on /srv/orders/journal, most of all in fsync:
+   100 waits a second there, with a p99 of 5.997 ms. Another 0.2 wait for locks whose
+   holders are in that I/O.
+   Where: flush_journal < commit < serve
+   Flush less often, as by committing more at a time, or put the file on a device that
+   flushes faster.
+   See it: cpuwhy waits -p 4410 -i orders.trace
+...
+```
+
+The threads that wait for the lock are a symptom, so they are part of this finding and
+have none of their own.
+
+# SEE ALSO
+
+*cpuwhy*(1), *cpuwhy-waits*(1), *cpuwhy-record*(1), *cpuwhy-view*(1)
