@@ -22,7 +22,7 @@ TIDY_NODES ?= 75000
 TIDY_FLAGS = $(patsubst %,--extra-arg=%,-Xclang -analyzer-config -Xclang max-nodes=$(TIDY_NODES))
 
 C_FILES = $(wildcard src/*/*.[ch] tools/*.[ch] bench/*.c tests/*.c tests/fuzz/*.[ch])
-SCRIPTS = .ci/run $(wildcard tools/*.sh)
+SCRIPTS = .ci/run dist/cpuwhy.bash $(wildcard tools/*.sh)
 
 .PHONY: all demo static guests test test-all fuzz lint format bench clean
 .NOTPARALLEL:
