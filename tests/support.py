@@ -27,13 +27,15 @@ THREAD_TERMS = [
 
 
 def run(*words, status=0, program=CPUWHY, **options):
-    """A `status` of None accepts 0 and 1, which leaves out crashes and sanitizer reports."""
+    """A `status` of None accepts 0 and 1, which leaves out crashes and sanitizer reports. It may
+    be a tuple of those to accept."""
     command = [str(word) for word in (program, *words)]
     options.setdefault("stdout", subprocess.PIPE)
     result = subprocess.run(
         command, stderr=subprocess.PIPE, encoding="utf-8", timeout=120, **options
     )
-    assert result.returncode in ((0, 1) if status is None else (status,)), result.stderr
+    accepted = (0, 1) if status is None else status if isinstance(status, tuple) else (status,)
+    assert result.returncode in accepted, result.stderr
     return result
 
 
