@@ -68,6 +68,9 @@ _io-wait_
 _lock-contention_
 	Threads queue for a lock.
 
+_event-loop-blocked_
+	An event loop sleeps inside a handler.
+
 _uneven-threads_
 	Of threads with the same job, one has nearly all the work.
 

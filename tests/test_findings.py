@@ -6,6 +6,7 @@ import shlex
 import pytest
 import recording as rec
 from ftrace import Text
+from scene import PID, Scene
 from support import MS, SECOND, US, findings, report, run, terms_ms, threads
 
 A, B = 11, 12
@@ -249,3 +250,69 @@ def test_no_command_is_suggested_without_a_file_to_run_it_on():
     content = spinners(1, 4).content()
     assert report("explain", "-i", "-", input=content)["findings"][0]["command"] is None
     assert "See it" not in run("-i", "-", input=content).stdout
+
+
+def build(*jobs):
+    """Each job is a name, a CPU, and when it starts and ends. They are all of process 10."""
+    names = {100 + number: job[0] for number, job in enumerate(jobs)}
+    scene = Scene({PID: "make"}, cpus=2)
+    steps = [(job[2], 1, 100 + number) for number, job in enumerate(jobs)]
+    steps += [(job[3], 0, 100 + number) for number, job in enumerate(jobs)]
+    for at, starts, tid in sorted(steps):
+        cpu = jobs[tid - 100][1]
+        if starts:
+            scene.start(at, PID, cpu).add(at, rec.FORK, cpu=cpu, current=PID, tid=tid, value=PID)
+            scene.add(at, rec.NAME, cpu=cpu, tid=tid, name=names[tid]).wake(at, tid, cpu)
+            scene.sleep(at, "child", cpu, next=tid)
+        else:
+            scene.switch(at, cpu, 0, rec.DEAD)
+    return scene
+
+
+def compiles(cpus, until):
+    starts = range(0, until, 100)
+    return [("cc", cpu, at, at + 100) for at in starts for cpu in cpus or [at // 100 % 2]]
+
+
+def test_jobs_that_run_one_at_a_time_on_any_cpu(save):
+    trace = save(build(*compiles(None, 1000)))
+    (finding,) = findings(trace, "-p", PID)
+    assert (finding["id"], finding["severity"]) == ("single-cpu-saturated", "warning")
+    assert (finding["evidence"]["serial_ns"], finding["impact_ns"]) == (SECOND, 500 * MS)
+    assert "10 jobs, one after another" in finding["summary"]
+    assert [finding["severity"] for finding in findings(trace)] == ["info"]
+    assert ids(save(build(*compiles([0, 1], 1000))), "-p", PID) == []
+
+
+def test_the_serial_step_of_a_parallel_build(save):
+    (finding,) = findings(save(build(*compiles([0, 1], 1200), ("ld", 0, 1200, 2000))), "-p", PID)
+    assert finding["title"] == "The work is serial for 40% of the time"
+    assert "one step: ld[124], alone for 800.0 ms" in finding["summary"]
+    assert ids(save(build(*compiles([0, 1], 1400), ("ld", 0, 1400, 2000))), "-p", PID) == []
+
+
+def test_a_service_that_runs_a_job_now_and_then_is_not_serial(save):
+    assert ids(save(build(("report", 0, 100, 900)).end(2000)), "-p", PID) == []
+
+
+def jobs_that_share_cpu_0(lanes, life_ms):
+    """CPU 1 runs one job at a time, and CPU 0 that many, in turns of 5 ms."""
+    rounds = range(0, 2000, life_ms)
+    names = {100 + at + lane: "cc" for at in rounds for lane in range(lanes + 1)}
+    text = Text(names)
+    text.running = {0: 0, 1: 0}
+    for at in rounds:
+        alone, *sharers = (100 + at + lane for lane in range(lanes + 1))
+        for tid in alone, *sharers:
+            text.fork(at, int(tid == alone), tid).wakeup_new(at, int(tid == alone), tid)
+        text.switch(at, 1, text.running[1], "X" if at else "R", alone)
+        for turn in range(life_ms // 5):
+            ends = at > 0 if turn == 0 else turn > life_ms // 5 - lanes
+            text.switch(at + 5 * turn, 0, text.running[0], "RX"[ends], sharers[turn % lanes])
+    return text.mark(2000, 0).mark(2000, 1)
+
+
+def test_a_build_may_run_one_job_more_than_there_are_cpus(save):
+    assert ids(save(jobs_that_share_cpu_0(2, life_ms=200))) == []
+    assert ids(save(jobs_that_share_cpu_0(4, life_ms=200))) == ["oversubscribed"]
+    assert ids(save(jobs_that_share_cpu_0(2, life_ms=2000))) == ["oversubscribed"]

@@ -150,6 +150,10 @@ def test_a_finding_about_a_busy_thread_names_its_functions(save):
     assert finding["evidence"]["hot_function"] == "parse"
     (finding,) = findings(save(busy(cpus=4, hz=1, ms=5000).samples(0, 5000, 5)))
     assert "hot_function" not in finding["evidence"]
+    few = (
+        busy(cpus=4, hz=1, ms=12_000).samples(0, 8000, 8, "parse").samples(8000, 12_000, 4, "copy")
+    )
+    assert findings(save(few))[0]["summary"].endswith("67% were in parse.")
 
 
 def test_one_event_and_one_scope_of_a_perf_file(save):

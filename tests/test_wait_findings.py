@@ -2,8 +2,8 @@
 
 import pytest
 import recording as rec
-from scene import HOLDER, PID, WORKER, Scene, queue_of, sleeping_holder
-from support import MS, findings
+from scene import HOLDER, PID, WORKER, Scene, queue_of, sleeping_holder, stack
+from support import MS, causes, findings
 
 A, B, C, D = 11, 12, 13, 14
 
@@ -183,3 +183,183 @@ def test_a_quota_that_the_trace_cannot_see_is_suspected(save):
     (finding,) = findings(save(scene))
     assert (finding["id"], finding["impact_ns"]) == ("idle-while-queued", 900 * MS)
     assert "cannot show quotas" in finding["summary"]
+
+
+def test_one_mutex_at_several_sites_is_one_lock(save):
+    def waiter_at_three_sites(addresses):
+        scene = Scene({A: "waiter", B: "holder"})
+        for turn in range(30):
+            scene.start(30 * turn, A).sleep(
+                30 * turn, "lock", depth=64 + turn % 3, on=addresses[turn % 3]
+            )
+            scene.start(30 * turn + 27, B).wake(30 * turn + 27, A).sleep(
+                30 * turn + 27, "timer", next=A
+            )
+            scene.sleep(30 * turn + 27, "timer", depth=32)
+        return save(scene.end(900))
+
+    (finding,) = findings(waiter_at_three_sites([0x1000] * 3))
+    assert (finding["id"], finding["impact_ns"]) == ("lock-contention", 810 * MS)
+    assert "0.9 of 1 thread waits for it, at 3 places in the code" in finding["summary"]
+    assert ids(waiter_at_three_sites([0x1000, 0x1004, 0x1008])) == []
+
+
+def slow_holder(queues):
+    """Three threads pass a row on at once. A fourth keeps it for 100 ms, until its client goes on."""
+    scene = Scene(dict.fromkeys([A, B, C, D], "server") | {20: "client"}, 2, pids={20: 20})
+    for tid in A, B, C:
+        scene.start(0, tid).sleep(0, "futex", on=8 * tid)
+    scene.start(0, 20).sleep(0, "timer").start(0, D)
+    for at in range(0, 1000, 100):
+        scene.sleep(at, "poll").start(at + 99, 20).wake(at + 99, D).sleep(at + 99, "timer", next=D)
+        scene.wake(at + 99, A, to=1).switch(at + 99, 1, A)
+        if queues:
+            scene.sleep(at + 99, "futex", on=8 * D)
+        for tid, next in (A, B), (B, C):
+            scene.wake(at + 99.5, next, cpu=1).sleep(at + 99.5, "futex", 1, next, on=8 * tid)
+        if queues:
+            scene.wake(at + 100, D, cpu=1, to=0).switch(at + 100, 0, D)
+        scene.sleep(at + 100, "futex", cpu=1, on=8 * C)
+    return scene.end(1000)
+
+
+def test_a_slow_holder_that_queues_too_is_no_outsider(save):
+    (finding,) = findings(save(slow_holder(queues=True)))
+    assert (finding["id"], finding["evidence"]["holder_tid"]) == ("lock-contention", D)
+    assert "was blocked in poll, waiting for client, 99% of the time" in finding["summary"]
+    assert ids(save(slow_holder(queues=False))) == []
+
+
+def timed_turns(lag_ms=0, irq="timer", inner_mutex=False):
+    """Two threads each run for 5 ms and wait for 5, at a new depth and word each time."""
+    scene = Scene({PID: "server", A: "a", B: "b"}, cpus=2)
+    steps = []
+    for turn in range(200):
+        cpu = turn % 2
+        steps += [(5 * turn + cpu * lag_ms, 1, turn), (5 * turn + 5 + cpu * lag_ms, 0, turn)]
+    for at, starts, turn in sorted(steps):
+        tid, cpu = (A, B)[turn % 2], turn % 2
+        if not starts:
+            scene.sleep(at, "futex", cpu, depth=64 + turn % 5, on=0x1000 + turn % 3 % 2 * 4)
+        elif irq or turn < 4:
+            scene.start(at, tid, cpu)
+        else:
+            scene.start(at, PID, cpu).wake(at, tid, cpu).sleep(at, "poll", cpu, next=tid)
+        if starts and inner_mutex:
+            scene.sleep(at, "lock", cpu, on=0x2000).start(at + 0.01, tid, cpu)
+    return scene.end(1000 + lag_ms)
+
+
+@pytest.mark.parametrize("inner_mutex", [False, True])
+def test_threads_that_take_turns_by_timeouts_share_a_lock(save, inner_mutex):
+    trace = save(timed_turns(inner_mutex=inner_mutex))
+    (finding,) = findings(trace)
+    assert (finding["id"], finding["impact_ns"]) == ("lock-contention", 995 * MS)
+    assert "1.0 of 2 threads wait for it, at 5 places" in finding["summary"]
+    assert "one at a time" in finding["summary"] and "other processes" in finding["advice"]
+    assert causes(trace)["lock"]["idle_ns"] >= 995 * MS
+
+
+def test_timed_waits_that_overlap_or_that_an_outsider_ends_are_no_turns(save):
+    assert ids(save(timed_turns(lag_ms=2))) == ids(save(timed_turns(irq=None))) == []
+
+
+def behind_a_computing_thread(function):
+    scene = Scene({A: "server", B: "server"}, cpus=2).start(0, A).start(0, B, cpu=1)
+    frames = stack("pthread_cond_timedwait", function, "run", "run", kernel=["futex_wait"])
+    for at in range(0, 1000, 10):
+        scene.sleep(at, "futex", cpu=1, on=0x1000, frames=frames).start(at + 6, B, cpu=1)
+        scene.sleep(at + 6, "futex", cpu=1, on=0x1000, frames=frames)
+        scene.wake(at + 7, B, to=1).switch(at + 7, 1, B)
+        scene.sleep(at + 7, "timer", cpu=1, depth=32).start(at + 10, B, cpu=1)
+    return scene
+
+
+def test_an_interpreters_lock_is_known_by_its_function_and_names_its_holder(save):
+    lock, full = findings(save(behind_a_computing_thread("PyEval_RestoreThread")))
+    assert (lock["id"], lock["impact_ns"], lock["evidence"]["holder_tid"]) == (
+        "lock-contention",
+        700 * MS,
+        A,
+    )
+    assert lock["summary"].endswith("Where: PyEval_RestoreThread < run")
+    assert ids(save(behind_a_computing_thread("await_job"))) == [full["id"]]
+
+
+def main_and_helper(function):
+    scene = Scene({PID: "server", B: "server"}, cpus=2).start(0, PID).start(0, B, cpu=1)
+    frames = stack(function, "work", kernel=["futex_wait"])
+    for at in range(0, 1000, 10):
+        scene.sleep(at + 1, "futex", cpu=1, frames=frames)
+        scene.wake(at + 10, B, to=1).switch(at + 10, 1, B)
+    return scene
+
+
+def test_a_main_threads_helpers_are_its_peers_only_at_a_barrier(save):
+    assert ids(save(main_and_helper("pthread_barrier_wait"))) == ["uneven-threads"]
+    assert ids(save(main_and_helper("await_job"))) == ["single-cpu-saturated"]
+
+
+def loop_and_pool(reason):
+    scene = Scene({A: "pool", B: "loop"}, cpus=2).start(0, A).start(0, B, cpu=1)
+    for at in range(0, 1000, 10):
+        scene.sleep(at + 1, reason, cpu=1).wake(at + 10, B, to=1).switch(at + 10, 1, B)
+    return scene
+
+
+def test_a_loop_that_waits_for_a_full_thread_is_named(save):
+    (finding,) = findings(save(loop_and_pool("poll")))
+    assert "loop[12] waits for it 90% of the time" in finding["summary"]
+    assert "larger pool" in finding["advice"]
+    (finding,) = findings(save(loop_and_pool("futex")))
+    assert "waiter_tid" not in finding["evidence"]
+
+
+@pytest.mark.parametrize("rest_ms, expected", [(0, ["single-cpu-saturated"]), (1, [])])
+def test_a_thread_is_full_though_it_queues_behind_others(save, rest_ms, expected):
+    scene = Scene({A: "loop", B: "client"}, cpus=2, pids={B: B}).start(0, A)
+    for at in range(0, 1000, 5):
+        scene.start(at, B).sleep(at + 0.75, "timer", next=A)
+        if rest_ms:
+            scene.sleep(at + 2, "poll").start(at + 2 + rest_ms, A)
+    found = findings(save(scene.end(1000)))
+    assert [finding["id"] for finding in found] == expected
+    assert all("85% of the time and waiting for one 15%" in f["summary"] for f in found)
+
+
+def event_loop(reason, ms, *frames, call=None, idles=True):
+    """Every 10 ms the loop's thread sleeps that long with that stack."""
+    scene = Scene({A: "loop"})
+    waiting = stack("epoll_wait", "dispatch", "main")
+    for at in range(0, 1000, 10):
+        scene.start(at, A).sleep(at, reason, call=call, depth=128, frames=stack(*frames))
+        if idles:
+            scene.start(at + ms, A).sleep(at + ms, "poll", call="epoll_wait", frames=waiting)
+    return scene.end(1000)
+
+
+def test_a_sleep_in_a_handler_blocks_the_loop(save):
+    (finding,) = findings(save(event_loop("timer", 6, "usleep", "handle", "dispatch", "main")))
+    assert (finding["id"], finding["impact_ns"]) == ("event-loop-blocked", 600 * MS)
+    assert (finding["subject"]["tid"], finding["evidence"]["waits"]) == (A, 100)
+    assert "60% of the time" in finding["summary"] and "for a timer" in finding["summary"]
+
+
+def test_a_short_sleep_or_one_outside_the_handlers_does_not(save):
+    assert ids(save(event_loop("timer", 2, "usleep", "handle", "dispatch", "main"))) == []
+    assert ids(save(event_loop("timer", 6, "usleep", "pace", "main"))) == []
+
+
+def test_a_nested_loop_blocks_one_that_never_gets_to_wait(save):
+    def loop(*outer):
+        frames = "epoll_wait", "dispatch", "run_child", *outer
+        return save(event_loop("poll", 10, *frames, call="epoll_wait", idles=False))
+
+    assert ids(loop("handle", "dispatch", "main")) == ["event-loop-blocked"]
+    assert ids(loop("main")) == []
+
+
+@pytest.mark.parametrize("caller, blocks", [("dispatch", True), ("flusher", False)])
+def test_io_in_a_handler_is_one_finding_that_says_so(save, caller, blocks):
+    (finding,) = findings(save(event_loop("io", 6, "fsync", "save", caller, "main", call="fsync")))
+    assert (finding["id"], "blocks an event loop" in finding["summary"]) == ("io-wait", blocks)

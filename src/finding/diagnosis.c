@@ -17,7 +17,7 @@ static void (*const rules[])(const struct survey *, finding_list *) = {
     rule_preempted,      rule_switch_storm,         rule_cgroup_throttled,
     rule_io_wait,        rule_lock_contention,      rule_idle_while_queued,
     rule_uneven_threads, rule_single_cpu_saturated, rule_steal,
-    rule_periodic_spike, rule_events_lost,
+    rule_periodic_spike, rule_events_lost,          rule_event_loop_blocked,
 };
 
 enum part { ACTIVITY, MACHINE, CPUS, THREADS, WAITS, IDLE, ROLES, HOT, AUDIT, HISTORY, PARTS };

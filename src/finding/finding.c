@@ -1,12 +1,15 @@
 #include "finding/finding.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdarg.h>
 
 #include "base/quote.h"
 #include "profile/hotspots.h"
 
 #define LEAST_HOT_SHARE 0.1
+/* Fewer fall anywhere by chance. */
+#define LEAST_HOT_SAMPLES 5
 
 struct finding *finding_add(finding_list *findings, const char *id, enum severity severity,
                             int64_t impact_ns)
@@ -81,15 +84,21 @@ void finding_suggest(struct finding *finding, const struct survey *survey, const
                       period->end_ns % SECOND);
 }
 
+static bool is_hot(const struct hot_thread *thread, const struct hotspot *spot)
+{
+    return spot->share >= LEAST_HOT_SHARE &&
+           llround(spot->share * (double)thread->samples) >= LEAST_HOT_SAMPLES;
+}
+
 void finding_name_hotspots(struct finding *finding, const struct survey *survey)
 {
     const struct hot_thread *thread = hotspots_of(survey->hotspots, finding->busy.tid);
-    if (!thread || thread->spots[0].share < LEAST_HOT_SHARE)
+    if (!thread || !is_hot(thread, thread->spots))
         return;
     memory_append(&finding->summary, " Of %s samples of %s,", units_count(thread->samples).text,
                   finding_name(&finding->busy).text);
     for (const struct hotspot *spot = thread->spots;
-         spot < thread->spots + HOTSPOTS && spot->share >= LEAST_HOT_SHARE; spot++) {
+         spot < thread->spots + HOTSPOTS && is_hot(thread, spot); spot++) {
         bool is_first = spot == thread->spots;
         memory_append(&finding->summary, "%s %s %sin %s", is_first ? "" : ",",
                       units_percent(spot->share).text, is_first ? "were " : "", spot->symbol);

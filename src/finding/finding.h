@@ -93,6 +93,7 @@ void rule_idle_while_queued(const struct survey *survey, finding_list *findings)
 void rule_cgroup_throttled(const struct survey *survey, finding_list *findings);
 void rule_io_wait(const struct survey *survey, finding_list *findings);
 void rule_lock_contention(const struct survey *survey, finding_list *findings);
+void rule_event_loop_blocked(const struct survey *survey, finding_list *findings);
 void rule_uneven_threads(const struct survey *survey, finding_list *findings);
 void rule_periodic_spike(const struct survey *survey, finding_list *findings);
 void rule_sampling(const struct survey *survey, finding_list *findings);

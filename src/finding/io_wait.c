@@ -1,5 +1,6 @@
 /* io-wait: threads wait for one file, or behind locks whose holders do. The waits of all the sites
  * that use a file make one finding. */
+#include "finding/event_loop.h"
 #include "finding/waiting.h"
 
 /* Average threads, those behind the locks included. */
@@ -109,6 +110,11 @@ static void report(const struct survey *survey, finding_list *findings,
     if (behind >= 0.05)
         memory_append(&finding->summary,
                       " Another %.1f wait for locks whose holders are in that I/O.", behind);
+    if (event_loop_is_held_by(survey, site)) {
+        memory_append(&finding->summary,
+                      " The call blocks an event loop, which serves nothing else meanwhile.");
+        memory_append(&finding->advice, EVENT_LOOP_ADVICE " ");
+    }
     memory_append(&finding->advice, "%s",
                   flushes
                       ? "Flush less often, as by committing more at a time, or put the file on a "

@@ -11,8 +11,20 @@
 /* CPUs that the lock must keep idle, if the threads wait for CPUs even more than for it. */
 #define LEAST_IDLE 0.25
 #define IDLE_POOL_SHARE 0.75
+/* Of its waiting, for a lock's waits to be ones that time out and are tried again. */
+#define RETRIED_SHARE 0.5
+#define ONE_HOLDER_SHARE 0.8
 #define MOST_FINDINGS 3
 #define LEAST_MENTIONED 0.1
+
+/* The sites that wait for one lock. */
+struct lock {
+    const struct site_row *site; /* the largest */
+    int64_t sites, blocked_ns, idle_ns, count, waiters;
+    struct map serials; /* of the waiters */
+};
+
+typedef VEC(struct lock) lock_list;
 
 static int64_t idle_for_ns(const struct survey *survey, const struct site_row *site)
 {
@@ -21,6 +33,59 @@ static int64_t idle_for_ns(const struct survey *survey, const struct site_row *s
         if (link->place == site->place)
             return link->ns;
     return 0;
+}
+
+static bool is_retried(const struct site_row *site)
+{
+    const struct link *next = site->link ? link_largest_child(site->link) : NULL;
+    return turns_are_taken(site->place->rota) ||
+           (site->place->rota && site->place->reason == REASON_LOCK && next && !next->serial &&
+            ratio(next->ns, site->link->ns) >= RETRIED_SHARE);
+}
+
+static uint64_t key_of(const struct site_row *site)
+{
+    const struct rota *rota = site->place->rota;
+    if (rota && (site->place->reason == REASON_LOCK || turns_are_taken(rota)))
+        return (uintptr_t)rota;
+    return site->address && site->object_count == 1 && site->pid != NO_VALUE
+               ? map_pair((uintptr_t)site->address, (uint64_t)site->pid)
+               : (uintptr_t)site;
+}
+
+static void add_site(const struct survey *survey, struct lock *lock, const struct site_row *site)
+{
+    lock->site = lock->site ? lock->site : site;
+    lock->sites++;
+    lock->blocked_ns += site->blocked_ns;
+    lock->idle_ns += idle_for_ns(survey, site);
+    lock->count += site->count;
+    if (site->link) {
+        map_put(&lock->serials, site->link->serial);
+        map_each (entry, &site->link->threads)
+            map_put(&lock->serials, entry->key);
+    }
+    lock->waiters = max64(max64(lock->waiters, site->waiters), (int64_t)lock->serials.count);
+}
+
+static int compare_locks(const void *left, const void *right)
+{
+    const struct lock *a = left;
+    const struct lock *b = right;
+    return a->blocked_ns != b->blocked_ns ? compare64(b->blocked_ns, a->blocked_ns)
+                                          : compare64(a->site - b->site, 0);
+}
+
+static lock_list find_locks(const struct survey *survey)
+{
+    lock_list locks = {0};
+    struct map numbers = {0};
+    site_each (site, survey)
+        if (site->code == REASON_LOCK)
+            add_site(survey, vec_at(&locks, map_index(&numbers, key_of(site), locks.count)), site);
+    map_free(&numbers);
+    vec_sort(&locks, compare_locks);
+    return locks;
 }
 
 /* In a leader and followers pool, the one at the head holds the lock while it waits for work. It
@@ -41,24 +106,23 @@ static bool is_idle_pool(const struct site_row *site)
     for (const struct link *link = site->link ? site->link->children : NULL; link;
          link = link->sibling)
         idle_ns += awaits_work(site, link->place) ? link->ns : 0;
-    return site->link && ratio(idle_ns, site->link->ns) >= IDLE_POOL_SHARE;
+    return site->link && !is_retried(site) && ratio(idle_ns, site->link->ns) >= IDLE_POOL_SHARE;
 }
 
-static bool is_symptom(const struct survey *survey, finding_list *findings,
-                       const struct site_row *site)
+static bool is_symptom(const struct survey *survey, finding_list *findings, const struct lock *lock)
 {
-    const double *shares = site->outcome_shares;
+    const double *shares = lock->site->outcome_shares;
     if ((shares[OUTCOME_IO] >= SYMPTOM_SHARE && finding_find(findings, "io-wait")) ||
         (shares[OUTCOME_THROTTLED] >= SYMPTOM_SHARE && finding_find(findings, "cgroup-throttled")))
         return true;
-    if (survey->scoped_starved_ns <= site->blocked_ns)
+    if (survey->scoped_starved_ns <= lock->blocked_ns)
         return false;
     struct finding *crowding = finding_find(findings, "oversubscribed");
     if (crowding && shares[OUTCOME_QUEUED] >= QUEUED_SHARE) {
-        crowding->impact_ns += (int64_t)(shares[OUTCOME_QUEUED] * (double)site->blocked_ns);
+        crowding->impact_ns += (int64_t)(shares[OUTCOME_QUEUED] * (double)lock->blocked_ns);
         return true;
     }
-    return ratio(idle_for_ns(survey, site), survey->wall_ns) < LEAST_IDLE;
+    return ratio(lock->idle_ns, survey->wall_ns) < LEAST_IDLE;
 }
 
 static void say_lock(struct finding *finding, const struct site_row *site)
@@ -90,76 +154,118 @@ static void say_state(char **text, const struct link_row *holder)
                       holder->reason);
 }
 
+/* As a transaction waits for its client. */
+static void say_awaited(char **text, const struct link *holder)
+{
+    const struct link *next = link_largest_child(holder);
+    if (next && next->serial && next->who.pid != holder->who.pid && next->who.comm &&
+        holder->place->reason != REASON_IO && 2 * next->ns > holder->ns)
+        memory_append(text, ", waiting for %s,", next->who.comm);
+}
+
 static int compare_links(const void *left, const void *right)
 {
-    return compare64(((const struct link_row *)right)->ns, ((const struct link_row *)left)->ns);
+    return compare64((*(const struct link *const *)right)->ns,
+                     (*(const struct link *const *)left)->ns);
 }
 
 /* Repeats are collapsed, so the link after the site's own is the thread at the head of the queue.
  */
 static const struct place *say_holder(struct finding *finding, const struct site_row *site)
 {
-    link_rows holders = {0};
+    VEC(const struct link *) holders = {0};
     for (const struct link *link = site->link ? site->link->children : NULL; link;
          link = link->sibling)
         if (link->serial && ratio(link->ns, site->link->ns) >= LEAST_MENTIONED)
-            vec_push(&holders, link_describe(link, site->link->ns));
+            vec_push(&holders, link);
     vec_sort(&holders, compare_links);
-    const struct link_row *main = holders.items;
-    const struct place *place = main ? main->place : NULL;
-    if (main) {
-        memory_append(&finding->summary, " Meanwhile the holder");
-        if (main->threads == 1)
-            memory_append(&finding->summary, ", %s,",
-                          finding_name(&(struct identity){main->tid, main->pid, main->comm}).text);
-        facts_number(&finding->evidence, "holder_tid", main->tid);
-        facts_text(&finding->evidence, "holder_reason", main->reason);
-        facts_real(&finding->evidence, "holder_share", main->share);
+    for (size_t i = 0; i < holders.count; i++) {
+        struct link_row holder = link_describe(holders.items[i], site->link->ns);
+        bool last = i == holders.count - 1;
+        if (i == 0) {
+            memory_append(&finding->summary, " Meanwhile the holder");
+            if (holder.threads == 1)
+                memory_append(&finding->summary, ", %s,",
+                              finding_name(&holders.items[i]->who).text);
+            facts_number(&finding->evidence, "holder_tid", holder.tid);
+            facts_text(&finding->evidence, "holder_reason", holder.reason);
+            facts_real(&finding->evidence, "holder_share", holder.share);
+        }
+        memory_append(&finding->summary, "%s", i == 0 ? " was " : last ? " and " : ", ");
+        say_state(&finding->summary, &holder);
+        say_awaited(&finding->summary, holders.items[i]);
+        memory_append(&finding->summary, " %s%s%s", units_percent(holder.share).text,
+                      i == 0 ? " of the time" : "", last ? "." : "");
     }
-    vec_each (holder, &holders) {
-        bool last = holder == holders.items + holders.count - 1;
-        memory_append(&finding->summary, "%s", holder == main ? " was " : last ? " and " : ", ");
-        say_state(&finding->summary, holder);
-        memory_append(&finding->summary, " %s%s%s", units_percent(holder->share).text,
-                      holder == main ? " of the time" : "", last ? "." : "");
-    }
+    const struct place *place = holders.count ? holders.items[0]->place : NULL;
     vec_free(&holders);
     return place;
 }
 
-static const char *advice_for(const struct site_row *site, const struct place *holder)
+/* A timeout tells nothing of the holder, but the other waits do. */
+static void say_retries(struct finding *finding, const struct site_row *site)
 {
-    if (!site->count)
+    memory_append(&finding->summary,
+                  " The waits time out and are tried again%s, as with an "
+                  "interpreter's global lock.",
+                  turns_are_taken(site->place->rota) ? ", and the threads run one at a time" : "");
+    const struct link *link = site->link ? site->link->children : NULL;
+    while (link && (link->place->key.term != TERM_RUNNING || !link->serial))
+        link = link->sibling;
+    if (link && !turns_are_taken(site->place->rota) &&
+        ratio(link->serial_ns, link->ns) >= ONE_HOLDER_SHARE) {
+        memory_append(&finding->summary, " The holder is mostly %s.",
+                      finding_name(&link->who).text);
+        facts_number(&finding->evidence, "holder_tid", link->who.tid);
+    }
+}
+
+static const char *advice_for(const struct lock *lock, const struct place *holder)
+{
+    if (!lock->count)
         return "Look for a deadlock, or for a holder that is stuck in another wait.";
+    if (is_retried(lock->site))
+        return "More threads will not help. Do the computing in other processes, or in code that "
+               "lets go of the lock.";
     if (holder && place_is_site(holder))
         return "The lock is held across another wait. Release it first, or shorten that wait; more "
                "threads or CPUs will not help.";
     return "Do less while holding the lock, or split what it guards; more threads will not help.";
 }
 
-static void report(const struct survey *survey, finding_list *findings, const struct site_row *site)
+static void report(const struct survey *survey, finding_list *findings, const struct lock *lock)
 {
+    const struct site_row *site = lock->site;
     AUTO_FREE char *process = waiting_process(site);
-    int64_t idle_ns = idle_for_ns(survey, site);
+    int64_t idle_ns = lock->idle_ns;
+    double threads = ratio(lock->blocked_ns, survey->wall_ns);
     struct finding *finding = finding_add(
-        findings, "lock-contention", waiting_severity(survey, site->blocked_ns), site->blocked_ns);
+        findings, "lock-contention", waiting_severity(survey, lock->blocked_ns), lock->blocked_ns);
     waiting_subject(finding, site);
     memory_append(&finding->title, "Threads of %s queue for a lock", process);
-    memory_append(&finding->summary, "On average %.1f of %s thread%s wait%s for it", site->threads,
-                  units_count(site->waiters).text, units_plural(site->waiters),
-                  site->waiters == 1 ? "s" : "");
-    if (site->p99_ns != NO_VALUE)
+    memory_append(&finding->summary, "On average %.1f of %s thread%s wait%s for it", threads,
+                  units_count(lock->waiters).text, units_plural(lock->waiters),
+                  lock->waiters == 1 ? "s" : "");
+    if (lock->sites > 1)
+        memory_append(&finding->summary, ", at %s places in the code",
+                      units_count(lock->sites).text);
+    else if (site->p99_ns != NO_VALUE && !is_retried(site))
         memory_append(&finding->summary, ", with a p99 of %s", units_duration(site->p99_ns).text);
-    memory_append(&finding->summary, "%s", site->count ? "." : ", and none of them ever got it.");
-    say_lock(finding, site);
-    const struct place *holder = say_holder(finding, site);
+    memory_append(&finding->summary, "%s", lock->count ? "." : ", and none of them ever got it.");
+    const struct place *holder = NULL;
+    if (is_retried(site)) {
+        say_retries(finding, site);
+    } else {
+        say_lock(finding, site);
+        holder = say_holder(finding, site);
+    }
     if (ratio(idle_ns, survey->wall_ns) >= LEAST_MENTIONED)
         memory_append(&finding->summary, " This left %.1f CPUs idle.",
                       ratio(idle_ns, survey->wall_ns));
-    memory_append(&finding->advice, "%s", advice_for(site, holder));
+    memory_append(&finding->advice, "%s", advice_for(lock, holder));
 
-    facts_real(&finding->evidence, "threads", site->threads);
-    facts_number(&finding->evidence, "waiters", site->waiters);
+    facts_real(&finding->evidence, "threads", threads);
+    facts_number(&finding->evidence, "waiters", lock->waiters);
     facts_number(&finding->evidence, "p99_ns", site->p99_ns);
     facts_number(&finding->evidence, "idle_ns", idle_ns);
     facts_text(&finding->evidence, "lock", site->object);
@@ -172,13 +278,18 @@ static void report(const struct survey *survey, finding_list *findings, const st
  * program that was asked about. The same goes for the kernel's own threads. */
 void rule_lock_contention(const struct survey *survey, finding_list *findings)
 {
+    lock_list locks = find_locks(survey);
     int found = 0;
-    site_each (site, survey) {
-        double least = site->place->reason == REASON_LOCK ? LEAST_FOR_MUTEX : LEAST_FOR_INFERRED;
-        if (site->code == REASON_LOCK && site->threads >= least &&
-            site->blocked_ns >= SHORTEST_NS &&
-            ((site->count && !site->kernel) || scope_limits_threads(survey->context->scope)) &&
-            !is_idle_pool(site) && !is_symptom(survey, findings, site) && found++ < MOST_FINDINGS)
-            report(survey, findings, site);
+    vec_each (lock, &locks) {
+        const struct site_row *site = lock->site;
+        bool is_sure = site->place->reason == REASON_LOCK || is_retried(site);
+        if (ratio(lock->blocked_ns, survey->wall_ns) >=
+                (is_sure ? LEAST_FOR_MUTEX : LEAST_FOR_INFERRED) &&
+            lock->blocked_ns >= SHORTEST_NS &&
+            ((lock->count && !site->kernel) || scope_limits_threads(survey->context->scope)) &&
+            !is_idle_pool(site) && !is_symptom(survey, findings, lock) && found++ < MOST_FINDINGS)
+            report(survey, findings, lock);
+        map_free(&lock->serials);
     }
+    vec_free(&locks);
 }

@@ -13,6 +13,8 @@
 #define SHORTEST_NS (100 * MS)
 /* A thread is counted among the waiters from this share of its life. */
 #define AFFECTED 0.01
+/* A thread that lives for less of the interval is one of a batch's jobs. */
+#define LONGEST_JOB 0.9
 
 struct crowd {
     int64_t cpus, busy_ns;
@@ -23,6 +25,8 @@ struct crowd {
     struct map by_name; /* a program's name and whether it is in the scope, to its time here */
     const struct thread_activity *hog; /* a thread of the largest */
     int64_t hog_ns;
+    /* The scope's jobs: starved on these CPUs; starved and running on any. */
+    int64_t jobs_here_ns, jobs_starved_ns, jobs_on_cpu_ns;
 };
 
 static bool *find_crowded_cpus(const struct survey *survey, struct crowd *crowd)
@@ -70,6 +74,12 @@ static void count_thread(const struct survey *survey, const bool *crowded,
     if (thread->process_name && program->number > crowd->hog_ns) {
         crowd->hog = thread;
         crowd->hog_ns = program->number;
+    }
+    if (thread->in_scope &&
+        ratio(thread->wall_ns / max64(1, thread->pooled), survey->wall_ns) < LONGEST_JOB) {
+        crowd->jobs_here_ns += sum.starved_ns;
+        crowd->jobs_starved_ns += activity_starved_ns(thread);
+        crowd->jobs_on_cpu_ns += thread->on_cpu_ns;
     }
     if (!thread->in_scope || ratio(sum.starved_ns, thread->wall_ns) < AFFECTED)
         return;
@@ -149,6 +159,14 @@ static void report(const struct survey *survey, finding_list *findings, const st
     finding_suggest(finding, survey, "threads -t %" PRId64 " --blame", crowd->worst->who.tid);
 }
 
+/* A build runs a job or two more than there are CPUs, to keep them full, and some CPU must take
+ * those. */
+static bool is_modest_batch(const struct crowd *crowd)
+{
+    return 2 * crowd->jobs_here_ns > crowd->scoped_starved_ns &&
+           ratio(crowd->jobs_starved_ns, crowd->jobs_on_cpu_ns) < LONG_RATIO;
+}
+
 void rule_oversubscribed(const struct survey *survey, finding_list *findings)
 {
     struct crowd crowd = {0};
@@ -158,7 +176,8 @@ void rule_oversubscribed(const struct survey *survey, finding_list *findings)
     vec_each (thread, &survey->activity->threads)
         count_thread(survey, crowded, thread, &crowd);
     if (crowd.worst && crowd.scoped_starved_ns >= SHORTEST_NS &&
-        ratio(crowd.scoped_starved_ns, survey->wall_ns) >= LEAST_WAITERS)
+        ratio(crowd.scoped_starved_ns, survey->wall_ns) >= LEAST_WAITERS &&
+        !is_modest_batch(&crowd))
         report(survey, findings, &crowd, crowded);
     map_free(&crowd.by_name);
 }

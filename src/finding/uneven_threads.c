@@ -14,7 +14,9 @@
 /* The same for the time that the mean peer wanted a CPU. */
 #define MOST_WORK 0.4
 #define LEAST_IDLE 0.25
-/* Of a site's time, for its threads to be waiting for the busy one. */
+/* A site's average threads, and the share of their time, for them to be waiting for the busy one.
+ */
+#define LEAST_WAITERS 0.25
 #define FOR_IT_SHARE 0.5
 /* Of one program, the busiest first. Each is compared with all the others. */
 #define MOST_EXAMINED 1024
@@ -37,14 +39,17 @@ static bool is_alike(const struct survey *survey, const struct thread_activity *
            ratio(other->on_cpu_ns, busy->on_cpu_ns) >= LEAST_WORK;
 }
 
-/* As at a barrier. */
+/* As at a barrier. But a main thread's helpers wait for it too, and have another job. */
 static bool waits_for(const struct survey *survey, const struct thread_activity *other,
                       const struct thread_activity *busy)
 {
+    bool may_be_helper = busy->who.tid == busy->who.pid && other->who.pid == busy->who.pid;
     site_each (site, survey) {
-        const struct link *next = site->link && site->place->key.reason == REASON_CONDITION
-                                      ? link_largest_child(site->link)
-                                      : NULL;
+        const struct place *place = site->place;
+        if (!site->link || place->key.reason != REASON_CONDITION || site->threads < LEAST_WAITERS ||
+            (may_be_helper && place->reason != REASON_PARKED))
+            continue;
+        const struct link *next = link_largest_child(site->link);
         if (next && next->serial == busy->serial &&
             ratio(next->serial_ns, site->link->ns) >= FOR_IT_SHARE &&
             (site->link->serial == other->serial || map_find(&site->link->threads, other->serial)))

@@ -44,8 +44,11 @@ void waiting_say_stack(struct finding *finding, const struct site_row *site)
         memory_append(&finding->stack, "%s%s", i ? ";" : "", view->labels.items[i]);
     facts_text(&finding->evidence, "function", view->function);
     facts_text(&finding->evidence, "stack", finding->stack);
-    for (size_t i = 0; i < view->own.count && i < FUNCTIONS_SHOWN; i++)
-        memory_append(&finding->summary, "%s%s", i ? " < " : "\nWhere: ", view->own.items[i]);
+    /* An interpreter's frames repeat. */
+    for (size_t i = 0, shown = 0; i < view->own.count && shown < FUNCTIONS_SHOWN; i++)
+        if (!i || view->own.items[i] != view->own.items[i - 1])
+            memory_append(&finding->summary, "%s%s",
+                          shown++ ? " < " : "\nWhere: ", view->own.items[i]);
 }
 
 void waiting_suggest(struct finding *finding, const struct survey *survey,

@@ -25,7 +25,7 @@ struct extras {
 
 /* The part of a thread_activity that is summed while the thread lives. */
 struct account {
-    int64_t wall_ns, on_cpu_ns, throttled_ns, stalled_ns, longest_wait_ns;
+    int64_t start_ns, wall_ns, on_cpu_ns, throttled_ns, stalled_ns, longest_wait_ns;
     placement_list placements;
     intrusion_list intrusions;
     rival_list rivals;
@@ -99,6 +99,7 @@ static void on_span(struct sink *sink, const struct span *span)
 {
     struct account *account = account_of(sink, span->thread);
     int64_t length_ns = span->end_ns - span->start_ns;
+    account->start_ns = account->wall_ns ? account->start_ns : span->start_ns;
     account->wall_ns += length_ns;
     if (span->term == TERM_RUNNING) {
         account->on_cpu_ns += length_ns;
@@ -197,6 +198,7 @@ static void free_account(struct account *account)
 static void add_thread(struct activity *activity, struct thread_activity thread,
                        struct account *account)
 {
+    thread.start_ns = account->start_ns;
     thread.wall_ns = account->wall_ns;
     thread.on_cpu_ns = account->on_cpu_ns;
     thread.throttled_ns = account->throttled_ns;

@@ -33,7 +33,8 @@ struct thread_activity {
     const char *cgroup, *affinity;
     int64_t priority;
     bool in_scope;
-    int64_t pooled; /* if not 0, it is the sum of this many brief threads of one name */
+    int64_t pooled;   /* if not 0, it is the sum of this many brief threads of one name */
+    int64_t start_ns; /* of its life in the interval */
     int64_t wall_ns, on_cpu_ns, throttled_ns;
     int64_t stalled_ns; /* queued for a CPU that sat idle, in long waits */
     int64_t longest_wait_ns;

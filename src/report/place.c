@@ -14,6 +14,9 @@
 /* A thread waits there too if it has this share of the mean waiter's time. The slowest thread at a
  * barrier ends nearly every wait, and is itself caught only now and then. */
 #define WAITER_SHARE 0.1
+/* Or if it waits three times for every four waits that it ends, as a slow holder does. */
+#define WAIT_WEIGHT 4
+#define WAKE_WEIGHT 3
 
 static struct place *find(struct places *places, const struct place_key *key, bool create)
 {
@@ -25,8 +28,10 @@ static struct place *find(struct places *places, const struct place_key *key, bo
         hash++;
     if (!place && create) {
         place = map_put(&places->by_hash, hash)->pointer = NEW(struct place);
-        *place = (struct place){
-            .key = *key, .index = (uint32_t)places->list.count, .reason = key->reason};
+        *place = (struct place){.key = *key,
+                                .index = (uint32_t)places->list.count,
+                                .reason = key->reason,
+                                .turns = &places->turns};
         vec_push(&places->list, place);
     }
     return place;
@@ -107,34 +112,49 @@ void places_free(struct places *places)
     vec_each (place, &places->list) {
         map_free(&(*place)->waiters);
         map_free(&(*place)->wakers);
+        map_free(&(*place)->balances);
         free(*place);
     }
     vec_free(&places->list);
     map_free(&places->by_hash);
     map_free(&places->signs);
+    turns_free(&places->turns);
 }
 
 void place_learn(struct place *place, const struct span *span)
 {
+    if (span->term != TERM_BLOCKED)
+        return;
+    const struct rota *rota =
+        turns_learn(place->turns, span, place->key.reason == REASON_CONDITION);
+    if (rota && !turns_are_taken(place->rota))
+        place->rota = rota;
     if (place->reason != REASON_CONDITION)
         return;
     int64_t length_ns = span->end_ns - span->start_ns;
     place->blocked_ns += length_ns;
     place->ended_ns += span->waker ? length_ns : 0;
     map_put(&place->waiters, span->thread->serial)->number += length_ns;
-    if (span->waker && span->waker->kind == WOKEN_BY_THREAD)
+    if (span->waker && span->waker->kind == WOKEN_BY_THREAD) {
         map_put(&place->wakers, span->waker->serial)->number += length_ns;
+        map_put(&place->balances, span->waker->serial)->number -= WAKE_WEIGHT;
+        map_put(&place->balances, span->thread->serial)->number += WAIT_WEIGHT;
+    }
 }
 
 enum reason place_reason(const struct place *place)
 {
     if (place->reason != REASON_CONDITION)
         return place->reason;
+    if (turns_are_taken(place->rota))
+        return REASON_LOCK;
     double least_ns = WAITER_SHARE * ratio(place->blocked_ns, (int64_t)place->waiters.count);
     int64_t mutual_ns = 0;
     map_each (waker, &place->wakers) {
         const struct map_entry *waiter = map_find(&place->waiters, waker->key);
-        mutual_ns += waiter && (double)waiter->number >= least_ns ? waker->number : 0;
+        if (waiter && ((double)waiter->number >= least_ns ||
+                       map_find(&place->balances, waker->key)->number >= 0))
+            mutual_ns += waker->number;
     }
     return ratio(mutual_ns, place->ended_ns) >= MUTUAL_SHARE &&
                    2 * place->ended_ns >= place->blocked_ns

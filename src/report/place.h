@@ -2,7 +2,7 @@
  * interrupt that ends waits is a place too. Chains are made of places. */
 #pragma once
 
-#include "ledger/ledger.h"
+#include "report/turns.h"
 
 struct place {
     /* What tells it from the others. */
@@ -23,7 +23,10 @@ struct place {
 
     /* For a futex, which only its wakers can tell from a parked pool. */
     struct map waiters, wakers; /* a thread's serial to the time it waited, and that it ended */
+    struct map balances;        /* and to how its waits there compare with its wake-ups in number */
     int64_t blocked_ns, ended_ns;
+    struct turns *turns;     /* of all the places */
+    const struct rota *rota; /* NULL until a wait has timed out */
 };
 
 /* A zeroed one is empty. */
@@ -31,6 +34,7 @@ struct places {
     VEC(struct place *) list;
     struct map by_hash;
     struct map signs; /* a stack to the reason that it shows, plus 1 */
+    struct turns turns;
 };
 
 struct place *places_of_span(struct places *places, const struct span *span);

@@ -77,9 +77,9 @@ static enum reason reason_of_kernel(const frame_list *frames)
 static enum reason reason_of_futex(const frame_list *frames)
 {
     static const char *const locks[] = {
-        "lll_lock_wait",       "pthread_mutex_",       "pthread_rwlock_",
-        "lock_contended",      "read_contended",       "write_contended",
-        "RawMutex::lock_slow", "ObjectMonitor::Enter", "take_gil"};
+        "lll_lock_wait",  "pthread_mutex_",       "pthread_rwlock_",     "lock_contended",
+        "read_contended", "write_contended",      "RawMutex::lock_slow", "ObjectMonitor::Enter",
+        "take_gil",       "PyEval_RestoreThread", "PyEval_AcquireThread"};
     int left = FUTEX_CALLERS;
     vec_each (frame, frames) {
         if (frame->kernel || !frame->symbol || left-- <= 0)

@@ -37,6 +37,7 @@ static const struct {
     {"uneven-threads"},
     {"lock-contention", SEES_REASONS},
     {"io-wait", SEES_REASONS},
+    {"event-loop-blocked", SEES_REASONS},
     {"cgroup-throttled", SEES_THROTTLING},
     {"idle-while-queued"},
     {"periodic-spike"},

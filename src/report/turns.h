@@ -1,0 +1,33 @@
+/* Threads that take turns on a futex without waking each other. The waits for an interpreter's
+ * global lock time out and are tried again, so their wakers tell nothing. But as one thread stops
+ * waiting, the one that was running starts to. */
+#pragma once
+
+#include "ledger/ledger.h"
+
+/* One futex on which a wait has timed out. A turn lasts from a wait there to the next sleep. */
+struct rota {
+    int64_t turns_ns;
+    int64_t handed_ns, handovers; /* the turns that began as another thread's ended */
+    int64_t last_end_ns;
+    uint64_t last_serial;
+};
+
+struct turn {
+    struct rota *rota; /* NULL if the thread's last sleep was elsewhere */
+    uint64_t serial;
+    uint64_t waker; /* 0 for a timeout */
+    int64_t start_ns;
+};
+
+/* A zeroed one is empty. */
+struct turns {
+    struct map rotas; /* by process and address */
+    VEC(struct turn) by_slot;
+};
+
+/* For every blocked span. Returns the rota of a wait `on_condition`, or NULL. */
+const struct rota *turns_learn(struct turns *turns, const struct span *span, bool on_condition);
+/* Whether its threads run one at a time, as far as the spans so far tell. */
+bool turns_are_taken(const struct rota *rota);
+void turns_free(struct turns *turns);
