@@ -14,8 +14,9 @@ FUZZ_BUILD = build-fuzz$(if $(FUZZ_SECONDS),-long)
 FUZZ_FLAGS = -Doptimization=$(if $(FUZZ_SECONDS),1,0) -Ddebug=false -Db_lto=false -Db_lundef=false \
 	-Db_sanitize=address,undefined \
 	-Dc_args='-fsanitize=fuzzer-no-link -fno-sanitize-recover=all -gline-tables-only'
-# Unpacked, because installing its packages would start their services.
+# Unpacked, because installing their packages would start their services.
 PROMETHEUS = build-static/prometheus
+NGINX = build-static/nginx
 
 # The analyzer's budget for a function. clang's own default, 225000, takes over twice as long.
 TIDY_NODES ?= 75000
@@ -72,6 +73,7 @@ test-all: fuzz guests
 	$(call build,build)
 	@[ -d $(PROMETHEUS) ] || tools/unpack.sh $$(dpkg --print-architecture) $(PROMETHEUS) \
 		prometheus prometheus-node-exporter
+	@[ -d $(NGINX) ] || tools/unpack.sh $$(dpkg --print-architecture) $(NGINX) nginx
 	$(PYTHON) -m pytest -q tests/browser tests/consumers tests/guest tests/servers
 
 fuzz:

@@ -25,13 +25,17 @@ for group in "$@"; do
     static-arm64) cross arm64 aarch64-linux-gnu ;;
     static-armhf) cross armhf arm-linux-gnueabihf ;;
     guest) wanted="$wanted qemu-system-x86 qemu-system-arm cpio" ;;
-    servers) wanted="$wanted mariadb-server-core mariadb-client-core sysbench" ;;
+    servers)
+        wanted="$wanted mariadb-server-core mariadb-client-core sysbench wrk"
+        command -v node >/dev/null || wanted="$wanted nodejs"
+        ;;
     consumers) wanted="$wanted sqlite3 protobuf-compiler" ;;
     browser) wanted="$wanted chromium" ;;
     fuzz) wanted="$wanted libclang-rt-dev llvm" ;;
     lint) wanted="$wanted clang-format clang-tidy flake8 mypy shellcheck eslint
                   node-typescript" ;;
-    bench) wanted="$wanted python3 linux-perf libbpf-tools procps" ;;
+    bench) wanted="$wanted python3 linux-perf libbpf-tools procps mariadb-server-core
+                   mariadb-client-core sysbench" ;;
     *) echo "packages.sh: no group '$group'" >&2 && exit 2 ;;
     esac
 done
