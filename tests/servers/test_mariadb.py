@@ -1,13 +1,13 @@
-"""Debian's MariaDB under sysbench: healthy, and with each of four faults."""
+"""Debian's MariaDB under sysbench: healthy, and with each of five faults."""
 
 import contextlib
 import getpass
-import os
 import subprocess
 import tempfile
 from pathlib import Path
 
 import pytest
+from hosting import CROWDED, two_cpus, warnings
 from live import AHEAD, quota, started, wait_for
 from support import cannot_run, findings, run
 
@@ -15,12 +15,15 @@ pytestmark = pytest.mark.usefixtures("has_bpf")
 
 # Each client updates one row in a transaction, which holds the row's lock until it commits.
 UPDATES = """
-sysbench.cmdline.options = {apart = {"how far apart the clients' rows are", 0}}
+sysbench.cmdline.options = {apart = {"how far apart the clients' rows are", 0},
+    pause = {"microseconds for which the first client delays its commits", 0}}
+ffi.cdef("int usleep(unsigned)")
 function thread_init() connection = sysbench.sql.driver():connect() end
 function event(client)
     connection:query("BEGIN")
     connection:query(string.format("UPDATE sbtest1 SET c = '%d' WHERE id = %d",
         sysbench.rand.uniform(1, 1000000), 1 + client * sysbench.opt.apart))
+    if client == 0 and sysbench.opt.pause > 0 then ffi.C.usleep(sysbench.opt.pause) end
     connection:query("COMMIT")
 end
 """
@@ -51,15 +54,6 @@ class Server:
 
 
 @contextlib.contextmanager
-def two_cpus():
-    """The faults are sized for two CPUs, which the server and its clients share."""
-    allowed = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, sorted(allowed)[:2])
-    yield
-    os.sched_setaffinity(0, allowed)
-
-
-@contextlib.contextmanager
 def serving(under=()):
     # Under /var/tmp, which is on a disk, and has a path short enough for a socket.
     with tempfile.TemporaryDirectory(dir="/var/tmp") as folder, two_cpus():
@@ -83,11 +77,6 @@ def server():
         yield server
 
 
-def warnings(found):
-    """Steal is the host's doing, and true whatever the server does."""
-    return [f for f in found if f["severity"] != "info" and f["id"] != "steal"]
-
-
 def test_a_rate_limited_load_with_durable_commits_is_healthy(server):
     assert warnings(server.explain("oltp_read_write", "--rate=50", clients=8, durable=True)) == []
 
@@ -99,7 +88,7 @@ def test_updates_to_separate_rows_are_no_contention(server):
 
 def test_64_clients_are_too_many(server):
     first = warnings(server.explain("oltp_read_only", clients=64))[0]
-    assert first["id"] == ("oversubscribed" if os.cpu_count() <= 2 else "idle-while-queued")
+    assert first["id"] == CROWDED
 
 
 def test_one_hot_row(server):
@@ -107,6 +96,12 @@ def test_one_hot_row(server):
     assert (first["id"], first["subject"]["pid"]) == ("lock-contention", server.pid)
     assert first["evidence"]["threads"] > 8
     assert {"mysql_update", "dispatch_command"} <= set(first["evidence"]["stack"].split(";"))
+
+
+def test_one_client_that_pauses_in_its_transactions(server):
+    first = warnings(server.explain(f"{server.folder}/updates.lua", "--pause=50000", clients=8))[0]
+    assert (first["id"], first["evidence"]["holder_reason"]) == ("lock-contention", "poll")
+    assert "waiting for sysbench" in first["summary"]
 
 
 def test_commits_that_are_bound_by_flushes(server):
