@@ -1,6 +1,7 @@
 """Measures cpuwhy beside libbpf's tools and perf, in one run. docs/performance.md has the method.
 
-Usage: bench.py BUILD [pingpong|messaging|timehist|sampling|reading|aliasing|text|top|page]...
+Usage: bench.py BUILD [pingpong|messaging|timehist|sampling|reading|aliasing|text|top|page|
+                       database]...
 Exits 1 if a target is missed. Nothing else should run on the machine meanwhile.
 """
 
@@ -18,6 +19,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from database import database
 from measure import MIB, judge, private_tracefs, report, timed
 from page import page
 from profiling import aliasing, reading, sampling
@@ -176,7 +178,7 @@ def timehist(build: Path, scratch: Path) -> list[bool]:
 
 def main() -> int:
     build = Path(sys.argv[1]).resolve()
-    parts = pingpong, messaging, timehist, sampling, reading, aliasing, text, top, page
+    parts = pingpong, messaging, timehist, sampling, reading, aliasing, text, top, page, database
     wanted = [part for part in parts if part.__name__ in sys.argv[2:] or not sys.argv[2:]]
     if len(os.sched_getaffinity(0)) < 2:
         sys.exit("the benchmark needs two CPUs: one for the workload and one for the tracer")
