@@ -288,6 +288,8 @@ def test_the_serial_step_of_a_parallel_build(save):
     (finding,) = findings(save(build(*compiles([0, 1], 1200), ("ld", 0, 1200, 2000))), "-p", PID)
     assert finding["title"] == "The work is serial for 40% of the time"
     assert "one step: ld[124], alone for 800.0 ms" in finding["summary"]
+    (finding,) = findings(save(build(*compiles([0, 1], 400), ("ld", 0, 400, 2000))), "-p", PID)
+    assert finding["evidence"]["serial_ns"] == 1600 * MS
     assert ids(save(build(*compiles([0, 1], 1400), ("ld", 0, 1400, 2000))), "-p", PID) == []
 
 

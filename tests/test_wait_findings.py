@@ -205,7 +205,7 @@ def test_one_mutex_at_several_sites_is_one_lock(save):
 
 
 def slow_holder(queues):
-    """Three threads pass a row on at once. A fourth keeps it for 100 ms, until its client goes on."""
+    """Three threads pass a row on at once. A fourth keeps it for 100 ms, for its client."""
     scene = Scene(dict.fromkeys([A, B, C, D], "server") | {20: "client"}, 2, pids={20: 20})
     for tid in A, B, C:
         scene.start(0, tid).sleep(0, "futex", on=8 * tid)

@@ -42,7 +42,7 @@ const SYMPTOMS = {
   'cgroup-throttled': { terms: [THROTTLED], words: 'is throttled', intervals: 30 },
   'io-wait': { terms: [STALLED], words: 'waits for I/O or memory', intervals: 30 },
   'lock-contention': { terms: [LOCKED], words: 'waits for a lock', intervals: 20 },
-  'event-loop-blocked': { terms: [ASLEEP], words: 'sleeps', intervals: 20 },
+  'event-loop-blocked': { terms: [ASLEEP], words: 'is asleep', intervals: 20 },
   'uneven-threads': { ...SPINNING, intervals: 60 },
   'events-lost': { terms: [UNKNOWN], words: 'is unknown', intervals: Infinity },
 };

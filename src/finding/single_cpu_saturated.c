@@ -69,7 +69,7 @@ static void say_steps(struct finding *finding, const struct survey *survey,
 
 /* A script, a serial build, or the serial step of a parallel one. Nobody may be waiting for it,
  * unless it was asked about. */
-static void report_serial(const struct survey *survey, finding_list *findings, double average)
+static bool report_serial(const struct survey *survey, finding_list *findings, double average)
 {
     struct serial serial = serial_measure(survey);
     bool asked = scope_limits_threads(survey->context->scope);
@@ -79,7 +79,7 @@ static void report_serial(const struct survey *survey, finding_list *findings, d
         ratio(survey->scoped_on_cpu_ns, survey->wall_ns) < LEAST_BATCH_CPUS ||
         ratio(serial.others_ns, serial.alone_ns) > MOST_OUTSIDE_JOBS ||
         ratio(serial.longest_ns, survey->wall_ns) >= FULL || (findings->count && !asked))
-        return;
+        return false;
     struct finding *finding =
         finding_add(findings, "single-cpu-saturated", asked ? SEVERITY_WARNING : SEVERITY_INFO,
                     (int64_t)((double)serial.alone_ns * (1 - 1 / (double)survey->cpu_count)));
@@ -96,8 +96,12 @@ static void report_serial(const struct survey *survey, finding_list *findings, d
     say_steps(finding, survey, &serial);
     facts_number(&finding->evidence, "serial_ns", serial.alone_ns);
     facts_number(&finding->evidence, "threads", serial.threads);
+    facts_number(&finding->evidence, "cpus", (int64_t)survey->cpu_count);
+    facts_real(&finding->evidence, "thread_share",
+               ratio(serial.longest->on_cpu_ns, serial.longest->wall_ns));
     facts_real(&finding->evidence, "cpu_share", home ? ratio(home->busy_ns, home->wall_ns) : 0);
     facts_real(&finding->evidence, "machine_share", average);
+    return true;
 }
 
 /* Threads that hand work to each other may fill a CPU between them. */
@@ -208,10 +212,12 @@ void rule_single_cpu_saturated(const struct survey *survey, finding_list *findin
         others += busiest != NULL;
         busiest = busiest ? busiest : thread;
     }
-    if (busiest && is_low)
+    bool is_hidden = busiest && is_low;
+    if ((!is_hidden || scope_limits_threads(survey->context->scope)) &&
+        report_serial(survey, findings, average))
+        return;
+    if (is_hidden)
         report_thread(survey, findings, average, busiest, others);
-    else
-        report_serial(survey, findings, average);
     if (!findings->count && is_low)
         report_full_cpu(survey, findings, average);
 }

@@ -7,7 +7,7 @@ from scene import THROTTLED, Scene, queue_of, sleeping_holder
 from support import MS, SECOND, US
 from test_findings import periodic, round_robin, spinners, two_busy_cpus
 from test_spikes import bursty
-from test_wait_findings import barrier, rivals
+from test_wait_findings import barrier, event_loop, rivals
 from test_wait_findings import spinners as pinned
 
 A = 11
@@ -68,6 +68,7 @@ INCIDENTS = {
     "lock-contention": lambda: sleeping_holder(30),
     "lock-contention in a queue": lambda: queue_of(8),
     "io-wait": lambda: sleeping_holder(30, held="io"),
+    "event-loop-blocked": lambda: event_loop("timer", 6, "usleep", "handle", "dispatch", "main"),
     "cgroup-throttled": quota,
     "steal": steal,
     "events-lost": gap,

@@ -21,6 +21,7 @@ EVIDENCE = {
     "lock-contention": ("and holder[12] sleeps for 98%", ["worker", "holder"], 600 * MS),
     "lock-contention in a queue": ("waits for a lock for 90%", ["server"] * 8, 600 * MS),
     "io-wait": ("holder[12] waits for I/O or memory for 98%", ["holder", "worker"], SECOND),
+    "event-loop-blocked": ("loop[11] is asleep for 100%", ["loop"], SECOND),
     "cgroup-throttled": ("api[11] is throttled for 7", ["api"], 1500 * MS),
     "steal": ("the hypervisor takes 40% of CPU 0", [], 10 * SECOND),
     "events-lost": ("CPU 0 is unknown for 33%", [], 270 * MS),
