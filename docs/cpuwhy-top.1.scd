@@ -193,7 +193,7 @@ cpuwhy top - +3.000 to +4.000 s, 500 switches, in orders.trace
  all  54.4     54.0  54.2   0.0   0.2  45.6   0.0   0.0
    0   8.8      8.0   8.4   0.1   0.3  91.2   0.0   0.0
    1 100.0    100.0 100.0   0.0   0.0   0.0   0.0   0.0
-Findings: orders[4410] waits for flushes of journal (io-wait, warning)
+Findings (2): orders[4410] waits for flushes of journal (io-wait, warning); gzip[5200] fills CPU 1 (single-cpu-saturated, warning)
 4 threads by %CPU; on average 1.09 threads on a CPU, 0.25 queued
      TID     PID  %CPU TOP-SAYS   RUN   IRQ QUEUE THROT BLOCK  UNKN SLICES PREEMPT MIGR COMMAND         CGROUP
     5200    5200  88.8     89.0  88.8   0.0  11.2   0.0   0.0   0.0    150     150    0 gzip            backup.service

@@ -210,6 +210,7 @@ core_sources = files(
   'report/top_rows.c',
   'report/top_sheet.c',
   'report/trigger.c',
+  'report/turns.c',
   'report/waits.c',
   'audit/audit.c',
   'audit/breakdown.c',
@@ -231,6 +232,7 @@ core_sources = files(
   'finding/diagnosis.c',
   'finding/finding.c',
   'finding/rules.c',
+  'finding/serial.c',
   'finding/spike_cause.c',
   'finding/spike_search.c',
   'finding/waiting.c',
@@ -352,6 +354,7 @@ rules = [
   'steal',
   'periodic_spike',
   'events_lost',
+  'event_loop_blocked',
   'sampling',
 ]
 foreach name : rules

@@ -77,7 +77,7 @@ static void report(const struct survey *survey, finding_list *findings,
     finding_suggest(finding, survey, "threads --sort throttled --limit 20");
 }
 
-void rule_cgroup_throttled(const struct survey *survey, finding_list *findings)
+static void apply(const struct survey *survey, finding_list *findings)
 {
     VEC(struct throttling) groups = {0};
     struct map numbers = {0};
@@ -107,5 +107,4 @@ void rule_cgroup_throttled(const struct survey *survey, finding_list *findings)
     map_free(&numbers);
 }
 
-const struct rule cgroup_throttled_rule = {
-    rule_cgroup_throttled, {"cgroup-throttled"}, SEES_THROTTLING};
+const struct rule cgroup_throttled_rule = {apply, {"cgroup-throttled"}, SEES_THROTTLING};

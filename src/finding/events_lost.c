@@ -40,7 +40,7 @@ static void say_cause(struct finding *finding, const struct survey *survey)
     }
 }
 
-void rule_events_lost(const struct survey *survey, finding_list *findings)
+static void apply(const struct survey *survey, finding_list *findings)
 {
     const struct source_info *info = survey->context->info;
     const struct tally *tally = &survey->period->tally;
@@ -68,4 +68,4 @@ void rule_events_lost(const struct survey *survey, finding_list *findings)
     finding_suggest(finding, survey, "cpus --interval 1s");
 }
 
-const struct rule events_lost_rule = {rule_events_lost, {"events-lost"}};
+const struct rule events_lost_rule = {apply, {"events-lost"}};

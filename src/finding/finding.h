@@ -82,7 +82,7 @@ bool survey_concerns(const struct survey *survey, const struct thread_activity *
 /* For each of the survey's CPUs, how much of its busy time was the scope's. The caller frees it. */
 double *survey_scoped_shares(const struct survey *survey);
 
-/* NAME.c defines `rule_NAME` and `NAME_rule`, and is in the list `rules` of src/meson.build. */
+/* NAME.c defines `NAME_rule`, and is in the list `rules` of src/meson.build. */
 struct rule {
     void (*apply)(const struct survey *survey, finding_list *findings);
     const char *ids[4]; /* of all that it may find */
@@ -90,7 +90,5 @@ struct rule {
     bool reads_profile; /* and needs no scheduler events */
 };
 
-#define DECLARE_RULE(name) \
-    void rule_##name(const struct survey *survey, finding_list *findings); \
-    extern const struct rule name##_rule;
+#define DECLARE_RULE(name) extern const struct rule name##_rule;
 EACH_RULE(DECLARE_RULE)

@@ -63,7 +63,7 @@ static void report_stall(const struct survey *survey, finding_list *findings)
     finding_suggest(finding, survey, "threads -t %" PRId64 " --blame", worst->who.tid);
 }
 
-void rule_idle_while_queued(const struct survey *survey, finding_list *findings)
+static void apply(const struct survey *survey, finding_list *findings)
 {
     if (!(survey->context->info->sees & SEES_THROTTLING))
         report_stall(survey, findings);
@@ -109,4 +109,4 @@ void rule_idle_while_queued(const struct survey *survey, finding_list *findings)
         finding_fold(findings, "oversubscribed");
 }
 
-const struct rule idle_while_queued_rule = {rule_idle_while_queued, {"idle-while-queued"}};
+const struct rule idle_while_queued_rule = {apply, {"idle-while-queued"}};

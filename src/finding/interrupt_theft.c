@@ -104,7 +104,7 @@ static void report(const struct survey *survey, finding_list *findings, const st
     finding_suggest(finding, survey, "irqs -t %" PRId64, victim->who.tid);
 }
 
-void rule_interrupt_theft(const struct survey *survey, finding_list *findings)
+static void apply(const struct survey *survey, finding_list *findings)
 {
     VEC(struct theft) thefts = {0}; /* by the interrupt's index */
     vec_each (thread, &survey->activity->threads) {
@@ -129,4 +129,4 @@ void rule_interrupt_theft(const struct survey *survey, finding_list *findings)
 }
 
 const struct rule interrupt_theft_rule = {
-    rule_interrupt_theft, {"interrupt-theft"}, SEES_HARDIRQS | SEES_SOFTIRQS};
+    apply, {"interrupt-theft"}, SEES_HARDIRQS | SEES_SOFTIRQS};

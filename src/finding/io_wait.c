@@ -1,5 +1,6 @@
 /* io-wait: threads wait for one file, or behind locks whose holders do. The waits of all the sites
  * that use a file make one finding. */
+#include "finding/event_loop.h"
 #include "finding/waiting.h"
 
 /* Average threads, those behind the locks included. */
@@ -109,6 +110,11 @@ static void report(const struct survey *survey, finding_list *findings,
     if (behind >= 0.05)
         memory_append(&finding->summary,
                       " Another %.1f wait for locks whose holders are in that I/O.", behind);
+    if (event_loop_is_held_by(survey, site)) {
+        memory_append(&finding->summary,
+                      " The call blocks an event loop, which serves nothing else meanwhile.");
+        memory_append(&finding->advice, EVENT_LOOP_ADVICE " ");
+    }
     memory_append(&finding->advice, "%s",
                   flushes
                       ? "Flush less often, as by committing more at a time, or put the file on a "
@@ -126,7 +132,7 @@ static void report(const struct survey *survey, finding_list *findings,
 }
 
 /* The kernel's own threads write in the background, and whoever that holds up waits for I/O too. */
-void rule_io_wait(const struct survey *survey, finding_list *findings)
+static void apply(const struct survey *survey, finding_list *findings)
 {
     struct bottlenecks all = {0};
     site_each (site, survey)
@@ -146,4 +152,4 @@ void rule_io_wait(const struct survey *survey, finding_list *findings)
     map_free(&all.numbers);
 }
 
-const struct rule io_wait_rule = {rule_io_wait, {"io-wait"}, SEES_REASONS};
+const struct rule io_wait_rule = {apply, {"io-wait"}, SEES_REASONS};

@@ -355,7 +355,7 @@ static int compare_spikes(const void *left, const void *right)
     return order ? order : compare64(spike_excess_ns(b, b->levels), spike_excess_ns(a, a->levels));
 }
 
-void rule_periodic_spike(const struct survey *survey, finding_list *findings)
+static void apply(const struct survey *survey, finding_list *findings)
 {
     spike_list spikes = spikes_search(survey);
     size_t reported = 0;
@@ -375,4 +375,4 @@ void rule_periodic_spike(const struct survey *survey, finding_list *findings)
     vec_free(&spikes);
 }
 
-const struct rule periodic_spike_rule = {rule_periodic_spike, {"periodic-spike"}};
+const struct rule periodic_spike_rule = {apply, {"periodic-spike"}};

@@ -109,7 +109,7 @@ static int compare_harms(const void *left, const void *right)
                      ((const struct harm *)left)->all_lost_ns);
 }
 
-void rule_preempted(const struct survey *survey, finding_list *findings)
+static void apply(const struct survey *survey, finding_list *findings)
 {
     VEC(struct harm) harms = {0};
     bool crowded = finding_find(findings, "oversubscribed");
@@ -132,4 +132,4 @@ void rule_preempted(const struct survey *survey, finding_list *findings)
     vec_free(&harms);
 }
 
-const struct rule preempted_rule = {rule_preempted, {"preempted"}};
+const struct rule preempted_rule = {apply, {"preempted"}};

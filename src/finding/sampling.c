@@ -38,13 +38,12 @@ static void report(const struct survey *survey, finding_list *findings,
     finding_suggest(finding, survey, "audit");
 }
 
-void rule_sampling(const struct survey *survey, finding_list *findings)
+static void apply(const struct survey *survey, finding_list *findings)
 {
     vec_each (event, &survey->audit->events)
         if (event->soundness == BIASED)
             report(survey, findings, event);
 }
 
-const struct rule sampling_rule = {rule_sampling,
-                                   {"sampling-throttled", "sampling-shortfall", "sampling-lost"},
-                                   .reads_profile = true};
+const struct rule sampling_rule = {
+    apply, {"sampling-throttled", "sampling-shortfall", "sampling-lost"}, .reads_profile = true};

@@ -13,7 +13,7 @@
 /* The counter moves in steps of 10 ms. */
 #define SHORTEST_NS (100 * MS)
 
-void rule_steal(const struct survey *survey, finding_list *findings)
+static void apply(const struct survey *survey, finding_list *findings)
 {
     AUTO_FREE double *shares = survey_scoped_shares(survey);
     AUTO_FREE bool *robbed = memory_zeroed(survey->cpu_count, sizeof(bool));
@@ -61,4 +61,4 @@ void rule_steal(const struct survey *survey, finding_list *findings)
     finding_suggest(finding, survey, "cpus -C %s --interval 1s", list);
 }
 
-const struct rule steal_rule = {rule_steal, {"steal"}, SEES_STEAL};
+const struct rule steal_rule = {apply, {"steal"}, SEES_STEAL};

@@ -54,7 +54,7 @@ static void count_thread(const struct survey *survey, const bool *stormy,
     }
 }
 
-void rule_switch_storm(const struct survey *survey, finding_list *findings)
+static void apply(const struct survey *survey, finding_list *findings)
 {
     struct storm storm = {0};
     AUTO_FREE bool *stormy = find_stormy_cpus(survey);
@@ -100,4 +100,4 @@ void rule_switch_storm(const struct survey *survey, finding_list *findings)
         finding_fold(findings, "oversubscribed");
 }
 
-const struct rule switch_storm_rule = {rule_switch_storm, {"switch-storm"}};
+const struct rule switch_storm_rule = {apply, {"switch-storm"}};

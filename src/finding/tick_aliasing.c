@@ -159,7 +159,7 @@ static void report_unexplained(const struct survey *survey, finding_list *findin
     finding_suggest(finding, survey, "cpus -C %" PRId64 " --interval 1s", cpu);
 }
 
-void rule_tick_aliasing(const struct survey *survey, finding_list *findings)
+static void apply(const struct survey *survey, finding_list *findings)
 {
     const struct scope *scope = survey->context->scope;
     int64_t tick_ns = survey->context->info->tick_ns;
@@ -191,4 +191,4 @@ void rule_tick_aliasing(const struct survey *survey, finding_list *findings)
     }
 }
 
-const struct rule tick_aliasing_rule = {rule_tick_aliasing, {"tick-aliasing"}, SEES_PROCSTAT};
+const struct rule tick_aliasing_rule = {apply, {"tick-aliasing"}, SEES_PROCSTAT};
