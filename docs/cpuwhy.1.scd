@@ -121,9 +121,11 @@ _20us_ or _5m_. A list has commas, and its option may be repeated.
 
 *--buffer* _size_
 	The ring for each CPU, a power of two. It is 4M by default, 32M with
-	*--stacks all*, 256K with the _user_ back end, and less on a machine with more than 32 or 16 CPUs. If a ring overflows, the time until it is
-	drained is unknown. It also sets the ring for samples, which otherwise holds
-	an eighth of a second of them.
+	*--stacks all*, and 256K with the _user_ back end. The default shrinks from 33
+	CPUs on, or from 17 with *--stacks all*. On x86-64 the _bpf_ back end takes a
+	quarter more, up to 1M. If a ring overflows, the time until it is drained is
+	unknown. It also sets the ring for samples, which otherwise holds an eighth of a
+	second of them.
 
 *--stacks* none|auto|all
 	Which switch-outs get a stack. _auto_ takes a random sample at each wait site
@@ -237,7 +239,7 @@ Results go to standard output, and warnings to standard error.
 # EXIT STATUS
 
 0 when done, also for a cut or damaged file that yields a result; 1 on a failure;
-2 on wrong usage; 3 and 4 with *--check*.
+2 on wrong usage; 3 and 4 with *--check*. *record* exits as its program did.
 
 # ENVIRONMENT
 

@@ -116,6 +116,12 @@ def test_the_input_is_never_written_to(trace, words):
     assert trace.read_bytes() == content
 
 
+def test_watch_does_not_log_onto_its_input(trace):
+    with open(trace, "a") as log:
+        words = ["watch", "--when", "queued>1ms", "-i", trace, "-o", "spool"]
+        assert "is the input too" in refusal(*words, stdout=log)
+
+
 @pytest.mark.parametrize("words", [*WRITERS, "diff trace0"])
 def test_a_result_replaces_a_result_but_no_trace(trace, save, words):
     text = Text().switch(0, 0, 11, "S", 12).switch(5, 0, 12, "S", 0)
@@ -127,6 +133,7 @@ def test_a_result_replaces_a_result_but_no_trace(trace, save, words):
         ("a trace.dat file", TraceDat(text).content()),
         ("a text trace", text.content().encode()),
         ("a text trace", text.lines[-1].encode()),
+        ("a text trace", b"sh-11 [000] 1.000000: sys_enter: NR 0 (3, 0, 0, 0, 0, 0)\n"),
         *(("one file of a CTF trace", part) for part in Lttng(text).files().values()),
     ]:
         kept = save(content)

@@ -99,7 +99,9 @@ static bool load(struct bpf_hooks *hooks, struct settings settings, size_t short
     calls_describe_arguments(settings.call_arguments);
     if (!load_programs(hooks, &settings, shortcuts, false) &&
         !load_programs(hooks, &settings, shortcuts, true))
-        return refused("load the BPF programs", error);
+        return errno == ENOMEM && settings.shortcut_blocks
+                   ? error_set(error, "there is no memory for the BPF maps; try a smaller --buffer")
+                   : refused("load the BPF programs", error);
 
     __auto_type maps = &hooks->skeleton->maps;
     hooks->gates = share(maps->gates);

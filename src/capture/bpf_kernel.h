@@ -11,7 +11,7 @@
 
 #define RELOCATED __attribute__((preserve_access_index))
 
-/* They keep the usual path of a switch in one piece, which takes an eighth off its cost. */
+/* They keep the usual path of a switch in one piece, which makes it cheaper. */
 #define USUALLY(condition) __builtin_expect(!!(condition), 1)
 #define RARELY(condition) __builtin_expect(!!(condition), 0)
 

@@ -23,7 +23,7 @@ static __always_inline __u32 site_depth(struct task_struct *task, const struct u
 }
 
 /* Returns the type bits of its mode. A slot of the table has no type that the verifier knows, so it
- * takes a cast or a probe read; three of those cost a third of all that a switch's hook does. */
+ * takes a cast or a probe read; those are the dearest part of a switch's hook. */
 static __always_inline __u8 site_find_file(struct task_struct *task, struct user_state *user,
                                            bool may_cast)
 {

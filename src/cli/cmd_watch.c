@@ -104,7 +104,8 @@ static bool choose(struct options *options, struct watch_options *watch, struct 
         return error_usage(error, "watch saves files; give -o a folder");
     if (flags->run_limit_ns && !flags->run)
         return error_usage(error, "--run-timeout is for the program of --run; add that");
-    if (!triggers_parse(&watch->triggers, flags->when, rules_kinds(), error) ||
+    if (!destination_check("-", options->session.input, REPLACE_ALL_BUT_TRACES, error) ||
+        !triggers_parse(&watch->triggers, flags->when, rules_kinds(), error) ||
         !parse_time("--after", flags->after, &watch->after_ns, error) ||
         !parse_time("--cooldown", flags->cooldown, &watch->cooldown_ns, error) ||
         !parse_size("--disk", flags->disk, &watch->saver.budget_bytes, error))

@@ -139,7 +139,7 @@ static bool has_ftrace_event(struct input *input)
     struct ftrace_line line;
     struct error unwanted;
     for (int i = 0; i < SNIFF_LINES && text_lines_next(&lines, true, &unwanted) == LINE_READ; i++)
-        if (ftrace_parse_line(lines.text, &line) && line.point.kind != TRACEPOINT_OTHER)
+        if (ftrace_parse_line(lines.text, &line))
             return true;
     return false;
 }
