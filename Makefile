@@ -1,6 +1,9 @@
 # The front door; Meson does the building. CI passes MESON_FLAGS=-Dwerror=true.
 
 MESON_FLAGS ?=
+PREFIX ?= /usr/local
+# For `make test-fresh`; by default debootstrap's own.
+MIRROR ?=
 # The system's own Python, which is the one that its pytest package is for.
 PYTHON ?= /usr/bin/python3
 ARCHS ?= x86-64 arm64 armhf
@@ -21,10 +24,15 @@ PROMETHEUS = build-static/prometheus
 TIDY_NODES ?= 75000
 TIDY_FLAGS = $(patsubst %,--extra-arg=%,-Xclang -analyzer-config -Xclang max-nodes=$(TIDY_NODES))
 
+SUDO = $(if $(filter 0,$(shell id -u)),,sudo)
+# `sudo make install` builds as whoever has built so far, and so leaves no file of root's there.
+OWNER = $(shell stat -L -c '--reuid=%u --regid=%g' $(firstword $(wildcard build) .))
+AS_OWNER = $(if $(SUDO)$(filter --reuid=0,$(OWNER)),,setpriv $(OWNER) --clear-groups)
+
 C_FILES = $(wildcard src/*/*.[ch] tools/*.[ch] bench/*.c tests/*.c tests/fuzz/*.[ch])
 SCRIPTS = .ci/run $(wildcard tools/*.sh)
 
-.PHONY: all demo static guests test test-all fuzz lint format bench clean
+.PHONY: all demo install uninstall deb static guests test test-all test-fresh fuzz lint format bench clean
 .NOTPARALLEL:
 
 # $(call build,FOLDER,FLAGS)
@@ -56,6 +64,21 @@ demo:
 	$(call build,build)
 	@tools/demo.sh build
 
+install:
+	@$(AS_OWNER) $(MAKE) --no-print-directory all
+	@tools/install.sh install build '$(PREFIX)'
+
+uninstall:
+	@tools/install.sh uninstall build '$(PREFIX)'
+
+# From a copy, because dpkg-buildpackage writes in the source and beside it.
+deb:
+	@tools/packages.sh install build deb
+	rm -rf build-deb && mkdir -p build-deb/source
+	cp -R $(filter-out build build-%,$(wildcard *)) build-deb/source
+	cd build-deb/source && dpkg-buildpackage --build=binary --no-sign
+	@echo To install it: sudo apt-get install ./build-deb/cpuwhy_*.deb
+
 static:
 	@tools/packages.sh install build $(ARCHS:%=static-%)
 	@for arch in $(ARCHS); do tools/static.sh $$arch $(MESON_FLAGS) || exit; done
@@ -73,6 +96,10 @@ test-all: fuzz guests
 	@[ -d $(PROMETHEUS) ] || tools/unpack.sh $$(dpkg --print-architecture) $(PROMETHEUS) \
 		prometheus prometheus-node-exporter
 	$(PYTHON) -m pytest -q tests/browser tests/consumers tests/guest tests/servers
+
+test-fresh:
+	@tools/packages.sh install fresh
+	$(SUDO) tools/fresh_root.sh $(MIRROR)
 
 fuzz:
 	@tools/packages.sh install build test fuzz
@@ -108,9 +135,9 @@ format:
 bench:
 	@tools/packages.sh install build bench browser
 	$(call build,build)
-	$(if $(filter 0,$(shell id -u)),,sudo) $(PYTHON) bench/bench.py build
+	$(SUDO) $(PYTHON) bench/bench.py build
 
 clean:
-	rm -rf build build-fuzz build-fuzz-long build-sanitized build-static
+	rm -rf build build-deb build-fuzz build-fuzz-long build-sanitized build-static
 
 comma = ,

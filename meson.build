@@ -37,8 +37,13 @@ executable(
   dependencies: core,
   # A static build's notices are checked against the map.
   link_args: get_option('prefer_static') ? '-Wl,-Map=cpuwhy.map' : [],
-  install: true,
 )
+subdir('docs')
+meson.add_install_script('tools/install.sh', 'install', meson.current_build_dir(), get_option('prefix'))
+
+if not get_option('tests')
+  subdir_done()
+endif
 workload_sources = files('tools/workload.c', 'tools/acts.c', 'tools/acts_bursts.c', 'tools/acts_waiting.c')
 # At a higher level its functions are cloned, and tests look for their names in stacks.
 executable(
@@ -57,4 +62,3 @@ executable(
 executable('pingpong', 'bench/pingpong.c', dependencies: core)
 executable('gaps', 'bench/gaps.c', dependencies: core, c_args: '-fno-omit-frame-pointer')
 subdir('tests')
-subdir('docs')

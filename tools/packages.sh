@@ -21,6 +21,8 @@ for group in "$@"; do
                    libncurses-dev libcmocka-dev scdoc" ;;
     test) wanted="$wanted python3-pytest python3-pytest-xdist python3-zstandard linux-perf
                   trace-cmd g++ tmux" ;;
+    deb) wanted="$wanted build-essential debhelper" ;;
+    fresh) wanted="$wanted debootstrap git" ;;
     static-x86-64) cross amd64 x86-64-linux-gnu ;;
     static-arm64) cross arm64 aarch64-linux-gnu ;;
     static-armhf) cross armhf arm-linux-gnueabihf ;;
