@@ -5,19 +5,19 @@
 # of the first. It needs root, and removes both.
 set -eu
 
-if [ -z "${FRESH_ROOTS:-}" ]; then
-    FRESH_ROOTS=$(mktemp -d -p "${TMPDIR:-/var/tmp}" cpuwhy-roots.XXXXXX)
-    export FRESH_ROOTS
+if [ "${1:-}" != --unshared ]; then
+    roots=$(mktemp -d -p "${TMPDIR:-/var/tmp}" cpuwhy-roots.XXXXXX)
     # The mounts are the child's alone, so this cannot reach through them.
-    trap 'rm -rf --one-file-system "$FRESH_ROOTS"' EXIT
+    trap 'rm -rf --one-file-system "$roots"' EXIT
     trap 'exit 1' HUP INT TERM
-    unshare --mount --propagation private "$0" "$@"
+    unshare --mount --propagation private "$0" --unshared "$roots" "$@"
     echo "The README's commands, make install and the package work on a new system."
     exit
 fi
 
 source=$(realpath "$(dirname "$0")/..")
-cd "$FRESH_ROOTS"
+cd "$2"
+shift 2
 umask 022
 
 # inside ROOT USER SCRIPT
@@ -36,6 +36,7 @@ debootstrap --variant=minbase --include=sudo bookworm builder "$@" >log || { cat
 cp /etc/hosts builder/etc/
 apt-config dump | sed -nE '/^Acquire::(https?::|Check-)/p' >builder/etc/apt/apt.conf.d/mirror
 echo force-unsafe-io >builder/etc/dpkg/dpkg.cfg.d/throwaway
+printf '#!/bin/sh\nexit 101\n' | install /dev/stdin builder/usr/sbin/policy-rc.d # starts no service
 echo 'user ALL=(ALL) NOPASSWD: ALL' >builder/etc/sudoers.d/user
 chroot builder useradd --create-home user
 cp -a builder bare
