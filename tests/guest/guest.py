@@ -26,8 +26,12 @@ class Machine(NamedTuple):
 
 MACHINES = {
     "x86-64": Machine("amd64", "x86_64", "qemu-system-x86_64", "console=ttyS0"),
+    # Its defences against speculation are slow to emulate.
     "arm64": Machine(
-        "arm64", "aarch64", "qemu-system-aarch64 -M virt -cpu cortex-a57", "console=ttyAMA0"
+        "arm64",
+        "aarch64",
+        "qemu-system-aarch64 -M virt -cpu cortex-a57",
+        "console=ttyAMA0 mitigations=off kpti=0",
     ),
     # This kernel spins without yielding, so CPUs that share a thread take minutes over the last
     # step of its boot. The others are brought online after that.

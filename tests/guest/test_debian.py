@@ -5,6 +5,8 @@ import pytest
 from guest import run_in_guest
 from support import MS, chain, findings, report, sites, threads
 
+pytestmark = pytest.mark.xdist_group("debian")
+
 SCRIPT = """
 cpuwhy record -o crowd.trace -- workload spin --threads 16 --cpus 4 -d 2
 

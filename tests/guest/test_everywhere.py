@@ -1,15 +1,23 @@
 """The same live tests in every guest, on each back end that its kernel allows. Emulated time is
 rough, so these assert on counts, structure and wide ratios."""
 
+import functools
 import json
 import re
-from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import pytest
 import recording as rec
-from guest import GUESTS, architecture, run_in_guest
+from guest import GUESTS, MACHINES, architecture, run_in_guest
 from support import MS, by, chain, cpus, findings, histogram, report, series, sites, threads
+
+IDENTITY = """
+uname -mrv > uname; nproc > cpus; cat /proc/mounts > mounts; ls /sys/class/net > network
+as_user sh -c 'id -u > /tmp/user'; cp /tmp/user .
+unshare -pf --mount-proc sh -c 'echo $$' > pid
+"""
+
+WITHOUT_BTF = "cpuwhy --backend bpf -d 1 2> message || echo $? > status\n"
 
 # $B is the back end, $CPUS their number, $LAST the last of them.
 OWN_PROGRAMS = """
@@ -65,8 +73,17 @@ PLACES = [
     for backend in ("bpf", "perf", "user")
     if (architecture(guest), backend) != ("armhf", "bpf")
 ]
-everywhere = pytest.mark.parametrize("place", PLACES, ids=str)
-privileged = pytest.mark.parametrize("place", [p for p in PLACES if p.backend != "user"], ids=str)
+
+
+def in_guest(guest, value):
+    """One process has all the tests of a guest, which then boots once."""
+    return pytest.param(value, id=str(value), marks=pytest.mark.xdist_group(guest))
+
+
+everywhere = pytest.mark.parametrize("place", [in_guest(p.guest, p) for p in PLACES])
+privileged = pytest.mark.parametrize(
+    "place", [in_guest(p.guest, p) for p in PLACES if p.backend != "user"]
+)
 
 
 def cpu_count(guest):
@@ -83,6 +100,7 @@ def script_of(guest):
     count = cpu_count(guest)
     # Debian's kernels deny an ordinary user even their own programs.
     script = f"CPUS={count} LAST={count - 1}; echo 2 > /proc/sys/kernel/perf_event_paranoid\n"
+    script += IDENTITY + WITHOUT_BTF * (Place(guest, "bpf") not in PLACES)
     for backend in (place.backend for place in PLACES if place.guest == guest):
         script += f"B={backend}; mkdir -m 777 /out/$B; cd /out/$B\n"
         script += f"AS=as_user{OWN_PROGRAMS}" if backend == "user" else f"AS={OWN_PROGRAMS}"
@@ -90,28 +108,50 @@ def script_of(guest):
     return script + "cd /out\n"
 
 
-@pytest.fixture(scope="module")
-def boots(request, tmp_path_factory):
-    """The guests of the selected tests boot once each, two at a time."""
-    items = [item for item in request.session.items if item.module is request.module]
-    guests = dict.fromkeys(item.callspec.params["place"].guest for item in items)
-    with ThreadPoolExecutor(2) as pool:
-        return {
-            guest: pool.submit(
-                run_in_guest,
-                tmp_path_factory.mktemp(guest),
-                script_of(guest),
-                cpu_count(guest),
-                guest=guest,
-                timeout=420,
+@pytest.fixture(scope="session")
+def boot(tmp_path_factory):
+    """Gives a guest's files. One that fails is not tried again for each of its tests."""
+
+    @functools.cache
+    def once(guest):
+        folder = tmp_path_factory.mktemp(guest)
+        try:
+            return run_in_guest(
+                folder, script_of(guest), cpu_count(guest), guest=guest, timeout=420
             )
-            for guest in guests
-        }
+        except Exception as failure:
+            return failure
+
+    def files_of(guest):
+        if isinstance(once(guest), Exception):
+            raise once(guest)
+        return once(guest)
+
+    return files_of
 
 
 @pytest.fixture
-def files(boots, place):
-    return boots[place.guest].result() / place.backend
+def files(boot, place):
+    return boot(place.guest) / place.backend
+
+
+@pytest.mark.parametrize("guest", [in_guest(guest, guest) for guest in GUESTS])
+def test_each_guest_is_what_its_name_says(boot, guest):
+    files = {path.name: path.read_text() for path in boot(guest).iterdir() if path.is_file()}
+    arch = architecture(guest)
+    kernel = guest.removeprefix(f"{arch}-")
+    assert files["uname"].split()[-1] == MACHINES[arch].uname
+    assert " PREEMPT_RT " in files["uname"] if kernel == "rt" else f"{kernel}." in files["uname"]
+    facts = [files[name].strip() for name in ("cpus", "user", "pid", "network")]
+    assert facts == [str(cpu_count(guest)), "1000", "1", "lo"]
+    assert "tracefs" not in files["mounts"]
+
+
+@pytest.mark.xdist_group("armhf-6.1")
+def test_bpf_is_refused_politely_without_btf(boot):
+    files = boot("armhf-6.1")
+    assert (files / "status").read_text() == "1\n"
+    assert re.match(r"cpuwhy: .*/sys/kernel/btf/vmlinux", (files / "message").read_text())
 
 
 @everywhere

@@ -8,6 +8,8 @@ import pytest
 from guest import run_in_guest
 from support import report
 
+pytestmark = pytest.mark.xdist_group("recorders")
+
 # Each recorder's window holds that of the next.
 SCRIPT = """
 mount -t tracefs none /sys/kernel/tracing

@@ -5,9 +5,11 @@ import json
 import re
 
 import pytest
-from guest import GUESTS, MACHINES, STATIC, architecture, run_in_guest
+from guest import MACHINES, STATIC, architecture, run_in_guest
 from recording import RUNNABLE, SLEEPING, WINDOW, Recording
 from support import BUILD, SECOND, WORKLOAD, by, chain, report, run, sites
+
+pytestmark = pytest.mark.xdist_group("static")
 
 ELF_MACHINES = {"x86-64": "X86-64", "arm64": "AArch64", "armhf": "ARM"}
 READERS = ["x86-64-6.1", "arm64-6.1", "armhf-6.1"]
@@ -24,27 +26,6 @@ def test_it_is_one_small_file(arch):
     assert re.search(rf"Machine:.* {ELF_MACHINES[arch]}\n", headers)
     assert "LOAD" in headers and not re.search(r"INTERP|NEEDED|\.symtab", headers)
     assert path.stat().st_size <= 5_000_000
-
-
-@pytest.mark.parametrize("guest", GUESTS)
-def test_each_guest_is_what_its_name_says(guest, tmp_path):
-    script = """
-    uname -mrv > uname; nproc > cpus; cat /proc/mounts > mounts; ls /sys/class/net > network
-    as_user sh -c 'id -u > /tmp/user'; cp /tmp/user .
-    unshare -pf --mount-proc sh -c 'echo $$' > pid
-    """
-    files = {p.name: p.read_text() for p in run_in_guest(tmp_path, script, guest=guest).iterdir()}
-    arch = architecture(guest)
-    kernel = guest.removeprefix(f"{arch}-")
-    assert files["uname"].split()[-1] == MACHINES[arch].uname
-    assert " PREEMPT_RT " in files["uname"] if kernel == "rt" else f"{kernel}." in files["uname"]
-    assert [files[name].strip() for name in ("cpus", "user", "pid", "network")] == [
-        "4",
-        "1000",
-        "1",
-        "lo",
-    ]
-    assert "tracefs" not in files["mounts"]
 
 
 @pytest.fixture(scope="module")
@@ -127,13 +108,6 @@ def test_the_version_and_the_notices_name_the_libraries(read):
         assert f"{release}: {licence}" in notices
         assert re.search(rf"^======== {name}\b.* ========\n\n(?!=).", notices, re.MULTILINE)
     assert "GNU LESSER GENERAL PUBLIC LICENSE" in notices
-
-
-def test_bpf_is_refused_politely_without_btf(tmp_path):
-    script = "cpuwhy --backend bpf -d 1 2> message || echo $? > status"
-    files = run_in_guest(tmp_path, script, cpus=1, guest="armhf-6.1")
-    assert (files / "status").read_text() == "1\n"
-    assert re.match(r"cpuwhy: .*/sys/kernel/btf/vmlinux", (files / "message").read_text())
 
 
 def test_arm64_records_the_lock_with_its_chain_and_its_stack(arm64):

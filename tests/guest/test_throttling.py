@@ -6,6 +6,8 @@ import pytest
 from guest import run_in_guest
 from support import audit_file
 
+pytestmark = pytest.mark.xdist_group("throttling")
+
 SCRIPT = """
 echo 250 > /proc/sys/kernel/perf_event_max_sample_rate
 perf record -B -N -e cpu-clock -c 1000000 --switch-events -o fast.data -- workload spin -d 3
