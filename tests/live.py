@@ -3,6 +3,7 @@
 import collections
 import contextlib
 import os
+import signal
 import subprocess
 import time
 from pathlib import Path
@@ -76,6 +77,24 @@ def recorder(path, *words):
         wait_for(lambda: os.path.exists(path) or process.poll() is not None)
         assert process.poll() is None, process.stderr.read()
         yield process
+
+
+def act_at_once(backends, *words):
+    """Records one act with these back ends at once. Returns their recordings, and its marks."""
+    traces = [Path(f"{number}.trace").resolve() for number in range(len(backends))]
+    with contextlib.ExitStack() as stack:
+        held = "sh", "-c", 'read go; exec "$@"', "sh", WORKLOAD, *words, "--marks", "marks"
+        target = stack.enter_context(started(*AHEAD, *held, stdin=subprocess.PIPE))
+        tools = [
+            stack.enter_context(recorder(trace, "--backend", name, "-p", target.pid))
+            for trace, name in zip(traces, backends)
+        ]
+        target.communicate("go\n")
+        assert target.wait(60) == 0
+        for tool in tools:
+            tool.send_signal(signal.SIGINT)
+        assert [tool.wait(60) for tool in tools] == [0] * len(tools)
+    return traces, read_marks()
 
 
 def tid_named(pid, name):

@@ -1,43 +1,29 @@
 """What is particular to a back end, or to a place: containers, ordinary users and old kernels."""
 
-import contextlib
 import json
 import os
 import re
 import shutil
-import signal
-import subprocess
 import tempfile
 
 import pytest
-from live import AHEAD, act, between, need_root, on, on_all, on_whole_machine, read_marks
-from live import recorder, started, tid_named
+from live import act, act_at_once, between, need_root, on, on_all, on_whole_machine, started
+from live import tid_named
 from support import BUILD, CPUWHY, MS, WORKLOAD, by, causes, chain, check_sums, refusal
 from support import on_cpu_ns, report, run, sites, threads
+
+pytestmark = pytest.mark.in_company
 
 OUTSIDE = 10_000_000
 
 
+@pytest.mark.alone
 @pytest.mark.parametrize("words", ["spin --threads 3", "periodic --period 10ms --work 3ms"])
 def test_recorders_at_once_agree_on_one_workload(words):
     need_root()
-    names = "bpf", "bpf", "perf", "perf", "user"
-    with contextlib.ExitStack() as stack:
-        script = f"read go; exec {WORKLOAD} {words} -d 2 --marks marks"
-        target = stack.enter_context(started(*AHEAD, "sh", "-c", script, stdin=subprocess.PIPE))
-        tools = [
-            stack.enter_context(recorder(f"{i}.trace", "--backend", name, "-p", target.pid))
-            for i, name in enumerate(names)
-        ]
-        target.communicate("go\n")
-        assert target.wait(60) == 0
-        for tool in tools:
-            tool.send_signal(signal.SIGINT)
-        assert [tool.wait(60) for tool in tools] == [0] * len(names)
-    for first, *_, last in read_marks():
-        first_row, *rows = (
-            threads(f"{i}.trace", *between(first, last))[first.tid] for i in range(len(names))
-        )
+    traces, cast = act_at_once(["bpf", "bpf", "perf", "perf", "user"], *words.split(), "-d", 2)
+    for first, *_, last in cast:
+        first_row, *rows = (threads(trace, *between(first, last))[first.tid] for trace in traces)
         for row in rows:
             unknown_ns = first_row["unknown_ns"] + row["unknown_ns"]
             assert unknown_ns < row["wall_ns"] / 2
@@ -51,6 +37,7 @@ def check_lock(trace, cpu):
     assert chain(first)[:2] == [("worker", "lock"), ("holder", "timer")]
 
 
+@pytest.mark.alone
 @on("perf")
 def test_the_lock_has_its_chain_and_its_stack_without_bpf(backend):
     trace, marks = act("lock", "-d", 1.2, record=backend)
@@ -61,12 +48,14 @@ def test_the_lock_has_its_chain_and_its_stack_without_bpf(backend):
     assert "net" not in [site["reason"] for site in sites(trace)]  # its wait for us to start it
 
 
+@pytest.mark.alone
 @on("perf")
 def test_a_lock_is_known_without_the_c_librarys_symbols(backend):
     trace, marks = act("lock", "-d", 1.2, record=[*backend, "--small"])
     check_lock(trace, marks[0][0].cpu)
 
 
+@pytest.mark.alone
 @on("perf")
 def test_threads_that_sleep_in_one_place_at_once_each_have_their_stack(backend):
     trace, _ = act("lock", "-d", 1, record=[*backend, "--stacks", "all"])
@@ -108,6 +97,7 @@ def nobody():
         )
 
 
+@pytest.mark.alone
 def test_an_ordinary_user_traces_their_own_program(nobody):
     words = "--", "./workload", "spin", "--threads", 8, "-d", 1
     result = report("explain", *words, **nobody)
@@ -152,6 +142,7 @@ def test_a_seccomp_filter_is_named():
     assert line.count("a seccomp filter denies") == 3 and "--cap-add" in line
 
 
+@pytest.mark.alone
 @on_all
 def test_an_inner_pid_gives_that_process(backend):
     need_root()
@@ -185,6 +176,7 @@ def test_a_proc_of_another_namespace_is_refused():
     assert "--mount-proc" in refusal("-pf", CPUWHY, "cpus", program="unshare")
 
 
+@pytest.mark.alone
 @on("perf")
 def test_a_kernel_without_perfs_later_features(backend, monkeypatch):
     monkeypatch.setenv("ASAN_OPTIONS", os.environ["ASAN_OPTIONS"] + ":verify_asan_link_order=0")

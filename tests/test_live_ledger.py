@@ -9,7 +9,7 @@ import os
 
 import pytest
 import recording as rec
-from live import act, between, need_two_cpus, on_all, on_whole_machine, recorder
+from live import act, act_at_once, between, need_two_cpus, on_all, on_whole_machine, recorder
 from support import MS, US, cpus, findings, histogram, on_cpu_ns, report, series, threads
 
 # /proc/stat counts steal in steps of 10 ms, and its readings are 100 ms apart.
@@ -96,9 +96,20 @@ def top_says(*rows):
     return busy_ns / sum(row["procstat_total_ns"] for row in rows) if rows else math.nan
 
 
+@pytest.fixture(scope="module")
+def aliased(checkup, tmp_path_factory):
+    """The same ten seconds by each back end that works here, and the thread's marks."""
+    names = [name for name in ("bpf", "perf", "user") if checkup[name]["status"] != "no"]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(tmp_path_factory.mktemp("aliased"))
+        traces, (marks,) = act_at_once(names, "periodic", "-d", 10)
+    return dict(zip(names, traces)), marks
+
+
 @on_all
-def test_aliasing_is_read_right_in_every_second_and_named(backend):
-    trace, (marks,) = act("periodic", "-d", 10, record=backend)
+def test_aliasing_is_read_right_in_every_second_and_named(backend, aliased):
+    traces, marks = aliased
+    trace = traces[backend[1]]
     for first, last in zip(marks[::10], marks[10::10]):
         assert compare(trace, first, last)[2] <= 0.02 * (last.time - first.time)
 

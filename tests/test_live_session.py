@@ -30,7 +30,10 @@ from support import (
     threads,
 )
 
+pytestmark = pytest.mark.in_company
 
+
+@pytest.mark.alone
 @on_all
 def test_threads_that_never_switch_are_known(backend):
     with started("sleep", 60) as sleeper, started(WORKLOAD, "spin", "-d", 60) as busy:
@@ -48,6 +51,7 @@ def test_threads_that_never_switch_are_known(backend):
         assert rows[spinner]["blocked_ns"] == 0 < rows[spinner]["running_ns"]
 
 
+@pytest.mark.alone
 @on_whole_machine
 def test_a_roll_call_of_thousands_on_a_machine_that_switches_hard(backend):
     code = """if True:
@@ -102,6 +106,7 @@ def test_a_program_that_outlives_the_trace_is_stopped(backend):
     assert program["stopped"] and not Path(f"/proc/{program['pid']}").exists()
 
 
+@pytest.mark.alone
 @on_all
 def test_exec_from_a_second_thread(backend):
     code = """if True:
@@ -156,6 +161,7 @@ def test_failures_to_start_leave_nothing_behind():
     assert not {"cpuwhy.trace", "ran"} & set(os.listdir())
 
 
+@pytest.mark.alone
 def test_after_kill_9_the_recording_lacks_only_its_last_second():
     with recorder("killed.trace") as tool:
         time.sleep(2.2)
@@ -201,6 +207,7 @@ def test_a_recording_on_standard_output_is_kept_apart_from_the_program():
     assert not report("info", "out.trace")["quality"]["truncated"]
 
 
+@pytest.mark.alone
 @on_whole_machine
 def test_a_stalled_reader_gives_unknown_time_and_no_wrong_number(backend):
     words = [WORKLOAD, "yield", "--work", "20us", "-d", 60]

@@ -4,10 +4,13 @@ import re
 import sys
 from pathlib import Path
 
+import pytest
 import screen
 from live import AHEAD, on_all, started, tid_named, wait_for
 from screen import names, rows
 from support import WORKLOAD, by, check_sums, on_cpu_ns, run, series
+
+pytestmark = pytest.mark.in_company
 
 # Takes tens of thousands of new names a second.
 RENAMER = """
@@ -50,6 +53,7 @@ def test_batch_prints_so_many_pages_of_a_process(backend):
         assert row["BLOCK"] == "0.0" and float(row["%CPU"]) > 0
 
 
+@pytest.mark.alone
 def test_a_burst_during_a_doze_loses_nothing():
     """It writes more than a ring holds, while the reader would otherwise sleep."""
     results = series("top", "-H", "--", *AHEAD, sys.executable, "-c", BURST)

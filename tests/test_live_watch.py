@@ -10,8 +10,11 @@ import sys
 import time
 from pathlib import Path
 
+import pytest
 from live import AHEAD, need_root, on, on_all, on_whole_machine, quota, started, tid_named, wait_for
 from support import CPUWHY, MS, SECOND, WORKLOAD, by, cpus, report, run, series, sites, threads
+
+pytestmark = pytest.mark.in_company
 
 PINNED = "taskset", "-c", max(os.sched_getaffinity(0))
 # Wakes every millisecond, ahead of all but the culprit.
@@ -92,6 +95,7 @@ def first_save(*words):
     return saved, Path(saved["explanation"]).read_text()
 
 
+@pytest.mark.alone
 @on_whole_machine
 def test_a_stall_is_saved_with_the_seconds_before_it_and_its_culprit(backend):
     """A hypervisor may stall the victim too, so other saves are let be."""
@@ -197,6 +201,7 @@ def test_a_full_disk_is_reported_and_the_tracing_goes_on():
         assert "saved 1 recording; 1 save failed" in stop(watch, status=1)[1]
 
 
+@pytest.mark.alone
 def test_a_hanging_program_is_reported_and_the_tracing_goes_on():
     program = Path("hang").resolve()
     program.write_text("#!/bin/sh\necho $$ >>pids\nexec sleep 600\n")
