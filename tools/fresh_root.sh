@@ -3,6 +3,7 @@
 # Follows the README in a new, minimal Debian 12, as a user with sudo and a clone of the last
 # commit. Then it tries the package from there in a second root, which has no compiler or library
 # of the first. It needs root, and removes both.
+# shellcheck disable=SC2016 # a root's shell expands those
 set -eu
 
 if [ "${1:-}" != --unshared ]; then
@@ -41,7 +42,6 @@ echo 'user ALL=(ALL) NOPASSWD: ALL' >builder/etc/sudoers.d/user
 chroot builder useradd --create-home user
 cp -a builder bare
 
-# shellcheck disable=SC2016 # the root's shell expands it
 APT='apt() { sudo DEBIAN_FRONTEND=noninteractive apt-get -qq -y "$@" >/dev/null; }'
 
 mount_kernel builder
