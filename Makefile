@@ -17,6 +17,9 @@ FUZZ_BUILD = build-fuzz$(if $(FUZZ_SECONDS),-long)
 FUZZ_FLAGS = -Doptimization=$(if $(FUZZ_SECONDS),1,0) -Ddebug=false -Db_lto=false -Db_lundef=false \
 	-Db_sanitize=address,undefined \
 	-Dc_args='-fsanitize=fuzzer-no-link -fno-sanitize-recover=all -gline-tables-only'
+SANITIZED_FLAGS = -Doptimization=1 -Ddebug=false -Dc_args=-g1 -Db_lto=false \
+	-Db_sanitize=address,undefined
+DEB_BUILD = build-deb
 # Unpacked, because installing its packages would start their services.
 PROMETHEUS = build-static/prometheus
 
@@ -32,7 +35,8 @@ AS_OWNER = $(if $(SUDO)$(filter --reuid=0,$(OWNER)),,setpriv $(OWNER) --clear-gr
 C_FILES = $(wildcard src/*/*.[ch] tools/*.[ch] bench/*.c tests/*.c tests/fuzz/*.[ch])
 SCRIPTS = .ci/run $(wildcard tools/*.sh)
 
-.PHONY: all demo install uninstall deb static guests test test-all test-fresh fuzz lint format bench clean
+.PHONY: all demo install uninstall deb static guests sanitized fuzz lint format bench clean
+.PHONY: test test-all test-sanitized test-guests test-servers test-fresh
 .NOTPARALLEL:
 
 # $(call build,FOLDER,FLAGS)
@@ -41,18 +45,22 @@ define build
 	@ninja -C $1
 endef
 
-# These measure the machine, so they have it to themselves.
+# The tests that trace this machine.
 LIVE_TESTS = $(wildcard tests/test_live_*.py) tests/test_timehist_perf.py
 # Enough to take the sanitizers through every back end, and through the freeing of names.
 SANITIZED_LIVE_TESTS = $(patsubst %,tests/test_live_%.py,backends top watch)
+PYTEST = $(PYTHON) -m pytest -q
+# These mostly wait, so several share a core. Every other live test has the machine to itself.
+IN_COMPANY = in_company and not alone
 
 # $(call run-tests,FOLDER,LIVE TESTS)
 define run-tests
 	@[ -f $1/tests/unit ] || { meson setup --reconfigure $1 && ninja -C $1; } # cmocka came later
 	$1/tests/unit
 	$1/tests/unit_symbols
-	CPUWHY_BUILD=$1 $(PYTHON) -m pytest -q -n auto --maxprocesses 8 $(LIVE_TESTS:%=--ignore %)
-	CPUWHY_BUILD=$1 $(PYTHON) -m pytest -q $2
+	CPUWHY_BUILD=$1 $(PYTEST) -n auto --maxprocesses 8 $(LIVE_TESTS:%=--ignore %)
+	CPUWHY_BUILD=$1 $(PYTEST) -n 4 -m '$(IN_COMPANY)' $2
+	CPUWHY_BUILD=$1 $(PYTEST) -m 'not ($(IN_COMPANY))' $2
 endef
 
 all:
@@ -74,10 +82,10 @@ uninstall:
 # From a copy, because dpkg-buildpackage writes in the source and beside it.
 deb:
 	@tools/packages.sh install build deb
-	rm -rf build-deb && mkdir -p build-deb/source
-	cp -R $(filter-out build build-%,$(wildcard *)) build-deb/source
-	cd build-deb/source && dpkg-buildpackage --build=binary --no-sign
-	@echo To install it: sudo apt-get install ./build-deb/cpuwhy_*.deb
+	rm -rf $(DEB_BUILD)/source $(DEB_BUILD)/cpuwhy[_-]* && mkdir -p $(DEB_BUILD)/source
+	cp -R $(filter-out build build-%,$(wildcard *)) $(DEB_BUILD)/source
+	cd $(DEB_BUILD)/source && dpkg-buildpackage --build=binary --no-sign
+	@echo To install it: sudo apt-get install $$(realpath $(DEB_BUILD)/cpuwhy_*.deb)
 
 static:
 	@tools/packages.sh install build $(ARCHS:%=static-%)
@@ -88,14 +96,29 @@ test:
 	$(call build,build)
 	$(call run-tests,build,$(LIVE_TESTS))
 
-test-all: fuzz guests
-	@tools/packages.sh install build test servers consumers browser
-	$(call build,build-sanitized,-Db_sanitize=address$(comma)undefined -Db_lto=false -Doptimization=2)
+test-all: fuzz test-sanitized test-guests test-servers
+
+sanitized:
+	@tools/packages.sh install build
+	$(call build,build-sanitized,$(SANITIZED_FLAGS))
+
+test-sanitized: sanitized
+	@tools/packages.sh install test
 	$(call run-tests,build-sanitized,$(SANITIZED_LIVE_TESTS))
+
+# A guest for each core. The short tests come last, to use the core that is free first.
+test-guests: guests
+	@tools/packages.sh install build deb consumers browser
+	$(call build,build)
+	$(PYTEST) -n auto --maxprocesses 8 --dist loadgroup \
+		tests/guest tests/package tests/browser tests/consumers
+
+test-servers:
+	@tools/packages.sh install build test servers
 	$(call build,build)
 	@[ -d $(PROMETHEUS) ] || tools/unpack.sh $$(dpkg --print-architecture) $(PROMETHEUS) \
 		prometheus prometheus-node-exporter
-	$(PYTHON) -m pytest -q tests/browser tests/consumers tests/guest tests/servers
+	$(PYTEST) tests/servers
 
 test-fresh:
 	@tools/packages.sh install fresh
@@ -139,5 +162,3 @@ bench:
 
 clean:
 	rm -rf build build-deb build-fuzz build-fuzz-long build-sanitized build-static
-
-comma = ,

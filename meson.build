@@ -35,8 +35,14 @@ executable(
   'cpuwhy',
   cli_sources,
   dependencies: core,
-  # A static build's notices are checked against the map.
-  link_args: get_option('prefer_static') ? '-Wl,-Map=cpuwhy.map' : [],
+  link_args: [
+    # A static build's notices are checked against the map.
+    get_option('prefer_static') ? '-Wl,-Map=cpuwhy.map' : [],
+    # The tests start it thousands of times, and loading the sanitizers is most of a short run.
+    get_option('b_sanitize').contains('address') and cc.get_id() == 'gcc'
+      ? ['-no-pie', '-static-libasan', '-static-libubsan']
+      : [],
+  ],
 )
 subdir('docs')
 meson.add_install_script('tools/install.sh', 'install', meson.current_build_dir(), get_option('prefix'))

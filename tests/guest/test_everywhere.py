@@ -13,7 +13,7 @@ from support import MS, by, chain, cpus, findings, histogram, report, series, si
 
 IDENTITY = """
 uname -mrv > uname; nproc > cpus; cat /proc/mounts > mounts; ls /sys/class/net > network
-as_user sh -c 'id -u > /tmp/user'; cp /tmp/user .
+as_user sh -c 'id -u > /tmp/user'; cp /tmp/user uid
 unshare -pf --mount-proc sh -c 'echo $$' > pid
 """
 
@@ -142,7 +142,7 @@ def test_each_guest_is_what_its_name_says(boot, guest):
     kernel = guest.removeprefix(f"{arch}-")
     assert files["uname"].split()[-1] == MACHINES[arch].uname
     assert " PREEMPT_RT " in files["uname"] if kernel == "rt" else f"{kernel}." in files["uname"]
-    facts = [files[name].strip() for name in ("cpus", "user", "pid", "network")]
+    facts = [files[name].strip() for name in ("cpus", "uid", "pid", "network")]
     assert facts == [str(cpu_count(guest)), "1000", "1", "lo"]
     assert "tracefs" not in files["mounts"]
 
