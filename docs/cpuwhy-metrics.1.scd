@@ -202,26 +202,24 @@ histogram_quantile(0.99, rate(cpuwhy_runqueue_wait_seconds_bucket[5m]))
 
 # AS A SERVICE
 
-The source's _dist_ folder has a systemd unit. It runs _/usr/local/bin/cpuwhy_ as a
+*make install* and the Debian package bring a systemd unit. It runs cpuwhy as a
 user of its own, with CAP_BPF and CAP_PERFMON, no network, and one folder to write
 in. That suffices for the *bpf* back end. With Debian's node_exporter:
 
 ```
-# install build/cpuwhy /usr/local/bin/
-# install -D -m 644 dist/cpuwhy.sysusers /etc/sysusers.d/cpuwhy.conf
-# install -m 644 dist/cpuwhy.service /etc/systemd/system/
 # systemd-sysusers
 # systemctl enable --now cpuwhy
 # ln -s /run/cpuwhy/cpuwhy.prom /var/lib/prometheus/node-exporter/
 ```
 
-To run the flight recorder in the same process, choose the triggers in _dist/watch.conf_
-and put it in _/etc/systemd/system/cpuwhy.service.d/_. To name functions it adds
+To run the flight recorder in the same process, choose the triggers in _watch.conf_, which
+is in _share/cpuwhy_ under the prefix, and put it in _/etc/systemd/system/cpuwhy.service.d/_. To name functions it adds
 CAP_SYS_PTRACE, CAP_DAC_READ_SEARCH and CAP_SYSLOG, with which the service can read every
 file and process. Debian's _kernel.perf_event_paranoid_ of 3 denies it the profile and news
 of what programs load; 2 allows them.
 
-List _dist/alerts.yml_ under _rule_files_ in Prometheus's configuration for these alerts:
+List _alerts.yml_ from the same folder under _rule_files_ in Prometheus's configuration
+for these alerts:
 
 [[ *Alert*
 :[ *Fires when*

@@ -19,6 +19,12 @@ unshare -pf --mount-proc sh -c 'echo $$' > pid
 
 WITHOUT_BTF = "cpuwhy --backend bpf -d 1 2> message || echo $? > status\n"
 
+# Then the kernel refuses the usual switch hook, as 5.13 to 5.15 do.
+WITHOUT_JIT = """
+cd /out; echo 0 > /proc/sys/net/core/bpf_jit_enable
+cpuwhy waits --backend bpf --stacks none --json -o plain.json -- sh -c 'sleep 0.5 | cat' 2> refusal
+"""
+
 # $B is the back end, $CPUS their number, $LAST the last of them.
 OWN_PROGRAMS = """
 $AS cpuwhy record --backend $B -o crowd.trace -- \\
@@ -105,7 +111,7 @@ def script_of(guest):
         script += f"B={backend}; mkdir -m 777 /out/$B; cd /out/$B\n"
         script += f"AS=as_user{OWN_PROGRAMS}" if backend == "user" else f"AS={OWN_PROGRAMS}"
         script += "" if backend == "user" else WHOLE_MACHINE
-    return script + "cd /out\n"
+    return script + WITHOUT_JIT * (guest == GUESTS[0]) + "cd /out\n"
 
 
 @pytest.fixture(scope="session")
@@ -145,6 +151,14 @@ def test_each_guest_is_what_its_name_says(boot, guest):
     facts = [files[name].strip() for name in ("cpus", "uid", "pid", "network")]
     assert facts == [str(cpu_count(guest)), "1000", "1", "lo"]
     assert "tracefs" not in files["mounts"]
+
+
+@pytest.mark.xdist_group(GUESTS[0])
+def test_without_a_jit_the_plain_hook_tells_a_pipe(boot):
+    files = boot(GUESTS[0])
+    assert "prog 'on_switch': failed to load" in (files / "refusal").read_text()
+    rows = json.loads((files / "plain.json").read_text())["sites"]
+    assert ("cat", "pipe") in [(row["comm"], row["reason"]) for row in rows]
 
 
 @pytest.mark.xdist_group("armhf-6.1")
