@@ -284,6 +284,19 @@ def test_jobs_that_run_one_at_a_time_on_any_cpu(save):
     assert ids(save(build(*compiles([0, 1], 1000))), "-p", PID) == []
 
 
+def test_serial_time_includes_a_job_that_a_neighbour_starved(save):
+    scene = build(*compiles([0], 1000)).start(1000, PID)
+    scene.add(1000, rec.FORK, cpu=0, current=PID, tid=200, value=PID).wake(1000, 200, 0)
+    scene.sleep(1000, "child", 0, next=200).wake(1010, 300, 0).switch(1010, 0, 300)
+    scene.switch(1090, 0, 200, rec.DEAD).switch(1100, 0, 0, rec.DEAD)
+    serial = [
+        f["evidence"]
+        for f in findings(save(scene), "-t", ",".join(map(str, range(100, 110))) + ",200")
+        if "serial_ns" in f["evidence"]
+    ]
+    assert [(facts["serial_ns"], facts["threads"]) for facts in serial] == [(1100 * MS, 11)]
+
+
 def test_the_serial_step_of_a_parallel_build(save):
     (finding,) = findings(save(build(*compiles([0, 1], 1200), ("ld", 0, 1200, 2000))), "-p", PID)
     assert finding["title"] == "The work is serial for 40% of the time"

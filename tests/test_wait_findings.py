@@ -230,7 +230,7 @@ def test_a_slow_holder_that_queues_too_is_no_outsider(save):
     assert ids(save(slow_holder(queues=False))) == []
 
 
-def timed_turns(lag_ms=0, irq="timer", inner_mutex=False):
+def timed_turns(by_peer=False, lag_ms=0, irq="timer", inner_mutex=False):
     """Two threads each run for 5 ms and wait for 5, at a new depth and word each time."""
     scene = Scene({PID: "server", A: "a", B: "b"}, cpus=2)
     steps = []
@@ -240,9 +240,13 @@ def timed_turns(lag_ms=0, irq="timer", inner_mutex=False):
     for at, starts, turn in sorted(steps):
         tid, cpu = (A, B)[turn % 2], turn % 2
         if not starts:
+            if by_peer and turn >= 3:
+                scene.wake(at, A + B - tid, cpu, to=1 - cpu)
             scene.sleep(at, "futex", cpu, depth=64 + turn % 5, on=0x1000 + turn % 3 % 2 * 4)
         elif irq or turn < 4:
             scene.start(at, tid, cpu)
+        elif by_peer:
+            scene.switch(at, cpu, tid)
         else:
             scene.start(at, PID, cpu).wake(at, tid, cpu).sleep(at, "poll", cpu, next=tid)
         if starts and inner_mutex:
@@ -262,6 +266,11 @@ def test_threads_that_take_turns_by_timeouts_share_a_lock(save, inner_mutex):
 
 def test_timed_waits_that_overlap_or_that_an_outsider_ends_are_no_turns(save):
     assert ids(save(timed_turns(lag_ms=2))) == ids(save(timed_turns(irq=None))) == []
+
+
+def test_a_pool_whose_jobs_queue_each_other_takes_no_turns(save):
+    """Its waits time out only while it is idle at the start."""
+    assert ids(save(timed_turns(irq=None, by_peer=True))) == []
 
 
 def behind_a_computing_thread(function):
@@ -327,14 +336,14 @@ def test_a_thread_is_full_though_it_queues_behind_others(save, rest_ms, expected
     assert all("85% of the time and waiting for one 15%" in f["summary"] for f in found)
 
 
-def event_loop(reason, ms, *frames, call=None, idles=True):
-    """Every 10 ms the loop's thread sleeps that long with that stack."""
-    scene = Scene({A: "loop"})
-    waiting = stack("epoll_wait", "dispatch", "main")
+def event_loop(reason, ms, *frames, call=None, idles=range(1000), poller=A, loop=("main",)):
+    """Every 10 ms a thread sleeps that long with that stack; then `poller` waits for events."""
+    scene = Scene({A: "loop", B: "loop"})
+    waiting = stack("epoll_wait", "dispatch", *loop)
     for at in range(0, 1000, 10):
         scene.start(at, A).sleep(at, reason, call=call, depth=128, frames=stack(*frames))
-        if idles:
-            scene.start(at + ms, A).sleep(at + ms, "poll", call="epoll_wait", frames=waiting)
+        if at in idles:
+            scene.start(at + ms, poller).sleep(at + ms, "poll", call="epoll_wait", frames=waiting)
     return scene.end(1000)
 
 
@@ -350,10 +359,22 @@ def test_a_short_sleep_or_one_outside_the_handlers_does_not(save):
     assert ids(save(event_loop("timer", 6, "usleep", "pace", "main"))) == []
 
 
+def test_nor_does_one_in_another_thread_or_after_a_single_epoll(save):
+    frames = "usleep", "handle", "dispatch", "main"
+    assert ids(save(event_loop("timer", 6, *frames, poller=B))) == []
+    assert ids(save(event_loop("timer", 6, *frames, idles=[0]))) == []
+
+
+@pytest.mark.parametrize("driver, expected", [("uv_run", ["event-loop-blocked"]), ("serve", [])])
+def test_a_librarys_timers_are_handlers_too(save, driver, expected):
+    loop = driver, "main"
+    assert ids(save(event_loop("timer", 6, "usleep", "on_timer", *loop, loop=loop))) == expected
+
+
 def test_a_nested_loop_blocks_one_that_never_gets_to_wait(save):
     def loop(*outer):
         frames = "epoll_wait", "dispatch", "run_child", *outer
-        return save(event_loop("poll", 10, *frames, call="epoll_wait", idles=False))
+        return save(event_loop("poll", 10, *frames, call="epoll_wait", idles=()))
 
     assert ids(loop("handle", "dispatch", "main")) == ["event-loop-blocked"]
     assert ids(loop("main")) == []

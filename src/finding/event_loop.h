@@ -5,7 +5,7 @@
 
 #include "finding/finding.h"
 
-/* Whether the site's main stack passes through one of its program's loops. */
+/* Whether the site's main stack passes through a loop that its main waiter runs. */
 bool event_loop_is_held_by(const struct survey *survey, const struct site_row *site);
 
 #define EVENT_LOOP_ADVICE "Use the asynchronous form of the call, or hand it to a pool of threads."

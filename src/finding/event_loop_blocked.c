@@ -7,7 +7,7 @@
 /* Of the life of the loop's threads. */
 #define LEAST_SHARE 0.25
 #define SHORTEST_NS (100 * MS)
-/* A handler that never returns is a mode of the program, as a nested loop may be. */
+/* A handler that never returns is a mode of the program, and a single epoll is no loop. */
 #define LEAST_WAITS 3
 #define MOST_FINDINGS 3
 
@@ -28,10 +28,30 @@ static size_t caller_in(const struct stack_view *view)
     return index;
 }
 
-static bool is_called_from(const struct stack_view *view, const char *function)
+/* These libraries wait in one function and run their timers in another. */
+static bool drives_a_loop(const char *function)
 {
-    for (size_t i = caller_in(view) + 1; i < view->labels.count; i++)
-        if (view->labels.items[i] == function)
+    return strcmp(function, "uv_run") == 0 || strcmp(function, "event_base_loop") == 0 ||
+           strcmp(function, "ev_run") == 0;
+}
+
+static bool is_epoll(const struct site_row *site)
+{
+    return site->call && after_prefix(site->call, "epoll");
+}
+
+/* The index of the function that waits here; for a loop, of the one that calls its handlers. */
+static size_t owner_of(const struct site_row *site)
+{
+    size_t index = caller_in(&site->view);
+    return index + (is_epoll(site) && index + 1 < site->view.labels.count &&
+                    drives_a_loop(site->view.labels.items[index + 1]));
+}
+
+static bool is_called_from(const struct site_row *site, const char *function)
+{
+    for (size_t i = owner_of(site) + 1; i < site->view.labels.count; i++)
+        if (site->view.labels.items[i] == function)
             return true;
     return false;
 }
@@ -39,12 +59,13 @@ static bool is_called_from(const struct stack_view *view, const char *function)
 bool event_loop_is_held_by(const struct survey *survey, const struct site_row *site)
 {
     site_each (loop, survey) {
-        if (loop->comm != site->comm || !loop->call || !after_prefix(loop->call, "epoll"))
+        if (!is_epoll(loop) || loop->count < LEAST_WAITS || !site->link || !loop->link ||
+            !link_has_thread(loop->link, site->link->serial))
             continue;
-        size_t caller = caller_in(&loop->view);
-        if (caller < loop->view.labels.count &&
-            strcmp(loop->view.labels.items[caller], FRAME_TRUNCATED) != 0 &&
-            is_called_from(&site->view, loop->view.labels.items[caller]))
+        size_t owner = owner_of(loop);
+        if (owner < loop->view.labels.count &&
+            strcmp(loop->view.labels.items[owner], FRAME_TRUNCATED) != 0 &&
+            is_called_from(site, loop->view.labels.items[owner]))
             return true;
     }
     return false;

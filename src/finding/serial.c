@@ -53,13 +53,12 @@ struct serial serial_measure(const struct survey *survey)
     struct serial serial = {0};
     struct map by_program = {0};
     vec_each (thread, &survey->activity->threads) {
-        int64_t *own_ns = &alone_ns[thread - threads];
-        if (ratio(thread->on_cpu_ns, thread->wall_ns) < BUSY)
-            *own_ns = 0;
-        serial.alone_ns += *own_ns;
-        serial.threads += *own_ns > 0;
+        int64_t own_ns = alone_ns[thread - threads];
+        serial.alone_ns += own_ns;
+        serial.served_ns += ratio(thread->on_cpu_ns, thread->wall_ns) >= BUSY ? own_ns : 0;
+        serial.threads += own_ns > 0;
         serial.others_ns += thread->in_scope && !is_job(survey, thread) ? thread->on_cpu_ns : 0;
-        map_put(&by_program, activity_program_key(thread))->number += *own_ns;
+        map_put(&by_program, activity_program_key(thread))->number += own_ns;
     }
     vec_each (thread, &survey->activity->threads) {
         int64_t program_ns = map_find(&by_program, activity_program_key(thread))->number;

@@ -64,6 +64,9 @@ static void say_steps(struct finding *finding, const struct survey *survey,
     memory_append(&finding->summary, ".");
     memory_append(&finding->advice,
                   "If they need not wait for each other, run several at once, as make -j does.");
+    if (longest->affinity && !strpbrk(longest->affinity, "-,"))
+        memory_append(&finding->advice, " Widen their affinity too: it allows only CPU %s.",
+                      longest->affinity);
     finding_suggest(finding, survey, "threads --by comm --limit 20");
 }
 
@@ -75,7 +78,8 @@ static bool report_serial(const struct survey *survey, finding_list *findings, d
     bool asked = scope_limits_threads(survey->context->scope);
     double share = ratio(serial.alone_ns, survey->wall_ns);
     double idle_cpus = (1 - average) * (double)survey->cpu_count;
-    if (share < LEAST_SERIAL || serial.alone_ns < SHORTEST_SERIAL_NS || idle_cpus < share / 2 ||
+    double served = ratio(serial.served_ns, survey->wall_ns);
+    if (served < LEAST_SERIAL || serial.served_ns < SHORTEST_SERIAL_NS || idle_cpus < served / 2 ||
         ratio(survey->scoped_on_cpu_ns, survey->wall_ns) < LEAST_BATCH_CPUS ||
         ratio(serial.others_ns, serial.alone_ns) > MOST_OUTSIDE_JOBS ||
         ratio(serial.longest_ns, survey->wall_ns) >= FULL || (findings->count && !asked))

@@ -82,6 +82,11 @@ void chains_free(struct chains *chains)
     map_free(&chains->by_hash);
 }
 
+bool link_has_thread(const struct link *link, uint64_t serial)
+{
+    return link->serial == serial || map_find(&link->threads, serial);
+}
+
 const struct link *link_largest_child(const struct link *link)
 {
     const struct link *largest = NULL;

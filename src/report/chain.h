@@ -41,6 +41,7 @@ struct link *chains_find(const struct chains *chains, const struct link *root,
                          const struct place *place);
 void chains_free(struct chains *chains);
 
+bool link_has_thread(const struct link *link, uint64_t serial);
 /* NULL if it has no child with any time. */
 const struct link *link_largest_child(const struct link *link);
 /* The time of the chains that end at it. */

@@ -9,6 +9,8 @@
 #define HANDOVER_NS (300 * US)
 #define LEAST_HANDOVERS 8
 #define LEAST_HANDED 0.5
+/* A pool whose jobs queue each other hands over too, but its waits seldom time out. */
+#define LEAST_TIMEOUTS_PER_HANDOVER 0.25
 #define MOST_ROTAS 20000
 
 /* A thread that an outsider woke was given work, not the lock. */
@@ -33,9 +35,11 @@ static struct rota *rota_of(struct turns *turns, const struct span *span)
 {
     uint64_t key = map_pair(span->thread->process->serial, (uint64_t)span->wait->address / 8);
     struct rota *rota = map_get(&turns->rotas, key);
-    if (!rota && span->waker && span->waker->kind == WOKEN_BY_INTERRUPT &&
-        turns->rotas.count < MOST_ROTAS)
+    bool timed_out = span->waker && span->waker->kind == WOKEN_BY_INTERRUPT;
+    if (!rota && timed_out && turns->rotas.count < MOST_ROTAS)
         rota = map_put(&turns->rotas, key)->pointer = NEW(struct rota);
+    if (rota)
+        rota->timeouts += timed_out;
     return rota;
 }
 
@@ -64,6 +68,7 @@ const struct rota *turns_learn(struct turns *turns, const struct span *span, boo
 bool turns_are_taken(const struct rota *rota)
 {
     return rota && rota->handovers >= LEAST_HANDOVERS &&
+           ratio(rota->timeouts, rota->handovers) >= LEAST_TIMEOUTS_PER_HANDOVER &&
            ratio(rota->handed_ns, rota->turns_ns) >= LEAST_HANDED;
 }
 

@@ -7,7 +7,7 @@
 
 /* One futex on which a wait has timed out. A turn lasts from a wait there to the next sleep. */
 struct rota {
-    int64_t turns_ns;
+    int64_t turns_ns, timeouts;
     int64_t handed_ns, handovers; /* the turns that began as another thread's ended */
     int64_t last_end_ns;
     uint64_t last_serial;
