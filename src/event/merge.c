@@ -2,6 +2,12 @@
 
 #include <string.h>
 
+#include "base/util.h"
+
+#define NO_KEY UINT64_MAX
+/* The CPU's own prefetcher follows only a few dozen lanes. */
+#define PREFETCH_AHEAD 2
+
 static struct merge_lane *make_room(struct merge *merge, size_t index)
 {
     struct merge_lane *lane = vec_at(&merge->lanes, index);
@@ -46,45 +52,76 @@ static int64_t first_time_ns(const struct merge_lane *lane)
     return lane->taken < lane->events.count ? lane->events.items[lane->taken].time_ns : INT64_MAX;
 }
 
-static bool goes_first(struct merge_head a, struct merge_head b)
+/* Returns the time of the first event of all. */
+static int64_t list_due(struct merge *merge, int64_t limit_ns)
 {
-    return a.time_ns < b.time_ns || (a.time_ns == b.time_ns && a.lane < b.lane);
+    int64_t first_ns = limit_ns;
+    merge->due.count = 0;
+    vec_each (lane, &merge->lanes) {
+        if (first_time_ns(lane) < limit_ns) {
+            vec_push(&merge->due, lane);
+            first_ns = min64(first_ns, first_time_ns(lane));
+        }
+    }
+    return first_ns;
 }
 
-/* Puts `head` at `at`, or below it. */
-static inline void sift_down(struct merge_head *heap, size_t count, size_t at,
-                             struct merge_head head)
+/* A key is the time since `base_ns`, and under it the lane's place among those that are due. One
+ * number decides a match without a branch, which among many lanes is a toss-up each time. */
+struct keys {
+    int64_t base_ns;
+    uint64_t span_ns;
+    unsigned place_bits;
+};
+
+static inline uint64_t key_of(struct keys keys, const struct merge_lane *lane, size_t place)
 {
-    for (size_t child = 2 * at + 1; child < count; at = child, child = 2 * at + 1) {
-        if (child + 1 < count && goes_first(heap[child + 1], heap[child]))
-            child++;
-        if (goes_first(head, heap[child]))
-            break;
-        heap[at] = heap[child];
+    uint64_t since_ns = (uint64_t)first_time_ns(lane) - (uint64_t)keys.base_ns;
+    return since_ns < keys.span_ns ? since_ns << keys.place_bits | place : NO_KEY;
+}
+
+static inline uint64_t winner(uint64_t a, uint64_t b)
+{
+    return a < b ? a : b;
+}
+
+/* Takes events from `base_ns` on, as far as keys reach: for a million lanes, that is hours. */
+static void play(struct merge *merge, int64_t base_ns, int64_t limit_ns, event_list *out,
+                 size_t most)
+{
+    size_t count = merge->due.count;
+    struct merge_lane **due = merge->due.items;
+    unsigned bits = 64 - (unsigned)__builtin_clzll(count);
+    const struct keys keys = {base_ns,
+                              winner((uint64_t)limit_ns - (uint64_t)base_ns, NO_KEY >> bits), bits};
+    vec_reserve(&merge->tree, 2 * count);
+    uint64_t *tree = merge->tree.items;
+    for (size_t node = 2 * count - 1; node; node--)
+        tree[node] = node >= count ? key_of(keys, due[node - count], node - count)
+                                   : winner(tree[2 * node], tree[2 * node + 1]);
+
+    for (uint64_t key = tree[1]; key != NO_KEY && out->count < most;) {
+        size_t place = (size_t)(key & ((UINT64_C(1) << bits) - 1));
+        struct merge_lane *lane = due[place];
+        vec_push(out, lane->events.items[lane->taken++]);
+        if (lane->taken + PREFETCH_AHEAD < lane->events.count)
+            __builtin_prefetch(&lane->events.items[lane->taken + PREFETCH_AHEAD]);
+        key = key_of(keys, lane, place);
+        for (size_t node = count + place; node > 1; node /= 2) {
+            tree[node] = key;
+            key = winner(key, tree[node ^ 1]);
+        }
     }
-    heap[at] = head;
 }
 
 bool merge_take(struct merge *merge, int64_t limit_ns, event_list *out, size_t most)
 {
-    merge->heap.count = 0;
-    vec_each (lane, &merge->lanes)
-        if (first_time_ns(lane) < limit_ns)
-            vec_push(&merge->heap, (struct merge_head){first_time_ns(lane), lane});
-    struct merge_head *heap = merge->heap.items;
-    size_t count = merge->heap.count;
-    for (size_t i = count / 2; i-- > 0;)
-        sift_down(heap, count, i, heap[i]);
-
-    while (count && out->count < most) {
-        struct merge_lane *lane = heap[0].lane;
-        vec_push(out, lane->events.items[lane->taken++]);
-        struct merge_head head = {first_time_ns(lane), lane};
-        if (head.time_ns >= limit_ns)
-            head = heap[--count];
-        sift_down(heap, count, 0, head);
+    for (;;) {
+        int64_t base_ns = list_due(merge, limit_ns);
+        if (!merge->due.count || out->count >= most)
+            return !merge->due.count;
+        play(merge, base_ns, limit_ns, out, most);
     }
-    return count == 0;
 }
 
 void merge_free(struct merge *merge)
@@ -92,5 +129,6 @@ void merge_free(struct merge *merge)
     vec_each (lane, &merge->lanes)
         vec_free(&lane->events);
     vec_free(&merge->lanes);
-    vec_free(&merge->heap);
+    vec_free(&merge->due);
+    vec_free(&merge->tree);
 }

@@ -11,15 +11,10 @@ struct merge_lane {
     size_t taken;
 };
 
-/* A lane, and the time of its first event. */
-struct merge_head {
-    int64_t time_ns;
-    struct merge_lane *lane;
-};
-
 struct merge {
     VEC(struct merge_lane) lanes;
-    VEC(struct merge_head) heap;
+    VEC(struct merge_lane *) due; /* the lanes that have an event to give */
+    VEC(uint64_t) tree;           /* a tournament among those */
 };
 
 /* Puts the event where its time belongs. */
