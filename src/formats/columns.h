@@ -51,17 +51,18 @@ void columns_finish(struct columns_encoder *encoder, struct payload *payload, in
 void columns_encoder_free(struct columns_encoder *encoder);
 
 struct column_reader {
-    struct cursor cursor;
-    by_cpu previous;
-    enum predictor predictor;
-    bool present;
+    const uint8_t *at, *end; /* NULL if the chunk lacks the column */
+    /* Places in a CPU's predictions: of this column's, and where its value goes. 0 if it has none.
+     */
+    uint32_t from, to;
 };
 
 /* A zeroed one has no events left. */
 struct columns_decoder {
     struct cursor kinds;
     struct column_reader columns[256][FIELDS];
-    by_cpu running;
+    VEC(uint64_t) predictions; /* a row of `width` for each CPU */
+    uint32_t width;
     VEC(const char *) strings;
     int64_t time_ns, end_ns;
     const char *excess; /* the limit that made it fail to open, in words; or NULL */

@@ -11,6 +11,9 @@
 #define SPELL(number) #number
 #define LIMIT(number, unit) SPELL(number) " " unit
 
+/* In a CPU's row of predictions. Each column with PREDICT_PREVIOUS has a place after these. */
+enum { PLACE_UNREAD, PLACE_RUNNING, COMMON_PLACES };
+
 static bool is_known(unsigned kind)
 {
     return kind >= EVENT_WINDOW && kind < EVENT_KINDS;
@@ -47,12 +50,21 @@ static bool take_strings(struct columns_decoder *decoder, struct cursor *cursor,
     return true;
 }
 
+static void open_column(struct columns_decoder *decoder, struct column_reader *column,
+                        struct cursor data, uint64_t predictor)
+{
+    uint32_t own = column->to || predictor != PREDICT_PREVIOUS ? column->to : decoder->width++;
+    const uint32_t from[PREDICTORS] = {[PREDICT_PREVIOUS] = own, [PREDICT_RUNNING] = PLACE_RUNNING};
+    *column = (struct column_reader){data.at, data.at + data.left, from[predictor], own};
+}
+
 bool columns_open(struct columns_decoder *decoder, const struct chunk *chunk, const bytes *payload,
                   struct strpool *strings)
 {
     columns_decoder_free(decoder);
     decoder->time_ns = chunk->start_ns;
     decoder->end_ns = chunk->end_ns;
+    decoder->width = COMMON_PLACES;
 
     struct cursor cursor = {.at = payload->items, .left = payload->count};
     if (!take_strings(decoder, &cursor, strings))
@@ -66,91 +78,130 @@ bool columns_open(struct columns_decoder *decoder, const struct chunk *chunk, co
         struct cursor data = take_block(&cursor);
         if (field >= (is_known((unsigned)kind) ? FIELDS : FIELD_CPU))
             continue;
-        if (predictor >= (field > FIELD_CPU ? PREDICTORS : 1))
+        if (predictor >= (field > FIELD_CPU ? PREDICTORS : 1) || !data.at)
             return false;
-        decoder->columns[kind][field] = (struct column_reader){
-            .cursor = data, .predictor = (enum predictor)predictor, .present = true};
+        open_column(decoder, &decoder->columns[kind][field], data, predictor);
     }
     if (!cursor.failed)
         decoder->kinds = kinds;
     return !cursor.failed;
 }
 
-/* The next value of a column. One that is missing or above `limit` clears `*valid`. */
-static inline uint64_t get(struct columns_decoder *decoder, struct column_reader *column,
-                           size_t cpu, uint64_t limit, bool *valid)
+struct taken {
+    uint64_t value;
+    bool valid;
+};
+
+__attribute__((noinline)) static struct taken take_varint(struct column_reader *column)
 {
-    if (!column->present)
+    struct cursor cursor = {.at = column->at, .left = (size_t)(column->end - column->at)};
+    uint64_t value = cursor_varint(&cursor);
+    column->at = cursor.at;
+    return (struct taken){value, !cursor.failed};
+}
+
+/* `valid` goes to no call, so that it stays in a register. */
+static inline uint64_t take_long(struct column_reader *column, bool *valid)
+{
+    struct taken taken = take_varint(column);
+    *valid &= taken.valid;
+    return taken.value;
+}
+
+/* For a column whose values nearly all take a byte. */
+static inline uint64_t take_small(struct column_reader *column, bool *valid)
+{
+    if (__builtin_expect(column->at == column->end || *column->at >= 0x80, 0))
+        return take_long(column, valid);
+    return *column->at++;
+}
+
+/* For one where it is a toss-up between one byte and two, which a branch would lose. */
+static inline uint64_t take_mixed(struct column_reader *column, bool *valid)
+{
+    uint64_t pair = column->end - column->at >= 2 ? load_fixed(column->at, 2, false) : 0x8080;
+    if (__builtin_expect((pair & 0x8080) == 0x8080, 0))
+        return take_long(column, valid);
+    uint64_t goes_on = pair >> 7 & 1;
+    column->at += 1 + goes_on;
+    return (pair & 0x7f) | (pair >> 8 << 7 & -goes_on);
+}
+
+/* The next value of a column. One that is missing or above `limit` clears `*valid`. */
+__attribute__((always_inline)) static inline uint64_t
+get(struct column_reader *columns, enum field field, uint64_t *row, uint64_t limit, bool *valid)
+{
+    struct column_reader *column = &columns[field];
+    if (!column->at)
         return 0;
-    uint64_t value = cursor_varint(&column->cursor);
-    if (column->predictor != PREDICT_NOTHING) {
-        int64_t *predicted = column->predictor == PREDICT_RUNNING ? vec_at(&decoder->running, cpu)
-                                                                  : vec_at(&column->previous, cpu);
-        value = (uint64_t)*predicted + (value >> 1 ^ -(value & 1));
-        if (column->predictor == PREDICT_PREVIOUS)
-            *predicted = (int64_t)value;
-    }
-    if (value <= limit && !column->cursor.failed)
+    bool is_small = field == FIELD_FLAGS || field == FIELD_CURRENT;
+    uint64_t value = is_small ? take_small(column, valid) : take_mixed(column, valid);
+    if (field > FIELD_CPU && column->from)
+        value = row[column->to] = row[column->from] + (value >> 1 ^ -(value & 1));
+    if (__builtin_expect(value <= limit, 1))
         return value;
     *valid = false;
     return 0;
 }
 
-static bool advance_time(struct columns_decoder *decoder, struct column_reader *columns)
+static inline bool advance_time(struct columns_decoder *decoder, struct column_reader *columns)
 {
     bool valid = true;
     uint64_t room_ns = (uint64_t)(decoder->end_ns - decoder->time_ns);
-    uint64_t step_ns = get(decoder, &columns[FIELD_TIME_HIGH], 0, room_ns >> 8, &valid) << 8;
-    if (columns[FIELD_TIME_LOW].present)
-        step_ns |= cursor_fixed(&columns[FIELD_TIME_LOW].cursor, 1);
-    if (!valid || columns[FIELD_TIME_LOW].cursor.failed || step_ns > room_ns)
+    uint64_t step_ns = get(columns, FIELD_TIME_HIGH, NULL, room_ns >> 8, &valid) << 8;
+    struct column_reader *low = &columns[FIELD_TIME_LOW];
+    if (low->at != low->end)
+        step_ns |= *low->at++;
+    else if (low->at)
+        return false;
+    if (!valid || step_ns > room_ns)
         return false;
     decoder->time_ns += (int64_t)step_ns;
     return true;
 }
 
-static bool decode_event(struct columns_decoder *decoder, uint8_t kind, event_list *out)
+static inline bool decode_fields(struct columns_decoder *decoder, uint8_t kind, struct event *event)
 {
     struct column_reader *columns = decoder->columns[kind];
-    if (!advance_time(decoder, columns))
-        return false;
-    if (!is_known(kind))
-        return true;
-
     bool valid = true;
-    struct event event = {.time_ns = decoder->time_ns, .kind = kind};
-    event.cpu = (uint16_t)get(decoder, &columns[FIELD_CPU], 0, EVENT_MAX_CPUS - 1, &valid);
-    event.flags = (uint8_t)get(decoder, &columns[FIELD_FLAGS], event.cpu, UINT8_MAX, &valid);
-    event.tid = (int32_t)get(decoder, &columns[FIELD_TID], event.cpu, INT32_MAX, &valid);
-    event.current = (int32_t)get(decoder, &columns[FIELD_CURRENT], event.cpu, INT32_MAX, &valid);
-    event.value = (int64_t)get(decoder, &columns[FIELD_VALUE], event.cpu,
-                               kind == EVENT_GAP ? EVENT_MAX_LOST : MAX_VALUE, &valid);
-    event.name = decoder->strings.items[get(decoder, &columns[FIELD_NAME], event.cpu,
-                                            decoder->strings.count - 1, &valid)];
-    if (kind == EVENT_SWITCH)
-        *vec_at(&decoder->running, event.cpu) = event.tid;
-    if (valid)
-        vec_push(out, event);
+    size_t cpu = (size_t)get(columns, FIELD_CPU, NULL, EVENT_MAX_CPUS - 1, &valid);
+    size_t last = decoder->width - 1;
+    uint64_t *row = vec_at(&decoder->predictions, cpu * decoder->width + last) - last;
+    event->time_ns = decoder->time_ns;
+    event->kind = kind;
+    event->cpu = (uint16_t)cpu;
+    event->flags = (uint8_t)get(columns, FIELD_FLAGS, row, UINT8_MAX, &valid);
+    event->tid = (int32_t)get(columns, FIELD_TID, row, INT32_MAX, &valid);
+    event->current = (int32_t)get(columns, FIELD_CURRENT, row, INT32_MAX, &valid);
+    event->value = (int64_t)get(columns, FIELD_VALUE, row,
+                                kind == EVENT_GAP ? EVENT_MAX_LOST : MAX_VALUE, &valid);
+    event->name =
+        decoder->strings.items[get(columns, FIELD_NAME, row, decoder->strings.count - 1, &valid)];
+    row[kind == EVENT_SWITCH ? PLACE_RUNNING : PLACE_UNREAD] = (uint64_t)event->tid;
     return valid;
 }
 
 bool columns_decode(struct columns_decoder *decoder, event_list *out, size_t most)
 {
-    while (decoder->kinds.left && out->count < most) {
-        if (!decode_event(decoder, (uint8_t)cursor_fixed(&decoder->kinds, 1), out)) {
-            decoder->kinds.left = 0;
-            return false;
+    vec_reserve(out, most);
+    struct event *next = out->items + out->count, *end = out->items + most;
+    const uint8_t *kind = decoder->kinds.at, *kinds_end = kind + decoder->kinds.left;
+    bool valid = true;
+    for (; valid && kind < kinds_end && next < end; kind++) {
+        valid = advance_time(decoder, decoder->columns[*kind]);
+        if (valid && is_known(*kind)) {
+            valid = decode_fields(decoder, *kind, next);
+            next += valid;
         }
     }
-    return true;
+    out->count = (size_t)(next - out->items);
+    decoder->kinds = (struct cursor){kind, valid ? (size_t)(kinds_end - kind) : 0};
+    return valid;
 }
 
 void columns_decoder_free(struct columns_decoder *decoder)
 {
-    for (size_t kind = 0; kind < COUNT_OF(decoder->columns); kind++)
-        for (int field = 0; field < FIELDS; field++)
-            vec_free(&decoder->columns[kind][field].previous);
-    vec_free(&decoder->running);
+    vec_free(&decoder->predictions);
     vec_free(&decoder->strings);
     memset(decoder, 0, sizeof(*decoder));
 }
