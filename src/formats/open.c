@@ -14,6 +14,8 @@
 #include "formats/trace_dat.h"
 
 #define SNIFF_BYTES 512
+/* A round of perf's may have too few events to be worth a wake-up. */
+#define PERF_PARCEL_EVENTS 8192
 #define CTF_PART "one file of a CTF trace", "give -i the folder that it is in"
 
 static const struct {
@@ -118,9 +120,10 @@ static struct source *open_file(const char *path, const struct symbol_options *s
     if (!input_open(&input, path, error))
         return NULL;
     struct source *source = NULL;
-    bool is_perf = false;
+    bool is_perf = false, is_ours = false;
     if (look_into(&input, error)) {
         is_perf = perf_header_recognised(input_data(&input), input_left(&input));
+        is_ours = chunk_file_recognised(input_data(&input), input_left(&input));
         source = open_content(&input, symbols, appetite, error);
     }
     if (!source) {
@@ -128,7 +131,9 @@ static struct source *open_file(const char *path, const struct symbol_options *s
         return NULL;
     }
     source->info.path = path;
-    return is_perf && input_is_regular(&input) ? read_ahead_create(source) : source;
+    if (!(is_perf || is_ours) || !input_is_regular(&input))
+        return source;
+    return read_ahead_create(source, is_perf ? PERF_PARCEL_EVENTS : 0);
 }
 
 static struct source *open_folder(const char *path, enum appetite appetite, struct error *error)

@@ -5,9 +5,8 @@
 #include "base/memory.h"
 #include "base/relay.h"
 
-/* A parcel is worth a wake-up, and all of them together absorb the unevenness of either side. */
-#define PARCEL_EVENTS 8192
-#define PARCELS 16
+/* Together they absorb the unevenness of either side. */
+#define PARCELS 8
 
 struct parcel {
     event_list events;
@@ -20,6 +19,7 @@ struct parcel {
 struct read_ahead {
     struct source source;
     struct source *inner;
+    size_t least_events;
     struct error error;
     struct parcel parcels[PARCELS];
     const struct parcel *lent; /* to the caller of the last read */
@@ -32,7 +32,7 @@ static bool fill(void *user, size_t slot)
     struct parcel *parcel = &ahead->parcels[slot];
     event_list *events = &parcel->events;
     events->count = 0;
-    while (events->count < PARCEL_EVENTS && !parcel->last) {
+    do {
         struct batch batch;
         parcel->failed = !ahead->inner->read(ahead->inner, &batch, &ahead->error);
         if (parcel->failed)
@@ -43,7 +43,7 @@ static bool fill(void *user, size_t slot)
         events->count += batch.count;
         parcel->watermark_ns = batch.watermark_ns;
         parcel->last = batch.last;
-    }
+    } while (events->count < ahead->least_events && !parcel->last);
     parcel->info = ahead->inner->info;
     return !parcel->last && !parcel->failed;
 }
@@ -74,12 +74,13 @@ static void read_ahead_destroy(struct source *source)
         vec_free(&ahead->parcels[i].events);
 }
 
-struct source *read_ahead_create(struct source *inner)
+struct source *read_ahead_create(struct source *inner, size_t least_events)
 {
     struct read_ahead *ahead = NEW(struct read_ahead);
     *ahead = (struct read_ahead){
         .source = {.info = inner->info, .read = read_ahead_read, .destroy = read_ahead_destroy},
         .inner = inner,
+        .least_events = least_events,
         .relay = {PARCELS, fill, ahead},
     };
     if (relay_start(&ahead->relay))
