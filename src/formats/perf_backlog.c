@@ -12,8 +12,8 @@
 #define RANK_PER_CPU (UINT64_MAX / EVENT_MAX_CPUS)
 
 struct perf_block {
+    _Alignas(64) struct waiting items[BLOCK_TRACEPOINTS];
     size_t users; /* its runs, and the backlog while it fills it */
-    struct waiting items[BLOCK_TRACEPOINTS];
 };
 
 static void leave_block(struct perf_backlog *backlog, struct perf_block *block)
@@ -55,7 +55,7 @@ void perf_backlog_close_run(struct perf_backlog *backlog)
 {
     if (backlog->first == backlog->next)
         return;
-    struct perf_run run = {backlog->first->point.time_ns,
+    struct perf_run run = {backlog->first->time_ns,
                            (uint64_t)backlog->cpu * RANK_PER_CPU + backlog->runs++, backlog->first,
                            backlog->next, backlog->block};
     backlog->first = backlog->next;
@@ -88,7 +88,7 @@ static inline struct perf_run *earlier_child(const struct perf_backlog *backlog,
 }
 
 size_t perf_backlog_take(struct perf_backlog *backlog, int64_t limit_ns, size_t most,
-                         struct waiting **taken)
+                         struct waiting **taken, int32_t *cpu)
 {
     struct perf_run *place = backlog->heap.items;
     struct perf_run run = *place;
@@ -97,14 +97,15 @@ size_t perf_backlog_take(struct perf_backlog *backlog, int64_t limit_ns, size_t 
         limit_ns = min64(limit_ns, rival->time_ns + (run.rank < rival->rank));
     most = (size_t)min64((int64_t)most, run.end - run.first);
     /* Most runs are due as a whole, and a walk through one would miss the cache at each step. */
-    size_t count = run.first[most - 1].point.time_ns < limit_ns ? most : 1;
-    while (count < most && run.first[count].point.time_ns < limit_ns)
+    size_t count = run.first[most - 1].time_ns < limit_ns ? most : 1;
+    while (count < most && run.first[count].time_ns < limit_ns)
         count++;
     *taken = run.first;
+    *cpu = (int32_t)(run.rank / RANK_PER_CPU);
 
     run.first += count;
     if (run.first < run.end) {
-        run.time_ns = run.first->point.time_ns;
+        run.time_ns = run.first->time_ns;
     } else {
         leave_block(backlog, run.block);
         run = backlog->heap.items[--backlog->heap.count];

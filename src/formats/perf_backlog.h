@@ -4,12 +4,7 @@
 #pragma once
 
 #include "base/vec.h"
-#include "tracepoint/tracepoint.h"
-
-struct waiting {
-    struct tracepoint point;
-    struct deferred *deferred; /* from malloc, or NULL; whoever takes the tracepoint frees it */
-};
+#include "formats/perf_waiting.h"
 
 /* Neighbours in one block, of one CPU, and in time order. */
 struct perf_run {
@@ -46,16 +41,15 @@ static inline void perf_backlog_hold(struct perf_backlog *backlog, struct waitin
 {
     if (cpu != backlog->cpu || time_ns < backlog->time_ns)
         perf_backlog_close_run(backlog);
-    vacancy->point.time_ns = backlog->time_ns = time_ns;
-    vacancy->point.cpu = (int32_t)cpu;
+    vacancy->time_ns = backlog->time_ns = time_ns;
     backlog->cpu = cpu;
     backlog->next = vacancy + 1;
 }
 
 /* Whether any is from before `limit_ns`. */
 bool perf_backlog_has_due(struct perf_backlog *backlog, int64_t limit_ns);
-/* After that was true: takes the oldest, and returns how many, from 1 to `most`. They are an array
- * at `*taken`, which holds until the next vacancy is asked for. */
+/* After that was true: takes the oldest, and returns how many, from 1 to `most`. They are of one
+ * CPU, and an array at `*taken`, which holds until the next vacancy is asked for. */
 size_t perf_backlog_take(struct perf_backlog *backlog, int64_t limit_ns, size_t most,
-                         struct waiting **taken);
+                         struct waiting **taken, int32_t *cpu);
 void perf_backlog_free(struct perf_backlog *backlog);

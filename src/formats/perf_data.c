@@ -74,9 +74,11 @@ static bool has_place(const struct perf_data *perf, const struct perf_sample *sa
 }
 
 static inline void hold_point(struct perf_data *perf, const struct perf_sample *sample,
-                              struct waiting *waiting)
+                              const struct tracepoint *point, struct deferred *deferred)
 {
-    const struct tracepoint *point = &waiting->point;
+    struct waiting *waiting = perf_backlog_vacancy(&perf->backlog);
+    waiting_pack(waiting, point);
+    waiting->deferred = deferred;
     perf->held_ns = sample->time_ns;
     perf->newest_ns = max64(perf->newest_ns, sample->time_ns);
     if (UNSETTLING_KINDS >> point->kind & 1)
@@ -134,9 +136,8 @@ static void hold_record(struct perf_data *perf, const struct perf_record *record
 static void take_loss(struct perf_data *perf, const struct perf_sample *place, int64_t count)
 {
     if (has_place(perf, place) && !is_only_profile(perf)) {
-        struct waiting *waiting = perf_backlog_vacancy(&perf->backlog);
-        *waiting = (struct waiting){{.kind = TRACEPOINT_LOSS, .number = count}};
-        hold_point(perf, place, waiting);
+        hold_point(perf, place, &(struct tracepoint){.kind = TRACEPOINT_LOSS, .number = count},
+                   NULL);
     } else {
         perf->unplaced = min64(EVENT_MAX_LOST, perf->unplaced + count);
     }
@@ -162,11 +163,10 @@ static bool take_bare_switch(struct perf_data *perf, const struct perf_sample *s
     if (perf->appetite == WANTS_PROFILE_FIRST)
         return true;
     const struct text *comm = map_get(&perf->comms, (uint64_t)sample->tid);
-    struct waiting *waiting = perf_backlog_vacancy(&perf->backlog);
-    *waiting = (struct waiting){{.kind = TRACEPOINT_LEAVING,
-                                 .pid = sample->pid,
-                                 .owner = {comm ? *comm : (struct text){0}, sample->tid}}};
-    hold_point(perf, sample, waiting);
+    struct tracepoint point = {.kind = TRACEPOINT_LEAVING,
+                               .pid = sample->pid,
+                               .owner = {comm ? *comm : (struct text){0}, sample->tid}};
+    hold_point(perf, sample, &point, NULL);
     return true;
 }
 
@@ -184,25 +184,24 @@ __attribute__((always_inline)) static inline bool take_parsed(struct perf_data *
         perf->newest_ns = max64(perf->newest_ns, sample->time_ns);
         return true;
     }
-    struct waiting *waiting = perf_backlog_vacancy(&perf->backlog);
-    struct tracepoint *point = &waiting->point;
+    struct tracepoint point;
     if (!tracing_data_decode(tracing, sample->layout->format, sample->raw.at, sample->raw.left,
-                             point))
+                             &point))
         return false;
     /* perf's ids are those of its own pid namespace, and a tracepoint's are the kernel's. */
-    if (sample->tid == point->owner.tid) {
+    if (sample->tid == point.owner.tid) {
         const struct text *comm =
-            point->kind == TRACEPOINT_SWITCH ? NULL : map_get(&perf->comms, (uint64_t)sample->tid);
-        point->pid = sample->pid;
+            point.kind == TRACEPOINT_SWITCH ? NULL : map_get(&perf->comms, (uint64_t)sample->tid);
+        point.pid = sample->pid;
         if (comm)
-            point->owner.comm = *comm;
+            point.owner.comm = *comm;
     }
-    waiting->deferred = NULL;
-    if (sample->chain.left && point->kind == TRACEPOINT_SWITCH && perf->tasks.symbols) {
+    struct deferred *deferred = NULL;
+    if (sample->chain.left && point.kind == TRACEPOINT_SWITCH && perf->tasks.symbols) {
         perf->source.info.sees |= SEES_STACKS;
-        waiting->deferred = point->prev.tid ? defer(record, true, true) : NULL;
+        deferred = point.prev.tid ? defer(record, true, true) : NULL;
     }
-    hold_point(perf, sample, waiting);
+    hold_point(perf, sample, &point, deferred);
     return true;
 }
 
@@ -352,20 +351,20 @@ static void feed_profile(struct perf_data *perf, const struct deferred *deferred
 }
 
 /* False if there is no tracepoint with it. It is the first of `count`. */
-__attribute__((noinline)) static bool resolve(struct perf_data *perf, struct waiting *waiting,
-                                              size_t count)
+__attribute__((noinline)) static bool resolve(struct perf_data *perf, const struct waiting *waiting,
+                                              size_t count, const char **stack)
 {
     if (count > PREFETCH_AHEAD)
         __builtin_prefetch(waiting[PREFETCH_AHEAD].deferred);
     AUTO_FREE struct deferred *deferred = waiting->deferred;
     if (deferred->is_tracepoint) {
-        waiting->point.stack = perf_tasks_stack(&perf->tasks, deferred->record.body);
+        *stack = perf_tasks_stack(&perf->tasks, deferred->record.body);
         return true;
     }
     if (follows_tasks(perf) && perf_tasks_follows(deferred->record.type))
         perf_tasks_apply(&perf->tasks, &deferred->record);
     if (has_profile(perf))
-        feed_profile(perf, deferred, waiting->point.time_ns);
+        feed_profile(perf, deferred, waiting->time_ns);
     return false;
 }
 
@@ -383,7 +382,7 @@ __attribute__((noinline)) static void note_late(struct perf_data *perf, const st
     source_warn(&perf->source,
                 "%s goes back in time by %.1f s, before byte %" PRIu64
                 "; a time in it is damaged, so its durations cannot be trusted",
-                perf->stream.input.name, ratio(perf->settled_ns - late->point.time_ns, SECOND),
+                perf->stream.input.name, ratio(perf->settled_ns - late->time_ns, SECOND),
                 perf->stream.input.offset);
 }
 
@@ -395,16 +394,22 @@ __attribute__((noinline, flatten)) static void release_due(struct perf_data *per
         note_recorded_events(perf);
     if (reads_profile(perf))
         perf_profile_describe(&perf->profile);
+    struct tracepoint point = {0};
     for (size_t room = BATCH_TRACEPOINTS;
          room && perf_backlog_has_due(&perf->backlog, perf->safe_ns);) {
         struct waiting *due = NULL;
-        size_t count = perf_backlog_take(&perf->backlog, perf->safe_ns, room, &due);
-        if (due->point.time_ns < perf->settled_ns - MOST_LATE_NS)
+        size_t count = perf_backlog_take(&perf->backlog, perf->safe_ns, room, &due, &point.cpu);
+        if (due->time_ns < perf->settled_ns - MOST_LATE_NS)
             note_late(perf, due);
-        for (room -= count; count; count--, due++)
-            if ((!due->deferred || resolve(perf, due, count)) &&
-                !translator_feed(translator, &due->point))
+        for (room -= count; count; count--, due++) {
+            __builtin_prefetch(due + PREFETCH_AHEAD);
+            point.stack = NULL;
+            if (due->deferred && !resolve(perf, due, count, &point.stack))
+                continue;
+            waiting_unpack(due, &point);
+            if (!translator_feed(translator, &point))
                 note_unreadable(perf);
+        }
     }
     perf->released = !perf_backlog_has_due(&perf->backlog, perf->safe_ns);
     if (perf->unplaced && translator->in_window) {
