@@ -17,6 +17,8 @@ static void detach_all(struct ledger *ledger)
 {
 #define DETACH(function) vec_free(&ledger->hearers.function);
     SINK_FUNCTIONS(DETACH)
+    for (enum episode_kind kind = 0; kind < EPISODE_KINDS; kind++)
+        vec_free(&ledger->episode_hearers[kind]);
 }
 
 void ledger_destroy(struct ledger *ledger)
@@ -94,7 +96,8 @@ static void open_window(struct ledger *ledger)
             (*task)->off_whole = (*task)->wait_whole = false;
 }
 
-static struct cpu *heard_from(struct ledger *ledger, const struct event *event)
+__attribute__((always_inline)) static inline struct cpu *heard_from(struct ledger *ledger,
+                                                                    const struct event *event)
 {
     struct cpu *cpu = cpu_find(ledger, event->cpu);
     if (!cpu)
@@ -103,7 +106,8 @@ static struct cpu *heard_from(struct ledger *ledger, const struct event *event)
     return cpu;
 }
 
-void ledger_feed(struct ledger *ledger, const struct event *event)
+__attribute__((always_inline)) static inline void feed(struct ledger *ledger,
+                                                       const struct event *event)
 {
     if (event->time_ns < ledger->now_ns)
         ledger->tally.oddities[ODDITY_LATE_EVENTS]++;
@@ -155,6 +159,21 @@ void ledger_feed(struct ledger *ledger, const struct event *event)
     }
 }
 
+void ledger_feed(struct ledger *ledger, const struct event *event)
+{
+    feed(ledger, event);
+}
+
+size_t ledger_feed_before(struct ledger *ledger, const struct event *events, size_t count,
+                          int64_t edge_ns)
+{
+    const struct event *event = events;
+    for (; event < events + count && event->time_ns < edge_ns && event->kind != EVENT_WINDOW;
+         event++)
+        feed(ledger, event);
+    return (size_t)(event - events);
+}
+
 /* Slots are reused, so their number is the most threads that were ever alive at once. */
 bool ledger_check_limits(const struct ledger *ledger, struct error *error)
 {
@@ -175,6 +194,9 @@ void ledger_attach(struct ledger *ledger, struct sink *sink)
     if (sink->function) \
         vec_push(&ledger->hearers.function, sink);
     SINK_FUNCTIONS(ENLIST)
+    for (enum episode_kind kind = 0; sink->episode && kind < EPISODE_KINDS; kind++)
+        if (!(sink->unwanted_episodes >> kind & 1))
+            vec_push(&ledger->episode_hearers[kind], sink);
 }
 
 struct tally ledger_cut(struct ledger *ledger, int64_t time_ns)

@@ -103,6 +103,8 @@ enum episode_kind {
     EPISODE_WAIT,  /* runnable to switch-in */
 };
 
+#define EPISODE_KINDS (EPISODE_WAIT + 1)
+
 /* How a slice ended; for time off the CPU, how the slice before it did. */
 enum ending {
     ENDING_PREEMPTED,
@@ -206,6 +208,10 @@ struct ledger *ledger_create(const struct source_info *info);
 void ledger_destroy(struct ledger *ledger);
 
 void ledger_feed(struct ledger *ledger, const struct event *event);
+/* Feeds them up to the first that is not before `edge_ns` or is an EVENT_WINDOW. Returns how many.
+ */
+size_t ledger_feed_before(struct ledger *ledger, const struct event *events, size_t count,
+                          int64_t edge_ns);
 /* False once the events so far have gone past EVENT_MAX_THREADS. Feeding itself never fails, so
  * ask after each batch. */
 bool ledger_check_limits(const struct ledger *ledger, struct error *error);

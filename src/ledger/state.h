@@ -117,6 +117,7 @@ struct ledger {
 #define LIST_OF(function) sink_list function;
         SINK_FUNCTIONS(LIST_OF)
     } hearers; /* for each function, the sinks that have it */
+    sink_list episode_hearers[EPISODE_KINDS];
     struct tally tally;
 
     int64_t now_ns;
@@ -155,11 +156,9 @@ struct ledger {
 
 static inline void emit_episode(const struct ledger *ledger, const struct episode *episode)
 {
-    unsigned kind = 1U << episode->kind;
-    struct sink **sinks = ledger->hearers.episode.items;
-    for (size_t left = ledger->hearers.episode.count; left; left--, sinks++)
-        if (!((*sinks)->unwanted_episodes & kind))
-            (*sinks)->episode(*sinks, episode);
+    const sink_list *hearers = &ledger->episode_hearers[episode->kind];
+    for (size_t i = 0; i < hearers->count; i++)
+        hearers->items[i]->episode(hearers->items[i], episode);
 }
 
 static inline enum term cpu_term(const struct cpu *cpu)

@@ -53,6 +53,7 @@ struct summary {
     int64_t idle_switches; /* those that are selected */
     VEC(struct summary_task) tasks;
     struct map places;            /* by serial: of each task among them, plus 1 */
+    VEC(size_t) guesses;          /* by slot: the place that was last found */
     VEC(struct summary_cpu) cpus; /* by number, until the end */
 };
 
@@ -76,6 +77,7 @@ void summary_destroy(struct summary *summary)
     vec_free(&summary->cpus);
     vec_free(&summary->tasks);
     map_free(&summary->places);
+    vec_free(&summary->guesses);
     free(summary);
 }
 
@@ -95,16 +97,22 @@ static void identify(struct summary_task *task, const struct thread *thread)
     task->serial = thread->serial;
 }
 
+__attribute__((noinline)) static size_t place_of(struct summary *summary,
+                                                 const struct thread *thread)
+{
+    size_t place = map_index(&summary->places, thread->serial, summary->tasks.count);
+    if (place == summary->tasks.count)
+        identify(vec_at(&summary->tasks, place), thread);
+    return place;
+}
+
+/* A slot alone will not do: with -I, a thread is heard of after its end. */
 static struct summary_task *task_of(struct summary *summary, const struct thread *thread)
 {
-    struct summary_task *task = find_task(summary, thread);
-    if (task)
-        return task;
-    size_t index = summary->tasks.count;
-    task = vec_at(&summary->tasks, index);
-    map_put(&summary->places, thread->serial)->number = (int64_t)index + 1;
-    identify(task, thread);
-    return task;
+    size_t *guess = vec_at(&summary->guesses, thread->slot);
+    if (*guess >= summary->tasks.count || summary->tasks.items[*guess].serial != thread->serial)
+        *guess = place_of(summary, thread);
+    return &summary->tasks.items[*guess];
 }
 
 void summary_identify(struct summary *summary, const struct thread *thread)
@@ -216,7 +224,7 @@ static void finish_cpus(struct summary *summary, const struct report_context *co
                         int64_t window_ns)
 {
     size_t kept = 0;
-    for (int id = 0; id < EVENT_MAX_CPUS; id++) {
+    for (int id = 0; id < ledger_cpu_limit(context->ledger); id++) {
         if (!ledger_has_cpu(context->ledger, id) || !scope_has_cpu(context->scope, id))
             continue;
         struct summary_cpu cpu = *vec_at(&summary->cpus, id);

@@ -98,6 +98,9 @@ static bool feed_event(struct pipeline *pipeline, const struct event *event, str
 bool pipeline_feed(struct pipeline *pipeline, const struct batch *batch, struct error *error)
 {
     for (size_t i = 0; i < batch->count && !pipeline->done; i++) {
+        if (is_booking(pipeline)) /* the last is left for what follows */
+            i += ledger_feed_before(pipeline->ledger, batch->events + i, batch->count - 1 - i,
+                                    pipeline->edge_ns);
         while (is_booking(pipeline) && is_past_edge(pipeline, batch, &batch->events[i]))
             if (!reach_edge(pipeline, error))
                 return false;
