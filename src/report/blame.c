@@ -21,6 +21,7 @@ const struct column blame_columns[] = {
  * tenures is only noted, and is summed if its thread gets a row. */
 #define MANY_THREADS 10000
 #define MANY_TENURES 64
+#define FEWEST_PRUNED 32
 
 struct tenure {
     int64_t start_ns, end_ns;
@@ -52,6 +53,8 @@ struct blame {
     VEC(struct history) histories; /* by CPU */
     VEC(struct party) parties;
     struct map party_numbers; /* serial to index + 1 */
+    int64_t oldest_ns;        /* no wait that is yet to be told starts before it */
+    size_t spans;             /* since that was found */
 };
 
 static struct party *party_of(struct blame *blame, uint64_t serial)
@@ -87,11 +90,14 @@ static void on_cpu_span(struct sink *sink, const struct span *span)
     const struct ledger *ledger = blame->report.context.ledger;
     struct history *history = vec_at(&blame->histories, span->cpu);
     vec_push(&history->tenures, tenure_of(span));
-    /* Finding the oldest wait takes a look at every thread. */
-    if (history->is_pinned ||
-        history->tenures.count < 2 * history->kept + ledger_slots(ledger) / 8 + 256)
+    /* Finding the oldest wait takes a look at every thread, so all CPUs share what it finds. */
+    if (++blame->spans > ledger_slots(ledger) + FEWEST_PRUNED) {
+        blame->oldest_ns = ledger_oldest_wait_ns(ledger);
+        blame->spans = 0;
+    }
+    if (history->is_pinned || history->tenures.count < 2 * history->kept + FEWEST_PRUNED)
         return;
-    size_t old = first_ending_after(history, ledger_oldest_wait_ns(ledger));
+    size_t old = first_ending_after(history, blame->oldest_ns);
     history->tenures.count -= old;
     memmove(history->tenures.items, history->tenures.items + old,
             history->tenures.count * sizeof(struct tenure));
