@@ -4,7 +4,7 @@
 #include "report/claims_sweep.h"
 
 /* Up to this many, all are matched afresh at each edge, at a cost that grows with their number. */
-#define MOST_CPUS_AFRESH 512
+#define MOST_CPUS_AFRESH 64
 
 struct sweep {
     struct claims *claims;
