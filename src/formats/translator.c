@@ -1,11 +1,9 @@
 #include "formats/translator.h"
 
-#include "base/memory.h"
 #include "base/util.h"
 
 /* A whole trace has a surprise or two a second at most. */
 #define FEWEST_SURPRISES 3
-#define MOST_UNSURE_SWITCHES 8192
 
 /* The kernel's priorities run from that of SCHED_DEADLINE to that of nice 19. */
 #define FIRST_PRIORITY (-1)
@@ -26,36 +24,6 @@ static const char *intern(struct translator *translator, struct text text)
     return strpool_add(&translator->source->strings, text.start ? text.start : "", text.length);
 }
 
-/* Gives `slot` to the task, and keeps the one that had it in the map. */
-static void bring_forward(struct translator *translator, struct told *slot, int32_t tid)
-{
-    if (slot->tid) {
-        struct map_entry *entry = map_put(&translator->tasks, (uint64_t)slot->tid);
-        if (!entry->pointer)
-            entry->pointer = NEW(struct told);
-        *(struct told *)entry->pointer = *slot;
-    }
-    const struct told *kept = map_get(&translator->tasks, (uint64_t)tid);
-    *slot = kept ? *kept : (struct told){.tid = tid, .priority = NO_PRIORITY};
-}
-
-static inline struct told *told_of(struct translator *translator, int32_t tid)
-{
-    struct told *told = &translator->recent[(uint32_t)tid % TRANSLATOR_RECENT_TASKS];
-    if (told->tid != tid)
-        bring_forward(translator, told, tid);
-    return told;
-}
-
-static void forget_task(struct translator *translator, int64_t tid)
-{
-    struct told *recent = &translator->recent[(uint32_t)tid % TRANSLATOR_RECENT_TASKS];
-    if (recent->tid == tid)
-        *recent = (struct told){0};
-    free(map_get(&translator->tasks, (uint64_t)tid));
-    map_remove(&translator->tasks, (uint64_t)tid);
-}
-
 static void tell_name(struct translator *translator, const struct tracepoint *point,
                       const struct named_task *task, struct told *told)
 {
@@ -71,7 +39,7 @@ static inline struct told *name_task(struct translator *translator, const struct
 {
     if (task->tid <= 0)
         return NULL;
-    struct told *told = told_of(translator, task->tid);
+    struct told *told = told_of(&translator->tasks, task->tid);
     if (task->comm.start != told->name)
         tell_name(translator, point, task, told);
     return told;
@@ -97,7 +65,7 @@ static void describe_owner(struct translator *translator, const struct tracepoin
     const struct named_task *task = &point->owner;
     if (task->tid <= 0)
         return;
-    struct told *told = told_of(translator, task->tid);
+    struct told *told = told_of(&translator->tasks, task->tid);
     if (!told->name && task->comm.length && task->comm.start[0] != '<')
         tell_name(translator, point, task, told);
     if (point->pid > 0 && told->pid != point->pid) {
@@ -113,49 +81,6 @@ static void add_loss(struct translator *translator, const struct tracepoint *poi
     add(translator, point, EVENT_GAP, (struct event){.flags = GAP_LOST, .value = count});
 }
 
-static void reread_states(struct translator *translator)
-{
-    vec_each (unsure, &translator->unsure) {
-        struct event *event = &translator->events.items[unsure->index];
-        if (unsure->index < translator->events.count && event->kind == EVENT_SWITCH &&
-            event->time_ns == unsure->time_ns)
-            event->flags = (uint8_t)unsure->states[state_vote_is_shifted(&translator->vote)];
-    }
-}
-
-static void vote_on_return(struct translator *translator, const struct tracepoint *point)
-{
-    if (point->task.tid > 0) {
-        const struct told *next = told_of(translator, point->task.tid);
-        if (next->left_in_s && translator->source->info.sees & SEES_WAKEUPS)
-            state_vote_add_return(&translator->vote, next->is_woken);
-    }
-    if (point->prev.tid > 0) {
-        struct told *prev = told_of(translator, point->prev.tid);
-        prev->left_in_s = text_is(point->state, "S") || text_is(point->state, "1");
-        prev->is_woken = false;
-    }
-}
-
-/* The switches before the first from the idle task are read both ways, and put right if they have
- * not been delivered yet. */
-__attribute__((noinline)) static void vote_on_states(struct translator *translator,
-                                                     const struct tracepoint *point)
-{
-    if (!translator->switches)
-        state_vote_guess(&translator->vote, translator->source->info.kernel);
-    bool was_shifted = state_vote_is_shifted(&translator->vote);
-    state_vote_add(&translator->vote, point);
-    vote_on_return(translator, point);
-    if (state_vote_is_shifted(&translator->vote) != was_shifted)
-        reread_states(translator);
-    struct unsure_switch unsure = {translator->events.count, point->time_ns};
-    if (translator->switches < MOST_UNSURE_SWITCHES &&
-        task_state_read(point, false, &unsure.states[false]) &&
-        task_state_read(point, true, &unsure.states[true]))
-        vec_push(&translator->unsure, unsure);
-}
-
 static bool add_switch(struct translator *translator, const struct tracepoint *point)
 {
     struct translator_cpu *cpu = &translator->cpus.items[point->cpu];
@@ -164,10 +89,11 @@ static bool add_switch(struct translator *translator, const struct tracepoint *p
     if (point->stack)
         add(translator, point, EVENT_STACK,
             (struct event){.tid = point->prev.tid, .name = point->stack});
-    if (state_vote_is_open(&translator->vote))
-        vote_on_states(translator, point);
+    if (state_vote_is_open(&translator->poll.vote))
+        state_poll_add(&translator->poll, point, &translator->source->info, &translator->tasks,
+                       &translator->events);
     enum task_state state = TASK_RUNNABLE;
-    if (!task_state_read(point, state_vote_is_shifted(&translator->vote), &state)) {
+    if (!task_state_read(point, state_vote_is_shifted(&translator->poll.vote), &state)) {
         add_loss(translator, point, 1);
         return false;
     }
@@ -175,7 +101,7 @@ static bool add_switch(struct translator *translator, const struct tracepoint *p
         (struct event){
             .current = point->prev.tid, .tid = point->task.tid, .flags = (uint8_t)state});
     if (state == TASK_DEAD)
-        forget_task(translator, point->prev.tid);
+        told_forget(&translator->tasks, point->prev.tid);
     translator->switches++;
     if (cpu->witnessed && cpu->running != point->prev.tid) {
         translator->surprises++;
@@ -209,7 +135,7 @@ static void add_wake(struct translator *translator, const struct tracepoint *poi
                        .value = point->number + 1,
                        .flags = (uint8_t)point->context});
     if (kind == EVENT_WAKEUP_NEW) {
-        forget_task(translator, point->task.tid);
+        told_forget(&translator->tasks, point->task.tid);
         name_task(translator, point, &point->task);
     } else {
         translator->source->info.sees |= SEES_WAKEUPS;
@@ -281,7 +207,7 @@ static bool add_meaning(struct translator *translator, const struct tracepoint *
             (struct event){.tid = task->tid, .value = point->number});
         break;
     case TRACEPOINT_FORK:
-        forget_task(translator, task->tid);
+        told_forget(&translator->tasks, task->tid);
         add(translator, point, EVENT_FORK,
             (struct event){.tid = task->tid,
                            .current = current_of(translator, point),
@@ -291,8 +217,8 @@ static bool add_meaning(struct translator *translator, const struct tracepoint *
     case TRACEPOINT_EXEC:
         add(translator, point, EVENT_EXEC,
             (struct event){.tid = task->tid, .value = point->number});
-        forget_task(translator, task->tid);
-        forget_task(translator, point->number);
+        told_forget(&translator->tasks, task->tid);
+        told_forget(&translator->tasks, point->number);
         break;
     case TRACEPOINT_EXIT:
         add(translator, point, EVENT_EXIT, (struct event){.tid = task->tid});
@@ -370,7 +296,7 @@ bool translator_feed(struct translator *translator, const struct tracepoint *poi
  * of each thread has no next, and must not be believed for that. */
 void translator_finish(struct translator *translator, const char *name)
 {
-    if (state_vote_is_shifted(&translator->vote))
+    if (state_vote_is_shifted(&translator->poll.vote))
         source_warn(
             translator->source,
             "%s is from a kernel that gives task states one letter off; they are corrected, "
@@ -404,8 +330,6 @@ void translator_free(struct translator *translator)
 {
     vec_free(&translator->events);
     vec_free(&translator->cpus);
-    vec_free(&translator->unsure);
-    map_each (entry, &translator->tasks)
-        free(entry->pointer);
-    map_free(&translator->tasks);
+    vec_free(&translator->poll.unsure);
+    told_free(&translator->tasks);
 }

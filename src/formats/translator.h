@@ -3,43 +3,25 @@
 #pragma once
 
 #include "event/source.h"
-#include "tracepoint/task_state.h"
-
-#define TRANSLATOR_RECENT_TASKS 1024
-
-/* What was last told of a task. */
-struct told {
-    const char *name;
-    int32_t tid, pid, priority;
-    bool left_in_s, is_woken; /* kept while the vote on states is open */
-};
+#include "formats/state_poll.h"
 
 struct translator_cpu {
     bool witnessed; /* the ledger has been told who runs there */
     int32_t running, previous;
 };
 
-/* A switch in `events` whose state may yet turn out to mean the other thing. */
-struct unsure_switch {
-    size_t index;
-    int64_t time_ns;
-    enum task_state states[2]; /* by whether the kernel's are shifted */
-};
-
 /* A zeroed one, with `source` set, is ready. */
 struct translator {
     struct source *source;
     event_list events;
-    struct told recent[TRANSLATOR_RECENT_TASKS]; /* by the low bits of the tid */
-    struct map tasks;                            /* by tid: those that have had to leave `recent` */
+    struct told_table tasks;
     VEC(struct translator_cpu) cpus;
     int64_t time_ns; /* of the latest tracepoint */
     bool in_window;
     int64_t switches, surprises; /* all, and those from a task that no switch had put there */
     int64_t repeats;             /* of those, the ones that are just like their CPU's last */
 
-    struct state_vote vote;
-    VEC(struct unsure_switch) unsure;
+    struct state_poll poll;
     bool in_dump;
     bool overrun;       /* the trace's start was overwritten, to a different time on each CPU */
     int64_t lost_early; /* before the first tracepoint */
@@ -60,7 +42,7 @@ void translator_free(struct translator *translator);
 static inline bool translator_knows(const struct translator *translator, int64_t cpu, int32_t pid,
                                     int32_t tid)
 {
-    const struct told *told = &translator->recent[(uint32_t)tid % TRANSLATOR_RECENT_TASKS];
+    const struct told *told = &translator->tasks.recent[told_place(tid)];
     return told->tid == tid && told->name && told->pid == pid &&
            (uint64_t)cpu < translator->cpus.count && translator->cpus.items[cpu].witnessed;
 }
