@@ -108,6 +108,29 @@ static void merge_orders_lanes_and_holds_back(void **unused)
     merge_free(&merge);
 }
 
+/* Times are shared, and further apart than one key reaches. */
+static void merge_orders_many_lanes_in_small_batches(void **unused)
+{
+    struct merge merge = {0};
+    event_list out = {0};
+    uint64_t random = 4;
+    for (int32_t i = 0; i < 20000; i++) {
+        struct event event = {.time_ns = (int64_t)(next_random(&random) % 64) << 55,
+                              .tid = i,
+                              .cpu = (uint16_t)(next_random(&random) % 1000)};
+        merge_add(&merge, event.cpu, &event);
+    }
+    for (size_t most = 77; !merge_take(&merge, INT64_MAX, &out, most); most += 77)
+        assert_int_equal(out.count, most);
+    assert_int_equal(out.count, 20000);
+    for (const struct event *a = out.items, *b = a + 1; b < out.items + out.count; a++, b++)
+        assert_true(a->time_ns != b->time_ns ? a->time_ns < b->time_ns
+                    : a->cpu != b->cpu       ? a->cpu < b->cpu
+                                             : a->tid < b->tid);
+    vec_free(&out);
+    merge_free(&merge);
+}
+
 static bool goes_before(const struct tracepoint *a, const struct tracepoint *b)
 {
     return a->time_ns != b->time_ns ? a->time_ns < b->time_ns
@@ -127,7 +150,7 @@ static void backlog_orders_by_time_then_cpu_then_arrival(void **unused)
             int64_t cpu = next_random(&random) % 2 ? run % 4 : EVENT_MAX_CPUS - 1;
             for (int64_t i = next_random(&random) % 500; i < 1000; i++) {
                 struct waiting *waiting = perf_backlog_vacancy(&backlog);
-                *waiting = (struct waiting){{.number = held++}};
+                *waiting = (struct waiting){.number = held++};
                 int64_t late_ns = next_random(&random) % 300 ? 0 : 9;
                 perf_backlog_hold(&backlog, waiting, limit_ns - 200 + i / 3 - late_ns, cpu);
             }
@@ -135,11 +158,13 @@ static void backlog_orders_by_time_then_cpu_then_arrival(void **unused)
         while (perf_backlog_has_due(&backlog, limit_ns)) {
             struct waiting *due = NULL;
             size_t most = 1 + next_random(&random) % 5;
-            size_t count = perf_backlog_take(&backlog, limit_ns, most, &due);
+            struct tracepoint point = {0};
+            size_t count = perf_backlog_take(&backlog, limit_ns, most, &due, &point.cpu);
             assert_in_range(count, 1, most);
             for (; count; count--, due++, taken++) {
-                assert_true(due->point.time_ns < limit_ns && goes_before(&last, &due->point));
-                last = due->point;
+                waiting_unpack(due, &point);
+                assert_true(point.time_ns < limit_ns && goes_before(&last, &point));
+                last = point;
             }
         }
     }
@@ -224,6 +249,7 @@ int main(void)
         cmocka_unit_test(percentiles_hold_at_every_size),
         cmocka_unit_test(durations_are_read_exactly),
         cmocka_unit_test(merge_orders_lanes_and_holds_back),
+        cmocka_unit_test(merge_orders_many_lanes_in_small_batches),
         cmocka_unit_test(backlog_orders_by_time_then_cpu_then_arrival),
         cmocka_unit_test(append_keeps_the_order_of_an_interrupted_writer),
         cmocka_unit_test(rhythm_survives_jitter_and_skipped_cycles),

@@ -14,8 +14,6 @@
 #include "formats/trace_dat.h"
 
 #define SNIFF_BYTES 512
-/* A round of perf's may have too few events to be worth a wake-up. */
-#define PERF_PARCEL_EVENTS 8192
 #define CTF_PART "one file of a CTF trace", "give -i the folder that it is in"
 
 static const struct {
@@ -131,9 +129,8 @@ static struct source *open_file(const char *path, const struct symbol_options *s
         return NULL;
     }
     source->info.path = path;
-    if (!(is_perf || is_ours) || !input_is_regular(&input))
-        return source;
-    return read_ahead_create(source, is_perf ? PERF_PARCEL_EVENTS : 0);
+    return (is_perf || is_ours) && input_is_regular(&input) ? read_ahead_create(source, is_perf)
+                                                            : source;
 }
 
 static struct source *open_folder(const char *path, enum appetite appetite, struct error *error)

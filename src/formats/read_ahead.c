@@ -7,6 +7,9 @@
 
 /* Together they absorb the unevenness of either side. */
 #define PARCELS 8
+/* Enough to be worth a wake-up. More costs page faults, but the first tells a heading the CPUs. */
+#define PARCEL_EVENTS 2048
+#define FIRST_PARCEL_EVENTS 8192
 
 struct parcel {
     event_list events;
@@ -19,6 +22,7 @@ struct parcel {
 struct read_ahead {
     struct source source;
     struct source *inner;
+    bool joins;
     size_t least_events;
     struct error error;
     struct parcel parcels[PARCELS];
@@ -43,7 +47,8 @@ static bool fill(void *user, size_t slot)
         events->count += batch.count;
         parcel->watermark_ns = batch.watermark_ns;
         parcel->last = batch.last;
-    } while (events->count < ahead->least_events && !parcel->last);
+    } while (ahead->joins && events->count < ahead->least_events && !parcel->last);
+    ahead->least_events = PARCEL_EVENTS;
     parcel->info = ahead->inner->info;
     return !parcel->last && !parcel->failed;
 }
@@ -74,13 +79,14 @@ static void read_ahead_destroy(struct source *source)
         vec_free(&ahead->parcels[i].events);
 }
 
-struct source *read_ahead_create(struct source *inner, size_t least_events)
+struct source *read_ahead_create(struct source *inner, bool joins)
 {
     struct read_ahead *ahead = NEW(struct read_ahead);
     *ahead = (struct read_ahead){
         .source = {.info = inner->info, .read = read_ahead_read, .destroy = read_ahead_destroy},
         .inner = inner,
-        .least_events = least_events,
+        .joins = joins,
+        .least_events = FIRST_PARCEL_EVENTS,
         .relay = {PARCELS, fill, ahead},
     };
     if (relay_start(&ahead->relay))

@@ -4,6 +4,6 @@
 
 #include "event/source.h"
 
-/* Takes over `inner`, whose reads must never wait for a writer. Its batches are joined until
- * they have `least_events`. */
-struct source *read_ahead_create(struct source *inner, size_t least_events);
+/* Takes over `inner`, whose reads must never wait for a writer. With `joins`, small batches are
+ * delivered together. */
+struct source *read_ahead_create(struct source *inner, bool joins);

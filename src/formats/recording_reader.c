@@ -7,7 +7,9 @@
 #include "formats/columns.h"
 #include "formats/recording_info.h"
 
-#define BATCH_EVENTS 8192
+/* A small batch stays in the cache and takes few pages. The first tells a heading the CPUs. */
+#define BATCH_EVENTS ((size_t)2048)
+#define FIRST_BATCH_EVENTS 8192
 
 struct reader {
     struct source source;
@@ -149,7 +151,10 @@ static void learn_sights(struct reader *reader)
 
 static void decode_some(struct reader *reader)
 {
-    bool valid = columns_decode(&reader->decoder, &reader->batch, BATCH_EVENTS);
+    /* A chunk's last batch is never a few events, so that those that end a trace stay together. */
+    size_t most = reader->decoder.kinds.left < 2 * BATCH_EVENTS ? 2 * BATCH_EVENTS : BATCH_EVENTS;
+    bool valid = columns_decode(&reader->decoder, &reader->batch,
+                                reader->in_window ? most : FIRST_BATCH_EVENTS);
     reader->time_ns =
         valid && !reader->decoder.kinds.left ? reader->decoder.end_ns : reader->decoder.time_ns;
     if (!valid)

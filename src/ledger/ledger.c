@@ -4,6 +4,8 @@
 #include "base/units.h"
 #include "ledger/state.h"
 
+#define PREFETCH_AHEAD 16
+
 struct ledger *ledger_create(const struct source_info *info)
 {
     struct ledger *ledger = NEW(struct ledger);
@@ -169,8 +171,12 @@ size_t ledger_feed_before(struct ledger *ledger, const struct event *events, siz
 {
     const struct event *event = events;
     for (; event < events + count && event->time_ns < edge_ns && event->kind != EVENT_WINDOW;
-         event++)
+         event++) {
+        /* Another CPU has just written them. */
+        if (events + count - event > PREFETCH_AHEAD)
+            __builtin_prefetch(event + PREFETCH_AHEAD);
         feed(ledger, event);
+    }
     return (size_t)(event - events);
 }
 
