@@ -55,6 +55,8 @@ executable(
   override_options: ['optimization=2', 'debug=true'],
 )
 executable('pingpong', 'bench/pingpong.c', dependencies: core)
+executable('generate', 'bench/generate.c', dependencies: core)
+executable('stages', 'bench/stages.c', dependencies: core)
 executable('gaps', 'bench/gaps.c', dependencies: core, c_args: '-fno-omit-frame-pointer')
 subdir('tests')
 subdir('docs')

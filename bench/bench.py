@@ -1,6 +1,6 @@
 """Measures cpuwhy beside libbpf's tools and perf, in one run. docs/performance.md has the method.
 
-Usage: bench.py BUILD [pingpong|messaging|timehist|sampling|reading|aliasing|text|top|page]...
+Usage: bench.py BUILD [PART]..., where a part is one of the functions that main lists
 Exits 1 if a target is missed. Nothing else should run on the machine meanwhile.
 """
 
@@ -18,17 +18,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from measure import MIB, judge, private_tracefs, report, timed
+from measure import MESSAGING, judge, private_tracefs, report
 from page import page
 from profiling import aliasing, reading, sampling
+from reading import many_cpus, memory, timehist
 from text import text
 from top import top
 
 ROUNDS = 11
-READ_ROUNDS = 9
 # Runs are compared only if their reference loops took within this much of the median time.
 SAME_LEVEL = 0.12
-MESSAGING = ["perf", "bench", "sched", "messaging", "-l", "1000"]
 
 
 @dataclass
@@ -146,37 +145,10 @@ def messaging(build: Path, scratch: Path) -> list[bool]:
     ]
 
 
-def timehist(build: Path, scratch: Path) -> list[bool]:
-    cpuwhy, data = str(build / "cpuwhy"), str(scratch / "million.data")
-    one_cpu = ["taskset", "-c", str(max(os.sched_getaffinity(0)))]
-    load = [*one_cpu, "perf", "bench", "sched", "pipe", "-l", "500000"]
-    record = ["perf", "sched", "record", "-o", data, "--", *load]
-    subprocess.run(private_tracefs(record), check=True, capture_output=True)
-    os.sync()
-    switches = report(cpuwhy, "info", data)["counts"]["switches"]
-    readers = {
-        "cpuwhy": [cpuwhy, "timehist", "-s", "-i", data],
-        "perf": private_tracefs(["perf", "sched", "timehist", "-s", "-i", data]),
-    }
-    runs = [{name: timed(command) for name, command in readers.items()} for _ in range(READ_ROUNDS)]
-
-    print(f"\ntimehist -s on a perf.data of {switches:,} switches, {READ_ROUNDS} rounds")
-    print(f"{'':20}{'wall s':>9}{'CPU s':>9}{'MiB':>7}")
-    wall = {name: statistics.median(run[name][0] for run in runs) for name in readers}
-    peak = {name: max(run[name][2] for run in runs) / MIB for name in readers}
-    for name in readers:
-        cpu = statistics.median(run[name][1] for run in runs)
-        print(f"{name:20}{wall[name]:9.3f}{cpu:9.3f}{peak[name]:7.0f}")
-    speed = wall["perf"] / wall["cpuwhy"]
-    return [
-        judge(f"{speed:.1f} times as fast as perf; at least 4 wanted", speed >= 4),
-        judge(f"{peak['cpuwhy']:.0f} MiB; at most 64 wanted", peak["cpuwhy"] <= 64),
-    ]
-
-
 def main() -> int:
     build = Path(sys.argv[1]).resolve()
-    parts = pingpong, messaging, timehist, sampling, reading, aliasing, text, top, page
+    parts = [pingpong, messaging, timehist, memory, many_cpus]
+    parts += [sampling, reading, aliasing, text, top, page]
     wanted = [part for part in parts if part.__name__ in sys.argv[2:] or not sys.argv[2:]]
     if len(os.sched_getaffinity(0)) < 2:
         sys.exit("the benchmark needs two CPUs: one for the workload and one for the tracer")

@@ -8,6 +8,7 @@ import time
 from typing import Any
 
 MIB = 2**20
+MESSAGING = ["perf", "bench", "sched", "messaging", "-l", "1000"]
 
 
 def private_tracefs(command: list[str]) -> list[str]:
@@ -28,6 +29,13 @@ def timed(command: list[str], out: Any = subprocess.DEVNULL) -> tuple[float, flo
     if process.returncode:
         sys.exit(f"{command} failed")
     return time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024
+
+
+def peak_mib(command: list[str]) -> float:
+    """GNU time forks it, because wait4's figure is never below that of the process that did."""
+    words = ["time", "--format", "%M", *command]
+    done = subprocess.run(words, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=True)
+    return int(done.stderr.split()[-1]) * 1024 / MIB
 
 
 def judge(claim: str, met: bool) -> bool:

@@ -4,16 +4,14 @@ Usage: text.py BUILD
 """
 
 import random
-import re
 import statistics
-import subprocess
 import sys
 import tempfile
 from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
 
-from measure import MIB, judge, report, timed
+from measure import MIB, judge, peak_mib, report, timed
 
 ROUNDS = 9
 SWITCHES = 70_000
@@ -93,16 +91,6 @@ class Machine:
                 yield from self.switch(cpu)
 
 
-def peak_bytes(command: list[str]) -> int:
-    """Taken while it waits to write its result. wait4's figure is never below this script's own."""
-    with subprocess.Popen(command, stdout=subprocess.PIPE, bufsize=0, pipesize=4096) as process:
-        assert process.stdout
-        process.stdout.read(1)
-        status = Path(f"/proc/{process.pid}/status").read_text()
-        process.stdout.read()
-    return int(re.findall(r"VmHWM:\s*(\d+) kB", status)[0]) * 1024
-
-
 def text(build: Path, scratch: Path) -> list[bool]:
     cpuwhy = str(build / "cpuwhy")
     small, large = scratch / "small.txt", scratch / "large.txt"
@@ -128,12 +116,12 @@ def text(build: Path, scratch: Path) -> list[bool]:
         print(f"{name:20}{wall[name]:9.3f}{statistics.median(run[name][1] for run in runs):9.3f}")
     times = wall["threads"] / wall["grep -c"]
     growth = wall["threads"] / wall["threads, a tenth"]
-    less, more = (peak_bytes([cpuwhy, "threads", "--json", "-i", str(p)]) for p in (small, large))
+    less, more = (peak_mib([cpuwhy, "threads", "--json", "-i", str(p)]) for p in (small, large))
     return [
         judge(f"{times:.1f} times as long as grep; at most 8 wanted", times <= 8),
         judge(f"{growth:.1f} times as long as on a tenth; at most 11 wanted", growth <= 11),
         judge(
-            f"{more / MIB:.1f} MiB, and {less / MIB:.1f} on a tenth; at most 10% more wanted",
+            f"{more:.1f} MiB, and {less:.1f} on a tenth; at most 10% more wanted",
             more <= 1.1 * less,
         ),
     ]

@@ -2,6 +2,7 @@
 
 import json
 import re
+import subprocess
 
 import pytest
 from bulk import STEP_NS, Bulk
@@ -85,6 +86,22 @@ def test_the_waits_of_many_cpus(wide):
     assert (row["count"], row["total_ns"]) == (ROUNDS * len(CPUS), len(CPUS) * EACH_NS)
     tasks = by("tid", report("timehist", "-s", "-i", wide)["tasks"])
     assert column(tasks, "total_ns") == [ns + EACH_NS for ns in RUNNING_NS]
+
+
+@pytest.mark.parametrize("count", [256, 1024])
+def test_a_random_schedule_on_many_cpus_balances(count):
+    words = [BUILD / "generate", str(count), str(4 * count), "20000", "trace"]
+    on_cpu_ns, queued_ns = map(int, subprocess.check_output(words).split())
+    rows = report("threads", "-i", "trace", "--blame")["threads"]
+    assert sum(row["running_ns"] + row["interrupted_ns"] for row in rows) == on_cpu_ns
+    assert sum(row["queued_ns"] for row in rows) == queued_ns
+    holders = [holder for row in rows for holder in row["waited_for"]]
+    assert sum(holder["queued_ns"] for holder in holders) == queued_ns
+    books = cpus("trace").values()
+    assert len(books) == count and not any(row["unknown_ns"] for row in [*books, *rows])
+    assert sum(row["task_ns"] for row in books) == sum(row["running_ns"] for row in rows)
+    idle_ns = sum(row["idle_ns"] for row in causes("trace").values())
+    assert idle_ns == sum(row["idle_ns"] for row in books)
 
 
 def test_threads_that_are_pinned_to_one_of_many_cpus(save):

@@ -31,7 +31,7 @@ for group in "$@"; do
     fuzz) wanted="$wanted libclang-rt-dev llvm" ;;
     lint) wanted="$wanted clang-format clang-tidy flake8 mypy shellcheck eslint
                   node-typescript" ;;
-    bench) wanted="$wanted python3 linux-perf libbpf-tools procps" ;;
+    bench) wanted="$wanted python3 linux-perf libbpf-tools procps time" ;;
     *) echo "packages.sh: no group '$group'" >&2 && exit 2 ;;
     esac
 done

@@ -1,0 +1,177 @@
+/* Writes the recording of a random schedule, and prints its own books in nanoseconds: the threads'
+ * time on a CPU, and their time queued. Each CPU is busy two thirds of the time, and switches some
+ * 20,000 times a second.
+ *
+ * Usage: generate CPUS THREADS SWITCHES TRACE */
+#include <fcntl.h>
+#include <inttypes.h>
+
+#include "base/memory.h"
+#include "base/util.h"
+#include "formats/recording_writer.h"
+
+#define FIRST_TID 1000
+#define THREADS_IN_PROCESS 16
+#define MEAN_STEP_NS (20 * US) /* on one CPU */
+#define BATCH_EVENTS 8192
+
+typedef VEC(int32_t) tid_list;
+
+struct core {
+    int32_t running;
+    tid_list queue;
+};
+
+struct machine {
+    int cpus;
+    struct core *cores;
+    int *homes; /* by tid */
+    tid_list asleep;
+    int64_t now_ns, switches;
+    int64_t running, queued, running_ns, queued_ns;
+    uint64_t random;
+    event_list events;
+};
+
+static int draw(struct machine *machine, int64_t limit)
+{
+    machine->random = machine->random * 6364136223846793005U + 1442695040888963407U;
+    return (int)((machine->random >> 33) % (uint64_t)limit);
+}
+
+static void add(struct machine *machine, int cpu, enum event_kind kind, struct event event)
+{
+    int64_t step_ns = draw(machine, 1 + 2 * MEAN_STEP_NS / machine->cpus);
+    event.time_ns = machine->now_ns;
+    event.cpu = (uint16_t)cpu;
+    event.kind = (uint8_t)kind;
+    vec_push(&machine->events, event);
+    machine->now_ns += step_ns;
+    machine->running_ns += step_ns * machine->running;
+    machine->queued_ns += step_ns * machine->queued;
+}
+
+static void call_roll(struct machine *machine, int threads)
+{
+    static const char *const names[] = {"mysqld", "nginx", "java", "node", "postgres"};
+    add(machine, 0, EVENT_ROLL_BEGIN, (struct event){0});
+    for (int cpu = 0; cpu < machine->cpus; cpu++)
+        add(machine, cpu, EVENT_RUNNING, (struct event){0});
+    for (int i = 0; i < threads; i++) {
+        struct event thread = {.tid = FIRST_TID + i,
+                               .value = FIRST_TID + i - i % THREADS_IN_PROCESS,
+                               .name = names[(size_t)i / THREADS_IN_PROCESS % COUNT_OF(names)],
+                               .flags = TASK_SLEEPING};
+        machine->homes[thread.tid] = i % machine->cpus;
+        vec_push(&machine->asleep, thread.tid);
+        add(machine, i % machine->cpus, EVENT_THREAD, thread);
+    }
+    add(machine, 0, EVENT_ROLL_END, (struct event){0});
+    add(machine, 0, EVENT_WINDOW, (struct event){0});
+}
+
+/* One wake-up in ten is to another CPU than the thread's last. */
+static void wake(struct machine *machine, int cpu)
+{
+    tid_list *asleep = &machine->asleep;
+    if (!asleep->count)
+        return;
+    int32_t *place = &asleep->items[draw(machine, (int64_t)asleep->count)], tid = *place;
+    *place = asleep->items[--asleep->count];
+    int *home = &machine->homes[tid];
+    if (!draw(machine, 10)) {
+        *home = draw(machine, machine->cpus);
+        add(machine, cpu, EVENT_MIGRATE, (struct event){.tid = tid, .value = *home});
+    }
+    vec_push(&machine->cores[*home].queue, tid);
+    machine->queued++;
+    add(machine, cpu, EVENT_WAKING,
+        (struct event){.tid = tid, .current = machine->cores[cpu].running, .value = *home + 1});
+}
+
+static void switch_tasks(struct machine *machine, int cpu)
+{
+    static const uint8_t states[] = {TASK_SLEEPING, TASK_SLEEPING, TASK_SLEEPING, TASK_IOWAIT,
+                                     TASK_RUNNABLE};
+    struct core *core = &machine->cores[cpu];
+    tid_list *queue = &core->queue;
+    struct event event = {.current = core->running};
+    if (event.current)
+        event.flags = states[draw(machine, (int64_t)COUNT_OF(states) - !queue->count)];
+    if (queue->count) {
+        event.tid = queue->items[0];
+        memmove(queue->items, queue->items + 1, --queue->count * sizeof(*queue->items));
+    }
+    bool is_preempted = event.current && event.flags == TASK_RUNNABLE;
+    tid_list *next_list = is_preempted ? queue : &machine->asleep;
+    if (event.current)
+        vec_push(next_list, event.current);
+    core->running = event.tid;
+    machine->running += !!event.tid - !!event.current;
+    machine->queued += is_preempted - !!event.tid;
+    machine->switches++;
+    add(machine, cpu, EVENT_SWITCH, event);
+}
+
+static void step(struct machine *machine)
+{
+    int cpu = draw(machine, machine->cpus), percent = draw(machine, 100);
+    const struct core *core = &machine->cores[cpu];
+    if (percent < 10) {
+        add(machine, cpu, EVENT_IRQ_ENTRY, (struct event){.value = 24, .name = "eth0"});
+        wake(machine, cpu);
+        add(machine, cpu, EVENT_IRQ_EXIT, (struct event){0});
+    } else if (percent < 35 && core->running) {
+        wake(machine, cpu);
+    } else if (percent >= 50 && (core->running || core->queue.count)) {
+        switch_tasks(machine, cpu);
+    }
+}
+
+static bool write_all(struct machine *machine, int64_t switches, struct recording_writer *writer,
+                      struct error *error)
+{
+    for (event_list *events = &machine->events; machine->switches < switches; events->count = 0) {
+        while (events->count < BATCH_EVENTS && machine->switches < switches)
+            step(machine);
+        struct batch batch = {events->items, events->count, machine->now_ns,
+                              machine->switches == switches};
+        if (!recording_writer_add(writer, &batch, error))
+            return false;
+    }
+    return recording_writer_finish(writer, error);
+}
+
+int main(int count, char **words)
+{
+    static struct machine machine = {.now_ns = SECOND};
+    static struct source source;
+    int threads = count == 5 ? (int)strtol(words[2], NULL, 10) : 0;
+    machine.cpus = count == 5 ? (int)strtol(words[1], NULL, 10) : 0;
+    if (threads <= 0 || machine.cpus <= 0 || machine.cpus > EVENT_MAX_CPUS) {
+        fputs("usage: generate CPUS THREADS SWITCHES TRACE\n", stderr);
+        return 2;
+    }
+    int fd = open(words[4], O_WRONLY | O_CREAT | O_TRUNC, 0600);
+    if (fd < 0) {
+        perror(words[4]);
+        return 1;
+    }
+    source_init(&source, "live");
+    source.info.strict = 1;
+    source.info.sees = SEES_WAKEUPS | SEES_HARDIRQS | SEES_SOFTIRQS | SEES_PIDS;
+    struct recording_writer *writer = recording_writer_create(words[4], &source.info);
+    recording_writer_start(writer, fd);
+    machine.cores = memory_zeroed((size_t)machine.cpus, sizeof(*machine.cores));
+    machine.homes = memory_zeroed(FIRST_TID + (size_t)threads, sizeof(*machine.homes));
+    call_roll(&machine, threads);
+
+    struct error error;
+    bool done = write_all(&machine, strtoll(words[3], NULL, 10), writer, &error);
+    recording_writer_destroy(writer);
+    if (done)
+        printf("%" PRId64 " %" PRId64 "\n", machine.running_ns, machine.queued_ns);
+    else
+        fprintf(stderr, "%s\n", error.message);
+    return !done;
+}
