@@ -1,9 +1,15 @@
 #include "report/chain.h"
 
 #include "base/memory.h"
+#include "base/random.h"
 
 /* Threads that are told apart at one link. */
 #define MOST_THREADS 4096
+/* Thinning: the links that may be added between two rounds, how deep all are kept, and the part of
+ * a root's time below which a chain is rare. */
+#define MOST_NEW_LINKS 16384
+#define KEPT_DEPTH 2
+#define RARE_PARTS 4096
 
 const struct column link_columns[] = {LINK_COLUMNS, {0}};
 
@@ -62,7 +68,8 @@ void chains_add(struct chains *chains, struct link *root, const struct step *ste
             *link = (struct link){.place = step->place,
                                   .work = step->work,
                                   .parent = parent,
-                                  .sibling = parent->children};
+                                  .sibling = parent->children,
+                                  .depth = parent->depth + 1};
             parent->children = link;
         }
         link->ns += ns;
@@ -72,12 +79,78 @@ void chains_add(struct chains *chains, struct link *root, const struct step *ste
     }
 }
 
+/* Rare chains that now count as one of them, which ends at `carrier`. */
+struct pool {
+    struct link *carrier;
+    int64_t ns, rare_ns;
+};
+
+static void add_time(struct link *link, int64_t ns)
+{
+    for (; link && link->depth > KEPT_DEPTH; link = link->parent)
+        link->ns += ns;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): no deeper than CHAIN_MOST_LINKS
+static void pool_rare(struct chains *chains, struct link *link, struct pool *pool)
+{
+    int64_t own_ns = link_own_ns(link);
+    if (link->depth == KEPT_DEPTH)
+        *pool = (struct pool){.rare_ns = pool->rare_ns};
+    for (struct link *child = link->children; child; child = child->sibling)
+        pool_rare(chains, child, pool);
+    if (link->depth <= KEPT_DEPTH || own_ns <= 0 || own_ns >= pool->rare_ns)
+        return;
+    bool wins = random_below(&chains->random, pool->ns + own_ns) < own_ns;
+    int64_t gain_ns = wins ? pool->ns : -own_ns;
+    add_time(link, gain_ns);
+    add_time(pool->carrier, -gain_ns);
+    pool->carrier = wins ? link : pool->carrier;
+    pool->ns += own_ns;
+    if (pool->ns >= pool->rare_ns)
+        *pool = (struct pool){.rare_ns = pool->rare_ns};
+}
+
+static void free_link(struct link *link)
+{
+    map_free(&link->threads);
+    free(link);
+}
+
+void chains_thin(struct chains *chains)
+{
+    if (chains->links.count < chains->kept + chains->kept / 4 + MOST_NEW_LINKS)
+        return;
+    vec_each (link, &chains->links)
+        if (!(*link)->parent)
+            pool_rare(chains, *link, &(struct pool){.rare_ns = (*link)->ns / RARE_PARTS});
+
+    /* A link is listed after its parent. */
+    map_free(&chains->by_hash);
+    chains->kept = 0;
+    vec_each (slot, &chains->links) {
+        struct link *link = *slot;
+        if (link->depth > KEPT_DEPTH && !link->ns) {
+            free_link(link);
+            continue;
+        }
+        chains->links.items[chains->kept++] = link;
+        link->children = NULL;
+        if (link->parent) {
+            uint64_t hash = 0;
+            find(chains, link->parent, link->place, link->work, &hash);
+            map_put(&chains->by_hash, hash)->pointer = link;
+            link->sibling = link->parent->children;
+            link->parent->children = link;
+        }
+    }
+    chains->links.count = chains->kept;
+}
+
 void chains_free(struct chains *chains)
 {
-    vec_each (link, &chains->links) {
-        map_free(&(*link)->threads);
-        free(*link);
-    }
+    vec_each (link, &chains->links)
+        free_link(*link);
     vec_free(&chains->links);
     map_free(&chains->by_hash);
 }

@@ -20,6 +20,7 @@ struct link {
     const char *work;
     int64_t ns;
     struct link *parent, *children, *sibling;
+    int depth; /* 0 at a root */
 
     struct identity who; /* the thread with the most time here */
     uint64_t serial;
@@ -31,6 +32,8 @@ struct link {
 struct chains {
     VEC(struct link *) links;
     struct map by_hash;
+    size_t kept; /* links, when it was last thinned */
+    uint64_t random;
 };
 
 struct link *chains_add_root(struct chains *chains);
@@ -39,6 +42,9 @@ void chains_add(struct chains *chains, struct link *root, const struct step *ste
 /* The link under `root` for a place, or NULL. */
 struct link *chains_find(const struct chains *chains, const struct link *root,
                          const struct place *place);
+/* If there are very many links, frees the rare ones past the second of a chain. Their time goes to
+ * others among them, drawn by weight, so every link keeps its expected share. */
+void chains_thin(struct chains *chains);
 void chains_free(struct chains *chains);
 
 /* NULL if it has no child with any time. */

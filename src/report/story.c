@@ -1,6 +1,7 @@
 #include "report/story.h"
 
 #include "base/memory.h"
+#include "base/random.h"
 
 /* Moments kept: for all live threads together, for one of them, and for those that have ended. */
 #define MOST_IN_ALL 262144
@@ -60,12 +61,6 @@ static struct party *party_of(struct story *story, const struct thread *thread)
     return party;
 }
 
-static int64_t draw(struct story *story, int64_t limit)
-{
-    story->random = story->random * 6364136223846793005U + 1442695040888963407U;
-    return (int64_t)((story->random >> 11) % (uint64_t)limit);
-}
-
 /* Shrinks the older half of a past to at most half its size. Each run of short moments gives way to
  * one of them, drawn by length, so every state keeps its expected share of the time. */
 static void thin_out(struct story *story, struct party *party)
@@ -81,7 +76,7 @@ static void thin_out(struct story *story, struct party *party)
             moments[kept++] = *next;
             continue;
         }
-        if (draw(story, next->end_ns - start_ns + 1) > last->end_ns - start_ns)
+        if (random_below(&story->random, next->end_ns - start_ns + 1) > last->end_ns - start_ns)
             *last = *next;
         last->start_ns = start_ns;
         last->end_ns = next->end_ns;
@@ -126,6 +121,8 @@ static void on_span(struct sink *sink, const struct span *span)
     *kept = moment;
     story->latest = kept;
     story->credit = min64(MOST_CREDIT, story->credit + CREDIT_PER_SPAN);
+    if (!story->exact)
+        chains_thin(&story->chains);
 }
 
 /* A waker that has been running since the interval began has had no span yet. */
@@ -238,7 +235,8 @@ void story_follow(struct story *story, const struct step *first, const struct mo
          left--) {
         int64_t step_ns = (to_ns - time_ns) / left;
         int64_t until_ns = to_ns;
-        size_t count = walk(story, *moment, time_ns + draw(story, step_ns), &until_ns, steps);
+        size_t count =
+            walk(story, *moment, time_ns + random_below(&story->random, step_ns), &until_ns, steps);
         chains_add(&story->chains, root, steps, count, ns / left);
         ns -= ns / left;
         time_ns += step_ns;
