@@ -57,14 +57,14 @@ static void call_roll(struct machine *machine, int threads)
     add(machine, 0, EVENT_ROLL_BEGIN, (struct event){0});
     for (int cpu = 0; cpu < machine->cpus; cpu++)
         add(machine, cpu, EVENT_RUNNING, (struct event){0});
-    for (int i = 0; i < threads; i++) {
+    for (int i = 0, home = 0; i < threads; i++, home = home + 1 < machine->cpus ? home + 1 : 0) {
         struct event thread = {.tid = FIRST_TID + i,
                                .value = FIRST_TID + i - i % THREADS_IN_PROCESS,
                                .name = names[(size_t)i / THREADS_IN_PROCESS % COUNT_OF(names)],
                                .flags = TASK_SLEEPING};
-        machine->homes[thread.tid] = i % machine->cpus;
+        machine->homes[thread.tid] = home;
         vec_push(&machine->asleep, thread.tid);
-        add(machine, i % machine->cpus, EVENT_THREAD, thread);
+        add(machine, home, EVENT_THREAD, thread);
     }
     add(machine, 0, EVENT_ROLL_END, (struct event){0});
     add(machine, 0, EVENT_WINDOW, (struct event){0});

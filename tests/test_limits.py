@@ -10,7 +10,7 @@ from ftrace import Text
 from recording import AFFINITY, DEAD, FORK, IOWAIT, IRQ_ENTRY, IRQ_EXIT, MIGRATE, NAME, ROLL_BEGIN
 from recording import ROLL_END, RUNNING, SLEEPING, SWITCH, THREAD, WAKEUP_NEW, WAKING
 from schedule import Schedule
-from support import BUILD, MS, by, causes, cpus, histogram, refusal, report, run, sites, threads
+from support import BUILD, MS, by, causes, cpus, histogram, refusal, report, run, threads
 
 CPUS = range(8192)
 WORKERS = range(1000, 1000 + len(CPUS))
@@ -102,17 +102,6 @@ def test_a_random_schedule_on_many_cpus_balances(count):
     assert sum(row["task_ns"] for row in books) == sum(row["running_ns"] for row in rows)
     idle_ns = sum(row["idle_ns"] for row in causes("trace").values())
     assert idle_ns == sum(row["idle_ns"] for row in books)
-
-
-def test_more_chains_than_are_kept_still_add_up():
-    """Threads of 32 processes wake each other at random."""
-    subprocess.run([BUILD / "generate", "8", "512", "50000", "trace"], check=True)
-    rows = sites("trace")
-    assert max(len(row["chain"]) for row in rows) > 2
-    for row in rows:
-        shares = [link["share"] for link in row["chain"]]
-        assert shares == sorted(shares, reverse=True) and shares[-1] >= 0
-        assert sum(end["share"] for end in row["outcomes"]) == pytest.approx(1, abs=1e-4)
 
 
 def test_threads_that_are_pinned_to_one_of_many_cpus(save):

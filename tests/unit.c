@@ -14,6 +14,7 @@
 #include "capture/proc.h"
 #include "event/merge.h"
 #include "formats/perf_backlog.h"
+#include "report/chain.h"
 #include "report/rhythm.h"
 
 static uint32_t next_random(uint64_t *state)
@@ -172,6 +173,36 @@ static void backlog_orders_by_time_then_cpu_then_arrival(void **unused)
     perf_backlog_free(&backlog);
 }
 
+/* Places 0 and 1 begin every chain. One goes on through place 2; the rest, which are rare, through
+ * place 3 or, a quarter of them, place 4. */
+static void thinning_keeps_common_chains_and_the_share_of_rare_ones(void **unused)
+{
+    static struct place places[1000];
+    for (unsigned i = 0; i < COUNT_OF(places); i++)
+        places[i].index = i;
+    struct chains chains = {0};
+    struct link *root = chains_add_root(&chains);
+    struct step steps[] = {{&places[0]}, {&places[1]}, {&places[2]}, {0}, {0}};
+    chains_add(&chains, root, steps, 3, 50000);
+    uint64_t random = 5;
+    for (int i = 0; i < 100000; i++) {
+        steps[2].place = &places[i % 4 ? 3 : 4];
+        steps[3].place = &places[next_random(&random) % COUNT_OF(places)];
+        steps[4].place = &places[next_random(&random) % COUNT_OF(places)];
+        chains_add(&chains, root, steps, COUNT_OF(steps), 1);
+        chains_thin(&chains);
+    }
+    assert_in_range(chains.links.count, 1000, 30000);
+    vec_each (link, &chains.links)
+        assert_true(link_own_ns(*link) >= 0);
+    const struct link *second = root->children->children;
+    assert_int_equal(second->ns, 150000);
+    assert_int_equal(link_own_ns(second), 0);
+    assert_int_equal(chains_find(&chains, second, &places[2])->ns, 50000);
+    assert_in_range(chains_find(&chains, second, &places[4])->ns, 24500, 25500);
+    chains_free(&chains);
+}
+
 static void append_keeps_the_order_of_an_interrupted_writer(void **unused)
 {
     static const int64_t written[] = {10, 50, 20, 50, 60};
@@ -251,6 +282,7 @@ int main(void)
         cmocka_unit_test(merge_orders_lanes_and_holds_back),
         cmocka_unit_test(merge_orders_many_lanes_in_small_batches),
         cmocka_unit_test(backlog_orders_by_time_then_cpu_then_arrival),
+        cmocka_unit_test(thinning_keeps_common_chains_and_the_share_of_rare_ones),
         cmocka_unit_test(append_keeps_the_order_of_an_interrupted_writer),
         cmocka_unit_test(rhythm_survives_jitter_and_skipped_cycles),
         cmocka_unit_test(thread_stat_with_awkward_names),
