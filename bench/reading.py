@@ -19,21 +19,21 @@ THREADS_ON_CPU = 4
 WIDE_SWITCHES = 500_000
 WIDE_ROUNDS = 3
 
+Run = tuple[float, float, int]
+
 
 def counts(cpuwhy: str, path: Path) -> dict[str, int]:
     return dict(report(cpuwhy, "info", str(path))["counts"])
 
 
-def median_times(commands: dict[str, list[str]], rounds: int) -> dict[str, tuple[float, float]]:
-    """The wall time and the CPU time of each. They run in turn."""
+def run_in_turn(commands: dict[str, list[str]], rounds: int) -> dict[str, list[Run]]:
     runs = [{name: timed(words) for name, words in commands.items()} for _ in range(rounds)]
-    return {
-        name: (
-            statistics.median(run[name][0] for run in runs),
-            statistics.median(run[name][1] for run in runs),
-        )
-        for name in commands
-    }
+    return {name: [run[name] for run in runs] for name in commands}
+
+
+def median_times(runs: list[Run]) -> tuple[float, float]:
+    """The wall time and the CPU time."""
+    return statistics.median(run[0] for run in runs), statistics.median(run[1] for run in runs)
 
 
 def timehist(build: Path, scratch: Path) -> list[bool]:
@@ -48,7 +48,8 @@ def timehist(build: Path, scratch: Path) -> list[bool]:
         "perf.data": [cpuwhy, "timehist", "-s", "-i", str(data)],
         "our recording": [cpuwhy, "timehist", "-s", "-i", str(trace)],
     }
-    times = median_times({**readers, "start": [cpuwhy, "--version"]}, ROUNDS)
+    runs = run_in_turn({**readers, "start": [cpuwhy, "--version"]}, ROUNDS)
+    times = {name: median_times(runs[name]) for name in runs}
 
     print(f"\ntimehist -s after {' '.join(MESSAGING)}, {ROUNDS} rounds")
     print(f"{'':20}{'switches':>11}{'wall ms':>9}{'CPU ms':>9}{'MiB':>7}")
@@ -58,8 +59,9 @@ def timehist(build: Path, scratch: Path) -> list[bool]:
     print(f"{'cpuwhy --version':31}{times['start'][0] * 1e3:9.1f}")
 
     def compare(name: str, least: int) -> bool:
-        speed = times["perf"][0] / times[name][0]
-        return judge(f"{name}: {speed:.1f} times perf's speed; {least} wanted", speed >= least)
+        """Within a round, since a shared host changes its speed between them."""
+        speed = statistics.median(a[0] / b[0] for a, b in zip(runs["perf"], runs[name]))
+        return judge(f"{name}: {speed:.2f} times perf's speed; {least} wanted", speed >= least)
 
     return [compare("perf.data", 5), compare("our recording", 15)]
 
@@ -109,7 +111,7 @@ def many_cpus(build: Path, scratch: Path) -> list[bool]:
     print(f"{'CPU time an event':20}" + "".join(f"{cpus:14,} CPUs" for cpus in CPU_COUNTS))
     for command in "explain", "idle", "threads", "timehist -s":
         readers = {t.name: [cpuwhy, *command.split(), "-i", str(t)] for t in traces.values()}
-        times = median_times(readers, WIDE_ROUNDS).values()
+        times = map(median_times, run_in_turn(readers, WIDE_ROUNDS).values())
         costs = [cpu * 1e9 / number for (_, cpu), number in zip(times, events)]
         peaks = map(peak_mib, readers.values())
         print(f"{command:20}" + "".join(f"{c:8.0f} ns{p:4.0f} MiB" for c, p in zip(costs, peaks)))
