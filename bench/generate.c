@@ -25,7 +25,7 @@ struct core {
 struct machine {
     int cpus;
     struct core *cores;
-    int *homes; /* by tid */
+    VEC(int) homes; /* by tid */
     tid_list asleep;
     int64_t now_ns, switches;
     int64_t running, queued, running_ns, queued_ns;
@@ -62,7 +62,7 @@ static void call_roll(struct machine *machine, int threads)
                                .value = FIRST_TID + i - i % THREADS_IN_PROCESS,
                                .name = names[(size_t)i / THREADS_IN_PROCESS % COUNT_OF(names)],
                                .flags = TASK_SLEEPING};
-        machine->homes[thread.tid] = home;
+        *vec_at(&machine->homes, thread.tid) = home;
         vec_push(&machine->asleep, thread.tid);
         add(machine, home, EVENT_THREAD, thread);
     }
@@ -78,7 +78,7 @@ static void wake(struct machine *machine, int cpu)
         return;
     int32_t *place = &asleep->items[draw(machine, (int64_t)asleep->count)], tid = *place;
     *place = asleep->items[--asleep->count];
-    int *home = &machine->homes[tid];
+    int *home = vec_at(&machine->homes, tid);
     if (!draw(machine, 10)) {
         *home = draw(machine, machine->cpus);
         add(machine, cpu, EVENT_MIGRATE, (struct event){.tid = tid, .value = *home});
@@ -163,7 +163,6 @@ int main(int count, char **words)
     struct recording_writer *writer = recording_writer_create(words[4], &source.info);
     recording_writer_start(writer, fd);
     machine.cores = memory_zeroed((size_t)machine.cpus, sizeof(*machine.cores));
-    machine.homes = memory_zeroed(FIRST_TID + (size_t)threads, sizeof(*machine.homes));
     call_roll(&machine, threads);
 
     struct error error;
