@@ -27,7 +27,7 @@ struct machine {
     struct core *cores;
     VEC(int) homes; /* by tid */
     tid_list asleep;
-    int64_t now_ns, switches;
+    int64_t now_ns, most_step_ns, switches;
     int64_t running, queued, running_ns, queued_ns;
     uint64_t random;
     event_list events;
@@ -41,7 +41,7 @@ static int draw(struct machine *machine, int64_t limit)
 
 static void add(struct machine *machine, int cpu, enum event_kind kind, struct event event)
 {
-    int64_t step_ns = draw(machine, 1 + 2 * MEAN_STEP_NS / machine->cpus);
+    int64_t step_ns = draw(machine, machine->most_step_ns + 1);
     event.time_ns = machine->now_ns;
     event.cpu = (uint16_t)cpu;
     event.kind = (uint8_t)kind;
@@ -162,6 +162,7 @@ int main(int count, char **words)
     source.info.sees = SEES_WAKEUPS | SEES_HARDIRQS | SEES_SOFTIRQS | SEES_PIDS;
     struct recording_writer *writer = recording_writer_create(words[4], &source.info);
     recording_writer_start(writer, fd);
+    machine.most_step_ns = 2 * MEAN_STEP_NS / machine.cpus;
     machine.cores = memory_zeroed((size_t)machine.cpus, sizeof(*machine.cores));
     call_roll(&machine, threads);
 
