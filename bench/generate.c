@@ -36,7 +36,7 @@ struct machine {
 static int draw(struct machine *machine, int64_t limit)
 {
     machine->random = machine->random * 6364136223846793005U + 1442695040888963407U;
-    return (int)((machine->random >> 33) % (uint64_t)limit);
+    return (int)((machine->random >> 32) * (uint64_t)limit >> 32);
 }
 
 static void add(struct machine *machine, int cpu, enum event_kind kind, struct event event)
