@@ -142,10 +142,20 @@ static bool write_all(struct machine *machine, int64_t switches, struct recordin
     return recording_writer_finish(writer, error);
 }
 
+static void free_machine(struct machine *machine)
+{
+    for (int cpu = 0; cpu < machine->cpus; cpu++)
+        vec_free(&machine->cores[cpu].queue);
+    free(machine->cores);
+    vec_free(&machine->homes);
+    vec_free(&machine->asleep);
+    vec_free(&machine->events);
+}
+
 int main(int count, char **words)
 {
-    static struct machine machine = {.now_ns = SECOND};
-    static struct source source;
+    struct machine machine = {.now_ns = SECOND};
+    struct source source = {0};
     int threads = count == 5 ? (int)strtol(words[2], NULL, 10) : 0;
     machine.cpus = count == 5 ? (int)strtol(words[1], NULL, 10) : 0;
     if (threads <= 0 || machine.cpus <= 0 || machine.cpus > EVENT_MAX_CPUS) {
@@ -173,5 +183,6 @@ int main(int count, char **words)
         printf("%" PRId64 " %" PRId64 "\n", machine.running_ns, machine.queued_ns);
     else
         fprintf(stderr, "%s\n", error.message);
+    free_machine(&machine);
     return !done;
 }
