@@ -17,4 +17,4 @@ static struct source *open_source(struct input *input, const struct symbol_optio
 }
 
 const struct format format_perf = {"a perf.data file", recognises, open_source,
-                                   .reads_ahead = true};
+                                   .reads_ahead = true, .has_small_batches = true};

@@ -102,7 +102,7 @@ static struct source *open_file(const char *path, const struct symbol_options *s
         return NULL;
     }
     source->info.path = path;
-    return format && format->reads_ahead && input_is_regular(&input) ? read_ahead_create(source)
+    return format && format->reads_ahead && input_is_regular(&input) ? read_ahead_create(source, format->has_small_batches)
                                                                      : source;
 }
 
