@@ -7,29 +7,13 @@ import re
 import signal
 import statistics
 import subprocess
-import sys
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from measure import judge, private_tracefs, report
+from measure import judge, private_tracefs, report, running
 
 ROUNDS = 5
 SECONDS = 3
-START_SECONDS = 0.6
-
-
-@contextlib.contextmanager
-def running(command: list[str], stop: signal.Signals) -> Iterator[None]:
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
-        try:
-            time.sleep(START_SECONDS)
-            yield
-            if process.poll() is not None:
-                sys.exit(f"{command} ended early: {process.communicate()[1].decode()}")
-        finally:
-            process.send_signal(stop)
-            process.communicate()
 
 
 @contextlib.contextmanager
@@ -75,7 +59,7 @@ def database(build: Path, scratch: Path) -> list[bool]:
         per_second(load)  # fills the caches
         for _ in range(ROUNDS):
             for name, command in tracers.items():
-                with running(command, signal.SIGINT) if command else contextlib.nullcontext():
+                with running(command):
                     rates[name].append(per_second(load))
                 if name.startswith("record"):
                     counts = report(cpuwhy, "info", trace)["counts"]

@@ -1,14 +1,20 @@
 """What the parts of the benchmark share."""
 
+import contextlib
 import json
 import os
+import signal
+import statistics
 import subprocess
 import sys
 import time
+from collections.abc import Iterator
 from typing import Any
 
 MIB = 2**20
 MESSAGING = ["perf", "bench", "sched", "messaging", "-l", "1000"]
+START_SECONDS = 1.2
+Run = tuple[float, float, int]
 
 
 def private_tracefs(command: list[str]) -> list[str]:
@@ -36,6 +42,33 @@ def peak_mib(command: list[str]) -> float:
     words = ["time", "--format", "%M", *command]
     done = subprocess.run(words, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=True)
     return int(done.stderr.split()[-1]) * 1024 / MIB
+
+
+def run_in_turn(commands: dict[str, list[str]], rounds: int) -> dict[str, list[Run]]:
+    runs = [{name: timed(words) for name, words in commands.items()} for _ in range(rounds)]
+    return {name: [run[name] for run in runs] for name in commands}
+
+
+def median_times(runs: list[Run]) -> tuple[float, float]:
+    """The wall time and the CPU time."""
+    return statistics.median(run[0] for run in runs), statistics.median(run[1] for run in runs)
+
+
+@contextlib.contextmanager
+def running(command: list[str] | None, stop: signal.Signals = signal.SIGINT) -> Iterator[None]:
+    """A tracer or a server, for the length of a block. With None, nothing runs."""
+    if command is None:
+        yield
+        return
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
+        try:
+            time.sleep(START_SECONDS)
+            yield
+            if process.poll() is not None:
+                sys.exit(f"{command} ended early: {process.communicate()[1].decode()}")
+        finally:
+            process.send_signal(stop)
+            process.communicate()
 
 
 def judge(claim: str, met: bool) -> bool:

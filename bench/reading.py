@@ -5,7 +5,16 @@ import statistics
 import subprocess
 from pathlib import Path
 
-from measure import MESSAGING, judge, peak_mib, private_tracefs, report, timed
+from measure import (
+    MESSAGING,
+    judge,
+    median_times,
+    peak_mib,
+    private_tracefs,
+    report,
+    run_in_turn,
+    timed,
+)
 
 ROUNDS = 21
 MILLION = 10**6
@@ -19,21 +28,9 @@ THREADS_ON_CPU = 4
 WIDE_SWITCHES = 500_000
 WIDE_ROUNDS = 3
 
-Run = tuple[float, float, int]
-
 
 def counts(cpuwhy: str, path: Path) -> dict[str, int]:
     return dict(report(cpuwhy, "info", str(path))["counts"])
-
-
-def run_in_turn(commands: dict[str, list[str]], rounds: int) -> dict[str, list[Run]]:
-    runs = [{name: timed(words) for name, words in commands.items()} for _ in range(rounds)]
-    return {name: [run[name] for run in runs] for name in commands}
-
-
-def median_times(runs: list[Run]) -> tuple[float, float]:
-    """The wall time and the CPU time."""
-    return statistics.median(run[0] for run in runs), statistics.median(run[1] for run in runs)
 
 
 def timehist(build: Path, scratch: Path) -> list[bool]:
