@@ -1,4 +1,4 @@
-"""Measures tracing: its cost to a workload, the size of its file, and the time to a first report."""
+"""Measures tracing: its cost to a workload, the size of its file, and the time to a report."""
 
 import os
 import shutil
