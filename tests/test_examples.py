@@ -67,7 +67,8 @@ def test_an_example_runs_and_prints_what_it_shows(example):
 
 
 def test_each_make_target_exists():
-    targets = re.search(r"^\.PHONY:(.*)", (ROOT / "Makefile").read_text(), re.MULTILINE)[1].split()
+    lists = re.findall(r"^\.PHONY:(.*)", (ROOT / "Makefile").read_text(), re.MULTILINE)
+    targets = " ".join(lists).split()
     make = re.compile("make")
     named = [word for page in examples.PAGES for e in examples.find(page, make) for word in e.words]
     assert "demo" in named
