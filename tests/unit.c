@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include <cmocka.h>
+#include <errno.h>
 #include <linux/bpf.h>
 #include <unistd.h>
 
@@ -17,6 +18,7 @@
 #include "capture/proc.h"
 #include "event/merge.h"
 #include "formats/perf_backlog.h"
+#include "render/escape.h"
 #include "report/chain.h"
 #include "report/rhythm.h"
 
@@ -355,6 +357,13 @@ static void cpu_and_cgroup_lines(void **unused)
     assert_int_equal(hierarchy, CGROUP_UNIFIED);
 }
 
+static void escaping_keeps_the_cause_of_a_failed_write(void **unused)
+{
+    errno = ENOSPC;
+    escape_terminal_text(NULL, "\xc3\xa9t\xff");
+    assert_int_equal(errno, ENOSPC);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -372,6 +381,7 @@ int main(void)
         cmocka_unit_test(rhythm_survives_jitter_and_skipped_cycles),
         cmocka_unit_test(thread_stat_with_awkward_names),
         cmocka_unit_test(cpu_and_cgroup_lines),
+        cmocka_unit_test(escaping_keeps_the_cause_of_a_failed_write),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

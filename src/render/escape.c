@@ -1,5 +1,6 @@
 #include "render/escape.h"
 
+#include <errno.h>
 #include <iconv.h>
 #include <stdbool.h>
 #include <string.h>
@@ -17,11 +18,13 @@ struct character {
 static size_t decode(const unsigned char *text, size_t length, wchar_t *code)
 {
     static iconv_t converter;
+    int earlier = errno; /* the cause of a failed write, which is told once all is written */
     if (!converter)
         converter = iconv_open("WCHAR_T", "UTF-8");
     char *in = (char *)text, *out = (char *)code;
     size_t room = sizeof(*code);
     iconv(converter, &in, &length, &out, &room);
+    errno = earlier;
     return room || !*code || *code > 0x10ffff ? 0 : (size_t)(in - (const char *)text);
 }
 
