@@ -18,7 +18,7 @@ struct format {
      * no stacks are needed. */
     struct source *(*open)(struct input *input, const struct symbol_options *symbols,
                            enum appetite appetite, struct error *error);
-    bool reads_ahead; /* it is worth a thread of its own, if it is a regular file */
+    bool reads_ahead;       /* it is worth a thread of its own, if it is a regular file */
     bool has_small_batches; /* that thread then hands several over at once */
 };
 

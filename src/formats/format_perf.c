@@ -16,5 +16,5 @@ static struct source *open_source(struct input *input, const struct symbol_optio
     return perf_data_create(input, symbols, appetite);
 }
 
-const struct format format_perf = {"a perf.data file", recognises, open_source,
-                                   .reads_ahead = true, .has_small_batches = true};
+const struct format format_perf = {"a perf.data file", recognises, open_source, .reads_ahead = true,
+                                   .has_small_batches = true};

@@ -13,4 +13,5 @@ static struct source *open_source(struct input *input, const struct symbol_optio
     return recording_reader_create(input);
 }
 
-const struct format format_recording = {"a recording", recognises, open_source, .reads_ahead = true};
+const struct format format_recording = {"a recording", recognises, open_source,
+                                        .reads_ahead = true};

@@ -102,8 +102,9 @@ static struct source *open_file(const char *path, const struct symbol_options *s
         return NULL;
     }
     source->info.path = path;
-    return format && format->reads_ahead && input_is_regular(&input) ? read_ahead_create(source, format->has_small_batches)
-                                                                     : source;
+    if (format && format->reads_ahead && input_is_regular(&input))
+        return read_ahead_create(source, format->has_small_batches);
+    return source;
 }
 
 static struct source *open_folder(const char *path, enum appetite appetite, struct error *error)
