@@ -34,8 +34,9 @@ for group in "$@"; do
     consumers) wanted="$wanted sqlite3 protobuf-compiler" ;;
     browser) wanted="$wanted chromium" ;;
     fuzz) wanted="$wanted libclang-rt-dev llvm" ;;
-    lint) wanted="$wanted clang-format clang-tidy flake8 mypy shellcheck eslint
-                  node-typescript" ;;
+    # eslint only recommends the three modules that it prints with.
+    lint) wanted="$wanted clang-format clang-tidy flake8 mypy shellcheck node-typescript eslint
+                  node-chalk node-strip-ansi node-text-table" ;;
     bench) wanted="$wanted python3 linux-perf libbpf-tools procps time mariadb-server-core
                    mariadb-client-core sysbench" ;;
     *) echo "packages.sh: no group '$group'" >&2 && exit 2 ;;
