@@ -11,7 +11,7 @@ pytestmark = pytest.mark.usefixtures("has_bpf")
 TIMED_OUT = 124
 MAKEFILE = f"""
 VPATH = {ROOT}/src/finding {ROOT}/src/report
-CFLAGS = -O2 -D_GNU_SOURCE -I{ROOT}/src -I{BUILD}
+CFLAGS = -O2 -D_GNU_SOURCE -I{ROOT}/src -I{BUILD} -I{BUILD}/src
 all: $(patsubst %.c,%.o,$(notdir $(wildcard $(VPATH:%=%/*.c))))
 """
 

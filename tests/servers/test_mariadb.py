@@ -2,6 +2,7 @@
 
 import contextlib
 import getpass
+import os
 import subprocess
 import tempfile
 from pathlib import Path
@@ -42,6 +43,11 @@ class Server:
     def commits(self):
         return int(self.query("SHOW GLOBAL STATUS LIKE 'Handler_commit'").split()[1])
 
+    def waited_s(self):
+        """How long statements have been off a CPU, by the server's own clocks."""
+        table = "information_schema.USER_STATISTICS"
+        return float(self.query(f"SELECT SUM(BUSY_TIME - CPU_TIME) FROM {table}"))
+
     def explain(self, *load, clients, durable=False):
         """The findings for three seconds of that load, which has got going first."""
         self.query(f"SET GLOBAL innodb_flush_log_at_trx_commit = {int(durable)}")
@@ -62,6 +68,7 @@ def serving(under=()):
         subprocess.run(install, check=True, capture_output=True)
         Path(folder, "updates.lua").write_text(UPDATES)
         options = [f"--socket={folder}/socket", "--skip-networking", f"--log-error={folder}/log"]
+        options.append("--userstat")
         with started(*under, *AHEAD, "/usr/sbin/mariadbd", *common, *options) as process:
             server = Server(folder, process)
             wait_for(lambda: server.query("SELECT 1", check=False))
@@ -78,7 +85,12 @@ def server():
 
 
 def test_a_rate_limited_load_with_durable_commits_is_healthy(server):
-    assert warnings(server.explain("oltp_read_write", "--rate=50", clients=8, durable=True)) == []
+    """On a disk that stalls it is not. Then the server's own clocks must bear the finding out."""
+    os.sync()
+    before_s = server.waited_s()
+    found = warnings(server.explain("oltp_read_write", "--rate=50", clients=8, durable=True))
+    waited_ns = (server.waited_s() - before_s) * 1e9
+    assert [f for f in found if f["id"] != "io-wait" or f["impact_ns"] > waited_ns] == []
 
 
 def test_updates_to_separate_rows_are_no_contention(server):
