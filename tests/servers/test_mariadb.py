@@ -14,6 +14,7 @@ from support import cannot_run, findings, run
 
 pytestmark = pytest.mark.usefixtures("has_bpf")
 
+SECONDS = 3
 # Each client updates one row in a transaction, which holds the row's lock until it commits.
 UPDATES = """
 sysbench.cmdline.options = {apart = {"how far apart the clients' rows are", 0},
@@ -49,12 +50,12 @@ class Server:
         return float(self.query(f"SELECT SUM(BUSY_TIME - CPU_TIME) FROM {table}"))
 
     def explain(self, *load, clients, durable=False):
-        """The findings for three seconds of that load, which has got going first."""
+        """The findings for a few seconds of that load, which has got going first."""
         self.query(f"SET GLOBAL innodb_flush_log_at_trx_commit = {int(durable)}")
         before = self.commits()
         with started(*AHEAD, *self.sysbench, *load, f"--threads={clients}", "--time=60", "run"):
             wait_for(lambda: self.commits() > before + 100)
-            run("record", "-f", "-o", "server.trace", "-p", self.pid, "-d", 3)
+            run("record", "-f", "-o", "server.trace", "-p", self.pid, "-d", SECONDS)
         wait_for(lambda: "sbtest" not in self.query("SHOW PROCESSLIST"))
         return findings("server.trace")
 
@@ -85,12 +86,12 @@ def server():
 
 
 def test_a_rate_limited_load_with_durable_commits_is_healthy(server):
-    """On a disk that stalls it is not. Then the server's own clocks must bear the finding out."""
+    """Unless the disk stalls, so that by the server's own clocks half a thread waits on average."""
     os.sync()
     before_s = server.waited_s()
     found = warnings(server.explain("oltp_read_write", "--rate=50", clients=8, durable=True))
-    waited_ns = (server.waited_s() - before_s) * 1e9
-    assert [f for f in found if f["id"] != "io-wait" or f["impact_ns"] > waited_ns] == []
+    stalled = server.waited_s() - before_s >= SECONDS / 2
+    assert [f for f in found if not (stalled and f["id"] == "io-wait")] == []
 
 
 def test_updates_to_separate_rows_are_no_contention(server):
