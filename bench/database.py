@@ -12,8 +12,9 @@ from pathlib import Path
 
 from measure import judge, private_tracefs, report, running
 
-ROUNDS = 5
-SECONDS = 3
+# A shared host changes its speed from second to second, so many short runs say more than a few long.
+ROUNDS = 24
+SECONDS = 1
 
 
 @contextlib.contextmanager
@@ -41,7 +42,6 @@ def database(build: Path, scratch: Path) -> list[bool]:
     cpuwhy, trace = str(build / "cpuwhy"), str(scratch / "database.trace")
     record = [cpuwhy, "record", "--force", "-o", trace]
     tracers = {
-        "untraced": None,
         "record": record,
         "record --stacks none": [*record, "--stacks", "none"],
         "watch": [cpuwhy, "watch", "--when", "queued>10s", "-o", str(scratch)],
@@ -51,37 +51,35 @@ def database(build: Path, scratch: Path) -> list[bool]:
     }
     # Enough to fill every CPU, so that a tracer's own time is taken from the server too.
     clients = 2 * len(os.sched_getaffinity(0))
-    rates: dict[str, list[float]] = {name: [] for name in tracers}
+    losses: dict[str, list[float]] = {name: [] for name in tracers}
     switches: list[float] = []
     lost = 0
     with serving(scratch) as sysbench:
         load = [*sysbench, f"--threads={clients}", f"--time={SECONDS}", "run"]
         per_second(load)  # fills the caches
+        untraced = [per_second(load)]
         for _ in range(ROUNDS):
             for name, command in tracers.items():
                 with running(command):
-                    rates[name].append(per_second(load))
+                    traced = per_second(load)
+                for path in scratch.glob("database.data*"):  # before its write-back can cost a run
+                    path.unlink()
+                untraced.append(per_second(load))
+                losses[name].append(1 - traced / statistics.mean(untraced[-2:]))
                 if name.startswith("record"):
                     counts = report(cpuwhy, "info", trace)["counts"]
                     lost += counts["lost"]
                     switches.append(counts["switches"] / SECONDS)
-            for path in scratch.glob("database.data*"):  # before its write-back can cost a run
-                path.unlink()
 
+    print(f"\nMariaDB under sysbench oltp_read_only, {clients} clients, {ROUNDS} rounds")
     print(
-        f"\nMariaDB under sysbench oltp_read_only, {clients} clients, {ROUNDS} rounds of "
-        f"{SECONDS} s; {statistics.median(switches):,.0f} switches a second"
+        f"{statistics.median(untraced):,.0f} transactions a second untraced, "
+        f"{statistics.median(switches):,.0f} switches a second"
     )
-    print(f"{'':22}{'a second':>9}{'loss':>8}{'range':>16}")
-    loss = {}
-    for name, runs in rates.items():
-        # Against the untraced run of the same round, since the machine's speed drifts.
-        losses = [1 - rate / base for rate, base in zip(runs, rates["untraced"])]
-        loss[name] = statistics.median(losses)
-        print(
-            f"{name:22}{statistics.median(runs):9,.0f}"
-            f"{loss[name]:8.1%}{min(losses):8.1%}{max(losses):8.1%}"
-        )
+    print(f"{'':22}{'loss':>8}{'two standard errors':>21}")
+    loss = {name: statistics.mean(runs) for name, runs in losses.items()}
+    for name, runs in losses.items():
+        print(f"{name:22}{loss[name]:8.1%}{2 * statistics.stdev(runs) / ROUNDS**0.5:21.1%}")
     ours, perf = loss["record"], loss["perf sched record"]
     return [
         judge(f"record costs {ours:.1%}, perf sched record {perf:.1%}; less wanted", ours < perf),
