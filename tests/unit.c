@@ -178,22 +178,30 @@ static void backlog_orders_by_time_then_cpu_then_arrival(void **unused)
     perf_backlog_free(&backlog);
 }
 
-/* Places 0 and 1 begin every chain. One goes on through place 2; the rest, which are rare, through
- * place 3 or, a quarter of them, place 4. */
+static void sum_outcome(void *sums_ns, const struct link *link, enum outcome outcome, int64_t ns)
+{
+    ((int64_t *)sums_ns)[outcome] += ns;
+}
+
+/* Places 0 and 1 begin every chain of one site. One goes on through place 2; the rest, which are
+ * rare, through place 3 or, a quarter of them, place 4. Another site has far more time. */
 static void thinning_keeps_common_chains_and_the_share_of_rare_ones(void **unused)
 {
     static struct place places[1000];
     for (unsigned i = 0; i < COUNT_OF(places); i++)
-        places[i].index = i;
+        places[i] = (struct place){.key.term = TERM_BLOCKED, .index = i};
+    static struct place ends[] = {{.key.term = TERM_RUNNING}, {.key.term = TERM_QUEUED}};
     struct chains chains = {0};
     struct link *root = chains_add_root(&chains);
-    struct step steps[] = {{&places[0]}, {&places[1]}, {&places[2]}, {0}, {0}};
+    struct step steps[] = {{&places[0]}, {&places[1]}, {&places[2]}, {0}, {0}, {0}};
+    chains_add(&chains, root, &steps[2], 1, SECOND);
     chains_add(&chains, root, steps, 3, 50000);
     uint64_t random = 5;
     for (int i = 0; i < 100000; i++) {
         steps[2].place = &places[i % 4 ? 3 : 4];
         steps[3].place = &places[next_random(&random) % COUNT_OF(places)];
         steps[4].place = &places[next_random(&random) % COUNT_OF(places)];
+        steps[5].place = &ends[i % 5 == 0];
         chains_add(&chains, root, steps, COUNT_OF(steps), 1);
         chains_thin(&chains);
     }
@@ -205,6 +213,10 @@ static void thinning_keeps_common_chains_and_the_share_of_rare_ones(void **unuse
     assert_int_equal(link_own_ns(second), 0);
     assert_int_equal(chains_find(&chains, second, &places[2])->ns, 50000);
     assert_in_range(chains_find(&chains, second, &places[4])->ns, 24500, 25500);
+    int64_t sums_ns[OUTCOMES] = {0};
+    link_each_outcome(second->parent, sum_outcome, sums_ns);
+    assert_int_equal(sums_ns[OUTCOME_RUNNING], 80000);
+    assert_int_equal(sums_ns[OUTCOME_QUEUED], 20000);
     chains_free(&chains);
 }
 

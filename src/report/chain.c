@@ -6,10 +6,10 @@
 /* Threads that are told apart at one link. */
 #define MOST_THREADS 4096
 /* Thinning: the links that may be added between two rounds, how deep all are kept, and the part of
- * a root's time below which a chain is rare. */
+ * its first link's time below which a chain is rare. */
 #define MOST_NEW_LINKS 16384
 #define KEPT_DEPTH 2
-#define RARE_PARTS 4096
+#define RARE_PARTS 2048
 
 const struct column link_columns[] = {LINK_COLUMNS, {0}};
 
@@ -79,10 +79,34 @@ void chains_add(struct chains *chains, struct link *root, const struct step *ste
     }
 }
 
+static enum outcome outcome_of(const struct place *place)
+{
+    if (place->key.is_interrupt)
+        return strcmp(place_reason_name(place), "timer") == 0 ? OUTCOME_TIMER : OUTCOME_INTERRUPT;
+    switch (place->key.term) {
+    case TERM_RUNNING:
+        return OUTCOME_RUNNING;
+    case TERM_QUEUED:
+        return OUTCOME_QUEUED;
+    case TERM_THROTTLED:
+        return OUTCOME_THROTTLED;
+    default:
+        return place->reason == REASON_IO       ? OUTCOME_IO
+               : place->reason == REASON_MEMORY ? OUTCOME_MEMORY
+                                                : OUTCOME_UNKNOWN;
+    }
+}
+
 /* Rare chains that now count as one of them, which ends at `carrier`. */
 struct pool {
     struct link *carrier;
-    int64_t ns, rare_ns;
+    int64_t ns;
+};
+
+/* Of the chains through one second link. No time passes from one outcome to another. */
+struct pools {
+    int64_t rare_ns;
+    struct pool by_outcome[OUTCOMES];
 };
 
 static void add_time(struct link *link, int64_t ns)
@@ -91,24 +115,27 @@ static void add_time(struct link *link, int64_t ns)
         link->ns += ns;
 }
 
+/* `outcome` is what the links before it have settled, from the second on. */
 // NOLINTNEXTLINE(misc-no-recursion): no deeper than CHAIN_MOST_LINKS
-static void pool_rare(struct chains *chains, struct link *link, struct pool *pool)
+static void pool_rare(struct chains *chains, struct link *link, struct pools *pools,
+                      enum outcome outcome)
 {
     int64_t own_ns = link_own_ns(link);
-    if (link->depth == KEPT_DEPTH)
-        *pool = (struct pool){.rare_ns = pool->rare_ns};
+    if (outcome == OUTCOME_UNKNOWN)
+        outcome = outcome_of(link->place);
     for (struct link *child = link->children; child; child = child->sibling)
-        pool_rare(chains, child, pool);
-    if (link->depth <= KEPT_DEPTH || own_ns <= 0 || own_ns >= pool->rare_ns)
+        pool_rare(chains, child, pools, outcome);
+    if (link->depth == KEPT_DEPTH || own_ns <= 0 || own_ns >= pools->rare_ns)
         return;
+    struct pool *pool = &pools->by_outcome[outcome];
     bool wins = random_below(&chains->random, pool->ns + own_ns) < own_ns;
     int64_t gain_ns = wins ? pool->ns : -own_ns;
     add_time(link, gain_ns);
     add_time(pool->carrier, -gain_ns);
     pool->carrier = wins ? link : pool->carrier;
     pool->ns += own_ns;
-    if (pool->ns >= pool->rare_ns)
-        *pool = (struct pool){.rare_ns = pool->rare_ns};
+    if (pool->ns >= pools->rare_ns)
+        *pool = (struct pool){0};
 }
 
 static void free_link(struct link *link)
@@ -122,8 +149,9 @@ void chains_thin(struct chains *chains)
     if (chains->links.count < chains->kept + chains->kept / 4 + MOST_NEW_LINKS)
         return;
     vec_each (link, &chains->links)
-        if (!(*link)->parent)
-            pool_rare(chains, *link, &(struct pool){.rare_ns = (*link)->ns / RARE_PARTS});
+        if ((*link)->depth == KEPT_DEPTH)
+            pool_rare(chains, *link, &(struct pools){(*link)->parent->ns / RARE_PARTS},
+                      OUTCOME_UNKNOWN);
 
     /* A link is listed after its parent. */
     map_free(&chains->by_hash);
@@ -201,24 +229,6 @@ void link_list_largest(const struct link *first, int64_t whole_ns, link_rows *ro
 {
     for (const struct link *link = first; link; link = link_largest_child(link))
         vec_push(rows, link_describe(link, whole_ns));
-}
-
-static enum outcome outcome_of(const struct place *place)
-{
-    if (place->key.is_interrupt)
-        return strcmp(place_reason_name(place), "timer") == 0 ? OUTCOME_TIMER : OUTCOME_INTERRUPT;
-    switch (place->key.term) {
-    case TERM_RUNNING:
-        return OUTCOME_RUNNING;
-    case TERM_QUEUED:
-        return OUTCOME_QUEUED;
-    case TERM_THROTTLED:
-        return OUTCOME_THROTTLED;
-    default:
-        return place->reason == REASON_IO       ? OUTCOME_IO
-               : place->reason == REASON_MEMORY ? OUTCOME_MEMORY
-                                                : OUTCOME_UNKNOWN;
-    }
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): no deeper than CHAIN_MOST_LINKS

@@ -43,7 +43,8 @@ void chains_add(struct chains *chains, struct link *root, const struct step *ste
 struct link *chains_find(const struct chains *chains, const struct link *root,
                          const struct place *place);
 /* If there are very many links, frees the rare ones past the second of a chain. Their time goes to
- * others among them, drawn by weight, so every link keeps its expected share. */
+ * others among them with the same outcome, drawn by weight, so every link keeps its expected share.
+ */
 void chains_thin(struct chains *chains);
 void chains_free(struct chains *chains);
 
