@@ -12,7 +12,7 @@ from pathlib import Path
 
 from measure import judge, private_tracefs, report, running
 
-# A shared host changes its speed from second to second, so many short runs say more than a few long.
+# A shared host changes its speed from second to second, so the runs are many and short.
 ROUNDS = 24
 SECONDS = 1
 
