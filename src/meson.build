@@ -195,6 +195,7 @@ core_sources = files(
   'report/rivals.c',
   'report/roles.c',
   'report/scope.c',
+  'report/section.c',
   'report/sentry.c',
   'report/signs.c',
   'report/site_sum.c',

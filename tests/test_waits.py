@@ -39,6 +39,67 @@ def test_the_same_waits_ended_by_an_outsider_are_a_parked_pool(save):
     assert reasons["futex"]["reason"] == "parked" and reasons["futex"]["threads"] > 6
 
 
+def futex_site(trace):
+    (site,) = (site for site in sites(trace) if site["call"] == "futex")
+    return site
+
+
+def hogged(held="timer", depth=64, overlap=False, passed_on=True):
+    """For 1 s one thread sleeps and wakes another, which finds nothing and waits again. Then it
+    stops, and each of the others goes on to one sleep at `depth`."""
+    hog, *others = tids = [20, 21, 22, 23]
+    scene = Scene(dict.fromkeys(tids, "server")).start(0, hog)
+    for tid in others:
+        scene.asleep(tid, "futex")
+    scene.sleep(0, held)
+    for turn in range(1, 100):
+        at, other = 10 * turn, others[turn % 3]
+        scene.start(at, hog).wake(at + 0.1, other).sleep(at + 0.1, held, next=other)
+        scene.sleep(at + 0.2, "futex", on=0x1000)
+    scene.start(1000, hog).wake(1000, others[0])
+    scene.sleep(1000, held if overlap else "pipe", next=others[0])
+    for at, tid, next in zip([1000, 1010, 1020], others, [*others[1:], 0]):
+        scene.sleep(at + 1, held, depth=depth).start(at + 9, tid)
+        if next:
+            scene.wake(at + 10, next, irq=None if passed_on else "timer")
+        scene.sleep(at + 10, "pipe", next=next)
+    return scene.end(1030)
+
+
+@pytest.mark.parametrize(
+    "difference, reason",
+    [
+        ({}, "lock"),
+        ({"held": "io"}, "lock"),
+        ({"held": "poll"}, "parked"),
+        ({"depth": 96}, "parked"),
+        ({"overlap": True}, "parked"),
+        ({"passed_on": False}, "parked"),
+    ],
+)
+def test_a_holder_that_takes_the_lock_straight_back_is_no_producer(save, difference, reason):
+    site = futex_site(save(hogged(**difference)))
+    assert (site["reason"], site["waiters"]) == (reason, 3)
+
+
+def test_a_producer_that_does_one_of_the_jobs_itself_holds_no_lock(save):
+    """The jobs never overlap, and at the end the workers wake each other to leave."""
+    producer, *workers = tids = [20, 21, 22, 23]
+    scene = Scene(dict.fromkeys(tids, "server")).start(0, producer)
+    for tid in workers:
+        scene.asleep(tid, "futex")
+    for turn in range(100):
+        at, worker = 10 * turn, workers[turn % 3]
+        scene.wake(at + 1, worker).sleep(at + 1, "timer", next=worker, depth=96)
+        scene.sleep(at + 2, "timer").start(at + 8, worker).sleep(at + 9, "futex", on=0x1000)
+        scene.start(at + 10, producer)
+    scene.sleep(1001, "timer").start(1007, producer)
+    for at, tid in enumerate(workers, 1008):
+        scene.wake(at, tid).sleep(at, "pipe", next=tid)
+    site = futex_site(save(scene.end(1011)))
+    assert (site["reason"], site["waiters"]) == ("parked", 3)
+
+
 def test_a_chain_stops_at_eight_links(save):
     tids = list(range(20, 32))
     scene = Scene(dict.fromkeys(tids, "stage"))

@@ -17,6 +17,9 @@
 /* Or if it waits three times for every four waits that it ends, as a slow holder does. */
 #define WAIT_WEIGHT 4
 #define WAKE_WEIGHT 3
+/* Its sleeps in the section that the site guards count too. That must take this share of the mean
+ * waiter's time, so that it is no accident that two threads never met there. */
+#define SECTION_SHARE 0.5
 
 static struct place *find(struct places *places, const struct place_key *key, bool create)
 {
@@ -31,7 +34,7 @@ static struct place *find(struct places *places, const struct place_key *key, bo
         *place = (struct place){.key = *key,
                                 .index = (uint32_t)places->list.count,
                                 .reason = key->reason,
-                                .turns = &places->turns};
+                                .all = places};
         vec_push(&places->list, place);
     }
     return place;
@@ -113,12 +116,34 @@ void places_free(struct places *places)
         map_free(&(*place)->waiters);
         map_free(&(*place)->wakers);
         map_free(&(*place)->balances);
+        section_free(&(*place)->section);
         free(*place);
     }
     vec_free(&places->list);
     map_free(&places->by_hash);
     map_free(&places->signs);
     turns_free(&places->turns);
+    vec_free(&places->admissions);
+}
+
+/* On the way from a lock to its section, a thread may wait a moment for other locks. */
+static void follow_to_section(struct place *place, const struct span *span)
+{
+    struct admission *admission = vec_at(&place->all->admissions, span->thread->slot);
+    struct place *passed = admission->serial == span->thread->serial ? admission->place : NULL;
+    int64_t length_ns = span->end_ns - span->start_ns;
+    if (place->key.reason == REASON_CONDITION || place->key.reason == REASON_LOCK) {
+        if (!passed || length_ns > admission->waited_ns)
+            *admission = (struct admission){place, span->thread->serial, length_ns};
+        return;
+    }
+    admission->place = NULL;
+    /* A pool's leader, too, is alone where it waits for work. */
+    if (place->key.reason == REASON_POLL || place->key.reason == REASON_PARKED)
+        return;
+    section_learn(&place->section, span);
+    if (passed && (!passed->guarded || place->section.slept_ns > passed->guarded->slept_ns))
+        passed->guarded = &place->section;
 }
 
 void place_learn(struct place *place, const struct span *span)
@@ -126,9 +151,10 @@ void place_learn(struct place *place, const struct span *span)
     if (span->term != TERM_BLOCKED)
         return;
     const struct rota *rota =
-        turns_learn(place->turns, span, place->key.reason == REASON_CONDITION);
+        turns_learn(&place->all->turns, span, place->key.reason == REASON_CONDITION);
     if (rota && !turns_are_taken(place->rota))
         place->rota = rota;
+    follow_to_section(place, span);
     if (place->reason != REASON_CONDITION)
         return;
     int64_t length_ns = span->end_ns - span->start_ns;
@@ -142,18 +168,33 @@ void place_learn(struct place *place, const struct span *span)
     }
 }
 
+/* More than one of the threads that slept in the section must have let the next one in. */
+static bool guards_section(const struct place *place, double mean_ns)
+{
+    if (!place->guarded || (double)place->guarded->slept_ns < SECTION_SHARE * mean_ns)
+        return false;
+    int releasers = 0;
+    map_each (waker, &place->wakers)
+        releasers += map_find(&place->guarded->sleepers, waker->key) != NULL;
+    return releasers > 1;
+}
+
 enum reason place_reason(const struct place *place)
 {
     if (place->reason != REASON_CONDITION)
         return place->reason;
     if (turns_are_taken(place->rota))
         return REASON_LOCK;
-    double least_ns = WAITER_SHARE * ratio(place->blocked_ns, (int64_t)place->waiters.count);
+    double mean_ns = ratio(place->blocked_ns, (int64_t)place->waiters.count);
+    bool guards = guards_section(place, mean_ns);
     int64_t mutual_ns = 0;
     map_each (waker, &place->wakers) {
         const struct map_entry *waiter = map_find(&place->waiters, waker->key);
-        if (waiter && ((double)waiter->number >= least_ns ||
-                       map_find(&place->balances, waker->key)->number >= 0))
+        const struct map_entry *holder =
+            guards ? map_find(&place->guarded->sleepers, waker->key) : NULL;
+        int64_t own_ns = (waiter ? waiter->number : 0) + (holder ? holder->number : 0);
+        if ((double)own_ns >= WAITER_SHARE * mean_ns ||
+            (waiter && map_find(&place->balances, waker->key)->number >= 0))
             mutual_ns += waker->number;
     }
     return ratio(mutual_ns, place->ended_ns) >= MUTUAL_SHARE &&

@@ -2,6 +2,7 @@
  * interrupt that ends waits is a place too. Chains are made of places. */
 #pragma once
 
+#include "report/section.h"
 #include "report/turns.h"
 
 struct place {
@@ -25,8 +26,18 @@ struct place {
     struct map waiters, wakers; /* a thread's serial to the time it waited, and that it ended */
     struct map balances;        /* and to how its waits there compare with its wake-ups in number */
     int64_t blocked_ns, ended_ns;
-    struct turns *turns;     /* of all the places */
-    const struct rota *rota; /* NULL until a wait has timed out */
+    const struct rota *rota;       /* NULL until a wait has timed out */
+    const struct section *guarded; /* the largest that its waiters went on to, or NULL */
+
+    struct section section; /* for any other site */
+    struct places *all;
+};
+
+/* A thread's longest wait on a futex since it last slept on anything else. */
+struct admission {
+    struct place *place;
+    uint64_t serial;
+    int64_t waited_ns;
 };
 
 /* A zeroed one is empty. */
@@ -35,6 +46,7 @@ struct places {
     struct map by_hash;
     struct map signs; /* a stack to the reason that it shows, plus 1 */
     struct turns turns;
+    VEC(struct admission) admissions; /* by slot */
 };
 
 struct place *places_of_span(struct places *places, const struct span *span);

@@ -12,7 +12,7 @@ def threads(*jobs):
     return explain_program(sys.executable, HERE / "threaded.py", 1.5, *jobs)
 
 
-@pytest.mark.parametrize("jobs", [["wait"] * 4, ["digest"] * 2])
+@pytest.mark.parametrize("jobs", [["wait"] * 4, ["digest"] * 2, ["produce", *["consume"] * 6]])
 def test_threads_that_let_go_of_the_interpreter_are_healthy(jobs):
     assert threads(*jobs) == []
 

@@ -1,11 +1,14 @@
 """Usage: threaded.py SECONDS JOB... A thread does each job over and over."""
 
+import contextlib
 import hashlib
+import queue
 import sys
 import threading
 import time
 
 lock = threading.Lock()
+jobs: "queue.SimpleQueue[None]" = queue.SimpleQueue()
 block = bytes(1 << 22)
 
 
@@ -23,6 +26,18 @@ def hold() -> None:
         wait()
 
 
+def produce() -> None:
+    wait()
+    jobs.put(None)
+
+
+def consume() -> None:
+    """It waits in the same function as `hold`, and sleeps at the same site as the producer."""
+    with contextlib.suppress(queue.Empty):
+        jobs.get(timeout=0.2)
+        wait()
+
+
 def digest() -> None:
     """hashlib lets go of the interpreter's lock."""
     hashlib.sha256(block).digest()
@@ -30,7 +45,7 @@ def digest() -> None:
 
 def repeat(job: str, end: float) -> None:
     while time.monotonic() < end:
-        {"compute": compute, "wait": wait, "hold": hold, "digest": digest}[job]()
+        globals()[job]()
 
 
 for job in sys.argv[2:]:
