@@ -235,6 +235,7 @@ core_sources = files(
   'profile/wall.c',
   'finding/diagnosis.c',
   'finding/finding.c',
+  'finding/full.c',
   'finding/rules.c',
   'finding/serial.c',
   'finding/spike_cause.c',

@@ -3,7 +3,7 @@
 import pytest
 import recording as rec
 from scene import HOLDER, PID, WORKER, Scene, queue_of, sleeping_holder, stack
-from support import MS, causes, findings
+from support import MS, by, causes, findings
 
 A, B, C, D = 11, 12, 13, 14
 
@@ -78,6 +78,33 @@ def test_affinity_is_the_cause_of_crowding_beside_an_idle_cpu(save):
 def test_without_that_cause_or_that_cpu_crowding_stands(save):
     assert ids(save(spinners(4, "0-1")))[:2] == ["oversubscribed", "idle-while-queued"]
     assert ids(save(spinners(4, "0", cpus=1))) == ["oversubscribed"]
+
+
+def bursts_beside_a_full_thread(pid):
+    """Each 50 ms four helpers wake together on CPU 1. The full thread is of the process `pid`."""
+    helpers = list(range(20, 24))
+    scene = Scene({A: "loop", **dict.fromkeys(helpers, "helper")}, cpus=2, pids={A: pid})
+    scene.start(0, A)
+    for at in range(0, 1000, 50):
+        for tid in helpers:
+            scene.wake(at, tid, to=1)
+        scene.switch(at, 1, helpers[0])
+        for turn, next in enumerate([*helpers[1:], 0], 1):
+            scene.sleep(at + 3 * turn, "parked", cpu=1, next=next)
+    return scene.end(1000)
+
+
+@pytest.mark.parametrize(
+    "pid, expected",
+    [
+        (PID, [("single-cpu-saturated", "warning"), ("oversubscribed", "info")]),
+        (A, [("oversubscribed", "warning"), ("single-cpu-saturated", "warning")]),
+    ],
+)
+def test_bursts_of_helpers_rank_after_their_own_full_thread(save, pid, expected):
+    found = findings(save(bursts_beside_a_full_thread(pid)))
+    assert [(f["id"], f["severity"]) for f in found] == expected
+    assert "in bursts, and leave CPU 1 idle 76%" in by("id", found)["oversubscribed"]["summary"]
 
 
 def test_a_storm_is_slices_that_are_little_more_than_the_switch(save):

@@ -2,7 +2,7 @@
  * running something count; a wait for an idle CPU has another cause, such as a quota. */
 #include <inttypes.h>
 
-#include "finding/finding.h"
+#include "finding/full.h"
 
 /* Time starved over time run, on one CPU. Two spinners sharing it give 1, all in long waits. Short
  * waits are what a healthy server does all day, so it takes far more of them. */
@@ -15,9 +15,11 @@
 #define AFFECTED 0.01
 /* A thread that lives for less of the interval is one of a batch's jobs. */
 #define LONGEST_JOB 0.9
+/* A crowd on CPUs that are idle for this much of the time comes in bursts. */
+#define IDLE_BETWEEN_BURSTS 0.5
 
 struct crowd {
-    int64_t cpus, busy_ns;
+    int64_t cpus, busy_ns, idle_ns;
     int64_t starved_ns, long_ns, scoped_starved_ns, scoped_on_cpu_ns;
     int64_t scoped_threads, longest_wait_ns;
     const struct thread_activity *worst; /* the scoped thread that waited most */
@@ -51,6 +53,7 @@ static bool *find_crowded_cpus(const struct survey *survey, struct crowd *crowd)
         if (crowded[i]) {
             crowd->cpus++;
             crowd->busy_ns += row->busy_ns;
+            crowd->idle_ns += or_zero(row->idle_ns);
             crowd->starved_ns += sums[i].starved_ns;
             crowd->long_ns += sums[i].long_ns;
         }
@@ -105,20 +108,30 @@ static void say_who_ran(struct finding *finding, const struct crowd *crowd)
                       finding_name(&hog->who).text);
 }
 
+/* A process with a full thread is limited by that thread, and not by the bursts of its helpers, as
+ * those of a garbage collector. */
+static enum severity weigh(const struct survey *survey, const struct crowd *crowd, bool in_bursts)
+{
+    if (in_bursts && full_thread_in_process(survey, crowd->worst->who.pid))
+        return SEVERITY_INFO;
+    return ratio(crowd->long_ns, crowd->busy_ns) >= ANY_RATIO ? SEVERITY_CRITICAL
+                                                              : SEVERITY_WARNING;
+}
+
 static void report(const struct survey *survey, finding_list *findings, const struct crowd *crowd,
                    const bool *crowded)
 {
     AUTO_FREE char *cpus = finding_cpu_list(survey, crowded, false);
     double runnable = ratio(crowd->starved_ns + crowd->busy_ns, survey->wall_ns);
     double slowdown = 1 + ratio(crowd->scoped_starved_ns, crowd->scoped_on_cpu_ns);
+    double idle = ratio(crowd->idle_ns, crowd->cpus * survey->wall_ns);
+    bool in_bursts = idle >= IDLE_BETWEEN_BURSTS;
     double spare = 0;
     for (size_t i = 0; i < survey->cpu_count; i++)
         spare += crowded[i] ? 0 : ratio(survey->cpus[i].idle_ns, survey->wall_ns);
 
     struct finding *finding = finding_add(
-        findings, "oversubscribed",
-        ratio(crowd->long_ns, crowd->busy_ns) >= ANY_RATIO ? SEVERITY_CRITICAL : SEVERITY_WARNING,
-        crowd->scoped_starved_ns);
+        findings, "oversubscribed", weigh(survey, crowd, in_bursts), crowd->scoped_starved_ns);
     for (size_t i = 0; crowd->cpus == 1 && i < survey->cpu_count; i++)
         if (crowded[i])
             facts_number(&finding->subject, "cpu", survey->cpus[i].cpu);
@@ -133,6 +146,9 @@ static void report(const struct survey *survey, finding_list *findings, const st
         crowd->hog && !crowd->hog->in_scope ? " in the scope" : "",
         units_duration(crowd->scoped_on_cpu_ns).text, units_duration(crowd->scoped_starved_ns).text,
         units_duration(crowd->longest_wait_ns).text, finding_name(&crowd->worst->who).text);
+    if (in_bursts)
+        memory_append(&finding->summary, " They come in bursts, and leave %s idle %s of the time.",
+                      cpus, units_percent(idle).text);
     if (survey->context->info->per_task)
         memory_append(&finding->summary, " This trace sees no other programs and no quotas, and "
                                          "either may have a part in that.");
