@@ -7,6 +7,9 @@ MIRROR ?=
 # The system's own Python, which is the one that its pytest package is for.
 PYTHON ?= /usr/bin/python3
 ARCHS ?= x86-64 arm64 armhf
+# More targets for `make test-all` to run beside the guests. Install their packages first, since two
+# APTs cannot run at once.
+MEANWHILE ?=
 # `make fuzz` is short and seeded, unless it is given a time for all its targets to share.
 FUZZ_SECONDS ?=
 FUZZ_TARGETS ?=
@@ -97,7 +100,12 @@ test:
 	$(call build,build)
 	$(call run-tests,build,$(LIVE_TESTS))
 
-test-all: fuzz test-sanitized test-guests test-servers
+# Guests and downloads leave a core idle much of the time, and work without a time limit takes only
+# that. `env` lets Ctrl-C reach it.
+test-all: test-servers fuzz
+	@env --default-signal chrt --idle 0 $(MAKE) $(MEANWHILE) sanitized >build/meanwhile.log 2>&1 & \
+		$(MAKE) test-guests; status=$$?; wait $$! || status=$$?; cat build/meanwhile.log; exit $$status
+	@$(MAKE) test-sanitized
 
 sanitized:
 	@tools/packages.sh install build
