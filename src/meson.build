@@ -235,7 +235,6 @@ core_sources = files(
   'profile/wall.c',
   'finding/diagnosis.c',
   'finding/finding.c',
-  'finding/full.c',
   'finding/rules.c',
   'finding/serial.c',
   'finding/spike_cause.c',

@@ -3,7 +3,7 @@
 import pytest
 import recording as rec
 from scene import HOLDER, PID, WORKER, Scene, queue_of, sleeping_holder, stack
-from support import MS, by, causes, findings
+from support import MS, causes, findings
 
 A, B, C, D = 11, 12, 13, 14
 
@@ -80,31 +80,42 @@ def test_without_that_cause_or_that_cpu_crowding_stands(save):
     assert ids(save(spinners(4, "0", cpus=1))) == ["oversubscribed"]
 
 
-def bursts_beside_a_full_thread(pid):
-    """Each 50 ms four helpers wake together on CPU 1. The full thread is of the process `pid`."""
-    helpers = list(range(20, 24))
-    scene = Scene({A: "loop", **dict.fromkeys(helpers, "helper")}, cpus=2, pids={A: pid})
-    scene.start(0, A)
-    for at in range(0, 1000, 50):
+def bursts_beside_full_threads(pids=None, full=1, count=4, period=50):
+    """Each period `count` helpers wake together on the last CPU, and run for 3 ms each."""
+    loops, helpers = [A, B, C][:full], list(range(20, 20 + count))
+    names = {**dict.fromkeys(loops, "loop"), **dict.fromkeys(helpers, "helper")}
+    scene = Scene(names, cpus=full + 1, pids=pids)
+    for cpu, tid in enumerate(loops):
+        scene.start(0, tid, cpu)
+    for at in range(0, 1000, period):
         for tid in helpers:
-            scene.wake(at, tid, to=1)
-        scene.switch(at, 1, helpers[0])
+            scene.wake(at, tid, to=full)
+        scene.switch(at, full, helpers[0])
         for turn, next in enumerate([*helpers[1:], 0], 1):
-            scene.sleep(at + 3 * turn, "parked", cpu=1, next=next)
+            scene.sleep(at + 3 * turn, "parked", cpu=full, next=next)
     return scene.end(1000)
 
 
+def test_bursts_of_helpers_rank_after_their_own_full_thread(save):
+    full, crowd = findings(save(bursts_beside_full_threads()))
+    assert (full["id"], full["severity"]) == ("single-cpu-saturated", "warning")
+    assert (crowd["id"], crowd["severity"]) == ("oversubscribed", "info")
+    assert "not constant: it left CPU 1 idle 76%" in crowd["summary"]
+
+
 @pytest.mark.parametrize(
-    "pid, expected",
+    "difference, severity",
     [
-        (PID, [("single-cpu-saturated", "warning"), ("oversubscribed", "info")]),
-        (A, [("oversubscribed", "warning"), ("single-cpu-saturated", "warning")]),
+        pytest.param({"pids": {A: A}}, "warning", id="another process is full"),
+        pytest.param({"pids": {21: 21, 22: 21}}, "warning", id="another process waits too"),
+        pytest.param({"full": 3}, "warning", id="no warning names the full threads"),
+        pytest.param({"count": 8}, "critical", id="more than one waits on average"),
+        pytest.param({"count": 3, "period": 17}, "warning", id="the CPU is mostly busy"),
     ],
 )
-def test_bursts_of_helpers_rank_after_their_own_full_thread(save, pid, expected):
-    found = findings(save(bursts_beside_a_full_thread(pid)))
-    assert [(f["id"], f["severity"]) for f in found] == expected
-    assert "in bursts, and leave CPU 1 idle 76%" in by("id", found)["oversubscribed"]["summary"]
+def test_other_crowds_beside_a_full_thread_keep_their_severity(save, difference, severity):
+    first = findings(save(bursts_beside_full_threads(**difference)))[0]
+    assert (first["id"], first["severity"]) == ("oversubscribed", severity)
 
 
 def test_a_storm_is_slices_that_are_little_more_than_the_switch(save):

@@ -44,22 +44,27 @@ def futex_site(trace):
     return site
 
 
-def hogged(held="timer", depth=64, overlap=False, passed_on=True):
+def hogged(
+    held="timer", frames=None, nap=10, depth=64, overlap=False, passed_on=True, detour=False, idle=0
+):
     """For 1 s one thread sleeps and wakes another, which finds nothing and waits again. Then it
-    stops, and each of the others goes on to one sleep at `depth`."""
+    stops, and each of the others goes on to one sleep at `depth`. `idle` threads only ever wait."""
     hog, *others = tids = [20, 21, 22, 23]
-    scene = Scene(dict.fromkeys(tids, "server")).start(0, hog)
-    for tid in others:
+    idlers = list(range(30, 30 + idle))
+    scene = Scene(dict.fromkeys(tids + idlers, "server")).start(0, hog)
+    for tid in others + idlers:
         scene.asleep(tid, "futex")
-    scene.sleep(0, held)
+    scene.sleep(0, held, frames=frames)
     for turn in range(1, 100):
-        at, other = 10 * turn, others[turn % 3]
-        scene.start(at, hog).wake(at + 0.1, other).sleep(at + 0.1, held, next=other)
-        scene.sleep(at + 0.2, "futex", on=0x1000)
-    scene.start(1000, hog).wake(1000, others[0])
+        at, other = 10 * turn, (others + idlers)[turn % (3 + idle)]
+        scene.start(at - 10 + nap, hog).wake(at + 0.1, other)
+        scene.sleep(at + 0.1, held, next=other, frames=frames).sleep(at + 0.2, "futex", on=0x1000)
+    scene.start(990 + nap, hog).wake(1000, others[0])
     scene.sleep(1000, held if overlap else "pipe", next=others[0])
     for at, tid, next in zip([1000, 1010, 1020], others, [*others[1:], 0]):
-        scene.sleep(at + 1, held, depth=depth).start(at + 9, tid)
+        if detour:
+            scene.sleep(at + 0.5, "lock", call="flock").start(at + 0.6, tid)
+        scene.sleep(at + 1, held, depth=depth, frames=frames).start(at + 9, tid)
         if next:
             scene.wake(at + 10, next, irq=None if passed_on else "timer")
         scene.sleep(at + 10, "pipe", next=next)
@@ -71,18 +76,27 @@ def hogged(held="timer", depth=64, overlap=False, passed_on=True):
     [
         ({}, "lock"),
         ({"held": "io"}, "lock"),
+        ({"held": "other"}, "lock"),
+        ({"detour": True}, "lock"),
+        ({"nap": 6}, "lock"),
+        ({"idle": 2}, "lock"),
         ({"held": "poll"}, "parked"),
+        ({"held": "parked"}, "parked"),
+        ({"held": "other", "frames": stack("main", kernel=["ep_poll"])}, "parked"),
+        ({"nap": 3}, "parked"),
         ({"depth": 96}, "parked"),
         ({"overlap": True}, "parked"),
         ({"passed_on": False}, "parked"),
+        ({"idle": 4}, "parked"),
     ],
 )
 def test_a_holder_that_takes_the_lock_straight_back_is_no_producer(save, difference, reason):
     site = futex_site(save(hogged(**difference)))
-    assert (site["reason"], site["waiters"]) == (reason, 3)
+    assert (site["reason"], site["waiters"]) == (reason, 3 + difference.get("idle", 0))
 
 
-def test_a_producer_that_does_one_of_the_jobs_itself_holds_no_lock(save):
+@pytest.mark.parametrize("every", [1, 2, 4])
+def test_a_producer_that_does_jobs_itself_holds_no_lock(save, every):
     """The jobs never overlap, and at the end the workers wake each other to leave."""
     producer, *workers = tids = [20, 21, 22, 23]
     scene = Scene(dict.fromkeys(tids, "server")).start(0, producer)
@@ -90,8 +104,11 @@ def test_a_producer_that_does_one_of_the_jobs_itself_holds_no_lock(save):
         scene.asleep(tid, "futex")
     for turn in range(100):
         at, worker = 10 * turn, workers[turn % 3]
-        scene.wake(at + 1, worker).sleep(at + 1, "timer", next=worker, depth=96)
-        scene.sleep(at + 2, "timer").start(at + 8, worker).sleep(at + 9, "futex", on=0x1000)
+        if turn % every:
+            scene.sleep(at + 1, "timer")
+        else:
+            scene.wake(at + 1, worker).sleep(at + 1, "timer", next=worker, depth=96)
+            scene.sleep(at + 2, "timer").start(at + 8, worker).sleep(at + 9, "futex", on=0x1000)
         scene.start(at + 10, producer)
     scene.sleep(1001, "timer").start(1007, producer)
     for at, tid in enumerate(workers, 1008):

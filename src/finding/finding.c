@@ -14,15 +14,18 @@
 struct finding *finding_add(finding_list *findings, const char *id, enum severity severity,
                             int64_t impact_ns)
 {
-    static const char *const names[] = {"info", "warning", "critical"};
     size_t order = findings->count;
     struct finding *finding = vec_at(findings, order);
-    *finding = (struct finding){.id = id,
-                                .severity = severity,
-                                .severity_name = names[severity],
-                                .impact_ns = impact_ns,
-                                .order = order};
+    *finding = (struct finding){.id = id, .impact_ns = impact_ns, .order = order};
+    finding_weigh(finding, severity);
     return finding;
+}
+
+void finding_weigh(struct finding *finding, enum severity severity)
+{
+    static const char *const names[] = {"info", "warning", "critical"};
+    finding->severity = severity;
+    finding->severity_name = names[severity];
 }
 
 void finding_about_thread(struct finding *finding, const struct identity *thread)
@@ -47,10 +50,8 @@ void finding_fold(finding_list *findings, const char *id)
         return;
     struct finding *cause = &findings->items[--findings->count];
     cause->impact_ns = max64(cause->impact_ns, symptom->impact_ns);
-    if (symptom->severity > cause->severity) {
-        cause->severity = symptom->severity;
-        cause->severity_name = symptom->severity_name;
-    }
+    if (symptom->severity > cause->severity)
+        finding_weigh(cause, symptom->severity);
     cause->order = symptom->order;
     finding_free(symptom);
     *symptom = *cause;

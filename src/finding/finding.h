@@ -24,6 +24,7 @@ struct finding {
     char *title, *summary, *advice, *command;
     char *stack;          /* for its evidence */
     struct identity busy; /* the thread whose hot functions would say more; its tid is 0 if none */
+    int64_t helpers_of;   /* if not 0, a full thread of this process would matter more */
     facts evidence;
     size_t order;
 };
@@ -50,6 +51,7 @@ struct survey {
 /* The pointer holds until the next finding is added. */
 struct finding *finding_add(finding_list *findings, const char *id, enum severity severity,
                             int64_t impact_ns);
+void finding_weigh(struct finding *finding, enum severity severity);
 void finding_about_thread(struct finding *finding, const struct identity *thread);
 /* The first with this id, or NULL. */
 struct finding *finding_find(const finding_list *findings, const char *id);

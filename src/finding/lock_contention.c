@@ -120,6 +120,7 @@ static bool is_symptom(const struct survey *survey, finding_list *findings, cons
     struct finding *crowding = finding_find(findings, "oversubscribed");
     if (crowding && shares[OUTCOME_QUEUED] >= QUEUED_SHARE) {
         crowding->impact_ns += (int64_t)(shares[OUTCOME_QUEUED] * (double)lock->blocked_ns);
+        crowding->helpers_of = 0;
         return true;
     }
     return ratio(lock->idle_ns, survey->wall_ns) < LEAST_IDLE;

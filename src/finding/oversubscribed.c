@@ -2,7 +2,7 @@
  * running something count; a wait for an idle CPU has another cause, such as a quota. */
 #include <inttypes.h>
 
-#include "finding/full.h"
+#include "finding/finding.h"
 
 /* Time starved over time run, on one CPU. Two spinners sharing it give 1, all in long waits. Short
  * waits are what a healthy server does all day, so it takes far more of them. */
@@ -15,8 +15,11 @@
 #define AFFECTED 0.01
 /* A thread that lives for less of the interval is one of a batch's jobs. */
 #define LONGEST_JOB 0.9
-/* A crowd on CPUs that are idle for this much of the time comes in bursts. */
-#define IDLE_BETWEEN_BURSTS 0.5
+/* A passing crowd leaves its CPUs idle for this much of the time. */
+#define PASSING_IDLE 0.5
+/* It is one process's helpers if so few wait on average, and that process has this much of it. */
+#define MOST_HELPERS_WAITING 1.0
+#define HELPERS_SHARE 0.8
 
 struct crowd {
     int64_t cpus, busy_ns, idle_ns;
@@ -24,6 +27,7 @@ struct crowd {
     int64_t scoped_threads, longest_wait_ns;
     const struct thread_activity *worst; /* the scoped thread that waited most */
     int64_t worst_starved_ns;
+    struct map by_pid;  /* to the scope's time starved */
     struct map by_name; /* a program's name and whether it is in the scope, to its time here */
     const struct thread_activity *hog; /* a thread of the largest */
     int64_t hog_ns;
@@ -88,6 +92,7 @@ static void count_thread(const struct survey *survey, const bool *crowded,
         return;
     crowd->scoped_threads += max64(1, thread->pooled);
     crowd->scoped_starved_ns += sum.starved_ns;
+    map_put(&crowd->by_pid, (uint64_t)thread->who.pid)->number += sum.starved_ns;
     crowd->scoped_on_cpu_ns += sum.on_cpu_ns;
     crowd->longest_wait_ns = max64(crowd->longest_wait_ns, thread->longest_wait_ns);
     int64_t each_ns = sum.starved_ns / max64(1, thread->pooled);
@@ -108,14 +113,12 @@ static void say_who_ran(struct finding *finding, const struct crowd *crowd)
                       finding_name(&hog->who).text);
 }
 
-/* A process with a full thread is limited by that thread, and not by the bursts of its helpers, as
- * those of a garbage collector. */
-static enum severity weigh(const struct survey *survey, const struct crowd *crowd, bool in_bursts)
+static bool are_helpers(const struct survey *survey, const struct crowd *crowd)
 {
-    if (in_bursts && full_thread_in_process(survey, crowd->worst->who.pid))
-        return SEVERITY_INFO;
-    return ratio(crowd->long_ns, crowd->busy_ns) >= ANY_RATIO ? SEVERITY_CRITICAL
-                                                              : SEVERITY_WARNING;
+    int64_t pid = crowd->worst->who.pid;
+    return pid > 0 && ratio(crowd->scoped_starved_ns, survey->wall_ns) < MOST_HELPERS_WAITING &&
+           ratio(map_find(&crowd->by_pid, (uint64_t)pid)->number, crowd->scoped_starved_ns) >=
+               HELPERS_SHARE;
 }
 
 static void report(const struct survey *survey, finding_list *findings, const struct crowd *crowd,
@@ -125,13 +128,16 @@ static void report(const struct survey *survey, finding_list *findings, const st
     double runnable = ratio(crowd->starved_ns + crowd->busy_ns, survey->wall_ns);
     double slowdown = 1 + ratio(crowd->scoped_starved_ns, crowd->scoped_on_cpu_ns);
     double idle = ratio(crowd->idle_ns, crowd->cpus * survey->wall_ns);
-    bool in_bursts = idle >= IDLE_BETWEEN_BURSTS;
     double spare = 0;
     for (size_t i = 0; i < survey->cpu_count; i++)
         spare += crowded[i] ? 0 : ratio(survey->cpus[i].idle_ns, survey->wall_ns);
 
     struct finding *finding = finding_add(
-        findings, "oversubscribed", weigh(survey, crowd, in_bursts), crowd->scoped_starved_ns);
+        findings, "oversubscribed",
+        ratio(crowd->long_ns, crowd->busy_ns) >= ANY_RATIO ? SEVERITY_CRITICAL : SEVERITY_WARNING,
+        crowd->scoped_starved_ns);
+    if (idle >= PASSING_IDLE && are_helpers(survey, crowd))
+        finding->helpers_of = crowd->worst->who.pid;
     for (size_t i = 0; crowd->cpus == 1 && i < survey->cpu_count; i++)
         if (crowded[i])
             facts_number(&finding->subject, "cpu", survey->cpus[i].cpu);
@@ -146,9 +152,10 @@ static void report(const struct survey *survey, finding_list *findings, const st
         crowd->hog && !crowd->hog->in_scope ? " in the scope" : "",
         units_duration(crowd->scoped_on_cpu_ns).text, units_duration(crowd->scoped_starved_ns).text,
         units_duration(crowd->longest_wait_ns).text, finding_name(&crowd->worst->who).text);
-    if (in_bursts)
-        memory_append(&finding->summary, " They come in bursts, and leave %s idle %s of the time.",
-                      cpus, units_percent(idle).text);
+    if (idle >= PASSING_IDLE)
+        memory_append(&finding->summary,
+                      " The crowding is not constant: it left %s idle %s of the time.", cpus,
+                      units_percent(idle).text);
     if (survey->context->info->per_task)
         memory_append(&finding->summary, " This trace sees no other programs and no quotas, and "
                                          "either may have a part in that.");
@@ -196,6 +203,7 @@ static void apply(const struct survey *survey, finding_list *findings)
         !is_modest_batch(&crowd))
         report(survey, findings, &crowd, crowded);
     map_free(&crowd.by_name);
+    map_free(&crowd.by_pid);
 }
 
 const struct rule oversubscribed_rule = {apply, {"oversubscribed"}};

@@ -3,11 +3,17 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "finding/full.h"
 #include "finding/serial.h"
 #include "finding/waiting.h"
 #include "profile/hotspots.h"
 
+/* Of its life in the interval, which must itself be most of the interval. Some of a full thread's
+ * time may go in waiting for a CPU. */
+#define FULL 0.90
+#define LEAST_ON_CPU 0.75
+#define LEAST_LIFE 0.5
+/* Any thread fills a CPU for a moment. */
+#define SHORTEST_NS (200 * MS)
 /* Of the interval, for which another thread waits for the full one. */
 #define LEAST_AWAITED 0.5
 
@@ -16,6 +22,14 @@
 #define MOST_OUTSIDE_JOBS 0.25
 #define LEAST_SERIAL (1.0 / 3)
 #define SHORTEST_SERIAL_NS (500 * MS)
+
+static bool is_saturating(const struct survey *survey, const struct thread_activity *thread)
+{
+    return ratio(thread->on_cpu_ns + activity_starved_ns(thread), thread->wall_ns) >= FULL &&
+           ratio(thread->on_cpu_ns, thread->wall_ns) >= LEAST_ON_CPU &&
+           thread->on_cpu_ns >= SHORTEST_NS &&
+           ratio(thread->wall_ns, survey->wall_ns) >= LEAST_LIFE && survey_concerns(survey, thread);
+}
 
 /* Half the machine, or on two or three CPUs one full CPU and a quarter of the machine. */
 static bool looks_low(double average, size_t cpus)
@@ -101,7 +115,7 @@ static void report_full_cpu(const struct survey *survey, finding_list *findings,
     for (size_t i = 0; i < survey->cpu_count; i++) {
         const struct cpu_row *row = &survey->cpus[i];
         double busy = ratio(row->busy_ns, row->wall_ns);
-        if (busy < FULL || row->busy_ns < FULL_SHORTEST_NS || shares[i] < 0.5)
+        if (busy < FULL || row->busy_ns < SHORTEST_NS || shares[i] < 0.5)
             continue;
         struct finding *finding = finding_add(findings, "single-cpu-saturated", SEVERITY_INFO,
                                               (int64_t)((double)row->busy_ns * (1 - average)));
@@ -184,6 +198,14 @@ static void report_thread(const struct survey *survey, finding_list *findings, d
     suggest_profile(finding, survey, busiest->who.tid);
 }
 
+/* That thread limits its process, and not the bursts of its helpers, as of a garbage collector. */
+static void excuse_helpers(finding_list *findings, const struct thread_activity *busiest)
+{
+    vec_each (finding, findings)
+        if (finding->helpers_of && finding->helpers_of == busiest->who.pid)
+            finding_weigh(finding, SEVERITY_INFO);
+}
+
 static void apply(const struct survey *survey, finding_list *findings)
 {
     const struct cpu_row *machine = survey->machine;
@@ -197,7 +219,7 @@ static void apply(const struct survey *survey, finding_list *findings)
                                   : ratio(machine->busy_ns, machine->wall_ns - machine->unknown_ns);
     bool is_low = looks_low(average, survey->cpu_count);
     vec_each (thread, &survey->activity->threads) {
-        if (!full_thread(survey, thread))
+        if (!is_saturating(survey, thread))
             continue;
         others += busiest != NULL;
         busiest = busiest ? busiest : thread;
@@ -206,8 +228,10 @@ static void apply(const struct survey *survey, finding_list *findings)
     if ((!is_hidden || scope_limits_threads(survey->context->scope)) &&
         report_serial(survey, findings, average))
         return;
-    if (is_hidden)
+    if (is_hidden) {
         report_thread(survey, findings, average, busiest, others);
+        excuse_helpers(findings, busiest);
+    }
     if (!findings->count && is_low)
         report_full_cpu(survey, findings, average);
 }

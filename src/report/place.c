@@ -20,6 +20,11 @@
 /* Its sleeps in the section that the site guards count too. That must take this share of the mean
  * waiter's time, so that it is no accident that two threads never met there. */
 #define SECTION_SHARE 0.5
+/* Of the site's time, for the waiters that have been in the section. */
+#define ENTRANTS_SHARE 0.5
+/* Of the site's waits, for those that lead on to a sleep. Behind such a holder most lead nowhere,
+ * while a pool's worker gets the job that it was woken for. */
+#define MOST_ADMITTED 0.5
 
 static struct place *find(struct places *places, const struct place_key *key, bool create)
 {
@@ -139,10 +144,13 @@ static void follow_to_section(struct place *place, const struct span *span)
     }
     admission->place = NULL;
     /* A pool's leader, too, is alone where it waits for work. */
-    if (place->key.reason == REASON_POLL || place->key.reason == REASON_PARKED)
+    if (place->reason == REASON_POLL || place->reason == REASON_PARKED)
         return;
     section_learn(&place->section, span);
-    if (passed && (!passed->guarded || place->section.slept_ns > passed->guarded->slept_ns))
+    if (!passed)
+        return;
+    passed->admitted++;
+    if (!passed->guarded || place->section.slept_ns > passed->guarded->slept_ns)
         passed->guarded = &place->section;
 }
 
@@ -158,6 +166,7 @@ void place_learn(struct place *place, const struct span *span)
     if (place->reason != REASON_CONDITION)
         return;
     int64_t length_ns = span->end_ns - span->start_ns;
+    place->waits++;
     place->blocked_ns += length_ns;
     place->ended_ns += span->waker ? length_ns : 0;
     map_put(&place->waiters, span->thread->serial)->number += length_ns;
@@ -171,12 +180,17 @@ void place_learn(struct place *place, const struct span *span)
 /* More than one of the threads that slept in the section must have let the next one in. */
 static bool guards_section(const struct place *place, double mean_ns)
 {
-    if (!place->guarded || (double)place->guarded->slept_ns < SECTION_SHARE * mean_ns)
+    if (!place->guarded || (double)place->guarded->slept_ns < SECTION_SHARE * mean_ns ||
+        ratio(place->admitted, place->waits) > MOST_ADMITTED)
         return false;
     int releasers = 0;
-    map_each (waker, &place->wakers)
-        releasers += map_find(&place->guarded->sleepers, waker->key) != NULL;
-    return releasers > 1;
+    int64_t entrants_ns = 0;
+    map_each (sleeper, &place->guarded->sleepers) {
+        const struct map_entry *waiter = map_find(&place->waiters, sleeper->key);
+        entrants_ns += waiter ? waiter->number : 0;
+        releasers += map_find(&place->wakers, sleeper->key) != NULL;
+    }
+    return releasers > 1 && ratio(entrants_ns, place->blocked_ns) >= ENTRANTS_SHARE;
 }
 
 enum reason place_reason(const struct place *place)

@@ -26,6 +26,7 @@ struct place {
     struct map waiters, wakers; /* a thread's serial to the time it waited, and that it ended */
     struct map balances;        /* and to how its waits there compare with its wake-ups in number */
     int64_t blocked_ns, ended_ns;
+    int64_t waits, admitted;       /* all, and those that led on to a section */
     const struct rota *rota;       /* NULL until a wait has timed out */
     const struct section *guarded; /* the largest that its waiters went on to, or NULL */
 
