@@ -80,11 +80,11 @@ def test_without_that_cause_or_that_cpu_crowding_stands(save):
     assert ids(save(spinners(4, "0", cpus=1))) == ["oversubscribed"]
 
 
-def bursts_beside_full_threads(pids=None, full=1, count=4, period=50):
-    """Each period `count` helpers wake together on the last CPU, and run for 3 ms each."""
+def bursts_beside_full_threads(pids=None, full=1, count=4, period=50, spare=0):
+    """Each period `count` helpers wake together on one CPU, and run for 3 ms each."""
     loops, helpers = [A, B, C][:full], list(range(20, 20 + count))
     names = {**dict.fromkeys(loops, "loop"), **dict.fromkeys(helpers, "helper")}
-    scene = Scene(names, cpus=full + 1, pids=pids)
+    scene = Scene(names, cpus=full + 1 + spare, pids=pids)
     for cpu, tid in enumerate(loops):
         scene.start(0, tid, cpu)
     for at in range(0, 1000, period):
@@ -110,7 +110,7 @@ def test_bursts_of_helpers_rank_after_their_own_full_thread(save):
         pytest.param({"pids": {21: 21, 22: 21}}, "warning", id="another process waits too"),
         pytest.param({"full": 3}, "warning", id="no warning names the full threads"),
         pytest.param({"count": 8}, "critical", id="more than one waits on average"),
-        pytest.param({"count": 3, "period": 17}, "warning", id="the CPU is mostly busy"),
+        pytest.param({"count": 3, "period": 17, "spare": 2}, "warning", id="seldom idle"),
     ],
 )
 def test_other_crowds_beside_a_full_thread_keep_their_severity(save, difference, severity):
