@@ -24,6 +24,9 @@ export class Timeline {
     this.tracks = new Surface(byId('tracks'));
     this.ruler = new Surface(byId('ruler'));
     this.minimap = new Surface(byId('minimap'));
+    // A canvas without a height is half as tall as it is wide, which would leave the rows no room.
+    this.ruler.canvas.style.height = `${RULER_HEIGHT}px`;
+    this.minimap.canvas.style.height = `${MINIMAP_HEIGHT}px`;
     this.labels = new Labels(store);
     this.load = minimapLoad(store.trace);
     this.palette = readPalette();

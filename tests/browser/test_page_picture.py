@@ -21,6 +21,9 @@ VISIONS = {
     "deutan": [(0.367, 0.861, -0.228), (0.280, 0.673, 0.047), (-0.012, 0.043, 0.969)],
     "tritan": [(1.256, -0.077, -0.179), (-0.078, 0.931, 0.148), (0.005, 0.691, 0.304)],
 }
+COUNT_FIRST_LABELS = """new MutationObserver(() => {
+  window.firstLabels ||= document.querySelectorAll('.label').length;
+}).observe(document, {childList: true, subtree: true})"""
 
 
 def every_state():
@@ -69,6 +72,16 @@ def test_an_interrupt_has_a_mark_of_its_own_and_a_name(show, save):
     page.click_at(x, y)
     assert page.text(".slice h3") == "CPU 0 handles eth0"
     assert page.facts()["On top of"] == f"a[{A}]"
+
+
+def test_the_first_picture_has_every_row(browser, show, save):
+    spy = browser.call("Page.addScriptToEvaluateOnNewDocument", source=COUNT_FIRST_LABELS)
+    try:
+        page = show(save(every_state()), fragment="finding=")
+    finally:
+        browser.call("Page.removeScriptToEvaluateOnNewDocument", **spy)
+    browser.settle()
+    assert browser.evaluate("firstLabels") == len(page.texts(".label")) == 7
 
 
 def test_an_arrow_goes_from_the_waker_to_the_woken(show, save):
