@@ -13,6 +13,29 @@ from support import report, run, sites, threads
 
 # What the rest of the machine may do to any workload.
 NOISE = {"steal", "events-lost", "tick-aliasing", "interrupt-theft", "single-cpu-saturated"}
+# syscall() makes no frame and leaves the frame pointer alone, so that nap() is passed over.
+DIVE = """
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+void nap(void) { syscall(SYS_nanosleep, &(struct timespec){0, 200000000}, NULL); }
+void dive(int depth) { depth > 1 ? dive(depth - 1) : nap(); }
+void begin(int depth) { dive(depth); }
+int main(int count, char **words) { begin(atoi(words[1])); }
+"""
+ASTRAY = """
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+int main(void) {
+    long junk[] = {-1, -1, -1}, call = SYS_nanosleep;
+    struct timespec nap = {0, 200000000};
+    asm volatile("mov %%2, %%%%rbp; syscall" : "+a"(call) : "D"(&nap), "d"((void *)(%s)), "S"(0L)
+                 : "rcx", "r11", "memory");
+    _exit(0);
+}
+"""
 
 
 def own_findings(trace):
@@ -179,6 +202,29 @@ def test_frame_pointers_give_at_least_the_innermost_frame():
     result = report("waits", "--stacks", "all", "--unwind", "fp", "--", "sleep", 0.05)
     (nap,) = [site for site in result["sites"] if site["reason"] == "timer"]
     assert nap["stack"][nap["kernel_frames"]] == "clock_nanosleep"
+
+
+def user_frames_by_pointers(source, *arguments):
+    run("-x", "c", "-", "-o", "napper", "-fno-omit-frame-pointer", program="gcc", input=source)
+    result = report("waits", "--stacks", "all", "--unwind", "fp", "--", "./napper", *arguments)
+    (nap,) = [site for site in result["sites"] if site["reason"] == "timer"]
+    return nap["stack"][nap["kernel_frames"] :]
+
+
+@pytest.mark.parametrize("value", ["0", "1", "(char *)junk + 1"])
+def test_what_cannot_be_a_frame_pointer_is_not_followed(has_bpf, value):
+    if os.uname().machine != "x86_64":
+        pytest.skip("its program is written for x86-64")
+    assert user_frames_by_pointers(ASTRAY % value) == ["main"]
+
+
+@pytest.mark.parametrize("depth", [1, 40, 300])
+def test_frame_pointers_give_every_caller_up_to_the_limit(has_bpf, depth):
+    frames = user_frames_by_pointers(DIVE, depth)
+    if depth < 127:
+        assert frames[: depth + 3] == ["syscall", *["dive"] * depth, "begin", "main"]
+    else:
+        assert frames == ["syscall", *["dive"] * 126, "[truncated]"]
 
 
 def test_a_recording_holds_frames_and_no_stack_memory():

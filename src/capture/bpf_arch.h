@@ -28,6 +28,9 @@ struct pt_regs {
     __u16 cs;
 } RELOCATED;
 
+#define ARCH_PC(user_regs) REGISTER(user_regs, ip)
+#define ARCH_FRAME_POINTER(user_regs) REGISTER(user_regs, bp)
+
 static __always_inline void arch_read_call(struct task_struct *task, struct pt_regs *regs,
                                            struct user_state *user)
 {
@@ -59,6 +62,9 @@ struct pt_regs {
     __s32 syscallno;
 } RELOCATED;
 
+#define ARCH_PC(user_regs) REGISTER(user_regs, pc)
+#define ARCH_FRAME_POINTER(user_regs) REGISTER(user_regs, regs[29])
+
 static __always_inline void arch_read_call(struct task_struct *task, struct pt_regs *regs,
                                            struct user_state *user)
 {
@@ -83,6 +89,8 @@ static __always_inline void arch_read_registers(struct pt_regs *regs, __u64 *out
 struct pt_regs {
     unsigned long unused;
 } RELOCATED;
+#define ARCH_PC(user_regs) 0
+#define ARCH_FRAME_POINTER(user_regs) 0
 #define arch_read_call(task, regs, user) ((void)0)
 #define arch_read_registers(regs, out) ((void)0)
 

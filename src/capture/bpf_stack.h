@@ -105,6 +105,26 @@ static __always_inline __u32 stack_pages(const struct site *site, const struct u
     return pages < STACK_PAGES ? pages : STACK_PAGES;
 }
 
+/* Code without frame pointers keeps anything in that register. The kernel would follow it all the
+ * same, to a frame that is none, and then to a page fault, which is dear. */
+static __always_inline bool stack_has_no_chain(const struct site *site,
+                                               const struct user_state *user)
+{
+    __u64 frame = ARCH_FRAME_POINTER(user->regs);
+    return site->call != CALL_FOREIGN && (frame < STACK_PAGE_BYTES || frame % sizeof(frame));
+}
+
+static __always_inline __u64 stack_walk(void *context, const struct site *site,
+                                        const struct user_state *user, __u64 *frames)
+{
+    if (stack_has_no_chain(site, user)) {
+        frames[0] = ARCH_PC(user->regs);
+        return 1;
+    }
+    long size = bpf_get_stack(context, frames, USER_FRAMES * sizeof(__u64), BPF_F_USER_STACK);
+    return size > 0 ? (__u64)size / sizeof(__u64) : 0;
+}
+
 static __always_inline void stack_send(void *context, struct task_struct *task,
                                        enum task_state state, const struct site *site,
                                        const struct user_state *user)
@@ -131,9 +151,7 @@ static __always_inline void stack_send(void *context, struct task_struct *task,
         arch_read_registers(user->regs, record->frames + kernel_count);
         user_count = 1 + REGISTERS;
     } else if (site->call != CALL_KERNEL) {
-        size = bpf_get_stack(context, record->frames + kernel_count, USER_FRAMES * sizeof(__u64),
-                             BPF_F_USER_STACK);
-        user_count = size > 0 ? (__u64)size / sizeof(__u64) : 0;
+        user_count = stack_walk(context, site, user, record->frames + kernel_count);
     }
     label(&record->head, RECORD_STACK, task->pid, 0, 0);
     record->stack_start = user->sp / STACK_PAGE_BYTES * STACK_PAGE_BYTES;
