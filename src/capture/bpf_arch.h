@@ -12,7 +12,8 @@ struct user_state {
     struct file *file;
 };
 
-/* bpf_task_pt_regs() (5.15) gives a pointer that can be read directly, which is far cheaper. */
+/* bpf_task_pt_regs() (5.15) gives a pointer that can be read directly, which is far cheaper.
+ * `regs` must be a plain variable: libbpf would look for any struct named there in the kernel. */
 enum bpf_func_id___probe { BPF_FUNC_task_pt_regs___probe = 1 };
 #define HAS_REGS_HELPER \
     bpf_core_enum_value_exists(enum bpf_func_id___probe, BPF_FUNC_task_pt_regs___probe)
@@ -28,8 +29,15 @@ struct pt_regs {
     __u16 cs;
 } RELOCATED;
 
-#define ARCH_PC(user_regs) REGISTER(user_regs, ip)
-#define ARCH_FRAME_POINTER(user_regs) REGISTER(user_regs, bp)
+static __always_inline __u64 arch_pc(struct pt_regs *regs)
+{
+    return REGISTER(regs, ip);
+}
+
+static __always_inline __u64 arch_frame_pointer(struct pt_regs *regs)
+{
+    return REGISTER(regs, bp);
+}
 
 static __always_inline void arch_read_call(struct task_struct *task, struct pt_regs *regs,
                                            struct user_state *user)
@@ -62,8 +70,15 @@ struct pt_regs {
     __s32 syscallno;
 } RELOCATED;
 
-#define ARCH_PC(user_regs) REGISTER(user_regs, pc)
-#define ARCH_FRAME_POINTER(user_regs) REGISTER(user_regs, regs[29])
+static __always_inline __u64 arch_pc(struct pt_regs *regs)
+{
+    return REGISTER(regs, pc);
+}
+
+static __always_inline __u64 arch_frame_pointer(struct pt_regs *regs)
+{
+    return REGISTER(regs, regs[29]);
+}
 
 static __always_inline void arch_read_call(struct task_struct *task, struct pt_regs *regs,
                                            struct user_state *user)
@@ -89,8 +104,8 @@ static __always_inline void arch_read_registers(struct pt_regs *regs, __u64 *out
 struct pt_regs {
     unsigned long unused;
 } RELOCATED;
-#define ARCH_PC(user_regs) 0
-#define ARCH_FRAME_POINTER(user_regs) 0
+#define arch_pc(regs) 0
+#define arch_frame_pointer(regs) 0
 #define arch_read_call(task, regs, user) ((void)0)
 #define arch_read_registers(regs, out) ((void)0)
 

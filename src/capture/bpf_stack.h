@@ -110,7 +110,7 @@ static __always_inline __u32 stack_pages(const struct site *site, const struct u
 static __always_inline bool stack_has_no_chain(const struct site *site,
                                                const struct user_state *user)
 {
-    __u64 frame = ARCH_FRAME_POINTER(user->regs);
+    __u64 frame = arch_frame_pointer(user->regs);
     return site->call != CALL_FOREIGN && (frame < STACK_PAGE_BYTES || frame % sizeof(frame));
 }
 
@@ -118,7 +118,7 @@ static __always_inline __u64 stack_walk(void *context, const struct site *site,
                                         const struct user_state *user, __u64 *frames)
 {
     if (stack_has_no_chain(site, user)) {
-        frames[0] = ARCH_PC(user->regs);
+        frames[0] = arch_pc(user->regs);
         return 1;
     }
     long size = bpf_get_stack(context, frames, USER_FRAMES * sizeof(__u64), BPF_F_USER_STACK);
