@@ -108,6 +108,24 @@ def test_as_many_cheap_interrupts_steal_nothing(save):
     assert ids(save(two_busy_cpus(lambda text, ms: text.irq(ms, ms + 0.005, 0)))) == []
 
 
+@pytest.mark.parametrize("per_ms, kind", [(25, "hard"), (24, "hard"), (25, "soft")])
+def test_a_storm_of_cheap_hardirqs_is_theft_by_its_rate(save, per_ms, kind):
+    def storm(text, ms):
+        if kind == "soft":
+            text.irq(ms, ms + 0.0001, 0)
+        for turn in range(per_ms):
+            start = ms + 0.001 + turn * 0.0003
+            text.irq(start, start + 0.0002, 0, *["soft", 3] * (kind == "soft"))
+
+    found = findings(save(two_busy_cpus(storm)))
+    if (per_ms, kind) != (25, "hard"):
+        assert found == []
+        return
+    (finding,) = found
+    assert (finding["id"], finding["impact_ns"]) == ("interrupt-theft", 5 * MS)
+    assert finding["title"].endswith("is interrupted 25,000 times a second")
+
+
 @pytest.mark.parametrize("delay, expected", [(0.001, ["interrupt-theft"]), (0.3, [])])
 def test_a_softirq_is_theft_unless_the_thread_raised_it(save, delay, expected):
     def handlers(text, ms):

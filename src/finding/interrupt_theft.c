@@ -12,6 +12,9 @@
 #define CRITICAL_SHARE 0.30
 /* Of the interval. A thread that hardly runs loses nothing that matters. */
 #define LEAST_LOSS 0.02
+/* Hardirqs on one thread, in each second of the interval. However short their handlers, entering
+ * and leaving so many takes microseconds each. */
+#define STORM_RATE 25000
 
 struct theft {
     const struct thread_activity *victim; /* the busiest */
@@ -30,6 +33,12 @@ static struct theft measure(const struct thread_activity *thread)
     }
     theft.all_lost_ns = theft.lost_ns;
     return theft;
+}
+
+static bool is_storm(const struct survey *survey, const struct theft *theft)
+{
+    return theft->intrusion->irq->class != IRQ_SOFT &&
+           ratio(theft->intrusion->count, survey->wall_ns) * SECOND >= STORM_RATE;
 }
 
 static void advise(struct finding *finding, const struct irq *irq, bool at_tick_rate)
@@ -72,8 +81,12 @@ static void report(const struct survey *survey, finding_list *findings, const st
         theft->all_lost_ns);
     facts_number(&finding->subject, "cpu", intrusion->cpu);
     finding_about_thread(finding, &victim->who);
-    memory_append(&finding->title, "Interrupts take %s of %s's time", units_percent(share).text,
-                  name.text);
+    if (is_storm(survey, theft))
+        memory_append(&finding->title, "%s is interrupted %s times a second", name.text,
+                      units_count(per_second).text);
+    else
+        memory_append(&finding->title, "Interrupts take %s of %s's time", units_percent(share).text,
+                      name.text);
     memory_append(&finding->summary,
                   "%s was on a CPU for %s, and spent at least %s of that in interrupt handlers. "
                   "The %s %s took %s, coming %s times a second on CPU %d.",
@@ -81,6 +94,9 @@ static void report(const struct survey *survey, finding_list *findings, const st
                   units_duration(theft->lost_ns).text, irqs_kind_name(intrusion->irq),
                   intrusion->irq->name, units_duration(intrusion->total_ns).text,
                   units_count(per_second).text, intrusion->cpu);
+    if (is_storm(survey, theft))
+        memory_append(&finding->summary, " Entering and leaving each one is not in that time, and "
+                                         "can cost many times as much.");
     if (theft->victims > 1)
         memory_append(&finding->summary, " It also hit %" PRId64 " other thread%s.",
                       theft->victims - 1, units_plural(theft->victims - 1));
@@ -111,8 +127,9 @@ static void apply(const struct survey *survey, finding_list *findings)
         if (!thread->intrusions.count || !survey_concerns(survey, thread))
             continue;
         struct theft theft = measure(thread);
-        if (ratio(theft.lost_ns, thread->on_cpu_ns) <
-            (theft.intrusion->irq->class == IRQ_SOFT ? SOFTIRQ_SHARE : HARDIRQ_SHARE))
+        if (!is_storm(survey, &theft) &&
+            ratio(theft.lost_ns, thread->on_cpu_ns) <
+                (theft.intrusion->irq->class == IRQ_SOFT ? SOFTIRQ_SHARE : HARDIRQ_SHARE))
             continue;
         struct theft *first = vec_at(&thefts, theft.intrusion->irq->index);
         if (first->victim) {
@@ -123,7 +140,8 @@ static void apply(const struct survey *survey, finding_list *findings)
         }
     }
     vec_each (theft, &thefts)
-        if (theft->victim && ratio(theft->all_lost_ns, survey->wall_ns) >= LEAST_LOSS)
+        if (theft->victim &&
+            (is_storm(survey, theft) || ratio(theft->all_lost_ns, survey->wall_ns) >= LEAST_LOSS))
             report(survey, findings, theft);
     vec_free(&thefts);
 }
