@@ -126,6 +126,32 @@ def test_a_storm_of_cheap_hardirqs_is_theft_by_its_rate(save, per_ms, kind):
     assert finding["title"].endswith("is interrupted 25,000 times a second")
 
 
+def cheap_storm(text, ms):
+    for turn in range(30):
+        text.irq(ms + turn * 0.0003, ms + turn * 0.0003 + 0.0001, 0)
+    return text
+
+
+def test_a_storm_need_not_be_the_largest_interrupt_but_must_last(save):
+    def handlers(text, ms):
+        cheap_storm(text, ms).irq(ms + 0.01, ms + 0.06, 0, "soft", 3)
+
+    trace = save(two_busy_cpus(handlers))
+    (finding,) = findings(trace)
+    assert (finding["evidence"]["irq"], finding["evidence"]["per_second"]) == ("eth0", 30000)
+    assert ids(trace, "--time", "+0.1,+0.15") == []
+
+
+@pytest.mark.parametrize("cpu, tid", [(0, A), (1, B)])
+def test_the_victim_that_lost_most_is_named(save, cpu, tid):
+    def handlers(text, ms):
+        text.irq(ms, ms + 0.05, 1 - cpu).irq(ms + 0.1, ms + 0.6, cpu)
+
+    (finding,) = findings(save(two_busy_cpus(handlers)))
+    assert (finding["subject"]["tid"], finding["severity"]) == (tid, "critical")
+    assert (finding["evidence"]["victims"], finding["impact_ns"]) == (2, 550 * MS)
+
+
 @pytest.mark.parametrize("delay, expected", [(0.001, ["interrupt-theft"]), (0.3, [])])
 def test_a_softirq_is_theft_unless_the_thread_raised_it(save, delay, expected):
     def handlers(text, ms):

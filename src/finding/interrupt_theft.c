@@ -15,30 +15,39 @@
 /* Hardirqs on one thread, in each second of the interval. However short their handlers, entering
  * and leaving so many takes microseconds each. */
 #define STORM_RATE 25000
+#define SMALLEST_STORM 2500
 
 struct theft {
-    const struct thread_activity *victim; /* the busiest */
-    const struct intrusion *intrusion;    /* the largest on it */
+    const struct thread_activity *victim; /* the one that lost most */
+    const struct intrusion *intrusion;    /* the largest on it, or else a storm */
     int64_t lost_ns;                      /* by that victim, to all interrupts */
     int64_t victims, all_lost_ns;
+    bool has_storm; /* on any of them */
 };
 
-static struct theft measure(const struct thread_activity *thread)
+static bool is_storm(const struct survey *survey, const struct intrusion *intrusion)
 {
-    struct theft theft = {.victim = thread, .intrusion = thread->intrusions.items, .victims = 1};
+    return intrusion->irq->class != IRQ_SOFT && intrusion->count >= SMALLEST_STORM &&
+           ratio(intrusion->count, survey->wall_ns) * SECOND >= STORM_RATE;
+}
+
+/* Its intrusion is NULL if the thread is no victim. */
+static struct theft measure(const struct survey *survey, const struct thread_activity *thread)
+{
+    struct theft theft = {.victim = thread, .intrusion = thread->intrusions.items};
+    const struct intrusion *storm = NULL;
     vec_each (intrusion, &thread->intrusions) {
         theft.lost_ns += intrusion->total_ns;
         if (intrusion->total_ns > theft.intrusion->total_ns)
             theft.intrusion = intrusion;
+        if (is_storm(survey, intrusion) && (!storm || intrusion->count > storm->count))
+            storm = intrusion;
     }
-    theft.all_lost_ns = theft.lost_ns;
+    theft.has_storm = storm != NULL;
+    if (ratio(theft.lost_ns, thread->on_cpu_ns) <
+        (theft.intrusion->irq->class == IRQ_SOFT ? SOFTIRQ_SHARE : HARDIRQ_SHARE))
+        theft.intrusion = storm;
     return theft;
-}
-
-static bool is_storm(const struct survey *survey, const struct theft *theft)
-{
-    return theft->intrusion->irq->class != IRQ_SOFT &&
-           ratio(theft->intrusion->count, survey->wall_ns) * SECOND >= STORM_RATE;
 }
 
 static void advise(struct finding *finding, const struct irq *irq, bool at_tick_rate)
@@ -81,7 +90,7 @@ static void report(const struct survey *survey, finding_list *findings, const st
         theft->all_lost_ns);
     facts_number(&finding->subject, "cpu", intrusion->cpu);
     finding_about_thread(finding, &victim->who);
-    if (is_storm(survey, theft))
+    if (is_storm(survey, intrusion))
         memory_append(&finding->title, "%s is interrupted %s times a second", name.text,
                       units_count(per_second).text);
     else
@@ -94,7 +103,7 @@ static void report(const struct survey *survey, finding_list *findings, const st
                   units_duration(theft->lost_ns).text, irqs_kind_name(intrusion->irq),
                   intrusion->irq->name, units_duration(intrusion->total_ns).text,
                   units_count(per_second).text, intrusion->cpu);
-    if (is_storm(survey, theft))
+    if (is_storm(survey, intrusion))
         memory_append(&finding->summary, " Entering and leaving each one is not in that time, and "
                                          "can cost many times as much.");
     if (theft->victims > 1)
@@ -126,22 +135,18 @@ static void apply(const struct survey *survey, finding_list *findings)
     vec_each (thread, &survey->activity->threads) {
         if (!thread->intrusions.count || !survey_concerns(survey, thread))
             continue;
-        struct theft theft = measure(thread);
-        if (!is_storm(survey, &theft) &&
-            ratio(theft.lost_ns, thread->on_cpu_ns) <
-                (theft.intrusion->irq->class == IRQ_SOFT ? SOFTIRQ_SHARE : HARDIRQ_SHARE))
+        struct theft theft = measure(survey, thread);
+        if (!theft.intrusion)
             continue;
-        struct theft *first = vec_at(&thefts, theft.intrusion->irq->index);
-        if (first->victim) {
-            first->victims++;
-            first->all_lost_ns += theft.lost_ns;
-        } else {
-            *first = theft;
-        }
+        struct theft *all = vec_at(&thefts, theft.intrusion->irq->index);
+        struct theft worst = !all->victim || theft.lost_ns > all->lost_ns ? theft : *all;
+        worst.victims = all->victims + 1;
+        worst.all_lost_ns = all->all_lost_ns + theft.lost_ns;
+        worst.has_storm = all->has_storm || theft.has_storm;
+        *all = worst;
     }
     vec_each (theft, &thefts)
-        if (theft->victim &&
-            (is_storm(survey, theft) || ratio(theft->all_lost_ns, survey->wall_ns) >= LEAST_LOSS))
+        if (theft->has_storm || ratio(theft->all_lost_ns, survey->wall_ns) >= LEAST_LOSS)
             report(survey, findings, theft);
     vec_free(&thefts);
 }
