@@ -138,6 +138,11 @@ def refusal(*words, status=1, **options):
     return line
 
 
+def build(name, source, *flags, language="c"):
+    run("-x", language, "-", "-o", name, *flags, program="gcc", input=source)
+    return Path(name).resolve()
+
+
 def cannot_run(reason):
     """The kernel or the user does not allow a test. CI must allow them all."""
     if os.environ.get("CI"):

@@ -108,14 +108,20 @@ def test_as_many_cheap_interrupts_steal_nothing(save):
     assert ids(save(two_busy_cpus(lambda text, ms: text.irq(ms, ms + 0.005, 0)))) == []
 
 
+def cheap_storm(text, ms, count, *irq):
+    for turn in range(count):
+        start = ms + 0.001 + turn * 0.0003
+        text.irq(start, start + 0.0002, 0, *irq)
+    return text
+
+
 @pytest.mark.parametrize("per_ms, kind", [(25, "hard"), (24, "hard"), (25, "soft")])
 def test_a_storm_of_cheap_hardirqs_is_theft_by_its_rate(save, per_ms, kind):
     def storm(text, ms):
         if kind == "soft":
-            text.irq(ms, ms + 0.0001, 0)
-        for turn in range(per_ms):
-            start = ms + 0.001 + turn * 0.0003
-            text.irq(start, start + 0.0002, 0, *["soft", 3] * (kind == "soft"))
+            cheap_storm(text.irq(ms, ms + 0.0001, 0), ms, per_ms, "soft", 3)
+        else:
+            cheap_storm(text, ms, per_ms)
 
     found = findings(save(two_busy_cpus(storm)))
     if (per_ms, kind) != (25, "hard"):
@@ -126,15 +132,9 @@ def test_a_storm_of_cheap_hardirqs_is_theft_by_its_rate(save, per_ms, kind):
     assert finding["title"].endswith("is interrupted 25,000 times a second")
 
 
-def cheap_storm(text, ms):
-    for turn in range(30):
-        text.irq(ms + turn * 0.0003, ms + turn * 0.0003 + 0.0001, 0)
-    return text
-
-
 def test_a_storm_need_not_be_the_largest_interrupt_but_must_last(save):
     def handlers(text, ms):
-        cheap_storm(text, ms).irq(ms + 0.01, ms + 0.06, 0, "soft", 3)
+        cheap_storm(text, ms, 30).irq(ms + 0.01, ms + 0.06, 0, "soft", 3)
 
     trace = save(two_busy_cpus(handlers))
     (finding,) = findings(trace)

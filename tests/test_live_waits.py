@@ -9,7 +9,7 @@ import pytest
 import recording as rec
 from live import act, between, need_two_cpus, on_whole_machine, quota, started, tid_named
 from support import BUILD, MS, SECOND, WORKLOAD, by, cannot_run, causes, chain, cpus, findings
-from support import report, run, sites, threads
+from support import build, report, run, sites, threads
 
 # What the rest of the machine may do to any workload.
 NOISE = {"steal", "events-lost", "tick-aliasing", "interrupt-theft", "single-cpu-saturated"}
@@ -198,29 +198,27 @@ def test_a_program_that_is_gone_before_its_stack_is_read_and_one_without_stacks(
     assert "stacks" in result["source"]["unseen"]
 
 
-def test_frame_pointers_give_at_least_the_innermost_frame():
-    result = report("waits", "--stacks", "all", "--unwind", "fp", "--", "sleep", 0.05)
-    (nap,) = [site for site in result["sites"] if site["reason"] == "timer"]
-    assert nap["stack"][nap["kernel_frames"]] == "clock_nanosleep"
-
-
-def user_frames_by_pointers(source, *arguments):
-    run("-x", "c", "-", "-o", "napper", "-fno-omit-frame-pointer", program="gcc", input=source)
-    result = report("waits", "--stacks", "all", "--unwind", "fp", "--", "./napper", *arguments)
+def user_frames_by_pointers(*command):
+    result = report("waits", "--stacks", "all", "--unwind", "fp", "--", *command)
     (nap,) = [site for site in result["sites"] if site["reason"] == "timer"]
     return nap["stack"][nap["kernel_frames"] :]
+
+
+def test_frame_pointers_give_at_least_the_innermost_frame():
+    assert user_frames_by_pointers("sleep", 0.05)[0] == "clock_nanosleep"
 
 
 @pytest.mark.parametrize("value", ["0", "1", "(char *)junk + 1"])
 def test_what_cannot_be_a_frame_pointer_is_not_followed(has_bpf, value):
     if os.uname().machine != "x86_64":
         pytest.skip("its program is written for x86-64")
-    assert user_frames_by_pointers(ASTRAY % value) == ["main"]
+    program = build("astray", ASTRAY % value, "-fno-omit-frame-pointer")
+    assert user_frames_by_pointers(program) == ["main"]
 
 
 @pytest.mark.parametrize("depth", [1, 40, 300])
 def test_frame_pointers_give_every_caller_up_to_the_limit(has_bpf, depth):
-    frames = user_frames_by_pointers(DIVE, depth)
+    frames = user_frames_by_pointers(build("dive", DIVE, "-fno-omit-frame-pointer"), depth)
     if depth < 127:
         assert frames[: depth + 3] == ["syscall", *["dive"] * depth, "begin", "main"]
     else:

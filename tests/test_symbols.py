@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from perf_data import KERNEL, PerfData
 from recording import STACK, SWITCH, chunks, events
-from support import cannot_run, refusal, run
+from support import build, cannot_run, refusal, run
 
 PID, TID = 10, 11
 BASE, KERNEL_BASE = 0x7F0000000000, 0xFFFFFFFF81000000
@@ -66,11 +66,6 @@ EARLY = "int usleep(int), n; __attribute__((constructor)) void early() { usleep(
 def home(tmp_path, monkeypatch):
     """perf keeps its cache there."""
     monkeypatch.setenv("HOME", str(tmp_path))
-
-
-def build(name, source, *flags, language="c"):
-    run("-x", language, "-", "-o", name, *flags, program="gcc", input=source)
-    return Path(name).resolve()
 
 
 def library(name="lib.so", source=LIBRARY, id=ID, **options):
