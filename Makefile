@@ -36,7 +36,7 @@ SUDO = $(if $(filter 0,$(shell id -u)),,sudo)
 OWNER = $(shell stat -L -c '--reuid=%u --regid=%g' $(firstword $(wildcard build) .))
 AS_OWNER = $(if $(SUDO)$(filter --reuid=0,$(OWNER)),,setpriv $(OWNER) --clear-groups)
 
-C_FILES = $(wildcard src/*/*.[ch] tools/*.[ch] bench/*.c tests/*.c tests/fuzz/*.[ch])
+C_FILES = $(wildcard src/*/*.[ch] src/*/*/*.[ch] tools/*.[ch] bench/*.c tests/*.c tests/fuzz/*.[ch])
 SCRIPTS = .ci/run dist/cpuwhy.bash $(wildcard tools/*.sh)
 
 .PHONY: all demo install uninstall deb static guests sanitized fuzz lint format bench clean
@@ -153,7 +153,7 @@ lint:
 	@clang-format --dry-run --Werror $(C_FILES)
 	@printf '%s\n' $(filter-out %.h %.bpf.c,$(C_FILES)) | \
 		xargs -n 1 -P $$(nproc) clang-tidy --quiet -p build $(TIDY_FLAGS)
-	clang-tidy --quiet --checks=-performance-no-int-to-ptr src/capture/sched.bpf.c -- \
+	clang-tidy --quiet --checks=-performance-no-int-to-ptr src/capture/bpf/sched.bpf.c -- \
 		-target bpf -DHOST_$$(uname -m | tr a-z A-Z) -Isrc -idirafter /usr/include/$$(cc -print-multiarch)
 	$(PYTHON) -m flake8
 	$(PYTHON) -m mypy --strict bench tests/browser/chromium.py

@@ -8,7 +8,7 @@
 
 #include "base/memory.h"
 #include "base/util.h"
-#include "formats/recording_writer.h"
+#include "formats/recording/recording_writer.h"
 
 #define FIRST_TID 1000
 #define THREADS_IN_PROCESS 16

@@ -8,7 +8,7 @@
 #include "base/util.h"
 #include "event/merge.h"
 #include "formats/open.h"
-#include "formats/recording_writer.h"
+#include "formats/recording/recording_writer.h"
 #include "ledger/ledger.h"
 
 /* What a poll every 25 ms finds at four million events a second, and the live source's batch. */

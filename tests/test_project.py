@@ -12,19 +12,23 @@ LAYERS = """
 """.split()
 
 
+def layer_of(path):
+    return path.relative_to(ROOT / "src").parts[0]
+
+
 def test_a_folder_includes_only_from_those_before_it():
     assert sorted(path.name for path in (ROOT / "src").iterdir() if path.is_dir()) == sorted(LAYERS)
-    for path in (ROOT / "src").glob("*/*.[ch]"):
-        own = path.parent.name
+    for path in (ROOT / "src").rglob("*.[ch]"):
+        own = layer_of(path)
         for other in re.findall(r'#include "(\w+)/', path.read_text()):
             assert LAYERS.index(other) <= LAYERS.index(own), f"{path} includes from {other}"
             assert {own, other} != {"capture", "formats"}, f"{path} includes from {other}"
 
 
 def test_only_the_command_line_exits_and_reports_never_print():
-    for path in (ROOT / "src").glob("*/*.[ch]"):
+    for path in (ROOT / "src").rglob("*.[ch]"):
         assert not re.search(r"(?<!\w)exit\(", path.read_text()), path
-        if path.parent.name in (
+        if layer_of(path) in (
             "ledger",
             "report",
             "audit",

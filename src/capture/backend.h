@@ -3,7 +3,7 @@
 
 #include "capture/feed.h"
 #include "capture/live.h"
-#include "capture/proc.h"
+#include "capture/proc/proc.h"
 
 /* Implementations embed it first in a block from malloc. `count_skipped` and `keep_names` may be
  * NULL. */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/strpool.h"
-#include "capture/bpf_record.h"
+#include "capture/bpf/bpf_record.h"
 #include "event/codes.h"
 
 /* Tells the BPF programs which first arguments are worth following. */

@@ -3,8 +3,8 @@
 
 #include "base/strpool.h"
 #include "capture/parcel.h"
-#include "capture/perf_features.h"
-#include "capture/pids.h"
+#include "capture/perf/perf_features.h"
+#include "capture/perf/pids.h"
 #include "event/merge.h"
 
 /* What we read from /proc. It goes first among events of the same time. */

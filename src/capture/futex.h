@@ -4,7 +4,7 @@
 #include <linux/futex.h>
 #include <stdbool.h>
 
-#include "capture/bpf_record.h"
+#include "capture/bpf/bpf_record.h"
 
 /* The frames of the C library's own waiting functions. */
 #define OWN_FRAMES_BYTES 512

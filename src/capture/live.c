@@ -14,12 +14,12 @@
 #include "base/units.h"
 #include "base/util.h"
 #include "capture/backend.h"
-#include "capture/departed.h"
-#include "capture/mappings.h"
-#include "capture/profiler.h"
+#include "capture/perf/mappings.h"
+#include "capture/proc/departed.h"
+#include "capture/proc/roll_call.h"
+#include "capture/proc/sampler.h"
+#include "capture/profiler/profiler.h"
 #include "capture/resolver.h"
-#include "capture/roll_call.h"
-#include "capture/sampler.h"
 
 #define BATCH_EVENTS 8192
 /* With --small, a block of this size goes back to the kernel when it is freed. */

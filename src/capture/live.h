@@ -1,8 +1,8 @@
 /* Tracing the running machine. */
 #pragma once
 
-#include "capture/bpf_record.h"
-#include "capture/sampling_plan.h"
+#include "capture/bpf/bpf_record.h"
+#include "capture/profiler/sampling_plan.h"
 #include "event/source.h"
 
 /* The reader must drain the rings while the machine is overloaded, which is when it is wanted. */

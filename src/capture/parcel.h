@@ -4,7 +4,7 @@
 #pragma once
 
 #include "base/bytes.h"
-#include "capture/bpf_record.h"
+#include "capture/bpf/bpf_record.h"
 #include "event/event.h"
 #include "symbol/perf_frames.h"
 

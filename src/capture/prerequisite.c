@@ -9,8 +9,8 @@
 #include "base/quote.h"
 #include "base/units.h"
 #include "base/util.h"
-#include "capture/bpf_ring.h"
-#include "capture/proc.h"
+#include "capture/bpf/bpf_ring.h"
+#include "capture/proc/proc.h"
 
 static bool has_capability(int capability)
 {

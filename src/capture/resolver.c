@@ -3,7 +3,7 @@
 #include "base/memory.h"
 #include "base/util.h"
 #include "capture/calls.h"
-#include "capture/proc.h"
+#include "capture/proc/proc.h"
 
 /* Some CPUs ignore the top byte of an address, and programs keep tags there. */
 #define ADDRESS_MASK ((UINT64_C(1) << 56) - 1)

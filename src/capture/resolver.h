@@ -3,7 +3,7 @@
 #pragma once
 
 #include "capture/parcel.h"
-#include "capture/stack_memo.h"
+#include "capture/perf/stack_memo.h"
 
 /* Zero it, then set the first four members. Without `symbols`, nothing is named. */
 struct resolver {

@@ -1,6 +1,6 @@
 #include "formats/format.h"
-#include "formats/perf_data.h"
-#include "formats/perf_header.h"
+#include "formats/perf/perf_data.h"
+#include "formats/perf/perf_header.h"
 
 static bool recognises(const struct input *input)
 {

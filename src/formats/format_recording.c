@@ -1,6 +1,6 @@
-#include "formats/chunk.h"
 #include "formats/format.h"
-#include "formats/recording_reader.h"
+#include "formats/recording/chunk.h"
+#include "formats/recording/recording_reader.h"
 
 static bool recognises(const struct input *input)
 {

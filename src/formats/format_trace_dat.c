@@ -1,7 +1,7 @@
 #include <unistd.h>
 
 #include "formats/format.h"
-#include "formats/trace_dat.h"
+#include "formats/trace_dat/trace_dat.h"
 
 static bool recognises(const struct input *input)
 {

@@ -2,11 +2,11 @@
 
 #include <sys/stat.h>
 
-#include "formats/ctf.h"
+#include "formats/ctf/ctf.h"
 #include "formats/format.h"
-#include "formats/ftrace.h"
+#include "formats/ftrace/ftrace.h"
+#include "formats/ftrace/text_lines.h"
 #include "formats/read_ahead.h"
-#include "formats/text_lines.h"
 #include "tracepoint/ftrace_line.h"
 
 /* A text trace has an event among its first lines. */

@@ -11,7 +11,7 @@
 #include "base/units.h"
 #include "base/util.h"
 #include "run/destination.h"
-#include "symbol/elf_file.h"
+#include "symbol/elf/elf_file.h"
 
 #define PREFIX "cpuwhy-"
 #define DRAFT ".draft"

@@ -5,7 +5,7 @@
 
 #include <sys/stat.h>
 
-#include "formats/chunk_ring.h"
+#include "formats/recording/chunk_ring.h"
 
 struct archive {
     char *folder; /* absolute */

@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "capture/proc.h"
+#include "capture/proc/proc.h"
 #include "finding/diagnosis.h"
 #include "finding/rules.h"
 #include "render/prometheus.h"

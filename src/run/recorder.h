@@ -1,7 +1,7 @@
 /* Keeps a run's recording: the events as they come, and the ledger's state as checkpoints. */
 #pragma once
 
-#include "formats/recording_writer.h"
+#include "formats/recording/recording_writer.h"
 #include "ledger/ledger.h"
 
 /* A zeroed one records nothing, and every function accepts it. */

@@ -5,7 +5,7 @@
 #include "base/memory.h"
 #include "base/units.h"
 #include "base/util.h"
-#include "symbol/elf_file.h"
+#include "symbol/elf/elf_file.h"
 
 /* Shorter than the time between two drains of a live source, and longer than most take. */
 #define REFRESH_NS (5 * MS)

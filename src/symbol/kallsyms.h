@@ -1,8 +1,8 @@
 /* Reads the format of /proc/kallsyms, which gives where each symbol starts but not its size. */
 #pragma once
 
+#include "symbol/elf/symtab.h"
 #include "symbol/symbols.h"
-#include "symbol/symtab.h"
 
 /* Fills `functions`, with their names in `names`. Both stay empty if the addresses are hidden.
  * Returns how far the traced kernel's addresses are above the file's. */

@@ -1,7 +1,7 @@
 /* The kernel's functions, from kallsyms or a vmlinux file. A zeroed one knows none. */
 #pragma once
 
-#include "symbol/elf_file.h"
+#include "symbol/elf/elf_file.h"
 
 struct kernel {
     struct symtab functions;

@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "base/util.h"
-#include "symbol/shelf.h"
+#include "symbol/elf/shelf.h"
 
 static void release(struct origin *origin)
 {

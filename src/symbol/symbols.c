@@ -9,7 +9,7 @@
 #include "symbol/chain_cache.h"
 #include "symbol/kernel.h"
 #include "symbol/procfs.h"
-#include "symbol/unwind.h"
+#include "symbol/unwind/unwind.h"
 
 /* How many frames of the tracer and the tracepoint can lie on top of the scheduler's. */
 #define MOST_TRACER_FRAMES 8

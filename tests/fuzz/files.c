@@ -4,8 +4,8 @@
 
 #include "base/util.h"
 #include "commands.h"
-#include "formats/columns.h"
-#include "formats/perf_stream.h"
+#include "formats/perf/perf_stream.h"
+#include "formats/recording/columns.h"
 #include "fuzz.h"
 
 #define PERF_RECORD_COMPRESSED 81

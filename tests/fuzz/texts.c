@@ -1,6 +1,6 @@
 /* The targets that are short texts: stacks, and lines of /proc. */
 #include "base/util.h"
-#include "capture/proc.h"
+#include "capture/proc/proc.h"
 #include "event/stack.h"
 #include "fuzz.h"
 #include "symbol/procfs.h"

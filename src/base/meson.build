@@ -1,0 +1,12 @@
+core_sources += files(
+  'error.c',
+  'histogram.c',
+  'map.c',
+  'memory.c',
+  'quote.c',
+  'relay.c',
+  'scratch.c',
+  'strpool.c',
+  'units.c',
+  'vec.c',
+)

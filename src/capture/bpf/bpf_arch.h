@@ -1,0 +1,124 @@
+/* The BPF side of a thread's registers in user space, which each architecture keeps differently. */
+#pragma once
+
+#include "capture/bpf/bpf_kernel.h"
+#include "capture/bpf/bpf_record.h"
+
+struct user_state {
+    struct pt_regs *regs;
+    __u64 sp, tls;
+    __u64 arguments[3];
+    __s64 call;
+    struct file *file;
+};
+
+/* bpf_task_pt_regs() (5.15) gives a pointer that can be read directly, which is far cheaper.
+ * `regs` must be a plain variable: libbpf would look for any struct named there in the kernel. */
+enum bpf_func_id___probe { BPF_FUNC_task_pt_regs___probe = 1 };
+#define HAS_REGS_HELPER \
+    bpf_core_enum_value_exists(enum bpf_func_id___probe, BPF_FUNC_task_pt_regs___probe)
+#define REGISTER(regs, name) (HAS_REGS_HELPER ? (regs)->name : BPF_CORE_READ(regs, name))
+
+#if defined(HOST_X86_64)
+
+#define USER_64_BIT_SEGMENT 0x33
+
+struct pt_regs {
+    unsigned long ax, dx, cx, bx, si, di, bp, sp, r8, r9, r10, r11, r12, r13, r14, r15;
+    unsigned long ip, orig_ax;
+    __u16 cs;
+} RELOCATED;
+
+static __always_inline __u64 arch_pc(struct pt_regs *regs)
+{
+    return REGISTER(regs, ip);
+}
+
+static __always_inline __u64 arch_frame_pointer(struct pt_regs *regs)
+{
+    return REGISTER(regs, bp);
+}
+
+static __always_inline void arch_read_call(struct task_struct *task, struct pt_regs *regs,
+                                           struct user_state *user)
+{
+    user->sp = REGISTER(regs, sp);
+    user->tls = task->thread.fsbase;
+    user->call = (int)REGISTER(regs, orig_ax);
+    user->arguments[0] = REGISTER(regs, di);
+    user->arguments[1] = REGISTER(regs, si);
+    user->arguments[2] = REGISTER(regs, dx);
+    if ((__u16)REGISTER(regs, cs) != USER_64_BIT_SEGMENT)
+        user->call = CALL_FOREIGN;
+}
+
+/* The pc, then the registers by their DWARF numbers. */
+static __always_inline void arch_read_registers(struct pt_regs *regs, __u64 *out)
+{
+#define NEXT(name) *out++ = REGISTER(regs, name)
+    NEXT(ip), NEXT(ax), NEXT(dx), NEXT(cx), NEXT(bx), NEXT(si), NEXT(di), NEXT(bp), NEXT(sp);
+    NEXT(r8), NEXT(r9), NEXT(r10), NEXT(r11), NEXT(r12), NEXT(r13), NEXT(r14), NEXT(r15);
+#undef NEXT
+}
+
+#elif defined(HOST_AARCH64)
+
+#define PSTATE_32_BIT 0x10
+
+struct pt_regs {
+    __u64 regs[31], sp, pc, pstate, orig_x0;
+    __s32 syscallno;
+} RELOCATED;
+
+static __always_inline __u64 arch_pc(struct pt_regs *regs)
+{
+    return REGISTER(regs, pc);
+}
+
+static __always_inline __u64 arch_frame_pointer(struct pt_regs *regs)
+{
+    return REGISTER(regs, regs[29]);
+}
+
+static __always_inline void arch_read_call(struct task_struct *task, struct pt_regs *regs,
+                                           struct user_state *user)
+{
+    user->sp = REGISTER(regs, sp);
+    user->tls = task->thread.uw.tp_value;
+    user->call = REGISTER(regs, pstate) & PSTATE_32_BIT ? CALL_FOREIGN : REGISTER(regs, syscallno);
+    user->arguments[0] = REGISTER(regs, orig_x0);
+    user->arguments[1] = REGISTER(regs, regs[1]);
+    user->arguments[2] = REGISTER(regs, regs[2]);
+}
+
+static __always_inline void arch_read_registers(struct pt_regs *regs, __u64 *out)
+{
+    out[0] = REGISTER(regs, pc);
+    bpf_core_read(out + 1, sizeof(regs->regs), &regs->regs);
+    out[REGISTERS] = REGISTER(regs, sp);
+}
+
+#else
+
+/* Every thread passes for one without user space, and so has only a kernel stack. */
+struct pt_regs {
+    unsigned long unused;
+} RELOCATED;
+#define arch_pc(regs) 0
+#define arch_frame_pointer(regs) 0
+#define arch_read_call(task, regs, user) ((void)0)
+#define arch_read_registers(regs, out) ((void)0)
+
+#endif
+
+/* The registers are at the top of the kernel stack, whose size is the same on both architectures.
+ */
+#define KERNEL_STACK_BYTES 16384
+
+static __always_inline struct pt_regs *arch_registers(struct task_struct *task)
+{
+    if (HAS_REGS_HELPER)
+        return (struct pt_regs *)bpf_task_pt_regs(task);
+    return (struct pt_regs *)((char *)BPF_CORE_READ(task, stack) + KERNEL_STACK_BYTES -
+                              bpf_core_type_size(struct pt_regs));
+}

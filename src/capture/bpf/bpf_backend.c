@@ -1,0 +1,241 @@
+/* The `bpf` back end: it drains the rings of all CPUs into the feed, and turns every loss into a
+ * gap. */
+
+#include <sys/epoll.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "base/units.h"
+#include "base/util.h"
+#include "capture/backend.h"
+#include "capture/bpf/bpf_decode.h"
+#include "capture/bpf/bpf_hooks.h"
+#include "capture/bpf/bpf_stream.h"
+#include "capture/prerequisite.h"
+
+#define MIB ((size_t)1 << 20)
+/* A doze allows a record for this much of a ring, which leaves most of it for the wake-up. */
+#define DOZE_BYTES 1024
+
+enum flow {
+    FLOW_OFF, /* the CPU is offline, or not set up yet */
+    FLOW_ON,
+    FLOW_OVERFLOW, /* the gate has closed, and the gap is reported */
+};
+
+struct tap {
+    struct bpf_stream stream;
+    struct bpf_decoder decoder;
+    enum flow flow;
+    uint64_t lost; /* of the gate's count, the part that is accounted for */
+};
+
+struct bpf_rings {
+    struct backend backend;
+    struct feed *feed;
+    struct bpf_hooks *hooks;
+    size_t ring_bytes;
+    struct tap *taps;
+    int cpus;
+    int epoll; /* of the rings, for a reader that may doze; otherwise -1 */
+    int64_t skipped;
+};
+
+static int64_t take_lost(struct bpf_rings *rings, int cpu)
+{
+    uint64_t before = rings->taps[cpu].lost;
+    rings->taps[cpu].lost = __atomic_load_n(&rings->taps[cpu].stream.gate->lost, __ATOMIC_RELAXED);
+    return (int64_t)(rings->taps[cpu].lost - before);
+}
+
+static bool drain(struct backend *backend)
+{
+    struct bpf_rings *rings = (struct bpf_rings *)backend;
+    bool complete = true;
+    bpf_hooks_tick(rings->hooks, units_now_ns());
+    for (int cpu = 0; cpu < rings->cpus; cpu++) {
+        struct tap *tap = &rings->taps[cpu];
+        if (!tap->stream.ring.size)
+            continue;
+        int64_t closed_ns =
+            (int64_t)__atomic_load_n(&tap->stream.gate->closed_ns, __ATOMIC_ACQUIRE);
+        bool drained = bpf_stream_drain(&tap->stream, bpf_decode, &tap->decoder);
+        complete &= drained;
+        if (closed_ns && drained && tap->flow == FLOW_ON) {
+            feed_add_gap(rings->feed, cpu, closed_ns, GAP_OVERFLOW, take_lost(rings, cpu));
+            tap->flow = FLOW_OVERFLOW;
+        }
+    }
+    return complete;
+}
+
+static bool resume(struct bpf_rings *rings, int cpu, struct error *error)
+{
+    struct tap *tap = &rings->taps[cpu];
+    if (!tap->stream.ring.size) {
+        tap->decoder = (struct bpf_decoder){.feed = rings->feed, .cpu = (uint16_t)cpu};
+        if (!bpf_ring_open(&tap->stream.ring, rings->ring_bytes, error) ||
+            !bpf_hooks_set_ring(rings->hooks, cpu, tap->stream.ring.fd, error))
+            return false;
+        struct epoll_event wake = {.events = EPOLLIN | EPOLLET};
+        if (epoll_ctl(rings->epoll, EPOLL_CTL_ADD, tap->stream.ring.fd, &wake) != 0)
+            rings->backend.doze = NULL;
+    }
+    int64_t now_ns = units_now_ns();
+    if (!bpf_hooks_open_gate(rings->hooks, cpu))
+        return true;
+    int64_t lost = take_lost(rings, cpu);
+    if (lost && tap->flow == FLOW_OVERFLOW)
+        feed_add_gap(rings->feed, cpu, now_ns, GAP_UNPLACED, lost);
+    tap->flow = FLOW_ON;
+    return true;
+}
+
+static void go_offline(struct bpf_rings *rings, int cpu)
+{
+    int64_t now_ns = units_now_ns();
+    if (rings->taps[cpu].flow == FLOW_OVERFLOW)
+        feed_add_resume(rings->feed, cpu, now_ns);
+    feed_add_gap(rings->feed, cpu, now_ns, GAP_OFFLINE, 0);
+    rings->taps[cpu].flow = FLOW_OFF;
+}
+
+static bool follow(struct backend *backend, const proc_cpu_list *online, bool *resumed,
+                   struct error *error)
+{
+    struct bpf_rings *rings = (struct bpf_rings *)backend;
+    for (int cpu = 0; cpu < rings->cpus; cpu++) {
+        bool is_online = proc_is_online(online, cpu);
+        if (!is_online && rings->taps[cpu].flow != FLOW_OFF) {
+            go_offline(rings, cpu);
+        } else if (is_online && rings->taps[cpu].flow != FLOW_ON) {
+            if (!resume(rings, cpu, error))
+                return false;
+            *resumed = true;
+        }
+    }
+    return true;
+}
+
+static void count_skipped(struct backend *backend, int64_t time_ns)
+{
+    struct bpf_rings *rings = (struct bpf_rings *)backend;
+    int64_t skipped = bpf_hooks_skipped(rings->hooks);
+    if (skipped > rings->skipped)
+        feed_add_gap(rings->feed, 0, time_ns, GAP_UNPLACED, skipped - rings->skipped);
+    rings->skipped = skipped;
+}
+
+static bool doze(struct backend *backend, int64_t until_ns)
+{
+    struct bpf_rings *rings = (struct bpf_rings *)backend;
+    struct epoll_event wake;
+    bpf_hooks_allow(rings->hooks, rings->ring_bytes / DOZE_BYTES);
+    int64_t left_ns = max64(0, until_ns - units_now_ns());
+    return epoll_wait(rings->epoll, &wake, 1, (int)((left_ns + MS - 1) / MS)) == 0;
+}
+
+static void list_sleepers(struct backend *backend, event_list *answers)
+{
+    struct bpf_rings *rings = (struct bpf_rings *)backend;
+    int fd = bpf_hooks_list_sleepers(rings->hooks);
+    AUTO_FCLOSE FILE *file = fdopen(fd, "r");
+    struct sleeper_record record;
+    for (size_t count = 1; file && fread(&record, sizeof(record), 1, file) == 1; count++) {
+        bpf_decode_sleeper(rings->feed, &record, answers);
+        if (count % 256 == 0)
+            drain(backend);
+    }
+}
+
+/* Only x86 shows other CPUs the plain stores of a BPF program in the order that it made them. And
+ * a switch that has a stack is in the ring already. */
+static uint32_t shortcut_blocks(const struct live_options *options, size_t ring_bytes)
+{
+#ifdef __x86_64__
+    if (options->stacks != STACKS_ALL)
+        return (uint32_t)(min64((int64_t)ring_bytes / 4, MIB) / SHORTCUT_BLOCK_BYTES);
+#endif
+    return 0;
+}
+
+static bool start(struct bpf_rings *rings, const proc_cpu_list *online,
+                  const struct live_options *options, struct error *error)
+{
+    bool resumed = false;
+    uint32_t blocks = shortcut_blocks(options, rings->ring_bytes);
+
+    rings->hooks = bpf_hooks_create(
+        (struct settings){options->stacks, options->frame_pointers, options->on_cpu_only,
+                          live_skips_interrupts(options), (__u32)rings->feed->pids.inode,
+                          .may_doze = options->is_endless, .shortcut_blocks = blocks},
+        online->count, error);
+    if (!rings->hooks)
+        return false;
+    rings->cpus = bpf_hooks_possible_cpus(rings->hooks);
+    rings->taps = memory_zeroed((size_t)rings->cpus, sizeof(*rings->taps));
+    for (int cpu = 0; cpu < rings->cpus; cpu++)
+        rings->taps[cpu].stream.gate = bpf_hooks_gate(rings->hooks, cpu);
+    /* The gates open one by one, and until the last has, a thread can run unseen. */
+    vec_each (cpu, online) {
+        if (cpu->cpu < rings->cpus) {
+            feed_add_gap(rings->feed, cpu->cpu, units_now_ns(), GAP_OVERFLOW, 0);
+            rings->taps[cpu->cpu].flow = FLOW_OVERFLOW;
+            if (blocks)
+                bpf_stream_open_shortcut(&rings->taps[cpu->cpu].stream,
+                                         bpf_hooks_shortcuts(rings->hooks),
+                                         (uint32_t)(cpu - online->items) * blocks, blocks);
+        }
+    }
+    if (!follow(&rings->backend, online, &resumed, error))
+        return false;
+    for (int cpu = 0; cpu < rings->cpus; cpu++)
+        if (rings->taps[cpu].flow == FLOW_ON)
+            return true;
+    return error_set(error, "this kernel cannot run a BPF program on a chosen CPU; live tracing "
+                            "needs Linux 5.10 or later");
+}
+
+static void destroy(struct backend *backend)
+{
+    struct bpf_rings *rings = (struct bpf_rings *)backend;
+    bpf_hooks_destroy(rings->hooks);
+    for (int cpu = 0; cpu < rings->cpus; cpu++) {
+        bpf_ring_close(&rings->taps[cpu].stream.ring);
+        bpf_decoder_free(&rings->taps[cpu].decoder);
+    }
+    free(rings->taps);
+    if (rings->epoll >= 0)
+        close(rings->epoll);
+}
+
+struct backend *bpf_backend_create(struct feed *feed, const proc_cpu_list *online,
+                                   const struct live_options *options, struct error *error)
+{
+    if (!prerequisite_check_btf(error) || !prerequisite_check_privilege(error) ||
+        !prerequisite_check_bpf(error))
+        return NULL;
+    bool all_stacks = options->stacks == STACKS_ALL;
+    struct bpf_rings *rings = NEW(struct bpf_rings);
+    rings->feed = feed;
+    rings->epoll = options->is_endless ? epoll_create1(EPOLL_CLOEXEC) : -1;
+    rings->ring_bytes = backend_ring_bytes(options, online->count, (all_stacks ? 32 : 4) * MIB);
+    rings->backend = (struct backend){
+        .name = "bpf",
+        .sees = (options->on_cpu_only ? 0 : SEES_WAKEUPS | SEES_THROTTLING | SEES_SITES) |
+                (live_skips_interrupts(options) ? 0 : SEES_HARDIRQS | SEES_SOFTIRQS) |
+                (options->stacks != STACKS_NONE ? SEES_STACKS : 0),
+        .is_strict = true,
+        .patience_ns = backend_patience_ns(options, rings->ring_bytes),
+        .drain = drain,
+        .follow = follow,
+        .destroy = destroy,
+        .count_skipped = count_skipped,
+        .doze = doze,
+        .answer = list_sleepers,
+    };
+    if (start(rings, online, options, error))
+        return &rings->backend;
+    backend_destroy(&rings->backend);
+    return NULL;
+}

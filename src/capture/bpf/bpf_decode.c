@@ -1,0 +1,293 @@
+#include "capture/bpf/bpf_decode.h"
+
+#include "base/memory.h"
+#include "base/util.h"
+#include "capture/proc/proc.h"
+#include "capture/proc/roll_call.h"
+
+#define VECTOR_NAME(name) #name,
+static const char *const vector_names[] = {FOR_EACH_VECTOR(VECTOR_NAME)};
+
+static void add(const struct bpf_decoder *decoder, struct event event, int kind)
+{
+    event.kind = (uint8_t)kind;
+    pids_tag_event(&decoder->feed->pids, &event);
+    merge_append(&decoder->feed->merge, feed_lane(decoder->cpu, RING_OF_EVENTS), &event);
+}
+
+/* Our id for the host's, to look in /proc with. */
+static int32_t local_id(const struct feed *feed, int64_t host_id)
+{
+    return pids_find(&feed->pids, pids_tag(&feed->pids, host_id));
+}
+
+static struct event event_of(const struct record *record, uint16_t cpu)
+{
+    return (struct event){
+        .time_ns = (int64_t)record->time_ns,
+        .cpu = cpu,
+        .tid = (int32_t)(record->type_and_tid & RECORD_ID_MASK),
+        .current = (int32_t)(record->detail_and_other & RECORD_ID_MASK),
+        .flags = (uint8_t)(record->detail_and_other >> RECORD_ID_BITS),
+    };
+}
+
+static const char *comm_of(const struct bpf_decoder *decoder, const struct task_record *task)
+{
+    return strpool_add(decoder->feed->strings, task->comm, sizeof(task->comm));
+}
+
+static void add_name(const struct bpf_decoder *decoder, struct event event,
+                     const struct task_record *task)
+{
+    event.name = comm_of(decoder, task);
+    event.value = task->pid;
+    add(decoder, event, EVENT_NAME);
+}
+
+/* A dead thread has no entry in /proc, so its last record stands in for the last reading. It also
+ * names a thread that lived only between a loss and the roll call after it. */
+static void add_farewell(const struct bpf_decoder *decoder, struct event event,
+                         const struct task_record *task)
+{
+    struct event name = {.time_ns = event.time_ns, .cpu = event.cpu, .tid = event.current};
+    struct event counter = name;
+    add_name(decoder, name, task);
+    counter.flags = COUNTER_THREAD_CPU;
+    counter.value = (int64_t)task->value / proc_tick_ns() * proc_tick_ns();
+    add(decoder, counter, EVENT_COUNTER);
+    if (task->is_last)
+        add(decoder, (struct event){.time_ns = event.time_ns, .tid = (int32_t)task->pid},
+            PARCEL_PROCESS_EXIT);
+}
+
+#define MOST_PATHS 20000 /* that are remembered; files come and go */
+
+/* The kernel side gives the last part of the path, and /proc the rest while the file is open. */
+static const char *path_of(struct feed *feed, const struct file_record *file, uint32_t pid)
+{
+    if (!file->name[0])
+        return NULL;
+    const char *leaf = strpool_add(feed->strings, file->name, sizeof(file->name));
+    uint64_t key = (file->inode * 1000003 + file->generation) * 1000003 + file->device;
+    if (feed->paths.count == MOST_PATHS)
+        map_free(&feed->paths);
+    struct map_entry *entry = map_put(&feed->paths, key * 1000003 + (uintptr_t)leaf);
+    if (!entry->pointer) {
+        AUTO_FREE char *path = proc_file_path(local_id(feed, pid), file->fd, file->inode);
+        entry->pointer = (void *)(path ? strpool_add_text(feed->strings, path) : leaf);
+    }
+    return entry->pointer;
+}
+
+static void drop_extras(struct bpf_decoder *decoder)
+{
+    decoder->file.name[0] = '\0';
+    decoder->stack.count = 0;
+}
+
+static size_t stack_record_bytes(const struct stack_record *stack)
+{
+    return offsetof(struct stack_record, frames) +
+           (size_t)(stack->kernel_count + stack->user_count) * sizeof(*stack->frames);
+}
+
+static void keep_extra(struct bpf_decoder *decoder, enum record_type type, int32_t tid,
+                       const void *data)
+{
+    if (tid != decoder->extras_tid)
+        drop_extras(decoder);
+    decoder->extras_tid = tid;
+    if (type == RECORD_FILE) {
+        decoder->file = *(const struct file_record *)data;
+    } else if (type == RECORD_STACK) {
+        const struct stack_record *stack = data;
+        decoder->stack.count = 0;
+        vec_reserve(&decoder->stack,
+                    stack_record_bytes(stack) + (size_t)stack->pages * STACK_PAGE_BYTES);
+        bytes_put(&decoder->stack, stack, stack_record_bytes(stack));
+    } else if (decoder->stack.count) {
+        bytes_put(&decoder->stack, ((const struct stack_page_record *)data)->data,
+                  STACK_PAGE_BYTES);
+    }
+}
+
+static void add_departure(struct bpf_decoder *decoder, struct event event,
+                          const struct departure_record *record)
+{
+    struct departure *departure = feed_new_departure(decoder->feed);
+    *departure = (struct departure){.site = record->site};
+    if (event.current == decoder->extras_tid) {
+        departure->file = path_of(decoder->feed, &decoder->file, record->site.pid);
+        departure->stack = decoder->stack;
+        decoder->stack = (bytes){0};
+    }
+    drop_extras(decoder);
+    parcel_wrap(&event, departure);
+    add(decoder, event, PARCEL_DEPARTURE);
+}
+
+/* If the thread wakes before the copy is made, the ledger drops this answer. */
+static void put_sleepers_stack(struct feed *feed, const struct sleeper_record *record, int32_t tid,
+                               bytes *out)
+{
+    int32_t pid = local_id(feed, record->departure.site.pid);
+    struct stack_record stack = {.stack_start = record->stack_start,
+                                 .kernel_count = (uint8_t)record->kernel_count};
+    struct proc_thread leader;
+    AUTO_FREE uint8_t *copy = NULL;
+    size_t size = 0;
+    if (record->pages && feed->wants_sleeper && proc_read_thread(pid, pid, &leader) &&
+        feed->wants_sleeper(feed->context, pid, tid, leader.comm)) {
+        copy = memory_resize(NULL, record->pages, STACK_PAGE_BYTES);
+        size = proc_read_memory(tid, record->stack_start, copy, record->pages * STACK_PAGE_BYTES);
+    }
+    memcpy(stack.frames, record->frames, sizeof(record->frames));
+    if (size) {
+        stack.pages = (uint8_t)record->pages;
+        stack.user_count = COUNT_OF(record->registers);
+        memcpy(stack.frames + stack.kernel_count, record->registers, sizeof(record->registers));
+    }
+    bytes_put(out, &stack, stack_record_bytes(&stack));
+    bytes_put(out, copy, size);
+}
+
+void bpf_decode_sleeper(struct feed *feed, const struct sleeper_record *record, event_list *out)
+{
+    struct event event = event_of(&record->departure.head, 0);
+    event.kind = PARCEL_SLEEPER;
+    pids_learn(&feed->pids, event.tid, (int32_t)record->local_tid);
+    struct departure *departure = NEW(struct departure);
+    departure->site = record->departure.site;
+    departure->file = path_of(feed, &record->file, departure->site.pid);
+    if (record->kernel_count)
+        put_sleepers_stack(feed, record, local_id(feed, event.tid), &departure->stack);
+    parcel_wrap(&event, departure);
+    pids_tag_event(&feed->pids, &event);
+    vec_push(out, event);
+    if (event.flags == TASK_RUNNABLE && record->throttled_ns + record->is_throttled)
+        vec_push(out, (struct event){.kind = PARCEL_QUOTA,
+                                     .tid = event.tid,
+                                     .flags = record->is_throttled ? QUOTA_OPEN_HELD : QUOTA_OPEN,
+                                     .value = (int64_t)record->throttled_ns});
+}
+
+void bpf_decoder_free(struct bpf_decoder *decoder)
+{
+    vec_free(&decoder->stack);
+}
+
+static void add_fork(const struct bpf_decoder *decoder, struct event event,
+                     const struct task_record *task)
+{
+    bool regrouped = event.flags;
+    struct event pidns = {.time_ns = event.time_ns,
+                          .cpu = event.cpu,
+                          .tid = event.tid,
+                          .value = (int64_t)task->value};
+    pids_learn(&decoder->feed->pids, event.tid, (int32_t)task->local_tid);
+    event.flags = 0;
+    event.name = comm_of(decoder, task);
+    event.value = task->pid;
+    add(decoder, event, EVENT_FORK);
+    add(decoder, pidns, EVENT_PIDNS);
+    if (regrouped)
+        roll_call_cgroups(decoder->feed, decoder->cpu, event.time_ns,
+                          local_id(decoder->feed, task->pid), local_id(decoder->feed, event.tid));
+}
+
+/* Each interrupt says which task it landed on, which shows up a switch that we were not told of. */
+static void add_irq(struct bpf_decoder *decoder, struct event event, enum irq_class class,
+                    const char *name)
+{
+    struct event entry = {.time_ns = event.time_ns, .cpu = event.cpu};
+    if (event.tid != decoder->running) {
+        struct event witness = entry;
+        witness.tid = decoder->running = event.tid;
+        add(decoder, witness, EVENT_RUNNING);
+    }
+    entry.flags = (uint8_t) class;
+    entry.value = event.current;
+    entry.name = name;
+    add(decoder, entry, EVENT_IRQ_ENTRY);
+}
+
+void bpf_decode(void *context, const void *data)
+{
+    struct bpf_decoder *decoder = context;
+    const struct record *record = data;
+    struct event event = event_of(record, decoder->cpu);
+    enum record_type type = record->type_and_tid >> RECORD_ID_BITS;
+    switch (type) {
+    case RECORD_LAST_SWITCH:
+        add_farewell(decoder, event, data);
+        __attribute__((fallthrough));
+    case RECORD_SWITCH:
+        decoder->running = event.tid;
+        add(decoder, event, EVENT_SWITCH);
+        break;
+    case RECORD_DEPARTURE:
+        decoder->running = event.tid;
+        add_departure(decoder, event, data);
+        break;
+    case RECORD_FILE:
+    case RECORD_STACK:
+    case RECORD_STACK_PAGE:
+        keep_extra(decoder, type, event.tid, data);
+        break;
+    case RECORD_QUOTA:
+    case RECORD_WORK:
+        event.value = (int64_t)((const struct value_record *)data)->value;
+        add(decoder, event, type == RECORD_QUOTA ? PARCEL_QUOTA : PARCEL_WORK);
+        break;
+    case RECORD_WAKING:
+        add(decoder, event, EVENT_WAKING);
+        break;
+    case RECORD_WAKEUP_NEW:
+        add(decoder, event, EVENT_WAKEUP_NEW);
+        break;
+    case RECORD_MIGRATE:
+    case RECORD_EXEC:
+        event.value = event.current;
+        event.current = 0;
+        add(decoder, event, type == RECORD_EXEC ? EVENT_EXEC : EVENT_MIGRATE);
+        break;
+    case RECORD_EXIT:
+        add(decoder, event, EVENT_EXIT);
+        break;
+    case RECORD_FORK:
+        add_fork(decoder, event, data);
+        break;
+    case RECORD_RENAME:
+        add_name(decoder, event, data);
+        break;
+    case RECORD_REGROUP:
+        roll_call_cgroups(decoder->feed, decoder->cpu, event.time_ns,
+                          local_id(decoder->feed, event.current),
+                          event.flags ? 0 : local_id(decoder->feed, event.tid));
+        break;
+    case RECORD_DEVICE_IRQ: {
+        const struct irq_record *irq = data;
+        add_irq(decoder, event, IRQ_DEVICE,
+                strpool_add(decoder->feed->strings, irq->name, sizeof(irq->name)));
+        break;
+    }
+    case RECORD_VECTOR:
+        add_irq(decoder, event, IRQ_VECTOR, vector_names[event.flags]);
+        break;
+    case RECORD_SOFTIRQ:
+        add_irq(decoder, event, IRQ_SOFT, event_softirq_name(event.current));
+        break;
+    case RECORD_IRQ_EXIT:
+        add(decoder, event, EVENT_IRQ_EXIT);
+        break;
+    case RECORD_RESUME:
+        drop_extras(decoder);
+        decoder->running = event.tid;
+        add(decoder, (struct event){.time_ns = event.time_ns, .cpu = event.cpu}, EVENT_RESUME);
+        add(decoder, event, EVENT_RUNNING);
+        break;
+    case RECORD_RING_MARK: /* the stream keeps these to itself */
+        break;
+    }
+}

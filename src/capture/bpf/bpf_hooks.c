@@ -1,0 +1,233 @@
+#include "capture/bpf/bpf_hooks.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "base/util.h"
+#include "base/vec.h"
+#include "capture/calls.h"
+
+#ifdef __clang_analyzer__
+/* It assumes that no function of a system header frees, and would see a leak in the skeleton. */
+#include <bpf/libbpf.h>
+void bpf_object__destroy_skeleton(struct bpf_object_skeleton *s); // NOLINT(*-redundant-declaration)
+#endif
+#include "sched.skel.h"
+
+#define EPOCH_NS (250 * MS)
+/* Of stacks in an epoch, with --stacks auto: for the machine, and for one CPU of a large one. */
+#define MOST_SAMPLES 2000
+#define FEWEST_SAMPLES 64
+
+struct bpf_hooks {
+    struct sched_bpf *skeleton;
+    VEC(struct bpf_link *) links;
+    struct gate *gates;
+    struct shortcut_block *shortcuts;
+    int cpus;
+};
+
+static bool refused(const char *step, struct error *error)
+{
+    return error_set(error, "the kernel refused to %s: %s; CPUWHY_DEBUG=1 shows its reasons", step,
+                     strerror(errno));
+}
+
+static void choose_programs(struct sched_bpf *skeleton, const struct settings *settings,
+                            bool is_plain)
+{
+    __auto_type programs = &skeleton->progs;
+    struct bpf_program *of_waits[] = {programs->on_waking, programs->on_wakeup_new,
+                                      programs->on_migrate};
+    struct bpf_program *of_interrupts[] = {programs->on_irq_entry, programs->on_irq_exit,
+                                           programs->on_soft_entry, programs->on_soft_exit};
+    for (size_t i = 0; i < COUNT_OF(of_waits); i++)
+        bpf_program__set_autoload(of_waits[i], !settings->skips_waits);
+    for (size_t i = 0; i < COUNT_OF(of_interrupts); i++)
+        bpf_program__set_autoload(of_interrupts[i], !settings->skips_interrupts);
+    bpf_program__set_autoload(programs->list_sleepers,
+                              !settings->skips_waits || settings->pid_namespace);
+    bpf_program__set_autoload(is_plain ? programs->on_switch : programs->on_switch_plain, false);
+    bpf_program__set_autoload(programs->on_work, settings->stacks != STACKS_NONE);
+}
+
+static size_t array_bytes(const struct bpf_map *array)
+{
+    return (size_t)bpf_map__max_entries(array) * bpf_map__value_size(array);
+}
+
+static void *share(const struct bpf_map *array)
+{
+    void *pages =
+        mmap(NULL, array_bytes(array), PROT_READ | PROT_WRITE, MAP_SHARED, bpf_map__fd(array), 0);
+    return pages == MAP_FAILED ? NULL : pages;
+}
+
+static bool load_programs(struct bpf_hooks *hooks, const struct settings *settings,
+                          size_t shortcuts, bool is_plain)
+{
+    sched_bpf__destroy(hooks->skeleton);
+    hooks->skeleton = sched_bpf__open();
+    if (!hooks->skeleton)
+        return false;
+    hooks->skeleton->rodata->settings = *settings;
+    choose_programs(hooks->skeleton, settings, is_plain);
+
+    __auto_type maps = &hooks->skeleton->maps;
+    bpf_map__set_max_entries(maps->rings, (__u32)hooks->cpus);
+    bpf_map__set_max_entries(maps->gates, (__u32)hooks->cpus);
+    if (settings->shortcut_blocks)
+        bpf_map__set_max_entries(maps->shortcuts, (__u32)shortcuts * settings->shortcut_blocks);
+    return sched_bpf__load(hooks->skeleton) == 0;
+}
+
+static bool load(struct bpf_hooks *hooks, struct settings settings, size_t shortcuts,
+                 struct error *error)
+{
+    if (!getenv("CPUWHY_DEBUG"))
+        libbpf_set_print(NULL);
+    hooks->cpus = libbpf_num_possible_cpus();
+    if (hooks->cpus <= 0)
+        return error_set(error,
+                         "cannot count the CPUs in /sys/devices/system/cpu/possible; mount sysfs");
+
+    settings.samples_per_epoch =
+        (__u32)max64(FEWEST_SAMPLES, MOST_SAMPLES / sysconf(_SC_NPROCESSORS_ONLN));
+    calls_describe_arguments(settings.call_arguments);
+    if (!load_programs(hooks, &settings, shortcuts, false) &&
+        !load_programs(hooks, &settings, shortcuts, true))
+        return errno == ENOMEM && settings.shortcut_blocks
+                   ? error_set(error, "there is no memory for the BPF maps; try a smaller --buffer")
+                   : refused("load the BPF programs", error);
+
+    __auto_type maps = &hooks->skeleton->maps;
+    hooks->gates = share(maps->gates);
+    hooks->shortcuts = hooks->gates ? share(maps->shortcuts) : NULL;
+    if (!hooks->shortcuts)
+        return refused("share a BPF map", error);
+    for (int cpu = 0; cpu < hooks->cpus; cpu++)
+        hooks->gates[cpu].closed_ns = 1;
+    return true;
+}
+
+/* False, with errno ENOENT, if this kernel has no such tracepoint. */
+static bool attach_raw(struct bpf_hooks *hooks, const struct bpf_program *program, const char *name)
+{
+    struct bpf_link *link = bpf_program__attach_raw_tracepoint(program, name);
+    if (link)
+        vec_push(&hooks->links, link);
+    return link != NULL;
+}
+
+static bool attach(struct bpf_hooks *hooks, bool with_vectors, struct error *error)
+{
+    struct sched_bpf *skeleton = hooks->skeleton;
+    if (sched_bpf__attach(skeleton) != 0)
+        return refused("attach the BPF programs", error);
+    if (!attach_raw(hooks, skeleton->progs.on_regroup, "cgroup_attach_task") && errno != ENOENT)
+        return refused("trace cgroup moves", error);
+
+#define VECTOR_HOOK(name) {skeleton->progs.name##_entry, #name "_entry", #name "_exit"},
+    const struct {
+        const struct bpf_program *program;
+        const char *entry, *exit;
+    } vectors[] = {FOR_EACH_VECTOR(VECTOR_HOOK)};
+    for (size_t i = 0; with_vectors && i < COUNT_OF(vectors); i++) {
+        bool present = attach_raw(hooks, vectors[i].program, vectors[i].entry);
+        if (present ? !attach_raw(hooks, skeleton->progs.on_vector_exit, vectors[i].exit)
+                    : errno != ENOENT)
+            return refused("trace an interrupt vector", error);
+    }
+    return true;
+}
+
+struct bpf_hooks *bpf_hooks_create(struct settings settings, size_t shortcuts, struct error *error)
+{
+    struct bpf_hooks *hooks = NEW(struct bpf_hooks);
+    if (load(hooks, settings, shortcuts, error) && attach(hooks, !settings.skips_interrupts, error))
+        return hooks;
+    bpf_hooks_destroy(hooks);
+    return NULL;
+}
+
+void bpf_hooks_destroy(struct bpf_hooks *hooks)
+{
+    if (!hooks)
+        return;
+    vec_each (link, &hooks->links)
+        bpf_link__destroy(*link);
+    vec_free(&hooks->links);
+    if (hooks->gates)
+        munmap(hooks->gates, array_bytes(hooks->skeleton->maps.gates));
+    if (hooks->shortcuts)
+        munmap(hooks->shortcuts, array_bytes(hooks->skeleton->maps.shortcuts));
+    sched_bpf__destroy(hooks->skeleton);
+    free(hooks);
+}
+
+int bpf_hooks_possible_cpus(const struct bpf_hooks *hooks)
+{
+    return hooks->cpus;
+}
+
+const struct shortcut_block *bpf_hooks_shortcuts(const struct bpf_hooks *hooks)
+{
+    return hooks->shortcuts;
+}
+
+struct gate *bpf_hooks_gate(const struct bpf_hooks *hooks, int cpu)
+{
+    return &hooks->gates[cpu];
+}
+
+void bpf_hooks_allow(struct bpf_hooks *hooks, uint64_t records)
+{
+    for (int cpu = 0; cpu < hooks->cpus; cpu++)
+        hooks->gates[cpu].allowance = records;
+}
+
+bool bpf_hooks_set_ring(struct bpf_hooks *hooks, int cpu, int ring_fd, struct error *error)
+{
+    if (bpf_map_update_elem(bpf_map__fd(hooks->skeleton->maps.rings), &cpu, &ring_fd, BPF_ANY) != 0)
+        return refused("install a ring", error);
+    return true;
+}
+
+bool bpf_hooks_open_gate(struct bpf_hooks *hooks, int cpu)
+{
+    struct bpf_test_run_opts options;
+    memset(&options, 0, sizeof(options)); /* libbpf insists on zeroed padding */
+    options.sz = sizeof(options);
+    options.flags = BPF_F_TEST_RUN_ON_CPU;
+    options.cpu = (__u32)cpu;
+    return bpf_prog_test_run_opts(bpf_program__fd(hooks->skeleton->progs.open_gate), &options) == 0;
+}
+
+void bpf_hooks_tick(struct bpf_hooks *hooks, int64_t now_ns)
+{
+    if (hooks->skeleton->data->epoch != (__u32)(now_ns / EPOCH_NS))
+        hooks->skeleton->data->epoch = (__u32)(now_ns / EPOCH_NS);
+}
+
+int bpf_hooks_list_sleepers(const struct bpf_hooks *hooks)
+{
+    struct bpf_link *link = hooks->skeleton->links.list_sleepers;
+    return link ? bpf_iter_create(bpf_link__fd(link)) : -1;
+}
+
+int64_t bpf_hooks_skipped(const struct bpf_hooks *hooks)
+{
+    int64_t skipped = 0;
+    struct bpf_program *program = NULL;
+    bpf_object__for_each_program (program, hooks->skeleton->obj) {
+        struct bpf_prog_info info;
+        __u32 size = sizeof(info);
+        memset(&info, 0, size);
+        if (bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size) == 0)
+            skipped += (int64_t)info.recursion_misses;
+    }
+    return skipped;
+}

@@ -1,0 +1,1 @@
+core_sources += files('bpf_backend.c', 'bpf_decode.c', 'bpf_hooks.c', 'bpf_ring.c', 'bpf_stream.c')

@@ -1,0 +1,13 @@
+core_sources += files(
+  'backend.c',
+  'calls.c',
+  'checkup.c',
+  'feed.c',
+  'live.c',
+  'prerequisite.c',
+  'resolver.c',
+)
+subdir('bpf')
+subdir('perf')
+subdir('proc')
+subdir('profiler')

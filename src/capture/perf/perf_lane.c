@@ -1,0 +1,126 @@
+#include "capture/perf/perf_lane.h"
+
+#include <limits.h>
+#include <unistd.h>
+
+#include "base/units.h"
+#include "base/util.h"
+#include "capture/parcel.h"
+#include "capture/proc/proc.h"
+#include "capture/proc/roll_call.h"
+
+/* With less room than this, which is that of the longest record, a ring may have turned one away.
+ */
+#define FULL_BYTES (PATH_MAX + 256)
+
+struct perf_event_attr perf_lane_attribute(uint32_t type, uint64_t config)
+{
+    /* Nobody waits for the ring, and each wake-up would be an interrupt. */
+    return (struct perf_event_attr){.type = type,
+                                    .config = config,
+                                    .sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME,
+                                    .disabled = 1,
+                                    .comm = 1,
+                                    .comm_exec = 1,
+                                    .task = 1,
+                                    .watermark = 1,
+                                    .wakeup_watermark = INT32_MAX};
+}
+
+bool perf_lane_attach(struct perf_lane *lane, int fd, size_t ring_bytes)
+{
+    if (fd < 0 || (!lane->ring.page && !perf_ring_map(&lane->ring, fd, ring_bytes)))
+        return false;
+    if (fd != lane->ring.fd)
+        vec_push(&lane->fds, fd);
+    return perf_ring_enable(&lane->ring, fd);
+}
+
+void perf_lane_close(struct perf_lane *lane)
+{
+    vec_each (fd, &lane->fds)
+        close(*fd);
+    vec_free(&lane->fds);
+    perf_ring_close(&lane->ring);
+}
+
+static void add_overflow(struct perf_lane *lane, int64_t until_ns)
+{
+    feed_add_gap(lane->feed, lane->cpu, max64(lane->last_ns, lane->feed->floor_ns), GAP_OVERFLOW,
+                 0);
+    lane->last_ns = max64(lane->last_ns, until_ns);
+    feed_add_resume(lane->feed, lane->cpu, lane->last_ns);
+    lane->has_resumed = lane->is_after_gap = true;
+}
+
+void perf_lane_drain(struct perf_lane *lane,
+                     void (*take)(void *context, const struct perf_event_header *record),
+                     void *context)
+{
+    int64_t now_ns = units_now_ns();
+    if (lane->ring.page && perf_ring_drain(&lane->ring, take, context) <= FULL_BYTES)
+        add_overflow(lane, now_ns);
+}
+
+struct event perf_lane_event(struct perf_lane *lane, uint64_t time)
+{
+    lane->last_ns = max64(lane->last_ns, feed_perf_time(lane->feed, time));
+    lane->is_after_gap = false;
+    return (struct event){.time_ns = lane->last_ns, .cpu = lane->cpu};
+}
+
+void perf_lane_add(struct perf_lane *lane, struct event event, int kind)
+{
+    event.kind = (uint8_t)kind;
+    merge_append(&lane->feed->merge, feed_lane(lane->cpu, RING_OF_EVENTS), &event);
+}
+
+/* No record tells of a new cgroup or namespace at a fork, but an exec usually follows. */
+static void take_name(struct perf_lane *lane, const struct perf_event_header *record,
+                      struct event event)
+{
+    const struct perf_ids *ids = (const void *)record;
+    event.tid = (int32_t)ids->other;
+    event.value = ids->pid;
+    event.name = strpool_add_text(lane->feed->strings, (const char *)(ids + 1));
+    perf_lane_add(lane, event, EVENT_NAME);
+    if (!(record->misc & PERF_RECORD_MISC_COMM_EXEC))
+        return;
+    event.name = NULL;
+    event.value = proc_pid_namespace(event.tid);
+    if (event.value)
+        perf_lane_add(lane, event, EVENT_PIDNS);
+    roll_call_cgroups(lane->feed, lane->cpu, event.time_ns, event.tid, event.tid);
+}
+
+/* Nor does one tell of a process's end, after which its mappings can go. */
+static void take_exit(struct perf_lane *lane, const struct perf_task *task, struct event event)
+{
+    perf_lane_add(lane, event, EVENT_EXIT);
+    if (task->tid == task->ids.pid && proc_has_ended(event.tid))
+        feed_add(lane->feed,
+                 (struct event){units_now_ns(), .tid = event.tid, .kind = PARCEL_PROCESS_EXIT});
+}
+
+void perf_lane_take(struct perf_lane *lane, const struct perf_event_header *record)
+{
+    const struct perf_task *task = (const void *)record;
+    /* The ring filled while it was being drained. */
+    if (record->type == PERF_RECORD_LOST && !lane->is_after_gap)
+        add_overflow(lane, feed_perf_time(lane->feed, perf_record_time(record)));
+    struct event event = perf_lane_event(lane, perf_record_time(record));
+    if (record->type == PERF_RECORD_LOST) {
+        feed_add_gap(lane->feed, lane->cpu, event.time_ns, GAP_UNPLACED,
+                     (int64_t)(((const uint64_t *)record)[2] % EVENT_MAX_LOST));
+    } else if (record->type == PERF_RECORD_COMM && (int32_t)task->ids.pid > 0) {
+        take_name(lane, record, event);
+    } else if (record->type == PERF_RECORD_FORK && (int32_t)task->tid > 0) {
+        event.tid = (int32_t)task->tid;
+        event.current = (int32_t)max64(0, (int32_t)task->parent_tid);
+        event.value = task->ids.pid;
+        perf_lane_add(lane, event, EVENT_FORK);
+    } else if (record->type == PERF_RECORD_EXIT && (int32_t)task->tid > 0) {
+        event.tid = (int32_t)task->tid;
+        take_exit(lane, task, event);
+    }
+}

@@ -1,0 +1,21 @@
+/* Which frames a perf event's samples carry, and taking them out of one. */
+#pragma once
+
+#include "capture/parcel.h"
+#include "capture/perf/perf_features.h"
+
+struct stack_form {
+    bool has_chain, has_stack;
+    uint64_t register_mask;
+};
+
+/* With `places`, it has the registers that tell a place and its call, even if it has no stack. */
+struct stack_form stack_form_choose(const struct perf_features *features, bool frame_pointers,
+                                    bool places);
+/* The machine's, as perf_frames.h wants it. */
+const char *stack_form_arch(void);
+
+void stack_form_ask(const struct stack_form *form, uint32_t stack_bytes,
+                    struct perf_event_attr *attribute);
+/* `body` starts at the call chain. The caller sets the members before `frames`, and frees it. */
+struct sample *stack_form_copy(const struct stack_form *form, struct cursor body);

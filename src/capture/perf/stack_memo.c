@@ -1,0 +1,98 @@
+#include "capture/perf/stack_memo.h"
+
+#include <sys/syscall.h>
+
+#include "base/memory.h"
+#include "capture/futex.h"
+
+#define TAKEN_SLOTS 1024
+#define PLACE_SLOTS 4096
+
+struct remembered {
+    uint64_t key; /* of a place, with a thread or a state */
+    struct recollection what;
+};
+
+/* The kernel's frames come first. */
+static size_t kernel_length(const char *stack)
+{
+    const char *user = strstr(stack, "\nu");
+    return user ? (size_t)(user - stack) : strlen(stack);
+}
+
+/* A call's arguments stay in the saved registers while it sleeps. They tell a mutex from a parked
+ * worker even where the C library has no symbols. The stack's name stands in for a depth, so that
+ * the processes of one program share a site wherever they are loaded. */
+static struct site site_of(const struct perf_frames *frames, const char *stack)
+{
+    struct site site = {.call = CALL_KERNEL, .depth = map_pair((uintptr_t)stack, 0) >> 34 | 1};
+    struct perf_registers known = perf_frames_registers(frames->arch);
+    if (frames->registers.left && memmem(stack, kernel_length(stack), "\tfutex_wait", 11)) {
+        site.call = SYS_futex;
+        site.detail = futex_detail(perf_frames_register(frames, known.arguments[0]),
+                                   (uint32_t)perf_frames_register(frames, known.arguments[1]),
+                                   (uint32_t)perf_frames_register(frames, known.arguments[2]),
+                                   perf_frames_register(frames, known.place & -known.place));
+    }
+    return site;
+}
+
+void stack_memo_learn(struct stack_memo *memo, const struct event *parcel, const char *stack)
+{
+    const struct sample *sample = parcel_contents(parcel);
+    uint64_t key = map_pair((uint64_t)parcel->value, (uint64_t)parcel->tid);
+    if (!memo->taken) {
+        memo->taken = memory_zeroed(TAKEN_SLOTS, sizeof(*memo->taken));
+        memo->places = memory_zeroed(PLACE_SLOTS, sizeof(*memo->places));
+    }
+    if (stack)
+        memo->taken[key % TAKEN_SLOTS] = (struct remembered){
+            key,
+            {site_of(&sample->frames, stack), stack, STACK_WEIGHT_ONE * (int64_t)parcel->current}};
+}
+
+/* Call paths that differ only in user space stay one site, whose time the reports share out. */
+static bool is_same_wait(const struct recollection *a, const struct recollection *b)
+{
+    size_t length = a->stack == b->stack ? 0 : kernel_length(a->stack);
+    return a->site.detail == b->site.detail &&
+           (a->stack == b->stack ||
+            (length == kernel_length(b->stack) && memcmp(a->stack, b->stack, length) == 0));
+}
+
+struct recollection stack_memo_recall(struct stack_memo *memo, int64_t place, int32_t tid,
+                                      enum task_state state)
+{
+    struct recollection own = {.site.call = CALL_KERNEL};
+    if (!memo->taken)
+        return own;
+    uint64_t taken_key = map_pair((uint64_t)place, (uint64_t)tid);
+    uint64_t key = map_pair((uint64_t)place, state);
+    struct remembered *taken = &memo->taken[taken_key % TAKEN_SLOTS];
+    struct remembered *known = &memo->places[key % PLACE_SLOTS];
+    if (taken->key == taken_key) {
+        own = taken->what;
+        taken->key = 0;
+    }
+    if (state == TASK_RUNNABLE)
+        return own;
+    if (own.stack && (known->key != key || !is_same_wait(&known->what, &own)))
+        *known = (struct remembered){key, own};
+    own.site = known->key == key ? known->what.site : own.site;
+    return own;
+}
+
+void stack_memo_keep_names(const struct stack_memo *memo, struct strpool *strings)
+{
+    for (size_t i = 0; memo->taken && i < TAKEN_SLOTS; i++)
+        strpool_keep(strings, memo->taken[i].what.stack);
+    for (size_t i = 0; memo->places && i < PLACE_SLOTS; i++)
+        strpool_keep(strings, memo->places[i].what.stack);
+}
+
+void stack_memo_free(struct stack_memo *memo)
+{
+    free(memo->taken);
+    free(memo->places);
+    *memo = (struct stack_memo){0};
+}

@@ -1,0 +1,1 @@
+core_sources += files('departed.c', 'proc.c', 'roll_call.c', 'sampler.c')

@@ -1,0 +1,93 @@
+#include "capture/profiler/sample_decode.h"
+
+#include "base/memory.h"
+#include "base/units.h"
+#include "base/util.h"
+#include "capture/parcel.h"
+
+static struct event mark_at(struct sample_decoder *decoder, int64_t time_ns, int32_t tid)
+{
+    decoder->last_ns = max64(max64(decoder->last_ns, decoder->form->feed->floor_ns), time_ns);
+    return (struct event){.time_ns = decoder->last_ns,
+                          .tid = (int32_t)max64(0, tid),
+                          .current = 1,
+                          .cpu = decoder->cpu,
+                          .kind = EVENT_MARK,
+                          .flags = tid < 0 ? MARK_NO_TID : 0};
+}
+
+static void add(const struct sample_decoder *decoder, struct event mark, enum mark_kind kind)
+{
+    mark.flags |= kind;
+    merge_append(&decoder->form->feed->merge, feed_lane(decoder->cpu, RING_OF_SAMPLES), &mark);
+}
+
+static void take_sample(struct sample_decoder *decoder, unsigned mode, struct cursor body)
+{
+    const struct sample_form *form = decoder->form;
+    bool in_kernel = mode != PERF_RECORD_MISC_USER && mode != PERF_RECORD_MISC_GUEST_USER;
+    uint64_t address = cursor_fixed(&body, 8);
+    int32_t pid = (int32_t)cursor_fixed(&body, 4), tid = (int32_t)cursor_fixed(&body, 4);
+    int64_t time_ns = feed_perf_time(decoder->form->feed, cursor_fixed(&body, 8));
+    uint64_t period = !form->period                     ? cursor_fixed(&body, 8)
+                      : time_ns < form->period_since_ns ? form->period_before
+                                                        : form->period;
+    struct event mark = mark_at(decoder, time_ns, tid);
+    mark.value = (int64_t)(period & MARK_MOST_VALUE);
+    form->cadence->samples += tid != 0;
+    if (form->traits & (in_kernel ? TRAIT_NO_KERNEL : TRAIT_NO_USER)) {
+        add(decoder, mark, MARK_EXCLUDED);
+        return;
+    }
+    if (form->is_named && mode != PERF_RECORD_MISC_USER && mode != PERF_RECORD_MISC_KERNEL) {
+        mark.name = strpool_add_text(form->feed->strings, STACK_OF_GUEST);
+    } else if (form->is_named) {
+        struct sample *sample = stack_form_copy(&form->stacks, body);
+        sample->pid = pid;
+        sample->address = address;
+        sample->in_kernel = in_kernel;
+        mark.kind = PARCEL_SAMPLE;
+        parcel_wrap(&mark, sample);
+    }
+    add(decoder, mark, MARK_SAMPLE);
+}
+
+static void take_throttle(struct sample_decoder *decoder, bool begins, struct cursor body)
+{
+    struct cadence *cadence = decoder->form->cadence;
+    int64_t time_ns = feed_perf_time(decoder->form->feed, cursor_fixed(&body, 8));
+    cursor_take(&body, 20); /* the event's id and its stream's, and the pid */
+    struct event mark = mark_at(decoder, time_ns, (int32_t)cursor_fixed(&body, 4));
+    if (decoder->throttled_ns) {
+        cadence->throttles++;
+        cadence->throttled_ns += min64(mark.time_ns - decoder->throttled_ns, units_tick_ns());
+    }
+    decoder->throttled_ns = begins && mark.tid ? mark.time_ns : 0;
+    add(decoder, mark, begins ? MARK_THROTTLE : MARK_UNTHROTTLE);
+}
+
+void sample_decode(void *context, const struct perf_event_header *record)
+{
+    struct sample_decoder *decoder = context;
+    struct cursor body = perf_record_body(record);
+    unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
+    if (record->type == PERF_RECORD_SAMPLE) {
+        take_sample(decoder, mode, body);
+    } else if (record->type == PERF_RECORD_THROTTLE || record->type == PERF_RECORD_UNTHROTTLE) {
+        take_throttle(decoder, record->type == PERF_RECORD_THROTTLE, body);
+    } else if (record->type == PERF_RECORD_LOST_SAMPLES) {
+        struct event mark = mark_at(decoder, 0, -1);
+        mark.value = (int64_t)(cursor_fixed(&body, 8) % EVENT_MAX_LOST);
+        add(decoder, mark, MARK_DROPPED);
+    }
+    /* Small records, such as a kernel thread's samples, still fit after that. */
+    if (decoder->room >= 0 && decoder->room < record->size)
+        add(decoder, mark_at(decoder, 0, -1), MARK_FULL);
+    decoder->room -= record->size;
+}
+
+void sample_decode_drained(struct sample_decoder *decoder, int64_t now_ns)
+{
+    if (decoder->room < 0)
+        add(decoder, mark_at(decoder, now_ns, -1), MARK_ROOM);
+}

@@ -1,0 +1,1 @@
+core_sources += files('event.c', 'merge.c', 'sampled.c', 'source.c', 'stack.c')

@@ -1,0 +1,15 @@
+core_sources += files(
+  'input.c',
+  'open.c',
+  'read_ahead.c',
+  'state_poll.c',
+  'told.c',
+  'translator.c',
+  'unpacker.c',
+)
+subdir('ctf')
+subdir('ftrace')
+subdir('perf')
+subdir('recording')
+subdir('sandbox')
+subdir('trace_dat')

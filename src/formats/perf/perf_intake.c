@@ -1,0 +1,290 @@
+#include "formats/perf/perf_intake.h"
+
+#include <inttypes.h>
+#include <linux/perf_event.h>
+
+#include "base/memory.h"
+#include "base/util.h"
+#include "formats/perf/perf_sample.h"
+#include "formats/perf/perf_tasks.h"
+
+/* How far skipped samples may leave the watermark behind. */
+#define MOST_SKIPPED_NS (100 * US)
+/* A time that is further than this from the newest is taken for damage. */
+#define LONGEST_SILENCE_NS (SECOND * 3600 * 24 * 30)
+#define UNSETTLING_KINDS \
+    (1 << TRACEPOINT_LOSS | 1 << TRACEPOINT_FORK | 1 << TRACEPOINT_EXEC | \
+     1 << TRACEPOINT_WAKEUP_NEW)
+
+/* The records that perf makes up have times near zero, which say nothing of the clock. */
+static bool is_credible(const struct perf_intake *intake, int64_t time_ns)
+{
+    return time_ns >= 0 && time_ns <= EVENT_MAX_TIME_NS &&
+           (llabs(time_ns - intake->newest_ns) <= LONGEST_SILENCE_NS || intake->newest_ns < SECOND);
+}
+
+static bool has_place(const struct perf_intake *intake, const struct perf_sample *sample)
+{
+    return is_credible(intake, sample->time_ns) && sample->cpu >= 0 && sample->cpu < EVENT_MAX_CPUS;
+}
+
+static inline void hold_point(struct perf_intake *intake, const struct perf_sample *sample,
+                              const struct tracepoint *point, struct deferred *deferred)
+{
+    struct waiting *waiting = perf_backlog_vacancy(&intake->backlog);
+    waiting_pack(waiting, point);
+    waiting->deferred = deferred;
+    intake->held_ns = sample->time_ns;
+    intake->newest_ns = max64(intake->newest_ns, sample->time_ns);
+    if (UNSETTLING_KINDS >> point->kind & 1)
+        intake->unsettled_ns = max64(intake->unsettled_ns, sample->time_ns);
+    perf_backlog_hold(&intake->backlog, waiting, sample->time_ns, sample->cpu);
+}
+
+/* Two in five of the samples of `perf sched record` are of sched_stat_runtime, and tell nothing. */
+static bool tells_nothing(const struct perf_intake *intake, const struct perf_sample *sample)
+{
+    return sample->layout->is_other &&
+           (uint64_t)sample->time_ns - (uint64_t)intake->held_ns < MOST_SKIPPED_NS &&
+           intake->unsettled_ns < intake->translator->time_ns &&
+           translator_knows(intake->translator, sample->cpu, sample->pid, sample->tid);
+}
+
+static struct deferred *defer(const struct perf_record *record, bool is_tracepoint, bool has_time)
+{
+    struct deferred *deferred = memory_resize(NULL, 1, sizeof(*deferred) + record->body.left);
+    *deferred = (struct deferred){*record, is_tracepoint, has_time};
+    deferred->record.body.at = memcpy(deferred->body, record->body.at, record->body.left);
+    return deferred;
+}
+
+bool perf_intake_reads_profile(const struct perf_intake *intake)
+{
+    return intake->appetite != WANTS_SWITCHES && intake->stream.header.has_profile;
+}
+
+static bool is_only_profile(const struct perf_intake *intake)
+{
+    return perf_intake_reads_profile(intake) &&
+           !tracing_data_has(intake->stream.header.tracing, TRACEPOINT_SWITCH, 0);
+}
+
+/* One that has no time keeps its place in the file. */
+static void hold_record(struct perf_intake *intake, const struct perf_record *record,
+                        const struct perf_sample *place)
+{
+    bool has_time = place->time_ns > 0 && is_credible(intake, place->time_ns);
+    struct waiting *waiting = perf_backlog_vacancy(&intake->backlog);
+    waiting->deferred = defer(record, false, has_time);
+    if (has_time && intake->stream.header.has_profile)
+        intake->newest_ns = max64(intake->newest_ns, place->time_ns);
+    perf_backlog_hold(&intake->backlog, waiting, has_time ? place->time_ns : intake->newest_ns,
+                      has_time && has_place(intake, place) ? place->cpu : 0);
+}
+
+static void take_loss(struct perf_intake *intake, const struct perf_sample *place, int64_t count)
+{
+    if (has_place(intake, place) && !is_only_profile(intake)) {
+        hold_point(intake, place, &(struct tracepoint){.kind = TRACEPOINT_LOSS, .number = count},
+                   NULL);
+    } else {
+        intake->unplaced = min64(EVENT_MAX_LOST, intake->unplaced + count);
+    }
+}
+
+__attribute__((noinline)) void perf_intake_note_unreadable(struct perf_intake *intake)
+{
+    intake->source->info.damaged_parts++;
+    source_warn(intake->source,
+                "%s: a record near byte %" PRIu64 " cannot be read, and counts as a lost event",
+                intake->stream.input.name, intake->stream.input.offset);
+}
+
+bool perf_intake_follows_tasks(const struct perf_intake *intake)
+{
+    return (intake->stream.header.has_callchains || perf_intake_reads_profile(intake)) &&
+           intake->wants_stacks;
+}
+
+static bool take_bare_switch(struct perf_intake *intake, const struct perf_sample *sample)
+{
+    if (!has_place(intake, sample) || sample->tid < 0)
+        return false;
+    if (intake->appetite == WANTS_PROFILE_FIRST)
+        return true;
+    const struct text *comm = map_get(&intake->comms, (uint64_t)sample->tid);
+    struct tracepoint point = {.kind = TRACEPOINT_LEAVING,
+                               .pid = sample->pid,
+                               .owner = {comm ? *comm : (struct text){0}, sample->tid}};
+    hold_point(intake, sample, &point, NULL);
+    return true;
+}
+
+/* False, with nothing changed, if it cannot be read. `record` is needed only with a call chain. */
+__attribute__((always_inline)) static inline bool take_parsed(struct perf_intake *intake,
+                                                              const struct perf_sample *sample,
+                                                              const struct perf_record *record)
+{
+    struct tracing_data *tracing = intake->stream.header.tracing;
+    if (!sample->raw.left || !tracing)
+        return true;
+    if (!has_place(intake, sample))
+        return false;
+    if (tells_nothing(intake, sample)) {
+        intake->newest_ns = max64(intake->newest_ns, sample->time_ns);
+        return true;
+    }
+    struct tracepoint point;
+    if (!tracing_data_decode(tracing, sample->layout->format, sample->raw.at, sample->raw.left,
+                             &point))
+        return false;
+    /* perf's ids are those of its own pid namespace, and a tracepoint's are the kernel's. */
+    if (sample->tid == point.owner.tid) {
+        const struct text *comm =
+            point.kind == TRACEPOINT_SWITCH ? NULL : map_get(&intake->comms, (uint64_t)sample->tid);
+        point.pid = sample->pid;
+        if (comm)
+            point.owner.comm = *comm;
+    }
+    struct deferred *deferred = NULL;
+    if (sample->chain.left && point.kind == TRACEPOINT_SWITCH && intake->wants_stacks) {
+        intake->source->info.sees |= SEES_STACKS;
+        deferred = point.prev.tid ? defer(record, true, true) : NULL;
+    }
+    hold_point(intake, sample, &point, deferred);
+    return true;
+}
+
+/* False if its time is damaged. */
+static bool take_profile_sample(struct perf_intake *intake, const struct perf_sample *sample,
+                                const struct perf_record *record)
+{
+    if (sample->layout->sample_type & PERF_SAMPLE_TIME && !is_credible(intake, sample->time_ns))
+        return false;
+    hold_record(intake, record, sample);
+    return true;
+}
+
+/* Twins write their samples of one hit in a row. Either may have a filter, so both are heard. */
+static bool is_echo(struct perf_intake *intake, const struct perf_sample *sample)
+{
+    bytes *raw = &intake->twin_raw;
+    if (!sample->layout->has_twin || !sample->raw.left)
+        return false;
+    if (intake->twin != sample->layout && intake->twin_cpu == sample->cpu &&
+        raw->count == sample->raw.left && memcmp(raw->items, sample->raw.at, raw->count) == 0)
+        return true;
+    intake->twin = sample->layout;
+    intake->twin_cpu = sample->cpu;
+    vec_reserve(raw, sample->raw.left);
+    memcpy(raw->items, sample->raw.at, raw->count = sample->raw.left);
+    return false;
+}
+
+static void take_sample(struct perf_intake *intake, const struct perf_record *record)
+{
+    struct perf_sample sample;
+    intake->source->info.samples++;
+    bool is_read = perf_sample_parse(&intake->stream.header, record->body, &sample);
+    if (is_read && sample.layout->is_bare_switch &&
+        !(sample.raw.left && intake->stream.header.tracing))
+        is_read = take_bare_switch(intake, &sample);
+    else if (is_read && sample.layout->is_tracepoint)
+        is_read = is_echo(intake, &sample) || take_parsed(intake, &sample, record);
+    else if (is_read && sample.layout->is_sampled && intake->stream.header.has_profile)
+        is_read = take_profile_sample(intake, &sample, record);
+    if (!is_read) {
+        perf_intake_note_unreadable(intake);
+        take_loss(intake, &sample, 1);
+    }
+}
+
+/* Nearly every record is a plain sample that is in the buffer already. This takes them up to the
+ * first that is anything else, or is damaged, with its place in registers. */
+__attribute__((noinline, flatten)) static void take_plain_samples(struct perf_intake *intake)
+{
+    const struct cursor records = perf_stream_peek(&intake->stream);
+    size_t used = 0;
+    int64_t count = 0;
+    for (; records.left - used >= PERF_RECORD_HEADER_BYTES; count++) {
+        const uint8_t *data = records.at + used;
+        size_t size = (size_t)load_fixed(data + offsetof(struct perf_event_header, size), 2, false);
+        struct perf_sample sample;
+        if (load_fixed(data, 4, false) != PERF_RECORD_SAMPLE || size < PERF_RECORD_HEADER_BYTES ||
+            size > records.left - used ||
+            !perf_sample_parse_plain(&intake->stream.header, data + PERF_RECORD_HEADER_BYTES,
+                                     size - PERF_RECORD_HEADER_BYTES, &sample) ||
+            !take_parsed(intake, &sample, NULL))
+            break;
+        used += size;
+    }
+    perf_stream_pass(&intake->stream, used);
+    intake->source->info.samples += count;
+}
+
+static void take_comm(struct perf_intake *intake, struct cursor *body)
+{
+    cursor_take(body, 4); /* the pid */
+    struct map_entry *entry = map_put(&intake->comms, cursor_fixed(body, 4));
+    const char *comm = strpool_add(&intake->source->strings, (const char *)body->at, body->left);
+    if (!entry->pointer)
+        entry->pointer = NEW(struct text);
+    *(struct text *)entry->pointer = (struct text){comm, strlen(comm)};
+}
+
+static void take_record(struct perf_intake *intake, struct perf_record *record)
+{
+    struct cursor *body = &record->body;
+    if (record->type == PERF_RECORD_SAMPLE) {
+        take_sample(intake, record);
+        return;
+    }
+    if (!record->type || record->type >= PERF_RECORD_FIRST_OF_TOOL)
+        return;
+    struct perf_sample place = perf_sample_place(&intake->stream.header, record->type, *body);
+    if (intake->stream.header.has_profile ||
+        (perf_intake_follows_tasks(intake) && perf_tasks_follows(record->type)))
+        hold_record(intake, record, &place);
+    if (record->type == PERF_RECORD_LOST) {
+        cursor_take(body, 8); /* the event's id */
+        uint64_t count = cursor_fixed(body, 8);
+        take_loss(intake, &place, count < EVENT_MAX_LOST ? (int64_t)count : EVENT_MAX_LOST);
+    } else if (record->type == PERF_RECORD_COMM) {
+        take_comm(intake, body);
+    } else if (record->type == PERF_RECORD_THROTTLE) {
+        intake->source->info.throttles++;
+    }
+}
+
+bool perf_intake_read_round(struct perf_intake *intake, struct error *error)
+{
+    struct perf_record record = {0};
+    do {
+        take_plain_samples(intake);
+        if (!perf_stream_next(&intake->stream, &record, error))
+            return false;
+        take_record(intake, &record);
+    } while (record.type && record.type != PERF_RECORD_FINISHED_ROUND);
+
+    /* In a round that is cut short, some CPUs lack events that the others have. */
+    intake->ended = !record.type;
+    bool is_whole = !intake->source->info.truncated || is_only_profile(intake);
+    intake->settled_ns = intake->safe_ns;
+    intake->safe_ns = intake->ended && is_whole ? INT64_MAX
+                      : intake->ended           ? intake->safe_ns
+                                                : intake->round_ns;
+    if (intake->stream.is_unflushed)
+        intake->safe_ns = max64(intake->safe_ns, intake->held_ns + 1);
+    intake->round_ns = intake->newest_ns;
+    return true;
+}
+
+void perf_intake_free(struct perf_intake *intake)
+{
+    perf_stream_free(&intake->stream);
+    vec_free(&intake->twin_raw);
+    map_each (entry, &intake->comms)
+        free(entry->pointer);
+    map_free(&intake->comms);
+    perf_backlog_free(&intake->backlog);
+}

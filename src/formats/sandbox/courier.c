@@ -1,0 +1,114 @@
+#include "formats/sandbox/courier.h"
+
+#include <inttypes.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio_ext.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/time.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "event/event.h"
+
+#define MOST_MEMORY ((rlim_t)384 << 20)
+#define PATIENCE_S 5
+/* A library may go through the whole trace before it gives the first event. */
+#define BYTES_A_SECOND (20 << 20)
+#define PROGRESS_STEP 4096
+#define COMPLAINT_BYTES 16384
+
+static void be_patient(const struct courier *courier)
+{
+    setitimer(ITIMER_PROF, &(struct itimerval){.it_value.tv_sec = courier->patience_s}, NULL);
+}
+
+/* A damaged size must not take the machine's memory. ASan's own is beyond any such limit. */
+static void confine(struct courier *courier)
+{
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    prctl(PR_SET_DUMPABLE, 0);
+#ifndef __SANITIZE_ADDRESS__
+    setrlimit(RLIMIT_DATA, &(struct rlimit){MOST_MEMORY, MOST_MEMORY});
+#endif
+    signal(SIGPIPE, SIG_DFL);
+    signal(SIGINT, SIG_IGN); /* the parent decides what Ctrl-C means */
+    __fpurge(stdout);
+    courier->complaints = memfd_create("complaints", 0);
+    dup2(courier->complaints, STDOUT_FILENO);
+    dup2(courier->complaints, STDERR_FILENO);
+    be_patient(courier);
+}
+
+void courier_run(struct notes *notes, int out, uint64_t size, courier_reader *read,
+                 const void *subject)
+{
+    static char buffer[32 << 10];
+    struct courier courier = {notes, fdopen(out, "w"),
+                              .patience_s = PATIENCE_S + (long)(size / BYTES_A_SECOND)};
+    setvbuf(courier.out, buffer, _IOFBF, sizeof(buffer));
+    confine(&courier);
+    if (read(&courier, subject))
+        notes->delivery = DELIVERY_WHOLE;
+    fflush(courier.out);
+    _exit(0);
+}
+
+bool courier_fail(struct courier *courier, enum delivery delivery, const char *format, ...)
+{
+    struct notes *notes = courier->notes;
+    if (notes->delivery)
+        return false;
+    va_list args;
+    va_start(args, format);
+    vsnprintf(notes->cause, sizeof(notes->cause), format, args);
+    va_end(args);
+    notes->delivery = (uint8_t)delivery;
+    return false;
+}
+
+void courier_progress(struct courier *courier)
+{
+    if (++courier->sent % PROGRESS_STEP == 0)
+        be_patient(courier);
+}
+
+bool courier_send(struct courier *courier, const struct tracepoint *point)
+{
+    if (point->time_ns < 0 || point->time_ns > EVENT_MAX_TIME_NS)
+        return courier_fail(courier, DELIVERY_DAMAGED, "an event has an impossible time");
+    if (point->cpu < 0 || point->cpu >= EVENT_MAX_CPUS)
+        return courier_fail(courier, DELIVERY_DAMAGED,
+                            "an event is about CPU %" PRIu32 ", and the limit is %d CPUs",
+                            (uint32_t)point->cpu, EVENT_MAX_CPUS);
+    struct letter letter = {*point, .offset = courier->notes->offset};
+    struct text stack = {point->stack, point->stack ? strlen(point->stack) : 0};
+    struct text *texts[] = LETTER_TEXTS(letter.point, stack);
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        texts[i]->length = (size_t)min64((int64_t)texts[i]->length, COURIER_MOST_TEXT);
+    letter.stack_length = stack.length;
+    fwrite_unlocked(&letter, sizeof(letter), 1, courier->out);
+    for (size_t i = 0; i < COUNT_OF(texts); i++) {
+        if (texts[i]->start) {
+            fwrite_unlocked(texts[i]->start, 1, texts[i]->length, courier->out);
+            putc_unlocked('\0', courier->out);
+        }
+    }
+    courier_progress(courier);
+    return true;
+}
+
+char *courier_complaints(struct courier *courier)
+{
+    char *text = memory_zeroed(COMPLAINT_BYTES + 1, 1);
+    fflush(stdout);
+    off_t end = lseek(courier->complaints, 0, SEEK_CUR);
+    ssize_t length = pread(courier->complaints, text, (size_t)min64(end, COMPLAINT_BYTES),
+                           (off_t)max64(0, end - COMPLAINT_BYTES));
+    lseek(courier->complaints, 0, SEEK_SET);
+    while (length > 0 && strchr("\n. ", text[length - 1]))
+        text[--length] = '\0';
+    return text;
+}

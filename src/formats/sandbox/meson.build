@@ -1,0 +1,1 @@
+core_sources += files('courier.c', 'isolated.c')

@@ -1,0 +1,3 @@
+if have['tracecmd']
+  core_sources += files('trace_dat.c')
+endif

@@ -1,0 +1,15 @@
+core_sources += files(
+  'checkpoint.c',
+  'cpu.c',
+  'exec.c',
+  'hindsight.c',
+  'irq.c',
+  'ledger.c',
+  'mark.c',
+  'names.c',
+  'offcpu.c',
+  'offcpu_wake.c',
+  'reading.c',
+  'roster.c',
+  'wait.c',
+)

@@ -1,0 +1,22 @@
+core_sources += files(
+  'archive.c',
+  'child.c',
+  'destination.c',
+  'draft.c',
+  'errand.c',
+  'metrics_file.c',
+  'pipeline.c',
+  'range.c',
+  'recorder.c',
+  'saver.c',
+  'session.c',
+  'signals.c',
+  'slicer.c',
+  'top_report.c',
+  'vetting.c',
+  'watch.c',
+  'watchlist.c',
+)
+if have['ncurses']
+  core_sources += files('top_feed.c', 'top_reel.c', 'top_screen.c')
+endif

@@ -1,0 +1,23 @@
+/* An image's source lines, from its DWARF. A zeroed one has none. */
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include "symbol/elf/elf_file.h"
+
+struct unit_range {
+    uint64_t start, end;
+    Dwarf_Die unit;
+};
+
+struct lines {
+    Dwarf *dwarf;
+    VEC(struct unit_range) ranges; /* in order */
+};
+
+/* Before the file is detached, which must outlive them. False if it has none. */
+bool lines_load(struct lines *lines, const struct elf_file *file);
+void lines_free(struct lines *lines);
+
+/* "path:number" for the image's own `address`, or NULL. */
+const char *lines_find(const struct lines *lines, uint64_t address, struct strpool *strings);

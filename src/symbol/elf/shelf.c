@@ -1,0 +1,281 @@
+#include "symbol/elf/shelf.h"
+
+#include <inttypes.h>
+#include <linux/fs.h>
+#include <sys/ioctl.h>
+
+#include "base/memory.h"
+#include "base/util.h"
+#include "symbol/procfs.h"
+
+/* Images that no process maps are kept for programs that run again and again. */
+#define MOST_UNUSED 32
+#define MOST_IDLE_SWEEPS 3
+
+/* How a file was come by, which decides what proof it needs if there is no build id. */
+enum provenance {
+    BY_PATH,
+    BY_MAPPING, /* /proc/PID/map_files, which holds on to a file that is renamed or deleted */
+    BY_SYMFS,   /* a copy that the user vouches for */
+};
+
+struct search {
+    struct shelf *shelf;
+    const struct mapping *mapping;
+    struct build_id build_id;
+    root_list roots;
+    enum flaw flaw;
+};
+
+static void discard(struct shelved *shelved)
+{
+    image_destroy(shelved->image);
+    free(shelved);
+}
+
+void shelf_free(struct shelf *shelf)
+{
+    vec_each (shelved, &shelf->images)
+        discard(*shelved);
+    vec_free(&shelf->images);
+}
+
+void shelf_keep_names(struct shelf *shelf, struct strpool *strings)
+{
+    size_t kept = 0;
+    vec_each (each, &shelf->images) {
+        struct shelved *shelved = *each;
+        shelved->idle_sweeps = shelved->users ? 0 : shelved->idle_sweeps + 1;
+        if (shelved->idle_sweeps > MOST_IDLE_SWEEPS) {
+            discard(shelved);
+            continue;
+        }
+        shelf->images.items[kept++] = shelved;
+        strpool_keep(strings, shelved->key.path);
+        if (shelved->image) {
+            shelved->image->build_id = NULL;
+            map_free(&shelved->image->functions.labels);
+            map_free(&shelved->image->variables.labels);
+        }
+    }
+    shelf->images.count = kept;
+}
+
+static struct shelved *look_up(const struct shelf *shelf, const struct shelf_key *key)
+{
+    vec_each (shelved, &shelf->images) {
+        const struct shelf_key *has = &(*shelved)->key;
+        if (has->path == key->path && has->inode == key->inode && has->device == key->device &&
+            has->size == key->size && has->modified_ns == key->modified_ns &&
+            has->changed_ns == key->changed_ns &&
+            memcmp(has->build_id.bytes, key->build_id.bytes, BUILD_ID_BYTES) == 0)
+            return *shelved;
+    }
+    return NULL;
+}
+
+static struct shelved *put(struct shelf *shelf, const struct shelf_key *key, struct image *image)
+{
+    for (;;) {
+        struct shelved **oldest = NULL;
+        size_t unused = 0;
+        vec_each (each, &shelf->images) {
+            unused += !(*each)->users;
+            if (!(*each)->users && (!oldest || (*each)->last_use < (*oldest)->last_use))
+                oldest = each;
+        }
+        if (unused < MOST_UNUSED || !oldest)
+            break;
+        discard(*oldest);
+        *oldest = shelf->images.items[--shelf->images.count];
+    }
+    struct shelved *shelved = NEW(struct shelved);
+    *shelved = (struct shelved){*key, image};
+    vec_push(&shelf->images, shelved);
+    return shelved;
+}
+
+/* A linker deletes its output and creates it again, which often gives the same inode. */
+static bool is_same_inode(const struct mapping *mapping, int fd, const struct stat *status)
+{
+    long generation = 0;
+    if (mapping->inode && mapping->inode != status->st_ino)
+        return false;
+    return !mapping->inode_generation || ioctl(fd, FS_IOC_GETVERSION, &generation) != 0 ||
+           (uint32_t)generation == mapping->inode_generation;
+}
+
+/* A copy can keep its modification time, so the change time counts; but deleting moves that too. */
+static bool is_modified(const struct mapping *mapping, const struct stat *status,
+                        enum provenance provenance)
+{
+    return mapping->realtime_ns && file_time_ns(status->st_ctim) > mapping->realtime_ns &&
+           (provenance != BY_MAPPING || file_time_ns(status->st_mtim) > mapping->realtime_ns);
+}
+
+static bool identify(const struct search *search, const struct elf_file *file,
+                     enum provenance provenance, struct shelf_key *key)
+{
+    const struct mapping *mapping = search->mapping;
+    if (search->build_id.size) {
+        *key = (struct shelf_key){search->build_id, mapping->path};
+        return build_id_equal(&search->build_id, &file->build_id);
+    }
+    struct stat status;
+    if (fstat(file->fd, &status) != 0)
+        return false;
+    *key = (struct shelf_key){
+        .build_id = file->build_id,
+        .device = status.st_dev,
+        .inode = status.st_ino,
+        .size = status.st_size,
+        .modified_ns = file_time_ns(status.st_mtim),
+        .changed_ns = file_time_ns(status.st_ctim),
+    };
+    return provenance == BY_SYMFS || (is_same_inode(mapping, file->fd, &status) &&
+                                      !is_modified(mapping, &status, provenance));
+}
+
+static struct image *create_image(const struct search *search, const struct elf_file *file)
+{
+    const struct shelf *shelf = search->shelf;
+    if (!shelf->options.most_bytes)
+        return image_create(file, search->mapping->path, &search->roots, shelf->options.lines);
+    size_t room = shelf->options.most_bytes;
+    vec_each (shelved, &shelf->images)
+        room -= (*shelved)->image ? (*shelved)->image->symbol_bytes : 0;
+    /* So that one large program leaves room for the libraries. */
+    return image_create_small(file, room / 2);
+}
+
+/* Frees `path`, which may be NULL. */
+static struct shelved *try_file(struct search *search, char *path, enum provenance provenance)
+{
+    struct elf_file file;
+    struct shelf_key key;
+    bool opened = path && elf_file_open(&file, path);
+    free(path);
+    if (!opened)
+        return NULL;
+    if (!identify(search, &file, provenance, &key)) {
+        search->flaw = FLAW_CHANGED;
+        elf_file_close(&file);
+        return NULL;
+    }
+    struct shelved *known = look_up(search->shelf, &key);
+    if (!known)
+        return put(search->shelf, &key, create_image(search, &file));
+    elf_file_close(&file);
+    return known;
+}
+
+static struct shelved *find_vdso(struct search *search)
+{
+    struct shelf_key key = {.path = search->mapping->path};
+    struct shelved *ours = look_up(search->shelf, &key);
+    if (!ours)
+        ours = put(search->shelf, &key, image_create_vdso(&search->roots));
+    /* A 32-bit process has another. */
+    if (ours->image && (search->shelf->options.live
+                            ? search->mapping->start > UINT32_MAX
+                            : build_id_equal(&search->build_id, &ours->image->file.build_id)))
+        return ours;
+    return try_file(search, build_id_in_perf_cache(&search->build_id, "vdso"), BY_PATH);
+}
+
+static struct shelved *find_file(struct search *search, int32_t tid, const struct region *region)
+{
+    const char *path = search->mapping->path, *symfs = search->shelf->options.symfs;
+    struct shelved *found = NULL;
+    if (tid)
+        found = try_file(search,
+                         memory_printf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid,
+                                       region->start, region->end),
+                         BY_MAPPING);
+    for (size_t i = 0; !found && i < search->roots.count; i++) {
+        const char *root = search->roots.items[i];
+        found = try_file(search, memory_printf("%s%s", root, path),
+                         symfs && strcmp(root, symfs) == 0 ? BY_SYMFS : BY_PATH);
+    }
+    return found;
+}
+
+/* A thread of the process, or else of its nearest living ancestor, which likely has its root. */
+static int32_t find_witness(const struct process *process, int32_t tid)
+{
+    for (size_t i = 0; !tid && i < PROCESS_ANCESTORS && process->ancestors[i]; i++)
+        tid = procfs_living_thread(process->ancestors[i]);
+    return tid;
+}
+
+static struct shelved *find(struct search *search, const struct process *process,
+                            const struct region *region)
+{
+    const struct symbol_options *options = &search->shelf->options;
+    const char *path = search->mapping->path;
+    struct shelved *found = NULL;
+    if (search->build_id.size)
+        found = look_up(search->shelf, &(struct shelf_key){search->build_id, path});
+    if (found)
+        return found;
+
+    int32_t tid = options->live ? procfs_living_thread(process->pid) : 0;
+    int32_t witness = options->live ? find_witness(process, tid) : 0;
+    if (witness)
+        vec_push(&search->roots, memory_printf("/proc/%d/root", witness));
+    if (options->symfs)
+        vec_push(&search->roots, memory_printf("%s", options->symfs));
+    vec_push(&search->roots, memory_printf("%s", ""));
+
+    if (strcmp(path, "[vdso]") == 0)
+        found = find_vdso(search);
+    else if (path[0] == '/')
+        found = find_file(search, tid, region);
+    vec_each (root, &search->roots)
+        free(*root);
+    vec_free(&search->roots);
+    return found;
+}
+
+struct image *shelf_image(struct shelf *shelf, const struct process *process, struct region *region)
+{
+    struct origin *origin = region->origin;
+    const struct mapping *mapping = &origin->mapping;
+    if (origin->shelved)
+        return origin->shelved->image;
+    if (region->flaw || !mapping->path)
+        return NULL;
+
+    struct search search = {shelf, mapping,
+                            build_id_from(mapping->build_id, mapping->build_id_size),
+                            .flaw = FLAW_MISSING};
+    struct shelved *found = find(&search, process, region);
+    if (!found ||
+        !image_bias(found->image, mapping->start, mapping->end, mapping->offset, &origin->bias)) {
+        region->flaw = found ? FLAW_CHANGED : search.flaw;
+        return NULL;
+    }
+    found->users++;
+    found->idle_sweeps = 0;
+    found->last_use = ++shelf->uses;
+    origin->shelved = found;
+    return found->image;
+}
+
+char *shelf_jit_path(const struct shelf *shelf, const struct process *process)
+{
+    const struct symbol_options *options = &shelf->options;
+    int32_t tid = options->live ? procfs_living_thread(process->pid) : 0;
+    int32_t own_pid = tid ? procfs_status(tid, "NStgid:") : 0;
+    AUTO_FREE char *tmp = memory_printf("/proc/%d/root/tmp", tid);
+    struct stat theirs, ours;
+    /* The plain path is better where it is the same, because it outlasts the process. */
+    bool apart =
+        own_pid && stat(tmp, &theirs) == 0 &&
+        (stat("/tmp", &ours) != 0 || theirs.st_dev != ours.st_dev || theirs.st_ino != ours.st_ino);
+    if (apart)
+        return memory_printf("%s/perf-%d.map", tmp, own_pid);
+    return memory_printf("%s/tmp/perf-%d.map",
+                         options->symfs && !options->live ? options->symfs : "",
+                         own_pid ? own_pid : process->pid);
+}

@@ -1,0 +1,40 @@
+/* Finds the file behind a mapping, makes sure that it is the one that ran, and keeps its image for
+ * the next process that maps it. */
+#pragma once
+
+#include "symbol/elf/image.h"
+#include "symbol/process.h"
+
+/* Either the build id and the path, or the rest. */
+struct shelf_key {
+    struct build_id build_id;
+    const char *path;
+    uint64_t device, inode;
+    int64_t size, modified_ns, changed_ns;
+};
+
+struct shelved {
+    struct shelf_key key;
+    struct image *image;
+    size_t users;
+    uint64_t last_use;
+    int idle_sweeps; /* since it last had a user */
+};
+
+/* A zeroed one, with options, is empty. */
+struct shelf {
+    struct symbol_options options;
+    VEC(struct shelved *) images;
+    uint64_t uses;
+};
+
+void shelf_free(struct shelf *shelf);
+
+/* As symbols_keep_names. */
+void shelf_keep_names(struct shelf *shelf, struct strpool *strings);
+
+/* The image that `region` maps. If it is NULL, the region's flaw says why, or it is anonymous. */
+struct image *shelf_image(struct shelf *shelf, const struct process *process,
+                          struct region *region);
+/* Where the process's JIT map would be. The caller frees it. */
+char *shelf_jit_path(const struct shelf *shelf, const struct process *process);

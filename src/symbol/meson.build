@@ -1,0 +1,12 @@
+core_sources += files(
+  'chain_cache.c',
+  'jit_map.c',
+  'kallsyms.c',
+  'kernel.c',
+  'perf_frames.c',
+  'process.c',
+  'procfs.c',
+  'symbols.c',
+)
+subdir('elf')
+subdir('unwind')

@@ -1,0 +1,8 @@
+core_sources += files(
+  'ftrace_fields.c',
+  'ftrace_line.c',
+  'task_state.c',
+  'tracepoint.c',
+  'tracing_data.c',
+  'tracing_decode.c',
+)
