@@ -18,6 +18,7 @@
 #include "capture/proc/proc.h"
 #include "event/merge.h"
 #include "formats/perf/perf_backlog.h"
+#include "formats/time_check.h"
 #include "render/escape.h"
 #include "report/chain.h"
 #include "report/rhythm.h"
@@ -376,6 +377,43 @@ static void escaping_keeps_the_cause_of_a_failed_write(void **unused)
     assert_int_equal(errno, ENOSPC);
 }
 
+/* One letter a time: believed, contradicted, or going back. */
+static void assert_verdicts(const char *expected, const int64_t *times_ms)
+{
+    struct time_check check = {.slack_ns = MS, .is_whole = true};
+    size_t count = strlen(expected);
+    int64_t times_ns[16];
+    char verdicts[COUNT_OF(times_ns) + 1] = "";
+    for (size_t i = 0; i < count; i++)
+        times_ns[i] = times_ms[i] * MS;
+    for (size_t i = 0; i < count; i++)
+        verdicts[i] = ".x<"[time_check_passes(&check, times_ns[i])
+                                ? TIME_BELIEVED
+                                : time_check_judge(&check, times_ns[i], times_ns + i + 1,
+                                                   count - i - 1, true)];
+    assert_string_equal(verdicts, expected);
+}
+
+static void a_time_is_judged_by_its_neighbours(void **unused)
+{
+    const int64_t day = 86400000;
+    assert_verdicts(".....", (int64_t[]){10, 20, 19, 30, 40});
+    assert_verdicts(".....", (int64_t[]){10, 20, day, day + 10, 3 * day});
+    assert_verdicts("..x..", (int64_t[]){10, 20, 900, 30, 40});
+    assert_verdicts("..x..", (int64_t[]){10, 20, 5, 30, 40});
+    assert_verdicts("..x..", (int64_t[]){10, 20, -1, 30, 40});
+    assert_verdicts("...x.", (int64_t[]){10, 20, 900, 400, 910});
+    assert_verdicts("..x.x.", (int64_t[]){10, 20, 900, 30, 800, 40});
+    assert_verdicts("..xx..", (int64_t[]){10, 20, 900, 900, 30, 40});
+    assert_verdicts("x...", (int64_t[]){900, 20, 30, 40});
+    assert_verdicts(".x..", (int64_t[]){910, 20, 930, 940});
+    assert_verdicts("x...", (int64_t[]){10, day, day + 10, day + 20});
+    assert_verdicts("..x.", (int64_t[]){10, 20, 900, 30});
+    assert_verdicts("...x", (int64_t[]){10, 20, 30, day});
+    assert_verdicts("....", (int64_t[]){10, 20, 30, 60000});
+    assert_verdicts("...<<x", (int64_t[]){100, 110, 120, 10, 20, 30});
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -392,6 +430,7 @@ int main(void)
         cmocka_unit_test(stream_keeps_the_order_across_ring_and_shortcut),
         cmocka_unit_test(rhythm_survives_jitter_and_skipped_cycles),
         cmocka_unit_test(thread_stat_with_awkward_names),
+        cmocka_unit_test(a_time_is_judged_by_its_neighbours),
         cmocka_unit_test(cpu_and_cgroup_lines),
         cmocka_unit_test(escaping_keeps_the_cause_of_a_failed_write),
     };

@@ -3,6 +3,7 @@ core_sources += files(
   'open.c',
   'read_ahead.c',
   'state_poll.c',
+  'time_check.c',
   'told.c',
   'translator.c',
   'unpacker.c',
