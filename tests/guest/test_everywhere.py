@@ -19,7 +19,7 @@ unshare -pf --mount-proc sh -c 'echo $$' > pid
 
 WITHOUT_BTF = "cpuwhy --backend bpf -d 1 2> message || echo $? > status\n"
 
-# Then the kernel refuses the usual switch hook, as 5.13 to 5.15 do.
+# A kernel that has the cast then refuses it.
 WITHOUT_JIT = """
 cd /out; echo 0 > /proc/sys/net/core/bpf_jit_enable
 cpuwhy waits --backend bpf --stacks none --json -o plain.json -- sh -c 'sleep 0.5 | cat' 2> refusal
@@ -111,7 +111,7 @@ def script_of(guest):
         script += f"B={backend}; mkdir -m 777 /out/$B; cd /out/$B\n"
         script += f"AS=as_user{OWN_PROGRAMS}" if backend == "user" else f"AS={OWN_PROGRAMS}"
         script += "" if backend == "user" else WHOLE_MACHINE
-    return script + WITHOUT_JIT * (guest == GUESTS[0]) + "cd /out\n"
+    return script + WITHOUT_JIT * (guest == "x86-64-rt") + "cd /out\n"
 
 
 @pytest.fixture(scope="session")
@@ -153,9 +153,9 @@ def test_each_guest_is_what_its_name_says(boot, guest):
     assert "tracefs" not in files["mounts"]
 
 
-@pytest.mark.xdist_group(GUESTS[0])
+@pytest.mark.xdist_group("x86-64-rt")
 def test_without_a_jit_the_plain_hook_tells_a_pipe(boot):
-    files = boot(GUESTS[0])
+    files = boot("x86-64-rt")
     assert "prog 'on_switch': failed to load" in (files / "refusal").read_text()
     rows = json.loads((files / "plain.json").read_text())["sites"]
     assert ("cat", "pipe") in [(row["comm"], row["reason"]) for row in rows]

@@ -8,11 +8,11 @@
 #include "base/memory.h"
 #include "base/util.h"
 #include "base/vec.h"
+#include "capture/bpf/bpf_targets.h"
 #include "capture/calls.h"
 
 #ifdef __clang_analyzer__
 /* It assumes that no function of a system header frees, and would see a leak in the skeleton. */
-#include <bpf/libbpf.h>
 void bpf_object__destroy_skeleton(struct bpf_object_skeleton *s); // NOLINT(*-redundant-declaration)
 #endif
 #include "sched.skel.h"
@@ -36,8 +36,7 @@ static bool refused(const char *step, struct error *error)
                      strerror(errno));
 }
 
-static void choose_programs(struct sched_bpf *skeleton, const struct settings *settings,
-                            bool is_plain)
+static void choose_programs(struct sched_bpf *skeleton, const struct settings *settings)
 {
     __auto_type programs = &skeleton->progs;
     struct bpf_program *of_waits[] = {programs->on_waking, programs->on_wakeup_new,
@@ -50,7 +49,6 @@ static void choose_programs(struct sched_bpf *skeleton, const struct settings *s
         bpf_program__set_autoload(of_interrupts[i], !settings->skips_interrupts);
     bpf_program__set_autoload(programs->list_sleepers,
                               !settings->skips_waits || settings->pid_namespace);
-    bpf_program__set_autoload(is_plain ? programs->on_switch : programs->on_switch_plain, false);
     bpf_program__set_autoload(programs->on_work, settings->stacks != STACKS_NONE);
 }
 
@@ -66,22 +64,37 @@ static void *share(const struct bpf_map *array)
     return pages == MAP_FAILED ? NULL : pages;
 }
 
+/* The plain way is for an unusual kernel. One whose JIT is off refuses the cast. For one that lacks
+ * a type, libbpf keeps out of the modules' BTF only if it is given a second copy of the kernel's,
+ * for which --small has no room. */
 static bool load_programs(struct bpf_hooks *hooks, const struct settings *settings,
-                          size_t shortcuts, bool is_plain)
+                          size_t shortcuts, bool is_plain, struct error *error)
 {
+    struct bpf_object_open_opts options;
+    memset(&options, 0, sizeof(options));
+    options.sz = sizeof(options);
+    options.btf_custom_path = is_plain ? BPF_KERNEL_BTF : NULL;
     sched_bpf__destroy(hooks->skeleton);
-    hooks->skeleton = sched_bpf__open();
+    hooks->skeleton = sched_bpf__open_opts(&options);
     if (!hooks->skeleton)
-        return false;
+        return refused("load the BPF programs", error);
     hooks->skeleton->rodata->settings = *settings;
-    choose_programs(hooks->skeleton, settings, is_plain);
+    choose_programs(hooks->skeleton, settings);
+    bool *casts = &hooks->skeleton->rodata->kernel_can_cast;
+    *casts = !is_plain;
+    if (!bpf_targets_resolve(hooks->skeleton->obj, casts, error))
+        return false;
 
     __auto_type maps = &hooks->skeleton->maps;
     bpf_map__set_max_entries(maps->rings, (__u32)hooks->cpus);
     bpf_map__set_max_entries(maps->gates, (__u32)hooks->cpus);
     if (settings->shortcut_blocks)
         bpf_map__set_max_entries(maps->shortcuts, (__u32)shortcuts * settings->shortcut_blocks);
-    return sched_bpf__load(hooks->skeleton) == 0;
+    if (sched_bpf__load(hooks->skeleton) == 0)
+        return true;
+    return errno == ENOMEM && settings->shortcut_blocks
+               ? error_set(error, "there is no memory for the BPF maps; try a smaller --buffer")
+               : refused("load the BPF programs", error);
 }
 
 static bool load(struct bpf_hooks *hooks, struct settings settings, size_t shortcuts,
@@ -97,11 +110,9 @@ static bool load(struct bpf_hooks *hooks, struct settings settings, size_t short
     settings.samples_per_epoch =
         (__u32)max64(FEWEST_SAMPLES, MOST_SAMPLES / sysconf(_SC_NPROCESSORS_ONLN));
     calls_describe_arguments(settings.call_arguments);
-    if (!load_programs(hooks, &settings, shortcuts, false) &&
-        !load_programs(hooks, &settings, shortcuts, true))
-        return errno == ENOMEM && settings.shortcut_blocks
-                   ? error_set(error, "there is no memory for the BPF maps; try a smaller --buffer")
-                   : refused("load the BPF programs", error);
+    if (!load_programs(hooks, &settings, shortcuts, false, error) &&
+        !load_programs(hooks, &settings, shortcuts, true, error))
+        return false;
 
     __auto_type maps = &hooks->skeleton->maps;
     hooks->gates = share(maps->gates);

@@ -1,6 +1,7 @@
 /* The few kernel types that the BPF programs read, and the differences between kernels.
  *
- * Only the names matter: libbpf finds each field's place in the running kernel's BTF. */
+ * Only the names matter: libbpf finds each field's place in the running kernel's BTF. Declare no
+ * __ksym, and prefer types that every kernel has: bpf_targets.h says why. */
 #pragma once
 
 #include <linux/bpf.h>
@@ -8,6 +9,8 @@
 
 #include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>
+
+#include "capture/bpf/bpf_record.h"
 
 #define RELOCATED __attribute__((preserve_access_index))
 
@@ -187,11 +190,9 @@ struct callback_head {
 } RELOCATED;
 
 /* Since commit a35b9af4ec2c (6.2). It costs no instruction, and gives a pointer that can be read
- * directly; a bad one reads as zeros. */
-extern void *bpf_rdonly_cast(const void *address, __u32 type_id) __ksym __weak;
-enum special_kfunc_type___probe { KF_bpf_rdonly_cast___probe = 1 };
-#define KERNEL_CAN_CAST \
-    bpf_core_enum_value_exists(enum special_kfunc_type___probe, KF_bpf_rdonly_cast___probe)
+ * directly; a bad one reads as zeros. The verifier allows an unknown helper in dead code. */
+static void *(*const bpf_rdonly_cast)(const void *address, __u32 type) = (void *)CAST_PLACEHOLDER;
+const volatile bool kernel_can_cast = false;
 #define KERNEL_CAST(address, type) ((type *)bpf_rdonly_cast(address, bpf_core_type_id_kernel(type)))
 
 /* Any type that starts with a pointer would do. */

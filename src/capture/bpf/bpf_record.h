@@ -140,6 +140,9 @@ struct sleeper_record {
 enum stack_policy { STACKS_NONE, STACKS_AUTO, STACKS_ALL };
 
 /* Fixed before the programs are loaded. */
+/* The number of no helper. bpf_targets.c puts a kernel function in its place. */
+#define CAST_PLACEHOLDER 0x63617374
+
 struct settings {
     __u32 stacks;
     __u32 frame_pointers;

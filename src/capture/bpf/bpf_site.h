@@ -32,7 +32,7 @@ static __always_inline __u8 site_find_file(struct task_struct *task, struct user
     if (fd >= table->max_fds)
         return 0;
     void *slot = table->fd + fd;
-    if (may_cast && KERNEL_CAN_CAST) {
+    if (may_cast && kernel_can_cast) {
         struct file *file = user->file = KERNEL_CAST(kernel_word(slot), struct file);
         return file->f_inode->i_mode >> MODE_TYPE_SHIFT;
     }

@@ -1,1 +1,8 @@
-core_sources += files('bpf_backend.c', 'bpf_decode.c', 'bpf_hooks.c', 'bpf_ring.c', 'bpf_stream.c')
+core_sources += files(
+  'bpf_backend.c',
+  'bpf_decode.c',
+  'bpf_hooks.c',
+  'bpf_ring.c',
+  'bpf_stream.c',
+  'bpf_targets.c',
+)

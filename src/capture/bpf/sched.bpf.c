@@ -36,12 +36,12 @@ static __always_inline enum task_state kind_of_sleep(struct task_struct *task, u
 }
 
 static __always_inline void depart(void *context, struct task_struct *prev, __u32 next,
-                                   __u32 detail, bool may_cast)
+                                   __u32 detail)
 {
     struct site site = {0};
     struct user_state user = {0};
     enum task_state state = detail & TASK_STATE_MASK;
-    site_read(prev, state, &site, &user, may_cast);
+    site_read(prev, state, &site, &user, true);
     if (RARELY(site_has_named_file(&site, state)))
         site_send_file(prev, &user);
     if (settings.stacks != STACKS_NONE)
@@ -58,7 +58,8 @@ static __always_inline void depart(void *context, struct task_struct *prev, __u3
 
 /* The task's live state decides whether it blocked. The tracepoint's fourth argument is missing
  * before 5.18, and until commit 8feb053d5319 it shows a sleep that a pending signal called off. */
-static __always_inline int tell_switch(__u64 *args, bool may_cast)
+SEC("tp_btf/sched_switch")
+int on_switch(__u64 *args)
 {
     bool preempt = args[0];
     struct task_struct *prev = (void *)args[1];
@@ -87,23 +88,10 @@ static __always_inline int tell_switch(__u64 *args, bool may_cast)
             kind_of_sleep(prev, state) | (task_is_being_woken(prev) ? SWITCH_WAKE_UNDER_WAY : 0);
     else if (quota_holds(prev))
         detail |= SWITCH_THROTTLED;
-    depart(args, prev, next->pid, detail, may_cast);
+    depart(args, prev, next->pid, detail);
     if (!state)
         quota_open(prev);
     return 0;
-}
-
-SEC("tp_btf/sched_switch")
-int on_switch(__u64 *args)
-{
-    return tell_switch(args, true);
-}
-
-/* Linux 5.13 to 5.15, and one whose JIT is off, refuse the call of the cast even in dead code. */
-SEC("tp_btf/sched_switch")
-int on_switch_plain(__u64 *args)
-{
-    return tell_switch(args, false);
 }
 
 SEC("tp_btf/sched_waking")
