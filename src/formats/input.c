@@ -22,6 +22,7 @@ bool input_open(struct input *input, const char *path, struct error *error)
     *input = (struct input){
         .fd = standard ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC),
         .name = standard ? "standard input" : path,
+        .is_standard = standard,
     };
     if (input->fd < 0)
         return error_set(error, "cannot open %s: %s; %s", input->name, strerror(errno),
@@ -158,6 +159,7 @@ bool input_make_seekable(struct input *input, struct error *error)
                          input->name, strerror(errno));
     dup3(fileno(copy), input->fd, O_CLOEXEC);
     unpacker_destroy(input->unpacker);
-    *input = (struct input){input->fd, input->name, input->buffer, .used = input->buffer.count};
+    *input = (struct input){input->fd, input->name, input->buffer, .used = input->buffer.count,
+                            .is_standard = input->is_standard};
     return true;
 }

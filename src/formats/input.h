@@ -14,6 +14,7 @@ struct input {
     bool ended;
     bool is_cut;               /* it ended in the middle of its compression */
     struct unpacker *unpacker; /* or NULL */
+    bool is_standard;          /* so that its name is no path */
 };
 
 /* "-" is standard input. `path` must outlive the input. */

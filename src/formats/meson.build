@@ -1,4 +1,5 @@
 core_sources += files(
+  'foreign.c',
   'input.c',
   'open.c',
   'read_ahead.c',

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "formats/ctf/ctf.h"
+#include "formats/foreign.h"
 #include "formats/format.h"
 #include "formats/ftrace/ftrace.h"
 #include "formats/ftrace/text_lines.h"
@@ -11,24 +12,10 @@
 
 /* A text trace has an event among its first lines. */
 #define SNIFF_LINES 200
-#define CTF_PART "one file of a CTF trace", "give -i the folder that it is in", true
 
 #define LIST_FORMAT(name) &format_##name,
 
 static const struct format *const formats[] = {EACH_FORMAT(LIST_FORMAT)};
-
-static const struct foreign_format {
-    const char *magic, *what, *remedy;
-    bool is_trace;
-} foreign_formats[] = {
-    {"\xc1\x1f\xfc\xc1", CTF_PART},
-    {"\xc1\xfc\x1f\xc1", CTF_PART},
-    {"\x57\x1d\xd1\x75", CTF_PART},
-    {"\x75\xd1\x1d\x57", CTF_PART},
-    {"/* CTF 1", CTF_PART},
-    {"\xff\xfe", "UTF-16 text", "pipe `iconv -f UTF-16 -t UTF-8` into `cpuwhy -i -`"},
-    {"\xfe\xff", "UTF-16 text", "pipe `iconv -f UTF-16 -t UTF-8` into `cpuwhy -i -`"},
-};
 
 static const struct format *find_format(const struct input *input)
 {
@@ -38,24 +25,15 @@ static const struct format *find_format(const struct input *input)
     return NULL;
 }
 
-static const struct foreign_format *find_foreign_format(const struct input *input)
-{
-    for (size_t i = 0; i < COUNT_OF(foreign_formats); i++)
-        if (format_starts_with(input, foreign_formats[i].magic))
-            return &foreign_formats[i];
-    return NULL;
-}
-
 static bool check_is_text(const struct input *input, struct error *error)
 {
     const uint8_t *data = input_data(input);
     size_t size = (size_t)min64((int64_t)input_left(input), FORMAT_SNIFF_BYTES);
     if (size == 0)
         return error_set(error, "%s is empty; make a recording with `cpuwhy record`", input->name);
-    const struct foreign_format *foreign = find_foreign_format(input);
+    const struct foreign_format *foreign = foreign_find(input);
     if (foreign)
-        return error_set(error, "%s is %s, which cpuwhy does not read; %s", input->name,
-                         foreign->what, foreign->remedy);
+        return foreign_refuse(foreign, input, error);
     if (memchr(data, '\r', size) && !memchr(data, '\n', input_left(input)))
         return error_set(
             error, "%s has lines that end in CR alone; pipe `tr '\\r' '\\n'` into `cpuwhy -i -`",
@@ -148,11 +126,11 @@ static bool has_ftrace_event(struct input *input)
 static const char *identify(struct input *input)
 {
     const struct format *format = find_format(input);
-    const struct foreign_format *foreign = find_foreign_format(input);
+    const struct foreign_format *foreign = foreign_find(input);
     if (format)
         return format->what;
     if (foreign)
-        return foreign->is_trace ? foreign->what : NULL;
+        return foreign->may_be_trace ? foreign->what : NULL;
     return format_starts_with(input, "# tracer: ") || has_ftrace_event(input) ? "a text trace"
                                                                               : NULL;
 }
