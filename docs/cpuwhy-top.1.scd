@@ -47,7 +47,7 @@ text as with *-b*, and the last page says how the program ended. A build without
 	_preemptions_, _migrations_, _comm_ or _cgroup_name_.
 
 *--limit* _n_
-	Show only the first _n_ rows.
+	Show only the first _n_ rows. The averages above them still count all.
 
 *--json*, *--csv*
 	An object for each interval, with _threads_, _cpus_ and _findings_ as those commands

@@ -170,6 +170,8 @@ def test_flags_are_tops(save):
     ]
     assert names(pages(trace, "-H", "--sort", "queued", "--limit", "1")[0]) == ["worker"]
     assert "\nThe first process by %CPU;" in pages(trace, "--limit", "1")[0]
+    for words in [], ["--limit", "1"]:
+        assert "; on average 0.50 threads on a CPU, 0.20 queued" in pages(trace, *words)[0]
     assert run("top", "-i", trace).stdout == run("top", "-b", "-i", trace).stdout
 
 

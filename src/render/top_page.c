@@ -67,7 +67,7 @@ static void say_rows(char **text, const struct top_view *view)
                                            [BY_CGROUP] = {"cgroup", "cgroups"}};
     const struct top_query *query = &view->query;
     size_t count = view->rows.count;
-    bool is_cut = query->limit && count == query->limit;
+    bool is_cut = count < view->total.rows;
     memory_append(text, "%s", is_cut ? "The first " : "");
     if (!is_cut || count > 1)
         memory_append(text, "%s ", units_count((int64_t)count).text);
@@ -90,15 +90,10 @@ static void draw_summary(const struct top_view *view, struct canvas *canvas)
     if (!is_ungrouped)
         memory_append(&text, " by %s%s", query->sort->heading, query->reversed ? ", reversed" : "");
 
-    int64_t on_cpu_ns = 0;
-    int64_t queued_ns = 0;
-    vec_each (row, &view->rows) {
-        on_cpu_ns += row->on_cpu_ns;
-        queued_ns += row->queued_ns;
-    }
     int64_t interval_ns = view->sheet->end_ns - view->sheet->start_ns;
     memory_append(&text, "; on average %.2f threads on a CPU, %.2f queued",
-                  ratio(on_cpu_ns, interval_ns), ratio(queued_ns, interval_ns));
+                  ratio(view->total.on_cpu_ns, interval_ns),
+                  ratio(view->total.queued_ns, interval_ns));
     canvas_put_field(canvas, STYLE_PLAIN, text, canvas->width);
     canvas_end_line(canvas);
 }

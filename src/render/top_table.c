@@ -168,7 +168,7 @@ void top_view_select(struct top_view *view)
         query->by = BY_THREAD;
     if (!top_has_column(query->by, query->sort))
         query->sort = &top_columns[TOP_CPU];
-    top_select_rows(view->sheet, query, &view->rows);
+    view->total = top_select_rows(view->sheet, query, &view->rows);
 
     for (size_t i = 0; view->follows && i < view->rows.count; i++) {
         if (top_key_of(&view->rows.items[i], query->by) == view->chosen) {

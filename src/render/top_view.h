@@ -30,6 +30,7 @@ struct top_view {
     } focus; /* the thread of the close-up */
 
     thread_rows rows;
+    struct top_total total;
     size_t cursor, first; /* the chosen row, and the first on the screen */
     bool follows;         /* the cursor stays with `chosen` when the order changes */
     top_key chosen;

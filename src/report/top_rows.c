@@ -108,8 +108,8 @@ static bool is_idle(const struct thread_row *row)
     return !row->on_cpu_ns && !row->queued_ns && !or_zero(row->throttled_ns);
 }
 
-void top_select_rows(const struct top_sheet *sheet, const struct top_query *query,
-                     thread_rows *rows)
+struct top_total top_select_rows(const struct top_sheet *sheet, const struct top_query *query,
+                                 thread_rows *rows)
 {
     rows->count = 0;
     vec_each (row, &sheet->threads)
@@ -118,14 +118,18 @@ void top_select_rows(const struct top_sheet *sheet, const struct top_query *quer
     if (query->by != BY_THREAD)
         groups_sum(rows, query->by, NULL);
 
-    size_t kept = 0;
+    struct top_total total = {0};
     vec_each (row, rows) {
         row->cgroup_name = row->cgroup ? row->cgroup_name : NULL;
         if (!(query->hides_idle && is_idle(row)) &&
-            top_filter_takes(&query->filter, row, query->by))
-            rows->items[kept++] = *row;
+            top_filter_takes(&query->filter, row, query->by)) {
+            total.on_cpu_ns += row->on_cpu_ns;
+            total.queued_ns += row->queued_ns;
+            rows->items[total.rows++] = *row;
+        }
     }
-    if (kept)
-        qsort_r(rows->items, kept, sizeof(*rows->items), compare_rows, (void *)query);
-    rows->count = query->limit && query->limit < kept ? query->limit : kept;
+    if (total.rows)
+        qsort_r(rows->items, total.rows, sizeof(*rows->items), compare_rows, (void *)query);
+    rows->count = query->limit && query->limit < total.rows ? query->limit : total.rows;
+    return total;
 }

@@ -46,6 +46,12 @@ bool top_has_column(enum group_kind by, const struct column *column);
 
 top_key top_key_of(const struct thread_row *row, enum group_kind by);
 
+/* Over all the rows that a query takes, also those past its limit. */
+struct top_total {
+    size_t rows;
+    int64_t on_cpu_ns, queued_ns;
+};
+
 /* Replaces `rows`, whose texts stay the sheet's. */
-void top_select_rows(const struct top_sheet *sheet, const struct top_query *query,
-                     thread_rows *rows);
+struct top_total top_select_rows(const struct top_sheet *sheet, const struct top_query *query,
+                                 thread_rows *rows);
