@@ -90,6 +90,14 @@ def test_a_saved_part_has_the_same_ledger_as_that_part_of_the_whole(save, seed):
             assert list(map(terms_ms, rows[table])) == list(map(terms_ms, wanted[table]))
 
 
+def test_the_window_that_it_suggests_has_the_waker(save):
+    (saved, *_), _ = watch(save(sleeping_holder(3)), "blocked>50ms")
+    words = re.search(r"\$ cpuwhy waits (.*)", Path(saved["explanation"]).read_text())[1].split()
+    (site,) = report("waits", *words)["sites"]
+    assert (site["count"], site["blocked_ns"], site["open_ns"]) == (1, saved["value_ns"], 0)
+    assert [link["comm"] for link in site["chain"][:2]] == ["worker", "holder"]
+
+
 def test_a_limit_must_be_passed(save):
     trace = save(office(3, [1]))
     assert moments(trace, "queued>50ms") == [] and not os.listdir("saved")

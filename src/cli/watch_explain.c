@@ -46,6 +46,8 @@ static bool show_moment(const struct saving *saving, struct error *error)
     int64_t from_ns = max64(alarm->start_ns, saving->start_ns), to_ns = alarm->end_ns;
     if (from_ns >= to_ns)
         return true;
+    /* --time leaves out its end, and the event there tells who ended a wait. */
+    to_ns += alarm->trigger->kind == TRIGGER_BLOCKED || alarm->trigger->kind == TRIGGER_QUEUED;
     AUTO_FREE char *time =
         memory_printf("--time %s,%s", units_seconds(from_ns).text, units_seconds(to_ns).text);
     AUTO_FREE char *thread = memory_printf("-t %" PRId64 " %s", alarm->tid, time);
