@@ -249,6 +249,21 @@ def test_a_diff_compares_an_image_as_a_whole_if_a_side_has_no_names_for_it(save,
     for sides in (named, nameless(600)), (nameless(600), named):
         (warning,) = report("diff", *sides)["warnings"]
         assert "server is compared as a whole" in str(warning)
+        assert ("is not the file that ran" in str(warning)) == (flaw == "changed")
+
+
+def test_a_few_samples_without_a_symbol_cost_no_other_its_name(save):
+    def side(hot):
+        trace = busy().samples(0, 10_000, 10, frames="k\t\t[kernel]\tffffffffc0001000\n")
+        for name, count in ("copy_page", hot), ("clear_page", 990 - hot):
+            trace.samples(0, 10_000, count, frames=f"k\t{name}\t[kernel]\n")
+        return save(trace)
+
+    assert set(changes(side(200), side(700))) == {
+        ("symbol", "copy_page", "[kernel]", 0.5),
+        ("symbol", "clear_page", "[kernel]", -0.5),
+    }
+    assert not report("diff", side(200), side(700))["warnings"]
 
 
 def test_a_diff_matches_functions_by_name_wherever_a_build_puts_them(save):

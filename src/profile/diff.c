@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "base/units.h"
+#include "profile/functions.h"
 
 /* Of the normal distribution, for 99.9%: a profile has many symbols, and each could stray. */
 #define Z 3.29
@@ -12,6 +13,8 @@
 #define LEAST_RELATIVE_CHANGE 0.05
 #define NOTABLE_IMAGE 0.1
 #define TOLERATED_UNKNOWN 0.05
+/* Of an image's samples on the other side. */
+#define TOLERATED_NAMELESS 0.1
 
 #define ROW struct change
 
@@ -49,11 +52,25 @@ static bool has_thread_times(const struct diff *diff)
     return diff->before->threads_ns > 0 && diff->after.threads_ns > 0;
 }
 
-/* An image that one side has no symbols for, as after a rebuild, is compared as a whole. */
-static bool is_lumped(const struct diff *diff, const char *image)
+static double share_of(const struct digest *side, const char *symbol, const char *image)
 {
-    return map_find(&diff->before->nameless, (uintptr_t)image) ||
-           map_find(&diff->after.nameless, (uintptr_t)image);
+    const struct measure *measure = digest_find(
+        side, &(struct measure){MEASURE_SYMBOL, strpool_add_text(side->strings, symbol), image});
+    return measure ? measure->amount : 0;
+}
+
+/* The side that has no symbols for most of the image, which is then compared as a whole; or NULL.
+ * A few samples without one, as in the kernel's BPF code, are only a row of their own. */
+static const struct digest *nameless_side(const struct diff *diff, const char *image)
+{
+    const struct digest *const sides[] = {diff->before, &diff->after};
+    for (size_t i = 0; image && i < COUNT_OF(sides); i++) {
+        double nameless = share_of(sides[i], NO_SYMBOLS, image);
+        if (2 * nameless > share_of(sides[i], WHOLE_IMAGE, image) &&
+            nameless > TOLERATED_NAMELESS * share_of(sides[1 - i], WHOLE_IMAGE, image))
+            return sides[i];
+    }
+    return NULL;
 }
 
 /* On a whole machine, blocked time only counts the threads that exist. */
@@ -65,7 +82,7 @@ static bool is_comparable(const struct diff *diff, const struct measure *measure
         return !have_ledgers && (compares_samples(diff) || has_thread_times(diff));
     if (measure->footing == FOOTING_SAMPLES)
         return compares_samples(diff) &&
-               is_lumped(diff, measure->detail) == (strcmp(measure->name, WHOLE_IMAGE) == 0);
+               !nameless_side(diff, measure->detail) == (strcmp(measure->name, WHOLE_IMAGE) != 0);
     bool is_wait =
         strcmp(measure->detail, "blocked") == 0 || strcmp(measure->detail, "queued") == 0;
     if (is_wait && (a->sees ^ b->sees) & SEES_WAKEUPS)
@@ -173,6 +190,21 @@ static void describe_side(struct diff *diff, const struct digest *side, int inde
                      name, units_percent(side->unknown_share).text)));
 }
 
+static void warn_if_nameless(struct diff *diff, const char *image)
+{
+    const struct digest *side = nameless_side(diff, image);
+    if (!side)
+        return;
+    const char *cause = map_get(&side->causes, (uintptr_t)image);
+    vec_push(
+        &diff->warnings,
+        kept(diff,
+             memory_printf(
+                 "%s is compared as a whole, because the %s has no symbols for most of it.%s%s",
+                 image, side == diff->before ? "first" : "second", cause ? " " : "",
+                 cause ? cause : "")));
+}
+
 static void note_what_is_left_out(struct diff *diff)
 {
     const struct digest *a = diff->before, *b = &diff->after;
@@ -190,13 +222,8 @@ static void note_what_is_left_out(struct diff *diff)
                                "those stand for is unknown.");
     vec_each (measure, &b->measures)
         if (compares_samples(diff) && strcmp(measure->name, WHOLE_IMAGE) == 0 &&
-            measure->amount >= NOTABLE_IMAGE && is_lumped(diff, measure->detail))
-            vec_push(&diff->warnings,
-                     kept(diff, memory_printf(
-                                    "%s is compared as a whole, because a side has no symbols for "
-                                    "it, as after a rebuild. `cpuwhy profile` tells why; `cpuwhy "
-                                    "record -i` keeps a perf.data file's names for good.",
-                                    measure->detail)));
+            measure->amount >= NOTABLE_IMAGE)
+            warn_if_nameless(diff, measure->detail);
     if (a->is_scoped != b->is_scoped)
         vec_push(&diff->warnings,
                  "One side is of the whole machine, and the other of some threads. Give both a "

@@ -133,8 +133,12 @@ static void add_profile(struct digest *digest, const struct profile *profile)
         if (image)
             digest_add(digest, (struct measure){MEASURE_SYMBOL, WHOLE_IMAGE, image, FOOTING_SAMPLES,
                                                 .amount = row->share});
-        if (image && strcmp(row->function.symbol, NO_SYMBOLS) == 0)
-            map_put(&digest->nameless, (uintptr_t)keep(digest, image));
+        if (image && row->function.flaw && strcmp(row->function.symbol, NO_SYMBOLS) == 0)
+            map_put(&digest->causes, (uintptr_t)keep(digest, image))->pointer =
+                (void *)frame_note(&(struct frame){.kernel = row->function.kernel,
+                                                   .image = row->function.path,
+                                                   .flaw = row->function.flaw},
+                                   digest->strings);
     }
     const struct audit *audit = audit_of(profile->audit);
     const struct audit_part *threads = event->threads.rows;
@@ -189,5 +193,5 @@ void digest_free(struct digest *digest)
 {
     vec_free(&digest->measures);
     map_free(&digest->numbers);
-    map_free(&digest->nameless);
+    map_free(&digest->causes);
 }

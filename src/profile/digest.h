@@ -36,9 +36,9 @@ struct digest {
 
     const char *event; /* NULL without a profile */
     bool follows_time;
-    unsigned levels;     /* that it leaves out */
-    struct map nameless; /* the images, by name, that had no symbols to go by */
-    double threads_ns;   /* on a CPU, if the threads' shares are of that and not of the samples */
+    unsigned levels;   /* that it leaves out */
+    struct map causes; /* an image's name to a note on why it has no symbols */
+    double threads_ns; /* on a CPU, if the threads' shares are of that and not of the samples */
     enum soundness soundness;
     const char *summary;
     int64_t samples;

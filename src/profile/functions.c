@@ -52,8 +52,11 @@ struct function function_of(const struct frame *frame, struct strpool *strings)
                                           frame->flaw == FLAW_UNREAD || frame->image[0] == '[');
     return (struct function){
         is_nameless ? strpool_add_text(strings, NO_SYMBOLS) : frame_label(frame, strings),
-        frame->image ? basename(frame->image) : NULL, frame->image,
-        frame->symbol && frame->address ? (int64_t)(frame->address & INT64_MAX) : NO_VALUE};
+        frame->image ? basename(frame->image) : NULL,
+        frame->image,
+        frame->symbol && frame->address ? (int64_t)(frame->address & INT64_MAX) : NO_VALUE,
+        frame->flaw,
+        frame->kernel};
 }
 
 static size_t number_of(struct functions *functions, const struct frame *frame)

@@ -33,6 +33,8 @@ static inline double sample_sum_worth(const struct sample_sum *sum)
 struct function {
     const char *symbol, *image, *path;
     int64_t address; /* of its start in the image, if it has a symbol; or NO_VALUE */
+    enum flaw flaw;  /* why it has no symbol */
+    bool kernel;
 };
 
 struct caller_row {
