@@ -11,7 +11,7 @@ cpuwhy-record - save a trace of the whole machine, for any report to read later
 # DESCRIPTION
 
 It traces until Ctrl-C, for *-d*, or until the program ends, and exits as the program did.
-The file is readable only by its owner. It holds names and stacks, so it can be read on
+The file is readable only by its owner. It holds the program's arguments, and names and stacks, so it can be read on
 any machine, without privileges. If the recorder is killed, all but the last second opens.
 
 But for the _user_ back end, the scope and the program do not narrow what is saved. They
@@ -25,7 +25,8 @@ With *-i* it converts another tool's trace, whole.
 	_cpuwhy.trace_ by default; *-* is standard output.
 
 *-f*, *--force*
-	Replace the file if it exists.
+	Replace the file if it exists. The old one waits beside it, as _path_._pid_.draft, until
+	the new one is whole, and comes back if the recording fails.
 
 *--no-profile*
 	Leave out the low-rate profile. So does *--stacks none*, unless one of the next

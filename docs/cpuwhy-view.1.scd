@@ -15,7 +15,7 @@ network. In it, *?* lists the keys.
 
 Only its owner can read the file, and it replaces the old one only when it is whole. It holds
 the host's name, stacks and paths, and the threads outside the scope that ran or woke another.
-Mind that before you share one.
+Mind that before you share one. Of a traced program it has the name, and no argument.
 
 How a traced program ended is in the page's header and on standard error; it does not change
 the exit status.

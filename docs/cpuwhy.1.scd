@@ -69,7 +69,13 @@ These are shared by the commands that have a use for them. Where a command takes
 over from the tool that it stands in for, the long form still works.
 
 Long options are never abbreviated. A time is written as _10_, _2.5s_, _500ms_,
-_20us_ or _5m_. A list has commas, and its option may be repeated.
+_20us_ or _5m_.
+
+A list has commas or newlines between its items, and its option may be repeated. Blanks
+separate numbers and paths too, so *-p "$(pidof nginx)"* works. So does *-p $(pidof nginx)*,
+except where a number is also an operand: *cpudist*, *runqlat* and *offcputime* take it for a
+time, and refuse it if it may be an id. It may be if a task other than init or a kernel thread
+has it, or if it is longer than *--duration*. Write _5s_ to mean a time.
 
 *-i*, *--input* _path_
 	Read a recording, perf.data, trace.dat, a text trace, or the folder of an LTTng
@@ -78,13 +84,14 @@ _20us_ or _5m_. A list has commas, and its option may be repeated.
 
 *-d*, *--duration* _time_
 	Trace for this long, or read this much of a file. A program that is still
-	running then gets SIGTERM, and SIGKILL two seconds later.
+	running then gets SIGTERM, and SIGKILL two seconds later, as do all its descendants.
 
 *--* _program_ _args_...
 	Run the program, and report on it and its descendants. It runs as the same
 	user as cpuwhy. When JSON or CSV goes to standard output, the program's output
 	goes to standard error. After Ctrl-C cpuwhy waits for it to end, until a second
-	Ctrl-C. If tracing fails, it is left to finish.
+	Ctrl-C. If tracing fails, it is left to finish. What a program leaves running when it
+	ends by itself, such as a daemon, is counted on standard error and left alone.
 
 *-p*, *--pid* _list_; *-t*, *--tid* _list_
 	Only these processes, by id or by name, and these threads. Given a program
@@ -112,7 +119,8 @@ _20us_ or _5m_. A list has commas, and its option may be repeated.
 	One result for each such time. One that was printed is never revised.
 
 *-o*, *--output* _path_
-	Write the result to a file. _/dev/stderr_, _/dev/fd/3_ and the like are written
+	Write the result to a file that only its owner can read. It replaces an old one only
+	when it is whole; a live series, after its first result. _/dev/stderr_, _/dev/fd/3_ and the like are written
 	as they were opened, so *>>* appends. The input is never written to, and no
 	file that holds a trace is replaced, except by *record --force*.
 

@@ -3,8 +3,10 @@
 import gzip
 import json
 import os
+import resource
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 from ctf import Lttng
@@ -104,6 +106,31 @@ def test_a_failure_leaves_the_output_file_alone(trace, save):
 
 
 WRITERS = ["explain", "cpus --json", "timehist", "view", "export --format pprof", "metrics"]
+
+
+REPORTS = ["explain", "cpus --json", "timehist", "threads --csv --interval 1ms", "top -b"]
+
+
+@pytest.mark.parametrize("words", REPORTS)
+def test_a_report_is_for_its_owner_alone(trace, save, words):
+    old = save("older")
+    old.chmod(0o644)
+    for path in old, Path("new"):
+        run(*words.split(), "-i", trace, "-o", path)
+        assert path.stat().st_mode & 0o777 == 0o600
+        assert path.read_text() == run(*words.split(), "-i", trace).stdout
+
+
+@pytest.mark.parametrize("words", REPORTS)
+def test_a_failed_write_leaves_the_old_report(trace, save, words):
+    def allow_little():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (200, 200))
+
+    old = save("older")
+    before = set(os.listdir())
+    line = refusal(*words.split(), "-i", trace, "-o", old, preexec_fn=allow_little)
+    assert f"cannot write {old}: File too large" in line
+    assert old.read_text() == "older" and set(os.listdir()) == before
 
 
 @pytest.mark.parametrize("words", [*WRITERS, "diff trace0", "record --force"])

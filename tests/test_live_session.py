@@ -1,8 +1,10 @@
 """A live run as a process: programs, signals, scopes, and the ways it can go wrong."""
 
+import contextlib
 import json
 import os
 import re
+import resource
 import signal
 import stat
 import subprocess
@@ -104,6 +106,68 @@ def test_the_program_gets_none_of_our_priority_or_files():
 def test_a_program_that_outlives_the_trace_is_stopped(backend):
     program = report("cpus", *backend, "-d", "200ms", "--", "sleep", 60)["program"]
     assert program["stopped"] and not Path(f"/proc/{program['pid']}").exists()
+
+
+FAMILY = """
+    sleep 60 & echo $! > child
+    (setsid sleep 60 & echo $! > orphan)
+    sh -c 'trap "" TERM; echo $$ > deaf; exec sleep 60' &
+    until [ -s deaf ]; do sleep 0.01; done
+"""
+
+
+def survivors():
+    """It ends them."""
+    names = []
+    for name in "child", "orphan", "deaf":
+        pid = int(Path(name).read_text())
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            if Path(f"/proc/{pid}/stat").read_text().split()[2] != "Z":
+                names.append(name)
+                os.kill(pid, signal.SIGKILL)
+    return names
+
+
+@on_all
+def test_the_descendants_of_a_program_that_is_stopped_end_with_it(backend):
+    script = f"exec >&- 2>&-; {FAMILY} wait"
+    said = run("record", *backend, "-d", 2, "--", "sh", "-c", script).stderr
+    assert survivors() == []
+    assert "ended the program, and 3 processes that it had started" in said
+
+
+@on_all
+def test_what_a_finished_program_leaves_running_is_named_and_left(backend):
+    said = run("record", *backend, "--", "sh", "-c", f"exec >&- 2>&-; {FAMILY}").stderr
+    assert survivors() == ["child", "orphan", "deaf"]
+    assert "the program has left 3 processes running" in said
+
+
+@pytest.mark.parametrize("command", ["runqlat", "cpudist", "offcputime"])
+def test_a_second_pid_is_not_taken_for_a_time(command):
+    with started("sleep", 60) as first, started("sleep", 60) as second:
+        line = refusal(command, "-p", first.pid, second.pid, status=2)
+    assert f"{second.pid} may be one more id" in line
+
+
+def test_a_failed_recording_gives_the_old_one_back():
+    def allow_little():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (200, 200))
+
+    need_root()
+    Path("x").write_text("older")
+    assert "the old file is back" in refusal("record", "-fo", "x", "-d", 1, preexec_fn=allow_little)
+    assert Path("x").read_text() == "older"
+    before = set(os.listdir())
+    run("record", "-fo", "x", "-d", "100ms")
+    assert report("cpus", "-i", "x")["cpus"] and set(os.listdir()) == before
+
+
+def test_a_live_series_can_be_read_as_it_is_written():
+    need_root()
+    with started(CPUWHY, "runqlat", "--json", "-o", "log", "100ms") as process:
+        wait_for(lambda: os.path.exists("log") and Path("log").read_text().count("\n") > 1)
+        assert process.poll() is None
 
 
 @pytest.mark.alone

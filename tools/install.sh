@@ -35,7 +35,7 @@ place_unit "$source/dist/cpuwhy.service" lib/systemd/system/cpuwhy.service
 place "$source/dist/cpuwhy.sysusers" lib/sysusers.d/cpuwhy.conf
 place_unit "$source/dist/watch.conf" share/cpuwhy/watch.conf
 place "$source/dist/alerts.yml" share/cpuwhy/alerts.yml
-for file in "$source/README.md" "$source/LICENSE" "$source"/docs/*.md "$source"/docs/*.png; do
+for file in "$source"/*.md "$source/LICENSE" "$source"/docs/*.md "$source"/docs/*.png; do
     place "$file" "share/doc/cpuwhy/${file#"$source/"}"
 done
 

@@ -190,11 +190,13 @@ static void say_option(char **command, const char *option, const char *value)
 static char *command_at(const struct audit *audit, const struct audit_event *event, int64_t hz)
 {
     const struct sampled_event *sampled = event->sampled;
-    const struct scope *scope = audit->report.context.scope;
-    const struct source_info *info = audit->report.context.info;
+    const struct report_context *context = &audit->report.context;
+    const struct scope *scope = context->scope;
+    const struct source_info *info = context->info;
+    const char *omitted = context->is_passed_on ? " ..." : "";
     if (!(sampled->traits & TRAIT_OURS))
         return sampled->before_rate ? memory_printf("%s%lld%s", sampled->before_rate, (long long)hz,
-                                                    sampled->after_rate)
+                                                    *omitted ? omitted : sampled->after_rate)
                                     : NULL;
     char *command = memory_printf("cpuwhy profile -F %lld%s", (long long)hz,
                                   sampled->traits & TRAIT_STACKS ? " -g" : "");
@@ -206,7 +208,8 @@ static char *command_at(const struct audit *audit, const struct audit_event *eve
     if (!info->program || info->program_stopped == 1)
         memory_append(&command, " -d %.0f", fmax(1, ratio(audit->length_ns, SECOND)));
     if (info->program)
-        memory_append(&command, "%s -- %s", scope->text.everything ? " -a" : "", info->program);
+        memory_append(&command, "%s -- %s%s", scope->text.everything ? " -a" : "", context->command,
+                      omitted);
     return command;
 }
 

@@ -1,5 +1,6 @@
 #include "base/quote.h"
 
+#include <stdbool.h>
 #include <string.h>
 
 #include "base/memory.h"
@@ -17,4 +18,16 @@ char *quote_for_shell(const char *word)
     }
     memory_append(&quoted, "%s'", word);
     return quoted;
+}
+
+char *quote_first_word(const char *words)
+{
+    int length = 0;
+    for (bool is_quoted = false; words[length] && (is_quoted || words[length] != ' '); length++) {
+        if (!is_quoted && words[length] == '\\' && words[length + 1])
+            length++;
+        else if (words[length] == '\'')
+            is_quoted = !is_quoted;
+    }
+    return memory_printf("%.*s", length, words);
 }

@@ -224,6 +224,7 @@ static bool run(struct options *options, int *status, struct error *error)
     if (!is_profile(job) && !scratch)
         return false;
     job->scratch = scratch;
+    options->session.is_passed_on = true;
     bool done = view_run(
         &(struct view){.create = create, .write = write_export, .user = job, .uses_stacks = true},
         options, NULL, error);

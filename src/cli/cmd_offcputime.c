@@ -127,8 +127,8 @@ static bool run(struct options *options, int *status, struct error *error)
     const struct flags *flags = options->flags;
     if (!parse_filters(options, error) ||
         (options->operand_count &&
-         !options_parse_duration("the duration", options->operands[0],
-                                 &options->session.schedule.duration_ns, error)))
+         !options_parse_time_operand("the duration", "--duration", options->operands[0],
+                                     &options->session.schedule.duration_ns, error)))
         return false;
     AUTO_FREE char *banner = flags->folded ? NULL : make_banner(options);
     return view_run(&(struct view){.create = create,

@@ -80,6 +80,7 @@ static bool run(struct options *options, int *status, struct error *error)
     if (!destination_check(options->output, session->input, REPLACE_ALL_BUT_TRACES, error))
         return false;
 
+    session->is_passed_on = true;
     options_choose_cache(options);
     options_choose_background(options);
     return view_run(

@@ -41,8 +41,9 @@ static bool take_operands(struct options *options, struct error *error)
 {
     struct schedule *schedule = &options->session.schedule;
     int64_t count = 0;
-    if (options->operand_count >= 1 && !options_parse_duration("the interval", options->operands[0],
-                                                               &schedule->interval_ns, error))
+    if (options->operand_count >= 1 &&
+        !options_parse_time_operand("the interval", "--interval", options->operands[0],
+                                    &schedule->interval_ns, error))
         return false;
     if (options->operand_count >= 2 &&
         !options_parse_count("the count", options->operands[1], &count, error))

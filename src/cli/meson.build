@@ -2,6 +2,7 @@ cli_sources += files(
   'command.c',
   'help.c',
   'histograms.c',
+  'list.c',
   'main.c',
   'option_table.c',
   'options.c',

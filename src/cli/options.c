@@ -15,6 +15,14 @@ bool options_parse_duration(const char *what, const char *text, int64_t *ns, str
                        what, text);
 }
 
+bool options_parse_time_operand(const char *what, const char *option, const char *text, int64_t *ns,
+                                struct error *error)
+{
+    return *ns ? error_usage(error, "%s is given twice, with %s and as '%s'; give it once", what,
+                             option, text)
+               : options_parse_duration(what, text, ns, error);
+}
+
 bool options_parse_count(const char *what, const char *text, int64_t *count, struct error *error)
 {
     const char *end = units_parse_integer(text, INT32_MAX, count);

@@ -57,4 +57,7 @@ void options_free(struct options *options);
 
 /* A duration above zero; `what` names it in the error. */
 bool options_parse_duration(const char *what, const char *text, int64_t *ns, struct error *error);
+/* For an operand that sets what `option` does too. */
+bool options_parse_time_operand(const char *what, const char *option, const char *text, int64_t *ns,
+                                struct error *error);
 bool options_parse_count(const char *what, const char *text, int64_t *count, struct error *error);

@@ -2,8 +2,12 @@
  * on would break when an option is added. */
 #include "cli/parser.h"
 
+#include <ctype.h>
+#include <unistd.h>
+
 #include "base/memory.h"
 #include "base/units.h"
+#include "cli/list.h"
 
 #define SMALLEST_BUFFER (64 << 10)
 #define LARGEST_BUFFER (1 << 30)
@@ -12,6 +16,8 @@ struct parser {
     struct options *options;
     const struct command *command;
     char **next;
+    const struct option_spec *last; /* the option of the word before, if it had a value */
+    const char *ids;                /* of -p or -t, if the first operand is a number after them */
 };
 
 static bool parse_size(const char *what, const char *text, int64_t *size, struct error *error)
@@ -36,6 +42,9 @@ static bool set_value(struct parser *parser, const struct option_spec *spec, con
     AUTO_FREE char *name = memory_printf("--%s", spec->name);
     if (!value)
         value = *parser->next ? *parser->next++ : "";
+    AUTO_FREE char *list = spec->type == OPTION_LIST ? list_with_commas(value) : NULL;
+    value = list ? strpool_add_text(&parser->options->strings, list) : value;
+    parser->last = spec;
     if (!*value)
         return error_usage(error, "%s needs a value: %s %s", name, name, spec->value);
 
@@ -137,6 +146,26 @@ static bool take_program(struct parser *parser, struct error *error)
     return true;
 }
 
+/* What `-p $(pidof x)` leaves as words of their own belongs to the list, unless the command has
+ * another use for a number. */
+static bool take_operand(struct parser *parser, const struct option_spec *before, const char *word,
+                         struct error *error)
+{
+    struct options *options = parser->options;
+    const struct command *command = parser->command;
+    const char *const *list = before ? member_of(parser, before) : NULL;
+    if (list_is_number(word) &&
+        (list == &options->session.scope.pids || list == &options->session.scope.tids)) {
+        if (!command->most_operands || (command->takes_files && access(word, F_OK) != 0))
+            return set_value(parser, before, word, error);
+        if (!command->takes_files && !options->operand_count && isdigit((unsigned char)**list))
+            parser->ids = *list;
+    }
+    if (options->operand_count++ <= MOST_OPERANDS)
+        options->operands[options->operand_count - 1] = word;
+    return true;
+}
+
 bool parser_run(struct options *options, const struct command *command, char **argv,
                 struct error *error)
 {
@@ -144,20 +173,23 @@ bool parser_run(struct options *options, const struct command *command, char **a
     options->flags = command->flags_size ? memory_zeroed(1, command->flags_size) : NULL;
     while (*parser.next && !options->session.program) {
         const char *word = *parser.next++;
+        const struct option_spec *before = parser.last;
         bool parsed = true;
+        parser.last = NULL;
         if (strcmp(word, "--") == 0)
             parsed = take_program(&parser, error);
         else if (after_prefix(word, "--"))
             parsed = parse_long(&parser, word + 2, error);
         else if (word[0] == '-' && word[1])
             parsed = parse_letters(&parser, word + 1, error);
-        else if (options->operand_count++ <= MOST_OPERANDS)
-            options->operands[options->operand_count - 1] = word;
+        else
+            parsed = take_operand(&parser, before, word, error);
         if (!parsed)
             return false;
     }
     return options->help ||
-           options_settle(options, command->takes_files && options->operand_count, error);
+           ((!parser.ids || list_check_operand(options, parser.ids, options->operands[0], error)) &&
+            options_settle(options, command->takes_files && options->operand_count, error));
 }
 
 void parser_print_help(FILE *out, const struct command *command)

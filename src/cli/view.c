@@ -1,10 +1,10 @@
 #include "cli/view.h"
 
-#include <errno.h>
 #include <unistd.h>
 
 #include "cli/say.h"
 #include "run/destination.h"
+#include "run/draft.h"
 
 #define DEFAULT_DURATION_NS (10 * SECOND)
 #define STREAM_BUFFER (64 << 10)
@@ -14,7 +14,9 @@ struct viewing {
     const struct options *options;
     const char *path; /* NULL for standard output */
     struct page page; /* its file is opened when there is something to write */
-    int open_errno;   /* of a failure to open it, which a streamed row has no way to report */
+    struct draft draft;
+    bool cannot_open;
+    struct error open_error; /* which a streamed row has no way to report */
 };
 
 static bool is_text(const struct options *options)
@@ -40,13 +42,13 @@ static bool open_output(struct viewing *viewing)
 {
     static char buffer[STREAM_BUFFER];
     struct page *page = &viewing->page;
-    if (page->out || viewing->open_errno)
+    if (page->out || viewing->cannot_open)
         return page->out != NULL;
-    page->out = viewing->path ? destination_open(viewing->path) : stdout;
-    if (!page->out) {
-        viewing->open_errno = errno;
+    viewing->cannot_open =
+        viewing->path && !draft_open(&viewing->draft, viewing->path, &viewing->open_error);
+    if (viewing->cannot_open)
         return false;
-    }
+    page->out = viewing->path ? viewing->draft.out : stdout;
     if (page->report->stream.columns)
         setvbuf(page->out, buffer, _IOFBF, sizeof(buffer));
     const char *no_colour = getenv("NO_COLOR");
@@ -56,9 +58,9 @@ static bool open_output(struct viewing *viewing)
 
 static bool flush_output(const struct viewing *viewing, struct error *error)
 {
-    if (viewing->open_errno) {
-        errno = viewing->open_errno;
-        return destination_failed(viewing->path, error);
+    if (viewing->cannot_open) {
+        *error = viewing->open_error;
+        return false;
     }
     return !viewing->page.out ||
            cli_flush(viewing->page.out, viewing->path ? viewing->path : "the result", error);
@@ -120,7 +122,9 @@ static bool on_emit(void *user, const struct report *report, const struct period
     else
         render_text_table(page);
     page->first = false;
-    return flush_output(viewing, error);
+    /* A series that cannot be made again is a log: each result is whole, and others follow it. */
+    bool is_log = page->in_series && !session_reads_plain_file(&options->session);
+    return flush_output(viewing, error) && (!is_log || draft_publish(&viewing->draft, error));
 }
 
 bool view_run(const struct view *view, struct options *options, struct session_result *result,
@@ -148,7 +152,5 @@ bool view_run(const struct view *view, struct options *options, struct session_r
                                   &viewing,   view->companion, on_fed};
     struct session_result unwanted;
     bool done = session_run(session, &hooks, result ? result : &unwanted, error);
-    if (viewing.path && viewing.page.out && fclose(viewing.page.out) != 0 && done)
-        return error_set(error, "cannot write %s: %s", viewing.path, strerror(errno));
-    return done;
+    return draft_close(&viewing.draft, done, error);
 }

@@ -29,10 +29,11 @@ facts about_scope(const struct scope *scope)
     return list;
 }
 
-facts about_program(const struct source_info *info)
+facts about_program(const struct report_context *context)
 {
+    const struct source_info *info = context->info;
     facts list = {0};
-    facts_text(&list, "command", info->program);
+    facts_text(&list, "command", context->command);
     facts_number(&list, "pid", info->program_pid);
     facts_number(&list, "exit_code", info->program_exit_code);
     facts_number(&list, "signal", info->program_signal);

@@ -161,7 +161,7 @@ void render_json(const struct page *page)
     put_source(out, info);
     take_facts(out, "scope", about_scope(report->context.scope));
     if (info->program)
-        take_facts(out, "program", about_program(info));
+        take_facts(out, "program", about_program(&report->context));
     take_facts(out, "quality", about_quality(info, &page->period->tally));
     fputs(report->members.count ? "," : "", out);
     put_result(out, report);

@@ -188,7 +188,7 @@ static void put_trace(struct writer *writer, const struct period *period)
     put_facts(writer, "scope.", about_scope(writer->report->context.scope));
     put_facts(writer, "quality.", about_quality(info, &period->tally));
     if (info->program)
-        put_facts(writer, "program.", about_program(info));
+        put_facts(writer, "program.", about_program(&writer->report->context));
 }
 
 bool sql_export(const char *path, const char *name, const struct intervals *intervals,

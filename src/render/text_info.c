@@ -80,7 +80,7 @@ void render_text_info(const struct page *page)
     put_time(out, "end", period->end_ns, info->realtime_offset_ns);
     put_line(out, "length", units_duration(period->end_ns - period->start_ns).text);
     if (info->program)
-        put_and_free(out, "Program", about_program(info));
+        put_and_free(out, "Program", about_program(&page->report->context));
     if (scope_limits_threads(report->context.scope) || report->context.scope->cpus.count)
         put_and_free(out, "Default scope", about_scope(report->context.scope));
     put_facts(out, "Counts", &report->facts);

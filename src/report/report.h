@@ -21,6 +21,10 @@ struct report_context {
     struct scope *scope;
     const char *recording; /* a file that holds this trace, for suggested commands; or NULL */
     int64_t start_ns;      /* of the interval */
+    /* The traced program's command line, or NULL. A page or an export is made to be passed on, and
+     * an argument may be a password, so there it is only the program's name. */
+    const char *command;
+    bool is_passed_on;
 };
 
 struct period {

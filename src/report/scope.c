@@ -1,5 +1,6 @@
 #include "report/scope.h"
 
+#include <inttypes.h>
 #include <unistd.h>
 
 #include "base/memory.h"
@@ -174,6 +175,8 @@ bool scope_has_thread(struct scope *scope, const struct thread *thread)
 {
     bool by_id = !scope->by_id;
     bool by_cgroup = !scope->by_cgroup;
+    scope->has_doubted_id |=
+        scope->doubted_id && thread->tid == scope->doubted_id && !thread->kernel;
     vec_each (selector, &scope->selectors) {
         if (selects(selector, thread)) {
             selector->matched = true;
@@ -223,9 +226,19 @@ static bool check_selector(const struct selector *selector, bool live, struct er
                           : "`cpuwhy threads --system-wide -i FILE` lists what it has");
 }
 
+bool scope_ambiguous_id(int64_t id, struct error *error)
+{
+    return error_usage(error,
+                       "%" PRId64 " may be one more id, or a time; put the ids in one argument, as "
+                       "in -p \"$(pidof NAME)\", or write %" PRId64 "s",
+                       id, id);
+}
+
 bool scope_check_matched(const struct scope *scope, const struct ledger *ledger, bool live,
                          struct error *error)
 {
+    if (scope->has_doubted_id)
+        return scope_ambiguous_id(scope->doubted_id, error);
     vec_each (selector, &scope->selectors)
         if (!check_selector(selector, live, error))
             return false;

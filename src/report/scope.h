@@ -24,6 +24,10 @@ struct scope {
     bool by_id, by_cgroup;
     bool inherited; /* from the recording, so it is not the user's mistake if nothing matches */
     bool program;   /* the traced program and its descendants */
+    /* A number that came after the ids and was taken for a time, or 0. If the trace has such a
+     * task, the user may have meant that. */
+    int64_t doubted_id;
+    bool has_doubted_id;
 };
 
 /* `text` must outlive the scope. */
@@ -48,6 +52,9 @@ char *scope_describe(const struct scope *scope);
 
 /* Notes which selectors have matched. */
 bool scope_has_thread(struct scope *scope, const struct thread *thread);
+
+/* The error for such a number. Returns false. */
+bool scope_ambiguous_id(int64_t id, struct error *error);
 
 /* Fails if a process or thread that was asked for has matched nothing, or if no CPU of the scope is
  * in the ledger. `live` words the message. An empty cgroup is an error only in a file. */

@@ -67,28 +67,54 @@ bool child_has_ended(struct child *child)
     return child->reaped;
 }
 
-bool child_wait(struct child *child, int64_t limit_ns)
+static bool wait_until(struct child *child, bool (*is_over)(struct child *), int64_t limit_ns)
 {
     int stops = signals_stops();
     int64_t start_ns = units_now_ns();
-    while (child->pid && !child_has_ended(child) && signals_stops() == stops &&
-           units_now_ns() - start_ns < limit_ns)
+    while (!is_over(child)) {
+        if (signals_stops() != stops || units_now_ns() - start_ns >= limit_ns)
+            return false;
         usleep(5000);
-    return !child->pid || child->reaped;
+        descendants_prune(&child->processes);
+    }
+    return true;
+}
+
+bool child_wait(struct child *child, int64_t limit_ns)
+{
+    return !child->pid || wait_until(child, child_has_ended, limit_ns);
+}
+
+static bool have_all_ended(struct child *child)
+{
+    return child_has_ended(child) && !child->processes.count;
 }
 
 void child_stop(struct child *child)
 {
-    if (!child->pid || child_has_ended(child))
+    if (!child->pid || child_has_ended(child)) {
+        descendants_prune(&child->processes);
         return;
-    if (!child->released)
-        close(child->channel);
-    child->stopped = true;
-    kill(child->pid, SIGTERM);
-    if (!child_wait(child, CHILD_GRACE_NS)) {
-        kill(child->pid, SIGKILL);
-        child->reaped = waitpid(child->pid, &child->status, 0) == child->pid;
     }
+    child->stopped = true;
+    if (!child->released) {
+        close(child->channel); /* at which it exits */
+        child->reaped = waitpid(child->pid, &child->status, 0) == child->pid;
+        return;
+    }
+    descendants_add(&child->processes, child->pid);
+    descendants_signal(&child->processes, SIGTERM);
+    size_t descendants = child->processes.count - 1;
+    if (!wait_until(child, have_all_ended, CHILD_GRACE_NS)) {
+        if (!child->reaped)
+            descendants_add(&child->processes, child->pid);
+        descendants_signal(&child->processes, SIGKILL);
+        wait_until(child, have_all_ended, CHILD_GRACE_NS);
+        if (!child->reaped)
+            child->reaped = waitpid(child->pid, &child->status, 0) == child->pid;
+    }
+    child->stopped_descendants =
+        descendants > child->processes.count ? descendants - child->processes.count : 0;
 }
 
 void child_describe(const struct child *child, struct source *source)

@@ -6,6 +6,7 @@
 
 #include "base/util.h"
 #include "event/source.h"
+#include "run/descendants.h"
 
 /* A zeroed one stands for no program, and every function accepts it. */
 struct child {
@@ -14,6 +15,8 @@ struct child {
     int channel; /* carries the word to go, and back the reason if exec fails */
     bool released, reaped, stopped;
     int status;
+    id_list processes; /* it and its descendants, as far as known to run; the owner frees it */
+    size_t stopped_descendants;
 };
 
 /* With `quiet`, its standard output goes to standard error. */
@@ -26,7 +29,8 @@ bool child_has_ended(struct child *child);
 /* True if it has ended. It gives up after `limit_ns`, or when we are told to stop once more. */
 bool child_wait(struct child *child, int64_t limit_ns);
 
-/* Ends it if it still runs: SIGTERM, and SIGKILL two seconds later. */
+/* If it still runs, ends it and its descendants: SIGTERM, and SIGKILL two seconds later. What a
+ * program that has ended by itself leaves behind, such as a daemon, stays in `processes`. */
 void child_stop(struct child *child);
 
 /* Puts the command, and how it ended if it has, into the source's info. */

@@ -104,7 +104,14 @@ bool destination_check(const char *path, const char *input, enum replacing repla
         return true;
     if (S_ISREG(status.st_mode) && !check_replacing(path, replacing, error))
         return false;
-    return access(path, W_OK) == 0 || destination_failed(path, error);
+    if (access(path, W_OK) != 0)
+        return destination_failed(path, error);
+    AUTO_FREE char *real = S_ISREG(status.st_mode) ? realpath(path, NULL) : NULL;
+    return !real || access(dirname(real), W_OK) == 0 ||
+           error_set(error,
+                     "cannot replace %s, since no file can be made in its folder; write to it with "
+                     "`-o - >`, or choose another -o",
+                     path);
 }
 
 bool destination_is_stream(const char *path)

@@ -24,7 +24,7 @@ int destination_descriptor(const char *path);
 /* Such a descriptor, a pipe or a device: something to write to, not to replace. */
 bool destination_is_stream(const char *path);
 
-/* For text: a file is emptied, and keeps its mode. NULL, with errno set, on failure. */
+/* Of such a stream. NULL, with errno set, on failure. */
 FILE *destination_open(const char *path);
 
 /* A descriptor for a new file that only its owner can read, or -1. */

@@ -51,7 +51,7 @@ bool draft_open(struct draft *draft, const char *destination, struct error *erro
     }
     int fd = destination_open_private(is_stream ? destination : draft->path, true, error);
     if (fd < 0)
-        return false;
+        return destination_failed(destination, error);
     draft->out = fdopen(fd, "w");
     if (!draft->out) {
         destination_failed(destination, error);
@@ -60,16 +60,26 @@ bool draft_open(struct draft *draft, const char *destination, struct error *erro
     return draft->out != NULL;
 }
 
+bool draft_publish(struct draft *draft, struct error *error)
+{
+    if (!draft->path)
+        return true;
+    /* Or else a crash of the machine could leave the new name on data that never reached a disk. */
+    if (fflush(draft->out) != 0 || fsync(fileno(draft->out)) != 0 ||
+        rename(draft->path, draft->target) != 0)
+        return destination_failed(draft->target, error);
+    unfinished = NULL;
+    free(draft->path);
+    draft->path = NULL;
+    return true;
+}
+
 bool draft_close(struct draft *draft, bool is_whole, struct error *error)
 {
-    /* Or else a crash of the machine could leave the new name on data that never reached a disk. */
-    if (is_whole && draft->path && (fflush(draft->out) != 0 || fsync(fileno(draft->out)) != 0))
-        is_whole = destination_failed(draft->target, error);
+    is_whole = is_whole && draft_publish(draft, error);
     if (draft->out && fclose(draft->out) != 0 && is_whole)
         is_whole = destination_failed(draft->target, error);
-    if (is_whole && draft->path && rename(draft->path, draft->target) != 0)
-        is_whole = destination_failed(draft->target, error);
-    if (!is_whole && draft->path)
+    if (draft->path)
         unlink(draft->path);
     unfinished = NULL;
     free(draft->path);

@@ -9,7 +9,7 @@
 
 struct draft {
     FILE *out;
-    char *path;   /* NULL for a stream */
+    char *path;   /* NULL for a stream, and once it is in its place */
     char *target; /* the destination, or what it links to */
 };
 
@@ -18,5 +18,7 @@ char *draft_path(const char *target);
 
 /* `destination` has passed `destination_check`. A new file is one that only its owner can read. */
 bool draft_open(struct draft *draft, const char *destination, struct error *error);
+/* Puts it in its place now, and leaves it open for more. */
+bool draft_publish(struct draft *draft, struct error *error);
 /* Call it whether or not the draft has opened. It keeps one that `is_whole`, and says if it has. */
 bool draft_close(struct draft *draft, bool is_whole, struct error *error);

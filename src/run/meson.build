@@ -1,6 +1,7 @@
 core_sources += files(
   'archive.c',
   'child.c',
+  'descendants.c',
   'destination.c',
   'draft.c',
   'errand.c',

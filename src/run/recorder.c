@@ -1,5 +1,7 @@
 #include "run/recorder.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <unistd.h>
 
 #include "base/memory.h"
@@ -30,19 +32,39 @@ void recorder_init_ring(struct recorder *recorder, struct chunk_ring *ring,
     recording_writer_divert(recorder->writer, ring);
 }
 
+void recorder_undo(struct recorder *recorder, struct error *error)
+{
+    if (!recorder->older)
+        return;
+    AUTO_FREE char *cause = memory_printf("%s", error->message);
+    if (renameat2(AT_FDCWD, recorder->older, AT_FDCWD, recorder->path, RENAME_EXCHANGE) == 0)
+        error_set(error, "%s; that is now %s, and the old file is back", cause, recorder->older);
+    else if (errno != ENOENT || rename(recorder->older, recorder->path) != 0)
+        error_set(error, "%s; the old file is now %s", cause, recorder->older);
+}
+
 void recorder_close(struct recorder *recorder)
 {
     recording_writer_destroy(recorder->writer);
     if (recorder->draft)
         unlink(recorder->draft);
     free(recorder->draft);
+    free(recorder->older);
     *recorder = (struct recorder){0};
 }
 
-bool recorder_start(struct recorder *recorder, struct error *error)
+bool recorder_start(struct recorder *recorder, bool is_cache, struct error *error)
 {
     if (!recorder->writer)
         return true;
+    if (recorder->may_replace && !is_cache && !recorder->draft &&
+        !destination_is_stream(recorder->path)) {
+        char *older = draft_path(recorder->path);
+        if (rename(recorder->path, older) == 0)
+            recorder->older = older;
+        else
+            free(older);
+    }
     int fd = destination_open_private(recorder->draft ? recorder->draft : recorder->path,
                                       recorder->may_replace, error);
     recording_writer_start(recorder->writer, fd);
@@ -77,6 +99,11 @@ bool recorder_finish(struct recorder *recorder, struct error *error)
     recorder->bytes = recording_writer_bytes(recorder->writer);
     if (done && recorder->draft && rename(recorder->draft, recorder->path) != 0)
         return destination_failed(recorder->path, error);
+    if (done && recorder->older) {
+        unlink(recorder->older);
+        free(recorder->older);
+        recorder->older = NULL;
+    }
     return done;
 }
 

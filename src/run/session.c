@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "base/memory.h"
+#include "base/quote.h"
 #include "base/units.h"
 #include "formats/open.h"
 #include "run/child.h"
@@ -31,14 +32,16 @@ struct session {
     struct vetting vetting;
     struct recorder recorder;
     struct report *report;
+    char *program_name;
     size_t kept_names; /* when names were last freed */
     int64_t forgot_ns;
     int cpu_count;
 };
 
-/* As opposed to a pipe or trace_pipe, which may never end. The kernel's files all have size 0. */
-static bool is_plain_file(const char *input)
+/* The kernel's files all have size 0. */
+bool session_reads_plain_file(const struct session_options *options)
 {
+    const char *input = options->input;
     struct stat status;
     return input && strcmp(input, "-") != 0 && stat(input, &status) == 0 &&
            (S_ISDIR(status.st_mode) || (S_ISREG(status.st_mode) && status.st_size > 0));
@@ -85,7 +88,7 @@ static bool on_window(void *user, struct error *error)
     struct session *session = user;
     const struct ledger *ledger = session->pipeline.ledger;
     session->pipeline.reads_ahead =
-        is_plain_file(session->options->input) && !session->source->info.strict;
+        session_reads_plain_file(session->options) && !session->source->info.strict;
     if (!vetting_check_profile(&session->vetting, error) ||
         !scope_settle(&session->scope, &session->source->info, error))
         return false;
@@ -101,7 +104,8 @@ static bool on_window(void *user, struct error *error)
     if (session->hooks->started)
         session->hooks->started(session->hooks->user);
     return child_release(&session->child, error) &&
-           (recorder_start(&session->recorder, error) || tolerate(session, error));
+           (recorder_start(&session->recorder, session->options->recording_is_extra, error) ||
+            tolerate(session, error));
 }
 
 /* Between two intervals, no report holds a name. */
@@ -121,6 +125,16 @@ static void forget_names(struct session *session, int64_t now_ns)
     session->forgot_ns = now_ns;
 }
 
+static const char *command_of(struct session *session)
+{
+    const char *command = session->source->info.program;
+    if (!command || !session->options->is_passed_on)
+        return command;
+    if (!session->program_name)
+        session->program_name = quote_first_word(command);
+    return session->program_name;
+}
+
 static void on_begin(void *user, int64_t start_ns)
 {
     struct session *session = user;
@@ -134,6 +148,8 @@ static void on_begin(void *user, int64_t start_ns)
         .info = &session->source->info,
         .scope = &session->scope,
         .start_ns = start_ns,
+        .command = command_of(session),
+        .is_passed_on = session->options->is_passed_on,
     };
     if (!is_live(session))
         ledger_attach(context.ledger, &session->matcher);
@@ -149,7 +165,8 @@ static bool on_end(void *user, const struct period *period, bool last, struct er
                 scope_check_matched(&session->scope, session->pipeline.ledger, false, error);
     if (done) {
         vetting_warn(&session->vetting, &session->scope, period, last, session->hooks->warn);
-        report->context.recording = is_plain_file(input) ? input : session->recorder.path;
+        report->context.recording =
+            session_reads_plain_file(session->options) ? input : session->recorder.path;
         report->finish(report, period);
         done = session->hooks->emit(session->hooks->user, report, period, error);
     }
@@ -198,7 +215,7 @@ static bool open_source(struct session *session, struct error *error)
     const char *input = session->options->input;
     if (!input)
         return open_live(session, error);
-    if (!is_plain_file(input))
+    if (!session_reads_plain_file(session->options))
         signals_catch(true);
     const struct session_options *options = session->options;
     struct symbol_options symbols = options->symbols;
@@ -209,15 +226,33 @@ static bool open_source(struct session *session, struct error *error)
     return session->source != NULL;
 }
 
+static void say_descendants(const struct session *session)
+{
+    const struct child *child = &session->child;
+    AUTO_FREE char *message = NULL;
+    if (child->stopped_descendants)
+        memory_append(&message, "ended the program, and %zu process%s that it had started",
+                      child->stopped_descendants, child->stopped_descendants == 1 ? "" : "es");
+    if (child->processes.count)
+        memory_append(&message, "%sthe program has left %zu process%s running, such as pid %d",
+                      message ? "; " : "", child->processes.count,
+                      child->processes.count == 1 ? "" : "es", child->processes.items[0]);
+    if (message)
+        session->hooks->warn(message);
+}
+
 /* The signal that ended the trace has most likely reached the program too. Let it finish. */
 static void end_program(struct session *session)
 {
+    if (session->child.pid)
+        descendants_from_ledger(&session->child.processes, session->pipeline.ledger);
     if (signals_stops() && !child_wait(&session->child, CHILD_GRACE_NS) &&
         signals_came_from_terminal() && signals_stops() == 1) {
         session->hooks->warn("waiting for the program to end; Ctrl-C again ends it");
         child_wait(&session->child, INT64_MAX);
     }
     child_stop(&session->child);
+    say_descendants(session);
 }
 
 static void steer(struct session *session)
@@ -278,8 +313,10 @@ static bool pump(struct session *session, struct error *error)
 bool session_run(const struct session_options *options, const struct session_hooks *hooks,
                  struct session_result *result, struct error *error)
 {
-    struct session session = {
-        .options = options, .hooks = hooks, .matcher = {.thread_done = match_thread}};
+    struct session session = {.options = options,
+                              .hooks = hooks,
+                              .scope = {.doubted_id = options->doubted_id},
+                              .matcher = {.thread_done = match_thread}};
     bool done = scope_parse(&session.scope, &options->scope, error) && open_source(&session, error);
     if (done) {
         session.pipeline = (struct pipeline){
@@ -292,9 +329,11 @@ bool session_run(const struct session_options *options, const struct session_hoo
         if (is_live(&session))
             session.pipeline.schedule.duration_ns = 0; /* the source ends by itself */
         recorder_init(&session.recorder, options->record_path, options->may_replace,
-                      is_plain_file(options->input), &session.source->info);
+                      session_reads_plain_file(options), &session.source->info);
         done = pump(&session, error);
     }
+    if (!done)
+        recorder_undo(&session.recorder, error);
     result->recorded_bytes = session.recorder.bytes;
     recorder_close(&session.recorder);
     report_destroy(session.report);
@@ -307,5 +346,7 @@ bool session_run(const struct session_options *options, const struct session_hoo
                    options->schedule.duration_ns ? options->schedule.duration_ns : INT64_MAX);
     child_stop(&session.child);
     result->program_status = child_exit_status(&session.child);
+    vec_free(&session.child.processes);
+    free(session.program_name);
     return done;
 }

@@ -17,6 +17,7 @@ struct session_options {
     struct symbol_options symbols; /* for a file that has only addresses */
     struct schedule schedule;
     struct scope_text scope;
+    int64_t doubted_id; /* see the scope's */
     const char *record_path;
 
     bool ends_with_scope; /* live, the trace ends when the threads that were named by id have */
@@ -27,6 +28,7 @@ struct session_options {
     bool frame_pointers;
     bool small;
     bool quiet_program; /* its output goes to standard error */
+    bool is_passed_on;  /* the result is, so it leaves out the program's arguments */
     bool may_replace;
     bool recording_is_extra; /* if it cannot be written, warn and go on */
 };
@@ -59,3 +61,6 @@ struct session_result {
 
 bool session_run(const struct session_options *options, const struct session_hooks *hooks,
                  struct session_result *result, struct error *error);
+
+/* As opposed to a live trace, a pipe or trace_pipe, which may never end and come only once. */
+bool session_reads_plain_file(const struct session_options *options);
