@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/units.h"
+#include "capture/proc/time_namespace.h"
 
 #define MOST_SPARES 8192
 
@@ -10,7 +11,10 @@ void feed_init(struct feed *feed, struct strpool *strings)
     feed->strings = strings;
     feed->realtime_offset_ns = units_clock_ns(CLOCK_REALTIME) - units_now_ns();
     pids_init(&feed->pids);
+    feed->namespace_offset_ns = time_namespace_offset_ns();
     perf_features_probe(&feed->perf);
+    if (feed->perf.has_clock)
+        feed->perf.clock_offset_ns = feed->namespace_offset_ns;
 }
 
 void feed_add_gap(struct feed *feed, int cpu, int64_t time_ns, int kind, int64_t lost)

@@ -22,7 +22,8 @@ struct feed {
     struct pids pids;
     struct perf_features perf;
     int64_t realtime_offset_ns;
-    int64_t floor_ns; /* events before this may have left the merge */
+    int64_t namespace_offset_ns; /* of our CLOCK_MONOTONIC from the host's */
+    int64_t floor_ns;            /* events before this may have left the merge */
 };
 
 enum feed_ring { RING_OF_EVENTS, RING_OF_SAMPLES, RING_OF_STACKS, FEED_RINGS };
@@ -42,6 +43,11 @@ static inline int64_t feed_perf_time(const struct feed *feed, uint64_t time)
 {
     int64_t time_ns = (int64_t)time + feed->perf.clock_offset_ns;
     return time_ns > feed->floor_ns ? time_ns : feed->floor_ns;
+}
+
+static inline int64_t feed_bpf_time(const struct feed *feed, uint64_t time)
+{
+    return (int64_t)time + feed->namespace_offset_ns;
 }
 
 /* For a zeroed one. */

@@ -57,12 +57,12 @@ static bool drain(struct backend *backend)
         struct tap *tap = &rings->taps[cpu];
         if (!tap->stream.ring.size)
             continue;
-        int64_t closed_ns =
-            (int64_t)__atomic_load_n(&tap->stream.gate->closed_ns, __ATOMIC_ACQUIRE);
+        uint64_t closed_ns = __atomic_load_n(&tap->stream.gate->closed_ns, __ATOMIC_ACQUIRE);
         bool drained = bpf_stream_drain(&tap->stream, bpf_decode, &tap->decoder);
         complete &= drained;
         if (closed_ns && drained && tap->flow == FLOW_ON) {
-            feed_add_gap(rings->feed, cpu, closed_ns, GAP_OVERFLOW, take_lost(rings, cpu));
+            feed_add_gap(rings->feed, cpu, feed_bpf_time(rings->feed, closed_ns), GAP_OVERFLOW,
+                         take_lost(rings, cpu));
             tap->flow = FLOW_OVERFLOW;
         }
     }

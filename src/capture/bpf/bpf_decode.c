@@ -21,10 +21,10 @@ static int32_t local_id(const struct feed *feed, int64_t host_id)
     return pids_find(&feed->pids, pids_tag(&feed->pids, host_id));
 }
 
-static struct event event_of(const struct record *record, uint16_t cpu)
+static struct event event_of(const struct feed *feed, const struct record *record, uint16_t cpu)
 {
     return (struct event){
-        .time_ns = (int64_t)record->time_ns,
+        .time_ns = feed_bpf_time(feed, record->time_ns),
         .cpu = cpu,
         .tid = (int32_t)(record->type_and_tid & RECORD_ID_MASK),
         .current = (int32_t)(record->detail_and_other & RECORD_ID_MASK),
@@ -154,7 +154,7 @@ static void put_sleepers_stack(struct feed *feed, const struct sleeper_record *r
 
 void bpf_decode_sleeper(struct feed *feed, const struct sleeper_record *record, event_list *out)
 {
-    struct event event = event_of(&record->departure.head, 0);
+    struct event event = event_of(feed, &record->departure.head, 0);
     event.kind = PARCEL_SLEEPER;
     pids_learn(&feed->pids, event.tid, (int32_t)record->local_tid);
     struct departure *departure = NEW(struct departure);
@@ -216,7 +216,7 @@ void bpf_decode(void *context, const void *data)
 {
     struct bpf_decoder *decoder = context;
     const struct record *record = data;
-    struct event event = event_of(record, decoder->cpu);
+    struct event event = event_of(decoder->feed, record, decoder->cpu);
     enum record_type type = record->type_and_tid >> RECORD_ID_BITS;
     switch (type) {
     case RECORD_LAST_SWITCH:
