@@ -75,11 +75,15 @@ subdir('tracepoint')
 subdir('capture')
 subdir('formats')
 subdir('ledger')
+subdir('analysis')
 subdir('report')
-subdir('audit')
-subdir('profile')
-subdir('finding')
+subdir('diagnosis')
 subdir('render')
+subdir('export')
+subdir('top')
+subdir('watch')
+subdir('metrics')
+subdir('page')
 subdir('run')
 subdir('cli')
 
@@ -117,29 +121,31 @@ foreach name : commands
 endforeach
 lists.set('EACH_COMMAND(X)', 'X(' + ') X('.join(commands) + ')')
 
-# finding/NAME.c. A rule comes after those whose findings it may fold into its own, or be a symptom of.
+# diagnosis/PATH.c. A rule comes after those whose findings it may fold into its own, or be a symptom of.
 rules = [
-  'tick_aliasing',
-  'interrupt_theft',
-  'oversubscribed',
-  'preempted',
-  'switch_storm',
-  'cgroup_throttled',
-  'io_wait',
-  'lock_contention',
-  'idle_while_queued',
-  'uneven_threads',
-  'single_cpu_saturated',
-  'steal',
-  'periodic_spike',
-  'events_lost',
-  'event_loop_blocked',
-  'sampling',
+  'detectors/tick_aliasing',
+  'causes/interrupt_theft',
+  'causes/oversubscribed',
+  'causes/preempted',
+  'causes/switch_storm',
+  'causes/cgroup_throttled',
+  'causes/io_wait',
+  'causes/lock_contention',
+  'causes/idle_while_queued',
+  'causes/uneven_threads',
+  'causes/single_cpu_saturated',
+  'detectors/steal',
+  'detectors/periodic_spike',
+  'detectors/events_lost',
+  'causes/event_loop_blocked',
+  'detectors/sampling',
 ]
-foreach name : rules
-  core_sources += files('finding/@0@.c'.format(name))
+rule_names = []
+foreach path : rules
+  core_sources += files('diagnosis/@0@.c'.format(path))
+  rule_names += path.split('/')[-1]
 endforeach
-lists.set('EACH_RULE(X)', 'X(' + ') X('.join(rules) + ')')
+lists.set('EACH_RULE(X)', 'X(' + ') X('.join(rule_names) + ')')
 
 # formats/format_NAME.c, in the order in which they are tried.
 formats = [

@@ -17,7 +17,7 @@ from support import BUILD, MS, ROOT
 LISTS = {
     "formats": (r"src/formats/format_(\w+)\.c", "EACH_FORMAT", "src/formats/open.c"),
     "commands": (r"src/cli/cmd_(\w+)\.c", "EACH_COMMAND", "src/cli/command.c"),
-    "rules": (r"src/finding/(\w+)\.c", "EACH_RULE", "src/finding/rules.c"),
+    "rules": (r"src/diagnosis/detectors/(\w+)\.c", "EACH_RULE", "src/diagnosis/rules.c"),
 }
 SWITCHLOG = "switchlog\n1000000 0 0 R 11\n4000000 0 11 R 12\n5000000 0 12 S 0\n9000000 0 0 R 11\n"
 

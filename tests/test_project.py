@@ -8,7 +8,8 @@ import usage
 from support import BUILD, ROOT
 
 LAYERS = """
-    base event symbol tracepoint capture formats ledger report audit profile finding render run cli
+    base event symbol tracepoint capture formats ledger analysis report diagnosis render export top
+    watch metrics page run cli
 """.split()
 
 
@@ -28,15 +29,7 @@ def test_a_folder_includes_only_from_those_before_it():
 def test_only_the_command_line_exits_and_reports_never_print():
     for path in (ROOT / "src").rglob("*.[ch]"):
         assert not re.search(r"(?<!\w)exit\(", path.read_text()), path
-        if layer_of(path) in (
-            "ledger",
-            "report",
-            "audit",
-            "profile",
-            "finding",
-            "formats",
-            "capture",
-        ):
+        if layer_of(path) in LAYERS[LAYERS.index("capture") : LAYERS.index("render")]:
             assert not re.search(r"\b(f?printf|f?puts)\(", path.read_text()), path
 
 

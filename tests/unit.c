@@ -9,6 +9,8 @@
 #include <linux/bpf.h>
 #include <unistd.h>
 
+#include "analysis/periodic/rhythm.h"
+#include "analysis/waits/chain.h"
 #include "base/bytes.h"
 #include "base/histogram.h"
 #include "base/strpool.h"
@@ -20,8 +22,6 @@
 #include "formats/perf/perf_backlog.h"
 #include "formats/time_check.h"
 #include "render/escape.h"
-#include "report/chain.h"
-#include "report/rhythm.h"
 
 static uint32_t next_random(uint64_t *state)
 {

@@ -55,7 +55,7 @@ def main():
     head, tail = page.replace(STYLE, f"<style>{style}</style>").split(SCRIPT)
     tail = f'<script type="module">{script}</script>{tail}'
     output.write_text(
-        '#include "render/html.h"\n' + c_array("html_head", head) + c_array("html_tail", tail)
+        '#include "page/html.h"\n' + c_array("html_head", head) + c_array("html_tail", tail)
     )
     paths = (str(path).replace(" ", r"\ ") for path in (sheet, *modules))
     depfile.write_text(f"{output}: {' '.join(paths)}\n")

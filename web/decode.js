@@ -1,4 +1,4 @@
-/** Reads what src/render/html.c and html_columns.c wrote into the page. */
+/** Reads what src/page/html.c and html_columns.c wrote into the page. */
 import { printable } from './format.js';
 import { Kind } from './terms.js';
 

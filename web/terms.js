@@ -32,7 +32,7 @@ export const INTERRUPTED = [HARDIRQ, SOFTIRQ];
 export const HELD_UP = [LOCKED, STALLED];
 export const BLOCKED = [LOCKED, STALLED, ASLEEP];
 
-/** enum timeline_kind of src/report/timeline_entry.h. */
+/** enum timeline_kind of src/page/timeline_entry.h. */
 export const Kind = Object.freeze({
   TASK: 0, HARDIRQ: 1, SOFTIRQ: 2, IDLE: 3, GAP: 4,
   QUEUED: 5, THROTTLED: 6, BLOCKED: 7, UNKNOWN: 8,

@@ -1,10 +1,10 @@
-// What src/render/html.c describes, and the types that the modules share.
+// What src/page/html.c describes, and the types that the modules share.
 
 interface Reading {
   end_ns: number; span_ns: number; claimed_ns: number; total_ns: number; steal_ns: number;
 }
 
-/** What an interval or a point says besides when and who; see src/report/timeline_states.c. */
+/** What an interval or a point says besides when and who; see src/page/timeline_states.c. */
 interface State {
   kind: number; entries: number; site: number | null; stack: number | null; object: string | null;
   irq: string | null; irq_number: number | null; lands: number; lost: number; idle: number;

@@ -1,5 +1,5 @@
 #include "cli/command.h"
-#include "render/text_audit.h"
+#include "render/text/text_audit.h"
 
 struct flags {
     bool check;

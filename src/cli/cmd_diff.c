@@ -1,7 +1,7 @@
 #include "base/memory.h"
 #include "cli/command.h"
-#include "profile/diff.h"
-#include "render/text_profile.h"
+#include "render/text/text_profile.h"
+#include "report/profile/diff.h"
 #include "run/destination.h"
 
 struct flags {

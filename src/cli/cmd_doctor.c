@@ -2,7 +2,7 @@
 #include "cli/command.h"
 #include "render/escape.h"
 #include "render/json.h"
-#include "render/text.h"
+#include "render/text/text.h"
 
 #define ROW struct check
 

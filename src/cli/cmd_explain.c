@@ -1,5 +1,5 @@
 #include "cli/command.h"
-#include "finding/diagnosis.h"
+#include "diagnosis/diagnosis.h"
 
 struct flags {
     bool check;

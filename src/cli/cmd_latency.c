@@ -1,5 +1,5 @@
 #include "cli/command.h"
-#include "render/text_sched.h"
+#include "render/text/text_sched.h"
 #include "report/latency.h"
 
 struct flags {

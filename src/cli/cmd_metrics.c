@@ -2,7 +2,7 @@
 
 #include "base/units.h"
 #include "cli/command.h"
-#include "finding/diagnosis.h"
+#include "diagnosis/diagnosis.h"
 #include "run/destination.h"
 #include "run/metrics_file.h"
 

@@ -1,6 +1,6 @@
 #include "cli/command.h"
-#include "profile/wall.h"
-#include "render/text_profile.h"
+#include "render/text/text_profile.h"
+#include "report/profile/wall.h"
 
 struct flags {
     bool folded, wall;

@@ -1,5 +1,5 @@
 #include "cli/command.h"
-#include "render/text_sched.h"
+#include "render/text/text_sched.h"
 
 struct flags {
     struct timehist_options timehist;

@@ -2,11 +2,11 @@
 
 #include "base/memory.h"
 #include "cli/command.h"
-#include "render/text.h"
-#include "render/top_view.h"
+#include "render/text/text.h"
 #include "report/groups.h"
-#include "run/top_report.h"
 #include "run/top_screen.h"
+#include "top/top_report.h"
+#include "top/top_view.h"
 
 #define LIVE_DELAY_NS (3 * SECOND)
 #define FILE_DELAY_NS SECOND

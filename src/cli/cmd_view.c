@@ -1,12 +1,12 @@
 #include <unistd.h>
 
-#include "audit/evidence.h"
+#include "analysis/profile/evidence.h"
 #include "base/memory.h"
 #include "base/units.h"
 #include "cli/command.h"
-#include "finding/diagnosis.h"
-#include "render/html.h"
-#include "report/timeline.h"
+#include "diagnosis/diagnosis.h"
+#include "page/html.h"
+#include "page/timeline.h"
 #include "run/destination.h"
 #include "run/draft.h"
 

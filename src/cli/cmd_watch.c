@@ -6,10 +6,10 @@
 #include "base/units.h"
 #include "cli/command.h"
 #include "cli/watch_explain.h"
-#include "finding/rules.h"
-#include "render/incident.h"
+#include "diagnosis/rules.h"
 #include "run/destination.h"
 #include "run/watch.h"
+#include "watch/incident.h"
 
 #define KEEP_NS (10 * SECOND)
 #define AFTER_NS (2 * SECOND)

@@ -2,11 +2,11 @@
 
 #include <errno.h>
 
-#include "audit/audit.h"
 #include "base/memory.h"
 #include "base/units.h"
 #include "render/escape.h"
-#include "render/text.h"
+#include "render/text/text.h"
+#include "report/audit/audit.h"
 
 void cli_say(const char *message)
 {

@@ -8,7 +8,7 @@
 #include "base/units.h"
 #include "cli/parser.h"
 #include "render/escape.h"
-#include "render/incident.h"
+#include "watch/incident.h"
 
 #define MOST_WORDS 16
 

@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
-#include "profile/wall.h"
 #include "render/escape.h"
+#include "report/profile/wall.h"
 
 /* A semicolon in a name would start another frame. */
 static void put_name(FILE *out, const char *before, const char *name)

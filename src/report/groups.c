@@ -1,7 +1,7 @@
 #include "report/groups.h"
 
+#include "analysis/roles.h"
 #include "base/memory.h"
-#include "report/roles.h"
 
 #define ROW struct thread_row
 

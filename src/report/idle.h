@@ -2,7 +2,7 @@
  * the idle time of the scope's CPUs. */
 #pragma once
 
-#include "report/claims.h"
+#include "analysis/idle/claims.h"
 
 struct cause_row {
     const char *cause;

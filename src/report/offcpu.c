@@ -1,8 +1,8 @@
 #include "report/offcpu.h"
 
+#include "analysis/waits/place.h"
+#include "analysis/waits/signs.h"
 #include "base/memory.h"
-#include "report/place.h"
-#include "report/signs.h"
 
 #define ROW struct offcpu_row
 

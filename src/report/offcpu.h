@@ -1,8 +1,8 @@
 /* Time off the CPU, from switch-out to switch-in, by thread and by the stack that it left with. */
 #pragma once
 
+#include "analysis/stack_sum.h"
 #include "report/report.h"
-#include "report/stack_sum.h"
 
 struct offcpu_options {
     bool user_threads, kernel_threads; /* only those */

@@ -1,6 +1,6 @@
 #include "report/path.h"
 
-#include "report/story.h"
+#include "analysis/waits/story.h"
 
 #define ROW struct path_row
 

@@ -2,7 +2,7 @@
  * that moment. The rows are a tree, depth first, and their own times add up to the thread's. */
 #pragma once
 
-#include "report/chain.h"
+#include "analysis/waits/chain.h"
 
 struct path_row {
     struct link_row link; /* first, for the columns that they share */

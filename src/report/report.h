@@ -2,8 +2,8 @@
  * ledger's spans, is finished into tables, and is destroyed. It never prints. */
 #pragma once
 
+#include "analysis/scope.h"
 #include "ledger/ledger.h"
-#include "report/scope.h"
 #include "report/table.h"
 
 /* Takes the rows of a report that has too many to keep. A row holds only during the call. */

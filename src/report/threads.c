@@ -1,10 +1,10 @@
 #include "report/threads.h"
 
+#include "analysis/cgroup_name.h"
+#include "analysis/roles.h"
 #include "report/blame.h"
-#include "report/cgroup_name.h"
 #include "report/groups.h"
 #include "report/path.h"
-#include "report/roles.h"
 
 /* /proc rounds utime and stime down to 10 ms each, so a step of their sum is off by up to this. */
 #define MOST_ROUNDING_NS (20 * MS)

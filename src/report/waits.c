@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
+#include "analysis/waits/site_sum.h"
 #include "base/memory.h"
-#include "report/site_sum.h"
 
 #define OBJECTS_LISTED 16
 /* A site with fewer threads on average harms nobody, whatever its reason. */

@@ -1,8 +1,8 @@
 /* Blocked time by wait site, each with its stacks, what it waits on, and its chain. */
 #pragma once
 
-#include "report/stack_sum.h"
-#include "report/story.h"
+#include "analysis/stack_sum.h"
+#include "analysis/waits/story.h"
 
 struct stack_row {
     int64_t blocked_ns, inferred_ns;

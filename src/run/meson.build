@@ -13,11 +13,10 @@ core_sources += files(
   'session.c',
   'signals.c',
   'slicer.c',
-  'top_report.c',
   'vetting.c',
   'watch.c',
   'watchlist.c',
 )
 if have['ncurses']
-  core_sources += files('top_feed.c', 'top_reel.c', 'top_screen.c')
+  core_sources += files('top_feed.c', 'top_screen.c')
 endif

@@ -7,9 +7,9 @@
 #include <unistd.h>
 
 #include "capture/proc/proc.h"
-#include "finding/diagnosis.h"
-#include "finding/rules.h"
-#include "render/prometheus.h"
+#include "diagnosis/diagnosis.h"
+#include "diagnosis/rules.h"
+#include "metrics/prometheus.h"
 #include "run/destination.h"
 
 /* node_exporter runs as another user, whatever our umask. */

@@ -3,9 +3,9 @@
  * failure is said, and none ends the trace. */
 #pragma once
 
-#include "report/alarm.h"
 #include "run/archive.h"
 #include "run/recorder.h"
+#include "watch/alarm.h"
 
 struct saver_options {
     const char *folder;

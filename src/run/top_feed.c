@@ -9,7 +9,7 @@
 
 #include "base/memory.h"
 #include "base/units.h"
-#include "run/top_report.h"
+#include "top/top_report.h"
 
 /* Nobody wants to wait a whole delay for the first screen. */
 #define FIRST_INTERVAL_NS (500 * MS)

@@ -3,8 +3,8 @@
  */
 #pragma once
 
-#include "report/top_sheet.h"
 #include "run/session.h"
+#include "top/top_sheet.h"
 
 struct top_feed;
 

@@ -3,10 +3,10 @@
 #include <sys/stat.h>
 
 #include "base/memory.h"
-#include "render/terminal.h"
-#include "render/top_keys.h"
 #include "run/top_feed.h"
-#include "run/top_reel.h"
+#include "top/terminal.h"
+#include "top/top_keys.h"
+#include "top/top_reel.h"
 
 /* Of a file's sheets that are kept, which is about 30 MB. */
 #define MOST_ROWS 40000

@@ -1,8 +1,8 @@
 /* top on a terminal: the loop between its keys, its feed and its screen. */
 #pragma once
 
-#include "report/top_rows.h"
 #include "run/session.h"
+#include "top/top_rows.h"
 
 struct top_screen_options {
     const struct session_options *session;

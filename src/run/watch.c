@@ -4,11 +4,11 @@
 
 #include "base/memory.h"
 #include "base/units.h"
-#include "finding/diagnosis.h"
-#include "finding/finding.h"
-#include "report/gauge.h"
-#include "report/sentry.h"
+#include "diagnosis/diagnosis.h"
+#include "diagnosis/finding.h"
 #include "run/signals.h"
+#include "watch/gauge.h"
+#include "watch/sentry.h"
 
 #define PATROL_NS (500 * MS)
 

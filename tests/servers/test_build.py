@@ -10,7 +10,7 @@ pytestmark = pytest.mark.usefixtures("has_bpf")
 
 TIMED_OUT = 124
 MAKEFILE = f"""
-VPATH = {ROOT}/src/finding {ROOT}/src/report
+VPATH = {ROOT}/src/report {ROOT}/src/ledger {ROOT}/src/render/text {ROOT}/src/analysis/waits
 CFLAGS = -O2 -D_GNU_SOURCE -I{ROOT}/src -I{BUILD} -I{BUILD}/src
 all: $(patsubst %.c,%.o,$(notdir $(wildcard $(VPATH:%=%/*.c))))
 """

@@ -1,0 +1,61 @@
+/* Which waiting thread accounts for which idle CPU, moment by moment. It is given waits and idle
+ * times as the ledger books them, which is not in order, and works through them some way behind. */
+#pragma once
+
+#include "analysis/waits/story.h"
+
+/* In the order of their claims. The three in the middle rank alike. */
+enum cause {
+    CAUSE_QUOTA,
+    CAUSE_ELSEWHERE,
+    CAUSE_LOCK,
+    CAUSE_IO,
+    CAUSE_MEMORY,
+    CAUSE_WAKE_LATENCY,
+    CAUSE_NO_WORK,
+    CAUSES
+};
+
+struct claimant {
+    struct moment moment;
+    struct identity who;
+    uint64_t serial;
+    uint32_t slot;
+    int home_cpu;         /* where it is queued, or last ran; -1 if not known */
+    const char *affinity; /* NULL if not known */
+    enum cause cause;     /* CAUSE_NO_WORK to sit this round out */
+    bool open;            /* the ledger has not booked it; it is forgotten after one round */
+
+    struct claim {
+        int64_t start_ns, end_ns;
+        int cpu;
+        enum cause cause;
+        bool forbidden; /* its affinity rules the CPU out */
+    } claim;            /* the rest is for claims.c */
+    size_t position, home_position;
+    uint64_t served;
+};
+
+struct idle_time {
+    int64_t start_ns, end_ns;
+};
+
+/* Zero it, then set the first two members. */
+struct claims {
+    void (*grant)(void *user, const struct claimant *claimant, const struct claim *claim);
+    void *user;
+    VEC(struct claimant) claimants;
+    VEC(struct claims_cpu {
+        VEC(struct idle_time) times; /* in order */
+        size_t position;
+        uint64_t taken;
+    }) cpus;
+    int64_t done_ns;
+};
+
+/* Grants all claims before `until_ns`, and drops what ends by then. */
+void claims_settle(struct claims *claims, int64_t until_ns);
+void claims_free(struct claims *claims);
+
+/* Whether a list such as "0-3,8" has the CPU. NULL has them all. */
+bool cpu_list_has(const char *list, int cpu);

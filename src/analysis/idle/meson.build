@@ -1,0 +1,1 @@
+core_sources += files('claims.c', 'claims_wide.c')

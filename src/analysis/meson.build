@@ -1,0 +1,12 @@
+core_sources += files(
+  'activity.c',
+  'cgroup_name.c',
+  'rivals.c',
+  'roles.c',
+  'scope.c',
+  'stack_sum.c',
+)
+subdir('idle')
+subdir('periodic')
+subdir('profile')
+subdir('waits')

@@ -1,0 +1,8 @@
+core_sources += files(
+  'bursts.c',
+  'load_history.c',
+  'load_log.c',
+  'misreport.c',
+  'recurrence.c',
+  'rhythm.c',
+)

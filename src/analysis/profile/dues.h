@@ -1,0 +1,25 @@
+/* What the ledger's time on a CPU was due. For cpuwhy's own sampler, marks tell the rate and when a
+ * CPU could take no samples, so each part of a shortfall is measured, and none is a remainder. */
+#pragma once
+
+#include "analysis/profile/lanes.h"
+#include "report/report.h"
+
+struct cpu_dues {
+    int64_t settled_ns;
+    bool is_throttled, is_full;
+};
+
+/* Zero it, then set the first three members. */
+struct dues {
+    struct lanes *lanes;
+    const struct report_context *context;
+    double hz;
+    double throttled, lost; /* samples */
+    int64_t busy_ns;        /* of all threads, whatever the scope */
+    VEC(struct cpu_dues) cpus;
+};
+
+void dues_take_span(struct dues *dues, const struct span *span);
+/* Of any thread. */
+void dues_take_mark(struct dues *dues, const struct mark *mark);

@@ -1,0 +1,251 @@
+#include "analysis/roles.h"
+
+#include "analysis/activity.h"
+#include "analysis/stack_sum.h"
+#include "analysis/waits/place.h"
+#include "analysis/waits/signs.h"
+#include "base/memory.h"
+
+/* Of the time at its main stack. Threads of every role pass through the same start-up code. */
+#define LEAST_SHARE 0.05
+
+/* What is gathered while a thread lives. */
+struct habits {
+    struct stack_sum *stacks; /* the user parts; NULL until it has one */
+    const struct place *anchor;
+    int64_t anchor_ns;
+    bool had_company; /* in its process */
+};
+
+struct member {
+    const char *kind; /* its program and the stem of its name */
+    const char *stem;
+    stack_shares stacks;
+    const struct place *anchor;
+
+    size_t leader;      /* the index of a member with the same role */
+    const char *common; /* for a leader: the end that its role's stacks have in common */
+    const char *name;
+};
+
+struct roles {
+    struct report report;
+    const struct report *activity;
+    struct places places;
+    struct stack_reader reader;
+    struct map user_parts; /* of stacks, interned */
+    VEC(struct habits) by_slot;
+    VEC(struct member) members;
+    struct map numbers; /* serial to index */
+};
+
+size_t roles_stem_length(const char *name)
+{
+    size_t length = strlen(name);
+    while (length > 1 && strchr("0123456789-_:/.# ", name[length - 1]))
+        length--;
+    return length;
+}
+
+/* A stack that stops short would hide what the others have in common. */
+static void on_episode(struct sink *sink, const struct episode *episode)
+{
+    struct roles *roles = (struct roles *)sink;
+    const char *stack = episode->kind == EPISODE_OFF ? episode->wait->stack : NULL;
+    if (!stack)
+        return;
+    struct map_entry *entry = map_put(&roles->user_parts, (uintptr_t)stack);
+    if (!entry->pointer) {
+        const char *user = signs_user_part(stack);
+        entry->pointer = (void *)strpool_add_text(
+            &roles->reader.strings, user && !strstr(user, FRAME_TRUNCATED) ? user : "");
+    }
+    if (!*(const char *)entry->pointer)
+        return;
+    struct habits *habits = vec_at(&roles->by_slot, episode->thread->slot);
+    if (!habits->stacks)
+        habits->stacks = NEW(struct stack_sum);
+    stack_sum_add(habits->stacks, &(struct wait){.stack = entry->pointer},
+                  episode->end_ns - episode->start_ns);
+}
+
+static void keep_main_stacks(const struct stack_sum *stacks, struct member *member)
+{
+    int64_t most_ns = 0;
+    vec_each (share, &stacks->seen)
+        most_ns = max64(most_ns, share->ns);
+    vec_each (share, &stacks->seen)
+        if (ratio(share->ns, most_ns) >= LEAST_SHARE)
+            vec_push(&member->stacks, *share);
+}
+
+static void on_span(struct sink *sink, const struct span *span)
+{
+    struct roles *roles = (struct roles *)sink;
+    struct habits *habits = vec_at(&roles->by_slot, span->thread->slot);
+    habits->had_company |= span->thread->process && span->thread->process->threads > 1;
+    if (span->term == TERM_BLOCKED && span->end_ns - span->start_ns > habits->anchor_ns &&
+        span->last_cpu >= 0) {
+        habits->anchor = places_of_span(&roles->places, span);
+        habits->anchor_ns = span->end_ns - span->start_ns;
+    }
+}
+
+static void add_member(struct roles *roles, const struct thread *thread,
+                       const struct habits *habits)
+{
+    struct member member = {0};
+    /* A process that came and went alone had one job, whichever of its waits we happened to see. */
+    bool had_one_job = thread->process && thread->process->pid == thread->tid &&
+                       !habits->had_company && !ledger_is_cutting(roles->report.context.ledger);
+    if (!had_one_job) {
+        member.anchor = habits->anchor;
+        if (habits->stacks)
+            keep_main_stacks(habits->stacks, &member);
+    }
+    const char *name = thread->name ? thread->name : "thread";
+    const char *program = report_program(thread) ? report_program(thread) : name;
+    member.stem = strpool_add(&roles->reader.strings, name, roles_stem_length(name));
+    AUTO_FREE char *kind =
+        memory_printf("%.*s\n%s", (int)roles_stem_length(program), program, member.stem);
+    member.kind = strpool_add_text(&roles->reader.strings, kind);
+    member.leader = roles->members.count;
+    map_put(&roles->numbers, thread->serial)->number = (int64_t)roles->members.count;
+    vec_push(&roles->members, member);
+}
+
+static void forget(struct habits *habits)
+{
+    if (habits->stacks)
+        stack_sum_free(habits->stacks);
+    free(habits->stacks);
+    *habits = (struct habits){0};
+}
+
+static void on_done(struct sink *sink, const struct thread *thread)
+{
+    struct roles *roles = (struct roles *)sink;
+    struct habits *habits = vec_at(&roles->by_slot, thread->slot);
+    if (scope_has_thread(roles->report.context.scope, thread) &&
+        (!roles->activity || activity_had_room(roles->activity, thread)))
+        add_member(roles, thread, habits);
+    forget(habits);
+}
+
+static size_t leader_of(struct member *members, size_t index)
+{
+    while (members[index].leader != index)
+        index = members[index].leader = members[members[index].leader].leader;
+    return index;
+}
+
+/* Joins the role of the first member of its kind that came with this key, or becomes that member.
+ */
+static void meet(struct roles *roles, struct map *firsts, size_t index, uint64_t key, bool joins)
+{
+    struct member *members = roles->members.items;
+    struct map_entry *first = map_put(firsts, key * 1000003 + (uintptr_t)members[index].kind);
+    if (!first->number)
+        first->number = (int64_t)index + 1;
+    else if (joins)
+        members[leader_of(members, index)].leader = leader_of(members, (size_t)first->number - 1);
+}
+
+static uint64_t anchor_key(const struct member *member)
+{
+    const struct place *place = member->anchor;
+    return place ? ((uintptr_t)place->key.what * 31 + (uint64_t)place->key.depth) * 31 +
+                       place->key.reason
+                 : 0;
+}
+
+static void group(struct roles *roles)
+{
+    struct map by_stack = {0};
+    struct map by_anchor = {0};
+    for (int has_stacks = 1; has_stacks >= 0; has_stacks--) {
+        for (size_t i = 0; i < roles->members.count; i++) {
+            const struct member *member = &roles->members.items[i];
+            if ((member->stacks.count > 0) != has_stacks)
+                continue;
+            vec_each (share, &member->stacks)
+                meet(roles, &by_stack, i, (uintptr_t)share->stack, true);
+            meet(roles, &by_anchor, i, anchor_key(member), !has_stacks);
+        }
+    }
+    map_free(&by_stack);
+    map_free(&by_anchor);
+}
+
+/* The whole frames that end both texts, as a part of `a`. */
+static const char *common_end(const char *a, const char *b)
+{
+    const char *in_a = a + strlen(a);
+    const char *in_b = b + strlen(b);
+    const char *common = in_a;
+    while (in_a > a && in_b > b && *--in_a == *--in_b)
+        if ((in_a == a || in_a[-1] == '\n') && (in_b == b || in_b[-1] == '\n'))
+            common = in_a;
+    return common;
+}
+
+static void finish(struct report *report, const struct period *period)
+{
+    struct roles *roles = (struct roles *)report;
+    struct member *members = roles->members.items;
+    group(roles);
+    for (size_t i = 0; i < roles->members.count; i++) {
+        struct member *leader = &members[members[i].leader = leader_of(members, i)];
+        vec_each (share, &members[i].stacks)
+            leader->common =
+                leader->common ? common_end(leader->common, share->stack) : share->stack;
+    }
+    for (size_t i = 0; i < roles->members.count; i++) {
+        struct member *member = &members[i];
+        if (member->leader != i)
+            continue;
+        member->name = stack_read(&roles->reader, member->common).function;
+        const char *call = member->anchor ? member->anchor->call : NULL;
+        AUTO_FREE char *name =
+            memory_printf("%s%s%s", member->stem, call ? " in " : "", call ? call : "");
+        if (!member->name)
+            member->name = strpool_add_text(&roles->reader.strings, name);
+    }
+}
+
+static void release(struct report *report)
+{
+    struct roles *roles = (struct roles *)report;
+    vec_each (habits, &roles->by_slot)
+        forget(habits);
+    vec_each (member, &roles->members)
+        vec_free(&member->stacks);
+    vec_free(&roles->by_slot);
+    vec_free(&roles->members);
+    map_free(&roles->numbers);
+    map_free(&roles->user_parts);
+    stack_reader_free(&roles->reader);
+    places_free(&roles->places);
+}
+
+struct report *roles_report_create(const struct report_context *context)
+{
+    static const struct report prototype = {
+        .sink = {.thread_span = on_span, .episode = on_episode, .thread_done = on_done},
+        .finish = finish,
+        .release = release,
+    };
+    return report_create(sizeof(struct roles), &prototype, context);
+}
+
+void roles_limit_to(struct report *report, const struct report *activity)
+{
+    ((struct roles *)report)->activity = activity;
+}
+
+struct role roles_of(const struct report *report, uint64_t serial)
+{
+    const struct roles *roles = (const struct roles *)report;
+    size_t leader = roles->members.items[map_find(&roles->numbers, serial)->number].leader;
+    return (struct role){leader, roles->members.items[leader].name};
+}

@@ -1,0 +1,232 @@
+#include "analysis/waits/place.h"
+
+#include "analysis/term.h"
+#include "analysis/waits/signs.h"
+#include "base/memory.h"
+#include "base/util.h"
+#include "report/report.h"
+
+/* Past this many, even the futexes of one program's processes share a place. */
+#define MOST_APART 20000
+
+/* Of the wait time that ends, the part that must be ended by threads that wait there too. */
+#define MUTUAL_SHARE 0.9
+/* A thread waits there too if it has this share of the mean waiter's time. The slowest thread at a
+ * barrier ends nearly every wait, and is itself caught only now and then. */
+#define WAITER_SHARE 0.1
+/* Or if it waits three times for every four waits that it ends, as a slow holder does. */
+#define WAIT_WEIGHT 4
+#define WAKE_WEIGHT 3
+/* Its sleeps in the section that the site guards count too. That must take this share of the mean
+ * waiter's time, so that it is no accident that two threads never met there. */
+#define SECTION_SHARE 0.5
+/* Of the site's time, for the waiters that have been in the section. */
+#define ENTRANTS_SHARE 0.5
+/* Of the site's waits, for those that lead on to a sleep. Behind such a holder most lead nowhere,
+ * while a pool's worker gets the job that it was woken for. */
+#define MOST_ADMITTED 0.5
+
+static struct place *find(struct places *places, const struct place_key *key, bool create)
+{
+    uint64_t hash =
+        ((key->owner * 1000003 + (uintptr_t)key->what) * 1000003 + (uintptr_t)key->work) * 1000003 +
+        ((uint64_t)key->depth << 24 | (uint64_t)key->term << 16 | (uint64_t)key->reason << 8);
+    struct place *place = NULL;
+    while ((place = map_get(&places->by_hash, hash)) && memcmp(&place->key, key, sizeof(*key)) != 0)
+        hash++;
+    if (!place && create) {
+        place = map_put(&places->by_hash, hash)->pointer = NEW(struct place);
+        *place = (struct place){.key = *key,
+                                .index = (uint32_t)places->list.count,
+                                .reason = key->reason,
+                                .all = places};
+        vec_push(&places->list, place);
+    }
+    return place;
+}
+
+/* The processes of one program share their places, so that forked servers and short-lived children
+ * add up; any kworker may take any work, so they do too. But a private futex is one process's. */
+static struct place *find_for(struct places *places, const struct thread *thread,
+                              struct place_key key, bool is_private)
+{
+    const char *program = report_program(thread);
+    if (program && after_prefix(program, "kworker/"))
+        return find(places, &key, true);
+    key.owner = thread->process ? thread->process->serial : thread->serial;
+    if (!program || (thread->process && !thread->process->name))
+        return find(places, &key, true);
+    struct place *place = is_private ? find(places, &key, places->list.count < MOST_APART) : NULL;
+    key.owner = (uintptr_t)program;
+    return place ? place : find(places, &key, true);
+}
+
+struct place *places_of_thread(struct places *places, const struct thread *thread, enum term term)
+{
+    return find_for(places, thread, (struct place_key){.term = (uint8_t)term}, false);
+}
+
+static enum reason sign_of(struct places *places, const char *stack)
+{
+    struct map_entry *entry = map_put(&places->signs, (uintptr_t)stack);
+    if (!entry->number)
+        entry->number = 1 + signs_reason(stack);
+    return (enum reason)(entry->number - 1);
+}
+
+struct place *places_of_span(struct places *places, const struct span *span)
+{
+    const struct wait *wait = span->wait;
+    if (span->term != TERM_BLOCKED)
+        return places_of_thread(places, span->thread, span->term);
+    struct place_key key = {
+        .term = TERM_BLOCKED,
+        .what = wait->has_site ? wait->call : wait->stack,
+        .work = wait->object == span->thread->work ? wait->object : NULL,
+        .depth = wait->depth,
+        .reason = wait->has_site               ? (uint8_t)wait->reason
+                  : wait->state == TASK_IOWAIT ? REASON_IO
+                  : wait->state == TASK_PARKED ? REASON_PARKED
+                                               : REASON_OTHER,
+    };
+    /* Without a depth, one site may hold waits of any kind, and each stack speaks only for itself.
+     */
+    enum reason sign = wait->stack && (key.reason == REASON_OTHER || key.reason == REASON_CONDITION)
+                           ? sign_of(places, wait->stack)
+                           : REASON_OTHER;
+    if (key.reason == REASON_OTHER && !key.depth)
+        key.reason = (uint8_t)sign;
+    bool is_private =
+        wait->call ? after_prefix(wait->call, "futex") && strcmp(wait->call, SHARED_FUTEX_CALL) != 0
+                   : key.reason == REASON_CONDITION || key.reason == REASON_LOCK;
+    struct place *place = find_for(places, span->thread, key, is_private);
+    place->call = wait->call;
+    if (place->reason == REASON_OTHER ||
+        (place->reason == REASON_CONDITION && (sign == REASON_LOCK || sign == REASON_PARKED)))
+        place->reason = sign;
+    return place;
+}
+
+struct place *places_of_interrupt(struct places *places, const struct irq *irq)
+{
+    struct place *place =
+        find(places, &(struct place_key){.what = irq, .is_interrupt = true}, true);
+    place->irq = irq;
+    return place;
+}
+
+void places_free(struct places *places)
+{
+    vec_each (place, &places->list) {
+        map_free(&(*place)->waiters);
+        map_free(&(*place)->wakers);
+        map_free(&(*place)->balances);
+        section_free(&(*place)->section);
+        free(*place);
+    }
+    vec_free(&places->list);
+    map_free(&places->by_hash);
+    map_free(&places->signs);
+    turns_free(&places->turns);
+    vec_free(&places->admissions);
+}
+
+/* On the way from a lock to its section, a thread may wait a moment for other locks. */
+static void follow_to_section(struct place *place, const struct span *span)
+{
+    struct admission *admission = vec_at(&place->all->admissions, span->thread->slot);
+    struct place *passed = admission->serial == span->thread->serial ? admission->place : NULL;
+    int64_t length_ns = span->end_ns - span->start_ns;
+    if (place->key.reason == REASON_CONDITION || place->key.reason == REASON_LOCK) {
+        if (!passed || length_ns > admission->waited_ns)
+            *admission = (struct admission){place, span->thread->serial, length_ns};
+        return;
+    }
+    admission->place = NULL;
+    /* A pool's leader, too, is alone where it waits for work. */
+    if (place->reason == REASON_POLL || place->reason == REASON_PARKED)
+        return;
+    section_learn(&place->section, span);
+    if (!passed)
+        return;
+    passed->admitted++;
+    if (!passed->guarded || place->section.slept_ns > passed->guarded->slept_ns)
+        passed->guarded = &place->section;
+}
+
+void place_learn(struct place *place, const struct span *span)
+{
+    if (span->term != TERM_BLOCKED)
+        return;
+    const struct rota *rota =
+        turns_learn(&place->all->turns, span, place->key.reason == REASON_CONDITION);
+    if (rota && !turns_are_taken(place->rota))
+        place->rota = rota;
+    follow_to_section(place, span);
+    if (place->reason != REASON_CONDITION)
+        return;
+    int64_t length_ns = span->end_ns - span->start_ns;
+    place->waits++;
+    place->blocked_ns += length_ns;
+    place->ended_ns += span->waker ? length_ns : 0;
+    map_put(&place->waiters, span->thread->serial)->number += length_ns;
+    if (span->waker && span->waker->kind == WOKEN_BY_THREAD) {
+        map_put(&place->wakers, span->waker->serial)->number += length_ns;
+        map_put(&place->balances, span->waker->serial)->number -= WAKE_WEIGHT;
+        map_put(&place->balances, span->thread->serial)->number += WAIT_WEIGHT;
+    }
+}
+
+/* More than one of the threads that slept in the section must have let the next one in. */
+static bool guards_section(const struct place *place, double mean_ns)
+{
+    if (!place->guarded || (double)place->guarded->slept_ns < SECTION_SHARE * mean_ns ||
+        ratio(place->admitted, place->waits) > MOST_ADMITTED)
+        return false;
+    int releasers = 0;
+    int64_t entrants_ns = 0;
+    map_each (sleeper, &place->guarded->sleepers) {
+        const struct map_entry *waiter = map_find(&place->waiters, sleeper->key);
+        entrants_ns += waiter ? waiter->number : 0;
+        releasers += map_find(&place->wakers, sleeper->key) != NULL;
+    }
+    return releasers > 1 && ratio(entrants_ns, place->blocked_ns) >= ENTRANTS_SHARE;
+}
+
+enum reason place_reason(const struct place *place)
+{
+    if (place->reason != REASON_CONDITION)
+        return place->reason;
+    if (turns_are_taken(place->rota))
+        return REASON_LOCK;
+    double mean_ns = ratio(place->blocked_ns, (int64_t)place->waiters.count);
+    bool guards = guards_section(place, mean_ns);
+    int64_t mutual_ns = 0;
+    map_each (waker, &place->wakers) {
+        const struct map_entry *waiter = map_find(&place->waiters, waker->key);
+        const struct map_entry *holder =
+            guards ? map_find(&place->guarded->sleepers, waker->key) : NULL;
+        int64_t own_ns = (waiter ? waiter->number : 0) + (holder ? holder->number : 0);
+        if ((double)own_ns >= WAITER_SHARE * mean_ns ||
+            (waiter && map_find(&place->balances, waker->key)->number >= 0))
+            mutual_ns += waker->number;
+    }
+    return ratio(mutual_ns, place->ended_ns) >= MUTUAL_SHARE &&
+                   2 * place->ended_ns >= place->blocked_ns
+               ? REASON_LOCK
+               : REASON_PARKED;
+}
+
+const char *const reason_names[REASONS] = {
+    [REASON_OTHER] = "other",   [REASON_IO] = "io",           [REASON_LOCK] = "lock",
+    [REASON_TIMER] = "timer",   [REASON_POLL] = "poll",       [REASON_PIPE] = "pipe",
+    [REASON_NET] = "net",       [REASON_CHILD] = "child",     [REASON_MEMORY] = "memory",
+    [REASON_PARKED] = "parked", [REASON_CONDITION] = "futex",
+};
+
+const char *place_reason_name(const struct place *place)
+{
+    if (place->key.is_interrupt)
+        return place->irq && strcasestr(place->irq->name, "timer") ? "timer" : "interrupt";
+    return place_is_site(place) ? reason_names[place_reason(place)] : term_name(place->key.term);
+}

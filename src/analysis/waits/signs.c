@@ -1,0 +1,145 @@
+#include "analysis/waits/signs.h"
+
+#include "base/util.h"
+
+/* How far up from a futex call its purpose may show. */
+#define FUTEX_CALLERS 4
+
+/* Each is the start of a function's name. */
+static const struct {
+    const char *prefix;
+    enum reason reason;
+} signs[] = {
+    {"io_schedule", REASON_IO},
+    {"jbd2_log_wait", REASON_IO},
+    {"vfs_fsync", REASON_IO},
+    {"do_fsync", REASON_IO},
+    {"xlog_wait", REASON_IO},
+    {"balance_dirty_pages", REASON_IO},
+    {"futex_lock_pi", REASON_LOCK},
+    {"__mutex_lock", REASON_LOCK},
+    {"rwsem_down", REASON_LOCK},
+    {"rt_mutex_slowlock", REASON_LOCK},
+    {"locks_lock_inode_wait", REASON_LOCK},
+    {"fcntl_setlk", REASON_LOCK},
+    {"futex_wait", REASON_CONDITION},
+    {"do_semtimedop", REASON_CONDITION},
+    {"do_nanosleep", REASON_TIMER},
+    {"hrtimer_nanosleep", REASON_TIMER},
+    {"msleep", REASON_TIMER},
+    {"ep_poll", REASON_POLL},
+    {"do_epoll_wait", REASON_POLL},
+    {"do_select", REASON_POLL},
+    {"do_poll", REASON_POLL},
+    {"do_sys_poll", REASON_POLL},
+    {"read_events", REASON_POLL},
+    {"io_cqring_wait", REASON_POLL},
+    {"eventfd_read", REASON_POLL},
+    {"n_tty_read", REASON_POLL},
+    {"pipe_", REASON_PIPE},
+    {"anon_pipe_", REASON_PIPE},
+    {"sk_wait_data", REASON_NET},
+    {"sk_stream_wait", REASON_NET},
+    {"inet_csk_accept", REASON_NET},
+    {"unix_stream_", REASON_NET},
+    {"sock_", REASON_NET},
+    {"__skb_wait_for_more", REASON_NET},
+    {"do_wait_intr", REASON_POLL},        /* of an eventfd or a timerfd */
+    {"do_wait_for_common", REASON_OTHER}, /* neither is to be taken for the next */
+    {"do_wait", REASON_CHILD},
+    {"shrink_", REASON_MEMORY},
+    {"handle_mm_fault", REASON_MEMORY},
+    {"worker_thread", REASON_PARKED},
+    {"process_one_work", REASON_OTHER}, /* then worker_thread is not where it sleeps */
+    {"smpboot_thread_fn", REASON_PARKED},
+    {"rcu_gp_", REASON_PARKED},
+    {"sigsuspend", REASON_PARKED},
+    {"do_sigtimedwait", REASON_PARKED},
+};
+
+const char *signs_user_part(const char *stack)
+{
+    const char *line = !stack || *stack == 'u' ? NULL : strstr(stack, "\nu");
+    return line ? line + 1 : stack && *stack == 'u' ? stack : NULL;
+}
+
+static enum reason reason_of_kernel(const frame_list *frames)
+{
+    vec_each (frame, frames)
+        for (size_t i = 0; i < COUNT_OF(signs) && frame->kernel && frame->symbol; i++)
+            if (after_prefix(frame->symbol, signs[i].prefix))
+                return signs[i].reason;
+    return REASON_OTHER;
+}
+
+/* The locks of the run-time libraries of C, Rust, Java and Python. At a barrier, too, threads wake
+ * each other, but nothing is held. */
+static enum reason reason_of_futex(const frame_list *frames)
+{
+    static const char *const locks[] = {
+        "lll_lock_wait",  "pthread_mutex_",       "pthread_rwlock_",     "lock_contended",
+        "read_contended", "write_contended",      "RawMutex::lock_slow", "ObjectMonitor::Enter",
+        "take_gil",       "PyEval_RestoreThread", "PyEval_AcquireThread"};
+    int left = FUTEX_CALLERS;
+    vec_each (frame, frames) {
+        if (frame->kernel || !frame->symbol || left-- <= 0)
+            continue;
+        if (strstr(frame->symbol, "pthread_") && strstr(frame->symbol, "join"))
+            return REASON_CHILD;
+        if (strcasestr(frame->symbol, "barrier"))
+            return REASON_PARKED;
+        for (size_t i = 0; i < COUNT_OF(locks); i++)
+            if (strstr(frame->symbol, locks[i]))
+                return REASON_LOCK;
+    }
+    return REASON_CONDITION;
+}
+
+enum reason signs_reason(const char *stack)
+{
+    struct strpool strings = {0};
+    frame_list frames = {0};
+    stack_parse(stack, &strings, &frames);
+    enum reason reason = reason_of_kernel(&frames);
+    if (reason == REASON_CONDITION)
+        reason = reason_of_futex(&frames);
+    vec_free(&frames);
+    strpool_free(&strings);
+    return reason;
+}
+
+/* In a static program only their names tell the functions in which glibc and musl wait. */
+static bool is_c_librarys(const char *symbol)
+{
+    static const char *const families[] = {
+        "__lll_",  "__futex_", "__pthread_", "___pthread_", "pthread_",
+        "__libc_", "_IO_",     "__new_sem_", "__timedwait", "__syscall_cp"};
+    /* clang-format off */
+    static const char *const calls[] = {
+        "clock_nanosleep", "nanosleep", "usleep", "sleep", "pause", "read", "write", "readv",
+        "writev", "pread", "pwrite", "pread64", "pwrite64", "fsync", "fdatasync", "poll", "ppoll",
+        "select", "pselect", "epoll_wait", "epoll_pwait", "accept", "accept4", "connect", "recv",
+        "recvfrom", "recvmsg", "send", "sendto", "sendmsg", "wait4", "waitpid", "syscall",
+        "do_futex_wait", "sem_wait", "sem_timedwait",
+    };
+    /* clang-format on */
+    for (size_t i = 0; i < COUNT_OF(families); i++)
+        if (after_prefix(symbol, families[i]))
+            return true;
+    for (size_t i = 0; i < COUNT_OF(calls); i++)
+        if (strcmp(symbol, calls[i]) == 0)
+            return true;
+    return false;
+}
+
+bool signs_is_own(const struct frame *frame)
+{
+    static const char *const libraries[] = {"libc.",  "libc-",  "libpthread", "libstdc++",
+                                            "libc++", "libgcc", "ld-",        "["};
+    if (frame->kernel || !frame->symbol || strcmp(frame->symbol, FRAME_TRUNCATED) == 0)
+        return false;
+    for (size_t i = 0; frame->image && i < COUNT_OF(libraries); i++)
+        if (after_prefix(basename(frame->image), libraries[i]))
+            return false;
+    return !is_c_librarys(frame->symbol);
+}

@@ -1,7 +1,0 @@
-/* An event's samples due, and where the missing ones went. */
-#pragma once
-
-#include "audit/audit.h"
-
-/* Fills in the counts of an event that has its `sampled` and its `index`. */
-void shortfall_count(const struct audit *audit, struct audit_event *event);

@@ -1,7 +1,0 @@
-/* An audit's reasons and advice, in sentences. */
-#pragma once
-
-#include "audit/audit.h"
-
-/* Sets the summary, the advice and the command of an event that has its figures and its ground. */
-void wording_add(struct audit *audit, struct audit_event *event);

@@ -1,0 +1,1 @@
+core_sources += files('contrast.c', 'spike_cause.c', 'spike_search.c')

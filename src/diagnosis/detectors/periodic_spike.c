@@ -1,0 +1,378 @@
+/* periodic-spike: a load bursts again and again, too evenly for chance. It says which of three
+ * things that is: real work, interrupts, or a false figure, which tick-aliasing may explain. */
+#include <inttypes.h>
+#include <math.h>
+
+#include "base/quote.h"
+#include "diagnosis/detectors/spike.h"
+#include "report/irqs.h"
+
+#define MOST_FINDINGS 3
+/* A warning needs more than this chance, and a burst this large unless it delays a thread. */
+#define SURE_CHANCE 0.002
+#define LARGE_BURST_NS (200 * MS)
+/* In CPUs. Only interrupts are noticed below this. */
+#define LEAST_DELAY 0.04
+
+static const char *const load_names[] = {"process",  "demand", "interrupt",
+                                         "queueing", "cpu",    "procstat"};
+static const char *const cause_names[] = {"work", "interrupts", "aliasing", "unexplained"};
+
+static int64_t in_ns(const struct survey *survey, double bins)
+{
+    return llround(bins * (double)survey->history->log.bin_ns);
+}
+
+/* Times are known to a bin, so more digits would be false. */
+static struct phrase roughly(int64_t ns)
+{
+    struct phrase phrase;
+    if (ns < 995 * MS)
+        snprintf(phrase.text, sizeof(phrase.text), "%.0f ms", 10 * round(ratio(ns, 10 * MS)));
+    else
+        snprintf(phrase.text, sizeof(phrase.text), "%.*f s", ns < 100 * SECOND, ratio(ns, SECOND));
+    return phrase;
+}
+
+static struct phrase name_of(const struct party *party)
+{
+    const struct crew *lead = party->lead;
+    struct identity process = {.tid = lead->who.pid, .comm = lead->program};
+    struct phrase name;
+    if (party->is_one_thread)
+        return finding_name(&lead->who);
+    if (party->is_one_process && process.tid != NO_VALUE)
+        return finding_name(&process);
+    snprintf(name.text, sizeof(name.text), "%.32s", lead->program);
+    return name;
+}
+
+static void say_party(char **text, const struct party *party)
+{
+    if (!party->is_one_thread && party->name && strcmp(party->name, party->lead->program) != 0)
+        memory_append(text, "the %s threads of ", party->name);
+    memory_append(text, "%s", name_of(party).text);
+}
+
+static void say_levels(char **text, struct levels levels, const char *of_what)
+{
+    memory_append(text, "%s%s in the bursts and %s between them.", units_percent(levels.burst).text,
+                  of_what, units_percent(levels.quiet).text);
+}
+
+static void say_rhythm(char **text, const struct survey *survey, const struct spike *spike)
+{
+    const struct recurrence *recurrence = &spike->bursts.recurrence;
+    size_t count = spike->bursts.list.count, strays = count - 1 - recurrence->steps;
+    struct phrase shortest = roughly(in_ns(survey, recurrence->shortest));
+    struct phrase longest = roughly(in_ns(survey, recurrence->longest));
+    memory_append(text, "%s bursts of about %s came every %s", units_count((int64_t)count).text,
+                  roughly(spike->burst_ns / (int64_t)count).text,
+                  roughly(in_ns(survey, recurrence->period)).text);
+    if (recurrence->longest - recurrence->shortest > 1 && strcmp(shortest.text, longest.text) != 0)
+        memory_append(text, " on average, from %s to %s apart", shortest.text, longest.text);
+    if (strays)
+        memory_append(text, ", not counting %zu odd gap%s", strays, units_plural((int64_t)strays));
+    memory_append(text, ".");
+}
+
+static void say_work(struct finding *finding, const struct spike *spike)
+{
+    char **text = &finding->summary;
+    if (spike->culprit.lead) {
+        memory_append(text, " The work is real: ");
+        say_party(text, &spike->culprit);
+        memory_append(text, " used ");
+        say_levels(text, spike->culprit.levels, " of a CPU");
+    } else {
+        memory_append(text, " The work is real, but no one program accounts for it.");
+    }
+    if (spike->work.name) {
+        memory_append(text, " The workqueue function %s took ", spike->work.name);
+        say_levels(text, spike->work.levels, " of a CPU");
+    }
+    if (spike->function.name) {
+        memory_append(text, " By its samples, %s%s%s took ", spike->function.name,
+                      spike->caller ? " under " : "", spike->caller ? spike->caller : "");
+        say_levels(text, spike->function.levels, " of a CPU");
+    }
+    memory_append(&finding->advice, "Look for a timer or a scheduled job with this period. Spread "
+                                    "its work out, or give it a lower priority or another CPU.");
+}
+
+static void say_victim(char **text, const struct spike *spike)
+{
+    const struct party *victim = &spike->victim;
+    bool is_interrupted = spike->cause == CAUSE_INTERRUPTS;
+    if (!is_interrupted && !victim->is_one_thread) {
+        memory_append(
+            text, " On average %.1f threads of %s were queued in the bursts and %.1f between them.",
+            victim->levels.burst, name_of(victim).text, victim->levels.quiet);
+        return;
+    }
+    memory_append(text, " %s cost ", is_interrupted ? "Interrupts" : "Queueing");
+    say_party(text, victim);
+    memory_append(text, " ");
+    say_levels(text, victim->levels, victim->is_one_thread ? " of its time" : " of a CPU");
+}
+
+static void say_cause(struct finding *finding, const struct spike *spike)
+{
+    char **text = &finding->summary;
+    if (spike->load == SPIKE_CPU) {
+        memory_append(text, " The load of CPU %d was ", spike->track->cpu);
+        say_levels(text, spike->levels, "");
+    }
+    if (spike->load == SPIKE_DEMAND) {
+        memory_append(text, " Running or queued, %s wanted ", spike->track->crew->program);
+        say_levels(text, spike->levels, " of a CPU");
+    }
+    if (spike->cause == CAUSE_WORK) {
+        say_work(finding, spike);
+    } else if (spike->cause == CAUSE_INTERRUPTS) {
+        memory_append(text, " The time is no thread's own: the %s %s took at least ",
+                      irqs_kind_name(spike->irq), spike->irq->name);
+        say_levels(text, spike->irq_levels, " of a CPU");
+        memory_append(&finding->advice,
+                      "Look for what raises this interrupt with this period. Moving the interrupt "
+                      "or the thread to another CPU keeps the two apart.");
+    } else {
+        memory_append(text, " The cause is unexplained: this trace cannot see other programs.");
+        memory_append(&finding->advice, "Trace the whole machine to see who takes the CPU; `cpuwhy "
+                                        "doctor` tells what that needs.");
+    }
+    if (spike->victim.lead)
+        say_victim(text, spike);
+    if (spike->bursts.recurrence.chance > SURE_CHANCE)
+        memory_append(text,
+                      " So few bursts could be this even by chance; a longer trace will tell.");
+}
+
+static void set_title(struct finding *finding, const struct survey *survey,
+                      const struct spike *spike)
+{
+    char **title = &finding->title;
+    const char *function = spike->work.name ? spike->work.name
+                           : spike->caller  ? spike->caller
+                                            : spike->function.name;
+    if (spike->cause == CAUSE_INTERRUPTS)
+        memory_append(title, "The %s %s bursts", irqs_kind_name(spike->irq), spike->irq->name);
+    else if (spike->load == SPIKE_QUEUE && spike->culprit.lead)
+        memory_append(title, "%s delays %s", name_of(&spike->culprit).text,
+                      name_of(&spike->victim).text);
+    else if (spike->load == SPIKE_QUEUE)
+        memory_append(title, "%s waits for a CPU", name_of(&spike->victim).text);
+    else if (spike->culprit.lead)
+        memory_append(title, "%s bursts%s%.40s", name_of(&spike->culprit).text,
+                      function ? " in " : "", function ? function : "");
+    else if (spike->track->crew)
+        memory_append(title, "%s bursts", spike->track->crew->program);
+    else
+        memory_append(title, "CPU %d bursts", spike->track->cpu);
+    memory_append(title, " every %s", roughly(in_ns(survey, spike->bursts.recurrence.period)).text);
+}
+
+static struct identity identify(const struct party *party)
+{
+    if (!party->lead)
+        return (struct identity){NO_VALUE, NO_VALUE};
+    return (struct identity){party->is_one_thread ? party->lead->who.tid : NO_VALUE,
+                             party->is_one_process ? party->lead->who.pid : NO_VALUE,
+                             party->name            ? party->name
+                             : party->is_one_thread ? party->lead->who.comm
+                                                    : party->lead->program};
+}
+
+static void add_largest(facts *evidence, const struct survey *survey, const struct spike *spike)
+{
+    const struct burst *largest = bursts_largest(&spike->bursts);
+    facts_text(evidence, "cause", cause_names[spike->cause]);
+    facts_number(evidence, "bursts", (int64_t)spike->bursts.list.count);
+    facts_number(evidence, "start_ns", load_log_time_ns(&survey->history->log, largest->start));
+    facts_number(evidence, "end_ns", load_log_time_ns(&survey->history->log, largest->end));
+}
+
+static void add_evidence(facts *evidence, const struct survey *survey, const struct spike *spike)
+{
+    const struct recurrence *recurrence = &spike->bursts.recurrence;
+    struct identity culprit = identify(&spike->culprit), victim = identify(&spike->victim);
+    add_largest(evidence, survey, spike);
+    facts_text(evidence, "load", load_names[spike->load]);
+    facts_number(evidence, "period_ns", in_ns(survey, recurrence->period));
+    facts_number(evidence, "spread_ns", in_ns(survey, recurrence->deviation));
+    facts_number(evidence, "shortest_ns", in_ns(survey, recurrence->shortest));
+    facts_number(evidence, "longest_ns", in_ns(survey, recurrence->longest));
+    facts_number(evidence, "burst_ns", spike->burst_ns / (int64_t)spike->bursts.list.count);
+    facts_number(evidence, "resolution_ns", survey->history->log.bin_ns);
+    facts_real(evidence, "chance", recurrence->chance);
+    facts_real(evidence, "burst_load", spike->levels.burst);
+    facts_real(evidence, "quiet_load", spike->levels.quiet);
+    facts_text(evidence, "culprit", culprit.comm);
+    facts_number(evidence, "culprit_tid", culprit.tid);
+    facts_number(evidence, "culprit_pid", culprit.pid);
+    facts_text(evidence, "irq", spike->irq ? spike->irq->name : NULL);
+    facts_text(evidence, "work", spike->work.name);
+    facts_text(evidence, "hot_function", spike->function.name);
+    facts_text(evidence, "hot_caller", spike->caller);
+    facts_text(evidence, "victim", victim.comm);
+    facts_number(evidence, "victim_tid", victim.tid);
+}
+
+static void say_window(char **text, const struct survey *survey, size_t start, size_t end)
+{
+    memory_append(
+        text, " --time +%.3f,+%.3f",
+        ratio(load_log_time_ns(&survey->history->log, start) - survey->period->window_ns, SECOND),
+        ratio(load_log_time_ns(&survey->history->log, end) - survey->period->window_ns, SECOND));
+}
+
+/* The largest burst against the longer quiet time beside it. finding_suggest() would add a third
+ * window to these two. */
+static void suggest(struct finding *finding, const struct survey *survey, const struct spike *spike)
+{
+    if (!survey->context->recording)
+        return;
+    const struct burst *largest = bursts_largest(&spike->bursts), *first = spike->bursts.list.items;
+    size_t before = largest > first ? largest->start - largest[-1].end : 0;
+    size_t after =
+        largest + 1 < first + spike->bursts.list.count ? largest[1].start - largest->end : 0;
+    const struct burst *gap = before > after ? largest - 1 : largest;
+    size_t margin = (gap[1].start - gap->end + 9) / 10;
+
+    const char *cpus = survey->context->scope->text.cpus;
+    int64_t pid = identify(&spike->culprit).pid;
+    AUTO_FREE char *path = quote_for_shell(survey->context->recording);
+    finding->command = memory_printf("cpuwhy diff -i %s", path);
+    if (spike->load <= SPIKE_DEMAND && pid != NO_VALUE)
+        memory_append(&finding->command, " -p %" PRId64, pid);
+    else if (scope_limits_threads(survey->context->scope) ||
+             survey->context->scope->text.everything)
+        memory_append(&finding->command, " --system-wide");
+    if (spike->load == SPIKE_CPU)
+        memory_append(&finding->command, " -C %d", spike->track->cpu);
+    else if (cpus)
+        memory_append(&finding->command, " -C %s", cpus);
+    say_window(&finding->command, survey, gap->end + margin, gap[1].start - margin);
+    say_window(&finding->command, survey, largest->start, largest->end);
+}
+
+static int64_t subject_number(const struct finding *finding, const char *key)
+{
+    vec_each (fact, &finding->subject)
+        if (strcmp(fact->key, key) == 0)
+            return fact->number;
+    return NO_VALUE;
+}
+
+/* The same loss, told as an average. */
+static void fold_symptom(finding_list *findings, const struct spike *spike)
+{
+    const char *id = spike->cause == CAUSE_INTERRUPTS ? "interrupt-theft" : "preempted";
+    const struct finding *symptom = finding_find(findings, id);
+    if (symptom && spike->victim.lead && spike->victim.is_one_thread &&
+        subject_number(symptom, "tid") == spike->victim.lead->who.tid &&
+        2 * spike_excess_ns(spike, spike->victim.levels) >= symptom->impact_ns)
+        finding_fold(findings, id);
+}
+
+static bool delays(const struct spike *spike)
+{
+    return spike->victim.lead && levels_rise(spike->victim.levels) >= LEAST_DELAY;
+}
+
+static void report(const struct survey *survey, finding_list *findings, const struct spike *spike)
+{
+    int64_t excess_ns = spike_excess_ns(spike, spike->levels);
+    bool harms = delays(spike) || excess_ns / (int64_t)spike->bursts.list.count >= LARGE_BURST_NS;
+    bool is_sure = spike->bursts.recurrence.chance <= SURE_CHANCE;
+    struct finding *finding = finding_add(
+        findings, "periodic-spike", harms && is_sure ? SEVERITY_WARNING : SEVERITY_INFO, excess_ns);
+    struct identity who = identify(
+        spike->load == SPIKE_QUEUE || !spike->culprit.lead ? &spike->victim : &spike->culprit);
+    if (spike->load == SPIKE_CPU)
+        facts_number(&finding->subject, "cpu", spike->track->cpu);
+    if (who.tid != NO_VALUE)
+        facts_number(&finding->subject, "tid", who.tid);
+    if (who.pid != NO_VALUE)
+        facts_number(&finding->subject, "pid", who.pid);
+    if (who.comm)
+        facts_text(&finding->subject, "comm", who.comm);
+    set_title(finding, survey, spike);
+    say_rhythm(&finding->summary, survey, spike);
+    say_cause(finding, spike);
+    add_evidence(&finding->evidence, survey, spike);
+    suggest(finding, survey, spike);
+    fold_symptom(findings, spike);
+}
+
+static struct finding *aliasing_of(const finding_list *findings, int cpu)
+{
+    vec_each (finding, findings)
+        if (strcmp(finding->id, "tick-aliasing") == 0 && subject_number(finding, "cpu") == cpu)
+            return finding;
+    return NULL;
+}
+
+static void add_to_aliasing(const struct survey *survey, struct finding *finding,
+                            const struct spike *spike)
+{
+    int64_t period_ns = in_ns(survey, spike->bursts.recurrence.period);
+    memory_append(&finding->summary,
+                  " The bursts that top shows every %s are false: the true load was ",
+                  roughly(period_ns).text);
+    say_levels(&finding->summary, spike->traced, "");
+    add_largest(&finding->evidence, survey, spike);
+    facts_number(&finding->evidence, "spike_period_ns", period_ns);
+}
+
+/* For a figure that tick-aliasing passed over: it is mostly right, and no thread takes the blame.
+ */
+static void report_figure(const struct survey *survey, finding_list *findings,
+                          const struct spike *spike)
+{
+    int cpu = spike->track->cpu;
+    struct finding *finding = finding_add(findings, "periodic-spike", SEVERITY_INFO,
+                                          spike_excess_ns(spike, spike->levels));
+    facts_number(&finding->subject, "cpu", cpu);
+    memory_append(&finding->title, "top shows false bursts on CPU %d every %s", cpu,
+                  roughly(in_ns(survey, spike->bursts.recurrence.period)).text);
+    say_rhythm(&finding->summary, survey, spike);
+    memory_append(&finding->summary, " They are only in /proc/stat's figure, which was ");
+    say_levels(&finding->summary, spike->levels, "");
+    memory_append(&finding->summary, " The true load was ");
+    say_levels(&finding->summary, spike->traced, "");
+    memory_append(&finding->advice,
+                  "Believe the traced load. /proc/stat samples busy time at ticks, so brief work "
+                  "that falls in step with them counts as whole ticks.");
+    add_evidence(&finding->evidence, survey, spike);
+    finding_suggest(finding, survey, "cpus -C %d --interval 1s", cpu);
+}
+
+static int compare_spikes(const void *left, const void *right)
+{
+    const struct spike *a = left, *b = right;
+    int order = compare64(delays(b), delays(a));
+    return order ? order : compare64(spike_excess_ns(b, b->levels), spike_excess_ns(a, a->levels));
+}
+
+static void apply(const struct survey *survey, finding_list *findings)
+{
+    spike_list spikes = spikes_search(survey);
+    size_t reported = 0;
+    vec_sort(&spikes, compare_spikes);
+    vec_each (spike, &spikes) {
+        bool is_false = spike->cause == CAUSE_ALIASING;
+        struct finding *aliasing = is_false ? aliasing_of(findings, spike->track->cpu) : NULL;
+        if (aliasing)
+            add_to_aliasing(survey, aliasing, spike);
+        else if (!is_false && reported++ < MOST_FINDINGS)
+            report(survey, findings, spike);
+        else if (is_false && !scope_limits_threads(survey->context->scope) &&
+                 reported++ < MOST_FINDINGS)
+            report_figure(survey, findings, spike);
+        vec_free(&spike->bursts.list);
+    }
+    vec_free(&spikes);
+}
+
+const struct rule periodic_spike_rule = {apply, {"periodic-spike"}};

@@ -1,0 +1,3 @@
+core_sources += files('diagnosis.c', 'finding.c', 'rules.c')
+subdir('causes')
+subdir('detectors')

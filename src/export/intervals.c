@@ -1,0 +1,222 @@
+#include "export/intervals.h"
+
+#include <errno.h>
+
+#include "base/memory.h"
+
+_Static_assert(sizeof(struct interval) <= SPOOL_MOST_WORDS * sizeof(uint32_t), "for the spool");
+_Static_assert(EVENT_MAX_CPUS <= INT16_MAX, "for an interval's CPUs");
+
+static struct actor *actor_of(struct intervals *intervals, uint64_t serial)
+{
+    struct map_entry *entry = map_put(&intervals->by_serial, serial);
+    if (!entry->pointer) {
+        struct actor *actor = entry->pointer = NEW(struct actor);
+        vec_push(&intervals->actors, actor);
+        actor->id = (uint32_t)intervals->actors.count;
+        actor->start_ns = actor->end_ns = NO_VALUE;
+    }
+    return entry->pointer;
+}
+
+static int16_t priority_of(const struct thread *thread)
+{
+    return thread && thread->priority != NO_VALUE ? (int16_t)thread->priority
+                                                  : INTERVAL_USUAL_PRIORITY;
+}
+
+static void release_held(struct intervals *intervals)
+{
+    if (intervals->is_holding)
+        spool_put(&intervals->spool, &intervals->held);
+    intervals->is_holding = false;
+}
+
+/* Starts the next interval, for the caller to fill in. */
+static struct interval *hold(struct intervals *intervals, enum interval_kind kind,
+                             const struct span *span)
+{
+    const struct thread *thread = span->thread;
+    struct interval *interval = &intervals->held;
+    release_held(intervals);
+    intervals->is_holding = true;
+    *interval = (struct interval){
+        .start_ns = span->start_ns,
+        .end_ns = span->end_ns,
+        .thread = thread ? actor_of(intervals, thread->serial) : NULL,
+        .tid = thread ? thread->tid : 0,
+        .priority = priority_of(thread),
+        .cpu = (int16_t)span->cpu,
+        .other_cpu = -1,
+        .kind = kind,
+        .term = span->term,
+    };
+    return interval;
+}
+
+static void on_cpu_span(struct sink *sink, const struct span *span)
+{
+    hold((struct intervals *)sink, INTERVAL_CPU, span)->irq_ns = span->irq_ns;
+}
+
+static void describe_sleep(struct intervals *intervals, const struct span *span,
+                           struct interval *interval)
+{
+    struct place *place = places_of_span(&intervals->places, span);
+    const struct wakeup_seen *wakeup = vec_at(&intervals->wakeups, span->thread->slot);
+    place_learn(place, span);
+    interval->place = place;
+    interval->call = span->wait->call;
+    interval->object = span->wait->object;
+    if (!span->waker)
+        return;
+    interval->waker = span->waker->kind;
+    interval->irq = span->waker->irq;
+    if (wakeup->time_ns == span->end_ns)
+        interval->other_cpu = (int16_t)wakeup->cpu;
+    if (span->waker->kind == WOKEN_BY_THREAD) {
+        struct actor *waker = actor_of(intervals, span->waker->serial);
+        waker->is_mentioned = true;
+        interval->other = waker;
+    }
+}
+
+/* Running time comes right after the same span of its CPU. */
+static void on_thread_span(struct sink *sink, const struct span *span)
+{
+    struct intervals *intervals = (struct intervals *)sink;
+    struct actor *actor = actor_of(intervals, span->thread->serial);
+    if (actor->start_ns == NO_VALUE)
+        actor->start_ns = span->start_ns;
+    actor->end_ns = span->end_ns;
+    if (span->term == TERM_RUNNING) {
+        intervals->held.interrupted_ns = span->irq_ns;
+        actor->is_mentioned |= scope_has_cpu(intervals->report.context.scope, span->cpu);
+        return;
+    }
+    struct interval *interval = hold(intervals, INTERVAL_OFF, span);
+    interval->other_cpu = (int16_t)span->last_cpu;
+    interval->stack = span->term == TERM_UNKNOWN ? NULL : span->wait->stack;
+    if (span->term == TERM_BLOCKED)
+        describe_sleep(intervals, span, interval);
+}
+
+static void on_irq_span(struct sink *sink, const struct irq_span *span)
+{
+    struct intervals *intervals = (struct intervals *)sink;
+    if (!scope_has_cpu(intervals->report.context.scope, span->cpu))
+        return;
+    struct span part = {.start_ns = span->start_ns,
+                        .end_ns = span->end_ns,
+                        .cpu = span->cpu,
+                        .thread = span->victim};
+    struct interval *interval = hold(intervals, INTERVAL_IRQ, &part);
+    interval->irq = span->irq;
+    interval->ended = span->whole_ns >= 0;
+    if (span->victim)
+        actor_of(intervals, span->victim->serial)->is_mentioned = true;
+}
+
+/* A switch, too, is told right after the span of its CPU. */
+static void on_episode(struct sink *sink, const struct episode *episode)
+{
+    struct intervals *intervals = (struct intervals *)sink;
+    struct interval *interval = &intervals->held;
+    if (!episode->ended || (episode->kind != EPISODE_SLICE && episode->kind != EPISODE_IDLE))
+        return;
+    interval->ended = true;
+    interval->ending = episode->ending;
+    interval->state = episode->wait ? episode->wait->state : TASK_RUNNABLE;
+    interval->other = episode->next ? actor_of(intervals, episode->next->serial) : NULL;
+    interval->other_tid = episode->next_tid;
+    interval->other_priority = priority_of(episode->next);
+}
+
+static void on_wakeup(struct sink *sink, const struct nudge *wakeup)
+{
+    *vec_at(&((struct intervals *)sink)->wakeups, wakeup->thread->slot) =
+        (struct wakeup_seen){wakeup->time_ns, wakeup->cpu};
+}
+
+static void on_done(struct sink *sink, const struct thread *thread)
+{
+    struct intervals *intervals = (struct intervals *)sink;
+    struct actor *actor = actor_of(intervals, thread->serial);
+    actor->who = report_identify(thread);
+    actor->program = report_program(thread);
+    actor->cgroup = report_cgroup(thread);
+    actor->process_serial = thread->process ? thread->process->serial : 0;
+    actor->parent = thread->parent;
+    if (ledger_is_cutting(intervals->report.context.ledger) || actor->end_ns == NO_VALUE)
+        return;
+    struct span end = {
+        .start_ns = actor->end_ns, .end_ns = actor->end_ns, .cpu = -1, .thread = thread};
+    hold(intervals, INTERVAL_END, &end)->ends_process =
+        thread->process && thread->process->threads == 1;
+}
+
+static void finish(struct report *report, const struct period *period)
+{
+    struct intervals *intervals = (struct intervals *)report;
+    release_held(intervals);
+    spool_seal(&intervals->spool);
+    intervals->cpus->finish(intervals->cpus, period);
+    intervals->threads->finish(intervals->threads, period);
+    if (intervals->wall)
+        intervals->wall->finish(intervals->wall, period);
+    const struct table *rows = &intervals->threads->tables[THREADS_ROWS];
+    for (size_t i = 0; i < rows->count; i++) {
+        const struct thread_row *row = table_row(rows, i);
+        actor_of(intervals, (uint64_t)row->serial)->totals = row;
+    }
+    /* It takes a walk over the site's wakers, which is too much for each of its sleeps. */
+    vec_each (place, &intervals->places.list)
+        (*place)->reason = place_reason(*place);
+}
+
+static void release(struct report *report)
+{
+    struct intervals *intervals = (struct intervals *)report;
+    report_destroy(intervals->cpus);
+    report_destroy(intervals->threads);
+    report_destroy(intervals->wall);
+    vec_each (actor, &intervals->actors)
+        free(*actor);
+    vec_free(&intervals->actors);
+    vec_free(&intervals->wakeups);
+    map_free(&intervals->by_serial);
+    places_free(&intervals->places);
+    spool_free(&intervals->spool);
+}
+
+struct report *intervals_report_create(const struct report_context *context, FILE *scratch,
+                                       struct report *wall)
+{
+    static const struct report prototype = {
+        .sink = {.cpu_span = on_cpu_span,
+                 .thread_span = on_thread_span,
+                 .irq_span = on_irq_span,
+                 .episode = on_episode,
+                 .wakeup = on_wakeup,
+                 .thread_done = on_done},
+        .finish = finish,
+        .release = release,
+    };
+    struct intervals *intervals = report_create(sizeof(*intervals), &prototype, context);
+    intervals->spool = (struct spool){scratch, sizeof(struct interval) / sizeof(uint32_t)};
+    intervals->cpus = cpus_report_create(context);
+    intervals->threads = threads_report_create(context, &(struct threads_options){0});
+    intervals->wall = wall;
+    return &intervals->report;
+}
+
+bool intervals_replay(const struct intervals *intervals,
+                      bool (*take)(void *user, const void *interval), void *user,
+                      struct error *error)
+{
+    return spool_replay(&intervals->spool, take, user) ||
+           error_set(error,
+                     "cannot keep the intervals in a scratch file: %s; free some space, or set "
+                     "TMPDIR to another folder",
+                     strerror(errno));
+}

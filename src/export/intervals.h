@@ -1,0 +1,88 @@
+/* Every interval that the ledger books, for an export. They wait in a spool until the trace ends,
+ * because only then are a thread's name, its place in the scope and a futex's reason settled. */
+#pragma once
+
+#include "analysis/waits/place.h"
+#include "base/error.h"
+#include "export/spool.h"
+#include "report/cpus.h"
+#include "report/threads.h"
+
+/* A thread, as it was when it or the trace ended. */
+struct actor {
+    uint32_t id; /* dense, from 1 */
+    struct identity who;
+    const char *program, *cgroup;
+    uint64_t process_serial;
+    int32_t parent;
+    int64_t start_ns, end_ns;        /* of its life in the window; NO_VALUE if it has none */
+    const struct thread_row *totals; /* NULL unless it is in the scope */
+    bool is_mentioned;               /* it ran on a CPU of the scope, or woke a thread */
+};
+
+/* That of nice 0, which stands in where a source does not tell. */
+#define INTERVAL_USUAL_PRIORITY 120
+
+enum interval_kind {
+    INTERVAL_CPU, /* of a CPU, and of the thread that is running there */
+    INTERVAL_OFF, /* of a thread that is not running */
+    INTERVAL_IRQ, /* in one handler, without what nested in it; the thread is its victim */
+    INTERVAL_END, /* of a thread's life; it has no length */
+};
+
+/* Those of one CPU or thread come in order. Any but an INTERVAL_OFF can be empty. */
+struct interval {
+    int64_t start_ns, end_ns;
+    int64_t irq_ns, interrupted_ns; /* INTERVAL_CPU: the CPU's, and the thread's */
+    const struct actor *thread;
+    /* After a switch, the next thread, if we have met it. After a sleep, the one that ended it. */
+    const struct actor *other;
+    const struct irq *irq;     /* the handler, or the one that ended a sleep */
+    const struct place *place; /* of a sleep */
+    const char *stack;         /* that the thread left its CPU with, if it was taken */
+    const char *call, *object; /* of a sleep */
+    int32_t tid, other_tid;    /* at the time, since exec can change one; 0 for the idle task */
+    int16_t priority, other_priority; /* the kernel's */
+    int16_t cpu;                      /* -1 where there is none */
+    int16_t other_cpu; /* where a sleep was ended, or else the thread's last CPU; or -1 */
+    uint8_t kind, term;
+    uint8_t ending, state; /* of a thread's slice that has ended */
+    uint8_t waker;         /* an enum waker_kind */
+    bool ended;            /* a switch ends it, or the handler's exit */
+    bool ends_process;     /* INTERVAL_END */
+    bool unused;
+};
+
+struct wakeup_seen {
+    int64_t time_ns;
+    int cpu;
+};
+
+struct intervals {
+    struct report report;
+    struct report *cpus, *threads;
+    struct report *wall; /* the one that it was given */
+    VEC(struct actor *) actors;
+
+    struct map by_serial;
+    VEC(struct wakeup_seen) wakeups; /* each thread's latest, by slot */
+    struct places places;
+    struct spool spool;
+    struct interval held; /* the latest, since the ledger tells of a switch after its span */
+    bool is_holding;
+};
+
+/* The report is a `struct intervals`. `scratch` is as for a spool. It takes over `wall`, a report
+ * to be finished along with it, which may be NULL. */
+struct report *intervals_report_create(const struct report_context *context, FILE *scratch,
+                                       struct report *wall);
+
+/* Hands each `struct interval` of a finished report to `take`, until that says no. */
+bool intervals_replay(const struct intervals *intervals,
+                      bool (*take)(void *user, const void *interval), void *user,
+                      struct error *error);
+
+static inline const struct intervals *intervals_of(const struct report *report)
+{
+    return (const struct intervals *)report;
+}

@@ -1,9 +1,0 @@
-core_sources += files(
-  'diagnosis.c',
-  'finding.c',
-  'rules.c',
-  'serial.c',
-  'spike_cause.c',
-  'spike_search.c',
-  'waiting.c',
-)

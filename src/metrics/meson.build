@@ -1,0 +1,1 @@
+core_sources += files('cgroup_totals.c', 'meter.c', 'prometheus.c')

@@ -1,0 +1,134 @@
+#include "page/html.h"
+
+#include <inttypes.h>
+#include <zlib.h>
+
+#include "base/memory.h"
+#include "base/quote.h"
+#include "diagnosis/diagnosis.h"
+#include "page/html_columns.h"
+#include "render/escape.h"
+#include "render/json.h"
+#include "render/text/text.h"
+
+/* The page counts nanoseconds in doubles, and needs a bit for a sign and one for a sum. */
+#define LONGEST_NS (INT64_C(1) << 51)
+
+static void put_base64(FILE *out, const uint8_t *data, size_t size)
+{
+    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    for (size_t at = 0; at < size; at += 3) {
+        unsigned count = (unsigned)min64(3, (int64_t)(size - at));
+        uint64_t group = load_fixed(data + at, count, true) << 8 * (3 - count);
+        for (unsigned digit = 0; digit < 4; digit++)
+            putc_unlocked(digit <= count ? digits[group >> (18 - 6 * digit) & 63] : '=', out);
+    }
+}
+
+static bool put_part(FILE *out, const void *data, size_t size)
+{
+    uLongf packed_size = compressBound(size);
+    AUTO_FREE uint8_t *packed = memory_resize(NULL, packed_size, 1);
+    if (compress(packed, &packed_size, data, size) != Z_OK)
+        return false;
+    fputs("<script type=\"application/octet-stream\">", out);
+    put_base64(out, packed, packed_size);
+    fputs("</script>\n", out);
+    return true;
+}
+
+static void add_word(facts *words, struct strpool *strings, const char *key, const char *word)
+{
+    AUTO_FREE char *quoted = word ? quote_for_shell(word) : NULL;
+    facts_text(words, key, quoted ? strpool_add_text(strings, quoted) : NULL);
+}
+
+/* For the commands that the page suggests. */
+static void put_words(FILE *out, const struct timeline *timeline)
+{
+    const struct report_context *context = &timeline->report.context;
+    const struct symbol_options *symbols = timeline->options.symbols;
+    const struct scope_text *scope = &context->scope->text;
+    struct strpool strings = {0};
+    facts words = {0};
+    facts_bool(&words, "system_wide", scope->everything);
+    add_word(&words, &strings, "input", context->recording);
+    add_word(&words, &strings, "pid", scope->pids);
+    add_word(&words, &strings, "tid", scope->tids);
+    add_word(&words, &strings, "cgroup", scope->cgroups);
+    add_word(&words, &strings, "cpu", scope->cpus);
+    add_word(&words, &strings, "symfs", symbols->symfs);
+    add_word(&words, &strings, "kallsyms", symbols->kallsyms);
+    add_word(&words, &strings, "vmlinux", symbols->vmlinux);
+    fputs(",\"words\":", out);
+    json_object(out, &words);
+    vec_free(&words);
+    strpool_free(&strings);
+}
+
+static void put_events(FILE *out, const struct source_info *info)
+{
+    fputs(",\"events\":[", out);
+    for (size_t i = 0; i < info->sampled_count; i++) {
+        fputs(i ? "," : "", out);
+        escape_json(out, info->sampled[i].name);
+    }
+    fputc(']', out);
+}
+
+/* The start is a string, because it may have more digits than a double. */
+static void put_description(FILE *out, const struct page *page)
+{
+    const struct timeline *timeline = (const struct timeline *)page->report;
+    const struct period *period = page->period;
+    fprintf(out, "{\"start_ns\":\"%" PRId64 "\",\"length_ns\":%" PRId64 ",\"step_ns\":%" PRId64,
+            period->start_ns, period->end_ns - period->start_ns,
+            timeline_log_step_ns(&timeline->log));
+    fprintf(out, ",\"offset_ns\":%" PRId64, period->start_ns - period->window_ns);
+    fprintf(out, ",\"is_partial\":%s", period->partial ? "true" : "false");
+    fprintf(out, ",\"is_clear\":%s",
+            diagnosis_verdict(timeline->options.findings) == VERDICT_CLEAR ? "true" : "false");
+    AUTO_FREE char *end = text_program_end(page->report->context.info);
+    fputs(",\"program_end\":", out);
+    escape_json(out, end);
+    put_words(out, timeline);
+    put_events(out, page->report->context.info);
+    for (size_t i = 0; i < TIMELINE_TABLES; i++)
+        json_table(out, &timeline->tables[i]);
+    fputs(",\"explain\":", out);
+    render_json(&(struct page){.out = out, .report = timeline->options.findings, .period = period});
+    fputc('}', out);
+}
+
+static bool put_columns(FILE *out, const struct timeline *timeline)
+{
+    bytes columns[HTML_COLUMNS] = {0};
+    bool done = true;
+    html_columns_encode(timeline, columns);
+    for (size_t i = 0; i < HTML_COLUMNS; i++) {
+        done = done && put_part(out, columns[i].items, columns[i].count);
+        vec_free(&columns[i]);
+    }
+    return done;
+}
+
+bool render_html(const struct page *page, struct error *error)
+{
+    int64_t length_ns = page->period->end_ns - page->period->start_ns;
+    if (length_ns > LONGEST_NS)
+        return error_set(error,
+                         "this trace spans %.0f days, and a page holds 26; pick a part with "
+                         "--time",
+                         ratio(length_ns, 86400 * SECOND));
+    AUTO_FREE char *description = NULL;
+    size_t size = 0;
+    FILE *memory = open_memstream(&description, &size);
+    if (memory)
+        put_description(memory, page);
+    fputs((const char *)html_head, page->out);
+    if (!memory || fclose(memory) != 0 || !put_part(page->out, description, size) ||
+        !put_columns(page->out, (const struct timeline *)page->report))
+        return error_set(error, "out of memory for the page; a lower --limit needs less");
+    fputs((const char *)html_tail, page->out);
+    return true;
+}

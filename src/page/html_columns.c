@@ -1,0 +1,100 @@
+#include "page/html_columns.h"
+
+enum {
+    TIME_IS_LATEST = 0,
+    TIME_FROM_LATEST = 1,
+    TIME_FROM_TRACK = 2,
+    THREAD_IS_SAME = 0 << 2,
+    THREAD_IS_OF_CPU = 1 << 2,
+    THREAD_IS_NONE = 2 << 2,
+    THREAD_IS_GIVEN = 3 << 2,
+    HAS_CPU = 1 << 4,
+    HAS_WAKER = 1 << 5,
+    HAS_AMOUNT = 1 << 6,
+    IS_JOINED = 1 << 7,
+};
+
+struct cpu_memory {
+    int64_t end_ns;
+    uint32_t thread; /* of its last entry */
+};
+
+struct encoder {
+    bytes *columns;
+    int64_t latest_ns;
+    uint32_t thread;
+    int32_t cpu;
+    VEC(struct cpu_memory) cpus; /* by number, plus 1 */
+    VEC(int64_t) thread_ends_ns;
+};
+
+/* An entry that has no CPU leaves the last one in force, unless it is a point. */
+static unsigned put_cpu(struct encoder *encoder, const struct timeline_entry *entry)
+{
+    if (entry->cpu == encoder->cpu || (entry->cpu < 0 && !entry->is_point))
+        return 0;
+    encoder->cpu = entry->cpu;
+    bytes_put_varint(&encoder->columns[HTML_CPUS], (uint64_t)entry->cpu + 1);
+    return HAS_CPU;
+}
+
+static unsigned put_threads(struct encoder *encoder, struct cpu_memory *cpu,
+                            const struct timeline_entry *entry)
+{
+    unsigned flags = entry->thread == encoder->thread ? THREAD_IS_SAME
+                     : !entry->thread                 ? THREAD_IS_NONE
+                     : entry->thread == cpu->thread   ? THREAD_IS_OF_CPU
+                                                      : THREAD_IS_GIVEN;
+    if (flags == THREAD_IS_GIVEN)
+        bytes_put_varint(&encoder->columns[HTML_THREADS], entry->thread);
+    if (entry->waker)
+        bytes_put_varint(&encoder->columns[HTML_THREADS], entry->waker);
+    encoder->thread = cpu->thread = entry->thread;
+    return flags | (entry->waker ? HAS_WAKER : 0);
+}
+
+/* `track_ns` is where the last interval of the entry's track ended. */
+static unsigned put_times(struct encoder *encoder, const struct timeline_entry *entry,
+                          int64_t track_ns)
+{
+    unsigned flags = entry->time_ns == encoder->latest_ns ? TIME_IS_LATEST : TIME_FROM_LATEST;
+    uint64_t value = timeline_zigzag(entry->time_ns - encoder->latest_ns);
+    if (entry->time_ns >= track_ns && (uint64_t)(entry->time_ns - track_ns) < value) {
+        flags = TIME_FROM_TRACK;
+        value = (uint64_t)(entry->time_ns - track_ns);
+    }
+    if (flags != TIME_IS_LATEST) {
+        vec_push(&encoder->columns[HTML_LOW_TIMES], (uint8_t)value);
+        bytes_put_varint(&encoder->columns[HTML_HIGH_TIMES], value >> 8);
+    }
+    encoder->latest_ns = max64(encoder->latest_ns, entry->time_ns);
+    if (entry->amount == (entry->is_point ? 1 : entry->time_ns - track_ns))
+        return flags;
+    bytes_put_varint(&encoder->columns[HTML_AMOUNTS], (uint64_t)entry->amount);
+    return flags | HAS_AMOUNT;
+}
+
+static void put_entry(struct encoder *encoder, const struct timeline_entry *entry, bool is_of_cpu)
+{
+    unsigned flags = put_cpu(encoder, entry);
+    struct cpu_memory *cpu = vec_at(&encoder->cpus, encoder->cpu + 1);
+    int64_t *thread_end_ns = vec_at(&encoder->thread_ends_ns, entry->thread);
+    flags |= put_threads(encoder, cpu, entry);
+    flags |= put_times(encoder, entry, is_of_cpu ? cpu->end_ns : *thread_end_ns);
+    vec_push(&encoder->columns[HTML_FLAGS], (uint8_t)(flags | (entry->is_joined ? IS_JOINED : 0)));
+    bytes_put_varint(&encoder->columns[HTML_STATES], entry->state);
+    if (is_of_cpu)
+        cpu->end_ns = entry->time_ns;
+    if (!entry->is_point)
+        *thread_end_ns = entry->time_ns;
+}
+
+void html_columns_encode(const struct timeline *timeline, bytes columns[HTML_COLUMNS])
+{
+    struct encoder encoder = {.columns = columns, .cpu = -1};
+    struct timeline_entry entry;
+    for (struct timeline_position position = {0}; timeline_next(timeline, &position, &entry);)
+        put_entry(&encoder, &entry, timeline->states.list.items[entry.state].kind <= TIMELINE_GAP);
+    vec_free(&encoder.cpus);
+    vec_free(&encoder.thread_ends_ns);
+}

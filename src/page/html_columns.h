@@ -1,0 +1,19 @@
+/* A timeline's entries as columns of varints, from which all that the entries before predict is
+ * left out. web/decode.js reads them. */
+#pragma once
+
+#include "page/timeline.h"
+
+enum html_column {
+    HTML_FLAGS, /* a byte for each entry, which says what the other columns have of it */
+    HTML_STATES,
+    HTML_THREADS,
+    HTML_CPUS,
+    HTML_LOW_TIMES, /* the low byte of a time is noise, and would spoil the others' compression */
+    HTML_HIGH_TIMES,
+    HTML_AMOUNTS,
+    HTML_COLUMNS
+};
+
+/* Appends to each. */
+void html_columns_encode(const struct timeline *timeline, bytes columns[HTML_COLUMNS]);

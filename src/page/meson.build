@@ -1,0 +1,9 @@
+core_sources += files(
+  'html.c',
+  'html_columns.c',
+  'timeline.c',
+  'timeline_log.c',
+  'timeline_overview.c',
+  'timeline_states.c',
+  'timeline_tracks.c',
+)

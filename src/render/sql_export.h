@@ -1,8 +1,0 @@
-/* The ledger as an SQLite database. docs/export.md has the schema. Only with HAVE_SQLITE. */
-#pragma once
-
-#include "report/intervals.h"
-
-/* `intervals` must have a wall report. `path` is an empty file, which errors call `name`. */
-bool sql_export(const char *path, const char *name, const struct intervals *intervals,
-                const struct period *period, struct error *error);

@@ -1,0 +1,17 @@
+core_sources += files(
+  'text.c',
+  'text_audit.c',
+  'text_chain.c',
+  'text_diff.c',
+  'text_findings.c',
+  'text_histograms.c',
+  'text_info.c',
+  'text_latency.c',
+  'text_offcpu.c',
+  'text_profile.c',
+  'text_sched.c',
+  'text_tables.c',
+  'text_timehist.c',
+  'text_timehist_summary.c',
+  'text_waits.c',
+)

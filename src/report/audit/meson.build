@@ -1,0 +1,1 @@
+core_sources += files('audit.c', 'breakdown.c', 'judgement.c', 'shortfall.c', 'wording.c')

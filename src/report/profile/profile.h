@@ -1,0 +1,47 @@
+/* A sampled profile of one event, with its audit. */
+#pragma once
+
+#include "analysis/stack_sum.h"
+#include "report/audit/audit.h"
+#include "report/profile/functions.h"
+
+struct profile_options {
+    const char *event; /* of a file's; NULL for its first that has samples */
+    bool callers, lines;
+    int64_t cpu_time_ns; /* for the audit */
+};
+
+struct profile_stack {
+    const char *comm;
+    int64_t samples, weighted;
+    double share;
+    struct stack_view view;
+
+    const char *stack;
+    int32_t event;
+    struct sample_sum sum;
+};
+
+/* Without lines, the functions come first too. */
+enum { PROFILE_MAIN, PROFILE_BESIDE_LINES, PROFILE_STACKS, PROFILE_NOTES };
+
+struct profile {
+    struct report report;
+    struct profile_options options;
+    struct report *audit;
+    const struct audit_event *event; /* NULL if the source has none */
+
+    VEC(struct profile_stack) stacks;
+    struct map numbers;
+    struct stack_reader reader;
+    struct functions functions, lines;
+};
+
+/* The report is a `struct profile`. */
+struct report *profile_report_create(const struct report_context *context,
+                                     const struct profile_options *options);
+
+static inline const struct profile *profile_of(const struct report *report)
+{
+    return (const struct profile *)report;
+}

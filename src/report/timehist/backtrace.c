@@ -1,0 +1,75 @@
+#include "report/timehist/backtrace.h"
+
+#include "base/memory.h"
+#include "event/stack.h"
+
+static bool is_hidden(const struct frame *frame)
+{
+    static const char *const hidden[] = {"schedule", "__schedule", "preempt_schedule"};
+    for (size_t i = 0; frame->kernel && frame->symbol && i < COUNT_OF(hidden); i++)
+        if (strcmp(frame->symbol, hidden[i]) == 0)
+            return true;
+    return false;
+}
+
+static void add_note(struct backtraces *traces, const char *note)
+{
+    vec_each (known, &traces->notes)
+        if (*known == note)
+            return;
+    if (note)
+        vec_push(&traces->notes, note);
+}
+
+static struct backtrace *parse(struct backtraces *traces, const char *stack)
+{
+    frame_list frames = {0};
+    struct backtrace trace = {0};
+    AUTO_FREE char *text = NULL;
+    stack_parse(stack, &traces->strings, &frames);
+    vec_each (frame, &frames) {
+        if (is_hidden(frame) || trace.labels.count == traces->most_frames)
+            continue;
+        const char *label = frame_label(frame, &traces->strings);
+        vec_push(&trace.labels, label);
+        memory_append(&text, "%s%s", text ? " <- " : "", label);
+        add_note(traces, frame_note(frame, &traces->strings));
+    }
+    vec_free(&frames);
+    if (!trace.labels.items)
+        return NULL;
+
+    trace.text = strpool_add_text(&traces->strings, text);
+    struct map_entry *entry = map_put(&traces->by_text, (uintptr_t)trace.text);
+    if (entry->pointer) {
+        vec_free(&trace.labels);
+    } else {
+        entry->pointer = NEW(struct backtrace);
+        *(struct backtrace *)entry->pointer = trace;
+    }
+    return entry->pointer;
+}
+
+const struct backtrace *backtraces_get(struct backtraces *traces, const char *stack)
+{
+    if (!stack)
+        return NULL;
+    struct map_entry *entry = map_find(&traces->by_stack, (uintptr_t)stack);
+    if (!entry) {
+        entry = map_put(&traces->by_stack, (uintptr_t)stack);
+        entry->pointer = parse(traces, stack);
+    }
+    return entry->pointer;
+}
+
+void backtraces_free(struct backtraces *traces)
+{
+    map_each (entry, &traces->by_text) {
+        vec_free(&((struct backtrace *)entry->pointer)->labels);
+        free(entry->pointer);
+    }
+    map_free(&traces->by_text);
+    map_free(&traces->by_stack);
+    vec_free(&traces->notes);
+    strpool_free(&traces->strings);
+}

@@ -1,0 +1,110 @@
+/* What top says in words: its findings and its help. */
+#include "base/memory.h"
+#include "top/top_view.h"
+
+#define INDENT 3
+#define KEYS_WIDTH 16
+
+static enum style style_of(const struct top_finding *finding)
+{
+    return strcmp(finding->severity, "critical") == 0  ? STYLE_CRITICAL
+           : strcmp(finding->severity, "warning") == 0 ? STYLE_WARNING
+                                                       : STYLE_STRONG;
+}
+
+static const char *no_findings(const struct top_sheet *sheet)
+{
+    return !sheet->per_task && 2 * sheet->all.row.unknown_ns >= sheet->all.row.wall_ns
+               ? "too much of this interval is unknown to tell"
+               : "nothing stands out";
+}
+
+void top_draw_findings_line(const struct top_view *view, struct canvas *canvas)
+{
+    const struct top_sheet *sheet = view->sheet;
+    AUTO_FREE char *titles = NULL;
+    vec_each (finding, &sheet->findings) {
+        memory_append(&titles, "%s%s", titles ? "; " : "", finding->title);
+        if (top_is_log(canvas))
+            memory_append(&titles, " (%s, %s)", finding->id, finding->severity);
+    }
+    if (sheet->findings.count > 1)
+        canvas_printf(canvas, STYLE_PLAIN, "Findings (%zu): ", sheet->findings.count);
+    else
+        canvas_put(canvas, STYLE_PLAIN, "Findings: ");
+    if (titles)
+        canvas_put_field(canvas, style_of(sheet->findings.items), titles,
+                         canvas->width - canvas->x);
+    else
+        canvas_put(canvas, STYLE_PLAIN, no_findings(sheet));
+    canvas_end_line(canvas);
+}
+
+void top_draw_findings(const struct top_view *view, struct canvas *canvas)
+{
+    const struct top_sheet *sheet = view->sheet;
+    canvas_end_line(canvas);
+    if (!sheet->findings.count)
+        top_draw_findings_line(view, canvas);
+    vec_each (finding, &sheet->findings) {
+        AUTO_FREE char *title =
+            memory_printf("%td. %s (%s, %s)", finding - sheet->findings.items + 1, finding->title,
+                          finding->id, finding->severity);
+        AUTO_FREE char *command =
+            finding->command ? memory_printf("See it: %s", finding->command) : NULL;
+        const char *const paragraphs[] = {finding->summary, finding->advice, command};
+        canvas_wrap(canvas, style_of(finding), 0, title);
+        for (size_t i = 0; i < COUNT_OF(paragraphs); i++)
+            if (paragraphs[i])
+                canvas_wrap(canvas, STYLE_PLAIN, INDENT, paragraphs[i]);
+        canvas_end_line(canvas);
+    }
+}
+
+static void draw_entry(struct canvas *canvas, const char *name, const char *meaning)
+{
+    canvas_printf(canvas, STYLE_STRONG, " %-*s", KEYS_WIDTH, name);
+    canvas_put(canvas, STYLE_PLAIN, meaning);
+    canvas_end_line(canvas);
+}
+
+void top_draw_help(const struct top_view *view, struct canvas *canvas)
+{
+    static const char *const keys[][2] = {
+        {"Up Down", "choose a row, or scroll; also PgUp, PgDn, Home and End"},
+        {"Enter", "a group's threads; a thread's slices, preemptors and waits"},
+        {"Esc", "go back"},
+        {"H", "threads or processes"},
+        {"g", "group by process, by cgroup, or not at all"},
+        {"P N T", "sort by %CPU, by id, by RUN"},
+        {"I Q B S", "sort by IRQ, QUEUE, BLOCK, SLICES"},
+        {"< > R", "sort by the column to the left, to the right; reverse"},
+        {"o /", "filter, as in sql, !sql, PID=42 or QUEUE>5"},
+        {"i", "hide or show rows that never wanted a CPU"},
+        {"=", "show all rows again"},
+        {"1", "each CPU, or only their sum"},
+        {"e", "explain the findings"},
+        {"d s", "set the delay"},
+        {"p", "pause, or go on"},
+        {"Space", "refresh now; in a file, the next interval"},
+        {"Left Right [ ]", "in a file: the interval before, after, the first, the last"},
+        {"q", "quit"},
+    };
+    static const char *const cpu_fields[][2] = {
+        {"BUSY", "TASK + HARD + SOFT: threads, hardirqs and softirqs"},
+        {"TOP-SAYS", "the same, according to /proc/stat"},
+        {"STEAL", "taken by the hypervisor; it overlaps the other terms"},
+    };
+    canvas_end_line(canvas);
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        draw_entry(canvas, keys[i][0], keys[i][1]);
+    canvas_end_line(canvas);
+    canvas_wrap(
+        canvas, STYLE_PLAIN, 0,
+        "Times are in percent of the interval; - is what the trace cannot see.\nFor a CPU:");
+    for (size_t i = 0; i < COUNT_OF(cpu_fields); i++)
+        draw_entry(canvas, cpu_fields[i][0], cpu_fields[i][1]);
+    canvas_wrap(canvas, STYLE_PLAIN, 0, "For a thread, or summed for a group:");
+    column_each (column, top_columns)
+        draw_entry(canvas, column->heading, column->help + strlen(column->heading) + strlen(": "));
+}

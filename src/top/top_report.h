@@ -1,0 +1,11 @@
+/* The reports behind top, as one. Its tables are `threads`, `cpus` and `findings`. */
+#pragma once
+
+#include "top/top_sheet.h"
+
+struct report *top_report_create(const struct report_context *context,
+                                 const struct threads_options *threads, bool with_closeups);
+
+/* Once for a finished one, whose threads were not grouped. The caller owns the sheet. */
+struct top_sheet *top_report_sheet(const struct report *report, const struct period *period,
+                                   struct top_history *history);

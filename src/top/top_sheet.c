@@ -1,0 +1,88 @@
+#include "top/top_sheet.h"
+
+#include <math.h>
+
+#include "base/memory.h"
+
+static int16_t percent(int64_t part, int64_t whole)
+{
+    return (int16_t)(part == NO_VALUE || whole <= 0 ? -1
+                                                    : lround(fmin(100, 100 * ratio(part, whole))));
+}
+
+/* Intervals that a CPU was not in leave a gap. */
+static void extend(struct top_trail *trail, int64_t sheets, int16_t truth, int16_t claimed)
+{
+    for (; trail->count <= sheets; trail->count++) {
+        memmove(trail->truth, trail->truth + 1, sizeof(trail->truth) - sizeof(truth));
+        memmove(trail->claimed, trail->claimed + 1, sizeof(trail->claimed) - sizeof(claimed));
+        trail->truth[TOP_HISTORY - 1] = trail->claimed[TOP_HISTORY - 1] = -1;
+    }
+    trail->truth[TOP_HISTORY - 1] = truth;
+    trail->claimed[TOP_HISTORY - 1] = claimed;
+}
+
+static struct top_cpu note_cpu(const struct top_sheet *sheet, const struct cpu_row *row,
+                               struct top_trail *trail)
+{
+    bool is_known = sheet->per_task || 2 * row->unknown_ns <= row->wall_ns;
+    trail->count = max64(trail->count, sheet->number - TOP_HISTORY);
+    extend(trail, sheet->number, percent(is_known ? row->busy_ns : NO_VALUE, row->wall_ns),
+           percent(row->procstat_busy_ns, row->procstat_total_ns));
+    return (struct top_cpu){*row, *trail};
+}
+
+static const char *describe_scope(const struct scope *scope, struct strpool *strings)
+{
+    AUTO_FREE char *text = scope_describe(scope);
+    return closeup_keep(strings, text);
+}
+
+struct top_sheet *top_sheet_create(const struct report_context *context,
+                                   const struct period *period, const struct table *cpus,
+                                   const struct table *threads, struct top_history *history)
+{
+    struct top_sheet *sheet = NEW(struct top_sheet);
+    *sheet = (struct top_sheet){
+        .number = history->sheets++,
+        .start_ns = period->start_ns,
+        .end_ns = period->end_ns,
+        .window_ns = period->window_ns,
+        .realtime_offset_ns = context->info->realtime_offset_ns,
+        .sees = context->info->sees,
+        .per_task = context->info->per_task,
+    };
+    struct strpool *strings = &sheet->strings;
+    sheet->path = closeup_keep(strings, context->info->path);
+    sheet->scope = describe_scope(context->scope, strings);
+
+    for (size_t i = 0; i < cpus->count; i++) {
+        const struct cpu_row *row = table_row(cpus, i);
+        vec_push(&sheet->cpus, note_cpu(sheet, row, vec_at(&history->cpus, row->cpu)));
+    }
+    sheet->all = note_cpu(sheet, cpus->total, &history->all);
+    sheet->all.row.cpu = NO_VALUE;
+
+    vec_reserve(&sheet->threads, threads->count);
+    for (size_t i = 0; i < threads->count; i++) {
+        struct thread_row row = *(const struct thread_row *)table_row(threads, i);
+        row.comm = closeup_keep(strings, row.comm);
+        row.process_name = closeup_keep(strings, row.process_name);
+        row.cgroup = closeup_keep(strings, row.cgroup);
+        row.cgroup_name = closeup_keep(strings, row.cgroup_name);
+        vec_push(&sheet->threads, row);
+    }
+    return sheet;
+}
+
+void top_sheet_destroy(struct top_sheet *sheet)
+{
+    if (!sheet)
+        return;
+    strpool_free(&sheet->strings);
+    vec_free(&sheet->cpus);
+    vec_free(&sheet->threads);
+    vec_free(&sheet->findings);
+    closeup_free_list(&sheet->closeups);
+    free(sheet);
+}

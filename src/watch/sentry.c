@@ -1,0 +1,319 @@
+#include "watch/sentry.h"
+
+#include "analysis/waits/place.h"
+#include "analysis/waits/signs.h"
+#include "base/memory.h"
+#include "base/units.h"
+
+/* Only at its end may the kernel tell that a wait was a quota's doing, and a quota's period is at
+ * most this long. */
+#define OPEN_WAIT_NS SECOND
+
+/* The spans of one term in a thread's present time off the CPU. */
+struct stretch {
+    int64_t start_ns, end_ns, length_ns;
+    int cpu;
+    bool told, turned_down;
+};
+
+struct hold {
+    int64_t start_ns, end_ns;
+};
+
+struct post {
+    struct stretch queued, blocked;
+    unsigned reasons;       /* of the sleep, once it is long enough to matter; see reasons_of */
+    VEC(struct hold) holds; /* by a quota, lately */
+    bool hold_told, hold_turned_down;
+};
+
+struct sentry {
+    struct sink sink;
+    const struct triggers *triggers;
+    const struct bell *bell;
+    struct ledger *ledger;
+    struct scope *scope;
+    int64_t least_ns[TRIGGER_FINDING]; /* the lowest limit of each kind; INT64_MAX for none */
+    int64_t memory_ns;                 /* for how long a hold matters */
+    VEC(struct post) posts;            /* by slot */
+};
+
+#define HARMFUL (1U << REASONS)
+
+/* Its own reason's bit, and HARMFUL if the thread had work to do. */
+static unsigned reasons_of(const struct wait *wait)
+{
+    enum reason reason = wait->has_site               ? wait->reason
+                         : wait->state == TASK_IOWAIT ? REASON_IO
+                         : wait->state == TASK_PARKED ? REASON_PARKED
+                                                      : REASON_OTHER;
+    if (wait->stack && (reason == REASON_OTHER || reason == REASON_CONDITION)) {
+        enum reason sign = signs_reason(wait->stack);
+        reason = sign == REASON_OTHER ? reason : sign;
+    }
+    bool is_stuck = reason == REASON_OTHER && wait->state == TASK_UNINTERRUPTIBLE;
+    return 1U << reason | (reason_is_harmful(reason) || is_stuck ? HARMFUL : 0);
+}
+
+static const char *cause_of(unsigned reasons)
+{
+    static const char *const causes[REASONS] = {
+        [REASON_OTHER] = "in the kernel",  [REASON_IO] = "on I/O",
+        [REASON_LOCK] = "on a lock",       [REASON_TIMER] = "on a timer",
+        [REASON_POLL] = "in a poll",       [REASON_PIPE] = "on a pipe",
+        [REASON_NET] = "on a socket",      [REASON_CHILD] = "on a child",
+        [REASON_MEMORY] = "on memory",     [REASON_PARKED] = "with no work",
+        [REASON_CONDITION] = "on a futex",
+    };
+    return causes[__builtin_ctz(reasons)];
+}
+
+static void extend(struct stretch *stretch, const struct span *span)
+{
+    if (!stretch->length_ns)
+        stretch->start_ns = span->start_ns;
+    stretch->end_ns = span->end_ns;
+    stretch->length_ns += span->end_ns - span->start_ns;
+    stretch->cpu = span->term == TERM_BLOCKED ? span->last_cpu : span->cpu;
+}
+
+static bool concerns(const struct sentry *sentry, const struct thread *thread, int cpu)
+{
+    return scope_has_cpu(sentry->scope, cpu) && bell_heeds(sentry->bell, sentry->scope, thread);
+}
+
+static struct alarm alarm_about(const struct trigger *trigger, const struct thread *thread,
+                                const struct stretch *stretch)
+{
+    struct alarm alarm = alarm_create(trigger, stretch->start_ns, stretch->end_ns);
+    struct identity who = report_identify(thread);
+    alarm_name_thread(&alarm, &who);
+    alarm.value_ns = stretch->length_ns;
+    alarm.cpu = stretch->cpu < 0 ? NO_VALUE : stretch->cpu;
+    alarm.is_repeat = stretch->turned_down;
+    alarm_tell(&alarm, "%s[%d] ", alarm.comm, thread->tid);
+    return alarm;
+}
+
+static const struct trigger *find_passed(const struct sentry *sentry, enum trigger_kind kind,
+                                         int64_t length_ns, unsigned reasons)
+{
+    vec_each (trigger, &sentry->triggers->list)
+        if (trigger->kind == kind && length_ns > trigger->limit_ns &&
+            (kind != TRIGGER_BLOCKED || reasons & (trigger->reasons ? trigger->reasons : HARMFUL)))
+            return trigger;
+    return NULL;
+}
+
+static void judge(const struct sentry *sentry, const struct thread *thread, enum trigger_kind kind,
+                  struct stretch *stretch, unsigned reasons, bool is_open)
+{
+    if (stretch->length_ns <= sentry->least_ns[kind] || stretch->told)
+        return;
+    const struct trigger *trigger = find_passed(sentry, kind, stretch->length_ns, reasons);
+    if (!trigger || !concerns(sentry, thread, stretch->cpu))
+        return;
+    struct alarm alarm = alarm_about(trigger, thread, stretch);
+    if (kind == TRIGGER_BLOCKED)
+        alarm_tell(&alarm, "was blocked %s", cause_of(reasons));
+    else if (stretch->cpu >= 0)
+        alarm_tell(&alarm, "was queued on CPU %d", stretch->cpu);
+    else
+        alarm_tell(&alarm, "was queued");
+    alarm_tell(&alarm, " for %s%s", units_duration(stretch->length_ns).text,
+               is_open ? ", and still was" : "");
+    stretch->told = sentry->bell->raise(sentry->bell->user, &alarm);
+    stretch->turned_down = !stretch->told;
+}
+
+/* A quota holds a thread for part of each period, so its holds are summed. */
+static int64_t hold_window_ns(const struct trigger *trigger)
+{
+    return max64(SECOND, 2 * trigger->limit_ns);
+}
+
+static struct stretch sum_holds(const struct post *post, const struct span *span, int64_t from_ns)
+{
+    struct stretch sum = {
+        .start_ns = max64(span->start_ns, from_ns), .end_ns = span->end_ns, .cpu = span->cpu};
+    sum.length_ns = sum.end_ns - sum.start_ns;
+    vec_each (hold, &post->holds) {
+        if (hold->end_ns > from_ns) {
+            sum.start_ns = min64(sum.start_ns, max64(hold->start_ns, from_ns));
+            sum.length_ns += hold->end_ns - max64(hold->start_ns, from_ns);
+        }
+    }
+    return sum;
+}
+
+/* `span` is the latest hold, and is not in the post yet. */
+static void judge_holds(const struct sentry *sentry, struct post *post, const struct span *span)
+{
+    bool is_past = false;
+    vec_each (trigger, &sentry->triggers->list) {
+        if (trigger->kind != TRIGGER_THROTTLED)
+            continue;
+        struct stretch sum = sum_holds(post, span, span->end_ns - hold_window_ns(trigger));
+        if (sum.length_ns <= trigger->limit_ns || is_past)
+            continue;
+        is_past = true;
+        if (post->hold_told || !concerns(sentry, span->thread, span->cpu))
+            continue;
+        sum.turned_down = post->hold_turned_down;
+        struct alarm alarm = alarm_about(trigger, span->thread, &sum);
+        const char *cgroup = report_cgroup(span->thread);
+        alarm_tell(&alarm, "was throttled for %s of %s", units_duration(sum.length_ns).text,
+                   units_duration(sum.end_ns - sum.start_ns).text);
+        if (cgroup)
+            alarm_tell(&alarm, ", in cgroup %s", cgroup);
+        post->hold_told = sentry->bell->raise(sentry->bell->user, &alarm);
+        post->hold_turned_down = !post->hold_told;
+    }
+    post->hold_told &= is_past;
+    post->hold_turned_down &= is_past;
+}
+
+static void add_hold(const struct sentry *sentry, struct post *post, const struct span *span)
+{
+    size_t kept = 0;
+    vec_each (hold, &post->holds)
+        if (hold->end_ns > span->start_ns - sentry->memory_ns)
+            post->holds.items[kept++] = *hold;
+    post->holds.count = kept;
+    if (!kept)
+        post->hold_told = post->hold_turned_down = false;
+    judge_holds(sentry, post, span);
+    vec_push(&post->holds, (struct hold){span->start_ns, span->end_ns});
+}
+
+static void add_wait(const struct sentry *sentry, struct post *post, const struct span *span)
+{
+    extend(span->term == TERM_QUEUED ? &post->queued : &post->blocked, span);
+    if (span->term == TERM_BLOCKED && !post->reasons &&
+        post->blocked.length_ns > sentry->least_ns[TRIGGER_BLOCKED])
+        post->reasons = reasons_of(span->wait);
+}
+
+static void end_waits(struct sentry *sentry, const struct thread *thread)
+{
+    struct post *post = vec_at(&sentry->posts, thread->slot);
+    judge(sentry, thread, TRIGGER_BLOCKED, &post->blocked, post->reasons, false);
+    judge(sentry, thread, TRIGGER_QUEUED, &post->queued, 0, false);
+    post->queued = post->blocked = (struct stretch){0};
+    post->reasons = 0;
+}
+
+static void on_thread_span(struct sink *sink, const struct span *span)
+{
+    struct sentry *sentry = (struct sentry *)sink;
+    if (span->term == TERM_QUEUED || span->term == TERM_BLOCKED)
+        add_wait(sentry, vec_at(&sentry->posts, span->thread->slot), span);
+    else if (span->term == TERM_THROTTLED && sentry->memory_ns)
+        add_hold(sentry, vec_at(&sentry->posts, span->thread->slot), span);
+    else if (span->term == TERM_UNKNOWN)
+        end_waits(sentry, span->thread);
+}
+
+static void on_episode(struct sink *sink, const struct episode *episode)
+{
+    if (episode->ended)
+        end_waits((struct sentry *)sink, episode->thread);
+}
+
+static void on_thread_done(struct sink *sink, const struct thread *thread)
+{
+    struct sentry *sentry = (struct sentry *)sink;
+    if (ledger_is_cutting(sentry->ledger))
+        return;
+    end_waits(sentry, thread);
+    struct post *post = &sentry->posts.items[thread->slot];
+    vec_free(&post->holds);
+    *post = (struct post){0};
+}
+
+struct sentry *sentry_create(const struct triggers *triggers, const struct bell *bell,
+                             const struct report_context *context)
+{
+    struct sentry *sentry = NEW(struct sentry);
+    *sentry = (struct sentry){
+        .sink = {.thread_span = on_thread_span,
+                 .episode = on_episode,
+                 .thread_done = on_thread_done,
+                 .unwanted_episodes = ~(1U << EPISODE_OFF | 1U << EPISODE_WAIT)},
+        .triggers = triggers,
+        .bell = bell,
+        .ledger = context->ledger,
+        .scope = context->scope,
+    };
+    for (size_t kind = 0; kind < COUNT_OF(sentry->least_ns); kind++)
+        sentry->least_ns[kind] = INT64_MAX;
+    vec_each (trigger, &triggers->list) {
+        if (trigger->kind < COUNT_OF(sentry->least_ns))
+            sentry->least_ns[trigger->kind] =
+                min64(sentry->least_ns[trigger->kind], trigger->limit_ns);
+        if (trigger->kind == TRIGGER_THROTTLED)
+            sentry->memory_ns = max64(sentry->memory_ns, hold_window_ns(trigger));
+    }
+    return sentry;
+}
+
+void sentry_destroy(struct sentry *sentry)
+{
+    if (!sentry)
+        return;
+    vec_each (post, &sentry->posts)
+        vec_free(&post->holds);
+    vec_free(&sentry->posts);
+    free(sentry);
+}
+
+static bool is_wanted(const struct sentry *sentry)
+{
+    return sentry->memory_ns || sentry->least_ns[TRIGGER_QUEUED] != INT64_MAX ||
+           sentry->least_ns[TRIGGER_BLOCKED] != INT64_MAX;
+}
+
+void sentry_attach(struct sentry *sentry)
+{
+    if (is_wanted(sentry))
+        ledger_attach(sentry->ledger, &sentry->sink);
+}
+
+static void judge_open(const struct sentry *sentry, const struct thread *thread,
+                       enum trigger_kind kind, struct stretch *booked, struct stretch whole,
+                       unsigned reasons, bool is_open)
+{
+    judge(sentry, thread, kind, &whole, reasons, is_open);
+    booked->told = whole.told;
+    booked->turned_down = whole.turned_down;
+}
+
+static void visit(struct sentry *sentry, const struct thread *thread, bool is_last)
+{
+    struct span spans[2];
+    size_t count = ledger_open_waits(sentry->ledger, thread->slot, spans);
+    if (!count)
+        return;
+    struct post *post = vec_at(&sentry->posts, thread->slot);
+    struct post whole = *post;
+    for (struct span *span = spans; span < spans + count; span++) {
+        if (span->term != TERM_THROTTLED)
+            add_wait(sentry, &whole, span);
+        else if (sentry->memory_ns)
+            judge_holds(sentry, post, span);
+    }
+    post->reasons = whole.reasons;
+    enum term term = spans[count - 1].term;
+    judge_open(sentry, thread, TRIGGER_BLOCKED, &post->blocked, whole.blocked, whole.reasons,
+               term == TERM_BLOCKED);
+    if (is_last || whole.queued.length_ns > OPEN_WAIT_NS)
+        judge_open(sentry, thread, TRIGGER_QUEUED, &post->queued, whole.queued, 0,
+                   term != TERM_BLOCKED);
+}
+
+void sentry_patrol(struct sentry *sentry, bool is_last)
+{
+    for (size_t slot = 0; is_wanted(sentry) && slot < ledger_slots(sentry->ledger); slot++)
+        if (ledger_thread(sentry->ledger, slot))
+            visit(sentry, ledger_thread(sentry->ledger, slot), is_last);
+}
