@@ -40,8 +40,8 @@ struct pool {
     struct thread_activity first;
 };
 
-struct activity_report {
-    struct report report;
+struct activity_analysis {
+    struct analysis analysis;
     VEC(struct account) accounts; /* by slot */
     struct activity activity;
     VEC(struct pool) pools;
@@ -50,12 +50,12 @@ struct activity_report {
 
 static struct account *account_of(struct sink *sink, const struct thread *thread)
 {
-    return vec_at(&((struct activity_report *)sink)->accounts, thread->slot);
+    return vec_at(&((struct activity_analysis *)sink)->accounts, thread->slot);
 }
 
 static struct cpu_activity *cpu_of(struct sink *sink, int cpu)
 {
-    return vec_at(&((struct activity_report *)sink)->activity.cpus, cpu);
+    return vec_at(&((struct activity_analysis *)sink)->activity.cpus, cpu);
 }
 
 static struct extras *extras_of(struct account *account)
@@ -110,7 +110,7 @@ static void on_span(struct sink *sink, const struct span *span)
         account->stalled_ns += span->idle_ns >= STALL_NS ? span->idle_ns : 0;
         placement->starved_ns += length_ns - span->idle_ns;
         placement->long_ns += span->wait_ns >= LONG_WAIT_NS ? length_ns - span->idle_ns : 0;
-        struct span open = ledger_open_span(((struct report *)sink)->context.ledger, span->cpu);
+        struct span open = ledger_open_span(((struct analysis *)sink)->context.ledger, span->cpu);
         rivals_charge(&cpu_of(sink, span->cpu)->recent, &open, span, span->wait_ns >= LONG_WAIT_NS,
                       &account->rivals);
     } else if (span->term == TERM_THROTTLED && span->cpu >= 0) {
@@ -136,7 +136,7 @@ static void on_irq(struct sink *sink, const struct irq_span *span)
 
 static void on_episode(struct sink *sink, const struct episode *episode)
 {
-    bool sees_wakeups = ((struct report *)sink)->context.info->sees & SEES_WAKEUPS;
+    bool sees_wakeups = ((struct analysis *)sink)->context.info->sees & SEES_WAKEUPS;
     if (episode->kind == (sees_wakeups ? EPISODE_WAIT : EPISODE_OFF) && episode->whole &&
         episode->ending == ENDING_BLOCKED)
         rhythm_add(&account_of(sink, episode->thread)->rhythm,
@@ -165,17 +165,17 @@ static int64_t steal_since_last_reading(struct activity *activity, struct accoun
 
 static void on_reading(struct sink *sink, const struct reading *reading)
 {
-    struct activity_report *report = (struct activity_report *)sink;
-    int64_t tick_ns = report->report.context.info->tick_ns;
+    struct activity_analysis *all = (struct activity_analysis *)sink;
+    int64_t tick_ns = all->analysis.context.info->tick_ns;
     if (reading->thread) {
         struct account *account = account_of(sink, reading->thread);
         struct reading with_steal = *reading;
-        with_steal.steal_ns = steal_since_last_reading(&report->activity, account);
+        with_steal.steal_ns = steal_since_last_reading(&all->activity, account);
         misreport_add(&extras_of(account)->misreport, &with_steal, tick_ns);
     } else {
         struct cpu_activity *cpu = cpu_of(sink, reading->cpu);
         cpu->steal_ns += reading->steal_ns;
-        cpu->misreport.is_floor = report->report.context.info->per_task;
+        cpu->misreport.is_floor = all->analysis.context.info->per_task;
         misreport_add(&cpu->misreport, reading, tick_ns);
     }
 }
@@ -214,12 +214,11 @@ static void add_thread(struct activity *activity, struct thread_activity thread,
     *account = (struct account){.rhythm = account->rhythm, .extras = account->extras};
 }
 
-static void add_to_pool(struct activity_report *report, const struct thread_activity *thread,
+static void add_to_pool(struct activity_analysis *all, const struct thread_activity *thread,
                         const struct account *account)
 {
-    size_t index =
-        map_index(&report->pool_numbers, activity_program_key(thread), report->pools.count);
-    struct pool *pool = vec_at(&report->pools, index);
+    size_t index = map_index(&all->pool_numbers, activity_program_key(thread), all->pools.count);
+    struct pool *pool = vec_at(&all->pools, index);
     if (!pool->first.pooled)
         pool->first = (struct thread_activity){.who = thread->who,
                                                .process_name = thread->process_name,
@@ -240,22 +239,22 @@ static void add_to_pool(struct activity_report *report, const struct thread_acti
 
 static void on_done(struct sink *sink, const struct thread *thread)
 {
-    struct activity_report *report = (struct activity_report *)sink;
+    struct activity_analysis *all = (struct activity_analysis *)sink;
     struct account *account = account_of(sink, thread);
     struct thread_activity activity = {
-        .who = report_identify(thread),
-        .process_name = report_program(thread),
+        .who = thread_identity(thread),
+        .process_name = thread_program(thread),
         .serial = thread->serial,
-        .cgroup = report_cgroup(thread),
+        .cgroup = thread_cgroup(thread),
         .affinity = thread->affinity,
         .priority = thread->priority,
-        .in_scope = scope_has_thread(report->report.context.scope, thread),
+        .in_scope = scope_has_thread(all->analysis.context.scope, thread),
     };
-    bool is_crowded = report->activity.threads.count >= MOST_APART;
+    bool is_crowded = all->activity.threads.count >= MOST_APART;
     if (account->placements.count && is_crowded && account->on_cpu_ns < BRIEF_NS)
-        add_to_pool(report, &activity, account);
+        add_to_pool(all, &activity, account);
     else if (account->placements.count)
-        add_thread(&report->activity, activity, account);
+        add_thread(&all->activity, activity, account);
     free_account(account);
 }
 
@@ -267,36 +266,36 @@ static int compare_threads(const void *left, const void *right)
                                         : compare64(a->who.tid, b->who.tid);
 }
 
-static void finish(struct report *base, const struct period *period)
+static void finish(struct analysis *base, const struct period *period)
 {
-    struct activity_report *report = (struct activity_report *)base;
-    vec_each (pool, &report->pools)
-        add_thread(&report->activity, pool->first, &pool->account);
-    vec_sort(&report->activity.threads, compare_threads);
+    struct activity_analysis *all = (struct activity_analysis *)base;
+    vec_each (pool, &all->pools)
+        add_thread(&all->activity, pool->first, &pool->account);
+    vec_sort(&all->activity.threads, compare_threads);
 }
 
-static void release(struct report *base)
+static void release(struct analysis *base)
 {
-    struct activity_report *report = (struct activity_report *)base;
-    vec_each (account, &report->accounts)
+    struct activity_analysis *all = (struct activity_analysis *)base;
+    vec_each (account, &all->accounts)
         free_account(account);
-    vec_each (pool, &report->pools)
+    vec_each (pool, &all->pools)
         free_account(&pool->account);
-    vec_each (thread, &report->activity.threads) {
+    vec_each (thread, &all->activity.threads) {
         vec_free(&thread->placements);
         vec_free(&thread->intrusions);
         vec_free(&thread->rivals);
     }
-    vec_free(&report->accounts);
-    vec_free(&report->pools);
-    map_free(&report->pool_numbers);
-    vec_free(&report->activity.threads);
-    vec_free(&report->activity.cpus);
+    vec_free(&all->accounts);
+    vec_free(&all->pools);
+    map_free(&all->pool_numbers);
+    vec_free(&all->activity.threads);
+    vec_free(&all->activity.cpus);
 }
 
-struct report *activity_report_create(const struct report_context *context)
+struct analysis *activity_create(const struct analysis_context *context)
 {
-    static const struct report prototype = {
+    static const struct analysis prototype = {
         .sink = {.cpu_span = on_cpu_span,
                  .thread_span = on_span,
                  .irq_span = on_irq,
@@ -306,17 +305,17 @@ struct report *activity_report_create(const struct report_context *context)
         .finish = finish,
         .release = release,
     };
-    return report_create(sizeof(struct activity_report), &prototype, context);
+    return analysis_create(sizeof(struct activity_analysis), &prototype, context);
 }
 
-const struct activity *activity_of(const struct report *report)
+const struct activity *activity_of(const struct analysis *analysis)
 {
-    return &((const struct activity_report *)report)->activity;
+    return &((const struct activity_analysis *)analysis)->activity;
 }
 
-bool activity_had_room(const struct report *report, const struct thread *thread)
+bool activity_had_room(const struct analysis *analysis, const struct thread *thread)
 {
-    const struct activity *activity = activity_of(report);
+    const struct activity *activity = activity_of(analysis);
     size_t count = activity->threads.count;
     return count < MOST_APART || activity->threads.items[count - 1].serial == thread->serial;
 }

@@ -56,11 +56,11 @@ struct activity {
     VEC(struct cpu_activity) cpus;       /* by number; may stop short */
 };
 
-struct report *activity_report_create(const struct report_context *context);
-const struct activity *activity_of(const struct report *report);
+struct analysis *activity_create(const struct analysis_context *context);
+const struct activity *activity_of(const struct analysis *analysis);
 /* For the thread whose `thread_done` it has just heard: false if so many came before that this one
  * is not kept apart. */
-bool activity_had_room(const struct report *report, const struct thread *thread);
+bool activity_had_room(const struct analysis *analysis, const struct thread *thread);
 
 /* The same for all threads of one program, be it many processes, on one side of the scope. */
 static inline uint64_t activity_program_key(const struct thread_activity *thread)

@@ -1,6 +1,8 @@
 core_sources += files(
   'activity.c',
+  'analysis.c',
   'cgroup_name.c',
+  'identity.c',
   'rivals.c',
   'roles.c',
   'scope.c',

@@ -8,7 +8,7 @@ static struct recent_slice slice_of(const struct span *span)
     struct recent_slice slice = {span->start_ns, span->end_ns};
     if (thread)
         slice.rival =
-            (struct rival){report_identify(thread), report_program(thread), thread->priority};
+            (struct rival){thread_identity(thread), thread_program(thread), thread->priority};
     return slice;
 }
 
@@ -36,7 +36,7 @@ static void charge(rival_list *rivals, const struct rival *holder, const struct 
                    int64_t ns, bool is_long)
 {
     if (!holder->program || ns <= 0 ||
-        (holder->program == report_program(waiter) &&
+        (holder->program == thread_program(waiter) &&
          !priority_is_higher(holder->priority, waiter->priority)))
         return;
     struct rival *rival = find(rivals, holder);

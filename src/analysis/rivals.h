@@ -2,7 +2,7 @@
  * at each CPU's last few slices, so that a wait costs little however many threads there are. */
 #pragma once
 
-#include "report/report.h"
+#include "analysis/analysis.h"
 
 #define RIVALS_REMEMBERED 8
 

@@ -29,10 +29,10 @@ struct member {
 };
 
 struct roles {
-    struct report report;
-    const struct report *activity;
+    struct analysis analysis;
+    const struct analysis *activity;
     struct places places;
-    struct stack_reader reader;
+    struct strpool strings;
     struct map user_parts; /* of stacks, interned */
     VEC(struct habits) by_slot;
     VEC(struct member) members;
@@ -58,7 +58,7 @@ static void on_episode(struct sink *sink, const struct episode *episode)
     if (!entry->pointer) {
         const char *user = signs_user_part(stack);
         entry->pointer = (void *)strpool_add_text(
-            &roles->reader.strings, user && !strstr(user, FRAME_TRUNCATED) ? user : "");
+            &roles->strings, user && !strstr(user, FRAME_TRUNCATED) ? user : "");
     }
     if (!*(const char *)entry->pointer)
         return;
@@ -97,18 +97,18 @@ static void add_member(struct roles *roles, const struct thread *thread,
     struct member member = {0};
     /* A process that came and went alone had one job, whichever of its waits we happened to see. */
     bool had_one_job = thread->process && thread->process->pid == thread->tid &&
-                       !habits->had_company && !ledger_is_cutting(roles->report.context.ledger);
+                       !habits->had_company && !ledger_is_cutting(roles->analysis.context.ledger);
     if (!had_one_job) {
         member.anchor = habits->anchor;
         if (habits->stacks)
             keep_main_stacks(habits->stacks, &member);
     }
     const char *name = thread->name ? thread->name : "thread";
-    const char *program = report_program(thread) ? report_program(thread) : name;
-    member.stem = strpool_add(&roles->reader.strings, name, roles_stem_length(name));
+    const char *program = thread_program(thread) ? thread_program(thread) : name;
+    member.stem = strpool_add(&roles->strings, name, roles_stem_length(name));
     AUTO_FREE char *kind =
         memory_printf("%.*s\n%s", (int)roles_stem_length(program), program, member.stem);
-    member.kind = strpool_add_text(&roles->reader.strings, kind);
+    member.kind = strpool_add_text(&roles->strings, kind);
     member.leader = roles->members.count;
     map_put(&roles->numbers, thread->serial)->number = (int64_t)roles->members.count;
     vec_push(&roles->members, member);
@@ -126,7 +126,7 @@ static void on_done(struct sink *sink, const struct thread *thread)
 {
     struct roles *roles = (struct roles *)sink;
     struct habits *habits = vec_at(&roles->by_slot, thread->slot);
-    if (scope_has_thread(roles->report.context.scope, thread) &&
+    if (scope_has_thread(roles->analysis.context.scope, thread) &&
         (!roles->activity || activity_had_room(roles->activity, thread)))
         add_member(roles, thread, habits);
     forget(habits);
@@ -189,9 +189,20 @@ static const char *common_end(const char *a, const char *b)
     return common;
 }
 
-static void finish(struct report *report, const struct period *period)
+static const char *own_function(struct roles *roles, const char *stack)
 {
-    struct roles *roles = (struct roles *)report;
+    frame_list frames = {0};
+    const char *function = NULL;
+    stack_parse(stack, &roles->strings, &frames);
+    vec_each (frame, &frames)
+        function = !function && signs_is_own(frame) ? frame->symbol : function;
+    vec_free(&frames);
+    return function;
+}
+
+static void finish(struct analysis *analysis, const struct period *period)
+{
+    struct roles *roles = (struct roles *)analysis;
     struct member *members = roles->members.items;
     group(roles);
     for (size_t i = 0; i < roles->members.count; i++) {
@@ -204,18 +215,18 @@ static void finish(struct report *report, const struct period *period)
         struct member *member = &members[i];
         if (member->leader != i)
             continue;
-        member->name = stack_read(&roles->reader, member->common).function;
+        member->name = own_function(roles, member->common);
         const char *call = member->anchor ? member->anchor->call : NULL;
         AUTO_FREE char *name =
             memory_printf("%s%s%s", member->stem, call ? " in " : "", call ? call : "");
         if (!member->name)
-            member->name = strpool_add_text(&roles->reader.strings, name);
+            member->name = strpool_add_text(&roles->strings, name);
     }
 }
 
-static void release(struct report *report)
+static void release(struct analysis *analysis)
 {
-    struct roles *roles = (struct roles *)report;
+    struct roles *roles = (struct roles *)analysis;
     vec_each (habits, &roles->by_slot)
         forget(habits);
     vec_each (member, &roles->members)
@@ -224,28 +235,28 @@ static void release(struct report *report)
     vec_free(&roles->members);
     map_free(&roles->numbers);
     map_free(&roles->user_parts);
-    stack_reader_free(&roles->reader);
+    strpool_free(&roles->strings);
     places_free(&roles->places);
 }
 
-struct report *roles_report_create(const struct report_context *context)
+struct analysis *roles_create(const struct analysis_context *context)
 {
-    static const struct report prototype = {
+    static const struct analysis prototype = {
         .sink = {.thread_span = on_span, .episode = on_episode, .thread_done = on_done},
         .finish = finish,
         .release = release,
     };
-    return report_create(sizeof(struct roles), &prototype, context);
+    return analysis_create(sizeof(struct roles), &prototype, context);
 }
 
-void roles_limit_to(struct report *report, const struct report *activity)
+void roles_limit_to(struct analysis *analysis, const struct analysis *activity)
 {
-    ((struct roles *)report)->activity = activity;
+    ((struct roles *)analysis)->activity = activity;
 }
 
-struct role roles_of(const struct report *report, uint64_t serial)
+struct role roles_of(const struct analysis *analysis, uint64_t serial)
 {
-    const struct roles *roles = (const struct roles *)report;
+    const struct roles *roles = (const struct roles *)analysis;
     size_t leader = roles->members.items[map_find(&roles->numbers, serial)->number].leader;
     return (struct role){leader, roles->members.items[leader].name};
 }

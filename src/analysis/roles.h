@@ -3,19 +3,19 @@
  */
 #pragma once
 
-#include "report/report.h"
+#include "analysis/analysis.h"
 
 struct role {
     size_t id;
     const char *name; /* the innermost function that all its stacks share, or the threads' name */
 };
 
-struct report *roles_report_create(const struct report_context *context);
+struct analysis *roles_create(const struct analysis_context *context);
 /* Leaves out the threads that an activity report, which must be the older, has no room for. */
-void roles_limit_to(struct report *report, const struct report *activity);
+void roles_limit_to(struct analysis *analysis, const struct analysis *activity);
 
 /* Once it is finished, for a thread in the scope that was not left out. */
-struct role roles_of(const struct report *report, uint64_t serial);
+struct role roles_of(const struct analysis *analysis, uint64_t serial);
 
 /* The length of a thread's name without the number at its end. */
 size_t roles_stem_length(const char *name);

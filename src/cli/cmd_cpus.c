@@ -1,7 +1,7 @@
 #include "cli/command.h"
 #include "report/cpus.h"
 
-static struct report *create(const struct options *options, const struct report_context *context)
+static struct report *create(const struct options *options, const struct analysis_context *context)
 {
     return cpus_report_create(context);
 }

@@ -19,13 +19,13 @@ static const struct option_spec own_options[] = {
 };
 
 static struct report *create_first(const struct options *options,
-                                   const struct report_context *context)
+                                   const struct analysis_context *context)
 {
     const struct flags *flags = options->flags;
     return digest_report_create(context, options->session.sampling.event, flags->before);
 }
 
-static struct report *create(const struct options *options, const struct report_context *context)
+static struct report *create(const struct options *options, const struct analysis_context *context)
 {
     const struct flags *flags = options->flags;
     return diff_report_create(context, options->session.sampling.event, flags->before);

@@ -46,7 +46,7 @@ static bool is_profile(const struct export_job *job)
     return job->format == FORMAT_PPROF || job->format == FORMAT_FOLDED;
 }
 
-static struct report *create(const struct options *options, const struct report_context *context)
+static struct report *create(const struct options *options, const struct analysis_context *context)
 {
     struct export_job *job = &((struct flags *)options->flags)->job;
     if (options->session.appetite == WANTS_EITHER)

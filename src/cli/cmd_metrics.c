@@ -35,7 +35,7 @@ static void on_started(void *user)
         cli_say_tracing(metering->session->schedule.duration_ns);
 }
 
-static struct report *on_create(void *user, const struct report_context *context)
+static struct report *on_create(void *user, const struct analysis_context *context)
 {
     struct metering *metering = user;
     metrics_file_begin(metering->file, context);

@@ -25,7 +25,7 @@ static const struct option_spec own_options[] = {
     {0},
 };
 
-static struct report *create(const struct options *options, const struct report_context *context)
+static struct report *create(const struct options *options, const struct analysis_context *context)
 {
     const struct flags *flags = options->flags;
     return offcpu_report_create(context, &flags->filters);

@@ -60,7 +60,7 @@ static struct top_query query_of(const struct options *options)
     return query;
 }
 
-static struct report *create(const struct options *options, const struct report_context *context)
+static struct report *create(const struct options *options, const struct analysis_context *context)
 {
     struct top_query query = query_of(options);
     struct threads_options threads = {0};

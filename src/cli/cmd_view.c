@@ -21,7 +21,7 @@ static const struct option_spec own_options[] = {
     {0},
 };
 
-static struct report *create(const struct options *options, const struct report_context *context)
+static struct report *create(const struct options *options, const struct analysis_context *context)
 {
     struct timeline_options timeline = {
         .findings = diagnosis_report_create(context),

@@ -9,7 +9,7 @@ static const struct option_spec own_options[] = {
     {0},
 };
 
-static struct report *create(const struct options *options, const struct report_context *context)
+static struct report *create(const struct options *options, const struct analysis_context *context)
 {
     int64_t limit =
         options->limit || options->json || options->csv ? options->limit : SITES_IN_TEXT;

@@ -1,6 +1,6 @@
 #include "cli/histograms.h"
 
-static struct report *create(const struct options *options, const struct report_context *context)
+static struct report *create(const struct options *options, const struct analysis_context *context)
 {
     const struct flags *flags = options->flags;
     struct distribution_options distribution = {

@@ -39,7 +39,7 @@ void cli_say_program_end(const struct source_info *info)
 
 void cli_say_asides(const struct page *page)
 {
-    const struct report_context *context = &page->report->context;
+    const struct analysis_context *context = &page->report->context;
     struct page aside = *page;
     aside.out = stderr;
     if (!page->first || fflush(page->out) != 0)

@@ -87,10 +87,10 @@ static void on_row(void *user, const void *row)
     viewing->page.streamed++;
 }
 
-static struct report *on_create(void *user, const struct report_context *context)
+static struct report *on_create(void *user, const struct analysis_context *context)
 {
     struct viewing *viewing = user;
-    struct report_context with_outlet = *context;
+    struct analysis_context with_outlet = *context;
     with_outlet.outlet = (struct outlet){on_row, viewing};
     struct report *report = viewing->view->create(viewing->options, &with_outlet);
     viewing->page.report = report;

@@ -6,7 +6,7 @@
 
 /* How a command turns a trace into results. */
 struct view {
-    struct report *(*create)(const struct options *options, const struct report_context *context);
+    struct report *(*create)(const struct options *options, const struct analysis_context *context);
     void (*text)(const struct options *options, const struct page *page); /* NULL: a table */
     /* Both may be NULL. The first is shown each result; the second writes it, in place of text,
      * JSON or CSV. */

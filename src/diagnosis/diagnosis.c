@@ -11,7 +11,8 @@
 
 #define MOST_SITES 256
 
-enum part { ACTIVITY, MACHINE, CPUS, THREADS, WAITS, IDLE, ROLES, HOT, AUDIT, HISTORY, PARTS };
+enum { ACTIVITY, ROLES, HOT, HISTORY, ANALYSES };
+enum { MACHINE, CPUS, THREADS, WAITS, IDLE, AUDIT, PARTS };
 
 #define ROW struct finding
 
@@ -35,6 +36,7 @@ struct diagnosis {
     struct report report;
     struct scope everything;
     struct story *story;
+    struct analysis *analyses[ANALYSES];
     struct report *parts[PARTS];
     finding_list findings;
     enum verdict verdict;
@@ -71,6 +73,9 @@ static void finish(struct report *report, const struct period *period)
 {
     struct diagnosis *diagnosis = (struct diagnosis *)report;
     struct report **parts = diagnosis->parts;
+    struct analysis **analyses = diagnosis->analyses;
+    for (size_t i = 0; i < ANALYSES; i++)
+        analyses[i]->finish(analyses[i], period);
     for (size_t i = 0; i < PARTS; i++)
         parts[i]->finish(parts[i], period);
 
@@ -79,17 +84,17 @@ static void finish(struct report *report, const struct period *period)
         .context = &report->context,
         .period = period,
         .wall_ns = period->end_ns - period->start_ns,
-        .activity = activity_of(parts[ACTIVITY]),
+        .activity = activity_of(analyses[ACTIVITY]),
         .cpus = machine->rows,
         .cpu_count = machine->count,
         .machine = machine->total,
         .sites = parts[WAITS]->tables[WAITS_SITES].rows,
         .site_count = parts[WAITS]->tables[WAITS_SITES].count,
         .idle = parts[IDLE],
-        .roles = parts[ROLES],
-        .hotspots = parts[HOT],
+        .roles = analyses[ROLES],
+        .hotspots = analyses[HOT],
         .audit = audit_of(parts[AUDIT]),
-        .history = load_history_of(parts[HISTORY]),
+        .history = load_history_of(analyses[HISTORY]),
     };
     vec_each (thread, &survey.activity->threads) {
         survey.scoped_on_cpu_ns += thread->in_scope ? thread->on_cpu_ns : 0;
@@ -113,22 +118,24 @@ static void release(struct report *report)
     struct diagnosis *diagnosis = (struct diagnosis *)report;
     for (size_t i = 0; i < PARTS; i++)
         report_destroy(diagnosis->parts[i]);
+    for (size_t i = 0; i < ANALYSES; i++)
+        analysis_destroy(diagnosis->analyses[i]);
     story_destroy(diagnosis->story);
     vec_each (finding, &diagnosis->findings)
         finding_free(finding);
     vec_free(&diagnosis->findings);
 }
 
-struct report *diagnosis_report_create(const struct report_context *context)
+struct report *diagnosis_report_create(const struct analysis_context *context)
 {
     static const struct report prototype = {.finish = finish, .release = release};
     struct diagnosis *diagnosis = report_create(sizeof(*diagnosis), &prototype, context);
-    struct report_context unscoped = *context;
+    struct analysis_context unscoped = *context;
     unscoped.scope = &diagnosis->everything;
-    diagnosis->parts[ACTIVITY] = activity_report_create(context);
-    diagnosis->parts[HOT] = hotspots_report_create(context);
+    diagnosis->analyses[ACTIVITY] = activity_create(context);
+    diagnosis->analyses[HOT] = hotspots_create(context);
     diagnosis->parts[AUDIT] = audit_report_create(context, 0);
-    diagnosis->parts[HISTORY] = load_history_report_create(context);
+    diagnosis->analyses[HISTORY] = load_history_create(context);
     diagnosis->parts[MACHINE] = cpus_report_create(&unscoped);
     diagnosis->parts[CPUS] = cpus_report_create(context);
     diagnosis->parts[THREADS] =
@@ -136,8 +143,8 @@ struct report *diagnosis_report_create(const struct report_context *context)
     diagnosis->story = story_create(context, false);
     diagnosis->parts[WAITS] = waits_report_create(context, diagnosis->story, MOST_SITES);
     diagnosis->parts[IDLE] = idle_report_create(context, diagnosis->story);
-    diagnosis->parts[ROLES] = roles_report_create(context);
-    roles_limit_to(diagnosis->parts[ROLES], diagnosis->parts[ACTIVITY]);
+    diagnosis->analyses[ROLES] = roles_create(context);
+    roles_limit_to(diagnosis->analyses[ROLES], diagnosis->analyses[ACTIVITY]);
     return &diagnosis->report;
 }
 

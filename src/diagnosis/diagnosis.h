@@ -9,7 +9,7 @@ enum verdict { VERDICT_CLEAR, VERDICT_UNDETERMINED, VERDICT_WARNING };
 
 extern const struct column diagnosis_columns[];
 
-struct report *diagnosis_report_create(const struct report_context *context);
+struct report *diagnosis_report_create(const struct analysis_context *context);
 
 /* Undetermined: nothing warns but the trace's own losses, or half of its CPU time is unknown. */
 enum verdict diagnosis_verdict(const struct report *report);

@@ -33,7 +33,7 @@ typedef VEC(struct finding) finding_list;
 
 /* All that a rule may look at. */
 struct survey {
-    const struct report_context *context;
+    const struct analysis_context *context;
     const struct period *period;
     int64_t wall_ns;
     const struct activity *activity;
@@ -42,7 +42,8 @@ struct survey {
     const struct cpu_row *machine; /* their sum */
     const struct site_row *sites;  /* of the scope, the most harmful first */
     size_t site_count;
-    const struct report *idle, *roles, *hotspots;
+    const struct report *idle;
+    const struct analysis *roles, *hotspots;
     const struct audit *audit;
     const struct load_history *history;
     int64_t scoped_on_cpu_ns, scoped_starved_ns;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "diagnosis/finding.h"
-#include "watch/trigger.h"
+#include "diagnosis/finding_kind.h"
 
 void rules_apply(const struct survey *survey, finding_list *findings);
 

@@ -142,9 +142,9 @@ static void on_done(struct sink *sink, const struct thread *thread)
 {
     struct intervals *intervals = (struct intervals *)sink;
     struct actor *actor = actor_of(intervals, thread->serial);
-    actor->who = report_identify(thread);
-    actor->program = report_program(thread);
-    actor->cgroup = report_cgroup(thread);
+    actor->who = thread_identity(thread);
+    actor->program = thread_program(thread);
+    actor->cgroup = thread_cgroup(thread);
     actor->process_serial = thread->process ? thread->process->serial : 0;
     actor->parent = thread->parent;
     if (ledger_is_cutting(intervals->report.context.ledger) || actor->end_ns == NO_VALUE)
@@ -189,7 +189,7 @@ static void release(struct report *report)
     spool_free(&intervals->spool);
 }
 
-struct report *intervals_report_create(const struct report_context *context, FILE *scratch,
+struct report *intervals_report_create(const struct analysis_context *context, FILE *scratch,
                                        struct report *wall)
 {
     static const struct report prototype = {

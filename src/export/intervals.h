@@ -74,7 +74,7 @@ struct intervals {
 
 /* The report is a `struct intervals`. `scratch` is as for a spool. It takes over `wall`, a report
  * to be finished along with it, which may be NULL. */
-struct report *intervals_report_create(const struct report_context *context, FILE *scratch,
+struct report *intervals_report_create(const struct analysis_context *context, FILE *scratch,
                                        struct report *wall);
 
 /* Hands each `struct interval` of a finished report to `take`, until that says no. */

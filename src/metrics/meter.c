@@ -17,7 +17,7 @@ struct account {
 
 struct meter {
     struct sink sink;
-    struct report_context context;
+    struct analysis_context context;
     struct meter_totals totals;
 
     /* Of the current interval. */
@@ -48,7 +48,7 @@ static void settle(struct meter *meter, struct account *account, const struct th
     struct thread as_it_was = *thread;
     memcpy(as_it_was.cgroups, account->cgroups, sizeof(account->cgroups));
     if (account->is_used && scope_has_thread(meter->context.scope, &as_it_was)) {
-        const char *path = report_cgroup(&as_it_was);
+        const char *path = thread_cgroup(&as_it_was);
         path =
             path && *path == '/' ? path : NULL; /* or a damaged file could name another's series */
         size_t index = map_index(&meter->usage_numbers, (uintptr_t)path, meter->usages.count);
@@ -136,7 +136,7 @@ static struct cpu_row *total_of(struct meter *meter, int64_t id)
 static void on_reading(struct sink *sink, const struct reading *reading)
 {
     struct meter *meter = (struct meter *)sink;
-    const struct report_context *context = &meter->context;
+    const struct analysis_context *context = &meter->context;
     if (reading->thread || !(context->info->sees & SEES_STEAL) ||
         !scope_has_cpu(context->scope, reading->cpu))
         return;
@@ -177,7 +177,7 @@ void meter_destroy(struct meter *meter)
     free(meter);
 }
 
-void meter_begin(struct meter *meter, const struct report_context *context)
+void meter_begin(struct meter *meter, const struct analysis_context *context)
 {
     meter->context = *context;
     meter->cpus = cpus_report_create(context);

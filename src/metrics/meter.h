@@ -44,7 +44,7 @@ struct meter *meter_create(size_t most_cgroups);
 void meter_destroy(struct meter *meter);
 
 /* Once for each interval: as it begins, and after the ledger's cut. */
-void meter_begin(struct meter *meter, const struct report_context *context);
+void meter_begin(struct meter *meter, const struct analysis_context *context);
 void meter_end(struct meter *meter, const struct period *period);
 
 /* Starts its counter at 0. One that came with its first finding would never be seen to rise by it.

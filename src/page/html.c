@@ -46,7 +46,7 @@ static void add_word(facts *words, struct strpool *strings, const char *key, con
 /* For the commands that the page suggests. */
 static void put_words(FILE *out, const struct timeline *timeline)
 {
-    const struct report_context *context = &timeline->report.context;
+    const struct analysis_context *context = &timeline->report.context;
     const struct symbol_options *symbols = timeline->options.symbols;
     const struct scope_text *scope = &context->scope->text;
     struct strpool strings = {0};

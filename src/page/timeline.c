@@ -136,7 +136,7 @@ static void on_mark(struct sink *sink, const struct mark *mark)
 {
     struct timeline *timeline = (struct timeline *)sink;
     struct timeline_entry entry = {.amount = 1, .cpu = mark->cpu};
-    const struct report_context *context = &timeline->report.context;
+    const struct analysis_context *context = &timeline->report.context;
     if (mark->event < 0 || (size_t)mark->event >= context->info->sampled_count)
         return;
     if (mark->kind == MARK_THROTTLE && (mark->tid < 0 || timeline->options.admits(context, mark)))
@@ -220,7 +220,7 @@ static void release(struct report *report)
     vec_free(&timeline->irqs);
 }
 
-struct report *timeline_report_create(const struct report_context *context,
+struct report *timeline_report_create(const struct analysis_context *context,
                                       const struct timeline_options *options)
 {
     static const struct report prototype = {

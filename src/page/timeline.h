@@ -12,7 +12,7 @@ enum { TIMELINE_TRACK_TABLES = 0, TIMELINE_STATE_TABLES = 2, TIMELINE_TABLES = 5
 
 struct timeline_options {
     struct report *findings; /* the timeline owns it, and finishes it with itself */
-    bool (*admits)(const struct report_context *context, const struct mark *sample);
+    bool (*admits)(const struct analysis_context *context, const struct mark *sample);
     const struct symbol_options *symbols; /* for the command that gives more detail */
     int64_t limit; /* with more switches, interrupts and samples, it keeps only an overview */
 };
@@ -29,7 +29,7 @@ struct timeline {
     struct table tables[TIMELINE_TABLES];
 };
 
-struct report *timeline_report_create(const struct report_context *context,
+struct report *timeline_report_create(const struct analysis_context *context,
                                       const struct timeline_options *options);
 
 /* The entries of a finished timeline, but for those of threads outside the scope that only slept.

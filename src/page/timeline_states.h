@@ -2,9 +2,9 @@
  * states, with their wait sites and stacks. A zeroed one is empty. */
 #pragma once
 
-#include "analysis/stack_sum.h"
 #include "analysis/waits/place.h"
 #include "page/timeline_entry.h"
+#include "report/stack_view.h"
 
 /* Members that do not apply to the kind are zero. */
 struct timeline_state {

@@ -83,9 +83,9 @@ void timeline_tracks_name(struct timeline_tracks *tracks, const struct thread *t
                           struct scope *scope)
 {
     struct timeline_track *track = track_of(tracks, thread);
-    track->who = report_identify(thread);
-    track->program = report_program(thread);
-    track->cgroup = report_cgroup(thread);
+    track->who = thread_identity(thread);
+    track->program = thread_program(thread);
+    track->cgroup = thread_cgroup(thread);
     track->in_scope = scope_has_thread(scope, thread) && track->on_scoped_cpu;
     track->is_kept |= track->in_scope;
 }
@@ -100,8 +100,9 @@ static void finish_readings(struct timeline_track *track, int64_t step_ns)
     track->readings = TABLE("readings", reading_columns, &track->list);
 }
 
-void timeline_tracks_describe(struct timeline_tracks *tracks, const struct report_context *context,
-                              int64_t step_ns, struct table tables[2])
+void timeline_tracks_describe(struct timeline_tracks *tracks,
+                              const struct analysis_context *context, int64_t step_ns,
+                              struct table tables[2])
 {
     for (int cpu = 0; cpu < ledger_cpu_limit(context->ledger); cpu++) {
         struct timeline_track *track = vec_at(&tracks->cpus, cpu);

@@ -36,6 +36,7 @@ void timeline_tracks_read(struct timeline_tracks *tracks, const struct reading *
 void timeline_tracks_name(struct timeline_tracks *tracks, const struct thread *thread,
                           struct scope *scope);
 /* Sets two tables: the CPUs and the threads. A thread that is not kept has a row of nulls. */
-void timeline_tracks_describe(struct timeline_tracks *tracks, const struct report_context *context,
-                              int64_t step_ns, struct table tables[2]);
+void timeline_tracks_describe(struct timeline_tracks *tracks,
+                              const struct analysis_context *context, int64_t step_ns,
+                              struct table tables[2]);
 void timeline_tracks_free(struct timeline_tracks *tracks);

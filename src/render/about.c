@@ -29,7 +29,7 @@ facts about_scope(const struct scope *scope)
     return list;
 }
 
-facts about_program(const struct report_context *context)
+facts about_program(const struct analysis_context *context)
 {
     const struct source_info *info = context->info;
     facts list = {0};

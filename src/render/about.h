@@ -6,7 +6,7 @@
 
 facts about_source(const struct source_info *info);
 facts about_scope(const struct scope *scope);
-facts about_program(const struct report_context *context);
+facts about_program(const struct analysis_context *context);
 facts about_quality(const struct source_info *info, const struct tally *tally);
 
 /* A value as plain text, empty for null. It may point into `buffer`. */

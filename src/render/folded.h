@@ -1,8 +1,8 @@
 /* Folded stacks: a line for each, as flame graph tools read them. */
 #pragma once
 
-#include "analysis/stack_sum.h"
 #include "render/time_kind.h"
+#include "report/stack_view.h"
 
 #define NO_STACK "[no stack]"
 

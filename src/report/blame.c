@@ -144,7 +144,7 @@ static void on_thread_span(struct sink *sink, const struct span *span)
 
 static void on_done(struct sink *sink, const struct thread *thread)
 {
-    party_of((struct blame *)sink, thread->serial)->identity = report_identify(thread);
+    party_of((struct blame *)sink, thread->serial)->identity = thread_identity(thread);
 }
 
 static int compare_rows(const void *left, const void *right)
@@ -191,7 +191,7 @@ static void release(struct report *report)
     map_free(&blame->party_numbers);
 }
 
-struct report *blame_report_create(const struct report_context *context)
+struct report *blame_report_create(const struct analysis_context *context)
 {
     static const struct report prototype = {
         .sink = {.cpu_span = on_cpu_span, .thread_span = on_thread_span, .thread_done = on_done},

@@ -12,7 +12,7 @@ struct blame_row {
 
 extern const struct column blame_columns[];
 
-struct report *blame_report_create(const struct report_context *context);
+struct report *blame_report_create(const struct analysis_context *context);
 
 /* The rows for one thread, largest first, once the interval has ended. The report owns them. */
 struct table blame_table(struct report *report, uint64_t serial);

@@ -37,8 +37,8 @@ static void finish(struct report *report, const struct period *period)
     facts_number(counts, "forks", events[EVENT_FORK]);
     facts_number(counts, "execs", events[EVENT_EXEC]);
     facts_number(counts, "interrupts", events[EVENT_IRQ_ENTRY]);
-    facts_number(counts, "samples", report_samples(report->context.info, period));
-    facts_number(counts, "throttles", report_throttles(report->context.info, period));
+    facts_number(counts, "samples", period_samples(report->context.info, period));
+    facts_number(counts, "throttles", period_throttles(report->context.info, period));
     facts_number(counts, "lost", period->tally.lost_events);
 
     /* Not the first table, so that CSV has the counts. */
@@ -52,7 +52,7 @@ static void release(struct report *report)
     vec_free(&((struct contents *)report)->questions);
 }
 
-struct report *contents_report_create(const struct report_context *context)
+struct report *contents_report_create(const struct analysis_context *context)
 {
     static const struct report prototype = {
         .sink = {.thread_done = on_done}, .finish = finish, .release = release};

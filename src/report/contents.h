@@ -3,4 +3,4 @@
 
 #include "report/report.h"
 
-struct report *contents_report_create(const struct report_context *context);
+struct report *contents_report_create(const struct analysis_context *context);

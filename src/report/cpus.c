@@ -141,7 +141,7 @@ static void release(struct report *report)
     vec_free(&cpus->rows);
 }
 
-struct report *cpus_report_create(const struct report_context *context)
+struct report *cpus_report_create(const struct analysis_context *context)
 {
     static const struct report prototype = {
         .sink = {.cpu_span = on_span,

@@ -14,4 +14,4 @@ struct cpu_row {
 extern const struct column cpus_columns[];
 
 /* Its table has the CPUs of the scope in order, and their sum as its total. */
-struct report *cpus_report_create(const struct report_context *context);
+struct report *cpus_report_create(const struct analysis_context *context);

@@ -110,7 +110,7 @@ static struct group *group_of_idle(struct distribution *distribution, int cpu)
 static struct group *group_of(struct distribution *distribution, const struct thread *thread)
 {
     enum grouping grouping = distribution->options.grouping;
-    struct identity identity = report_identify(thread);
+    struct identity identity = thread_identity(thread);
     struct group *group = NULL;
     if (grouping == GROUP_ALL)
         return group_at(distribution, 0);
@@ -255,7 +255,7 @@ static void release(struct report *report)
     strpool_free(&distribution->names);
 }
 
-struct report *distribution_report_create(const struct report_context *context,
+struct report *distribution_report_create(const struct analysis_context *context,
                                           const struct distribution_options *options)
 {
     static const struct report prototype = {

@@ -36,5 +36,5 @@ static inline int distribution_bucket(int64_t units)
 
 const char *distribution_ending_name(enum ending ending);
 
-struct report *distribution_report_create(const struct report_context *context,
+struct report *distribution_report_create(const struct analysis_context *context,
                                           const struct distribution_options *options);

@@ -16,7 +16,7 @@ enum group_kind groups_kind(const char *name)
 }
 
 /* Also gives the row the group's name. A thread of no known process is a group of its own. */
-static uint64_t key_of(struct thread_row *row, enum group_kind kind, const struct report *roles)
+static uint64_t key_of(struct thread_row *row, enum group_kind kind, const struct analysis *roles)
 {
     if (kind == BY_PROCESS) {
         row->comm = row->process_name ? row->process_name : row->comm;
@@ -44,7 +44,7 @@ static void add_row(struct thread_row *sum, const struct thread_row *row)
     sum->comm = sum->comm == row->comm ? sum->comm : NULL;
 }
 
-void groups_sum(thread_rows *rows, enum group_kind kind, const struct report *roles)
+void groups_sum(thread_rows *rows, enum group_kind kind, const struct analysis *roles)
 {
     struct map numbers = {0};
     vec_each (row, rows) {

@@ -117,7 +117,7 @@ static void add_claimant(struct idle *idle, const struct span *span, const struc
         return;
     vec_push(&idle->claims.claimants,
              (struct claimant){.moment = *moment,
-                               .who = report_identify(thread),
+                               .who = thread_identity(thread),
                                .serial = thread->serial,
                                .slot = thread->slot,
                                .home_cpu = span->cpu >= 0 ? span->cpu : span->last_cpu,
@@ -285,7 +285,7 @@ static void release(struct report *report)
     story_destroy(idle->own_story);
 }
 
-struct report *idle_report_create(const struct report_context *context, struct story *story)
+struct report *idle_report_create(const struct analysis_context *context, struct story *story)
 {
     static const struct report prototype = {
         .sink = {.cpu_span = on_cpu_span,

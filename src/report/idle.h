@@ -3,6 +3,8 @@
 #pragma once
 
 #include "analysis/idle/claims.h"
+#include "report/links.h"
+#include "report/report.h"
 
 struct cause_row {
     const char *cause;
@@ -17,7 +19,7 @@ struct cause_row {
 extern const struct column idle_columns[];
 
 /* With a NULL `story` it keeps one of its own. */
-struct report *idle_report_create(const struct report_context *context, struct story *story);
+struct report *idle_report_create(const struct analysis_context *context, struct story *story);
 
 /* Once it is finished. The row may have no time. */
 const struct cause_row *idle_cause(const struct report *report, enum cause cause);

@@ -145,7 +145,7 @@ static void release(struct report *report)
     vec_free(&irqs->rows);
 }
 
-struct report *irqs_report_create(const struct report_context *context, bool per_cpu)
+struct report *irqs_report_create(const struct analysis_context *context, bool per_cpu)
 {
     static const struct report prototype = {
         .sink = {.irq_span = on_irq, .thread_done = on_done},

@@ -13,7 +13,7 @@ struct irq_row {
 
 extern const struct column irqs_columns[];
 
-struct report *irqs_report_create(const struct report_context *context, bool per_cpu);
+struct report *irqs_report_create(const struct analysis_context *context, bool per_cpu);
 
 /* "hardirq" or "softirq". */
 const char *irqs_kind_name(const struct irq *irq);

@@ -41,7 +41,7 @@ static void add(struct latency_row *to, const struct latency_row *part)
 static void on_episode(struct sink *sink, const struct episode *episode)
 {
     struct latency *latency = (struct latency *)sink;
-    const struct report_context *context = &latency->report.context;
+    const struct analysis_context *context = &latency->report.context;
     int64_t length_ns = episode->end_ns - episode->start_ns;
     if (!scope_has_cpu(context->scope, episode->cpu))
         return;
@@ -76,7 +76,7 @@ static void on_done(struct sink *sink, const struct thread *thread)
     if ((!account.runtime_ns && !account.switches) ||
         !scope_has_thread(latency->report.context.scope, thread))
         return;
-    struct identity identity = report_identify(thread);
+    struct identity identity = thread_identity(thread);
     struct latency_row *row = row_of(latency, identity.comm);
     bool alone = !row->threads++;
     row->comm = identity.comm;
@@ -155,7 +155,7 @@ bool latency_parse_order(const char *list, struct latency_order *order)
     return true;
 }
 
-struct report *latency_report_create(const struct report_context *context,
+struct report *latency_report_create(const struct analysis_context *context,
                                      const struct latency_order *order, bool per_thread)
 {
     static const struct report prototype = {

@@ -27,5 +27,5 @@ extern const struct column latency_columns[];
 bool latency_parse_order(const char *list, struct latency_order *order);
 
 /* Threads of one name share a row, unless it is `per_thread`. */
-struct report *latency_report_create(const struct report_context *context,
+struct report *latency_report_create(const struct analysis_context *context,
                                      const struct latency_order *order, bool per_thread);

@@ -7,10 +7,12 @@ core_sources += files(
   'idle.c',
   'irqs.c',
   'latency.c',
+  'links.c',
   'offcpu.c',
   'path.c',
   'questions.c',
   'report.c',
+  'stack_view.c',
   'threads.c',
   'waits.c',
 )

@@ -112,7 +112,7 @@ static void on_done(struct sink *sink, const struct thread *thread)
     struct offcpu *offcpu = (struct offcpu *)sink;
     struct account *account = vec_at(&offcpu->by_slot, thread->slot);
     commit(offcpu, account);
-    account->who = report_identify(thread);
+    account->who = thread_identity(thread);
     if (scope_has_thread(offcpu->report.context.scope, thread) &&
         (account->on_scoped_cpu || !offcpu->options.whole_threads) &&
         !(thread->kernel ? offcpu->options.user_threads : offcpu->options.kernel_threads))
@@ -196,7 +196,7 @@ static void release(struct report *report)
     places_free(&offcpu->places);
 }
 
-struct report *offcpu_report_create(const struct report_context *context,
+struct report *offcpu_report_create(const struct analysis_context *context,
                                     const struct offcpu_options *options)
 {
     static const struct report prototype = {

@@ -1,8 +1,8 @@
 /* Time off the CPU, from switch-out to switch-in, by thread and by the stack that it left with. */
 #pragma once
 
-#include "analysis/stack_sum.h"
 #include "report/report.h"
+#include "report/stack_view.h"
 
 struct offcpu_options {
     bool user_threads, kernel_threads; /* only those */
@@ -27,5 +27,5 @@ enum { OFFCPU_STACKS, OFFCPU_NOTES };
 extern const struct column offcpu_columns[];
 
 /* Its rows are largest first. */
-struct report *offcpu_report_create(const struct report_context *context,
+struct report *offcpu_report_create(const struct analysis_context *context,
                                     const struct offcpu_options *options);

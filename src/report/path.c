@@ -29,7 +29,7 @@ static void on_span(struct sink *sink, const struct span *span)
         span->end_ns == span->start_ns)
         return;
     const struct moment *moment = story_latest(path->story);
-    struct identity who = report_identify(span->thread);
+    struct identity who = thread_identity(span->thread);
     story_follow(path->story, &(struct step){moment->place, span->thread->serial, &who}, moment,
                  span->start_ns, span->end_ns, span->end_ns - span->start_ns, path->root);
 }
@@ -70,7 +70,7 @@ static void release(struct report *report)
     vec_free(&path->rows);
 }
 
-struct report *path_report_create(const struct report_context *context)
+struct report *path_report_create(const struct analysis_context *context)
 {
     static const struct report prototype = {
         .sink = {.thread_span = on_span}, .finish = finish, .release = release};

@@ -46,7 +46,8 @@ struct account {
 struct threads {
     struct report report;
     struct threads_options options;
-    struct report *blame, *roles, *path;
+    struct report *blame, *path;
+    struct analysis *roles;
     struct column *group_columns;
     VEC(struct account) accounts; /* by slot */
     thread_rows rows;
@@ -177,11 +178,11 @@ static void on_done(struct sink *sink, const struct thread *thread)
         !scope_has_thread(threads->report.context.scope, thread))
         return;
 
-    struct identity identity = report_identify(thread);
+    struct identity identity = thread_identity(thread);
     row->tid = identity.tid;
     row->pid = identity.pid;
     row->comm = identity.comm;
-    row->cgroup = report_cgroup(thread);
+    row->cgroup = thread_cgroup(thread);
     row->serial = (int64_t)thread->serial;
     row->process_serial = thread->process ? (int64_t)thread->process->serial : 0;
     row->process_name = thread->process ? thread->process->name : NULL;
@@ -237,7 +238,7 @@ static void release(struct report *report)
 {
     struct threads *threads = (struct threads *)report;
     report_destroy(threads->blame);
-    report_destroy(threads->roles);
+    analysis_destroy(threads->roles);
     report_destroy(threads->path);
     free(threads->group_columns);
     strpool_free(&threads->strings);
@@ -255,7 +256,7 @@ const struct column *threads_sort_column(const char *name)
     return NULL;
 }
 
-struct report *threads_report_create(const struct report_context *context,
+struct report *threads_report_create(const struct analysis_context *context,
                                      const struct threads_options *options)
 {
     static const struct report prototype = {
@@ -270,7 +271,7 @@ struct report *threads_report_create(const struct report_context *context,
     struct threads *threads = report_create(sizeof(*threads), &prototype, context);
     threads->options = *options;
     threads->blame = options->blame ? blame_report_create(context) : NULL;
-    threads->roles = options->by == BY_ROLE ? roles_report_create(context) : NULL;
+    threads->roles = options->by == BY_ROLE ? roles_create(context) : NULL;
     threads->path = options->path ? path_report_create(context) : NULL;
     return &threads->report;
 }

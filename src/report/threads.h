@@ -48,5 +48,5 @@ int64_t threads_top_says_ns(const struct thread_row *row);
 /* The numeric column that `name` means, with or without its `_ns`; NULL if there is none. */
 const struct column *threads_sort_column(const char *name);
 
-struct report *threads_report_create(const struct report_context *context,
+struct report *threads_report_create(const struct analysis_context *context,
                                      const struct threads_options *options);

@@ -146,7 +146,7 @@ static void on_span(struct sink *sink, const struct span *span)
     site_sum_add(sum, span);
 
     /* A file may tell a thread's process only once it runs. */
-    struct identity who = report_identify(span->thread);
+    struct identity who = thread_identity(span->thread);
     if (!span->thread->process || scope_has_thread(scope, span->thread))
         story_follow(waits->story, &(struct step){moment->place, span->thread->serial, &who},
                      moment, span->start_ns, span->end_ns, length_ns, waits->root);
@@ -155,8 +155,8 @@ static void on_span(struct sink *sink, const struct span *span)
 static void add_waiter(struct waits *waits, const struct visit *visit, const struct thread *thread)
 {
     struct site_sum *sum = sum_at(waits, visit->place);
-    struct identity process = report_identify(thread);
-    process.comm = report_program(thread);
+    struct identity process = thread_identity(thread);
+    process.comm = thread_program(thread);
     if (!sum->waiters++) {
         sum->process = process;
         sum->kernel = thread->kernel;
@@ -359,7 +359,7 @@ static void release(struct report *report)
     story_destroy(waits->own_story);
 }
 
-struct report *waits_report_create(const struct report_context *context, struct story *story,
+struct report *waits_report_create(const struct analysis_context *context, struct story *story,
                                    size_t limit)
 {
     static const struct report prototype = {

@@ -1,8 +1,10 @@
 /* Blocked time by wait site, each with its stacks, what it waits on, and its chain. */
 #pragma once
 
-#include "analysis/stack_sum.h"
 #include "analysis/waits/story.h"
+#include "report/links.h"
+#include "report/report.h"
+#include "report/stack_view.h"
 
 struct stack_row {
     int64_t blocked_ns, inferred_ns;
@@ -41,5 +43,5 @@ enum { WAITS_SITES, WAITS_NOTES };
 extern const struct column waits_columns[];
 
 /* It has the first `limit` sites, or with 0 all. With a NULL `story` it keeps one of its own. */
-struct report *waits_report_create(const struct report_context *context, struct story *story,
+struct report *waits_report_create(const struct analysis_context *context, struct story *story,
                                    size_t limit);

@@ -156,7 +156,7 @@ static void write_or_warn(struct metrics_file *file)
     file->options.warn(message);
 }
 
-void metrics_file_begin(struct metrics_file *file, const struct report_context *context)
+void metrics_file_begin(struct metrics_file *file, const struct analysis_context *context)
 {
     if (!file)
         return;

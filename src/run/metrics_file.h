@@ -32,7 +32,7 @@ struct metrics_file;
 struct metrics_file *metrics_file_open(const struct metrics_file_options *options,
                                        struct error *error);
 
-void metrics_file_begin(struct metrics_file *file, const struct report_context *context);
+void metrics_file_begin(struct metrics_file *file, const struct analysis_context *context);
 
 /* Whether the interval that begins is to be searched for findings. Live, most are not. */
 bool metrics_file_wants_diagnosis(const struct metrics_file *file);

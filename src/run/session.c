@@ -141,7 +141,7 @@ static void on_begin(void *user, int64_t start_ns)
     if (session->options->is_endless && is_live(session))
         forget_names(session, start_ns);
     attach_companion(session);
-    struct report_context context = {
+    struct analysis_context context = {
         .companion = session->hooks->companion,
         .cpu_count = session->cpu_count,
         .ledger = session->pipeline.ledger,

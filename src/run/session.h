@@ -35,7 +35,7 @@ struct session_options {
 
 struct session_hooks {
     void (*started)(void *user); /* may be NULL */
-    struct report *(*create)(void *user, const struct report_context *context);
+    struct report *(*create)(void *user, const struct analysis_context *context);
     bool (*emit)(void *user, const struct report *report, const struct period *period,
                  struct error *error);
     void (*warn)(const char *message);

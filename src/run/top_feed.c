@@ -68,7 +68,7 @@ static void on_started(void *user)
     feed->is_tracing = !feed->options.input;
 }
 
-static struct report *on_create(void *user, const struct report_context *context)
+static struct report *on_create(void *user, const struct analysis_context *context)
 {
     return top_report_create(context, &(struct threads_options){0}, true);
 }

@@ -17,8 +17,8 @@ struct watch {
     struct watch_result *result;
     bool is_live;
     struct source *source;
-    struct report_context context; /* of the first interval */
-    struct source_info info;       /* as the recordings have it */
+    struct analysis_context context; /* of the first interval */
+    struct source_info info;         /* as the recordings have it */
     struct chunk_ring ring;
     struct recorder recorder;
     struct saver saver;
@@ -167,7 +167,7 @@ static void on_keep_names(void *user, struct strpool *strings)
     recording_writer_keep_names(((struct watch *)user)->recorder.writer, strings);
 }
 
-static struct report *on_create(void *user, const struct report_context *context)
+static struct report *on_create(void *user, const struct analysis_context *context)
 {
     struct watch *watch = user;
     const struct triggers *triggers = &watch->options->triggers;

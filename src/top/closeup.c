@@ -1,9 +1,9 @@
 #include "top/closeup.h"
 
-#include "analysis/stack_sum.h"
 #include "analysis/waits/place.h"
 #include "base/memory.h"
 #include "report/distribution.h"
+#include "report/stack_view.h"
 
 struct sleeps {
     const struct place *place;
@@ -174,7 +174,7 @@ static void release(struct report *report)
     vec_free(&closeups->done);
 }
 
-struct report *closeup_report_create(const struct report_context *context)
+struct report *closeup_report_create(const struct analysis_context *context)
 {
     static const struct report prototype = {
         .sink = {.thread_span = on_span, .episode = on_episode, .thread_done = on_done},

@@ -37,7 +37,7 @@ struct closeup {
 
 typedef VEC(struct closeup) closeup_list;
 
-struct report *closeup_report_create(const struct report_context *context);
+struct report *closeup_report_create(const struct analysis_context *context);
 /* Hands over those of the scope, once the interval has ended, with their texts in `strings`. */
 closeup_list closeup_take(struct report *report, struct strpool *strings);
 void closeup_free_list(closeup_list *list);

@@ -1,7 +1,7 @@
 /* top's page about one thread. */
 #include <inttypes.h>
 
-#include "analysis/stack_sum.h"
+#include "report/stack_view.h"
 #include "top/top_view.h"
 
 #define RANGE_WIDTH 20

@@ -30,7 +30,7 @@ static void release(struct report *report)
     report_destroy(top->closeups);
 }
 
-struct report *top_report_create(const struct report_context *context,
+struct report *top_report_create(const struct analysis_context *context,
                                  const struct threads_options *threads, bool with_closeups)
 {
     static const struct report prototype = {.finish = finish, .release = release};

@@ -3,7 +3,7 @@
 
 #include "top/top_sheet.h"
 
-struct report *top_report_create(const struct report_context *context,
+struct report *top_report_create(const struct analysis_context *context,
                                  const struct threads_options *threads, bool with_closeups);
 
 /* Once for a finished one, whose threads were not grouped. The caller owns the sheet. */

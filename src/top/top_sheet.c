@@ -38,7 +38,7 @@ static const char *describe_scope(const struct scope *scope, struct strpool *str
     return closeup_keep(strings, text);
 }
 
-struct top_sheet *top_sheet_create(const struct report_context *context,
+struct top_sheet *top_sheet_create(const struct analysis_context *context,
                                    const struct period *period, const struct table *cpus,
                                    const struct table *threads, struct top_history *history)
 {

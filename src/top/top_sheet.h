@@ -48,7 +48,7 @@ struct top_sheet {
 };
 
 /* Copies the tables of a cpus and a threads report, and adds the interval to `history`. */
-struct top_sheet *top_sheet_create(const struct report_context *context,
+struct top_sheet *top_sheet_create(const struct analysis_context *context,
                                    const struct period *period, const struct table *cpus,
                                    const struct table *threads, struct top_history *history);
 void top_sheet_destroy(struct top_sheet *sheet);

@@ -55,7 +55,7 @@ static void on_irq_span(struct sink *sink, const struct irq_span *span)
 }
 
 struct gauge *gauge_create(const struct triggers *triggers, const struct bell *bell,
-                           const struct report_context *context)
+                           const struct analysis_context *context)
 {
     struct gauge *gauge = NEW(struct gauge);
     *gauge = (struct gauge){{.cpu_span = on_cpu_span, .irq_span = on_irq_span},

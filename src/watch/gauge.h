@@ -11,7 +11,7 @@ struct gauge;
 
 /* The arguments must outlive it. */
 struct gauge *gauge_create(const struct triggers *triggers, const struct bell *bell,
-                           const struct report_context *context);
+                           const struct analysis_context *context);
 void gauge_destroy(struct gauge *gauge);
 
 /* For each interval. */

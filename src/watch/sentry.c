@@ -86,7 +86,7 @@ static struct alarm alarm_about(const struct trigger *trigger, const struct thre
                                 const struct stretch *stretch)
 {
     struct alarm alarm = alarm_create(trigger, stretch->start_ns, stretch->end_ns);
-    struct identity who = report_identify(thread);
+    struct identity who = thread_identity(thread);
     alarm_name_thread(&alarm, &who);
     alarm.value_ns = stretch->length_ns;
     alarm.cpu = stretch->cpu < 0 ? NO_VALUE : stretch->cpu;
@@ -161,7 +161,7 @@ static void judge_holds(const struct sentry *sentry, struct post *post, const st
             continue;
         sum.turned_down = post->hold_turned_down;
         struct alarm alarm = alarm_about(trigger, span->thread, &sum);
-        const char *cgroup = report_cgroup(span->thread);
+        const char *cgroup = thread_cgroup(span->thread);
         alarm_tell(&alarm, "was throttled for %s of %s", units_duration(sum.length_ns).text,
                    units_duration(sum.end_ns - sum.start_ns).text);
         if (cgroup)
@@ -232,7 +232,7 @@ static void on_thread_done(struct sink *sink, const struct thread *thread)
 }
 
 struct sentry *sentry_create(const struct triggers *triggers, const struct bell *bell,
-                             const struct report_context *context)
+                             const struct analysis_context *context)
 {
     struct sentry *sentry = NEW(struct sentry);
     *sentry = (struct sentry){

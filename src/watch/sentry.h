@@ -9,7 +9,7 @@ struct sentry;
 
 /* The arguments must outlive it. */
 struct sentry *sentry_create(const struct triggers *triggers, const struct bell *bell,
-                             const struct report_context *context);
+                             const struct analysis_context *context);
 void sentry_destroy(struct sentry *sentry);
 
 /* For each interval. */

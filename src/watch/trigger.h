@@ -1,6 +1,7 @@
 /* What makes `watch` save: the expressions of --when. */
 #pragma once
 
+#include "diagnosis/finding_kind.h"
 #include "report/report.h"
 
 enum trigger_kind {
@@ -11,13 +12,6 @@ enum trigger_kind {
     TRIGGER_THROTTLED,
     TRIGGER_FINDING,
     TRIGGER_SIGNAL,
-};
-
-/* What is known of a finding before there is one. */
-struct finding_kind {
-    const char *id;
-    unsigned sights; /* it needs one of these, if any */
-    bool needs_profile;
 };
 
 struct trigger {

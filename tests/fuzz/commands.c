@@ -45,13 +45,13 @@ static void check_threads(void *user, const struct report *report, const struct 
 }
 
 static struct report *create_cpus(const struct options *options,
-                                  const struct report_context *context)
+                                  const struct analysis_context *context)
 {
     return cpus_report_create(context);
 }
 
 static struct report *create_threads(const struct options *options,
-                                     const struct report_context *context)
+                                     const struct analysis_context *context)
 {
     return threads_report_create(context, &(struct threads_options){0});
 }

@@ -20,7 +20,7 @@ struct member {
 };
 
 struct historian {
-    struct report report;
+    struct analysis analysis;
     struct load_history history;
     VEC(struct member) members; /* by slot */
     struct map crews, functions, works;
@@ -66,7 +66,7 @@ static struct crew *crew_at(struct historian *historian, uint64_t key, const str
 /* Any kworker may take the next round of some work, so they count as one program. */
 static const char *program_of(const struct thread *thread)
 {
-    const char *program = report_program(thread);
+    const char *program = thread_program(thread);
     return !program ? "[unknown]" : after_prefix(program, "kworker/") ? "kworker" : program;
 }
 
@@ -89,10 +89,10 @@ static struct crew *pool_for(struct historian *historian, struct crew like)
 static struct crew *find_crew(struct historian *historian, const struct thread *thread)
 {
     struct crew like = {
-        .who = report_identify(thread),
+        .who = thread_identity(thread),
         .program = program_of(thread),
         .process = thread->process ? thread->process->serial : thread->serial,
-        .in_scope = scope_has_thread(historian->report.context.scope, thread),
+        .in_scope = scope_has_thread(historian->analysis.context.scope, thread),
     };
     like.who.comm = like.who.comm ? like.who.comm : like.program;
     uint64_t key = map_pair(map_pair(pool_key(&like), like.process), thread->serial);
@@ -152,7 +152,7 @@ static void book_work(struct historian *historian, struct member *member, const 
 
 static bool has_cpu(const struct historian *historian, int cpu)
 {
-    return cpu >= 0 && scope_has_cpu(historian->report.context.scope, cpu);
+    return cpu >= 0 && scope_has_cpu(historian->analysis.context.scope, cpu);
 }
 
 static struct track *cpu_track(struct historian *historian, int cpu)
@@ -192,7 +192,7 @@ static void on_cpu_span(struct sink *sink, const struct span *span)
 /* Returns whether the interrupt concerns the scope. */
 static bool book_landing(struct historian *historian, const struct irq_span *span)
 {
-    const struct report_context *context = &historian->report.context;
+    const struct analysis_context *context = &historian->analysis.context;
     if (!span->victim) {
         if (ledger_open_span(context->ledger, span->cpu).term == TERM_IDLE)
             book(historian, cpu_track(historian, span->cpu), span->start_ns, span->end_ns);
@@ -245,7 +245,7 @@ static void on_mark(struct sink *sink, const struct mark *mark)
 {
     struct historian *historian = (struct historian *)sink;
     if (mark->kind != MARK_SAMPLE || !mark->thread || !mark->stack || mark->event != 0 ||
-        !sampled_follows_time(historian->report.context.info->sampled) ||
+        !sampled_follows_time(historian->analysis.context.info->sampled) ||
         (mark->cpu >= 0 && !has_cpu(historian, mark->cpu)))
         return;
     struct crew *crew = member_of(historian, mark->thread, mark->time_ns)->crew;
@@ -269,14 +269,14 @@ static void on_done(struct sink *sink, const struct thread *thread)
         historian->members.items[thread->slot] = (struct member){0};
 }
 
-static void finish(struct report *report, const struct period *period)
+static void finish(struct analysis *analysis, const struct period *period)
 {
-    load_log_close(&((struct historian *)report)->history.log, period->end_ns);
+    load_log_close(&((struct historian *)analysis)->history.log, period->end_ns);
 }
 
-static void release(struct report *report)
+static void release(struct analysis *analysis)
 {
-    struct historian *historian = (struct historian *)report;
+    struct historian *historian = (struct historian *)analysis;
     struct load_history *history = &historian->history;
     load_log_free(&history->log);
     vec_each (crew, &history->crews)
@@ -298,9 +298,9 @@ static void release(struct report *report)
     strpool_free(&historian->strings);
 }
 
-struct report *load_history_report_create(const struct report_context *context)
+struct analysis *load_history_create(const struct analysis_context *context)
 {
-    static const struct report prototype = {
+    static const struct analysis prototype = {
         .sink = {.cpu_span = on_cpu_span,
                  .thread_span = on_span,
                  .irq_span = on_irq,
@@ -310,13 +310,13 @@ struct report *load_history_report_create(const struct report_context *context)
         .finish = finish,
         .release = release,
     };
-    struct historian *historian = report_create(sizeof(*historian), &prototype, context);
+    struct historian *historian = analysis_create(sizeof(*historian), &prototype, context);
     historian->history.log = load_log_make(context->start_ns);
     historian->lost = add_track(historian, (struct track){.kind = TRACK_LOST});
-    return &historian->report;
+    return &historian->analysis;
 }
 
-const struct load_history *load_history_of(const struct report *report)
+const struct load_history *load_history_of(const struct analysis *analysis)
 {
-    return &((const struct historian *)report)->history;
+    return &((const struct historian *)analysis)->history;
 }

@@ -3,8 +3,8 @@
  * be a neighbour's. */
 #pragma once
 
+#include "analysis/analysis.h"
 #include "analysis/periodic/load_log.h"
-#include "report/report.h"
 
 enum track_kind {
     /* Each crew has one of each of these. */
@@ -57,5 +57,5 @@ static inline uint64_t load_history_cpu_bit(int cpu)
     return UINT64_C(1) << (unsigned)cpu % 64;
 }
 
-struct report *load_history_report_create(const struct report_context *context);
-const struct load_history *load_history_of(const struct report *report);
+struct analysis *load_history_create(const struct analysis_context *context);
+const struct load_history *load_history_of(const struct analysis *analysis);

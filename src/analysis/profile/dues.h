@@ -2,8 +2,8 @@
  * CPU could take no samples, so each part of a shortfall is measured, and none is a remainder. */
 #pragma once
 
+#include "analysis/analysis.h"
 #include "analysis/profile/lanes.h"
-#include "report/report.h"
 
 struct cpu_dues {
     int64_t settled_ns;
@@ -13,7 +13,7 @@ struct cpu_dues {
 /* Zero it, then set the first three members. */
 struct dues {
     struct lanes *lanes;
-    const struct report_context *context;
+    const struct analysis_context *context;
     double hz;
     double throttled, lost; /* samples */
     int64_t busy_ns;        /* of all threads, whatever the scope */

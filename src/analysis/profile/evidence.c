@@ -19,13 +19,13 @@ static bool is_in_scope(struct scope *scope, const struct mark *mark)
 }
 
 /* Where the ledger can tell, the idle task's samples count only if a softirq had work to do. */
-bool evidence_admits(const struct report_context *context, const struct mark *sample)
+bool evidence_admits(const struct analysis_context *context, const struct mark *sample)
 {
     return is_in_scope(context->scope, sample) &&
            (sample->tid != 0 || sample->in_softirq || !is_ours(context->info));
 }
 
-void evidence_init(struct evidence *evidence, const struct report_context *context)
+void evidence_init(struct evidence *evidence, const struct analysis_context *context)
 {
     evidence->context = context;
     evidence->is_ours = is_ours(context->info);
@@ -150,7 +150,7 @@ void evidence_take(struct evidence *evidence, const struct mark *mark)
 
 void evidence_end_thread(struct evidence *evidence, const struct thread *thread)
 {
-    const struct report_context *context = evidence->context;
+    const struct analysis_context *context = evidence->context;
     evidence->threads += scope_has_thread(context->scope, thread);
     lanes_name(&evidence->lanes, thread->tid, thread->name, !ledger_is_cutting(context->ledger));
 }
@@ -158,7 +158,7 @@ void evidence_end_thread(struct evidence *evidence, const struct thread *thread)
 void evidence_finish(struct evidence *evidence, const struct period *period)
 {
     /* The samples of tracepoints share the ring. */
-    int64_t others = max64(0, report_samples(evidence->context->info, period) - evidence->samples);
+    int64_t others = max64(0, period_samples(evidence->context->info, period) - evidence->samples);
     evidence->samples += others;
     evidence->records += others;
     /* perf's totals of loss are those of the whole file, and a counter's first reading covers all

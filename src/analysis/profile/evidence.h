@@ -23,7 +23,7 @@ struct event_evidence {
 };
 
 struct evidence {
-    const struct report_context *context;
+    const struct analysis_context *context;
     bool is_ours;
     struct event_evidence events[SAMPLED_MOST];
     int64_t start_ns, end_ns; /* of the first and the last record */
@@ -56,10 +56,10 @@ static inline int64_t samples_in(double ns, double hz)
 }
 
 /* Whether a sample belongs to a profile of the context's scope. */
-bool evidence_admits(const struct report_context *context, const struct mark *sample);
+bool evidence_admits(const struct analysis_context *context, const struct mark *sample);
 
 /* `context` must outlive it, and it must not move. */
-void evidence_init(struct evidence *evidence, const struct report_context *context);
+void evidence_init(struct evidence *evidence, const struct analysis_context *context);
 void evidence_take(struct evidence *evidence, const struct mark *mark);
 void evidence_end_thread(struct evidence *evidence, const struct thread *thread);
 void evidence_finish(struct evidence *evidence, const struct period *period);

@@ -1,7 +1,7 @@
 #include "analysis/profile/hotspots.h"
 
+#include "analysis/profile/function.h"
 #include "analysis/waits/signs.h"
-#include "report/profile/functions.h"
 
 #define LEAST_SAMPLES 10
 
@@ -11,7 +11,7 @@ struct account {
 };
 
 struct hotspots {
-    struct report report;
+    struct analysis analysis;
     VEC(struct account) accounts; /* by slot */
     VEC(struct hot_thread) threads;
     struct strpool strings;
@@ -22,7 +22,7 @@ static void on_mark(struct sink *sink, const struct mark *mark)
 {
     struct hotspots *hotspots = (struct hotspots *)sink;
     if (mark->kind != MARK_SAMPLE || !mark->thread || !mark->stack || mark->event != 0 ||
-        !sampled_follows_time(hotspots->report.context.info->sampled))
+        !sampled_follows_time(hotspots->analysis.context.info->sampled))
         return;
     struct account *account = vec_at(&hotspots->accounts, mark->thread->slot);
     struct sample_sum sample = sample_sum_of(min64(mark->value, EVENT_MAX_LOST));
@@ -85,13 +85,13 @@ static void on_done(struct sink *sink, const struct thread *thread)
     *account = (struct account){0};
 }
 
-static void finish(struct report *report, const struct period *period)
+static void finish(struct analysis *analysis, const struct period *period)
 {
 }
 
-static void release(struct report *report)
+static void release(struct analysis *analysis)
 {
-    struct hotspots *hotspots = (struct hotspots *)report;
+    struct hotspots *hotspots = (struct hotspots *)analysis;
     vec_each (account, &hotspots->accounts)
         map_free(&account->weights);
     vec_free(&hotspots->accounts);
@@ -100,17 +100,17 @@ static void release(struct report *report)
     strpool_free(&hotspots->strings);
 }
 
-struct report *hotspots_report_create(const struct report_context *context)
+struct analysis *hotspots_create(const struct analysis_context *context)
 {
-    static const struct report prototype = {
+    static const struct analysis prototype = {
         .sink = {.mark = on_mark, .thread_done = on_done}, .finish = finish, .release = release};
-    return report_create(sizeof(struct hotspots), &prototype, context);
+    return analysis_create(sizeof(struct hotspots), &prototype, context);
 }
 
-const struct hot_thread *hotspots_of(const struct report *report, int64_t tid)
+const struct hot_thread *hotspots_of(const struct analysis *analysis, int64_t tid)
 {
     const struct hot_thread *best = NULL;
-    vec_each (thread, &((const struct hotspots *)report)->threads)
+    vec_each (thread, &((const struct hotspots *)analysis)->threads)
         if (thread->tid == tid && (!best || thread->samples > best->samples))
             best = thread;
     return best;

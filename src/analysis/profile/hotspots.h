@@ -1,8 +1,8 @@
 /* The hottest functions of each thread that has enough samples, for findings to name. */
 #pragma once
 
+#include "analysis/analysis.h"
 #include "event/stack.h"
-#include "report/report.h"
 
 #define HOTSPOTS 3
 
@@ -20,6 +20,6 @@ struct hot_thread {
 /* Where one sample fell; `frames` is room to work in. */
 struct hotspot hotspot_of(const char *stack, struct strpool *strings, frame_list *frames);
 
-struct report *hotspots_report_create(const struct report_context *context);
+struct analysis *hotspots_create(const struct analysis_context *context);
 /* Of the threads with this tid, the one with most samples; or NULL. */
-const struct hot_thread *hotspots_of(const struct report *report, int64_t tid);
+const struct hot_thread *hotspots_of(const struct analysis *analysis, int64_t tid);

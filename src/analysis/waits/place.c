@@ -1,10 +1,10 @@
 #include "analysis/waits/place.h"
 
+#include "analysis/analysis.h"
 #include "analysis/term.h"
 #include "analysis/waits/signs.h"
 #include "base/memory.h"
 #include "base/util.h"
-#include "report/report.h"
 
 /* Past this many, even the futexes of one program's processes share a place. */
 #define MOST_APART 20000
@@ -50,7 +50,7 @@ static struct place *find(struct places *places, const struct place_key *key, bo
 static struct place *find_for(struct places *places, const struct thread *thread,
                               struct place_key key, bool is_private)
 {
-    const char *program = report_program(thread);
+    const char *program = thread_program(thread);
     if (program && after_prefix(program, "kworker/"))
         return find(places, &key, true);
     key.owner = thread->process ? thread->process->serial : thread->serial;

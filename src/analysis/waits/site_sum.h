@@ -1,10 +1,10 @@
 /* The waits at one site, summed: of one thread, or of many. */
 #pragma once
 
+#include "analysis/analysis.h"
 #include "analysis/stack_sum.h"
 #include "analysis/waits/place.h"
 #include "base/histogram.h"
-#include "report/report.h"
 
 struct wait_object {
     const char *name;

@@ -29,7 +29,7 @@ struct party {
 };
 
 struct story {
-    struct report report;
+    struct analysis analysis;
     bool exact;
     struct places places;
     struct chains chains;
@@ -51,9 +51,9 @@ static struct party *party_of(struct story *story, const struct thread *thread)
         (*slot)->serial = thread->serial;
     }
     struct party *party = *slot;
-    struct identity who = report_identify(thread);
-    if (!party->running || party->program != report_program(thread) || party->who.pid != who.pid) {
-        party->program = report_program(thread);
+    struct identity who = thread_identity(thread);
+    if (!party->running || party->program != thread_program(thread) || party->who.pid != who.pid) {
+        party->program = thread_program(thread);
         party->running = places_of_thread(&story->places, thread, TERM_RUNNING);
         party->unknown = places_of_thread(&story->places, thread, TERM_UNKNOWN);
     }
@@ -149,7 +149,8 @@ static void on_done(struct sink *sink, const struct thread *thread)
     *(story->first_dead ? &story->last_dead->next_dead : &story->first_dead) = party;
     story->last_dead = party;
     story->dead_moments += party->capacity + 2;
-    while (story->dead_moments > MOST_OF_DEAD && !ledger_is_cutting(story->report.context.ledger)) {
+    while (story->dead_moments > MOST_OF_DEAD &&
+           !ledger_is_cutting(story->analysis.context.ledger)) {
         party = story->first_dead;
         story->first_dead = party->next_dead;
         story->dead_moments -= party->capacity + 2;
@@ -259,9 +260,9 @@ struct chains *story_chains(struct story *story)
     return &story->chains;
 }
 
-static void release(struct report *report)
+static void release(struct analysis *analysis)
 {
-    struct story *story = (struct story *)report;
+    struct story *story = (struct story *)analysis;
     map_each (entry, &story->by_serial)
         free_party(entry->pointer);
     map_free(&story->by_serial);
@@ -270,13 +271,13 @@ static void release(struct report *report)
     places_free(&story->places);
 }
 
-struct story *story_create(const struct report_context *context, bool exact)
+struct story *story_create(const struct analysis_context *context, bool exact)
 {
-    static const struct report prototype = {
+    static const struct analysis prototype = {
         .sink = {.thread_span = on_span, .wakeup = on_wakeup, .thread_done = on_done},
         .release = release,
     };
-    struct story *story = report_create(sizeof(*story), &prototype, context);
+    struct story *story = analysis_create(sizeof(*story), &prototype, context);
     story->exact = exact;
     story->credit = MOST_CREDIT;
     return story;
@@ -284,5 +285,5 @@ struct story *story_create(const struct report_context *context, bool exact)
 
 void story_destroy(struct story *story)
 {
-    report_destroy((struct report *)story);
+    analysis_destroy((struct analysis *)story);
 }

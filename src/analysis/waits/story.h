@@ -19,7 +19,7 @@ struct moment {
 struct story;
 
 /* Unless it is `exact`, it samples moments within waits once following each would be slow. */
-struct story *story_create(const struct report_context *context, bool exact);
+struct story *story_create(const struct analysis_context *context, bool exact);
 void story_destroy(struct story *story);
 
 /* The moment that the span just heard became. */

@@ -147,7 +147,7 @@ char *text_program_end(const struct source_info *info)
 
 void text_preamble(const struct page *page)
 {
-    const struct report_context *context = &page->report->context;
+    const struct analysis_context *context = &page->report->context;
     const char *path = context->info->path;
     struct phrase length = units_duration(page->period->end_ns - page->period->start_ns);
     AUTO_FREE char *text = memory_printf("%s%s %s %s", page->in_series ? "Every " : "", length.text,

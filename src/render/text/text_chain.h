@@ -1,9 +1,9 @@
 /* Stacks and chains in text. */
 #pragma once
 
-#include "analysis/stack_sum.h"
-#include "analysis/waits/chain.h"
 #include "render/text/text.h"
+#include "report/links.h"
+#include "report/stack_view.h"
 
 #define CHAIN_INDENT 3
 #define CHAIN_LABEL_WIDTH 8

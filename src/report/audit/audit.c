@@ -130,7 +130,7 @@ static void finish(struct report *report, const struct period *period)
     facts_object(&report->members, "evidence", &audit->basis_facts);
     report->facts_key = "counts";
     facts_number(&report->facts, "samples", evidence->samples);
-    facts_number(&report->facts, "throttles", report_throttles(info, period));
+    facts_number(&report->facts, "throttles", period_throttles(info, period));
     facts_number(&report->facts, "lost", evidence->lost);
     report->tables[0] = TABLE("events", audit_columns, &audit->events);
 }
@@ -146,7 +146,7 @@ static void release(struct report *report)
     evidence_free(&audit->evidence);
 }
 
-struct report *audit_report_create(const struct report_context *context, int64_t cpu_time_ns)
+struct report *audit_report_create(const struct analysis_context *context, int64_t cpu_time_ns)
 {
     struct report prototype = {.finish = finish, .release = release};
     if (context->info->sampled_count)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/profile/evidence.h"
+#include "report/report.h"
 
 /* From the best to the worst. */
 enum soundness { SOUND, UNDETERMINED, BIASED };
@@ -76,7 +77,7 @@ extern const struct column audit_columns[];
 const char *audit_verdict(enum soundness soundness);
 
 /* `cpu_time_ns` is the user's figure, or 0. The report is a `struct audit`. */
-struct report *audit_report_create(const struct report_context *context, int64_t cpu_time_ns);
+struct report *audit_report_create(const struct analysis_context *context, int64_t cpu_time_ns);
 
 static inline const struct audit *audit_of(const struct report *report)
 {

@@ -190,7 +190,7 @@ static void say_option(char **command, const char *option, const char *value)
 static char *command_at(const struct audit *audit, const struct audit_event *event, int64_t hz)
 {
     const struct sampled_event *sampled = event->sampled;
-    const struct report_context *context = &audit->report.context;
+    const struct analysis_context *context = &audit->report.context;
     const struct scope *scope = context->scope;
     const struct source_info *info = context->info;
     const char *omitted = context->is_passed_on ? " ..." : "";

@@ -257,7 +257,7 @@ static void release(struct report *report)
     vec_free(&diff->sides[1]);
 }
 
-struct report *diff_report_create(const struct report_context *context, const char *event,
+struct report *diff_report_create(const struct analysis_context *context, const char *event,
                                   const struct digest *before)
 {
     static const struct report prototype = {.finish = finish, .release = release};

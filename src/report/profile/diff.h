@@ -30,5 +30,5 @@ extern const struct column diff_columns[];
 change_list diff_digests(const struct digest *before, const struct digest *after);
 
 /* A `struct diff` that compares its own trace with `before`, which must outlive it. */
-struct report *diff_report_create(const struct report_context *context, const char *event,
+struct report *diff_report_create(const struct analysis_context *context, const char *event,
                                   const struct digest *before);

@@ -176,7 +176,7 @@ static void release(struct report *report)
         report_destroy(((struct digester *)report)->parts[i]);
 }
 
-struct report *digest_report_create(const struct report_context *context, const char *event,
+struct report *digest_report_create(const struct analysis_context *context, const char *event,
                                     struct digest *digest)
 {
     static const struct report prototype = {.finish = finish, .release = release};

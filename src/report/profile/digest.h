@@ -48,7 +48,7 @@ struct digest {
 };
 
 /* A report that fills in `digest` when it is finished. `event` may be NULL. */
-struct report *digest_report_create(const struct report_context *context, const char *event,
+struct report *digest_report_create(const struct analysis_context *context, const char *event,
                                     struct digest *digest);
 /* Measures of the same thing are summed. */
 void digest_add(struct digest *digest, struct measure measure);

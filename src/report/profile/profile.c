@@ -147,7 +147,7 @@ static void release(struct report *report)
     map_free(&profile->numbers);
 }
 
-struct report *profile_report_create(const struct report_context *context,
+struct report *profile_report_create(const struct analysis_context *context,
                                      const struct profile_options *options)
 {
     static const struct report prototype = {

@@ -1,9 +1,9 @@
 /* A sampled profile of one event, with its audit. */
 #pragma once
 
-#include "analysis/stack_sum.h"
 #include "report/audit/audit.h"
 #include "report/profile/functions.h"
+#include "report/stack_view.h"
 
 struct profile_options {
     const char *event; /* of a file's; NULL for its first that has samples */
@@ -38,7 +38,7 @@ struct profile {
 };
 
 /* The report is a `struct profile`. */
-struct report *profile_report_create(const struct report_context *context,
+struct report *profile_report_create(const struct analysis_context *context,
                                      const struct profile_options *options);
 
 static inline const struct profile *profile_of(const struct report *report)

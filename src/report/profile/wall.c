@@ -216,7 +216,7 @@ static void on_done(struct sink *sink, const struct thread *thread)
     struct wall *wall = (struct wall *)sink;
     struct account *account = vec_at(&wall->accounts, thread->slot);
     if (scope_has_thread(wall->report.context.scope, thread) && account->on_scoped_cpu) {
-        struct identity who = report_identify(thread);
+        struct identity who = thread_identity(thread);
         if (account->sum.count)
             add_sampled(wall, who, account);
         else if (account->on_cpu_ns)
@@ -312,7 +312,7 @@ static void release(struct report *report)
     stack_reader_free(&wall->reader);
 }
 
-static struct report *create(const struct report_context *context, bool whole_threads)
+static struct report *create(const struct analysis_context *context, bool whole_threads)
 {
     static const struct report prototype = {
         .sink = {.thread_span = on_span, .mark = on_mark, .thread_done = on_done},
@@ -328,12 +328,12 @@ static struct report *create(const struct report_context *context, bool whole_th
     return &wall->report;
 }
 
-struct report *wall_report_create(const struct report_context *context)
+struct report *wall_report_create(const struct analysis_context *context)
 {
     return create(context, false);
 }
 
-struct report *wall_report_create_whole(const struct report_context *context)
+struct report *wall_report_create_whole(const struct analysis_context *context)
 {
     return create(context, true);
 }

@@ -23,7 +23,7 @@ enum { WALL_SYMBOLS, WALL_STACKS, WALL_THREADS, WALL_NOTES };
 
 /* Its annex is the audit. Only the time on the scope's CPUs counts, and the time off a CPU after
  * leaving them. */
-struct report *wall_report_create(const struct report_context *context);
+struct report *wall_report_create(const struct analysis_context *context);
 
 /* The same, but with the totals of the threads report: the CPUs only choose the threads. */
-struct report *wall_report_create_whole(const struct report_context *context);
+struct report *wall_report_create_whole(const struct analysis_context *context);

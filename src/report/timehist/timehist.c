@@ -111,11 +111,11 @@ __attribute__((noinline)) static void put_switch(struct timehist *timehist,
 {
     const struct thread *thread = slice->thread;
     struct timehist_row row = new_row(timehist, TIMEHIST_SWITCH, slice->end_ns, slice->cpu);
-    row.task = thread ? report_identify(thread) : idle_task;
-    row.target = slice->next       ? report_identify(slice->next)
+    row.task = thread ? thread_identity(thread) : idle_task;
+    row.target = slice->next       ? thread_identity(slice->next)
                  : slice->next_tid ? (struct identity){slice->next_tid, NO_VALUE, NULL}
                                    : idle_task;
-    row.last = last ? report_identify(&last->thread) : nobody;
+    row.last = last ? thread_identity(&last->thread) : nobody;
     row.prio = thread ? thread->priority : NO_VALUE;
     row.prio_in = arrival->priority;
     row.wait_ns = arrival->off_ns;
@@ -183,10 +183,10 @@ static void put_nudge(struct timehist *timehist, enum timehist_kind kind, const 
     struct timehist_row row =
         new_row(timehist, kind, nudge->time_ns, nudge->cpu < 0 ? nudge->to_cpu : nudge->cpu);
     if (nudge->current)
-        row.task = report_identify(nudge->current);
+        row.task = thread_identity(nudge->current);
     else if (ledger_open_span(timehist->report.context.ledger, nudge->cpu).term == TERM_IDLE)
         row.task = idle_task;
-    row.target = report_identify(nudge->thread);
+    row.target = thread_identity(nudge->thread);
     if (kind == TIMEHIST_MIGRATION) {
         row.from_cpu = nudge->from_cpu < 0 ? NO_VALUE : nudge->from_cpu;
         row.to_cpu = nudge->to_cpu;
@@ -237,7 +237,7 @@ static void release(struct report *report)
     summary_destroy(((struct timehist *)report)->summary);
 }
 
-struct report *timehist_report_create(const struct report_context *context)
+struct report *timehist_report_create(const struct analysis_context *context)
 {
     struct timehist_run *run = (struct timehist_run *)context->companion;
     const struct timehist_options *options = run->options;

@@ -43,4 +43,4 @@ bool timehist_run_init(struct timehist_run *run, const struct timehist_options *
                        struct error *error);
 void timehist_run_free(struct timehist_run *run);
 
-struct report *timehist_report_create(const struct report_context *context);
+struct report *timehist_report_create(const struct analysis_context *context);

@@ -89,7 +89,7 @@ static struct summary_task *find_task(const struct summary *summary, const struc
 
 static void identify(struct summary_task *task, const struct thread *thread)
 {
-    struct identity identity = report_identify(thread);
+    struct identity identity = thread_identity(thread);
     task->tid = identity.tid;
     task->pid = identity.pid;
     task->comm = identity.comm;
@@ -220,7 +220,7 @@ static int compare_callchains(const void *left, const void *right)
 }
 
 /* A CPU that was never idle has a row too. One that is dropped has heard of nothing. */
-static void finish_cpus(struct summary *summary, const struct report_context *context,
+static void finish_cpus(struct summary *summary, const struct analysis_context *context,
                         int64_t window_ns)
 {
     size_t kept = 0;

@@ -1,0 +1,20 @@
+/* The names by which results know a thread. */
+#pragma once
+
+#include "ledger/ledger.h"
+
+/* Who a thread was, for a row that outlives it. */
+struct identity {
+    int64_t tid, pid;
+    const char *comm;
+};
+
+struct identity thread_identity(const struct thread *thread);
+/* The cgroup that says most about it, or NULL. */
+const char *thread_cgroup(const struct thread *thread);
+
+/* Its process's name, or its own if the source has no processes. */
+static inline const char *thread_program(const struct thread *thread)
+{
+    return thread->process && thread->process->name ? thread->process->name : thread->name;
+}

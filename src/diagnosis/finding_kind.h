@@ -1,0 +1,10 @@
+/* What is known of a finding before there is one. */
+#pragma once
+
+#include <stdbool.h>
+
+struct finding_kind {
+    const char *id;
+    unsigned sights; /* it needs one of these, if any */
+    bool needs_profile;
+};
