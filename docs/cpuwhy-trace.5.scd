@@ -340,7 +340,8 @@ A stack is one string, with a line for each frame, innermost first. The fields o
 a line are separated by tabs, and may be empty. A tab or a line end in a name is
 written as \\x09 or \\x0a.
 
-. _k_ for the kernel, or _u_ for user space.
+. _k_ for the kernel. In user space: _i_ for a call that is inlined into the next frame,
+  _j_ for a JIT compiler's code, _p_ for an interpreted function, and otherwise _u_.
 . The symbol, demangled. _[truncated]_ stands for frames that were not unwound.
 . The image: a path, or a name in brackets such as _[kernel]_.
 . An address in hexadecimal, in the image if there is one. Without a symbol, it is

@@ -414,6 +414,24 @@ static void a_time_is_judged_by_its_neighbours(void **unused)
     assert_verdicts("...<<x", (int64_t[]){100, 110, 120, 10, 20, 30});
 }
 
+static void a_stack_that_is_kept_keeps_its_frames_and_their_names(void **state)
+{
+    struct strpool pool = {0};
+    const struct frame frames[] = {{FRAME_KERNEL, "schedule", KERNEL_IMAGE},
+                                   {FRAME_INLINED, "take", "/bin/a", .file = "a.c", .line = 7},
+                                   {FRAME_NATIVE, "main", "/bin/a"}};
+    const struct stack *kept = stack_intern(&pool, frames, 2);
+    assert_ptr_equal(stack_intern(&pool, frames, 3)->frames[1], kept->frames[1]);
+    strpool_keep(&pool, kept);
+    strpool_sweep(&pool);
+    assert_int_equal(pool.strings.count, 5);
+    assert_int_equal(pool.records.count, 3);
+    assert_ptr_equal(stack_intern(&pool, frames, 2), kept);
+    assert_int_equal(kept->kernel_count, 1);
+    assert_string_equal(frame_source_line(kept->frames[1], &pool), "a.c:7");
+    strpool_free(&pool);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -432,6 +450,7 @@ int main(void)
         cmocka_unit_test(thread_stat_with_awkward_names),
         cmocka_unit_test(a_time_is_judged_by_its_neighbours),
         cmocka_unit_test(cpu_and_cgroup_lines),
+        cmocka_unit_test(a_stack_that_is_kept_keeps_its_frames_and_their_names),
         cmocka_unit_test(escaping_keeps_the_cause_of_a_failed_write),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

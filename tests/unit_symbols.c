@@ -12,6 +12,7 @@
 
 #include "base/memory.h"
 #include "base/util.h"
+#include "event/stack_text.h"
 #include "symbol/symbols.h"
 
 static struct strpool strings;
@@ -39,13 +40,10 @@ static int tear_down(void **unused)
 /* Innermost first, each followed by a space. */
 static const char *names_of(int32_t pid, const struct callchain *chain)
 {
-    frame_list frames = {0};
-    stack_parse(symbols_stack(symbols, pid, chain), &strings, &frames);
     size_t length = 0;
-    vec_each (frame, &frames)
+    stack_each (frame, symbols_stack(symbols, pid, chain))
         length += (size_t)snprintf(stack_names + length, sizeof(stack_names) - length, "%s ",
                                    frame_label(frame, &strings));
-    vec_free(&frames);
     return stack_names;
 }
 
@@ -92,7 +90,7 @@ static void a_short_copy_of_the_stack_is_marked(void **unused)
     stack_limit = 64;
     take_stack(0);
     assert_non_null(after_prefix(stack_names, "take_stack "));
-    assert_non_null(strstr(stack_names, " " FRAME_TRUNCATED " "));
+    assert_non_null(strstr(stack_names, " " TRUNCATED_SYMBOL " "));
 }
 
 static void variables_are_found_beside_the_code(void **unused)
@@ -159,9 +157,10 @@ static void kernel_addresses_get_no_neighbours_name(void **unused)
     symbols = symbols_create(&(struct symbol_options){.live = true, .kallsyms = path}, &strings);
     unlink(path);
     const uint64_t addresses[] = {0x80010, 0x1010, 0x1110, 0x1300, 0x90010};
-    assert_string_equal(
+    assert_ptr_equal(
         symbols_stack(symbols, 0, &(struct callchain){addresses, .kernel_count = 5}),
-        "k\t__schedule\t[kernel]\nk\tschedule\t[kernel]\nk\text4_sync\t[ext4]\n");
+        stack_text_parse("k\t__schedule\t[kernel]\nk\tschedule\t[kernel]\nk\text4_sync\t[ext4]\n",
+                         &strings));
     assert_null(symbols_kernel_function(symbols, 0x1300));
     assert_null(symbols_kernel_function(symbols, 0x80010));
     assert_null(symbols_kernel_function(symbols, 0x91000));

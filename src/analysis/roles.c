@@ -23,8 +23,10 @@ struct member {
     stack_shares stacks;
     const struct place *anchor;
 
-    size_t leader;      /* the index of a member with the same role */
-    const char *common; /* for a leader: the end that its role's stacks have in common */
+    size_t leader; /* the index of a member with the same role */
+    /* For a leader: one of its role's stacks, and how many of the outer frames they all have. */
+    const struct stack *stack;
+    size_t common;
     const char *name;
 };
 
@@ -51,17 +53,12 @@ size_t roles_stem_length(const char *name)
 static void on_episode(struct sink *sink, const struct episode *episode)
 {
     struct roles *roles = (struct roles *)sink;
-    const char *stack = episode->kind == EPISODE_OFF ? episode->wait->stack : NULL;
-    if (!stack)
+    const struct stack *stack = episode->kind == EPISODE_OFF ? episode->wait->stack : NULL;
+    if (!stack_has_user_frames(stack) || stack_is_truncated(stack))
         return;
     struct map_entry *entry = map_put(&roles->user_parts, (uintptr_t)stack);
-    if (!entry->pointer) {
-        const char *user = signs_user_part(stack);
-        entry->pointer = (void *)strpool_add_text(
-            &roles->strings, user && !strstr(user, FRAME_TRUNCATED) ? user : "");
-    }
-    if (!*(const char *)entry->pointer)
-        return;
+    if (!entry->pointer)
+        entry->pointer = (void *)stack_user_part(&roles->strings, stack);
     struct habits *habits = vec_at(&roles->by_slot, episode->thread->slot);
     if (!habits->stacks)
         habits->stacks = NEW(struct stack_sum);
@@ -177,27 +174,26 @@ static void group(struct roles *roles)
     map_free(&by_anchor);
 }
 
-/* The whole frames that end both texts, as a part of `a`. */
-static const char *common_end(const char *a, const char *b)
+static void narrow_common(struct member *leader, const struct stack *stack)
 {
-    const char *in_a = a + strlen(a);
-    const char *in_b = b + strlen(b);
-    const char *common = in_a;
-    while (in_a > a && in_b > b && *--in_a == *--in_b)
-        if ((in_a == a || in_a[-1] == '\n') && (in_b == b || in_b[-1] == '\n'))
-            common = in_a;
-    return common;
+    if (!leader->stack) {
+        leader->stack = stack;
+        leader->common = stack->count;
+    }
+    size_t same = 0;
+    while (same < leader->common && same < stack->count &&
+           frame_is_same_function(leader->stack->frames[leader->stack->count - 1 - same],
+                                  stack->frames[stack->count - 1 - same]))
+        same++;
+    leader->common = same;
 }
 
-static const char *own_function(struct roles *roles, const char *stack)
+static const char *common_function(const struct member *leader)
 {
-    frame_list frames = {0};
-    const char *function = NULL;
-    stack_parse(stack, &roles->strings, &frames);
-    vec_each (frame, &frames)
-        function = !function && signs_is_own(frame) ? frame->symbol : function;
-    vec_free(&frames);
-    return function;
+    for (size_t left = leader->common; left; left--)
+        if (signs_is_own(leader->stack->frames[leader->stack->count - left]))
+            return leader->stack->frames[leader->stack->count - left]->symbol;
+    return NULL;
 }
 
 static void finish(struct analysis *analysis, const struct period *period)
@@ -208,14 +204,13 @@ static void finish(struct analysis *analysis, const struct period *period)
     for (size_t i = 0; i < roles->members.count; i++) {
         struct member *leader = &members[members[i].leader = leader_of(members, i)];
         vec_each (share, &members[i].stacks)
-            leader->common =
-                leader->common ? common_end(leader->common, share->stack) : share->stack;
+            narrow_common(leader, share->stack);
     }
     for (size_t i = 0; i < roles->members.count; i++) {
         struct member *member = &members[i];
         if (member->leader != i)
             continue;
-        member->name = own_function(roles, member->common);
+        member->name = common_function(member);
         const char *call = member->anchor ? member->anchor->call : NULL;
         AUTO_FREE char *name =
             memory_printf("%s%s%s", member->stem, call ? " in " : "", call ? call : "");

@@ -41,7 +41,7 @@ void stack_sum_free(struct stack_sum *sum)
 static bool reaches_user_space(const struct stack_sum *sum)
 {
     vec_each (share, &sum->seen)
-        if (signs_user_part(share->stack))
+        if (stack_has_user_frames(share->stack))
             return true;
     return false;
 }
@@ -52,7 +52,7 @@ static int compare_shares(const void *left, const void *right)
     const struct stack_share *b = right;
     if (a->ns != b->ns)
         return compare64(b->ns, a->ns);
-    return strcmp(a->stack ? a->stack : "", b->stack ? b->stack : "");
+    return stack_compare(a->stack, b->stack);
 }
 
 /* A thread that was asleep at the start has only its kernel stack. Where the site has whole stacks,
@@ -67,7 +67,7 @@ void stack_sum_share_out(const struct stack_sum *sum, const struct stack_sum *pe
     struct stack_sum result = {0};
     int64_t left_ns = sum->unseen_ns;
     vec_each (share, &sum->seen) {
-        if (whole && !signs_user_part(share->stack))
+        if (whole && !stack_has_user_frames(share->stack))
             left_ns += share->ns;
         else
             add_share(&result, share);
@@ -76,13 +76,13 @@ void stack_sum_share_out(const struct stack_sum *sum, const struct stack_sum *pe
     double weight_left = 0;
     const struct stack_share *last = NULL;
     vec_each (share, &model->seen) {
-        if (!whole || signs_user_part(share->stack)) {
+        if (!whole || stack_has_user_frames(share->stack)) {
             weight_left += share->weight;
             last = share;
         }
     }
     vec_each (share, &model->seen) {
-        if (whole && !signs_user_part(share->stack))
+        if (whole && !stack_has_user_frames(share->stack))
             continue;
         int64_t ns = share == last || share->weight >= weight_left
                          ? left_ns

@@ -6,7 +6,7 @@
 #include "ledger/ledger.h"
 
 struct stack_share {
-    const char *stack; /* NULL for the time that has none */
+    const struct stack *stack; /* NULL for the time that has none */
     int64_t ns;
     int64_t inferred_ns; /* of that */
     double weight;

@@ -51,6 +51,13 @@ static void add(event_list *out, struct event about, enum event_kind kind, int64
     vec_push(out, about);
 }
 
+static void add_stack(event_list *out, struct event about, enum event_kind kind, int64_t value,
+                      const struct stack *stack)
+{
+    add(out, about, kind, value, NULL);
+    out->items[out->count - 1].stack = stack;
+}
+
 static bool is_beyond_affinity(const struct told *told, int cpu)
 {
     return !(told->affinity_bits >> cpu % 64 & 1);
@@ -128,9 +135,9 @@ static void tell_stack(struct resolver *resolver, const struct departure *depart
             departure->stack.count - (size_t)(snapshot.stack - departure->stack.items);
         symbols_unwind(resolver->symbols, pid, &snapshot, &chain);
     }
-    const char *stack = symbols_stack(resolver->symbols, pid, &chain);
+    const struct stack *stack = symbols_stack(resolver->symbols, pid, &chain);
     if (stack)
-        add(out, about, EVENT_STACK, record->weight, stack);
+        add_stack(out, about, EVENT_STACK, record->weight, stack);
 }
 
 static bool is_same_site(const struct site *a, const struct site *b)
@@ -191,7 +198,7 @@ static void open_plain_switch(struct resolver *resolver, const struct event *eve
             told->state = state;
         }
         if (own.stack)
-            add(out, about, EVENT_STACK, own.weight, own.stack);
+            add_stack(out, about, EVENT_STACK, own.weight, own.stack);
     }
     add(out, *event, EVENT_SWITCH, 0, NULL);
 }
@@ -248,9 +255,9 @@ static void open_sample(struct resolver *resolver, const struct event *event, ev
         perf_frames_unwind(&sample->frames, resolver->symbols, sample->pid, &resolver->addresses);
     if (event->kind == PARCEL_SAMPLE)
         symbols_start_at(&chain, &sample->address, sample->in_kernel);
-    const char *stack = symbols_stack(resolver->symbols, sample->pid, &chain);
+    const struct stack *stack = symbols_stack(resolver->symbols, sample->pid, &chain);
     if (event->kind == PARCEL_SAMPLE)
-        add(out, *event, EVENT_MARK, event->value, stack);
+        add_stack(out, *event, EVENT_MARK, event->value, stack);
     else
         stack_memo_learn(&resolver->memo, event, stack);
 }

@@ -31,7 +31,7 @@ enum event_kind {
     EVENT_EXIT = 22,     /* `tid` has begun to exit; it ends at its last switch */
     EVENT_WAIT = 23,     /* `tid` blocks for reason `flags`, in call `name`, `current` bytes deep */
     EVENT_OBJECT = 24, /* what it waits on there: the file or variable `name`, at address `value` */
-    EVENT_STACK = 25,  /* `tid` leaves the CPU with stack `name`, a sample of weight `value` */
+    EVENT_STACK = 25,  /* `tid` leaves the CPU with `stack`, a sample of weight `value` */
     EVENT_THROTTLE = 26, /* a quota has held `tid` for `value` ns more; `flags` 1 if it does now */
     EVENT_AFFINITY = 27, /* `tid` may run on the CPUs in the list `name` */
     EVENT_PRIORITY = 28, /* `tid` has the kernel's priority `value` minus 1 */
@@ -129,7 +129,7 @@ enum cgroup_hierarchy { CGROUP_UNIFIED = 0, CGROUP_V1_CPU = 1, CGROUP_HIERARCHIE
 
 /* In the low bits of the flags of EVENT_MARK. Rates and samples due are in MARK_PARTS of one. */
 enum mark_kind {
-    MARK_SAMPLE = 0,      /* of `tid`, at stack `name`; `value` is its period, or 0 */
+    MARK_SAMPLE = 0,      /* of `tid`, at `stack`; `value` is its period, or 0 */
     MARK_THROTTLE = 1,    /* the kernel stops the event's stream `value` */
     MARK_UNTHROTTLE = 2,  /* and starts it again */
     MARK_LOST = 3,        /* `value` records of any kind found the ring full */

@@ -5,6 +5,7 @@
 
 #include "base/vec.h"
 #include "event/codes.h"
+#include "event/stack.h"
 
 #define EVENT_MAX_CPUS 16384
 /* Alive at once. It is the kernel's PID_MAX_LIMIT. */
@@ -16,7 +17,10 @@
 struct event {
     int64_t time_ns;
     int64_t value;
-    const char *name; /* interned by the source, and alive as long as it is; or NULL */
+    union { /* interned by the source, and alive as long as it is; or NULL */
+        const char *name;
+        const struct stack *stack; /* if event_has_stack() */
+    };
     int32_t tid;
     int32_t current;
     uint16_t cpu;
@@ -25,6 +29,11 @@ struct event {
 };
 
 typedef VEC(struct event) event_list;
+
+static inline bool event_has_stack(enum event_kind kind)
+{
+    return kind == EVENT_STACK || kind == EVENT_MARK;
+}
 
 /* The kernel's name for a softirq vector. */
 const char *event_softirq_name(int64_t vector);

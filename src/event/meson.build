@@ -1,1 +1,8 @@
-core_sources += files('event.c', 'merge.c', 'sampled.c', 'source.c', 'stack.c')
+core_sources += files(
+  'event.c',
+  'merge.c',
+  'sampled.c',
+  'source.c',
+  'stack.c',
+  'stack_text.c',
+)

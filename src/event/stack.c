@@ -5,66 +5,116 @@
 #include "base/memory.h"
 #include "base/util.h"
 
-static const char *const flaw_names[FLAWS] = {"", "stripped", "missing", "changed", "unread"};
-
-static void put_field(bytes *text, const char *field)
+static const char *intern_text(struct strpool *pool, const char *text)
 {
-    vec_push(text, '\t');
-    while (field && *field) {
-        size_t length = strcspn(field, "\t\n");
-        bytes_put(text, field, length);
-        field += length;
-        if (*field)
-            bytes_put(text, *field++ == '\t' ? "\\x09" : "\\x0a", 4);
-    }
+    return text && *text ? strpool_add_text(pool, text) : NULL;
 }
 
-void stack_put_frame(bytes *text, const struct frame *frame)
+/* A record is known by its bytes, so the padding is cleared, and each member set by itself. */
+static const struct frame *intern_frame(struct strpool *pool, const struct frame *frame)
 {
-    vec_push(text, frame->kernel ? 'k' : 'u');
-    put_field(text, frame->symbol);
-    put_field(text, frame->image);
-    if (!frame->symbol || frame->line || (frame->address && !frame->kernel)) {
-        char address[24];
-        snprintf(address, sizeof(address), "%" PRIx64, frame->address);
-        put_field(text, address);
-        put_field(text, flaw_names[frame->flaw]);
-        put_field(text, frame->build_id);
-    }
-    if (frame->line)
-        put_field(text, frame->line);
-    vec_push(text, '\n');
+    struct frame copy;
+    memset(&copy, 0, sizeof(copy));
+    copy.kind = frame->kind;
+    copy.symbol = intern_text(pool, frame->symbol);
+    copy.image = intern_text(pool, frame->image);
+    copy.address = copy.symbol && frame->kind == FRAME_KERNEL ? 0 : frame->address;
+    copy.flaw = frame->flaw;
+    copy.build_id = intern_text(pool, frame->build_id);
+    copy.file = intern_text(pool, frame->file);
+    copy.line = frame->line;
+    return strpool_add_record(pool, &copy, sizeof(copy));
 }
 
-/* NULL if it is empty, or the line has ended. */
-static const char *take_field(const char **at, struct strpool *strings)
+static size_t size_for(size_t count)
 {
-    const char *start = *at;
-    size_t length = strcspn(start, "\t\n");
-    *at += length + (start[length] == '\t');
-    return length ? strpool_add(strings, start, length) : NULL;
+    return offsetof(struct stack, frames) + (count + 1) * sizeof(const struct frame *);
 }
 
-void stack_parse(const char *stack, struct strpool *strings, frame_list *frames)
+static struct stack *new_stack(size_t count)
 {
-    frames->count = 0;
-    while (stack && *stack) {
-        struct frame frame = {.kernel = *stack == 'k'};
-        take_field(&stack, strings);
-        frame.symbol = take_field(&stack, strings);
-        frame.image = take_field(&stack, strings);
-        const char *address = take_field(&stack, strings);
-        const char *flaw = take_field(&stack, strings);
-        frame.build_id = take_field(&stack, strings);
-        frame.line = take_field(&stack, strings);
-        frame.address = address ? strtoull(address, NULL, 16) : 0;
-        for (enum flaw each = FLAW_NONE; flaw && each < FLAWS; each++)
-            if (strcmp(flaw, flaw_names[each]) == 0)
-                frame.flaw = each;
-        vec_push(frames, frame);
-        stack += strcspn(stack, "\n");
-        stack += *stack == '\n';
-    }
+    struct stack *stack = memory_zeroed(1, size_for(count));
+    stack->count = (uint32_t)count;
+    return stack;
+}
+
+/* It frees `stack`. */
+static const struct stack *intern_filled(struct strpool *pool, struct stack *stack)
+{
+    while (stack->kernel_count < stack->count &&
+           stack->frames[stack->kernel_count]->kind == FRAME_KERNEL)
+        stack->kernel_count++;
+    const struct stack *interned =
+        stack->count ? strpool_add_record(pool, stack, size_for(stack->count)) : NULL;
+    free(stack);
+    return interned;
+}
+
+const struct stack *stack_intern(struct strpool *pool, const struct frame *frames, size_t count)
+{
+    struct stack *stack = new_stack(count);
+    for (size_t i = 0; i < count; i++)
+        stack->frames[i] = intern_frame(pool, &frames[i]);
+    return intern_filled(pool, stack);
+}
+
+const struct stack *stack_copy(struct strpool *pool, const struct stack *stack)
+{
+    struct stack *copy = new_stack(stack ? stack->count : 0);
+    for (size_t i = 0; stack && i < stack->count; i++)
+        copy->frames[i] = intern_frame(pool, stack->frames[i]);
+    return intern_filled(pool, copy);
+}
+
+const struct stack *stack_slice(struct strpool *pool, const struct stack *stack, size_t from,
+                                size_t to)
+{
+    struct stack *slice = new_stack(to - from);
+    for (size_t i = from; i < to; i++)
+        slice->frames[i - from] = stack->frames[i];
+    return intern_filled(pool, slice);
+}
+
+const struct stack *stack_of_guest(struct strpool *pool)
+{
+    return stack_intern(pool, &(struct frame){FRAME_KERNEL, "[guest]", "[guest]"}, 1);
+}
+
+bool stack_is_truncated(const struct stack *stack)
+{
+    const char *last = stack ? stack->frames[stack->count - 1]->symbol : NULL;
+    return last && strcmp(last, TRUNCATED_SYMBOL) == 0;
+}
+
+static int compare_texts(const char *a, const char *b)
+{
+    return a == b ? 0 : strcmp(a ? a : "", b ? b : "");
+}
+
+static int compare_frames(const struct frame *a, const struct frame *b)
+{
+    int order = (b->kind == FRAME_KERNEL) - (a->kind == FRAME_KERNEL);
+    order = order ? order : compare_texts(a->symbol, b->symbol);
+    order = order ? order : compare_texts(a->image, b->image);
+    order = order ? order : (a->address > b->address) - (a->address < b->address);
+    order = order ? order : compare_texts(a->file, b->file);
+    return order ? order : compare64(a->line, b->line);
+}
+
+int stack_compare(const struct stack *a, const struct stack *b)
+{
+    const struct frame *const *in_a = stack_frames(a), *const *in_b = stack_frames(b);
+    for (; *in_a && *in_b; in_a++, in_b++)
+        if (*in_a != *in_b && compare_frames(*in_a, *in_b))
+            return compare_frames(*in_a, *in_b);
+    return (*in_a != NULL) - (*in_b != NULL);
+}
+
+const char *frame_source_line(const struct frame *frame, struct strpool *strings)
+{
+    AUTO_FREE char *text =
+        frame->file ? memory_printf("%s:%" PRIu32, frame->file, frame->line) : NULL;
+    return intern_text(strings, text);
 }
 
 const char *frame_label(const struct frame *frame, struct strpool *strings)
@@ -83,7 +133,7 @@ const char *frame_note(const struct frame *frame, struct strpool *strings)
     const char *id = frame->build_id;
     if (frame->flaw == FLAW_NONE || !frame->image)
         return NULL;
-    if (frame->kernel)
+    if (frame->kind == FRAME_KERNEL)
         note = memory_printf(
             "The symbols of the traced kernel were not at hand, so its frames are addresses. They "
             "take root; and a perf.data file needs the kernel's build id, or else --kallsyms.");

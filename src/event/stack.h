@@ -1,9 +1,18 @@
-/* A call stack travels as one interned text, so that equal stacks are one pointer, and a recording
- * stores them as it does any name. cpuwhy-trace(5) has the layout. */
+/* A call stack is an interned array of interned frames, so equal stacks are one pointer. Both live
+ * in a pool of names, and strpool_keep spares a stack with all that it holds. */
 #pragma once
 
 #include "base/bytes.h"
 #include "base/strpool.h"
+
+enum frame_kind {
+    FRAME_NATIVE,
+    FRAME_KERNEL,
+    FRAME_INLINED, /* into the frame after it */
+    FRAME_INTERPRETED,
+    FRAME_JIT,
+    FRAME_KINDS
+};
 
 /* Why a frame has no symbol. */
 enum flaw {
@@ -16,34 +25,75 @@ enum flaw {
 };
 
 /* The symbol of a last frame that stands for those that could not be unwound. */
-#define FRAME_TRUNCATED "[truncated]"
+#define TRUNCATED_SYMBOL "[truncated]"
 /* The image of the kernel's own code. A module's is its name in brackets. */
-#define FRAME_KERNEL "[kernel]"
-
-/* The whole stack of a sample whose address is a virtual machine's, or a hypervisor's. */
-#define STACK_OF_GUEST "k\t[guest]\t[guest]\n"
+#define KERNEL_IMAGE "[kernel]"
 
 /* Strings are NULL where unknown. The flaw and the build id are set only without a symbol, and so
  * is the address, but in a sample. */
 struct frame {
-    bool kernel;
+    enum frame_kind kind;
     const char *symbol; /* demangled */
     const char *image;  /* a path, or a name in brackets */
     uint64_t address; /* in the image if there is one: of the function's start, if that is known */
     enum flaw flaw;
     const char *build_id; /* in hexadecimal */
-    const char *line;     /* as in "src/main.c:12" */
+    const char *file;     /* of the source */
+    uint32_t line;        /* in that */
+};
+
+/* It has at least one frame; NULL is the stack with none. */
+struct stack {
+    uint32_t count, kernel_count;
+    const struct frame *frames[]; /* innermost first, so the kernel's come first; then NULL */
 };
 
 typedef VEC(struct frame) frame_list;
 
-/* Frames go in innermost first, so the kernel's come before the program's. */
-void stack_put_frame(bytes *text, const struct frame *frame);
-/* Replaces `frames`. Any text is accepted, and NULL has no frames. */
-void stack_parse(const char *stack, struct strpool *strings, frame_list *frames);
+/* The frames and their strings are copied. */
+const struct stack *stack_intern(struct strpool *pool, const struct frame *frames, size_t count);
+/* The same stack in another pool. */
+const struct stack *stack_copy(struct strpool *pool, const struct stack *stack);
+/* Its frames from `from` on and before `to`. They stay those of its own pool. */
+const struct stack *stack_slice(struct strpool *pool, const struct stack *stack, size_t from,
+                                size_t to);
+/* Of a sample whose address is a virtual machine's, or a hypervisor's. */
+const struct stack *stack_of_guest(struct strpool *pool);
+
+static inline const struct frame *const *stack_frames(const struct stack *stack)
+{
+    static const struct frame *const none[] = {NULL};
+    return stack ? stack->frames : none;
+}
+
+#define stack_each(each, stack) \
+    for (const struct frame *const *each##_at = stack_frames(stack), *(each); \
+         ((each) = *each##_at); each##_at++)
+
+static inline bool stack_has_user_frames(const struct stack *stack)
+{
+    return stack && stack->count > stack->kernel_count;
+}
+
+static inline const struct stack *stack_user_part(struct strpool *pool, const struct stack *stack)
+{
+    return stack ? stack_slice(pool, stack, stack->kernel_count, stack->count) : NULL;
+}
+
+static inline bool frame_is_same_function(const struct frame *a, const struct frame *b)
+{
+    return a->symbol == b->symbol && a->image == b->image &&
+           (a->symbol || a->address == b->address);
+}
+
+bool stack_is_truncated(const struct stack *stack);
+/* An order by their contents, for results that must not depend on addresses in memory. */
+int stack_compare(const struct stack *a, const struct stack *b);
 
 /* The symbol, or else the like of "mariadbd+0x6a2f10". */
 const char *frame_label(const struct frame *frame, struct strpool *strings)
     __attribute__((returns_nonnull));
+/* As in "src/main.c:12", or NULL. */
+const char *frame_source_line(const struct frame *frame, struct strpool *strings);
 /* A sentence on why the image's frames have no names, and what would help; NULL without a flaw. */
 const char *frame_note(const struct frame *frame, struct strpool *strings);

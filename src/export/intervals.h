@@ -39,7 +39,7 @@ struct interval {
     const struct actor *other;
     const struct irq *irq;     /* the handler, or the one that ended a sleep */
     const struct place *place; /* of a sleep */
-    const char *stack;         /* that the thread left its CPU with, if it was taken */
+    const struct stack *stack; /* that the thread left its CPU with, if it was taken */
     const char *call, *object; /* of a sleep */
     int32_t tid, other_tid;    /* at the time, since exec can change one; 0 for the idle task */
     int16_t priority, other_priority; /* the kernel's */

@@ -33,7 +33,6 @@ struct writer {
     struct map strings, mappings, functions, locations; /* each to its number */
     struct printables names;
     struct strpool texts;
-    frame_list frames;
 };
 
 static void compress_fields(struct writer *writer, int flush)
@@ -109,10 +108,8 @@ static int64_t location_of(struct writer *writer, const struct frame *frame)
 {
     bool is_new;
     bytes *out = &writer->fields;
-    const char *colon = frame->line ? strrchr(frame->line, ':') : NULL;
-    const char *file =
-        colon ? strpool_add(&writer->texts, frame->line, (size_t)(colon - frame->line)) : NULL;
-    int64_t line = colon ? strtoll(colon + 1, NULL, 10) : 0;
+    const char *file = frame->file;
+    int64_t line = frame->line;
     int64_t mapping = mapping_of(writer, frame->image);
     int64_t name = string_of(writer, frame_label(frame, &writer->texts));
     int64_t function = function_id(writer, name, string_of(writer, file));
@@ -150,18 +147,17 @@ static void put_id_label(struct writer *writer, const char *key, int64_t id)
 }
 
 /* Labels may follow. */
-static size_t open_sample(struct writer *writer, const char *stack, const int64_t *values,
+static size_t open_sample(struct writer *writer, const struct stack *stack, const int64_t *values,
                           size_t count)
 {
     bytes *out = &writer->sample;
     out->count = 0;
-    stack_parse(stack, &writer->texts, &writer->frames);
-    if (!writer->frames.count)
-        vec_push(&writer->frames, (struct frame){.symbol = NO_STACK});
+    if (!stack)
+        stack = stack_intern(&writer->texts, &(struct frame){.symbol = NO_STACK}, 1);
 
     size_t sample = protobuf_open(out, PROFILE_SAMPLE);
     size_t list = protobuf_open(out, SAMPLE_LOCATIONS);
-    vec_each (frame, &writer->frames)
+    stack_each (frame, stack)
         bytes_put_varint(out, (uint64_t)location_of(writer, frame));
     protobuf_close(out, list);
     list = protobuf_open(out, SAMPLE_VALUES);
@@ -212,7 +208,6 @@ static void close_profile(struct writer *writer)
     deflateEnd(&writer->gzip);
     vec_free(&writer->fields);
     vec_free(&writer->sample);
-    vec_free(&writer->frames);
     map_free(&writer->strings);
     map_free(&writer->mappings);
     map_free(&writer->functions);

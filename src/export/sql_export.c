@@ -57,22 +57,23 @@ static struct sql_value irq_time(const struct writer *writer, int64_t ns)
     return SQL_NUMBER(report_if_seen(writer->report, SEES_HARDIRQS | SEES_SOFTIRQS, ns));
 }
 
-static void put_stack(struct writer *writer, int64_t id, const char *stack)
+static void put_stack(struct writer *writer, int64_t id, const struct stack *stack)
 {
     struct stack_view view = stack_read(&writer->reader, stack);
     AUTO_FREE char *folded = memory_printf("%s", "");
     for (size_t depth = view.labels.count; depth-- > 0;) {
-        const struct frame *frame = &writer->reader.frames.items[depth];
+        const struct frame *frame = stack->frames[depth];
         memory_append(&folded, "%s%s", view.labels.items[depth], depth ? ";" : "");
         sql_insert(&writer->sql, "frames", SQL_NUMBER(id), SQL_NUMBER((int64_t)depth),
                    SQL_TEXT(view.labels.items[depth]), SQL_TEXT(frame->image),
-                   SQL_TEXT(frame->line), SQL_NUMBER(frame->kernel));
+                   SQL_TEXT(frame_source_line(frame, &writer->reader.strings)),
+                   SQL_NUMBER(frame->kind == FRAME_KERNEL));
     }
     const char *kept = strpool_add_text(&writer->reader.strings, folded);
     sql_insert(&writer->sql, "stacks", SQL_NUMBER(id), SQL_TEXT(view.function), SQL_TEXT(kept));
 }
 
-static int64_t stack_id_of(struct writer *writer, const char *stack)
+static int64_t stack_id_of(struct writer *writer, const struct stack *stack)
 {
     if (!stack)
         return NO_VALUE;

@@ -14,9 +14,14 @@ __attribute__((always_inline)) static inline void add(struct translator *transla
                                                       const struct tracepoint *point,
                                                       enum event_kind kind, struct event event)
 {
-    vec_push(&translator->events,
-             (struct event){point->time_ns, event.value, event.name, event.tid, event.current,
-                            (uint16_t)point->cpu, (uint8_t)kind, event.flags});
+    vec_push(&translator->events, (struct event){point->time_ns,
+                                                 event.value,
+                                                 {event.name},
+                                                 event.tid,
+                                                 event.current,
+                                                 (uint16_t)point->cpu,
+                                                 (uint8_t)kind,
+                                                 event.flags});
 }
 
 static const char *intern(struct translator *translator, struct text text)
@@ -88,7 +93,7 @@ static bool add_switch(struct translator *translator, const struct tracepoint *p
     describe_switched(translator, point, &point->task);
     if (point->stack)
         add(translator, point, EVENT_STACK,
-            (struct event){.tid = point->prev.tid, .name = point->stack});
+            (struct event){.tid = point->prev.tid, .stack = point->stack});
     if (state_vote_is_open(&translator->poll.vote))
         state_poll_add(&translator->poll, point, &translator->source->info, &translator->tasks,
                        &translator->events);

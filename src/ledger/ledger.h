@@ -41,7 +41,7 @@ struct irq {
 
 /* How a thread left the CPU. Strings are NULL where unknown. */
 struct wait {
-    const char *stack;    /* see event/stack.h */
+    const struct stack *stack;
     int64_t stack_weight; /* see STACK_WEIGHT_ONE */
     enum task_state state;
 
@@ -157,7 +157,7 @@ struct reading {
 struct mark {
     int64_t time_ns; /* 0 if it has none */
     int64_t value;
-    const char *stack;           /* of a sample, or NULL */
+    const struct stack *stack;   /* of a sample, or NULL */
     const struct thread *thread; /* NULL for the idle task, and if it is not known */
     enum mark_kind kind;
     int32_t tid, cpu, event; /* -1 where unknown; a sample always has its event */

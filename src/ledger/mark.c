@@ -66,7 +66,7 @@ void mark_feed(struct ledger *ledger, const struct event *event)
     struct mark mark = {
         .time_ns = event->flags & MARK_NO_TIME ? 0 : ledger->now_ns,
         .value = event->value,
-        .stack = event->name,
+        .stack = event->stack,
         .thread = task ? &task->thread : NULL,
         .kind = kind,
         .tid = event->flags & MARK_NO_TID ? -1

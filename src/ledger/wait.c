@@ -16,7 +16,7 @@ static void describe(struct wait *wait, const struct event *event)
         wait->object = event->name;
         wait->address = event->value;
     } else {
-        wait->stack = event->name;
+        wait->stack = event->stack;
         wait->stack_weight = event->value;
     }
 }
@@ -81,9 +81,9 @@ static void restate(const struct wait *wait, struct event about, event_list *out
     if (event.name || event.value)
         vec_push(out, event);
     event.kind = EVENT_STACK;
-    event.name = wait->stack;
+    event.stack = wait->stack;
     event.value = 0;
-    if (event.name)
+    if (event.stack)
         vec_push(out, event);
 }
 

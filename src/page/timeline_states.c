@@ -103,7 +103,7 @@ struct timeline_state timeline_states_learn(struct timeline_states *states, cons
                                    .woken_by_interrupt = by_interrupt};
 }
 
-static int64_t describe_stack(struct timeline_states *states, const char *stack)
+static int64_t describe_stack(struct timeline_states *states, const struct stack *stack)
 {
     if (!stack)
         return NO_VALUE;

@@ -11,7 +11,8 @@ struct timeline_state {
     enum timeline_kind kind;
     const struct irq *irq; /* that runs, or that ends a sleep */
     const struct place *site;
-    const char *stack, *object;
+    const struct stack *stack;
+    const char *object;
     enum ending ending;
     int bucket; /* of an episode: 1 + log2 of its microseconds; 0 if it is not whole */
     int event;  /* the sampled one */

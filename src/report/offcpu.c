@@ -123,14 +123,13 @@ static void on_done(struct sink *sink, const struct thread *thread)
 }
 
 /* The part of a stack that was asked for. */
-static const char *wanted_part(struct offcpu *offcpu, const char *stack)
+static const struct stack *wanted_part(struct offcpu *offcpu, const struct stack *stack)
 {
     if (!stack || (!offcpu->options.user_stacks && !offcpu->options.kernel_stacks))
         return stack;
-    const char *user = signs_user_part(stack);
-    if (offcpu->options.user_stacks)
-        return user ? strpool_add_text(&offcpu->reader.strings, user) : NULL;
-    return strpool_add(&offcpu->reader.strings, stack, user ? (size_t)(user - stack) : SIZE_MAX);
+    return offcpu->options.user_stacks
+               ? stack_user_part(&offcpu->reader.strings, stack)
+               : stack_slice(&offcpu->reader.strings, stack, 0, stack->kernel_count);
 }
 
 static void add_rows(struct offcpu *offcpu, const struct account *account, enum term term)
@@ -141,7 +140,7 @@ static void add_rows(struct offcpu *offcpu, const struct account *account, enum 
         if (sum->term == term)
             stack_sum_share_out(&sum->stacks, &offcpu->by_place.items[sum->place], &shares);
     vec_each (share, &shares) {
-        const char *stack = wanted_part(offcpu, share->stack);
+        const struct stack *stack = wanted_part(offcpu, share->stack);
         struct map_entry *number = map_put(&numbers, (uintptr_t)stack);
         if (!number->number) {
             struct map_entry *shown = map_put(&offcpu->views, (uintptr_t)stack);

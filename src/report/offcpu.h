@@ -18,7 +18,7 @@ struct offcpu_row {
     const char *comm;
     int64_t off_cpu_ns, inferred_ns;
     struct stack_view view;
-    const char *stack;
+    const struct stack *stack;
     enum term term; /* only with `by_term` */
 };
 

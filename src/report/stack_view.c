@@ -3,7 +3,7 @@
 #include "analysis/waits/signs.h"
 #include "base/memory.h"
 
-static void add_note(struct stack_reader *reader, const struct frame *frame)
+void stack_note_frame(struct stack_reader *reader, const struct frame *frame)
 {
     if (frame->flaw == FLAW_NONE ||
         map_put(&reader->flawed, map_pair((uintptr_t)frame->image, frame->flaw))->number++)
@@ -16,34 +16,24 @@ static void add_note(struct stack_reader *reader, const struct frame *frame)
         vec_push(&reader->notes, note);
 }
 
-struct stack_view stack_read(struct stack_reader *reader, const char *stack)
+struct stack_view stack_read(struct stack_reader *reader, const struct stack *stack)
 {
-    struct stack_view view = {.kernel_frames = stack ? 0 : NO_VALUE};
-    stack_parse(stack, &reader->strings, &reader->frames);
+    struct stack_view view = {.kernel_frames = stack ? (int64_t)stack->kernel_count : NO_VALUE};
     if (!stack)
         return view;
-    const char **labels = memory_zeroed(2 * reader->frames.count + 1, sizeof(char *));
-    const char **own = labels + reader->frames.count;
+    const char **labels = memory_zeroed(2 * (size_t)stack->count + 1, sizeof(char *));
+    const char **own = labels + stack->count;
     vec_push(&reader->lists, labels);
     view.labels.items = labels;
     view.own.items = own;
-    vec_each (frame, &reader->frames) {
+    stack_each (frame, stack) {
         labels[view.labels.count++] = frame_label(frame, &reader->strings);
-        view.kernel_frames += frame->kernel;
         if (signs_is_own(frame))
             own[view.own.count++] = frame->symbol;
-        add_note(reader, frame);
+        stack_note_frame(reader, frame);
     }
     view.function = own[0];
     return view;
-}
-
-void stack_read_leaf(struct stack_reader *reader, const char *stack)
-{
-    stack_parse(stack ? strpool_add(&reader->strings, stack, strcspn(stack, "\n")) : NULL,
-                &reader->strings, &reader->frames);
-    vec_each (frame, &reader->frames)
-        add_note(reader, frame);
 }
 
 struct table stack_notes(const struct stack_reader *reader)
@@ -60,6 +50,5 @@ void stack_reader_free(struct stack_reader *reader)
     vec_free(&reader->lists);
     vec_free(&reader->notes);
     map_free(&reader->flawed);
-    vec_free(&reader->frames);
     strpool_free(&reader->strings);
 }

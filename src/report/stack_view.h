@@ -8,7 +8,6 @@
  * ready; what it returns lives as long as it does. */
 struct stack_reader {
     struct strpool strings;
-    frame_list frames; /* of the stack last read */
     VEC(const char **) lists;
     VEC(const char *) notes;
     struct map flawed; /* the images that have theirs */
@@ -33,8 +32,8 @@ struct stack_view {
         .help = "the nearest caller that has a name and is the program's own" \
     }
 
-struct stack_view stack_read(struct stack_reader *reader, const char *stack);
-/* Only sets `frames`, to the innermost one. */
-void stack_read_leaf(struct stack_reader *reader, const char *stack);
+struct stack_view stack_read(struct stack_reader *reader, const struct stack *stack);
+/* For a frame that is shown without its stack. */
+void stack_note_frame(struct stack_reader *reader, const struct frame *frame);
 struct table stack_notes(const struct stack_reader *reader);
 void stack_reader_free(struct stack_reader *reader);

@@ -36,7 +36,7 @@ struct cached_chain *chain_cache_claim(struct chain_cache *cache, uint64_t gener
     slot->generation = generation;
     slot->truncated = chain->truncated;
     slot->kernel_count = chain->kernel_count;
-    slot->text = NULL;
+    slot->stack = NULL;
     slot->addresses.count = 0;
     for (size_t i = 0; i < chain->kernel_count; i++)
         vec_push(&slot->addresses, chain->kernel[i]);

@@ -96,7 +96,7 @@ void kernel_free(struct kernel *kernel)
 
 struct frame kernel_frame(struct kernel *kernel, uint64_t address, struct strpool *strings)
 {
-    struct frame frame = {.kernel = true, .image = FRAME_KERNEL, .address = address};
+    struct frame frame = {.kind = FRAME_KERNEL, .image = KERNEL_IMAGE, .address = address};
     const struct symbol *symbol = symtab_find(&kernel->functions, address - kernel->shift);
     if (!symbol) {
         frame.flaw = kernel->functions.symbols.count ? FLAW_NONE : FLAW_MISSING;

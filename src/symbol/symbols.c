@@ -23,7 +23,7 @@ struct symbols {
     struct kernel_identity identity;
     bool kernel_loaded;
     struct chain_cache chains;
-    bytes text;
+    frame_list frames;
     uint64_t unwound[SYMBOLS_MOST_FRAMES];
 };
 
@@ -84,7 +84,7 @@ void symbols_destroy(struct symbols *symbols)
     shelf_free(&symbols->shelf);
     kernel_free(&symbols->kernel);
     chain_cache_free(&symbols->chains);
-    vec_free(&symbols->text);
+    vec_free(&symbols->frames);
     free(symbols);
 }
 
@@ -224,8 +224,7 @@ static struct frame user_frame(struct symbols *symbols, struct process *process,
     if (image) {
         image_describe(image, address - region->origin->bias, symbols->strings, &frame);
         if (with_line)
-            frame.line =
-                lines_find(&image->lines, address - region->origin->bias, symbols->strings);
+            lines_find(&image->lines, address - region->origin->bias, &frame);
     } else if (!is_anonymous(mapping)) {
         frame.address = address - mapping->start + mapping->offset;
         frame.flaw = region->flaw;
@@ -235,6 +234,7 @@ static struct frame user_frame(struct symbols *symbols, struct process *process,
             process->jit = jit_map_create(path, process->started_ns);
         }
         frame.symbol = jit_map_name(process->jit, address, symbols->strings);
+        frame.kind = FRAME_JIT;
         frame.image = "[jit]";
         frame.address = frame.symbol ? 0 : address;
     }
@@ -248,8 +248,8 @@ static void put_kernel_frames(struct symbols *symbols, const struct callchain *c
             kernel_frame(loaded_kernel(symbols), chain->kernel[i] - (i > 0), symbols->strings);
         if (!chain->is_sample && i <= MOST_TRACER_FRAMES && frame.symbol &&
             strcmp(frame.symbol, "__schedule") == 0)
-            symbols->text.count = 0;
-        stack_put_frame(&symbols->text, &frame);
+            symbols->frames.count = 0;
+        vec_push(&symbols->frames, frame);
     }
 }
 
@@ -265,12 +265,13 @@ static bool put_user_frames(struct symbols *symbols, struct process *process,
             user_frame(symbols, process, address, chain->is_sample && !chain->kernel_count && !i);
         /* It tells a profile's functions of one name apart. A wait's callers do that for it. */
         frame.address = frame.symbol && !chain->is_sample ? 0 : frame.address;
-        stack_put_frame(&symbols->text, &frame);
+        vec_push(&symbols->frames, frame);
     }
     return true;
 }
 
-const char *symbols_stack(struct symbols *symbols, int32_t pid, const struct callchain *chain)
+const struct stack *symbols_stack(struct symbols *symbols, int32_t pid,
+                                  const struct callchain *chain)
 {
     if (!chain->kernel_count && !chain->user_count)
         return NULL;
@@ -279,15 +280,15 @@ const char *symbols_stack(struct symbols *symbols, int32_t pid, const struct cal
         change_process(symbols, pid);
     struct cached_chain *cached = chain_cache_claim(
         &symbols->chains, (process ? process->generation : 0) << 1 | chain->is_sample, chain);
-    if (cached->text)
-        return cached->text;
+    if (cached->stack)
+        return cached->stack;
 
-    bytes *text = &symbols->text;
-    text->count = 0;
+    frame_list *frames = &symbols->frames;
+    frames->count = 0;
     put_kernel_frames(symbols, chain);
     if (!put_user_frames(symbols, process, chain) || chain->truncated)
-        stack_put_frame(text, &(struct frame){.symbol = FRAME_TRUNCATED});
-    return cached->text = strpool_add(symbols->strings, (const char *)text->items, text->count);
+        vec_push(frames, (struct frame){.symbol = TRUNCATED_SYMBOL});
+    return cached->stack = stack_intern(symbols->strings, frames->items, frames->count);
 }
 
 const char *symbols_variable(struct symbols *symbols, int32_t pid, uint64_t address)

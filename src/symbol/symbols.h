@@ -62,8 +62,8 @@ struct symbols;
 /* Whether the files that the options name can be read. */
 bool symbols_check_options(const struct symbol_options *options, struct error *error);
 
-/* Every text that it returns is interned in `strings`. A live one reads the kernel's symbols now,
- * because that takes longer than a ring takes to fill. */
+/* Every name and stack that it returns is interned in `strings`. A live one reads the kernel's
+ * symbols now, because that takes longer than a ring takes to fill. */
 struct symbols *symbols_create(const struct symbol_options *options, struct strpool *strings);
 void symbols_destroy(struct symbols *symbols);
 
@@ -92,8 +92,9 @@ void symbols_unwind(struct symbols *symbols, int32_t pid, const struct snapshot 
 /* Makes it the chain of a sample at `*address`, which stands in for a part that is missing. */
 void symbols_start_at(struct callchain *chain, const uint64_t *address, bool in_kernel);
 
-/* The stack's text, without a tracer's own frames on top of the scheduler's; NULL if empty. */
-const char *symbols_stack(struct symbols *symbols, int32_t pid, const struct callchain *chain);
+/* The stack, without a tracer's own frames on top of the scheduler's; NULL if empty. */
+const struct stack *symbols_stack(struct symbols *symbols, int32_t pid,
+                                  const struct callchain *chain);
 /* The global variable that holds `address`, as "name" or "name+0x40"; NULL if none does. */
 const char *symbols_variable(struct symbols *symbols, int32_t pid, uint64_t address);
 /* NULL if there is none. */

@@ -114,7 +114,7 @@ static struct closeup_site site_of(const struct closeups *closeups, const struct
     stack_sum_share_out(&sleeps->stacks, &closeups->peers.items[place->index], &shares);
     vec_each (share, &shares)
         if (share->stack && kept < CLOSEUP_STACKS)
-            site.stacks[kept++] = (struct closeup_stack){closeup_keep(strings, share->stack),
+            site.stacks[kept++] = (struct closeup_stack){stack_copy(strings, share->stack),
                                                          share->ns, share->inferred_ns};
     vec_free(&shares);
     return site;

@@ -22,7 +22,7 @@ struct closeup_site {
     const char *object; /* NULL unless all were on the same */
     int64_t blocked_ns, count;
     struct closeup_stack {
-        const char *stack; /* NULL after the last */
+        const struct stack *stack; /* NULL after the last */
         int64_t ns, inferred_ns;
     } stacks[CLOSEUP_STACKS];
 };

@@ -7,6 +7,7 @@
 #include <stdint.h>
 
 #include "event/codes.h"
+#include "event/stack.h"
 
 #define NO_PRIORITY INT32_MIN
 
@@ -49,8 +50,8 @@ struct tracepoint {
     int32_t pid;             /* of the owner; 0 if not known */
     struct named_task owner; /* on the CPU at the time; its tid is -1 if not known */
     struct named_task task, prev;
-    struct text state; /* as the kernel prints it */
-    const char *stack; /* of `prev`, interned; or NULL */
+    struct text state;         /* as the kernel prints it */
+    const struct stack *stack; /* of `prev`, interned; or NULL */
     enum tracepoint_kind kind;
     enum irq_class class;
     enum waker_context context;

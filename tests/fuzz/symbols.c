@@ -99,9 +99,10 @@ void fuzz_unwind(struct cursor input)
     symbols_map(symbols, PID, &(struct mapping){CODE_START, CODE_START + CODE_BYTES, 0, path});
     symbols_unwind(symbols, PID, &snapshot, &chain);
     FUZZ_REQUIRE(chain.user_count >= 1 && chain.user_count <= SYMBOLS_MOST_FRAMES);
-    const char *stack = symbols_stack(symbols, PID, &chain);
+    const struct stack *stack = symbols_stack(symbols, PID, &chain);
     FUZZ_REQUIRE(stack);
-    fputs(stack, stderr);
+    stack_each (frame, stack)
+        fputs(frame_label(frame, &strings), stderr);
     symbols_destroy(symbols);
     strpool_free(&strings);
 }

@@ -1,7 +1,7 @@
 /* The targets that are short texts: stacks, and lines of /proc. */
 #include "base/util.h"
 #include "capture/proc/proc.h"
-#include "event/stack.h"
+#include "event/stack_text.h"
 #include "fuzz.h"
 #include "symbol/procfs.h"
 
@@ -10,22 +10,15 @@ void fuzz_stack(struct cursor input)
 {
     AUTO_FREE char *text = fuzz_text(input);
     struct strpool strings = {0};
-    frame_list frames = {0}, again = {0};
     bytes written = {0};
-    stack_parse(text, &strings, &frames);
-    vec_each (frame, &frames) {
+    const struct stack *stack = stack_text_parse(text, &strings);
+    stack_each (frame, stack)
         frame_note(frame, &strings);
-        stack_put_frame(&written, frame);
-    }
+    stack_text_put(&written, stack);
     vec_push(&written, 0);
-    stack_parse((const char *)written.items, &strings, &again);
-    FUZZ_REQUIRE(again.count == frames.count);
-    for (size_t i = 0; i < frames.count; i++)
-        FUZZ_REQUIRE(frame_label(&frames.items[i], &strings) ==
-                     frame_label(&again.items[i], &strings));
+    FUZZ_REQUIRE(stack_compare(stack, stack_text_parse((const char *)written.items, &strings)) ==
+                 0);
     vec_free(&written);
-    vec_free(&again);
-    vec_free(&frames);
     strpool_free(&strings);
 }
 

@@ -30,7 +30,6 @@ struct historian {
     struct map spot_numbers; /* by stack */
     VEC(struct hotspot) spots;
     struct strpool strings;
-    frame_list frames;
 };
 
 static struct track *add_track(struct historian *historian, struct track like)
@@ -233,11 +232,11 @@ static void on_reading(struct sink *sink, const struct reading *reading)
                     ratio(min64(reading->claimed_ns, reading->span_ns), reading->span_ns));
 }
 
-static struct hotspot spot_of(struct historian *historian, const char *stack)
+static struct hotspot spot_of(struct historian *historian, const struct stack *stack)
 {
     size_t index = map_index(&historian->spot_numbers, (uintptr_t)stack, historian->spots.count);
     if (index == historian->spots.count)
-        vec_push(&historian->spots, hotspot_of(stack, &historian->strings, &historian->frames));
+        vec_push(&historian->spots, hotspot_of(stack, &historian->strings));
     return historian->spots.items[index];
 }
 
@@ -290,7 +289,6 @@ static void release(struct analysis *analysis)
     vec_free(&historian->claims);
     vec_free(&historian->irqs);
     vec_free(&historian->spots);
-    vec_free(&historian->frames);
     map_free(&historian->crews);
     map_free(&historian->functions);
     map_free(&historian->works);

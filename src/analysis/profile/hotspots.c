@@ -15,7 +15,6 @@ struct hotspots {
     VEC(struct account) accounts; /* by slot */
     VEC(struct hot_thread) threads;
     struct strpool strings;
-    frame_list frames;
 };
 
 static void on_mark(struct sink *sink, const struct mark *mark)
@@ -31,13 +30,12 @@ static void on_mark(struct sink *sink, const struct mark *mark)
     sample_sum_add(&account->sum, sample);
 }
 
-struct hotspot hotspot_of(const char *stack, struct strpool *strings, frame_list *frames)
+struct hotspot hotspot_of(const struct stack *stack, struct strpool *strings)
 {
-    stack_parse(stack, strings, frames);
-    const struct frame *leaf = frames->count ? frames->items : NULL;
+    const struct frame *leaf = *stack_frames(stack);
     struct function function = function_of(leaf, strings);
     struct hotspot spot = {function_name(&function)};
-    vec_each (frame, frames) {
+    stack_each (frame, stack) {
         if (signs_is_own(frame)) {
             spot.caller = frame == leaf ? NULL : frame->symbol;
             break;
@@ -58,8 +56,8 @@ static void add_thread(struct hotspots *hotspots, int32_t tid, const struct acco
     struct map numbers = {0};
     map_each (entry, &account->weights) {
         /* NOLINTNEXTLINE(performance-no-int-to-ptr): the key was a pointer */
-        const char *stack = (const char *)(uintptr_t)entry->key;
-        struct hotspot spot = hotspot_of(stack, &hotspots->strings, &hotspots->frames);
+        const struct stack *stack = (const void *)(uintptr_t)entry->key;
+        struct hotspot spot = hotspot_of(stack, &hotspots->strings);
         size_t index = map_index(&numbers, map_pair((uintptr_t)spot.symbol, (uintptr_t)spot.caller),
                                  spots.count);
         struct hotspot *sum = vec_at(&spots, index);
@@ -96,7 +94,6 @@ static void release(struct analysis *analysis)
         map_free(&account->weights);
     vec_free(&hotspots->accounts);
     vec_free(&hotspots->threads);
-    vec_free(&hotspots->frames);
     strpool_free(&hotspots->strings);
 }
 

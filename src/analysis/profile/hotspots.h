@@ -17,8 +17,8 @@ struct hot_thread {
     struct hotspot spots[HOTSPOTS]; /* the hottest first; those left over have no symbol */
 };
 
-/* Where one sample fell; `frames` is room to work in. */
-struct hotspot hotspot_of(const char *stack, struct strpool *strings, frame_list *frames);
+/* Where one sample fell. */
+struct hotspot hotspot_of(const struct stack *stack, struct strpool *strings);
 
 struct analysis *hotspots_create(const struct analysis_context *context);
 /* Of the threads with this tid, the one with most samples; or NULL. */

@@ -66,7 +66,7 @@ struct place *places_of_thread(struct places *places, const struct thread *threa
     return find_for(places, thread, (struct place_key){.term = (uint8_t)term}, false);
 }
 
-static enum reason sign_of(struct places *places, const char *stack)
+static enum reason sign_of(struct places *places, const struct stack *stack)
 {
     struct map_entry *entry = map_put(&places->signs, (uintptr_t)stack);
     if (!entry->number)
@@ -81,7 +81,7 @@ struct place *places_of_span(struct places *places, const struct span *span)
         return places_of_thread(places, span->thread, span->term);
     struct place_key key = {
         .term = TERM_BLOCKED,
-        .what = wait->has_site ? wait->call : wait->stack,
+        .what = wait->has_site ? (const void *)wait->call : wait->stack,
         .work = wait->object == span->thread->work ? wait->object : NULL,
         .depth = wait->depth,
         .reason = wait->has_site               ? (uint8_t)wait->reason

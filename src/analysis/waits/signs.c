@@ -57,16 +57,10 @@ static const struct {
     {"do_sigtimedwait", REASON_PARKED},
 };
 
-const char *signs_user_part(const char *stack)
+static enum reason reason_of_kernel(const struct stack *stack)
 {
-    const char *line = !stack || *stack == 'u' ? NULL : strstr(stack, "\nu");
-    return line ? line + 1 : stack && *stack == 'u' ? stack : NULL;
-}
-
-static enum reason reason_of_kernel(const frame_list *frames)
-{
-    vec_each (frame, frames)
-        for (size_t i = 0; i < COUNT_OF(signs) && frame->kernel && frame->symbol; i++)
+    stack_each (frame, stack)
+        for (size_t i = 0; i < COUNT_OF(signs) && frame->kind == FRAME_KERNEL && frame->symbol; i++)
             if (after_prefix(frame->symbol, signs[i].prefix))
                 return signs[i].reason;
     return REASON_OTHER;
@@ -74,15 +68,15 @@ static enum reason reason_of_kernel(const frame_list *frames)
 
 /* The locks of the run-time libraries of C, Rust, Java and Python. At a barrier, too, threads wake
  * each other, but nothing is held. */
-static enum reason reason_of_futex(const frame_list *frames)
+static enum reason reason_of_futex(const struct stack *stack)
 {
     static const char *const locks[] = {
         "lll_lock_wait",  "pthread_mutex_",       "pthread_rwlock_",     "lock_contended",
         "read_contended", "write_contended",      "RawMutex::lock_slow", "ObjectMonitor::Enter",
         "take_gil",       "PyEval_RestoreThread", "PyEval_AcquireThread"};
     int left = FUTEX_CALLERS;
-    vec_each (frame, frames) {
-        if (frame->kernel || !frame->symbol || left-- <= 0)
+    stack_each (frame, stack) {
+        if (frame->kind == FRAME_KERNEL || !frame->symbol || left-- <= 0)
             continue;
         if (strstr(frame->symbol, "pthread_") && strstr(frame->symbol, "join"))
             return REASON_CHILD;
@@ -95,16 +89,11 @@ static enum reason reason_of_futex(const frame_list *frames)
     return REASON_CONDITION;
 }
 
-enum reason signs_reason(const char *stack)
+enum reason signs_reason(const struct stack *stack)
 {
-    struct strpool strings = {0};
-    frame_list frames = {0};
-    stack_parse(stack, &strings, &frames);
-    enum reason reason = reason_of_kernel(&frames);
+    enum reason reason = reason_of_kernel(stack);
     if (reason == REASON_CONDITION)
-        reason = reason_of_futex(&frames);
-    vec_free(&frames);
-    strpool_free(&strings);
+        reason = reason_of_futex(stack);
     return reason;
 }
 
@@ -136,7 +125,8 @@ bool signs_is_own(const struct frame *frame)
 {
     static const char *const libraries[] = {"libc.",  "libc-",  "libpthread", "libstdc++",
                                             "libc++", "libgcc", "ld-",        "["};
-    if (frame->kernel || !frame->symbol || strcmp(frame->symbol, FRAME_TRUNCATED) == 0)
+    if (frame->kind == FRAME_KERNEL || !frame->symbol ||
+        strcmp(frame->symbol, TRUNCATED_SYMBOL) == 0)
         return false;
     for (size_t i = 0; frame->image && i < COUNT_OF(libraries); i++)
         if (after_prefix(basename(frame->image), libraries[i]))

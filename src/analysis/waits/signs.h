@@ -5,10 +5,7 @@
 #include "event/stack.h"
 
 /* It goes by the innermost kernel function that tells, and for a futex by its callers. */
-enum reason signs_reason(const char *stack);
+enum reason signs_reason(const struct stack *stack);
 
 /* A frame with a name, in user space, and not in a language's run-time library. */
 bool signs_is_own(const struct frame *frame);
-
-/* The user space part of a stack's text, or NULL if it has none. */
-const char *signs_user_part(const char *stack);

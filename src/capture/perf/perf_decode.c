@@ -62,8 +62,8 @@ static void add_switch(struct perf_decoder *decoder, struct event event, struct 
     /* No other record names a task that is outside our namespace. */
     if (head.tid == 0 && point->prev.tid)
         add(decoder,
-            (struct event){event.time_ns, 0, point->prev.comm.start, point->prev.tid,
-                           .cpu = event.cpu},
+            (struct event){
+                event.time_ns, 0, {point->prev.comm.start}, point->prev.tid, .cpu = event.cpu},
             EVENT_NAME);
     event.current = point->prev.tid;
     event.flags = (uint8_t)state;

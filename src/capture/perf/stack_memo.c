@@ -3,6 +3,7 @@
 #include <sys/syscall.h>
 
 #include "base/memory.h"
+#include "base/util.h"
 #include "capture/futex.h"
 
 #define TAKEN_SLOTS 1024
@@ -13,21 +14,22 @@ struct remembered {
     struct recollection what;
 };
 
-/* The kernel's frames come first. */
-static size_t kernel_length(const char *stack)
+static bool is_in_futex(const struct stack *stack)
 {
-    const char *user = strstr(stack, "\nu");
-    return user ? (size_t)(user - stack) : strlen(stack);
+    for (size_t i = 0; i < stack->kernel_count; i++)
+        if (stack->frames[i]->symbol && after_prefix(stack->frames[i]->symbol, "futex_wait"))
+            return true;
+    return false;
 }
 
 /* A call's arguments stay in the saved registers while it sleeps. They tell a mutex from a parked
- * worker even where the C library has no symbols. The stack's name stands in for a depth, so that
- * the processes of one program share a site wherever they are loaded. */
-static struct site site_of(const struct perf_frames *frames, const char *stack)
+ * worker even where the C library has no symbols. The stack's address stands in for a depth, so
+ * that the processes of one program share a site wherever they are loaded. */
+static struct site site_of(const struct perf_frames *frames, const struct stack *stack)
 {
     struct site site = {.call = CALL_KERNEL, .depth = map_pair((uintptr_t)stack, 0) >> 34 | 1};
     struct perf_registers known = perf_frames_registers(frames->arch);
-    if (frames->registers.left && memmem(stack, kernel_length(stack), "\tfutex_wait", 11)) {
+    if (frames->registers.left && is_in_futex(stack)) {
         site.call = SYS_futex;
         site.detail = futex_detail(perf_frames_register(frames, known.arguments[0]),
                                    (uint32_t)perf_frames_register(frames, known.arguments[1]),
@@ -37,7 +39,8 @@ static struct site site_of(const struct perf_frames *frames, const char *stack)
     return site;
 }
 
-void stack_memo_learn(struct stack_memo *memo, const struct event *parcel, const char *stack)
+void stack_memo_learn(struct stack_memo *memo, const struct event *parcel,
+                      const struct stack *stack)
 {
     const struct sample *sample = parcel_contents(parcel);
     uint64_t key = map_pair((uint64_t)parcel->value, (uint64_t)parcel->tid);
@@ -54,10 +57,9 @@ void stack_memo_learn(struct stack_memo *memo, const struct event *parcel, const
 /* Call paths that differ only in user space stay one site, whose time the reports share out. */
 static bool is_same_wait(const struct recollection *a, const struct recollection *b)
 {
-    size_t length = a->stack == b->stack ? 0 : kernel_length(a->stack);
-    return a->site.detail == b->site.detail &&
-           (a->stack == b->stack ||
-            (length == kernel_length(b->stack) && memcmp(a->stack, b->stack, length) == 0));
+    size_t count = a->stack->kernel_count;
+    return a->site.detail == b->site.detail && count == b->stack->kernel_count &&
+           memcmp(a->stack->frames, b->stack->frames, count * sizeof(const struct frame *)) == 0;
 }
 
 struct recollection stack_memo_recall(struct stack_memo *memo, int64_t place, int32_t tid,

@@ -9,11 +9,12 @@ struct stack_memo {
 };
 
 /* For a PARCEL_STACK, whose frames come to `stack`. */
-void stack_memo_learn(struct stack_memo *memo, const struct event *parcel, const char *stack);
+void stack_memo_learn(struct stack_memo *memo, const struct event *parcel,
+                      const struct stack *stack);
 
 struct recollection {
-    struct site site;  /* without a depth if no stack has shown the place */
-    const char *stack; /* the switch-out's own, or NULL */
+    struct site site;          /* without a depth if no stack has shown the place */
+    const struct stack *stack; /* the switch-out's own, or NULL */
     int64_t weight;
 };
 

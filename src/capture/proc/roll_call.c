@@ -51,7 +51,7 @@ void roll_call_cgroups(struct feed *feed, int cpu, int64_t time_ns, int32_t pid,
 void roll_call_kernel_stack(struct feed *feed, struct event answer, event_list *answers)
 {
     char text[4096];
-    bytes stack = {0};
+    frame_list frames = {0};
     if (answer.kind != EVENT_THREAD || (answer.flags & TASK_STATE_MASK) == TASK_RUNNABLE ||
         !proc_read(text, sizeof(text), "/proc/%d/task/%d/stack", (int)answer.value, answer.tid))
         return;
@@ -60,15 +60,15 @@ void roll_call_kernel_stack(struct feed *feed, struct event answer, event_list *
         const char *symbol = strsep(&line, "+.");
         const char *module = line ? strchr(line, '[') : NULL;
         if (line)
-            stack_put_frame(&stack, &(struct frame){true, symbol, module ? module : FRAME_KERNEL});
+            vec_push(&frames, (struct frame){FRAME_KERNEL, symbol, module ? module : KERNEL_IMAGE});
     }
-    if (stack.count)
-        vec_push(answers, (struct event){.name = strpool_add(
-                                             feed->strings, (const char *)stack.items, stack.count),
-                                         .tid = answer.tid,
-                                         .kind = EVENT_STACK,
-                                         .flags = ABOUT_ROLL_CALL});
-    vec_free(&stack);
+    if (frames.count)
+        vec_push(answers,
+                 (struct event){.stack = stack_intern(feed->strings, frames.items, frames.count),
+                                .tid = answer.tid,
+                                .kind = EVENT_STACK,
+                                .flags = ABOUT_ROLL_CALL});
+    vec_free(&frames);
 }
 
 static enum task_state state_of(char letter)

@@ -40,7 +40,7 @@ static void take_sample(struct sample_decoder *decoder, unsigned mode, struct cu
         return;
     }
     if (form->is_named && mode != PERF_RECORD_MISC_USER && mode != PERF_RECORD_MISC_KERNEL) {
-        mark.name = strpool_add_text(form->feed->strings, STACK_OF_GUEST);
+        mark.stack = stack_of_guest(form->feed->strings);
     } else if (form->is_named) {
         struct sample *sample = stack_form_copy(&form->stacks, body);
         sample->pid = pid;

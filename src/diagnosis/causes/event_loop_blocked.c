@@ -64,7 +64,7 @@ bool event_loop_is_held_by(const struct survey *survey, const struct site_row *s
             continue;
         size_t owner = owner_of(loop);
         if (owner < loop->view.labels.count &&
-            strcmp(loop->view.labels.items[owner], FRAME_TRUNCATED) != 0 &&
+            strcmp(loop->view.labels.items[owner], TRUNCATED_SYMBOL) != 0 &&
             is_called_from(site, loop->view.labels.items[owner]))
             return true;
     }

@@ -48,7 +48,7 @@ static void feed_profile(struct perf_data *perf, const struct deferred *deferred
 
 /* False if there is no tracepoint with it. It is the first of `count`. */
 __attribute__((noinline)) static bool resolve(struct perf_data *perf, const struct waiting *waiting,
-                                              size_t count, const char **stack)
+                                              size_t count, const struct stack **stack)
 {
     if (count > PREFETCH_AHEAD)
         __builtin_prefetch(waiting[PREFETCH_AHEAD].deferred);

@@ -72,8 +72,12 @@ static void tell_thread(struct perf_profile *profile, const struct event *about,
     known->told = true;
     known->pid = pid > 0 ? pid : known->pid;
     profile->header->source->info.sees |= SEES_PIDS;
-    vec_push(profile->events, (struct event){about->time_ns, known->pid, known->comm, about->tid,
-                                             .cpu = about->cpu, .kind = EVENT_NAME});
+    vec_push(profile->events, (struct event){about->time_ns,
+                                             known->pid,
+                                             {known->comm},
+                                             about->tid,
+                                             .cpu = about->cpu,
+                                             .kind = EVENT_NAME});
 }
 
 static struct event mark_at(const struct perf_sample *place, int64_t time_ns)
@@ -147,7 +151,7 @@ static bool apply_sample(struct perf_profile *profile, const struct perf_record 
         period =
             load_fixed(record->body.at + sample.layout->places.end - 8, 8, record->body.big_endian);
     if (profile->tasks->symbols && !profile->only_names)
-        mark.name = perf_tasks_sample_stack(profile->tasks, record, &sample);
+        mark.stack = perf_tasks_sample_stack(profile->tasks, record, &sample);
     add(profile, mark, MARK_SAMPLE, period);
     return true;
 }

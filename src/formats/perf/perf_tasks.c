@@ -163,7 +163,7 @@ static struct callchain whole_chain(struct perf_tasks *tasks, const struct perf_
     return perf_frames_unwind(&frames, tasks->symbols, sample->pid, &tasks->addresses);
 }
 
-const char *perf_tasks_stack(struct perf_tasks *tasks, struct cursor body)
+const struct stack *perf_tasks_stack(struct perf_tasks *tasks, struct cursor body)
 {
     struct perf_sample sample = {0};
     if (!perf_sample_parse(tasks->header, body, &sample))
@@ -172,15 +172,16 @@ const char *perf_tasks_stack(struct perf_tasks *tasks, struct cursor body)
     return symbols_stack(tasks->symbols, sample.pid, &chain);
 }
 
-const char *perf_tasks_sample_stack(struct perf_tasks *tasks, const struct perf_record *record,
-                                    const struct perf_sample *sample)
+const struct stack *perf_tasks_sample_stack(struct perf_tasks *tasks,
+                                            const struct perf_record *record,
+                                            const struct perf_sample *sample)
 {
     uint64_t type = sample->layout->sample_type;
     unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
     if (!(type & PERF_SAMPLE_IP) || mode == PERF_RECORD_MISC_CPUMODE_UNKNOWN)
         return NULL;
     if (mode != PERF_RECORD_MISC_KERNEL && mode != PERF_RECORD_MISC_USER)
-        return strpool_add_text(&tasks->header->source->strings, STACK_OF_GUEST);
+        return stack_of_guest(&tasks->header->source->strings);
     uint64_t address = load_fixed(record->body.at + (type & PERF_SAMPLE_IDENTIFIER ? 8 : 0), 8,
                                   record->body.big_endian);
     struct callchain chain =

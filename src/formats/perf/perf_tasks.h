@@ -22,7 +22,8 @@ bool perf_tasks_follows(uint32_t record_type);
 void perf_tasks_apply(struct perf_tasks *tasks, const struct perf_record *record);
 
 /* The stack's text, from the body of a tracepoint's sample; NULL if it has none. */
-const char *perf_tasks_stack(struct perf_tasks *tasks, struct cursor body);
+const struct stack *perf_tasks_stack(struct perf_tasks *tasks, struct cursor body);
 /* The same for a profile's sample, which has its own address at least. */
-const char *perf_tasks_sample_stack(struct perf_tasks *tasks, const struct perf_record *record,
-                                    const struct perf_sample *sample);
+const struct stack *perf_tasks_sample_stack(struct perf_tasks *tasks,
+                                            const struct perf_record *record,
+                                            const struct perf_sample *sample);

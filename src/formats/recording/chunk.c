@@ -15,7 +15,7 @@
 
 enum compression { COMPRESSION_NONE = 0, COMPRESSION_ZSTD = 1 };
 
-struct frame {
+struct framing {
     uint8_t compression;
     uint32_t stored_bytes, raw_bytes, checksum;
 };
@@ -114,7 +114,7 @@ bool chunk_put(bytes *out, const struct chunk *chunk, const struct payload *payl
     return done;
 }
 
-static bool parse_header(const uint8_t *header, struct chunk *chunk, struct frame *frame)
+static bool parse_header(const uint8_t *header, struct chunk *chunk, struct framing *frame)
 {
     if (memcmp(header, MARKER, MARKER_BYTES) != 0 || !is_sealed(header, CHUNK_HEADER_BYTES))
         return false;
@@ -135,7 +135,7 @@ static bool parse_header(const uint8_t *header, struct chunk *chunk, struct fram
 
 size_t chunk_peek(const uint8_t *data, struct chunk *chunk)
 {
-    struct frame frame = {0};
+    struct framing frame = {0};
     parse_header(data, chunk, &frame);
     return CHUNK_HEADER_BYTES + (size_t)frame.stored_bytes;
 }
@@ -159,7 +159,7 @@ static enum chunk_outcome skip_damage(struct input *input)
     return CHUNK_DAMAGED;
 }
 
-static bool unpack(const struct frame *frame, const uint8_t *stored, bytes *payload,
+static bool unpack(const struct framing *frame, const uint8_t *stored, bytes *payload,
                    ZSTD_DCtx *zstd)
 {
     payload->count = 0;
@@ -175,7 +175,7 @@ static bool unpack(const struct frame *frame, const uint8_t *stored, bytes *payl
 enum chunk_outcome chunk_read(struct input *input, struct chunk *chunk, bytes *payload,
                               ZSTD_DCtx *zstd, struct error *error)
 {
-    struct frame frame;
+    struct framing frame;
     if (!input_fill(input, CHUNK_HEADER_BYTES, error))
         return CHUNK_FAILED;
     if (input_left(input) < CHUNK_HEADER_BYTES)

@@ -64,6 +64,8 @@ struct columns_decoder {
     VEC(uint64_t) predictions; /* a row of `width` for each CPU */
     uint32_t width;
     VEC(const char *) strings;
+    struct strpool *pool;
+    struct map stacks; /* by their text, of all chunks so far */
     int64_t time_ns, end_ns;
     const char *excess; /* the limit that made it fail to open, in words; or NULL */
 };

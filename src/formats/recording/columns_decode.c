@@ -1,4 +1,5 @@
 #include "base/util.h"
+#include "event/stack_text.h"
 #include "formats/recording/columns.h"
 
 /* Leaves room to add up many values. */
@@ -61,7 +62,11 @@ static void open_column(struct columns_decoder *decoder, struct column_reader *c
 bool columns_open(struct columns_decoder *decoder, const struct chunk *chunk, const bytes *payload,
                   struct strpool *strings)
 {
+    struct map stacks = decoder->stacks;
+    decoder->stacks = (struct map){0};
     columns_decoder_free(decoder);
+    decoder->stacks = stacks;
+    decoder->pool = strings;
     decoder->time_ns = chunk->start_ns;
     decoder->end_ns = chunk->end_ns;
     decoder->width = COMMON_PLACES;
@@ -160,6 +165,15 @@ static inline bool advance_time(struct columns_decoder *decoder, struct column_r
     return true;
 }
 
+__attribute__((noinline)) static const struct stack *stack_of(struct columns_decoder *decoder,
+                                                              const char *text)
+{
+    struct map_entry *entry = map_put(&decoder->stacks, (uintptr_t)text);
+    if (!entry->pointer)
+        entry->pointer = (void *)stack_text_parse(text, decoder->pool);
+    return entry->pointer;
+}
+
 static inline bool decode_fields(struct columns_decoder *decoder, uint8_t kind, struct event *event)
 {
     struct column_reader *columns = decoder->columns[kind];
@@ -177,6 +191,8 @@ static inline bool decode_fields(struct columns_decoder *decoder, uint8_t kind, 
                                 kind == EVENT_GAP ? EVENT_MAX_LOST : MAX_VALUE, &valid);
     event->name =
         decoder->strings.items[get(columns, FIELD_NAME, row, decoder->strings.count - 1, &valid)];
+    if (event->name && event_has_stack(kind))
+        event->stack = stack_of(decoder, event->name);
     row[kind == EVENT_SWITCH ? PLACE_RUNNING : PLACE_UNREAD] = (uint64_t)event->tid;
     return valid;
 }
@@ -203,5 +219,6 @@ void columns_decoder_free(struct columns_decoder *decoder)
 {
     vec_free(&decoder->predictions);
     vec_free(&decoder->strings);
+    map_free(&decoder->stacks);
     memset(decoder, 0, sizeof(*decoder));
 }

@@ -1,4 +1,5 @@
 #include "base/util.h"
+#include "event/stack_text.h"
 #include "formats/recording/columns.h"
 
 static const uint8_t predictors[EVENT_KINDS][FIELDS] = {
@@ -25,15 +26,26 @@ static const uint8_t predictors[EVENT_KINDS][FIELDS] = {
     [EVENT_MARK] = {[FIELD_TID] = PREDICT_RUNNING, [FIELD_VALUE] = PREDICT_PREVIOUS},
 };
 
-static int64_t string_number(struct columns_encoder *encoder, const char *name)
+static void put_string(struct columns_encoder *encoder, const struct event *event)
 {
-    if (!name)
+    bytes text = {0};
+    if (event_has_stack(event->kind))
+        stack_text_put(&text, event->stack);
+    else
+        bytes_put(&text, event->name, strlen(event->name));
+    bytes_put_varint(&encoder->strings, text.count);
+    bytes_put(&encoder->strings, text.items, text.count);
+    vec_free(&text);
+}
+
+static int64_t string_number(struct columns_encoder *encoder, const struct event *event)
+{
+    if (!event->name)
         return 0;
-    struct map_entry *entry = map_put(&encoder->string_numbers, (uintptr_t)name);
+    struct map_entry *entry = map_put(&encoder->string_numbers, (uintptr_t)event->name);
     if (!entry->number) {
         entry->number = (int64_t)encoder->string_numbers.count;
-        bytes_put_varint(&encoder->strings, strlen(name));
-        bytes_put(&encoder->strings, name, strlen(name));
+        put_string(encoder, event);
     }
     return entry->number;
 }
@@ -85,7 +97,7 @@ void columns_encode(struct columns_encoder *encoder, const struct event *event)
     put(encoder, event, FIELD_TID, event->tid);
     put(encoder, event, FIELD_CURRENT, event->current);
     put(encoder, event, FIELD_VALUE, event->value);
-    put(encoder, event, FIELD_NAME, string_number(encoder, event->name));
+    put(encoder, event, FIELD_NAME, string_number(encoder, event));
     encoder->counts[event->kind]++;
     if (event->kind == EVENT_SWITCH)
         *vec_at(&encoder->running, event->cpu) = event->tid;

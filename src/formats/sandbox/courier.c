@@ -12,6 +12,7 @@
 
 #include "base/memory.h"
 #include "event/event.h"
+#include "event/stack_text.h"
 
 #define MOST_MEMORY ((rlim_t)384 << 20)
 #define PATIENCE_S 5
@@ -84,7 +85,9 @@ bool courier_send(struct courier *courier, const struct tracepoint *point)
                             "an event is about CPU %" PRIu32 ", and the limit is %d CPUs",
                             (uint32_t)point->cpu, EVENT_MAX_CPUS);
     struct letter letter = {*point, .offset = courier->notes->offset};
-    struct text stack = {point->stack, point->stack ? strlen(point->stack) : 0};
+    bytes lines = {0};
+    stack_text_put(&lines, point->stack);
+    struct text stack = {(const char *)lines.items, lines.count};
     struct text *texts[] = LETTER_TEXTS(letter.point, stack);
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         texts[i]->length = (size_t)min64((int64_t)texts[i]->length, COURIER_MOST_TEXT);
@@ -96,6 +99,7 @@ bool courier_send(struct courier *courier, const struct tracepoint *point)
             putc_unlocked('\0', courier->out);
         }
     }
+    vec_free(&lines);
     courier_progress(courier);
     return true;
 }

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "event/stack_text.h"
 #include "formats/translator.h"
 
 #define BATCH_EVENTS 8192
@@ -65,7 +66,7 @@ static bool receive(struct isolated *isolated, struct tracepoint *point)
     struct letter letter;
     if (fread_unlocked(&letter, sizeof(letter), 1, isolated->letters) != 1)
         return false;
-    struct text stack = {letter.point.stack, letter.stack_length};
+    struct text stack = {(const char *)letter.point.stack, letter.stack_length};
     struct text *texts[] = LETTER_TEXTS(letter.point, stack);
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
         if (!texts[i]->start) {
@@ -80,8 +81,7 @@ static bool receive(struct isolated *isolated, struct tracepoint *point)
     }
     *point = letter.point;
     isolated->offset = letter.offset;
-    point->stack =
-        stack.start ? strpool_add(&isolated->source.strings, stack.start, stack.length) : NULL;
+    point->stack = stack.start ? stack_text_parse(stack.start, &isolated->source.strings) : NULL;
     isolated->source.info.sees |= point->stack ? SEES_STACKS : 0;
     return makes_sense(point);
 }

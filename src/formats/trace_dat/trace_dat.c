@@ -29,7 +29,8 @@ struct reader {
     struct tracing_data *tracing;
     const struct tep_format_field *callers; /* of the event kernel_stack, or NULL */
     VEC(struct tep_record *) heap;          /* each CPU's next record, the oldest first */
-    bytes stack;
+    frame_list frames;
+    struct strpool stacks;
 };
 
 static bool decode(struct reader *reader, const struct tep_record *record, struct tracepoint *point)
@@ -141,27 +142,26 @@ static bool check_silence(struct courier *courier)
 }
 
 /* With `trace-cmd record -T`, each event's kernel stack is the next record on its CPU. */
-static const char *stack_of(struct reader *reader, struct tep_record *record)
+static const struct stack *stack_of(struct reader *reader, struct tep_record *record)
 {
     const struct tep_format_field *field = reader->callers;
     if (!field || !record || record->missed_events || record->size < 2 ||
         tep_data_type(reader->tep, record) != field->event->id)
         return NULL;
     int step = tep_get_header_page_size(reader->tep) == 4 ? 4 : 8; /* the kernel's long */
-    reader->stack.count = 0;
+    reader->frames.count = 0;
     for (int at = field->offset, depth = 0;
          at >= 0 && at <= record->size - step && depth < MOST_FRAMES; at += step, depth++) {
         uint64_t address = tep_read_number(reader->tep, (uint8_t *)record->data + at, step);
         if (!address || address == UINT64_MAX >> (64 - 8 * step))
             break;
         const char *symbol = tep_find_function(reader->tep, address);
-        stack_put_frame(&reader->stack, &(struct frame){.kernel = true,
-                                                        .symbol = symbol,
-                                                        .image = FRAME_KERNEL,
-                                                        .address = symbol ? 0 : address});
+        vec_push(&reader->frames, (struct frame){.kind = FRAME_KERNEL,
+                                                 .symbol = symbol,
+                                                 .image = KERNEL_IMAGE,
+                                                 .address = symbol ? 0 : address});
     }
-    vec_push(&reader->stack, '\0');
-    return reader->stack.count > 1 ? (const char *)reader->stack.items : NULL;
+    return stack_intern(&reader->stacks, reader->frames.items, reader->frames.count);
 }
 
 static bool send(struct reader *reader, const struct tep_record *record, struct tep_record *next)

@@ -134,11 +134,11 @@ static void add_profile(struct digest *digest, const struct profile *profile)
             digest_add(digest, (struct measure){MEASURE_SYMBOL, WHOLE_IMAGE, image, FOOTING_SAMPLES,
                                                 .amount = row->share});
         if (image && row->function.flaw && strcmp(row->function.symbol, NO_SYMBOLS) == 0)
-            map_put(&digest->causes, (uintptr_t)keep(digest, image))->pointer =
-                (void *)frame_note(&(struct frame){.kernel = row->function.kernel,
-                                                   .image = row->function.path,
-                                                   .flaw = row->function.flaw},
-                                   digest->strings);
+            map_put(&digest->causes, (uintptr_t)keep(digest, image))->pointer = (void *)frame_note(
+                &(struct frame){.kind = row->function.kernel ? FRAME_KERNEL : FRAME_NATIVE,
+                                .image = row->function.path,
+                                .flaw = row->function.flaw},
+                digest->strings);
     }
     const struct audit *audit = audit_of(profile->audit);
     const struct audit_part *threads = event->threads.rows;

@@ -45,8 +45,9 @@ const struct column line_columns[] = {
 
 static size_t number_of(struct functions *functions, const struct frame *frame)
 {
-    struct function_row row = {function_of(frame, functions->strings),
-                               frame && functions->by_line ? frame->line : NULL};
+    struct function_row row = {
+        function_of(frame, functions->strings),
+        frame && functions->by_line ? frame_source_line(frame, functions->strings) : NULL};
     struct map_entry *entry =
         map_put(&functions->numbers, map_pair(function_key(&row.function), (uintptr_t)row.line));
     if (!entry->number) {
@@ -69,13 +70,13 @@ static void add_call(struct functions *functions, size_t callee, size_t caller,
 }
 
 /* Outermost first, so that a recursive function's caller is the one that began it. */
-static void add_callers(struct functions *functions, const frame_list *frames,
+static void add_callers(struct functions *functions, const struct stack *stack,
                         struct sample_sum sum)
 {
     size_t caller = SIZE_MAX;
     functions->stacks++;
-    for (size_t i = frames->count ? frames->count : 1; i-- > 0;) {
-        size_t number = number_of(functions, frames->count ? &frames->items[i] : NULL);
+    for (size_t i = stack ? stack->count : 1; i-- > 0;) {
+        size_t number = number_of(functions, stack_frames(stack)[i]);
         struct function_row *row = &functions->rows.items[number];
         if (row->last_stack != functions->stacks) {
             row->last_stack = functions->stacks;
@@ -89,14 +90,14 @@ static void add_callers(struct functions *functions, const frame_list *frames,
 }
 
 /* Shares hold weights until the finish. */
-void functions_add(struct functions *functions, const frame_list *frames, struct sample_sum sum)
+void functions_add(struct functions *functions, const struct stack *stack, struct sample_sum sum)
 {
-    size_t leaf = number_of(functions, frames->count ? frames->items : NULL);
+    size_t leaf = number_of(functions, *stack_frames(stack));
     functions->rows.items[leaf].samples += sum.count;
     functions->rows.items[leaf].share += sum.weight;
     sample_sum_add(&functions->all, sum);
     if (functions->with_callers)
-        add_callers(functions, frames, sum);
+        add_callers(functions, stack, sum);
 }
 
 /* Wilson's, which stays honest near 0 and 1. */

@@ -33,7 +33,7 @@ struct functions {
 
 extern const struct column function_columns[], line_columns[];
 
-void functions_add(struct functions *functions, const frame_list *frames, struct sample_sum sum);
+void functions_add(struct functions *functions, const struct stack *stack, struct sample_sum sum);
 /* Largest first. Nothing can be added afterwards. */
 struct table functions_finish(struct functions *functions);
 void functions_free(struct functions *functions);

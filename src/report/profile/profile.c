@@ -50,19 +50,18 @@ static void add_stack(struct profile *profile, struct profile_stack *stack)
 {
     if (profile->options.callers)
         stack->view = stack_read(&profile->reader, stack->stack);
-    else
-        stack_read_leaf(&profile->reader, stack->stack);
-    functions_add(&profile->functions, &profile->reader.frames, stack->sum);
+    else if (stack->stack)
+        stack_note_frame(&profile->reader, stack->stack->frames[0]);
+    functions_add(&profile->functions, stack->stack, stack->sum);
     if (profile->options.lines)
-        functions_add(&profile->lines, &profile->reader.frames, stack->sum);
+        functions_add(&profile->lines, stack->stack, stack->sum);
 }
 
 static int compare_stacks(const void *left, const void *right)
 {
     const struct profile_stack *a = left, *b = right;
-    return a->sum.weight != b->sum.weight
-               ? compare_reals(b->sum.weight, a->sum.weight)
-               : strcmp(a->stack ? a->stack : "", b->stack ? b->stack : "");
+    return a->sum.weight != b->sum.weight ? compare_reals(b->sum.weight, a->sum.weight)
+                                          : stack_compare(a->stack, b->stack);
 }
 
 /* Each rounding is carried into the next, so that many small stacks keep their weight. */

@@ -17,7 +17,7 @@ struct profile_stack {
     double share;
     struct stack_view view;
 
-    const char *stack;
+    const struct stack *stack;
     int32_t event;
     struct sample_sum sum;
 };

@@ -55,7 +55,7 @@ struct account {
 
 /* The samples of threads of one name that each had few, and the threads that had none. */
 struct pool {
-    VEC(const char *) stacks;
+    VEC(const struct stack *) stacks;
     size_t next;
     double spare_ns; /* what they stand for beyond the time of their own threads */
 };
@@ -119,28 +119,29 @@ static void on_mark(struct sink *sink, const struct mark *mark)
 }
 
 /* Off a CPU the innermost frames are the scheduler's, and say nothing. */
-static const struct frame *telling_frame(const frame_list *frames, enum term term)
+static const struct frame *telling_frame(const struct stack *stack, enum term term)
 {
     const struct frame *best = NULL;
-    vec_each (frame, frames) {
+    stack_each (frame, stack) {
         if (term == TERM_RUNNING || signs_is_own(frame))
             return frame;
-        bool is_scheduler = frame->kernel && frame->symbol && strstr(frame->symbol, "schedule");
-        if ((!best && !is_scheduler) || (best && best->kernel && !frame->kernel))
+        bool is_scheduler =
+            frame->kind == FRAME_KERNEL && frame->symbol && strstr(frame->symbol, "schedule");
+        if ((!best && !is_scheduler) ||
+            (best && best->kind == FRAME_KERNEL && frame->kind != FRAME_KERNEL))
             best = frame;
     }
     return best;
 }
 
-static const struct shown *show(struct wall *wall, const char *stack, enum term term)
+static const struct shown *show(struct wall *wall, const struct stack *stack, enum term term)
 {
     struct map_entry *entry = map_put(&wall->shown, map_pair((uintptr_t)stack, term));
     if (entry->pointer)
         return entry->pointer;
     struct shown *shown = entry->pointer = NEW(struct shown);
     shown->view = stack_read(&wall->reader, stack);
-    struct function function =
-        function_of(telling_frame(&wall->reader.frames, term), &wall->reader.strings);
+    struct function function = function_of(telling_frame(stack, term), &wall->reader.strings);
     struct map_entry *number = map_put(&wall->numbers, map_pair(function_key(&function), term));
     if (!number->number) {
         vec_push(&wall->symbols, (struct wall_symbol){function, state_name(term),
@@ -151,8 +152,9 @@ static const struct shown *show(struct wall *wall, const char *stack, enum term 
     return shown;
 }
 
-static void add_row(struct wall *wall, struct identity who, enum term term, const char *stack,
-                    int64_t time_ns, int64_t inferred_ns, int64_t samples)
+static void add_row(struct wall *wall, struct identity who, enum term term,
+                    const struct stack *stack, int64_t time_ns, int64_t inferred_ns,
+                    int64_t samples)
 {
     if (!time_ns)
         return;
@@ -231,7 +233,8 @@ static void add_unsampled(struct wall *wall)
 {
     vec_each (thread, &wall->unsampled) {
         struct pool *pool = map_get(&wall->pools, (uintptr_t)thread->who.comm);
-        const char *stack = pool ? pool->stacks.items[pool->next++ % pool->stacks.count] : NULL;
+        const struct stack *stack =
+            pool ? pool->stacks.items[pool->next++ % pool->stacks.count] : NULL;
         int64_t inferred_ns = stack ? at_most(thread->on_cpu_ns, pool->spare_ns) : 0;
         if (inferred_ns)
             pool->spare_ns = fmax(0, pool->spare_ns - (double)inferred_ns);

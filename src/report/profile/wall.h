@@ -15,7 +15,7 @@ struct wall_stack {
     const char *comm, *state;
     int64_t time_ns, inferred_ns;
     struct stack_view view;
-    const char *stack;
+    const struct stack *stack;
     enum term term;
 };
 

@@ -6,7 +6,7 @@
 static bool is_hidden(const struct frame *frame)
 {
     static const char *const hidden[] = {"schedule", "__schedule", "preempt_schedule"};
-    for (size_t i = 0; frame->kernel && frame->symbol && i < COUNT_OF(hidden); i++)
+    for (size_t i = 0; frame->kind == FRAME_KERNEL && frame->symbol && i < COUNT_OF(hidden); i++)
         if (strcmp(frame->symbol, hidden[i]) == 0)
             return true;
     return false;
@@ -21,13 +21,11 @@ static void add_note(struct backtraces *traces, const char *note)
         vec_push(&traces->notes, note);
 }
 
-static struct backtrace *parse(struct backtraces *traces, const char *stack)
+static struct backtrace *describe(struct backtraces *traces, const struct stack *stack)
 {
-    frame_list frames = {0};
     struct backtrace trace = {0};
     AUTO_FREE char *text = NULL;
-    stack_parse(stack, &traces->strings, &frames);
-    vec_each (frame, &frames) {
+    stack_each (frame, stack) {
         if (is_hidden(frame) || trace.labels.count == traces->most_frames)
             continue;
         const char *label = frame_label(frame, &traces->strings);
@@ -35,7 +33,6 @@ static struct backtrace *parse(struct backtraces *traces, const char *stack)
         memory_append(&text, "%s%s", text ? " <- " : "", label);
         add_note(traces, frame_note(frame, &traces->strings));
     }
-    vec_free(&frames);
     if (!trace.labels.items)
         return NULL;
 
@@ -50,14 +47,14 @@ static struct backtrace *parse(struct backtraces *traces, const char *stack)
     return entry->pointer;
 }
 
-const struct backtrace *backtraces_get(struct backtraces *traces, const char *stack)
+const struct backtrace *backtraces_get(struct backtraces *traces, const struct stack *stack)
 {
     if (!stack)
         return NULL;
     struct map_entry *entry = map_find(&traces->by_stack, (uintptr_t)stack);
     if (!entry) {
         entry = map_put(&traces->by_stack, (uintptr_t)stack);
-        entry->pointer = parse(traces, stack);
+        entry->pointer = describe(traces, stack);
     }
     return entry->pointer;
 }

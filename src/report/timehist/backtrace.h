@@ -1,8 +1,8 @@
 /* Stacks as perf sched shows them: a few frames, without the scheduler's own. Each distinct stack
- * is parsed once. */
+ * is described once. */
 #pragma once
 
-#include "base/strpool.h"
+#include "event/stack.h"
 #include "report/table.h"
 
 /* Stacks that look the same once they are cut short share one. */
@@ -20,7 +20,7 @@ struct backtraces {
 };
 
 /* NULL if the stack, which may be NULL, has no frame to show. */
-const struct backtrace *backtraces_get(struct backtraces *traces, const char *stack);
+const struct backtrace *backtraces_get(struct backtraces *traces, const struct stack *stack);
 void backtraces_free(struct backtraces *traces);
 
 static inline struct words backtrace_words(const struct backtrace *trace)

@@ -21,7 +21,7 @@ struct departure {
     int64_t time_ns;
     struct thread thread;
     struct process process;
-    const char *stack;
+    const struct stack *stack;
 };
 
 struct prelude {

@@ -97,7 +97,7 @@ static const char *state_letter(enum task_state state)
     return letters[state];
 }
 
-static const struct backtrace *chain_of(struct timehist *timehist, const char *stack)
+static const struct backtrace *chain_of(struct timehist *timehist, const struct stack *stack)
 {
     bool shown = timehist_shows_stacks(&timehist->options);
     return shown ? backtraces_get(&timehist->run->backtraces, stack) : NULL;
@@ -123,7 +123,7 @@ __attribute__((noinline)) static void put_switch(struct timehist *timehist,
     row.premigration_ns = thread ? arrival->unmoved_ns : 0;
     row.run_ns = slice->whole ? slice->end_ns - slice->start_ns : NO_VALUE;
     row.state = thread ? state_letter(slice->wait->state) : "I";
-    const char *stack = thread ? slice->wait->stack : last ? last->stack : NULL;
+    const struct stack *stack = thread ? slice->wait->stack : last ? last->stack : NULL;
     const struct backtrace *chain = chain_of(timehist, stack);
     row.stack = backtrace_words(chain);
     row.stack_text = chain ? chain->text : NULL;

@@ -42,17 +42,17 @@ static int locate(const void *key, const void *item)
     return (address >= range->end) - (address < range->start);
 }
 
-const char *lines_find(const struct lines *lines, uint64_t address, struct strpool *strings)
+void lines_find(const struct lines *lines, uint64_t address, struct frame *frame)
 {
     if (!lines->ranges.count)
-        return NULL;
+        return;
     struct unit_range *range =
         bsearch(&address, lines->ranges.items, lines->ranges.count, sizeof(*range), locate);
     Dwarf_Line *line = range ? dwarf_getsrc_die(&range->unit, address) : NULL;
     const char *path = line ? dwarf_linesrc(line, NULL, NULL) : NULL;
     int number = 0;
     if (!path || dwarf_lineno(line, &number) != 0 || !number)
-        return NULL;
-    AUTO_FREE char *text = memory_printf("%s:%d", path, number);
-    return strpool_add_text(strings, text);
+        return;
+    frame->file = path;
+    frame->line = (uint32_t)number;
 }

@@ -3,6 +3,7 @@
 
 #include <elfutils/libdw.h>
 
+#include "event/stack.h"
 #include "symbol/elf/elf_file.h"
 
 struct unit_range {
@@ -19,5 +20,5 @@ struct lines {
 bool lines_load(struct lines *lines, const struct elf_file *file);
 void lines_free(struct lines *lines);
 
-/* "path:number" for the image's own `address`, or NULL. */
-const char *lines_find(const struct lines *lines, uint64_t address, struct strpool *strings);
+/* Sets the frame's file and line, if the image's own `address` has them. */
+void lines_find(const struct lines *lines, uint64_t address, struct frame *frame);
