@@ -63,3 +63,9 @@ def live_tests_need_a_backend(request):
     """A live test that chooses none runs on the best."""
     if request.path.name.startswith("test_live_") and "backend" not in request.fixturenames:
         request.getfixturevalue("has_bpf")
+
+
+@pytest.fixture
+def home(tmp_path, monkeypatch):
+    """perf keeps its cache there."""
+    monkeypatch.setenv("HOME", str(tmp_path))

@@ -1,6 +1,5 @@
 """The names in the stacks of perf.data files: made by a generator, and by perf itself."""
 
-import collections
 import os
 import random
 import re
@@ -8,22 +7,14 @@ import shutil
 from pathlib import Path
 
 import pytest
+from named import BASE, ID, KERNEL_BASE, LIBRARY, PID, TID, Frame, addresses, in_library, leaves
+from named import library, perf, stacks, user_stacks
 from perf_data import KERNEL, PerfData
-from recording import STACK, SWITCH, chunks, events
-from support import build, cannot_run, refusal, run
+from recording import chunks
+from support import build, refusal, run
 
-PID, TID = 10, 11
-BASE, KERNEL_BASE = 0x7F0000000000, 0xFFFFFFFF81000000
-ID = "ab" + "cd" * 19
-Frame = collections.namedtuple("Frame", "side symbol image address flaw id", defaults=[""] * 3)
+pytestmark = pytest.mark.usefixtures("home")
 
-LIBRARY = """
-static int hidden(int x) { return x * 3 + 1; }
-int before(int x) { return x + 1; }
-static int helper(int x) { return hidden(x) * hidden(x + 1); }
-int exported(int x) { return helper(x) + 2; }
-int __GI___exported(int) __attribute__((alias("exported")));
-"""
 MANGLED = """
 namespace app { template <class T> struct Queue { void pop(T, int) {} }; }
 template struct app::Queue<long>;
@@ -60,44 +51,6 @@ int main(int argc, char **argv)
 """
 PLUGIN = "int calls; void plugin(void (*call)(void)) { call(); calls++; }"
 EARLY = "int usleep(int), n; __attribute__((constructor)) void early() { usleep(5000); n++; }"
-
-
-@pytest.fixture(autouse=True)
-def home(tmp_path, monkeypatch):
-    """perf keeps its cache there."""
-    monkeypatch.setenv("HOME", str(tmp_path))
-
-
-def library(name="lib.so", source=LIBRARY, id=ID, **options):
-    return build(name, source, "-shared", "-fPIC", f"-Wl,--build-id=0x{id}", **options)
-
-
-def addresses(path):
-    lines = run("--defined-only", path, program="nm").stdout.splitlines()
-    return {name: int(address, 16) for address, _, name in map(str.split, lines)}
-
-
-def stacks(trace, *words):
-    """Each is checked to come just before the switch that it belongs to."""
-    run("record", "-f", "-i", trace, "-o", "out.trace", *words)
-    found, all = [], events(Path("out.trace"))
-    for event, next in zip(all, all[1:]):
-        if event.kind == STACK:
-            assert (next.kind, next.current, next.time) == (SWITCH, event.tid, event.time)
-            found.append([Frame(*line.split("\t")) for line in event.name.splitlines()])
-    return found
-
-
-def in_library(path, places, id=ID, **form):
-    """A trace that blocks once at each address of the file."""
-    trace = PerfData(chains=True, **form).mmap(None, 0, PID, BASE, path)
-    for ms, place in enumerate(places):
-        trace.switch(ms, 0, TID, "S", TID, user=[BASE + place])
-    return trace.build_id(path, id) if id else trace
-
-
-def leaves(trace, *words):
-    return [stack[0] for stack in stacks(trace, *words)]
 
 
 @pytest.mark.parametrize("form", [{}, dict(pipe=True), dict(order=">", zstd=81)])
@@ -221,6 +174,11 @@ def test_another_kernel_is_named_only_from_perfs_cache(save):
     assert [frame.symbol for frame in stacks(trace)[0]] == ["__schedule", "schedule", ""]
 
 
+def test_perfs_first_cache_had_a_file_for_the_kernels_id(save):
+    write_kallsyms(Path(".debug/.build-id", ID[:2], ID[2:]))
+    assert leaves(save(in_kernel([0x210])))[0].symbol == "__schedule"
+
+
 def test_kallsyms_is_moved_to_where_the_kernel_was(save):
     trace = save(in_kernel([0x210, 0x400]))
     (stack,) = stacks(trace, "--kallsyms", write_kallsyms(Path("kallsyms")))
@@ -232,6 +190,7 @@ def test_a_vmlinux_of_the_same_build_names_the_kernel(save, id, symbol):
     at = addresses(library("vmlinux", "void _text(void) {}" + LIBRARY, id))
     trace = save(in_kernel([at["helper"] - at["_text"]]))
     assert leaves(trace, "--vmlinux", "vmlinux")[0].symbol == symbol
+    assert leaves(trace, "--symfs", ".")[0].symbol == symbol
 
 
 def test_symfs_holds_another_machines_files_and_debug_files(save):
@@ -248,17 +207,6 @@ def test_symfs_holds_another_machines_files_and_debug_files(save):
 def test_a_path_that_cannot_be_read_is_refused(save, option):
     line = refusal("record", "-i", save(in_kernel([0])), "-o", "out", option, "nowhere")
     assert f"cannot read {option} nowhere: No such file" in line
-
-
-def perf(*words):
-    if os.geteuid() != 0:
-        cannot_run("perf needs root to record the scheduler")
-    # perf mounts tracefs if it finds none, which must not outlast the test.
-    run("--mount", "perf", *words, program="unshare")
-
-
-def user_stacks(*words):
-    return {" ".join(f.symbol or "?" for f in stack if f.side == "u") for stack in stacks(*words)}
 
 
 @pytest.mark.parametrize(

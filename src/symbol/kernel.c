@@ -24,7 +24,7 @@ static struct build_id running_build_id(void)
 static void load_kallsyms(struct kernel *kernel, const char *path,
                           const struct kernel_identity *identity)
 {
-    if (path)
+    if (!kernel->functions.symbols.count)
         kernel->shift = kallsyms_read(path, identity, &kernel->kallsyms, &kernel->functions);
 }
 
@@ -43,12 +43,11 @@ static uint64_t find_anchor(const struct elf_file *file, const char *anchor)
     return 0;
 }
 
-static void load_vmlinux(struct kernel *kernel, const char *path, const struct build_id *id,
+/* It is open. */
+static void load_vmlinux(struct kernel *kernel, const struct build_id *id,
                          const struct kernel_identity *identity)
 {
     struct elf_file *file = &kernel->vmlinux;
-    if (!path || !elf_file_open(file, path))
-        return;
     uint64_t anchor = identity->anchor ? find_anchor(file, identity->anchor) : 0;
     if ((id->size && !build_id_equal(id, &file->build_id)) || (identity->anchor && !anchor)) {
         elf_file_close(file);
@@ -61,7 +60,33 @@ static void load_vmlinux(struct kernel *kernel, const char *path, const struct b
     kernel->shift = anchor ? identity->anchor_address - anchor : 0;
 }
 
-void kernel_load(struct kernel *kernel, const struct symbol_options *options,
+/* The same name in perf's cache can be that of a folder, or of a vmlinux. */
+static bool is_text(const char *path)
+{
+    struct stat status;
+    struct elf_file file = {0};
+    bool is = stat(path, &status) == 0 && S_ISREG(status.st_mode) && !elf_file_open(&file, path);
+    elf_file_close(&file);
+    return is;
+}
+
+static void load_cached_kallsyms(struct kernel *kernel, const struct stores *stores,
+                                 const struct build_id *id, const struct kernel_identity *identity)
+{
+    path_list names = {0};
+    vec_each (cache, &stores->caches)
+        stores_add_names(*cache, id, "[kernel.kallsyms]", &names);
+    vec_each (name, &names) {
+        AUTO_FREE char *inside = memory_printf("%s/kallsyms", *name);
+        if (is_text(inside))
+            load_kallsyms(kernel, inside, identity);
+        else if (is_text(*name))
+            load_kallsyms(kernel, *name, identity);
+    }
+    path_list_free(&names);
+}
+
+void kernel_load(struct kernel *kernel, const struct symbol_options *options, struct stores *stores,
                  const struct kernel_identity *identity)
 {
     struct build_id id = build_id_from(identity->build_id, identity->build_id_size);
@@ -70,21 +95,22 @@ void kernel_load(struct kernel *kernel, const struct symbol_options *options,
         return;
     }
     if (options->vmlinux) {
-        load_vmlinux(kernel, options->vmlinux, &id, identity);
+        if (elf_file_open(&kernel->vmlinux, options->vmlinux))
+            load_vmlinux(kernel, &id, identity);
         return;
     }
     /* Without an anchor, a table from another boot would give other functions' names. */
     if (!identity->anchor)
         return;
     struct build_id running = running_build_id();
-    AUTO_FREE char *cached_kallsyms = build_id_in_perf_cache(&id, "kallsyms");
-    AUTO_FREE char *cached_vmlinux = build_id_in_perf_cache(&id, "elf");
     if (build_id_equal(&id, &running))
         load_kallsyms(kernel, "/proc/kallsyms", identity);
-    if (!kernel->functions.symbols.count)
-        load_kallsyms(kernel, cached_kallsyms, identity);
-    if (!kernel->functions.symbols.count)
-        load_vmlinux(kernel, cached_vmlinux, &id, identity);
+    load_cached_kallsyms(kernel, stores, &id, identity);
+    struct search search = {stores, &(struct mapping){.path = "vmlinux"}, id};
+    vec_push(&search.roots, memory_printf("%s", ""));
+    if (!kernel->functions.symbols.count && search_open(&search, ELF_SYMBOLS, &kernel->vmlinux))
+        load_vmlinux(kernel, &id, identity);
+    path_list_free(&search.roots);
 }
 
 void kernel_free(struct kernel *kernel)

@@ -1,7 +1,7 @@
 /* The kernel's functions, from kallsyms or a vmlinux file. A zeroed one knows none. */
 #pragma once
 
-#include "symbol/elf/elf_file.h"
+#include "symbol/elf/search.h"
 
 struct kernel {
     struct symtab functions;
@@ -10,7 +10,7 @@ struct kernel {
     uint64_t shift; /* of the traced kernel's addresses from those in the table */
 };
 
-void kernel_load(struct kernel *kernel, const struct symbol_options *options,
+void kernel_load(struct kernel *kernel, const struct symbol_options *options, struct stores *stores,
                  const struct kernel_identity *identity);
 void kernel_free(struct kernel *kernel);
 

@@ -57,7 +57,8 @@ bool symbols_check_options(const struct symbol_options *options, struct error *e
 static struct kernel *loaded_kernel(struct symbols *symbols)
 {
     if (!symbols->kernel_loaded)
-        kernel_load(&symbols->kernel, &symbols->shelf.options, &symbols->identity);
+        kernel_load(&symbols->kernel, &symbols->shelf.options, &symbols->shelf.stores,
+                    &symbols->identity);
     symbols->kernel_loaded = true;
     return &symbols->kernel;
 }
@@ -66,7 +67,7 @@ struct symbols *symbols_create(const struct symbol_options *options, struct strp
 {
     struct symbols *symbols = NEW(struct symbols);
     symbols->strings = strings;
-    symbols->shelf.options = *options;
+    shelf_init(&symbols->shelf, options);
     if (options->live)
         loaded_kernel(symbols);
     return symbols;

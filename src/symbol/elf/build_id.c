@@ -1,6 +1,5 @@
 #include "symbol/elf/build_id.h"
 
-#include "base/memory.h"
 #include "base/util.h"
 
 struct build_id build_id_from(const void *data, size_t size)
@@ -22,13 +21,4 @@ struct build_id_text build_id_text(const struct build_id *id)
     for (size_t i = 0; i < id->size; i++)
         snprintf(hex.text + 2 * i, 3, "%02x", id->bytes[i]);
     return hex;
-}
-
-char *build_id_in_perf_cache(const struct build_id *id, const char *name)
-{
-    const char *home = getenv("HOME");
-    struct build_id_text hex = build_id_text(id);
-    if (!home || !id->size)
-        return NULL;
-    return memory_printf("%s/.debug/.build-id/%.2s/%s/%s", home, hex.text, hex.text + 2, name);
 }

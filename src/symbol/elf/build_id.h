@@ -17,7 +17,3 @@ struct build_id build_id_from(const void *data, size_t size);
 /* False if either is unknown. */
 bool build_id_equal(const struct build_id *a, const struct build_id *b);
 struct build_id_text build_id_text(const struct build_id *id);
-
-/* The path of the file `name` that perf record has kept under this id, or NULL. The caller frees
- * it. */
-char *build_id_in_perf_cache(const struct build_id *id, const char *name);

@@ -114,6 +114,31 @@ static Elf_Scn *find_table(const struct elf_file *file, unsigned type, GElf_Shdr
     return section;
 }
 
+/* A debug file keeps the headers of the code's sections. A program may have no headers at all. */
+static bool has_code(const struct elf_file *file)
+{
+    bool is_emptied = false;
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+        if (!gelf_getshdr(section, &header) || !(header.sh_flags & SHF_EXECINSTR))
+            continue;
+        if (header.sh_type != SHT_NOBITS)
+            return true;
+        is_emptied = true;
+    }
+    return !is_emptied;
+}
+
+bool elf_file_has(const struct elf_file *file, enum elf_part part)
+{
+    GElf_Shdr header;
+    if (part == ELF_CODE)
+        return has_code(file);
+    if (part == ELF_SYMBOLS)
+        return find_table(file, SHT_SYMTAB, &header);
+    return elf_file_section(file, ".debug_info") || elf_file_section(file, ".zdebug_info");
+}
+
 /* libelf's copy of the table, ours, and the names. */
 size_t elf_file_symbol_bytes(const struct elf_file *file, unsigned type)
 {

@@ -14,6 +14,9 @@ struct elf_file {
     struct build_id build_id;
 };
 
+/* Stripping shares these out among files of one build id. */
+enum elf_part { ELF_CODE, ELF_SYMBOLS, ELF_LINES };
+
 /* Opens a regular file for reading, or returns -1. Opening anything else can block, or act. */
 int open_regular(const char *path, int flags, struct stat *status);
 int64_t file_time_ns(struct timespec time);
@@ -25,6 +28,7 @@ bool elf_file_wrap(struct elf_file *file, void *memory, size_t size);
 void elf_file_detach(struct elf_file *file);
 void elf_file_close(struct elf_file *file);
 
+bool elf_file_has(const struct elf_file *file, enum elf_part part);
 /* NULL unless the section is there and has contents. */
 Elf_Scn *elf_file_section(const struct elf_file *file, const char *name);
 const char *elf_file_section_name(const struct elf_file *file, const GElf_Shdr *header);

@@ -7,40 +7,6 @@
 #include "base/memory.h"
 #include "base/util.h"
 
-/* Frees `path`. */
-static bool try_debug_file(struct image *image, char *path)
-{
-    if (elf_file_open(&image->debug, path) &&
-        !(build_id_equal(&image->debug.build_id, &image->file.build_id) &&
-          elf_file_symbols(&image->debug, SHT_SYMTAB, &image->functions, &image->variables)))
-        elf_file_close(&image->debug);
-    free(path);
-    return image->debug.elf;
-}
-
-/* The places are GDB's. */
-static bool find_debug_file(struct image *image, const char *path, const root_list *roots)
-{
-    if (!image->file.build_id.size)
-        return false;
-    struct build_id_text id = build_id_text(&image->file.build_id);
-    GElf_Word checksum = 0;
-    const char *link = dwelf_elf_gnu_debuglink(image->file.elf, &checksum);
-    int folder = (int)(basename(path) - path);
-    vec_each (root, roots) {
-        if (try_debug_file(image, memory_printf("%s/usr/lib/debug/.build-id/%.2s/%s.debug", *root,
-                                                id.text, id.text + 2)))
-            return true;
-        if (link &&
-            (try_debug_file(image, memory_printf("%s%.*s%s", *root, folder, path, link)) ||
-             try_debug_file(image, memory_printf("%s%.*s.debug/%s", *root, folder, path, link)) ||
-             try_debug_file(image,
-                            memory_printf("%s/usr/lib/debug%.*s%s", *root, folder, path, link))))
-            return true;
-    }
-    return false;
-}
-
 static struct image *create_bare(const struct elf_file *file)
 {
     struct image *image = NEW(struct image);
@@ -50,11 +16,7 @@ static struct image *create_bare(const struct elf_file *file)
         image->machine = header.e_machine;
         image->entry = header.e_entry;
     }
-    GElf_Phdr segment;
-    for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++)
-        if (segment.p_type == PT_LOAD && segment.p_flags & PF_X)
-            vec_push(&image->code, segment);
-
+    layout_read(&image->layout, file);
     return image;
 }
 
@@ -70,26 +32,45 @@ struct image *image_create_small(const struct elf_file *file, size_t most_bytes)
     return image;
 }
 
-struct image *image_create(const struct elf_file *file, const char *path, const root_list *roots,
-                           bool with_lines)
+/* Only a build id can tie another file to it. */
+static bool find_part(struct search *search, enum elf_part part, struct elf_file *file)
+{
+    return search->build_id.size && search_open(search, part, file);
+}
+
+static void load_lines(struct image *image, struct search *search)
+{
+    if (elf_file_has(&image->file, ELF_LINES))
+        lines_load(&image->lines, &image->file);
+    else if (elf_file_has(&image->debug, ELF_LINES))
+        lines_load(&image->lines, &image->debug);
+    else if (find_part(search, ELF_LINES, &image->source))
+        lines_load(&image->lines, &image->source);
+}
+
+struct image *image_create(const struct elf_file *file, struct search *search, bool with_lines)
 {
     struct image *image = create_bare(file);
+    GElf_Word checksum = 0;
+    search->build_id = file->build_id;
+    search->link = dwelf_elf_gnu_debuglink(file->elf, &checksum);
     if (!elf_file_symbols(file, SHT_SYMTAB, &image->functions, &image->variables) &&
-        !find_debug_file(image, path, roots)) {
+        !(find_part(search, ELF_SYMBOLS, &image->debug) &&
+          elf_file_symbols(&image->debug, SHT_SYMTAB, &image->functions, &image->variables))) {
         image->flaw = FLAW_STRIPPED;
         elf_file_symbols(file, SHT_DYNSYM, &image->functions, &image->variables);
     }
+    if (with_lines)
+        load_lines(image, search);
     cfi_load(&image->cfi, file, &image->debug);
     cfi_load_functions(&image->cfi, file);
-    if (with_lines && !lines_load(&image->lines, file) &&
-        (image->debug.elf || find_debug_file(image, path, roots)))
-        lines_load(&image->lines, &image->debug);
     elf_file_detach(&image->file);
     elf_file_detach(&image->debug);
+    elf_file_detach(&image->source);
     return image;
 }
 
-struct image *image_create_vdso(const root_list *roots)
+struct image *image_create_vdso(const struct search *search)
 {
     /* NOLINTNEXTLINE(performance-no-int-to-ptr): that is how the kernel passes it */
     const ElfW(Ehdr) *header = (const void *)getauxval(AT_SYSINFO_EHDR);
@@ -103,7 +84,8 @@ struct image *image_create_vdso(const root_list *roots)
         free(copy);
         return NULL;
     }
-    struct image *image = image_create(&file, "", roots, false);
+    struct search own = *search;
+    struct image *image = image_create(&file, &own, false);
     image->memory = copy;
     return image;
 }
@@ -116,29 +98,12 @@ void image_destroy(struct image *image)
     cfi_free(&image->cfi);
     symtab_free(&image->functions);
     symtab_free(&image->variables);
-    vec_free(&image->code);
+    layout_free(&image->layout);
+    elf_file_close(&image->source);
     elf_file_close(&image->debug);
     elf_file_close(&image->file);
     free(image->memory);
     free(image);
-}
-
-bool image_bias(const struct image *image, uint64_t start, uint64_t end, uint64_t offset,
-                uint64_t *bias)
-{
-    /* Two segments can share a page of the file, so take the one with most of the mapping. */
-    int64_t most = 0;
-    vec_each (segment, &image->code) {
-        uint64_t from = offset > segment->p_offset ? offset : segment->p_offset;
-        uint64_t mapping_end = offset + (end - start);
-        uint64_t segment_end = segment->p_offset + segment->p_filesz;
-        int64_t shared = (int64_t)((mapping_end < segment_end ? mapping_end : segment_end) - from);
-        if (shared > most) {
-            most = shared;
-            *bias = start - offset + segment->p_offset - segment->p_vaddr;
-        }
-    }
-    return most > 0;
 }
 
 void image_describe(struct image *image, uint64_t address, struct strpool *strings,

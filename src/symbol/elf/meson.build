@@ -1,1 +1,11 @@
-core_sources += files('build_id.c', 'elf_file.c', 'image.c', 'lines.c', 'shelf.c', 'symtab.c')
+core_sources += files(
+  'build_id.c',
+  'elf_file.c',
+  'image.c',
+  'layout.c',
+  'lines.c',
+  'search.c',
+  'shelf.c',
+  'stores.c',
+  'symtab.c',
+)

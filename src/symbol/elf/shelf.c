@@ -1,8 +1,6 @@
 #include "symbol/elf/shelf.h"
 
 #include <inttypes.h>
-#include <linux/fs.h>
-#include <sys/ioctl.h>
 
 #include "base/memory.h"
 #include "base/util.h"
@@ -12,29 +10,21 @@
 #define MOST_UNUSED 32
 #define MOST_IDLE_SWEEPS 3
 
-/* How a file was come by, which decides what proof it needs if there is no build id. */
-enum provenance {
-    BY_PATH,
-    BY_MAPPING, /* /proc/PID/map_files, which holds on to a file that is renamed or deleted */
-    BY_SYMFS,   /* a copy that the user vouches for */
-};
-
-struct search {
-    struct shelf *shelf;
-    const struct mapping *mapping;
-    struct build_id build_id;
-    root_list roots;
-    enum flaw flaw;
-};
-
 static void discard(struct shelved *shelved)
 {
     image_destroy(shelved->image);
     free(shelved);
 }
 
+void shelf_init(struct shelf *shelf, const struct symbol_options *options)
+{
+    *shelf = (struct shelf){*options};
+    stores_init(&shelf->stores, options->symfs);
+}
+
 void shelf_free(struct shelf *shelf)
 {
+    stores_free(&shelf->stores);
     vec_each (shelved, &shelf->images)
         discard(*shelved);
     vec_free(&shelf->images);
@@ -95,36 +85,12 @@ static struct shelved *put(struct shelf *shelf, const struct shelf_key *key, str
     return shelved;
 }
 
-/* A linker deletes its output and creates it again, which often gives the same inode. */
-static bool is_same_inode(const struct mapping *mapping, int fd, const struct stat *status)
+static struct shelf_key key_of(const struct search *search, const struct elf_file *file)
 {
-    long generation = 0;
-    if (mapping->inode && mapping->inode != status->st_ino)
-        return false;
-    return !mapping->inode_generation || ioctl(fd, FS_IOC_GETVERSION, &generation) != 0 ||
-           (uint32_t)generation == mapping->inode_generation;
-}
-
-/* A copy can keep its modification time, so the change time counts; but deleting moves that too. */
-static bool is_modified(const struct mapping *mapping, const struct stat *status,
-                        enum provenance provenance)
-{
-    return mapping->realtime_ns && file_time_ns(status->st_ctim) > mapping->realtime_ns &&
-           (provenance != BY_MAPPING || file_time_ns(status->st_mtim) > mapping->realtime_ns);
-}
-
-static bool identify(const struct search *search, const struct elf_file *file,
-                     enum provenance provenance, struct shelf_key *key)
-{
-    const struct mapping *mapping = search->mapping;
-    if (search->build_id.size) {
-        *key = (struct shelf_key){search->build_id, mapping->path};
-        return build_id_equal(&search->build_id, &file->build_id);
-    }
     struct stat status;
-    if (fstat(file->fd, &status) != 0)
-        return false;
-    *key = (struct shelf_key){
+    if (search->build_id.size || fstat(file->fd, &status) != 0)
+        return (struct shelf_key){file->build_id, search->mapping->path};
+    return (struct shelf_key){
         .build_id = file->build_id,
         .device = status.st_dev,
         .inode = status.st_ino,
@@ -132,15 +98,13 @@ static bool identify(const struct search *search, const struct elf_file *file,
         .modified_ns = file_time_ns(status.st_mtim),
         .changed_ns = file_time_ns(status.st_ctim),
     };
-    return provenance == BY_SYMFS || (is_same_inode(mapping, file->fd, &status) &&
-                                      !is_modified(mapping, &status, provenance));
 }
 
-static struct image *create_image(const struct search *search, const struct elf_file *file)
+static struct image *create_image(const struct shelf *shelf, struct search *search,
+                                  const struct elf_file *file)
 {
-    const struct shelf *shelf = search->shelf;
     if (!shelf->options.most_bytes)
-        return image_create(file, search->mapping->path, &search->roots, shelf->options.lines);
+        return image_create(file, search, shelf->options.lines);
     size_t room = shelf->options.most_bytes;
     vec_each (shelved, &shelf->images)
         room -= (*shelved)->image ? (*shelved)->image->symbol_bytes : 0;
@@ -148,56 +112,31 @@ static struct image *create_image(const struct search *search, const struct elf_
     return image_create_small(file, room / 2);
 }
 
-/* Frees `path`, which may be NULL. */
-static struct shelved *try_file(struct search *search, char *path, enum provenance provenance)
+static struct shelved *find_file(struct shelf *shelf, struct search *search)
 {
     struct elf_file file;
-    struct shelf_key key;
-    bool opened = path && elf_file_open(&file, path);
-    free(path);
-    if (!opened)
+    if (!search_open(search, ELF_CODE, &file) && !search_open(search, ELF_SYMBOLS, &file))
         return NULL;
-    if (!identify(search, &file, provenance, &key)) {
-        search->flaw = FLAW_CHANGED;
-        elf_file_close(&file);
-        return NULL;
-    }
-    struct shelved *known = look_up(search->shelf, &key);
+    struct shelf_key key = key_of(search, &file);
+    struct shelved *known = look_up(shelf, &key);
     if (!known)
-        return put(search->shelf, &key, create_image(search, &file));
+        return put(shelf, &key, create_image(shelf, search, &file));
     elf_file_close(&file);
     return known;
 }
 
-static struct shelved *find_vdso(struct search *search)
+static struct shelved *find_vdso(struct shelf *shelf, struct search *search)
 {
     struct shelf_key key = {.path = search->mapping->path};
-    struct shelved *ours = look_up(search->shelf, &key);
+    struct shelved *ours = look_up(shelf, &key);
     if (!ours)
-        ours = put(search->shelf, &key, image_create_vdso(&search->roots));
+        ours = put(shelf, &key, image_create_vdso(search));
     /* A 32-bit process has another. */
-    if (ours->image && (search->shelf->options.live
-                            ? search->mapping->start > UINT32_MAX
-                            : build_id_equal(&search->build_id, &ours->image->file.build_id)))
+    if (ours->image &&
+        (shelf->options.live ? search->mapping->start > UINT32_MAX
+                             : build_id_equal(&search->build_id, &ours->image->file.build_id)))
         return ours;
-    return try_file(search, build_id_in_perf_cache(&search->build_id, "vdso"), BY_PATH);
-}
-
-static struct shelved *find_file(struct search *search, int32_t tid, const struct region *region)
-{
-    const char *path = search->mapping->path, *symfs = search->shelf->options.symfs;
-    struct shelved *found = NULL;
-    if (tid)
-        found = try_file(search,
-                         memory_printf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid,
-                                       region->start, region->end),
-                         BY_MAPPING);
-    for (size_t i = 0; !found && i < search->roots.count; i++) {
-        const char *root = search->roots.items[i];
-        found = try_file(search, memory_printf("%s%s", root, path),
-                         symfs && strcmp(root, symfs) == 0 ? BY_SYMFS : BY_PATH);
-    }
-    return found;
+    return find_file(shelf, search);
 }
 
 /* A thread of the process, or else of its nearest living ancestor, which likely has its root. */
@@ -208,14 +147,14 @@ static int32_t find_witness(const struct process *process, int32_t tid)
     return tid;
 }
 
-static struct shelved *find(struct search *search, const struct process *process,
-                            const struct region *region)
+static struct shelved *find(struct shelf *shelf, struct search *search,
+                            const struct process *process, const struct region *region)
 {
-    const struct symbol_options *options = &search->shelf->options;
+    const struct symbol_options *options = &shelf->options;
     const char *path = search->mapping->path;
     struct shelved *found = NULL;
     if (search->build_id.size)
-        found = look_up(search->shelf, &(struct shelf_key){search->build_id, path});
+        found = look_up(shelf, &(struct shelf_key){search->build_id, path});
     if (found)
         return found;
 
@@ -227,13 +166,13 @@ static struct shelved *find(struct search *search, const struct process *process
         vec_push(&search->roots, memory_printf("%s", options->symfs));
     vec_push(&search->roots, memory_printf("%s", ""));
 
-    if (strcmp(path, "[vdso]") == 0)
-        found = find_vdso(search);
-    else if (path[0] == '/')
-        found = find_file(search, tid, region);
-    vec_each (root, &search->roots)
-        free(*root);
-    vec_free(&search->roots);
+    AUTO_FREE char *mapped =
+        memory_printf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid, region->start, region->end);
+    search->mapped = tid ? mapped : NULL;
+
+    found = strcmp(path, "[vdso]") == 0 ? find_vdso(shelf, search) : find_file(shelf, search);
+    search->mapped = NULL;
+    path_list_free(&search->roots);
     return found;
 }
 
@@ -246,13 +185,11 @@ struct image *shelf_image(struct shelf *shelf, const struct process *process, st
     if (region->flaw || !mapping->path)
         return NULL;
 
-    struct search search = {shelf, mapping,
-                            build_id_from(mapping->build_id, mapping->build_id_size),
-                            .flaw = FLAW_MISSING};
-    struct shelved *found = find(&search, process, region);
-    if (!found ||
-        !image_bias(found->image, mapping->start, mapping->end, mapping->offset, &origin->bias)) {
-        region->flaw = found ? FLAW_CHANGED : search.flaw;
+    struct search search = {&shelf->stores, mapping,
+                            build_id_from(mapping->build_id, mapping->build_id_size)};
+    struct shelved *found = find(shelf, &search, process, region);
+    if (!found || !layout_bias(&found->image->layout, mapping, &origin->bias)) {
+        region->flaw = found || search.has_changed ? FLAW_CHANGED : FLAW_MISSING;
         return NULL;
     }
     found->users++;

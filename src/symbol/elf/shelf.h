@@ -21,13 +21,14 @@ struct shelved {
     int idle_sweeps; /* since it last had a user */
 };
 
-/* A zeroed one, with options, is empty. */
 struct shelf {
     struct symbol_options options;
+    struct stores stores;
     VEC(struct shelved *) images;
     uint64_t uses;
 };
 
+void shelf_init(struct shelf *shelf, const struct symbol_options *options);
 void shelf_free(struct shelf *shelf);
 
 /* As symbols_keep_names. */

@@ -1,0 +1,69 @@
+"""Small programs, traces that stop in them, and the frames that cpuwhy makes of those."""
+
+import collections
+import os
+from pathlib import Path
+
+from perf_data import PerfData
+from recording import STACK, SWITCH, events
+from support import build, cannot_run, run
+
+PID, TID = 10, 11
+BASE, KERNEL_BASE = 0x7F0000000000, 0xFFFFFFFF81000000
+ID = "ab" + "cd" * 19
+Frame = collections.namedtuple("Frame", "side symbol image address flaw id", defaults=[""] * 3)
+
+LIBRARY = """
+static int hidden(int x) { return x * 3 + 1; }
+int before(int x) { return x + 1; }
+static int helper(int x) { return hidden(x) * hidden(x + 1); }
+int exported(int x) { return helper(x) + 2; }
+int __GI___exported(int) __attribute__((alias("exported")));
+"""
+
+
+def library(name="lib.so", source=LIBRARY, id=ID, **options):
+    return build(name, source, "-shared", "-fPIC", f"-Wl,--build-id=0x{id}", **options)
+
+
+def addresses(path):
+    lines = run("--defined-only", path, program="nm").stdout.splitlines()
+    return {name: int(address, 16) for address, _, name in map(str.split, lines)}
+
+
+def stacks(trace, *words):
+    """Each is checked to come just before the switch that it belongs to."""
+    run("record", "-f", "-i", trace, "-o", "out.trace", *words)
+    found, all = [], events(Path("out.trace"))
+    for event, next in zip(all, all[1:]):
+        if event.kind == STACK:
+            assert (next.kind, next.current, next.time) == (SWITCH, event.tid, event.time)
+            found.append([Frame(*line.split("\t")) for line in event.name.splitlines()])
+    return found
+
+
+def in_library(path, places, id=ID, **form):
+    """A trace that blocks once at each address of the file."""
+    trace = PerfData(chains=True, **form).mmap(None, 0, PID, BASE, path)
+    for ms, place in enumerate(places):
+        trace.switch(ms, 0, TID, "S", TID, user=[BASE + place])
+    return trace.build_id(path, id) if id else trace
+
+
+def leaves(trace, *words):
+    return [stack[0] for stack in stacks(trace, *words)]
+
+
+def perf(*words):
+    if os.geteuid() != 0:
+        cannot_run("perf needs root to record the scheduler")
+    # perf mounts tracefs if it finds none, which must not outlast the test.
+    run("--mount", "perf", *words, program="unshare")
+
+
+def sample(*words):
+    perf("record", "-o", "perf.data", "--no-bpf-event", "-e", "cpu-clock:u", "-F", 999, *words)
+
+
+def user_stacks(*words):
+    return {" ".join(f.symbol or "?" for f in stack if f.side == "u") for stack in stacks(*words)}
