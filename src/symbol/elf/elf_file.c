@@ -92,10 +92,23 @@ Elf_Scn *elf_file_section(const struct elf_file *file, const char *name)
     return NULL;
 }
 
+uint64_t elf_file_code_mask(const struct elf_file *file)
+{
+    GElf_Ehdr header;
+    return gelf_getehdr(file->elf, &header) && header.e_machine == EM_ARM ? ~UINT64_C(1)
+                                                                          : UINT64_MAX;
+}
+
+/* ARM's $a, $t, $x and $d tell code from data. Old tools gave them the type of a function. */
+static bool is_mapping_symbol(const char *name)
+{
+    return name[0] == '$' && name[1] && strchr("atxd", name[1]) && (!name[2] || name[2] == '.');
+}
+
 static void add_symbol(const GElf_Sym *symbol, const char *name, struct symtab *table)
 {
     if (!name || !*name || symbol->st_shndx == SHN_UNDEF || symbol->st_shndx == SHN_ABS ||
-        symbol->st_size > UINT32_MAX)
+        symbol->st_size > UINT32_MAX || is_mapping_symbol(name))
         return;
     /* Assembly often has no sizes. Such a symbol names its first byte, and claims no more. */
     symtab_add(table, (struct symbol){
@@ -159,13 +172,16 @@ bool elf_file_symbols(const struct elf_file *file, unsigned type, struct symtab 
         return false;
 
     GElf_Sym symbol;
+    uint64_t code_mask = elf_file_code_mask(file);
     for (int i = 0; gelf_getsym(data, i, &symbol); i++) {
         unsigned kind = GELF_ST_TYPE(symbol.st_info);
         const char *name = elf_strptr(file->elf, header.sh_link, symbol.st_name);
-        if (kind == STT_FUNC || kind == STT_GNU_IFUNC)
+        if (kind == STT_FUNC || kind == STT_GNU_IFUNC) {
+            symbol.st_value &= code_mask;
             add_symbol(&symbol, name, functions);
-        else if (kind == STT_OBJECT && symbol.st_size)
+        } else if (kind == STT_OBJECT && symbol.st_size) {
             add_symbol(&symbol, name, variables);
+        }
     }
     return true;
 }

@@ -33,6 +33,8 @@ bool elf_file_has(const struct elf_file *file, enum elf_part part);
 Elf_Scn *elf_file_section(const struct elf_file *file, const char *name);
 const char *elf_file_section_name(const struct elf_file *file, const GElf_Shdr *header);
 
+/* Takes off the bit by which a pointer to a function on ARM says that it is Thumb code. */
+uint64_t elf_file_code_mask(const struct elf_file *file);
 /* About how much memory the next function would take; 0 if there is no such table. */
 size_t elf_file_symbol_bytes(const struct elf_file *file, unsigned type);
 /* Adds the symbols of the table of this type, SHT_SYMTAB or SHT_DYNSYM. False if there is none. */

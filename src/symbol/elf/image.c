@@ -14,7 +14,7 @@ static struct image *create_bare(const struct elf_file *file)
     GElf_Ehdr header;
     if (gelf_getehdr(file->elf, &header)) {
         image->machine = header.e_machine;
-        image->entry = header.e_entry;
+        image->entry = header.e_entry & elf_file_code_mask(file);
     }
     layout_read(&image->layout, file);
     return image;
