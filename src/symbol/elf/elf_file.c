@@ -37,17 +37,28 @@ static bool identify(struct elf_file *file)
     return true;
 }
 
+/* Takes over `fd`, which may be -1. */
+static bool begin(struct elf_file *file, int fd)
+{
+    elf_version(EV_CURRENT);
+    *file = (struct elf_file){.fd = fd};
+    if (fd < 0)
+        return false;
+    file->elf = elf_begin(fd, ELF_C_READ, NULL);
+    if (!file->elf)
+        close(fd);
+    return identify(file);
+}
+
 bool elf_file_open(struct elf_file *file, const char *path)
 {
     struct stat status;
-    elf_version(EV_CURRENT);
-    *file = (struct elf_file){.fd = open_regular(path, 0, &status)};
-    if (file->fd < 0)
-        return false;
-    file->elf = elf_begin(file->fd, ELF_C_READ, NULL);
-    if (!file->elf)
-        close(file->fd);
-    return identify(file);
+    return begin(file, open_regular(path, 0, &status));
+}
+
+bool elf_file_reopen(struct elf_file *file, const struct elf_file *original)
+{
+    return begin(file, original->fd < 0 ? -1 : fcntl(original->fd, F_DUPFD_CLOEXEC, 0));
 }
 
 bool elf_file_wrap(struct elf_file *file, void *memory, size_t size)
@@ -110,12 +121,15 @@ static void add_symbol(const GElf_Sym *symbol, const char *name, struct symtab *
     if (!name || !*name || symbol->st_shndx == SHN_UNDEF || symbol->st_shndx == SHN_ABS ||
         symbol->st_size > UINT32_MAX || is_mapping_symbol(name))
         return;
+    /* An indirect function shares its address with its resolver, and is what callers name. */
+    uint32_t rank = symtab_rank(name, GELF_ST_BIND(symbol->st_info) != STB_LOCAL) |
+                    (GELF_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC ? SYMTAB_TOP_RANK : 0);
     /* Assembly often has no sizes. Such a symbol names its first byte, and claims no more. */
     symtab_add(table, (struct symbol){
                           .start = symbol->st_value,
                           .name = name,
                           .size = symbol->st_size ? (uint32_t)symbol->st_size : 1,
-                          .rank = symtab_rank(name, GELF_ST_BIND(symbol->st_info) != STB_LOCAL),
+                          .rank = rank,
                       });
 }
 

@@ -22,6 +22,8 @@ int open_regular(const char *path, int flags, struct stat *status);
 int64_t file_time_ns(struct timespec time);
 
 bool elf_file_open(struct elf_file *file, const char *path);
+/* For large sections that are needed once: libelf keeps what it has read until a file is closed. */
+bool elf_file_reopen(struct elf_file *file, const struct elf_file *original);
 /* `memory` must outlive the file. */
 bool elf_file_wrap(struct elf_file *file, void *memory, size_t size);
 /* Closes the descriptor. What has been read stays, and nothing more can be. */

@@ -6,6 +6,7 @@
 
 #include "base/memory.h"
 #include "base/util.h"
+#include "symbol/elf/plt.h"
 
 static struct image *create_bare(const struct elf_file *file)
 {
@@ -60,6 +61,10 @@ struct image *image_create(const struct elf_file *file, struct search *search, b
         image->flaw = FLAW_STRIPPED;
         elf_file_symbols(file, SHT_DYNSYM, &image->functions, &image->variables);
     }
+    struct elf_file again;
+    if (elf_file_reopen(&again, file))
+        plt_add_symbols(&again, &image->functions, &image->names);
+    elf_file_close(&again);
     if (with_lines)
         load_lines(image, search);
     cfi_load(&image->cfi, file, &image->debug);
@@ -98,6 +103,7 @@ void image_destroy(struct image *image)
     cfi_free(&image->cfi);
     symtab_free(&image->functions);
     symtab_free(&image->variables);
+    strpool_free(&image->names);
     layout_free(&image->layout);
     elf_file_close(&image->source);
     elf_file_close(&image->debug);

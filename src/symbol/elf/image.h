@@ -18,6 +18,7 @@ struct image {
     size_t symbol_bytes;  /* counted only for a small one */
     struct layout layout;
     struct symtab functions, variables;
+    struct strpool names; /* those that are in no file */
     struct cfi cfi;
     struct lines lines;
 };

@@ -4,8 +4,10 @@ core_sources += files(
   'image.c',
   'layout.c',
   'lines.c',
+  'plt.c',
   'search.c',
   'shelf.c',
   'stores.c',
+  'stubs.c',
   'symtab.c',
 )

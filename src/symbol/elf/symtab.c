@@ -69,7 +69,10 @@ const char *symtab_label(struct symtab *table, const struct symbol *symbol, stru
     if (!known->pointer) {
         AUTO_FREE char *bare = memory_printf("%.*s", (int)strcspn(symbol->name, "@"), symbol->name);
         AUTO_FREE char *plain = cplus_demangle(bare, DMGL_AUTO);
-        known->pointer = (void *)strpool_add_text(strings, plain ? plain : bare);
+        const char *last = strrchr(symbol->name, '@');
+        AUTO_FREE char *label = memory_printf("%s%s", plain ? plain : bare,
+                                              last && strcmp(last, SYMTAB_STUB) == 0 ? last : "");
+        known->pointer = (void *)strpool_add_text(strings, label);
     }
     return known->pointer;
 }

@@ -5,6 +5,11 @@
 #include "base/strpool.h"
 #include "base/vec.h"
 
+/* The end of the name of a stub that leads to the function. */
+#define SYMTAB_STUB "@plt"
+/* Above any of symtab_rank(). */
+#define SYMTAB_TOP_RANK (1U << 20)
+
 struct symbol {
     uint64_t start;
     const char *name; /* as the file spells it; not owned */
