@@ -6,6 +6,7 @@ core_sources += files(
   'perf_frames.c',
   'process.c',
   'procfs.c',
+  'remapped.c',
   'symbols.c',
 )
 subdir('elf')

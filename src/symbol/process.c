@@ -4,13 +4,19 @@
 #include "base/util.h"
 #include "symbol/elf/shelf.h"
 
+#define SMALLEST_HUGE_PAGE (2 << 20)
+#define MOST_ORIGINALS 256
+#define DELETED " (deleted)"
+
 static void release(struct origin *origin)
 {
-    if (--origin->users)
-        return;
-    if (origin->shelved)
-        origin->shelved->users--;
-    free(origin);
+    while (origin && !--origin->users) {
+        struct origin *original = origin->original;
+        if (origin->shelved)
+            origin->shelved->users--;
+        free(origin);
+        origin = original;
+    }
 }
 
 /* The kernel's and perf's names for memory with no file on disk behind it. */
@@ -24,15 +30,26 @@ static bool is_anonymous(const char *path)
     return !path || !*path;
 }
 
-static const char *keep_path(const char *path, struct strpool *strings)
+static size_t length_if_not_deleted(const char *path)
 {
-    static const char deleted[] = " (deleted)";
-    if (is_anonymous(path))
-        return NULL;
-    size_t length = strlen(path), suffix = strlen(deleted);
-    if (length > suffix && strcmp(path + length - suffix, deleted) == 0)
-        length -= suffix;
-    return strpool_add(strings, path, length);
+    size_t length = strlen(path), suffix = strlen(DELETED);
+    return length > suffix && strcmp(path + length - suffix, DELETED) == 0 ? length - suffix
+                                                                           : length;
+}
+
+static struct origin *create_origin(const struct process *process, const struct mapping *mapping,
+                                    struct strpool *strings)
+{
+    struct origin *origin = NEW(struct origin);
+    const char *path = is_anonymous(mapping->path) ? NULL : mapping->path;
+    size_t length = path ? length_if_not_deleted(path) : 0;
+    origin->mapping = *mapping;
+    origin->mapping.path = path ? strpool_add(strings, path, length) : NULL;
+    origin->generation = process->generation;
+    /* A memfd counts as deleted. A file in hugetlbfs can have any path. */
+    origin->may_be_copy =
+        !path || path[length] || (mapping->start | mapping->end) % SMALLEST_HUGE_PAGE == 0;
+    return origin;
 }
 
 size_t process_regions_up_to(const struct process *process, uint64_t address)
@@ -82,16 +99,54 @@ static size_t split_at(struct process *process, uint64_t address)
     return count;
 }
 
+static void forget_originals(struct process *process, uint64_t start, uint64_t end)
+{
+    size_t kept = 0;
+    vec_each (region, &process->originals) {
+        if (region->start < end && start < region->end)
+            release(region->origin);
+        else
+            process->originals.items[kept++] = *region;
+    }
+    process->originals.count = kept;
+}
+
+static void keep_original(struct process *process, struct region region)
+{
+    region.origin->users++;
+    if (process->originals.count < MOST_ORIGINALS)
+        vec_push(&process->originals, region);
+    else
+        release(region.origin);
+}
+
 void process_map(struct process *process, const struct mapping *mapping, struct strpool *strings)
 {
     if (mapping->start >= mapping->end)
         return;
-    struct origin *origin = NEW(struct origin);
-    origin->mapping = *mapping;
-    origin->mapping.path = keep_path(mapping->path, strings);
+    struct origin *origin = create_origin(process, mapping, strings);
     size_t first = split_at(process, mapping->start);
     size_t end = split_at(process, mapping->end);
+    origin->fills_gap = first == end;
+    if (!origin->may_be_copy)
+        forget_originals(process, mapping->start, mapping->end);
+    for (size_t i = first; origin->may_be_copy && i < end; i++) {
+        const char *path = process->regions.items[i].origin->mapping.path;
+        if (path && path != origin->mapping.path && !after_prefix(path, "/memfd:"))
+            keep_original(process, process->regions.items[i]);
+    }
     splice(process, first, end, (struct region){mapping->start, mapping->end, origin});
+}
+
+void process_map_data(struct process *process, const struct mapping *mapping,
+                      struct strpool *strings)
+{
+    if (is_anonymous(mapping->path))
+        return;
+    struct origin *origin = create_origin(process, mapping, strings);
+    origin->is_data = true;
+    forget_originals(process, mapping->start, mapping->end);
+    keep_original(process, (struct region){mapping->start, mapping->end, origin});
 }
 
 void process_inherit(struct process *child, const struct process *parent)
@@ -103,6 +158,8 @@ void process_inherit(struct process *child, const struct process *parent)
         region->origin->users++;
         vec_push(&child->regions, (struct region){region->start, region->end, region->origin});
     }
+    vec_each (region, &parent->originals)
+        keep_original(child, (struct region){region->start, region->end, region->origin});
 }
 
 void process_unmap_all(struct process *process)
@@ -110,6 +167,22 @@ void process_unmap_all(struct process *process)
     vec_each (region, &process->regions)
         release(region->origin);
     vec_free(&process->regions);
+    forget_originals(process, 0, UINT64_MAX);
+    vec_free(&process->originals);
     jit_map_destroy(process->jit);
     process->jit = NULL;
+}
+
+static void keep_paths(const struct origin *origin, struct strpool *strings)
+{
+    for (; origin; origin = origin->original)
+        strpool_keep(strings, origin->mapping.path);
+}
+
+void process_keep_names(const struct process *process, struct strpool *strings)
+{
+    vec_each (region, &process->regions)
+        keep_paths(region->origin, strings);
+    vec_each (region, &process->originals)
+        keep_paths(region->origin, strings);
 }

@@ -11,6 +11,11 @@ struct origin {
     size_t users;
     struct shelved *shelved; /* the image, once it is found */
     uint64_t bias;
+    uint64_t generation;     /* of the process, when it was made */
+    bool is_data;            /* it is no code, but all that is left to tell of a file's */
+    bool fills_gap;          /* nothing is known to have been mapped there before */
+    bool may_be_copy;        /* of a file's code, in its place; until that has been looked into */
+    struct origin *original; /* of which it is such a copy */
 };
 
 /* What later mappings have left of one. */
@@ -26,13 +31,19 @@ struct process {
     int64_t started_ns;                   /* since 1970, at the latest; 0 if not known */
     uint64_t generation;                  /* changes whenever an address may change its name */
     VEC(struct region) regions;           /* in order, and disjoint */
+    VEC(struct region) originals;         /* of files whose code may now be in a copy */
     struct jit_map *jit;                  /* NULL until anonymous code has run */
 };
 
 void process_map(struct process *process, const struct mapping *mapping, struct strpool *strings);
+/* Notes a mapping of a file's data, for a file that has none of its code mapped. */
+void process_map_data(struct process *process, const struct mapping *mapping,
+                      struct strpool *strings);
 /* `child` has no mappings yet. */
 void process_inherit(struct process *child, const struct process *parent);
 void process_unmap_all(struct process *process);
+/* Spares its paths from the next sweep of the pool. */
+void process_keep_names(const struct process *process, struct strpool *strings);
 
 /* How many regions start at or below `address`. */
 size_t process_regions_up_to(const struct process *process, uint64_t address);

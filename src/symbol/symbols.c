@@ -9,6 +9,7 @@
 #include "symbol/chain_cache.h"
 #include "symbol/kernel.h"
 #include "symbol/procfs.h"
+#include "symbol/remapped.h"
 #include "symbol/unwind/unwind.h"
 
 /* How many frames of the tracer and the tracepoint can lie on top of the scheduler's. */
@@ -184,8 +185,7 @@ const struct map *symbols_processes(const struct symbols *symbols)
 void symbols_keep_names(struct symbols *symbols)
 {
     map_each (entry, &symbols->processes)
-        vec_each (region, &((struct process *)entry->pointer)->regions)
-            strpool_keep(symbols->strings, region->origin->mapping.path);
+        process_keep_names(entry->pointer, symbols->strings);
     shelf_keep_names(&symbols->shelf, symbols->strings);
     map_free(&symbols->kernel.functions.labels);
     chain_cache_free(&symbols->chains);
@@ -219,13 +219,14 @@ static struct frame user_frame(struct symbols *symbols, struct process *process,
     struct region *region = process ? process_region(process, address) : NULL;
     if (!region)
         return frame;
-    const struct mapping *mapping = &region->origin->mapping;
-    struct image *image = shelf_image(&symbols->shelf, process, region);
+    const struct origin *origin = remapped_origin(&symbols->shelf, process, region, address);
+    const struct mapping *mapping = &origin->mapping;
+    struct image *image = origin_image(origin);
     frame.image = mapping->path;
     if (image) {
-        image_describe(image, address - region->origin->bias, symbols->strings, &frame);
+        image_describe(image, address - origin->bias, symbols->strings, &frame);
         if (with_line)
-            lines_find(&image->lines, address - region->origin->bias, &frame);
+            lines_find(&image->lines, address - origin->bias, &frame);
     } else if (!is_anonymous(mapping)) {
         frame.address = address - mapping->start + mapping->offset;
         frame.flaw = region->flaw;
@@ -296,14 +297,17 @@ const char *symbols_variable(struct symbols *symbols, int32_t pid, uint64_t addr
 {
     /* An image's data follows its code. */
     const struct process *process = find_process(symbols, pid);
-    size_t below = process ? process_regions_up_to(process, address) : 0;
-    while (below && !process->regions.items[below - 1].origin->mapping.path)
-        below--;
-    struct region *region = below ? &process->regions.items[below - 1] : NULL;
-    struct image *image = region ? shelf_image(&symbols->shelf, process, region) : NULL;
+    const struct origin *origin = NULL;
+    for (size_t below = process ? process_regions_up_to(process, address) : 0; below && !origin;) {
+        struct region *region = &process->regions.items[--below];
+        origin = remapped_original(&symbols->shelf, process, region);
+        if (!origin && region->origin->mapping.path)
+            origin = remapped_origin(&symbols->shelf, process, region, region->start);
+    }
+    struct image *image = origin ? origin_image(origin) : NULL;
     if (!image)
         return NULL;
-    address -= region->origin->bias;
+    address -= origin->bias;
     const struct symbol *variable = symtab_find(&image->variables, address);
     if (!variable)
         return NULL;

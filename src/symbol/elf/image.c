@@ -29,6 +29,7 @@ struct image *image_create_small(const struct elf_file *file, size_t most_bytes)
     image->flaw = size > most_bytes ? FLAW_UNREAD : type == SHT_DYNSYM ? FLAW_STRIPPED : FLAW_NONE;
     if (size <= most_bytes && elf_file_symbols(file, type, &image->functions, &image->variables))
         image->symbol_bytes = size;
+    linkage_read(&image->linkage, file, NULL);
     elf_file_detach(&image->file);
     return image;
 }
@@ -62,8 +63,10 @@ struct image *image_create(const struct elf_file *file, struct search *search, b
         elf_file_symbols(file, SHT_DYNSYM, &image->functions, &image->variables);
     }
     struct elf_file again;
-    if (elf_file_reopen(&again, file))
+    if (elf_file_reopen(&again, file)) {
         plt_add_symbols(&again, &image->functions, &image->names);
+        linkage_read(&image->linkage, &again, &image->names);
+    }
     elf_file_close(&again);
     if (with_lines)
         load_lines(image, search);
@@ -104,6 +107,7 @@ void image_destroy(struct image *image)
     symtab_free(&image->functions);
     symtab_free(&image->variables);
     strpool_free(&image->names);
+    linkage_free(&image->linkage);
     layout_free(&image->layout);
     elf_file_close(&image->source);
     elf_file_close(&image->debug);

@@ -4,6 +4,7 @@
 
 #include "symbol/elf/layout.h"
 #include "symbol/elf/lines.h"
+#include "symbol/elf/linkage.h"
 #include "symbol/elf/search.h"
 #include "symbol/unwind/cfi.h"
 
@@ -17,6 +18,7 @@ struct image {
     enum flaw flaw;       /* of code that has no symbol */
     size_t symbol_bytes;  /* counted only for a small one */
     struct layout layout;
+    struct linkage linkage;
     struct symtab functions, variables;
     struct strpool names; /* those that are in no file */
     struct cfi cfi;

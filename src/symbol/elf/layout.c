@@ -56,6 +56,11 @@ static bool bias_by_size(const struct layout *layout, const struct mapping *mapp
     return false;
 }
 
+static uint64_t bias_in(const GElf_Phdr *segment, const struct mapping *mapping)
+{
+    return mapping->start - mapping->offset + segment->p_offset - segment->p_vaddr;
+}
+
 bool layout_bias(const struct layout *layout, const struct mapping *mapping, uint64_t *bias)
 {
     if (layout->is_inferred && layout->is_fixed) {
@@ -73,8 +78,28 @@ bool layout_bias(const struct layout *layout, const struct mapping *mapping, uin
         int64_t shared = (int64_t)((mapping_end < segment_end ? mapping_end : segment_end) - from);
         if (segment->p_flags & PF_X && shared > most) {
             most = shared;
-            *bias = mapping->start - mapping->offset + segment->p_offset - segment->p_vaddr;
+            *bias = bias_in(segment, mapping);
         }
     }
     return most > 0;
+}
+
+bool layout_bias_by_data(const struct layout *layout, const struct mapping *mapping, uint64_t *bias)
+{
+    vec_each (segment, &layout->segments) {
+        if (!(segment->p_flags & PF_X) && mapping->offset < segment->p_offset + segment->p_filesz) {
+            *bias = bias_in(segment, mapping);
+            return true;
+        }
+    }
+    return false;
+}
+
+bool layout_has_code(const struct layout *layout, uint64_t start, uint64_t size)
+{
+    vec_each (segment, &layout->segments)
+        if (segment->p_flags & PF_X &&
+            (start - segment->p_vaddr < segment->p_memsz || segment->p_vaddr - start < size))
+            return true;
+    return false;
 }

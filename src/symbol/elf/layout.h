@@ -14,3 +14,8 @@ void layout_free(struct layout *layout);
 
 /* What to add to the image's addresses, given a mapping of its code. False if it maps no code. */
 bool layout_bias(const struct layout *layout, const struct mapping *mapping, uint64_t *bias);
+/* The same, given the first of its other mappings. */
+bool layout_bias_by_data(const struct layout *layout, const struct mapping *mapping,
+                         uint64_t *bias);
+/* Whether any of these bytes, at the image's own addresses, is in a segment of code. */
+bool layout_has_code(const struct layout *layout, uint64_t start, uint64_t size);

@@ -4,6 +4,7 @@ core_sources += files(
   'image.c',
   'layout.c',
   'lines.c',
+  'linkage.c',
   'plt.c',
   'search.c',
   'shelf.c',

@@ -188,7 +188,9 @@ struct image *shelf_image(struct shelf *shelf, const struct process *process, st
     struct search search = {&shelf->stores, mapping,
                             build_id_from(mapping->build_id, mapping->build_id_size)};
     struct shelved *found = find(shelf, &search, process, region);
-    if (!found || !layout_bias(&found->image->layout, mapping, &origin->bias)) {
+    const struct layout *layout = found ? &found->image->layout : NULL;
+    if (!found || !(origin->is_data ? layout_bias_by_data(layout, mapping, &origin->bias)
+                                    : layout_bias(layout, mapping, &origin->bias))) {
         region->flaw = found || search.has_changed ? FLAW_CHANGED : FLAW_MISSING;
         return NULL;
     }

@@ -34,6 +34,12 @@ void shelf_free(struct shelf *shelf);
 /* As symbols_keep_names. */
 void shelf_keep_names(struct shelf *shelf, struct strpool *strings);
 
+/* NULL unless shelf_image() has found it. */
+static inline struct image *origin_image(const struct origin *origin)
+{
+    return origin->shelved ? origin->shelved->image : NULL;
+}
+
 /* The image that `region` maps. If it is NULL, the region's flaw says why, or it is anonymous. */
 struct image *shelf_image(struct shelf *shelf, const struct process *process,
                           struct region *region);

@@ -1,5 +1,6 @@
 #include "symbol/unwind/unwind.h"
 
+#include "symbol/remapped.h"
 #include "symbol/unwind/expression.h"
 
 /* Registers are by their DWARF numbers. */
@@ -96,17 +97,19 @@ static enum step step_by_frame_pointer(struct walk *walk)
 /* Leaves the frame, and says in `exact` whether its address was not that after a call. */
 static enum step step(struct walk *walk, struct shelf *shelf, struct region *region, bool *exact)
 {
-    struct image *image = shelf_image(shelf, walk->process, region);
+    uint64_t address = walk->pc - !walk->interrupted;
+    const struct origin *origin = remapped_origin(shelf, walk->process, region, address);
+    struct image *image = origin_image(origin);
     if (image && image->machine != walk->abi->machine)
         return STEP_LOST;
-    uint64_t address = walk->pc - !walk->interrupted - region->origin->bias;
+    address -= origin->bias;
     const struct cfi_rule *rule = image ? cfi_rule(&image->cfi, address) : NULL;
     if (image && !rule && address - image->entry < ENTRY_BYTES)
         return STEP_OUTERMOST;
     enum step result = STEP_TAKEN;
     if (rule)
         result = step_by_rule(walk, rule);
-    else if (!(walk->interrupted && region->origin->mapping.path && step_from_stub(walk)))
+    else if (!(walk->interrupted && origin->mapping.path && step_from_stub(walk)))
         result = step_by_frame_pointer(walk);
     walk->chained &= !rule;
     walk->interrupted = rule && rule->signal;
