@@ -3,7 +3,7 @@
 import pytest
 import recording as rec
 from scene import HOLDER, PID, WORKER, Scene, queue_of, sleeping_holder, stack
-from support import MS, causes, findings
+from support import MS, causes, findings, sites
 
 A, B, C, D = 11, 12, 13, 14
 
@@ -422,3 +422,37 @@ def test_a_nested_loop_blocks_one_that_never_gets_to_wait(save):
 def test_io_in_a_handler_is_one_finding_that_says_so(save, caller, blocks):
     (finding,) = findings(save(event_loop("io", 6, "fsync", "save", caller, "main", call="fsync")))
     assert (finding["id"], "blocks an event loop" in finding["summary"]) == ("io-wait", blocks)
+
+
+def in_one_call(*kernel_stacks):
+    """Sleeps by turns under these functions, for their ms, in a call that the source took for I/O.
+    Only the first round has stacks."""
+    scene, at = Scene({PID: "server"}), 0
+    for round in range(10):
+        for functions, length in kernel_stacks:
+            scene.start(at, PID).add(at, rec.SITE, tid=PID, flags=1, current=64, name="write")
+            if round == 0:
+                scene.add(at, rec.STACK, tid=PID, name=stack("main", kernel=functions.split()))
+            scene.switch(at, 0, 0, rec.UNINTERRUPTIBLE)
+            at += length
+    return scene.start(at, PID).end(at)
+
+
+@pytest.mark.parametrize(
+    "functions, reason",
+    [
+        ("wait_for_completion __wait_rcu_gp synchronize_rcu ext4_write", "other"),
+        ("rwsem_down_write_slowpath fuse_file_write_iter", "lock"),
+        ("do_wait_for_common xfs_buf_iowait", "io"),
+        ("rpc_wait_bit_killable nfs_file_write", "io"),
+    ],
+)
+def test_the_stack_tells_whether_a_call_on_a_file_waits_for_io(save, functions, reason):
+    trace = save(in_one_call((functions, 100)))
+    assert [(row["reason"], row["blocked_ns"]) for row in sites(trace)] == [(reason, 1000 * MS)]
+    assert ("io-wait" in ids(trace)) == (reason == "io")
+
+
+def test_brief_waits_for_a_lock_do_not_hide_the_io_in_the_same_call(save):
+    rows = sites(save(in_one_call(("__mutex_lock", 1), ("xfs_buf_iowait", 99))))
+    assert {row["reason"]: row["blocked_ns"] for row in rows} == {"io": 999 * MS, "lock": MS}

@@ -21,8 +21,10 @@ struct call {
 #define CALL(name, asleep, uninterruptible, argument) \
     [SYS_##name] = {#name, REASON_##asleep, REASON_##uninterruptible, ARGUMENT_##argument}
 #define WAITS(name, reason) CALL(name, reason, reason, OTHER)
-#define ON_FILE(name) CALL(name, OTHER, IO, FILE)
-#define ON_PATH(name) CALL(name, OTHER, IO, OTHER)
+/* For these three, the kind of file has the last word where it is known. */
+#define ON_FILE(name) CALL(name, IO, IO, FILE)
+#define ON_PATH(name) CALL(name, IO, IO, PATH)
+#define OPENS(name) CALL(name, OTHER, OTHER, PATH)
 #define ON_MEMORY(name) CALL(name, OTHER, MEMORY, OTHER)
 
 /* clang-format off */
@@ -31,14 +33,21 @@ static const struct call calls[CALL_LIMIT] = {
     ON_FILE(pwrite64), ON_FILE(preadv), ON_FILE(pwritev), ON_FILE(preadv2), ON_FILE(pwritev2),
     /* These have two files, and nothing tells which of them is the slow one. */
     CALL(sendfile, NET, IO, OTHER), CALL(splice, PIPE, IO, OTHER), WAITS(tee, PIPE),
-    WAITS(vmsplice, PIPE), ON_PATH(copy_file_range),
+    WAITS(vmsplice, PIPE), WAITS(copy_file_range, IO),
     ON_FILE(getdents64), ON_FILE(ftruncate), ON_FILE(fallocate), ON_FILE(readahead),
-    CALL(fsync, IO, IO, FILE), CALL(fdatasync, IO, IO, FILE), CALL(sync_file_range, IO, IO, FILE),
-    CALL(syncfs, IO, IO, FILE), WAITS(sync, IO), WAITS(msync, IO), WAITS(io_submit, IO),
+    ON_FILE(fstat), ON_FILE(fstatfs), ON_FILE(lseek), ON_FILE(fchmod), ON_FILE(fchown),
+    ON_FILE(fgetxattr), ON_FILE(fsetxattr), ON_FILE(flistxattr), ON_FILE(fremovexattr),
+    ON_FILE(fchdir), ON_FILE(fsync), ON_FILE(fdatasync), ON_FILE(sync_file_range), ON_FILE(syncfs),
+    WAITS(sync, IO), WAITS(msync, IO), WAITS(io_submit, IO),
     CALL(ioctl, OTHER, OTHER, FILE), CALL(flock, LOCK, LOCK, FILE), CALL(fcntl, LOCK, OTHER, FILE),
-    ON_PATH(openat), ON_PATH(close), ON_PATH(statx), ON_PATH(unlinkat), ON_PATH(mkdirat),
+    OPENS(openat), OPENS(openat2), OPENS(execve), ON_PATH(statx), ON_PATH(unlinkat), ON_PATH(mkdirat),
     ON_PATH(renameat2), ON_PATH(linkat), ON_PATH(readlinkat), ON_PATH(faccessat), ON_PATH(truncate),
-    CALL(execve, OTHER, OTHER, OTHER),
+    ON_PATH(faccessat2), ON_PATH(symlinkat), ON_PATH(mknodat), ON_PATH(fchmodat), ON_PATH(fchownat),
+    ON_PATH(utimensat), ON_PATH(statfs), ON_PATH(chdir), ON_PATH(getxattr), ON_PATH(lgetxattr),
+    ON_PATH(setxattr), ON_PATH(lsetxattr), ON_PATH(listxattr), ON_PATH(llistxattr),
+    ON_PATH(removexattr), ON_PATH(lremovexattr),
+    /* Its descriptor is gone before it sleeps, and may have been any kind's. */
+    WAITS(close, OTHER),
     ON_MEMORY(munmap), ON_MEMORY(mremap), ON_MEMORY(mprotect), ON_MEMORY(madvise), ON_MEMORY(brk),
     ON_MEMORY(mlock), ON_MEMORY(mlockall),
     WAITS(connect, NET), WAITS(accept, NET), WAITS(accept4, NET), WAITS(recvfrom, NET),
@@ -57,11 +66,13 @@ static const struct call calls[CALL_LIMIT] = {
     WAITS(futex_waitv, CONDITION),
 #endif
 #ifdef SYS_newfstatat /* 64-bit architectures */
-    ON_PATH(newfstatat), ON_MEMORY(mmap),
+    ON_PATH(newfstatat), ON_FILE(fadvise64), ON_MEMORY(mmap),
 #endif
 #ifdef SYS_poll /* the calls that newer architectures leave out */
-    ON_PATH(open), ON_PATH(stat), ON_PATH(lstat), ON_PATH(access), ON_PATH(unlink), ON_PATH(rename),
-    ON_PATH(renameat), ON_PATH(mkdir), ON_PATH(rmdir), ON_PATH(readlink), WAITS(poll, POLL),
+    OPENS(open), ON_PATH(stat), ON_PATH(lstat), ON_PATH(access), ON_PATH(unlink), ON_PATH(rename),
+    ON_PATH(renameat), ON_PATH(mkdir), ON_PATH(rmdir), ON_PATH(readlink), OPENS(creat),
+    ON_PATH(link), ON_PATH(symlink), ON_PATH(mknod), ON_PATH(chmod), ON_PATH(chown), ON_PATH(lchown),
+    ON_FILE(getdents), WAITS(poll, POLL),
     WAITS(epoll_wait, POLL), WAITS(vfork, CHILD), WAITS(pause, PARKED),
 #endif
 #ifdef SYS_select
@@ -111,15 +122,17 @@ const char *calls_name(const struct site *site, enum task_state state, struct st
 
 /* An eventfd, a timerfd and their like have no type. They and terminals are read to await events.
  */
-static enum reason reason_of_file(const struct call *call, unsigned type, enum reason otherwise)
+static enum reason reason_of_file(const struct call *call, unsigned detail, enum reason otherwise)
 {
-    if (call->asleep == REASON_LOCK)
+    unsigned type = detail & FILE_TYPE_MASK;
+    bool is_path = call->argument == ARGUMENT_PATH;
+    if (call->asleep == REASON_LOCK || (is_path && type == DT_UNKNOWN))
         return otherwise;
     if (type == DT_FIFO || type == DT_SOCK)
         return type == DT_FIFO ? REASON_PIPE : REASON_NET;
     if (type == DT_UNKNOWN || type == DT_CHR)
-        return call->uninterruptible == REASON_IO ? REASON_POLL : REASON_OTHER;
-    return otherwise;
+        return otherwise == REASON_IO && !is_path ? REASON_POLL : REASON_OTHER;
+    return detail & FILE_IS_VIRTUAL ? REASON_OTHER : is_path ? REASON_IO : otherwise;
 }
 
 enum reason calls_reason(const struct site *site, enum task_state state)
@@ -138,11 +151,11 @@ enum reason calls_reason(const struct site *site, enum task_state state)
 
     const struct call *call = &calls[site->call];
     enum reason reason = state == TASK_SLEEPING ? call->asleep : call->uninterruptible;
-    if (call->argument == ARGUMENT_FILE)
+    if (call->argument == ARGUMENT_FILE || call->argument == ARGUMENT_PATH)
         return reason_of_file(call, site->detail, reason);
     if (call->argument == ARGUMENT_FUTEX && reason == REASON_CONDITION)
-        return site->detail & FUTEX_IS_MUTEX  ? REASON_LOCK
-               : site->detail & FUTEX_IS_JOIN ? REASON_CHILD
-                                              : reason;
+        return site->detail & FUTEX_IS_JOIN    ? REASON_CHILD
+               : site->detail & FUTEX_IS_MUTEX ? REASON_LOCK
+                                               : reason;
     return reason;
 }

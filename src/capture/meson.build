@@ -3,6 +3,7 @@ core_sources += files(
   'calls.c',
   'checkup.c',
   'feed.c',
+  'joins.c',
   'live.c',
   'prerequisite.c',
   'resolver.c',

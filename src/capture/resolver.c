@@ -40,6 +40,7 @@ void resolver_forget_thread(struct resolver *resolver, int64_t tid)
 {
     free(map_get(&resolver->threads, (uint64_t)tid));
     map_remove(&resolver->threads, (uint64_t)tid);
+    joins_forget(&resolver->joins, tid);
 }
 
 static void add(event_list *out, struct event about, enum event_kind kind, int64_t value,
@@ -148,14 +149,15 @@ static bool is_same_site(const struct site *a, const struct site *b)
 
 static void open_departure(struct resolver *resolver, const struct event *event, event_list *out)
 {
-    const struct departure *departure = parcel_contents(event);
-    const struct site *site = &departure->site;
+    struct departure *departure = parcel_contents(event);
+    struct site *site = &departure->site;
     struct told *told = told_of(resolver, event->current);
     struct event about = {.time_ns = event->time_ns, .cpu = event->cpu, .tid = event->current};
     enum task_state state = event->flags & TASK_STATE_MASK;
 
     tell_attributes(resolver, told, site, about, out);
     if (state != TASK_RUNNABLE) {
+        joins_mark(&resolver->joins, site);
         bool moved = state != told->state || !is_same_site(site, &told->site);
         if (moved)
             tell_wait(resolver, site, state, about, out);
@@ -205,7 +207,7 @@ static void open_plain_switch(struct resolver *resolver, const struct event *eve
 
 static void open_sleeper(struct resolver *resolver, const struct event *event, event_list *out)
 {
-    const struct departure *departure = parcel_contents(event);
+    struct departure *departure = parcel_contents(event);
     struct event about = {.time_ns = event->time_ns, .tid = event->tid};
     tell_attributes(resolver, told_of(resolver, event->tid), &departure->site, about, out);
     if (event->flags == TASK_RUNNABLE)
@@ -216,6 +218,7 @@ static void open_sleeper(struct resolver *resolver, const struct event *event, e
         add(out, about, EVENT_WAIT, 0, "start");
         return;
     }
+    joins_mark(&resolver->joins, &departure->site);
     tell_wait(resolver, &departure->site, event->flags, about, out);
     if (departure->file || departure->site.address)
         tell_object(resolver, departure, about, out);
@@ -322,6 +325,8 @@ void resolver_feed(struct resolver *resolver, const struct event *event, event_l
         open_sleeper(resolver, event, out);
     else if (event->kind == PARCEL_QUOTA)
         open_quota(resolver, event, out);
+    else if (event->kind == PARCEL_JOIN_WORD)
+        joins_learn(&resolver->joins, event->current, event->tid, (uint64_t)event->value);
     else if (event->kind == PARCEL_PLAIN_SWITCH)
         open_plain_switch(resolver, event, out);
     else if (event->kind == PARCEL_SAMPLE || event->kind == PARCEL_STACK)
@@ -344,6 +349,7 @@ void resolver_free(struct resolver *resolver)
     map_each (entry, &resolver->threads)
         free(entry->pointer);
     map_free(&resolver->threads);
+    joins_free(&resolver->joins);
     vec_free(&resolver->addresses);
     stack_memo_free(&resolver->memo);
 }

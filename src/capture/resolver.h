@@ -2,6 +2,7 @@
  * holds for a thread only when that changes. */
 #pragma once
 
+#include "capture/joins.h"
 #include "capture/parcel.h"
 #include "capture/perf/stack_memo.h"
 
@@ -12,6 +13,7 @@ struct resolver {
     bool hears_of_mappings;
     int32_t program; /* the child that waits for us to let it run the program, or 0 */
     struct map threads;
+    struct joins joins;
     bool has_quotas; /* some queue has been throttled */
     address_list addresses;
     struct stack_memo memo;

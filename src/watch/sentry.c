@@ -43,14 +43,11 @@ struct sentry {
 /* Its own reason's bit, and HARMFUL if the thread had work to do. */
 static unsigned reasons_of(const struct wait *wait)
 {
-    enum reason reason = wait->has_site               ? wait->reason
-                         : wait->state == TASK_IOWAIT ? REASON_IO
-                         : wait->state == TASK_PARKED ? REASON_PARKED
-                                                      : REASON_OTHER;
-    if (wait->stack && (reason == REASON_OTHER || reason == REASON_CONDITION)) {
-        enum reason sign = signs_reason(wait->stack);
-        reason = sign == REASON_OTHER ? reason : sign;
-    }
+    enum reason reason = signs_stated(wait);
+    enum reason sign = wait->stack ? signs_reason(wait->stack) : NO_SIGN;
+    if (sign != NO_SIGN && (reason == REASON_OTHER || reason == REASON_CONDITION ||
+                            (signs_may_overrule(wait) && signs_overrule(wait, sign))))
+        reason = sign;
     bool is_stuck = reason == REASON_OTHER && wait->state == TASK_UNINTERRUPTIBLE;
     return 1U << reason | (reason_is_harmful(reason) || is_stuck ? HARMFUL : 0);
 }

@@ -74,6 +74,22 @@ static enum reason sign_of(struct places *places, const struct stack *stack)
     return (enum reason)(entry->number - 1);
 }
 
+/* A wait without a stack of its own goes with most of the time of those that have one. */
+static enum reason weigh_signs(struct places *places, struct place *place, const struct span *span)
+{
+    const struct wait *wait = span->wait;
+    if (!wait->stack)
+        return place->overruled_ns > 0 ? place->overruling : wait->reason;
+    enum reason sign = sign_of(places, wait->stack);
+    double ns = (double)(span->end_ns - span->start_ns) *
+                (1 + (double)wait->stack_weight / STACK_WEIGHT_ONE);
+    bool overrules = signs_overrule(wait, sign);
+    if (overrules && (place->overruled_ns <= 0 || ns > place->overruled_ns))
+        place->overruling = sign;
+    place->overruled_ns += overrules ? ns : -ns;
+    return overrules ? sign : wait->reason;
+}
+
 struct place *places_of_span(struct places *places, const struct span *span)
 {
     const struct wait *wait = span->wait;
@@ -84,25 +100,27 @@ struct place *places_of_span(struct places *places, const struct span *span)
         .what = wait->has_site ? (const void *)wait->call : wait->stack,
         .work = wait->object == span->thread->work ? wait->object : NULL,
         .depth = wait->depth,
-        .reason = wait->has_site               ? (uint8_t)wait->reason
-                  : wait->state == TASK_IOWAIT ? REASON_IO
-                  : wait->state == TASK_PARKED ? REASON_PARKED
-                                               : REASON_OTHER,
+        .reason = (uint8_t)signs_stated(wait),
     };
     /* Without a depth, one site may hold waits of any kind, and each stack speaks only for itself.
      */
     enum reason sign = wait->stack && (key.reason == REASON_OTHER || key.reason == REASON_CONDITION)
                            ? sign_of(places, wait->stack)
-                           : REASON_OTHER;
-    if (key.reason == REASON_OTHER && !key.depth)
+                           : NO_SIGN;
+    if (key.reason == REASON_OTHER && !key.depth && sign != NO_SIGN)
         key.reason = (uint8_t)sign;
     bool is_private =
         wait->call ? after_prefix(wait->call, "futex") && strcmp(wait->call, SHARED_FUTEX_CALL) != 0
                    : key.reason == REASON_CONDITION || key.reason == REASON_LOCK;
     struct place *place = find_for(places, span->thread, key, is_private);
+    if (signs_may_overrule(wait))
+        key.reason = (uint8_t)weigh_signs(places, place, span);
+    if (key.reason != place->key.reason)
+        place = find_for(places, span->thread, key, is_private);
     place->call = wait->call;
-    if (place->reason == REASON_OTHER ||
-        (place->reason == REASON_CONDITION && (sign == REASON_LOCK || sign == REASON_PARKED)))
+    if ((place->reason == REASON_OTHER && sign != NO_SIGN) ||
+        (place->reason == REASON_CONDITION &&
+         (sign == REASON_LOCK || sign == REASON_PARKED || sign == REASON_CHILD)))
         place->reason = sign;
     return place;
 }

@@ -19,6 +19,10 @@ struct place {
     uint32_t index;     /* dense */
     enum reason reason; /* of a wait site; see place_reason */
 
+    /* Where stacks overrule the call: by how much time they lead, and their reason. */
+    double overruled_ns;
+    enum reason overruling;
+
     const char *call;
     const struct irq *irq;
 

@@ -16,10 +16,39 @@ static const struct {
     {"do_fsync", REASON_IO},
     {"xlog_wait", REASON_IO},
     {"balance_dirty_pages", REASON_IO},
+    {"fuse_dev_", REASON_POLL}, /* the server's side */
+    {"fuse_uring_cmd", REASON_POLL},
+    {"fuse_", REASON_IO},
+    {"__fuse_", REASON_IO},
+    {"request_wait_answer", REASON_IO},
+    {"virtio_fs_", REASON_IO},
+    {"rpc_wait_bit", REASON_IO},
+    {"nfs_", REASON_IO},
+    {"nfs4_proc_", REASON_IO},
+    {"p9_client_", REASON_IO},
+    {"v9fs_", REASON_IO},
+    {"cifs_send_recv", REASON_IO},
+    {"compound_send_recv", REASON_IO},
+    {"ceph_mdsc_do_request", REASON_IO},
+    {"ceph_osdc_wait", REASON_IO},
+    {"netfs_", REASON_IO},
+    {"synchronize_rcu", REASON_OTHER},
+    {"synchronize_srcu", REASON_OTHER},
+    {"__synchronize_srcu", REASON_OTHER},
+    {"synchronize_sched", REASON_OTHER},
+    {"__wait_rcu_gp", REASON_OTHER},
+    {"rcu_barrier", REASON_OTHER},
+    {"__lru_add_drain_all", REASON_OTHER},
+    {"lru_add_drain_all", REASON_OTHER},
+    {"kernfs_", REASON_OTHER},
     {"futex_lock_pi", REASON_LOCK},
     {"__mutex_lock", REASON_LOCK},
     {"rwsem_down", REASON_LOCK},
+    {"percpu_rwsem_wait", REASON_LOCK},
     {"rt_mutex_slowlock", REASON_LOCK},
+    {"__rt_mutex_slowlock", REASON_LOCK},
+    {"rwbase_", REASON_LOCK},
+    {"rtlock_slowlock", REASON_LOCK},
     {"locks_lock_inode_wait", REASON_LOCK},
     {"fcntl_setlk", REASON_LOCK},
     {"futex_wait", REASON_CONDITION},
@@ -44,8 +73,8 @@ static const struct {
     {"unix_stream_", REASON_NET},
     {"sock_", REASON_NET},
     {"__skb_wait_for_more", REASON_NET},
-    {"do_wait_intr", REASON_POLL},        /* of an eventfd or a timerfd */
-    {"do_wait_for_common", REASON_OTHER}, /* neither is to be taken for the next */
+    {"do_wait_intr", REASON_POLL},   /* of an eventfd or a timerfd */
+    {"do_wait_for_common", NO_SIGN}, /* neither is to be taken for the next */
     {"do_wait", REASON_CHILD},
     {"shrink_", REASON_MEMORY},
     {"handle_mm_fault", REASON_MEMORY},
@@ -57,13 +86,21 @@ static const struct {
     {"do_sigtimedwait", REASON_PARKED},
 };
 
+static enum reason reason_of_function(const char *symbol)
+{
+    for (size_t i = 0; i < COUNT_OF(signs); i++)
+        if (after_prefix(symbol, signs[i].prefix))
+            return signs[i].reason;
+    return NO_SIGN;
+}
+
 static enum reason reason_of_kernel(const struct stack *stack)
 {
+    enum reason reason = NO_SIGN;
     stack_each (frame, stack)
-        for (size_t i = 0; i < COUNT_OF(signs) && frame->kind == FRAME_KERNEL && frame->symbol; i++)
-            if (after_prefix(frame->symbol, signs[i].prefix))
-                return signs[i].reason;
-    return REASON_OTHER;
+        if (reason == NO_SIGN && frame->kind == FRAME_KERNEL && frame->symbol)
+            reason = reason_of_function(frame->symbol);
+    return reason;
 }
 
 /* The locks of the run-time libraries of C, Rust, Java and Python. At a barrier, too, threads wake
@@ -80,7 +117,7 @@ static enum reason reason_of_futex(const struct stack *stack)
             continue;
         if (strstr(frame->symbol, "pthread_") && strstr(frame->symbol, "join"))
             return REASON_CHILD;
-        if (strcasestr(frame->symbol, "barrier"))
+        if (strcasestr(frame->symbol, "barrier") || strstr(frame->symbol, "std::latch"))
             return REASON_PARKED;
         for (size_t i = 0; i < COUNT_OF(locks); i++)
             if (strstr(frame->symbol, locks[i]))
@@ -95,6 +132,20 @@ enum reason signs_reason(const struct stack *stack)
     if (reason == REASON_CONDITION)
         reason = reason_of_futex(stack);
     return reason;
+}
+
+enum reason signs_stated(const struct wait *wait)
+{
+    return wait->has_site               ? wait->reason
+           : wait->state == TASK_IOWAIT ? REASON_IO
+           : wait->state == TASK_PARKED ? REASON_PARKED
+                                        : REASON_OTHER;
+}
+
+bool signs_overrule(const struct wait *wait, enum reason sign)
+{
+    return wait->reason == REASON_IO ? sign == REASON_LOCK || sign == REASON_OTHER
+                                     : sign == REASON_IO;
 }
 
 /* In a static program only their names tell the functions in which glibc and musl wait. */

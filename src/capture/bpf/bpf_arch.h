@@ -22,6 +22,7 @@ enum bpf_func_id___probe { BPF_FUNC_task_pt_regs___probe = 1 };
 #if defined(HOST_X86_64)
 
 #define USER_64_BIT_SEGMENT 0x33
+#define MUSL_DETACH_STATE 56 /* from the thread pointer */
 
 struct pt_regs {
     unsigned long ax, dx, cx, bx, si, di, bp, sp, r8, r9, r10, r11, r12, r13, r14, r15;
@@ -39,11 +40,16 @@ static __always_inline __u64 arch_frame_pointer(struct pt_regs *regs)
     return REGISTER(regs, bp);
 }
 
+static __always_inline __u64 arch_thread_pointer(struct task_struct *task)
+{
+    return task->thread.fsbase;
+}
+
 static __always_inline void arch_read_call(struct task_struct *task, struct pt_regs *regs,
                                            struct user_state *user)
 {
     user->sp = REGISTER(regs, sp);
-    user->tls = task->thread.fsbase;
+    user->tls = arch_thread_pointer(task);
     user->call = (int)REGISTER(regs, orig_ax);
     user->arguments[0] = REGISTER(regs, di);
     user->arguments[1] = REGISTER(regs, si);
@@ -64,6 +70,7 @@ static __always_inline void arch_read_registers(struct pt_regs *regs, __u64 *out
 #elif defined(HOST_AARCH64)
 
 #define PSTATE_32_BIT 0x10
+#define MUSL_DETACH_STATE (-160)
 
 struct pt_regs {
     __u64 regs[31], sp, pc, pstate, orig_x0;
@@ -80,11 +87,16 @@ static __always_inline __u64 arch_frame_pointer(struct pt_regs *regs)
     return REGISTER(regs, regs[29]);
 }
 
+static __always_inline __u64 arch_thread_pointer(struct task_struct *task)
+{
+    return task->thread.uw.tp_value;
+}
+
 static __always_inline void arch_read_call(struct task_struct *task, struct pt_regs *regs,
                                            struct user_state *user)
 {
     user->sp = REGISTER(regs, sp);
-    user->tls = task->thread.uw.tp_value;
+    user->tls = arch_thread_pointer(task);
     user->call = REGISTER(regs, pstate) & PSTATE_32_BIT ? CALL_FOREIGN : REGISTER(regs, syscallno);
     user->arguments[0] = REGISTER(regs, orig_x0);
     user->arguments[1] = REGISTER(regs, regs[1]);
@@ -104,6 +116,8 @@ static __always_inline void arch_read_registers(struct pt_regs *regs, __u64 *out
 struct pt_regs {
     unsigned long unused;
 } RELOCATED;
+#define MUSL_DETACH_STATE 0
+#define arch_thread_pointer(task) 0
 #define arch_pc(regs) 0
 #define arch_frame_pointer(regs) 0
 #define arch_read_call(task, regs, user) ((void)0)

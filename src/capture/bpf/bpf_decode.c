@@ -1,6 +1,7 @@
 #include "capture/bpf/bpf_decode.h"
 
 #include "base/memory.h"
+#include "base/units.h"
 #include "base/util.h"
 #include "capture/proc/proc.h"
 #include "capture/proc/roll_call.h"
@@ -152,11 +153,31 @@ static void put_sleepers_stack(struct feed *feed, const struct sleeper_record *r
     bytes_put(out, copy, size);
 }
 
+static struct event join_word_of(struct event about, uint32_t pid, uint64_t word)
+{
+    about.kind = PARCEL_JOIN_WORD;
+    about.current = (int32_t)pid;
+    about.value = (int64_t)word;
+    return about;
+}
+
+/* It goes ahead of all the answers, since one that joins the thread may have come before. */
+static void add_sleepers_join_word(struct feed *feed, const struct sleeper_record *record,
+                                   int32_t tid)
+{
+    struct event event = join_word_of((struct event){units_now_ns(), .tid = tid},
+                                      record->departure.site.pid, record->join_word);
+    pids_tag_event(&feed->pids, &event);
+    feed_add(feed, event);
+}
+
 void bpf_decode_sleeper(struct feed *feed, const struct sleeper_record *record, event_list *out)
 {
     struct event event = event_of(feed, &record->departure.head, 0);
     event.kind = PARCEL_SLEEPER;
     pids_learn(&feed->pids, event.tid, (int32_t)record->local_tid);
+    if (record->join_word)
+        add_sleepers_join_word(feed, record, event.tid);
     struct departure *departure = NEW(struct departure);
     departure->site = record->departure.site;
     departure->file = path_of(feed, &record->file, departure->site.pid);
@@ -191,6 +212,8 @@ static void add_fork(const struct bpf_decoder *decoder, struct event event,
     event.value = task->pid;
     add(decoder, event, EVENT_FORK);
     add(decoder, pidns, EVENT_PIDNS);
+    if (task->join_word)
+        add(decoder, join_word_of(pidns, task->pid, task->join_word), PARCEL_JOIN_WORD);
     if (regrouped)
         roll_call_cgroups(decoder->feed, decoder->cpu, event.time_ns,
                           local_id(decoder->feed, task->pid), local_id(decoder->feed, event.tid));

@@ -86,7 +86,13 @@ struct sigpending {
     } signal;
 } RELOCATED;
 
+struct backing_dev_info {
+    void *dev;
+} RELOCATED;
+
 struct super_block {
+    struct backing_dev_info *s_bdi;
+    unsigned long s_magic;
     __u32 s_dev;
 } RELOCATED;
 
@@ -103,10 +109,15 @@ struct qstr {
 
 struct dentry {
     struct qstr d_name;
+    struct inode *d_inode;
 } RELOCATED;
 
 struct path {
     struct dentry *dentry;
+} RELOCATED;
+
+struct nameidata {
+    struct path path;
 } RELOCATED;
 
 struct file {
@@ -158,6 +169,8 @@ struct task_struct {
     void *stack;
     struct mm_struct *mm;
     struct files_struct *files;
+    struct nameidata *nameidata;
+    int *clear_child_tid;
     struct signal_struct *signal;
     struct sigpending pending;
     struct thread_struct thread;

@@ -50,7 +50,8 @@ struct record {
 
 struct task_record {
     struct record head;
-    __u64 value; /* at a fork its pid namespace; at its end its time on CPU */
+    __u64 value;     /* at a fork its pid namespace; at its end its time on CPU */
+    __u64 join_word; /* at a fork: see site_join_word */
     char comm[16];
     __u32 pid;
     __u32 is_last : 1;    /* at its end: so are all the threads of its process */
@@ -68,7 +69,12 @@ struct value_record {
 #define CALL_LIMIT 512
 
 /* What a system call's first argument is. */
-enum call_argument { ARGUMENT_OTHER, ARGUMENT_FILE, ARGUMENT_FUTEX };
+enum call_argument { ARGUMENT_OTHER, ARGUMENT_FILE, ARGUMENT_PATH, ARGUMENT_FUTEX };
+
+/* In a site's `detail`: the type bits of a file's mode, and whether the kernel makes it up or keeps
+ * it only in memory. */
+#define FILE_TYPE_MASK 0x0f
+#define FILE_IS_VIRTUAL 0x10
 
 /* In a site's `detail`, above the futex operation. */
 #define FUTEX_OPERATION_MASK 0x0f
@@ -84,7 +90,7 @@ struct site {
     __s16 call;
     __u16 cpus_allowed;
     __u8 priority; /* plus 1 */
-    __u8 detail;   /* about its futex, or the type bits of its file's mode */
+    __u8 detail;   /* about its futex or its file */
     __u8 short_of_memory;
 };
 
@@ -126,6 +132,7 @@ struct stack_page_record {
 struct sleeper_record {
     struct departure_record departure;
     struct file_record file; /* its name is empty if there is none */
+    __u64 join_word;
     __u64 throttled_ns;
     __u32 is_throttled;
     __u32 kernel_count;

@@ -1,6 +1,8 @@
 /* The BPF side of a wait site: the system call, what it waits on, and the user stack's depth. */
 #pragma once
 
+#include <linux/magic.h>
+
 #include "capture/bpf/bpf_arch.h"
 #include "capture/bpf/bpf_emit.h"
 #include "capture/futex.h"
@@ -11,7 +13,14 @@
 
 #define MODE_TYPE_SHIFT 12
 #define TYPE_FIFO 1
+#define TYPE_FOLDER 4
+#define TYPE_REGULAR 8
 #define TYPE_SOCKET 12
+
+#define CONTROL_BLOCK_BYTES 4096
+/* In glibc's pthread_mutex_t. */
+#define MUTEX_KIND_OFFSET 16
+#define MUTEX_KIND_SHARED 0x80
 
 /* glibc and musl keep a thread's control block just above its stack. */
 static __always_inline __u32 site_depth(struct task_struct *task, const struct user_state *user)
@@ -22,8 +31,46 @@ static __always_inline __u32 site_depth(struct task_struct *task, const struct u
     return depth < DEEPEST_BYTES ? depth : 0;
 }
 
-/* Returns the type bits of its mode. A slot of the table has no type that the verifier knows, so it
- * takes a cast or a probe read; those are the dearest part of a switch's hook. */
+/* The futex that pthread_join waits on for this thread, in its control block. In glibc that is the
+ * word that the kernel clears at its exit; musl has the kernel clear a global lock instead. */
+static __always_inline __u64 site_join_word(struct task_struct *task)
+{
+    __u64 cleared = (__u64)BPF_CORE_READ(task, clear_child_tid);
+    __u64 block = arch_thread_pointer(task);
+    bool is_in_block = cleared - block + CONTROL_BLOCK_BYTES < 2ULL * CONTROL_BLOCK_BYTES;
+    return is_in_block || !cleared ? cleared : block + MUSL_DETACH_STATE;
+}
+
+/* Only the current task's memory can be read. */
+static __always_inline bool site_is_shared_mutex(struct task_struct *task, __u64 address)
+{
+    __u32 kind = 0;
+    if (task->pid == current_tid())
+        bpf_probe_read_user(&kind, sizeof(kind), (void *)(address + MUTEX_KIND_OFFSET));
+    return (kind & ~0x303U) == MUTEX_KIND_SHARED; /* the rest is its type, and lock elision */
+}
+
+/* A file system with a disk or a server behind it registers a backing device. An overlay has none
+ * of its own. */
+static __always_inline __u8 site_describe_file(struct inode *inode, __u8 type)
+{
+    if (type != TYPE_REGULAR && type != TYPE_FOLDER)
+        return type;
+    struct super_block *system = BPF_CORE_READ(inode, i_sb);
+    bool is_stored = BPF_CORE_READ(system, s_bdi, dev) ||
+                     BPF_CORE_READ(system, s_magic) == OVERLAYFS_SUPER_MAGIC;
+    return is_stored ? type : type | FILE_IS_VIRTUAL;
+}
+
+/* The file that it opens, or the folder in which it looks; 0 outside a walk along the path. */
+static __always_inline __u8 site_find_path(struct task_struct *task)
+{
+    struct inode *inode = BPF_CORE_READ(task, nameidata, path.dentry, d_inode);
+    return site_describe_file(inode, BPF_CORE_READ(inode, i_mode) >> MODE_TYPE_SHIFT);
+}
+
+/* A slot of the table has no type that the verifier knows, so it takes a cast or a probe read;
+ * those are the dearest part of a switch's hook. */
 static __always_inline __u8 site_find_file(struct task_struct *task, struct user_state *user,
                                            bool may_cast)
 {
@@ -34,12 +81,14 @@ static __always_inline __u8 site_find_file(struct task_struct *task, struct user
     void *slot = table->fd + fd;
     if (may_cast && kernel_can_cast) {
         struct file *file = user->file = KERNEL_CAST(kernel_word(slot), struct file);
-        return file->f_inode->i_mode >> MODE_TYPE_SHIFT;
+        struct inode *inode = file->f_inode;
+        return site_describe_file(inode, inode->i_mode >> MODE_TYPE_SHIFT);
     }
     struct file *file = NULL;
     bpf_probe_read_kernel(&file, sizeof(void *), slot);
     user->file = file;
-    return BPF_CORE_READ(file, f_inode, i_mode) >> MODE_TYPE_SHIFT;
+    struct inode *inode = BPF_CORE_READ(file, f_inode);
+    return site_describe_file(inode, BPF_CORE_READ(inode, i_mode) >> MODE_TYPE_SHIFT);
 }
 
 static __always_inline void site_read(struct task_struct *task, enum task_state state,
@@ -70,15 +119,20 @@ static __always_inline void site_read(struct task_struct *task, enum task_state 
         site->address = user->arguments[0];
         site->detail =
             futex_detail(user->arguments[0], user->arguments[1], user->arguments[2], user->sp);
+        if (RARELY(futex_may_be_atomic(site->detail, user->arguments[2])) &&
+            !site_is_shared_mutex(task, site->address))
+            site->detail &= ~FUTEX_IS_MUTEX;
     } else if (argument == ARGUMENT_FILE) {
         site->detail = site_find_file(task, user, may_cast);
+    } else if (RARELY(argument == ARGUMENT_PATH)) {
+        site->detail = site_find_path(task);
     }
 }
 
-static __always_inline bool site_has_named_file(const struct site *site, enum task_state state)
+static __always_inline bool site_has_named_file(const struct site *site,
+                                                const struct user_state *user)
 {
-    return state != TASK_RUNNABLE && !site->address && site->detail && site->detail != TYPE_FIFO &&
-           site->detail != TYPE_SOCKET;
+    return user->file && site->detail && site->detail != TYPE_FIFO && site->detail != TYPE_SOCKET;
 }
 
 static __always_inline void site_read_file(const struct user_state *user,

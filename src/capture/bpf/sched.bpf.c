@@ -42,7 +42,7 @@ static __always_inline void depart(void *context, struct task_struct *prev, __u3
     struct user_state user = {0};
     enum task_state state = detail & TASK_STATE_MASK;
     site_read(prev, state, &site, &user, true);
-    if (RARELY(site_has_named_file(&site, state)))
+    if (RARELY(site_has_named_file(&site, &user)))
         site_send_file(prev, &user);
     if (settings.stacks != STACKS_NONE)
         stack_send(context, prev, state, &site, &user);
@@ -138,9 +138,11 @@ int on_fork(__u64 *args)
     __u32 pidns = task_pid_namespace(child);
     bool regrouped = bpf_core_field_exists(child->cgroups) &&
                      BPF_CORE_READ(child, cgroups) != BPF_CORE_READ(parent, cgroups);
-    return finish_task(
-        begin(sizeof(struct task_record), RECORD_FORK, child->pid, regrouped, current_tid()), child,
-        child->comm, pidns);
+    struct task_record *record =
+        begin(sizeof(*record), RECORD_FORK, child->pid, regrouped, current_tid());
+    if (record)
+        record->join_word = child->pid == child->tgid ? 0 : site_join_word(child);
+    return finish_task(record, child, child->comm, pidns);
 }
 
 SEC("tp_btf/sched_process_exec")
@@ -227,8 +229,9 @@ int list_sleepers(struct bpf_iter__task *context)
     label(&record->departure.head, RECORD_DEPARTURE, task->pid, state, 0);
     record->departure.site = site;
     record->local_tid = settings.pid_namespace ? task_local_tid(task, settings.pid_namespace) : 0;
+    record->join_word = site_join_word(task);
     record->file.name[0] = '\0';
-    if (site_has_named_file(&site, state))
+    if (site_has_named_file(&site, &user))
         site_read_file(&user, &record->file);
     record->is_throttled = !raw_state && quota_holds(task);
     record->throttled_ns = quota_is_due(task) ? quota_total_ns(task->se.cfs_rq) : 0;

@@ -37,7 +37,7 @@ static void change_ids(const struct pids *pids, struct event *event,
     event->tid = change(pids, event->tid);
     if (kind == EVENT_SWITCH || kind == EVENT_WAKING || kind == EVENT_WAKEUP ||
         kind == EVENT_WAKEUP_NEW || kind == EVENT_FORK || kind == PARCEL_DEPARTURE ||
-        kind == PARCEL_PLAIN_SWITCH)
+        kind == PARCEL_PLAIN_SWITCH || kind == PARCEL_JOIN_WORD)
         event->current = change(pids, event->current);
     if (kind == EVENT_FORK || kind == EVENT_NAME || kind == EVENT_EXEC)
         event->value = change(pids, event->value);

@@ -8,6 +8,8 @@
 
 #define TAKEN_SLOTS 1024
 #define PLACE_SLOTS 4096
+/* glibc's read-write locks sleep on 2 and 3. */
+#define RWLOCK_LAST_VALUE 3
 
 struct remembered {
     uint64_t key; /* of a place, with a thread or a state */
@@ -22,6 +24,40 @@ static bool is_in_futex(const struct stack *stack)
     return false;
 }
 
+static bool has_user_function(const struct stack *stack, const char *part)
+{
+    stack_each (frame, stack)
+        if (frame->kind != FRAME_KERNEL && frame->symbol && strstr(frame->symbol, part))
+            return true;
+    return false;
+}
+
+/* Then the wait is the program's own, or libstdc++'s, and not the C library's. */
+static bool is_bare_call(const struct stack *stack)
+{
+    const struct frame *frame = stack->frames[stack->kernel_count];
+    return frame && frame->symbol && strcmp(frame->symbol, "syscall") == 0;
+}
+
+static bool is_in_musl(const struct stack *stack)
+{
+    const struct frame *frame = stack->frames[stack->kernel_count];
+    const char *image = frame && frame->image ? frame->image : "";
+    return strstr(image, "/ld-musl-") || strstr(image, "-musl/libc.so") ||
+           has_user_function(stack, "__timedwait");
+}
+
+/* perf does not tell where a thread is joined, so this goes by how the C libraries wait for it:
+ * glibc on the thread's id, and musl on a value that its mutexes never have. */
+static bool is_join(uint8_t detail, uint32_t value, const struct stack *stack)
+{
+    if (detail == (FUTEX_WAIT | FUTEX_IS_MUTEX))
+        return value == CONTENDED_MUTEX && is_in_musl(stack);
+    return detail == (FUTEX_WAIT_BITSET | FUTEX_IS_SHARED) && value > RWLOCK_LAST_VALUE &&
+           value <= EVENT_MAX_THREADS && !has_user_function(stack, "pthread_rwlock_") &&
+           !has_user_function(stack, "pthread_cond_");
+}
+
 /* A call's arguments stay in the saved registers while it sleeps. They tell a mutex from a parked
  * worker even where the C library has no symbols. The stack's address stands in for a depth, so
  * that the processes of one program share a site wherever they are loaded. */
@@ -30,11 +66,15 @@ static struct site site_of(const struct perf_frames *frames, const struct stack 
     struct site site = {.call = CALL_KERNEL, .depth = map_pair((uintptr_t)stack, 0) >> 34 | 1};
     struct perf_registers known = perf_frames_registers(frames->arch);
     if (frames->registers.left && is_in_futex(stack)) {
+        uint32_t value = (uint32_t)perf_frames_register(frames, known.arguments[2]);
         site.call = SYS_futex;
         site.detail = futex_detail(perf_frames_register(frames, known.arguments[0]),
                                    (uint32_t)perf_frames_register(frames, known.arguments[1]),
-                                   (uint32_t)perf_frames_register(frames, known.arguments[2]),
-                                   perf_frames_register(frames, known.place & -known.place));
+                                   value, perf_frames_register(frames, known.place & -known.place));
+        if (!is_bare_call(stack) && is_join(site.detail, value, stack))
+            site.detail |= FUTEX_IS_JOIN;
+        else if (futex_may_be_atomic(site.detail, value) && is_bare_call(stack))
+            site.detail &= ~FUTEX_IS_MUTEX;
     }
     return site;
 }
