@@ -5,6 +5,7 @@ libraries = [
   dependency('libelf'),
   dependency('libdw'),
   cc.find_library('iberty', has_headers: 'libiberty/demangle.h'),
+  dependency('liblzma'),
   dependency('libzstd'),
   dependency('zlib'),
   libm,

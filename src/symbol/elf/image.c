@@ -6,6 +6,7 @@
 
 #include "base/memory.h"
 #include "base/util.h"
+#include "symbol/elf/mini_debug.h"
 #include "symbol/elf/plt.h"
 
 static struct image *create_bare(const struct elf_file *file)
@@ -40,6 +41,24 @@ static bool find_part(struct search *search, enum elf_part part, struct elf_file
     return search->build_id.size && search_open(search, part, file);
 }
 
+static bool add_symbols(struct image *image, const struct elf_file *file, unsigned type)
+{
+    return elf_file_symbols(file, type, &image->functions, &image->variables);
+}
+
+static void load_symbols(struct image *image, struct search *search)
+{
+    if (add_symbols(image, &image->file, SHT_SYMTAB) ||
+        (find_part(search, ELF_SYMBOLS, &image->debug) &&
+         add_symbols(image, &image->debug, SHT_SYMTAB)))
+        return;
+    image->flaw = FLAW_STRIPPED;
+    add_symbols(image, &image->file, SHT_DYNSYM);
+    elf_file_close(&image->debug);
+    if (mini_debug_open(&image->file, &image->debug, &image->unpacked))
+        add_symbols(image, &image->debug, SHT_SYMTAB);
+}
+
 static void load_lines(struct image *image, struct search *search)
 {
     if (elf_file_has(&image->file, ELF_LINES))
@@ -56,12 +75,7 @@ struct image *image_create(const struct elf_file *file, struct search *search, b
     GElf_Word checksum = 0;
     search->build_id = file->build_id;
     search->link = dwelf_elf_gnu_debuglink(file->elf, &checksum);
-    if (!elf_file_symbols(file, SHT_SYMTAB, &image->functions, &image->variables) &&
-        !(find_part(search, ELF_SYMBOLS, &image->debug) &&
-          elf_file_symbols(&image->debug, SHT_SYMTAB, &image->functions, &image->variables))) {
-        image->flaw = FLAW_STRIPPED;
-        elf_file_symbols(file, SHT_DYNSYM, &image->functions, &image->variables);
-    }
+    load_symbols(image, search);
     struct elf_file again;
     if (elf_file_reopen(&again, file)) {
         plt_add_symbols(&again, &image->functions, &image->names);
@@ -112,6 +126,7 @@ void image_destroy(struct image *image)
     elf_file_close(&image->source);
     elf_file_close(&image->debug);
     elf_file_close(&image->file);
+    vec_free(&image->unpacked);
     free(image->memory);
     free(image);
 }

@@ -12,6 +12,7 @@ struct image {
     struct elf_file file;          /* the program, or a debug file if that is all there is */
     struct elf_file debug, source; /* open if `file` lacks the symbols, and both the lines */
     void *memory;                  /* that `file` wraps, if it does */
+    bytes unpacked;                /* that `debug` wraps, if it is MiniDebugInfo */
     unsigned machine;              /* EM_* */
     uint64_t entry;
     const char *build_id; /* interned, once a frame has needed it */

@@ -5,6 +5,7 @@ core_sources += files(
   'layout.c',
   'lines.c',
   'linkage.c',
+  'mini_debug.c',
   'plt.c',
   'search.c',
   'shelf.c',
