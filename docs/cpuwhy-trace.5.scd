@@ -348,7 +348,8 @@ written as \\x09 or \\x0a.
   the frame's own. With one, in a sample's user frames, it is the function's start,
   which tells functions of one name apart; 0 or none if that is unknown.
 . Without a symbol: _stripped_, _missing_, _changed_ or _unread_, if that is why. The
-  last means that the image's symbols would have taken too much memory.
+  last means that the image's symbols would have taken too much memory. With a symbol
+  or without: _damaged_, if the image's debug information or unwinding rules are.
 . Without a symbol: the image's build id in hexadecimal.
 . For a sample's innermost frame: its source line, as _path:number_.
 

@@ -50,6 +50,17 @@ def in_library(path, places, id=ID, **form):
     return trace.build_id(path, id) if id else trace
 
 
+def with_mini_debug_info(pack):
+    """As Fedora makes it: the functions that the dynamic symbols lack."""
+    path = library()
+    at = addresses(path)
+    run("--only-keep-debug", path, "mini", program="objcopy")
+    run("--strip-all", "--keep-symbol=helper", "mini", program="objcopy")
+    Path("mini.xz").write_bytes(pack(Path("mini").read_bytes()))
+    run("--strip-all", "--add-section=.gnu_debugdata=mini.xz", path, program="objcopy")
+    return in_library(path, [at["helper"], at["exported"]])
+
+
 def leaves(trace, *words):
     return [stack[0] for stack in stacks(trace, *words)]
 

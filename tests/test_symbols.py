@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from named import BASE, ID, KERNEL_BASE, LIBRARY, PID, TID, Frame, addresses, in_library, leaves
-from named import library, perf, stacks, user_stacks
+from named import library, perf, stacks, user_stacks, with_mini_debug_info
 from perf_data import KERNEL, PerfData
 from recording import chunks
 from support import build, refusal, run
@@ -96,17 +96,6 @@ def test_a_debug_link_is_followed_to_a_file_of_the_same_build(save, id, symbol):
     run("--only-keep-debug", library("other.so", id=id), "lib.debug", program="objcopy")
     run("--strip-all", "--add-gnu-debuglink=lib.debug", path, program="objcopy")
     assert leaves(save(in_library(path, [at["helper"]])))[0].symbol == symbol
-
-
-def with_mini_debug_info(pack):
-    """As Fedora makes it: the functions that the dynamic symbols lack."""
-    path = library()
-    at = addresses(path)
-    run("--only-keep-debug", path, "mini", program="objcopy")
-    run("--strip-all", "--keep-symbol=helper", "mini", program="objcopy")
-    Path("mini.xz").write_bytes(pack(Path("mini").read_bytes()))
-    run("--strip-all", "--add-section=.gnu_debugdata=mini.xz", path, program="objcopy")
-    return in_library(path, [at["helper"], at["exported"]])
 
 
 def test_mini_debug_info_adds_to_the_dynamic_symbols(save):

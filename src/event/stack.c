@@ -146,6 +146,10 @@ const char *frame_note(const struct frame *frame, struct strpool *strings)
         note = memory_printf(
             "%s has more symbols than --small or watch had room for, so its frames are addresses.",
             frame->image);
+    else if (frame->flaw == FLAW_DAMAGED)
+        note = memory_printf("%s has debug information or unwinding rules that are damaged or "
+                             "cannot be read, so its frames may lack names, lines or callers.",
+                             frame->image);
     else if (id && strlen(id) > 2)
         note = memory_printf("%s is stripped; /usr/lib/debug/.build-id/%.2s/%s.debug, from its "
                              "debug package, would name all its functions.",

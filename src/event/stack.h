@@ -14,13 +14,14 @@ enum frame_kind {
     FRAME_KINDS
 };
 
-/* Why a frame has no symbol. */
+/* Why a frame has no symbol, or lacks more. */
 enum flaw {
     FLAW_NONE,
     FLAW_STRIPPED, /* the image has no symbol that covers the address */
     FLAW_MISSING,  /* the image could not be opened */
     FLAW_CHANGED,  /* the file at its path is not the one that ran */
     FLAW_UNREAD,   /* its symbols would have taken too much memory */
+    FLAW_DAMAGED,  /* some of the image's debug information or unwinding rules cannot be read */
     FLAWS
 };
 
@@ -29,8 +30,8 @@ enum flaw {
 /* The image of the kernel's own code. A module's is its name in brackets. */
 #define KERNEL_IMAGE "[kernel]"
 
-/* Strings are NULL where unknown. The flaw and the build id are set only without a symbol, and so
- * is the address, but in a sample. */
+/* Strings are NULL where unknown. The build id and any flaw but damage are set only without a
+ * symbol, and so is the address, but in a sample. */
 struct frame {
     enum frame_kind kind;
     const char *symbol; /* demangled */

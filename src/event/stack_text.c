@@ -6,7 +6,8 @@
 #include "base/util.h"
 
 static const char kind_letters[FRAME_KINDS + 1] = "ukipj";
-static const char *const flaw_names[FLAWS] = {"", "stripped", "missing", "changed", "unread"};
+static const char *const flaw_names[FLAWS] = {"",        "stripped", "missing",
+                                              "changed", "unread",   "damaged"};
 
 static void put_field(bytes *text, const char *field)
 {
@@ -26,7 +27,7 @@ static void put_frame(bytes *text, const struct frame *frame)
     vec_push(text, (uint8_t)kind_letters[frame->kind]);
     put_field(text, frame->symbol);
     put_field(text, frame->image);
-    if (!frame->symbol || frame->file || frame->address) {
+    if (!frame->symbol || frame->file || frame->address || frame->flaw) {
         snprintf(number, sizeof(number), "%" PRIx64, frame->address);
         put_field(text, number);
         put_field(text, flaw_names[frame->flaw]);

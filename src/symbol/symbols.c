@@ -224,9 +224,7 @@ static struct frame user_frame(struct symbols *symbols, struct process *process,
     struct image *image = origin_image(origin);
     frame.image = mapping->path;
     if (image) {
-        image_describe(image, address - origin->bias, symbols->strings, &frame);
-        if (with_line)
-            lines_find(&image->lines, address - origin->bias, &frame);
+        image_describe(image, address - origin->bias, with_line, symbols->strings, &frame);
     } else if (!is_anonymous(mapping)) {
         frame.address = address - mapping->start + mapping->offset;
         frame.flaw = region->flaw;

@@ -22,9 +22,6 @@ QUICK = {"kallsyms", "jit-map", "stack", "proc", "words"}
 LIMITS = ["-timeout=30", "-malloc_limit_mb=512", "-rss_limit_mb=2048", "-max_len=16384"]
 # A large quarantine makes each fork slow.
 SANITIZERS = {"ASAN_OPTIONS": "quarantine_size_mb=16", "UBSAN_OPTIONS": "print_stacktrace=1"}
-# libdw sizes an array by a register's number, up to 2 GiB, and copes with being refused. Our own
-# code aborts when it is refused, so a large request of ours is still a fault.
-CAPPED = {"unwind": ":allocator_may_return_null=1:max_allocation_size_mb=64"}
 
 
 def fuzz(program, target, inputs, folder, flags):
@@ -32,7 +29,6 @@ def fuzz(program, target, inputs, folder, flags):
     for number, seed in enumerate(inputs):
         (folder / "corpus" / f"seed{number}").write_bytes(seed)
     environment = {**SANITIZERS, **os.environ, "FUZZ_TARGET": target}
-    environment["ASAN_OPTIONS"] += CAPPED.get(target, "")
     result = subprocess.run(
         [program, *LIMITS, *flags, "-close_fd_mask=3", "-reload=0", "corpus"],
         cwd=folder,

@@ -57,6 +57,8 @@ static void load_symbols(struct image *image, struct search *search)
     elf_file_close(&image->debug);
     if (mini_debug_open(&image->file, &image->debug, &image->unpacked))
         add_symbols(image, &image->debug, SHT_SYMTAB);
+    else if (elf_file_section(&image->file, ".gnu_debugdata"))
+        image->flaw = FLAW_DAMAGED;
 }
 
 static void load_lines(struct image *image, struct search *search)
@@ -85,7 +87,6 @@ struct image *image_create(const struct elf_file *file, struct search *search, b
     if (with_lines)
         load_lines(image, search);
     cfi_load(&image->cfi, file, &image->debug);
-    cfi_load_functions(&image->cfi, file);
     elf_file_detach(&image->file);
     elf_file_detach(&image->debug);
     elf_file_detach(&image->source);
@@ -131,7 +132,7 @@ void image_destroy(struct image *image)
     free(image);
 }
 
-void image_describe(struct image *image, uint64_t address, struct strpool *strings,
+void image_describe(struct image *image, uint64_t address, bool with_line, struct strpool *strings,
                     struct frame *frame)
 {
     const struct symbol *symbol = symtab_find(&image->functions, address);
@@ -151,4 +152,8 @@ void image_describe(struct image *image, uint64_t address, struct strpool *strin
             image->build_id = strpool_add_text(strings, build_id_text(&image->file.build_id).text);
         frame->build_id = image->build_id;
     }
+    if (with_line)
+        lines_find(&image->lines, address, frame);
+    if (image->cfi.is_damaged || image->lines.is_damaged)
+        frame->flaw = FLAW_DAMAGED;
 }

@@ -35,5 +35,5 @@ struct image *image_create_vdso(const struct search *search);
 void image_destroy(struct image *image);
 
 /* Names the code at the image's own `address`, or says why it cannot. */
-void image_describe(struct image *image, uint64_t address, struct strpool *strings,
+void image_describe(struct image *image, uint64_t address, bool with_line, struct strpool *strings,
                     struct frame *frame);

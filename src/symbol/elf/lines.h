@@ -14,11 +14,12 @@ struct unit_range {
 struct lines {
     Dwarf *dwarf;
     VEC(struct unit_range) ranges; /* in order */
+    bool is_damaged;               /* and so it has none */
 };
 
-/* Before the file is detached, which must outlive them. False if it has none. */
-bool lines_load(struct lines *lines, const struct elf_file *file);
+/* Before the file is detached, which must outlive them. */
+void lines_load(struct lines *lines, const struct elf_file *file);
 void lines_free(struct lines *lines);
 
 /* Sets the frame's file and line, if the image's own `address` has them. */
-void lines_find(const struct lines *lines, uint64_t address, struct frame *frame);
+void lines_find(struct lines *lines, uint64_t address, struct frame *frame);

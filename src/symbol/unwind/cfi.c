@@ -4,17 +4,24 @@
 
 #include "base/memory.h"
 #include "base/util.h"
+#include "symbol/unwind/cfi_check.h"
 
 #define MOST_RULES 8192
 #define MOST_OPS 256
 
+static bool has_contents(Elf_Scn *section)
+{
+    GElf_Shdr header;
+    return gelf_getshdr(section, &header) && header.sh_size;
+}
+
 /* libdw would read and inflate every debug section, which can be gigabytes. Only our copy of the
  * section headers is changed. */
-static Dwarf *open_debug_frame(const struct elf_file *file)
+static void load_debug_frame(struct cfi *cfi, const struct elf_file *file)
 {
     Elf_Scn *wanted = elf_file_section(file, ".debug_frame");
-    if (!wanted)
-        return NULL;
+    if (cfi->dwarf || !has_contents(wanted))
+        return;
     GElf_Shdr header;
     for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
         if (section != wanted && gelf_getshdr(section, &header) &&
@@ -23,15 +30,13 @@ static Dwarf *open_debug_frame(const struct elf_file *file)
             gelf_update_shdr(section, &header);
         }
     }
-    return dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
-}
-
-void cfi_load(struct cfi *cfi, const struct elf_file *file, const struct elf_file *debug)
-{
-    cfi->eh_frame = dwarf_getcfi_elf(file->elf);
-    cfi->dwarf = open_debug_frame(file);
-    if (!cfi->dwarf)
-        cfi->dwarf = open_debug_frame(debug);
+    Dwarf *dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+    if (dwarf && cfi_check_debug_frame(file)) {
+        cfi->dwarf = dwarf;
+    } else {
+        dwarf_end(dwarf);
+        cfi->is_damaged = true;
+    }
 }
 
 /* The encoding that compilers use for both x86-64 and arm64. Its byte comes last. */
@@ -44,7 +49,7 @@ static bool has_relative_ranges(const Dwarf_CIE *cie)
 }
 
 /* libdw tells the range of a row, but not that of its function. */
-void cfi_load_functions(struct cfi *cfi, const struct elf_file *file)
+static void load_functions(struct cfi *cfi, const struct elf_file *file)
 {
     GElf_Shdr header;
     Elf_Scn *section = elf_file_section(file, ".eh_frame");
@@ -70,6 +75,20 @@ void cfi_load_functions(struct cfi *cfi, const struct elf_file *file)
         }
     }
     map_free(&usable);
+}
+
+void cfi_load(struct cfi *cfi, const struct elf_file *file, const struct elf_file *debug)
+{
+    Dwarf_CFI *eh_frame = dwarf_getcfi_elf(file->elf);
+    if (eh_frame && cfi_check_eh_frame(file)) {
+        cfi->eh_frame = eh_frame;
+        load_functions(cfi, file);
+    } else {
+        cfi->is_damaged = eh_frame || has_contents(elf_file_section(file, ".eh_frame"));
+        dwarf_cfi_end(eh_frame);
+    }
+    load_debug_frame(cfi, file);
+    load_debug_frame(cfi, debug);
 }
 
 static void forget_rules(struct cfi *cfi)

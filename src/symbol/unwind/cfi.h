@@ -34,12 +34,11 @@ struct cfi {
     Dwarf *dwarf; /* for .debug_frame */
     struct map rules;
     struct symtab functions; /* without names */
+    bool is_damaged;         /* a table was left out for that */
 };
 
 /* Reads all that it will need. Both files must outlive it; `debug` need not be open. */
 void cfi_load(struct cfi *cfi, const struct elf_file *file, const struct elf_file *debug);
-/* Notes the ranges of the functions in .eh_frame, for cfi_function_start(). */
-void cfi_load_functions(struct cfi *cfi, const struct elf_file *file);
 void cfi_free(struct cfi *cfi);
 
 /* NULL if there is none. It is valid until the next call. */

@@ -1,1 +1,1 @@
-core_sources += files('cfi.c', 'expression.c', 'unwind.c')
+core_sources += files('cfi.c', 'cfi_check.c', 'expression.c', 'unwind.c')
