@@ -2,19 +2,35 @@
 
 #define MOST_RIVALS 6
 
-static struct recent_slice slice_of(const struct span *span)
+/* The holder of the span that is not booked yet. The others are indexes. */
+#define OPEN_HOLDER RIVALS_REMEMBERED
+
+/* A wait that is being shared out. */
+struct bill {
+    const struct recent_slices *recent;
+    struct rival open_holder;
+    const struct thread *waiter;
+    rival_list *rivals;
+    double scale;
+    bool is_long;
+};
+
+static struct rival rival_of(const struct thread *thread)
 {
-    const struct thread *thread = span->thread;
-    struct recent_slice slice = {span->start_ns, span->end_ns};
-    if (thread)
-        slice.rival =
-            (struct rival){thread_identity(thread), thread_program(thread), thread->priority};
-    return slice;
+    if (!thread)
+        return (struct rival){0};
+    return (struct rival){thread_identity(thread), thread_program(thread), thread->priority};
 }
 
 void rivals_note(struct recent_slices *recent, const struct span *span)
 {
-    recent->slices[recent->count++ % RIVALS_REMEMBERED] = slice_of(span);
+    if (recent->count == COUNT_OF(recent->tenures)) {
+        recent->count = RIVALS_REMEMBERED;
+        memcpy(recent->tenures, recent->tenures + RIVALS_REMEMBERED, sizeof(recent->tenures) / 2);
+    }
+    size_t holder = recent->count % RIVALS_REMEMBERED;
+    recent->holders[holder] = rival_of(span->thread);
+    recent->tenures[recent->count++] = (struct tenure){span->start_ns, span->end_ns, holder};
 }
 
 /* When the list is full, a newcomer takes the place of the least. */
@@ -32,16 +48,18 @@ static struct rival *find(rival_list *rivals, const struct rival *holder)
     return rival;
 }
 
-static void charge(rival_list *rivals, const struct rival *holder, const struct thread *waiter,
-                   int64_t ns, bool is_long)
+static void charge(void *user, uint64_t number, int64_t ns)
 {
-    if (!holder->program || ns <= 0 ||
-        (holder->program == thread_program(waiter) &&
-         !priority_is_higher(holder->priority, waiter->priority)))
+    const struct bill *bill = user;
+    const struct rival *holder =
+        number == OPEN_HOLDER ? &bill->open_holder : &bill->recent->holders[number];
+    if (!holder->program || (holder->program == thread_program(bill->waiter) &&
+                             !priority_is_higher(holder->priority, bill->waiter->priority)))
         return;
-    struct rival *rival = find(rivals, holder);
+    struct rival *rival = find(bill->rivals, holder);
+    ns = (int64_t)(bill->scale * (double)ns);
     rival->ns += ns;
-    rival->long_ns += is_long ? ns : 0;
+    rival->long_ns += bill->is_long ? ns : 0;
     rival->several |= rival->who.tid != holder->who.tid;
     /* A running vote, which the thread with most of the time is sure to win. */
     rival->lead_ns += rival->who.tid == holder->who.tid ? ns : -ns;
@@ -55,13 +73,11 @@ void rivals_charge(const struct recent_slices *recent, const struct span *open,
                    const struct span *wait, bool is_long, rival_list *rivals)
 {
     size_t first = recent->count > RIVALS_REMEMBERED ? recent->count - RIVALS_REMEMBERED : 0;
-    int64_t from_ns = max64(wait->start_ns, recent->slices[first % RIVALS_REMEMBERED].start_ns);
+    int64_t from_ns = max64(wait->start_ns, recent->tenures[first].start_ns);
     double scale = ratio(wait->end_ns - wait->start_ns, wait->end_ns - from_ns);
-    struct recent_slice unbooked = slice_of(open);
-    const struct recent_slice *slice = &unbooked;
-    for (size_t i = recent->count; slice && slice->end_ns > from_ns;
-         slice = i > first ? &recent->slices[--i % RIVALS_REMEMBERED] : NULL)
-        charge(rivals, &slice->rival, wait->thread,
-               (int64_t)(scale * (double)(slice->end_ns - max64(from_ns, slice->start_ns))),
-               is_long);
+    struct bill bill = {recent, rival_of(open->thread), wait->thread, rivals, scale, is_long};
+    struct tenure unbooked = {open->start_ns, open->end_ns, OPEN_HOLDER};
+    tenures_share_out(&unbooked, 1, from_ns, wait->end_ns, charge, &bill);
+    tenures_share_out(recent->tenures + first, recent->count - first, from_ns, wait->end_ns, charge,
+                      &bill);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "analysis/analysis.h"
+#include "analysis/tenure.h"
 
 #define RIVALS_REMEMBERED 8
 
@@ -19,10 +20,8 @@ typedef VEC(struct rival) rival_list;
 
 /* A zeroed one is empty. */
 struct recent_slices {
-    struct recent_slice {
-        int64_t start_ns, end_ns;
-        struct rival rival; /* no program for the idle task */
-    } slices[RIVALS_REMEMBERED];
+    struct tenure tenures[2 * RIVALS_REMEMBERED]; /* the older half goes when it is full */
+    struct rival holders[RIVALS_REMEMBERED];      /* no program for the idle task */
     size_t count;
 };
 

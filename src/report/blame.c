@@ -1,5 +1,7 @@
 #include "report/blame.h"
 
+#include "analysis/tenure.h"
+
 #define ROW struct blame_row
 
 const struct column blame_columns[] = {
@@ -22,11 +24,6 @@ const struct column blame_columns[] = {
 #define MANY_THREADS 10000
 #define MANY_TENURES 64
 #define FEWEST_PRUNED 32
-
-struct tenure {
-    int64_t start_ns, end_ns;
-    uint64_t holder;
-};
 
 /* A CPU's recent past. It reaches back as far as the longest wait that is still going on. */
 struct history {
@@ -104,19 +101,16 @@ static void on_cpu_span(struct sink *sink, const struct span *span)
     history->kept = history->tenures.count;
 }
 
-static void charge(struct party *waiter, const struct noted_wait *wait, struct tenure tenure)
+static void charge(void *waiter, uint64_t holder, int64_t ns)
 {
-    int64_t overlap_ns =
-        min64(wait->end_ns, tenure.end_ns) - max64(wait->start_ns, tenure.start_ns);
-    if (overlap_ns > 0)
-        map_put(&waiter->waits, tenure.holder)->number += overlap_ns;
+    map_put(&((struct party *)waiter)->waits, holder)->number += ns;
 }
 
 static void charge_past(struct party *waiter, const struct noted_wait *wait,
                         const struct history *history)
 {
-    for (size_t i = first_ending_after(history, wait->start_ns); i < wait->tenures; i++)
-        charge(waiter, wait, history->tenures.items[i]);
+    tenures_share_out(history->tenures.items, wait->tenures, wait->start_ns, wait->end_ns, charge,
+                      waiter);
 }
 
 static void on_thread_span(struct sink *sink, const struct span *span)
@@ -128,7 +122,8 @@ static void on_thread_span(struct sink *sink, const struct span *span)
     struct party *waiter = party_of(blame, span->thread->serial);
     struct noted_wait wait = {span->start_ns, span->end_ns, span->cpu};
     struct span open = ledger_open_span(ledger, span->cpu);
-    charge(waiter, &wait, tenure_of(&open));
+    struct tenure unbooked = tenure_of(&open);
+    tenures_share_out(&unbooked, 1, span->start_ns, span->end_ns, charge, waiter);
     if ((size_t)span->cpu >= blame->histories.count)
         return;
     struct history *history = &blame->histories.items[span->cpu];
