@@ -76,12 +76,9 @@ static bool add_cgroup(struct scope *scope, const char *item, struct error *erro
 
 static bool add_cpus(struct scope *scope, const char *item, struct error *error)
 {
-    int64_t first = 0;
-    const char *end = units_parse_integer(item, EVENT_MAX_CPUS - 1, &first);
-    int64_t last = first;
-    if (end && *end == '-')
-        end = units_parse_integer(end + 1, EVENT_MAX_CPUS - 1, &last);
-    if (!end || *end || last < first)
+    int64_t first = 0, last = 0;
+    const char *end = units_parse_range(item, EVENT_MAX_CPUS - 1, &first, &last);
+    if (!end || *end)
         return error_usage(error, "--cpu takes CPU numbers and ranges, as in 0,2-5, not '%s'",
                            item);
     for (int64_t cpu = first; cpu <= last; cpu++)

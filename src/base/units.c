@@ -93,6 +93,17 @@ const char *units_parse_integer(const char *text, int64_t limit, int64_t *value)
     return text;
 }
 
+const char *units_parse_range(const char *text, int64_t limit, int64_t *first, int64_t *last)
+{
+    text = units_parse_integer(text, limit, first);
+    if (!text)
+        return NULL;
+    *last = *first;
+    if (*text == '-')
+        text = units_parse_integer(text + 1, limit, last);
+    return *first <= *last ? text : NULL;
+}
+
 const char *units_parse_decimal(const char *text, int64_t unit, int64_t *value)
 {
     int64_t whole = 0;

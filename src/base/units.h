@@ -37,6 +37,9 @@ bool units_parse_size(const char *text, int64_t *size);
 /* Reads the digits at `text`. Returns the rest, or NULL if there are none or they exceed `limit`.
  */
 const char *units_parse_integer(const char *text, int64_t limit, int64_t *value);
+/* The same for "2-5" or "2", which is an item of a list such as "0,2-5". It may not run backwards.
+ */
+const char *units_parse_range(const char *text, int64_t limit, int64_t *first, int64_t *last);
 
 int64_t units_clock_ns(clockid_t clock);
 /* CLOCK_MONOTONIC. */

@@ -19,11 +19,7 @@ struct sweep {
 
 const char *cpu_list_next(const char *list, int64_t *first, int64_t *last)
 {
-    const char *at = list ? units_parse_integer(list, INT32_MAX, first) : NULL;
-    if (at && *at == '-')
-        at = units_parse_integer(at + 1, INT32_MAX, last);
-    else if (at)
-        *last = *first;
+    const char *at = list ? units_parse_range(list, INT32_MAX, first, last) : NULL;
     if (!at) {
         *first = 0;
         *last = INT32_MAX;

@@ -265,12 +265,9 @@ struct report *timehist_report_create(const struct analysis_context *context)
 static bool parse_priorities(const char *list, bool *priorities)
 {
     for (const char *at = list;; at++) {
-        int64_t first = 0;
-        at = units_parse_integer(at, TIMEHIST_PRIORITIES - 1, &first);
-        int64_t last = first;
-        if (at && *at == '-')
-            at = units_parse_integer(at + 1, TIMEHIST_PRIORITIES - 1, &last);
-        if (!at || last < first)
+        int64_t first = 0, last = 0;
+        at = units_parse_range(at, TIMEHIST_PRIORITIES - 1, &first, &last);
+        if (!at)
             return false;
         while (first <= last)
             priorities[first++] = true;
