@@ -39,6 +39,21 @@
     ((vec)->count ? qsort((vec)->items, (vec)->count, sizeof(__typeof__(*(vec)->items)), compare) \
                   : (void)0)
 
+/* The first `index` from `low` up to `high` for which `condition` holds, or else `high`. It must
+ * hold for all later ones too. Unlike bsearch(), this finds a place where there is no match. */
+#define FIRST_WHERE(index, low, high, condition) \
+    __extension__({ \
+        size_t first_ = (low); \
+        for (size_t end_ = (high); first_ < end_;) { \
+            const size_t index = first_ + (end_ - first_) / 2; \
+            if (condition) \
+                end_ = (index); \
+            else \
+                first_ = (index) + 1; \
+        } \
+        first_; \
+    })
+
 #define vec_free(vec) (free((vec)->items), (vec)->items = NULL, (vec)->count = (vec)->capacity = 0)
 
 void *vec_grow(void *items, size_t *capacity, size_t wanted, size_t size)

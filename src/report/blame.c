@@ -70,15 +70,7 @@ static struct tenure tenure_of(const struct span *span)
 
 static size_t first_ending_after(const struct history *history, int64_t time_ns)
 {
-    size_t low = 0;
-    for (size_t high = history->tenures.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (history->tenures.items[middle].end_ns > time_ns)
-            high = middle;
-        else
-            low = middle + 1;
-    }
-    return low;
+    return FIRST_WHERE(i, 0, history->tenures.count, history->tenures.items[i].end_ns > time_ns);
 }
 
 static void on_cpu_span(struct sink *sink, const struct span *span)

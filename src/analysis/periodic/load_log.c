@@ -22,17 +22,10 @@ void load_log_enrol(struct load_log *log, struct load_series *series)
 /* Of the first cell at or after `bin`. */
 static size_t position_of(const struct load_series *series, uint32_t bin)
 {
-    size_t low = 0, high = series->cells.count;
-    if (!high || series->cells.items[high - 1].bin < bin)
-        return high;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (series->cells.items[middle].bin < bin)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    size_t count = series->cells.count;
+    if (!count || series->cells.items[count - 1].bin < bin)
+        return count;
+    return FIRST_WHERE(i, 0, count, series->cells.items[i].bin >= bin);
 }
 
 static void put(struct load_log *log, struct load_series *series, size_t position, uint32_t bin,

@@ -168,13 +168,7 @@ static struct moment look_up(const struct party *party, int64_t time_ns, int64_t
     while (reach < party->count && party->moments[party->count - reach].end_ns > time_ns)
         reach *= 2;
     size_t low = reach < party->count ? party->count - reach : 0;
-    for (size_t high = party->count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (party->moments[middle].end_ns > time_ns)
-            high = middle;
-        else
-            low = middle + 1;
-    }
+    low = FIRST_WHERE(i, low, party->count, party->moments[i].end_ns > time_ns);
     if (low == party->count)
         return (struct moment){.place = party->running};
     const struct moment *moment = &party->moments[low];
