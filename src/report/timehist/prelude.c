@@ -38,9 +38,9 @@ static void note_wait(struct prelude *prelude, const struct episode *wait)
 static void depart(struct prelude *prelude, const struct episode *slice)
 {
     const struct process *process = slice->thread->process;
-    *vec_at(&prelude->departures, slice->cpu) =
-        (struct departure){slice->end_ns, *slice->thread, process ? *process : (struct process){0},
-                           slice->wait->stack};
+    *vec_at(&prelude->predecessors, slice->cpu) =
+        (struct predecessor){slice->end_ns, *slice->thread,
+                             process ? *process : (struct process){0}, slice->wait->stack};
 }
 
 static void on_episode(struct sink *sink, const struct episode *episode)
@@ -66,17 +66,17 @@ static void on_migration(struct sink *sink, const struct nudge *migration)
         *vec_at(&prelude->moves_ns, migration->thread->slot) = migration->time_ns;
 }
 
-void prelude_init(struct prelude *prelude, bool keeps_departures)
+void prelude_init(struct prelude *prelude, bool keeps_predecessors)
 {
     *prelude = (struct prelude){.sink = {.episode = on_episode, .migration = on_migration}};
     prelude->sink.unwanted_episodes =
-        1 << EPISODE_IDLE | (keeps_departures ? 0 : 1 << EPISODE_SLICE);
+        1 << EPISODE_IDLE | (keeps_predecessors ? 0 : 1 << EPISODE_SLICE);
 }
 
 void prelude_free(struct prelude *prelude)
 {
     vec_free(&prelude->arrivals);
-    vec_free(&prelude->departures);
+    vec_free(&prelude->predecessors);
     vec_free(&prelude->moves_ns);
 }
 
@@ -89,11 +89,11 @@ const struct arrival *prelude_arrival(const struct prelude *prelude, const struc
     return arrival->time_ns == slice->start_ns && arrival->serial == serial ? arrival : &unseen;
 }
 
-const struct departure *prelude_departure(struct prelude *prelude, const struct episode *idle)
+const struct predecessor *prelude_predecessor(struct prelude *prelude, const struct episode *idle)
 {
-    struct departure *departure = vec_at(&prelude->departures, idle->cpu);
-    if (!departure->thread.serial || departure->time_ns != idle->start_ns)
+    struct predecessor *predecessor = vec_at(&prelude->predecessors, idle->cpu);
+    if (!predecessor->thread.serial || predecessor->time_ns != idle->start_ns)
         return NULL;
-    departure->thread.process = departure->process.serial ? &departure->process : NULL;
-    return departure;
+    predecessor->thread.process = predecessor->process.serial ? &predecessor->process : NULL;
+    return predecessor;
 }

@@ -17,7 +17,7 @@ struct arrival {
 };
 
 /* The last thread before a CPU went idle. It may have ended since, so this is a copy. */
-struct departure {
+struct predecessor {
     int64_t time_ns;
     struct thread thread;
     struct process process;
@@ -26,16 +26,16 @@ struct departure {
 
 struct prelude {
     struct sink sink;
-    VEC(struct arrival) arrivals;     /* by CPU */
-    VEC(struct departure) departures; /* by CPU */
-    VEC(int64_t) moves_ns;            /* by slot: the time of the thread's last move */
+    VEC(struct arrival) arrivals;         /* by CPU */
+    VEC(struct predecessor) predecessors; /* by CPU */
+    VEC(int64_t) moves_ns;                /* by slot: the time of the thread's last move */
 };
 
-void prelude_init(struct prelude *prelude, bool keeps_departures);
+void prelude_init(struct prelude *prelude, bool keeps_predecessors);
 void prelude_free(struct prelude *prelude);
 
 /* For a slice or an idle time. */
 const struct arrival *prelude_arrival(const struct prelude *prelude, const struct episode *slice)
     __attribute__((returns_nonnull));
 /* NULL if the start of the idle time was not seen. */
-const struct departure *prelude_departure(struct prelude *prelude, const struct episode *idle);
+const struct predecessor *prelude_predecessor(struct prelude *prelude, const struct episode *idle);

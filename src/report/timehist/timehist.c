@@ -107,7 +107,7 @@ static const struct backtrace *chain_of(struct timehist *timehist, const struct 
 __attribute__((noinline)) static void put_switch(struct timehist *timehist,
                                                  const struct episode *slice,
                                                  const struct arrival *arrival,
-                                                 const struct departure *last)
+                                                 const struct predecessor *last)
 {
     const struct thread *thread = slice->thread;
     struct timehist_row row = new_row(timehist, TIMEHIST_SWITCH, slice->end_ns, slice->cpu);
@@ -146,7 +146,8 @@ __attribute__((noinline)) static void hear_idle(struct timehist *timehist,
                                                 const struct episode *idle)
 {
     struct prelude *prelude = &timehist->run->prelude;
-    const struct departure *last = timehist->options.idle ? prelude_departure(prelude, idle) : NULL;
+    const struct predecessor *last =
+        timehist->options.idle ? prelude_predecessor(prelude, idle) : NULL;
     bool selected = is_selected(timehist, last ? &last->thread : NULL, NO_VALUE);
     if (timehist->summary) {
         summary_add_idle(timehist->summary, idle, selected);
