@@ -1,4 +1,5 @@
 /** Reads what src/page/html.c and html_columns.c wrote into the page. */
+import { FLAGS, MOST_CPUS } from './constants.js';
 import { printable } from './format.js';
 import { Kind } from './terms.js';
 
@@ -7,19 +8,10 @@ import { Kind } from './terms.js';
  *   waker: number, cpu: number, isJoined: boolean}} Entry
  */
 
-/** EVENT_MAX_CPUS. A sample may come from a CPU that has no track. */
-const MOST_CPUS = 16384;
-
-const TIME_MASK = 3;
-const TIME_FROM_LATEST = 1;
-const THREAD_MASK = 3 << 2;
-const THREAD_IS_OF_CPU = 1 << 2;
-const THREAD_IS_NONE = 2 << 2;
-const THREAD_IS_GIVEN = 3 << 2;
-const HAS_CPU = 1 << 4;
-const HAS_WAKER = 1 << 5;
-const HAS_AMOUNT = 1 << 6;
-const IS_JOINED = 1 << 7;
+const {
+  TIME_MASK, TIME_FROM_LATEST, THREAD_MASK, THREAD_IS_OF_CPU, THREAD_IS_NONE, THREAD_IS_GIVEN,
+  HAS_CPU, HAS_WAKER, HAS_AMOUNT, IS_JOINED,
+} = FLAGS;
 
 /** @param {Element} element */
 async function inflate(element) {
@@ -86,6 +78,7 @@ export function eachEntry(description, columns, visit) {
   const kinds = Uint8Array.from(description.states, (state) => state.kind);
   const cpuEnds = new Float64Array(description.cpus.length + 1);
   const threadEnds = new Float64Array(description.threads.length + 1);
+  // A sample may come from a CPU that has no track.
   const cpuThreads = new Int32Array(MOST_CPUS + 1);
   const entry =
     { time: NaN, amount: NaN, state: 0, kind: 0, thread: 0, waker: 0, cpu: -1, isJoined: false };

@@ -1,4 +1,5 @@
 /** The ledger's terms, split as finely as the page colours them, in the order that it stacks. */
+import { KINDS } from './constants.js';
 
 export const RUNNING = 0;
 /** On a CPU's track: a thread outside the scope. */
@@ -32,12 +33,7 @@ export const INTERRUPTED = [HARDIRQ, SOFTIRQ];
 export const HELD_UP = [LOCKED, STALLED];
 export const BLOCKED = [LOCKED, STALLED, ASLEEP];
 
-/** enum timeline_kind of src/page/timeline_entry.h. */
-export const Kind = Object.freeze({
-  TASK: 0, HARDIRQ: 1, SOFTIRQ: 2, IDLE: 3, GAP: 4,
-  QUEUED: 5, THROTTLED: 6, BLOCKED: 7, UNKNOWN: 8,
-  SLICE: 9, OFF: 10, WAIT: 11, SAMPLE: 12, PERIOD: 13, THROTTLE: 14,
-});
+export const Kind = KINDS;
 
 /** @param {ArrayLike<number>} sums @param {number[]} terms @param {number} offset */
 export function total(sums, terms, offset = 0) {

@@ -10,7 +10,11 @@ import {
 } from './terms.js';
 
 const LEAST_STEAL = 0.04;
-const TERM_OF_KIND = [RUNNING, HARDIRQ, SOFTIRQ, IDLE, UNKNOWN, QUEUED, THROTTLED, ASLEEP, UNKNOWN];
+const TERM_OF_KIND = {
+  [Kind.TASK]: RUNNING, [Kind.HARDIRQ]: HARDIRQ, [Kind.SOFTIRQ]: SOFTIRQ, [Kind.IDLE]: IDLE,
+  [Kind.GAP]: UNKNOWN, [Kind.QUEUED]: QUEUED, [Kind.THROTTLED]: THROTTLED, [Kind.BLOCKED]: ASLEEP,
+  [Kind.UNKNOWN]: UNKNOWN,
+};
 
 /** @param {Description['cpus'][0]} cpu @returns {Track} */
 function cpuTrack({ cpu, in_scope, intervals, readings }) {

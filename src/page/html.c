@@ -126,6 +126,9 @@ bool render_html(const struct page *page, struct error *error)
     if (memory)
         put_description(memory, page);
     fputs((const char *)html_head, page->out);
+    fputs("<script type=\"application/json\">", page->out);
+    html_columns_put_constants(page->out);
+    fputs("</script>\n", page->out);
     if (!memory || fclose(memory) != 0 || !put_part(page->out, description, size) ||
         !put_columns(page->out, (const struct timeline *)page->report))
         return error_set(error, "out of memory for the page; a lower --limit needs less");

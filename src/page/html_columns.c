@@ -1,18 +1,25 @@
 #include "page/html_columns.h"
 
-enum {
-    TIME_IS_LATEST = 0,
-    TIME_FROM_LATEST = 1,
-    TIME_FROM_TRACK = 2,
-    THREAD_IS_SAME = 0 << 2,
-    THREAD_IS_OF_CPU = 1 << 2,
-    THREAD_IS_NONE = 2 << 2,
-    THREAD_IS_GIVEN = 3 << 2,
-    HAS_CPU = 1 << 4,
-    HAS_WAKER = 1 << 5,
-    HAS_AMOUNT = 1 << 6,
-    IS_JOINED = 1 << 7,
-};
+#include "render/json.h"
+
+/* What an entry's byte of flags holds. */
+#define EACH_FLAG(X) \
+    X(TIME_MASK, 3) \
+    X(TIME_IS_LATEST, 0) \
+    X(TIME_FROM_LATEST, 1) \
+    X(TIME_FROM_TRACK, 2) \
+    X(THREAD_MASK, 3 << 2) \
+    X(THREAD_IS_SAME, 0 << 2) \
+    X(THREAD_IS_OF_CPU, 1 << 2) \
+    X(THREAD_IS_NONE, 2 << 2) \
+    X(THREAD_IS_GIVEN, 3 << 2) \
+    X(HAS_CPU, 1 << 4) \
+    X(HAS_WAKER, 1 << 5) \
+    X(HAS_AMOUNT, 1 << 6) \
+    X(IS_JOINED, 1 << 7)
+
+#define ENUMERATOR(name, value) name = (value),
+enum { EACH_FLAG(ENUMERATOR) };
 
 struct cpu_memory {
     int64_t end_ns;
@@ -97,4 +104,21 @@ void html_columns_encode(const struct timeline *timeline, bytes columns[HTML_COL
         put_entry(&encoder, &entry, timeline->states.list.items[entry.state].kind <= TIMELINE_GAP);
     vec_free(&encoder.cpus);
     vec_free(&encoder.thread_ends_ns);
+}
+
+#define ADD_KIND(name) facts_number(&kinds, #name, TIMELINE_##name);
+#define ADD_FLAG(name, value) facts_number(&flags, #name, name);
+
+void html_columns_put_constants(FILE *out)
+{
+    facts kinds = {0}, flags = {0};
+    EACH_TIMELINE_KIND(ADD_KIND)
+    EACH_FLAG(ADD_FLAG)
+    fprintf(out, "{\"most_cpus\":%d,\"kinds\":", EVENT_MAX_CPUS);
+    json_object(out, &kinds);
+    fputs(",\"flags\":", out);
+    json_object(out, &flags);
+    fputc('}', out);
+    vec_free(&kinds);
+    vec_free(&flags);
 }

@@ -17,3 +17,5 @@ enum html_column {
 
 /* Appends to each. */
 void html_columns_encode(const struct timeline *timeline, bytes columns[HTML_COLUMNS]);
+/* The numbers that the columns are written in, by name, as JSON for web/constants.js. */
+void html_columns_put_constants(FILE *out);

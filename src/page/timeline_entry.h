@@ -4,27 +4,29 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* web/trace.js has the same list. */
-enum timeline_kind {
-    /* Intervals of a CPU, and of the thread that is on it. */
-    TIMELINE_TASK,
-    TIMELINE_HARDIRQ,
-    TIMELINE_SOFTIRQ,
-    TIMELINE_IDLE,
-    TIMELINE_GAP,
-    /* Intervals of a thread that is on no CPU. */
-    TIMELINE_QUEUED,
-    TIMELINE_THROTTLED,
-    TIMELINE_BLOCKED,
-    TIMELINE_UNKNOWN,
-    /* Points: the ends of episodes, and a profile's marks. */
-    TIMELINE_SLICE,
-    TIMELINE_OFF,
-    TIMELINE_WAIT,
-    TIMELINE_SAMPLE,
-    TIMELINE_PERIOD,
-    TIMELINE_THROTTLE,
-};
+/* A list, so that html_columns.c can tell the page of each by name. The groups keep their order. */
+#define EACH_TIMELINE_KIND(X) \
+    /* Intervals of a CPU, and of the thread that is on it. */ \
+    X(TASK) \
+    X(HARDIRQ) \
+    X(SOFTIRQ) \
+    X(IDLE) \
+    X(GAP) \
+    /* Intervals of a thread that is on no CPU. */ \
+    X(QUEUED) \
+    X(THROTTLED) \
+    X(BLOCKED) \
+    X(UNKNOWN) \
+    /* Points: the ends of episodes, and a profile's marks. */ \
+    X(SLICE) \
+    X(OFF) \
+    X(WAIT) \
+    X(SAMPLE) \
+    X(PERIOD) \
+    X(THROTTLE)
+
+#define TIMELINE_ENUMERATOR(name) TIMELINE_##name,
+enum timeline_kind { EACH_TIMELINE_KIND(TIMELINE_ENUMERATOR) };
 
 struct timeline_entry {
     int64_t time_ns; /* from the timeline's start; of an interval, its end */
