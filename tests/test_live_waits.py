@@ -126,8 +126,9 @@ def test_spinners_pinned_beside_an_idle_cpu():
 
 def test_a_pinned_spinner_that_has_its_cpu_to_itself_is_not_held_back():
     trace, ((mark, *_),) = act("spin", "-d", 0.5)
-    had_rivals = threads(trace)[mark.tid]["queued_ns"] >= 100 * MS
-    assert had_rivals or ids(trace) == []
+    if threads(trace)[mark.tid]["queued_ns"] >= 100 * MS:
+        cannot_run("other programs took the spinner's CPU")
+    assert ids(trace) == []
 
 
 def test_a_real_time_rival():

@@ -137,7 +137,7 @@ def check_the_ticker_has_the_idle_time(result):
     for row in result["tasks"]:
         idle[row["comm"]] += row["total_ns"]
     if idle["ticker"] + idle["worker"] + idle["holder"] < 100 * MS:
-        pytest.skip("other work kept the workload's CPU from idling")
+        cannot_run("other work kept the workload's CPU from idling")
     assert idle["ticker"] > 5 * (idle["worker"] + idle["holder"])
     for cpu in result["idle"]:
         assert sum(row["idle_ns"] for row in cpu["callchains"]) == cpu["idle_ns"]

@@ -2,10 +2,11 @@
 
 import contextlib
 import os
+import re
 from pathlib import Path
 
 from live import AHEAD, started
-from support import cpus, findings, run
+from support import cannot_run, cpus, findings, run
 
 HERE = Path(__file__).parent
 # What too many threads on `two_cpus` look like.
@@ -32,13 +33,20 @@ def had_an_idle_cpu():
     return sum(row["idle_ns"] / row["wall_ns"] for row in rows) >= 0.6
 
 
+def first_of(found):
+    """The first finding, of a kind that needs an idle CPU."""
+    if not found and not had_an_idle_cpu():
+        cannot_run("other programs left no CPU idle")
+    assert found
+    return found[0]
+
+
 def explain(*words, status=0):
-    """The warnings about a recording. It is made again if other programs crowded ours out."""
-    for _ in range(3):
-        run("record", "-f", "-o", "run.trace", *words, status=status)
-        found = warnings(findings("run.trace"))
-        if not any("outside the scope" in finding["summary"] for finding in found):
-            break
+    """The warnings about a recording."""
+    run("record", "-f", "-o", "run.trace", *words, status=status)
+    found = warnings(findings("run.trace"))
+    if found and re.search(r"outside the scope; (?!wrk\[)", found[0]["summary"]):
+        cannot_run(f"other programs crowded ours out: {found[0]['summary']}")
     return found
 
 

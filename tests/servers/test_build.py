@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from hosting import CROWDED, explain_program, had_an_idle_cpu
+from hosting import CROWDED, explain_program, first_of
 from support import BUILD, ROOT
 
 pytestmark = pytest.mark.usefixtures("has_bpf")
@@ -31,10 +31,10 @@ def test_a_job_for_each_cpu_is_healthy():
 
 def test_one_job_is_serial():
     found = make(1)
-    assert found or not had_an_idle_cpu()
-    for finding in found:
-        assert (finding["id"], finding["subject"]["comm"]) == ("single-cpu-saturated", "cc1")
-        assert finding["evidence"]["threads"] >= len(list(Path().glob("*.o"))) / 2
+    first = first_of(found)
+    assert (first["id"], first["subject"]["comm"]) == ("single-cpu-saturated", "cc1")
+    assert first["evidence"]["threads"] >= len(list(Path().glob("*.o"))) / 2
+    assert found == [first]
 
 
 def test_32_jobs_are_too_many():

@@ -4,7 +4,7 @@ import os
 import subprocess
 
 import pytest
-from hosting import HERE, explain_under_wrk, had_an_idle_cpu, two_cpus
+from hosting import HERE, explain_under_wrk, first_of, two_cpus
 from live import AHEAD, started
 
 pytestmark = pytest.mark.usefixtures("has_bpf")
@@ -19,8 +19,8 @@ def serve(path, paced=False, pool=4):
 
 
 def check_full_thread(found, part, key, pid):
-    assert found or not had_an_idle_cpu()
-    assert all((f["id"], f[part][key]) == ("single-cpu-saturated", pid) for f in found), found
+    assert first_of(found)[part][key] == pid
+    assert [finding["id"] for finding in found] == ["single-cpu-saturated"]
 
 
 def test_light_requests_are_healthy():

@@ -3,7 +3,7 @@
 import sys
 
 import pytest
-from hosting import HERE, explain_program, had_an_idle_cpu
+from hosting import HERE, explain_program, first_of
 
 pytestmark = pytest.mark.usefixtures("has_bpf")
 
@@ -19,10 +19,8 @@ def test_threads_that_let_go_of_the_interpreter_are_healthy(jobs):
 
 @pytest.mark.parametrize("jobs", [["compute"] * 4, ["compute", "wait", "wait", "wait"]])
 def test_threads_that_compute_hold_the_interpreter(jobs):
-    found = threads(*jobs)
-    if found or had_an_idle_cpu():
-        assert found[0]["id"] == "lock-contention"
-        assert "interpreter's global lock" in found[0]["summary"]
+    first = first_of(threads(*jobs))
+    assert first["id"] == "lock-contention" and "interpreter's global lock" in first["summary"]
 
 
 def test_a_lock_that_is_held_over_a_sleep():
