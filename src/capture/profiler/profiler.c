@@ -192,11 +192,27 @@ static void begin_epoch(struct profiler *profiler, int64_t now_ns)
         tell(profiler, now_ns, MARK_RATE, profiler->cadence.epoch_hz * MARK_PARTS);
 }
 
+/* What a user may lock is one sum for all CPUs, and the first rings may have taken all of it. */
+static bool share_out_rings(struct profiler *profiler)
+{
+    size_t largest = 0;
+    vec_each (tap, &profiler->taps)
+        if (tap->ring.page && tap->ring.size > largest)
+            largest = tap->ring.size;
+    if (largest <= LEAST_RING_BYTES)
+        return false;
+    vec_each (tap, &profiler->taps)
+        close_tap(tap);
+    profiler->ring_bytes = largest / 2;
+    return true;
+}
+
 bool profiler_follow(struct profiler *profiler, const proc_cpu_list *online, struct error *error)
 {
     if (!profiler || (profiler->has_started && !is_cpu_wide(profiler)))
         return true;
-    if (!profiler->has_started) {
+    bool is_start = !profiler->has_started;
+    if (is_start) {
         if (!is_cpu_wide(profiler)) {
             profiler->options->pick_targets(profiler->options->context, &profiler->targets);
             proc_raise_file_limit();
@@ -210,9 +226,12 @@ bool profiler_follow(struct profiler *profiler, const proc_cpu_list *online, str
         if (!proc_is_online(online, cpu) ||
             (is_cpu_wide(profiler) && perf_ring_has_died(&tap->ring)))
             close_tap(tap);
-        if (proc_is_online(online, cpu) && !tap->ring.page && !open_tap(profiler, tap, cpu))
+        if (!proc_is_online(online, cpu) || tap->ring.page || open_tap(profiler, tap, cpu))
+            continue;
+        if (!is_start || errno != EPERM || !share_out_rings(profiler))
             return error_set(error, "cannot sample %s on CPU %d: %s", profiler->plan.sampled.name,
                              cpu, strerror(errno));
+        cpu = -1;
     }
     return true;
 }
