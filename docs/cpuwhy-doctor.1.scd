@@ -23,7 +23,8 @@ In JSON, _backend_ is the one that a trace would use, _can_trace_ tells whether 
 whole machine, and the rows are _checks_.
 
 _name_
-	What was checked: the back ends _bpf_, _perf_ and _user_; whether ids are those of a
+	What was checked: the back ends _bpf_, _perf_ and _user_; whether a _profile_ can be taken;
+	whether stacks get _kernel-names_, and _program-names_ for every user; whether ids are those of a
 	_pid-namespace_; whether the reader may raise its _priority_; and the kernel's _tick_.
 
 _status_
@@ -43,7 +44,7 @@ As root:
 ```
 $ cpuwhy doctor
 ok    bpf
-      this back end sees everything
+      this back end sees the whole machine, with quotas, files and lock addresses
 ok    perf
       this back end sees the whole machine, but no quotas, files or lock addresses
 ...

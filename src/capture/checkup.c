@@ -1,5 +1,6 @@
 #include "capture/checkup.h"
 
+#include <sched.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -20,10 +21,11 @@ static void add(struct checkup *checkup, const char *name, const char *status, c
 }
 
 /* The cause and the remedy of `error`. */
-static void add_lack(struct checkup *checkup, const char *name, const struct error *error)
+static void add_lack(struct checkup *checkup, const char *name, const char *status,
+                     const struct error *error)
 {
     size_t length = strcspn(error->message, ";");
-    add(checkup, name, "no", memory_printf("%.*s", (int)length, error->message),
+    add(checkup, name, status, memory_printf("%.*s", (int)length, error->message),
         error->message + length + strspn(error->message + length, "; "));
 }
 
@@ -43,11 +45,34 @@ static void check_backend(struct checkup *checkup, const char *name, const char 
         checkup->backend = checkup->backend ? checkup->backend : name;
         checkup->can_trace |= !backend->processes;
     } else {
-        add_lack(checkup, name, &error);
+        add_lack(checkup, name, "no", &error);
     }
     backend_destroy(backend);
     feed_free(&feed);
     vec_free(&online);
+}
+
+static void add_limit(struct checkup *checkup, const char *name, const char *detail,
+                      const struct error *lack)
+{
+    if (lack)
+        add_lack(checkup, name, "note", lack);
+    else
+        add(checkup, name, "ok", memory_printf("%s", detail), NULL);
+}
+
+/* What the bpf back end can start without. */
+static void check_extras(struct checkup *checkup)
+{
+    struct error error;
+    add_limit(checkup, "profile", "every CPU can be sampled, and what programs load is followed",
+              prerequisite_check_perf(&(struct feed){0}, PERF_OF_CPUS, sched_getcpu(), &error)
+                  ? NULL
+                  : &error);
+    add_limit(checkup, "kernel-names", "the kernel's functions have names",
+              prerequisite_check_kernel_names(&error) ? NULL : &error);
+    add_limit(checkup, "program-names", "every user's programs can be read for their names",
+              prerequisite_check_program_names(&error) ? NULL : &error);
 }
 
 static void check_pid_namespace(struct checkup *checkup)
@@ -73,7 +98,7 @@ static void check_priority(struct checkup *checkup)
                 LIVE_READER_NICE),
             NULL);
     } else {
-        AUTO_FREE char *remedy = prerequisite_grant("cap_bpf,cap_perfmon,cap_sys_nice");
+        AUTO_FREE char *remedy = prerequisite_grant(USEFUL_CAPABILITIES);
         add(checkup, "priority", "note",
             memory_printf("the reader may not raise its priority, and so can lose events on an "
                           "overloaded machine"),
@@ -93,9 +118,10 @@ static void check_tick(struct checkup *checkup)
 
 void checkup_run(struct checkup *checkup)
 {
-    check_backend(checkup, "bpf", "everything");
+    check_backend(checkup, "bpf", "the whole machine, with quotas, files and lock addresses");
     check_backend(checkup, "perf", "the whole machine, but no quotas, files or lock addresses");
     check_backend(checkup, "user", "the switches and user-space samples of your own programs");
+    check_extras(checkup);
     check_pid_namespace(checkup);
     check_priority(checkup);
     check_tick(checkup);

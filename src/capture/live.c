@@ -14,7 +14,9 @@
 #include "base/units.h"
 #include "base/util.h"
 #include "capture/backend.h"
+#include "capture/mapping_poll.h"
 #include "capture/perf/mappings.h"
+#include "capture/prerequisite.h"
 #include "capture/proc/departed.h"
 #include "capture/proc/roll_call.h"
 #include "capture/proc/sampler.h"
@@ -51,6 +53,7 @@ struct live {
     struct sampler sampler;
     struct profiler *profiler; /* or NULL */
     struct mappings mappings;
+    struct mapping_poll poll; /* where `mappings` is denied */
     struct resolver resolver;
     event_list merged, batch;
 
@@ -239,6 +242,8 @@ static bool live_read(struct source *source, struct batch *batch, struct error *
     live->delivered = merge_take(&live->feed.merge, limit_ns, &live->merged, BATCH_EVENTS);
     vec_each (event, &live->merged) {
         pids_find_event(&live->feed.pids, event);
+        if (live->resolver.symbols && !live->resolver.hears_of_mappings)
+            mapping_poll_feed(&live->poll, live->resolver.symbols, event);
         resolver_feed(&live->resolver, event, events);
         feed_release(&live->feed, event);
     }
@@ -264,6 +269,7 @@ static void live_destroy(struct source *source)
     profiler_destroy(live->profiler);
     sampler_free(&live->sampler);
     mappings_free(&live->mappings);
+    mapping_poll_free(&live->poll);
     resolver_free(&live->resolver);
     if (live->resolver.symbols)
         symbols_destroy(live->resolver.symbols);
@@ -290,12 +296,14 @@ static void follow_mappings(struct live *live)
     live->mappings = (struct mappings){&live->feed, live->options.small};
     live->resolver.hears_of_mappings =
         live->backend->processes || mappings_follow(&live->mappings, &live->sampler.cpus);
-    if (!live->resolver.hears_of_mappings)
-        source_warn(
-            &live->source,
-            "cannot follow what programs load (perf_event_open: %s), so the stacks of those "
-            "that start or load code during the trace may lack names",
-            strerror(errno));
+    if (live->resolver.hears_of_mappings)
+        return;
+    struct error denial;
+    prerequisite_perf_denied("follow what programs load", PERF_OF_CPUS, &denial);
+    source_warn(&live->source,
+                "names come from /proc, up to a second late, so a brief program may lack them, "
+                "and a library that replaces another may get that one's: %s",
+                denial.message);
 }
 
 static void load_symbols(struct live *live)

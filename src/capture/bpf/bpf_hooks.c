@@ -10,6 +10,7 @@
 #include "base/vec.h"
 #include "capture/bpf/bpf_targets.h"
 #include "capture/calls.h"
+#include "capture/prerequisite.h"
 
 #ifdef __clang_analyzer__
 /* It assumes that no function of a system header frees, and would see a leak in the skeleton. */
@@ -32,7 +33,8 @@ struct bpf_hooks {
 
 static bool refused(const char *step, struct error *error)
 {
-    return error_set(error, "the kernel refused to %s: %s; CPUWHY_DEBUG=1 shows its reasons", step,
+    return prerequisite_check_locked_memory(error) &&
+           error_set(error, "the kernel refused to %s: %s; CPUWHY_DEBUG=1 shows its reasons", step,
                      strerror(errno));
 }
 

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/util.h"
+#include "capture/prerequisite.h"
 
 static size_t page_size(void)
 {
@@ -32,8 +33,9 @@ bool bpf_ring_open(struct bpf_ring *ring, size_t size, struct error *error)
         ring->producer = map_pages(ring->fd, page_size() + 2 * size, PROT_READ, page_size());
     if (ring->producer)
         return true;
-    error_set(error, "cannot make a ring of %zu KiB: %s; try a smaller --buffer", size / 1024,
-              strerror(errno));
+    if (prerequisite_check_locked_memory(error))
+        error_set(error, "cannot make a ring of %zu KiB: %s; try a smaller --buffer", size / 1024,
+                  strerror(errno));
     bpf_ring_close(ring);
     return false;
 }

@@ -212,7 +212,7 @@ static bool follow(struct backend *backend, const proc_cpu_list *online, bool *r
         if (!is_open(tap) && proc_is_online(online, cpu)) {
             bool opened = open_tap(perf, tap, cpu);
             if (!opened && errno != ENODEV)
-                return prerequisite_perf_denied("trace the scheduler", true, error);
+                return prerequisite_perf_denied("trace the scheduler", PERF_OF_TRACEPOINTS, error);
             if (opened) {
                 start_tap(tap);
             } else {
@@ -298,7 +298,7 @@ struct backend *perf_backend_create(struct feed *feed, const proc_cpu_list *onli
                                     const struct live_options *options, struct error *error)
 {
     bool resumed = false;
-    if (!prerequisite_check_perf(feed, online->items[0].cpu, error))
+    if (!prerequisite_check_perf(feed, PERF_OF_TRACEPOINTS, online->items[0].cpu, error))
         return NULL;
     if (feed->pids.inode && !feed->perf.has_switches) {
         error_set(error, "this kernel does not tell which task in a pid namespace is switched in; "

@@ -192,7 +192,7 @@ static bool attach_thread(struct user_backend *user, int32_t tid, struct error *
                              "owner, or with sudo",
                              tid);
         if (!perf_lane_attach(&tap->lane, fd, user->ring_bytes))
-            return prerequisite_perf_denied("follow a thread", false, error);
+            return prerequisite_perf_denied("follow a thread", PERF_OF_THREADS, error);
         vec_push(&user->opened, (struct opened){tid, tap->lane.cpu, fd});
     }
     return true;
@@ -251,7 +251,7 @@ static bool attach(struct user_backend *user, struct error *error)
 struct backend *user_backend_create(struct feed *feed, const proc_cpu_list *online,
                                     const struct live_options *options, struct error *error)
 {
-    if (!prerequisite_check_perf(feed, -1, error))
+    if (!prerequisite_check_perf(feed, PERF_OF_THREADS, -1, error))
         return NULL;
     if (!feed->perf.has_switches || !feed->perf.tells_preemptions) {
         error_set(error, "this kernel has no records of switches that tell a preemption from a "

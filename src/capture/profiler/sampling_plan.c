@@ -9,6 +9,7 @@
 #include "base/units.h"
 #include "base/util.h"
 #include "capture/feed.h"
+#include "capture/prerequisite.h"
 #include "capture/proc/proc.h"
 #include "capture/profiler/event_names.h"
 
@@ -79,11 +80,10 @@ static bool lacks_event(const struct trial *trial, const char *name, struct erro
     for (const struct event_name *event = event_names; event->name; event++)
         if (try_event(trial, event) > 0)
             memory_append(&names, "%s%s", names ? ", " : "", event->name);
+    errno = cause;
     if (!names)
-        return error_set(error,
-                         "cannot sample (perf_event_open: %s); that needs root or CAP_PERFMON, and "
-                         "a kernel with CONFIG_PERF_EVENTS",
-                         strerror(cause));
+        return prerequisite_perf_denied(
+            "take samples", trial->is_unprivileged ? PERF_OF_THREADS : PERF_OF_CPUS, error);
     return error_set(error, "this machine cannot sample %s; it has %s", name, names);
 }
 
