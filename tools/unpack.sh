@@ -1,16 +1,17 @@
 #!/bin/sh
-# Usage: unpack.sh ARCHITECTURE FOLDER PACKAGE...
+# Usage: unpack.sh ARCHITECTURE[/RELEASE] FOLDER PACKAGE...
 # Unpacks Debian packages of any architecture into a new FOLDER, without their dependencies, and
 # installs nothing. FOLDER/packages gives each one's name, source package and source version.
-# Of a kernel's metapackage it takes only the image that it stands for.
+# Of a kernel's metapackage it takes only the image that it stands for. A RELEASE other than
+# this machine's comes from the same mirror.
 set -eu
 
-architecture=$1
+suite=$1 architecture=${1%/*}
 folder=$(realpath -m "$2")
 shift 2
 
 # Lists of its own are up to date, need no privilege, and leave the system's alone.
-state=$(realpath -m "$(dirname "$0")/../build-static/apt/$architecture")
+state=$(realpath -m "$(dirname "$0")/../build-static/apt/$suite")
 mkdir -p "$state/lists/partial" "$(dirname "$folder")"
 cat >"$state/config" <<END
 APT::Architecture "$architecture";
@@ -26,6 +27,16 @@ Dir::Cache "$state";
 Dir::Cache::pkgcache "pkgcache.bin";
 Dir::Cache::srcpkgcache "srcpkgcache.bin";
 END
+if [ "$suite" != "$architecture" ]; then
+    # shellcheck disable=SC1091,SC2016 # the system's file; APT expands them
+    apt-get indextargets --no-release-info --format '$(REPO_URI)' 'Component: main' \
+        "Release: $(. /etc/os-release && echo "$VERSION_CODENAME")" |
+        sed -n "1s|.*|deb & ${suite#*/} main|p" >"$state/sources.list"
+    cat >>"$state/config" <<END
+Dir::Etc::SourceList "$state/sources.list";
+Dir::Etc::SourceParts "/dev/null";
+END
+fi
 # Lists serve for an hour.
 if [ -z "$(find "$state" -name updated -mmin -60)" ]; then
     apt-get -qq -c "$state/config" update

@@ -1,7 +1,7 @@
 """Runs a shell script as root in a QEMU guest that has no network, and brings back its files.
 
 The guest has Debian's kernel and busybox, and the static cpuwhy, workload and hot. Run as a
-program, this fetches the kernels that are missing.
+program, this fetches the kernels and packages that are missing.
 """
 
 import os
@@ -43,9 +43,10 @@ MACHINES = {
     ),
 }
 
-# Each one's architecture and kernel package.
+# Each one's architecture and kernel package, and its release of Debian unless that is ours.
 KERNELS = {
     "x86-64-6.1": ("x86-64", "linux-image-cloud-amd64"),
+    "x86-64-5.10": ("x86-64", "linux-image-cloud-amd64", "bullseye"),
     "x86-64-6.12": ("x86-64", "linux-image-6.12-cloud-amd64"),
     "x86-64-rt": ("x86-64", "linux-image-6.12-rt-amd64"),
     "arm64-6.1": ("arm64", "linux-image-cloud-arm64"),
@@ -53,14 +54,27 @@ KERNELS = {
 }
 GUESTS = list(KERNELS)
 
-# The virt machine has one UART, and Debian builds the drivers of its other devices as modules. So
-# the files leave through a serial port on PCI, which every one of these kernels drives by itself.
+# For the x86-64 guests: systemd, setcap, and the libraries that they load.
+SYSTEM = STATIC / "guests" / "system"
+SYSTEM_PACKAGES = """
+    systemd libsystemd-shared libcap2-bin libacl1 libapparmor1 libaudit1 libblkid1 libc6 libcap2
+    libcap-ng0 libcrypt1 libgcrypt20 libgpg-error0 libip4tc2 libkmod2 liblz4-1 liblzma5 libmount1
+    libpam0g libpcre2-8-0 libseccomp2 libselinux1 libssl3 libzstd1
+""".split()
+
+# An overlay may have another /bin/start, which must lead to /bin/run_script.
 INIT = """#!/bin/busybox sh
 /bin/busybox --install -s /bin
 mount -t proc none /proc; mount -t sysfs none /sys; mount -t devtmpfs none /dev
 mount -t cgroup2 none /sys/fs/cgroup
 for cpu in /sys/devices/system/cpu/cpu*/online; do [ ! -e $cpu ] || echo 1 > $cpu; done
-export PATH=/bin HOME=/root
+exec /bin/start
+"""
+
+# The virt machine has one UART, and Debian builds the drivers of its other devices as modules. So
+# the files leave through a serial port on PCI, which every one of these kernels drives by itself.
+RUN_SCRIPT = """#!/bin/sh
+export PATH=/usr/bin:/bin:/sbin HOME=/root
 cd /out && CPUWHY_DEBUG=1 sh -e /script && touch done
 port=/dev/$(basename $(find /sys/devices -name "ttyS*" | grep /pci))
 stty -F $port raw 115200 && tar cz . > $port
@@ -73,6 +87,8 @@ exec su user -c 'exec "$0" "$@"' -- "$@"
 
 FILES = {
     "init": INIT,
+    "bin/start": RUN_SCRIPT,
+    "bin/run_script": RUN_SCRIPT,
     "bin/as_user": AS_USER,
     "etc/passwd": "root:x:0:0::/root:/bin/sh\nuser:x:1000:1000::/tmp:/bin/sh\n",
     "etc/group": "root:x:0:\nuser:x:1000:\n",
@@ -87,11 +103,16 @@ def unpacked(guest):
     return STATIC / "guests" / guest
 
 
+def unpack(folder, suite, *packages):
+    if not folder.exists():
+        subprocess.run([ROOT / "tools" / "unpack.sh", suite, folder, *packages], check=True)
+
+
 def fetch():
-    for guest, (arch, kernel) in KERNELS.items():
-        if not unpacked(guest).exists():
-            words = [MACHINES[arch].debian, unpacked(guest), kernel, "busybox-static"]
-            subprocess.run([ROOT / "tools" / "unpack.sh", *words], check=True)
+    for guest, (arch, kernel, *release) in KERNELS.items():
+        suite = "/".join([MACHINES[arch].debian, *release])
+        unpack(unpacked(guest), suite, kernel, "busybox-static")
+    unpack(SYSTEM, "amd64", *SYSTEM_PACKAGES)
 
 
 def add_host_program(root, name):
@@ -122,13 +143,22 @@ def make_root(root, guest, script, programs, inputs):
 
 
 def run_in_guest(
-    folder, script, cpus=4, programs=(), guest=GUESTS[0], inputs=(), timeout=240, paced=False
+    folder,
+    script,
+    cpus=4,
+    programs=(),
+    guest=GUESTS[0],
+    inputs=(),
+    timeout=240,
+    paced=False,
+    overlays=(),
 ):
     """Returns a folder with the files that the script left in its own.
 
     `programs` are this machine's, and `inputs` are files that the script finds in /in. In the
     script, `as_user COMMAND...` runs a command without privilege. tracefs is not mounted. The clock
-    of a `paced` guest counts instructions, so that a slow host makes it miss no timer.
+    of a `paced` guest counts instructions, so that a slow host makes it miss no timer. The files
+    in the folders of `overlays` are laid over its root, in that order.
     """
     arch = architecture(guest)
     machine = MACHINES[arch]
@@ -140,8 +170,10 @@ def run_in_guest(
         kernel = ROOT / os.environ.get("CPUWHY_KERNEL", kernel)
 
     make_root(folder / "root", guest, script, programs, inputs)
-    pack = "find . | cpio -o -H newc -R 0:0 --quiet > ../initrd"
-    subprocess.run(pack, shell=True, cwd=folder / "root", check=True)
+    pack = "find . -mindepth 1 | cpio -o -H newc -R 0:0 --quiet"
+    with open(folder / "initrd", "wb") as initrd:
+        for tree in folder / "root", *overlays:
+            subprocess.run(pack, shell=True, cwd=tree, stdout=initrd, check=True)
     # With a thread for each CPU, QEMU 7.2 now and then locks up as any tracepoint is switched on
     # or off, with or without cpuwhy.
     options = f"-accel tcg,thread=single -smp {cpus} -m 1024 -nic none -display none -no-reboot"

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import pytest
 import recording as rec
-from guest import GUESTS, MACHINES, architecture, run_in_guest
+from guest import GUESTS, MACHINES, SYSTEM, architecture, run_in_guest
 from support import MS, by, chain, cpus, findings, histogram, report, series, sites, threads
 
 IDENTITY = """
@@ -23,6 +23,11 @@ WITHOUT_BTF = "cpuwhy --backend bpf -d 1 2> message || echo $? > status\n"
 WITHOUT_JIT = """
 cd /out; echo 0 > /proc/sys/net/core/bpf_jit_enable
 cpuwhy waits --backend bpf --stacks none --json -o plain.json -- sh -c 'sleep 0.5 | cat' 2> refusal
+"""
+
+LEAST_PRIVILEGE = """
+cd /out; cp /bin/cpuwhy /tmp; ulimit -l unlimited; setcap cap_bpf,cap_perfmon+ep /tmp/cpuwhy
+as_user /tmp/cpuwhy waits --backend bpf --json -- sh -c 'sleep 0.5 | cat' > least.json 2> least.log
 """
 
 # $B is the back end, $CPUS their number, $LAST the last of them.
@@ -45,7 +50,7 @@ cpuwhy record --backend $B -o hotplug.trace -- sh -c "
 
 cpuwhy record --backend $B -e cpu-clock -o blink.trace -- sh -c "
     kill -STOP \\$PPID; echo 0 > $online; echo 1 > $online; kill -CONT \\$PPID
-    sleep 3; taskset -c $LAST hot 500"
+    sleep 3; taskset $((1 << LAST)) hot 500"
 
 ours() {
     grep -c ' bpf_prog_' /proc/kallsyms || :
@@ -79,6 +84,7 @@ PLACES = [
     for backend in ("bpf", "perf", "user")
     if (architecture(guest), backend) != ("armhf", "bpf")
 ]
+WITH_SETCAP = [guest for guest in GUESTS if architecture(guest) == "x86-64"]
 
 
 def in_guest(guest, value):
@@ -111,6 +117,7 @@ def script_of(guest):
         script += f"B={backend}; mkdir -m 777 /out/$B; cd /out/$B\n"
         script += f"AS=as_user{OWN_PROGRAMS}" if backend == "user" else f"AS={OWN_PROGRAMS}"
         script += "" if backend == "user" else WHOLE_MACHINE
+    script += LEAST_PRIVILEGE * (guest in WITH_SETCAP)
     return script + WITHOUT_JIT * (guest == "x86-64-rt") + "cd /out\n"
 
 
@@ -122,9 +129,8 @@ def boot(tmp_path_factory):
     def once(guest):
         folder = tmp_path_factory.mktemp(guest)
         try:
-            return run_in_guest(
-                folder, script_of(guest), cpu_count(guest), guest=guest, timeout=420
-            )
+            options = dict(guest=guest, timeout=420, overlays=[SYSTEM] * (guest in WITH_SETCAP))
+            return run_in_guest(folder, script_of(guest), cpu_count(guest), **options)
         except Exception as failure:
             return failure
 
@@ -158,6 +164,14 @@ def test_without_a_jit_the_plain_hook_tells_a_pipe(boot):
     files = boot("x86-64-rt")
     assert "prog 'on_switch': failed to load" in (files / "refusal").read_text()
     rows = json.loads((files / "plain.json").read_text())["sites"]
+    assert ("cat", "pipe") in [(row["comm"], row["reason"]) for row in rows]
+
+
+@pytest.mark.parametrize("guest", [in_guest(guest, guest) for guest in WITH_SETCAP])
+def test_two_capabilities_load_bpf_at_the_first_try(boot, guest):
+    """Without CAP_SYS_ADMIN, a search of the modules' BTF would fail that try."""
+    assert "failed to load" not in (boot(guest) / "least.log").read_text()
+    rows = json.loads((boot(guest) / "least.json").read_text())["sites"]
     assert ("cat", "pipe") in [(row["comm"], row["reason"]) for row in rows]
 
 
