@@ -8,6 +8,7 @@ libraries = [
   dependency('liblzma'),
   dependency('libzstd'),
   dependency('zlib'),
+  dependency('libutf8proc'),
   libm,
   threads,
 ]

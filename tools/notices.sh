@@ -15,6 +15,7 @@ libdw-dev libdw|libelf LGPL-3.0-or-later
 libiberty-dev libiberty LGPL-2.0-or-later, and GPL-2.0-or-later with a linking exception
 libzstd-dev libzstd BSD-3-Clause
 zlib1g-dev libz Zlib
+libutf8proc-dev libutf8proc MIT, and the Unicode licence for its data
 libbz2-1.0 libbz2 bzip2-1.0.6
 liblzma-dev liblzma public domain'
 # The compiler's own, which is not in the sysroot.

@@ -6,7 +6,7 @@ cd "$(dirname "$0")/.."
 
 MOST_BYTES=5000000
 PACKAGES="libc6-dev linux-libc-dev libbpf-dev libtraceevent-dev libelf-dev libdw-dev libiberty-dev
-          libzstd-dev zlib1g-dev liblzma-dev libbz2-dev libbz2-1.0"
+          libzstd-dev zlib1g-dev liblzma-dev libbz2-dev libbz2-1.0 libutf8proc-dev"
 
 name=$1
 shift

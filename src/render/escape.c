@@ -1,40 +1,45 @@
 #include "render/escape.h"
 
-#include <errno.h>
-#include <iconv.h>
 #include <stdbool.h>
 #include <string.h>
-#include <wchar.h>
+#include <utf8proc.h>
 
 struct character {
     size_t bytes;
-    wchar_t code; /* U+FFFD for a byte that starts no character */
+    int32_t code; /* U+FFFD for a byte that starts no character */
     int width;    /* negative unless it is printable */
 };
 
-/* Its bytes, or 0 if it is not valid UTF-8. mbrtowc() would need locale files, which the machine
- * under a static binary may lack; this conversion is built into glibc. wcwidth() then calls all but
- * ASCII unprintable, which is safe. */
-static size_t decode(const unsigned char *text, size_t length, wchar_t *code)
+/* Terminals differ from utf8proc in two ways: a spacing mark has a column, and the vowel and last
+ * consonant of a Hangul syllable share those of its first. */
+static int width_of(int32_t code)
 {
-    static iconv_t converter;
-    int earlier = errno; /* the cause of a failed write, which is told once all is written */
-    if (!converter)
-        converter = iconv_open("WCHAR_T", "UTF-8");
-    char *in = (char *)text, *out = (char *)code;
-    size_t room = sizeof(*code);
-    iconv(converter, &in, &length, &out, &room);
-    errno = earlier;
-    return room || !*code || *code > 0x10ffff ? 0 : (size_t)(in - (const char *)text);
+    const utf8proc_property_t *property = utf8proc_get_property(code);
+    switch (property->category) {
+    case UTF8PROC_CATEGORY_CC:
+    case UTF8PROC_CATEGORY_ZL:
+    case UTF8PROC_CATEGORY_ZP:
+    case UTF8PROC_CATEGORY_CN:
+        return -1;
+    case UTF8PROC_CATEGORY_MC:
+        return 1;
+    default:
+        if (property->boundclass == UTF8PROC_BOUNDCLASS_V ||
+            property->boundclass == UTF8PROC_BOUNDCLASS_T)
+            return 0;
+        return utf8proc_charwidth(code);
+    }
 }
 
+/* A surrogate is not valid UTF-8. */
 static struct character next_character(const char *text, size_t length)
 {
-    wchar_t code = 0;
-    size_t bytes = decode((const unsigned char *)text, length, &code);
-    if (bytes == 0)
+    int32_t code = 0;
+    utf8proc_ssize_t bytes =
+        utf8proc_iterate((const uint8_t *)text, (utf8proc_ssize_t)length, &code);
+    if (bytes <= 0)
         return (struct character){1, 0xfffd, -1};
-    return (struct character){bytes, code, wcwidth(code)};
+    return (struct character){(size_t)bytes, code, width_of(code)};
 }
 
 /* Writes the start of `text` that no form escapes, which is all of nearly every name. */
@@ -77,6 +82,19 @@ int escape_terminal_text(FILE *out, const char *text)
     return escape_terminal(out, text, strlen(text));
 }
 
+size_t escape_fit(const char *escaped, size_t length, int room, int *width)
+{
+    size_t at = 0;
+    for (*width = 0; at < length;) {
+        struct character character = next_character(escaped + at, length - at);
+        if (*width + character.width > room)
+            break;
+        *width += character.width;
+        at += character.bytes;
+    }
+    return at;
+}
+
 void escape_json(FILE *out, const char *text)
 {
     if (!text) {
@@ -113,15 +131,17 @@ void escape_csv(FILE *out, const char *text)
 void escape_label(FILE *out, const char *text)
 {
     for (size_t length = strlen(text); length;) {
-        wchar_t code = 0;
-        size_t bytes = decode((const unsigned char *)text, length, &code);
-        if (!bytes || code < ' ' || code == 0x7f || code == '%')
-            fprintf(out, "%%%02X", (unsigned char)*text);
-        else if (code == '"' || code == '\\')
-            fprintf(out, "\\%c", *text);
-        else
-            fwrite(text, 1, bytes, out);
-        text += bytes ? bytes : 1;
-        length -= bytes ? bytes : 1;
+        struct character character = next_character(text, length);
+        bool is_coded = character.bytes == 1 && (character.width < 0 || *text == '%');
+        if (*text == '"' || *text == '\\')
+            fputc('\\', out);
+        for (size_t i = 0; i < character.bytes; i++) {
+            if (is_coded)
+                fprintf(out, "%%%02X", (unsigned char)text[i]);
+            else
+                fputc(text[i], out);
+        }
+        text += character.bytes;
+        length -= character.bytes;
     }
 }

@@ -1,5 +1,4 @@
-/* Names are arbitrary bytes. These write them so that they stay text wherever they land. The
- * process's LC_CTYPE must be UTF-8. */
+/* Names are arbitrary bytes. These write them so that they stay text wherever they land. */
 #pragma once
 
 #include <stddef.h>
@@ -9,6 +8,8 @@
  * columns; with a NULL `out` it only measures. */
 int escape_terminal(FILE *out, const char *text, size_t length);
 int escape_terminal_text(FILE *out, const char *text);
+/* How many bytes of text that is escaped already fit in `room` columns, and their width. */
+size_t escape_fit(const char *escaped, size_t length, int room, int *width);
 
 /* A JSON string, or null. A byte that is not UTF-8 becomes U+FFFD. */
 void escape_json(FILE *out, const char *text);

@@ -1,7 +1,5 @@
 #include "top/canvas.h"
 
-#include <wchar.h>
-
 #include "base/memory.h"
 #include "render/escape.h"
 
@@ -22,24 +20,6 @@ void canvas_close(struct canvas *canvas)
     vec_free(&canvas->strokes);
 }
 
-/* Escaped text has only characters that the locale can print. */
-static void shorten(const struct canvas *canvas, struct stroke *stroke, int room)
-{
-    const char *text = canvas->text + stroke->offset;
-    size_t end = stroke->length;
-    mbstate_t state = {0};
-    stroke->length = 0;
-    stroke->width = 0;
-    while (stroke->length < end) {
-        wchar_t code = 0;
-        size_t bytes = mbrtowc(&code, text + stroke->length, end - stroke->length, &state);
-        if (bytes > end || stroke->width + wcwidth(code) > room)
-            return;
-        stroke->length += bytes;
-        stroke->width += wcwidth(code);
-    }
-}
-
 static void put_within(struct canvas *canvas, enum style style, const char *text, size_t length,
                        int room)
 {
@@ -51,7 +31,8 @@ static void put_within(struct canvas *canvas, enum style style, const char *text
     fflush(canvas->stream);
     stroke.length = canvas->size - stroke.offset;
     if (stroke.width > room)
-        shorten(canvas, &stroke, room);
+        stroke.length =
+            escape_fit(canvas->text + stroke.offset, stroke.length, room, &stroke.width);
     if (stroke.width)
         vec_push(&canvas->strokes, stroke);
     canvas->x += stroke.width;

@@ -61,6 +61,7 @@ def read(request, tmp_path_factory, traces):
         done
     done
     cpuwhy threads --json -i /in/late.trace > late.threads
+    cpuwhy threads -i /in/late.trace > late.text
     cpuwhy info /in/late.trace > late.info
     cpuwhy record -i /in/host.trace -o copy.trace
     cpuwhy --version > version
@@ -95,7 +96,7 @@ def test_a_recording_written_in_a_guest_opens_here(read, traces):
 def test_names_need_no_locale_and_dates_pass_2038(read):
     _, files = read
     (thread,) = json.loads((files / "late.threads").read_text())["threads"]
-    assert thread["comm"] == NAME
+    assert thread["comm"] == NAME and NAME in (files / "late.text").read_text()
     assert "2040-01-01 00:00:01" in (files / "late.info").read_text()
 
 
