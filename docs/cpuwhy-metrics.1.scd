@@ -154,8 +154,8 @@ _le_, end at 3, 10, 30, 100 and 300 µs; 1, 3, 10, 30, 100 and 300 ms; 1 s and 1
 # THE CGROUP LABEL
 
 It is the path in _/proc/PID/cgroup_: that of version 1's cpu controller if it is not
-the root, and otherwise the unified hierarchy's. A percent sign, an ASCII control
-character and a byte that is not UTF-8 are written as in a URL: _%25_, _%0A_, _%FF_.
+the root, and otherwise the unified hierarchy's. A percent sign and whatever is not
+printable UTF-8 are written as in a URL: _%25_, _%0A_, _%FF_, _%E2%80%AE_.
 
 The cgroups that want the most CPU time get a label first. The rest, and threads whose
 cgroup is unknown, are summed as _other_. A cgroup loses its label after five minutes

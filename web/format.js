@@ -1,16 +1,17 @@
 /** Numbers and names as people read them. */
 
 const UNITS = ['ns', 'µs', 'ms', 's'];
-// eslint-disable-next-line no-control-regex
-const UNPRINTABLE = /[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]/g;
+/** The categories that src/render/escape.c escapes. */
+const UNPRINTABLE = /[\p{Cc}\p{Cf}\p{Zl}\p{Zp}\p{Cs}\p{Cn}]/gu;
 
 /**
- * Spells out control characters, and those that reorder text.
+ * Spells out control characters, and those that reorder or hide text.
  * @param {string} text
  */
 export function printable(text) {
   return text.replace(UNPRINTABLE, (character) => {
-    const code = character.charCodeAt(0).toString(16);
+    const code = Number(character.codePointAt(0)).toString(16);
+    if (code.length > 4) return `\\u{${code}}`;
     return code.length > 2 ? `\\u${code.padStart(4, '0')}` : `\\x${code.padStart(2, '0')}`;
   });
 }

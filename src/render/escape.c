@@ -17,6 +17,7 @@ static int width_of(int32_t code)
     const utf8proc_property_t *property = utf8proc_get_property(code);
     switch (property->category) {
     case UTF8PROC_CATEGORY_CC:
+    case UTF8PROC_CATEGORY_CF:
     case UTF8PROC_CATEGORY_ZL:
     case UTF8PROC_CATEGORY_ZP:
     case UTF8PROC_CATEGORY_CN:
@@ -95,6 +96,15 @@ size_t escape_fit(const char *escaped, size_t length, int room, int *width)
     return at;
 }
 
+/* Past U+FFFF, JSON has only UTF-16's pairs. */
+static void put_json_code(FILE *out, unsigned code)
+{
+    if (code > 0xffff)
+        fprintf(out, "\\u%04x\\u%04x", 0xd800 + ((code - 0x10000) >> 10), 0xdc00 + (code & 0x3ff));
+    else
+        fprintf(out, "\\u%04x", code);
+}
+
 void escape_json(FILE *out, const char *text)
 {
     if (!text) {
@@ -107,8 +117,8 @@ void escape_json(FILE *out, const char *text)
         struct character character = next_character(text, length);
         if (character.code == '"' || character.code == '\\')
             fprintf(out, "\\%c", (char)character.code);
-        else if (character.width < 0 && character.code <= 0xffff)
-            fprintf(out, "\\u%04x", (unsigned)character.code);
+        else if (character.width < 0)
+            put_json_code(out, (unsigned)character.code);
         else
             fwrite(text, 1, character.bytes, out);
         text += character.bytes;
@@ -132,7 +142,7 @@ void escape_label(FILE *out, const char *text)
 {
     for (size_t length = strlen(text); length;) {
         struct character character = next_character(text, length);
-        bool is_coded = character.bytes == 1 && (character.width < 0 || *text == '%');
+        bool is_coded = character.width < 0 || *text == '%';
         if (*text == '"' || *text == '\\')
             fputc('\\', out);
         for (size_t i = 0; i < character.bytes; i++) {

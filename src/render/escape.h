@@ -1,4 +1,6 @@
-/* Names are arbitrary bytes. These write them so that they stay text wherever they land. */
+/* Names are arbitrary bytes. These write them so that they stay text wherever they land. What is
+ * not printable is never written as it is: a byte that is not UTF-8, a control or format character,
+ * a separator of lines or paragraphs, and a code that is not assigned. */
 #pragma once
 
 #include <stddef.h>
@@ -18,6 +20,6 @@ void escape_json(FILE *out, const char *text);
  * for a formula. */
 void escape_csv(FILE *out, const char *text);
 
-/* A Prometheus label's value, without its quotes. A percent sign, an ASCII control character and a
- * byte that is not UTF-8 become %NN, so that different names stay different. */
+/* A Prometheus label's value, without its quotes. A percent sign and whatever is not printable
+ * become %NN, so that different names stay different. */
 void escape_label(FILE *out, const char *text);

@@ -12,11 +12,12 @@ NAMES = {
     "=1+1": None,
     "__proto__": None,
     "\x1b[2J\x1b]0;x\x07\u202e": r"\x1b[2J\x1b]0;x\x07\u202e",
+    "e\u0301\xad\u200b\u0378\U000e0041": "e\u0301" + r"\xad\u200b\u0378\u{e0041}",
     "caf\udce9\udcff": "caf\ufffd\ufffd",
 }
 
 
-@pytest.mark.parametrize("name", NAMES, ids=["script", "tag", "formula", "key", "escape", "bytes"])
+@pytest.mark.parametrize("name", NAMES, ids="script tag formula key escape format bytes".split())
 def test_a_name_everywhere(show, save, name):
     """It is that of a thread, a cgroup, a function, a file, an interrupt and the trace."""
     shown = NAMES[name] or name
