@@ -53,7 +53,8 @@ Text has times in ms. The rows in JSON are _threads_.
 	On a CPU: doing its own work, and under an interrupt.
 
 *QUEUED*, _queued_ns_; *THROTTLED*, _throttled_ns_
-	Runnable: waiting for a CPU, and held back by a cgroup's quota.
+	Runnable: waiting for a CPU, and held back by a cgroup's quota or by the limit of a
+	deadline or real-time thread.
 
 *BLOCKED*, _blocked_ns_
 	Asleep. A *+* marks sleeps that reach beyond the interval, whose part is

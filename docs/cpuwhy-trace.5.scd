@@ -207,7 +207,7 @@ or one whose id there was not learnt, has the host's id plus 10,000,000.
 	3 waiting for I/O, 4 parked or an idle kernel thread, 5 stopped, 6 dead, 7 not
 	known. 16 is
 	added if a _waking_ that came before the switch may still be under way, and 32
-	if a quota has stopped _current_.
+	if a quota or the limit of its class has stopped _current_.
 
 *3 waking*, *4 wakeup*, *5 wakeup-new*
 	The kernel's tracepoints of these names, for _tid_. _current_ is the task on
@@ -288,7 +288,7 @@ or one whose id there was not learnt, has the host's id plus 10,000,000.
 	roll call has found the thread, and are void if it has run since that began.
 
 *26 throttle*
-	A quota has held _tid_ for _value_ nanoseconds of its present wait, since the
+	A quota or a limit has held _tid_ for _value_ nanoseconds of its present wait, since the
 	wait began or the last such event. _flags_ is 1 if it does so now.
 
 *27 affinity*

@@ -131,6 +131,7 @@ rules = [
   'causes/preempted',
   'causes/switch_storm',
   'causes/cgroup_throttled',
+  'causes/realtime_throttled',
   'causes/io_wait',
   'causes/lock_contention',
   'causes/idle_while_queued',

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 import recording as rec
-from live import act, between, need_two_cpus, on_whole_machine, quota, started, tid_named
+from live import act, between, need_root, need_two_cpus, on_all, on_whole_machine, quota
+from live import started, tid_named
 from support import BUILD, MS, SECOND, WORKLOAD, by, cannot_run, causes, chain, cpus, findings
 from support import build, report, run, sites, threads
 
@@ -139,6 +140,26 @@ def test_a_real_time_rival():
     assert (first["id"], first["subject"]["tid"]) == ("preempted", victim[0].tid)
     assert first["evidence"]["preemptor_tid"] == hog[0].tid
     assert first["impact_ns"] == pytest.approx(hog[-1].cpu_ns - hog[0].cpu_ns, rel=0.25)
+
+
+def deadline_act(*words, record=()):
+    need_root()
+    if len(os.sched_getaffinity(0)) < os.cpu_count():
+        cannot_run("a deadline thread must be free to use every CPU")
+    trace, ((first, *_, last),) = act(
+        "deadline", "--cpus", os.cpu_count(), "-d", 0.4, *words, record=record
+    )
+    return trace, threads(trace, *between(first, last))[first.tid]
+
+
+@on_all
+@pytest.mark.parametrize("work", ["1ms", "400ms"])
+def test_a_deadline_thread_is_not_starved(backend, work):
+    trace, row = deadline_act("--work", work, record=backend)
+    assert not [f for f in own_findings(trace) if f["subject"].get("tid") == row["tid"]]
+    if "bpf" in backend:
+        paced_ns = row["blocked_ns" if work == "1ms" else "throttled_ns"]
+        assert paced_ns > 0.6 * (row["wall_ns"] - row["running_ns"] - row["unknown_ns"])
 
 
 def test_a_storm_of_yields():

@@ -2,8 +2,8 @@
 
 import pytest
 import recording as rec
-from scene import HOLDER, PID, WORKER, Scene, queue_of, sleeping_holder, stack
-from support import MS, causes, findings, sites
+from scene import HOLDER, PID, SIGHTS, THROTTLED, WORKER, Scene, queue_of, sleeping_holder, stack
+from support import MS, causes, findings, sites, terms_ms, threads
 
 A, B, C, D = 11, 12, 13, 14
 
@@ -456,3 +456,45 @@ def test_the_stack_tells_whether_a_call_on_a_file_waits_for_io(save, functions, 
 def test_brief_waits_for_a_lock_do_not_hide_the_io_in_the_same_call(save):
     rows = sites(save(in_one_call(("__mutex_lock", 1), ("xfs_buf_iowait", 99))))
     assert {row["reason"]: row["blocked_ns"] for row in rows} == {"io": 999 * MS, "lock": MS}
+
+
+def stopped_by_its_class(priority, sees=SIGHTS, rival=B):
+    """For half of each 100 ms it is runnable, while its CPU idles or runs an ordinary thread."""
+    scene = Scene({A: "control", B: "batch"}, cpus=2, pids={A: A, B: B}, sees=sees)
+    scene.add(0, rec.PRIORITY, tid=A, value=priority + 1).add(0, rec.PRIORITY, tid=B, value=121)
+    scene.add(0, rec.CGROUP, tid=A, name="/unlimited").start(0, A)
+    for at in range(0, 1000, 100):
+        if rival:
+            scene.wake(at + 50, rival)
+        scene.switch(at + 50, 0, rival, THROTTLED * ("throttled" in sees))
+        if rival:
+            scene.sleep(at + 75, "timer")
+        scene.switch(at + 100, 0, A)
+    return scene.end(1000)
+
+
+BLIND = [sight for sight in SIGHTS if sight != "throttled"]
+
+
+@pytest.mark.parametrize("sees", [SIGHTS, BLIND])
+@pytest.mark.parametrize("rival", [B, 0])
+def test_a_deadline_thread_that_gets_what_it_reserved_raises_nothing(save, sees, rival):
+    assert ids(save(stopped_by_its_class(-1, sees, rival))) == []
+
+
+def test_a_real_time_thread_is_held_by_its_limit_and_by_no_cgroup_or_rival(save):
+    (finding,) = findings(save(stopped_by_its_class(89)))
+    assert (finding["id"], finding["impact_ns"]) == ("realtime-throttled", 500 * MS)
+    assert finding["subject"]["tid"] == A
+    for rival in B, 0:
+        (finding,) = findings(save(stopped_by_its_class(89, BLIND, rival)))
+        assert "The limit on real-time threads does that" in finding["summary"]
+
+
+def test_the_limit_ends_for_all_of_a_cpus_real_time_threads_at_once(save):
+    scene = Scene({A: "high", B: "low"}).add(0, rec.PRIORITY, tid=A, value=10)
+    scene.add(0, rec.PRIORITY, tid=B, value=20).start(0, A).switch(10, 0, 0, THROTTLED)
+    scene.wake(20, B).add(20, rec.THROTTLE, tid=B, flags=1).switch(50, 0, A)
+    rows = threads(save(scene.sleep(90, "timer", next=B).end(100)))
+    assert terms_ms(rows[A]) == {"running": 50, "throttled": 40, "blocked": 10}
+    assert terms_ms(rows[B]) == {"blocked": 20, "throttled": 30, "queued": 40, "running": 10}

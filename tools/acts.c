@@ -183,6 +183,8 @@ const struct act acts[] = {
      cast_uneven},
     {"hog", "a spinner, and on its CPU a real-time thread that spins for --work every 10 ms", 1,
      cast_hog},
+    {"deadline", "reserve 4 ms of every 20 ms, spin for --work (1 ms) and yield; needs all --cpus",
+     1, cast_deadline},
     {"pool", "--threads parked on a condition variable, and one that signals it every 1 ms", 1,
      cast_pool},
     {"server", "start a thread for each connection, which works for 20 ms and ends", 1,

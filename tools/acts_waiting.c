@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/units.h"
@@ -163,6 +164,28 @@ void cast_hog(const struct settings *settings, cast *actors)
 {
     act_add(actors, settings, "victim", act_spin, act_stage(settings));
     act_add(actors, settings, "hog", play_hog, act_stage(settings));
+}
+
+/* The header of struct sched_attr clashes with the C library's. */
+static void play_deadline(struct actor *actor)
+{
+    struct {
+        uint32_t size, policy;
+        uint64_t unused[2], runtime_ns, deadline_ns, period_ns;
+    } attributes = {sizeof(attributes), SCHED_DEADLINE, {0}, 4 * MS, 20 * MS, 20 * MS};
+    if (syscall(SYS_sched_setattr, 0, &attributes, 0) != 0) {
+        perror("workload: sched_setattr");
+        return;
+    }
+    while (actor_goes_on(actor)) {
+        act_spin_for(actor->settings->work_ns ? actor->settings->work_ns : MS);
+        sched_yield();
+    }
+}
+
+void cast_deadline(const struct settings *settings, cast *actors)
+{
+    act_add(actors, settings, "periodic", play_deadline, -1);
 }
 
 static pthread_mutex_t queue_lock = PTHREAD_MUTEX_INITIALIZER;

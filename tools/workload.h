@@ -63,4 +63,5 @@ void cast_paths(const struct settings *settings, cast *actors);
 void cast_maze(const struct settings *settings, cast *actors);
 void cast_uneven(const struct settings *settings, cast *actors);
 void cast_hog(const struct settings *settings, cast *actors);
+void cast_deadline(const struct settings *settings, cast *actors);
 void cast_pool(const struct settings *settings, cast *actors);

@@ -40,6 +40,7 @@ const SYMPTOMS = {
   'idle-while-queued': QUEUING,
   'switch-storm': { ...SPINNING, intervals: 24 },
   'cgroup-throttled': { terms: [THROTTLED], words: 'is throttled', intervals: 30 },
+  'realtime-throttled': { terms: [THROTTLED], words: 'is throttled', intervals: 30 },
   'io-wait': { terms: [STALLED], words: 'waits for I/O or memory', intervals: 30 },
   'lock-contention': { terms: [LOCKED], words: 'waits for a lock', intervals: 20 },
   'event-loop-blocked': { terms: [ASLEEP], words: 'is asleep', intervals: 20 },

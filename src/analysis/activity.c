@@ -25,7 +25,7 @@ struct extras {
 
 /* The part of a thread_activity that is summed while the thread lives. */
 struct account {
-    int64_t start_ns, wall_ns, on_cpu_ns, throttled_ns, stalled_ns, longest_wait_ns;
+    int64_t start_ns, wall_ns, on_cpu_ns, throttled_ns, limited_ns, stalled_ns, longest_wait_ns;
     placement_list placements;
     intrusion_list intrusions;
     rival_list rivals;
@@ -104,7 +104,8 @@ static void on_span(struct sink *sink, const struct span *span)
     if (span->term == TERM_RUNNING) {
         account->on_cpu_ns += length_ns;
         placement_on(account, span->cpu)->on_cpu_ns += length_ns;
-    } else if (span->term == TERM_QUEUED && span->cpu >= 0) {
+    } else if (span->term == TERM_QUEUED && span->cpu >= 0 &&
+               !span_may_be_paced(span, ((struct analysis *)sink)->context.info)) {
         struct placement *placement = placement_on(account, span->cpu);
         account->longest_wait_ns = max64(account->longest_wait_ns, span->wait_ns);
         account->stalled_ns += span->idle_ns >= STALL_NS ? span->idle_ns : 0;
@@ -115,7 +116,10 @@ static void on_span(struct sink *sink, const struct span *span)
                       &account->rivals);
     } else if (span->term == TERM_THROTTLED && span->cpu >= 0) {
         placement_on(account, span->cpu);
-        account->throttled_ns += length_ns;
+        if (!priority_is_realtime(span->thread->priority))
+            account->throttled_ns += length_ns;
+        else if (span->thread->priority != DEADLINE_PRIORITY)
+            account->limited_ns += length_ns;
     }
 }
 
@@ -202,6 +206,7 @@ static void add_thread(struct activity *activity, struct thread_activity thread,
     thread.wall_ns = account->wall_ns;
     thread.on_cpu_ns = account->on_cpu_ns;
     thread.throttled_ns = account->throttled_ns;
+    thread.limited_ns = account->limited_ns;
     thread.stalled_ns = account->stalled_ns;
     thread.longest_wait_ns = account->longest_wait_ns;
     thread.placements = account->placements;

@@ -35,8 +35,10 @@ struct thread_activity {
     bool in_scope;
     int64_t pooled;   /* if not 0, it is the sum of this many brief threads of one name */
     int64_t start_ns; /* of its life in the interval */
-    int64_t wall_ns, on_cpu_ns, throttled_ns;
-    int64_t stalled_ns; /* queued for a CPU that sat idle, in long waits */
+    int64_t wall_ns, on_cpu_ns;
+    int64_t throttled_ns; /* by a cgroup's quota */
+    int64_t limited_ns;   /* by the limit on real-time threads */
+    int64_t stalled_ns;   /* queued for a CPU that sat idle, in long waits */
     int64_t longest_wait_ns;
     placement_list placements;
     intrusion_list intrusions; /* interrupts that were not its own doing */

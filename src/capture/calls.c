@@ -56,12 +56,12 @@ static const struct call calls[CALL_LIMIT] = {
     WAITS(msgrcv, PIPE), WAITS(msgsnd, PIPE), WAITS(mq_timedreceive, PIPE), WAITS(mq_timedsend, PIPE),
     WAITS(ppoll, POLL), WAITS(pselect6, POLL), WAITS(epoll_pwait, POLL), WAITS(epoll_pwait2, POLL),
     WAITS(io_getevents, POLL), WAITS(io_pgetevents, POLL), WAITS(io_uring_enter, POLL),
-    WAITS(nanosleep, TIMER), WAITS(clock_nanosleep, TIMER),
+    WAITS(nanosleep, TIMER), WAITS(clock_nanosleep, TIMER), WAITS(sched_yield, TIMER),
     WAITS(wait4, CHILD), WAITS(waitid, CHILD), WAITS(clone, CHILD), WAITS(clone3, CHILD),
     WAITS(rt_sigsuspend, PARKED), WAITS(rt_sigtimedwait, PARKED),
     CALL(futex, CONDITION, MEMORY, FUTEX), WAITS(semop, CONDITION), WAITS(semtimedop, CONDITION),
     WAITS(restart_syscall, OTHER), WAITS(exit, OTHER), WAITS(exit_group, OTHER),
-    WAITS(sched_yield, OTHER), WAITS(sched_setaffinity, OTHER), WAITS(membarrier, OTHER),
+    WAITS(sched_setaffinity, OTHER), WAITS(membarrier, OTHER),
 #ifdef SYS_futex_waitv
     WAITS(futex_waitv, CONDITION),
 #endif

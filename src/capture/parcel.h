@@ -20,6 +20,7 @@ enum parcel_kind {
     PARCEL_PLAIN_SWITCH, /* an EVENT_SWITCH without a site: see PLAIN_PRIORITY_BITS */
     PARCEL_QUOTA,        /* the quota_step `flags` of `tid`, with its queue's total in `value` */
     PARCEL_WORK,         /* kworker `tid` calls the function at `value` */
+    PARCEL_PERIOD,       /* the deadline task `tid` starts a new period, having yielded the last */
     PARCEL_JOIN_WORD,    /* to join `tid` of process `current` is to wait on the futex `value` */
     PARCEL_PROCESS_FORK, /* process `current` is copied as `tid` */
     PARCEL_PROCESS_EXEC, /* process `tid` drops its mappings */

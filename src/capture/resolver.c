@@ -1,5 +1,7 @@
 #include "capture/resolver.h"
 
+#include <sched.h>
+
 #include "base/memory.h"
 #include "base/util.h"
 #include "capture/calls.h"
@@ -10,6 +12,7 @@
 
 /* How long an affinity is believed, where nothing tells of a change. */
 #define AFFINITY_NS SECOND
+#define POLICY_NS (100 * MS)
 
 /* What the stream has last said about a thread. */
 struct told {
@@ -20,6 +23,7 @@ struct told {
     uint16_t cpus_allowed;
     int64_t affinity_ns;    /* when it was asked for, if no site tells of a change */
     uint64_t affinity_bits; /* its CPUs' numbers modulo 64 */
+    int64_t policy_ns;      /* likewise */
 
     struct quota_wait {
         bool asleep; /* so a wake-up starts the wait afresh, whatever a move of the sleeper said */
@@ -174,6 +178,21 @@ static void open_departure(struct resolver *resolver, const struct event *event,
     add(out, *event, EVENT_SWITCH, 0, NULL);
 }
 
+/* For a back end without priorities. Only a deadline changes what a wait for a CPU means. */
+static uint8_t ask_priority(struct told *told, const struct event *event)
+{
+    if ((event->flags & TASK_STATE_MASK) != TASK_RUNNABLE ||
+        event->time_ns - told->policy_ns < POLICY_NS)
+        return told->priority;
+    told->policy_ns = event->time_ns;
+    int policy = sched_getscheduler(event->current);
+    if (policy < 0)
+        return told->priority;
+    if ((policy & ~SCHED_RESET_ON_FORK) == SCHED_DEADLINE)
+        return DEADLINE_PRIORITY + PLAIN_PRIORITY_BIAS;
+    return told->priority ? DEFAULT_PRIORITY + PLAIN_PRIORITY_BIAS : 0;
+}
+
 static void open_plain_switch(struct resolver *resolver, const struct event *event, event_list *out)
 {
     enum task_state state = event->flags & TASK_STATE_MASK;
@@ -182,7 +201,8 @@ static void open_plain_switch(struct resolver *resolver, const struct event *eve
         resolver_forget_thread(resolver, event->current);
     } else if (event->current) {
         struct told *told = told_of(resolver, event->current);
-        uint8_t priority = (uint8_t)event->value;
+        uint8_t priority =
+            (uint8_t)event->value ? (uint8_t)event->value : ask_priority(told, event);
         if (priority != told->priority)
             add(out, about, EVENT_PRIORITY, (told->priority = priority) - PLAIN_PRIORITY_BIAS + 1,
                 NULL);
@@ -248,6 +268,16 @@ static void open_quota(struct resolver *resolver, const struct event *event, eve
     if (held_ns > 0 || (told->quota.open && told->quota.held))
         add(out, about, EVENT_THROTTLE, max64(0, min64(held_ns, EVENT_MAX_TIME_NS / 4)), NULL);
     told->quota.open = false;
+}
+
+/* No tracepoint tells of this wake-up. A change of policy ends the sleep early, and without one. */
+static void open_period(struct resolver *resolver, const struct event *event, event_list *out)
+{
+    struct told *told = map_get(&resolver->threads, (uint64_t)event->tid);
+    struct event about = *event;
+    about.flags = WAKER_HARDIRQ;
+    if (told && told->quota.asleep && told->priority - 1 == DEADLINE_PRIORITY)
+        add(out, about, EVENT_WAKING, 0, NULL);
 }
 
 static void open_sample(struct resolver *resolver, const struct event *event, event_list *out)
@@ -325,6 +355,8 @@ void resolver_feed(struct resolver *resolver, const struct event *event, event_l
         open_sleeper(resolver, event, out);
     else if (event->kind == PARCEL_QUOTA)
         open_quota(resolver, event, out);
+    else if (event->kind == PARCEL_PERIOD)
+        open_period(resolver, event, out);
     else if (event->kind == PARCEL_JOIN_WORD)
         joins_learn(&resolver->joins, event->current, event->tid, (uint64_t)event->value);
     else if (event->kind == PARCEL_PLAIN_SWITCH)

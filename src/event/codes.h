@@ -32,7 +32,7 @@ enum event_kind {
     EVENT_WAIT = 23,     /* `tid` blocks for reason `flags`, in call `name`, `current` bytes deep */
     EVENT_OBJECT = 24, /* what it waits on there: the file or variable `name`, at address `value` */
     EVENT_STACK = 25,  /* `tid` leaves the CPU with `stack`, a sample of weight `value` */
-    EVENT_THROTTLE = 26, /* a quota has held `tid` for `value` ns more; `flags` 1 if it does now */
+    EVENT_THROTTLE = 26, /* a limit has held `tid` for `value` ns more; `flags` 1 if it does now */
     EVENT_AFFINITY = 27, /* `tid` may run on the CPUs in the list `name` */
     EVENT_PRIORITY = 28, /* `tid` has the kernel's priority `value` minus 1 */
     EVENT_WORK = 29,     /* the kworker `tid` starts on the work function `name` */
@@ -42,6 +42,11 @@ enum event_kind {
 
 /* In a trace from a pid namespace, a task outside it has the host's id plus this. */
 #define TID_OUTSIDE 10000000
+
+/* The kernel's priorities. Those between the first two are real-time ones. */
+#define DEADLINE_PRIORITY (-1)
+#define FIRST_FAIR_PRIORITY 100
+#define DEFAULT_PRIORITY 120
 
 enum task_state {
     TASK_RUNNABLE = 0,
@@ -57,7 +62,7 @@ enum task_state {
 /* The state is in the low bits of the flags of EVENT_SWITCH and EVENT_THREAD. */
 #define TASK_STATE_MASK 0x0f
 #define SWITCH_WAKE_UNDER_WAY 0x10 /* a waking that came before this switch is not over yet */
-#define SWITCH_THROTTLED 0x20      /* it is runnable, and a quota has stopped it */
+#define SWITCH_THROTTLED 0x20      /* it is runnable, and a limit has stopped it */
 #define THREAD_IS_KERNEL 0x10
 #define THREAD_HAS_SLEPT 0x20 /* since the start, if this is the first that is heard of it */
 

@@ -32,6 +32,12 @@ struct thread {
     bool in_program;
 };
 
+/* Or a deadline. No cgroup's quota holds such a thread, but a limit of its own class. */
+static inline bool priority_is_realtime(int64_t priority)
+{
+    return priority >= DEADLINE_PRIORITY && priority < FIRST_FAIR_PRIORITY;
+}
+
 struct irq {
     uint32_t index; /* dense, for a sink's own array */
     enum irq_class class;
@@ -84,6 +90,14 @@ struct span {
     const struct wait *wait;
     const struct waker *waker; /* blocked: NULL unless the span ends the sleep, and no kill did */
 };
+
+/* A deadline thread spends most of each period throttled or having yielded. A source that cannot
+ * see that has it as queued, which then is no sign that it wanted a CPU. */
+static inline bool span_may_be_paced(const struct span *span, const struct source_info *info)
+{
+    return span->thread->priority == DEADLINE_PRIORITY && span->term == TERM_QUEUED &&
+           !(info->sees & SEES_THROTTLING);
+}
 
 /* A stretch in one handler, without what nested inside it. */
 struct irq_span {

@@ -217,6 +217,17 @@ void offcpu_confirm_early_wake(struct task *task)
     }
 }
 
+/* The limit on real-time threads is a CPU's, and is over when one that it held runs there. */
+__attribute__((noinline)) static void release_realtime(struct ledger *ledger, int cpu)
+{
+    vec_each (waiter, &ledger->waiters)
+        if ((*waiter)->phase == PHASE_QUEUED && (*waiter)->queue_cpu == cpu &&
+            is_held_with_cpu(*waiter)) {
+            offcpu_settle(ledger, *waiter);
+            (*waiter)->throttled = false;
+        }
+}
+
 /* The thread is switched in on `cpu`. */
 void offcpu_end(struct ledger *ledger, struct task *task, int cpu)
 {
@@ -236,6 +247,8 @@ void offcpu_end(struct ledger *ledger, struct task *task, int cpu)
     }
     settle(ledger, task, STOP_ENDED);
     tell_episodes(ledger, task, cpu, true);
+    if (is_held_with_cpu(task))
+        release_realtime(ledger, cpu);
 }
 
 /* A wake-up proves that the thread slept. If this is the first we hear of it, it has slept since

@@ -35,3 +35,9 @@ static inline bool has_waited_long(const struct ledger *ledger, const struct tas
 {
     return ledger->now_ns - task->queued_ns > BRIEF_WAIT_NS;
 }
+
+static inline bool is_held_with_cpu(const struct task *task)
+{
+    return task->throttled && task->thread.priority != DEADLINE_PRIORITY &&
+           priority_is_realtime(task->thread.priority);
+}

@@ -113,6 +113,7 @@ void offcpu_migrate(struct ledger *ledger, const struct event *event)
         return;
     if (task->phase == PHASE_QUEUED)
         offcpu_settle(ledger, task);
+    task->throttled &= !is_held_with_cpu(task);
     const struct cpu *here = cpu_find(ledger, event->cpu);
     struct nudge migration = {.time_ns = ledger->now_ns,
                               .cpu = event->cpu,

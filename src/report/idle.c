@@ -4,6 +4,7 @@
 
 /* Some thread is nearly always queued for a few microseconds. Longer than this, it is stuck. */
 #define STUCK_NS (500 * US)
+#define LIMIT_WAIT_NS (10 * MS)
 /* Claims are settled in rounds of about this many waits and idle times, and a round behind. */
 #define ROUND_ITEMS 4096
 
@@ -94,6 +95,14 @@ static void pay(struct idle *idle, const struct span *span)
     free(owed);
 }
 
+/* Where a source cannot see throttling, a real-time thread's long wait is most likely that. */
+static bool may_be_throttled(const struct span *span, const struct source_info *info)
+{
+    return span_may_be_paced(span, info) ||
+           (span->term == TERM_QUEUED && span->wait_ns >= LIMIT_WAIT_NS &&
+            priority_is_realtime(span->thread->priority) && !(info->sees & SEES_THROTTLING));
+}
+
 /* A futex may be a lock. Each round asks again. */
 static enum cause cause_of(const struct span *span, const struct place *place)
 {
@@ -113,7 +122,8 @@ static void add_claimant(struct idle *idle, const struct span *span, const struc
 {
     const struct thread *thread = span->thread;
     enum cause cause = cause_of(span, moment->place);
-    if (cause == CAUSE_NO_WORK || !scope_has_thread(idle->report.context.scope, thread))
+    if (cause == CAUSE_NO_WORK || may_be_throttled(span, idle->report.context.info) ||
+        !scope_has_thread(idle->report.context.scope, thread))
         return;
     vec_push(&idle->claims.claimants,
              (struct claimant){.moment = *moment,

@@ -161,7 +161,7 @@ static void judge_holds(const struct sentry *sentry, struct post *post, const st
         const char *cgroup = thread_cgroup(span->thread);
         alarm_tell(&alarm, "was throttled for %s of %s", units_duration(sum.length_ns).text,
                    units_duration(sum.end_ns - sum.start_ns).text);
-        if (cgroup)
+        if (cgroup && !priority_is_realtime(span->thread->priority))
             alarm_tell(&alarm, ", in cgroup %s", cgroup);
         post->hold_told = sentry->bell->raise(sentry->bell->user, &alarm);
         post->hold_turned_down = !post->hold_told;

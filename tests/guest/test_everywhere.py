@@ -44,6 +44,9 @@ cpuwhy record --backend $B -o lock.trace -- sh -c '
     cat /proc/interrupts > before; workload lock -d 2; workload storm -d 0.5
     cat /proc/interrupts > after'
 
+cpuwhy record --backend $B --stacks none -o deadline.trace -- workload deadline --cpus $CPUS -d 1
+cpuwhy record --backend $B --stacks none -o realtime.trace -- workload hog --work 3s -d 3
+
 online=/sys/devices/system/cpu/cpu$LAST/online
 cpuwhy record --backend $B -o hotplug.trace -- sh -c "
     sleep 1; echo 0 > $online; sleep 2; echo 1 > $online; sleep 2; workload spin -d 1"
@@ -232,6 +235,35 @@ def test_the_lock_has_its_chain_and_its_stack(files, place):
     # On a starved host the worker waits for its CPU instead, and the lock is below the rule's bar.
     if result["sites"][0]["threads"] >= 0.5:
         assert "lock-contention" in [finding["id"] for finding in result["findings"]]
+
+
+def named(trace, name):
+    (row,) = (row for row in threads(trace).values() if row["comm"] == name)
+    return row
+
+
+@privileged
+def test_a_deadline_thread_is_not_starved(files, place):
+    trace = files / "deadline.trace"
+    row = named(trace, "periodic")
+    assert not {"oversubscribed", "preempted", "cgroup-throttled", "idle-while-queued"} & {
+        finding["id"] for finding in findings(trace) if finding["subject"].get("tid") == row["tid"]
+    }
+    if place.backend == "bpf":
+        assert row["blocked_ns"] + row["throttled_ns"] > row["queued_ns"]
+        reasons = {site["call"]: site["reason"] for site in sites(trace)}
+        assert (reasons["sched_yield"], reasons["futex:shared"]) == ("timer", "child")
+
+
+@privileged
+def test_a_real_time_spinner_is_throttled_and_not_preempted(files, place):
+    trace = files / "realtime.trace"
+    row = named(trace, "hog")
+    about_it = {f["id"] for f in findings(trace) if f["subject"].get("tid") == row["tid"]}
+    assert not about_it & {"preempted", "cgroup-throttled"}
+    if place.backend == "bpf":
+        assert row["throttled_ns"] > max(row["queued_ns"], 40 * MS)
+        assert "realtime-throttled" in about_it
 
 
 def ipis(path):

@@ -10,7 +10,6 @@
 #define MOST_TRACKS 8192
 /* How soon it is noticed that a thread has changed its cgroup, or told its process. */
 #define MEMBERSHIP_NS (100 * MS)
-#define DEFAULT_PRIORITY 120
 
 struct member {
     struct crew *crew;

@@ -219,6 +219,15 @@ static void add_fork(const struct bpf_decoder *decoder, struct event event,
                           local_id(decoder->feed, task->pid), local_id(decoder->feed, event.tid));
 }
 
+/* It lies ahead, and so cannot go in a CPU's lane. */
+static void add_period(struct feed *feed, struct event event, const struct value_record *timer)
+{
+    event.kind = PARCEL_PERIOD;
+    event.time_ns = max64(event.time_ns, feed_bpf_time(feed, timer->value));
+    pids_tag_event(&feed->pids, &event);
+    feed_add(feed, event);
+}
+
 /* Each interrupt says which task it landed on, which shows up a switch that we were not told of. */
 static void add_irq(struct bpf_decoder *decoder, struct event event, enum irq_class class,
                     const char *name)
@@ -262,6 +271,9 @@ void bpf_decode(void *context, const void *data)
     case RECORD_WORK:
         event.value = (int64_t)((const struct value_record *)data)->value;
         add(decoder, event, type == RECORD_QUOTA ? PARCEL_QUOTA : PARCEL_WORK);
+        break;
+    case RECORD_YIELD:
+        add_period(decoder->feed, event, data);
         break;
     case RECORD_WAKING:
         add(decoder, event, EVENT_WAKING);

@@ -26,7 +26,6 @@
 #define KERNEL_TASK_WAKING 0x200
 #define KERNEL_TASK_NOLOAD 0x400
 #define KERNEL_SIGKILL_BIT 0x100
-#define KERNEL_FIRST_FAIR_PRIORITY 100
 #define KERNEL_PID_LEVELS 33
 
 struct ns_common {
@@ -47,7 +46,26 @@ struct pid {
     struct upid numbers[1];
 } RELOCATED;
 
+struct rt_rq {
+    int rt_throttled;
+} RELOCATED;
+
+struct sched_rt_entity {
+    struct rt_rq *rt_rq;
+} RELOCATED;
+
+struct hrtimer {
+    __s64 _softexpires;
+} RELOCATED;
+
+struct sched_dl_entity {
+    unsigned int dl_throttled : 1, dl_yielded : 1;
+    struct hrtimer dl_timer;
+} RELOCATED;
+
 struct rq {
+    struct rt_rq rt;
+    struct task_struct *curr;
     __u64 clock, clock_task, clock_pelt;
     unsigned long lost_idle_time;
 } RELOCATED;
@@ -159,6 +177,8 @@ struct task_struct {
     char comm[16];
     unsigned int in_iowait : 1;
     struct sched_entity se;
+    struct sched_rt_entity rt;
+    struct sched_dl_entity dl, *dl_server;
     struct raw_spinlock pi_lock;
     struct pid *thread_pid;
     struct css_set *cgroups;

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "capture/bpf/bpf_emit.h"
+#include "event/codes.h"
 
 #define QUEUE_HAS(field) bpf_core_field_exists(((struct cfs_rq *)0)->field)
 
@@ -17,7 +18,7 @@ static __always_inline bool quota_is_by_task(void)
 /* A real-time task points to a queue too, and is not subject to it. */
 static __always_inline bool quota_has_history(struct task_struct *task)
 {
-    if (!QUEUE_HAS(throttle_count) || task->prio < KERNEL_FIRST_FAIR_PRIORITY)
+    if (!QUEUE_HAS(throttle_count) || task->prio < FIRST_FAIR_PRIORITY)
         return false;
     struct cfs_rq *queue = task->se.cfs_rq;
     if (QUEUE_HAS(throttled_clock_self_time))
@@ -80,7 +81,7 @@ static __always_inline void quota_close(struct task_struct *task)
 static __always_inline void quota_move(struct task_struct *task, __u32 cpu)
 {
     struct cfs_rq *queue = NULL;
-    if (quota_is_by_task() || !QUEUE_HAS(throttle_count) || task->prio < KERNEL_FIRST_FAIR_PRIORITY)
+    if (quota_is_by_task() || !QUEUE_HAS(throttle_count) || task->prio < FIRST_FAIR_PRIORITY)
         return;
     bpf_probe_read_kernel(&queue, sizeof(void *),
                           BPF_CORE_READ(task, sched_task_group, cfs_rq) + cpu);

@@ -22,6 +22,7 @@ enum record_type {
     RECORD_RESUME,     /* `tid` is running, and records flow from here on */
     RECORD_QUOTA, /* a value record: the throttled time of `tid`'s run queue; see enum quota_step */
     RECORD_WORK,  /* a value record: kworker `tid` calls the function at that address */
+    RECORD_YIELD, /* a value record: the deadline task `tid` sleeps until that time */
 
     /* These have no time, and belong to the departure of `tid` that follows them. */
     RECORD_FILE,

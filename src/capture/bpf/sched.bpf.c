@@ -2,6 +2,7 @@
 /* The kernel side: each hook copies a few fields into its CPU's ring. It keeps no state about
  * tasks, and wakes only a reader that dozes; a wake-up is itself an interrupt to record. */
 #include "capture/bpf/bpf_quota.h"
+#include "capture/bpf/bpf_realtime.h"
 #include "capture/bpf/bpf_shortcut.h"
 #include "capture/bpf/bpf_stack.h"
 #include "event/codes.h"
@@ -65,8 +66,10 @@ int on_switch(__u64 *args)
     struct task_struct *prev = (void *)args[1];
     struct task_struct *next = (void *)args[2];
     unsigned int state = preempt ? 0 : task_state(prev);
-    if (!settings.skips_waits)
+    if (!settings.skips_waits) {
         quota_close(next);
+        realtime_close(next);
+    }
     if (RARELY(state & KERNEL_TASK_DEAD))
         return finish_task(
             begin(sizeof(struct task_record), RECORD_LAST_SWITCH, next->pid, TASK_DEAD, prev->pid),
@@ -86,11 +89,19 @@ int on_switch(__u64 *args)
     if (state)
         detail =
             kind_of_sleep(prev, state) | (task_is_being_woken(prev) ? SWITCH_WAKE_UNDER_WAY : 0);
-    else if (quota_holds(prev))
+    else if (realtime_is(prev) && deadline_has_yielded(prev))
+        detail = TASK_SLEEPING;
+    else if (realtime_is(prev) ? realtime_is_stopped(prev, next) : quota_holds(prev))
         detail |= SWITCH_THROTTLED;
     depart(args, prev, next->pid, detail);
-    if (!state)
+    if (state)
+        return 0;
+    if (!realtime_is(prev))
         quota_open(prev);
+    else if (detail == TASK_SLEEPING)
+        deadline_tell_timer(prev, RECORD_YIELD, 0);
+    else
+        realtime_open(prev, detail & SWITCH_THROTTLED);
     return 0;
 }
 
@@ -104,7 +115,10 @@ int on_waking(__u64 *args)
     if (tid != waker) {
         shortcut_emit(RECORD_WAKING, tid,
                       task->pending.signal.sig[0] & KERNEL_SIGKILL_BIT ? WAKER_KILL : 0, waker);
-        quota_open(task);
+        if (realtime_is(task))
+            realtime_open(task, realtime_holds(task));
+        else
+            quota_open(task);
     }
     return 0;
 }
@@ -233,8 +247,13 @@ int list_sleepers(struct bpf_iter__task *context)
     record->file.name[0] = '\0';
     if (site_has_named_file(&site, &user))
         site_read_file(&user, &record->file);
-    record->is_throttled = !raw_state && quota_holds(task);
-    record->throttled_ns = quota_is_due(task) ? quota_total_ns(task->se.cfs_rq) : 0;
+    if (realtime_is(task)) {
+        record->is_throttled = !raw_state && realtime_holds(task);
+        record->throttled_ns = record->is_throttled ? bpf_ktime_get_ns() : 0;
+    } else {
+        record->is_throttled = !raw_state && quota_holds(task);
+        record->throttled_ns = quota_is_due(task) ? quota_total_ns(task->se.cfs_rq) : 0;
+    }
     long size = raw_state && settings.stacks != STACKS_NONE
                     ? bpf_get_task_stack(task, record->frames, sizeof(record->frames), 0)
                     : 0;

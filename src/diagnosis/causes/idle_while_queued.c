@@ -47,18 +47,21 @@ static void report_stall(const struct survey *survey, finding_list *findings)
     if (!worst || stalled_ns < SHORTEST_NS || ratio(stalled_ns, survey->wall_ns) < LEAST_IDLE)
         return;
     struct phrase name = finding_name(&worst->who);
+    bool is_realtime = priority_is_realtime(worst->priority);
     struct finding *finding =
         finding_add(findings, "idle-while-queued", SEVERITY_WARNING, stalled_ns);
     finding_about_thread(finding, &worst->who);
     memory_append(&finding->title, "%s waits for a CPU that is idle", name.text);
     memory_append(&finding->summary,
-                  "%s was runnable for %s while its own CPU ran nothing, in waits of up to %s. A "
-                  "cgroup's quota "
-                  "does that, but this trace cannot show quotas.",
+                  "%s was runnable for %s while its own CPU ran nothing, in waits of up to %s. %s "
+                  "does that, but this trace cannot show %s.",
                   name.text, units_duration(worst->stalled_ns).text,
-                  units_duration(worst->longest_wait_ns).text);
-    memory_append(&finding->advice,
-                  "Look for nr_throttled in its cgroup's cpu.stat, or trace it live with cpuwhy.");
+                  units_duration(worst->longest_wait_ns).text,
+                  is_realtime ? "The limit on real-time threads" : "A cgroup's quota",
+                  is_realtime ? "throttling" : "quotas");
+    memory_append(&finding->advice, "Look %s, or trace it live with cpuwhy.",
+                  is_realtime ? "at kernel.sched_rt_runtime_us"
+                              : "for nr_throttled in its cgroup's cpu.stat");
     facts_number(&finding->evidence, "idle_ns", worst->stalled_ns);
     finding_suggest(finding, survey, "threads -t %" PRId64 " --blame", worst->who.tid);
 }

@@ -11,9 +11,6 @@
 #define SHORTEST_NS (100 * MS)
 #define MOST_FINDINGS 3
 
-#define FIRST_FAIR_PRIORITY 100
-#define DEFAULT_PRIORITY 120
-
 struct harm {
     const struct thread_activity *victim; /* that lost most */
     const struct rival *rival;
@@ -28,6 +25,10 @@ static struct harm measure(const struct survey *survey, const struct thread_acti
     struct harm harm = {.victim = thread};
     int64_t starved_ns = activity_starved_ns(thread);
     vec_each (rival, &thread->rivals) {
+        /* A real-time thread gives way to a lesser one only when it is throttled. */
+        if (priority_is_realtime(thread->priority) &&
+            priority_is_higher(thread->priority, rival->priority))
+            continue;
         bool outranked = priority_is_higher(rival->priority, thread->priority);
         int64_t lost_ns = outranked ? rival->ns : crowded ? 0 : rival->long_ns;
         if (lost_ns > harm.lost_ns)

@@ -144,7 +144,7 @@ void render_text_waits(const struct page *page)
 static void put_cause(FILE *out, const struct cause_row *row)
 {
     static const char *const meanings[CAUSES] = {
-        [CAUSE_QUOTA] = "a thread had work, and its cgroup had used up its quota",
+        [CAUSE_QUOTA] = "a thread had work, and had used up a quota or a real-time limit",
         [CAUSE_ELSEWHERE] = "a thread was waiting for another CPU",
         [CAUSE_LOCK] = "a thread was waiting for a lock",
         [CAUSE_IO] = "a thread was waiting for I/O",
