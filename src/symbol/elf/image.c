@@ -84,6 +84,7 @@ struct image *image_create(const struct elf_file *file, struct search *search, b
         linkage_read(&image->linkage, &again, &image->names);
     }
     elf_file_close(&again);
+    symtab_sort(&image->functions);
     if (with_lines)
         load_lines(image, search);
     cfi_load(&image->cfi, file, &image->debug);

@@ -34,6 +34,13 @@ static int by_start_and_rank(const void *a, const void *b)
     return compare64(left->rank, right->rank);
 }
 
+void symtab_sort(struct symtab *table)
+{
+    if (table->sorted < table->symbols.count)
+        vec_sort(&table->symbols, by_start_and_rank);
+    table->sorted = table->symbols.count;
+}
+
 static const struct symbol *better(const struct symbol *best, const struct symbol *other,
                                    uint64_t address)
 {
@@ -43,10 +50,8 @@ static const struct symbol *better(const struct symbol *best, const struct symbo
 
 const struct symbol *symtab_find(struct symtab *table, uint64_t address)
 {
-    if (table->symbols.count - table->sorted > MOST_UNSORTED) {
-        vec_sort(&table->symbols, by_start_and_rank);
-        table->sorted = table->symbols.count;
-    }
+    if (table->symbols.count - table->sorted > MOST_UNSORTED)
+        symtab_sort(table);
     const struct symbol *symbols = table->symbols.items, *best = NULL;
     size_t after = 0;
     for (size_t end = table->sorted; after < end;) {

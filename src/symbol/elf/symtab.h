@@ -24,6 +24,8 @@ struct symtab {
 };
 
 void symtab_add(struct symtab *table, struct symbol symbol);
+/* For a table that is complete. Lookups scan a few late additions rather than sort them in. */
+void symtab_sort(struct symtab *table);
 void symtab_free(struct symtab *table);
 
 /* The symbol that covers `address`, or NULL. It is valid until the next call. */
