@@ -6,7 +6,8 @@ import zstandard
 from ftrace import BASE_NS
 from support import MS
 
-SWITCH, WAKING, IRQ_ENTRY, IRQ_EXIT, RUNTIME = range(300, 305)
+# As far from each other as a kernel numbers them.
+SWITCH, WAKING, IRQ_ENTRY, IRQ_EXIT, RUNTIME = 300, 297, 200, 201, 309
 IP, TID, TIME, READ, CALLCHAIN, ID, CPU, PERIOD, RAW = 1, 2, 4, 16, 32, 64, 128, 256, 1024
 KERNEL, USER = 1, 2
 CONTEXTS = {KERNEL: 2**64 - 128, USER: 2**64 - 512}
@@ -26,6 +27,10 @@ def layout(fields):
 
 
 class PerfData:
+    rings = 0  # CPUs that have ids of their own, and an index of those
+    is_named = False  # it lists its events' names
+    span = None  # the milliseconds of the first and the last sample, if the file is to tell them
+
     def __init__(
         self, order="<", long=8, pipe=False, zstd=None, attr=128, vendor=False, chains=False
     ):
@@ -61,11 +66,21 @@ class PerfData:
         body += bytes(-len(body) % 8)
         return self.pack("IHH", type, misc, 8 + len(body)) + body
 
+    def ids(self, id):
+        return [id + 1000 * cpu for cpu in range(self.rings or 1)]
+
+    def id_index(self):
+        ids = [entry for id in self.formats for entry in enumerate(self.ids(id))]
+        body = self.pack("Q", len(ids))
+        body += b"".join(self.pack("3Qq", own, cpu, cpu, -1) for cpu, own in ids)
+        return self.record(69, body) if self.rings else b""
+
     def sample(self, ms, cpu, id, *values, tail=b"", chain=(0xA, 0xB)):
         tid = self.running.get(cpu, 0)
         raw = self.pack(self.layouts[id][1], id, 0, 0, tid, *self.extra, *values) + tail
-        time = BASE_NS + round(ms * MS)
-        body = self.pack("QiiQQIIQ", 0, tid - tid % 10, tid, time, id, cpu, 0, 1)
+        raw += bytes(-(len(raw) + 4) % 8)
+        time, own_id = BASE_NS + round(ms * MS), self.ids(id)[cpu if self.rings else 0]
+        body = self.pack("QiiQQIIQ", 0, tid - tid % 10, tid, time, own_id, cpu, 0, 1)
         if self.sample_type & READ:
             body += self.pack("QQ", 7, id)
         if self.sample_type & CALLCHAIN:
@@ -169,28 +184,44 @@ class PerfData:
                 out += self.pack("IHH", 81, 0, 8 + len(piece)) + piece
         return out
 
-    def content(self):
-        magic, tracing, data = self.pack("Q", 0x32454C4946524550), self.tracing_data(), self.data()
+    def content(self, flags=0):
+        magic, tracing = self.pack("Q", 0x32454C4946524550), self.tracing_data()
+        data = self.id_index() + self.data()
+        id_lists = [b"".join(self.pack("Q", own) for own in self.ids(id)) for id in self.formats]
         host = self.pack("I", 8) + b"board\0\0\0"
         build_ids = b"".join(self.build_ids)
         if self.pipe:
             out = magic + self.pack("Q", 16) + self.record(80, self.pack("Q", 3) + host)
-            for id in self.formats:
-                out += self.record(64, self.attribute(id) + self.pack("Q", id))
+            for id, ids in zip(self.formats, id_lists):
+                out += self.record(64, self.attribute(id) + ids)
             out += self.record(66, self.pack("I", len(tracing))) + tracing
             return out + build_ids + data
 
-        ids = b"".join(self.pack("Q", id) for id in self.formats)
+        ids, each = b"".join(id_lists), len(id_lists[0])
         attributes = b"".join(
-            self.attribute(id) + self.pack("QQ", 104 + 8 * n, 8)
+            self.attribute(id) + self.pack("QQ", 104 + each * n, each)
             for n, id in enumerate(self.formats)
         )
+        features = {1: tracing, 2: build_ids, 3: host}
+        if self.is_named:
+            features[12] = self.pack("II", len(self.formats), 0)
+            for name, _ in self.formats.values():
+                features[12] += self.pack("II64s", 0, 64, f"sched:{name}".encode())
+        if self.span:
+            features[21] = self.pack("QQ", *(BASE_NS + round(ms * MS) for ms in self.span))
+        flags += sum(1 << bit for bit in features)
         start = 104 + len(ids) + len(attributes)
         sections = [104 + len(ids), len(attributes), start, len(data), 0, 0]
         header = magic + self.pack("8Q", 104, self.attr_size + 16, *sections)
-        header += self.pack("Q" if self.long == 8 else "I", 0b1110).ljust(32, b"\0")
-        end, features = start + len(data) + 48, b""
-        for feature in tracing, build_ids, host:
-            features += self.pack("QQ", end, len(feature))
+        header += self.pack("Q" if self.long == 8 else "I", flags).ljust(32, b"\0")
+        end, table = start + len(data) + 16 * len(features), b""
+        for feature in features.values():
+            table += self.pack("QQ", end, len(feature))
             end += len(feature)
-        return header + ids + attributes + data + features + tracing + build_ids + host
+        return header + ids + attributes + data + table + b"".join(features.values())
+
+    def killed(self):
+        """What perf has written until it comes back to the header."""
+        content = self.content()
+        start, size = struct.unpack_from(self.order + "QQ", content, 40)
+        return content[:48] + bytes(8) + content[56 : start + size]

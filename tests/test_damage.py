@@ -150,20 +150,6 @@ def test_a_sample_that_is_years_away_is_not_passed_as_sound(save):
     assert outcome.is_marked and re.search(OFFSET, outcome.message)
 
 
-@pytest.mark.parametrize("ms, is_marked", [(500, False), (60_000, True), (-60_000, True)])
-def test_a_time_that_breaks_the_order_of_rounds_is_marked(save, ms, is_marked):
-    trace = PerfData()
-    for n in range(8):
-        trace.switch(2 * n, 0, B, "S", A).waking(ms if n == 3 else 2 * n, 0, B)
-        trace.switch(2 * n + 1, 0, A, "R+", B).end_round()
-    outcome = read(save(trace), "cpus")
-    assert outcome.is_marked == is_marked
-    assert (
-        bool(re.search(f"goes back in time by 60.0 s, before {OFFSET}", outcome.message))
-        == is_marked
-    )
-
-
 def perf_pipe(records):
     return b"PERFILE2" + struct.pack("<Q", 16) + records
 

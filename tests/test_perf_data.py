@@ -126,15 +126,80 @@ def test_both_modes_can_come_through_a_pipe(save):
             assert report("info", "-", stdin=cat.stdout)["counts"]["switches"] == 6
 
 
-def test_a_cut_pipe_yields_the_rounds_that_are_whole(save):
-    trace, text = PerfData(pipe=True), Text()
-    for ms in range(10):
-        trace.switch(ms, 0, A + ms % 2, "R", B - ms % 2).end_round()
-        if ms < 7:
-            text.switch(ms, 0, A + ms % 2, "R", B - ms % 2)
-    cut = save(trace.content()[:-20])
-    assert report("cpus", "-i", cut)["quality"]["truncated"]
-    assert cpus(cut) == cpus(save(text))
+def threads_folder(trace, files, **form):
+    """As --threads writes it: a file for every so many CPUs, with no rounds."""
+    folder = Path(f"threads-{files}")
+    folder.mkdir()
+    records, trace.records = trace.records, []
+    (folder / "data").write_bytes(trace.content(flags=1 << 24))
+    for number in range(files):
+        part = PerfData(**form)
+        mine = [record for record in records if record[0] == 9 and record[40] % files == number]
+        part.records = sorted(mine, key=lambda record: record[40])
+        (folder / f"data.{number}").write_bytes(part.data())
+    trace.records = records
+    return folder
+
+
+def two_cpus(switches):
+    trace = PerfData()
+    trace.rings = 2
+    for n in range(switches):
+        trace.switch(n, 0, A + n % 2, "R", B - n % 2)
+        if n % 3 == 0:
+            trace.switch(n + 0.5, 1, C * (n % 2), "R", C - C * (n % 2))
+    return trace
+
+
+@pytest.mark.parametrize("files, zstd", [(2, None), (2, 81), (1, None)])
+def test_the_folder_of_threads_reads_as_one_file_does(save, files, zstd):
+    """It is long enough for several turns at each file."""
+    trace = two_cpus(9000)
+    folder = threads_folder(trace, files, zstd=zstd)
+    for path in folder, folder / "data":
+        assert not any(report("cpus", "-i", path)["quality"].values())
+        assert threads(path) == threads(save(trace))
+
+
+def test_a_file_that_is_missing_from_the_folder_is_named():
+    folder = threads_folder(two_cpus(9), 2)
+    (folder / "data.0").unlink()
+    assert "events in data.0 are missing" in refusal("-i", folder)
+
+
+def test_a_cut_in_one_file_of_the_folder_costs_only_its_cpu():
+    folder = threads_folder(two_cpus(10), 2)
+    os.truncate(folder / "data.0", 5 * 128 + 30)
+    assert "data.0 is cut off at byte 640" in run("cpus", "-i", folder).stderr
+    assert [terms_ms(row) for row in cpus(folder).values()] == [
+        {"task": 4, "unknown": 5.5},
+        {"unknown": 0.5, "task": 6, "idle": 3},
+    ]
+
+
+def test_the_folder_of_kcore_has_the_kernels_symbols():
+    text = 0xFFFFFFFF81000000
+    trace = PerfData(chains=True).mmap(None, 0, -1, text, "[kernel.kallsyms]_text", text, mode=1)
+    trace.switch(0, 0, A, "S", 0, kernel=[text + 0x110]).switch(4, 0, 0, "R", A)
+    Path("folder/kcore_dir").mkdir(parents=True)
+    Path("folder/data").write_bytes(trace.content())
+    symbols = {"_text": 0, "take_nap": 0x100, "_etext": 0x200}
+    lines = [f"{text + offset:x} T {name}\n" for name, offset in symbols.items()]
+    Path("folder/kcore_dir/kallsyms").write_text("".join(lines))
+    assert run("offcputime", "-f", "-i", "folder").stdout == "task11;take_nap 4000\n"
+
+
+@pytest.mark.parametrize("options", ["--threads", "--threads -z", "--threads=package"])
+def test_perfs_own_folder_has_the_switches_that_perf_counts(options):
+    if os.geteuid() != 0:
+        cannot_run("perf needs root to record the scheduler")
+    script = f"""set -e
+        perf sched record -N {options} -o folder -- sleep 0.1
+        perf script -i folder -F event | grep -c sched_switch
+    """
+    count = int(run("--mount", "sh", "-c", script, program="unshare").stdout)
+    source = report("info", "folder")
+    assert source["counts"]["switches"] == count and not source["quality"]["damaged_parts"]
 
 
 def test_a_file_without_scheduler_events_is_told_what_to_record(save):

@@ -163,3 +163,13 @@ bool input_make_seekable(struct input *input, struct error *error)
                             .is_standard = input->is_standard};
     return true;
 }
+
+bool input_seek(struct input *input, uint64_t offset, struct error *error)
+{
+    input->used = input->buffer.count;
+    input->offset = offset;
+    input->ended = false;
+    return lseek(input->fd, (off_t)offset, SEEK_SET) >= 0 ||
+           error_set(error, "cannot go back in %s: %s; give -i a plain file", input->name,
+                     strerror(errno));
+}

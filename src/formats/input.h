@@ -37,6 +37,9 @@ bool input_top_up(struct input *input, struct error *error);
  * goes on from the start of that. */
 bool input_make_seekable(struct input *input, struct error *error);
 
+/* For one that is seekable. */
+bool input_seek(struct input *input, uint64_t offset, struct error *error);
+
 bool input_is_regular(const struct input *input);
 /* False if a read would have to wait. */
 bool input_is_ready(const struct input *input);

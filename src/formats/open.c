@@ -7,6 +7,7 @@
 #include "formats/format.h"
 #include "formats/ftrace/ftrace.h"
 #include "formats/ftrace/text_lines.h"
+#include "formats/perf/perf_folder.h"
 #include "formats/read_ahead.h"
 #include "tracepoint/ftrace_line.h"
 
@@ -59,12 +60,14 @@ static bool look_into(struct input *input, struct error *error)
                      input->name);
 }
 
-/* ftrace text has no mark of its own, so it is what no format recognises. */
-static struct source *open_file(const char *path, const struct symbol_options *symbols,
-                                enum appetite appetite, struct error *error)
+/* ftrace text has no mark of its own, so it is what no format recognises. `file` is `path`, or is
+ * in it. */
+static struct source *open_file(const char *path, const char *file,
+                                const struct symbol_options *symbols, enum appetite appetite,
+                                struct error *error)
 {
     struct input input;
-    if (!input_open(&input, path, error))
+    if (!input_open(&input, file, error))
         return NULL;
     struct source *source = NULL;
     const struct format *format = NULL;
@@ -107,9 +110,11 @@ struct source *formats_open(const char *path, const struct symbol_options *symbo
     struct stat status;
     if (symbols && !symbols_check_options(symbols, error))
         return NULL;
-    if (strcmp(path, "-") != 0 && stat(path, &status) == 0 && S_ISDIR(status.st_mode))
-        return open_folder(path, appetite, error);
-    return open_file(path, symbols, appetite, error);
+    if (strcmp(path, "-") == 0 || stat(path, &status) != 0 || !S_ISDIR(status.st_mode))
+        return open_file(path, path, symbols, appetite, error);
+    AUTO_FREE char *file = perf_folder_find(path);
+    return file ? open_file(path, file, symbols, appetite, error)
+                : open_folder(path, appetite, error);
 }
 
 static bool has_ftrace_event(struct input *input)

@@ -5,4 +5,5 @@ core_sources += files(
   'tracepoint.c',
   'tracing_data.c',
   'tracing_decode.c',
+  'tracing_recognise.c',
 )

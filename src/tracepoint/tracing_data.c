@@ -75,7 +75,7 @@ static void learn_state_letters(struct tracing_data *tracing, const struct traci
 
 static void add_format(struct tracing_data *tracing, struct tep_event *event)
 {
-    struct tracing_format format = {.id = (uint64_t)event->id};
+    struct tracing_format format = {(uint64_t)event->id, event->name};
     struct tracepoint *pattern = &format.pattern;
     tracepoint_classify(pattern, (struct text){event->name, strlen(event->name)},
                         tep_find_field(event, "vector") != NULL);
@@ -110,7 +110,8 @@ int tracing_data_add(struct tracing_data *tracing, const char *system, const cha
     return event && tracing->formats.count > before ? event->id : -1;
 }
 
-static struct tracing_data *create(struct strpool *strings, bool big_endian, int long_bytes)
+struct tracing_data *tracing_data_create_for(struct strpool *strings, bool big_endian,
+                                             int long_bytes)
 {
     struct tracing_data *tracing = NEW(struct tracing_data);
     tracing->strings = strings;
@@ -134,7 +135,7 @@ struct tracing_data *tracing_data_adopt(struct tep_handle *tep, struct strpool *
 
 struct tracing_data *tracing_data_create(struct strpool *strings)
 {
-    return create(strings, __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__, sizeof(long));
+    return tracing_data_create_for(strings, __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__, sizeof(long));
 }
 
 /* A count of files, each with its size in front. With no `system`, they are skipped. */
@@ -154,7 +155,8 @@ static struct tracing_data *parse(struct cursor data, struct strpool *strings)
     if (!magic || memcmp(magic, MAGIC, strlen(MAGIC)) != 0 || !take_string(&data))
         return NULL;
     data.big_endian = cursor_fixed(&data, 1);
-    struct tracing_data *tracing = create(strings, data.big_endian, (int)cursor_fixed(&data, 1));
+    struct tracing_data *tracing =
+        tracing_data_create_for(strings, data.big_endian, (int)cursor_fixed(&data, 1));
     cursor_take(&data, 4);        /* the page size */
     for (int i = 0; i < 2; i++) { /* header_page and header_event, which describe ftrace's ring */
         take_string(&data);
@@ -199,6 +201,11 @@ const struct tracing_format *tracing_data_format(const struct tracing_data *trac
 {
     const struct map_entry *entry = tracing ? map_find(&tracing->format_numbers, id) : NULL;
     return entry ? &tracing->formats.items[entry->number] : NULL;
+}
+
+const char *tracing_format_name(const struct tracing_format *format)
+{
+    return format->name;
 }
 
 bool tracing_format_is_other(const struct tracing_format *format)

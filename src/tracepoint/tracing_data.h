@@ -22,6 +22,7 @@ void tracing_data_destroy(struct tracing_data *tracing);
 
 /* That of the tracepoint with this id, or NULL; `tracing` may be NULL too. */
 const struct tracing_format *tracing_data_format(const struct tracing_data *tracing, uint64_t id);
+const char *tracing_format_name(const struct tracing_format *format);
 /* Whether it only shows who is running. */
 bool tracing_format_is_other(const struct tracing_format *format);
 

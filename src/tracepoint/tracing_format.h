@@ -1,5 +1,5 @@
-/* What tracing_data.c learns of the formats, and tracing_decode.c reads records by. It is shared by
- * those two and by nothing else. */
+/* What tracing_data.c learns of the formats, and tracing_decode.c reads records by. Nothing outside
+ * this folder includes it. */
 #pragma once
 
 #include "base/map.h"
@@ -16,6 +16,7 @@ struct field {
 
 struct tracing_format {
     uint64_t id;
+    const char *name; /* libtraceevent's */
     struct tracepoint pattern;
     struct field fields[ROLES];
     bool is_usual; /* a switch or a wake-up, little-endian, with the sizes that mainline gives it */
@@ -42,3 +43,7 @@ struct tracing_data {
     struct map state_numbers; /* a value of prev_state to the index of how this kernel prints it */
     struct recent_name names[RECENT_NAMES]; /* by the low bits of the tid */
 };
+
+/* With no formats yet. */
+struct tracing_data *tracing_data_create_for(struct strpool *strings, bool big_endian,
+                                             int long_bytes);

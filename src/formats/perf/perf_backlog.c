@@ -4,12 +4,9 @@
 
 #include "base/memory.h"
 #include "base/util.h"
-#include "event/event.h"
 
 #define BLOCK_TRACEPOINTS 256
 #define SLAB_BYTES ((size_t)2 << 20)
-/* A rank is the CPU, and under it the number of the run. */
-#define RANK_PER_CPU (UINT64_MAX / EVENT_MAX_CPUS)
 
 struct perf_block {
     _Alignas(64) struct waiting items[BLOCK_TRACEPOINTS];
@@ -61,6 +58,7 @@ void perf_backlog_close_run(struct perf_backlog *backlog)
     backlog->first = backlog->next;
     backlog->block->users++;
 
+    vec_push(&backlog->fresh, run);
     vec_push(&backlog->heap, run);
     struct perf_run *heap = backlog->heap.items;
     size_t at = backlog->heap.count - 1;
@@ -101,7 +99,7 @@ size_t perf_backlog_take(struct perf_backlog *backlog, int64_t limit_ns, size_t 
     while (count < most && run.first[count].time_ns < limit_ns)
         count++;
     *taken = run.first;
-    *cpu = (int32_t)(run.rank / RANK_PER_CPU);
+    *cpu = perf_run_cpu(&run);
 
     run.first += count;
     if (run.first < run.end) {
@@ -130,4 +128,5 @@ void perf_backlog_free(struct perf_backlog *backlog)
     vec_free(&backlog->slabs);
     vec_free(&backlog->spare_blocks);
     vec_free(&backlog->heap);
+    vec_free(&backlog->fresh);
 }

@@ -4,7 +4,11 @@
 #pragma once
 
 #include "base/vec.h"
+#include "event/event.h"
 #include "formats/perf/perf_waiting.h"
+
+/* A rank is the CPU, and under it the number of the run. */
+#define RANK_PER_CPU (UINT64_MAX / EVENT_MAX_CPUS)
 
 /* Neighbours in one block, of one CPU, and in time order. */
 struct perf_run {
@@ -14,12 +18,18 @@ struct perf_run {
     struct perf_block *block;
 };
 
+static inline int32_t perf_run_cpu(const struct perf_run *run)
+{
+    return (int32_t)(run->rank / RANK_PER_CPU);
+}
+
 /* A zeroed one is empty. */
 struct perf_backlog {
     struct perf_block *block;           /* the one being filled */
     struct waiting *first, *next, *end; /* in it: the open run, the vacancy, and its end */
     int64_t time_ns, cpu;               /* of the last that was held */
     VEC(struct perf_run) heap;
+    VEC(struct perf_run) fresh; /* copies of the newest, in the order of the file */
     VEC(struct perf_block *) slabs, spare_blocks;
     uint64_t runs;
 };

@@ -6,6 +6,7 @@
 
 #include "base/memory.h"
 #include "base/util.h"
+#include "formats/perf/perf_features.h"
 #include "formats/perf/perf_intake.h"
 #include "formats/perf/perf_profile.h"
 #include "formats/perf/perf_tasks.h"
@@ -41,8 +42,9 @@ static void feed_profile(struct perf_data *perf, const struct deferred *deferred
     const struct perf_record *record = &deferred->record;
     if (translator->in_window || record->type == PERF_RECORD_SAMPLE ||
         (perf->profile.names_all && perf_profile_spans(record, deferred->has_time)))
-        translator_advance(translator, time_ns);
-    if (!perf_profile_apply(&perf->profile, record, max64(time_ns, translator->time_ns)))
+        translator_advance(translator, deferred->has_time ? time_ns : translator->time_ns);
+    if (!perf_profile_apply(&perf->profile, record,
+                            translator->in_window ? translator->time_ns : time_ns))
         perf_intake_note_unreadable(&perf->intake);
 }
 
@@ -53,6 +55,8 @@ __attribute__((noinline)) static bool resolve(struct perf_data *perf, const stru
     if (count > PREFETCH_AHEAD)
         __builtin_prefetch(waiting[PREFETCH_AHEAD].deferred);
     AUTO_FREE struct deferred *deferred = waiting->deferred;
+    if (!deferred->record.type)
+        return false;
     if (deferred->is_tracepoint) {
         *stack = perf_tasks_stack(&perf->tasks, deferred->record.body);
         return true;
@@ -78,9 +82,8 @@ __attribute__((noinline)) static void note_late(struct perf_data *perf, const st
     source_warn(&perf->source,
                 "%s goes back in time by %.1f s, before byte %" PRIu64
                 "; a time in it is damaged, so its durations cannot be trusted",
-                perf->intake.stream.input.name,
-                ratio(perf->intake.settled_ns - late->time_ns, SECOND),
-                perf->intake.stream.input.offset);
+                perf->intake.stream.name, ratio(perf->intake.settled_ns - late->time_ns, SECOND),
+                perf->intake.stream.part.input.offset);
 }
 
 /* Flat, so that the translator saves and restores no registers between tracepoints. */
@@ -122,12 +125,24 @@ __attribute__((noinline, flatten)) static void release_due(struct perf_data *per
 static bool refuse(const struct perf_data *perf, struct error *error)
 {
     const struct perf_stream *stream = &perf->intake.stream;
-    const char *name = stream->input.name;
-    if (perf->source.info.truncated)
+    const char *name = stream->name;
+    const struct perf_header *header = &stream->header;
+    bool lacks_formats = false;
+    vec_each (layout, &header->layouts)
+        lacks_formats |= layout->is_tracepoint && !header->tracing;
+    if (perf->source.info.truncated && lacks_formats && !header->pipe_mode)
         return error_set(error,
                          "%s is cut off or damaged at byte %" PRIu64
-                         ", before any scheduler event can be trusted; record it again",
-                         name, stream->input.offset);
+                         ", so the formats of its tracepoints, which come last, are missing, and "
+                         "too few of its records show themselves to be switches; record it again",
+                         name, stream->part.input.offset);
+    if (perf->source.info.truncated && (lacks_formats || header->tracing || !header->has_profile))
+        return error_set(error,
+                         "%s is cut off or damaged at byte %" PRIu64 ", before %s; record it again",
+                         name, stream->part.input.offset,
+                         header->tracing || !header->pipe_mode
+                             ? "its first sched_switch"
+                             : "the end of its events' attributes and formats");
     if (perf->source.info.damaged_parts && perf->source.info.warning)
         return error_set(error, "%s; no scheduler event is left, so record it again",
                          perf->source.info.warning);
@@ -138,16 +153,35 @@ static bool refuse(const struct perf_data *perf, struct error *error)
                          "%s has formats for its tracepoints at byte %" PRIu64
                          ", but they are damaged; copy it again, or record it again",
                          name, stream->header.tracing_offset);
-    vec_each (layout, &stream->header.layouts)
-        if (layout->is_tracepoint && !stream->header.tracing)
-            return error_set(error,
-                             "%s has tracepoints, but their formats are missing; record "
-                             "with `perf sched record`",
-                             name);
+    if (lacks_formats)
+        return error_set(error,
+                         "%s has tracepoints, but their formats are missing; record "
+                         "with `perf sched record`",
+                         name);
     return error_set(error,
                      "%s has no sched:sched_switch events with a time and a CPU; record them with "
                      "`perf sched record`, adding -e 'irq:*' for interrupts",
                      name);
+}
+
+/* Last, since a warning about the records matters more. */
+static void note_lost_sections(struct perf_data *perf)
+{
+    const struct perf_stream *stream = &perf->intake.stream;
+    const struct perf_header *header = &stream->header;
+    bool has_bad_formats =
+        header->tracing_offset && (stream->remark || perf_features_has_misnamed_format(header));
+    perf->source.info.truncated |= header->is_short;
+    perf->source.info.damaged_parts += has_bad_formats;
+    if (has_bad_formats)
+        source_warn(&perf->source,
+                    "%s has damaged formats for its tracepoints at byte %" PRIu64 "%s",
+                    stream->name, header->tracing_offset, stream->remark ? stream->remark : "");
+    else if (header->missing_at)
+        source_warn(&perf->source,
+                    "%s is cut off or damaged after its events, in its section at byte %" PRIu64
+                    "%s",
+                    stream->name, header->missing_at, stream->remark ? stream->remark : "");
 }
 
 static bool perf_data_read(struct source *source, struct batch *batch, struct error *error)
@@ -155,8 +189,7 @@ static bool perf_data_read(struct source *source, struct batch *batch, struct er
     struct perf_data *perf = (struct perf_data *)source;
     struct translator *translator = &perf->translator;
     translator->events.count = 0;
-    if (!perf->started &&
-        !perf_header_read(&perf->intake.stream.header, &perf->intake.stream.input, error))
+    if (!perf->started && !perf_intake_start(&perf->intake, error))
         return false;
     if ((!perf->started || perf->released) && !perf_intake_read_round(&perf->intake, error))
         return false;
@@ -164,6 +197,8 @@ static bool perf_data_read(struct source *source, struct batch *batch, struct er
     release_due(perf);
 
     bool last = perf->intake.ended && perf->released;
+    if (last)
+        note_lost_sections(perf);
     bool profile_will_do =
         perf_intake_reads_profile(&perf->intake) && perf->intake.appetite != WANTS_SWITCHES_FIRST;
     bool nothing_will_do = perf->intake.appetite == WANTS_ANYTHING && !source->info.truncated;
@@ -171,10 +206,10 @@ static bool perf_data_read(struct source *source, struct batch *batch, struct er
         return refuse(perf, error);
     if (last)
         translator_advance(translator, translator->time_ns); /* a profile may have no record */
-    if (last && !source->info.truncated)
-        translator->time_ns = perf->intake.newest_ns; /* which may be that of a skipped sample */
+    if (last && !perf->intake.stream.is_unflushed)
+        translator_advance(translator, perf->intake.skipped_ns);
     if (last && perf->intake.appetite != WANTS_PROFILE_FIRST)
-        translator_finish(translator, perf->intake.stream.input.name);
+        translator_finish(translator, perf->intake.stream.name);
     *batch = (struct batch){translator->events.items, translator->events.count, translator->time_ns,
                             last};
     return true;
@@ -197,8 +232,10 @@ struct source *perf_data_create(const struct input *input, const struct symbol_o
     perf->source.info.backend = "perf";
     perf->source.read = perf_data_read;
     perf->source.destroy = perf_data_destroy;
-    perf->intake =
-        (struct perf_intake){&perf->source, &perf->translator, appetite, symbols != NULL, {*input}};
+    perf->intake = (struct perf_intake){
+        &perf->source, &perf->translator, appetite, symbols != NULL, {{*input}}};
+    perf->intake.stream.part.input.name = perf->intake.stream.name =
+        strpool_add_text(&perf->source.strings, input->name);
     perf->intake.stream.header.source = perf->translator.source = &perf->source;
     perf->profile =
         (struct perf_profile){&perf->intake.stream.header, &perf->tasks, &perf->translator.events};

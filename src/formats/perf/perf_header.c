@@ -7,6 +7,7 @@
 
 #include "base/memory.h"
 #include "base/util.h"
+#include "formats/perf/perf_features.h"
 #include "formats/perf/perf_sample.h"
 
 #define PIPE_HEADER_BYTES 16
@@ -23,19 +24,6 @@ enum {
     FREQ_BIT = 10,
     SAMPLE_ID_ALL_BIT = 18,
     WRITE_BACKWARD_BIT = 27,
-};
-/* In the misc of a build id's record. */
-#define MISC_BUILD_ID_SIZE (1U << 15)
-
-enum {
-    FEATURE_TRACING_DATA = 1,
-    FEATURE_BUILD_ID = 2,
-    FEATURE_HOSTNAME = 3,
-    FEATURE_OSRELEASE = 4,
-    FEATURE_ARCH = 6,
-    FEATURE_NRCPUS = 7,
-    FEATURE_CMDLINE = 11,
-    FEATURE_EVENT_DESC = 12,
 };
 
 struct section {
@@ -89,6 +77,7 @@ static uint64_t add_layout(struct perf_header *header, struct cursor attribute)
     layout.is_dummy = layout.type == PERF_TYPE_SOFTWARE && layout.config == PERF_COUNT_SW_DUMMY;
     layout.is_sampled = layout.interval && !layout.is_tracepoint && !layout.is_dummy;
     header->has_profile |= layout.is_sampled;
+    header->has_unordered_cpus |= layout.traits & TRAIT_OVERWRITTEN;
     if (cursor_take(&attribute, 32)) /* from wakeup_events to branch_sample_type */
         layout.user_registers = cursor_fixed(&attribute, 8);
     if (cursor_take(&attribute, 20)) /* from sample_stack_user to aux_watermark */
@@ -125,113 +114,6 @@ bool perf_header_add_attribute(struct perf_header *header, const struct input *i
     return add_ids(header, input, input->offset, attribute, error);
 }
 
-void perf_header_add_build_id(struct perf_header *header, uint16_t misc, struct cursor body)
-{
-    cursor_take(&body, 4); /* the pid of a guest */
-    const uint8_t *data = cursor_take(&body, BUILD_ID_BYTES + 4);
-    if (body.failed || !data)
-        return;
-    struct build_id id =
-        build_id_from(data, misc & MISC_BUILD_ID_SIZE ? data[BUILD_ID_BYTES] : BUILD_ID_BYTES);
-    const char *path = strpool_add(&header->source->strings, (const char *)body.at, body.left);
-    unsigned mode = misc & PERF_RECORD_MISC_CPUMODE_MASK;
-    if (mode == PERF_RECORD_MISC_USER) {
-        struct map_entry *entry = map_put(&header->build_ids, (uintptr_t)path);
-        if (!entry->pointer)
-            entry->pointer = NEW(struct build_id);
-        *(struct build_id *)entry->pointer = id;
-    } else if (mode == PERF_RECORD_MISC_KERNEL &&
-               (after_prefix(path, "[kernel.kallsyms]") || strstr(basename(path), "vmlinux"))) {
-        header->kernel_build_id = id;
-    }
-}
-
-/* The section is a run of the records that pipe mode has. */
-static void add_build_ids(struct perf_header *header, struct cursor records)
-{
-    while (cursor_take(&records, 4) && !records.failed) {
-        uint16_t misc = (uint16_t)cursor_fixed(&records, 2);
-        uint64_t size = cursor_fixed(&records, 2) - 8;
-        const uint8_t *body = cursor_take(&records, size);
-        if (!records.failed)
-            perf_header_add_build_id(
-                header, misc,
-                (struct cursor){body, (size_t)size, .big_endian = header->big_endian});
-    }
-}
-
-static void add_text(struct perf_header *header, struct cursor *data, perf_texts *to)
-{
-    uint64_t size = cursor_fixed(data, 4);
-    const uint8_t *text = cursor_take(data, size);
-    if (text && !data->failed)
-        vec_push(to, strpool_add(&header->source->strings, (const char *)text, (size_t)size));
-}
-
-static void add_command(struct perf_header *header, struct cursor data)
-{
-    header->command.count = 0;
-    for (uint64_t count = cursor_fixed(&data, 4); count && !data.failed; count--)
-        add_text(header, &data, &header->command);
-}
-
-static void add_names(struct perf_header *header, struct cursor data)
-{
-    uint64_t count = cursor_fixed(&data, 4);
-    uint64_t attribute_bytes = cursor_fixed(&data, 4);
-    for (header->names.count = 0; count && !data.failed; count--) {
-        cursor_take(&data, attribute_bytes);
-        uint64_t ids = cursor_fixed(&data, 4);
-        add_text(header, &data, &header->names);
-        cursor_take(&data, 8 * ids);
-    }
-}
-
-void perf_header_add_feature(struct perf_header *header, uint64_t feature, struct cursor data)
-{
-    struct source_info *info = &header->source->info;
-    const char **text = feature == FEATURE_HOSTNAME    ? &info->hostname
-                        : feature == FEATURE_OSRELEASE ? &info->kernel
-                        : feature == FEATURE_ARCH      ? &info->arch
-                                                       : NULL;
-    if (text && cursor_take(&data, 4))
-        *text = strpool_add(&header->source->strings, (const char *)data.at, data.left);
-    if (feature == FEATURE_BUILD_ID)
-        add_build_ids(header, data);
-    if (feature == FEATURE_NRCPUS)
-        info->cpu_count = (int64_t)cursor_fixed(&data, 4);
-    if (feature == FEATURE_CMDLINE)
-        add_command(header, data);
-    if (feature == FEATURE_EVENT_DESC)
-        add_names(header, data);
-}
-
-/* Each try takes a process, so a file gets only one. */
-static void find_twins(struct perf_header *header)
-{
-    struct map counts = {0};
-    vec_each (layout, &header->layouts)
-        map_put(&counts, layout->config)->number += layout->is_tracepoint;
-    vec_each (layout, &header->layouts) {
-        layout->has_twin = layout->is_tracepoint && map_find(&counts, layout->config)->number > 1;
-        layout->is_plain &= !layout->has_twin;
-    }
-    map_free(&counts);
-}
-
-void perf_header_add_tracing(struct perf_header *header, uint64_t offset, struct cursor data)
-{
-    if (header->tracing_offset)
-        return;
-    header->tracing_offset = offset;
-    header->tracing = tracing_data_parse(data, &header->source->strings);
-    vec_each (layout, &header->layouts) {
-        layout->format = tracing_data_format(header->tracing, layout->config);
-        layout->is_other = layout->format && tracing_format_is_other(layout->format);
-    }
-    find_twins(header);
-}
-
 static struct section take_section(struct cursor *cursor)
 {
     uint64_t offset = cursor_fixed(cursor, 8);
@@ -252,10 +134,11 @@ static bool load(const struct perf_header *header, const struct input *input,
         got = pread(input->fd, buffer->items, (size_t)section.size, (off_t)section.offset);
     }
     if (got < 0 || (uint64_t)got != section.size)
-        return error_set(error,
-                         "%s is cut off or damaged: its section at byte %llu is not there; copy it "
-                         "again, or record it again",
-                         input->name, (unsigned long long)section.offset);
+        return error_set(
+            error,
+            "%s is cut off or damaged: the attributes of its events, at byte %llu, are "
+            "missing; copy it again, or record it again",
+            input->name, (unsigned long long)section.offset);
     *cursor =
         (struct cursor){.at = buffer->items, .left = (size_t)got, .big_endian = header->big_endian};
     return true;
@@ -280,35 +163,30 @@ static bool read_attributes(struct perf_header *header, const struct input *inpu
     return done;
 }
 
-/* After the data comes a section for each bit that is set. Those past the architecture only add
- * detail to an audit, so a file may be cut off among them. */
-static bool read_features(struct perf_header *header, const struct input *input, uint64_t bits,
-                          struct error *error)
+/* After the data comes a section for each bit that is set. The file may be cut off before or among
+ * them. Those past the architecture only add detail. */
+static void read_features(struct perf_header *header, const struct input *input, uint64_t bits)
 {
     bytes buffer = {0};
     struct section entry = {header->data_end, SECTION_BYTES};
-    bool done = true;
-    /* The bitmap is an array of longs. Every file has a host name, which shows their size. */
-    if (header->big_endian && !(bits >> FEATURE_HOSTNAME & 1))
-        bits >>= 32;
-    unsigned feature = 0;
-    for (; done && feature <= FEATURE_EVENT_DESC; feature++) {
+    struct error ignored;
+    for (unsigned feature = 0; !header->missing_at && feature <= FEATURE_SAMPLE_TIME; feature++) {
         struct cursor cursor = {0};
         if (!(bits >> feature & 1))
             continue;
-        done = load(header, input, entry, &buffer, &cursor, error);
-        struct section place = take_section(&cursor);
-        done = done && load(header, input, place, &buffer, &cursor, error);
-        if (done && feature == FEATURE_TRACING_DATA)
-            perf_header_add_tracing(header, place.offset, cursor);
-        else if (done)
-            perf_header_add_feature(header, feature, cursor);
+        bool is_listed = load(header, input, entry, &buffer, &cursor, &ignored);
+        struct section place = is_listed ? take_section(&cursor) : entry;
+        if (!is_listed || !load(header, input, place, &buffer, &cursor, &ignored)) {
+            header->missing_at = place.offset ? place.offset : entry.offset;
+            header->is_short = feature <= FEATURE_NRCPUS;
+        } else if (feature == FEATURE_TRACING_DATA) {
+            perf_features_add_tracing(header, place.offset, cursor);
+        } else {
+            perf_features_add(header, feature, cursor);
+        }
         entry.offset += SECTION_BYTES;
     }
     vec_free(&buffer);
-    if (!done && feature > FEATURE_NRCPUS)
-        source_warn(header->source, "%s", error->message);
-    return done || feature > FEATURE_NRCPUS;
 }
 
 /* simpleperf's feature 129 lists its events in lines of NAME,TYPE,CONFIG. `bitmap` is at the second
@@ -359,15 +237,17 @@ bool perf_header_read(struct perf_header *header, struct input *input, struct er
                          "%s is a perf.data file whose header is cut off or damaged, before byte "
                          "%d; copy it again, or record it again",
                          input->name, FILE_HEADER_BYTES);
-    if (data.size == 0)
-        return error_set(error,
-                         "%s was never finished, as when perf is killed, and lacks its event "
-                         "formats; record it again",
-                         input->name);
-    header->data_end = data.offset + data.size;
-    if (!read_attributes(header, input, attributes, entry_bytes, error) ||
-        !read_features(header, input, features, error))
+    /* The bitmap is an array of longs. Every file has a host name, which shows their size. */
+    if (header->big_endian && !(features >> FEATURE_HOSTNAME & 1))
+        features >>= 32;
+    header->has_parts = features >> FEATURE_DIR_FORMAT & 1;
+    header->is_unfinished = data.size == 0;
+    if (!read_attributes(header, input, attributes, entry_bytes, error))
         return false;
+    if (header->is_unfinished)
+        return input_discard(input, data.offset, error);
+    header->data_end = data.offset + data.size;
+    read_features(header, input, features);
     if (header->source->info.cpu_count > EVENT_MAX_CPUS)
         return perf_header_exceeds(input, header->data_end, EVENT_MAX_CPUS, "CPUs", error);
     find_bare_switch(header, input, features, cursor);
@@ -380,6 +260,10 @@ void perf_header_free(struct perf_header *header)
     vec_free(&header->command);
     vec_free(&header->names);
     map_free(&header->layout_numbers);
+    map_each (entry, &header->homes)
+        free(entry->pointer);
+    map_free(&header->homes);
+    map_free(&header->ring_cpus);
     map_each (entry, &header->build_ids)
         free(entry->pointer);
     map_free(&header->build_ids);

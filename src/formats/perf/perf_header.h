@@ -22,7 +22,7 @@ struct perf_layout {
     int id_place;
     unsigned most_frames;
     bool is_tracepoint;
-    bool is_plain;       /* a tracepoint's, with all the places and its raw data right after them */
+    bool is_plain;       /* a tracepoint's, with all the places and then only its raw data */
     bool is_other;       /* its samples are of TRACEPOINT_OTHER */
     bool has_twin;       /* another has the same tracepoint, as when perf is given it twice */
     bool is_bare_switch; /* simpleperf names it as sched_switch, and may give no fields */
@@ -44,23 +44,41 @@ typedef VEC(const char *) perf_texts;
 struct perf_recent_id {
     uint64_t id;
     const struct perf_layout *layout;
+    int64_t cpu;
+};
+
+/* An event belongs to one CPU. That is known once this many more of its samples are from there than
+ * from elsewhere. */
+#define PERF_SURE_LEAD 2
+
+struct perf_home {
+    int64_t cpu, lead;
 };
 
 /* A zeroed one, with `source` set, is ready. */
 struct perf_header {
     struct source *source;
     bool big_endian, pipe_mode;
-    uint64_t data_end; /* UINT64_MAX in pipe mode */
+    bool is_unfinished;  /* perf never came back to write the sizes */
+    bool is_short;       /* it lacks one of the first sections after the data, which name things */
+    bool has_parts;      /* its rings' records are in files beside it */
+    uint64_t data_end;   /* UINT64_MAX in pipe mode, and if it is unfinished */
+    uint64_t missing_at; /* the offset of the first section after the data that is not there */
     VEC(struct perf_layout) layouts;
     struct map layout_numbers; /* an event's id to its index */
     /* Those of plain little-endian layouts, by their low bits, and where a sample has its id. */
     struct perf_recent_id recent_ids[PERF_RECENT_IDS];
     size_t id_place;
+    struct map homes;                        /* a `struct perf_home` by id */
+    struct map ring_cpus;                    /* as keys, where the file lists them */
+    int64_t first_sample_ns, last_sample_ns; /* 0 where the file does not say */
     struct tracing_data *tracing;
     uint64_t tracing_offset; /* in the file, once the formats have been met; 0 until then */
     uint64_t id_count;
     bool has_callchains; /* on a tracepoint */
     bool has_profile;
+    bool has_unordered_cpus; /* its rings are not each one CPU's, oldest first */
+    bool has_task_events;    /* as far as it says: some events follow only chosen tasks */
     struct build_id kernel_build_id;
     struct map build_ids; /* by the interned path */
 
@@ -76,13 +94,9 @@ bool perf_header_is_for_pipes(const uint8_t *data, size_t size);
 bool perf_header_read(struct perf_header *header, struct input *input, struct error *error);
 void perf_header_free(struct perf_header *header);
 
-/* For the records of pipe mode. An attribute's ids follow it. */
+/* For a record of pipe mode. An attribute's ids follow it. */
 bool perf_header_add_attribute(struct perf_header *header, const struct input *input,
                                struct cursor attribute, struct error *error);
-void perf_header_add_build_id(struct perf_header *header, uint16_t misc, struct cursor body);
-void perf_header_add_feature(struct perf_header *header, uint64_t feature, struct cursor data);
-/* Only the first counts. `offset` is its place in the file. */
-void perf_header_add_tracing(struct perf_header *header, uint64_t offset, struct cursor data);
 
 #define PERF_MAX_SECTION_MIB 128
 

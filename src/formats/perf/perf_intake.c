@@ -5,27 +5,27 @@
 
 #include "base/memory.h"
 #include "base/util.h"
+#include "formats/perf/perf_folder.h"
 #include "formats/perf/perf_sample.h"
+#include "formats/perf/perf_survey.h"
 #include "formats/perf/perf_tasks.h"
 
 /* How far skipped samples may leave the watermark behind. */
 #define MOST_SKIPPED_NS (100 * US)
-/* A time that is further than this from the newest is taken for damage. */
-#define LONGEST_SILENCE_NS (SECOND * 3600 * 24 * 30)
+/* Between the records of one ring. */
+#define MOST_DISORDER_NS (100 * MS)
 #define UNSETTLING_KINDS \
     (1 << TRACEPOINT_LOSS | 1 << TRACEPOINT_FORK | 1 << TRACEPOINT_EXEC | \
      1 << TRACEPOINT_WAKEUP_NEW)
 
-/* The records that perf makes up have times near zero, which say nothing of the clock. */
-static bool is_credible(const struct perf_intake *intake, int64_t time_ns)
+static bool is_possible(int64_t time_ns)
 {
-    return time_ns >= 0 && time_ns <= EVENT_MAX_TIME_NS &&
-           (llabs(time_ns - intake->newest_ns) <= LONGEST_SILENCE_NS || intake->newest_ns < SECOND);
+    return time_ns >= 0 && time_ns <= EVENT_MAX_TIME_NS;
 }
 
-static bool has_place(const struct perf_intake *intake, const struct perf_sample *sample)
+static bool has_place(const struct perf_sample *sample)
 {
-    return is_credible(intake, sample->time_ns) && sample->cpu >= 0 && sample->cpu < EVENT_MAX_CPUS;
+    return is_possible(sample->time_ns) && sample->cpu >= 0 && sample->cpu < EVENT_MAX_CPUS;
 }
 
 static inline void hold_point(struct perf_intake *intake, const struct perf_sample *sample,
@@ -73,18 +73,18 @@ static bool is_only_profile(const struct perf_intake *intake)
 static void hold_record(struct perf_intake *intake, const struct perf_record *record,
                         const struct perf_sample *place)
 {
-    bool has_time = place->time_ns > 0 && is_credible(intake, place->time_ns);
+    bool has_time = place->time_ns > 0 && is_possible(place->time_ns);
     struct waiting *waiting = perf_backlog_vacancy(&intake->backlog);
     waiting->deferred = defer(record, false, has_time);
     if (has_time && intake->stream.header.has_profile)
         intake->newest_ns = max64(intake->newest_ns, place->time_ns);
     perf_backlog_hold(&intake->backlog, waiting, has_time ? place->time_ns : intake->newest_ns,
-                      has_time && has_place(intake, place) ? place->cpu : 0);
+                      has_time && has_place(place) ? place->cpu : 0);
 }
 
 static void take_loss(struct perf_intake *intake, const struct perf_sample *place, int64_t count)
 {
-    if (has_place(intake, place) && !is_only_profile(intake)) {
+    if (has_place(place) && !is_only_profile(intake)) {
         hold_point(intake, place, &(struct tracepoint){.kind = TRACEPOINT_LOSS, .number = count},
                    NULL);
     } else {
@@ -97,7 +97,7 @@ __attribute__((noinline)) void perf_intake_note_unreadable(struct perf_intake *i
     intake->source->info.damaged_parts++;
     source_warn(intake->source,
                 "%s: a record near byte %" PRIu64 " cannot be read, and counts as a lost event",
-                intake->stream.input.name, intake->stream.input.offset);
+                intake->stream.part.input.name, intake->stream.part.input.offset);
 }
 
 bool perf_intake_follows_tasks(const struct perf_intake *intake)
@@ -108,7 +108,7 @@ bool perf_intake_follows_tasks(const struct perf_intake *intake)
 
 static bool take_bare_switch(struct perf_intake *intake, const struct perf_sample *sample)
 {
-    if (!has_place(intake, sample) || sample->tid < 0)
+    if (!has_place(sample) || sample->tid < 0)
         return false;
     if (intake->appetite == WANTS_PROFILE_FIRST)
         return true;
@@ -128,15 +128,16 @@ __attribute__((always_inline)) static inline bool take_parsed(struct perf_intake
     struct tracing_data *tracing = intake->stream.header.tracing;
     if (!sample->raw.left || !tracing)
         return true;
-    if (!has_place(intake, sample))
+    if (!has_place(sample))
         return false;
     if (tells_nothing(intake, sample)) {
-        intake->newest_ns = max64(intake->newest_ns, sample->time_ns);
+        intake->skipped_ns = max64(intake->skipped_ns, sample->time_ns);
         return true;
     }
     struct tracepoint point;
     if (!tracing_data_decode(tracing, sample->layout->format, sample->raw.at, sample->raw.left,
-                             &point))
+                             &point) ||
+        (point.kind == TRACEPOINT_SWITCH && point.prev.tid != point.owner.tid))
         return false;
     /* perf's ids are those of its own pid namespace, and a tracepoint's are the kernel's. */
     if (sample->tid == point.owner.tid) {
@@ -159,7 +160,7 @@ __attribute__((always_inline)) static inline bool take_parsed(struct perf_intake
 static bool take_profile_sample(struct perf_intake *intake, const struct perf_sample *sample,
                                 const struct perf_record *record)
 {
-    if (sample->layout->sample_type & PERF_SAMPLE_TIME && !is_credible(intake, sample->time_ns))
+    if (sample->layout->sample_type & PERF_SAMPLE_TIME && !is_possible(sample->time_ns))
         return false;
     hold_record(intake, record, sample);
     return true;
@@ -193,6 +194,8 @@ static void take_sample(struct perf_intake *intake, const struct perf_record *re
         is_read = is_echo(intake, &sample) || take_parsed(intake, &sample, record);
     else if (is_read && sample.layout->is_sampled && intake->stream.header.has_profile)
         is_read = take_profile_sample(intake, &sample, record);
+    else if (is_read)
+        is_read = !sample.layout->is_dummy;
     if (!is_read) {
         perf_intake_note_unreadable(intake);
         take_loss(intake, &sample, 1);
@@ -232,11 +235,26 @@ static void take_comm(struct perf_intake *intake, struct cursor *body)
     *(struct text *)entry->pointer = (struct text){comm, strlen(comm)};
 }
 
+/* A record whose type has been damaged still has a body that only a sample could have. */
+static bool was_sample(struct perf_intake *intake, const struct perf_record *record)
+{
+    struct perf_sample sample;
+    return intake->stream.header.tracing &&
+           perf_sample_parse(&intake->stream.header, record->body, &sample) &&
+           sample.layout->format && sample.raw.left >= 8 &&
+           load_fixed(sample.raw.at, 2, record->body.big_endian) == sample.layout->config;
+}
+
 static void take_record(struct perf_intake *intake, struct perf_record *record)
 {
     struct cursor *body = &record->body;
     if (record->type == PERF_RECORD_SAMPLE) {
         take_sample(intake, record);
+        return;
+    }
+    if (record->type && was_sample(intake, record)) {
+        perf_intake_note_unreadable(intake);
+        intake->unplaced++;
         return;
     }
     if (!record->type || record->type >= PERF_RECORD_FIRST_OF_TOOL)
@@ -256,9 +274,56 @@ static void take_record(struct perf_intake *intake, struct perf_record *record)
     }
 }
 
+static bool has_lost_formats(const struct perf_header *header)
+{
+    bool has_tracepoints = false;
+    vec_each (layout, &header->layouts)
+        has_tracepoints |= layout->is_tracepoint;
+    return has_tracepoints && !header->tracing &&
+           (header->is_unfinished || header->is_short || header->tracing_offset);
+}
+
+bool perf_intake_start(struct perf_intake *intake, struct error *error)
+{
+    struct perf_stream *stream = &intake->stream;
+    intake->order = (struct perf_order){stream, &intake->backlog};
+    return perf_stream_start(stream, error) && perf_folder_add_parts(stream, error) &&
+           (!has_lost_formats(&stream->header) || perf_survey(stream, error));
+}
+
+/* The time before which no more records can come. */
+static int64_t end_round(struct perf_intake *intake)
+{
+    struct perf_stream *stream = &intake->stream;
+    if (stream->others.count) {
+        /* A file that has several rings can go back by any amount. */
+        int64_t reached_ns = perf_stream_turn(stream, intake->order.reached_ns);
+        return stream->others.count == stream->header.ring_cpus.count
+                   ? max64(0, reached_ns - MOST_DISORDER_NS)
+                   : 0;
+    }
+    int64_t safe_ns = intake->round_ns;
+    intake->round_ns = intake->order.newest_ns;
+    intake->has_rounds = true;
+    return safe_ns;
+}
+
+/* A pipe has no length, but perf ends every round that it writes. */
+static int64_t end_file(struct perf_intake *intake, bool is_inside_round)
+{
+    struct perf_stream *stream = &intake->stream;
+    if (stream->header.pipe_mode && intake->has_rounds && is_inside_round && !stream->is_cut)
+        perf_stream_cut(stream, false);
+    if (stream->is_unflushed && !stream->is_cut && !is_only_profile(intake))
+        return max64(intake->safe_ns, intake->held_ns + 1);
+    return INT64_MAX;
+}
+
 bool perf_intake_read_round(struct perf_intake *intake, struct error *error)
 {
+    struct perf_order *order = &intake->order;
     struct perf_record record = {0};
+    int64_t held_ns = intake->held_ns;
     do {
         take_plain_samples(intake);
         if (!perf_stream_next(&intake->stream, &record, error))
@@ -266,16 +331,18 @@ bool perf_intake_read_round(struct perf_intake *intake, struct error *error)
         take_record(intake, &record);
     } while (record.type && record.type != PERF_RECORD_FINISHED_ROUND);
 
-    /* In a round that is cut short, some CPUs lack events that the others have. */
+    perf_order_take_round(order);
     intake->ended = !record.type;
-    bool is_whole = !intake->source->info.truncated || is_only_profile(intake);
+    order->released_ns = intake->translator->time_ns;
     intake->settled_ns = intake->safe_ns;
-    intake->safe_ns = intake->ended && is_whole ? INT64_MAX
-                      : intake->ended           ? intake->safe_ns
-                                                : intake->round_ns;
-    if (intake->stream.is_unflushed)
-        intake->safe_ns = max64(intake->safe_ns, intake->held_ns + 1);
-    intake->round_ns = intake->newest_ns;
+    intake->safe_ns =
+        intake->ended ? end_file(intake, intake->held_ns != held_ns) : end_round(intake);
+    perf_order_settle(order, intake->ended ? INT64_MAX : intake->safe_ns);
+    if (intake->ended && intake->stream.is_cut &&
+        tracing_data_has(intake->stream.header.tracing, TRACEPOINT_SWITCH, 0))
+        perf_order_end_early(order);
+    intake->unplaced += order->unplaced;
+    order->unplaced = 0;
     return true;
 }
 
@@ -286,5 +353,6 @@ void perf_intake_free(struct perf_intake *intake)
     map_each (entry, &intake->comms)
         free(entry->pointer);
     map_free(&intake->comms);
+    perf_order_free(&intake->order);
     perf_backlog_free(&intake->backlog);
 }

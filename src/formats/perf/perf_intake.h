@@ -5,20 +5,10 @@
  */
 #pragma once
 
-#include "formats/perf/perf_backlog.h"
-#include "formats/perf/perf_stream.h"
+#include "formats/perf/perf_order.h"
 #include "formats/translator.h"
 
-/* A copy of a record that can only be understood in its turn: a switch's sample, for the stack, or
- * a record about a task or of a profile, whose tracepoint has nothing but a place. */
-struct deferred {
-    struct perf_record record;
-    bool is_tracepoint;
-    bool has_time;
-    uint8_t body[];
-};
-
-/* Zero it, then set the first five members. */
+/* Zero it, then set the first five members, and start it. */
 struct perf_intake {
     struct source *source;
     const struct translator *translator; /* what it knows already is not held */
@@ -29,14 +19,17 @@ struct perf_intake {
     /* A profile's records are held even if they are not wanted. They bound the window, and all
      * commands must agree on that. */
     struct perf_backlog backlog;
-    struct map comms; /* a `struct text` by tid, from PERF_RECORD_COMM */
-    int64_t newest_ns, round_ns;
+    struct perf_order order;
+    struct map comms;   /* a `struct text` by tid, from PERF_RECORD_COMM */
+    int64_t newest_ns;  /* of all that were held, and so maybe damaged */
+    int64_t skipped_ns; /* of the newest sample that was not */
+    int64_t round_ns;
     int64_t safe_ns;      /* all that is older can be let go */
     int64_t settled_ns;   /* the same before the last round */
     int64_t held_ns;      /* of the last tracepoint that was held */
     int64_t unsettled_ns; /* of the newest that makes the translator forget something */
     int64_t unplaced;     /* events lost at no known time or CPU */
-    bool ended;
+    bool has_rounds, ended;
 
     /* The last sample of an event that has a twin. */
     const struct perf_layout *twin;
@@ -44,6 +37,7 @@ struct perf_intake {
     bytes twin_raw;
 };
 
+bool perf_intake_start(struct perf_intake *intake, struct error *error);
 bool perf_intake_read_round(struct perf_intake *intake, struct error *error);
 void perf_intake_free(struct perf_intake *intake);
 

@@ -3,6 +3,7 @@
 #include <linux/perf_event.h>
 
 #include "base/util.h"
+#include "formats/perf/perf_features.h"
 
 /* PERF_FORMAT_LOST, which older headers lack. */
 #define FORMAT_LOST (1U << 4)
@@ -14,6 +15,7 @@
 #define AFTER_ID (PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU)
 #define IN_TRAILER (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | AFTER_ID)
 #define PLAIN (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU | PERF_SAMPLE_RAW)
+#define AFTER_RAW (~(((uint64_t)PERF_SAMPLE_RAW << 1) - 1) & ~(uint64_t)PERF_SAMPLE_IDENTIFIER)
 #define BOTH_TIMES (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)
 #define USER_STATE (PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)
 
@@ -37,8 +39,9 @@ void perf_sample_plan(struct perf_layout *layout)
 {
     uint64_t type = layout->sample_type;
     layout->places = places_of(type);
-    layout->is_plain = layout->is_tracepoint &&
-                       (type & (PLAIN | PERF_SAMPLE_READ | PERF_SAMPLE_CALLCHAIN)) == PLAIN;
+    layout->is_plain =
+        layout->is_tracepoint &&
+        (type & (PLAIN | PERF_SAMPLE_READ | PERF_SAMPLE_CALLCHAIN | AFTER_RAW)) == PLAIN;
     layout->id_place = type & PERF_SAMPLE_IDENTIFIER ? 0
                        : type & PERF_SAMPLE_ID       ? (int)bytes_of(type & BEFORE_ID)
                                                      : -1;
@@ -60,15 +63,42 @@ static const struct perf_layout *layout_of(const struct perf_header *header, str
     return entry ? &header->layouts.items[entry->number] : NULL;
 }
 
-static void remember_id(struct perf_header *header, const struct perf_layout *layout,
-                        const uint8_t *fields)
+/* The kernel maps no ring for an inherited event unless that is bound to a CPU. */
+static bool is_at_home(struct perf_header *header, const struct perf_sample *sample, uint64_t id,
+                       bool *is_sure)
 {
-    if (!layout->is_plain || header->big_endian || layout->id_place < 0 ||
-        layout->id_place != header->layouts.items[0].id_place)
-        return;
-    header->id_place = (size_t)layout->id_place;
-    uint64_t id = load_fixed(fields + layout->id_place, 8, false);
-    header->recent_ids[id % PERF_RECENT_IDS] = (struct perf_recent_id){id, layout};
+    *is_sure = header->has_unordered_cpus ||
+               (!sample->layout->inherits && !header->ring_cpus.count) ||
+               !map_find(&header->layout_numbers, id);
+    if (*is_sure)
+        return true;
+    struct perf_home *home = perf_features_home(header, id);
+    home->cpu = home->lead ? home->cpu : sample->cpu;
+    *is_sure = home->lead >= PERF_SURE_LEAD;
+    home->lead = home->cpu == sample->cpu ? min64(home->lead + 1, PERF_SURE_LEAD) : home->lead - 1;
+    return home->cpu == sample->cpu || !*is_sure;
+}
+
+/* A tracepoint's sample says twice what it is, where it ends and where it was taken. */
+static bool is_consistent(struct perf_header *header, const struct perf_sample *sample,
+                          const uint8_t *fields)
+{
+    const struct perf_layout *layout = sample->layout;
+    if (sample->raw.left < 2 || (!(layout->sample_type & AFTER_RAW) && sample->rest.left >= 8))
+        return false;
+    if (layout->id_place < 0)
+        return true;
+    uint64_t id = load_fixed(fields + layout->id_place, 8, header->big_endian);
+    bool is_sure = false;
+    if (load_fixed(sample->raw.at, 2, header->big_endian) != layout->config)
+        return false;
+    bool is_home = sample->cpu < 0 || is_at_home(header, sample, id, &is_sure);
+    if (is_home && is_sure && layout->is_plain && !header->big_endian &&
+        layout->id_place == header->layouts.items[0].id_place) {
+        header->id_place = (size_t)layout->id_place;
+        header->recent_ids[id % PERF_RECENT_IDS] = (struct perf_recent_id){id, layout, sample->cpu};
+    }
+    return is_home;
 }
 
 /* `fields` has all the bytes up to the end of `places`. */
@@ -100,7 +130,6 @@ bool perf_sample_parse(struct perf_header *header, struct cursor body, struct pe
         sample->time_ns = sample->cpu = -1;
         return false;
     }
-    remember_id(header, layout, fields);
     take_common(fields, &layout->places, body.big_endian, sample);
     sample->layout = layout;
     sample->chain.left = sample->raw.left = 0;
@@ -116,7 +145,11 @@ bool perf_sample_parse(struct perf_header *header, struct cursor body, struct pe
     if (type & PERF_SAMPLE_RAW)
         cursor_take_array(&body, cursor_fixed(&body, 4), 1, &sample->raw);
     sample->rest = body;
-    return !body.failed;
+    if (!body.failed &&
+        (!layout->is_tracepoint || layout->is_bare_switch || is_consistent(header, sample, fields)))
+        return true;
+    sample->cpu = -1;
+    return false;
 }
 
 /* In a group the leader, which is the one that samples, comes first. */

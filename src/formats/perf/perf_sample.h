@@ -20,7 +20,8 @@ struct perf_counts {
 /* Works out where the fields are, from the layout's sample_type. */
 void perf_sample_plan(struct perf_layout *layout);
 
-/* The body of a PERF_RECORD_SAMPLE. False if it is too short, or of an unknown event. */
+/* The body of a PERF_RECORD_SAMPLE. False if it is of an unknown event, too short, or contradicts
+ * itself. */
 bool perf_sample_parse(struct perf_header *header, struct cursor body, struct perf_sample *sample);
 
 /* The same, but also false unless the layout is plain and perf_sample_parse() has met the id. */
@@ -32,7 +33,7 @@ static inline bool perf_sample_parse_plain(const struct perf_header *header, con
     uint64_t id = load_fixed(body + header->id_place, 8, false);
     const struct perf_recent_id *recent = &header->recent_ids[id % PERF_RECENT_IDS];
     const struct perf_layout *layout = recent->layout;
-    if (recent->id != id || !layout || size < layout->places.end + 4)
+    if (recent->id != id || !layout || size < layout->places.end + 8)
         return false;
 
     const struct perf_places *places = &layout->places;
@@ -44,7 +45,8 @@ static inline bool perf_sample_parse_plain(const struct perf_header *header, con
     sample->chain.left = 0;
     sample->raw.at = body + places->end + 4;
     sample->raw.left = (size_t)load_fixed(body + places->end, 4, false);
-    return sample->raw.left <= size - places->end - 4;
+    return size - places->end - 4 - (uint64_t)sample->raw.left < 8 && sample->cpu == recent->cpu &&
+           load_fixed(sample->raw.at, 2, false) == layout->config;
 }
 
 /* With what --call-graph dwarf adds. */

@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "base/units.h"
 #include "base/util.h"
+#include "formats/perf/perf_folder.h"
 #include "symbol/elf/elf_file.h"
 
 /* PERF_RECORD_MISC_MMAP_BUILD_ID, which older headers lack. */
@@ -16,13 +17,15 @@ void perf_tasks_init(struct perf_tasks *tasks, struct perf_stream *stream,
                      const struct symbol_options *options)
 {
     struct stat status;
-    bool is_file = fstat(stream->input.fd, &status) == 0 && S_ISREG(status.st_mode);
+    bool is_file = fstat(stream->part.input.fd, &status) == 0 && S_ISREG(status.st_mode);
     *tasks = (struct perf_tasks){
         .header = &stream->header,
-        .symbols = symbols_create(options, &stream->header.source->strings),
         .options = *options,
         .written_ns = is_file ? file_time_ns(status.st_mtim) : 0,
     };
+    if (!options->kallsyms && !options->vmlinux)
+        tasks->options.kallsyms = perf_folder_kallsyms(stream);
+    tasks->symbols = symbols_create(&tasks->options, &stream->header.source->strings);
 }
 
 static void forget_threads(struct perf_tasks *tasks, int32_t pid)

@@ -2,7 +2,17 @@
  * a busy machine have 100,000 of them. */
 #pragma once
 
+#include "formats/perf/perf_stream.h"
 #include "tracepoint/tracepoint.h"
+
+/* A copy of a record that can only be understood in its turn: a switch's sample, for the stack, or
+ * a record about a task or of a profile, whose tracepoint has nothing but a place. */
+struct deferred {
+    struct perf_record record;
+    bool is_tracepoint;
+    bool has_time;
+    uint8_t body[];
+};
 
 struct waiting {
     int64_t time_ns;
