@@ -54,7 +54,6 @@ page = custom_target(
 
 # Each is left out with its library, as for a board. The name is that of a HAVE_ macro too.
 features = {
-  'tracecmd': ['libtracecmd', '>=1.3'],
   'babeltrace': ['babeltrace2', '>=2.0'],
   'sqlite': ['sqlite3', '>=3'],
   'ncurses': ['ncursesw', '>=6'],

@@ -21,6 +21,7 @@ from trace_dat import TraceDat, trace_dat_as_version_7
 from tracepoints import untie
 
 A, B, C = 11, 12, 21
+CTF_PLACE = r"in packet \d+|on CPU \d+ at \d+ ns"
 
 
 def perf_seams(content):
@@ -75,15 +76,14 @@ def ctf_stream():
     trace = Lttng(schedule_text())
     cpu = trace.items[0].cpu
     seams = frozenset(itertools.accumulate(map(len, trace.packets(cpu))))
-    # A packet's wrong size shows only at the next, and the library does not say where that is. At
-    # a negative one it aborts.
-    refusals = "channel0_[0-9]+ is cut off or damaged: Invalid CTF magic|libbabeltrace2 crashes"
+    # The library does not say at which byte it is, and at a packet's negative size it aborts.
+    refusals = f"{CTF_PLACE}|libbabeltrace2 crashes"
     return Subject(trace.files(), f"channel0_{cpu}", seams=seams, other_refusals=refusals)
 
 
 def ctf_metadata():
     # It is text, so its place is a line; or none, if it disagrees with itself.
-    refusals = r"metadata is cut off or damaged|no scheduler events|event \d+ cannot be read"
+    refusals = f"metadata is cut off or damaged|no scheduler events|{CTF_PLACE}"
     return Subject(Lttng(schedule_text()).files(), "metadata", other_refusals=refusals)
 
 

@@ -107,7 +107,7 @@ class TraceDat:
         return (out + clocks).ljust(first, b"\0") + data
 
 
-def trace_dat_as_version_7(path):
-    words = ["convert", "--file-version", "7", "--compression", "zstd", "-i", path, "-o", "v7"]
-    subprocess.run(["trace-cmd", *words], check=True, capture_output=True)
+def trace_dat_as_version_7(path, compression="zstd"):
+    words = ["convert", "--file-version", "7", "--compression", compression, "-i", path]
+    subprocess.run(["trace-cmd", *words, "-o", "v7"], check=True, capture_output=True)
     return "v7"

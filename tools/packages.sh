@@ -17,7 +17,7 @@ for group in "$@"; do
     case $group in
     build) wanted="$wanted gcc libc6-dev meson ninja-build pkgconf clang bpftool libbpf-dev
                    libtraceevent-dev libdw-dev libiberty-dev liblzma-dev libzstd-dev zlib1g-dev
-                   libtracecmd-dev libtracefs-dev libbabeltrace2-dev libsqlite3-dev
+                   libbabeltrace2-dev libsqlite3-dev
                    libncurses-dev libutf8proc-dev libcmocka-dev scdoc" ;;
     test) wanted="$wanted python3-pytest python3-pytest-xdist python3-zstandard linux-perf
                   trace-cmd g++ musl-tools tmux lld binutils-x86-64-linux-gnu

@@ -57,7 +57,7 @@ if [ "$(cat "$out/recipe" 2>/dev/null)" != "$recipe" ]; then
     cross_file >"$out/cross.ini"
     meson setup "$out/meson" --cross-file "$out/cross.ini" -Dprefer_static=true -Doptimization=2 \
         -Db_lto=false -Db_staticpic=false -Ddebug=false \
-        -Dtracecmd=disabled -Dbabeltrace=disabled -Dsqlite=disabled -Dncurses=disabled "$@"
+        -Dbabeltrace=disabled -Dsqlite=disabled -Dncurses=disabled "$@"
     echo "$recipe" >"$out/recipe"
 fi
 

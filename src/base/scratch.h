@@ -2,8 +2,20 @@
 #pragma once
 
 #include <stdio.h>
+#include <sys/types.h>
 
 #include "base/error.h"
 
 /* A file with no name, open for update, in TMPDIR or else /tmp; or NULL. */
 FILE *scratch_open(struct error *error);
+
+/* One for files that need names. A process of its own removes it and them, however ours ends. */
+struct scratch_folder {
+    char *path;
+    pid_t remover;
+    int lifeline; /* that process waits for this to close */
+};
+
+bool scratch_folder_create(struct scratch_folder *folder, struct error *error);
+/* A zeroed one is accepted. */
+void scratch_folder_remove(struct scratch_folder *folder);

@@ -1,5 +1,7 @@
 #include "formats/translator.h"
 
+#include <limits.h>
+
 #include "base/util.h"
 
 /* A whole trace has a surprise or two a second at most. */
@@ -8,6 +10,12 @@
 /* The kernel's priorities run from that of SCHED_DEADLINE to that of nice 19. */
 #define FIRST_PRIORITY (-1)
 #define LAST_PRIORITY 139
+
+/* A handler that has not returned after so long, and was not interrupted either, lost its exit. */
+#define LONGEST_HANDLER_NS (100 * MS)
+
+enum { PREV_IS_STRANGER = 1, NEXT_IS_STRANGER = 2 };
+enum { OPEN_HARDIRQ = 1, OPEN_SOFTIRQ = 2 };
 
 /* Inlined, the event is built in its place. Copying it there would wait on each of its stores. */
 __attribute__((always_inline)) static inline void add(struct translator *translator,
@@ -35,6 +43,8 @@ static void tell_name(struct translator *translator, const struct tracepoint *po
     if (!task->comm.start || (told->name && text_is(task->comm, told->name)))
         return;
     told->name = intern(translator, task->comm);
+    if (point->kind == TRACEPOINT_SWITCH)
+        translator->strangers |= task == &point->task ? NEXT_IS_STRANGER : PREV_IS_STRANGER;
     add(translator, point, EVENT_NAME, (struct event){.tid = task->tid, .name = told->name});
 }
 
@@ -82,13 +92,38 @@ static void describe_owner(struct translator *translator, const struct tracepoin
 
 static void add_loss(struct translator *translator, const struct tracepoint *point, int64_t count)
 {
-    vec_at(&translator->cpus, point->cpu)->witnessed = false;
+    struct translator_cpu *cpu = vec_at(&translator->cpus, point->cpu);
+    cpu->witnessed = false;
+    cpu->open_irqs = 0;
     add(translator, point, EVENT_GAP, (struct event){.flags = GAP_LOST, .value = count});
+}
+
+/* Of the tasks that are born while the kernel boots, two have the idle task's name at first. */
+static bool poses_as_idle(const struct named_task *task, int32_t cpu)
+{
+    return task->tid > (cpu ? 0 : 2) && task->comm.length > strlen("swapper/") &&
+           strncmp(task->comm.start, "swapper/", strlen("swapper/")) == 0;
+}
+
+/* A missed switch puts another task on the CPU. A damaged id gives the same one a second id, which
+ * nothing else has heard of. */
+__attribute__((noinline)) static bool has_damaged_id(struct translator *translator,
+                                                     const struct tracepoint *point)
+{
+    const struct translator_cpu *cpu = &translator->cpus.items[point->cpu];
+    if (poses_as_idle(&point->prev, point->cpu) || poses_as_idle(&point->task, point->cpu))
+        return true;
+    if (!cpu->witnessed || cpu->running == point->prev.tid || cpu->running <= 0 ||
+        !(cpu->is_stranger || translator->strangers & PREV_IS_STRANGER))
+        return false;
+    const char *name = told_of(&translator->tasks, cpu->running)->name;
+    return name && text_is(point->prev.comm, name);
 }
 
 static bool add_switch(struct translator *translator, const struct tracepoint *point)
 {
     struct translator_cpu *cpu = &translator->cpus.items[point->cpu];
+    translator->strangers = 0;
     describe_switched(translator, point, &point->prev);
     describe_switched(translator, point, &point->task);
     if (point->stack)
@@ -98,7 +133,8 @@ static bool add_switch(struct translator *translator, const struct tracepoint *p
         state_poll_add(&translator->poll, point, &translator->source->info, &translator->tasks,
                        &translator->events);
     enum task_state state = TASK_RUNNABLE;
-    if (!task_state_read(point, state_vote_is_shifted(&translator->poll.vote), &state)) {
+    if (!task_state_read(point, state_vote_is_shifted(&translator->poll.vote), &state) ||
+        (translator->doubts_ids && has_damaged_id(translator, point))) {
         add_loss(translator, point, 1);
         return false;
     }
@@ -113,7 +149,8 @@ static bool add_switch(struct translator *translator, const struct tracepoint *p
         translator->repeats += cpu->running == point->task.tid && cpu->previous == point->prev.tid;
     }
     translator->lacks_switches = false;
-    *cpu = (struct translator_cpu){true, point->task.tid, point->prev.tid};
+    *cpu = (struct translator_cpu){true, translator->strangers & NEXT_IS_STRANGER, point->task.tid,
+                                   point->prev.tid};
     return true;
 }
 
@@ -147,16 +184,29 @@ static void add_wake(struct translator *translator, const struct tracepoint *poi
     }
 }
 
+static bool has_lost_an_exit(const struct translator_cpu *cpu, int64_t time_ns)
+{
+    return cpu->open_irqs && time_ns - cpu->irq_ns > LONGEST_HANDLER_NS;
+}
+
 static void add_irq(struct translator *translator, const struct tracepoint *point)
 {
     bool soft = point->class == IRQ_SOFT;
     struct event event = {.flags = (uint8_t)point->class};
+    struct translator_cpu *cpu = &translator->cpus.items[point->cpu];
+    /* The ledger would take this one for nested, and give the time before it to the softirq. */
+    if (!soft && point->kind == TRACEPOINT_IRQ_ENTRY && cpu->open_irqs == OPEN_SOFTIRQ &&
+        has_lost_an_exit(cpu, point->time_ns))
+        add_loss(translator, point, 0);
+    cpu->irq_ns = point->time_ns;
     if (translator->lacks_exits[point->class]) {
         translator->lacks_exits[point->class] = point->kind == TRACEPOINT_IRQ_ENTRY;
     } else if (point->kind == TRACEPOINT_IRQ_EXIT) {
+        cpu->open_irqs &= soft ? 0 : OPEN_SOFTIRQ;
         add(translator, point, EVENT_IRQ_EXIT, event);
     } else {
         translator->source->info.sees |= soft ? SEES_SOFTIRQS : SEES_HARDIRQS;
+        cpu->open_irqs |= soft ? OPEN_SOFTIRQ : OPEN_HARDIRQ;
         event.value = point->number;
         event.name =
             soft ? event_softirq_name(point->number) : intern(translator, point->task.comm);
@@ -288,7 +338,7 @@ bool translator_feed(struct translator *translator, const struct tracepoint *poi
         add_loss(translator, point, 0);
     if (!cpu->witnessed && !is_switch && point->owner.tid >= 0 && !translator->lacks_switches) {
         add(translator, point, EVENT_RUNNING, (struct event){.tid = point->owner.tid});
-        *cpu = (struct translator_cpu){true, point->owner.tid};
+        *cpu = (struct translator_cpu){true, .running = point->owner.tid};
     }
     /* The stack that is printed after a thread's last switch has an owner that is gone. */
     if (is_switch || point->kind == TRACEPOINT_LEAVING ||
@@ -297,10 +347,22 @@ bool translator_feed(struct translator *translator, const struct tracepoint *poi
     return add_meaning(translator, point);
 }
 
+/* Elsewhere the CPU's next switch or interrupt shows that an exit is missing. */
+static void close_handlers(struct translator *translator)
+{
+    vec_each (cpu, &translator->cpus)
+        if (has_lost_an_exit(cpu, translator->time_ns))
+            add_loss(translator,
+                     &(struct tracepoint){.time_ns = translator->time_ns,
+                                          .cpu = (int32_t)(cpu - translator->cpus.items)},
+                     0);
+}
+
 /* In a trace of only some tasks, each switch is contradicted by the next. The last of each CPU and
  * of each thread has no next, and must not be believed for that. */
 void translator_finish(struct translator *translator, const char *name)
 {
+    close_handlers(translator);
     if (state_vote_is_shifted(&translator->poll.vote))
         source_warn(
             translator->source,
@@ -329,6 +391,23 @@ void translator_finish(struct translator *translator, const char *name)
         if (translator->cpus.items[cpu].witnessed)
             add_loss(translator,
                      &(struct tracepoint){.time_ns = translator->time_ns, .cpu = (int32_t)cpu}, 0);
+}
+
+bool translator_conclude(struct translator *translator, const char *name, enum appetite appetite,
+                         struct error *error)
+{
+    const struct source_info *info = &translator->source->info;
+    bool lacks_switches = !translator->switches && appetite != WANTS_ANYTHING;
+    if ((lacks_switches || !translator->in_window) && info->warning) {
+        const char *advice = strrchr(info->warning, ';');
+        return error_set(error, "%.*s; no scheduler event is left, so copy it again",
+                         (int)(advice ? advice - info->warning : INT_MAX), info->warning);
+    }
+    if (lacks_switches)
+        return source_lacks_switches(name, error);
+    translator_advance(translator, translator->time_ns);
+    translator_finish(translator, name);
+    return true;
 }
 
 void translator_free(struct translator *translator)

@@ -6,8 +6,11 @@
 #include "formats/state_poll.h"
 
 struct translator_cpu {
-    bool witnessed; /* the ledger has been told who runs there */
+    bool witnessed;   /* the ledger has been told who runs there */
+    bool is_stranger; /* the switch to `running` was the first to name it so */
     int32_t running, previous;
+    uint8_t open_irqs; /* a bit for softirqs, and one for the others */
+    int64_t irq_ns;    /* of the latest entry or exit */
 };
 
 /* A zeroed one, with `source` set, is ready. */
@@ -22,6 +25,8 @@ struct translator {
     int64_t repeats;             /* of those, the ones that are just like their CPU's last */
 
     struct state_poll poll;
+    bool doubts_ids;    /* they are binary, so that damage leaves them readable */
+    unsigned strangers; /* which tasks the switch at hand is the first to name so */
     bool in_dump;
     bool overrun;       /* the trace's start was overwritten, to a different time on each CPU */
     int64_t lost_early; /* before the first tracepoint */
@@ -36,6 +41,10 @@ bool translator_feed(struct translator *translator, const struct tracepoint *poi
 void translator_advance(struct translator *translator, int64_t time_ns);
 /* After the last one. `name` is the file's, for a warning. */
 void translator_finish(struct translator *translator, const char *name);
+/* The same, for a trace that may have no switch. It is then an error, unless anything will do; and
+ * if it is damaged, that is given as the cause. */
+bool translator_conclude(struct translator *translator, const char *name, enum appetite appetite,
+                         struct error *error);
 void translator_free(struct translator *translator);
 
 /* True only if a TRACEPOINT_OTHER with this owner would tell it nothing but the time. */

@@ -123,22 +123,12 @@ struct tracing_data *tracing_data_create_for(struct strpool *strings, bool big_e
     return tracing;
 }
 
-struct tracing_data *tracing_data_adopt(struct tep_handle *tep, struct strpool *strings)
-{
-    struct tracing_data *tracing = NEW(struct tracing_data);
-    *tracing = (struct tracing_data){tep, strings, tep_is_file_bigendian(tep)};
-    tep_ref(tep);
-    for (int i = 0; i < tep_get_events_count(tep); i++)
-        add_format(tracing, tep_get_event(tep, i));
-    return tracing;
-}
-
 struct tracing_data *tracing_data_create(struct strpool *strings)
 {
     return tracing_data_create_for(strings, __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__, sizeof(long));
 }
 
-/* A count of files, each with its size in front. With no `system`, they are skipped. */
+/* A count of files, each with its size in front. */
 static void take_formats(struct tracing_data *tracing, struct cursor *data, const char *system)
 {
     for (uint64_t count = cursor_fixed(data, 4); count && !data->failed; count--) {
@@ -162,7 +152,7 @@ static struct tracing_data *parse(struct cursor data, struct strpool *strings)
         take_string(&data);
         cursor_take(&data, cursor_fixed(&data, 8));
     }
-    take_formats(tracing, &data, NULL); /* ftrace's own events */
+    take_formats(tracing, &data, "ftrace");
     for (uint64_t systems = cursor_fixed(&data, 4); systems && !data.failed; systems--)
         take_formats(tracing, &data, take_string(&data));
     return tracing;
@@ -206,6 +196,15 @@ const struct tracing_format *tracing_data_format(const struct tracing_data *trac
 const char *tracing_format_name(const struct tracing_format *format)
 {
     return format->name;
+}
+
+int tracing_data_find_field(const struct tracing_data *tracing, const char *event, const char *name,
+                            int *offset)
+{
+    struct tep_event *found = tep_find_event_by_name(tracing->tep, NULL, event);
+    const struct tep_format_field *field = found ? tep_find_field(found, name) : NULL;
+    *offset = field ? field->offset : 0;
+    return field ? found->id : -1;
 }
 
 bool tracing_format_is_other(const struct tracing_format *format)

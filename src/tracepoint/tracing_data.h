@@ -6,14 +6,11 @@
 #include "base/strpool.h"
 #include "tracepoint/tracepoint.h"
 
-struct tep_handle;
 struct tracing_data;
 struct tracing_format;
 
 /* NULL if `data` is not tracing data, or is damaged. Decoded texts are interned in `strings`. */
 struct tracing_data *tracing_data_parse(struct cursor data, struct strpool *strings);
-/* From those that libtraceevent has parsed already. */
-struct tracing_data *tracing_data_adopt(struct tep_handle *tep, struct strpool *strings);
 /* For the running kernel, whose formats are added one by one. That returns the id, or -1. */
 struct tracing_data *tracing_data_create(struct strpool *strings);
 int tracing_data_add(struct tracing_data *tracing, const char *system, const char *text,
@@ -23,6 +20,9 @@ void tracing_data_destroy(struct tracing_data *tracing);
 /* That of the tracepoint with this id, or NULL; `tracing` may be NULL too. */
 const struct tracing_format *tracing_data_format(const struct tracing_data *tracing, uint64_t id);
 const char *tracing_format_name(const struct tracing_format *format);
+/* Returns the id of the event that has this field, or -1. */
+int tracing_data_find_field(const struct tracing_data *tracing, const char *event, const char *name,
+                            int *offset);
 /* Whether it only shows who is running. */
 bool tracing_format_is_other(const struct tracing_format *format);
 

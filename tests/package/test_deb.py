@@ -32,7 +32,7 @@ def field(package, name):
 def test_it_has_the_programs_version_and_names_its_libraries(package):
     assert run("--version").stdout.split()[:2] == ["cpuwhy", field(package, "Version")]
     needs = set(re.findall(r"(?:^|, )([\w.+-]+)", field(package, "Depends")))
-    assert {"libbpf1", "libdw1", "libsqlite3-0", "libtracecmd1", "libbabeltrace2-0"} <= needs
+    assert {"libbpf1", "libdw1", "libsqlite3-0", "libbabeltrace2-0"} <= needs
     assert field(package, "Built-Using").startswith("libiberty (= ")
 
 

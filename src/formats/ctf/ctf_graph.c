@@ -1,13 +1,10 @@
 #include "formats/ctf/ctf_graph.h"
 
-#include <sys/mman.h>
-#include <sys/stat.h>
-
 #include "base/memory.h"
 
 #define UUID_KEY "uuid = \""
 #define UUID_LENGTH 36
-#define PACKET_MARK_BYTES 20
+#define TRACER_KEY "tracer_name = \"lttng-modules"
 
 /* Only the system's: the environment must not choose what runs, perhaps as root. */
 static const bt_plugin *find_plugin(const char *name)
@@ -27,67 +24,18 @@ static void note_part(struct courier *courier, const struct ctf_folder *folder, 
     NOTE(courier->notes->part, "%s", rest);
 }
 
-/* The library keeps the sizes of packets to itself, but each starts as the first does, with the
- * magic number and the trace's UUID. -1 if it is in a later file. */
-static int64_t find_packet(const char *path, int64_t index)
-{
-    struct stat status;
-    AUTO_FCLOSE FILE *file = fopen(path, "re");
-    if (!file || fstat(fileno(file), &status) != 0 || status.st_size < PACKET_MARK_BYTES)
-        return -1;
-    size_t size = (size_t)status.st_size;
-    const char *data = mmap(NULL, size, PROT_READ, MAP_SHARED, fileno(file), 0);
-    const char *at = data == MAP_FAILED ? NULL : data;
-    for (; at && index > 0; index--)
-        at = memmem(at + 1, size - (size_t)(at + 1 - data), data, PACKET_MARK_BYTES);
-    return at ? at - data : -1;
-}
-
 static const char *after(const char *text, const char *key)
 {
     const char *found = text ? strstr(text, key) : NULL;
     return found ? found + strlen(key) : NULL;
 }
 
-/* What it finds as it indexes a file, the library places only in its log. */
-static void note_place(struct courier *courier, const struct ctf_folder *folder,
-                       const struct ctf_place *place, const char *log)
-{
-    const char *logged = after(log, "Cannot add stream file `");
-    const char *offset = after(log, "packet-offset=");
-    struct stat status;
-    if (logged) {
-        AUTO_FREE char *path = memory_printf("%.*s", (int)strcspn(logged, "`"), logged);
-        note_part(courier, folder, path);
-        courier->notes->offset = offset ? strtoll(offset, NULL, 10)
-                                 : strstr(log, "returned EOF") && !stat(path, &status)
-                                     ? status.st_size
-                                 : strstr(log, "first packet") ? 0
-                                                               : -1;
-    } else if (place && place->file) {
-        note_part(courier, folder, place->file);
-        courier->notes->offset = find_packet(place->file, *place->packets - 1);
-    } else if (strstr(log, "/META")) {
-        NOTE(courier->notes->part, "metadata");
-    }
-}
-
 /* The first error in its log has the cause, after the place in the library's source and maybe the
  * component's name, and before a list of values. */
-static bool report_failure(struct courier *courier, const struct ctf_folder *folder,
-                           const struct ctf_place *place)
+static bool report_failure(struct courier *courier, char *log)
 {
-    AUTO_FREE char *log = courier_complaints(courier);
-    note_place(courier, folder, place, log);
-    if (strstr(log, "returned EOF") || strstr(log, "Invalid packet size reported"))
-        return courier_fail(courier, DELIVERY_DAMAGED, "it ends inside a packet");
-    if (courier->notes->offset == 0 && strstr(log, "Invalid CTF magic"))
-        return courier_fail(courier, DELIVERY_REFUSED,
-                            "/%s does not start as a CTF stream at byte 0; if it is no part of "
-                            "the trace, move it out of that folder",
-                            courier->notes->part);
-    if (strstr(log, "less than muxer's"))
-        return courier_fail(courier, DELIVERY_DISORDERED, "time goes back");
+    if (!*courier->notes->part && strstr(log, "/META"))
+        NOTE(courier->notes->part, "metadata");
     char *line = strstr(log, " E ");
     const char *cause = line ? after(after(strsep(&line, "\n"), "@"), " ") : NULL;
     if (!cause)
@@ -112,10 +60,30 @@ static const char *read_metadata(const bt_component_class_source *class, const c
     return bt_value_string_get(bt_value_map_borrow_entry_value_const(answer, "text"));
 }
 
-/* The snapshots and rotated chunks of one session have one UUID, and are read as one trace. */
-static bool choose_traces(struct courier *courier, const struct ctf_folder *folder,
-                          const bt_component_class_source *class, bt_value *inputs)
+/* For faults in old releases of LTTng, the library would decode each stream's last packet before
+ * anything else, and refuse the trace if that is cut. They matter only to its muxer. */
+static bool stage_traces(struct ctf_graph *graph, const char *metadata, const char *const *traces,
+                         size_t count)
 {
+    AUTO_FREE char *text = memory_printf("/* CTF 1.8 */\n%s", metadata);
+    char *tracer = strstr(text, TRACER_KEY);
+    if (tracer)
+        tracer[strlen(TRACER_KEY) - 1] = '_';
+    struct error error = {0};
+    bool is_staged = ctf_stage_create(&graph->stage, text, &error);
+    for (size_t i = 0; is_staged && i < count; i++)
+        is_staged = ctf_stage_add(&graph->stage, traces[i], &error);
+    return is_staged || courier_fail(graph->courier, DELIVERY_REFUSED, ": %s", error.message);
+}
+
+/* The snapshots and rotated chunks of one session have one UUID, and are read as one trace. Its
+ * metadata only ever grows. */
+static bool choose_traces(struct ctf_graph *graph, const struct ctf_folder *folder,
+                          const bt_component_class_source *class)
+{
+    struct courier *courier = graph->courier;
+    VEC(const char *) chosen = {0};
+    const char *metadata = "";
     const char *first = NULL;
     const char *first_uuid = NULL;
     vec_each (trace, &folder->traces) {
@@ -123,7 +91,7 @@ static bool choose_traces(struct courier *courier, const struct ctf_folder *fold
         note_part(courier, folder, path);
         const char *text = read_metadata(class, *trace);
         if (!text)
-            return report_failure(courier, folder, NULL);
+            return report_failure(courier, courier_complaints(courier));
         if (folder->traces.count > 1 && !strstr(text, "domain = \"kernel\""))
             continue;
         const char *uuid = strstr(text, UUID_KEY);
@@ -134,59 +102,108 @@ static bool choose_traces(struct courier *courier, const struct ctf_folder *fold
                                 *trace);
         first = *trace;
         first_uuid = uuid;
-        bt_value_array_append_string_element(inputs, *trace);
+        metadata = strlen(text) > strlen(metadata) ? text : metadata;
+        vec_push(&chosen, *trace);
     }
     *courier->notes->part = '\0';
     free(courier_complaints(courier));
-    return first || courier_fail(courier, DELIVERY_REFUSED,
-                                 " has no kernel trace, and so no scheduler events; "
-                                 "trace with `lttng enable-event -k 'sched_*'`");
-}
-
-/* The muxer grows a free port whenever one is taken. */
-static bool connect(bt_graph *graph, const bt_component_source *source,
-                    const bt_component_filter *muxer, const bt_component_sink *sink)
-{
-    for (uint64_t i = 0; i < bt_component_source_get_output_port_count(source); i++)
-        if (bt_graph_connect_ports(
-                graph, bt_component_source_borrow_output_port_by_index_const(source, i),
-                bt_component_filter_borrow_input_port_by_index_const(muxer, i), NULL))
-            return false;
-    return !bt_graph_connect_ports(
-        graph, bt_component_filter_borrow_output_port_by_index_const(muxer, 0),
-        bt_component_sink_borrow_input_port_by_index_const(sink, 0), NULL);
-}
-
-bool ctf_graph_run(struct courier *courier, const struct ctf_folder *folder,
-                   const struct ctf_place *place,
-                   bt_graph_simple_sink_component_consume_func consume, void *user)
-{
-    setenv("BABELTRACE_PLUGIN_CTF_METADATA_LOG_LEVEL", "E", true); /* for a syntax error's line */
-    const bt_plugin *ctf = find_plugin("ctf");
-    const bt_plugin *utils = find_plugin("utils");
-    if (!ctf || !utils)
+    if (!first)
         return courier_fail(courier, DELIVERY_REFUSED,
-                            " cannot be read without libbabeltrace2's plugins ctf and "
-                            "utils; install babeltrace2");
-    const bt_component_class_source *class =
-        bt_plugin_borrow_source_component_class_by_name_const(ctf, "fs");
+                            " has no kernel trace, and so no scheduler events; "
+                            "trace with `lttng enable-event -k 'sched_*'`");
+    return stage_traces(graph, metadata, chosen.items, chosen.count);
+}
+
+static int64_t logged_number(const char *log, const char *key)
+{
+    return after(log, key) ? strtoll(after(log, key), NULL, 10) : -1;
+}
+
+/* Which file the library refuses, and why, it says only in its log. NULL after a failure. */
+static bt_graph *add_source(struct ctf_graph *graph, const bt_component_class_source *class)
+{
     bt_value *settings = bt_value_map_create();
     bt_value *inputs = NULL;
     bt_value_map_insert_empty_array_entry(settings, "inputs", &inputs);
-    if (!choose_traces(courier, folder, class, inputs))
-        return false;
+    bt_value_array_append_string_element(inputs, graph->stage.scratch.path);
+    for (;;) {
+        bt_graph *made = bt_graph_create(0);
+        if (!bt_graph_add_source_component(made, class, "trace", settings, BT_LOGGING_LEVEL_WARNING,
+                                           &graph->source))
+            return made;
+        bt_current_thread_clear_error();
+        bt_graph_put_ref(made);
+        AUTO_FREE char *log = courier_complaints(graph->courier);
+        struct ctf_file *file =
+            ctf_stage_find(&graph->stage, after(log, "Cannot add stream file `"));
+        struct error error = {0};
+        if (!file || file->is_lost)
+            report_failure(graph->courier, log);
+        else if (!ctf_stage_mend(&graph->stage, file, logged_number(log, "packet-offset="),
+                                 logged_number(log, "packet-size-bytes="), &error))
+            courier_fail(graph->courier, DELIVERY_REFUSED, ": %s", error.message);
+        if (graph->courier->notes->delivery)
+            return NULL;
+        courier_be_patient(graph->courier);
+    }
+}
 
-    bt_graph *graph = bt_graph_create(0);
-    const bt_component_source *source = NULL;
-    const bt_component_filter *muxer = NULL;
+static bt_component_class_initialize_method_status
+add_ports(bt_self_component_sink *sink, bt_self_component_sink_configuration *configuration,
+          const bt_value *settings, void *context)
+{
+    const struct ctf_graph *graph = context;
+    bt_self_component_set_data(bt_self_component_sink_as_self_component(sink), context);
+    for (uint64_t i = 0; i < bt_component_source_get_output_port_count(graph->source); i++) {
+        AUTO_FREE char *name = memory_printf("%ju", (uintmax_t)i);
+        if (bt_self_component_sink_add_input_port(sink, name, NULL, NULL))
+            return BT_COMPONENT_CLASS_INITIALIZE_METHOD_STATUS_ERROR;
+    }
+    return BT_COMPONENT_CLASS_INITIALIZE_METHOD_STATUS_OK;
+}
+
+static bt_component_class_sink_consume_method_status consume(bt_self_component_sink *sink)
+{
+    struct ctf_graph *graph =
+        bt_self_component_get_data(bt_self_component_sink_as_self_component(sink));
+    for (uint64_t i = 0; i < bt_component_source_get_output_port_count(graph->source); i++)
+        if (bt_message_iterator_create_from_sink_component(
+                sink, bt_self_component_sink_borrow_input_port_by_index(sink, i),
+                vec_at(&graph->iterators, i)))
+            return BT_COMPONENT_CLASS_SINK_CONSUME_METHOD_STATUS_ERROR;
+    return graph->read(graph) ? BT_COMPONENT_CLASS_SINK_CONSUME_METHOD_STATUS_END
+                              : BT_COMPONENT_CLASS_SINK_CONSUME_METHOD_STATUS_ERROR;
+}
+
+static bool run(struct ctf_graph *graph, bt_graph *made)
+{
+    bt_component_class_sink *class = bt_component_class_sink_create("cpuwhy", consume);
+    bt_component_class_sink_set_initialize_method(class, add_ports);
     const bt_component_sink *sink = NULL;
-    if (bt_graph_add_source_component(graph, class, "trace", settings, BT_LOGGING_LEVEL_WARNING,
-                                      &source) ||
-        bt_graph_add_filter_component(
-            graph, bt_plugin_borrow_filter_component_class_by_name_const(utils, "muxer"), "muxer",
-            NULL, BT_LOGGING_LEVEL_WARNING, &muxer) ||
-        bt_graph_add_simple_sink_component(graph, "cpuwhy", NULL, consume, NULL, user, &sink) ||
-        !connect(graph, source, muxer, sink) || bt_graph_run(graph))
-        return report_failure(courier, folder, place);
-    return true;
+    bool failed = bt_graph_add_sink_component_with_initialize_method_data(
+        made, class, "cpuwhy", NULL, graph, BT_LOGGING_LEVEL_NONE, &sink);
+    for (uint64_t i = 0; !failed && i < bt_component_source_get_output_port_count(graph->source);
+         i++)
+        failed = bt_graph_connect_ports(
+            made, bt_component_source_borrow_output_port_by_index_const(graph->source, i),
+            bt_component_sink_borrow_input_port_by_index_const(sink, i), NULL);
+    return (!failed && !bt_graph_run(made)) ||
+           report_failure(graph->courier, courier_complaints(graph->courier));
+}
+
+bool ctf_graph_run(struct ctf_graph *graph, const struct ctf_folder *folder)
+{
+    setenv("BABELTRACE_PLUGIN_CTF_METADATA_LOG_LEVEL", "E", true); /* for a syntax error's line */
+    const bt_plugin *ctf = find_plugin("ctf");
+    if (!ctf)
+        return courier_fail(graph->courier, DELIVERY_REFUSED,
+                            " cannot be read without libbabeltrace2's plugin ctf; install "
+                            "babeltrace2");
+    const bt_component_class_source *class =
+        bt_plugin_borrow_source_component_class_by_name_const(ctf, "fs");
+    bt_graph *made = choose_traces(graph, folder, class) ? add_source(graph, class) : NULL;
+    ctf_stage_warn(&graph->stage);
+    bool is_read = made && run(graph, made);
+    scratch_folder_remove(&graph->stage.scratch);
+    return is_read;
 }

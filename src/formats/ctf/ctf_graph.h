@@ -1,19 +1,24 @@
-/* Has libbabeltrace2 read the kernel trace in a folder, with its streams merged in time order. It
- * runs in the child process, and leaves it to its end to free things. */
+/* Has libbabeltrace2 open the kernel trace in a folder, with an iterator for each stream. Its own
+ * muxer would give up at the first time that is out of order. It runs in the child process, and
+ * leaves it to its end to free things. */
 #pragma once
 
 #include <babeltrace2/babeltrace.h>
 
 #include "formats/ctf/ctf_folder.h"
+#include "formats/ctf/ctf_stage.h"
 #include "formats/sandbox/courier.h"
 
-/* Of the latest message. The stream that it came from is the next to be read from. */
-struct ctf_place {
-    const char *file;       /* the stream's first, or NULL */
-    const int64_t *packets; /* how many of its packets have begun */
+/* The first three are the caller's to set. */
+struct ctf_graph {
+    struct courier *courier;
+    struct ctf_stage stage;
+    /* The iterators can be read only inside this, which returns as a courier_reader does. */
+    bool (*read)(struct ctf_graph *graph);
+
+    const bt_component_source *source;
+    VEC(bt_message_iterator *) iterators;
 };
 
 /* Returns as a courier_reader does. */
-bool ctf_graph_run(struct courier *courier, const struct ctf_folder *folder,
-                   const struct ctf_place *place,
-                   bt_graph_simple_sink_component_consume_func consume, void *user);
+bool ctf_graph_run(struct ctf_graph *graph, const struct ctf_folder *folder);

@@ -1,6 +1,5 @@
 #include "formats/sandbox/courier.h"
 
-#include <inttypes.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio_ext.h>
@@ -11,8 +10,6 @@
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "event/event.h"
-#include "event/stack_text.h"
 
 #define MOST_MEMORY ((rlim_t)384 << 20)
 #define PATIENCE_S 5
@@ -21,7 +18,7 @@
 #define PROGRESS_STEP 4096
 #define COMPLAINT_BYTES 16384
 
-static void be_patient(const struct courier *courier)
+void courier_be_patient(const struct courier *courier)
 {
     setitimer(ITIMER_PROF, &(struct itimerval){.it_value.tv_sec = courier->patience_s}, NULL);
 }
@@ -40,7 +37,7 @@ static void confine(struct courier *courier)
     courier->complaints = memfd_create("complaints", 0);
     dup2(courier->complaints, STDOUT_FILENO);
     dup2(courier->complaints, STDERR_FILENO);
-    be_patient(courier);
+    courier_be_patient(courier);
 }
 
 void courier_run(struct notes *notes, int out, uint64_t size, courier_reader *read,
@@ -73,25 +70,15 @@ bool courier_fail(struct courier *courier, enum delivery delivery, const char *f
 void courier_progress(struct courier *courier)
 {
     if (++courier->sent % PROGRESS_STEP == 0)
-        be_patient(courier);
+        courier_be_patient(courier);
 }
 
-bool courier_send(struct courier *courier, const struct tracepoint *point)
+void courier_send(struct courier *courier, const struct tracepoint *point)
 {
-    if (point->time_ns < 0 || point->time_ns > EVENT_MAX_TIME_NS)
-        return courier_fail(courier, DELIVERY_DAMAGED, "an event has an impossible time");
-    if (point->cpu < 0 || point->cpu >= EVENT_MAX_CPUS)
-        return courier_fail(courier, DELIVERY_DAMAGED,
-                            "an event is about CPU %" PRIu32 ", and the limit is %d CPUs",
-                            (uint32_t)point->cpu, EVENT_MAX_CPUS);
-    struct letter letter = {*point, .offset = courier->notes->offset};
-    bytes lines = {0};
-    stack_text_put(&lines, point->stack);
-    struct text stack = {(const char *)lines.items, lines.count};
-    struct text *texts[] = LETTER_TEXTS(letter.point, stack);
+    struct tracepoint letter = *point;
+    struct text *texts[] = LETTER_TEXTS(letter);
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         texts[i]->length = (size_t)min64((int64_t)texts[i]->length, COURIER_MOST_TEXT);
-    letter.stack_length = stack.length;
     fwrite_unlocked(&letter, sizeof(letter), 1, courier->out);
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
         if (texts[i]->start) {
@@ -99,9 +86,7 @@ bool courier_send(struct courier *courier, const struct tracepoint *point)
             putc_unlocked('\0', courier->out);
         }
     }
-    vec_free(&lines);
     courier_progress(courier);
-    return true;
 }
 
 char *courier_complaints(struct courier *courier)

@@ -13,11 +13,8 @@
 enum delivery {
     DELIVERY_NONE,
     DELIVERY_WHOLE,
-    /* The place in the notes is where the damage is. What was sent before it can be trusted. */
+    /* What was sent before the damage can be trusted. */
     DELIVERY_DAMAGED,
-    /* A CPU's time goes back at that place. It may be an earlier one that is wrong, so nothing that
-     * was sent can be trusted. */
-    DELIVERY_DISORDERED,
     /* Nothing that was sent can be trusted. The cause follows the file's name. */
     DELIVERY_REFUSED,
 };
@@ -29,26 +26,21 @@ struct notes {
     int64_t version, realtime_offset_ns;
     uint8_t has_switches, has_exits[IRQ_SOFT + 1];
 
-    /* Where it is reading. The part is a file, if the trace is a folder. */
-    char part[NAME_MAX + 1];
-    int64_t offset;
+    char part[NAME_MAX + 1]; /* the file of metadata that it is reading, if any */
 
-    int64_t unreadable; /* events, which it sends as losses */
-    char warning[256];
+    /* As in `source_info`. */
+    int64_t damaged_parts;
+    uint8_t truncated;
+    char warning[PATH_MAX];
+
     uint8_t delivery;
     char cause[512];
 };
 
-/* On the pipe, a tracepoint is followed by each of its texts that is not NULL, with a NUL. */
-struct letter {
-    struct tracepoint point;
-    size_t stack_length;
-    int64_t offset; /* as in the notes, which are ahead by the time that it is read */
-};
-
-#define LETTER_TEXTS(point, stack) \
+/* On the pipe, a tracepoint is followed by each of these that is not NULL, with a NUL. */
+#define LETTER_TEXTS(point) \
     { \
-        &(point).owner.comm, &(point).task.comm, &(point).prev.comm, &(point).state, &(stack) \
+        &(point).owner.comm, &(point).task.comm, &(point).prev.comm, &(point).state \
     }
 
 struct courier {
@@ -70,10 +62,12 @@ _Noreturn void courier_run(struct notes *notes, int out, uint64_t size, courier_
 bool courier_fail(struct courier *courier, enum delivery delivery, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
-/* False if its time or CPU is impossible, which is then noted as damage. */
-bool courier_send(struct courier *courier, const struct tracepoint *point);
+/* All but its stack. */
+void courier_send(struct courier *courier, const struct tracepoint *point);
 /* For work that sends nothing, so that it is not taken for a library that hangs. */
 void courier_progress(struct courier *courier);
+/* The same, after one long step. */
+void courier_be_patient(const struct courier *courier);
 /* The end of what the library has printed since the previous call. It is from malloc. */
 char *courier_complaints(struct courier *courier);
 

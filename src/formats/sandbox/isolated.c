@@ -9,7 +9,6 @@
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "event/stack_text.h"
 #include "formats/translator.h"
 
 #define BATCH_EVENTS 8192
@@ -22,8 +21,7 @@ struct isolated {
     FILE *letters;
     pid_t child; /* 0 once it has been waited for */
     bool is_described;
-    int64_t offset; /* of the last tracepoint, or -1 */
-    char texts[5][COURIER_MOST_TEXT + 1];
+    char texts[4][COURIER_MOST_TEXT + 1];
 };
 
 /* Nothing from the child is trusted, not even to end its strings. */
@@ -63,11 +61,9 @@ static bool makes_sense(const struct tracepoint *point)
 
 static bool receive(struct isolated *isolated, struct tracepoint *point)
 {
-    struct letter letter;
-    if (fread_unlocked(&letter, sizeof(letter), 1, isolated->letters) != 1)
+    if (fread_unlocked(point, sizeof(*point), 1, isolated->letters) != 1)
         return false;
-    struct text stack = {(const char *)letter.point.stack, letter.stack_length};
-    struct text *texts[] = LETTER_TEXTS(letter.point, stack);
+    struct text *texts[] = LETTER_TEXTS(*point);
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
         if (!texts[i]->start) {
             texts[i]->length = 0;
@@ -79,10 +75,7 @@ static bool receive(struct isolated *isolated, struct tracepoint *point)
         isolated->texts[i][texts[i]->length] = '\0';
         texts[i]->start = isolated->texts[i];
     }
-    *point = letter.point;
-    isolated->offset = letter.offset;
-    point->stack = stack.start ? stack_text_parse(stack.start, &isolated->source.strings) : NULL;
-    isolated->source.info.sees |= point->stack ? SEES_STACKS : 0;
+    point->stack = NULL;
     return makes_sense(point);
 }
 
@@ -103,13 +96,8 @@ static char *describe_damage(struct isolated *isolated, int signal)
     const struct isolation *isolation = &isolated->isolation;
     const char *part = NOTED(isolated, part);
     const char *cause = isolated->notes->delivery ? NOTED(isolated, cause) : NULL;
-    int64_t offset = isolated->notes->offset;
-    if (offset < 0 && isolation->fd >= 0)
-        offset = min64((int64_t)isolation->size, lseek(isolation->fd, 0, SEEK_CUR));
     char *text = memory_printf("%s%s%s is cut off or damaged", isolation->name, part ? "/" : "",
                                part ? part : "");
-    if (offset >= 0)
-        memory_append(&text, " near byte %" PRId64, offset);
     if (cause)
         memory_append(&text, ": %s", cause);
     else
@@ -127,35 +115,26 @@ static bool conclude(struct isolated *isolated, struct error *error)
     const struct notes *notes = isolated->notes;
     if (notes->delivery == DELIVERY_REFUSED)
         return error_set(error, "%s%.*s", name, (int)sizeof(notes->cause), notes->cause);
+    source->info.damaged_parts += min64(max64(0, notes->damaged_parts), EVENT_MAX_LOST);
+    source->info.truncated = notes->truncated;
     if (notes->delivery != DELIVERY_WHOLE || !is_drained || signal) {
         AUTO_FREE char *damage = describe_damage(isolated, signal);
-        if (!isolated->translator.switches || notes->delivery == DELIVERY_DISORDERED)
-            return error_set(error, "%s; copy it again", damage);
         source->info.truncated = true;
         source_warn(source, "%s; this is what it holds before that", damage);
     }
+    if (*notes->warning)
+        source_warn(source, "%s", NOTED(isolated, warning));
     if (!isolated->is_described)
         describe(isolated);
-    source->info.damaged_parts += min64(max64(0, notes->unreadable), EVENT_MAX_LOST);
-    if (*notes->warning)
-        source_warn(source, "%s%s", name, NOTED(isolated, warning));
-    if (!isolated->translator.switches && isolated->isolation.appetite != WANTS_ANYTHING)
-        return source_lacks_switches(name, error);
-    translator_advance(&isolated->translator, isolated->translator.time_ns);
-    translator_finish(&isolated->translator, name);
-    return true;
+    return translator_conclude(&isolated->translator, name, isolated->isolation.appetite, error);
 }
 
-static void note_impossible_state(struct isolated *isolated, const struct tracepoint *point)
+static void note_impossible_switch(struct isolated *isolated, const struct tracepoint *point)
 {
-    AUTO_FREE char *place =
-        isolated->offset >= 0
-            ? memory_printf("near byte %" PRId64, isolated->offset)
-            : memory_printf("on CPU %d at %" PRId64 " ns", point->cpu, point->time_ns);
     isolated->source.info.damaged_parts++;
     source_warn(&isolated->source,
-                "%s: a switch %s has an impossible state, and counts as a lost event",
-                isolated->isolation.name, place);
+                "%s: a switch on CPU %d at %" PRId64 " ns is damaged, and counts as a lost event",
+                isolated->isolation.name, point->cpu, point->time_ns);
 }
 
 static bool isolated_read(struct source *source, struct batch *batch, struct error *error)
@@ -169,7 +148,7 @@ static bool isolated_read(struct source *source, struct batch *batch, struct err
         if (!isolated->is_described)
             describe(isolated);
         if (!translator_feed(translator, &point))
-            note_impossible_state(isolated, &point);
+            note_impossible_switch(isolated, &point);
     }
     if (!goes_on && !conclude(isolated, error))
         return false;
@@ -187,8 +166,6 @@ static void isolated_destroy(struct source *source)
         fclose(isolated->letters);
     if (isolated->notes != MAP_FAILED)
         munmap(isolated->notes, sizeof(*isolated->notes));
-    if (isolated->isolation.fd >= 0)
-        close(isolated->isolation.fd);
     translator_free(&isolated->translator);
 }
 
@@ -200,7 +177,7 @@ static bool start_child(struct isolated *isolated)
                            MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (isolated->notes == MAP_FAILED || pipe2(ends, O_CLOEXEC) != 0)
         return false;
-    *isolated->notes = (struct notes){.version = NO_VALUE, .offset = -1};
+    *isolated->notes = (struct notes){.version = NO_VALUE};
     isolated->child = fork();
     if (isolated->child == 0) {
         close(ends[0]);
@@ -219,6 +196,7 @@ struct source *isolated_create(const struct isolation *isolation, struct error *
     isolated->source.destroy = isolated_destroy;
     isolated->isolation = *isolation;
     isolated->translator.source = &isolated->source;
+    isolated->translator.doubts_ids = true;
     if (start_child(isolated))
         return &isolated->source;
     error_set(error, "cannot start a process to read %s: %s", isolation->name, strerror(errno));

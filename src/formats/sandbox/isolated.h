@@ -10,8 +10,6 @@ struct isolation {
     const char *library; /* and this for messages */
     const char *name;    /* of the trace; it must outlive the source */
     uint64_t size;
-    int fd; /* if not -1, its position tells where the library was until the notes do; it is closed
-             */
     enum appetite appetite;
     courier_reader *read;
     const void *subject;

@@ -1,8 +1,7 @@
-/* Reads trace-cmd's trace.dat, versions 6 and 7, through libtracecmd. */
+/* Reads trace-cmd's trace.dat, versions 6 and 7. */
 #pragma once
 
 #include "event/source.h"
 
 /* Takes over `fd`, which must be able to seek. `name` must outlive the source. */
-struct source *trace_dat_create(int fd, const char *name, enum appetite appetite,
-                                struct error *error);
+struct source *trace_dat_create(int fd, const char *name, enum appetite appetite);

@@ -1,0 +1,1 @@
+core_sources += files('stream.c', 'stream_merge.c')
