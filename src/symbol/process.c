@@ -37,8 +37,8 @@ static size_t length_if_not_deleted(const char *path)
                                                                            : length;
 }
 
-static struct origin *create_origin(const struct process *process, const struct mapping *mapping,
-                                    struct strpool *strings)
+static struct origin *create_origin(const struct address_space *process,
+                                    const struct mapping *mapping, struct strpool *strings)
 {
     struct origin *origin = NEW(struct origin);
     const char *path = is_anonymous(mapping->path) ? NULL : mapping->path;
@@ -52,20 +52,12 @@ static struct origin *create_origin(const struct process *process, const struct 
     return origin;
 }
 
-size_t process_regions_up_to(const struct process *process, uint64_t address)
+size_t process_regions_up_to(const struct address_space *process, uint64_t address)
 {
-    size_t count = 0;
-    for (size_t end = process->regions.count; count < end;) {
-        size_t middle = count + (end - count) / 2;
-        if (process->regions.items[middle].start <= address)
-            count = middle + 1;
-        else
-            end = middle;
-    }
-    return count;
+    return FIRST_WHERE(i, 0, process->regions.count, process->regions.items[i].start > address);
 }
 
-struct region *process_region(const struct process *process, uint64_t address)
+struct region *process_region(const struct address_space *process, uint64_t address)
 {
     size_t count = process_regions_up_to(process, address);
     struct region *region = count ? &process->regions.items[count - 1] : NULL;
@@ -73,7 +65,7 @@ struct region *process_region(const struct process *process, uint64_t address)
 }
 
 /* Puts `region` in the place of those from `first` up to `end`. */
-static void splice(struct process *process, size_t first, size_t end, struct region region)
+static void splice(struct address_space *process, size_t first, size_t end, struct region region)
 {
     size_t tail = process->regions.count - end;
     region.origin->users++;
@@ -87,7 +79,7 @@ static void splice(struct process *process, size_t first, size_t end, struct reg
 }
 
 /* Makes `address` a boundary. Returns how many regions are below it. */
-static size_t split_at(struct process *process, uint64_t address)
+static size_t split_at(struct address_space *process, uint64_t address)
 {
     size_t count = process_regions_up_to(process, address);
     struct region *lower = process_region(process, address);
@@ -99,7 +91,7 @@ static size_t split_at(struct process *process, uint64_t address)
     return count;
 }
 
-static void forget_originals(struct process *process, uint64_t start, uint64_t end)
+static void forget_originals(struct address_space *process, uint64_t start, uint64_t end)
 {
     size_t kept = 0;
     vec_each (region, &process->originals) {
@@ -111,7 +103,7 @@ static void forget_originals(struct process *process, uint64_t start, uint64_t e
     process->originals.count = kept;
 }
 
-static void keep_original(struct process *process, struct region region)
+static void keep_original(struct address_space *process, struct region region)
 {
     region.origin->users++;
     if (process->originals.count < MOST_ORIGINALS)
@@ -120,7 +112,8 @@ static void keep_original(struct process *process, struct region region)
         release(region.origin);
 }
 
-void process_map(struct process *process, const struct mapping *mapping, struct strpool *strings)
+void process_map(struct address_space *process, const struct mapping *mapping,
+                 struct strpool *strings)
 {
     if (mapping->start >= mapping->end)
         return;
@@ -138,7 +131,7 @@ void process_map(struct process *process, const struct mapping *mapping, struct 
     splice(process, first, end, (struct region){mapping->start, mapping->end, origin});
 }
 
-void process_map_data(struct process *process, const struct mapping *mapping,
+void process_map_data(struct address_space *process, const struct mapping *mapping,
                       struct strpool *strings)
 {
     if (is_anonymous(mapping->path))
@@ -149,7 +142,7 @@ void process_map_data(struct process *process, const struct mapping *mapping,
     keep_original(process, (struct region){mapping->start, mapping->end, origin});
 }
 
-void process_inherit(struct process *child, const struct process *parent)
+void process_inherit(struct address_space *child, const struct address_space *parent)
 {
     memcpy(child->ancestors + 1, parent->ancestors,
            sizeof(child->ancestors) - sizeof(*child->ancestors));
@@ -162,7 +155,7 @@ void process_inherit(struct process *child, const struct process *parent)
         keep_original(child, (struct region){region->start, region->end, region->origin});
 }
 
-void process_unmap_all(struct process *process)
+void process_unmap_all(struct address_space *process)
 {
     vec_each (region, &process->regions)
         release(region->origin);
@@ -179,7 +172,7 @@ static void keep_paths(const struct origin *origin, struct strpool *strings)
         strpool_keep(strings, origin->mapping.path);
 }
 
-void process_keep_names(const struct process *process, struct strpool *strings)
+void process_keep_names(const struct address_space *process, struct strpool *strings)
 {
     vec_each (region, &process->regions)
         keep_paths(region->origin, strings);

@@ -25,7 +25,7 @@ struct region {
     enum flaw flaw; /* of a search for the image that has failed */
 };
 
-struct process {
+struct address_space {
     int32_t pid;
     int32_t ancestors[PROCESS_ANCESTORS]; /* nearest first; 0 where not known */
     int64_t started_ns;                   /* since 1970, at the latest; 0 if not known */
@@ -35,17 +35,18 @@ struct process {
     struct jit_map *jit;                  /* NULL until anonymous code has run */
 };
 
-void process_map(struct process *process, const struct mapping *mapping, struct strpool *strings);
+void process_map(struct address_space *process, const struct mapping *mapping,
+                 struct strpool *strings);
 /* Notes a mapping of a file's data, for a file that has none of its code mapped. */
-void process_map_data(struct process *process, const struct mapping *mapping,
+void process_map_data(struct address_space *process, const struct mapping *mapping,
                       struct strpool *strings);
 /* `child` has no mappings yet. */
-void process_inherit(struct process *child, const struct process *parent);
-void process_unmap_all(struct process *process);
+void process_inherit(struct address_space *child, const struct address_space *parent);
+void process_unmap_all(struct address_space *process);
 /* Spares its paths from the next sweep of the pool. */
-void process_keep_names(const struct process *process, struct strpool *strings);
+void process_keep_names(const struct address_space *process, struct strpool *strings);
 
 /* How many regions start at or below `address`. */
-size_t process_regions_up_to(const struct process *process, uint64_t address);
+size_t process_regions_up_to(const struct address_space *process, uint64_t address);
 /* NULL if no code is mapped there. */
-struct region *process_region(const struct process *process, uint64_t address);
+struct region *process_region(const struct address_space *process, uint64_t address);

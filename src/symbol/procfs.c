@@ -84,7 +84,7 @@ struct file_run {
     bool has_code, has_variables, has_copy;
 };
 
-static void end_run(struct file_run *run, struct process *process, struct strpool *strings)
+static void end_run(struct file_run *run, struct address_space *process, struct strpool *strings)
 {
     run->first.path = run->path;
     if (run->has_copy && run->has_variables && !run->has_code)
@@ -92,7 +92,7 @@ static void end_run(struct file_run *run, struct process *process, struct strpoo
     free(run->path);
 }
 
-void procfs_read_maps(int32_t tid, struct process *process, struct strpool *strings)
+void procfs_read_maps(int32_t tid, struct address_space *process, struct strpool *strings)
 {
     AUTO_FCLOSE FILE *file = open_maps(tid);
     AUTO_FREE char *line = NULL;

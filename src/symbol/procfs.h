@@ -11,6 +11,6 @@ int32_t procfs_status(int32_t tid, const char *key);
 /* "start-end r-xp offset major:minor inode   path". False unless it is executable. */
 bool procfs_parse_mapping(char *line, struct mapping *mapping);
 /* Adds the executable mappings that thread `tid` sees. */
-void procfs_read_maps(int32_t tid, struct process *process, struct strpool *strings);
+void procfs_read_maps(int32_t tid, struct address_space *process, struct strpool *strings);
 /* Whether the file of `data` has that byte mapped at its start, and something else is at `copy`. */
 bool procfs_has_copy(int32_t tid, const struct mapping *data, uint64_t copy);

@@ -9,8 +9,8 @@
 typedef VEC(struct region *) region_list;
 
 /* "libz.so.1" can lead to "libz.so.1.2.13", and "libc.so.6" to "libc-2.31.so". */
-static bool answers_to(struct shelf *shelf, const struct process *process, struct region *region,
-                       const char *needed)
+static bool answers_to(struct shelf *shelf, const struct address_space *process,
+                       struct region *region, const char *needed)
 {
     const char *name = basename(region->origin->mapping.path), *wanted = basename(needed);
     size_t length = strlen(wanted);
@@ -23,7 +23,7 @@ static bool answers_to(struct shelf *shelf, const struct process *process, struc
 }
 
 /* The dynamic linker binds a name to the first library that it has loaded by it. */
-static struct region *find_needed(struct shelf *shelf, const struct process *process,
+static struct region *find_needed(struct shelf *shelf, const struct address_space *process,
                                   const region_list *files, const char *needed)
 {
     struct region *first = NULL;
@@ -34,7 +34,7 @@ static struct region *find_needed(struct shelf *shelf, const struct process *pro
     return first;
 }
 
-static void list_files(const struct process *process, region_list *files)
+static void list_files(const struct address_space *process, region_list *files)
 {
     vec_each (region, &process->regions)
         if (region->origin->mapping.path)
@@ -52,7 +52,7 @@ static void add_once(region_list *list, struct region *region)
 }
 
 /* The program is the first file that an exec maps, and the lowest as a rule. */
-static struct region *find_program(struct shelf *shelf, const struct process *process,
+static struct region *find_program(struct shelf *shelf, const struct address_space *process,
                                    const region_list *files)
 {
     struct region *first = NULL;
@@ -66,7 +66,7 @@ static struct region *find_program(struct shelf *shelf, const struct process *pr
 }
 
 /* The program cannot be unloaded, nor can the libraries that it needs, nor theirs. */
-static bool is_permanent(struct shelf *shelf, const struct process *process,
+static bool is_permanent(struct shelf *shelf, const struct address_space *process,
                          const struct origin *origin)
 {
     bool found = origin_image(origin)->linkage.is_program;
@@ -92,7 +92,7 @@ static bool is_permanent(struct shelf *shelf, const struct process *process,
     return found;
 }
 
-static bool is_loaded_now(const struct shelf *shelf, const struct process *process,
+static bool is_loaded_now(const struct shelf *shelf, const struct address_space *process,
                           const struct origin *origin, uint64_t copy)
 {
     const struct layout *layout = &origin_image(origin)->layout;
@@ -104,7 +104,7 @@ static bool is_loaded_now(const struct shelf *shelf, const struct process *proce
 }
 
 /* Only a list of what is mapped at one moment leaves a gap in an image's code for a copy. */
-static bool is_original(struct shelf *shelf, const struct process *process,
+static bool is_original(struct shelf *shelf, const struct address_space *process,
                         const struct region *copy, struct region *file)
 {
     const struct image *image = file ? shelf_image(shelf, process, file) : NULL;
@@ -116,7 +116,7 @@ static bool is_original(struct shelf *shelf, const struct process *process,
 }
 
 /* The file whose code adjoins the copy, below or above. */
-static struct region *find_neighbour(const struct process *process, struct region *region,
+static struct region *find_neighbour(const struct address_space *process, struct region *region,
                                      bool above)
 {
     for (int i = 0; region && i < MOST_PIECES; i++) {
@@ -128,7 +128,7 @@ static struct region *find_neighbour(const struct process *process, struct regio
     return NULL;
 }
 
-static struct region *find_original(struct shelf *shelf, const struct process *process,
+static struct region *find_original(struct shelf *shelf, const struct address_space *process,
                                     struct region *region)
 {
     const struct image *own = shelf_image(shelf, process, region);
@@ -146,7 +146,7 @@ static struct region *find_original(struct shelf *shelf, const struct process *p
     return NULL;
 }
 
-const struct origin *remapped_original(struct shelf *shelf, const struct process *process,
+const struct origin *remapped_original(struct shelf *shelf, const struct address_space *process,
                                        struct region *region)
 {
     struct origin *origin = region->origin;

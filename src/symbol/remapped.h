@@ -7,13 +7,13 @@
 #include "symbol/elf/shelf.h"
 
 /* The mapping of which `region` holds a copy, or NULL. */
-const struct origin *remapped_original(struct shelf *shelf, const struct process *process,
+const struct origin *remapped_original(struct shelf *shelf, const struct address_space *process,
                                        struct region *region);
 
 /* The mapping whose code is at `address`, in `region`: the one that was copied, or else the
  * region's own. Its image has been looked for. This runs for every frame that is unwound. */
 static inline const struct origin *remapped_origin(struct shelf *shelf,
-                                                   const struct process *process,
+                                                   const struct address_space *process,
                                                    struct region *region, uint64_t address)
 {
     const struct origin *own = region->origin;

@@ -95,18 +95,18 @@ void symbols_set_kernel(struct symbols *symbols, const struct kernel_identity *k
     symbols->identity = *kernel;
 }
 
-static struct process *find_process(const struct symbols *symbols, int32_t pid)
+static struct address_space *find_process(const struct symbols *symbols, int32_t pid)
 {
     return map_get(&symbols->processes, (uint32_t)pid);
 }
 
 /* The process, which is added if it is new, in a new generation. */
-static struct process *change_process(struct symbols *symbols, int32_t pid)
+static struct address_space *change_process(struct symbols *symbols, int32_t pid)
 {
     struct map_entry *entry = map_put(&symbols->processes, (uint32_t)pid);
     if (!entry->pointer)
-        entry->pointer = NEW(struct process);
-    struct process *process = entry->pointer;
+        entry->pointer = NEW(struct address_space);
+    struct address_space *process = entry->pointer;
     process->pid = pid;
     process->generation = ++symbols->generations;
     return process;
@@ -117,7 +117,7 @@ void symbols_adopt(struct symbols *symbols, int32_t pid)
     int32_t tid = procfs_living_thread(pid);
     if (!tid)
         return;
-    struct process *process = change_process(symbols, pid);
+    struct address_space *process = change_process(symbols, pid);
     procfs_read_maps(tid, process, symbols->strings);
     if (process->regions.count)
         process->ancestors[0] = procfs_status(tid, "PPid:");
@@ -133,7 +133,7 @@ void symbols_adopt_if_new(struct symbols *symbols, int32_t pid)
 
 void symbols_map(struct symbols *symbols, int32_t pid, const struct mapping *mapping)
 {
-    struct process *process = change_process(symbols, pid);
+    struct address_space *process = change_process(symbols, pid);
     /* A file gives only a time that the mapping cannot be later than. */
     if (!process->regions.count && symbols->shelf.options.live)
         process->started_ns = mapping->realtime_ns;
@@ -150,8 +150,8 @@ void symbols_fork(struct symbols *symbols, int32_t parent, int32_t child)
     if (parent == child)
         return;
     symbols_exit(symbols, child);
-    const struct process *original = find_process(symbols, parent);
-    struct process *copy = change_process(symbols, child);
+    const struct address_space *original = find_process(symbols, parent);
+    struct address_space *copy = change_process(symbols, child);
     copy->ancestors[0] = parent;
     if (!original)
         return;
@@ -171,7 +171,7 @@ void symbols_exec(struct symbols *symbols, int32_t pid)
 
 void symbols_exit(struct symbols *symbols, int32_t pid)
 {
-    AUTO_FREE struct process *process = find_process(symbols, pid);
+    AUTO_FREE struct address_space *process = find_process(symbols, pid);
     if (process)
         process_unmap_all(process);
     map_remove(&symbols->processes, (uint32_t)pid);
@@ -194,8 +194,8 @@ void symbols_keep_names(struct symbols *symbols)
 void symbols_unwind(struct symbols *symbols, int32_t pid, const struct snapshot *snapshot,
                     struct callchain *chain)
 {
-    static const struct process unknown;
-    const struct process *process = find_process(symbols, pid);
+    static const struct address_space unknown;
+    const struct address_space *process = find_process(symbols, pid);
     unwind(&symbols->shelf, process ? process : &unknown, snapshot, symbols->unwound, chain);
 }
 
@@ -212,8 +212,8 @@ void symbols_start_at(struct callchain *chain, const uint64_t *address, bool in_
     }
 }
 
-static struct frame user_frame(struct symbols *symbols, struct process *process, uint64_t address,
-                               bool with_line)
+static struct frame user_frame(struct symbols *symbols, struct address_space *process,
+                               uint64_t address, bool with_line)
 {
     struct frame frame = {.address = address};
     struct region *region = process ? process_region(process, address) : NULL;
@@ -254,7 +254,7 @@ static void put_kernel_frames(struct symbols *symbols, const struct callchain *c
 }
 
 /* False if a return address is not in code: a walk by frame pointers has gone astray there. */
-static bool put_user_frames(struct symbols *symbols, struct process *process,
+static bool put_user_frames(struct symbols *symbols, struct address_space *process,
                             const struct callchain *chain)
 {
     for (size_t i = 0; i < chain->user_count; i++) {
@@ -275,7 +275,7 @@ const struct stack *symbols_stack(struct symbols *symbols, int32_t pid,
 {
     if (!chain->kernel_count && !chain->user_count)
         return NULL;
-    struct process *process = chain->user_count ? find_process(symbols, pid) : NULL;
+    struct address_space *process = chain->user_count ? find_process(symbols, pid) : NULL;
     if (process && process->jit && symbols->shelf.options.live && jit_map_refresh(process->jit))
         change_process(symbols, pid);
     struct cached_chain *cached = chain_cache_claim(
@@ -294,7 +294,7 @@ const struct stack *symbols_stack(struct symbols *symbols, int32_t pid,
 const char *symbols_variable(struct symbols *symbols, int32_t pid, uint64_t address)
 {
     /* An image's data follows its code. */
-    const struct process *process = find_process(symbols, pid);
+    const struct address_space *process = find_process(symbols, pid);
     const struct origin *origin = NULL;
     for (size_t below = process ? process_regions_up_to(process, address) : 0; below && !origin;) {
         struct region *region = &process->regions.items[--below];

@@ -140,7 +140,7 @@ static struct shelved *find_vdso(struct shelf *shelf, struct search *search)
 }
 
 /* A thread of the process, or else of its nearest living ancestor, which likely has its root. */
-static int32_t find_witness(const struct process *process, int32_t tid)
+static int32_t find_witness(const struct address_space *process, int32_t tid)
 {
     for (size_t i = 0; !tid && i < PROCESS_ANCESTORS && process->ancestors[i]; i++)
         tid = procfs_living_thread(process->ancestors[i]);
@@ -148,7 +148,7 @@ static int32_t find_witness(const struct process *process, int32_t tid)
 }
 
 static struct shelved *find(struct shelf *shelf, struct search *search,
-                            const struct process *process, const struct region *region)
+                            const struct address_space *process, const struct region *region)
 {
     const struct symbol_options *options = &shelf->options;
     const char *path = search->mapping->path;
@@ -176,7 +176,8 @@ static struct shelved *find(struct shelf *shelf, struct search *search,
     return found;
 }
 
-struct image *shelf_image(struct shelf *shelf, const struct process *process, struct region *region)
+struct image *shelf_image(struct shelf *shelf, const struct address_space *process,
+                          struct region *region)
 {
     struct origin *origin = region->origin;
     const struct mapping *mapping = &origin->mapping;
@@ -201,7 +202,7 @@ struct image *shelf_image(struct shelf *shelf, const struct process *process, st
     return found->image;
 }
 
-char *shelf_jit_path(const struct shelf *shelf, const struct process *process)
+char *shelf_jit_path(const struct shelf *shelf, const struct address_space *process)
 {
     const struct symbol_options *options = &shelf->options;
     int32_t tid = options->live ? procfs_living_thread(process->pid) : 0;

@@ -41,7 +41,7 @@ static inline struct image *origin_image(const struct origin *origin)
 }
 
 /* The image that `region` maps. If it is NULL, the region's flaw says why, or it is anonymous. */
-struct image *shelf_image(struct shelf *shelf, const struct process *process,
+struct image *shelf_image(struct shelf *shelf, const struct address_space *process,
                           struct region *region);
 /* Where the process's JIT map would be. The caller frees it. */
-char *shelf_jit_path(const struct shelf *shelf, const struct process *process);
+char *shelf_jit_path(const struct shelf *shelf, const struct address_space *process);

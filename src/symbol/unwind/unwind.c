@@ -27,7 +27,7 @@ enum step { STEP_TAKEN, STEP_OUTERMOST, STEP_LOST };
 
 struct walk {
     const struct abi *abi;
-    const struct process *process;
+    const struct address_space *process;
     const struct snapshot *snapshot;
     uint64_t pc, registers[CFI_REGISTERS];
     bool interrupted; /* `pc` is where the frame stopped, and not a return address */
@@ -117,8 +117,8 @@ static enum step step(struct walk *walk, struct shelf *shelf, struct region *reg
     return result;
 }
 
-void unwind(struct shelf *shelf, const struct process *process, const struct snapshot *snapshot,
-            uint64_t *addresses, struct callchain *chain)
+void unwind(struct shelf *shelf, const struct address_space *process,
+            const struct snapshot *snapshot, uint64_t *addresses, struct callchain *chain)
 {
     unsigned machine = snapshot->machine ? snapshot->machine : OWN_MACHINE;
     struct walk walk = {machine == EM_AARCH64 ? &arm64 : &x86_64, process, snapshot, snapshot->pc,

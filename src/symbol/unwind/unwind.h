@@ -4,5 +4,5 @@
 #include "symbol/elf/shelf.h"
 
 /* Sets the user part of `chain` to `addresses`, which has room for SYMBOLS_MOST_FRAMES. */
-void unwind(struct shelf *shelf, const struct process *process, const struct snapshot *snapshot,
-            uint64_t *addresses, struct callchain *chain);
+void unwind(struct shelf *shelf, const struct address_space *process,
+            const struct snapshot *snapshot, uint64_t *addresses, struct callchain *chain);
