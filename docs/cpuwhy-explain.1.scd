@@ -2,7 +2,7 @@ cpuwhy-explain(1)
 
 # NAME
 
-cpuwhy-explain - what stands out, in plain sentences, then the ledger in brief
+cpuwhy-explain - what holds programs back, in plain sentences, then the ledger in brief
 
 # SYNOPSIS
 
@@ -11,8 +11,8 @@ cpuwhy-explain - what stands out, in plain sentences, then the ledger in brief
 # DESCRIPTION
 
 This is the default command. It prints ranked findings, each with its evidence, advice
-and a command that shows more, or else "Nothing stands out". _docs/findings.md_ lists
-the findings and their thresholds. One about a spike that keeps coming needs a trace of
+and a command that shows more. Then it says what limits each program, whether or not
+that is a fault. _docs/findings.md_ has the findings, the limits and how they are found. One about a spike that keeps coming needs a trace of
 five or six periods.
 
 The busiest CPUs and threads follow, as in *cpuwhy-cpus*(1) and *cpuwhy-threads*(1), and
@@ -37,14 +37,14 @@ The shared options are in *cpuwhy*(1).
 
 # FIELDS
 
-The JSON has _findings_, _cpus_, the eight busiest _threads_ and the first three _sites_
+The JSON has _findings_, _limits_, _cpus_, the eight busiest _threads_ and the first three _sites_
 of *cpuwhy-waits*(1). CSV has the findings.
 
 _id_, _severity_
-	The rule, and _info_, _warning_ or _critical_. Text has them at the right.
+	The kind of finding, and _info_, _warning_ or _critical_. Text has them at the right.
 
 _title_, _summary_, _advice_
-	The claim, its evidence in words, and what to do.
+	The claim, its evidence in words, and what to do; null if nothing follows from the cause.
 
 _subject_
 	Any of _cpu_, _tid_, _pid_, _comm_ and _cgroup_.
@@ -53,10 +53,26 @@ _impact_ns_
 	The time that threads lost, or that was misreported.
 
 _evidence_
-	The numbers behind the summary. Its keys depend on the rule.
+	The numbers behind the summary. Its keys depend on the id.
 
 _command_
 	"See it" in text; null if no file has the trace.
+
+_participants_
+	The ten worst victims, the culprits and the CPUs. Each has its _part_, which is _victim_,
+	_culprit_ or _cpu_; a _tid_, _pid_ and _comm_, or a _cpu_; and for a victim _lost_ns_, its part
+	of the impact.
+
+There is a limit for each program in the scope that does work, up to eight, or for the three
+most active on the machine. Each has these.
+
+_subject_, _kind_
+	The program's _pid_ and _comm_, and what bounds it: _demand_ (nothing: it waits for work),
+	_cpu_, _serial_, _lock_, _io_, _memory_, _quota_, _interrupts_, _peer_, _timer_, _pause_,
+	_stuck_ or _unknown_.
+
+_share_, _summary_, _stack_
+	The part of the time that it takes, the same in words, and where in the program that is.
 
 # OVERHEAD
 

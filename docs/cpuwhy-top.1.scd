@@ -50,7 +50,7 @@ text as with *-b*, and the last page says how the program ended. A build without
 	Show only the first _n_ rows. The averages above them still count all.
 
 *--json*, *--csv*
-	An object for each interval, with _threads_, _cpus_ and _findings_ as those commands
+	An object for each interval, with _threads_, _cpus_ and _findings_ and _limits_ as those commands
 	have them. CSV has the first.
 
 *-p*, *-i*, *-o* and the other options are as in *cpuwhy*(1). So *-i* names a file and *-o* the
@@ -194,6 +194,8 @@ cpuwhy top - +3.000 to +4.000 s, 500 switches, in orders.trace
    0   8.8      8.0   8.4   0.1   0.3  91.2   0.0   0.0
    1 100.0    100.0 100.0   0.0   0.0   0.0   0.0   0.0
 Findings (2): orders[4410] waits for flushes of journal (io-wait, warning); gzip[5200] fills CPU 1 (single-cpu-saturated, warning)
+Limit: gzip[5200] is limited by one thread: ...
+Limit: orders[4410] is limited by I/O, for which it waits 34% of the time, in flush_journal < commit.
 4 threads by %CPU; on average 1.09 threads on a CPU, 0.25 queued
      TID     PID  %CPU TOP-SAYS   RUN   IRQ QUEUE THROT BLOCK  UNKN SLICES PREEMPT MIGR COMMAND         CGROUP
     5200    5200  88.8     89.0  88.8   0.0  11.2   0.0   0.0   0.0    150     150    0 gzip            backup.service

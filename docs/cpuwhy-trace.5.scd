@@ -113,6 +113,9 @@ optional.
 	1 if the source calls the roll, delivers every wake-up, and sends a _running_
 	event before any interrupt that it sees land on an unexpected task.
 
+*is_guest*
+	1 if the machine is virtual.
+
 *per_task*
 	1 if the source sees only some threads, as the _user_ back end does. While none
 	of them is on a CPU, that CPU's time is unknown, not idle.

@@ -122,32 +122,18 @@ foreach name : commands
 endforeach
 lists.set('EACH_COMMAND(X)', 'X(' + ') X('.join(commands) + ')')
 
-# diagnosis/PATH.c. A rule comes after those whose findings it may fold into its own, or be a symptom of.
-rules = [
-  'detectors/tick_aliasing',
-  'causes/interrupt_theft',
-  'causes/oversubscribed',
-  'causes/preempted',
-  'causes/switch_storm',
-  'causes/cgroup_throttled',
-  'causes/realtime_throttled',
-  'causes/io_wait',
-  'causes/lock_contention',
-  'causes/idle_while_queued',
-  'causes/uneven_threads',
-  'causes/single_cpu_saturated',
-  'detectors/steal',
-  'detectors/periodic_spike',
-  'detectors/events_lost',
-  'causes/event_loop_blocked',
-  'detectors/sampling',
+# diagnosis/detectors/NAME.c
+detectors = [
+  'tick_aliasing',
+  'steal',
+  'periodic_spike',
+  'events_lost',
+  'sampling',
 ]
-rule_names = []
-foreach path : rules
-  core_sources += files('diagnosis/@0@.c'.format(path))
-  rule_names += path.split('/')[-1]
+foreach name : detectors
+  core_sources += files('diagnosis/detectors/@0@.c'.format(name))
 endforeach
-lists.set('EACH_RULE(X)', 'X(' + ') X('.join(rule_names) + ')')
+lists.set('EACH_DETECTOR(X)', 'X(' + ') X('.join(detectors) + ')')
 
 # formats/format_NAME.c, in the order in which they are tried.
 formats = [

@@ -17,7 +17,11 @@ from support import BUILD, MS, ROOT
 LISTS = {
     "formats": (r"src/formats/format_(\w+)\.c", "EACH_FORMAT", "src/formats/open.c"),
     "commands": (r"src/cli/cmd_(\w+)\.c", "EACH_COMMAND", "src/cli/command.c"),
-    "rules": (r"src/diagnosis/detectors/(\w+)\.c", "EACH_RULE", "src/diagnosis/rules.c"),
+    "detectors": (
+        r"src/diagnosis/detectors/(\w+)\.c",
+        "EACH_DETECTOR",
+        "src/diagnosis/diagnosis.c",
+    ),
 }
 SWITCHLOG = "switchlog\n1000000 0 0 R 11\n4000000 0 11 R 12\n5000000 0 12 S 0\n9000000 0 0 R 11\n"
 
@@ -70,7 +74,7 @@ def run(objects):
 
 
 def test_the_examples_compile_and_are_listed(objects):
-    names = "format_switchlog", "command_hogs", "softirq_flood_rule"
+    names = "format_switchlog", "command_hogs", "softirq_flood_detector"
     for name, example, walker in zip(names, objects[::2], objects[1::2]):
         symbols = [subprocess.check_output(["nm", path], text=True) for path in (example, walker)]
         assert re.search(rf" [DR] {name}$", symbols[0], re.MULTILINE)

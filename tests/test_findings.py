@@ -115,31 +115,31 @@ def cheap_storm(text, ms, count, *irq):
     return text
 
 
-@pytest.mark.parametrize("per_ms, kind", [(25, "hard"), (24, "hard"), (25, "soft")])
-def test_a_storm_of_cheap_hardirqs_is_theft_by_its_rate(save, per_ms, kind):
-    def storm(text, ms):
-        if kind == "soft":
-            cheap_storm(text.irq(ms, ms + 0.0001, 0), ms, per_ms, "soft", 3)
-        else:
-            cheap_storm(text, ms, per_ms)
-
-    found = findings(save(two_busy_cpus(storm)))
-    if (per_ms, kind) != (25, "hard"):
-        assert found == []
-        return
-    (finding,) = found
-    assert (finding["id"], finding["impact_ns"]) == ("interrupt-theft", 5 * MS)
-    assert finding["title"].endswith("is interrupted 25,000 times a second")
+def storm(per_ms, cost_ms=0.0002, **info):
+    scene = Scene({A: "victim", B: "other"}, cpus=2).start(0, A).start(0, B, cpu=1)
+    scene.trace.info.update(info)
+    for turn in range(200 * per_ms):
+        scene.add(turn / per_ms, rec.IRQ_ENTRY, value=24, name="eth0")
+        scene.add(turn / per_ms + cost_ms, rec.IRQ_EXIT)
+    return scene.end(200)
 
 
-def test_a_storm_need_not_be_the_largest_interrupt_but_must_last(save):
+def test_the_cost_of_entering_interrupts_is_estimated_beside_their_handlers(save):
+    (finding,) = findings(save(storm(110, is_guest=1)))
+    evidence = finding["evidence"]
+    assert (finding["id"], finding["impact_ns"]) == ("interrupt-theft", 4400 * US)
+    assert (evidence["share"], evidence["estimated_share"]) == (0.022, 0.572)
+    assert finding["title"] == f"Interrupts take about 57% of victim[{A}]'s time"
+    assert ids(save(storm(10, is_guest=1))) == ids(save(storm(110))) == []
+
+
+@pytest.mark.parametrize("kind, expected", [("hard", ["interrupt-theft"]), ("soft", [])])
+def test_only_a_hardirq_costs_its_entry(save, kind, expected):
     def handlers(text, ms):
-        cheap_storm(text, ms, 30).irq(ms + 0.01, ms + 0.06, 0, "soft", 3)
+        irq = ("soft", 3) if kind == "soft" else ()
+        cheap_storm(text.irq(ms, ms + 0.0001, 0), ms, 110, *irq)
 
-    trace = save(two_busy_cpus(handlers))
-    (finding,) = findings(trace)
-    assert (finding["evidence"]["irq"], finding["evidence"]["per_second"]) == ("eth0", 30000)
-    assert ids(trace, "--time", "+0.1,+0.15") == []
+    assert ids(save(two_busy_cpus(handlers))) == expected
 
 
 @pytest.mark.parametrize("cpu, tid", [(0, A), (1, B)])
@@ -148,7 +148,7 @@ def test_the_victim_that_lost_most_is_named(save, cpu, tid):
         text.irq(ms, ms + 0.05, 1 - cpu).irq(ms + 0.1, ms + 0.6, cpu)
 
     (finding,) = findings(save(two_busy_cpus(handlers)))
-    assert (finding["subject"]["tid"], finding["severity"]) == (tid, "critical")
+    assert (finding["subject"]["tid"], finding["severity"]) == (tid, "warning")
     assert (finding["evidence"]["victims"], finding["impact_ns"]) == (2, 550 * MS)
 
 
@@ -231,7 +231,6 @@ def test_events_lost(save):
 def test_a_few_silently_missed_switches_merit_no_warning(save):
     text = Text().switch(0, 0, 0, "R", A).switch(10, 0, B, "S", 0).mark(1000)
     assert ids(save(text)) == []
-    assert "Nothing stands out." in run("-i", save(text)).stdout
 
 
 def test_check_sets_the_exit_status(save):
@@ -266,7 +265,7 @@ def test_a_crowd_of_brief_threads(save):
 
 def test_a_long_queue_of_short_waits_is_oversubscription(save):
     (finding,) = findings(save(round_robin(8, 0.05, turns=6000)))
-    assert (finding["id"], finding["severity"]) == ("oversubscribed", "warning")
+    assert (finding["id"], finding["severity"]) == ("oversubscribed", "critical")
     assert finding["evidence"]["runnable_threads"] == pytest.approx(8, rel=0.01)
 
 

@@ -304,8 +304,8 @@ def test_256_cpus_fit_a_small_screen(save, terminal):
     text = terminal.start("-H", "-i", save(crowd(256, 300)))
     assert re.search(r"^ 192-255  ▂{16} ▂{7}▃{9} ▃{16} ▃{16}$", text, re.MULTILINE)
     assert list(cpu_lines(text)) == ["all", "200", "253", "254", "255"]
-    assert names(text) == [f"job{n}" for n in range(255, 246, -1)]
-    assert chosen(terminal.press("NPage", "Down", until="job238")) == "345"
+    assert names(text) == [f"job{n}" for n in range(255, 247, -1)]
+    assert chosen(terminal.press("NPage", "Down", until="job240")) == "346"
     assert chosen(terminal.press("End", until="job299")) == "399"
     terminal.press("1", until="236 more lines")
     assert cpu_lines(terminal.press("End", until="^ 236 +23"))["255"]["BUSY"] == "25.5"

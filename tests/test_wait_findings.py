@@ -38,7 +38,7 @@ def test_a_mutex_that_is_never_got_matters_only_in_a_scope(save):
 def test_a_lock_whose_holder_waits_for_the_disk_is_one_io_finding(save):
     (finding,) = findings(save(sleeping_holder(10, held="io")))
     assert (finding["id"], finding["evidence"]["file"]) == ("io-wait", "/data/log")
-    assert finding["impact_ns"] == pytest.approx((980 + 975) * MS, abs=10)
+    assert finding["impact_ns"] == 2 * 980 * MS
 
 
 def writer(io_ms, work_ms, pause_ms):
@@ -71,7 +71,7 @@ def test_affinity_is_the_cause_of_crowding_beside_an_idle_cpu(save):
     (finding,) = findings(save(spinners(4, "0")))
     assert (finding["id"], finding["severity"]) == ("idle-while-queued", "critical")
     assert (finding["evidence"]["affinity"], finding["subject"]["cpu"]) == ("0", 1)
-    assert "Affinity forbade the move 100%" in finding["summary"]
+    assert "Affinity forbade the move; spinner[20] may use only CPU 0" in finding["summary"]
     assert finding["impact_ns"] == 1200 * MS
 
 
@@ -108,9 +108,7 @@ def test_bursts_of_helpers_rank_after_their_own_full_thread(save):
     [
         pytest.param({"pids": {A: A}}, "warning", id="another process is full"),
         pytest.param({"pids": {21: 21, 22: 21}}, "warning", id="another process waits too"),
-        pytest.param({"full": 3}, "warning", id="no warning names the full threads"),
         pytest.param({"count": 8}, "critical", id="more than one waits on average"),
-        pytest.param({"count": 3, "period": 17, "spare": 2}, "warning", id="seldom idle"),
     ],
 )
 def test_other_crowds_beside_a_full_thread_keep_their_severity(save, difference, severity):
@@ -239,7 +237,8 @@ def test_one_mutex_at_several_sites_is_one_lock(save):
     (finding,) = findings(waiter_at_three_sites([0x1000] * 3))
     assert (finding["id"], finding["impact_ns"]) == ("lock-contention", 810 * MS)
     assert "0.9 of 1 thread waits for it, at 3 places in the code" in finding["summary"]
-    assert ids(waiter_at_three_sites([0x1000, 0x1004, 0x1008])) == []
+    apart = findings(waiter_at_three_sites([0x1000, 0x1004, 0x1008]))
+    assert [(f["id"], f["impact_ns"]) for f in apart] == [("lock-contention", 270 * MS)] * 3
 
 
 def slow_holder(queues):
@@ -329,7 +328,7 @@ def test_an_interpreters_lock_is_known_by_its_function_and_names_its_holder(save
         700 * MS,
         A,
     )
-    assert lock["summary"].endswith("Where: PyEval_RestoreThread < run")
+    assert lock["summary"].endswith("Where: run")
     assert ids(save(behind_a_computing_thread("await_job"))) == [full["id"]]
 
 

@@ -33,17 +33,19 @@ function textFor(store, index) {
 
 /** @param {Trace} trace */
 function verdictFor(trace) {
-  if (!trace.cpus.length) return 'This file has no scheduler events, only samples.';
-  if (trace.description.is_clear) return 'Nothing stands out.';
-  return trace.sees('idle') ? 'Nothing stands out, but too much of this time is unknown to be sure.'
-    : 'Nothing stands out, but this trace cannot see why threads sleep.';
+  const { explain: { limits }, is_clear } = trace.description;
+  const doubt = !trace.findings.length && !is_clear && trace.sees('idle')
+    ? ['Too much of this time is unknown to be sure that there is no fault.'] : [];
+  const lines = trace.cpus.length ? [...limits.map(({ summary }) => summary), ...doubt]
+    : trace.findings.length ? [] : ['This file has no scheduler events, only samples.'];
+  return lines.map((line) => element('p.verdict', line));
 }
 
 /** @param {Store} store */
 export function attachFindings(store) {
   const { findings } = store.trace;
   if (!findings.length) {
-    fill(byId('findings'), element('p.verdict', verdictFor(store.trace)));
+    fill(byId('findings'), element('article', ...verdictFor(store.trace)));
     return;
   }
   store.watch(['finding'], () => {
@@ -51,7 +53,8 @@ export function attachFindings(store) {
     const scrolled = byId('findings').querySelector('.list');
     const top = scrolled ? scrolled.scrollTop : 0;
     const list = element('div.list', ...findings.map((each, at) => itemFor(store, each, at)));
-    fill(byId('findings'), list, index in findings && textFor(store, index));
+    fill(byId('findings'), list, index in findings ? textFor(store, index)
+      : element('article', ...verdictFor(store.trace)));
     list.scrollTop = top;
   });
 }

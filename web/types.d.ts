@@ -41,6 +41,7 @@ interface Description {
   threads: (Who & {in_scope: number, intervals: number, readings: Reading[]})[];
   states: State[]; sites: Site[]; stacks: Stack[];
   explain: {
+    limits: { kind: string; summary: string }[];
     source: Record<'path' | 'backend' | 'hostname' | 'kernel', string | null> & {unseen: string[]};
     program?: {command: string};
     findings: Finding[];

@@ -1,13 +1,14 @@
 core_sources += files(
-  'activity.c',
   'analysis.c',
   'cgroup_name.c',
   'identity.c',
+  'known_functions.c',
   'rivals.c',
   'roles.c',
   'scope.c',
   'stack_sum.c',
 )
+subdir('graph')
 subdir('idle')
 subdir('periodic')
 subdir('profile')

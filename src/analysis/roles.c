@@ -1,6 +1,6 @@
 #include "analysis/roles.h"
 
-#include "analysis/activity.h"
+#include "analysis/graph/activity.h"
 #include "analysis/stack_sum.h"
 #include "analysis/waits/place.h"
 #include "analysis/waits/signs.h"
@@ -249,9 +249,12 @@ void roles_limit_to(struct analysis *analysis, const struct analysis *activity)
     ((struct roles *)analysis)->activity = activity;
 }
 
-struct role roles_of(const struct analysis *analysis, uint64_t serial)
+struct thread_role roles_of(const struct analysis *analysis, uint64_t serial)
 {
     const struct roles *roles = (const struct roles *)analysis;
-    size_t leader = roles->members.items[map_find(&roles->numbers, serial)->number].leader;
-    return (struct role){leader, roles->members.items[leader].name};
+    const struct map_entry *entry = map_find(&roles->numbers, serial);
+    if (!entry)
+        return (struct thread_role){SIZE_MAX};
+    size_t leader = roles->members.items[entry->number].leader;
+    return (struct thread_role){leader, roles->members.items[leader].name};
 }

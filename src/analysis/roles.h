@@ -5,7 +5,7 @@
 
 #include "analysis/analysis.h"
 
-struct role {
+struct thread_role {
     size_t id;
     const char *name; /* the innermost function that all its stacks share, or the threads' name */
 };
@@ -14,8 +14,8 @@ struct analysis *roles_create(const struct analysis_context *context);
 /* Leaves out the threads that an activity report, which must be the older, has no room for. */
 void roles_limit_to(struct analysis *analysis, const struct analysis *activity);
 
-/* Once it is finished, for a thread in the scope that was not left out. */
-struct role roles_of(const struct analysis *analysis, uint64_t serial);
+/* Once it is finished. A thread that is outside the scope, or was left out, has no name. */
+struct thread_role roles_of(const struct analysis *analysis, uint64_t serial);
 
 /* The length of a thread's name without the number at its end. */
 size_t roles_stem_length(const char *name);

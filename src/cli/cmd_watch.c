@@ -6,7 +6,7 @@
 #include "base/units.h"
 #include "cli/command.h"
 #include "cli/watch_explain.h"
-#include "diagnosis/rules.h"
+#include "diagnosis/diagnosis.h"
 #include "run/destination.h"
 #include "run/watch.h"
 #include "watch/incident.h"
@@ -105,7 +105,7 @@ static bool choose(struct options *options, struct watch_options *watch, struct 
     if (flags->run_limit_ns && !flags->run)
         return error_usage(error, "--run-timeout is for the program of --run; add that");
     if (!destination_check("-", options->session.input, REPLACE_ALL_BUT_TRACES, error) ||
-        !triggers_parse(&watch->triggers, flags->when, rules_kinds(), error) ||
+        !triggers_parse(&watch->triggers, flags->when, diagnosis_kinds(), error) ||
         !parse_time("--after", flags->after, &watch->after_ns, error) ||
         !parse_time("--cooldown", flags->cooldown, &watch->cooldown_ns, error) ||
         !parse_size("--disk", flags->disk, &watch->saver.budget_bytes, error))

@@ -1,34 +1,61 @@
 #include "diagnosis/diagnosis.h"
 
 #include "analysis/periodic/load_history.h"
-#include "analysis/profile/hotspots.h"
 #include "analysis/roles.h"
-#include "diagnosis/rules.h"
+#include "diagnosis/causes/causes.h"
+#include "diagnosis/detectors/detector.h"
+#include "diagnosis/policy.h"
+#include "diagnosis/wording/wording.h"
 #include "report/threads.h"
+#include "report/waits.h"
 
 #define BRIEF_THREADS 8
 #define BRIEF_SITES 3
+/* More findings with one cause would bury those with another. */
+#define MOST_OF_A_CAUSE 8
 
-#define MOST_SITES 256
-
-enum { ACTIVITY, ROLES, HOT, HISTORY, ANALYSES };
+enum { ACTIVITY, ROLES, HISTORY, ANALYSES };
 enum { MACHINE, CPUS, THREADS, WAITS, IDLE, AUDIT, PARTS };
 
-#define ROW struct finding
+#define LIST_DETECTOR(name) &name##_detector,
 
+static const struct detector *const detectors[] = {EACH_DETECTOR(LIST_DETECTOR)};
+
+#define ROW struct participant
+static const struct column participant_columns[] = {
+    COLUMN(part, NULL, COLUMN_TEXT, "victim, culprit or cpu"),
+    COLUMN(tid, NULL, COLUMN_NUMBER, "the thread"),
+    COLUMN(pid, NULL, COLUMN_NUMBER, "its process"),
+    COLUMN(comm, NULL, COLUMN_TEXT, "its name"),
+    COLUMN(cpu, NULL, COLUMN_NUMBER, "or the CPU"),
+    COLUMN(lost_ns, NULL, COLUMN_MS, "a victim's part of the impact"),
+    {0},
+};
+#undef ROW
+
+#define ROW struct finding
 const struct column diagnosis_columns[] = {
-    COLUMN(id, NULL, COLUMN_TEXT, "the rule"),
-    {.key = "severity",
-     .type = COLUMN_TEXT,
-     .offset = offsetof(ROW, severity_name),
-     .help = "info, warning or critical"},
+    COLUMN(id, NULL, COLUMN_TEXT, "the kind of finding"),
+    TEXT_AT("severity", severity_name, "info, warning or critical"),
     COLUMN(subject, NULL, COLUMN_FACTS, "any of cpu, tid, pid, comm and cgroup"),
     COLUMN(impact_ns, NULL, COLUMN_MS, "the time that threads lost, or that was misreported"),
     COLUMN(title, NULL, COLUMN_TEXT, "the claim"),
     COLUMN(summary, NULL, COLUMN_TEXT, "the evidence in words"),
-    COLUMN(evidence, NULL, COLUMN_FACTS, "and in numbers; the keys depend on the rule"),
-    COLUMN(advice, NULL, COLUMN_TEXT, "what to do"),
+    COLUMN(evidence, NULL, COLUMN_FACTS, "and in numbers; the keys depend on the id"),
+    COLUMN(advice, NULL, COLUMN_TEXT, "what to do; null if nothing follows"),
     COLUMN(command, NULL, COLUMN_TEXT, "a command that shows the evidence; null if no file has it"),
+    NESTED(participants, participant_columns, "the ten worst victims, the culprits and the CPUs"),
+    {0},
+};
+#undef ROW
+
+#define ROW struct limit_row
+static const struct column limit_columns[] = {
+    COLUMN(subject, NULL, COLUMN_FACTS, "the program's pid and comm"),
+    COLUMN(kind, NULL, COLUMN_TEXT, "what bounds it"),
+    COLUMN(share, NULL, COLUMN_REAL, "of the time"),
+    COLUMN(summary, NULL, COLUMN_TEXT, "in words"),
+    STACK_COLUMNS("where it spends that time"),
     {0},
 };
 
@@ -38,27 +65,66 @@ struct diagnosis {
     struct story *story;
     struct analysis *analyses[ANALYSES];
     struct report *parts[PARTS];
+    struct stack_reader reader; /* its pool keeps the results' texts too */
     finding_list findings;
+    VEC(struct limit_row) limits;
     enum verdict verdict;
 };
 
 static int compare_findings(const void *left, const void *right)
 {
-    const struct finding *a = left;
-    const struct finding *b = right;
-    if (a->severity != b->severity)
-        return compare64(b->severity, a->severity);
-    if (a->symptom != b->symptom)
-        return compare64(a->symptom, b->symptom);
-    return a->impact_ns != b->impact_ns ? compare64(b->impact_ns, a->impact_ns)
-                                        : compare64((int64_t)a->order, (int64_t)b->order);
+    const struct finding *a = left, *b = right;
+    int order = compare64(b->severity, a->severity);
+    order = order ? order : compare64(a->ranks_last, b->ranks_last);
+    order = order ? order : compare64(b->impact_ns + b->hidden_ns, a->impact_ns + a->hidden_ns);
+    return order ? order : compare64((int64_t)a->order, (int64_t)b->order);
 }
 
-static enum verdict judge(const struct survey *survey, const finding_list *findings)
+static int compare_groups(const void *left, const void *right)
 {
-    enum verdict verdict = 2 * survey->machine->unknown_ns >= survey->machine->wall_ns
-                               ? VERDICT_UNDETERMINED
-                               : VERDICT_CLEAR;
+    const struct loss_group *a = left, *b = right;
+    int order = compare64(b->severity, a->severity);
+    order = order ? order : compare64(b->ns + b->hidden_ns, a->ns + a->hidden_ns);
+    order = order ? order : compare64(a->root.cause, b->root.cause);
+    return order ? order : compare64((int64_t)a->root.thread->serial, (int64_t)b->root.thread->serial);
+}
+
+static void add_limit(struct diagnosis *diagnosis, const struct diagnosis_input *input, const struct limit *limit)
+{
+    const struct thread_activity *first = limit->program->first;
+    const struct stack *stack = NULL;
+    struct limit_row row = {.kind = wording_bound(limit->bound), .share = limit->share};
+    row.summary = phrase_keep(input, wording_limit(input, limit, &stack));
+    row.view = stack_read(&diagnosis->reader, stack);
+    facts_number(&row.subject, "pid", first->who.pid);
+    facts_text(&row.subject, "comm", first->process_name);
+    vec_push(&diagnosis->limits, row);
+}
+
+static void tell_losses(struct diagnosis *diagnosis, const struct diagnosis_input *input)
+{
+    struct losses losses = {input};
+    struct causes causes = {input, &losses};
+    limit_list limits = {0};
+    int told[LOSS_CAUSES] = {0};
+    causes_book(&causes);
+    vec_each (group, &losses.groups)
+        policy_judge(input, group);
+    vec_sort(&losses.groups, compare_groups);
+    vec_each (group, &losses.groups)
+        if (group->severity != SEVERITY_NONE && told[group->root.cause]++ < MOST_OF_A_CAUSE)
+            wording_add_finding(&diagnosis->findings, input, group);
+    limits_find(&losses, &limits);
+    vec_each (limit, &limits)
+        add_limit(diagnosis, input, limit);
+    vec_free(&limits);
+    causes_free(&causes);
+    losses_free(&losses);
+}
+
+static enum verdict judge(const struct diagnosis_input *input, const finding_list *findings)
+{
+    enum verdict verdict = 2 * input->machine->unknown_ns >= input->machine->wall_ns ? VERDICT_UNDETERMINED : VERDICT_CLEAR;
     vec_each (finding, findings) {
         if (finding->severity == SEVERITY_INFO)
             continue;
@@ -79,38 +145,40 @@ static void finish(struct report *report, const struct period *period)
     for (size_t i = 0; i < PARTS; i++)
         parts[i]->finish(parts[i], period);
 
+    struct graph graph;
+    graph_build(&graph, activity_of(analyses[ACTIVITY]), analyses[ROLES], waits_chains(parts[WAITS]), period->end_ns - period->start_ns);
     const struct table *machine = &parts[MACHINE]->tables[0];
-    struct survey survey = {
+    struct diagnosis_input input = {
         .context = &report->context,
         .period = period,
-        .wall_ns = period->end_ns - period->start_ns,
-        .activity = activity_of(analyses[ACTIVITY]),
+        .wall_ns = graph.wall_ns,
+        .graph = &graph,
+        .activity = graph.activity,
         .cpus = machine->rows,
         .cpu_count = machine->count,
         .machine = machine->total,
-        .sites = parts[WAITS]->tables[WAITS_SITES].rows,
-        .site_count = parts[WAITS]->tables[WAITS_SITES].count,
+        .waits = parts[WAITS],
         .idle = parts[IDLE],
-        .roles = analyses[ROLES],
-        .hotspots = analyses[HOT],
         .audit = audit_of(parts[AUDIT]),
         .history = load_history_of(analyses[HISTORY]),
+        .strings = &diagnosis->reader.strings,
     };
-    vec_each (thread, &survey.activity->threads) {
-        survey.scoped_on_cpu_ns += thread->in_scope ? thread->on_cpu_ns : 0;
-        survey.scoped_starved_ns += thread->in_scope ? activity_starved_ns(thread) : 0;
-    }
-    rules_apply(&survey, &diagnosis->findings);
-    vec_each (finding, &diagnosis->findings)
-        finding_name_hotspots(finding, &survey);
+    if (input.cpu_count)
+        tell_losses(diagnosis, &input);
+    for (size_t i = 0; i < COUNT_OF(detectors); i++)
+        if (input.cpu_count || detectors[i]->reads_profile)
+            detectors[i]->apply(&input, &diagnosis->findings);
     vec_sort(&diagnosis->findings, compare_findings);
-    diagnosis->verdict = judge(&survey, &diagnosis->findings);
+    vec_each (finding, &diagnosis->findings)
+        finding->participants = TABLE("participants", participant_columns, &finding->participant_rows);
+    diagnosis->verdict = judge(&input, &diagnosis->findings);
+    graph_free(&graph);
 
     report->tables[DIAGNOSIS_FINDINGS] = TABLE("findings", diagnosis_columns, &diagnosis->findings);
+    report->tables[DIAGNOSIS_LIMITS] = TABLE("limits", limit_columns, &diagnosis->limits);
     report->tables[DIAGNOSIS_CPUS] = parts[CPUS]->tables[0];
     report->tables[DIAGNOSIS_THREADS] = parts[THREADS]->tables[0];
     report->tables[DIAGNOSIS_SITES] = parts[WAITS]->tables[WAITS_SITES];
-    report->tables[DIAGNOSIS_SITES].count = (size_t)min64(BRIEF_SITES, (int64_t)survey.site_count);
 }
 
 static void release(struct report *report)
@@ -123,7 +191,11 @@ static void release(struct report *report)
     story_destroy(diagnosis->story);
     vec_each (finding, &diagnosis->findings)
         finding_free(finding);
+    vec_each (limit, &diagnosis->limits)
+        vec_free(&limit->subject);
     vec_free(&diagnosis->findings);
+    vec_free(&diagnosis->limits);
+    stack_reader_free(&diagnosis->reader);
 }
 
 struct report *diagnosis_report_create(const struct analysis_context *context)
@@ -132,23 +204,40 @@ struct report *diagnosis_report_create(const struct analysis_context *context)
     struct diagnosis *diagnosis = report_create(sizeof(*diagnosis), &prototype, context);
     struct analysis_context unscoped = *context;
     unscoped.scope = &diagnosis->everything;
-    diagnosis->analyses[ACTIVITY] = activity_create(context);
-    diagnosis->analyses[HOT] = hotspots_create(context);
-    diagnosis->parts[AUDIT] = audit_report_create(context, 0);
+    diagnosis->story = story_create(context, false);
+    diagnosis->analyses[ACTIVITY] = activity_create(context, diagnosis->story);
+    diagnosis->analyses[ROLES] = roles_create(&unscoped);
+    roles_limit_to(diagnosis->analyses[ROLES], diagnosis->analyses[ACTIVITY]);
     diagnosis->analyses[HISTORY] = load_history_create(context);
+    diagnosis->parts[AUDIT] = audit_report_create(context, 0);
     diagnosis->parts[MACHINE] = cpus_report_create(&unscoped);
     diagnosis->parts[CPUS] = cpus_report_create(context);
-    diagnosis->parts[THREADS] =
-        threads_report_create(context, &(struct threads_options){.limit = BRIEF_THREADS});
-    diagnosis->story = story_create(context, false);
-    diagnosis->parts[WAITS] = waits_report_create(context, diagnosis->story, MOST_SITES);
+    diagnosis->parts[THREADS] = threads_report_create(context, &(struct threads_options){.limit = BRIEF_THREADS});
+    diagnosis->parts[WAITS] = waits_report_create(context, diagnosis->story, BRIEF_SITES);
     diagnosis->parts[IDLE] = idle_report_create(context, diagnosis->story);
-    diagnosis->analyses[ROLES] = roles_create(context);
-    roles_limit_to(diagnosis->analyses[ROLES], diagnosis->analyses[ACTIVITY]);
     return &diagnosis->report;
 }
 
 enum verdict diagnosis_verdict(const struct report *report)
 {
     return ((const struct diagnosis *)report)->verdict;
+}
+
+static void add_kind(struct finding_kind *kinds, struct finding_kind kind)
+{
+    while (kinds->id && kind.id && strcmp(kinds->id, kind.id) != 0)
+        kinds++;
+    if (kind.id)
+        *kinds = kind;
+}
+
+const struct finding_kind *diagnosis_kinds(void)
+{
+    static struct finding_kind kinds[LOSS_CAUSES + COUNT_OF(detectors) * COUNT_OF(detectors[0]->ids)];
+    for (enum loss_cause cause = 0; cause < LOSS_CAUSES; cause++)
+        add_kind(kinds, wording_kind(cause));
+    for (size_t i = 0; i < COUNT_OF(detectors); i++)
+        for (size_t id = 0; id < COUNT_OF(detectors[i]->ids); id++)
+            add_kind(kinds, (struct finding_kind){detectors[i]->ids[id], detectors[i]->sights, detectors[i]->reads_profile});
+    return kinds;
 }

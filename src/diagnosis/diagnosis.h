@@ -1,11 +1,20 @@
-/* The report behind `explain`: every rule's findings, ranked, then the ledger in brief. */
+/* The report behind `explain`: the findings, ranked, the limits, and then the ledger in brief. */
 #pragma once
 
+#include "diagnosis/finding_kind.h"
 #include "report/report.h"
+#include "report/stack_view.h"
 
-enum { DIAGNOSIS_FINDINGS, DIAGNOSIS_CPUS, DIAGNOSIS_THREADS, DIAGNOSIS_SITES };
+enum { DIAGNOSIS_FINDINGS, DIAGNOSIS_LIMITS, DIAGNOSIS_CPUS, DIAGNOSIS_THREADS, DIAGNOSIS_SITES };
 
 enum verdict { VERDICT_CLEAR, VERDICT_UNDETERMINED, VERDICT_WARNING };
+
+struct limit_row {
+    facts subject;
+    const char *kind, *summary;
+    double share;
+    struct stack_view view;
+};
 
 extern const struct column diagnosis_columns[];
 
@@ -13,3 +22,6 @@ struct report *diagnosis_report_create(const struct analysis_context *context);
 
 /* Undetermined: nothing warns but the trace's own losses, or half of its CPU time is unknown. */
 enum verdict diagnosis_verdict(const struct report *report);
+
+/* One for each id, and then a zeroed one. */
+const struct finding_kind *diagnosis_kinds(void);

@@ -1,3 +1,4 @@
-core_sources += files('diagnosis.c', 'finding.c', 'rules.c')
+core_sources += files('diagnosis.c', 'finding.c', 'input.c', 'limits.c', 'loss.c', 'policy.c')
 subdir('causes')
 subdir('detectors')
+subdir('wording')

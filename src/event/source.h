@@ -49,6 +49,7 @@ struct source_info {
     int64_t strict;
     /* 1 if it sees only some threads. Where it has none of them on a CPU, that CPU is unknown. */
     int64_t per_task;
+    int64_t is_guest; /* 1 if the machine is virtual */
 
     const char *program;
     int64_t program_pid, program_exit_code, program_signal;

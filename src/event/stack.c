@@ -23,6 +23,7 @@ static const struct frame *intern_frame(struct strpool *pool, const struct frame
     copy.build_id = intern_text(pool, frame->build_id);
     copy.file = intern_text(pool, frame->file);
     copy.line = frame->line;
+    copy.spins = frame->spins;
     return strpool_add_record(pool, &copy, sizeof(copy));
 }
 

@@ -41,6 +41,7 @@ struct frame {
     const char *build_id; /* in hexadecimal */
     const char *file;     /* of the source */
     uint32_t line;        /* in that */
+    bool spins;           /* of a sample's innermost frame: it is at a pause instruction */
 };
 
 /* It has at least one frame; NULL is the stack with none. */

@@ -13,6 +13,20 @@ struct process {
     uint64_t serial;  /* never reused, nor shared with a thread */
     const char *name; /* of its first thread, or NULL */
     uint32_t threads;
+    int32_t ppid; /* 0 if unknown */
+    /* The nearest ancestor that was no brief process itself when it started the next; or 0. */
+    int32_t starter;
+    int64_t birth_ns; /* NO_VALUE if it is older than the trace */
+    bool listens;     /* it has a listening socket */
+    int32_t backlog;  /* the connections there that wait to be accepted */
+};
+
+enum limit_kind { LIMIT_CPU, LIMIT_MEMORY, LIMIT_KINDS };
+
+/* A limit that a thread has run into, which may be that of an ancestor of its cgroup. */
+struct cgroup_limit {
+    const char *cgroup; /* NULL if there is none */
+    int64_t value;      /* nanoseconds of CPU time in each second, or bytes */
 };
 
 /* Who a thread is. Sinks may keep the pointer until `thread_done`. */
@@ -27,6 +41,8 @@ struct thread {
     int64_t priority;     /* the kernel's: below 100 is real-time, 120 is nice 0; or NO_VALUE */
     const char *affinity; /* a list of CPUs such as "0-3,8", or NULL if unknown */
     const char *work;     /* the function that a kworker is busy with, or NULL */
+    struct cgroup_limit limits[LIMIT_KINDS];
+    int64_t birth_ns; /* NO_VALUE if it is older than the trace */
     int32_t parent;       /* the process that created it; 0 if unknown */
     bool kernel;
     bool in_program;
@@ -58,6 +74,10 @@ struct wait {
     const char *call;
     const char *object; /* a file, a global variable or a work function */
     int64_t address;    /* of a futex, or 0 */
+
+    /* Known only of a long sleep. */
+    int32_t owner;   /* the thread that holds what it waits for, or 0 */
+    bool is_untimed; /* it is on a private futex, with no time limit */
 };
 
 enum waker_kind { WOKEN_UNSEEN, WOKEN_BY_THREAD, WOKEN_BY_INTERRUPT, WOKEN_TO_DIE };

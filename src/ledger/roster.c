@@ -2,18 +2,20 @@
 #include "base/memory.h"
 #include "ledger/state.h"
 
+/* A process of this age is taken to stay. */
+#define SETTLED_NS (250 * MS)
+
 static struct task *create(struct ledger *ledger, int32_t tid, int64_t since_ns)
 {
     struct task *task = NEW(struct task);
     *task = (struct task){
-        .thread = {.tid = tid, .serial = ++ledger->serials, .priority = NO_VALUE},
+        .thread = {.tid = tid, .serial = ++ledger->serials, .priority = NO_VALUE, .birth_ns = NO_VALUE},
         .cpu = -1,
         .left_cpu = -1,
         .queue_cpu = -1,
         .fresh = true,
         .since_ns = since_ns,
         .named_ns = NO_VALUE,
-        .birth_ns = NO_VALUE,
         .heard_ns = ledger->now_ns,
     };
     task->thread.slot = ledger->free_slots.count
@@ -48,8 +50,8 @@ struct annex *roster_annex(struct task *task)
     if (!task->annex) {
         task->annex = NEW(struct annex);
         /* Its counters were 0 at its birth, which is as good as a reading. */
-        if (task->birth_ns != NO_VALUE)
-            task->annex->mark = (struct stand){.time_ns = task->birth_ns, .set = true};
+        if (task->thread.birth_ns != NO_VALUE)
+            task->annex->mark = (struct stand){.time_ns = task->thread.birth_ns, .set = true};
     }
     return task->annex;
 }
@@ -80,7 +82,7 @@ static void identify(struct ledger *ledger, struct task *task, const char *name,
         if (!entry->pointer) {
             entry->pointer = NEW(struct process);
             *(struct process *)entry->pointer =
-                (struct process){.pid = (int32_t)pid, .serial = ++ledger->serials};
+                (struct process){.pid = (int32_t)pid, .serial = ++ledger->serials, .birth_ns = NO_VALUE};
         }
         thread->process = entry->pointer;
         thread->process->threads++;
@@ -127,10 +129,19 @@ struct task *roster_birth(struct ledger *ledger, int32_t tid)
     if (task)
         roster_bury_missing(ledger, task);
     task = create(ledger, tid, ledger->now_ns);
-    task->birth_ns = ledger->now_ns;
+    task->thread.birth_ns = ledger->now_ns;
     offcpu_begin(ledger, task, ENDING_NEW, -1);
     task->wait = (struct wait){.state = TASK_SLEEPING, .has_site = true, .call = "birth"};
     return task;
+}
+
+/* A script's helpers count as started by whoever ran the script. */
+static void set_lineage(struct process *child, const struct process *parent, int64_t now_ns)
+{
+    bool is_settled = parent->birth_ns == NO_VALUE || now_ns - parent->birth_ns >= SETTLED_NS;
+    child->ppid = parent->pid;
+    child->starter = is_settled ? parent->pid : parent->starter;
+    child->birth_ns = now_ns;
 }
 
 static void feed_fork(struct ledger *ledger, const struct event *event)
@@ -143,6 +154,9 @@ static void feed_fork(struct ledger *ledger, const struct event *event)
     if (parent) {
         const struct process *process = parent->thread.process;
         child->thread.parent = process ? process->pid : parent->thread.tid;
+        if (process && child->thread.process && child->thread.process->pid == event->tid)
+            set_lineage(child->thread.process, process, ledger->now_ns);
+        memcpy(child->thread.limits, parent->thread.limits, sizeof(parent->thread.limits));
         memcpy(child->thread.cgroups, parent->thread.cgroups, sizeof(parent->thread.cgroups));
         child->thread.pidns = parent->thread.pidns;
         child->thread.affinity = parent->thread.affinity;
@@ -162,6 +176,9 @@ static void feed_answer(struct ledger *ledger, const struct event *event)
     task->thread.kernel = event->flags & THREAD_IS_KERNEL;
     if (!task->thread.parent)
         task->thread.parent = event->value != event->tid ? (int32_t)event->value : event->current;
+    struct process *process = task->thread.process;
+    if (process && !process->ppid)
+        process->ppid = process->starter = event->current;
 
     const struct task *leader = roster_find(ledger, event->value);
     const struct task *parent = roster_find(ledger, event->current);

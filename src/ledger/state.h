@@ -70,7 +70,6 @@ struct task {
     int64_t named_ns, heard_ns;
 
     int64_t on_cpu_ns, unknown_ns; /* over its whole life, for readings */
-    int64_t birth_ns;              /* NO_VALUE if it was not seen */
     struct annex *annex;           /* NULL until there is something to keep in it */
 };
 

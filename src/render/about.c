@@ -1,6 +1,7 @@
 #include "render/about.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 facts about_source(const struct source_info *info)
 {
@@ -60,7 +61,7 @@ const char *about_value(const struct fact *fact, char buffer[32])
         return fact->number ? "true" : "false";
     if (fact->type == FACT_TEXT && fact->text)
         return fact->text;
-    if (fact->type == FACT_REAL)
+    if (fact->type == FACT_REAL && isfinite(fact->real))
         snprintf(buffer, 32, "%.4f", fact->real);
     else if (fact->type == FACT_NUMBER && fact->number != NO_VALUE)
         snprintf(buffer, 32, "%" PRId64, fact->number);

@@ -24,7 +24,7 @@ static uint64_t key_of(struct thread_row *row, enum group_kind kind, const struc
     }
     if (kind != BY_ROLE)
         return (uintptr_t)(kind == BY_COMM ? row->comm : row->cgroup);
-    struct role role = roles_of(roles, (uint64_t)row->serial);
+    struct thread_role role = roles_of(roles, (uint64_t)row->serial);
     row->role = role.name;
     return role.id;
 }

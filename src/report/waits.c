@@ -375,3 +375,14 @@ struct report *waits_report_create(const struct analysis_context *context, struc
     waits->limit = limit;
     return &waits->report;
 }
+
+const struct site_sum *waits_sum(const struct report *report, const struct place *place)
+{
+    const struct waits *waits = (const struct waits *)report;
+    return place->index < waits->by_place.count ? waits->by_place.items[place->index] : NULL;
+}
+
+const struct link *waits_chains(const struct report *report)
+{
+    return ((const struct waits *)report)->root;
+}

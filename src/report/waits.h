@@ -45,3 +45,8 @@ extern const struct column waits_columns[];
 /* It has the first `limit` sites, or with 0 all. With a NULL `story` it keeps one of its own. */
 struct report *waits_report_create(const struct analysis_context *context, struct story *story,
                                    size_t limit);
+
+/* Of the scope's waits at a site; NULL if there were none. */
+const struct site_sum *waits_sum(const struct report *report, const struct place *place);
+/* Its children are the sites where the scope's chains start. */
+const struct link *waits_chains(const struct report *report);

@@ -8,7 +8,7 @@
 
 #include "capture/proc/proc.h"
 #include "diagnosis/diagnosis.h"
-#include "diagnosis/rules.h"
+#include "diagnosis/finding.h"
 #include "metrics/prometheus.h"
 #include "run/destination.h"
 
@@ -63,7 +63,7 @@ struct metrics_file *metrics_file_open(const struct metrics_file_options *option
     file->is_stream = is_stream;
     file->meter =
         meter_create(options->most_cgroups ? options->most_cgroups : METRICS_MOST_CGROUPS);
-    for (const struct finding_kind *kind = rules_kinds(); kind->id; kind++)
+    for (const struct finding_kind *kind = diagnosis_kinds(); kind->id; kind++)
         meter_expect_finding(file->meter, kind->id);
     return file;
 }

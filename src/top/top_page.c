@@ -156,7 +156,9 @@ static void draw_hints(const struct top_view *view, struct canvas *canvas, int b
                   : view->query.by == BY_THREAD ? "details"
                                                 : "open"},
         {"Left Right", view->is_file && !is_help ? "step" : NULL},
-        {"e", is_table && view->sheet && view->sheet->findings.count ? "explain" : NULL},
+        {"e", is_table && view->sheet && view->sheet->findings.count + view->sheet->limits.count
+                  ? "explain"
+                  : NULL},
         {"H", !is_table                     ? NULL
               : view->query.by == BY_THREAD ? "processes"
                                             : "threads"},

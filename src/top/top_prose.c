@@ -16,7 +16,7 @@ static const char *no_findings(const struct top_sheet *sheet)
 {
     return !sheet->per_task && 2 * sheet->all.row.unknown_ns >= sheet->all.row.wall_ns
                ? "too much of this interval is unknown to tell"
-               : "nothing stands out";
+               : "none";
 }
 
 void top_draw_findings_line(const struct top_view *view, struct canvas *canvas)
@@ -38,6 +38,13 @@ void top_draw_findings_line(const struct top_view *view, struct canvas *canvas)
     else
         canvas_put(canvas, STYLE_PLAIN, no_findings(sheet));
     canvas_end_line(canvas);
+    /* The screen has room for one; the findings' page has them all. */
+    for (size_t i = 0;
+         i < sheet->limits.count && (!i || top_is_log(canvas)) && view->page == PAGE_TABLE; i++) {
+        canvas_put(canvas, STYLE_PLAIN, "Limit: ");
+        canvas_put_field(canvas, STYLE_PLAIN, sheet->limits.items[i], canvas->width - canvas->x);
+        canvas_end_line(canvas);
+    }
 }
 
 void top_draw_findings(const struct top_view *view, struct canvas *canvas)
@@ -59,6 +66,8 @@ void top_draw_findings(const struct top_view *view, struct canvas *canvas)
                 canvas_wrap(canvas, STYLE_PLAIN, INDENT, paragraphs[i]);
         canvas_end_line(canvas);
     }
+    vec_each (limit, &sheet->limits)
+        canvas_wrap(canvas, STYLE_PLAIN, 0, *limit);
 }
 
 static void draw_entry(struct canvas *canvas, const char *name, const char *meaning)

@@ -3,7 +3,7 @@
 #include "diagnosis/diagnosis.h"
 #include "diagnosis/finding.h"
 
-enum { THREADS, CPUS, FINDINGS };
+enum { THREADS, CPUS, FINDINGS, LIMITS };
 
 struct top_report {
     struct report report;
@@ -19,6 +19,7 @@ static void finish(struct report *report, const struct period *period)
     top->threads->finish(top->threads, period);
     report->tables[THREADS] = top->threads->tables[THREADS_ROWS];
     report->tables[CPUS] = top->diagnosis->tables[DIAGNOSIS_CPUS];
+    report->tables[LIMITS] = top->diagnosis->tables[DIAGNOSIS_LIMITS];
     report->tables[FINDINGS] = top->diagnosis->tables[DIAGNOSIS_FINDINGS];
 }
 
@@ -56,6 +57,8 @@ struct top_sheet *top_report_sheet(const struct report *report, const struct per
                                                         closeup_keep(strings, finding->advice),
                                                         closeup_keep(strings, finding->command)});
     }
+    for (size_t i = 0; i < report->tables[LIMITS].count; i++)
+        vec_push(&sheet->limits, closeup_keep(strings, ((const struct limit_row *)table_row(&report->tables[LIMITS], i))->summary));
     if (top->closeups)
         sheet->closeups = closeup_take(top->closeups, strings);
     return sheet;

@@ -1,4 +1,4 @@
-/* The reports behind top, as one. Its tables are `threads`, `cpus` and `findings`. */
+/* The reports behind top, as one. Its tables are `threads`, `cpus`, `findings` and `limits`. */
 #pragma once
 
 #include "top/top_sheet.h"

@@ -83,6 +83,7 @@ void top_sheet_destroy(struct top_sheet *sheet)
     vec_free(&sheet->cpus);
     vec_free(&sheet->threads);
     vec_free(&sheet->findings);
+    vec_free(&sheet->limits);
     closeup_free_list(&sheet->closeups);
     free(sheet);
 }

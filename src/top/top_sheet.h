@@ -44,6 +44,7 @@ struct top_sheet {
     struct top_cpu all;
     thread_rows threads;
     VEC(struct top_finding) findings;
+    VEC(const char *) limits;
     closeup_list closeups;
 };
 

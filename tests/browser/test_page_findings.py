@@ -3,7 +3,7 @@
 import pytest
 from incidents import INCIDENTS
 from perf_profile import CLOCK, CYCLES, Profile
-from support import MS, SECOND, US, findings
+from support import MS, SECOND, US, findings, report
 from test_findings import periodic, two_busy_cpus
 
 # The caption, the first threads under it, and the most that the view may be wide.
@@ -71,7 +71,9 @@ def test_the_idle_task_is_not_on_a_cpu(show, save):
 
 
 def test_a_healthy_trace_has_a_verdict(show, save):
-    assert show(save(periodic(5300 * US, 4 * MS, 3))).text("#findings") == "Nothing stands out."
+    trace = save(periodic(5300 * US, 4 * MS, 3))
+    (limit,) = report("explain", "-i", trace)["limits"]
+    assert show(trace).text("#findings") == limit["summary"]
 
 
 def test_an_overview_finds_the_evidence_too(show, save):

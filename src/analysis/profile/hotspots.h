@@ -1,25 +1,39 @@
-/* The hottest functions of each thread that has enough samples, for findings to name. */
+/* Where the samples of a thread, or of several, fell. */
 #pragma once
 
-#include "analysis/analysis.h"
-#include "event/stack.h"
+#include "analysis/profile/function.h"
 
 #define HOTSPOTS 3
+
+/* A zeroed one is empty. */
+struct samples {
+    struct map weights; /* by stack */
+    int64_t count;
+    double weight;
+};
+
+void samples_add(struct samples *samples, const struct stack *stack, int64_t period);
+void samples_merge(struct samples *into, const struct samples *from);
+void samples_free(struct samples *samples);
+
+/* Of an entry of `weights`. */
+static inline const struct stack *samples_stack(const struct map_entry *entry)
+{
+    return (const void *)(uintptr_t)entry->key; // NOLINT(performance-no-int-to-ptr)
+}
 
 struct hotspot {
     const char *symbol;
     const char *caller; /* the program's nearest function, if `symbol` is not its own; or NULL */
     double share;
+    const struct stack *stack; /* the one with most of that */
 };
 
-struct hot_thread {
-    int64_t tid, samples;
+struct hotspots {
     struct hotspot spots[HOTSPOTS]; /* the hottest first; those left over have no symbol */
+    double system_share;
 };
 
 /* Where one sample fell. */
 struct hotspot hotspot_of(const struct stack *stack, struct strpool *strings);
-
-struct analysis *hotspots_create(const struct analysis_context *context);
-/* Of the threads with this tid, the one with most samples; or NULL. */
-const struct hot_thread *hotspots_of(const struct analysis *analysis, int64_t tid);
+struct hotspots hotspots_of(const struct samples *samples, struct strpool *strings);

@@ -186,6 +186,20 @@ bool link_has_thread(const struct link *link, uint64_t serial)
     return link->serial == serial || map_find(&link->threads, serial);
 }
 
+int64_t link_thread_ns(const struct link *link, uint64_t serial)
+{
+    const struct map_entry *entry = map_find(&link->threads, serial);
+    return link->serial == serial ? link->serial_ns : entry ? entry->number : 0;
+}
+
+const struct link *link_child_at(const struct link *link, const struct place *place)
+{
+    link_each_child (child, link)
+        if (child->place == place)
+            return child;
+    return NULL;
+}
+
 const struct link *link_largest_child(const struct link *link)
 {
     const struct link *largest = NULL;

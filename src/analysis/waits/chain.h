@@ -49,10 +49,22 @@ void chains_thin(struct chains *chains);
 void chains_free(struct chains *chains);
 
 bool link_has_thread(const struct link *link, uint64_t serial);
+/* The time that the link has of one thread. */
+int64_t link_thread_ns(const struct link *link, uint64_t serial);
+/* The child for a place, or NULL. `link` may be NULL. */
+const struct link *link_child_at(const struct link *link, const struct place *place);
 /* NULL if it has no child with any time. */
 const struct link *link_largest_child(const struct link *link);
 /* The time of the chains that end at it. */
 int64_t link_own_ns(const struct link *link);
+
+static inline const struct link *link_first_child(const struct link *link)
+{
+    return link ? link->children : NULL;
+}
+
+#define link_each_child(child, parent) \
+    for (const struct link *(child) = link_first_child(parent); (child); (child) = (child)->sibling)
 
 /* What the waits at a link come down to. */
 enum outcome {

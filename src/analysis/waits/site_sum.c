@@ -36,6 +36,15 @@ void site_sum_merge(struct site_sum *into, const struct site_sum *from)
         add_object(into, *object);
 }
 
+const struct wait_object *site_sum_largest_object(const struct site_sum *sum)
+{
+    const struct wait_object *largest = sum->objects.items;
+    vec_each (object, &sum->objects)
+        if (object->ns > largest->ns)
+            largest = object;
+    return largest;
+}
+
 void site_sum_destroy(struct site_sum *sum)
 {
     if (!sum)

@@ -27,5 +27,7 @@ struct site_sum {
 
 void site_sum_add(struct site_sum *sum, const struct span *span);
 void site_sum_merge(struct site_sum *into, const struct site_sum *from);
+/* NULL if it has none. */
+const struct wait_object *site_sum_largest_object(const struct site_sum *sum);
 /* It is from malloc, or NULL. */
 void site_sum_destroy(struct site_sum *sum);

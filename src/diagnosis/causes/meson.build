@@ -1,1 +1,10 @@
-core_sources += files('serial.c', 'waiting.c')
+core_sources += files(
+  'blocked.c',
+  'bottleneck.c',
+  'capacity.c',
+  'causes.c',
+  'queued.c',
+  'running.c',
+  'serial.c',
+  'stuck.c',
+)

@@ -1,7 +1,6 @@
 #include "diagnosis/causes/serial.h"
 
-/* Of a job's life. */
-#define BUSY 0.75
+#include "base/memory.h"
 
 struct edge {
     int64_t time_ns;
@@ -14,26 +13,23 @@ static int compare_edges(const void *left, const void *right)
     return compare64(((const struct edge *)left)->time_ns, ((const struct edge *)right)->time_ns);
 }
 
-static bool is_job(const struct survey *survey, const struct thread_activity *thread)
+static bool is_job(const struct thread_activity *thread)
 {
     int64_t wanted_ns = thread->on_cpu_ns + thread->throttled_ns + activity_starved_ns(thread);
-    return survey_concerns(survey, thread) && ratio(wanted_ns, thread->wall_ns) >= BUSY;
+    return !thread->pooled && !thread->role->is_background && ratio(wanted_ns, thread->wall_ns) >= MOST;
 }
 
-/* For each of the survey's threads; the caller frees it. */
-static int64_t *time_alone(const struct survey *survey)
+/* For each of the jobs; the caller frees it. */
+static int64_t *time_alone(const thread_list *jobs)
 {
-    const struct thread_activity *threads = survey->activity->threads.items;
     VEC(struct edge) edges = {0};
-    vec_each (thread, &survey->activity->threads) {
-        if (!is_job(survey, thread))
-            continue;
-        vec_push(&edges, (struct edge){thread->start_ns, 1, thread - threads});
-        vec_push(&edges, (struct edge){thread->start_ns + thread->wall_ns, -1, thread - threads});
+    vec_each (job, jobs) {
+        vec_push(&edges, (struct edge){(*job)->start_ns, 1, job - jobs->items});
+        vec_push(&edges, (struct edge){(*job)->start_ns + (*job)->wall_ns, -1, job - jobs->items});
     }
     vec_sort(&edges, compare_edges);
 
-    int64_t *alone_ns = memory_zeroed(survey->activity->threads.count, sizeof(int64_t));
+    int64_t *alone_ns = memory_zeroed(jobs->count, sizeof(int64_t));
     int64_t alive = 0;
     int64_t index_sum = 0; /* with one alive, its index */
     vec_each (edge, &edges) {
@@ -46,30 +42,40 @@ static int64_t *time_alone(const struct survey *survey)
     return alone_ns;
 }
 
-struct serial serial_measure(const struct survey *survey)
+struct serial serial_measure(const struct diagnosis_input *input, const struct program *program)
 {
-    const struct thread_activity *threads = survey->activity->threads.items;
-    AUTO_FREE int64_t *alone_ns = time_alone(survey);
     struct serial serial = {0};
-    struct map by_program = {0};
-    vec_each (thread, &survey->activity->threads) {
-        int64_t own_ns = alone_ns[thread - threads];
-        serial.alone_ns += own_ns;
-        serial.served_ns += ratio(thread->on_cpu_ns, thread->wall_ns) >= BUSY ? own_ns : 0;
-        serial.threads += own_ns > 0;
-        serial.others_ns += thread->in_scope && !is_job(survey, thread) ? thread->on_cpu_ns : 0;
-        map_put(&by_program, activity_program_key(thread))->number += own_ns;
+    thread_list jobs = {0};
+    vec_each (role, &program->roles) {
+        vec_each (thread, &(*role)->threads) {
+            if (!input_concerns(input, *thread))
+                continue;
+            serial.on_cpu_ns += (*thread)->on_cpu_ns;
+            if (is_job(*thread))
+                vec_push(&jobs, *thread);
+            else
+                serial.others_ns += (*thread)->on_cpu_ns;
+        }
     }
-    vec_each (thread, &survey->activity->threads) {
-        int64_t program_ns = map_find(&by_program, activity_program_key(thread))->number;
-        int64_t own_ns = alone_ns[thread - threads];
-        if (program_ns > serial.program_ns ||
-            (program_ns == serial.program_ns && own_ns > serial.longest_ns)) {
-            serial.longest = thread;
-            serial.program_ns = program_ns;
+    AUTO_FREE int64_t *alone_ns = time_alone(&jobs);
+    struct map by_name = {0};
+    vec_each (job, &jobs) {
+        int64_t own_ns = alone_ns[job - jobs.items];
+        serial.alone_ns += own_ns;
+        serial.served_ns += ratio((*job)->on_cpu_ns, (*job)->wall_ns) >= MOST ? own_ns : 0;
+        serial.threads += own_ns > 0;
+        map_put(&by_name, (uintptr_t)(*job)->process_name)->number += own_ns;
+    }
+    vec_each (job, &jobs) {
+        int64_t name_ns = map_put(&by_name, (uintptr_t)(*job)->process_name)->number;
+        int64_t own_ns = alone_ns[job - jobs.items];
+        if (name_ns > serial.name_ns || (name_ns == serial.name_ns && own_ns > serial.longest_ns)) {
+            serial.longest = *job;
+            serial.name_ns = name_ns;
             serial.longest_ns = own_ns;
         }
     }
-    map_free(&by_program);
+    map_free(&by_name);
+    vec_free(&jobs);
     return serial;
 }

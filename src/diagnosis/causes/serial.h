@@ -2,14 +2,16 @@
  * that wants a CPU for most of its life. */
 #pragma once
 
-#include "diagnosis/finding.h"
+#include "diagnosis/input.h"
 
 struct serial {
-    int64_t alone_ns, threads;             /* in which one job was alive */
-    int64_t served_ns;                     /* the part of that by jobs that mostly had a CPU */
-    int64_t others_ns;                     /* the scope's time on CPU outside jobs */
-    const struct thread_activity *longest; /* of the program with the most time alone; or NULL */
-    int64_t program_ns, longest_ns;
+    int64_t alone_ns;  /* with one job alive */
+    int64_t served_ns; /* the part of that by jobs that mostly had a CPU too */
+    int64_t threads;   /* that were ever alone */
+    int64_t on_cpu_ns, others_ns; /* of all threads, and of those that are no jobs */
+    /* Of the name with most of that time, the job with most. */
+    const struct thread_activity *longest;
+    int64_t longest_ns, name_ns;
 };
 
-struct serial serial_measure(const struct survey *survey);
+struct serial serial_measure(const struct diagnosis_input *input, const struct program *program);

@@ -1,15 +1,15 @@
 /* events-lost: part of the trace is missing, so the other findings may be too. */
-#include "diagnosis/finding.h"
+#include "diagnosis/detectors/detector.h"
 
 /* Of all CPU time. */
 #define WARNING_SHARE 0.01
 /* Some kernels drop a switch or two a second without a word, which hides about 1% of the time. */
 #define UNREPORTED_SHARE 0.10
 
-static void say_cause(struct finding *finding, const struct survey *survey)
+static void say_cause(struct finding *finding, const struct diagnosis_input *input)
 {
-    const struct source_info *info = survey->context->info;
-    const struct tally *tally = &survey->period->tally;
+    const struct source_info *info = input->context->info;
+    const struct tally *tally = &input->period->tally;
     if (info->truncated || info->damaged_parts) {
         memory_append(&finding->summary, "The file is %s.",
                       info->damaged_parts ? "damaged"
@@ -40,12 +40,12 @@ static void say_cause(struct finding *finding, const struct survey *survey)
     }
 }
 
-static void apply(const struct survey *survey, finding_list *findings)
+static void apply(const struct diagnosis_input *input, finding_list *findings)
 {
-    const struct source_info *info = survey->context->info;
-    const struct tally *tally = &survey->period->tally;
-    int64_t lost_ns = survey->machine->lost_ns;
-    double share = ratio(lost_ns, survey->machine->wall_ns);
+    const struct source_info *info = input->context->info;
+    const struct tally *tally = &input->period->tally;
+    int64_t lost_ns = input->machine->lost_ns;
+    double share = ratio(lost_ns, input->machine->wall_ns);
     bool reported = tally->gaps || info->truncated || info->damaged_parts;
     if (!reported && share < UNREPORTED_SHARE)
         return;
@@ -56,7 +56,7 @@ static void apply(const struct survey *survey, finding_list *findings)
                                                                               : SEVERITY_INFO,
                     lost_ns);
     memory_append(&finding->title, "Part of the trace is missing");
-    say_cause(finding, survey);
+    say_cause(finding, input);
     if (lost_ns && !tally->is_partial && (tally->gaps || share >= UNREPORTED_SHARE))
         memory_append(&finding->summary,
                       " Gaps cover %s of CPU time, %s of all. That is booked as unknown, and no "
@@ -65,7 +65,7 @@ static void apply(const struct survey *survey, finding_list *findings)
     facts_number(&finding->evidence, "lost_events", tally->lost_events);
     facts_number(&finding->evidence, "missed_switches", tally->oddities[ODDITY_MISSED_SWITCHES]);
     facts_real(&finding->evidence, "share", share);
-    finding_suggest(finding, survey, "cpus --interval 1s");
+    finding_suggest(finding, input, "cpus --interval 1s");
 }
 
-const struct rule events_lost_rule = {apply, {"events-lost"}};
+const struct detector events_lost_detector = {apply, {"events-lost"}};

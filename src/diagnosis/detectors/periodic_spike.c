@@ -18,9 +18,9 @@ static const char *const load_names[] = {"process",  "demand", "interrupt",
                                          "queueing", "cpu",    "procstat"};
 static const char *const cause_names[] = {"work", "interrupts", "aliasing", "unexplained"};
 
-static int64_t in_ns(const struct survey *survey, double bins)
+static int64_t in_ns(const struct diagnosis_input *input, double bins)
 {
-    return llround(bins * (double)survey->history->log.bin_ns);
+    return llround(bins * (double)input->history->log.bin_ns);
 }
 
 /* Times are known to a bin, so more digits would be false. */
@@ -40,9 +40,9 @@ static struct phrase name_of(const struct party *party)
     struct identity process = {.tid = lead->who.pid, .comm = lead->program};
     struct phrase name;
     if (party->is_one_thread)
-        return finding_name(&lead->who);
+        return phrase_thread(&lead->who);
     if (party->is_one_process && process.tid != NO_VALUE)
-        return finding_name(&process);
+        return phrase_thread(&process);
     snprintf(name.text, sizeof(name.text), "%.32s", lead->program);
     return name;
 }
@@ -60,15 +60,15 @@ static void say_levels(char **text, struct levels levels, const char *of_what)
                   of_what, units_percent(levels.quiet).text);
 }
 
-static void say_rhythm(char **text, const struct survey *survey, const struct spike *spike)
+static void say_rhythm(char **text, const struct diagnosis_input *input, const struct spike *spike)
 {
     const struct recurrence *recurrence = &spike->bursts.recurrence;
     size_t count = spike->bursts.list.count, strays = count - 1 - recurrence->steps;
-    struct phrase shortest = roughly(in_ns(survey, recurrence->shortest));
-    struct phrase longest = roughly(in_ns(survey, recurrence->longest));
+    struct phrase shortest = roughly(in_ns(input, recurrence->shortest));
+    struct phrase longest = roughly(in_ns(input, recurrence->longest));
     memory_append(text, "%s bursts of about %s came every %s", units_count((int64_t)count).text,
                   roughly(spike->burst_ns / (int64_t)count).text,
-                  roughly(in_ns(survey, recurrence->period)).text);
+                  roughly(in_ns(input, recurrence->period)).text);
     if (recurrence->longest - recurrence->shortest > 1 && strcmp(shortest.text, longest.text) != 0)
         memory_append(text, " on average, from %s to %s apart", shortest.text, longest.text);
     if (strays)
@@ -148,7 +148,7 @@ static void say_cause(struct finding *finding, const struct spike *spike)
                       " So few bursts could be this even by chance; a longer trace will tell.");
 }
 
-static void set_title(struct finding *finding, const struct survey *survey,
+static void set_title(struct finding *finding, const struct diagnosis_input *input,
                       const struct spike *spike)
 {
     char **title = &finding->title;
@@ -169,7 +169,7 @@ static void set_title(struct finding *finding, const struct survey *survey,
         memory_append(title, "%s bursts", spike->track->crew->program);
     else
         memory_append(title, "CPU %d bursts", spike->track->cpu);
-    memory_append(title, " every %s", roughly(in_ns(survey, spike->bursts.recurrence.period)).text);
+    memory_append(title, " every %s", roughly(in_ns(input, spike->bursts.recurrence.period)).text);
 }
 
 static struct identity identify(const struct party *party)
@@ -183,27 +183,27 @@ static struct identity identify(const struct party *party)
                                                     : party->lead->program};
 }
 
-static void add_largest(facts *evidence, const struct survey *survey, const struct spike *spike)
+static void add_largest(facts *evidence, const struct diagnosis_input *input, const struct spike *spike)
 {
     const struct burst *largest = bursts_largest(&spike->bursts);
     facts_text(evidence, "cause", cause_names[spike->cause]);
     facts_number(evidence, "bursts", (int64_t)spike->bursts.list.count);
-    facts_number(evidence, "start_ns", load_log_time_ns(&survey->history->log, largest->start));
-    facts_number(evidence, "end_ns", load_log_time_ns(&survey->history->log, largest->end));
+    facts_number(evidence, "start_ns", load_log_time_ns(&input->history->log, largest->start));
+    facts_number(evidence, "end_ns", load_log_time_ns(&input->history->log, largest->end));
 }
 
-static void add_evidence(facts *evidence, const struct survey *survey, const struct spike *spike)
+static void add_evidence(facts *evidence, const struct diagnosis_input *input, const struct spike *spike)
 {
     const struct recurrence *recurrence = &spike->bursts.recurrence;
     struct identity culprit = identify(&spike->culprit), victim = identify(&spike->victim);
-    add_largest(evidence, survey, spike);
+    add_largest(evidence, input, spike);
     facts_text(evidence, "load", load_names[spike->load]);
-    facts_number(evidence, "period_ns", in_ns(survey, recurrence->period));
-    facts_number(evidence, "spread_ns", in_ns(survey, recurrence->deviation));
-    facts_number(evidence, "shortest_ns", in_ns(survey, recurrence->shortest));
-    facts_number(evidence, "longest_ns", in_ns(survey, recurrence->longest));
+    facts_number(evidence, "period_ns", in_ns(input, recurrence->period));
+    facts_number(evidence, "spread_ns", in_ns(input, recurrence->deviation));
+    facts_number(evidence, "shortest_ns", in_ns(input, recurrence->shortest));
+    facts_number(evidence, "longest_ns", in_ns(input, recurrence->longest));
     facts_number(evidence, "burst_ns", spike->burst_ns / (int64_t)spike->bursts.list.count);
-    facts_number(evidence, "resolution_ns", survey->history->log.bin_ns);
+    facts_number(evidence, "resolution_ns", input->history->log.bin_ns);
     facts_real(evidence, "chance", recurrence->chance);
     facts_real(evidence, "burst_load", spike->levels.burst);
     facts_real(evidence, "quiet_load", spike->levels.quiet);
@@ -218,19 +218,19 @@ static void add_evidence(facts *evidence, const struct survey *survey, const str
     facts_number(evidence, "victim_tid", victim.tid);
 }
 
-static void say_window(char **text, const struct survey *survey, size_t start, size_t end)
+static void say_window(char **text, const struct diagnosis_input *input, size_t start, size_t end)
 {
     memory_append(
         text, " --time +%.3f,+%.3f",
-        ratio(load_log_time_ns(&survey->history->log, start) - survey->period->window_ns, SECOND),
-        ratio(load_log_time_ns(&survey->history->log, end) - survey->period->window_ns, SECOND));
+        ratio(load_log_time_ns(&input->history->log, start) - input->period->window_ns, SECOND),
+        ratio(load_log_time_ns(&input->history->log, end) - input->period->window_ns, SECOND));
 }
 
 /* The largest burst against the longer quiet time beside it. finding_suggest() would add a third
  * window to these two. */
-static void suggest(struct finding *finding, const struct survey *survey, const struct spike *spike)
+static void suggest(struct finding *finding, const struct diagnosis_input *input, const struct spike *spike)
 {
-    if (!survey->context->recording)
+    if (!input->context->recording)
         return;
     const struct burst *largest = bursts_largest(&spike->bursts), *first = spike->bursts.list.items;
     size_t before = largest > first ? largest->start - largest[-1].end : 0;
@@ -239,21 +239,21 @@ static void suggest(struct finding *finding, const struct survey *survey, const 
     const struct burst *gap = before > after ? largest - 1 : largest;
     size_t margin = (gap[1].start - gap->end + 9) / 10;
 
-    const char *cpus = survey->context->scope->text.cpus;
+    const char *cpus = input->context->scope->text.cpus;
     int64_t pid = identify(&spike->culprit).pid;
-    AUTO_FREE char *path = quote_for_shell(survey->context->recording);
+    AUTO_FREE char *path = quote_for_shell(input->context->recording);
     finding->command = memory_printf("cpuwhy diff -i %s", path);
     if (spike->load <= SPIKE_DEMAND && pid != NO_VALUE)
         memory_append(&finding->command, " -p %" PRId64, pid);
-    else if (scope_limits_threads(survey->context->scope) ||
-             survey->context->scope->text.everything)
+    else if (scope_limits_threads(input->context->scope) ||
+             input->context->scope->text.everything)
         memory_append(&finding->command, " --system-wide");
     if (spike->load == SPIKE_CPU)
         memory_append(&finding->command, " -C %d", spike->track->cpu);
     else if (cpus)
         memory_append(&finding->command, " -C %s", cpus);
-    say_window(&finding->command, survey, gap->end + margin, gap[1].start - margin);
-    say_window(&finding->command, survey, largest->start, largest->end);
+    say_window(&finding->command, input, gap->end + margin, gap[1].start - margin);
+    say_window(&finding->command, input, largest->start, largest->end);
 }
 
 static int64_t subject_number(const struct finding *finding, const char *key)
@@ -267,12 +267,15 @@ static int64_t subject_number(const struct finding *finding, const char *key)
 /* The same loss, told as an average. */
 static void fold_symptom(finding_list *findings, const struct spike *spike)
 {
-    const char *id = spike->cause == CAUSE_INTERRUPTS ? "interrupt-theft" : "preempted";
-    const struct finding *symptom = finding_find(findings, id);
-    if (symptom && spike->victim.lead && spike->victim.is_one_thread &&
-        subject_number(symptom, "tid") == spike->victim.lead->who.tid &&
-        2 * spike_excess_ns(spike, spike->victim.levels) >= symptom->impact_ns)
-        finding_fold(findings, id);
+    enum loss_cause cause = spike->cause == CAUSE_INTERRUPTS ? LOSS_INTERRUPT : LOSS_PREEMPTION;
+    vec_each (older, findings) {
+        if (older->cause == cause && spike->victim.lead && spike->victim.is_one_thread &&
+            subject_number(older, "tid") == spike->victim.lead->who.tid &&
+            2 * spike_excess_ns(spike, spike->victim.levels) >= older->impact_ns) {
+            finding_replace(findings, older);
+            return;
+        }
+    }
 }
 
 static bool delays(const struct spike *spike)
@@ -280,7 +283,7 @@ static bool delays(const struct spike *spike)
     return spike->victim.lead && levels_rise(spike->victim.levels) >= LEAST_DELAY;
 }
 
-static void report(const struct survey *survey, finding_list *findings, const struct spike *spike)
+static void report(const struct diagnosis_input *input, finding_list *findings, const struct spike *spike)
 {
     int64_t excess_ns = spike_excess_ns(spike, spike->levels);
     bool harms = delays(spike) || excess_ns / (int64_t)spike->bursts.list.count >= LARGE_BURST_NS;
@@ -297,11 +300,11 @@ static void report(const struct survey *survey, finding_list *findings, const st
         facts_number(&finding->subject, "pid", who.pid);
     if (who.comm)
         facts_text(&finding->subject, "comm", who.comm);
-    set_title(finding, survey, spike);
-    say_rhythm(&finding->summary, survey, spike);
+    set_title(finding, input, spike);
+    say_rhythm(&finding->summary, input, spike);
     say_cause(finding, spike);
-    add_evidence(&finding->evidence, survey, spike);
-    suggest(finding, survey, spike);
+    add_evidence(&finding->evidence, input, spike);
+    suggest(finding, input, spike);
     fold_symptom(findings, spike);
 }
 
@@ -313,21 +316,21 @@ static struct finding *aliasing_of(const finding_list *findings, int cpu)
     return NULL;
 }
 
-static void add_to_aliasing(const struct survey *survey, struct finding *finding,
+static void add_to_aliasing(const struct diagnosis_input *input, struct finding *finding,
                             const struct spike *spike)
 {
-    int64_t period_ns = in_ns(survey, spike->bursts.recurrence.period);
+    int64_t period_ns = in_ns(input, spike->bursts.recurrence.period);
     memory_append(&finding->summary,
                   " The bursts that top shows every %s are false: the true load was ",
                   roughly(period_ns).text);
     say_levels(&finding->summary, spike->traced, "");
-    add_largest(&finding->evidence, survey, spike);
+    add_largest(&finding->evidence, input, spike);
     facts_number(&finding->evidence, "spike_period_ns", period_ns);
 }
 
 /* For a figure that tick-aliasing passed over: it is mostly right, and no thread takes the blame.
  */
-static void report_figure(const struct survey *survey, finding_list *findings,
+static void report_figure(const struct diagnosis_input *input, finding_list *findings,
                           const struct spike *spike)
 {
     int cpu = spike->track->cpu;
@@ -335,8 +338,8 @@ static void report_figure(const struct survey *survey, finding_list *findings,
                                           spike_excess_ns(spike, spike->levels));
     facts_number(&finding->subject, "cpu", cpu);
     memory_append(&finding->title, "top shows false bursts on CPU %d every %s", cpu,
-                  roughly(in_ns(survey, spike->bursts.recurrence.period)).text);
-    say_rhythm(&finding->summary, survey, spike);
+                  roughly(in_ns(input, spike->bursts.recurrence.period)).text);
+    say_rhythm(&finding->summary, input, spike);
     memory_append(&finding->summary, " They are only in /proc/stat's figure, which was ");
     say_levels(&finding->summary, spike->levels, "");
     memory_append(&finding->summary, " The true load was ");
@@ -344,8 +347,8 @@ static void report_figure(const struct survey *survey, finding_list *findings,
     memory_append(&finding->advice,
                   "Believe the traced load. /proc/stat samples busy time at ticks, so brief work "
                   "that falls in step with them counts as whole ticks.");
-    add_evidence(&finding->evidence, survey, spike);
-    finding_suggest(finding, survey, "cpus -C %d --interval 1s", cpu);
+    add_evidence(&finding->evidence, input, spike);
+    finding_suggest(finding, input, "cpus -C %d --interval 1s", cpu);
 }
 
 static int compare_spikes(const void *left, const void *right)
@@ -355,24 +358,24 @@ static int compare_spikes(const void *left, const void *right)
     return order ? order : compare64(spike_excess_ns(b, b->levels), spike_excess_ns(a, a->levels));
 }
 
-static void apply(const struct survey *survey, finding_list *findings)
+static void apply(const struct diagnosis_input *input, finding_list *findings)
 {
-    spike_list spikes = spikes_search(survey);
+    spike_list spikes = spikes_search(input);
     size_t reported = 0;
     vec_sort(&spikes, compare_spikes);
     vec_each (spike, &spikes) {
         bool is_false = spike->cause == CAUSE_ALIASING;
         struct finding *aliasing = is_false ? aliasing_of(findings, spike->track->cpu) : NULL;
         if (aliasing)
-            add_to_aliasing(survey, aliasing, spike);
+            add_to_aliasing(input, aliasing, spike);
         else if (!is_false && reported++ < MOST_FINDINGS)
-            report(survey, findings, spike);
-        else if (is_false && !scope_limits_threads(survey->context->scope) &&
+            report(input, findings, spike);
+        else if (is_false && !scope_limits_threads(input->context->scope) &&
                  reported++ < MOST_FINDINGS)
-            report_figure(survey, findings, spike);
+            report_figure(input, findings, spike);
         vec_free(&spike->bursts.list);
     }
     vec_free(&spikes);
 }
 
-const struct rule periodic_spike_rule = {apply, {"periodic-spike"}};
+const struct detector periodic_spike_detector = {apply, {"periodic-spike"}};

@@ -1,8 +1,8 @@
 /* sampling-throttled, sampling-lost and sampling-shortfall: the trace's profile failed its audit.
  * The largest part of the shortfall names the finding. */
-#include "diagnosis/finding.h"
+#include "diagnosis/detectors/detector.h"
 
-static void report(const struct survey *survey, finding_list *findings,
+static void report(const struct diagnosis_input *input, finding_list *findings,
                    const struct audit_event *event)
 {
     int64_t throttled = or_zero(event->throttled),
@@ -18,7 +18,7 @@ static void report(const struct survey *survey, finding_list *findings,
                                    : "sampling-shortfall",
                     event->sampled->traits & TRAIT_OURS ? SEVERITY_INFO : SEVERITY_WARNING,
                     event->hz > 0 ? time_rounded((double)missing / event->hz * (double)SECOND) : 0);
-    finding->symptom = true;
+    finding->ranks_last = true;
     memory_append(&finding->title,
                   is_throttled   ? "The kernel throttled the profile of %s"
                   : is_explained ? "The profile of %s lost samples"
@@ -35,15 +35,15 @@ static void report(const struct survey *survey, finding_list *findings,
     facts_number(&finding->evidence, "throttled", event->throttled);
     facts_number(&finding->evidence, "lost", event->lost);
     facts_number(&finding->evidence, "unexplained", event->unexplained);
-    finding_suggest(finding, survey, "audit");
+    finding_suggest(finding, input, "audit");
 }
 
-static void apply(const struct survey *survey, finding_list *findings)
+static void apply(const struct diagnosis_input *input, finding_list *findings)
 {
-    vec_each (event, &survey->audit->events)
+    vec_each (event, &input->audit->events)
         if (event->soundness == BIASED)
-            report(survey, findings, event);
+            report(input, findings, event);
 }
 
-const struct rule sampling_rule = {
+const struct detector sampling_detector = {
     apply, {"sampling-throttled", "sampling-shortfall", "sampling-lost"}, .reads_profile = true};

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "diagnosis/detectors/contrast.h"
-#include "diagnosis/finding.h"
+#include "diagnosis/detectors/detector.h"
 
 /* What the bursts were seen in. Of spikes with one cause, the earliest kind here is reported. */
 enum spike_load {
@@ -50,8 +50,8 @@ static inline int64_t spike_excess_ns(const struct spike *spike, struct levels l
 }
 
 /* Each cause once. The caller frees the list, and each spike's bursts. */
-spike_list spikes_search(const struct survey *survey);
+spike_list spikes_search(const struct diagnosis_input *input);
 
 /* Fills in all that follows the bursts. False if they are not what they seem: the same demand that
  * was served unevenly, or that moved from one CPU or program to another. */
-bool spike_explain(struct spike *spike, const struct survey *survey, const track_list *load);
+bool spike_explain(struct spike *spike, const struct diagnosis_input *input, const track_list *load);

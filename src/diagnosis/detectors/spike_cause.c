@@ -17,7 +17,7 @@
 
 struct inquiry {
     struct spike *spike;
-    const struct survey *survey;
+    const struct diagnosis_input *input;
     struct contrast contrast;
     double rise;
 };
@@ -31,7 +31,7 @@ static track_list of_crews(const struct inquiry *inquiry, enum track_kind kind, 
                            const struct crew *except, bool only_scope)
 {
     track_list tracks = {0};
-    vec_each (crew, &inquiry->survey->history->crews)
+    vec_each (crew, &inquiry->input->history->crews)
         if ((*crew)->cpus & cpus && *crew != except && ((*crew)->in_scope || !only_scope))
             vec_push(&tracks, &(*crew)->tracks[kind]);
     return tracks;
@@ -55,7 +55,7 @@ static track_list of_kind(const struct inquiry *inquiry, enum track_kind kind,
             vec_push(&tracks, &(*owner)->crew->tracks[kind]);
         return tracks;
     }
-    vec_each (track, &inquiry->survey->history->tracks)
+    vec_each (track, &inquiry->input->history->tracks)
         if ((*track)->kind == kind && (!owners || has_crew(owners, (*track)->crew)))
             vec_push(&tracks, *track);
     return tracks;
@@ -164,7 +164,7 @@ static bool is_clearly_more(struct levels levels)
 static void find_waiter(struct inquiry *inquiry, const track_list *culprits)
 {
     struct spike *spike = inquiry->spike;
-    bool is_scoped = scope_limits_threads(inquiry->survey->context->scope);
+    bool is_scoped = scope_limits_threads(inquiry->input->context->scope);
     AUTO_TRACKS track_list all =
         of_crews(inquiry, TRACK_QUEUED, spike->culprit.lead->cpus, NULL, true);
     AUTO_TRACKS track_list waiters = {0};
@@ -240,7 +240,7 @@ static bool explain_queue(struct inquiry *inquiry)
         return false;
     if (spike->culprit.lead) {
         find_function(inquiry, &rivals);
-    } else if (inquiry->survey->context->info->per_task) {
+    } else if (inquiry->input->context->info->per_task) {
         spike->cause = CAUSE_UNEXPLAINED;
         return true;
     }
@@ -251,16 +251,16 @@ static bool explain_queue(struct inquiry *inquiry)
 static bool explain_figure(struct inquiry *inquiry)
 {
     struct spike *spike = inquiry->spike;
-    const struct activity *activity = inquiry->survey->activity;
+    const struct activity *activity = inquiry->input->activity;
     size_t cpu = (size_t)spike->track->cpu;
     if (cpu >= activity->cpus.count ||
         2 * activity->cpus.items[cpu].misreport.wrong_seconds < (int64_t)spike->bursts.list.count)
         return false;
-    vec_each (track, &inquiry->survey->history->tracks)
+    vec_each (track, &inquiry->input->history->tracks)
         if ((*track)->kind == TRACK_CPU && (*track)->cpu == spike->track->cpu)
             spike->traced = contrast_track(&inquiry->contrast, *track);
     spike->cause = CAUSE_ALIASING;
-    return !inquiry->survey->context->info->per_task &&
+    return !inquiry->input->context->info->per_task &&
            levels_rise(spike->traced) < LEAST_PART * inquiry->rise;
 }
 
@@ -290,9 +290,9 @@ static bool explain(struct inquiry *inquiry, const track_list *load)
     }
 }
 
-bool spike_explain(struct spike *spike, const struct survey *survey, const track_list *load)
+bool spike_explain(struct spike *spike, const struct diagnosis_input *input, const track_list *load)
 {
-    struct inquiry inquiry = {spike, survey, contrast_make(&survey->history->log, &spike->bursts)};
+    struct inquiry inquiry = {spike, input, contrast_make(&input->history->log, &spike->bursts)};
     spike->levels = contrast_sum(&inquiry.contrast, load);
     spike->burst_ns = inquiry.contrast.burst_ns;
     inquiry.rise = levels_rise(spike->levels);

@@ -24,7 +24,7 @@ struct census {
 };
 
 struct search {
-    const struct survey *survey;
+    const struct diagnosis_input *input;
     double *levels;
     spike_list spikes;
     struct census censuses[COUNT_OF(floors)];
@@ -88,7 +88,7 @@ static bool deserves_inquiry(struct census *census, const struct bursts *bursts)
 /* Returns whether it added a spike. */
 static bool examine(struct search *search, enum spike_load kind, const track_list *load)
 {
-    const struct load_log *log = &search->survey->history->log;
+    const struct load_log *log = &search->input->history->log;
     struct census *census = &search->censuses[kind];
     double least_ns = fmax(FEWEST_BURSTS * (double)floors[kind].excess_ns,
                            least_excess(census) * (double)log->bin_ns);
@@ -104,7 +104,7 @@ static bool examine(struct search *search, enum spike_load kind, const track_lis
     census->irregular += pattern == BURSTS_IRREGULAR;
     if (pattern != BURSTS_RECURRING)
         return false;
-    if (!deserves_inquiry(census, &spike.bursts) || !spike_explain(&spike, search->survey, load) ||
+    if (!deserves_inquiry(census, &spike.bursts) || !spike_explain(&spike, search->input, load) ||
         !is_news(search, &spike)) {
         vec_free(&spike.bursts.list);
         return false;
@@ -174,7 +174,7 @@ static void examine_program(struct search *search, const track_list *program)
 static void examine_programs(struct search *search)
 {
     track_list all = {0};
-    vec_each (crew, &search->survey->history->crews)
+    vec_each (crew, &search->input->history->crews)
         if ((*crew)->in_scope && (*crew)->tracks[TRACK_ON_CPU].series.cells.count)
             vec_push(&all, &(*crew)->tracks[TRACK_ON_CPU]);
     vec_sort(&all, compare_owners);
@@ -189,7 +189,7 @@ static void examine_programs(struct search *search)
 
 static void examine_each(struct search *search, enum spike_load load, enum track_kind kind)
 {
-    vec_each (track, &search->survey->history->tracks)
+    vec_each (track, &search->input->history->tracks)
         if ((*track)->kind == kind)
             examine_one(search, load, *track);
 }
@@ -209,14 +209,14 @@ static void drop_flukes(struct search *search)
     search->spikes.count = kept;
 }
 
-spike_list spikes_search(const struct survey *survey)
+spike_list spikes_search(const struct diagnosis_input *input)
 {
-    AUTO_FREE double *levels = memory_zeroed(survey->history->log.bins + 1, sizeof(double));
-    struct search search = {survey, levels};
-    bool is_scoped = scope_limits_threads(survey->context->scope);
+    AUTO_FREE double *levels = memory_zeroed(input->history->log.bins + 1, sizeof(double));
+    struct search search = {input, levels};
+    bool is_scoped = scope_limits_threads(input->context->scope);
     examine_programs(&search);
     examine_each(&search, SPIKE_IRQ, TRACK_IRQ);
-    vec_each (crew, &survey->history->crews)
+    vec_each (crew, &input->history->crews)
         if ((*crew)->in_scope && (is_scoped || !(*crew)->is_niced))
             examine_one(&search, SPIKE_QUEUE, &(*crew)->tracks[TRACK_QUEUED]);
     if (!is_scoped)

@@ -2,7 +2,7 @@
  * the guest gets, so the time can be put on a CPU but not on a thread. */
 #include <inttypes.h>
 
-#include "diagnosis/finding.h"
+#include "diagnosis/detectors/detector.h"
 
 /* Of the time that the CPUs were busy. Up to a tenth comes and goes on a healthy shared host. */
 #define INFO_SHARE 0.12
@@ -13,16 +13,16 @@
 /* The counter moves in steps of 10 ms. */
 #define SHORTEST_NS (100 * MS)
 
-static void apply(const struct survey *survey, finding_list *findings)
+static void apply(const struct diagnosis_input *input, finding_list *findings)
 {
-    AUTO_FREE double *shares = survey_scoped_shares(survey);
-    AUTO_FREE bool *robbed = memory_zeroed(survey->cpu_count, sizeof(bool));
+    AUTO_FREE double *shares = input_scoped_shares(input);
+    AUTO_FREE bool *robbed = memory_zeroed(input->cpu_count, sizeof(bool));
     const struct cpu_row *worst = NULL;
     int64_t steal_ns = 0;
     int64_t wanted_ns = 0;
     int64_t lost_ns = 0;
-    for (size_t i = 0; i < survey->cpu_count; i++) {
-        const struct cpu_row *row = &survey->cpus[i];
+    for (size_t i = 0; i < input->cpu_count; i++) {
+        const struct cpu_row *row = &input->cpus[i];
         int64_t stolen_ns = or_zero(row->steal_ns);
         /* Steal while a CPU wakes up is in its idle time, so busy time alone may be too little. */
         int64_t demand_ns = max64(row->busy_ns, row->wall_ns / 2);
@@ -34,12 +34,12 @@ static void apply(const struct survey *survey, finding_list *findings)
         lost_ns += (int64_t)((double)min64(stolen_ns, row->busy_ns) * shares[i]);
         worst = !worst || stolen_ns > worst->steal_ns ? row : worst;
     }
-    if (!worst || lost_ns < SHORTEST_NS || ratio(lost_ns, survey->wall_ns) < LEAST_LOSS)
+    if (!worst || lost_ns < SHORTEST_NS || ratio(lost_ns, input->wall_ns) < LEAST_LOSS)
         return;
 
     double share = ratio(steal_ns, wanted_ns);
-    AUTO_FREE char *cpus = finding_cpu_list(survey, robbed, false);
-    AUTO_FREE char *list = finding_cpu_list(survey, robbed, true);
+    AUTO_FREE char *cpus = phrase_cpus(input, robbed, false);
+    AUTO_FREE char *list = phrase_cpus(input, robbed, true);
     struct finding *finding = finding_add(findings, "steal",
                                           share >= CRITICAL_SHARE  ? SEVERITY_CRITICAL
                                           : share >= WARNING_SHARE ? SEVERITY_WARNING
@@ -58,7 +58,7 @@ static void apply(const struct survey *survey, finding_list *findings)
                                     "on this guest. Ask for dedicated CPUs, or move the guest.");
     facts_number(&finding->evidence, "steal_ns", steal_ns);
     facts_real(&finding->evidence, "share", share);
-    finding_suggest(finding, survey, "cpus -C %s --interval 1s", list);
+    finding_suggest(finding, input, "cpus -C %s --interval 1s", list);
 }
 
-const struct rule steal_rule = {apply, {"steal"}, SEES_STEAL};
+const struct detector steal_detector = {apply, {"steal"}, SEES_STEAL};

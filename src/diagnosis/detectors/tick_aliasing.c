@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "diagnosis/finding.h"
+#include "diagnosis/detectors/detector.h"
 
 #define FEWEST_WRONG_SECONDS 2
 /* A smaller thread cannot put the figure off by ten points for long. */
@@ -36,9 +36,9 @@ static bool is_wrong(const struct misreport *misreport)
     return misreport && (misreport->wrong_seconds >= FEWEST_WRONG_SECONDS || misreport->gross);
 }
 
-static const struct misreport *misreport_of(const struct survey *survey, int64_t cpu)
+static const struct misreport *misreport_of(const struct diagnosis_input *input, int64_t cpu)
 {
-    const struct activity *activity = survey->activity;
+    const struct activity *activity = input->activity;
     return (size_t)cpu < activity->cpus.count ? &activity->cpus.items[cpu].misreport : NULL;
 }
 
@@ -77,12 +77,12 @@ static void add_evidence(struct finding *finding, const struct misreport *misrep
     facts_real(&finding->evidence, "true_high", misreport->truth.high);
 }
 
-static void say_cause(struct finding *finding, const struct survey *survey,
+static void say_cause(struct finding *finding, const struct diagnosis_input *input,
                       const struct thread_activity *thread, double beat)
 {
     memory_append(&finding->summary, "%s wakes every %s and the kernel samples usage every %s, ",
-                  finding_name(&thread->who).text, units_duration(llround(thread->period_ns)).text,
-                  units_duration(survey->context->info->tick_ns).text);
+                  phrase_thread(&thread->who).text, units_duration(llround(thread->period_ns)).text,
+                  units_duration(input->context->info->tick_ns).text);
     if (beat < LONGEST_BEAT_NS * 0.99)
         memory_append(&finding->summary, "so the two drift in and out of step every %.*f s.",
                       beat < 20.0 * SECOND, beat / SECOND);
@@ -92,18 +92,18 @@ static void say_cause(struct finding *finding, const struct survey *survey,
     if (thread->misreport.seconds && is_steady(thread->misreport.truth))
         memory_append(&finding->summary, " The work itself is steady.");
     facts_number(&finding->evidence, "period_ns", llround(thread->period_ns));
-    facts_number(&finding->evidence, "tick_ns", survey->context->info->tick_ns);
+    facts_number(&finding->evidence, "tick_ns", input->context->info->tick_ns);
     facts_number(&finding->evidence, "beat_ns",
                  beat < LONGEST_BEAT_NS * 0.99 ? llround(beat) : NO_VALUE);
 }
 
 /* `on_cpu` is NULL if the CPU's figure was right, and only the thread's was wrong. */
-static void report_thread(const struct survey *survey, finding_list *findings,
+static void report_thread(const struct diagnosis_input *input, finding_list *findings,
                           const struct thread_activity *thread, int cpu,
                           const struct misreport *on_cpu, double beat)
 {
     const struct misreport *own = &thread->misreport;
-    struct phrase name = finding_name(&thread->who);
+    struct phrase name = phrase_thread(&thread->who);
     struct finding *finding = finding_add(findings, "tick-aliasing", SEVERITY_WARNING,
                                           max64(on_cpu ? on_cpu->error_ns : 0, own->error_ns));
     facts_number(&finding->subject, "cpu", cpu);
@@ -120,7 +120,7 @@ static void report_thread(const struct survey *survey, finding_list *findings,
         memory_append(&finding->summary, "The per-process figure for %s", name.text);
         say_figures(&finding->summary, own);
     }
-    say_cause(finding, survey, thread, beat);
+    say_cause(finding, input, thread, beat);
     if (is_wrong(own))
         memory_append(&finding->advice,
                       "This kernel counts even a process's time in ticks, so believe neither "
@@ -136,12 +136,12 @@ static void report_thread(const struct survey *survey, finding_list *findings,
     facts_bool(&finding->evidence, "cpu_figure_wrong", on_cpu);
     facts_bool(&finding->evidence, "process_figure_wrong", is_wrong(own));
     if (is_wrong(own))
-        finding_suggest(finding, survey, "threads -t %" PRId64 " --interval 1s", thread->who.tid);
+        finding_suggest(finding, input, "threads -t %" PRId64 " --interval 1s", thread->who.tid);
     else
-        finding_suggest(finding, survey, "cpus -C %d --interval 1s", cpu);
+        finding_suggest(finding, input, "cpus -C %d --interval 1s", cpu);
 }
 
-static void report_unexplained(const struct survey *survey, finding_list *findings, int64_t cpu,
+static void report_unexplained(const struct diagnosis_input *input, finding_list *findings, int64_t cpu,
                                const struct misreport *misreport)
 {
     struct finding *finding =
@@ -156,39 +156,39 @@ static void report_unexplained(const struct survey *survey, finding_list *findin
     memory_append(&finding->advice, "Believe the traced load. /proc/stat samples busy time at "
                                     "ticks, and misses work that falls between them.");
     add_evidence(finding, misreport);
-    finding_suggest(finding, survey, "cpus -C %" PRId64 " --interval 1s", cpu);
+    finding_suggest(finding, input, "cpus -C %" PRId64 " --interval 1s", cpu);
 }
 
-static void apply(const struct survey *survey, finding_list *findings)
+static void apply(const struct diagnosis_input *input, finding_list *findings)
 {
-    const struct scope *scope = survey->context->scope;
-    int64_t tick_ns = survey->context->info->tick_ns;
-    AUTO_FREE bool *explained = memory_zeroed(survey->activity->cpus.count, sizeof(bool));
+    const struct scope *scope = input->context->scope;
+    int64_t tick_ns = input->context->info->tick_ns;
+    AUTO_FREE bool *explained = memory_zeroed(input->activity->cpus.count, sizeof(bool));
     if (tick_ns <= 0)
         return;
 
-    vec_each (thread, &survey->activity->threads) {
+    vec_each (thread, &input->activity->threads) {
         double beat = thread->period_ns > 0 ? beat_ns(thread->period_ns, (double)tick_ns) : 0;
-        if (beat == 0 || ratio(thread->on_cpu_ns, survey->wall_ns) < LEAST_SHARE)
+        if (beat == 0 || ratio(thread->on_cpu_ns, input->wall_ns) < LEAST_SHARE)
             continue;
         /* The busiest such thread on a CPU takes the blame for its figure. */
-        int cpu = activity_home(thread)->cpu;
-        const struct misreport *on_cpu = misreport_of(survey, cpu);
+        int cpu = activity_main_cpu(thread);
+        const struct misreport *on_cpu = misreport_of(input, cpu);
         if (is_wrong(on_cpu) && !explained[cpu])
             explained[cpu] = true;
         else
             on_cpu = NULL;
-        if ((on_cpu || is_wrong(&thread->misreport)) && survey_concerns(survey, thread))
-            report_thread(survey, findings, thread, cpu, on_cpu, beat);
+        if ((on_cpu || is_wrong(&thread->misreport)) && !thread->pooled && cpu >= 0 && input_concerns(input, thread))
+            report_thread(input, findings, thread, cpu, on_cpu, beat);
     }
 
-    for (const struct cpu_row *row = survey->cpus; row < survey->cpus + survey->cpu_count; row++) {
-        const struct misreport *misreport = misreport_of(survey, row->cpu);
+    for (const struct cpu_row *row = input->cpus; row < input->cpus + input->cpu_count; row++) {
+        const struct misreport *misreport = misreport_of(input, row->cpu);
         if (misreport && misreport->wrong_seconds >= FEWEST_WRONG_SECONDS && !explained[row->cpu] &&
             2 * misreport->wrong_seconds >= misreport->seconds && !scope_limits_threads(scope) &&
             scope_has_cpu(scope, (int)row->cpu))
-            report_unexplained(survey, findings, row->cpu, misreport);
+            report_unexplained(input, findings, row->cpu, misreport);
     }
 }
 
-const struct rule tick_aliasing_rule = {apply, {"tick-aliasing"}, SEES_PROCSTAT};
+const struct detector tick_aliasing_detector = {apply, {"tick-aliasing"}, SEES_PROCSTAT};

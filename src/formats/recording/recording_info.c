@@ -32,6 +32,7 @@ static const struct key {
 
     NUMBER(strict),
     NUMBER(per_task),
+    NUMBER(is_guest),
     NUMBER(tick_ns),
     NUMBER(realtime_offset_ns),
     NUMBER(cost_ns),

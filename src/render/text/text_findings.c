@@ -4,6 +4,7 @@
 #include "render/escape.h"
 #include "render/text/text_chain.h"
 #include "report/threads.h"
+#include "report/waits.h"
 
 #define INDENT 3
 #define BRIEF_CPUS 8
@@ -29,7 +30,8 @@ static void put_finding(const struct page *page, size_t number, const struct fin
 {
     put_title(page, number, finding);
     text_wrap(page->out, INDENT, finding->summary);
-    text_wrap(page->out, INDENT, finding->advice);
+    if (finding->advice)
+        text_wrap(page->out, INDENT, finding->advice);
     if (!finding->command)
         return;
     fprintf(page->out, "%*sSee it: ", INDENT, "");
@@ -122,6 +124,20 @@ static void put_sites(const struct page *page)
     }
 }
 
+static void put_limits(const struct page *page)
+{
+    const struct table *limits = &page->report->tables[DIAGNOSIS_LIMITS];
+    fputc('\n', page->out);
+    for (size_t i = 0; i < limits->count; i++)
+        text_wrap(page->out, 0, ((const struct limit_row *)table_row(limits, i))->summary);
+    if (!limits->count)
+        fputs("The trace has no program in this scope.\n", page->out);
+    else if (!page->report->context.info->per_task &&
+             !page->report->tables[DIAGNOSIS_FINDINGS].count &&
+             diagnosis_verdict(page->report) == VERDICT_UNDETERMINED)
+        fputs("Too much of this time is unknown to be sure that there is no fault.\n", page->out);
+}
+
 void render_text_findings(const struct page *page)
 {
     const struct report *report = page->report;
@@ -138,12 +154,7 @@ void render_text_findings(const struct page *page)
               page->out);
         return;
     }
-    if (!findings->count)
-        fputs(diagnosis_verdict(report) == VERDICT_CLEAR ? "\nNothing stands out.\n"
-              : info->per_task
-                  ? "\nNothing stands out, but this trace cannot see why threads sleep.\n"
-                  : "\nNothing stands out, but too much of this time is unknown to be sure.\n",
-              page->out);
+    put_limits(page);
     put_cpus(page->out, report->tables[DIAGNOSIS_CPUS]);
     put_missed_switches(page, report->tables[DIAGNOSIS_CPUS].total);
     put_threads(page->out, report->tables[DIAGNOSIS_THREADS]);

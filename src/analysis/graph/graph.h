@@ -1,0 +1,113 @@
+/* The wait graph. Its nodes are roles, which are the threads of a program that do one job, and the
+ * sites where they wait. Its edges are the chains, and each thread's main waker at each site. It
+ * covers every thread, because the cause of a problem may lie outside the scope. */
+#pragma once
+
+#include "analysis/graph/activity.h"
+#include "analysis/known_functions.h"
+
+/* The shares by which the graph and the diagnosis judge. They are few, and coarse on purpose: a
+ * finer one would fit the programs that it was tried on. */
+#define NEARLY_ALL 0.9
+#define MOST 0.75
+#define HALF 0.5
+#define A_PART 0.25
+#define A_LITTLE 0.1
+/* Something that happens less often is not a habit. */
+#define LEAST_REPEATS 3
+/* Fewer fall anywhere by chance. */
+#define LEAST_SAMPLES 10
+
+/* A process, with its forked workers and the short-lived processes that it starts. */
+struct program {
+    const struct thread_activity *first; /* the thread that it is known by */
+    VEC(struct role *) roles;
+    int64_t on_cpu_ns, starved_ns, backlog;
+    bool in_scope, listens;
+    bool is_batch; /* it ran to its end */
+};
+
+typedef VEC(const struct thread_activity *) thread_list;
+
+struct role {
+    struct program *program;
+    const char *name;
+    thread_list threads; /* the busiest first */
+    int64_t count;       /* of threads, the pooled ones too */
+    int64_t life_ns, on_cpu_ns;
+    int64_t home_ns;    /* in waits for work */
+    int64_t free_ns;    /* the part of that in which it waits for another to bring it */
+    int64_t awaited_ns; /* by other roles, in waits of any kind */
+    double busy;        /* the share of its time in which it has work */
+    bool are_jobs;      /* they come and go */
+    bool serves;        /* it keeps getting work from outside its program */
+    bool is_background; /* its program serves, and neither does it, nor is it waited for */
+    bool is_collector;
+};
+
+/* What a wait is for. */
+enum purpose {
+    FOR_WORK,
+    FOR_PACE,  /* a sleep between two rounds of work; it is at home too */
+    FOR_CHILD, /* a wait for a thread or process to end, which holds up only what that does */
+    IN_WORK,
+    IN_HANDLER, /* in the middle of work, and an event loop stands still meanwhile */
+};
+
+struct wait_site {
+    const struct place *place;  /* NULL if nobody slept there */
+    const struct link *link;    /* of the scope's chains from here, or NULL */
+    struct site_example example;
+    enum meaning meaning;
+    enum reason reason; /* REASON_LOCK for a lock of any make */
+    enum purpose purpose;
+    bool is_sure; /* a call or a function says that it is in the middle of work */
+    bool is_deep; /* a thread that waits here has a shallower wait for work */
+    int64_t ns, count;
+    int64_t unended_ns; /* in sleeps that last to the end */
+};
+
+struct graph {
+    int64_t wall_ns;
+    struct activity *activity;
+    VEC(struct program *) programs;
+    VEC(struct role *) roles;
+    VEC(struct wait_site) sites; /* by place */
+    struct map by_serial, by_tid; /* to a thread */
+};
+
+/* The analyses must be finished, and outlive it. `chains` is the root of the scope's. */
+void graph_build(struct graph *graph, struct activity *activity, const struct analysis *roles,
+                 const struct link *chains, int64_t wall_ns);
+void graph_free(struct graph *graph);
+
+/* NULL for one that is unknown, or pooled. */
+static inline const struct thread_activity *graph_thread(const struct graph *graph, uint64_t serial)
+{
+    return map_get(&graph->by_serial, serial);
+}
+
+static inline const struct thread_activity *graph_thread_by_id(const struct graph *graph, int64_t tid)
+{
+    return map_get(&graph->by_tid, (uint64_t)tid);
+}
+
+/* NULL unless the place is a site at which a wait has been booked. */
+static inline const struct wait_site *graph_site(const struct graph *graph, const struct place *place)
+{
+    return place->index < graph->sites.count && graph->sites.items[place->index].place ? &graph->sites.items[place->index] : NULL;
+}
+
+static inline bool site_is_home(const struct wait_site *site)
+{
+    return site->purpose == FOR_WORK || site->purpose == FOR_PACE;
+}
+
+/* The thread that ends most of these waits; NULL if interrupts do. */
+static inline const struct thread_activity *graph_waker(const struct graph *graph, const struct visit *visit)
+{
+    return 2 * visit->woken_ns > visit->ns ? graph_thread(graph, visit->waker) : NULL;
+}
+
+/* Its largest sleeps; NULL if it has none. */
+const struct visit *graph_main_visit(const struct thread_activity *thread);

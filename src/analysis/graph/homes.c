@@ -1,0 +1,202 @@
+#include "analysis/graph/homes.h"
+
+#include "analysis/waits/signs.h"
+
+/* A wait is deeper than another by this many frames, or without stacks bytes. Less is the difference
+ * between two wrappers in one loop. */
+#define DEEPER_FRAMES 3
+#define DEEPER_BYTES 512
+/* Average waiters. A pool whose threads hand work to each other can pass for a queue with one. */
+#define LEAST_IN_QUEUE 2
+
+static bool call_is(const struct place *place, const char *start)
+{
+    return place->call && after_prefix(place->call, start);
+}
+
+/* There is nothing to send but in the middle of work. */
+static bool is_sending(const struct place *place)
+{
+    static const char *const calls[] = {"write", "pwrite", "send", "connect", "msgsnd", "mq_timedsend"};
+    for (size_t i = 0; i < COUNT_OF(calls); i++)
+        if (call_is(place, calls[i]))
+            return true;
+    return false;
+}
+
+/* The function that polls is among its own callers, as when a handler runs a loop for a child. */
+static bool is_nested_loop(const struct stack *stack)
+{
+    const struct frame *poller = NULL;
+    stack_each (frame, stack) {
+        if (poller && frame_is_same_function(frame, poller))
+            return true;
+        bool is_wrapper = frame->kind == FRAME_KERNEL || frame->kind == FRAME_INLINED || (frame->symbol && !signs_is_own(frame)) ||
+                          (frame->image && after_prefix(basename(frame->image), "libc."));
+        poller = poller || is_wrapper ? poller : frame;
+    }
+    return known_loops(stack) > 1;
+}
+
+/* What the site says of itself. */
+static void judge_alone(struct wait_site *site)
+{
+    const struct place *place = site->place;
+    site->reason = place_reason(place);
+    site->meaning = known_wait(site->example.stack, site->reason == REASON_TIMER);
+    if (site->reason == REASON_POLL && (site->meaning == MEANS_HANDLER || site->meaning == MEANS_NOTHING))
+        site->meaning = call_is(place, "epoll") && is_nested_loop(site->example.stack) ? MEANS_HANDLER : MEANS_NOTHING;
+    if (site->meaning == MEANS_RECLAIM)
+        site->reason = REASON_MEMORY;
+    else if (site->meaning == MEANS_LOCK && !reason_is_harmful(site->reason))
+        site->reason = REASON_LOCK;
+
+    bool is_held = call_is(place, "stopped") || (site->reason == REASON_OTHER && site->example.state == TASK_UNINTERRUPTIBLE);
+    bool is_inferred = site->reason == REASON_LOCK && place->reason == REASON_CONDITION &&
+                       site->meaning != MEANS_LOCK && !turns_are_taken(place->rota);
+    site->is_sure = (reason_is_harmful(site->reason) && !is_inferred) || is_sending(place) || is_held ||
+                    site->meaning == MEANS_PEER || site->meaning == MEANS_PAUSE;
+    site->purpose = site->meaning == MEANS_HANDLER                                  ? IN_HANDLER
+                    : site->is_sure || is_inferred || site->meaning == MEANS_DELAY ? IN_WORK
+                    : site->reason == REASON_TIMER                                  ? FOR_PACE
+                    : site->reason == REASON_CHILD                                  ? FOR_CHILD
+                                                                                    : FOR_WORK;
+}
+
+/* The user's frames, without the inlined ones; 0 if they are not all known. */
+static int frames_of(const struct wait_site *site)
+{
+    int count = 0;
+    stack_each (frame, site->example.stack)
+        count += frame->kind != FRAME_KERNEL && frame->kind != FRAME_INLINED;
+    return stack_is_truncated(site->example.stack) ? 0 : count;
+}
+
+static bool is_deeper(const struct wait_site *site, const struct wait_site *than)
+{
+    int frames = frames_of(site), others = frames_of(than);
+    if (frames && others)
+        return frames >= others + DEEPER_FRAMES;
+    /* The perf back end's sites have a number in the place of a depth, and name only futexes. */
+    return site->place->call && than->place->call && site->place->call != than->place->call &&
+           than->place->key.depth && site->place->key.depth >= than->place->key.depth + DEEPER_BYTES;
+}
+
+/* Whether the function that waits at `home` also calls, at a remove, the one that waits here. */
+static bool is_called_from(const struct wait_site *site, const struct wait_site *home)
+{
+    const struct frame *loop = NULL;
+    stack_each (frame, home->example.stack)
+        if (!loop && known_is_users(frame))
+            loop = frame;
+    bool is_first = true;
+    stack_each (frame, site->example.stack) {
+        if (loop && !is_first && frame_is_same_function(frame, loop))
+            return true;
+        is_first &= !known_is_users(frame);
+    }
+    return false;
+}
+
+static bool takes_input(const struct wait_site *site)
+{
+    return site->purpose == FOR_WORK && site->reason != REASON_OTHER && !call_is(site->place, "start") &&
+           site->meaning != MEANS_BARRIER;
+}
+
+/* The wait for input that is nearest to the thread's main loop, of those that it keeps coming to. */
+static const struct wait_site *find_home(const struct graph *graph, const struct thread_activity *thread)
+{
+    const struct wait_site *home = NULL;
+    vec_each (visit, &thread->visits) {
+        const struct wait_site *site = graph_site(graph, visit->place);
+        if (!takes_input(site) || visit->count < LEAST_REPEATS)
+            continue;
+        if (!home || site->meaning == MEANS_HOME ||
+            (home->meaning != MEANS_HOME && !is_deeper(site, home) && (is_deeper(home, site) || site->ns > home->ns)))
+            home = site;
+    }
+    return home;
+}
+
+static void judge_beside_home(struct graph *graph, const struct thread_activity *thread)
+{
+    const struct wait_site *home = find_home(graph, thread);
+    if (!home)
+        return;
+    bool is_loop = call_is(home->place, "epoll");
+    vec_each (visit, &thread->visits) {
+        struct wait_site *site = &graph->sites.items[visit->place->index];
+        if (site == home || site->meaning == MEANS_HOME || site->meaning == MEANS_BARRIER ||
+            call_is(site->place, "accept") || !(is_deeper(site, home) || is_called_from(site, home)))
+            continue;
+        site->is_deep = true;
+        /* Beside a poller, a futex is mostly a run time's own way to park a thread. */
+        bool parks = site->place->key.reason == REASON_CONDITION && site->purpose == FOR_WORK && !is_called_from(site, home);
+        if (!is_loop || !parks)
+            site->purpose = is_loop || site->purpose == IN_HANDLER ? IN_HANDLER : IN_WORK;
+    }
+}
+
+/* A lock that is no futex: the threads that wait there, deep in their work, wait for each other. */
+static bool is_queue(const struct wait_site *site)
+{
+    int64_t mutual_ns = 0;
+    link_each_child (holder, site->link)
+        mutual_ns += holder->serial && link_has_thread(site->link, holder->serial) ? holder->ns : 0;
+    return site->link && site->is_deep && site->reason != REASON_TIMER && !reason_is_harmful(site->reason) &&
+           ratio(mutual_ns, site->link->ns) >= NEARLY_ALL;
+}
+
+/* In a leader and followers pool, the one at the head holds the lock while it waits for work. It
+ * does that parked, in epoll or accept, or with a time limit at the followers' own site. */
+static bool is_idle_pool(const struct graph *graph, const struct wait_site *site)
+{
+    int64_t idle_ns = 0;
+    link_each_child (link, site->link) {
+        const struct wait_site *holder = graph_site(graph, link->place);
+        if (holder ? holder->purpose == FOR_WORK && !is_deeper(site, holder) &&
+                         (holder->reason == REASON_PARKED || call_is(link->place, "epoll") || call_is(link->place, "accept"))
+                   : link->place->key.is_interrupt && site->place->reason == REASON_CONDITION)
+            idle_ns += link->ns;
+    }
+    return site->link && site->meaning != MEANS_LOCK && !turns_are_taken(site->place->rota) && ratio(idle_ns, site->link->ns) >= MOST;
+}
+
+static void judge_as_lock(const struct graph *graph, struct wait_site *site)
+{
+    bool is_long_enough = ratio(site->ns, graph->wall_ns) >= LEAST_IN_QUEUE;
+    if (is_long_enough && is_queue(site)) {
+        site->reason = REASON_LOCK;
+        site->purpose = IN_WORK;
+    } else if (site->reason == REASON_LOCK && ((!site->is_sure && !is_long_enough) || is_idle_pool(graph, site))) {
+        site->reason = REASON_PARKED;
+        site->purpose = site->is_deep ? IN_WORK : FOR_WORK;
+        site->is_sure = false;
+    }
+}
+
+void homes_find(struct graph *graph, const struct link *chains)
+{
+    vec_each (thread, &graph->activity->threads) {
+        vec_each (visit, &thread->visits) {
+            struct wait_site *site = vec_at(&graph->sites, visit->place->index);
+            site->place = visit->place;
+            site->example = graph->activity->examples.items[visit->place->index];
+            site->ns += visit->ns;
+            site->count += visit->count;
+            site->unended_ns += visit->place == thread->last_sleep.place ? thread->last_sleep.ns : 0;
+        }
+    }
+    link_each_child (link, chains)
+        if (graph_site(graph, link->place))
+            graph->sites.items[link->place->index].link = link;
+    vec_each (site, &graph->sites)
+        if (site->place)
+            judge_alone(site);
+    vec_each (thread, &graph->activity->threads)
+        judge_beside_home(graph, thread);
+    vec_each (site, &graph->sites)
+        if (site->place)
+            judge_as_lock(graph, site);
+}

@@ -1,0 +1,189 @@
+#include "analysis/known_functions.h"
+
+#include <ctype.h>
+
+#include "analysis/waits/signs.h"
+#include "base/util.h"
+
+/* Further from a wait than this, a function says what the thread is doing, not why it sleeps. */
+#define NEAR_FRAMES 10
+/* An everyday word is believed only this near, in the user's own functions. */
+#define NEAR_OWN_FRAMES 2
+
+/* Each list has texts between spaces. A function matches one that is part of its name. */
+struct known {
+    enum meaning meaning;
+    const char *list;
+};
+
+/* clang-format off */
+/* The innermost frame that matches decides. */
+static const struct known waits[] = {
+    /* Python's locks also serve its queues and events, and Java's monitors its conditions. */
+    {MEANS_NOTHING, "PyThread_acquire_lock ObjectMonitor::wait"},
+    {MEANS_HOME,    "ReadCommand pq_getbyte ServerLoop do_command"},
+    {MEANS_LOCK,    "ProcSleep LWLockAcquire LockBufferForCleanup lock_wait LockWait WaitOnLock "
+                    "wait_for_lock WaitForLock BusyHandler BusyCallback busy_handler lock_shared_slow "
+                    "lock_exclusive_slow ObjectMonitor::enter ObjectMonitor::EnterI "
+                    "ObjectMonitor::ReenterI"},
+    {MEANS_PEER,    "SyncRepWaitForLSN secure_write PQgetResult PQexec mysql_real_query "
+                    "redisGetReply curl_easy_perform getaddrinfo __future_base::_State_baseV2::wait "
+                    "SyncSender mpmc::array::Channel<T>::send"},
+    {MEANS_DELAY,   "pg_sleep Item_func_sleep vacuum_delay_point JVM_Sleep"},
+    {MEANS_BARRIER, "barrier Barrier"},
+    {MEANS_PAUSE,   "SafepointSynchronize::block SafepointMechanism::process VMThread::execute "
+                    "VMThread::wait_until_executed attempt_allocation_slow GCLocker::stall "
+                    "GC_suspend_handler WaitUntilGCComplete"},
+};
+
+/* Whole words of a function's name, in any case. */
+static const struct known wait_words[] = {
+    {MEANS_HOME,    "idle pop take dequeue accept"},
+    {MEANS_PEER,    "put push enqueue submit offer send borrow checkout reply response"},
+    {MEANS_DELAY,   "retry backoff throttle"},
+    {MEANS_BARRIER, "barrier"},
+};
+
+/* They call an event loop's handlers, and wait for its events in epoll. */
+static const char loops[] = "uv_run event_base_loop ev_run aeMain "
+                            "ngx_process_events_and_timers task_step";
+
+static const char reclaim[] = "try_to_free_ shrink_node shrink_lruvec __alloc_pages_direct_ "
+                              "mem_cgroup_handle_over_high balance_dirty_pages do_swap_page "
+                              "reclaim_throttle";
+
+/* Any frame of a sample may match, and the first row decides. */
+static const struct known samples[] = {
+    {MEANS_RECLAIM, reclaim},
+    {MEANS_PAUSE,   "gc_collect _PyGC_Collect runtime.gcBgMarkWorker runtime.gcAssistAlloc "
+                    "runtime.bgsweep Heap::CollectGarbage ScavengerCollector ConcurrentMarking::Run "
+                    "garbage_collect gc_marks gc_sweep GC_mark_from GC_try_to_collect luaC_step "
+                    "zend_gc_collect_cycles"},
+    {MEANS_START,   "kernel_clone _do_fork do_execve do_exit do_group_exit _dl_start _dl_init "
+                    "dl_main _dl_relocate_object InitPostgres BackendInitialize "
+                    "InitProcess proc_exit Py_InitializeFromConfig Py_FinalizeEx perl_construct"},
+    {MEANS_SPIN,    "spin_lock_slowpath osq_lock spin_on_owner sys_sched_yield pthread_spin_lock "
+                    "SpinPause SpinYield perform_spin_delay ut_delay runtime.procyield "
+                    "__kmp_wait __kmp_hardware_timestamp spin_wait SpinWait spin_loop busy_wait"},
+};
+
+/* The starts of threads' names. */
+static const char *const collectors[] = {"GC Thread", "G1 Conc", "G1 Main", "G1 Refine", "VM Thread",
+                                         "ZWorker", "Shenandoah", "ParGC", ".NET Server GC",
+                                         ".NET BGC", "GC-marker"};
+
+/* The starts of functions' and of images' names, and parts of the paths of sources. */
+static const char run_time_functions[] =
+    "std:: __gnu_cxx:: __gthread __cxa core:: alloc:: <std:: <core:: <alloc:: __rust_ parking_lot "
+    "lock_api crossbeam tokio::runtime tokio::park mio:: futures_ runtime. sync. syscall. boost::asio "
+    "boost::thread absl:: _Py Py take_gil method_vectorcall cfunction_ v8:: Builtins_ uv_ gomp_ GOMP_ "
+    "__kmp execute_native_thread start_thread _start thread_start clone3";
+static const char run_time_images[] = "libjvm. libjava. libjli. libnio. libpython libruby libgomp. "
+                                      "libomp. libuv. libevent libglib- libapr libnspr libstd-";
+static const char run_time_sources[] = "/usr/include/ /include/c++/ /rustc/";
+/* clang-format on */
+
+enum match { ANYWHERE, AT_START, AS_WORD };
+
+/* Words begin after a character that is no letter, or at a capital after a small letter. */
+static bool is_word_edge(const char *text, const char *at)
+{
+    return at == text || !isalpha((unsigned char)at[-1]) || !isalpha((unsigned char)*at) ||
+           (islower((unsigned char)at[-1]) && isupper((unsigned char)*at));
+}
+
+static bool has_part(const char *text, const char *part, size_t length, enum match match)
+{
+    if (match != AS_WORD)
+        return match == AT_START ? strncmp(text, part, length) == 0
+                                 : memmem(text, strlen(text), part, length) != NULL;
+    for (const char *at = text; *at; at++)
+        if (strncasecmp(at, part, length) == 0 && is_word_edge(text, at) && is_word_edge(text, at + length))
+            return true;
+    return false;
+}
+
+static bool is_listed(const char *text, const char *list, enum match match)
+{
+    while (text && *list) {
+        size_t length = strcspn(list, " ");
+        if (has_part(text, list, length, match))
+            return true;
+        list += length + (list[length] == ' ');
+    }
+    return false;
+}
+
+static const struct known *find(const struct known *table, size_t count, const char *symbol, enum match match)
+{
+    for (size_t i = 0; i < count; i++)
+        if (is_listed(symbol, table[i].list, match))
+            return &table[i];
+    return NULL;
+}
+
+int known_loops(const struct stack *stack)
+{
+    int count = 0;
+    stack_each (frame, stack)
+        count += frame->kind != FRAME_KERNEL && is_listed(frame->symbol, loops, ANYWHERE);
+    return count;
+}
+
+static enum meaning meaning_of_callers(const struct stack *stack, bool is_timer)
+{
+    size_t near = 0, own = 0;
+    stack_each (frame, stack) {
+        if (frame->kind == FRAME_KERNEL || (near += frame->kind != FRAME_INLINED) > NEAR_FRAMES)
+            continue;
+        const struct known *known = find(waits, COUNT_OF(waits), frame->symbol, ANYWHERE);
+        if (known)
+            return known->meaning;
+        if (!known_is_users(frame) || own++ >= NEAR_OWN_FRAMES)
+            continue;
+        /* A function that sends may also sleep, and one that retries may also wait for an answer. */
+        known = find(wait_words, COUNT_OF(wait_words), frame->symbol, AS_WORD);
+        if (known && is_timer == (known->meaning == MEANS_DELAY))
+            return known->meaning;
+    }
+    return MEANS_NOTHING;
+}
+
+enum meaning known_wait(const struct stack *stack, bool is_timer)
+{
+    for (size_t i = 0; stack && i < stack->kernel_count; i++)
+        if (is_listed(stack->frames[i]->symbol, reclaim, ANYWHERE))
+            return MEANS_RECLAIM;
+    enum meaning meaning = meaning_of_callers(stack, is_timer);
+    bool may_be_handler = meaning == MEANS_NOTHING || meaning == MEANS_PEER || meaning == MEANS_DELAY;
+    return may_be_handler && known_loops(stack) ? MEANS_HANDLER : meaning;
+}
+
+enum meaning known_sample(const struct stack *stack, struct map *memo)
+{
+    size_t first = COUNT_OF(samples);
+    stack_each (frame, stack) {
+        struct map_entry *entry = map_put(memo, (uintptr_t)frame->symbol);
+        if (!entry->number) {
+            const struct known *known = find(samples, COUNT_OF(samples), frame->symbol, ANYWHERE);
+            entry->number = 1 + (known ? known - samples : (int64_t)COUNT_OF(samples));
+        }
+        first = (size_t)min64((int64_t)first, entry->number - 1);
+    }
+    return first < COUNT_OF(samples) ? samples[first].meaning : stack && stack->frames[0]->spins ? MEANS_SPIN : MEANS_NOTHING;
+}
+
+bool known_collector(const char *thread)
+{
+    for (size_t i = 0; thread && i < COUNT_OF(collectors); i++)
+        if (after_prefix(thread, collectors[i]))
+            return true;
+    return false;
+}
+
+bool known_is_users(const struct frame *frame)
+{
+    return signs_is_own(frame) && !is_listed(frame->symbol, run_time_functions, AT_START) &&
+           !is_listed(frame->image ? basename(frame->image) : NULL, run_time_images, AT_START) &&
+           !(frame->kind == FRAME_INLINED && is_listed(frame->file, run_time_sources, ANYWHERE));
+}

@@ -1,0 +1,36 @@
+/* What well-known functions of run times, servers and the kernel say about a stack. The tables are
+ * the only place that names a program. They are evidence; a stack that they do not know is judged by
+ * its place among the others. */
+#pragma once
+
+#include "event/stack.h"
+
+enum meaning {
+    MEANS_NOTHING,
+    /* Of a wait. */
+    MEANS_HOME,    /* it waits for new work */
+    MEANS_LOCK,    /* for a lock, whatever the system call */
+    MEANS_PEER,    /* for room in a queue, or for an answer */
+    MEANS_DELAY,   /* on purpose, in the middle of work */
+    MEANS_BARRIER, /* for the slowest of its peers */
+    MEANS_HANDLER, /* an event loop has called it */
+    /* Of a wait, or of a sample. */
+    MEANS_PAUSE,   /* garbage collection, or a safepoint */
+    MEANS_RECLAIM, /* reclaim, swap, or throttling of writeback */
+    /* Of a sample. */
+    MEANS_SPIN,
+    MEANS_START, /* of a process or a thread, or its exit */
+    MEANINGS
+};
+
+/* The stack may be NULL. `is_timer` says that the wait is a plain sleep. */
+enum meaning known_wait(const struct stack *stack, bool is_timer);
+/* `memo` remembers each frame's. */
+enum meaning known_sample(const struct stack *stack, struct map *memo);
+/* How many of its frames run an event loop. */
+int known_loops(const struct stack *stack);
+/* Whether a thread of this name, which may be NULL, works for a garbage collector. */
+bool known_collector(const char *thread);
+
+/* A frame with a name that is neither the kernel's, nor the C library's or a run time's. */
+bool known_is_users(const struct frame *frame);

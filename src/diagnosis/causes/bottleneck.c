@@ -1,0 +1,104 @@
+/* Finds the roles that are never free while others wait for them. From its sleeps alone, such a
+ * stage looks like a source that paces itself, so it takes evidence that work is piling up. */
+#include "diagnosis/causes/causes.h"
+
+static bool is_never_free(const struct thread_activity *thread)
+{
+    const struct role *role = thread->role;
+    return !thread->kernel && !role->are_jobs && ratio(role->free_ns, role->life_ns) < A_LITTLE && role->on_cpu_ns;
+}
+
+const struct thread_activity *bottleneck_behind(const struct graph *graph, const struct thread_activity *waiter, const struct visit *visit)
+{
+    const struct thread_activity *stage = NULL;
+    for (int links = 0; visit && links < CHAIN_MOST_LINKS; links++) {
+        const struct thread_activity *waker = graph_waker(graph, visit);
+        if (!waker || waker->role == waiter->role || waker == stage)
+            break;
+        stage = is_never_free(waker) ? waker : stage;
+        visit = graph_main_visit(waker);
+        visit = visit && visit->ns > waker->on_cpu_ns ? visit : NULL;
+    }
+    return stage;
+}
+
+/* A stage that computes is held up by too few threads only if there are CPUs for more. With CPUs to
+ * spare it is a full thread, which capacity.c reports. */
+static bool could_be_wider(const struct diagnosis_input *input, const struct thread_activity *stage)
+{
+    const struct role *role = stage->role;
+    const struct visit *visit = graph_main_visit(stage);
+    if (visit && visit->ns > stage->on_cpu_ns)
+        return true;
+    return role->count < (int64_t)input->cpu_count && ratio(role->on_cpu_ns, role->life_ns) >= MOST &&
+           input_idle_cpus(input, NULL) < HALF;
+}
+
+static void mark(struct causes *causes, const struct thread_activity *stage, const struct thread_activity *waiter)
+{
+    if (!could_be_wider(causes->input, stage))
+        return;
+    struct map_entry *entry = map_put(&causes->bottlenecks, (uintptr_t)stage->role);
+    entry->pointer = entry->pointer ? entry->pointer : (void *)waiter;
+}
+
+/* For each item, a stage in the middle wakes both the one before it and the one after it. */
+static bool is_a_neighbour(const struct graph *graph, const struct thread_activity *stage, const struct thread_activity *waiter, const struct visit *visit)
+{
+    const struct visit *own = graph_main_visit(stage);
+    return own && graph_waker(graph, visit) == stage && waiter->role->program == stage->role->program &&
+           waiter->role->count == 1 && ratio(visit->woken_ns, stage->wall_ns) >= HALF &&
+           ratio(min64(own->count, visit->count), max64(own->count, visit->count)) >= HALF;
+}
+
+static void look_at(struct causes *causes, struct map *neighbours, const struct thread_activity *waiter, const struct visit *visit)
+{
+    const struct graph *graph = causes->input->graph;
+    const struct wait_site *site = graph_site(graph, visit->place);
+    if (visit->count < LEAST_REPEATS || ratio(visit->ns, waiter->wall_ns) < HALF || site->purpose == FOR_CHILD || reason_is_harmful(site->reason))
+        return;
+    const struct thread_activity *stage = bottleneck_behind(graph, waiter, visit);
+    if (!stage)
+        return;
+    const struct visit *own = graph_main_visit(stage);
+    bool sleeps = own && own->ns > stage->on_cpu_ns;
+    bool is_client = stage->role->program->listens && !waiter->role->program->listens && (site->reason == REASON_NET || site->reason == REASON_POLL);
+    if (!site_is_home(site) || (is_client && sleeps)) {
+        mark(causes, stage, waiter);
+    } else if (sleeps && is_a_neighbour(graph, stage, waiter, visit)) {
+        struct map_entry *first = map_put(neighbours, (uintptr_t)stage);
+        const struct wait_site *other = first->pointer;
+        if (other && (other->meaning != MEANS_HOME || site->meaning != MEANS_HOME) && other != site)
+            mark(causes, stage, waiter);
+        first->pointer = (void *)site;
+    }
+}
+
+/* Connections wait to be accepted, so the busiest of the roles that are never free is too few. */
+static void look_at_backlog(struct causes *causes, const struct program *program)
+{
+    const struct role *busiest = NULL;
+    vec_each (role, &program->roles) {
+        const struct thread_activity *first = (*role)->threads.items[0];
+        const struct visit *visit = graph_main_visit(first);
+        if (is_never_free(first) && visit && visit->count >= LEAST_REPEATS && visit->ns > first->on_cpu_ns &&
+            (!busiest || (*role)->on_cpu_ns > busiest->on_cpu_ns))
+            busiest = *role;
+    }
+    if (busiest && ratio(busiest->on_cpu_ns, program->on_cpu_ns) >= HALF)
+        mark(causes, busiest->threads.items[0], NULL);
+}
+
+void bottleneck_find(struct causes *causes)
+{
+    const struct graph *graph = causes->input->graph;
+    struct map neighbours = {0}; /* a stage to the site of one */
+    vec_each (thread, &graph->activity->threads)
+        vec_each (visit, &thread->visits)
+            if (!thread->kernel)
+                look_at(causes, &neighbours, thread, visit);
+    vec_each (program, &graph->programs)
+        if ((*program)->backlog > 0)
+            look_at_backlog(causes, *program);
+    map_free(&neighbours);
+}

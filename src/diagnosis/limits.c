@@ -1,0 +1,201 @@
+#include "diagnosis/limits.h"
+
+#include "diagnosis/policy.h"
+
+#define MOST_IN_SCOPE 8
+#define MOST_ON_MACHINE 3
+
+static const enum bound bounds[LOSS_CAUSES] = {
+    [LOSS_LOCK] = BOUND_LOCK,          [LOSS_IO] = BOUND_IO,
+    [LOSS_MEMORY] = BOUND_MEMORY,      [LOSS_HANDLER] = BOUND_SERIAL,
+    [LOSS_BOTTLENECK] = BOUND_SERIAL,  [LOSS_STUCK] = BOUND_STUCK,
+    [LOSS_DEADLOCK] = BOUND_STUCK,     [LOSS_PEER] = BOUND_PEER,
+    [LOSS_TIMER] = BOUND_TIMER,        [LOSS_QUOTA] = BOUND_QUOTA,
+    [LOSS_CROWDING] = BOUND_CPU,       [LOSS_PREEMPTION] = BOUND_CPU,
+    [LOSS_INVERSION] = BOUND_LOCK,     [LOSS_AFFINITY] = BOUND_CPU,
+    [LOSS_IDLE_ELSEWHERE] = BOUND_CPU, [LOSS_IDLE_HERE] = BOUND_UNKNOWN,
+    [LOSS_INTERRUPT] = BOUND_INTERRUPTS, [LOSS_SWITCHES] = BOUND_CPU,
+    [LOSS_SPIN] = BOUND_CPU,           [LOSS_PAUSE] = BOUND_PAUSE,
+    [LOSS_CHURN] = BOUND_CPU,          [LOSS_FULL_THREAD] = BOUND_SERIAL,
+    [LOSS_UNEVEN] = BOUND_SERIAL,      [LOSS_SERIAL] = BOUND_SERIAL,
+    [LOSS_REALTIME] = BOUND_QUOTA,
+};
+
+/* What a program, or one of its roles, has lost in a group. */
+struct stake {
+    const struct loss_group *group;
+    const struct role *role; /* of its worst victim */
+    int64_t ns, life_ns;
+};
+
+static struct stake stake_in(const struct loss_group *group, const struct program *program, const struct role *role)
+{
+    struct stake stake = {group};
+    vec_each (victim, &group->victims) {
+        if (victim->thread->role->program != program || (role && victim->thread->role != role))
+            continue;
+        stake.role = stake.role ? stake.role : victim->thread->role;
+        stake.ns += victim->ns + victim->hidden_ns;
+        stake.life_ns += victim->thread->wall_ns;
+    }
+    return stake;
+}
+
+/* A fault that takes a part of its victims' time. A full thread is the limit only failing that. */
+static struct stake largest_fault(const struct losses *losses, const struct program *program)
+{
+    struct stake largest = {0};
+    vec_each (group, &losses->groups) {
+        struct stake stake = group->severity >= SEVERITY_WARNING ? stake_in(group, program, NULL) : (struct stake){0};
+        if (ratio(stake.ns, stake.life_ns) < A_PART)
+            continue;
+        int order = largest.group ? policy_is_capacity(largest.group->root.cause) - policy_is_capacity(group->root.cause) : 1;
+        if (order > 0 || (order == 0 && stake.ns > largest.ns))
+            largest = stake;
+    }
+    return largest;
+}
+
+static struct stake largest_loss(const struct losses *losses, const struct role *role)
+{
+    struct stake largest = {0};
+    vec_each (group, &losses->groups) {
+        struct stake stake = policy_is_capacity(group->root.cause) ? (struct stake){0} : stake_in(group, role->program, role);
+        largest = stake.ns > largest.ns ? stake : largest;
+    }
+    return largest;
+}
+
+static bool is_in_scope(const struct role *role)
+{
+    vec_each (thread, &role->threads)
+        if ((*thread)->in_scope)
+            return true;
+    return false;
+}
+
+/* The role with the least time to spare, of those that do a part of the work; or the one that does
+ * most. A thread that only waits for the others does none. */
+static const struct role *main_role(const struct program *program)
+{
+    const struct role *largest = NULL, *busiest = NULL;
+    vec_each (each, &program->roles) {
+        const struct role *role = *each;
+        if (!is_in_scope(role))
+            continue;
+        if (!largest || (largest->is_background == role->is_background ? role->on_cpu_ns > largest->on_cpu_ns : largest->is_background))
+            largest = role;
+        if (!role->is_background && role->busy >= MOST && ratio(role->free_ns, role->life_ns) < A_PART &&
+            ratio(role->on_cpu_ns, program->on_cpu_ns) >= A_LITTLE && (!busiest || role->on_cpu_ns > busiest->on_cpu_ns))
+            busiest = role;
+    }
+    return busiest ? busiest : largest;
+}
+
+static struct limit of_stake(const struct program *program, struct stake stake)
+{
+    const struct root *root = &stake.group->root;
+    bool is_capacity = policy_is_capacity(root->cause);
+    bool is_anothers = root->thread && root->thread->role->program != program && (root->cause < LOSS_QUOTA || root->cause >= LOSS_SPIN);
+    struct limit limit = {program, is_anothers ? BOUND_PEER : bounds[root->cause], stake.role,
+                          ratio(is_capacity ? root->thread->on_cpu_ns : stake.ns, stake.life_ns), stake.group};
+    limit.site = root->site ? root->site : stake.group->vias.count ? stake.group->vias.items[0].site : NULL;
+    limit.awaited = is_anothers ? root->thread : NULL;
+    return limit;
+}
+
+/* It sleeps more than it runs, and loses nothing. */
+static struct limit of_sleeper(const struct diagnosis_input *input, const struct role *role)
+{
+    const struct graph *graph = input->graph;
+    const struct program *program = role->program;
+    const struct visit *visit = graph_main_visit(role->threads.items[0]);
+    struct limit limit = {program, BOUND_DEMAND, role, role->are_jobs ? 1 - role->busy : ratio(role->home_ns, role->life_ns)};
+    if (!visit || role->are_jobs)
+        return limit;
+    limit.site = graph_site(graph, visit->place);
+    limit.awaited = graph_waker(graph, visit);
+    limit.awaited = limit.awaited && limit.awaited->role != role ? limit.awaited : NULL;
+    bool has_reason = visit->place->call || limit.site->example.stack;
+    bool is_client = limit.awaited && !program->listens && limit.awaited->role->program->listens;
+    if (!has_reason)
+        limit.bound = BOUND_UNKNOWN;
+    else if (limit.site->reason == REASON_TIMER)
+        limit.bound = program->is_batch || limit.site->purpose != FOR_PACE ? BOUND_TIMER : BOUND_DEMAND;
+    else if (!site_is_home(limit.site) || is_client || (program->is_batch && !program->listens && (limit.awaited || limit.site->reason == REASON_NET)))
+        limit.bound = reason_is_harmful(limit.site->reason) ? (limit.site->reason == REASON_IO ? BOUND_IO : limit.site->reason == REASON_LOCK ? BOUND_LOCK : BOUND_MEMORY) : BOUND_PEER;
+    if (limit.bound != BOUND_DEMAND)
+        limit.share = ratio(visit->ns, role->threads.items[0]->wall_ns);
+    return limit;
+}
+
+static struct limit limit_of(const struct losses *losses, const struct program *program)
+{
+    const struct diagnosis_input *input = losses->input;
+    struct stake fault = largest_fault(losses, program);
+    if (fault.group)
+        return of_stake(program, fault);
+    const struct role *role = main_role(program);
+    const struct thread_activity *first = role->threads.items[0];
+    if (2 * first->unknown_ns >= first->wall_ns)
+        return (struct limit){program, BOUND_UNKNOWN, role, ratio(first->unknown_ns, first->wall_ns)};
+
+    double idle_cpus = input_idle_cpus(input, first->affinity), all_cpus = 0;
+    for (size_t i = 0; i < input->cpu_count; i++)
+        all_cpus += cpu_list_has(first->affinity, (int)input->cpus[i].cpu);
+    int64_t wanted_ns = role->on_cpu_ns;
+    vec_each (thread, &role->threads)
+        wanted_ns += activity_starved_ns(*thread);
+    bool are_cpus_full = idle_cpus >= 0 && idle_cpus <= A_LITTLE * all_cpus && idle_cpus < HALF;
+    struct stake loss = largest_loss(losses, role);
+    bool is_busy = role->busy >= MOST;
+    if (is_busy && loss.ns > wanted_ns)
+        return of_stake(program, loss);
+    double wanted = ratio(wanted_ns, role->are_jobs ? max64(role->life_ns, input->wall_ns) : role->life_ns);
+    if (are_cpus_full && ratio(program->on_cpu_ns + program->starved_ns, input->wall_ns) >= HALF)
+        return (struct limit){program, BOUND_CPU, role, 1 - idle_cpus / all_cpus};
+    if (is_busy && wanted >= role->busy / 2)
+        return (struct limit){program, (double)role->count >= all_cpus && !role->are_jobs ? BOUND_CPU : BOUND_SERIAL, role, wanted};
+    return of_sleeper(input, role);
+}
+
+struct candidate {
+    const struct program *program;
+    bool has_fault;
+};
+
+static int compare_candidates(const void *left, const void *right)
+{
+    const struct candidate *a = left, *b = right;
+    int order = a->has_fault != b->has_fault ? b->has_fault - a->has_fault : compare64(b->program->on_cpu_ns, a->program->on_cpu_ns);
+    return order ? order : compare64((int64_t)a->program->first->serial, (int64_t)b->program->first->serial);
+}
+
+void limits_find(const struct losses *losses, limit_list *limits)
+{
+    const struct diagnosis_input *input = losses->input;
+    bool is_narrowed = input_is_narrowed(input);
+    struct map faulty = {0};
+    vec_each (group, &losses->groups)
+        vec_each (victim, &group->victims)
+            if (group->severity >= SEVERITY_WARNING)
+                map_put(&faulty, (uintptr_t)victim->thread->role->program);
+    VEC(struct candidate) candidates = {0};
+    vec_each (each, &input->graph->programs) {
+        const struct program *program = *each;
+        const char *name = program->first->process_name;
+        bool has_fault = map_find(&faulty, (uintptr_t)program);
+        /* The tracer and the kernel's threads work for the others. */
+        bool is_servant = program->first->kernel || (name && strcmp(name, "cpuwhy") == 0);
+        if (program->in_scope && (has_fault || is_narrowed || !is_servant))
+            vec_push(&candidates, (struct candidate){program, has_fault});
+    }
+    vec_sort(&candidates, compare_candidates);
+    vec_each (candidate, &candidates) {
+        bool matters = candidate->has_fault || input->context->scope->by_id || ratio(candidate->program->on_cpu_ns, input->wall_ns) >= A_LITTLE / 2;
+        if (!limits->count || (matters && limits->count < (is_narrowed ? MOST_IN_SCOPE : MOST_ON_MACHINE)))
+            vec_push(limits, limit_of(losses, candidate->program));
+    }
+    vec_free(&candidates);
+    map_free(&faulty);
+}

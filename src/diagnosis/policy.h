@@ -1,0 +1,13 @@
+/* The one policy that turns the size of a loss into a severity. docs/findings.md has it in words. */
+#pragma once
+
+#include "diagnosis/loss.h"
+
+/* Less time than this is a moment, whatever its share. */
+#define LEAST_LOSS_NS (100 * MS)
+
+/* Sets the group's sums and its severity, and keeps only the victims that are harmed. */
+void policy_judge(const struct diagnosis_input *input, struct loss_group *group);
+
+/* Whether it only says how a program is built, so that any fault beside it comes first. */
+bool policy_is_capacity(enum loss_cause cause);

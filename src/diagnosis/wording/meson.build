@@ -1,0 +1,12 @@
+core_sources += files(
+  'capacity.c',
+  'limits.c',
+  'locks.c',
+  'phrases.c',
+  'queues.c',
+  'stuck.c',
+  'throttling.c',
+  'waits.c',
+  'waste.c',
+  'wording.c',
+)
