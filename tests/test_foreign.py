@@ -1,16 +1,17 @@
 """trace.dat and CTF say what the same events say as text, and the public traces all open."""
 
 import gzip
+import struct
 import subprocess
 
 import pytest
 import zstandard
 from ctf import EPOCH_NS, Lttng, write
-from ftrace import Text
+from ftrace import BASE_NS, Text
 from perf_data import PerfData
 from schedule import Schedule
 from support import MS, by, corpus, cpus, refusal, report, run, table, terms_ms, threads
-from trace_dat import TraceDat, trace_dat_as_version_7
+from trace_dat import OPTION_DATE, OPTION_OFFSET, OPTION_TSC2NSEC, TraceDat, trace_dat_as_version_7
 from tracepoints import untie
 
 A, B, C = 11, 12, 21
@@ -27,10 +28,20 @@ def in_two_channels(text):
     return trace
 
 
+def in_an_instance(text):
+    trace = TraceDat(text)
+    trace.instance = "other"
+    return trace
+
+
 WRITERS = {
     "trace.dat": lambda text, save, folder: save(TraceDat(text)),
     "trace.dat of 32 bits, big-endian": lambda text, save, folder: save(TraceDat(text, ">", 4)),
     "trace.dat version 7": lambda text, save, folder: trace_dat_as_version_7(save(TraceDat(text))),
+    "trace.dat of an instance": lambda text, save, folder: save(in_an_instance(text)),
+    "trace.dat version 7 of an instance": lambda text, save, folder: trace_dat_as_version_7(
+        save(in_an_instance(text))
+    ),
     "trace.dat in gzip": lambda text, save, folder: save(gzip.compress(TraceDat(text).content())),
     "LTTng": lambda text, save, folder: write(folder, Lttng(text).files()),
     "LTTng, big-endian": lambda text, save, folder: write(folder, Lttng(text, ">").files()),
@@ -86,6 +97,20 @@ def test_the_machine_is_described(save, tmp_path):
 @pytest.mark.parametrize("clock", ["x86-tsc", "counter", "uptime"])
 def test_a_clock_that_is_not_in_seconds_is_refused_by_name(save, clock):
     assert f"clock {clock}," in refusal("-i", save(TraceDat(sample(), clock=clock)))
+
+
+@pytest.mark.parametrize(
+    "options, start_ns, length_ms",
+    [
+        ({OPTION_DATE: b"0x10\0", OPTION_OFFSET: b"-7\0"}, BASE_NS + 16_000 - 7, 401),
+        ({OPTION_TSC2NSEC: struct.pack("<IIQ", 3 << 20, 20, 0)}, 3 * BASE_NS, 3 * 401),
+    ],
+)
+def test_the_options_of_a_trace_dat_convert_its_clock(save, options, start_ns, length_ms):
+    trace = TraceDat(sample())
+    trace.options = options
+    result = report("info", save(trace))
+    assert (result["start_ns"], result["end_ns"]) == (start_ns, start_ns + length_ms * MS)
 
 
 @pytest.mark.parametrize("name", ["trace.dat", "trace.dat version 7", "LTTng"])

@@ -10,7 +10,7 @@ from ctf import Lttng, write
 from damage import read
 from ftrace import Text
 from support import MS, by, corpus, refusal, run, terms_ms
-from trace_dat import PAGE, TraceDat, trace_dat_as_version_7
+from trace_dat import OPTION_CPUSTAT, PAGE, TraceDat, trace_dat_as_version_7
 
 CPUS, SWITCHES = 3, 400
 
@@ -132,6 +132,16 @@ def test_a_damaged_delta_costs_the_rest_of_its_page(dat, save):
     outcome = read(save(added(dat, record, 2**26 << 5, "<I")), "cpus")
     check_only_cpu_suffers(outcome, 1, 10)
     assert f"time near byte {record} is contradicted" in outcome.message
+
+
+@pytest.mark.parametrize("unread, is_marked", [(0, True), (5, False)])
+def test_no_event_is_later_than_the_end_of_its_recording(save, unread, is_marked):
+    trace = TraceDat(steady([0]).switch(3000, 0, 0, "R", 10))
+    stats = f"CPU: 0\nentries: {unread}\nnow ts: 100.400000\nread events: 401\n"
+    trace.options = {OPTION_CPUSTAT: stats.encode()}
+    outcome = read(save(trace), "cpus")
+    assert outcome.is_marked == is_marked
+    assert rows_of(outcome)[0]["switches"] == SWITCHES + (not is_marked)
 
 
 @pytest.mark.parametrize("amount", [-2, 2048])

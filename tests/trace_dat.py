@@ -8,7 +8,8 @@ from tracepoints import STATES, Loss, events, examples
 
 PAGE = 4096
 TIME_EXTEND, MISSED, MISSED_COUNT = 30, 1 << 31, 1 << 30
-OPTION_TRACECLOCK, OPTION_UNAME = 4, 5
+OPTION_DATE, OPTION_CPUSTAT, OPTION_BUFFER, OPTION_TRACECLOCK, OPTION_UNAME = 1, 2, 3, 4, 5
+OPTION_OFFSET, OPTION_TSC2NSEC = 7, 14
 COMMON = [("unsigned short common_type", "H"), ("unsigned char common_flags", "B")]
 COMMON += [("unsigned char common_preempt_count", "B"), ("int common_pid", "i")]
 
@@ -17,6 +18,8 @@ class TraceDat:
     def __init__(self, text, order="<", long=8, release="6.1.0", letters=STATES, clock="local"):
         self.order, self.long, self.letters = order, long, letters
         self.release, self.clock = release, clock
+        self.options = {}  # further ones, by id
+        self.instance = None  # a name puts the events in that buffer, and none in the top one
         self.long_code = "Q" if long == 8 else "I"
         self.items = list(events(text))
         self.layouts = {
@@ -97,11 +100,22 @@ class TraceDat:
         count = max(item.cpu for item in self.items) + 1
         out += self.pack("IIQI", 0, 0, 0, count) + b"options  \0"
         out += self.pack("H", OPTION_UNAME) + self.sized("I", f"Linux board {self.release} m68k\0")
-        out += self.pack("HIH", OPTION_TRACECLOCK, 0, 0) + b"flyrecord\0"
+        out += b"".join(self.pack("HI", id, len(body)) + body for id, body in self.options.items())
+        end = self.pack("HIH", OPTION_TRACECLOCK, 0, 0)
+        if not self.instance:
+            return self.with_buffer(out + end, count, self.pages)
+        name = self.instance.encode() + b"\0"
+        out += self.pack("HI", OPTION_BUFFER, 8 + len(name))
+        size = len(self.with_buffer(out + bytes(8) + name + end, count, lambda cpu: b""))
+        out = self.with_buffer(out + self.pack("Q", size) + name + end, count, lambda cpu: b"")
+        return self.with_buffer(out, count, self.pages)
+
+    def with_buffer(self, out, count, pages_of):
+        out += b"flyrecord\0"
         clocks, data = self.sized("Q", f"[{self.clock}] global\n"), b""
         first = -(-(len(out) + 16 * count + len(clocks)) // PAGE) * PAGE
         for cpu in range(count):
-            pages = self.pages(cpu)
+            pages = pages_of(cpu)
             out += self.pack("QQ", first + len(data), len(pages))
             data += pages
         return (out + clocks).ljust(first, b"\0") + data
