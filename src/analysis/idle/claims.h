@@ -26,14 +26,16 @@ struct claimant {
     enum cause cause;     /* CAUSE_NO_WORK to sit this round out */
     bool open;            /* the ledger has not booked it; it is forgotten after one round */
 
-    struct claim {
-        int64_t start_ns, end_ns;
-        int cpu;
-        enum cause cause;
-        bool forbidden; /* its affinity rules the CPU out */
-    } claim;            /* the rest is for claims.c */
+    /* For claims_sweep.c. */
+    int cpu; /* that it holds, or -1 */
     size_t position, home_position;
-    uint64_t served;
+};
+
+struct claim {
+    int64_t start_ns, end_ns;
+    int cpu;
+    enum cause cause;
+    bool forbidden; /* its affinity rules the CPU out */
 };
 
 struct idle_time {
@@ -47,8 +49,6 @@ struct claims {
     VEC(struct claimant) claimants;
     VEC(struct claims_cpu {
         VEC(struct idle_time) times; /* in order */
-        size_t position;
-        uint64_t taken;
     }) cpus;
     int64_t done_ns;
 };

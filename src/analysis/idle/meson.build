@@ -1,1 +1,1 @@
-core_sources += files('claims.c', 'claims_wide.c')
+core_sources += files('claims.c', 'claims_sweep.c')

@@ -1,8 +1,11 @@
-/* The sweep for thousands of CPUs. It keeps idle CPUs and waiting threads matched, and each edge
- * mends the matching only where it touches it. A claimant's `claim.cpu` is the CPU that it holds,
- * or -1, and its positions are indexes. */
 #include "analysis/idle/claims_sweep.h"
 #include "base/memory.h"
+
+enum tier { TIER_QUOTA, TIER_ELSEWHERE, TIER_BLOCKED, TIER_WAKING, TIERS };
+
+/* Threads that are tried for the idle CPUs, beyond one for each. Thousands may be pinned elsewhere.
+ */
+#define MOST_BARRED 64
 
 /* Only a thread that is queued elsewhere claims a CPU that it may not use, and then it says so. */
 enum fit { FIT_HOME, FIT_ALLOWED, FIT_FORBIDDEN, FITS };
@@ -11,6 +14,8 @@ enum fit { FIT_HOME, FIT_ALLOWED, FIT_FORBIDDEN, FITS };
 enum { RANK_FREE = TIERS * FITS, RANK_BUSY };
 
 #define WORD_BITS 64
+
+typedef VEC(uint32_t) index_list;
 
 struct cpu_set {
     uint64_t words[EVENT_MAX_CPUS / WORD_BITS];
@@ -32,6 +37,21 @@ struct sweep {
     index_list unserved[TIERS];
     int64_t now_ns;
 };
+
+static enum tier tier_of(enum cause cause)
+{
+    return cause == CAUSE_QUOTA          ? TIER_QUOTA
+           : cause == CAUSE_ELSEWHERE    ? TIER_ELSEWHERE
+           : cause == CAUSE_WAKE_LATENCY ? TIER_WAKING
+                                         : TIER_BLOCKED;
+}
+
+/* However long it has waited for the very CPU that is idle, it is not queued elsewhere. */
+static enum cause cause_on(const struct claimant *claimant, int cpu)
+{
+    return claimant->cause == CAUSE_ELSEWHERE && cpu == claimant->home_cpu ? CAUSE_WAKE_LATENCY
+                                                                           : claimant->cause;
+}
 
 /* The lowest member from `first` to `last`, or -1. */
 static int first_within(const struct cpu_set *set, int64_t first, int64_t last)
@@ -111,7 +131,7 @@ static struct claimant *vacate(struct sweep *sweep, int cpu)
                           seat->rank % FITS == FIT_FORBIDDEN};
     if (claim.end_ns > claim.start_ns)
         sweep->claims->grant(sweep->claims->user, holder, &claim);
-    holder->claim.cpu = -1;
+    holder->cpu = -1;
     seat->holder = NULL;
     set_rank(sweep, cpu, RANK_FREE);
     return holder;
@@ -120,7 +140,7 @@ static struct claimant *vacate(struct sweep *sweep, int cpu)
 /* Takes a thread off its CPU, or off the list of those without one. Returns that CPU, or -1. */
 static int withdraw(struct sweep *sweep, struct claimant *claimant)
 {
-    int cpu = claimant->claim.cpu;
+    int cpu = claimant->cpu;
     index_list *unserved = &sweep->unserved[tier_of(claimant->cause)];
     if (cpu >= 0)
         vacate(sweep, cpu);
@@ -140,7 +160,7 @@ static void take(struct sweep *sweep, struct match match)
 {
     sweep->seats[match.cpu].holder = match.claimant;
     sweep->seats[match.cpu].since_ns = sweep->now_ns;
-    match.claimant->claim.cpu = match.cpu;
+    match.claimant->cpu = match.cpu;
     set_rank(sweep, match.cpu, rank_of(tier_of(match.claimant->cause), match.fit));
 }
 
@@ -190,7 +210,7 @@ static void seek(struct sweep *sweep, struct claimant *claimant)
     while (claimant) {
         struct match match = find_cpu(sweep, claimant);
         if (!match.claimant) {
-            claimant->claim.cpu = -1;
+            claimant->cpu = -1;
             claimant->position = enlist(&sweep->unserved[tier_of(claimant->cause)],
                                         (uint32_t)(claimant - claimant_at(sweep, 0)));
             return;
@@ -240,7 +260,7 @@ static void cross_claimant(struct sweep *sweep, uint32_t index, bool starts)
         offer(sweep, withdraw(sweep, claimant));
 }
 
-void claims_sweep_wide(struct claims *claims, const edge_list *edges)
+void claims_sweep(struct claims *claims, const edge_list *edges)
 {
     AUTO_FREE struct seat *seats = memory_zeroed(claims->cpus.count, sizeof(*seats));
     struct sweep sweep = {.claims = claims, .seats = seats};
