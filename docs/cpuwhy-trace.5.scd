@@ -353,6 +353,7 @@ written as \\x09 or \\x0a.
 . Without a symbol: _stripped_, _missing_, _changed_ or _unread_, if that is why. The
   last means that the image's symbols would have taken too much memory. With a symbol
   or without: _damaged_, if the image's debug information or unwinding rules are.
+  _unprinted_ means that the stack is from a text that had no name.
 . Without a symbol: the image's build id in hexadecimal.
 . For a sample's innermost frame: its source line, as _path:number_.
 

@@ -279,14 +279,14 @@ def test_an_overrun_is_counted(save):
     [
         ("", "is empty"),
         ("Dear diary,\n", "no trace events"),
-        (b"\x7fELF\x02\x01\x01\0\0\0", "not a cpuwhy recording"),
+        (b"\x07\x02\x01\x01\0\0\0", "not a cpuwhy recording"),
         (sample().encode("utf-16"), "iconv"),
         (sample().replace("\n", "\r"), "CR alone"),
         (Text().mark(0).waking(1, 0, A).content(), "no scheduler events"),
         (re.sub(r"100\.0+(\d+):", r"\1:", sample()), "not in seconds"),
         (re.sub(r"us\+:", ":", as_latency_format(sample())), "x86-tsc"),
         (headed("{comm} {tid} {time}: {tracepoint}: ")(sample()), "line 3 lacks its CPU"),
-        (re.sub("prev_comm.*", "", as_perf_prints_it(sample())), "line 3 lacks its CPU"),
+        (re.sub("prev_comm.*", "", as_perf_prints_it(sample())), "line 3 lacks its fields"),
         (as_systrace_page("", 0), "no ftrace text in a trace-data block"),
         (sample() + sample().replace(" 100.", " 90."), "time goes back"),
         (Text().switch(0, 99999, 0, "R", A).content(), "limit is 16384 CPUs"),
@@ -353,8 +353,8 @@ def test_the_flags_tell_of_an_interrupt_with_or_without_the_lazy_column(flags, s
 def test_times_that_are_differences_are_refused(save):
     text = Text()
     for turn in range(40):
-        text.switch(0.01 if turn else 2, 0, A + turn % 2, "R", B - turn % 2)
-    assert "--deltatime" in refusal("threads", "-i", save(text))
+        text.switch(0.01 * (turn * 7 % 5), 0, A + turn % 2, "R", B - turn % 2)
+    assert "--deltatime" in refusal("threads", "-i", save(text.content().replace(" 100.", " 0.")))
 
 
 def test_switches_without_their_name_are_refused(save):

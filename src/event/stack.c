@@ -5,6 +5,9 @@
 #include "base/memory.h"
 #include "base/util.h"
 
+/* How many frames of the tracer and the tracepoint can lie on top of the scheduler's. */
+#define MOST_TRACER_FRAMES 8
+
 static const char *intern_text(struct strpool *pool, const char *text)
 {
     return text && *text ? strpool_add_text(pool, text) : NULL;
@@ -81,6 +84,11 @@ const struct stack *stack_of_guest(struct strpool *pool)
     return stack_intern(pool, &(struct frame){FRAME_KERNEL, "[guest]", "[guest]"}, 1);
 }
 
+bool frame_hides_tracer(const struct frame *frame, size_t depth)
+{
+    return depth <= MOST_TRACER_FRAMES && frame->symbol && strcmp(frame->symbol, "__schedule") == 0;
+}
+
 bool stack_is_truncated(const struct stack *stack)
 {
     const char *last = stack ? stack->frames[stack->count - 1]->symbol : NULL;
@@ -134,7 +142,10 @@ const char *frame_note(const struct frame *frame, struct strpool *strings)
     const char *id = frame->build_id;
     if (frame->flaw == FLAW_NONE || !frame->image)
         return NULL;
-    if (frame->kind == FRAME_KERNEL)
+    if (frame->flaw == FLAW_UNPRINTED)
+        note = memory_printf("perf printed no names for some frames in %s, so they are addresses.",
+                             frame->image);
+    else if (frame->kind == FRAME_KERNEL)
         note = memory_printf(
             "The symbols of the traced kernel were not at hand, so its frames are addresses. They "
             "take root; and a perf.data file needs the kernel's build id, or else --kallsyms.");

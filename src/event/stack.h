@@ -17,11 +17,12 @@ enum frame_kind {
 /* Why a frame has no symbol, or lacks more. */
 enum flaw {
     FLAW_NONE,
-    FLAW_STRIPPED, /* the image has no symbol that covers the address */
-    FLAW_MISSING,  /* the image could not be opened */
-    FLAW_CHANGED,  /* the file at its path is not the one that ran */
-    FLAW_UNREAD,   /* its symbols would have taken too much memory */
-    FLAW_DAMAGED,  /* some of the image's debug information or unwinding rules cannot be read */
+    FLAW_STRIPPED,  /* the image has no symbol that covers the address */
+    FLAW_MISSING,   /* the image could not be opened */
+    FLAW_CHANGED,   /* the file at its path is not the one that ran */
+    FLAW_UNREAD,    /* its symbols would have taken too much memory */
+    FLAW_DAMAGED,   /* some of the image's debug information or unwinding rules cannot be read */
+    FLAW_UNPRINTED, /* the text that it was read from has none */
     FLAWS
 };
 
@@ -88,6 +89,8 @@ static inline bool frame_is_same_function(const struct frame *a, const struct fr
            (a->symbol || a->address == b->address);
 }
 
+/* Whether the frames above this one, in the stack of a switch, are only the tracer's own. */
+bool frame_hides_tracer(const struct frame *frame, size_t depth);
 bool stack_is_truncated(const struct stack *stack);
 /* An order by their contents, for results that must not depend on addresses in memory. */
 int stack_compare(const struct stack *a, const struct stack *b);

@@ -6,8 +6,8 @@
 #include "base/util.h"
 
 static const char kind_letters[FRAME_KINDS + 1] = "ukipj";
-static const char *const flaw_names[FLAWS] = {"",        "stripped", "missing",
-                                              "changed", "unread",   "damaged"};
+static const char *const flaw_names[FLAWS] = {"",       "stripped", "missing",  "changed",
+                                              "unread", "damaged",  "unprinted"};
 
 static void put_field(bytes *text, const char *field)
 {

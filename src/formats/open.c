@@ -76,7 +76,7 @@ static struct source *open_file(const char *path, const char *file,
         if (format)
             source = format->open(&input, symbols, appetite, error);
         else if (check_is_text(&input, error))
-            source = ftrace_create(&input, appetite);
+            source = ftrace_create(&input, symbols, appetite);
     }
     if (!source) {
         input_close(&input);

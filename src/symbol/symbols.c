@@ -12,9 +12,6 @@
 #include "symbol/remapped.h"
 #include "symbol/unwind/unwind.h"
 
-/* How many frames of the tracer and the tracepoint can lie on top of the scheduler's. */
-#define MOST_TRACER_FRAMES 8
-
 struct symbols {
     struct strpool *strings;
     struct shelf shelf;
@@ -246,8 +243,7 @@ static void put_kernel_frames(struct symbols *symbols, const struct callchain *c
     for (size_t i = 0; i < chain->kernel_count; i++) {
         struct frame frame =
             kernel_frame(loaded_kernel(symbols), chain->kernel[i] - (i > 0), symbols->strings);
-        if (!chain->is_sample && i <= MOST_TRACER_FRAMES && frame.symbol &&
-            strcmp(frame.symbol, "__schedule") == 0)
+        if (!chain->is_sample && frame_hides_tracer(&frame, i))
             symbols->frames.count = 0;
         vec_push(&symbols->frames, frame);
     }

@@ -65,11 +65,18 @@ static const char *parse_task(const char *fields, struct named_task *task)
     return at ? parse_named(at, " pid=", " prio=", task) : parse_named(fields, ":", " [", task);
 }
 
+/* A number that runs on into something else is not that number. */
+static const char *parse_whole_id(const char *at, int32_t *id)
+{
+    at = parse_id(at, id);
+    return at && ends_word(*at) ? at : NULL;
+}
+
 static bool parse_child(const char *fields, struct named_task *child)
 {
     const char *name = find_after(fields, " child_comm=");
     const char *end = name ? find_last(name, " child_pid=") : NULL;
-    if (!end || !parse_id(expect(end, " child_pid="), &child->tid))
+    if (!end || !parse_whole_id(expect(end, " child_pid="), &child->tid))
         return false;
     child->comm = between(name, end);
     return true;
@@ -78,7 +85,7 @@ static bool parse_child(const char *fields, struct named_task *child)
 static bool parse_number(const char *at, int64_t *number)
 {
     int32_t value = 0;
-    at = parse_id(at, &value);
+    at = parse_whole_id(at, &value);
     if (at)
         *number = value;
     return at != NULL;
@@ -107,10 +114,21 @@ static bool parse_rename(const char *fields, struct tracepoint *point)
 {
     const char *name = find_after(fields, " newcomm=");
     const char *end = name ? strstr(name, " oom_score_adj=") : NULL;
-    if (!parse_id(expect(fields, "pid="), &point->task.tid))
-        point->task.tid = point->owner.tid;
+    const char *pid = expect(fields, "pid=");
+    point->task.tid = point->owner.tid;
     point->task.comm = between(name, end ? end : name);
-    return end != NULL;
+    return end && (!pid || parse_whole_id(pid, &point->task.tid));
+}
+
+/* A name may have spaces. After it may come the end of function_graph's comment, trace-cmd's
+ * padding, or perf's columns: a cgroup, or an address that is long or padded. */
+static struct text irq_name(const char *name)
+{
+    const char *end = strchrnul(name, ' ');
+    while (*end && end[1] != ' ' && end[1] != '/' && !expect(end, " */") &&
+           !(skip_hex(end + 1) - end >= ADDRESS_COLUMNS && ends_word(*skip_hex(end + 1))))
+        end = strchrnul(end + 1, ' ');
+    return between(name, end);
 }
 
 static bool parse_irq(const char *fields, struct tracepoint *point)
@@ -121,7 +139,7 @@ static bool parse_irq(const char *fields, struct tracepoint *point)
                             &point->number);
     const char *at = expect(fields, "irq=");
     at = parse_number(at, &point->number) ? expect(skip_digits(at), " name=") : NULL;
-    point->task.comm = (struct text){at, at ? strlen(at) : 0};
+    point->task.comm = at ? irq_name(at) : (struct text){0};
     return at != NULL;
 }
 
@@ -142,9 +160,7 @@ bool ftrace_parse_fields(const char *fields, struct tracepoint *point)
     case TRACEPOINT_EXEC:
         return parse_exec(fields, point);
     case TRACEPOINT_EXIT:
-        if (!parse_task(fields, &point->task))
-            point->kind = TRACEPOINT_OTHER; /* it books no time, so it is no loss */
-        return true;
+        return parse_task(fields, &point->task);
     case TRACEPOINT_RENAME:
         return parse_rename(fields, point);
     case TRACEPOINT_IRQ_ENTRY:
@@ -154,10 +170,30 @@ bool ftrace_parse_fields(const char *fields, struct tracepoint *point)
     }
 }
 
+bool ftrace_respell_numbers(char *fields)
+{
+    char *out = fields;
+    const char *at = fields;
+    while (*at) {
+        const char *hex = expect(at, "=0x");
+        const char *decimal = hex ? expect(skip_hex(hex), " (") : NULL;
+        const char *end = decimal ? skip_digits(decimal + (*decimal == '-')) : NULL;
+        *out++ = *at++;
+        if (decimal && *end == ')') {
+            out = (char *)memmove(out, decimal, (size_t)(end - decimal)) + (end - decimal);
+            at = end + 1;
+        }
+    }
+    *out = '\0';
+    return out != at;
+}
+
 bool ftrace_line_is_whole(const struct ftrace_line *line)
 {
     struct tracepoint point = line->point;
     const char *fields = line->fields;
+    if (line->role == LINE_SAMPLE)
+        return has_suffix(between(fields, strchr(fields, '\0')), ")");
     bool is_wake = point.kind >= TRACEPOINT_WAKING && point.kind <= TRACEPOINT_WAKEUP_NEW;
     return *fields && fields[strlen(fields) - 1] != '=' && ftrace_parse_fields(fields, &point) &&
            (!is_wake || point.number >= 0);

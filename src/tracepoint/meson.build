@@ -1,5 +1,7 @@
 core_sources += files(
+  'ftrace_event.c',
   'ftrace_fields.c',
+  'ftrace_layouts.c',
   'ftrace_line.c',
   'task_state.c',
   'tracepoint.c',

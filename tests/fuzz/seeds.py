@@ -25,6 +25,17 @@ def with_choices(files):
     return [files[number] + bytes([choice]) for number, choice in sorted(pairs)]
 
 
+SWITCH = "sched_switch: a:11 [120] S ==> b:12 [120]"
+RARER_TEXTS = [
+    f"a 11 [000] K 2031-5-6 7:8:9.1 1.000001: sched:{SWITCH}\n\t{16:16x} f+0x1 (/a)\n  a.c:1\n",
+    f" a-11 [001] 1.000001: {SWITCH}\n a-11 [001] 1.000002: <stack trace>\n => f+0x1/0x2 [m] <1>\n",
+    f" 1.000001 | 0) a-11 | d..2. | | /* {SWITCH} */\n 1.000002 | 0) | f();\n",
+    f" a 11 0 1 00000002 00000001 [000f4241] 1.0ms (+0.1ms): {SWITCH}\n",
+    "# event : name = cycles:u, , { sample_period, sample_freq } = 99, freq = 1\n"
+    f"a 11 1.000001: 5 cycles:u: {16:16x} f (/a.ko)\na 11 1.000002: PERF_RECORD_SWITCH OUT\n",
+]
+
+
 def texts():
     small = Text(pids={11: 10}).switch(0, 0, 0, "R", 11).fork(1, 0, 12).wakeup_new(2, 0, 12)
     small.line(2, 0, "sched_process_exec", "filename=/bin/a pid=11 old_pid=11")
@@ -39,7 +50,7 @@ def texts():
     old_page = (
         '<html>\n<script>\nvar linuxPerfData = "\\\n' + pretty.replace("\n", "\\n\\\n") + '";\n'
     )
-    forms = small.content(), pretty, *schedules, pasted, page, old_page
+    forms = small.content(), pretty, *schedules, pasted, page, old_page, *RARER_TEXTS
     return [text.encode() for text in forms]
 
 

@@ -1,9 +1,11 @@
-/* Reads ftrace text: the kernel's `trace` and `trace_pipe`, and what tools print in that style.
- * Lines that are not events are skipped. An event that cannot be read is a gap. */
+/* Reads a text trace: the kernel's `trace` and `trace_pipe`, and what perf and other tools print in
+ * that style. A line that is not understood is a gap. */
 #pragma once
 
 #include "event/source.h"
 #include "formats/input.h"
+#include "symbol/symbols.h"
 
-/* Takes over `input`. */
-struct source *ftrace_create(const struct input *input, enum appetite appetite);
+/* Takes over `input`. `symbols` is NULL if no stacks are needed. */
+struct source *ftrace_create(const struct input *input, const struct symbol_options *symbols,
+                             enum appetite appetite);

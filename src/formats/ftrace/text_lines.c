@@ -23,8 +23,12 @@ static void end_line_at(struct text_lines *lines, char *end)
     *lines->end = '\0';
 }
 
-static void cut_line(struct text_lines *lines, size_t length, size_t with_end)
+static void cut_line(struct text_lines *lines, size_t length, bool has_newline)
 {
+    size_t with_end = length + has_newline;
+    lines->number++;
+    lines->unfinished = !has_newline && lines->input->ended;
+    lines->passing = !has_newline;
     lines->text = (char *)input_data(lines->input);
     lines->taken = with_end;
     lines->searched = 0;
@@ -68,10 +72,22 @@ static bool follow_page(struct text_lines *lines)
     return lines->page == PAGE_NONE;
 }
 
+bool text_lines_refuse_json(const struct text_lines *lines, struct error *error)
+{
+    return error_set(error,
+                     "%s is JSON, which cpuwhy does not read; the Trace Event Format of Chrome and "
+                     "systrace has ftrace text in systemTraceEvents, so pipe `jq -r "
+                     ".systemTraceEvents` into `cpuwhy -i -`",
+                     lines->input->name);
+}
+
 static bool check_length(const struct text_lines *lines, size_t length, struct error *error)
 {
-    return length <= MAX_LINE_BYTES ||
-           error_set(error,
+    if (length <= MAX_LINE_BYTES)
+        return true;
+    if (!lines->number && *input_data(lines->input) == '{')
+        return text_lines_refuse_json(lines, error);
+    return error_set(error,
                      "%s: line %" PRId64
                      " is longer than the limit of %zu MiB, so this is not ftrace text",
                      lines->input->name, lines->number + 1, MAX_LINE_BYTES >> 20);
@@ -92,14 +108,13 @@ enum line_status text_lines_next(struct text_lines *lines, bool may_wait, struct
             input_skip(input, length + (end != NULL));
             lines->passing = !end;
         } else if (end || (input->ended && left) || (is_ignored && left > TELLING_BYTES)) {
-            lines->number++;
-            lines->unfinished = !end && input->ended;
-            lines->passing = !end;
-            cut_line(lines, length, length + (end != NULL));
+            cut_line(lines, length, end != NULL);
             if ((lines->in_trace && lines->page == PAGE_NONE) || follow_page(lines))
                 return LINE_READ;
         } else if (input->ended || (!may_wait && !input_is_ready(input))) {
             return LINE_NONE;
+        } else if (lines->in_use) {
+            return LINE_IN_THE_WAY;
         } else {
             lines->searched = left;
             if (!input_fill(input, left + 1, error))

@@ -34,8 +34,10 @@ static void put_event(FILE *out, const struct profile *profile)
             units_count(samples_rounded(event->hz)).text);
     else if (event->frequency != NO_VALUE)
         memory_append(&text, ", asked for at %s a second.", units_count(event->frequency).text);
-    else
+    else if (event->period != NO_VALUE)
         memory_append(&text, ", with a period of %s.", units_count(event->period).text);
+    else
+        memory_append(&text, ".");
     const char *joint = " -e picks another event:";
     vec_each (other, &audit->events) {
         if (other != event) {

@@ -97,7 +97,8 @@ static void add_event(struct audit *audit, size_t index)
     struct audit_event event = {
         .name = sampled->name,
         .frequency = sampled->traits & TRAIT_FREQUENCY ? sampled->interval : NO_VALUE,
-        .period = sampled->traits & TRAIT_FREQUENCY ? NO_VALUE : sampled->interval,
+        .period =
+            sampled->traits & TRAIT_FREQUENCY || !sampled->interval ? NO_VALUE : sampled->interval,
         .sampled = sampled,
         .index = index,
     };

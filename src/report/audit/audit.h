@@ -19,6 +19,7 @@ enum ground {
     GROUND_NO_TIME,
     GROUND_IN_RANGE,
     GROUND_NO_RATE,
+    GROUND_UNTOLD_RATE,
     GROUND_EXCLUDED,
     GROUND_SHARED, /* with other hardware events */
     GROUND_NARROWED,

@@ -112,7 +112,9 @@ static enum ground find_ground(const struct audit *audit, struct audit_event *ev
     if (event->expected_most >= LEAST_TELLING_BOUND && !event->idle &&
         !is_short(got, event->expected_most))
         return GROUND_NEAR_BOUND;
-    return sampled_follows_time(event->sampled) ? GROUND_NO_TIME : GROUND_NO_RATE;
+    if (!sampled_follows_time(event->sampled))
+        return GROUND_NO_RATE;
+    return event->sampled->interval ? GROUND_NO_TIME : GROUND_UNTOLD_RATE;
 }
 
 void judgement_pass(const struct audit *audit, struct audit_event *event)

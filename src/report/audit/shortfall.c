@@ -137,7 +137,8 @@ static void find_bounds(const struct audit *audit, struct audit_event *event)
         int64_t most =
             samples_in((double)(evidence->end_ns - evidence->start_ns) * (double)lanes, hz);
         event->expected_most = max64(most, event->received + event->throttled + event->lost);
-    } else if (event->sampled->kind == SAMPLED_CYCLES && audit->basis != BASIS_NONE) {
+    } else if (event->sampled->kind == SAMPLED_CYCLES && event->sampled->interval &&
+               audit->basis != BASIS_NONE) {
         double periods_ns = ratio(audit->on_cpu_ns, event->sampled->interval);
         event->expected_least = samples_in(periods_ns, SLOWEST_HZ) + event->idle;
         event->expected_most = samples_in(periods_ns, FASTEST_HZ) + event->idle;

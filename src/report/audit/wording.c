@@ -31,6 +31,8 @@ static const struct {
     [GROUND_NO_RATE] =
         {"How many were due depends on how often the event happened, which is not known.",
          "Sample it with a fixed period, -c, and in perf with :S."},
+    [GROUND_UNTOLD_RATE] = {"The file does not say at what rate they were asked for.",
+                            "Give the perf.data itself, or print it with `perf script --header`."},
     [GROUND_EXCLUDED] =
         {"The event leaves out a privilege level, and how much time was spent there is not known.",
          "Give the time at the sampled level alone with --cpu-time."},
