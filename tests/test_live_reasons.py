@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from live import need_root, on, on_whole_machine, started, wait_for
+from live import AHEAD, need_root, on, on_whole_machine, started, wait_for
 from support import CPUWHY, ROOT, cannot_run, report, run
 
 NO_STACKS = "--stacks", "none"
@@ -28,14 +28,16 @@ def program(tmp_path_factory):
 
 def traced(options, *command):
     """Its wait sites, the longest first, and the ids of its findings."""
-    run("record", "-f", "-o", "trace", *options, "--", *command)
+    run("record", "-f", "-o", "trace", *options, "--", *AHEAD, *command)
     sites = report("waits", "-i", "trace")["sites"]
     found = {finding["id"] for finding in report("explain", "-i", "trace")["findings"]}
     return sorted(sites, key=lambda site: -site["blocked_ns"]), found
 
 
 def futexes(program, options, *words):
-    return traced(options, program("futexes.cc", "g++", "-std=c++20"), *words)
+    """Without the main thread's own sites."""
+    sites, found = traced(options, program("futexes.cc", "g++", "-std=c++20"), *words)
+    return [site for site in sites if site["waiters"] > 1], found
 
 
 @on_whole_machine
@@ -53,7 +55,7 @@ def test_a_shared_futex_that_is_held_is_a_lock(program, backend, kind, between):
 def test_it_is_a_lock_without_stacks_too(program, kind):
     sites, _ = futexes(program, NO_STACKS, kind, "threads")
     assert sites[0]["reason"] == "lock"
-    assert {site["waiters"] for site in sites if site["reason"] == "child"} == {1}
+    assert "child" not in [site["reason"] for site in sites]
 
 
 @on_whole_machine

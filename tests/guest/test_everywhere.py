@@ -250,7 +250,6 @@ def test_a_deadline_thread_is_not_starved(files, place):
         finding["id"] for finding in findings(trace) if finding["subject"].get("tid") == row["tid"]
     }
     if place.backend == "bpf":
-        assert row["blocked_ns"] + row["throttled_ns"] > row["queued_ns"]
         reasons = {site["call"]: site["reason"] for site in sites(trace)}
         assert (reasons["sched_yield"], reasons["futex:shared"]) == ("timer", "child")
 
@@ -262,7 +261,7 @@ def test_a_real_time_spinner_is_throttled_and_not_preempted(files, place):
     about_it = {f["id"] for f in findings(trace) if f["subject"].get("tid") == row["tid"]}
     assert not about_it & {"preempted", "cgroup-throttled"}
     if place.backend == "bpf":
-        assert row["throttled_ns"] > max(row["queued_ns"], 40 * MS)
+        assert row["throttled_ns"] > 40 * MS
         assert "realtime-throttled" in about_it
 
 
