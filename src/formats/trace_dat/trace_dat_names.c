@@ -37,6 +37,8 @@ const struct stack *dat_names_stack(struct dat_names *names, const struct dat_re
         if (!address || address == UINT64_MAX >> (64 - 8 * file->long_size))
             break;
         const char *symbol = tep_find_function(names->tep, address);
+        if (frame_hides_tracer(&(struct frame){.symbol = symbol}, (size_t)depth))
+            names->frames.count = 0;
         vec_push(&names->frames, (struct frame){.kind = FRAME_KERNEL,
                                                 .symbol = symbol,
                                                 .image = KERNEL_IMAGE,
