@@ -130,6 +130,11 @@ static bool run(struct options *options, int *status, struct error *error)
          !options_parse_time_operand("the duration", "--duration", options->operands[0],
                                      &options->session.schedule.duration_ns, error)))
         return false;
+    /* perf's --off-cpu has only sums, which cannot be taken apart. */
+    const struct schedule *schedule = &options->session.schedule;
+    if (!flags->shortest && !flags->longest && !flags->state_mask && !options->session.scope.cpus &&
+        !options->time && !schedule->duration_ns && !schedule->interval_ns)
+        options->session.appetite = WANTS_OFF_CPU;
     AUTO_FREE char *banner = flags->folded ? NULL : make_banner(options);
     return view_run(&(struct view){.create = create,
                                    .text = text,

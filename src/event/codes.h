@@ -152,6 +152,7 @@ enum mark_kind {
     MARK_FULL = 15,     /* the CPU's ring has no room for a sample */
     MARK_ROOM = 16,     /* until now */
     MARK_EXCLUDED = 17, /* a sample of `tid` at a privilege level that was not asked for */
+    MARK_OFF_CPU = 18,  /* `tid` has slept for `value` ns at `stack`; only for WANTS_OFF_CPU */
     MARK_KINDS
 };
 

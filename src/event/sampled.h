@@ -30,7 +30,8 @@ enum sampled_trait {
     TRAIT_ADAPTIVE = 1 << 8, /* and varied that rate */
     TRAIT_STACKS = 1 << 9,   /* its samples have callers */
     TRAIT_LINES = 1 << 10,
-    TRAIT_BLIND = 1 << 11, /* cpuwhy could not count the samples in the kernel either */
+    TRAIT_BLIND = 1 << 11,  /* cpuwhy could not count the samples in the kernel either */
+    TRAIT_MEMBER = 1 << 12, /* it is only read, at the samples of its group's leader */
 };
 
 struct sampled_event {

@@ -71,6 +71,7 @@ enum appetite {
     WANTS_SWITCHES_FIRST, /* it needs them, and takes a profile too */
     WANTS_EITHER,
     WANTS_PROFILE_FIRST,
+    WANTS_OFF_CPU,  /* switches, or else marks of the time off the CPU */
     WANTS_ANYTHING, /* even a trace with neither */
 };
 

@@ -82,7 +82,9 @@ void mark_feed(struct ledger *ledger, const struct event *event)
         ledger->marked.rate = event->value;
     if (kind == MARK_SAMPLE && mark.cpu >= 0)
         *vec_at(&ledger->sampled_cpus, mark.cpu) = true;
-    ledger->tally.marks[kind]++;
+    /* A member's samples are its leader's over again. */
+    if (mark.event < 0 || !(ledger->info->sampled[mark.event].traits & TRAIT_MEMBER))
+        ledger->tally.marks[kind]++;
     if (kind != MARK_SAMPLE || mark.event >= 0)
         EMIT(ledger, mark, &mark);
 }

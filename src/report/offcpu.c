@@ -100,6 +100,18 @@ static void on_span(struct sink *sink, const struct span *span)
     }
 }
 
+static void on_mark(struct sink *sink, const struct mark *mark)
+{
+    struct offcpu *offcpu = (struct offcpu *)sink;
+    if (mark->kind != MARK_OFF_CPU || !mark->thread)
+        return;
+    struct account *account = vec_at(&offcpu->by_slot, mark->thread->slot);
+    account->place = places_of_thread(&offcpu->places, mark->thread, TERM_BLOCKED);
+    account->wait = (struct wait){.stack = mark->stack};
+    account->ns = mark->value;
+    commit(offcpu, account);
+}
+
 static void free_account(struct account *account)
 {
     vec_each (sum, &account->sums)
@@ -199,7 +211,7 @@ struct report *offcpu_report_create(const struct analysis_context *context,
                                     const struct offcpu_options *options)
 {
     static const struct report prototype = {
-        .sink = {.thread_span = on_span, .thread_done = on_done},
+        .sink = {.thread_span = on_span, .mark = on_mark, .thread_done = on_done},
         .finish = finish,
         .release = release};
     struct offcpu *offcpu = report_create(sizeof(*offcpu), &prototype, context);

@@ -124,6 +124,11 @@ static void take_of_event(struct event_evidence *event, const struct mark *mark,
 void evidence_take(struct evidence *evidence, const struct mark *mark)
 {
     bool in_scope = is_in_scope(evidence->context->scope, mark);
+    if (mark->event >= 0 && evidence->context->info->sampled[mark->event].traits & TRAIT_MEMBER) {
+        evidence->events[mark->event].received +=
+            mark->kind == MARK_SAMPLE && evidence_admits(evidence->context, mark);
+        return;
+    }
     if (mark->time_ns) {
         evidence->start_ns = evidence->start_ns ? evidence->start_ns : mark->time_ns;
         evidence->end_ns = mark->time_ns;

@@ -29,6 +29,7 @@ static void note_recorded_events(struct perf_data *perf)
 {
     const struct tracing_data *tracing = perf->intake.stream.header.tracing;
     perf->translator.lacks_switches = !tracing_data_has(tracing, TRACEPOINT_SWITCH, 0);
+    perf->profile.wants_off_cpu = perf_intake_reads_off_cpu(&perf->intake);
     perf->profile.names_all = perf->translator.lacks_switches;
     for (int class = IRQ_DEVICE; class <= IRQ_SOFT; class ++)
         perf->translator.lacks_exits[class] =
@@ -158,6 +159,11 @@ static bool refuse(const struct perf_data *perf, struct error *error)
                          "%s has tracepoints, but their formats are missing; record "
                          "with `perf sched record`",
                          name);
+    if (header->has_off_cpu)
+        return error_set(error,
+                         "%s has no sched:sched_switch events, only sums of time off the CPU; "
+                         "`cpuwhy offcputime` shows those, for the whole file and all states",
+                         name);
     return error_set(error,
                      "%s has no sched:sched_switch events with a time and a CPU; record them with "
                      "`perf sched record`, adding -e 'irq:*' for interrupts",
@@ -199,8 +205,9 @@ static bool perf_data_read(struct source *source, struct batch *batch, struct er
     bool last = perf->intake.ended && perf->released;
     if (last)
         note_lost_sections(perf);
-    bool profile_will_do =
-        perf_intake_reads_profile(&perf->intake) && perf->intake.appetite != WANTS_SWITCHES_FIRST;
+    bool profile_will_do = (perf_intake_reads_profile(&perf->intake) &&
+                            perf->intake.appetite != WANTS_SWITCHES_FIRST) ||
+                           perf_intake_reads_off_cpu(&perf->intake);
     bool nothing_will_do = perf->intake.appetite == WANTS_ANYTHING && !source->info.truncated;
     if (last && !translator->switches && !profile_will_do && !nothing_will_do)
         return refuse(perf, error);
@@ -227,6 +234,8 @@ static void perf_data_destroy(struct source *source)
 struct source *perf_data_create(const struct input *input, const struct symbol_options *symbols,
                                 enum appetite appetite)
 {
+    bool wants_off_cpu = appetite == WANTS_OFF_CPU;
+    appetite = wants_off_cpu ? WANTS_SWITCHES : appetite;
     struct perf_data *perf = NEW(struct perf_data);
     source_init(&perf->source, "perf.data");
     perf->source.info.backend = "perf";
@@ -239,6 +248,8 @@ struct source *perf_data_create(const struct input *input, const struct symbol_o
     perf->intake.stream.header.source = perf->translator.source = &perf->source;
     perf->profile =
         (struct perf_profile){&perf->intake.stream.header, &perf->tasks, &perf->translator.events};
+    perf->translator.doubts_ids = true;
+    perf->intake.wants_off_cpu = wants_off_cpu;
     perf->profile.only_names = appetite == WANTS_SWITCHES;
     if (symbols)
         perf_tasks_init(&perf->tasks, &perf->intake.stream, symbols);

@@ -75,8 +75,16 @@ static uint64_t add_layout(struct perf_header *header, struct cursor attribute)
                     has_flag(header, flags, EXCLUDE_USER_BIT) * TRAIT_NO_USER |
                     has_flag(header, flags, EXCLUDE_KERNEL_BIT) * TRAIT_NO_KERNEL;
     layout.is_dummy = layout.type == PERF_TYPE_SOFTWARE && layout.config == PERF_COUNT_SW_DUMMY;
-    layout.is_sampled = layout.interval && !layout.is_tracepoint && !layout.is_dummy;
-    header->has_profile |= layout.is_sampled;
+    layout.is_off_cpu =
+        layout.type == PERF_TYPE_SOFTWARE && layout.config == PERF_COUNT_SW_BPF_OUTPUT;
+    bool is_counter = !layout.is_dummy && !layout.is_off_cpu;
+    layout.is_sampled = layout.interval && !layout.is_tracepoint && is_counter;
+    layout.is_member = !layout.interval && is_counter && layout.read_format & PERF_FORMAT_GROUP &&
+                       header->has_group_read;
+    if (layout.interval)
+        header->has_group_read = layout.is_sampled && layout.sample_type & PERF_SAMPLE_READ;
+    header->has_off_cpu |= layout.is_off_cpu;
+    header->has_profile |= layout.is_sampled || layout.is_off_cpu;
     header->has_unordered_cpus |= layout.traits & TRAIT_OVERWRITTEN;
     if (cursor_take(&attribute, 32)) /* from wakeup_events to branch_sample_type */
         layout.user_registers = cursor_fixed(&attribute, 8);

@@ -33,6 +33,8 @@ struct perf_layout {
     unsigned traits;
     bool inherits;
     bool is_dummy;   /* it only carries records about tasks */
+    bool is_member;  /* of a group whose leader samples for it */
+    bool is_off_cpu; /* BPF's output, as `perf record --off-cpu` has it */
     bool is_sampled; /* it is a profile's */
     int32_t number;  /* among the source's sampled events, from 1; or 0 */
 };
@@ -76,7 +78,8 @@ struct perf_header {
     uint64_t tracing_offset; /* in the file, once the formats have been met; 0 until then */
     uint64_t id_count;
     bool has_callchains; /* on a tracepoint */
-    bool has_profile;
+    bool has_profile, has_off_cpu;
+    bool has_group_read;     /* the last event with samples is a profile's, and reads counters */
     bool has_unordered_cpus; /* its rings are not each one CPU's, oldest first */
     bool has_task_events;    /* as far as it says: some events follow only chosen tasks */
     struct build_id kernel_build_id;

@@ -63,9 +63,15 @@ bool perf_intake_reads_profile(const struct perf_intake *intake)
     return intake->appetite != WANTS_SWITCHES && intake->stream.header.has_profile;
 }
 
+bool perf_intake_reads_off_cpu(const struct perf_intake *intake)
+{
+    return intake->wants_off_cpu && intake->stream.header.has_off_cpu &&
+           !tracing_data_has(intake->stream.header.tracing, TRACEPOINT_SWITCH, 0);
+}
+
 static bool is_only_profile(const struct perf_intake *intake)
 {
-    return perf_intake_reads_profile(intake) &&
+    return (perf_intake_reads_profile(intake) || perf_intake_reads_off_cpu(intake)) &&
            !tracing_data_has(intake->stream.header.tracing, TRACEPOINT_SWITCH, 0);
 }
 
@@ -102,7 +108,8 @@ __attribute__((noinline)) void perf_intake_note_unreadable(struct perf_intake *i
 
 bool perf_intake_follows_tasks(const struct perf_intake *intake)
 {
-    return (intake->stream.header.has_callchains || perf_intake_reads_profile(intake)) &&
+    return (intake->stream.header.has_callchains || perf_intake_reads_profile(intake) ||
+            perf_intake_reads_off_cpu(intake)) &&
            intake->wants_stacks;
 }
 
@@ -166,6 +173,19 @@ static bool take_profile_sample(struct perf_intake *intake, const struct perf_sa
     return true;
 }
 
+/* perf gives its sums an impossible time, so that they sort last. */
+static void take_off_cpu(struct perf_intake *intake, const struct perf_sample *sample,
+                         const struct perf_record *record)
+{
+    if (is_possible(sample->time_ns)) {
+        hold_record(intake, record, sample);
+        return;
+    }
+    struct waiting *waiting = perf_backlog_vacancy(&intake->backlog);
+    waiting->deferred = defer(record, false, false);
+    perf_backlog_hold(&intake->backlog, waiting, EVENT_MAX_TIME_NS, 0);
+}
+
 /* Twins write their samples of one hit in a row. Either may have a filter, so both are heard. */
 static bool is_echo(struct perf_intake *intake, const struct perf_sample *sample)
 {
@@ -194,6 +214,8 @@ static void take_sample(struct perf_intake *intake, const struct perf_record *re
         is_read = is_echo(intake, &sample) || take_parsed(intake, &sample, record);
     else if (is_read && sample.layout->is_sampled && intake->stream.header.has_profile)
         is_read = take_profile_sample(intake, &sample, record);
+    else if (is_read && sample.layout->is_off_cpu)
+        take_off_cpu(intake, &sample, record);
     else if (is_read)
         is_read = !sample.layout->is_dummy;
     if (!is_read) {

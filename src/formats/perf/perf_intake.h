@@ -30,6 +30,7 @@ struct perf_intake {
     int64_t unsettled_ns; /* of the newest that makes the translator forget something */
     int64_t unplaced;     /* events lost at no known time or CPU */
     bool has_rounds, ended;
+    bool wants_off_cpu;
 
     /* The last sample of an event that has a twin. */
     const struct perf_layout *twin;
@@ -43,6 +44,8 @@ void perf_intake_free(struct perf_intake *intake);
 
 /* Whether there is a profile, and it is wanted. */
 bool perf_intake_reads_profile(const struct perf_intake *intake);
+/* Whether the samples of --off-cpu are wanted, and no switches tell the same. */
+bool perf_intake_reads_off_cpu(const struct perf_intake *intake);
 /* Whether records about tasks and their mappings are of use. */
 bool perf_intake_follows_tasks(const struct perf_intake *intake);
 /* Counts a record as damaged, and warns of it. */

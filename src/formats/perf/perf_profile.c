@@ -25,6 +25,8 @@ static const char *name_of(const struct perf_header *header, const struct perf_l
         return layout->config == PERF_COUNT_SW_CPU_CLOCK ? "cpu-clock" : "task-clock";
     if (kind == SAMPLED_CYCLES)
         return (uint32_t)layout->config == PERF_COUNT_HW_CPU_CYCLES ? "cycles" : "ref-cycles";
+    if (kind == SAMPLED_SOFTWARE && layout->config == PERF_COUNT_SW_PAGE_FAULTS)
+        return "page-faults";
     AUTO_FREE char *name =
         memory_printf("type=%u,config=%#llx", layout->type, (unsigned long long)layout->config);
     return strpool_add_text(&header->source->strings, name);
@@ -35,7 +37,8 @@ static unsigned traits_of(const struct perf_profile *profile, const struct perf_
     unsigned traits = layout->traits;
     vec_each (other, &profile->header->layouts)
         traits |= other->is_dummy ? TRAIT_STARTED_LATE : 0;
-    return traits | (perf_command_narrows(profile->header) ? TRAIT_NARROWED : 0) |
+    return traits | (layout->is_member ? TRAIT_MEMBER : 0) |
+           (perf_command_narrows(profile->header) ? TRAIT_NARROWED : 0) |
            (layout->sample_type & PERF_SAMPLE_CALLCHAIN ? TRAIT_STACKS : 0) |
            (profile->tasks->options.lines ? TRAIT_LINES : 0);
 }
@@ -46,12 +49,14 @@ void perf_profile_describe(struct perf_profile *profile)
     for (; profile->described < header->layouts.count; profile->described++) {
         struct perf_layout *layout = &header->layouts.items[profile->described];
         /* One past the most is still offered, for the warning. */
-        if (!layout->is_sampled || profile->offered++ > SAMPLED_MOST)
+        if (!(layout->is_sampled || layout->is_member) || profile->offered++ > SAMPLED_MOST)
             continue;
         struct sampled_event event = {
             name_of(header, layout), (int64_t)(layout->interval & MARK_MOST_VALUE),
             sampled_kind_of(layout->type, layout->config), traits_of(profile, layout)};
         perf_command_split(header, &event);
+        /* Whatever it counts, its samples keep no pace and take no counter's turn. */
+        event.kind = layout->is_member ? SAMPLED_SOFTWARE : event.kind;
         layout->number = source_add_sampled(header->source, &event) + 1;
     }
 }
@@ -113,15 +118,21 @@ static uint64_t step_of(struct perf_profile *profile, uint64_t counter, enum mar
     return step;
 }
 
-/* With perf's :S. An inherited counter is read for each thread by itself. */
+/* An inherited counter is read for each thread by itself. */
+static uint64_t counter_of(const struct perf_sample *sample, const struct perf_counts *counts)
+{
+    return counts->id << 22 ^ (sample->layout->inherits ? (uint32_t)sample->tid : 0);
+}
+
+/* With perf's :S. In a group the leader, which is the one that samples, comes first. */
 static void add_counts(struct perf_profile *profile, const struct perf_sample *sample,
                        struct event mark)
 {
     const struct perf_layout *layout = sample->layout;
     struct perf_counts counts;
-    if (!perf_sample_counts(sample, &counts))
+    if (!perf_sample_counts(sample, 0, &counts))
         return;
-    uint64_t counter = counts.id << 22 ^ (layout->inherits ? (uint32_t)sample->tid : 0);
+    uint64_t counter = counter_of(sample, &counts);
     bool is_clock = sampled_kind_of(layout->type, layout->config) == SAMPLED_CLOCK;
     double period = !(layout->traits & TRAIT_FREQUENCY) ? (double)layout->interval
                     : is_clock                          ? (double)SECOND / (double)layout->interval
@@ -137,22 +148,66 @@ static void add_counts(struct perf_profile *profile, const struct perf_sample *s
     }
 }
 
+/* What each has counted since the leader's last sample goes to the place of this one. */
+static void add_members(struct perf_profile *profile, const struct perf_sample *sample,
+                        struct event mark)
+{
+    const struct perf_header *header = profile->header;
+    struct perf_counts counts;
+    for (uint64_t i = 1; perf_sample_counts(sample, i, &counts); i++) {
+        const struct map_entry *entry = map_find(&header->layout_numbers, counts.id);
+        const struct perf_layout *member = entry ? &header->layouts.items[entry->number] : NULL;
+        if (!member || !member->is_member)
+            continue;
+        uint64_t step = step_of(profile, counter_of(sample, &counts), MARK_COUNTED, counts.value);
+        mark.current = member->number;
+        if (step && member->number)
+            add(profile, mark, MARK_SAMPLE, step);
+    }
+}
+
+static void add_off_cpu(struct perf_profile *profile, struct perf_sample *sample,
+                        struct cursor body, int64_t time_ns)
+{
+    uint64_t ns = profile->wants_off_cpu ? perf_sample_take_off_cpu(sample, body) : 0;
+    if (!ns || sample->tid <= 0)
+        return;
+    /* perf and its BPF program need not agree on which of the two ids comes first. */
+    const struct known *other = map_get(&profile->threads, (uint32_t)sample->pid);
+    int32_t tid = sample->tid;
+    if (other && other->pid == tid) {
+        sample->tid = sample->pid;
+        sample->pid = tid;
+    }
+    struct event mark = {.time_ns = time_ns,
+                         .tid = sample->tid,
+                         .value = (int64_t)(ns < MARK_MOST_VALUE ? ns : MARK_MOST_VALUE),
+                         .kind = EVENT_MARK,
+                         .flags = MARK_OFF_CPU | MARK_NO_CPU | MARK_NO_TIME};
+    tell_thread(profile, &mark, sample->pid);
+    if (profile->tasks->symbols)
+        mark.stack = perf_tasks_chain_stack(profile->tasks, sample);
+    profile->header->source->info.sees |= SEES_STACKS;
+    vec_push(profile->events, mark);
+}
+
 static bool apply_sample(struct perf_profile *profile, const struct perf_record *record,
                          int64_t time_ns)
 {
     struct perf_sample sample;
     if (!perf_sample_parse(profile->header, record->body, &sample))
         return false;
+    if (sample.layout->is_off_cpu) {
+        add_off_cpu(profile, &sample, record->body, time_ns);
+        return true;
+    }
     struct event mark = mark_at(&sample, time_ns);
     tell_thread(profile, &mark, sample.pid);
     add_counts(profile, &sample, mark);
-    uint64_t period = 0;
-    if (sample.layout->sample_type & PERF_SAMPLE_PERIOD)
-        period =
-            load_fixed(record->body.at + sample.layout->places.end - 8, 8, record->body.big_endian);
     if (profile->tasks->symbols && !profile->only_names)
         mark.stack = perf_tasks_sample_stack(profile->tasks, record, &sample);
-    add(profile, mark, MARK_SAMPLE, period);
+    add(profile, mark, MARK_SAMPLE, perf_sample_period(&sample, record->body));
+    add_members(profile, &sample, mark);
     return true;
 }
 

@@ -10,6 +10,7 @@ struct perf_profile {
     event_list *events;
     bool names_all;  /* no tracepoint tells of the threads, so those that are never sampled too */
     bool only_names; /* no marks are wanted, but all commands must know of the same threads */
+    bool wants_off_cpu;
 
     size_t described;   /* of the layouts */
     size_t offered;     /* those of them that are sampled */

@@ -152,8 +152,8 @@ bool perf_sample_parse(struct perf_header *header, struct cursor body, struct pe
     return false;
 }
 
-/* In a group the leader, which is the one that samples, comes first. */
-bool perf_sample_counts(const struct perf_sample *sample, struct perf_counts *counts)
+bool perf_sample_counts(const struct perf_sample *sample, uint64_t index,
+                        struct perf_counts *counts)
 {
     uint64_t format = sample->layout->read_format;
     if (!(sample->layout->sample_type & PERF_SAMPLE_READ) || !(format & PERF_FORMAT_ID))
@@ -166,10 +166,36 @@ bool perf_sample_counts(const struct perf_sample *sample, struct perf_counts *co
     } else {
         cursor_take(&fields, bytes_of(format & BOTH_TIMES));
     }
-    if (format & PERF_FORMAT_GROUP)
+    if (index >= (format & PERF_FORMAT_GROUP ? counts->value : 1))
+        return false;
+    if (format & PERF_FORMAT_GROUP) {
+        cursor_take(&fields, index * (8 + bytes_of(format & (PERF_FORMAT_ID | FORMAT_LOST))));
         counts->value = cursor_fixed(&fields, 8);
+    }
     counts->id = cursor_fixed(&fields, 8);
     return !fields.failed;
+}
+
+uint64_t perf_sample_period(const struct perf_sample *sample, struct cursor body)
+{
+    const struct perf_layout *layout = sample->layout;
+    return layout->sample_type & PERF_SAMPLE_PERIOD
+               ? load_fixed(body.at + layout->places.end - 8, 8, body.big_endian)
+               : 0;
+}
+
+/* Newer versions of perf put those fields in the raw data: see tools/perf/util/bpf_off_cpu.c. */
+uint64_t perf_sample_take_off_cpu(struct perf_sample *sample, struct cursor body)
+{
+    if (!(sample->layout->sample_type & PERF_SAMPLE_RAW))
+        return perf_sample_period(sample, body);
+    struct cursor raw = sample->raw;
+    uint64_t ids = cursor_fixed(&raw, 8), ns = cursor_fixed(&raw, 8);
+    cursor_take_array(&raw, cursor_fixed(&raw, 8), 8, &sample->chain);
+    sample->pid = (int32_t)ids;
+    sample->tid = (int32_t)(ids >> 32);
+    struct cursor chain = sample->chain;
+    return cursor_fixed(&chain, 8) == PERF_CONTEXT_USER ? ns : 0;
 }
 
 struct perf_frames perf_sample_frames(const struct perf_header *header,

@@ -52,8 +52,15 @@ static inline bool perf_sample_parse_plain(const struct perf_header *header, con
 /* With what --call-graph dwarf adds. */
 struct perf_frames perf_sample_frames(const struct perf_header *header,
                                       const struct perf_sample *sample);
-/* The totals of the sample's own counter. False if it has none. */
-bool perf_sample_counts(const struct perf_sample *sample, struct perf_counts *counts);
+/* The totals of the counter at `index` among those that the sample has read. False past the last.
+ */
+bool perf_sample_counts(const struct perf_sample *sample, uint64_t index,
+                        struct perf_counts *counts);
+/* 0 if it has none. */
+uint64_t perf_sample_period(const struct perf_sample *sample, struct cursor body);
+/* The time that a sample of --off-cpu tells of, or 0 if it is some other output of BPF's. Sets its
+ * thread and its call chain to those that slept. */
+uint64_t perf_sample_take_off_cpu(struct perf_sample *sample, struct cursor body);
 /* Where and when any other record was made. */
 struct perf_sample perf_sample_place(const struct perf_header *header, uint32_t type,
                                      struct cursor body);

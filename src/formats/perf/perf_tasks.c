@@ -68,7 +68,8 @@ static void apply_task(struct perf_tasks *tasks, const struct perf_record *recor
         struct map *threads = map_get(&tasks->processes, (uint32_t)pid);
         if (threads)
             map_remove(threads, tid);
-        if (threads && !threads->count) {
+        /* The sums of --off-cpu come after everything, and need the mappings then. */
+        if (threads && !threads->count && !tasks->header->has_off_cpu) {
             forget_threads(tasks, pid);
             symbols_exit(tasks->symbols, pid);
         }
@@ -166,13 +167,18 @@ static struct callchain whole_chain(struct perf_tasks *tasks, const struct perf_
     return perf_frames_unwind(&frames, tasks->symbols, sample->pid, &tasks->addresses);
 }
 
+const struct stack *perf_tasks_chain_stack(struct perf_tasks *tasks,
+                                           const struct perf_sample *sample)
+{
+    struct callchain chain = whole_chain(tasks, sample);
+    return symbols_stack(tasks->symbols, sample->pid, &chain);
+}
+
 const struct stack *perf_tasks_stack(struct perf_tasks *tasks, struct cursor body)
 {
     struct perf_sample sample = {0};
-    if (!perf_sample_parse(tasks->header, body, &sample))
-        return NULL;
-    struct callchain chain = whole_chain(tasks, &sample);
-    return symbols_stack(tasks->symbols, sample.pid, &chain);
+    return perf_sample_parse(tasks->header, body, &sample) ? perf_tasks_chain_stack(tasks, &sample)
+                                                           : NULL;
 }
 
 const struct stack *perf_tasks_sample_stack(struct perf_tasks *tasks,

@@ -23,6 +23,9 @@ void perf_tasks_apply(struct perf_tasks *tasks, const struct perf_record *record
 
 /* The stack's text, from the body of a tracepoint's sample; NULL if it has none. */
 const struct stack *perf_tasks_stack(struct perf_tasks *tasks, struct cursor body);
+/* The same, from one that is parsed. */
+const struct stack *perf_tasks_chain_stack(struct perf_tasks *tasks,
+                                           const struct perf_sample *sample);
 /* The same for a profile's sample, which has its own address at least. */
 const struct stack *perf_tasks_sample_stack(struct perf_tasks *tasks,
                                             const struct perf_record *record,

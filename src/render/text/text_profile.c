@@ -32,6 +32,8 @@ static void put_event(FILE *out, const struct profile *profile)
             &text,
             ", at about %s a second on a CPU. The rate varies, and shares are weighted to match.",
             units_count(samples_rounded(event->hz)).text);
+    else if (event->sampled->traits & TRAIT_MEMBER)
+        memory_append(&text, ", read at the samples of its group's leader.");
     else if (event->frequency != NO_VALUE)
         memory_append(&text, ", asked for at %s a second.", units_count(event->frequency).text);
     else if (event->period != NO_VALUE)

@@ -91,6 +91,16 @@ static void find_basis(struct audit *audit)
             : time_rounded(lane_figure(&audit->evidence.lanes.all, audit->time_figure));
 }
 
+/* A group's member was due nothing, and is as sound as the leader that comes before it. */
+static void follow_leader(struct audit *audit, struct audit_event *member)
+{
+    const struct audit_event *before = &audit->events.items[audit->events.count - 1];
+    member->period = NO_VALUE;
+    member->soundness = before->soundness;
+    member->summary = "It was read at each sample of its group's leader, whose verdict it shares.";
+    member->advice = member->command = NULL;
+}
+
 static void add_event(struct audit *audit, size_t index)
 {
     const struct sampled_event *sampled = &audit->report.context.info->sampled[index];
@@ -106,6 +116,8 @@ static void add_event(struct audit *audit, size_t index)
     breakdown_add(audit, &event);
     judgement_pass(audit, &event);
     wording_add(audit, &event);
+    if (sampled->traits & TRAIT_MEMBER && index)
+        follow_leader(audit, &event);
     event.evidence = event.is_counted ? "counter" : basis_names[audit->basis];
     event.verdict = audit_verdict(event.soundness);
     audit->soundness = event.soundness > audit->soundness ? event.soundness : audit->soundness;
