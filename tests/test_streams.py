@@ -144,6 +144,15 @@ def test_no_event_is_later_than_the_end_of_its_recording(save, unread, is_marked
     assert rows_of(outcome)[0]["switches"] == SWITCHES + (not is_marked)
 
 
+@pytest.mark.parametrize("at, code, switches", [(0, "<Q", 59), (16 + 49 * 68, "<I", 49 + 59)])
+def test_of_a_trace_of_two_pages_one_is_kept(save, at, code, switches):
+    trace = TraceDat(steady([0]))
+    del trace.items[2 * 59 :]
+    content = trace.content()
+    outcome = read(save(added(content, pages_of(content, 0)[0] + at, 2**31, code)), "cpus")
+    assert outcome.is_marked and rows_of(outcome)[0]["switches"] == switches
+
+
 @pytest.mark.parametrize("amount", [-2, 2048])
 def test_a_page_of_the_wrong_size_is_unknown(dat, save, amount):
     check_only_cpu_suffers(read(save(added(dat, pages_of(dat, 1)[2] + 8, amount)), "cpus"), 1, 59)

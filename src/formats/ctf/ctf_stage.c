@@ -123,7 +123,7 @@ void ctf_stage_note_damage(struct ctf_stage *stage, const struct ctf_file *file,
     stage->source->info.truncated = true;
     source_warn(stage->source,
                 "%s is cut off or damaged near byte %" PRId64
-                "; it is read up to there, and its CPU is then unknown",
+                "; it is read up to the damage, and its CPU is then unknown",
                 file->path, offset);
 }
 

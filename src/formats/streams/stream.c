@@ -102,7 +102,7 @@ static void judge_events(struct stream *stream, int64_t before_ns)
 }
 
 /* Where two blocks overlap, either may have been shifted. One that could not have been, for want of
- * room to shift it back, is believed. If the two are all that the trace has, either will do. */
+ * room to shift it back, is believed. If the two are all that the trace has, one is kept. */
 static void judge_end(struct stream *stream, int64_t before_ns)
 {
     struct block *block = stream->blocks;
@@ -120,9 +120,11 @@ static void judge_end(struct stream *stream, int64_t before_ns)
     bool next_is_early =
         next->first_ns < before_ns - SLACK_NS || (after->events && next->last_ns < block->first_ns);
     bool is_whole_trace = stream->is_only_one && stream->turns == 1 && !after->events;
-    if (next_has_room && (next_is_early || is_whole_trace))
+    if (next_has_room && next_is_early)
         return;
-    size_t shift = find_shift(block, count, before_ns, excess_ns);
+    size_t shift =
+        find_shift(block, count, is_whole_trace ? block->first_ns : before_ns, excess_ns);
+    next_has_room &= !is_whole_trace || shift == count;
     if (is_stated && shift == count) /* then it is the statement that is damaged */
         time_check_warn(stream->source, block->name, stream->unit, block->entries.items->place);
     stream_drop_rest(stream, shift);
