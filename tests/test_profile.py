@@ -153,7 +153,7 @@ def test_a_finding_about_a_busy_thread_names_its_functions(save):
     few = (
         busy(cpus=4, hz=1, ms=12_000).samples(0, 8000, 8, "parse").samples(8000, 12_000, 4, "copy")
     )
-    assert findings(save(few))[0]["summary"].endswith("67% were in parse.")
+    assert "67% were in parse." in findings(save(few))[0]["summary"]
 
 
 def test_one_event_and_one_scope_of_a_perf_file(save):

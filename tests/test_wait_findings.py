@@ -1,11 +1,10 @@
-"""The rules about waits and rivals, each beside a near twin that raises nothing."""
+"""The findings about waits and rivals, each beside a near twin that raises nothing."""
 
 import pytest
 import recording as rec
+from faults import A, B, C, D, barrier, event_loop, rivals, spinners, writer
 from scene import HOLDER, PID, SIGHTS, THROTTLED, WORKER, Scene, queue_of, sleeping_holder, stack
 from support import MS, causes, findings, sites, terms_ms, threads
-
-A, B, C, D = 11, 12, 13, 14
 
 
 def ids(trace, *words):
@@ -41,30 +40,11 @@ def test_a_lock_whose_holder_waits_for_the_disk_is_one_io_finding(save):
     assert finding["impact_ns"] == 2 * 980 * MS
 
 
-def writer(io_ms, work_ms, pause_ms):
-    scene = Scene({A: "writer"})
-    for at in range(0, 1000, io_ms + work_ms + pause_ms):
-        scene.start(at, A).sleep(at + work_ms, "io", call="fsync", on="/data/log")
-        if pause_ms:
-            scene.start(at + work_ms + io_ms, A).sleep(at + work_ms + io_ms, "timer")
-    return scene.end(1000)
-
-
 @pytest.mark.parametrize(
     "times, expected", [((9, 1, 0), ["io-wait"]), ((3, 7, 0), ["io-wait"]), ((3, 1, 6), [])]
 )
 def test_a_writer_is_io_bound_unless_it_has_slack(save, times, expected):
     assert ids(save(writer(*times))) == expected
-
-
-def spinners(count, affinity, turn_ms=10, cpus=2):
-    tids = list(range(20, 20 + count))
-    scene = Scene(dict.fromkeys(tids, "spinner"), cpus).affinity(affinity, *tids)
-    for tid in tids:
-        scene.wake(0, tid, irq="timer")
-    for turn in range(round(400 / turn_ms)):
-        scene.switch(turn * turn_ms, 0, tids[turn % count])
-    return scene.end(400)
 
 
 def test_affinity_is_the_cause_of_crowding_beside_an_idle_cpu(save):
@@ -123,15 +103,6 @@ def test_a_storm_is_slices_that_are_little_more_than_the_switch(save):
     assert ids(save(spinners(2, "0", turn_ms=0.02, cpus=1))) == []
 
 
-def rivals(burst_ms, priority, period_ms=10, own_priority=120):
-    scene = Scene({A: "victim", B: "hog"}, pids={A: A, B: B}).start(0, A)
-    scene.add(0, rec.PRIORITY, tid=A, value=own_priority + 1)
-    scene.add(0, rec.PRIORITY, tid=B, value=priority + 1)
-    for turn in range(round(1000 / period_ms)):
-        scene.start(turn * period_ms, B).sleep(turn * period_ms + burst_ms, "timer", next=A)
-    return scene.end(1000)
-
-
 @pytest.mark.parametrize("burst_ms", [3, 9])
 def test_a_real_time_rival_is_named_and_is_not_crowding(save, burst_ms):
     (finding,) = findings(save(rivals(burst_ms, 49)))
@@ -146,13 +117,6 @@ def test_rivals_that_do_no_harm_or_were_invited(save):
     assert ids(save(rivals(0.3, 49, period_ms=1))) == ids(save(rivals(3, 120))) == ["preempted"]
     background = save(rivals(3, 120, own_priority=139))
     assert (ids(background), ids(background, "-t", A)) == ([], ["preempted"])
-
-
-def barrier(light_ms, names=("server", "server")):
-    scene = Scene({PID: "server", A: names[0], B: names[1]}, cpus=2).start(0, A).start(0, B, cpu=1)
-    for at in range(0, 1000, 10):
-        scene.sleep(at + light_ms, "futex", cpu=1).wake(at + 10, B, to=1).switch(at + 10, 1, B)
-    return scene
 
 
 def test_a_thread_that_keeps_its_peers_waiting(save):
@@ -371,17 +335,6 @@ def test_a_thread_is_full_though_it_queues_behind_others(save, rest_ms, expected
     found = findings(save(scene.end(1000)))
     assert [finding["id"] for finding in found] == expected
     assert all("85% of the time and waiting for one 15%" in f["summary"] for f in found)
-
-
-def event_loop(reason, ms, *frames, call=None, idles=range(1000), poller=A, loop=("main",)):
-    """Every 10 ms a thread sleeps that long with that stack; then `poller` waits for events."""
-    scene = Scene({A: "loop", B: "loop"})
-    waiting = stack("epoll_wait", "dispatch", *loop)
-    for at in range(0, 1000, 10):
-        scene.start(at, A).sleep(at, reason, call=call, depth=128, frames=stack(*frames))
-        if at in idles:
-            scene.start(at + ms, poller).sleep(at + ms, "poll", call="epoll_wait", frames=waiting)
-    return scene.end(1000)
 
 
 def test_a_sleep_in_a_handler_blocks_the_loop(save):

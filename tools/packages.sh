@@ -29,7 +29,7 @@ for group in "$@"; do
     static-armhf) cross armhf arm-linux-gnueabihf ;;
     guest) wanted="$wanted qemu-system-x86 qemu-system-arm cpio" ;;
     servers)
-        wanted="$wanted mariadb-server-core mariadb-client-core sysbench wrk"
+        wanted="$wanted mariadb-server-core mariadb-client-core sysbench wrk postgresql"
         command -v node >/dev/null || wanted="$wanted nodejs"
         ;;
     consumers) wanted="$wanted sqlite3 protobuf-compiler" ;;

@@ -77,7 +77,8 @@ static const char run_time_functions[] =
     "std:: __gnu_cxx:: __gthread __cxa core:: alloc:: <std:: <core:: <alloc:: __rust_ parking_lot "
     "lock_api crossbeam tokio::runtime tokio::park mio:: futures_ runtime. sync. syscall. boost::asio "
     "boost::thread absl:: _Py Py take_gil method_vectorcall cfunction_ v8:: Builtins_ uv_ gomp_ GOMP_ "
-    "__kmp execute_native_thread start_thread _start thread_start clone3";
+    "__kmp execute_native_thread start_thread _start thread_start clone3 WaitEventSetWait "
+    "WaitLatch PGSemaphoreLock pg_usleep";
 static const char run_time_images[] = "libjvm. libjava. libjli. libnio. libpython libruby libgomp. "
                                       "libomp. libuv. libevent libglib- libapr libnspr libstd-";
 static const char run_time_sources[] = "/usr/include/ /include/c++/ /rustc/";
@@ -98,7 +99,8 @@ static bool has_part(const char *text, const char *part, size_t length, enum mat
         return match == AT_START ? strncmp(text, part, length) == 0
                                  : memmem(text, strlen(text), part, length) != NULL;
     for (const char *at = text; *at; at++)
-        if (strncasecmp(at, part, length) == 0 && is_word_edge(text, at) && is_word_edge(text, at + length))
+        if (strncasecmp(at, part, length) == 0 && is_word_edge(text, at) &&
+            is_word_edge(text, at + length))
             return true;
     return false;
 }
@@ -114,7 +116,8 @@ static bool is_listed(const char *text, const char *list, enum match match)
     return false;
 }
 
-static const struct known *find(const struct known *table, size_t count, const char *symbol, enum match match)
+static const struct known *find(const struct known *table, size_t count, const char *symbol,
+                                enum match match)
 {
     for (size_t i = 0; i < count; i++)
         if (is_listed(symbol, table[i].list, match))
@@ -141,7 +144,8 @@ static enum meaning meaning_of_callers(const struct stack *stack, bool is_timer)
             return known->meaning;
         if (!known_is_users(frame) || own++ >= NEAR_OWN_FRAMES)
             continue;
-        /* A function that sends may also sleep, and one that retries may also wait for an answer. */
+        /* A function that sends may also sleep, and one that retries may also wait for an answer.
+         */
         known = find(wait_words, COUNT_OF(wait_words), frame->symbol, AS_WORD);
         if (known && is_timer == (known->meaning == MEANS_DELAY))
             return known->meaning;
@@ -155,7 +159,8 @@ enum meaning known_wait(const struct stack *stack, bool is_timer)
         if (is_listed(stack->frames[i]->symbol, reclaim, ANYWHERE))
             return MEANS_RECLAIM;
     enum meaning meaning = meaning_of_callers(stack, is_timer);
-    bool may_be_handler = meaning == MEANS_NOTHING || meaning == MEANS_PEER || meaning == MEANS_DELAY;
+    bool may_be_handler =
+        meaning == MEANS_NOTHING || meaning == MEANS_PEER || meaning == MEANS_DELAY;
     return may_be_handler && known_loops(stack) ? MEANS_HANDLER : meaning;
 }
 
@@ -170,7 +175,9 @@ enum meaning known_sample(const struct stack *stack, struct map *memo)
         }
         first = (size_t)min64((int64_t)first, entry->number - 1);
     }
-    return first < COUNT_OF(samples) ? samples[first].meaning : stack && stack->frames[0]->spins ? MEANS_SPIN : MEANS_NOTHING;
+    return first < COUNT_OF(samples)          ? samples[first].meaning
+           : stack && stack->frames[0]->spins ? MEANS_SPIN
+                                              : MEANS_NOTHING;
 }
 
 bool known_collector(const char *thread)

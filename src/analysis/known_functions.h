@@ -1,6 +1,6 @@
 /* What well-known functions of run times, servers and the kernel say about a stack. The tables are
- * the only place that names a program. They are evidence; a stack that they do not know is judged by
- * its place among the others. */
+ * the only place that names a program. They are evidence; a stack that they do not know is judged
+ * by its place among the others. */
 #pragma once
 
 #include "event/stack.h"

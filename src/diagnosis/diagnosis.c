@@ -86,10 +86,12 @@ static int compare_groups(const void *left, const void *right)
     int order = compare64(b->severity, a->severity);
     order = order ? order : compare64(b->ns + b->hidden_ns, a->ns + a->hidden_ns);
     order = order ? order : compare64(a->root.cause, b->root.cause);
-    return order ? order : compare64((int64_t)a->root.thread->serial, (int64_t)b->root.thread->serial);
+    return order ? order
+                 : compare64((int64_t)a->root.thread->serial, (int64_t)b->root.thread->serial);
 }
 
-static void add_limit(struct diagnosis *diagnosis, const struct diagnosis_input *input, const struct limit *limit)
+static void add_limit(struct diagnosis *diagnosis, const struct diagnosis_input *input,
+                      const struct limit *limit)
 {
     const struct thread_activity *first = limit->program->first;
     const struct stack *stack = NULL;
@@ -124,7 +126,9 @@ static void tell_losses(struct diagnosis *diagnosis, const struct diagnosis_inpu
 
 static enum verdict judge(const struct diagnosis_input *input, const finding_list *findings)
 {
-    enum verdict verdict = 2 * input->machine->unknown_ns >= input->machine->wall_ns ? VERDICT_UNDETERMINED : VERDICT_CLEAR;
+    enum verdict verdict = 2 * input->machine->unknown_ns >= input->machine->wall_ns
+                               ? VERDICT_UNDETERMINED
+                               : VERDICT_CLEAR;
     vec_each (finding, findings) {
         if (finding->severity == SEVERITY_INFO)
             continue;
@@ -146,7 +150,8 @@ static void finish(struct report *report, const struct period *period)
         parts[i]->finish(parts[i], period);
 
     struct graph graph;
-    graph_build(&graph, activity_of(analyses[ACTIVITY]), analyses[ROLES], waits_chains(parts[WAITS]), period->end_ns - period->start_ns);
+    graph_build(&graph, activity_of(analyses[ACTIVITY]), analyses[ROLES],
+                waits_chains(parts[WAITS]), period->end_ns - period->start_ns);
     const struct table *machine = &parts[MACHINE]->tables[0];
     struct diagnosis_input input = {
         .context = &report->context,
@@ -170,7 +175,8 @@ static void finish(struct report *report, const struct period *period)
             detectors[i]->apply(&input, &diagnosis->findings);
     vec_sort(&diagnosis->findings, compare_findings);
     vec_each (finding, &diagnosis->findings)
-        finding->participants = TABLE("participants", participant_columns, &finding->participant_rows);
+        finding->participants =
+            TABLE("participants", participant_columns, &finding->participant_rows);
     diagnosis->verdict = judge(&input, &diagnosis->findings);
     graph_free(&graph);
 
@@ -212,7 +218,8 @@ struct report *diagnosis_report_create(const struct analysis_context *context)
     diagnosis->parts[AUDIT] = audit_report_create(context, 0);
     diagnosis->parts[MACHINE] = cpus_report_create(&unscoped);
     diagnosis->parts[CPUS] = cpus_report_create(context);
-    diagnosis->parts[THREADS] = threads_report_create(context, &(struct threads_options){.limit = BRIEF_THREADS});
+    diagnosis->parts[THREADS] =
+        threads_report_create(context, &(struct threads_options){.limit = BRIEF_THREADS});
     diagnosis->parts[WAITS] = waits_report_create(context, diagnosis->story, BRIEF_SITES);
     diagnosis->parts[IDLE] = idle_report_create(context, diagnosis->story);
     return &diagnosis->report;
@@ -233,11 +240,13 @@ static void add_kind(struct finding_kind *kinds, struct finding_kind kind)
 
 const struct finding_kind *diagnosis_kinds(void)
 {
-    static struct finding_kind kinds[LOSS_CAUSES + COUNT_OF(detectors) * COUNT_OF(detectors[0]->ids)];
+    static struct finding_kind
+        kinds[LOSS_CAUSES + COUNT_OF(detectors) * COUNT_OF(detectors[0]->ids)];
     for (enum loss_cause cause = 0; cause < LOSS_CAUSES; cause++)
         add_kind(kinds, wording_kind(cause));
     for (size_t i = 0; i < COUNT_OF(detectors); i++)
         for (size_t id = 0; id < COUNT_OF(detectors[i]->ids); id++)
-            add_kind(kinds, (struct finding_kind){detectors[i]->ids[id], detectors[i]->sights, detectors[i]->reads_profile});
+            add_kind(kinds, (struct finding_kind){detectors[i]->ids[id], detectors[i]->sights,
+                                                  detectors[i]->reads_profile});
     return kinds;
 }

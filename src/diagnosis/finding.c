@@ -11,7 +11,8 @@ static void set_severity(struct finding *finding, enum severity severity)
     finding->severity_name = names[severity];
 }
 
-struct finding *finding_add(finding_list *findings, const char *id, enum severity severity, int64_t impact_ns)
+struct finding *finding_add(finding_list *findings, const char *id, enum severity severity,
+                            int64_t impact_ns)
 {
     size_t order = findings->count;
     struct finding *finding = vec_at(findings, order);
@@ -27,13 +28,15 @@ void finding_about_thread(struct finding *finding, const struct identity *thread
     facts_text(&finding->subject, "comm", thread->comm);
 }
 
-void finding_add_thread(struct finding *finding, const char *part, const struct identity *thread, int64_t lost_ns)
+void finding_add_thread(struct finding *finding, const char *part, const struct identity *thread,
+                        int64_t lost_ns)
 {
     vec_each (known, &finding->participant_rows)
         if (known->tid == thread->tid)
             return;
     if (thread->tid != NO_VALUE)
-        vec_push(&finding->participant_rows, (struct participant){part, thread->tid, thread->pid, thread->comm, NO_VALUE, lost_ns});
+        vec_push(&finding->participant_rows, (struct participant){part, thread->tid, thread->pid,
+                                                                  thread->comm, NO_VALUE, lost_ns});
 }
 
 void finding_add_cpu(struct finding *finding, int64_t cpu)
@@ -42,7 +45,8 @@ void finding_add_cpu(struct finding *finding, int64_t cpu)
         if (known->cpu == cpu)
             return;
     if (cpu >= 0)
-        vec_push(&finding->participant_rows, (struct participant){"cpu", NO_VALUE, NO_VALUE, NULL, cpu, NO_VALUE});
+        vec_push(&finding->participant_rows,
+                 (struct participant){"cpu", NO_VALUE, NO_VALUE, NULL, cpu, NO_VALUE});
 }
 
 void finding_replace(finding_list *findings, struct finding *older)
@@ -67,7 +71,8 @@ void finding_free(struct finding *finding)
     vec_free(&finding->participant_rows);
 }
 
-void finding_suggest(struct finding *finding, const struct diagnosis_input *input, const char *format, ...)
+void finding_suggest(struct finding *finding, const struct diagnosis_input *input,
+                     const char *format, ...)
 {
     if (!input->context->recording)
         return;
@@ -78,5 +83,7 @@ void finding_suggest(struct finding *finding, const struct diagnosis_input *inpu
     AUTO_FREE char *path = quote_for_shell(input->context->recording);
     finding->command = memory_printf("cpuwhy %s -i %s", words, path);
     if (input->period->partial)
-        memory_append(&finding->command, " --time %s,%s", units_seconds(input->period->start_ns).text, units_seconds(input->period->end_ns).text);
+        memory_append(&finding->command, " --time %s,%s",
+                      units_seconds(input->period->start_ns).text,
+                      units_seconds(input->period->end_ns).text);
 }

@@ -33,10 +33,12 @@ struct finding {
 typedef VEC(struct finding) finding_list;
 
 /* The pointer holds until the next finding is added. */
-struct finding *finding_add(finding_list *findings, const char *id, enum severity severity, int64_t impact_ns);
+struct finding *finding_add(finding_list *findings, const char *id, enum severity severity,
+                            int64_t impact_ns);
 void finding_about_thread(struct finding *finding, const struct identity *thread);
 /* A thread takes part once, as what it is first said to be. `lost_ns` may be NO_VALUE. */
-void finding_add_thread(struct finding *finding, const char *part, const struct identity *thread, int64_t lost_ns);
+void finding_add_thread(struct finding *finding, const char *part, const struct identity *thread,
+                        int64_t lost_ns);
 void finding_add_cpu(struct finding *finding, int64_t cpu);
 /* The last one added tells the same loss as `older`, and better. It takes that one's place, and its
  * size and severity if those are greater. */
@@ -45,5 +47,5 @@ void finding_free(struct finding *finding);
 
 /* Sets the command that shows the evidence: `cpuwhy`, these words, and the trace's file. Without
  * a file there is none, because it would look at something else. */
-void finding_suggest(struct finding *finding, const struct diagnosis_input *input, const char *format, ...)
-    __attribute__((format(printf, 3, 4)));
+void finding_suggest(struct finding *finding, const struct diagnosis_input *input,
+                     const char *format, ...) __attribute__((format(printf, 3, 4)));

@@ -9,7 +9,9 @@ static int compare_cpu(const void *key, const void *row)
 
 const struct cpu_row *input_cpu(const struct diagnosis_input *input, int cpu)
 {
-    return input->cpu_count ? bsearch(&cpu, input->cpus, input->cpu_count, sizeof(*input->cpus), compare_cpu) : NULL;
+    return input->cpu_count
+               ? bsearch(&cpu, input->cpus, input->cpu_count, sizeof(*input->cpus), compare_cpu)
+               : NULL;
 }
 
 bool input_concerns(const struct diagnosis_input *input, const struct thread_activity *thread)
@@ -39,7 +41,8 @@ double input_idle_cpus(const struct diagnosis_input *input, const char *list)
     return idle;
 }
 
-int64_t input_idle_ns(const struct diagnosis_input *input, enum cause cause, const struct place *place)
+int64_t input_idle_ns(const struct diagnosis_input *input, enum cause cause,
+                      const struct place *place)
 {
     const struct link *link = link_child_at(idle_cause(input->idle, cause)->root, place);
     return link ? link->ns : 0;

@@ -31,7 +31,8 @@ bool input_is_narrowed(const struct diagnosis_input *input);
 /* The average number of idle CPUs in a list such as "0-3,8"; NULL is all. Negative if unknown. */
 double input_idle_cpus(const struct diagnosis_input *input, const char *list);
 /* The idle time of one cause that is attributed to the waits at a place. */
-int64_t input_idle_ns(const struct diagnosis_input *input, enum cause cause, const struct place *place);
+int64_t input_idle_ns(const struct diagnosis_input *input, enum cause cause,
+                      const struct place *place);
 
 /* For each of its CPUs, how much of the busy time was the scope's. The caller frees it. */
 double *input_scoped_shares(const struct diagnosis_input *input);

@@ -6,18 +6,30 @@
 #define MOST_ON_MACHINE 3
 
 static const enum bound bounds[LOSS_CAUSES] = {
-    [LOSS_LOCK] = BOUND_LOCK,          [LOSS_IO] = BOUND_IO,
-    [LOSS_MEMORY] = BOUND_MEMORY,      [LOSS_HANDLER] = BOUND_SERIAL,
-    [LOSS_BOTTLENECK] = BOUND_SERIAL,  [LOSS_STUCK] = BOUND_STUCK,
-    [LOSS_DEADLOCK] = BOUND_STUCK,     [LOSS_PEER] = BOUND_PEER,
-    [LOSS_TIMER] = BOUND_TIMER,        [LOSS_QUOTA] = BOUND_QUOTA,
-    [LOSS_CROWDING] = BOUND_CPU,       [LOSS_PREEMPTION] = BOUND_CPU,
-    [LOSS_INVERSION] = BOUND_LOCK,     [LOSS_AFFINITY] = BOUND_CPU,
-    [LOSS_IDLE_ELSEWHERE] = BOUND_CPU, [LOSS_IDLE_HERE] = BOUND_UNKNOWN,
-    [LOSS_INTERRUPT] = BOUND_INTERRUPTS, [LOSS_SWITCHES] = BOUND_CPU,
-    [LOSS_SPIN] = BOUND_CPU,           [LOSS_PAUSE] = BOUND_PAUSE,
-    [LOSS_CHURN] = BOUND_CPU,          [LOSS_FULL_THREAD] = BOUND_SERIAL,
-    [LOSS_UNEVEN] = BOUND_SERIAL,      [LOSS_SERIAL] = BOUND_SERIAL,
+    [LOSS_LOCK] = BOUND_LOCK,
+    [LOSS_IO] = BOUND_IO,
+    [LOSS_MEMORY] = BOUND_MEMORY,
+    [LOSS_HANDLER] = BOUND_SERIAL,
+    [LOSS_BOTTLENECK] = BOUND_SERIAL,
+    [LOSS_STUCK] = BOUND_STUCK,
+    [LOSS_DEADLOCK] = BOUND_STUCK,
+    [LOSS_PEER] = BOUND_PEER,
+    [LOSS_TIMER] = BOUND_TIMER,
+    [LOSS_QUOTA] = BOUND_QUOTA,
+    [LOSS_CROWDING] = BOUND_CPU,
+    [LOSS_PREEMPTION] = BOUND_CPU,
+    [LOSS_INVERSION] = BOUND_LOCK,
+    [LOSS_AFFINITY] = BOUND_CPU,
+    [LOSS_IDLE_ELSEWHERE] = BOUND_CPU,
+    [LOSS_IDLE_HERE] = BOUND_UNKNOWN,
+    [LOSS_INTERRUPT] = BOUND_INTERRUPTS,
+    [LOSS_SWITCHES] = BOUND_CPU,
+    [LOSS_SPIN] = BOUND_CPU,
+    [LOSS_PAUSE] = BOUND_PAUSE,
+    [LOSS_CHURN] = BOUND_CPU,
+    [LOSS_FULL_THREAD] = BOUND_SERIAL,
+    [LOSS_UNEVEN] = BOUND_SERIAL,
+    [LOSS_SERIAL] = BOUND_SERIAL,
     [LOSS_REALTIME] = BOUND_QUOTA,
 };
 
@@ -28,7 +40,8 @@ struct stake {
     int64_t ns, life_ns;
 };
 
-static struct stake stake_in(const struct loss_group *group, const struct program *program, const struct role *role)
+static struct stake stake_in(const struct loss_group *group, const struct program *program,
+                             const struct role *role)
 {
     struct stake stake = {group};
     vec_each (victim, &group->victims) {
@@ -46,10 +59,13 @@ static struct stake largest_fault(const struct losses *losses, const struct prog
 {
     struct stake largest = {0};
     vec_each (group, &losses->groups) {
-        struct stake stake = group->severity >= SEVERITY_WARNING ? stake_in(group, program, NULL) : (struct stake){0};
+        struct stake stake = group->severity >= SEVERITY_WARNING ? stake_in(group, program, NULL)
+                                                                 : (struct stake){0};
         if (ratio(stake.ns, stake.life_ns) < A_PART)
             continue;
-        int order = largest.group ? policy_is_capacity(largest.group->root.cause) - policy_is_capacity(group->root.cause) : 1;
+        int order = largest.group ? policy_is_capacity(largest.group->root.cause) -
+                                        policy_is_capacity(group->root.cause)
+                                  : 1;
         if (order > 0 || (order == 0 && stake.ns > largest.ns))
             largest = stake;
     }
@@ -60,7 +76,9 @@ static struct stake largest_loss(const struct losses *losses, const struct role 
 {
     struct stake largest = {0};
     vec_each (group, &losses->groups) {
-        struct stake stake = policy_is_capacity(group->root.cause) ? (struct stake){0} : stake_in(group, role->program, role);
+        struct stake stake = policy_is_capacity(group->root.cause)
+                                 ? (struct stake){0}
+                                 : stake_in(group, role->program, role);
         largest = stake.ns > largest.ns ? stake : largest;
     }
     return largest;
@@ -83,10 +101,14 @@ static const struct role *main_role(const struct program *program)
         const struct role *role = *each;
         if (!is_in_scope(role))
             continue;
-        if (!largest || (largest->is_background == role->is_background ? role->on_cpu_ns > largest->on_cpu_ns : largest->is_background))
+        if (!largest ||
+            (largest->is_background == role->is_background ? role->on_cpu_ns > largest->on_cpu_ns
+                                                           : largest->is_background))
             largest = role;
-        if (!role->is_background && role->busy >= MOST && ratio(role->free_ns, role->life_ns) < A_PART &&
-            ratio(role->on_cpu_ns, program->on_cpu_ns) >= A_LITTLE && (!busiest || role->on_cpu_ns > busiest->on_cpu_ns))
+        if (!role->is_background && role->busy >= MOST &&
+            ratio(role->free_ns, role->life_ns) < A_PART &&
+            ratio(role->on_cpu_ns, program->on_cpu_ns) >= A_LITTLE &&
+            (!busiest || role->on_cpu_ns > busiest->on_cpu_ns))
             busiest = role;
     }
     return busiest ? busiest : largest;
@@ -96,10 +118,14 @@ static struct limit of_stake(const struct program *program, struct stake stake)
 {
     const struct root *root = &stake.group->root;
     bool is_capacity = policy_is_capacity(root->cause);
-    bool is_anothers = root->thread && root->thread->role->program != program && (root->cause < LOSS_QUOTA || root->cause >= LOSS_SPIN);
+    bool is_anothers = root->thread && root->thread->role->program != program &&
+                       (root->cause < LOSS_QUOTA || root->cause >= LOSS_SPIN);
     struct limit limit = {program, is_anothers ? BOUND_PEER : bounds[root->cause], stake.role,
-                          ratio(is_capacity ? root->thread->on_cpu_ns : stake.ns, stake.life_ns), stake.group};
-    limit.site = root->site ? root->site : stake.group->vias.count ? stake.group->vias.items[0].site : NULL;
+                          ratio(is_capacity ? root->thread->on_cpu_ns : stake.ns, stake.life_ns),
+                          stake.group};
+    limit.site = root->site                ? root->site
+                 : stake.group->vias.count ? stake.group->vias.items[0].site
+                                           : NULL;
     limit.awaited = is_anothers ? root->thread : NULL;
     return limit;
 }
@@ -110,7 +136,8 @@ static struct limit of_sleeper(const struct diagnosis_input *input, const struct
     const struct graph *graph = input->graph;
     const struct program *program = role->program;
     const struct visit *visit = graph_main_visit(role->threads.items[0]);
-    struct limit limit = {program, BOUND_DEMAND, role, role->are_jobs ? 1 - role->busy : ratio(role->home_ns, role->life_ns)};
+    struct limit limit = {program, BOUND_DEMAND, role,
+                          role->are_jobs ? 1 - role->busy : ratio(role->home_ns, role->life_ns)};
     if (!visit || role->are_jobs)
         return limit;
     limit.site = graph_site(graph, visit->place);
@@ -121,9 +148,16 @@ static struct limit of_sleeper(const struct diagnosis_input *input, const struct
     if (!has_reason)
         limit.bound = BOUND_UNKNOWN;
     else if (limit.site->reason == REASON_TIMER)
-        limit.bound = program->is_batch || limit.site->purpose != FOR_PACE ? BOUND_TIMER : BOUND_DEMAND;
-    else if (!site_is_home(limit.site) || is_client || (program->is_batch && !program->listens && (limit.awaited || limit.site->reason == REASON_NET)))
-        limit.bound = reason_is_harmful(limit.site->reason) ? (limit.site->reason == REASON_IO ? BOUND_IO : limit.site->reason == REASON_LOCK ? BOUND_LOCK : BOUND_MEMORY) : BOUND_PEER;
+        limit.bound =
+            program->is_batch || limit.site->purpose != FOR_PACE ? BOUND_TIMER : BOUND_DEMAND;
+    else if (!site_is_home(limit.site) || is_client ||
+             (program->is_batch && !program->listens &&
+              (limit.awaited || limit.site->reason == REASON_NET)))
+        limit.bound = reason_is_harmful(limit.site->reason)
+                          ? (limit.site->reason == REASON_IO     ? BOUND_IO
+                             : limit.site->reason == REASON_LOCK ? BOUND_LOCK
+                                                                 : BOUND_MEMORY)
+                          : BOUND_PEER;
     if (limit.bound != BOUND_DEMAND)
         limit.share = ratio(visit->ns, role->threads.items[0]->wall_ns);
     return limit;
@@ -138,7 +172,8 @@ static struct limit limit_of(const struct losses *losses, const struct program *
     const struct role *role = main_role(program);
     const struct thread_activity *first = role->threads.items[0];
     if (2 * first->unknown_ns >= first->wall_ns)
-        return (struct limit){program, BOUND_UNKNOWN, role, ratio(first->unknown_ns, first->wall_ns)};
+        return (struct limit){program, BOUND_UNKNOWN, role,
+                              ratio(first->unknown_ns, first->wall_ns)};
 
     double idle_cpus = input_idle_cpus(input, first->affinity), all_cpus = 0;
     for (size_t i = 0; i < input->cpu_count; i++)
@@ -151,11 +186,14 @@ static struct limit limit_of(const struct losses *losses, const struct program *
     bool is_busy = role->busy >= MOST;
     if (is_busy && loss.ns > wanted_ns)
         return of_stake(program, loss);
-    double wanted = ratio(wanted_ns, role->are_jobs ? max64(role->life_ns, input->wall_ns) : role->life_ns);
+    double wanted =
+        ratio(wanted_ns, role->are_jobs ? max64(role->life_ns, input->wall_ns) : role->life_ns);
     if (are_cpus_full && ratio(program->on_cpu_ns + program->starved_ns, input->wall_ns) >= HALF)
         return (struct limit){program, BOUND_CPU, role, 1 - idle_cpus / all_cpus};
     if (is_busy && wanted >= role->busy / 2)
-        return (struct limit){program, (double)role->count >= all_cpus && !role->are_jobs ? BOUND_CPU : BOUND_SERIAL, role, wanted};
+        return (struct limit){
+            program, (double)role->count >= all_cpus && !role->are_jobs ? BOUND_CPU : BOUND_SERIAL,
+            role, wanted};
     return of_sleeper(input, role);
 }
 
@@ -167,8 +205,12 @@ struct candidate {
 static int compare_candidates(const void *left, const void *right)
 {
     const struct candidate *a = left, *b = right;
-    int order = a->has_fault != b->has_fault ? b->has_fault - a->has_fault : compare64(b->program->on_cpu_ns, a->program->on_cpu_ns);
-    return order ? order : compare64((int64_t)a->program->first->serial, (int64_t)b->program->first->serial);
+    int order = a->has_fault != b->has_fault
+                    ? b->has_fault - a->has_fault
+                    : compare64(b->program->on_cpu_ns, a->program->on_cpu_ns);
+    return order
+               ? order
+               : compare64((int64_t)a->program->first->serial, (int64_t)b->program->first->serial);
 }
 
 void limits_find(const struct losses *losses, limit_list *limits)
@@ -192,8 +234,10 @@ void limits_find(const struct losses *losses, limit_list *limits)
     }
     vec_sort(&candidates, compare_candidates);
     vec_each (candidate, &candidates) {
-        bool matters = candidate->has_fault || input->context->scope->by_id || ratio(candidate->program->on_cpu_ns, input->wall_ns) >= A_LITTLE / 2;
-        if (!limits->count || (matters && limits->count < (is_narrowed ? MOST_IN_SCOPE : MOST_ON_MACHINE)))
+        bool matters = candidate->has_fault || input->context->scope->by_id ||
+                       ratio(candidate->program->on_cpu_ns, input->wall_ns) >= A_LITTLE / 2;
+        if (!limits->count ||
+            (matters && limits->count < (is_narrowed ? MOST_IN_SCOPE : MOST_ON_MACHINE)))
             vec_push(limits, limit_of(losses, candidate->program));
     }
     vec_free(&candidates);

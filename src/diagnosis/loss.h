@@ -1,6 +1,6 @@
-/* A loss is time that a thread did not spend in useful work, with the root cause that its chain ends
- * at. Each nanosecond is booked at most once. The losses with one cause and resource are a group, and
- * a group that does harm is a finding. */
+/* A loss is time that a thread did not spend in useful work, with the root cause that its chain
+ * ends at. Each nanosecond is booked at most once. The losses with one cause and resource are a
+ * group, and a group that does harm is a finding. */
 #pragma once
 
 #include "diagnosis/input.h"
@@ -45,7 +45,7 @@ enum severity { SEVERITY_NONE = -1, SEVERITY_INFO, SEVERITY_WARNING, SEVERITY_CR
 /* Where a chain ends. The last three members may be NULL. */
 struct root {
     enum loss_cause cause;
-    uint64_t resource; /* tells it from the others with its cause */
+    uint64_t resource;                    /* tells it from the others with its cause */
     const struct thread_activity *thread; /* that waits, runs or preempts there */
     const struct wait_site *site;
     const void *detail; /* as the cause's header says */

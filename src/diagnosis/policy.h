@@ -1,4 +1,5 @@
-/* The one policy that turns the size of a loss into a severity. docs/findings.md has it in words. */
+/* The one policy that turns the size of a loss into a severity. docs/findings.md has it in words.
+ */
 #pragma once
 
 #include "diagnosis/loss.h"

@@ -14,7 +14,8 @@ static const struct irq *identify(struct ledger *ledger, const struct event *eve
         struct irq *irq = map_get(&ledger->irqs_by_key, key);
         if (!irq) {
             irq = NEW(struct irq);
-            *irq = (struct irq){(uint32_t)ledger->irqs.count, event->flags, event->value, name};
+            *irq = (struct irq){(uint32_t)ledger->irqs.count, event->flags, event->value, name,
+                                strcasestr(name, "timer") != NULL};
             vec_push(&ledger->irqs, irq);
             map_put(&ledger->irqs_by_key, key)->pointer = irq;
         }

@@ -43,7 +43,7 @@ struct thread {
     const char *work;     /* the function that a kworker is busy with, or NULL */
     struct cgroup_limit limits[LIMIT_KINDS];
     int64_t birth_ns; /* NO_VALUE if it is older than the trace */
-    int32_t parent;       /* the process that created it; 0 if unknown */
+    int32_t parent;   /* the process that created it; 0 if unknown */
     bool kernel;
     bool in_program;
 };
@@ -59,7 +59,14 @@ struct irq {
     enum irq_class class;
     int64_t number;
     const char *name;
+    bool is_timer;
 };
+
+/* `irq` may be NULL. */
+static inline bool irq_is_timer(const struct irq *irq)
+{
+    return irq && irq->is_timer;
+}
 
 /* How a thread left the CPU. Strings are NULL where unknown. */
 struct wait {

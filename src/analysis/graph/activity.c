@@ -12,13 +12,14 @@
 #define MOST_APART 10000
 #define BRIEF_NS (50 * MS)
 
-/* A thread's CPUs, interrupts and sites are searched one by one up to this many, and then by a map. */
+/* A thread's CPUs, interrupts and sites are searched one by one up to this many, and then by a map.
+ */
 #define MOST_SEARCHED 16
 
 /* What few threads need, where there are very many. */
 struct extras {
     struct map placements, intrusions, visits; /* a key to its index, plus 1, past MOST_SEARCHED */
-    int steal_cpu; /* whose steal counter `steal_mark_ns` is from */
+    int steal_cpu;                             /* whose steal counter `steal_mark_ns` is from */
     int64_t steal_mark_ns;
 };
 
@@ -26,6 +27,8 @@ struct extras {
 struct account {
     struct thread_activity sum;
     struct rhythm rhythm;
+    const struct place *retried_at; /* where its latest sleeps all timed out, or NULL */
+    int64_t retried_ns;
     size_t placement; /* the one last used */
     struct extras *extras;
 };
@@ -92,7 +95,8 @@ static struct intrusion *intrusion_by(struct account *account, const struct irq 
 static struct visit *visit_to(struct account *account, const struct place *place)
 {
     size_t index = 0, count = account->sum.visits.count;
-    while (index < count && index < MOST_SEARCHED && account->sum.visits.items[index].place != place)
+    while (index < count && index < MOST_SEARCHED &&
+           account->sum.visits.items[index].place != place)
         index++;
     if (index == MOST_SEARCHED)
         index = map_index(&extras_of(account)->visits, place->index, count);
@@ -116,7 +120,8 @@ static void note_example(struct site_example *example, const struct wait *wait, 
         example->stack_ns = ns;
     }
     if (wait->object || wait->address) {
-        example->has_many_objects |= (example->object || example->address) &&
+        example->has_many_objects |=
+            (example->object || example->address) &&
             (example->object != wait->object || example->address != wait->address);
         example->object = wait->object;
         example->address = wait->address;
@@ -124,7 +129,8 @@ static void note_example(struct site_example *example, const struct wait *wait, 
     example->state = wait->state;
 }
 
-static void add_sleep(struct activity_analysis *all, struct account *account, const struct span *span)
+static void add_sleep(struct activity_analysis *all, struct account *account,
+                      const struct span *span)
 {
     const struct place *place = story_latest(all->story)->place;
     struct visit *visit = visit_to(account, place);
@@ -136,10 +142,13 @@ static void add_sleep(struct activity_analysis *all, struct account *account, co
         vote(visit, span->waker->serial, length_ns);
     }
     note_example(vec_at(&all->activity.examples, place->index), span->wait, length_ns);
+    int64_t retried_ns = account->retried_at == place ? account->retried_ns : 0;
     if (span->waker)
         account->sum.last_sleep.place = NULL;
     else
-        account->sum.last_sleep = (struct last_sleep){place, length_ns, *span->wait};
+        account->sum.last_sleep = (struct last_sleep){place, length_ns, retried_ns, *span->wait};
+    account->retried_at = span->waker && irq_is_timer(span->waker->irq) ? place : NULL;
+    account->retried_ns = retried_ns + length_ns;
 }
 
 static void on_span(struct sink *sink, const struct span *span)
@@ -151,7 +160,8 @@ static void on_span(struct sink *sink, const struct span *span)
     if (span->term == TERM_RUNNING) {
         account->sum.on_cpu_ns += length_ns;
         placement_on(account, span->cpu)->on_cpu_ns += length_ns;
-    } else if (span->term == TERM_QUEUED && span->cpu >= 0 && !span_may_be_paced(span, ((struct analysis *)sink)->context.info)) {
+    } else if (span->term == TERM_QUEUED && span->cpu >= 0 &&
+               !span_may_be_paced(span, ((struct analysis *)sink)->context.info)) {
         struct placement *placement = placement_on(account, span->cpu);
         account->sum.longest_wait_ns = max64(account->sum.longest_wait_ns, span->wait_ns);
         account->sum.stalled_ns += span->idle_ns >= STALL_NS ? span->idle_ns : 0;
@@ -271,8 +281,11 @@ static void keep_thread(struct activity *activity, struct account *account)
 static void add_to_pool(struct activity_analysis *all, struct account *account)
 {
     const struct thread_activity *thread = &account->sum;
-    uint64_t key = map_pair((uintptr_t)thread->process_name, (uint64_t)thread->process.starter << 2 | thread->in_scope << 1 | thread->is_new);
-    struct account *pool = vec_at(&all->pools, map_index(&all->pool_numbers, key, all->pools.count));
+    uint64_t key =
+        map_pair((uintptr_t)thread->process_name,
+                 (uint64_t)thread->process.starter << 2 | thread->in_scope << 1 | thread->is_new);
+    struct account *pool =
+        vec_at(&all->pools, map_index(&all->pool_numbers, key, all->pools.count));
     if (!pool->sum.pooled++) {
         *pool = *account;
         pool->sum.pooled = 1;
@@ -317,8 +330,10 @@ static void on_done(struct sink *sink, const struct thread *thread)
     sum->kernel = thread->kernel;
     sum->is_new = thread->birth_ns != NO_VALUE;
     sum->has_ended = !ledger_is_cutting(context->ledger);
-    /* Brief threads that have ended get only half of the room, so that there is some for the rest. */
-    if (all->activity.threads.count >= (sum->has_ended ? MOST_APART / 2 : MOST_APART) && sum->on_cpu_ns < BRIEF_NS)
+    /* Brief threads that have ended get only half of the room, so that there is some for the rest.
+     */
+    if (all->activity.threads.count >= (sum->has_ended ? MOST_APART / 2 : MOST_APART) &&
+        sum->on_cpu_ns < BRIEF_NS)
         add_to_pool(all, account);
     else
         keep_thread(&all->activity, account);

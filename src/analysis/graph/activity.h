@@ -1,5 +1,5 @@
-/* What each thread did beyond the ledger's totals: where it ran, waited and slept, who woke it, what
- * interrupted it, how regularly it woke, and how the kernel's figures strayed. It covers every
+/* What each thread did beyond the ledger's totals: where it ran, waited and slept, who woke it,
+ * what interrupted it, how regularly it woke, and how the kernel's figures strayed. It covers every
  * thread, because the cause of a problem may lie outside the scope. */
 #pragma once
 
@@ -39,6 +39,7 @@ struct visit {
 struct last_sleep {
     const struct place *place; /* NULL if there is none */
     int64_t ns;
+    int64_t retried_ns; /* in the sleeps there just before it, each of which timed out */
     struct wait wait;
 };
 
@@ -69,7 +70,7 @@ struct thread_activity {
     int64_t start_ns;       /* of its life in the interval */
     int64_t wall_ns, on_cpu_ns, unknown_ns;
     int64_t throttled_ns; /* but for a deadline thread, which gets what it reserved */
-    int64_t stalled_ns; /* queued for a CPU that sat idle, in long waits */
+    int64_t stalled_ns;   /* queued for a CPU that sat idle, in long waits */
     int64_t longest_wait_ns;
     placement_list placements;
     intrusion_list intrusions; /* interrupts that were not its own doing */

@@ -55,8 +55,8 @@ enum purpose {
 };
 
 struct wait_site {
-    const struct place *place;  /* NULL if nobody slept there */
-    const struct link *link;    /* of the scope's chains from here, or NULL */
+    const struct place *place; /* NULL if nobody slept there */
+    const struct link *link;   /* of the scope's chains from here, or NULL */
     struct site_example example;
     enum meaning meaning;
     enum reason reason; /* REASON_LOCK for a lock of any make */
@@ -72,7 +72,7 @@ struct graph {
     struct activity *activity;
     VEC(struct program *) programs;
     VEC(struct role *) roles;
-    VEC(struct wait_site) sites; /* by place */
+    VEC(struct wait_site) sites;  /* by place */
     struct map by_serial, by_tid; /* to a thread */
 };
 
@@ -87,15 +87,19 @@ static inline const struct thread_activity *graph_thread(const struct graph *gra
     return map_get(&graph->by_serial, serial);
 }
 
-static inline const struct thread_activity *graph_thread_by_id(const struct graph *graph, int64_t tid)
+static inline const struct thread_activity *graph_thread_by_id(const struct graph *graph,
+                                                               int64_t tid)
 {
     return map_get(&graph->by_tid, (uint64_t)tid);
 }
 
 /* NULL unless the place is a site at which a wait has been booked. */
-static inline const struct wait_site *graph_site(const struct graph *graph, const struct place *place)
+static inline const struct wait_site *graph_site(const struct graph *graph,
+                                                 const struct place *place)
 {
-    return place->index < graph->sites.count && graph->sites.items[place->index].place ? &graph->sites.items[place->index] : NULL;
+    return place->index < graph->sites.count && graph->sites.items[place->index].place
+               ? &graph->sites.items[place->index]
+               : NULL;
 }
 
 static inline bool site_is_home(const struct wait_site *site)
@@ -104,7 +108,8 @@ static inline bool site_is_home(const struct wait_site *site)
 }
 
 /* The thread that ends most of these waits; NULL if interrupts do. */
-static inline const struct thread_activity *graph_waker(const struct graph *graph, const struct visit *visit)
+static inline const struct thread_activity *graph_waker(const struct graph *graph,
+                                                        const struct visit *visit)
 {
     return 2 * visit->woken_ns > visit->ns ? graph_thread(graph, visit->waker) : NULL;
 }

@@ -2,8 +2,8 @@
 
 #include "analysis/waits/signs.h"
 
-/* A wait is deeper than another by this many frames, or without stacks bytes. Less is the difference
- * between two wrappers in one loop. */
+/* A wait is deeper than another by this many frames, or without stacks bytes. Less is the
+ * difference between two wrappers in one loop. */
 #define DEEPER_FRAMES 3
 #define DEEPER_BYTES 512
 /* Average waiters. A pool whose threads hand work to each other can pass for a queue with one. */
@@ -17,7 +17,8 @@ static bool call_is(const struct place *place, const char *start)
 /* There is nothing to send but in the middle of work. */
 static bool is_sending(const struct place *place)
 {
-    static const char *const calls[] = {"write", "pwrite", "send", "connect", "msgsnd", "mq_timedsend"};
+    static const char *const calls[] = {"write",   "pwrite", "send",
+                                        "connect", "msgsnd", "mq_timedsend"};
     for (size_t i = 0; i < COUNT_OF(calls); i++)
         if (call_is(place, calls[i]))
             return true;
@@ -31,7 +32,8 @@ static bool is_nested_loop(const struct stack *stack)
     stack_each (frame, stack) {
         if (poller && frame_is_same_function(frame, poller))
             return true;
-        bool is_wrapper = frame->kind == FRAME_KERNEL || frame->kind == FRAME_INLINED || (frame->symbol && !signs_is_own(frame)) ||
+        bool is_wrapper = frame->kind == FRAME_KERNEL || frame->kind == FRAME_INLINED ||
+                          (frame->symbol && !signs_is_own(frame)) ||
                           (frame->image && after_prefix(basename(frame->image), "libc."));
         poller = poller || is_wrapper ? poller : frame;
     }
@@ -44,23 +46,27 @@ static void judge_alone(struct wait_site *site)
     const struct place *place = site->place;
     site->reason = place_reason(place);
     site->meaning = known_wait(site->example.stack, site->reason == REASON_TIMER);
-    if (site->reason == REASON_POLL && (site->meaning == MEANS_HANDLER || site->meaning == MEANS_NOTHING))
-        site->meaning = call_is(place, "epoll") && is_nested_loop(site->example.stack) ? MEANS_HANDLER : MEANS_NOTHING;
+    if (site->reason == REASON_POLL &&
+        (site->meaning == MEANS_HANDLER || site->meaning == MEANS_NOTHING))
+        site->meaning = call_is(place, "epoll") && is_nested_loop(site->example.stack)
+                            ? MEANS_HANDLER
+                            : MEANS_NOTHING;
     if (site->meaning == MEANS_RECLAIM)
         site->reason = REASON_MEMORY;
     else if (site->meaning == MEANS_LOCK && !reason_is_harmful(site->reason))
         site->reason = REASON_LOCK;
 
-    bool is_held = call_is(place, "stopped") || (site->reason == REASON_OTHER && site->example.state == TASK_UNINTERRUPTIBLE);
+    bool is_held = call_is(place, "stopped") ||
+                   (site->reason == REASON_OTHER && site->example.state == TASK_UNINTERRUPTIBLE);
     bool is_inferred = site->reason == REASON_LOCK && place->reason == REASON_CONDITION &&
                        site->meaning != MEANS_LOCK && !turns_are_taken(place->rota);
-    site->is_sure = (reason_is_harmful(site->reason) && !is_inferred) || is_sending(place) || is_held ||
-                    site->meaning == MEANS_PEER || site->meaning == MEANS_PAUSE;
-    site->purpose = site->meaning == MEANS_HANDLER                                  ? IN_HANDLER
+    site->is_sure = (reason_is_harmful(site->reason) && !is_inferred) || is_sending(place) ||
+                    is_held || site->meaning == MEANS_PEER || site->meaning == MEANS_PAUSE;
+    site->purpose = site->meaning == MEANS_HANDLER                                 ? IN_HANDLER
                     : site->is_sure || is_inferred || site->meaning == MEANS_DELAY ? IN_WORK
-                    : site->reason == REASON_TIMER                                  ? FOR_PACE
-                    : site->reason == REASON_CHILD                                  ? FOR_CHILD
-                                                                                    : FOR_WORK;
+                    : site->reason == REASON_TIMER                                 ? FOR_PACE
+                    : site->reason == REASON_CHILD                                 ? FOR_CHILD
+                                                                                   : FOR_WORK;
 }
 
 /* The user's frames, without the inlined ones; 0 if they are not all known. */
@@ -79,7 +85,8 @@ static bool is_deeper(const struct wait_site *site, const struct wait_site *than
         return frames >= others + DEEPER_FRAMES;
     /* The perf back end's sites have a number in the place of a depth, and name only futexes. */
     return site->place->call && than->place->call && site->place->call != than->place->call &&
-           than->place->key.depth && site->place->key.depth >= than->place->key.depth + DEEPER_BYTES;
+           than->place->key.depth &&
+           site->place->key.depth >= than->place->key.depth + DEEPER_BYTES;
 }
 
 /* Whether the function that waits at `home` also calls, at a remove, the one that waits here. */
@@ -100,12 +107,14 @@ static bool is_called_from(const struct wait_site *site, const struct wait_site 
 
 static bool takes_input(const struct wait_site *site)
 {
-    return site->purpose == FOR_WORK && site->reason != REASON_OTHER && !call_is(site->place, "start") &&
-           site->meaning != MEANS_BARRIER;
+    return site->purpose == FOR_WORK && site->reason != REASON_OTHER &&
+           !call_is(site->place, "start") && site->meaning != MEANS_BARRIER;
 }
 
-/* The wait for input that is nearest to the thread's main loop, of those that it keeps coming to. */
-static const struct wait_site *find_home(const struct graph *graph, const struct thread_activity *thread)
+/* The wait for input that is nearest to the thread's main loop, of those that it keeps coming to.
+ */
+static const struct wait_site *find_home(const struct graph *graph,
+                                         const struct thread_activity *thread)
 {
     const struct wait_site *home = NULL;
     vec_each (visit, &thread->visits) {
@@ -113,7 +122,8 @@ static const struct wait_site *find_home(const struct graph *graph, const struct
         if (!takes_input(site) || visit->count < LEAST_REPEATS)
             continue;
         if (!home || site->meaning == MEANS_HOME ||
-            (home->meaning != MEANS_HOME && !is_deeper(site, home) && (is_deeper(home, site) || site->ns > home->ns)))
+            (home->meaning != MEANS_HOME && !is_deeper(site, home) &&
+             (is_deeper(home, site) || site->ns > home->ns)))
             home = site;
     }
     return home;
@@ -128,11 +138,13 @@ static void judge_beside_home(struct graph *graph, const struct thread_activity 
     vec_each (visit, &thread->visits) {
         struct wait_site *site = &graph->sites.items[visit->place->index];
         if (site == home || site->meaning == MEANS_HOME || site->meaning == MEANS_BARRIER ||
-            call_is(site->place, "accept") || !(is_deeper(site, home) || is_called_from(site, home)))
+            call_is(site->place, "accept") ||
+            !(is_deeper(site, home) || is_called_from(site, home)))
             continue;
         site->is_deep = true;
         /* Beside a poller, a futex is mostly a run time's own way to park a thread. */
-        bool parks = site->place->key.reason == REASON_CONDITION && site->purpose == FOR_WORK && !is_called_from(site, home);
+        bool parks = site->place->key.reason == REASON_CONDITION && site->purpose == FOR_WORK &&
+                     !is_called_from(site, home);
         if (!is_loop || !parks)
             site->purpose = is_loop || site->purpose == IN_HANDLER ? IN_HANDLER : IN_WORK;
     }
@@ -144,8 +156,8 @@ static bool is_queue(const struct wait_site *site)
     int64_t mutual_ns = 0;
     link_each_child (holder, site->link)
         mutual_ns += holder->serial && link_has_thread(site->link, holder->serial) ? holder->ns : 0;
-    return site->link && site->is_deep && site->reason != REASON_TIMER && !reason_is_harmful(site->reason) &&
-           ratio(mutual_ns, site->link->ns) >= NEARLY_ALL;
+    return site->link && site->is_deep && site->reason != REASON_TIMER &&
+           !reason_is_harmful(site->reason) && ratio(mutual_ns, site->link->ns) >= NEARLY_ALL;
 }
 
 /* In a leader and followers pool, the one at the head holds the lock while it waits for work. It
@@ -156,11 +168,13 @@ static bool is_idle_pool(const struct graph *graph, const struct wait_site *site
     link_each_child (link, site->link) {
         const struct wait_site *holder = graph_site(graph, link->place);
         if (holder ? holder->purpose == FOR_WORK && !is_deeper(site, holder) &&
-                         (holder->reason == REASON_PARKED || call_is(link->place, "epoll") || call_is(link->place, "accept"))
+                         (holder->reason == REASON_PARKED || call_is(link->place, "epoll") ||
+                          call_is(link->place, "accept"))
                    : link->place->key.is_interrupt && site->place->reason == REASON_CONDITION)
             idle_ns += link->ns;
     }
-    return site->link && site->meaning != MEANS_LOCK && !turns_are_taken(site->place->rota) && ratio(idle_ns, site->link->ns) >= MOST;
+    return site->link && site->meaning != MEANS_LOCK && !turns_are_taken(site->place->rota) &&
+           ratio(idle_ns, site->link->ns) >= MOST;
 }
 
 static void judge_as_lock(const struct graph *graph, struct wait_site *site)
@@ -169,10 +183,22 @@ static void judge_as_lock(const struct graph *graph, struct wait_site *site)
     if (is_long_enough && is_queue(site)) {
         site->reason = REASON_LOCK;
         site->purpose = IN_WORK;
-    } else if (site->reason == REASON_LOCK && ((!site->is_sure && !is_long_enough) || is_idle_pool(graph, site))) {
+    } else if (site->reason == REASON_LOCK &&
+               ((!site->is_sure && !is_long_enough) || is_idle_pool(graph, site))) {
         site->reason = REASON_PARKED;
         site->purpose = site->is_deep ? IN_WORK : FOR_WORK;
         site->is_sure = false;
+    }
+}
+
+/* A wait for a lock may time out now and then, to look for a deadlock, and go on. One that polls
+ * between plain sleeps may have got the lock meanwhile. */
+static void add_retries(struct graph *graph, struct last_sleep *sleep)
+{
+    struct wait_site *site = sleep->place ? &graph->sites.items[sleep->place->index] : NULL;
+    if (site && site->meaning == MEANS_LOCK && sleep->place->reason != REASON_TIMER) {
+        sleep->ns += sleep->retried_ns;
+        site->unended_ns += sleep->retried_ns;
     }
 }
 
@@ -185,7 +211,8 @@ void homes_find(struct graph *graph, const struct link *chains)
             site->example = graph->activity->examples.items[visit->place->index];
             site->ns += visit->ns;
             site->count += visit->count;
-            site->unended_ns += visit->place == thread->last_sleep.place ? thread->last_sleep.ns : 0;
+            site->unended_ns +=
+                visit->place == thread->last_sleep.place ? thread->last_sleep.ns : 0;
         }
     }
     link_each_child (link, chains)
@@ -199,4 +226,6 @@ void homes_find(struct graph *graph, const struct link *chains)
     vec_each (site, &graph->sites)
         if (site->place)
             judge_as_lock(graph, site);
+    vec_each (thread, &graph->activity->threads)
+        add_retries(graph, &thread->last_sleep);
 }

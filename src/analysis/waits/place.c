@@ -245,6 +245,6 @@ const char *const reason_names[REASONS] = {
 const char *place_reason_name(const struct place *place)
 {
     if (place->key.is_interrupt)
-        return place->irq && strcasestr(place->irq->name, "timer") ? "timer" : "interrupt";
+        return irq_is_timer(place->irq) ? "timer" : "interrupt";
     return place_is_site(place) ? reason_names[place_reason(place)] : term_name(place->key.term);
 }

@@ -18,7 +18,8 @@ static uint64_t lock_of(const struct wait_site *site, const struct thread_activi
                 return map_pair((uintptr_t)thread->role->program, (uintptr_t)frame->symbol);
     if (example->has_many_objects || (!example->address && !example->object))
         return (uintptr_t)place;
-    return example->address ? map_pair((uint64_t)example->address, place->key.owner) : (uintptr_t)example->object;
+    return example->address ? map_pair((uint64_t)example->address, place->key.owner)
+                            : (uintptr_t)example->object;
 }
 
 /* The waits for one file are summed, and the others by program. */
@@ -32,13 +33,15 @@ static const char *file_of(const struct diagnosis_input *input, const struct wai
 }
 
 /* What a thread's wait at the site is, without regard to whom it waits for. */
-static struct root own_root(const struct diagnosis_input *input, const struct wait_site *site, const struct thread_activity *thread)
+static struct root own_root(const struct diagnosis_input *input, const struct wait_site *site,
+                            const struct thread_activity *thread)
 {
     struct root root = {LOSS_NONE, (uintptr_t)thread->role->program, thread, site};
     bool is_fault = site->place->call && strcmp(site->place->call, "fault") == 0;
     enum reason reason = site->reason == REASON_IO && is_fault ? REASON_MEMORY : site->reason;
     /* The lock on an address space, which a fault or mmap waits for. */
-    if (reason == REASON_MEMORY && site->meaning != MEANS_RECLAIM && signs_reason(site->example.stack) == REASON_LOCK)
+    if (reason == REASON_MEMORY && site->meaning != MEANS_RECLAIM &&
+        signs_reason(site->example.stack) == REASON_LOCK)
         reason = REASON_LOCK;
     if (site_is_home(site) || site->purpose == FOR_CHILD || thread->role->is_collector) {
         root.cause = LOSS_NONE;
@@ -52,20 +55,22 @@ static struct root own_root(const struct diagnosis_input *input, const struct wa
         root.detail = file_of(input, site);
         root.resource = root.detail ? (uintptr_t)root.detail : root.resource;
     } else {
-        root.cause = reason == REASON_MEMORY        ? LOSS_MEMORY
+        root.cause = reason == REASON_MEMORY       ? LOSS_MEMORY
                      : site->purpose == IN_HANDLER ? LOSS_HANDLER
-                     : reason == REASON_TIMER       ? LOSS_TIMER
-                                                    : LOSS_PEER;
+                     : reason == REASON_TIMER      ? LOSS_TIMER
+                                                   : LOSS_PEER;
     }
     return root;
 }
 
 /* A thread of middle priority keeps the lock's holder from running, and so the waiter too. */
-static bool is_inverted(const struct graph *graph, const struct thread_activity *waiter, const struct thread_activity *holder)
+static bool is_inverted(const struct graph *graph, const struct thread_activity *waiter,
+                        const struct thread_activity *holder)
 {
     int64_t ns = 0;
     const struct rival *rival = queued_main_rival(graph, holder, &ns);
-    return rival && 2 * ns >= activity_starved_ns(holder) && priority_is_higher(waiter->priority, holder->priority) &&
+    return rival && 2 * ns >= activity_starved_ns(holder) &&
+           priority_is_higher(waiter->priority, holder->priority) &&
            priority_is_higher(waiter->priority, rival->priority);
 }
 
@@ -76,7 +81,8 @@ struct endings {
     int64_t ns[LOSS_CAUSES];
 };
 
-static struct root root_of_holder(struct causes *causes, const struct link *link, const struct thread_activity *waiter)
+static struct root root_of_holder(struct causes *causes, const struct link *link,
+                                  const struct thread_activity *waiter)
 {
     const struct graph *graph = causes->input->graph;
     const struct thread_activity *holder = graph_thread(graph, link->serial);
@@ -91,8 +97,9 @@ static struct root root_of_holder(struct causes *causes, const struct link *link
     case TERM_THROTTLED:
         return throttled_root(holder);
     case TERM_QUEUED:
-        return is_inverted(graph, waiter, holder) ? (struct root){LOSS_INVERSION, holder->serial, holder, .detail = waiter}
-                                                  : queued_root(causes, holder);
+        return is_inverted(graph, waiter, holder)
+                   ? (struct root){LOSS_INVERSION, holder->serial, holder, .detail = waiter}
+                   : queued_root(causes, holder);
     default:
         return (struct root){LOSS_NONE};
     }
@@ -109,8 +116,9 @@ static void follow(struct causes *causes, const struct link *link, struct ending
         struct root root = root_of_holder(causes, child, endings->waiter);
         if (root.cause == LOSS_LOCK || root.cause == LOSS_PEER) {
             follow(causes, child, endings);
-        } else if (root.cause != LOSS_NONE && root.cause != LOSS_TIMER && root.cause != LOSS_HANDLER &&
-                   root.cause != LOSS_SWITCHES && root.cause != LOSS_SPIN) {
+        } else if (root.cause != LOSS_NONE && root.cause != LOSS_TIMER &&
+                   root.cause != LOSS_HANDLER && root.cause != LOSS_SWITCHES &&
+                   root.cause != LOSS_SPIN) {
             endings->ns[root.cause] += child->ns;
             if (child->ns > endings->largest[root.cause].ns)
                 endings->largest[root.cause] = (struct part){root, child->ns};
@@ -118,10 +126,12 @@ static void follow(struct causes *causes, const struct link *link, struct ending
     }
 }
 
-static struct root root_of_lock(struct causes *causes, const struct wait_site *site, struct root own)
+static struct root root_of_lock(struct causes *causes, const struct wait_site *site,
+                                struct root own)
 {
     const struct diagnosis_input *input = causes->input;
-    const struct thread_activity *waiter = site->link ? graph_thread(input->graph, site->link->serial) : NULL;
+    const struct thread_activity *waiter =
+        site->link ? graph_thread(input->graph, site->link->serial) : NULL;
     struct endings endings = {waiter ? waiter : own.thread};
     enum loss_cause most = LOSS_NONE;
     follow(causes, site->link, &endings);
@@ -129,7 +139,8 @@ static struct root root_of_lock(struct causes *causes, const struct wait_site *s
         most = endings.ns[cause] > endings.ns[most] ? cause : most;
     /* Any holder is queued now and then. */
     bool is_queued = most >= LOSS_CROWDING && most <= LOSS_IDLE_ELSEWHERE;
-    if (most != LOSS_NONE && ratio(endings.ns[most], site->link->ns) >= (is_queued ? HALF : A_PART)) {
+    if (most != LOSS_NONE &&
+        ratio(endings.ns[most], site->link->ns) >= (is_queued ? HALF : A_PART)) {
         struct root root = endings.largest[most].root;
         if (most == LOSS_INVERSION)
             map_put(&causes->inverted, (uintptr_t)root.thread)->pointer = (void *)root.detail;
@@ -143,7 +154,8 @@ static struct root root_of_lock(struct causes *causes, const struct wait_site *s
 }
 
 /* For all who wait at the site; `thread` is one of them. */
-static struct root root_of_site(struct causes *causes, struct map *known, const struct wait_site *site, const struct thread_activity *thread)
+static struct root root_of_site(struct causes *causes, struct map *known,
+                                const struct wait_site *site, const struct thread_activity *thread)
 {
     struct root own = own_root(causes->input, site, thread);
     if (own.cause != LOSS_LOCK)
@@ -157,36 +169,47 @@ static struct root root_of_site(struct causes *causes, struct map *known, const 
 }
 
 /* A wait for a role that is never free comes down to whatever fills that role's time. */
-static struct root root_of_stage(struct causes *causes, struct map *known, const struct thread_activity *stage)
+static struct root root_of_stage(struct causes *causes, struct map *known,
+                                 const struct thread_activity *stage)
 {
     const struct visit *visit = graph_main_visit(stage);
-    const struct wait_site *site = visit && visit->ns > stage->on_cpu_ns ? graph_site(causes->input->graph, visit->place) : NULL;
-    struct root root = site ? root_of_site(causes, known, site, stage) : running_root(causes, stage);
+    const struct wait_site *site = visit && visit->ns > stage->on_cpu_ns
+                                       ? graph_site(causes->input->graph, visit->place)
+                                       : NULL;
+    struct root root =
+        site ? root_of_site(causes, known, site, stage) : running_root(causes, stage);
     struct map_entry *waiter = map_find(&causes->bottlenecks, (uintptr_t)stage->role);
     if (stage->throttled_ns > stage->on_cpu_ns)
         return throttled_root(stage);
     if (root.cause != LOSS_NONE && root.cause != LOSS_TIMER && root.cause != LOSS_PEER)
         return root;
-    return waiter ? (struct root){LOSS_BOTTLENECK, (uintptr_t)stage->role, stage, site, waiter->pointer} : (struct root){LOSS_NONE};
+    return waiter ? (struct root){LOSS_BOTTLENECK, (uintptr_t)stage->role, stage, site,
+                                  waiter->pointer}
+                  : (struct root){LOSS_NONE};
 }
 
-static void book_thread(struct causes *causes, struct map *known, const struct thread_activity *thread)
+static void book_thread(struct causes *causes, struct map *known,
+                        const struct thread_activity *thread)
 {
     const struct graph *graph = causes->input->graph;
     const struct map_entry *awaited = map_find(&causes->bottlenecks, (uintptr_t)thread->role);
     int64_t stuck_ns = stuck_book(causes, thread);
     vec_each (visit, &thread->visits) {
         const struct wait_site *site = graph_site(graph, visit->place);
-        struct loss loss = {thread, site, visit->ns - (visit->place == thread->last_sleep.place ? stuck_ns : 0)};
+        struct loss loss = {thread, site,
+                            visit->ns - (visit->place == thread->last_sleep.place ? stuck_ns : 0)};
         if (site_is_home(site) && !awaited)
             continue;
         struct root root = root_of_site(causes, known, site, thread);
-        const struct thread_activity *stage = root.cause == LOSS_PEER ? bottleneck_behind(graph, thread, visit) : NULL;
+        const struct thread_activity *stage =
+            root.cause == LOSS_PEER ? bottleneck_behind(graph, thread, visit) : NULL;
         struct root behind = stage ? root_of_stage(causes, known, stage) : (struct root){LOSS_NONE};
         if (behind.cause != LOSS_NONE)
             root = behind;
-        else if (awaited && (site->purpose == FOR_PACE || site->purpose == FOR_CHILD || root.cause == LOSS_TIMER || root.cause == LOSS_PEER))
-            root = (struct root){LOSS_BOTTLENECK, (uintptr_t)thread->role, thread, site, awaited->pointer};
+        else if (awaited && (site->purpose == FOR_PACE || site->purpose == FOR_CHILD ||
+                             root.cause == LOSS_TIMER || root.cause == LOSS_PEER))
+            root = (struct root){LOSS_BOTTLENECK, (uintptr_t)thread->role, thread, site,
+                                 awaited->pointer};
         loss.is_behind = root.site != site || root.thread != thread;
         losses_book(causes->losses, root, loss);
     }

@@ -5,10 +5,13 @@
 static bool is_never_free(const struct thread_activity *thread)
 {
     const struct role *role = thread->role;
-    return !thread->kernel && !role->are_jobs && ratio(role->free_ns, role->life_ns) < A_LITTLE && role->on_cpu_ns;
+    return !thread->kernel && !role->are_jobs && ratio(role->free_ns, role->life_ns) < A_LITTLE &&
+           role->on_cpu_ns;
 }
 
-const struct thread_activity *bottleneck_behind(const struct graph *graph, const struct thread_activity *waiter, const struct visit *visit)
+const struct thread_activity *bottleneck_behind(const struct graph *graph,
+                                                const struct thread_activity *waiter,
+                                                const struct visit *visit)
 {
     const struct thread_activity *stage = NULL;
     for (int links = 0; visit && links < CHAIN_MOST_LINKS; links++) {
@@ -30,11 +33,12 @@ static bool could_be_wider(const struct diagnosis_input *input, const struct thr
     const struct visit *visit = graph_main_visit(stage);
     if (visit && visit->ns > stage->on_cpu_ns)
         return true;
-    return role->count < (int64_t)input->cpu_count && ratio(role->on_cpu_ns, role->life_ns) >= MOST &&
-           input_idle_cpus(input, NULL) < HALF;
+    return role->count < (int64_t)input->cpu_count &&
+           ratio(role->on_cpu_ns, role->life_ns) >= MOST && input_idle_cpus(input, NULL) < HALF;
 }
 
-static void mark(struct causes *causes, const struct thread_activity *stage, const struct thread_activity *waiter)
+static void mark(struct causes *causes, const struct thread_activity *stage,
+                 const struct thread_activity *waiter)
 {
     if (!could_be_wider(causes->input, stage))
         return;
@@ -43,26 +47,31 @@ static void mark(struct causes *causes, const struct thread_activity *stage, con
 }
 
 /* For each item, a stage in the middle wakes both the one before it and the one after it. */
-static bool is_a_neighbour(const struct graph *graph, const struct thread_activity *stage, const struct thread_activity *waiter, const struct visit *visit)
+static bool is_a_neighbour(const struct graph *graph, const struct thread_activity *stage,
+                           const struct thread_activity *waiter, const struct visit *visit)
 {
     const struct visit *own = graph_main_visit(stage);
-    return own && graph_waker(graph, visit) == stage && waiter->role->program == stage->role->program &&
-           waiter->role->count == 1 && ratio(visit->woken_ns, stage->wall_ns) >= HALF &&
+    return own && graph_waker(graph, visit) == stage &&
+           waiter->role->program == stage->role->program && waiter->role->count == 1 &&
+           ratio(visit->woken_ns, stage->wall_ns) >= HALF &&
            ratio(min64(own->count, visit->count), max64(own->count, visit->count)) >= HALF;
 }
 
-static void look_at(struct causes *causes, struct map *neighbours, const struct thread_activity *waiter, const struct visit *visit)
+static void look_at(struct causes *causes, struct map *neighbours,
+                    const struct thread_activity *waiter, const struct visit *visit)
 {
     const struct graph *graph = causes->input->graph;
     const struct wait_site *site = graph_site(graph, visit->place);
-    if (visit->count < LEAST_REPEATS || ratio(visit->ns, waiter->wall_ns) < HALF || site->purpose == FOR_CHILD || reason_is_harmful(site->reason))
+    if (visit->count < LEAST_REPEATS || ratio(visit->ns, waiter->wall_ns) < HALF ||
+        site->purpose == FOR_CHILD || reason_is_harmful(site->reason))
         return;
     const struct thread_activity *stage = bottleneck_behind(graph, waiter, visit);
     if (!stage)
         return;
     const struct visit *own = graph_main_visit(stage);
     bool sleeps = own && own->ns > stage->on_cpu_ns;
-    bool is_client = stage->role->program->listens && !waiter->role->program->listens && (site->reason == REASON_NET || site->reason == REASON_POLL);
+    bool is_client = stage->role->program->listens && !waiter->role->program->listens &&
+                     (site->reason == REASON_NET || site->reason == REASON_POLL);
     if (!site_is_home(site) || (is_client && sleeps)) {
         mark(causes, stage, waiter);
     } else if (sleeps && is_a_neighbour(graph, stage, waiter, visit)) {
@@ -81,8 +90,8 @@ static void look_at_backlog(struct causes *causes, const struct program *program
     vec_each (role, &program->roles) {
         const struct thread_activity *first = (*role)->threads.items[0];
         const struct visit *visit = graph_main_visit(first);
-        if (is_never_free(first) && visit && visit->count >= LEAST_REPEATS && visit->ns > first->on_cpu_ns &&
-            (!busiest || (*role)->on_cpu_ns > busiest->on_cpu_ns))
+        if (is_never_free(first) && visit && visit->count >= LEAST_REPEATS &&
+            visit->ns > first->on_cpu_ns && (!busiest || (*role)->on_cpu_ns > busiest->on_cpu_ns))
             busiest = *role;
     }
     if (busiest && ratio(busiest->on_cpu_ns, program->on_cpu_ns) >= HALF)

@@ -7,17 +7,21 @@
 
 bool capacity_is_full(const struct graph *graph, const struct thread_activity *thread)
 {
-    return !thread->pooled && ratio(thread->on_cpu_ns + activity_starved_ns(thread), thread->wall_ns) >= NEARLY_ALL &&
-           ratio(thread->on_cpu_ns, thread->wall_ns) >= MOST && thread->on_cpu_ns >= 2 * LEAST_LOSS_NS &&
-           ratio(thread->wall_ns, graph->wall_ns) >= HALF;
+    return !thread->pooled &&
+           ratio(thread->on_cpu_ns + activity_starved_ns(thread), thread->wall_ns) >= NEARLY_ALL &&
+           ratio(thread->on_cpu_ns, thread->wall_ns) >= MOST &&
+           thread->on_cpu_ns >= 2 * LEAST_LOSS_NS && ratio(thread->wall_ns, graph->wall_ns) >= HALF;
 }
 
 /* A main thread's helpers have its name and wait for it too, but they have another job. */
-bool capacity_is_peer(const struct graph *graph, const struct thread_activity *full, const struct thread_activity *other)
+bool capacity_is_peer(const struct graph *graph, const struct thread_activity *full,
+                      const struct thread_activity *other)
 {
     size_t length = full->who.comm ? roles_stem_length(full->who.comm) : 0;
-    if (other == full || other->pooled || !length || !other->who.comm || length != roles_stem_length(other->who.comm) ||
-        strncmp(full->who.comm, other->who.comm, length) != 0 || ratio(other->wall_ns, graph->wall_ns) < HALF ||
+    if (other == full || other->pooled || !length || !other->who.comm ||
+        length != roles_stem_length(other->who.comm) ||
+        strncmp(full->who.comm, other->who.comm, length) != 0 ||
+        ratio(other->wall_ns, graph->wall_ns) < HALF ||
         ratio(other->on_cpu_ns, full->on_cpu_ns) < A_LITTLE * A_PART)
         return false;
     const struct visit *visit = graph_main_visit(other);
@@ -27,7 +31,8 @@ bool capacity_is_peer(const struct graph *graph, const struct thread_activity *f
         return false;
     if (is_sibling && (full->who.comm != full->process_name || other->role == full->role))
         return true;
-    return site && site->place->key.reason == REASON_CONDITION && graph_waker(graph, visit) == full &&
+    return site && site->place->key.reason == REASON_CONDITION &&
+           graph_waker(graph, visit) == full &&
            (!is_sibling || full->who.tid != full->who.pid || site->meaning == MEANS_BARRIER);
 }
 
@@ -47,7 +52,8 @@ static bool book_uneven(struct causes *causes, const struct thread_activity *ful
     if (!peers || ratio(wanted_ns / peers, full->on_cpu_ns) >= HALF)
         return false;
     int64_t even_ns = (full->on_cpu_ns + on_cpu_ns) / min64(peers + 1, (int64_t)input->cpu_count);
-    losses_book(causes->losses, (struct root){LOSS_UNEVEN, full->serial, full}, (struct loss){full, .ns = full->on_cpu_ns - even_ns});
+    losses_book(causes->losses, (struct root){LOSS_UNEVEN, full->serial, full},
+                (struct loss){full, .ns = full->on_cpu_ns - even_ns});
     return true;
 }
 
@@ -66,10 +72,12 @@ static bool book_serial(struct causes *causes, const struct program *program, do
     struct serial serial = serial_measure(input, program);
     double served = ratio(serial.served_ns, input->wall_ns);
     if (3 * served < 1 || serial.served_ns < 5 * LEAST_LOSS_NS || idle_cpus < served / 2 ||
-        ratio(serial.others_ns, serial.alone_ns) > A_PART || ratio(serial.longest_ns, input->wall_ns) >= NEARLY_ALL)
+        ratio(serial.others_ns, serial.alone_ns) > A_PART ||
+        ratio(serial.longest_ns, input->wall_ns) >= NEARLY_ALL)
         return false;
     losses_book(causes->losses,
-                (struct root){LOSS_SERIAL, (uintptr_t)program, serial.longest, .is_doubtful = !input_is_narrowed(input)},
+                (struct root){LOSS_SERIAL, (uintptr_t)program, serial.longest,
+                              .is_doubtful = !input_is_narrowed(input)},
                 (struct loss){serial.longest, .ns = saving_ns(input, serial.alone_ns)});
     return true;
 }
@@ -78,9 +86,12 @@ static bool book_serial(struct causes *causes, const struct program *program, do
 static int64_t count_full_namesakes(const struct graph *graph, const struct thread_activity *full)
 {
     int64_t count = 0;
-    for (const struct thread_activity *other = graph->activity->threads.items, *end = other + graph->activity->threads.count;
+    for (const struct thread_activity *other = graph->activity->threads.items,
+                                      *end = other + graph->activity->threads.count;
          other < end && ratio(other->on_cpu_ns, graph->wall_ns) >= A_PART; other++)
-        count += (other->role->program == full->role->program || other->process_name == full->process_name) && capacity_is_full(graph, other);
+        count += (other->role->program == full->role->program ||
+                  other->process_name == full->process_name) &&
+                 capacity_is_full(graph, other);
     return count;
 }
 
@@ -95,8 +106,10 @@ void capacity_book(struct causes *causes, const struct program *program)
             const struct thread_activity *thread = *each;
             /* A server's child that nobody waits for may take its time. */
             if (capacity_is_full(input->graph, thread) && input_concerns(input, thread) &&
-                !((*role)->is_background && thread->process.birth_ns != NO_VALUE && thread->process.serial != program->first->process.serial) &&
-                (!full || thread->on_cpu_ns > full->on_cpu_ns) && running_root(causes, thread).cause == LOSS_NONE)
+                !((*role)->is_background && thread->process.birth_ns != NO_VALUE &&
+                  thread->process.serial != program->first->process.serial) &&
+                (!full || thread->on_cpu_ns > full->on_cpu_ns) &&
+                running_root(causes, thread).cause == LOSS_NONE)
                 full = thread;
         }
     }
@@ -107,6 +120,7 @@ void capacity_book(struct causes *causes, const struct program *program)
     if ((!is_hidden || input_is_narrowed(input)) && book_serial(causes, program, idle_cpus))
         return;
     if (is_hidden)
-        losses_book(causes->losses, (struct root){LOSS_FULL_THREAD, (uintptr_t)full->process_name, full},
+        losses_book(causes->losses,
+                    (struct root){LOSS_FULL_THREAD, (uintptr_t)full->process_name, full},
                     (struct loss){full, .ns = saving_ns(input, full->on_cpu_ns)});
 }

@@ -3,15 +3,16 @@
 #include "base/memory.h"
 #include "diagnosis/causes/causes.h"
 
-/* Time starved over time run, in waits of any length. Short waits are what a healthy server does all
- * day: MariaDB had up to 1.6 without being overloaded. */
+/* Time starved over time run, in waits of any length. Short waits are what a healthy server does
+ * all day: MariaDB had up to 1.6 without being overloaded. */
 #define CROWDED_BY_SHORT_WAITS 2.5
-
 
 static struct crowd **crowd_on(const struct causes *causes, int cpu)
 {
     const struct cpu_row *row = input_cpu(causes->input, cpu);
-    return row && causes->crowd_of_cpu[row - causes->input->cpus] ? &causes->crowd_of_cpu[row - causes->input->cpus] : NULL;
+    return row && causes->crowd_of_cpu[row - causes->input->cpus]
+               ? &causes->crowd_of_cpu[row - causes->input->cpus]
+               : NULL;
 }
 
 /* Two spinners that share a CPU wait for as long as it is busy, all in long waits. */
@@ -31,7 +32,8 @@ static void find_crowded_cpus(struct causes *causes)
     }
     for (size_t i = 0; i < input->cpu_count; i++) {
         const struct cpu_row *row = &input->cpus[i];
-        if ((ratio(sums[i].long_ns, row->busy_ns) < MOST && ratio(sums[i].starved_ns, row->busy_ns) < CROWDED_BY_SHORT_WAITS) ||
+        if ((ratio(sums[i].long_ns, row->busy_ns) < MOST &&
+             ratio(sums[i].starved_ns, row->busy_ns) < CROWDED_BY_SHORT_WAITS) ||
             ratio(sums[i].starved_ns, row->wall_ns) < A_PART)
             continue;
         struct crowd *crowd = causes->crowd_of_cpu[i] = NEW(struct crowd);
@@ -60,7 +62,8 @@ static void join_crowds(struct causes *causes)
     vec_each (thread, &causes->input->activity->threads) {
         vec_each (placement, &thread->placements) {
             struct crowd **crowd = crowd_on(causes, placement->cpu);
-            if (!crowd || thread->kernel || ratio(placement->starved_ns, thread->wall_ns) < A_LITTLE)
+            if (!crowd || thread->kernel ||
+                ratio(placement->starved_ns, thread->wall_ns) < A_LITTLE)
                 continue;
             struct map_entry *first = map_put(&cpu_of_program, (uintptr_t)thread->role->program);
             first->pointer = first->pointer ? first->pointer : (void *)crowd;
@@ -86,7 +89,10 @@ void queued_find_crowds(struct causes *causes)
             struct crowd **crowd = crowd_on(causes, placement->cpu);
             if (!crowd || !thread->process_name)
                 continue;
-            int64_t *ns = &map_put(&by_name, map_pair((uintptr_t)*crowd, (uintptr_t)thread->process_name << 1 | thread->in_scope))->number;
+            int64_t *ns = &map_put(&by_name, map_pair((uintptr_t)*crowd,
+                                                      (uintptr_t)thread->process_name << 1 |
+                                                          thread->in_scope))
+                               ->number;
             *ns += placement->on_cpu_ns;
             if (*ns >= (*crowd)->largest_ns) {
                 (*crowd)->largest = thread;
@@ -107,7 +113,9 @@ static const struct program *program_of(const struct graph *graph, const struct 
 }
 
 /* A program's jobs count together, whatever their names. */
-static const struct rival *main_rival(const struct graph *graph, const struct thread_activity *thread, bool counts_equals, int64_t *most_ns)
+static const struct rival *main_rival(const struct graph *graph,
+                                      const struct thread_activity *thread, bool counts_equals,
+                                      int64_t *most_ns)
 {
     const struct rival *most = NULL;
     *most_ns = 0;
@@ -118,12 +126,13 @@ static const struct rival *main_rival(const struct graph *graph, const struct th
             if (other != rival && (!program || program_of(graph, other) != program))
                 continue;
             /* A real-time thread gives way to a lesser one only when it is throttled. */
-            if (priority_is_realtime(thread->priority) && priority_is_higher(thread->priority, other->priority))
+            if (priority_is_realtime(thread->priority) &&
+                priority_is_higher(thread->priority, other->priority))
                 continue;
             /* Short waits between equals are what a client and its server do all day. */
-            ns += priority_is_higher(other->priority, thread->priority)   ? other->ns
-                  : counts_equals && program != thread->role->program ? other->long_ns
-                                                                          : 0;
+            ns += priority_is_higher(other->priority, thread->priority) ? other->ns
+                  : counts_equals && program != thread->role->program   ? other->long_ns
+                                                                        : 0;
         }
         if (ns > *most_ns || (most && ns == *most_ns && rival->ns > most->ns)) {
             most = rival;
@@ -133,12 +142,14 @@ static const struct rival *main_rival(const struct graph *graph, const struct th
     return most;
 }
 
-const struct rival *queued_main_rival(const struct graph *graph, const struct thread_activity *thread, int64_t *ns)
+const struct rival *queued_main_rival(const struct graph *graph,
+                                      const struct thread_activity *thread, int64_t *ns)
 {
     return main_rival(graph, thread, true, ns);
 }
 
-int64_t queued_idle_elsewhere_ns(const struct diagnosis_input *input, const struct thread_activity *thread)
+int64_t queued_idle_elsewhere_ns(const struct diagnosis_input *input,
+                                 const struct thread_activity *thread)
 {
     int64_t idle_ns = 0;
     link_each_child (link, idle_cause(input->idle, CAUSE_ELSEWHERE)->root)
@@ -146,10 +157,12 @@ int64_t queued_idle_elsewhere_ns(const struct diagnosis_input *input, const stru
     return idle_ns;
 }
 
-static bool is_kept_from_idle_cpus(const struct diagnosis_input *input, const struct thread_activity *thread)
+static bool is_kept_from_idle_cpus(const struct diagnosis_input *input,
+                                   const struct thread_activity *thread)
 {
     int64_t idle_ns = 0;
-    if (!thread->affinity || ratio(or_zero(idle_cause(input->idle, CAUSE_ELSEWHERE)->forbidden_ns), input->wall_ns) < A_PART)
+    if (!thread->affinity || ratio(or_zero(idle_cause(input->idle, CAUSE_ELSEWHERE)->forbidden_ns),
+                                   input->wall_ns) < A_PART)
         return false;
     for (size_t i = 0; i < input->cpu_count; i++)
         if (!cpu_list_has(thread->affinity, (int)input->cpus[i].cpu))
@@ -167,13 +180,15 @@ static bool is_in_modest_batch(struct causes *causes, const struct thread_activi
         int64_t jobs_ns = 0;
         vec_each (role, &program->roles)
             jobs_ns += (*role)->are_jobs ? (*role)->on_cpu_ns : 0;
-        entry->number = 1 + (ratio(jobs_ns, program->on_cpu_ns) >= HALF && ratio(program->starved_ns, program->on_cpu_ns) < MOST);
+        entry->number = 1 + (ratio(jobs_ns, program->on_cpu_ns) >= HALF &&
+                             ratio(program->starved_ns, program->on_cpu_ns) < MOST);
     }
     return entry->number > 1;
 }
 
 /* Returns how many parts there are. */
-static size_t split(struct causes *causes, const struct thread_activity *thread, struct part parts[MOST_PARTS])
+static size_t split(struct causes *causes, const struct thread_activity *thread,
+                    struct part parts[MOST_PARTS])
 {
     const struct diagnosis_input *input = causes->input;
     int64_t left_ns = activity_starved_ns(thread), crowded_ns = 0, most_ns = 0, rival_ns = 0;
@@ -188,16 +203,20 @@ static size_t split(struct causes *causes, const struct thread_activity *thread,
     }
     const struct thread_activity *waiter = map_get(&causes->inverted, (uintptr_t)thread);
     if (waiter) {
-        parts[0] = (struct part){{LOSS_INVERSION, thread->serial, thread, .detail = waiter}, left_ns};
+        parts[0] =
+            (struct part){{LOSS_INVERSION, thread->serial, thread, .detail = waiter}, left_ns};
         return 1;
     }
 
     size_t count = 0;
-    const struct rival *rival = main_rival(input->graph, thread, 2 * crowded_ns <= left_ns, &rival_ns);
+    const struct rival *rival =
+        main_rival(input->graph, thread, 2 * crowded_ns <= left_ns, &rival_ns);
     bool asked_for_it = thread->priority > DEFAULT_PRIORITY && !input_is_narrowed(input);
     if (rival && 2 * rival_ns >= left_ns) {
         const struct program *program = program_of(input->graph, rival);
-        struct root root = {asked_for_it ? LOSS_NONE : LOSS_PREEMPTION, program ? (uintptr_t)program : (uintptr_t)rival->program, thread, .detail = rival};
+        struct root root = {asked_for_it ? LOSS_NONE : LOSS_PREEMPTION,
+                            program ? (uintptr_t)program : (uintptr_t)rival->program, thread,
+                            .detail = rival};
         parts[count++] = (struct part){root, min64(rival_ns, left_ns)};
         left_ns -= parts[0].ns;
     }
@@ -208,17 +227,20 @@ static size_t split(struct causes *causes, const struct thread_activity *thread,
     }
     int64_t elsewhere_ns = min64(left_ns, queued_idle_elsewhere_ns(input, thread));
     if (left_ns && is_kept_from_idle_cpus(input, thread)) {
-        parts[count++] = (struct part){{LOSS_AFFINITY, (uintptr_t)thread->affinity, thread}, max64(crowded_ns, elsewhere_ns)};
+        parts[count++] = (struct part){{LOSS_AFFINITY, (uintptr_t)thread->affinity, thread},
+                                       max64(crowded_ns, elsewhere_ns)};
         return count;
     }
     /* Some CPU is idle now and then while any crowd lasts. */
     const struct link *queue = link_largest_child(idle_cause(input->idle, CAUSE_ELSEWHERE)->root);
     if (queue && ratio(queue->ns, input->wall_ns) >= A_PART) {
-        parts[count++] = (struct part){{LOSS_IDLE_ELSEWHERE, (uintptr_t)thread->role->program, thread}, elsewhere_ns};
+        parts[count++] = (struct part){
+            {LOSS_IDLE_ELSEWHERE, (uintptr_t)thread->role->program, thread}, elsewhere_ns};
         left_ns -= elsewhere_ns;
     }
     if (crowd && !is_in_modest_batch(causes, thread))
-        parts[count++] = (struct part){{LOSS_CROWDING, (uintptr_t)crowd, thread, .detail = crowd}, min64(crowded_ns, left_ns)};
+        parts[count++] = (struct part){{LOSS_CROWDING, (uintptr_t)crowd, thread, .detail = crowd},
+                                       min64(crowded_ns, left_ns)};
     return count;
 }
 
@@ -243,10 +265,14 @@ void queued_book(struct causes *causes, const struct thread_activity *thread)
     struct part parts[MOST_PARTS];
     for (size_t i = 0, count = split(causes, thread, parts); i < count; i++)
         losses_book(causes->losses, parts[i].root,
-                    (struct loss){thread, .ns = parts[i].ns, .is_behind = parts[i].root.cause < LOSS_QUOTA || parts[i].root.cause >= LOSS_INTERRUPT});
-    losses_book(causes->losses, throttled_root(thread), (struct loss){thread, .ns = thread->throttled_ns});
+                    (struct loss){thread, .ns = parts[i].ns,
+                                  .is_behind = parts[i].root.cause < LOSS_QUOTA ||
+                                               parts[i].root.cause >= LOSS_INTERRUPT});
+    losses_book(causes->losses, throttled_root(thread),
+                (struct loss){thread, .ns = thread->throttled_ns});
     /* That is how a quota looks in a trace that cannot see it. */
     if (!(causes->input->context->info->sees & SEES_THROTTLING))
-        losses_book(causes->losses, (struct root){LOSS_IDLE_HERE, (uintptr_t)thread->role->program, thread},
+        losses_book(causes->losses,
+                    (struct root){LOSS_IDLE_HERE, (uintptr_t)thread->role->program, thread},
                     (struct loss){thread, .ns = thread->stalled_ns});
 }

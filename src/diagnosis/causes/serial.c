@@ -16,7 +16,8 @@ static int compare_edges(const void *left, const void *right)
 static bool is_job(const struct thread_activity *thread)
 {
     int64_t wanted_ns = thread->on_cpu_ns + thread->throttled_ns + activity_starved_ns(thread);
-    return !thread->pooled && !thread->role->is_background && ratio(wanted_ns, thread->wall_ns) >= MOST;
+    return !thread->pooled && !thread->role->is_background &&
+           ratio(wanted_ns, thread->wall_ns) >= MOST;
 }
 
 /* For each of the jobs; the caller frees it. */

@@ -5,9 +5,9 @@
 #include "diagnosis/input.h"
 
 struct serial {
-    int64_t alone_ns;  /* with one job alive */
-    int64_t served_ns; /* the part of that by jobs that mostly had a CPU too */
-    int64_t threads;   /* that were ever alone */
+    int64_t alone_ns;             /* with one job alive */
+    int64_t served_ns;            /* the part of that by jobs that mostly had a CPU too */
+    int64_t threads;              /* that were ever alone */
     int64_t on_cpu_ns, others_ns; /* of all threads, and of those that are no jobs */
     /* Of the name with most of that time, the job with most. */
     const struct thread_activity *longest;

@@ -6,13 +6,17 @@
 #define SOONEST_STUCK_NS (400 * MS)
 #define LATEST_STUCK_NS (5 * SECOND)
 
-const struct thread_activity *stuck_owner(const struct graph *graph, const struct thread_activity *thread)
+const struct thread_activity *stuck_owner(const struct graph *graph,
+                                          const struct thread_activity *thread)
 {
-    return thread->last_sleep.place && thread->last_sleep.wait.owner ? graph_thread_by_id(graph, thread->last_sleep.wait.owner) : NULL;
+    return thread->last_sleep.place && thread->last_sleep.wait.owner
+               ? graph_thread_by_id(graph, thread->last_sleep.wait.owner)
+               : NULL;
 }
 
 /* The first thread of the cycle that its owners lead to, or NULL. */
-static const struct thread_activity *find_cycle(const struct graph *graph, const struct thread_activity *thread)
+static const struct thread_activity *find_cycle(const struct graph *graph,
+                                                const struct thread_activity *thread)
 {
     const struct thread_activity *slow = thread, *fast = thread;
     do {
@@ -41,7 +45,8 @@ static bool can_never_wake(const struct graph *graph, const struct thread_activi
             const struct place *place = other->last_sleep.place;
             if (other->process.serial != thread->process.serial || (other->has_ended && !place))
                 continue;
-            bool joins = place && graph_site(graph, place)->purpose == FOR_CHILD && place->call && after_prefix(place->call, "futex");
+            bool joins = place && graph_site(graph, place)->purpose == FOR_CHILD && place->call &&
+                         after_prefix(place->call, "futex");
             if (!place || !(joins || other->last_sleep.wait.is_untimed))
                 return false;
             waiters += !joins;
@@ -58,27 +63,38 @@ int64_t stuck_book(struct causes *causes, const struct thread_activity *thread)
     if (!sleep->place || thread->role->is_collector || !(input->context->info->sees & SEES_WAKEUPS))
         return 0;
     const struct wait_site *site = graph_site(graph, sleep->place);
-    const struct thread_activity *owner = stuck_owner(graph, thread), *cycle = find_cycle(graph, thread);
+    const struct thread_activity *owner = stuck_owner(graph, thread),
+                                 *cycle = find_cycle(graph, thread);
     bool is_asked = input_is_narrowed(input);
     bool is_long = sleep->ns >= max64(SOONEST_STUCK_NS, min64(input->wall_ns / 2, LATEST_STUCK_NS));
-    struct root root = {LOSS_STUCK, (uintptr_t)thread->role->program, thread, site};
+    /* A server's workers are one program, though the trace may lack their parent. */
+    const struct thread_activity *first = thread->role->program->first;
+    struct root root = {LOSS_STUCK,
+                        map_pair((uintptr_t)first->process_name, (uint64_t)first->process.ppid),
+                        thread, site};
 
     /* Some daemons park a thread on a mutex for good, their own or another's. */
     if (cycle && (is_asked || stuck_owner(graph, cycle) != cycle)) {
-        root = (struct root){LOSS_DEADLOCK, cycle->serial, cycle, graph_site(graph, cycle->last_sleep.place)};
+        root = (struct root){LOSS_DEADLOCK, cycle->serial, cycle,
+                             graph_site(graph, cycle->last_sleep.place)};
     } else if (!is_long) {
         return 0;
     } else if (is_asked && can_never_wake(graph, thread)) {
         root = (struct root){LOSS_DEADLOCK, thread->process.serial, thread, site};
     } else {
         /* Where others come and go, it is only unlucky. A handler has a finding of its own. */
-        if (site->purpose != IN_WORK || site->reason == REASON_TIMER || (!site->is_sure && site->count < LEAST_REPEATS) ||
+        if (site->purpose != IN_WORK || site->reason == REASON_TIMER ||
+            (!site->is_sure && site->count < LEAST_REPEATS) ||
             ratio(site->ns - site->unended_ns, site->ns) >= A_PART)
             return 0;
-        bool is_parked = site->reason == REASON_LOCK && site->meaning != MEANS_LOCK && !site->count && (!owner || owner == thread);
+        bool is_parked = site->reason == REASON_LOCK && site->meaning != MEANS_LOCK &&
+                         !site->count && (!owner || owner == thread);
         /* A pipe to a pager is full for as long as its reader likes. */
-        root.is_doubtful = !is_asked && !reason_is_harmful(site->reason) && site->meaning != MEANS_PEER;
-        root.cause = !is_asked && (is_parked || (root.is_doubtful && !thread->on_cpu_ns)) ? LOSS_NONE : LOSS_STUCK;
+        root.is_doubtful =
+            !is_asked && !reason_is_harmful(site->reason) && site->meaning != MEANS_PEER;
+        root.cause = !is_asked && (is_parked || (root.is_doubtful && !thread->on_cpu_ns))
+                         ? LOSS_NONE
+                         : LOSS_STUCK;
     }
     losses_book(causes->losses, root, (struct loss){thread, site, sleep->ns});
     return sleep->ns;

@@ -183,7 +183,8 @@ static struct identity identify(const struct party *party)
                                                     : party->lead->program};
 }
 
-static void add_largest(facts *evidence, const struct diagnosis_input *input, const struct spike *spike)
+static void add_largest(facts *evidence, const struct diagnosis_input *input,
+                        const struct spike *spike)
 {
     const struct burst *largest = bursts_largest(&spike->bursts);
     facts_text(evidence, "cause", cause_names[spike->cause]);
@@ -192,7 +193,8 @@ static void add_largest(facts *evidence, const struct diagnosis_input *input, co
     facts_number(evidence, "end_ns", load_log_time_ns(&input->history->log, largest->end));
 }
 
-static void add_evidence(facts *evidence, const struct diagnosis_input *input, const struct spike *spike)
+static void add_evidence(facts *evidence, const struct diagnosis_input *input,
+                         const struct spike *spike)
 {
     const struct recurrence *recurrence = &spike->bursts.recurrence;
     struct identity culprit = identify(&spike->culprit), victim = identify(&spike->victim);
@@ -228,7 +230,8 @@ static void say_window(char **text, const struct diagnosis_input *input, size_t 
 
 /* The largest burst against the longer quiet time beside it. finding_suggest() would add a third
  * window to these two. */
-static void suggest(struct finding *finding, const struct diagnosis_input *input, const struct spike *spike)
+static void suggest(struct finding *finding, const struct diagnosis_input *input,
+                    const struct spike *spike)
 {
     if (!input->context->recording)
         return;
@@ -245,8 +248,7 @@ static void suggest(struct finding *finding, const struct diagnosis_input *input
     finding->command = memory_printf("cpuwhy diff -i %s", path);
     if (spike->load <= SPIKE_DEMAND && pid != NO_VALUE)
         memory_append(&finding->command, " -p %" PRId64, pid);
-    else if (scope_limits_threads(input->context->scope) ||
-             input->context->scope->text.everything)
+    else if (scope_limits_threads(input->context->scope) || input->context->scope->text.everything)
         memory_append(&finding->command, " --system-wide");
     if (spike->load == SPIKE_CPU)
         memory_append(&finding->command, " -C %d", spike->track->cpu);
@@ -283,7 +285,8 @@ static bool delays(const struct spike *spike)
     return spike->victim.lead && levels_rise(spike->victim.levels) >= LEAST_DELAY;
 }
 
-static void report(const struct diagnosis_input *input, finding_list *findings, const struct spike *spike)
+static void report(const struct diagnosis_input *input, finding_list *findings,
+                   const struct spike *spike)
 {
     int64_t excess_ns = spike_excess_ns(spike, spike->levels);
     bool harms = delays(spike) || excess_ns / (int64_t)spike->bursts.list.count >= LARGE_BURST_NS;

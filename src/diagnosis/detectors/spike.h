@@ -54,4 +54,5 @@ spike_list spikes_search(const struct diagnosis_input *input);
 
 /* Fills in all that follows the bursts. False if they are not what they seem: the same demand that
  * was served unevenly, or that moved from one CPU or program to another. */
-bool spike_explain(struct spike *spike, const struct diagnosis_input *input, const track_list *load);
+bool spike_explain(struct spike *spike, const struct diagnosis_input *input,
+                   const track_list *load);

@@ -141,8 +141,8 @@ static void report_thread(const struct diagnosis_input *input, finding_list *fin
         finding_suggest(finding, input, "cpus -C %d --interval 1s", cpu);
 }
 
-static void report_unexplained(const struct diagnosis_input *input, finding_list *findings, int64_t cpu,
-                               const struct misreport *misreport)
+static void report_unexplained(const struct diagnosis_input *input, finding_list *findings,
+                               int64_t cpu, const struct misreport *misreport)
 {
     struct finding *finding =
         finding_add(findings, "tick-aliasing", SEVERITY_INFO, misreport->error_ns);
@@ -178,7 +178,8 @@ static void apply(const struct diagnosis_input *input, finding_list *findings)
             explained[cpu] = true;
         else
             on_cpu = NULL;
-        if ((on_cpu || is_wrong(&thread->misreport)) && !thread->pooled && cpu >= 0 && input_concerns(input, thread))
+        if ((on_cpu || is_wrong(&thread->misreport)) && !thread->pooled && cpu >= 0 &&
+            input_concerns(input, thread))
             report_thread(input, findings, thread, cpu, on_cpu, beat);
     }
 

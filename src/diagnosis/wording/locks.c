@@ -11,42 +11,54 @@ static bool is_retried(const struct wait_site *site)
 {
     const struct link *next = site->link ? link_largest_child(site->link) : NULL;
     return turns_are_taken(site->place->rota) ||
-           (site->place->rota && site->place->reason == REASON_LOCK && next && !next->serial && ratio(next->ns, site->link->ns) >= HALF);
+           (site->place->rota && site->place->reason == REASON_LOCK && next && !next->serial &&
+            ratio(next->ns, site->link->ns) >= HALF);
 }
 
-static void say_lock(struct finding *finding, const struct diagnosis_input *input, const struct wait_site *site, bool speaks)
+static void say_lock(struct finding *finding, const struct diagnosis_input *input,
+                     const struct wait_site *site, bool speaks)
 {
     const struct site_sum *sum = waits_sum(input->waits, site->place);
     const struct wait_object *object = sum ? site_sum_largest_object(sum) : NULL;
     const char *name = object ? object->name : NULL;
-    const char *address = object && object->address ? phrase_keep(input, memory_printf("%#" PRIx64, object->address)) : NULL;
+    const char *address = object && object->address
+                              ? phrase_keep(input, memory_printf("%#" PRIx64, object->address))
+                              : NULL;
     const char *others = sum && sum->objects.count > 1 ? ", among others" : "";
     facts_text(&finding->evidence, "lock", name);
     facts_text(&finding->evidence, "address", address);
     if (!speaks)
         return;
     if (*others && site->place->reason == REASON_CONDITION)
-        memory_append(&finding->summary, " They wait on %s addresses, but it is one queue: they wake each other.", units_count((int64_t)sum->objects.count).text);
+        memory_append(&finding->summary,
+                      " They wait on %s addresses, but it is one queue: they wake each other.",
+                      units_count((int64_t)sum->objects.count).text);
     else if (name && (address || site->place->key.reason == REASON_LOCK))
-        memory_append(&finding->summary, " The lock is %s `%s`%s.", address ? "the global variable" : "on the file", name, others);
+        memory_append(&finding->summary, " The lock is %s `%s`%s.",
+                      address ? "the global variable" : "on the file", name, others);
     else if (address)
         memory_append(&finding->summary, " The lock is at %s%s.", address, others);
-    else if (site->place->call && site->place->key.reason != REASON_LOCK && site->place->key.reason != REASON_CONDITION)
-        memory_append(&finding->summary, " It is the program's own lock, for which they wait in %s.", site->place->call);
+    else if (site->place->call && site->place->key.reason != REASON_LOCK &&
+             site->place->key.reason != REASON_CONDITION)
+        memory_append(&finding->summary,
+                      " It is the program's own lock, for which they wait in %s.",
+                      site->place->call);
 }
 
 /* As a transaction waits for its client. */
 static void say_awaited(char **text, const struct link *holder)
 {
     const struct link *next = link_largest_child(holder);
-    if (next && next->serial && next->who.pid != holder->who.pid && next->who.comm && next->who.comm != holder->who.comm &&
-        holder->place->reason != REASON_IO && 2 * next->ns > holder->ns)
+    if (next && next->serial && next->who.pid != holder->who.pid && next->who.comm &&
+        next->who.comm != holder->who.comm && holder->place->reason != REASON_IO &&
+        2 * next->ns > holder->ns)
         memory_append(text, ", waiting for %s,", next->who.comm);
 }
 
 static int compare_links(const void *left, const void *right)
 {
-    return compare64((*(const struct link *const *)right)->ns, (*(const struct link *const *)left)->ns);
+    return compare64((*(const struct link *const *)right)->ns,
+                     (*(const struct link *const *)left)->ns);
 }
 
 /* Repeats are collapsed, so the link after the site's own is the thread at the head of the queue,
@@ -87,7 +99,8 @@ static const struct link *say_holder(struct finding *finding, const struct link 
         memory_append(&finding->summary, "%s", i == 0 ? " was " : last ? " and " : ", ");
         say_state(&finding->summary, link->place);
         say_awaited(&finding->summary, link);
-        memory_append(&finding->summary, " %s%s%s", units_percent(holder.share).text, i == 0 ? " of the time" : "", last ? "." : "");
+        memory_append(&finding->summary, " %s%s%s", units_percent(holder.share).text,
+                      i == 0 ? " of the time" : "", last ? "." : "");
     }
     const struct link *largest = holders.count ? holders.items[0] : NULL;
     vec_free(&holders);
@@ -98,11 +111,15 @@ static const struct link *say_holder(struct finding *finding, const struct link 
 static const struct link *say_retries(struct finding *finding, const struct wait_site *site)
 {
     bool in_turns = turns_are_taken(site->place->rota);
-    memory_append(&finding->summary, " The waits time out and are tried again%s, as with an interpreter's global lock.",
-                  in_turns ? ", and the threads run one at a time" : "");
+    memory_append(
+        &finding->summary,
+        " The waits time out and are tried again%s, as with an interpreter's global lock.",
+        in_turns ? ", and the threads run one at a time" : "");
     link_each_child (link, in_turns ? NULL : site->link) {
-        if (link->place->key.term == TERM_RUNNING && link->serial && ratio(link->serial_ns, link->ns) >= MOST) {
-            memory_append(&finding->summary, " The holder is mostly %s.", phrase_thread(&link->who).text);
+        if (link->place->key.term == TERM_RUNNING && link->serial &&
+            ratio(link->serial_ns, link->ns) >= MOST) {
+            memory_append(&finding->summary, " The holder is mostly %s.",
+                          phrase_thread(&link->who).text);
             facts_number(&finding->evidence, "holder_tid", link->who.tid);
             finding_add_thread(finding, "culprit", &link->who, NO_VALUE);
             return link;
@@ -111,7 +128,8 @@ static const struct link *say_retries(struct finding *finding, const struct wait
     return NULL;
 }
 
-static void say_holders_place(struct finding *finding, const struct diagnosis_input *input, const struct link *holder)
+static void say_holders_place(struct finding *finding, const struct diagnosis_input *input,
+                              const struct link *holder)
 {
     const struct wait_site *site = graph_site(input->graph, holder->place);
     const struct thread_activity *thread = graph_thread(input->graph, holder->serial);
@@ -122,7 +140,8 @@ static void say_holders_place(struct finding *finding, const struct diagnosis_in
         say_what_it_runs(finding, input, thread);
 }
 
-void word_lock(struct finding *finding, const struct diagnosis_input *input, const struct loss_group *group)
+void word_lock(struct finding *finding, const struct diagnosis_input *input,
+               const struct loss_group *group)
 {
     const struct wait_site *site = group->root.site;
     const struct thread_activity *worst = group->victims.items[0].thread;
@@ -135,23 +154,32 @@ void word_lock(struct finding *finding, const struct diagnosis_input *input, con
     int64_t p99_ns = site_percentile_ns(input, site, 99);
     double threads = ratio(group->ns, input->wall_ns);
     finding_about_thread(finding, &worst->who);
-    memory_append(&finding->title, "Threads of %s queue for a lock", phrase_program(group->root.thread->role->program).text);
-    memory_append(&finding->summary, "On average %.1f of %s thread%s wait%s for it", threads, units_count(waiters).text, units_plural(waiters), waiters == 1 ? "s" : "");
+    memory_append(&finding->title, "Threads of %s queue for a lock",
+                  phrase_program(group->root.thread->role->program).text);
+    memory_append(&finding->summary, "On average %.1f of %s thread%s wait%s for it", threads,
+                  units_count(waiters).text, units_plural(waiters), waiters == 1 ? "s" : "");
     if (sites > 1)
         memory_append(&finding->summary, ", at %s places in the code", units_count(sites).text);
     else if (p99_ns != NO_VALUE && !is_retried(site))
         memory_append(&finding->summary, ", with a p99 of %s", units_duration(p99_ns).text);
     memory_append(&finding->summary, ".");
     say_lock(finding, input, site, !is_retried(site));
-    const struct link *holder = is_retried(site) ? say_retries(finding, site) : site->link ? say_holder(finding, head_of(group, site->link)) : NULL;
+    const struct link *holder = is_retried(site) ? say_retries(finding, site)
+                                : site->link     ? say_holder(finding, head_of(group, site->link))
+                                                 : NULL;
     if (holder)
         say_holders_place(finding, input, holder);
     if (ratio(idle_ns, input->wall_ns) >= A_LITTLE)
-        memory_append(&finding->summary, " This left %.1f CPUs idle.", ratio(idle_ns, input->wall_ns));
+        memory_append(&finding->summary, " This left %.1f CPUs idle.",
+                      ratio(idle_ns, input->wall_ns));
     memory_append(&finding->advice, "%s",
-        is_retried(site) ? "More threads will not help. Do the computing in other processes, or in code that lets go of the lock."
-        : holder && place_is_site(holder->place) ? "The lock is held across another wait. Release it first, or shorten that wait; more threads or CPUs will not help."
-        : "Do less while holding the lock, or split what it guards; more threads will not help.");
+                  is_retried(site) ? "More threads will not help. Do the computing in other "
+                                     "processes, or in code that lets go of the lock."
+                  : holder && place_is_site(holder->place)
+                      ? "The lock is held across another wait. Release it first, or shorten that "
+                        "wait; more threads or CPUs will not help."
+                      : "Do less while holding the lock, or split what it guards; more threads "
+                        "will not help.");
 
     facts_real(&finding->evidence, "threads", threads);
     facts_number(&finding->evidence, "waiters", waiters);
@@ -161,7 +189,8 @@ void word_lock(struct finding *finding, const struct diagnosis_input *input, con
     suggest_waits(finding, input, group->root.thread);
 }
 
-void word_inversion(struct finding *finding, const struct diagnosis_input *input, const struct loss_group *group)
+void word_inversion(struct finding *finding, const struct diagnosis_input *input,
+                    const struct loss_group *group)
 {
     const struct thread_activity *holder = group->root.thread, *waiter = group->root.detail;
     int64_t preempted_ns = 0, waited_ns = 0;
@@ -170,15 +199,20 @@ void word_inversion(struct finding *finding, const struct diagnosis_input *input
         waited_ns += victim->thread == waiter ? victim->ns : 0;
     finding_about_thread(finding, &waiter->who);
     finding_add_thread(finding, "culprit", &rival->who, NO_VALUE);
-    memory_append(&finding->title, "%s waits for a lock whose holder is kept off the CPU", phrase_thread(&waiter->who).text);
+    memory_append(&finding->title, "%s waits for a lock whose holder is kept off the CPU",
+                  phrase_thread(&waiter->who).text);
     memory_append(&finding->summary, "%s, with ", phrase_thread(&waiter->who).text);
     say_priority(&finding->summary, waiter->priority);
-    memory_append(&finding->summary, ", waited %s for the lock. Its holder, %s, has ", units_duration(waited_ns).text, phrase_thread(&holder->who).text);
+    memory_append(&finding->summary, ", waited %s for the lock. Its holder, %s, has ",
+                  units_duration(waited_ns).text, phrase_thread(&holder->who).text);
     say_priority(&finding->summary, holder->priority);
-    memory_append(&finding->summary, ", and waited %s for a CPU while %s ran, with ", units_duration(preempted_ns).text, phrase_thread(&rival->who).text);
+    memory_append(&finding->summary, ", and waited %s for a CPU while %s ran, with ",
+                  units_duration(preempted_ns).text, phrase_thread(&rival->who).text);
     say_priority(&finding->summary, rival->priority);
     memory_append(&finding->summary, ". So a thread of lower priority holds up one of higher.");
-    memory_append(&finding->advice, "Use a lock that passes the waiter's priority on to the holder, as with PTHREAD_PRIO_INHERIT, or raise the holder's priority.");
+    memory_append(&finding->advice,
+                  "Use a lock that passes the waiter's priority on to the holder, as with "
+                  "PTHREAD_PRIO_INHERIT, or raise the holder's priority.");
     facts_number(&finding->evidence, "priority", waiter->priority);
     facts_number(&finding->evidence, "holder_tid", holder->who.tid);
     facts_number(&finding->evidence, "holder_priority", holder->priority);

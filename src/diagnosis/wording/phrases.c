@@ -10,13 +10,16 @@
 struct phrase phrase_thread(const struct identity *thread)
 {
     struct phrase name;
-    snprintf(name.text, sizeof(name.text), "%.32s[%" PRId64 "]", thread->comm ? thread->comm : "thread", thread->tid);
+    snprintf(name.text, sizeof(name.text), "%.32s[%" PRId64 "]",
+             thread->comm ? thread->comm : "thread", thread->tid);
     return name;
 }
 
 struct phrase phrase_process(const struct thread_activity *thread)
 {
-    return phrase_thread(thread->process.pid ? &(struct identity){thread->who.pid, thread->who.pid, thread->process_name} : &thread->who);
+    return phrase_thread(thread->process.pid ? &(struct identity){thread->who.pid, thread->who.pid,
+                                                                  thread->process_name}
+                                             : &thread->who);
 }
 
 struct phrase phrase_program(const struct program *program)
@@ -31,7 +34,8 @@ char *phrase_cpus(const struct diagnosis_input *input, const bool *chosen, bool 
     for (size_t first = 0, last = 0; first < input->cpu_count; first = ++last) {
         if (!chosen[first])
             continue;
-        while (last + 1 < input->cpu_count && chosen[last + 1] && input->cpus[last + 1].cpu == input->cpus[last].cpu + 1)
+        while (last + 1 < input->cpu_count && chosen[last + 1] &&
+               input->cpus[last + 1].cpu == input->cpus[last].cpu + 1)
             last++;
         memory_append(&list, "%s%" PRId64, list ? "," : "", input->cpus[first].cpu);
         if (last > first)
@@ -110,7 +114,8 @@ bool say_callers(char **text, const struct stack *stack, size_t most)
     size_t shown = 0;
     stack_each (frame, first ? stack : NULL) {
         /* An interpreter's frames repeat. */
-        if (!(known_is_users(first) ? known_is_users(frame) : signs_is_own(frame)) || (last && frame->symbol == last->symbol) || shown == most)
+        if (!(known_is_users(first) ? known_is_users(frame) : signs_is_own(frame)) ||
+            (last && frame->symbol == last->symbol) || shown == most)
             continue;
         if (shown++)
             memory_append(text, " < %s", frame->symbol);
@@ -127,18 +132,21 @@ const struct stack *site_stack(const struct diagnosis_input *input, const struct
     stack_shares shares = {0};
     if (sum)
         stack_sum_share_out(&sum->stacks, NULL, &shares);
-    const struct stack *stack = shares.count && shares.items[0].stack ? shares.items[0].stack : site->example.stack;
+    const struct stack *stack =
+        shares.count && shares.items[0].stack ? shares.items[0].stack : site->example.stack;
     vec_free(&shares);
     return stack;
 }
 
-int64_t site_percentile_ns(const struct diagnosis_input *input, const struct wait_site *site, int percent)
+int64_t site_percentile_ns(const struct diagnosis_input *input, const struct wait_site *site,
+                           int percent)
 {
     const struct site_sum *sum = waits_sum(input->waits, site->place);
     return sum ? histogram_percentile(&sum->lengths, percent) : NO_VALUE;
 }
 
-void say_where(struct finding *finding, const struct diagnosis_input *input, const struct stack *stack)
+void say_where(struct finding *finding, const struct diagnosis_input *input,
+               const struct stack *stack)
 {
     char *labels = NULL;
     AUTO_FREE char *callers = NULL;
@@ -152,13 +160,15 @@ void say_where(struct finding *finding, const struct diagnosis_input *input, con
         memory_append(&finding->summary, "\nWhere: %s", callers);
 }
 
-void suggest_waits(struct finding *finding, const struct diagnosis_input *input, const struct thread_activity *thread)
+void suggest_waits(struct finding *finding, const struct diagnosis_input *input,
+                   const struct thread_activity *thread)
 {
     const struct program *program = thread->role->program;
     bool has_processes = false;
     vec_each (other, &thread->role->threads)
         has_processes |= (*other)->who.pid != thread->who.pid;
-    if (!thread->process.pid || has_processes || thread->process.serial != program->first->process.serial)
+    if (!thread->process.pid || has_processes ||
+        thread->process.serial != program->first->process.serial)
         finding_suggest(finding, input, "waits");
     else
         finding_suggest(finding, input, "waits -p %" PRId64, thread->who.pid);
@@ -173,16 +183,20 @@ static const struct frame *hot_frame(const struct hotspot *spot)
     return NULL;
 }
 
-struct hotspots say_hotspots(char **text, const struct diagnosis_input *input, const struct samples *samples)
+struct hotspots say_hotspots(char **text, const struct diagnosis_input *input,
+                             const struct samples *samples)
 {
-    struct hotspots hot = samples->count >= LEAST_SAMPLES ? hotspots_of(samples, input->strings) : (struct hotspots){0};
+    struct hotspots hot = samples->count >= LEAST_SAMPLES ? hotspots_of(samples, input->strings)
+                                                          : (struct hotspots){0};
     for (struct hotspot *spot = hot.spots; spot < hot.spots + HOTSPOTS; spot++) {
-        if (spot->share < A_LITTLE || 2 * spot->share * (double)samples->count < LEAST_SAMPLES - 1) {
+        if (spot->share < A_LITTLE ||
+            2 * spot->share * (double)samples->count < LEAST_SAMPLES - 1) {
             spot->symbol = NULL;
             continue;
         }
         bool is_first = spot == hot.spots;
-        memory_append(text, "%s%s %sin %s", is_first ? "" : ", ", units_percent(spot->share).text, is_first ? "were " : "", spot->symbol);
+        memory_append(text, "%s%s %sin %s", is_first ? "" : ", ", units_percent(spot->share).text,
+                      is_first ? "were " : "", spot->symbol);
         if (spot->caller)
             memory_append(text, " under %s", spot->caller);
         if (hot_frame(spot))
@@ -200,23 +214,31 @@ struct samples samples_of(const struct thread_activity *thread, bool whole_role)
     return samples;
 }
 
-void say_what_it_runs(struct finding *finding, const struct diagnosis_input *input, const struct thread_activity *thread)
+void say_what_it_runs(struct finding *finding, const struct diagnosis_input *input,
+                      const struct thread_activity *thread)
 {
     bool whole_role = thread->samples.count < LEAST_SAMPLES && thread->role->count > 1;
     struct samples samples = samples_of(thread, whole_role);
     AUTO_FREE char *spots = NULL;
     struct hotspots hot = say_hotspots(&spots, input, &samples);
     if (spots) {
-        memory_append(&finding->summary, " Of %s samples of %s%s, %s.", units_count(samples.count).text, phrase_thread(&thread->who).text, whole_role ? " and its like" : "", spots);
+        memory_append(&finding->summary, " Of %s samples of %s%s, %s.",
+                      units_count(samples.count).text, phrase_thread(&thread->who).text,
+                      whole_role ? " and its like" : "", spots);
         facts_text(&finding->evidence, "hot_function", hot.spots[0].symbol);
         facts_text(&finding->evidence, "hot_caller", hot.spots[0].caller);
-        facts_text(&finding->evidence, "hot_line", hot_frame(hot.spots) ? frame_source_line(hot_frame(hot.spots), input->strings) : NULL);
+        facts_text(&finding->evidence, "hot_line",
+                   hot_frame(hot.spots) ? frame_source_line(hot_frame(hot.spots), input->strings)
+                                        : NULL);
         facts_real(&finding->evidence, "hot_share", hot.spots[0].share);
         facts_number(&finding->evidence, "hot_samples", samples.count);
     }
-    if (samples.count >= LEAST_SAMPLES && !(input->context->info->sampled->traits & (TRAIT_NO_KERNEL | TRAIT_NO_USER))) {
-        memory_append(&finding->summary, " %s time on a CPU is %s user and %s system.", spots ? "Its" : "The busiest thread's",
-                      units_percent(1 - hot.system_share).text, units_percent(hot.system_share).text);
+    if (samples.count >= LEAST_SAMPLES &&
+        !(input->context->info->sampled->traits & (TRAIT_NO_KERNEL | TRAIT_NO_USER))) {
+        memory_append(&finding->summary, " %s time on a CPU is %s user and %s system.",
+                      spots ? "Its" : "The busiest thread's",
+                      units_percent(1 - hot.system_share).text,
+                      units_percent(hot.system_share).text);
         facts_real(&finding->evidence, "system_share", hot.system_share);
     }
     samples_free(&samples);

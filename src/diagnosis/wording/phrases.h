@@ -30,17 +30,22 @@ bool say_callers(char **text, const struct stack *stack, size_t most);
 /* The stack with most of a site's time, or NULL. */
 const struct stack *site_stack(const struct diagnosis_input *input, const struct wait_site *site);
 /* Of the scope's waits there; NO_VALUE if it is not known. */
-int64_t site_percentile_ns(const struct diagnosis_input *input, const struct wait_site *site, int percent);
+int64_t site_percentile_ns(const struct diagnosis_input *input, const struct wait_site *site,
+                           int percent);
 
 /* Ends the summary with a line that says where, and adds the stack to the evidence. */
-void say_where(struct finding *finding, const struct diagnosis_input *input, const struct stack *stack);
+void say_where(struct finding *finding, const struct diagnosis_input *input,
+               const struct stack *stack);
 /* Suggests `cpuwhy waits` for the thread's process. */
-void suggest_waits(struct finding *finding, const struct diagnosis_input *input, const struct thread_activity *thread);
+void suggest_waits(struct finding *finding, const struct diagnosis_input *input,
+                   const struct thread_activity *thread);
 
 /* "80% were in scan (heap.c:12), 11% in memcpy under sort". It returns them, without any that are
  * too cold to be sure of. */
-struct hotspots say_hotspots(char **text, const struct diagnosis_input *input, const struct samples *samples);
+struct hotspots say_hotspots(char **text, const struct diagnosis_input *input,
+                             const struct samples *samples);
 /* The samples of the thread, or of its whole role. The caller frees them. */
 struct samples samples_of(const struct thread_activity *thread, bool whole_role);
 /* Adds a sentence with its hot functions, and those to the evidence, if the profile has enough. */
-void say_what_it_runs(struct finding *finding, const struct diagnosis_input *input, const struct thread_activity *thread);
+void say_what_it_runs(struct finding *finding, const struct diagnosis_input *input,
+                      const struct thread_activity *thread);

@@ -4,7 +4,6 @@
 #include "diagnosis/causes/causes.h"
 #include "diagnosis/wording/wording.h"
 
-
 static int64_t longest_wait_ns(const struct loss_group *group)
 {
     int64_t longest_ns = 0;
@@ -13,7 +12,8 @@ static int64_t longest_wait_ns(const struct loss_group *group)
     return longest_ns;
 }
 
-void word_crowding(struct finding *finding, const struct diagnosis_input *input, const struct loss_group *group)
+void word_crowding(struct finding *finding, const struct diagnosis_input *input,
+                   const struct loss_group *group)
 {
     const struct crowd *crowd = group->root.detail;
     const struct thread_activity *worst = group->victims.items[0].thread, *hog = crowd->largest;
@@ -21,9 +21,12 @@ void word_crowding(struct finding *finding, const struct diagnosis_input *input,
     vec_each (row, &crowd->cpus)
         chosen[*row - input->cpus] = true;
     AUTO_FREE char *cpus = phrase_cpus(input, chosen, false);
-    int64_t count = (int64_t)crowd->cpus.count, threads = group_thread_count(group), on_cpu_ns = group_on_cpu_ns(group);
-    double runnable = ratio(crowd->starved_ns + crowd->busy_ns, input->wall_ns), idle = ratio(crowd->idle_ns, count * input->wall_ns);
-    bool is_neighbour = hog && (!hog->in_scope || (input->context->info->per_task && threads <= count));
+    int64_t count = (int64_t)crowd->cpus.count, threads = group_thread_count(group),
+            on_cpu_ns = group_on_cpu_ns(group);
+    double runnable = ratio(crowd->starved_ns + crowd->busy_ns, input->wall_ns),
+           idle = ratio(crowd->idle_ns, count * input->wall_ns);
+    bool is_neighbour =
+        hog && (!hog->in_scope || (input->context->info->per_task && threads <= count));
 
     if (count == 1) {
         facts_number(&finding->subject, "cpu", crowd->cpus.items[0]->cpu);
@@ -32,23 +35,33 @@ void word_crowding(struct finding *finding, const struct diagnosis_input *input,
     finding_about_thread(finding, &worst->who);
     memory_append(&finding->title, "Too many threads want %s", cpus);
     memory_append(&finding->summary,
-                  "On average %.1f threads were runnable on %s. %s thread%s%s ran for %s and waited %s for a turn, up to %s at a time; %s waited most.",
-                  runnable, cpus, units_count(threads).text, units_plural(threads), hog && !hog->in_scope ? " in the scope" : "",
-                  units_duration(on_cpu_ns).text, units_duration(group->ns - group->behind_ns).text,
+                  "On average %.1f threads were runnable on %s. %s thread%s%s ran for %s and "
+                  "waited %s for a turn, up to %s at a time; %s waited most.",
+                  runnable, cpus, units_count(threads).text, units_plural(threads),
+                  hog && !hog->in_scope ? " in the scope" : "", units_duration(on_cpu_ns).text,
+                  units_duration(group->ns - group->behind_ns).text,
                   units_duration(longest_wait_ns(group)).text, phrase_thread(&worst->who).text);
     if (idle >= HALF)
-        memory_append(&finding->summary, " The crowding is not constant: it left %s idle %s of the time.", cpus, units_percent(idle).text);
+        memory_append(&finding->summary,
+                      " The crowding is not constant: it left %s idle %s of the time.", cpus,
+                      units_percent(idle).text);
     if (input->context->info->per_task) {
-        memory_append(&finding->summary, " This trace sees no other programs and no quotas, and either may have a part in that.");
+        memory_append(&finding->summary, " This trace sees no other programs and no quotas, and "
+                                         "either may have a part in that.");
     } else if (hog) {
-        memory_append(&finding->summary, " The largest user was %s, with %s of the busy time.", hog->process_name, units_percent(ratio(crowd->largest_ns, crowd->busy_ns)).text);
+        memory_append(&finding->summary, " The largest user was %s, with %s of the busy time.",
+                      hog->process_name,
+                      units_percent(ratio(crowd->largest_ns, crowd->busy_ns)).text);
         if (!hog->in_scope)
-            memory_append(&finding->summary, " That is outside the scope; %s is one of its threads.", phrase_thread(&hog->who).text);
+            memory_append(&finding->summary,
+                          " That is outside the scope; %s is one of its threads.",
+                          phrase_thread(&hog->who).text);
         finding_add_thread(finding, "culprit", &hog->who, NO_VALUE);
         say_what_it_runs(finding, input, hog);
     }
     memory_append(&finding->advice, "%s",
-                  input_idle_cpus(input, NULL) - idle * (double)count >= HALF ? "Other CPUs had idle time, so check these threads' affinity and cpuset."
+                  input_idle_cpus(input, NULL) - idle * (double)count >= HALF
+                      ? "Other CPUs had idle time, so check these threads' affinity and cpuset."
                   : is_neighbour ? "Run less beside these threads, or give them CPUs of their own."
                                  : "Run fewer of these threads at once, or give them more CPUs.");
 
@@ -60,15 +73,21 @@ void word_crowding(struct finding *finding, const struct diagnosis_input *input,
     finding_suggest(finding, input, "threads -t %" PRId64 " --blame", worst->who.tid);
 }
 
-void word_preemption(struct finding *finding, const struct diagnosis_input *input, const struct loss_group *group)
+void word_preemption(struct finding *finding, const struct diagnosis_input *input,
+                     const struct loss_group *group)
 {
     const struct thread_activity *victim = group->root.thread;
     const struct rival *rival = group->root.detail;
     const struct thread_activity *preemptor = graph_thread_by_id(input->graph, rival->who.tid);
-    bool by_jobs = preemptor && preemptor->role->are_jobs && preemptor->role->program != victim->role->program;
+    bool by_jobs =
+        preemptor && preemptor->role->are_jobs && preemptor->role->program != victim->role->program;
     struct phrase name = phrase_thread(&victim->who);
-    AUTO_FREE char *who = memory_printf("%s", by_jobs ? phrase_program(preemptor->role->program).text : rival->several ? rival->program : phrase_thread(&rival->who).text);
-    int64_t lost_ns = group->root_ns ? group->root_ns : rival->ns, victims = group_thread_count(group);
+    AUTO_FREE char *who =
+        memory_printf("%s", by_jobs          ? phrase_program(preemptor->role->program).text
+                            : rival->several ? rival->program
+                                             : phrase_thread(&rival->who).text);
+    int64_t lost_ns = group->root_ns ? group->root_ns : rival->ns,
+            victims = group_thread_count(group);
     double share = ratio(lost_ns, victim->on_cpu_ns + activity_starved_ns(victim));
 
     facts_number(&finding->subject, "cpu", activity_main_cpu(victim));
@@ -76,13 +95,18 @@ void word_preemption(struct finding *finding, const struct diagnosis_input *inpu
     finding_add_thread(finding, "culprit", &rival->who, NO_VALUE);
     finding_add_cpu(finding, activity_main_cpu(victim));
     memory_append(&finding->title, "%s keeps %s off the CPU", who, name.text);
-    memory_append(&finding->summary, "%s ran for %s, and waited %s while %s ran: %s of the time that it wanted a CPU. Its longest wait was %s.",
-                  name.text, units_duration(victim->on_cpu_ns).text, units_duration(lost_ns).text, who, units_percent(share).text,
-                  units_duration(victim->longest_wait_ns).text);
+    memory_append(&finding->summary,
+                  "%s ran for %s, and waited %s while %s ran: %s of the time that it wanted a CPU. "
+                  "Its longest wait was %s.",
+                  name.text, units_duration(victim->on_cpu_ns).text, units_duration(lost_ns).text,
+                  who, units_percent(share).text, units_duration(victim->longest_wait_ns).text);
     if (by_jobs)
-        memory_append(&finding->summary, " That is %s short-lived processes that it started, such as %s.", units_count(preemptor->role->count).text, phrase_thread(&rival->who).text);
+        memory_append(&finding->summary,
+                      " That is %s short-lived processes that it started, such as %s.",
+                      units_count(preemptor->role->count).text, phrase_thread(&rival->who).text);
     else if (rival->several)
-        memory_append(&finding->summary, " That is several threads, such as %s.", phrase_thread(&rival->who).text);
+        memory_append(&finding->summary, " That is several threads, such as %s.",
+                      phrase_thread(&rival->who).text);
     if (priority_is_higher(rival->priority, victim->priority)) {
         memory_append(&finding->summary, " The thread that waits has ");
         say_priority(&finding->summary, victim->priority);
@@ -91,10 +115,12 @@ void word_preemption(struct finding *finding, const struct diagnosis_input *inpu
         memory_append(&finding->summary, ".");
     }
     if (victims > 1)
-        memory_append(&finding->summary, " The same happened to %" PRId64 " other thread%s.", victims - 1, units_plural(victims - 1));
+        memory_append(&finding->summary, " The same happened to %" PRId64 " other thread%s.",
+                      victims - 1, units_plural(victims - 1));
     if (preemptor)
         say_what_it_runs(finding, input, preemptor);
-    memory_append(&finding->advice, "Put the two on different CPUs, or change their priorities with %s.",
+    memory_append(&finding->advice,
+                  "Put the two on different CPUs, or change their priorities with %s.",
                   priority_is_higher(rival->priority, FIRST_FAIR_PRIORITY) ? "chrt" : "renice");
 
     facts_number(&finding->evidence, "preemptor_tid", rival->who.tid);
@@ -106,7 +132,8 @@ void word_preemption(struct finding *finding, const struct diagnosis_input *inpu
     finding_suggest(finding, input, "threads -t %" PRId64 " --blame", victim->who.tid);
 }
 
-void word_idle_elsewhere(struct finding *finding, const struct diagnosis_input *input, const struct loss_group *group)
+void word_idle_elsewhere(struct finding *finding, const struct diagnosis_input *input,
+                         const struct loss_group *group)
 {
     const struct thread_activity *worst = group->root.thread;
     bool is_pinned = group->root.cause == LOSS_AFFINITY;
@@ -127,20 +154,26 @@ void word_idle_elsewhere(struct finding *finding, const struct diagnosis_input *
     facts_number(&finding->subject, "cpu", idlest->cpu);
     finding_about_thread(finding, &worst->who);
     finding_add_cpu(finding, idlest->cpu);
-    memory_append(&finding->title, "%s idle while threads wait%s", cpus, is_pinned ? ", held by affinity" : " for other CPUs");
-    memory_append(&finding->summary, "%s sat idle for %s while ", cpus, units_duration(idle_ns).text);
+    memory_append(&finding->title, "%s idle while threads wait%s", cpus,
+                  is_pinned ? ", held by affinity" : " for other CPUs");
+    memory_append(&finding->summary, "%s sat idle for %s while ", cpus,
+                  units_duration(idle_ns).text);
     say_victims(&finding->summary, group);
     memory_append(&finding->summary, " waited for another CPU.");
     if (is_pinned) {
-        memory_append(&finding->summary, " Affinity forbade the move; %s may use only CPU%s %s.", phrase_thread(&worst->who).text,
-                      strpbrk(worst->affinity, "-,") ? "s" : "", worst->affinity);
-        memory_append(&finding->advice, "Widen the affinity or the cpuset, as with taskset -a -p, unless the idle CPUs are kept for something else.");
+        memory_append(&finding->summary, " Affinity forbade the move; %s may use only CPU%s %s.",
+                      phrase_thread(&worst->who).text, strpbrk(worst->affinity, "-,") ? "s" : "",
+                      worst->affinity);
+        memory_append(&finding->advice, "Widen the affinity or the cpuset, as with taskset -a -p, "
+                                        "unless the idle CPUs are kept for something else.");
     } else if (!is_known) {
         memory_append(&finding->summary, " This trace does not tell the affinity.");
         memory_append(&finding->advice, "Check the affinity and the cpuset, as with taskset -p.");
     } else {
-        memory_append(&finding->summary, " Affinity allowed the move, and the scheduler did not make it.");
-        memory_append(&finding->advice, "Look for isolcpus or a cpuset without load balancing, and for threads that wake in bursts too short to be spread.");
+        memory_append(&finding->summary,
+                      " Affinity allowed the move, and the scheduler did not make it.");
+        memory_append(&finding->advice, "Look for isolcpus or a cpuset without load balancing, and "
+                                        "for threads that wake in bursts too short to be spread.");
     }
     facts_number(&finding->evidence, "idle_ns", idle_ns);
     facts_number(&finding->evidence, "forbidden_ns", is_pinned ? idle_ns : is_known ? 0 : NO_VALUE);
@@ -149,17 +182,24 @@ void word_idle_elsewhere(struct finding *finding, const struct diagnosis_input *
     finding_suggest(finding, input, "idle");
 }
 
-void word_idle_here(struct finding *finding, const struct diagnosis_input *input, const struct loss_group *group)
+void word_idle_here(struct finding *finding, const struct diagnosis_input *input,
+                    const struct loss_group *group)
 {
     const struct thread_activity *worst = group->root.thread;
     struct phrase name = phrase_thread(&worst->who);
     finding_about_thread(finding, &worst->who);
     memory_append(&finding->title, "%s waits for a CPU that is idle", name.text);
     bool is_realtime = priority_is_realtime(worst->priority);
-    memory_append(&finding->summary, "%s was runnable for %s while its own CPU ran nothing, in waits of up to %s. %s does that, but this trace cannot show %s.",
-                  name.text, units_duration(worst->stalled_ns).text, units_duration(worst->longest_wait_ns).text,
-                  is_realtime ? "The limit on real-time threads" : "A cgroup's quota", is_realtime ? "throttling" : "quotas");
-    memory_append(&finding->advice, "Look %s, or trace it live with cpuwhy.", is_realtime ? "at kernel.sched_rt_runtime_us" : "for nr_throttled in its cgroup's cpu.stat");
+    memory_append(&finding->summary,
+                  "%s was runnable for %s while its own CPU ran nothing, in waits of up to %s. %s "
+                  "does that, but this trace cannot show %s.",
+                  name.text, units_duration(worst->stalled_ns).text,
+                  units_duration(worst->longest_wait_ns).text,
+                  is_realtime ? "The limit on real-time threads" : "A cgroup's quota",
+                  is_realtime ? "throttling" : "quotas");
+    memory_append(&finding->advice, "Look %s, or trace it live with cpuwhy.",
+                  is_realtime ? "at kernel.sched_rt_runtime_us"
+                              : "for nr_throttled in its cgroup's cpu.stat");
     facts_number(&finding->evidence, "idle_ns", worst->stalled_ns);
     finding_suggest(finding, input, "threads -t %" PRId64 " --blame", worst->who.tid);
 }

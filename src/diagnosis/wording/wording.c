@@ -39,7 +39,8 @@ struct finding_kind wording_kind(enum loss_cause cause)
     return (struct finding_kind){kinds[cause].id, kinds[cause].sights};
 }
 
-void wording_add_finding(finding_list *findings, const struct diagnosis_input *input, const struct loss_group *group)
+void wording_add_finding(finding_list *findings, const struct diagnosis_input *input,
+                         const struct loss_group *group)
 {
     enum loss_cause cause = group->root.cause;
     struct finding *finding = finding_add(findings, kinds[cause].id, group->severity, group->ns);
@@ -47,7 +48,8 @@ void wording_add_finding(finding_list *findings, const struct diagnosis_input *i
     finding->hidden_ns = group->hidden_ns;
     finding->ranks_last = policy_is_capacity(cause);
     for (size_t i = 0; i < group->victims.count && i < MOST_VICTIMS; i++)
-        finding_add_thread(finding, finding->ranks_last ? "culprit" : "victim", &group->victims.items[i].thread->who,
+        finding_add_thread(finding, finding->ranks_last ? "culprit" : "victim",
+                           &group->victims.items[i].thread->who,
                            finding->ranks_last ? NO_VALUE : group->victims.items[i].ns);
     kinds[cause].word(finding, input, group);
     if (group->root.thread)

@@ -7,20 +7,24 @@
 #include "diagnosis/wording/phrases.h"
 
 /* The group must be one that does harm. */
-void wording_add_finding(finding_list *findings, const struct diagnosis_input *input, const struct loss_group *group);
+void wording_add_finding(finding_list *findings, const struct diagnosis_input *input,
+                         const struct loss_group *group);
 /* Its id is NULL if the cause makes no finding. */
 struct finding_kind wording_kind(enum loss_cause cause);
 
 const char *wording_bound(enum bound bound);
 /* The caller frees it. `*stack` is where the program spends that time, or NULL. */
-char *wording_limit(const struct diagnosis_input *input, const struct limit *limit, const struct stack **stack);
+char *wording_limit(const struct diagnosis_input *input, const struct limit *limit,
+                    const struct stack **stack);
 
 /* Each sets a finding's subject, texts, evidence and command. */
-typedef void wording(struct finding *finding, const struct diagnosis_input *input, const struct loss_group *group);
+typedef void wording(struct finding *finding, const struct diagnosis_input *input,
+                     const struct loss_group *group);
 
-wording word_lock, word_inversion;                                       /* locks.c */
-wording word_io, word_memory, word_handler, word_bottleneck;             /* waits.c */
-wording word_stuck, word_deadlock;                                       /* stuck.c */
-wording word_quota, word_realtime, word_crowding, word_preemption, word_idle_elsewhere, word_idle_here; /* queues.c */
+wording word_lock, word_inversion;                           /* locks.c */
+wording word_io, word_memory, word_handler, word_bottleneck; /* waits.c */
+wording word_stuck, word_deadlock;                           /* stuck.c */
+wording word_quota, word_realtime, word_crowding, word_preemption, word_idle_elsewhere,
+    word_idle_here;                                                       /* queues.c */
 wording word_interrupt, word_switches, word_spin, word_pause, word_churn; /* waste.c */
 wording word_full_thread, word_uneven, word_serial;                       /* capacity.c */

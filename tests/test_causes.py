@@ -1,0 +1,120 @@
+"""The faults that only the whole wait graph shows, and what limits a program that has none."""
+
+import pytest
+import recording as rec
+from faults import A, B, C, backends, barrier, collector, forking, inversion, pipeline, reclaiming
+from faults import sampled, spinners, writer
+from scene import PID, Scene, sleeping_holder, stack
+from support import MS, findings, report, run
+
+
+def ids(trace, *words):
+    return [finding["id"] for finding in findings(trace, *words)]
+
+
+def limits(trace, *words):
+    return report("explain", "-i", trace, *words)["limits"]
+
+
+def test_a_stage_that_is_never_free(save):
+    (finding,) = findings(save(pipeline()))
+    assert (finding["id"], finding["subject"]["tid"]) == ("bottleneck", B)
+    assert "look_up < enrich" in finding["summary"]
+
+
+def test_a_source_that_paces_itself_and_a_stage_with_time_to_spare_are_none(save):
+    assert ids(save(pipeline(producer_blocks=False))) == ids(save(pipeline(stage_ms=3))) == []
+
+
+def test_one_system_call_waits_for_work_or_is_stuck_by_its_place(save):
+    assert ids(save(backends("secure_read", "ReadCommand"))) == []
+    (finding,) = findings(save(backends("ProcSleep", "heap_update")))
+    assert (finding["id"], finding["impact_ns"]) == ("stuck", 6 * 2000 * MS)
+    assert "ProcSleep" in finding["summary"]
+
+
+def test_a_wait_for_a_lock_that_times_out_and_goes_on_is_one_wait(save):
+    scene = Scene({A: "server"})
+    for at in range(0, 3000, 1000):
+        scene.start(at, A).sleep(at + 0.01, "poll", frames=stack("epoll_wait", "ProcSleep"))
+    (finding,) = findings(save(scene.end(2200)))
+    assert (finding["id"], finding["impact_ns"]) == ("stuck", 2_199_970_000)
+
+
+def test_an_inversion_names_all_three(save):
+    first = findings(save(inversion()))[0]
+    assert first["id"] == "priority-inversion"
+    assert {A, B, C} <= {each["tid"] for each in first["participants"]}
+    assert all(name in first["summary"] for name in ["control[11]", "logger[12]", "cruncher[13]"])
+    assert "priority-inversion" not in ids(save(inversion(waiter_priority=120)))
+
+
+def test_sleeps_in_reclaim_are_memory_pressure(save):
+    (finding,) = findings(save(reclaiming(7)))
+    assert (finding["id"], finding["impact_ns"]) == ("memory-pressure", 700 * MS)
+    assert ids(save(reclaiming(0.5))) == []
+
+
+def test_a_collector_that_takes_most_of_the_time(save):
+    (finding,) = findings(save(collector(80)))
+    assert finding["id"] == "runtime-pause" and "80% of a CPU" in finding["summary"]
+    assert ids(save(collector(3))) == []
+
+
+@pytest.mark.parametrize("spins, expected", [(90, ["spin-wait"]), (5, [])])
+def test_spinning_is_a_wait(save, spins, expected):
+    scene = Scene({A: "solver", B: "solver"}, cpus=2).start(0, A).start(0, B, cpu=1)
+    times, work = range(5, 1000, 10), stack("solve", "main", kernel=[])
+    sampled(scene, A, 0, work, times)
+    sampled(scene, B, 1, stack("pthread_spin_lock", "solve", "main", kernel=[]), times[:spins])
+    found = findings(save(sampled(scene, B, 1, work, times[spins:]).end(1000)))
+    assert [(f["id"], f["impact_ns"]) for f in found] == [(id, 900 * MS) for id in expected]
+
+
+def test_a_process_for_each_request(save):
+    first = findings(save(forking(1)))[0]
+    assert first["id"] == "process-churn" and f"server[{PID}] starts" in first["title"]
+    assert "more CPUs" not in first["advice"]
+    assert ids(save(forking(100, rounds=12))) == []
+
+
+def idle_server():
+    scene = Scene({A: "server"})
+    for at in range(0, 1000, 10):
+        scene.start(at, A, irq="eth0").sleep(at + 1, "poll", call="epoll_wait")
+    return scene.end(1000)
+
+
+def two_spinners():
+    return Scene({A: "scan", B: "scan"}, cpus=2).start(0, A).start(0, B, cpu=1).end(1000)
+
+
+@pytest.mark.parametrize(
+    "scene, kind, share",
+    [
+        (idle_server(), "demand", 0.9),
+        (two_spinners(), "cpu", 1),
+        (barrier(1, names=("parser", "logger")), "serial", 1),
+        (sleeping_holder(10), "lock", 0.98),
+        (writer(9, 1, 0), "io", 0.9),
+        (reclaiming(7), "memory", 0.7),
+        (backends("ProcSleep"), "stuck", 1),
+    ],
+)
+def test_every_program_has_a_limit(save, scene, kind, share):
+    trace = save(scene)
+    first = limits(trace)[0]
+    assert (first["kind"], first["share"]) == (kind, pytest.approx(share, abs=0.01))
+    assert first["summary"][:40] in " ".join(run("explain", "-i", trace).stdout.split())
+
+
+def test_a_source_that_sees_too_little_says_so(save):
+    scene = Scene({A: "server"}, sees=["wakeups"])
+    for at in range(0, 1000, 10):
+        scene.start(at, A, irq=None).switch(at + 1, 0, 0, rec.SLEEPING)
+    (limit,) = limits(save(scene.end(1000)))
+    assert limit["kind"] == "unknown"
+
+
+def test_threads_that_an_affinity_crowds_lose_their_time_once(save):
+    assert sum(f["impact_ns"] for f in findings(save(spinners(7, "0-1")))) == 6 * 400 * MS
