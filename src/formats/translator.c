@@ -134,7 +134,8 @@ static bool add_switch(struct translator *translator, const struct tracepoint *p
                        &translator->events);
     enum task_state state = TASK_RUNNABLE;
     if (!task_state_read(point, state_vote_is_shifted(&translator->poll.vote), &state) ||
-        (translator->doubts_ids && has_damaged_id(translator, point))) {
+        (translator->doubts_ids && (translator->strangers || cpu->running != point->prev.tid) &&
+         has_damaged_id(translator, point))) {
         add_loss(translator, point, 1);
         return false;
     }
