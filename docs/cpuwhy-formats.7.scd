@@ -9,7 +9,8 @@ cpuwhy-formats - the traces that cpuwhy reads
 *-i* takes a recording (see *cpuwhy-trace*(5)) or any trace on this page, from a
 machine of any word size and byte order. The format is known by the content. A
 file may have gzip or zstd around it, and may come through a pipe; perf.data and
-trace.dat are then first copied to a temporary file.
+trace.dat are then first copied to a temporary file. An archive, another compression
+or another tool's format is refused by name, with the command that gets the trace out.
 
 ```
 cpuwhy -i trace.dat                 # explain it
@@ -30,19 +31,37 @@ pinned. A CPU that has no event, and is not known to have run anything, has no r
 # TEXT
 
 - tracefs's _trace_ and _trace_pipe_, with or without the TGID and flags
-  columns, and the latency format.
+  columns, in the latency format, and with the options _verbose_ and _fields_.
+  The function_graph tracer needs the option _funcgraph-abstime_.
 - *trace-cmd report*, plain or with *-R*, *-N*, *-t*, *-l* and *-w*.
-- *perf script*, with any *-F* that has the CPU, the time, the event and the
-  trace. Use *--ns*; the default has only microseconds.
+- *perf script*, with any *-F* that has the time and the event, and for
+  tracepoints the CPU and the trace. Use *--ns*; the default has only microseconds.
 - Android's *atrace*, with or without *-z*, and a page by *systrace*.
 
-CRLF, a byte-order mark, blank lines, and prompts or sentences above or below the
-trace change nothing. An overrun in the header, a marker of lost events, and an
-event that cannot be read become unknown time.
+The frames below a switch are its stack: those of *perf script*, of ftrace's
+options _stacktrace_ and _userstacktrace_, and of *trace-cmd record -T*. perf's other
+samples are a profile, with or without callers. Names are those that were printed,
+without inlined calls.
 
-A clock that is not in seconds (_x86-tsc_, _counter_, _uptime_, _ppc-tb_) is
-refused, and so is time that goes back by more than 10 ms. UTF-16, and lines that
-end in CR alone, are refused with the command that converts them.
+The text has less than its perf.data. It has no throttles, so *audit* sees a shortfall
+but not that cause. *--show-switch-events*, *--show-lost-events*, *--header* and *-F +pid*
+add the time on a CPU, the losses, the rate and the processes. With any *-F*, perf 6.1 prints a
+tracepoint's frames only if it is also given *+ip,+sym,+dso*.
+
+CRLF, a byte-order mark, blank lines, a prefix before the padded name (as from *grep*),
+and prompts or sentences above or below the trace change nothing. An overrun in the
+header and a marker of lost events become unknown time.
+
+Any other line between two events is damage, as when mail has wrapped it or an editor has
+joined two; so is one at either end that has an event's time. A warning names the first.
+Each CPU is unknown from its last event before that line to its next. A time that its
+neighbours contradict is damage too, on its own CPU.
+
+A text that cannot give the answer is refused with what it lacks: a CPU, a time, names or
+fields, or a clock in seconds (not _x86-tsc_, _counter_, _uptime_ or _ppc-tb_). So is one
+whose time goes back for good, as in two traces joined, and with perf's *--deltatime* and
+*--show-round-events*. JSON, UTF-16, and lines that end in CR alone, are refused with the
+command that converts them.
 
 On a machine where cpuwhy cannot run:
 
@@ -70,8 +89,20 @@ that ran. Other samples are a profile; see *cpuwhy-profile*(1). A file that has
 only those can be given to *explain*, *info* and *record* too.
 
 An event that perf was given twice counts once. *-z* can leave the last events
-unwritten, and the window then ends before them. The folder of *--threads* is read
-only through *perf script*.
+unwritten, and the window then ends before them. For *--threads* and *--kcore*, give
+the folder; the second has the kernel's symbols. The members of a group that its
+leader samples (_:S_) are profiles of their own.
+
+*--off-cpu* has sums by thread and stack. Only *offcputime* shows them, and not with
+*-m*, *-M*, *--state*, a list of CPUs or a part of the time. *record* leaves them out.
+
+A file that is cut off, as when perf is killed, is read up to the cut, and each CPU
+is unknown after its last event. It lacks the formats, which come last. So
+sched_switch is told by its fields, and wake-ups, migrations, forks, execs, exits,
+device interrupts and softirqs by their ids beside it, each only if its records fit.
+The warning lists them. Other tracepoints, x86's vectors among them, only show who
+ran. The file lacks its build ids and architecture too, so the kernel's symbols need
+*--kallsyms*, and *--call-graph dwarf* is not unwound.
 
 *simpleperf record --trace-offcpu* may keep no fields of its switches. They are
 counted, but tell nothing of the time between them.
@@ -82,9 +113,15 @@ counted, but tell nothing of the time between them.
 trace-cmd record -e sched -e irq sleep 10
 ```
 
-Versions 6 and 7, through libtracecmd. With *-T*, switches have kernel stacks.
+Versions 6 and 7, plain or with zstd or zlib. With *-T*, switches have kernel stacks.
 There are no process ids. Of several buffers (*-B*), the first that has switches
-is read, with a warning. Clocks are refused as for text.
+is read, with a warning. Clocks are refused as for text. A guest's file keeps the
+guest's clock.
+
+trace-cmd writes one CPU after the other, and its table of them last. Without that
+table, each CPU is told by its idle task, or else by its turn. The files
+_trace.dat.cpuN_ that a killed trace-cmd leaves lack the formats; join them with
+*trace-cmd restore* on the traced machine.
 
 # LTTNG AND CTF
 
@@ -97,7 +134,8 @@ cpuwhy -i ~/lttng-traces/SESSION
 Give the folder of the session or of the trace, or one that
 *perf data convert --to-ctf* wrote. It is read through libbabeltrace2. A session's
 user-space traces are passed over, and its rotated chunks and snapshots are read as one trace.
-The library takes every file beside _metadata_ for a stream, so keep no other there.
+Files that are no streams, backups of streams, and the indexes are passed over. It
+needs a folder in *TMPDIR*, for links to the streams and a copy of each that is cut off.
 
 The state dump gives the names and processes of threads, also of those that never
 run. Discarded events and packets are losses on their CPU, and so is a stream
@@ -132,25 +170,31 @@ event that cannot be read counts as lost, and in _damaged_parts_.
 :  Always seen; costs the time to the next checkpoint
 |  Text
 :  All but the last line
-:  Seen if the line no longer reads
+:  Seen if the line no longer reads, or its time no longer fits
 |  perf.data
-:  An error, as its formats come last; in pipe mode, the whole rounds, and unseen if exactly between records
-:  No checksums, so it may pass unseen
+:  Up to the cut; in pipe mode, unseen if exactly between two of perf's rounds
+:  Seen if a record's id, CPU, size or task contradicts the rest, or its time those around it; it costs that event
 |  trace.dat
-:  Mostly an error, as each CPU's events come in turn
-:  The same
+:  Each whole record, or if compressed each whole chunk; later CPUs are unknown
+:  No checksums; what is seen costs its page or chunk
 |  CTF
-:  An error inside a packet; else that CPU's end is unknown
-:  The same
+:  All but that stream's last event; its CPU is then unknown
+:  No checksums; what is seen costs an event, or the rest of its packet or stream
 |  gzip, zstd
 :  What it holds
 :  An error, if the reading gets as far as the checksum
 
-libtracecmd and libbabeltrace2 run in a child process, which may use 384 MiB. If
-it crashes, or makes no progress for 5 s of CPU time and a second more for each
-20 MB of the trace, that counts as damage. libbabeltrace2 does not say where it is
-reading, so its crash comes with no offset, and a packet of the wrong size with only
-its file.
+A time is damaged if the events around it in its stream contradict it, or the
+bounds of its packet do. Its event is lost, with those that it may have shifted. A
+long silence is no damage, but for a lone first or last event, or page, that is
+over 10 s and eight times the rest of the trace away; and for a CPU's first or last
+page that a silence of all CPUs, far longer than any in its pages, sets apart. A
+shift that contradicts nothing cannot be seen.
+
+libbabeltrace2 runs in a child process, which may use 384 MiB. If it crashes, or
+makes no progress for 5 s of CPU time and a second more for each 20 MB of the trace,
+that counts as damage. It does not say where it is reading, so a place in CTF may be
+only a packet, and a crash has none.
 
 # LIMITS
 
@@ -180,9 +224,8 @@ Past one of these, cpuwhy refuses the file and names the limit.
 :  146 years
 
 A million threads alive at once take from 0.4 GiB for *cpus* to 1.4 GiB for
-*explain*. A perf.data without perf's rounds, such as simpleperf's, is held whole
-in memory. In perf.data, a time that is over 30 days from the others counts as
-damage.
+*explain*. A perf.data without perf's rounds, such as simpleperf's or that of *--threads* with
+several CPUs to a file, is held whole in memory.
 
 # SEE ALSO
 

@@ -142,7 +142,8 @@ optional.
 	kernel; 8 its ring was overwritten; 16 the recorder's options narrowed it; 32 it
 	started after the switch records; 64 on whole CPUs; 128 sampled by cpuwhy; 256
 	at a rate that may change; 512 with callers; 1024 with source lines; 2048 blind:
-	the samples in the kernel could not be counted either, so there is no mark 17.
+	the samples in the kernel could not be counted either, so there is no mark 17;
+	4096 a group's member, read at its leader's samples.
 
 *cpu_count*
 	Of the machine, if a converted profile says.

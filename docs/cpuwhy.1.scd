@@ -21,7 +21,8 @@ thread  wall = running + interrupted + queued + throttled + blocked + unknown
 _unknown_ is time that the trace cannot vouch for, as around a loss of events or a
 switch that the kernel did not report. What a source cannot see at all
 is *-* in a table and null in JSON, never zero. Only the _bpf_ back end and its
-recordings see quotas; elsewhere _throttled_ is null and its time is in _queued_.
+recordings see quotas and the limits of deadline and real-time
+threads; elsewhere _throttled_ is null and its time is in _queued_.
 
 A live trace uses the best of the BACK ENDS that the kernel and the user allow. It
 lasts until the program ends, or else for
@@ -34,7 +35,7 @@ Each has a page with its own options, its fields and an example. *cpuwhy* _comma
 lists all the options that it takes.
 
 *cpuwhy-explain*(1)
-	The default: what stands out, in plain sentences.
+	The default: what holds programs back, in plain sentences.
 
 *cpuwhy-cpus*(1), *cpuwhy-threads*(1), *cpuwhy-irqs*(1), *cpuwhy-top*(1)
 	The ledger by CPU, by thread and by interrupt, and as it changes.
@@ -238,8 +239,10 @@ or link of a chain. A stack's frames are joined by semicolons. A nested field
 whose name the outer row has too is prefixed, as in _buckets_count_. With
 *--interval*, _start_ns_ comes first.
 
-A name can be any bytes. In text and CSV, what is not printable UTF-8 is shown as
-a hex escape, \\x1b; in JSON an invalid byte becomes U+FFFD. In CSV an apostrophe goes before
+A name can be any bytes. Control and format characters, such as those that reorder
+text, are not printable; nor are line and paragraph separators, unassigned codes, and
+bytes that are not UTF-8. Text and CSV show each byte of those as a hex escape, \\x1b.
+JSON has a \\u escape, and U+FFFD for an invalid byte. In CSV an apostrophe goes before
 text that a spreadsheet would take for a formula.
 
 Results go to standard output, and warnings to standard error.
@@ -250,6 +253,9 @@ Results go to standard output, and warnings to standard error.
 2 on wrong usage; 3 and 4 with *--check*. *record* exits as its program did.
 
 # ENVIRONMENT
+
+*PERF_BUILDID_DIR*
+	A cache of perf's in which to look for files by their build ids, before _~/.debug_.
 
 *NO_COLOR*
 	Unless it is empty, there is no colour on a terminal.
