@@ -60,7 +60,7 @@ _off_cpu_ns_
 _inferred_ns_
 	The part of that whose stack is inferred from samples.
 
-_stack_, _kernel_frames_, _function_
+_stack_, _kernel_frames_, _function_, _frames_
 	As in *cpuwhy*(1). Time without a stack has null, and _[no stack]_ in text.
 
 # OVERHEAD

@@ -36,7 +36,7 @@ With *-i* it converts another tool's trace, whole.
 	Set up the profile as in *cpuwhy-profile*(1). Its event is _cpu-clock_ by default.
 
 *--lines*
-	Keep each sample's source line, for *cpuwhy profile --lines*.
+	Read the source lines of every image, also of the C library and of very large programs.
 
 The shared options are in *cpuwhy*(1). *-a* is short for *--system-wide*.
 

@@ -353,10 +353,13 @@ written as \\x09 or \\x0a.
   which tells functions of one name apart; 0 or none if that is unknown.
 . Without a symbol: _stripped_, _missing_, _changed_ or _unread_, if that is why. The
   last means that the image's symbols would have taken too much memory. With a symbol
-  or without: _damaged_, if the image's debug information or unwinding rules are.
+  or without: _damaged_, if the image's debug information or unwinding rules are;
+  _large_, if its debug information was too large to be read.
   _unprinted_ means that the stack is from a text that had no name.
 . Without a symbol: the image's build id in hexadecimal.
-. For a sample's innermost frame: its source line, as _path:number_.
+. Its source line, as _path:number_.
+. Marks, separated by commas: _system_ for a call that is inlined from a system header or a
+  language's library, and _spins_ for a sample's innermost frame in a spin loop.
 
 Fields after the image may be left off. A sample in a virtual machine or a hypervisor
 has one kernel frame, whose symbol and image are both _[guest]_.

@@ -62,7 +62,7 @@ _pid_, _comm_, _call_
 
 *user*, *kernel*, _stacks_
 	The stacks, innermost frame first, each with its _blocked_ns_. The site has the largest as
-	_stack_, with its _kernel_frames_ and _function_. Text leaves out the scheduler's frames.
+	_stack_, with its _kernel_frames_, _function_ and _frames_. Text leaves out the scheduler's frames.
 
 _inferred_ns_, _no_stack_ns_
 	The time whose stack is inferred from samples at the site, and the time that has none.

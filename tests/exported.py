@@ -110,21 +110,22 @@ PROFILE = fields(
 
 
 def pprof_samples(path):
-    """Each has its labels, a value by each type's name, and its `stack`, innermost first."""
+    """Each has its labels, a value by each type's name, and its `stack`, innermost first. The
+    calls that are inlined at a location are joined by " in "."""
     profile = decode(gzip.decompress(path.read_bytes()), PROFILE)
     strings = profile["string_table"]
     assert strings[0] == ""
     types = [strings[single(each)["type"]] for each in profile["sample_type"]]
     functions = {each["id"]: strings[each["name"]] for each in map(single, profile["function"])}
     locations = {
-        each["id"]: functions[single(each["line"])["function_id"]]
-        for each in map(single, profile["location"])
+        each["id"][0]: [functions[single(line)["function_id"]] for line in each["line"]]
+        for each in profile["location"]
     }
     return [
         {
             **dict(zip(types, sample["values"], strict=True)),
             **{strings[each["key"]]: strings[each["str"]] for each in map(single, sample["label"])},
-            "stack": [locations[id] for id in sample["ids"]],
+            "stack": [" in ".join(locations[id]) for id in sample["ids"]],
         }
         for sample in profile["sample"]
     ]

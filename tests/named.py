@@ -2,6 +2,7 @@
 
 import collections
 import os
+import re
 from pathlib import Path
 
 from perf_data import PerfData
@@ -10,8 +11,10 @@ from support import build, cannot_run, run
 
 PID, TID = 10, 11
 BASE, KERNEL_BASE = 0x7F0000000000, 0xFFFFFFFF81000000
+BIAS = 0x10000000
 ID = "ab" + "cd" * 19
-Frame = collections.namedtuple("Frame", "side symbol image address flaw id", defaults=[""] * 3)
+FIELDS = "side symbol image address flaw id line marks"
+Frame = collections.namedtuple("Frame", FIELDS, defaults=[""] * 5)
 
 LIBRARY = """
 static int hidden(int x) { return x * 3 + 1; }
@@ -48,6 +51,23 @@ def in_library(path, places, id=ID, **form):
     for ms, place in enumerate(places):
         trace.switch(ms, 0, TID, "S", TID, user=[BASE + place])
     return trace.build_id(path, id) if id else trace
+
+
+def code_of(path):
+    """The offset, address and size of its segment of code."""
+    headers = run("-lW", path, program="readelf").stdout
+    (code,) = re.findall(r"LOAD +(\S+) (\S+) \S+ (\S+) \S+ R E", headers)
+    return [int(number, 16) for number in code]
+
+
+def in_program(path, chains):
+    """A trace that blocks once in each chain of the file's own addresses."""
+    offset, start, size = code_of(path)
+    trace = PerfData(chains=True).mmap(None, 0, PID, BIAS + start, path, offset, size=size)
+    for ms, chain in enumerate(chains):
+        trace.switch(ms, 0, TID, "S", TID, user=[BIAS + place for place in chain])
+    notes = run("-n", path, program="readelf").stdout
+    return trace.build_id(path, re.search(r"Build ID: (\w+)", notes)[1])
 
 
 def with_mini_debug_info(pack):

@@ -33,6 +33,12 @@ class Profile(PerfData):
             self.add(9, bytes(8) + place + self.pack("Q", period))
         return self
 
+    def samples_at(self, places):
+        """One in each millisecond, in user space."""
+        for ms, place in enumerate(places, 1):
+            self.add(9, self.pack("Q", place) + self.place(ms, 10, 0) + self.pack("Q", MS), USER)
+        return self
+
     def deep_samples(self, start, end, count):
         """With a counter, a call chain and a copy of the stack. They mix with no others."""
         self.sample_type |= READ | CALLCHAIN | USER_STATE

@@ -80,6 +80,17 @@ def test_another_kernels_vdso_comes_from_the_cache(save):
     assert symbols(trace) == ["exported"]
 
 
+def test_a_32_bit_process_does_not_get_the_names_of_the_64_bit_vdso(save):
+    path = library()
+    at = addresses(path)["helper"]
+    trace = PerfData(chains=True)
+    for ms, start in enumerate([BASE, 0xF7F00000]):
+        trace.mmap(2 * ms, 0, PID, start, "[vdso]")
+        trace.switch(2 * ms + 1, 0, TID, "S", TID, user=[start + at])
+    found = leaves(save(trace.build_id("[vdso]", ID)), "--symfs", ".")
+    assert [frame.symbol for frame in found] == ["helper", ""]
+
+
 def test_under_sudo_the_invoking_users_cache_serves(save, monkeypatch):
     if os.geteuid() != 0:
         cannot_run("only root looks in another user's cache")

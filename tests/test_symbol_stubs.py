@@ -5,8 +5,7 @@ from itertools import product
 from pathlib import Path
 
 import pytest
-from named import ID, PID, TID, leaves
-from perf_data import PerfData
+from named import ID, in_program, leaves
 from support import run
 
 TRIPLETS = {
@@ -15,7 +14,6 @@ TRIPLETS = {
     "arm64": "aarch64-linux-gnu",
     "armhf": "arm-linux-gnueabihf",
 }
-BIAS = 0x10000000
 CALLEES = "".join(f"int {x}(int x) {{ return x; }}" for x in ("first", "second", "_ZN3app5thirdEi"))
 INDIRECT = """
 static int real(int x) { return x + 1; }
@@ -49,13 +47,7 @@ def link(machine, name, source, *flags):
 
 
 def names_at(save, path, places):
-    headers = run("-lW", path, program="readelf").stdout
-    (code,) = re.findall(r"LOAD +(\S+) (\S+) \S+ (\S+) \S+ R E", headers)
-    offset, start, size = (int(number, 16) for number in code)
-    trace = PerfData(chains=True).mmap(None, 0, PID, BIAS + start, path, offset, size=size)
-    for ms, place in enumerate(places):
-        trace.switch(ms, 0, TID, "S", TID, user=[BIAS + place])
-    return [frame.symbol for frame in leaves(save(trace.build_id(path, ID)))]
+    return [frame.symbol for frame in leaves(save(in_program(path, [[at] for at in places])))]
 
 
 def test_a_thumb_function_starts_at_its_first_instruction(save):

@@ -81,7 +81,6 @@ static const char run_time_functions[] =
     "WaitLatch PGSemaphoreLock pg_usleep";
 static const char run_time_images[] = "libjvm. libjava. libjli. libnio. libpython libruby libgomp. "
                                       "libomp. libuv. libevent libglib- libapr libnspr libstd-";
-static const char run_time_sources[] = "/usr/include/ /include/c++/ /rustc/";
 /* clang-format on */
 
 enum match { ANYWHERE, AT_START, AS_WORD };
@@ -191,6 +190,5 @@ bool known_collector(const char *thread)
 bool known_is_users(const struct frame *frame)
 {
     return signs_is_own(frame) && !is_listed(frame->symbol, run_time_functions, AT_START) &&
-           !is_listed(frame->image ? basename(frame->image) : NULL, run_time_images, AT_START) &&
-           !(frame->kind == FRAME_INLINED && is_listed(frame->file, run_time_sources, ANYWHERE));
+           !is_listed(frame->image ? basename(frame->image) : NULL, run_time_images, AT_START);
 }

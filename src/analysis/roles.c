@@ -36,6 +36,7 @@ struct roles {
     struct places places;
     struct strpool strings;
     struct map user_parts; /* of stacks, interned */
+    struct map firsts;     /* of those that differ only in lines */
     VEC(struct habits) by_slot;
     VEC(struct member) members;
     struct map numbers; /* serial to index */
@@ -58,7 +59,8 @@ static void on_episode(struct sink *sink, const struct episode *episode)
         return;
     struct map_entry *entry = map_put(&roles->user_parts, (uintptr_t)stack);
     if (!entry->pointer)
-        entry->pointer = (void *)stack_user_part(&roles->strings, stack);
+        entry->pointer =
+            (void *)stack_first_alike(&roles->firsts, stack_user_part(&roles->strings, stack));
     struct habits *habits = vec_at(&roles->by_slot, episode->thread->slot);
     if (!habits->stacks)
         habits->stacks = NEW(struct stack_sum);
@@ -230,6 +232,7 @@ static void release(struct analysis *analysis)
     vec_free(&roles->members);
     map_free(&roles->numbers);
     map_free(&roles->user_parts);
+    map_free(&roles->firsts);
     strpool_free(&roles->strings);
     places_free(&roles->places);
 }

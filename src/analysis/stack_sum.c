@@ -55,10 +55,18 @@ static int compare_shares(const void *left, const void *right)
     return stack_compare(a->stack, b->stack);
 }
 
+static void hand_over(struct stack_sum *result, stack_shares *out)
+{
+    vec_sort(&result->seen, compare_shares);
+    vec_each (share, &result->seen)
+        vec_push(out, *share);
+    stack_sum_free(result);
+}
+
 /* A thread that was asleep at the start has only its kernel stack. Where the site has whole stacks,
  * those are the better answer. */
-void stack_sum_share_out(const struct stack_sum *sum, const struct stack_sum *peers,
-                         stack_shares *out)
+void stack_sum_share_by_line(const struct stack_sum *sum, const struct stack_sum *peers,
+                             stack_shares *out)
 {
     bool whole = reaches_user_space(sum);
     const struct stack_sum *model =
@@ -95,8 +103,21 @@ void stack_sum_share_out(const struct stack_sum *sum, const struct stack_sum *pe
     if (left_ns)
         add_share(&result, &(struct stack_share){.ns = left_ns});
 
-    vec_sort(&result.seen, compare_shares);
-    vec_each (share, &result.seen)
-        vec_push(out, *share);
-    stack_sum_free(&result);
+    hand_over(&result, out);
+}
+
+void stack_sum_share_out(const struct stack_sum *sum, const struct stack_sum *peers,
+                         stack_shares *out)
+{
+    stack_shares shares = {0};
+    struct map firsts = {0};
+    struct stack_sum result = {0};
+    stack_sum_share_by_line(sum, peers, &shares);
+    vec_each (share, &shares) {
+        share->stack = stack_first_alike(&firsts, share->stack);
+        add_share(&result, share);
+    }
+    hand_over(&result, out);
+    map_free(&firsts);
+    vec_free(&shares);
 }

@@ -26,5 +26,8 @@ void stack_sum_free(struct stack_sum *sum);
 
 /* Appends shares that add up to all of its time, largest first. If it has no samples of its own,
  * those of `peers` serve; that may be NULL. */
+void stack_sum_share_by_line(const struct stack_sum *sum, const struct stack_sum *peers,
+                             stack_shares *out);
+/* The same, but stacks that differ only in lines are one share, with the lines of the largest. */
 void stack_sum_share_out(const struct stack_sum *sum, const struct stack_sum *peers,
                          stack_shares *out);

@@ -313,10 +313,12 @@ static void load_symbols(struct live *live)
     bool is_sparing = options->is_endless && options->stacks == STACKS_NONE;
     size_t most_bytes = options->small ? SMALL_SYMBOL_BYTES : is_sparing ? ENDLESS_SYMBOL_BYTES : 0;
     if (options->stacks != STACKS_NONE || (mode != SAMPLING_OFF && mode != SAMPLING_EXPERIMENT))
-        live->resolver.symbols = symbols_create(
-            &(struct symbol_options){
-                .live = true, .most_bytes = most_bytes, .lines = options->sampling.lines},
-            &live->source.strings);
+        live->resolver.symbols =
+            symbols_create(&(struct symbol_options){.live = true,
+                                                    .most_bytes = most_bytes,
+                                                    .lines = options->sampling.lines,
+                                                    .no_lines = options->is_endless},
+                           &live->source.strings);
 }
 
 /* The kernel's symbols come first, because reading them takes longer than a ring takes to fill.

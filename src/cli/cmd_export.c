@@ -84,7 +84,7 @@ static void say_limits(const struct export_job *job, const struct report *wall)
 static bool has_only_samples(const struct export_job *job, const struct report *wall)
 {
     const struct table *stacks = &wall->tables[WALL_STACKS];
-    if (!job->samples || !profile_of(job->samples)->stacks.count)
+    if (!job->samples || !profile_of(job->samples)->stacks_by_line.count)
         return false;
     for (size_t i = 0; i < stacks->count; i++)
         if (((const struct wall_stack *)table_row(stacks, i))->term == TERM_RUNNING)

@@ -9,7 +9,8 @@
 static const struct option_spec own_options[] = {
     COMMON_VALUE('o', "output", "PATH", TEXT, output, "the recording; cpuwhy.trace by default"),
     COMMON_FLAG('f', "force", session.may_replace, "replace the file if it exists"),
-    COMMON_FLAG(0, "lines", session.sampling.lines, "keep the source line of each sample"),
+    COMMON_FLAG(0, "lines", session.sampling.lines,
+                "keep source lines even of libc and very large programs"),
     {0},
 };
 

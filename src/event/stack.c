@@ -14,7 +14,7 @@ static const char *intern_text(struct strpool *pool, const char *text)
 }
 
 /* A record is known by its bytes, so the padding is cleared, and each member set by itself. */
-static const struct frame *intern_frame(struct strpool *pool, const struct frame *frame)
+const struct frame *frame_intern(struct strpool *pool, const struct frame *frame)
 {
     struct frame copy;
     memset(&copy, 0, sizeof(copy));
@@ -23,6 +23,7 @@ static const struct frame *intern_frame(struct strpool *pool, const struct frame
     copy.image = intern_text(pool, frame->image);
     copy.address = copy.symbol && frame->kind == FRAME_KERNEL ? 0 : frame->address;
     copy.flaw = frame->flaw;
+    copy.is_system = frame->is_system;
     copy.build_id = intern_text(pool, frame->build_id);
     copy.file = intern_text(pool, frame->file);
     copy.line = frame->line;
@@ -48,6 +49,9 @@ static const struct stack *intern_filled(struct strpool *pool, struct stack *sta
     while (stack->kernel_count < stack->count &&
            stack->frames[stack->kernel_count]->kind == FRAME_KERNEL)
         stack->kernel_count++;
+    stack_each (frame, stack)
+        stack->names_key = map_pair(map_pair(stack->names_key, (uintptr_t)frame->image),
+                                    frame->symbol ? (uintptr_t)frame->symbol : ~frame->address);
     const struct stack *interned =
         stack->count ? strpool_add_record(pool, stack, size_for(stack->count)) : NULL;
     free(stack);
@@ -58,7 +62,16 @@ const struct stack *stack_intern(struct strpool *pool, const struct frame *frame
 {
     struct stack *stack = new_stack(count);
     for (size_t i = 0; i < count; i++)
-        stack->frames[i] = intern_frame(pool, &frames[i]);
+        stack->frames[i] = frame_intern(pool, &frames[i]);
+    return intern_filled(pool, stack);
+}
+
+const struct stack *stack_join(struct strpool *pool, const struct frame *const *frames,
+                               size_t count)
+{
+    struct stack *stack = new_stack(count);
+    for (size_t i = 0; i < count; i++)
+        stack->frames[i] = frames[i];
     return intern_filled(pool, stack);
 }
 
@@ -66,17 +79,14 @@ const struct stack *stack_copy(struct strpool *pool, const struct stack *stack)
 {
     struct stack *copy = new_stack(stack ? stack->count : 0);
     for (size_t i = 0; stack && i < stack->count; i++)
-        copy->frames[i] = intern_frame(pool, stack->frames[i]);
+        copy->frames[i] = frame_intern(pool, stack->frames[i]);
     return intern_filled(pool, copy);
 }
 
 const struct stack *stack_slice(struct strpool *pool, const struct stack *stack, size_t from,
                                 size_t to)
 {
-    struct stack *slice = new_stack(to - from);
-    for (size_t i = from; i < to; i++)
-        slice->frames[i - from] = stack->frames[i];
-    return intern_filled(pool, slice);
+    return stack_join(pool, stack_frames(stack) + from, to - from);
 }
 
 const struct stack *stack_of_guest(struct strpool *pool)
@@ -87,6 +97,16 @@ const struct stack *stack_of_guest(struct strpool *pool)
 bool frame_hides_tracer(const struct frame *frame, size_t depth)
 {
     return depth <= MOST_TRACER_FRAMES && frame->symbol && strcmp(frame->symbol, "__schedule") == 0;
+}
+
+const struct stack *stack_first_alike(struct map *firsts, const struct stack *stack)
+{
+    if (!stack)
+        return NULL;
+    struct map_entry *entry = map_put(firsts, stack->names_key);
+    if (!entry->pointer)
+        entry->pointer = (void *)stack;
+    return entry->pointer;
 }
 
 bool stack_is_truncated(const struct stack *stack)
@@ -117,6 +137,26 @@ int stack_compare(const struct stack *a, const struct stack *b)
         if (*in_a != *in_b && compare_frames(*in_a, *in_b))
             return compare_frames(*in_a, *in_b);
     return (*in_a != NULL) - (*in_b != NULL);
+}
+
+bool image_is_runtime(const char *path)
+{
+    static const char *const libraries[] = {"libc.",  "libc-", "libpthread", "libstdc++", "libc++",
+                                            "libgcc", "libm.", "libm-",      "ld-"};
+    for (size_t i = 0; i < COUNT_OF(libraries); i++)
+        if (after_prefix(basename(path), libraries[i]))
+            return true;
+    return false;
+}
+
+const char *frame_kind_name(enum frame_kind kind)
+{
+    static const char *const names[FRAME_KINDS] = {[FRAME_NATIVE] = "native",
+                                                   [FRAME_KERNEL] = "kernel",
+                                                   [FRAME_INLINED] = "inlined",
+                                                   [FRAME_INTERPRETED] = "interpreted",
+                                                   [FRAME_JIT] = "jit"};
+    return names[kind];
 }
 
 const char *frame_source_line(const struct frame *frame, struct strpool *strings)
@@ -161,6 +201,10 @@ const char *frame_note(const struct frame *frame, struct strpool *strings)
     else if (frame->flaw == FLAW_DAMAGED)
         note = memory_printf("%s has debug information or unwinding rules that are damaged or "
                              "cannot be read, so its frames may lack names, lines or callers.",
+                             frame->image);
+    else if (frame->flaw == FLAW_LARGE)
+        note = memory_printf("%s has more debug information than is read by default, so its frames "
+                             "have no lines or inlined calls; --lines reads it.",
                              frame->image);
     else if (id && strlen(id) > 2)
         note = memory_printf("%s is stripped; /usr/lib/debug/.build-id/%.2s/%s.debug, from its "

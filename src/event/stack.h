@@ -23,6 +23,7 @@ enum flaw {
     FLAW_UNREAD,    /* its symbols would have taken too much memory */
     FLAW_DAMAGED,   /* some of the image's debug information or unwinding rules cannot be read */
     FLAW_UNPRINTED, /* the text that it was read from has none */
+    FLAW_LARGE,     /* its debug information would have taken too long to read */
     FLAWS
 };
 
@@ -31,27 +32,35 @@ enum flaw {
 /* The image of the kernel's own code. A module's is its name in brackets. */
 #define KERNEL_IMAGE "[kernel]"
 
-/* Strings are NULL where unknown. The build id and any flaw but damage are set only without a
- * symbol, and so is the address, but in a sample. */
+/* Strings are NULL where unknown. The build id and the flaws but damage and size are set only
+ * without a symbol, and so is the address, but in a sample. An inlined call has no address. */
 struct frame {
     enum frame_kind kind;
     const char *symbol; /* demangled */
     const char *image;  /* a path, or a name in brackets */
     uint64_t address; /* in the image if there is one: of the function's start, if that is known */
     enum flaw flaw;
+    bool is_system;       /* it is inlined from a header of the system, or a language's library */
     const char *build_id; /* in hexadecimal */
     const char *file;     /* of the source */
     uint32_t line;        /* in that */
-    bool spins;           /* of a sample's innermost frame: it is at a pause instruction */
+    bool spins;           /* of a sample's innermost frame: it is in a spin loop */
 };
 
 /* It has at least one frame; NULL is the stack with none. */
 struct stack {
     uint32_t count, kernel_count;
+    uint64_t names_key;           /* equal for those of one pool that differ only in their lines */
     const struct frame *frames[]; /* innermost first, so the kernel's come first; then NULL */
 };
 
 typedef VEC(struct frame) frame_list;
+
+/* For stack_join(). The frame and its strings are copied. */
+const struct frame *frame_intern(struct strpool *pool, const struct frame *frame);
+/* Of frames that are in the pool already. */
+const struct stack *stack_join(struct strpool *pool, const struct frame *const *frames,
+                               size_t count);
 
 /* The frames and their strings are copied. */
 const struct stack *stack_intern(struct strpool *pool, const struct frame *frames, size_t count);
@@ -83,6 +92,24 @@ static inline const struct stack *stack_user_part(struct strpool *pool, const st
     return stack ? stack_slice(pool, stack, stack->kernel_count, stack->count) : NULL;
 }
 
+/* For sums whose rows show only names. */
+static inline uint64_t stack_names_key(const struct stack *stack)
+{
+    return stack ? stack->names_key : 0;
+}
+
+/* The first stack with these names that `firsts` was asked about. */
+const struct stack *stack_first_alike(struct map *firsts, const struct stack *stack);
+
+/* The frame whose function a sample counts for; NULL if there is none. */
+static inline const struct frame *stack_leaf(const struct stack *stack)
+{
+    stack_each (frame, stack)
+        if (!frame->is_system || !frame_at[1])
+            return frame;
+    return NULL;
+}
+
 static inline bool frame_is_same_function(const struct frame *a, const struct frame *b)
 {
     return a->symbol == b->symbol && a->image == b->image &&
@@ -95,6 +122,9 @@ bool stack_is_truncated(const struct stack *stack);
 /* An order by their contents, for results that must not depend on addresses in memory. */
 int stack_compare(const struct stack *a, const struct stack *b);
 
+/* Whether the path is that of the C or C++ run-time library, or of the loader. */
+bool image_is_runtime(const char *path);
+const char *frame_kind_name(enum frame_kind kind);
 /* The symbol, or else the like of "mariadbd+0x6a2f10". */
 const char *frame_label(const struct frame *frame, struct strpool *strings)
     __attribute__((returns_nonnull));

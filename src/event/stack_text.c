@@ -6,8 +6,10 @@
 #include "base/util.h"
 
 static const char kind_letters[FRAME_KINDS + 1] = "ukipj";
-static const char *const flaw_names[FLAWS] = {"",       "stripped", "missing",  "changed",
-                                              "unread", "damaged",  "unprinted"};
+static const char *const flaw_names[FLAWS] = {"",       "stripped", "missing",   "changed",
+                                              "unread", "damaged",  "unprinted", "large"};
+
+static const char *const mark_names[2][2] = {{NULL, "spins"}, {"system", "system,spins"}};
 
 static void put_field(bytes *text, const char *field)
 {
@@ -24,19 +26,22 @@ static void put_field(bytes *text, const char *field)
 static void put_frame(bytes *text, const struct frame *frame)
 {
     char number[24];
+    const char *marks = mark_names[frame->is_system][frame->spins];
     vec_push(text, (uint8_t)kind_letters[frame->kind]);
     put_field(text, frame->symbol);
     put_field(text, frame->image);
-    if (!frame->symbol || frame->file || frame->address || frame->flaw) {
+    if (!frame->symbol || frame->file || frame->address || frame->flaw || marks) {
         snprintf(number, sizeof(number), "%" PRIx64, frame->address);
         put_field(text, number);
         put_field(text, flaw_names[frame->flaw]);
         put_field(text, frame->build_id);
     }
-    if (frame->file) {
+    if (frame->file || marks)
         put_field(text, frame->file);
+    if (frame->file)
         bytes_put(text, number, (size_t)snprintf(number, sizeof(number), ":%" PRIu32, frame->line));
-    }
+    if (marks)
+        put_field(text, marks);
     vec_push(text, '\n');
 }
 
@@ -67,6 +72,9 @@ static struct frame parse_frame(char *line)
         frame.file = file;
         frame.line = (uint32_t)strtoul(colon + 1, NULL, 10);
     }
+    const char *marks = strsep(&line, "\t");
+    frame.is_system = marks && frame.kind == FRAME_INLINED && strstr(marks, "system");
+    frame.spins = marks && strstr(marks, "spins");
     return frame;
 }
 

@@ -104,27 +104,35 @@ static int64_t function_id(struct writer *writer, int64_t name, int64_t file)
     return id;
 }
 
-static int64_t location_of(struct writer *writer, const struct frame *frame)
+static int64_t function_of_frame(struct writer *writer, const struct frame *frame)
+{
+    int64_t name = string_of(writer, frame_label(frame, &writer->texts));
+    return function_id(writer, name, string_of(writer, frame->file));
+}
+
+/* A location has a line for each inlined call, and last one for the function that they are in. */
+static int64_t location_of(struct writer *writer, const struct frame *const *frames, size_t count)
 {
     bool is_new;
     bytes *out = &writer->fields;
-    const char *file = frame->file;
-    int64_t line = frame->line;
-    int64_t mapping = mapping_of(writer, frame->image);
-    int64_t name = string_of(writer, frame_label(frame, &writer->texts));
-    int64_t function = function_id(writer, name, string_of(writer, file));
-    uint64_t key = map_pair(map_pair((uint64_t)mapping, (uint64_t)function), (uint64_t)line);
+    int64_t mapping = mapping_of(writer, frames[0]->image);
+    uint64_t key = (uint64_t)mapping;
+    for (size_t i = 0; i < count; i++)
+        key = map_pair(map_pair(key, (uint64_t)function_of_frame(writer, frames[i])),
+                       frames[i]->line);
     int64_t id = number_of(&writer->locations, key, &is_new);
-    if (is_new) {
-        size_t location = protobuf_open(out, PROFILE_LOCATION);
-        protobuf_number(out, LOCATION_ID, id);
-        protobuf_number(out, LOCATION_MAPPING, mapping);
+    if (!is_new)
+        return id;
+    size_t location = protobuf_open(out, PROFILE_LOCATION);
+    protobuf_number(out, LOCATION_ID, id);
+    protobuf_number(out, LOCATION_MAPPING, mapping);
+    for (size_t i = 0; i < count; i++) {
         size_t entry = protobuf_open(out, LOCATION_LINE);
-        protobuf_number(out, LINE_FUNCTION, function);
-        protobuf_number(out, LINE_NUMBER, line);
+        protobuf_number(out, LINE_FUNCTION, function_of_frame(writer, frames[i]));
+        protobuf_number(out, LINE_NUMBER, frames[i]->line);
         protobuf_close(out, entry);
-        protobuf_close(out, location);
     }
+    protobuf_close(out, location);
     return id;
 }
 
@@ -157,8 +165,13 @@ static size_t open_sample(struct writer *writer, const struct stack *stack, cons
 
     size_t sample = protobuf_open(out, PROFILE_SAMPLE);
     size_t list = protobuf_open(out, SAMPLE_LOCATIONS);
-    stack_each (frame, stack)
-        bytes_put_varint(out, (uint64_t)location_of(writer, frame));
+    for (size_t first = 0, end = 1; end <= stack->count; end++) {
+        if (end == stack->count || stack->frames[end - 1]->kind != FRAME_INLINED) {
+            bytes_put_varint(out,
+                             (uint64_t)location_of(writer, stack->frames + first, end - first));
+            first = end;
+        }
+    }
     protobuf_close(out, list);
     list = protobuf_open(out, SAMPLE_VALUES);
     for (size_t i = 0; i < count; i++)
@@ -250,7 +263,7 @@ bool pprof_write_samples(FILE *out, const struct report *profile, const struct p
     if (!open_profile(&writer, profile, period, error))
         return false;
     put_type(&writer, PROFILE_SAMPLE_TYPE, "samples", "count");
-    vec_each (stack, &profile_of(profile)->stacks) {
+    vec_each (stack, &profile_of(profile)->stacks_by_line) {
         size_t sample = open_sample(&writer, stack->stack, &stack->weighted, 1);
         put_label(&writer, "thread", stack->comm);
         close_sample(&writer, sample);

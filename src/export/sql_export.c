@@ -28,7 +28,7 @@ static const char schema[] =
     " thread_id INTEGER REFERENCES threads, is_last INTEGER);"
     "CREATE TABLE stacks (id INTEGER PRIMARY KEY, function TEXT, folded TEXT);"
     "CREATE TABLE frames (stack_id INTEGER REFERENCES stacks, depth INTEGER, symbol TEXT,"
-    " image TEXT, line TEXT, is_kernel INTEGER, PRIMARY KEY (stack_id, depth));"
+    " image TEXT, line TEXT, is_kernel INTEGER, kind TEXT, PRIMARY KEY (stack_id, depth));"
     "CREATE TABLE stack_times (tid INTEGER, pid INTEGER, comm TEXT, state TEXT,"
     " stack_id INTEGER REFERENCES stacks, time_ns INTEGER, inferred_ns INTEGER);";
 
@@ -67,7 +67,7 @@ static void put_stack(struct writer *writer, int64_t id, const struct stack *sta
         sql_insert(&writer->sql, "frames", SQL_NUMBER(id), SQL_NUMBER((int64_t)depth),
                    SQL_TEXT(view.labels.items[depth]), SQL_TEXT(frame->image),
                    SQL_TEXT(frame_source_line(frame, &writer->reader.strings)),
-                   SQL_NUMBER(frame->kind == FRAME_KERNEL));
+                   SQL_NUMBER(frame->kind == FRAME_KERNEL), SQL_TEXT(frame_kind_name(frame->kind)));
     }
     const char *kept = strpool_add_text(&writer->reader.strings, folded);
     sql_insert(&writer->sql, "stacks", SQL_NUMBER(id), SQL_TEXT(view.function), SQL_TEXT(kept));

@@ -64,7 +64,7 @@ struct timeline_stack_row {
 #undef ROW
 #define ROW struct timeline_stack_row
 
-static const struct column stack_columns[] = {STACK_COLUMNS("innermost first"), {0}};
+static const struct column stack_columns[] = {STACK_NAME_COLUMNS("innermost first"), {0}};
 
 uint32_t timeline_states_number(struct timeline_states *states, const struct timeline_state *state)
 {
@@ -72,7 +72,8 @@ uint32_t timeline_states_number(struct timeline_states *states, const struct tim
                    (uint64_t)state->ending << 16 | (uint64_t)state->kind << 8 |
                    (uint64_t)state->idle << 3 | (uint64_t)state->lands << 2 |
                    (uint64_t)state->woken_by_interrupt << 1 | state->lost;
-    const void *const pointers[] = {state->irq, state->site, state->stack, state->object};
+    const void *const pointers[] = {state->irq, state->site, state->object};
+    key = map_pair(key, stack_names_key(state->stack));
     for (size_t i = 0; i < COUNT_OF(pointers); i++)
         key = map_pair(key, (uintptr_t)pointers[i]);
     size_t number = map_index(&states->numbers, key, states->list.count);
@@ -107,7 +108,7 @@ static int64_t describe_stack(struct timeline_states *states, const struct stack
 {
     if (!stack)
         return NO_VALUE;
-    size_t number = map_index(&states->stack_numbers, (uintptr_t)stack, states->stack_rows.count);
+    size_t number = map_index(&states->stack_numbers, stack->names_key, states->stack_rows.count);
     if (number == states->stack_rows.count)
         vec_push(&states->stack_rows,
                  (struct timeline_stack_row){stack_read(&states->reader, stack)});

@@ -60,11 +60,16 @@ static void put_cell(FILE *out, const struct column *column, const void *row)
     }
 }
 
+static bool is_field(const struct column *column)
+{
+    return column->key && column->type != COLUMN_TABLE && column->type != COLUMN_FRAMES;
+}
+
 /* With a NULL row, empty fields. */
 static void put_cells(struct line *line, const struct column *columns, const void *row)
 {
     column_each (column, columns) {
-        if (!column->key || column->type == COLUMN_TABLE)
+        if (!is_field(column))
             continue;
         FILE *out = next_field(line);
         if (row)
@@ -88,10 +93,12 @@ static void put_header(const struct page *page, const struct table *table,
     if (page->in_series)
         fputs("start_ns", next_field(&line));
     column_each (column, table->columns)
-        if (column->key && column->type != COLUMN_TABLE)
+        if (is_field(column))
             fputs(column->key, next_field(&line));
     if (nested) {
         column_each (column, nested->columns) {
+            if (!is_field(column))
+                continue;
             bool clashes = has_key(table->columns, column->key);
             fprintf(next_field(&line), "%s%s%s", clashes ? nested->key : "", clashes ? "_" : "",
                     column->key);

@@ -40,7 +40,8 @@ void folded_write(FILE *out, const struct table *stacks, enum time_kind kind)
         const struct wall_stack *row = table_row(stacks, i);
         if (!time_kind_has(kind, row->term))
             continue;
-        uint64_t key = map_pair(map_pair((uintptr_t)row->comm, (uintptr_t)row->stack), row->term);
+        uint64_t key =
+            map_pair(map_pair((uintptr_t)row->comm, stack_names_key(row->stack)), row->term);
         size_t index = map_index(&numbers, key, lines.count);
         struct folded *line = vec_at(&lines, index);
         *line = (struct folded){row->comm, &row->view, kind == TIME_CPU ? NULL : row->state,

@@ -7,6 +7,7 @@
 #include "render/escape.h"
 #include "render/field.h"
 #include "render/page.h"
+#include "report/stack_view.h"
 
 static void put_members(FILE *out, const facts *list) // NOLINT(misc-no-recursion)
 {
@@ -46,6 +47,27 @@ static void put_words(FILE *out, const struct words *words)
     field_text(out, words->items ? "]" : "");
 }
 
+static void put_frames(FILE *out, const struct stack_view *view)
+{
+    field_text(out, view->stack ? "[" : "null");
+    for (size_t i = 0; view->stack && i < view->stack->count; i++) {
+        const struct frame *frame = view->stack->frames[i];
+        field_text(out, i ? ",{\"function\":" : "{\"function\":");
+        escape_json(out, view->labels.items[i]);
+        field_text(out, ",\"image\":");
+        escape_json(out, frame->image);
+        field_text(out, ",\"file\":");
+        escape_json(out, frame->file);
+        field_text(out, frame->file ? ",\"line\":" : ",\"line\":null");
+        if (frame->file)
+            field_number(out, frame->line, 0, 0);
+        field_text(out, ",\"kind\":\"");
+        field_text(out, frame_kind_name(frame->kind));
+        field_text(out, "\"}");
+    }
+    field_text(out, view->stack ? "]" : "");
+}
+
 static void put_real(FILE *out, double value)
 {
     if (isnan(value))
@@ -62,6 +84,8 @@ static void put_cell(FILE *out, const struct column *column, const void *row)
         put_real(out, CELL(double, row, column->offset));
     else if (column->type == COLUMN_WORDS)
         put_words(out, &CELL(struct words, row, column->offset));
+    else if (column->type == COLUMN_FRAMES)
+        put_frames(out, &CELL(struct stack_view, row, column->offset));
     else if (column->type == COLUMN_FACTS)
         json_object(out, &CELL(facts, row, column->offset));
     else if (CELL(int64_t, row, column->offset) == NO_VALUE)

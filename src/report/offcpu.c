@@ -150,21 +150,22 @@ static void add_rows(struct offcpu *offcpu, const struct account *account, enum 
     struct map numbers = {0};
     vec_each (sum, &account->sums)
         if (sum->term == term)
-            stack_sum_share_out(&sum->stacks, &offcpu->by_place.items[sum->place], &shares);
+            stack_sum_share_by_line(&sum->stacks, &offcpu->by_place.items[sum->place], &shares);
     vec_each (share, &shares) {
         const struct stack *stack = wanted_part(offcpu, share->stack);
-        struct map_entry *number = map_put(&numbers, (uintptr_t)stack);
-        if (!number->number) {
-            struct map_entry *shown = map_put(&offcpu->views, (uintptr_t)stack);
-            struct offcpu_row row = {account->who.tid, account->who.pid, account->who.comm,
-                                     .stack = stack, .term = term};
-            row.view = shown->number ? offcpu->rows.items[shown->number - 1].view
-                                     : stack_read(&offcpu->reader, stack);
-            vec_push(&offcpu->rows, row);
-            shown->number = number->number = (int64_t)offcpu->rows.count;
+        uint64_t key = offcpu->options.by_line ? (uintptr_t)stack : stack_names_key(stack);
+        size_t index = map_index(&numbers, key, offcpu->rows.count);
+        if (index == offcpu->rows.count)
+            vec_push(&offcpu->rows,
+                     (struct offcpu_row){account->who.tid, account->who.pid, account->who.comm,
+                                         .stack = stack, .term = term});
+        struct offcpu_row *row = &offcpu->rows.items[index];
+        if (share->ns > row->stack_ns) {
+            row->stack = stack;
+            row->stack_ns = share->ns;
         }
-        offcpu->rows.items[number->number - 1].off_cpu_ns += share->ns;
-        offcpu->rows.items[number->number - 1].inferred_ns += share->inferred_ns;
+        row->off_cpu_ns += share->ns;
+        row->inferred_ns += share->inferred_ns;
     }
     vec_free(&shares);
     map_free(&numbers);
@@ -184,6 +185,12 @@ static void finish(struct report *report, const struct period *period)
     vec_each (account, &offcpu->done)
         for (enum term term = TERM_RUNNING; term <= TERM_BLOCKED; term++)
             add_rows(offcpu, account, term);
+    vec_each (row, &offcpu->rows) {
+        size_t own = (size_t)(row - offcpu->rows.items);
+        size_t first = map_index(&offcpu->views, (uintptr_t)row->stack, own);
+        row->view =
+            first == own ? stack_read(&offcpu->reader, row->stack) : offcpu->rows.items[first].view;
+    }
     vec_sort(&offcpu->rows, compare_rows);
     report->tables[OFFCPU_STACKS] = TABLE("stacks", offcpu_columns, &offcpu->rows);
     report->tables[OFFCPU_NOTES] = stack_notes(&offcpu->reader);

@@ -10,6 +10,7 @@ struct offcpu_options {
     int64_t shortest_ns, longest_ns;   /* of one time off the CPU; the latter is 0 for no limit */
     int64_t state_mask; /* of the kernel's state bits; 0 for runnable, NO_VALUE for any */
     bool by_term;       /* queued, throttled and blocked time have rows of their own */
+    bool by_line;       /* and so have stacks that differ only in lines */
     bool whole_threads; /* the scope's CPUs choose threads, and all the time of those counts */
 };
 
@@ -19,7 +20,8 @@ struct offcpu_row {
     int64_t off_cpu_ns, inferred_ns;
     struct stack_view view;
     const struct stack *stack;
-    enum term term; /* only with `by_term` */
+    int64_t stack_ns; /* of the row's time, with the very lines of that */
+    enum term term;   /* only with `by_term` */
 };
 
 enum { OFFCPU_STACKS, OFFCPU_NOTES };

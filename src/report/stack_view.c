@@ -18,7 +18,8 @@ void stack_note_frame(struct stack_reader *reader, const struct frame *frame)
 
 struct stack_view stack_read(struct stack_reader *reader, const struct stack *stack)
 {
-    struct stack_view view = {.kernel_frames = stack ? (int64_t)stack->kernel_count : NO_VALUE};
+    struct stack_view view = {.kernel_frames = stack ? (int64_t)stack->kernel_count : NO_VALUE,
+                              .stack = stack};
     if (!stack)
         return view;
     const char **labels = memory_zeroed(2 * (size_t)stack->count + 1, sizeof(char *));

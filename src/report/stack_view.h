@@ -16,12 +16,13 @@ struct stack_reader {
 struct stack_view {
     struct words labels; /* innermost first */
     int64_t kernel_frames;
+    const struct stack *stack;
     struct words own;     /* those that are the program's own, and have a name */
     const char *function; /* the first of those, or NULL */
 };
 
 /* For a file whose ROW has a stack_view called `view`. */
-#define STACK_COLUMNS(help_) \
+#define STACK_NAME_COLUMNS(help_) \
     {.key = "stack", .type = COLUMN_WORDS, .offset = offsetof(ROW, view.labels), .help = (help_)}, \
         {.key = "kernel_frames", \
          .type = COLUMN_NUMBER, \
@@ -30,6 +31,13 @@ struct stack_view {
     { \
         .key = "function", .type = COLUMN_TEXT, .offset = offsetof(ROW, view.function), \
         .help = "the nearest caller that has a name and is the program's own" \
+    }
+
+#define STACK_COLUMNS(help_) \
+    STACK_NAME_COLUMNS(help_), \
+    { \
+        .key = "frames", .type = COLUMN_FRAMES, .offset = offsetof(ROW, view), \
+        .help = "JSON only: the stack with each frame's image, file, line and kind" \
     }
 
 struct stack_view stack_read(struct stack_reader *reader, const struct stack *stack);

@@ -16,6 +16,7 @@ enum column_type {
     COLUMN_TEXT,   /* const char * */
     COLUMN_WORDS,  /* struct words: an array in JSON, joined by semicolons in CSV */
     COLUMN_FACTS,  /* facts */
+    COLUMN_FRAMES, /* struct stack_view, which only JSON shows */
     COLUMN_TABLE,  /* struct table */
 };
 

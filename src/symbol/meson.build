@@ -9,5 +9,6 @@ core_sources += files(
   'remapped.c',
   'symbols.c',
 )
+subdir('dwarf')
 subdir('elf')
 subdir('unwind')

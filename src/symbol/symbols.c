@@ -21,7 +21,7 @@ struct symbols {
     struct kernel_identity identity;
     bool kernel_loaded;
     struct chain_cache chains;
-    frame_list frames;
+    VEC(const struct frame *) frames;
     uint64_t unwound[SYMBOLS_MOST_FRAMES];
 };
 
@@ -209,33 +209,46 @@ void symbols_start_at(struct callchain *chain, const uint64_t *address, bool in_
     }
 }
 
-static struct frame user_frame(struct symbols *symbols, struct address_space *process,
-                               uint64_t address, bool with_line)
+static void put_frame(struct symbols *symbols, struct frame frame)
 {
-    struct frame frame = {.address = address};
-    struct region *region = process ? process_region(process, address) : NULL;
-    if (!region)
-        return frame;
-    const struct origin *origin = remapped_origin(&symbols->shelf, process, region, address);
-    const struct mapping *mapping = &origin->mapping;
-    struct image *image = origin_image(origin);
-    frame.image = mapping->path;
-    if (image) {
-        image_describe(image, address - origin->bias, with_line, symbols->strings, &frame);
-    } else if (!is_anonymous(mapping)) {
-        frame.address = address - mapping->start + mapping->offset;
-        frame.flaw = region->flaw;
-    } else {
-        if (!process->jit) {
-            AUTO_FREE char *path = shelf_jit_path(&symbols->shelf, process);
-            process->jit = jit_map_create(path, process->started_ns);
-        }
-        frame.symbol = jit_map_name(process->jit, address, symbols->strings);
-        frame.kind = FRAME_JIT;
-        frame.image = "[jit]";
-        frame.address = frame.symbol ? 0 : address;
+    vec_push(&symbols->frames, frame_intern(symbols->strings, &frame));
+}
+
+static struct frame frame_without_image(struct symbols *symbols, struct address_space *process,
+                                        const struct region *region, const struct mapping *mapping,
+                                        uint64_t address)
+{
+    if (!is_anonymous(mapping))
+        return (struct frame){.image = mapping->path,
+                              .address = address - mapping->start + mapping->offset,
+                              .flaw = region->flaw};
+    if (!process->jit) {
+        AUTO_FREE char *path = shelf_jit_path(&symbols->shelf, process);
+        process->jit = jit_map_create(path, process->started_ns);
     }
-    return frame;
+    const char *symbol = jit_map_name(process->jit, address, symbols->strings);
+    return (struct frame){FRAME_JIT, symbol, "[jit]", symbol ? 0 : address};
+}
+
+/* Those of the chain's user address number `i`, which is in `region`. */
+static void put_code(struct symbols *symbols, struct address_space *process, struct region *region,
+                     const struct callchain *chain, size_t i)
+{
+    uint64_t address = chain->user[i] - (i > 0);
+    const struct origin *origin = remapped_origin(&symbols->shelf, process, region, address);
+    struct image *image = origin_image(origin);
+    if (!image) {
+        put_frame(symbols,
+                  frame_without_image(symbols, process, region, &origin->mapping, address));
+        return;
+    }
+    address -= origin->bias;
+    enum code_role role = chain->is_sample ? CODE_OF_SAMPLE : CODE_OF_WAIT;
+    if (chain->is_sample && !chain->kernel_count && !i &&
+        shelf_spins_at(&symbols->shelf, process, region, origin, address))
+        role = CODE_THAT_SPINS;
+    stack_each (frame, image_describe(image, origin->mapping.path, address, role, symbols->strings))
+        vec_push(&symbols->frames, frame);
 }
 
 static void put_kernel_frames(struct symbols *symbols, const struct callchain *chain)
@@ -245,7 +258,7 @@ static void put_kernel_frames(struct symbols *symbols, const struct callchain *c
             kernel_frame(loaded_kernel(symbols), chain->kernel[i] - (i > 0), symbols->strings);
         if (!chain->is_sample && frame_hides_tracer(&frame, i))
             symbols->frames.count = 0;
-        vec_push(&symbols->frames, frame);
+        put_frame(symbols, frame);
     }
 }
 
@@ -255,13 +268,13 @@ static bool put_user_frames(struct symbols *symbols, struct address_space *proce
 {
     for (size_t i = 0; i < chain->user_count; i++) {
         uint64_t address = chain->user[i] - (i > 0);
-        if (i && process && process->regions.count && !process_region(process, address))
+        struct region *region = process ? process_region(process, address) : NULL;
+        if (region)
+            put_code(symbols, process, region, chain, i);
+        else if (i && process && process->regions.count)
             return false;
-        struct frame frame =
-            user_frame(symbols, process, address, chain->is_sample && !chain->kernel_count && !i);
-        /* It tells a profile's functions of one name apart. A wait's callers do that for it. */
-        frame.address = frame.symbol && !chain->is_sample ? 0 : frame.address;
-        vec_push(&symbols->frames, frame);
+        else
+            put_frame(symbols, (struct frame){.address = address});
     }
     return true;
 }
@@ -279,12 +292,12 @@ const struct stack *symbols_stack(struct symbols *symbols, int32_t pid,
     if (cached->stack)
         return cached->stack;
 
-    frame_list *frames = &symbols->frames;
-    frames->count = 0;
+    symbols->frames.count = 0;
     put_kernel_frames(symbols, chain);
     if (!put_user_frames(symbols, process, chain) || chain->truncated)
-        vec_push(frames, (struct frame){.symbol = TRUNCATED_SYMBOL});
-    return cached->stack = stack_intern(symbols->strings, frames->items, frames->count);
+        put_frame(symbols, (struct frame){.symbol = TRUNCATED_SYMBOL});
+    return cached->stack =
+               stack_join(symbols->strings, symbols->frames.items, symbols->frames.count);
 }
 
 const char *symbols_variable(struct symbols *symbols, int32_t pid, uint64_t address)

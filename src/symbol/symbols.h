@@ -17,7 +17,8 @@ struct symbol_options {
      */
     size_t most_bytes;
     bool leaves_only; /* a sample's callers are not wanted */
-    bool lines;       /* the innermost frame of a sample gets its source line */
+    bool lines;       /* all DWARF is read, whatever it costs */
+    bool no_lines;    /* none is */
 };
 
 /* An executable mapping. */

@@ -16,3 +16,30 @@ struct function function_of(const struct frame *frame, struct strpool *strings)
         frame->flaw,
         frame->kind == FRAME_KERNEL};
 }
+
+static uint64_t name_key(const struct frame *frame)
+{
+    return map_pair((uintptr_t)frame->symbol, (uintptr_t)frame->image);
+}
+
+void function_add_starts(struct map *starts, const struct stack *stack)
+{
+    stack_each (frame, stack) {
+        if (frame->kind == FRAME_NATIVE && frame->symbol && frame->address) {
+            int64_t *start = &map_put(starts, name_key(frame))->number;
+            int64_t own = (int64_t)(frame->address & INT64_MAX);
+            *start = !*start || *start == own ? own : NO_VALUE;
+        }
+    }
+}
+
+struct function function_among(const struct map *starts, const struct frame *frame,
+                               struct strpool *strings)
+{
+    struct function function = function_of(frame, strings);
+    const struct map_entry *start =
+        frame && frame->kind == FRAME_INLINED ? map_find(starts, name_key(frame)) : NULL;
+    if (start)
+        function.address = start->number;
+    return function;
+}

@@ -40,6 +40,12 @@ struct function {
 /* Where there is no symbol to go by, all of an image is one function. `frame` may be NULL. */
 struct function function_of(const struct frame *frame, struct strpool *strings);
 
+/* Learns where the stack's functions start. */
+void function_add_starts(struct map *starts, const struct stack *stack);
+/* As function_of(), but an inlined copy is the function of its name in `starts`, if that is one. */
+struct function function_among(const struct map *starts, const struct frame *frame,
+                               struct strpool *strings);
+
 static inline uint64_t function_key(const struct function *function)
 {
     return map_pair(map_pair((uintptr_t)function->symbol, (uintptr_t)function->path),

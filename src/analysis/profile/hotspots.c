@@ -30,7 +30,7 @@ void samples_free(struct samples *samples)
 
 struct hotspot hotspot_of(const struct stack *stack, struct strpool *strings)
 {
-    const struct frame *leaf = *stack_frames(stack);
+    const struct frame *leaf = stack_leaf(stack);
     struct function function = function_of(leaf, strings);
     struct hotspot spot = {function_name(&function)};
     stack_each (frame, stack) {

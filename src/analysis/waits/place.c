@@ -97,7 +97,8 @@ struct place *places_of_span(struct places *places, const struct span *span)
         return places_of_thread(places, span->thread, span->term);
     struct place_key key = {
         .term = TERM_BLOCKED,
-        .what = wait->has_site ? (const void *)wait->call : wait->stack,
+        .what = wait->has_site ? (const void *)wait->call
+                               : stack_first_alike(&places->stacks, wait->stack),
         .work = wait->object == span->thread->work ? wait->object : NULL,
         .depth = wait->depth,
         .reason = (uint8_t)signs_stated(wait),
@@ -145,6 +146,7 @@ void places_free(struct places *places)
     vec_free(&places->list);
     map_free(&places->by_hash);
     map_free(&places->signs);
+    map_free(&places->stacks);
     turns_free(&places->turns);
     vec_free(&places->admissions);
 }

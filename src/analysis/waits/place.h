@@ -49,7 +49,8 @@ struct admission {
 struct places {
     VEC(struct place *) list;
     struct map by_hash;
-    struct map signs; /* a stack to the reason that it shows, plus 1 */
+    struct map signs;  /* a stack to the reason that it shows, plus 1 */
+    struct map stacks; /* for stack_first_alike() */
     struct turns turns;
     VEC(struct admission) admissions; /* by slot */
 };

@@ -113,8 +113,9 @@ static enum reason reason_of_futex(const struct stack *stack)
         "take_gil",       "PyEval_RestoreThread", "PyEval_AcquireThread"};
     int left = FUTEX_CALLERS;
     stack_each (frame, stack) {
-        if (frame->kind == FRAME_KERNEL || !frame->symbol || left-- <= 0)
+        if (frame->kind == FRAME_KERNEL || !frame->symbol || left <= 0)
             continue;
+        left -= frame->kind != FRAME_INLINED;
         if (strstr(frame->symbol, "pthread_") && strstr(frame->symbol, "join"))
             return REASON_CHILD;
         if (strcasestr(frame->symbol, "barrier") || strstr(frame->symbol, "std::latch"))
@@ -174,13 +175,9 @@ static bool is_c_librarys(const char *symbol)
 
 bool signs_is_own(const struct frame *frame)
 {
-    static const char *const libraries[] = {"libc.",  "libc-",  "libpthread", "libstdc++",
-                                            "libc++", "libgcc", "ld-",        "["};
-    if (frame->kind == FRAME_KERNEL || !frame->symbol ||
-        strcmp(frame->symbol, TRUNCATED_SYMBOL) == 0)
+    if (frame->kind == FRAME_KERNEL || !frame->symbol || frame->is_system ||
+        strcmp(frame->symbol, TRUNCATED_SYMBOL) == 0 ||
+        (frame->image && (frame->image[0] == '[' || image_is_runtime(frame->image))))
         return false;
-    for (size_t i = 0; frame->image && i < COUNT_OF(libraries); i++)
-        if (after_prefix(basename(frame->image), libraries[i]))
-            return false;
     return !is_c_librarys(frame->symbol);
 }

@@ -188,7 +188,7 @@ void word_spin(struct finding *finding, const struct diagnosis_input *input,
                   units_duration(group->ns - group->behind_ns).text,
                   phrase_thread(&spinner->who).text, units_percent(own).text);
     if (stack)
-        memory_append(&finding->summary, ", in %s", frame_label(stack->frames[0], input->strings));
+        memory_append(&finding->summary, ", in %s", frame_label(stack_leaf(stack), input->strings));
     memory_append(&finding->summary, ".");
     if (worker) {
         memory_append(&finding->summary,

@@ -45,16 +45,18 @@ const struct column line_columns[] = {
 
 static size_t number_of(struct functions *functions, const struct frame *frame)
 {
+    struct map_entry *known = map_put(&functions->by_frame, (uintptr_t)frame);
+    if (known->number)
+        return (size_t)known->number - 1;
     struct function_row row = {
-        function_of(frame, functions->strings),
+        function_among(functions->starts, frame, functions->strings),
         frame && functions->by_line ? frame_source_line(frame, functions->strings) : NULL};
-    struct map_entry *entry =
-        map_put(&functions->numbers, map_pair(function_key(&row.function), (uintptr_t)row.line));
-    if (!entry->number) {
+    uint64_t key = map_pair(function_key(&row.function), (uintptr_t)row.line);
+    size_t number = map_index(&functions->numbers, key, functions->rows.count);
+    if (number == functions->rows.count)
         vec_push(&functions->rows, row);
-        entry->number = (int64_t)functions->rows.count;
-    }
-    return (size_t)entry->number - 1;
+    known->number = (int64_t)number + 1;
+    return number;
 }
 
 static void add_call(struct functions *functions, size_t callee, size_t caller,
@@ -76,6 +78,8 @@ static void add_callers(struct functions *functions, const struct stack *stack,
     size_t caller = SIZE_MAX;
     functions->stacks++;
     for (size_t i = stack ? stack->count : 1; i-- > 0;) {
+        if (stack && stack->frames[i]->is_system && i + 1 < stack->count)
+            continue;
         size_t number = number_of(functions, stack_frames(stack)[i]);
         struct function_row *row = &functions->rows.items[number];
         if (row->last_stack != functions->stacks) {
@@ -92,7 +96,7 @@ static void add_callers(struct functions *functions, const struct stack *stack,
 /* Shares hold weights until the finish. */
 void functions_add(struct functions *functions, const struct stack *stack, struct sample_sum sum)
 {
-    size_t leaf = number_of(functions, *stack_frames(stack));
+    size_t leaf = number_of(functions, stack_leaf(stack));
     functions->rows.items[leaf].samples += sum.count;
     functions->rows.items[leaf].share += sum.weight;
     sample_sum_add(&functions->all, sum);
@@ -155,4 +159,5 @@ void functions_free(struct functions *functions)
     vec_free(&functions->rows);
     map_free(&functions->numbers);
     map_free(&functions->calls);
+    map_free(&functions->by_frame);
 }

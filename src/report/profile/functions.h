@@ -21,13 +21,15 @@ struct function_row {
     size_t last_stack; /* so that a recursive function counts once in each */
 };
 
-/* Zero it, then set the first three members. */
+/* Zero it, then set the first four members. */
 struct functions {
     struct strpool *strings;
+    const struct map *starts; /* for function_among() */
     bool by_line, with_callers;
     struct sample_sum all;
     VEC(struct function_row) rows;
     struct map numbers, calls;
+    struct map by_frame; /* to the number of its row, plus 1 */
     size_t stacks;
 };
 

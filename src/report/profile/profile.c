@@ -26,11 +26,12 @@ static void on_mark(struct sink *sink, const struct mark *mark)
         map_pair(map_pair((uintptr_t)mark->stack, (uintptr_t)comm), (uint64_t)mark->event);
     struct map_entry *entry = map_put(&profile->numbers, key);
     if (!entry->number) {
-        vec_push(&profile->stacks,
+        vec_push(&profile->stacks_by_line,
                  (struct profile_stack){comm, .stack = mark->stack, .event = mark->event});
-        entry->number = (int64_t)profile->stacks.count;
+        entry->number = (int64_t)profile->stacks_by_line.count;
     }
-    sample_sum_add(&profile->stacks.items[entry->number - 1].sum, sample_sum_of(mark->value));
+    sample_sum_add(&profile->stacks_by_line.items[entry->number - 1].sum,
+                   sample_sum_of(mark->value));
 }
 
 static const struct audit_event *choose_event(const struct profile *profile)
@@ -46,15 +47,17 @@ static const struct audit_event *choose_event(const struct profile *profile)
     return audit->events.items;
 }
 
-static void add_stack(struct profile *profile, struct profile_stack *stack)
+static void add_stack(struct profile *profile, const struct profile_stack *stack)
 {
-    if (profile->options.callers)
-        stack->view = stack_read(&profile->reader, stack->stack);
-    else if (stack->stack)
-        stack_note_frame(&profile->reader, stack->stack->frames[0]);
     functions_add(&profile->functions, stack->stack, stack->sum);
     if (profile->options.lines)
         functions_add(&profile->lines, stack->stack, stack->sum);
+    uint64_t key = map_pair(stack_names_key(stack->stack), (uintptr_t)stack->comm);
+    size_t index = map_index(&profile->numbers, key, profile->stacks.count);
+    if (index == profile->stacks.count)
+        vec_push(&profile->stacks, *stack);
+    else
+        sample_sum_add(&profile->stacks.items[index].sum, stack->sum);
 }
 
 static int compare_stacks(const void *left, const void *right)
@@ -65,13 +68,12 @@ static int compare_stacks(const void *left, const void *right)
 }
 
 /* Each rounding is carried into the next, so that many small stacks keep their weight. */
-static void weigh_stacks(struct profile *profile)
+static void weigh_stacks(profile_stacks *stacks, const struct sample_sum *all)
 {
-    const struct sample_sum *all = &profile->functions.all;
     double so_far = 0;
     int64_t given = 0;
 
-    vec_each (stack, &profile->stacks) {
+    vec_each (stack, stacks) {
         stack->samples = stack->sum.count;
         stack->share = stack->sum.weight / all->weight;
         so_far += stack->share;
@@ -92,13 +94,37 @@ static void note_what_lacks(struct profile *profile)
         has_line |= row->line != NULL;
     if (profile->options.callers && !(traits & TRAIT_STACKS))
         vec_push(&profile->reader.notes, "This profile was recorded without callers.");
-    if (profile->options.lines && !(traits & TRAIT_LINES))
+    if (profile->options.lines && !has_line && !(traits & TRAIT_LINES))
         vec_push(&profile->reader.notes,
-                 "This recording has no source lines; record with --lines.");
+                 "This recording has no source lines; build with -g, or record with --lines.");
     else if (profile->lines.rows.count && !has_line)
         vec_push(
             &profile->reader.notes,
             "No sampled program has source lines; build it with -g, or install its debug package.");
+}
+
+static void sum_stacks(struct profile *profile)
+{
+    profile_stacks *all = &profile->stacks_by_line;
+    size_t kept = 0;
+    vec_each (stack, all) {
+        if ((size_t)stack->event == profile->event->index) {
+            function_add_starts(&profile->starts, stack->stack);
+            all->items[kept++] = *stack;
+        }
+    }
+    all->count = kept;
+    vec_sort(all, compare_stacks);
+    map_free(&profile->numbers);
+    vec_each (stack, all)
+        add_stack(profile, stack);
+    vec_sort(&profile->stacks, compare_stacks); /* and so are the notes on their images */
+    vec_each (stack, &profile->stacks) {
+        if (profile->options.callers)
+            stack->view = stack_read(&profile->reader, stack->stack);
+        else if (stack->stack)
+            stack_note_frame(&profile->reader, stack->stack->frames[0]);
+    }
 }
 
 static void finish(struct report *report, const struct period *period)
@@ -106,15 +132,7 @@ static void finish(struct report *report, const struct period *period)
     struct profile *profile = (struct profile *)report;
     profile->audit->finish(profile->audit, period);
     profile->event = choose_event(profile);
-    size_t kept = 0;
-    vec_sort(&profile->stacks, compare_stacks); /* and so are the notes on their images */
-    vec_each (stack, &profile->stacks) {
-        if ((size_t)stack->event == profile->event->index) {
-            add_stack(profile, stack);
-            profile->stacks.items[kept++] = *stack;
-        }
-    }
-    profile->stacks.count = kept;
+    sum_stacks(profile);
 
     bool by_line = profile->options.lines;
     report->tables[by_line ? PROFILE_BESIDE_LINES : PROFILE_MAIN] =
@@ -124,7 +142,8 @@ static void finish(struct report *report, const struct period *period)
     if (profile->event)
         note_what_lacks(profile);
     if (profile->options.callers) {
-        weigh_stacks(profile);
+        weigh_stacks(&profile->stacks_by_line, &profile->functions.all);
+        weigh_stacks(&profile->stacks, &profile->functions.all);
         report->tables[PROFILE_STACKS] = TABLE("stacks", stack_columns, &profile->stacks);
     }
 
@@ -142,7 +161,9 @@ static void release(struct report *report)
     functions_free(&profile->functions);
     functions_free(&profile->lines);
     stack_reader_free(&profile->reader);
+    vec_free(&profile->stacks_by_line);
     vec_free(&profile->stacks);
+    map_free(&profile->starts);
     map_free(&profile->numbers);
 }
 
@@ -154,7 +175,8 @@ struct report *profile_report_create(const struct analysis_context *context,
     struct profile *profile = report_create(sizeof(*profile), &prototype, context);
     profile->options = *options;
     profile->audit = audit_report_create(context, options->cpu_time_ns);
-    profile->functions = (struct functions){&profile->reader.strings, false, options->callers};
-    profile->lines = (struct functions){&profile->reader.strings, true};
+    profile->functions =
+        (struct functions){&profile->reader.strings, &profile->starts, false, options->callers};
+    profile->lines = (struct functions){&profile->reader.strings, &profile->starts, true};
     return &profile->report;
 }

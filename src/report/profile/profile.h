@@ -22,6 +22,8 @@ struct profile_stack {
     struct sample_sum sum;
 };
 
+typedef VEC(struct profile_stack) profile_stacks;
+
 /* Without lines, the functions come first too. */
 enum { PROFILE_MAIN, PROFILE_BESIDE_LINES, PROFILE_STACKS, PROFILE_NOTES };
 
@@ -31,8 +33,9 @@ struct profile {
     struct report *audit;
     const struct audit_event *event; /* NULL if the source has none */
 
-    VEC(struct profile_stack) stacks;
-    struct map numbers;
+    profile_stacks stacks_by_line;
+    profile_stacks stacks; /* those that differ only in lines are one, with the largest's lines */
+    struct map numbers, starts;
     struct stack_reader reader;
     struct functions functions, lines;
 };

@@ -65,6 +65,13 @@ struct unsampled {
     int64_t on_cpu_ns;
 };
 
+/* The sum of all threads' rows with one stack and term. */
+struct shown {
+    struct stack_view view;
+    enum term term;
+    int64_t time_ns, samples;
+};
+
 struct wall {
     struct report report;
     bool whole_threads;
@@ -73,16 +80,11 @@ struct wall {
     struct report *audit, *offcpu, *threads;
     VEC(struct account) accounts; /* by slot */
     struct stack_reader reader;
-    struct map shown;   /* a stack and a term to a `struct shown` */
-    struct map numbers; /* of the symbols */
+    VEC(struct shown) shown;
+    struct map numbers; /* of those */
     VEC(struct wall_symbol) symbols;
     VEC(struct wall_stack) stacks;
     int64_t wall_ns;
-};
-
-struct shown {
-    struct stack_view view;
-    size_t symbol;
 };
 
 static bool counts_cpu(const struct wall *wall, int cpu)
@@ -121,10 +123,14 @@ static void on_mark(struct sink *sink, const struct mark *mark)
 /* Off a CPU the innermost frames are the scheduler's, and say nothing. */
 static const struct frame *telling_frame(const struct stack *stack, enum term term)
 {
+    if (term == TERM_RUNNING)
+        return stack_leaf(stack);
     const struct frame *best = NULL;
     stack_each (frame, stack) {
-        if (term == TERM_RUNNING || signs_is_own(frame))
+        if (signs_is_own(frame))
             return frame;
+        if (frame->is_system)
+            continue;
         bool is_scheduler =
             frame->kind == FRAME_KERNEL && frame->symbol && strstr(frame->symbol, "schedule");
         if ((!best && !is_scheduler) ||
@@ -134,22 +140,27 @@ static const struct frame *telling_frame(const struct stack *stack, enum term te
     return best;
 }
 
-static const struct shown *show(struct wall *wall, const struct stack *stack, enum term term)
+static void sum_symbols(struct wall *wall)
 {
-    struct map_entry *entry = map_put(&wall->shown, map_pair((uintptr_t)stack, term));
-    if (entry->pointer)
-        return entry->pointer;
-    struct shown *shown = entry->pointer = NEW(struct shown);
-    shown->view = stack_read(&wall->reader, stack);
-    struct function function = function_of(telling_frame(stack, term), &wall->reader.strings);
-    struct map_entry *number = map_put(&wall->numbers, map_pair(function_key(&function), term));
-    if (!number->number) {
-        vec_push(&wall->symbols, (struct wall_symbol){function, state_name(term),
-                                                      term == TERM_RUNNING ? 0 : NO_VALUE});
-        number->number = (int64_t)wall->symbols.count;
+    struct map starts = {0}, numbers = {0};
+    vec_each (shown, &wall->shown)
+        function_add_starts(&starts, shown->view.stack);
+    vec_each (shown, &wall->shown) {
+        bool runs = shown->term == TERM_RUNNING;
+        struct function function = function_among(
+            &starts, telling_frame(shown->view.stack, shown->term), &wall->reader.strings);
+        function.address = runs ? function.address : NO_VALUE;
+        size_t index = map_index(&numbers, map_pair(function_key(&function), shown->term),
+                                 wall->symbols.count);
+        if (index == wall->symbols.count)
+            vec_push(&wall->symbols,
+                     (struct wall_symbol){function, state_name(shown->term), runs ? 0 : NO_VALUE,
+                                          .wall_ns = wall->wall_ns});
+        wall->symbols.items[index].time_ns += shown->time_ns;
+        wall->symbols.items[index].samples += shown->samples;
     }
-    shown->symbol = (size_t)number->number - 1;
-    return shown;
+    map_free(&starts);
+    map_free(&numbers);
 }
 
 static void add_row(struct wall *wall, struct identity who, enum term term,
@@ -158,9 +169,12 @@ static void add_row(struct wall *wall, struct identity who, enum term term,
 {
     if (!time_ns)
         return;
-    const struct shown *shown = show(wall, stack, term);
-    wall->symbols.items[shown->symbol].time_ns += time_ns;
-    wall->symbols.items[shown->symbol].samples += samples;
+    size_t index = map_index(&wall->numbers, map_pair((uintptr_t)stack, term), wall->shown.count);
+    if (index == wall->shown.count)
+        vec_push(&wall->shown, (struct shown){stack_read(&wall->reader, stack), term});
+    struct shown *shown = &wall->shown.items[index];
+    shown->time_ns += time_ns;
+    shown->samples += samples;
     wall->wall_ns += time_ns;
     vec_push(&wall->stacks, (struct wall_stack){who.tid, who.pid, who.comm, state_name(term),
                                                 time_ns, inferred_ns, shown->view, stack, term});
@@ -256,6 +270,27 @@ static int compare_stacks(const void *left, const void *right)
     return a->time_ns != b->time_ns ? compare64(b->time_ns, a->time_ns) : compare64(a->tid, b->tid);
 }
 
+/* Each takes the lines of its largest part. */
+static void merge_lines(struct wall *wall)
+{
+    struct map numbers = {0};
+    size_t kept = 0;
+    vec_each (row, &wall->stacks) {
+        uint64_t key = map_pair(map_pair(stack_names_key(row->stack), (uintptr_t)row->comm),
+                                (uint64_t)row->tid << 8 | row->term);
+        size_t index = map_index(&numbers, key, kept);
+        if (index == kept) {
+            wall->stacks.items[kept++] = *row;
+        } else {
+            wall->stacks.items[index].time_ns += row->time_ns;
+            wall->stacks.items[index].inferred_ns += row->inferred_ns;
+        }
+    }
+    wall->stacks.count = kept;
+    map_free(&numbers);
+    vec_sort(&wall->stacks, compare_stacks);
+}
+
 static void finish(struct report *report, const struct period *period)
 {
     struct wall *wall = (struct wall *)report;
@@ -269,10 +304,11 @@ static void finish(struct report *report, const struct period *period)
                 row->off_cpu_ns, row->inferred_ns, 0);
     }
     add_unsampled(wall);
-    vec_each (symbol, &wall->symbols)
-        symbol->wall_ns = wall->wall_ns;
+    sum_symbols(wall);
     vec_sort(&wall->symbols, compare_symbols);
     vec_sort(&wall->stacks, compare_stacks);
+    if (!wall->whole_threads)
+        merge_lines(wall);
     if (!report->context.info->sampled_count ||
         !sampled_follows_time(report->context.info->sampled))
         vec_push(
@@ -299,8 +335,6 @@ static void release(struct report *report)
     report_destroy(wall->threads);
     vec_each (account, &wall->accounts)
         free_account(account);
-    map_each (entry, &wall->shown)
-        free(entry->pointer);
     map_each (entry, &wall->pools) {
         vec_free(&((struct pool *)entry->pointer)->stacks);
         free(entry->pointer);
@@ -310,7 +344,7 @@ static void release(struct report *report)
     vec_free(&wall->accounts);
     vec_free(&wall->symbols);
     vec_free(&wall->stacks);
-    map_free(&wall->shown);
+    vec_free(&wall->shown);
     map_free(&wall->numbers);
     stack_reader_free(&wall->reader);
 }
@@ -324,9 +358,11 @@ static struct report *create(const struct analysis_context *context, bool whole_
     struct wall *wall = report_create(sizeof(*wall), &prototype, context);
     wall->whole_threads = whole_threads;
     wall->audit = audit_report_create(context, 0);
-    wall->offcpu = offcpu_report_create(
-        context, &(struct offcpu_options){
-                     .state_mask = NO_VALUE, .by_term = true, .whole_threads = whole_threads});
+    wall->offcpu =
+        offcpu_report_create(context, &(struct offcpu_options){.state_mask = NO_VALUE,
+                                                               .by_term = true,
+                                                               .by_line = true,
+                                                               .whole_threads = whole_threads});
     wall->threads = threads_report_create(context, &(struct threads_options){0});
     return &wall->report;
 }

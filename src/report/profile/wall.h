@@ -25,5 +25,6 @@ enum { WALL_SYMBOLS, WALL_STACKS, WALL_THREADS, WALL_NOTES };
  * leaving them. */
 struct report *wall_report_create(const struct analysis_context *context);
 
-/* The same, but with the totals of the threads report: the CPUs only choose the threads. */
+/* The same for an export, with the totals of the threads report: the CPUs only choose the threads.
+ * Stacks that differ only in lines keep their own rows. */
 struct report *wall_report_create_whole(const struct analysis_context *context);

@@ -9,7 +9,7 @@ static bool is_hidden(const struct frame *frame)
     for (size_t i = 0; frame->kind == FRAME_KERNEL && frame->symbol && i < COUNT_OF(hidden); i++)
         if (strcmp(frame->symbol, hidden[i]) == 0)
             return true;
-    return false;
+    return frame->kind == FRAME_INLINED;
 }
 
 static void add_note(struct backtraces *traces, const char *note)

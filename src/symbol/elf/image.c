@@ -61,17 +61,19 @@ static void load_symbols(struct image *image, struct search *search)
         image->flaw = FLAW_DAMAGED;
 }
 
-static void load_lines(struct image *image, struct search *search)
+static void load_lines(struct image *image, struct search *search, size_t most_cost)
 {
+    struct elf_file other = {0};
     if (elf_file_has(&image->file, ELF_LINES))
-        lines_load(&image->lines, &image->file);
+        lines_load(&image->lines, &image->file, search, most_cost);
     else if (elf_file_has(&image->debug, ELF_LINES))
-        lines_load(&image->lines, &image->debug);
-    else if (find_part(search, ELF_LINES, &image->source))
-        lines_load(&image->lines, &image->source);
+        lines_load(&image->lines, &image->debug, search, most_cost);
+    else if (find_part(search, ELF_LINES, &other))
+        lines_load(&image->lines, &other, search, most_cost);
+    elf_file_close(&other);
 }
 
-struct image *image_create(const struct elf_file *file, struct search *search, bool with_lines)
+struct image *image_create(const struct elf_file *file, struct search *search, size_t most_cost)
 {
     struct image *image = create_bare(file);
     GElf_Word checksum = 0;
@@ -85,12 +87,11 @@ struct image *image_create(const struct elf_file *file, struct search *search, b
     }
     elf_file_close(&again);
     symtab_sort(&image->functions);
-    if (with_lines)
-        load_lines(image, search);
+    if (most_cost)
+        load_lines(image, search, most_cost);
     cfi_load(&image->cfi, file, &image->debug);
     elf_file_detach(&image->file);
     elf_file_detach(&image->debug);
-    elf_file_detach(&image->source);
     return image;
 }
 
@@ -109,7 +110,7 @@ struct image *image_create_vdso(const struct search *search)
         return NULL;
     }
     struct search own = *search;
-    struct image *image = image_create(&file, &own, false);
+    struct image *image = image_create(&file, &own, 0);
     image->memory = copy;
     return image;
 }
@@ -119,13 +120,14 @@ void image_destroy(struct image *image)
     if (!image)
         return;
     lines_free(&image->lines);
+    spin_loops_free(&image->spin_loops);
+    map_free(&image->described);
     cfi_free(&image->cfi);
     symtab_free(&image->functions);
     symtab_free(&image->variables);
     strpool_free(&image->names);
     linkage_free(&image->linkage);
     layout_free(&image->layout);
-    elf_file_close(&image->source);
     elf_file_close(&image->debug);
     elf_file_close(&image->file);
     vec_free(&image->unpacked);
@@ -133,8 +135,16 @@ void image_destroy(struct image *image)
     free(image);
 }
 
-void image_describe(struct image *image, uint64_t address, bool with_line, struct strpool *strings,
-                    struct frame *frame)
+void image_forget_names(struct image *image)
+{
+    image->build_id = NULL;
+    map_free(&image->functions.labels);
+    map_free(&image->variables.labels);
+    map_free(&image->described);
+}
+
+static void name_function(struct image *image, uint64_t address, struct strpool *strings,
+                          struct frame *frame)
 {
     const struct symbol *symbol = symtab_find(&image->functions, address);
     if (!symbol) {
@@ -153,8 +163,29 @@ void image_describe(struct image *image, uint64_t address, bool with_line, struc
             image->build_id = strpool_add_text(strings, build_id_text(&image->file.build_id).text);
         frame->build_id = image->build_id;
     }
-    if (with_line)
-        lines_find(&image->lines, address, frame);
-    if (image->cfi.is_damaged || image->lines.is_damaged)
-        frame->flaw = FLAW_DAMAGED;
+}
+
+const struct stack *image_describe(struct image *image, const char *path, uint64_t address,
+                                   enum code_role role, struct strpool *strings)
+{
+    struct map_entry *known =
+        map_put(&image->described, map_pair(map_pair((uintptr_t)path, address), role));
+    if (known->pointer)
+        return known->pointer;
+
+    struct frame function = {.image = path, .address = address};
+    frame_list frames = {0};
+    name_function(image, address, strings, &function);
+    /* It tells a profile's functions of one name apart. A wait's callers do that for it. */
+    if (function.symbol && role == CODE_OF_WAIT)
+        function.address = 0;
+    lines_find(&image->lines, address, &frames, &function);
+    vec_push(&frames, function);
+    frames.items[0].spins = role == CODE_THAT_SPINS;
+    enum flaw flaw = image->cfi.is_damaged ? FLAW_DAMAGED : image->lines.flaw;
+    vec_each (frame, &frames)
+        frame->flaw = flaw ? flaw : frame->flaw;
+    known->pointer = (void *)stack_intern(strings, frames.items, frames.count);
+    vec_free(&frames);
+    return known->pointer;
 }

@@ -2,18 +2,19 @@
  * file descriptor. */
 #pragma once
 
+#include "symbol/dwarf/lines.h"
 #include "symbol/elf/layout.h"
-#include "symbol/elf/lines.h"
 #include "symbol/elf/linkage.h"
 #include "symbol/elf/search.h"
+#include "symbol/elf/spin_loops.h"
 #include "symbol/unwind/cfi.h"
 
 struct image {
-    struct elf_file file;          /* the program, or a debug file if that is all there is */
-    struct elf_file debug, source; /* open if `file` lacks the symbols, and both the lines */
-    void *memory;                  /* that `file` wraps, if it does */
-    bytes unpacked;                /* that `debug` wraps, if it is MiniDebugInfo */
-    unsigned machine;              /* EM_* */
+    struct elf_file file;  /* the program, or a debug file if that is all there is */
+    struct elf_file debug; /* open if `file` lacks the symbols */
+    void *memory;          /* that `file` wraps, if it does */
+    bytes unpacked;        /* that `debug` wraps, if it is MiniDebugInfo */
+    unsigned machine;      /* EM_* */
     uint64_t entry;
     const char *build_id; /* interned, once a frame has needed it */
     enum flaw flaw;       /* of code that has no symbol */
@@ -24,16 +25,25 @@ struct image {
     struct strpool names; /* those that are in no file */
     struct cfi cfi;
     struct lines lines;
+    struct spin_loops spin_loops;
+    struct map described; /* what image_describe() has returned */
 };
 
-/* Takes over `file`, and goes on with the search for the parts that it lacks. */
-struct image *image_create(const struct elf_file *file, struct search *search, bool with_lines);
+/* Takes over `file`, and goes on with the search for the parts that it lacks. Its DWARF may
+ * cost `most_cost`, as debug_file_open() counts; with 0 it is not looked for. */
+struct image *image_create(const struct elf_file *file, struct search *search, size_t most_cost);
 /* Takes over `file`, and reads only its own symbols, if they fit in `most_bytes`. */
 struct image *image_create_small(const struct elf_file *file, size_t most_bytes);
 /* The vdso of this process, and so of all 64-bit ones on this kernel; NULL if there is none. */
 struct image *image_create_vdso(const struct search *search);
 void image_destroy(struct image *image);
 
-/* Names the code at the image's own `address`, or says why it cannot. */
-void image_describe(struct image *image, uint64_t address, bool with_line, struct strpool *strings,
-                    struct frame *frame);
+/* Drops what it holds of the pool of names, before that is swept. */
+void image_forget_names(struct image *image);
+
+enum code_role { CODE_OF_WAIT, CODE_OF_SAMPLE, CODE_THAT_SPINS };
+
+/* The function at the image's own `address`, after the calls that are inlined there; or a frame
+ * that says why it has no name. `path` is interned in `strings`. */
+const struct stack *image_describe(struct image *image, const char *path, uint64_t address,
+                                   enum code_role role, struct strpool *strings);

@@ -9,6 +9,10 @@
 /* Images that no process maps are kept for programs that run again and again. */
 #define MOST_UNUSED 32
 #define MOST_IDLE_SWEEPS 3
+/* For the DWARF of all images, as debug_file_open() counts. A live reader's rings fill meanwhile.
+ */
+#define LIVE_DWARF_COST ((size_t)256 << 20)
+#define FILE_DWARF_COST ((size_t)2 << 30)
 
 static void discard(struct shelved *shelved)
 {
@@ -42,11 +46,8 @@ void shelf_keep_names(struct shelf *shelf, struct strpool *strings)
         }
         shelf->images.items[kept++] = shelved;
         strpool_keep(strings, shelved->key.path);
-        if (shelved->image) {
-            shelved->image->build_id = NULL;
-            map_free(&shelved->image->functions.labels);
-            map_free(&shelved->image->variables.labels);
-        }
+        if (shelved->image)
+            image_forget_names(shelved->image);
     }
     shelf->images.count = kept;
 }
@@ -100,11 +101,25 @@ static struct shelf_key key_of(const struct search *search, const struct elf_fil
     };
 }
 
+/* Nearly every stack passes through the C library, whose lines say nothing of the program, and
+ * whose debug file takes longer to inflate than most traces take to read. */
+static size_t room_for_dwarf(const struct shelf *shelf, const char *path)
+{
+    if (shelf->options.lines)
+        return SIZE_MAX;
+    if (shelf->options.no_lines || image_is_runtime(path))
+        return 0;
+    size_t room = shelf->options.live ? LIVE_DWARF_COST : FILE_DWARF_COST;
+    vec_each (shelved, &shelf->images)
+        room -= (*shelved)->image ? (*shelved)->image->lines.debug.cost : 0;
+    return room / 2;
+}
+
 static struct image *create_image(const struct shelf *shelf, struct search *search,
                                   const struct elf_file *file)
 {
     if (!shelf->options.most_bytes)
-        return image_create(file, search, shelf->options.lines);
+        return image_create(file, search, room_for_dwarf(shelf, search->mapping->path));
     size_t room = shelf->options.most_bytes;
     vec_each (shelved, &shelf->images)
         room -= (*shelved)->image ? (*shelved)->image->symbol_bytes : 0;
@@ -147,17 +162,11 @@ static int32_t find_witness(const struct address_space *process, int32_t tid)
     return tid;
 }
 
-static struct shelved *find(struct shelf *shelf, struct search *search,
-                            const struct address_space *process, const struct region *region)
+/* end_search() frees what it holds. */
+static void add_places(const struct shelf *shelf, struct search *search,
+                       const struct address_space *process, const struct region *region)
 {
     const struct symbol_options *options = &shelf->options;
-    const char *path = search->mapping->path;
-    struct shelved *found = NULL;
-    if (search->build_id.size)
-        found = look_up(shelf, &(struct shelf_key){search->build_id, path});
-    if (found)
-        return found;
-
     int32_t tid = options->live ? procfs_living_thread(process->pid) : 0;
     int32_t witness = options->live ? find_witness(process, tid) : 0;
     if (witness)
@@ -165,14 +174,35 @@ static struct shelved *find(struct shelf *shelf, struct search *search,
     if (options->symfs)
         vec_push(&search->roots, memory_printf("%s", options->symfs));
     vec_push(&search->roots, memory_printf("%s", ""));
+    if (tid)
+        search->mapped = memory_printf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid,
+                                       region->start, region->end);
+}
 
-    AUTO_FREE char *mapped =
-        memory_printf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid, region->start, region->end);
-    search->mapped = tid ? mapped : NULL;
-
-    found = strcmp(path, "[vdso]") == 0 ? find_vdso(shelf, search) : find_file(shelf, search);
+static void end_search(struct search *search)
+{
+    free((void *)search->mapped);
     search->mapped = NULL;
     path_list_free(&search->roots);
+}
+
+static struct shelved *find(struct shelf *shelf, struct search *search,
+                            const struct address_space *process, const struct region *region)
+{
+    const char *path = search->mapping->path;
+    bool is_vdso = strcmp(path, "[vdso]") == 0;
+    struct shelved *found = NULL;
+    if (search->build_id.size)
+        found = look_up(shelf, &(struct shelf_key){search->build_id, path});
+    if (!found) {
+        add_places(shelf, search, process, region);
+        found = is_vdso ? find_vdso(shelf, search) : find_file(shelf, search);
+        end_search(search);
+    }
+    /* A perf.data has one build id for all that is called [vdso], in 32-bit processes too. */
+    if (found && is_vdso && search->mapping->start <= UINT32_MAX &&
+        gelf_getclass(found->image->file.elf) == ELFCLASS64)
+        return NULL;
     return found;
 }
 
@@ -200,6 +230,24 @@ struct image *shelf_image(struct shelf *shelf, const struct address_space *proce
     found->last_use = ++shelf->uses;
     origin->shelved = found;
     return found->image;
+}
+
+/* An image keeps neither its code nor a descriptor, so its file is found again for each block. */
+bool shelf_spins_at(struct shelf *shelf, const struct address_space *process,
+                    const struct region *region, const struct origin *origin, uint64_t address)
+{
+    struct image *image = origin_image(origin);
+    if (!image->memory && !image->layout.is_inferred &&
+        spin_loops_claim(&image->spin_loops, address)) {
+        struct search search = {&shelf->stores, &origin->mapping, image->file.build_id};
+        struct elf_file file;
+        add_places(shelf, &search, process, region);
+        if (search_open(&search, ELF_CODE, &file))
+            spin_loops_read(&image->spin_loops, &file, address);
+        elf_file_close(&file);
+        end_search(&search);
+    }
+    return spin_loops_have(&image->spin_loops, address);
 }
 
 char *shelf_jit_path(const struct shelf *shelf, const struct address_space *process)

@@ -43,5 +43,9 @@ static inline struct image *origin_image(const struct origin *origin)
 /* The image that `region` maps. If it is NULL, the region's flaw says why, or it is anonymous. */
 struct image *shelf_image(struct shelf *shelf, const struct address_space *process,
                           struct region *region);
+/* Whether the image's own `address` is in a spin loop. `origin` has an image, and `region` its
+ * code. */
+bool shelf_spins_at(struct shelf *shelf, const struct address_space *process,
+                    const struct region *region, const struct origin *origin, uint64_t address);
 /* Where the process's JIT map would be. The caller frees it. */
 char *shelf_jit_path(const struct shelf *shelf, const struct address_space *process);

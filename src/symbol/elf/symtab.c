@@ -68,12 +68,17 @@ const struct symbol *symtab_find(struct symtab *table, uint64_t address)
     return best;
 }
 
+char *symtab_demangle(const char *name)
+{
+    return cplus_demangle(name, DMGL_AUTO);
+}
+
 const char *symtab_label(struct symtab *table, const struct symbol *symbol, struct strpool *strings)
 {
     struct map_entry *known = map_put(&table->labels, (uintptr_t)symbol->name);
     if (!known->pointer) {
         AUTO_FREE char *bare = memory_printf("%.*s", (int)strcspn(symbol->name, "@"), symbol->name);
-        AUTO_FREE char *plain = cplus_demangle(bare, DMGL_AUTO);
+        AUTO_FREE char *plain = symtab_demangle(bare);
         const char *last = strrchr(symbol->name, '@');
         AUTO_FREE char *label = memory_printf("%s%s", plain ? plain : bare,
                                               last && strcmp(last, SYMTAB_STUB) == 0 ? last : "");

@@ -30,6 +30,8 @@ void symtab_free(struct symtab *table);
 
 /* The symbol that covers `address`, or NULL. It is valid until the next call. */
 const struct symbol *symtab_find(struct symtab *table, uint64_t address);
+/* Without parameters; NULL if it is not mangled. The caller frees it. */
+char *symtab_demangle(const char *name);
 /* The name as people read it: demangled, without parameters or a version. */
 const char *symtab_label(struct symtab *table, const struct symbol *symbol,
                          struct strpool *strings);
