@@ -124,7 +124,7 @@ optional.
 	The traced command, quoted for a shell, and how it ended. The last is 1 if
 	cpuwhy ended it.
 
-*scope_pids*, *scope_tids*, *scope_cgroups*, *scope_cpus*, *scope_everything*
+*scope_pids*, *scope_trees*, *scope_tids*, *scope_cgroups*, *scope_cpus*, *scope_everything*
 	The options *-p*, *-t*, *--cgroup* and *-C* as they were typed, and 1 for
 	*--system-wide*. They are the default scope of reports.
 
@@ -268,7 +268,8 @@ or one whose id there was not learnt, has the host's id plus 10,000,000.
 	_tid_ is in the pid namespace whose inode is _value_.
 
 *21 program*
-	_tid_ is the traced program, or descends from it.
+	_tid_ is the traced program, or descends from it. If _value_ is not 0, _tid_
+	descends from that process instead; a checkpoint says so for *--tree*.
 
 *22 exit*
 	_tid_ has begun to exit. It lives until its last switch.

@@ -98,6 +98,11 @@ has it, or if it is longer than *--duration*. Write _5s_ to mean a time.
 	Only these processes, by id or by name, and these threads. Given a program
 	too, the program only sets the duration.
 
+*--tree* _list_
+	Only these processes, by id, and their descendants: those that are alive at the
+	start, and those born later. One stays in the tree when its parent ends. A
+	daemon that left its parent before the trace began is not in it.
+
 *--cgroup* _list_
 	Only threads in these cgroups or below them, in the unified hierarchy or that
 	of the version 1 cpu controller. A path is as in /proc/_pid_/cgroup, or under

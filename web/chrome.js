@@ -20,8 +20,9 @@ function showSource(trace) {
   const { explain: { source, program }, words, is_partial, offset_ns, program_end } =
     trace.description;
   const subject = program ? program.command : (source.path || 'a live trace').replace(/.*\//, '');
-  const scope = Object.entries({ pid: words.pid, tid: words.tid, cgroup: words.cgroup,
-    CPU: words.cpu }).filter(([, value]) => value).map((pair) => `for ${pair.join(' ')}`);
+  const scope = Object.entries({ pid: words.pid, tree: words.tree, tid: words.tid,
+    cgroup: words.cgroup, CPU: words.cpu })
+    .filter(([, value]) => value).map((pair) => `for ${pair.join(' ')}`);
   const unseen = Object.entries(UNSEEN).filter(([sight]) => !trace.sees(sight));
   const names = unseen.map(([, text]) => text.split(',')[0]);
   const blind = element('abbr', `does not see ${names.join(', ')}`);

@@ -14,8 +14,8 @@ function given(options) {
 export function commandFor(trace, command, [start, end]) {
   const { words, start_ns } = trace.description;
   const stamp = (/** @type {number} */ ns) => seconds(BigInt(start_ns) + BigInt(ns));
-  const scope = given({ '-p': words.pid, '-t': words.tid, '--cgroup': words.cgroup,
-    '-C': words.cpu });
+  const scope = given({ '-p': words.pid, '--tree': words.tree, '-t': words.tid,
+    '--cgroup': words.cgroup, '-C': words.cpu });
   // With a STOP, a switch at the very end of the trace would be left out.
   const isOpen = end === trace.length && !trace.description.is_partial;
   return ['cpuwhy', command, '-i', words.input || 'FILE', ...scope,

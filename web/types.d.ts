@@ -33,7 +33,8 @@ interface Who {
 interface Description {
   start_ns: string; length_ns: number; step_ns: number; is_partial: boolean; is_clear: boolean;
   offset_ns: number; // of the page's start, from the trace's
-  words: Record<'input' | 'pid' | 'tid' | 'cgroup' | 'cpu' | 'symfs' | 'kallsyms' | 'vmlinux',
+  words: Record<'input' | 'pid' | 'tree' | 'tid' | 'cgroup' | 'cpu' | 'symfs' | 'kallsyms' |
+    'vmlinux',
     string | null> & {system_wide: boolean};
   program_end: string | null;
   events: string[];

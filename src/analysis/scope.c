@@ -40,6 +40,18 @@ static bool add_pid(struct scope *scope, const char *item, struct error *error)
     return true;
 }
 
+static bool add_tree(struct scope *scope, const char *item, struct error *error)
+{
+    struct selector selector = {.kind = SELECT_TREE, .text = item};
+    if (!parse_id(item, &selector.id) || selector.id == 0)
+        return error_usage(
+            error, "--tree takes process ids, as in 4412,4413 or \"$(pidof NAME)\", not '%s'",
+            item);
+    vec_push(&scope->selectors, selector);
+    scope->by_id = true;
+    return true;
+}
+
 static bool add_tid(struct scope *scope, const char *item, struct error *error)
 {
     struct selector selector = {.kind = SELECT_TID, .text = item};
@@ -107,6 +119,7 @@ bool scope_parse(struct scope *scope, const struct scope_text *text, struct erro
 {
     scope->text = *text;
     return add_list(scope, text->pids, "--pid", add_pid, error) &&
+           add_list(scope, text->trees, "--tree", add_tree, error) &&
            add_list(scope, text->tids, "--tid", add_tid, error) &&
            add_list(scope, text->cgroups, "--cgroup", add_cgroup, error) &&
            add_list(scope, text->cpus, "--cpu", add_cpus, error);
@@ -126,6 +139,21 @@ bool scope_settle(struct scope *scope, const struct source_info *info, struct er
     }
     return !scope->by_cgroup || (info->sees & SEES_CGROUPS) ||
            error_set(error, "this trace does not say which cgroup a thread is in; use -p or -t");
+}
+
+void scope_follow_trees(const struct scope *scope, struct ledger *ledger)
+{
+    vec_each (selector, &scope->selectors)
+        if (selector->kind == SELECT_TREE)
+            ledger_follow_tree(ledger, (int32_t)selector->id);
+}
+
+bool scope_has_tree(const struct scope *scope, int32_t pid)
+{
+    vec_each (selector, &scope->selectors)
+        if (selector->kind == SELECT_TREE && selector->id == pid)
+            return true;
+    return false;
 }
 
 void scope_free(struct scope *scope)
@@ -156,9 +184,11 @@ static bool selects(struct selector *selector, const struct thread *thread)
     const char *name = process && process->name ? process->name : thread->name;
     switch (selector->kind) {
     case SELECT_PID:
+    case SELECT_TREE:
         if (process && thread->tid == selector->id)
             selector->owner = process->pid;
-        return selector->id == (process ? process->pid : thread->tid);
+        return selector->id == (process ? process->pid : thread->tid) ||
+               (selector->kind == SELECT_TREE && selector->id == thread->tree_root);
     case SELECT_NAME:
         return name && strncmp(name, selector->text, COMM_LENGTH) == 0;
     case SELECT_TID:
@@ -200,6 +230,7 @@ static bool check_selector(const struct selector *selector, bool live, struct er
 {
     static const char *const nouns[] = {
         [SELECT_PID] = "process",
+        [SELECT_TREE] = "process",
         [SELECT_NAME] = "process called",
         [SELECT_TID] = "thread",
         [SELECT_CGROUP] = "thread in cgroup",
@@ -215,8 +246,9 @@ static bool check_selector(const struct selector *selector, bool live, struct er
     if (selector->owner)
         return error_set(
             error,
-            "%s is a thread of process %d; use -t %s for the thread or -p %d for the process",
-            selector->text, selector->owner, selector->text, selector->owner);
+            "%s is a thread of process %d; use -t %s for the thread or %s %d for the process",
+            selector->text, selector->owner, selector->text,
+            selector->kind == SELECT_TREE ? "--tree" : "-p", selector->owner);
     return error_set(error, "%s no %s %s; %s", live ? "there is" : "this trace has",
                      nouns[selector->kind], selector->text,
                      live ? "`ps -eL` lists what runs now"
@@ -253,6 +285,7 @@ char *scope_describe(const struct scope *scope)
 {
     const char *const parts[][2] = {{"the program", scope->program ? "and its descendants" : NULL},
                                     {"process", scope->text.pids},
+                                    {"process tree", scope->text.trees},
                                     {"thread", scope->text.tids},
                                     {"cgroup", scope->text.cgroups},
                                     {"CPU", scope->text.cpus}};

@@ -3,7 +3,7 @@
 
 #include "ledger/ledger.h"
 
-enum selector_kind { SELECT_PID, SELECT_NAME, SELECT_TID, SELECT_CGROUP };
+enum selector_kind { SELECT_PID, SELECT_TREE, SELECT_NAME, SELECT_TID, SELECT_CGROUP };
 
 struct selector {
     enum selector_kind kind;
@@ -35,6 +35,9 @@ bool scope_parse(struct scope *scope, const struct scope_text *text, struct erro
 /* Completes a parsed scope from the trace. One that names no threads takes the scope that the trace
  * was made with, or else its program. */
 bool scope_settle(struct scope *scope, const struct source_info *info, struct error *error);
+/* Has the ledger mark the descendants that a settled scope takes in. */
+void scope_follow_trees(const struct scope *scope, struct ledger *ledger);
+bool scope_has_tree(const struct scope *scope, int32_t pid);
 void scope_free(struct scope *scope);
 
 static inline bool scope_limits_threads(const struct scope *scope)

@@ -106,6 +106,8 @@ static char *make_banner(const struct options *options)
     if (scope->pids || scope->tids)
         memory_append(&banner, "%s %s", scope->pids ? "PID" : "TID",
                       scope->pids ? scope->pids : scope->tids);
+    else if (scope->trees)
+        memory_append(&banner, "PID %s and descendants", scope->trees);
     else
         memory_append(&banner, "%s threads",
                       filters->user_threads     ? "user"

@@ -33,8 +33,8 @@ static bool run(struct options *options, int *status, struct error *error)
     if (session->quiet_program && isatty(STDOUT_FILENO))
         return error_usage(
             error, "a recording is binary, and standard output is a terminal; give -o a file");
-    if (session->input && (session->schedule.duration_ns || scope->pids || scope->tids ||
-                           scope->cgroups || scope->cpus || session->sampling.event))
+    if (session->input && (session->schedule.duration_ns || scope_text_names_threads(scope) ||
+                           scope->cpus || session->sampling.event))
         return error_usage(
             error,
             "record -i converts the whole file; give -d, -e and the scope to the report instead");

@@ -32,6 +32,8 @@ const struct option_spec option_table[] = {
           "trace for T, as in 10, 2.5s, 500ms or 5m"),
     VALUE(SCOPE, 'p', "pid", "LIST", LIST, session.scope.pids,
           "only these processes, by id or by name"),
+    VALUE(SCOPE, 0, "tree", "LIST", LIST, session.scope.trees,
+          "only these processes and their descendants"),
     VALUE(SCOPE, 't', "tid", "LIST", LIST, session.scope.tids, "only these threads"),
     VALUE(SCOPE, 0, "cgroup", "PATH", LIST, session.scope.cgroups,
           "only threads in these cgroups, or below them"),

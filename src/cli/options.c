@@ -158,9 +158,9 @@ bool options_settle(struct options *options, bool has_file_operand, struct error
     if (options->session.backend && !live_has_backend(options->session.backend))
         return error_usage(error, "--backend takes bpf, perf or user, not '%s'",
                            options->session.backend);
-    if (scope->everything && (scope->pids || scope->tids || scope->cgroups))
-        return error_usage(error,
-                           "--system-wide takes in every thread; leave out -p, -t and --cgroup");
+    if (scope->everything && scope_text_names_threads(scope))
+        return error_usage(
+            error, "--system-wide takes in every thread; leave out -p, -t, --tree and --cgroup");
     if (options->output && destination_descriptor(options->output) == STDOUT_FILENO)
         options->output = "-";
     options->session.ring_bytes = (size_t)options->buffer;

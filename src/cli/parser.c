@@ -155,7 +155,8 @@ static bool take_operand(struct parser *parser, const struct option_spec *before
     const struct command *command = parser->command;
     const char *const *list = before ? member_of(parser, before) : NULL;
     if (list_is_number(word) &&
-        (list == &options->session.scope.pids || list == &options->session.scope.tids)) {
+        (list == &options->session.scope.pids || list == &options->session.scope.trees ||
+         list == &options->session.scope.tids)) {
         if (!command->most_operands || (command->takes_files && access(word, F_OK) != 0))
             return set_value(parser, before, word, error);
         if (!command->takes_files && !options->operand_count && isdigit((unsigned char)**list))

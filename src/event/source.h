@@ -29,9 +29,14 @@ const char *source_sight_name(unsigned bit);
 
 /* The scope options as they were typed; NULL where not given. */
 struct scope_text {
-    const char *pids, *tids, *cgroups, *cpus;
+    const char *pids, *trees, *tids, *cgroups, *cpus;
     bool everything; /* --system-wide: ignore the scope that a program or a recording brings */
 };
+
+static inline bool scope_text_names_threads(const struct scope_text *text)
+{
+    return text->pids || text->trees || text->tids || text->cgroups;
+}
 
 /* Strings are NULL and numbers NO_VALUE where unknown. A source may learn more as it reads. */
 struct source_info {

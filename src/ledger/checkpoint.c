@@ -28,6 +28,7 @@ static void describe_task(const struct task *task, int64_t time_ns, event_list *
     struct event event = about;
     event.kind = EVENT_THREAD;
     event.value = thread->process ? thread->process->pid : 0;
+    event.current = thread->process ? thread->process->ppid : 0;
     event.name = thread->name;
     event.cpu = (uint16_t)max64(0, task->phase == PHASE_QUEUED ? task->queue_cpu : task->cpu);
     event.flags = (uint8_t)(state_of(task) | (thread->kernel ? THREAD_IS_KERNEL : 0));
@@ -38,6 +39,8 @@ static void describe_task(const struct task *task, int64_t time_ns, event_list *
             add(out, about, EVENT_CGROUP, hierarchy, 0, thread->cgroups[hierarchy]);
     if (thread->in_program)
         add(out, about, EVENT_PROGRAM, 0, 0, NULL);
+    if (thread->tree_root)
+        add(out, about, EVENT_PROGRAM, 0, thread->tree_root, NULL);
     if (thread->pidns)
         add(out, about, EVENT_PIDNS, 0, thread->pidns, NULL);
     if (thread->priority != NO_VALUE)

@@ -42,8 +42,9 @@ struct thread {
     const char *affinity; /* a list of CPUs such as "0-3,8", or NULL if unknown */
     const char *work;     /* the function that a kworker is busy with, or NULL */
     struct cgroup_limit limits[LIMIT_KINDS];
-    int64_t birth_ns; /* NO_VALUE if it is older than the trace */
-    int32_t parent;   /* the process that created it; 0 if unknown */
+    int64_t birth_ns;  /* NO_VALUE if it is older than the trace */
+    int32_t parent;    /* the process that created it; 0 if unknown */
+    int32_t tree_root; /* an ancestor that was given to ledger_follow_tree, or 0 */
     bool kernel;
     bool in_program;
 };
@@ -283,6 +284,11 @@ bool ledger_has_sampled_cpu(const struct ledger *ledger, int cpu);
 int ledger_cpu_limit(const struct ledger *ledger);
 /* Whether a `thread_done` is for the interval's end, not the thread's. */
 bool ledger_is_cutting(const struct ledger *ledger);
+
+/* From now on, the descendants of this process have a `tree_root`. */
+void ledger_follow_tree(struct ledger *ledger, int32_t pid);
+/* NULL unless it is alive. */
+const struct process *ledger_process(const struct ledger *ledger, int32_t pid);
 
 /* Live threads by slot; a free slot gives NULL. */
 size_t ledger_slots(const struct ledger *ledger);

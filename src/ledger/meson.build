@@ -11,5 +11,6 @@ core_sources += files(
   'offcpu_wake.c',
   'reading.c',
   'roster.c',
+  'trees.c',
   'wait.c',
 )

@@ -9,7 +9,10 @@ static struct task *create(struct ledger *ledger, int32_t tid, int64_t since_ns)
 {
     struct task *task = NEW(struct task);
     *task = (struct task){
-        .thread = {.tid = tid, .serial = ++ledger->serials, .priority = NO_VALUE, .birth_ns = NO_VALUE},
+        .thread = {.tid = tid,
+                   .serial = ++ledger->serials,
+                   .priority = NO_VALUE,
+                   .birth_ns = NO_VALUE},
         .cpu = -1,
         .left_cpu = -1,
         .queue_cpu = -1,
@@ -81,8 +84,8 @@ static void identify(struct ledger *ledger, struct task *task, const char *name,
         struct map_entry *entry = map_put(&ledger->processes, (uint64_t)pid);
         if (!entry->pointer) {
             entry->pointer = NEW(struct process);
-            *(struct process *)entry->pointer =
-                (struct process){.pid = (int32_t)pid, .serial = ++ledger->serials, .birth_ns = NO_VALUE};
+            *(struct process *)entry->pointer = (struct process){
+                .pid = (int32_t)pid, .serial = ++ledger->serials, .birth_ns = NO_VALUE};
         }
         thread->process = entry->pointer;
         thread->process->threads++;
@@ -162,6 +165,7 @@ static void feed_fork(struct ledger *ledger, const struct event *event)
         child->thread.affinity = parent->thread.affinity;
         child->thread.kernel = parent->thread.kernel;
         child->thread.in_program = parent->thread.in_program;
+        child->thread.tree_root = trees_root_of(ledger, &parent->thread);
     }
 }
 
@@ -206,6 +210,7 @@ static void end_roll_call(struct ledger *ledger)
         if (*task && (*task)->phase == PHASE_UNKNOWN && (*task)->heard_ns < ledger->roll_ns)
             roster_bury_missing(ledger, *task);
     ledger->roll_ns = NO_VALUE;
+    trees_mark(ledger);
 }
 
 static void feed_attribute(struct ledger *ledger, struct task *task, const struct event *event)
@@ -216,6 +221,8 @@ static void feed_attribute(struct ledger *ledger, struct task *task, const struc
         task->thread.pidns = event->value;
     else if (event->kind == EVENT_EXIT)
         task->exiting = true;
+    else if (event->kind == EVENT_PROGRAM && event->value)
+        task->thread.tree_root = (int32_t)event->value;
     else if (event->kind == EVENT_PROGRAM)
         task->thread.in_program = true;
     else if (event->kind == EVENT_AFFINITY)
@@ -270,6 +277,7 @@ void roster_free(struct ledger *ledger)
     vec_free(&ledger->free_slots);
     map_free(&ledger->by_tid);
     map_free(&ledger->processes);
+    map_free(&ledger->tree_roots);
     map_free(&ledger->used_tids);
     map_free(&ledger->graves);
 }

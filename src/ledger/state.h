@@ -134,8 +134,9 @@ struct ledger {
     VEC(struct task *) waiters; /* those that have begun a wait since the last gap that hid all */
     VEC(struct irq *) irqs;
     struct map by_tid, processes, irqs_by_key;
-    struct map used_tids; /* a bit for each tid whose owner has ended, 64 to an entry */
-    struct map graves;    /* the tids that have ended since the roll call began */
+    struct map tree_roots; /* a set of pids */
+    struct map used_tids;  /* a bit for each tid whose owner has ended, 64 to an entry */
+    struct map graves;     /* the tids that have ended since the roll call began */
     uint64_t serials;
     VEC(bool) sampled_cpus;
     VEC(struct marked_cpu) marked_cpus;
@@ -177,6 +178,11 @@ static inline struct task *roster_find(const struct ledger *ledger, int64_t tid)
 
 /* roster.c: which threads exist, and who they are. */
 struct task *roster_get(struct ledger *ledger, int32_t tid);
+/* The root that the thread's children have, or 0. */
+int32_t trees_root_of(const struct ledger *ledger, const struct thread *thread);
+/* Marks the threads whose births were not seen. */
+void trees_mark(struct ledger *ledger);
+
 struct task *roster_birth(struct ledger *ledger, int32_t tid);
 void roster_bury(struct ledger *ledger, struct task *task);
 void roster_feed(struct ledger *ledger, const struct event *event);

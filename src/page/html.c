@@ -54,6 +54,7 @@ static void put_words(FILE *out, const struct timeline *timeline)
     facts_bool(&words, "system_wide", scope->everything);
     add_word(&words, &strings, "input", context->recording);
     add_word(&words, &strings, "pid", scope->pids);
+    add_word(&words, &strings, "tree", scope->trees);
     add_word(&words, &strings, "tid", scope->tids);
     add_word(&words, &strings, "cgroup", scope->cgroups);
     add_word(&words, &strings, "cpu", scope->cpus);

@@ -24,6 +24,7 @@ facts about_scope(const struct scope *scope)
     facts list = {0};
     facts_bool(&list, "program", scope->program);
     facts_text(&list, "pid", scope->text.pids);
+    facts_text(&list, "tree", scope->text.trees);
     facts_text(&list, "tid", scope->text.tids);
     facts_text(&list, "cgroup", scope->text.cgroups);
     facts_text(&list, "cpu", scope->text.cpus);

@@ -92,6 +92,7 @@ static bool on_window(void *user, struct error *error)
     if (!vetting_check_profile(&session->vetting, error) ||
         !scope_settle(&session->scope, &session->source->info, error))
         return false;
+    scope_follow_trees(&session->scope, session->pipeline.ledger);
     if (is_live(session)) {
         for (size_t slot = 0; slot < ledger_slots(ledger); slot++)
             if (ledger_thread(ledger, slot))

@@ -54,7 +54,7 @@ void vetting_warn(struct vetting *vetting, const struct scope *scope, const stru
     }
     if (last && info->warning)
         warn(info->warning);
-    if (last && scope->text.pids && !(info->sees & SEES_PIDS))
+    if (last && (scope->text.pids || scope->text.trees) && !(info->sees & SEES_PIDS))
         warn("this trace has no process ids, so -p selects single threads; ftrace "
              "records them with options/record-tgid");
 }

@@ -1,6 +1,7 @@
 #include "run/watchlist.h"
 
 #include "base/util.h"
+#include "capture/proc/proc.h"
 
 /* A reading costs about 10 us, and one that takes too long no longer stands for its moment. */
 #define MOST_THREADS 512
@@ -60,11 +61,25 @@ static void pick_targets(void *user, thread_id_list *threads)
     }
 }
 
+/* The source asks before the ledger has heard the roll call. */
+static int32_t find_tree_root(const struct scope *scope, int32_t pid)
+{
+    struct proc_thread process;
+    while (scope->text.trees && pid && proc_read_thread(pid, pid, &process)) {
+        pid = process.parent;
+        if (scope_has_tree(scope, pid))
+            return pid;
+    }
+    return 0;
+}
+
 static bool wants_thread(void *user, int32_t pid, int32_t tid, const char *program)
 {
     struct watchlist *watchlist = user;
-    struct thread thread = {
-        .tid = tid, .name = program, .process = &(struct process){.pid = pid, .name = program}};
+    struct thread thread = {.tid = tid,
+                            .name = program,
+                            .process = &(struct process){.pid = pid, .name = program},
+                            .tree_root = find_tree_root(watchlist->scope, pid)};
     return scope_has_thread(watchlist->scope, &thread);
 }
 

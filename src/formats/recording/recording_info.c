@@ -26,6 +26,7 @@ static const struct key {
     TEXT("arch", arch),
     TEXT("program", program),
     TEXT("scope_pids", scope.pids),
+    TEXT("scope_trees", scope.trees),
     TEXT("scope_tids", scope.tids),
     TEXT("scope_cgroups", scope.cgroups),
     TEXT("scope_cpus", scope.cpus),

@@ -204,6 +204,7 @@ static char *command_at(const struct audit *audit, const struct audit_event *eve
                                   sampled->traits & TRAIT_STACKS ? " -g" : "");
     say_option(&command, "-e", sampled->name);
     say_option(&command, "-p", scope->text.pids);
+    say_option(&command, "--tree", scope->text.trees);
     say_option(&command, "-t", scope->text.tids);
     say_option(&command, "--cgroup", scope->text.cgroups);
     say_option(&command, "-C", scope->text.cpus);
