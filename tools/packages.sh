@@ -30,6 +30,7 @@ for group in "$@"; do
     guest) wanted="$wanted qemu-system-x86 qemu-system-arm cpio" ;;
     servers)
         wanted="$wanted mariadb-server-core mariadb-client-core sysbench wrk postgresql"
+        command -v javac >/dev/null || wanted="$wanted default-jdk-headless"
         command -v node >/dev/null || wanted="$wanted nodejs"
         ;;
     consumers) wanted="$wanted sqlite3 protobuf-compiler" ;;

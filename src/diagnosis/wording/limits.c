@@ -97,7 +97,7 @@ static const char *cause_words(const struct limit *limit)
 {
     static const char *const words[LOSS_CAUSES] = {
         [LOSS_HANDLER] = "its event loop, which sleeps in a handler",
-        [LOSS_BOTTLENECK] = "one stage that is never free, and takes or holds up its threads",
+        [LOSS_BOTTLENECK] = "one stage that is never free, which holds up its threads",
         [LOSS_REALTIME] = "the kernel's limit on real-time threads, which stops it",
         [LOSS_CROWDING] = "CPU: its threads wait for one",
         [LOSS_PREEMPTION] = "CPU: others keep it off one",

@@ -235,8 +235,8 @@ void say_what_it_runs(struct finding *finding, const struct diagnosis_input *inp
     }
     if (samples.count >= LEAST_SAMPLES &&
         !(input->context->info->sampled->traits & (TRAIT_NO_KERNEL | TRAIT_NO_USER))) {
-        memory_append(&finding->summary, " %s time on a CPU is %s user and %s system.",
-                      spots ? "Its" : "The busiest thread's",
+        memory_append(&finding->summary, " %s%s time on a CPU is %s user and %s system.",
+                      spots ? "Its" : phrase_thread(&thread->who).text, spots ? "" : "'s",
                       units_percent(1 - hot.system_share).text,
                       units_percent(hot.system_share).text);
         facts_real(&finding->evidence, "system_share", hot.system_share);
