@@ -21,8 +21,9 @@ reused id has one for each of its owners.
 *--limit* _n_
 	Show the first _n_ rows.
 
-*--by* process|comm|cgroup|role
-	Sum the threads into groups. A role is the threads that do the same job, whatever name
+*--by* process|parent|comm|cgroup|role
+	Sum the threads into groups. A parent's group is its children, without itself.
+	A role is the threads that do the same job, whatever name
 	they share; it is told by their stacks, and named after the innermost function that
 	those have in common.
 
@@ -67,11 +68,16 @@ Text has times in ms. The rows in JSON are _threads_.
 *SLICES*, _slices_; *PREEMPTED*, _preemptions_; *MIGRATED*, _migrations_
 	How often it left a CPU, did so while still runnable, and moved to another.
 
+*PPID*, _ppid_; *PARENT*, _parent_comm_
+	The process that started its process, and that one's name unless it has ended. Text
+	has them with *--by parent*.
+
 _cgroup_, _cgroup_name_
 	Its last cgroup, and that as a systemd unit or a container.
 
 *THREADS*, _threads_; *ROLE*, _role_
-	With *--by*: the threads in the group, and the role's name.
+	With *--by*: the threads in the group, and the role's name. _short_lived_ is 0 and
+	_script_ null; *cpuwhy-top*(1) fills them in.
 
 _waited_for_
 	With *--blame*: rows whose _queued_ns_ add up to the thread's. The _cause_ is _thread_,

@@ -38,13 +38,19 @@ text as with *-b*, and the last page says how the program ended. A build without
 *-H*, *--threads-show*
 	A row for each thread. A trace without process ids always has those.
 
-*--by* _thread_|_process_|_cgroup_
-	What a row is.
+*--by* _thread_|_process_|_parent_|_cgroup_
+	What a row is. A parent's row sums its children, and has *PPID* and *PARENT*.
+
+	Processes that end within 5 s of their start are one row under the nearest ancestor
+	that outlives them, once there are three: _check.sh < agent[812], 494 short-lived_.
+	It begins with what that ancestor ran. In JSON and CSV its _pid_ is null, _ppid_ and
+	_parent_comm_ are the ancestor's, _script_ is what it ran, and _short_lived_ counts the
+	processes. *-b -H* lists each one.
 
 *--sort* _field_
-	Order by a field's heading, as in _QUEUE_, or by its name: _tid_, _pid_, _threads_, _cpu_,
+	Order by a field's heading, as in _QUEUE_, or by its name: _tid_, _ppid_, _pid_, _threads_, _cpu_,
 	_procstat_cpu_, _running_, _interrupted_, _queued_, _throttled_, _blocked_, _unknown_, _slices_,
-	_preemptions_, _migrations_, _comm_ or _cgroup_name_.
+	_preemptions_, _migrations_, _comm_, _parent_comm_ or _cgroup_name_.
 
 *--limit* _n_
 	Show only the first _n_ rows. The averages above them still count all.
@@ -114,7 +120,7 @@ A narrow screen leaves columns out, but never the one that it is sorted by.
 	Open a group's threads or a thread's details, and go back.
 
 *H*, *g*
-	Threads or processes; processes, cgroups and threads in turn.
+	Threads or processes; processes, cgroups, parents and threads in turn.
 
 *P*, *N*, *T*, *I*, *Q*, *B*, *S*
 	Sort by *%CPU*, id, *RUN*, *IRQ*, *QUEUE*, *BLOCK* or *SLICES*.

@@ -54,7 +54,7 @@ def trace(save):
         ("record --stacks some", "--stacks takes none, auto or all, not 'some'"),
         ("waits --unwind orc", "--unwind takes dwarf or fp"),
         ("waits --symfs /", "are for a perf.data file"),
-        ("threads --by user", "--by takes process, comm, cgroup or role"),
+        ("threads --by user", "--by takes process, parent, comm, cgroup or role"),
         ("threads --by comm --blame", "leave out --by"),
         ("threads --path", "name it with -t TID"),
         ("offcputime -u -k", "exclude each other"),

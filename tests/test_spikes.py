@@ -249,13 +249,21 @@ def one_each(trace, names):
 
 def test_a_job_that_is_a_new_process_each_time(save):
     (finding,) = spikes(save(one_each(machine(), ["report"] * 7)))
-    assert finding["title"] == "report bursts every 2.5 s"
+    assert finding["title"] == "backup[20] runs report every 2.5 s"
     assert finding["subject"] == {"comm": "report"}
     assert follow(finding)["report", "running"] == 1
 
 
-def test_a_cpu_whose_bursts_are_no_one_programs(save):
+def test_different_jobs_of_one_starter(save):
     (finding,) = spikes(save(one_each(machine(), "abcdefg")))
+    assert finding["title"] == "backup[20] runs short-lived processes every 2.5 s"
+
+
+def test_a_cpu_whose_bursts_are_no_one_programs(save):
+    scene = one_each(machine(), "abcdefg")
+    events = scene.trace.events
+    events[:] = [each._replace(current=0) if each.kind == rec.FORK else each for each in events]
+    (finding,) = spikes(save(scene))
     assert finding["subject"] == {"cpu": 1}
     assert facts(finding, "load", "cause", "culprit") == ("cpu", "work", None)
 

@@ -192,7 +192,7 @@ def test_what_a_trace_cannot_see_is_a_dash(save):
         ("-n 0", "--iterations takes a whole number"),
         ("-d soon", "--delay takes a time"),
         ("-d 1ms", "50 ms or more"),
-        ("--by role", "--by takes thread, process or cgroup"),
+        ("--by role", "--by takes thread, process, parent or cgroup"),
         ("-H --by cgroup", "-H is --by thread"),
         ("--sort tid", "cannot sort by 'tid'"),
     ],

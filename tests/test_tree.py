@@ -1,7 +1,10 @@
 """The process tree: --tree, parents, and short-lived processes under the one that starts them."""
 
+import contextlib
+import sqlite3
+
 import recording as r
-from support import MS, report, run, threads
+from support import MS, SECOND, by, findings, on_cpu_ns, report, run, threads
 
 INIT, AGENT, HELPER, OTHER = 1, 50, 40, 60
 
@@ -86,3 +89,57 @@ def test_a_wrong_tree_is_refused(tmp_path):
     trace, *_ = with_orphan(tmp_path)
     assert "no process 999" in run("threads", "-i", trace, "--tree", 999, status=1).stderr
     assert "process ids" in run("threads", "-i", trace, "--tree", "agent", status=2).stderr
+
+
+def test_parents_are_in_the_tables(tmp_path):
+    trace, shell, daemon, worker = with_orphan(tmp_path)
+    parents = {INIT: None, HELPER: AGENT, shell: HELPER, daemon: shell, worker: daemon}
+    rows = threads(trace)
+    assert {pid: rows[pid]["ppid"] for pid in parents} == parents
+    run("export", "--format", "sqlite", "-i", trace, "-o", tmp_path / "family.sqlite")
+    with contextlib.closing(sqlite3.connect(tmp_path / "family.sqlite")) as database:
+        assert parents.items() <= dict(database.execute("SELECT pid, ppid FROM threads")).items()
+    for command in "threads", "top":
+        group = by("ppid", report(command, "-i", trace, "--by", "parent")["threads"])[INIT]
+        assert (group["parent_comm"], group["threads"]) == ("init", 2)
+        assert group["running_ns"] == rows[AGENT]["running_ns"] + rows[OTHER]["running_ns"]
+        assert "PPID" in run(command, "-i", trace, "--by", "parent").stdout
+
+
+def with_script(folder, runs=8):
+    """Every 4 s the agent runs a script of about a second, through `sh -c`."""
+    family = Family()
+    for number in range(runs):
+        family.now = (2 + 4 * number) * SECOND
+        shell = family.start(AGENT, "sh")
+        script = family.start(shell, "check.sh")
+        for _ in range(20):
+            xargs = family.start(script, "xargs", 15 * MS)
+            for name in "grep", "sh":
+                family.start(xargs, name, 15 * MS, r.DEAD)
+            family.work(xargs, MS, r.DEAD)
+        family.work(script, MS, r.DEAD)
+        family.work(shell, MS, r.DEAD)
+    family.now += 2 * SECOND
+    return family.save(folder)
+
+
+def test_a_script_is_one_finding_that_names_its_starter(tmp_path):
+    trace = with_script(tmp_path)
+    (spike,) = [row for row in findings(trace) if row["id"] == "periodic-spike"]
+    assert spike["title"] == f"agent[{AGENT}] runs check.sh every 4.0 s"
+    assert (spike["evidence"]["culprit"], spike["evidence"]["starter_pid"]) == ("check.sh", AGENT)
+    assert f"--tree {AGENT}" in spike["command"]
+
+
+def test_short_lived_processes_are_one_row_of_top(tmp_path):
+    trace = with_script(tmp_path, runs=2)
+    rows = report("top", "-i", trace, "-d", 60)["threads"]
+    each = report("top", "-i", trace, "-d", 60, "-H")["threads"]
+    assert (len(rows), len(each)) == (4 + 1, 4 + 124)
+    assert sum(map(on_cpu_ns, rows)) == sum(map(on_cpu_ns, each))
+    assert sum(row["wall_ns"] for row in rows) == sum(row["wall_ns"] for row in each)
+    expected = {"pid": None, "ppid": AGENT, "script": "check.sh", "short_lived": 124}
+    assert expected.items() <= rows[0].items()
+    text = run("top", "-b", "-i", trace, "-d", 60).stdout
+    assert f"check.sh < agent[{AGENT}], 124 short-lived" in text

@@ -3,6 +3,7 @@ core_sources += files(
   'cgroup_name.c',
   'identity.c',
   'known_functions.c',
+  'lineage.c',
   'rivals.c',
   'roles.c',
   'scope.c',

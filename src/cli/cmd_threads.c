@@ -11,7 +11,7 @@ static const struct option_spec own_options[] = {
     OWN_VALUE(0, "sort", "FIELD", TEXT, sort,
               "order by a field, as in queued; time on CPU by default"),
     COMMON_VALUE(0, "limit", "N", COUNT, limit, "show only the first N threads"),
-    OWN_VALUE(0, "by", "process|comm|cgroup|role", TEXT, by, "sum the threads into groups"),
+    OWN_VALUE(0, "by", "process|parent|comm|cgroup|role", TEXT, by, "sum the threads into groups"),
     OWN_FLAG(0, "path", path, "with -t: whom the thread's time was spent waiting for"),
     {0},
 };
@@ -44,7 +44,8 @@ static bool run(struct options *options, int *status, struct error *error)
             flags->sort);
     const char *tids = options->session.scope.tids;
     if (flags->by && !groups_kind(flags->by))
-        return error_usage(error, "--by takes process, comm, cgroup or role, not '%s'", flags->by);
+        return error_usage(error, "--by takes process, parent, comm, cgroup or role, not '%s'",
+                           flags->by);
     if (flags->by && (flags->blame || flags->path))
         return error_usage(error, "--blame and --path are about single threads; leave out --by");
     if (flags->path && (!tids || strchr(tids, ',')))

@@ -24,7 +24,8 @@ static const struct option_spec own_options[] = {
     OWN_FLAG('b', "batch", batch, "plain text, as when the output is not a terminal"),
     OWN_FLAG(0, "batch-mode", batch, "top's spelling of --batch"),
     OWN_FLAG('H', "threads-show", per_thread, "a row for each thread, not for each process"),
-    OWN_VALUE(0, "by", "thread|process|cgroup", TEXT, by, "what a row is; a process by default"),
+    OWN_VALUE(0, "by", "thread|process|parent|cgroup", TEXT, by,
+              "what a row is; a process by default"),
     OWN_VALUE(0, "sort", "FIELD", TEXT, sort, "order by a field, as in queued; cpu by default"),
     COMMON_VALUE(0, "limit", "N", COUNT, limit, "show only the first N rows"),
     {0},
@@ -37,8 +38,9 @@ static bool take_query(const struct options *options, struct top_query *query, s
     const char *sort = flags->sort ? flags->sort : "cpu";
     *query = (struct top_query){groups_kind(by), top_find_column(sort, strlen(sort)),
                                 .limit = (size_t)options->limit};
-    if (query->by != BY_PROCESS && query->by != BY_CGROUP && strcmp(by, "thread") != 0)
-        return error_usage(error, "--by takes thread, process or cgroup, not '%s'", by);
+    if (query->by != BY_PROCESS && query->by != BY_PARENT && query->by != BY_CGROUP &&
+        strcmp(by, "thread") != 0)
+        return error_usage(error, "--by takes thread, process, parent or cgroup, not '%s'", by);
     if (flags->per_thread && query->by != BY_THREAD)
         return error_usage(error, "-H is --by thread; give one or the other");
     if (!query->sort || !top_has_column(query->by, query->sort))
@@ -66,8 +68,9 @@ static struct report *create(const struct options *options, const struct analysi
     struct threads_options threads = {0};
     if (options->json || options->csv)
         threads = (struct threads_options){query.sort, query.limit, query.by};
-    if (threads.by == BY_PROCESS && !(context->info->sees & SEES_PIDS))
+    if (top_needs_pids(threads.by) && !(context->info->sees & SEES_PIDS))
         threads.by = BY_THREAD;
+    threads.sums_short_lived = query.by != BY_THREAD && (context->info->sees & SEES_PIDS);
     return top_report_create(context, &threads, false);
 }
 

@@ -147,6 +147,7 @@ static void on_done(struct sink *sink, const struct thread *thread)
     actor->cgroup = thread_cgroup(thread);
     actor->process_serial = thread->process ? thread->process->serial : 0;
     actor->parent = thread->parent;
+    actor->ppid = thread->process ? thread->process->ppid : 0;
     if (ledger_is_cutting(intervals->report.context.ledger) || actor->end_ns == NO_VALUE)
         return;
     struct span end = {

@@ -14,7 +14,7 @@ struct actor {
     struct identity who;
     const char *program, *cgroup;
     uint64_t process_serial;
-    int32_t parent;
+    int32_t parent, ppid;
     int64_t start_ns, end_ns;        /* of its life in the window; NO_VALUE if it has none */
     const struct thread_row *totals; /* NULL unless it is in the scope */
     bool is_mentioned;               /* it ran on a CPU of the scope, or woke a thread */

@@ -16,7 +16,7 @@ static const char schema[] =
     " program TEXT, cgroup TEXT, start_ns INTEGER, end_ns INTEGER, in_scope INTEGER,"
     " wall_ns INTEGER, running_ns INTEGER, interrupted_ns INTEGER, queued_ns INTEGER,"
     " throttled_ns INTEGER, blocked_ns INTEGER, unknown_ns INTEGER, slices INTEGER,"
-    " preemptions INTEGER, migrations INTEGER);"
+    " preemptions INTEGER, migrations INTEGER, ppid INTEGER);"
     "CREATE TABLE intervals (thread_id INTEGER REFERENCES threads, start_ns INTEGER,"
     " end_ns INTEGER, duration_ns INTEGER, state TEXT, cpu INTEGER, interrupted_ns INTEGER,"
     " ended_by TEXT, reason TEXT, call TEXT, object TEXT, stack_id INTEGER REFERENCES stacks,"
@@ -135,7 +135,8 @@ static void put_thread(struct writer *writer, const struct actor *thread)
                SQL_TEXT(thread->cgroup), SQL_NUMBER(thread->start_ns), SQL_NUMBER(thread->end_ns),
                SQL_NUMBER(totals != NULL), TOTAL(wall_ns), TOTAL(running_ns), TOTAL(interrupted_ns),
                TOTAL(queued_ns), TOTAL(throttled_ns), TOTAL(blocked_ns), TOTAL(unknown_ns),
-               TOTAL(slices), TOTAL(preemptions), TOTAL(migrations));
+               TOTAL(slices), TOTAL(preemptions), TOTAL(migrations),
+               SQL_NUMBER(thread->ppid ? thread->ppid : NO_VALUE));
 }
 
 static void put_totals(struct writer *writer, const struct intervals *intervals)

@@ -7,8 +7,11 @@
 
 enum group_kind groups_kind(const char *name)
 {
-    static const char *const names[] = {
-        [BY_PROCESS] = "process", [BY_COMM] = "comm", [BY_CGROUP] = "cgroup", [BY_ROLE] = "role"};
+    static const char *const names[] = {[BY_PROCESS] = "process",
+                                        [BY_PARENT] = "parent",
+                                        [BY_COMM] = "comm",
+                                        [BY_CGROUP] = "cgroup",
+                                        [BY_ROLE] = "role"};
     for (enum group_kind kind = BY_PROCESS; kind < COUNT_OF(names); kind++)
         if (strcmp(name, names[kind]) == 0)
             return kind;
@@ -22,6 +25,8 @@ static uint64_t key_of(struct thread_row *row, enum group_kind kind, const struc
         row->comm = row->process_name ? row->process_name : row->comm;
         return (uint64_t)(row->process_serial ? row->process_serial : row->serial);
     }
+    if (kind == BY_PARENT)
+        return (uint64_t)row->ppid;
     if (kind != BY_ROLE)
         return (uintptr_t)(kind == BY_COMM ? row->comm : row->cgroup);
     struct thread_role role = roles_of(roles, (uint64_t)row->serial);
@@ -37,9 +42,14 @@ static void add_row(struct thread_row *sum, const struct thread_row *row)
         int64_t value = CELL(int64_t, row, offset);
         *total = *total == NO_VALUE || value == NO_VALUE ? NO_VALUE : *total + value;
     }
-    sum->threads++;
+    sum->threads += row->threads;
     sum->procstat_cpu_ns = threads_top_says_ns(sum);
     sum->pid = sum->pid == row->pid ? sum->pid : NO_VALUE;
+    sum->ppid = sum->ppid == row->ppid ? sum->ppid : NO_VALUE;
+    sum->parent_comm = sum->ppid == NO_VALUE ? NULL
+                       : sum->parent_comm    ? sum->parent_comm
+                                             : row->parent_comm;
+    sum->script = sum->script == row->script ? sum->script : NULL;
     sum->cgroup = sum->cgroup == row->cgroup ? sum->cgroup : NULL;
     sum->comm = sum->comm == row->comm ? sum->comm : NULL;
 }
@@ -50,7 +60,7 @@ void groups_sum(thread_rows *rows, enum group_kind kind, const struct analysis *
     vec_each (row, rows) {
         struct map_entry *entry = map_put(&numbers, key_of(row, kind, roles));
         row->tid = NO_VALUE;
-        row->threads = 1;
+        row->threads = max64(1, row->threads);
         if (entry->number) {
             add_row(&rows->items[entry->number - 1], row);
         } else {
@@ -66,10 +76,17 @@ struct column *groups_columns(enum group_kind kind)
 {
     VEC(struct column) columns = {0};
     vec_push(&columns, (struct column)COLUMN(threads, "THREADS", COLUMN_NUMBER, NULL));
+    if (kind == BY_PARENT) {
+        vec_push(&columns, (struct column)COLUMN(ppid, "PPID", COLUMN_NUMBER, NULL));
+        vec_push(&columns, (struct column)COLUMN(parent_comm, "PARENT", COLUMN_TEXT, NULL));
+    }
     column_each (column, threads_columns) {
+        if (kind == BY_PARENT &&
+            (column->offset == offsetof(ROW, ppid) || column->offset == offsetof(ROW, parent_comm)))
+            continue;
         struct column shown = *column;
         if (column->offset == offsetof(ROW, tid) ||
-            (kind == BY_CGROUP && column->offset <= offsetof(ROW, comm)))
+            ((kind == BY_CGROUP || kind == BY_PARENT) && column->offset <= offsetof(ROW, comm)))
             shown.heading = NULL;
         if (column->offset == offsetof(ROW, cgroup_name) && kind == BY_CGROUP)
             shown.heading = "CGROUP";
@@ -77,6 +94,9 @@ struct column *groups_columns(enum group_kind kind)
         if (column->offset == offsetof(ROW, comm) && kind == BY_ROLE)
             vec_push(&columns, (struct column)COLUMN(role, "ROLE", COLUMN_TEXT, NULL));
     }
+
+    vec_push(&columns, (struct column)COLUMN(short_lived, NULL, COLUMN_NUMBER, NULL));
+    vec_push(&columns, (struct column)COLUMN(script, NULL, COLUMN_TEXT, NULL));
     vec_push(&columns, (struct column){0});
     return columns.items;
 }

@@ -1,4 +1,4 @@
-/* Threads' rows, summed by process, name, cgroup or role. */
+/* Threads' rows, summed by process, parent, name, cgroup or role. */
 #pragma once
 
 #include "report/threads.h"

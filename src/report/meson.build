@@ -12,6 +12,7 @@ core_sources += files(
   'path.c',
   'questions.c',
   'report.c',
+  'short_lived.c',
   'stack_view.c',
   'threads.c',
   'waits.c',

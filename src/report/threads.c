@@ -1,10 +1,12 @@
 #include "report/threads.h"
 
 #include "analysis/cgroup_name.h"
+#include "analysis/lineage.h"
 #include "analysis/roles.h"
 #include "report/blame.h"
 #include "report/groups.h"
 #include "report/path.h"
+#include "report/short_lived.h"
 
 /* /proc rounds utime and stime down to 10 ms each, so a step of their sum is off by up to this. */
 #define MOST_ROUNDING_NS (20 * MS)
@@ -30,6 +32,8 @@ const struct column threads_columns[] = {
     COLUMN(slices, "SLICES", COLUMN_NUMBER, "times it left a CPU"),
     COLUMN(preemptions, "PREEMPTED", COLUMN_NUMBER, "of those, while still runnable"),
     COLUMN(migrations, "MIGRATED", COLUMN_NUMBER, "moves to another CPU"),
+    COLUMN(ppid, NULL, COLUMN_NUMBER, "the process that started its process"),
+    COLUMN(parent_comm, NULL, COLUMN_TEXT, "that one's name, unless it has ended"),
     COLUMN(cgroup, NULL, COLUMN_TEXT, "its last; the cpu controller's, unless that is the root"),
     COLUMN(cgroup_name, NULL, COLUMN_TEXT, "its systemd unit or container, or else that path"),
     NESTED(waited_for, blame_columns, "with --blame: who had the CPU while it was queued"),
@@ -52,6 +56,8 @@ struct threads {
     struct column *group_columns;
     VEC(struct account) accounts; /* by slot */
     thread_rows rows;
+    struct short_lived short_lived;
+    int64_t now_ns;
     struct strpool strings;
 };
 
@@ -64,6 +70,7 @@ static void on_span(struct sink *sink, const struct span *span)
 {
     struct account *account = account_of(sink, span->thread);
     int64_t length_ns = span->end_ns - span->start_ns;
+    ((struct threads *)sink)->now_ns = span->end_ns;
     account->on_scoped_cpu |= scope_has_cpu(((struct report *)sink)->context.scope, span->cpu);
     if (span->term == TERM_RUNNING) {
         account->running_ns += length_ns - span->irq_ns;
@@ -118,7 +125,8 @@ static int64_t sort_value(const struct column *sort, const struct thread_row *ro
     if (!sort)
         return row->on_cpu_ns;
     int64_t value = CELL(int64_t, row, sort->offset);
-    bool is_id = sort->offset == offsetof(ROW, tid) || sort->offset == offsetof(ROW, pid);
+    bool is_id = sort->offset == offsetof(ROW, tid) || sort->offset == offsetof(ROW, pid) ||
+                 sort->offset == offsetof(ROW, ppid);
     return is_id && value != NO_VALUE ? -value : value;
 }
 
@@ -168,21 +176,31 @@ int64_t threads_top_says_ns(const struct thread_row *row)
     return is_covered && adds_up ? row->claimed_ns : NO_VALUE;
 }
 
-static void on_done(struct sink *sink, const struct thread *thread)
+static void name_parent(const struct ledger *ledger, const struct process *process,
+                        struct thread_row *row)
 {
-    struct threads *threads = (struct threads *)sink;
-    struct account account = *account_of(sink, thread);
-    struct thread_row sums = row_of(&account);
-    struct thread_row *row = &sums;
-    *account_of(sink, thread) = (struct account){0};
+    const struct process *parent = process ? lineage_parent(ledger, process) : NULL;
+    row->ppid = process && process->ppid ? process->ppid : NO_VALUE;
+    row->parent_comm = parent ? parent->name : NULL;
+}
+
+/* False if the thread has no row. */
+static bool close_account(struct threads *threads, const struct thread *thread,
+                          struct thread_row *row)
+{
+    struct account *open = vec_at(&threads->accounts, thread->slot);
+    struct account account = *open;
+    *row = row_of(&account);
+    *open = (struct account){0};
     if (!account.on_scoped_cpu || (!row->wall_ns && !row->slices) ||
         !scope_has_thread(threads->report.context.scope, thread))
-        return;
+        return false;
 
     struct identity identity = thread_identity(thread);
     row->tid = identity.tid;
     row->pid = identity.pid;
     row->comm = identity.comm;
+    name_parent(threads->report.context.ledger, thread->process, row);
     row->cgroup = thread_cgroup(thread);
     row->serial = (int64_t)thread->serial;
     row->process_serial = thread->process ? (int64_t)thread->process->serial : 0;
@@ -196,7 +214,20 @@ static void on_done(struct sink *sink, const struct thread *thread)
     /* These two serve the sort below, until the interval's end settles them. */
     row->interval_ns = row->wall_ns;
     row->procstat_cpu_ns = threads_top_says_ns(row);
-    vec_push(&threads->rows, *row);
+    return true;
+}
+
+static void on_done(struct sink *sink, const struct thread *thread)
+{
+    struct threads *threads = (struct threads *)sink;
+    const struct ledger *ledger = threads->report.context.ledger;
+    struct thread_row row;
+    bool has_row = close_account(threads, thread, &row);
+    bool is_taken = threads->options.sums_short_lived && !ledger_is_cutting(ledger) &&
+                    short_lived_take(&threads->short_lived, ledger, thread, threads->now_ns,
+                                     has_row ? &row : NULL, &threads->rows);
+    if (has_row && !is_taken)
+        vec_push(&threads->rows, row);
     if (!threads->options.by && threads->options.limit &&
         threads->rows.count > 2 * threads->options.limit + 1024)
         sort_and_limit(threads);
@@ -206,6 +237,7 @@ static void finish(struct report *report, const struct period *period)
 {
     struct threads *threads = (struct threads *)report;
     vec_free(&threads->accounts); /* the sort needs the room */
+    short_lived_flush(&threads->short_lived, &threads->rows);
     vec_each (row, &threads->rows) {
         row->interval_ns = period->end_ns - period->start_ns;
         row->interrupted_ns =
@@ -244,6 +276,7 @@ static void release(struct report *report)
     free(threads->group_columns);
     strpool_free(&threads->strings);
     vec_free(&threads->accounts);
+    short_lived_flush(&threads->short_lived, &threads->rows);
     vec_free(&threads->rows);
 }
 

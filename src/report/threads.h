@@ -4,8 +4,8 @@
 #include "report/report.h"
 
 struct thread_row {
-    int64_t tid, pid;
-    const char *comm, *cgroup, *cgroup_name;
+    int64_t tid, pid, ppid;
+    const char *comm, *parent_comm, *cgroup, *cgroup_name;
 
     /* A group's row has the sums of these, from the first to the last. */
     int64_t wall_ns;
@@ -15,6 +15,7 @@ struct thread_row {
     int64_t claimed_ns;   /* the steps of its counter in /proc, whatever they cover */
     int64_t uncovered_ns; /* time on CPU that those miss, or that is another interval's */
     int64_t rounding_ns;  /* what /proc's coarse steps may have kept from them; signed */
+    int64_t short_lived;  /* processes that are summed under the ancestor in `ppid` */
     int64_t runners;      /* threads that were on a CPU */
     int64_t on_cpu_ns;
 
@@ -23,13 +24,13 @@ struct thread_row {
     int64_t serial, process_serial, sort_value;
     const char *process_name;
     int64_t threads; /* in a group */
-    const char *role;
+    const char *role, *script;
     struct table waited_for;
 };
 
 typedef VEC(struct thread_row) thread_rows;
 
-enum group_kind { BY_THREAD, BY_PROCESS, BY_COMM, BY_CGROUP, BY_ROLE };
+enum group_kind { BY_THREAD, BY_PROCESS, BY_PARENT, BY_COMM, BY_CGROUP, BY_ROLE };
 
 enum { THREADS_ROWS, THREADS_PATH };
 
@@ -40,6 +41,7 @@ struct threads_options {
     size_t limit;              /* 0 for all */
     enum group_kind by;
     bool blame, path; /* only BY_THREAD */
+    bool sums_short_lived;
 };
 
 /* What top would have shown for a thread or a group; NO_VALUE unless the readings vouch for it. */

@@ -70,7 +70,7 @@ static void on_started(void *user)
 
 static struct report *on_create(void *user, const struct analysis_context *context)
 {
-    return top_report_create(context, &(struct threads_options){0}, true);
+    return top_report_create(context, &(struct threads_options){.sums_short_lived = true}, true);
 }
 
 static bool on_emit(void *user, const struct report *report, const struct period *period,

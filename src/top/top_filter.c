@@ -53,6 +53,8 @@ static bool mentions(const struct thread_row *row, enum group_kind by, const cha
         return contains(row->cgroup, text) || contains(row->cgroup_name, text);
     int64_t id = 0;
     const char *end = units_parse_integer(text, INT32_MAX, &id);
+    if (by == BY_PARENT)
+        return (end && !*end && id == row->ppid) || contains(row->parent_comm, text);
     return (end && !*end && (id == row->tid || id == row->pid)) || contains(row->comm, text) ||
            contains(row->process_name, text);
 }

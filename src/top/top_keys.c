@@ -97,6 +97,10 @@ static void open_row(struct top_view *view)
     const struct thread_row *row = &view->rows.items[view->cursor];
     view->chosen = top_key_of(row, query->by);
     view->follows = true;
+    if (row->short_lived && query->by != BY_CGROUP && query->by != BY_PARENT) {
+        say(view, "These have ended; `cpuwhy top -b -H` lists each one.");
+        return;
+    }
     if (query->by == BY_THREAD || row->threads == 1) {
         vec_each (thread, &view->sheet->threads)
             if (thread->serial == row->serial)
@@ -107,6 +111,11 @@ static void open_row(struct top_view *view)
     if (query->by == BY_CGROUP)
         snprintf(view->group, sizeof(view->group), "%s",
                  row->cgroup_name ? row->cgroup_name : "no known cgroup");
+    else if (query->by == BY_PARENT && row->ppid == NO_VALUE)
+        snprintf(view->group, sizeof(view->group), "no known parent");
+    else if (query->by == BY_PARENT)
+        snprintf(view->group, sizeof(view->group), "the children of %s[%" PRId64 "]",
+                 row->parent_comm ? row->parent_comm : "process", row->ppid);
     else
         snprintf(view->group, sizeof(view->group), "%s[%" PRId64 "]",
                  row->comm ? row->comm : "process", row->pid);
@@ -136,6 +145,8 @@ static void group_by(struct top_view *view, enum group_kind by, bool may_skip)
     if (by == BY_PROCESS && !(sees & SEES_PIDS) && may_skip)
         by = BY_CGROUP;
     if (by == BY_CGROUP && !(sees & SEES_CGROUPS))
+        by = BY_PARENT;
+    if (by == BY_PARENT && !(sees & SEES_PIDS))
         by = BY_THREAD;
     if (view->query.by == BY_THREAD && !(sees & SEES_PIDS) && by != BY_CGROUP)
         say(view, "This trace has no process ids.");
@@ -158,6 +169,7 @@ static const struct column *id_column(const struct top_query *query)
 {
     return &top_columns[query->by == BY_THREAD    ? TOP_TID
                         : query->by == BY_PROCESS ? TOP_PID
+                        : query->by == BY_PARENT  ? TOP_PPID
                                                   : TOP_CGROUP];
 }
 
@@ -187,6 +199,7 @@ static bool change_query(struct top_view *view, int key)
         group_by(view,
                  query->by == BY_THREAD    ? BY_PROCESS
                  : query->by == BY_PROCESS ? BY_CGROUP
+                 : query->by == BY_CGROUP  ? BY_PARENT
                                            : BY_THREAD,
                  true);
     } else {

@@ -64,6 +64,7 @@ static void say_rows(char **text, const struct top_view *view)
 {
     static const char *const nouns[][2] = {[BY_THREAD] = {"thread", "threads"},
                                            [BY_PROCESS] = {"process", "processes"},
+                                           [BY_PARENT] = {"parent", "parents"},
                                            [BY_CGROUP] = {"cgroup", "cgroups"}};
     const struct top_query *query = &view->query;
     size_t count = view->rows.count;

@@ -84,7 +84,7 @@ void top_draw_help(const struct top_view *view, struct canvas *canvas)
         {"Enter", "a group's threads; a thread's slices, preemptors and waits"},
         {"Esc", "go back"},
         {"H", "threads or processes"},
-        {"g", "group by process, by cgroup, or not at all"},
+        {"g", "group by process, cgroup or parent, or not at all"},
         {"P N T", "sort by %CPU, by id, by RUN"},
         {"I Q B S", "sort by IRQ, QUEUE, BLOCK, SLICES"},
         {"< > R", "sort by the column to the left, to the right; reverse"},

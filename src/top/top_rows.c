@@ -10,6 +10,7 @@
 
 const struct column top_columns[] = {
     [TOP_TID] = COLUMN(tid, "TID", COLUMN_NUMBER, "TID: the thread"),
+    [TOP_PPID] = COLUMN(ppid, "PPID", COLUMN_NUMBER, "PPID: the parent of the row's processes"),
     [TOP_PID] = COLUMN(pid, "PID", COLUMN_NUMBER, "PID: the process"),
     [TOP_THREADS] = COLUMN(threads, "THR", COLUMN_NUMBER, "THR: the threads in the row"),
     [TOP_CPU] = SHARE("cpu", on_cpu_ns, "%CPU", interval_ns,
@@ -26,6 +27,7 @@ const struct column top_columns[] = {
         COLUMN(preemptions, "PREEMPT", COLUMN_NUMBER, "PREEMPT: of those, while still runnable"),
     [TOP_MIGRATIONS] = COLUMN(migrations, "MIGR", COLUMN_NUMBER, "MIGR: moves to another CPU"),
     [TOP_COMMAND] = COLUMN(comm, "COMMAND", COLUMN_TEXT, "COMMAND: its last name"),
+    [TOP_PARENT] = COLUMN(parent_comm, "PARENT", COLUMN_TEXT, "PARENT: its name"),
     [TOP_CGROUP] = COLUMN(cgroup_name, "CGROUP", COLUMN_TEXT,
                           "CGROUP: its systemd unit or container, or else the path"),
     [TOP_FIELDS] = {0},
@@ -55,7 +57,10 @@ bool top_has_column(enum group_kind by, const struct column *column)
         return by != BY_THREAD;
     case TOP_PID:
     case TOP_COMMAND:
-        return by != BY_CGROUP;
+        return by != BY_CGROUP && by != BY_PARENT;
+    case TOP_PPID:
+    case TOP_PARENT:
+        return by == BY_PARENT;
     default:
         return true;
     }
@@ -67,6 +72,10 @@ top_key top_key_of(const struct thread_row *row, enum group_kind by)
         return row->cgroup ? map_pair(strlen(row->cgroup),
                                       crc32_z(0, (const Bytef *)row->cgroup, strlen(row->cgroup)))
                            : 0;
+    if (by == BY_PARENT)
+        return (top_key)row->ppid;
+    if (row->short_lived)
+        return map_pair((uint64_t)row->ppid, 1);
     if (by == BY_THREAD)
         return (top_key)row->tid;
     return (top_key)(row->pid != NO_VALUE ? row->pid : -row->serial);

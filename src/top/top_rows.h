@@ -6,6 +6,7 @@
 
 enum top_field {
     TOP_TID,
+    TOP_PPID,
     TOP_PID,
     TOP_THREADS,
     TOP_CPU,
@@ -20,6 +21,7 @@ enum top_field {
     TOP_PREEMPTIONS,
     TOP_MIGRATIONS,
     TOP_COMMAND,
+    TOP_PARENT,
     TOP_CGROUP,
     TOP_FIELDS
 };
@@ -43,6 +45,11 @@ struct top_query {
 /* The column with this heading or key, in any case, and with or without a `%`; or NULL. */
 const struct column *top_find_column(const char *name, size_t length);
 bool top_has_column(enum group_kind by, const struct column *column);
+
+static inline bool top_needs_pids(enum group_kind by)
+{
+    return by == BY_PROCESS || by == BY_PARENT;
+}
 
 top_key top_key_of(const struct thread_row *row, enum group_kind by);
 

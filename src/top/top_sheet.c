@@ -1,5 +1,6 @@
 #include "top/top_sheet.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 #include "base/memory.h"
@@ -38,6 +39,15 @@ static const char *describe_scope(const struct scope *scope, struct strpool *str
     return closeup_keep(strings, text);
 }
 
+/* The most telling part comes first, as a narrow screen cuts the rest. */
+static const char *name_short_lived(const struct thread_row *row, struct strpool *strings)
+{
+    AUTO_FREE char *name = memory_printf(
+        "%s < %s[%" PRId64 "], %" PRId64 " short-lived", row->script ? row->script : "-",
+        row->parent_comm ? row->parent_comm : "-", row->ppid, row->short_lived);
+    return closeup_keep(strings, name);
+}
+
 struct top_sheet *top_sheet_create(const struct analysis_context *context,
                                    const struct period *period, const struct table *cpus,
                                    const struct table *threads, struct top_history *history)
@@ -68,6 +78,10 @@ struct top_sheet *top_sheet_create(const struct analysis_context *context,
         struct thread_row row = *(const struct thread_row *)table_row(threads, i);
         row.comm = closeup_keep(strings, row.comm);
         row.process_name = closeup_keep(strings, row.process_name);
+        row.parent_comm = closeup_keep(strings, row.parent_comm);
+        row.script = closeup_keep(strings, row.script);
+        if (row.short_lived)
+            row.comm = name_short_lived(&row, strings);
         row.cgroup = closeup_keep(strings, row.cgroup);
         row.cgroup_name = closeup_keep(strings, row.cgroup_name);
         vec_push(&sheet->threads, row);

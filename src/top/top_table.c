@@ -1,4 +1,4 @@
-/* top's table of threads, processes or cgroups. */
+/* top's table of threads, processes, parents or cgroups. */
 #include <inttypes.h>
 
 #include "render/escape.h"
@@ -78,7 +78,8 @@ static struct grid lay_out(const struct top_query *query, const struct thread_ro
         room += 1 + (field == TOP_CGROUP ? NAME_WIDTH : grid.widths[field]);
         grid.widths[field] = 0;
     }
-    grid.widths[TOP_COMMAND] = (int)min64(grid.widths[TOP_COMMAND], NAME_WIDTH + max64(0, room));
+    for (int field = TOP_COMMAND; field <= TOP_PARENT; field++)
+        grid.widths[field] = (int)min64(grid.widths[field], NAME_WIDTH + max64(0, room));
     return grid;
 }
 
@@ -164,7 +165,7 @@ void top_view_select(struct top_view *view)
     struct top_query *query = &view->query;
     if (!view->sheet)
         return;
-    if (query->by == BY_PROCESS && !(view->sheet->sees & SEES_PIDS))
+    if (top_needs_pids(query->by) && !(view->sheet->sees & SEES_PIDS))
         query->by = BY_THREAD;
     if (!top_has_column(query->by, query->sort))
         query->sort = &top_columns[TOP_CPU];

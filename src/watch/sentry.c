@@ -1,5 +1,6 @@
 #include "watch/sentry.h"
 
+#include "analysis/lineage.h"
 #include "analysis/waits/place.h"
 #include "analysis/waits/signs.h"
 #include "base/memory.h"
@@ -79,8 +80,8 @@ static bool concerns(const struct sentry *sentry, const struct thread *thread, i
     return scope_has_cpu(sentry->scope, cpu) && bell_heeds(sentry->bell, sentry->scope, thread);
 }
 
-static struct alarm alarm_about(const struct trigger *trigger, const struct thread *thread,
-                                const struct stretch *stretch)
+static struct alarm alarm_about(const struct sentry *sentry, const struct trigger *trigger,
+                                const struct thread *thread, const struct stretch *stretch)
 {
     struct alarm alarm = alarm_create(trigger, stretch->start_ns, stretch->end_ns);
     struct identity who = thread_identity(thread);
@@ -89,6 +90,10 @@ static struct alarm alarm_about(const struct trigger *trigger, const struct thre
     alarm.cpu = stretch->cpu < 0 ? NO_VALUE : stretch->cpu;
     alarm.is_repeat = stretch->turned_down;
     alarm_tell(&alarm, "%s[%d] ", alarm.comm, thread->tid);
+    const struct process *starter =
+        lineage_starter(sentry->ledger, thread->process, stretch->end_ns);
+    if (starter && starter->name)
+        alarm_tell(&alarm, "(under %s[%d]) ", starter->name, starter->pid);
     return alarm;
 }
 
@@ -110,7 +115,7 @@ static void judge(const struct sentry *sentry, const struct thread *thread, enum
     const struct trigger *trigger = find_passed(sentry, kind, stretch->length_ns, reasons);
     if (!trigger || !concerns(sentry, thread, stretch->cpu))
         return;
-    struct alarm alarm = alarm_about(trigger, thread, stretch);
+    struct alarm alarm = alarm_about(sentry, trigger, thread, stretch);
     if (kind == TRIGGER_BLOCKED)
         alarm_tell(&alarm, "was blocked %s", cause_of(reasons));
     else if (stretch->cpu >= 0)
@@ -157,7 +162,7 @@ static void judge_holds(const struct sentry *sentry, struct post *post, const st
         if (post->hold_told || !concerns(sentry, span->thread, span->cpu))
             continue;
         sum.turned_down = post->hold_turned_down;
-        struct alarm alarm = alarm_about(trigger, span->thread, &sum);
+        struct alarm alarm = alarm_about(sentry, trigger, span->thread, &sum);
         const char *cgroup = thread_cgroup(span->thread);
         alarm_tell(&alarm, "was throttled for %s of %s", units_duration(sum.length_ns).text,
                    units_duration(sum.end_ns - sum.start_ns).text);

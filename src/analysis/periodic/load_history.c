@@ -1,5 +1,6 @@
 #include "analysis/periodic/load_history.h"
 
+#include "analysis/lineage.h"
 #include "analysis/profile/hotspots.h"
 #include "base/memory.h"
 
@@ -25,6 +26,8 @@ struct historian {
     struct map crews, functions, works;
     VEC(struct track *) cpus, claims, irqs;
     struct track *lost;
+    struct starters starters;
+    int64_t now_ns;
 
     struct map spot_numbers; /* by stack */
     VEC(struct hotspot) spots;
@@ -68,9 +71,14 @@ static const char *program_of(const struct thread *thread)
     return !program ? "[unknown]" : after_prefix(program, "kworker/") ? "kworker" : program;
 }
 
-static uint64_t pool_key(const struct crew *like)
+static uint64_t name_key(const struct crew *like)
 {
     return map_pair(map_pair((uintptr_t)like->program, (uintptr_t)like->who.comm), like->in_scope);
+}
+
+static uint64_t pool_key(const struct crew *like)
+{
+    return map_pair(name_key(like), (uintptr_t)like->parent);
 }
 
 static struct crew *pool_for(struct historian *historian, struct crew like)
@@ -79,12 +87,15 @@ static struct crew *pool_for(struct historian *historian, struct crew like)
     like.who.tid = NO_VALUE;
     if (count >= MOST_CREWS && !map_get(&historian->crews, pool_key(&like)))
         like.who.comm = like.program;
-    if (count >= (size_t)2 * MOST_CREWS && !map_get(&historian->crews, pool_key(&like)))
+    if (count >= (size_t)2 * MOST_CREWS && !map_get(&historian->crews, pool_key(&like))) {
         like.who.comm = like.program = "[others]";
+        like.parent = NULL;
+    }
     return crew_at(historian, pool_key(&like), &like);
 }
 
-static struct crew *find_crew(struct historian *historian, const struct thread *thread)
+static struct crew *find_crew(struct historian *historian, const struct thread *thread,
+                              int64_t now_ns)
 {
     struct crew like = {
         .who = thread_identity(thread),
@@ -93,10 +104,12 @@ static struct crew *find_crew(struct historian *historian, const struct thread *
         .in_scope = scope_has_thread(historian->analysis.context.scope, thread),
     };
     like.who.comm = like.who.comm ? like.who.comm : like.program;
-    uint64_t key = map_pair(map_pair(pool_key(&like), like.process), thread->serial);
+    uint64_t key = map_pair(map_pair(name_key(&like), like.process), thread->serial);
     struct crew *crew = map_get(&historian->crews, key);
     if (crew)
         return crew;
+    like.parent = starters_parent_of(&historian->starters, historian->analysis.context.ledger,
+                                     thread->process, now_ns);
     crew = pool_for(historian, like);
     if (crew->joined < MOST_NAMESAKES && historian->history.crews.count < MOST_CREWS) {
         crew->joined++;
@@ -114,7 +127,7 @@ static inline struct member *member_of(struct historian *historian, const struct
 {
     struct member *member = vec_at(&historian->members, thread->slot);
     if (!member->crew || now_ns >= member->until_ns || member->name != thread->name) {
-        member->crew = find_crew(historian, thread);
+        member->crew = find_crew(historian, thread, now_ns);
         member->crew->is_niced = thread->priority > DEFAULT_PRIORITY;
         member->name = thread->name;
         member->until_ns = now_ns + MEMBERSHIP_NS;
@@ -164,6 +177,7 @@ static struct track *cpu_track(struct historian *historian, int cpu)
 static void on_span(struct sink *sink, const struct span *span)
 {
     struct historian *historian = (struct historian *)sink;
+    historian->now_ns = span->end_ns;
     if (span->term == TERM_BLOCKED || span->term == TERM_UNKNOWN || !has_cpu(historian, span->cpu))
         return;
     struct member *member = member_of(historian, span->thread, span->end_ns);
@@ -263,13 +277,26 @@ static void on_mark(struct sink *sink, const struct mark *mark)
 static void on_done(struct sink *sink, const struct thread *thread)
 {
     struct historian *historian = (struct historian *)sink;
-    if (thread->slot < historian->members.count)
-        historian->members.items[thread->slot] = (struct member){0};
+    const struct ledger *ledger = historian->analysis.context.ledger;
+    const struct process *process = thread->process;
+    struct member *member = vec_at(&historian->members, thread->slot);
+    bool is_alive = ledger_is_cutting(ledger);
+    if (process && member->crew && member->crew->process == process->serial &&
+        (is_alive || !lineage_is_young(process, historian->now_ns)))
+        member->crew->parent = NULL;
+    if (process && !is_alive && process->threads == 1)
+        starters_note_end(&historian->starters, ledger, process, historian->now_ns);
+    *member = (struct member){0};
 }
 
 static void finish(struct analysis *analysis, const struct period *period)
 {
-    load_log_close(&((struct historian *)analysis)->history.log, period->end_ns);
+    struct load_history *history = &((struct historian *)analysis)->history;
+    load_log_close(&history->log, period->end_ns);
+    vec_each (crew, &history->crews) {
+        (*crew)->script = (*crew)->program;
+        (*crew)->starter = starters_resolve((*crew)->parent, &(*crew)->script);
+    }
 }
 
 static void release(struct analysis *analysis)
@@ -288,6 +315,7 @@ static void release(struct analysis *analysis)
     vec_free(&historian->claims);
     vec_free(&historian->irqs);
     vec_free(&historian->spots);
+    starters_free(&historian->starters);
     map_free(&historian->crews);
     map_free(&historian->functions);
     map_free(&historian->works);

@@ -5,6 +5,7 @@
 
 #include "analysis/analysis.h"
 #include "analysis/periodic/load_log.h"
+#include "analysis/periodic/starters.h"
 
 enum track_kind {
     /* Each crew has one of each of these. */
@@ -43,6 +44,10 @@ struct crew {
     bool in_scope, is_niced;
     uint64_t cpus; /* a bit for each that it ran or waited on, modulo 64 */
     int64_t joined;
+    const struct starter *parent; /* NULL unless its processes may be short-lived */
+    /* At the end, if they are: who keeps starting them, and what that runs to do so. */
+    const struct starter *starter;
+    const char *script;
     struct track tracks[CREW_TRACKS];
 };
 
@@ -51,6 +56,12 @@ struct load_history {
     VEC(struct crew *) crews;
     VEC(struct track *) tracks; /* all but the crews' own */
 };
+
+/* Whose load it is. All that one starter keeps starting is one load. */
+static inline const char *crew_owner(const struct crew *crew)
+{
+    return crew->starter ? crew->starter->label : crew->program;
+}
 
 static inline uint64_t load_history_cpu_bit(int cpu)
 {

@@ -5,4 +5,5 @@ core_sources += files(
   'misreport.c',
   'recurrence.c',
   'rhythm.c',
+  'starters.c',
 )

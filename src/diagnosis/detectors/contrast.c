@@ -57,7 +57,7 @@ struct levels contrast_sum(const struct contrast *contrast, const track_list *tr
 
 static const char *label_of(const struct track *track, enum label label)
 {
-    return label == LABEL_PROGRAM  ? track->crew->program
+    return label == LABEL_PROGRAM  ? crew_owner(track->crew)
            : label == LABEL_THREAD ? track->crew->who.comm
            : label == LABEL_OWNER  ? track->owner
                                    : track->name;

@@ -43,12 +43,24 @@ static struct phrase name_of(const struct party *party)
         return phrase_thread(&lead->who);
     if (party->is_one_process && process.tid != NO_VALUE)
         return phrase_thread(&process);
-    snprintf(name.text, sizeof(name.text), "%.32s", lead->program);
+    if (lead->starter)
+        snprintf(name.text, sizeof(name.text), "%.15s under %.25s",
+                 party->script ? party->script : "the jobs",
+                 phrase_thread(&lead->starter->who).text);
+    else
+        snprintf(name.text, sizeof(name.text), "%.32s", lead->program);
     return name;
+}
+
+static const struct starter *starter_of(const struct party *party)
+{
+    return party->lead && !party->is_one_process ? party->lead->starter : NULL;
 }
 
 static void say_party(char **text, const struct party *party)
 {
+    if (party->script)
+        memory_append(text, "the short-lived processes of ");
     if (!party->is_one_thread && party->name && strcmp(party->name, party->lead->program) != 0)
         memory_append(text, "the %s threads of ", party->name);
     memory_append(text, "%s", name_of(party).text);
@@ -162,6 +174,9 @@ static void set_title(struct finding *finding, const struct diagnosis_input *inp
                       name_of(&spike->victim).text);
     else if (spike->load == SPIKE_QUEUE)
         memory_append(title, "%s waits for a CPU", name_of(&spike->victim).text);
+    else if (starter_of(&spike->culprit))
+        memory_append(title, "%s runs %s", phrase_thread(&starter_of(&spike->culprit)->who).text,
+                      spike->culprit.script ? spike->culprit.script : "short-lived processes");
     else if (spike->culprit.lead)
         memory_append(title, "%s bursts%s%.40s", name_of(&spike->culprit).text,
                       function ? " in " : "", function ? function : "");
@@ -176,6 +191,9 @@ static struct identity identify(const struct party *party)
 {
     if (!party->lead)
         return (struct identity){NO_VALUE, NO_VALUE};
+    if (starter_of(party))
+        return (struct identity){NO_VALUE, NO_VALUE,
+                                 party->script ? party->script : party->lead->starter->who.comm};
     return (struct identity){party->is_one_thread ? party->lead->who.tid : NO_VALUE,
                              party->is_one_process ? party->lead->who.pid : NO_VALUE,
                              party->name            ? party->name
@@ -212,6 +230,9 @@ static void add_evidence(facts *evidence, const struct diagnosis_input *input,
     facts_text(evidence, "culprit", culprit.comm);
     facts_number(evidence, "culprit_tid", culprit.tid);
     facts_number(evidence, "culprit_pid", culprit.pid);
+    const struct starter *starter = starter_of(&spike->culprit);
+    facts_text(evidence, "starter", starter ? starter->who.comm : NULL);
+    facts_number(evidence, "starter_pid", starter ? starter->who.pid : NO_VALUE);
     facts_text(evidence, "irq", spike->irq ? spike->irq->name : NULL);
     facts_text(evidence, "work", spike->work.name);
     facts_text(evidence, "hot_function", spike->function.name);
@@ -248,6 +269,8 @@ static void suggest(struct finding *finding, const struct diagnosis_input *input
     finding->command = memory_printf("cpuwhy diff -i %s", path);
     if (spike->load <= SPIKE_DEMAND && pid != NO_VALUE)
         memory_append(&finding->command, " -p %" PRId64, pid);
+    else if (spike->load <= SPIKE_DEMAND && starter_of(&spike->culprit))
+        memory_append(&finding->command, " --tree %" PRId64, starter_of(&spike->culprit)->who.pid);
     else if (scope_limits_threads(input->context->scope) || input->context->scope->text.everything)
         memory_append(&finding->command, " --system-wide");
     if (spike->load == SPIKE_CPU)

@@ -21,6 +21,8 @@ enum spike_cause { CAUSE_WORK, CAUSE_INTERRUPTS, CAUSE_ALIASING, CAUSE_UNEXPLAIN
 struct party {
     const struct crew *lead; /* whose time rises most; NULL if there is no such party */
     const char *name;        /* that they share, or NULL */
+    const char
+        *script; /* if they are short-lived: the one that most of their time is under, or NULL */
     bool is_one_thread, is_one_process;
     struct levels levels;
 };

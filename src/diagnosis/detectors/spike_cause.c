@@ -73,6 +73,16 @@ static double rise_of(const struct inquiry *inquiry, enum track_kind kind, const
     return levels_rise(levels_of(inquiry, kind, owners));
 }
 
+static double rise_under(const struct contrast *contrast, const track_list *tracks,
+                         const char *script)
+{
+    double rise = 0;
+    vec_each (track, tracks)
+        if ((*track)->crew->script == script)
+            rise += levels_rise(contrast_track(contrast, *track));
+    return rise;
+}
+
 /* Narrows the tracks to the party's. */
 static struct party find_party(const struct inquiry *inquiry, track_list *tracks, double least_rise)
 {
@@ -80,8 +90,10 @@ static struct party find_party(const struct inquiry *inquiry, track_list *tracks
     struct leader program = contrast_narrow(contrast, tracks, LABEL_PROGRAM, least_rise, NULL);
     if (!program.name)
         return (struct party){0};
-    struct leader name = contrast_narrow(contrast, tracks, LABEL_THREAD,
-                                         MOST_OF_IT * levels_rise(program.levels), NULL);
+    struct leader name = {0};
+    if (!tracks->items[0]->crew->starter)
+        name = contrast_narrow(contrast, tracks, LABEL_THREAD,
+                               MOST_OF_IT * levels_rise(program.levels), NULL);
     struct party party = {.name = name.name, .levels = name.name ? name.levels : program.levels};
     const struct track *lead = tracks->items[0];
     struct levels most = contrast_track(contrast, lead);
@@ -97,6 +109,11 @@ static struct party find_party(const struct inquiry *inquiry, track_list *tracks
         if ((*track)->crew->process == lead->crew->process)
             of_process += levels_rise(contrast_track(contrast, *track));
     party.lead = lead->crew;
+    if (party.lead->starter) {
+        party.script =
+            rise_under(contrast, tracks, party.lead->script) >= enough ? party.lead->script : NULL;
+        return party;
+    }
     party.is_one_process = lead->crew->process && of_process >= enough;
     party.is_one_thread = lead->crew->who.tid != NO_VALUE && levels_rise(most) >= enough;
     if (party.is_one_thread) {
@@ -232,8 +249,9 @@ static bool explain_queue(struct inquiry *inquiry)
     double rise = fmin(1, inquiry->rise);
     if (does_more(contrast_track(&inquiry->contrast, &waiter->tracks[TRACK_ON_CPU])))
         return false;
-    spike->victim = (struct party){waiter, waiter->who.comm, waiter->who.tid != NO_VALUE,
-                                   waiter->process != 0, spike->levels};
+    spike->victim = (struct party){
+        waiter,       waiter->who.comm, NULL, waiter->who.tid != NO_VALUE, waiter->process != 0,
+        spike->levels};
     AUTO_TRACKS track_list rivals = of_crews(inquiry, TRACK_ON_CPU, waiter->cpus, waiter, false);
     spike->culprit = find_party(inquiry, &rivals, LEAST_PART * rise);
     if (rise_of(inquiry, TRACK_QUEUED, &rivals) <= -rise / 2)

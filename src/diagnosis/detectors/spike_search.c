@@ -45,6 +45,12 @@ static bool could_recur(const track_list *load, double least_ns, int64_t bin_ns)
     return total_ns >= least_ns && (last - first) * bin_ns >= SECOND;
 }
 
+static bool are_related(const struct crew *a, const struct crew *b)
+{
+    return crew_owner(a) == crew_owner(b) || (a->starter && a->starter->serial == b->process) ||
+           (b->starter && b->starter->serial == a->process);
+}
+
 static bool has_same_cause(const struct spike *spike, const struct spike *earlier)
 {
     const struct crew *culprit = earlier->culprit.lead;
@@ -57,7 +63,7 @@ static bool has_same_cause(const struct spike *spike, const struct spike *earlie
                (culprit && spike->victim.lead == culprit);
     if (spike->load == SPIKE_QUEUE && culprit && spike->victim.lead == culprit)
         return true;
-    return !spike->culprit.lead || (culprit && spike->culprit.lead->program == culprit->program);
+    return !spike->culprit.lead || (culprit && are_related(spike->culprit.lead, culprit));
 }
 
 static bool is_news(const struct search *search, const struct spike *spike)
@@ -122,7 +128,8 @@ static int compare_owners(const void *left, const void *right)
 {
     const struct crew *a = (*(const struct track *const *)left)->crew;
     const struct crew *b = (*(const struct track *const *)right)->crew;
-    int order = strcmp(a->program, b->program);
+    int order = strcmp(crew_owner(a), crew_owner(b));
+    order = order ? order : strcmp(a->program, b->program);
     order = order ? order : compare64((int64_t)a->process, (int64_t)b->process);
     return order ? order : compare64(a->who.tid, b->who.tid);
 }
@@ -171,6 +178,20 @@ static void examine_program(struct search *search, const track_list *program)
         vec_push(&search->spikes, whole);
 }
 
+/* One starter may run several jobs, each with a period of its own. */
+static void examine_owner(struct search *search, const track_list *owned)
+{
+    const struct track **items = owned->items;
+    if (items[0]->crew->starter && examine_process(search, owned))
+        return;
+    for (size_t first = 0, end = 0; first < owned->count; first = end) {
+        while (end < owned->count &&
+               strcmp(items[end]->crew->program, items[first]->crew->program) == 0)
+            end++;
+        examine_program(search, &(track_list){items + first, end - first});
+    }
+}
+
 static void examine_programs(struct search *search)
 {
     track_list all = {0};
@@ -180,9 +201,9 @@ static void examine_programs(struct search *search)
     vec_sort(&all, compare_owners);
     for (size_t first = 0, end = 0; first < all.count; first = end) {
         while (end < all.count &&
-               strcmp(all.items[end]->crew->program, all.items[first]->crew->program) == 0)
+               strcmp(crew_owner(all.items[end]->crew), crew_owner(all.items[first]->crew)) == 0)
             end++;
-        examine_program(search, &(track_list){all.items + first, end - first});
+        examine_owner(search, &(track_list){all.items + first, end - first});
     }
     vec_free(&all);
 }
