@@ -184,7 +184,7 @@ static struct limit limit_of(const struct losses *losses, const struct program *
     bool are_cpus_full = idle_cpus >= 0 && idle_cpus <= A_LITTLE * all_cpus && idle_cpus < HALF;
     struct stake loss = largest_loss(losses, role);
     bool is_busy = role->busy >= MOST;
-    if (is_busy && loss.ns > wanted_ns)
+    if (is_busy && loss.group && loss.ns > wanted_ns)
         return of_stake(program, loss);
     double wanted =
         ratio(wanted_ns, role->are_jobs ? max64(role->life_ns, input->wall_ns) : role->life_ns);

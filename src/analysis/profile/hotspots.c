@@ -59,8 +59,12 @@ struct hotspots hotspots_of(const struct samples *samples, struct strpool *strin
         uint64_t key = map_pair((uintptr_t)spot.symbol, (uintptr_t)spot.caller);
         struct hotspot *sum = vec_at(&spots, map_index(&numbers, key, spots.count));
         double share = (double)entry->number / samples->weight;
-        int order = sum->stack ? compare64(entry->number, map_find(&samples->weights, (uintptr_t)sum->stack)->number) : 1;
-        spot.stack = order > 0 || (order == 0 && stack_compare(stack, sum->stack) < 0) ? stack : sum->stack;
+        int order = sum->stack
+                        ? compare64(entry->number,
+                                    map_find(&samples->weights, (uintptr_t)sum->stack)->number)
+                        : 1;
+        spot.stack =
+            order > 0 || (order == 0 && stack_compare(stack, sum->stack) < 0) ? stack : sum->stack;
         spot.share = sum->share + share;
         *sum = spot;
         hottest.system_share += stack->kernel_count ? share : 0;

@@ -134,12 +134,13 @@ static struct root root_of_lock(struct causes *causes, const struct wait_site *s
         site->link ? graph_thread(input->graph, site->link->serial) : NULL;
     struct endings endings = {waiter ? waiter : own.thread};
     enum loss_cause most = LOSS_NONE;
-    follow(causes, site->link, &endings);
+    if (site->link)
+        follow(causes, site->link, &endings);
     for (enum loss_cause cause = 0; cause < LOSS_CAUSES; cause++)
         most = endings.ns[cause] > endings.ns[most] ? cause : most;
     /* Any holder is queued now and then. */
     bool is_queued = most >= LOSS_CROWDING && most <= LOSS_IDLE_ELSEWHERE;
-    if (most != LOSS_NONE &&
+    if (site->link && most != LOSS_NONE &&
         ratio(endings.ns[most], site->link->ns) >= (is_queued ? HALF : A_PART)) {
         struct root root = endings.largest[most].root;
         if (most == LOSS_INVERSION)

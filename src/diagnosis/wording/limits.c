@@ -121,6 +121,32 @@ static const char *cause_words(const struct limit *limit)
     return own ? own : bounds[limit->bound];
 }
 
+/* It loses nothing, and has no CPU or no thread to spare. */
+static void say_computing(char **text, const struct diagnosis_input *input,
+                          const struct limit *limit)
+{
+    struct phrase share = units_percent(limit->share);
+    memory_append(text, "%s is limited by ", phrase_program(limit->program).text);
+    if (limit->bound == BOUND_CPU) {
+        memory_append(text, "CPU: %s %s busy.",
+                      input->cpu_count == 1 ? "the only one is" : "those that it may use are",
+                      share.text);
+        return;
+    }
+    if (limit->role->are_jobs) {
+        memory_append(text, "running too few jobs at a time, while CPUs are idle.");
+        return;
+    }
+    memory_append(text, "%s: ",
+                  limit->role->count > 1 && !limit->group ? "the number of its threads"
+                                                          : "one thread");
+    if (limit->group && limit->group->root.thread != limit->program->first)
+        memory_append(text, "%s is", phrase_thread(&limit->group->root.thread->who).text);
+    else
+        say_who(text, limit->role);
+    memory_append(text, " on a CPU or waiting for one %s of the time.", share.text);
+}
+
 char *wording_limit(const struct diagnosis_input *input, const struct limit *limit,
                     const struct stack **stack)
 {
@@ -156,23 +182,7 @@ char *wording_limit(const struct diagnosis_input *input, const struct limit *lim
         if (limit->bound == BOUND_CPU)
             *stack = say_functions(&text, input, limit->role);
     } else {
-        memory_append(&text, "%s is limited by ", name.text);
-        if (limit->bound == BOUND_CPU) {
-            memory_append(&text, "CPU: %s %s busy.",
-                          input->cpu_count == 1 ? "the only one is" : "those that it may use are",
-                          share.text);
-        } else if (limit->role->are_jobs) {
-            memory_append(&text, "running too few jobs at a time, while CPUs are idle.");
-        } else {
-            memory_append(&text, "%s: ",
-                          limit->role->count > 1 && !limit->group ? "the number of its threads"
-                                                                  : "one thread");
-            if (limit->group && limit->group->root.thread != limit->program->first)
-                memory_append(&text, "%s is", phrase_thread(&limit->group->root.thread->who).text);
-            else
-                say_who(&text, limit->role);
-            memory_append(&text, " on a CPU or waiting for one %s of the time.", share.text);
-        }
+        say_computing(&text, input, limit);
         *stack = say_functions(&text, input, limit->role);
     }
     return text;
