@@ -5,6 +5,12 @@
 #include "capture/live.h"
 #include "capture/proc/proc.h"
 
+/* Of a thread that sleeps. */
+struct user_registers {
+    uint64_t pc, values[REGISTERS];   /* by their DWARF numbers */
+    uint64_t stack_start, stack_size; /* what is worth copying; the size is 0 if none is known */
+};
+
 /* Implementations embed it first in a block from malloc. `count_skipped` and `keep_names` may be
  * NULL. */
 struct backend {
@@ -31,6 +37,8 @@ struct backend {
     bool (*doze)(struct backend *backend, int64_t until_ns);
     /* For a roll call: adds to the answers from /proc, or corrects them. */
     void (*answer)(struct backend *backend, event_list *answers);
+    /* May be NULL. `registers` has a struct user_registers for some tids; it fills those in. */
+    void (*read_registers)(struct backend *backend, const struct map *registers);
     /* Spares the names that it holds from the next sweep of the feed's. */
     void (*keep_names)(struct backend *backend);
 };

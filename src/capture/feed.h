@@ -11,10 +11,6 @@
 #define FEED_PROC_LANE 0
 
 struct feed {
-    /* From the live options. */
-    bool (*wants_sleeper)(void *context, int32_t pid, int32_t tid, const char *program);
-    void *context;
-
     struct merge merge;
     struct strpool *strings;
     struct map paths;               /* of files that threads have waited for, by their identity */

@@ -6,6 +6,9 @@
 
 #include "capture/bpf/bpf_record.h"
 
+/* Some CPUs ignore the top byte of an address, and programs keep tags there. */
+#define ADDRESS_MASK ((1ULL << 56) - 1)
+
 /* The frames of the C library's own waiting functions. */
 #define OWN_FRAMES_BYTES 512
 #define CONTENDED_MUTEX 2

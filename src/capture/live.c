@@ -14,10 +14,12 @@
 #include "base/units.h"
 #include "base/util.h"
 #include "capture/backend.h"
+#include "capture/inspect/inspector.h"
 #include "capture/mapping_poll.h"
 #include "capture/perf/mappings.h"
 #include "capture/prerequisite.h"
 #include "capture/proc/departed.h"
+#include "capture/proc/hypervisor.h"
 #include "capture/proc/roll_call.h"
 #include "capture/proc/sampler.h"
 #include "capture/profiler/profiler.h"
@@ -51,7 +53,8 @@ struct live {
     struct feed feed;
     struct backend *backend;
     struct sampler sampler;
-    struct profiler *profiler; /* or NULL */
+    struct profiler *profiler;   /* or NULL */
+    struct inspector *inspector; /* or NULL */
     struct mappings mappings;
     struct mapping_poll poll; /* where `mappings` is denied */
     struct resolver resolver;
@@ -222,6 +225,9 @@ static bool poll_rings(struct live *live, struct error *error)
     if (live->stage == STAGE_OPEN && live->roll_call_due &&
         live->polled_ns >= live->roll_call_allowed_ns)
         call_roll(live);
+    if (live->stage == STAGE_OPEN && live->inspector && live->limit_ns > live->opened_ns)
+        inspector_step(live->inspector, live->opened_ns,
+                       min64(sampler_due_ns(&live->sampler), live->end_ns));
     return true;
 }
 
@@ -267,6 +273,7 @@ static void live_destroy(struct source *source)
     struct live *live = (struct live *)source;
     backend_destroy(live->backend);
     profiler_destroy(live->profiler);
+    inspector_destroy(live->inspector);
     sampler_free(&live->sampler);
     mappings_free(&live->mappings);
     mapping_poll_free(&live->poll);
@@ -289,6 +296,7 @@ static void describe_machine(struct source *source)
     info->kernel = strpool_add_text(&source->strings, names.release);
     info->arch = strpool_add_text(&source->strings, names.machine);
     info->tick_ns = units_tick_ns();
+    info->is_guest = hypervisor_is_present();
 }
 
 static void follow_mappings(struct live *live)
@@ -345,6 +353,9 @@ static bool start(struct live *live, struct error *error)
     info->per_task = live->backend->processes != NULL;
     if (live->resolver.symbols)
         follow_mappings(live);
+    if (info->sees & SEES_WAKEUPS)
+        live->inspector =
+            inspector_create(&live->feed, live->backend, live->resolver.symbols, options);
     if (mode != SAMPLING_OFF)
         live->profiler = profiler_create(&live->feed, &live->source, options, error);
     return live->profiler || mode == SAMPLING_OFF || tolerate_profiler(live, error);
@@ -361,8 +372,6 @@ struct source *live_open(const struct live_options *options, struct error *error
     live->source.destroy = live_destroy;
     live->options = *options;
     feed_init(&live->feed, &live->source.strings);
-    live->feed.wants_sleeper = options->wants_sleeper;
-    live->feed.context = options->context;
     live->source.info.realtime_offset_ns = live->feed.realtime_offset_ns;
     live->resolver.strings = &live->source.strings;
     live->resolver.program = options->program;

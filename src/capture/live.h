@@ -2,6 +2,7 @@
 #pragma once
 
 #include "capture/bpf/bpf_record.h"
+#include "capture/inspect/thread_view.h"
 #include "capture/profiler/sampling_plan.h"
 #include "event/source.h"
 
@@ -34,10 +35,11 @@ struct live_options {
     void (*pick_targets)(void *context, thread_id_list *threads);
     /* Asked before each reading: whose counters are worth reading now? */
     void (*pick_threads)(void *context, thread_id_list *threads);
-    /* Both are NULL unless the scope has ids or names. Was this thread asked about? With the
-     * second, it gets a user stack though it never runs. */
+    /* Asked now and then: all threads with a user space, as of the events read so far. Returns
+     * whether the scope leaves some out. */
+    bool (*list_threads)(void *context, thread_view_list *threads);
+    /* NULL unless the scope has ids or names. Was this thread asked about? */
     bool (*wants_thread)(void *context, int32_t pid, int32_t tid, const char *program);
-    bool (*wants_sleeper)(void *context, int32_t pid, int32_t tid, const char *program);
     void *context;
 };
 

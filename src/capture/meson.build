@@ -10,6 +10,7 @@ core_sources += files(
   'resolver.c',
 )
 subdir('bpf')
+subdir('inspect')
 subdir('perf')
 subdir('proc')
 subdir('profiler')

@@ -5,10 +5,8 @@
 #include "base/memory.h"
 #include "base/util.h"
 #include "capture/calls.h"
+#include "capture/futex.h"
 #include "capture/proc/proc.h"
-
-/* Some CPUs ignore the top byte of an address, and programs keep tags there. */
-#define ADDRESS_MASK ((UINT64_C(1) << 56) - 1)
 
 /* How long an affinity is believed, where nothing tells of a change. */
 #define AFFINITY_NS SECOND

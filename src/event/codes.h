@@ -36,7 +36,10 @@ enum event_kind {
     EVENT_AFFINITY = 27, /* `tid` may run on the CPUs in the list `name` */
     EVENT_PRIORITY = 28, /* `tid` has the kernel's priority `value` minus 1 */
     EVENT_WORK = 29,     /* the kworker `tid` starts on the work function `name` */
-    EVENT_MARK = 30, /* of a profiler: `flags` says what, about sampled event `current` minus 1 */
+    EVENT_MARK = 30,   /* of a profiler: `flags` says what, about sampled event `current` minus 1 */
+    EVENT_SLEEP = 31,  /* if `tid` has slept for `value` ns, it waits for the thread `current` */
+    EVENT_LIMIT = 32,  /* `tid` is held to `value` of the limit_kind `flags` by cgroup `name` */
+    EVENT_LISTEN = 33, /* the process of `tid` listens if `flags` is 1, with a backlog of `value` */
     EVENT_KINDS
 };
 
@@ -83,10 +86,14 @@ enum reason {
 };
 
 /* The reason is in the low bits of the flags of EVENT_WAIT. With this flag, that event, or an
- * EVENT_OBJECT or EVENT_STACK, is about the sleep that a roll call has just found. Without it, they
- * are about the thread's next one, and the first two hold for later ones as well. */
+ * EVENT_OBJECT or EVENT_STACK, is about the sleep that a roll call or an EVENT_SLEEP has found.
+ * Without it, they are about the thread's next one, and the first two hold for later ones as well.
+ */
 #define REASON_MASK 0x1f
 #define ABOUT_ROLL_CALL 0x80
+
+/* In the flags of EVENT_SLEEP: it is on a private futex, with no time limit. */
+#define SLEEP_IS_UNTIMED 0x01
 
 /* The call of a futex that other processes may use. Those of private ones start with "futex" too.
  */
@@ -131,6 +138,8 @@ enum counter {
 #define PROCSTAT_COUNTERS (COUNTER_STEAL + 1)
 
 enum cgroup_hierarchy { CGROUP_UNIFIED = 0, CGROUP_V1_CPU = 1, CGROUP_HIERARCHIES };
+
+enum limit_kind { LIMIT_CPU = 0, LIMIT_MEMORY = 1, LIMIT_KINDS };
 
 /* In the low bits of the flags of EVENT_MARK. Rates and samples due are in MARK_PARTS of one. */
 enum mark_kind {

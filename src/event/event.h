@@ -30,6 +30,12 @@ struct event {
 
 typedef VEC(struct event) event_list;
 
+/* A limit that a thread has run into, which may be that of an ancestor of its cgroup. */
+struct cgroup_limit {
+    const char *cgroup; /* NULL if there is none */
+    int64_t value;      /* nanoseconds of CPU time in each second, or bytes */
+};
+
 static inline bool event_has_stack(enum event_kind kind)
 {
     return kind == EVENT_STACK || kind == EVENT_MARK;

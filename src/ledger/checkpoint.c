@@ -37,6 +37,12 @@ static void describe_task(const struct task *task, int64_t time_ns, event_list *
     for (int hierarchy = 0; hierarchy < CGROUP_HIERARCHIES; hierarchy++)
         if (thread->cgroups[hierarchy])
             add(out, about, EVENT_CGROUP, hierarchy, 0, thread->cgroups[hierarchy]);
+    for (int kind = 0; kind < LIMIT_KINDS; kind++)
+        if (thread->limits[kind].cgroup)
+            add(out, about, EVENT_LIMIT, kind, thread->limits[kind].value,
+                thread->limits[kind].cgroup);
+    if (thread->process && thread->process->listens)
+        add(out, about, EVENT_LISTEN, 1, thread->process->backlog, NULL);
     if (thread->in_program)
         add(out, about, EVENT_PROGRAM, 0, 0, NULL);
     if (thread->tree_root)

@@ -21,14 +21,6 @@ struct process {
     int32_t backlog;  /* the connections there that wait to be accepted */
 };
 
-enum limit_kind { LIMIT_CPU, LIMIT_MEMORY, LIMIT_KINDS };
-
-/* A limit that a thread has run into, which may be that of an ancestor of its cgroup. */
-struct cgroup_limit {
-    const char *cgroup; /* NULL if there is none */
-    int64_t value;      /* nanoseconds of CPU time in each second, or bytes */
-};
-
 /* Who a thread is. Sinks may keep the pointer until `thread_done`. */
 struct thread {
     int32_t tid;
@@ -296,6 +288,8 @@ const struct thread *ledger_thread(const struct ledger *ledger, size_t slot);
 
 /* Time on a CPU that no reading of the thread's counters covers yet; at least 1 while it runs. */
 int64_t ledger_unread_ns(const struct ledger *ledger, const struct thread *thread);
+/* The sleep that the thread is in, and since when it is known to be; NULL if it is in none. */
+const struct wait *ledger_sleep(const struct thread *thread, int64_t *start_ns);
 /* The span of a CPU that is not booked yet, as it looks now. */
 struct span ledger_open_span(const struct ledger *ledger, int id);
 /* The same for a thread that is off the CPU: its sleep, then its wait. Returns how many there are.

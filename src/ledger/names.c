@@ -15,6 +15,8 @@ static void keep_task(const struct task *task, struct strpool *strings)
     strpool_keep(strings, thread->process ? thread->process->name : NULL);
     for (int hierarchy = 0; hierarchy < CGROUP_HIERARCHIES; hierarchy++)
         strpool_keep(strings, thread->cgroups[hierarchy]);
+    for (int kind = 0; kind < LIMIT_KINDS; kind++)
+        strpool_keep(strings, thread->limits[kind].cgroup);
     strpool_keep(strings, thread->affinity);
     strpool_keep(strings, thread->work);
     strpool_keep(strings, task->waker.work);

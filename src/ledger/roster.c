@@ -213,10 +213,23 @@ static void end_roll_call(struct ledger *ledger)
     trees_mark(ledger);
 }
 
+static void feed_cgroup(struct thread *thread, const struct event *event)
+{
+    if (thread->cgroups[event->flags] && thread->cgroups[event->flags] != event->name)
+        memset(thread->limits, 0, sizeof(thread->limits));
+    thread->cgroups[event->flags] = event->name;
+}
+
+static void feed_listen(struct process *process, const struct event *event)
+{
+    process->listens = event->flags & 1;
+    process->backlog = (int32_t)min64(event->value, INT32_MAX);
+}
+
 static void feed_attribute(struct ledger *ledger, struct task *task, const struct event *event)
 {
     if (event->kind == EVENT_CGROUP && event->flags < CGROUP_HIERARCHIES)
-        task->thread.cgroups[event->flags] = event->name;
+        feed_cgroup(&task->thread, event);
     else if (event->kind == EVENT_PIDNS)
         task->thread.pidns = event->value;
     else if (event->kind == EVENT_EXIT)
@@ -235,6 +248,12 @@ static void feed_attribute(struct ledger *ledger, struct task *task, const struc
         offcpu_throttle(ledger, task, event);
     else if (event->kind == EVENT_WAIT || event->kind == EVENT_OBJECT || event->kind == EVENT_STACK)
         wait_feed(task, event);
+    else if (event->kind == EVENT_SLEEP)
+        wait_feed_sleep(ledger, task, event);
+    else if (event->kind == EVENT_LIMIT && event->flags < LIMIT_KINDS)
+        task->thread.limits[event->flags] = (struct cgroup_limit){event->name, event->value};
+    else if (event->kind == EVENT_LISTEN && task->thread.process)
+        feed_listen(task->thread.process, event);
 }
 
 void roster_feed(struct ledger *ledger, const struct event *event)

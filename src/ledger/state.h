@@ -55,7 +55,7 @@ struct task {
     bool guessed; /* first seen being woken, so presumed asleep until then */
     bool off_whole, wait_whole;
     bool is_ksoftirqd, is_stopper, exiting;
-    bool rolled;    /* a roll call found it off the CPU, and it has not run since */
+    bool rolled;    /* /proc has shown it off the CPU, and it has not run since */
     bool roams;     /* it is likely to run on a CPU that we cannot see, while there is one */
     bool throttled; /* as far as we know, a quota holds it now */
     struct wait wait;
@@ -211,6 +211,7 @@ void offcpu_throttle(struct ledger *ledger, struct task *task, const struct even
 
 /* wait.c: where it blocks, and who wakes it. */
 void wait_feed(struct task *task, const struct event *event);
+void wait_feed_sleep(const struct ledger *ledger, struct task *task, const struct event *event);
 void wait_begin(struct task *task, enum task_state state);
 void wait_note_waker(const struct ledger *ledger, struct task *woken, const struct event *event);
 /* `about` has the time and the tid. */

@@ -29,6 +29,24 @@ void wait_feed(struct task *task, const struct event *event)
         describe(&task->wait, event);
 }
 
+/* The thread may have run while it was looked at, and be in another sleep by now. */
+void wait_feed_sleep(const struct ledger *ledger, struct task *task, const struct event *event)
+{
+    if (task->phase != PHASE_BLOCKED ||
+        (!task->rolled && task->off_ns > ledger->now_ns - event->value))
+        return;
+    task->rolled = true;
+    task->wait.owner = event->current;
+    task->wait.is_untimed = event->flags & SLEEP_IS_UNTIMED;
+}
+
+const struct wait *ledger_sleep(const struct thread *thread, int64_t *start_ns)
+{
+    const struct task *task = (const struct task *)thread;
+    *start_ns = task->off_ns;
+    return task->phase == PHASE_BLOCKED ? &task->wait : NULL;
+}
+
 void wait_begin(struct task *task, enum task_state state)
 {
     if (task->annex) {
@@ -91,7 +109,13 @@ void wait_checkpoint(const struct task *task, struct event about, event_list *ou
 {
     if (task->annex)
         restate(&task->annex->next_wait, about, out);
+    if (task->phase != PHASE_BLOCKED)
+        return;
     about.flags = ABOUT_ROLL_CALL;
-    if (task->phase == PHASE_BLOCKED)
-        restate(&task->wait, about, out);
+    restate(&task->wait, about, out);
+    about.kind = EVENT_SLEEP;
+    about.flags = task->wait.is_untimed ? SLEEP_IS_UNTIMED : 0;
+    about.current = task->wait.owner;
+    if (about.flags || about.current)
+        vec_push(out, about);
 }

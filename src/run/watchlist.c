@@ -5,7 +5,6 @@
 
 /* A reading costs about 10 us, and one that takes too long no longer stands for its moment. */
 #define MOST_THREADS 512
-#define MOST_SLEEPERS 2000
 
 struct candidate {
     struct thread_id id;
@@ -83,11 +82,36 @@ static bool wants_thread(void *user, int32_t pid, int32_t tid, const char *progr
     return scope_has_thread(watchlist->scope, &thread);
 }
 
-static bool wants_sleeper(void *user, int32_t pid, int32_t tid, const char *program)
+static struct thread_view view_of(struct scope *scope, const struct thread *thread)
+{
+    const struct process *process = thread->process;
+    struct thread_view view = {.pid = process->pid,
+                               .tid = thread->tid,
+                               .program = process->name,
+                               .in_scope = scope_has_thread(scope, thread),
+                               .listens = process->listens,
+                               .backlog = process->backlog};
+    memcpy(view.cgroups, thread->cgroups, sizeof(view.cgroups));
+    memcpy(view.limits, thread->limits, sizeof(view.limits));
+    const struct wait *wait = ledger_sleep(thread, &view.sleep.start_ns);
+    view.is_asleep = wait;
+    if (wait)
+        view.sleep = (struct sleep_view){view.sleep.start_ns, wait->state, wait->has_site,
+                                         wait->reason,        wait->depth, wait->stack,
+                                         wait->address,       wait->owner, wait->is_untimed};
+    return view;
+}
+
+static bool list_threads(void *user, thread_view_list *threads)
 {
     struct watchlist *watchlist = user;
-    return watchlist->sleepers < MOST_SLEEPERS && wants_thread(user, pid, tid, program) &&
-           ++watchlist->sleepers;
+    const struct ledger *ledger = watchlist->pipeline->ledger;
+    for (size_t slot = 0; slot < ledger_slots(ledger); slot++) {
+        const struct thread *thread = ledger_thread(ledger, slot);
+        if (thread && thread->process && !thread->kernel && thread->tid < TID_OUTSIDE)
+            vec_push(threads, view_of(watchlist->scope, thread));
+    }
+    return scope_limits_threads(watchlist->scope);
 }
 
 void watchlist_offer(struct watchlist *watchlist, struct live_options *live)
@@ -95,7 +119,7 @@ void watchlist_offer(struct watchlist *watchlist, struct live_options *live)
     live->pick_targets = pick_targets;
     live->pick_threads = pick_threads;
     live->wants_thread = watchlist->scope->by_id ? wants_thread : NULL;
-    live->wants_sleeper = watchlist->scope->by_id ? wants_sleeper : NULL;
+    live->list_threads = list_threads;
     live->context = watchlist;
 }
 

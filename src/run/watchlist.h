@@ -4,12 +4,10 @@
 #include "capture/live.h"
 #include "run/pipeline.h"
 
-/* Zero it, then set the first three members. */
 struct watchlist {
     const struct pipeline *pipeline; /* which has its ledger before the source is read */
     struct scope *scope;
     int32_t program; /* its pid, or 0 */
-    int sleepers;    /* whose user stacks were copied */
 };
 
 /* Sets the functions through which the source asks. */

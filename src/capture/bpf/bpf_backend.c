@@ -135,17 +135,31 @@ static bool doze(struct backend *backend, int64_t until_ns)
     return epoll_wait(rings->epoll, &wake, 1, (int)((left_ns + MS - 1) / MS)) == 0;
 }
 
-static void list_sleepers(struct backend *backend, event_list *answers)
+/* For `answers`, or else for `registers`. */
+static void iterate_tasks(struct backend *backend, event_list *answers, const struct map *registers)
 {
     struct bpf_rings *rings = (struct bpf_rings *)backend;
     int fd = bpf_hooks_list_sleepers(rings->hooks);
     AUTO_FCLOSE FILE *file = fdopen(fd, "r");
     struct sleeper_record record;
     for (size_t count = 1; file && fread(&record, sizeof(record), 1, file) == 1; count++) {
-        bpf_decode_sleeper(rings->feed, &record, answers);
+        if (answers)
+            bpf_decode_sleeper(rings->feed, &record, answers);
+        else
+            bpf_decode_registers(rings->feed, &record, registers);
         if (count % 256 == 0)
             drain(backend);
     }
+}
+
+static void list_sleepers(struct backend *backend, event_list *answers)
+{
+    iterate_tasks(backend, answers, NULL);
+}
+
+static void read_registers(struct backend *backend, const struct map *registers)
+{
+    iterate_tasks(backend, NULL, registers);
 }
 
 /* Only x86 shows other CPUs the plain stores of a BPF program in the order that it made them. And
@@ -233,6 +247,7 @@ struct backend *bpf_backend_create(struct feed *feed, const proc_cpu_list *onlin
         .count_skipped = count_skipped,
         .doze = doze,
         .answer = list_sleepers,
+        .read_registers = read_registers,
     };
     if (start(rings, online, options, error))
         return &rings->backend;

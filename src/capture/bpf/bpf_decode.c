@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/units.h"
 #include "base/util.h"
+#include "capture/backend.h"
 #include "capture/proc/proc.h"
 #include "capture/proc/roll_call.h"
 
@@ -128,29 +129,24 @@ static void add_departure(struct bpf_decoder *decoder, struct event event,
     add(decoder, event, PARCEL_DEPARTURE);
 }
 
-/* If the thread wakes before the copy is made, the ledger drops this answer. */
-static void put_sleepers_stack(struct feed *feed, const struct sleeper_record *record, int32_t tid,
-                               bytes *out)
+static void put_kernel_stack(const struct sleeper_record *record, bytes *out)
 {
-    int32_t pid = local_id(feed, record->departure.site.pid);
-    struct stack_record stack = {.stack_start = record->stack_start,
-                                 .kernel_count = (uint8_t)record->kernel_count};
-    struct proc_thread leader;
-    AUTO_FREE uint8_t *copy = NULL;
-    size_t size = 0;
-    if (record->pages && feed->wants_sleeper && proc_read_thread(pid, pid, &leader) &&
-        feed->wants_sleeper(feed->context, pid, tid, leader.comm)) {
-        copy = memory_resize(NULL, record->pages, STACK_PAGE_BYTES);
-        size = proc_read_memory(tid, record->stack_start, copy, record->pages * STACK_PAGE_BYTES);
-    }
+    struct stack_record stack = {.kernel_count = (uint8_t)record->kernel_count};
     memcpy(stack.frames, record->frames, sizeof(record->frames));
-    if (size) {
-        stack.pages = (uint8_t)record->pages;
-        stack.user_count = COUNT_OF(record->registers);
-        memcpy(stack.frames + stack.kernel_count, record->registers, sizeof(record->registers));
-    }
     bytes_put(out, &stack, stack_record_bytes(&stack));
-    bytes_put(out, copy, size);
+}
+
+void bpf_decode_registers(const struct feed *feed, const struct sleeper_record *record,
+                          const struct map *wanted)
+{
+    int32_t tid = local_id(feed, record->departure.head.type_and_tid & RECORD_ID_MASK);
+    struct user_registers *registers = map_get(wanted, (uint64_t)tid);
+    if (!registers)
+        return;
+    *registers = (struct user_registers){.pc = record->registers[0],
+                                         .stack_start = record->stack_start,
+                                         .stack_size = record->pages * STACK_PAGE_BYTES};
+    memcpy(registers->values, record->registers + 1, sizeof(registers->values));
 }
 
 static struct event join_word_of(struct event about, uint32_t pid, uint64_t word)
@@ -182,7 +178,7 @@ void bpf_decode_sleeper(struct feed *feed, const struct sleeper_record *record, 
     departure->site = record->departure.site;
     departure->file = path_of(feed, &record->file, departure->site.pid);
     if (record->kernel_count)
-        put_sleepers_stack(feed, record, local_id(feed, event.tid), &departure->stack);
+        put_kernel_stack(record, &departure->stack);
     parcel_wrap(&event, departure);
     pids_tag_event(&feed->pids, &event);
     vec_push(out, event);

@@ -21,3 +21,6 @@ void bpf_decoder_free(struct bpf_decoder *decoder);
 
 /* Adds the parcels of a roll call's record to `out`, without their time. */
 void bpf_decode_sleeper(struct feed *feed, const struct sleeper_record *record, event_list *out);
+/* For a back end's `read_registers`. */
+void bpf_decode_registers(const struct feed *feed, const struct sleeper_record *record,
+                          const struct map *wanted);

@@ -59,11 +59,10 @@ static bool is_join(uint8_t detail, uint32_t value, const struct stack *stack)
 }
 
 /* A call's arguments stay in the saved registers while it sleeps. They tell a mutex from a parked
- * worker even where the C library has no symbols. The stack's key stands in for a depth, so
- * that the processes of one program share a site wherever they are loaded. */
+ * worker even where the C library has no symbols. */
 static struct site site_of(const struct perf_frames *frames, const struct stack *stack)
 {
-    struct site site = {.call = CALL_KERNEL, .depth = map_pair(stack->names_key, 0) >> 34 | 1};
+    struct site site = {.call = CALL_KERNEL, .depth = stack_memo_depth(stack)};
     struct perf_registers known = perf_frames_registers(frames->arch);
     if (frames->registers.left && is_in_futex(stack)) {
         uint32_t value = (uint32_t)perf_frames_register(frames, known.arguments[2]);

@@ -22,3 +22,10 @@ struct recollection stack_memo_recall(struct stack_memo *memo, int64_t place, in
                                       enum task_state state);
 void stack_memo_keep_names(const struct stack_memo *memo, struct strpool *strings);
 void stack_memo_free(struct stack_memo *memo);
+
+/* The stack's key stands in for a depth, so that the processes of one program share a site
+ * wherever they are loaded. */
+static inline uint32_t stack_memo_depth(const struct stack *stack)
+{
+    return (uint32_t)(map_pair(stack ? stack->names_key : 0, 0) >> 34 | 1);
+}

@@ -1,1 +1,8 @@
-core_sources += files('departed.c', 'proc.c', 'roll_call.c', 'sampler.c', 'time_namespace.c')
+core_sources += files(
+  'departed.c',
+  'hypervisor.c',
+  'proc.c',
+  'roll_call.c',
+  'sampler.c',
+  'time_namespace.c',
+)

@@ -23,7 +23,7 @@ int64_t proc_tick_ns(void)
 
 bool proc_read(char *text, size_t size, const char *path_format, ...)
 {
-    char path[128];
+    char path[PATH_MAX];
     va_list args;
     va_start(args, path_format);
     vsnprintf(path, sizeof(path), path_format, args);
@@ -148,6 +148,18 @@ bool proc_read_cpus(proc_cpu_list *cpus)
     return cpus->count > 0;
 }
 
+bool proc_has_item(const char *list, const char *item)
+{
+    for (const char *at = list;; at++) {
+        const char *rest = after_prefix(at, item);
+        if (rest && strchr(",:", *rest))
+            return true;
+        at += strcspn(at, ",:");
+        if (*at != ',')
+            return false;
+    }
+}
+
 const char *proc_parse_cgroup(const char *line, enum cgroup_hierarchy *hierarchy)
 {
     const char *controllers = strchr(line, ':');
@@ -155,12 +167,7 @@ const char *proc_parse_cgroup(const char *line, enum cgroup_hierarchy *hierarchy
     if (!path)
         return NULL;
     *hierarchy = path == controllers + 1 ? CGROUP_UNIFIED : CGROUP_V1_CPU;
-    if (*hierarchy == CGROUP_UNIFIED)
-        return path + 1;
-    for (const char *at = controllers; at < path; at += 1 + strcspn(at + 1, ",:"))
-        if (after_prefix(at + 1, "cpu,") || after_prefix(at + 1, "cpu:"))
-            return path + 1;
-    return NULL;
+    return *hierarchy == CGROUP_UNIFIED || proc_has_item(controllers + 1, "cpu") ? path + 1 : NULL;
 }
 
 char *proc_affinity(int32_t tid, uint64_t *bits)

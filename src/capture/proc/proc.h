@@ -45,6 +45,8 @@ bool proc_is_online(const proc_cpu_list *online, int cpu);
 /* Every one's number is below this. */
 int proc_cpu_limit(const proc_cpu_list *online);
 
+/* For a list such as "cpu,cpuacct", which a colon may end. */
+bool proc_has_item(const char *list, const char *item);
 /* One line of /proc/PID/cgroup. Returns its path, or NULL for a hierarchy that we do not follow. */
 const char *proc_parse_cgroup(const char *line, enum cgroup_hierarchy *hierarchy);
 

@@ -1,0 +1,11 @@
+core_sources += files(
+  'cgroup_limits.c',
+  'file_owner.c',
+  'futex_owner.c',
+  'inspector.c',
+  'listeners.c',
+  'open_files.c',
+  'sleep_owners.c',
+  'sleep_stacks.c',
+  'system_call.c',
+)
