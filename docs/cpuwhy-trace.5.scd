@@ -223,7 +223,7 @@ or one whose id there was not learnt, has the host's id plus 10,000,000.
 
 *7 fork*
 	_current_ creates _tid_, called _name_, in process _value_ (0 if unknown). It
-	inherits what kinds 19 to 21 and 27 say.
+	inherits what kinds 19 to 21, 27 and 32 say.
 
 *8 exec*
 	The thread that had the id _value_ has run exec, and has the id _tid_.
@@ -290,7 +290,8 @@ or one whose id there was not learnt, has the host's id plus 10,000,000.
 	_tid_ has the stack _name_ at its next switch-out; see STACKS. That stands for
 	_value_ sixteenths of a switch-out more, at the same site, that have none.
 	With 128 in _flags_, kinds 23 to 25 are instead about the sleep in which the
-	roll call has found the thread, and are void if it has run since that began.
+	roll call or a _sleep_ event has found the thread, and are void if it has run
+	since.
 
 *26 throttle*
 	A quota or a limit has held _tid_ for _value_ nanoseconds of its present wait, since the
@@ -311,6 +312,21 @@ or one whose id there was not learnt, has the host's id plus 10,000,000.
 	A profiler's note on the sampled event whose index is _current_ minus 1, or on
 	none. 32 in _flags_ says that _tid_ is unknown, 64 _cpu_, and 128 the time. The
 	low five bits say what it is; see MARKS.
+
+*31 sleep*
+	_tid_ was looked at as it slept. What it waits for is held by the thread
+	_current_, or 0 if that is not known. _flags_ is 1 if it waits on a private futex
+	with no time limit. This is void if the thread has run in the last _value_
+	nanoseconds, and holds for this sleep only.
+
+*32 limit*
+	_tid_ runs into the limit of the cgroup _name_, its own or an ancestor, or into
+	none. If _flags_ is 0, _value_ is a quota in nanoseconds a second; if 1, it is
+	bytes of memory. It holds until the next, or until the thread changes cgroup.
+
+*33 listen*
+	If _flags_ is 1, the process of _tid_ has a listening socket, and _value_
+	connections wait to be accepted there.
 
 # MARKS
 
@@ -370,14 +386,14 @@ has one kernel frame, whose symbol and image are both _[guest]_.
 A reader that meets a bad checksum searches for the next valid chunk header. If
 the sequence shows that an events chunk is missing, all time up to the next
 checkpoint is unknown. A checkpoint restates the running task of each CPU and
-every thread with its wait, as a roll call, and the rate of samples; a reader that has missed nothing skips it. Reading
+every thread with its parent, limits and wait, as a roll call, and the rate of samples; a reader that has missed nothing skips it. Reading
 can start at any info chunk that a checkpoint follows.
 
 # EXTENSION
 
 A reader skips chunks of unknown kinds, unknown info keys, columns of unknown
 fields, and events of unknown kinds, whose steps it still adds to the time. It
-ignores counters, marks and cgroup hierarchies that it does not know. So more can come as new fields, event kinds and chunk kinds without a new
+ignores counters, marks, limits and cgroup hierarchies that it does not know. So more can come as new fields, event kinds and chunk kinds without a new
 version.
 
 A reader refuses a higher version, and a chunk of a known kind whose encoding or

@@ -1,5 +1,7 @@
+import functools
 import itertools
 import json
+import shutil
 import signal
 from pathlib import Path
 
@@ -63,6 +65,20 @@ def live_tests_need_a_backend(request):
     """A live test that chooses none runs on the best."""
     if request.path.name.startswith("test_live_") and "backend" not in request.fixturenames:
         request.getfixturevalue("has_bpf")
+
+
+@pytest.fixture(scope="session")
+def program(tmp_path_factory):
+    @functools.cache
+    def build(name, compiler="gcc", *flags):
+        if not shutil.which(compiler):
+            support.cannot_run(f"{compiler} is not installed")
+        path = tmp_path_factory.mktemp("built") / name.split(".")[0]
+        source = support.ROOT / "tests" / "programs" / name
+        support.run(source, "-o", path, *flags, program=compiler)
+        return path
+
+    return build
 
 
 @pytest.fixture

@@ -106,13 +106,18 @@ def tid_named(pid, name):
     return find()[0]
 
 
+def own_cgroup():
+    """The folder that `quota` makes."""
+    version_1 = Path("/sys/fs/cgroup/cpu/cpu.cfs_quota_us").exists()
+    return Path("/sys/fs/cgroup", "cpu" if version_1 else "", f"cpuwhy-test-{os.getpid()}")
+
+
 @contextlib.contextmanager
 def quota(percent):
     """A cgroup of our own with that share of a CPU. Yields words that run a command in it, and a
     function that gives the kernel's count of its throttled time."""
-    version_1 = Path("/sys/fs/cgroup/cpu/cpu.cfs_quota_us").exists()
-    root = Path("/sys/fs/cgroup/cpu" if version_1 else "/sys/fs/cgroup")
-    group = root / f"cpuwhy-test-{os.getpid()}"
+    group = own_cgroup()
+    root, version_1 = group.parent, group.parent.name == "cpu"
     limit = group / ("cpu.cfs_quota_us" if version_1 else "cpu.max")
 
     def throttled_ns():

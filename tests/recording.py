@@ -11,6 +11,8 @@ INFO, EVENTS, CHECKPOINT, END = 1, 2, 3, 4
 (IRQ_EXIT, RUNNING, GAP, RESUME, ROLL_BEGIN, THREAD, ROLL_END, COUNTER) = range(11, 19)
 CGROUP, PIDNS, PROGRAM, EXIT = range(19, 23)
 SITE, OBJECT, STACK, THROTTLE, AFFINITY, PRIORITY, WORK, MARK = range(23, 31)
+SLEEP, LIMIT, LISTEN = range(31, 34)
+LIMIT_CPU, LIMIT_MEMORY = 0, 1
 RUNNABLE, SLEEPING, UNINTERRUPTIBLE, IOWAIT, DEAD = 0, 1, 2, 3, 6
 GAP_OVERFLOW, GAP_OFFLINE = 1, 3
 USER, SYSTEM, IRQ, SOFTIRQ, IDLE, WAIT, STEAL, FREQUENCY, THREAD_SYSTEM, THREAD_CPU = range(10)
@@ -88,6 +90,16 @@ class Recording:
 
     def switch(self, time, cpu, prev, state, next):
         return self.add(time, SWITCH, cpu=cpu, current=prev, flags=state, tid=next)
+
+    def owner(self, time, tid, owner=0, untimed=False, slept=0):
+        """It holds if `tid` has been asleep for `slept` ns by then."""
+        return self.add(time, SLEEP, tid=tid, current=owner, flags=int(untimed), value=slept)
+
+    def limit(self, time, tid, kind, cgroup, value):
+        return self.add(time, LIMIT, tid=tid, flags=kind, name=cgroup, value=value)
+
+    def listen(self, time, tid, backlog=0):
+        return self.add(time, LISTEN, tid=tid, flags=1, value=backlog)
 
     def procstat(self, time, cpu, user, idle, irq=0, steal=0):
         for counter, value in enumerate([user, 0, irq, 0, idle, 0, steal]):

@@ -1,29 +1,14 @@
 """The reasons of real sleeps that look like others: on shared futexes, and in calls on files."""
 
-import functools
 import os
-import shutil
 from pathlib import Path
 
 import pytest
 from live import AHEAD, need_root, on, on_whole_machine, started, wait_for
-from support import CPUWHY, ROOT, cannot_run, report, run
+from support import CPUWHY, cannot_run, report, run
 
 NO_STACKS = "--stacks", "none"
 LOCKS = "mutex", "robust", "inheriting", "rwlock", "semaphore"
-
-
-@pytest.fixture(scope="module")
-def program(tmp_path_factory):
-    @functools.cache
-    def build(name, compiler="gcc", *flags):
-        if not shutil.which(compiler):
-            cannot_run(f"{compiler} is not installed")
-        path = tmp_path_factory.mktemp("built") / name.split(".")[0]
-        run(ROOT / "tests" / "programs" / name, "-o", path, *flags, program=compiler)
-        return path
-
-    return build
 
 
 def traced(options, *command):
