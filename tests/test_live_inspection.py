@@ -3,6 +3,7 @@
 import contextlib
 import fcntl
 import os
+import re
 import signal
 import socket
 import struct
@@ -95,14 +96,16 @@ def owners_so_far():
 @on_whole_machine
 @pytest.mark.parametrize("scope", ["name", "cgroup", "none"])
 def test_a_sleeper_has_its_user_stack_in_any_scope(program, backend, scope):
-    with quota(100) as (under, _), two_locks(program(*PLAIN), "plain", under) as (_, tids, go):
+    with_frame_pointers = program("stuck.c", "gcc", "-O0")
+    with quota(100) as (under, _), two_locks(with_frame_pointers, "plain", under) as (_, tids, go):
         go()
         cgroup = f"/{own_cgroup().name}"
         words = {"name": ("-p", "stuck"), "cgroup": ("--cgroup", cgroup), "none": ()}[scope]
         events = recorded(*backend, *words)
     stacks = [last(events, rec.STACK, tid).name for tid in tids]
-    assert all("futex_wait" in stack and "take_both" in stack for stack in stacks)
-    assert sorted("forwards" in stack for stack in stacks) == [False, True]
+    own = [re.findall(r"u\t(\w+)\t\S*/stuck\b", stack) for stack in stacks]
+    assert sorted(own) == [["take", "take_both", name] for name in ("backwards", "forwards")]
+    assert all("futex_wait" in stack and "[truncated]" not in stack for stack in stacks)
     assert all(last(events, rec.SLEEP, tid).flags == 1 for tid in tids)
 
 

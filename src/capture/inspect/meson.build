@@ -1,6 +1,7 @@
 core_sources += files(
   'cgroup_limits.c',
   'file_owner.c',
+  'frame_pointer.c',
   'futex_owner.c',
   'inspector.c',
   'listeners.c',

@@ -1,6 +1,7 @@
 #include "capture/inspect/sleep_stacks.h"
 
 #include "base/memory.h"
+#include "capture/inspect/frame_pointer.h"
 #include "capture/inspect/system_call.h"
 
 #define MOST_IN_A_ROUND 2000
@@ -8,14 +9,6 @@
 /* A sleep whose start was seen, and that the sampling of stacks passed over, is at a site that has
  * others. It needs its own only once it looks stuck. */
 #define PASSED_OVER_NS (400 * MS)
-
-#ifdef __aarch64__
-#define STACK_POINTER 31
-#else
-#define STACK_POINTER 7
-#endif
-/* No frame and no code is there, so a walk that needs the register ends as truncated. */
-#define UNKNOWN_REGISTER 1
 
 struct candidate {
     const struct thread_view *thread;
@@ -127,6 +120,8 @@ static void unwind(const struct inspection *inspection, const struct thread_view
     int64_t copied_ns = inspection_tell_sleep(inspection, thread);
     struct callchain chain = {0};
     symbols_unwind(inspection->symbols, thread->pid, &snapshot, &chain);
+    if (chain.truncated && !inspection->backend->read_registers)
+        frame_pointer_recover(inspection->symbols, thread->pid, thread->tid, &snapshot, &chain);
     const struct stack *user = symbols_stack(inspection->symbols, thread->pid, &chain);
     if (user)
         inspection_tell(
