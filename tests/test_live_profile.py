@@ -104,8 +104,9 @@ def test_a_wall_profile_adds_up_and_finds_the_sleeper():
     for row in result["stacks"]:
         sums[row["tid"]] += row["time_ns"]
     assert sums == {row["tid"]: row["wall_ns"] for row in result["threads"]}
-    first = result["symbols"][0]
-    assert (first["state"], first["symbol"]) == ("blocked", "take_turns")
+    # The holder and the ticker sleep in the one, and the workers wait for the lock in the other.
+    blocked = [row["symbol"] for row in result["symbols"] if row["state"] == "blocked"]
+    assert {"act_sleep_until", "take_turns"} <= set(blocked[:3])
 
 
 def test_a_default_recording_names_the_busy_function():

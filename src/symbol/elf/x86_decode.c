@@ -61,8 +61,10 @@ static struct instruction branch(const uint8_t *code, int at, int size, bool goe
 static struct instruction take_operands(const uint8_t *code, int at, char form, int word, bool wide)
 {
     int operation = code[at] >> 3 & 7;
-    if (form == 'c' || form == 'C' || form == 'j' || form == 'J')
-        return branch(code, at, form == 'c' || form == 'j' ? 1 : 4, form == 'c' || form == 'C');
+    if (form == 'c' || form == 'j')
+        return branch(code, at, 1, form == 'c');
+    if (form == 'C' || form == 'J')
+        return branch(code, at, 4, form == 'C');
     if (form == 'x' || form == 'p' || (form == 'i' && (operation == 4 || operation == 5)))
         return (struct instruction){0};
     if (form == 't')
@@ -72,7 +74,7 @@ static struct instruction take_operands(const uint8_t *code, int at, char form, 
     if (form == 'b' || form == 'B')
         at++;
     else if (form == 'z' || form == 'Z' || form == 'v')
-        at += !wide ? word : form == 'v' ? 8 : 4;
+        at += wide && form == 'v' ? 8 : word;
     return (struct instruction){at, true};
 }
 
@@ -84,6 +86,7 @@ struct instruction x86_decode(const uint8_t *code, bool is_64_bit)
         word = code[at] == 0x66 ? 2 : word;
     if (is_64_bit && first_forms[code[at]] == 'r')
         wide = code[at++] & 8;
+    word = wide ? 4 : word;
     char form = first_forms[code[at++]];
     if (form == 'e')
         form = second_forms[code[at++]];
