@@ -16,6 +16,7 @@ class Profile(PerfData):
 
     def __init__(self, *events, hz=None, period=None, user_only=False, command=(), **options):
         super().__init__(pipe=True, **options)
+        self.register_mask = X86_BP_SP_IP
         self.events, self.command = events or [CYCLES], command
         self.interval, self.bits = hz or period, [18] + [10] * bool(hz) + [5] * user_only
         self.sample_type = IP | TID | TIME | ID | CPU | PERIOD
@@ -79,7 +80,7 @@ class Profile(PerfData):
         flags = sum(1 << (bit if self.order == "<" else 63 - bit) for bit in self.bits)
         for id, (type, config) in enumerate(self.events, 1):
             fields = type, 128, config, self.interval, self.sample_type, TIMES_AND_ID, flags
-            attribute = self.pack("IIQQQQQ32xQ", *fields, X86_BP_SP_IP)
+            attribute = self.pack("IIQQQQQ32xQ", *fields, self.register_mask)
             out += self.record(64, attribute.ljust(128, b"\0") + self.pack("Q", id))
         words = b"".join(self.pack("I64s", 64, word.encode()) for word in self.command)
         return out + self.record(80, self.pack("QI", 11, len(self.command)) + words) + self.data()

@@ -132,7 +132,8 @@ static void tell_stack(struct resolver *resolver, const struct departure *depart
     if (record->pages) {
         struct snapshot snapshot = {.pc = user[0],
                                     .stack_start = record->stack_start,
-                                    .stack = (const uint8_t *)(user + record->user_count)};
+                                    .stack = (const uint8_t *)(user + record->user_count),
+                                    .is_32_bit = departure->site.call == CALL_FOREIGN};
         memcpy(snapshot.registers, user + 1, sizeof(snapshot.registers));
         snapshot.stack_size =
             departure->stack.count - (size_t)(snapshot.stack - departure->stack.items);

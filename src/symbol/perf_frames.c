@@ -1,6 +1,7 @@
 #include "symbol/perf_frames.h"
 
 #include <elf.h>
+#include <fnmatch.h>
 #include <linux/perf_event.h>
 
 #include "base/util.h"
@@ -12,12 +13,12 @@ static const struct perf_registers x86_64_registers = {
 static const struct perf_registers arm64_registers = {
     BIT(33) - 1, BIT(31) | BIT(32), 0, {BIT(0), BIT(1), BIT(2)}};
 static const struct perf_registers arm_registers = {
-    0, BIT(13) | BIT(15), BIT(14), {BIT(0), BIT(1), BIT(2)}};
+    BIT(16) - 1, BIT(13) | BIT(15), BIT(14), {BIT(0), BIT(1), BIT(2)}};
 
 struct perf_registers perf_frames_registers(const char *arch)
 {
     arch = arch ? arch : "";
-    if (strcmp(arch, "x86_64") == 0)
+    if (strcmp(arch, "x86_64") == 0 || fnmatch("i?86", arch, 0) == 0)
         return x86_64_registers;
     if (strcmp(arch, "aarch64") == 0 || strcmp(arch, "arm64") == 0)
         return arm64_registers;
@@ -37,8 +38,9 @@ void perf_frames_take_user_state(struct perf_frames *frames, struct cursor body,
     stack.left = filled < stack.left ? (size_t)filled : stack.left;
     if (!body.failed) {
         frames->registers = registers;
-        frames->is_unwindable = has_stack && abi == PERF_SAMPLE_REGS_ABI_64;
-        frames->stack = frames->is_unwindable ? stack : frames->stack;
+        frames->is_unwindable = has_stack;
+        frames->is_32_bit = abi == PERF_SAMPLE_REGS_ABI_32;
+        frames->stack = has_stack ? stack : frames->stack;
     }
 }
 
@@ -90,7 +92,11 @@ static bool take_registers(const struct perf_frames *frames, struct snapshot *sn
             snapshot->pc = value;
     }
     snapshot->machine = is_x86 ? EM_X86_64 : EM_AARCH64;
-    snapshot->stack_start = snapshot->registers[is_x86 ? 7 : 31];
+    snapshot->is_32_bit = frames->is_32_bit;
+    bool is_arm32 = !is_x86 && frames->is_32_bit;
+    if (is_arm32 && !snapshot->pc)
+        snapshot->pc = snapshot->registers[15];
+    snapshot->stack_start = snapshot->registers[is_x86 ? 7 : is_arm32 ? 13 : 31];
     return snapshot->pc;
 }
 

@@ -9,14 +9,15 @@ struct perf_frames {
     uint64_t register_mask;
     const char *arch; /* as uname gives it */
     unsigned most_frames;
-    bool is_unwindable; /* it has a stack, of a 64-bit process */
+    bool is_unwindable; /* it has a stack */
+    bool is_32_bit;
 };
 
 /* Masks of an architecture's registers. Each is 0 if it has none that we know. */
 struct perf_registers {
-    uint64_t all;   /* that unwinding needs */
-    uint64_t place; /* the stack pointer and the program counter */
-    uint64_t link;  /* where we cannot unwind, the one that has the caller in a system call */
+    uint64_t all;          /* that unwinding needs */
+    uint64_t place;        /* the stack pointer and the program counter */
+    uint64_t link;         /* without a stack, the one that has the caller in a system call */
     uint64_t arguments[3]; /* the first of a system call */
 };
 

@@ -48,6 +48,7 @@ struct snapshot {
     const uint8_t *stack;
     size_t stack_size;
     unsigned machine; /* EM_X86_64 or EM_AARCH64; 0 for this one */
+    bool is_32_bit;   /* it is i386 or ARM code, whose registers are numbered as that machine's */
 };
 
 /* Innermost first. In each part, all but the first are return addresses. */

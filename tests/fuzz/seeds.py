@@ -147,6 +147,15 @@ def unwinding():
             fde = entry(struct.pack("<IiIB", len(cie) + 4, -len(cie) - 8, 0x800, 0) + rules)
             yield stack + cie + fde + bytes([0, 0, 0, 0, machine])
 
+    # 32-bit ARM: an index of one entry, its table, and code that loops, calls, and returns.
+    thumb = "00bf fff7feff 08b1 dfe800f0 0102 f7e7 04bf 02b0 80bd bdec028b 80bd"
+    arm = "80402de9 feffffeb 08d04be2 fcffff1a 8080bde8"
+    for entry_word in 1, 0x80A8B0B0, 4:
+        tables = struct.pack("<4I16x", 16, entry_word, 0x8101B201, 0xC9808408)
+        for code, after_call in (thumb, 0x40009B), (arm, 0x40009C):
+            stack = struct.pack("<I", after_call) * 32
+            yield stack + tables + bytes.fromhex(code) + bytes([7])
+
 
 KALLSYMS = b"""ffffffff81000000 T _text
 ffffffff81000010 T schedule

@@ -8,6 +8,7 @@
 
 #define CODE_START 0x400000
 #define CODE_BYTES 0x1000
+#define ARM_PLACE 0x94 /* 32 bytes into the input */
 #define STACK_START 0x7000
 #define STACK_BYTES 128
 #define PID 1
@@ -42,6 +43,16 @@ void fuzz_jit_map(struct cursor input)
     strpool_free(&strings);
 }
 
+static const char *save_parts(const void *head, size_t head_size, struct cursor rest)
+{
+    bytes file = {0};
+    bytes_put(&file, head, head_size);
+    bytes_put(&file, rest.at, rest.left);
+    const char *path = fuzz_save(file.items, file.count);
+    vec_free(&file);
+    return path;
+}
+
 /* A program that has nothing but these rules for unwinding. */
 static const char *save_program(uint16_t machine, struct cursor eh_frame)
 {
@@ -70,28 +81,52 @@ static const char *save_program(uint16_t machine, struct cursor eh_frame)
          {11, SHT_PROGBITS, SHF_ALLOC, CODE_START, sizeof(head), eh_frame.left}},
         "\0.shstrtab\0.eh_frame",
     };
-    bytes file = {0};
-    bytes_put(&file, &head, sizeof(head));
-    bytes_put(&file, eh_frame.at, eh_frame.left);
-    const char *path = fuzz_save(file.items, file.count);
-    vec_free(&file);
-    return path;
+    return save_parts(&head, sizeof(head), eh_frame);
 }
 
-/* A copy of a stack, then an .eh_frame section, then a byte that chooses the machine. */
+/* An ARM program that has an exception index at the start of its code. */
+static const char *save_arm_program(struct cursor code, uint32_t index_bytes)
+{
+    struct head {
+        Elf32_Ehdr file;
+        Elf32_Phdr segments[2];
+    };
+    const struct head head = {
+        {{ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS32, ELFDATA2LSB, EV_CURRENT},
+         .e_type = ET_EXEC,
+         .e_machine = EM_ARM,
+         .e_version = EV_CURRENT,
+         .e_phoff = offsetof(struct head, segments),
+         .e_ehsize = sizeof(Elf32_Ehdr),
+         .e_phentsize = sizeof(Elf32_Phdr),
+         .e_phnum = COUNT_OF(head.segments)},
+        {{PT_LOAD, 0, CODE_START, .p_filesz = (uint32_t)(sizeof(head) + code.left), CODE_BYTES,
+          PF_R | PF_X},
+         {PT_ARM_EXIDX, sizeof(head), CODE_START + sizeof(head), .p_filesz = index_bytes}},
+    };
+    return save_parts(&head, sizeof(head), code);
+}
+
+/* A copy of a stack, then an .eh_frame section, then a byte that chooses the machine. For 32-bit
+ * ARM the middle part is an index and code, and the byte also gives the size of the index. */
 void fuzz_unwind(struct cursor input)
 {
-    uint16_t machine = fuzz_take_choice(&input) % 2 ? EM_AARCH64 : EM_X86_64;
-    struct snapshot snapshot = {.pc = CODE_START + 0x10,
+    unsigned choice = fuzz_take_choice(&input);
+    uint16_t machine = choice % 2 ? EM_AARCH64 : EM_X86_64;
+    bool is_arm32 = choice % 4 == 3;
+    struct snapshot snapshot = {.pc = CODE_START + (is_arm32 ? ARM_PLACE : 0x10),
                                 .stack_start = STACK_START,
                                 .stack = cursor_take(&input, STACK_BYTES),
                                 .stack_size = STACK_BYTES,
-                                .machine = machine};
+                                .machine = machine,
+                                .is_32_bit = choice & 2};
     if (!snapshot.stack)
         return;
     for (size_t i = 0; i < COUNT_OF(snapshot.registers); i++)
         snapshot.registers[i] = STACK_START;
-    AUTO_FREE char *path = realpath(save_program(machine, input), NULL);
+    AUTO_FREE char *path = realpath(is_arm32 ? save_arm_program(input, choice / 4 * 8)
+                                             : save_program(choice & 2 ? EM_386 : machine, input),
+                                    NULL);
 
     struct strpool strings = {0};
     struct symbols *symbols = symbols_create(&(struct symbol_options){0}, &strings);

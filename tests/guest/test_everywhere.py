@@ -6,6 +6,7 @@ import json
 import re
 from typing import NamedTuple
 
+import deep
 import pytest
 import recording as rec
 from guest import GUESTS, MACHINES, SYSTEM, architecture, run_in_guest
@@ -106,9 +107,13 @@ def cpu_count(guest):
     return 2 if architecture(guest) == "armhf" else 4
 
 
-def unwinds(place):
-    """A 32-bit program's stack is the function and its caller."""
-    return architecture(place.guest) != "armhf"
+def runs_arm(guest):
+    return architecture(guest) in ("armhf", "arm64")
+
+
+on_arm = pytest.mark.parametrize(
+    "place", [in_guest(p.guest, p) for p in PLACES if p.backend != "user" and runs_arm(p.guest)]
+)
 
 
 def script_of(guest):
@@ -119,7 +124,7 @@ def script_of(guest):
     for backend in (place.backend for place in PLACES if place.guest == guest):
         script += f"B={backend}; mkdir -m 777 /out/$B; cd /out/$B\n"
         script += f"AS=as_user{OWN_PROGRAMS}" if backend == "user" else f"AS={OWN_PROGRAMS}"
-        script += "" if backend == "user" else WHOLE_MACHINE
+        script += "" if backend == "user" else WHOLE_MACHINE + deep.SCRIPT * runs_arm(guest)
     script += LEAST_PRIVILEGE * (guest in WITH_SETCAP)
     return script + WITHOUT_JIT * (guest == "x86-64-rt") + "cd /out\n"
 
@@ -133,6 +138,7 @@ def boot(tmp_path_factory):
         folder = tmp_path_factory.mktemp(guest)
         try:
             options = dict(guest=guest, timeout=420, overlays=[SYSTEM] * (guest in WITH_SETCAP))
+            options["inputs"] = deep.build_all(folder) if runs_arm(guest) else []
             return run_in_guest(folder, script_of(guest), cpu_count(guest), **options)
         except Exception as failure:
             return failure
@@ -205,12 +211,11 @@ def test_cpudist_counts_the_slices_of_a_periodic_thread(files):
 
 
 @everywhere
-def test_a_profile_finds_the_hot_function_and_its_callers(files, place):
+def test_a_profile_finds_the_hot_function_and_its_callers(files):
     result = json.loads((files / "profile.json").read_text())
     rows = by("symbol", [row for row in result["symbols"] if row["image"] == "hot"])
     assert rows["sixty"]["samples"] > rows["ten"]["samples"]
-    if unwinds(place):
-        assert rows["main"]["total_samples"] >= rows["sixty"]["samples"]
+    assert rows["main"]["total_samples"] >= rows["sixty"]["samples"]
 
 
 @privileged
@@ -220,11 +225,11 @@ def test_timehist_shows_who_left_the_cpu_idle(files):
 
 
 @privileged
-def test_the_lock_has_its_chain_and_its_stack(files, place):
+def test_the_lock_has_its_chain_and_its_stack(files):
     (lock, *_) = (site for site in sites(files / "lock.trace") if site["reason"] == "lock")
     assert chain(lock)[:2] == [("worker", "lock"), ("holder", "timer")]
     assert any("futex" in frame for frame in lock["stack"][: lock["kernel_frames"]])
-    assert ("take_turns" if unwinds(place) else "__lll_lock_wait") in lock["stack"]
+    assert "take_turns" in lock["stack"]
 
     # The finding goes by the average, and the trace has other acts in it too.
     worker = lock["chain"][0]["tid"]
@@ -235,6 +240,22 @@ def test_the_lock_has_its_chain_and_its_stack(files, place):
     # On a starved host the worker waits for its CPU instead, and the lock is below the rule's bar.
     if result["sites"][0]["threads"] >= 0.5:
         assert "lock-contention" in [finding["id"] for finding in result["findings"]]
+
+
+@on_arm
+@pytest.mark.parametrize("name", deep.BUILDS)
+def test_a_32_bit_thread_that_sleeps_six_calls_deep_shows_all_six(files, name):
+    rows = [row for row in sites(files / "deep.trace") if row["comm"] == name]
+    rows = [row for row in rows if row["reason"] == "timer"]
+    own = {*deep.CALLS, "handler", "main", "[truncated]"}
+    stacks = {tuple(frame for frame in row["stack"] if frame in own) for row in rows}
+    assert stacks == {tuple(deep.CALLS), ("handler", "main")}
+
+
+@on_arm
+def test_a_32_bit_sample_has_all_its_callers(files):
+    hot = [line for line in (files / "deep.folded").read_text().splitlines() if ";sixth " in line]
+    assert hot and all(";".join(reversed(deep.CALLS)) in line for line in hot)
 
 
 def named(trace, name):

@@ -95,9 +95,14 @@ static __always_inline __u64 arch_thread_pointer(struct task_struct *task)
 static __always_inline void arch_read_call(struct task_struct *task, struct pt_regs *regs,
                                            struct user_state *user)
 {
-    user->sp = REGISTER(regs, sp);
+    if (REGISTER(regs, pstate) & PSTATE_32_BIT) {
+        user->sp = (__u32)REGISTER(regs, regs[13]);
+        user->call = CALL_FOREIGN;
+    } else {
+        user->sp = REGISTER(regs, sp);
+        user->call = REGISTER(regs, syscallno);
+    }
     user->tls = arch_thread_pointer(task);
-    user->call = REGISTER(regs, pstate) & PSTATE_32_BIT ? CALL_FOREIGN : REGISTER(regs, syscallno);
     user->arguments[0] = REGISTER(regs, orig_x0);
     user->arguments[1] = REGISTER(regs, regs[1]);
     user->arguments[2] = REGISTER(regs, regs[2]);

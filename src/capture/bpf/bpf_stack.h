@@ -97,7 +97,7 @@ static __always_inline void stack_send_pages(void *ring, __u32 tid, __u64 start,
 
 static __always_inline __u32 stack_pages(const struct site *site, const struct user_state *user)
 {
-    if (site->call == CALL_KERNEL || site->call == CALL_FOREIGN || settings.frame_pointers)
+    if (site->call == CALL_KERNEL || settings.frame_pointers)
         return 0;
     if (!site->depth)
         return PAGES_WITHOUT_DEPTH;

@@ -116,7 +116,8 @@ static bool is_mapping_symbol(const char *name)
     return name[0] == '$' && name[1] && strchr("atxd", name[1]) && (!name[2] || name[2] == '.');
 }
 
-static void add_symbol(const GElf_Sym *symbol, const char *name, struct symtab *table)
+static void add_symbol(const GElf_Sym *symbol, const char *name, uint64_t address_mask,
+                       struct symtab *table)
 {
     if (!name || !*name || symbol->st_shndx == SHN_UNDEF || symbol->st_shndx == SHN_ABS ||
         symbol->st_size > UINT32_MAX || is_mapping_symbol(name))
@@ -126,10 +127,11 @@ static void add_symbol(const GElf_Sym *symbol, const char *name, struct symtab *
                     (GELF_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC ? SYMTAB_TOP_RANK : 0);
     /* Assembly often has no sizes. Such a symbol names its first byte, and claims no more. */
     symtab_add(table, (struct symbol){
-                          .start = symbol->st_value,
+                          .start = symbol->st_value & address_mask,
                           .name = name,
                           .size = symbol->st_size ? (uint32_t)symbol->st_size : 1,
                           .rank = rank,
+                          .is_thumb = (symbol->st_value & ~address_mask) != 0,
                       });
 }
 
@@ -191,10 +193,9 @@ bool elf_file_symbols(const struct elf_file *file, unsigned type, struct symtab 
         unsigned kind = GELF_ST_TYPE(symbol.st_info);
         const char *name = elf_strptr(file->elf, header.sh_link, symbol.st_name);
         if (kind == STT_FUNC || kind == STT_GNU_IFUNC) {
-            symbol.st_value &= code_mask;
-            add_symbol(&symbol, name, functions);
+            add_symbol(&symbol, name, code_mask, functions);
         } else if (kind == STT_OBJECT && symbol.st_size) {
-            add_symbol(&symbol, name, variables);
+            add_symbol(&symbol, name, UINT64_MAX, variables);
         }
     }
     return true;

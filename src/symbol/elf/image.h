@@ -34,7 +34,8 @@ struct image {
 struct image *image_create(const struct elf_file *file, struct search *search, size_t most_cost);
 /* Takes over `file`, and reads only its own symbols, if they fit in `most_bytes`. */
 struct image *image_create_small(const struct elf_file *file, size_t most_bytes);
-/* The vdso of this process, and so of all 64-bit ones on this kernel; NULL if there is none. */
+/* The vdso of this process, and so of all of its word size on this kernel; NULL if there is none.
+ */
 struct image *image_create_vdso(const struct search *search);
 void image_destroy(struct image *image);
 

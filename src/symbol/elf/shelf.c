@@ -146,9 +146,9 @@ static struct shelved *find_vdso(struct shelf *shelf, struct search *search)
     struct shelved *ours = look_up(shelf, &key);
     if (!ours)
         ours = put(shelf, &key, image_create_vdso(search));
-    /* A 32-bit process has another. */
+    /* A process of the other word size has another. */
     if (ours->image &&
-        (shelf->options.live ? search->mapping->start > UINT32_MAX
+        (shelf->options.live ? (search->mapping->start > UINT32_MAX) == (sizeof(long) == 8)
                              : build_id_equal(&search->build_id, &ours->image->file.build_id)))
         return ours;
     return find_file(shelf, search);

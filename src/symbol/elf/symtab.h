@@ -14,7 +14,8 @@ struct symbol {
     uint64_t start;
     const char *name; /* as the file spells it; not owned */
     uint32_t size;
-    uint32_t rank; /* where ranges overlap, the highest wins */
+    uint32_t rank : 31; /* where ranges overlap, the highest wins */
+    uint32_t is_thumb : 1;
 };
 
 struct symtab {

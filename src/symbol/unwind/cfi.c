@@ -4,7 +4,9 @@
 
 #include "base/memory.h"
 #include "base/util.h"
+#include "symbol/unwind/arm.h"
 #include "symbol/unwind/cfi_check.h"
+#include "symbol/unwind/exidx.h"
 
 #define MOST_RULES 8192
 #define MOST_OPS 256
@@ -89,6 +91,11 @@ void cfi_load(struct cfi *cfi, const struct elf_file *file, const struct elf_fil
     }
     load_debug_frame(cfi, file);
     load_debug_frame(cfi, debug);
+    arm_code_load(&cfi->arm, file);
+    if (!exidx_check(&cfi->arm)) {
+        cfi->arm.index_size = 0;
+        cfi->is_damaged = true;
+    }
 }
 
 static void forget_rules(struct cfi *cfi)
@@ -150,17 +157,31 @@ static struct cfi_rule *make_rule(Dwarf_Frame *frame)
     return kept;
 }
 
+static const struct cfi_rule *remember(struct cfi *cfi, uint64_t key, struct cfi_rule *rule)
+{
+    if (cfi->rules.count == MOST_RULES)
+        forget_rules(cfi);
+    return map_put(&cfi->rules, key)->pointer = rule;
+}
+
 const struct cfi_rule *cfi_rule(struct cfi *cfi, uint64_t address)
 {
     const struct map_entry *known = map_find(&cfi->rules, address);
     if (known)
         return known->pointer;
-    if (cfi->rules.count == MOST_RULES)
-        forget_rules(cfi);
     AUTO_FREE Dwarf_Frame *frame = NULL;
     bool found = dwarf_cfi_addrframe(cfi->eh_frame, address, &frame) == 0 ||
                  dwarf_cfi_addrframe(dwarf_getcfi(cfi->dwarf), address, &frame) == 0;
-    return map_put(&cfi->rules, address)->pointer = found ? make_rule(frame) : NULL;
+    return remember(cfi, address, found ? make_rule(frame) : NULL);
+}
+
+const struct cfi_rule *cfi_arm_rule(struct cfi *cfi, struct symtab *functions, uint32_t address,
+                                    bool interrupted)
+{
+    uint64_t key = (UINT64_C(1) + interrupted) << 32 | address;
+    const struct map_entry *known = map_find(&cfi->rules, key);
+    return known ? known->pointer
+                 : remember(cfi, key, arm_make_rule(&cfi->arm, functions, address, interrupted));
 }
 
 uint64_t cfi_function_start(struct cfi *cfi, uint64_t address)

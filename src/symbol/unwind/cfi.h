@@ -4,7 +4,7 @@
 
 #include <elfutils/libdw.h>
 
-#include "symbol/elf/elf_file.h"
+#include "symbol/unwind/arm_code.h"
 
 #define CFI_REGISTERS 32
 
@@ -32,6 +32,7 @@ struct cfi_rule {
 struct cfi {
     Dwarf_CFI *eh_frame;
     Dwarf *dwarf; /* for .debug_frame */
+    struct arm_code arm;
     struct map rules;
     struct symtab functions; /* without names */
     bool is_damaged;         /* a table was left out for that */
@@ -43,5 +44,8 @@ void cfi_free(struct cfi *cfi);
 
 /* NULL if there is none. It is valid until the next call. */
 const struct cfi_rule *cfi_rule(struct cfi *cfi, uint64_t address);
+/* The same for 32-bit ARM code that has none there; see arm_make_rule(). */
+const struct cfi_rule *cfi_arm_rule(struct cfi *cfi, struct symtab *functions, uint32_t address,
+                                    bool interrupted);
 /* Where the function that holds `address` starts; `address` itself if that is not known. */
 uint64_t cfi_function_start(struct cfi *cfi, uint64_t address);

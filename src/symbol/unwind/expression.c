@@ -10,12 +10,17 @@ struct operands {
     bool is_value; /* the result is the register's value, and not the place where it is saved */
 };
 
+static uint64_t wrap(const struct snapshot *snapshot, uint64_t value)
+{
+    return snapshot->is_32_bit ? (uint32_t)value : value;
+}
+
 bool snapshot_read(const struct snapshot *snapshot, uint64_t address, uint64_t *value)
 {
     struct cursor stack = {snapshot->stack, snapshot->stack_size};
-    if (!cursor_take(&stack, address - snapshot->stack_start))
+    if (!cursor_take(&stack, wrap(snapshot, address) - snapshot->stack_start))
         return false;
-    uint64_t word = cursor_fixed(&stack, 8);
+    uint64_t word = snapshot->is_32_bit ? cursor_fixed(&stack, 4) : cursor_fixed(&stack, 8);
     if (!stack.failed)
         *value = word;
     return !stack.failed;
@@ -116,7 +121,7 @@ static bool evaluate(const struct expression_context *context,
             return false;
     if (!stack.depth)
         return false;
-    *result = stack.values[stack.depth - 1];
+    *result = wrap(context->snapshot, stack.values[stack.depth - 1]);
     *is_value = stack.is_value;
     return true;
 }

@@ -10,7 +10,7 @@ struct expression_context {
     uint64_t cfa;
 };
 
-/* False unless all 8 bytes are in the snapshot. */
+/* Reads a word of the program's size. False unless all of it is in the snapshot. */
 bool snapshot_read(const struct snapshot *snapshot, uint64_t address, uint64_t *value);
 
 /* Sets the context's canonical frame address. */

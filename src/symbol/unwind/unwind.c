@@ -1,20 +1,23 @@
 #include "symbol/unwind/unwind.h"
 
 #include "symbol/remapped.h"
+#include "symbol/unwind/arm.h"
 #include "symbol/unwind/expression.h"
 
 /* Registers are by their DWARF numbers. */
 struct abi {
     unsigned machine;
-    uint8_t sp, fp, link;
+    uint8_t sp, fp, link, word_bytes;
     bool call_pushes;      /* the return address; `link` is then the program counter */
-    uint64_t address_mask; /* takes off a pointer authentication code */
+    uint64_t address_mask; /* takes off a pointer authentication code, or the Thumb bit */
 };
 
-static const struct abi x86_64 = {EM_X86_64, 7, 6, 16, true, UINT64_MAX};
-static const struct abi arm64 = {EM_AARCH64, 31, 29, 30, false, (UINT64_C(1) << 48) - 1};
+static const struct abi x86_64 = {EM_X86_64, 7, 6, 16, 8, true, UINT64_MAX};
+static const struct abi arm64 = {EM_AARCH64, 31, 29, 30, 8, false, (UINT64_C(1) << 48) - 1};
+static const struct abi x86_32 = {EM_386, 4, 5, 8, 4, true, UINT32_MAX};
+static const struct abi arm32 = {EM_ARM, ARM_SP, ARM_FP, ARM_LR, 4, false, UINT32_MAX - 1};
 
-#ifdef __aarch64__
+#if defined(__aarch64__) || defined(__arm__)
 #define OWN_MACHINE EM_AARCH64
 #else
 #define OWN_MACHINE EM_X86_64
@@ -23,7 +26,7 @@ static const struct abi arm64 = {EM_AARCH64, 31, 29, 30, false, (UINT64_C(1) << 
 /* The dynamic linker starts with so much code, at most, that has no rule and no caller. */
 #define ENTRY_BYTES 64
 
-enum step { STEP_TAKEN, STEP_OUTERMOST, STEP_LOST };
+enum step { STEP_TAKEN, STEP_OUTERMOST, STEP_LOST, STEP_NO_FRAME };
 
 struct walk {
     const struct abi *abi;
@@ -32,6 +35,7 @@ struct walk {
     uint64_t pc, registers[CFI_REGISTERS];
     bool interrupted; /* `pc` is where the frame stopped, and not a return address */
     bool chained;     /* the frame pointer came from a frame record */
+    bool is_thumb;    /* by the return address */
 };
 
 static enum step step_by_rule(struct walk *walk, const struct cfi_rule *rule)
@@ -60,7 +64,9 @@ static enum step step_by_rule(struct walk *walk, const struct cfi_rule *rule)
     if (!returns || !progress)
         return STEP_LOST;
     walk->pc = walk->registers[rule->return_register] & abi->address_mask;
-    return walk->pc ? STEP_TAKEN : STEP_OUTERMOST;
+    walk->is_thumb = walk->registers[rule->return_register] & 1;
+    /* Most of ARM's rules are inferred, so there a zero does not show that the stack is whole. */
+    return walk->pc ? STEP_TAKEN : abi == &arm32 ? STEP_LOST : STEP_OUTERMOST;
 }
 
 /* System call stubs without rules, such as glibc's clone and Go's, have no frame either. */
@@ -74,8 +80,21 @@ static bool step_from_stub(struct walk *walk)
     if (!process_region(walk->process, caller - 1))
         return false;
     walk->pc = caller;
-    walk->registers[abi->sp] += abi->call_pushes ? 8 : 0;
+    walk->registers[abi->sp] += abi->call_pushes ? abi->word_bytes : 0;
     return true;
+}
+
+/* i386 calls the kernel from a vdso that a 64-bit process cannot load. That call pushes ecx, edx
+ * and ebp, and the kernel reports the same values for them. */
+static bool step_from_vsyscall(struct walk *walk)
+{
+    static const uint8_t pushed[] = {5, 2, 1};
+    uint64_t sp = walk->registers[x86_32.sp], word = 0;
+    for (size_t i = 0; i < sizeof(pushed); i++, sp += 4)
+        if (!snapshot_read(walk->snapshot, sp, &word) || word != walk->registers[pushed[i]])
+            return false;
+    walk->registers[x86_32.sp] = sp;
+    return step_from_stub(walk);
 }
 
 static enum step step_by_frame_pointer(struct walk *walk)
@@ -84,14 +103,27 @@ static enum step step_by_frame_pointer(struct walk *walk)
     uint64_t record = walk->registers[abi->fp];
     if (!record && walk->chained)
         return STEP_OUTERMOST;
-    if (record < walk->registers[abi->sp] || record % 8 ||
+    if (record < walk->registers[abi->sp] || record & (abi->word_bytes - 1) ||
         !snapshot_read(walk->snapshot, record, &walk->registers[abi->fp]) ||
-        !snapshot_read(walk->snapshot, record + 8, &walk->pc))
+        !snapshot_read(walk->snapshot, record + abi->word_bytes, &walk->pc))
         return STEP_LOST;
     walk->pc &= abi->address_mask;
-    walk->registers[abi->sp] = record + 16;
+    walk->registers[abi->sp] = record + 2 * (uint64_t)abi->word_bytes;
     walk->chained = true;
     return walk->pc ? STEP_TAKEN : STEP_OUTERMOST;
+}
+
+/* Compilers agree on no layout for the frame records of 32-bit ARM. */
+static enum step step_without_rule(struct walk *walk, const char *path)
+{
+    if (walk->abi == &arm32)
+        return STEP_LOST;
+    if (walk->interrupted && path) {
+        bool is_vdso_32 = walk->abi == &x86_32 && strcmp(path, "[vdso]") == 0;
+        if ((is_vdso_32 && step_from_vsyscall(walk)) || step_from_stub(walk))
+            return STEP_TAKEN;
+    }
+    return step_by_frame_pointer(walk);
 }
 
 /* Leaves the frame, and says in `exact` whether its address was not that after a call. */
@@ -103,27 +135,45 @@ static enum step step(struct walk *walk, struct shelf *shelf, struct region *reg
     if (image && image->machine != walk->abi->machine)
         return STEP_LOST;
     address -= origin->bias;
+    bool is_arm = image && walk->abi == &arm32;
+    uint32_t arm_address = (uint32_t)(walk->interrupted ? address : address + 1 + walk->is_thumb);
+    if (is_arm && !walk->interrupted && !arm_is_return_address(&image->cfi.arm, arm_address))
+        return STEP_NO_FRAME;
     const struct cfi_rule *rule = image ? cfi_rule(&image->cfi, address) : NULL;
     if (image && !rule && address - image->entry < ENTRY_BYTES)
         return STEP_OUTERMOST;
-    enum step result = STEP_TAKEN;
-    if (rule)
-        result = step_by_rule(walk, rule);
-    else if (!(walk->interrupted && origin->mapping.path && step_from_stub(walk)))
-        result = step_by_frame_pointer(walk);
+    if (is_arm && !rule)
+        rule = cfi_arm_rule(&image->cfi, &image->functions, arm_address, walk->interrupted);
+    enum step result =
+        rule ? step_by_rule(walk, rule) : step_without_rule(walk, origin->mapping.path);
     walk->chained &= !rule;
     walk->interrupted = rule && rule->signal;
     *exact |= walk->interrupted;
     return result;
 }
 
+static void begin(struct walk *walk)
+{
+    /* x86-64's number for each of i386's registers. */
+    static const uint8_t wide_numbers[] = {0, 2, 1, 3, 7, 6, 4, 5};
+    const struct snapshot *snapshot = walk->snapshot;
+    bool is_arm = (snapshot->machine ? snapshot->machine : OWN_MACHINE) == EM_AARCH64;
+    if (!snapshot->is_32_bit) {
+        walk->abi = is_arm ? &arm64 : &x86_64;
+        memcpy(walk->registers, snapshot->registers, sizeof(walk->registers));
+        return;
+    }
+    walk->abi = is_arm ? &arm32 : &x86_32;
+    walk->pc &= walk->abi->address_mask;
+    for (size_t i = 0; i < (is_arm ? ARM_PC : sizeof(wide_numbers)); i++)
+        walk->registers[i] = (uint32_t)snapshot->registers[is_arm ? i : wide_numbers[i]];
+}
+
 void unwind(struct shelf *shelf, const struct address_space *process,
             const struct snapshot *snapshot, uint64_t *addresses, struct callchain *chain)
 {
-    unsigned machine = snapshot->machine ? snapshot->machine : OWN_MACHINE;
-    struct walk walk = {machine == EM_AARCH64 ? &arm64 : &x86_64, process, snapshot, snapshot->pc,
-                        .interrupted = true};
-    memcpy(walk.registers, snapshot->registers, sizeof(walk.registers));
+    struct walk walk = {NULL, process, snapshot, snapshot->pc, .interrupted = true};
+    begin(&walk);
     size_t count = 0;
     enum step result = STEP_TAKEN;
     while (result == STEP_TAKEN && count < SYMBOLS_MOST_FRAMES) {
@@ -135,7 +185,7 @@ void unwind(struct shelf *shelf, const struct address_space *process,
         result = region ? step(&walk, shelf, region, &exact) : STEP_LOST;
         /* Whoever names the chain takes 1 off all but the first. */
         addresses[count] = pc + (exact && count);
-        count++;
+        count += result != STEP_NO_FRAME;
     }
     chain->user = addresses;
     chain->user_count = count;
