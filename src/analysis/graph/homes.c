@@ -40,6 +40,15 @@ static bool is_nested_loop(const struct stack *stack)
     return known_loops(stack) > 1;
 }
 
+enum reason homes_reason(const struct place *place, const struct stack *stack)
+{
+    enum reason reason = place_reason(place);
+    enum meaning meaning = known_wait(stack, reason == REASON_TIMER);
+    if (meaning == MEANS_RECLAIM)
+        return REASON_MEMORY;
+    return meaning == MEANS_LOCK && !reason_is_harmful(reason) ? REASON_LOCK : reason;
+}
+
 /* What the site says of itself. */
 static void judge_alone(struct wait_site *site)
 {
@@ -51,10 +60,7 @@ static void judge_alone(struct wait_site *site)
         site->meaning = call_is(place, "epoll") && is_nested_loop(site->example.stack)
                             ? MEANS_HANDLER
                             : MEANS_NOTHING;
-    if (site->meaning == MEANS_RECLAIM)
-        site->reason = REASON_MEMORY;
-    else if (site->meaning == MEANS_LOCK && !reason_is_harmful(site->reason))
-        site->reason = REASON_LOCK;
+    site->reason = homes_reason(place, site->example.stack);
 
     bool is_held = call_is(place, "stopped") ||
                    (site->reason == REASON_OTHER && site->example.state == TASK_UNINTERRUPTIBLE);

@@ -5,3 +5,5 @@
 
 /* Fills in the graph's sites. Its threads must have their roles. */
 void homes_find(struct graph *graph, const struct link *chains);
+/* A site's reason, but lock or memory where its stack shows that. */
+enum reason homes_reason(const struct place *place, const struct stack *stack);
