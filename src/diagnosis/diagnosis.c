@@ -21,18 +21,6 @@ enum { MACHINE, CPUS, THREADS, WAITS, IDLE, AUDIT, PARTS };
 
 static const struct detector *const detectors[] = {EACH_DETECTOR(LIST_DETECTOR)};
 
-#define ROW struct participant
-static const struct column participant_columns[] = {
-    COLUMN(part, NULL, COLUMN_TEXT, "victim, culprit or cpu"),
-    COLUMN(tid, NULL, COLUMN_NUMBER, "the thread"),
-    COLUMN(pid, NULL, COLUMN_NUMBER, "its process"),
-    COLUMN(comm, NULL, COLUMN_TEXT, "its name"),
-    COLUMN(cpu, NULL, COLUMN_NUMBER, "or the CPU"),
-    COLUMN(lost_ns, NULL, COLUMN_MS, "a victim's part of the impact"),
-    {0},
-};
-#undef ROW
-
 #define ROW struct finding
 const struct column diagnosis_columns[] = {
     COLUMN(id, NULL, COLUMN_TEXT, "the kind of finding"),
@@ -45,6 +33,7 @@ const struct column diagnosis_columns[] = {
     COLUMN(advice, NULL, COLUMN_TEXT, "what to do; null if nothing follows"),
     COLUMN(command, NULL, COLUMN_TEXT, "a command that shows the evidence; null if no file has it"),
     NESTED(participants, participant_columns, "the ten worst victims, the culprits and the CPUs"),
+    COLUMN(window, NULL, COLUMN_FACTS, "start_ns and end_ns of the time in which it shows best"),
     {0},
 };
 #undef ROW
@@ -175,8 +164,7 @@ static void finish(struct report *report, const struct period *period)
             detectors[i]->apply(&input, &diagnosis->findings);
     vec_sort(&diagnosis->findings, compare_findings);
     vec_each (finding, &diagnosis->findings)
-        finding->participants =
-            TABLE("participants", participant_columns, &finding->participant_rows);
+        finding_finish(finding, period);
     diagnosis->verdict = judge(&input, &diagnosis->findings);
     graph_free(&graph);
 

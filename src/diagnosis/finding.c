@@ -4,6 +4,22 @@
 
 #include "base/quote.h"
 
+#define ROW struct participant
+const struct column participant_columns[] = {
+    COLUMN(part, NULL, COLUMN_TEXT, "victim, culprit or cpu"),
+    COLUMN(tid, NULL, COLUMN_NUMBER, "the thread"),
+    COLUMN(pid, NULL, COLUMN_NUMBER, "its process"),
+    COLUMN(comm, NULL, COLUMN_TEXT, "its name"),
+    COLUMN(cpu, NULL, COLUMN_NUMBER, "or the CPU"),
+    COLUMN(lost_ns, NULL, COLUMN_MS, "a victim's part of the impact"),
+    COLUMN(
+        term, NULL, COLUMN_TEXT,
+        "running, interrupted, queued, throttled, blocked, idle, unknown, stolen or misreported"),
+    COLUMN(reason, NULL, COLUMN_TEXT, "why it is blocked"),
+    {0},
+};
+#undef ROW
+
 static void set_severity(struct finding *finding, enum severity severity)
 {
     static const char *const names[] = {"info", "warning", "critical"};
@@ -49,6 +65,55 @@ void finding_add_cpu(struct finding *finding, int64_t cpu)
                  (struct participant){"cpu", NO_VALUE, NO_VALUE, NULL, cpu, NO_VALUE});
 }
 
+void finding_set_term(struct finding *finding, int64_t tid, int64_t cpu, const char *term)
+{
+    vec_each (known, &finding->participant_rows)
+        if (known->tid == tid && known->cpu == cpu)
+            known->term = term;
+}
+
+const struct cpu_activity *finding_add_worst_cpus(struct finding *finding,
+                                                  const struct diagnosis_input *input,
+                                                  const int64_t *ns, const char *term)
+{
+    AUTO_FREE bool *taken = memory_zeroed(input->cpu_count, sizeof(bool));
+    const struct cpu_activity *first = NULL;
+    for (int count = 0; count < MOST_PARTICIPANTS; count++) {
+        size_t worst = input->cpu_count;
+        for (size_t i = 0; i < input->cpu_count; i++)
+            if (!taken[i] && ns[i] > (worst < input->cpu_count ? ns[worst] : 0))
+                worst = i;
+        if (worst == input->cpu_count)
+            break;
+        int64_t cpu = input->cpus[worst].cpu;
+        taken[worst] = true;
+        finding_add_cpu(finding, cpu);
+        finding_set_term(finding, NO_VALUE, cpu, term);
+        if (!count && (size_t)cpu < input->activity->cpus.count)
+            first = &input->activity->cpus.items[cpu];
+    }
+    return first;
+}
+
+void finding_cover(struct finding *finding, struct window window)
+{
+    struct window *where = &finding->where;
+    if (where->start_ns >= where->end_ns)
+        *where = window;
+    else if (window.start_ns < window.end_ns)
+        *where = (struct window){min64(where->start_ns, window.start_ns),
+                                 max64(where->end_ns, window.end_ns)};
+}
+
+void finding_finish(struct finding *finding, const struct period *period)
+{
+    int64_t start_ns = max64(finding->where.start_ns, period->start_ns),
+            end_ns = min64(finding->where.end_ns, period->end_ns);
+    facts_number(&finding->window, "start_ns", start_ns < end_ns ? start_ns : period->start_ns);
+    facts_number(&finding->window, "end_ns", start_ns < end_ns ? end_ns : period->end_ns);
+    finding->participants = TABLE("participants", participant_columns, &finding->participant_rows);
+}
+
 void finding_replace(finding_list *findings, struct finding *older)
 {
     struct finding *newer = &findings->items[--findings->count];
@@ -69,6 +134,7 @@ void finding_free(struct finding *finding)
     vec_free(&finding->subject);
     vec_free(&finding->evidence);
     vec_free(&finding->participant_rows);
+    vec_free(&finding->window);
 }
 
 void finding_suggest(struct finding *finding, const struct diagnosis_input *input,

@@ -7,13 +7,19 @@
 #include "base/units.h"
 #include "diagnosis/loss.h"
 
+/* Of one part. */
+#define MOST_PARTICIPANTS 10
+
 /* A thread or a CPU that has a part in a finding. */
 struct participant {
     const char *part; /* victim, culprit or cpu */
     int64_t tid, pid;
     const char *comm;
     int64_t cpu, lost_ns;
+    const char *term, *reason; /* what the finding says of its time; either may be NULL */
 };
+
+extern const struct column participant_columns[];
 
 /* It owns its texts, which are built with memory_append. */
 struct finding {
@@ -27,6 +33,8 @@ struct finding {
     facts evidence;
     VEC(struct participant) participant_rows;
     struct table participants;
+    struct window where; /* empty for the whole interval */
+    facts window;
     size_t order;
 };
 
@@ -40,6 +48,17 @@ void finding_about_thread(struct finding *finding, const struct identity *thread
 void finding_add_thread(struct finding *finding, const char *part, const struct identity *thread,
                         int64_t lost_ns);
 void finding_add_cpu(struct finding *finding, int64_t cpu);
+/* Adds the CPUs that have the most of `ns`, which has a number for each of the input's, the largest
+ * first. Returns that one's activity, or NULL. */
+const struct cpu_activity *finding_add_worst_cpus(struct finding *finding,
+                                                  const struct diagnosis_input *input,
+                                                  const int64_t *ns, const char *term);
+/* Sets the term of the thread or of the CPU, if it takes part; the other is NO_VALUE. */
+void finding_set_term(struct finding *finding, int64_t tid, int64_t cpu, const char *term);
+/* Widens its window to take this one in. */
+void finding_cover(struct finding *finding, struct window window);
+/* Makes its `participants` and its `window`. */
+void finding_finish(struct finding *finding, const struct period *period);
 /* The last one added tells the same loss as `older`, and better. It takes that one's place, and its
  * size and severity if those are greater. */
 void finding_replace(finding_list *findings, struct finding *older);

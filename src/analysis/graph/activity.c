@@ -129,6 +129,12 @@ static void note_example(struct site_example *example, const struct wait *wait, 
     example->state = wait->state;
 }
 
+static inline void extend(struct peak *peak, const struct span *span)
+{
+    peak_add(peak, (struct window){span->start_ns, span->end_ns}, span->end_ns - span->start_ns,
+             PEAK_DENSE);
+}
+
 static void add_sleep(struct activity_analysis *all, struct account *account,
                       const struct span *span)
 {
@@ -136,6 +142,7 @@ static void add_sleep(struct activity_analysis *all, struct account *account,
     struct visit *visit = visit_to(account, place);
     int64_t length_ns = span->end_ns - span->start_ns;
     visit->ns += length_ns;
+    extend(&visit->peak, span);
     visit->count += span->waker != NULL;
     if (span->waker && span->waker->kind == WOKEN_BY_THREAD) {
         visit->woken_ns += length_ns;
@@ -159,12 +166,14 @@ static void on_span(struct sink *sink, const struct span *span)
     account->sum.wall_ns += length_ns;
     if (span->term == TERM_RUNNING) {
         account->sum.on_cpu_ns += length_ns;
+        extend(&account->sum.running, span);
         placement_on(account, span->cpu)->on_cpu_ns += length_ns;
     } else if (span->term == TERM_QUEUED && span->cpu >= 0 &&
                !span_may_be_paced(span, ((struct analysis *)sink)->context.info)) {
         struct placement *placement = placement_on(account, span->cpu);
         account->sum.longest_wait_ns = max64(account->sum.longest_wait_ns, span->wait_ns);
         account->sum.stalled_ns += span->idle_ns >= STALL_NS ? span->idle_ns : 0;
+        extend(&account->sum.queued, span);
         placement->starved_ns += length_ns - span->idle_ns;
         placement->long_ns += span->wait_ns >= LONG_WAIT_NS ? length_ns - span->idle_ns : 0;
         struct span open = ledger_open_span(((struct analysis *)sink)->context.ledger, span->cpu);
@@ -172,6 +181,7 @@ static void on_span(struct sink *sink, const struct span *span)
                       &account->sum.rivals);
     } else if (span->term == TERM_THROTTLED && span->cpu >= 0) {
         placement_on(account, span->cpu);
+        extend(&account->sum.throttled, span);
         account->sum.throttled_ns += span->thread->priority == DEADLINE_PRIORITY ? 0 : length_ns;
     } else if (span->term == TERM_BLOCKED) {
         add_sleep((struct activity_analysis *)sink, account, span);
@@ -191,13 +201,18 @@ static void on_mark(struct sink *sink, const struct mark *mark)
 static void on_cpu_span(struct sink *sink, const struct span *span)
 {
     rivals_note(&cpu_of(sink, span->cpu)->recent, span);
+    if (span->lost)
+        extend(&cpu_of(sink, span->cpu)->lost, span);
 }
 
 static void on_irq(struct sink *sink, const struct irq_span *span)
 {
     if (!span->victim || !span->uninvited)
         return;
-    struct intrusion *intrusion = intrusion_by(account_of(sink, span->victim), span->irq);
+    struct account *account = account_of(sink, span->victim);
+    struct intrusion *intrusion = intrusion_by(account, span->irq);
+    peak_add(&account->sum.interrupted, (struct window){span->start_ns, span->end_ns},
+             span->end_ns - span->start_ns, PEAK_SPARSE);
     intrusion->cpu = span->cpu;
     intrusion->count += span->whole_ns >= 0;
     intrusion->total_ns += span->end_ns - span->start_ns;
@@ -232,6 +247,17 @@ static int64_t steal_since_last_reading(struct activity *activity, struct accoun
     return steal_ns;
 }
 
+static void add_reading(struct misreport *misreport, struct peak *peak,
+                        const struct reading *reading, int64_t tick_ns)
+{
+    struct window second = {reading->end_ns - reading->span_ns - misreport->pending.span_ns,
+                            reading->end_ns};
+    int64_t before_ns = misreport->error_ns;
+    misreport_add(misreport, reading, tick_ns);
+    if (misreport->error_ns > before_ns)
+        peak_add(peak, second, misreport->error_ns - before_ns, PEAK_DENSE);
+}
+
 static void on_reading(struct sink *sink, const struct reading *reading)
 {
     struct activity_analysis *all = (struct activity_analysis *)sink;
@@ -240,12 +266,14 @@ static void on_reading(struct sink *sink, const struct reading *reading)
         struct account *account = account_of(sink, reading->thread);
         struct reading with_steal = *reading;
         with_steal.steal_ns = steal_since_last_reading(&all->activity, account);
-        misreport_add(&account->sum.misreport, &with_steal, tick_ns);
+        add_reading(&account->sum.misreport, &account->sum.misreported, &with_steal, tick_ns);
     } else {
         struct cpu_activity *cpu = cpu_of(sink, reading->cpu);
         cpu->steal_ns += reading->steal_ns;
+        peak_add(&cpu->stolen, (struct window){reading->end_ns - reading->span_ns, reading->end_ns},
+                 reading->steal_ns, PEAK_DENSE);
         cpu->misreport.is_floor = all->analysis.context.info->per_task;
-        misreport_add(&cpu->misreport, reading, tick_ns);
+        add_reading(&cpu->misreport, &cpu->misreported, reading, tick_ns);
     }
 }
 

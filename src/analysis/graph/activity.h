@@ -3,6 +3,7 @@
  * thread, because the cause of a problem may lie outside the scope. */
 #pragma once
 
+#include "analysis/graph/peak.h"
 #include "analysis/periodic/misreport.h"
 #include "analysis/profile/hotspots.h"
 #include "analysis/rivals.h"
@@ -33,6 +34,7 @@ struct visit {
     /* The serial of the thread that ended most of that, if one did; or 0. It is a running vote. */
     uint64_t waker;
     int64_t waker_lead_ns;
+    struct peak peak;
 };
 
 /* A sleep that nothing ended, or only a kill. */
@@ -80,6 +82,7 @@ struct thread_activity {
     struct samples samples;
     double period_ns; /* of its wake-ups; 0 if it has none */
     struct misreport misreport;
+    struct peak running, interrupted, queued, throttled, misreported;
     struct role *role; /* for the graph to set */
 };
 
@@ -87,6 +90,7 @@ struct cpu_activity {
     struct recent_slices recent;
     int64_t steal_ns;
     struct misreport misreport;
+    struct peak lost, stolen, misreported;
 };
 
 struct activity {

@@ -40,6 +40,16 @@ static void say_cause(struct finding *finding, const struct diagnosis_input *inp
     }
 }
 
+static void add_gaps(struct finding *finding, const struct diagnosis_input *input)
+{
+    AUTO_FREE int64_t *lost = memory_zeroed(input->cpu_count, sizeof(int64_t));
+    for (size_t i = 0; i < input->cpu_count; i++)
+        lost[i] = input->cpus[i].lost_ns;
+    const struct cpu_activity *worst = finding_add_worst_cpus(finding, input, lost, "unknown");
+    if (worst)
+        finding_cover(finding, worst->lost.worst);
+}
+
 static void apply(const struct diagnosis_input *input, finding_list *findings)
 {
     const struct source_info *info = input->context->info;
@@ -57,6 +67,7 @@ static void apply(const struct diagnosis_input *input, finding_list *findings)
                     lost_ns);
     memory_append(&finding->title, "Part of the trace is missing");
     say_cause(finding, input);
+    add_gaps(finding, input);
     if (lost_ns && !tally->is_partial && (tally->gaps || share >= UNREPORTED_SHARE))
         memory_append(&finding->summary,
                       " Gaps cover %s of CPU time, %s of all. That is booked as unknown, and no "

@@ -241,6 +241,38 @@ static void add_evidence(facts *evidence, const struct diagnosis_input *input,
     facts_number(evidence, "victim_tid", victim.tid);
 }
 
+static void add_party(struct finding *finding, const struct diagnosis_input *input,
+                      const char *part, const struct party *party, const char *term)
+{
+    if (!party->lead)
+        return;
+    const struct thread_activity *thread = graph_thread_by_id(input->graph, party->lead->who.tid);
+    finding_add_thread(finding, part, &party->lead->who, NO_VALUE);
+    finding_set_term(finding, party->lead->who.tid, NO_VALUE, term);
+    finding_add_cpu(finding, thread ? activity_main_cpu(thread) : -1);
+}
+
+static void add_participants(struct finding *finding, const struct diagnosis_input *input,
+                             const struct spike *spike)
+{
+    const struct burst *largest = bursts_largest(&spike->bursts);
+    finding->where = (struct window){load_log_time_ns(&input->history->log, largest->start),
+                                     load_log_time_ns(&input->history->log, largest->end)};
+    if (spike->load >= SPIKE_CPU)
+        finding_add_cpu(finding, spike->track->cpu);
+    add_party(finding, input, "culprit", &spike->culprit, "running");
+    add_party(finding, input, "victim", &spike->victim,
+              spike->cause == CAUSE_INTERRUPTS ? "interrupted" : "queued");
+    if (finding->participant_rows.count)
+        return;
+    AUTO_FREE int64_t *ns = memory_zeroed(input->cpu_count, sizeof(int64_t));
+    for (size_t i = 0; i < input->cpu_count; i++) {
+        const struct cpu_row *row = &input->cpus[i];
+        ns[i] = spike->irq ? or_zero(row->hardirq_ns) + or_zero(row->softirq_ns) : row->busy_ns;
+    }
+    finding_add_worst_cpus(finding, input, ns, NULL);
+}
+
 static void say_window(char **text, const struct diagnosis_input *input, size_t start, size_t end)
 {
     memory_append(
@@ -330,6 +362,7 @@ static void report(const struct diagnosis_input *input, finding_list *findings,
     say_rhythm(&finding->summary, input, spike);
     say_cause(finding, spike);
     add_evidence(&finding->evidence, input, spike);
+    add_participants(finding, input, spike);
     suggest(finding, input, spike);
     fold_symptom(findings, spike);
 }
@@ -374,6 +407,7 @@ static void report_figure(const struct diagnosis_input *input, finding_list *fin
                   "Believe the traced load. /proc/stat samples busy time at ticks, so brief work "
                   "that falls in step with them counts as whole ticks.");
     add_evidence(&finding->evidence, input, spike);
+    add_participants(finding, input, spike);
     finding_suggest(finding, input, "cpus -C %d --interval 1s", cpu);
 }
 

@@ -19,6 +19,10 @@ static void report(const struct diagnosis_input *input, finding_list *findings,
                     event->sampled->traits & TRAIT_OURS ? SEVERITY_INFO : SEVERITY_WARNING,
                     event->hz > 0 ? time_rounded((double)missing / event->hz * (double)SECOND) : 0);
     finding->ranks_last = true;
+    AUTO_FREE int64_t *busy = memory_zeroed(input->cpu_count, sizeof(int64_t));
+    for (size_t i = 0; i < input->cpu_count; i++)
+        busy[i] = input->cpus[i].busy_ns;
+    finding_add_worst_cpus(finding, input, busy, NULL);
     memory_append(&finding->title,
                   is_throttled   ? "The kernel throttled the profile of %s"
                   : is_explained ? "The profile of %s lost samples"

@@ -17,6 +17,7 @@ static void apply(const struct diagnosis_input *input, finding_list *findings)
 {
     AUTO_FREE double *shares = input_scoped_shares(input);
     AUTO_FREE bool *robbed = memory_zeroed(input->cpu_count, sizeof(bool));
+    AUTO_FREE int64_t *stolen = memory_zeroed(input->cpu_count, sizeof(int64_t));
     const struct cpu_row *worst = NULL;
     int64_t steal_ns = 0;
     int64_t wanted_ns = 0;
@@ -29,6 +30,7 @@ static void apply(const struct diagnosis_input *input, finding_list *findings)
         robbed[i] = shares[i] > 0.05 && ratio(stolen_ns, demand_ns) >= INFO_SHARE;
         if (!robbed[i])
             continue;
+        stolen[i] = stolen_ns;
         steal_ns += stolen_ns;
         wanted_ns += demand_ns;
         lost_ns += (int64_t)((double)min64(stolen_ns, row->busy_ns) * shares[i]);
@@ -46,6 +48,9 @@ static void apply(const struct diagnosis_input *input, finding_list *findings)
                                                                    : SEVERITY_INFO,
                                           lost_ns);
     facts_number(&finding->subject, "cpu", worst->cpu);
+    const struct cpu_activity *activity = finding_add_worst_cpus(finding, input, stolen, "stolen");
+    if (activity)
+        finding_cover(finding, activity->stolen.worst);
     memory_append(&finding->title, "The hypervisor takes time from %s", cpus);
     memory_append(&finding->summary,
                   "The hypervisor kept %s waiting for %s in all. CPU %" PRId64

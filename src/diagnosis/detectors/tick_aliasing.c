@@ -97,6 +97,13 @@ static void say_cause(struct finding *finding, const struct diagnosis_input *inp
                  beat < LONGEST_BEAT_NS * 0.99 ? llround(beat) : NO_VALUE);
 }
 
+static void add_wrong_cpu(struct finding *finding, const struct diagnosis_input *input, int64_t cpu)
+{
+    finding_add_cpu(finding, cpu);
+    finding_set_term(finding, NO_VALUE, cpu, "misreported");
+    finding->where = input->activity->cpus.items[cpu].misreported.worst;
+}
+
 /* `on_cpu` is NULL if the CPU's figure was right, and only the thread's was wrong. */
 static void report_thread(const struct diagnosis_input *input, finding_list *findings,
                           const struct thread_activity *thread, int cpu,
@@ -108,6 +115,12 @@ static void report_thread(const struct diagnosis_input *input, finding_list *fin
                                           max64(on_cpu ? on_cpu->error_ns : 0, own->error_ns));
     facts_number(&finding->subject, "cpu", cpu);
     finding_about_thread(finding, &thread->who);
+    finding_add_thread(finding, "culprit", &thread->who, NO_VALUE);
+    finding_set_term(finding, thread->who.tid, NO_VALUE, is_wrong(own) ? "misreported" : "running");
+    finding_add_cpu(finding, cpu);
+    finding->where = thread->misreported.worst;
+    if (on_cpu)
+        add_wrong_cpu(finding, input, cpu);
 
     memory_append(&finding->title, "top is wrong about ");
     if (on_cpu) {
@@ -147,6 +160,7 @@ static void report_unexplained(const struct diagnosis_input *input, finding_list
     struct finding *finding =
         finding_add(findings, "tick-aliasing", SEVERITY_INFO, misreport->error_ns);
     facts_number(&finding->subject, "cpu", cpu);
+    add_wrong_cpu(finding, input, cpu);
     memory_append(&finding->title, "top is wrong about CPU %" PRId64 ", for no reason that shows",
                   cpu);
     memory_append(&finding->summary, "/proc/stat's figure for CPU %" PRId64, cpu);

@@ -2,6 +2,7 @@ core_sources += files(
   'capacity.c',
   'limits.c',
   'locks.c',
+  'participants.c',
   'phrases.c',
   'queues.c',
   'stuck.c',

@@ -2,8 +2,6 @@
 
 #include "diagnosis/policy.h"
 
-#define MOST_VICTIMS 10
-
 static const struct {
     const char *id;
     wording *word;
@@ -47,11 +45,7 @@ void wording_add_finding(finding_list *findings, const struct diagnosis_input *i
     finding->cause = cause;
     finding->hidden_ns = group->hidden_ns;
     finding->ranks_last = policy_is_capacity(cause);
-    for (size_t i = 0; i < group->victims.count && i < MOST_VICTIMS; i++)
-        finding_add_thread(finding, finding->ranks_last ? "culprit" : "victim",
-                           &group->victims.items[i].thread->who,
-                           finding->ranks_last ? NO_VALUE : group->victims.items[i].ns);
+    participants_add_victims(finding, input, group);
     kinds[cause].word(finding, input, group);
-    if (group->root.thread)
-        finding_add_thread(finding, "culprit", &group->root.thread->who, NO_VALUE);
+    participants_complete(finding, input, group);
 }

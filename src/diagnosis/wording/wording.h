@@ -17,6 +17,13 @@ const char *wording_bound(enum bound bound);
 char *wording_limit(const struct diagnosis_input *input, const struct limit *limit,
                     const struct stack **stack);
 
+/* participants.c. The first also sets the window; the second follows the wording, which names the
+ * other threads. */
+void participants_add_victims(struct finding *finding, const struct diagnosis_input *input,
+                              const struct loss_group *group);
+void participants_complete(struct finding *finding, const struct diagnosis_input *input,
+                           const struct loss_group *group);
+
 /* Each sets a finding's subject, texts, evidence and command. */
 typedef void wording(struct finding *finding, const struct diagnosis_input *input,
                      const struct loss_group *group);
