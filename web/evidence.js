@@ -1,169 +1,138 @@
 /**
- * Where a finding shows: its tracks, a stretch of time, and what to look for there. A rule that is
- * not listed here gets its subject's tracks over the whole trace.
+ * How a finding is shown: its participants' tracks, a view of its window, and a caption that
+ * measures each one's term in that view.
  */
-import { addTo, largest } from './arrays.js';
+import { largest } from './arrays.js';
 import { count, counted, duration, percent } from './format.js';
 import { fairClaimOf } from './readings.js';
 import { tenantsOf } from './slices.js';
 import {
-  ASLEEP, BUSY, HELD_UP, IDLE, INTERRUPTED, Kind, LOCKED, QUEUED, STALLED, THROTTLED, UNKNOWN,
+  ABSENT, ASLEEP, BUSY, IDLE, INTERRUPTED, Kind, LOCKED, QUEUED, STALLED, THROTTLED, UNKNOWN,
 } from './terms.js';
-import {
-  aroundGap, aroundMisreport, aroundSpike, aroundSteal, timeIn, worstWindow,
-} from './windows.js';
+import { centredOn, legibleView, timeIn } from './windows.js';
 
 /**
- * @typedef {object} Symptom what the subject spends its time in
+ * @typedef {object} Symptom what a participant spends its time in
  * @property {number[]} terms @property {string} words
- * @property {number} intervals how many of the subject's make a legible picture
- * @typedef {object} Evidence
- * @property {Span} window @property {Track[]} cpus @property {Track[]} threads
- * @property {Track[]} loads those whose load is the point
- * @property {Audit} [audit] if a profile is the point
+ * @property {number} intervals how many of its own make a legible picture
+ * @typedef {Participant & {track: Track, symptom: Symptom | undefined}} Party
+ * @typedef {object} Picture
+ * @property {Span} view
  * @property {(view: Span) => string} caption what the tracks show in this view
+ * @property {Track[]} [loads] those whose load is the point
+ * @property {Audit} [audit] if a profile is the point
+ * @typedef {Picture & {cpus: Track[], threads: Track[], loads: Track[]}} Evidence
  */
 
 const MOST_CPUS = 4;
 const MOST_THREADS = 10;
+const MOST_CAPTIONED = 3;
 const MOST_COUNTED = 200000;
+const COUNTED_INTERVALS = 24;
+const LEAST_STEAL_NS = 10e9;
+const LEAST_MISREPORT_NS = 5e9;
+const PERIODS_SHOWN = 4.5;
 
 /** @type {Symptom} */
-const QUEUING = { terms: [QUEUED], words: 'is queued', intervals: 30 };
-/** @type {Symptom} */
-const SPINNING = { terms: BUSY, words: 'is on a CPU', intervals: Infinity };
-/** @type {Record<string, Symptom>} */
+const STALLING = { terms: [STALLED], words: 'waits for I/O or memory', intervals: 30 };
+/**
+ * By a participant's term.
+ * @type {Record<string, Symptom>}
+ */
 const SYMPTOMS = {
-  'interrupt-theft': { terms: INTERRUPTED, words: 'is interrupted', intervals: 60 },
-  'oversubscribed': QUEUING,
-  'preempted': QUEUING,
-  'idle-while-queued': QUEUING,
-  'switch-storm': { ...SPINNING, intervals: 24 },
-  'cgroup-throttled': { terms: [THROTTLED], words: 'is throttled', intervals: 30 },
-  'realtime-throttled': { terms: [THROTTLED], words: 'is throttled', intervals: 30 },
-  'io-wait': { terms: [STALLED], words: 'waits for I/O or memory', intervals: 30 },
-  'lock-contention': { terms: [LOCKED], words: 'waits for a lock', intervals: 20 },
-  'event-loop-blocked': { terms: [ASLEEP], words: 'is asleep', intervals: 20 },
-  'uneven-threads': { ...SPINNING, intervals: 60 },
-  'events-lost': { terms: [UNKNOWN], words: 'is unknown', intervals: Infinity },
+  running: { terms: BUSY, words: 'is on a CPU', intervals: 60 },
+  interrupted: { terms: INTERRUPTED, words: 'is interrupted', intervals: 60 },
+  queued: { terms: [QUEUED], words: 'is queued', intervals: 30 },
+  throttled: { terms: [THROTTLED], words: 'is throttled', intervals: 30 },
+  blocked: { terms: [ASLEEP], words: 'is asleep', intervals: 20 },
+  idle: { terms: [IDLE], words: 'is idle', intervals: Infinity },
+  unknown: { terms: [UNKNOWN], words: 'is unknown', intervals: Infinity },
 };
-/** What the holder of a lock may be doing. */
-const HOLDING = [SPINNING, QUEUING, SYMPTOMS['io-wait'], SYMPTOMS['cgroup-throttled'],
-  { ...SPINNING, terms: [ASLEEP], words: 'sleeps' }];
-
 /**
- * A reused id has several tracks.
- * @param {Trace} trace @param {unknown} tid @param {number[]} terms
+ * By the reasons that have a colour of their own.
+ * @type {Record<string, Symptom>}
  */
-function threadWithId(trace, tid, terms) {
-  const tracks = trace.threads.filter(({ who }) => who && who.tid === tid);
-  return largest(tracks, (track) => 1 + timeIn(track, terms, trace.whole)).slice(0, 1);
+const SLEEPS = {
+  lock: { terms: [LOCKED], words: 'waits for a lock', intervals: 20 },
+  io: STALLING,
+  memory: STALLING,
+};
+
+/** @param {Track} track @param {number[]} terms @param {Span} span */
+function shareOf(track, terms, span) {
+  return timeIn(track, terms, span) / (span[1] - span[0]);
 }
 
-/** @param {Trace} trace @param {Finding['subject']} subject */
-function threadsOfProgram(trace, { pid, comm }) {
-  return trace.threads.filter(({ who }) =>
-    who && (pid ? who.pid === pid : comm && (who.comm === comm || who.program === comm)));
+/** @param {Track} track @param {Span} span */
+function lifeIn({ lane }, span) {
+  return lane.sum(span).reduce((sum, ns, term) => (term === ABSENT ? sum : sum + ns), 0);
 }
 
 /**
- * The CPUs that a thread ran on or waited for, and its wakers.
- * @param {Trace} trace @param {Track} thread @param {Span} span
+ * The subject first. A reused id has several tracks, and the window tells which is meant.
+ * @param {Trace} trace @param {Finding} finding @param {Span} window @returns {Party[]}
  */
-function companyOf(trace, { lane }, span) {
-  /** @type {Map<Track, number>} */
-  const company = new Map();
-  lane.each(span, (index, ns) => {
-    const [term, other] = [lane.term(index), lane.other(index)];
-    if (HELD_UP.includes(term) && other) addTo(company, trace.threadByNumber[other], ns);
-    else if (term <= THROTTLED && other) {
-      addTo(company, trace.cpuByNumber[other - 1], ns);
-    }
+function partiesOf(trace, { participants, subject }, window) {
+  const parties = participants.flatMap((each) => {
+    const tracks = each.tid === null ? trace.cpus.filter(({ number }) => number === each.cpu)
+      : trace.threads.filter(({ who }) => who && who.tid === each.tid);
+    const symptom = SLEEPS[each.reason || ''] || SYMPTOMS[each.term || ''];
+    return largest(tracks, (track) => 1 + lifeIn(track, window)).slice(0, 1)
+      .map((track) => ({ ...each, track, symptom }));
   });
-  return largest(company, ([track, ns]) => (track && track.lane.count ? ns : 0))
-    .map(([track]) => track);
+  const isSubject = (/** @type {Party} */ { tid }) => tid !== null && tid === subject.tid;
+  return [...parties.filter(isSubject), ...parties.filter((party) => !isSubject(party))];
 }
 
-/**
- * Those with a part in it, after the ones that the finding names.
- * @param {Trace} trace @param {Finding} finding @param {Symptom} symptom @param {Track[]} named
- * @param {Span} window
- */
-function castOf(trace, finding, symptom, named, window) {
-  const company = named.slice(0, 1).flatMap((track) =>
-    (track.who ? companyOf(trace, track, window) : []));
-  const cpus = [...new Set([...named, ...company])].filter((track) => !track.who);
-  const least = (window[1] - window[0]) / 50;
-  const rivals = symptom === QUEUING ? cpus.flatMap((cpu) => tenantsOf(trace, cpu, window))
-    .flatMap(([track, ns]) => (track && ns > least ? [track] : [])) : [];
-  const terms = finding.id === 'io-wait' ? HELD_UP : symptom.terms;
-  const peers = largest(threadsOfProgram(trace, finding.subject), (track) =>
-    timeIn(track, terms, window) - (finding.id === 'uneven-threads' ? 0 : least));
-  const chosen = [...new Set([...named, ...company, ...peers, ...rivals])]
-    .filter((track) => track.who).slice(0, MOST_THREADS);
-  const rest = trace.threads.filter((track) => chosen.includes(track) && !named.includes(track));
-  return { cpus: cpus.slice(0, MOST_CPUS).sort((a, b) => a.number - b.number),
-    threads: [...chosen.filter((track) => named.includes(track)), ...rest] };
-}
-
-/** @param {Trace} trace @param {Track} track @param {Symptom} symptom @param {Span} view */
-function sayShare(trace, track, symptom, view) {
-  const span = trace.around(view);
-  const share = timeIn(track, symptom.terms, span) / (span[1] - span[0]);
-  return `${track.name} ${symptom.words} for ${percent(share)}`;
-}
-
-/** @param {Trace} trace @param {Finding} finding @param {Track[]} named @returns {Evidence} */
-function evidenceInLoad(trace, finding, named) {
-  const isSteal = finding.id === 'steal';
-  const loads = named.filter((track) => (track.who ? finding.evidence.process_figure_wrong
-    : finding.evidence.cpu_figure_wrong !== false));
-  const main = loads[0] || named[0];
+/** @param {Store} store @param {Span} window @param {Track[]} loads @returns {Picture} */
+function pictureOfSteal(store, window, loads) {
   const caption = (/** @type {Span} */ view) => {
-    const claim = fairClaimOf([main], view);
-    if (!isSteal) return 'the line is what top says; the area is what really ran';
-    return claim ? `the hypervisor takes ${percent(claim.steal)} of ${main.name} in this view` : '';
+    const claim = fairClaimOf(loads.slice(0, 1), view);
+    return claim ? `the hypervisor takes ${percent(claim.steal)} of ${loads[0].name} in this view`
+      : '';
   };
   return { loads, caption,
-    cpus: named.filter((track) => !track.who), threads: named.filter((track) => track.who),
-    window: isSteal ? aroundSteal(trace, main) : aroundMisreport(trace, main, finding) };
+    view: centredOn(store, window, Math.max(window[1] - window[0], LEAST_STEAL_NS)) };
 }
 
-/** @param {Store} store @param {Finding} finding @param {Track[]} named @returns {Evidence} */
-function evidenceInSpike(store, finding, named) {
-  const { trace } = store;
-  const window = aroundSpike(store, finding);
-  const { cpus, threads } = castOf(trace, finding, SPINNING, named, window);
-  const victims = largest(trace.cpus, (cpu) => timeIn(cpu, INTERRUPTED, window)).slice(0, 1);
-  const shown = cpus.length || threads.length ? cpus : victims;
-  const { bursts, period_ns } = finding.evidence;
-  return { window, cpus: shown, threads, loads: [...shown.slice(0, 1), ...threads.slice(0, 1)],
+/**
+ * Two beats, if the error has a beat.
+ * @param {Store} store @param {Finding} finding @param {Span} window @param {Track[]} loads
+ * @returns {Picture}
+ */
+function pictureOfMisreport(store, { evidence }, window, loads) {
+  const width = Math.max(2 * Number(evidence.beat_ns) || Infinity, LEAST_MISREPORT_NS);
+  return { loads, view: centredOn(store, window, Math.min(width, store.trace.length)),
+    caption: () => 'the line is what top says; the area is what really ran' };
+}
+
+/**
+ * @param {Store} store @param {Finding} finding @param {Span} window @param {Track[]} tracks
+ * @returns {Picture}
+ */
+function pictureOfBursts(store, { evidence: { bursts, period_ns } }, window, tracks) {
+  return { view: centredOn(store, window, PERIODS_SHOWN * Number(period_ns)),
+    loads: [...tracks.filter(({ who }) => !who).slice(0, 1),
+      ...tracks.filter(({ who }) => who).slice(0, 1)],
     caption: () =>
       `${counted(Number(bursts), 'burst')} in all, about ${duration(Number(period_ns))} apart` };
 }
 
-/** @param {Trace} trace @param {Finding} finding @returns {Evidence} */
-function evidenceInSamples(trace, { evidence }) {
+/** @param {Trace} trace @param {Finding} finding @returns {Picture} */
+function pictureOfSamples(trace, { evidence }) {
   const profile = trace.profiles.find(({ name }) => name === evidence.event) || trace.profile;
   const due = Number(evidence.expected);
-  const busiest = largest(trace.cpus, (cpu) => timeIn(cpu, BUSY, trace.whole));
   const caption = (/** @type {Span} */ view) => {
     const samples = counted(profile.samplesIn(trace.forPoints(trace.around(view))), 'sample');
     const isWhole = view[1] - view[0] >= trace.length;
     return `${samples} of ${profile.name} in this view` +
       (due && isWhole ? `, where ${count(due)} were due` : '');
   };
-  return { window: trace.whole, cpus: busiest.slice(0, MOST_CPUS), threads: [], loads: [],
-    audit: { profile, due }, caption };
+  return { view: trace.whole, audit: { profile, due }, caption };
 }
 
-/**
- * Nothing, if counting them would slow the picture.
- * @param {Trace} trace @param {Track} cpu @param {Span} view
- */
-function saySwitches(trace, cpu, view) {
-  const span = trace.around(view);
-  if (trace.episodes.indexAt(span[1]) - trace.episodes.indexAt(span[0]) > MOST_COUNTED) return '';
+/** @param {Trace} trace @param {Track} cpu @param {Span} span */
+function saySwitches(trace, cpu, span) {
   let switches = 0;
   trace.episodes.each(trace.forPoints(span), (state, _thread, number, amount) => {
     if (number === cpu.number && trace.states[state].kind === Kind.SLICE) switches += amount;
@@ -173,63 +142,78 @@ function saySwitches(trace, cpu, view) {
   return `${cpu.name} has ${count(switches)} ${noun} in this view${pace}`;
 }
 
-/**
- * The subject first.
- * @param {Trace} trace @param {Finding} finding @param {Symptom} symptom
- */
-function namedBy(trace, { id, subject, evidence }, symptom) {
-  const size = (/** @type {Track} */ track) => timeIn(track, symptom.terms, trace.whole);
-  if (id === 'events-lost') return largest(trace.cpus, size).slice(0, MOST_CPUS);
-  const own = subject.tid ? threadWithId(trace, subject.tid, symptom.terms)
-    : largest(threadsOfProgram(trace, subject), size).slice(0, 1);
-  const others = Object.keys(evidence).filter((key) => key.endsWith('_tid'))
-    .flatMap((key) => threadWithId(trace, evidence[key], BUSY));
-  return [...own, ...trace.cpus.filter((cpu) => cpu.number === subject.cpu), ...others];
+/** @param {Trace} trace @param {Track} cpu @param {Span} span */
+function sayThreads(trace, cpu, span) {
+  const threads = tenantsOf(trace, cpu, span).filter(([track]) => track).length;
+  return `${cpu.name} runs ${counted(threads, 'thread')} in this view`;
 }
 
 /**
- * The other half of a claim that has two.
- * @param {Trace} trace @param {Finding} finding @param {Track[]} named
+ * These claim a number of events on a CPU, which no share of time shows.
+ * @type {Record<string, typeof saySwitches>}
  */
-function witnessOf(trace, { id, subject }, [first, ...others]) {
-  if (id === 'lock-contention' && others.length) {
-    const [track] = others;
-    // Where threads take turns, each waits for longer than it holds, and none is the holder.
-    const waited = timeIn(track, [LOCKED], trace.whole);
-    const [symptom] = largest(HOLDING, ({ terms }) => timeIn(track, terms, trace.whole) - waited);
-    return symptom && { track, symptom, coincides: true };
-  }
-  const [track] = id === 'preempted' ? others.filter(({ who }) => who)
-    : id === 'idle-while-queued' ? others.filter(({ who }) => !who)
-    : id === 'uneven-threads' ? largest(threadsOfProgram(trace, subject),
-      (peer) => (peer === first ? 0 : timeIn(peer, BUSY, trace.whole))) : [];
-  const symptom = track && !track.who ? { ...SPINNING, terms: [IDLE], words: 'is idle' } : SPINNING;
-  return track && { track, symptom, coincides: id !== 'uneven-threads' };
+const COUNTS = { 'switch-storm': saySwitches, 'process-churn': sayThreads };
+
+/**
+ * Not if counting would slow the picture.
+ * @param {Trace} trace @param {Span} span
+ */
+function isCountable({ episodes }, [start, end]) {
+  return episodes.indexAt(end) - episodes.indexAt(start) <= MOST_COUNTED;
+}
+
+/**
+ * The first of each part, term and reason speaks for the others.
+ * @param {Store} store @param {Finding} finding @param {Span} window @param {Party[]} parties
+ * @returns {Picture}
+ */
+function pictureOfTerms(store, { id }, window, parties) {
+  const { trace } = store;
+  const kinds = parties.map(({ part, term, reason }) => `${part} ${term} ${reason}`);
+  const told = parties.flatMap(({ track, symptom }, index) =>
+    (symptom && kinds.indexOf(kinds[index]) === index ? [{ track, symptom }] : []))
+    .slice(0, MOST_CAPTIONED);
+  if (!told.length) return { view: window, caption: () => '' };
+  const counter = COUNTS[id] && parties.find(({ cpu }) => cpu !== null);
+  const score = (/** @type {Span} */ span) => {
+    const [first, ...others] =
+      told.map(({ track, symptom }) => shareOf(track, symptom.terms, span));
+    return first * others.reduce((sum, share) => sum + share, 1);
+  };
+  const caption = (/** @type {Span} */ view) => {
+    const span = trace.around(view);
+    if (counter && isCountable(trace, span)) return COUNTS[id](trace, counter.track, span);
+    const claims = told.filter(({ track }, index) => !index || lifeIn(track, span))
+      .map(({ track, symptom }, index) => `${track.name} ${symptom.words} for ` +
+        `${percent(shareOf(track, symptom.terms, span))}${index ? '' : ' of this view'}`);
+    return claims.map((claim, index) =>
+      (index && index === claims.length - 1 ? `and ${claim}` : claim)).join(', ');
+  };
+  const symptom = counter ? { ...told[0].symptom, intervals: COUNTED_INTERVALS } : told[0].symptom;
+  const threads = told.map(({ track }) => track).filter(({ who }) => who);
+  return { view: legibleView(store, window, threads, symptom, score), caption };
 }
 
 /** @param {Store} store @param {Finding} finding @returns {Evidence} */
 export function evidenceOf(store, finding) {
   const { trace } = store;
-  const { id } = finding;
-  if (id.startsWith('sampling-')) return evidenceInSamples(trace, finding);
-  const symptom = SYMPTOMS[id] || SPINNING;
-  const named = namedBy(trace, finding, symptom);
-  const [subject] = named;
-  if (id === 'periodic-spike') return evidenceInSpike(store, finding, named);
-  if (!subject) return { window: trace.whole, cpus: [], threads: [], loads: [], caption: () => '' };
-  if (id === 'tick-aliasing' || id === 'steal') return evidenceInLoad(trace, finding, named);
-
-  const witness = witnessOf(trace, finding, named);
-  const score = (/** @type {Span} */ span) => Math.min(timeIn(subject, symptom.terms, span),
-    witness && witness.coincides ? timeIn(witness.track, witness.symptom.terms, span) : Infinity);
-  const shown = witness ? [subject, witness.track].filter((track) => track.who) : [subject];
-  const window = id === 'events-lost' ? aroundGap(trace, subject)
-    : symptom.intervals < Infinity ? worstWindow(store, shown, symptom, score) : trace.whole;
-  const cast = castOf(trace, finding, symptom, named, window);
-  if (id === 'single-cpu-saturated' && trace.cpus.length <= MOST_CPUS) cast.cpus = trace.cpus;
-  const caption = (/** @type {Span} */ view) => `${sayShare(trace, subject, symptom, view)} of ` +
-    `this view${witness ? `, and ${sayShare(trace, witness.track, witness.symptom, view)}` : ''}`;
-  const isStorm = id === 'switch-storm' && cast.cpus.length > 0;
-  return { window, ...cast, loads: [],
-    caption: (view) => (isStorm && saySwitches(trace, cast.cpus[0], view)) || caption(view) };
+  const origin = Number(trace.description.start_ns);
+  const window = trace.around([finding.window.start_ns - origin, finding.window.end_ns - origin]);
+  const parties = partiesOf(trace, finding, window);
+  const tracks = parties.map(({ track }) => track);
+  const [stolen, misreported] = ['stolen', 'misreported'].map((name) =>
+    parties.filter(({ term }) => term === name).map(({ track }) => track));
+  const picture = finding.id.startsWith('sampling-') ? pictureOfSamples(trace, finding)
+    : finding.id === 'periodic-spike' ? pictureOfBursts(store, finding, window, tracks)
+    : stolen.length ? pictureOfSteal(store, window, stolen)
+    : misreported.length ? pictureOfMisreport(store, finding, window, misreported)
+    : pictureOfTerms(store, finding, window, parties);
+  const threads = tracks.filter((track, index) =>
+    track.who && (!index || lifeIn(track, picture.view)));
+  // A crowd of victims must not push the culprits off the screen.
+  const culprits = parties.filter(({ part }) => part === 'culprit').map(({ track }) => track);
+  const kept = [...new Set([tracks[0], ...culprits, ...threads])]
+    .filter((track) => threads.includes(track)).slice(0, MOST_THREADS);
+  const cpus = tracks.filter(({ who }) => !who).slice(0, MOST_CPUS);
+  return { loads: [], ...picture, threads: kept, cpus: cpus.sort((a, b) => a.number - b.number) };
 }

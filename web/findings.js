@@ -1,13 +1,13 @@
-/** The findings at the top of the page. A click on one zooms to its evidence. */
+/** The findings and the limits, at the top. A click on a finding zooms to its evidence. */
 import { button, byId, element, fill } from './dom.js';
 import { evidenceOf } from './evidence.js';
 import { duration } from './format.js';
 
 /** @param {Store} store @param {number} index */
 function zoomTo(store, index) {
-  const { window } = evidenceOf(store, store.trace.findings[index]);
+  const { view } = evidenceOf(store, store.trace.findings[index]);
   if (store.isToggled('evidence')) store.toggle('evidence');
-  store.jump({ finding: String(index + 1), view: window, search: '', slice: null });
+  store.jump({ finding: String(index + 1), view, search: '', slice: null });
 }
 
 /** @param {Store} store @param {Finding} finding @param {number} index */
@@ -32,29 +32,29 @@ function textFor(store, index) {
 }
 
 /** @param {Trace} trace */
-function verdictFor(trace) {
+function showLimits(trace) {
   const { explain: { limits }, is_clear } = trace.description;
-  const doubt = !trace.findings.length && !is_clear && trace.sees('idle')
-    ? ['Too much of this time is unknown to be sure that there is no fault.'] : [];
-  const lines = trace.cpus.length ? [...limits.map(({ summary }) => summary), ...doubt]
-    : trace.findings.length ? [] : ['This file has no scheduler events, only samples.'];
-  return lines.map((line) => element('p.verdict', line));
+  const doubts = trace.findings.length ? []
+    : !trace.cpus.length ? ['This file has no scheduler events, only samples.']
+    : !is_clear && trace.sees('idle')
+      ? ['Too much of this time is unknown to be sure that there is no fault.'] : [];
+  const lines = [...limits.map(({ summary }) => summary), ...doubts];
+  byId('limits').hidden = !lines.length;
+  fill(byId('limits'), limits.length > 0 && element('h2', 'Limits'),
+    element('div', ...lines.map((line) => element('p', line))));
 }
 
 /** @param {Store} store */
 export function attachFindings(store) {
   const { findings } = store.trace;
-  if (!findings.length) {
-    fill(byId('findings'), element('article', ...verdictFor(store.trace)));
-    return;
-  }
+  showLimits(store.trace);
+  byId('findings').hidden = !findings.length;
   store.watch(['finding'], () => {
     const index = Number(store.now.finding) - 1;
     const scrolled = byId('findings').querySelector('.list');
     const top = scrolled ? scrolled.scrollTop : 0;
     const list = element('div.list', ...findings.map((each, at) => itemFor(store, each, at)));
-    fill(byId('findings'), list, index in findings ? textFor(store, index)
-      : element('article', ...verdictFor(store.trace)));
+    fill(byId('findings'), list, index in findings && textFor(store, index));
     list.scrollTop = top;
   });
 }

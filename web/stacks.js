@@ -86,7 +86,7 @@ export function sumSleeps(trace, span, isWanted, onlyStalls) {
     for (const [number, ns] of byState) {
       const state = trace.states[number];
       const site = /** @type {Site} */ (trace.siteOf(state));
-      const role = site.harmful ? 'stalled' : 'asleep';
+      const role = site.held_up_by ? 'stalled' : 'asleep';
       const frame = descend(addThread(root, track, ns), site.reason, role, ns);
       const shares = state.stack === null ? site.shares : [{ stack: state.stack, blocked_ns: 1 }];
       const whole = shares.reduce((sum, share) => sum + share.blocked_ns, 0);

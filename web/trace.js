@@ -80,7 +80,7 @@ export class Trace {
     const { step } = this;
     const terms = Uint8Array.from(this.states, (state) => {
       const site = this.siteOf(state);
-      if (site && site.harmful) return site.reason === 'lock' ? LOCKED : STALLED;
+      if (site && site.held_up_by) return site.held_up_by === 'lock' ? LOCKED : STALLED;
       return TERM_OF_KIND[state.kind];
     });
     const lands = Uint8Array.from(this.states, (state) => state.lands);

@@ -12,17 +12,22 @@ interface State {
 }
 
 interface Site {
-  reason: string; call: string | null; harmful: number;
+  reason: string; call: string | null; held_up_by: string | null;
   shares: {stack: number | null, blocked_ns: number}[];
 }
 
 interface Stack { stack: string[]; kernel_frames: number; function: string | null }
+
+interface Participant {
+  part: string; tid: number | null; cpu: number | null; term: string | null; reason: string | null;
+}
 
 interface Finding {
   id: string; severity: string; title: string; summary: string; impact_ns: number;
   advice: string | null; command: string | null;
   subject: {cpu?: number, tid?: number | null, pid?: number | null, comm?: string | null};
   evidence: Record<string, unknown>;
+  participants: Participant[]; window: {start_ns: number, end_ns: number};
 }
 
 interface Who {

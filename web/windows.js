@@ -1,15 +1,11 @@
-/** Picks the stretch of time in which what a finding claims is strongest. */
+/** Picks a view of a finding's window in which single slices can be told apart. */
 import { largest } from './arrays.js';
-import { claimOf } from './readings.js';
-import { BUSY, INTERRUPTED, UNKNOWN, total } from './terms.js';
+import { INTERRUPTED, total } from './terms.js';
 
 /** @typedef {import('./evidence.js').Symptom} Symptom */
 
 const PLACES_TRIED = 33;
 const NARROWING = 0.7;
-const STEAL_NS = 10e9;
-const LEAST_MISREPORT_NS = 5e9;
-const PERIODS_SHOWN = 4.5;
 
 /** @param {Track} track @param {number[]} terms @param {Span} span */
 export function timeIn(track, terms, span) {
@@ -17,18 +13,26 @@ export function timeIn(track, terms, span) {
 }
 
 /**
- * The window of this width that has the highest score. Of equals, the middle one is furthest from
+ * A view of this width with the window in its middle, as far as the trace allows.
+ * @param {Store} store @param {Span} window @param {number} width
+ */
+export function centredOn(store, [start, end], width) {
+  return store.trace.around(store.fit([(start + end - width) / 2, (start + end + width) / 2]));
+}
+
+/**
+ * The view of this width that has the highest score. Of equals, the middle one is furthest from
  * a program's start and end.
  * @param {Trace} trace @param {Span} within @param {number} width
  * @param {(span: Span) => number} score
  */
-function bestWindow(trace, [from, to], width, score) {
-  const windows = Array.from({ length: PLACES_TRIED }, (_, place) => {
+function bestView(trace, [from, to], width, score) {
+  const views = Array.from({ length: PLACES_TRIED }, (_, place) => {
     const offset = (place % 2 ? place + 1 : -place) / (2 * PLACES_TRIED - 2);
     const start = from + (to - from - width) * (0.5 + offset);
     return trace.around([start, start + width]);
   });
-  return largest(windows, (span) => score(span) / (span[1] - span[0]))[0] || windows[0];
+  return largest(views, score)[0] || views[0];
 }
 
 /**
@@ -45,65 +49,21 @@ function isLegible({ lane }, { terms, intervals }, [start, end]) {
 }
 
 /**
- * Narrows in on the worst part of the trace, until single slices can be told apart.
- * @param {Store} store @param {Track[]} tracks @param {Symptom} symptom
+ * The window with as much again on each side; or if that is too crowded, the best part of it.
+ * @param {Store} store @param {Span} window @param {Track[]} tracks @param {Symptom} symptom
  * @param {(span: Span) => number} score
  */
-export function worstWindow({ trace, narrowest }, tracks, symptom, score) {
+export function legibleView(store, window, tracks, symptom, score) {
+  const { trace, narrowest } = store;
   const least = trace.isOverview ? Math.max(narrowest, trace.length / 8) : narrowest;
-  let window = trace.whole;
-  for (let width = trace.length * NARROWING; width >= least; width *= NARROWING) {
-    if (tracks.every((track) => isLegible(track, symptom, window))) break;
-    window = bestWindow(trace, window, width, score);
+  const length = window[1] - window[0];
+  const isClear = (/** @type {Span} */ span) =>
+    tracks.every((track) => isLegible(track, symptom, span));
+  const wide = centredOn(store, window, 3 * length);
+  if (isClear(wide)) return wide;
+  let view = centredOn(store, window, length);
+  for (let width = length * NARROWING; width >= least && !isClear(view); width *= NARROWING) {
+    view = bestView(trace, view, width, score);
   }
-  return window;
-}
-
-/**
- * The longest gap, with as much again on each side.
- * @param {Trace} trace @param {Track} cpu
- */
-export function aroundGap(trace, { lane }) {
-  let [start, length] = [0, 0];
-  lane.each(trace.whole, (index, ns) => {
-    if (lane.term(index) === UNKNOWN && trace.states[lane.state(index)].lost && ns > length) {
-      [start, length] = [lane.edge(index), ns];
-    }
-  });
-  return length ? trace.around([start - length, start + 2 * length]) : trace.whole;
-}
-
-/**
- * Some seconds around the reading with the most steal.
- * @param {Trace} trace @param {Track} cpu
- */
-export function aroundSteal(trace, cpu) {
-  return bestWindow(trace, trace.whole, Math.min(trace.length, STEAL_NS), (span) => {
-    const claim = claimOf([cpu], span);
-    return claim ? claim.steal * (span[1] - span[0]) : 0;
-  });
-}
-
-/**
- * Two beats, where /proc is furthest from the truth.
- * @param {Trace} trace @param {Track} track @param {Finding} finding
- */
-export function aroundMisreport(trace, track, { evidence }) {
-  const beats = 2 * Number(evidence.beat_ns) || Infinity;
-  const width = Math.min(trace.length, Math.max(beats, LEAST_MISREPORT_NS));
-  return bestWindow(trace, trace.whole, width, ([start, end]) => track.readings
-    .filter((reading) => reading.end_ns > start && reading.end_ns <= end)
-    .reduce((error, { end_ns, span_ns, claimed_ns }) => error + Math.abs(
-      claimed_ns - timeIn(track, BUSY, trace.around([end_ns - span_ns, end_ns]))), 0));
-}
-
-/**
- * A few periods around the largest burst.
- * @param {Store} store @param {Finding} finding
- */
-export function aroundSpike(store, { evidence: { start_ns, end_ns, period_ns } }) {
-  const origin = Number(store.trace.description.start_ns);
-  const middle = (Number(start_ns) + Number(end_ns)) / 2 - origin;
-  const reach = PERIODS_SHOWN * Number(period_ns) / 2;
-  return store.trace.around(store.fit([middle - reach, middle + reach]));
+  return view;
 }

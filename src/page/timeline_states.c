@@ -1,5 +1,6 @@
 #include "page/timeline_states.h"
 
+#include "analysis/graph/homes.h"
 #include "base/memory.h"
 #include "report/distribution.h"
 
@@ -41,8 +42,7 @@ static const struct column share_columns[] = {
 };
 
 struct timeline_site_row {
-    const char *reason, *call;
-    int64_t harmful;
+    const char *reason, *call, *held_up_by;
     struct table shares;
 };
 
@@ -52,7 +52,7 @@ struct timeline_site_row {
 static const struct column site_columns[] = {
     COLUMN(reason, NULL, COLUMN_TEXT, "as `waits` gives it"),
     COLUMN(call, NULL, COLUMN_TEXT, "the system call"),
-    COLUMN(harmful, NULL, COLUMN_NUMBER, "1 if a thread that waits here has work to do"),
+    COLUMN(held_up_by, NULL, COLUMN_TEXT, "lock, io or memory, as a finding gives it; or null"),
     NESTED(shares, share_columns, "its time by stack, largest first"),
     {0},
 };
@@ -128,10 +128,15 @@ static int64_t describe_site(struct timeline_states *states, const struct place 
     stack_sum_share_out(&states->site_stacks.items[site->index], NULL, &shares);
     vec_each (share, &shares)
         vec_push(&rows, (struct share_row){describe_stack(states, share->stack), share->ns});
+    const struct stack *stack = NULL;
+    vec_each (share, &shares)
+        stack = stack ? stack : share->stack;
+    enum reason reason = homes_reason(site, stack);
     vec_free(&shares);
-    vec_push(&states->site_rows, (struct timeline_site_row){place_reason_name(site), site->call,
-                                                            reason_is_harmful(place_reason(site)),
-                                                            TABLE("shares", share_columns, &rows)});
+    vec_push(&states->site_rows,
+             (struct timeline_site_row){place_reason_name(site), site->call,
+                                        reason_is_harmful(reason) ? reason_names[reason] : NULL,
+                                        TABLE("shares", share_columns, &rows)});
     return (int64_t)number;
 }
 

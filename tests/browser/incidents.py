@@ -1,16 +1,17 @@
 """A trace for each kind of trouble, from the generators that the rules are tested with."""
 
+import faults
 import recording as rec
 import sampled
+from faults import barrier, event_loop, rivals
+from faults import spinners as pinned
 from ftrace import Text
-from scene import THROTTLED, Scene, queue_of, sleeping_holder
+from scene import THROTTLED, Scene, queue_of, sleeping_holder, stack
 from support import MS, SECOND, US
 from test_findings import periodic, round_robin, spinners, two_busy_cpus
 from test_spikes import bursty
-from test_wait_findings import barrier, event_loop, rivals
-from test_wait_findings import spinners as pinned
 
-A = 11
+A, B = 11, 12
 
 
 def quota():
@@ -54,6 +55,13 @@ def burst_of_interrupts():
     return two_busy_cpus(lambda text, ms: 600 <= ms < 900 and text.irq(ms, ms + 0.5, 0))
 
 
+def spinning():
+    scene = Scene({A: "solver", B: "solver"}, cpus=2).start(0, A).start(0, B, cpu=1)
+    for cpu, frames in enumerate([["solve"], ["pthread_spin_lock", "solve"]]):
+        faults.sampled(scene, A + cpu, cpu, stack(*frames, kernel=[]), range(5, 1000, 10))
+    return scene.end(1000)
+
+
 INCIDENTS = {
     "tick-aliasing": lambda: periodic(4002 * US, 4 * MS),
     "tick-aliasing on a board": board,
@@ -69,6 +77,13 @@ INCIDENTS = {
     "lock-contention in a queue": lambda: queue_of(8),
     "io-wait": lambda: sleeping_holder(30, held="io"),
     "event-loop-blocked": lambda: event_loop("timer", 6, "usleep", "handle", "dispatch", "main"),
+    "bottleneck": faults.pipeline,
+    "stuck": lambda: faults.backends("ProcSleep", "heap_update"),
+    "priority-inversion": faults.inversion,
+    "memory-pressure": lambda: faults.reclaiming(7),
+    "runtime-pause": lambda: faults.collector(80),
+    "spin-wait": spinning,
+    "process-churn": lambda: faults.forking(1),
     "cgroup-throttled": quota,
     "steal": steal,
     "events-lost": gap,

@@ -3,14 +3,14 @@
 import pytest
 from incidents import INCIDENTS
 from perf_profile import CLOCK, CYCLES, Profile
-from support import MS, SECOND, US, findings, report
+from support import MS, SECOND, US, report
 from test_findings import periodic, two_busy_cpus
 
 # The caption, the first threads under it, and the most that the view may be wide.
 EVIDENCE = {
     "tick-aliasing": ("the line is what top says", ["mixer"], 17 * SECOND),
     "tick-aliasing on a board": ("the line is what top says", ["mixer"], 41 * SECOND),
-    "interrupt-theft": ("victim[11] is interrupted for 50% of this view", ["victim"], 50 * MS),
+    "interrupt-theft": ("victim[11] is interrupted for 51% of this view", ["victim"], 50 * MS),
     "periodic-spike": ("7 bursts in all, about 2.500 s apart", ["worker"], 12 * SECOND),
     "single-cpu-saturated": ("task11[11] is on a CPU for 100%", ["task11"], SECOND),
     "oversubscribed": ("task11[11] is queued for 88%", ["task11", "task12"], 500 * MS),
@@ -18,10 +18,29 @@ EVIDENCE = {
     "switch-storm": ("CPU 0 has 40 switches in this view", ["spinner"] * 4, 500 * US),
     "idle-while-queued": ("and CPU 1 is idle for 100%", ["spinner"] * 4, 400 * MS),
     "uneven-threads": ("and server[12] is on a CPU for 10%", ["server"] * 2, 300 * MS),
-    "lock-contention": ("and holder[12] sleeps for 98%", ["worker", "holder"], 600 * MS),
+    "lock-contention": ("and holder[12] is asleep for 98%", ["worker", "holder"], 600 * MS),
     "lock-contention in a queue": ("waits for a lock for 90%", ["server"] * 8, 600 * MS),
-    "io-wait": ("holder[12] waits for I/O or memory for 98%", ["holder", "worker"], SECOND),
+    "io-wait": (
+        "holder[12] waits for I/O or memory for 98% of this view, and worker[11] waits for a lock",
+        ["holder", "worker"],
+        SECOND,
+    ),
     "event-loop-blocked": ("loop[11] is asleep for 100%", ["loop"], SECOND),
+    "bottleneck": ("and read[11] is asleep for 98%", ["enrich", "read"], 100 * MS),
+    "stuck": ("server[20] waits for a lock for 100%", ["server"] * 6, 2 * SECOND),
+    "priority-inversion": (
+        "logger[12] is queued for 92%, and cruncher[13] is on a CPU for 91%",
+        ["control", "cruncher", "logger"],
+        400 * MS,
+    ),
+    "memory-pressure": ("cache[11] waits for I/O or memory for 72%", ["cache"], 150 * MS),
+    "runtime-pause": (
+        "is asleep for 80% of this view, and GC Thread#0[13] is on a CPU for 80%",
+        ["worker-1", "worker-2", "GC Thread#0"],
+        SECOND,
+    ),
+    "spin-wait": ("and solver[11] is on a CPU for 100%", ["solver"] * 2, SECOND),
+    "process-churn": ("CPU 0 runs 12 threads in this view", ["server"], 15 * MS),
     "cgroup-throttled": ("api[11] is throttled for 7", ["api"], 1500 * MS),
     "steal": ("the hypervisor takes 40% of CPU 0", [], 10 * SECOND),
     "events-lost": ("CPU 0 is unknown for 33%", [], 270 * MS),
@@ -38,16 +57,18 @@ def caption(page):
 def test_a_click_zooms_to_the_evidence(show, save, name):
     words, threads, widest_ns = EVIDENCE[name]
     trace = save(INCIDENTS[name]())
-    (finding,) = findings(trace)
+    explained = report("explain", "-i", trace)
+    (finding,) = explained["findings"]
     page = show(trace)
     assert finding["id"] == name.split()[0]
     assert page.text(".finding b") == finding["title"]
     assert finding["summary"].splitlines()[0] == page.texts("article p")[0]
+    assert page.texts("#limits p") == [limit["summary"] for limit in explained["limits"]]
 
     page.click(".finding")
     start, end = page.view()
     assert end - start <= widest_ns
-    assert ("sleeps" in caption(page)) == ("holder[12] sleeps" in words)
+    assert (", and " in caption(page)) == ("and " in words)
     assert words in caption(page)
     assert page.names()[: len(threads)] == threads
 
@@ -70,10 +91,12 @@ def test_the_idle_task_is_not_on_a_cpu(show, save):
     assert set(page.texts(".frame span")) == {"100%"}
 
 
-def test_a_healthy_trace_has_a_verdict(show, save):
+def test_a_healthy_trace_has_only_its_limit(show, save):
     trace = save(periodic(5300 * US, 4 * MS, 3))
     (limit,) = report("explain", "-i", trace)["limits"]
-    assert show(trace).text("#findings") == limit["summary"]
+    page = show(trace)
+    assert (page.text("#findings"), page.text("#limits p")) == ("", limit["summary"])
+    assert page.browser.box("#limits")["height"] > 0
 
 
 def test_an_overview_finds_the_evidence_too(show, save):
