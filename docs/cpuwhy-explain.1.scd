@@ -59,9 +59,18 @@ _command_
 	"See it" in text; null if no file has the trace.
 
 _participants_
+
+_participants_
 	The ten worst victims, the culprits and the CPUs. Each has its _part_, which is _victim_,
 	_culprit_ or _cpu_; a _tid_, _pid_ and _comm_, or a _cpu_; and for a victim _lost_ns_, its part
-	of the impact.
+	of the impact. Its _term_ is what the finding says of its time: _running_, _interrupted_,
+	_queued_, _throttled_, _blocked_ (with a _reason_), _idle_, _unknown_, _stolen_, _misreported_,
+	or null.
+
+_window_
+	The _start_ns_ and _end_ns_ of the time in which it shows best: the densest run of the worst
+	victim's losses, of steal, of gaps or of false figures, or the largest burst. For a steady
+	fault, and for a profile, that is about all of the interval.
 
 There is a limit for each program in the scope that does work, up to eight, or for the three
 most active on the machine. Each has these.
