@@ -1,4 +1,4 @@
-/* Finds bursts that recur in one load. docs/findings.md has the rules. */
+/* Finds bursts that recur in one load. docs/spikes.md has the rules. */
 #pragma once
 
 #include "analysis/periodic/load_log.h"
