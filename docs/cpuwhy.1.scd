@@ -235,6 +235,9 @@ The rows
 	Each command's page names them and their fields. A _stack_ is an array of frames, innermost
 	first, of which the first _kernel_frames_ are the kernel's. Its _function_ is the nearest
 	caller that has a name and is the program's own.
+	In JSON, _frames_ is the same stack as objects, with _function_, _image_, _file_, _line_ and
+	_kind_: kernel, native, inlined, interpreted or jit. What is unknown is null. Stacks that differ
+	only in lines are one row, which has the lines of its largest part. *timehist* has no _frames_.
 
 *notes*
 	Why some frames have no name, and which file would help.
