@@ -24,8 +24,10 @@ static const struct known waits[] = {
     {MEANS_HOME,    "ReadCommand pq_getbyte ServerLoop do_command"},
     {MEANS_LOCK,    "ProcSleep LWLockAcquire LockBufferForCleanup lock_wait LockWait WaitOnLock "
                     "wait_for_lock WaitForLock BusyHandler BusyCallback busy_handler lock_shared_slow "
-                    "lock_exclusive_slow ObjectMonitor::enter ObjectMonitor::EnterI "
-                    "ObjectMonitor::ReenterI"},
+                    "lock_exclusive_slow ObjectMonitor::enter ObjectMonitor::Enter "
+                    "ObjectMonitor::ReenterI pthread_mutex_ pthread_rwlock_ lock_contended "
+                    "read_contended write_contended RawMutex::lock_slow take_gil "
+                    "PyEval_RestoreThread PyEval_AcquireThread"},
     {MEANS_PEER,    "SyncRepWaitForLSN secure_write PQgetResult PQexec mysql_real_query "
                     "redisGetReply curl_easy_perform getaddrinfo __future_base::_State_baseV2::wait "
                     "SyncSender mpmc::array::Channel<T>::send"},
@@ -122,6 +124,12 @@ static const struct known *find(const struct known *table, size_t count, const c
         if (is_listed(symbol, table[i].list, match))
             return &table[i];
     return NULL;
+}
+
+bool known_lock(const char *symbol)
+{
+    const struct known *known = find(waits, COUNT_OF(waits), symbol, ANYWHERE);
+    return known && known->meaning == MEANS_LOCK;
 }
 
 int known_loops(const struct stack *stack)

@@ -25,6 +25,8 @@ enum meaning {
 
 /* The stack may be NULL. `is_timer` says that the wait is a plain sleep. */
 enum meaning known_wait(const struct stack *stack, bool is_timer);
+/* Whether a function of this name waits for a lock. */
+bool known_lock(const char *symbol);
 /* `memo` remembers each frame's. */
 enum meaning known_sample(const struct stack *stack, struct map *memo);
 /* How many of its frames run an event loop. */

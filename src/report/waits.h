@@ -31,8 +31,8 @@ struct site_row {
     struct stack_view view; /* of the stack with the most time */
     struct table chain, outcomes, stacks, objects;
 
-    const struct place *place;
-    const struct link *link; /* may be NULL */
+    const struct place *place; /* of the largest of its sites */
+    const struct link *link;   /* may be NULL */
     enum reason code;
     bool kernel;
     double outcome_shares[OUTCOMES];

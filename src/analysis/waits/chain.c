@@ -53,23 +53,51 @@ static void count_thread(struct link *link, const struct step *step, int64_t ns)
     link->who = *step->who;
 }
 
+static inline struct link *link_for(struct chains *chains, struct link *parent,
+                                    const struct step *step)
+{
+    uint64_t hash = 0;
+    struct link *link = find(chains, parent, step->place, step->work, &hash);
+    if (!link) {
+        link = map_put(&chains->by_hash, hash)->pointer = chains_add_root(chains);
+        *link = (struct link){.place = step->place,
+                              .work = step->work,
+                              .parent = parent,
+                              .sibling = parent->children,
+                              .depth = parent->depth + 1};
+        parent->children = link;
+    }
+    return link;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): no deeper than CHAIN_MOST_LINKS
+struct link *chains_add_copy(struct chains *chains, struct link *parent, const struct link *link,
+                             struct place *place)
+{
+    struct step step = {place, link->serial, &link->who, link->work};
+    struct link *copy = link_for(chains, parent, &step);
+    copy->ns += link->ns;
+    if (link->serial)
+        count_thread(copy, &step, link->serial_ns);
+    /* Only the first of a link's threads has a name, so the others cannot become the first. */
+    map_each (entry, &link->threads) {
+        if (entry->key == link->serial)
+            continue;
+        map_put(&copy->threads, copy->serial)->number = copy->serial_ns;
+        map_put(&copy->threads, entry->key)->number += entry->number;
+    }
+    link_each_child (child, link)
+        chains_add_copy(chains, copy, child, child->place);
+    return copy;
+}
+
 void chains_add(struct chains *chains, struct link *root, const struct step *steps, size_t count,
                 int64_t ns)
 {
     struct link *parent = root;
     root->ns += ns;
     for (const struct step *step = steps; step < steps + count; step++) {
-        uint64_t hash = 0;
-        struct link *link = find(chains, parent, step->place, step->work, &hash);
-        if (!link) {
-            link = map_put(&chains->by_hash, hash)->pointer = chains_add_root(chains);
-            *link = (struct link){.place = step->place,
-                                  .work = step->work,
-                                  .parent = parent,
-                                  .sibling = parent->children,
-                                  .depth = parent->depth + 1};
-            parent->children = link;
-        }
+        struct link *link = link_for(chains, parent, step);
         link->ns += ns;
         if (step->serial)
             count_thread(link, step, ns);

@@ -39,6 +39,9 @@ struct chains {
 struct link *chains_add_root(struct chains *chains);
 void chains_add(struct chains *chains, struct link *root, const struct step *steps, size_t count,
                 int64_t ns);
+/* Adds a link of other chains, with all below it, under `parent` and as one for `place`. */
+struct link *chains_add_copy(struct chains *chains, struct link *parent, const struct link *link,
+                             struct place *place);
 /* The link under `root` for a place, or NULL. */
 struct link *chains_find(const struct chains *chains, const struct link *root,
                          const struct place *place);

@@ -1,6 +1,7 @@
 core_sources += files(
   'chain.c',
   'place.c',
+  'same_wait.c',
   'section.c',
   'signs.c',
   'site_sum.c',

@@ -1,5 +1,6 @@
 #include "analysis/waits/signs.h"
 
+#include "analysis/known_functions.h"
 #include "base/util.h"
 
 /* How far up from a futex call its purpose may show. */
@@ -103,14 +104,9 @@ static enum reason reason_of_kernel(const struct stack *stack)
     return reason;
 }
 
-/* The locks of the run-time libraries of C, Rust, Java and Python. At a barrier, too, threads wake
- * each other, but nothing is held. */
+/* At a barrier, too, threads wake each other, but nothing is held. */
 static enum reason reason_of_futex(const struct stack *stack)
 {
-    static const char *const locks[] = {
-        "lll_lock_wait",  "pthread_mutex_",       "pthread_rwlock_",     "lock_contended",
-        "read_contended", "write_contended",      "RawMutex::lock_slow", "ObjectMonitor::Enter",
-        "take_gil",       "PyEval_RestoreThread", "PyEval_AcquireThread"};
     int left = FUTEX_CALLERS;
     stack_each (frame, stack) {
         if (frame->kind == FRAME_KERNEL || !frame->symbol || left <= 0)
@@ -120,9 +116,8 @@ static enum reason reason_of_futex(const struct stack *stack)
             return REASON_CHILD;
         if (strcasestr(frame->symbol, "barrier") || strstr(frame->symbol, "std::latch"))
             return REASON_PARKED;
-        for (size_t i = 0; i < COUNT_OF(locks); i++)
-            if (strstr(frame->symbol, locks[i]))
-                return REASON_LOCK;
+        if (known_lock(frame->symbol))
+            return REASON_LOCK;
     }
     return REASON_CONDITION;
 }
