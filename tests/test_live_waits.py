@@ -76,6 +76,21 @@ def test_a_parked_pool_is_no_lock(backend):
     assert sorted(row["threads"] for row in roles if row["comm"] == "pool") == [1, 8]
 
 
+def test_a_file_has_its_whole_path_however_soon_it_is_closed():
+    deep = Path.cwd().joinpath(*["folder"] * 30)
+    deep.mkdir(parents=True)
+    script = """for i in 1 2 3; do
+        for path in "$@"; do dd if=/dev/zero of="$path" count=1 conv=fsync; rm "$path"; done
+    done"""
+    run("record", "-o", "dd.trace", "--", "sh", "-c", script, "sh", "journal", deep / "log")
+    flushes = [site for site in sites("dd.trace") if site["call"] == "fsync"]
+    if not flushes:
+        cannot_run("the temporary folder is on a file system that flushes without waiting")
+    cut, whole = sorted({each["name"] for site in flushes for each in site["objects"]})
+    assert whole == str(Path.cwd() / "journal")
+    assert re.fullmatch(r"\.\.\.(/folder)+/log", cut)
+
+
 def test_a_writer_that_flushes_waits_for_io_on_its_file():
     trace, ((mark, *_),) = act("fsync", "-d", 1)
     io = [site for site in sites(trace) if site["reason"] == "io" and site["call"] == "fsync"]

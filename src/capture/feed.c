@@ -57,7 +57,6 @@ void feed_keep_names(struct feed *feed)
                                             : event->name);
         }
     }
-    map_free(&feed->paths);
 }
 
 void feed_clear(struct feed *feed)
@@ -76,7 +75,6 @@ void feed_free(struct feed *feed)
     vec_free(&feed->spares);
     feed_clear(feed);
     merge_free(&feed->merge);
-    map_free(&feed->paths);
     map_free(&feed->pids.local);
     perf_features_free(&feed->perf);
 }

@@ -13,7 +13,6 @@
 struct feed {
     struct merge merge;
     struct strpool *strings;
-    struct map paths;               /* of files that threads have waited for, by their identity */
     VEC(struct departure *) spares; /* a batch frees too many at once for malloc's own cache */
     struct pids pids;
     struct perf_features perf;
@@ -58,7 +57,7 @@ struct departure *feed_new_departure(struct feed *feed);
 /* As parcel_free, but it may keep the memory for the next. */
 void feed_release(struct feed *feed, const struct event *event);
 
-/* Spares the names in its events from the next sweep, and forgets the paths of files. */
+/* Spares the names in its events from the next sweep. */
 void feed_keep_names(struct feed *feed);
 
 /* Drops its events. */

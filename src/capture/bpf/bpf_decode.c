@@ -63,28 +63,26 @@ static void add_farewell(const struct bpf_decoder *decoder, struct event event,
             PARCEL_PROCESS_EXIT);
 }
 
-#define MOST_PATHS 20000 /* that are remembered; files come and go */
-
-/* The kernel side gives the last part of the path, and /proc the rest while the file is open. */
-static const char *path_of(struct feed *feed, const struct file_record *file, uint32_t pid)
+static const char *path_of(struct feed *feed, const struct file_record *file)
 {
-    if (!file->name[0])
+    char path[sizeof("...") + sizeof(file->names)];
+    char *end = path + sizeof(path), *start = end;
+    if (!file->length)
         return NULL;
-    const char *leaf = strpool_add(feed->strings, file->name, sizeof(file->name));
-    uint64_t key = (file->inode * 1000003 + file->generation) * 1000003 + file->device;
-    if (feed->paths.count == MOST_PATHS)
-        map_free(&feed->paths);
-    struct map_entry *entry = map_put(&feed->paths, key * 1000003 + (uintptr_t)leaf);
-    if (!entry->pointer) {
-        AUTO_FREE char *path = proc_file_path(local_id(feed, pid), file->fd, file->inode);
-        entry->pointer = (void *)(path ? strpool_add_text(feed->strings, path) : leaf);
+    for (const char *name = file->names; name < file->names + file->length; name++) {
+        size_t length = strlen(name);
+        start = memcpy(start - length, name, length);
+        *--start = '/';
+        name += length;
     }
-    return entry->pointer;
+    for (int dots = 0; file->is_cut && dots < 3; dots++)
+        *--start = '.';
+    return strpool_add(feed->strings, start, (size_t)(end - start));
 }
 
 static void drop_extras(struct bpf_decoder *decoder)
 {
-    decoder->file.name[0] = '\0';
+    decoder->file.length = 0;
     decoder->stack.count = 0;
 }
 
@@ -120,7 +118,7 @@ static void add_departure(struct bpf_decoder *decoder, struct event event,
     struct departure *departure = feed_new_departure(decoder->feed);
     *departure = (struct departure){.site = record->site};
     if (event.current == decoder->extras_tid) {
-        departure->file = path_of(decoder->feed, &decoder->file, record->site.pid);
+        departure->file = path_of(decoder->feed, &decoder->file);
         departure->stack = decoder->stack;
         decoder->stack = (bytes){0};
     }
@@ -176,7 +174,7 @@ void bpf_decode_sleeper(struct feed *feed, const struct sleeper_record *record, 
         add_sleepers_join_word(feed, record, event.tid);
     struct departure *departure = NEW(struct departure);
     departure->site = record->departure.site;
-    departure->file = path_of(feed, &record->file, departure->site.pid);
+    departure->file = path_of(feed, &record->file);
     if (record->kernel_count)
         put_kernel_stack(record, &departure->stack);
     parcel_wrap(&event, departure);

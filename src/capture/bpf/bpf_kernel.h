@@ -111,14 +111,11 @@ struct backing_dev_info {
 struct super_block {
     struct backing_dev_info *s_bdi;
     unsigned long s_magic;
-    __u32 s_dev;
 } RELOCATED;
 
 struct inode {
     struct super_block *i_sb;
-    __u32 i_generation;
     unsigned short i_mode;
-    unsigned long i_ino;
 } RELOCATED;
 
 struct qstr {
@@ -128,10 +125,22 @@ struct qstr {
 struct dentry {
     struct qstr d_name;
     struct inode *d_inode;
+    struct dentry *d_parent;
+} RELOCATED;
+
+struct vfsmount {
+    struct dentry *mnt_root;
+} RELOCATED;
+
+struct mount {
+    struct mount *mnt_parent;
+    struct dentry *mnt_mountpoint;
+    struct vfsmount mnt;
 } RELOCATED;
 
 struct path {
     struct dentry *dentry;
+    struct vfsmount *mnt;
 } RELOCATED;
 
 struct nameidata {

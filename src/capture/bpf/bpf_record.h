@@ -100,12 +100,14 @@ struct departure_record {
     struct site site;
 };
 
+/* A name begins within this many bytes, and is no longer than that. A power of two. */
+#define FILE_NAME_BYTES 256
+
 struct file_record {
     struct record head;
-    __u64 inode;
-    __u32 generation, device;
-    __s32 fd;
-    char name[256]; /* the last part of its path */
+    __u32 length;                    /* of `names`; 0 if there is no file */
+    __u32 is_cut;                    /* its path has more parts */
+    char names[2 * FILE_NAME_BYTES]; /* the parts of its path, the last first, each with its NUL */
 };
 
 #define KERNEL_FRAMES 64
@@ -132,7 +134,7 @@ struct stack_page_record {
 /* What the task iterator writes for each thread that is not running. `detail` is its state. */
 struct sleeper_record {
     struct departure_record departure;
-    struct file_record file; /* its name is empty if there is none */
+    struct file_record file;
     __u64 join_word;
     __u64 throttled_ns;
     __u32 is_throttled;

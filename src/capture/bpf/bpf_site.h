@@ -11,6 +11,9 @@
 /* A stack pointer further than this from both tops is on a stack that the program made itself. */
 #define DEEPEST_BYTES (1 << 20)
 
+/* Folders and mounts. */
+#define MOST_PATH_STEPS 24
+
 #define MODE_TYPE_SHIFT 12
 #define TYPE_FIFO 1
 #define TYPE_FOLDER 4
@@ -135,17 +138,44 @@ static __always_inline bool site_has_named_file(const struct site *site,
     return user->file && site->detail && site->detail != TYPE_FIFO && site->detail != TYPE_SOCKET;
 }
 
+/* The path from the root of its mount namespace, as d_path() gives it, which no scheduler hook may
+ * call. By the time that /proc could be asked, the file may be closed. */
 static __always_inline void site_read_file(const struct user_state *user,
                                            struct file_record *record)
 {
     struct file *file = user->file;
-    record->fd = (__s32)user->arguments[0];
-    struct inode *inode = BPF_CORE_READ(file, f_inode);
-    record->inode = BPF_CORE_READ(inode, i_ino);
-    record->generation = BPF_CORE_READ(inode, i_generation);
-    record->device = BPF_CORE_READ(inode, i_sb, s_dev);
-    bpf_probe_read_kernel_str(record->name, sizeof(record->name),
-                              BPF_CORE_READ(file, f_path.dentry, d_name.name));
+    struct dentry *dentry = BPF_CORE_READ(file, f_path.dentry);
+    struct mount *mount =
+        (void *)BPF_CORE_READ(file, f_path.mnt) - bpf_core_field_offset(struct mount, mnt);
+    struct dentry *root = BPF_CORE_READ(mount, mnt.mnt_root);
+    record->length = 0;
+    record->is_cut = false;
+#pragma nounroll
+    for (int step = 0; step < MOST_PATH_STEPS; step++) {
+        if (dentry == root) {
+            struct mount *parent = BPF_CORE_READ(mount, mnt_parent);
+            if (parent == mount)
+                return;
+            dentry = BPF_CORE_READ(mount, mnt_mountpoint);
+            mount = parent;
+            root = BPF_CORE_READ(mount, mnt.mnt_root);
+            continue;
+        }
+        /* Read anew, so that the verifier need not follow each sum. */
+        __u64 at = *(volatile __u32 *)&record->length;
+        if (at >= FILE_NAME_BYTES)
+            break;
+        long size = bpf_probe_read_kernel_str(record->names + at, FILE_NAME_BYTES,
+                                              BPF_CORE_READ(dentry, d_name.name));
+        if (size <= 0)
+            break;
+        record->length = at + size;
+        struct dentry *folder = BPF_CORE_READ(dentry, d_parent);
+        if (folder == dentry)
+            return; /* it is in no folder, as a memfd */
+        dentry = folder;
+    }
+    record->is_cut = true;
 }
 
 static __always_inline void site_send_file(struct task_struct *task, const struct user_state *user)

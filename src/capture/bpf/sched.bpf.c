@@ -244,7 +244,7 @@ int list_sleepers(struct bpf_iter__task *context)
     record->departure.site = site;
     record->local_tid = settings.pid_namespace ? task_local_tid(task, settings.pid_namespace) : 0;
     record->join_word = site_join_word(task);
-    record->file.name[0] = '\0';
+    record->file.length = 0;
     if (site_has_named_file(&site, &user))
         site_read_file(&user, &record->file);
     if (realtime_is(task)) {

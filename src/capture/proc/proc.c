@@ -191,17 +191,6 @@ char *proc_affinity(int32_t tid, uint64_t *bits)
 }
 
 /* A file server that is stuck must not be asked. */
-char *proc_file_path(int32_t pid, int fd, uint64_t inode)
-{
-    char path[PATH_MAX] = "";
-    struct statx status;
-    AUTO_FREE char *link = memory_printf("/proc/%d/fd/%d", pid, fd);
-    bool found = readlink(link, path, sizeof(path) - 1) > 0 &&
-                 statx(AT_FDCWD, link, AT_STATX_DONT_SYNC, STATX_INO, &status) == 0 &&
-                 status.stx_ino == inode;
-    return found ? memory_printf("%s", path) : NULL;
-}
-
 size_t proc_read_memory(int32_t tid, uint64_t address, void *copy, size_t size)
 {
     struct iovec theirs = {(void *)(uintptr_t)address, size}; // NOLINT(performance-no-int-to-ptr)

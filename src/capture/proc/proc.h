@@ -54,10 +54,6 @@ const char *proc_parse_cgroup(const char *line, enum cgroup_hierarchy *hierarchy
  * caller frees it. */
 char *proc_affinity(int32_t tid, uint64_t *bits);
 
-/* The path of a process's open file, or NULL unless it has this inode: the number may have
- * been used again. The caller frees it. */
-char *proc_file_path(int32_t pid, int fd, uint64_t inode);
-
 /* Copies as much as is there, and may be read; returns how much that is. */
 size_t proc_read_memory(int32_t tid, uint64_t address, void *copy, size_t size);
 
