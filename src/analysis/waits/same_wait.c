@@ -32,7 +32,7 @@ static uint64_t object_of(const struct site_facts *site)
     if (object)
         return site->sum->objects.count == 1 ? (uintptr_t)object->name : site->reason == REASON_IO;
     bool has_other_end = site->reason == REASON_PIPE || site->reason == REASON_NET;
-    return has_other_end && peer && peer->serial ? (uintptr_t)peer->who.comm : 0;
+    return has_other_end && peer ? peer->serial : 0;
 }
 
 /* The same at every depth of a recursion. */
