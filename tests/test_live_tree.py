@@ -3,9 +3,10 @@
 import os
 import signal
 import subprocess
+from pathlib import Path
 
-from live import on_all, recorder, started
-from support import threads
+from live import on_all, on_whole_machine, recorder, started
+from support import on_cpu_ns, report, run, threads
 
 # Its first line is the pid of a grandchild. Then it runs a new one for each line that it reads.
 SHELL = """
@@ -30,3 +31,18 @@ def test_a_tree_has_old_and_new_descendants(backend):
     rows = threads("tree.trace")
     assert {shell.pid, old, new} <= rows.keys()
     assert {row["comm"] for row in rows.values()} == {"sh", "sleep"}
+
+
+@on_whole_machine
+def test_a_scripts_commands_are_one_row_under_its_starter(backend):
+    script = Path("check.sh")
+    script.write_text("#!/bin/sh\nfor i in 1 2 3; do echo / | xargs ls -d; done\n")
+    script.chmod(0o755)
+    agent = "sh", "-c", "./check.sh; ./check.sh; true"
+    run("record", "-o", "agent.trace", *backend, "--stacks", "none", "--", *agent)
+    rows = report("top", "-i", "agent.trace", "-d", 600)["threads"]
+    each = report("top", "-i", "agent.trace", "-d", 600, "-H")["threads"]
+    assert sum(map(on_cpu_ns, rows)) == sum(map(on_cpu_ns, each))
+    starter, commands = sorted(rows, key=lambda row: row["short_lived"])
+    assert (commands["ppid"], commands["script"]) == (starter["pid"], "check.sh")
+    assert commands["short_lived"] == len(each) - 1 == 2 * (1 + 3 * 3)
