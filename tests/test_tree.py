@@ -109,6 +109,10 @@ def test_parents_are_in_the_tables(tmp_path):
 def with_script(folder, runs=8):
     """Every 4 s the agent runs a script of about a second, through `sh -c`."""
     family = Family()
+    family.trace.add(family.now, r.NAME, tid=AGENT, value=AGENT, name="wrapper")
+    if runs > 2:
+        family.start(AGENT, "dirname", state=r.DEAD)
+    family.trace.add(family.now, r.NAME, tid=AGENT, value=AGENT, name="agent")
     for number in range(runs):
         family.now = (2 + 4 * number) * SECOND
         shell = family.start(AGENT, "sh")

@@ -36,6 +36,8 @@ struct starter *starters_parent_of(struct starters *starters, const struct ledge
     if (!ancestor)
         return NULL;
     struct starter *starter = map_get(&starters->living, ancestor->serial);
+    if (starter && starter->serial == ancestor->serial)
+        starter->who.comm = ancestor->name; /* a wrapper may have run the real program since */
     if (starter && (!starter->is_short_lived || lineage_is_young(ancestor, now_ns)))
         return starter;
     struct starter *parent = starters_parent_of(starters, ledger, ancestor, now_ns);
