@@ -55,6 +55,14 @@ def burst_of_interrupts():
     return two_busy_cpus(lambda text, ms: 600 <= ms < 900 and text.irq(ms, ms + 0.5, 0))
 
 
+def deadlock():
+    scene = Scene({A: "debit", B: "credit"}, cpus=2).start(0, A).start(0, B, cpu=1)
+    for cpu, (tid, owner) in enumerate([(A, B), (B, A)]):
+        scene.sleep(400, "lock", cpu=cpu, on=0x1000 * owner, frames=stack("lock", "transfer"))
+        scene.add(900, rec.SLEEP, tid=tid, current=owner, value=100 * MS)
+    return scene.end(2000)
+
+
 def spinning():
     scene = Scene({A: "solver", B: "solver"}, cpus=2).start(0, A).start(0, B, cpu=1)
     for cpu, frames in enumerate([["solve"], ["pthread_spin_lock", "solve"]]):
@@ -79,6 +87,7 @@ INCIDENTS = {
     "event-loop-blocked": lambda: event_loop("timer", 6, "usleep", "handle", "dispatch", "main"),
     "bottleneck": faults.pipeline,
     "stuck": lambda: faults.backends("ProcSleep", "heap_update"),
+    "deadlock": deadlock,
     "priority-inversion": faults.inversion,
     "memory-pressure": lambda: faults.reclaiming(7),
     "runtime-pause": lambda: faults.collector(80),

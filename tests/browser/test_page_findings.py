@@ -28,6 +28,7 @@ EVIDENCE = {
     "event-loop-blocked": ("loop[11] is asleep for 100%", ["loop"], SECOND),
     "bottleneck": ("and read[11] is asleep for 98%", ["enrich", "read"], 100 * MS),
     "stuck": ("server[20] waits for a lock for 100%", ["server"] * 6, 2 * SECOND),
+    "deadlock": ("debit[11] waits for a lock for 80%", ["debit", "credit"], 2 * SECOND),
     "priority-inversion": (
         "logger[12] is queued for 92%, and cruncher[13] is on a CPU for 91%",
         ["control", "cruncher", "logger"],
