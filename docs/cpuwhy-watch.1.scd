@@ -129,6 +129,8 @@ _recording_, _explanation_
 
 _trigger_, _summary_
 	What fired, and why in words.
+	A process that is less than 5 s old is named with its nearest older ancestor, as in
+	_grep[4480] (under agent[812])_.
 
 _value_ns_, _from_ns_, _to_ns_
 	What was measured, and when.

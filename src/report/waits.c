@@ -90,11 +90,7 @@ struct waits {
     struct map visits; /* by slot and place, but for the first of each slot */
     VEC(struct site_sum *) by_place;
     struct stack_reader reader;
-    /* The sites that are one wait, summed by the place of the largest. The graph needs them apart.
-     */
-    VEC(struct site_sum *) merged;
-    struct chains merged_chains;
-    struct link *merged_root;
+    struct same_waits merged;
     VEC(struct site_row) rows;
     VEC(struct details) details; /* for each row */
 };
@@ -269,7 +265,7 @@ static int compare_outcomes(const void *left, const void *right)
 static void add_chain(struct waits *waits, struct site_sum *sum, struct details *details,
                       struct site_row *row)
 {
-    row->link = chains_find(&waits->merged_chains, waits->merged_root, sum->place);
+    row->link = chains_find(&waits->merged.chains, waits->merged.root, sum->place);
     if (row->link) {
         link_list_largest(row->link, row->link->ns, &details->chain);
         link_each_outcome(row->link, add_outcome, row);
@@ -330,92 +326,21 @@ static struct site_row row_of(const struct site_sum *sum, enum reason reason, in
     };
 }
 
-static struct site_facts facts_of(const struct waits *waits, const struct site_sum *sum)
-{
-    stack_shares shares = {0};
-    stack_sum_share_out(&sum->stacks, NULL, &shares);
-    struct site_facts site = {sum, chains_find(story_chains(waits->story), waits->root, sum->place),
-                              shares.count ? shares.items[0].stack : NULL,
-                              place_reason(sum->place)};
-    vec_free(&shares);
-    if (known_wait(site.stack, site.reason == REASON_TIMER) == MEANS_LOCK)
-        site.reason = REASON_LOCK;
-    return site;
-}
-
-static int compare_sites(const void *left, const void *right)
-{
-    const struct site_sum *a = ((const struct site_facts *)left)->sum;
-    const struct site_sum *b = ((const struct site_facts *)right)->sum;
-    return a->blocked_ns != b->blocked_ns ? compare64(b->blocked_ns, a->blocked_ns)
-                                          : compare64(a->place->index, b->place->index);
-}
-
-/* The first site that had one of its keys, or else itself. */
-static const struct place *find_leader(struct map *leaders, const struct site_facts *site)
-{
-    uint64_t keys[SAME_WAIT_KEYS];
-    const struct place *leader = NULL;
-    same_wait_keys(site, keys);
-    for (int i = 0; i < SAME_WAIT_KEYS && !leader; i++)
-        leader = map_get(leaders, keys[i]);
-    leader = leader ? leader : site->sum->place;
-    for (int i = 0; i < SAME_WAIT_KEYS; i++)
-        if (keys[i] && !map_get(leaders, keys[i]))
-            map_put(leaders, keys[i])->pointer = (void *)leader;
-    return leader;
-}
-
-static void merge_site(struct waits *waits, const struct site_facts *site,
-                       const struct place *leader)
-{
-    struct site_sum *sum = sum_in(vec_at(&waits->merged, leader->index), leader);
-    if (leader == site->sum->place) {
-        sum->process = site->sum->process;
-        sum->kernel = site->sum->kernel;
-    } else if (sum->process.pid != site->sum->process.pid) {
-        sum->process.pid = NO_VALUE;
-    }
-    site_sum_merge(sum, site->sum);
-    sum->waiters = max64(sum->waiters, site->sum->waiters);
-    if (!site->link)
-        return;
-    const struct link *link = chains_add_copy(&waits->merged_chains, waits->merged_root, site->link,
-                                              (struct place *)leader);
-    if (leader != site->sum->place)
-        sum->waiters = max64(sum->waiters, (int64_t)link->threads.count);
-}
-
-static void add_rows(struct waits *waits, int64_t wall_ns)
-{
-    VEC(struct site_facts) sites = {0};
-    struct map leaders = {0};
-    vec_each (sum, &waits->by_place)
-        if (*sum)
-            vec_push(&sites, facts_of(waits, *sum));
-    vec_sort(&sites, compare_sites);
-    waits->merged_root = chains_add_root(&waits->merged_chains);
-    vec_each (site, &sites)
-        merge_site(waits, site, find_leader(&leaders, site));
-    vec_each (site, &sites) {
-        const struct site_sum *sum = *vec_at(&waits->merged, site->sum->place->index);
-        if (sum)
-            vec_push(&waits->rows, row_of(sum, site->reason, wall_ns));
-    }
-    map_free(&leaders);
-    vec_free(&sites);
-}
-
 static void finish(struct report *report, const struct period *period)
 {
     struct waits *waits = (struct waits *)report;
-    add_rows(waits, period->end_ns - period->start_ns);
+    same_waits_merge(&waits->merged, waits->by_place.items, waits->by_place.count,
+                     story_chains(waits->story), waits->root);
+    vec_each (wait, &waits->merged.by_place)
+        if (wait->sum)
+            vec_push(&waits->rows,
+                     row_of(wait->sum, wait->reason, period->end_ns - period->start_ns));
     vec_sort(&waits->rows, compare_rows);
     facts_number(&report->facts, "sites", (int64_t)waits->rows.count);
     if (waits->limit && waits->rows.count > waits->limit)
         waits->rows.count = waits->limit;
     vec_each (row, &waits->rows) {
-        struct site_sum *sum = waits->merged.items[row->place->index];
+        struct site_sum *sum = waits->merged.by_place.items[row->place->index].sum;
         struct details *details = vec_at(&waits->details, row - waits->rows.items);
         add_stacks(waits, sum, details, row);
         add_objects(waits, sum, details, row);
@@ -434,10 +359,7 @@ static void release(struct report *report)
         free_visits(first);
     vec_each (sum, &waits->by_place)
         site_sum_destroy(*sum);
-    vec_each (sum, &waits->merged)
-        site_sum_destroy(*sum);
-    vec_free(&waits->merged);
-    chains_free(&waits->merged_chains);
+    same_waits_free(&waits->merged);
     map_free(&waits->visits);
     vec_free(&waits->by_slot);
     vec_free(&waits->by_place);

@@ -5,14 +5,19 @@
 #include "analysis/waits/chain.h"
 #include "analysis/waits/site_sum.h"
 
-#define SAME_WAIT_KEYS 2
-
-struct site_facts {
-    const struct site_sum *sum;
-    const struct link *link;   /* may be NULL */
-    const struct stack *stack; /* its main one, or NULL */
+struct same_wait {
+    struct site_sum *sum; /* NULL unless its place is the largest of a wait's sites */
     enum reason reason;
 };
 
-/* Two sites that share a key are the same wait. A key of 0 is none. */
-void same_wait_keys(const struct site_facts *site, uint64_t keys[SAME_WAIT_KEYS]);
+/* A zeroed one is empty. It holds copies, since the wait graph needs the sites apart. */
+struct same_waits {
+    VEC(struct same_wait) by_place;
+    struct chains chains;
+    struct link *root;
+};
+
+/* Any of the sums may be NULL. Their chains start under `root`. */
+void same_waits_merge(struct same_waits *waits, struct site_sum *const *sums, size_t count,
+                      const struct chains *chains, const struct link *root);
+void same_waits_free(struct same_waits *waits);

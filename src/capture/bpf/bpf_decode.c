@@ -71,7 +71,7 @@ static const char *path_of(struct feed *feed, const struct file_record *file)
         return NULL;
     for (const char *name = file->names; name < file->names + file->length; name++) {
         size_t length = strlen(name);
-        start = memcpy(start - length, name, length);
+        start = memcpy(start - length, name, length); // NOLINT(*-not-null-terminated-result)
         *--start = '/';
         name += length;
     }
