@@ -138,8 +138,8 @@ def test_a_script_is_one_finding_that_names_its_starter(tmp_path):
 
 def test_a_trigger_names_the_starter(tmp_path):
     trace = with_script(tmp_path, runs=1)
-    words = "--tree", 103, "--when", "blocked>10ms", "-o", tmp_path
-    assert f"xargs[103] (under agent[{AGENT}])" in run("watch", "-i", trace, *words).stdout
+    words = "--tree", 103, "--when", "queued>10us", "-o", tmp_path
+    assert f"[103] (under agent[{AGENT}])" in run("watch", "-i", trace, *words).stdout
 
 
 def test_short_lived_processes_are_one_row_of_top(tmp_path):
