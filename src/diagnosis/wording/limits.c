@@ -105,7 +105,7 @@ static const char *cause_words(const struct limit *limit)
         [LOSS_IDLE_ELSEWHERE] = "CPU: its threads wait for one",
         [LOSS_SWITCHES] = "CPU, which switching between threads takes",
         [LOSS_SPIN] = "CPU, on which its threads spin or queue",
-        [LOSS_CHURN] = "CPU, which starting and ending its jobs takes, or they queue for,",
+        [LOSS_CHURN] = "CPU: its jobs start, end or queue for one",
     };
     static const char *const bounds[BOUNDS] = {
         [BOUND_LOCK] = "a lock, for which its threads wait",
