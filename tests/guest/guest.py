@@ -152,13 +152,15 @@ def run_in_guest(
     timeout=240,
     paced=False,
     overlays=(),
+    has_disk=False,
 ):
     """Returns a folder with the files that the script left in its own.
 
     `programs` are this machine's, and `inputs` are files that the script finds in /in. In the
     script, `as_user COMMAND...` runs a command without privilege. tracefs is not mounted. The clock
     of a `paced` guest counts instructions, so that a slow host makes it miss no timer. The files
-    in the folders of `overlays` are laid over its root, in that order.
+    in the folders of `overlays` are laid over its root, in that order. The disk is an empty
+    /dev/nvme0n1 that moves 8 MB a second.
     """
     arch = architecture(guest)
     machine = MACHINES[arch]
@@ -178,6 +180,11 @@ def run_in_guest(
     # or off, with or without cpuwhy.
     options = f"-accel tcg,thread=single -smp {cpus} -m 1024 -nic none -display none -no-reboot"
     options += " -icount shift=3,sleep=off" * paced
+    if has_disk:
+        with open(folder / "disk", "wb") as disk:
+            disk.truncate(128 << 20)
+        options += " -drive file=disk,format=raw,if=none,id=disk,throttling.bps-total=8000000"
+        options += " -device nvme,drive=disk,serial=1"
     words = [*machine.qemu.split(), *options.split(), "-kernel", kernel, "-initrd", "initrd"]
     words += ["-append", f"{machine.boot} quiet panic=-1", "-serial", "file:console"]
     words += ["-chardev", "file,id=out,path=out.tar.gz", "-device", "pci-serial,chardev=out"]
