@@ -2,6 +2,7 @@
 #include "capture/inspect/listeners.h"
 
 #include <netinet/tcp.h>
+#include <sys/xattr.h>
 
 #include "base/memory.h"
 #include "capture/inspect/open_files.h"
@@ -14,15 +15,23 @@
  * server opens them as it starts; but for no longer than this. */
 #define LONGEST_NS (60 * SECOND)
 
+/* Reading one of TCP's takes milliseconds, however few sockets it has. */
+enum table { TABLE_TCP, TABLE_TCP6, TABLE_UNIX, TABLES };
+
+struct known_socket {
+    uint64_t inode;
+    enum table table;
+};
+
 struct sockets {
-    VEC(uint64_t) inodes;
-    uint64_t network; /* its namespace */
+    VEC(struct known_socket) inodes; /* that listen, or may */
+    uint64_t network;                /* its namespace */
     int64_t met_ns, listed_ns, seen_ns;
     bool has_queue; /* in the last round */
 };
 
 struct round {
-    struct map networks; /* that have been read */
+    struct map tables; /* that have been read, with their namespaces */
     struct map queues;
 };
 
@@ -82,6 +91,27 @@ static void read_unix(int32_t pid, struct map *queues)
     strpool_free(&paths);
 }
 
+/* TABLES for a socket that is in none. */
+static enum table table_of(const struct open_file *file)
+{
+    char protocol[32] = "";
+    AUTO_FREE char *link = memory_printf("/proc/%d/fd/%d", file->pid, file->fd);
+    getxattr(link, "system.sockprotoname", protocol, sizeof(protocol) - 1);
+    if (strstr(protocol, "TCP"))
+        return strstr(protocol, "v6") ? TABLE_TCP6 : TABLE_TCP;
+    return after_prefix(protocol, "UNIX") ? TABLE_UNIX : TABLES;
+}
+
+static void read_table(struct round *round, int32_t pid, uint64_t network, enum table table)
+{
+    if (table == TABLES || map_put(&round->tables, map_pair(network, table))->number++)
+        return;
+    if (table == TABLE_UNIX)
+        read_unix(pid, &round->queues);
+    else
+        read_tcp(pid, table == TABLE_TCP ? "tcp" : "tcp6", &round->queues);
+}
+
 static void list_sockets(int32_t pid, struct sockets *sockets)
 {
     open_file_list files = {0};
@@ -92,7 +122,7 @@ static void list_sockets(int32_t pid, struct sockets *sockets)
     open_files_list(pid, &files);
     vec_each (file, &files)
         if (file->type == S_IFSOCK)
-            vec_push(&sockets->inodes, file->inode);
+            vec_push(&sockets->inodes, (struct known_socket){file->inode, table_of(file)});
     vec_free(&files);
 }
 
@@ -102,25 +132,25 @@ static void look_at(struct listeners *listeners, const struct inspection *inspec
                     struct round *round, const struct thread_view *thread, struct sockets *sockets)
 {
     int64_t now_ns = inspection->now_ns, backlog = 0;
-    bool listens = false;
     if (!sockets->listed_ns ||
         now_ns - sockets->listed_ns > min64(sockets->listed_ns - sockets->met_ns, LONGEST_NS)) {
         list_sockets(thread->pid, sockets);
         sockets->listed_ns = now_ns;
     }
-    if (sockets->inodes.count && !map_put(&round->networks, sockets->network)->number++) {
-        read_tcp(thread->pid, "tcp", &round->queues);
-        read_tcp(thread->pid, "tcp6", &round->queues);
-        read_unix(thread->pid, &round->queues);
-    }
+    size_t count = 0;
     sockets->has_queue = false;
-    vec_each (inode, &sockets->inodes) {
-        const struct map_entry *now = map_find(&round->queues, *inode),
-                               *before = map_find(&listeners->queues, *inode);
-        listens |= now != NULL;
-        sockets->has_queue |= now && now->number;
-        backlog += now && before ? min64(now->number, before->number) : 0;
+    vec_each (each, &sockets->inodes) {
+        read_table(round, thread->pid, sockets->network, each->table);
+        const struct map_entry *now = map_find(&round->queues, each->inode);
+        const struct map_entry *before = map_find(&listeners->queues, each->inode);
+        if (!now)
+            continue;
+        sockets->inodes.items[count++] = *each;
+        sockets->has_queue |= now->number > 0;
+        backlog += before ? min64(now->number, before->number) : 0;
     }
+    sockets->inodes.count = count;
+    bool listens = count > 0;
     if (listens != thread->listens || backlog != thread->backlog)
         inspection_tell(inspection, thread,
                         (struct event){.kind = EVENT_LISTEN, .flags = listens, .value = backlog});
@@ -171,7 +201,7 @@ void listeners_inspect(struct listeners *listeners, struct inspection *inspectio
         sockets->seen_ns = inspection->now_ns;
         look_at(listeners, inspection, &round, thread, sockets);
     }
-    map_free(&round.networks);
+    map_free(&round.tables);
     map_free(&listeners->queues);
     listeners->queues = round.queues;
     listeners->read_ns = inspection->now_ns;
