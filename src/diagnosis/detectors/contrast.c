@@ -6,11 +6,6 @@
 /* A burst's edge may lie in the bin beside it, and the load may not exist before the first. */
 enum { QUIET = -1, NEITHER = -2 };
 
-/* A cause shows in this share of the bursts, with this share of its mean rise. Something large that
- * happened to fall in one of them does not. */
-#define LEAST_PRESENCE 0.7
-#define LEAST_PART 0.25
-
 struct contrast contrast_make(const struct load_log *log, const struct bursts *bursts)
 {
     struct contrast contrast = {log, bursts, memory_zeroed(log->bins, sizeof(int32_t))};
@@ -63,6 +58,7 @@ static const char *label_of(const struct track *track, enum label label)
                                    : track->name;
 }
 
+/* Something large that happened to fall in one of the bursts is not their cause. */
 static bool is_in_most(const struct contrast *contrast, const track_list *tracks, enum label label,
                        const struct change *change)
 {
@@ -76,9 +72,9 @@ static bool is_in_most(const struct contrast *contrast, const track_list *tracks
     for (size_t i = 0; i < count; i++) {
         const struct burst *burst = &contrast->bursts->list.items[i];
         double length_ns = (double)(burst->end - burst->start) * (double)contrast->log->bin_ns;
-        present += sums[i] / length_ns >= change->before + LEAST_PART * change->change;
+        present += sums[i] / length_ns >= change->before + A_PART * change->change;
     }
-    return (double)present >= LEAST_PRESENCE * (double)count;
+    return (double)present >= MOST * (double)count;
 }
 
 static void set_profile(struct digest *side, double on_cpu, double samples)

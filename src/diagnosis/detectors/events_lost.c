@@ -3,8 +3,6 @@
 
 /* Of all CPU time. */
 #define WARNING_SHARE 0.01
-/* Some kernels drop a switch or two a second without a word, which hides about 1% of the time. */
-#define UNREPORTED_SHARE 0.10
 
 static void say_cause(struct finding *finding, const struct diagnosis_input *input)
 {
@@ -57,18 +55,19 @@ static void apply(const struct diagnosis_input *input, finding_list *findings)
     int64_t lost_ns = input->machine->lost_ns;
     double share = ratio(lost_ns, input->machine->wall_ns);
     bool reported = tally->gaps || info->truncated || info->damaged_parts;
-    if (!reported && share < UNREPORTED_SHARE)
+    /* Some kernels drop a switch or two a second without a word, which hides about 1% of the time.
+     */
+    if (!reported && share < A_LITTLE)
         return;
 
-    struct finding *finding =
-        finding_add(findings, "events-lost",
-                    share >= (tally->gaps ? WARNING_SHARE : UNREPORTED_SHARE) ? SEVERITY_WARNING
-                                                                              : SEVERITY_INFO,
-                    lost_ns);
+    struct finding *finding = finding_add(
+        findings, "events-lost",
+        share >= (tally->gaps ? WARNING_SHARE : A_LITTLE) ? SEVERITY_WARNING : SEVERITY_INFO,
+        lost_ns);
     memory_append(&finding->title, "Part of the trace is missing");
     say_cause(finding, input);
     add_gaps(finding, input);
-    if (lost_ns && !tally->is_partial && (tally->gaps || share >= UNREPORTED_SHARE))
+    if (lost_ns && !tally->is_partial && (tally->gaps || share >= A_LITTLE))
         memory_append(&finding->summary,
                       " Gaps cover %s of CPU time, %s of all. That is booked as unknown, and no "
                       "slice or wait is measured across it.",

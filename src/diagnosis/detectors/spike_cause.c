@@ -5,11 +5,9 @@
 
 /* To be named, a thing accounts for this much of the rise that it is to explain. */
 #define LEAST_PART (1.0 / 3)
-/* And with this much it stands for its whole party. */
-#define MOST_OF_IT (2.0 / 3)
+/* A level moves by less than this between two stretches of steady load. */
 #define CLEARLY_MORE 1.5
-/* In CPUs. */
-#define LEAST_QUEUEING 0.1
+/* In CPUs. A thread that is only kept waiting gains less than this when it catches up. */
 #define LEAST_MORE_WORK 0.05
 #define EVERY_CPU UINT64_MAX
 
@@ -92,8 +90,8 @@ static struct party find_party(const struct inquiry *inquiry, track_list *tracks
         return (struct party){0};
     struct leader name = {0};
     if (!tracks->items[0]->crew->starter)
-        name = contrast_narrow(contrast, tracks, LABEL_THREAD,
-                               MOST_OF_IT * levels_rise(program.levels), NULL);
+        name = contrast_narrow(contrast, tracks, LABEL_THREAD, MOST * levels_rise(program.levels),
+                               NULL);
     struct party party = {.name = name.name, .levels = name.name ? name.levels : program.levels};
     const struct track *lead = tracks->items[0];
     struct levels most = contrast_track(contrast, lead);
@@ -104,7 +102,7 @@ static struct party find_party(const struct inquiry *inquiry, track_list *tracks
             lead = *track;
         }
     }
-    double of_process = 0, enough = MOST_OF_IT * levels_rise(party.levels);
+    double of_process = 0, enough = MOST * levels_rise(party.levels);
     vec_each (track, tracks)
         if ((*track)->crew->process == lead->crew->process)
             of_process += levels_rise(contrast_track(contrast, *track));
@@ -139,8 +137,8 @@ static void find_function(struct inquiry *inquiry, const track_list *culprits)
     struct leader owner = contrast_narrow(contrast, &functions, LABEL_OWNER, least_rise, &basis);
     if (!owner.name)
         return;
-    struct leader leaf = contrast_narrow(contrast, &functions, LABEL_NAME,
-                                         MOST_OF_IT * levels_rise(owner.levels), &basis);
+    struct leader leaf =
+        contrast_narrow(contrast, &functions, LABEL_NAME, MOST * levels_rise(owner.levels), &basis);
     spike->function = leaf.name ? leaf : owner;
     spike->caller = strcmp(spike->function.name, owner.name) != 0 ? owner.name : NULL;
 }
@@ -197,11 +195,11 @@ static void find_waiter(struct inquiry *inquiry, const track_list *culprits)
             worst = *track;
         }
     }
-    struct party waiter = find_party(inquiry, &waiters, LEAST_QUEUEING);
+    struct party waiter = find_party(inquiry, &waiters, A_LITTLE);
     if (waiter.lead && is_clearly_more(waiter.levels))
         spike->victim = waiter;
     else if (worst)
-        spike->victim = find_party(inquiry, &(track_list){&worst, 1}, LEAST_QUEUEING);
+        spike->victim = find_party(inquiry, &(track_list){&worst, 1}, A_LITTLE);
 }
 
 static bool explain_load(struct inquiry *inquiry, track_list *suspects)

@@ -3,15 +3,12 @@
 #include <inttypes.h>
 
 #include "diagnosis/detectors/detector.h"
+#include "diagnosis/policy.h"
 
 /* Of the time that the CPUs were busy. Up to a tenth comes and goes on a healthy shared host. */
 #define INFO_SHARE 0.12
 #define WARNING_SHARE 0.20
 #define CRITICAL_SHARE 0.40
-/* Of the interval. Every wake from idle is a little steal, which harms nobody on an idle guest. */
-#define LEAST_LOSS 0.10
-/* The counter moves in steps of 10 ms. */
-#define SHORTEST_NS (100 * MS)
 
 static void apply(const struct diagnosis_input *input, finding_list *findings)
 {
@@ -36,7 +33,8 @@ static void apply(const struct diagnosis_input *input, finding_list *findings)
         lost_ns += (int64_t)((double)min64(stolen_ns, row->busy_ns) * shares[i]);
         worst = !worst || stolen_ns > worst->steal_ns ? row : worst;
     }
-    if (!worst || lost_ns < SHORTEST_NS || ratio(lost_ns, input->wall_ns) < LEAST_LOSS)
+    /* Every wake from idle is a little steal, which harms nobody on an idle guest. */
+    if (!worst || lost_ns < LEAST_LOSS_NS || ratio(lost_ns, input->wall_ns) < A_LITTLE)
         return;
 
     double share = ratio(steal_ns, wanted_ns);

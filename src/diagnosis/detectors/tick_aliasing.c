@@ -14,8 +14,6 @@
 /* A slower one cannot be told from no drift at all. */
 #define LONGEST_BEAT_NS (600.0 * SECOND)
 #define MOST_WAKES_PER_PATTERN 8
-/* A range narrower than this is called steady. */
-#define STEADY 0.08
 
 /* When `wakes` periods last about a whole number of ticks, the pattern repeats with a small drift.
  * Returns the time in which the ticks drift once through the thread's cycle, or 0 if that is short.
@@ -44,7 +42,7 @@ static const struct misreport *misreport_of(const struct diagnosis_input *input,
 
 static bool is_steady(struct range range)
 {
-    return range.high - range.low < STEADY;
+    return range.high - range.low < A_LITTLE;
 }
 
 static void say_range(char **text, struct range range, const char *if_steady, const char *if_not)
