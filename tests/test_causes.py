@@ -108,10 +108,11 @@ def test_every_program_has_a_limit(save, scene, kind, share):
     assert first["summary"][:40] in " ".join(run("explain", "-i", trace).stdout.split())
 
 
-def test_a_source_that_sees_too_little_says_so(save):
+@pytest.mark.parametrize("state", [rec.SLEEPING, rec.UNINTERRUPTIBLE])
+def test_a_source_that_sees_too_little_says_so(save, state):
     scene = Scene({A: "server"}, sees=["wakeups"])
     for at in range(0, 1000, 10):
-        scene.start(at, A, irq=None).switch(at + 1, 0, 0, rec.SLEEPING)
+        scene.start(at, A, irq=None).switch(at + 1, 0, 0, state)
     (limit,) = limits(save(scene.end(1000)))
     assert limit["kind"] == "unknown"
 

@@ -49,6 +49,8 @@ KINDS = {
     "zlib": ("zlib", zlib.compress(STORY.encode())),
     "gzip twice": ("gzip inside another", gzip.compress(gzip.compress(STORY.encode()))),
     "UTF-16": ("UTF-16", STORY.encode("utf-16")),
+    "UTF-16LE": ("UTF-16", STORY.encode("utf-16-le")),
+    "UTF-16BE": ("UTF-16", STORY.encode("utf-16-be")),
     "UTF-32": ("UTF-32", STORY.encode("utf-32")),
 }
 
@@ -62,7 +64,7 @@ def test_it_is_named_and_no_report_replaces_it(save, kind):
     assert Path(other).read_bytes() == content
 
 
-@pytest.mark.parametrize("kind", ["tar", "tar.gz", "UTF-16"])
+@pytest.mark.parametrize("kind", ["tar", "tar.gz", "UTF-16", "UTF-16BE"])
 def test_the_command_that_it_gives_gets_the_trace_out(save, kind):
     Path("it's mine").write_bytes(KINDS[kind][1])
     command = re.search("`(.*?)`", refusal("-i", "it's mine"))[1]

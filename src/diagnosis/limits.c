@@ -138,12 +138,15 @@ static struct limit of_sleeper(const struct diagnosis_input *input, const struct
     const struct visit *visit = graph_main_visit(role->threads.items[0]);
     struct limit limit = {program, BOUND_DEMAND, role,
                           role->are_jobs ? 1 - role->busy : ratio(role->home_ns, role->life_ns)};
-    if (!visit || role->are_jobs)
+    if (!visit)
         return limit;
-    limit.site = graph_site(graph, visit->place);
+    const struct wait_site *site = graph_site(graph, visit->place);
+    bool has_reason = visit->place->call || site->example.stack;
+    if (role->are_jobs && has_reason)
+        return limit;
+    limit.site = site;
     limit.awaited = graph_waker(graph, visit);
     limit.awaited = limit.awaited && limit.awaited->role != role ? limit.awaited : NULL;
-    bool has_reason = visit->place->call || limit.site->example.stack;
     bool is_client = limit.awaited && !program->listens && limit.awaited->role->program->listens;
     if (!has_reason)
         limit.bound = BOUND_UNKNOWN;
@@ -158,8 +161,11 @@ static struct limit of_sleeper(const struct diagnosis_input *input, const struct
                              : limit.site->reason == REASON_LOCK ? BOUND_LOCK
                                                                  : BOUND_MEMORY)
                           : BOUND_PEER;
-    if (limit.bound != BOUND_DEMAND)
-        limit.share = ratio(visit->ns, role->threads.items[0]->wall_ns);
+    if (role->are_jobs)
+        limit.share = ratio(role->life_ns - role->on_cpu_ns, role->life_ns);
+    else if (limit.bound != BOUND_DEMAND)
+        limit.share =
+            ratio(visit->ns, role->threads.items[0]->wall_ns - role->threads.items[0]->unknown_ns);
     return limit;
 }
 
@@ -171,7 +177,9 @@ static struct limit limit_of(const struct losses *losses, const struct program *
         return of_stake(program, fault);
     const struct role *role = main_role(program);
     const struct thread_activity *first = role->threads.items[0];
-    if (2 * first->unknown_ns >= first->wall_ns)
+    /* A file knows no thread before its first event, however whole it is. */
+    bool has_gaps = ratio(input->machine->unknown_ns, input->machine->wall_ns) >= A_LITTLE;
+    if (2 * first->unknown_ns >= first->wall_ns && (has_gaps || !role->on_cpu_ns))
         return (struct limit){program, BOUND_UNKNOWN, role,
                               ratio(first->unknown_ns, first->wall_ns)};
 
@@ -192,7 +200,7 @@ static struct limit limit_of(const struct losses *losses, const struct program *
         return (struct limit){program, BOUND_CPU, role, 1 - idle_cpus / all_cpus};
     if (is_busy && wanted >= role->busy / 2)
         return (struct limit){
-            program, (double)role->count >= all_cpus && !role->are_jobs ? BOUND_CPU : BOUND_SERIAL,
+            program, ratio(wanted_ns, input->wall_ns) >= MOST * all_cpus ? BOUND_CPU : BOUND_SERIAL,
             role, wanted};
     return of_sleeper(input, role);
 }
@@ -228,7 +236,8 @@ void limits_find(const struct losses *losses, limit_list *limits)
         const char *name = program->first->process_name;
         bool has_fault = map_find(&faulty, (uintptr_t)program);
         /* The tracer and the kernel's threads work for the others. */
-        bool is_servant = program->first->kernel || (name && strcmp(name, "cpuwhy") == 0);
+        bool is_servant = program->first->kernel ||
+                          (name && (after_prefix(name, "kworker/") || strcmp(name, "cpuwhy") == 0));
         if (program->in_scope && (has_fault || is_narrowed || !is_servant))
             vec_push(&candidates, (struct candidate){program, has_fault});
     }

@@ -137,12 +137,14 @@ static enum severity weigh(const struct diagnosis_input *input, const struct los
         return SEVERITY_INFO;
     /* A program that hardly runs has lost much by waiting only if whole threads stand still. */
     bool is_critical =
-        nature == DENIED ? share >= CRITICAL_SHARE
+        nature == DENIED ? share >= CRITICAL_SHARE && threads >= A_PART
         : nature == WAITING
             ? share_of(cause, lost_ns, max64(group_on_cpu_ns(group), input->wall_ns)) >=
                   CRITICAL_SHARE
             : false;
-    return is_critical || cause == LOSS_DEADLOCK ? SEVERITY_CRITICAL : SEVERITY_WARNING;
+    if (cause == LOSS_DEADLOCK)
+        is_critical = group->root.detail;
+    return is_critical ? SEVERITY_CRITICAL : SEVERITY_WARNING;
 }
 
 void policy_judge(const struct diagnosis_input *input, struct loss_group *group)

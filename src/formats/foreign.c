@@ -8,6 +8,7 @@
 #define MOST_FIELDS 64
 /* Of pprof's Profile message. */
 #define LAST_PPROF_FIELD 15
+#define UTF_16_BYTES 64
 
 #define AT(offset, magic) offset, magic, sizeof(magic) - 1
 #define THEN_OPEN ", and give -i the trace in it"
@@ -149,6 +150,23 @@ static bool has_at(const struct input *input, size_t offset, const char *magic, 
     return input_left(input) >= offset + size && !memcmp(input_data(input) + offset, magic, size);
 }
 
+/* A trace starts in ASCII, so every other byte is zero. */
+static const struct foreign_format *find_unmarked_utf_16(const struct input *input)
+{
+    static const struct foreign_format orders[] = {
+        {"UTF-16 text", "run `iconv -f UTF-16LE -t UTF-8 FILE | cpuwhy -i -`", true},
+        {"UTF-16 text", "run `iconv -f UTF-16BE -t UTF-8 FILE | cpuwhy -i -`", true},
+    };
+    const uint8_t *data = input_data(input);
+    if (input_left(input) < UTF_16_BYTES)
+        return NULL;
+    size_t is_big = data[0] == 0;
+    for (size_t i = 0; i < UTF_16_BYTES; i++)
+        if ((data[i] != 0) != (i % 2 == is_big))
+            return NULL;
+    return &orders[is_big];
+}
+
 const struct foreign_format *foreign_find(const struct input *input)
 {
     if (has_at(input, AT(TAR_MARK_AT, "ustar")) && has_at(input, AT(0, ".build-id/")))
@@ -156,7 +174,8 @@ const struct foreign_format *foreign_find(const struct input *input)
     for (size_t i = 0; i < COUNT_OF(signatures); i++)
         if (has_at(input, signatures[i].offset, signatures[i].magic, signatures[i].size))
             return &signatures[i].format;
-    return find_protobuf(input);
+    const struct foreign_format *text = find_unmarked_utf_16(input);
+    return text ? text : find_protobuf(input);
 }
 
 bool foreign_refuse(const struct foreign_format *format, const struct input *input,

@@ -54,9 +54,11 @@ static struct program *program_of(struct builder *builder, const struct thread_a
     const struct thread_activity *first =
         thread->process.pid ? find_first(builder, thread) : thread;
     const char *name = thread->who.comm ? thread->who.comm : "";
-    uint64_t key = thread->process.pid
-                       ? first->process.serial
-                       : (uintptr_t)strpool_add(&builder->stems, name, roles_stem_length(name));
+    uint64_t key =
+        thread->process.pid
+            ? first->process.serial
+            : map_pair((uintptr_t)strpool_add(&builder->stems, name, roles_stem_length(name)),
+                       thread->in_scope);
     struct map_entry *entry = map_put(&builder->programs, key);
     if (!entry->pointer) {
         entry->pointer = NEW(struct program);

@@ -43,7 +43,9 @@ static struct root own_root(const struct diagnosis_input *input, const struct wa
     if (reason == REASON_MEMORY && site->meaning != MEANS_RECLAIM &&
         signs_reason(site->example.stack) == REASON_LOCK)
         reason = REASON_LOCK;
-    if (site_is_home(site) || site->purpose == FOR_CHILD || thread->role->is_collector) {
+    bool is_unexplained = reason == REASON_OTHER && !site->place->call && !site->example.stack;
+    if (site_is_home(site) || site->purpose == FOR_CHILD || thread->role->is_collector ||
+        is_unexplained) {
         root.cause = LOSS_NONE;
     } else if (site->meaning == MEANS_PAUSE) {
         root.cause = LOSS_PAUSE;

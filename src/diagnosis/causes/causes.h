@@ -64,7 +64,8 @@ int64_t queued_idle_elsewhere_ns(const struct diagnosis_input *input,
 
 /* blocked.c */
 void blocked_book(struct causes *causes);
-/* stuck.c. It books the thread's last sleep if that is a fault, and returns how long that was. */
+/* stuck.c. The detail of LOSS_DEADLOCK is a thread of its cycle, if the owners are known. It books
+ * the thread's last sleep if that is a fault, and returns how long that was. */
 int64_t stuck_book(struct causes *causes, const struct thread_activity *thread);
 /* The thread that holds what this one waits for in its last sleep, or NULL. */
 const struct thread_activity *stuck_owner(const struct graph *graph,

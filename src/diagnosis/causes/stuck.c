@@ -32,8 +32,8 @@ static const struct thread_activity *find_cycle(const struct graph *graph,
     return first;
 }
 
-/* Only one of its own threads can end such a wait, and none is left to. A thread that joins another
- * is as good as one of them. */
+/* Only a signal or one of its own threads can end such a wait, and no thread is left to. A thread
+ * that joins another is as good as one of them. */
 static bool can_never_wake(const struct graph *graph, const struct thread_activity *thread)
 {
     int64_t waiters = 0;
@@ -76,7 +76,7 @@ int64_t stuck_book(struct causes *causes, const struct thread_activity *thread)
     /* Some daemons park a thread on a mutex for good, their own or another's. */
     if (cycle && (is_asked || stuck_owner(graph, cycle) != cycle)) {
         root = (struct root){LOSS_DEADLOCK, cycle->serial, cycle,
-                             graph_site(graph, cycle->last_sleep.place)};
+                             graph_site(graph, cycle->last_sleep.place), cycle};
     } else if (!is_long) {
         return 0;
     } else if (is_asked && can_never_wake(graph, thread)) {
@@ -87,7 +87,8 @@ int64_t stuck_book(struct causes *causes, const struct thread_activity *thread)
             (!site->is_sure && site->count < LEAST_REPEATS) ||
             ratio(site->ns - site->unended_ns, site->ns) >= A_PART)
             return 0;
-        bool is_parked = site->reason == REASON_LOCK && site->meaning != MEANS_LOCK &&
+        bool is_parked = site->reason == REASON_LOCK &&
+                         (site->meaning != MEANS_LOCK || site->place->key.reason == REASON_LOCK) &&
                          !site->count && (!owner || owner == thread);
         /* A pipe to a pager is full for as long as its reader likes. */
         root.is_doubtful =

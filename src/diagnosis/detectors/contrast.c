@@ -1,5 +1,6 @@
 #include "diagnosis/detectors/contrast.h"
 
+#include "analysis/graph/graph.h"
 #include "base/memory.h"
 #include "report/profile/diff.h"
 

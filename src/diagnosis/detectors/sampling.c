@@ -29,7 +29,8 @@ static void report(const struct diagnosis_input *input, finding_list *findings,
                                  : "The profile of %s cannot be believed",
                   event->name);
     memory_append(&finding->summary, "%s", event->summary);
-    memory_append(&finding->advice, "%s", event->advice);
+    if (event->advice)
+        memory_append(&finding->advice, "%s", event->advice);
     if (event->command)
         memory_append(&finding->advice, " This rate should work:\n%s", event->command);
 

@@ -147,6 +147,22 @@ static void say_computing(char **text, const struct diagnosis_input *input,
     memory_append(text, " on a CPU or waiting for one %s of the time.", share.text);
 }
 
+/* A file may lack processes, and knows no thread before its first event. */
+static void say_what_is_seen(char **text, const struct role *role, int64_t wall_ns)
+{
+    const struct thread_activity *first = role->threads.items[0];
+    int64_t count = 0;
+    vec_each (other, &role->program->roles)
+        count += (*other)->count;
+    if (!first->process.pid && count > 1)
+        memory_append(
+            text, " The trace has no processes, so this is about %s threads with names like that.",
+            units_count(count).text);
+    if (!role->are_jobs && ratio(first->wall_ns - first->unknown_ns, wall_ns) < NEARLY_ALL)
+        memory_append(text, " The trace sees it for only %s, and the shares are of that.",
+                      units_duration(first->wall_ns - first->unknown_ns).text);
+}
+
 char *wording_limit(const struct diagnosis_input *input, const struct limit *limit,
                     const struct stack **stack)
 {
@@ -163,7 +179,7 @@ char *wording_limit(const struct diagnosis_input *input, const struct limit *lim
     } else if (limit->bound == BOUND_DEMAND) {
         say_demand(&text, limit, *stack);
     } else if (limit->bound == BOUND_STUCK) {
-        memory_append(&text, "%s is stuck, in a wait that does not end", name.text);
+        memory_append(&text, "%s is stuck, in a wait that has not ended", name.text);
         say_in(&text, *stack);
         memory_append(&text, ".");
     } else if (limit->bound == BOUND_PEER && awaited) {
@@ -185,5 +201,7 @@ char *wording_limit(const struct diagnosis_input *input, const struct limit *lim
         say_computing(&text, input, limit);
         *stack = say_functions(&text, input, limit->role);
     }
+    if (limit->bound != BOUND_UNKNOWN || limit->site)
+        say_what_is_seen(&text, limit->role, input->wall_ns);
     return text;
 }

@@ -139,17 +139,19 @@ void word_deadlock(struct finding *finding, const struct diagnosis_input *input,
                    const struct loss_group *group)
 {
     const struct thread_activity *first = group->root.thread;
-    bool is_cycle = group->root.resource == first->serial;
+    bool is_cycle = group->root.detail;
     char *tids = NULL;
     int64_t length = 0, count = group_thread_count(group);
     finding_about_thread(finding, &first->who);
-    memory_append(&finding->title, "Threads of %s are in a deadlock",
+    memory_append(&finding->title,
+                  is_cycle ? "Threads of %s are in a deadlock"
+                           : "All threads of %s wait for each other",
                   phrase_program(first->role->program).text);
     memory_append(
         &finding->summary, "%s",
         is_cycle ? "Each of these waits for a lock that the next holds, so none can ever go on."
-                 : "Every thread of the process waits for another of them, with no time limit, so "
-                   "none can ever go on.");
+                 : "Every thread of the process waits for another of them, with no time limit. "
+                   "That is a deadlock, unless the program is waiting for a signal.");
     for (const struct thread_activity *thread = first; thread && (!length || thread != first);
          length++) {
         const struct thread_activity *owner = is_cycle ? stuck_owner(input->graph, thread) : NULL;
@@ -164,11 +166,12 @@ void word_deadlock(struct finding *finding, const struct diagnosis_input *input,
     if (count > length)
         memory_append(&finding->summary, "\n%s more wait%s behind them.",
                       units_count(count - length).text, count - length == 1 ? "s" : "");
-    memory_append(
-        &finding->advice, "%s",
-        is_cycle && length == 1
-            ? "It takes a lock that it holds already. Let go first, or use a recursive one."
-            : "Take these locks in one order everywhere.");
+    if (is_cycle)
+        memory_append(
+            &finding->advice, "%s",
+            length == 1
+                ? "It takes a lock that it holds already. Let go first, or use a recursive one."
+                : "Take these locks in one order everywhere.");
     const char *cycle = phrase_keep(input, tids);
     facts_text(&finding->evidence, "cycle", is_cycle ? cycle : NULL);
     facts_number(&finding->evidence, "threads", count);
