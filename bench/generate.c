@@ -54,7 +54,7 @@ static void add(struct machine *machine, int cpu, enum event_kind kind, struct e
 static void call_roll(struct machine *machine, int threads)
 {
     static const char *const names[] = {"mysqld", "nginx", "java", "node", "postgres"};
-    add(machine, 0, EVENT_ROLL_BEGIN, (struct event){0});
+    add(machine, 0, EVENT_SNAPSHOT_BEGIN, (struct event){0});
     for (int cpu = 0; cpu < machine->cpus; cpu++)
         add(machine, cpu, EVENT_RUNNING, (struct event){0});
     for (int i = 0, home = 0; i < threads; i++, home = home + 1 < machine->cpus ? home + 1 : 0) {
@@ -66,7 +66,7 @@ static void call_roll(struct machine *machine, int threads)
         vec_push(&machine->asleep, thread.tid);
         add(machine, home, EVENT_THREAD, thread);
     }
-    add(machine, 0, EVENT_ROLL_END, (struct event){0});
+    add(machine, 0, EVENT_SNAPSHOT_END, (struct event){0});
     add(machine, 0, EVENT_WINDOW, (struct event){0});
 }
 

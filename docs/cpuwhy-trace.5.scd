@@ -110,7 +110,7 @@ optional.
 	_stacks_, _sites_.
 
 *strict*
-	1 if the source calls the roll, delivers every wake-up, and sends a _running_
+	1 if the source takes task snapshots, delivers every wake-up, and sends a _running_
 	event before any interrupt that it sees land on an unexpected task.
 
 *is_guest*
@@ -242,16 +242,16 @@ or one whose id there was not learnt, has the host's id plus 10,000,000.
 *13 gap*, *14 resume*
 	_value_ events are missing. _flags_ says where: 0 on this CPU, since its last
 	event; 1 on this CPU, from now until its _resume_; 2 on all CPUs, from now
-	until the next roll call; 3 nowhere, but this CPU has gone offline since its
+	until the next task snapshot; 3 nowhere, but this CPU has gone offline since its
 	last event; 4 at no known place; 5 in every wait that is still open, as the
 	trace has only some tasks.
 
-*15 roll-begin*, *16 thread*, *17 roll-end*
-	A roll call, with a _thread_ event for each thread that exists: its process in
+*15 snapshot-begin*, *16 thread*, *17 snapshot-end*
+	A task snapshot, with a _thread_ event for each thread that exists: its process in
 	_value_, its parent process in _current_, its _name_ and its last _cpu_. The
 	low four bits of _flags_ are its state as for a switch, or 7 if that is not
 	known; 16 marks a kernel thread, and 32 one that has slept since the start if
-	nothing else has told of it. An answer may be as old as _roll-begin_, so
+	nothing else has told of it. An answer may be as old as _snapshot-begin_, so
 	any event about the thread since then overrides it.
 
 *18 counter*
@@ -290,7 +290,7 @@ or one whose id there was not learnt, has the host's id plus 10,000,000.
 	_tid_ has the stack _name_ at its next switch-out; see STACKS. That stands for
 	_value_ sixteenths of a switch-out more, at the same site, that have none.
 	With 128 in _flags_, kinds 23 to 25 are instead about the sleep in which the
-	roll call or a _sleep_ event has found the thread, and are void if it has run
+	task snapshot or a _sleep_ event has found the thread, and are void if it has run
 	since.
 
 *26 throttle*
@@ -386,7 +386,7 @@ has one kernel frame, whose symbol and image are both _[guest]_.
 A reader that meets a bad checksum searches for the next valid chunk header. If
 the sequence shows that an events chunk is missing, all time up to the next
 checkpoint is unknown. A checkpoint restates the running task of each CPU and
-every thread with its parent, limits and wait, as a roll call, and the rate of samples; a reader that has missed nothing skips it. Reading
+every thread with its parent, limits and wait, as a task snapshot, and the rate of samples; a reader that has missed nothing skips it. Reading
 can start at any info chunk that a checkpoint follows.
 
 # EXTENSION

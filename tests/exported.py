@@ -8,7 +8,7 @@ from pathlib import Path
 
 import recording as rec
 from sampled import CLOCK, CPU_WIDE, FREQUENCY, OURS, SAMPLE, STACKS
-from scene import SIGHTS, THROTTLED, stack
+from scene import SEEN, THROTTLED, stack
 from schedule import Schedule
 from support import run
 
@@ -36,7 +36,7 @@ def troubled(seed, cpus, folder):
     (folder / "text").write_text(Schedule(seed, cpus, steps=1500).text.content())
     run("record", "-f", "-i", folder / "text", "-o", folder / "clean")
     sampled = f"0 {CLOCK} {FREQUENCY | CPU_WIDE | OURS | STACKS} 1000 cpu-clock"
-    trace = rec.Recording(SIGHTS, strict=seed // 2 % 2, sampled=sampled)
+    trace = rec.Recording(SEEN, strict=seed // 2 % 2, sampled=sampled)
     names, turns = list(HOSTILE), {}
     for index, event in enumerate(rec.events(folder / "clean")):
         event = event._replace(time=event.time + (0 if seed % 2 else 3 * index))

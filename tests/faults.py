@@ -26,7 +26,7 @@ def spinners(count, affinity, turn_ms=10, cpus=2, ms=400):
     return scene.end(ms)
 
 
-def rivals(burst_ms, priority, period_ms=10, own_priority=120):
+def preemptors(burst_ms, priority, period_ms=10, own_priority=120):
     scene = Scene({A: "victim", B: "hog"}, pids={A: A, B: B}).start(0, A)
     scene.add(0, rec.PRIORITY, tid=A, value=own_priority + 1)
     scene.add(0, rec.PRIORITY, tid=B, value=priority + 1)
@@ -81,7 +81,7 @@ def backends(*functions, count=6):
 
 
 def inversion(waiter_priority=50):
-    """Every 100 ms a rival keeps a lock's holder from running for 90."""
+    """Every 100 ms a preemptor keeps a lock's holder from running for 90."""
     scene = Scene({A: "control", B: "logger", C: "cruncher"}, pids={C: C})
     for tid, priority in (A, waiter_priority), (B, 120), (C, 80):
         scene.add(0, rec.PRIORITY, tid=tid, value=priority + 1)

@@ -8,7 +8,7 @@ import zstandard
 
 INFO, EVENTS, CHECKPOINT, END = 1, 2, 3, 4
 (WINDOW, SWITCH, WAKING, WAKEUP, WAKEUP_NEW, MIGRATE, FORK, EXEC, NAME, IRQ_ENTRY) = range(1, 11)
-(IRQ_EXIT, RUNNING, GAP, RESUME, ROLL_BEGIN, THREAD, ROLL_END, COUNTER) = range(11, 19)
+(IRQ_EXIT, RUNNING, GAP, RESUME, SNAPSHOT_BEGIN, THREAD, SNAPSHOT_END, COUNTER) = range(11, 19)
 CGROUP, PIDNS, PROGRAM, EXIT = range(19, 23)
 SITE, OBJECT, STACK, THROTTLE, AFFINITY, PRIORITY, WORK, MARK = range(23, 31)
 SLEEP, LIMIT, LISTEN = range(31, 34)
@@ -16,7 +16,7 @@ LIMIT_CPU, LIMIT_MEMORY = 0, 1
 RUNNABLE, SLEEPING, UNINTERRUPTIBLE, IOWAIT, DEAD = 0, 1, 2, 3, 6
 GAP_OVERFLOW, GAP_OFFLINE = 1, 3
 USER, SYSTEM, IRQ, SOFTIRQ, IDLE, WAIT, STEAL, FREQUENCY, THREAD_SYSTEM, THREAD_CPU = range(10)
-ALL_SIGHTS = ["wakeups", "hardirq", "softirq", "pids", "procstat", "steal", "cgroups", "pidns"]
+ALL_SEEN = ["wakeups", "hardirq", "softirq", "pids", "procstat", "steal", "cgroups", "pidns"]
 
 HEADER = struct.Struct("<4sBBBxIIIqqI")
 Event = collections.namedtuple(
@@ -68,7 +68,7 @@ def encode(events, start):
 class Recording:
     """Events may be added in any order; those of one time keep theirs."""
 
-    def __init__(self, sees=ALL_SIGHTS, **info):
+    def __init__(self, sees=ALL_SEEN, **info):
         self.info = {"backend": "bpf", "strict": 1, "tick_ns": 4_000_000, **info}
         self.sees = sees
         self.events = []
@@ -79,14 +79,14 @@ class Recording:
         self.end = max(self.end, time)
         return self
 
-    def roll(self, time, running, threads):
+    def snapshot(self, time, running, threads):
         """`running` is a tid for each CPU; `threads` has (tid, pid, name, state, cpu)."""
-        self.add(time, ROLL_BEGIN)
+        self.add(time, SNAPSHOT_BEGIN)
         for cpu, tid in running.items():
             self.add(time, RUNNING, cpu=cpu, tid=tid)
         for tid, pid, name, state, cpu in threads:
             self.add(time, THREAD, tid=tid, value=pid, name=name, flags=state, cpu=cpu)
-        return self.add(time, ROLL_END)
+        return self.add(time, SNAPSHOT_END)
 
     def switch(self, time, cpu, prev, state, next):
         return self.add(time, SWITCH, cpu=cpu, current=prev, flags=state, tid=next)

@@ -4,9 +4,9 @@ import recording as rec
 from support import MS
 
 REASONS = "other io lock timer poll pipe net child memory parked futex".split()
-SIGHTS = [*rec.ALL_SIGHTS, "throttled", "stacks", "sites"]
+SEEN = [*rec.ALL_SEEN, "throttled", "stacks", "sites"]
 PID = 10
-ABOUT_ROLL_CALL, THROTTLED = 0x80, 0x20
+ABOUT_TASK_SNAPSHOT, THROTTLED = 0x80, 0x20
 
 
 def stack(*functions, kernel=("schedule",)):
@@ -18,12 +18,12 @@ def stack(*functions, kernel=("schedule",)):
 class Scene:
     """Every thread starts asleep, for no known reason, and is in one process unless `pids` says."""
 
-    def __init__(self, names, cpus=1, pids=None, sees=SIGHTS):
+    def __init__(self, names, cpus=1, pids=None, sees=SEEN):
         self.trace = rec.Recording(sees=sees)
         self.running = dict.fromkeys(range(cpus), 0)
         pids = pids or {}
         threads = [(tid, pids.get(tid, PID), name, rec.SLEEPING, 0) for tid, name in names.items()]
-        self.trace.roll(0, self.running, threads).add(0, rec.WINDOW)
+        self.trace.snapshot(0, self.running, threads).add(0, rec.WINDOW)
 
     def content(self):
         return self.trace.content()
@@ -63,10 +63,10 @@ class Scene:
         return self.switch(ms, cpu, next, rec.IOWAIT if reason == "io" else rec.SLEEPING)
 
     def asleep(self, tid, reason, frames=None, depth=64):
-        """What the roll call found it waiting for."""
-        flags = ABOUT_ROLL_CALL | REASONS.index(reason)
+        """What the task snapshot found it waiting for."""
+        flags = ABOUT_TASK_SNAPSHOT | REASONS.index(reason)
         self.add(0, rec.SITE, tid=tid, flags=flags, current=depth, name=reason)
-        return self.add(0, rec.STACK, tid=tid, flags=ABOUT_ROLL_CALL, name=frames)
+        return self.add(0, rec.STACK, tid=tid, flags=ABOUT_TASK_SNAPSHOT, name=frames)
 
     def affinity(self, cpus, *tids):
         for tid in tids:

@@ -214,7 +214,7 @@ def test_a_stack_at_the_limit_is_read_whole(save):
 @pytest.mark.parametrize("days, count, fits", [(360, 9, True), (370, 1, False), (60, 999, False)])
 def test_times_too_long_to_add_up_are_refused(save, days, count, fits):
     threads = [(tid, tid, "a", rec.SLEEPING, 0) for tid in range(1, count + 1)]
-    trace = rec.Recording().roll(0, {0: 0}, threads).add(0, rec.WINDOW)
+    trace = rec.Recording().snapshot(0, {0: 0}, threads).add(0, rec.WINDOW)
     outcome = read(save(trace.add(days * 86400 * SECOND, rec.RUNNING)))
     assert outcome.result if fits else "limit of one year, or of 146 years" in outcome.message
 
@@ -227,7 +227,7 @@ def test_a_wall_clock_is_no_damage_though_perf_makes_up_records_at_zero(save):
 
 
 def test_time_is_not_left_out_of_a_sum_when_the_info_lacks_its_sight(save):
-    trace = rec.Recording(sees=[]).roll(0, {0: A}, [(A, A, "a", rec.RUNNABLE, 0)])
+    trace = rec.Recording(sees=[]).snapshot(0, {0: A}, [(A, A, "a", rec.RUNNABLE, 0)])
     trace.add(0, rec.WINDOW).add(MS, rec.IRQ_ENTRY).add(3 * MS, rec.IRQ_EXIT)
     trace.switch(4 * MS, 0, A, 0x20, 0).switch(9 * MS, 0, 0, rec.RUNNABLE, A)
     assert terms_ms(cpus(save(trace))[0]) == {"task": 2, "hardirq": 2, "idle": 5}
@@ -326,7 +326,7 @@ def test_a_missing_chunk_is_a_gap(original, save):
 
 
 def test_a_payload_that_breaks_the_format_is_damage(save):
-    trace = rec.Recording().roll(SECOND, {0: A}, [(A, A, "spin", rec.RUNNABLE, 0)])
+    trace = rec.Recording().snapshot(SECOND, {0: A}, [(A, A, "spin", rec.RUNNABLE, 0)])
     trace.add(SECOND, rec.WINDOW).switch(SECOND + 5 * MS, 0, A, rec.SLEEPING, 0)
     payload = rec.encode(trace.events, SECOND)
     for offset in range(len(payload)):

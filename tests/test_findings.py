@@ -21,8 +21,8 @@ def periodic(period, tick, seconds=20, sampled_process=False, work=0.2):
     """One periodic thread on CPU 1, and the counters of a kernel that samples at each tick."""
     jitter = random.Random(1).randrange
     end = seconds * SECOND
-    trace = rec.Recording(tick_ns=tick).roll(0, {0: 0, 1: 0}, [(A, A, "mixer", rec.SLEEPING, 1)])
-    trace.add(0, rec.WINDOW)
+    trace = rec.Recording(tick_ns=tick)
+    trace.snapshot(0, {0: 0, 1: 0}, [(A, A, "mixer", rec.SLEEPING, 1)]).add(0, rec.WINDOW)
     runs = []
     for due in range(tick // 2, end - 2 * period, period):
         start = due + jitter(10 * US, 60 * US)
@@ -213,7 +213,7 @@ def test_waiting_for_an_idle_cpu_is_not_oversubscription(save):
 
 @pytest.mark.parametrize("share, expected", [(0.3, ["warning"]), (0.15, ["info"]), (0.07, [])])
 def test_steal(save, share, expected):
-    trace = rec.Recording().roll(0, {0: A}, [(A, A, "job", rec.RUNNABLE, 0)]).add(0, rec.WINDOW)
+    trace = rec.Recording().snapshot(0, {0: A}, [(A, A, "job", rec.RUNNABLE, 0)]).add(0, rec.WINDOW)
     for now in range(0, 5 * SECOND + 1, SECOND):
         trace.procstat(now, 0, user=now - int(now * share), idle=0, steal=int(now * share))
     found = findings(save(trace))

@@ -66,9 +66,9 @@ def test_a_quota_is_its_cgroups_until_the_thread_leaves(save):
 
 
 def test_a_saved_window_restates_what_was_told_long_before(save):
-    scene = two_locks().add(0, rec.ROLL_BEGIN)
+    scene = two_locks().add(0, rec.SNAPSHOT_BEGIN)
     scene.add(0, rec.THREAD, tid=HOG, value=HOG, current=PARENT, name="hog", flags=rec.SLEEPING)
-    scene.add(0, rec.ROLL_END)
+    scene.add(0, rec.SNAPSHOT_END)
     scene.trace.owner(200 * MS, A, B, untimed=True).owner(200 * MS, B, A).listen(200 * MS, HOG, 7)
     scene.trace.limit(200 * MS, A, rec.LIMIT_MEMORY, "/db", 1 << 30)
     for at in range(1000, 60_000, 100):

@@ -5,7 +5,7 @@ import random
 import faults
 import pytest
 import recording as rec
-from scene import SIGHTS, queue_of, sleeping_holder
+from scene import SEEN, queue_of, sleeping_holder
 from support import MS, findings, threads
 
 WALL = 1000 * MS
@@ -17,7 +17,7 @@ FAULTS = [
     lambda r: queue_of(5),
     lambda r: faults.writer(r.choice([5, 9]), 1, 0),
     lambda r: faults.spinners(r.randint(3, 7), "0", cpus=1, ms=1000),
-    lambda r: faults.rivals(r.choice([3, 6, 9]), r.choice([49, 120])),
+    lambda r: faults.preemptors(r.choice([3, 6, 9]), r.choice([49, 120])),
     lambda r: faults.barrier(r.choice([1, 2, 9])),
     lambda r: faults.barrier(1, names=("parser", "logger")),
     lambda r: faults.event_loop("timer", r.choice([2, 6]), "usleep", "handle", "dispatch", "main"),
@@ -47,7 +47,7 @@ def moved(event, tid_of, cpu_of, name_of):
 
 def machine(scenes, places, prefix=""):
     """Scene n gets block `places[n]`. One that is None leaves its CPUs idle."""
-    trace, roll, rest = rec.Recording(sees=SIGHTS), [], []
+    trace, roll, rest = rec.Recording(sees=SEEN), [], []
     for number, (scene, place) in enumerate(zip(scenes, places)):
         for event in scene.trace.events if scene else []:
             event = moved(
@@ -56,10 +56,11 @@ def machine(scenes, places, prefix=""):
                 lambda cpu: cpu + CPUS * place,
                 lambda name: name if "GC" in name else f"{prefix}{'abcd'[number]}{name}",
             )
-            if event.kind not in (rec.ROLL_BEGIN, rec.RUNNING, rec.ROLL_END, rec.WINDOW):
+            if event.kind not in (rec.SNAPSHOT_BEGIN, rec.RUNNING, rec.SNAPSHOT_END, rec.WINDOW):
                 (roll if event.kind == rec.THREAD else rest).append(event)
     answers = [(e.tid, e.value, e.name, e.flags, e.cpu) for e in roll]
-    trace.roll(0, dict.fromkeys(range(CPUS * len(scenes) + SPARE), 0), answers).add(0, rec.WINDOW)
+    trace.snapshot(0, dict.fromkeys(range(CPUS * len(scenes) + SPARE), 0), answers)
+    trace.add(0, rec.WINDOW)
     trace.events += [event for event in rest if event.time <= WALL]
     trace.end = WALL
     return trace

@@ -215,7 +215,8 @@ def test_a_gap_that_shows_only_after_the_part_asked_for(save, reported):
 
 
 def test_an_overtaking_wake_up_is_queued_time_in_every_interval(save):
-    trace = rec.Recording().roll(0, {0: A, 1: 0}, [(A, A, "a", rec.RUNNABLE, 0)]).add(0, rec.WINDOW)
+    trace = rec.Recording().snapshot(0, {0: A, 1: 0}, [(A, A, "a", rec.RUNNABLE, 0)])
+    trace.add(0, rec.WINDOW)
     trace.add(MS, rec.WAKING, cpu=1, tid=A).switch(2 * MS, 0, A, rec.SLEEPING | 16, 0)
     trace.switch(30 * MS, 0, 0, rec.RUNNABLE, A)
     parts = series("threads", "-i", save(trace), "--interval", "10ms")

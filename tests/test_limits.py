@@ -7,8 +7,8 @@ import subprocess
 import pytest
 from bulk import STEP_NS, Bulk
 from ftrace import Text
-from recording import AFFINITY, DEAD, FORK, IOWAIT, IRQ_ENTRY, IRQ_EXIT, MIGRATE, NAME, ROLL_BEGIN
-from recording import ROLL_END, RUNNING, SLEEPING, SWITCH, THREAD, WAKEUP_NEW, WAKING
+from recording import AFFINITY, DEAD, FORK, IOWAIT, IRQ_ENTRY, IRQ_EXIT, MIGRATE, NAME, RUNNING
+from recording import SLEEPING, SNAPSHOT_BEGIN, SNAPSHOT_END, SWITCH, THREAD, WAKEUP_NEW, WAKING
 from schedule import Schedule
 from support import BUILD, MS, by, causes, cpus, histogram, refusal, report, run, threads
 
@@ -35,9 +35,9 @@ def written(bulk, factory):
 def idle_machine():
     """Each CPU is idle, and has a worker that waits for the disk."""
     worker = dict(cpu=CPUS, tid=WORKERS, value=WORKERS[0], flags=IOWAIT, name="worker")
-    bulk = Bulk().repeat(1, (ROLL_BEGIN, {}), step_ns=0)
+    bulk = Bulk().repeat(1, (SNAPSHOT_BEGIN, {}), step_ns=0)
     bulk.repeat(len(CPUS), (RUNNING, dict(cpu=CPUS)), (THREAD, worker), step_ns=0)
-    return bulk.repeat(1, (ROLL_END, {}), step_ns=0)
+    return bulk.repeat(1, (SNAPSHOT_END, {}), step_ns=0)
 
 
 @pytest.fixture(scope="module")

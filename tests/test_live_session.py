@@ -55,7 +55,7 @@ def test_threads_that_never_switch_are_known(backend):
 
 @pytest.mark.alone
 @on_whole_machine
-def test_a_roll_call_of_thousands_on_a_machine_that_switches_hard(backend):
+def test_a_task_snapshot_of_thousands_on_a_machine_that_switches_hard(backend):
     code = """if True:
         import threading, time
         threading.stack_size(65536)

@@ -147,7 +147,7 @@ def test_a_pinned_spinner_that_has_its_cpu_to_itself_is_not_held_back():
     assert ids(trace) == []
 
 
-def test_a_real_time_rival():
+def test_a_real_time_preemptor():
     if os.geteuid() != 0:
         cannot_run("a real-time thread needs root")
     trace, (victim, hog) = act("hog", "-d", 1)

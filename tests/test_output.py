@@ -126,7 +126,7 @@ def test_time_is_half_open(trace):
 
 def machine():
     known = [(A, A, "a", rec.RUNNABLE, 0), (B, B, "b", rec.SLEEPING, 0)]
-    trace = rec.Recording().roll(0, {0: A}, known).add(0, rec.WINDOW)
+    trace = rec.Recording().snapshot(0, {0: A}, known).add(0, rec.WINDOW)
     trace.add(0, rec.CGROUP, tid=A, name="/app/web").add(0, rec.CGROUP, tid=B, name="/apple")
     trace.add(0, rec.CGROUP, tid=B, flags=1, name="/batch").add(0, rec.PIDNS, tid=A, value=77)
     trace.add(MS, rec.FORK, current=A, tid=C, value=C, name="c").add(MS, rec.WAKEUP_NEW, tid=C)
@@ -230,7 +230,7 @@ def test_a_symlink_runs_the_command_of_its_name(trace, tmp_path, name):
     ],
 )
 def test_names_stay_text(save, name, in_json, in_csv, on_terminal):
-    trace = rec.Recording().roll(0, {0: A, 1: 0}, [(A, A, name, rec.RUNNABLE, 0)])
+    trace = rec.Recording().snapshot(0, {0: A, 1: 0}, [(A, A, name, rec.RUNNABLE, 0)])
     trace.add(0, rec.WINDOW).end = SECOND
     trace = save(trace)
     assert threads(trace)[A]["comm"] == in_json

@@ -21,7 +21,7 @@ def original(save):
 
 
 def spinner():
-    trace = rec.Recording().roll(SECOND, {0: A}, [(A, A, "spin", rec.RUNNABLE, 0)])
+    trace = rec.Recording().snapshot(SECOND, {0: A}, [(A, A, "spin", rec.RUNNABLE, 0)])
     return trace.add(SECOND, rec.WINDOW).switch(SECOND + 5 * MS, 0, A, rec.SLEEPING, 0)
 
 

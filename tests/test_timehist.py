@@ -296,7 +296,7 @@ STRIPPED = frames("schedule", "io_schedule") + "u\t\t/bin/app\t1a\tstripped\t\n"
 def recorded():
     """Each turn is a millisecond on the CPU, and then idle time."""
     trace = Recording([*Recording().sees, "stacks"])
-    trace.roll(0, {0: 0}, [(A, A, "a", SLEEPING, 0), (B, B, "b", SLEEPING, 0)]).add(0, WINDOW)
+    trace.snapshot(0, {0: 0}, [(A, A, "a", SLEEPING, 0), (B, B, "b", SLEEPING, 0)]).add(0, WINDOW)
     now = MS
     for tid, stack, idle_ms, priorities in [
         (A, NAP + frames("one"), 2, (120, 120)),
@@ -370,7 +370,7 @@ def test_priorities(save):
 
 
 def test_a_trace_without_priorities_says_so(save):
-    trace = Recording().roll(0, {0: A}, [(A, A, "a", RUNNABLE, 0)]).add(0, WINDOW)
+    trace = Recording().snapshot(0, {0: A}, [(A, A, "a", RUNNABLE, 0)]).add(0, WINDOW)
     trace = save(trace.switch(MS, 0, A, SLEEPING, 0))
     assert "no priorities" in run("timehist", "-i", trace, "--prio", 120).stderr
 

@@ -132,7 +132,7 @@ def test_sparse_and_high_cpu_numbers(save):
 
 
 def test_an_offline_cpu_is_not_idle(save):
-    trace = rec.Recording().roll(0, {0: 0, 1: 0}, []).add(0, rec.WINDOW)
+    trace = rec.Recording().snapshot(0, {0: 0, 1: 0}, []).add(0, rec.WINDOW)
     trace.add(2 * MS, rec.IRQ_ENTRY, cpu=1, name="tick").add(3 * MS, rec.IRQ_EXIT, cpu=1)
     trace.add(5 * MS, rec.GAP, cpu=1, flags=rec.GAP_OFFLINE).add(8 * MS, rec.RUNNING, cpu=1)
     trace.end = 10 * MS
@@ -160,13 +160,13 @@ def test_no_sleep_is_measured_across_a_gap(save):
     assert histogram("cpudist", save(text), "-O")["count"] == 0
 
 
-def test_an_overflow_hides_sleepers_until_the_roll_call(save):
+def test_an_overflow_hides_sleepers_until_the_task_snapshot(save):
     """A, asleep at both ends, may have run in between; B ran elsewhere; C died unseen."""
     known = [(A, A, "a", rec.SLEEPING, 0), (B, B, "b", rec.RUNNABLE, 1)]
-    trace = rec.Recording().roll(BASE_NS, {0: 0, 1: B}, known + [(C, C, "c", rec.SLEEPING, 0)])
+    trace = rec.Recording().snapshot(BASE_NS, {0: 0, 1: B}, known + [(C, C, "c", rec.SLEEPING, 0)])
     trace.add(BASE_NS, rec.WINDOW).add(BASE_NS + 2 * MS, rec.GAP, flags=rec.GAP_OVERFLOW, value=7)
     trace.add(BASE_NS + 6 * MS, rec.RESUME).add(BASE_NS + 6 * MS, rec.RUNNING)
-    trace.roll(BASE_NS + 7 * MS, {}, known).end = BASE_NS + 10 * MS
+    trace.snapshot(BASE_NS + 7 * MS, {}, known).end = BASE_NS + 10 * MS
     assert {tid: terms_ms(row) for tid, row in threads(save(trace)).items()} == {
         A: {"blocked": 5, "unknown": 5},
         B: {"running": 10},

@@ -16,7 +16,7 @@ class Family:
         self.trace = r.Recording(**info)
         self.now = 1000 * MS
         self.last_pid = 100
-        self.trace.add(self.now, r.ROLL_BEGIN).add(self.now, r.RUNNING)
+        self.trace.add(self.now, r.SNAPSHOT_BEGIN).add(self.now, r.RUNNING)
         for pid, name, parent in [
             (INIT, "init", 0),
             (HELPER, "helper", AGENT),
@@ -26,7 +26,7 @@ class Family:
             self.trace.add(
                 self.now, r.THREAD, tid=pid, value=pid, name=name, current=parent, flags=r.SLEEPING
             )
-        self.trace.add(self.now, r.ROLL_END).add(self.now, r.WINDOW)
+        self.trace.add(self.now, r.SNAPSHOT_END).add(self.now, r.WINDOW)
 
     def work(self, pid, length, state=r.SLEEPING):
         self.trace.add(self.now, r.WAKING, tid=pid).switch(self.now, 0, 0, r.RUNNABLE, pid)

@@ -1,9 +1,9 @@
-"""The findings about waits and rivals, each beside a near twin that raises nothing."""
+"""The findings about waits and preemptors, each beside a near twin that raises nothing."""
 
 import pytest
 import recording as rec
-from faults import A, B, C, D, barrier, event_loop, rivals, spinners, writer
-from scene import HOLDER, PID, SIGHTS, THROTTLED, WORKER, Scene, queue_of, sleeping_holder, stack
+from faults import A, B, C, D, barrier, event_loop, preemptors, spinners, writer
+from scene import HOLDER, PID, SEEN, THROTTLED, WORKER, Scene, queue_of, sleeping_holder, stack
 from support import MS, causes, findings, sites, terms_ms, threads
 
 
@@ -104,18 +104,19 @@ def test_a_storm_is_slices_that_are_little_more_than_the_switch(save):
 
 
 @pytest.mark.parametrize("burst_ms", [3, 9])
-def test_a_real_time_rival_is_named_and_is_not_crowding(save, burst_ms):
-    (finding,) = findings(save(rivals(burst_ms, 49)))
+def test_a_real_time_preemptor_is_named_and_is_not_crowding(save, burst_ms):
+    (finding,) = findings(save(preemptors(burst_ms, 49)))
     assert (finding["id"], finding["impact_ns"]) == ("preempted", 100 * burst_ms * MS)
     assert (finding["subject"]["tid"], finding["evidence"]["preemptor_tid"]) == (A, B)
     assert "nice 0, and the other real-time priority 50" in finding["summary"]
 
 
-def test_rivals_that_do_no_harm_or_were_invited(save):
-    assert ids(save(rivals(0.5, 49))) == []
-    assert ids(save(rivals(0.3, 120, period_ms=1))) == []
-    assert ids(save(rivals(0.3, 49, period_ms=1))) == ids(save(rivals(3, 120))) == ["preempted"]
-    background = save(rivals(3, 120, own_priority=139))
+def test_preemptors_that_do_no_harm_or_were_invited(save):
+    assert ids(save(preemptors(0.5, 49))) == []
+    assert ids(save(preemptors(0.3, 120, period_ms=1))) == []
+    assert ids(save(preemptors(0.3, 49, period_ms=1))) == ["preempted"]
+    assert ids(save(preemptors(3, 120))) == ["preempted"]
+    background = save(preemptors(3, 120, own_priority=139))
     assert (ids(background), ids(background, "-t", A)) == ([], ["preempted"])
 
 
@@ -131,7 +132,7 @@ def test_even_threads_and_different_jobs_are_not_uneven(save):
     assert ids(save(barrier(1, names=("parser", "logger")))) == ["single-cpu-saturated"]
 
 
-def test_a_rival_is_seen_though_the_wait_ends_in_a_move(save):
+def test_a_preemptor_is_seen_though_the_wait_ends_in_a_move(save):
     scene = Scene({A: "victim", B: "hog"}, cpus=2, pids={A: A, B: B}).start(0, B)
     scene.add(0, rec.PRIORITY, tid=A, value=121).add(0, rec.PRIORITY, tid=B, value=50)
     for at in range(0, 1000, 10):
@@ -410,36 +411,36 @@ def test_brief_waits_for_a_lock_do_not_hide_the_io_in_the_same_call(save):
     assert {row["reason"]: row["blocked_ns"] for row in rows} == {"io": 999 * MS, "lock": MS}
 
 
-def stopped_by_its_class(priority, sees=SIGHTS, rival=B):
+def stopped_by_its_class(priority, sees=SEEN, preemptor=B):
     """For half of each 100 ms it is runnable, while its CPU idles or runs an ordinary thread."""
     scene = Scene({A: "control", B: "batch"}, cpus=2, pids={A: A, B: B}, sees=sees)
     scene.add(0, rec.PRIORITY, tid=A, value=priority + 1).add(0, rec.PRIORITY, tid=B, value=121)
     scene.add(0, rec.CGROUP, tid=A, name="/unlimited").start(0, A)
     for at in range(0, 1000, 100):
-        if rival:
-            scene.wake(at + 50, rival)
-        scene.switch(at + 50, 0, rival, THROTTLED * ("throttled" in sees))
-        if rival:
+        if preemptor:
+            scene.wake(at + 50, preemptor)
+        scene.switch(at + 50, 0, preemptor, THROTTLED * ("throttled" in sees))
+        if preemptor:
             scene.sleep(at + 75, "timer")
         scene.switch(at + 100, 0, A)
     return scene.end(1000)
 
 
-BLIND = [sight for sight in SIGHTS if sight != "throttled"]
+BLIND = [sight for sight in SEEN if sight != "throttled"]
 
 
-@pytest.mark.parametrize("sees", [SIGHTS, BLIND])
-@pytest.mark.parametrize("rival", [B, 0])
-def test_a_deadline_thread_that_gets_what_it_reserved_raises_nothing(save, sees, rival):
-    assert ids(save(stopped_by_its_class(-1, sees, rival))) == []
+@pytest.mark.parametrize("sees", [SEEN, BLIND])
+@pytest.mark.parametrize("preemptor", [B, 0])
+def test_a_deadline_thread_that_gets_what_it_reserved_raises_nothing(save, sees, preemptor):
+    assert ids(save(stopped_by_its_class(-1, sees, preemptor))) == []
 
 
-def test_a_real_time_thread_is_held_by_its_limit_and_by_no_cgroup_or_rival(save):
+def test_a_real_time_thread_is_held_by_its_limit_and_by_no_cgroup_or_preemptor(save):
     (finding,) = findings(save(stopped_by_its_class(89)))
     assert (finding["id"], finding["impact_ns"]) == ("realtime-throttled", 500 * MS)
     assert finding["subject"]["tid"] == A
-    for rival in B, 0:
-        (finding,) = findings(save(stopped_by_its_class(89, BLIND, rival)))
+    for preemptor in B, 0:
+        (finding,) = findings(save(stopped_by_its_class(89, BLIND, preemptor)))
         assert "The limit on real-time threads does that" in finding["summary"]
 
 

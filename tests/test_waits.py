@@ -188,14 +188,14 @@ def test_a_site_without_samples_has_a_no_stack_row(save):
     assert (site["stack"], site["no_stack_ns"]) == (None, 100 * MS)
 
 
-def test_a_thread_that_sleeps_throughout_has_what_the_roll_call_found(save):
+def test_a_thread_that_sleeps_throughout_has_what_the_task_snapshot_found(save):
     scene = Scene({A: "daemon"}).asleep(A, "poll", stack(kernel=["schedule", "ep_poll"])).end(50)
     (site,) = sites(save(scene))
     assert (site["reason"], site["stack"]) == ("poll", ["schedule", "ep_poll"])
     assert (site["open_ns"], site["count"], site["p99_ns"]) == (50 * MS, 0, None)
 
 
-def test_a_roll_call_does_not_overrule_a_switch(save):
+def test_a_task_snapshot_does_not_overrule_a_switch(save):
     scene = Scene({A: "busy"}).start(0, A).sleep(0, "io").asleep(A, "poll").end(5)
     assert [site["reason"] for site in sites(save(scene))] == ["io"]
 

@@ -2,7 +2,7 @@
 
 #include <ctype.h>
 
-#include "analysis/waits/signs.h"
+#include "analysis/waits/wait_classifier.h"
 #include "base/util.h"
 
 /* Further from a wait than this, a function says what the thread is doing, not why it sleeps. */
@@ -197,6 +197,6 @@ bool known_collector(const char *thread)
 
 bool known_is_users(const struct frame *frame)
 {
-    return signs_is_own(frame) && !is_listed(frame->symbol, run_time_functions, AT_START) &&
+    return frame_is_own(frame) && !is_listed(frame->symbol, run_time_functions, AT_START) &&
            !is_listed(frame->image ? basename(frame->image) : NULL, run_time_images, AT_START);
 }

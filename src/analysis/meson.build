@@ -4,7 +4,7 @@ core_sources += files(
   'identity.c',
   'known_functions.c',
   'lineage.c',
-  'rivals.c',
+  'preemptors.c',
   'roles.c',
   'scope.c',
   'stack_sum.c',

@@ -3,7 +3,7 @@
 #include "analysis/graph/activity.h"
 #include "analysis/stack_sum.h"
 #include "analysis/waits/place.h"
-#include "analysis/waits/signs.h"
+#include "analysis/waits/wait_classifier.h"
 #include "base/memory.h"
 
 /* Of the time at its main stack. Threads of every role pass through the same start-up code. */
@@ -193,7 +193,7 @@ static void narrow_common(struct member *leader, const struct stack *stack)
 static const char *common_function(const struct member *leader)
 {
     for (size_t left = leader->common; left; left--)
-        if (signs_is_own(leader->stack->frames[leader->stack->count - left]))
+        if (frame_is_own(leader->stack->frames[leader->stack->count - left]))
             return leader->stack->frames[leader->stack->count - left]->symbol;
     return NULL;
 }

@@ -1,6 +1,6 @@
 #include "analysis/stack_sum.h"
 
-#include "analysis/waits/signs.h"
+#include "analysis/waits/wait_classifier.h"
 #include "base/util.h"
 
 /* A sample that stands for no other wait still shows a path, should there be no better guide. */

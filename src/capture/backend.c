@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "base/util.h"
-#include "capture/parcel.h"
+#include "capture/deferred_event.h"
 #include "capture/prerequisite.h"
 
 #define MIB ((size_t)1 << 20)

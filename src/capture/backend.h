@@ -26,7 +26,7 @@ struct backend {
     /* True if all that happened before the call is now in the feed. */
     bool (*drain)(struct backend *backend);
     /* Resumes after a loss, and follows CPUs that went offline or came online. Sets `*resumed` if
-     * any CPU is traced again after a gap, which calls for a roll call. */
+     * any CPU is traced again after a gap, which calls for a task snapshot. */
     bool (*follow)(struct backend *backend, const proc_cpu_list *online, bool *resumed,
                    struct error *error);
     void (*destroy)(struct backend *backend); /* what the implementation holds */
@@ -35,7 +35,7 @@ struct backend {
     /* For a frugal reader: sleeps until `until_ns`, or 3 ms more. False if a signal comes first, or
      * enough events that it should drain. */
     bool (*doze)(struct backend *backend, int64_t until_ns);
-    /* For a roll call: adds to the answers from /proc, or corrects them. */
+    /* For a task snapshot: adds to the answers from /proc, or corrects them. */
     void (*answer)(struct backend *backend, event_list *answers);
     /* May be NULL. `registers` has a struct user_registers for some tids; it fills those in. */
     void (*read_registers)(struct backend *backend, const struct map *registers);

@@ -37,11 +37,11 @@ struct departure *feed_new_departure(struct feed *feed)
 
 void feed_release(struct feed *feed, const struct event *event)
 {
-    if (event->kind != PARCEL_DEPARTURE || feed->spares.count == MOST_SPARES) {
-        parcel_free(event);
+    if (event->kind != DEFERRED_DEPARTURE || feed->spares.count == MOST_SPARES) {
+        deferred_free(event);
         return;
     }
-    struct departure *departure = parcel_contents(event);
+    struct departure *departure = deferred_contents(event);
     vec_free(&departure->stack);
     vec_push(&feed->spares, departure);
 }
@@ -51,9 +51,9 @@ void feed_keep_names(struct feed *feed)
     vec_each (lane, &feed->merge.lanes) {
         for (size_t i = lane->taken; i < lane->events.count; i++) {
             const struct event *event = &lane->events.items[i];
-            bool has_file = event->kind == PARCEL_DEPARTURE || event->kind == PARCEL_SLEEPER;
+            bool has_file = event->kind == DEFERRED_DEPARTURE || event->kind == DEFERRED_SLEEPER;
             strpool_keep(feed->strings, has_file
-                                            ? ((struct departure *)parcel_contents(event))->file
+                                            ? ((struct departure *)deferred_contents(event))->file
                                             : event->name);
         }
     }
@@ -64,7 +64,7 @@ void feed_clear(struct feed *feed)
     event_list events = {0};
     merge_take(&feed->merge, INT64_MAX, &events, SIZE_MAX);
     vec_each (event, &events)
-        parcel_free(event);
+        deferred_free(event);
     vec_free(&events);
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/strpool.h"
-#include "capture/parcel.h"
+#include "capture/deferred_event.h"
 #include "capture/perf/perf_features.h"
 #include "capture/perf/pids.h"
 #include "event/merge.h"
@@ -54,7 +54,7 @@ void feed_add_resume(struct feed *feed, int cpu, int64_t time_ns);
 
 /* Its contents are not set. */
 struct departure *feed_new_departure(struct feed *feed);
-/* As parcel_free, but it may keep the memory for the next. */
+/* As deferred_free, but it may keep the memory for the next. */
 void feed_release(struct feed *feed, const struct event *event);
 
 /* Spares the names in its events from the next sweep. */

@@ -1,6 +1,7 @@
-/* The live source: it drains the rings, adds the roll call and the readings, and merges them all.
+/* The live source: it drains the rings, adds the task snapshot and the readings, and merges them
+ * all.
  *
- * The start has two steps. First the hooks run while the roll is called, which gives every thread
+ * The start has two steps. First the hooks run during a task snapshot, which gives every thread
  * a state. Only when that has been delivered does the window open. */
 #include "capture/live.h"
 
@@ -18,10 +19,10 @@
 #include "capture/mapping_poll.h"
 #include "capture/perf/mappings.h"
 #include "capture/prerequisite.h"
-#include "capture/proc/departed.h"
+#include "capture/proc/ended_tasks.h"
 #include "capture/proc/hypervisor.h"
-#include "capture/proc/roll_call.h"
-#include "capture/proc/sampler.h"
+#include "capture/proc/proc_poller.h"
+#include "capture/proc/task_snapshot.h"
 #include "capture/profiler/profiler.h"
 #include "capture/resolver.h"
 
@@ -35,24 +36,24 @@
 #define SYMBOLS_DOZE_NS (250 * MS)
 /* Allows for the CPUs' clocks, and their stores, being slightly out of step. */
 #define SLACK_NS (50 * US)
-/* Roll calls after losses get at most this share of the reader's time. */
-#define ROLL_CALL_SHARE 10
-/* A loss voids a roll call. The window waits for a good one, but not for ever. */
-#define FIRST_ROLL_CALL_TRIES 4
-/* Only a roll call tells of a thread whose end the kernel did not report. */
-#define FORGETTING_ROLL_CALL_NS (600 * SECOND)
+/* Task snapshots after losses get at most this share of the reader's time. */
+#define TASK_SNAPSHOT_SHARE 10
+/* A loss voids a task snapshot. The window waits for a good one, but not for ever. */
+#define FIRST_TASK_SNAPSHOT_TRIES 4
+/* Only a task snapshot tells of a thread whose end the kernel did not report. */
+#define FORGETTING_TASK_SNAPSHOT_NS (600 * SECOND)
 /* After a doze it polls this long before an edge, as the ledger says which threads to read there.
  */
 #define LEAD_NS (4 * MS)
 
-enum stage { STAGE_ROLL_CALL, STAGE_OPENING, STAGE_OPEN, STAGE_CLOSING };
+enum stage { STAGE_TASK_SNAPSHOT, STAGE_OPENING, STAGE_OPEN, STAGE_CLOSING };
 
 struct live {
     struct source source;
     struct live_options options;
     struct feed feed;
     struct backend *backend;
-    struct sampler sampler;
+    struct proc_poller poller;
     struct profiler *profiler;   /* or NULL */
     struct inspector *inspector; /* or NULL */
     struct mappings mappings;
@@ -67,10 +68,10 @@ struct live {
     bool delivered;   /* and have */
     int64_t opened_ns, polled_ns;
     int64_t cost_mark_ns;
-    bool roll_call_due;
-    int64_t roll_calls;
-    int64_t roll_call_allowed_ns;
-    struct departed departed;
+    bool task_snapshot_due;
+    int64_t task_snapshots;
+    int64_t task_snapshot_allowed_ns;
+    struct ended_tasks ended_tasks;
 };
 
 static void sleep_until(int64_t time_ns)
@@ -103,13 +104,13 @@ static bool tolerate_profiler(struct live *live, const struct error *error)
 
 static bool follow_with_profiler(struct live *live, struct error *error)
 {
-    return profiler_follow(live->profiler, &live->sampler.cpus, error) ||
+    return profiler_follow(live->profiler, &live->poller.cpus, error) ||
            tolerate_profiler(live, error);
 }
 
 static void open_window(struct live *live)
 {
-    int64_t start_ns = live->opened_ns = sampler_start(&live->sampler, &live->feed);
+    int64_t start_ns = live->opened_ns = proc_poller_start(&live->poller, &live->feed);
     if (live->options.program)
         feed_add(&live->feed, (struct event){.time_ns = start_ns,
                                              .kind = EVENT_PROGRAM,
@@ -140,29 +141,30 @@ static void count_skipped(struct live *live, int64_t time_ns)
         live->backend->count_skipped(live->backend, time_ns);
 }
 
-static void call_roll(struct live *live)
+static void take_task_snapshot(struct live *live)
 {
     int64_t start_ns = units_now_ns();
-    roll_call(&live->feed, &(struct roll_caller){drain, answer, live, live->backend->processes});
-    live->roll_calls++;
-    live->roll_call_due = false;
-    live->roll_call_allowed_ns = start_ns + (units_now_ns() - start_ns) * ROLL_CALL_SHARE;
+    task_snapshot(&live->feed,
+                  &(struct snapshot_taker){drain, answer, live, live->backend->processes});
+    live->task_snapshots++;
+    live->task_snapshot_due = false;
+    live->task_snapshot_allowed_ns = start_ns + (units_now_ns() - start_ns) * TASK_SNAPSHOT_SHARE;
 }
 
 void live_move_edge(struct source *source, int64_t edge_ns, int64_t interval_ns)
 {
-    sampler_set_grid(&((struct live *)source)->sampler, edge_ns, interval_ns);
+    proc_poller_set_grid(&((struct live *)source)->poller, edge_ns, interval_ns);
 }
 
 /* Returns when to poll, which is not before `poll_ns`. Stacks need their usual pace. */
 static int64_t doze(struct live *live, int64_t poll_ns, int64_t due_ns)
 {
     int64_t until_ns =
-        sampler_is_at_edge(&live->sampler) ? due_ns - LEAD_NS : due_ns + 2 * SLACK_NS;
+        proc_poller_is_at_edge(&live->poller) ? due_ns - LEAD_NS : due_ns + 2 * SLACK_NS;
     if (live->resolver.symbols)
         until_ns = min64(until_ns, live->polled_ns + min64(SYMBOLS_DOZE_NS,
                                                            profiler_patience_ns(live->profiler)));
-    if (!live->backend->doze || live->options.stacks != STACKS_NONE || live->roll_call_due ||
+    if (!live->backend->doze || live->options.stacks != STACKS_NONE || live->task_snapshot_due ||
         until_ns <= poll_ns)
         return poll_ns;
     return live->backend->doze(live->backend, until_ns) ? until_ns : poll_ns;
@@ -171,26 +173,26 @@ static int64_t doze(struct live *live, int64_t poll_ns, int64_t due_ns)
 /* Sleeps until there is work, and takes the readings that are due. */
 static void wait_and_sample(struct live *live)
 {
-    int64_t due_ns = min64(sampler_due_ns(&live->sampler), live->end_ns);
+    int64_t due_ns = min64(proc_poller_due_ns(&live->poller), live->end_ns);
     int64_t patience_ns = min64(live->backend->patience_ns, profiler_patience_ns(live->profiler));
     profiler_pace(live->profiler);
     sleep_until(min64(doze(live, live->polled_ns + patience_ns, due_ns), due_ns + 2 * SLACK_NS));
     int64_t now_ns = live->polled_ns = units_now_ns();
     if (now_ns >= live->end_ns) {
-        sampler_finish(&live->sampler, &live->feed, now_ns, live->end_ns);
+        proc_poller_finish(&live->poller, &live->feed, now_ns, live->end_ns);
         count_skipped(live, max64(live->end_ns - 1, live->safe_ns));
         profiler_read_counters(live->profiler, max64(live->end_ns - 1, live->safe_ns));
         live->source.info.cost_ns = units_clock_ns(CLOCK_PROCESS_CPUTIME_ID) - live->cost_mark_ns;
         live->stage = STAGE_CLOSING;
     } else if (now_ns >= due_ns) {
-        if (sampler_step(&live->sampler, &live->feed, now_ns) || !live->options.is_endless)
+        if (proc_poller_step(&live->poller, &live->feed, now_ns) || !live->options.is_endless)
             count_skipped(live, now_ns);
     }
 }
 
 static bool poll_rings(struct live *live, struct error *error)
 {
-    if (live->stage != STAGE_ROLL_CALL && !follow_with_profiler(live, error))
+    if (live->stage != STAGE_TASK_SNAPSHOT && !follow_with_profiler(live, error))
         return false;
     if (live->stage == STAGE_OPEN) {
         wait_and_sample(live);
@@ -205,29 +207,29 @@ static bool poll_rings(struct live *live, struct error *error)
     /* A reading that is not taken yet will be stamped with the time it was due. */
     int64_t safe_ns = live->polled_ns - SLACK_NS;
     if (live->stage == STAGE_OPEN)
-        safe_ns = min64(safe_ns, min64(sampler_due_ns(&live->sampler), live->end_ns));
+        safe_ns = min64(safe_ns, min64(proc_poller_due_ns(&live->poller), live->end_ns));
     live->feed.floor_ns = live->safe_ns;
     perf_features_sync(&live->feed.perf);
-    live->roll_call_due |= !mappings_drain(&live->mappings);
+    live->task_snapshot_due |= !mappings_drain(&live->mappings);
     if (live->resolver.hears_of_mappings && !live->backend->processes)
-        mappings_follow(&live->mappings, &live->sampler.cpus);
+        mappings_follow(&live->mappings, &live->poller.cpus);
     profiler_drain(live->profiler);
     if (live->backend->drain(live->backend))
         live->safe_ns = max64(live->safe_ns, safe_ns);
-    if (!live->backend->follow(live->backend, &live->sampler.cpus, &live->roll_call_due, error))
+    if (!live->backend->follow(live->backend, &live->poller.cpus, &live->task_snapshot_due, error))
         return false;
 
-    if (live->stage == STAGE_ROLL_CALL && live->roll_call_due &&
-        live->roll_calls < FIRST_ROLL_CALL_TRIES)
-        call_roll(live);
-    else if (live->stage == STAGE_ROLL_CALL && live->safe_ns == safe_ns)
+    if (live->stage == STAGE_TASK_SNAPSHOT && live->task_snapshot_due &&
+        live->task_snapshots < FIRST_TASK_SNAPSHOT_TRIES)
+        take_task_snapshot(live);
+    else if (live->stage == STAGE_TASK_SNAPSHOT && live->safe_ns == safe_ns)
         live->stage = STAGE_OPENING;
-    if (live->stage == STAGE_OPEN && live->roll_call_due &&
-        live->polled_ns >= live->roll_call_allowed_ns)
-        call_roll(live);
+    if (live->stage == STAGE_OPEN && live->task_snapshot_due &&
+        live->polled_ns >= live->task_snapshot_allowed_ns)
+        take_task_snapshot(live);
     if (live->stage == STAGE_OPEN && live->inspector && live->limit_ns > live->opened_ns)
         inspector_step(live->inspector, live->opened_ns,
-                       min64(sampler_due_ns(&live->sampler), live->end_ns));
+                       min64(proc_poller_due_ns(&live->poller), live->end_ns));
     return true;
 }
 
@@ -274,14 +276,14 @@ static void live_destroy(struct source *source)
     backend_destroy(live->backend);
     profiler_destroy(live->profiler);
     inspector_destroy(live->inspector);
-    sampler_free(&live->sampler);
+    proc_poller_free(&live->poller);
     mappings_free(&live->mappings);
     mapping_poll_free(&live->poll);
     resolver_free(&live->resolver);
     if (live->resolver.symbols)
         symbols_destroy(live->resolver.symbols);
     feed_free(&live->feed);
-    departed_free(&live->departed);
+    ended_tasks_free(&live->ended_tasks);
     vec_free(&live->merged);
     vec_free(&live->batch);
 }
@@ -303,7 +305,7 @@ static void follow_mappings(struct live *live)
 {
     live->mappings = (struct mappings){&live->feed, live->options.small};
     live->resolver.hears_of_mappings =
-        live->backend->processes || mappings_follow(&live->mappings, &live->sampler.cpus);
+        live->backend->processes || mappings_follow(&live->mappings, &live->poller.cpus);
     if (live->resolver.hears_of_mappings)
         return;
     struct error denial;
@@ -338,7 +340,7 @@ static bool start(struct live *live, struct error *error)
     enum sampling_mode mode = options->sampling.mode;
     if (!options->small)
         load_symbols(live);
-    live->backend = backend_create(&live->feed, &live->sampler.cpus, options, error);
+    live->backend = backend_create(&live->feed, &live->poller.cpus, options, error);
     if (!live->backend)
         return false;
     if (options->small) {
@@ -377,13 +379,13 @@ struct source *live_open(const struct live_options *options, struct error *error
     live->resolver.program = options->program;
     live->end_ns = EVENT_MAX_TIME_NS;
     live->delivered = true;
-    sampler_init(&live->sampler, &live->options);
+    proc_poller_init(&live->poller, &live->options);
     if (!start(live, error)) {
         source_close(&live->source);
         return NULL;
     }
     strpool_pin_all(&live->source.strings);
-    call_roll(live);
+    take_task_snapshot(live);
     return &live->source;
 }
 
@@ -391,11 +393,12 @@ void live_forget(struct source *source)
 {
     struct live *live = (struct live *)source;
     int64_t now_ns = units_now_ns();
-    live->roll_call_due |= now_ns > live->roll_call_allowed_ns + FORGETTING_ROLL_CALL_NS;
+    live->task_snapshot_due |=
+        now_ns > live->task_snapshot_allowed_ns + FORGETTING_TASK_SNAPSHOT_NS;
     /* The date may have been set, or the machine have slept. */
     source->info.realtime_offset_ns = live->feed.realtime_offset_ns =
         units_clock_ns(CLOCK_REALTIME) - now_ns;
-    departed_forget(&live->departed, &live->feed.pids, &live->resolver, now_ns);
+    ended_tasks_forget(&live->ended_tasks, &live->feed.pids, &live->resolver, now_ns);
 
     strpool_keep(&source->strings, source->info.program);
     strpool_keep(&source->strings, source->info.warning);

@@ -3,7 +3,7 @@
 #include "base/memory.h"
 #include "base/units.h"
 #include "base/util.h"
-#include "capture/parcel.h"
+#include "capture/deferred_event.h"
 #include "capture/proc/proc.h"
 #include "symbol/procfs.h"
 
@@ -30,9 +30,9 @@ static void follow_processes(struct mapping_poll *poll, struct symbols *symbols,
 {
     bool tells_name = event->kind == EVENT_FORK || event->kind == EVENT_NAME ||
                       (event->kind == EVENT_THREAD && !(event->flags & THREAD_IS_KERNEL));
-    if (event->kind == EVENT_ROLL_BEGIN) {
+    if (event->kind == EVENT_SNAPSHOT_BEGIN) {
         mapping_poll_free(poll); /* with those whose exit was lost */
-    } else if (event->kind == PARCEL_PROCESS_EXIT) {
+    } else if (event->kind == DEFERRED_PROCESS_EXIT) {
         free(map_get(&poll->processes, (uint64_t)event->tid));
         map_remove(&poll->processes, (uint64_t)event->tid);
     } else if (event->kind == EVENT_EXEC) {
@@ -94,12 +94,12 @@ static void refresh(struct mapping_poll *poll, struct symbols *symbols, int32_t 
 void mapping_poll_feed(struct mapping_poll *poll, struct symbols *symbols,
                        const struct event *event)
 {
-    if (event->kind == PARCEL_DEPARTURE || event->kind == PARCEL_SLEEPER) {
-        const struct departure *departure = parcel_contents(event);
+    if (event->kind == DEFERRED_DEPARTURE || event->kind == DEFERRED_SLEEPER) {
+        const struct departure *departure = deferred_contents(event);
         if (departure->stack.count || departure->site.address)
             refresh(poll, symbols, (int32_t)departure->site.pid, event->time_ns);
-    } else if (event->kind == PARCEL_SAMPLE || event->kind == PARCEL_STACK) {
-        const struct sample *sample = parcel_contents(event);
+    } else if (event->kind == DEFERRED_SAMPLE || event->kind == DEFERRED_STACK) {
+        const struct sample *sample = deferred_contents(event);
         refresh(poll, symbols, sample->pid, event->time_ns);
     } else {
         follow_processes(poll, symbols, event);

@@ -11,7 +11,7 @@ struct mapping_poll {
     struct map processes;
 };
 
-/* Takes every event and parcel, ahead of the resolver. */
+/* Takes every event and deferred event, ahead of the resolver. */
 void mapping_poll_feed(struct mapping_poll *poll, struct symbols *symbols,
                        const struct event *event);
 void mapping_poll_free(struct mapping_poll *poll);

@@ -1,7 +1,7 @@
 core_sources += files(
   'backend.c',
   'calls.c',
-  'checkup.c',
+  'doctor.c',
   'feed.c',
   'joins.c',
   'live.c',

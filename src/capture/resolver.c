@@ -30,7 +30,7 @@ struct told {
     } quota;
 };
 
-static struct told *told_of(struct resolver *resolver, int32_t tid)
+static struct told *task_cache_get(struct resolver *resolver, int32_t tid)
 {
     struct told *told = map_get(&resolver->threads, (uint64_t)tid);
     if (!told)
@@ -97,7 +97,8 @@ static void tell_wait(struct resolver *resolver, const struct site *site, enum t
     add(out, about, EVENT_WAIT, 0, calls_name(site, state, resolver->strings));
 }
 
-/* A stack that comes before the first roll call has got to its process stands for later waits. */
+/* A stack that comes before the first task snapshot has got to its process stands for later waits.
+ */
 static void meet(struct resolver *resolver, int32_t pid)
 {
     if (!resolver->has_window && pid > 0)
@@ -152,9 +153,9 @@ static bool is_same_site(const struct site *a, const struct site *b)
 
 static void open_departure(struct resolver *resolver, const struct event *event, event_list *out)
 {
-    struct departure *departure = parcel_contents(event);
+    struct departure *departure = deferred_contents(event);
     struct site *site = &departure->site;
-    struct told *told = told_of(resolver, event->current);
+    struct told *told = task_cache_get(resolver, event->current);
     struct event about = {.time_ns = event->time_ns, .cpu = event->cpu, .tid = event->current};
     enum task_state state = event->flags & TASK_STATE_MASK;
 
@@ -199,7 +200,7 @@ static void open_plain_switch(struct resolver *resolver, const struct event *eve
     if (state == TASK_DEAD) {
         resolver_forget_thread(resolver, event->current);
     } else if (event->current) {
-        struct told *told = told_of(resolver, event->current);
+        struct told *told = task_cache_get(resolver, event->current);
         uint8_t priority =
             (uint8_t)event->value ? (uint8_t)event->value : ask_priority(told, event);
         if (priority != told->priority)
@@ -226,12 +227,12 @@ static void open_plain_switch(struct resolver *resolver, const struct event *eve
 
 static void open_sleeper(struct resolver *resolver, const struct event *event, event_list *out)
 {
-    struct departure *departure = parcel_contents(event);
+    struct departure *departure = deferred_contents(event);
     struct event about = {.time_ns = event->time_ns, .tid = event->tid};
-    tell_attributes(resolver, told_of(resolver, event->tid), &departure->site, about, out);
+    tell_attributes(resolver, task_cache_get(resolver, event->tid), &departure->site, about, out);
     if (event->flags == TASK_RUNNABLE)
         return;
-    about.flags = ABOUT_ROLL_CALL;
+    about.flags = ABOUT_TASK_SNAPSHOT;
     if (event->tid == resolver->program) {
         about.flags |= REASON_PARKED;
         add(out, about, EVENT_WAIT, 0, "start");
@@ -248,7 +249,7 @@ static void open_sleeper(struct resolver *resolver, const struct event *event, e
  * kernel marks tasks, was not subject to it. */
 static void open_quota(struct resolver *resolver, const struct event *event, event_list *out)
 {
-    struct told *told = told_of(resolver, event->tid);
+    struct told *told = task_cache_get(resolver, event->tid);
     struct event about = {.time_ns = event->time_ns, .cpu = event->cpu, .tid = event->tid};
     resolver->has_quotas = true;
     if (event->flags == QUOTA_OPEN || event->flags == QUOTA_OPEN_HELD) {
@@ -281,14 +282,14 @@ static void open_period(struct resolver *resolver, const struct event *event, ev
 
 static void open_sample(struct resolver *resolver, const struct event *event, event_list *out)
 {
-    const struct sample *sample = parcel_contents(event);
+    const struct sample *sample = deferred_contents(event);
     meet(resolver, sample->pid);
     struct callchain chain =
         perf_frames_unwind(&sample->frames, resolver->symbols, sample->pid, &resolver->addresses);
-    if (event->kind == PARCEL_SAMPLE)
+    if (event->kind == DEFERRED_SAMPLE)
         symbols_start_at(&chain, &sample->address, sample->in_kernel);
     const struct stack *stack = symbols_stack(resolver->symbols, sample->pid, &chain);
-    if (event->kind == PARCEL_SAMPLE)
+    if (event->kind == DEFERRED_SAMPLE)
         add_stack(out, *event, EVENT_MARK, event->value, stack);
     else
         stack_memo_learn(&resolver->memo, event, stack);
@@ -296,13 +297,13 @@ static void open_sample(struct resolver *resolver, const struct event *event, ev
 
 static void open_for_symbols(struct symbols *symbols, const struct event *event, event_list *out)
 {
-    if (event->kind == PARCEL_WORK)
+    if (event->kind == DEFERRED_WORK)
         add(out, *event, EVENT_WORK, 0, symbols_kernel_function(symbols, (uint64_t)event->value));
-    else if (event->kind == PARCEL_MAPPING)
-        symbols_map(symbols, event->tid, parcel_contents(event));
-    else if (event->kind == PARCEL_PROCESS_FORK)
+    else if (event->kind == DEFERRED_MAPPING)
+        symbols_map(symbols, event->tid, deferred_contents(event));
+    else if (event->kind == DEFERRED_PROCESS_FORK)
         symbols_fork(symbols, event->current, event->tid);
-    else if (event->kind == PARCEL_PROCESS_EXEC)
+    else if (event->kind == DEFERRED_PROCESS_EXEC)
         symbols_exec(symbols, event->tid);
     else
         symbols_exit(symbols, event->tid);
@@ -321,7 +322,7 @@ static void observe(struct resolver *resolver, const struct event *event)
         if (resolver->symbols && !resolver->hears_of_mappings)
             symbols_exec(resolver->symbols, event->tid);
     } else if (event->kind == EVENT_WAKING && resolver->has_quotas) {
-        struct quota_wait *quota = &told_of(resolver, event->tid)->quota;
+        struct quota_wait *quota = &task_cache_get(resolver, event->tid)->quota;
         quota->open &= !quota->asleep;
         quota->asleep = false;
     } else if (event->kind == EVENT_WINDOW) {
@@ -329,7 +330,7 @@ static void observe(struct resolver *resolver, const struct event *event)
         resolver->has_window = true;
     } else if (event->kind == EVENT_RESUME) {
         resolver_free(resolver);
-    } else if (event->kind == EVENT_ROLL_BEGIN) {
+    } else if (event->kind == EVENT_SNAPSHOT_BEGIN) {
         resolver->adopted = 0;
         map_each (entry, &resolver->threads)
             *(struct told *)entry->pointer =
@@ -343,24 +344,24 @@ static void observe(struct resolver *resolver, const struct event *event)
 
 void resolver_feed(struct resolver *resolver, const struct event *event, event_list *out)
 {
-    if (event->kind < PARCEL_DEPARTURE) {
+    if (event->kind < DEFERRED_DEPARTURE) {
         observe(resolver, event);
         vec_push(out, *event);
         return;
     }
-    if (event->kind == PARCEL_DEPARTURE)
+    if (event->kind == DEFERRED_DEPARTURE)
         open_departure(resolver, event, out);
-    else if (event->kind == PARCEL_SLEEPER)
+    else if (event->kind == DEFERRED_SLEEPER)
         open_sleeper(resolver, event, out);
-    else if (event->kind == PARCEL_QUOTA)
+    else if (event->kind == DEFERRED_QUOTA)
         open_quota(resolver, event, out);
-    else if (event->kind == PARCEL_PERIOD)
+    else if (event->kind == DEFERRED_PERIOD)
         open_period(resolver, event, out);
-    else if (event->kind == PARCEL_JOIN_WORD)
+    else if (event->kind == DEFERRED_JOIN_WORD)
         joins_learn(&resolver->joins, event->current, event->tid, (uint64_t)event->value);
-    else if (event->kind == PARCEL_PLAIN_SWITCH)
+    else if (event->kind == DEFERRED_PLAIN_SWITCH)
         open_plain_switch(resolver, event, out);
-    else if (event->kind == PARCEL_SAMPLE || event->kind == PARCEL_STACK)
+    else if (event->kind == DEFERRED_SAMPLE || event->kind == DEFERRED_STACK)
         open_sample(resolver, event, out);
     else if (resolver->symbols)
         open_for_symbols(resolver->symbols, event, out);

@@ -1,9 +1,9 @@
-/* The stage after the merge: it opens parcels into events, with names for addresses, and tells what
- * holds for a thread only when that changes. */
+/* The stage after the merge: it opens deferred events into events, with names for addresses, and
+ * tells what holds for a thread only when that changes. */
 #pragma once
 
+#include "capture/deferred_event.h"
 #include "capture/joins.h"
-#include "capture/parcel.h"
 #include "capture/perf/stack_memo.h"
 
 /* Zero it, then set the first four members. Without `symbols`, nothing is named. */
@@ -17,11 +17,11 @@ struct resolver {
     bool has_quotas; /* some queue has been throttled */
     address_list addresses;
     struct stack_memo memo;
-    int32_t adopted; /* the process of the roll call's last answer */
+    int32_t adopted; /* the process of the task snapshot's last answer */
     bool has_window;
 };
 
-/* Adds to `out` what the event comes to. A parcel is still the caller's to free. */
+/* Adds to `out` what the event comes to. A deferred event is still the caller's to free. */
 void resolver_feed(struct resolver *resolver, const struct event *event, event_list *out);
 /* Spares the names that it still needs from the next sweep. */
 void resolver_keep_names(struct resolver *resolver);

@@ -36,7 +36,7 @@ static bool run(struct options *options, int *status, struct error *error)
     if (session->input && session->sampling.event)
         return error_usage(error, "an audit covers all the events of a file; leave out -e");
     session->sampling.mode = SAMPLING_EXPERIMENT;
-    session->appetite = WANTS_PROFILE_FIRST;
+    session->wanted = WANTS_PROFILE_FIRST;
     session->ends_with_scope = true;
 
     enum soundness worst = SOUND;

@@ -6,7 +6,7 @@
 
 struct flags {
     const char *windows;
-    struct digest *before; /* the first side, once it is read */
+    struct diff_side *before; /* the first side, once it is read */
 };
 
 static const struct option_spec own_options[] = {
@@ -22,7 +22,7 @@ static struct report *create_first(const struct options *options,
                                    const struct analysis_context *context)
 {
     const struct flags *flags = options->flags;
-    return digest_report_create(context, options->session.sampling.event, flags->before);
+    return diff_side_report_create(context, options->session.sampling.event, flags->before);
 }
 
 static struct report *create(const struct options *options, const struct analysis_context *context)
@@ -78,10 +78,10 @@ static bool run(struct options *options, int *status, struct error *error)
         return false;
 
     struct strpool strings = {0};
-    struct digest before = {&strings};
+    struct diff_side before = {&strings};
     flags->before = &before;
     session->sampling.mode = SAMPLING_PROFILE;
-    session->appetite = WANTS_EITHER;
+    session->wanted = WANTS_EITHER;
     session->input = first;
     session->schedule.range = ranges[0];
     bool done =
@@ -94,7 +94,7 @@ static bool run(struct options *options, int *status, struct error *error)
             &(struct view){.create = create, .text = text, .seen = say_warnings, .user = options},
             options, NULL, error);
     flags->before = NULL;
-    digest_free(&before);
+    diff_side_free(&before);
     strpool_free(&strings);
     return done;
 }

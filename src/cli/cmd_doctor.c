@@ -1,4 +1,4 @@
-#include "capture/checkup.h"
+#include "capture/doctor.h"
 #include "cli/command.h"
 #include "render/escape.h"
 #include "render/json.h"
@@ -15,36 +15,35 @@ static const struct column columns[] = {
     {0},
 };
 
-static void print_text(const struct checkup *checkup)
+static void print_text(const struct doctor *doctor)
 {
-    vec_each (check, &checkup->checks) {
+    vec_each (check, &doctor->checks) {
         printf("%-4s  %s\n", check->status, check->name);
         text_wrap(stdout, 6, check->detail);
         if (check->remedy)
             printf("      -> %s\n", check->remedy);
     }
-    if (checkup->backend)
-        printf("\nLive tracing works here, with the %s back end%s.\n", checkup->backend,
-               checkup->can_trace ? "" : ": give -p or a program");
+    if (doctor->backend)
+        printf("\nLive tracing works here, with the %s back end%s.\n", doctor->backend,
+               doctor->can_trace ? "" : ": give -p or a program");
     else
         puts("\nLive tracing does not work here. Reading files with -i needs none of this.");
 }
 
 static bool run(struct options *options, int *status, struct error *error)
 {
-    struct checkup checkup = {0};
-    checkup_run(&checkup);
+    struct doctor doctor = {0};
+    doctor_run(&doctor);
     if (options->json) {
-        printf("{\"schema\":%d,\"can_trace\":%s", JSON_SCHEMA,
-               checkup.can_trace ? "true" : "false");
+        printf("{\"schema\":%d,\"can_trace\":%s", JSON_SCHEMA, doctor.can_trace ? "true" : "false");
         fputs(",\"backend\":", stdout);
-        escape_json(stdout, checkup.backend);
-        json_table(stdout, &TABLE("checks", columns, &checkup.checks));
+        escape_json(stdout, doctor.backend);
+        json_table(stdout, &TABLE("checks", columns, &doctor.checks));
         puts("}");
     } else {
-        print_text(&checkup);
+        print_text(&doctor);
     }
-    checkup_free(&checkup);
+    doctor_free(&doctor);
     return true;
 }
 

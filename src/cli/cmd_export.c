@@ -49,7 +49,7 @@ static bool is_profile(const struct export_job *job)
 static struct report *create(const struct options *options, const struct analysis_context *context)
 {
     struct export_job *job = &((struct flags *)options->flags)->job;
-    if (options->session.appetite == WANTS_EITHER)
+    if (options->session.wanted == WANTS_EITHER)
         job->samples = profile_report_create(context, &(struct profile_options){.callers = true});
     struct report *wall = job->format == FORMAT_PERFETTO ? NULL : wall_report_create_whole(context);
     return is_profile(job) ? wall : intervals_report_create(context, job->scratch, wall);
@@ -210,7 +210,7 @@ static bool choose_sampling(const struct export_job *job, struct options *option
         is_profile(job) && job->kind != TIME_OFF_CPU ? SAMPLING_PROFILE : SAMPLING_BACKGROUND;
     request->callers = true;
     bool samples_will_do = session->input && is_profile(job) && job->kind == TIME_CPU;
-    session->appetite = samples_will_do ? WANTS_EITHER : WANTS_SWITCHES_FIRST;
+    session->wanted = samples_will_do ? WANTS_EITHER : WANTS_SWITCHES_FIRST;
     return true;
 }
 

@@ -17,7 +17,7 @@ static bool run(struct options *options, int *status, struct error *error)
         return false;
     if (!options->session.input)
         options->session.input = "cpuwhy.trace";
-    options->session.appetite = WANTS_ANYTHING;
+    options->session.wanted = WANTS_ANYTHING;
     return view_run(&(struct view){.create = create, .text = text}, options, NULL, error);
 }
 

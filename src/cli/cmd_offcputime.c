@@ -136,7 +136,7 @@ static bool run(struct options *options, int *status, struct error *error)
     const struct schedule *schedule = &options->session.schedule;
     if (!flags->shortest && !flags->longest && !flags->state_mask && !options->session.scope.cpus &&
         !options->time && !schedule->duration_ns && !schedule->interval_ns)
-        options->session.appetite = WANTS_OFF_CPU;
+        options->session.wanted = WANTS_OFF_CPU;
     AUTO_FREE char *banner = flags->folded ? NULL : make_banner(options);
     return view_run(&(struct view){.create = create,
                                    .text = text,

@@ -72,7 +72,7 @@ static bool run(struct options *options, int *status, struct error *error)
     session->sampling.idle =
         !flags->wall &&
         (scope->everything || !(session->program || scope_text_names_threads(scope)));
-    session->appetite = flags->wall ? WANTS_SWITCHES_FIRST : WANTS_PROFILE_FIRST;
+    session->wanted = flags->wall ? WANTS_SWITCHES_FIRST : WANTS_PROFILE_FIRST;
     session->ends_with_scope = true;
     session->quiet_program = flags->folded && !options->output;
     return view_run(&(struct view){.create = create,

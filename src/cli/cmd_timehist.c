@@ -55,8 +55,10 @@ static bool run(struct options *options, int *status, struct error *error)
     /* A row has no site whose stack could stand for its own, so a sample will not do. */
     if (!options->stacks && timehist_shows_stacks(&flags->timehist))
         options->stacks = "all";
-    struct view view = {
-        .create = create, .text = text, .text_row = text_row, .companion = &shared.prelude.sink};
+    struct view view = {.create = create,
+                        .text = text,
+                        .text_row = text_row,
+                        .companion = &shared.slice_start.sink};
     bool done = view_run(&view, options, NULL, error);
     if (done) {
         vec_each (note, &shared.backtraces.notes)

@@ -77,8 +77,8 @@ static struct report *create(const struct options *options, const struct analysi
 static void text(const struct options *options, const struct page *page)
 {
     struct top_history history = {0};
-    struct top_sheet *sheet = top_report_sheet(page->report, page->period, &history);
-    struct top_view view = {query_of(options), .sheet = sheet};
+    struct top_interval *interval_data = top_report_interval(page->report, page->period, &history);
+    struct top_view view = {query_of(options), .interval_data = interval_data};
     struct canvas canvas;
     canvas_open(&canvas, CANVAS_ENDLESS, CANVAS_ENDLESS);
     top_view_select(&view);
@@ -91,7 +91,7 @@ static void text(const struct options *options, const struct page *page)
         fprintf(page->out, "%s\n", end);
     vec_free(&view.rows);
     vec_free(&history.cpus);
-    top_sheet_destroy(sheet);
+    top_interval_destroy(interval_data);
 }
 
 static bool run_batch(struct options *options, struct error *error)
@@ -143,7 +143,7 @@ static bool run(struct options *options, int *status, struct error *error)
         return error_usage(error, "a live delay is 50 ms or more; for finer steps, record a trace "
                                   "and read it with -i");
     session->is_endless = true;
-    session->appetite = WANTS_SWITCHES_FIRST;
+    session->wanted = WANTS_SWITCHES_FIRST;
 
     /* A program that is run needs the terminal for itself. */
     bool is_plain = flags->batch || options->json || options->csv || options->output ||

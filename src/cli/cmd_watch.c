@@ -134,7 +134,7 @@ static void choose_detail(struct options *options)
     }
     options_choose_background(options);
     if (session->input && !options->no_profile)
-        session->appetite = WANTS_SWITCHES_FIRST;
+        session->wanted = WANTS_SWITCHES_FIRST;
 }
 
 static bool open_metrics(const struct options *options, struct watch_options *watch,

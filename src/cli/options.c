@@ -104,7 +104,7 @@ void options_choose_background(struct options *options)
     if (!options->no_profile && (request->callers || request->event || request->frequency ||
                                  request->period || request->lines))
         request->mode = SAMPLING_BACKGROUND;
-    session->appetite = options->no_profile ? WANTS_SWITCHES : WANTS_EITHER;
+    session->wanted = options->no_profile ? WANTS_SWITCHES : WANTS_EITHER;
 }
 
 void options_choose_cache(struct options *options)

@@ -51,7 +51,7 @@ static const struct column limit_columns[] = {
 struct diagnosis {
     struct report report;
     struct scope everything;
-    struct story *story;
+    struct thread_history *thread_history;
     struct analysis *analyses[ANALYSES];
     struct report *parts[PARTS];
     struct stack_reader reader; /* its pool keeps the results' texts too */
@@ -182,7 +182,7 @@ static void release(struct report *report)
         report_destroy(diagnosis->parts[i]);
     for (size_t i = 0; i < ANALYSES; i++)
         analysis_destroy(diagnosis->analyses[i]);
-    story_destroy(diagnosis->story);
+    thread_history_destroy(diagnosis->thread_history);
     vec_each (finding, &diagnosis->findings)
         finding_free(finding);
     vec_each (limit, &diagnosis->limits)
@@ -198,8 +198,8 @@ struct report *diagnosis_report_create(const struct analysis_context *context)
     struct diagnosis *diagnosis = report_create(sizeof(*diagnosis), &prototype, context);
     struct analysis_context unscoped = *context;
     unscoped.scope = &diagnosis->everything;
-    diagnosis->story = story_create(context, false);
-    diagnosis->analyses[ACTIVITY] = activity_create(context, diagnosis->story);
+    diagnosis->thread_history = thread_history_create(context, false);
+    diagnosis->analyses[ACTIVITY] = activity_create(context, diagnosis->thread_history);
     diagnosis->analyses[ROLES] = roles_create(&unscoped);
     roles_limit_to(diagnosis->analyses[ROLES], diagnosis->analyses[ACTIVITY]);
     diagnosis->analyses[HISTORY] = load_history_create(context);
@@ -208,8 +208,8 @@ struct report *diagnosis_report_create(const struct analysis_context *context)
     diagnosis->parts[CPUS] = cpus_report_create(context);
     diagnosis->parts[THREADS] =
         threads_report_create(context, &(struct threads_options){.limit = BRIEF_THREADS});
-    diagnosis->parts[WAITS] = waits_report_create(context, diagnosis->story, BRIEF_SITES);
-    diagnosis->parts[IDLE] = idle_report_create(context, diagnosis->story);
+    diagnosis->parts[WAITS] = waits_report_create(context, diagnosis->thread_history, BRIEF_SITES);
+    diagnosis->parts[IDLE] = idle_report_create(context, diagnosis->thread_history);
     return &diagnosis->report;
 }
 
@@ -234,7 +234,7 @@ const struct finding_kind *diagnosis_kinds(void)
         add_kind(kinds, wording_kind(cause));
     for (size_t i = 0; i < COUNT_OF(detectors); i++)
         for (size_t id = 0; id < COUNT_OF(detectors[i]->ids); id++)
-            add_kind(kinds, (struct finding_kind){detectors[i]->ids[id], detectors[i]->sights,
+            add_kind(kinds, (struct finding_kind){detectors[i]->ids[id], detectors[i]->capabilities,
                                                   detectors[i]->reads_profile});
     return kinds;
 }

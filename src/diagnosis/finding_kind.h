@@ -5,6 +5,6 @@
 
 struct finding_kind {
     const char *id;
-    unsigned sights; /* it needs one of these, if any */
+    unsigned capabilities; /* it needs one of these, if any */
     bool needs_profile;
 };

@@ -34,52 +34,53 @@ static const enum bound bounds[LOSS_CAUSES] = {
 };
 
 /* What a program, or one of its roles, has lost in a group. */
-struct stake {
+struct program_loss {
     const struct loss_group *group;
     const struct role *role; /* of its worst victim */
     int64_t ns, life_ns;
 };
 
-static struct stake stake_in(const struct loss_group *group, const struct program *program,
-                             const struct role *role)
+static struct program_loss loss_in(const struct loss_group *group, const struct program *program,
+                                   const struct role *role)
 {
-    struct stake stake = {group};
+    struct program_loss loss = {group};
     vec_each (victim, &group->victims) {
         if (victim->thread->role->program != program || (role && victim->thread->role != role))
             continue;
-        stake.role = stake.role ? stake.role : victim->thread->role;
-        stake.ns += victim->ns + victim->hidden_ns;
-        stake.life_ns += victim->thread->wall_ns;
+        loss.role = loss.role ? loss.role : victim->thread->role;
+        loss.ns += victim->ns + victim->hidden_ns;
+        loss.life_ns += victim->thread->wall_ns;
     }
-    return stake;
+    return loss;
 }
 
 /* A fault that takes a part of its victims' time. A full thread is the limit only failing that. */
-static struct stake largest_fault(const struct losses *losses, const struct program *program)
+static struct program_loss largest_fault(const struct losses *losses, const struct program *program)
 {
-    struct stake largest = {0};
+    struct program_loss largest = {0};
     vec_each (group, &losses->groups) {
-        struct stake stake = group->severity >= SEVERITY_WARNING ? stake_in(group, program, NULL)
-                                                                 : (struct stake){0};
-        if (ratio(stake.ns, stake.life_ns) < A_PART)
+        struct program_loss loss = group->severity >= SEVERITY_WARNING
+                                       ? loss_in(group, program, NULL)
+                                       : (struct program_loss){0};
+        if (ratio(loss.ns, loss.life_ns) < A_PART)
             continue;
         int order = largest.group ? policy_is_capacity(largest.group->root.cause) -
                                         policy_is_capacity(group->root.cause)
                                   : 1;
-        if (order > 0 || (order == 0 && stake.ns > largest.ns))
-            largest = stake;
+        if (order > 0 || (order == 0 && loss.ns > largest.ns))
+            largest = loss;
     }
     return largest;
 }
 
-static struct stake largest_loss(const struct losses *losses, const struct role *role)
+static struct program_loss largest_loss(const struct losses *losses, const struct role *role)
 {
-    struct stake largest = {0};
+    struct program_loss largest = {0};
     vec_each (group, &losses->groups) {
-        struct stake stake = policy_is_capacity(group->root.cause)
-                                 ? (struct stake){0}
-                                 : stake_in(group, role->program, role);
-        largest = stake.ns > largest.ns ? stake : largest;
+        struct program_loss loss = policy_is_capacity(group->root.cause)
+                                       ? (struct program_loss){0}
+                                       : loss_in(group, role->program, role);
+        largest = loss.ns > largest.ns ? loss : largest;
     }
     return largest;
 }
@@ -114,18 +115,18 @@ static const struct role *main_role(const struct program *program)
     return busiest ? busiest : largest;
 }
 
-static struct limit of_stake(const struct program *program, struct stake stake)
+static struct limit of_loss(const struct program *program, struct program_loss loss)
 {
-    const struct root *root = &stake.group->root;
+    const struct root *root = &loss.group->root;
     bool is_capacity = policy_is_capacity(root->cause);
     bool is_anothers = root->thread && root->thread->role->program != program &&
                        (root->cause < LOSS_QUOTA || root->cause >= LOSS_SPIN);
-    struct limit limit = {program, is_anothers ? BOUND_PEER : bounds[root->cause], stake.role,
-                          ratio(is_capacity ? root->thread->on_cpu_ns : stake.ns, stake.life_ns),
-                          stake.group};
-    limit.site = root->site                ? root->site
-                 : stake.group->vias.count ? stake.group->vias.items[0].site
-                                           : NULL;
+    struct limit limit = {program, is_anothers ? BOUND_PEER : bounds[root->cause], loss.role,
+                          ratio(is_capacity ? root->thread->on_cpu_ns : loss.ns, loss.life_ns),
+                          loss.group};
+    limit.site = root->site               ? root->site
+                 : loss.group->vias.count ? loss.group->vias.items[0].site
+                                          : NULL;
     limit.awaited = is_anothers ? root->thread : NULL;
     return limit;
 }
@@ -172,9 +173,9 @@ static struct limit of_sleeper(const struct diagnosis_input *input, const struct
 static struct limit limit_of(const struct losses *losses, const struct program *program)
 {
     const struct diagnosis_input *input = losses->input;
-    struct stake fault = largest_fault(losses, program);
+    struct program_loss fault = largest_fault(losses, program);
     if (fault.group)
-        return of_stake(program, fault);
+        return of_loss(program, fault);
     const struct role *role = main_role(program);
     const struct thread_activity *first = role->threads.items[0];
     /* A file knows no thread before its first event, however whole it is. */
@@ -190,10 +191,10 @@ static struct limit limit_of(const struct losses *losses, const struct program *
     vec_each (thread, &role->threads)
         wanted_ns += activity_starved_ns(*thread);
     bool are_cpus_full = idle_cpus >= 0 && idle_cpus <= A_LITTLE * all_cpus && idle_cpus < HALF;
-    struct stake loss = largest_loss(losses, role);
+    struct program_loss loss = largest_loss(losses, role);
     bool is_busy = role->busy >= MOST;
     if (is_busy && loss.group && loss.ns > wanted_ns)
-        return of_stake(program, loss);
+        return of_loss(program, loss);
     double wanted =
         ratio(wanted_ns, role->are_jobs ? max64(role->life_ns, input->wall_ns) : role->life_ns);
     if (are_cpus_full && ratio(program->on_cpu_ns + program->starved_ns, input->wall_ns) >= HALF)

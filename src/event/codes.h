@@ -15,21 +15,22 @@ enum event_kind {
     EVENT_FORK = 7,       /* `current` creates `tid`, called `name`, in process `value` */
     EVENT_EXEC = 8,       /* the thread that was `value` has run exec and is now `tid` */
     EVENT_NAME = 9, /* `tid` is called `name` and is in process `value`; either may be unset */
-    EVENT_IRQ_ENTRY = 10,  /* interrupt `value` of class `flags`, called `name` */
-    EVENT_IRQ_EXIT = 11,   /* the innermost interrupt, of class `flags`, ends */
-    EVENT_RUNNING = 12,    /* `tid` is seen on the CPU, though no switch said so */
-    EVENT_GAP = 13,        /* events are missing in the way that `flags` says; `value` of them */
-    EVENT_RESUME = 14,     /* a GAP_OVERFLOW ends */
-    EVENT_ROLL_BEGIN = 15, /* a roll call of all threads starts */
+    EVENT_IRQ_ENTRY = 10, /* interrupt `value` of class `flags`, called `name` */
+    EVENT_IRQ_EXIT = 11,  /* the innermost interrupt, of class `flags`, ends */
+    EVENT_RUNNING = 12,   /* `tid` is seen on the CPU, though no switch said so */
+    EVENT_GAP = 13,       /* events are missing in the way that `flags` says; `value` of them */
+    EVENT_RESUME = 14,    /* a GAP_OVERFLOW ends */
+    EVENT_SNAPSHOT_BEGIN = 15, /* a task snapshot of all threads starts */
     EVENT_THREAD =
         16, /* its answer for `tid`: process `value`, parent `current`, `name`, `cpu`, `flags` */
-    EVENT_ROLL_END = 17, /* a thread that has not answered or been seen since its start is gone */
-    EVENT_COUNTER = 18,  /* counter `flags` of `cpu` or of `tid` reads `value` */
-    EVENT_CGROUP = 19,   /* `tid` is in cgroup `name` of hierarchy `flags` */
-    EVENT_PIDNS = 20,    /* `tid` is in the pid namespace with inode `value` */
-    EVENT_PROGRAM = 21,  /* `tid` is the traced program, or descends from it */
-    EVENT_EXIT = 22,     /* `tid` has begun to exit; it ends at its last switch */
-    EVENT_WAIT = 23,     /* `tid` blocks for reason `flags`, in call `name`, `current` bytes deep */
+    EVENT_SNAPSHOT_END =
+        17,             /* a thread that has not answered or been seen since its start is gone */
+    EVENT_COUNTER = 18, /* counter `flags` of `cpu` or of `tid` reads `value` */
+    EVENT_CGROUP = 19,  /* `tid` is in cgroup `name` of hierarchy `flags` */
+    EVENT_PIDNS = 20,   /* `tid` is in the pid namespace with inode `value` */
+    EVENT_PROGRAM = 21, /* `tid` is the traced program, or descends from it */
+    EVENT_EXIT = 22,    /* `tid` has begun to exit; it ends at its last switch */
+    EVENT_WAIT = 23,    /* `tid` blocks for reason `flags`, in call `name`, `current` bytes deep */
     EVENT_OBJECT = 24, /* what it waits on there: the file or variable `name`, at address `value` */
     EVENT_STACK = 25,  /* `tid` leaves the CPU with `stack`, a sample of weight `value` */
     EVENT_THROTTLE = 26, /* a limit has held `tid` for `value` ns more; `flags` 1 if it does now */
@@ -59,7 +60,7 @@ enum task_state {
     TASK_PARKED = 4, /* a kernel thread with nothing to do */
     TASK_STOPPED = 5,
     TASK_DEAD = 6,
-    TASK_UNSURE = 7, /* in a roll call, or as the source loses sight of it */
+    TASK_UNSURE = 7, /* in a task snapshot, or as the source loses sight of it */
 };
 
 /* The state is in the low bits of the flags of EVENT_SWITCH and EVENT_THREAD. */
@@ -86,11 +87,11 @@ enum reason {
 };
 
 /* The reason is in the low bits of the flags of EVENT_WAIT. With this flag, that event, or an
- * EVENT_OBJECT or EVENT_STACK, is about the sleep that a roll call or an EVENT_SLEEP has found.
+ * EVENT_OBJECT or EVENT_STACK, is about the sleep that a task snapshot or an EVENT_SLEEP has found.
  * Without it, they are about the thread's next one, and the first two hold for later ones as well.
  */
 #define REASON_MASK 0x1f
-#define ABOUT_ROLL_CALL 0x80
+#define ABOUT_TASK_SNAPSHOT 0x80
 
 /* In the flags of EVENT_SLEEP: it is on a private futex, with no time limit. */
 #define SLEEP_IS_UNTIMED 0x01
@@ -114,8 +115,8 @@ enum irq_class { IRQ_DEVICE = 0, IRQ_VECTOR = 1, IRQ_SOFT = 2 };
 
 enum gap_kind {
     GAP_LOST = 0,     /* on `cpu`, at some time since its last event */
-    GAP_OVERFLOW = 1, /* on `cpu`, from now until EVENT_RESUME; a roll call follows that */
-    GAP_ALL = 2,      /* on every CPU, from now until the next roll call */
+    GAP_OVERFLOW = 1, /* on `cpu`, from now until EVENT_RESUME; a task snapshot follows that */
+    GAP_ALL = 2,      /* on every CPU, from now until the next task snapshot */
     GAP_OFFLINE = 3,  /* `cpu` went offline at some time since its last event */
     GAP_UNPLACED = 4, /* only a count: the ledger finds the place by contradiction */
     GAP_PARTIAL = 5,  /* the trace has only some tasks, so no wait that is still open is sure */

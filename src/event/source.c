@@ -5,11 +5,11 @@
 #include "base/memory.h"
 #include "base/util.h"
 
-const char *source_sight_name(unsigned bit)
+const char *source_capability_name(unsigned bit)
 {
-    static const char *const names[SIGHT_COUNT] = {"wakeups",   "hardirq", "softirq", "pids",
-                                                   "procstat",  "steal",   "cgroups", "pidns",
-                                                   "throttled", "stacks",  "sites"};
+    static const char *const names[CAPABILITY_COUNT] = {"wakeups",   "hardirq", "softirq", "pids",
+                                                        "procstat",  "steal",   "cgroups", "pidns",
+                                                        "throttled", "stacks",  "sites"};
     return names[bit];
 }
 

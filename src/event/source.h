@@ -7,7 +7,7 @@
 #include "event/sampled.h"
 
 /* What a source can see. What it cannot is null in reports, never zero. */
-enum sight {
+enum capability {
     SEES_WAKEUPS = 1 << 0,
     SEES_HARDIRQS = 1 << 1,
     SEES_SOFTIRQS = 1 << 2,
@@ -21,11 +21,11 @@ enum sight {
     SEES_SITES = 1 << 10, /* the system call, its object and the depth of each sleep */
 };
 
-#define SIGHT_COUNT 11
+#define CAPABILITY_COUNT 11
 #define SEES_REASONS (SEES_SITES | SEES_STACKS) /* either tells why a thread sleeps */
 
 /* The name of the sight `1 << bit`, as JSON and recordings spell it. */
-const char *source_sight_name(unsigned bit);
+const char *source_capability_name(unsigned bit);
 
 /* The scope options as they were typed; NULL where not given. */
 struct scope_text {
@@ -49,8 +49,8 @@ struct source_info {
     int64_t realtime_offset_ns; /* the trace's clock plus this is the time since 1970 */
     int64_t cost_ns;            /* the tracer's own CPU time in the window */
     unsigned sees;
-    /* 1 if it calls the roll, delivers every wake-up, and checks at each interrupt which task is
-     * running. What other sources merely omit is then a sign of lost events. */
+    /* 1 if it takes task snapshots, delivers every wake-up, and checks at each interrupt which task
+     * is running. What other sources merely omit is then a sign of lost events. */
     int64_t strict;
     /* 1 if it sees only some threads. Where it has none of them on a CPU, that CPU is unknown. */
     int64_t per_task;
@@ -71,7 +71,7 @@ struct source_info {
 };
 
 /* What the reader of a source has a use for. */
-enum appetite {
+enum wanted_events {
     WANTS_SWITCHES,       /* and no marks */
     WANTS_SWITCHES_FIRST, /* it needs them, and takes a profile too */
     WANTS_EITHER,

@@ -132,7 +132,7 @@ static void on_episode(struct sink *sink, const struct episode *episode)
     interval->other_priority = priority_of(episode->next);
 }
 
-static void on_wakeup(struct sink *sink, const struct nudge *wakeup)
+static void on_wakeup(struct sink *sink, const struct queue_event *wakeup)
 {
     *vec_at(&((struct intervals *)sink)->wakeups, wakeup->thread->slot) =
         (struct wakeup_seen){wakeup->time_ns, wakeup->cpu};

@@ -178,15 +178,15 @@ static void put_facts(struct writer *writer, const char *prefix, facts list)
 static void put_trace(struct writer *writer, const struct period *period)
 {
     const struct source_info *info = writer->report->context.info;
-    facts window = {0}, sights = {0};
+    facts window = {0}, capabilities = {0};
     facts_number(&window, "start_ns", period->start_ns);
     facts_number(&window, "end_ns", period->end_ns);
-    for (unsigned bit = 0; bit < SIGHT_COUNT; bit++)
-        facts_bool(&sights, source_sight_name(bit), info->sees & 1U << bit);
-    facts_bool(&sights, "idle", !info->per_task);
+    for (unsigned bit = 0; bit < CAPABILITY_COUNT; bit++)
+        facts_bool(&capabilities, source_capability_name(bit), info->sees & 1U << bit);
+    facts_bool(&capabilities, "idle", !info->per_task);
     put_facts(writer, "", window);
     put_facts(writer, "source.", about_source(info));
-    put_facts(writer, "sees.", sights);
+    put_facts(writer, "sees.", capabilities);
     put_facts(writer, "scope.", about_scope(writer->report->context.scope));
     put_facts(writer, "quality.", about_quality(info, &period->tally));
     if (info->program)

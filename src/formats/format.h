@@ -17,7 +17,7 @@ struct format {
     /* The source takes over `input`; after a failure it is still the caller's. `symbols` is NULL if
      * no stacks are needed. */
     struct source *(*open)(struct input *input, const struct symbol_options *symbols,
-                           enum appetite appetite, struct error *error);
+                           enum wanted_events wanted, struct error *error);
     bool reads_ahead;       /* it is worth a thread of its own, if it is a regular file */
     bool has_small_batches; /* that thread then hands several over at once */
 };

@@ -8,7 +8,7 @@ static bool recognises(const struct input *input)
 }
 
 static struct source *open_source(struct input *input, const struct symbol_options *symbols,
-                                  enum appetite appetite, struct error *error)
+                                  enum wanted_events wanted, struct error *error)
 {
     return recording_reader_create(input);
 }

@@ -22,7 +22,7 @@ static bool recognises(const struct input *input)
 }
 
 static struct source *open_source(struct input *input, const struct symbol_options *symbols,
-                                  enum appetite appetite, struct error *error)
+                                  enum wanted_events wanted, struct error *error)
 {
     if (!format_starts_with(input, MAGIC)) {
         error_set(error,
@@ -34,7 +34,7 @@ static struct source *open_source(struct input *input, const struct symbol_optio
     }
     if (!input_make_seekable(input, error))
         return NULL;
-    struct source *source = trace_dat_create(dup(input->fd), input->name, appetite);
+    struct source *source = trace_dat_create(dup(input->fd), input->name, wanted);
     input_close(input);
     return source;
 }

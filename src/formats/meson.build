@@ -4,8 +4,8 @@ core_sources += files(
   'open.c',
   'read_ahead.c',
   'state_poll.c',
+  'task_cache.c',
   'time_check.c',
-  'told.c',
   'translator.c',
   'unpacker.c',
 )

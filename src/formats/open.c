@@ -63,7 +63,7 @@ static bool look_into(struct input *input, struct error *error)
 /* ftrace text has no mark of its own, so it is what no format recognises. `file` is `path`, or is
  * in it. */
 static struct source *open_file(const char *path, const char *file,
-                                const struct symbol_options *symbols, enum appetite appetite,
+                                const struct symbol_options *symbols, enum wanted_events wanted,
                                 struct error *error)
 {
     struct input input;
@@ -74,9 +74,9 @@ static struct source *open_file(const char *path, const char *file,
     if (look_into(&input, error)) {
         format = find_format(&input);
         if (format)
-            source = format->open(&input, symbols, appetite, error);
+            source = format->open(&input, symbols, wanted, error);
         else if (check_is_text(&input, error))
-            source = ftrace_create(&input, symbols, appetite);
+            source = ftrace_create(&input, symbols, wanted);
     }
     if (!source) {
         input_close(&input);
@@ -88,10 +88,10 @@ static struct source *open_file(const char *path, const char *file,
     return source;
 }
 
-static struct source *open_folder(const char *path, enum appetite appetite, struct error *error)
+static struct source *open_folder(const char *path, enum wanted_events wanted, struct error *error)
 {
 #ifdef HAVE_BABELTRACE
-    struct source *source = ctf_create(path, appetite, error);
+    struct source *source = ctf_create(path, wanted, error);
     if (source)
         source->info.path = path;
     return source;
@@ -105,16 +105,15 @@ static struct source *open_folder(const char *path, enum appetite appetite, stru
 }
 
 struct source *formats_open(const char *path, const struct symbol_options *symbols,
-                            enum appetite appetite, struct error *error)
+                            enum wanted_events wanted, struct error *error)
 {
     struct stat status;
     if (symbols && !symbols_check_options(symbols, error))
         return NULL;
     if (strcmp(path, "-") == 0 || stat(path, &status) != 0 || !S_ISDIR(status.st_mode))
-        return open_file(path, path, symbols, appetite, error);
+        return open_file(path, path, symbols, wanted, error);
     AUTO_FREE char *file = perf_folder_find(path);
-    return file ? open_file(path, file, symbols, appetite, error)
-                : open_folder(path, appetite, error);
+    return file ? open_file(path, file, symbols, wanted, error) : open_folder(path, wanted, error);
 }
 
 static bool has_ftrace_event(struct input *input)

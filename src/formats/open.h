@@ -7,7 +7,7 @@
 /* "-" is standard input. `path` must outlive the source. `symbols` is NULL if the caller needs no
  * stacks. */
 struct source *formats_open(const char *path, const struct symbol_options *symbols,
-                            enum appetite appetite, struct error *error);
+                            enum wanted_events wanted, struct error *error);
 
 /* What kind of trace a regular file holds, as in "a recording"; NULL if none, or if it cannot be
  * read. */

@@ -6,12 +6,12 @@
 #include "base/relay.h"
 
 /* Together they absorb the unevenness of either side. */
-#define PARCELS 8
+#define BATCHES 8
 /* Enough to be worth a wake-up. More costs page faults, but the first tells a heading the CPUs. */
 #define PARCEL_EVENTS 2048
 #define FIRST_PARCEL_EVENTS 8192
 
-struct parcel {
+struct read_batch {
     event_list events;
     int64_t watermark_ns;
     bool last;
@@ -25,32 +25,32 @@ struct read_ahead {
     bool joins;
     size_t least_events;
     struct error error;
-    struct parcel parcels[PARCELS];
-    const struct parcel *lent; /* to the caller of the last read */
+    struct read_batch batches[BATCHES];
+    const struct read_batch *lent; /* to the caller of the last read */
     struct relay relay;
 };
 
 static bool fill(void *user, size_t slot)
 {
     struct read_ahead *ahead = user;
-    struct parcel *parcel = &ahead->parcels[slot];
-    event_list *events = &parcel->events;
+    struct read_batch *ready = &ahead->batches[slot];
+    event_list *events = &ready->events;
     events->count = 0;
     do {
         struct batch batch;
-        parcel->failed = !ahead->inner->read(ahead->inner, &batch, &ahead->error);
-        if (parcel->failed)
+        ready->failed = !ahead->inner->read(ahead->inner, &batch, &ahead->error);
+        if (ready->failed)
             break;
         vec_reserve(events, events->count + batch.count + 1);
         if (batch.count)
             memcpy(events->items + events->count, batch.events, batch.count * sizeof(struct event));
         events->count += batch.count;
-        parcel->watermark_ns = batch.watermark_ns;
-        parcel->last = batch.last;
-    } while (ahead->joins && events->count < ahead->least_events && !parcel->last);
+        ready->watermark_ns = batch.watermark_ns;
+        ready->last = batch.last;
+    } while (ahead->joins && events->count < ahead->least_events && !ready->last);
     ahead->least_events = PARCEL_EVENTS;
-    parcel->info = ahead->inner->info;
-    return !parcel->last && !parcel->failed;
+    ready->info = ahead->inner->info;
+    return !ready->last && !ready->failed;
 }
 
 static bool read_ahead_read(struct source *source, struct batch *batch, struct error *error)
@@ -58,15 +58,15 @@ static bool read_ahead_read(struct source *source, struct batch *batch, struct e
     struct read_ahead *ahead = (struct read_ahead *)source;
     bool spent = ahead->lent && ahead->lent->failed;
     if (!spent)
-        ahead->lent = &ahead->parcels[relay_next(&ahead->relay)];
-    const struct parcel *parcel = ahead->lent;
-    if (parcel->failed && (spent || !parcel->events.count)) {
+        ahead->lent = &ahead->batches[relay_next(&ahead->relay)];
+    const struct read_batch *ready = ahead->lent;
+    if (ready->failed && (spent || !ready->events.count)) {
         *error = ahead->error;
         return false;
     }
-    source->info = parcel->info;
-    *batch = (struct batch){parcel->events.items, parcel->events.count, parcel->watermark_ns,
-                            parcel->last};
+    source->info = ready->info;
+    *batch =
+        (struct batch){ready->events.items, ready->events.count, ready->watermark_ns, ready->last};
     return true;
 }
 
@@ -75,8 +75,8 @@ static void read_ahead_destroy(struct source *source)
     struct read_ahead *ahead = (struct read_ahead *)source;
     relay_stop(&ahead->relay);
     source_close(ahead->inner);
-    for (size_t i = 0; i < PARCELS; i++)
-        vec_free(&ahead->parcels[i].events);
+    for (size_t i = 0; i < BATCHES; i++)
+        vec_free(&ahead->batches[i].events);
 }
 
 struct source *read_ahead_create(struct source *inner, bool joins)
@@ -87,7 +87,7 @@ struct source *read_ahead_create(struct source *inner, bool joins)
         .inner = inner,
         .joins = joins,
         .least_events = FIRST_PARCEL_EVENTS,
-        .relay = {PARCELS, fill, ahead},
+        .relay = {BATCHES, fill, ahead},
     };
     if (relay_start(&ahead->relay))
         return &ahead->source;

@@ -13,15 +13,15 @@ static void reread_states(const struct state_poll *poll, event_list *events)
 }
 
 static void vote_on_return(struct state_vote *vote, const struct tracepoint *point,
-                           const struct source_info *info, struct told_table *tasks)
+                           const struct source_info *info, struct task_cache *tasks)
 {
     if (point->task.tid > 0) {
-        const struct told *next = told_of(tasks, point->task.tid);
+        const struct told *next = task_cache_get(tasks, point->task.tid);
         if (next->left_in_s && info->sees & SEES_WAKEUPS)
             state_vote_add_return(vote, next->is_woken);
     }
     if (point->prev.tid > 0) {
-        struct told *prev = told_of(tasks, point->prev.tid);
+        struct told *prev = task_cache_get(tasks, point->prev.tid);
         prev->left_in_s = text_is(point->state, "S") || text_is(point->state, "1");
         prev->is_woken = false;
     }
@@ -30,7 +30,7 @@ static void vote_on_return(struct state_vote *vote, const struct tracepoint *poi
 __attribute__((noinline)) void state_poll_add(struct state_poll *poll,
                                               const struct tracepoint *point,
                                               const struct source_info *info,
-                                              struct told_table *tasks, event_list *events)
+                                              struct task_cache *tasks, event_list *events)
 {
     if (!poll->switches)
         state_vote_guess(&poll->vote, info->kernel);

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "event/source.h"
-#include "formats/told.h"
+#include "formats/task_cache.h"
 #include "tracepoint/task_state.h"
 
 /* A switch among the events whose state may yet turn out to mean the other thing. */
@@ -22,4 +22,4 @@ struct state_poll {
 
 /* For each switch while the vote is open, just before it is added to `events`. */
 void state_poll_add(struct state_poll *poll, const struct tracepoint *point,
-                    const struct source_info *info, struct told_table *tasks, event_list *events);
+                    const struct source_info *info, struct task_cache *tasks, event_list *events);

@@ -54,7 +54,7 @@ static inline struct told *name_task(struct translator *translator, const struct
 {
     if (task->tid <= 0)
         return NULL;
-    struct told *told = told_of(&translator->tasks, task->tid);
+    struct told *told = task_cache_get(&translator->tasks, task->tid);
     if (task->comm.start != told->name)
         tell_name(translator, point, task, told);
     return told;
@@ -80,7 +80,7 @@ static void describe_owner(struct translator *translator, const struct tracepoin
     const struct named_task *task = &point->owner;
     if (task->tid <= 0)
         return;
-    struct told *told = told_of(&translator->tasks, task->tid);
+    struct told *told = task_cache_get(&translator->tasks, task->tid);
     if (!told->name && task->comm.length && task->comm.start[0] != '<')
         tell_name(translator, point, task, told);
     if (point->pid > 0 && told->pid != point->pid) {
@@ -116,7 +116,7 @@ __attribute__((noinline)) static bool has_damaged_id(struct translator *translat
     if (!cpu->witnessed || cpu->running == point->prev.tid || cpu->running <= 0 ||
         !(cpu->is_stranger || translator->strangers & PREV_IS_STRANGER))
         return false;
-    const char *name = told_of(&translator->tasks, cpu->running)->name;
+    const char *name = task_cache_get(&translator->tasks, cpu->running)->name;
     return name && text_is(point->prev.comm, name);
 }
 
@@ -143,7 +143,7 @@ static bool add_switch(struct translator *translator, const struct tracepoint *p
         (struct event){
             .current = point->prev.tid, .tid = point->task.tid, .flags = (uint8_t)state});
     if (state == TASK_DEAD)
-        told_forget(&translator->tasks, point->prev.tid);
+        task_cache_forget(&translator->tasks, point->prev.tid);
     translator->switches++;
     if (cpu->witnessed && cpu->running != point->prev.tid) {
         translator->surprises++;
@@ -178,7 +178,7 @@ static void add_wake(struct translator *translator, const struct tracepoint *poi
                        .value = point->number + 1,
                        .flags = (uint8_t)point->context});
     if (kind == EVENT_WAKEUP_NEW) {
-        told_forget(&translator->tasks, point->task.tid);
+        task_cache_forget(&translator->tasks, point->task.tid);
         name_task(translator, point, &point->task);
     } else {
         translator->source->info.sees |= SEES_WAKEUPS;
@@ -225,12 +225,12 @@ __attribute__((noinline)) static void add_leaving(struct translator *translator,
     translator->surprises++;
 }
 
-/* A dump is a roll call. It cannot tell a thread that runs from one that waits to. */
+/* A dump is a task snapshot. It cannot tell a thread that runs from one that waits to. */
 __attribute__((noinline)) static void add_dumped(struct translator *translator,
                                                  const struct tracepoint *point)
 {
     if (!translator->in_dump)
-        add(translator, point, EVENT_ROLL_BEGIN, (struct event){0});
+        add(translator, point, EVENT_SNAPSHOT_BEGIN, (struct event){0});
     translator->in_dump = true;
     translator->source->info.sees |= SEES_PIDS;
     int state = text_is(point->state, "S") ? TASK_SLEEPING | THREAD_HAS_SLEPT : TASK_UNSURE;
@@ -263,7 +263,7 @@ static bool add_meaning(struct translator *translator, const struct tracepoint *
             (struct event){.tid = task->tid, .value = point->number});
         break;
     case TRACEPOINT_FORK:
-        told_forget(&translator->tasks, task->tid);
+        task_cache_forget(&translator->tasks, task->tid);
         add(translator, point, EVENT_FORK,
             (struct event){.tid = task->tid,
                            .current = current_of(translator, point),
@@ -273,8 +273,8 @@ static bool add_meaning(struct translator *translator, const struct tracepoint *
     case TRACEPOINT_EXEC:
         add(translator, point, EVENT_EXEC,
             (struct event){.tid = task->tid, .value = point->number});
-        told_forget(&translator->tasks, task->tid);
-        told_forget(&translator->tasks, point->number);
+        task_cache_forget(&translator->tasks, task->tid);
+        task_cache_forget(&translator->tasks, point->number);
         break;
     case TRACEPOINT_EXIT:
         add(translator, point, EVENT_EXIT, (struct event){.tid = task->tid});
@@ -294,7 +294,7 @@ static bool add_meaning(struct translator *translator, const struct tracepoint *
         break;
     case TRACEPOINT_DUMP_END:
         if (translator->in_dump)
-            add(translator, point, EVENT_ROLL_END, (struct event){0});
+            add(translator, point, EVENT_SNAPSHOT_END, (struct event){0});
         translator->in_dump = false;
         break;
     default:
@@ -394,11 +394,11 @@ void translator_finish(struct translator *translator, const char *name)
                      &(struct tracepoint){.time_ns = translator->time_ns, .cpu = (int32_t)cpu}, 0);
 }
 
-bool translator_conclude(struct translator *translator, const char *name, enum appetite appetite,
+bool translator_conclude(struct translator *translator, const char *name, enum wanted_events wanted,
                          struct error *error)
 {
     const struct source_info *info = &translator->source->info;
-    bool lacks_switches = !translator->switches && appetite != WANTS_ANYTHING;
+    bool lacks_switches = !translator->switches && wanted != WANTS_ANYTHING;
     if ((lacks_switches || !translator->in_window) && info->warning) {
         const char *advice = strrchr(info->warning, ';');
         return error_set(error, "%.*s; no scheduler event is left, so copy it again",
@@ -416,5 +416,5 @@ void translator_free(struct translator *translator)
     vec_free(&translator->events);
     vec_free(&translator->cpus);
     vec_free(&translator->poll.unsure);
-    told_free(&translator->tasks);
+    task_cache_free(&translator->tasks);
 }

@@ -17,7 +17,7 @@ struct translator_cpu {
 struct translator {
     struct source *source;
     event_list events;
-    struct told_table tasks;
+    struct task_cache tasks;
     VEC(struct translator_cpu) cpus;
     int64_t time_ns; /* of the latest tracepoint */
     bool in_window;
@@ -43,7 +43,7 @@ void translator_advance(struct translator *translator, int64_t time_ns);
 void translator_finish(struct translator *translator, const char *name);
 /* The same, for a trace that may have no switch. It is then an error, unless anything will do; and
  * if it is damaged, that is given as the cause. */
-bool translator_conclude(struct translator *translator, const char *name, enum appetite appetite,
+bool translator_conclude(struct translator *translator, const char *name, enum wanted_events wanted,
                          struct error *error);
 void translator_free(struct translator *translator);
 
@@ -51,7 +51,7 @@ void translator_free(struct translator *translator);
 static inline bool translator_knows(const struct translator *translator, int64_t cpu, int32_t pid,
                                     int32_t tid)
 {
-    const struct told *told = &translator->tasks.recent[told_place(tid)];
+    const struct told *told = &translator->tasks.recent[task_cache_slot(tid)];
     return told->tid == tid && told->name && told->pid == pid &&
            (uint64_t)cpu < translator->cpus.count && translator->cpus.items[cpu].witnessed;
 }

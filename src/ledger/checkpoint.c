@@ -1,4 +1,4 @@
-/* The ledger's present state as a roll call, from which a reader can start afresh. */
+/* The ledger's present state as a task snapshot, from which a reader can start afresh. */
 #include "ledger/state.h"
 
 static enum task_state state_of(const struct task *task)
@@ -62,7 +62,7 @@ static void describe_task(const struct task *task, int64_t time_ns, event_list *
 
 void ledger_checkpoint(const struct ledger *ledger, int64_t time_ns, event_list *out)
 {
-    vec_push(out, (struct event){.time_ns = time_ns, .kind = EVENT_ROLL_BEGIN});
+    vec_push(out, (struct event){.time_ns = time_ns, .kind = EVENT_SNAPSHOT_BEGIN});
     vec_each (slot, &ledger->cpus) {
         const struct cpu *cpu = *slot;
         if (cpu && cpu->known)
@@ -74,7 +74,7 @@ void ledger_checkpoint(const struct ledger *ledger, int64_t time_ns, event_list 
     vec_each (task, &ledger->tasks)
         if (*task)
             describe_task(*task, time_ns, out);
-    vec_push(out, (struct event){.time_ns = time_ns, .kind = EVENT_ROLL_END});
+    vec_push(out, (struct event){.time_ns = time_ns, .kind = EVENT_SNAPSHOT_END});
     if (ledger->marked.rate)
         add(out, (struct event){.time_ns = time_ns, .current = 1}, EVENT_MARK, MARK_RATE,
             ledger->marked.rate, NULL);

@@ -68,7 +68,7 @@ static void tell_slice(struct ledger *ledger, const struct cpu *cpu, const struc
 {
     if (!IS_HEARD(ledger, episode) || (!cpu->task && cpu->taskless != TERM_IDLE))
         return;
-    const struct task *next = end ? roster_find(ledger, end->tid) : NULL;
+    const struct task *next = end ? thread_table_find(ledger, end->tid) : NULL;
     struct episode episode = {
         .start_ns = cpu->slice_ns,
         .end_ns = cpu->since_ns,
@@ -170,7 +170,8 @@ static void put_on(struct ledger *ledger, struct cpu *cpu, struct task *task, bo
     if (!task)
         return;
     if (task->cpu >= 0 && task->cpu != cpu->id) {
-        struct nudge migration = {ledger->now_ns, -1, NULL, &task->thread, task->cpu, cpu->id};
+        struct queue_event migration = {ledger->now_ns, -1,        NULL,
+                                        &task->thread,  task->cpu, cpu->id};
         EMIT(ledger, migration, &migration);
     }
     task->cpu = cpu->id;
@@ -191,10 +192,10 @@ static struct task *claim(struct ledger *ledger, const struct cpu *cpu, int32_t 
 {
     if (tid == 0)
         return NULL;
-    struct task *task = roster_get(ledger, tid);
+    struct task *task = thread_table_get(ledger, tid);
     if (task->phase == PHASE_RUNNING) {
         exec_notice(ledger, cpu->id, tid);
-        task = roster_get(ledger, tid);
+        task = thread_table_get(ledger, tid);
     }
     if (task->phase == PHASE_RUNNING)
         cpu_contradict(ledger, ledger->cpus.items[task->cpu]);
@@ -248,7 +249,7 @@ __attribute__((flatten)) void cpu_switch(struct ledger *ledger, struct cpu *cpu,
         cpu_stumble(ledger, cpu);
     irq_advance(ledger, cpu, ledger->now_ns, false);
     if (prev && cpu->depth)
-        roster_annex(prev)->softirq = cpu->frames[--cpu->depth];
+        thread_table_extras(prev)->softirq = cpu->frames[--cpu->depth];
     cpu_book(ledger, cpu);
 
     enum ending ending = ending_of(event);
@@ -257,7 +258,7 @@ __attribute__((flatten)) void cpu_switch(struct ledger *ledger, struct cpu *cpu,
     tell_slice(ledger, cpu, event);
     cpu->task = NULL;
     if (prev && ending == ENDING_EXITED) {
-        roster_bury(ledger, prev);
+        thread_table_remove(ledger, prev);
     } else if (prev) {
         offcpu_begin(ledger, prev, ending, cpu->id);
         if (event->flags & SWITCH_WAKE_UNDER_WAY)

@@ -27,14 +27,14 @@ void exec_notice(struct ledger *ledger, int cpu, int32_t tid)
     const struct cpu *here = cpu_find(ledger, cpu);
     struct task *caller = here ? here->task : NULL;
     if (is_later_thread(caller) && caller->thread.process->pid == tid) {
-        struct task *first = roster_find(ledger, tid);
+        struct task *first = thread_table_find(ledger, tid);
         if (!first || first->exiting)
             trade_ids(ledger, caller, first, tid);
         return;
     }
-    caller = roster_find(ledger, tid);
+    caller = thread_table_find(ledger, tid);
     if (is_later_thread(caller) && caller->cpu != cpu) {
-        struct task *first = roster_find(ledger, caller->thread.process->pid);
+        struct task *first = thread_table_find(ledger, caller->thread.process->pid);
         if (first && first->exiting && (first->phase != PHASE_RUNNING || first->cpu == cpu))
             trade_ids(ledger, caller, first, first->thread.tid);
     }
@@ -42,18 +42,18 @@ void exec_notice(struct ledger *ledger, int cpu, int32_t tid)
 
 void exec_feed(struct ledger *ledger, const struct event *event)
 {
-    struct task *caller = roster_find(ledger, event->value);
+    struct task *caller = thread_table_find(ledger, event->value);
     if (!caller || caller->exiting || caller->thread.tid == event->tid)
         return;
-    struct task *first = roster_find(ledger, event->tid);
+    struct task *first = thread_table_find(ledger, event->tid);
     if (caller->phase != PHASE_RUNNING) {
         /* A source without process ids showed it under its new id, as a new thread. */
-        roster_bury_missing(ledger, caller);
+        thread_table_remove_missing(ledger, caller);
     } else if (first && first->fresh) {
         /* Only its new name was seen under that id. */
         caller->thread.name = first->thread.name;
         offcpu_doubt(ledger, first);
-        roster_bury(ledger, first);
+        thread_table_remove(ledger, first);
         trade_ids(ledger, caller, NULL, event->tid);
     } else {
         trade_ids(ledger, caller, first, event->tid);

@@ -10,7 +10,7 @@ struct ledger *ledger_create(const struct source_info *info)
 {
     struct ledger *ledger = NEW(struct ledger);
     ledger->info = info;
-    ledger->roll_ns = NO_VALUE;
+    ledger->snapshot_ns = NO_VALUE;
     ledger->gap_ns = ledger->unseen_ns = NO_VALUE;
     return ledger;
 }
@@ -27,7 +27,7 @@ void ledger_destroy(struct ledger *ledger)
 {
     if (!ledger)
         return;
-    roster_free(ledger);
+    thread_table_free(ledger);
     vec_each (cpu, &ledger->cpus)
         free(*cpu);
     vec_each (irq, &ledger->irqs)
@@ -156,7 +156,7 @@ __attribute__((always_inline)) static inline void feed(struct ledger *ledger,
         mark_feed(ledger, event);
         break;
     default:
-        roster_feed(ledger, event);
+        thread_table_feed(ledger, event);
         break;
     }
 }

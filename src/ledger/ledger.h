@@ -168,7 +168,7 @@ struct episode {
 };
 
 /* A wake-up, or a move to another CPU. */
-struct nudge {
+struct queue_event {
     int64_t time_ns;
     int cpu;                      /* where it was done; -1 for a move that no event told of */
     const struct thread *current; /* on that CPU; NULL for the idle task, or if not known */
@@ -206,8 +206,8 @@ struct sink {
     void (*irq_span)(struct sink *sink, const struct irq_span *span);
     void (*episode)(struct sink *sink, const struct episode *episode);
     /* Once for each: at sched_waking, or at sched_wakeup if the source has only that. */
-    void (*wakeup)(struct sink *sink, const struct nudge *wakeup);
-    void (*migration)(struct sink *sink, const struct nudge *migration);
+    void (*wakeup)(struct sink *sink, const struct queue_event *wakeup);
+    void (*migration)(struct sink *sink, const struct queue_event *migration);
     void (*reading)(struct sink *sink, const struct reading *reading);
     void (*mark)(struct sink *sink, const struct mark *mark);
     /* The last word on a thread: it has ended, or the interval has. */

@@ -14,7 +14,7 @@ static struct task *find_task(const struct ledger *ledger, const struct event *e
         event->tid || event->flags & MARK_NO_CPU ? NULL : cpu_find(ledger, event->cpu);
     return cpu && cpu->task && cpu->task->thread.tid > TID_OUTSIDE
                ? cpu->task
-               : roster_find(ledger, event->tid);
+               : thread_table_find(ledger, event->tid);
 }
 
 /* In a trace without interrupts, it is a sample that shows who is on the CPU. A counter's can come
@@ -26,7 +26,7 @@ static void witness(struct ledger *ledger, const struct event *event)
     if (event->flags != MARK_SAMPLE || !cpu || !info->strict || info->sees & SEES_HARDIRQS ||
         !info->sampled_count || cpu->overflowing || cpu->depth)
         return;
-    if (info->sampled->kind == SAMPLED_CLOCK && roster_find(ledger, event->tid))
+    if (info->sampled->kind == SAMPLED_CLOCK && thread_table_find(ledger, event->tid))
         cpu_witness(ledger, cpu, event->tid);
     if (cpu_is_running(cpu, event->tid))
         cpu->edge_ns = ledger->now_ns;
@@ -50,7 +50,7 @@ static void follow_records(struct ledger *ledger, struct task *task, const struc
         ledger->marked_loss_ns = ledger->now_ns;
     if (task && (is_switch || mark->kind == MARK_SAMPLE || mark->kind == MARK_EXEC ||
                  mark->kind == MARK_EXIT)) {
-        struct annex *annex = roster_annex(task);
+        struct annex *annex = thread_table_extras(task);
         annex->marked_ns = mark->kind == MARK_OUT || mark->kind == MARK_EXIT ? 0 : mark->time_ns;
         annex->marked_cpu = mark->cpu;
     }

@@ -125,7 +125,7 @@ void offcpu_forget_all(struct ledger *ledger)
         }
     }
     ledger->waiters.count = 0;
-    ledger->roll_ns = NO_VALUE;
+    ledger->snapshot_ns = NO_VALUE;
 }
 
 void offcpu_unlist(struct ledger *ledger, struct task *task)

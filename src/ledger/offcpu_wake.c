@@ -35,20 +35,20 @@ __attribute__((noinline)) static void replace_stale_wake(struct ledger *ledger, 
 static struct task *find_woken(struct ledger *ledger, const struct event *event)
 {
     if (event->kind != EVENT_WAKEUP_NEW)
-        return roster_get(ledger, event->tid);
-    struct task *task = roster_find(ledger, event->tid);
+        return thread_table_get(ledger, event->tid);
+    struct task *task = thread_table_find(ledger, event->tid);
     if (task && task->ending == ENDING_NEW && task->wake == WAKE_NONE)
         return task;
-    return roster_birth(ledger, event->tid);
+    return thread_table_add_new(ledger, event->tid);
 }
 
 static void tell_wakeup(struct ledger *ledger, const struct task *task, const struct event *event)
 {
-    const struct task *current = roster_find(ledger, event->current);
-    struct nudge wakeup = {.time_ns = ledger->now_ns,
-                           .cpu = event->cpu,
-                           .current = current ? &current->thread : NULL,
-                           .thread = &task->thread};
+    const struct task *current = thread_table_find(ledger, event->current);
+    struct queue_event wakeup = {.time_ns = ledger->now_ns,
+                                 .cpu = event->cpu,
+                                 .current = current ? &current->thread : NULL,
+                                 .thread = &task->thread};
     EMIT(ledger, wakeup, &wakeup);
 }
 
@@ -107,7 +107,7 @@ void offcpu_migrate(struct ledger *ledger, const struct event *event)
 {
     if (event->tid == 0 || event->value < 0 || event->value >= EVENT_MAX_CPUS)
         return;
-    struct task *task = roster_get(ledger, event->tid);
+    struct task *task = thread_table_get(ledger, event->tid);
     int target = (int)event->value;
     if (task->phase == PHASE_RUNNING || task->cpu == target)
         return;
@@ -115,12 +115,12 @@ void offcpu_migrate(struct ledger *ledger, const struct event *event)
         offcpu_settle(ledger, task);
     task->throttled &= !is_held_with_cpu(task);
     const struct cpu *here = cpu_find(ledger, event->cpu);
-    struct nudge migration = {.time_ns = ledger->now_ns,
-                              .cpu = event->cpu,
-                              .current = here && here->task ? &here->task->thread : NULL,
-                              .thread = &task->thread,
-                              .from_cpu = task->cpu,
-                              .to_cpu = target};
+    struct queue_event migration = {.time_ns = ledger->now_ns,
+                                    .cpu = event->cpu,
+                                    .current = here && here->task ? &here->task->thread : NULL,
+                                    .thread = &task->thread,
+                                    .from_cpu = task->cpu,
+                                    .to_cpu = target};
     task->cpu = target;
     queue_on(ledger, task, target);
     EMIT(ledger, migration, &migration);

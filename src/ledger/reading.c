@@ -47,7 +47,7 @@ static struct stand task_totals(const struct ledger *ledger, const struct task *
 
 static void read_thread(struct ledger *ledger, struct task *task, int64_t counter_ns)
 {
-    struct annex *annex = roster_annex(task);
+    struct annex *annex = thread_table_extras(task);
     struct reading reading = {
         .cpu = -1, .thread = &task->thread, .claimed_ns = counter_ns - annex->counter_ns};
     /* A reading from /proc can be stamped before the thread's own last one, taken at its exit. */
@@ -61,7 +61,7 @@ static void read_thread(struct ledger *ledger, struct task *task, int64_t counte
 void reading_feed(struct ledger *ledger, const struct event *event)
 {
     if (event->flags == COUNTER_THREAD_CPU) {
-        struct task *task = roster_find(ledger, event->tid);
+        struct task *task = thread_table_find(ledger, event->tid);
         if (task)
             read_thread(ledger, task, event->value);
     } else if (event->flags == COUNTER_FREQUENCY_KHZ) {

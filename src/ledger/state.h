@@ -18,7 +18,7 @@ enum __attribute__((packed)) wake {
     WAKE_DONE,
 };
 
-enum hindsight { HINDSIGHT_NONE, HINDSIGHT_HEARD, HINDSIGHT_CONFIRMED };
+enum lookahead { LOOKAHEAD_NONE, LOOKAHEAD_HEARD, LOOKAHEAD_CONFIRMED };
 
 struct irq_frame {
     const struct irq *irq;
@@ -79,7 +79,7 @@ struct cpu {
     bool lost;  /* it is unknown because events were lost */
     bool overflowing;
     bool slice_whole;
-    enum hindsight hindsight;
+    enum lookahead lookahead;
     struct task *task; /* NULL while idle or unknown */
     enum term
         taskless; /* what it is while known to have no task: idle, unless the source is per task */
@@ -125,8 +125,8 @@ struct ledger {
     int64_t unseen_ns; /* the same for a CPU that may have run any of them for long */
     int unseen_cpus;   /* that are so now */
     bool sees_wakings, cutting;
-    int64_t roll_ns; /* the start of the roll call under way, or NO_VALUE */
-    int overflows;   /* CPUs in an overflow: while there is one, only running threads are known */
+    int64_t snapshot_ns; /* the start of the task snapshot under way, or NO_VALUE */
+    int overflows; /* CPUs in an overflow: while there is one, only running threads are known */
 
     VEC(struct cpu *) cpus;
     VEC(struct task *) tasks; /* by slot */
@@ -136,7 +136,7 @@ struct ledger {
     struct map by_tid, processes, irqs_by_key;
     struct map tree_roots; /* a set of pids */
     struct map used_tids;  /* a bit for each tid whose owner has ended, 64 to an entry */
-    struct map graves;     /* the tids that have ended since the roll call began */
+    struct map graves;     /* the tids that have ended since the task snapshot began */
     uint64_t serials;
     VEC(bool) sampled_cpus;
     VEC(struct marked_cpu) marked_cpus;
@@ -171,25 +171,25 @@ static inline struct cpu *cpu_find(const struct ledger *ledger, int id)
     return (size_t)id < ledger->cpus.count ? ledger->cpus.items[id] : NULL;
 }
 
-static inline struct task *roster_find(const struct ledger *ledger, int64_t tid)
+static inline struct task *thread_table_find(const struct ledger *ledger, int64_t tid)
 {
     return map_get(&ledger->by_tid, (uint64_t)tid);
 }
 
-/* roster.c: which threads exist, and who they are. */
-struct task *roster_get(struct ledger *ledger, int32_t tid);
+/* thread_table.c: which threads exist, and who they are. */
+struct task *thread_table_get(struct ledger *ledger, int32_t tid);
 /* The root that the thread's children have, or 0. */
 int32_t trees_root_of(const struct ledger *ledger, const struct thread *thread);
 /* Marks the threads whose births were not seen. */
 void trees_mark(struct ledger *ledger);
 
-struct task *roster_birth(struct ledger *ledger, int32_t tid);
-void roster_bury(struct ledger *ledger, struct task *task);
-void roster_feed(struct ledger *ledger, const struct event *event);
-void roster_free(struct ledger *ledger);
-void roster_bury_missing(struct ledger *ledger, struct task *task);
+struct task *thread_table_add_new(struct ledger *ledger, int32_t tid);
+void thread_table_remove(struct ledger *ledger, struct task *task);
+void thread_table_feed(struct ledger *ledger, const struct event *event);
+void thread_table_free(struct ledger *ledger);
+void thread_table_remove_missing(struct ledger *ledger, struct task *task);
 /* Creates it if the thread has none. */
-struct annex *roster_annex(struct task *task) __attribute__((returns_nonnull));
+struct annex *thread_table_extras(struct task *task) __attribute__((returns_nonnull));
 
 /* exec.c: the change of ids when a thread other than the first runs exec. */
 void exec_notice(struct ledger *ledger, int cpu, int32_t tid);

@@ -17,7 +17,7 @@ const struct process *ledger_process(const struct ledger *ledger, int32_t pid)
 static int32_t find_root(struct ledger *ledger, const struct process *process)
 {
     for (size_t left = ledger->processes.count; process && left; left--) {
-        const struct task *leader = roster_find(ledger, process->pid);
+        const struct task *leader = thread_table_find(ledger, process->pid);
         if (leader && map_find(&ledger->tree_roots, (uint64_t)leader->thread.tree_root))
             return leader->thread.tree_root;
         if (map_find(&ledger->tree_roots, (uint64_t)process->ppid))

@@ -23,8 +23,8 @@ static void describe(struct wait *wait, const struct event *event)
 
 void wait_feed(struct task *task, const struct event *event)
 {
-    if (!(event->flags & ABOUT_ROLL_CALL))
-        describe(&roster_annex(task)->next_wait, event);
+    if (!(event->flags & ABOUT_TASK_SNAPSHOT))
+        describe(&thread_table_extras(task)->next_wait, event);
     else if (task->rolled)
         describe(&task->wait, event);
 }
@@ -70,7 +70,7 @@ void wait_note_waker(const struct ledger *ledger, struct task *woken, const stru
 {
     const struct cpu *cpu = cpu_find(ledger, event->cpu);
     const struct irq_frame *frame = cpu && cpu->depth ? &cpu->frames[cpu->depth - 1] : NULL;
-    const struct task *task = roster_find(ledger, event->current);
+    const struct task *task = thread_table_find(ledger, event->current);
     if (event->flags == WAKER_KILL)
         woken->waker = (struct waker){.kind = WOKEN_TO_DIE};
     else if (frame ? frame->uninvited || !task || task->is_ksoftirqd
@@ -111,7 +111,7 @@ void wait_checkpoint(const struct task *task, struct event about, event_list *ou
         restate(&task->annex->next_wait, about, out);
     if (task->phase != PHASE_BLOCKED)
         return;
-    about.flags = ABOUT_ROLL_CALL;
+    about.flags = ABOUT_TASK_SNAPSHOT;
     restate(&task->wait, about, out);
     about.kind = EVENT_SLEEP;
     about.flags = task->wait.is_untimed ? SLEEP_IS_UNTIMED : 0;

@@ -7,7 +7,7 @@
 /* Longer than Prometheus takes a series without samples to be there. */
 #define BENCH_NS (600 * SECOND)
 /* Each change of place makes new series in a database, so it must be rare and worth while. */
-#define TENURE_NS (60 * SECOND)
+#define HOLDING_NS (60 * SECOND)
 #define LEAST_DEMAND 0.01
 #define LEAD 2
 
@@ -53,7 +53,7 @@ static struct cgroup_total *find(const struct cgroup_totals *totals, const char 
 static void add_to_placed(struct cgroup_totals *totals, cgroup_usages *rows, int64_t length_ns,
                           int64_t end_ns)
 {
-    double memory_ns = (double)max64(length_ns, TENURE_NS);
+    double memory_ns = (double)max64(length_ns, HOLDING_NS);
     size_t left = 0;
     vec_each (total, &totals->placed)
         total->demand *= 1 - (double)length_ns / memory_ns;
@@ -102,7 +102,7 @@ static void expire(struct cgroup_totals *totals, int64_t now_ns)
 /* One that has had no threads for a while ranks below those that only sleep. */
 static double claim(const struct cgroup_total *total, int64_t now_ns)
 {
-    return now_ns - total->seen_ns >= TENURE_NS ? -1 : total->demand;
+    return now_ns - total->seen_ns >= HOLDING_NS ? -1 : total->demand;
 }
 
 /* A free place, or that of a much quieter cgroup; or NULL. */
@@ -115,7 +115,7 @@ static struct cgroup_total *make_room(struct cgroup_totals *totals, double deman
         return NULL;
     struct cgroup_total *quietest = NULL;
     vec_each (total, &totals->placed)
-        if (now_ns - total->moved_ns >= TENURE_NS && LEAD * claim(total, now_ns) < demand &&
+        if (now_ns - total->moved_ns >= HOLDING_NS && LEAD * claim(total, now_ns) < demand &&
             (!quietest || claim(total, now_ns) < claim(quietest, now_ns)))
             quietest = total;
     if (quietest)

@@ -1,1 +1,1 @@
-core_sources += files('cgroup_totals.c', 'meter.c', 'prometheus.c')
+core_sources += files('cgroup_totals.c', 'totals.c', 'prometheus.c')

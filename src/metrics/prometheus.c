@@ -84,7 +84,7 @@ static void put_count(struct family *family, const struct label *labels, int64_t
 #define HISTOGRAM(name, help) (&(struct family){out, name, "histogram", help})
 
 /* A member of each CPU's row. Without a `state` it is the family's only one. */
-static void put_cpus(struct family *family, const struct meter_totals *totals, const char *state,
+static void put_cpus(struct family *family, const struct metrics_totals *totals, const char *state,
                      size_t offset)
 {
     vec_each (cpu, &totals->cpus) {
@@ -97,7 +97,7 @@ static void put_cpus(struct family *family, const struct meter_totals *totals, c
     }
 }
 
-static void render_cpus(FILE *out, const struct meter_totals *totals)
+static void render_cpus(FILE *out, const struct metrics_totals *totals)
 {
     struct family *seconds =
         COUNTER("cpu_seconds_total", "Time of each CPU by state. The states add up to wall time.");
@@ -158,12 +158,12 @@ static void render_cgroups(FILE *out, const struct cgroup_totals *cgroups, unsig
               cgroups->other_count);
 }
 
-static void put_histogram(struct family *family, const struct meter_histogram *histogram)
+static void put_histogram(struct family *family, const struct metrics_histogram *histogram)
 {
     int64_t count = 0;
-    for (size_t i = 0; i <= METER_BOUNDS; i++) {
-        struct numeral bound = i < METER_BOUNDS ? seconds_of(long_time_of(meter_bounds_ns[i]))
-                                                : (struct numeral){"+Inf"};
+    for (size_t i = 0; i <= METRICS_BOUNDS; i++) {
+        struct numeral bound = i < METRICS_BOUNDS ? seconds_of(long_time_of(metrics_bounds_ns[i]))
+                                                  : (struct numeral){"+Inf"};
         count += histogram->counts[i];
         put_name(family, "_bucket", LABELS({"le", bound.text}));
         fprintf(family->out, "%" PRId64 "\n", count);
@@ -174,7 +174,7 @@ static void put_histogram(struct family *family, const struct meter_histogram *h
     fprintf(family->out, "%" PRId64 "\n", count);
 }
 
-static void render_findings(FILE *out, const struct meter_totals *totals)
+static void render_findings(FILE *out, const struct metrics_totals *totals)
 {
     static const char *const severities[] = {
         [SEVERITY_INFO] = "info", [SEVERITY_WARNING] = "warning", [SEVERITY_CRITICAL] = "critical"};
@@ -193,7 +193,7 @@ static void render_findings(FILE *out, const struct meter_totals *totals)
            totals->diagnosed_ns);
 }
 
-static void render_quality(FILE *out, const struct meter_totals *totals)
+static void render_quality(FILE *out, const struct metrics_totals *totals)
 {
     put_ns(COUNTER("traced_seconds_total", "Time that the counters cover."), NULL,
            totals->traced_ns);
@@ -226,7 +226,7 @@ static void render_exporter(FILE *out, const struct exporter *exporter)
               1);
 }
 
-void render_prometheus(FILE *out, const struct meter_totals *totals,
+void render_prometheus(FILE *out, const struct metrics_totals *totals,
                        const struct exporter *exporter)
 {
     render_cpus(out, totals);

@@ -1,8 +1,8 @@
-/* A meter's totals in Prometheus's text format, version 0.0.4. cpuwhy-metrics(1) lists the names
- * and labels, which are never changed. */
+/* A metrics totals's totals in Prometheus's text format, version 0.0.4. cpuwhy-metrics(1) lists the
+ * names and labels, which are never changed. */
 #pragma once
 
-#include "metrics/meter.h"
+#include "metrics/totals.h"
 
 /* About the process that writes. What is NO_VALUE is left out. */
 struct exporter {
@@ -13,5 +13,5 @@ struct exporter {
     int64_t failed_writes;
 };
 
-void render_prometheus(FILE *out, const struct meter_totals *totals,
+void render_prometheus(FILE *out, const struct metrics_totals *totals,
                        const struct exporter *exporter);

@@ -129,9 +129,9 @@ static void put_source(FILE *out, const struct source_info *info)
     fputs(",\"source\":{", out);
     put_members(out, &source);
     fputs(",\"unseen\":[", out);
-    for (unsigned bit = 0; bit < SIGHT_COUNT; bit++) {
+    for (unsigned bit = 0; bit < CAPABILITY_COUNT; bit++) {
         if (!(info->sees & 1U << bit)) {
-            fprintf(out, "%s\"%s\"", comma, source_sight_name(bit));
+            fprintf(out, "%s\"%s\"", comma, source_capability_name(bit));
             comma = ",";
         }
     }

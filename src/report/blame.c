@@ -1,6 +1,6 @@
 #include "report/blame.h"
 
-#include "analysis/tenure.h"
+#include "analysis/cpu_holders.h"
 
 #define ROW struct blame_row
 
@@ -22,12 +22,12 @@ const struct column blame_columns[] = {
 /* In a queue of n threads each waits for all the others. So among very many, a wait through many
  * tenures is only noted, and is summed if its thread gets a row. */
 #define MANY_THREADS 10000
-#define MANY_TENURES 64
+#define MANY_HOLDINGS 64
 #define FEWEST_PRUNED 32
 
 /* A CPU's recent past. It reaches back as far as the longest wait that is still going on. */
 struct history {
-    VEC(struct tenure) tenures;
+    VEC(struct holding) holdings;
     size_t kept;    /* when it was last pruned */
     bool is_pinned; /* by a noted wait */
 };
@@ -35,10 +35,10 @@ struct history {
 struct noted_wait {
     int64_t start_ns, end_ns;
     int cpu;
-    size_t tenures; /* that its CPU had by then */
+    size_t holdings; /* that its CPU had by then */
 };
 
-struct party {
+struct thread_record {
     struct identity identity;
     struct map waits; /* holder to nanoseconds */
     VEC(struct noted_wait) noted;
@@ -48,29 +48,29 @@ struct party {
 struct blame {
     struct report report;
     VEC(struct history) histories; /* by CPU */
-    VEC(struct party) parties;
-    struct map party_numbers; /* serial to index + 1 */
-    int64_t oldest_ns;        /* no wait that is yet to be told starts before it */
-    size_t spans;             /* since that was found */
+    VEC(struct thread_record) records;
+    struct map record_numbers; /* serial to index + 1 */
+    int64_t oldest_ns;         /* no wait that is yet to be told starts before it */
+    size_t spans;              /* since that was found */
 };
 
-static struct party *party_of(struct blame *blame, uint64_t serial)
+static struct thread_record *record_of(struct blame *blame, uint64_t serial)
 {
-    size_t index = map_index(&blame->party_numbers, serial, blame->parties.count);
-    return vec_at(&blame->parties, index);
+    size_t index = map_index(&blame->record_numbers, serial, blame->records.count);
+    return vec_at(&blame->records, index);
 }
 
-static struct tenure tenure_of(const struct span *span)
+static struct holding holding_of(const struct span *span)
 {
     uint64_t holder = span->thread              ? span->thread->serial
                       : span->term == TERM_IDLE ? BY_IDLE
                                                 : BY_UNKNOWN;
-    return (struct tenure){span->start_ns, span->end_ns, holder};
+    return (struct holding){span->start_ns, span->end_ns, holder};
 }
 
 static size_t first_ending_after(const struct history *history, int64_t time_ns)
 {
-    return FIRST_WHERE(i, 0, history->tenures.count, history->tenures.items[i].end_ns > time_ns);
+    return FIRST_WHERE(i, 0, history->holdings.count, history->holdings.items[i].end_ns > time_ns);
 }
 
 static void on_cpu_span(struct sink *sink, const struct span *span)
@@ -78,31 +78,31 @@ static void on_cpu_span(struct sink *sink, const struct span *span)
     struct blame *blame = (struct blame *)sink;
     const struct ledger *ledger = blame->report.context.ledger;
     struct history *history = vec_at(&blame->histories, span->cpu);
-    vec_push(&history->tenures, tenure_of(span));
+    vec_push(&history->holdings, holding_of(span));
     /* Finding the oldest wait takes a look at every thread, so all CPUs share what it finds. */
     if (++blame->spans > ledger_slots(ledger) + FEWEST_PRUNED) {
         blame->oldest_ns = ledger_oldest_wait_ns(ledger);
         blame->spans = 0;
     }
-    if (history->is_pinned || history->tenures.count < 2 * history->kept + FEWEST_PRUNED)
+    if (history->is_pinned || history->holdings.count < 2 * history->kept + FEWEST_PRUNED)
         return;
     size_t old = first_ending_after(history, blame->oldest_ns);
-    history->tenures.count -= old;
-    memmove(history->tenures.items, history->tenures.items + old,
-            history->tenures.count * sizeof(struct tenure));
-    history->kept = history->tenures.count;
+    history->holdings.count -= old;
+    memmove(history->holdings.items, history->holdings.items + old,
+            history->holdings.count * sizeof(struct holding));
+    history->kept = history->holdings.count;
 }
 
 static void charge(void *waiter, uint64_t holder, int64_t ns)
 {
-    map_put(&((struct party *)waiter)->waits, holder)->number += ns;
+    map_put(&((struct thread_record *)waiter)->waits, holder)->number += ns;
 }
 
-static void charge_past(struct party *waiter, const struct noted_wait *wait,
+static void charge_past(struct thread_record *waiter, const struct noted_wait *wait,
                         const struct history *history)
 {
-    tenures_share_out(history->tenures.items, wait->tenures, wait->start_ns, wait->end_ns, charge,
-                      waiter);
+    holdings_share_out(history->holdings.items, wait->holdings, wait->start_ns, wait->end_ns,
+                       charge, waiter);
 }
 
 static void on_thread_span(struct sink *sink, const struct span *span)
@@ -111,17 +111,17 @@ static void on_thread_span(struct sink *sink, const struct span *span)
     const struct ledger *ledger = blame->report.context.ledger;
     if (span->term != TERM_QUEUED)
         return;
-    struct party *waiter = party_of(blame, span->thread->serial);
+    struct thread_record *waiter = record_of(blame, span->thread->serial);
     struct noted_wait wait = {span->start_ns, span->end_ns, span->cpu};
     struct span open = ledger_open_span(ledger, span->cpu);
-    struct tenure unbooked = tenure_of(&open);
-    tenures_share_out(&unbooked, 1, span->start_ns, span->end_ns, charge, waiter);
+    struct holding unbooked = holding_of(&open);
+    holdings_share_out(&unbooked, 1, span->start_ns, span->end_ns, charge, waiter);
     if ((size_t)span->cpu >= blame->histories.count)
         return;
     struct history *history = &blame->histories.items[span->cpu];
-    wait.tenures = history->tenures.count;
+    wait.holdings = history->holdings.count;
     if (ledger_slots(ledger) > MANY_THREADS &&
-        wait.tenures - first_ending_after(history, wait.start_ns) > MANY_TENURES) {
+        wait.holdings - first_ending_after(history, wait.start_ns) > MANY_HOLDINGS) {
         vec_push(&waiter->noted, wait);
         history->is_pinned = true;
     } else {
@@ -131,7 +131,7 @@ static void on_thread_span(struct sink *sink, const struct span *span)
 
 static void on_done(struct sink *sink, const struct thread *thread)
 {
-    party_of((struct blame *)sink, thread->serial)->identity = thread_identity(thread);
+    record_of((struct blame *)sink, thread->serial)->identity = thread_identity(thread);
 }
 
 static int compare_rows(const void *left, const void *right)
@@ -142,11 +142,11 @@ static int compare_rows(const void *left, const void *right)
                                         : compare64(a->tid, b->tid);
 }
 
-/* Every thread has had its `thread_done`, so no party is added, or moved, from here on. */
+/* Every thread has had its `thread_done`, so no thread is added, or moved, from here on. */
 struct table blame_table(struct report *report, uint64_t serial)
 {
     struct blame *blame = (struct blame *)report;
-    struct party *waiter = party_of(blame, serial);
+    struct thread_record *waiter = record_of(blame, serial);
     vec_each (wait, &waiter->noted)
         charge_past(waiter, wait, &blame->histories.items[wait->cpu]);
     vec_free(&waiter->noted);
@@ -154,7 +154,7 @@ struct table blame_table(struct report *report, uint64_t serial)
         struct blame_row row = {NO_VALUE, NO_VALUE, NULL, wait->key == BY_IDLE ? "idle" : "unknown",
                                 wait->number};
         if (wait->key != BY_IDLE && wait->key != BY_UNKNOWN) {
-            struct identity holder = party_of(blame, wait->key)->identity;
+            struct identity holder = record_of(blame, wait->key)->identity;
             row = (struct blame_row){holder.tid, holder.pid, holder.comm, "thread", wait->number};
         }
         vec_push(&waiter->rows, row);
@@ -167,15 +167,15 @@ static void release(struct report *report)
 {
     struct blame *blame = (struct blame *)report;
     vec_each (history, &blame->histories)
-        vec_free(&history->tenures);
-    vec_each (party, &blame->parties) {
-        map_free(&party->waits);
-        vec_free(&party->noted);
-        vec_free(&party->rows);
+        vec_free(&history->holdings);
+    vec_each (record, &blame->records) {
+        map_free(&record->waits);
+        vec_free(&record->noted);
+        vec_free(&record->rows);
     }
     vec_free(&blame->histories);
-    vec_free(&blame->parties);
-    map_free(&blame->party_numbers);
+    vec_free(&blame->records);
+    map_free(&blame->record_numbers);
 }
 
 struct report *blame_report_create(const struct analysis_context *context)

@@ -29,14 +29,14 @@ struct idle_cpu {
 
 /* What a sleep has claimed so far. Its chain has to wait for its waker. */
 struct owed {
-    struct claimant claimant;
+    struct idle_waiter idle_waiter;
     int64_t start_ns, end_ns, ns;
 };
 
 struct idle {
     struct report report;
-    struct story *story, *own_story;
-    struct claims claims;
+    struct thread_history *thread_history, *own_thread_history;
+    struct idle_attribution attribution;
     size_t items; /* since the last round */
     int64_t round_ns;
     VEC(struct idle_cpu) cpus;
@@ -50,36 +50,38 @@ struct idle {
     VEC(struct cause_row) rows;
 };
 
-static void follow(struct idle *idle, const struct claimant *claimant, enum cause cause,
+static void follow(struct idle *idle, const struct idle_waiter *idle_waiter, enum cause cause,
                    int64_t start_ns, int64_t end_ns, int64_t ns)
 {
-    story_follow(idle->story,
-                 &(struct step){claimant->moment.place, claimant->serial, &claimant->who},
-                 &claimant->moment, start_ns, end_ns, ns, idle->roots[cause]);
+    thread_history_follow(
+        idle->thread_history,
+        &(struct step){idle_waiter->past.place, idle_waiter->serial, &idle_waiter->who},
+        &idle_waiter->past, start_ns, end_ns, ns, idle->roots[cause]);
 }
 
-static void grant(void *user, const struct claimant *claimant, const struct claim *claim)
+static void grant(void *user, const struct idle_waiter *idle_waiter,
+                  const struct idle_candidate *candidate)
 {
     struct idle *idle = user;
-    int64_t ns = claim->end_ns - claim->start_ns;
-    if (!scope_has_cpu(idle->report.context.scope, claim->cpu))
+    int64_t ns = candidate->end_ns - candidate->start_ns;
+    if (!scope_has_cpu(idle->report.context.scope, candidate->cpu))
         return;
-    if (claim->cause == CAUSE_ELSEWHERE) {
-        vec_at(&idle->cpus, claim->cpu)->elsewhere_ns += ns;
-        idle->forbidden_ns += claim->forbidden ? ns : 0;
-        idle->affinity_unknown |= !claimant->affinity;
+    if (candidate->cause == CAUSE_ELSEWHERE) {
+        vec_at(&idle->cpus, candidate->cpu)->elsewhere_ns += ns;
+        idle->forbidden_ns += candidate->forbidden ? ns : 0;
+        idle->affinity_unknown |= !idle_waiter->affinity;
     }
-    if (!claimant->open || !place_is_site(claimant->moment.place)) {
-        follow(idle, claimant, claim->cause, claim->start_ns, claim->end_ns, ns);
+    if (!idle_waiter->open || !place_is_site(idle_waiter->past.place)) {
+        follow(idle, idle_waiter, candidate->cause, candidate->start_ns, candidate->end_ns, ns);
         return;
     }
-    struct map_entry *entry = map_put(&idle->owed, claimant->slot);
+    struct map_entry *entry = map_put(&idle->owed, idle_waiter->slot);
     if (!entry->pointer) {
         entry->pointer = NEW(struct owed);
-        *(struct owed *)entry->pointer = (struct owed){*claimant, claim->start_ns};
+        *(struct owed *)entry->pointer = (struct owed){*idle_waiter, candidate->start_ns};
     }
     struct owed *owed = entry->pointer;
-    owed->end_ns = claim->end_ns;
+    owed->end_ns = candidate->end_ns;
     owed->ns += ns;
 }
 
@@ -89,8 +91,9 @@ static void pay(struct idle *idle, const struct span *span)
     if (!owed)
         return;
     if (span->term == TERM_BLOCKED)
-        owed->claimant.moment = *story_latest(idle->story);
-    follow(idle, &owed->claimant, owed->claimant.cause, owed->start_ns, owed->end_ns, owed->ns);
+        owed->idle_waiter.past = *thread_history_latest(idle->thread_history);
+    follow(idle, &owed->idle_waiter, owed->idle_waiter.cause, owed->start_ns, owed->end_ns,
+           owed->ns);
     map_remove(&idle->owed, span->thread->slot);
     free(owed);
 }
@@ -117,23 +120,23 @@ static enum cause cause_of(const struct span *span, const struct place *place)
                                             : CAUSE_NO_WORK;
 }
 
-static void add_claimant(struct idle *idle, const struct span *span, const struct moment *moment,
+static void add_claimant(struct idle *idle, const struct span *span, const struct past_span *past,
                          bool open)
 {
     const struct thread *thread = span->thread;
-    enum cause cause = cause_of(span, moment->place);
+    enum cause cause = cause_of(span, past->place);
     if (cause == CAUSE_NO_WORK || may_be_throttled(span, idle->report.context.info) ||
         !scope_has_thread(idle->report.context.scope, thread))
         return;
-    vec_push(&idle->claims.claimants,
-             (struct claimant){.moment = *moment,
-                               .who = thread_identity(thread),
-                               .serial = thread->serial,
-                               .slot = thread->slot,
-                               .home_cpu = span->cpu >= 0 ? span->cpu : span->last_cpu,
-                               .affinity = thread->affinity,
-                               .cause = cause,
-                               .open = open});
+    vec_push(&idle->attribution.idle_waiters,
+             (struct idle_waiter){.past = *past,
+                                  .who = thread_identity(thread),
+                                  .serial = thread->serial,
+                                  .slot = thread->slot,
+                                  .home_cpu = span->cpu >= 0 ? span->cpu : span->last_cpu,
+                                  .affinity = thread->affinity,
+                                  .cause = cause,
+                                  .open = open});
     idle->items++;
 }
 
@@ -141,7 +144,7 @@ static void on_thread_span(struct sink *sink, const struct span *span)
 {
     struct idle *idle = (struct idle *)sink;
     pay(idle, span);
-    add_claimant(idle, span, story_latest(idle->story), false);
+    add_claimant(idle, span, thread_history_latest(idle->thread_history), false);
 }
 
 /* Lists the CPU as idle from the start of its span, or its last interrupt, until `until_ns`. */
@@ -151,7 +154,7 @@ static void add_idle_time(struct idle *idle, const struct span *span, int64_t un
     struct idle_time time = {max64(cpu->mark_ns, span->start_ns), until_ns};
     if (span->term != TERM_IDLE || time.start_ns >= time.end_ns)
         return;
-    __auto_type times = &vec_at(&idle->claims.cpus, span->cpu)->times;
+    __auto_type times = &vec_at(&idle->attribution.cpus, span->cpu)->times;
     vec_push(times, time);
     cpu->mark_ns = until_ns;
     idle->items++;
@@ -173,7 +176,7 @@ static void on_cpu_span(struct sink *sink, const struct span *span)
     if (span->term == TERM_IDLE && scope_has_cpu(idle->report.context.scope, span->cpu))
         idle->idle_ns += span->end_ns - span->start_ns - span->irq_ns;
     /* What looked idle may have turned out unknown. */
-    __auto_type times = &vec_at(&idle->claims.cpus, span->cpu)->times;
+    __auto_type times = &vec_at(&idle->attribution.cpus, span->cpu)->times;
     while (span->term == TERM_UNKNOWN && times->count &&
            times->items[times->count - 1].start_ns >= span->start_ns)
         times->count--;
@@ -191,27 +194,27 @@ static void add_open_spans(struct idle *idle, int64_t until_ns)
         size_t count = ledger_open_waits(ledger, slot, spans);
         for (const struct span *span = spans; span < spans + count && span->start_ns < until_ns;
              span++)
-            add_claimant(
-                idle, span,
-                &(struct moment){span->start_ns, span->end_ns, story_place(idle->story, span)},
-                true);
+            add_claimant(idle, span,
+                         &(struct past_span){span->start_ns, span->end_ns,
+                                             thread_history_place(idle->thread_history, span)},
+                         true);
     }
 }
 
 static void settle(struct idle *idle, int64_t until_ns)
 {
     struct map verdicts = {0};
-    vec_each (claimant, &idle->claims.claimants) {
-        const struct place *place = claimant->moment.place;
+    vec_each (idle_waiter, &idle->attribution.idle_waiters) {
+        const struct place *place = idle_waiter->past.place;
         if (place->reason != REASON_CONDITION)
             continue;
         struct map_entry *verdict = map_put(&verdicts, place->index);
         if (!verdict->number)
             verdict->number = place_reason(place) == REASON_LOCK ? CAUSE_LOCK : CAUSE_NO_WORK;
-        claimant->cause = (enum cause)verdict->number;
+        idle_waiter->cause = (enum cause)verdict->number;
     }
     map_free(&verdicts);
-    claims_settle(&idle->claims, until_ns);
+    idle_attribution_settle(&idle->attribution, until_ns);
     idle->items = 0;
 }
 
@@ -289,13 +292,14 @@ static void release(struct report *report)
     map_free(&idle->owed);
     for (enum cause cause = 0; cause < CAUSES; cause++)
         vec_free(&idle->chains[cause]);
-    claims_free(&idle->claims);
+    idle_attribution_free(&idle->attribution);
     vec_free(&idle->cpus);
     vec_free(&idle->rows);
-    story_destroy(idle->own_story);
+    thread_history_destroy(idle->own_thread_history);
 }
 
-struct report *idle_report_create(const struct analysis_context *context, struct story *story)
+struct report *idle_report_create(const struct analysis_context *context,
+                                  struct thread_history *thread_history)
 {
     static const struct report prototype = {
         .sink = {.cpu_span = on_cpu_span,
@@ -305,14 +309,16 @@ struct report *idle_report_create(const struct analysis_context *context, struct
         .finish = finish,
         .release = release,
     };
-    struct story *own_story = story ? NULL : story_create(context, false);
+    struct thread_history *own_thread_history =
+        thread_history ? NULL : thread_history_create(context, false);
     struct idle *idle = report_create(sizeof(*idle), &prototype, context);
-    idle->own_story = own_story;
-    idle->story = story ? story : own_story;
-    idle->claims = (struct claims){.grant = grant, .user = idle, .done_ns = context->start_ns};
+    idle->own_thread_history = own_thread_history;
+    idle->thread_history = thread_history ? thread_history : own_thread_history;
+    idle->attribution =
+        (struct idle_attribution){.grant = grant, .user = idle, .done_ns = context->start_ns};
     idle->round_ns = context->start_ns;
     for (enum cause cause = 0; cause < CAUSES; cause++)
-        idle->roots[cause] = chains_add_root(story_chains(idle->story));
+        idle->roots[cause] = chains_add_root(thread_history_chains(idle->thread_history));
     return &idle->report;
 }
 

@@ -2,7 +2,7 @@
  * the idle time of the scope's CPUs. */
 #pragma once
 
-#include "analysis/idle/claims.h"
+#include "analysis/idle/attribution.h"
 #include "report/links.h"
 #include "report/report.h"
 
@@ -18,8 +18,9 @@ struct cause_row {
 
 extern const struct column idle_columns[];
 
-/* With a NULL `story` it keeps one of its own. */
-struct report *idle_report_create(const struct analysis_context *context, struct story *story);
+/* With a NULL `thread history` it keeps one of its own. */
+struct report *idle_report_create(const struct analysis_context *context,
+                                  struct thread_history *thread_history);
 
 /* Once it is finished. The row may have no time. */
 const struct cause_row *idle_cause(const struct report *report, enum cause cause);

@@ -1,7 +1,7 @@
 #include "report/offcpu.h"
 
 #include "analysis/waits/place.h"
-#include "analysis/waits/signs.h"
+#include "analysis/waits/wait_classifier.h"
 #include "base/memory.h"
 
 #define ROW struct offcpu_row

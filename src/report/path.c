@@ -1,6 +1,6 @@
 #include "report/path.h"
 
-#include "analysis/waits/story.h"
+#include "analysis/waits/thread_history.h"
 
 #define ROW struct path_row
 
@@ -17,7 +17,7 @@ static const struct column path_columns[] = {
 
 struct path {
     struct report report;
-    struct story *story;
+    struct thread_history *thread_history;
     struct link *root;
     VEC(struct path_row) rows;
 };
@@ -28,10 +28,11 @@ static void on_span(struct sink *sink, const struct span *span)
     if (!scope_has_thread(path->report.context.scope, span->thread) ||
         span->end_ns == span->start_ns)
         return;
-    const struct moment *moment = story_latest(path->story);
+    const struct past_span *past = thread_history_latest(path->thread_history);
     struct identity who = thread_identity(span->thread);
-    story_follow(path->story, &(struct step){moment->place, span->thread->serial, &who}, moment,
-                 span->start_ns, span->end_ns, span->end_ns - span->start_ns, path->root);
+    thread_history_follow(path->thread_history,
+                          &(struct step){past->place, span->thread->serial, &who}, past,
+                          span->start_ns, span->end_ns, span->end_ns - span->start_ns, path->root);
 }
 
 static int compare_links(const void *left, const void *right)
@@ -66,7 +67,7 @@ static void finish(struct report *report, const struct period *period)
 static void release(struct report *report)
 {
     struct path *path = (struct path *)report;
-    story_destroy(path->story);
+    thread_history_destroy(path->thread_history);
     vec_free(&path->rows);
 }
 
@@ -74,9 +75,9 @@ struct report *path_report_create(const struct analysis_context *context)
 {
     static const struct report prototype = {
         .sink = {.thread_span = on_span}, .finish = finish, .release = release};
-    struct story *story = story_create(context, true);
+    struct thread_history *thread_history = thread_history_create(context, true);
     struct path *path = report_create(sizeof(*path), &prototype, context);
-    path->story = story;
-    path->root = chains_add_root(story_chains(story));
+    path->thread_history = thread_history;
+    path->root = chains_add_root(thread_history_chains(thread_history));
     return &path->report;
 }

@@ -14,7 +14,7 @@ const struct column questions_columns[] = {
 
 static const struct {
     struct question_row row;
-    unsigned sights; /* any of these will do, beside the switches */
+    unsigned capabilities; /* any of these will do, beside the switches */
 } of_the_ledger[] = {
     {{"cpu-time", "Where did the CPU time go?", "threads", SWITCHES}},
     {{"queueing", "How long did threads wait for a CPU?", "runqlat", "wake-ups"}, SEES_WAKEUPS},
@@ -43,7 +43,7 @@ question_rows questions_ask(const struct source_info *info, const struct tally *
         struct question_row row = of_the_ledger[i].row;
         if (!has_switches)
             row.lacks = SWITCHES;
-        else if (!of_the_ledger[i].sights || info->sees & of_the_ledger[i].sights)
+        else if (!of_the_ledger[i].capabilities || info->sees & of_the_ledger[i].capabilities)
             row.lacks = NULL;
         vec_push(&rows, row);
     }

@@ -40,9 +40,10 @@ static inline void report_stream(const struct report *report, const void *row)
 }
 
 /* `value` if the source has any of `sights`, otherwise NO_VALUE. */
-static inline int64_t report_if_seen(const struct report *report, unsigned sights, int64_t value)
+static inline int64_t report_if_seen(const struct report *report, unsigned capabilities,
+                                     int64_t value)
 {
-    return report->context.info->sees & sights ? value : NO_VALUE;
+    return report->context.info->sees & capabilities ? value : NO_VALUE;
 }
 
 /* The part of an episode that lies after the start of the interval. */

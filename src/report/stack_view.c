@@ -1,6 +1,6 @@
 #include "report/stack_view.h"
 
-#include "analysis/waits/signs.h"
+#include "analysis/waits/wait_classifier.h"
 #include "base/memory.h"
 
 void stack_note_frame(struct stack_reader *reader, const struct frame *frame)
@@ -29,7 +29,7 @@ struct stack_view stack_read(struct stack_reader *reader, const struct stack *st
     view.own.items = own;
     stack_each (frame, stack) {
         labels[view.labels.count++] = frame_label(frame, &reader->strings);
-        if (signs_is_own(frame))
+        if (frame_is_own(frame))
             own[view.own.count++] = frame->symbol;
         stack_note_frame(reader, frame);
     }

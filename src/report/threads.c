@@ -96,7 +96,7 @@ static void on_episode(struct sink *sink, const struct episode *episode)
     account->preemptions += episode->wait->state == TASK_RUNNABLE;
 }
 
-static void on_migration(struct sink *sink, const struct nudge *migration)
+static void on_migration(struct sink *sink, const struct queue_event *migration)
 {
     account_of(sink, migration->thread)->migrations++;
 }

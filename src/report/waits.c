@@ -83,7 +83,7 @@ struct details {
 
 struct waits {
     struct report report;
-    struct story *story, *own_story;
+    struct thread_history *thread_history, *own_thread_history;
     struct link *root;
     size_t limit;
     VEC(struct visit *) by_slot;
@@ -140,8 +140,8 @@ static void on_span(struct sink *sink, const struct span *span)
     struct scope *scope = waits->report.context.scope;
     if (span->term != TERM_BLOCKED || !scope_has_cpu(scope, span->last_cpu))
         return;
-    const struct moment *moment = story_latest(waits->story);
-    struct visit *visit = visit_of(waits, span->thread, moment->place);
+    const struct past_span *past = thread_history_latest(waits->thread_history);
+    struct visit *visit = visit_of(waits, span->thread, past->place);
     struct site_sum *sum = scope_limits_threads(scope) ? sum_in(&visit->sum, visit->place)
                                                        : sum_at(waits, visit->place);
     int64_t length_ns = span->end_ns - span->start_ns;
@@ -150,8 +150,9 @@ static void on_span(struct sink *sink, const struct span *span)
     /* A file may tell a thread's process only once it runs. */
     struct identity who = thread_identity(span->thread);
     if (!span->thread->process || scope_has_thread(scope, span->thread))
-        story_follow(waits->story, &(struct step){moment->place, span->thread->serial, &who},
-                     moment, span->start_ns, span->end_ns, length_ns, waits->root);
+        thread_history_follow(waits->thread_history,
+                              &(struct step){past->place, span->thread->serial, &who}, past,
+                              span->start_ns, span->end_ns, length_ns, waits->root);
 }
 
 static void add_waiter(struct waits *waits, const struct visit *visit, const struct thread *thread)
@@ -279,7 +280,7 @@ static void add_chain(struct waits *waits, struct site_sum *sum, struct details 
     row->outcomes = TABLE("outcomes", outcome_columns, &details->outcome_rows);
 }
 
-/* Work that is held up; then waits for another party; then threads that have nothing to do. */
+/* Work that is held up; then waits for another thread; then threads that have nothing to do. */
 static int harm_of(const struct site_row *row)
 {
     if (row->threads < LEAST_THREADS)
@@ -330,7 +331,7 @@ static void finish(struct report *report, const struct period *period)
 {
     struct waits *waits = (struct waits *)report;
     same_waits_merge(&waits->merged, waits->by_place.items, waits->by_place.count,
-                     story_chains(waits->story), waits->root);
+                     thread_history_chains(waits->thread_history), waits->root);
     vec_each (wait, &waits->merged.by_place)
         if (wait->sum)
             vec_push(&waits->rows,
@@ -372,22 +373,23 @@ static void release(struct report *report)
     vec_free(&waits->details);
     vec_free(&waits->rows);
     stack_reader_free(&waits->reader);
-    story_destroy(waits->own_story);
+    thread_history_destroy(waits->own_thread_history);
 }
 
-struct report *waits_report_create(const struct analysis_context *context, struct story *story,
-                                   size_t limit)
+struct report *waits_report_create(const struct analysis_context *context,
+                                   struct thread_history *thread_history, size_t limit)
 {
     static const struct report prototype = {
         .sink = {.thread_span = on_span, .thread_done = on_done},
         .finish = finish,
         .release = release,
     };
-    struct story *own_story = story ? NULL : story_create(context, false);
+    struct thread_history *own_thread_history =
+        thread_history ? NULL : thread_history_create(context, false);
     struct waits *waits = report_create(sizeof(*waits), &prototype, context);
-    waits->own_story = own_story;
-    waits->story = story ? story : own_story;
-    waits->root = chains_add_root(story_chains(waits->story));
+    waits->own_thread_history = own_thread_history;
+    waits->thread_history = thread_history ? thread_history : own_thread_history;
+    waits->root = chains_add_root(thread_history_chains(waits->thread_history));
     waits->limit = limit;
     return &waits->report;
 }

@@ -1,7 +1,7 @@
 /* Blocked time by wait site, each with its stacks, what it waits on, and its chain. */
 #pragma once
 
-#include "analysis/waits/story.h"
+#include "analysis/waits/thread_history.h"
 #include "report/links.h"
 #include "report/report.h"
 #include "report/stack_view.h"
@@ -42,9 +42,10 @@ enum { WAITS_SITES, WAITS_NOTES };
 
 extern const struct column waits_columns[];
 
-/* It has the first `limit` sites, or with 0 all. With a NULL `story` it keeps one of its own. */
-struct report *waits_report_create(const struct analysis_context *context, struct story *story,
-                                   size_t limit);
+/* It has the first `limit` sites, or with 0 all. With a NULL `thread history` it keeps one of its
+ * own. */
+struct report *waits_report_create(const struct analysis_context *context,
+                                   struct thread_history *thread_history, size_t limit);
 
 /* Of the scope's waits at a site; NULL if there were none. */
 const struct site_sum *waits_sum(const struct report *report, const struct place *place);

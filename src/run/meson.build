@@ -4,7 +4,6 @@ core_sources += files(
   'descendants.c',
   'destination.c',
   'draft.c',
-  'errand.c',
   'metrics_file.c',
   'pipeline.c',
   'range.c',
@@ -13,7 +12,8 @@ core_sources += files(
   'session.c',
   'signals.c',
   'slicer.c',
-  'vetting.c',
+  'subprocess.c',
+  'trace_check.c',
   'watch.c',
   'watchlist.c',
 )

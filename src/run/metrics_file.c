@@ -22,7 +22,7 @@ struct metrics_file {
     struct metrics_file_options options;
     bool is_stream;
     FILE *stream; /* opened at the first write */
-    struct meter *meter;
+    struct metrics *metrics;
     const struct source_info *info;
     char *backend;
     int64_t updated_ns; /* since 1970, or NO_VALUE */
@@ -61,10 +61,10 @@ struct metrics_file *metrics_file_open(const struct metrics_file_options *option
     struct metrics_file *file = NEW(struct metrics_file);
     file->options = *options;
     file->is_stream = is_stream;
-    file->meter =
-        meter_create(options->most_cgroups ? options->most_cgroups : METRICS_MOST_CGROUPS);
+    file->metrics =
+        metrics_create(options->most_cgroups ? options->most_cgroups : METRICS_MOST_CGROUPS);
     for (const struct finding_kind *kind = diagnosis_kinds(); kind->id; kind++)
-        meter_expect_finding(file->meter, kind->id);
+        metrics_expect_finding(file->metrics, kind->id);
     return file;
 }
 
@@ -90,7 +90,7 @@ static bool render(const struct metrics_file *file, FILE *out)
         .resident_bytes = is_live ? resident_bytes() : NO_VALUE,
         .failed_writes = file->failed_writes,
     };
-    render_prometheus(out, meter_totals(file->meter), &exporter);
+    render_prometheus(out, metrics_totals(file->metrics), &exporter);
     return fflush(out) == 0 && !ferror(out);
 }
 
@@ -125,7 +125,7 @@ static int append(struct metrics_file *file)
 
 static bool write_out(struct metrics_file *file, struct error *error)
 {
-    file->tried_ns = meter_totals(file->meter)->traced_ns;
+    file->tried_ns = metrics_totals(file->metrics)->traced_ns;
     file->failure = file->is_stream ? append(file) : replace(file);
     if (!file->failure) {
         file->has_news = false;
@@ -161,14 +161,14 @@ void metrics_file_begin(struct metrics_file *file, const struct analysis_context
     if (!file)
         return;
     file->info = context->info;
-    meter_begin(file->meter, context);
+    metrics_begin(file->metrics, context);
 }
 
 bool metrics_file_wants_diagnosis(const struct metrics_file *file)
 {
     if (!file)
         return false;
-    const struct meter_totals *totals = meter_totals(file->meter);
+    const struct metrics_totals *totals = metrics_totals(file->metrics);
     return file->options.always_diagnoses || file->options.input ||
            totals->diagnosed_ns <= totals->traced_ns / LOOK_PARTS;
 }
@@ -189,12 +189,12 @@ static void take_findings(struct metrics_file *file, const struct table *finding
                           const struct period *period)
 {
     if (file->has_told_findings)
-        meter_clear_findings(file->meter);
+        metrics_clear_findings(file->metrics);
     file->has_told_findings = false;
-    meter_add_diagnosed(file->meter, period->end_ns - period->start_ns);
+    metrics_add_diagnosed(file->metrics, period->end_ns - period->start_ns);
     for (size_t i = 0; i < findings->count; i++) {
         const struct finding *finding = table_row(findings, i);
-        meter_add_finding(file->meter, finding->id, finding->severity, finding->impact_ns);
+        metrics_add_finding(file->metrics, finding->id, finding->severity, finding->impact_ns);
     }
 }
 
@@ -203,7 +203,7 @@ bool metrics_file_end(struct metrics_file *file, const struct report *diagnosis,
 {
     if (!file)
         return true;
-    meter_end(file->meter, period);
+    metrics_end(file->metrics, period);
     if (diagnosis)
         take_findings(file, &diagnosis->tables[DIAGNOSIS_FINDINGS], period);
     if (!file->backend && file->info->backend)
@@ -212,7 +212,7 @@ bool metrics_file_end(struct metrics_file *file, const struct report *diagnosis,
     file->has_news = true;
 
     int64_t interval_ns = file->options.interval_ns;
-    if (!interval_ns || meter_totals(file->meter)->traced_ns - file->tried_ns < interval_ns)
+    if (!interval_ns || metrics_totals(file->metrics)->traced_ns - file->tried_ns < interval_ns)
         return true;
     if (file->is_stream)
         return write_out(file, error);
@@ -227,7 +227,7 @@ bool metrics_file_close(struct metrics_file *file, struct error *error)
     bool done = !error || !file->has_news || write_out(file, error);
     if (file->stream && file->stream != stdout)
         fclose(file->stream);
-    meter_destroy(file->meter);
+    metrics_destroy(file->metrics);
     free(file->backend);
     free(file);
     return done;

@@ -13,8 +13,8 @@
 
 #include "base/memory.h"
 #include "base/units.h"
-#include "run/errand.h"
 #include "run/signals.h"
+#include "run/subprocess.h"
 
 #define SAVE_LIMIT_NS (60 * SECOND)
 #define PARTING_NS (5 * SECOND)
@@ -28,7 +28,7 @@ struct job {
     struct saver *saver;
     struct recorder *recorder;
     struct saving saving;
-    struct errand errand;
+    struct subprocess subprocess;
     bool runs_program;
 
     char recording[PATH_MAX], explanation[PATH_MAX]; /* each is set once its file is whole */
@@ -146,9 +146,9 @@ static bool launch(struct job *job, struct error *error)
     if (others >= MOST_JOBS)
         return error_set(error, "%d earlier ones have not ended", others);
     *job->error.message = '\0';
-    return errand_start(&job->errand, job->runs_program ? become_program : save, job, saver->nice,
-                        job->runs_program ? saver->options->program_limit_ns : SAVE_LIMIT_NS,
-                        error);
+    return subprocess_start(
+        &job->subprocess, job->runs_program ? become_program : save, job, saver->nice,
+        job->runs_program ? saver->options->program_limit_ns : SAVE_LIMIT_NS, error);
 }
 
 static void fail(struct saver *saver, const struct alarm *alarm, const char *cause)
@@ -180,10 +180,10 @@ void saver_start(struct saver *saver, struct recorder *recorder, const struct sa
 static bool end_save(struct saver *saver, struct job *job)
 {
     const struct saver_options *options = saver->options;
-    int status = job->errand.status;
+    int status = job->subprocess.status;
     if (WIFSIGNALED(status))
         error_set(&job->error, "%s",
-                  job->errand.signals ? "it took too long" : strsignal(WTERMSIG(status)));
+                  job->subprocess.signals ? "it took too long" : strsignal(WTERMSIG(status)));
     if (!*job->recording) {
         fail(saver, &job->saving.alarm, job->error.message);
         return false;
@@ -207,25 +207,25 @@ static bool end_save(struct saver *saver, struct job *job)
 static void end_program(const struct saver *saver, const struct job *job)
 {
     const char *program = saver->options->program;
-    int status = job->errand.status;
+    int status = job->subprocess.status;
     if (*job->error.message)
         say(saver, "cannot run %s on %s: %s", program, job->recording, job->error.message);
-    else if (WIFEXITED(status) && WEXITSTATUS(status) && !job->errand.signals)
+    else if (WIFEXITED(status) && WEXITSTATUS(status) && !job->subprocess.signals)
         say(saver, "%s exited with status %d on %s", program, WEXITSTATUS(status), job->recording);
-    else if (WIFSIGNALED(status) && !job->errand.signals)
+    else if (WIFSIGNALED(status) && !job->subprocess.signals)
         say(saver, "%s died on %s: %s", program, job->recording, strsignal(WTERMSIG(status)));
 }
 
 /* False once it is over. */
 static bool poll_job(struct saver *saver, struct job *job)
 {
-    enum errand_state state = errand_poll(&job->errand);
-    if (state == ERRAND_LATE && job->runs_program)
+    enum subprocess_state state = subprocess_poll(&job->subprocess);
+    if (state == SUBPROCESS_LATE && job->runs_program)
         say(saver, "%s is still at work on %s, and is being ended%s", saver->options->program,
             job->recording, signals_stops() ? "" : "; --run-timeout gives it longer");
-    else if (state == ERRAND_LATE)
+    else if (state == SUBPROCESS_LATE)
         say(saver, "saving in %s takes too long, and is being ended", saver->archive.folder);
-    if (state != ERRAND_ENDED)
+    if (state != SUBPROCESS_ENDED)
         return true;
     if (!job->runs_program)
         return end_save(saver, job);
@@ -251,12 +251,12 @@ static bool hurry(struct saver *saver)
 {
     bool is_hopeful = false;
     vec_each (each, &saver->jobs) {
-        struct errand *errand = &(*each)->errand;
-        if (!errand->signals && signals_stops() > 1)
-            errand->deadline_ns = 0;
-        else if (!errand->signals && signals_stops() && (*each)->runs_program)
-            errand->deadline_ns = min64(errand->deadline_ns, units_now_ns() + PARTING_NS);
-        is_hopeful |= !errand_is_stuck(errand);
+        struct subprocess *subprocess = &(*each)->subprocess;
+        if (!subprocess->signals && signals_stops() > 1)
+            subprocess->deadline_ns = 0;
+        else if (!subprocess->signals && signals_stops() && (*each)->runs_program)
+            subprocess->deadline_ns = min64(subprocess->deadline_ns, units_now_ns() + PARTING_NS);
+        is_hopeful |= !subprocess_is_stuck(subprocess);
     }
     return is_hopeful;
 }
@@ -267,7 +267,7 @@ void saver_wait(struct saver *saver)
         usleep(2000);
     vec_each (job, &saver->jobs) {
         saver->failed += !(*job)->runs_program;
-        say(saver, "process %d cannot be ended, and is left behind", (*job)->errand.pid);
+        say(saver, "process %d cannot be ended, and is left behind", (*job)->subprocess.pid);
         munmap(*job, sizeof(**job));
     }
     saver->jobs.count = 0;

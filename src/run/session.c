@@ -10,7 +10,7 @@
 #include "run/recorder.h"
 #include "run/signals.h"
 #include "run/slicer.h"
-#include "run/vetting.h"
+#include "run/trace_check.h"
 #include "run/watchlist.h"
 
 /* A parent hears of an exit a moment before the thread's last switch. */
@@ -29,7 +29,7 @@ struct session {
     struct sink matcher; /* shows every thread to the scope, whatever the report looks at */
     struct pipeline pipeline;
     struct watchlist watchlist;
-    struct vetting vetting;
+    struct trace_check check;
     struct recorder recorder;
     struct report *report;
     char *program_name;
@@ -89,7 +89,7 @@ static bool on_window(void *user, struct error *error)
     const struct ledger *ledger = session->pipeline.ledger;
     session->pipeline.reads_ahead =
         session_reads_plain_file(session->options) && !session->source->info.strict;
-    if (!vetting_check_profile(&session->vetting, error) ||
+    if (!trace_check_check_profile(&session->check, error) ||
         !scope_settle(&session->scope, &session->source->info, error))
         return false;
     scope_follow_trees(&session->scope, session->pipeline.ledger);
@@ -165,7 +165,7 @@ static bool on_end(void *user, const struct period *period, bool last, struct er
     bool done = !last || is_live(session) || session->scope.inherited ||
                 scope_check_matched(&session->scope, session->pipeline.ledger, false, error);
     if (done) {
-        vetting_warn(&session->vetting, &session->scope, period, last, session->hooks->warn);
+        trace_check_warn(&session->check, &session->scope, period, last, session->hooks->warn);
         report->context.recording =
             session_reads_plain_file(session->options) ? input : session->recorder.path;
         report->finish(report, period);
@@ -193,7 +193,7 @@ static bool open_live(struct session *session, struct error *error)
         .is_endless = options->is_endless,
         .program = session->child.pid,
         .sampling = options->sampling,
-        .on_cpu_only = options->appetite == WANTS_PROFILE_FIRST && options->stacks == STACKS_NONE,
+        .on_cpu_only = options->wanted == WANTS_PROFILE_FIRST && options->stacks == STACKS_NONE,
         .warn = session->hooks->warn,
         .backend = options->backend,
         .small = options->small,
@@ -223,7 +223,7 @@ static bool open_source(struct session *session, struct error *error)
     symbols.lines = options->sampling.lines;
     symbols.leaves_only = !options->sampling.callers;
     bool wants_names = options->stacks != STACKS_NONE || options->sampling.mode == SAMPLING_PROFILE;
-    session->source = formats_open(input, wants_names ? &symbols : NULL, options->appetite, error);
+    session->source = formats_open(input, wants_names ? &symbols : NULL, options->wanted, error);
     return session->source != NULL;
 }
 
@@ -293,9 +293,9 @@ static bool pump(struct session *session, struct error *error)
             return false;
         batch.last |= !source->stop && signals_stops();
         count_cpus(session, &batch);
-        if (!vetting_check_span(&session->vetting, &batch, slicer.rest.watermark_ns, error) ||
+        if (!trace_check_check_span(&session->check, &batch, slicer.rest.watermark_ns, error) ||
             !pipeline_feed(&session->pipeline, &batch, error) ||
-            !vetting_check_span(&session->vetting, &batch, slicer.rest.watermark_ns, error))
+            !trace_check_check_span(&session->check, &batch, slicer.rest.watermark_ns, error))
             return false;
         if (hooks->fed && !hooks->fed(hooks->user, source, session->pipeline.ledger, &batch, error))
             return false;
@@ -325,8 +325,8 @@ bool session_run(const struct session_options *options, const struct session_hoo
             .schedule = options->schedule,
             .hooks = {on_window, on_begin, on_end, &session},
         };
-        session.vetting =
-            (struct vetting){options, &session.source->info, session.pipeline.ledger, NO_VALUE};
+        session.check =
+            (struct trace_check){options, &session.source->info, session.pipeline.ledger, NO_VALUE};
         if (is_live(&session))
             session.pipeline.schedule.duration_ns = 0; /* the source ends by itself */
         recorder_init(&session.recorder, options->record_path, options->may_replace,

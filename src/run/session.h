@@ -12,7 +12,7 @@ struct session_options {
     const char *backend; /* NULL for the best that works */
     size_t ring_bytes;
     enum stack_policy stacks; /* with none, those of a perf.data file are not read either */
-    enum appetite appetite;
+    enum wanted_events wanted;
     struct sampling_request sampling;
     struct symbol_options symbols; /* for a file that has only addresses */
     struct schedule schedule;

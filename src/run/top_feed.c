@@ -17,8 +17,8 @@
 #define SHORTEST_INTERVAL_NS (200 * MS)
 #define STACKS_LINGER_NS (60 * SECOND)
 /* It ends the thread's sleep or read. Nobody else sends it, and by default it does nothing. */
-#define NUDGE SIGURG
-#define NUDGE_AGAIN_NS (10 * MS)
+#define QUEUE_EVENT SIGURG
+#define QUEUE_EVENT_AGAIN_NS (10 * MS)
 
 struct top_feed {
     /* The thread's own. */
@@ -32,7 +32,7 @@ struct top_feed {
 
     pthread_mutex_t lock; /* for all that follows */
     pthread_cond_t taken;
-    struct top_sheet *ready;
+    struct top_interval *ready;
     char *warning;
     struct error error;
     bool is_tracing, is_stopping, has_ended, has_failed;
@@ -77,12 +77,12 @@ static bool on_emit(void *user, const struct report *report, const struct period
                     struct error *error)
 {
     struct top_feed *feed = user;
-    struct top_sheet *sheet = top_report_sheet(report, period, &feed->history);
+    struct top_interval *interval_data = top_report_interval(report, period, &feed->history);
     LOCK(feed);
     while (feed->options.input && feed->ready && !feed->is_stopping)
         pthread_cond_wait(&feed->taken, &feed->lock);
-    top_sheet_destroy(feed->ready);
-    feed->ready = sheet;
+    top_interval_destroy(feed->ready);
+    feed->ready = interval_data;
     eventfd_write(feed->descriptor, 1);
     return !feed->is_stopping;
 }
@@ -158,14 +158,14 @@ static void *run_sessions(void *user)
     return NULL;
 }
 
-static void on_nudge(int number)
+static void on_queue_event(int number)
 {
 }
 
 static void destroy(struct top_feed *feed)
 {
     close(feed->descriptor);
-    top_sheet_destroy(feed->ready);
+    top_interval_destroy(feed->ready);
     vec_free(&feed->history.cpus);
     free(feed->warning);
     free(feed);
@@ -184,7 +184,7 @@ struct top_feed *top_feed_start(const struct session_options *options, bool take
         .taken = PTHREAD_COND_INITIALIZER,
         .interval_ns = options->schedule.interval_ns,
     };
-    sigaction(NUDGE, &(struct sigaction){.sa_handler = on_nudge}, NULL);
+    sigaction(QUEUE_EVENT, &(struct sigaction){.sa_handler = on_queue_event}, NULL);
     int failure =
         feed->descriptor < 0 ? errno : pthread_create(&feed->thread, NULL, run_sessions, feed);
     if (!failure)
@@ -201,7 +201,7 @@ static void ask_to_stop(struct top_feed *feed)
     pthread_cond_signal(&feed->taken);
 }
 
-/* A nudge may come just before a read begins to wait. */
+/* A wake-up or move may come just before a read begins to wait. */
 void top_feed_stop(struct top_feed *feed)
 {
     if (!feed)
@@ -209,9 +209,9 @@ void top_feed_stop(struct top_feed *feed)
     ask_to_stop(feed);
     struct timespec until;
     do {
-        int64_t until_ns = units_clock_ns(CLOCK_REALTIME) + NUDGE_AGAIN_NS;
+        int64_t until_ns = units_clock_ns(CLOCK_REALTIME) + QUEUE_EVENT_AGAIN_NS;
         until = (struct timespec){(time_t)(until_ns / SECOND), (long)(until_ns % SECOND)};
-        pthread_kill(feed->thread, NUDGE);
+        pthread_kill(feed->thread, QUEUE_EVENT);
     } while (pthread_timedjoin_np(feed->thread, NULL, &until) == ETIMEDOUT);
     destroy(feed);
 }
@@ -227,13 +227,13 @@ void top_feed_acknowledge(struct top_feed *feed)
     eventfd_read(feed->descriptor, &count);
 }
 
-struct top_sheet *top_feed_take(struct top_feed *feed)
+struct top_interval *top_feed_take(struct top_feed *feed)
 {
     LOCK(feed);
-    struct top_sheet *sheet = feed->ready;
+    struct top_interval *interval_data = feed->ready;
     feed->ready = NULL;
     pthread_cond_signal(&feed->taken);
-    return sheet;
+    return interval_data;
 }
 
 struct top_news top_feed_news(struct top_feed *feed, struct error *error)
@@ -248,10 +248,10 @@ struct top_news top_feed_news(struct top_feed *feed, struct error *error)
 }
 
 /* Not while the trace starts, where a signal would fail the loading of a program. */
-static void nudge(const struct top_feed *feed)
+static void queue_event(const struct top_feed *feed)
 {
     if (feed->is_tracing)
-        pthread_kill(feed->thread, NUDGE);
+        pthread_kill(feed->thread, QUEUE_EVENT);
 }
 
 void top_feed_refresh(struct top_feed *feed, int64_t interval_ns)
@@ -259,7 +259,7 @@ void top_feed_refresh(struct top_feed *feed, int64_t interval_ns)
     LOCK(feed);
     feed->wants_refresh = true;
     feed->interval_ns = interval_ns;
-    nudge(feed);
+    queue_event(feed);
 }
 
 void top_feed_want_stacks(struct top_feed *feed, bool wanted)
@@ -268,6 +268,6 @@ void top_feed_want_stacks(struct top_feed *feed, bool wanted)
     if (feed->wants_stacks && !wanted)
         feed->stacks_until_ns = units_now_ns() + STACKS_LINGER_NS;
     if (wanted && !feed->wants_stacks)
-        nudge(feed);
+        queue_event(feed);
     feed->wants_stacks = wanted;
 }

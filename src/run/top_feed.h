@@ -1,16 +1,17 @@
 /* Runs top's session in a thread of its own, so that a slow terminal loses no event and a slow
- * source delays no key. Live, each sheet replaces one that was not taken; a file waits until it is.
+ * source delays no key. Live, each interval replaces one that was not taken; a file waits until it
+ * is.
  */
 #pragma once
 
 #include "run/session.h"
-#include "top/top_sheet.h"
+#include "top/top_interval.h"
 
 struct top_feed;
 
 struct top_news {
     char *warning;  /* or NULL; the caller frees it */
-    bool has_ended; /* and its last sheet is taken */
+    bool has_ended; /* and its last interval is taken */
     bool has_failed;
 };
 
@@ -19,12 +20,12 @@ struct top_feed *top_feed_start(const struct session_options *options, bool take
                                 struct error *error);
 void top_feed_stop(struct top_feed *feed);
 
-/* It can be read when there may be a sheet or news. */
+/* It can be read when there may be an interval or news. */
 int top_feed_descriptor(const struct top_feed *feed);
 /* Call it before looking for either. */
 void top_feed_acknowledge(struct top_feed *feed);
 /* NULL if none is ready. The caller owns it. */
-struct top_sheet *top_feed_take(struct top_feed *feed);
+struct top_interval *top_feed_take(struct top_feed *feed);
 /* Fills `error` if it has failed. */
 struct top_news top_feed_news(struct top_feed *feed, struct error *error);
 

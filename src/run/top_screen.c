@@ -5,10 +5,10 @@
 #include "base/memory.h"
 #include "run/top_feed.h"
 #include "top/terminal.h"
+#include "top/top_intervals.h"
 #include "top/top_keys.h"
-#include "top/top_reel.h"
 
-/* Of a file's sheets that are kept, which is about 30 MB. */
+/* Of a file's intervals that are kept, which is about 30 MB. */
 #define MOST_ROWS 40000
 /* A file plays at its own pace, as far as a person can follow it. */
 #define FASTEST_PLAY_NS (200 * MS)
@@ -21,10 +21,10 @@ struct screen {
     const struct top_screen_options *options;
     struct session_options session;
     struct top_feed *feed;
-    struct top_reel reel;
+    struct top_intervals intervals;
     struct top_view view;
 
-    int64_t wanted; /* the number of the sheet to show */
+    int64_t wanted; /* the number of the interval to show */
     int64_t play_ns, drawn_ns;
     char *warning;
     bool is_stale, quits, has_ended, has_failed;
@@ -33,8 +33,8 @@ struct screen {
 static bool start_feed(struct screen *screen, struct error *error)
 {
     top_feed_stop(screen->feed);
-    top_reel_clear(&screen->reel);
-    screen->view.sheet = NULL;
+    top_intervals_clear(&screen->intervals);
+    screen->view.interval_data = NULL;
     screen->view.rows.count = 0;
     screen->has_ended = screen->has_failed = false;
     screen->feed = top_feed_start(&screen->session, screen->options->takes_stacks_on_demand, error);
@@ -43,7 +43,7 @@ static bool start_feed(struct screen *screen, struct error *error)
 
 static int64_t last_number(const struct screen *screen)
 {
-    const struct top_sheet *last = top_reel_find(&screen->reel, LATEST);
+    const struct top_interval *last = top_intervals_find(&screen->intervals, LATEST);
     return last ? last->number : -1;
 }
 
@@ -68,22 +68,23 @@ static void hear_news(struct screen *screen, struct error *error)
     screen->has_failed = news.has_failed;
 }
 
-/* Brings the view as near to the wanted sheet as the feed allows by now. */
+/* Brings the view as near to the wanted interval as the feed allows by now. */
 static void catch_up(struct screen *screen, struct error *error)
 {
     struct top_view *view = &screen->view;
     top_feed_acknowledge(screen->feed);
-    struct top_sheet *taken =
+    struct top_interval *taken =
         last_number(screen) < screen->wanted ? top_feed_take(screen->feed) : NULL;
     if (taken)
-        top_reel_add(&screen->reel, taken);
+        top_intervals_add(&screen->intervals, taken);
     hear_news(screen, error);
     if (screen->has_ended && view->is_file)
         screen->wanted = min64(screen->wanted, max64(0, last_number(screen)));
 
-    const struct top_sheet *sheet = top_reel_find(&screen->reel, screen->wanted);
-    if (taken || sheet != view->sheet) {
-        view->sheet = sheet;
+    const struct top_interval *interval_data =
+        top_intervals_find(&screen->intervals, screen->wanted);
+    if (taken || interval_data != view->interval_data) {
+        view->interval_data = interval_data;
         top_view_select(view);
         screen->is_stale = true;
     }
@@ -102,7 +103,7 @@ static bool can_read_again(const char *path)
 
 static bool seek(struct screen *screen, int64_t number, struct error *error)
 {
-    const struct top_sheet *first = top_reel_find(&screen->reel, 0);
+    const struct top_interval *first = top_intervals_find(&screen->intervals, 0);
     screen->view.is_paused = true;
     screen->wanted = max64(0, number);
     if (!first || screen->wanted >= first->number)
@@ -128,15 +129,16 @@ static bool change_delay(struct screen *screen, struct error *error)
         say(screen, "A pipe cannot be read again with another delay; give it with -d.");
         return true;
     }
-    screen->wanted = view->sheet ? view->sheet->number * *interval_ns / view->delay_ns : 0;
+    screen->wanted =
+        view->interval_data ? view->interval_data->number * *interval_ns / view->delay_ns : 0;
     *interval_ns = view->delay_ns;
     return start_feed(screen, error);
 }
 
 static void refresh_now(struct screen *screen)
 {
-    /* While it is paused, the sheet that waits is an old one. */
-    top_sheet_destroy(screen->view.is_paused ? top_feed_take(screen->feed) : NULL);
+    /* While it is paused, the interval that waits is an old one. */
+    top_interval_destroy(screen->view.is_paused ? top_feed_take(screen->feed) : NULL);
     screen->wanted = screen->view.is_paused ? last_number(screen) + 1 : LATEST;
     top_feed_refresh(screen->feed, screen->view.delay_ns);
 }
@@ -146,7 +148,7 @@ static bool press(struct screen *screen, int key, struct error *error)
     struct top_view *view = &screen->view;
     bool was_paused = view->is_paused;
     enum top_wish wish = key == PRESS_QUIT ? WISH_QUIT : top_press(view, key);
-    int64_t shown = view->sheet ? view->sheet->number : 0;
+    int64_t shown = view->interval_data ? view->interval_data->number : 0;
     if (view->is_paused != was_paused) {
         screen->wanted = view->is_paused || view->is_file ? shown : LATEST;
         screen->play_ns = 0;
@@ -200,9 +202,10 @@ static bool is_over(const struct screen *screen)
 {
     const struct top_view *view = &screen->view;
     int64_t iterations = screen->options->iterations;
-    if (screen->has_ended && (!view->is_file || !view->sheet))
+    if (screen->has_ended && (!view->is_file || !view->interval_data))
         return true;
-    return iterations && view->sheet && (view->is_at_end || view->sheet->number + 1 >= iterations);
+    return iterations && view->interval_data &&
+           (view->is_at_end || view->interval_data->number + 1 >= iterations);
 }
 
 static bool loop(struct screen *screen, struct error *error)
@@ -212,7 +215,7 @@ static bool loop(struct screen *screen, struct error *error)
         catch_up(screen, error);
         if (is_over(screen))
             break;
-        top_feed_want_stacks(screen->feed, view->page == PAGE_CLOSEUP);
+        top_feed_want_stacks(screen->feed, view->page == PAGE_THREAD_DETAIL);
         int timeout_ms = play(screen);
         if (screen->is_stale && view->is_seeking && units_now_ns() < screen->drawn_ns + PROGRESS_NS)
             timeout_ms = PROGRESS_NS / MS;
@@ -239,7 +242,7 @@ bool top_screen_run(const struct top_screen_options *options, FILE *keys, struct
     struct screen screen = {
         .options = options,
         .session = *options->session,
-        .reel = {.most_rows = is_file ? MOST_ROWS : 0},
+        .intervals = {.most_rows = is_file ? MOST_ROWS : 0},
         .view = {options->query, delay_ns, is_file, terminal_has_unicode(),
                  .is_paused = is_file && !options->iterations,
                  .awaits_stacks = options->takes_stacks_on_demand},
@@ -265,7 +268,7 @@ bool top_screen_run(const struct top_screen_options *options, FILE *keys, struct
         options->warn(screen.warning);
     free(screen.warning);
     top_feed_stop(screen.feed);
-    top_reel_clear(&screen.reel);
+    top_intervals_clear(&screen.intervals);
     vec_free(&screen.view.rows);
     return done;
 }

@@ -7,8 +7,8 @@
 #include "diagnosis/diagnosis.h"
 #include "diagnosis/finding.h"
 #include "run/signals.h"
-#include "watch/gauge.h"
-#include "watch/sentry.h"
+#include "watch/load_trigger.h"
+#include "watch/wait_trigger.h"
 
 #define PATROL_NS (500 * MS)
 
@@ -23,9 +23,9 @@ struct watch {
     struct recorder recorder;
     struct saver saver;
 
-    struct bell bell;
-    struct sentry *sentry;
-    struct gauge *gauge;
+    struct alarm_sink alarms;
+    struct wait_trigger *wait_trigger;
+    struct load_trigger *load_trigger;
     struct report *diagnosis; /* of this interval, if a trigger or the metrics need one */
     VEC(bool) findings_told;  /* by trigger: its finding has stood since it was saved */
     int64_t now_ns, stepped_ns;
@@ -111,15 +111,15 @@ static void take_request(struct watch *watch)
 
 static void look(struct watch *watch, struct ledger *ledger)
 {
-    bool is_step = watch->now_ns % GAUGE_STEP_NS == 0 && watch->now_ns > watch->stepped_ns;
+    bool is_step = watch->now_ns % LOAD_TRIGGER_STEP_NS == 0 && watch->now_ns > watch->stepped_ns;
     if (is_step || watch->has_ended)
         ledger_advance(ledger, watch->now_ns);
     if (is_step) {
         watch->stepped_ns = watch->now_ns;
-        gauge_step(watch->gauge, watch->now_ns);
+        load_trigger_step(watch->load_trigger, watch->now_ns);
     }
     if ((is_step && watch->now_ns % PATROL_NS == 0) || watch->has_ended)
-        sentry_patrol(watch->sentry, watch->has_ended);
+        wait_trigger_check(watch->wait_trigger, watch->has_ended);
     take_request(watch);
 }
 
@@ -142,7 +142,7 @@ static bool on_fed(void *user, struct source *source, struct ledger *ledger,
     follow_info(watch);
     if (!recorder_add(&watch->recorder, batch, ledger, error))
         return false;
-    if (!watch->sentry)
+    if (!watch->wait_trigger)
         return true;
     if (!watch->is_checked) {
         if (!triggers_check(&watch->options->triggers, &source->info, watch->context.scope, error))
@@ -171,13 +171,13 @@ static struct report *on_create(void *user, const struct analysis_context *conte
 {
     struct watch *watch = user;
     const struct triggers *triggers = &watch->options->triggers;
-    if (!watch->sentry) {
+    if (!watch->wait_trigger) {
         watch->context = *context;
-        watch->sentry = sentry_create(triggers, &watch->bell, context);
-        watch->gauge = gauge_create(triggers, &watch->bell, context);
+        watch->wait_trigger = wait_trigger_create(triggers, &watch->alarms, context);
+        watch->load_trigger = load_trigger_create(triggers, &watch->alarms, context);
     }
-    sentry_attach(watch->sentry);
-    gauge_attach(watch->gauge);
+    wait_trigger_attach(watch->wait_trigger);
+    load_trigger_attach(watch->load_trigger);
     metrics_file_begin(watch->options->metrics, context);
     bool diagnoses = triggers_have(triggers, TRIGGER_FINDING) ||
                      metrics_file_wants_diagnosis(watch->options->metrics);
@@ -245,7 +245,7 @@ bool watch_run(const struct watch_options *options, const struct session_options
         .result = result,
         .is_live = !session->input,
         .ring = {options->keep_ns, options->ring_bytes},
-        .bell = {raise_alarm, &watch, session->input ? 0 : getpid()},
+        .alarms = {raise_alarm, &watch, session->input ? 0 : getpid()},
         .cramped_ns = NO_VALUE,
     };
     struct session_hooks hooks = {.create = on_create,
@@ -254,7 +254,7 @@ bool watch_run(const struct watch_options *options, const struct session_options
                                   .user = &watch,
                                   .fed = on_fed,
                                   .keep_names = on_keep_names,
-                                  .step_ns = GAUGE_STEP_NS};
+                                  .step_ns = LOAD_TRIGGER_STEP_NS};
     struct session_result unwanted;
     *result = (struct watch_result){0};
     signals_catch_requests();
@@ -266,8 +266,8 @@ bool watch_run(const struct watch_options *options, const struct session_options
     result->failed = watch.saver.failed;
 
     saver_close(&watch.saver);
-    sentry_destroy(watch.sentry);
-    gauge_destroy(watch.gauge);
+    wait_trigger_destroy(watch.wait_trigger);
+    load_trigger_destroy(watch.load_trigger);
     recorder_close(&watch.recorder);
     chunk_ring_free(&watch.ring);
     vec_free(&watch.findings_told);

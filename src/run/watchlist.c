@@ -60,7 +60,7 @@ static void pick_targets(void *user, thread_id_list *threads)
     }
 }
 
-/* The source asks before the ledger has heard the roll call. */
+/* The source asks before the ledger has heard the task snapshot. */
 static int32_t find_tree_root(const struct scope *scope, int32_t pid)
 {
     struct proc_thread process;

@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "base/util.h"
-#include "symbol/elf/shelf.h"
+#include "symbol/elf/image_cache.h"
 
 #define SMALLEST_HUGE_PAGE (2 << 20)
 #define MOST_ORIGINALS 256

@@ -14,7 +14,7 @@
 
 struct symbols {
     struct strpool *strings;
-    struct shelf shelf;
+    struct image_cache image_cache;
     struct map processes;
     uint64_t generations;
     struct kernel kernel;
@@ -55,7 +55,7 @@ bool symbols_check_options(const struct symbol_options *options, struct error *e
 static struct kernel *loaded_kernel(struct symbols *symbols)
 {
     if (!symbols->kernel_loaded)
-        kernel_load(&symbols->kernel, &symbols->shelf.options, &symbols->shelf.stores,
+        kernel_load(&symbols->kernel, &symbols->image_cache.options, &symbols->image_cache.stores,
                     &symbols->identity);
     symbols->kernel_loaded = true;
     return &symbols->kernel;
@@ -65,7 +65,7 @@ struct symbols *symbols_create(const struct symbol_options *options, struct strp
 {
     struct symbols *symbols = NEW(struct symbols);
     symbols->strings = strings;
-    shelf_init(&symbols->shelf, options);
+    image_cache_init(&symbols->image_cache, options);
     if (options->live)
         loaded_kernel(symbols);
     return symbols;
@@ -80,7 +80,7 @@ void symbols_destroy(struct symbols *symbols)
         free(entry->pointer);
     }
     map_free(&symbols->processes);
-    shelf_free(&symbols->shelf);
+    image_cache_free(&symbols->image_cache);
     kernel_free(&symbols->kernel);
     chain_cache_free(&symbols->chains);
     vec_free(&symbols->frames);
@@ -132,7 +132,7 @@ void symbols_map(struct symbols *symbols, int32_t pid, const struct mapping *map
 {
     struct address_space *process = change_process(symbols, pid);
     /* A file gives only a time that the mapping cannot be later than. */
-    if (!process->regions.count && symbols->shelf.options.live)
+    if (!process->regions.count && symbols->image_cache.options.live)
         process->started_ns = mapping->realtime_ns;
     process_map(process, mapping, symbols->strings);
 }
@@ -183,7 +183,7 @@ void symbols_keep_names(struct symbols *symbols)
 {
     map_each (entry, &symbols->processes)
         process_keep_names(entry->pointer, symbols->strings);
-    shelf_keep_names(&symbols->shelf, symbols->strings);
+    image_cache_keep_names(&symbols->image_cache, symbols->strings);
     map_free(&symbols->kernel.functions.labels);
     chain_cache_free(&symbols->chains);
 }
@@ -193,7 +193,7 @@ void symbols_unwind(struct symbols *symbols, int32_t pid, const struct snapshot 
 {
     static const struct address_space unknown;
     const struct address_space *process = find_process(symbols, pid);
-    unwind(&symbols->shelf, process ? process : &unknown, snapshot, symbols->unwound, chain);
+    unwind(&symbols->image_cache, process ? process : &unknown, snapshot, symbols->unwound, chain);
 }
 
 void symbols_start_at(struct callchain *chain, const uint64_t *address, bool in_kernel)
@@ -223,7 +223,7 @@ static struct frame frame_without_image(struct symbols *symbols, struct address_
                               .address = address - mapping->start + mapping->offset,
                               .flaw = region->flaw};
     if (!process->jit) {
-        AUTO_FREE char *path = shelf_jit_path(&symbols->shelf, process);
+        AUTO_FREE char *path = image_cache_jit_path(&symbols->image_cache, process);
         process->jit = jit_map_create(path, process->started_ns);
     }
     const char *symbol = jit_map_name(process->jit, address, symbols->strings);
@@ -235,7 +235,7 @@ static void put_code(struct symbols *symbols, struct address_space *process, str
                      const struct callchain *chain, size_t i)
 {
     uint64_t address = chain->user[i] - (i > 0);
-    const struct origin *origin = remapped_origin(&symbols->shelf, process, region, address);
+    const struct origin *origin = remapped_origin(&symbols->image_cache, process, region, address);
     struct image *image = origin_image(origin);
     if (!image) {
         put_frame(symbols,
@@ -245,7 +245,7 @@ static void put_code(struct symbols *symbols, struct address_space *process, str
     address -= origin->bias;
     enum code_role role = chain->is_sample ? CODE_OF_SAMPLE : CODE_OF_WAIT;
     if (chain->is_sample && !chain->kernel_count && !i &&
-        shelf_spins_at(&symbols->shelf, process, region, origin, address))
+        image_cache_spins_at(&symbols->image_cache, process, region, origin, address))
         role = CODE_THAT_SPINS;
     stack_each (frame, image_describe(image, origin->mapping.path, address, role, symbols->strings))
         vec_push(&symbols->frames, frame);
@@ -285,7 +285,8 @@ const struct stack *symbols_stack(struct symbols *symbols, int32_t pid,
     if (!chain->kernel_count && !chain->user_count)
         return NULL;
     struct address_space *process = chain->user_count ? find_process(symbols, pid) : NULL;
-    if (process && process->jit && symbols->shelf.options.live && jit_map_refresh(process->jit))
+    if (process && process->jit && symbols->image_cache.options.live &&
+        jit_map_refresh(process->jit))
         change_process(symbols, pid);
     struct cached_chain *cached = chain_cache_claim(
         &symbols->chains, (process ? process->generation : 0) << 1 | chain->is_sample, chain);
@@ -307,9 +308,9 @@ const char *symbols_variable(struct symbols *symbols, int32_t pid, uint64_t addr
     const struct origin *origin = NULL;
     for (size_t below = process ? process_regions_up_to(process, address) : 0; below && !origin;) {
         struct region *region = &process->regions.items[--below];
-        origin = remapped_original(&symbols->shelf, process, region);
+        origin = remapped_original(&symbols->image_cache, process, region);
         if (!origin && region->origin->mapping.path)
-            origin = remapped_origin(&symbols->shelf, process, region, region->start);
+            origin = remapped_origin(&symbols->image_cache, process, region, region->start);
     }
     struct image *image = origin ? origin_image(origin) : NULL;
     if (!image)

@@ -147,8 +147,8 @@ static void draw_line(const struct top_view *view, struct canvas *canvas, const 
 /* A mark stands for the busiest of `pooled` CPUs, and a line has a power of two of marks. */
 static void draw_map(const struct top_view *view, struct canvas *canvas, int most_lines)
 {
-    const struct top_cpu *cpu = view->sheet->cpus.items;
-    const struct top_cpu *end = cpu + view->sheet->cpus.count;
+    const struct top_cpu *cpu = view->interval_data->cpus.items;
+    const struct top_cpu *end = cpu + view->interval_data->cpus.count;
     int64_t limit = end[-1].row.cpu + 1;
     int64_t marks = 8;
     while (marks < limit && 2 * marks * 17 / 16 + 11 <= canvas->width)
@@ -177,8 +177,8 @@ static void draw_map(const struct top_view *view, struct canvas *canvas, int mos
 /* The one that /proc/stat is most wrong about, if any, and then the busiest, by their numbers. */
 static void draw_notable(const struct top_view *view, struct canvas *canvas, int lines)
 {
-    const struct top_cpu *cpus = view->sheet->cpus.items;
-    size_t count = view->sheet->cpus.count;
+    const struct top_cpu *cpus = view->interval_data->cpus.items;
+    size_t count = view->interval_data->cpus.count;
     AUTO_FREE bool *chosen = memory_zeroed(count, sizeof(bool));
     size_t worst = 0;
     for (size_t i = 0; i < count; i++)
@@ -199,17 +199,17 @@ static void draw_notable(const struct top_view *view, struct canvas *canvas, int
 
 void top_draw_cpus(struct top_view *view, struct canvas *canvas, int most_lines)
 {
-    const struct top_sheet *sheet = view->sheet;
+    const struct top_interval *interval_data = view->interval_data;
     draw_heading(canvas);
     int bottom = canvas->y + most_lines;
     bool pools = view->pools_cpus && view->page != PAGE_CPUS;
-    if (sheet->cpus.count != 1 || pools)
-        draw_line(view, canvas, &sheet->all);
-    if (pools || !sheet->cpus.count)
+    if (interval_data->cpus.count != 1 || pools)
+        draw_line(view, canvas, &interval_data->all);
+    if (pools || !interval_data->cpus.count)
         return;
-    view->maps_cpus = (int64_t)sheet->cpus.count > bottom - canvas->y;
+    view->maps_cpus = (int64_t)interval_data->cpus.count > bottom - canvas->y;
     if (!view->maps_cpus) {
-        vec_each (cpu, &sheet->cpus)
+        vec_each (cpu, &interval_data->cpus)
             draw_line(view, canvas, cpu);
     } else if (canvas->y < bottom) {
         draw_map(view, canvas, (int)min64(MAP_LINES, bottom - canvas->y));

@@ -102,10 +102,10 @@ static void open_row(struct top_view *view)
         return;
     }
     if (query->by == BY_THREAD || row->threads == 1) {
-        vec_each (thread, &view->sheet->threads)
+        vec_each (thread, &view->interval_data->threads)
             if (thread->serial == row->serial)
                 view->focus = (struct focus){thread->tid, thread->serial};
-        open_page(view, PAGE_CLOSEUP);
+        open_page(view, PAGE_THREAD_DETAIL);
         return;
     }
     if (query->by == BY_CGROUP)
@@ -141,7 +141,7 @@ static void go_back(struct top_view *view)
 
 static void group_by(struct top_view *view, enum group_kind by, bool may_skip)
 {
-    unsigned sees = view->sheet ? view->sheet->sees : ~0U;
+    unsigned sees = view->interval_data ? view->interval_data->sees : ~0U;
     if (by == BY_PROCESS && !(sees & SEES_PIDS) && may_skip)
         by = BY_CGROUP;
     if (by == BY_CGROUP && !(sees & SEES_CGROUPS))

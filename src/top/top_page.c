@@ -6,13 +6,14 @@
 /* The CPUs may take this part of the screen. */
 #define CPUS_SHARE 0.38
 
-static void say_time(char **text, const struct top_sheet *sheet)
+static void say_time(char **text, const struct top_interval *interval_data)
 {
-    int64_t from_ns = sheet->start_ns - sheet->window_ns;
-    int64_t to_ns = sheet->end_ns - sheet->window_ns;
+    int64_t from_ns = interval_data->start_ns - interval_data->window_ns;
+    int64_t to_ns = interval_data->end_ns - interval_data->window_ns;
     int digits = from_ns % MS || to_ns - from_ns < MS ? 6 : 3;
-    struct phrase time = units_date("%T", ZONE_LOCAL, sheet->end_ns, sheet->realtime_offset_ns);
-    if (sheet->path || !*time.text)
+    struct phrase time =
+        units_date("%T", ZONE_LOCAL, interval_data->end_ns, interval_data->realtime_offset_ns);
+    if (interval_data->path || !*time.text)
         memory_append(text, "+%.*f to +%.*f s", digits, ratio(from_ns, SECOND), digits,
                       ratio(to_ns, SECOND));
     else
@@ -21,20 +22,21 @@ static void say_time(char **text, const struct top_sheet *sheet)
 
 static void draw_title(const struct top_view *view, struct canvas *canvas)
 {
-    const struct top_sheet *sheet = view->sheet;
+    const struct top_interval *interval_data = view->interval_data;
     const char *state = view->is_seeking  ? " READING "
                         : view->is_at_end ? " END "
                         : view->is_paused ? " PAUSED "
                                           : "";
     AUTO_FREE char *text = memory_printf(" - ");
-    if (sheet) {
-        say_time(&text, sheet);
-        memory_append(&text, ", %s switches", units_count(sheet->all.row.switches).text);
-        if (sheet->scope)
-            memory_append(&text, ", for %s", sheet->scope);
-        if (sheet->path)
+    if (interval_data) {
+        say_time(&text, interval_data);
+        memory_append(&text, ", %s switches", units_count(interval_data->all.row.switches).text);
+        if (interval_data->scope)
+            memory_append(&text, ", for %s", interval_data->scope);
+        if (interval_data->path)
             memory_append(&text, ", in %s",
-                          strcmp(sheet->path, "-") == 0 ? "standard input" : sheet->path);
+                          strcmp(interval_data->path, "-") == 0 ? "standard input"
+                                                                : interval_data->path);
     } else {
         memory_append(&text, "%s",
                       view->is_file ? "reading the first interval" : "starting to trace");
@@ -48,12 +50,14 @@ static void draw_title(const struct top_view *view, struct canvas *canvas)
 }
 
 /* Only what changes the meaning of a figure; a `-` speaks for itself. */
-static void draw_caveat(const struct top_sheet *sheet, struct canvas *canvas)
+static void draw_caveat(const struct top_interval *interval_data, struct canvas *canvas)
 {
     const char *caveat =
-        sheet->per_task ? "Only these threads' switches are seen; the rest of each CPU is unknown."
-        : sheet->sees & SEES_WAKEUPS ? NULL
-                                     : "No wake-ups are seen: a sleep lasts until the thread runs.";
+        interval_data->per_task
+            ? "Only these threads' switches are seen; the rest of each CPU is unknown."
+        : interval_data->sees & SEES_WAKEUPS
+            ? NULL
+            : "No wake-ups are seen: a sleep lasts until the thread runs.";
     if (caveat) {
         canvas_put(canvas, STYLE_FAINT, caveat);
         canvas_end_line(canvas);
@@ -78,7 +82,7 @@ static void say_rows(char **text, const struct top_view *view)
 static void draw_summary(const struct top_view *view, struct canvas *canvas)
 {
     const struct top_query *query = &view->query;
-    bool is_ungrouped = query->by == BY_CGROUP && !(view->sheet->sees & SEES_CGROUPS);
+    bool is_ungrouped = query->by == BY_CGROUP && !(view->interval_data->sees & SEES_CGROUPS);
     AUTO_FREE char *text = NULL;
     if (is_ungrouped)
         memory_append(&text, "No cgroups are seen");
@@ -91,7 +95,7 @@ static void draw_summary(const struct top_view *view, struct canvas *canvas)
     if (!is_ungrouped)
         memory_append(&text, " by %s%s", query->sort->heading, query->reversed ? ", reversed" : "");
 
-    int64_t interval_ns = view->sheet->end_ns - view->sheet->start_ns;
+    int64_t interval_ns = view->interval_data->end_ns - view->interval_data->start_ns;
     memory_append(&text, "; on average %.2f threads on a CPU, %.2f queued",
                   ratio(view->total.on_cpu_ns, interval_ns),
                   ratio(view->total.queued_ns, interval_ns));
@@ -102,7 +106,7 @@ static void draw_summary(const struct top_view *view, struct canvas *canvas)
 static void draw_overview(struct top_view *view, struct canvas *canvas, int bottom)
 {
     top_draw_cpus(view, canvas, (int)(CPUS_SHARE * canvas->height));
-    draw_caveat(view->sheet, canvas);
+    draw_caveat(view->interval_data, canvas);
     top_draw_findings_line(view, canvas);
     draw_summary(view, canvas);
     top_draw_table(view, canvas, bottom);
@@ -121,7 +125,7 @@ static int draw_scrolled(struct top_view *view, struct canvas *canvas, int botto
         top_draw_cpus(view, canvas, CANVAS_ENDLESS);
     } else {
         top += 2;
-        top_draw_closeup(view, canvas);
+        top_draw_thread_detail(view, canvas);
     }
     int hidden = (int)max64(0, canvas->y - bottom);
     view->page_lines = (int)max64(1, bottom - top);
@@ -157,7 +161,8 @@ static void draw_hints(const struct top_view *view, struct canvas *canvas, int b
                   : view->query.by == BY_THREAD ? "details"
                                                 : "open"},
         {"Left Right", view->is_file && !is_help ? "step" : NULL},
-        {"e", is_table && view->sheet && view->sheet->findings.count + view->sheet->limits.count
+        {"e", is_table && view->interval_data &&
+                      view->interval_data->findings.count + view->interval_data->limits.count
                   ? "explain"
                   : NULL},
         {"H", !is_table                     ? NULL
@@ -195,9 +200,9 @@ void top_view_draw(struct top_view *view, struct canvas *canvas)
     int bottom = canvas->height - 1;
     int below = 0;
     draw_title(view, canvas);
-    if (view->page == PAGE_HELP || (view->sheet && view->page != PAGE_TABLE))
+    if (view->page == PAGE_HELP || (view->interval_data && view->page != PAGE_TABLE))
         below = draw_scrolled(view, canvas, bottom);
-    else if (view->sheet)
+    else if (view->interval_data)
         draw_overview(view, canvas, bottom);
     if (top_is_log(canvas))
         return;

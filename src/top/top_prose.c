@@ -12,51 +12,54 @@ static enum style style_of(const struct top_finding *finding)
                                                        : STYLE_STRONG;
 }
 
-static const char *no_findings(const struct top_sheet *sheet)
+static const char *no_findings(const struct top_interval *interval_data)
 {
-    return !sheet->per_task && 2 * sheet->all.row.unknown_ns >= sheet->all.row.wall_ns
+    return !interval_data->per_task &&
+                   2 * interval_data->all.row.unknown_ns >= interval_data->all.row.wall_ns
                ? "too much of this interval is unknown to tell"
                : "none";
 }
 
 void top_draw_findings_line(const struct top_view *view, struct canvas *canvas)
 {
-    const struct top_sheet *sheet = view->sheet;
+    const struct top_interval *interval_data = view->interval_data;
     AUTO_FREE char *titles = NULL;
-    vec_each (finding, &sheet->findings) {
+    vec_each (finding, &interval_data->findings) {
         memory_append(&titles, "%s%s", titles ? "; " : "", finding->title);
         if (top_is_log(canvas))
             memory_append(&titles, " (%s, %s)", finding->id, finding->severity);
     }
-    if (sheet->findings.count > 1)
-        canvas_printf(canvas, STYLE_PLAIN, "Findings (%zu): ", sheet->findings.count);
+    if (interval_data->findings.count > 1)
+        canvas_printf(canvas, STYLE_PLAIN, "Findings (%zu): ", interval_data->findings.count);
     else
         canvas_put(canvas, STYLE_PLAIN, "Findings: ");
     if (titles)
-        canvas_put_field(canvas, style_of(sheet->findings.items), titles,
+        canvas_put_field(canvas, style_of(interval_data->findings.items), titles,
                          canvas->width - canvas->x);
     else
-        canvas_put(canvas, STYLE_PLAIN, no_findings(sheet));
+        canvas_put(canvas, STYLE_PLAIN, no_findings(interval_data));
     canvas_end_line(canvas);
     /* The screen has room for one; the findings' page has them all. */
     for (size_t i = 0;
-         i < sheet->limits.count && (!i || top_is_log(canvas)) && view->page == PAGE_TABLE; i++) {
+         i < interval_data->limits.count && (!i || top_is_log(canvas)) && view->page == PAGE_TABLE;
+         i++) {
         canvas_put(canvas, STYLE_PLAIN, "Limit: ");
-        canvas_put_field(canvas, STYLE_PLAIN, sheet->limits.items[i], canvas->width - canvas->x);
+        canvas_put_field(canvas, STYLE_PLAIN, interval_data->limits.items[i],
+                         canvas->width - canvas->x);
         canvas_end_line(canvas);
     }
 }
 
 void top_draw_findings(const struct top_view *view, struct canvas *canvas)
 {
-    const struct top_sheet *sheet = view->sheet;
+    const struct top_interval *interval_data = view->interval_data;
     canvas_end_line(canvas);
-    if (!sheet->findings.count)
+    if (!interval_data->findings.count)
         top_draw_findings_line(view, canvas);
-    vec_each (finding, &sheet->findings) {
+    vec_each (finding, &interval_data->findings) {
         AUTO_FREE char *title =
-            memory_printf("%td. %s (%s, %s)", finding - sheet->findings.items + 1, finding->title,
-                          finding->id, finding->severity);
+            memory_printf("%td. %s (%s, %s)", finding - interval_data->findings.items + 1,
+                          finding->title, finding->id, finding->severity);
         AUTO_FREE char *command =
             finding->command ? memory_printf("See it: %s", finding->command) : NULL;
         const char *const paragraphs[] = {finding->summary, finding->advice, command};
@@ -66,7 +69,7 @@ void top_draw_findings(const struct top_view *view, struct canvas *canvas)
                 canvas_wrap(canvas, STYLE_PLAIN, INDENT, paragraphs[i]);
         canvas_end_line(canvas);
     }
-    vec_each (limit, &sheet->limits)
+    vec_each (limit, &interval_data->limits)
         canvas_wrap(canvas, STYLE_PLAIN, 0, *limit);
 }
 

@@ -117,11 +117,11 @@ static bool is_idle(const struct thread_row *row)
     return !row->on_cpu_ns && !row->queued_ns && !or_zero(row->throttled_ns);
 }
 
-struct top_total top_select_rows(const struct top_sheet *sheet, const struct top_query *query,
-                                 thread_rows *rows)
+struct top_total top_select_rows(const struct top_interval *interval_data,
+                                 const struct top_query *query, thread_rows *rows)
 {
     rows->count = 0;
-    vec_each (row, &sheet->threads)
+    vec_each (row, &interval_data->threads)
         if (query->within == BY_THREAD || top_key_of(row, query->within) == query->group)
             vec_push(rows, *row);
     if (query->by != BY_THREAD)

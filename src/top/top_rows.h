@@ -1,8 +1,8 @@
-/* The rows of top's table: a sheet's threads, grouped, filtered and sorted. */
+/* The rows of top's table: an interval's threads, grouped, filtered and sorted. */
 #pragma once
 
 #include "top/top_filter.h"
-#include "top/top_sheet.h"
+#include "top/top_interval.h"
 
 enum top_field {
     TOP_TID,
@@ -29,7 +29,7 @@ enum top_field {
 /* By field, over a struct thread_row. */
 extern const struct column top_columns[];
 
-/* What a row is known by from one sheet to the next. Serials would not outlast the source. */
+/* What a row is known by from one interval to the next. Serials would not outlast the source. */
 typedef uint64_t top_key;
 
 struct top_query {
@@ -59,6 +59,6 @@ struct top_total {
     int64_t on_cpu_ns, queued_ns;
 };
 
-/* Replaces `rows`, whose texts stay the sheet's. */
-struct top_total top_select_rows(const struct top_sheet *sheet, const struct top_query *query,
-                                 thread_rows *rows);
+/* Replaces `rows`, whose texts stay the interval's. */
+struct top_total top_select_rows(const struct top_interval *interval_data,
+                                 const struct top_query *query, thread_rows *rows);

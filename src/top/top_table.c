@@ -156,20 +156,21 @@ void top_draw_table(struct top_view *view, struct canvas *canvas, int bottom)
         draw_row(&grid, &rows->items[i], i == view->cursor && !top_is_log(canvas), canvas);
     if (!rows->count)
         canvas_wrap(canvas, STYLE_FAINT, 1,
-                    view->sheet->threads.count ? "No row matches; = shows them all."
-                                               : "No thread of the scope lived in this interval.");
+                    view->interval_data->threads.count
+                        ? "No row matches; = shows them all."
+                        : "No thread of the scope lived in this interval.");
 }
 
 void top_view_select(struct top_view *view)
 {
     struct top_query *query = &view->query;
-    if (!view->sheet)
+    if (!view->interval_data)
         return;
-    if (top_needs_pids(query->by) && !(view->sheet->sees & SEES_PIDS))
+    if (top_needs_pids(query->by) && !(view->interval_data->sees & SEES_PIDS))
         query->by = BY_THREAD;
     if (!top_has_column(query->by, query->sort))
         query->sort = &top_columns[TOP_CPU];
-    view->total = top_select_rows(view->sheet, query, &view->rows);
+    view->total = top_select_rows(view->interval_data, query, &view->rows);
 
     for (size_t i = 0; view->follows && i < view->rows.count; i++) {
         if (top_key_of(&view->rows.items[i], query->by) == view->chosen) {

@@ -5,7 +5,7 @@
 #include "top/canvas.h"
 #include "top/top_rows.h"
 
-enum top_page { PAGE_TABLE, PAGE_CLOSEUP, PAGE_FINDINGS, PAGE_CPUS, PAGE_HELP };
+enum top_page { PAGE_TABLE, PAGE_THREAD_DETAIL, PAGE_FINDINGS, PAGE_CPUS, PAGE_HELP };
 enum top_prompt { PROMPT_NONE, PROMPT_FILTER, PROMPT_DELAY };
 
 /* Zero it, then set the first four members. */
@@ -15,9 +15,9 @@ struct top_view {
     bool is_file;
     bool has_blocks; /* the terminal can show Unicode's block elements */
 
-    const struct top_sheet *sheet; /* NULL until there is one */
+    const struct top_interval *interval_data; /* NULL until there is one */
     bool is_paused, is_at_end, is_seeking;
-    bool awaits_stacks; /* a sheet with stacks is on its way */
+    bool awaits_stacks; /* an interval with stacks is on its way */
 
     enum top_page page;
     bool pools_cpus;
@@ -44,17 +44,17 @@ struct top_view {
     bool maps_cpus; /* they were too many for a line each */
 };
 
-/* Call it when the sheet or the query has changed. */
+/* Call it when the interval or the query has changed. */
 void top_view_select(struct top_view *view);
 /* On an endless canvas it draws the page of a log. */
 void top_view_draw(struct top_view *view, struct canvas *canvas);
 
-/* The parts. All but the help need a sheet. */
+/* The parts. All but the help need an interval. */
 void top_draw_cpus(struct top_view *view, struct canvas *canvas, int most_lines);
 void top_draw_table(struct top_view *view, struct canvas *canvas, int bottom);
 /* The heading of the threads' table, and one row. */
 void top_draw_thread(const struct thread_row *row, struct canvas *canvas);
-void top_draw_closeup(const struct top_view *view, struct canvas *canvas);
+void top_draw_thread_detail(const struct top_view *view, struct canvas *canvas);
 void top_draw_findings_line(const struct top_view *view, struct canvas *canvas);
 void top_draw_findings(const struct top_view *view, struct canvas *canvas);
 void top_draw_help(const struct top_view *view, struct canvas *canvas);

@@ -26,9 +26,10 @@ void alarm_tell(struct alarm *alarm, const char *format, ...)
     snprintf(alarm->summary + used, sizeof(alarm->summary) - used, "%s", text);
 }
 
-bool bell_heeds(const struct bell *bell, struct scope *scope, const struct thread *thread)
+bool alarm_sink_takes(const struct alarm_sink *alarms, struct scope *scope,
+                      const struct thread *thread)
 {
-    bool is_ours = bell->own_pid && !thread->in_program &&
-                   (thread->tid == bell->own_pid || thread->parent == bell->own_pid);
+    bool is_ours = alarms->own_pid && !thread->in_program &&
+                   (thread->tid == alarms->own_pid || thread->parent == alarms->own_pid);
     return !is_ours && scope_has_thread(scope, thread);
 }

@@ -21,14 +21,15 @@ void alarm_name_thread(struct alarm *alarm, const struct identity *thread);
 void alarm_tell(struct alarm *alarm, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 /* Where alarms go. `raise` says whether this one will be in a recording. */
-struct bell {
+struct alarm_sink {
     bool (*raise)(void *user, const struct alarm *alarm);
     void *user;
     int32_t own_pid; /* what we do, and the children that save for us, is no cause; or 0 */
 };
 
 /* Whether the thread is in the scope, and not one of our own. */
-bool bell_heeds(const struct bell *bell, struct scope *scope, const struct thread *thread);
+bool alarm_sink_takes(const struct alarm_sink *alarms, struct scope *scope,
+                      const struct thread *thread);
 
 struct saving {
     struct alarm alarm;

@@ -1,1 +1,1 @@
-core_sources += files('alarm.c', 'gauge.c', 'incident.c', 'sentry.c', 'trigger.c')
+core_sources += files('alarm.c', 'load_trigger.c', 'incident.c', 'wait_trigger.c', 'trigger.c')

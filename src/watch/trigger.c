@@ -10,7 +10,7 @@
 
 static const struct measure {
     const char *name, *example;
-    unsigned sights; /* it needs one of these, if any */
+    unsigned capabilities; /* it needs one of these, if any */
     bool is_share;
 } measures[] = {
     [TRIGGER_CPU] = {"cpu", "cpu>50%", 0, true},
@@ -204,7 +204,8 @@ bool triggers_check(const struct triggers *triggers, const struct source_info *i
                                "--when '%s' could never fire, since a CPU has only 100%%; an "
                                "example is --when '%s'",
                                trigger->text, measure->example);
-        if (measure->sights && !(info->sees & measure->sights) && !strcmp(info->format, "live"))
+        if (measure->capabilities && !(info->sees & measure->capabilities) &&
+            !strcmp(info->format, "live"))
             return error_set(error,
                              "--when '%s' could never fire, since the %s back end cannot see "
                              "that; `cpuwhy doctor` tells how to get more",
@@ -213,24 +214,24 @@ bool triggers_check(const struct triggers *triggers, const struct source_info *i
     return true;
 }
 
-static unsigned sights_of(const struct trigger *trigger)
+static unsigned capabilities_of(const struct trigger *trigger)
 {
     if (trigger->kind == TRIGGER_BLOCKED)
         return trigger->reasons == ~0U ? 0 : SEES_REASONS;
-    return trigger->finding ? trigger->finding->sights : measures[trigger->kind].sights;
+    return trigger->finding ? trigger->finding->capabilities : measures[trigger->kind].capabilities;
 }
 
 void triggers_warn(const struct triggers *triggers, const struct source_info *info,
                    void (*warn)(const char *message))
 {
     vec_each (trigger, &triggers->list) {
-        unsigned sights = sights_of(trigger);
+        unsigned capabilities = capabilities_of(trigger);
         bool lacks_profile =
             trigger->finding && trigger->finding->needs_profile && !info->sampled_count;
-        if (!lacks_profile && (!sights || info->sees & sights))
+        if (!lacks_profile && (!capabilities || info->sees & capabilities))
             continue;
         AUTO_FREE char *message = memory_printf("--when '%s' ", trigger->text);
-        if (sights == SEES_REASONS)
+        if (capabilities == SEES_REASONS)
             memory_append(
                 &message,
                 "misses most of what it is for, since this trace does not tell why a thread "

@@ -3,7 +3,7 @@
 import faults
 import recording as rec
 import sampled
-from faults import barrier, event_loop, rivals
+from faults import barrier, event_loop, preemptors
 from faults import spinners as pinned
 from ftrace import Text
 from scene import THROTTLED, Scene, queue_of, sleeping_holder, stack
@@ -23,7 +23,7 @@ def quota():
 
 
 def steal():
-    trace = rec.Recording().roll(0, {0: A}, [(A, A, "job", rec.RUNNABLE, 0)]).add(0, rec.WINDOW)
+    trace = rec.Recording().snapshot(0, {0: A}, [(A, A, "job", rec.RUNNABLE, 0)]).add(0, rec.WINDOW)
     for now in range(0, 20 * SECOND + 1, 100 * MS):
         stolen = min(max(0, now - 11 * SECOND), 5 * SECOND) * 4 // 5
         trace.procstat(now, 0, user=now - stolen, idle=0, steal=stolen)
@@ -77,7 +77,7 @@ INCIDENTS = {
     "periodic-spike": lambda: bursty(longest=8500),
     "single-cpu-saturated": lambda: spinners(1, 4),
     "oversubscribed": lambda: round_robin(8, 3),
-    "preempted": lambda: rivals(3, 49),
+    "preempted": lambda: preemptors(3, 49),
     "switch-storm": lambda: pinned(4, "0", turn_ms=0.008, cpus=1),
     "idle-while-queued": lambda: pinned(4, "0"),
     "uneven-threads": lambda: barrier(1),

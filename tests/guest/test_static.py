@@ -46,7 +46,7 @@ def traces(tmp_path_factory, has_bpf, arm64):
     run("record", "-o", folder / "host.trace", "-F", 500, "--", "sh", "-c", both)
 
     late = Recording(realtime_offset_ns=YEAR_2040_NS).add(SECOND, WINDOW)
-    late.roll(SECOND, {0: 7}, [(7, 7, NAME, RUNNABLE, 0)]).switch(2 * SECOND, 0, 7, SLEEPING, 0)
+    late.snapshot(SECOND, {0: 7}, [(7, 7, NAME, RUNNABLE, 0)]).switch(2 * SECOND, 0, 7, SLEEPING, 0)
     (folder / "late.trace").write_bytes(late.content())
     return [folder / "host.trace", arm64 / "lock.trace", folder / "late.trace"]
 

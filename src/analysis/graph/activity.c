@@ -18,8 +18,8 @@
 
 /* What few threads need, where there are very many. */
 struct extras {
-    struct map placements, intrusions, visits; /* a key to its index, plus 1, past MOST_SEARCHED */
-    int steal_cpu;                             /* whose steal counter `steal_mark_ns` is from */
+    struct map placements, irq_hits, visits; /* a key to its index, plus 1, past MOST_SEARCHED */
+    int steal_cpu;                           /* whose steal counter `steal_mark_ns` is from */
     int64_t steal_mark_ns;
 };
 
@@ -35,7 +35,7 @@ struct account {
 
 struct activity_analysis {
     struct analysis analysis;
-    const struct story *story;
+    const struct thread_history *thread_history;
     VEC(struct account *) accounts; /* by slot */
     struct activity activity;
     VEC(struct account) pools;
@@ -79,17 +79,16 @@ static struct placement *placement_on(struct account *account, int cpu)
     return &placements->items[index];
 }
 
-static struct intrusion *intrusion_by(struct account *account, const struct irq *irq)
+static struct irq_hits *irq_hits_of(struct account *account, const struct irq *irq)
 {
-    intrusion_list *intrusions = &account->sum.intrusions;
+    irq_hits_list *irq_hits = &account->sum.irq_hits;
     size_t index = 0;
-    while (index < intrusions->count && index < MOST_SEARCHED &&
-           intrusions->items[index].irq != irq)
+    while (index < irq_hits->count && index < MOST_SEARCHED && irq_hits->items[index].irq != irq)
         index++;
     if (index == MOST_SEARCHED)
-        index = map_index(&extras_of(account)->intrusions, irq->index, intrusions->count);
-    vec_at(intrusions, index)->irq = irq;
-    return &intrusions->items[index];
+        index = map_index(&extras_of(account)->irq_hits, irq->index, irq_hits->count);
+    vec_at(irq_hits, index)->irq = irq;
+    return &irq_hits->items[index];
 }
 
 static struct visit *visit_to(struct account *account, const struct place *place)
@@ -138,7 +137,7 @@ static inline void extend(struct peak *peak, const struct span *span)
 static void add_sleep(struct activity_analysis *all, struct account *account,
                       const struct span *span)
 {
-    const struct place *place = story_latest(all->story)->place;
+    const struct place *place = thread_history_latest(all->thread_history)->place;
     struct visit *visit = visit_to(account, place);
     int64_t length_ns = span->end_ns - span->start_ns;
     visit->ns += length_ns;
@@ -177,8 +176,8 @@ static void on_span(struct sink *sink, const struct span *span)
         placement->starved_ns += length_ns - span->idle_ns;
         placement->long_ns += span->wait_ns >= LONG_WAIT_NS ? length_ns - span->idle_ns : 0;
         struct span open = ledger_open_span(((struct analysis *)sink)->context.ledger, span->cpu);
-        rivals_charge(&cpu_of(sink, span->cpu)->recent, &open, span, span->wait_ns >= LONG_WAIT_NS,
-                      &account->sum.rivals);
+        preemptors_charge(&cpu_of(sink, span->cpu)->recent, &open, span,
+                          span->wait_ns >= LONG_WAIT_NS, &account->sum.preemptors);
     } else if (span->term == TERM_THROTTLED && span->cpu >= 0) {
         placement_on(account, span->cpu);
         extend(&account->sum.throttled, span);
@@ -200,7 +199,7 @@ static void on_mark(struct sink *sink, const struct mark *mark)
 
 static void on_cpu_span(struct sink *sink, const struct span *span)
 {
-    rivals_note(&cpu_of(sink, span->cpu)->recent, span);
+    preemptors_note(&cpu_of(sink, span->cpu)->recent, span);
     if (span->lost)
         extend(&cpu_of(sink, span->cpu)->lost, span);
 }
@@ -210,12 +209,12 @@ static void on_irq(struct sink *sink, const struct irq_span *span)
     if (!span->victim || !span->uninvited)
         return;
     struct account *account = account_of(sink, span->victim);
-    struct intrusion *intrusion = intrusion_by(account, span->irq);
+    struct irq_hits *hits = irq_hits_of(account, span->irq);
     peak_add(&account->sum.interrupted, (struct window){span->start_ns, span->end_ns},
              span->end_ns - span->start_ns, PEAK_SPARSE);
-    intrusion->cpu = span->cpu;
-    intrusion->count += span->whole_ns >= 0;
-    intrusion->total_ns += span->end_ns - span->start_ns;
+    hits->cpu = span->cpu;
+    hits->count += span->whole_ns >= 0;
+    hits->total_ns += span->end_ns - span->start_ns;
 }
 
 static void on_episode(struct sink *sink, const struct episode *episode)
@@ -280,8 +279,8 @@ static void on_reading(struct sink *sink, const struct reading *reading)
 static void free_thread(struct thread_activity *thread)
 {
     vec_free(&thread->placements);
-    vec_free(&thread->intrusions);
-    vec_free(&thread->rivals);
+    vec_free(&thread->irq_hits);
+    vec_free(&thread->preemptors);
     vec_free(&thread->visits);
     samples_free(&thread->samples);
 }
@@ -292,7 +291,7 @@ static void free_account(struct account *account)
     rhythm_free(&account->rhythm);
     if (account->extras) {
         map_free(&account->extras->placements);
-        map_free(&account->extras->intrusions);
+        map_free(&account->extras->irq_hits);
         map_free(&account->extras->visits);
         free(account->extras);
     }
@@ -406,7 +405,8 @@ static void release(struct analysis *base)
     vec_free(&all->activity.cpus);
 }
 
-struct analysis *activity_create(const struct analysis_context *context, const struct story *story)
+struct analysis *activity_create(const struct analysis_context *context,
+                                 const struct thread_history *thread_history)
 {
     static const struct analysis prototype = {
         .sink = {.cpu_span = on_cpu_span,
@@ -420,7 +420,7 @@ struct analysis *activity_create(const struct analysis_context *context, const s
         .release = release,
     };
     struct activity_analysis *all = analysis_create(sizeof(*all), &prototype, context);
-    all->story = story;
+    all->thread_history = thread_history;
     return &all->analysis;
 }
 

@@ -5,9 +5,9 @@
 
 #include "analysis/graph/peak.h"
 #include "analysis/periodic/misreport.h"
+#include "analysis/preemptors.h"
 #include "analysis/profile/hotspots.h"
-#include "analysis/rivals.h"
-#include "analysis/waits/story.h"
+#include "analysis/waits/thread_history.h"
 
 /* A slice shorter than this is little more than the switch. */
 #define BRIEF_SLICE_NS (10 * US)
@@ -20,7 +20,7 @@ struct placement {
     int64_t brief_ns, brief_slices, brief_preemptions;
 };
 
-struct intrusion {
+struct irq_hits {
     const struct irq *irq;
     int cpu; /* where it last came */
     int64_t count, total_ns;
@@ -56,7 +56,7 @@ struct site_example {
 };
 
 typedef VEC(struct placement) placement_list;
-typedef VEC(struct intrusion) intrusion_list;
+typedef VEC(struct irq_hits) irq_hits_list;
 
 struct thread_activity {
     struct identity who;
@@ -75,8 +75,8 @@ struct thread_activity {
     int64_t stalled_ns;   /* queued for a CPU that sat idle, in long waits */
     int64_t longest_wait_ns;
     placement_list placements;
-    intrusion_list intrusions; /* interrupts that were not its own doing */
-    rival_list rivals;
+    irq_hits_list irq_hits; /* interrupts that were not its own doing */
+    preemptor_list preemptors;
     VEC(struct visit) visits;
     struct last_sleep last_sleep;
     struct samples samples;
@@ -99,8 +99,9 @@ struct activity {
     VEC(struct site_example) examples;   /* by place; may stop short */
 };
 
-/* `story` must be the older. */
-struct analysis *activity_create(const struct analysis_context *context, const struct story *story);
+/* `thread history` must be the older. */
+struct analysis *activity_create(const struct analysis_context *context,
+                                 const struct thread_history *thread_history);
 struct activity *activity_of(struct analysis *analysis);
 /* For the thread whose `thread_done` it has just heard: false if so many came before that this one
  * is not kept apart. */

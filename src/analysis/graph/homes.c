@@ -1,6 +1,6 @@
 #include "analysis/graph/homes.h"
 
-#include "analysis/waits/signs.h"
+#include "analysis/waits/wait_classifier.h"
 
 /* A wait is deeper than another by this many frames, or without stacks bytes. Less is the
  * difference between two wrappers in one loop. */
@@ -33,7 +33,7 @@ static bool is_nested_loop(const struct stack *stack)
         if (poller && frame_is_same_function(frame, poller))
             return true;
         bool is_wrapper = frame->kind == FRAME_KERNEL || frame->kind == FRAME_INLINED ||
-                          (frame->symbol && !signs_is_own(frame)) ||
+                          (frame->symbol && !frame_is_own(frame)) ||
                           (frame->image && after_prefix(basename(frame->image), "libc."));
         poller = poller || is_wrapper ? poller : frame;
     }
@@ -65,7 +65,7 @@ static void judge_alone(struct wait_site *site)
     bool is_held = call_is(place, "stopped") ||
                    (site->reason == REASON_OTHER && site->example.state == TASK_UNINTERRUPTIBLE);
     bool is_inferred = site->reason == REASON_LOCK && place->reason == REASON_CONDITION &&
-                       site->meaning != MEANS_LOCK && !turns_are_taken(place->rota);
+                       site->meaning != MEANS_LOCK && !gil_is_likely(place->timed_futex);
     site->is_sure = (reason_is_harmful(site->reason) && !is_inferred) || is_sending(place) ||
                     is_held || site->meaning == MEANS_PEER || site->meaning == MEANS_PAUSE;
     site->purpose = site->meaning == MEANS_HANDLER                                 ? IN_HANDLER
@@ -179,7 +179,7 @@ static bool is_idle_pool(const struct graph *graph, const struct wait_site *site
                    : link->place->key.is_interrupt && site->place->reason == REASON_CONDITION)
             idle_ns += link->ns;
     }
-    return site->link && site->meaning != MEANS_LOCK && !turns_are_taken(site->place->rota) &&
+    return site->link && site->meaning != MEANS_LOCK && !gil_is_likely(site->place->timed_futex) &&
            ratio(idle_ns, site->link->ns) >= MOST;
 }
 

@@ -1,1 +1,1 @@
-core_sources += files('claims.c', 'claims_sweep.c')
+core_sources += files('attribution.c', 'attribution_sweep.c')

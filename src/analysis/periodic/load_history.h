@@ -8,16 +8,16 @@
 #include "analysis/periodic/starters.h"
 
 enum track_kind {
-    /* Each crew has one of each of these. */
+    /* Each thread set has one of each of these. */
     TRACK_ON_CPU,
     TRACK_QUEUED,      /* while the CPU ran something else */
     TRACK_HELD,        /* runnable otherwise, as under a quota */
     TRACK_INTERRUPTED, /* by interrupts that were not its own doing */
     TRACK_SAMPLES,
-    CREW_TRACKS,
+    THREAD_SET_TRACKS,
 
-    TRACK_FUNCTION = CREW_TRACKS, /* a crew's samples in one */
-    TRACK_WORK,                   /* a crew's time in one workqueue function */
+    TRACK_FUNCTION = THREAD_SET_TRACKS, /* a thread set's samples in one */
+    TRACK_WORK,                         /* a thread set's time in one workqueue function */
     TRACK_IRQ,
     TRACK_CPU,
     TRACK_CLAIMED, /* a CPU's busy time by /proc/stat */
@@ -27,7 +27,7 @@ enum track_kind {
 struct track {
     struct load_series series;
     enum track_kind kind;
-    const struct crew *crew;
+    const struct thread_set *thread_set;
     const char *name;  /* of a function, work or interrupt */
     const char *owner; /* of a function: the program's nearest own, which may be itself */
     const struct irq *irq;
@@ -37,7 +37,7 @@ struct track {
 typedef VEC(const struct track *) track_list;
 
 /* One thread, or several where there are too many to keep apart. */
-struct crew {
+struct thread_set {
     struct identity who; /* without a tid if it is several, or a pid if they differ in that */
     const char *program;
     uint64_t process; /* its serial; 0 if they differ in that */
@@ -48,19 +48,19 @@ struct crew {
     /* At the end, if they are: who keeps starting them, and what that runs to do so. */
     const struct starter *starter;
     const char *script;
-    struct track tracks[CREW_TRACKS];
+    struct track tracks[THREAD_SET_TRACKS];
 };
 
 struct load_history {
     struct load_log log;
-    VEC(struct crew *) crews;
-    VEC(struct track *) tracks; /* all but the crews' own */
+    VEC(struct thread_set *) thread_sets;
+    VEC(struct track *) tracks; /* all but the thread sets' own */
 };
 
 /* Whose load it is. All that one starter keeps starting is one load. */
-static inline const char *crew_owner(const struct crew *crew)
+static inline const char *thread_set_owner(const struct thread_set *thread_set)
 {
-    return crew->starter ? crew->starter->label : crew->program;
+    return thread_set->starter ? thread_set->starter->label : thread_set->program;
 }
 
 static inline uint64_t load_history_cpu_bit(int cpu)

@@ -32,10 +32,11 @@ void evidence_init(struct evidence *evidence, const struct analysis_context *con
     evidence->lanes.start_ns = context->start_ns;
     evidence->switches.lanes = &evidence->lanes;
     struct marked before = ledger_marked(context->ledger);
-    evidence->dues = (struct dues){&evidence->lanes, context, ratio(before.rate, MARK_PARTS)};
+    evidence->expected =
+        (struct expected_samples){&evidence->lanes, context, ratio(before.rate, MARK_PARTS)};
     for (int cpu = 0; cpu < ledger_cpu_limit(context->ledger); cpu++) {
         struct marked_cpu gap = ledger_marked_cpu(context->ledger, cpu);
-        vec_push(&evidence->dues.cpus, (struct cpu_dues){0, gap.is_throttled, gap.is_full});
+        vec_push(&evidence->expected.cpus, (struct cpu_expected){0, gap.is_throttled, gap.is_full});
     }
     evidence->had_samples = before.has_samples;
     evidence->switches.count = before.has_switches;
@@ -148,7 +149,7 @@ void evidence_take(struct evidence *evidence, const struct mark *mark)
     struct mark scoped = *mark;
     scoped.tid = in_scope ? mark->tid : 0;
     if (evidence->is_ours)
-        dues_take_mark(&evidence->dues, mark);
+        expected_take_mark(&evidence->expected, mark);
     else
         switches_take(&evidence->switches, &scoped);
 }
@@ -185,7 +186,7 @@ void evidence_finish(struct evidence *evidence, const struct period *period)
 void evidence_free(struct evidence *evidence)
 {
     vec_free(&evidence->sampled_ns);
-    vec_free(&evidence->dues.cpus);
+    vec_free(&evidence->expected.cpus);
     switches_free(&evidence->switches);
     lanes_free(&evidence->lanes);
 }

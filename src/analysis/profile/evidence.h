@@ -1,7 +1,7 @@
 /* What a profile's marks, and the ledger, say about its samples and its targets' time on a CPU. */
 #pragma once
 
-#include "analysis/profile/dues.h"
+#include "analysis/profile/expected_samples.h"
 #include "analysis/profile/switches.h"
 
 struct event_evidence {
@@ -35,7 +35,7 @@ struct evidence {
 
     struct lanes lanes;
     struct switches switches;
-    struct dues dues;
+    struct expected_samples expected;
 };
 
 #define MOST_SAMPLES 1e15

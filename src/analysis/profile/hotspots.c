@@ -1,6 +1,6 @@
 #include "analysis/profile/hotspots.h"
 
-#include "analysis/waits/signs.h"
+#include "analysis/waits/wait_classifier.h"
 #include "event/event.h"
 
 static void add_weight(struct samples *samples, uint64_t stack, int64_t weight)
@@ -34,7 +34,7 @@ struct hotspot hotspot_of(const struct stack *stack, struct strpool *strings)
     struct function function = function_of(leaf, strings);
     struct hotspot spot = {function_name(&function)};
     stack_each (frame, stack) {
-        if (signs_is_own(frame)) {
+        if (frame_is_own(frame)) {
             spot.caller = frame == leaf ? NULL : frame->symbol;
             break;
         }

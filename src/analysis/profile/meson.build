@@ -1,1 +1,1 @@
-core_sources += files('dues.c', 'evidence.c', 'function.c', 'hotspots.c', 'lanes.c', 'switches.c')
+core_sources += files('expected_samples.c', 'evidence.c', 'function.c', 'hotspots.c', 'lanes.c', 'switches.c')

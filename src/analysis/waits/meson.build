@@ -1,10 +1,10 @@
 core_sources += files(
   'chain.c',
+  'gil_detector.c',
   'place.c',
   'same_wait.c',
   'section.c',
-  'signs.c',
   'site_sum.c',
-  'story.c',
-  'turns.c',
+  'thread_history.c',
+  'wait_classifier.c',
 )

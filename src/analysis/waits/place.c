@@ -2,7 +2,7 @@
 
 #include "analysis/analysis.h"
 #include "analysis/term.h"
-#include "analysis/waits/signs.h"
+#include "analysis/waits/wait_classifier.h"
 #include "base/memory.h"
 #include "base/util.h"
 
@@ -70,12 +70,12 @@ static enum reason sign_of(struct places *places, const struct stack *stack)
 {
     struct map_entry *entry = map_put(&places->signs, (uintptr_t)stack);
     if (!entry->number)
-        entry->number = 1 + signs_reason(stack);
+        entry->number = 1 + classify_stack(stack);
     return (enum reason)(entry->number - 1);
 }
 
 /* A wait without a stack of its own goes with most of the time of those that have one. */
-static enum reason weigh_signs(struct places *places, struct place *place, const struct span *span)
+static enum reason weigh_stack(struct places *places, struct place *place, const struct span *span)
 {
     const struct wait *wait = span->wait;
     if (!wait->stack)
@@ -83,7 +83,7 @@ static enum reason weigh_signs(struct places *places, struct place *place, const
     enum reason sign = sign_of(places, wait->stack);
     double ns = (double)(span->end_ns - span->start_ns) *
                 (1 + (double)wait->stack_weight / STACK_WEIGHT_ONE);
-    bool overrules = signs_overrule(wait, sign);
+    bool overrules = classify_overrules(wait, sign);
     if (overrules && (place->overruled_ns <= 0 || ns > place->overruled_ns))
         place->overruling = sign;
     place->overruled_ns += overrules ? ns : -ns;
@@ -101,7 +101,7 @@ struct place *places_of_span(struct places *places, const struct span *span)
                                : stack_first_alike(&places->stacks, wait->stack),
         .work = wait->object == span->thread->work ? wait->object : NULL,
         .depth = wait->depth,
-        .reason = (uint8_t)signs_stated(wait),
+        .reason = (uint8_t)classify_as_stated(wait),
     };
     /* Without a depth, one site may hold waits of any kind, and each stack speaks only for itself.
      */
@@ -114,8 +114,8 @@ struct place *places_of_span(struct places *places, const struct span *span)
         wait->call ? after_prefix(wait->call, "futex") && strcmp(wait->call, SHARED_FUTEX_CALL) != 0
                    : key.reason == REASON_CONDITION || key.reason == REASON_LOCK;
     struct place *place = find_for(places, span->thread, key, is_private);
-    if (signs_may_overrule(wait))
-        key.reason = (uint8_t)weigh_signs(places, place, span);
+    if (classify_may_overrule(wait))
+        key.reason = (uint8_t)weigh_stack(places, place, span);
     if (key.reason != place->key.reason)
         place = find_for(places, span->thread, key, is_private);
     place->call = wait->call;
@@ -147,7 +147,7 @@ void places_free(struct places *places)
     map_free(&places->by_hash);
     map_free(&places->signs);
     map_free(&places->stacks);
-    turns_free(&places->turns);
+    gil_free(&places->gil);
     vec_free(&places->admissions);
 }
 
@@ -178,10 +178,10 @@ void place_learn(struct place *place, const struct span *span)
 {
     if (span->term != TERM_BLOCKED)
         return;
-    const struct rota *rota =
-        turns_learn(&place->all->turns, span, place->key.reason == REASON_CONDITION);
-    if (rota && !turns_are_taken(place->rota))
-        place->rota = rota;
+    const struct timed_futex *timed_futex =
+        gil_learn(&place->all->gil, span, place->key.reason == REASON_CONDITION);
+    if (timed_futex && !gil_is_likely(place->timed_futex))
+        place->timed_futex = timed_futex;
     follow_to_section(place, span);
     if (place->reason != REASON_CONDITION)
         return;
@@ -217,7 +217,7 @@ enum reason place_reason(const struct place *place)
 {
     if (place->reason != REASON_CONDITION)
         return place->reason;
-    if (turns_are_taken(place->rota))
+    if (gil_is_likely(place->timed_futex))
         return REASON_LOCK;
     double mean_ns = ratio(place->blocked_ns, (int64_t)place->waiters.count);
     bool guards = guards_section(place, mean_ns);

@@ -2,8 +2,8 @@
  * interrupt that ends waits is a place too. Chains are made of places. */
 #pragma once
 
+#include "analysis/waits/gil_detector.h"
 #include "analysis/waits/section.h"
-#include "analysis/waits/turns.h"
 
 struct place {
     /* What tells it from the others. */
@@ -30,9 +30,9 @@ struct place {
     struct map waiters, wakers; /* a thread's serial to the time it waited, and that it ended */
     struct map balances;        /* and to how its waits there compare with its wake-ups in number */
     int64_t blocked_ns, ended_ns;
-    int64_t waits, admitted;       /* all, and those that led on to a section */
-    const struct rota *rota;       /* NULL until a wait has timed out */
-    const struct section *guarded; /* the largest that its waiters went on to, or NULL */
+    int64_t waits, admitted;               /* all, and those that led on to a section */
+    const struct timed_futex *timed_futex; /* NULL until a wait has timed out */
+    const struct section *guarded;         /* the largest that its waiters went on to, or NULL */
 
     struct section section; /* for any other site */
     struct places *all;
@@ -51,7 +51,7 @@ struct places {
     struct map by_hash;
     struct map signs;  /* a stack to the reason that it shows, plus 1 */
     struct map stacks; /* for stack_first_alike() */
-    struct turns turns;
+    struct gil_detector gil;
     VEC(struct admission) admissions; /* by slot */
 };
 

@@ -5,7 +5,7 @@
 #include "base/util.h"
 #include "capture/backend.h"
 #include "capture/proc/proc.h"
-#include "capture/proc/roll_call.h"
+#include "capture/proc/task_snapshot.h"
 
 #define VECTOR_NAME(name) #name,
 static const char *const vector_names[] = {FOR_EACH_VECTOR(VECTOR_NAME)};
@@ -48,7 +48,7 @@ static void add_name(const struct bpf_decoder *decoder, struct event event,
 }
 
 /* A dead thread has no entry in /proc, so its last record stands in for the last reading. It also
- * names a thread that lived only between a loss and the roll call after it. */
+ * names a thread that lived only between a loss and the task snapshot after it. */
 static void add_farewell(const struct bpf_decoder *decoder, struct event event,
                          const struct task_record *task)
 {
@@ -60,7 +60,7 @@ static void add_farewell(const struct bpf_decoder *decoder, struct event event,
     add(decoder, counter, EVENT_COUNTER);
     if (task->is_last)
         add(decoder, (struct event){.time_ns = event.time_ns, .tid = (int32_t)task->pid},
-            PARCEL_PROCESS_EXIT);
+            DEFERRED_PROCESS_EXIT);
 }
 
 static const char *path_of(struct feed *feed, const struct file_record *file)
@@ -123,8 +123,8 @@ static void add_departure(struct bpf_decoder *decoder, struct event event,
         decoder->stack = (bytes){0};
     }
     drop_extras(decoder);
-    parcel_wrap(&event, departure);
-    add(decoder, event, PARCEL_DEPARTURE);
+    deferred_wrap(&event, departure);
+    add(decoder, event, DEFERRED_DEPARTURE);
 }
 
 static void put_kernel_stack(const struct sleeper_record *record, bytes *out)
@@ -149,7 +149,7 @@ void bpf_decode_registers(const struct feed *feed, const struct sleeper_record *
 
 static struct event join_word_of(struct event about, uint32_t pid, uint64_t word)
 {
-    about.kind = PARCEL_JOIN_WORD;
+    about.kind = DEFERRED_JOIN_WORD;
     about.current = (int32_t)pid;
     about.value = (int64_t)word;
     return about;
@@ -168,7 +168,7 @@ static void add_sleepers_join_word(struct feed *feed, const struct sleeper_recor
 void bpf_decode_sleeper(struct feed *feed, const struct sleeper_record *record, event_list *out)
 {
     struct event event = event_of(feed, &record->departure.head, 0);
-    event.kind = PARCEL_SLEEPER;
+    event.kind = DEFERRED_SLEEPER;
     pids_learn(&feed->pids, event.tid, (int32_t)record->local_tid);
     if (record->join_word)
         add_sleepers_join_word(feed, record, event.tid);
@@ -177,11 +177,11 @@ void bpf_decode_sleeper(struct feed *feed, const struct sleeper_record *record, 
     departure->file = path_of(feed, &record->file);
     if (record->kernel_count)
         put_kernel_stack(record, &departure->stack);
-    parcel_wrap(&event, departure);
+    deferred_wrap(&event, departure);
     pids_tag_event(&feed->pids, &event);
     vec_push(out, event);
     if (event.flags == TASK_RUNNABLE && record->throttled_ns + record->is_throttled)
-        vec_push(out, (struct event){.kind = PARCEL_QUOTA,
+        vec_push(out, (struct event){.kind = DEFERRED_QUOTA,
                                      .tid = event.tid,
                                      .flags = record->is_throttled ? QUOTA_OPEN_HELD : QUOTA_OPEN,
                                      .value = (int64_t)record->throttled_ns});
@@ -207,16 +207,17 @@ static void add_fork(const struct bpf_decoder *decoder, struct event event,
     add(decoder, event, EVENT_FORK);
     add(decoder, pidns, EVENT_PIDNS);
     if (task->join_word)
-        add(decoder, join_word_of(pidns, task->pid, task->join_word), PARCEL_JOIN_WORD);
+        add(decoder, join_word_of(pidns, task->pid, task->join_word), DEFERRED_JOIN_WORD);
     if (regrouped)
-        roll_call_cgroups(decoder->feed, decoder->cpu, event.time_ns,
-                          local_id(decoder->feed, task->pid), local_id(decoder->feed, event.tid));
+        task_snapshot_cgroups(decoder->feed, decoder->cpu, event.time_ns,
+                              local_id(decoder->feed, task->pid),
+                              local_id(decoder->feed, event.tid));
 }
 
 /* It lies ahead, and so cannot go in a CPU's lane. */
 static void add_period(struct feed *feed, struct event event, const struct value_record *timer)
 {
-    event.kind = PARCEL_PERIOD;
+    event.kind = DEFERRED_PERIOD;
     event.time_ns = max64(event.time_ns, feed_bpf_time(feed, timer->value));
     pids_tag_event(&feed->pids, &event);
     feed_add(feed, event);
@@ -264,7 +265,7 @@ void bpf_decode(void *context, const void *data)
     case RECORD_QUOTA:
     case RECORD_WORK:
         event.value = (int64_t)((const struct value_record *)data)->value;
-        add(decoder, event, type == RECORD_QUOTA ? PARCEL_QUOTA : PARCEL_WORK);
+        add(decoder, event, type == RECORD_QUOTA ? DEFERRED_QUOTA : DEFERRED_WORK);
         break;
     case RECORD_YIELD:
         add_period(decoder->feed, event, data);
@@ -291,9 +292,9 @@ void bpf_decode(void *context, const void *data)
         add_name(decoder, event, data);
         break;
     case RECORD_REGROUP:
-        roll_call_cgroups(decoder->feed, decoder->cpu, event.time_ns,
-                          local_id(decoder->feed, event.current),
-                          event.flags ? 0 : local_id(decoder->feed, event.tid));
+        task_snapshot_cgroups(decoder->feed, decoder->cpu, event.time_ns,
+                              local_id(decoder->feed, event.current),
+                              event.flags ? 0 : local_id(decoder->feed, event.tid));
         break;
     case RECORD_DEVICE_IRQ: {
         const struct irq_record *irq = data;

@@ -1,8 +1,8 @@
 /* Turns the records of one CPU's ring into events. */
 #pragma once
 
+#include "capture/deferred_event.h"
 #include "capture/feed.h"
-#include "capture/parcel.h"
 
 struct bpf_decoder {
     struct feed *feed;
@@ -19,7 +19,7 @@ struct bpf_decoder {
 void bpf_decode(void *context, const void *data);
 void bpf_decoder_free(struct bpf_decoder *decoder);
 
-/* Adds the parcels of a roll call's record to `out`, without their time. */
+/* Adds the deferred events of a task snapshot's record to `out`, without their time. */
 void bpf_decode_sleeper(struct feed *feed, const struct sleeper_record *record, event_list *out);
 /* For a back end's `read_registers`. */
 void bpf_decode_registers(const struct feed *feed, const struct sleeper_record *record,

@@ -226,7 +226,7 @@ struct {
     __type(value, struct sleeper_record);
 } sleeper SEC(".maps");
 
-/* Part of a roll call: what a switch-out would have told about a thread that has had none. */
+/* Part of a task snapshot: what a switch-out would have told about a thread that has had none. */
 SEC("iter/task")
 int list_sleepers(struct bpf_iter__task *context)
 {

@@ -49,7 +49,7 @@ static void tell_site(const struct inspection *inspection, const struct thread_v
                                            : 0};
     struct event about = {.time_ns = time_ns,
                           .kind = EVENT_WAIT,
-                          .flags = ABOUT_ROLL_CALL | calls_reason(&site, thread->sleep.state),
+                          .flags = ABOUT_TASK_SNAPSHOT | calls_reason(&site, thread->sleep.state),
                           .current = (int32_t)site.depth,
                           .name =
                               calls_name(&site, thread->sleep.state, inspection->feed->strings)};
@@ -59,7 +59,7 @@ static void tell_site(const struct inspection *inspection, const struct thread_v
         return;
     about = (struct event){.time_ns = time_ns,
                            .kind = EVENT_OBJECT,
-                           .flags = ABOUT_ROLL_CALL,
+                           .flags = ABOUT_TASK_SNAPSHOT,
                            .value = (int64_t)(arguments[0] & ADDRESS_MASK)};
     about.name = inspection->symbols
                      ? symbols_variable(inspection->symbols, thread->pid, (uint64_t)about.value)

@@ -128,7 +128,7 @@ static void unwind(const struct inspection *inspection, const struct thread_view
             inspection, thread,
             (struct event){.time_ns = copied_ns,
                            .kind = EVENT_STACK,
-                           .flags = ABOUT_ROLL_CALL,
+                           .flags = ABOUT_TASK_SNAPSHOT,
                            .stack = join(inspection->feed->strings, thread->sleep.stack, user)});
 }
 

@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "base/util.h"
-#include "capture/parcel.h"
+#include "capture/deferred_event.h"
 
 #define RING_BYTES ((size_t)256 * 1024)
 
@@ -70,13 +70,13 @@ void mappings_decode(struct feed *feed, const struct perf_event_header *header)
     if (event.tid <= 0)
         return;
     if (header->type == PERF_RECORD_MMAP2 || header->type == PERF_RECORD_MMAP) {
-        event.kind = PARCEL_MAPPING;
-        parcel_wrap(&event, copy_mapping((const struct mmap2 *)record,
-                                         event.time_ns + feed->realtime_offset_ns));
+        event.kind = DEFERRED_MAPPING;
+        deferred_wrap(&event, copy_mapping((const struct mmap2 *)record,
+                                           event.time_ns + feed->realtime_offset_ns));
     } else if (header->type == PERF_RECORD_COMM && header->misc & PERF_RECORD_MISC_COMM_EXEC) {
-        event.kind = PARCEL_PROCESS_EXEC;
+        event.kind = DEFERRED_PROCESS_EXEC;
     } else if (header->type == PERF_RECORD_FORK && record->pid != record->other) {
-        event.kind = PARCEL_PROCESS_FORK;
+        event.kind = DEFERRED_PROCESS_FORK;
         event.current = (int32_t)record->other;
     }
     if (event.kind)

@@ -17,7 +17,7 @@ struct mappings {
 
 /* Opens the rings of CPUs that have come online, and closes the rest. False sets errno. */
 bool mappings_follow(struct mappings *mappings, const proc_cpu_list *online);
-/* False if records were lost, which a roll call makes up for. */
+/* False if records were lost, which a task snapshot makes up for. */
 bool mappings_drain(struct mappings *mappings);
 void mappings_free(struct mappings *mappings);
 

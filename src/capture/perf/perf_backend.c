@@ -12,7 +12,7 @@
 #include "capture/perf/perf_decode.h"
 #include "capture/perf/tracefs.h"
 #include "capture/prerequisite.h"
-#include "capture/proc/roll_call.h"
+#include "capture/proc/task_snapshot.h"
 
 #define MIB ((size_t)1 << 20)
 #define STACK_BYTES 32768
@@ -29,7 +29,7 @@
  * On ARM an IPI is a device interrupt too, and its own tracepoints would count it twice. */
 static const struct wanted {
     const char *path, *otherwise;
-    unsigned sight;
+    unsigned capability;
     bool is_of_waits;
 } wanted[] = {
     {"sched/sched_switch"},
@@ -39,9 +39,9 @@ static const struct wanted {
     {"sched/sched_process_exec"},
     {"cgroup/cgroup_attach_task"},
     {"irq/irq_handler_exit"},
-    {"irq/irq_handler_entry", .sight = SEES_HARDIRQS},
+    {"irq/irq_handler_entry", .capability = SEES_HARDIRQS},
     {"irq/softirq_exit"},
-    {"irq/softirq_entry", .sight = SEES_SOFTIRQS},
+    {"irq/softirq_entry", .capability = SEES_SOFTIRQS},
 #define VECTOR(name) \
     {"irq_vectors/" name "_exit"}, \
     { \
@@ -237,9 +237,9 @@ static void answer(struct backend *backend, event_list *answers)
             vec_push(answers, (struct event){.name = "start",
                                              .tid = each.tid,
                                              .kind = EVENT_WAIT,
-                                             .flags = ABOUT_ROLL_CALL | REASON_PARKED});
+                                             .flags = ABOUT_TASK_SNAPSHOT | REASON_PARKED});
         else
-            roll_call_kernel_stack(perf->feed, each, answers);
+            task_snapshot_kernel_stack(perf->feed, each, answers);
         if (i % 256 == 0)
             drain(backend);
     }
@@ -275,7 +275,7 @@ static bool load_tracepoints(struct perf_backend *perf, struct error *error)
             break;
         if (id >= 0)
             vec_push(&perf->ids, id);
-        perf->backend.sees |= id >= 0 ? each->sight : 0;
+        perf->backend.sees |= id >= 0 ? each->capability : 0;
     }
     close(events);
     return perf->ids.count ||

@@ -1,8 +1,8 @@
 #include "capture/perf/perf_decode.h"
 
 #include "base/util.h"
-#include "capture/parcel.h"
-#include "capture/proc/roll_call.h"
+#include "capture/deferred_event.h"
+#include "capture/proc/task_snapshot.h"
 
 /* A switch and its stack are two records, and the stack must come first in the merge. */
 #define STACK_LEAD_NS (20 * US)
@@ -78,7 +78,7 @@ static void add_switch(struct perf_decoder *decoder, struct event event, struct 
     event.value =
         (decoder->stacks ? place_of(decoder, head, rest, mask) << PLAIN_PRIORITY_BITS : 0) |
         (uint8_t)priority;
-    add(decoder, event, PARCEL_PLAIN_SWITCH);
+    add(decoder, event, DEFERRED_PLAIN_SWITCH);
 }
 
 /* Each interrupt says which task it landed on, which shows up a switch that we were not told of. */
@@ -149,8 +149,8 @@ static void take_sample(struct perf_decoder *decoder, struct cursor body)
             EVENT_IRQ_EXIT);
         break;
     case TRACEPOINT_REGROUP:
-        roll_call_cgroups(feed, event.cpu, event.time_ns,
-                          pids_find(&feed->pids, pids_tag(&feed->pids, event.tid)), 0);
+        task_snapshot_cgroups(feed, event.cpu, event.time_ns,
+                              pids_find(&feed->pids, pids_tag(&feed->pids, event.tid)), 0);
         break;
     default:
         break;
@@ -184,8 +184,8 @@ void perf_decode_stack(void *context, const struct perf_event_header *record)
         .value = place_of(decoder, head, sample->frames.registers, sample->frames.register_mask),
         .tid = head.tid,
         .current = (int32_t)decoder->stack_period - 1,
-        .kind = PARCEL_STACK,
+        .kind = DEFERRED_STACK,
     };
-    parcel_wrap(&event, sample);
+    deferred_wrap(&event, sample);
     merge_append(&feed->merge, feed_lane(decoder->lane.cpu, RING_OF_STACKS), &event);
 }

@@ -5,9 +5,9 @@
 
 #include "base/units.h"
 #include "base/util.h"
-#include "capture/parcel.h"
+#include "capture/deferred_event.h"
 #include "capture/proc/proc.h"
-#include "capture/proc/roll_call.h"
+#include "capture/proc/task_snapshot.h"
 
 /* With less room than this, which is that of the longest record, a ring may have turned one away.
  */
@@ -90,7 +90,7 @@ static void take_name(struct perf_lane *lane, const struct perf_event_header *re
     event.value = proc_pid_namespace(event.tid);
     if (event.value)
         perf_lane_add(lane, event, EVENT_PIDNS);
-    roll_call_cgroups(lane->feed, lane->cpu, event.time_ns, event.tid, event.tid);
+    task_snapshot_cgroups(lane->feed, lane->cpu, event.time_ns, event.tid, event.tid);
 }
 
 /* Nor does one tell of a process's end, after which its mappings can go. */
@@ -99,7 +99,7 @@ static void take_exit(struct perf_lane *lane, const struct perf_task *task, stru
     perf_lane_add(lane, event, EVENT_EXIT);
     if (task->tid == task->ids.pid && proc_has_ended(event.tid))
         feed_add(lane->feed,
-                 (struct event){units_now_ns(), .tid = event.tid, .kind = PARCEL_PROCESS_EXIT});
+                 (struct event){units_now_ns(), .tid = event.tid, .kind = DEFERRED_PROCESS_EXIT});
 }
 
 void perf_lane_take(struct perf_lane *lane, const struct perf_event_header *record)

@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "capture/parcel.h"
+#include "capture/deferred_event.h"
 #include "capture/proc/proc.h"
 
 /* PROC_PID_INIT_INO in the kernel. */
@@ -36,13 +36,13 @@ static void change_ids(const struct pids *pids, struct event *event,
     int kind = event->kind;
     event->tid = change(pids, event->tid);
     if (kind == EVENT_SWITCH || kind == EVENT_WAKING || kind == EVENT_WAKEUP ||
-        kind == EVENT_WAKEUP_NEW || kind == EVENT_FORK || kind == PARCEL_DEPARTURE ||
-        kind == PARCEL_PLAIN_SWITCH || kind == PARCEL_JOIN_WORD)
+        kind == EVENT_WAKEUP_NEW || kind == EVENT_FORK || kind == DEFERRED_DEPARTURE ||
+        kind == DEFERRED_PLAIN_SWITCH || kind == DEFERRED_JOIN_WORD)
         event->current = change(pids, event->current);
     if (kind == EVENT_FORK || kind == EVENT_NAME || kind == EVENT_EXEC)
         event->value = change(pids, event->value);
-    if (kind == PARCEL_DEPARTURE || kind == PARCEL_SLEEPER) {
-        struct site *site = &((struct departure *)parcel_contents(event))->site;
+    if (kind == DEFERRED_DEPARTURE || kind == DEFERRED_SLEEPER) {
+        struct site *site = &((struct departure *)deferred_contents(event))->site;
         site->pid = (uint32_t)change(pids, site->pid);
     }
 }
@@ -60,7 +60,7 @@ void pids_find_event(struct pids *pids, struct event *event)
         return;
     change_ids(pids, event, pids_find);
     /* A leader's id goes on naming its process while other threads live. */
-    if ((event->kind == EVENT_SWITCH || event->kind == PARCEL_PLAIN_SWITCH) &&
+    if ((event->kind == EVENT_SWITCH || event->kind == DEFERRED_PLAIN_SWITCH) &&
         (event->flags & TASK_STATE_MASK) == TASK_DEAD && event->current != leaving &&
         proc_has_ended(event->current))
         map_remove(&pids->local, (uint64_t)leaving);

@@ -23,6 +23,6 @@ void pids_learn(struct pids *pids, int64_t host_id, int32_t id);
 /* For an id that is tagged, or is ours already. */
 int32_t pids_find(const struct pids *pids, int64_t id);
 
-/* For all the ids in an event, or in a parcel. */
+/* For all the ids in an event, or in a deferred event. */
 void pids_tag_event(const struct pids *pids, struct event *event);
 void pids_find_event(struct pids *pids, struct event *event);

@@ -1,7 +1,7 @@
 /* Which frames a perf event's samples carry, and taking them out of one. */
 #pragma once
 
-#include "capture/parcel.h"
+#include "capture/deferred_event.h"
 #include "capture/perf/perf_features.h"
 
 struct stack_form {

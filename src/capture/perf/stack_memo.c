@@ -78,19 +78,20 @@ static struct site site_of(const struct perf_frames *frames, const struct stack 
     return site;
 }
 
-void stack_memo_learn(struct stack_memo *memo, const struct event *parcel,
+void stack_memo_learn(struct stack_memo *memo, const struct event *deferred,
                       const struct stack *stack)
 {
-    const struct sample *sample = parcel_contents(parcel);
-    uint64_t key = map_pair((uint64_t)parcel->value, (uint64_t)parcel->tid);
+    const struct sample *sample = deferred_contents(deferred);
+    uint64_t key = map_pair((uint64_t)deferred->value, (uint64_t)deferred->tid);
     if (!memo->taken) {
         memo->taken = memory_zeroed(TAKEN_SLOTS, sizeof(*memo->taken));
         memo->places = memory_zeroed(PLACE_SLOTS, sizeof(*memo->places));
     }
     if (stack)
-        memo->taken[key % TAKEN_SLOTS] = (struct remembered){
-            key,
-            {site_of(&sample->frames, stack), stack, STACK_WEIGHT_ONE * (int64_t)parcel->current}};
+        memo->taken[key % TAKEN_SLOTS] =
+            (struct remembered){key,
+                                {site_of(&sample->frames, stack), stack,
+                                 STACK_WEIGHT_ONE * (int64_t)deferred->current}};
 }
 
 /* Call paths that differ only in user space stay one site, whose time the reports share out. */

@@ -2,14 +2,14 @@
  * some. Its size is fixed: an entry evicts the one in its slot. A zeroed one is empty. */
 #pragma once
 
-#include "capture/parcel.h"
+#include "capture/deferred_event.h"
 
 struct stack_memo {
     struct remembered *taken, *places;
 };
 
-/* For a PARCEL_STACK, whose frames come to `stack`. */
-void stack_memo_learn(struct stack_memo *memo, const struct event *parcel,
+/* For a DEFERRED_STACK, whose frames come to `stack`. */
+void stack_memo_learn(struct stack_memo *memo, const struct event *deferred,
                       const struct stack *stack);
 
 struct recollection {

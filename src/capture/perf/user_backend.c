@@ -8,7 +8,7 @@
 #include "base/units.h"
 #include "base/util.h"
 #include "capture/backend.h"
-#include "capture/parcel.h"
+#include "capture/deferred_event.h"
 #include "capture/perf/mappings.h"
 #include "capture/perf/perf_lane.h"
 #include "capture/prerequisite.h"
@@ -37,7 +37,7 @@ struct user_backend {
     VEC(struct tap) taps; /* by CPU */
     struct map processes;
 
-    /* Until the first roll call: 1 for a thread that a record has placed, 0 for any other. */
+    /* Until the first task snapshot: 1 for a thread that a record has placed, 0 for any other. */
     struct map threads;
     VEC(struct opened) opened;
     bool has_answered;
@@ -51,7 +51,7 @@ static void add_switch(struct tap *tap, struct event event, int32_t tid, bool is
     event.current = is_out ? tid : 0;
     event.tid = tap->running = is_out ? 0 : tid;
     event.flags = (uint8_t)state;
-    perf_lane_add(&tap->lane, event, PARCEL_PLAIN_SWITCH);
+    perf_lane_add(&tap->lane, event, DEFERRED_PLAIN_SWITCH);
 }
 
 /* The kernel takes the events from a program that its user may not look into, as if it had ended.

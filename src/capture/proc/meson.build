@@ -1,8 +1,8 @@
 core_sources += files(
-  'departed.c',
+  'ended_tasks.c',
   'hypervisor.c',
   'proc.c',
-  'roll_call.c',
-  'sampler.c',
+  'proc_poller.c',
+  'task_snapshot.c',
   'time_namespace.c',
 )

@@ -1,7 +1,7 @@
 core_sources += files(
-  'cadence.c',
   'event_names.c',
   'profiler.c',
+  'rate_control.c',
   'sample_decode.c',
   'sampling_plan.c',
 )

@@ -42,7 +42,7 @@ struct profiler {
     const struct live_options *options;
     struct sampling_plan plan;
     struct sample_form form;
-    struct cadence cadence;
+    struct rate_control rate_control;
     size_t record_bytes, ring_bytes;
     bool has_started;
     thread_id_list targets; /* if it samples by thread */
@@ -63,7 +63,7 @@ static struct perf_event_attr attribute_of(const struct profiler *profiler)
     struct perf_event_attr attribute = {
         .type = plan->type,
         .config = plan->config,
-        .sample_period = form->period ? form->period : (uint64_t)fmax(1, profiler->cadence.hz),
+        .sample_period = form->period ? form->period : (uint64_t)fmax(1, profiler->rate_control.hz),
         .freq = !form->period,
         .sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
                        (form->period ? 0 : PERF_SAMPLE_PERIOD),
@@ -111,14 +111,14 @@ struct profiler *profiler_create(struct feed *feed, struct source *source,
         .options = options,
         .plan = plan,
         .form = {.feed = feed,
-                 .cadence = &profiler->cadence,
+                 .rate_control = &profiler->rate_control,
                  .traits = plan.sampled.traits,
                  .is_named = request->mode != SAMPLING_EXPERIMENT,
                  .stacks = request->callers
                                ? stack_form_choose(&feed->perf, options->frame_pointers, false)
                                : (struct stack_form){0}},
-        .cadence = {plan.hz,
-                    plan.sampled.traits & TRAIT_ADAPTIVE && plan.sampled.kind == SAMPLED_CLOCK},
+        .rate_control = {plan.hz, plan.sampled.traits & TRAIT_ADAPTIVE &&
+                                      plan.sampled.kind == SAMPLED_CLOCK},
     };
     profiler->record_bytes =
         profiler->form.stacks.has_stack
@@ -187,9 +187,9 @@ static void begin_epoch(struct profiler *profiler, int64_t now_ns)
     form->period_before = form->period;
     form->period_since_ns = now_ns;
     form->period =
-        per_second > 0 ? (uint64_t)fmax(1, round(per_second / profiler->cadence.timer_hz)) : 0;
+        per_second > 0 ? (uint64_t)fmax(1, round(per_second / profiler->rate_control.timer_hz)) : 0;
     if (sampled_follows_time(&profiler->plan.sampled))
-        tell(profiler, now_ns, MARK_RATE, profiler->cadence.epoch_hz * MARK_PARTS);
+        tell(profiler, now_ns, MARK_RATE, profiler->rate_control.epoch_hz * MARK_PARTS);
 }
 
 /* What a user may lock is one sum for all CPUs, and the first rings may have taken all of it. */
@@ -217,7 +217,7 @@ bool profiler_follow(struct profiler *profiler, const proc_cpu_list *online, str
             profiler->options->pick_targets(profiler->options->context, &profiler->targets);
             proc_raise_file_limit();
         }
-        cadence_step(&profiler->cadence, units_now_ns());
+        rate_control_step(&profiler->rate_control, units_now_ns());
         begin_epoch(profiler, units_now_ns());
         profiler->has_started = true;
     }
@@ -239,7 +239,7 @@ bool profiler_follow(struct profiler *profiler, const proc_cpu_list *online, str
 void profiler_pace(struct profiler *profiler)
 {
     int64_t now_ns = units_now_ns();
-    if (!profiler || !cadence_step(&profiler->cadence, now_ns))
+    if (!profiler || !rate_control_step(&profiler->rate_control, now_ns))
         return;
     profiler_read_counters(profiler, now_ns);
     if (!(profiler->plan.sampled.traits & TRAIT_ADAPTIVE))
@@ -248,7 +248,7 @@ void profiler_pace(struct profiler *profiler)
     begin_epoch(profiler, now_ns);
     uint64_t setting = attribute_of(profiler).sample_period;
     vec_each (tap, &profiler->taps)
-        if (tap->ring.page && (setting != before || profiler->cadence.has_slowed))
+        if (tap->ring.page && (setting != before || profiler->rate_control.has_slowed))
             ioctl(tap->ring.fd, PERF_EVENT_IOC_PERIOD, &setting);
 }
 
@@ -295,6 +295,6 @@ int64_t profiler_patience_ns(const struct profiler *profiler)
     if (!profiler)
         return INT64_MAX;
     double seconds =
-        (double)profiler->ring_bytes / (double)profiler->record_bytes / profiler->cadence.hz;
+        (double)profiler->ring_bytes / (double)profiler->record_bytes / profiler->rate_control.hz;
     return max64(MS, (int64_t)(fmin(seconds, 1) / 4 * (double)SECOND));
 }

@@ -3,7 +3,7 @@
 #include "base/memory.h"
 #include "base/units.h"
 #include "base/util.h"
-#include "capture/parcel.h"
+#include "capture/deferred_event.h"
 
 static struct event mark_at(struct sample_decoder *decoder, int64_t time_ns, int32_t tid)
 {
@@ -34,7 +34,7 @@ static void take_sample(struct sample_decoder *decoder, unsigned mode, struct cu
                                                         : form->period;
     struct event mark = mark_at(decoder, time_ns, tid);
     mark.value = (int64_t)(period & MARK_MOST_VALUE);
-    form->cadence->samples += tid != 0;
+    form->rate_control->samples += tid != 0;
     if (form->traits & (in_kernel ? TRAIT_NO_KERNEL : TRAIT_NO_USER)) {
         add(decoder, mark, MARK_EXCLUDED);
         return;
@@ -46,21 +46,21 @@ static void take_sample(struct sample_decoder *decoder, unsigned mode, struct cu
         sample->pid = pid;
         sample->address = address;
         sample->in_kernel = in_kernel;
-        mark.kind = PARCEL_SAMPLE;
-        parcel_wrap(&mark, sample);
+        mark.kind = DEFERRED_SAMPLE;
+        deferred_wrap(&mark, sample);
     }
     add(decoder, mark, MARK_SAMPLE);
 }
 
 static void take_throttle(struct sample_decoder *decoder, bool begins, struct cursor body)
 {
-    struct cadence *cadence = decoder->form->cadence;
+    struct rate_control *rate_control = decoder->form->rate_control;
     int64_t time_ns = feed_perf_time(decoder->form->feed, cursor_fixed(&body, 8));
     cursor_take(&body, 20); /* the event's id and its stream's, and the pid */
     struct event mark = mark_at(decoder, time_ns, (int32_t)cursor_fixed(&body, 4));
     if (decoder->throttled_ns) {
-        cadence->throttles++;
-        cadence->throttled_ns += min64(mark.time_ns - decoder->throttled_ns, units_tick_ns());
+        rate_control->throttles++;
+        rate_control->throttled_ns += min64(mark.time_ns - decoder->throttled_ns, units_tick_ns());
     }
     decoder->throttled_ns = begins && mark.tid ? mark.time_ns : 0;
     add(decoder, mark, begins ? MARK_THROTTLE : MARK_UNTHROTTLE);

@@ -3,13 +3,13 @@
 
 #include "capture/feed.h"
 #include "capture/perf/stack_form.h"
-#include "capture/profiler/cadence.h"
+#include "capture/profiler/rate_control.h"
 #include "event/sampled.h"
 
 /* What all CPUs' records have in common. */
 struct sample_form {
     struct feed *feed;
-    struct cadence *cadence;
+    struct rate_control *rate_control;
     unsigned traits;
     bool is_named; /* its samples get a stack, if only of one frame */
     struct stack_form stacks;

@@ -1,6 +1,6 @@
 /* Sleeps in the middle of work. Each is followed through the threads that it waits for, and goes to
  * the fault that it comes down to, or else to the wait itself. */
-#include "analysis/waits/signs.h"
+#include "analysis/waits/wait_classifier.h"
 #include "base/memory.h"
 #include "diagnosis/causes/causes.h"
 #include "report/waits.h"
@@ -10,11 +10,11 @@ static uint64_t lock_of(const struct wait_site *site, const struct thread_activi
 {
     const struct place *place = site->place;
     const struct site_example *example = &site->example;
-    if (place->rota && (place->reason == REASON_LOCK || turns_are_taken(place->rota)))
-        return (uintptr_t)place->rota;
+    if (place->timed_futex && (place->reason == REASON_LOCK || gil_is_likely(place->timed_futex)))
+        return (uintptr_t)place->timed_futex;
     if (place->key.reason != REASON_LOCK)
         stack_each (frame, example->stack)
-            if (signs_is_own(frame))
+            if (frame_is_own(frame))
                 return map_pair((uintptr_t)thread->role->program, (uintptr_t)frame->symbol);
     if (example->has_many_objects || (!example->address && !example->object))
         return (uintptr_t)place;
@@ -41,7 +41,7 @@ static struct root own_root(const struct diagnosis_input *input, const struct wa
     enum reason reason = site->reason == REASON_IO && is_fault ? REASON_MEMORY : site->reason;
     /* The lock on an address space, which a fault or mmap waits for. */
     if (reason == REASON_MEMORY && site->meaning != MEANS_RECLAIM &&
-        signs_reason(site->example.stack) == REASON_LOCK)
+        classify_stack(site->example.stack) == REASON_LOCK)
         reason = REASON_LOCK;
     bool is_unexplained = reason == REASON_OTHER && !site->place->call && !site->example.stack;
     if (site_is_home(site) || site->purpose == FOR_CHILD || thread->role->is_collector ||
@@ -70,10 +70,10 @@ static bool is_inverted(const struct graph *graph, const struct thread_activity 
                         const struct thread_activity *holder)
 {
     int64_t ns = 0;
-    const struct rival *rival = queued_main_rival(graph, holder, &ns);
-    return rival && 2 * ns >= activity_starved_ns(holder) &&
+    const struct preemptor *preemptor = queued_main_preemptor(graph, holder, &ns);
+    return preemptor && 2 * ns >= activity_starved_ns(holder) &&
            priority_is_higher(waiter->priority, holder->priority) &&
-           priority_is_higher(waiter->priority, rival->priority);
+           priority_is_higher(waiter->priority, preemptor->priority);
 }
 
 /* The time of a lock's chains by the cause that they end at, each with its largest piece. */

@@ -40,7 +40,7 @@ struct causes {
 void causes_book(struct causes *causes);
 void causes_free(struct causes *causes);
 
-/* running.c. The detail of LOSS_INTERRUPT is the intrusion. */
+/* running.c. The detail of LOSS_INTERRUPT is the interrupt. */
 void running_book(struct causes *causes, const struct thread_activity *thread);
 /* What most of its time on a CPU is wasted on, if anything. */
 struct root running_root(struct causes *causes, const struct thread_activity *thread);
@@ -48,7 +48,7 @@ bool running_is_in_guest(const struct diagnosis_input *input);
 /* What an interrupt costs beside its handler. */
 int64_t running_entry_cost_ns(const struct diagnosis_input *input);
 
-/* queued.c. The detail of LOSS_PREEMPTION is the victim's rival; that of LOSS_INVERSION is the
+/* queued.c. The detail of LOSS_PREEMPTION is the victim's preemptor; that of LOSS_INVERSION is the
  * thread that waits for the lock. */
 void queued_find_crowds(struct causes *causes);
 void queued_book(struct causes *causes, const struct thread_activity *thread);
@@ -56,8 +56,8 @@ void queued_book(struct causes *causes, const struct thread_activity *thread);
 struct root queued_root(struct causes *causes, const struct thread_activity *thread);
 struct root throttled_root(const struct thread_activity *thread);
 /* The other program that it waited for most, or NULL; `*ns` is how long. */
-const struct rival *queued_main_rival(const struct graph *graph,
-                                      const struct thread_activity *thread, int64_t *ns);
+const struct preemptor *queued_main_preemptor(const struct graph *graph,
+                                              const struct thread_activity *thread, int64_t *ns);
 /* The idle time of other CPUs while it was queued. */
 int64_t queued_idle_elsewhere_ns(const struct diagnosis_input *input,
                                  const struct thread_activity *thread);

@@ -106,24 +106,25 @@ void queued_find_crowds(struct causes *causes)
     map_free(&by_name);
 }
 
-static const struct program *program_of(const struct graph *graph, const struct rival *rival)
+static const struct program *program_of(const struct graph *graph,
+                                        const struct preemptor *preemptor)
 {
-    const struct thread_activity *thread = graph_thread_by_id(graph, rival->who.tid);
+    const struct thread_activity *thread = graph_thread_by_id(graph, preemptor->who.tid);
     return thread ? thread->role->program : NULL;
 }
 
 /* A program's jobs count together, whatever their names. */
-static const struct rival *main_rival(const struct graph *graph,
-                                      const struct thread_activity *thread, bool counts_equals,
-                                      int64_t *most_ns)
+static const struct preemptor *main_preemptor(const struct graph *graph,
+                                              const struct thread_activity *thread,
+                                              bool counts_equals, int64_t *most_ns)
 {
-    const struct rival *most = NULL;
+    const struct preemptor *most = NULL;
     *most_ns = 0;
-    vec_each (rival, &thread->rivals) {
-        const struct program *program = program_of(graph, rival);
+    vec_each (preemptor, &thread->preemptors) {
+        const struct program *program = program_of(graph, preemptor);
         int64_t ns = 0;
-        vec_each (other, &thread->rivals) {
-            if (other != rival && (!program || program_of(graph, other) != program))
+        vec_each (other, &thread->preemptors) {
+            if (other != preemptor && (!program || program_of(graph, other) != program))
                 continue;
             /* A real-time thread gives way to a lesser one only when it is throttled. */
             if (priority_is_realtime(thread->priority) &&
@@ -134,18 +135,18 @@ static const struct rival *main_rival(const struct graph *graph,
                   : counts_equals && program != thread->role->program   ? other->long_ns
                                                                         : 0;
         }
-        if (ns > *most_ns || (most && ns == *most_ns && rival->ns > most->ns)) {
-            most = rival;
+        if (ns > *most_ns || (most && ns == *most_ns && preemptor->ns > most->ns)) {
+            most = preemptor;
             *most_ns = ns;
         }
     }
     return most;
 }
 
-const struct rival *queued_main_rival(const struct graph *graph,
-                                      const struct thread_activity *thread, int64_t *ns)
+const struct preemptor *queued_main_preemptor(const struct graph *graph,
+                                              const struct thread_activity *thread, int64_t *ns)
 {
-    return main_rival(graph, thread, true, ns);
+    return main_preemptor(graph, thread, true, ns);
 }
 
 int64_t queued_idle_elsewhere_ns(const struct diagnosis_input *input,
@@ -191,7 +192,7 @@ static size_t split(struct causes *causes, const struct thread_activity *thread,
                     struct part parts[MOST_PARTS])
 {
     const struct diagnosis_input *input = causes->input;
-    int64_t left_ns = activity_starved_ns(thread), crowded_ns = 0, most_ns = 0, rival_ns = 0;
+    int64_t left_ns = activity_starved_ns(thread), crowded_ns = 0, most_ns = 0, preemptor_ns = 0;
     const struct crowd *crowd = NULL;
     vec_each (placement, &thread->placements) {
         struct crowd **here = crowd_on(causes, placement->cpu);
@@ -209,15 +210,15 @@ static size_t split(struct causes *causes, const struct thread_activity *thread,
     }
 
     size_t count = 0;
-    const struct rival *rival =
-        main_rival(input->graph, thread, 2 * crowded_ns <= left_ns, &rival_ns);
+    const struct preemptor *preemptor =
+        main_preemptor(input->graph, thread, 2 * crowded_ns <= left_ns, &preemptor_ns);
     bool asked_for_it = thread->priority > DEFAULT_PRIORITY && !input_is_narrowed(input);
-    if (rival && 2 * rival_ns >= left_ns) {
-        const struct program *program = program_of(input->graph, rival);
+    if (preemptor && 2 * preemptor_ns >= left_ns) {
+        const struct program *program = program_of(input->graph, preemptor);
         struct root root = {asked_for_it ? LOSS_NONE : LOSS_PREEMPTION,
-                            program ? (uintptr_t)program : (uintptr_t)rival->program, thread,
-                            .detail = rival};
-        parts[count++] = (struct part){root, min64(rival_ns, left_ns)};
+                            program ? (uintptr_t)program : (uintptr_t)preemptor->program, thread,
+                            .detail = preemptor};
+        parts[count++] = (struct part){root, min64(preemptor_ns, left_ns)};
         left_ns -= parts[0].ns;
     }
     crowded_ns = min64(crowded_ns, left_ns);

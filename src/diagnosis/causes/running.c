@@ -27,25 +27,23 @@ int64_t running_entry_cost_ns(const struct diagnosis_input *input)
     return running_is_in_guest(input) ? GUEST_ENTRY_NS : NATIVE_ENTRY_NS;
 }
 
-static int64_t hidden_ns(const struct causes *causes, const struct intrusion *intrusion)
+static int64_t hidden_ns(const struct causes *causes, const struct irq_hits *hits)
 {
-    return intrusion->irq->class == IRQ_SOFT
-               ? 0
-               : intrusion->count * running_entry_cost_ns(causes->input);
+    return hits->irq->class == IRQ_SOFT ? 0 : hits->count * running_entry_cost_ns(causes->input);
 }
 
 /* They all go to the largest, since one often brings another. Returns the time in their handlers.
  */
 static int64_t book_interrupts(struct causes *causes, const struct thread_activity *thread)
 {
-    const struct intrusion *largest = thread->intrusions.items;
+    const struct irq_hits *largest = thread->irq_hits.items;
     struct loss loss = {thread};
-    vec_each (intrusion, &thread->intrusions) {
-        loss.ns += intrusion->total_ns;
-        loss.hidden_ns += hidden_ns(causes, intrusion);
-        if (intrusion->total_ns + hidden_ns(causes, intrusion) >
+    vec_each (hits, &thread->irq_hits) {
+        loss.ns += hits->total_ns;
+        loss.hidden_ns += hidden_ns(causes, hits);
+        if (hits->total_ns + hidden_ns(causes, hits) >
             largest->total_ns + hidden_ns(causes, largest))
-            largest = intrusion;
+            largest = hits;
     }
     loss.hidden_ns =
         min64(loss.hidden_ns, (int64_t)(NEARLY_ALL * (double)(thread->on_cpu_ns - loss.ns)));

@@ -53,8 +53,8 @@ struct levels contrast_sum(const struct contrast *contrast, const track_list *tr
 
 static const char *label_of(const struct track *track, enum label label)
 {
-    return label == LABEL_PROGRAM  ? crew_owner(track->crew)
-           : label == LABEL_THREAD ? track->crew->who.comm
+    return label == LABEL_PROGRAM  ? thread_set_owner(track->thread_set)
+           : label == LABEL_THREAD ? track->thread_set->who.comm
            : label == LABEL_OWNER  ? track->owner
                                    : track->name;
 }
@@ -78,7 +78,7 @@ static bool is_in_most(const struct contrast *contrast, const track_list *tracks
     return (double)present >= MOST * (double)count;
 }
 
-static void set_profile(struct digest *side, double on_cpu, double samples)
+static void set_profile(struct diff_side *side, double on_cpu, double samples)
 {
     side->event = "time";
     side->follows_time = side->is_time_exact = true;
@@ -87,14 +87,14 @@ static void set_profile(struct digest *side, double on_cpu, double samples)
     side->sampled_ns = 1 + on_cpu * (double)side->end_ns;
 }
 
-static void add_level(struct digest *side, const char *name, double level)
+static void add_level(struct diff_side *side, const char *name, double level)
 {
     double amount = level * (double)side->end_ns;
     if (!side->event)
-        digest_add(side, (struct measure){MEASURE_THREAD, name, "", FOOTING_LEDGER, 0, amount});
+        diff_side_add(side, (struct measure){MEASURE_THREAD, name, "", NEEDS_LEDGER, 0, amount});
     else if (side->worth > 0)
-        digest_add(side, (struct measure){MEASURE_SYMBOL, name, "", FOOTING_SAMPLES, 0,
-                                          amount / side->worth});
+        diff_side_add(side, (struct measure){MEASURE_SYMBOL, name, "", NEEDS_SAMPLES, 0,
+                                             amount / side->worth});
 }
 
 static struct leader keep_only(track_list *tracks, enum label label, const struct change *change)
@@ -111,8 +111,8 @@ struct leader contrast_narrow(const struct contrast *contrast, track_list *track
                               double least_rise, const struct sample_basis *basis)
 {
     struct strpool strings = {0};
-    struct digest quiet = {&strings, .end_ns = contrast->quiet_ns, .has_ledger = true};
-    struct digest burst = {&strings, .end_ns = contrast->burst_ns, .has_ledger = true};
+    struct diff_side quiet = {&strings, .end_ns = contrast->quiet_ns, .has_ledger = true};
+    struct diff_side burst = {&strings, .end_ns = contrast->burst_ns, .has_ledger = true};
     if (basis) {
         set_profile(&quiet, basis->on_cpu.quiet, basis->samples.quiet);
         set_profile(&burst, basis->on_cpu.burst, basis->samples.burst);
@@ -124,14 +124,14 @@ struct leader contrast_narrow(const struct contrast *contrast, track_list *track
     }
 
     struct leader leader = {0};
-    change_list changes = diff_digests(&quiet, &burst);
+    change_list changes = diff_diff_sides(&quiet, &burst);
     vec_each (change, &changes)
         if (!leader.name && change->change >= least_rise &&
             (basis || is_in_most(contrast, tracks, label, change)))
             leader = keep_only(tracks, label, change);
     vec_free(&changes);
-    digest_free(&quiet);
-    digest_free(&burst);
+    diff_side_free(&quiet);
+    diff_side_free(&burst);
     strpool_free(&strings);
     return leader;
 }

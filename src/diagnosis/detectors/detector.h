@@ -8,9 +8,9 @@
 
 struct detector {
     void (*apply)(const struct diagnosis_input *input, finding_list *findings);
-    const char *ids[4]; /* of all that it may find */
-    unsigned sights;    /* `watch` warns of a source that has none of these; or 0 */
-    bool reads_profile; /* and needs no scheduler events */
+    const char *ids[4];    /* of all that it may find */
+    unsigned capabilities; /* `watch` warns of a source that has none of these; or 0 */
+    bool reads_profile;    /* and needs no scheduler events */
 };
 
 #define DECLARE_DETECTOR(name) extern const struct detector name##_detector;

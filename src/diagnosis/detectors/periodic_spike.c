@@ -34,36 +34,36 @@ static struct phrase roughly(int64_t ns)
     return phrase;
 }
 
-static struct phrase name_of(const struct party *party)
+static struct phrase name_of(const struct thread_group *group)
 {
-    const struct crew *lead = party->lead;
+    const struct thread_set *lead = group->lead;
     struct identity process = {.tid = lead->who.pid, .comm = lead->program};
     struct phrase name;
-    if (party->is_one_thread)
+    if (group->is_one_thread)
         return phrase_thread(&lead->who);
-    if (party->is_one_process && process.tid != NO_VALUE)
+    if (group->is_one_process && process.tid != NO_VALUE)
         return phrase_thread(&process);
     if (lead->starter)
         snprintf(name.text, sizeof(name.text), "%.15s under %.25s",
-                 party->script ? party->script : "the jobs",
+                 group->script ? group->script : "the jobs",
                  phrase_thread(&lead->starter->who).text);
     else
         snprintf(name.text, sizeof(name.text), "%.32s", lead->program);
     return name;
 }
 
-static const struct starter *starter_of(const struct party *party)
+static const struct starter *starter_of(const struct thread_group *group)
 {
-    return party->lead && !party->is_one_process ? party->lead->starter : NULL;
+    return group->lead && !group->is_one_process ? group->lead->starter : NULL;
 }
 
-static void say_party(char **text, const struct party *party)
+static void say_group(char **text, const struct thread_group *group)
 {
-    if (party->script)
+    if (group->script)
         memory_append(text, "the short-lived processes of ");
-    if (!party->is_one_thread && party->name && strcmp(party->name, party->lead->program) != 0)
-        memory_append(text, "the %s threads of ", party->name);
-    memory_append(text, "%s", name_of(party).text);
+    if (!group->is_one_thread && group->name && strcmp(group->name, group->lead->program) != 0)
+        memory_append(text, "the %s threads of ", group->name);
+    memory_append(text, "%s", name_of(group).text);
 }
 
 static void say_levels(char **text, struct levels levels, const char *of_what)
@@ -93,7 +93,7 @@ static void say_work(struct finding *finding, const struct spike *spike)
     char **text = &finding->summary;
     if (spike->culprit.lead) {
         memory_append(text, " The work is real: ");
-        say_party(text, &spike->culprit);
+        say_group(text, &spike->culprit);
         memory_append(text, " used ");
         say_levels(text, spike->culprit.levels, " of a CPU");
     } else {
@@ -114,7 +114,7 @@ static void say_work(struct finding *finding, const struct spike *spike)
 
 static void say_victim(char **text, const struct spike *spike)
 {
-    const struct party *victim = &spike->victim;
+    const struct thread_group *victim = &spike->victim;
     bool is_interrupted = spike->cause == CAUSE_INTERRUPTS;
     if (!is_interrupted && !victim->is_one_thread) {
         memory_append(
@@ -123,7 +123,7 @@ static void say_victim(char **text, const struct spike *spike)
         return;
     }
     memory_append(text, " %s cost ", is_interrupted ? "Interrupts" : "Queueing");
-    say_party(text, victim);
+    say_group(text, victim);
     memory_append(text, " ");
     say_levels(text, victim->levels, victim->is_one_thread ? " of its time" : " of a CPU");
 }
@@ -136,7 +136,7 @@ static void say_cause(struct finding *finding, const struct spike *spike)
         say_levels(text, spike->levels, "");
     }
     if (spike->load == SPIKE_DEMAND) {
-        memory_append(text, " Running or queued, %s wanted ", spike->track->crew->program);
+        memory_append(text, " Running or queued, %s wanted ", spike->track->thread_set->program);
         say_levels(text, spike->levels, " of a CPU");
     }
     if (spike->cause == CAUSE_WORK) {
@@ -180,25 +180,25 @@ static void set_title(struct finding *finding, const struct diagnosis_input *inp
     else if (spike->culprit.lead)
         memory_append(title, "%s bursts%s%.40s", name_of(&spike->culprit).text,
                       function ? " in " : "", function ? function : "");
-    else if (spike->track->crew)
-        memory_append(title, "%s bursts", spike->track->crew->program);
+    else if (spike->track->thread_set)
+        memory_append(title, "%s bursts", spike->track->thread_set->program);
     else
         memory_append(title, "CPU %d bursts", spike->track->cpu);
     memory_append(title, " every %s", roughly(in_ns(input, spike->bursts.recurrence.period)).text);
 }
 
-static struct identity identify(const struct party *party)
+static struct identity identify(const struct thread_group *group)
 {
-    if (!party->lead)
+    if (!group->lead)
         return (struct identity){NO_VALUE, NO_VALUE};
-    if (starter_of(party))
+    if (starter_of(group))
         return (struct identity){NO_VALUE, NO_VALUE,
-                                 party->script ? party->script : party->lead->starter->who.comm};
-    return (struct identity){party->is_one_thread ? party->lead->who.tid : NO_VALUE,
-                             party->is_one_process ? party->lead->who.pid : NO_VALUE,
-                             party->name            ? party->name
-                             : party->is_one_thread ? party->lead->who.comm
-                                                    : party->lead->program};
+                                 group->script ? group->script : group->lead->starter->who.comm};
+    return (struct identity){group->is_one_thread ? group->lead->who.tid : NO_VALUE,
+                             group->is_one_process ? group->lead->who.pid : NO_VALUE,
+                             group->name            ? group->name
+                             : group->is_one_thread ? group->lead->who.comm
+                                                    : group->lead->program};
 }
 
 static void add_largest(facts *evidence, const struct diagnosis_input *input,
@@ -241,14 +241,14 @@ static void add_evidence(facts *evidence, const struct diagnosis_input *input,
     facts_number(evidence, "victim_tid", victim.tid);
 }
 
-static void add_party(struct finding *finding, const struct diagnosis_input *input,
-                      const char *part, const struct party *party, const char *term)
+static void add_group(struct finding *finding, const struct diagnosis_input *input,
+                      const char *part, const struct thread_group *group, const char *term)
 {
-    if (!party->lead)
+    if (!group->lead)
         return;
-    const struct thread_activity *thread = graph_thread_by_id(input->graph, party->lead->who.tid);
-    finding_add_thread(finding, part, &party->lead->who, NO_VALUE);
-    finding_set_term(finding, party->lead->who.tid, NO_VALUE, term);
+    const struct thread_activity *thread = graph_thread_by_id(input->graph, group->lead->who.tid);
+    finding_add_thread(finding, part, &group->lead->who, NO_VALUE);
+    finding_set_term(finding, group->lead->who.tid, NO_VALUE, term);
     finding_add_cpu(finding, thread ? activity_main_cpu(thread) : -1);
 }
 
@@ -260,8 +260,8 @@ static void add_participants(struct finding *finding, const struct diagnosis_inp
                                      load_log_time_ns(&input->history->log, largest->end)};
     if (spike->load >= SPIKE_CPU)
         finding_add_cpu(finding, spike->track->cpu);
-    add_party(finding, input, "culprit", &spike->culprit, "running");
-    add_party(finding, input, "victim", &spike->victim,
+    add_group(finding, input, "culprit", &spike->culprit, "running");
+    add_group(finding, input, "victim", &spike->victim,
               spike->cause == CAUSE_INTERRUPTS ? "interrupted" : "queued");
     if (finding->participant_rows.count)
         return;

@@ -18,9 +18,9 @@ enum spike_load {
 enum spike_cause { CAUSE_WORK, CAUSE_INTERRUPTS, CAUSE_ALIASING, CAUSE_UNEXPLAINED };
 
 /* Some threads of one program. */
-struct party {
-    const struct crew *lead; /* whose time rises most; NULL if there is no such party */
-    const char *name;        /* that they share, or NULL */
+struct thread_group {
+    const struct thread_set *lead; /* whose time rises most; NULL if there is no such group */
+    const char *name;              /* that they share, or NULL */
     const char
         *script; /* if they are short-lived: the one that most of their time is under, or NULL */
     bool is_one_thread, is_one_process;
@@ -35,8 +35,8 @@ struct spike {
     int64_t burst_ns; /* all of them together */
 
     enum spike_cause cause;
-    struct party culprit;
-    struct party victim; /* queued, or interrupted if that is the cause */
+    struct thread_group culprit;
+    struct thread_group victim; /* queued, or interrupted if that is the cause */
     const struct irq *irq;
     struct levels irq_levels;
     struct leader work, function;

@@ -25,36 +25,38 @@ static void free_tracks(track_list *tracks)
     vec_free(tracks);
 }
 
-static track_list of_crews(const struct inquiry *inquiry, enum track_kind kind, uint64_t cpus,
-                           const struct crew *except, bool only_scope)
+static track_list of_thread_sets(const struct inquiry *inquiry, enum track_kind kind, uint64_t cpus,
+                                 const struct thread_set *except, bool only_scope)
 {
     track_list tracks = {0};
-    vec_each (crew, &inquiry->input->history->crews)
-        if ((*crew)->cpus & cpus && *crew != except && ((*crew)->in_scope || !only_scope))
-            vec_push(&tracks, &(*crew)->tracks[kind]);
+    vec_each (thread_set, &inquiry->input->history->thread_sets)
+        if ((*thread_set)->cpus & cpus && *thread_set != except &&
+            ((*thread_set)->in_scope || !only_scope))
+            vec_push(&tracks, &(*thread_set)->tracks[kind]);
     return tracks;
 }
 
-static bool has_crew(const track_list *tracks, const struct crew *crew)
+static bool has_thread_set(const track_list *tracks, const struct thread_set *thread_set)
 {
     vec_each (track, tracks)
-        if ((*track)->crew == crew)
+        if ((*track)->thread_set == thread_set)
             return true;
     return false;
 }
 
-/* Those of the crews that have a track in `owners`. It is NULL for a kind that has no crew. */
+/* Those of the thread sets that have a track in `owners`. It is NULL for a kind that has no thread
+ * set. */
 static track_list of_kind(const struct inquiry *inquiry, enum track_kind kind,
                           const track_list *owners)
 {
     track_list tracks = {0};
-    if (kind < CREW_TRACKS) {
+    if (kind < THREAD_SET_TRACKS) {
         vec_each (owner, owners)
-            vec_push(&tracks, &(*owner)->crew->tracks[kind]);
+            vec_push(&tracks, &(*owner)->thread_set->tracks[kind]);
         return tracks;
     }
     vec_each (track, &inquiry->input->history->tracks)
-        if ((*track)->kind == kind && (!owners || has_crew(owners, (*track)->crew)))
+        if ((*track)->kind == kind && (!owners || has_thread_set(owners, (*track)->thread_set)))
             vec_push(&tracks, *track);
     return tracks;
 }
@@ -76,23 +78,25 @@ static double rise_under(const struct contrast *contrast, const track_list *trac
 {
     double rise = 0;
     vec_each (track, tracks)
-        if ((*track)->crew->script == script)
+        if ((*track)->thread_set->script == script)
             rise += levels_rise(contrast_track(contrast, *track));
     return rise;
 }
 
-/* Narrows the tracks to the party's. */
-static struct party find_party(const struct inquiry *inquiry, track_list *tracks, double least_rise)
+/* Narrows the tracks to the group's. */
+static struct thread_group find_group(const struct inquiry *inquiry, track_list *tracks,
+                                      double least_rise)
 {
     const struct contrast *contrast = &inquiry->contrast;
     struct leader program = contrast_narrow(contrast, tracks, LABEL_PROGRAM, least_rise, NULL);
     if (!program.name)
-        return (struct party){0};
+        return (struct thread_group){0};
     struct leader name = {0};
-    if (!tracks->items[0]->crew->starter)
+    if (!tracks->items[0]->thread_set->starter)
         name = contrast_narrow(contrast, tracks, LABEL_THREAD, MOST * levels_rise(program.levels),
                                NULL);
-    struct party party = {.name = name.name, .levels = name.name ? name.levels : program.levels};
+    struct thread_group group = {.name = name.name,
+                                 .levels = name.name ? name.levels : program.levels};
     const struct track *lead = tracks->items[0];
     struct levels most = contrast_track(contrast, lead);
     vec_each (track, tracks) {
@@ -102,24 +106,24 @@ static struct party find_party(const struct inquiry *inquiry, track_list *tracks
             lead = *track;
         }
     }
-    double of_process = 0, enough = MOST * levels_rise(party.levels);
+    double of_process = 0, enough = MOST * levels_rise(group.levels);
     vec_each (track, tracks)
-        if ((*track)->crew->process == lead->crew->process)
+        if ((*track)->thread_set->process == lead->thread_set->process)
             of_process += levels_rise(contrast_track(contrast, *track));
-    party.lead = lead->crew;
-    if (party.lead->starter) {
-        party.script =
-            rise_under(contrast, tracks, party.lead->script) >= enough ? party.lead->script : NULL;
-        return party;
+    group.lead = lead->thread_set;
+    if (group.lead->starter) {
+        group.script =
+            rise_under(contrast, tracks, group.lead->script) >= enough ? group.lead->script : NULL;
+        return group;
     }
-    party.is_one_process = lead->crew->process && of_process >= enough;
-    party.is_one_thread = lead->crew->who.tid != NO_VALUE && levels_rise(most) >= enough;
-    if (party.is_one_thread) {
-        party.levels = most;
+    group.is_one_process = lead->thread_set->process && of_process >= enough;
+    group.is_one_thread = lead->thread_set->who.tid != NO_VALUE && levels_rise(most) >= enough;
+    if (group.is_one_thread) {
+        group.levels = most;
         tracks->items[0] = lead;
         tracks->count = 1;
     }
-    return party;
+    return group;
 }
 
 /* The program's own function first, so that one which spreads its time over callees is found. */
@@ -152,8 +156,9 @@ static bool blame_interrupt(struct inquiry *inquiry, track_list *irqs, double le
     spike->cause = CAUSE_INTERRUPTS;
     spike->irq = irqs->items[0]->irq;
     spike->irq_levels = leader.levels;
-    AUTO_TRACKS track_list victims = of_crews(inquiry, TRACK_INTERRUPTED, EVERY_CPU, NULL, true);
-    spike->victim = find_party(inquiry, &victims, LEAST_PART * levels_rise(leader.levels));
+    AUTO_TRACKS track_list victims =
+        of_thread_sets(inquiry, TRACK_INTERRUPTED, EVERY_CPU, NULL, true);
+    spike->victim = find_group(inquiry, &victims, LEAST_PART * levels_rise(leader.levels));
     return true;
 }
 
@@ -164,9 +169,10 @@ static bool blame_any_interrupt(struct inquiry *inquiry, double least_rise)
 }
 
 /* In a build, each step only takes the place of the one before. */
-static bool adds_to_demand(const struct inquiry *inquiry, const struct crew *except, double rise)
+static bool adds_to_demand(const struct inquiry *inquiry, const struct thread_set *except,
+                           double rise)
 {
-    AUTO_TRACKS track_list all = of_crews(inquiry, TRACK_ON_CPU, EVERY_CPU, except, false);
+    AUTO_TRACKS track_list all = of_thread_sets(inquiry, TRACK_ON_CPU, EVERY_CPU, except, false);
     return rise_of(inquiry, TRACK_ON_CPU, &all) + rise_of(inquiry, TRACK_QUEUED, &all) >= rise / 2;
 }
 
@@ -181,12 +187,13 @@ static void find_waiter(struct inquiry *inquiry, const track_list *culprits)
     struct spike *spike = inquiry->spike;
     bool is_scoped = scope_limits_threads(inquiry->input->context->scope);
     AUTO_TRACKS track_list all =
-        of_crews(inquiry, TRACK_QUEUED, spike->culprit.lead->cpus, NULL, true);
+        of_thread_sets(inquiry, TRACK_QUEUED, spike->culprit.lead->cpus, NULL, true);
     AUTO_TRACKS track_list waiters = {0};
     const struct track *worst = NULL;
     double most = 0;
     vec_each (track, &all) {
-        if (has_crew(culprits, (*track)->crew) || (!is_scoped && (*track)->crew->is_niced))
+        if (has_thread_set(culprits, (*track)->thread_set) ||
+            (!is_scoped && (*track)->thread_set->is_niced))
             continue;
         vec_push(&waiters, *track);
         struct levels levels = contrast_track(&inquiry->contrast, *track);
@@ -195,11 +202,11 @@ static void find_waiter(struct inquiry *inquiry, const track_list *culprits)
             worst = *track;
         }
     }
-    struct party waiter = find_party(inquiry, &waiters, A_LITTLE);
+    struct thread_group waiter = find_group(inquiry, &waiters, A_LITTLE);
     if (waiter.lead && is_clearly_more(waiter.levels))
         spike->victim = waiter;
     else if (worst)
-        spike->victim = find_party(inquiry, &(track_list){&worst, 1}, A_LITTLE);
+        spike->victim = find_group(inquiry, &(track_list){&worst, 1}, A_LITTLE);
 }
 
 static bool explain_load(struct inquiry *inquiry, track_list *suspects)
@@ -209,7 +216,7 @@ static bool explain_load(struct inquiry *inquiry, track_list *suspects)
     if ((spike->load == SPIKE_CPU || rise_of(inquiry, TRACK_INTERRUPTED, suspects) >= least_rise) &&
         blame_any_interrupt(inquiry, least_rise))
         return true;
-    spike->culprit = find_party(inquiry, suspects, least_rise);
+    spike->culprit = find_group(inquiry, suspects, least_rise);
     if (!spike->culprit.is_one_process && !adds_to_demand(inquiry, NULL, inquiry->rise))
         return false;
     if (rise_of(inquiry, TRACK_QUEUED, suspects) + rise_of(inquiry, TRACK_HELD, suspects) <=
@@ -243,19 +250,20 @@ static bool explain_demand(struct inquiry *inquiry, const track_list *load)
 static bool explain_queue(struct inquiry *inquiry)
 {
     struct spike *spike = inquiry->spike;
-    const struct crew *waiter = spike->track->crew;
+    const struct thread_set *waiter = spike->track->thread_set;
     double rise = fmin(1, inquiry->rise);
     if (does_more(contrast_track(&inquiry->contrast, &waiter->tracks[TRACK_ON_CPU])))
         return false;
-    spike->victim = (struct party){
+    spike->victim = (struct thread_group){
         waiter,       waiter->who.comm, NULL, waiter->who.tid != NO_VALUE, waiter->process != 0,
         spike->levels};
-    AUTO_TRACKS track_list rivals = of_crews(inquiry, TRACK_ON_CPU, waiter->cpus, waiter, false);
-    spike->culprit = find_party(inquiry, &rivals, LEAST_PART * rise);
-    if (rise_of(inquiry, TRACK_QUEUED, &rivals) <= -rise / 2)
+    AUTO_TRACKS track_list preemptors =
+        of_thread_sets(inquiry, TRACK_ON_CPU, waiter->cpus, waiter, false);
+    spike->culprit = find_group(inquiry, &preemptors, LEAST_PART * rise);
+    if (rise_of(inquiry, TRACK_QUEUED, &preemptors) <= -rise / 2)
         return false;
     if (spike->culprit.lead) {
-        find_function(inquiry, &rivals);
+        find_function(inquiry, &preemptors);
     } else if (inquiry->input->context->info->per_task) {
         spike->cause = CAUSE_UNEXPLAINED;
         return true;
@@ -293,8 +301,8 @@ static bool explain(struct inquiry *inquiry, const track_list *load)
     case SPIKE_DEMAND:
         return explain_demand(inquiry, load);
     case SPIKE_CPU:
-        suspects =
-            of_crews(inquiry, TRACK_ON_CPU, load_history_cpu_bit(spike->track->cpu), NULL, false);
+        suspects = of_thread_sets(inquiry, TRACK_ON_CPU, load_history_cpu_bit(spike->track->cpu),
+                                  NULL, false);
         return explain_load(inquiry, &suspects);
     case SPIKE_IRQ:
         vec_push(&suspects, spike->track);

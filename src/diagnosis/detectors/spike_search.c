@@ -45,15 +45,16 @@ static bool could_recur(const track_list *load, double least_ns, int64_t bin_ns)
     return total_ns >= least_ns && (last - first) * bin_ns >= SECOND;
 }
 
-static bool are_related(const struct crew *a, const struct crew *b)
+static bool are_related(const struct thread_set *a, const struct thread_set *b)
 {
-    return crew_owner(a) == crew_owner(b) || (a->starter && a->starter->serial == b->process) ||
+    return thread_set_owner(a) == thread_set_owner(b) ||
+           (a->starter && a->starter->serial == b->process) ||
            (b->starter && b->starter->serial == a->process);
 }
 
 static bool has_same_cause(const struct spike *spike, const struct spike *earlier)
 {
-    const struct crew *culprit = earlier->culprit.lead;
+    const struct thread_set *culprit = earlier->culprit.lead;
     if (spike->load == SPIKE_FIGURE || !bursts_coincide(&spike->bursts, &earlier->bursts))
         return false;
     if (spike->load == SPIKE_CPU || spike->cause == CAUSE_UNEXPLAINED)
@@ -126,9 +127,9 @@ static void examine_one(struct search *search, enum spike_load kind, const struc
 
 static int compare_owners(const void *left, const void *right)
 {
-    const struct crew *a = (*(const struct track *const *)left)->crew;
-    const struct crew *b = (*(const struct track *const *)right)->crew;
-    int order = strcmp(crew_owner(a), crew_owner(b));
+    const struct thread_set *a = (*(const struct track *const *)left)->thread_set;
+    const struct thread_set *b = (*(const struct track *const *)right)->thread_set;
+    int order = strcmp(thread_set_owner(a), thread_set_owner(b));
     order = order ? order : strcmp(a->program, b->program);
     order = order ? order : compare64((int64_t)a->process, (int64_t)b->process);
     return order ? order : compare64(a->who.tid, b->who.tid);
@@ -141,9 +142,9 @@ static bool examine_process(struct search *search, const track_list *on_cpu)
     track_list wanted = {0};
     bool has_queued = false;
     vec_each (track, on_cpu) {
-        has_queued |= (*track)->crew->tracks[TRACK_QUEUED].series.cells.count > 0;
+        has_queued |= (*track)->thread_set->tracks[TRACK_QUEUED].series.cells.count > 0;
         vec_push(&wanted, *track);
-        vec_push(&wanted, &(*track)->crew->tracks[TRACK_QUEUED]);
+        vec_push(&wanted, &(*track)->thread_set->tracks[TRACK_QUEUED]);
     }
     bool is_found = has_queued && examine(search, SPIKE_DEMAND, &wanted);
     vec_free(&wanted);
@@ -155,9 +156,10 @@ static bool examine_processes(struct search *search, const track_list *program)
     const struct track **items = program->items;
     bool is_found = false;
     for (size_t first = 0, end = 0; first < program->count; first = end) {
-        while (end < program->count && items[end]->crew->process == items[first]->crew->process)
+        while (end < program->count &&
+               items[end]->thread_set->process == items[first]->thread_set->process)
             end++;
-        if (end - first < program->count && items[first]->crew->process)
+        if (end - first < program->count && items[first]->thread_set->process)
             is_found |= examine_process(search, &(track_list){items + first, end - first});
     }
     return is_found;
@@ -182,11 +184,11 @@ static void examine_program(struct search *search, const track_list *program)
 static void examine_owner(struct search *search, const track_list *owned)
 {
     const struct track **items = owned->items;
-    if (items[0]->crew->starter && examine_process(search, owned))
+    if (items[0]->thread_set->starter && examine_process(search, owned))
         return;
     for (size_t first = 0, end = 0; first < owned->count; first = end) {
         while (end < owned->count &&
-               strcmp(items[end]->crew->program, items[first]->crew->program) == 0)
+               strcmp(items[end]->thread_set->program, items[first]->thread_set->program) == 0)
             end++;
         examine_program(search, &(track_list){items + first, end - first});
     }
@@ -195,13 +197,13 @@ static void examine_owner(struct search *search, const track_list *owned)
 static void examine_programs(struct search *search)
 {
     track_list all = {0};
-    vec_each (crew, &search->input->history->crews)
-        if ((*crew)->in_scope && (*crew)->tracks[TRACK_ON_CPU].series.cells.count)
-            vec_push(&all, &(*crew)->tracks[TRACK_ON_CPU]);
+    vec_each (thread_set, &search->input->history->thread_sets)
+        if ((*thread_set)->in_scope && (*thread_set)->tracks[TRACK_ON_CPU].series.cells.count)
+            vec_push(&all, &(*thread_set)->tracks[TRACK_ON_CPU]);
     vec_sort(&all, compare_owners);
     for (size_t first = 0, end = 0; first < all.count; first = end) {
-        while (end < all.count &&
-               strcmp(crew_owner(all.items[end]->crew), crew_owner(all.items[first]->crew)) == 0)
+        while (end < all.count && strcmp(thread_set_owner(all.items[end]->thread_set),
+                                         thread_set_owner(all.items[first]->thread_set)) == 0)
             end++;
         examine_owner(search, &(track_list){all.items + first, end - first});
     }
@@ -237,9 +239,9 @@ spike_list spikes_search(const struct diagnosis_input *input)
     bool is_scoped = scope_limits_threads(input->context->scope);
     examine_programs(&search);
     examine_each(&search, SPIKE_IRQ, TRACK_IRQ);
-    vec_each (crew, &input->history->crews)
-        if ((*crew)->in_scope && (is_scoped || !(*crew)->is_niced))
-            examine_one(&search, SPIKE_QUEUE, &(*crew)->tracks[TRACK_QUEUED]);
+    vec_each (thread_set, &input->history->thread_sets)
+        if ((*thread_set)->in_scope && (is_scoped || !(*thread_set)->is_niced))
+            examine_one(&search, SPIKE_QUEUE, &(*thread_set)->tracks[TRACK_QUEUED]);
     if (!is_scoped)
         examine_each(&search, SPIKE_CPU, TRACK_CPU);
     examine_each(&search, SPIKE_FIGURE, TRACK_CLAIMED);

@@ -10,9 +10,9 @@
 static bool is_retried(const struct wait_site *site)
 {
     const struct link *next = site->link ? link_largest_child(site->link) : NULL;
-    return turns_are_taken(site->place->rota) ||
-           (site->place->rota && site->place->reason == REASON_LOCK && next && !next->serial &&
-            ratio(next->ns, site->link->ns) >= HALF);
+    return gil_is_likely(site->place->timed_futex) ||
+           (site->place->timed_futex && site->place->reason == REASON_LOCK && next &&
+            !next->serial && ratio(next->ns, site->link->ns) >= HALF);
 }
 
 static void say_lock(struct finding *finding, const struct diagnosis_input *input,
@@ -110,7 +110,7 @@ static const struct link *say_holder(struct finding *finding, const struct link 
 /* A timeout tells nothing of the holder, but the other waits do. */
 static const struct link *say_retries(struct finding *finding, const struct wait_site *site)
 {
-    bool in_turns = turns_are_taken(site->place->rota);
+    bool in_turns = gil_is_likely(site->place->timed_futex);
     memory_append(
         &finding->summary,
         " The waits time out and are tried again%s, as with an interpreter's global lock.",
@@ -194,11 +194,11 @@ void word_inversion(struct finding *finding, const struct diagnosis_input *input
 {
     const struct thread_activity *holder = group->root.thread, *waiter = group->root.detail;
     int64_t preempted_ns = 0, waited_ns = 0;
-    const struct rival *rival = queued_main_rival(input->graph, holder, &preempted_ns);
+    const struct preemptor *preemptor = queued_main_preemptor(input->graph, holder, &preempted_ns);
     vec_each (victim, &group->victims)
         waited_ns += victim->thread == waiter ? victim->ns : 0;
     finding_about_thread(finding, &waiter->who);
-    finding_add_thread(finding, "culprit", &rival->who, NO_VALUE);
+    finding_add_thread(finding, "culprit", &preemptor->who, NO_VALUE);
     memory_append(&finding->title, "%s waits for a lock whose holder is kept off the CPU",
                   phrase_thread(&waiter->who).text);
     memory_append(&finding->summary, "%s, with ", phrase_thread(&waiter->who).text);
@@ -207,8 +207,8 @@ void word_inversion(struct finding *finding, const struct diagnosis_input *input
                   units_duration(waited_ns).text, phrase_thread(&holder->who).text);
     say_priority(&finding->summary, holder->priority);
     memory_append(&finding->summary, ", and waited %s for a CPU while %s ran, with ",
-                  units_duration(preempted_ns).text, phrase_thread(&rival->who).text);
-    say_priority(&finding->summary, rival->priority);
+                  units_duration(preempted_ns).text, phrase_thread(&preemptor->who).text);
+    say_priority(&finding->summary, preemptor->priority);
     memory_append(&finding->summary, ". So a thread of lower priority holds up one of higher.");
     memory_append(&finding->advice,
                   "Use a lock that passes the waiter's priority on to the holder, as with "
@@ -216,9 +216,9 @@ void word_inversion(struct finding *finding, const struct diagnosis_input *input
     facts_number(&finding->evidence, "priority", waiter->priority);
     facts_number(&finding->evidence, "holder_tid", holder->who.tid);
     facts_number(&finding->evidence, "holder_priority", holder->priority);
-    facts_number(&finding->evidence, "preemptor_tid", rival->who.tid);
-    facts_text(&finding->evidence, "preemptor", rival->who.comm);
-    facts_number(&finding->evidence, "preemptor_priority", rival->priority);
+    facts_number(&finding->evidence, "preemptor_tid", preemptor->who.tid);
+    facts_text(&finding->evidence, "preemptor", preemptor->who.comm);
+    facts_number(&finding->evidence, "preemptor_priority", preemptor->priority);
     if (group->vias.count) {
         say_lock(finding, input, group->vias.items[0].site, true);
         say_where(finding, input, site_stack(input, group->vias.items[0].site));

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "analysis/waits/signs.h"
+#include "analysis/waits/wait_classifier.h"
 #include "report/waits.h"
 
 #define FUNCTIONS_SHOWN 5
@@ -103,7 +103,7 @@ static const struct frame *first_shown(const struct stack *stack)
     stack_each (frame, stack) {
         if (known_is_users(frame))
             return frame;
-        fallback = fallback || !signs_is_own(frame) ? fallback : frame;
+        fallback = fallback || !frame_is_own(frame) ? fallback : frame;
     }
     return fallback;
 }
@@ -114,7 +114,7 @@ bool say_callers(char **text, const struct stack *stack, size_t most)
     size_t shown = 0;
     stack_each (frame, first ? stack : NULL) {
         /* An interpreter's frames repeat. */
-        if (!(known_is_users(first) ? known_is_users(frame) : signs_is_own(frame)) ||
+        if (!(known_is_users(first) ? known_is_users(frame) : frame_is_own(frame)) ||
             (last && frame->symbol == last->symbol) || shown == most)
             continue;
         if (shown++)

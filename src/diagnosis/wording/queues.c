@@ -77,22 +77,22 @@ void word_preemption(struct finding *finding, const struct diagnosis_input *inpu
                      const struct loss_group *group)
 {
     const struct thread_activity *victim = group->root.thread;
-    const struct rival *rival = group->root.detail;
-    const struct thread_activity *preemptor = graph_thread_by_id(input->graph, rival->who.tid);
+    const struct preemptor *preemptor = group->root.detail;
+    const struct thread_activity *culprit = graph_thread_by_id(input->graph, preemptor->who.tid);
     bool by_jobs =
-        preemptor && preemptor->role->are_jobs && preemptor->role->program != victim->role->program;
+        culprit && culprit->role->are_jobs && culprit->role->program != victim->role->program;
     struct phrase name = phrase_thread(&victim->who);
     AUTO_FREE char *who =
-        memory_printf("%s", by_jobs          ? phrase_program(preemptor->role->program).text
-                            : rival->several ? rival->program
-                                             : phrase_thread(&rival->who).text);
-    int64_t lost_ns = group->root_ns ? group->root_ns : rival->ns,
+        memory_printf("%s", by_jobs              ? phrase_program(culprit->role->program).text
+                            : preemptor->several ? preemptor->program
+                                                 : phrase_thread(&preemptor->who).text);
+    int64_t lost_ns = group->root_ns ? group->root_ns : preemptor->ns,
             victims = group_thread_count(group);
     double share = ratio(lost_ns, victim->on_cpu_ns + activity_starved_ns(victim));
 
     facts_number(&finding->subject, "cpu", activity_main_cpu(victim));
     finding_about_thread(finding, &victim->who);
-    finding_add_thread(finding, "culprit", &rival->who, NO_VALUE);
+    finding_add_thread(finding, "culprit", &preemptor->who, NO_VALUE);
     finding_add_cpu(finding, activity_main_cpu(victim));
     memory_append(&finding->title, "%s keeps %s off the CPU", who, name.text);
     memory_append(&finding->summary,
@@ -103,29 +103,29 @@ void word_preemption(struct finding *finding, const struct diagnosis_input *inpu
     if (by_jobs)
         memory_append(&finding->summary,
                       " That is %s short-lived processes that it started, such as %s.",
-                      units_count(preemptor->role->count).text, phrase_thread(&rival->who).text);
-    else if (rival->several)
+                      units_count(culprit->role->count).text, phrase_thread(&preemptor->who).text);
+    else if (preemptor->several)
         memory_append(&finding->summary, " That is several threads, such as %s.",
-                      phrase_thread(&rival->who).text);
-    if (priority_is_higher(rival->priority, victim->priority)) {
+                      phrase_thread(&preemptor->who).text);
+    if (priority_is_higher(preemptor->priority, victim->priority)) {
         memory_append(&finding->summary, " The thread that waits has ");
         say_priority(&finding->summary, victim->priority);
         memory_append(&finding->summary, ", and the other ");
-        say_priority(&finding->summary, rival->priority);
+        say_priority(&finding->summary, preemptor->priority);
         memory_append(&finding->summary, ".");
     }
     if (victims > 1)
         memory_append(&finding->summary, " The same happened to %" PRId64 " other thread%s.",
                       victims - 1, units_plural(victims - 1));
-    if (preemptor)
-        say_what_it_runs(finding, input, preemptor);
+    if (culprit)
+        say_what_it_runs(finding, input, culprit);
     memory_append(&finding->advice,
                   "Put the two on different CPUs, or change their priorities with %s.",
-                  priority_is_higher(rival->priority, FIRST_FAIR_PRIORITY) ? "chrt" : "renice");
+                  priority_is_higher(preemptor->priority, FIRST_FAIR_PRIORITY) ? "chrt" : "renice");
 
-    facts_number(&finding->evidence, "preemptor_tid", rival->who.tid);
-    facts_text(&finding->evidence, "preemptor", rival->who.comm);
-    facts_number(&finding->evidence, "preemptor_priority", rival->priority);
+    facts_number(&finding->evidence, "preemptor_tid", preemptor->who.tid);
+    facts_text(&finding->evidence, "preemptor", preemptor->who.comm);
+    facts_number(&finding->evidence, "preemptor_priority", preemptor->priority);
     facts_number(&finding->evidence, "priority", victim->priority);
     facts_real(&finding->evidence, "share", share);
     facts_number(&finding->evidence, "victims", victims);

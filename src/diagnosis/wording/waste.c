@@ -36,20 +36,20 @@ void word_interrupt(struct finding *finding, const struct diagnosis_input *input
                     const struct loss_group *group)
 {
     const struct thread_activity *thread = group->root.thread;
-    const struct intrusion *intrusion = group->root.detail;
+    const struct irq_hits *hits = group->root.detail;
     const struct victim *victim = group->victims.items;
     vec_each (each, &group->victims)
         victim = each->thread == thread ? each : victim;
     struct phrase name = phrase_thread(&thread->who);
     double share = ratio(victim->ns, thread->on_cpu_ns),
            whole = ratio(victim->ns + victim->hidden_ns, thread->on_cpu_ns);
-    int64_t per_second = (int64_t)(ratio(intrusion->count, thread->on_cpu_ns) * SECOND),
+    int64_t per_second = (int64_t)(ratio(hits->count, thread->on_cpu_ns) * SECOND),
             victims = group_thread_count(group);
     bool is_mostly_hidden = victim->hidden_ns > victim->ns;
 
-    facts_number(&finding->subject, "cpu", intrusion->cpu);
+    facts_number(&finding->subject, "cpu", hits->cpu);
     finding_about_thread(finding, &thread->who);
-    finding_add_cpu(finding, intrusion->cpu);
+    finding_add_cpu(finding, hits->cpu);
     memory_append(&finding->title, "Interrupts take %s%s of %s's time",
                   is_mostly_hidden ? "about " : "",
                   units_percent(is_mostly_hidden ? whole : share).text, name.text);
@@ -57,9 +57,8 @@ void word_interrupt(struct finding *finding, const struct diagnosis_input *input
                   "%s was on a CPU for %s, and spent at least %s of that in interrupt handlers. "
                   "The %s %s took %s, coming %s times a second on CPU %d.",
                   name.text, units_duration(thread->on_cpu_ns).text,
-                  units_duration(victim->ns).text, irqs_kind_name(intrusion->irq),
-                  intrusion->irq->name, units_duration(intrusion->total_ns).text,
-                  units_count(per_second).text, intrusion->cpu);
+                  units_duration(victim->ns).text, irqs_kind_name(hits->irq), hits->irq->name,
+                  units_duration(hits->total_ns).text, units_count(per_second).text, hits->cpu);
     if (ratio(victim->hidden_ns, victim->ns) >= A_LITTLE)
         memory_append(&finding->summary,
                       " Entering and leaving them is not in that time. At an estimated %s each%s, "
@@ -71,18 +70,18 @@ void word_interrupt(struct finding *finding, const struct diagnosis_input *input
     if (victims > 1)
         memory_append(&finding->summary, " It also hit %" PRId64 " other thread%s.", victims - 1,
                       units_plural(victims - 1));
-    const struct cpu_row *cpu = input_cpu(input, intrusion->cpu);
+    const struct cpu_row *cpu = input_cpu(input, hits->cpu);
     if (cpu && cpu->procstat_irq_ns != NO_VALUE &&
         cpu->procstat_irq_ns < (or_zero(cpu->hardirq_ns) + or_zero(cpu->softirq_ns)) / 2)
         memory_append(&finding->summary,
                       " top shows %s for interrupts on this CPU, and bills the rest to the thread.",
                       units_percent(ratio(cpu->procstat_irq_ns, cpu->procstat_total_ns)).text);
-    advise_on(finding, intrusion->irq,
+    advise_on(finding, hits->irq,
               ratio(SECOND, input->context->info->tick_ns) * 1.5 > (double)per_second);
 
-    facts_text(&finding->evidence, "irq", intrusion->irq->name);
-    facts_number(&finding->evidence, "irq_number", intrusion->irq->number);
-    facts_number(&finding->evidence, "irq_ns", intrusion->total_ns);
+    facts_text(&finding->evidence, "irq", hits->irq->name);
+    facts_number(&finding->evidence, "irq_number", hits->irq->number);
+    facts_number(&finding->evidence, "irq_ns", hits->total_ns);
     facts_number(&finding->evidence, "per_second", per_second);
     facts_number(&finding->evidence, "on_cpu_ns", thread->on_cpu_ns);
     facts_real(&finding->evidence, "share", share);

@@ -5,7 +5,7 @@
 static const struct {
     const char *id;
     wording *word;
-    unsigned sights; /* it takes one of these, if any */
+    unsigned capabilities; /* it takes one of these, if any */
 } kinds[LOSS_CAUSES] = {
     [LOSS_LOCK] = {"lock-contention", word_lock, SEES_REASONS},
     [LOSS_IO] = {"io-wait", word_io, SEES_REASONS},
@@ -34,7 +34,7 @@ static const struct {
 
 struct finding_kind wording_kind(enum loss_cause cause)
 {
-    return (struct finding_kind){kinds[cause].id, kinds[cause].sights};
+    return (struct finding_kind){kinds[cause].id, kinds[cause].capabilities};
 }
 
 void wording_add_finding(finding_list *findings, const struct diagnosis_input *input,

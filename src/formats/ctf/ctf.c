@@ -19,7 +19,7 @@ struct reader {
 
 static void leave_remarks(struct reader *reader)
 {
-    struct notes *notes = reader->graph.courier->notes;
+    struct notes *notes = reader->graph.channel->notes;
     const struct source_info *info = &reader->remarks.info;
     notes->damaged_parts = info->damaged_parts;
     notes->truncated = info->truncated;
@@ -52,7 +52,7 @@ static void tell_lost_cpus(struct reader *reader, int64_t time_ns)
             continue;
         ctf_stage_note_damage(&reader->graph.stage, file, 0);
         struct tracepoint loss = {.kind = TRACEPOINT_LOSS, .time_ns = time_ns, .cpu = (int32_t)cpu};
-        courier_send(reader->graph.courier, &loss);
+        child_channel_send(reader->graph.channel, &loss);
     }
 }
 
@@ -69,30 +69,30 @@ static bool read_streams(struct ctf_graph *graph)
                  (struct stream){&reader->remarks, "in packet", ctf_lane_read, lane});
     for (const struct entry *entry; (entry = stream_merge_next(&reader->merge));) {
         leave_remarks(reader);
-        if (graph->courier->notes->delivery)
+        if (graph->channel->notes->delivery)
             return false;
-        courier_send(graph->courier, &entry->point);
+        child_channel_send(graph->channel, &entry->point);
         if (entry->role == ENTRY_EVENT && reader->merge.events == 1)
             tell_lost_cpus(reader, entry->point.time_ns);
     }
-    return !graph->courier->notes->delivery;
+    return !graph->channel->notes->delivery;
 }
 
-static bool read_folder(struct courier *courier, const void *subject)
+static bool read_folder(struct child_channel *channel, const void *subject)
 {
-    struct reader reader = {{courier, {&reader.remarks}, read_streams}};
+    struct reader reader = {{channel, {&reader.remarks}, read_streams}};
     bool is_read = ctf_graph_run(&reader.graph, subject);
     leave_remarks(&reader);
     return is_read;
 }
 
-struct source *ctf_create(const char *path, enum appetite appetite, struct error *error)
+struct source *ctf_create(const char *path, enum wanted_events wanted, struct error *error)
 {
     struct ctf_folder folder = {path};
     struct source *source = NULL;
     if (ctf_folder_search(&folder, error))
         source = isolated_create(&(struct isolation){"ctf", "libbabeltrace2", path, folder.size,
-                                                     appetite, read_folder, &folder},
+                                                     wanted, read_folder, &folder},
                                  error);
     ctf_folder_free(&folder);
     return source;

@@ -4,4 +4,4 @@
 #include "event/source.h"
 
 /* `path` is the trace's folder or one above it, and must outlive the source. */
-struct source *ctf_create(const char *path, enum appetite appetite, struct error *error);
+struct source *ctf_create(const char *path, enum wanted_events wanted, struct error *error);

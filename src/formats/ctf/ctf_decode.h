@@ -5,7 +5,7 @@
 #include <babeltrace2/babeltrace.h>
 
 #include "base/map.h"
-#include "formats/sandbox/courier.h"
+#include "formats/sandbox/child_channel.h"
 
 struct ctf_decoder {
     struct map layouts;  /* by event class */

@@ -14,14 +14,15 @@ static const bt_plugin *find_plugin(const char *name)
     return plugin;
 }
 
-static void note_part(struct courier *courier, const struct ctf_folder *folder, const char *path)
+static void note_part(struct child_channel *channel, const struct ctf_folder *folder,
+                      const char *path)
 {
     AUTO_FREE char *root = realpath(folder->path, NULL);
     const char *rest = after_prefix(path, folder->path);
     if (!rest && root)
         rest = after_prefix(path, root);
     rest = rest ? rest + strspn(rest, "/") : path;
-    NOTE(courier->notes->part, "%s", rest);
+    NOTE(channel->notes->part, "%s", rest);
 }
 
 static const char *after(const char *text, const char *key)
@@ -32,18 +33,18 @@ static const char *after(const char *text, const char *key)
 
 /* The first error in its log has the cause, after the place in the library's source and maybe the
  * component's name, and before a list of values. */
-static bool report_failure(struct courier *courier, char *log)
+static bool report_failure(struct child_channel *channel, char *log)
 {
-    if (!*courier->notes->part && strstr(log, "/META"))
-        NOTE(courier->notes->part, "metadata");
+    if (!*channel->notes->part && strstr(log, "/META"))
+        NOTE(channel->notes->part, "metadata");
     char *line = strstr(log, " E ");
     const char *cause = line ? after(after(strsep(&line, "\n"), "@"), " ") : NULL;
     if (!cause)
-        return courier_fail(courier, DELIVERY_DAMAGED, "libbabeltrace2 cannot read it");
+        return child_channel_fail(channel, DELIVERY_DAMAGED, "libbabeltrace2 cannot read it");
     cause = *cause == '[' && after(cause, "] ") ? after(cause, "] ") : cause;
     const char *values = strchr(cause, '=') ? memrchr(cause, ':', strcspn(cause, "=")) : NULL;
     size_t length = values ? (size_t)(values - cause) : strlen(cause);
-    return courier_fail(courier, DELIVERY_DAMAGED, "%.*s", (int)length, cause);
+    return child_channel_fail(channel, DELIVERY_DAMAGED, "%.*s", (int)length, cause);
 }
 
 /* NULL if it cannot be read. */
@@ -73,7 +74,7 @@ static bool stage_traces(struct ctf_graph *graph, const char *metadata, const ch
     bool is_staged = ctf_stage_create(&graph->stage, text, &error);
     for (size_t i = 0; is_staged && i < count; i++)
         is_staged = ctf_stage_add(&graph->stage, traces[i], &error);
-    return is_staged || courier_fail(graph->courier, DELIVERY_REFUSED, ": %s", error.message);
+    return is_staged || child_channel_fail(graph->channel, DELIVERY_REFUSED, ": %s", error.message);
 }
 
 /* The snapshots and rotated chunks of one session have one UUID, and are read as one trace. Its
@@ -81,36 +82,36 @@ static bool stage_traces(struct ctf_graph *graph, const char *metadata, const ch
 static bool choose_traces(struct ctf_graph *graph, const struct ctf_folder *folder,
                           const bt_component_class_source *class)
 {
-    struct courier *courier = graph->courier;
+    struct child_channel *channel = graph->channel;
     VEC(const char *) chosen = {0};
     const char *metadata = "";
     const char *first = NULL;
     const char *first_uuid = NULL;
     vec_each (trace, &folder->traces) {
         AUTO_FREE char *path = memory_printf("%s/metadata", *trace);
-        note_part(courier, folder, path);
+        note_part(channel, folder, path);
         const char *text = read_metadata(class, *trace);
         if (!text)
-            return report_failure(courier, courier_complaints(courier));
+            return report_failure(channel, child_channel_complaints(channel));
         if (folder->traces.count > 1 && !strstr(text, "domain = \"kernel\""))
             continue;
         const char *uuid = strstr(text, UUID_KEY);
         if (first && (!uuid || !first_uuid ||
                       strncmp(uuid, first_uuid, strlen(UUID_KEY) + UUID_LENGTH) != 0))
-            return courier_fail(courier, DELIVERY_REFUSED,
-                                " has several traces, such as %s and %s; give -i one", first,
-                                *trace);
+            return child_channel_fail(channel, DELIVERY_REFUSED,
+                                      " has several traces, such as %s and %s; give -i one", first,
+                                      *trace);
         first = *trace;
         first_uuid = uuid;
         metadata = strlen(text) > strlen(metadata) ? text : metadata;
         vec_push(&chosen, *trace);
     }
-    *courier->notes->part = '\0';
-    free(courier_complaints(courier));
+    *channel->notes->part = '\0';
+    free(child_channel_complaints(channel));
     if (!first)
-        return courier_fail(courier, DELIVERY_REFUSED,
-                            " has no kernel trace, and so no scheduler events; "
-                            "trace with `lttng enable-event -k 'sched_*'`");
+        return child_channel_fail(channel, DELIVERY_REFUSED,
+                                  " has no kernel trace, and so no scheduler events; "
+                                  "trace with `lttng enable-event -k 'sched_*'`");
     return stage_traces(graph, metadata, chosen.items, chosen.count);
 }
 
@@ -133,18 +134,18 @@ static bt_graph *add_source(struct ctf_graph *graph, const bt_component_class_so
             return made;
         bt_current_thread_clear_error();
         bt_graph_put_ref(made);
-        AUTO_FREE char *log = courier_complaints(graph->courier);
+        AUTO_FREE char *log = child_channel_complaints(graph->channel);
         struct ctf_file *file =
             ctf_stage_find(&graph->stage, after(log, "Cannot add stream file `"));
         struct error error = {0};
         if (!file || file->is_lost)
-            report_failure(graph->courier, log);
+            report_failure(graph->channel, log);
         else if (!ctf_stage_mend(&graph->stage, file, logged_number(log, "packet-offset="),
                                  logged_number(log, "packet-size-bytes="), &error))
-            courier_fail(graph->courier, DELIVERY_REFUSED, ": %s", error.message);
-        if (graph->courier->notes->delivery)
+            child_channel_fail(graph->channel, DELIVERY_REFUSED, ": %s", error.message);
+        if (graph->channel->notes->delivery)
             return NULL;
-        courier_be_patient(graph->courier);
+        child_channel_be_patient(graph->channel);
     }
 }
 
@@ -188,7 +189,7 @@ static bool run(struct ctf_graph *graph, bt_graph *made)
             made, bt_component_source_borrow_output_port_by_index_const(graph->source, i),
             bt_component_sink_borrow_input_port_by_index_const(sink, i), NULL);
     return (!failed && !bt_graph_run(made)) ||
-           report_failure(graph->courier, courier_complaints(graph->courier));
+           report_failure(graph->channel, child_channel_complaints(graph->channel));
 }
 
 bool ctf_graph_run(struct ctf_graph *graph, const struct ctf_folder *folder)
@@ -196,9 +197,9 @@ bool ctf_graph_run(struct ctf_graph *graph, const struct ctf_folder *folder)
     setenv("BABELTRACE_PLUGIN_CTF_METADATA_LOG_LEVEL", "E", true); /* for a syntax error's line */
     const bt_plugin *ctf = find_plugin("ctf");
     if (!ctf)
-        return courier_fail(graph->courier, DELIVERY_REFUSED,
-                            " cannot be read without libbabeltrace2's plugin ctf; install "
-                            "babeltrace2");
+        return child_channel_fail(graph->channel, DELIVERY_REFUSED,
+                                  " cannot be read without libbabeltrace2's plugin ctf; install "
+                                  "babeltrace2");
     const bt_component_class_source *class =
         bt_plugin_borrow_source_component_class_by_name_const(ctf, "fs");
     bt_graph *made = choose_traces(graph, folder, class) ? add_source(graph, class) : NULL;

@@ -7,18 +7,18 @@
 
 #include "formats/ctf/ctf_folder.h"
 #include "formats/ctf/ctf_stage.h"
-#include "formats/sandbox/courier.h"
+#include "formats/sandbox/child_channel.h"
 
 /* The first three are the caller's to set. */
 struct ctf_graph {
-    struct courier *courier;
+    struct child_channel *channel;
     struct ctf_stage stage;
-    /* The iterators can be read only inside this, which returns as a courier_reader does. */
+    /* The iterators can be read only inside this, which returns as a child_channel_reader does. */
     bool (*read)(struct ctf_graph *graph);
 
     const bt_component_source *source;
     VEC(bt_message_iterator *) iterators;
 };
 
-/* Returns as a courier_reader does. */
+/* Returns as a child_channel_reader does. */
 bool ctf_graph_run(struct ctf_graph *graph, const struct ctf_folder *folder);

@@ -26,21 +26,22 @@ static int64_t time_of(const struct ctf_lane *lane, const bt_clock_snapshot *sna
 static bool begin_stream(struct ctf_lane *lane, const bt_stream *stream)
 {
     struct ctf_trace *trace = lane->trace;
-    struct courier *courier = trace->graph->courier;
+    struct child_channel *channel = trace->graph->channel;
     const bt_clock_class *clock =
         bt_stream_class_borrow_default_clock_class_const(bt_stream_borrow_class_const(stream));
     lane->file = ctf_stage_find(&trace->graph->stage, bt_stream_get_name(stream));
     if (!clock || !lane->file)
-        return courier_fail(courier, DELIVERY_REFUSED,
-                            " has no clock; give a kernel trace of LTTng's");
+        return child_channel_fail(channel, DELIVERY_REFUSED,
+                                  " has no clock; give a kernel trace of LTTng's");
     if (!trace->is_described) {
         trace->is_described = true;
-        ctf_decoder_init(&trace->decoder, bt_stream_borrow_trace_const(stream), courier->notes);
+        ctf_decoder_init(&trace->decoder, bt_stream_borrow_trace_const(stream), channel->notes);
         if (bt_clock_class_cycles_to_ns_from_origin(clock, 0, &trace->origin_ns)) {
             bt_current_thread_clear_error();
-            return courier_fail(courier, DELIVERY_DAMAGED, "its clock has an impossible offset");
+            return child_channel_fail(channel, DELIVERY_DAMAGED,
+                                      "its clock has an impossible offset");
         }
-        courier->notes->realtime_offset_ns = trace->origin_ns;
+        channel->notes->realtime_offset_ns = trace->origin_ns;
     }
     lane->matters = ctf_stream_matters(&trace->decoder, stream);
     return true;
@@ -113,7 +114,7 @@ static void note_discarded(struct ctf_lane *lane, const bt_message *message)
 {
     uint64_t count = 1;
     bt_message_discarded_events_get_count(message, &count);
-    if (!lane->trace->graph->courier->notes->has_switches || lane->matters)
+    if (!lane->trace->graph->channel->notes->has_switches || lane->matters)
         lane->discarded = count < EVENT_MAX_LOST ? (int64_t)count : EVENT_MAX_LOST;
 }
 
@@ -221,7 +222,7 @@ bool ctf_lane_read(void *context, struct block *block)
         }
         const bt_message *message = *lane->messages++;
         lane->message_count--;
-        courier_progress(lane->trace->graph->courier);
+        child_channel_progress(lane->trace->graph->channel);
         if (!take_message(lane, message, block))
             return false;
         block->name = lane->file->path;

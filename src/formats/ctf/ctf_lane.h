@@ -31,5 +31,5 @@ struct ctf_lane {
     int64_t begin_ns, end_ns; /* the latest of each */
 };
 
-/* A stream_reader. What ends the whole trace, it tells the courier. */
+/* A stream_reader. What ends the whole trace, it tells the channel. */
 bool ctf_lane_read(void *context, struct block *block);

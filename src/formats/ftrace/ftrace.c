@@ -17,7 +17,7 @@ struct ftrace {
     struct input input;
     struct text_intake intake;
     struct text_feed feed;
-    enum appetite appetite;
+    enum wanted_events wanted;
     size_t full; /* the size of the backlog at which it is next fed on */
 };
 
@@ -27,7 +27,7 @@ static bool begin_trace(struct ftrace *ftrace, struct error *error)
     text_lines_put_back(&ftrace->intake.lines);
     ftrace->intake.lines.in_trace = true;
     return input_top_up(&ftrace->input, error) &&
-           text_feed_survey(&ftrace->feed, &ftrace->input, error);
+           text_feed_prescan(&ftrace->feed, &ftrace->input, error);
 }
 
 static bool has_ended(const struct ftrace *ftrace)
@@ -40,8 +40,7 @@ static bool take_lines(struct ftrace *ftrace, struct error *error)
 {
     struct text_intake *intake = &ftrace->intake;
     const event_list *events = &ftrace->feed.translator.events;
-    bool seeks_events =
-        ftrace->appetite == WANTS_PROFILE_FIRST && !ftrace->feed.translator.in_window;
+    bool seeks_events = ftrace->wanted == WANTS_PROFILE_FIRST && !ftrace->feed.translator.in_window;
     for (bool may_wait = false;;) {
         enum line_status status = text_lines_next(&intake->lines, may_wait, error);
         may_wait = status == LINE_NONE || (may_wait && status == LINE_IN_THE_WAY);
@@ -86,8 +85,8 @@ static bool refuse(const struct ftrace *ftrace, struct error *error)
                          "%s has no trace events: it is not a cpuwhy recording, perf.data, "
                          "trace.dat or ftrace text; make a recording with `cpuwhy record`",
                          name);
-    return ftrace->appetite == WANTS_PROFILE_FIRST ? source_lacks_profile(name, error)
-                                                   : source_lacks_switches(name, error);
+    return ftrace->wanted == WANTS_PROFILE_FIRST ? source_lacks_profile(name, error)
+                                                 : source_lacks_switches(name, error);
 }
 
 static bool finish(struct ftrace *ftrace, struct error *error)
@@ -98,11 +97,11 @@ static bool finish(struct ftrace *ftrace, struct error *error)
     if (ftrace->source.info.truncated)
         source_warn(&ftrace->source, "%s is cut off in line %" PRId64 "; this is what it holds",
                     ftrace->input.name, intake->lines.number);
-    bool profile_will_do = ftrace->source.info.sampled_count && ftrace->appetite >= WANTS_EITHER;
-    bool nothing_will_do = ftrace->appetite == WANTS_ANYTHING && intake->fault < FAULT_NO_TIME;
+    bool profile_will_do = ftrace->source.info.sampled_count && ftrace->wanted >= WANTS_EITHER;
+    bool nothing_will_do = ftrace->wanted == WANTS_ANYTHING && intake->fault < FAULT_NO_TIME;
     if (!translator->in_window || !(translator->switches || profile_will_do || nothing_will_do))
         return refuse(ftrace, error);
-    if (ftrace->appetite != WANTS_PROFILE_FIRST)
+    if (ftrace->wanted != WANTS_PROFILE_FIRST)
         translator_finish(translator, ftrace->input.name);
     return true;
 }
@@ -131,7 +130,7 @@ static void ftrace_destroy(struct source *source)
 }
 
 struct source *ftrace_create(const struct input *input, const struct symbol_options *symbols,
-                             enum appetite appetite)
+                             enum wanted_events wanted)
 {
     struct ftrace *ftrace = NEW(struct ftrace);
     struct source *source = &ftrace->source;
@@ -140,13 +139,13 @@ struct source *ftrace_create(const struct input *input, const struct symbol_opti
     source->read = ftrace_read;
     source->destroy = ftrace_destroy;
     ftrace->input = *input;
-    ftrace->appetite = appetite;
+    ftrace->wanted = wanted;
     ftrace->intake = (struct text_intake){source, {&ftrace->input}, symbols != NULL};
     text_backlog_init(&ftrace->intake.backlog);
     ftrace->feed.intake = &ftrace->intake;
     ftrace->feed.stacks =
         (struct text_stacks){&source->strings, symbols ? *symbols : (struct symbol_options){0}};
-    ftrace->feed.wants_marks = appetite != WANTS_SWITCHES;
+    ftrace->feed.wants_marks = wanted != WANTS_SWITCHES;
     ftrace->feed.translator.source = source;
     return source;
 }

@@ -8,4 +8,4 @@
 
 /* Takes over `input`. `symbols` is NULL if no stacks are needed. */
 struct source *ftrace_create(const struct input *input, const struct symbol_options *symbols,
-                             enum appetite appetite);
+                             enum wanted_events wanted);

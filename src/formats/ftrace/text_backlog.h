@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/bytes.h"
-#include "formats/ftrace/text_signs.h"
+#include "formats/ftrace/text_classifier.h"
 #include "formats/time_check.h"
 
 /* The CPUs' clocks may disagree a little. A longer step back means that it is not one trace. */

@@ -6,7 +6,7 @@
 #include "base/units.h"
 #include "tracepoint/scan.h"
 
-#define SURVEY_BYTES ((size_t)256 * 1024)
+#define PRESCAN_BYTES ((size_t)256 * 1024)
 #define FEWEST_STEPS_BACK 16
 
 /* `perf script -F pid` prints the process where the thread would stand, and in a pid namespace the
@@ -21,10 +21,10 @@ static void check_owner(struct text_feed *feed, const struct ftrace_line *line)
 /* An entry means nothing in a trace without exits, nor a line's owner in one without switches. A
  * profile's first event is its default, so one that measures time is put first. Differences start
  * at 0 and go down as often as up. */
-bool text_feed_survey(struct text_feed *feed, const struct input *input, struct error *error)
+bool text_feed_prescan(struct text_feed *feed, const struct input *input, struct error *error)
 {
     struct translator *translator = &feed->translator;
-    size_t size = (size_t)min64((int64_t)input_left(input), SURVEY_BYTES);
+    size_t size = (size_t)min64((int64_t)input_left(input), PRESCAN_BYTES);
     AUTO_FREE char *copy = memcpy(memory_zeroed(size + 1, 1), input_data(input), size);
     bool enters[IRQ_SOFT + 1] = {0};
     bool exits[IRQ_SOFT + 1] = {0};

@@ -16,7 +16,7 @@ struct text_feed {
 
 /* Looks over the start of the trace, which is at hand in `input`, before any of it is believed.
  * It fails if perf was asked for something other than times in their order. */
-bool text_feed_survey(struct text_feed *feed, const struct input *input, struct error *error);
+bool text_feed_prescan(struct text_feed *feed, const struct input *input, struct error *error);
 /* Once the input `has_ended`, all are due. */
 bool text_feed_due(struct text_feed *feed, bool has_ended, struct error *error);
 void text_feed_free(struct text_feed *feed);

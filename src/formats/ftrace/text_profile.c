@@ -122,7 +122,7 @@ int text_profile_event(struct source *source, const struct ftrace_line *sample)
 static void tell_thread(struct translator *translator, const struct tracepoint *point,
                         struct event event)
 {
-    struct told *told = told_of(&translator->tasks, point->owner.tid);
+    struct told *told = task_cache_get(&translator->tasks, point->owner.tid);
     struct text comm = point->owner.comm;
     bool has_name = comm.length && !(comm.start[0] == ':' && is_digit(comm.start[1])) &&
                     (!told->name || (!translator->switches && !text_is(comm, told->name)));

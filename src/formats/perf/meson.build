@@ -7,9 +7,9 @@ core_sources += files(
   'perf_header.c',
   'perf_intake.c',
   'perf_order.c',
+  'perf_prescan.c',
   'perf_profile.c',
   'perf_sample.c',
   'perf_stream.c',
-  'perf_survey.c',
   'perf_tasks.c',
 )

@@ -90,9 +90,9 @@ size_t perf_backlog_take(struct perf_backlog *backlog, int64_t limit_ns, size_t 
 {
     struct perf_run *place = backlog->heap.items;
     struct perf_run run = *place;
-    const struct perf_run *rival = earlier_child(backlog, place);
-    if (rival)
-        limit_ns = min64(limit_ns, rival->time_ns + (run.rank < rival->rank));
+    const struct perf_run *other = earlier_child(backlog, place);
+    if (other)
+        limit_ns = min64(limit_ns, other->time_ns + (run.rank < other->rank));
     most = (size_t)min64((int64_t)most, run.end - run.first);
     /* Most runs are due as a whole, and a walk through one would miss the cache at each step. */
     size_t count = run.first[most - 1].time_ns < limit_ns ? most : 1;

@@ -147,7 +147,7 @@ static bool refuse(const struct perf_data *perf, struct error *error)
     if (perf->source.info.damaged_parts && perf->source.info.warning)
         return error_set(error, "%s; no scheduler event is left, so record it again",
                          perf->source.info.warning);
-    if (perf->intake.appetite == WANTS_PROFILE_FIRST)
+    if (perf->intake.wanted == WANTS_PROFILE_FIRST)
         return source_lacks_profile(name, error);
     if (stream->header.tracing_offset && !stream->header.tracing)
         return error_set(error,
@@ -205,17 +205,17 @@ static bool perf_data_read(struct source *source, struct batch *batch, struct er
     bool last = perf->intake.ended && perf->released;
     if (last)
         note_lost_sections(perf);
-    bool profile_will_do = (perf_intake_reads_profile(&perf->intake) &&
-                            perf->intake.appetite != WANTS_SWITCHES_FIRST) ||
-                           perf_intake_reads_off_cpu(&perf->intake);
-    bool nothing_will_do = perf->intake.appetite == WANTS_ANYTHING && !source->info.truncated;
+    bool profile_will_do =
+        (perf_intake_reads_profile(&perf->intake) && perf->intake.wanted != WANTS_SWITCHES_FIRST) ||
+        perf_intake_reads_off_cpu(&perf->intake);
+    bool nothing_will_do = perf->intake.wanted == WANTS_ANYTHING && !source->info.truncated;
     if (last && !translator->switches && !profile_will_do && !nothing_will_do)
         return refuse(perf, error);
     if (last)
         translator_advance(translator, translator->time_ns); /* a profile may have no record */
     if (last && !perf->intake.stream.is_unflushed)
         translator_advance(translator, perf->intake.skipped_ns);
-    if (last && perf->intake.appetite != WANTS_PROFILE_FIRST)
+    if (last && perf->intake.wanted != WANTS_PROFILE_FIRST)
         translator_finish(translator, perf->intake.stream.name);
     *batch = (struct batch){translator->events.items, translator->events.count, translator->time_ns,
                             last};
@@ -232,17 +232,17 @@ static void perf_data_destroy(struct source *source)
 }
 
 struct source *perf_data_create(const struct input *input, const struct symbol_options *symbols,
-                                enum appetite appetite)
+                                enum wanted_events wanted)
 {
-    bool wants_off_cpu = appetite == WANTS_OFF_CPU;
-    appetite = wants_off_cpu ? WANTS_SWITCHES : appetite;
+    bool wants_off_cpu = wanted == WANTS_OFF_CPU;
+    wanted = wants_off_cpu ? WANTS_SWITCHES : wanted;
     struct perf_data *perf = NEW(struct perf_data);
     source_init(&perf->source, "perf.data");
     perf->source.info.backend = "perf";
     perf->source.read = perf_data_read;
     perf->source.destroy = perf_data_destroy;
-    perf->intake = (struct perf_intake){
-        &perf->source, &perf->translator, appetite, symbols != NULL, {{*input}}};
+    perf->intake =
+        (struct perf_intake){&perf->source, &perf->translator, wanted, symbols != NULL, {{*input}}};
     perf->intake.stream.part.input.name = perf->intake.stream.name =
         strpool_add_text(&perf->source.strings, input->name);
     perf->intake.stream.header.source = perf->translator.source = &perf->source;
@@ -250,7 +250,7 @@ struct source *perf_data_create(const struct input *input, const struct symbol_o
         (struct perf_profile){&perf->intake.stream.header, &perf->tasks, &perf->translator.events};
     perf->translator.doubts_ids = true;
     perf->intake.wants_off_cpu = wants_off_cpu;
-    perf->profile.only_names = appetite == WANTS_SWITCHES;
+    perf->profile.only_names = wanted == WANTS_SWITCHES;
     if (symbols)
         perf_tasks_init(&perf->tasks, &perf->intake.stream, symbols);
     return &perf->source;

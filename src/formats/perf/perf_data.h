@@ -8,4 +8,4 @@
 
 /* Takes over `input`. Without `symbols`, it leaves stacks out. */
 struct source *perf_data_create(const struct input *input, const struct symbol_options *symbols,
-                                enum appetite appetite);
+                                enum wanted_events wanted);

@@ -6,8 +6,8 @@
 #include "base/memory.h"
 #include "base/util.h"
 #include "formats/perf/perf_folder.h"
+#include "formats/perf/perf_prescan.h"
 #include "formats/perf/perf_sample.h"
-#include "formats/perf/perf_survey.h"
 #include "formats/perf/perf_tasks.h"
 
 /* How far skipped samples may leave the watermark behind. */
@@ -60,7 +60,7 @@ static struct deferred *defer(const struct perf_record *record, bool is_tracepoi
 
 bool perf_intake_reads_profile(const struct perf_intake *intake)
 {
-    return intake->appetite != WANTS_SWITCHES && intake->stream.header.has_profile;
+    return intake->wanted != WANTS_SWITCHES && intake->stream.header.has_profile;
 }
 
 bool perf_intake_reads_off_cpu(const struct perf_intake *intake)
@@ -117,7 +117,7 @@ static bool take_bare_switch(struct perf_intake *intake, const struct perf_sampl
 {
     if (!has_place(sample) || sample->tid < 0)
         return false;
-    if (intake->appetite == WANTS_PROFILE_FIRST)
+    if (intake->wanted == WANTS_PROFILE_FIRST)
         return true;
     const struct text *comm = map_get(&intake->comms, (uint64_t)sample->tid);
     struct tracepoint point = {.kind = TRACEPOINT_LEAVING,
@@ -310,7 +310,7 @@ bool perf_intake_start(struct perf_intake *intake, struct error *error)
     struct perf_stream *stream = &intake->stream;
     intake->order = (struct perf_order){stream, &intake->backlog};
     return perf_stream_start(stream, error) && perf_folder_add_parts(stream, error) &&
-           (!has_lost_formats(&stream->header) || perf_survey(stream, error));
+           (!has_lost_formats(&stream->header) || perf_prescan(stream, error));
 }
 
 /* The time before which no more records can come. */

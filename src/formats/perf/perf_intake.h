@@ -12,7 +12,7 @@
 struct perf_intake {
     struct source *source;
     const struct translator *translator; /* what it knows already is not held */
-    enum appetite appetite;
+    enum wanted_events wanted;
     bool wants_stacks;
     struct perf_stream stream;
 

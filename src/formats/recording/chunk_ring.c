@@ -90,7 +90,7 @@ static bool put_window(bytes *out, uint32_t sequence, int64_t time_ns, struct er
 }
 
 /* A reader skips a checkpoint unless something is damaged. So the one that the file starts with
- * becomes plain events, and the window opens after them, as it does after a live roll call. */
+ * becomes plain events, and the window opens after them, as it does after a live task snapshot. */
 static bool put_block(bytes *out, const struct ring_block *block, bool is_first, uint32_t *sequence,
                       struct error *error)
 {

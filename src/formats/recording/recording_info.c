@@ -59,9 +59,9 @@ void recording_info_put(bytes *out, const struct source_info *info)
         else if (!key->is_text && *(const int64_t *)member != NO_VALUE)
             put_entry(out, memory_printf("%s=%" PRId64, key->name, *(const int64_t *)member));
     }
-    for (unsigned bit = 0; bit < SIGHT_COUNT; bit++)
+    for (unsigned bit = 0; bit < CAPABILITY_COUNT; bit++)
         if (info->sees & 1U << bit)
-            put_entry(out, memory_printf("sees=%s", source_sight_name(bit)));
+            put_entry(out, memory_printf("sees=%s", source_capability_name(bit)));
     for (size_t i = 0; i < info->sampled_count; i++) {
         const struct sampled_event *event = &info->sampled[i];
         put_entry(out, memory_printf("sampled=%zu %u %u %" PRId64 " %s", i, event->kind,
@@ -93,9 +93,9 @@ static void read_entry(const char *entry, struct source *source)
 {
     if (after_prefix(entry, "sampled="))
         read_sampled(strchr(entry, '=') + 1, source);
-    const char *sight = after_prefix(entry, "sees=");
-    for (unsigned bit = 0; sight && bit < SIGHT_COUNT; bit++)
-        if (strcmp(sight, source_sight_name(bit)) == 0)
+    const char *capability = after_prefix(entry, "sees=");
+    for (unsigned bit = 0; capability && bit < CAPABILITY_COUNT; bit++)
+        if (strcmp(capability, source_capability_name(bit)) == 0)
             source->info.sees |= 1U << bit;
     source->info.truncated |= strcmp(entry, "truncated=1") == 0;
     source->info.scope.everything |= strcmp(entry, "scope_everything=1") == 0;

@@ -135,7 +135,7 @@ static bool next_chunk(struct reader *reader, struct error *error)
 }
 
 /* The info that told of a sight may have been lost, and time that is null is missing from a sum. */
-static void learn_sights(struct reader *reader)
+static void learn_capabilities(struct reader *reader)
 {
     unsigned *sees = &reader->source.info.sees;
     if (!(~*sees & (SEES_HARDIRQS | SEES_SOFTIRQS | SEES_THROTTLING)))
@@ -159,7 +159,7 @@ static void decode_some(struct reader *reader)
         valid && !reader->decoder.kinds.left ? reader->decoder.end_ns : reader->decoder.time_ns;
     if (!valid)
         lose_track(reader);
-    learn_sights(reader);
+    learn_capabilities(reader);
 }
 
 static bool reader_read(struct source *source, struct batch *batch, struct error *error)

@@ -21,7 +21,7 @@ struct isolated {
     FILE *letters;
     pid_t child; /* 0 once it has been waited for */
     bool is_described;
-    char texts[4][COURIER_MOST_TEXT + 1];
+    char texts[4][CHILD_CHANNEL_MOST_TEXT + 1];
 };
 
 /* Nothing from the child is trusted, not even to end its strings. */
@@ -69,7 +69,7 @@ static bool receive(struct isolated *isolated, struct tracepoint *point)
             texts[i]->length = 0;
             continue;
         }
-        if (texts[i]->length > COURIER_MOST_TEXT ||
+        if (texts[i]->length > CHILD_CHANNEL_MOST_TEXT ||
             fread_unlocked(isolated->texts[i], texts[i]->length + 1, 1, isolated->letters) != 1)
             return false;
         isolated->texts[i][texts[i]->length] = '\0';
@@ -126,7 +126,7 @@ static bool conclude(struct isolated *isolated, struct error *error)
         source_warn(source, "%s", NOTED(isolated, warning));
     if (!isolated->is_described)
         describe(isolated);
-    return translator_conclude(&isolated->translator, name, isolated->isolation.appetite, error);
+    return translator_conclude(&isolated->translator, name, isolated->isolation.wanted, error);
 }
 
 static void note_impossible_switch(struct isolated *isolated, const struct tracepoint *point)
@@ -181,7 +181,8 @@ static bool start_child(struct isolated *isolated)
     isolated->child = fork();
     if (isolated->child == 0) {
         close(ends[0]);
-        courier_run(isolated->notes, ends[1], isolation->size, isolation->read, isolation->subject);
+        child_channel_run(isolated->notes, ends[1], isolation->size, isolation->read,
+                          isolation->subject);
     }
     close(ends[1]);
     isolated->letters = fdopen(ends[0], "r");

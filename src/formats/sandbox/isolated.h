@@ -3,15 +3,15 @@
 #pragma once
 
 #include "event/source.h"
-#include "formats/sandbox/courier.h"
+#include "formats/sandbox/child_channel.h"
 
 struct isolation {
     const char *format;  /* for `source_info` */
     const char *library; /* and this for messages */
     const char *name;    /* of the trace; it must outlive the source */
     uint64_t size;
-    enum appetite appetite;
-    courier_reader *read;
+    enum wanted_events wanted;
+    child_channel_reader *read;
     const void *subject;
 };
 

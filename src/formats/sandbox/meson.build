@@ -1,1 +1,1 @@
-core_sources += files('courier.c', 'isolated.c')
+core_sources += files('child_channel.c', 'isolated.c')

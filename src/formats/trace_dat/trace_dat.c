@@ -10,7 +10,7 @@
 
 #define BATCH_EVENTS 8192
 /* Of each CPU's events, these many show which were enabled. */
-#define SURVEY_RECORDS 4096
+#define PRESCAN_RECORDS 4096
 #define MOST_BLOCK_ENTRIES 4096
 
 struct cpu_reader {
@@ -22,7 +22,7 @@ struct cpu_reader {
 
 struct trace_dat {
     struct source source;
-    enum appetite appetite;
+    enum wanted_events wanted;
     struct dat_file file;
     struct dat_names names;
     const struct dat_buffer *buffer;
@@ -110,7 +110,7 @@ static bool read_block(void *context, struct block *block)
 
 /* A file has the formats of events that were not enabled, so only its records can tell. Returns
  * whether the buffer has any. */
-static bool survey(struct trace_dat *dat, const struct dat_buffer *buffer)
+static bool prescan(struct trace_dat *dat, const struct dat_buffer *buffer)
 {
     struct translator *translator = &dat->translator;
     bool has_records = false;
@@ -118,7 +118,7 @@ static bool survey(struct trace_dat *dat, const struct dat_buffer *buffer)
         translator->lacks_exits[class] = true;
     vec_each (extent, &buffer->cpus) {
         struct dat_pages pages = {&dat->file, buffer, *extent};
-        for (size_t count = 0; (count < SURVEY_RECORDS || translator->lacks_switches) &&
+        for (size_t count = 0; (count < PRESCAN_RECORDS || translator->lacks_switches) &&
                                dat_pages_next(&pages) != DAT_PAGE_NONE;
              count += pages.records.count) {
             vec_each (record, &pages.records) {
@@ -147,7 +147,7 @@ static void choose_buffer(struct trace_dat *dat)
             continue;
         }
         dat_cpus_settle(&dat->file, buffer);
-        if (survey(dat, buffer)) {
+        if (prescan(dat, buffer)) {
             dat->used_buffers++;
             dat->buffer = buffer;
         }
@@ -202,7 +202,7 @@ static bool finish(struct trace_dat *dat, struct error *error)
         source_warn(&dat->source, "%s has %d buffers, and only %s is read: the first with switches",
                     name, dat->used_buffers,
                     dat->buffer->name && *dat->buffer->name ? dat->buffer->name : "the top one");
-    return translator_conclude(translator, name, dat->appetite, error);
+    return translator_conclude(translator, name, dat->wanted, error);
 }
 
 static bool trace_dat_read(struct source *source, struct batch *batch, struct error *error)
@@ -235,14 +235,14 @@ static void trace_dat_destroy(struct source *source)
     dat_file_free(&dat->file);
 }
 
-struct source *trace_dat_create(int fd, const char *name, enum appetite appetite)
+struct source *trace_dat_create(int fd, const char *name, enum wanted_events wanted)
 {
     struct trace_dat *dat = NEW(struct trace_dat);
     source_init(&dat->source, "trace.dat");
     dat->source.info.backend = "ftrace";
     dat->source.read = trace_dat_read;
     dat->source.destroy = trace_dat_destroy;
-    dat->appetite = appetite;
+    dat->wanted = wanted;
     dat->file = (struct dat_file){&dat->source, name, fd};
     dat->translator.source = &dat->source;
     dat->translator.doubts_ids = true;

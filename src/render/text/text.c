@@ -166,10 +166,10 @@ void text_preamble(const struct page *page)
     text_wrap(page->out, 0, text);
 }
 
-void text_unseen(const struct page *page, unsigned sights)
+void text_unseen(const struct page *page, unsigned capabilities)
 {
     static const struct {
-        unsigned sight;
+        unsigned capability;
         const char *what;
     } notes[] = {
         {SEES_WAKEUPS,
@@ -184,9 +184,9 @@ void text_unseen(const struct page *page, unsigned sights)
     };
     AUTO_FREE char *text = NULL;
     for (size_t i = 0; i < COUNT_OF(notes); i++)
-        if (notes[i].sight & sights & ~page->report->context.info->sees)
+        if (notes[i].capability & capabilities & ~page->report->context.info->sees)
             memory_append(&text, "%s%s", text ? ", " : "Not in this trace: ", notes[i].what);
-    if (sights && page->report->context.info->per_task)
+    if (capabilities && page->report->context.info->per_task)
         memory_append(&text, "%sother programs and idle time (both are unknown, and not in BUSY)",
                       text ? ", " : "Not in this trace: ");
     if (text) {
@@ -201,11 +201,11 @@ void text_stamp(const struct page *page, char stamp[32])
     snprintf(stamp, 32, "+%.*f", offset_ns % MS ? 6 : 3, ratio(offset_ns, SECOND));
 }
 
-void text_open_page(const struct page *page, unsigned sights)
+void text_open_page(const struct page *page, unsigned capabilities)
 {
     if (page->first) {
         text_preamble(page);
-        text_unseen(page, sights);
+        text_unseen(page, capabilities);
     }
     if (page->in_series) {
         char stamp[32];

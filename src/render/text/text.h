@@ -34,9 +34,9 @@ char *text_program_end(const struct source_info *info);
 /* "10.00 s of cpuwhy.trace, for pid 4412." and, if a program was run, how it ended. */
 void text_preamble(const struct page *page);
 /* Says which of `sights` the source lacks, and what follows from that. */
-void text_unseen(const struct page *page, unsigned sights);
+void text_unseen(const struct page *page, unsigned capabilities);
 /* Both of those on the first page, and in a series the page's time. */
-void text_open_page(const struct page *page, unsigned sights);
+void text_open_page(const struct page *page, unsigned capabilities);
 /* "+1.000": the start of the page's interval, in seconds from the window's. */
 void text_stamp(const struct page *page, char stamp[32]);
 void text_notes(FILE *out, const struct table *notes);

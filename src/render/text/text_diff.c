@@ -8,7 +8,7 @@
 
 #define DEFAULT_ROWS 25
 
-static void put_side(FILE *out, const char *title, const struct digest *side)
+static void put_side(FILE *out, const char *title, const struct diff_side *side)
 {
     AUTO_FREE char *text = memory_printf("%s %s of %s, from %.3f", title,
                                          units_duration(side->end_ns - side->start_ns).text,

@@ -143,9 +143,9 @@ void render_text_findings(const struct page *page)
     const struct report *report = page->report;
     const struct source_info *info = report->context.info;
     const struct table *findings = &report->tables[DIAGNOSIS_FINDINGS];
-    unsigned sights =
+    unsigned capabilities =
         SEES_WAKEUPS | SEES_HARDIRQS | SEES_SOFTIRQS | SEES_PROCSTAT | SEES_THROTTLING;
-    text_open_page(page, report->tables[DIAGNOSIS_CPUS].count ? sights : 0);
+    text_open_page(page, report->tables[DIAGNOSIS_CPUS].count ? capabilities : 0);
     for (size_t i = 0; i < findings->count; i++)
         put_finding(page, i + 1, table_row(findings, i));
     if (!report->tables[DIAGNOSIS_CPUS].count) {

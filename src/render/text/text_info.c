@@ -34,12 +34,12 @@ static void put_and_free(FILE *out, const char *title, facts list)
     vec_free(&list);
 }
 
-static void put_sights(FILE *out, const char *key, unsigned sights)
+static void put_capabilities(FILE *out, const char *key, unsigned capabilities)
 {
     AUTO_FREE char *names = NULL;
-    for (unsigned bit = 0; bit < SIGHT_COUNT; bit++)
-        if (sights & 1U << bit)
-            memory_append(&names, "%s%s", names ? " " : "", source_sight_name(bit));
+    for (unsigned bit = 0; bit < CAPABILITY_COUNT; bit++)
+        if (capabilities & 1U << bit)
+            memory_append(&names, "%s%s", names ? " " : "", source_capability_name(bit));
     put_line(out, key, names ? names : "-");
 }
 
@@ -73,8 +73,8 @@ void render_text_info(const struct page *page)
     const struct period *period = page->period;
 
     put_and_free(out, "Source", about_source(info));
-    put_sights(out, "seen", info->sees);
-    put_sights(out, "unseen", ~info->sees);
+    put_capabilities(out, "seen", info->sees);
+    put_capabilities(out, "unseen", ~info->sees);
     fputs("Window\n", out);
     put_time(out, "start", period->start_ns, info->realtime_offset_ns);
     put_time(out, "end", period->end_ns, info->realtime_offset_ns);

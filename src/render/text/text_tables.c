@@ -11,14 +11,14 @@
 #define LEAST_PATH_SHARE 0.005
 
 /* Prints what comes before the rows. A series of single rows reads best under one heading. */
-static struct layout open_table(const struct page *page, unsigned sights, char stamp[32])
+static struct layout open_table(const struct page *page, unsigned capabilities, char stamp[32])
 {
     const struct table *table = &page->report->tables[0];
     text_stamp(page, stamp);
     struct layout layout = text_measure(table, page->in_series ? stamp : NULL);
     if (page->first) {
         text_preamble(page);
-        text_unseen(page, sights);
+        text_unseen(page, capabilities);
         column_each (column, table->columns) {
             if (column->heading && column->type == COLUMN_MS) {
                 fprintf(page->out, "Times are in ms.%s\n",

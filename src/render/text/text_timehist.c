@@ -6,7 +6,7 @@
 #define TIME_WIDTH 15
 #define PRIORITY_WIDTH 8
 /* From the task's column to the word that names a wake-up or a move. */
-#define NUDGE_INDENT 35
+#define QUEUE_EVENT_INDENT 35
 
 enum heading_line { NAMES, UNITS, RULES, HEADING_LINES };
 
@@ -67,9 +67,9 @@ static void put_place(FILE *out, const struct timehist_row *row, bool cpu_visual
     field_spaces(out, row->cpu_count - (int)row->cpu + 1);
 }
 
-static void put_nudge(FILE *out, const struct timehist_row *row)
+static void put_queue_event(FILE *out, const struct timehist_row *row)
 {
-    field_spaces(out, NUDGE_INDENT);
+    field_spaces(out, QUEUE_EVENT_INDENT);
     field_text(out, row->kind == TIMEHIST_WAKEUP ? "awakened: " : "migrated: ");
     sched_put_task(out, &row->target);
     if (row->kind == TIMEHIST_MIGRATION) {
@@ -157,7 +157,7 @@ void render_text_timehist_row(const struct page *page, const struct timehist_opt
     if (row->kind == TIMEHIST_SWITCH)
         put_switch(out, options, row);
     else
-        put_nudge(out, row);
+        put_queue_event(out, row);
     field_text(out, "\n");
 }
 

@@ -51,7 +51,7 @@ static const char *const basis_names[] = {[BASIS_NONE] = "none",
 
 static void on_span(struct sink *sink, const struct span *span)
 {
-    dues_take_span(&((struct audit *)sink)->evidence.dues, span);
+    expected_take_span(&((struct audit *)sink)->evidence.expected, span);
 }
 
 static void on_mark(struct sink *sink, const struct mark *mark)
@@ -72,7 +72,7 @@ static bool has_ledger(const struct audit *audit)
         unvouched += audit->evidence.events[i].unvouched;
     }
     return audit->evidence.is_ours ||
-           (audit->evidence.dues.busy_ns && ratio(unvouched, received) <= MOST_UNVOUCHED);
+           (audit->evidence.expected.busy_ns && ratio(unvouched, received) <= MOST_UNVOUCHED);
 }
 
 static void find_basis(struct audit *audit)

@@ -42,10 +42,10 @@ static void count_throttled(const struct audit *audit, struct audit_event *event
             total(audit, FIGURE_LEDGER_NS) * (double)SECOND;
     else if (event->hz == 0 || audit->evidence.events[event->index].last_count.periods > 0)
         event->hz = seen_hz(audit, event);
-    event->throttled = has_told_rate(audit, event) ? samples_rounded(audit->evidence.dues.throttled)
-                       : event->throttled_ns && event->hz == 0
-                           ? NO_VALUE
-                           : samples_in(throttled_ns, event->hz);
+    event->throttled =
+        has_told_rate(audit, event) ? samples_rounded(audit->evidence.expected.throttled)
+        : event->throttled_ns && event->hz == 0 ? NO_VALUE
+                                                : samples_in(throttled_ns, event->hz);
 }
 
 /* A ring's losses are of every kind of record. Samples are at least as large a part of them as of
@@ -57,7 +57,7 @@ static int64_t count_lost(const struct audit *audit, const struct audit_event *e
     const struct event_evidence *seen = &evidence->events[event->index];
     if (evidence->is_ours)
         return seen->dropped + (has_told_rate(audit, event)
-                                    ? samples_rounded(evidence->dues.lost)
+                                    ? samples_rounded(evidence->expected.lost)
                                     : samples_in(total(audit, FIGURE_LOSS), event->hz));
     double all = (double)max64(evidence->lost, evidence->lost_in_all);
     int64_t most = seen->lost_in_all;
@@ -93,7 +93,7 @@ static double counted(const struct audit *audit, const struct audit_event *event
                      (double)(seen->last_count.samples - seen->first_count.samples);
     double share =
         audit_is_cpu_wide(audit, event)
-            ? total(audit, FIGURE_LEDGER_NS) / fmax(1, (double)audit->evidence.dues.busy_ns)
+            ? total(audit, FIGURE_LEDGER_NS) / fmax(1, (double)audit->evidence.expected.busy_ns)
             : 1;
     return fmax(0, (double)(seen->received - seen->idle) + total(audit, FIGURE_EXCLUDED) +
                        missing * share);

@@ -35,13 +35,13 @@ static const char *const side_names[] = {"before", "after"};
 
 static bool compares_samples(const struct diff *diff)
 {
-    const struct digest *a = diff->before, *b = &diff->after;
+    const struct diff_side *a = diff->before, *b = &diff->after;
     return a->event && b->event && a->levels == b->levels &&
            (a->event == b->event || (a->follows_time && b->follows_time));
 }
 
 /* A side that had no sample at all took no time. */
-static bool has_time(const struct digest *side)
+static bool has_time(const struct diff_side *side)
 {
     return side->end_ns > side->start_ns &&
            (side->sampled_ns > 0 || (side->follows_time && !side->samples));
@@ -52,18 +52,18 @@ static bool has_thread_times(const struct diff *diff)
     return diff->before->threads_ns > 0 && diff->after.threads_ns > 0;
 }
 
-static double share_of(const struct digest *side, const char *symbol, const char *image)
+static double share_of(const struct diff_side *side, const char *symbol, const char *image)
 {
-    const struct measure *measure = digest_find(
+    const struct measure *measure = diff_side_find(
         side, &(struct measure){MEASURE_SYMBOL, strpool_add_text(side->strings, symbol), image});
     return measure ? measure->amount : 0;
 }
 
 /* The side that has no symbols for most of the image, which is then compared as a whole; or NULL.
  * A few samples without one, as in the kernel's BPF code, are only a row of their own. */
-static const struct digest *nameless_side(const struct diff *diff, const char *image)
+static const struct diff_side *nameless_side(const struct diff *diff, const char *image)
 {
-    const struct digest *const sides[] = {diff->before, &diff->after};
+    const struct diff_side *const sides[] = {diff->before, &diff->after};
     for (size_t i = 0; image && i < COUNT_OF(sides); i++) {
         double nameless = share_of(sides[i], NO_SYMBOLS, image);
         if (2 * nameless > share_of(sides[i], WHOLE_IMAGE, image) &&
@@ -76,32 +76,32 @@ static const struct digest *nameless_side(const struct diff *diff, const char *i
 /* On a whole machine, blocked time only counts the threads that exist. */
 static bool is_comparable(const struct diff *diff, const struct measure *measure)
 {
-    const struct digest *a = diff->before, *b = &diff->after;
+    const struct diff_side *a = diff->before, *b = &diff->after;
     bool have_ledgers = a->has_ledger && b->has_ledger;
-    if (measure->footing == FOOTING_NO_LEDGER)
+    if (measure->basis == NEEDS_NO_LEDGER)
         return !have_ledgers && (compares_samples(diff) || has_thread_times(diff));
-    if (measure->footing == FOOTING_SAMPLES)
+    if (measure->basis == NEEDS_SAMPLES)
         return compares_samples(diff) &&
                !nameless_side(diff, measure->detail) == (strcmp(measure->name, WHOLE_IMAGE) != 0);
     bool is_wait =
         strcmp(measure->detail, "blocked") == 0 || strcmp(measure->detail, "queued") == 0;
     if (is_wait && (a->sees ^ b->sees) & SEES_WAKEUPS)
         return false;
-    return have_ledgers && (!measure->sights || a->sees & b->sees & measure->sights) &&
+    return have_ledgers && (!measure->capabilities || a->sees & b->sees & measure->capabilities) &&
            ((a->is_scoped && b->is_scoped) || strcmp(measure->detail, "blocked") != 0);
 }
 
 /* Adds to `*variance`. Two samples are added on either side, so that a share of 0 or 1 has an
  * error. */
-static double figure_in(const struct digest *side, const struct measure *like, bool as_time,
+static double figure_in(const struct diff_side *side, const struct measure *like, bool as_time,
                         double *variance)
 {
-    const struct measure *measure = digest_find(side, like);
+    const struct measure *measure = diff_side_find(side, like);
     double amount = measure ? measure->amount : 0,
            length_ns = (double)(side->end_ns - side->start_ns);
-    if (like->footing == FOOTING_LEDGER)
+    if (like->basis == NEEDS_LEDGER)
         return length_ns > 0 ? amount / length_ns : 0;
-    if (like->footing == FOOTING_NO_LEDGER && side->threads_ns > 0)
+    if (like->basis == NEEDS_NO_LEDGER && side->threads_ns > 0)
         return as_time ? amount * side->threads_ns / fmax(1, length_ns) : amount;
     double scale = as_time ? side->sampled_ns / length_ns : 1, worth = fmax(1, side->worth);
     double padded = (amount * worth + 2) / (worth + 4);
@@ -116,8 +116,8 @@ static void compare(struct diff *diff, const struct measure *measure)
     if (!is_comparable(diff, measure))
         return;
     diff->has_compared = true;
-    bool as_time = measure->footing == FOOTING_LEDGER ||
-                   (measure->footing == FOOTING_NO_LEDGER && has_thread_times(diff)) ||
+    bool as_time = measure->basis == NEEDS_LEDGER ||
+                   (measure->basis == NEEDS_NO_LEDGER && has_thread_times(diff)) ||
                    (has_time(diff->before) && has_time(&diff->after));
     double variance = 0;
     struct change row = {kinds[measure->kind], measure->name, measure->detail,
@@ -144,12 +144,12 @@ static void find_changes(struct diff *diff)
     vec_each (measure, &diff->before->measures)
         compare(diff, measure);
     vec_each (measure, &diff->after.measures)
-        if (!digest_find(diff->before, measure))
+        if (!diff_side_find(diff->before, measure))
             compare(diff, measure);
     vec_sort(&diff->changes, compare_changes);
 }
 
-change_list diff_digests(const struct digest *before, const struct digest *after)
+change_list diff_diff_sides(const struct diff_side *before, const struct diff_side *after)
 {
     struct diff diff = {.before = before, .after = *after};
     find_changes(&diff);
@@ -163,7 +163,7 @@ static const char *kept(struct diff *diff, char *text)
     return copy;
 }
 
-static void describe_side(struct diff *diff, const struct digest *side, int index)
+static void describe_side(struct diff *diff, const struct diff_side *side, int index)
 {
     const char *name = index ? "second" : "first";
     facts *about = &diff->sides[index];
@@ -192,7 +192,7 @@ static void describe_side(struct diff *diff, const struct digest *side, int inde
 
 static void warn_if_nameless(struct diff *diff, const char *image)
 {
-    const struct digest *side = nameless_side(diff, image);
+    const struct diff_side *side = nameless_side(diff, image);
     if (!side)
         return;
     const char *cause = map_get(&side->causes, (uintptr_t)image);
@@ -207,7 +207,7 @@ static void warn_if_nameless(struct diff *diff, const char *image)
 
 static void note_what_is_left_out(struct diff *diff)
 {
-    const struct digest *a = diff->before, *b = &diff->after;
+    const struct diff_side *a = diff->before, *b = &diff->after;
     if (!a->has_ledger || !b->has_ledger)
         vec_push(&diff->notes, "Ledger terms and interrupts are not compared: that takes scheduler "
                                "events on both sides.");
@@ -249,7 +249,7 @@ static void release(struct report *report)
 {
     struct diff *diff = (struct diff *)report;
     report_destroy(diff->digester);
-    digest_free(&diff->after);
+    diff_side_free(&diff->after);
     vec_free(&diff->changes);
     vec_free(&diff->warnings);
     vec_free(&diff->notes);
@@ -258,12 +258,12 @@ static void release(struct report *report)
 }
 
 struct report *diff_report_create(const struct analysis_context *context, const char *event,
-                                  const struct digest *before)
+                                  const struct diff_side *before)
 {
     static const struct report prototype = {.finish = finish, .release = release};
     struct diff *diff = report_create(sizeof(*diff), &prototype, context);
     diff->before = before;
     diff->after.strings = before->strings;
-    diff->digester = digest_report_create(context, event, &diff->after);
+    diff->digester = diff_side_report_create(context, event, &diff->after);
     return &diff->report;
 }

@@ -1,7 +1,7 @@
 /* What changed between two traces, or two parts of one. docs/profile.md has the rules. */
 #pragma once
 
-#include "report/profile/digest.h"
+#include "report/profile/diff_side.h"
 
 struct change {
     const char *kind, *name, *detail, *unit;
@@ -16,8 +16,8 @@ enum { DIFF_CHANGES, DIFF_WARNINGS, DIFF_NOTES };
 struct diff {
     struct report report;
     struct report *digester;
-    const struct digest *before;
-    struct digest after;
+    const struct diff_side *before;
+    struct diff_side after;
     change_list changes;
     VEC(const char *) warnings, notes;
     facts sides[2];
@@ -27,8 +27,8 @@ struct diff {
 extern const struct column diff_columns[];
 
 /* The changes alone, the largest first. The caller frees the list. */
-change_list diff_digests(const struct digest *before, const struct digest *after);
+change_list diff_diff_sides(const struct diff_side *before, const struct diff_side *after);
 
 /* A `struct diff` that compares its own trace with `before`, which must outlive it. */
 struct report *diff_report_create(const struct analysis_context *context, const char *event,
-                                  const struct digest *before);
+                                  const struct diff_side *before);

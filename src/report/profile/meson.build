@@ -1,1 +1,1 @@
-core_sources += files('diff.c', 'digest.c', 'functions.c', 'profile.c', 'wall.c')
+core_sources += files('diff.c', 'diff_side.c', 'functions.c', 'profile.c', 'wall.c')

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "analysis/term.h"
-#include "analysis/waits/signs.h"
+#include "analysis/waits/wait_classifier.h"
 #include "base/memory.h"
 #include "report/offcpu.h"
 #include "report/threads.h"
@@ -127,7 +127,7 @@ static const struct frame *telling_frame(const struct stack *stack, enum term te
         return stack_leaf(stack);
     const struct frame *best = NULL;
     stack_each (frame, stack) {
-        if (signs_is_own(frame))
+        if (frame_is_own(frame))
             return frame;
         if (frame->is_system)
             continue;

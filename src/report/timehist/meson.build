@@ -1,1 +1,1 @@
-core_sources += files('backtrace.c', 'prelude.c', 'timehist.c', 'timehist_summary.c')
+core_sources += files('backtrace.c', 'slice_start.c', 'timehist.c', 'timehist_summary.c')

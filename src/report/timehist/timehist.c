@@ -132,7 +132,7 @@ __attribute__((noinline)) static void put_switch(struct timehist *timehist,
 
 static void hear_slice(struct timehist *timehist, const struct episode *slice)
 {
-    const struct arrival *arrival = prelude_arrival(&timehist->run->prelude, slice);
+    const struct arrival *arrival = slice_start_arrival(&timehist->run->slice_start, slice);
     if (!is_selected(timehist, slice->thread, arrival->priority))
         return;
     if (timehist->summary)
@@ -145,9 +145,9 @@ static void hear_slice(struct timehist *timehist, const struct episode *slice)
 __attribute__((noinline)) static void hear_idle(struct timehist *timehist,
                                                 const struct episode *idle)
 {
-    struct prelude *prelude = &timehist->run->prelude;
+    struct slice_start *slice_start = &timehist->run->slice_start;
     const struct predecessor *last =
-        timehist->options.idle ? prelude_predecessor(prelude, idle) : NULL;
+        timehist->options.idle ? slice_start_predecessor(slice_start, idle) : NULL;
     bool selected = is_selected(timehist, last ? &last->thread : NULL, NO_VALUE);
     if (timehist->summary) {
         summary_add_idle(timehist->summary, idle, selected);
@@ -158,7 +158,7 @@ __attribute__((noinline)) static void hear_idle(struct timehist *timehist,
                                   selected ? chain_of(timehist, last->stack) : NULL);
     }
     if (idle->ended && selected && !timehist->options.summary_only)
-        put_switch(timehist, idle, prelude_arrival(prelude, idle), last);
+        put_switch(timehist, idle, slice_start_arrival(slice_start, idle), last);
 }
 
 /* Flat as far as the sums, which are all that -s does for a switch. */
@@ -176,38 +176,40 @@ __attribute__((flatten)) static void on_episode(struct sink *sink, const struct 
 }
 
 /* It is shown if either of its two threads is selected. */
-static void put_nudge(struct timehist *timehist, enum timehist_kind kind, const struct nudge *nudge)
+static void put_queue_event(struct timehist *timehist, enum timehist_kind kind,
+                            const struct queue_event *queue_event)
 {
-    if (!is_selected(timehist, nudge->thread, NO_VALUE) &&
-        !is_selected(timehist, nudge->current, NO_VALUE))
+    if (!is_selected(timehist, queue_event->thread, NO_VALUE) &&
+        !is_selected(timehist, queue_event->current, NO_VALUE))
         return;
     struct timehist_row row =
-        new_row(timehist, kind, nudge->time_ns, nudge->cpu < 0 ? nudge->to_cpu : nudge->cpu);
-    if (nudge->current)
-        row.task = thread_identity(nudge->current);
-    else if (ledger_open_span(timehist->report.context.ledger, nudge->cpu).term == TERM_IDLE)
+        new_row(timehist, kind, queue_event->time_ns,
+                queue_event->cpu < 0 ? queue_event->to_cpu : queue_event->cpu);
+    if (queue_event->current)
+        row.task = thread_identity(queue_event->current);
+    else if (ledger_open_span(timehist->report.context.ledger, queue_event->cpu).term == TERM_IDLE)
         row.task = idle_task;
-    row.target = thread_identity(nudge->thread);
+    row.target = thread_identity(queue_event->thread);
     if (kind == TIMEHIST_MIGRATION) {
-        row.from_cpu = nudge->from_cpu < 0 ? NO_VALUE : nudge->from_cpu;
-        row.to_cpu = nudge->to_cpu;
+        row.from_cpu = queue_event->from_cpu < 0 ? NO_VALUE : queue_event->from_cpu;
+        row.to_cpu = queue_event->to_cpu;
     }
     report_stream(&timehist->report, &row);
 }
 
-static void on_wakeup(struct sink *sink, const struct nudge *wakeup)
+static void on_wakeup(struct sink *sink, const struct queue_event *wakeup)
 {
     struct timehist *timehist = (struct timehist *)sink;
     if (scope_has_cpu(timehist->report.context.scope, wakeup->cpu))
-        put_nudge(timehist, TIMEHIST_WAKEUP, wakeup);
+        put_queue_event(timehist, TIMEHIST_WAKEUP, wakeup);
 }
 
-static bool shows_nudges(const struct timehist_options *options)
+static bool shows_queue_events(const struct timehist_options *options)
 {
     return !options->summary_only && !options->idle;
 }
 
-static void on_migration(struct sink *sink, const struct nudge *migration)
+static void on_migration(struct sink *sink, const struct queue_event *migration)
 {
     struct timehist *timehist = (struct timehist *)sink;
     const struct scope *scope = timehist->report.context.scope;
@@ -215,8 +217,8 @@ static void on_migration(struct sink *sink, const struct nudge *migration)
         return;
     if (timehist->summary && is_selected(timehist, migration->thread, NO_VALUE))
         summary_add_migration(timehist->summary, migration->thread);
-    if (timehist->options.migrations && shows_nudges(&timehist->options))
-        put_nudge(timehist, TIMEHIST_MIGRATION, migration);
+    if (timehist->options.migrations && shows_queue_events(&timehist->options))
+        put_queue_event(timehist, TIMEHIST_MIGRATION, migration);
 }
 
 static void on_done(struct sink *sink, const struct thread *thread)
@@ -244,7 +246,7 @@ struct report *timehist_report_create(const struct analysis_context *context)
     const struct timehist_options *options = run->options;
     const struct report prototype = {
         .sink = {.episode = on_episode,
-                 .wakeup = options->wakeups && shows_nudges(options) ? on_wakeup : NULL,
+                 .wakeup = options->wakeups && shows_queue_events(options) ? on_wakeup : NULL,
                  .migration = on_migration,
                  .thread_done = on_done,
                  .unwanted_episodes = 1 << EPISODE_OFF | 1 << EPISODE_BUSY | 1 << EPISODE_WAIT},
@@ -285,7 +287,7 @@ bool timehist_run_init(struct timehist_run *run, const struct timehist_options *
         .backtraces.most_frames =
             options->most_frames ? (size_t)options->most_frames : DEFAULT_FRAMES,
     };
-    prelude_init(&run->prelude, options->idle);
+    slice_start_init(&run->slice_start, options->idle);
     return !options->priorities || parse_priorities(options->priorities, run->priorities) ||
            error_usage(error, "--prio takes priorities from 0 to 139, as in 0-99,120, not '%s'",
                        options->priorities);
@@ -293,6 +295,6 @@ bool timehist_run_init(struct timehist_run *run, const struct timehist_options *
 
 void timehist_run_free(struct timehist_run *run)
 {
-    prelude_free(&run->prelude);
+    slice_start_free(&run->slice_start);
     backtraces_free(&run->backtraces);
 }

@@ -3,7 +3,7 @@
 
 #include "report/report.h"
 #include "report/timehist/backtrace.h"
-#include "report/timehist/prelude.h"
+#include "report/timehist/slice_start.h"
 #include "report/timehist/timehist_options.h"
 
 /* Those that --prio can name. A deadline task's is -1. */
@@ -29,9 +29,9 @@ struct timehist_row {
 
 extern const struct column timehist_columns[];
 
-/* What the reports of one run share. Its prelude must be the view's companion. */
+/* What the reports of one run share. Its slice start must be the view's companion. */
 struct timehist_run {
-    struct prelude prelude; /* first, so that the two pointers convert */
+    struct slice_start slice_start; /* first, so that the two pointers convert */
     struct backtraces backtraces;
     const struct timehist_options *options;
     bool priorities[TIMEHIST_PRIORITIES]; /* those that --prio lists */

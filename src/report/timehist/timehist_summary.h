@@ -6,7 +6,7 @@
 
 #include "report/report.h"
 #include "report/timehist/backtrace.h"
-#include "report/timehist/prelude.h"
+#include "report/timehist/slice_start.h"
 #include "report/timehist/timehist_options.h"
 
 struct summary_task {

@@ -127,10 +127,11 @@ static enum step step_without_rule(struct walk *walk, const char *path)
 }
 
 /* Leaves the frame, and says in `exact` whether its address was not that after a call. */
-static enum step step(struct walk *walk, struct shelf *shelf, struct region *region, bool *exact)
+static enum step step(struct walk *walk, struct image_cache *image_cache, struct region *region,
+                      bool *exact)
 {
     uint64_t address = walk->pc - !walk->interrupted;
-    const struct origin *origin = remapped_origin(shelf, walk->process, region, address);
+    const struct origin *origin = remapped_origin(image_cache, walk->process, region, address);
     struct image *image = origin_image(origin);
     if (image && image->machine != walk->abi->machine)
         return STEP_LOST;
@@ -169,7 +170,7 @@ static void begin(struct walk *walk)
         walk->registers[i] = (uint32_t)snapshot->registers[is_arm ? i : wide_numbers[i]];
 }
 
-void unwind(struct shelf *shelf, const struct address_space *process,
+void unwind(struct image_cache *image_cache, const struct address_space *process,
             const struct snapshot *snapshot, uint64_t *addresses, struct callchain *chain)
 {
     struct walk walk = {NULL, process, snapshot, snapshot->pc, .interrupted = true};
@@ -182,7 +183,7 @@ void unwind(struct shelf *shelf, const struct address_space *process,
             break;
         uint64_t pc = walk.pc;
         bool exact = walk.interrupted;
-        result = region ? step(&walk, shelf, region, &exact) : STEP_LOST;
+        result = region ? step(&walk, image_cache, region, &exact) : STEP_LOST;
         /* Whoever names the chain takes 1 off all but the first. */
         addresses[count] = pc + (exact && count);
         count += result != STEP_NO_FRAME;

@@ -1,0 +1,296 @@
+#include "analysis/waits/thread_history.h"
+
+#include "base/memory.h"
+#include "base/random.h"
+
+/* Spans kept: for all live threads together, for one of them, and for those that have ended. */
+#define MOST_IN_ALL 262144
+#define FEWEST_EACH 64
+#define MOST_EACH 16384
+#define MOST_OF_DEAD 65536
+
+/* Wakers followed at one instant, repeats included. Only equal times can make a cycle. */
+#define MOST_HOPS 256
+/* Following is paid for in hops, from a credit that each span adds to. */
+#define MOST_CREDIT 2000000
+#define CREDIT_PER_SPAN 2
+#define MOST_PIECES 512
+#define MOST_SAMPLES 32
+#define SAMPLE_NS MS
+
+struct thread_record {
+    uint64_t serial;
+    struct identity who;
+    const char *program;
+    struct place *running, *unknown;
+    struct past_span *past_spans;
+    size_t count, capacity;
+    struct thread_record *next_dead;
+};
+
+struct thread_history {
+    struct analysis analysis;
+    bool exact;
+    struct places places;
+    struct chains chains;
+    VEC(struct thread_record *) by_slot;
+    struct map by_serial;
+    size_t active; /* live threads that have FEWEST_EACH or more */
+    struct thread_record *first_dead, *last_dead;
+    size_t dead_past_spans;
+    const struct past_span *latest;
+    int64_t credit;
+    uint64_t random;
+};
+
+static struct thread_record *record_of(struct thread_history *thread_history,
+                                       const struct thread *thread)
+{
+    struct thread_record **slot = vec_at(&thread_history->by_slot, thread->slot);
+    if (!*slot) {
+        *slot = map_put(&thread_history->by_serial, thread->serial)->pointer =
+            NEW(struct thread_record);
+        (*slot)->serial = thread->serial;
+    }
+    struct thread_record *record = *slot;
+    struct identity who = thread_identity(thread);
+    if (!record->running || record->program != thread_program(thread) ||
+        record->who.pid != who.pid) {
+        record->program = thread_program(thread);
+        record->running = places_of_thread(&thread_history->places, thread, TERM_RUNNING);
+        record->unknown = places_of_thread(&thread_history->places, thread, TERM_UNKNOWN);
+    }
+    record->who = who;
+    return record;
+}
+
+/* Shrinks the older half of a past to at most half its size. Each run of short spans gives way to
+ * one of them, drawn by length, so every state keeps its expected share of the time. */
+static void thin_out(struct thread_history *thread_history, struct thread_record *record)
+{
+    struct past_span *past_spans = record->past_spans;
+    size_t old = record->count / 2;
+    int64_t grain_ns =
+        (past_spans[old].start_ns - past_spans[0].start_ns) / (int64_t)(old / 4 - 1) + 1;
+    size_t kept = 1;
+    for (const struct past_span *next = past_spans + 1; next < past_spans + old; next++) {
+        struct past_span *last = &past_spans[kept - 1];
+        int64_t start_ns = last->start_ns;
+        if (next->end_ns - start_ns > grain_ns) {
+            past_spans[kept++] = *next;
+            continue;
+        }
+        if (random_below(&thread_history->random, next->end_ns - start_ns + 1) >
+            last->end_ns - start_ns)
+            *last = *next;
+        last->start_ns = start_ns;
+        last->end_ns = next->end_ns;
+    }
+    memmove(past_spans + kept, past_spans + old, (record->count - old) * sizeof(*past_spans));
+    record->count -= old - kept;
+}
+
+static struct past_span *add_past_span(struct thread_history *thread_history,
+                                       struct thread_record *record)
+{
+    size_t capacity = record->capacity;
+    if (record->count < capacity)
+        return &record->past_spans[record->count++];
+    if (capacity < FEWEST_EACH ||
+        (capacity < MOST_EACH && 2 * capacity * thread_history->active <= MOST_IN_ALL)) {
+        record->capacity = capacity ? 2 * capacity : 2;
+        record->past_spans =
+            memory_resize(record->past_spans, record->capacity, sizeof(struct past_span));
+        thread_history->active += record->capacity == FEWEST_EACH;
+    } else {
+        thin_out(thread_history, record);
+    }
+    return &record->past_spans[record->count++];
+}
+
+static void on_span(struct sink *sink, const struct span *span)
+{
+    struct thread_history *thread_history = (struct thread_history *)sink;
+    struct thread_record *record = record_of(thread_history, span->thread);
+    const struct waker *waker = span->waker;
+    struct past_span past = {.start_ns = span->start_ns, .end_ns = span->end_ns};
+
+    past.place = span->term == TERM_RUNNING ? record->running
+                                            : places_of_span(&thread_history->places, span);
+    place_learn(past.place, span);
+    if (waker && waker->kind == WOKEN_BY_INTERRUPT) {
+        past.interrupt = places_of_interrupt(&thread_history->places, waker->irq);
+    } else if (waker) {
+        past.waker = waker->serial;
+        past.waker_work = waker->work;
+    }
+    struct past_span *kept = add_past_span(thread_history, record);
+    *kept = past;
+    thread_history->latest = kept;
+    thread_history->credit = min64(MOST_CREDIT, thread_history->credit + CREDIT_PER_SPAN);
+    if (!thread_history->exact)
+        chains_thin(&thread_history->chains);
+}
+
+/* A waker that has been running since the interval began has had no span yet. */
+static void on_wakeup(struct sink *sink, const struct queue_event *wakeup)
+{
+    struct thread_history *thread_history = (struct thread_history *)sink;
+    if (wakeup->current)
+        record_of(thread_history, wakeup->current);
+}
+
+static void free_record(struct thread_record *record)
+{
+    free(record->past_spans);
+    free(record);
+}
+
+/* A thread's last act is often to wake another, whose wait is booked only when it runs. */
+static void on_done(struct sink *sink, const struct thread *thread)
+{
+    struct thread_history *thread_history = (struct thread_history *)sink;
+    struct thread_record *record = record_of(thread_history, thread);
+    thread_history->by_slot.items[thread->slot] = NULL;
+    thread_history->active -= record->capacity >= FEWEST_EACH;
+    *(thread_history->first_dead ? &thread_history->last_dead->next_dead
+                                 : &thread_history->first_dead) = record;
+    thread_history->last_dead = record;
+    thread_history->dead_past_spans += record->capacity + 2;
+    while (thread_history->dead_past_spans > MOST_OF_DEAD &&
+           !ledger_is_cutting(thread_history->analysis.context.ledger)) {
+        record = thread_history->first_dead;
+        thread_history->first_dead = record->next_dead;
+        thread_history->dead_past_spans -= record->capacity + 2;
+        map_remove(&thread_history->by_serial, record->serial);
+        free_record(record);
+    }
+}
+
+/* What a waker did at `time_ns`; lowers `*until_ns` to when that changed. It was running when it
+ * woke the other, so it has run since its last span. Before its birth, it waited for its parent. */
+static struct past_span look_up(const struct thread_record *record, int64_t time_ns,
+                                int64_t *until_ns)
+{
+    /* The moment is nearly always among the last few, so the search widens from the end. */
+    size_t reach = 4;
+    while (reach < record->count && record->past_spans[record->count - reach].end_ns > time_ns)
+        reach *= 2;
+    size_t low = reach < record->count ? record->count - reach : 0;
+    low = FIRST_WHERE(i, low, record->count, record->past_spans[i].end_ns > time_ns);
+    if (low == record->count)
+        return (struct past_span){.place = record->running};
+    const struct past_span *past = &record->past_spans[low];
+    bool known = past->start_ns <= time_ns || (low == 0 && past->waker);
+    *until_ns = min64(*until_ns, known ? past->end_ns : past->start_ns);
+    return known ? *past : (struct past_span){.place = record->unknown};
+}
+
+/* A place that comes again takes the chain back to where it first was. */
+static size_t add_step(struct step *steps, size_t count, struct step step)
+{
+    for (size_t i = 0; i < count; i++)
+        if (steps[i].place == step.place)
+            return i + 1;
+    steps[count] = step;
+    return count + 1;
+}
+
+/* The chain at one instant, after `steps[0]`. Returns its length. */
+static size_t walk(struct thread_history *thread_history, struct past_span past, int64_t time_ns,
+                   int64_t *until_ns, struct step steps[CHAIN_MOST_LINKS])
+{
+    size_t count = 1;
+    for (int hops = 0; hops < MOST_HOPS && count < CHAIN_MOST_LINKS; hops++) {
+        thread_history->credit--;
+        if (past.interrupt)
+            return add_step(steps, count, (struct step){.place = past.interrupt});
+        const struct thread_record *record =
+            past.waker ? map_get(&thread_history->by_serial, past.waker) : NULL;
+        if (!record)
+            break;
+        const char *work = past.waker_work;
+        past = look_up(record, time_ns, until_ns);
+        count =
+            add_step(steps, count, (struct step){past.place, record->serial, &record->who, work});
+    }
+    return count;
+}
+
+void thread_history_follow(struct thread_history *thread_history, const struct step *first,
+                           const struct past_span *past, int64_t from_ns, int64_t to_ns, int64_t ns,
+                           struct link *root)
+{
+    struct step steps[CHAIN_MOST_LINKS] = {*first};
+    int64_t time_ns = from_ns;
+    for (int pieces = 0; time_ns < to_ns && (thread_history->exact ||
+                                             (thread_history->credit > 0 && pieces < MOST_PIECES));
+         pieces++) {
+        int64_t until_ns = to_ns;
+        size_t count = walk(thread_history, *past, time_ns, &until_ns, steps);
+        int64_t part_ns = ns == to_ns - time_ns ? until_ns - time_ns
+                          : until_ns == to_ns
+                              ? ns
+                              : (int64_t)((double)ns * ratio(until_ns - time_ns, to_ns - time_ns));
+        chains_add(&thread_history->chains, root, steps, count, part_ns);
+        ns -= part_ns;
+        time_ns = until_ns;
+    }
+    /* One instant at random in each equal part of the rest. */
+    for (int64_t left = min64(MOST_SAMPLES, 1 + (to_ns - time_ns) / SAMPLE_NS); time_ns < to_ns;
+         left--) {
+        int64_t step_ns = (to_ns - time_ns) / left;
+        int64_t until_ns = to_ns;
+        size_t count =
+            walk(thread_history, *past, time_ns + random_below(&thread_history->random, step_ns),
+                 &until_ns, steps);
+        chains_add(&thread_history->chains, root, steps, count, ns / left);
+        ns -= ns / left;
+        time_ns += step_ns;
+    }
+    thread_history->credit = max64(thread_history->credit, -MOST_PIECES);
+}
+
+const struct past_span *thread_history_latest(const struct thread_history *thread_history)
+{
+    return thread_history->latest;
+}
+
+struct place *thread_history_place(struct thread_history *thread_history, const struct span *span)
+{
+    return places_of_span(&thread_history->places, span);
+}
+
+struct chains *thread_history_chains(struct thread_history *thread_history)
+{
+    return &thread_history->chains;
+}
+
+static void release(struct analysis *analysis)
+{
+    struct thread_history *thread_history = (struct thread_history *)analysis;
+    map_each (entry, &thread_history->by_serial)
+        free_record(entry->pointer);
+    map_free(&thread_history->by_serial);
+    vec_free(&thread_history->by_slot);
+    chains_free(&thread_history->chains);
+    places_free(&thread_history->places);
+}
+
+struct thread_history *thread_history_create(const struct analysis_context *context, bool exact)
+{
+    static const struct analysis prototype = {
+        .sink = {.thread_span = on_span, .wakeup = on_wakeup, .thread_done = on_done},
+        .release = release,
+    };
+    struct thread_history *thread_history =
+        analysis_create(sizeof(*thread_history), &prototype, context);
+    thread_history->exact = exact;
+    thread_history->credit = MOST_CREDIT;
+    return thread_history;
+}
+
+void thread_history_destroy(struct thread_history *thread_history)
+{
+    analysis_destroy((struct analysis *)thread_history);
+}

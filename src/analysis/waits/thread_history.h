@@ -1,0 +1,37 @@
+/* Each thread's recent past, which is what it takes to follow a wait through its wakers. When a
+ * wait ends, all that its waker did meanwhile has been booked, so one pass is enough.
+ *
+ * It is a report without tables. Create it before the reports that use it: it must hear each span
+ * first. */
+#pragma once
+
+#include "analysis/waits/chain.h"
+
+/* A span, as a chain needs it. */
+struct past_span {
+    int64_t start_ns, end_ns;
+    struct place *place;
+    uint64_t waker; /* the serial of the thread that ended a sleep, or 0 */
+    const char *waker_work;
+    struct place *interrupt; /* that ended it instead, or NULL */
+};
+
+struct thread_history;
+
+/* Unless it is `exact`, it samples moments within waits once following each would be slow. */
+struct thread_history *thread_history_create(const struct analysis_context *context, bool exact);
+void thread_history_destroy(struct thread_history *thread_history);
+
+/* The moment that the span just heard became. */
+const struct past_span *thread_history_latest(const struct thread_history *thread_history);
+/* The place of a span that is not booked yet. */
+struct place *thread_history_place(struct thread_history *thread_history, const struct span *span);
+
+/* Adds `ns` under `root`, divided among the chains that a thread's moment had from `from_ns` to
+ * `to_ns`. */
+void thread_history_follow(struct thread_history *thread_history, const struct step *first,
+                           const struct past_span *past, int64_t from_ns, int64_t to_ns, int64_t ns,
+                           struct link *root);
+
+/* Where its users keep their trees. */
+struct chains *thread_history_chains(struct thread_history *thread_history);
