@@ -50,9 +50,10 @@ define build
 endef
 
 # The tests that trace this machine.
-LIVE_TESTS = $(wildcard tests/test_live_*.py) tests/test_timehist_perf.py
+LIVE_TESTS = $(filter-out tests/browser/%,$(wildcard tests/*/test_live_*.py)) \
+	tests/report/test_timehist_perf.py
 # Enough to take the sanitizers through every back end, and through the freeing of names.
-SANITIZED_LIVE_TESTS = $(patsubst %,tests/test_live_%.py,backends top watch)
+SANITIZED_LIVE_TESTS = $(filter %_backends.py %_top.py %_watch.py,$(LIVE_TESTS))
 PYTEST = $(PYTHON) -m pytest -q
 # These mostly wait, so several share a core. Every other live test has the machine to itself.
 IN_COMPANY = in_company and not alone
