@@ -67,6 +67,10 @@ static const struct known samples[] = {
     {MEANS_SPIN,    "spin_lock_slowpath osq_lock spin_on_owner sys_sched_yield pthread_spin_lock "
                     "SpinPause SpinYield perform_spin_delay ut_delay runtime.procyield "
                     "__kmp_wait __kmp_hardware_timestamp spin_wait SpinWait spin_loop busy_wait"},
+    {MEANS_TRANSFER, "copy_to_iter copy_page_to_iter skb_copy consume_skb tcp_cleanup_rbuf sendmsg "
+                    "sys_sendto vfs_write try_to_wake_up"},
+    {MEANS_POLL,    "sock_read_iter sys_recv pipe_read do_epoll_wait do_sys_poll core_sys_select "
+                    "sys_accept"},
 };
 
 /* The starts of threads' names. */

@@ -19,7 +19,9 @@ enum meaning {
     MEANS_RECLAIM, /* reclaim, swap, or throttling of writeback */
     /* Of a sample. */
     MEANS_SPIN,
-    MEANS_START, /* of a process or a thread, or its exit */
+    MEANS_TRANSFER, /* a system call moves data, or wakes a thread */
+    MEANS_POLL,     /* one looks for input, and has found none so far */
+    MEANS_START,    /* of a process or a thread, or its exit */
     MEANINGS
 };
 

@@ -31,6 +31,7 @@ static const enum bound bounds[LOSS_CAUSES] = {
     [LOSS_UNEVEN] = BOUND_SERIAL,
     [LOSS_SERIAL] = BOUND_SERIAL,
     [LOSS_REALTIME] = BOUND_QUOTA,
+    [LOSS_LONG_HANDLER] = BOUND_SERIAL,
 };
 
 /* What a program, or one of its roles, has lost in a group. */
@@ -115,11 +116,13 @@ static const struct role *main_role(const struct program *program)
     return busiest ? busiest : largest;
 }
 
-static struct limit of_loss(const struct program *program, struct program_loss loss)
+static struct limit of_loss(const struct graph *graph, const struct program *program,
+                            struct program_loss loss)
 {
     const struct root *root = &loss.group->root;
     bool is_capacity = policy_is_capacity(root->cause);
-    bool is_anothers = root->thread && root->thread->role->program != program &&
+    bool is_anothers = root->thread && root->cause != LOSS_DEADLOCK &&
+                       program_family(root->thread->role->program) != program_family(program) &&
                        (root->cause < LOSS_QUOTA || root->cause >= LOSS_SPIN);
     struct limit limit = {program, is_anothers ? BOUND_PEER : bounds[root->cause], loss.role,
                           ratio(is_capacity ? root->thread->on_cpu_ns : loss.ns, loss.life_ns),
@@ -127,7 +130,11 @@ static struct limit of_loss(const struct program *program, struct program_loss l
     limit.site = root->site               ? root->site
                  : loss.group->vias.count ? loss.group->vias.items[0].site
                                           : NULL;
-    limit.awaited = is_anothers ? root->thread : NULL;
+    if (is_anothers) {
+        const struct visit *visit = graph_main_visit(loss.role->threads.items[0]);
+        limit.site = visit ? graph_site(graph, visit->place) : NULL;
+        limit.awaited = root->thread;
+    }
     return limit;
 }
 
@@ -148,7 +155,9 @@ static struct limit of_sleeper(const struct diagnosis_input *input, const struct
     limit.site = site;
     limit.awaited = graph_waker(graph, visit);
     limit.awaited = limit.awaited && limit.awaited->role != role ? limit.awaited : NULL;
-    bool is_client = limit.awaited && !program->listens && limit.awaited->role->program->listens;
+    bool awaits_answer = site->reason == REASON_NET && !visit->count;
+    bool is_client = !program->listens &&
+                     (limit.awaited ? limit.awaited->role->program->listens : awaits_answer);
     if (!has_reason)
         limit.bound = BOUND_UNKNOWN;
     else if (limit.site->reason == REASON_TIMER)
@@ -175,7 +184,7 @@ static struct limit limit_of(const struct losses *losses, const struct program *
     const struct diagnosis_input *input = losses->input;
     struct program_loss fault = largest_fault(losses, program);
     if (fault.group)
-        return of_loss(program, fault);
+        return of_loss(input->graph, program, fault);
     const struct role *role = main_role(program);
     const struct thread_activity *first = role->threads.items[0];
     /* A file knows no thread before its first event, however whole it is. */
@@ -194,7 +203,7 @@ static struct limit limit_of(const struct losses *losses, const struct program *
     struct program_loss loss = largest_loss(losses, role);
     bool is_busy = role->busy >= MOST;
     if (is_busy && loss.group && loss.ns > wanted_ns)
-        return of_loss(program, loss);
+        return of_loss(input->graph, program, loss);
     double wanted =
         ratio(wanted_ns, role->are_jobs ? max64(role->life_ns, input->wall_ns) : role->life_ns);
     if (are_cpus_full && ratio(program->on_cpu_ns + program->starved_ns, input->wall_ns) >= HALF)

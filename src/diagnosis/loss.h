@@ -33,6 +33,7 @@ enum loss_cause {
     LOSS_SPIN,
     LOSS_PAUSE,
     LOSS_CHURN,
+    LOSS_LONG_HANDLER,
     /* No thread loses these: CPUs sit idle that the program cannot use. */
     LOSS_FULL_THREAD,
     LOSS_UNEVEN,

@@ -42,6 +42,7 @@ static const struct {
     [LOSS_SPIN] = {WASTED, A_PART},
     [LOSS_PAUSE] = {WASTED, A_PART},
     [LOSS_CHURN] = {WASTED, A_PART},
+    [LOSS_LONG_HANDLER] = {DENIED, A_PART},
     [LOSS_FULL_THREAD] = {CAPACITY},
     [LOSS_UNEVEN] = {CAPACITY},
     [LOSS_SERIAL] = {CAPACITY},
@@ -67,10 +68,13 @@ static int compare_vias(const void *left, const void *right)
                           : compare64(a->site->place->index, b->site->place->index);
 }
 
-/* Of the time lost and the time on a CPU together. An interrupt's time is part of the latter. */
+/* Of the time lost and the time on a CPU together. An interrupt's or a handler's is part of the
+ * latter. */
 static double share_of(enum loss_cause cause, int64_t lost_ns, int64_t on_cpu_ns)
 {
-    return ratio(lost_ns, cause == LOSS_INTERRUPT ? on_cpu_ns : on_cpu_ns + lost_ns);
+    return ratio(lost_ns, cause == LOSS_INTERRUPT || cause == LOSS_LONG_HANDLER
+                              ? on_cpu_ns
+                              : on_cpu_ns + lost_ns);
 }
 
 /* Threads that the cause hardly touches would only dilute it. */
@@ -137,7 +141,8 @@ static enum severity weigh(const struct diagnosis_input *input, const struct los
         return SEVERITY_INFO;
     /* A program that hardly runs has lost much by waiting only if whole threads stand still. */
     bool is_critical =
-        nature == DENIED ? share >= CRITICAL_SHARE && threads >= A_PART
+        nature == DENIED ? share >= CRITICAL_SHARE &&
+                               threads >= (cause == LOSS_LONG_HANDLER ? CRITICAL_SHARE : A_PART)
         : nature == WAITING
             ? share_of(cause, lost_ns, max64(group_on_cpu_ns(group), input->wall_ns)) >=
                   CRITICAL_SHARE

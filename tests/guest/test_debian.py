@@ -65,7 +65,7 @@ def test_a_quota_on_a_parent_in_cgroup_version_2(files):
     (row,) = [row for row in threads(files / "quota.trace").values() if row["comm"] == "spinner"]
     assert row["throttled_ns"] / row["wall_ns"] == pytest.approx(0.88, abs=0.08)
     first = findings(files / "quota.trace")[0]
-    assert (first["id"], first["subject"]["cgroup"]) == ("cgroup-throttled", "/limited/inner")
+    assert (first["id"], first["subject"]["cgroup"]) == ("cgroup-throttled", "/limited")
 
 
 def test_one_thread_to_a_cpu_is_throttled_as_long_as_the_kernel_says(files):

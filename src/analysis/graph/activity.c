@@ -7,6 +7,8 @@
 #define LONG_WAIT_NS MS
 /* No CPU takes this long to wake up. */
 #define STALL_NS (10 * MS)
+/* A client notices when an event loop stands still for this long. */
+#define LONG_RUN_NS (20 * MS)
 
 /* Past this many threads, those that ran for less than BRIEF_NS are summed by name. */
 #define MOST_APART 10000
@@ -29,6 +31,7 @@ struct account {
     struct rhythm rhythm;
     const struct place *retried_at; /* where its latest sleeps all timed out, or NULL */
     int64_t retried_ns;
+    int64_t run_ns;   /* on a CPU since its last sleep */
     size_t placement; /* the one last used */
     struct extras *extras;
 };
@@ -143,11 +146,19 @@ static void add_sleep(struct activity_analysis *all, struct account *account,
     visit->ns += length_ns;
     extend(&visit->peak, span);
     visit->count += span->waker != NULL;
+    visit->timeouts += span->waker && irq_is_timer(span->waker->irq);
+    if (account->run_ns >= LONG_RUN_NS) {
+        account->sum.long_runs++;
+        account->sum.long_runs_ns += account->run_ns;
+        account->sum.longest_run_ns = max64(account->sum.longest_run_ns, account->run_ns);
+    }
+    account->run_ns = 0;
     if (span->waker && span->waker->kind == WOKEN_BY_THREAD) {
         visit->woken_ns += length_ns;
         vote(visit, span->waker->serial, length_ns);
     }
-    note_example(vec_at(&all->activity.examples, place->index), span->wait, length_ns);
+    note_example(vec_at(&all->activity.examples, place->index), span->wait,
+                 span->waker ? length_ns : 0);
     int64_t retried_ns = account->retried_at == place ? account->retried_ns : 0;
     if (span->waker)
         account->sum.last_sleep.place = NULL;
@@ -165,6 +176,7 @@ static void on_span(struct sink *sink, const struct span *span)
     account->sum.wall_ns += length_ns;
     if (span->term == TERM_RUNNING) {
         account->sum.on_cpu_ns += length_ns;
+        account->run_ns += length_ns - span->irq_ns;
         extend(&account->sum.running, span);
         placement_on(account, span->cpu)->on_cpu_ns += length_ns;
     } else if (span->term == TERM_QUEUED && span->cpu >= 0 &&
@@ -186,6 +198,7 @@ static void on_span(struct sink *sink, const struct span *span)
         add_sleep((struct activity_analysis *)sink, account, span);
     } else if (span->term == TERM_UNKNOWN) {
         account->sum.unknown_ns += length_ns;
+        account->run_ns = 0;
         account->sum.last_sleep.place = NULL;
     }
 }
@@ -334,6 +347,7 @@ static void add_to_pool(struct activity_analysis *all, struct account *account)
         struct visit *sum = visit_to(pool, visit->place);
         sum->ns += visit->ns;
         sum->count += visit->count;
+        sum->timeouts += visit->timeouts;
         sum->woken_ns += visit->woken_ns;
     }
     samples_merge(&pool->sum.samples, &thread->samples);

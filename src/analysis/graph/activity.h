@@ -30,6 +30,7 @@ struct irq_hits {
 struct visit {
     const struct place *place;
     int64_t ns, count; /* the count is of those that ended */
+    int64_t timeouts;  /* those that a timer ended */
     int64_t woken_ns;  /* in those that a thread ended */
     /* The serial of the thread that ended most of that, if one did; or 0. It is a running vote. */
     uint64_t waker;
@@ -74,6 +75,7 @@ struct thread_activity {
     int64_t throttled_ns; /* but for a deadline thread, which gets what it reserved */
     int64_t stalled_ns;   /* queued for a CPU that sat idle, in long waits */
     int64_t longest_wait_ns;
+    int64_t long_runs, long_runs_ns, longest_run_ns; /* on a CPU, from one sleep to the next */
     placement_list placements;
     irq_hits_list irq_hits; /* interrupts that were not its own doing */
     preemptor_list preemptors;

@@ -106,6 +106,15 @@ static void add_thread(struct builder *builder, struct thread_activity *thread)
     program->backlog = max64(program->backlog, thread->process.backlog);
 }
 
+static void add_child(struct graph *graph, struct thread_activity *thread)
+{
+    if (thread->who.tid != thread->who.pid || (thread->has_ended && !thread->last_sleep.place))
+        return;
+    bool has_sibling = map_find(&graph->only_children, (uint64_t)thread->process.ppid);
+    map_put(&graph->only_children, (uint64_t)thread->process.ppid)->pointer =
+        has_sibling || thread->process.threads > 1 ? NULL : thread;
+}
+
 static void add_edges(const struct graph *graph, const struct thread_activity *thread)
 {
     struct role *role = thread->role;
@@ -162,8 +171,10 @@ void graph_build(struct graph *graph, struct activity *activity, const struct an
             (!known || (thread->who.tid == thread->who.pid && known->who.tid != known->who.pid)))
             map_put(&builder.by_pid, (uint64_t)thread->process.pid)->pointer = thread;
     }
-    vec_each (thread, &activity->threads)
+    vec_each (thread, &activity->threads) {
         add_thread(&builder, thread);
+        add_child(graph, thread);
+    }
     homes_find(graph, chains);
     vec_each (thread, &activity->threads)
         add_edges(graph, thread);
@@ -194,6 +205,7 @@ void graph_free(struct graph *graph)
     vec_free(&graph->sites);
     map_free(&graph->by_serial);
     map_free(&graph->by_tid);
+    map_free(&graph->only_children);
 }
 
 const struct visit *graph_main_visit(const struct thread_activity *thread)

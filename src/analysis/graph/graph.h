@@ -63,7 +63,7 @@ struct wait_site {
     enum purpose purpose;
     bool is_sure; /* a call or a function says that it is in the middle of work */
     bool is_deep; /* a thread that waits here has a shallower wait for work */
-    int64_t ns, count;
+    int64_t ns, count, timeouts;
     int64_t unended_ns; /* in sleeps that last to the end */
 };
 
@@ -74,6 +74,7 @@ struct graph {
     VEC(struct role *) roles;
     VEC(struct wait_site) sites;  /* by place */
     struct map by_serial, by_tid; /* to a thread */
+    struct map only_children; /* a pid to the one process of its own that lives on, or to NULL */
 };
 
 /* The analyses must be finished, and outlive it. `chains` is the root of the scope's. */
@@ -112,6 +113,13 @@ static inline const struct thread_activity *graph_waker(const struct graph *grap
                                                         const struct visit *visit)
 {
     return 2 * visit->woken_ns > visit->ns ? graph_thread(graph, visit->waker) : NULL;
+}
+
+/* What the workers of one server have in common, though the trace may lack their parent. */
+static inline uint64_t program_family(const struct program *program)
+{
+    return map_pair((uintptr_t)program->first->process_name,
+                    (uint64_t)program->first->process.ppid);
 }
 
 /* Its largest sleeps; NULL if it has none. */

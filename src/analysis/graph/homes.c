@@ -75,12 +75,16 @@ static void judge_alone(struct wait_site *site)
                                                                                    : FOR_WORK;
 }
 
-/* The user's frames, without the inlined ones; 0 if they are not all known. */
+/* The user's frames, without the inlined ones; 0 if they are not all known. A JIT compiler's come
+ * and go as it inlines. */
 static int frames_of(const struct wait_site *site)
 {
     int count = 0;
-    stack_each (frame, site->example.stack)
+    stack_each (frame, site->example.stack) {
+        if (frame->kind == FRAME_JIT)
+            return 0;
         count += frame->kind != FRAME_KERNEL && frame->kind != FRAME_INLINED;
+    }
     return stack_is_truncated(site->example.stack) ? 0 : count;
 }
 
@@ -197,6 +201,15 @@ static void judge_as_lock(const struct graph *graph, struct wait_site *site)
     }
 }
 
+/* Interpreters and older programs sleep in select, poll or a futex. No work arrives there. */
+static void judge_as_sleep(struct wait_site *site)
+{
+    if (site->purpose == FOR_WORK && site->meaning != MEANS_HOME && site->place->call &&
+        !call_is(site->place, "epoll") && site->count >= LEAST_REPEATS &&
+        ratio(site->timeouts, site->count) >= NEARLY_ALL)
+        site->purpose = FOR_PACE;
+}
+
 /* A wait for a lock may time out now and then, to look for a deadlock, and go on. One that polls
  * between plain sleeps may have got the lock meanwhile. */
 static void add_retries(struct graph *graph, struct last_sleep *sleep)
@@ -217,6 +230,7 @@ void homes_find(struct graph *graph, const struct link *chains)
             site->example = graph->activity->examples.items[visit->place->index];
             site->ns += visit->ns;
             site->count += visit->count;
+            site->timeouts += visit->timeouts;
             site->unended_ns +=
                 visit->place == thread->last_sleep.place ? thread->last_sleep.ns : 0;
         }
@@ -230,8 +244,10 @@ void homes_find(struct graph *graph, const struct link *chains)
     vec_each (thread, &graph->activity->threads)
         judge_beside_home(graph, thread);
     vec_each (site, &graph->sites)
-        if (site->place)
+        if (site->place) {
             judge_as_lock(graph, site);
+            judge_as_sleep(site);
+        }
     vec_each (thread, &graph->activity->threads)
         add_retries(graph, &thread->last_sleep);
 }

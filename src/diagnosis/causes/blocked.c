@@ -6,16 +6,21 @@
 #include "report/waits.h"
 
 /* The sites that wait for one lock have one key. A queue may have an address for each waiter. */
-static uint64_t lock_of(const struct wait_site *site, const struct thread_activity *thread)
+static uint64_t lock_of(const struct diagnosis_input *input, const struct wait_site *site,
+                        const struct thread_activity *thread)
 {
     const struct place *place = site->place;
     const struct site_example *example = &site->example;
-    if (place->timed_futex && (place->reason == REASON_LOCK || gil_is_likely(place->timed_futex)))
+    /* One condition variable has two words. */
+    const struct site_sum *sum = waits_sum(input->waits, place);
+    bool is_one = !sum || sum->objects.count <= 2;
+    if (place->timed_futex &&
+        ((is_one && place->reason == REASON_LOCK) || gil_is_likely(place->timed_futex)))
         return (uintptr_t)place->timed_futex;
     if (place->key.reason != REASON_LOCK)
         stack_each (frame, example->stack)
             if (frame_is_own(frame))
-                return map_pair((uintptr_t)thread->role->program, (uintptr_t)frame->symbol);
+                return map_pair(program_family(thread->role->program), (uintptr_t)frame->symbol);
     if (example->has_many_objects || (!example->address && !example->object))
         return (uintptr_t)place;
     return example->address ? map_pair((uint64_t)example->address, place->key.owner)
@@ -51,7 +56,7 @@ static struct root own_root(const struct diagnosis_input *input, const struct wa
         root.cause = LOSS_PAUSE;
     } else if (reason == REASON_LOCK) {
         root.cause = LOSS_LOCK;
-        root.resource = lock_of(site, thread);
+        root.resource = lock_of(input, site, thread);
     } else if (reason == REASON_IO) {
         root.cause = LOSS_IO;
         root.detail = file_of(input, site);
@@ -65,7 +70,8 @@ static struct root own_root(const struct diagnosis_input *input, const struct wa
     return root;
 }
 
-/* A thread of middle priority keeps the lock's holder from running, and so the waiter too. */
+/* A thread that does not outrank the waiter keeps the lock's holder from running, and so the waiter
+ * too. */
 static bool is_inverted(const struct graph *graph, const struct thread_activity *waiter,
                         const struct thread_activity *holder)
 {
@@ -73,7 +79,7 @@ static bool is_inverted(const struct graph *graph, const struct thread_activity 
     const struct preemptor *preemptor = queued_main_preemptor(graph, holder, &ns);
     return preemptor && 2 * ns >= activity_starved_ns(holder) &&
            priority_is_higher(waiter->priority, holder->priority) &&
-           priority_is_higher(waiter->priority, preemptor->priority);
+           !priority_is_higher(preemptor->priority, waiter->priority);
 }
 
 /* The time of a lock's chains by the cause that they end at, each with its largest piece. */
@@ -201,7 +207,11 @@ static void book_thread(struct causes *causes, struct map *known,
         const struct wait_site *site = graph_site(graph, visit->place);
         struct loss loss = {thread, site,
                             visit->ns - (visit->place == thread->last_sleep.place ? stuck_ns : 0)};
-        if (site_is_home(site) && !awaited)
+        /* Two callers of one function can have a site in common, and one of them may be idle. */
+        bool is_bystander = site->place->key.reason == REASON_CONDITION && site->count &&
+                            !thread->on_cpu_ns &&
+                            known_wait(thread->last_sleep.wait.stack, false) != site->meaning;
+        if ((site_is_home(site) && !awaited) || is_bystander)
             continue;
         struct root root = root_of_site(causes, known, site, thread);
         const struct thread_activity *stage =

@@ -57,12 +57,30 @@ static bool is_a_neighbour(const struct graph *graph, const struct thread_activi
            ratio(min64(own->count, visit->count), max64(own->count, visit->count)) >= HALF;
 }
 
+/* One wait has many sites where a JIT compiler moves it. */
+static int64_t alike_ns(const struct graph *graph, const struct thread_activity *waiter,
+                        const struct visit *visit)
+{
+    const struct thread_activity *waker = graph_waker(graph, visit);
+    int64_t ns = 0;
+    if (!waker || ratio(visit->ns, waiter->wall_ns) < A_LITTLE)
+        return 0;
+    vec_each (other, &waiter->visits) {
+        const struct thread_activity *its = graph_waker(graph, other);
+        ns += its && its->role == waker->role && other->place->call == visit->place->call
+                  ? other->ns
+                  : 0;
+    }
+    return ns;
+}
+
 static void look_at(struct causes *causes, struct map *neighbours,
                     const struct thread_activity *waiter, const struct visit *visit)
 {
     const struct graph *graph = causes->input->graph;
     const struct wait_site *site = graph_site(graph, visit->place);
-    if (visit->count < LEAST_REPEATS || ratio(visit->ns, waiter->wall_ns) < HALF ||
+    if (visit->count < LEAST_REPEATS ||
+        ratio(alike_ns(graph, waiter, visit), waiter->wall_ns) < HALF ||
         site->purpose == FOR_CHILD || reason_is_harmful(site->reason))
         return;
     const struct thread_activity *stage = bottleneck_behind(graph, waiter, visit);
@@ -72,7 +90,10 @@ static void look_at(struct causes *causes, struct map *neighbours,
     bool sleeps = own && own->ns > stage->on_cpu_ns;
     bool is_client = stage->role->program->listens && !waiter->role->program->listens &&
                      (site->reason == REASON_NET || site->reason == REASON_POLL);
-    if (!site_is_home(site) || (is_client && sleeps)) {
+    /* A source that paces itself needs one thread, so several are a pool with more callers. */
+    bool is_pool = stage->role->program == waiter->role->program && stage->role->count > 1 &&
+                   waiter->role->count > stage->role->count;
+    if (!site_is_home(site) || ((is_client || is_pool) && sleeps)) {
         mark(causes, stage, waiter);
     } else if (sleeps && is_a_neighbour(graph, stage, waiter, visit)) {
         struct map_entry *first = map_put(neighbours, (uintptr_t)stage);

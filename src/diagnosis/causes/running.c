@@ -94,6 +94,11 @@ static struct sample_shares shares_of(struct causes *causes, const struct thread
         weight += shares.of[meaning];
     for (enum meaning meaning = 0; meaning < MEANINGS; meaning++)
         shares.of[meaning] = shares.count >= LEAST_SAMPLES ? shares.of[meaning] / weight : 0;
+    /* It keeps asking for input, never sleeps for it, and moves next to none. */
+    if (shares.of[MEANS_POLL] >= A_LITTLE &&
+        shares.of[MEANS_TRANSFER] < A_LITTLE * shares.of[MEANS_POLL] &&
+        ratio(thread->on_cpu_ns + activity_starved_ns(thread), thread->wall_ns) >= NEARLY_ALL)
+        shares.of[MEANS_SPIN] += shares.of[MEANS_POLL] + shares.of[MEANS_NOTHING];
     return shares;
 }
 
@@ -155,10 +160,25 @@ struct root running_root(struct causes *causes, const struct thread_activity *th
     return (struct root){LOSS_NONE};
 }
 
+/* An event loop that answers most requests at once, and stands still while it computes a few. */
+static bool has_long_handlers(const struct graph *graph, const struct thread_activity *thread)
+{
+    const struct visit *home = graph_main_visit(thread);
+    return thread->role->serves && thread->long_runs >= LEAST_REPEATS && home &&
+           home->place->call && after_prefix(home->place->call, "epoll") &&
+           ratio(thread->long_runs, home->count) <= A_PART && !capacity_is_full(graph, thread);
+}
+
 void running_book(struct causes *causes, const struct thread_activity *thread)
 {
     struct part parts[MOST_PARTS];
     int64_t own_ns = thread->on_cpu_ns - book_interrupts(causes, thread);
-    for (size_t i = 0, count = split(causes, thread, own_ns, parts); i < count; i++)
+    for (size_t i = 0, count = split(causes, thread, own_ns, parts); i < count; i++) {
         losses_book(causes->losses, parts[i].root, (struct loss){thread, .ns = parts[i].ns});
+        own_ns -= parts[i].ns;
+    }
+    if (has_long_handlers(causes->input->graph, thread))
+        losses_book(causes->losses,
+                    (struct root){LOSS_LONG_HANDLER, (uintptr_t)thread->role->program, thread},
+                    (struct loss){thread, .ns = min64(own_ns, thread->long_runs_ns)});
 }

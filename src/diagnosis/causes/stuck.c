@@ -9,8 +9,13 @@
 const struct thread_activity *stuck_owner(const struct graph *graph,
                                           const struct thread_activity *thread)
 {
-    return thread->last_sleep.place && thread->last_sleep.wait.owner
-               ? graph_thread_by_id(graph, thread->last_sleep.wait.owner)
+    const struct last_sleep *sleep = &thread->last_sleep;
+    if (sleep->place && sleep->wait.owner)
+        return graph_thread_by_id(graph, sleep->wait.owner);
+    bool awaits_process = sleep->place && sleep->place->reason == REASON_CHILD &&
+                          sleep->place->call && after_prefix(sleep->place->call, "wait");
+    return awaits_process && thread->process.pid
+               ? map_get(&graph->only_children, (uint64_t)thread->process.pid)
                : NULL;
 }
 
@@ -67,14 +72,11 @@ int64_t stuck_book(struct causes *causes, const struct thread_activity *thread)
                                  *cycle = find_cycle(graph, thread);
     bool is_asked = input_is_narrowed(input);
     bool is_long = sleep->ns >= max64(SOONEST_STUCK_NS, min64(input->wall_ns / 2, LATEST_STUCK_NS));
-    /* A server's workers are one program, though the trace may lack their parent. */
-    const struct thread_activity *first = thread->role->program->first;
-    struct root root = {LOSS_STUCK,
-                        map_pair((uintptr_t)first->process_name, (uint64_t)first->process.ppid),
-                        thread, site};
+    struct root root = {LOSS_STUCK, program_family(thread->role->program), thread, site};
 
     /* Some daemons park a thread on a mutex for good, their own or another's. */
-    if (cycle && (is_asked || stuck_owner(graph, cycle) != cycle)) {
+    if (cycle && (is_long || site->reason == REASON_LOCK) &&
+        (is_asked || stuck_owner(graph, cycle) != cycle)) {
         root = (struct root){LOSS_DEADLOCK, cycle->serial, cycle,
                              graph_site(graph, cycle->last_sleep.place), cycle};
     } else if (!is_long) {

@@ -82,7 +82,7 @@ static void say_demand(char **text, const struct limit *limit, const struct stac
         }
     } else {
         memory_append(text, "it %s %s of the time",
-                      limit->site && limit->site->purpose == FOR_PACE
+                      limit->site && limit->site->reason == REASON_TIMER
                           ? "sleeps between rounds of work"
                           : "waits for work",
                       units_percent(limit->share).text);
@@ -97,6 +97,7 @@ static const char *cause_words(const struct limit *limit)
 {
     static const char *const words[LOSS_CAUSES] = {
         [LOSS_HANDLER] = "its event loop, which sleeps in a handler",
+        [LOSS_LONG_HANDLER] = "its event loop, which computes in a long handler",
         [LOSS_BOTTLENECK] = "one stage that is never free, which holds up its threads",
         [LOSS_REALTIME] = "the kernel's limit on real-time threads, which stops it",
         [LOSS_CROWDING] = "CPU: its threads wait for one",

@@ -209,7 +209,7 @@ void word_inversion(struct finding *finding, const struct diagnosis_input *input
     memory_append(&finding->summary, ", and waited %s for a CPU while %s ran, with ",
                   units_duration(preempted_ns).text, phrase_thread(&preemptor->who).text);
     say_priority(&finding->summary, preemptor->priority);
-    memory_append(&finding->summary, ". So a thread of lower priority holds up one of higher.");
+    memory_append(&finding->summary, ". So the holder's low priority holds up a higher one.");
     memory_append(&finding->advice,
                   "Use a lock that passes the waiter's priority on to the holder, as with "
                   "PTHREAD_PRIO_INHERIT, or raise the holder's priority.");

@@ -135,7 +135,10 @@ const struct stack *site_stack(const struct diagnosis_input *input, const struct
     const struct stack *stack =
         shares.count && shares.items[0].stack ? shares.items[0].stack : site->example.stack;
     vec_free(&shares);
-    return stack;
+    /* An idle thread that has the site in common with others may have most of its time. */
+    return site->meaning == MEANS_LOCK && known_wait(stack, false) != MEANS_LOCK
+               ? site->example.stack
+               : stack;
 }
 
 int64_t site_percentile_ns(const struct diagnosis_input *input, const struct wait_site *site,

@@ -119,17 +119,27 @@ void word_stuck(struct finding *finding, const struct diagnosis_input *input,
     suggest_waits(finding, input, thread);
 }
 
+static bool waits_for_lock(const struct diagnosis_input *input,
+                           const struct thread_activity *thread)
+{
+    return graph_site(input->graph, thread->last_sleep.place)->reason == REASON_LOCK;
+}
+
 static void say_step(struct finding *finding, const struct diagnosis_input *input,
                      const struct thread_activity *thread, const struct thread_activity *owner)
 {
     const struct wait *wait = &thread->last_sleep.wait;
-    memory_append(&finding->summary, "\n%s waits for", phrase_thread(&thread->who).text);
-    if (wait->object || wait->address)
+    bool is_lock = !owner || waits_for_lock(input, thread);
+    memory_append(&finding->summary, "\n%s %s", phrase_thread(&thread->who).text,
+                  is_lock ? "waits for" : "is ");
+    if (!is_lock)
+        say_state(&finding->summary, thread->last_sleep.place);
+    else if (wait->object || wait->address)
         say_object(&finding->summary, wait);
     else
         memory_append(&finding->summary, " a lock");
     if (owner)
-        memory_append(&finding->summary, ", which %s holds",
+        memory_append(&finding->summary, is_lock ? ", which %s holds" : ", for %s",
                       owner == thread ? "it" : phrase_thread(&owner->who).text);
     say_in(&finding->summary, stack_of(input, thread));
     finding_add_thread(finding, "culprit", &thread->who, NO_VALUE);
@@ -141,7 +151,7 @@ void word_deadlock(struct finding *finding, const struct diagnosis_input *input,
     const struct thread_activity *first = group->root.thread;
     bool is_cycle = group->root.detail;
     char *tids = NULL;
-    int64_t length = 0, count = group_thread_count(group);
+    int64_t length = 0, locks = 0, count = group_thread_count(group);
     finding_about_thread(finding, &first->who);
     memory_append(&finding->title,
                   is_cycle ? "Threads of %s are in a deadlock"
@@ -149,12 +159,13 @@ void word_deadlock(struct finding *finding, const struct diagnosis_input *input,
                   phrase_program(first->role->program).text);
     memory_append(
         &finding->summary, "%s",
-        is_cycle ? "Each of these waits for a lock that the next holds, so none can ever go on."
+        is_cycle ? "Each of these waits for the next, so none can ever go on."
                  : "Every thread of the process waits for another of them, with no time limit. "
                    "That is a deadlock, unless the program is waiting for a signal.");
     for (const struct thread_activity *thread = first; thread && (!length || thread != first);
          length++) {
         const struct thread_activity *owner = is_cycle ? stuck_owner(input->graph, thread) : NULL;
+        locks += waits_for_lock(input, thread);
         if (length < MOST_TOLD)
             say_step(finding, input, thread, owner);
         memory_append(&tids, "%s%" PRId64, tids ? "," : "", thread->who.tid);
@@ -169,7 +180,9 @@ void word_deadlock(struct finding *finding, const struct diagnosis_input *input,
     if (is_cycle)
         memory_append(
             &finding->advice, "%s",
-            length == 1
+            !locks ? "Read from the pipe or socket while the other end writes, and only then wait "
+                     "for it."
+            : locks == 1
                 ? "It takes a lock that it holds already. Let go first, or use a recursive one."
                 : "Take these locks in one order everywhere.");
     const char *cycle = phrase_keep(input, tids);

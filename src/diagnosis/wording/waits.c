@@ -210,6 +210,29 @@ void word_handler(struct finding *finding, const struct diagnosis_input *input,
     suggest_waits(finding, input, loop);
 }
 
+void word_long_handler(struct finding *finding, const struct diagnosis_input *input,
+                       const struct loss_group *group)
+{
+    const struct thread_activity *loop = group->root.thread;
+    double share = ratio(loop->long_runs_ns, loop->wall_ns);
+    finding_about_thread(finding, &loop->who);
+    memory_append(&finding->title, "A handler blocks the event loop of %s",
+                  phrase_process(loop).text);
+    memory_append(&finding->summary,
+                  "For %s of the time the loop computes without a look at its other clients: %s "
+                  "runs of up to %s, among many brief ones.",
+                  units_percent(share).text, units_count(loop->long_runs).text,
+                  units_duration(loop->longest_run_ns).text);
+    say_what_it_runs(finding, input, loop);
+    memory_append(
+        &finding->advice,
+        "Make those requests cheaper, split them into steps, or hand them to another thread.");
+    facts_real(&finding->evidence, "share", share);
+    facts_number(&finding->evidence, "runs", loop->long_runs);
+    facts_number(&finding->evidence, "longest_run_ns", loop->longest_run_ns);
+    finding_suggest(finding, input, "profile -g -t %" PRId64, loop->who.tid);
+}
+
 void word_bottleneck(struct finding *finding, const struct diagnosis_input *input,
                      const struct loss_group *group)
 {

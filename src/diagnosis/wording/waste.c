@@ -169,11 +169,12 @@ void word_spin(struct finding *finding, const struct diagnosis_input *input,
     const struct thread_activity *spinner = group->root.thread, *worker = NULL;
     const struct program *program = spinner->role->program;
     const struct stack *stack = main_stack(spinner, MEANS_SPIN);
+    const struct stack *poll = stack ? NULL : main_stack(spinner, MEANS_POLL);
     double share = ratio(group->ns - group->behind_ns, program->on_cpu_ns),
            own = ratio(direct_ns(group, spinner), spinner->on_cpu_ns);
     vec_each (role, &program->roles)
         vec_each (thread, &(*role)->threads)
-            if (ratio((*thread)->on_cpu_ns, (*thread)->wall_ns) >= HALF &&
+            if (!poll && ratio((*thread)->on_cpu_ns, (*thread)->wall_ns) >= HALF &&
                 ratio(direct_ns(group, *thread), (*thread)->on_cpu_ns) < own / 3 &&
                 (!worker || (*thread)->on_cpu_ns > worker->on_cpu_ns))
                 worker = *thread;
@@ -188,7 +189,10 @@ void word_spin(struct finding *finding, const struct diagnosis_input *input,
                   phrase_thread(&spinner->who).text, units_percent(own).text);
     if (stack)
         memory_append(&finding->summary, ", in %s", frame_label(stack_leaf(stack), input->strings));
-    memory_append(&finding->summary, ".");
+    memory_append(
+        &finding->summary,
+        poll ? ". It keeps asking for input, without waiting for any, and gets next to none."
+             : ".");
     if (worker) {
         memory_append(&finding->summary,
                       " The work is uneven: %s hardly spun, so the others wait for it.",
@@ -198,8 +202,10 @@ void word_spin(struct finding *finding, const struct diagnosis_input *input,
     }
     memory_append(
         &finding->advice, "%s",
-        worker ? "Divide the work evenly, or in smaller pieces. To sleep instead of spinning would "
-                 "only free the CPU."
+        poll ? "Let it sleep until there is input: use a blocking call, or poll with a time limit."
+        : worker
+            ? "Divide the work evenly, or in smaller pieces. To sleep instead of spinning would "
+              "only free the CPU."
         : program->starved_ns > program->on_cpu_ns / 4
             ? "A thread that spins may be keeping the one that it waits for off the CPU. Run fewer "
               "threads, or let them sleep."
@@ -207,7 +213,7 @@ void word_spin(struct finding *finding, const struct diagnosis_input *input,
     facts_real(&finding->evidence, "share", share);
     facts_number(&finding->evidence, "spin_ns", group->ns - group->behind_ns);
     facts_number(&finding->evidence, "worker_tid", worker ? worker->who.tid : NO_VALUE);
-    say_where(finding, input, stack);
+    say_where(finding, input, poll ? poll : stack);
     finding_suggest(finding, input, "profile -g -t %" PRId64, spinner->who.tid);
 }
 

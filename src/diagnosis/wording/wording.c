@@ -27,6 +27,7 @@ static const struct {
     [LOSS_SPIN] = {"spin-wait", word_spin, SEES_STACKS},
     [LOSS_PAUSE] = {"runtime-pause", word_pause},
     [LOSS_CHURN] = {"process-churn", word_churn, SEES_PIDS},
+    [LOSS_LONG_HANDLER] = {"event-loop-blocked", word_long_handler, SEES_REASONS},
     [LOSS_FULL_THREAD] = {"single-cpu-saturated", word_full_thread},
     [LOSS_UNEVEN] = {"uneven-threads", word_uneven},
     [LOSS_SERIAL] = {"single-cpu-saturated", word_serial},

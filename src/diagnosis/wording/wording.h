@@ -28,9 +28,9 @@ void participants_complete(struct finding *finding, const struct diagnosis_input
 typedef void wording(struct finding *finding, const struct diagnosis_input *input,
                      const struct loss_group *group);
 
-wording word_lock, word_inversion;                           /* locks.c */
-wording word_io, word_memory, word_handler, word_bottleneck; /* waits.c */
-wording word_stuck, word_deadlock;                           /* stuck.c */
+wording word_lock, word_inversion;                                              /* locks.c */
+wording word_io, word_memory, word_handler, word_long_handler, word_bottleneck; /* waits.c */
+wording word_stuck, word_deadlock;                                              /* stuck.c */
 wording word_quota, word_realtime, word_crowding, word_preemption, word_idle_elsewhere,
     word_idle_here;                                                       /* queues.c */
 wording word_interrupt, word_switches, word_spin, word_pause, word_churn; /* waste.c */
