@@ -250,8 +250,8 @@ or one whose id there was not learnt, has the host's id plus 10,000,000.
 	A task snapshot, with a _thread_ event for each thread that exists: its process in
 	_value_, its parent process in _current_, its _name_ and its last _cpu_. The
 	low four bits of _flags_ are its state as for a switch, or 7 if that is not
-	known; 16 marks a kernel thread, and 32 one that has slept since the start if
-	nothing else has told of it. An answer may be as old as _snapshot-begin_, so
+	known; 16 marks a kernel thread, 32 one that has slept since the start if
+	nothing else has told of it, and 64 that its process has run exec. An answer may be as old as _snapshot-begin_, so
 	any event about the thread since then overrides it.
 
 *18 counter*

@@ -23,7 +23,7 @@ static const struct {
     double tolerance;
 } policies[LOSS_CAUSES] = {
     [LOSS_LOCK] = {WAITING, A_PART},
-    [LOSS_IO] = {WAITING, A_PART},
+    [LOSS_IO] = {WAITING, 2 * A_LITTLE},
     [LOSS_BOTTLENECK] = {WAITING, A_PART},
     [LOSS_MEMORY] = {DENIED, A_PART},
     [LOSS_HANDLER] = {DENIED, A_PART},
@@ -135,7 +135,7 @@ static enum severity weigh(const struct diagnosis_input *input, const struct los
     int64_t least_ns =
         tolerance > 0 ? min64(LEAST_LOSS_NS, (int64_t)(tolerance * SECOND)) : LEAST_LOSS_NS;
     if (nature == HARMLESS || lost_ns < least_ns || share < tolerance ||
-        threads < tolerance * (1 + has_slack))
+        threads < (has_slack && tolerance > 0 ? HALF : tolerance))
         return SEVERITY_NONE;
     if (group->root.is_doubtful || is_in_background(group, threads))
         return SEVERITY_INFO;

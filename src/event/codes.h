@@ -68,7 +68,8 @@ enum task_state {
 #define SWITCH_WAKE_UNDER_WAY 0x10 /* a waking that came before this switch is not over yet */
 #define SWITCH_THROTTLED 0x20      /* it is runnable, and a limit has stopped it */
 #define THREAD_IS_KERNEL 0x10
-#define THREAD_HAS_SLEPT 0x20 /* since the start, if this is the first that is heard of it */
+#define THREAD_HAS_SLEPT 0x20  /* since the start, if this is the first that is heard of it */
+#define THREAD_HAS_EXECED 0x40 /* of a first thread: it is no mere copy of its parent */
 
 /* Why a thread blocks. */
 enum reason {

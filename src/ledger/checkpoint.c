@@ -31,7 +31,9 @@ static void describe_task(const struct task *task, int64_t time_ns, event_list *
     event.current = thread->process ? thread->process->ppid : 0;
     event.name = thread->name;
     event.cpu = (uint16_t)max64(0, task->phase == PHASE_QUEUED ? task->queue_cpu : task->cpu);
-    event.flags = (uint8_t)(state_of(task) | (thread->kernel ? THREAD_IS_KERNEL : 0));
+    event.flags =
+        (uint8_t)(state_of(task) | (thread->kernel ? THREAD_IS_KERNEL : 0) |
+                  (thread->process && thread->process->has_execed ? THREAD_HAS_EXECED : 0));
     vec_push(out, event);
 
     for (int hierarchy = 0; hierarchy < CGROUP_HIERARCHIES; hierarchy++)

@@ -43,6 +43,8 @@ void exec_notice(struct ledger *ledger, int cpu, int32_t tid)
 void exec_feed(struct ledger *ledger, const struct event *event)
 {
     struct task *caller = thread_table_find(ledger, event->value);
+    if (caller && caller->thread.process)
+        caller->thread.process->has_execed = true;
     if (!caller || caller->exiting || caller->thread.tid == event->tid)
         return;
     struct task *first = thread_table_find(ledger, event->tid);

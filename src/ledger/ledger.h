@@ -17,6 +17,7 @@ struct process {
     /* The nearest ancestor that was no brief process itself when it started the next; or 0. */
     int32_t starter;
     int64_t birth_ns; /* NO_VALUE if it is older than the trace */
+    bool has_execed;  /* false for a forked copy of its parent, and if that is unknown */
     bool listens;     /* it has a listening socket */
     int32_t backlog;  /* the connections there that wait to be accepted */
 };

@@ -136,7 +136,7 @@ struct ledger {
     struct map by_tid, processes, irqs_by_key;
     struct map tree_roots; /* a set of pids */
     struct map used_tids;  /* a bit for each tid whose owner has ended, 64 to an entry */
-    struct map graves;     /* the tids that have ended since the task snapshot began */
+    struct map ended_tids; /* the tids that have ended since the task snapshot began */
     uint64_t serials;
     VEC(bool) sampled_cpus;
     VEC(struct marked_cpu) marked_cpus;

@@ -26,7 +26,7 @@ static struct task *create(struct ledger *ledger, int32_t tid, int64_t since_ns)
                             : (uint32_t)ledger->tasks.count;
     *vec_at(&ledger->tasks, task->thread.slot) = task;
     map_put(&ledger->by_tid, (uint64_t)tid)->pointer = task;
-    map_remove(&ledger->graves, (uint64_t)tid);
+    map_remove(&ledger->ended_tids, (uint64_t)tid);
     return task;
 }
 
@@ -109,7 +109,7 @@ void thread_table_remove(struct ledger *ledger, struct task *task)
         map_put(&ledger->used_tids, (uint64_t)task->thread.tid / 64)->number |=
             (int64_t)(UINT64_C(1) << task->thread.tid % 64);
     if (ledger->snapshot_ns != NO_VALUE)
-        map_put(&ledger->graves, (uint64_t)task->thread.tid);
+        map_put(&ledger->ended_tids, (uint64_t)task->thread.tid);
     ledger->tasks.items[task->thread.slot] = NULL;
     vec_push(&ledger->free_slots, task->thread.slot);
     offcpu_unlist(ledger, task);
@@ -172,7 +172,7 @@ static void feed_fork(struct ledger *ledger, const struct event *event)
 /* The answer may be as old as the task snapshot, so whatever an event has said since then wins. */
 static void feed_answer(struct ledger *ledger, const struct event *event)
 {
-    if (ledger->snapshot_ns == NO_VALUE || map_find(&ledger->graves, (uint64_t)event->tid))
+    if (ledger->snapshot_ns == NO_VALUE || map_find(&ledger->ended_tids, (uint64_t)event->tid))
         return;
     struct task *task = thread_table_get(ledger, event->tid);
     identify(ledger, task, task->named_ns < ledger->snapshot_ns ? event->name : NULL, event->value);
@@ -181,6 +181,8 @@ static void feed_answer(struct ledger *ledger, const struct event *event)
     if (!task->thread.parent)
         task->thread.parent = event->value != event->tid ? (int32_t)event->value : event->current;
     struct process *process = task->thread.process;
+    if (process && event->flags & THREAD_HAS_EXECED)
+        process->has_execed = true;
     if (process && !process->ppid)
         process->ppid = process->starter = event->current;
 
@@ -260,7 +262,7 @@ void thread_table_feed(struct ledger *ledger, const struct event *event)
 {
     struct task *task = NULL;
     if (event->kind == EVENT_SNAPSHOT_BEGIN) {
-        map_free(&ledger->graves);
+        map_free(&ledger->ended_tids);
         ledger->snapshot_ns = ledger->overflows ? NO_VALUE : ledger->now_ns;
     } else if (event->kind == EVENT_SNAPSHOT_END) {
         end_task_snapshot(ledger);
@@ -298,7 +300,7 @@ void thread_table_free(struct ledger *ledger)
     map_free(&ledger->processes);
     map_free(&ledger->tree_roots);
     map_free(&ledger->used_tids);
-    map_free(&ledger->graves);
+    map_free(&ledger->ended_tids);
 }
 
 size_t ledger_slots(const struct ledger *ledger)

@@ -15,7 +15,7 @@ def compute(seconds):
 def flush():
     log = os.open(sys.argv[2], os.O_WRONLY | os.O_CREAT)
     while True:
-        compute(0.00025)
+        compute(0.0001)
         os.write(log, bytes(512))
         os.fdatasync(log)
 

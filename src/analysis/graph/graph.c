@@ -27,7 +27,7 @@ static bool is_brief_process(const struct graph *graph, const struct thread_acti
     return first->process.birth_ns != NO_VALUE && is_job(graph, first) && !first->process.listens;
 }
 
-/* Up through short-lived processes, and through parents of the same name. */
+/* Up through short-lived processes, and from a forked worker to its parent. */
 static const struct thread_activity *find_first(const struct builder *builder,
                                                 const struct thread_activity *thread)
 {
@@ -39,7 +39,8 @@ static const struct thread_activity *find_first(const struct builder *builder,
             map_get(&builder->by_pid, (uint64_t)first->process.ppid);
         if (is_brief_process(builder->graph, first))
             parent = parent ? parent : map_get(&builder->by_pid, (uint64_t)first->process.starter);
-        else if (parent && parent->process_name != first->process_name)
+        else if (parent &&
+                 (parent->process_name != first->process_name || first->process.has_execed))
             parent = NULL;
         if (!parent || parent == first || parent->kernel)
             break;
@@ -151,9 +152,12 @@ static bool is_background(const struct graph *graph, const struct role *role)
         }
     }
     bool is_child = role->threads.items[0]->process.serial != role->program->first->process.serial;
+    bool is_late = role->threads.items[0]->is_new &&
+                   ratio(role->threads.items[0]->start_ns - role->program->first->start_ns,
+                         graph->wall_ns) >= A_LITTLE;
     return !role->serves && !role->is_collector &&
            ratio(role->awaited_ns, min64(role->life_ns, graph->wall_ns)) < A_LITTLE &&
-           (role->are_jobs && is_child ? is_active && !awaits_child : serves);
+           (is_child && (role->are_jobs || is_late) ? is_active && !awaits_child : serves);
 }
 
 void graph_build(struct graph *graph, struct activity *activity, const struct analysis *roles,

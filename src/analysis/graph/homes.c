@@ -187,9 +187,25 @@ static bool is_idle_pool(const struct graph *graph, const struct wait_site *site
            ratio(idle_ns, site->link->ns) >= MOST;
 }
 
+static void add_io(void *ns, const struct link *link, enum outcome outcome, int64_t more_ns)
+{
+    *(int64_t *)ns += outcome == OUTCOME_IO ? more_ns : 0;
+}
+
+static bool is_behind_io(const struct wait_site *site)
+{
+    int64_t ns = 0;
+    if (site->link)
+        link_each_outcome(site->link, add_io, &ns);
+    return site->link && ratio(ns, site->link->ns) >= A_PART;
+}
+
 static void judge_as_lock(const struct graph *graph, struct wait_site *site)
 {
     bool is_long_enough = ratio(site->ns, graph->wall_ns) >= LEAST_IN_QUEUE;
+    /* As in a group commit. Threads that only hand each other work do not wait for a disk. */
+    if (site->reason == REASON_LOCK && is_behind_io(site))
+        return;
     if (is_long_enough && is_queue(site)) {
         site->reason = REASON_LOCK;
         site->purpose = IN_WORK;

@@ -14,6 +14,7 @@
 #include "base/units.h"
 #include "base/util.h"
 
+#define PF_FORKNOEXEC 0x00000040
 #define PF_KTHREAD 0x00200000
 
 int64_t proc_tick_ns(void)
@@ -89,6 +90,7 @@ bool proc_parse_thread(const char *stat, struct proc_thread *thread)
     *thread = (struct proc_thread){
         .state = close[2],
         .kernel = field[FLAGS] & PF_KTHREAD,
+        .has_execed = !(field[FLAGS] & PF_FORKNOEXEC),
         .parent = (int32_t)field[PPID],
         .cpu = (int)field[PROCESSOR],
         .user_ns = ticks_ns(field[UTIME]),

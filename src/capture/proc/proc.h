@@ -9,7 +9,7 @@
 struct proc_thread {
     char comm[16];
     char state; /* the letter that ps shows */
-    bool kernel;
+    bool kernel, has_execed;
     int32_t parent;
     int cpu;
     int64_t user_ns, system_ns;

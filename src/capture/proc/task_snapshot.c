@@ -105,7 +105,8 @@ static void list_thread(struct strpool *strings, int32_t pid, int32_t tid, int64
         .current = thread.parent,
         .name = strpool_add_text(strings, thread.comm),
         .cpu = (uint16_t)thread.cpu,
-        .flags = (uint8_t)(state_of(thread.state) | (thread.kernel ? THREAD_IS_KERNEL : 0)),
+        .flags = (uint8_t)(state_of(thread.state) | (thread.kernel ? THREAD_IS_KERNEL : 0) |
+                           (thread.has_execed ? THREAD_HAS_EXECED : 0)),
     };
     vec_push(out, answer);
     vec_push(out, (struct event){.kind = EVENT_PIDNS, .tid = tid, .value = pidns});
