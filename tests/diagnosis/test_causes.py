@@ -78,6 +78,45 @@ def test_a_process_for_each_request(save):
     assert ids(save(forking(100, rounds=12))) == []
 
 
+@pytest.mark.parametrize("kernel, expected", [([], "spin-wait"), (["_copy_to_iter"], "single")])
+def test_a_loop_that_reads_and_gets_nothing_spins(save, kernel, expected):
+    scene, times = Scene({A: "consumer"}, cpus=2).start(0, A), range(5, 1000, 10)
+    sampled(scene, A, 0, stack("read", "main", kernel=[*kernel, "sock_read_iter"]), times[:40])
+    sampled(scene, A, 0, stack("main", kernel=[]), times[40:])
+    (id,) = ids(save(scene.end(1000)))
+    assert id.startswith(expected)
+
+
+@pytest.mark.parametrize("long_ms, expected", [(40, [("event-loop-blocked", 400 * MS)]), (10, [])])
+def test_a_handler_that_computes_for_long(save, long_ms, expected):
+    scene = Scene({A: "server", B: "client"}, pids={B: B})
+    for at, ms in [(at, 0.1 if at % 100 else long_ms) for at in range(0, 1000, 5)]:
+        if at % 100 == 0 or at % 100 > long_ms:
+            scene.start(at, B).wake(at, A).sleep(at, "timer", next=A)
+            scene.sleep(at + ms, "poll", call="epoll_wait")
+    assert [(f["id"], f["impact_ns"]) for f in findings(save(scene.end(1000)))] == expected
+
+
+def test_a_parent_that_waits_for_a_child_whose_pipe_it_does_not_read(save):
+    scene = Scene({PID: "script"}).start(0, PID)
+    scene.add(1, rec.FORK, tid=20, current=PID, value=20, name="git")
+    scene.add(1, rec.WAKEUP_NEW, tid=20, value=1).sleep(2, "child", call="wait4", next=20)
+    scene.sleep(3, "pipe", call="write").trace.owner(500 * MS, 20, owner=PID)
+    (finding,) = findings(save(scene.end(1000)))
+    assert (finding["id"], finding["evidence"]["cycle"]) == ("deadlock", f"{PID},20")
+    assert "Read from the pipe" in finding["advice"]
+
+
+@pytest.mark.parametrize("flags, pids", [(0, [PID]), (rec.HAS_EXECED, [PID, 20])])
+def test_a_namesake_is_its_parents_worker_unless_it_has_run_exec(save, flags, pids):
+    trace = rec.Recording().add(0, rec.SNAPSHOT_BEGIN)
+    for cpu, (pid, parent) in enumerate([(PID, 1), (20, PID)]):
+        trace.add(0, rec.RUNNING, cpu=cpu, tid=pid)
+        trace.add(0, rec.THREAD, tid=pid, value=pid, current=parent, name="python3", flags=flags)
+    trace.add(0, rec.SNAPSHOT_END).add(0, rec.WINDOW).end = 1000 * MS
+    assert sorted(limit["subject"]["pid"] for limit in limits(save(trace))) == pids
+
+
 def idle_server():
     scene = Scene({A: "server"})
     for at in range(0, 1000, 10):

@@ -89,7 +89,9 @@ __asm__(".text; .globl _start; .type _start, @function\n"
 #else
 FRAME void handler(int number)
 {
-    nap();
+    /* On a slow machine one nap can be over before the thread has left its CPU. */
+    for (int round = 0; round < ROUNDS; round++)
+        nap();
     sink += !number;
 }
 

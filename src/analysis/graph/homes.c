@@ -220,8 +220,9 @@ static void judge_as_lock(const struct graph *graph, struct wait_site *site)
 /* Interpreters and older programs sleep in select, poll or a futex. No work arrives there. */
 static void judge_as_sleep(struct wait_site *site)
 {
-    if (site->purpose == FOR_WORK && site->meaning != MEANS_HOME && site->place->call &&
-        !call_is(site->place, "epoll") && site->count >= LEAST_REPEATS &&
+    bool can_time_out = site->reason == REASON_POLL || site->place->key.reason == REASON_CONDITION;
+    if (can_time_out && site->purpose == FOR_WORK && site->meaning != MEANS_HOME &&
+        site->place->call && !call_is(site->place, "epoll") && site->count >= LEAST_REPEATS &&
         ratio(site->timeouts, site->count) >= NEARLY_ALL)
         site->purpose = FOR_PACE;
 }
