@@ -261,10 +261,11 @@ void homes_find(struct graph *graph, const struct link *chains)
     vec_each (thread, &graph->activity->threads)
         judge_beside_home(graph, thread);
     vec_each (site, &graph->sites)
-        if (site->place) {
+        if (site->place)
             judge_as_lock(graph, site);
+    vec_each (site, &graph->sites)
+        if (site->place)
             judge_as_sleep(site);
-        }
     vec_each (thread, &graph->activity->threads)
         add_retries(graph, &thread->last_sleep);
 }

@@ -209,7 +209,7 @@ static void book_thread(struct causes *causes, struct map *known,
                             visit->ns - (visit->place == thread->last_sleep.place ? stuck_ns : 0)};
         /* Two callers of one function can have a site in common, and one of them may be idle. */
         bool is_bystander = site->place->key.reason == REASON_CONDITION && site->count &&
-                            !thread->on_cpu_ns &&
+                            !visit->count && !thread->on_cpu_ns &&
                             known_wait(thread->last_sleep.wait.stack, false) != site->meaning;
         if ((site_is_home(site) && !awaited) || is_bystander)
             continue;
