@@ -43,7 +43,7 @@ def test_the_lock_has_its_chain_and_its_stack_without_bpf(backend):
     trace, marks = act("lock", "-d", 1.2, record=backend)
     check_lock(trace, marks[0][0].cpu)
     lock = sites(trace)[0]
-    assert (lock["function"], lock["object"]) == ("take_turns", None)
+    assert (lock["function"], lock["object"]) == ("take_turns", "contended")
     assert lock["stack"][-1].startswith("clone")
     assert "net" not in [site["reason"] for site in sites(trace)]  # its wait for us to start it
 

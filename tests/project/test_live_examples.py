@@ -2,6 +2,8 @@
 
 import os
 
+import re
+
 import examples
 import pytest
 from live import started
@@ -18,7 +20,8 @@ def scope():
 @pytest.mark.parametrize("example", examples.distinct(live=True), ids=examples.name_of)
 def test_an_example_runs(example, scope):
     command, _, program = examples.parts(example)
-    # The last --duration counts, but offcputime's operand is one too.
+    # The last --duration counts, but offcputime's operand takes its place.
     values = scope | {"--run": "true"} | ({None: "50ms"} if command == "offcputime" else {})
-    added = [] if program or command == "doctor" else ["--duration", "50ms"]
+    has_operand = command == "offcputime" and re.search(r" \d+$", examples.name_of(example))
+    added = [] if program or has_operand or command == "doctor" else ["--duration", "50ms"]
     examples.run_with(example, values, added)
