@@ -20,14 +20,15 @@ struct known {
 /* The innermost frame that matches decides. */
 static const struct known waits[] = {
     /* Python's locks also serve its queues and events, and Java's monitors its conditions. */
-    {MEANS_NOTHING, "PyThread_acquire_lock ObjectMonitor::wait"},
+    {MEANS_NOTHING, "PyThread_acquire_lock ObjectMonitor::wait rb_mutex_sleep rb_vm_exec"},
     {MEANS_HOME,    "ReadCommand pq_getbyte ServerLoop do_command"},
     {MEANS_LOCK,    "ProcSleep LWLockAcquire LockBufferForCleanup lock_wait LockWait WaitOnLock "
                     "wait_for_lock WaitForLock BusyHandler BusyCallback busy_handler lock_shared_slow "
                     "lock_exclusive_slow ObjectMonitor::enter ObjectMonitor::Enter "
                     "ObjectMonitor::ReenterI pthread_mutex_ pthread_rwlock_ lock_contended "
                     "read_contended write_contended RawMutex::lock_slow take_gil "
-                    "PyEval_RestoreThread PyEval_AcquireThread"},
+                    "PyEval_RestoreThread PyEval_AcquireThread rb_mutex_lock rb_mutex_synchronize "
+                    "rb_threadptr_execute_interrupts gvl_acquire"},
     {MEANS_PEER,    "SyncRepWaitForLSN secure_write PQgetResult PQexec mysql_real_query "
                     "redisGetReply curl_easy_perform getaddrinfo __future_base::_State_baseV2::wait "
                     "SyncSender mpmc::array::Channel<T>::send"},
@@ -69,7 +70,7 @@ static const struct known samples[] = {
                     "__kmp_wait __kmp_hardware_timestamp spin_wait SpinWait spin_loop busy_wait"},
     {MEANS_TRANSFER, "copy_to_iter copy_page_to_iter skb_copy consume_skb tcp_cleanup_rbuf sendmsg "
                     "sys_sendto vfs_write try_to_wake_up"},
-    {MEANS_POLL,    "sock_read_iter sys_recv pipe_read do_epoll_wait do_sys_poll core_sys_select "
+    {MEANS_POLL,    "sock_read_iter sys_recv pipe_read epoll_wait epoll_pwait do_sys_poll core_sys_select "
                     "sys_accept"},
 };
 

@@ -124,9 +124,10 @@ static struct limit of_loss(const struct graph *graph, const struct program *pro
     bool is_anothers = root->thread && root->cause != LOSS_DEADLOCK &&
                        program_family(root->thread->role->program) != program_family(program) &&
                        (root->cause < LOSS_QUOTA || root->cause >= LOSS_SPIN);
-    struct limit limit = {program, is_anothers ? BOUND_PEER : bounds[root->cause], loss.role,
-                          ratio(is_capacity ? root->thread->on_cpu_ns : loss.ns, loss.life_ns),
-                          loss.group};
+    struct limit limit = {
+        program, is_anothers ? BOUND_PEER : bounds[root->cause], loss.role,
+        ratio(is_capacity && root->thread ? root->thread->on_cpu_ns : loss.ns, loss.life_ns),
+        loss.group};
     limit.site = root->site               ? root->site
                  : loss.group->vias.count ? loss.group->vias.items[0].site
                                           : NULL;
@@ -136,6 +137,24 @@ static struct limit of_loss(const struct graph *graph, const struct program *pro
         limit.awaited = root->thread;
     }
     return limit;
+}
+
+static enum bound bound_of_reason(enum reason reason)
+{
+    return reason == REASON_IO       ? BOUND_IO
+           : reason == REASON_LOCK   ? BOUND_LOCK
+           : reason == REASON_MEMORY ? BOUND_MEMORY
+                                     : BOUND_PEER;
+}
+
+/* Between its sleeps it keeps dealing with a peer that is ready, so the sleeps set its rate. */
+static bool has_peer(const struct graph *graph, const struct thread_activity *thread)
+{
+    vec_each (visit, &thread->visits)
+        if (visit->count >= LEAST_REPEATS && graph_waker(graph, visit) &&
+            !reason_is_harmful(graph_site(graph, visit->place)->reason))
+            return true;
+    return false;
 }
 
 /* It sleeps more than it runs, and loses nothing. */
@@ -160,17 +179,16 @@ static struct limit of_sleeper(const struct diagnosis_input *input, const struct
                      (limit.awaited ? limit.awaited->role->program->listens : awaits_answer);
     if (!has_reason)
         limit.bound = BOUND_UNKNOWN;
+    else if (site->purpose == FOR_PACE && !program->listens &&
+             has_peer(graph, role->threads.items[0]))
+        limit.bound = BOUND_TIMER;
     else if (limit.site->reason == REASON_TIMER)
         limit.bound =
             program->is_batch || limit.site->purpose != FOR_PACE ? BOUND_TIMER : BOUND_DEMAND;
     else if (!site_is_home(limit.site) || is_client ||
              (program->is_batch && !program->listens &&
               (limit.awaited || limit.site->reason == REASON_NET)))
-        limit.bound = reason_is_harmful(limit.site->reason)
-                          ? (limit.site->reason == REASON_IO     ? BOUND_IO
-                             : limit.site->reason == REASON_LOCK ? BOUND_LOCK
-                                                                 : BOUND_MEMORY)
-                          : BOUND_PEER;
+        limit.bound = bound_of_reason(site->reason);
     if (role->are_jobs)
         limit.share = ratio(role->life_ns - role->on_cpu_ns, role->life_ns);
     else if (limit.bound != BOUND_DEMAND)

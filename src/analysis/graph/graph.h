@@ -18,6 +18,12 @@
 /* Fewer fall anywhere by chance. */
 #define LEAST_SAMPLES 10
 
+/* One connection may be on its way in whenever we look. */
+static inline bool backlog_is_queue(int64_t backlog)
+{
+    return backlog > 1;
+}
+
 /* A process, with its forked workers and the short-lived processes that it starts. */
 struct program {
     const struct thread_activity *first; /* the thread that it is known by */

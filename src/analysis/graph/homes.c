@@ -227,6 +227,24 @@ static void judge_as_sleep(struct wait_site *site)
         site->purpose = FOR_PACE;
 }
 
+/* Connections wait to be accepted, so workers that each wait on one socket are not free. */
+static void judge_by_backlog(struct graph *graph, const struct role *role)
+{
+    if (role->count < 2 || !backlog_is_queue(role->program->backlog))
+        return;
+    vec_each (thread, &role->threads) {
+        const struct visit *visit = graph_main_visit(*thread);
+        struct wait_site *site = visit ? &graph->sites.items[visit->place->index] : NULL;
+        if (site && site->purpose == FOR_WORK &&
+            (site->reason == REASON_NET || site->reason == REASON_POLL) &&
+            !call_is(site->place, "epoll") && !call_is(site->place, "accept")) {
+            site->purpose = IN_WORK;
+            site->meaning = MEANS_PEER;
+            site->is_sure = true;
+        }
+    }
+}
+
 /* A wait for a lock may time out now and then, to look for a deadlock, and go on. One that polls
  * between plain sleeps may have got the lock meanwhile. */
 static void add_retries(struct graph *graph, struct last_sleep *sleep)
@@ -266,6 +284,8 @@ void homes_find(struct graph *graph, const struct link *chains)
     vec_each (site, &graph->sites)
         if (site->place)
             judge_as_sleep(site);
+    vec_each (role, &graph->roles)
+        judge_by_backlog(graph, *role);
     vec_each (thread, &graph->activity->threads)
         add_retries(graph, &thread->last_sleep);
 }

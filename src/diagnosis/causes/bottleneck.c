@@ -104,19 +104,24 @@ static void look_at(struct causes *causes, struct map *neighbours,
     }
 }
 
-/* Connections wait to be accepted, so the busiest of the roles that are never free is too few. */
+/* Connections wait to be accepted, so the largest of the roles that are never free is too small. A
+ * supervisor is never free either. */
 static void look_at_backlog(struct causes *causes, const struct program *program)
 {
-    const struct role *busiest = NULL;
-    vec_each (role, &program->roles) {
-        const struct thread_activity *first = (*role)->threads.items[0];
-        const struct visit *visit = graph_main_visit(first);
-        if (is_never_free(first) && visit && visit->count >= LEAST_REPEATS &&
-            visit->ns > first->on_cpu_ns && (!busiest || (*role)->on_cpu_ns > busiest->on_cpu_ns))
-            busiest = *role;
+    const struct role *pool = NULL;
+    vec_each (each, &program->roles) {
+        const struct role *role = *each;
+        if (!role->are_jobs && ratio(role->free_ns, role->life_ns) < A_LITTLE &&
+            (!pool || (role->count != pool->count ? role->count > pool->count
+                                                  : role->on_cpu_ns > pool->on_cpu_ns)))
+            pool = role;
     }
-    if (busiest && ratio(busiest->on_cpu_ns, program->on_cpu_ns) >= HALF)
-        mark(causes, busiest->threads.items[0], NULL);
+    if (!pool || (pool->count == 1 && ratio(pool->on_cpu_ns, program->on_cpu_ns) < HALF))
+        return;
+    const struct thread_activity *first = pool->threads.items[0];
+    const struct visit *visit = graph_main_visit(first);
+    if (visit && visit->count >= LEAST_REPEATS && visit->ns > first->on_cpu_ns)
+        mark(causes, first, NULL);
 }
 
 void bottleneck_find(struct causes *causes)
@@ -128,7 +133,7 @@ void bottleneck_find(struct causes *causes)
             if (!thread->kernel)
                 look_at(causes, &neighbours, thread, visit);
     vec_each (program, &graph->programs)
-        if ((*program)->backlog > 0)
+        if (backlog_is_queue((*program)->backlog))
             look_at_backlog(causes, *program);
     map_free(&neighbours);
 }

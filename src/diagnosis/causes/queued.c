@@ -65,7 +65,8 @@ static void join_crowds(struct causes *causes)
             if (!crowd || thread->kernel ||
                 ratio(placement->starved_ns, thread->wall_ns) < A_LITTLE)
                 continue;
-            struct map_entry *first = map_put(&cpu_of_program, (uintptr_t)thread->role->program);
+            struct map_entry *first =
+                map_put(&cpu_of_program, program_family(thread->role->program));
             first->pointer = first->pointer ? first->pointer : (void *)crowd;
             if (*(struct crowd **)first->pointer != *crowd)
                 join(causes, *(struct crowd **)first->pointer, *crowd);
