@@ -42,7 +42,7 @@ static const struct known waits[] = {
 /* Whole words of a function's name, in any case. */
 static const struct known wait_words[] = {
     {MEANS_HOME,    "idle pop take dequeue accept"},
-    {MEANS_PEER,    "put push enqueue submit offer send borrow checkout reply response"},
+    {MEANS_PEER,    "put push enqueue submit offer send borrow checkout reply response stall delay"},
     {MEANS_DELAY,   "retry backoff throttle"},
     {MEANS_BARRIER, "barrier"},
 };
@@ -154,7 +154,8 @@ static enum meaning meaning_of_callers(const struct stack *stack, bool is_timer)
         const struct known *known = find(waits, COUNT_OF(waits), frame->symbol, ANYWHERE);
         if (known)
             return known->meaning;
-        if (!known_is_users(frame) || own++ >= NEAR_OWN_FRAMES)
+        bool is_wrapper = is_listed(frame->symbol, "cond condvar", AS_WORD);
+        if (!known_is_users(frame) || is_wrapper || own++ >= NEAR_OWN_FRAMES)
             continue;
         /* A function that sends may also sleep, and one that retries may also wait for an answer.
          */

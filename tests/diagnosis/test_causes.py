@@ -26,6 +26,15 @@ def test_a_source_that_paces_itself_and_a_stage_with_time_to_spare_are_none(save
     assert ids(save(pipeline(producer_blocks=False))) == ids(save(pipeline(stage_ms=3))) == []
 
 
+def test_a_program_whose_reader_waits_for_a_paced_source_keeps_up(save):
+    scene = Scene({A: "encoder", B: "reader", C: "camera"}, pids={C: C})
+    for at in range(0, 1000, 40):
+        scene.start(at, C).wake(at + 1, B).sleep(at + 1, "timer", next=B)
+        scene.wake(at + 2, A).sleep(at + 2, "pipe", call="read", next=A)
+        scene.sleep(at + 5, "futex", frames=stack("pthread_cond_wait", "await_reply", "main"))
+    assert ids(save(scene.end(1000))) == []
+
+
 def test_one_system_call_waits_for_work_or_is_stuck_by_its_place(save):
     assert ids(save(backends("secure_read", "ReadCommand"))) == []
     (finding,) = findings(save(backends("ProcSleep", "heap_update")))

@@ -9,6 +9,16 @@ static bool is_never_free(const struct thread_activity *thread)
            role->on_cpu_ns;
 }
 
+/* Nothing is asked of the writer of a pipe, so no work waits for it while it sleeps. */
+static bool is_paced_input(const struct graph *graph, const struct visit *visit,
+                           const struct thread_activity *writer)
+{
+    const struct visit *own = graph_main_visit(writer);
+    return visit->place->reason == REASON_PIPE && visit->place->call &&
+           after_prefix(visit->place->call, "read") && own &&
+           graph_site(graph, own->place)->purpose == FOR_PACE;
+}
+
 const struct thread_activity *bottleneck_behind(const struct graph *graph,
                                                 const struct thread_activity *waiter,
                                                 const struct visit *visit)
@@ -18,9 +28,15 @@ const struct thread_activity *bottleneck_behind(const struct graph *graph,
         const struct thread_activity *waker = graph_waker(graph, visit);
         if (!waker || waker->role == waiter->role || waker == stage)
             break;
+        if (waker->role->program != waiter->role->program && is_paced_input(graph, visit, waker))
+            break;
         stage = is_never_free(waker) ? waker : stage;
         visit = graph_main_visit(waker);
         visit = visit && visit->ns > waker->on_cpu_ns ? visit : NULL;
+        /* Its own reader waits for input, so the program keeps up with its source. */
+        if (visit && waker->role->program == waiter->role->program &&
+            graph_site(graph, visit->place)->purpose == FOR_WORK)
+            break;
     }
     return stage;
 }
