@@ -1,4 +1,4 @@
-"""Each rule on a machine that has the problem, and on a near twin that does not."""
+"""Each finding on a machine that has the problem, and on a near twin that does not."""
 
 import random
 import shlex

@@ -1,6 +1,6 @@
 /* tick-aliasing: the kernel's figures come from looking at each CPU once a tick, and a thread that
- * wakes in step with the tick is seen always or never. The rule needs both halves: a figure that
- * was measurably wrong, and a thread whose period accounts for it. */
+ * wakes in step with the tick is seen always or never. The detector needs both halves: a figure
+ * that was measurably wrong, and a thread whose period accounts for it. */
 #include <inttypes.h>
 #include <math.h>
 
