@@ -12,8 +12,8 @@ static void release(struct origin *origin)
 {
     while (origin && !--origin->users) {
         struct origin *original = origin->original;
-        if (origin->shelved)
-            origin->shelved->users--;
+        if (origin->cached)
+            origin->cached->users--;
         free(origin);
         origin = original;
     }

@@ -9,7 +9,7 @@
 struct origin {
     struct mapping mapping; /* the path is interned; it is NULL for anonymous memory */
     size_t users;
-    struct shelved *shelved; /* the image, once it is found */
+    struct cached_image *cached; /* the image, once it is found */
     uint64_t bias;
     uint64_t generation;     /* of the process, when it was made */
     bool is_data;            /* it is no code, but all that is left to tell of a file's */

@@ -47,7 +47,7 @@ static void list_files(const struct address_space *process, region_list *files)
 static void add_once(region_list *list, struct region *region)
 {
     vec_each (known, list)
-        if ((*known)->origin->shelved == region->origin->shelved)
+        if ((*known)->origin->cached == region->origin->cached)
             return;
     vec_push(list, region);
 }
@@ -83,8 +83,8 @@ static bool is_permanent(struct image_cache *image_cache, const struct address_s
             struct region *library = find_needed(image_cache, process, &files, *needed);
             if (!library)
                 continue;
-            found |= library->origin->shelved == origin->shelved &&
-                     library->origin->bias == origin->bias;
+            found |=
+                library->origin->cached == origin->cached && library->origin->bias == origin->bias;
             add_once(&permanent, library);
         }
     }

@@ -21,7 +21,7 @@ static inline const struct origin *remapped_origin(struct image_cache *image_cac
         own->may_be_copy ? remapped_original(image_cache, process, region) : own->original;
     if (original && layout_has_code(&origin_image(original)->layout, address - original->bias, 1))
         return original;
-    if (!own->shelved)
+    if (!own->cached)
         image_cache_image(image_cache, process, region);
     return own;
 }

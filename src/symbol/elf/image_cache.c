@@ -14,10 +14,10 @@
 #define LIVE_DWARF_COST ((size_t)256 << 20)
 #define FILE_DWARF_COST ((size_t)2 << 30)
 
-static void discard(struct shelved *shelved)
+static void discard(struct cached_image *cached)
 {
-    image_destroy(shelved->image);
-    free(shelved);
+    image_destroy(cached->image);
+    free(cached);
 }
 
 void image_cache_init(struct image_cache *image_cache, const struct symbol_options *options)
@@ -29,8 +29,8 @@ void image_cache_init(struct image_cache *image_cache, const struct symbol_optio
 void image_cache_free(struct image_cache *image_cache)
 {
     stores_free(&image_cache->stores);
-    vec_each (shelved, &image_cache->images)
-        discard(*shelved);
+    vec_each (cached, &image_cache->images)
+        discard(*cached);
     vec_free(&image_cache->images);
 }
 
@@ -38,39 +38,39 @@ void image_cache_keep_names(struct image_cache *image_cache, struct strpool *str
 {
     size_t kept = 0;
     vec_each (each, &image_cache->images) {
-        struct shelved *shelved = *each;
-        shelved->idle_sweeps = shelved->users ? 0 : shelved->idle_sweeps + 1;
-        if (shelved->idle_sweeps > MOST_IDLE_SWEEPS) {
-            discard(shelved);
+        struct cached_image *cached = *each;
+        cached->idle_sweeps = cached->users ? 0 : cached->idle_sweeps + 1;
+        if (cached->idle_sweeps > MOST_IDLE_SWEEPS) {
+            discard(cached);
             continue;
         }
-        image_cache->images.items[kept++] = shelved;
-        strpool_keep(strings, shelved->key.path);
-        if (shelved->image)
-            image_forget_names(shelved->image);
+        image_cache->images.items[kept++] = cached;
+        strpool_keep(strings, cached->key.path);
+        if (cached->image)
+            image_forget_names(cached->image);
     }
     image_cache->images.count = kept;
 }
 
-static struct shelved *look_up(const struct image_cache *image_cache,
-                               const struct image_cache_key *key)
+static struct cached_image *look_up(const struct image_cache *image_cache,
+                                    const struct image_cache_key *key)
 {
-    vec_each (shelved, &image_cache->images) {
-        const struct image_cache_key *has = &(*shelved)->key;
+    vec_each (cached, &image_cache->images) {
+        const struct image_cache_key *has = &(*cached)->key;
         if (has->path == key->path && has->inode == key->inode && has->device == key->device &&
             has->size == key->size && has->modified_ns == key->modified_ns &&
             has->changed_ns == key->changed_ns &&
             memcmp(has->build_id.bytes, key->build_id.bytes, BUILD_ID_BYTES) == 0)
-            return *shelved;
+            return *cached;
     }
     return NULL;
 }
 
-static struct shelved *put(struct image_cache *image_cache, const struct image_cache_key *key,
-                           struct image *image)
+static struct cached_image *put(struct image_cache *image_cache, const struct image_cache_key *key,
+                                struct image *image)
 {
     for (;;) {
-        struct shelved **oldest = NULL;
+        struct cached_image **oldest = NULL;
         size_t unused = 0;
         vec_each (each, &image_cache->images) {
             unused += !(*each)->users;
@@ -82,10 +82,10 @@ static struct shelved *put(struct image_cache *image_cache, const struct image_c
         discard(*oldest);
         *oldest = image_cache->images.items[--image_cache->images.count];
     }
-    struct shelved *shelved = NEW(struct shelved);
-    *shelved = (struct shelved){*key, image};
-    vec_push(&image_cache->images, shelved);
-    return shelved;
+    struct cached_image *cached = NEW(struct cached_image);
+    *cached = (struct cached_image){*key, image};
+    vec_push(&image_cache->images, cached);
+    return cached;
 }
 
 static struct image_cache_key key_of(const struct search *search, const struct elf_file *file)
@@ -111,9 +111,13 @@ static size_t room_for_dwarf(const struct image_cache *image_cache, const char *
         return SIZE_MAX;
     if (image_cache->options.no_lines || image_is_runtime(path))
         return 0;
+    /* Our own reader is in every live trace, and its lines would take a quarter of its memory. */
+    AUTO_FREE char *own = image_cache->options.live ? realpath("/proc/self/exe", NULL) : NULL;
+    if (own && strcmp(own, path) == 0)
+        return 0;
     size_t room = image_cache->options.live ? LIVE_DWARF_COST : FILE_DWARF_COST;
-    vec_each (shelved, &image_cache->images)
-        room -= (*shelved)->image ? (*shelved)->image->lines.debug.cost : 0;
+    vec_each (cached, &image_cache->images)
+        room -= (*cached)->image ? (*cached)->image->lines.debug.cost : 0;
     return room / 2;
 }
 
@@ -123,29 +127,29 @@ static struct image *create_image(const struct image_cache *image_cache, struct 
     if (!image_cache->options.most_bytes)
         return image_create(file, search, room_for_dwarf(image_cache, search->mapping->path));
     size_t room = image_cache->options.most_bytes;
-    vec_each (shelved, &image_cache->images)
-        room -= (*shelved)->image ? (*shelved)->image->symbol_bytes : 0;
+    vec_each (cached, &image_cache->images)
+        room -= (*cached)->image ? (*cached)->image->symbol_bytes : 0;
     /* So that one large program leaves room for the libraries. */
     return image_create_small(file, room / 2);
 }
 
-static struct shelved *find_file(struct image_cache *image_cache, struct search *search)
+static struct cached_image *find_file(struct image_cache *image_cache, struct search *search)
 {
     struct elf_file file;
     if (!search_open(search, ELF_CODE, &file) && !search_open(search, ELF_SYMBOLS, &file))
         return NULL;
     struct image_cache_key key = key_of(search, &file);
-    struct shelved *known = look_up(image_cache, &key);
+    struct cached_image *known = look_up(image_cache, &key);
     if (!known)
         return put(image_cache, &key, create_image(image_cache, search, &file));
     elf_file_close(&file);
     return known;
 }
 
-static struct shelved *find_vdso(struct image_cache *image_cache, struct search *search)
+static struct cached_image *find_vdso(struct image_cache *image_cache, struct search *search)
 {
     struct image_cache_key key = {.path = search->mapping->path};
-    struct shelved *ours = look_up(image_cache, &key);
+    struct cached_image *ours = look_up(image_cache, &key);
     if (!ours)
         ours = put(image_cache, &key, image_create_vdso(search));
     /* A process of the other word size has another. */
@@ -188,12 +192,12 @@ static void end_search(struct search *search)
     path_list_free(&search->roots);
 }
 
-static struct shelved *find(struct image_cache *image_cache, struct search *search,
-                            const struct address_space *process, const struct region *region)
+static struct cached_image *find(struct image_cache *image_cache, struct search *search,
+                                 const struct address_space *process, const struct region *region)
 {
     const char *path = search->mapping->path;
     bool is_vdso = strcmp(path, "[vdso]") == 0;
-    struct shelved *found = NULL;
+    struct cached_image *found = NULL;
     if (search->build_id.size)
         found = look_up(image_cache, &(struct image_cache_key){search->build_id, path});
     if (!found) {
@@ -213,14 +217,14 @@ struct image *image_cache_image(struct image_cache *image_cache,
 {
     struct origin *origin = region->origin;
     const struct mapping *mapping = &origin->mapping;
-    if (origin->shelved)
-        return origin->shelved->image;
+    if (origin->cached)
+        return origin->cached->image;
     if (region->flaw || !mapping->path)
         return NULL;
 
     struct search search = {&image_cache->stores, mapping,
                             build_id_from(mapping->build_id, mapping->build_id_size)};
-    struct shelved *found = find(image_cache, &search, process, region);
+    struct cached_image *found = find(image_cache, &search, process, region);
     const struct layout *layout = found ? &found->image->layout : NULL;
     if (!found || !(origin->is_data ? layout_bias_by_data(layout, mapping, &origin->bias)
                                     : layout_bias(layout, mapping, &origin->bias))) {
@@ -230,7 +234,7 @@ struct image *image_cache_image(struct image_cache *image_cache,
     found->users++;
     found->idle_sweeps = 0;
     found->last_use = ++image_cache->uses;
-    origin->shelved = found;
+    origin->cached = found;
     return found->image;
 }
 

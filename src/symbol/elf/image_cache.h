@@ -13,7 +13,7 @@ struct image_cache_key {
     int64_t size, modified_ns, changed_ns;
 };
 
-struct shelved {
+struct cached_image {
     struct image_cache_key key;
     struct image *image;
     size_t users;
@@ -24,7 +24,7 @@ struct shelved {
 struct image_cache {
     struct symbol_options options;
     struct stores stores;
-    VEC(struct shelved *) images;
+    VEC(struct cached_image *) images;
     uint64_t uses;
 };
 
@@ -37,7 +37,7 @@ void image_cache_keep_names(struct image_cache *image_cache, struct strpool *str
 /* NULL unless image_cache_image() has found it. */
 static inline struct image *origin_image(const struct origin *origin)
 {
-    return origin->shelved ? origin->shelved->image : NULL;
+    return origin->cached ? origin->cached->image : NULL;
 }
 
 /* The image that `region` maps. If it is NULL, the region's flaw says why, or it is anonymous. */
