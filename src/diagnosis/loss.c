@@ -24,6 +24,7 @@ void losses_book(struct losses *losses, struct root root, struct loss loss)
     victim->ns += loss.ns;
     victim->hidden_ns += loss.hidden_ns;
     victim->behind_ns += loss.is_behind ? loss.ns : 0;
+    victim->asleep_ns += loss.via && !loss.is_behind ? loss.ns : 0;
     if (loss.via) {
         struct via *via = vec_at(
             &group->vias, map_index(&group->via_numbers, (uintptr_t)loss.via, group->vias.count));

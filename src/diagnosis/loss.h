@@ -64,6 +64,7 @@ struct loss {
 struct victim {
     const struct thread_activity *thread;
     int64_t ns, hidden_ns, behind_ns;
+    int64_t asleep_ns; /* of what is not behind another's loss */
 };
 
 struct via {

@@ -40,7 +40,7 @@ static const struct {
     [LOSS_INTERRUPT] = {DENIED, INTERRUPT_TOLERANCE},
     [LOSS_SWITCHES] = {WASTED, HALF},
     [LOSS_SPIN] = {WASTED, A_PART},
-    [LOSS_PAUSE] = {WASTED, A_PART},
+    [LOSS_PAUSE] = {WASTED, HALF}, /* code that allocates freely gives a collector a third */
     [LOSS_CHURN] = {WASTED, A_PART},
     [LOSS_LONG_HANDLER] = {DENIED, A_PART},
     [LOSS_FULL_THREAD] = {CAPACITY},

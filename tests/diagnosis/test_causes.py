@@ -70,6 +70,14 @@ def test_a_collector_that_takes_most_of_the_time(save):
     assert ids(save(collector(3))) == []
 
 
+def test_a_collector_that_runs_in_the_programs_own_thread(save):
+    scene, times = Scene({A: "script"}).start(0, A), range(5, 1000, 10)
+    sampled(scene, A, 0, stack("gc_collect_main", "main", kernel=[]), times[:70])
+    sampled(scene, A, 0, stack("main", kernel=[]), times[70:])
+    (finding,) = findings(save(scene.end(1000)))
+    assert (finding["id"], finding["evidence"]["collecting_ns"]) == ("runtime-pause", 700 * MS)
+
+
 @pytest.mark.parametrize("spins, expected", [(90, ["spin-wait"]), (5, [])])
 def test_spinning_is_a_wait(save, spins, expected):
     scene = Scene({A: "solver", B: "solver"}, cpus=2).start(0, A).start(0, B, cpu=1)

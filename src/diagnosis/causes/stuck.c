@@ -60,6 +60,16 @@ static bool can_never_wake(const struct graph *graph, const struct thread_activi
     return waiters > 1;
 }
 
+/* A lock with a futex for each waiter has many sites. Its like keep getting it at another. */
+static bool is_overtaken(const struct graph *graph, const struct thread_activity *thread,
+                         const struct wait_site *site)
+{
+    const struct visit *visit = graph_main_visit(thread->role->threads.items[0]);
+    return site->meaning == MEANS_LOCK && site->place->key.reason == REASON_CONDITION && visit &&
+           visit->count >= LEAST_REPEATS && visit->place->key.reason == REASON_CONDITION &&
+           graph_site(graph, visit->place)->meaning == MEANS_LOCK;
+}
+
 int64_t stuck_book(struct causes *causes, const struct thread_activity *thread)
 {
     const struct diagnosis_input *input = causes->input;
@@ -87,7 +97,8 @@ int64_t stuck_book(struct causes *causes, const struct thread_activity *thread)
         /* Where others come and go, it is only unlucky. A handler has a finding of its own. */
         if (site->purpose != IN_WORK || site->reason == REASON_TIMER ||
             (!site->is_sure && site->count < LEAST_REPEATS) ||
-            ratio(site->ns - site->unended_ns, site->ns) >= A_PART)
+            ratio(site->ns - site->unended_ns, site->ns) >= A_PART ||
+            is_overtaken(graph, thread, site))
             return 0;
         bool is_parked = site->reason == REASON_LOCK &&
                          (site->meaning != MEANS_LOCK || site->place->key.reason == REASON_LOCK) &&

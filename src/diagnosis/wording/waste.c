@@ -222,13 +222,11 @@ void word_pause(struct finding *finding, const struct diagnosis_input *input,
 {
     const struct program *program = group->root.thread->role->program;
     const struct thread_activity *mutator = NULL;
-    int64_t stopped_ns = 0;
+    int64_t stopped_ns = 0, collecting_ns = 0;
     vec_each (via, &group->vias)
         stopped_ns += via->ns;
-    int64_t collecting_ns = 0;
     vec_each (victim, &group->victims)
-        collecting_ns += min64(victim->thread->on_cpu_ns, victim->ns - victim->behind_ns) *
-                         (victim->thread->role->is_collector || !stopped_ns);
+        collecting_ns += victim->ns - victim->behind_ns - victim->asleep_ns;
     vec_each (role, &program->roles)
         if (!(*role)->is_collector && (!mutator || (*role)->on_cpu_ns > mutator->role->on_cpu_ns))
             mutator = (*role)->threads.items[0];
@@ -244,7 +242,7 @@ void word_pause(struct finding *finding, const struct diagnosis_input *input,
                   units_percent(ratio(collecting_ns, input->wall_ns)).text,
                   units_percent(share).text,
                   units_percent(ratio(program->on_cpu_ns - collecting_ns, input->wall_ns)).text);
-    if (stopped_ns)
+    if (ratio(stopped_ns, input->wall_ns) >= A_LITTLE)
         memory_append(&finding->summary,
                       " On average %.1f of its threads stood still for the run time.",
                       ratio(stopped_ns, input->wall_ns));
@@ -253,8 +251,9 @@ void word_pause(struct finding *finding, const struct diagnosis_input *input,
     facts_number(&finding->evidence, "collecting_ns", collecting_ns);
     facts_number(&finding->evidence, "stopped_ns", stopped_ns);
     say_where(finding, input,
-              group->vias.count ? site_stack(input, group->vias.items[0].site)
-                                : main_stack(group->root.thread, MEANS_PAUSE));
+              ratio(stopped_ns, input->wall_ns) >= A_LITTLE
+                  ? site_stack(input, group->vias.items[0].site)
+                  : main_stack(group->root.thread, MEANS_PAUSE));
     finding_suggest(finding, input, "threads --by role");
 }
 
