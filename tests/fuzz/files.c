@@ -4,6 +4,7 @@
 
 #include "base/util.h"
 #include "commands.h"
+#include "event/stack_text.h"
 #include "formats/perf/perf_stream.h"
 #include "formats/recording/columns.h"
 #include "fuzz.h"
@@ -135,13 +136,17 @@ void fuzz_events(struct cursor input)
     put_chunk(&file, (struct chunk){.kind = CHUNK_INFO}, &payload);
 
     struct columns_encoder encoder = {0};
+    struct strpool stacks = {0};
     while (input.left >= EVENT_BYTES) {
         struct event event = take_event(&input, texts, encoder.last_ns);
+        if (event.name && event_has_stack(event.kind))
+            event.stack = stack_text_parse(event.name, &stacks);
         columns_encode(&encoder, &event);
     }
     int64_t end_ns = encoder.last_ns;
     columns_finish(&encoder, &payload, end_ns);
     columns_encoder_free(&encoder);
+    strpool_free(&stacks);
     put_chunk(&file, (struct chunk){.kind = CHUNK_EVENTS, .end_ns = end_ns}, &payload);
     put_chunk(&file, (struct chunk){CHUNK_END, .sequence = 1, end_ns, end_ns}, &payload);
     read_and_free(&file, choice);
