@@ -67,9 +67,8 @@ static bool is_a_neighbour(const struct graph *graph, const struct thread_activi
                            const struct thread_activity *waiter, const struct visit *visit)
 {
     const struct visit *own = graph_main_visit(stage);
-    return own && graph_waker(graph, visit) == stage &&
-           waiter->role->program == stage->role->program && waiter->role->count == 1 &&
-           ratio(visit->woken_ns, stage->wall_ns) >= HALF &&
+    return own && waiter->role->program == stage->role->program && waiter->role->count == 1 &&
+           ratio(visit->woken_ns, stage->wall_ns) >= HALF && graph_waker(graph, visit) == stage &&
            ratio(min64(own->count, visit->count), max64(own->count, visit->count)) >= HALF;
 }
 
