@@ -5,6 +5,7 @@ import itertools
 import os
 import re
 import shlex
+import signal
 import subprocess
 import tempfile
 import time
@@ -72,6 +73,9 @@ def opened(width=80, height=24):
             screen.wait_for("ready:")
             yield screen
         finally:
+            # On a hang-up it would exit, and LeakSanitizer can then spin for good.
+            with contextlib.suppress(ValueError, ProcessLookupError):
+                os.kill(screen.pid(), signal.SIGKILL)
             screen.tmux("kill-server")
 
 
