@@ -128,8 +128,8 @@ def test_the_cost_of_entering_interrupts_is_estimated_beside_their_handlers(save
     (finding,) = findings(save(storm(110, is_guest=1)))
     evidence = finding["evidence"]
     assert (finding["id"], finding["impact_ns"]) == ("interrupt-theft", 4400 * US)
-    assert (evidence["share"], evidence["estimated_share"]) == (0.022, 0.572)
-    assert finding["title"] == f"Interrupts take about 57% of victim[{A}]'s time"
+    assert (evidence["share"], evidence["estimated_share"]) == (0.022, 0.4427)
+    assert finding["title"] == f"Interrupts take about 44% of victim[{A}]'s time"
     assert ids(save(storm(10, is_guest=1))) == ids(save(storm(110))) == []
 
 

@@ -1,5 +1,7 @@
 /* Time on a CPU that does no work: interrupts, switching, spinning, reclaim, garbage collection,
  * and the start and exit of processes. */
+#include <math.h>
+
 #include "base/memory.h"
 #include "diagnosis/causes/causes.h"
 
@@ -45,8 +47,9 @@ static int64_t book_interrupts(struct causes *causes, const struct thread_activi
             largest->total_ns + hidden_ns(causes, largest))
             largest = hits;
     }
-    loss.hidden_ns =
-        min64(loss.hidden_ns, (int64_t)(NEARLY_ALL * (double)(thread->on_cpu_ns - loss.ns)));
+    /* The more often they come, the more of them share one entry: 200,000 a second took 56%. */
+    int64_t own_ns = thread->on_cpu_ns - loss.ns;
+    loss.hidden_ns = (int64_t)((double)own_ns * -expm1(-ratio(loss.hidden_ns, own_ns)));
     if (largest)
         losses_book(causes->losses,
                     (struct root){LOSS_INTERRUPT, largest->irq->index, thread, .detail = largest},

@@ -62,7 +62,7 @@ void word_interrupt(struct finding *finding, const struct diagnosis_input *input
     if (ratio(victim->hidden_ns, victim->ns) >= A_LITTLE)
         memory_append(&finding->summary,
                       " Entering and leaving them is not in that time. At an estimated %s each%s, "
-                      "the whole cost is about %s, or %s.",
+                      "and less back to back, the whole cost is about %s, or %s.",
                       units_duration(running_entry_cost_ns(input)).text,
                       running_is_in_guest(input) ? " in a virtual machine" : "",
                       units_duration(victim->ns + victim->hidden_ns).text,
