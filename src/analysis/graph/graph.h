@@ -130,3 +130,10 @@ static inline uint64_t program_family(const struct program *program)
 
 /* Its largest sleeps; NULL if it has none. */
 const struct visit *graph_main_visit(const struct thread_activity *thread);
+
+/* The same, if they take more of its time than running does; or NULL. */
+static inline const struct visit *graph_main_sleep(const struct thread_activity *thread)
+{
+    const struct visit *visit = graph_main_visit(thread);
+    return visit && visit->ns > thread->on_cpu_ns ? visit : NULL;
+}

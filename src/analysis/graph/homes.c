@@ -9,18 +9,13 @@
 /* Average waiters. A pool whose threads hand work to each other can pass for a queue with one. */
 #define LEAST_IN_QUEUE 2
 
-static bool call_is(const struct place *place, const char *start)
-{
-    return place->call && after_prefix(place->call, start);
-}
-
 /* There is nothing to send but in the middle of work. */
 static bool is_sending(const struct place *place)
 {
     static const char *const calls[] = {"write",   "pwrite", "send",
                                         "connect", "msgsnd", "mq_timedsend"};
     for (size_t i = 0; i < COUNT_OF(calls); i++)
-        if (call_is(place, calls[i]))
+        if (place_call_is(place, calls[i]))
             return true;
     return false;
 }
@@ -57,12 +52,12 @@ static void judge_alone(struct wait_site *site)
     site->meaning = known_wait(site->example.stack, site->reason == REASON_TIMER);
     if (site->reason == REASON_POLL &&
         (site->meaning == MEANS_HANDLER || site->meaning == MEANS_NOTHING))
-        site->meaning = call_is(place, "epoll") && is_nested_loop(site->example.stack)
+        site->meaning = place_call_is(place, "epoll") && is_nested_loop(site->example.stack)
                             ? MEANS_HANDLER
                             : MEANS_NOTHING;
     site->reason = homes_reason(place, site->example.stack);
 
-    bool is_held = call_is(place, "stopped") ||
+    bool is_held = place_call_is(place, "stopped") ||
                    (site->reason == REASON_OTHER && site->example.state == TASK_UNINTERRUPTIBLE);
     bool is_inferred = site->reason == REASON_LOCK && place->reason == REASON_CONDITION &&
                        site->meaning != MEANS_LOCK && !gil_is_likely(place->timed_futex);
@@ -118,7 +113,7 @@ static bool is_called_from(const struct wait_site *site, const struct wait_site 
 static bool takes_input(const struct wait_site *site)
 {
     return site->purpose == FOR_WORK && site->reason != REASON_OTHER &&
-           !call_is(site->place, "start") && site->meaning != MEANS_BARRIER;
+           !place_call_is(site->place, "start") && site->meaning != MEANS_BARRIER;
 }
 
 /* The wait for input that is nearest to the thread's main loop, of those that it keeps coming to.
@@ -144,11 +139,11 @@ static void judge_beside_home(struct graph *graph, const struct thread_activity 
     const struct wait_site *home = find_home(graph, thread);
     if (!home)
         return;
-    bool is_loop = call_is(home->place, "epoll");
+    bool is_loop = place_call_is(home->place, "epoll");
     vec_each (visit, &thread->visits) {
         struct wait_site *site = &graph->sites.items[visit->place->index];
         if (site == home || site->meaning == MEANS_HOME || site->meaning == MEANS_BARRIER ||
-            call_is(site->place, "accept") ||
+            place_call_is(site->place, "accept") ||
             !(is_deeper(site, home) || is_called_from(site, home)))
             continue;
         site->is_deep = true;
@@ -178,8 +173,8 @@ static bool is_idle_pool(const struct graph *graph, const struct wait_site *site
     link_each_child (link, site->link) {
         const struct wait_site *holder = graph_site(graph, link->place);
         if (holder ? holder->purpose == FOR_WORK && !is_deeper(site, holder) &&
-                         (holder->reason == REASON_PARKED || call_is(link->place, "epoll") ||
-                          call_is(link->place, "accept"))
+                         (holder->reason == REASON_PARKED || place_call_is(link->place, "epoll") ||
+                          place_call_is(link->place, "accept"))
                    : link->place->key.is_interrupt && site->place->reason == REASON_CONDITION)
             idle_ns += link->ns;
     }
@@ -222,7 +217,7 @@ static void judge_as_sleep(struct wait_site *site)
 {
     bool can_time_out = site->reason == REASON_POLL || site->place->key.reason == REASON_CONDITION;
     if (can_time_out && site->purpose == FOR_WORK && site->meaning != MEANS_HOME &&
-        site->place->call && !call_is(site->place, "epoll") && site->count >= LEAST_REPEATS &&
+        site->place->call && !place_call_is(site->place, "epoll") && site->count >= LEAST_REPEATS &&
         ratio(site->timeouts, site->count) >= NEARLY_ALL)
         site->purpose = FOR_PACE;
 }
@@ -237,7 +232,7 @@ static void judge_by_backlog(struct graph *graph, const struct role *role)
         struct wait_site *site = visit ? &graph->sites.items[visit->place->index] : NULL;
         if (site && site->purpose == FOR_WORK &&
             (site->reason == REASON_NET || site->reason == REASON_POLL) &&
-            !call_is(site->place, "epoll") && !call_is(site->place, "accept")) {
+            !place_call_is(site->place, "epoll") && !place_call_is(site->place, "accept")) {
             site->purpose = IN_WORK;
             site->meaning = MEANS_PEER;
             site->is_sure = true;

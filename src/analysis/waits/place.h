@@ -4,6 +4,7 @@
 
 #include "analysis/waits/gil_detector.h"
 #include "analysis/waits/section.h"
+#include "base/util.h"
 
 struct place {
     /* What tells it from the others. */
@@ -69,6 +70,12 @@ void place_learn(struct place *place, const struct span *span);
 enum reason place_reason(const struct place *place);
 /* The reason of a site; otherwise running, queued, throttled, unknown, timer or interrupt. */
 const char *place_reason_name(const struct place *place);
+
+/* Whether its system call is known, and has a name that starts so. */
+static inline bool place_call_is(const struct place *place, const char *start)
+{
+    return place->call && after_prefix(place->call, start);
+}
 
 static inline bool place_is_site(const struct place *place)
 {

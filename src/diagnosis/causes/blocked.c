@@ -181,10 +181,8 @@ static struct root root_of_site(struct causes *causes, struct map *known,
 static struct root root_of_stage(struct causes *causes, struct map *known,
                                  const struct thread_activity *stage)
 {
-    const struct visit *visit = graph_main_visit(stage);
-    const struct wait_site *site = visit && visit->ns > stage->on_cpu_ns
-                                       ? graph_site(causes->input->graph, visit->place)
-                                       : NULL;
+    const struct visit *visit = graph_main_sleep(stage);
+    const struct wait_site *site = visit ? graph_site(causes->input->graph, visit->place) : NULL;
     struct root root =
         site ? root_of_site(causes, known, site, stage) : running_root(causes, stage);
     struct map_entry *waiter = map_find(&causes->bottlenecks, (uintptr_t)stage->role);

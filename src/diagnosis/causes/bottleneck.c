@@ -14,8 +14,7 @@ static bool is_paced_input(const struct graph *graph, const struct visit *visit,
                            const struct thread_activity *writer)
 {
     const struct visit *own = graph_main_visit(writer);
-    return visit->place->reason == REASON_PIPE && visit->place->call &&
-           after_prefix(visit->place->call, "read") && own &&
+    return visit->place->reason == REASON_PIPE && place_call_is(visit->place, "read") && own &&
            graph_site(graph, own->place)->purpose == FOR_PACE;
 }
 
@@ -31,8 +30,7 @@ const struct thread_activity *bottleneck_behind(const struct graph *graph,
         if (waker->role->program != waiter->role->program && is_paced_input(graph, visit, waker))
             break;
         stage = is_never_free(waker) ? waker : stage;
-        visit = graph_main_visit(waker);
-        visit = visit && visit->ns > waker->on_cpu_ns ? visit : NULL;
+        visit = graph_main_sleep(waker);
         /* Its own reader waits for input, so the program keeps up with its source. */
         if (visit && waker->role->program == waiter->role->program &&
             graph_site(graph, visit->place)->purpose == FOR_WORK)
@@ -46,8 +44,7 @@ const struct thread_activity *bottleneck_behind(const struct graph *graph,
 static bool could_be_wider(const struct diagnosis_input *input, const struct thread_activity *stage)
 {
     const struct role *role = stage->role;
-    const struct visit *visit = graph_main_visit(stage);
-    if (visit && visit->ns > stage->on_cpu_ns)
+    if (graph_main_sleep(stage))
         return true;
     return role->count < (int64_t)input->cpu_count &&
            ratio(role->on_cpu_ns, role->life_ns) >= MOST && input_idle_cpus(input, NULL) < HALF;
@@ -101,8 +98,7 @@ static void look_at(struct causes *causes, struct map *neighbours,
     const struct thread_activity *stage = bottleneck_behind(graph, waiter, visit);
     if (!stage)
         return;
-    const struct visit *own = graph_main_visit(stage);
-    bool sleeps = own && own->ns > stage->on_cpu_ns;
+    bool sleeps = graph_main_sleep(stage);
     bool is_client = stage->role->program->listens && !waiter->role->program->listens &&
                      (site->reason == REASON_NET || site->reason == REASON_POLL);
     /* A source that paces itself needs one thread, so several are a pool with more callers. */
@@ -134,8 +130,8 @@ static void look_at_backlog(struct causes *causes, const struct program *program
     if (!pool || (pool->count == 1 && ratio(pool->on_cpu_ns, program->on_cpu_ns) < HALF))
         return;
     const struct thread_activity *first = pool->threads.items[0];
-    const struct visit *visit = graph_main_visit(first);
-    if (visit && visit->count >= LEAST_REPEATS && visit->ns > first->on_cpu_ns)
+    const struct visit *visit = graph_main_sleep(first);
+    if (visit && visit->count >= LEAST_REPEATS)
         mark(causes, first, NULL);
 }
 

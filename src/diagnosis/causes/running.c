@@ -168,8 +168,8 @@ static bool has_long_handlers(const struct graph *graph, const struct thread_act
 {
     const struct visit *home = graph_main_visit(thread);
     return thread->role->serves && thread->long_runs >= LEAST_REPEATS && home &&
-           home->place->call && after_prefix(home->place->call, "epoll") &&
-           ratio(thread->long_runs, home->count) <= A_PART && !capacity_is_full(graph, thread);
+           place_call_is(home->place, "epoll") && ratio(thread->long_runs, home->count) <= A_PART &&
+           !capacity_is_full(graph, thread);
 }
 
 void running_book(struct causes *causes, const struct thread_activity *thread)

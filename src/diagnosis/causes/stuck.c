@@ -12,8 +12,8 @@ const struct thread_activity *stuck_owner(const struct graph *graph,
     const struct last_sleep *sleep = &thread->last_sleep;
     if (sleep->place && sleep->wait.owner)
         return graph_thread_by_id(graph, sleep->wait.owner);
-    bool awaits_process = sleep->place && sleep->place->reason == REASON_CHILD &&
-                          sleep->place->call && after_prefix(sleep->place->call, "wait");
+    bool awaits_process =
+        sleep->place && sleep->place->reason == REASON_CHILD && place_call_is(sleep->place, "wait");
     return awaits_process && thread->process.pid
                ? map_get(&graph->only_children, (uint64_t)thread->process.pid)
                : NULL;
@@ -50,8 +50,8 @@ static bool can_never_wake(const struct graph *graph, const struct thread_activi
             const struct place *place = other->last_sleep.place;
             if (other->process.serial != thread->process.serial || (other->has_ended && !place))
                 continue;
-            bool joins = place && graph_site(graph, place)->purpose == FOR_CHILD && place->call &&
-                         after_prefix(place->call, "futex");
+            bool joins = place && graph_site(graph, place)->purpose == FOR_CHILD &&
+                         place_call_is(place, "futex");
             if (!place || !(joins || other->last_sleep.wait.is_untimed))
                 return false;
             waiters += !joins;

@@ -1,19 +1,14 @@
 /* A limit in one or two sentences. */
 #include "diagnosis/wording/wording.h"
 
+#define LIMIT_CALLERS 2
+
 const char *wording_bound(enum bound bound)
 {
     static const char *const names[BOUNDS] = {"demand", "cpu",   "serial",     "lock", "io",
                                               "memory", "quota", "interrupts", "peer", "timer",
                                               "pause",  "stuck", "unknown"};
     return names[bound];
-}
-
-static void say_in(char **text, const struct stack *stack)
-{
-    AUTO_FREE char *callers = NULL;
-    if (say_callers(&callers, stack, 2))
-        memory_append(text, ", in %s", callers);
 }
 
 static const struct stack *say_functions(char **text, const struct diagnosis_input *input,
@@ -89,7 +84,7 @@ static void say_demand(char **text, const struct limit *limit, const struct stac
         if (limit->awaited && limit->awaited->role->program != limit->program)
             memory_append(text, ", from %s", phrase_program(limit->awaited->role->program).text);
     }
-    say_in(text, stack);
+    say_in(text, stack, LIMIT_CALLERS);
     memory_append(text, ".");
 }
 
@@ -181,7 +176,7 @@ char *wording_limit(const struct diagnosis_input *input, const struct limit *lim
         say_demand(&text, limit, *stack);
     } else if (limit->bound == BOUND_STUCK) {
         memory_append(&text, "%s is stuck, in a wait that has not ended", name.text);
-        say_in(&text, *stack);
+        say_in(&text, *stack, LIMIT_CALLERS);
         memory_append(&text, ".");
     } else if (limit->bound == BOUND_PEER && awaited) {
         bool is_own = awaited->role->program == limit->program;
@@ -189,12 +184,12 @@ char *wording_limit(const struct diagnosis_input *input, const struct limit *lim
             &text, "%s is limited by %s, for which it waits %s of the time", name.text,
             (is_own ? phrase_thread(&awaited->who) : phrase_program(awaited->role->program)).text,
             share.text);
-        say_in(&text, *stack);
+        say_in(&text, *stack, LIMIT_CALLERS);
         memory_append(&text, ".");
     } else if (cause_words(limit)) {
         memory_append(&text, "%s is limited by %s %s of the time", name.text, cause_words(limit),
                       share.text);
-        say_in(&text, *stack);
+        say_in(&text, *stack, LIMIT_CALLERS);
         memory_append(&text, ".");
         if (limit->bound == BOUND_CPU)
             *stack = say_functions(&text, input, limit->role);

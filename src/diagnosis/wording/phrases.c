@@ -126,6 +126,13 @@ bool say_callers(char **text, const struct stack *stack, size_t most)
     return first;
 }
 
+void say_in(char **text, const struct stack *stack, size_t most)
+{
+    AUTO_FREE char *callers = NULL;
+    if (say_callers(&callers, stack, most))
+        memory_append(text, ", in %s", callers);
+}
+
 const struct stack *site_stack(const struct diagnosis_input *input, const struct wait_site *site)
 {
     const struct site_sum *sum = waits_sum(input->waits, site->place);

@@ -26,6 +26,8 @@ void say_frame(char **text, const struct frame *frame);
 /* "take < work < main": from the innermost of the user's own functions, or failing those the run
  * time's. False if it has neither. */
 bool say_callers(char **text, const struct stack *stack, size_t most);
+/* ", in " and the same, if there are any. */
+void say_in(char **text, const struct stack *stack, size_t most);
 
 /* The stack with most of a site's time, or NULL. */
 const struct stack *site_stack(const struct diagnosis_input *input, const struct wait_site *site);

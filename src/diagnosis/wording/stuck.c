@@ -24,27 +24,22 @@ static void say_object(char **text, const struct wait *wait)
         memory_append(text, " the one at %#" PRIx64, wait->address);
 }
 
-static void say_in(char **text, const struct stack *stack)
-{
-    AUTO_FREE char *callers = NULL;
-    if (say_callers(&callers, stack, CALLERS_SHOWN))
-        memory_append(text, ", in %s", callers);
-}
-
 static void say_owner(struct finding *finding, const struct diagnosis_input *input,
                       const struct thread_activity *owner)
 {
-    const struct visit *visit = graph_main_visit(owner);
+    const struct visit *visit = graph_main_sleep(owner);
     const struct place *place = owner->last_sleep.place && owner->last_sleep.ns > owner->on_cpu_ns
                                     ? owner->last_sleep.place
-                                : visit && visit->ns > owner->on_cpu_ns ? visit->place
-                                                                        : NULL;
+                                : visit ? visit->place
+                                        : NULL;
     memory_append(&finding->summary, " It is up to %s, which is ", phrase_thread(&owner->who).text);
     if (place) {
         say_state(&finding->summary, place);
-        say_in(&finding->summary, place == owner->last_sleep.place
-                                      ? stack_of(input, owner)
-                                      : site_stack(input, graph_site(input->graph, place)));
+        say_in(&finding->summary,
+               place == owner->last_sleep.place
+                   ? stack_of(input, owner)
+                   : site_stack(input, graph_site(input->graph, place)),
+               CALLERS_SHOWN);
     } else {
         memory_append(&finding->summary, "running");
     }
@@ -141,7 +136,7 @@ static void say_step(struct finding *finding, const struct diagnosis_input *inpu
     if (owner)
         memory_append(&finding->summary, is_lock ? ", which %s holds" : ", for %s",
                       owner == thread ? "it" : phrase_thread(&owner->who).text);
-    say_in(&finding->summary, stack_of(input, thread));
+    say_in(&finding->summary, stack_of(input, thread), CALLERS_SHOWN);
     finding_add_thread(finding, "culprit", &thread->who, NO_VALUE);
 }
 

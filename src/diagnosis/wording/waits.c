@@ -238,9 +238,8 @@ void word_bottleneck(struct finding *finding, const struct diagnosis_input *inpu
 {
     const struct thread_activity *stage = group->root.thread, *waiter = group->root.detail;
     const struct role *role = stage->role;
-    const struct visit *visit = graph_main_visit(stage);
-    const struct wait_site *site =
-        visit && visit->ns > stage->on_cpu_ns ? graph_site(input->graph, visit->place) : NULL;
+    const struct visit *visit = graph_main_sleep(stage);
+    const struct wait_site *site = visit ? graph_site(input->graph, visit->place) : NULL;
     double share = ratio(site ? visit->ns : stage->on_cpu_ns, stage->wall_ns);
     struct phrase name = phrase_thread(&stage->who);
 
