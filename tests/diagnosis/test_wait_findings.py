@@ -103,6 +103,16 @@ def test_a_storm_is_slices_that_are_little_more_than_the_switch(save):
     assert ids(save(spinners(2, "0", turn_ms=0.02, cpus=1))) == []
 
 
+def test_a_storm_is_one_whoever_woke_its_threads_at_the_start(save):
+    scene = Scene({5: "migration", PID: "server", A: "server", B: "server"}, pids={5: 5})
+    scene.start(0, PID).switch(5, 0, 5).wake(5, A).wake(5, B, irq="timer")
+    scene.sleep(5, "parked", next=A)
+    scene.switch(5.004, 0, PID).sleep(5.004, "child", next=B)
+    for turn in range(2, 40000):
+        scene.switch(5 + turn * 0.004, 0, (A, B)[turn % 2])
+    assert ids(save(scene)) == ["switch-storm"]
+
+
 @pytest.mark.parametrize("burst_ms", [3, 9])
 def test_a_real_time_preemptor_is_named_and_is_not_crowding(save, burst_ms):
     (finding,) = findings(save(preemptors(burst_ms, 49)))

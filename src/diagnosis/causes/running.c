@@ -105,11 +105,16 @@ static struct sample_shares shares_of(struct causes *causes, const struct thread
     return shares;
 }
 
-/* Two programs that wake each other in turn are one storm. */
+/* Two programs that wake each other in turn are one storm. A thread that yields has no part in it
+ * with whoever ended its few sleeps. */
 static uint64_t storm_of(const struct graph *graph, const struct thread_activity *thread)
 {
     const struct visit *visit = graph_main_visit(thread);
-    const struct thread_activity *waker = visit ? graph_waker(graph, visit) : NULL;
+    int64_t slices = 0;
+    vec_each (placement, &thread->placements)
+        slices += placement->brief_slices;
+    const struct thread_activity *waker =
+        visit && ratio(visit->count, slices) >= A_LITTLE ? graph_waker(graph, visit) : NULL;
     uint64_t own = thread->role->program->first->serial;
     return waker && waker->role->program->first->serial < own ? waker->role->program->first->serial
                                                               : own;
