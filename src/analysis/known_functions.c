@@ -206,3 +206,11 @@ bool known_is_users(const struct frame *frame)
     return frame_is_own(frame) && !is_listed(frame->symbol, run_time_functions, AT_START) &&
            !is_listed(frame->image ? basename(frame->image) : NULL, run_time_images, AT_START);
 }
+
+const char *known_users_function(const struct stack *stack, const char *otherwise)
+{
+    stack_each (frame, stack)
+        if (known_is_users(frame))
+            return frame->symbol;
+    return otherwise;
+}

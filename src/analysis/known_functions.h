@@ -38,3 +38,5 @@ bool known_collector(const char *thread);
 
 /* A frame with a name that is neither the kernel's, nor the C library's or a run time's. */
 bool known_is_users(const struct frame *frame);
+/* The name of the innermost such frame. */
+const char *known_users_function(const struct stack *stack, const char *otherwise);

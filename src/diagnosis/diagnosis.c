@@ -58,6 +58,8 @@ struct diagnosis {
     finding_list findings;
     VEC(struct limit_row) limits;
     enum verdict verdict;
+    diagnosis_observer *observer;
+    void *observer_user;
 };
 
 static int compare_findings(const void *left, const void *right)
@@ -166,6 +168,8 @@ static void finish(struct report *report, const struct period *period)
     vec_each (finding, &diagnosis->findings)
         finding_finish(finding, period);
     diagnosis->verdict = judge(&input, &diagnosis->findings);
+    if (diagnosis->observer)
+        diagnosis->observer(diagnosis->observer_user, &input);
     graph_free(&graph);
 
     report->tables[DIAGNOSIS_FINDINGS] = TABLE("findings", diagnosis_columns, &diagnosis->findings);
@@ -211,6 +215,12 @@ struct report *diagnosis_report_create(const struct analysis_context *context)
     diagnosis->parts[WAITS] = waits_report_create(context, diagnosis->thread_history, BRIEF_SITES);
     diagnosis->parts[IDLE] = idle_report_create(context, diagnosis->thread_history);
     return &diagnosis->report;
+}
+
+void diagnosis_observe(struct report *report, diagnosis_observer *observer, void *user)
+{
+    ((struct diagnosis *)report)->observer = observer;
+    ((struct diagnosis *)report)->observer_user = user;
 }
 
 enum verdict diagnosis_verdict(const struct report *report)

@@ -20,6 +20,11 @@ extern const struct column diagnosis_columns[];
 
 struct report *diagnosis_report_create(const struct analysis_context *context);
 
+/* The wait graph is gone once the report is finished. An observer sees it just before. */
+struct diagnosis_input;
+typedef void diagnosis_observer(void *user, const struct diagnosis_input *input);
+void diagnosis_observe(struct report *report, diagnosis_observer *observer, void *user);
+
 /* Undetermined: nothing warns but the trace's own losses, or half of its CPU time is unknown. */
 enum verdict diagnosis_verdict(const struct report *report);
 

@@ -5,7 +5,7 @@
 #include "analysis/analysis.h"
 #include "report/table.h"
 
-#define REPORT_TABLES 5
+#define REPORT_TABLES 6
 
 /* Implementations embed it first in a block from malloc. */
 struct report {

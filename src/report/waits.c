@@ -193,14 +193,6 @@ static void on_done(struct sink *sink, const struct thread *thread)
     free_visits(first);
 }
 
-static const char *users_function(const struct stack *stack, const char *otherwise)
-{
-    stack_each (frame, stack)
-        if (known_is_users(frame))
-            return frame->symbol;
-    return otherwise;
-}
-
 static void add_stacks(struct waits *waits, struct site_sum *sum, struct details *details,
                        struct site_row *row)
 {
@@ -215,7 +207,7 @@ static void add_stacks(struct waits *waits, struct site_sum *sum, struct details
     }
     if (shares.count) {
         row->view = details->stack_rows.items[0].view;
-        row->view.function = users_function(shares.items[0].stack, row->view.function);
+        row->view.function = known_users_function(shares.items[0].stack, row->view.function);
     }
     vec_free(&shares);
     row->stacks = TABLE("stacks", stack_columns, &details->stack_rows);
