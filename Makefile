@@ -22,6 +22,10 @@ FUZZ_FLAGS = -Doptimization=$(if $(FUZZ_SECONDS),1,0) -Ddebug=false -Db_lto=fals
 	-Dc_args='-fsanitize=fuzzer-no-link -fno-sanitize-recover=all -gline-tables-only'
 SANITIZED_FLAGS = -Doptimization=1 -Ddebug=false -Dc_args=-g1 -Db_lto=false \
 	-Db_sanitize=address,undefined
+# `make gains GAINS_STEPS=ask` asks again about the recordings that it kept.
+GAINS_STEPS ?= measure coz ask
+GAINS_CASES ?=
+GAINS_KEEP ?= build/gains
 DEB_BUILD = build-deb
 # Unpacked, because installing their packages would start their services.
 PROMETHEUS = build-static/prometheus
@@ -36,10 +40,11 @@ SUDO = $(if $(filter 0,$(shell id -u)),,sudo)
 OWNER = $(shell stat -L -c '--reuid=%u --regid=%g' $(firstword $(wildcard build) .))
 AS_OWNER = $(if $(SUDO)$(filter --reuid=0,$(OWNER)),,setpriv $(OWNER) --clear-groups)
 
-C_FILES = $(wildcard src/*/*.[ch] src/*/*/*.[ch] tools/*.[ch] bench/*.c tests/*.c tests/fuzz/*.[ch])
+C_FILES = $(wildcard src/*/*.[ch] src/*/*/*.[ch] tools/*.[ch] bench/*.c tests/*.c tests/fuzz/*.[ch] \
+	bench/gains/programs/*.[ch])
 SCRIPTS = .ci/run dist/cpuwhy.bash $(wildcard tools/*.sh)
 
-.PHONY: all demo install uninstall deb static guests sanitized fuzz lint format bench clean
+.PHONY: all demo install uninstall deb static guests sanitized fuzz lint format bench gains clean
 .PHONY: test test-all test-sanitized test-guests test-servers test-fresh
 .NOTPARALLEL:
 
@@ -170,6 +175,13 @@ bench:
 	@tools/packages.sh install build bench browser
 	$(call build,build)
 	$(SUDO) $(PYTHON) bench/bench.py build
+
+gains:
+	@tools/packages.sh install build gains
+	$(call build,build)
+	@for step in $(GAINS_STEPS); do \
+		$(SUDO) env PYTHONPATH=bench $(PYTHON) -Bm gains $$step --keep $(GAINS_KEEP) $(GAINS_CASES) || exit; \
+	done
 
 clean:
 	rm -rf build build-deb build-fuzz build-fuzz-long build-sanitized build-static

@@ -41,6 +41,7 @@ for group in "$@"; do
                   node-chalk node-strip-ansi node-text-table" ;;
     bench) wanted="$wanted python3 linux-perf libbpf-tools procps time mariadb-server-core
                    mariadb-client-core sysbench" ;;
+    gains) wanted="$wanted python3 sqlite3 postgresql xz-utils coz-profiler" ;;
     *) echo "packages.sh: no group '$group'" >&2 && exit 2 ;;
     esac
 done

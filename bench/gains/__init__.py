@@ -1,0 +1,1 @@
+"""What `cpuwhy whatif` promises for a fix, beside what the fix gains."""
