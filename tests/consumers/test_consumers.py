@@ -1,10 +1,8 @@
 """The programs that the exports are for read them, and find the ledger's totals."""
 
 import json
-import os
 import re
 import subprocess
-from pathlib import Path
 
 import pytest
 from exported import HOSTILE, TRACE, decode, export, troubled
@@ -103,6 +101,8 @@ def printed_leaves(text):
     """The same from protoc's text, where strings are escaped as in C."""
     path = []
     for line in map(str.strip, text.splitlines()):
+        if line.startswith("#"):
+            continue
         name, _, value = line.partition(": ")
         if value.startswith('"'):
             yield (*path, name), value[1:-1].encode().decode("unicode_escape").encode("l1").decode()
@@ -121,19 +121,16 @@ def test_protoc_finds_the_same_packets(trace):
     assert text.splitlines().count("1 {") == len(decode(path.read_bytes(), TRACE)["packet"]) > 10
 
 
-def test_protoc_finds_the_same_fields_by_perfettos_schema(trace):
-    """So the reader in exported.py, which the other tests rest on, calls each field rightly."""
-    if not os.environ.get("PERFETTO_SCHEMA"):
-        pytest.skip("set PERFETTO_SCHEMA to Perfetto's protos/perfetto/trace/perfetto_trace.proto")
-    schema, path = Path(os.environ["PERFETTO_SCHEMA"]), export("perfetto", trace)
-    with path.open() as content:
-        words = ["--decode=perfetto.protos.Trace", f"-I{schema.parent}", schema]
-        text = read("protoc", *words, stdin=content)
-    ours = sorted(leaves(decode(path.read_bytes(), TRACE)))
-    assert sorted(printed_leaves(text)) == ours
+def paths(fields, path=()):
+    for name, kind in fields.values():
+        yield from paths(kind, (*path, name)) if isinstance(kind, dict) else [(*path, name)]
 
-    def paths(fields, path=()):
-        for name, kind in fields.values():
-            yield from paths(kind, (*path, name)) if isinstance(kind, dict) else [(*path, name)]
 
-    assert {path for path, _ in ours} == set(paths(TRACE))
+def test_each_field_is_what_perfettos_schema_calls_it(trace):
+    """So the reader in exported.py, which the other tests rest on, calls each field rightly. No
+    stable Debian has the schema, but its numbers never change, so what it once encoded serves."""
+    sample = ROOT / "tests" / "fixtures" / "perfetto-fields"
+    named = sorted(printed_leaves(sample.with_suffix(".txtpb").read_text()))
+    assert sorted(leaves(decode(sample.with_suffix(".pb").read_bytes(), TRACE))) == named
+    written = leaves(decode(export("perfetto", trace).read_bytes(), TRACE))
+    assert {path for path, _ in written} == {path for path, _ in named} == set(paths(TRACE))
