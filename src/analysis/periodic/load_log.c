@@ -1,8 +1,12 @@
 #include "analysis/periodic/load_log.h"
 
+#include "base/memory.h"
+
 #define FIRST_BIN_NS (20 * MS)
 #define MOST_BINS 32768
 #define MOST_CELLS (1 << 19)
+/* All series grow in step, so to double them would leave up to half of the memory unused. */
+#define GROWTH_PARTS 4
 
 /* Of a bin. Most cells are those of threads that wake for a moment. */
 #define FAINT_SHARE 0.005
@@ -28,12 +32,19 @@ static size_t position_of(const struct load_series *series, uint32_t bin)
     return FIRST_WHERE(i, 0, count, series->cells.items[i].bin >= bin);
 }
 
+static void resize(struct load_series *series, size_t capacity)
+{
+    series->cells.capacity = capacity;
+    series->cells.items = memory_resize(series->cells.items, capacity, sizeof(struct load_cell));
+}
+
 static void put(struct load_log *log, struct load_series *series, size_t position, uint32_t bin,
                 int64_t amount)
 {
     size_t count = series->cells.count;
     if (position >= count || series->cells.items[position].bin != bin) {
-        vec_reserve(&series->cells, count + 1);
+        if (count == series->cells.capacity)
+            resize(series, count + count / GROWTH_PARTS + 1);
         struct load_cell *cell = &series->cells.items[position];
         memmove(cell + 1, cell, (count - position) * sizeof(*cell));
         *cell = (struct load_cell){bin};
@@ -61,18 +72,22 @@ static void flush(struct load_log *log, struct load_series *series)
  */
 static void rewrite(struct load_log *log, struct load_series *series, uint32_t factor, double faint)
 {
-    __typeof__(series->cells) kept = {0};
+    struct load_cell *cells = series->cells.items;
+    size_t kept = 0;
     vec_each (cell, &series->cells) {
         if (cell->amount <= faint)
             continue;
-        if (kept.count && kept.items[kept.count - 1].bin == cell->bin / factor)
-            kept.items[kept.count - 1].amount += cell->amount;
+        if (kept && cells[kept - 1].bin == cell->bin / factor)
+            cells[kept - 1].amount += cell->amount;
         else
-            vec_push(&kept, (struct load_cell){cell->bin / factor, cell->amount});
+            cells[kept++] = (struct load_cell){cell->bin / factor, cell->amount};
     }
-    log->cells -= series->cells.count - kept.count;
-    vec_free(&series->cells);
-    series->cells = kept;
+    log->cells -= series->cells.count - kept;
+    series->cells.count = kept;
+    if (kept)
+        resize(series, kept);
+    else
+        vec_free(&series->cells);
 }
 
 static void widen(struct load_log *log)
