@@ -258,7 +258,7 @@ static int compare_outcomes(const void *left, const void *right)
 static void add_chain(struct waits *waits, struct site_sum *sum, struct details *details,
                       struct site_row *row)
 {
-    row->link = chains_find(&waits->merged.chains, waits->merged.root, sum->place);
+    row->link = waits->merged.by_place.items[sum->place->index].link;
     if (row->link) {
         link_list_largest(row->link, row->link->ns, &details->chain);
         link_each_outcome(row->link, add_outcome, row);

@@ -37,16 +37,53 @@ struct link *chains_find(const struct chains *chains, const struct link *root,
     return find(chains, root, place, NULL, &hash);
 }
 
+/* Where the thread is, or would be. It does not branch, since which way is past predicting. */
+static size_t position_of(const struct link *link, uint64_t serial)
+{
+    const struct link_thread *threads = link->threads.items;
+    size_t first = 0, count = link->threads.count;
+    for (; count > 1; count -= count / 2)
+        first += threads[first + count / 2].serial <= serial ? count / 2 : 0;
+    return first + (count && threads[first].serial < serial);
+}
+
+static struct link_thread *find_thread(const struct link *link, uint64_t serial)
+{
+    size_t at = position_of(link, serial);
+    return at < link->threads.count && link->threads.items[at].serial == serial
+               ? &link->threads.items[at]
+               : NULL;
+}
+
+static struct link_thread *add_thread(struct link *link, uint64_t serial)
+{
+    size_t at = position_of(link, serial), count = link->threads.count++;
+    vec_reserve(&link->threads, count + 1);
+    struct link_thread *thread = &link->threads.items[at];
+    memmove(thread + 1, thread, (count - at) * sizeof(*thread));
+    *thread = (struct link_thread){serial};
+    return thread;
+}
+
+static struct link_thread *put_thread(struct link *link, uint64_t serial)
+{
+    struct link_thread *thread = find_thread(link, serial);
+    return thread ? thread : add_thread(link, serial);
+}
+
 static void count_thread(struct link *link, const struct step *step, int64_t ns)
 {
     if (link->serial && link->serial != step->serial) {
-        map_put(&link->threads, link->serial)->number = link->serial_ns;
-        struct map_entry *entry = link->threads.count < MOST_THREADS
-                                      ? map_put(&link->threads, step->serial)
-                                      : map_find(&link->threads, step->serial);
-        if (!entry || (entry->number += ns) <= link->serial_ns)
+        if (!link->threads.count)
+            add_thread(link, link->serial);
+        struct link_thread *thread = link->threads.count < MOST_THREADS
+                                         ? put_thread(link, step->serial)
+                                         : find_thread(link, step->serial);
+        if (!thread || (thread->ns += ns) <= link->serial_ns)
             return;
-        link->serial_ns = entry->number - ns;
+        int64_t before_ns = thread->ns - ns;
+        put_thread(link, link->serial)->ns = link->serial_ns;
+        link->serial_ns = before_ns;
     }
     link->serial = step->serial;
     link->serial_ns += ns;
@@ -80,11 +117,11 @@ struct link *chains_add_copy(struct chains *chains, struct link *parent, const s
     if (link->serial)
         count_thread(copy, &step, link->serial_ns);
     /* Only the first of a link's threads has a name, so the others cannot become the first. */
-    map_each (entry, &link->threads) {
-        if (entry->key == link->serial)
+    vec_each (thread, &link->threads) {
+        if (thread->serial == link->serial)
             continue;
-        map_put(&copy->threads, copy->serial)->number = copy->serial_ns;
-        map_put(&copy->threads, entry->key)->number += entry->number;
+        put_thread(copy, copy->serial);
+        put_thread(copy, thread->serial)->ns += thread->ns;
     }
     link_each_child (child, link)
         chains_add_copy(chains, copy, child, child->place);
@@ -166,7 +203,7 @@ static void pool_rare(struct chains *chains, struct link *link, struct pools *po
 
 static void free_link(struct link *link)
 {
-    map_free(&link->threads);
+    vec_free(&link->threads);
     free(link);
 }
 
@@ -211,13 +248,13 @@ void chains_free(struct chains *chains)
 
 bool link_has_thread(const struct link *link, uint64_t serial)
 {
-    return link->serial == serial || map_find(&link->threads, serial);
+    return link->serial == serial || find_thread(link, serial);
 }
 
 int64_t link_thread_ns(const struct link *link, uint64_t serial)
 {
-    const struct map_entry *entry = map_find(&link->threads, serial);
-    return link->serial == serial ? link->serial_ns : entry ? entry->number : 0;
+    const struct link_thread *thread = find_thread(link, serial);
+    return link->serial == serial ? link->serial_ns : thread ? thread->ns : 0;
 }
 
 const struct link *link_child_at(const struct link *link, const struct place *place)

@@ -15,6 +15,11 @@ struct step {
     const char *work;
 };
 
+struct link_thread {
+    uint64_t serial;
+    int64_t ns; /* out of date while it is the link's first thread */
+};
+
 struct link {
     struct place *place; /* NULL at a root */
     const char *work;
@@ -25,7 +30,7 @@ struct link {
     struct identity who; /* the thread with the most time here */
     uint64_t serial;
     int64_t serial_ns;
-    struct map threads; /* serial to time, once there is a second thread */
+    VEC(struct link_thread) threads; /* by serial; empty until there is a second thread */
 };
 
 /* A zeroed one is empty. */

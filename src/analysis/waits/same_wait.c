@@ -121,10 +121,15 @@ static void merge_site(struct same_waits *waits, const struct site_facts *site,
     sum->waiters = max64(sum->waiters, site->sum->waiters);
     if (!site->link)
         return;
-    const struct link *link =
-        chains_add_copy(&waits->chains, waits->root, site->link, (struct place *)leader);
-    if (leader != site->sum->place)
-        sum->waiters = max64(sum->waiters, (int64_t)link->threads.count);
+    if (leader == site->sum->place) {
+        wait->link = site->link;
+        return;
+    }
+    if (wait->link && !wait->is_copy)
+        chains_add_copy(&waits->chains, waits->root, wait->link, (struct place *)leader);
+    wait->link = chains_add_copy(&waits->chains, waits->root, site->link, (struct place *)leader);
+    wait->is_copy = true;
+    sum->waiters = max64(sum->waiters, (int64_t)wait->link->threads.count);
 }
 
 void same_waits_merge(struct same_waits *waits, struct site_sum *const *sums, size_t count,

@@ -8,9 +8,11 @@
 struct same_wait {
     struct site_sum *sum; /* NULL unless its place is the largest of a wait's sites */
     enum reason reason;
+    const struct link *link; /* or NULL */
+    bool is_copy;            /* as it is only for several sites */
 };
 
-/* A zeroed one is empty. It holds copies, since the wait graph needs the sites apart. */
+/* A zeroed one is empty. It merges into copies, since the wait graph needs the sites apart. */
 struct same_waits {
     VEC(struct same_wait) by_place;
     struct chains chains;

@@ -120,7 +120,7 @@ static void on_span(struct sink *sink, const struct span *span)
     place_learn(past.place, span);
     if (waker && waker->kind == WOKEN_BY_INTERRUPT) {
         past.interrupt = places_of_interrupt(&thread_history->places, waker->irq);
-    } else if (waker) {
+    } else if (waker && waker->serial) {
         past.waker = waker->serial;
         past.waker_work = waker->work;
     }
@@ -203,7 +203,7 @@ static size_t walk(struct thread_history *thread_history, struct past_span past,
     size_t count = 1;
     for (int hops = 0; hops < MOST_HOPS && count < CHAIN_MOST_LINKS; hops++) {
         thread_history->credit--;
-        if (past.interrupt)
+        if (!past.waker && past.interrupt)
             return add_step(steps, count, (struct step){.place = past.interrupt});
         const struct thread_record *record =
             past.waker ? map_get(&thread_history->by_serial, past.waker) : NULL;

@@ -12,8 +12,10 @@ struct past_span {
     int64_t start_ns, end_ns;
     struct place *place;
     uint64_t waker; /* the serial of the thread that ended a sleep, or 0 */
-    const char *waker_work;
-    struct place *interrupt; /* that ended it instead, or NULL */
+    union {
+        const char *waker_work;  /* with a waker */
+        struct place *interrupt; /* without one: that which ended it instead, or NULL */
+    };
 };
 
 struct thread_history;
