@@ -3,6 +3,8 @@
 #include "base/util.h"
 
 #define SMALLEST_PAGE 4096
+/* Left alone, stdio reads /proc a kilobyte at a time. */
+#define READ_BYTES 16384
 /* A longer way to a module's next symbol is a gap, where other code may have been loaded since. */
 #define MOST_MODULE_FUNCTION_BYTES (64 << 10)
 
@@ -10,6 +12,7 @@ struct line {
     uint64_t address;
     uint32_t name; /* an offset in the names */
     char type;
+    bool is_function;
 };
 
 typedef VEC(struct line) line_list;
@@ -29,8 +32,11 @@ static bool is_marker(const char *name)
 {
     if (name[0] != '_')
         return name[0] == '$';
-    return strstr(name, "_text_start") || strstr(name, "_text_end") ||
-           after_prefix(name, "__pfx_") || strcmp(name, "_text") == 0 ||
+    if (after_prefix(name, "__pfx_"))
+        return true;
+    if (!strchr(name, 'x')) /* which is rare, and far quicker to look for */
+        return false;
+    return strstr(name, "_text_start") || strstr(name, "_text_end") || strcmp(name, "_text") == 0 ||
            strcmp(name, "_stext") == 0 || strcmp(name, "_etext") == 0 ||
            strcmp(name, "_sinittext") == 0 || strcmp(name, "_einittext") == 0 ||
            strcmp(name, "__pi__text") == 0 || strcmp(name, "__pi__etext") == 0;
@@ -54,9 +60,10 @@ static void add_line(char *text, const char *anchor, bytes *names, line_list *li
     size_t module_length = strcspn(module, "\r\n");
     name[length] = '\0';
     /* Half the lines only tell where the function before them ends, and so need no name. */
-    bool is_named = (is_code(text[1]) && !is_marker(name)) || (anchor && strcmp(name, anchor) == 0);
+    bool is_function = is_code(text[1]) && !is_marker(name);
+    bool is_named = is_function || (anchor && strcmp(name, anchor) == 0);
     vec_push(lines, (struct line){address, is_named || module_length ? (uint32_t)names->count : 0,
-                                  text[1]});
+                                  text[1], is_function});
     if (!is_named && !module_length)
         return;
     put_word(names, name, is_named ? length : 0);
@@ -101,7 +108,7 @@ static void add_functions(const line_list *lines, const char *names, bool with_m
             next++;
         const char *name = names + line->name, *module = kallsyms_module(name);
         /* BPF programs and trampolines come and go, and others take their place. */
-        if (!*name || !is_code(line->type) || is_marker(name) || (*module && !with_modules) ||
+        if (!*name || !line->is_function || (*module && !with_modules) ||
             strcmp(module, "[bpf]") == 0 || after_prefix(module, "[__builtin__"))
             continue;
         uint64_t size = size_of(line, next < lines->count ? &lines->items[next] : NULL, names);
@@ -113,8 +120,10 @@ static void add_functions(const line_list *lines, const char *names, bool with_m
 uint64_t kallsyms_read(const char *path, const struct kernel_identity *identity, bytes *names,
                        struct symtab *functions)
 {
+    char text[1024], buffer[READ_BYTES];
     AUTO_FCLOSE FILE *file = fopen(path, "re");
-    char text[1024];
+    if (file)
+        setvbuf(file, buffer, _IOFBF, sizeof(buffer));
     line_list lines = {0};
     if (!names->count)
         bytes_put(names, "\0", 2); /* no name, in no module */
