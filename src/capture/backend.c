@@ -21,8 +21,10 @@
 static const struct {
     const char *name;
     backend_creator *create;
-} kinds[] = {
-    {"bpf", bpf_backend_create}, {"perf", perf_backend_create}, {"user", user_backend_create}};
+    bool awaits_preparation; /* by itself, as late as it can */
+} kinds[] = {{"bpf", bpf_backend_create, true},
+             {"perf", perf_backend_create},
+             {"user", user_backend_create}};
 
 bool live_has_backend(const char *name)
 {
@@ -41,6 +43,8 @@ struct backend *backend_create(struct feed *feed, const proc_cpu_list *online,
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {
         if (options->backend && strcmp(options->backend, kinds[i].name) != 0)
             continue;
+        if (!kinds[i].awaits_preparation)
+            feed_await_preparation(feed);
         struct backend *backend = kinds[i].create(feed, online, options, error);
         if (backend && lacks && backend->processes)
             options->warn("the kernel cannot be traced here, so this sees only these threads' own "

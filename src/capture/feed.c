@@ -17,6 +17,20 @@ void feed_init(struct feed *feed, struct strpool *strings)
         feed->perf.clock_offset_ns = feed->namespace_offset_ns;
 }
 
+void feed_prepare(struct feed *feed, void *(*work)(void *), void *argument)
+{
+    feed->is_preparing = pthread_create(&feed->preparer, NULL, work, argument) == 0;
+    if (!feed->is_preparing)
+        work(argument);
+}
+
+void feed_await_preparation(struct feed *feed)
+{
+    if (feed->is_preparing)
+        pthread_join(feed->preparer, NULL);
+    feed->is_preparing = false;
+}
+
 void feed_add_gap(struct feed *feed, int cpu, int64_t time_ns, int kind, int64_t lost)
 {
     struct event gap = {time_ns, lost, .cpu = (uint16_t)cpu, EVENT_GAP, (uint8_t)kind};

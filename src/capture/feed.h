@@ -1,6 +1,8 @@
 /* Where the parts of a live source put their events: lanes of one merge, with shared names. */
 #pragma once
 
+#include <pthread.h>
+
 #include "base/strpool.h"
 #include "capture/deferred_event.h"
 #include "capture/perf/perf_features.h"
@@ -19,6 +21,8 @@ struct feed {
     int64_t realtime_offset_ns;
     int64_t namespace_offset_ns; /* of our CLOCK_MONOTONIC from the host's */
     int64_t floor_ns;            /* events before this may have left the merge */
+    pthread_t preparer;
+    bool is_preparing;
 };
 
 enum feed_ring { RING_OF_EVENTS, RING_OF_SAMPLES, RING_OF_STACKS, FEED_RINGS };
@@ -47,6 +51,11 @@ static inline int64_t feed_bpf_time(const struct feed *feed, uint64_t time)
 
 /* For a zeroed one. */
 void feed_init(struct feed *feed, struct strpool *strings);
+
+/* Starts work that may run beside the setting up of a back end, but not while its rings fill. */
+void feed_prepare(struct feed *feed, void *(*work)(void *), void *argument);
+/* Waits for that work, if there is any. */
+void feed_await_preparation(struct feed *feed);
 
 /* `kind` is an enum gap_kind. */
 void feed_add_gap(struct feed *feed, int cpu, int64_t time_ns, int kind, int64_t lost);

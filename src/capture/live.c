@@ -316,8 +316,9 @@ static void follow_mappings(struct live *live)
                 denial.message);
 }
 
-static void load_symbols(struct live *live)
+static void *load_symbols(void *argument)
 {
+    struct live *live = argument;
     const struct live_options *options = &live->options;
     enum sampling_mode mode = options->sampling.mode;
     bool is_sparing = options->is_endless && options->stacks == STACKS_NONE;
@@ -329,6 +330,7 @@ static void load_symbols(struct live *live)
                                                     .lines = options->sampling.lines,
                                                     .no_lines = options->is_endless},
                            &live->source.strings);
+    return NULL;
 }
 
 /* The kernel's symbols come first, because reading them takes longer than a ring takes to fill.
@@ -339,8 +341,9 @@ static bool start(struct live *live, struct error *error)
     struct source_info *info = &live->source.info;
     enum sampling_mode mode = options->sampling.mode;
     if (!options->small)
-        load_symbols(live);
+        feed_prepare(&live->feed, load_symbols, live);
     live->backend = backend_create(&live->feed, &live->poller.cpus, options, error);
+    feed_await_preparation(&live->feed);
     if (!live->backend)
         return false;
     if (options->small) {

@@ -184,7 +184,8 @@ static bool start(struct bpf_rings *rings, const proc_cpu_list *online,
                           live_skips_interrupts(options), (__u32)rings->feed->pids.inode,
                           .may_doze = options->is_endless, .shortcut_blocks = blocks},
         online->count, error);
-    if (!rings->hooks)
+    feed_await_preparation(rings->feed);
+    if (!rings->hooks || !bpf_hooks_attach(rings->hooks, error))
         return false;
     rings->cpus = bpf_hooks_possible_cpus(rings->hooks);
     rings->taps = memory_zeroed((size_t)rings->cpus, sizeof(*rings->taps));

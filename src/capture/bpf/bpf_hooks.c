@@ -135,9 +135,10 @@ static bool attach_raw(struct bpf_hooks *hooks, const struct bpf_program *progra
     return link != NULL;
 }
 
-static bool attach(struct bpf_hooks *hooks, bool with_vectors, struct error *error)
+bool bpf_hooks_attach(struct bpf_hooks *hooks, struct error *error)
 {
     struct sched_bpf *skeleton = hooks->skeleton;
+    bool with_vectors = !skeleton->rodata->settings.skips_interrupts;
     if (sched_bpf__attach(skeleton) != 0)
         return refused("attach the BPF programs", error);
     if (!attach_raw(hooks, skeleton->progs.on_regroup, "cgroup_attach_task") && errno != ENOENT)
@@ -160,7 +161,7 @@ static bool attach(struct bpf_hooks *hooks, bool with_vectors, struct error *err
 struct bpf_hooks *bpf_hooks_create(struct settings settings, size_t shortcuts, struct error *error)
 {
     struct bpf_hooks *hooks = NEW(struct bpf_hooks);
-    if (load(hooks, settings, shortcuts, error) && attach(hooks, !settings.skips_interrupts, error))
+    if (load(hooks, settings, shortcuts, error))
         return hooks;
     bpf_hooks_destroy(hooks);
     return NULL;

@@ -13,6 +13,7 @@ struct bpf_hooks;
 /* It fills in the settings that follow the choices. Every gate starts closed. There is room for
  * `shortcuts` CPUs to have one. */
 struct bpf_hooks *bpf_hooks_create(struct settings settings, size_t shortcuts, struct error *error);
+bool bpf_hooks_attach(struct bpf_hooks *hooks, struct error *error);
 void bpf_hooks_destroy(struct bpf_hooks *hooks);
 
 int bpf_hooks_possible_cpus(const struct bpf_hooks *hooks);
