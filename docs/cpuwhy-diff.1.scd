@@ -10,9 +10,15 @@ cpuwhy-diff - what changed between two traces, or two parts of one
 
 # DESCRIPTION
 
-It ranks what changed in the ledger's terms, in threads, in interrupts and in symbols, each
-divided by the length of its window. It leaves out what sampling error could explain, and
-warns first if a side's profile is not sound. Threads are matched by name, and the scope
+It opens with how many times as fast the program has become. That is by its two durations if it
+was run to its end, and otherwise, or if it runs for a fixed time, by the work that it did in a
+second. If the traces do not show that, it says why.
+
+Then come the findings of *cpuwhy-explain*(1) that went, stayed and came, each program's limit
+before and now, and the waits by site. Last it ranks what changed in the ledger's terms, in
+threads, in interrupts and in symbols, without what sampling error could explain.
+
+It warns first if a side's profile is not sound. Threads are matched by name, and the scope
 applies to both sides. _docs/profile.md_ says what is compared, and what each side needs for it.
 
 # OPTIONS
@@ -24,18 +30,46 @@ applies to both sides. _docs/profile.md_ says what is compared, and what each si
 	Which of the files' sampled events to compare.
 
 *--limit* _n_
-	Show _n_ rows in text; 25 by default.
+	Show _n_ rows of each table in text; by default 8 waits and 25 changes.
 
 The shared options for a file, a scope and the output are in *cpuwhy*(1).
 
 # FIELDS
 
-The JSON has the rows as _changes_, with _warnings_ and _notes_, and describes the sides in
-_before_ and _after_. Its _source_ is the second side's.
+The JSON describes the sides in _before_ and _after_, with a traced program's _command_,
+_duration_ns_, _exit_code_ and _signal_. It has _warnings_ and _notes_, and its _source_ is the
+second side's.
+
+_speedup_, _summary_
+	The work done in a second, after over before, or null; and that in words.
+
+_measure_; _speedup_low_, _speedup_high_
+	_duration_, _jobs_, _rounds_, _own-code_ or _cpu-time_; and the range of an estimate. A
+	duration has none, and a lower bound no _speedup_high_.
+
+_findings_
+	Each has its _change_ (_went_, _stayed_ or _came_), _id_ and _subject_. Its _before_ and
+	_after_ have the _severity_, _impact_ns_ and _title_, or are empty.
+
+_limits_
+	Each has the program's _comm_. Its _before_ and _after_ have the _kind_, _share_ and
+	_summary_, or are empty.
+
+_waits_
+	Each has _reason_, _comm_, _call_, _function_ and _object_ as in *cpuwhy-waits*(1). It has
+	the time as _before_ns_ and _after_ns_, the average waiters as _before_threads_ and
+	_after_threads_, and also _before_count_, _after_count_, _before_p99_ns_ and
+	_after_p99_ns_. Locks, files and memory come first, and waits for work last.
+
+The rows of the last table are _changes_, which are all that CSV has:
 
 *BEFORE*, _before_; *AFTER*, _after_; *CHANGE*, _change_
 	The two figures and their difference, the largest first. The _unit_ is _cpus_, for time over
 	the window's length, or _share_, of the samples. Text has them in percent.
+
+_before_ns_, _after_ns_
+	The times themselves. For two runs of the same work the text has these, and _cpus_ are over
+	the longer window on both sides.
 
 *ERROR*, _margin_
 	The sampling error of the change, at 99.9%. The ledger's figures have none.
@@ -53,12 +87,32 @@ None on the traced machine: it only reads files.
 
 # EXAMPLE
 
-In the second half gzip takes most of a CPU, and worker-1 queues for it:
+In the second half gzip takes most of a CPU, and worker-1 queues for it, but the server keeps
+its pace:
 
 ```
 $ cpuwhy diff orders.trace --time +0,+2 --time +2,+4
+About as fast as before, by its rounds of work: worker in orders came round to its wait
+in next_request 100 times a second, against 99 before.
+
+Findings that stayed:
+  io-wait, warning: orders[4410] waits for flushes of journal; 1.314 s, against 1.408 s
+  before
+Findings that came:
+  single-cpu-saturated, warning: gzip[5200] fills CPU 1
+
+Limit before: orders[4410] is limited by I/O, for which it waits 35% of the time, in
+flush_journal < commit.
+Limit now: orders[4410] is limited by I/O, for which it waits 33% of the time, in
+flush_journal < commit.
+
 Before: 2.000 s of orders.trace, from 0.000, with 201 samples of cpu-clock.
 After: 2.000 s of orders.trace, from 2.000, with 1,087 samples of cpu-clock.
+
+Waits by site, those in the middle of work first; THREADS wait there on average:
+   BEFORE     AFTER       THREADS P99-BEFORE P99-AFTER  WHERE
+ 406.8 ms  323.4 ms  0.20 >  0.16   5.407 ms  5.145 ms  lock: orders in commit, on journal_lock
+  1.001 s  990.9 ms  0.50 >  0.50   5.997 ms  5.997 ms  io: orders in flush_journal, on /srv/orders/journal
 
 In % of one CPU, or of one thread's time, the largest change first:
    CHANGE   BEFORE    AFTER   ERROR  KIND       WHAT

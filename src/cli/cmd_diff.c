@@ -1,12 +1,13 @@
 #include "base/memory.h"
 #include "cli/command.h"
+#include "diagnosis/comparison/comparison.h"
 #include "render/text/text_profile.h"
-#include "report/profile/diff.h"
 #include "run/destination.h"
 
 struct flags {
     const char *windows;
-    struct diff_side *before; /* the first side, once it is read */
+    struct comparison *comparison;
+    enum side side; /* that is being read */
 };
 
 static const struct option_spec own_options[] = {
@@ -14,21 +15,15 @@ static const struct option_spec own_options[] = {
               "a part of both files; given twice, one for each"),
     COMMON_VALUE('e', "event", "NAME", TEXT, session.sampling.event,
                  "which event of the files' to compare"),
-    COMMON_VALUE(0, "limit", "N", COUNT, limit, "show N rows in text; 25 by default"),
+    COMMON_VALUE(0, "limit", "N", COUNT, limit, "show N rows of each table in text"),
     {0},
 };
-
-static struct report *create_first(const struct options *options,
-                                   const struct analysis_context *context)
-{
-    const struct flags *flags = options->flags;
-    return diff_side_report_create(context, options->session.sampling.event, flags->before);
-}
 
 static struct report *create(const struct options *options, const struct analysis_context *context)
 {
     const struct flags *flags = options->flags;
-    return diff_report_create(context, options->session.sampling.event, flags->before);
+    return comparison_report_create(context, options->session.sampling.event, flags->comparison,
+                                    flags->side);
 }
 
 static void text(const struct options *options, const struct page *page)
@@ -40,7 +35,7 @@ static void text(const struct options *options, const struct page *page)
 static void say_warnings(void *user, const struct report *report, const struct period *period)
 {
     if (((const struct options *)user)->csv)
-        vec_each (warning, &((const struct diff *)report)->warnings)
+        vec_each (warning, &comparison_of(report)->diff.warnings)
             cli_say(*warning);
 }
 
@@ -77,25 +72,25 @@ static bool run(struct options *options, int *status, struct error *error)
                            error))
         return false;
 
-    struct strpool strings = {0};
-    struct diff_side before = {&strings};
-    flags->before = &before;
+    struct comparison comparison = {0};
+    flags->comparison = &comparison;
     session->sampling.mode = SAMPLING_PROFILE;
     session->wanted = WANTS_EITHER;
     session->input = first;
     session->schedule.range = ranges[0];
-    bool done =
-        view_run(&(struct view){.create = create_first, .silent = true}, options, NULL, error);
+    bool done = view_run(&(struct view){.create = create, .silent = true, .uses_stacks = true},
+                         options, NULL, error);
+    flags->side = AFTER;
     session->input = second;
     session->schedule.range = ranges[1];
-    done =
-        done &&
-        view_run(
-            &(struct view){.create = create, .text = text, .seen = say_warnings, .user = options},
-            options, NULL, error);
-    flags->before = NULL;
-    diff_side_free(&before);
-    strpool_free(&strings);
+    done = done && view_run(&(struct view){.create = create,
+                                           .text = text,
+                                           .seen = say_warnings,
+                                           .user = options,
+                                           .uses_stacks = true},
+                            options, NULL, error);
+    flags->comparison = NULL;
+    comparison_free(&comparison);
     return done;
 }
 

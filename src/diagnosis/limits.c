@@ -261,12 +261,8 @@ void limits_find(const struct losses *losses, limit_list *limits)
     VEC(struct candidate) candidates = {0};
     vec_each (each, &input->graph->programs) {
         const struct program *program = *each;
-        const char *name = program->first->process_name;
         bool has_fault = map_find(&faulty, (uintptr_t)program);
-        /* The tracer and the kernel's threads work for the others. */
-        bool is_servant = program->first->kernel ||
-                          (name && (after_prefix(name, "kworker/") || strcmp(name, "cpuwhy") == 0));
-        if (program->in_scope && (has_fault || is_narrowed || !is_servant))
+        if (program->in_scope && (has_fault || is_narrowed || !activity_is_servant(program->first)))
             vec_push(&candidates, (struct candidate){program, has_fault});
     }
     vec_sort(&candidates, compare_candidates);

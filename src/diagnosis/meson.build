@@ -1,4 +1,5 @@
 core_sources += files('diagnosis.c', 'finding.c', 'input.c', 'limits.c', 'loss.c', 'policy.c')
 subdir('causes')
+subdir('comparison')
 subdir('detectors')
 subdir('wording')

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import shutil
 import tempfile
 
@@ -70,7 +69,9 @@ def test_a_diff_leaves_out_what_only_one_back_end_sees():
     for name in "bpf", "user":
         words = "--backend", name, "--", WORKLOAD, "lock", "-d", 0.5
         run("record", "-o", name, *words)
-    assert not re.search("queued|blocked", run("diff", "bpf", "user").stdout)
+    result = report("diff", "bpf", "user")
+    assert not {"queued", "blocked"} & {row["detail"] for row in result["changes"]}
+    assert result["waits"] == []
 
 
 @on("user")

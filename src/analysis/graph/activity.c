@@ -474,3 +474,10 @@ int64_t activity_starved_ns(const struct thread_activity *thread)
         starved_ns += placement->starved_ns;
     return starved_ns;
 }
+
+bool activity_is_servant(const struct thread_activity *thread)
+{
+    const char *name = thread->process_name;
+    return thread->kernel ||
+           (name && (after_prefix(name, "kworker/") || strcmp(name, "cpuwhy") == 0));
+}

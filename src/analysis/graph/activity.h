@@ -112,6 +112,8 @@ bool activity_had_room(const struct analysis *analysis, const struct thread *thr
 /* The CPU where the thread ran most, or -1. */
 int activity_main_cpu(const struct thread_activity *thread);
 int64_t activity_starved_ns(const struct thread_activity *thread);
+/* The tracer's threads and the kernel's work for the others. */
+bool activity_is_servant(const struct thread_activity *thread);
 /* NULL if it never slept there. */
 const struct visit *activity_visit(const struct thread_activity *thread, const struct place *place);
 

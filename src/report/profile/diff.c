@@ -23,19 +23,19 @@ const struct column diff_columns[] = {
     COLUMN(name, NULL, COLUMN_TEXT, "CPUs or threads, for the ledger; threads go by their name"),
     COLUMN(detail, NULL, COLUMN_TEXT, "the term, hardirq or softirq, or the symbol's image"),
     COLUMN(unit, NULL, COLUMN_TEXT,
-           "cpus: time over the window's length; or share: of the samples"),
+           "cpus: time over the window, or the longer run; or share: of the samples"),
     COLUMN(before, NULL, COLUMN_REAL, "in the first"),
     COLUMN(after, NULL, COLUMN_REAL, "in the second"),
     COLUMN(change, NULL, COLUMN_REAL, "the difference; the largest comes first"),
     COLUMN(margin, NULL, COLUMN_REAL, "its sampling error, at 99.9%; 0 for the ledger's figures"),
+    COLUMN(before_ns, NULL, COLUMN_MS, "the time itself in the first; null for a share"),
+    COLUMN(after_ns, NULL, COLUMN_MS, "and in the second"),
     {0},
 };
 
-static const char *const side_names[] = {"before", "after"};
-
 static bool compares_samples(const struct diff *diff)
 {
-    const struct diff_side *a = diff->before, *b = &diff->after;
+    const struct diff_side *a = diff->before, *b = diff->after;
     return a->event && b->event && a->levels == b->levels &&
            (a->event == b->event || (a->follows_time && b->follows_time));
 }
@@ -49,7 +49,7 @@ static bool has_time(const struct diff_side *side)
 
 static bool has_thread_times(const struct diff *diff)
 {
-    return diff->before->threads_ns > 0 && diff->after.threads_ns > 0;
+    return diff->before->threads_ns > 0 && diff->after->threads_ns > 0;
 }
 
 static double share_of(const struct diff_side *side, const char *symbol, const char *image)
@@ -63,7 +63,7 @@ static double share_of(const struct diff_side *side, const char *symbol, const c
  * A few samples without one, as in the kernel's BPF code, are only a row of their own. */
 static const struct diff_side *nameless_side(const struct diff *diff, const char *image)
 {
-    const struct diff_side *const sides[] = {diff->before, &diff->after};
+    const struct diff_side *const sides[] = {diff->before, diff->after};
     for (size_t i = 0; image && i < COUNT_OF(sides); i++) {
         double nameless = share_of(sides[i], NO_SYMBOLS, image);
         if (2 * nameless > share_of(sides[i], WHOLE_IMAGE, image) &&
@@ -76,7 +76,7 @@ static const struct diff_side *nameless_side(const struct diff *diff, const char
 /* On a whole machine, blocked time only counts the threads that exist. */
 static bool is_comparable(const struct diff *diff, const struct measure *measure)
 {
-    const struct diff_side *a = diff->before, *b = &diff->after;
+    const struct diff_side *a = diff->before, *b = diff->after;
     bool have_ledgers = a->has_ledger && b->has_ledger;
     if (measure->basis == NEEDS_NO_LEDGER)
         return !have_ledgers && (compares_samples(diff) || has_thread_times(diff));
@@ -91,14 +91,18 @@ static bool is_comparable(const struct diff *diff, const struct measure *measure
            ((a->is_scoped && b->is_scoped) || strcmp(measure->detail, "blocked") != 0);
 }
 
+static double divisor_ns(const struct diff *diff, const struct diff_side *side)
+{
+    return (double)(diff->common_ns ? diff->common_ns : side->end_ns - side->start_ns);
+}
+
 /* Adds to `*variance`. Two samples are added on either side, so that a share of 0 or 1 has an
  * error. */
-static double figure_in(const struct diff_side *side, const struct measure *like, bool as_time,
-                        double *variance)
+static double figure_in(const struct diff *diff, const struct diff_side *side,
+                        const struct measure *like, bool as_time, double *variance)
 {
     const struct measure *measure = diff_side_find(side, like);
-    double amount = measure ? measure->amount : 0,
-           length_ns = (double)(side->end_ns - side->start_ns);
+    double amount = measure ? measure->amount : 0, length_ns = divisor_ns(diff, side);
     if (like->basis == NEEDS_LEDGER)
         return length_ns > 0 ? amount / length_ns : 0;
     if (like->basis == NEEDS_NO_LEDGER && side->threads_ns > 0)
@@ -118,13 +122,15 @@ static void compare(struct diff *diff, const struct measure *measure)
     diff->has_compared = true;
     bool as_time = measure->basis == NEEDS_LEDGER ||
                    (measure->basis == NEEDS_NO_LEDGER && has_thread_times(diff)) ||
-                   (has_time(diff->before) && has_time(&diff->after));
+                   (has_time(diff->before) && has_time(diff->after));
     double variance = 0;
     struct change row = {kinds[measure->kind], measure->name, measure->detail,
                          as_time ? "cpus" : "share", .order = measure->kind};
-    row.before = figure_in(diff->before, measure, as_time, &variance);
-    row.after = figure_in(&diff->after, measure, as_time, &variance);
+    row.before = figure_in(diff, diff->before, measure, as_time, &variance);
+    row.after = figure_in(diff, diff->after, measure, as_time, &variance);
     row.change = row.after - row.before;
+    row.before_ns = as_time ? llround(row.before * divisor_ns(diff, diff->before)) : NO_VALUE;
+    row.after_ns = as_time ? llround(row.after * divisor_ns(diff, diff->after)) : NO_VALUE;
     row.margin = Z * sqrt(variance);
     if (fabs(row.change) >
         fmax(row.margin, fmax(LEAST_CHANGE, LEAST_RELATIVE_CHANGE * fmax(row.before, row.after))))
@@ -143,7 +149,7 @@ static void find_changes(struct diff *diff)
 {
     vec_each (measure, &diff->before->measures)
         compare(diff, measure);
-    vec_each (measure, &diff->after.measures)
+    vec_each (measure, &diff->after->measures)
         if (!diff_side_find(diff->before, measure))
             compare(diff, measure);
     vec_sort(&diff->changes, compare_changes);
@@ -151,14 +157,14 @@ static void find_changes(struct diff *diff)
 
 change_list diff_diff_sides(const struct diff_side *before, const struct diff_side *after)
 {
-    struct diff diff = {.before = before, .after = *after};
+    struct diff diff = {.before = before, .after = after};
     find_changes(&diff);
     return diff.changes;
 }
 
 static const char *kept(struct diff *diff, char *text)
 {
-    const char *copy = strpool_add_text(diff->after.strings, text);
+    const char *copy = strpool_add_text(diff->after->strings, text);
     free(text);
     return copy;
 }
@@ -173,7 +179,6 @@ static void describe_side(struct diff *diff, const struct diff_side *side, int i
     facts_text(about, "event", side->event);
     facts_number(about, "samples", side->event ? side->samples : NO_VALUE);
     facts_text(about, "verdict", side->event ? audit_verdict(side->soundness) : NULL);
-    facts_object(&diff->report.members, side_names[index], about);
 
     if (side->event && side->soundness != SOUND)
         vec_push(
@@ -207,7 +212,7 @@ static void warn_if_nameless(struct diff *diff, const char *image)
 
 static void note_what_is_left_out(struct diff *diff)
 {
-    const struct diff_side *a = diff->before, *b = &diff->after;
+    const struct diff_side *a = diff->before, *b = diff->after;
     if (!a->has_ledger || !b->has_ledger)
         vec_push(&diff->notes, "Ledger terms and interrupts are not compared: that takes scheduler "
                                "events on both sides.");
@@ -230,40 +235,23 @@ static void note_what_is_left_out(struct diff *diff)
                  "scope with -p, or none with --system-wide.");
 }
 
-static void finish(struct report *report, const struct period *period)
+void diff_find(struct diff *diff, const struct diff_side *before, const struct diff_side *after,
+               bool is_same_work)
 {
-    static const struct column warning[] = {{.key = "warning", .type = COLUMN_TEXT}, {0}};
-    static const struct column note[] = {{.key = "note", .type = COLUMN_TEXT}, {0}};
-    struct diff *diff = (struct diff *)report;
-    diff->digester->finish(diff->digester, period);
-    describe_side(diff, diff->before, 0);
-    describe_side(diff, &diff->after, 1);
+    *diff = (struct diff){before, after};
+    if (is_same_work)
+        diff->common_ns = max64(before->end_ns - before->start_ns, after->end_ns - after->start_ns);
+    describe_side(diff, before, 0);
+    describe_side(diff, after, 1);
     find_changes(diff);
     note_what_is_left_out(diff);
-    report->tables[DIFF_CHANGES] = TABLE("changes", diff_columns, &diff->changes);
-    report->tables[DIFF_WARNINGS] = TABLE("warnings", warning, &diff->warnings);
-    report->tables[DIFF_NOTES] = TABLE("notes", note, &diff->notes);
 }
 
-static void release(struct report *report)
+void diff_free(struct diff *diff)
 {
-    struct diff *diff = (struct diff *)report;
-    report_destroy(diff->digester);
-    diff_side_free(&diff->after);
     vec_free(&diff->changes);
     vec_free(&diff->warnings);
     vec_free(&diff->notes);
     vec_free(&diff->sides[0]);
     vec_free(&diff->sides[1]);
-}
-
-struct report *diff_report_create(const struct analysis_context *context, const char *event,
-                                  const struct diff_side *before)
-{
-    static const struct report prototype = {.finish = finish, .release = release};
-    struct diff *diff = report_create(sizeof(*diff), &prototype, context);
-    diff->before = before;
-    diff->after.strings = before->strings;
-    diff->digester = diff_side_report_create(context, event, &diff->after);
-    return &diff->report;
 }

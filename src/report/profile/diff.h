@@ -6,18 +6,15 @@
 struct change {
     const char *kind, *name, *detail, *unit;
     double before, after, change, margin;
+    int64_t before_ns, after_ns;
     enum measure_kind order;
 };
 
 typedef VEC(struct change) change_list;
 
-enum { DIFF_CHANGES, DIFF_WARNINGS, DIFF_NOTES };
-
 struct diff {
-    struct report report;
-    struct report *digester;
-    const struct diff_side *before;
-    struct diff_side after;
+    const struct diff_side *before, *after;
+    int64_t common_ns; /* what both sides' times are divided by; 0 for each one's window */
     change_list changes;
     VEC(const char *) warnings, notes;
     facts sides[2];
@@ -29,6 +26,7 @@ extern const struct column diff_columns[];
 /* The changes alone, the largest first. The caller frees the list. */
 change_list diff_diff_sides(const struct diff_side *before, const struct diff_side *after);
 
-/* A `struct diff` that compares its own trace with `before`, which must outlive it. */
-struct report *diff_report_create(const struct analysis_context *context, const char *event,
-                                  const struct diff_side *before);
+/* Two sides that did the same work are compared by their times, and others by their rates. */
+void diff_find(struct diff *diff, const struct diff_side *before, const struct diff_side *after,
+               bool is_same_work);
+void diff_free(struct diff *diff);
