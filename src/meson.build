@@ -95,6 +95,7 @@ lists = configuration_data()
 # cli/cmd_NAME.c, in the order of the help.
 commands = [
   'explain',
+  'whatif',
   'record',
   'cpus',
   'threads',

@@ -3,6 +3,7 @@ core_sources += files(
   'histogram.c',
   'map.c',
   'memory.c',
+  'nearest.c',
   'quote.c',
   'relay.c',
   'scratch.c',

@@ -12,7 +12,7 @@ static const struct option_spec own_options[] = {
 
 static struct report *create(const struct options *options, const struct analysis_context *context)
 {
-    return diagnosis_report_create(context);
+    return diagnosis_with_gains_create(context);
 }
 
 static void text(const struct options *options, const struct page *page)

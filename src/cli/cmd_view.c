@@ -24,7 +24,7 @@ static const struct option_spec own_options[] = {
 static struct report *create(const struct options *options, const struct analysis_context *context)
 {
     struct timeline_options timeline = {
-        .findings = diagnosis_report_create(context),
+        .findings = diagnosis_with_gains_create(context),
         .admits = evidence_admits,
         .symbols = &options->session.symbols,
         .limit = options->limit           ? options->limit

@@ -105,6 +105,8 @@ static bool on_emit(void *user, const struct report *report, const struct period
     struct viewing *viewing = user;
     const struct options *options = viewing->options;
     struct page *page = &viewing->page;
+    if (viewing->view->check && !viewing->view->check(report, error))
+        return false;
     if (viewing->view->seen)
         viewing->view->seen(viewing->view->user, report, period);
     if (viewing->view->write)

@@ -14,6 +14,8 @@ struct view {
     bool (*write)(void *user, const struct report *report, const struct period *period,
                   struct error *error);
     void *user;
+    /* Whether a result is one to show, or else why not; may be NULL. */
+    bool (*check)(const struct report *report, struct error *error);
     const char *banner; /* opens a live text result, or NULL */
     bool endless;       /* live, it goes on until Ctrl-C; otherwise for ten seconds */
     bool uses_stacks;   /* live, --stacks is auto unless it is given; otherwise none */

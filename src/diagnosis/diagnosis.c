@@ -4,6 +4,7 @@
 #include "analysis/roles.h"
 #include "diagnosis/causes/causes.h"
 #include "diagnosis/detectors/detector.h"
+#include "diagnosis/gains/gain.h"
 #include "diagnosis/policy.h"
 #include "diagnosis/wording/wording.h"
 #include "report/threads.h"
@@ -34,6 +35,8 @@ const struct column diagnosis_columns[] = {
     COLUMN(command, NULL, COLUMN_TEXT, "a command that shows the evidence; null if no file has it"),
     NESTED(participants, participant_columns, "the ten worst victims, the culprits and the CPUs"),
     COLUMN(window, NULL, COLUMN_FACTS, "start_ns and end_ns of the time in which it shows best"),
+    COLUMN(gain, NULL, COLUMN_MAYBE_FACTS, "what its fix would bring, as in `whatif`; or null"),
+    COLUMN(gain_reason, NULL, COLUMN_TEXT, "why there is no estimate of that"),
     {0},
 };
 #undef ROW
@@ -53,6 +56,7 @@ struct diagnosis {
     struct scope everything;
     struct thread_history *thread_history;
     struct analysis *analyses[ANALYSES];
+    struct analysis *span_log; /* NULL unless gains are wanted */
     struct report *parts[PARTS];
     struct stack_reader reader; /* its pool keeps the results' texts too */
     finding_list findings;
@@ -94,25 +98,35 @@ static void add_limit(struct diagnosis *diagnosis, const struct diagnosis_input 
     vec_push(&diagnosis->limits, row);
 }
 
-static void tell_losses(struct diagnosis *diagnosis, const struct diagnosis_input *input)
+static void tell_losses(struct diagnosis *diagnosis, struct causes *causes)
 {
-    struct losses losses = {input};
-    struct causes causes = {input, &losses};
+    const struct diagnosis_input *input = causes->input;
+    struct losses *losses = causes->losses;
     limit_list limits = {0};
     int told[LOSS_CAUSES] = {0};
-    causes_book(&causes);
-    vec_each (group, &losses.groups)
+    causes_book(causes);
+    vec_each (group, &losses->groups)
         policy_judge(input, group);
-    vec_sort(&losses.groups, compare_groups);
-    vec_each (group, &losses.groups)
+    vec_sort(&losses->groups, compare_groups);
+    vec_each (group, &losses->groups)
         if (group->severity != SEVERITY_NONE && told[group->root.cause]++ < MOST_OF_A_CAUSE)
             wording_add_finding(&diagnosis->findings, input, group);
-    limits_find(&losses, &limits);
+    limits_find(losses, &limits);
     vec_each (limit, &limits)
         add_limit(diagnosis, input, limit);
     vec_free(&limits);
-    causes_free(&causes);
-    losses_free(&losses);
+}
+
+static void rank(finding_list *findings, const struct diagnosis_input *input)
+{
+    if (input->replayer)
+        gains_add(findings, input);
+    vec_sort(findings, compare_findings);
+    gains_rank(findings);
+    vec_each (finding, findings) {
+        finding->order = (size_t)(finding - findings->items);
+        finding_finish(finding, input->period);
+    }
 }
 
 static enum verdict judge(const struct diagnosis_input *input, const finding_list *findings)
@@ -159,24 +173,35 @@ static void finish(struct report *report, const struct period *period)
         .history = load_history_of(analyses[HISTORY]),
         .strings = &diagnosis->reader.strings,
     };
+    struct replayer replayer = {&graph};
+    if (diagnosis->span_log) {
+        diagnosis->span_log->finish(diagnosis->span_log, period);
+        replayer.log = span_log_of(diagnosis->span_log);
+        for (size_t i = 0; i < input.cpu_count; i++)
+            vec_push(&replayer.cpus.list, (int)input.cpus[i].cpu);
+        input.replayer = &replayer;
+    }
+    struct losses losses = {&input};
+    struct causes causes = {&input, &losses};
     if (input.cpu_count)
-        tell_losses(diagnosis, &input);
+        tell_losses(diagnosis, &causes);
     for (size_t i = 0; i < COUNT_OF(detectors); i++)
         if (input.cpu_count || detectors[i]->reads_profile)
             detectors[i]->apply(&input, &diagnosis->findings);
-    vec_sort(&diagnosis->findings, compare_findings);
-    vec_each (finding, &diagnosis->findings)
-        finding_finish(finding, period);
+    rank(&diagnosis->findings, &input);
     diagnosis->verdict = judge(&input, &diagnosis->findings);
-    if (diagnosis->observer)
-        diagnosis->observer(diagnosis->observer_user, &input);
-    graph_free(&graph);
 
     report->tables[DIAGNOSIS_FINDINGS] = TABLE("findings", diagnosis_columns, &diagnosis->findings);
     report->tables[DIAGNOSIS_LIMITS] = TABLE("limits", limit_columns, &diagnosis->limits);
     report->tables[DIAGNOSIS_CPUS] = parts[CPUS]->tables[0];
     report->tables[DIAGNOSIS_THREADS] = parts[THREADS]->tables[0];
     report->tables[DIAGNOSIS_SITES] = parts[WAITS]->tables[WAITS_SITES];
+    if (diagnosis->observer)
+        diagnosis->observer(diagnosis->observer_user, &input);
+    replayer_free(&replayer);
+    causes_free(&causes);
+    losses_free(&losses);
+    graph_free(&graph);
 }
 
 static void release(struct report *report)
@@ -186,6 +211,7 @@ static void release(struct report *report)
         report_destroy(diagnosis->parts[i]);
     for (size_t i = 0; i < ANALYSES; i++)
         analysis_destroy(diagnosis->analyses[i]);
+    analysis_destroy(diagnosis->span_log);
     thread_history_destroy(diagnosis->thread_history);
     vec_each (finding, &diagnosis->findings)
         finding_free(finding);
@@ -214,6 +240,13 @@ struct report *diagnosis_report_create(const struct analysis_context *context)
         threads_report_create(context, &(struct threads_options){.limit = BRIEF_THREADS});
     diagnosis->parts[WAITS] = waits_report_create(context, diagnosis->thread_history, BRIEF_SITES);
     diagnosis->parts[IDLE] = idle_report_create(context, diagnosis->thread_history);
+    return &diagnosis->report;
+}
+
+struct report *diagnosis_with_gains_create(const struct analysis_context *context)
+{
+    struct diagnosis *diagnosis = (struct diagnosis *)diagnosis_report_create(context);
+    diagnosis->span_log = span_log_create(context, diagnosis->thread_history);
     return &diagnosis->report;
 }
 

@@ -19,6 +19,9 @@ struct limit_row {
 extern const struct column diagnosis_columns[];
 
 struct report *diagnosis_report_create(const struct analysis_context *context);
+/* The same with what each fix would gain, which costs too much to have for every interval of an
+ * endless trace. */
+struct report *diagnosis_with_gains_create(const struct analysis_context *context);
 
 /* The wait graph is gone once the report is finished. An observer sees it just before. */
 struct diagnosis_input;

@@ -20,7 +20,7 @@ const struct column participant_columns[] = {
 };
 #undef ROW
 
-static void set_severity(struct finding *finding, enum severity severity)
+void finding_set_severity(struct finding *finding, enum severity severity)
 {
     static const char *const names[] = {"info", "warning", "critical"};
     finding->severity = severity;
@@ -33,7 +33,7 @@ struct finding *finding_add(finding_list *findings, const char *id, enum severit
     size_t order = findings->count;
     struct finding *finding = vec_at(findings, order);
     *finding = (struct finding){.id = id, .impact_ns = impact_ns, .order = order};
-    set_severity(finding, severity);
+    finding_set_severity(finding, severity);
     return finding;
 }
 
@@ -119,8 +119,9 @@ void finding_replace(finding_list *findings, struct finding *older)
     struct finding *newer = &findings->items[--findings->count];
     newer->impact_ns = max64(newer->impact_ns, older->impact_ns);
     if (older->severity > newer->severity)
-        set_severity(newer, older->severity);
+        finding_set_severity(newer, older->severity);
     newer->order = older->order;
+    newer->group = older->group;
     finding_free(older);
     *older = *newer;
 }
@@ -131,6 +132,8 @@ void finding_free(struct finding *finding)
     free(finding->summary);
     free(finding->advice);
     free(finding->command);
+    free(finding->gain_text);
+    vec_free(&finding->gain);
     vec_free(&finding->subject);
     vec_free(&finding->evidence);
     vec_free(&finding->participant_rows);

@@ -35,7 +35,13 @@ struct finding {
     struct table participants;
     struct window where; /* empty for the whole interval */
     facts window;
-    size_t order;
+    size_t order; /* in which it was added; once they are ranked, its place */
+
+    const struct loss_group *group; /* until the diagnosis is finished; NULL for a detector's */
+    double speedup;                 /* of its fix; 0 if there is no estimate */
+    facts gain;
+    char *gain_text;
+    const char *gain_reason;
 };
 
 typedef VEC(struct finding) finding_list;
@@ -43,6 +49,7 @@ typedef VEC(struct finding) finding_list;
 /* The pointer holds until the next finding is added. */
 struct finding *finding_add(finding_list *findings, const char *id, enum severity severity,
                             int64_t impact_ns);
+void finding_set_severity(struct finding *finding, enum severity severity);
 void finding_about_thread(struct finding *finding, const struct identity *thread);
 /* A thread takes part once, as what it is first said to be. `lost_ns` may be NO_VALUE. */
 void finding_add_thread(struct finding *finding, const char *part, const struct identity *thread,

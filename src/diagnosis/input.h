@@ -19,7 +19,8 @@ struct diagnosis_input {
     const struct report *waits, *idle;
     const struct audit *audit;
     const struct load_history *history;
-    struct strpool *strings; /* for texts that a result points to */
+    struct replayer *replayer; /* NULL unless gains are wanted */
+    struct strpool *strings;   /* for texts that a result points to */
 };
 
 /* NULL if the trace has no such CPU. */

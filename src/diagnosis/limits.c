@@ -139,14 +139,6 @@ static struct limit of_loss(const struct graph *graph, const struct program *pro
     return limit;
 }
 
-static enum bound bound_of_reason(enum reason reason)
-{
-    return reason == REASON_IO       ? BOUND_IO
-           : reason == REASON_LOCK   ? BOUND_LOCK
-           : reason == REASON_MEMORY ? BOUND_MEMORY
-                                     : BOUND_PEER;
-}
-
 /* Between its sleeps it keeps dealing with a peer that is ready, so the sleeps set its rate. */
 static bool has_peer(const struct graph *graph, const struct thread_activity *thread)
 {

@@ -1,24 +1,8 @@
 /* What bounds each program, whether or not that is a fault. */
 #pragma once
 
+#include "analysis/bound.h"
 #include "diagnosis/loss.h"
-
-enum bound {
-    BOUND_DEMAND,
-    BOUND_CPU,
-    BOUND_SERIAL,
-    BOUND_LOCK,
-    BOUND_IO,
-    BOUND_MEMORY,
-    BOUND_QUOTA,
-    BOUND_INTERRUPTS,
-    BOUND_PEER,
-    BOUND_TIMER,
-    BOUND_PAUSE,
-    BOUND_STUCK,
-    BOUND_UNKNOWN,
-    BOUNDS
-};
 
 struct limit {
     const struct program *program;

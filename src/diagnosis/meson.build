@@ -2,4 +2,5 @@ core_sources += files('diagnosis.c', 'finding.c', 'input.c', 'limits.c', 'loss.c
 subdir('causes')
 subdir('comparison')
 subdir('detectors')
+subdir('gains')
 subdir('wording')

@@ -1,5 +1,9 @@
 #include "diagnosis/policy.h"
 
+#include <math.h>
+
+#include "diagnosis/gains/gain.h"
+
 /* The tick takes under 1% of a thread's time, and a busy server's wake-ups a few. */
 #define INTERRUPT_TOLERANCE 0.08
 /* A quota stops a thread for tens of milliseconds at a time, so a little of it shows in latency. */
@@ -156,4 +160,15 @@ void policy_judge(const struct diagnosis_input *input, struct loss_group *group)
 {
     keep_the_harmed(group);
     group->severity = group->victims.count ? weigh(input, group) : SEVERITY_NONE;
+}
+
+/* A thread that writes in the background is done sooner too, but nobody waits for that. */
+bool policy_is_harmless_wait(const struct loss_group *group, const struct estimate *estimate)
+{
+    enum loss_cause cause = group->root.cause;
+    bool is_awaited = cause != LOSS_IO || estimate->next_limit == BOUND_DEMAND;
+    vec_each (victim, &group->victims)
+        is_awaited |= victim->thread->role->serves || victim->behind_ns;
+    return (cause == LOSS_LOCK || cause == LOSS_IO) && estimate->high < pow(LEAST_GAIN, 3) &&
+           estimate->speedup < LEAST_GAIN && !(is_awaited && gain_is_latency(estimate));
 }

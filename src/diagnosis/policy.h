@@ -12,3 +12,7 @@ void policy_judge(const struct diagnosis_input *input, struct loss_group *group)
 
 /* Whether it only says how a program is built, so that any fault beside it comes first. */
 bool policy_is_capacity(enum loss_cause cause);
+
+/* Whether it is a wait whose fix, by this estimate, would help nobody. */
+struct estimate;
+bool policy_is_harmless_wait(const struct loss_group *group, const struct estimate *estimate);

@@ -45,7 +45,7 @@ static void put_words(FILE *out, const struct words *words)
 
 static void put_cell(FILE *out, const struct column *column, const void *row)
 {
-    if (column->type == COLUMN_FACTS) {
+    if (column->type == COLUMN_FACTS || column->type == COLUMN_MAYBE_FACTS) {
         put_facts(out, &CELL(facts, row, column->offset));
     } else if (column->type == COLUMN_WORDS) {
         put_words(out, &CELL(struct words, row, column->offset));

@@ -27,6 +27,7 @@ void render_csv_row(const struct page *page, const void *row);
 void render_text_table(const struct page *page);
 void render_text_threads(const struct page *page);
 void render_text_findings(const struct page *page);
+void render_text_estimates(const struct page *page);
 void render_text_waits(const struct page *page);
 void render_text_idle(const struct page *page);
 void render_text_offcpu(const struct page *page, bool folded, bool delimited);

@@ -16,8 +16,9 @@ enum column_type {
     COLUMN_TEXT,   /* const char * */
     COLUMN_WORDS,  /* struct words: an array in JSON, joined by semicolons in CSV */
     COLUMN_FACTS,  /* facts */
-    COLUMN_FRAMES, /* struct stack_view, which only JSON shows */
-    COLUMN_TABLE,  /* struct table */
+    COLUMN_MAYBE_FACTS, /* the same, but null if there are none */
+    COLUMN_FRAMES,      /* struct stack_view, which only JSON shows */
+    COLUMN_TABLE,       /* struct table */
 };
 
 /* A list of columns ends with a zeroed one. */

@@ -205,8 +205,7 @@ static void on_span(struct sink *sink, const struct span *span)
 
 static void on_mark(struct sink *sink, const struct mark *mark)
 {
-    if (mark->kind == MARK_SAMPLE && mark->thread && mark->stack && mark->event == 0 &&
-        sampled_follows_time(((struct analysis *)sink)->context.info->sampled))
+    if (activity_is_time_sample(mark, ((struct analysis *)sink)->context.info))
         samples_add(&account_of(sink, mark->thread)->sum.samples, mark->stack, mark->value);
 }
 

@@ -121,3 +121,10 @@ static inline int64_t activity_thread_count(const struct thread_activity *thread
 {
     return max64(1, thread->pooled);
 }
+
+/* Whether it says where a thread was at some moment of its time on a CPU. */
+static inline bool activity_is_time_sample(const struct mark *mark, const struct source_info *info)
+{
+    return mark->kind == MARK_SAMPLE && mark->thread && mark->stack && mark->event == 0 &&
+           sampled_follows_time(info->sampled);
+}

@@ -1,5 +1,6 @@
 core_sources += files(
   'capacity.c',
+  'gains.c',
   'limits.c',
   'locks.c',
   'participants.c',

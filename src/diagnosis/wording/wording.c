@@ -44,6 +44,7 @@ void wording_add_finding(finding_list *findings, const struct diagnosis_input *i
     enum loss_cause cause = group->root.cause;
     struct finding *finding = finding_add(findings, kinds[cause].id, group->severity, group->ns);
     finding->cause = cause;
+    finding->group = group;
     finding->hidden_ns = group->hidden_ns;
     finding->ranks_last = policy_is_capacity(cause);
     participants_add_victims(finding, input, group);

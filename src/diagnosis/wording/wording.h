@@ -17,6 +17,21 @@ const char *wording_bound(enum bound bound);
 char *wording_limit(const struct diagnosis_input *input, const struct limit *limit,
                     const struct stack **stack);
 
+/* gains.c. Each `say` adds a change to a list of them, which starts "with". One that stands alone
+ * is not under its finding. */
+struct gain;
+void say_fix(char **text, const struct diagnosis_input *input, const struct finding *finding,
+             bool stands_alone);
+void say_faster_thread(char **text, const struct thread_activity *first, int64_t count,
+                       double factor);
+void say_faster_function(char **text, const char *name, double factor);
+void say_cpu_count(char **text, int64_t cpus, bool was_pinned);
+/* The caller frees both. The second is NULL if there is an estimate. */
+char *wording_gain(const char *change, const struct gain *gain);
+char *wording_refusal(const struct gain *gain);
+void wording_add_gain(struct finding *finding, const struct diagnosis_input *input,
+                      const struct gain *gain);
+
 /* participants.c. The first also sets the window; the second follows the wording, which names the
  * other threads. */
 void participants_add_victims(struct finding *finding, const struct diagnosis_input *input,

@@ -3,6 +3,7 @@ core_sources += files(
   'text_audit.c',
   'text_chain.c',
   'text_diff.c',
+  'text_estimates.c',
   'text_findings.c',
   'text_histograms.c',
   'text_info.c',

@@ -30,6 +30,8 @@ static void put_finding(const struct page *page, size_t number, const struct fin
 {
     put_title(page, number, finding);
     text_wrap(page->out, INDENT, finding->summary);
+    if (finding->gain_text)
+        text_wrap(page->out, INDENT, finding->gain_text);
     if (finding->advice)
         text_wrap(page->out, INDENT, finding->advice);
     if (!finding->command)

@@ -1,0 +1,229 @@
+#include "analysis/replay/cpu_model.h"
+
+#include "base/memory.h"
+
+/* Each step of nice changes a thread's weight by this. */
+#define NICE_STEP 1.25
+/* Rounding must not leave a quota with a sliver to spend for ever. */
+#define LEAST_SAVED_NS 1e-3
+#define ROUNDING 1e-9
+#define UNSET (-1)
+
+static uint32_t find_class(struct cpu_model *model, struct map *numbers,
+                           const struct script *script, const struct sequence *sequence,
+                           const struct thread_change *change, double width)
+{
+    int64_t priority = sequence->thread ? sequence->thread->priority : NO_VALUE;
+    priority = priority == NO_VALUE ? DEFAULT_PRIORITY : priority;
+    uint32_t affinity = change->is_unpinned ? 0 : sequence->affinity;
+    uint32_t quota = change->has_no_quota ? 0 : sequence->quota;
+    uint32_t loop = width > 1 ? 0 : sequence->loop;
+    uint64_t key =
+        map_pair(map_pair((uint64_t)affinity << 32 | quota, (uint64_t)(width * 1024)),
+                 (uint64_t)loop << 32 | (uint64_t)(priority + 1) << 1 | change->has_own_cpu);
+    size_t number = map_index(numbers, key, model->classes.count);
+    if (number < model->classes.count)
+        return (uint32_t)number;
+
+    struct cpu_class *class = vec_at(&model->classes, number);
+    class->priority = min64(priority, FIRST_FAIR_PRIORITY);
+    class->width = width;
+    class->weight = priority_is_realtime(priority)
+                        ? width
+                        : width * pow(NICE_STEP, (double)(DEFAULT_PRIORITY - priority));
+    if (!change->has_own_cpu)
+        vec_each (set, &script->affinities.sets.items[affinity].within)
+            vec_push(&class->limits, *set);
+    if (quota)
+        vec_push(&class->limits, (uint32_t)model->first_quota + quota - 1);
+    if (loop) {
+        vec_push(&class->limits, (uint32_t)model->limits.count);
+        vec_push(&model->limits, (struct cpu_limit){1});
+    }
+    return (uint32_t)number;
+}
+
+void cpu_model_init(struct cpu_model *model, const struct script *script,
+                    const struct scenario *scenario, const double *widths)
+{
+    *model =
+        (struct cpu_model){.class_of = memory_zeroed(script->sequences.count, sizeof(uint32_t)),
+                           .first_quota = script->affinities.sets.count,
+                           .quotas = script->quotas.count};
+    vec_each (set, &script->affinities.sets)
+        vec_push(&model->limits, (struct cpu_limit){scenario->cpus && !model->limits.count
+                                                        ? (double)scenario->cpus
+                                                        : (double)set->cpus.list.count});
+    vec_each (quota, &script->quotas)
+        vec_push(&model->limits, (struct cpu_limit){quota->cpus, quota, quota->first_burst_ns});
+    struct map numbers = {0};
+    for (size_t i = 0; i < script->sequences.count; i++) {
+        const struct sequence *sequence = &script->sequences.items[i];
+        model->class_of[i] = find_class(model, &numbers, script, sequence,
+                                        scenario_change_of(scenario, sequence->thread), widths[i]);
+    }
+    map_free(&numbers);
+    vec_reserve(&model->active, model->classes.count + 1);
+}
+
+void cpu_model_free(struct cpu_model *model)
+{
+    vec_each (class, &model->classes) {
+        vec_free(&class->limits);
+        vec_free(&class->runs);
+    }
+    vec_free(&model->limits);
+    vec_free(&model->classes);
+    vec_free(&model->active);
+    free(model->class_of);
+}
+
+void cpu_model_start(struct cpu_model *model, uint32_t sequence, double run_ns)
+{
+    struct cpu_class *class = &model->classes.items[model->class_of[sequence]];
+    if (!class->runs.count)
+        model->active.items[model->active.count++] = class;
+    event_queue_add(&class->runs, class->served_ns + run_ns, sequence);
+    model->is_stale = true;
+}
+
+#define each_active(class, model) \
+    for (struct cpu_class **class##_at = (model)->active.items, *(class); \
+         class##_at < (model)->active.items + (model)->active.count && ((class) = *class##_at); \
+         class##_at++)
+
+static double room_of(const struct cpu_limit *limit)
+{
+    return limit->saved_ns > LEAST_SAVED_NS ? INFINITY : limit->cpus - limit->used;
+}
+
+/* The rate for each unit of weight at which the class, or one of its limits, is full. */
+static double level_of(const struct cpu_model *model, const struct cpu_class *class)
+{
+    double level = class->width / class->weight;
+    vec_each (index, &class->limits) {
+        const struct cpu_limit *limit = &model->limits.items[*index];
+        double full = room_of(limit) / limit->weight;
+        level = full < level ? full : level;
+    }
+    return level > 0 ? level : 0;
+}
+
+/* Raises the rates of the highest priority together, and fixes those that meet a limit first.
+ * Returns how many that were. */
+static size_t fill(struct cpu_model *model)
+{
+    struct cpu_limit *limits = model->limits.items;
+    int64_t priority = FIRST_FAIR_PRIORITY;
+    each_active(class, model)
+    {
+        priority = class->rate < 0 ? min64(priority, class->priority) : priority;
+        vec_each (index, &class->limits)
+            limits[*index].weight = 0;
+    }
+    each_active(class, model) if (class->rate < 0 && class->priority == priority)
+        vec_each (index, &class->limits) limits[*index]
+            .weight += class->weight * (double)class->runs.count;
+    double lowest = INFINITY;
+    each_active(class, model)
+    {
+        class->level =
+            class->rate < 0 && class->priority == priority ? level_of(model, class) : INFINITY;
+        lowest = class->level < lowest ? class->level : lowest;
+    }
+    size_t fixed = 0;
+    each_active(class, model)
+    {
+        if (class->level > lowest * (1 + ROUNDING))
+            continue;
+        class->rate = class->level * class->weight;
+        vec_each (index, &class->limits)
+            limits[*index].used += class->rate * (double)class->runs.count;
+        fixed++;
+    }
+    return fixed;
+}
+
+static void share_out(struct cpu_model *model)
+{
+    for (size_t i = 0; i < model->quotas; i++)
+        model->limits.items[model->first_quota + i].used = 0;
+    each_active(class, model)
+    {
+        class->rate = UNSET;
+        vec_each (index, &class->limits)
+            model->limits.items[*index].used = 0;
+    }
+    for (size_t left = model->active.count; left;)
+        left -= fill(model);
+    model->is_stale = false;
+}
+
+static double until_quota_ends(const struct cpu_model *model, double most_ns)
+{
+    for (size_t i = 0; i < model->quotas; i++) {
+        const struct cpu_limit *limit = &model->limits.items[model->first_quota + i];
+        if (limit->saved_ns > LEAST_SAVED_NS && limit->used > limit->cpus)
+            most_ns = fmin(most_ns, limit->saved_ns / (limit->used - limit->cpus));
+    }
+    return most_ns;
+}
+
+static void spend_quotas(struct cpu_model *model, double ns)
+{
+    for (size_t i = 0; i < model->quotas; i++) {
+        struct cpu_limit *limit = &model->limits.items[model->first_quota + i];
+        limit->saved_ns =
+            fmin(limit->quota->burst_ns, limit->saved_ns + (limit->cpus - limit->used) * ns);
+        model->is_stale = true;
+    }
+}
+
+double cpu_model_advance(struct cpu_model *model, double most_ns, uint32_t *ended)
+{
+    if (model->is_stale)
+        share_out(model);
+    double ns = until_quota_ends(model, most_ns);
+    struct cpu_class *first = NULL;
+    each_active(class, model)
+    {
+        double left_ns = event_queue_first(&class->runs) - class->served_ns;
+        if (class->rate > 0 && left_ns < ns * class->rate) {
+            ns = left_ns > 0 ? left_ns / class->rate : 0;
+            first = class;
+        }
+    }
+    *ended = 0;
+    if (isinf(ns))
+        return ns;
+    each_active(class, model)
+    {
+        class->served_ns += class->rate * ns;
+        class->used_ns += class->rate * ns * (double)class->runs.count;
+    }
+    spend_quotas(model, ns);
+    if (!first)
+        return ns;
+    *ended = event_queue_take(&first->runs) + 1;
+    model->is_stale = true;
+    vec_each (class, &model->active)
+        if (!first->runs.count && *class == first)
+            *class = model->active.items[--model->active.count];
+    return ns;
+}
+
+enum bound cpu_model_bound(const struct cpu_model *model, uint32_t sequence, double elapsed_ns)
+{
+    enum bound bound = BOUND_UNKNOWN;
+    vec_each (index, &model->classes.items[model->class_of[sequence]].limits) {
+        double used_ns = 0;
+        vec_each (class, &model->classes)
+            vec_each (other, &class->limits)
+                used_ns += *other == *index ? class->used_ns : 0;
+        const struct cpu_limit *limit = &model->limits.items[*index];
+        if (*index < model->first_quota + model->quotas &&
+            used_ns >= NEARLY_ALL * limit->cpus * elapsed_ns)
+            bound = limit->quota ? BOUND_QUOTA : BOUND_CPU;
+    }
+    return bound;
+}

@@ -1,0 +1,172 @@
+/* A wake-up shows a dependency only where a thread had to wait. Once the pace changes, others come
+ * to matter: a reply that was there already, a child that had ended, a queue that was not full. */
+#include "analysis/replay/script.h"
+
+/* How many wake-ups a thread may be ahead of the one that it feeds. A pipe holds 16 pages. */
+#define QUEUE_LENGTH 16
+
+/* The wake-ups of one sequence by another. */
+struct link_sum {
+    int64_t replies;
+    int64_t before_ns, after_ns; /* the waker's run in those turns, either side of the wake-up */
+    bool is_answered;            /* since the last */
+    uint32_t count, latest[QUEUE_LENGTH];
+};
+
+struct links {
+    VEC(struct link_sum) sums;
+    struct map numbers;
+};
+
+static struct link_sum *link_to(struct links *links, const struct script *script,
+                                const struct action *action)
+{
+    uint64_t key = map_pair(action->sequence, script_action(script, action->other)->sequence);
+    size_t number = map_index(&links->numbers, key, links->sums.count);
+    return vec_at(&links->sums, number);
+}
+
+static bool is_exchange(const struct action *action)
+{
+    return action->other && action->site && !action->times_out && action->kind != ACTION_AWAIT &&
+           action->site->reason != REASON_LOCK && action->site->purpose != FOR_CHILD &&
+           !place_call_is(action->site->place, "birth");
+}
+
+/* A caller sleeps for the answer soon after it has asked. A producer works on until its queue is
+ * full. */
+static bool is_caller(const struct link_sum *sum)
+{
+    return sum->replies >= LEAST_REPEATS &&
+           ratio(sum->after_ns, sum->before_ns + sum->after_ns) < MOST;
+}
+
+static void sum_replies(const struct script *script, const struct sequence *sequence,
+                        struct links *links)
+{
+    sequence_each(sleep, script, sequence)
+    {
+        const struct action *wake = script_action(script, sleep->previous);
+        if (sleep->kind != ACTION_SLEEP || wake->kind != ACTION_WAKE || !is_exchange(sleep) ||
+            !is_exchange(wake) ||
+            script_sequence_of(script, wake->other) != script_sequence_of(script, sleep->other))
+            continue;
+        struct link_sum *sum = link_to(links, script, sleep);
+        sum->replies++;
+        sum->before_ns += wake->run_ns;
+        sum->after_ns += sleep->run_ns;
+    }
+}
+
+/* It wakes a thread that has not woken it since the last time, so the answer was there before it
+ * looked. That came no later than the other's sleep. */
+static void await_reply(struct script *script, uint32_t index, bool is_sure)
+{
+    struct action *wake = script_action(script, index);
+    const struct action *sleep = script_action(script, wake->other),
+                        *last = script_action(script, wake->previous);
+    int64_t since_ns = min64(wake->run_ns, wake->start_ns - sleep->start_ns);
+    /* Where the other only ever preempts it, the trace cannot tell a call from a queue. */
+    bool gave_way = last->kind == ACTION_WAKE && last->other &&
+                    script_action(script, last->other)->sequence == sleep->sequence &&
+                    sleep->start_ns > last->end_ns && ratio(since_ns, wake->run_ns) >= NEARLY_ALL;
+    if (!is_sure && !gave_way)
+        return;
+    struct action await = {wake->run_ns - since_ns,
+                           sleep->start_ns,
+                           sleep->start_ns,
+                           .site = sleep->site,
+                           .other = wake->other,
+                           .kind = ACTION_AWAIT,
+                           .outlooks = is_sure ? IN_ALL_OUTLOOKS : IN_OUTLOOK(OUTLOOK_LOW)};
+    wake->run_ns = since_ns;
+    script_insert(script, index, await);
+}
+
+static void bound_queue(struct action *wake, struct link_sum *sum)
+{
+    bool is_barrier = wake->site->meaning == MEANS_BARRIER;
+    uint32_t *oldest = &sum->latest[sum->count % QUEUE_LENGTH];
+    wake->room[OUTLOOK_LIKELY] = is_barrier ? wake->other : *oldest;
+    wake->room[OUTLOOK_LOW] =
+        is_barrier ? wake->other : sum->latest[(sum->count + QUEUE_LENGTH - 1) % QUEUE_LENGTH];
+    *oldest = wake->other;
+    sum->count++;
+}
+
+static void link_exchanges(struct script *script, const struct sequence *sequence,
+                           struct links *links)
+{
+    for (uint32_t index = sequence->first; index; index = script_action(script, index)->next) {
+        struct action *action = script_action(script, index);
+        if (!is_exchange(action))
+            continue;
+        struct link_sum *sum = link_to(links, script, action);
+        bool calls = sequence->loop || is_caller(sum);
+        bool needs_reply = action->kind == ACTION_WAKE && sum->count && !sum->is_answered;
+        sum->is_answered = action->kind == ACTION_SLEEP;
+        script_action(script, action->kind == ACTION_SLEEP ? index : action->other)->is_call |=
+            calls;
+        if (action->kind == ACTION_WAKE)
+            bound_queue(action, sum);
+        if (needs_reply && (calls || !sum->replies))
+            await_reply(script, index, calls);
+    }
+}
+
+/* A parent's wait for one child covers those that had ended by then. */
+static void join_child(struct script *script, const struct sequence *child)
+{
+    const struct action *birth = script_action(script, child->first);
+    if (!child->thread || !child->thread->has_ended || child->loop || !birth->other ||
+        (birth->site && !place_call_is(birth->site->place, "birth")) ||
+        child->end_ns >= script->length_ns)
+        return;
+    uint32_t index = birth->other;
+    while (index && script_action(script, index)->end_ns < child->end_ns)
+        index = script_action(script, index)->next;
+    const struct action *sleep = script_action(script, index);
+    if (sleep->kind == ACTION_SLEEP && sleep->site && sleep->site->purpose == FOR_CHILD)
+        script_insert(script, sleep->next ? sleep->next : index,
+                      (struct action){.start_ns = sleep->end_ns,
+                                      .end_ns = sleep->end_ns,
+                                      .site = sleep->site,
+                                      .other = child->last,
+                                      .kind = ACTION_AWAIT,
+                                      .outlooks = IN_ALL_OUTLOOKS});
+}
+
+static void find_incidental(const struct script *script, const struct sequence *sequence)
+{
+    const struct wait_site *site = NULL;
+    const struct thread_activity *usual = NULL;
+    sequence_each(sleep, script, sequence)
+    {
+        if (sleep->kind != ACTION_SLEEP || !sleep->other || !sleep->site || !sequence->thread)
+            continue;
+        if (sleep->site != site) {
+            const struct visit *visit = activity_visit(sequence->thread, sleep->site->place);
+            usual = visit ? graph_waker(script->graph, visit) : NULL;
+            site = sleep->site;
+        }
+        const struct thread_activity *waker = script_sequence_of(script, sleep->other)->thread;
+        sleep->is_incidental =
+            site->reason == REASON_LOCK || (!sequence->loop && site->purpose != FOR_CHILD &&
+                                            waker && (!usual || usual->role != waker->role));
+    }
+}
+
+void script_find_dependencies(struct script *script)
+{
+    struct links links = {0};
+    vec_each (sequence, &script->sequences) {
+        find_incidental(script, sequence);
+        sum_replies(script, sequence, &links);
+        link_exchanges(script, sequence, &links);
+        links.sums.count = 0;
+        map_free(&links.numbers);
+    }
+    vec_each (sequence, &script->sequences)
+        join_child(script, sequence);
+    vec_free(&links.sums);
+}

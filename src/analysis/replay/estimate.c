@@ -1,0 +1,186 @@
+#include "analysis/replay/estimate.h"
+
+#include "analysis/replay/replay.h"
+
+/* The same work takes another time on a CPU beside other threads, or with warmer caches. No replay
+ * knows that, so the range is wider by this much, and by this part of the gain's logarithm. */
+#define LEAST_MARGIN 0.05
+#define GAIN_MARGIN 0.12
+
+/* Over the excerpts, each by its weight. */
+struct totals {
+    double trace_ns, unchanged_ns, changed_ns[OUTLOOKS];
+    double home_ns, busy_in_trace_ns, busy_unchanged_ns, busy_changed_ns; /* of the targets */
+    struct critical_path path;
+    bool is_stuck;
+};
+
+/* The targets' time away from home, in the replay, or in the trace if that is NULL. */
+static double busy_ns(const struct replay *replay, const struct scenario *scenario, bool in_trace,
+                      double *home_ns)
+{
+    const struct script *script = replay->script;
+    double sum_ns = 0;
+    for (size_t i = 0; i < script->sequences.count; i++) {
+        const struct sequence *sequence = &script->sequences.items[i];
+        if (!scenario_change_of(scenario, sequence->thread)->is_target || sequence->loop)
+            continue;
+        double left_ns = NAN; /* when it last left home */
+        sequence_each(action, script, sequence)
+        {
+            const struct progress *progress = &replay->progress[action - script->actions.items];
+            if (!action_is_at_home(action) || (!in_trace && progress->phase < PHASE_WAITING))
+                continue;
+            if (!isnan(left_ns))
+                sum_ns += (in_trace ? (double)action->start_ns : progress->reached_ns) - left_ns;
+            left_ns = in_trace ? (double)action->end_ns : progress->passed_ns;
+            if (in_trace)
+                *home_ns += (double)action_sleep_ns(action) * script->weight;
+            else if (!scenario_change_of(replay->scenario, sequence->thread)->is_well_placed)
+                left_ns -= (double)action->latency_ns;
+        }
+    }
+    return sum_ns * script->weight;
+}
+
+struct piece {
+    int64_t time_ns, step;
+};
+
+static int compare_pieces(const void *left, const void *right)
+{
+    return compare64(((const struct piece *)left)->time_ns, ((const struct piece *)right)->time_ns);
+}
+
+/* For how long those that count waited for any I/O that stays. A device that is no faster for
+ * having more to do at once needs that time whatever else changes. */
+static double device_ns(const struct replay *replay)
+{
+    const struct script *script = replay->script;
+    VEC(struct piece) pieces = {0};
+    vec_each (action, &script->actions) {
+        if (action->kind != ACTION_SLEEP || !action_has_reason(action, REASON_IO) ||
+            !replay->goal->last[action->sequence] ||
+            scenario_sleep(replay->scenario, action->site) < 1)
+            continue;
+        vec_push(&pieces, (struct piece){action->start_ns, 1});
+        vec_push(&pieces,
+                 (struct piece){
+                     min64(action->end_ns, max64(action->start_ns, replay->goal->trace_ns)), -1});
+    }
+    vec_sort(&pieces, compare_pieces);
+    int64_t waiting = 0, sum_ns = 0;
+    vec_each (piece, &pieces) {
+        sum_ns += waiting > 0 ? piece->time_ns - piece[-1].time_ns : 0;
+        waiting += piece->step;
+    }
+    vec_free(&pieces);
+    return (double)sum_ns;
+}
+
+static void add_script(struct totals *totals, const struct script *script,
+                       const struct scenario *unchanged, const struct scenario *scenario,
+                       const struct goal *goal)
+{
+    struct run_times run_times = {0};
+    struct replay replay = {script, unchanged, goal, &run_times, OUTLOOK_LIKELY};
+    replay_run(&replay);
+    totals->is_stuck |= !replay.last;
+    totals->trace_ns += script->weight * (double)goal->trace_ns;
+    totals->unchanged_ns += script->weight * replay.now_ns;
+    totals->busy_in_trace_ns += busy_ns(&replay, scenario, true, &totals->home_ns);
+    totals->busy_unchanged_ns += busy_ns(&replay, scenario, false, NULL);
+    replay_free(&replay);
+
+    run_times_find(&run_times, script, scenario);
+    for (enum outlook outlook = 0; outlook < OUTLOOKS; outlook++) {
+        replay = (struct replay){script, scenario, goal, &run_times, outlook};
+        replay_run(&replay);
+        totals->is_stuck |= !replay.last;
+        totals->changed_ns[outlook] +=
+            script->weight * fmax(replay.now_ns, outlook == OUTLOOK_LOW ? device_ns(&replay) : 0);
+        if (outlook == OUTLOOK_LIKELY && replay.last) {
+            totals->busy_changed_ns += busy_ns(&replay, scenario, false, NULL);
+            critical_path_add(&totals->path, &replay, script->weight);
+        }
+        replay_free(&replay);
+    }
+    run_times_free(&run_times);
+}
+
+static void find_next_limit(struct estimate *estimate, const struct critical_path *path)
+{
+    for (enum bound bound = 0; bound < BOUNDS; bound++)
+        if (path->ns[bound] > path->ns[estimate->next_limit])
+            estimate->next_limit = bound;
+    struct map of_roles = {0};
+    int64_t most_ns = 0;
+    map_each (entry, &path->serial_ns) {
+        const struct thread_activity *thread =
+            (const void *)(uintptr_t)entry->key; // NOLINT(performance-no-int-to-ptr)
+        const struct thread_activity *first = thread->role->threads.items[0];
+        int64_t ns = map_put(&of_roles, (uintptr_t)thread->role)->number += entry->number;
+        if (ns > most_ns || (ns == most_ns && ns && first < estimate->next_thread)) {
+            most_ns = ns;
+            estimate->next_thread = first;
+        }
+    }
+    map_free(&of_roles);
+}
+
+static struct estimate conclude(const struct totals *totals, const struct scenario *scenario)
+{
+    struct estimate estimate = {totals->trace_ns > 0 && totals->changed_ns[OUTLOOK_LIKELY] > 0};
+    if (!estimate.has_run)
+        return estimate;
+    estimate.replay_error =
+        totals->is_stuck ? 1 : fabs(totals->unchanged_ns / totals->trace_ns - 1);
+    estimate.low = estimate.high = estimate.speedup =
+        totals->unchanged_ns / totals->changed_ns[OUTLOOK_LIKELY];
+    for (enum outlook outlook = 0; outlook < OUTLOOKS; outlook++) {
+        estimate.low = fmin(estimate.low, totals->unchanged_ns / totals->changed_ns[outlook]);
+        estimate.high = fmax(estimate.high, totals->unchanged_ns / totals->changed_ns[outlook]);
+    }
+    double margin = fmax(LEAST_MARGIN, estimate.replay_error);
+    estimate.low /= exp(margin + GAIN_MARGIN * fabs(log(estimate.low)));
+    estimate.high *= exp(margin + GAIN_MARGIN * fabs(log(estimate.high)));
+
+    /* The model gives a thread its share of a CPU at once, where the scheduler has it wait its
+     * turn. */
+    double before_ns =
+        scenario->is_about_cpus ? totals->busy_in_trace_ns : totals->busy_unchanged_ns;
+    bool waits_for_work = totals->home_ns >= A_LITTLE * totals->busy_in_trace_ns;
+    estimate.latency =
+        waits_for_work && totals->busy_changed_ns > 0 ? before_ns / totals->busy_changed_ns : NAN;
+    find_next_limit(&estimate, &totals->path);
+    return estimate;
+}
+
+struct estimate replayer_estimate(struct replayer *replayer, const struct scenario *scenario)
+{
+    for (size_t i = replayer->scripts.count; i < replayer->log->excerpts.count; i++)
+        script_build(vec_at(&replayer->scripts, i), replayer->graph, &replayer->cpus, replayer->log,
+                     &replayer->log->excerpts.items[i]);
+    struct totals totals = {0};
+    struct scenario unchanged;
+    scenario_init(&unchanged, replayer->graph);
+    vec_each (script, &replayer->scripts) {
+        struct goal goal;
+        goal_find(&goal, script, scenario);
+        if (goal.count)
+            add_script(&totals, script, &unchanged, scenario, &goal);
+        free(goal.last);
+    }
+    scenario_free(&unchanged);
+    struct estimate estimate = conclude(&totals, scenario);
+    map_free(&totals.path.serial_ns);
+    return estimate;
+}
+
+void replayer_free(struct replayer *replayer)
+{
+    vec_each (script, &replayer->scripts)
+        script_free(script);
+    vec_free(&replayer->scripts);
+    vec_free(&replayer->cpus.list);
+}

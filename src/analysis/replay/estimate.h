@@ -1,0 +1,27 @@
+/* What a scenario would gain: the trace's excerpts are replayed with it and without it. */
+#pragma once
+
+#include "analysis/bound.h"
+#include "analysis/replay/scenario.h"
+#include "analysis/replay/script.h"
+
+/* Set the first three members. */
+struct replayer {
+    const struct graph *graph;
+    const struct span_log *log;
+    struct cpu_numbers cpus;
+    VEC(struct script) scripts; /* built for the first estimate */
+};
+
+struct estimate {
+    bool has_run; /* false if the targets did nothing to replay; the rest is then unset */
+    double speedup, low, high;
+    double replay_error; /* of the replay without it, as a share of the trace's time */
+    /* For targets that wait for work: their time for a piece of it, before over after. Or NAN. */
+    double latency;
+    enum bound next_limit;
+    const struct thread_activity *next_thread; /* of BOUND_SERIAL; may be NULL */
+};
+
+struct estimate replayer_estimate(struct replayer *replayer, const struct scenario *scenario);
+void replayer_free(struct replayer *replayer);

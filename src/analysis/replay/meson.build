@@ -1,0 +1,17 @@
+core_sources += files(
+  'affinities.c',
+  'cpu_model.c',
+  'critical_path.c',
+  'dependencies.c',
+  'estimate.c',
+  'event_loops.c',
+  'goal.c',
+  'idle_waits.c',
+  'pacing.c',
+  'quotas.c',
+  'replay.c',
+  'run_times.c',
+  'scenario.c',
+  'script.c',
+  'span_log.c',
+)

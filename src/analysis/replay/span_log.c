@@ -1,0 +1,191 @@
+#include "analysis/replay/span_log.h"
+
+#include "analysis/graph/activity.h"
+#include "base/random.h"
+
+/* An excerpt is long enough for each of its threads to go round many times. */
+#define LEAST_SPANS 8192
+#define SPANS_PER_THREAD 32
+#define MOST_SPANS (16 * LEAST_SPANS)
+
+#define MOST_EXCERPTS 8
+#define FEWEST_EXCERPTS 3
+/* Between those, one in this many is kept, so that a replay costs a part of what reading did. */
+#define KEPT_ONE_IN 8
+
+struct logger {
+    struct analysis analysis;
+    const struct thread_history *thread_history;
+    struct span_log log;
+    int64_t open_ns;                 /* the start of the excerpt that is not closed yet */
+    size_t open_spans, open_threads; /* in that */
+    VEC(size_t) last_seen;           /* by slot: the number of the excerpt, plus 1 */
+    size_t closed;
+    size_t swept_count; /* of spans, after the last sweep */
+    uint64_t random;
+};
+
+/* The two that stand for least become one, drawn by weight. So a quiet phase, in which one excerpt
+ * lasts long, is always kept. */
+static void drop_excerpt(struct logger *logger)
+{
+    struct span_log *log = &logger->log;
+    struct excerpt *least = log->excerpts.items, *second = least + 1;
+    for (struct excerpt *next = second + 1; next < log->excerpts.items + log->excerpts.count;
+         next++) {
+        struct excerpt **larger = least->stands_for_ns > second->stands_for_ns ? &least : &second;
+        *larger = next->stands_for_ns < (*larger)->stands_for_ns ? next : *larger;
+    }
+    int64_t both_ns = least->stands_for_ns + second->stands_for_ns;
+    struct excerpt *dropped =
+        random_below(&logger->random, both_ns) < least->stands_for_ns ? second : least;
+    least->stands_for_ns = second->stands_for_ns = both_ns;
+    log->excerpts.count--;
+    memmove(dropped, dropped + 1,
+            (size_t)(log->excerpts.items + log->excerpts.count - dropped) * sizeof(*dropped));
+}
+
+static bool is_wanted(const struct logger *logger, int64_t start_ns, int64_t end_ns)
+{
+    vec_each (excerpt, &logger->log.excerpts)
+        if (start_ns <= excerpt->end_ns && end_ns >= excerpt->start_ns)
+            return true;
+    return end_ns >= logger->open_ns;
+}
+
+static void sweep(struct logger *logger)
+{
+    struct span_log *log = &logger->log;
+    size_t kept = 0;
+    vec_each (span, &log->spans)
+        if (is_wanted(logger, span->start_ns, span->end_ns))
+            log->spans.items[kept++] = *span;
+    logger->swept_count = log->spans.count = kept;
+    kept = 0;
+    vec_each (sample, &log->samples)
+        if (is_wanted(logger, sample->time_ns, sample->time_ns))
+            log->samples.items[kept++] = *sample;
+    log->samples.count = kept;
+}
+
+static void close_excerpt(struct logger *logger, int64_t end_ns)
+{
+    if (end_ns <= logger->open_ns)
+        return;
+    vec_push(&logger->log.excerpts,
+             (struct excerpt){logger->open_ns, end_ns, end_ns - logger->open_ns});
+    logger->open_ns = end_ns;
+    logger->open_spans = logger->open_threads = 0;
+    logger->closed++;
+    if (logger->log.excerpts.count > MOST_EXCERPTS)
+        drop_excerpt(logger);
+    if (2 * logger->log.spans.count > 3 * logger->swept_count)
+        sweep(logger);
+}
+
+static void count(struct logger *logger, int64_t time_ns)
+{
+    if (++logger->open_spans >= LEAST_SPANS &&
+        (logger->open_spans >= MOST_SPANS ||
+         logger->open_spans >= SPANS_PER_THREAD * logger->open_threads) &&
+        !ledger_is_cutting(logger->analysis.context.ledger))
+        close_excerpt(logger, time_ns);
+}
+
+static enum sleep_end ending_of(const struct waker *waker)
+{
+    return !waker                           ? ENDED_BY_NOTHING
+           : waker->kind == WOKEN_BY_THREAD ? ENDED_BY_THREAD
+           : irq_is_timer(waker->irq)       ? ENDED_BY_TIMER
+                                            : ENDED_FROM_OUTSIDE;
+}
+
+static void on_span(struct sink *sink, const struct span *span)
+{
+    struct logger *logger = (struct logger *)sink;
+    if (span->term == TERM_QUEUED)
+        return;
+    struct logged_span logged = {
+        span->start_ns,    span->end_ns,       (uint32_t)span->thread->serial,
+        .place = NO_PLACE, (int16_t)span->cpu, (uint8_t)span->term};
+    if (span->term == TERM_BLOCKED) {
+        logged.place = thread_history_latest(logger->thread_history)->place->index;
+        logged.waker = span->waker ? (uint32_t)span->waker->serial : 0;
+        logged.ending = (uint8_t)ending_of(span->waker);
+    }
+    vec_push(&logger->log.spans, logged);
+    size_t *seen = vec_at(&logger->last_seen, span->thread->slot);
+    logger->open_threads += *seen != logger->closed + 1;
+    *seen = logger->closed + 1;
+    count(logger, span->end_ns);
+}
+
+/* A new thread sleeps until its parent wakes it, which has no span if it takes no time. */
+static void on_wakeup(struct sink *sink, const struct queue_event *wakeup)
+{
+    if (wakeup->current && wakeup->thread->birth_ns == wakeup->time_ns)
+        vec_push(&((struct logger *)sink)->log.spans,
+                 (struct logged_span){wakeup->time_ns, wakeup->time_ns,
+                                      (uint32_t)wakeup->thread->serial,
+                                      (uint32_t)wakeup->current->serial, NO_PLACE, -1, TERM_BLOCKED,
+                                      ENDED_BY_THREAD});
+}
+
+static void on_mark(struct sink *sink, const struct mark *mark)
+{
+    struct logger *logger = (struct logger *)sink;
+    if (!activity_is_time_sample(mark, logger->analysis.context.info))
+        return;
+    vec_push(&logger->log.samples,
+             (struct logged_sample){mark->time_ns, (uint32_t)mark->thread->serial, mark->stack});
+    count(logger, mark->time_ns);
+}
+
+static void finish(struct analysis *analysis, const struct period *period)
+{
+    struct logger *logger = (struct logger *)analysis;
+    struct span_log *log = &logger->log;
+    close_excerpt(logger, period->end_ns);
+    while (log->excerpts.count > FEWEST_EXCERPTS &&
+           log->excerpts.count * KEPT_ONE_IN > logger->closed)
+        drop_excerpt(logger);
+    /* Neighbours that stand only for themselves are one. */
+    size_t kept = 0;
+    vec_each (next, &log->excerpts) {
+        struct excerpt *last = kept ? &log->excerpts.items[kept - 1] : NULL;
+        if (last && last->end_ns == next->start_ns &&
+            last->stands_for_ns + next->stands_for_ns == next->end_ns - last->start_ns)
+            *last = (struct excerpt){last->start_ns, next->end_ns, next->end_ns - last->start_ns};
+        else
+            log->excerpts.items[kept++] = *next;
+    }
+    log->excerpts.count = kept;
+}
+
+static void release(struct analysis *analysis)
+{
+    struct logger *logger = (struct logger *)analysis;
+    vec_free(&logger->log.excerpts);
+    vec_free(&logger->log.spans);
+    vec_free(&logger->log.samples);
+    vec_free(&logger->last_seen);
+}
+
+struct analysis *span_log_create(const struct analysis_context *context,
+                                 const struct thread_history *thread_history)
+{
+    static const struct analysis prototype = {
+        .sink = {.thread_span = on_span, .wakeup = on_wakeup, .mark = on_mark},
+        .finish = finish,
+        .release = release,
+    };
+    struct logger *logger = analysis_create(sizeof(*logger), &prototype, context);
+    logger->thread_history = thread_history;
+    logger->open_ns = context->start_ns;
+    return &logger->analysis;
+}
+
+const struct span_log *span_log_of(const struct analysis *analysis)
+{
+    return &((const struct logger *)analysis)->log;
+}

@@ -1,0 +1,1 @@
+core_sources += files('fix.c', 'gain.c', 'question.c', 'whatif.c')
