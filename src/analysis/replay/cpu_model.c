@@ -2,8 +2,6 @@
 
 #include "base/memory.h"
 
-/* Each step of nice changes a thread's weight by this. */
-#define NICE_STEP 1.25
 /* Rounding must not leave a quota with a sliver to spend for ever. */
 #define LEAST_SAVED_NS 1e-3
 #define ROUNDING 1e-9
@@ -15,12 +13,15 @@ static uint32_t find_class(struct cpu_model *model, struct map *numbers,
 {
     int64_t priority = sequence->thread ? sequence->thread->priority : NO_VALUE;
     priority = priority == NO_VALUE ? DEFAULT_PRIORITY : priority;
+    double weight = width;
+    if (!priority_is_realtime(priority))
+        weight *= pow(NICE_STEP, (double)(DEFAULT_PRIORITY - priority + sequence->favour));
     uint32_t affinity = change->is_unpinned ? 0 : sequence->affinity;
     uint32_t quota = change->has_no_quota ? 0 : sequence->quota;
     uint32_t loop = width > 1 ? 0 : sequence->loop;
-    uint64_t key =
-        map_pair(map_pair((uint64_t)affinity << 32 | quota, (uint64_t)(width * 1024)),
-                 (uint64_t)loop << 32 | (uint64_t)(priority + 1) << 1 | change->has_own_cpu);
+    uint64_t key = map_pair(map_pair((uint64_t)affinity << 32 | quota, (uint64_t)(width * 1024)),
+                            map_pair((uint64_t)loop << 32 | (uint32_t)sequence->favour,
+                                     (uint64_t)priority << 1 | change->has_own_cpu));
     size_t number = map_index(numbers, key, model->classes.count);
     if (number < model->classes.count)
         return (uint32_t)number;
@@ -28,9 +29,7 @@ static uint32_t find_class(struct cpu_model *model, struct map *numbers,
     struct cpu_class *class = vec_at(&model->classes, number);
     class->priority = min64(priority, FIRST_FAIR_PRIORITY);
     class->width = width;
-    class->weight = priority_is_realtime(priority)
-                        ? width
-                        : width * pow(NICE_STEP, (double)(DEFAULT_PRIORITY - priority));
+    class->weight = weight;
     if (!change->has_own_cpu)
         vec_each (set, &script->affinities.sets.items[affinity].within)
             vec_push(&class->limits, *set);
@@ -115,25 +114,23 @@ static size_t fill(struct cpu_model *model)
 {
     struct cpu_limit *limits = model->limits.items;
     int64_t priority = FIRST_FAIR_PRIORITY;
-    each_active(class, model)
-    {
+    each_active (class, model) {
         priority = class->rate < 0 ? min64(priority, class->priority) : priority;
         vec_each (index, &class->limits)
             limits[*index].weight = 0;
     }
-    each_active(class, model) if (class->rate < 0 && class->priority == priority)
-        vec_each (index, &class->limits) limits[*index]
-            .weight += class->weight * (double)class->runs.count;
+    each_active (class, model)
+        if (class->rate < 0 && class->priority == priority)
+            vec_each (index, &class->limits)
+                limits[*index].weight += class->weight * (double)class->runs.count;
     double lowest = INFINITY;
-    each_active(class, model)
-    {
+    each_active (class, model) {
         class->level =
             class->rate < 0 && class->priority == priority ? level_of(model, class) : INFINITY;
         lowest = class->level < lowest ? class->level : lowest;
     }
     size_t fixed = 0;
-    each_active(class, model)
-    {
+    each_active (class, model) {
         if (class->level > lowest * (1 + ROUNDING))
             continue;
         class->rate = class->level * class->weight;
@@ -148,8 +145,7 @@ static void share_out(struct cpu_model *model)
 {
     for (size_t i = 0; i < model->quotas; i++)
         model->limits.items[model->first_quota + i].used = 0;
-    each_active(class, model)
-    {
+    each_active (class, model) {
         class->rate = UNSET;
         vec_each (index, &class->limits)
             model->limits.items[*index].used = 0;
@@ -185,8 +181,7 @@ double cpu_model_advance(struct cpu_model *model, double most_ns, uint32_t *ende
         share_out(model);
     double ns = until_quota_ends(model, most_ns);
     struct cpu_class *first = NULL;
-    each_active(class, model)
-    {
+    each_active (class, model) {
         double left_ns = event_queue_first(&class->runs) - class->served_ns;
         if (class->rate > 0 && left_ns < ns * class->rate) {
             ns = left_ns > 0 ? left_ns / class->rate : 0;
@@ -196,8 +191,7 @@ double cpu_model_advance(struct cpu_model *model, double most_ns, uint32_t *ende
     *ended = 0;
     if (isinf(ns))
         return ns;
-    each_active(class, model)
-    {
+    each_active (class, model) {
         class->served_ns += class->rate * ns;
         class->used_ns += class->rate * ns * (double)class->runs.count;
     }

@@ -7,6 +7,9 @@
 #include "analysis/replay/scenario.h"
 #include "analysis/replay/script.h"
 
+/* Each step of nice changes a thread's weight by this. */
+#define NICE_STEP 1.25
+
 /* A set of CPUs, a quota, or the one thread of an event loop. */
 struct cpu_limit {
     double cpus;

@@ -44,8 +44,7 @@ static bool is_caller(const struct link_sum *sum)
 static void sum_replies(const struct script *script, const struct sequence *sequence,
                         struct links *links)
 {
-    sequence_each(sleep, script, sequence)
-    {
+    sequence_each (sleep, script, sequence) {
         const struct action *wake = script_action(script, sleep->previous);
         if (sleep->kind != ACTION_SLEEP || wake->kind != ACTION_WAKE || !is_exchange(sleep) ||
             !is_exchange(wake) ||
@@ -72,15 +71,11 @@ static void await_reply(struct script *script, uint32_t index, bool is_sure)
                     sleep->start_ns > last->end_ns && ratio(since_ns, wake->run_ns) >= NEARLY_ALL;
     if (!is_sure && !gave_way)
         return;
-    struct action await = {wake->run_ns - since_ns,
-                           sleep->start_ns,
-                           sleep->start_ns,
-                           .site = sleep->site,
-                           .other = wake->other,
-                           .kind = ACTION_AWAIT,
-                           .outlooks = is_sure ? IN_ALL_OUTLOOKS : IN_OUTLOOK(OUTLOOK_LOW)};
+    int64_t before_ns = wake->run_ns - since_ns;
     wake->run_ns = since_ns;
-    script_insert(script, index, await);
+    script_insert_await(script, index, wake->other,
+                        is_sure ? IN_ALL_OUTLOOKS : IN_OUTLOOK(OUTLOOK_LOW))
+        ->run_ns = before_ns;
 }
 
 static void bound_queue(struct action *wake, struct link_sum *sum)
@@ -103,7 +98,9 @@ static void link_exchanges(struct script *script, const struct sequence *sequenc
             continue;
         struct link_sum *sum = link_to(links, script, action);
         bool calls = sequence->loop || is_caller(sum);
-        bool needs_reply = action->kind == ACTION_WAKE && sum->count && !sum->is_answered;
+        bool needs_reply =
+            action->kind == ACTION_WAKE && sum->count && !sum->is_answered &&
+            !(sequence->loop && script_action(script, action->previous)->kind == ACTION_SLEEP);
         sum->is_answered = action->kind == ACTION_SLEEP;
         script_action(script, action->kind == ACTION_SLEEP ? index : action->other)->is_call |=
             calls;
@@ -126,22 +123,16 @@ static void join_child(struct script *script, const struct sequence *child)
     while (index && script_action(script, index)->end_ns < child->end_ns)
         index = script_action(script, index)->next;
     const struct action *sleep = script_action(script, index);
-    if (sleep->kind == ACTION_SLEEP && sleep->site && sleep->site->purpose == FOR_CHILD)
-        script_insert(script, sleep->next ? sleep->next : index,
-                      (struct action){.start_ns = sleep->end_ns,
-                                      .end_ns = sleep->end_ns,
-                                      .site = sleep->site,
-                                      .other = child->last,
-                                      .kind = ACTION_AWAIT,
-                                      .outlooks = IN_ALL_OUTLOOKS});
+    if (sleep->kind == ACTION_SLEEP && sleep->next && sleep->site &&
+        sleep->site->purpose == FOR_CHILD)
+        script_insert_await(script, sleep->next, child->last, IN_ALL_OUTLOOKS);
 }
 
 static void find_incidental(const struct script *script, const struct sequence *sequence)
 {
     const struct wait_site *site = NULL;
     const struct thread_activity *usual = NULL;
-    sequence_each(sleep, script, sequence)
-    {
+    sequence_each (sleep, script, sequence) {
         if (sleep->kind != ACTION_SLEEP || !sleep->other || !sleep->site || !sequence->thread)
             continue;
         if (sleep->site != site) {
@@ -150,6 +141,9 @@ static void find_incidental(const struct script *script, const struct sequence *
             site = sleep->site;
         }
         const struct thread_activity *waker = script_sequence_of(script, sleep->other)->thread;
+        /* Only a lock that is often wanted keeps its order. At another, threads meet by chance. */
+        sleep->times_out |=
+            site->reason == REASON_LOCK && ratio(site->ns, script->graph->wall_ns) < A_LITTLE;
         sleep->is_incidental =
             site->reason == REASON_LOCK || (!sequence->loop && site->purpose != FOR_CHILD &&
                                             waker && (!usual || usual->role != waker->role));

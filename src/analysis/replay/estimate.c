@@ -26,8 +26,7 @@ static double busy_ns(const struct replay *replay, const struct scenario *scenar
         if (!scenario_change_of(scenario, sequence->thread)->is_target || sequence->loop)
             continue;
         double left_ns = NAN; /* when it last left home */
-        sequence_each(action, script, sequence)
-        {
+        sequence_each (action, script, sequence) {
             const struct progress *progress = &replay->progress[action - script->actions.items];
             if (!action_is_at_home(action) || (!in_trace && progress->phase < PHASE_WAITING))
                 continue;
@@ -141,6 +140,8 @@ static struct estimate conclude(const struct totals *totals, const struct scenar
         estimate.low = fmin(estimate.low, totals->unchanged_ns / totals->changed_ns[outlook]);
         estimate.high = fmax(estimate.high, totals->unchanged_ns / totals->changed_ns[outlook]);
     }
+    /* The low outlook's dependencies may slow even the unchanged replay. */
+    estimate.low = fmax(estimate.low, fmin(1, estimate.speedup));
     double margin = fmax(LEAST_MARGIN, estimate.replay_error);
     estimate.low /= exp(margin + GAIN_MARGIN * fabs(log(estimate.low)));
     estimate.high *= exp(margin + GAIN_MARGIN * fabs(log(estimate.high)));
@@ -158,12 +159,15 @@ static struct estimate conclude(const struct totals *totals, const struct scenar
 
 struct estimate replayer_estimate(struct replayer *replayer, const struct scenario *scenario)
 {
-    for (size_t i = replayer->scripts.count; i < replayer->log->excerpts.count; i++)
-        script_build(vec_at(&replayer->scripts, i), replayer->graph, &replayer->cpus, replayer->log,
-                     &replayer->log->excerpts.items[i]);
     struct totals totals = {0};
     struct scenario unchanged;
     scenario_init(&unchanged, replayer->graph);
+    for (size_t i = replayer->scripts.count; i < replayer->log->excerpts.count; i++) {
+        struct script *script = vec_at(&replayer->scripts, i);
+        script_build(script, replayer->graph, &replayer->cpus, replayer->log,
+                     &replayer->log->excerpts.items[i]);
+        script_fit_shares(script, &unchanged);
+    }
     vec_each (script, &replayer->scripts) {
         struct goal goal;
         goal_find(&goal, script, scenario);

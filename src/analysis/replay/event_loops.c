@@ -13,34 +13,40 @@ static uint32_t peer_of(const struct script *script, const struct action *action
     return peer->loop ? peer->loop : script_action(script, action->other)->sequence + 1;
 }
 
-/* Those that wake it at its poll, and that it answers. It returns false unless that is nearly all
- * that it does: a proxy's turns, or those of a loop that sleeps in them, depend on each other. */
+/* Leaves -1 for those that wake it at its poll, and that it wakes. It returns false unless that is
+ * nearly all that it does: a proxy's turns, or those of a loop that sleeps in them, depend on each
+ * other. */
 static bool find_peers(const struct script *script, const struct sequence *loop, struct map *peers)
 {
-    int64_t asleep_ns = 0, for_peers_ns = 0, turns = 0, answered = 0;
+    int64_t asleep_ns = 0, polling_ns = 0, turns = 0, passed_on = 0;
     uint32_t waker = 0;
-    sequence_each(action, script, loop)
-    {
+    struct map wakes = {0};
+    sequence_each (action, script, loop) {
         uint32_t peer = peer_of(script, action);
         if (action->kind == ACTION_SLEEP && action->ending != ENDED_BY_NOTHING) {
+            bool has_timed_out =
+                action->ending == ENDED_BY_TIMER && action_has_reason(action, REASON_POLL);
             asleep_ns += action_sleep_ns(action);
-            for_peers_ns += peer ? action_sleep_ns(action) : 0;
+            polling_ns += peer || has_timed_out ? action_sleep_ns(action) : 0;
+            turns += peer != 0;
             waker = peer;
-        } else if (peer && waker) {
-            turns++;
-            answered += peer == waker;
-            if (peer == waker)
+            if (peer)
                 map_put(peers, peer)->number++;
+        } else if (peer && turns) {
+            map_put(&wakes, peer)->number++;
+            passed_on += waker && peer != waker;
             waker = 0;
         }
     }
     size_t regulars = 0;
     map_each (peer, peers) {
-        regulars += peer->number >= LEAST_REPEATS;
-        peer->number = peer->number >= LEAST_REPEATS ? -1 : 0;
+        bool is_regular = min64(peer->number, map_put(&wakes, peer->key)->number) >= LEAST_REPEATS;
+        peer->number = is_regular ? -1 : 0;
+        regulars += is_regular;
     }
-    return regulars > 1 && ratio(for_peers_ns, asleep_ns) >= NEARLY_ALL &&
-           ratio(answered, turns) >= HALF;
+    map_free(&wakes);
+    return regulars > 1 && ratio(polling_ns, asleep_ns) >= NEARLY_ALL &&
+           ratio(passed_on, turns) < HALF;
 }
 
 static void append(struct script *script, uint32_t number, uint32_t index)
@@ -54,6 +60,27 @@ static void append(struct script *script, uint32_t number, uint32_t index)
     sequence->last = index;
 }
 
+/* The loop slept though the peer was ready, so it has a timer for that peer. */
+static void add_pause(struct script *script, uint32_t wake, const struct action *poll)
+{
+    const struct action *own = script_action(script, wake);
+    const struct action *last = script_action(script, own->previous);
+    bool has_reply = last->kind == ACTION_SLEEP;
+    int64_t ready_ns =
+        max64(last->end_ns, has_reply ? 0 : script_action(script, own->other)->start_ns);
+    if (!poll->site || poll->end_ns <= ready_ns)
+        return;
+    if (!has_reply)
+        script_insert_await(script, wake, own->other, IN_ALL_OUTLOOKS);
+    script_insert(script, wake,
+                  (struct action){.start_ns = ready_ns,
+                                  .end_ns = poll->end_ns,
+                                  .latency_ns = poll->latency_ns,
+                                  .site = poll->site,
+                                  .kind = ACTION_SLEEP,
+                                  .ending = ENDED_BY_TIMER});
+}
+
 static void split(struct script *script, uint32_t number, struct map *peers)
 {
     struct sequence *whole = &script->sequences.items[number];
@@ -61,9 +88,11 @@ static void split(struct script *script, uint32_t number, struct map *peers)
     whole->first = whole->last = 0;
     whole->loop = number + 1;
     struct sequence empty = *whole;
+    struct action poll = {0}; /* the latest */
     while (index) {
         struct action *action = script_action(script, index);
         uint32_t next = action->next;
+        bool polls = action->kind == ACTION_SLEEP && action_has_reason(action, REASON_POLL);
         struct map_entry *peer = map_find(peers, peer_of(script, action));
         if (peer && peer->number < 0) {
             peer->number = (int64_t)script->sequences.count;
@@ -71,9 +100,14 @@ static void split(struct script *script, uint32_t number, struct map *peers)
         }
         if (peer && peer->number)
             current = (uint32_t)peer->number;
-        else if (action->kind == ACTION_END || action_has_reason(action, REASON_POLL))
+        else if (action->kind == ACTION_END || polls)
             current = number;
+        poll = polls ? *action : poll;
+        if (polls && !action->other)
+            action->start_ns = action->end_ns;
         append(script, current, index);
+        if (action->kind == ACTION_WAKE && peer && peer->number)
+            add_pause(script, index, &poll);
         index = next;
     }
 }

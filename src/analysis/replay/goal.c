@@ -1,5 +1,7 @@
 #include "analysis/replay/goal.h"
 
+#include <math.h>
+
 #include "base/memory.h"
 
 /* A role in one excerpt. */
@@ -7,7 +9,7 @@ struct role_sum {
     const struct role *role;
     int64_t run_ns, most_run_ns, most_work_ns; /* of all its sequences, and of one */
     int64_t life_ns, paced_ns, own_ns; /* of those that take part, without waits for locks */
-    int64_t start_ns, end_ns;
+    int64_t start_ns, end_ns, delays, exchanges;
     int64_t sleeps, fed; /* those that a thread that counts ended, without waiting for an answer */
     bool is_target, is_culprit, counts;
 };
@@ -64,6 +66,8 @@ static void sum_roles(struct finder *finder)
         sum->life_ns += sequence->end_ns - sequence->start_ns - sequence->lock_ns;
         sum->paced_ns += sequence->paced_ns;
         sum->own_ns += sequence->own_ns;
+        sum->delays += sequence->delays;
+        sum->exchanges += sequence->exchanges;
     }
     map_free(&numbers);
 }
@@ -93,12 +97,22 @@ static bool is_related(const struct finder *finder, const struct role_sum *sum,
                              ratio(beside_ns, sum->end_ns - sum->start_ns) < HALF));
 }
 
-/* It has work of its own that must be done too. One that mostly waits for a device, and that nobody
- * waits for, works in the background. */
-static bool does_a_part(const struct role_sum *sum, int64_t targets_ns)
+/* As a logger does: it mostly waits for a device, and nobody waits for it or hands it work. */
+static bool works_aside(const struct role_sum *sum)
 {
-    return !sum->role->is_background && !sum->role->is_collector && !is_paced(sum) &&
-           ratio(sum->run_ns, targets_ns) >= (sum->own_ns > sum->run_ns ? 1 : A_LITTLE);
+    return sum->own_ns - sum->paced_ns > sum->run_ns && sum->role->count == 1 &&
+           ratio(sum->exchanges, sum->delays) < A_LITTLE;
+}
+
+/* It has work of its own that must be done too. */
+static bool does_a_part(const struct role_sum *sum, const struct role_sum *target,
+                        int64_t targets_ns)
+{
+    double least = is_paced(sum)      ? (works_aside(target) ? A_PART : INFINITY)
+                   : works_aside(sum) ? 1
+                                      : A_LITTLE;
+    return !sum->role->is_background && !sum->role->is_collector &&
+           ratio(sum->run_ns, targets_ns) >= least;
 }
 
 static void choose_roles(struct finder *finder)
@@ -115,7 +129,8 @@ static void choose_roles(struct finder *finder)
         target->counts = are_paced || !is_paced(target);
         vec_each (sum, &finder->roles)
             if (!sum->is_target && !sum->counts && (!sum->is_culprit || are_paced))
-                sum->counts = does_a_part(sum, targets_ns) && is_related(finder, sum, target);
+                sum->counts =
+                    does_a_part(sum, target, targets_ns) && is_related(finder, sum, target);
     }
 }
 
@@ -130,8 +145,7 @@ static bool add_fed_roles(struct finder *finder)
         if (!sum || sum->counts || sum->is_culprit || sum->role->threads.items[0]->kernel ||
             ratio(sum->most_work_ns, script->length_ns) < A_LITTLE * A_LITTLE)
             continue;
-        sequence_each(sleep, script, &script->sequences.items[i])
-        {
+        sequence_each (sleep, script, &script->sequences.items[i]) {
             if (sleep->kind != ACTION_SLEEP || action_has_reason(sleep, REASON_LOCK))
                 continue;
             const struct role_sum *waker =

@@ -13,5 +13,6 @@ core_sources += files(
   'run_times.c',
   'scenario.c',
   'script.c',
+  'shares.c',
   'span_log.c',
 )

@@ -32,22 +32,29 @@ static double drift_ns(const struct script *script, const struct habit *habit, s
     return ratio(sum_ns, (int64_t)(count - lag));
 }
 
-static bool are_alike(const struct script *script, const struct habit *habit)
+/* Whether most of them last as long as the one before, give or take so much. */
+static bool are_alike(const struct script *script, const struct habit *habit, double within_ns)
 {
-    int64_t mean_ns = habit->unwoken_ns / (int64_t)habit->unwoken.count, spread_ns = 0;
-    vec_each (index, &habit->unwoken)
-        spread_ns += llabs(action_sleep_ns(script_action(script, *index)) - mean_ns);
-    return ratio(spread_ns, habit->unwoken_ns) < A_PART;
+    int64_t alike = 0;
+    for (size_t i = 1; i < habit->unwoken.count; i++)
+        alike +=
+            (double)llabs(action_sleep_ns(script_action(script, habit->unwoken.items[i])) -
+                          action_sleep_ns(script_action(script, habit->unwoken.items[i - 1]))) <
+            within_ns;
+    return ratio(alike, (int64_t)habit->unwoken.count) >= MOST;
 }
 
 static unsigned outlooks_of_timer(const struct script *script, const struct sequence *sequence,
                                   const struct habit *habit, int64_t woken)
 {
     double step_ns = habit->unwoken.count >= 2 * (size_t)LAG ? drift_ns(script, habit, 1) : 0;
-    if (step_ns > 1 && drift_ns(script, habit, LAG) < MOST_DRIFT * step_ns)
-        return IN_ALL_OUTLOOKS;
-    if (step_ns > 1 && are_alike(script, habit))
+    double mean_ns = ratio(habit->unwoken_ns, (int64_t)habit->unwoken.count);
+    bool keeps_time = step_ns > 1 && step_ns < A_PART * mean_ns &&
+                      drift_ns(script, habit, LAG) < MOST_DRIFT * step_ns;
+    if (step_ns > 1 && are_alike(script, habit, keeps_time ? A_LITTLE * step_ns : A_PART * mean_ns))
         return 0;
+    if (keeps_time)
+        return IN_ALL_OUTLOOKS;
     /* A thread that is handed a job for each sleep more likely sleeps as a part of that. */
     bool is_fed = habit->site->reason == REASON_TIMER && 2 * woken >= (int64_t)habit->unwoken.count;
     bool has_slack = ratio(habit->unwoken_ns, sequence->end_ns - sequence->start_ns) >= HALF;
@@ -109,8 +116,7 @@ static void find_in(const struct script *script, const struct sequence *sequence
     VEC(struct habit) habits = {0};
     struct map numbers = {0};
     int64_t woken = 0;
-    sequence_each(sleep, script, sequence)
-    {
+    sequence_each (sleep, script, sequence) {
         if (sleep->kind != ACTION_SLEEP || !sleep->site ||
             (sleep->ending == ENDED_BY_NOTHING && sleep->site->purpose != FOR_PACE))
             continue;

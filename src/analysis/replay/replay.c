@@ -18,8 +18,7 @@ static void measure_work(const struct replay *replay, const struct sequence *seq
     *time_ns =
         (double)(sequence->end_ns - script_action(replay->script, sequence->first)->start_ns +
                  script_action(replay->script, sequence->first)->run_ns);
-    sequence_each(action, replay->script, sequence)
-    {
+    sequence_each (action, replay->script, sequence) {
         double sleep_ns = (double)action_sleep_ns(action);
         *work_ns += replay_run_ns(replay, (uint32_t)(action - replay->script->actions.items));
         if (action_is_own_delay(action))
@@ -116,6 +115,13 @@ static bool counts(const struct replay *replay, uint32_t action)
     return replay->goal->last[script_action(replay->script, action)->sequence];
 }
 
+static bool overlaps(const struct replay *replay, uint32_t index, const struct action *action)
+{
+    return replay->widths[action->sequence] > 1 && change_of(replay, index)->calls_overlap &&
+           replay->outlook != OUTLOOK_LOW && action->site && action->site->purpose != FOR_WORK &&
+           action->site->reason != REASON_LOCK;
+}
+
 static void sleep_at(struct replay *replay, uint32_t index, const struct action *action)
 {
     double share = scenario_sleep(replay->scenario, action->site);
@@ -127,7 +133,8 @@ static void sleep_at(struct replay *replay, uint32_t index, const struct action 
         return;
     }
     /* Waiting for a thread in the background would tie it to that one's clock. */
-    if (action->times_out || (action->is_incidental && !counts(replay, action->other)))
+    if (action->times_out || overlaps(replay, index, action) ||
+        (action->is_incidental && !counts(replay, action->other)))
         event_queue_add(&replay->timers, end_ns, index);
     await(replay, index, action->other);
 }
@@ -149,9 +156,12 @@ static void reach(struct replay *replay, uint32_t index)
     if (action->kind == ACTION_SLEEP)
         sleep_at(replay, index, action);
     else if (action->kind == ACTION_AWAIT && action->outlooks & IN_OUTLOOK(replay->outlook) &&
-             (action->site->purpose != FOR_CHILD || counts(replay, action->other)))
+             !overlaps(replay, index, action) &&
+             (script_action(replay->script, action->other)->kind != ACTION_END ||
+              counts(replay, action->other)))
         await(replay, index, action->other);
-    else if (room && counts(replay, index) && counts(replay, room))
+    else if (room && !change_of(replay, index)->calls_overlap && counts(replay, index) &&
+             counts(replay, room))
         await(replay, index, room);
     else
         pass(replay, index, replay->now_ns, 0);

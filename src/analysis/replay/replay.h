@@ -36,6 +36,9 @@ void replay_free(struct replay *replay);
 /* Its time on a CPU. */
 double replay_run_ns(const struct replay *replay, uint32_t action);
 
+/* shares.c sets each sequence's `favour`. */
+void script_fit_shares(struct script *script, const struct scenario *unchanged);
+
 /* critical_path.c: what the time until the goal went on. */
 struct critical_path {
     double ns[BOUNDS];

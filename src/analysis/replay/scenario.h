@@ -4,11 +4,12 @@
 #include "analysis/graph/graph.h"
 
 struct thread_change {
-    double run;       /* its time on a CPU, as a share of what it was */
-    double width;     /* it does the work of this many threads at once */
-    bool is_target;   /* the question is about it */
-    bool is_culprit;  /* it holds the targets up, and its own progress does not count */
-    bool shares_work; /* with the others that do, in proportion to their time */
+    double run;         /* its time on a CPU, as a share of what it was */
+    double width;       /* it does the work of this many threads at once */
+    bool is_target;     /* the question is about it */
+    bool is_culprit;    /* it holds the targets up, and its own progress does not count */
+    bool shares_work;   /* with the others that do, in proportion to their time */
+    bool calls_overlap; /* so do its waits for others in the middle of work, which they can bear */
     bool has_own_cpu, is_unpinned, has_no_quota;
     bool is_well_placed; /* it never waits beside an idle CPU */
 };

@@ -233,13 +233,16 @@ static void sum_sequences(struct script *script)
 {
     vec_each (sequence, &script->sequences) {
         sequence->run_ns = 0;
-        sequence_each(action, script, sequence)
-        {
+        sequence_each (action, script, sequence) {
             int64_t sleep_ns = action_sleep_ns(action);
             sequence->run_ns += action->run_ns;
             sequence->paced_ns += action->is_paced ? sleep_ns : 0;
             sequence->lock_ns += action_has_reason(action, REASON_LOCK) ? sleep_ns : 0;
             sequence->home_ns += action_is_at_home(action) ? sleep_ns : 0;
+            const struct thread_activity *other =
+                action->other ? script_sequence_of(script, action->other)->thread : NULL;
+            sequence->delays += action_is_own_delay(action);
+            sequence->exchanges += other && !other->kernel;
             sequence->own_ns += action_is_own_delay(action) ? sleep_ns : 0;
         }
     }
@@ -264,8 +267,8 @@ void script_build(struct script *script, const struct graph *graph, const struct
     vec_free(&builder.wakes);
 
     script_find_quotas(script);
-    script_find_pacing(script);
     script_split_loops(script);
+    script_find_pacing(script);
     script_find_dependencies(script);
     sum_sequences(script);
 }
@@ -281,6 +284,22 @@ uint32_t script_insert(struct script *script, uint32_t before, struct action act
                       : &script_sequence_of(script, before)->first) = index;
     script_action(script, before)->previous = index;
     return index;
+}
+
+struct action *script_insert_await(struct script *script, uint32_t before, uint32_t awaited,
+                                   unsigned outlooks)
+{
+    const struct action *other = script_action(script, awaited);
+    int64_t time_ns = max64(other->start_ns,
+                            script_action(script, script_action(script, before)->previous)->end_ns);
+    uint32_t index = script_insert(script, before,
+                                   (struct action){.start_ns = time_ns,
+                                                   .end_ns = time_ns,
+                                                   .site = other->site,
+                                                   .other = awaited,
+                                                   .kind = ACTION_AWAIT,
+                                                   .outlooks = (uint8_t)outlooks});
+    return script_action(script, index);
 }
 
 void script_free(struct script *script)

@@ -49,9 +49,12 @@ struct sequence {
     uint32_t loop;  /* the first sequence of its event loop, plus 1; or 0 */
     uint32_t quota; /* its index, plus 1; or 0 */
     uint32_t affinity;
+    int favour; /* the scheduler treated it as if its nice value were this much lower */
     int64_t start_ns, end_ns;
     int64_t run_ns, throttled_ns;
     int64_t paced_ns, lock_ns, home_ns, own_ns; /* asleep; the last for what no thread brings */
+    int64_t delays,
+        exchanges; /* how many of those; its wake-ups of and by other than the kernel's threads */
 };
 
 /* A limit that throttled its threads in the excerpt. */
@@ -133,8 +136,11 @@ struct script_span {
 /* idle_waits.c sets `stalled_ns`. */
 void script_find_idle_waits(const struct script *script, struct script_span *spans, size_t count);
 void script_find_quotas(struct script *script);
+void script_split_loops(struct script *script);
 void script_find_pacing(struct script *script);
 void script_find_dependencies(struct script *script);
 /* Puts a new action before this one, which it may move. */
 uint32_t script_insert(struct script *script, uint32_t before, struct action action);
-void script_split_loops(struct script *script);
+/* The same for a wait until another thread has come to `awaited`. */
+struct action *script_insert_await(struct script *script, uint32_t before, uint32_t awaited,
+                                   unsigned outlooks);

@@ -67,25 +67,33 @@ static void fix_lock(struct scenario *scenario, const struct diagnosis_input *in
 {
     const struct thread_activity *worst = group->victims.items[0].thread;
     remove_waits(scenario, group);
-    each_change(change, thread, scenario)
-    {
+    each_change (change, thread, scenario) {
         bool holds = false;
         vec_each (via, &group->vias)
             link_each_child (link, via->site->link)
                 holds |= link_has_thread(link, thread->serial);
-        change->shares_work |=
-            (holds || change->is_target) && has_same_job(input->graph, thread, worst);
+        change->shares_work |= (holds || change->is_target) && thread->on_cpu_ns &&
+                               has_same_job(input->graph, thread, worst);
         change->is_target |= change->shares_work;
         change->is_culprit |= holds && !change->is_target;
     }
 }
 
-/* The kernel's threads have less to do as well. */
+/* A commit may flush several files, and what it has flushed costs more to remove, so the lesser
+ * waits of the same threads go too. The kernel's threads have less to do as well. */
 static void fix_io(struct scenario *scenario, const struct diagnosis_input *input,
                    const struct loss_group *group)
 {
     remove_waste(scenario, input, group);
-    each_change(change, thread, scenario) change->has_own_cpu |= thread->kernel;
+    vec_each (victim, &group->victims)
+        vec_each (visit, &victim->thread->visits) {
+            const struct wait_site *site = graph_site(input->graph, visit->place);
+            if (victim->asleep_ns && group->root.cause == LOSS_IO && site->reason == REASON_IO &&
+                ratio(visit->ns, victim->thread->wall_ns) < 2 * A_LITTLE)
+                scenario_remove_site(scenario, site);
+        }
+    each_change (change, thread, scenario)
+        change->has_own_cpu |= thread->kernel;
 }
 
 static void fix_pause(struct scenario *scenario, const struct diagnosis_input *input,
@@ -93,9 +101,13 @@ static void fix_pause(struct scenario *scenario, const struct diagnosis_input *i
 {
     remove_waste(scenario, input, group);
     const struct program *program = group->root.thread->role->program;
-    each_change(change, thread, scenario) if (thread->role->program == program) change->is_target =
-        !thread->role->is_collector &&
-        ratio(thread->role->on_cpu_ns, program->on_cpu_ns) >= A_LITTLE / 2;
+    int64_t own_ns = 0;
+    vec_each (role, &program->roles)
+        own_ns += (*role)->is_collector ? 0 : (*role)->on_cpu_ns;
+    each_change (change, thread, scenario)
+        if (thread->role->program == program)
+            change->is_target =
+                !thread->role->is_collector && ratio(thread->role->on_cpu_ns, own_ns) >= A_LITTLE;
 }
 
 int64_t fix_thread_count(const struct loss_group *group)
@@ -114,6 +126,7 @@ static void fix_bottleneck(struct scenario *scenario, const struct diagnosis_inp
     vec_each (thread, &stage->threads) {
         scenario_thread(scenario, *thread)->width = ratio(fix_thread_count(group), stage->count);
         scenario_thread(scenario, *thread)->is_target = true;
+        scenario_thread(scenario, *thread)->calls_overlap = true;
     }
 }
 
@@ -121,8 +134,7 @@ static void spread_out(struct scenario *scenario, const struct diagnosis_input *
                        const struct loss_group *group)
 {
     const struct thread_activity *full = group->root.thread;
-    each_change(change, thread, scenario)
-    {
+    each_change (change, thread, scenario) {
         bool is_step =
             group->root.cause == LOSS_SERIAL && thread->role->program == full->role->program;
         if (thread == full || is_step) {
@@ -135,8 +147,7 @@ static void spread_out(struct scenario *scenario, const struct diagnosis_input *
 static void lift_quota(struct scenario *scenario, const struct diagnosis_input *input,
                        const struct loss_group *group)
 {
-    each_change(change, thread, scenario)
-    {
+    each_change (change, thread, scenario) {
         struct root root = throttled_root(thread);
         change->has_no_quota |=
             root.cause == group->root.cause && root.resource == group->root.resource;
@@ -164,7 +175,8 @@ static void fix_crowd(struct scenario *scenario, const struct diagnosis_input *i
                       const struct loss_group *group)
 {
     bool moves = fix_moves_neighbours(input, group);
-    each_change(change, thread, scenario) change->has_own_cpu |= !moves || !thread->in_scope;
+    each_change (change, thread, scenario)
+        change->has_own_cpu |= !moves || !thread->in_scope;
 }
 
 static void fix_preemption(struct scenario *scenario, const struct diagnosis_input *input,
@@ -172,8 +184,7 @@ static void fix_preemption(struct scenario *scenario, const struct diagnosis_inp
 {
     const struct preemptor *preemptor = group->root.detail;
     const struct thread_activity *main = graph_thread_by_id(input->graph, preemptor->who.tid);
-    each_change(change, thread, scenario)
-    {
+    each_change (change, thread, scenario) {
         bool preempts = main ? thread->role->program == main->role->program &&
                                    thread->priority == main->priority
                              : thread->process_name == preemptor->program;
@@ -199,8 +210,7 @@ static void fix_placement(struct scenario *scenario, const struct diagnosis_inpu
                           const struct loss_group *group)
 {
     bool is_affinity = group->root.cause == LOSS_AFFINITY;
-    each_change(change, thread, scenario)
-    {
+    each_change (change, thread, scenario) {
         change->is_unpinned |= is_affinity && thread->in_scope && !thread->kernel &&
                                thread->affinity == group->root.thread->affinity;
         change->is_well_placed |= change->is_target && !is_affinity;
@@ -238,6 +248,19 @@ static const struct {
     [LOSS_SERIAL] = {spread_out},
 };
 
+/* Threads that poll for a lock end many sleeps, and may still never get it. */
+static bool has_ever_opened(const struct graph *graph, const struct loss_group *group)
+{
+    const struct wait_site *site = group->root.site;
+    bool opened = !site || group->root.cause != LOSS_LOCK;
+    vec_each (victim, &group->victims) {
+        const struct visit *visit = site ? activity_visit(victim->thread, site->place) : NULL;
+        opened |= ratio(victim->ns, victim->thread->wall_ns) < 1 - A_LITTLE * A_LITTLE ||
+                  (visit && graph_waker(graph, visit));
+    }
+    return opened && (!site || site->count);
+}
+
 enum refusal fix_apply(struct scenario *scenario, const struct diagnosis_input *input,
                        const struct loss_group *group)
 {
@@ -246,7 +269,7 @@ enum refusal fix_apply(struct scenario *scenario, const struct diagnosis_input *
     enum loss_cause cause = group->root.cause;
     if (!fixes[cause].apply)
         return fixes[cause].refusal;
-    if (group->root.site && !group->root.site->count)
+    if (!has_ever_opened(input->graph, group))
         return REFUSAL_NEVER_ENDED;
     vec_each (victim, &group->victims)
         scenario_thread(scenario, victim->thread)->is_target = true;
