@@ -10,8 +10,8 @@ cpuwhy-explain - what holds programs back, in plain sentences, then the ledger i
 
 # DESCRIPTION
 
-This is the default command. It prints ranked findings, each with its evidence, advice
-and a command that shows more. Then it says what limits each program, whether or not
+This is the default command. It prints ranked findings, each with its evidence, what its fix
+would gain, advice and a command that shows more. Then it says what limits each program, whether or not
 that is a fault. _docs/findings.md_ has the findings, the limits and how they are found. One about a spike that keeps coming needs a trace of
 five or six periods.
 
@@ -58,7 +58,9 @@ _evidence_
 _command_
 	"See it" in text; null if no file has the trace.
 
-_participants_
+_gain_, _gain_reason_
+	What its fix would bring: the _change_, _speedup_, _low_, _high_, _latency_, _next_limit_ and
+	_summary_ of *cpuwhy-whatif*(1). Where there is no estimate it is null, and the second says why.
 
 _participants_
 	The ten worst victims, the culprits and the CPUs. Each has its _part_, which is _victim_,
@@ -109,4 +111,4 @@ have none of their own.
 
 # SEE ALSO
 
-*cpuwhy*(1), *cpuwhy-waits*(1), *cpuwhy-record*(1), *cpuwhy-view*(1)
+*cpuwhy*(1), *cpuwhy-whatif*(1), *cpuwhy-waits*(1), *cpuwhy-record*(1), *cpuwhy-view*(1)

@@ -11,11 +11,12 @@ function zoomTo(store, index) {
 }
 
 /** @param {Store} store @param {Finding} finding @param {number} index */
-function itemFor(store, { id, severity, title, impact_ns }, index) {
+function itemFor(store, { id, severity, title, impact_ns, gain }, index) {
   const item = button(`.finding.${severity}`, () => zoomTo(store, index),
     element('span.number', String(index + 1)), element('b', title),
     element('span.about', element('span.severity', severity), ` · ${id}`,
-      impact_ns > 0 && ` · ${duration(impact_ns)}`));
+      impact_ns > 0 && ` · ${duration(impact_ns)}`,
+      gain && ` · gains ${gain.speedup.toFixed(gain.speedup < 1.5 ? 2 : 1)}×`));
   item.title = 'Zoom to the evidence';
   item.setAttribute('aria-current', String(store.now.finding === String(index + 1)));
   return item;
@@ -23,10 +24,12 @@ function itemFor(store, { id, severity, title, impact_ns }, index) {
 
 /** @param {Store} store @param {number} index */
 function textFor(store, index) {
-  const { summary, advice, command } = store.trace.findings[index];
+  const { summary, advice, command, gain, gain_reason } = store.trace.findings[index];
   const lines = (/** @type {string} */ what, /** @type {string | null} */ text) =>
     (text ? text.split('\n').map((line) => element(what, line)) : []);
-  return element('article', ...lines('p', summary), ...lines('p.advice', advice),
+  return element('article', ...lines('p', summary),
+    ...lines('p.gain', gain ? gain.summary : gain_reason && `No estimate of a gain: ${gain_reason}.`),
+    ...lines('p.advice', advice),
     element('p.next', button('', () => zoomTo(store, index), 'Zoom to the evidence'),
       command && element('code', command)));
 }

@@ -24,6 +24,7 @@ interface Participant {
 
 interface Finding {
   id: string; severity: string; title: string; summary: string; impact_ns: number;
+  gain: {speedup: number, summary: string} | null; gain_reason: string | null;
   advice: string | null; command: string | null;
   subject: {cpu?: number, tid?: number | null, pid?: number | null, comm?: string | null};
   evidence: Record<string, unknown>;

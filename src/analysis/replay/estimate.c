@@ -150,7 +150,7 @@ static struct estimate conclude(const struct totals *totals, const struct scenar
      * turn. */
     double before_ns =
         scenario->is_about_cpus ? totals->busy_in_trace_ns : totals->busy_unchanged_ns;
-    bool waits_for_work = totals->home_ns >= A_LITTLE * totals->busy_in_trace_ns;
+    bool waits_for_work = totals->home_ns >= A_LITTLE * totals->busy_changed_ns;
     estimate.latency =
         waits_for_work && totals->busy_changed_ns > 0 ? before_ns / totals->busy_changed_ns : NAN;
     find_next_limit(&estimate, &totals->path);

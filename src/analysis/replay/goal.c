@@ -128,7 +128,8 @@ static void choose_roles(struct finder *finder)
             continue;
         target->counts = are_paced || !is_paced(target);
         vec_each (sum, &finder->roles)
-            if (!sum->is_target && !sum->counts && (!sum->is_culprit || are_paced))
+            if (!sum->is_target && !sum->counts &&
+                (!sum->is_culprit || (are_paced && sum->run_ns > max64(targets_ns, sum->own_ns))))
                 sum->counts =
                     does_a_part(sum, target, targets_ns) && is_related(finder, sum, target);
     }

@@ -55,6 +55,14 @@ bool gain_is_latency(const struct estimate *estimate)
            fabs(log(estimate->latency)) >= 2 * log(LEAST_GAIN);
 }
 
+/* A fault whose worst victim is in the same program. */
+static bool is_beside(const struct finding *other, const struct loss_group *group)
+{
+    return other->group && other->group != group && !policy_is_capacity(other->cause) &&
+           program_family(other->group->victims.items[0].thread->role->program) ==
+               program_family(group->victims.items[0].thread->role->program);
+}
+
 /* The speedup of the group's victims with every other fault fixed, and with its own or without. */
 static double speedup_beside_others(const finding_list *findings,
                                     const struct diagnosis_input *input,
@@ -63,7 +71,7 @@ static double speedup_beside_others(const finding_list *findings,
     struct scenario scenario;
     scenario_init(&scenario, input->graph);
     vec_each (other, findings)
-        if (other->group && other->group != group && !policy_is_capacity(other->cause))
+        if (is_beside(other, group))
             fix_apply(&scenario, input, other->group);
     vec_each (thread, &input->activity->threads)
         scenario_thread(&scenario, thread)->is_target = false;
@@ -84,9 +92,9 @@ static bool holds_nothing_up(const finding_list *findings, const struct diagnosi
         return false;
     size_t faults = 0;
     vec_each (other, findings)
-        faults += other->group && !policy_is_capacity(other->cause);
-    return faults == 1 || speedup_beside_others(findings, input, group, true) <
-                              LEAST_GAIN * speedup_beside_others(findings, input, group, false);
+        faults += is_beside(other, group);
+    return !faults || speedup_beside_others(findings, input, group, true) <
+                          LEAST_GAIN * speedup_beside_others(findings, input, group, false);
 }
 
 void gains_add(finding_list *findings, const struct diagnosis_input *input)
@@ -109,7 +117,7 @@ void gains_rank(finding_list *findings)
     vec_each (place, findings) {
         for (struct finding *later = place + 1;
              place->speedup > 0 && later < findings->items + findings->count &&
-             later->severity == place->severity;
+             later->severity == place->severity && later->ranks_last == place->ranks_last;
              later++) {
             if (round(100 * later->speedup) > round(100 * place->speedup)) {
                 struct finding larger = *later;

@@ -1,0 +1,88 @@
+cpuwhy-whatif(1)
+
+# NAME
+
+cpuwhy-whatif - what a fix, faster code or other CPUs would gain
+
+# SYNOPSIS
+
+*cpuwhy whatif* [_options_] [*--* _program_ _args_...]
+
+# DESCRIPTION
+
+It replays a trace's runs and wake-ups on a model of the CPUs, with something changed. The
+answer is a speedup with a range, and the limit that the program would meet next. The trace
+may be live, or any file that has wake-ups. _docs/gains.md_ has the model, what it cannot
+know, and how close it has come to real fixes.
+
+The changes that are given combine into one answer. With none, it tries the fix of each
+finding, all of those together, the busiest threads and functions at twice their speed, and
+twice the CPUs, and ranks them.
+
+A program that waits for work gains latency and not throughput, and the text says so. Where
+the replay cannot reproduce the trace, or the answer is not in it, there is no estimate but a
+reason. After the fix, *cpuwhy-diff*(1) tells what it did gain.
+
+A name that the trace does not have is an error, which lists the nearest that it has.
+
+# OPTIONS
+
+*--without* _finding_
+	Fix a finding of *cpuwhy-explain*(1), given by its number or its id. An id stands for all
+	the findings that have it.
+
+*--faster* _name_=_factor_
+	Make a thread or a function that many times as fast; below 1 is slower. A thread is given
+	by its id or its name, and _worker_ also stands for _worker-1_ and _worker-2_. Its time on a
+	CPU changes, and its sleeps stay. A function's time includes what it calls and its own
+	sleeps. It is found by samples, so a higher *-F* narrows the range. A name that is both is
+	the thread.
+
+*--cpus* _n_
+	Give the program _n_ CPUs, more or fewer, whatever its affinity. It keeps its number of
+	threads.
+
+*--no-save*
+	Keep no recording.
+
+*--no-profile*
+	Take no samples.
+
+The shared options are in *cpuwhy*(1).
+
+# FIELDS
+
+The JSON has the rows as _estimates_, and the largest of their errors as _replay_error_.
+
+_change_, _finding_
+	What is different, and the number of the finding if that is all that it fixes.
+
+_speedup_, _low_, _high_
+	The work done in a second, after over before, and its range.
+
+_latency_
+	For threads that wait for work, their time for a piece of it, before over after; or null.
+
+_next_limit_
+	What bounds the program then, as the _kind_ of a limit in *cpuwhy-explain*(1).
+
+_replay_error_
+	How far the replay with nothing changed is from the trace, as a share of its time.
+
+_reason_, _summary_
+	Why the figures are null, if they are; and all of it in words.
+
+# OVERHEAD
+
+That of *cpuwhy-explain*(1). The replay comes after the trace.
+
+# EXAMPLE
+
+```
+$ cpuwhy whatif -i orders.trace --without io-wait
+...
+```
+
+# SEE ALSO
+
+*cpuwhy*(1), *cpuwhy-explain*(1), *cpuwhy-diff*(1)
