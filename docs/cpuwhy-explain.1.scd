@@ -100,6 +100,9 @@ $ cpuwhy -i orders.trace
    100 waits a second there, with a p99 of 5.997 ms. Another 0.2 wait for locks whose
    holders are in that I/O.
    Where: flush_journal < commit < serve
+   Without this I/O: it gains latency, not throughput. A piece of work would take about
+   24% as long, at 0.95 to 1.46 times the throughput, since the work that arrives is the
+   limit.
    Flush less often, as by committing more at a time, or put the file on a device that
    flushes faster.
    See it: cpuwhy waits -p 4410 -i orders.trace

@@ -37,6 +37,9 @@ lists all the options that it takes.
 *cpuwhy-explain*(1)
 	The default: what holds programs back, in plain sentences.
 
+*cpuwhy-whatif*(1)
+	What a fix, faster code or other CPUs would gain.
+
 *cpuwhy-cpus*(1), *cpuwhy-threads*(1), *cpuwhy-irqs*(1), *cpuwhy-top*(1)
 	The ledger by CPU, by thread and by interrupt, and as it changes.
 

@@ -23,6 +23,7 @@ pages = [
   'cpuwhy-trace.5',
   'cpuwhy-view.1',
   'cpuwhy-waits.1',
+  'cpuwhy-whatif.1',
   'cpuwhy-watch.1',
   'cpuwhy.1',
 ]

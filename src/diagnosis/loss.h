@@ -5,7 +5,7 @@
 
 #include "diagnosis/input.h"
 
-/* A new cause needs its row in policy.c and in wording/wording.c. */
+/* A new cause needs its row in policy.c, gains/fix.c and wording/wording.c. */
 enum loss_cause {
     LOSS_NONE,
     /* Of a thread that is blocked. */

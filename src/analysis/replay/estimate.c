@@ -7,10 +7,14 @@
 #define LEAST_MARGIN 0.05
 #define GAIN_MARGIN 0.12
 
+/* Less than this part of a turn is below what a trace resolves. */
+#define MOST_LATENCY_GAIN 1000
+
 /* Over the excerpts, each by its weight. */
 struct totals {
     double trace_ns, unchanged_ns, changed_ns[OUTLOOKS];
     double home_ns, busy_in_trace_ns, busy_unchanged_ns, busy_changed_ns; /* of the targets */
+    bool has_turns; /* a clock or a client sets them, so that their length matters by itself */
     struct critical_path path;
     bool is_stuck;
 };
@@ -90,6 +94,11 @@ static void add_script(struct totals *totals, const struct script *script,
     totals->busy_in_trace_ns += busy_ns(&replay, scenario, true, &totals->home_ns);
     totals->busy_unchanged_ns += busy_ns(&replay, scenario, false, NULL);
     replay_free(&replay);
+    vec_each (sequence, &script->sequences)
+        totals->has_turns |= scenario_change_of(scenario, sequence->thread)->is_target &&
+                             sequence->home_ns &&
+                             (sequence->thread->role->program->listens ||
+                              ratio(sequence->paced_ns, sequence->home_ns) >= HALF);
 
     run_times_find(&run_times, script, scenario);
     for (enum outlook outlook = 0; outlook < OUTLOOKS; outlook++) {
@@ -150,10 +159,14 @@ static struct estimate conclude(const struct totals *totals, const struct scenar
      * turn. */
     double before_ns =
         scenario->is_about_cpus ? totals->busy_in_trace_ns : totals->busy_unchanged_ns;
-    bool waits_for_work = totals->home_ns >= A_LITTLE * totals->busy_changed_ns;
-    estimate.latency =
-        waits_for_work && totals->busy_changed_ns > 0 ? before_ns / totals->busy_changed_ns : NAN;
     find_next_limit(&estimate, &totals->path);
+    bool waits_for_work = totals->home_ns >= A_LITTLE * totals->busy_changed_ns &&
+                          (totals->has_turns || estimate.next_limit == BOUND_DEMAND ||
+                           estimate.next_limit == BOUND_TIMER);
+    estimate.latency =
+        waits_for_work && before_ns > 0
+            ? before_ns / fmax(totals->busy_changed_ns, before_ns / MOST_LATENCY_GAIN)
+            : NAN;
     return estimate;
 }
 

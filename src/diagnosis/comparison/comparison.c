@@ -115,7 +115,7 @@ struct report *comparison_report_create(const struct analysis_context *context, 
     own->side = side;
     comparison->sides[side].times.strings = &comparison->names.strings;
     own->times = diff_side_report_create(context, event, &comparison->sides[side].times);
-    own->diagnosis = diagnosis_report_create(context);
+    own->diagnosis = diagnosis_with_gains_create(context);
     diagnosis_observe(own->diagnosis, observe, own);
     return &own->report;
 }

@@ -151,8 +151,8 @@ char *wording_gain(const char *change, const struct gain *gain)
     bool is_same = fabs(log(estimate->speedup)) < log(LEAST_GAIN);
     if (gain_is_latency(estimate))
         memory_append(&text,
-                      "it %s latency, not throughput. A piece of work takes about %s of its "
-                      "time now, and the throughput is %s to %s times, since ",
+                      "it %s latency, not throughput. A piece of work would take about %s as "
+                      "long, at %s to %s times the throughput, since ",
                       estimate->latency > 1 ? "gains" : "loses",
                       units_percent(1 / estimate->latency).text, phrase_factor(estimate->low).text,
                       phrase_factor(estimate->high).text);
