@@ -2,8 +2,8 @@
 
 #include "base/memory.h"
 
-/* Rounding must not leave a quota with a sliver to spend for ever. */
-#define LEAST_SAVED_NS 1e-3
+/* Rounding must not leave a sliver of a run or of a quota. */
+#define SLIVER_NS 1e-3
 #define ROUNDING 1e-9
 #define UNSET (-1)
 
@@ -50,9 +50,9 @@ void cpu_model_init(struct cpu_model *model, const struct script *script,
                            .first_quota = script->affinities.sets.count,
                            .quotas = script->quotas.count};
     vec_each (set, &script->affinities.sets)
-        vec_push(&model->limits, (struct cpu_limit){scenario->cpus && !model->limits.count
-                                                        ? (double)scenario->cpus
-                                                        : (double)set->cpus.list.count});
+        vec_push(&model->limits, (struct cpu_limit){(double)set->cpus.list.count});
+    if (scenario->cpus)
+        vec_at(&model->limits, 0)->cpus = (double)scenario->cpus;
     vec_each (quota, &script->quotas)
         vec_push(&model->limits, (struct cpu_limit){quota->cpus, quota, quota->first_burst_ns});
     struct map numbers = {0};
@@ -93,7 +93,7 @@ void cpu_model_start(struct cpu_model *model, uint32_t sequence, double run_ns)
 
 static double room_of(const struct cpu_limit *limit)
 {
-    return limit->saved_ns > LEAST_SAVED_NS ? INFINITY : limit->cpus - limit->used;
+    return limit->saved_ns > SLIVER_NS ? INFINITY : limit->cpus - limit->used;
 }
 
 /* The rate for each unit of weight at which the class, or one of its limits, is full. */
@@ -159,7 +159,7 @@ static double until_quota_ends(const struct cpu_model *model, double most_ns)
 {
     for (size_t i = 0; i < model->quotas; i++) {
         const struct cpu_limit *limit = &model->limits.items[model->first_quota + i];
-        if (limit->saved_ns > LEAST_SAVED_NS && limit->used > limit->cpus)
+        if (limit->saved_ns > SLIVER_NS && limit->used > limit->cpus)
             most_ns = fmin(most_ns, limit->saved_ns / (limit->used - limit->cpus));
     }
     return most_ns;
@@ -183,7 +183,7 @@ double cpu_model_advance(struct cpu_model *model, double most_ns, uint32_t *ende
     struct cpu_class *first = NULL;
     each_active (class, model) {
         double left_ns = event_queue_first(&class->runs) - class->served_ns;
-        if (class->rate > 0 && left_ns < ns * class->rate) {
+        if (class->rate > 0 && left_ns <= ns * class->rate + SLIVER_NS) {
             ns = left_ns > 0 ? left_ns / class->rate : 0;
             first = class;
         }

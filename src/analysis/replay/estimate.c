@@ -142,7 +142,7 @@ static struct estimate conclude(const struct totals *totals, const struct scenar
     if (!estimate.has_run)
         return estimate;
     estimate.replay_error =
-        totals->is_stuck ? 1 : fabs(totals->unchanged_ns / totals->trace_ns - 1);
+        totals->is_stuck ? 1 : round(1e4 * fabs(totals->unchanged_ns / totals->trace_ns - 1)) / 1e4;
     estimate.low = estimate.high = estimate.speedup =
         totals->unchanged_ns / totals->changed_ns[OUTLOOK_LIKELY];
     for (enum outlook outlook = 0; outlook < OUTLOOKS; outlook++) {

@@ -218,11 +218,22 @@ static bool follows_work(const struct role_work *role, const struct work_change 
                          const struct work_change *cpu)
 {
     const int64_t samples[SIDES] = {role->sums[BEFORE].samples, role->sums[AFTER].samples};
-    vec_each (function, &role->functions)
-        if (fewer(function->samples) >= LEAST_SAMPLES &&
-            moves_with(time_change(role, WORK_OWN_CODE, function->samples), rounds))
+    bool may_follow = false, falls_behind = false;
+    vec_each (function, &role->functions) {
+        struct work_change change = time_change(role, WORK_OWN_CODE, function->samples);
+        bool is_main = fewer(function->samples) >= LEAST_SAMPLES;
+        if (is_main && moves_with(change, rounds))
             return true;
-    return rounds->trend == TREND_SAME || moves_with(*cpu, rounds) ||
+        bool is_allowed = allows(change.factor, rounds->factor.value, 1);
+        bool is_same_way = (change.factor.value > 1) == (rounds->factor.value > 1);
+        may_follow |= is_main && is_allowed && is_same_way;
+        falls_behind |= !is_allowed && !is_same_way && change.trend != TREND_UNSURE &&
+                        change.trend != TREND_SAME;
+    }
+    /* Few samples prove little of one function, but with another that went the other way they tell
+     * of changed code, and not of changed rounds. */
+    return rounds->trend == TREND_SAME || (may_follow && falls_behind) ||
+           moves_with(*cpu, rounds) ||
            moves_with(time_change(role, WORK_CPU_TIME, samples), rounds);
 }
 
