@@ -24,7 +24,7 @@ Text leaves out what the file does not say. CSV has the counts.
 	The _format_ and its _version_; the _backend_, _hostname_, _kernel_ and _arch_ that made it;
 	the kernel's _tick_; and as _cost_, the recorder's CPU time. What it has _seen_ and left
 	_unseen_ are among _wakeups_, _hardirq_, _softirq_, _pids_, _procstat_, _steal_, _cgroups_,
-	_pidns_, _throttled_, _stacks_ and _sites_.
+	_pidns_, _throttled_, _stacks_, _sites_ and _timers_.
 
 *Window*
 	Its _start_ and _end_ on the trace's clock, as *--time* takes them, and its _length_.

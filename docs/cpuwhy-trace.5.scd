@@ -107,7 +107,7 @@ optional.
 *sees*
 	Once for each thing that the source can see: _wakeups_, _hardirq_,
 	_softirq_, _pids_, _procstat_, _steal_, _cgroups_, _pidns_, _throttled_,
-	_stacks_, _sites_.
+	_stacks_, _sites_, _timers_.
 
 *strict*
 	1 if the source takes task snapshots, delivers every wake-up, and sends a _running_
@@ -327,6 +327,12 @@ or one whose id there was not learnt, has the host's id plus 10,000,000.
 *33 listen*
 	If _flags_ is 1, the process of _tid_ has a listening socket, and _value_
 	connections wait to be accepted there.
+
+*34 timer*
+	The _waking_ of _tid_ just before came from a high-resolution timer that was due
+	_value_ nanoseconds ago, and was allowed _current_ more of slack. If _flags_ is 2
+	the timer expired in a softirq, and the event is void while a hardirq is open on
+	_cpu_; otherwise it is 1. _name_ may be the stack that the timer interrupted.
 
 # MARKS
 

@@ -11,7 +11,8 @@ INFO, EVENTS, CHECKPOINT, END = 1, 2, 3, 4
 (IRQ_EXIT, RUNNING, GAP, RESUME, SNAPSHOT_BEGIN, THREAD, SNAPSHOT_END, COUNTER) = range(11, 19)
 CGROUP, PIDNS, PROGRAM, EXIT = range(19, 23)
 SITE, OBJECT, STACK, THROTTLE, AFFINITY, PRIORITY, WORK, MARK = range(23, 31)
-SLEEP, LIMIT, LISTEN = range(31, 34)
+SLEEP, LIMIT, LISTEN, TIMER = range(31, 35)
+IN_HARDIRQ, IN_SOFTIRQ = 1, 2
 LIMIT_CPU, LIMIT_MEMORY = 0, 1
 RUNNABLE, SLEEPING, UNINTERRUPTIBLE, IOWAIT, DEAD = 0, 1, 2, 3, 6
 HAS_EXECED = 0x40
@@ -95,6 +96,11 @@ class Recording:
     def owner(self, time, tid, owner=0, untimed=False, slept=0):
         """It holds if `tid` has been asleep for `slept` ns by then."""
         return self.add(time, SLEEP, tid=tid, current=owner, flags=int(untimed), value=slept)
+
+    def timer(self, time, cpu, tid, due, slack=0, context=IN_HARDIRQ, stack=None):
+        """It follows the waking of `tid`."""
+        fields = {"flags": context, "value": time - due, "current": slack, "name": stack}
+        return self.add(time, TIMER, cpu=cpu, tid=tid, **fields)
 
     def limit(self, time, tid, kind, cgroup, value):
         return self.add(time, LIMIT, tid=tid, flags=kind, name=cgroup, value=value)

@@ -4,7 +4,7 @@ import recording as rec
 from support import MS
 
 REASONS = "other io lock timer poll pipe net child memory parked futex".split()
-SEEN = [*rec.ALL_SEEN, "throttled", "stacks", "sites"]
+SEEN = [*rec.ALL_SEEN, "throttled", "stacks", "sites", "timers"]
 PID = 10
 ABOUT_TASK_SNAPSHOT, THROTTLED = 0x80, 0x20
 
@@ -40,16 +40,23 @@ class Scene:
         prev, self.running[cpu] = self.running[cpu], next
         return self.add(ms, rec.SWITCH, cpu=cpu, current=prev, flags=flags, tid=next)
 
-    def wake(self, ms, tid, cpu=0, irq=None, to=None):
-        """By whatever runs on `cpu`, or by an interrupt there that takes no time."""
+    def wake(self, ms, tid, cpu=0, irq=None, to=None, due=None, slack=0, interrupted=None):
+        """By whatever runs on `cpu`, or by an interrupt there that takes no time.
+
+        With `due`, it is a timer's doing, which may have `interrupted` a stack.
+        """
         if irq:
             self.add(ms, rec.IRQ_ENTRY, cpu=cpu, value=len(irq), name=irq)
         target = (cpu if to is None else to) + 1
         self.add(ms, rec.WAKING, cpu=cpu, tid=tid, current=self.running[cpu], value=target)
+        if due is not None:
+            context = rec.IN_HARDIRQ if irq else rec.IN_SOFTIRQ
+            at, due, slack = (round(each * MS) for each in (ms, due, slack))
+            self.trace.timer(at, cpu, tid, due, slack, context, interrupted)
         return self.add(ms, rec.IRQ_EXIT, cpu=cpu) if irq else self
 
-    def start(self, ms, tid, cpu=0, irq="timer"):
-        return self.wake(ms, tid, cpu, irq).switch(ms, cpu, tid)
+    def start(self, ms, tid, cpu=0, irq="timer", due=None, slack=0):
+        return self.wake(ms, tid, cpu, irq, due=due, slack=slack).switch(ms, cpu, tid)
 
     def sleep(self, ms, reason, cpu=0, next=0, call=None, depth=64, on=None, frames=None, weight=0):
         """The thread on `cpu` blocks, `on` a name or an address."""

@@ -19,6 +19,7 @@ struct live_options {
     const char *backend; /* NULL for the best that works */
     bool small;          /* memory is short */
     bool is_endless;  /* it may run for months, so it wakes seldom, and reads /proc once a second */
+    bool is_detailed; /* far more waits get a stack of their own, at a cost */
     bool is_for_some; /* the scope is a program, or some processes or threads */
     int64_t duration_ns; /* 0: until `stop` */
     int64_t interval_ns; /* of the reports, so that readings can fall on their edges; or 0 */

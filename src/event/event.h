@@ -38,7 +38,7 @@ struct cgroup_limit {
 
 static inline bool event_has_stack(enum event_kind kind)
 {
-    return kind == EVENT_STACK || kind == EVENT_MARK;
+    return kind == EVENT_STACK || kind == EVENT_MARK || kind == EVENT_TIMER;
 }
 
 /* The kernel's name for a softirq vector. */

@@ -7,9 +7,9 @@
 
 const char *source_capability_name(unsigned bit)
 {
-    static const char *const names[CAPABILITY_COUNT] = {"wakeups",   "hardirq", "softirq", "pids",
-                                                        "procstat",  "steal",   "cgroups", "pidns",
-                                                        "throttled", "stacks",  "sites"};
+    static const char *const names[CAPABILITY_COUNT] = {
+        "wakeups", "hardirq", "softirq",   "pids",   "procstat", "steal",
+        "cgroups", "pidns",   "throttled", "stacks", "sites",    "timers"};
     return names[bit];
 }
 

@@ -18,10 +18,11 @@ enum capability {
     SEES_PIDNS = 1 << 7,
     SEES_THROTTLING = 1 << 8,
     SEES_STACKS = 1 << 9,
-    SEES_SITES = 1 << 10, /* the system call, its object and the depth of each sleep */
+    SEES_SITES = 1 << 10,  /* the system call, its object and the depth of each sleep */
+    SEES_TIMERS = 1 << 11, /* when the timer that ended a sleep was due */
 };
 
-#define CAPABILITY_COUNT 11
+#define CAPABILITY_COUNT 12
 #define SEES_REASONS (SEES_SITES | SEES_STACKS) /* either tells why a thread sleeps */
 
 /* The name of the sight `1 << bit`, as JSON and recordings spell it. */

@@ -49,16 +49,11 @@ void irq_advance(struct ledger *ledger, struct cpu *cpu, int64_t to_ns, bool fin
     cpu->edge_ns = to_ns;
 }
 
-static bool in_hardirq(const struct cpu *cpu)
-{
-    return cpu->depth && cpu->frames[cpu->depth - 1].irq->class != IRQ_SOFT;
-}
-
 /* Hardirqs run with interrupts off. All that can be inside one is the handler of a device behind
  * it, which it calls at once. Anything else means that an exit is missing. */
 static bool can_nest(const struct ledger *ledger, const struct cpu *cpu, const struct irq *irq)
 {
-    if (!in_hardirq(cpu))
+    if (!cpu_is_in_hardirq(cpu))
         return !cpu->depth || irq->class != IRQ_SOFT;
     return irq->class == IRQ_DEVICE && irq != cpu->frames[cpu->depth - 1].irq &&
            cpu->depth < IRQ_DEPTH && ledger->now_ns - cpu->edge_ns <= MS;
@@ -81,7 +76,7 @@ void irq_enter(struct ledger *ledger, struct cpu *cpu, const struct event *event
 
 void irq_exit(struct ledger *ledger, struct cpu *cpu, const struct event *event)
 {
-    if (!cpu->depth || in_hardirq(cpu) == (event->flags == IRQ_SOFT)) {
+    if (!cpu->depth || cpu_is_in_hardirq(cpu) == (event->flags == IRQ_SOFT)) {
         cpu_stumble(ledger, cpu);
         return;
     }

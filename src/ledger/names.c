@@ -20,6 +20,7 @@ static void keep_task(const struct task *task, struct strpool *strings)
     strpool_keep(strings, thread->affinity);
     strpool_keep(strings, thread->work);
     strpool_keep(strings, task->waker.work);
+    strpool_keep(strings, task->waker.interrupted);
     keep_wait(&task->wait, strings);
     if (task->annex)
         keep_wait(&task->annex->next_wait, strings);

@@ -166,6 +166,11 @@ static inline enum term cpu_term(const struct cpu *cpu)
     return !cpu->known ? TERM_UNKNOWN : cpu->task ? TERM_RUNNING : cpu->taskless;
 }
 
+static inline bool cpu_is_in_hardirq(const struct cpu *cpu)
+{
+    return cpu->depth && cpu->frames[cpu->depth - 1].irq->class != IRQ_SOFT;
+}
+
 static inline struct cpu *cpu_find(const struct ledger *ledger, int id)
 {
     return (size_t)id < ledger->cpus.count ? ledger->cpus.items[id] : NULL;
@@ -212,6 +217,7 @@ void offcpu_throttle(struct ledger *ledger, struct task *task, const struct even
 /* wait.c: where it blocks, and who wakes it. */
 void wait_feed(struct task *task, const struct event *event);
 void wait_feed_sleep(const struct ledger *ledger, struct task *task, const struct event *event);
+void wait_feed_timer(const struct ledger *ledger, struct task *task, const struct event *event);
 void wait_begin(struct task *task, enum task_state state);
 void wait_note_waker(const struct ledger *ledger, struct task *woken, const struct event *event);
 /* `about` has the time and the tid. */

@@ -252,6 +252,8 @@ static void feed_attribute(struct ledger *ledger, struct task *task, const struc
         wait_feed(task, event);
     else if (event->kind == EVENT_SLEEP)
         wait_feed_sleep(ledger, task, event);
+    else if (event->kind == EVENT_TIMER)
+        wait_feed_timer(ledger, task, event);
     else if (event->kind == EVENT_LIMIT && event->flags < LIMIT_KINDS)
         task->thread.limits[event->flags] = (struct cgroup_limit){event->name, event->value};
     else if (event->kind == EVENT_LISTEN && task->thread.process)

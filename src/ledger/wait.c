@@ -2,6 +2,9 @@
  * them to the spans that they are about. */
 #include "ledger/state.h"
 
+/* A timer that was due this long before its sleep began tells of a clock that was set. */
+#define CLOCK_STEP_NS SECOND
+
 static void describe(struct wait *wait, const struct event *event)
 {
     if (event->kind == EVENT_WAIT) {
@@ -81,6 +84,22 @@ void wait_note_waker(const struct ledger *ledger, struct task *woken, const stru
     else
         woken->waker = (struct waker){
             .kind = WOKEN_BY_THREAD, .serial = task->thread.serial, .work = task->thread.work};
+}
+
+/* A softirq's timer can be interrupted, and what the interrupt wakes is not the timer's doing. */
+void wait_feed_timer(const struct ledger *ledger, struct task *task, const struct event *event)
+{
+    const struct cpu *cpu = cpu_find(ledger, event->cpu);
+    int64_t due_ns = event->time_ns - event->value;
+    if (ledger->overflows || due_ns <= 0 || due_ns < task->off_ns - CLOCK_STEP_NS ||
+        (event->flags == WAKER_SOFTIRQ && cpu && cpu_is_in_hardirq(cpu)))
+        return;
+    task->waker.due_ns = due_ns;
+    task->waker.slack_ns = event->current;
+    if (event->stack && cpu && cpu->task) {
+        task->waker.interrupted = event->stack;
+        task->waker.interrupted_serial = cpu->task->thread.serial;
+    }
 }
 
 static void restate(const struct wait *wait, struct event about, event_list *out)

@@ -191,6 +191,7 @@ static bool open_live(struct session *session, struct error *error)
         .stacks = options->stacks,
         .frame_pointers = options->frame_pointers,
         .is_endless = options->is_endless,
+        .is_detailed = options->is_detailed,
         .program = session->child.pid,
         .sampling = options->sampling,
         .on_cpu_only = options->wanted == WANTS_PROFILE_FIRST && options->stacks == STACKS_NONE,

@@ -25,6 +25,8 @@ struct session_options {
      * names that are no longer in use. See `keep_names`. */
     bool is_endless;
     bool scope_may_have_ended; /* live, it is no error if what the scope names is not there */
+    /* Live, single moments matter and not only sums, so far more waits get a stack of their own. */
+    bool is_detailed;
     bool frame_pointers;
     bool small;
     bool quiet_program; /* its output goes to standard error */

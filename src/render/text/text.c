@@ -181,6 +181,7 @@ void text_unseen(const struct page *page, unsigned capabilities)
         {SEES_THROTTLING, "quotas (a throttled thread shows as queued)"},
         {SEES_SITES, "system calls (a wait's reason comes from its kernel stack, if any)"},
         {SEES_STACKS, "stacks"},
+        {SEES_TIMERS, "timers (a delay counts from the wake-up, not from when that was due)"},
     };
     AUTO_FREE char *text = NULL;
     for (size_t i = 0; i < COUNT_OF(notes); i++)
