@@ -6,7 +6,21 @@
 
 /* Those of perf-list(1). */
 #define MODIFIERS "ukhIGHpPSDWebRX"
+#define USUAL_NAME_BYTES 24
 #define NO_BREAK_SPACE "\xc2\xa0"
+
+/* Up to a colon or a space. Letters and the underscore sort after both. */
+static inline const char *skip_name(const char *at)
+{
+    for (;; at++) {
+#pragma GCC unroll 24
+        for (int i = 0; i < USUAL_NAME_BYTES; i++, at++)
+            if (*at <= ':')
+                break;
+        if (!*at || *at == ':' || *at == ' ')
+            return at;
+    }
+}
 
 __attribute__((noinline)) static bool parse_record(const char *name, struct ftrace_line *line)
 {
@@ -35,7 +49,7 @@ __attribute__((noinline)) static bool parse_unnamed(const char *at, struct ftrac
                  : expect(at, "<user stack trace>") ? LINE_USER_STACK
                                                     : LINE_UNNAMED;
     struct tracepoint named;
-    tracepoint_classify(&named, between(at, at + strcspn(at, ": ")), false);
+    tracepoint_classify(&named, between(at, skip_name(at)), false);
     return !line->by_perf && line->is_precise && line->event.length && is_ascii(line->event) &&
            at[strcspn(at, "=( ")] != '=' && named.kind == TRACEPOINT_OTHER;
 }
@@ -94,7 +108,7 @@ __attribute__((noinline)) bool ftrace_parse_event(const char *at, struct ftrace_
         return parse_record(expect(at, "PERF_RECORD_"), line);
     }
     const char *usual = expect(at, "sched:") ? expect(at, "sched:") : expect(at, "irq:");
-    const char *colon = usual ? usual - 1 : at + strcspn(at, ": ");
+    const char *colon = usual ? usual - 1 : skip_name(at);
     line->event = between(at, colon);
     if (*colon == ':' && !ends_word(colon[1]))
         colon = parse_perf_name(at, colon, line);
