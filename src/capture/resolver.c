@@ -45,20 +45,23 @@ void resolver_forget_thread(struct resolver *resolver, int64_t tid)
     joins_forget(&resolver->joins, tid);
 }
 
-static void add(event_list *out, struct event about, enum event_kind kind, int64_t value,
-                const char *name)
+/* It is changed after it is copied, since a CPU stalls on copying what was just written in parts.
+ */
+static struct event *add(event_list *out, const struct event *about, enum event_kind kind,
+                         int64_t value, const char *name)
 {
-    about.kind = (uint8_t)kind;
-    about.value = value;
-    about.name = name;
-    vec_push(out, about);
+    vec_push(out, *about);
+    struct event *added = &out->items[out->count - 1];
+    added->kind = (uint8_t)kind;
+    added->value = value;
+    added->name = name;
+    return added;
 }
 
-static void add_stack(event_list *out, struct event about, enum event_kind kind, int64_t value,
-                      const struct stack *stack)
+static void add_stack(event_list *out, const struct event *about, enum event_kind kind,
+                      int64_t value, const struct stack *stack)
 {
-    add(out, about, kind, value, NULL);
-    out->items[out->count - 1].stack = stack;
+    add(out, about, kind, value, NULL)->stack = stack;
 }
 
 static bool is_beyond_affinity(const struct told *told, int cpu)
@@ -67,34 +70,34 @@ static bool is_beyond_affinity(const struct told *told, int cpu)
 }
 
 static void tell_affinity(struct resolver *resolver, struct told *told, bool is_pinned,
-                          struct event about, event_list *out)
+                          const struct event *about, event_list *out)
 {
     AUTO_FREE char *list =
-        about.tid < TID_OUTSIDE ? proc_affinity(about.tid, &told->affinity_bits) : NULL;
+        about->tid < TID_OUTSIDE ? proc_affinity(about->tid, &told->affinity_bits) : NULL;
     if (!list && is_pinned)
-        list = memory_printf("%d", about.cpu);
-    told->affinity_bits |= UINT64_C(1) << about.cpu % 64;
+        list = memory_printf("%d", about->cpu);
+    told->affinity_bits |= UINT64_C(1) << about->cpu % 64;
     if (list)
         add(out, about, EVENT_AFFINITY, 0, strpool_add_text(resolver->strings, list));
 }
 
 /* The kernel gives only how many CPUs it may use. Which they are is asked when that may be news. */
 static void tell_attributes(struct resolver *resolver, struct told *told, const struct site *site,
-                            struct event about, event_list *out)
+                            const struct event *about, event_list *out)
 {
     if (!told->cpus_allowed || told->priority != site->priority)
         add(out, about, EVENT_PRIORITY, told->priority = site->priority, NULL);
-    if (told->cpus_allowed != site->cpus_allowed || is_beyond_affinity(told, about.cpu))
+    if (told->cpus_allowed != site->cpus_allowed || is_beyond_affinity(told, about->cpu))
         tell_affinity(resolver, told, site->cpus_allowed == 1, about, out);
     told->cpus_allowed = site->cpus_allowed;
 }
 
 static void tell_wait(struct resolver *resolver, const struct site *site, enum task_state state,
-                      struct event about, event_list *out)
+                      const struct event *about, event_list *out)
 {
-    about.flags |= calls_reason(site, state);
-    about.current = (int32_t)site->depth;
-    add(out, about, EVENT_WAIT, 0, calls_name(site, state, resolver->strings));
+    struct event *wait = add(out, about, EVENT_WAIT, 0, calls_name(site, state, resolver->strings));
+    wait->flags |= calls_reason(site, state);
+    wait->current = (int32_t)site->depth;
 }
 
 /* A stack that comes before the first task snapshot has got to its process stands for later waits.
@@ -106,7 +109,7 @@ static void meet(struct resolver *resolver, int32_t pid)
 }
 
 static void tell_object(struct resolver *resolver, const struct departure *departure,
-                        struct event about, event_list *out)
+                        const struct event *about, event_list *out)
 {
     uint64_t address = departure->site.address & ADDRESS_MASK;
     const char *name = departure->file;
@@ -118,7 +121,7 @@ static void tell_object(struct resolver *resolver, const struct departure *depar
 }
 
 static void tell_stack(struct resolver *resolver, const struct departure *departure,
-                       struct event about, event_list *out)
+                       const struct event *about, event_list *out)
 {
     const struct stack_record *record = (const void *)departure->stack.items;
     if (!departure->stack.count || !resolver->symbols)
@@ -159,23 +162,23 @@ static void open_departure(struct resolver *resolver, const struct event *event,
     struct event about = {.time_ns = event->time_ns, .cpu = event->cpu, .tid = event->current};
     enum task_state state = event->flags & TASK_STATE_MASK;
 
-    tell_attributes(resolver, told, site, about, out);
+    tell_attributes(resolver, told, site, &about, out);
     if (state != TASK_RUNNABLE) {
         joins_mark(&resolver->joins, site);
         bool moved = state != told->state || !is_same_site(site, &told->site);
         if (moved)
-            tell_wait(resolver, site, state, about, out);
+            tell_wait(resolver, site, state, &about, out);
         if (site->address != (moved ? 0 : told->site.address) ||
             departure->file != (moved ? NULL : told->file))
-            tell_object(resolver, departure, about, out);
+            tell_object(resolver, departure, &about, out);
         told->site = *site;
         told->state = state;
         told->file = departure->file;
     }
-    tell_stack(resolver, departure, about, out);
+    tell_stack(resolver, departure, &about, out);
     told->quota.open &= (event->flags & SWITCH_WAKE_UNDER_WAY) != 0;
     told->quota.asleep = state != TASK_RUNNABLE;
-    add(out, *event, EVENT_SWITCH, 0, NULL);
+    add(out, event, EVENT_SWITCH, 0, NULL);
 }
 
 /* For a back end without priorities. Only a deadline changes what a wait for a CPU means. */
@@ -204,45 +207,45 @@ static void open_plain_switch(struct resolver *resolver, const struct event *eve
         uint8_t priority =
             (uint8_t)event->value ? (uint8_t)event->value : ask_priority(told, event);
         if (priority != told->priority)
-            add(out, about, EVENT_PRIORITY, (told->priority = priority) - PLAIN_PRIORITY_BIAS + 1,
+            add(out, &about, EVENT_PRIORITY, (told->priority = priority) - PLAIN_PRIORITY_BIAS + 1,
                 NULL);
         if (event->time_ns - told->affinity_ns > AFFINITY_NS ||
             is_beyond_affinity(told, event->cpu)) {
             told->affinity_ns = event->time_ns;
-            tell_affinity(resolver, told, false, about, out);
+            tell_affinity(resolver, told, false, &about, out);
         }
         struct recollection own = stack_memo_recall(
             &resolver->memo, event->value >> PLAIN_PRIORITY_BITS, event->current, state);
         if (state != TASK_RUNNABLE && resolver->memo.taken &&
             (state != told->state || !is_same_site(&own.site, &told->site))) {
-            tell_wait(resolver, &own.site, state, about, out);
+            tell_wait(resolver, &own.site, state, &about, out);
             told->site = own.site;
             told->state = state;
         }
         if (own.stack)
-            add_stack(out, about, EVENT_STACK, own.weight, own.stack);
+            add_stack(out, &about, EVENT_STACK, own.weight, own.stack);
     }
-    add(out, *event, EVENT_SWITCH, 0, NULL);
+    add(out, event, EVENT_SWITCH, 0, NULL);
 }
 
 static void open_sleeper(struct resolver *resolver, const struct event *event, event_list *out)
 {
     struct departure *departure = deferred_contents(event);
     struct event about = {.time_ns = event->time_ns, .tid = event->tid};
-    tell_attributes(resolver, task_cache_get(resolver, event->tid), &departure->site, about, out);
+    tell_attributes(resolver, task_cache_get(resolver, event->tid), &departure->site, &about, out);
     if (event->flags == TASK_RUNNABLE)
         return;
     about.flags = ABOUT_TASK_SNAPSHOT;
     if (event->tid == resolver->program) {
         about.flags |= REASON_PARKED;
-        add(out, about, EVENT_WAIT, 0, "start");
+        add(out, &about, EVENT_WAIT, 0, "start");
         return;
     }
     joins_mark(&resolver->joins, &departure->site);
-    tell_wait(resolver, &departure->site, event->flags, about, out);
+    tell_wait(resolver, &departure->site, event->flags, &about, out);
     if (departure->file || departure->site.address)
-        tell_object(resolver, departure, about, out);
-    tell_stack(resolver, departure, about, out);
+        tell_object(resolver, departure, &about, out);
+    tell_stack(resolver, departure, &about, out);
 }
 
 /* A wait that began without a record began in a queue that had never been throttled, or, where the
@@ -259,14 +262,14 @@ static void open_quota(struct resolver *resolver, const struct event *event, eve
         told->quota.mark_ns = event->value;
         about.flags = told->quota.held = event->flags == QUOTA_OPEN_HELD;
         if (told->quota.held)
-            add(out, about, EVENT_THROTTLE, 0, NULL);
+            add(out, &about, EVENT_THROTTLE, 0, NULL);
         return;
     }
     int64_t held_ns = told->quota.open              ? event->value - told->quota.mark_ns
                       : event->flags == QUOTA_CLOSE ? event->value
                                                     : 0;
     if (held_ns > 0 || (told->quota.open && told->quota.held))
-        add(out, about, EVENT_THROTTLE, max64(0, min64(held_ns, EVENT_MAX_TIME_NS / 4)), NULL);
+        add(out, &about, EVENT_THROTTLE, max64(0, min64(held_ns, EVENT_MAX_TIME_NS / 4)), NULL);
     told->quota.open = false;
 }
 
@@ -277,7 +280,7 @@ static void open_period(struct resolver *resolver, const struct event *event, ev
     struct event about = *event;
     about.flags = WAKER_HARDIRQ;
     if (told && told->quota.asleep && told->priority - 1 == DEADLINE_PRIORITY)
-        add(out, about, EVENT_WAKING, 0, NULL);
+        add(out, &about, EVENT_WAKING, 0, NULL);
 }
 
 static void open_sample(struct resolver *resolver, const struct event *event, event_list *out)
@@ -290,7 +293,7 @@ static void open_sample(struct resolver *resolver, const struct event *event, ev
         symbols_start_at(&chain, &sample->address, sample->in_kernel);
     const struct stack *stack = symbols_stack(resolver->symbols, sample->pid, &chain);
     if (event->kind == DEFERRED_SAMPLE)
-        add_stack(out, *event, EVENT_MARK, event->value, stack);
+        add_stack(out, event, EVENT_MARK, event->value, stack);
     else
         stack_memo_learn(&resolver->memo, event, stack);
 }
@@ -298,7 +301,7 @@ static void open_sample(struct resolver *resolver, const struct event *event, ev
 static void open_for_symbols(struct symbols *symbols, const struct event *event, event_list *out)
 {
     if (event->kind == DEFERRED_WORK)
-        add(out, *event, EVENT_WORK, 0, symbols_kernel_function(symbols, (uint64_t)event->value));
+        add(out, event, EVENT_WORK, 0, symbols_kernel_function(symbols, (uint64_t)event->value));
     else if (event->kind == DEFERRED_MAPPING)
         symbols_map(symbols, event->tid, deferred_contents(event));
     else if (event->kind == DEFERRED_PROCESS_FORK)

@@ -37,13 +37,14 @@ void merge_add(struct merge *merge, size_t lane, const struct event *event)
     to->events.items[at] = *event;
 }
 
-void merge_append(struct merge *merge, size_t lane, const struct event *event)
+struct event *merge_extend(struct merge *merge, size_t lane, int64_t time_ns)
 {
     struct merge_lane *to = open_lane(merge, lane);
     size_t at = to->events.count++;
-    to->events.items[at] = *event;
-    for (; at > to->taken && to->events.items[at - 1].time_ns > event->time_ns; at--)
-        to->events.items[at - 1].time_ns = event->time_ns;
+    struct event *added = &to->events.items[at];
+    for (; at > to->taken && to->events.items[at - 1].time_ns > time_ns; at--)
+        to->events.items[at - 1].time_ns = time_ns;
+    return added;
 }
 
 /* INT64_MAX if the lane is empty. */

@@ -10,11 +10,12 @@
 #define VECTOR_NAME(name) #name,
 static const char *const vector_names[] = {FOR_EACH_VECTOR(VECTOR_NAME)};
 
-static void add(const struct bpf_decoder *decoder, struct event event, int kind)
+static inline void add(const struct bpf_decoder *decoder, struct event event, int kind)
 {
+    struct feed *feed = decoder->feed;
     event.kind = (uint8_t)kind;
-    pids_tag_event(&decoder->feed->pids, &event);
-    merge_append(&decoder->feed->merge, feed_lane(decoder->cpu, RING_OF_EVENTS), &event);
+    pids_tag_event(&feed->pids,
+                   merge_append(&feed->merge, feed_lane(decoder->cpu, RING_OF_EVENTS), &event));
 }
 
 /* Our id for the host's, to look in /proc with. */

@@ -45,14 +45,12 @@ static int64_t place_of(const struct perf_decoder *decoder, struct head head,
     return (int64_t)(map_pair(place, 0) >> (1 + PLAIN_PRIORITY_BITS));
 }
 
-static void add(struct perf_decoder *decoder, struct event event, int kind)
+static inline void add(struct perf_decoder *decoder, const struct event *event, int kind)
 {
-    event.kind = (uint8_t)kind;
-    pids_tag_event(&decoder->lane.feed->pids, &event);
-    perf_lane_add(&decoder->lane, event, kind);
+    pids_tag_event(&decoder->lane.feed->pids, perf_lane_add(&decoder->lane, event, kind));
 }
 
-static void add_switch(struct perf_decoder *decoder, struct event event, struct head head,
+static void add_switch(struct perf_decoder *decoder, struct event *event, struct head head,
                        const struct tracepoint *point, struct cursor rest)
 {
     enum task_state state = TASK_SLEEPING;
@@ -62,11 +60,11 @@ static void add_switch(struct perf_decoder *decoder, struct event event, struct 
     /* No other record names a task that is outside our namespace. */
     if (head.tid == 0 && point->prev.tid)
         add(decoder,
-            (struct event){
-                event.time_ns, 0, {point->prev.comm.start}, point->prev.tid, .cpu = event.cpu},
+            &(struct event){
+                event->time_ns, 0, {point->prev.comm.start}, point->prev.tid, .cpu = event->cpu},
             EVENT_NAME);
-    event.current = point->prev.tid;
-    event.flags = (uint8_t)state;
+    event->current = point->prev.tid;
+    event->flags = (uint8_t)state;
     decoder->running = point->task.tid;
     decoder->switches += point->prev.tid != 0;
 
@@ -75,39 +73,39 @@ static void add_switch(struct perf_decoder *decoder, struct event event, struct 
         rest.left = 0;
     int priority =
         point->prev.priority == NO_PRIORITY ? 0 : point->prev.priority + PLAIN_PRIORITY_BIAS;
-    event.value =
+    event->value =
         (decoder->stacks ? place_of(decoder, head, rest, mask) << PLAIN_PRIORITY_BITS : 0) |
         (uint8_t)priority;
     add(decoder, event, DEFERRED_PLAIN_SWITCH);
 }
 
 /* Each interrupt says which task it landed on, which shows up a switch that we were not told of. */
-static void add_irq(struct perf_decoder *decoder, struct event event,
+static void add_irq(struct perf_decoder *decoder, struct event *event,
                     const struct tracepoint *point)
 {
-    event.tid = point->owner.tid;
-    if (event.tid != decoder->running)
+    event->tid = point->owner.tid;
+    if (event->tid != decoder->running)
         add(decoder, event, EVENT_RUNNING);
-    decoder->running = event.tid;
-    event.tid = 0;
-    event.flags = (uint8_t)point->class;
-    event.value = point->number;
-    event.name = point->class == IRQ_SOFT
-                     ? event_softirq_name(point->number)
-                     : strpool_add(decoder->lane.feed->strings,
-                                   point->task.comm.start ? point->task.comm.start : "",
-                                   point->task.comm.length);
+    decoder->running = event->tid;
+    event->tid = 0;
+    event->flags = (uint8_t)point->class;
+    event->value = point->number;
+    event->name = point->class == IRQ_SOFT
+                      ? event_softirq_name(point->number)
+                      : strpool_add(decoder->lane.feed->strings,
+                                    point->task.comm.start ? point->task.comm.start : "",
+                                    point->task.comm.length);
     add(decoder, event, EVENT_IRQ_ENTRY);
 }
 
-static void add_wake(struct perf_decoder *decoder, struct event event,
+static void add_wake(struct perf_decoder *decoder, struct event *event,
                      const struct tracepoint *point)
 {
-    event.current = point->owner.tid;
-    event.flags = (uint8_t)point->context;
-    event.value = point->kind == TRACEPOINT_WAKING ? 0 : point->number + 1;
+    event->current = point->owner.tid;
+    event->flags = (uint8_t)point->context;
+    event->value = point->kind == TRACEPOINT_WAKING ? 0 : point->number + 1;
     /* Woken on the CPU where it runs, it never went to sleep. */
-    if (event.tid != event.current)
+    if (event->tid != event->current)
         add(decoder, event,
             point->kind == TRACEPOINT_WAKING   ? EVENT_WAKING
             : point->kind == TRACEPOINT_WAKEUP ? EVENT_WAKEUP
@@ -129,23 +127,24 @@ static void take_sample(struct perf_decoder *decoder, struct cursor body)
     event.tid = point.task.tid;
     switch (point.kind) {
     case TRACEPOINT_SWITCH:
-        add_switch(decoder, event, head, &point, body);
+        add_switch(decoder, &event, head, &point, body);
         break;
     case TRACEPOINT_WAKING:
     case TRACEPOINT_WAKEUP:
     case TRACEPOINT_WAKEUP_NEW:
-        add_wake(decoder, event, &point);
+        add_wake(decoder, &event, &point);
         break;
     case TRACEPOINT_MIGRATE:
     case TRACEPOINT_EXEC:
         event.value = point.number;
-        add(decoder, event, point.kind == TRACEPOINT_EXEC ? EVENT_EXEC : EVENT_MIGRATE);
+        add(decoder, &event, point.kind == TRACEPOINT_EXEC ? EVENT_EXEC : EVENT_MIGRATE);
         break;
     case TRACEPOINT_IRQ_ENTRY:
-        add_irq(decoder, event, &point);
+        add_irq(decoder, &event, &point);
         break;
     case TRACEPOINT_IRQ_EXIT:
-        add(decoder, (struct event){event.time_ns, .cpu = event.cpu, .flags = (uint8_t)point.class},
+        add(decoder,
+            &(struct event){event.time_ns, .cpu = event.cpu, .flags = (uint8_t)point.class},
             EVENT_IRQ_EXIT);
         break;
     case TRACEPOINT_REGROUP:

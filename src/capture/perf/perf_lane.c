@@ -69,10 +69,12 @@ struct event perf_lane_event(struct perf_lane *lane, uint64_t time)
     return (struct event){.time_ns = lane->last_ns, .cpu = lane->cpu};
 }
 
-void perf_lane_add(struct perf_lane *lane, struct event event, int kind)
+struct event *perf_lane_add(struct perf_lane *lane, const struct event *event, int kind)
 {
-    event.kind = (uint8_t)kind;
-    merge_append(&lane->feed->merge, feed_lane(lane->cpu, RING_OF_EVENTS), &event);
+    struct event *added =
+        merge_append(&lane->feed->merge, feed_lane(lane->cpu, RING_OF_EVENTS), event);
+    added->kind = (uint8_t)kind;
+    return added;
 }
 
 /* No record tells of a new cgroup or namespace at a fork, but an exec usually follows. */
@@ -83,20 +85,20 @@ static void take_name(struct perf_lane *lane, const struct perf_event_header *re
     event.tid = (int32_t)ids->other;
     event.value = ids->pid;
     event.name = strpool_add_text(lane->feed->strings, (const char *)(ids + 1));
-    perf_lane_add(lane, event, EVENT_NAME);
+    perf_lane_add(lane, &event, EVENT_NAME);
     if (!(record->misc & PERF_RECORD_MISC_COMM_EXEC))
         return;
     event.name = NULL;
     event.value = proc_pid_namespace(event.tid);
     if (event.value)
-        perf_lane_add(lane, event, EVENT_PIDNS);
+        perf_lane_add(lane, &event, EVENT_PIDNS);
     task_snapshot_cgroups(lane->feed, lane->cpu, event.time_ns, event.tid, event.tid);
 }
 
 /* Nor does one tell of a process's end, after which its mappings can go. */
 static void take_exit(struct perf_lane *lane, const struct perf_task *task, struct event event)
 {
-    perf_lane_add(lane, event, EVENT_EXIT);
+    perf_lane_add(lane, &event, EVENT_EXIT);
     if (task->tid == task->ids.pid && proc_has_ended(event.tid))
         feed_add(lane->feed,
                  (struct event){units_now_ns(), .tid = event.tid, .kind = DEFERRED_PROCESS_EXIT});
@@ -118,7 +120,7 @@ void perf_lane_take(struct perf_lane *lane, const struct perf_event_header *reco
         event.tid = (int32_t)task->tid;
         event.current = (int32_t)max64(0, (int32_t)task->parent_tid);
         event.value = task->ids.pid;
-        perf_lane_add(lane, event, EVENT_FORK);
+        perf_lane_add(lane, &event, EVENT_FORK);
     } else if (record->type == PERF_RECORD_EXIT && (int32_t)task->tid > 0) {
         event.tid = (int32_t)task->tid;
         take_exit(lane, task, event);

@@ -27,6 +27,6 @@ void perf_lane_drain(struct perf_lane *lane,
                      void *context);
 /* An event at the record's time, on this CPU. */
 struct event perf_lane_event(struct perf_lane *lane, uint64_t time);
-void perf_lane_add(struct perf_lane *lane, struct event event, int kind);
+struct event *perf_lane_add(struct perf_lane *lane, const struct event *event, int kind);
 /* For the records of forks, names, exits and losses. Others are ignored. */
 void perf_lane_take(struct perf_lane *lane, const struct perf_event_header *record);

@@ -51,7 +51,7 @@ static void add_switch(struct tap *tap, struct event event, int32_t tid, bool is
     event.current = is_out ? tid : 0;
     event.tid = tap->running = is_out ? 0 : tid;
     event.flags = (uint8_t)state;
-    perf_lane_add(&tap->lane, event, DEFERRED_PLAIN_SWITCH);
+    perf_lane_add(&tap->lane, &event, DEFERRED_PLAIN_SWITCH);
 }
 
 /* The kernel takes the events from a program that its user may not look into, as if it had ended.
@@ -143,8 +143,8 @@ static void find_running(struct user_backend *user)
     vec_each (tap, &user->taps)
         if (tap->lane.ring.page)
             perf_lane_add(&tap->lane,
-                          (struct event){max64(tap->lane.last_ns, user->feed->floor_ns),
-                                         .tid = tap->running, .cpu = tap->lane.cpu},
+                          &(struct event){max64(tap->lane.last_ns, user->feed->floor_ns),
+                                          .tid = tap->running, .cpu = tap->lane.cpu},
                           EVENT_RUNNING);
 }
 
