@@ -54,12 +54,11 @@ static bool is_same_file(const struct open_file *a, const struct open_file *b)
 
 /* The locks that an open file has show in each process that shares it. The oldest of those is
  * taken, since the others have only inherited it. */
-static int32_t find_sharer(struct file_owners *owners, const struct open_file *file)
+static int32_t find_sharer_among(const open_file_list *files, const struct open_file *file)
 {
     char text[1024];
     int32_t found = 0;
-    list_all_files(owners);
-    vec_each (other, &owners->files)
+    vec_each (other, files)
         if (is_same_file(other, file) && other->pid != file->pid &&
             (!found || other->pid < found) &&
             proc_read(text, sizeof(text), "/proc/%d/fdinfo/%d", other->pid, other->fd) &&
@@ -68,7 +67,21 @@ static int32_t find_sharer(struct file_owners *owners, const struct open_file *f
     return found;
 }
 
-int32_t file_owners_of_lock(struct file_owners *owners, const struct open_file *file)
+/* While the one that is known still has the lock, no other process's files need be read. */
+static int32_t find_sharer(struct file_owners *owners, const struct open_file *file, int32_t known)
+{
+    open_file_list files = {0};
+    if (known)
+        open_files_list(known, &files);
+    int32_t found = find_sharer_among(&files, file);
+    vec_free(&files);
+    if (found)
+        return found;
+    list_all_files(owners);
+    return find_sharer_among(&owners->files, file);
+}
+
+int32_t file_owners_of_lock(struct file_owners *owners, const struct open_file *file, int32_t known)
 {
     if (!owners->has_locks)
         read_locks(owners);
@@ -79,7 +92,7 @@ int32_t file_owners_of_lock(struct file_owners *owners, const struct open_file *
         if (lock->holder == file->pid)
             return 0;
         return lock->holder > 0 && !proc_has_ended(lock->holder) ? lock->holder
-                                                                 : find_sharer(owners, file);
+                                                                 : find_sharer(owners, file, known);
     }
     return 0;
 }

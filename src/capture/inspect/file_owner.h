@@ -20,7 +20,8 @@ struct file_owners {
     bool has_locks;
 };
 
-/* Each gives a process, whose first thread stands for it; or 0. */
-int32_t file_owners_of_lock(struct file_owners *owners, const struct open_file *file);
+/* Each gives a process, whose first thread stands for it; or 0. `known` is the last answer. */
+int32_t file_owners_of_lock(struct file_owners *owners, const struct open_file *file,
+                            int32_t known);
 int32_t file_owners_of_other_end(struct file_owners *owners, const struct open_file *file);
 void file_owners_free(struct file_owners *owners);

@@ -33,7 +33,8 @@ static int32_t owner_of_file(struct file_owners *owners, const struct thread_vie
         (is_write(call->number) || (is_read(call->number) && owners->inspection->is_narrowed));
     if (!(is_lock || is_stream) || !open_file_read(thread->pid, (int)call->arguments[0], &file))
         return 0;
-    return is_lock ? file_owners_of_lock(owners, &file) : file_owners_of_other_end(owners, &file);
+    return is_lock ? file_owners_of_lock(owners, &file, thread->sleep.owner)
+                   : file_owners_of_other_end(owners, &file);
 }
 
 /* For a back end without sites: what the call's arguments say, and its stack could not. */
