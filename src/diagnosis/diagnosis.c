@@ -174,13 +174,6 @@ static void finish(struct report *report, const struct period *period)
         .strings = &diagnosis->reader.strings,
     };
     struct replayer replayer = {&graph};
-    if (diagnosis->span_log) {
-        diagnosis->span_log->finish(diagnosis->span_log, period);
-        replayer.log = span_log_of(diagnosis->span_log);
-        for (size_t i = 0; i < input.cpu_count; i++)
-            vec_push(&replayer.cpus.list, (int)input.cpus[i].cpu);
-        input.replayer = &replayer;
-    }
     struct losses losses = {&input};
     struct causes causes = {&input, &losses};
     if (input.cpu_count)
@@ -188,6 +181,11 @@ static void finish(struct report *report, const struct period *period)
     for (size_t i = 0; i < COUNT_OF(detectors); i++)
         if (input.cpu_count || detectors[i]->reads_profile)
             detectors[i]->apply(&input, &diagnosis->findings);
+    if (diagnosis->span_log) {
+        diagnosis->span_log->finish(diagnosis->span_log, period);
+        gains_prepare(&replayer, diagnosis->span_log, &diagnosis->findings, &input);
+        input.replayer = &replayer;
+    }
     rank(&diagnosis->findings, &input);
     diagnosis->verdict = judge(&input, &diagnosis->findings);
 

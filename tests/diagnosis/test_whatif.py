@@ -75,7 +75,7 @@ def test_a_lock_that_one_thread_always_gets(save):
     for at in range(0, 1000, 5):
         scene.sleep(at + 0.001, "lock", cpu=1, on=0x1000)
         scene.wake(at + 5, B, to=1).switch(at + 5, 1, B)
-    assert estimate(save(scene), "--without", "lock-contention")["speedup"] == pytest.approx(2, 1e-3)
+    assert estimate(save(scene), "--without", 1)["speedup"] == pytest.approx(2, 1e-3)
 
 
 @pytest.mark.parametrize(

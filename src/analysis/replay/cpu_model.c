@@ -5,7 +5,6 @@
 /* Rounding must not leave a sliver of a run or of a quota. */
 #define SLIVER_NS 1e-3
 #define ROUNDING 1e-9
-#define UNSET (-1)
 
 static uint32_t find_class(struct cpu_model *model, struct map *numbers,
                            const struct script *script, const struct sequence *sequence,
@@ -30,6 +29,7 @@ static uint32_t find_class(struct cpu_model *model, struct map *numbers,
     class->priority = min64(priority, FIRST_FAIR_PRIORITY);
     class->width = width;
     class->weight = weight;
+    class->wanted = width / weight;
     if (!change->has_own_cpu)
         vec_each (set, &script->affinities.sets.items[affinity].within)
             vec_push(&class->limits, *set);
@@ -77,13 +77,24 @@ void cpu_model_free(struct cpu_model *model)
     free(model->class_of);
 }
 
+static void add_demand(struct cpu_model *model, const struct cpu_class *class, double cpus)
+{
+    vec_each (index, &class->limits) {
+        struct cpu_limit *limit = &model->limits.items[*index];
+        model->overloaded -= limit->demand > limit->cpus + ROUNDING;
+        limit->demand += cpus;
+        model->overloaded += limit->demand > limit->cpus + ROUNDING;
+    }
+    model->is_stale = true;
+}
+
 void cpu_model_start(struct cpu_model *model, uint32_t sequence, double run_ns)
 {
     struct cpu_class *class = &model->classes.items[model->class_of[sequence]];
     if (!class->runs.count)
         model->active.items[model->active.count++] = class;
     event_queue_add(&class->runs, class->served_ns + run_ns, sequence);
-    model->is_stale = true;
+    add_demand(model, class, class->width);
 }
 
 #define each_active(class, model) \
@@ -96,10 +107,10 @@ static double room_of(const struct cpu_limit *limit)
     return limit->saved_ns > SLIVER_NS ? INFINITY : limit->cpus - limit->used;
 }
 
-/* The rate for each unit of weight at which the class, or one of its limits, is full. */
+/* The rate for each unit of weight at which one of the class's limits is full. */
 static double level_of(const struct cpu_model *model, const struct cpu_class *class)
 {
-    double level = class->width / class->weight;
+    double level = INFINITY;
     vec_each (index, &class->limits) {
         const struct cpu_limit *limit = &model->limits.items[*index];
         double full = room_of(limit) / limit->weight;
@@ -108,51 +119,62 @@ static double level_of(const struct cpu_model *model, const struct cpu_class *cl
     return level > 0 ? level : 0;
 }
 
-/* Raises the rates of the highest priority together, and fixes those that meet a limit first.
- * Returns how many that were. */
-static size_t fill(struct cpu_model *model)
+/* Raises the rates of the highest priority together. It fixes those that get all they can use
+ * before any limit is full, or else those of the first limit that is. They go to the front of
+ * `classes`, and it returns how many they are. */
+static size_t fill(struct cpu_model *model, struct cpu_class **classes, size_t count)
 {
     struct cpu_limit *limits = model->limits.items;
     int64_t priority = FIRST_FAIR_PRIORITY;
-    each_active (class, model) {
-        priority = class->rate < 0 ? min64(priority, class->priority) : priority;
-        vec_each (index, &class->limits)
+    for (size_t i = 0; i < count; i++) {
+        priority = min64(priority, classes[i]->priority);
+        vec_each (index, &classes[i]->limits)
             limits[*index].weight = 0;
     }
-    each_active (class, model)
-        if (class->rate < 0 && class->priority == priority)
-            vec_each (index, &class->limits)
-                limits[*index].weight += class->weight * (double)class->runs.count;
-    double lowest = INFINITY;
-    each_active (class, model) {
-        class->level =
-            class->rate < 0 && class->priority == priority ? level_of(model, class) : INFINITY;
+    for (size_t i = 0; i < count; i++)
+        if (classes[i]->priority == priority)
+            vec_each (index, &classes[i]->limits)
+                limits[*index].weight += classes[i]->weight * (double)classes[i]->runs.count;
+    double lowest = INFINITY, least_wanted = INFINITY;
+    for (size_t i = 0; i < count; i++) {
+        struct cpu_class *class = classes[i];
+        if (class->priority != priority)
+            continue;
+        class->level = level_of(model, class);
         lowest = class->level < lowest ? class->level : lowest;
+        least_wanted = class->wanted < least_wanted ? class->wanted : least_wanted;
     }
     size_t fixed = 0;
-    each_active (class, model) {
-        if (class->level > lowest * (1 + ROUNDING))
+    for (size_t i = 0; i < count; i++) {
+        struct cpu_class *class = classes[i];
+        bool has_all = class->wanted <= lowest;
+        if (class->priority != priority ||
+            (least_wanted <= lowest ? !has_all : class->level > lowest * (1 + ROUNDING)))
             continue;
-        class->rate = class->level * class->weight;
+        class->rate = has_all ? class->width : lowest * class->weight;
         vec_each (index, &class->limits)
             limits[*index].used += class->rate * (double)class->runs.count;
-        fixed++;
+        classes[i] = classes[fixed];
+        classes[fixed++] = class;
     }
     return fixed;
 }
 
 static void share_out(struct cpu_model *model)
 {
+    model->is_stale = false;
+    if (!model->overloaded && !model->quotas) {
+        each_active (class, model)
+            class->rate = class->width;
+        return;
+    }
     for (size_t i = 0; i < model->quotas; i++)
         model->limits.items[model->first_quota + i].used = 0;
-    each_active (class, model) {
-        class->rate = UNSET;
+    each_active (class, model)
         vec_each (index, &class->limits)
             model->limits.items[*index].used = 0;
-    }
-    for (size_t left = model->active.count; left;)
-        left -= fill(model);
-    model->is_stale = false;
+    for (size_t fixed = 0; fixed < model->active.count;)
+        fixed += fill(model, model->active.items + fixed, model->active.count - fixed);
 }
 
 static double until_quota_ends(const struct cpu_model *model, double most_ns)
@@ -199,7 +221,7 @@ double cpu_model_advance(struct cpu_model *model, double most_ns, uint32_t *ende
     if (!first)
         return ns;
     *ended = event_queue_take(&first->runs) + 1;
-    model->is_stale = true;
+    add_demand(model, first, -first->width);
     vec_each (class, &model->active)
         if (!first->runs.count && *class == first)
             *class = model->active.items[--model->active.count];

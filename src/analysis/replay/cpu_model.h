@@ -15,6 +15,7 @@ struct cpu_limit {
     double cpus;
     const struct quota *quota; /* or NULL */
     double saved_ns;           /* what that allows beyond its rate */
+    double demand;             /* of the runs that there are now */
     double used, weight;       /* while the rates are shared out */
 };
 
@@ -22,8 +23,8 @@ struct cpu_limit {
 struct cpu_class {
     index_list limits;
     int64_t priority;
-    double width, weight;
-    double rate, level; /* of each, now; and for each unit of weight */
+    double width, weight, wanted; /* the last is the first for each unit of weight */
+    double rate, level;           /* of each, now; and for each unit of weight */
     double used_ns;
     double served_ns; /* to one that had been runnable all along */
     event_queue runs; /* by where that will stand when they end */
@@ -35,7 +36,8 @@ struct cpu_model {
     uint32_t *class_of;             /* by sequence */
     VEC(struct cpu_class *) active; /* the classes that have a run */
     size_t first_quota, quotas;
-    bool is_stale; /* the rates are */
+    size_t overloaded; /* limits with more demand than CPUs */
+    bool is_stale;     /* the rates are */
 };
 
 /* `widths` is by sequence. */

@@ -101,18 +101,24 @@ static void add_script(struct totals *totals, const struct script *script,
                               ratio(sequence->paced_ns, sequence->home_ns) >= HALF);
 
     run_times_find(&run_times, script, scenario);
+    replay = (struct replay){script, scenario, goal, &run_times, OUTLOOK_LIKELY};
+    replay_run(&replay);
+    totals->is_stuck |= !replay.last;
+    totals->busy_changed_ns += busy_ns(&replay, scenario, false, NULL);
+    if (replay.last)
+        critical_path_add(&totals->path, &replay, script->weight);
     for (enum outlook outlook = 0; outlook < OUTLOOKS; outlook++) {
-        replay = (struct replay){script, scenario, goal, &run_times, outlook};
-        replay_run(&replay);
-        totals->is_stuck |= !replay.last;
-        totals->changed_ns[outlook] +=
-            script->weight * fmax(replay.now_ns, outlook == OUTLOOK_LOW ? device_ns(&replay) : 0);
-        if (outlook == OUTLOOK_LIKELY && replay.last) {
-            totals->busy_changed_ns += busy_ns(&replay, scenario, false, NULL);
-            critical_path_add(&totals->path, &replay, script->weight);
+        struct replay other = {script, scenario, goal, &run_times, outlook};
+        double ns = replay.now_ns;
+        if (outlook != OUTLOOK_LIKELY && replay.differing & IN_OUTLOOK(outlook)) {
+            replay_run(&other);
+            ns = other.now_ns;
+            replay_free(&other);
         }
-        replay_free(&replay);
+        totals->changed_ns[outlook] +=
+            script->weight * fmax(ns, outlook == OUTLOOK_LOW ? device_ns(&replay) : 0);
     }
+    replay_free(&replay);
     run_times_free(&run_times);
 }
 

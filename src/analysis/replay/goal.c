@@ -143,7 +143,8 @@ static bool add_fed_roles(struct finder *finder)
         sum->sleeps = sum->fed = 0;
     for (size_t i = 0; i < script->sequences.count; i++) {
         struct role_sum *sum = role_of(finder, i);
-        if (!sum || sum->counts || sum->is_culprit || sum->role->threads.items[0]->kernel ||
+        if (!sum || sum->counts || sum->is_culprit ||
+            activity_is_servant(sum->role->threads.items[0]) ||
             ratio(sum->most_work_ns, script->length_ns) < A_LITTLE * A_LITTLE)
             continue;
         sequence_each (sleep, script, &script->sequences.items[i]) {

@@ -115,11 +115,40 @@ static bool counts(const struct replay *replay, uint32_t action)
     return replay->goal->last[script_action(replay->script, action)->sequence];
 }
 
-static bool overlaps(const struct replay *replay, uint32_t index, const struct action *action)
+/* Whether it holds in this replay's outlook. */
+static bool holds(struct replay *replay, unsigned outlooks)
+{
+    bool is_held = outlooks & IN_OUTLOOK(replay->outlook);
+    replay->differing |= is_held ? ~outlooks : outlooks;
+    return is_held;
+}
+
+static bool overlaps(struct replay *replay, uint32_t index, const struct action *action)
 {
     return replay->widths[action->sequence] > 1 && change_of(replay, index)->calls_overlap &&
-           replay->outlook != OUTLOOK_LOW && action->site && action->site->purpose != FOR_WORK &&
-           action->site->reason != REASON_LOCK;
+           action->site && action->site->purpose != FOR_WORK &&
+           action->site->reason != REASON_LOCK && holds(replay, ~IN_OUTLOOK(OUTLOOK_LOW));
+}
+
+/* For a thread that is only load, the outlooks need not differ. */
+static bool is_fixed(struct replay *replay, uint32_t index, const struct action *action)
+{
+    return counts(replay, index) || script_sequence_of(replay->script, index)->exchanges
+               ? holds(replay, action->outlooks)
+               : action->outlooks & IN_OUTLOOK(OUTLOOK_LIKELY);
+}
+
+/* What a wake-up must wait for because its queue is full, or 0. */
+static uint32_t lack_of_room(struct replay *replay, uint32_t index, const struct action *wake)
+{
+    if (!wake->room[OUTLOOK_LOW] || !counts(replay, index) || !counts(replay, wake->other) ||
+        change_of(replay, index)->calls_overlap)
+        return 0;
+    unsigned full = 0;
+    for (enum outlook outlook = 0; outlook < OUTLOOK_HIGH; outlook++)
+        if (wake->room[outlook] && replay->progress[wake->room[outlook]].phase < PHASE_WAITING)
+            full |= IN_OUTLOOK(outlook);
+    return holds(replay, full) ? wake->room[replay->outlook] : 0;
 }
 
 static void sleep_at(struct replay *replay, uint32_t index, const struct action *action)
@@ -128,8 +157,8 @@ static void sleep_at(struct replay *replay, uint32_t index, const struct action 
     double width = replay->widths[action->sequence];
     double end_ns = replay->now_ns + (double)action_sleep_ns(action) * share / width;
     if (!action->other || share == 0) {
-        bool is_fixed = action->outlooks & IN_OUTLOOK(replay->outlook) && share == 1 && width == 1;
-        pass(replay, index, is_fixed ? (double)action->end_ns : end_ns, 0);
+        bool keeps_time = share == 1 && width == 1 && is_fixed(replay, index, action);
+        pass(replay, index, keeps_time ? (double)action->end_ns : end_ns, 0);
         return;
     }
     /* Waiting for a thread in the background would tie it to that one's clock. */
@@ -152,17 +181,18 @@ static void reach(struct replay *replay, uint32_t index)
         if (replay->progress[waiter].phase == PHASE_WAITING)
             pass(replay, waiter, replay->now_ns, index);
 
-    uint32_t room = replay->outlook < OUTLOOK_HIGH ? action->room[replay->outlook] : 0;
-    if (action->kind == ACTION_SLEEP)
+    if (action->kind == ACTION_SLEEP) {
         sleep_at(replay, index, action);
-    else if (action->kind == ACTION_AWAIT && action->outlooks & IN_OUTLOOK(replay->outlook) &&
-             !overlaps(replay, index, action) &&
-             (script_action(replay->script, action->other)->kind != ACTION_END ||
-              counts(replay, action->other)))
-        await(replay, index, action->other);
-    else if (room && !change_of(replay, index)->calls_overlap && counts(replay, index) &&
-             counts(replay, room))
-        await(replay, index, room);
+        return;
+    }
+    uint32_t awaited = action->kind == ACTION_WAKE ? lack_of_room(replay, index, action) : 0;
+    if (action->kind == ACTION_AWAIT && replay->progress[action->other].phase < PHASE_WAITING &&
+        (script_action(replay->script, action->other)->kind != ACTION_END ||
+         counts(replay, action->other)) &&
+        !overlaps(replay, index, action) && holds(replay, action->outlooks))
+        awaited = action->other;
+    if (awaited)
+        await(replay, index, awaited);
     else
         pass(replay, index, replay->now_ns, 0);
 }
@@ -186,6 +216,7 @@ void replay_run(struct replay *replay)
     replay->progress = memory_zeroed(script->actions.count, sizeof(struct progress));
     replay->widths = memory_zeroed(script->sequences.count, sizeof(double));
     replay->unfinished = replay->goal->count;
+    replay->differing = replay->run_times->saved ? IN_ALL_OUTLOOKS : 0;
     find_widths(replay);
     cpu_model_init(&replay->model, script, replay->scenario, replay->widths);
     AUTO_FREE uint32_t *next = memory_zeroed(script->sequences.count, sizeof(uint32_t));

@@ -27,6 +27,7 @@ struct replay {
     double *widths;            /* by sequence */
     struct cpu_model model;
 
+    unsigned differing; /* the outlooks in which it would have gone otherwise */
     event_queue timers;
     size_t unfinished;
 };

@@ -9,9 +9,10 @@
 #define MOST_SPANS (16 * LEAST_SPANS)
 
 #define MOST_EXCERPTS 8
+/* For one question. With more there are fewer, so that all the replays cost a part of what reading
+ * the trace did. */
 #define FEWEST_EXCERPTS 3
-/* Between those, one in this many is kept, so that a replay costs a part of what reading did. */
-#define KEPT_ONE_IN 8
+#define KEPT_ONE_IN 6
 
 struct logger {
     struct analysis analysis;
@@ -143,11 +144,18 @@ static void on_mark(struct sink *sink, const struct mark *mark)
 
 static void finish(struct analysis *analysis, const struct period *period)
 {
+    close_excerpt((struct logger *)analysis, period->end_ns);
+}
+
+const struct span_log *span_log_choose(struct analysis *analysis, size_t questions)
+{
     struct logger *logger = (struct logger *)analysis;
     struct span_log *log = &logger->log;
-    close_excerpt(logger, period->end_ns);
-    while (log->excerpts.count > FEWEST_EXCERPTS &&
-           log->excerpts.count * KEPT_ONE_IN > logger->closed)
+    questions += !questions;
+    size_t fewest =
+        (size_t)max64(1, min64(FEWEST_EXCERPTS, 2 * FEWEST_EXCERPTS / (int64_t)questions));
+    while (log->excerpts.count > fewest &&
+           log->excerpts.count * KEPT_ONE_IN * questions > logger->closed)
         drop_excerpt(logger);
     /* Neighbours that stand only for themselves are one. */
     size_t kept = 0;
@@ -160,6 +168,7 @@ static void finish(struct analysis *analysis, const struct period *period)
             log->excerpts.items[kept++] = *next;
     }
     log->excerpts.count = kept;
+    return log;
 }
 
 static void release(struct analysis *analysis)
@@ -183,9 +192,4 @@ struct analysis *span_log_create(const struct analysis_context *context,
     logger->thread_history = thread_history;
     logger->open_ns = context->start_ns;
     return &logger->analysis;
-}
-
-const struct span_log *span_log_of(const struct analysis *analysis)
-{
-    return &((const struct logger *)analysis)->log;
 }

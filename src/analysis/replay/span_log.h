@@ -38,4 +38,5 @@ struct span_log {
 /* `thread_history` must be the older. */
 struct analysis *span_log_create(const struct analysis_context *context,
                                  const struct thread_history *thread_history);
-const struct span_log *span_log_of(const struct analysis *analysis);
+/* Once it is finished: the excerpts in which to answer so many questions. */
+const struct span_log *span_log_choose(struct analysis *analysis, size_t questions);

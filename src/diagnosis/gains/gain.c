@@ -97,6 +97,17 @@ static bool holds_nothing_up(const finding_list *findings, const struct diagnosi
                           LEAST_GAIN * speedup_beside_others(findings, input, group, false);
 }
 
+void gains_prepare(struct replayer *replayer, struct analysis *span_log,
+                   const finding_list *findings, const struct diagnosis_input *input)
+{
+    size_t questions = 0;
+    vec_each (finding, findings)
+        questions += finding->group != NULL;
+    replayer->log = span_log_choose(span_log, questions);
+    for (size_t i = 0; i < input->cpu_count; i++)
+        vec_push(&replayer->cpus.list, (int)input->cpus[i].cpu);
+}
+
 void gains_add(finding_list *findings, const struct diagnosis_input *input)
 {
     vec_each (finding, findings) {

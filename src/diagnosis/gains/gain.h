@@ -19,6 +19,9 @@ struct gain gain_of_fix(const struct diagnosis_input *input, const struct loss_g
 /* Whether it is in latency, because the program waits for work. */
 bool gain_is_latency(const struct estimate *estimate);
 
+/* `span_log` must be finished. */
+void gains_prepare(struct replayer *replayer, struct analysis *span_log,
+                   const finding_list *findings, const struct diagnosis_input *input);
 /* Gives each finding its gain, or the reason why it has none. A wait that holds nothing up stops
  * being a warning. */
 void gains_add(finding_list *findings, const struct diagnosis_input *input);
