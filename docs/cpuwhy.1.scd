@@ -40,6 +40,9 @@ lists all the options that it takes.
 *cpuwhy-whatif*(1)
 	What a fix, faster code or other CPUs would gain.
 
+*cpuwhy-stalls*(1)
+	The slowest wake-ups and turns of threads, each with where its time went.
+
 *cpuwhy-cpus*(1), *cpuwhy-threads*(1), *cpuwhy-irqs*(1), *cpuwhy-top*(1)
 	The ledger by CPU, by thread and by interrupt, and as it changes.
 

@@ -17,6 +17,7 @@ pages = [
   'cpuwhy-profile.1',
   'cpuwhy-record.1',
   'cpuwhy-runqlat.1',
+  'cpuwhy-stalls.1',
   'cpuwhy-threads.1',
   'cpuwhy-timehist.1',
   'cpuwhy-top.1',

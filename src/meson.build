@@ -96,6 +96,7 @@ lists = configuration_data()
 commands = [
   'explain',
   'whatif',
+  'stalls',
   'record',
   'cpus',
   'threads',

@@ -201,6 +201,18 @@ bool known_collector(const char *thread)
     return false;
 }
 
+/* As in __x64_sys_clone. The dispatcher, x64_sys_call, is none. */
+const char *known_system_call(const struct stack *stack)
+{
+    for (size_t i = stack ? stack->kernel_count : 0; i--;) {
+        const char *symbol = stack->frames[i]->symbol;
+        const char *call = symbol ? strstr(symbol, "_sys_") : NULL;
+        if (call && strcmp(call, "_sys_call") != 0)
+            return call + strlen("_sys_");
+    }
+    return NULL;
+}
+
 bool known_is_users(const struct frame *frame)
 {
     return frame_is_own(frame) && !is_listed(frame->symbol, run_time_functions, AT_START) &&

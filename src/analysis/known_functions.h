@@ -36,6 +36,9 @@ int known_loops(const struct stack *stack);
 /* Whether a thread of this name, which may be NULL, works for a garbage collector. */
 bool known_collector(const char *thread);
 
+/* The name of the system call that a sample's kernel frames are in, or NULL. */
+const char *known_system_call(const struct stack *stack);
+
 /* A frame with a name that is neither the kernel's, nor the C library's or a run time's. */
 bool known_is_users(const struct frame *frame);
 /* The name of the innermost such frame. */

@@ -2,10 +2,12 @@
 
 #include "analysis/periodic/load_history.h"
 #include "analysis/roles.h"
+#include "analysis/stalls/stalls.h"
 #include "diagnosis/causes/causes.h"
 #include "diagnosis/detectors/detector.h"
 #include "diagnosis/gains/gain.h"
 #include "diagnosis/policy.h"
+#include "diagnosis/stalls.h"
 #include "diagnosis/wording/wording.h"
 #include "report/threads.h"
 #include "report/waits.h"
@@ -57,6 +59,8 @@ struct diagnosis {
     struct thread_history *thread_history;
     struct analysis *analyses[ANALYSES];
     struct analysis *span_log; /* NULL unless gains are wanted */
+    struct analysis *stalls;   /* NULL unless they are */
+    const struct stall_list *stall_list;
     struct report *parts[PARTS];
     struct stack_reader reader; /* its pool keeps the results' texts too */
     finding_list findings;
@@ -71,6 +75,7 @@ static int compare_findings(const void *left, const void *right)
     const struct finding *a = left, *b = right;
     int order = compare64(b->severity, a->severity);
     order = order ? order : compare64(a->ranks_last, b->ranks_last);
+    order = order ? order : compare64(a->is_rare, b->is_rare);
     order = order ? order : compare64(b->impact_ns + b->hidden_ns, a->impact_ns + a->hidden_ns);
     return order ? order : compare64((int64_t)a->order, (int64_t)b->order);
 }
@@ -123,6 +128,7 @@ static void rank(finding_list *findings, const struct diagnosis_input *input)
         gains_add(findings, input);
     vec_sort(findings, compare_findings);
     gains_rank(findings);
+    stalls_rank(findings);
     vec_each (finding, findings) {
         finding->order = (size_t)(finding - findings->items);
         finding_finish(finding, input->period);
@@ -181,6 +187,10 @@ static void finish(struct report *report, const struct period *period)
     for (size_t i = 0; i < COUNT_OF(detectors); i++)
         if (input.cpu_count || detectors[i]->reads_profile)
             detectors[i]->apply(&input, &diagnosis->findings);
+    if (diagnosis->stalls) {
+        diagnosis->stall_list = stalls_finish(diagnosis->stalls, &graph);
+        stalls_add_findings(&diagnosis->findings, &input, diagnosis->stall_list);
+    }
     if (diagnosis->span_log) {
         diagnosis->span_log->finish(diagnosis->span_log, period);
         gains_prepare(&replayer, diagnosis->span_log, &diagnosis->findings, &input);
@@ -210,6 +220,7 @@ static void release(struct report *report)
     for (size_t i = 0; i < ANALYSES; i++)
         analysis_destroy(diagnosis->analyses[i]);
     analysis_destroy(diagnosis->span_log);
+    analysis_destroy(diagnosis->stalls);
     thread_history_destroy(diagnosis->thread_history);
     vec_each (finding, &diagnosis->findings)
         finding_free(finding);
@@ -241,9 +252,18 @@ struct report *diagnosis_report_create(const struct analysis_context *context)
     return &diagnosis->report;
 }
 
-struct report *diagnosis_with_gains_create(const struct analysis_context *context)
+struct report *diagnosis_with_stalls_create(const struct analysis_context *context)
 {
     struct diagnosis *diagnosis = (struct diagnosis *)diagnosis_report_create(context);
+    diagnosis->stalls =
+        stalls_create(context, diagnosis->thread_history,
+                      activity_of(diagnosis->analyses[ACTIVITY]), (struct stalls_options){0});
+    return &diagnosis->report;
+}
+
+struct report *diagnosis_with_gains_create(const struct analysis_context *context)
+{
+    struct diagnosis *diagnosis = (struct diagnosis *)diagnosis_with_stalls_create(context);
     diagnosis->span_log = span_log_create(context, diagnosis->thread_history);
     return &diagnosis->report;
 }
@@ -252,6 +272,11 @@ void diagnosis_observe(struct report *report, diagnosis_observer *observer, void
 {
     ((struct diagnosis *)report)->observer = observer;
     ((struct diagnosis *)report)->observer_user = user;
+}
+
+const struct stall_list *diagnosis_stalls(const struct report *report)
+{
+    return ((const struct diagnosis *)report)->stall_list;
 }
 
 enum verdict diagnosis_verdict(const struct report *report)
@@ -270,9 +295,10 @@ static void add_kind(struct finding_kind *kinds, struct finding_kind kind)
 const struct finding_kind *diagnosis_kinds(void)
 {
     static struct finding_kind
-        kinds[LOSS_CAUSES + COUNT_OF(detectors) * COUNT_OF(detectors[0]->ids)];
+        kinds[LOSS_CAUSES + 1 + COUNT_OF(detectors) * COUNT_OF(detectors[0]->ids)];
     for (enum loss_cause cause = 0; cause < LOSS_CAUSES; cause++)
         add_kind(kinds, wording_kind(cause));
+    add_kind(kinds, (struct finding_kind){STALL_ID, .needs_stalls = true});
     for (size_t i = 0; i < COUNT_OF(detectors); i++)
         for (size_t id = 0; id < COUNT_OF(detectors[i]->ids); id++)
             add_kind(kinds, (struct finding_kind){detectors[i]->ids[id], detectors[i]->capabilities,

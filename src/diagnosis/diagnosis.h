@@ -19,14 +19,19 @@ struct limit_row {
 extern const struct column diagnosis_columns[];
 
 struct report *diagnosis_report_create(const struct analysis_context *context);
-/* The same with what each fix would gain, which costs too much to have for every interval of an
- * endless trace. */
+/* The same with stalls, and then also with what each fix would gain. Those cost too much to have
+ * for every interval of an endless trace. */
+struct report *diagnosis_with_stalls_create(const struct analysis_context *context);
 struct report *diagnosis_with_gains_create(const struct analysis_context *context);
 
 /* The wait graph is gone once the report is finished. An observer sees it just before. */
 struct diagnosis_input;
 typedef void diagnosis_observer(void *user, const struct diagnosis_input *input);
 void diagnosis_observe(struct report *report, diagnosis_observer *observer, void *user);
+
+/* Those that it has weighed, once it is finished; NULL if it has not looked for any. */
+struct stall_list;
+const struct stall_list *diagnosis_stalls(const struct report *report);
 
 /* Undetermined: nothing warns but the trace's own losses, or half of its CPU time is unknown. */
 enum verdict diagnosis_verdict(const struct report *report);

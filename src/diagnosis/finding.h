@@ -27,6 +27,7 @@ struct finding {
     enum severity severity;
     enum loss_cause cause; /* LOSS_NONE for a detector's */
     bool ranks_last;       /* among those of its severity, whatever its size */
+    bool is_rare;          /* a stall, which ranks after the steady faults of its severity */
     facts subject;
     int64_t impact_ns, hidden_ns;
     char *title, *summary, *advice, *command;

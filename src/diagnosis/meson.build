@@ -1,4 +1,4 @@
-core_sources += files('diagnosis.c', 'finding.c', 'input.c', 'limits.c', 'loss.c', 'policy.c')
+core_sources += files('diagnosis.c', 'finding.c', 'input.c', 'limits.c', 'loss.c', 'policy.c', 'stalls.c')
 subdir('causes')
 subdir('comparison')
 subdir('detectors')

@@ -28,6 +28,7 @@ void render_text_table(const struct page *page);
 void render_text_threads(const struct page *page);
 void render_text_findings(const struct page *page);
 void render_text_estimates(const struct page *page);
+void render_text_stalls(const struct page *page, size_t most);
 void render_text_waits(const struct page *page);
 void render_text_idle(const struct page *page);
 void render_text_offcpu(const struct page *page, bool folded, bool delimited);

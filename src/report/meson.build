@@ -14,6 +14,7 @@ core_sources += files(
   'report.c',
   'short_lived.c',
   'stack_view.c',
+  'stalls.c',
   'threads.c',
   'waits.c',
 )

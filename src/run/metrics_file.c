@@ -64,7 +64,8 @@ struct metrics_file *metrics_file_open(const struct metrics_file_options *option
     file->metrics =
         metrics_create(options->most_cgroups ? options->most_cgroups : METRICS_MOST_CGROUPS);
     for (const struct finding_kind *kind = diagnosis_kinds(); kind->id; kind++)
-        metrics_expect_finding(file->metrics, kind->id);
+        if (!kind->needs_stalls)
+            metrics_expect_finding(file->metrics, kind->id);
     return file;
 }
 

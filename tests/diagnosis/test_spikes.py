@@ -372,7 +372,7 @@ def test_a_figure_is_not_false_where_the_trace_has_gaps(save):
     ids=["steady", "single", "two", "one flurry"],
 )
 def test_what_does_not_recur(save, starts):
-    assert findings(save(bursty(starts, 200))) == []
+    assert [row["id"] for row in findings(save(bursty(starts, 200)))] == ["stall"] * bool(starts)
 
 
 @pytest.mark.parametrize("period, length", [(1000, 40), (10, 3), (100, 50), (300, 100)])

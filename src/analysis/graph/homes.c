@@ -44,8 +44,7 @@ enum reason homes_reason(const struct place *place, const struct stack *stack)
     return meaning == MEANS_LOCK && !reason_is_harmful(reason) ? REASON_LOCK : reason;
 }
 
-/* What the site says of itself. */
-static void judge_alone(struct wait_site *site)
+void homes_judge_alone(struct wait_site *site)
 {
     const struct place *place = site->place;
     site->reason = place_reason(place);
@@ -116,43 +115,39 @@ static bool takes_input(const struct wait_site *site)
            !place_call_is(site->place, "start") && site->meaning != MEANS_BARRIER;
 }
 
-/* The wait for input that is nearest to the thread's main loop, of those that it keeps coming to.
- */
-static const struct wait_site *find_home(const struct graph *graph,
-                                         const struct thread_activity *thread)
+bool homes_is_nearer(const struct wait_site *site, const struct wait_site *home)
 {
-    const struct wait_site *home = NULL;
-    vec_each (visit, &thread->visits) {
-        const struct wait_site *site = graph_site(graph, visit->place);
-        if (!takes_input(site) || visit->count < LEAST_REPEATS)
-            continue;
-        if (!home || site->meaning == MEANS_HOME ||
-            (home->meaning != MEANS_HOME && !is_deeper(site, home) &&
-             (is_deeper(home, site) || site->ns > home->ns)))
-            home = site;
-    }
-    return home;
+    return takes_input(site) && (!home || site->meaning == MEANS_HOME ||
+                                 (home->meaning != MEANS_HOME && !is_deeper(site, home) &&
+                                  (is_deeper(home, site) || site->ns > home->ns)));
 }
 
+void homes_judge_beside(struct wait_site *site, const struct wait_site *home)
+{
+    if (site->place == home->place || site->meaning == MEANS_HOME ||
+        site->meaning == MEANS_BARRIER || place_call_is(site->place, "accept") ||
+        !(is_deeper(site, home) || is_called_from(site, home)))
+        return;
+    site->is_deep = true;
+    bool is_loop = place_call_is(home->place, "epoll");
+    /* Beside a poller, a futex is mostly a run time's own way to park a thread. */
+    bool parks = site->place->key.reason == REASON_CONDITION && site->purpose == FOR_WORK &&
+                 !is_called_from(site, home);
+    if (!is_loop || !parks)
+        site->purpose = is_loop || site->purpose == IN_HANDLER ? IN_HANDLER : IN_WORK;
+}
+
+/* The home is among the sites that the thread keeps coming to. */
 static void judge_beside_home(struct graph *graph, const struct thread_activity *thread)
 {
-    const struct wait_site *home = find_home(graph, thread);
+    const struct wait_site *home = NULL;
+    vec_each (visit, &thread->visits)
+        if (visit->count >= LEAST_REPEATS && homes_is_nearer(graph_site(graph, visit->place), home))
+            home = graph_site(graph, visit->place);
     if (!home)
         return;
-    bool is_loop = place_call_is(home->place, "epoll");
-    vec_each (visit, &thread->visits) {
-        struct wait_site *site = &graph->sites.items[visit->place->index];
-        if (site == home || site->meaning == MEANS_HOME || site->meaning == MEANS_BARRIER ||
-            place_call_is(site->place, "accept") ||
-            !(is_deeper(site, home) || is_called_from(site, home)))
-            continue;
-        site->is_deep = true;
-        /* Beside a poller, a futex is mostly a run time's own way to park a thread. */
-        bool parks = site->place->key.reason == REASON_CONDITION && site->purpose == FOR_WORK &&
-                     !is_called_from(site, home);
-        if (!is_loop || !parks)
-            site->purpose = is_loop || site->purpose == IN_HANDLER ? IN_HANDLER : IN_WORK;
-    }
+    vec_each (visit, &thread->visits)
+        homes_judge_beside(&graph->sites.items[visit->place->index], home);
 }
 
 /* A lock that is no futex: the threads that wait there, deep in their work, wait for each other. */
@@ -270,7 +265,7 @@ void homes_find(struct graph *graph, const struct link *chains)
             graph->sites.items[link->place->index].link = link;
     vec_each (site, &graph->sites)
         if (site->place)
-            judge_alone(site);
+            homes_judge_alone(site);
     vec_each (thread, &graph->activity->threads)
         judge_beside_home(graph, thread);
     vec_each (site, &graph->sites)

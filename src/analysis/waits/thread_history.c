@@ -117,6 +117,10 @@ static void on_span(struct sink *sink, const struct span *span)
 
     past.place = span->term == TERM_RUNNING ? record->running
                                             : places_of_span(&thread_history->places, span);
+    if (span->term == TERM_BLOCKED)
+        past.stack = span->wait->stack;
+    else
+        past.cpu = span->cpu;
     place_learn(past.place, span);
     if (waker && waker->kind == WOKEN_BY_INTERRUPT) {
         past.interrupt = places_of_interrupt(&thread_history->places, waker->irq);
@@ -179,7 +183,7 @@ static struct past_span look_up(const struct thread_record *record, int64_t time
     size_t low = reach < record->count ? record->count - reach : 0;
     low = FIRST_WHERE(i, low, record->count, record->past_spans[i].end_ns > time_ns);
     if (low == record->count)
-        return (struct past_span){.place = record->running};
+        return (struct past_span){.place = record->running, .cpu = -1};
     const struct past_span *past = &record->past_spans[low];
     bool known = past->start_ns <= time_ns || (low == 0 && past->waker);
     *until_ns = min64(*until_ns, known ? past->end_ns : past->start_ns);
@@ -197,12 +201,13 @@ static size_t add_step(struct step *steps, size_t count, struct step step)
 }
 
 /* The chain at one instant, after `steps[0]`. Returns its length. */
-static size_t walk(struct thread_history *thread_history, struct past_span past, int64_t time_ns,
-                   int64_t *until_ns, struct step steps[CHAIN_MOST_LINKS])
+static size_t walk(const struct thread_history *thread_history, struct past_span past,
+                   int64_t time_ns, int64_t *until_ns, struct step steps[CHAIN_MOST_LINKS],
+                   int64_t *credit)
 {
     size_t count = 1;
     for (int hops = 0; hops < MOST_HOPS && count < CHAIN_MOST_LINKS; hops++) {
-        thread_history->credit--;
+        --*credit;
         if (!past.waker && past.interrupt)
             return add_step(steps, count, (struct step){.place = past.interrupt});
         const struct thread_record *record =
@@ -227,7 +232,8 @@ void thread_history_follow(struct thread_history *thread_history, const struct s
                                              (thread_history->credit > 0 && pieces < MOST_PIECES));
          pieces++) {
         int64_t until_ns = to_ns;
-        size_t count = walk(thread_history, *past, time_ns, &until_ns, steps);
+        size_t count =
+            walk(thread_history, *past, time_ns, &until_ns, steps, &thread_history->credit);
         int64_t part_ns = ns == to_ns - time_ns ? until_ns - time_ns
                           : until_ns == to_ns
                               ? ns
@@ -243,12 +249,32 @@ void thread_history_follow(struct thread_history *thread_history, const struct s
         int64_t until_ns = to_ns;
         size_t count =
             walk(thread_history, *past, time_ns + random_below(&thread_history->random, step_ns),
-                 &until_ns, steps);
+                 &until_ns, steps, &thread_history->credit);
         chains_add(&thread_history->chains, root, steps, count, ns / left);
         ns -= ns / left;
         time_ns += step_ns;
     }
     thread_history->credit = max64(thread_history->credit, -MOST_PIECES);
+}
+
+struct past_span thread_history_at(const struct thread_history *thread_history, uint64_t serial,
+                                   int64_t time_ns, int64_t *until_ns)
+{
+    return look_up(map_get(&thread_history->by_serial, serial), time_ns, until_ns);
+}
+
+size_t thread_history_chain(const struct thread_history *thread_history,
+                            const struct past_span *past, int64_t time_ns, int64_t *until_ns,
+                            struct step steps[CHAIN_MOST_LINKS])
+{
+    return walk(thread_history, *past, time_ns, until_ns, steps, &(int64_t){0});
+}
+
+const struct identity *thread_history_who(const struct thread_history *thread_history,
+                                          uint64_t serial)
+{
+    const struct thread_record *record = map_get(&thread_history->by_serial, serial);
+    return record ? &record->who : NULL;
 }
 
 const struct past_span *thread_history_latest(const struct thread_history *thread_history)

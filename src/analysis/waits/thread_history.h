@@ -16,6 +16,10 @@ struct past_span {
         const char *waker_work;  /* with a waker */
         struct place *interrupt; /* without one: that which ended it instead, or NULL */
     };
+    union {
+        const struct stack *stack; /* of a sleep, if it has its own */
+        int cpu;                   /* of any other span; -1 if it is not known */
+    };
 };
 
 struct thread_history;
@@ -34,6 +38,19 @@ struct place *thread_history_place(struct thread_history *thread_history, const 
 void thread_history_follow(struct thread_history *thread_history, const struct step *first,
                            const struct past_span *past, int64_t from_ns, int64_t to_ns, int64_t ns,
                            struct link *root);
+
+/* What a thread did at `time_ns`. It lowers `*until_ns` to when that changed. The thread must have
+ * had a span, and be alive or in a chain. */
+struct past_span thread_history_at(const struct thread_history *thread_history, uint64_t serial,
+                                   int64_t time_ns, int64_t *until_ns);
+/* The chain of a sleep at one instant, after `steps[0]`, which is given. It lowers `*until_ns` too,
+ * and returns the chain's length. */
+size_t thread_history_chain(const struct thread_history *thread_history,
+                            const struct past_span *past, int64_t time_ns, int64_t *until_ns,
+                            struct step steps[CHAIN_MOST_LINKS]);
+/* NULL if it has had no span, or ended long ago. */
+const struct identity *thread_history_who(const struct thread_history *thread_history,
+                                          uint64_t serial);
 
 /* Where its users keep their trees. */
 struct chains *thread_history_chains(struct thread_history *thread_history);

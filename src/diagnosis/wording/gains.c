@@ -176,7 +176,10 @@ void wording_add_gain(struct finding *finding, const struct diagnosis_input *inp
     say_fix(&change, input, finding, false);
     if (finding->group && gain->refusal != REFUSAL_NO_WAKEUPS)
         finding->gain_text = wording_gain(change, gain);
-    finding->gain_reason = phrase_keep(input, wording_refusal(gain));
+    finding->gain_reason =
+        finding->is_rare
+            ? "a stall is too rare to change the throughput; its fix saves its own length"
+            : phrase_keep(input, wording_refusal(gain));
     const char *kept = phrase_keep(input, change);
     if (gain->refusal)
         return;

@@ -6,6 +6,8 @@ core_sources += files(
   'participants.c',
   'phrases.c',
   'queues.c',
+  'stall_finding.c',
+  'stalls.c',
   'stuck.c',
   'throttling.c',
   'waits.c',

@@ -32,6 +32,22 @@ char *wording_refusal(const struct gain *gain);
 void wording_add_gain(struct finding *finding, const struct diagnosis_input *input,
                       const struct gain *gain);
 
+/* stalls.c. The first is the like of "waited for CPU 1, which mixer[12] had, in mix < main". */
+struct stall;
+struct stall_part;
+void say_part(char **text, const struct stall *stall, const struct stall_part *part);
+/* "woke 3.0 ms late", "took 200 ms for one turn" */
+void say_stall(char **text, const struct stall *stall);
+/* A sentence on its period or its habit, after a space; or nothing. */
+void say_habit(char **text, const struct stall *stall);
+
+/* "+1.250000s", from the start of the trace, as --time takes it. */
+struct phrase phrase_moment(const struct period *period, int64_t time_ns);
+/* stall_finding.c */
+struct stall_fault;
+void word_stall(struct finding *finding, const struct diagnosis_input *input,
+                const struct stall_fault *fault);
+
 /* participants.c. The first also sets the window; the second follows the wording, which names the
  * other threads. */
 void participants_add_victims(struct finding *finding, const struct diagnosis_input *input,

@@ -11,6 +11,7 @@ core_sources += files(
   'text_offcpu.c',
   'text_profile.c',
   'text_sched.c',
+  'text_stalls.c',
   'text_tables.c',
   'text_timehist.c',
   'text_timehist_summary.c',

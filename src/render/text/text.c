@@ -113,16 +113,16 @@ void text_table_top(FILE *out, struct table table, size_t most)
         fprintf(out, "%s more; --limit shows them.\n", units_count((int64_t)rest).text);
 }
 
-void text_wrap(FILE *out, int indent, const char *prose)
+static void wrap(FILE *out, int indent, int written, const char *prose)
 {
-    for (int column = 0; *prose;) {
+    for (int column = 0; *prose; written = 0) {
         size_t length = strcspn(prose, " \n");
         int width = escape_terminal(NULL, prose, length);
         if (column && column + 1 + width > TEXT_WIDTH) {
             fputc('\n', out);
             column = 0;
         }
-        column += fprintf(out, "%*s", column ? 1 : indent, "");
+        column += written + fprintf(out, "%*s", column ? 1 : indent - written, "");
         column += escape_terminal(out, prose, length);
         prose += length;
         if (*prose != ' ' || !prose[1]) {
@@ -131,6 +131,16 @@ void text_wrap(FILE *out, int indent, const char *prose)
         }
         prose += *prose != '\0';
     }
+}
+
+void text_wrap(FILE *out, int indent, const char *prose)
+{
+    wrap(out, indent, 0, prose);
+}
+
+void text_wrap_from(FILE *out, int column, const char *prose)
+{
+    wrap(out, column, column, prose);
 }
 
 char *text_program_end(const struct source_info *info)

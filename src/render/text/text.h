@@ -28,6 +28,8 @@ void text_table_top(FILE *out, struct table table, size_t most);
 
 /* Fills lines up to TEXT_WIDTH. A newline in `prose` starts a new one. */
 void text_wrap(FILE *out, int indent, const char *prose);
+/* The same after a label that has reached `column`, which is then the indent. */
+void text_wrap_from(FILE *out, int column, const char *prose);
 
 /* A sentence on how the program ended, which the caller frees; NULL if none has. */
 char *text_program_end(const struct source_info *info);

@@ -1,0 +1,105 @@
+#include "analysis/stalls/cpu_log.h"
+
+#include "analysis/graph/activity.h"
+
+/* Entries in the lists of one kind, on all CPUs together. */
+#define MOST_IF_COMPLETE 262144
+#define MOST_OTHERWISE 8192
+#define FEWEST_EACH 256
+/* Only a crowd of shorter ones can make a stall that is worth a finding. */
+#define LEAST_OTHERWISE_NS (200 * US)
+/* A busy CPU that misses this many ticks in a row was not running. */
+#define MISSED_TICKS 2
+/* A silence counts against this many timely interrupts, and past the limit it is the CPU's habit.
+ */
+#define SILENCE_WEIGHT 8
+#define MOST_SILENCES 32
+
+void cpu_log_init(struct cpu_log *log, const struct analysis_context *context, bool is_complete)
+{
+    log->info = context->info;
+    log->least_ns = is_complete ? 1 : LEAST_OTHERWISE_NS;
+    log->most = (size_t)max64(FEWEST_EACH, (is_complete ? MOST_IF_COMPLETE : MOST_OTHERWISE) /
+                                               max64(2, context->cpu_count));
+}
+
+void cpu_log_free(struct cpu_log *log)
+{
+    vec_each (cpu, &log->cpus) {
+        vec_free(&cpu->holders);
+        vec_free(&cpu->irqs);
+    }
+    vec_free(&log->cpus);
+    vec_free(&log->samples);
+}
+
+static void add(entry_list *entries, size_t most, struct log_entry entry)
+{
+    if (entries->count >= most) {
+        size_t gone = entries->count / 2;
+        entries->count -= gone;
+        memmove(entries->items, entries->items + gone, entries->count * sizeof(entry));
+    }
+    vec_push(entries, entry);
+}
+
+void cpu_log_span(struct cpu_log *log, const struct span *span)
+{
+    struct cpu_past *cpu = vec_at(&log->cpus, span->cpu);
+    cpu->heard_ns = span->end_ns;
+    if (span->end_ns - span->start_ns >= log->least_ns)
+        add(&cpu->holders, log->most,
+            (struct log_entry){span->start_ns, span->end_ns,
+                               span->thread ? span->thread->serial : 0,
+                               .is_unknown = span->term == TERM_UNKNOWN});
+}
+
+/* A guest is not told when it loses a CPU, but the tick then falls silent. Under nohz_full a busy
+ * CPU is silent all the time, so the interrupts before must have come as they should. */
+static void note_silence(struct cpu_log *log, struct cpu_past *cpu, int64_t end_ns)
+{
+    const struct source_info *info = log->info;
+    int64_t silent_ns = end_ns - cpu->heard_ns;
+    if (silent_ns <= MISSED_TICKS * info->tick_ns) {
+        cpu->silences -= cpu->silences > 0;
+    } else if (info->tick_ns > 0 && info->strict && cpu->heard_ns) {
+        if (cpu->silences < MOST_SILENCES)
+            add(&cpu->irqs, log->most, (struct log_entry){cpu->heard_ns + info->tick_ns, end_ns});
+        cpu->silences = (int)min64(cpu->silences + SILENCE_WEIGHT, 2 * (int64_t)MOST_SILENCES);
+    }
+}
+
+void cpu_log_irq(struct cpu_log *log, const struct irq_span *span)
+{
+    struct cpu_past *cpu = vec_at(&log->cpus, span->cpu);
+    if (span->victim && log->info->is_guest == 1)
+        note_silence(log, cpu, span->start_ns);
+    cpu->heard_ns = span->end_ns;
+    if (span->end_ns - span->start_ns >= log->least_ns)
+        add(&cpu->irqs, log->most,
+            (struct log_entry){span->start_ns, span->end_ns, .irq = span->irq});
+}
+
+void cpu_log_mark(struct cpu_log *log, const struct mark *mark)
+{
+    if (mark->time_ns && activity_is_time_sample(mark, log->info))
+        add(&log->samples, (size_t)max64(MOST_OTHERWISE, (int64_t)log->most),
+            (struct log_entry){mark->time_ns, mark->time_ns + 1, mark->thread->serial,
+                               .stack = mark->stack});
+}
+
+size_t cpu_log_find(const entry_list *entries, int64_t time_ns)
+{
+    return FIRST_WHERE(i, 0, entries->count, entries->items[i].end_ns > time_ns);
+}
+
+const struct log_entry *cpu_log_at(const entry_list *entries, int64_t time_ns, int64_t *until_ns)
+{
+    size_t index = cpu_log_find(entries, time_ns);
+    if (index == entries->count)
+        return NULL;
+    const struct log_entry *entry = &entries->items[index];
+    bool has_begun = entry->start_ns <= time_ns;
+    *until_ns = min64(*until_ns, has_begun ? entry->end_ns : entry->start_ns);
+    return has_begun ? entry : NULL;
+}

@@ -1,0 +1,8 @@
+core_sources += files(
+  'cpu_log.c',
+  'habit.c',
+  'parts.c',
+  'stall.c',
+  'stalls.c',
+  'turn_sites.c',
+)
