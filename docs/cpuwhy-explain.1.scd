@@ -101,7 +101,7 @@ $ cpuwhy -i orders.trace
    holders are in that I/O.
    Where: flush_journal < commit < serve
    Without this I/O: it gains latency, not throughput. A piece of work would take about
-   24% as long, at 0.95 to 1.46 times the throughput, since the work that arrives is the
+   24% as long, at 0.95 to 1.48 times the throughput, since the work that arrives is the
    limit.
    Flush less often, as by committing more at a time, or put the file on a device that
    flushes faster.

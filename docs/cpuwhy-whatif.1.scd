@@ -83,7 +83,7 @@ $ cpuwhy whatif -i orders.trace --without io-wait
 4.000 s of orders.trace.
 
 Without the I/O (finding 1): it gains latency, not throughput. A piece of work would
-take about 24% as long, at 0.95 to 1.46 times the throughput, since the work that
+take about 24% as long, at 0.95 to 1.48 times the throughput, since the work that
 arrives is the limit.
 ...
 ```

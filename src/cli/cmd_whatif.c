@@ -34,9 +34,10 @@ static bool parse_faster(const char *list, struct question *question, struct str
         if (end == sign + 1 || (*end && *end != ','))
             continue;
         if (!(factor >= 1 / MOST_FACTOR && factor <= MOST_FACTOR))
-            return error_usage(error,
-                               "--faster takes a factor above zero and up to a million, not '%.*s'",
-                               (int)(end - sign - 1), sign + 1);
+            return error_usage(
+                error,
+                "--faster takes a factor above zero, from a millionth to a million, not '%.*s'",
+                (int)(end - sign - 1), sign + 1);
         vec_push(&question->faster,
                  (struct faster){strpool_add(strings, item, (size_t)(sign - item)), factor});
         item = *end ? end + 1 : NULL;

@@ -64,6 +64,8 @@ def test_a_click_zooms_to_the_evidence(show, save, name):
     assert finding["id"] == name.split()[0]
     assert page.text(".finding b") == finding["title"]
     assert finding["summary"].splitlines()[0] == page.texts("article p")[0]
+    (gain,) = page.texts("article .gain")
+    assert (finding["gain"]["summary"] if finding["gain"] else finding["gain_reason"]) in gain
     assert page.texts("#limits p") == [limit["summary"] for limit in explained["limits"]]
 
     page.click(".finding")

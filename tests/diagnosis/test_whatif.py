@@ -6,6 +6,7 @@ import faults
 import pytest
 import recording as rec
 from ftrace import Text
+from perf_data import PerfData
 from scene import PID, SEEN, THROTTLED, Scene, stack
 from simulated import Lock, Machine, Queue, compute, flush, repeat, sleep, sleep_until
 from support import findings, refusal, report, run, table
@@ -125,6 +126,15 @@ def test_a_caller_and_its_server_gain_nothing_from_a_second_cpu(save):
     check(save, exchange(1), exchange(2), "--cpus", 2)
 
 
+def test_threads_that_read_from_each_other_take_turns_though_they_wake_early(save):
+    """As on a Unix socket: each wakes the other at the start of its turn, which then queues."""
+    scene = Scene({A: "client", B: "server"}, cpus=2).affinity("0", A, B).start(0, A)
+    for turn in range(500):
+        next = (B, A)[turn % 2]
+        scene.wake(turn + 0.01, next).sleep(turn + 1, "net", call="read", next=next)
+    assert estimate(save(scene), "--cpus", 2)["speedup"] == pytest.approx(1, abs=0.01)
+
+
 def writer(flushes, others=None):
     def work():
         return compute(1), *((compute(2, "fsync"), flush(6)) if flushes else ())
@@ -175,6 +185,15 @@ def test_a_thread_that_waits_for_work_gains_latency(save):
 def test_a_thread_on_a_clock_does_not_set_the_pace_of_the_others(save):
     threads = {"solver": compute(1000), "monitor": repeat(100, lambda: (compute(1), sleep(9)))}
     assert estimate(save(Machine(threads, cpus=2)), "--faster", "solver=2")["speedup"] == 2
+
+
+def test_a_watcher_outside_the_scope_does_not_set_it_either(save):
+    scene = Scene({A: "job", B: "watcher"}, cpus=2, pids={B: B}).start(0, A)
+    for at in range(5, 1000, 10):
+        scene.wake(at, B, to=1, irq="timer" if at % 20 == 5 else None).switch(at, 1, B)
+        scene.sleep(at + 0.5, "poll", cpu=1).start(at + 1, B, cpu=1).wake(at + 1, PID, cpu=1)
+        scene.sleep(at + 1, "timer", cpu=1, next=PID).sleep(at + 1, "parked", cpu=1)
+    assert estimate(save(scene.end(1000)), "--faster", "job=2", "-p", PID)["speedup"] == 2
 
 
 def test_a_quota_and_what_it_leaves_of_other_gains(save):
@@ -251,13 +270,13 @@ def test_a_long_trace_is_replayed_in_excerpts_that_keep_its_quiet_phase(save):
 def test_without_a_question_it_ranks_the_changes(save):
     trace = save(workers(4, lambda: compute(1), lambda: sleep(4), cpus=4, samples_apart=1))
     rows = report("whatif", "-i", trace)["estimates"]
-    assert rows[0]["change"] == "without the lock (finding 1)" and len(rows) == 4
+    assert rows[0]["change"] == "without the lock (finding 1)" and len(rows) == 3
     gains = [round(row["speedup"], 2) for row in rows]
     assert gains == sorted(gains, reverse=True)
     assert [row["change"] for row in table("whatif", "-i", trace)] == [r["change"] for r in rows]
     (finding,) = findings(trace)
     assert (finding["gain"]["speedup"], finding["gain_reason"]) == (rows[0]["speedup"], None)
-    sentence = "Without this lock: about 3.2 times the throughput, 2.6 to 3.9; then its own sleeps"
+    sentence = "Without this lock: about 3.2 times the throughput, 2.5 to 4.2; then the program"
     assert sentence in " ".join(run("explain", "-i", trace).stdout.split())
 
 
@@ -299,8 +318,9 @@ def test_a_trace_that_the_replay_cannot_reproduce(save):
     assert row["speedup"] is None and "100% off the trace" in row["reason"]
 
 
-def test_ftrace_text_serves_too(save):
-    text = Text()
+@pytest.mark.parametrize("make", [Text, PerfData])
+def test_other_tools_traces_serve_too(save, make):
+    text = make()
     for ms in range(0, 1000, 10):
         text.waking(ms, 0, 10).switch(ms, 0, 0, "R", 10).switch(ms + 6, 0, 10, "D", 0)
     assert estimate(save(text), "--faster", "10=2")["speedup"] == pytest.approx(10 / 7, rel=0.01)

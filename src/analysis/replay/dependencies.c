@@ -5,6 +5,9 @@
 /* How many wake-ups a thread may be ahead of the one that it feeds. A pipe holds 16 pages. */
 #define QUEUE_LENGTH 16
 
+/* From a send to the sleep in the receive after it. */
+#define PROMPT_NS (20 * US)
+
 /* The wake-ups of one sequence by another. */
 struct link_sum {
     int64_t replies;
@@ -34,11 +37,12 @@ static bool is_exchange(const struct action *action)
 }
 
 /* A caller sleeps for the answer soon after it has asked. A producer works on until its queue is
- * full. */
+ * full, and a thread at a barrier does its next round. */
 static bool is_caller(const struct link_sum *sum)
 {
     return sum->replies >= LEAST_REPEATS &&
-           ratio(sum->after_ns, sum->before_ns + sum->after_ns) < MOST;
+           (sum->after_ns < sum->replies * PROMPT_NS ||
+            ratio(sum->after_ns, sum->before_ns + sum->after_ns) < A_PART);
 }
 
 static void sum_replies(const struct script *script, const struct sequence *sequence,
@@ -78,6 +82,27 @@ static void await_reply(struct script *script, uint32_t index, bool is_sure)
         ->run_ns = before_ns;
 }
 
+static bool reads(const struct action *action)
+{
+    return is_exchange(action) && (place_call_is(action->site->place, "read") ||
+                                   place_call_is(action->site->place, "recv"));
+}
+
+/* Two threads that read from each other take turns. A Unix socket wakes its reader early, when its
+ * own message is taken, and if that one then queues for the waker's CPU, no later wake-up is
+ * needed. */
+static void await_turn(struct script *script, uint32_t index)
+{
+    const struct action *sleep = script_action(script, index);
+    uint32_t awaited = script_action(script, sleep->other)->next;
+    const struct action *others = script_action(script, awaited),
+                        *next = script_action(script, sleep->next);
+    if (reads(sleep) && others->kind == ACTION_SLEEP && reads(others) && sleep->next &&
+        script_action(script, others->other)->sequence == sleep->sequence &&
+        next->start_ns - next->run_ns >= others->start_ns)
+        script_insert_await(script, sleep->next, awaited, IN_ALL_OUTLOOKS);
+}
+
 static void bound_queue(struct action *wake, struct link_sum *sum)
 {
     bool is_barrier = wake->site->meaning == MEANS_BARRIER;
@@ -108,6 +133,8 @@ static void link_exchanges(struct script *script, const struct sequence *sequenc
             bound_queue(action, sum);
         if (needs_reply && (calls || !sum->replies))
             await_reply(script, index, calls);
+        else if (action->kind == ACTION_SLEEP)
+            await_turn(script, index);
     }
 }
 

@@ -126,7 +126,8 @@ static void choose_roles(struct finder *finder)
     vec_each (target, &finder->roles) {
         if (!target->is_target || !target->run_ns)
             continue;
-        target->counts = are_paced || !is_paced(target);
+        target->counts = (are_paced || !is_paced(target)) &&
+                         ratio(target->run_ns + target->own_ns, targets_ns) >= A_LITTLE / 2;
         vec_each (sum, &finder->roles)
             if (!sum->is_target && !sum->counts &&
                 (!sum->is_culprit || (are_paced && sum->run_ns > max64(targets_ns, sum->own_ns))))
@@ -143,8 +144,8 @@ static bool add_fed_roles(struct finder *finder)
         sum->sleeps = sum->fed = 0;
     for (size_t i = 0; i < script->sequences.count; i++) {
         struct role_sum *sum = role_of(finder, i);
-        if (!sum || sum->counts || sum->is_culprit ||
-            activity_is_servant(sum->role->threads.items[0]) ||
+        if (!sum || sum->counts || sum->is_culprit || sum->role->threads.items[0]->kernel ||
+            (is_paced(sum) && !sum->role->program->in_scope) ||
             ratio(sum->most_work_ns, script->length_ns) < A_LITTLE * A_LITTLE)
             continue;
         sequence_each (sleep, script, &script->sequences.items[i]) {

@@ -79,19 +79,25 @@ static bool is_awaited(const struct script *script, const struct action *sleep)
            script_action(script, next->other)->start_ns < sleep->end_ns;
 }
 
-/* It timed out, did nothing that shows, and slept there again: it was waiting for the same thing.
- */
+/* It timed out, did nothing that shows, and slept there again: it was waiting for the same thing. A
+ * wait for a lock may go on at another site, and take an inner lock on the way. */
 static void join_retries(const struct script *script, const struct sequence *sequence)
 {
+    const struct action *next = NULL; /* a sleep with a waker, from which nothing parts this one */
     for (uint32_t index = sequence->last; index; index = script_action(script, index)->previous) {
-        struct action *sleep = script_action(script, index);
-        const struct action *next = script_action(script, sleep->next);
-        if (sleep->kind == ACTION_SLEEP && sleep->ending == ENDED_BY_TIMER && sleep->site &&
-            sleep->site->reason != REASON_TIMER && next->kind == ACTION_SLEEP &&
-            next->site == sleep->site && next->other) {
-            sleep->other = next->other;
-            sleep->times_out = true;
+        struct action *action = script_action(script, index);
+        bool is_lock =
+            next && action_has_reason(next, REASON_LOCK) && action_has_reason(action, REASON_LOCK);
+        if (action->kind != ACTION_SLEEP) {
+            next = is_lock ? next : NULL;
+            continue;
         }
+        if (next && action->ending == ENDED_BY_TIMER && action->site &&
+            (is_lock || (action->site->reason != REASON_TIMER && next->site == action->site))) {
+            action->other = next->other;
+            action->times_out = true;
+        }
+        next = action->other ? action : NULL;
     }
 }
 

@@ -21,9 +21,11 @@ static enum refusal check_targets(const struct diagnosis_input *input,
         pooled_ns += thread->pooled ? thread->on_cpu_ns : 0;
     }
     return !(input->context->info->sees & SEES_WAKEUPS) ? REFUSAL_NO_WAKEUPS
-           : ratio(unknown_ns, wall_ns) >= A_PART       ? REFUSAL_UNKNOWN_TIME
-           : ratio(pooled_ns, on_cpu_ns) >= A_LITTLE    ? REFUSAL_TOO_MANY
-                                                        : REFUSAL_NONE;
+           : fmax(ratio(unknown_ns, wall_ns),
+                  ratio(input->machine->lost_ns, input->machine->wall_ns)) >= A_PART
+               ? REFUSAL_UNKNOWN_TIME
+           : ratio(pooled_ns, on_cpu_ns) >= A_LITTLE ? REFUSAL_TOO_MANY
+                                                     : REFUSAL_NONE;
 }
 
 struct gain gain_of_scenario(const struct diagnosis_input *input, const struct scenario *scenario)

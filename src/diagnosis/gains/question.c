@@ -45,7 +45,10 @@ bool proposal_speed_up_thread(struct proposal *proposal, struct faster faster)
         scenario_thread(&proposal->scenario, thread)->is_target = true;
         scenario_thread(&proposal->scenario, thread)->run /= faster.factor;
         first = first ? first : thread;
-        count += activity_thread_count(thread);
+        count +=
+            thread == first || ratio(thread->on_cpu_ns, first->on_cpu_ns) >= A_LITTLE * A_LITTLE
+                ? activity_thread_count(thread)
+                : 0;
     }
     if (first)
         say_faster_thread(&proposal->text, first, count, faster.factor);
@@ -86,7 +89,8 @@ const struct program *question_main_program(const struct diagnosis_input *input)
 {
     const struct program *main = NULL;
     vec_each (each, &input->graph->programs)
-        if ((*each)->in_scope && (input_is_narrowed(input) || !activity_is_servant((*each)->first)) &&
+        if ((*each)->in_scope &&
+            (input_is_narrowed(input) || !activity_is_servant((*each)->first)) &&
             (!main || (*each)->on_cpu_ns > main->on_cpu_ns))
             main = *each;
     return main;
@@ -146,7 +150,7 @@ static bool ask_without(struct proposal *proposal, const char *name, const struc
 static void offer_functions(struct nearest *nearest, const struct stack *stack)
 {
     stack_each (frame, stack)
-        if (frame->symbol)
+        if (frame->symbol && frame->kind != FRAME_KERNEL)
             nearest_offer(nearest, frame->symbol);
 }
 

@@ -114,15 +114,18 @@ static void try_code(struct whatif *whatif, const struct diagnosis_input *input,
         const char *stem = strpool_add(input->strings, thread->who.comm,
                                        role->count > 1 ? roles_stem_length(thread->who.comm)
                                                        : strlen(thread->who.comm));
-        if (is_new(threads, stem)) {
+        struct samples samples = samples_of(thread, true);
+        struct hotspot hot = hotspots_of(&samples, input->strings).spots[0];
+        const char *name = samples.count >= LEAST_SAMPLES && hot.share >= A_LITTLE
+                               ? known_users_function(hot.stack, NULL)
+                               : NULL;
+        /* A thread that is all in one function would give the same answer. */
+        if ((!name || hot.share < NEARLY_ALL) && is_new(threads, stem)) {
             proposal_init(&proposal, input);
             proposal_speed_up_thread(&proposal, (struct faster){stem, TRIED_FACTOR});
             answer(whatif, &proposal);
         }
-        struct samples samples = samples_of(thread, true);
-        struct hotspot hot = hotspots_of(&samples, input->strings).spots[0];
-        const char *name = known_users_function(hot.stack, NULL);
-        if (samples.count >= LEAST_SAMPLES && hot.share >= A_LITTLE && is_new(functions, name)) {
+        if (is_new(functions, name)) {
             proposal_init(&proposal, input);
             proposal_speed_up_function(&proposal, (struct faster){name, TRIED_FACTOR});
             answer(whatif, &proposal);

@@ -9,16 +9,10 @@ static void say_and(char **text)
     memory_append(text, "%s", *text ? ", and " : "");
 }
 
-/* Two digits are all that an estimate has, but for those near 1. */
-static struct phrase phrase_factor(double factor)
+/* Two digits are all that an estimate has, but for those near 1. Its range gets as many. */
+static int decimals_of(double speedup)
 {
-    struct phrase phrase;
-    snprintf(phrase.text, sizeof(phrase.text), "%.*f",
-             factor >= 9.95  ? 0
-             : factor >= 1.5 ? 1
-                             : 2,
-             factor);
-    return phrase;
+    return speedup >= 19.5 ? 0 : speedup >= 1.5 ? 1 : 2;
 }
 
 void say_fix(char **text, const struct diagnosis_input *input, const struct finding *finding,
@@ -78,9 +72,11 @@ void say_faster_thread(char **text, const struct thread_activity *first, int64_t
                        double factor)
 {
     say_and(text);
-    memory_append(text, "with the code of %s", phrase_thread(&first->who).text);
     if (count > 1)
-        memory_append(text, " and %s more", units_count(count - 1).text);
+        memory_append(text, "with the code of %s threads like %s", units_count(count).text,
+                      phrase_thread(&first->who).text);
+    else
+        memory_append(text, "with the code of %s", phrase_thread(&first->who).text);
     say_as_fast(text, factor);
 }
 
@@ -108,7 +104,7 @@ char *wording_refusal(const struct gain *gain)
             "the wait never ended, so the trace does not show the work behind it",
         [REFUSAL_BUSY_WAIT] = "the trace does not show what these threads wait for while they run",
         [REFUSAL_TOO_MANY] = "the work is in too many brief threads; pick a part with --time",
-        [REFUSAL_UNKNOWN_TIME] = "too much of these threads' time is unknown",
+        [REFUSAL_UNKNOWN_TIME] = "too much of the time is unknown",
         [REFUSAL_NO_WORK] = "these threads did not run in the part of the trace that was replayed",
     };
     if (gain->refusal == REFUSAL_NOT_REPRODUCED)
@@ -128,8 +124,8 @@ static void say_next_limit(char **text, const struct estimate *estimate)
         [BOUND_IO] = "I/O is",
         [BOUND_MEMORY] = "memory is",
         [BOUND_QUOTA] = "the quota is",
-        [BOUND_PEER] = "a peer is",
-        [BOUND_TIMER] = "its own sleeps are",
+        [BOUND_PEER] = "its waits for other processes or hosts are",
+        [BOUND_TIMER] = "the program's sleeps are",
         [BOUND_UNKNOWN] = "what the trace cannot see is",
     };
     if (estimate->next_limit == BOUND_SERIAL && estimate->next_thread)
@@ -148,21 +144,20 @@ char *wording_gain(const char *change, const struct gain *gain)
         memory_append(&text, "no estimate, because %s.", reason);
         return text;
     }
-    bool is_same = fabs(log(estimate->speedup)) < log(LEAST_GAIN);
+    int decimals = decimals_of(estimate->speedup);
+    AUTO_FREE char *range =
+        memory_printf("%.*f to %.*f", decimals, estimate->low, decimals, estimate->high);
     if (gain_is_latency(estimate))
         memory_append(&text,
                       "it %s latency, not throughput. A piece of work would take about %s as "
-                      "long, at %s to %s times the throughput, since ",
+                      "long, at %s times the throughput, since ",
                       estimate->latency > 1 ? "gains" : "loses",
-                      units_percent(1 / estimate->latency).text, phrase_factor(estimate->low).text,
-                      phrase_factor(estimate->high).text);
-    else if (is_same)
-        memory_append(&text, "the same throughput, %s to %s times, since ",
-                      phrase_factor(estimate->low).text, phrase_factor(estimate->high).text);
+                      units_percent(1 / estimate->latency).text, range);
+    else if (fabs(log(estimate->speedup)) < log(LEAST_GAIN))
+        memory_append(&text, "about the same throughput, %s times, since ", range);
     else
-        memory_append(&text, "about %s times the throughput, %s to %s; then ",
-                      phrase_factor(estimate->speedup).text, phrase_factor(estimate->low).text,
-                      phrase_factor(estimate->high).text);
+        memory_append(&text, "about %.*f times the throughput, %s; then ", decimals,
+                      estimate->speedup, range);
     say_next_limit(&text, estimate);
     memory_append(&text, ".");
     return text;

@@ -4,6 +4,8 @@
 #include "diagnosis/gains/whatif.h"
 #include "render/text/text.h"
 
+#define INDENT 3
+
 void render_text_estimates(const struct page *page)
 {
     const struct table *rows = &page->report->tables[0];
@@ -11,9 +13,12 @@ void render_text_estimates(const struct page *page)
     if (!rows->count)
         fputs("\nNo thread in the scope is known to have run, so there is nothing to change.\n",
               page->out);
+    if (rows->count > 1)
+        fputs("\nThe changes that were tried, the largest gain first:\n", page->out);
     for (size_t i = 0; i < rows->count; i++) {
         fputc('\n', page->out);
-        text_wrap(page->out, 0, ((const struct estimate_row *)table_row(rows, i))->summary);
+        text_wrap(page->out, rows->count > 1 ? INDENT : 0,
+                  ((const struct estimate_row *)table_row(rows, i))->summary);
     }
     double error = page->report->members.items[0].real;
     if (!isnan(error))
