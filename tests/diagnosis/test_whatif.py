@@ -71,6 +71,15 @@ def test_a_lock_is_still_held_by_one_at_a_time(save):
     assert check(save, *pair, "--cpus", 64)["next_limit"] == "lock"
 
 
+def test_a_holder_that_waits_a_moment_itself_is_still_no_victim(save):
+    def program(lock):
+        holder = repeat(5, lambda: (lock.around(sleep(200)), sleep(0.5)))
+        worker = repeat(5, lambda: (sleep(1), lock.around(compute(1))))
+        return Machine({"holder": holder, "worker": worker}, cpus=2)
+
+    assert estimate(save(program(Lock())), "--without", "lock-contention")["speedup"] > 50
+
+
 def test_a_lock_that_one_thread_always_gets(save):
     scene = Scene({A: "worker", B: "worker"}, cpus=2).start(0, A).start(0, B, cpu=1)
     for at in range(0, 1000, 5):

@@ -105,17 +105,6 @@ static void add_script(struct totals *totals, const struct script *script,
     replay_run(&replay);
     totals->is_stuck |= !replay.last;
     totals->busy_changed_ns += busy_ns(&replay, scenario, false, NULL);
-    // clang-format off
-        if (getenv("RDEBUG")) { // DEBUG
-            fprintf(stderr, "script len %.1f weight %.1f goal %.1f now %.1f\n", script->length_ns / 1e6, script->weight, goal->trace_ns / 1e6, replay.now_ns / 1e6); // DEBUG
-            vec_each (s, &script->sequences) { // DEBUG
-                size_t i = (size_t)(s - script->sequences.items); int fixed = 0, n = 0, aw = 0; double done = 0; // DEBUG
-                sequence_each (a, script, s) { n++; fixed += a->kind == ACTION_SLEEP && (a->outlooks & 1); aw += a->kind == ACTION_AWAIT; done = fmax(done, replay.progress[a - script->actions.items].reached_ns); } // DEBUG
-                if (s->thread && (s->run_ns > script->length_ns / 300 || goal->last[i])) // DEBUG
-                    fprintf(stderr, "  %16s %d role %p loop %d tgt %d goal %d run %.1f paced %.1f lock %.1f home %.1f own %.1f n %d fixed %d await %d fav %d w %.2f done %.1f\n", s->thread->who.comm, (int)s->thread->who.tid, (void *)s->thread->role, s->loop, scenario_thread(scenario, s->thread)->is_target, !!goal->last[i], s->run_ns / 1e6, s->paced_ns / 1e6, s->lock_ns / 1e6, s->home_ns / 1e6, s->own_ns / 1e6, n, fixed, aw, s->favour, replay.widths[i], done / 1e6); // DEBUG
-            } // DEBUG
-        } // DEBUG
-    // clang-format on
     if (replay.last)
         critical_path_add(&totals->path, &replay, script->weight);
     for (enum outlook outlook = 0; outlook < OUTLOOKS; outlook++) {

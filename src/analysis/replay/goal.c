@@ -115,6 +115,13 @@ static bool does_a_part(const struct role_sum *sum, const struct role_sum *targe
            ratio(sum->run_ns, targets_ns) >= least;
 }
 
+/* One that has next to none, such as a parent that joins the others, only follows them. */
+static bool has_work(const struct finder *finder, const struct role_sum *sum)
+{
+    return ratio(max64(sum->most_work_ns, sum->run_ns), finder->script->length_ns) >=
+           A_LITTLE * A_LITTLE;
+}
+
 static void choose_roles(struct finder *finder)
 {
     int64_t targets_ns = 0, unpaced_ns = 0;
@@ -131,8 +138,8 @@ static void choose_roles(struct finder *finder)
         vec_each (sum, &finder->roles)
             if (!sum->is_target && !sum->counts &&
                 (!sum->is_culprit || (are_paced && sum->run_ns > max64(targets_ns, sum->own_ns))))
-                sum->counts =
-                    does_a_part(sum, target, targets_ns) && is_related(finder, sum, target);
+                sum->counts = has_work(finder, sum) && does_a_part(sum, target, targets_ns) &&
+                              is_related(finder, sum, target);
     }
 }
 
@@ -145,8 +152,7 @@ static bool add_fed_roles(struct finder *finder)
     for (size_t i = 0; i < script->sequences.count; i++) {
         struct role_sum *sum = role_of(finder, i);
         if (!sum || sum->counts || sum->is_culprit || sum->role->threads.items[0]->kernel ||
-            (is_paced(sum) && !sum->role->program->in_scope) ||
-            ratio(sum->most_work_ns, script->length_ns) < A_LITTLE * A_LITTLE)
+            (is_paced(sum) && !sum->role->program->in_scope) || !has_work(finder, sum))
             continue;
         sequence_each (sleep, script, &script->sequences.items[i]) {
             if (sleep->kind != ACTION_SLEEP || action_has_reason(sleep, REASON_LOCK))

@@ -67,6 +67,11 @@ static void fix_lock(struct scenario *scenario, const struct diagnosis_input *in
 {
     const struct thread_activity *worst = group->victims.items[0].thread;
     remove_waits(scenario, group);
+    /* The thread that keeps the others waiting has to wait a moment itself now and then. */
+    vec_each (victim, &group->victims)
+        if (ratio(victim->ns, group->victims.items[0].ns) < A_LITTLE &&
+            !has_same_job(input->graph, victim->thread, worst))
+            scenario_thread(scenario, victim->thread)->is_target = false;
     each_change (change, thread, scenario) {
         bool holds = false;
         vec_each (via, &group->vias)
