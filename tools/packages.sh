@@ -13,6 +13,12 @@ cross() {
     [ "$(dpkg --print-architecture 2>/dev/null)" = "$1" ] || wanted="$wanted gcc-$2"
 }
 
+# Any Java and any Node.js will do.
+runtimes() {
+    command -v javac >/dev/null || wanted="$wanted default-jdk-headless"
+    command -v node >/dev/null || wanted="$wanted nodejs"
+}
+
 for group in "$@"; do
     case $group in
     build) wanted="$wanted gcc libc6-dev meson ninja-build pkgconf clang bpftool libbpf-dev
@@ -30,8 +36,7 @@ for group in "$@"; do
     guest) wanted="$wanted qemu-system-x86 qemu-system-arm cpio" ;;
     servers)
         wanted="$wanted mariadb-server-core mariadb-client-core sysbench wrk postgresql"
-        command -v javac >/dev/null || wanted="$wanted default-jdk-headless"
-        command -v node >/dev/null || wanted="$wanted nodejs"
+        runtimes
         ;;
     consumers) wanted="$wanted sqlite3 protobuf-compiler" ;;
     browser) wanted="$wanted chromium" ;;
@@ -41,7 +46,10 @@ for group in "$@"; do
                   node-chalk node-strip-ansi node-text-table" ;;
     bench) wanted="$wanted python3 linux-perf libbpf-tools procps time mariadb-server-core
                    mariadb-client-core sysbench" ;;
-    gains) wanted="$wanted python3 sqlite3 postgresql xz-utils coz-profiler" ;;
+    gains)
+        wanted="$wanted python3 sqlite3 postgresql xz-utils coz-profiler perl git"
+        runtimes
+        ;;
     *) echo "packages.sh: no group '$group'" >&2 && exit 2 ;;
     esac
 done
