@@ -92,8 +92,8 @@ its pace:
 
 ```
 $ cpuwhy diff orders.trace --time +0,+2 --time +2,+4
-About as fast as before, by its rounds of work: worker in orders came round to its wait
-in next_request 100 times a second, against 99 before.
+About as fast as before, by its rounds of work: thread worker of orders waited in
+function next_request 100 times a second, against 99 before.
 
 Findings that stayed:
   io-wait, warning: orders[4410] waits for flushes of journal; 1.314 s, against 1.408 s

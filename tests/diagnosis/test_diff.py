@@ -80,6 +80,52 @@ def pipeline(ms, encode, write):
     return scene.end(ms)
 
 
+def barrier(ms, first, second):
+    """Two threads compute for so long in each round, and the quicker waits for the other."""
+    scene = Scene({A: "left", B: "right"}, cpus=2).start(0, A).start(0, B, cpu=1)
+    length, quick = max(first, second), int(second < first)
+    for turn in range(int(ms / length)):
+        at, end = turn * length, (turn + 1) * length
+        compute(scene, A, at, at + first, "step_left", "run_left")
+        compute(scene, B, at, at + second, "step_right", "run_right", cpu=1)
+        frames = stack("pthread_barrier_wait", ["run_left", "run_right"][quick])
+        scene.sleep(at + min(first, second), "lock", cpu=quick, frames=frames)
+        scene.wake(end, [A, B][quick], cpu=1 - quick, to=quick).switch(end, quick, [A, B][quick])
+    return scene.end(ms)
+
+
+def section(ms, inside, outside):
+    """Two threads pass a lock to each other, and then compute for less long without it."""
+    scene = Scene({A: "worker-1", B: "worker-2"}, cpus=2).start(0, A)
+    for turn in range(int(ms / inside) - 1):
+        cpu, end = turn % 2, (turn + 1) * inside
+        tid, other = (B, A) if cpu else (A, B)
+        compute(scene, tid, end - inside, end, "update", "serve", cpu=cpu)
+        scene.wake(end, other, cpu=cpu, to=1 - cpu).switch(end, 1 - cpu, other)
+        compute(scene, tid, end, end + outside, "reply", "serve", cpu=cpu)
+        scene.sleep(end + outside, "lock", cpu=cpu, on=0x1000, frames=stack("take", "serve"))
+    return scene.end(ms)
+
+
+def ticked(ms, tick):
+    """Each 10 ms a ticker takes the CPU from a worker that is always busy."""
+    scene = Scene({A: "worker", B: "ticker"}).start(0, A)
+    for at in range(0, ms, 10):
+        scene.start(at + 0.5, B).sleep(at + 0.5 + tick, "timer", next=A, frames=stack("tick"))
+    return scene.end(ms)
+
+
+def batched(ms, items, setup=1.3, each=0.7):
+    """A round has a fixed cost, one for each item, and a sleep."""
+    scene, length = Scene({PID: "server"}), setup + items * each
+    for turn in range(int(ms / (length + 3.1))):
+        at = turn * (length + 3.1)
+        compute(scene.start(at, PID), PID, at, at + setup, "connect", "main")
+        compute(scene, PID, at + setup, at + length, "handle", "main")
+        scene.sleep(at + length, "net", frames=stack("await_reply", "main"))
+    return scene.end(ms)
+
+
 def mixed(*parts):
     """A thread that is always busy, for so many ms in each function or system call."""
     scene, at = Scene({PID: "server"}).start(0, PID), 0
@@ -183,6 +229,7 @@ def test_a_quota_or_an_affinity_shows_without_a_profile(diff):
 def test_jobs_are_counted(diff):
     result = diff(faults.forking(1.8, 200).end(400), faults.forking(1.8, 100).end(400))
     assert (result["speedup"], result["measure"]) == (0.5, "jobs")
+    assert "was started and finished" in result["summary"]
 
 
 @pytest.mark.parametrize(
@@ -211,6 +258,56 @@ def test_faster_code_is_never_taken_for_less_work(diff, before, after):
 def test_larger_batches_are_not_fewer_rounds(diff):
     result = diff(pipeline(1000, 1.3, 0.1), pipeline(1000, 13, 1))
     assert result["summary"].startswith("About as fast as before, unless its code has changed")
+
+
+@pytest.mark.parametrize(
+    "shape, before, after, gain",
+    [
+        (barrier, (6.2, 3.1), (1.3, 3.1), 2),
+        (barrier, (6.2, 3.1), (6.2, 1.3), 1),
+        (section, (6.2, 1.1), (3.1, 1.1), 2),
+        (section, (6.2, 1.9), (6.2, 0.3), 1),
+    ],
+    ids=["slower at a barrier", "quicker at a barrier", "inside a lock", "outside a lock"],
+)
+def test_rounds_count_the_work_whatever_each_costs(diff, shape, before, after, gain):
+    result = diff(shape(2000, *before), shape(2000, *after))
+    assert (result["speedup"], result["measure"]) == (pytest.approx(gain, rel=0.02), "rounds")
+
+
+def test_a_thread_that_a_timer_paces_does_not_hide_what_the_others_gain(diff):
+    result = diff(ticked(1000, 4), ticked(1000, 1), "-p", "10")
+    assert result["speedup"] == pytest.approx(1.5, rel=0.01)
+
+
+def test_less_cpu_time_beside_a_full_queue_is_not_less_work(diff):
+    def producer(work, queued, full):
+        scene = Scene({A: "producer", C: "backup"}, pids={C: C}).start(0, A)
+        scene.wake(0, C, irq="timer")
+        for at in range(0, 1000, 10) if full else []:
+            scene.sleep(at + work, "parked", next=C, frames=stack("put", "main"))
+            scene.wake(at + work + full, A).switch(at + work + full + queued, 0, A)
+        return scene.end(1000)
+
+    assert diff(producer(10, 0, 0), producer(5, 3.5, 1.5), "-p", "10")["speedup"] is None
+
+
+@pytest.mark.parametrize(
+    "shape, before, after",
+    [(batched, (1,), (8,)), (section, (3.1, 1.1), (6.2, 1.1)), (barrier, (1.3, 3.1), (6.2, 3.1))],
+    ids=["calls", "lock", "barrier"],
+)
+def test_fewer_rounds_that_may_be_larger_are_no_slowdown(diff, shape, before, after):
+    result = diff(shape(2000, *before), shape(2000, *after))
+    assert result["speedup"] is None and "less work or larger batches" in result["summary"]
+
+
+def test_the_first_line_says_what_is_a_thread_and_what_a_function(diff):
+    def summary(shape, *lengths):
+        return diff(shape(1000, *lengths), shape(1000, *lengths))["summary"]
+
+    assert "program server waited in function await_reply" in summary(batched, 1)
+    assert "woke or was woken by thread" in summary(barrier, 6.2, 3.1)
 
 
 def test_a_neighbour_that_gets_less_is_no_slowdown(diff):

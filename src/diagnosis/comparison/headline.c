@@ -36,26 +36,37 @@ static void say_factor(char **text, struct factor factor, bool is_estimate)
                       phrase_figure(factor.high).text);
 }
 
+static void say_rounds(char **text, const struct work_change *work)
+{
+    if (work->measure == WORK_JOBS)
+        memory_append(text, "was started and finished");
+    else if (work->peer)
+        memory_append(text, "woke or was woken by thread %s", work->peer);
+    else if (work->function)
+        memory_append(text, "waited in function %s", work->function);
+    else if (work->call)
+        memory_append(text, "waited in system call %s", work->call);
+    else
+        memory_append(text, "waited");
+    memory_append(text, " %s times a second, against %s before",
+                  phrase_figure(work->per_second[AFTER]).text,
+                  phrase_figure(work->per_second[BEFORE]).text);
+}
+
 static void say_work(char **text, const struct work_change *work)
 {
-    const double *rates = work->per_second;
-    const char *where = work->function ? work->function : work->call;
+    bool is_own = work->measure == WORK_OWN_CODE;
     if (work->thread)
-        memory_append(text, "%s in ", work->thread);
+        memory_append(text, "thread %s of ", work->thread);
+    else if (work->comm)
+        memory_append(text, "program ");
     memory_append(text, "%s ", work->comm ? work->comm : "the program");
-    if (work->measure == WORK_JOBS)
-        memory_append(text, "ran to its end %s times a second, against %s before",
-                      phrase_figure(rates[AFTER]).text, phrase_figure(rates[BEFORE]).text);
-    else if (work->measure == WORK_ROUNDS)
-        memory_append(text, "came round to its wait%s%s %s times a second, against %s before",
-                      where ? " in " : "", where ? where : "", phrase_figure(rates[AFTER]).text,
-                      phrase_figure(rates[BEFORE]).text);
+    if (work->measure >= WORK_ROUNDS)
+        say_rounds(text, work);
     else
-        memory_append(text, "%s %s of a CPU%s, against %s before",
-                      work->measure == WORK_OWN_CODE ? "spent" : "got",
-                      units_percent(rates[AFTER]).text,
-                      work->measure == WORK_OWN_CODE ? " in its own code" : "",
-                      units_percent(rates[BEFORE]).text);
+        memory_append(text, "%s %s of a CPU%s, against %s before", is_own ? "spent" : "got",
+                      units_percent(work->per_second[AFTER]).text, is_own ? " in its own code" : "",
+                      units_percent(work->per_second[BEFORE]).text);
 }
 
 static void say_lengths(char **text, const struct run *const runs[SIDES])
@@ -98,6 +109,9 @@ static void say_why_not(char **text, const struct speedup *speedup,
         memory_append(text, "that takes scheduler events on both sides");
     } else if (speedup->basis == SPEEDUP_GAPS) {
         memory_append(text, "too much of the time is unknown to count the work done");
+    } else if (speedup->work.may_be_batches) {
+        say_work(text, &speedup->work);
+        memory_append(text, ", which is either less work or larger batches of it");
     } else if (least->value > 0) {
         memory_append(text,
                       "its threads disagree on the work done, which is %.2f times that before in "

@@ -3,6 +3,7 @@ core_sources += files(
   'finding_changes.c',
   'headline.c',
   'names.c',
+  'role_change.c',
   'role_work.c',
   'speedup.c',
   'thread_work.c',

@@ -1,7 +1,10 @@
-/* The threads of two traces, summed by role, and what one role says of the change in work. */
+/* The threads of two traces, summed by role. */
 #pragma once
 
 #include "diagnosis/comparison/work.h"
+
+/* Fewer on a side say little of a rate. */
+#define LEAST_ROUNDS 20
 
 struct function_work {
     int64_t samples[SIDES];
@@ -11,7 +14,7 @@ struct site_work {
     const char *call, *function;
     enum reason reason; /* a harmful one, if either side has that */
     int64_t count[SIDES], ns[SIDES];
-    size_t waker[SIDES]; /* a thread's index on that side, or SIZE_MAX */
+    const struct role_work *waker[SIDES]; /* or NULL */
 };
 
 /* Threads whose programs, names and first functions agree. */
@@ -29,10 +32,17 @@ struct role_work {
     struct map function_numbers, site_numbers;
 };
 
-void role_work_add(struct role_work *role, enum side side, const struct thread_work *thread);
+/* `roles` has the role of each thread of that side. */
+void role_work_add(struct role_work *role, enum side side, const struct thread_work *thread,
+                   struct role_work *const *roles);
 void role_work_free(struct role_work *role);
 
+/* Whether the site has a fair part of the time in which the role runs or waits there. */
+bool role_work_is_usual(const struct role_work *role, const struct site_work *site, enum side side);
 /* The busiest site at which it waits round after round on both sides; or NULL. */
 const struct site_work *role_work_habit(const struct role_work *role);
-/* For a role that both sides have. Its trend is unsure if its signs allow two readings. */
-struct work_change role_work_change(const struct role_work *role);
+
+static inline int64_t fewer_of(const int64_t count[SIDES])
+{
+    return min64(count[BEFORE], count[AFTER]);
+}

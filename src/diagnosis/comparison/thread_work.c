@@ -65,6 +65,14 @@ static const char *entry_of(const struct graph *graph, const struct thread_activ
                     : NULL;
 }
 
+/* Threads that wait at one depth of one call share a site, so its stack may be another role's. */
+static const char *waiting_function(const struct stack *stack, const char *entry)
+{
+    const char *outermost = outermost_function(stack);
+    bool is_anothers = entry && outermost && strcmp(entry, outermost) != 0;
+    return is_anothers ? entry : known_users_function(stack, NULL);
+}
+
 static void add_visits(const struct gatherer *gatherer, const struct thread_activity *thread,
                        struct thread_work *work)
 {
@@ -75,14 +83,15 @@ static void add_visits(const struct gatherer *gatherer, const struct thread_acti
         bool is_held = reason_is_harmful(site->reason) ||
                        (site->reason == REASON_TIMER && !site_is_home(site));
         *(is_held ? &work->held_ns : &work->free_ns) += visit->ns;
-        const struct stack *stack = site->reason == REASON_IO ? NULL : site->example.stack;
+        const char *function =
+            site->reason == REASON_IO ? NULL : waiting_function(site->example.stack, work->entry);
         if (visit->count)
             vec_push(&work->rounds,
-                     (struct thread_rounds){
-                         names_keep(gatherer->names, site->place->call),
-                         names_keep(gatherer->names, known_users_function(stack, NULL)),
-                         site->reason, visit->count, visit->ns,
-                         waker ? (size_t)(waker - graph->activity->threads.items) : SIZE_MAX});
+                     (struct thread_rounds){names_keep(gatherer->names, site->place->call),
+                                            names_keep(gatherer->names, function), site->reason,
+                                            visit->count, visit->ns,
+                                            waker ? (size_t)(waker - graph->activity->threads.items)
+                                                  : SIZE_MAX});
     }
 }
 

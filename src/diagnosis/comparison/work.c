@@ -2,12 +2,11 @@
 
 #include <math.h>
 
-#include "diagnosis/comparison/role_work.h"
+#include "diagnosis/comparison/role_change.h"
 
 struct comparer {
     VEC(struct role_work) roles;
-    VEC(size_t) role_numbers[SIDES]; /* by thread */
-    int64_t on_cpu_ns[SIDES];        /* of the scope's roles that both sides have */
+    int64_t on_cpu_ns[SIDES]; /* of the scope's roles that both sides have */
 };
 
 typedef VEC(struct work_change) vote_list;
@@ -17,27 +16,41 @@ enum trend work_trend(double factor)
     return factor >= SAME_WITHIN ? TREND_UP : factor * SAME_WITHIN <= 1 ? TREND_DOWN : TREND_SAME;
 }
 
+static size_t role_number(struct comparer *comparer, struct map *numbers,
+                          const struct thread_work *thread, const struct names *names)
+{
+    const char *program = names_shared(names, thread->program);
+    uint64_t key =
+        map_pair(map_pair((uintptr_t)program, (uintptr_t)names_shared(names, thread->thread)),
+                 map_pair((uintptr_t)names_shared(names, thread->entry), thread->in_scope));
+    size_t number = map_index(numbers, key, comparer->roles.count);
+    vec_at(&comparer->roles, number)->program = program;
+    return number;
+}
+
+/* The roles point to each other, so all are made first. */
 static void add_threads(struct comparer *comparer, const struct work_side *const sides[SIDES],
                         const struct names *names)
 {
     struct map numbers = {0};
+    for (enum side side = 0; side < SIDES; side++)
+        vec_each (thread, &sides[side]->threads)
+            role_number(comparer, &numbers, thread, names);
     for (enum side side = 0; side < SIDES; side++) {
-        vec_each (thread, &sides[side]->threads) {
-            const char *program = names_shared(names, thread->program);
-            uint64_t key = map_pair(
-                map_pair((uintptr_t)program, (uintptr_t)names_shared(names, thread->thread)),
-                map_pair((uintptr_t)names_shared(names, thread->entry), thread->in_scope));
-            size_t index = map_index(&numbers, key, comparer->roles.count);
-            struct role_work *role = vec_at(&comparer->roles, index);
-            role->first = role->sums[side].threads ? role->first : thread;
-            role->program = program;
-            role_work_add(role, side, thread);
-            vec_push(&comparer->role_numbers[side], index);
+        const thread_work_list *threads = &sides[side]->threads;
+        VEC(struct role_work *) roles = {0};
+        vec_each (thread, threads)
+            vec_push(&roles,
+                     &comparer->roles.items[role_number(comparer, &numbers, thread, names)]);
+        for (size_t i = 0; i < roles.count; i++) {
+            struct role_work *role = roles.items[i];
+            role->first = role->sums[side].threads ? role->first : &threads->items[i];
+            role_work_add(role, side, &threads->items[i], roles.items);
         }
-    }
-    vec_each (role, &comparer->roles)
-        for (enum side side = 0; side < SIDES; side++)
+        vec_free(&roles);
+        vec_each (role, &comparer->roles)
             role->sums[side].seconds = ratio(sides[side]->length_ns, SECOND);
+    }
     map_free(&numbers);
 }
 
@@ -70,11 +83,8 @@ static bool is_fed_by_main(const struct comparer *comparer, const struct role_wo
 {
     const struct site_work *habit = role->first->is_servant ? NULL : role_work_habit(role);
     for (enum side side = 0; habit && side < SIDES; side++) {
-        if (habit->waker[side] == SIZE_MAX)
-            return false;
-        const struct role_work *waker =
-            &comparer->roles.items[comparer->role_numbers[side].items[habit->waker[side]]];
-        if (waker == role || !is_main(comparer, waker))
+        const struct role_work *waker = habit->waker[side];
+        if (!waker || waker == role || !is_main(comparer, waker))
             return false;
     }
     return habit;
@@ -95,42 +105,70 @@ static bool is_count(const struct work_change *change)
     return change->measure >= WORK_ROUNDS;
 }
 
+/* Without rounds of its own, it may have those that it takes in turns with a main role. */
+static struct work_change vote_of(const struct comparer *comparer, const struct role_work *role)
+{
+    struct work_change own = role_work_change(role);
+    if (own.trend && is_count(&own))
+        return own;
+    vec_each (peer, &comparer->roles) {
+        if (peer == role || !is_main(comparer, peer))
+            continue;
+        struct work_change turns = role_work_turns(role, peer);
+        turns = turns.trend ? turns : role_work_turns(peer, role);
+        if (turns.trend)
+            return turns;
+    }
+    return own;
+}
+
 /* A role that is always busy takes the same time whatever it gets done, so it has no vote against
- * the rounds of those that it feeds. And CPU time alone decides nothing while a large role is
- * silent. */
-static vote_list collect_votes(const struct comparer *comparer)
+ * the rounds of those that it feeds. Nor has one that a timer paces, against the CPU time of the
+ * rest of its program. And CPU time alone decides nothing while a large role is silent, unless the
+ * rounds of that role have grown too. */
+static vote_list collect_votes(const struct comparer *comparer, bool is_scoped)
 {
     vote_list votes = {0};
-    bool has_fed_role = false, has_counts = false, lacks_large_role = false;
+    bool has_fed_role = false, has_counts = false, has_change = false;
+    bool doubts[TRENDS] = {0};
     vec_each (role, &comparer->roles) {
         bool is_fed = is_on_both_sides(role) && is_fed_by_main(comparer, role);
         if (!is_fed && !is_main(comparer, role))
             continue;
-        struct work_change change = role_work_change(role);
-        lacks_large_role |=
-            !change.trend && is_main(comparer, role) && largest_share(comparer, role) >= A_PART;
+        struct work_change change = vote_of(comparer, role);
+        if (!change.trend && is_main(comparer, role) && largest_share(comparer, role) >= A_PART) {
+            doubts[TREND_DOWN] = doubts[TREND_SAME] = true;
+            doubts[TREND_UP] |= change.rounds_trend != TREND_UP;
+        }
         if (!change.trend || (!is_count(&change) && !is_main(comparer, role)) ||
             (change.is_always_busy && may_share_work(comparer, role)))
             continue;
         has_counts |= is_count(&change);
         has_fed_role |= is_fed && is_count(&change);
+        has_change |= !is_count(&change) && change.trend != TREND_SAME;
         vec_push(&votes, change);
     }
     size_t kept = 0;
     vec_each (vote, &votes)
-        if ((has_counts || !lacks_large_role) && !(has_fed_role && vote->is_always_busy))
+        if ((has_counts || !doubts[vote->trend]) && !(has_fed_role && vote->is_always_busy) &&
+            !(is_scoped && has_change && vote->is_paced))
             votes.items[kept++] = *vote;
     votes.count = kept;
     return votes;
 }
 
-/* Counts are exact, and CPU time only stands in for them. Among those of one kind the median
- * speaks. */
+/* Jobs are counted themselves, rounds by their waits, and CPU time only stands in for either. */
+static int exactness(const struct work_change *change)
+{
+    return is_count(change) ? (int)change->measure : 0;
+}
+
+/* Among the most exact, the median speaks. */
 static int compare_votes(const void *left, const void *right)
 {
     const struct work_change *a = left, *b = right;
-    return is_count(a) != is_count(b) ? is_count(b) - is_count(a)
-                                      : compare_reals(a->factor.value, b->factor.value);
+    return exactness(a) != exactness(b) ? exactness(b) - exactness(a)
+                                        : compare_reals(a->factor.value, b->factor.value);
 }
 
 static struct work_change dispute_of(const vote_list *votes)
@@ -163,7 +201,7 @@ static struct work_change count_votes(vote_list *votes, bool is_scoped)
     votes->count = kept;
     vec_sort(votes, compare_votes);
     vec_each (vote, votes)
-        alike += is_count(vote) == is_count(votes->items);
+        alike += exactness(vote) == exactness(votes->items);
     struct work_change change = votes->items[(alike - 1) / 2];
     for (size_t i = 0; i < alike; i++) {
         change.factor.low = fmin(change.factor.low, votes->items[i].factor.low);
@@ -172,19 +210,29 @@ static struct work_change count_votes(vote_list *votes, bool is_scoped)
     return change;
 }
 
+/* Fewer rounds beside more CPU time somewhere are what slower code and larger batches both leave.
+ */
+static void doubt_fewer_rounds(const struct comparer *comparer, struct work_change *change)
+{
+    if (change->trend != TREND_DOWN || !is_count(change))
+        return;
+    vec_each (role, &comparer->roles)
+        change->may_be_batches |= is_main(comparer, role) && role_work_has_grown(role);
+    change->trend = change->may_be_batches ? TREND_UNSURE : TREND_DOWN;
+}
+
 struct work_change work_compare(const struct work_side *const sides[SIDES],
                                 const struct names *names, bool is_scoped)
 {
     struct comparer comparer = {0};
     add_threads(&comparer, sides, names);
     sum_cpu_time(&comparer);
-    vote_list votes = collect_votes(&comparer);
+    vote_list votes = collect_votes(&comparer, is_scoped);
     struct work_change change = count_votes(&votes, is_scoped);
+    doubt_fewer_rounds(&comparer, &change);
     vec_free(&votes);
     vec_each (role, &comparer.roles)
         role_work_free(role);
     vec_free(&comparer.roles);
-    for (enum side side = 0; side < SIDES; side++)
-        vec_free(&comparer.role_numbers[side]);
     return change;
 }

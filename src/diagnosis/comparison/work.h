@@ -22,7 +22,11 @@ struct work_change {
     struct factor factor;
     double per_second[SIDES];                    /* rounds or jobs, or else seconds on a CPU */
     const char *comm, *thread, *call, *function; /* where that was seen; each may be NULL */
-    bool is_always_busy; /* it never waits, so faster code would take the same time */
+    const char *peer;        /* the thread or program with which it takes turns; or NULL */
+    bool is_always_busy;     /* it never waits, so faster code would take the same time */
+    bool is_paced;           /* a timer starts its rounds, as often as before */
+    bool may_be_batches;     /* its rounds fell, and may only have grown larger */
+    enum trend rounds_trend; /* even if nothing bears it out */
 
     /* If it is not shown because the roles disagree: those that say least and most. Else zero. */
     struct role_factor {
