@@ -16,7 +16,8 @@ on SIGUSR1, it goes on for a moment, then saves two files and prints a line.
 
 The _.trace_ file is an ordinary recording, which every command reads with *-i*. The
 _.txt_ file beside it says what fired, shows that moment with the commands that suit the
-trigger, and ends with *explain* of the whole. Both are named for the time in UTC, or for the
+trigger, and ends with *explain* of the whole. For a wait or a quota, one of them is
+*cpuwhy-stalls*(1), which tells the whole slow turn. Both are named for the time in UTC, or for the
 place in a trace that has no date. They can be read only by their owner, and appear whole or not at all.
 
 It runs until Ctrl-C, SIGTERM or SIGHUP, for *-d*, or until the program or all that was
@@ -53,7 +54,8 @@ Quote them, since a shell takes the *>*. Give several with commas, or repeat *--
 
 A finding's id, such as *lock-contention*
 	*explain* has that finding for an *--interval*. For *periodic-spike*, the interval must
-	hold five or six periods, and is 3 minutes by default.
+	hold five or six periods, and is 3 minutes by default. A _stall_ is seen once its thread
+	has had 16 turns in the interval.
 
 Shares are judged ten times a second. Waits are judged as they end, and twice a second
 while they last; a wait for a CPU only once it has lasted a second. A wait fires once. A
@@ -113,7 +115,7 @@ anywhere; *--system-wide* shows it all.
 	Also keep a file of Prometheus metrics up to date, as in *cpuwhy-metrics*(1).
 
 *--stacks* none|auto|all, *--no-profile*
-	By default a live *watch* takes no stacks, only the kind and object of each wait, and a
+	Unless _stall_ is a trigger, a live *watch* by default takes no stacks, only the kind and object of each wait, and a
 	profile without callers at up to 49 Hz. It reads at most 12 MiB of symbols, and no
 	separate debug files. *--stacks auto* records all that *record* does.
 

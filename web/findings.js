@@ -28,7 +28,8 @@ function textFor(store, index) {
   const lines = (/** @type {string} */ what, /** @type {string | null} */ text) =>
     (text ? text.split('\n').map((line) => element(what, line)) : []);
   return element('article', ...lines('p', summary),
-    ...lines('p.gain', gain ? gain.summary : gain_reason && `No estimate of a gain: ${gain_reason}.`),
+    ...lines('p.gain',
+      gain ? gain.summary : gain_reason && `No estimate of a gain: ${gain_reason}.`),
     ...lines('p.advice', advice),
     element('p.next', button('', () => zoomTo(store, index), 'Zoom to the evidence'),
       command && element('code', command)));

@@ -4,6 +4,7 @@ import { byId, fill } from './dom.js';
 import { followWaker } from './moves.js';
 import { choiceAt, tooltipAt } from './pointing.js';
 import { spanOf } from './slices.js';
+import { chooseStall, stallAt } from './stalls.js';
 
 /** A press that moves less is a click. */
 const DRAG_PIXELS = 4;
@@ -63,7 +64,9 @@ function click(timeline, event) {
   const [slice, before] = [choiceAt(timeline, x, y), store.now.slice];
   const isAgain = slice && before && slice.track === before.track && slice.irq === before.irq &&
     spanOf(slice)[0] === spanOf(before)[0];
-  if (isAgain && !store.trace.isOverview) followWaker(timeline);
+  const stall = stallAt(timeline, x, y);
+  if (stall) chooseStall(store, stall);
+  else if (isAgain && !store.trace.isOverview) followWaker(timeline);
   else store.set(slice ? { slice, tab: 'slice' } : { slice });
 }
 

@@ -19,7 +19,7 @@ export function readPalette() {
     font: `11px ${colour('sans')}`,
     paper: colour('paper'), ink: colour('ink'), muted: colour('muted'), rule: colour('rule'),
     band: colour('band'), accent: colour('accent'), running: colour('running'),
-    queued: colour('queued'), steal: colour('steal'),
+    queued: colour('queued'), steal: colour('steal'), critical: colour('critical'),
     /** For text on each term. */
     inks: TERM_KEYS.map((key) => colour(`${key}-ink`) || colour('muted')),
     paperPixel: pixelOf(colour('paper')),

@@ -103,12 +103,16 @@ function accountFor(trace, { track, time, irq }) {
     facts: { 'Reason': title === 'unknown' && why } }];
 }
 
+/** @param {string} title @param {Stack} stack */
+export function stackList(title, { stack: frames, kernel_frames }) {
+  return element('div.stack', element('h3', title), element('ol',
+    ...frames.map((name, depth) => element(depth < kernel_frames ? 'li.kernel' : 'li', name))));
+}
+
 /** @param {Trace} trace @param {Account} account */
 function stackFor(trace, { stack, stackTitle }) {
   if (stack === null || stack === undefined) return null;
-  const { stack: frames, kernel_frames } = trace.description.stacks[stack];
-  return element('div.stack', element('h3', stackTitle || ''), element('ol',
-    ...frames.map((name, depth) => element(depth < kernel_frames ? 'li.kernel' : 'li', name))));
+  return stackList(stackTitle || '', trace.description.stacks[stack]);
 }
 
 /** @param {Timeline} timeline */

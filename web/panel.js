@@ -8,6 +8,7 @@ import { flamePane } from './pane_flame.js';
 import { histogramsPane } from './pane_histograms.js';
 import { ledgerPane } from './pane_ledger.js';
 import { slicePane } from './pane_slice.js';
+import { stallsPane } from './stalls.js';
 
 const LEAST_HEIGHT = 36;
 
@@ -49,6 +50,8 @@ export function attachPanel(timeline) {
     { key: 'histograms', name: 'Histograms', build: () => histogramsPane(store) },
     { key: 'flame', name: 'Flame graph', build: () => flamePane(timeline) },
     { key: 'slice', name: 'Slice', build: () => slicePane(timeline) },
+    ...store.trace.description.stalls.length
+      ? [{ key: 'stalls', name: 'Stalls', build: () => stallsPane(timeline) }] : [],
   ];
   const show = () => {
     const shown = tabs.find((tab) => tab.key === store.now.tab) ||
@@ -63,7 +66,8 @@ export function attachPanel(timeline) {
     byId('pane').className = `${shown.key}-pane`;
     fill(byId('pane'), ...shown.build());
   };
-  store.watch(['tab', 'range', 'slice', 'search', 'flame', 'unit', 'sort', 'finding'], show);
+  store.watch(['tab', 'range', 'slice', 'search', 'flame', 'unit', 'sort', 'finding', 'stall'],
+    show);
   store.watch(['view'], () => {
     if (store.trace.isOverview && store.now.tab === 'slice') show();
   });

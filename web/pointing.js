@@ -6,6 +6,7 @@ import { duration, percent } from './format.js';
 import { shareOf } from './labels.js';
 import { claimOf } from './readings.js';
 import { irqName, isIrq, labelOf, lengthOf, spanOf } from './slices.js';
+import { stallAt } from './stalls.js';
 import { ABSENT, BUSY, TERM_KEYS, TERM_NAMES } from './terms.js';
 
 /** How near an interrupt a click must be, and how wide a slice is before it is named. */
@@ -65,6 +66,8 @@ export function tooltipAt(timeline, x, y) {
   if (x < 0 || x >= timeline.tracks.width || !trace.length) return [];
   const row = timeline.layout.rows[timeline.rowIndexAt(y)];
   if (row && row.kind === 'load') return tellLoad(timeline, row, x);
+  const stall = stallAt(timeline, x, y);
+  if (stall) return [element('b', stall.title), element('p', 'Click for its parts')];
   const choice = choiceAt(timeline, x, y);
   if (!choice) return [];
   const { track, time, irq } = choice;

@@ -7,7 +7,7 @@ const FEWEST_STEPS = 16;
 /** Browsers limit how often the address may change. */
 const SAVE_DELAY_MS = 150;
 const DEFAULTS = { finding: '1', search: '', tab: '', flame: '', unit: 'ms', sort: '',
-  theme: '', toggled: '', scroll: '' };
+  theme: '', toggled: '', scroll: '', stall: '' };
 
 /** @typedef {typeof DEFAULTS & {view: Span, range: Span | null, slice: Choice | null}} Chosen */
 

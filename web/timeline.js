@@ -11,6 +11,7 @@ import { readPalette } from './palette.js';
 import { layOut } from './rows.js';
 import { Sampler } from './sampler.js';
 import { ownerOf, spanOf } from './slices.js';
+import { drawStalls } from './stalls.js';
 import { Surface } from './surface.js';
 
 const MINIMAP_HEIGHT = 24;
@@ -132,7 +133,9 @@ export class Timeline {
     drawRange(scene, range);
     drawRuler(this.begin(this.ruler, RULER_HEIGHT, view), range);
     const whole = store.fit(store.trace.whole);
-    drawMinimap(this.begin(this.minimap, MINIMAP_HEIGHT, whole), this.load, view);
+    const small = this.begin(this.minimap, MINIMAP_HEIGHT, whole);
+    drawMinimap(small, this.load, view);
+    drawStalls(small, null, 0);
     this.labels.show(rows, scrolled, evidence ? evidence.caption(view) : '');
   }
 
@@ -150,6 +153,7 @@ export class Timeline {
         overlays.push(() => drawSamples(scene, audit, top + 2, height - 4));
       } else if (kind === 'strip') {
         drawStrip(scene, track, sampler.take(track), top + 2, height - 4);
+        overlays.push(() => drawStalls(scene, track, top));
       } else if (kind === 'irqs') {
         drawIrqs(scene, track, sampler.take(track), top - 1, height - 1);
       }

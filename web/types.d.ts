@@ -18,6 +18,12 @@ interface Site {
 
 interface Stack { stack: string[]; kernel_frames: number; function: string | null }
 
+/** A part's stack may be null. */
+interface Stall {
+  tid: number; start_ns: number; duration_ns: number; title: string; habit: string | null;
+  parts: (Stack & {start_ns: number, ns: number, text: string})[];
+}
+
 interface Participant {
   part: string; tid: number | null; cpu: number | null; term: string | null; reason: string | null;
 }
@@ -46,7 +52,7 @@ interface Description {
   events: string[];
   cpus: {cpu: number, in_scope: number, intervals: number, readings: Reading[]}[];
   threads: (Who & {in_scope: number, intervals: number, readings: Reading[]})[];
-  states: State[]; sites: Site[]; stacks: Stack[];
+  states: State[]; sites: Site[]; stacks: Stack[]; stalls: Stall[];
   explain: {
     limits: { kind: string; summary: string }[];
     source: Record<'path' | 'backend' | 'hostname' | 'kernel', string | null> & {unseen: string[]};

@@ -13,6 +13,13 @@ struct identity thread_identity(const struct thread *thread);
 /* The cgroup that says most about it, or NULL. */
 const char *thread_cgroup(const struct thread *thread);
 
+/* The one whose quota it has run into, which may be an ancestor; or else its own. */
+static inline const char *thread_quota_cgroup(const struct thread *thread)
+{
+    return thread->limits[LIMIT_CPU].cgroup ? thread->limits[LIMIT_CPU].cgroup
+                                            : thread_cgroup(thread);
+}
+
 /* Its process's name, or its own if the source has no processes. */
 static inline const char *thread_program(const struct thread *thread)
 {

@@ -122,14 +122,16 @@ static bool choose(struct options *options, struct watch_options *watch, struct 
     return parse_size("--ring", flags->ring, &watch->ring_bytes, error);
 }
 
-/* Stacks cost several times as much as all the rest, so live they are taken only on request. A
- * profile without callers is cheap, and still names the function that was hot. */
-static void choose_detail(struct options *options)
+/* Stacks cost several times as much as all the rest, so live they are taken only on request, or
+ * for stalls. A profile without callers is cheap, and still names the function that was hot. */
+static void choose_detail(struct options *options, const struct triggers *triggers)
 {
     struct session_options *session = &options->session;
     int64_t share_hz = MACHINE_HZ / sysconf(_SC_NPROCESSORS_ONLN);
     if (!session->input) {
-        options->stacks = options->stacks ? options->stacks : options->unwind ? "auto" : "none";
+        options->stacks = options->stacks                                     ? options->stacks
+                          : options->unwind || triggers_need_stalls(triggers) ? "auto"
+                                                                              : "none";
         session->sampling.frequency = max64(LEAST_HZ, min64(MOST_HZ, share_hz));
     }
     options_choose_background(options);
@@ -223,15 +225,15 @@ static bool run(struct options *options, int *status, struct error *error)
                             .user = &watching},
                   .started = on_started},
     };
-    choose_detail(options);
     options->session.quiet_program = options->json;
     options->session.is_endless = true;
     options->session.ends_with_scope = true;
 
     struct watch_result result;
-    bool done = choose(options, &watching.watch, error) &&
-                open_metrics(options, &watching.watch, error) &&
-                watch_run(&watching.watch, &options->session, &result, error);
+    bool done = choose(options, &watching.watch, error);
+    choose_detail(options, &watching.watch.triggers);
+    done = done && open_metrics(options, &watching.watch, error) &&
+           watch_run(&watching.watch, &options->session, &result, error);
     if (done) {
         sum_up(&result);
         *status = result.failed || watching.has_lost_output ? STATUS_FAILED : STATUS_DONE;

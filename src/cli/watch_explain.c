@@ -39,6 +39,20 @@ static bool show(const struct command *command, const char *flags, const char *r
     return cli_flush(stdout, "the explanation", error);
 }
 
+/* A turn begins before the wait that fired, and its thread's habit shows in the rest. */
+static bool show_stalls(const struct saving *saving, struct error *error)
+{
+    const struct alarm *alarm = &saving->alarm;
+    const struct trigger *trigger = alarm->trigger;
+    bool is_wait = trigger->kind == TRIGGER_QUEUED || trigger->kind == TRIGGER_BLOCKED;
+    if (!is_wait && trigger->kind != TRIGGER_THROTTLED && !trigger_needs_stalls(trigger))
+        return true;
+    AUTO_FREE char *flags = memory_printf("-t %" PRId64, alarm->tid);
+    if (is_wait && trigger->limit_ns)
+        memory_append(&flags, " --over %s", units_seconds(trigger->limit_ns).text);
+    return show(&command_stalls, flags, saving->recording, error);
+}
+
 static bool show_moment(const struct saving *saving, struct error *error)
 {
     const struct alarm *alarm = &saving->alarm;
@@ -80,6 +94,7 @@ bool watch_explain(void *user, const struct saving *saving, FILE *out, struct er
         return false;
     dup2(fileno(out), STDOUT_FILENO);
     dup2(fileno(out), STDERR_FILENO);
-    return show_moment(saving, error) && (saving->alarm.trigger->kind == TRIGGER_FINDING ||
-                                          show(&command_explain, "", saving->recording, error));
+    return show_moment(saving, error) && show_stalls(saving, error) &&
+           (saving->alarm.trigger->kind == TRIGGER_FINDING ||
+            show(&command_explain, "", saving->recording, error));
 }

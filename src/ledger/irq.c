@@ -74,6 +74,14 @@ void irq_enter(struct ledger *ledger, struct cpu *cpu, const struct event *event
     };
 }
 
+struct irq_span ledger_open_irq(const struct ledger *ledger, int id)
+{
+    const struct cpu *cpu = cpu_find(ledger, id);
+    if (!cpu || !cpu->depth)
+        return (struct irq_span){0};
+    return (struct irq_span){cpu->edge_ns, ledger->now_ns, -1, id, cpu->frames[cpu->depth - 1].irq};
+}
+
 void irq_exit(struct ledger *ledger, struct cpu *cpu, const struct event *event)
 {
     if (!cpu->depth || cpu_is_in_hardirq(cpu) == (event->flags == IRQ_SOFT)) {

@@ -301,6 +301,8 @@ int64_t ledger_unread_ns(const struct ledger *ledger, const struct thread *threa
 const struct wait *ledger_sleep(const struct thread *thread, int64_t *start_ns);
 /* The span of a CPU that is not booked yet, as it looks now. */
 struct span ledger_open_span(const struct ledger *ledger, int id);
+/* The same for the handler that it is in; `irq` is NULL if there is none. */
+struct irq_span ledger_open_irq(const struct ledger *ledger, int id);
 /* The same for a thread that is off the CPU: its sleep, then its wait. Returns how many there are.
  */
 size_t ledger_open_waits(const struct ledger *ledger, size_t slot, struct span spans[2]);

@@ -7,6 +7,7 @@
 #include "base/quote.h"
 #include "diagnosis/diagnosis.h"
 #include "page/html_columns.h"
+#include "page/html_stalls.h"
 #include "render/escape.h"
 #include "render/json.h"
 #include "render/text/text.h"
@@ -96,6 +97,7 @@ static void put_description(FILE *out, const struct page *page)
     put_events(out, page->report->context.info);
     for (size_t i = 0; i < TIMELINE_TABLES; i++)
         json_table(out, &timeline->tables[i]);
+    html_put_stalls(out, diagnosis_stalls(timeline->options.findings), period->start_ns);
     fputs(",\"explain\":", out);
     render_json(&(struct page){.out = out, .report = timeline->options.findings, .period = period});
     fputc('}', out);

@@ -181,12 +181,9 @@ static struct report *on_create(void *user, const struct analysis_context *conte
     metrics_file_begin(watch->options->metrics, context);
     bool diagnoses = triggers_have(triggers, TRIGGER_FINDING) ||
                      metrics_file_wants_diagnosis(watch->options->metrics);
-    bool needs_stalls = false;
-    vec_each (trigger, &triggers->list)
-        needs_stalls |= trigger->finding && trigger->finding->needs_stalls;
-    watch->diagnosis = needs_stalls ? diagnosis_with_stalls_create(context)
-                       : diagnoses  ? diagnosis_report_create(context)
-                                    : NULL;
+    watch->diagnosis = triggers_need_stalls(triggers) ? diagnosis_with_stalls_create(context)
+                       : diagnoses                    ? diagnosis_report_create(context)
+                                                      : NULL;
     return watch->diagnosis ? watch->diagnosis : report_create_empty(context);
 }
 

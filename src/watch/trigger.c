@@ -181,6 +181,14 @@ void triggers_free(struct triggers *triggers)
     strpool_free(&triggers->strings);
 }
 
+bool triggers_need_stalls(const struct triggers *triggers)
+{
+    vec_each (trigger, &triggers->list)
+        if (trigger_needs_stalls(trigger))
+            return true;
+    return false;
+}
+
 bool triggers_have(const struct triggers *triggers, enum trigger_kind kind)
 {
     vec_each (trigger, &triggers->list)

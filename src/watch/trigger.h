@@ -35,6 +35,12 @@ bool triggers_parse(struct triggers *triggers, const char *text,
 void triggers_free(struct triggers *triggers);
 
 bool triggers_have(const struct triggers *triggers, enum trigger_kind kind);
+static inline bool trigger_needs_stalls(const struct trigger *trigger)
+{
+    return trigger->finding && trigger->finding->needs_stalls;
+}
+
+bool triggers_need_stalls(const struct triggers *triggers);
 /* Fails if one of them could never fire on this source, under this scope. */
 bool triggers_check(const struct triggers *triggers, const struct source_info *info,
                     const struct scope *scope, struct error *error);

@@ -12,6 +12,7 @@ import pytest
 import recording as rec
 from scene import THROTTLED, Scene, sleeping_holder, stack
 from schedule import Schedule
+from slow_moments import held_lock
 from support import MS, ROOT, SECOND, by, findings, refusal, report, run, terms_ms, threads
 
 SERVER, TICKER, HOG = 10, 11, 20
@@ -336,3 +337,15 @@ def test_a_trigger_that_the_trace_is_blind_to_gets_a_warning(save, when):
     trace = save(Schedule(seed=1, cpus=2, steps=50).text)
     assert f"--when '{when}' " in watch(trace, when)[1]
     assert "--when" not in watch(trace, "queued>1s,blocked:any>1s")[1]
+
+
+@pytest.mark.parametrize("when", ["blocked>100ms", "stall"])
+def test_the_stall_that_fired_is_told_with_its_stacks(save, when):
+    (saved,), _ = watch(save(held_lock()), when)
+    (told,) = re.findall(r"\$ cpuwhy stalls (.*?)(?:\$ cpuwhy|\Z)", text_of(saved), re.S)
+    assert "control[11] took 200.6 ms for one cycle" in told
+    assert "look_up, for other[12], which was asleep on a timer, in rebuild" in told
+
+
+def text_of(saved):
+    return " ".join(Path(saved["explanation"]).read_text().split())

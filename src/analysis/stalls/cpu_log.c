@@ -77,7 +77,8 @@ void cpu_log_irq(struct cpu_log *log, const struct irq_span *span)
     cpu->heard_ns = span->end_ns;
     if (span->end_ns - span->start_ns >= log->least_ns)
         add(&cpu->irqs, log->most,
-            (struct log_entry){span->start_ns, span->end_ns, .irq = span->irq});
+            (struct log_entry){span->start_ns, span->end_ns,
+                               span->victim ? span->victim->serial : 0, .irq = span->irq});
 }
 
 void cpu_log_mark(struct cpu_log *log, const struct mark *mark)
@@ -85,7 +86,7 @@ void cpu_log_mark(struct cpu_log *log, const struct mark *mark)
     if (mark->time_ns && activity_is_time_sample(mark, log->info))
         add(&log->samples, (size_t)max64(MOST_OTHERWISE, (int64_t)log->most),
             (struct log_entry){mark->time_ns, mark->time_ns + 1, mark->thread->serial,
-                               .stack = mark->stack});
+                               .stack = mark->stack, .cgroup = thread_cgroup(mark->thread)});
 }
 
 size_t cpu_log_find(const entry_list *entries, int64_t time_ns)

@@ -6,12 +6,13 @@
 
 struct log_entry {
     int64_t start_ns, end_ns;
-    uint64_t serial; /* of a holder or a sampled thread; 0 for the idle task */
+    uint64_t serial; /* of a holder, a victim or a sampled thread; or 0 */
     union {
         bool is_unknown;           /* of a holder */
         const struct irq *irq;     /* NULL for time that the hypervisor took */
         const struct stack *stack; /* of a sample */
     };
+    const char *cgroup; /* of a sampled thread */
 };
 
 /* In the order of time. The older half goes when it is full. */

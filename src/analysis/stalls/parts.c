@@ -8,6 +8,8 @@
 #define MOST_PIECES 128
 #define MOST_EXACT_PIECES 65536
 #define SKIPS 32
+/* The usual one. */
+#define QUOTA_PERIOD_NS (100 * MS)
 /* No CPU takes this long to wake up, unless it is a guest's and waits for the host's. */
 #define LONGEST_IDLE_EXIT_NS (200 * US)
 
@@ -24,16 +26,24 @@ static const struct cpu_past *past_of(const struct part_finder *finder, int cpu)
     return (size_t)cpu < finder->log.cpus.count ? &finder->log.cpus.items[cpu] : &none;
 }
 
-static bool is_interrupted(const struct part_finder *finder, struct piece *piece)
+/* A thread can be moved out of a queue while a handler runs there. ksoftirqd's softirqs are its own
+ * work. */
+static bool is_interrupted(const struct part_finder *finder, struct piece *piece, bool is_running)
 {
     struct stall_part *part = &piece->part;
     const struct log_entry *entry =
         cpu_log_at(&past_of(finder, part->cpu)->irqs, part->start_ns, &piece->until_ns);
-    if (entry) {
-        part->kind = entry->irq ? PART_INTERRUPT : PART_HYPERVISOR;
-        part->irq = entry->irq;
-    }
-    return entry;
+    struct irq_span open = ledger_open_irq(finder->context->ledger, part->cpu);
+    struct log_entry unlogged = {.irq = open.irq};
+    if (open.irq && part->start_ns >= open.start_ns)
+        entry = &unlogged;
+    else if (open.irq)
+        piece->until_ns = min64(piece->until_ns, open.start_ns);
+    if (!entry || (is_running && entry->irq && !entry->serial))
+        return false;
+    part->kind = entry->irq ? PART_INTERRUPT : PART_HYPERVISOR;
+    part->irq = entry->irq;
+    return true;
 }
 
 /* A slice that the log has left out is that of a thread without a name. */
@@ -65,7 +75,7 @@ static void find_holder(const struct part_finder *finder, struct piece *piece)
 static void follow_queue(const struct part_finder *finder, struct piece *piece, bool is_timer)
 {
     struct stall_part *part = &piece->part;
-    if (is_interrupted(finder, piece))
+    if (is_interrupted(finder, piece, false))
         return;
     find_holder(finder, piece);
     piece->runner = part->preemptor;
@@ -90,7 +100,7 @@ static void follow_state(const struct part_finder *finder, struct piece *piece, 
         follow_queue(finder, piece, false);
     } else if (term != TERM_RUNNING) {
         part->kind = term == TERM_THROTTLED ? PART_THROTTLED : PART_UNKNOWN;
-    } else if (!is_interrupted(finder, piece)) {
+    } else if (!is_interrupted(finder, piece, true)) {
         part->kind = PART_RUNNING;
         piece->runner = serial;
     }
@@ -177,6 +187,23 @@ static void add_samples(const struct part_finder *finder, struct stall_part *par
             samples_add(&part->samples, samples->items[i].stack, 1);
 }
 
+/* The samples of the period that ends with a throttled wait say what spent the quota. */
+static void add_spenders(const struct part_finder *finder, struct stall_part *part,
+                         const struct span *span)
+{
+    const entry_list *samples = &finder->log.samples;
+    const char *cgroup = thread_quota_cgroup(span->thread);
+    if (!cgroup || priority_is_realtime(span->thread->priority))
+        return;
+    for (size_t i = cpu_log_find(samples, span->end_ns - QUOTA_PERIOD_NS); i < samples->count;
+         i++) {
+        const struct log_entry *sample = &samples->items[i];
+        const char *rest = sample->cgroup ? after_prefix(sample->cgroup, cgroup) : NULL;
+        if (rest && (!*rest || *rest == '/'))
+            samples_add(&part->samples, sample->stack, 1);
+    }
+}
+
 void parts_take(struct part_finder *finder, struct breakdown *breakdown, const struct span *span,
                 int64_t to_ns)
 {
@@ -208,6 +235,8 @@ void parts_take(struct part_finder *finder, struct breakdown *breakdown, const s
         struct stall_part *part = add(&breakdown->parts, piece.part, piece.until_ns - time_ns);
         if (piece.runner && part_culprit(part) == part_culprit(&piece.part))
             add_samples(finder, part, &piece);
+        if (span->term == TERM_THROTTLED && time_ns == span->start_ns)
+            add_spenders(finder, part, span);
         if (!part->stack && part->preemptor &&
             part->preemptor == breakdown->waker.interrupted_serial)
             part->stack = breakdown->waker.interrupted;

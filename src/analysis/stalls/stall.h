@@ -17,7 +17,7 @@ enum stall_kind {
 struct stalled_thread {
     struct identity who;
     uint64_t serial;
-    const char *cgroup; /* whose quota it has run into, or else its own */
+    const char *cgroup; /* as thread_quota_cgroup has it */
     int64_t priority;
     struct habit habits[STALL_TURN + 1];
     struct cycles cycles;

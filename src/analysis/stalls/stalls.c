@@ -95,12 +95,12 @@ static bool is_long(const struct timing *timing, int64_t time_ns)
 
 /* One that is shorter than those that have had to go would not be kept either. */
 __attribute__((noinline)) static void take(struct stalls *stalls, struct timing *timing,
-                                           const struct span *span)
+                                           const struct span *span, int64_t to_ns)
 {
     struct breakdown *breakdown = &timing->breakdown;
-    if (span->end_ns - breakdown->start_ns > stalls->list.floor_ns &&
+    if (to_ns - breakdown->start_ns > stalls->list.floor_ns &&
         (breakdown->parts.count || may_be_in_scope(stalls, span)))
-        parts_take(&stalls->finder, breakdown, span, span->end_ns);
+        parts_take(&stalls->finder, breakdown, span, to_ns);
 }
 
 /* It has no parts if it is none. */
@@ -117,7 +117,8 @@ make_stall(struct stalls *stalls, struct account *account, struct timing *timing
                           account->thread->habits[STALL_TURN].count};
     if (breakdown->parts.count)
         parts_take(&stalls->finder, breakdown, span, end_ns);
-
+    else
+        take(stalls, timing, span, end_ns);
     stall.parts = breakdown->parts;
     breakdown->parts = (part_list){0};
     return stall;
@@ -200,7 +201,7 @@ static void take_wait(struct stalls *stalls, struct account *account, const stru
 {
     struct timing timing = {0};
     begin(&timing, span->start_ns);
-    take(stalls, &timing, span);
+    take(stalls, &timing, span, span->end_ns);
     if (timing.breakdown.parts.count)
         stall_list_add(&stalls->list, (struct stall){account->thread, STALL_WAIT, span->start_ns,
                                                      span->end_ns - span->start_ns,
@@ -226,7 +227,7 @@ static void on_span(struct sink *sink, const struct span *span)
     if (wakeup->is_open && (is_blocked || span->term == TERM_RUNNING))
         end_wakeup(stalls, account, span);
     else if (wakeup->is_open && is_long(wakeup, span->end_ns))
-        take(stalls, wakeup, span);
+        take(stalls, wakeup, span, span->end_ns);
 
     const struct place *place =
         is_blocked ? thread_history_latest(stalls->finder.history)->place : NULL;
@@ -235,7 +236,7 @@ static void on_span(struct sink *sink, const struct span *span)
     if (turn->is_open && home)
         end_turn(stalls, account, span);
     else if (turn->is_open && is_long(turn, span->end_ns) && account->spans++ < MOST_SPANS)
-        take(stalls, turn, span);
+        take(stalls, turn, span, span->end_ns);
     else if (turn->is_open && account->spans > MOST_SPANS)
         give_up_turn(stalls, account);
 
@@ -279,10 +280,10 @@ static void on_done(struct sink *sink, const struct thread *thread)
     struct account *account = *vec_at(&stalls->accounts, thread->slot);
     if (!account)
         return;
-    const char *limited = thread->limits[LIMIT_CPU].cgroup;
+
     account->thread->who = thread_identity(thread);
     account->thread->priority = thread->priority;
-    account->thread->cgroup = limited ? limited : thread_cgroup(thread);
+    account->thread->cgroup = thread_quota_cgroup(thread);
     account->thread->in_scope = scope_has_thread(stalls->analysis.context.scope, thread);
     close_account(stalls, account);
     stalls->accounts.items[thread->slot] = NULL;

@@ -59,8 +59,7 @@ static void add_participants(struct finding *finding, const struct stall_fault *
     finding_add_cpu(finding, part->cpu);
 }
 
-/* A short run may have no sample, where another of the same cause has. A thread that is throttled
- * has no stack, but ran until it was. */
+/* A short run may have no sample, where another of the same cause has. */
 static const struct stack *stack_of(const struct stall_fault *fault)
 {
     if (stack_has_user_frames(fault->part->stack))
@@ -74,20 +73,11 @@ static const struct stack *stack_of(const struct stall_fault *fault)
     return fault->part->stack;
 }
 
-/* Who spent the quota; or what a preemptor ran at other times, if no sample fell in this one. */
+/* What a preemptor ran at other times, if no sample fell in this one. */
 static void say_other_samples(struct finding *finding, const struct diagnosis_input *input,
                               const struct stall_fault *fault)
 {
     const struct thread_activity *thread = graph_thread(input->graph, fault->part->preemptor);
-    if (fault->part->kind == PART_THROTTLED) {
-        vec_each (other, &input->activity->threads)
-            if (!thread &&
-                other->cgroup == graph_thread(input->graph, fault->worst->thread->serial)->cgroup)
-                thread = other;
-        memory_append(&finding->summary, " The busiest thread of its cgroup is %s.",
-                      phrase_thread(&thread->who).text);
-        finding_add_thread(finding, "culprit", &thread->who, NO_VALUE);
-    }
     const struct stack *stack =
         thread ? hotspots_of(&thread->samples, input->strings).spots[0].stack : NULL;
     const char *function = known_users_function(stack, NULL);

@@ -70,6 +70,8 @@ static void say_root(char **text, const struct stall *stall, const struct stall_
             memory_append(text, "throttled by the quota of %s", stall_culprit_name(stall, part));
         else
             memory_append(text, "throttled");
+        if (known_users_function(part->stack, NULL))
+            memory_append(text, ", which had been spent");
         break;
     case PART_BLOCKED:
         say_sleep(text, part->place, part->holder ? NULL : part->object);

@@ -1,0 +1,7 @@
+/* The stalls in a page's description, with their parts in words. */
+#pragma once
+
+#include "analysis/stalls/stall.h"
+
+/* Writes a comma and the member `stalls`. Its times count from `start_ns`. */
+void html_put_stalls(FILE *out, const struct stall_list *list, int64_t start_ns);
