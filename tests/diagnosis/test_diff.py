@@ -302,6 +302,24 @@ def test_fewer_rounds_that_may_be_larger_are_no_slowdown(diff, shape, before, af
     assert result["speedup"] is None and "less work or larger batches" in result["summary"]
 
 
+def test_equal_times_with_fewer_rounds_are_not_called_the_same(diff):
+    result = diff(ended(barrier(1400, 1.3, 3.1), "job"), ended(barrier(1400, 6.2, 3.1), "job"))
+    assert result["speedup"] is None and "ran for 1.400 s" in result["summary"]
+
+
+def test_housekeeping_at_its_own_pace_does_not_outvote_the_work(diff):
+    def side(encode):
+        scene = Scene({A: "encoder", B: "writer", C: "compiler"}, cpus=3).start(0, A)
+        for item in range(1, 1400 // encode):
+            at = item * encode
+            scene.wake(at, B, to=1).switch(at, 1, B).sleep(at + 1.5, "pipe", cpu=1)
+        for at in range(5, 1400, 20):
+            scene.wake(at, C, to=2).switch(at, 2, C).sleep(at + 0.1, "parked", cpu=2)
+        return scene.end(1400)
+
+    assert diff(side(8), side(4), "-p", "10")["speedup"] == pytest.approx(2, rel=0.02)
+
+
 def test_the_first_line_says_what_is_a_thread_and_what_a_function(diff):
     def summary(shape, *lengths):
         return diff(shape(1000, *lengths), shape(1000, *lengths))["summary"]

@@ -249,6 +249,9 @@ struct work_change role_work_change(const struct role_work *role)
         /* Its rounds have become cheaper or dearer, so only the lesser growth is sure. */
         change = rounds.factor.value < change.factor.value ? rounds : change;
         change.factor.high = INFINITY;
+    } else if (rounds.trend == TREND_DOWN && change.trend == TREND_DOWN) {
+        change = rounds;
+        change.may_be_batches = true;
     } else {
         change.trend = TREND_UNSURE;
     }

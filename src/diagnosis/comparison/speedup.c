@@ -114,8 +114,9 @@ static enum speedup_basis choose_basis(const struct run *const runs[SIDES], doub
         return SPEEDUP_BY_WORK;
     if (runs[AFTER]->end == RUN_FAILED)
         return SPEEDUP_FAILED;
-    return has_other_work && work->trend != work_trend(by_time) ? SPEEDUP_CONFLICT
-                                                                : SPEEDUP_BY_TIME;
+    bool conflicts = (has_other_work && work->trend != work_trend(by_time)) ||
+                     (are_equal && work->may_be_batches);
+    return conflicts ? SPEEDUP_CONFLICT : SPEEDUP_BY_TIME;
 }
 
 struct speedup speedup_find(const struct run *const runs[SIDES], const struct names *names)

@@ -123,13 +123,13 @@ static struct work_change vote_of(const struct comparer *comparer, const struct 
 }
 
 /* A role that is always busy takes the same time whatever it gets done, so it has no vote against
- * the rounds of those that it feeds. Nor has one that a timer paces, against the CPU time of the
- * rest of its program. And CPU time alone decides nothing while a large role is silent, unless the
- * rounds of that role have grown too. */
+ * the rounds of those that it feeds. Nor has one that a timer paces against the CPU time of the
+ * rest of its program, or a minor one that keeps its pace against a main one's rounds. And CPU time
+ * alone decides nothing while a large role is silent, unless that role's rounds have grown too. */
 static vote_list collect_votes(const struct comparer *comparer, bool is_scoped)
 {
     vote_list votes = {0};
-    bool has_fed_role = false, has_counts = false, has_change = false;
+    bool has_fed_role = false, has_counts = false, has_other_time = false, has_other_rounds = false;
     bool doubts[TRENDS] = {0};
     vec_each (role, &comparer->roles) {
         bool is_fed = is_on_both_sides(role) && is_fed_by_main(comparer, role);
@@ -145,13 +145,16 @@ static vote_list collect_votes(const struct comparer *comparer, bool is_scoped)
             continue;
         has_counts |= is_count(&change);
         has_fed_role |= is_fed && is_count(&change);
-        has_change |= !is_count(&change) && change.trend != TREND_SAME;
+        change.is_minor = !is_main(comparer, role);
+        if (!change.is_minor && change.trend != TREND_SAME)
+            *(is_count(&change) ? &has_other_rounds : &has_other_time) = true;
         vec_push(&votes, change);
     }
     size_t kept = 0;
     vec_each (vote, &votes)
         if ((has_counts || !doubts[vote->trend]) && !(has_fed_role && vote->is_always_busy) &&
-            !(is_scoped && has_change && vote->is_paced))
+            !(is_scoped && has_other_time && vote->is_paced) &&
+            !(is_scoped && has_other_rounds && vote->is_minor && vote->trend == TREND_SAME))
             votes.items[kept++] = *vote;
     votes.count = kept;
     return votes;

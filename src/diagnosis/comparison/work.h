@@ -25,6 +25,7 @@ struct work_change {
     const char *peer;        /* the thread or program with which it takes turns; or NULL */
     bool is_always_busy;     /* it never waits, so faster code would take the same time */
     bool is_paced;           /* a timer starts its rounds, as often as before */
+    bool is_minor;           /* its role has little of the CPU time */
     bool may_be_batches;     /* its rounds fell, and may only have grown larger */
     enum trend rounds_trend; /* even if nothing bears it out */
 
