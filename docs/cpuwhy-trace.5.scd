@@ -329,8 +329,9 @@ or one whose id there was not learnt, has the host's id plus 10,000,000.
 	connections wait to be accepted there.
 
 *34 timer*
-	The _waking_ of _tid_ just before came from a high-resolution timer that was due
-	_value_ nanoseconds ago, and was allowed _current_ more of slack. If _flags_ is 2
+	The _waking_ of _tid_ just before came from a high-resolution timer. The event's
+	time in whole microseconds, less _value_, is the microsecond in which that was
+	due. It was allowed _current_ nanoseconds of slack. If _flags_ is 2
 	the timer expired in a softirq, and the event is void while a hardirq is open on
 	_cpu_; otherwise it is 1. _name_ may be the stack that the timer interrupted.
 

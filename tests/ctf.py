@@ -40,6 +40,7 @@ STREAM = """stream {{
 
 def respelt(event):
     name = event.name.replace("softirq_", "irq_softirq_")
+    name = name.replace("hrtimer_", "timer_hrtimer_")
     name = "x86_irq_vectors_" + name if "vector" in event.fields else name
     fields = {
         key.replace("pid", "tid"): value - 100 if key.endswith("prio") else value

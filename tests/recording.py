@@ -99,8 +99,8 @@ class Recording:
 
     def timer(self, time, cpu, tid, due, slack=0, context=IN_HARDIRQ, stack=None):
         """It follows the waking of `tid`."""
-        fields = {"flags": context, "value": time - due, "current": slack, "name": stack}
-        return self.add(time, TIMER, cpu=cpu, tid=tid, **fields)
+        fields = {"flags": context, "value": time // 1000 - due // 1000, "current": slack}
+        return self.add(time, TIMER, cpu=cpu, tid=tid, name=stack, **fields)
 
     def limit(self, time, tid, kind, cgroup, value):
         return self.add(time, LIMIT, tid=tid, flags=kind, name=cgroup, value=value)
@@ -189,6 +189,10 @@ def decode(chunk):
         if kind == SWITCH:
             running[event.cpu] = event.tid
         yield event
+
+
+def due(timer):
+    return (timer.time // 1000 - timer.value) * 1000
 
 
 def events(path):

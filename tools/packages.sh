@@ -26,7 +26,7 @@ for group in "$@"; do
                    libbabeltrace2-dev libsqlite3-dev
                    libncurses-dev libutf8proc-dev libcmocka-dev scdoc" ;;
     test) wanted="$wanted python3-pytest python3-pytest-xdist python3-zstandard linux-perf
-                  trace-cmd g++ musl-tools tmux lld dwz binutils-x86-64-linux-gnu
+                  trace-cmd rt-tests g++ musl-tools tmux lld dwz binutils-x86-64-linux-gnu
                   binutils-aarch64-linux-gnu binutils-arm-linux-gnueabihf" ;;
     deb) wanted="$wanted build-essential debhelper" ;;
     fresh) wanted="$wanted debootstrap git" ;;

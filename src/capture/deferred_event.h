@@ -11,10 +11,12 @@
 enum deferred_kind {
     DEFERRED_DEPARTURE = 128, /* an EVENT_SWITCH, with a struct departure */
     DEFERRED_SLEEPER,         /* `tid` is in state `flags`, says a task snapshot; with the same */
+    DEFERRED_TIMER,           /* an EVENT_TIMER; with the same, for the stack that it interrupted */
     DEFERRED_SAMPLE,          /* an EVENT_MARK, with a struct sample */
-    DEFERRED_STACK,   /* with the same: `tid` is about to leave the CPU at the place `value`, and
-                       stands   for `current` others */
-    DEFERRED_MAPPING, /* with a struct mapping, of process `tid` */
+    DEFERRED_STACK, /* with the same: `tid` is about to leave the CPU at the place `value`, and
+                     stands   for `current` others */
+    DEFERRED_TIMER_POINT, /* with a timer's struct tracepoint, on top of `tid` */
+    DEFERRED_MAPPING,     /* with a struct mapping, of process `tid` */
 
     /* These carry nothing more. */
     DEFERRED_PLAIN_SWITCH, /* an EVENT_SWITCH without a site: see PLAIN_PRIORITY_BITS */
@@ -56,10 +58,15 @@ static inline void *deferred_contents(const struct event *event)
     return (void *)event->name;
 }
 
+static inline bool deferred_has_departure(const struct event *event)
+{
+    return event->kind >= DEFERRED_DEPARTURE && event->kind <= DEFERRED_TIMER;
+}
+
 /* Any event may be given. */
 static inline void deferred_free(const struct event *event)
 {
-    if (event->kind == DEFERRED_DEPARTURE || event->kind == DEFERRED_SLEEPER)
+    if (deferred_has_departure(event))
         vec_free(&((struct departure *)deferred_contents(event))->stack);
     if (event->kind >= DEFERRED_DEPARTURE && event->kind <= DEFERRED_MAPPING)
         free(deferred_contents(event));

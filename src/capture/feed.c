@@ -65,8 +65,7 @@ void feed_keep_names(struct feed *feed)
     vec_each (lane, &feed->merge.lanes) {
         for (size_t i = lane->taken; i < lane->events.count; i++) {
             const struct event *event = &lane->events.items[i];
-            bool has_file = event->kind == DEFERRED_DEPARTURE || event->kind == DEFERRED_SLEEPER;
-            strpool_keep(feed->strings, has_file
+            strpool_keep(feed->strings, deferred_has_departure(event)
                                             ? ((struct departure *)deferred_contents(event))->file
                                             : event->name);
         }

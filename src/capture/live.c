@@ -376,6 +376,7 @@ struct source *live_open(const struct live_options *options, struct error *error
     live->source.stop = live_stop;
     live->source.destroy = live_destroy;
     live->options = *options;
+    live->options.sampling.is_dense = options->is_detailed;
     feed_init(&live->feed, &live->source.strings);
     live->source.info.realtime_offset_ns = live->feed.realtime_offset_ns;
     live->resolver.strings = &live->source.strings;

@@ -120,12 +120,11 @@ static void tell_object(struct resolver *resolver, const struct departure *depar
     add(out, about, EVENT_OBJECT, (int64_t)address, name);
 }
 
-static void tell_stack(struct resolver *resolver, const struct departure *departure,
-                       const struct event *about, event_list *out)
+static const struct stack *stack_of(struct resolver *resolver, const struct departure *departure)
 {
     const struct stack_record *record = (const void *)departure->stack.items;
     if (!departure->stack.count || !resolver->symbols)
-        return;
+        return NULL;
     int32_t pid = (int32_t)departure->site.pid;
     meet(resolver, pid);
     const uint64_t *frames =
@@ -143,7 +142,14 @@ static void tell_stack(struct resolver *resolver, const struct departure *depart
             departure->stack.count - (size_t)(snapshot.stack - departure->stack.items);
         symbols_unwind(resolver->symbols, pid, &snapshot, &chain);
     }
-    const struct stack *stack = symbols_stack(resolver->symbols, pid, &chain);
+    return symbols_stack(resolver->symbols, pid, &chain);
+}
+
+static void tell_stack(struct resolver *resolver, const struct departure *departure,
+                       const struct event *about, event_list *out)
+{
+    const struct stack_record *record = (const void *)departure->stack.items;
+    const struct stack *stack = departure->stack.count ? stack_of(resolver, departure) : NULL;
     if (stack)
         add_stack(out, about, EVENT_STACK, record->weight, stack);
 }
@@ -350,12 +356,20 @@ void resolver_feed(struct resolver *resolver, const struct event *event, event_l
     if (event->kind < DEFERRED_DEPARTURE) {
         observe(resolver, event);
         vec_push(out, *event);
+        if (resolver->timers.started &&
+            (event->kind == EVENT_WAKING || event->kind == EVENT_WAKEUP))
+            timer_table_explain(&resolver->timers, *event, out);
         return;
     }
     if (event->kind == DEFERRED_DEPARTURE)
         open_departure(resolver, event, out);
     else if (event->kind == DEFERRED_SLEEPER)
         open_sleeper(resolver, event, out);
+    else if (event->kind == DEFERRED_TIMER)
+        add_stack(out, event, EVENT_TIMER, event->value,
+                  stack_of(resolver, deferred_contents(event)));
+    else if (event->kind == DEFERRED_TIMER_POINT)
+        timer_table_feed(&resolver->timers, deferred_contents(event), event->tid);
     else if (event->kind == DEFERRED_QUOTA)
         open_quota(resolver, event, out);
     else if (event->kind == DEFERRED_PERIOD)
@@ -387,4 +401,5 @@ void resolver_free(struct resolver *resolver)
     joins_free(&resolver->joins);
     vec_free(&resolver->addresses);
     stack_memo_free(&resolver->memo);
+    timer_table_free(&resolver->timers);
 }

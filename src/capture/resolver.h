@@ -5,6 +5,7 @@
 #include "capture/deferred_event.h"
 #include "capture/joins.h"
 #include "capture/perf/stack_memo.h"
+#include "tracepoint/timer_table.h"
 
 /* Zero it, then set the first four members. Without `symbols`, nothing is named. */
 struct resolver {
@@ -17,6 +18,7 @@ struct resolver {
     bool has_quotas; /* some queue has been throttled */
     address_list addresses;
     struct stack_memo memo;
+    struct timer_table timers;
     int32_t adopted; /* the process of the task snapshot's last answer */
     bool has_window;
 };

@@ -41,8 +41,9 @@ enum event_kind {
     EVENT_SLEEP = 31,  /* if `tid` has slept for `value` ns, it waits for the thread `current` */
     EVENT_LIMIT = 32,  /* `tid` is held to `value` of the limit_kind `flags` by cgroup `name` */
     EVENT_LISTEN = 33, /* the process of `tid` listens if `flags` is 1, with a backlog of `value` */
-    /* The waking of `tid` just before came from a timer that was due `value` ns ago, with `current`
-     * ns of slack. It expired in the waker_context `flags`, on top of `stack`. */
+    /* The waking of `tid` just before came from a timer that was due `value` whole microseconds
+       ago, with `current` ns of slack. It expired in the waker_context `flags`, on top of `stack`.
+     */
     EVENT_TIMER = 34,
     EVENT_KINDS
 };

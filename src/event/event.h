@@ -41,5 +41,11 @@ static inline bool event_has_stack(enum event_kind kind)
     return kind == EVENT_STACK || kind == EVENT_MARK || kind == EVENT_TIMER;
 }
 
+/* Sets the numbers of an EVENT_TIMER that has its time. False if the timer is not due, as when its
+ * callback has set it again. */
+bool event_set_timer(struct event *event, int64_t due_ns, int64_t slack_ns);
+/* Rounded down to the microsecond; 0 if that is not after the clock's start. */
+int64_t event_timer_due_ns(const struct event *event);
+
 /* The kernel's name for a softirq vector. */
 const char *event_softirq_name(int64_t vector);

@@ -95,6 +95,7 @@ static void add_loss(struct translator *translator, const struct tracepoint *poi
     struct translator_cpu *cpu = vec_at(&translator->cpus, point->cpu);
     cpu->witnessed = false;
     cpu->open_irqs = 0;
+    timer_table_lose(&translator->timers, point->time_ns);
     add(translator, point, EVENT_GAP, (struct event){.flags = GAP_LOST, .value = count});
 }
 
@@ -182,6 +183,10 @@ static void add_wake(struct translator *translator, const struct tracepoint *poi
         name_task(translator, point, &point->task);
     } else {
         translator->source->info.sees |= SEES_WAKEUPS;
+        if (translator->timers.started)
+            timer_table_explain(&translator->timers,
+                                translator->events.items[translator->events.count - 1],
+                                &translator->events);
     }
 }
 
@@ -285,6 +290,12 @@ static bool add_meaning(struct translator *translator, const struct tracepoint *
     case TRACEPOINT_IRQ_ENTRY:
     case TRACEPOINT_IRQ_EXIT:
         add_irq(translator, point);
+        break;
+    case TRACEPOINT_TIMER_START:
+    case TRACEPOINT_TIMER_ENTRY:
+    case TRACEPOINT_TIMER_EXIT:
+        if (timer_table_feed(&translator->timers, point, current_of(translator, point)))
+            translator->source->info.sees |= SEES_TIMERS;
         break;
     case TRACEPOINT_LEAVING:
         add_leaving(translator, point);
@@ -416,5 +427,6 @@ void translator_free(struct translator *translator)
     vec_free(&translator->events);
     vec_free(&translator->cpus);
     vec_free(&translator->poll.unsure);
+    timer_table_free(&translator->timers);
     task_cache_free(&translator->tasks);
 }

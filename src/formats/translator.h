@@ -4,6 +4,7 @@
 
 #include "event/source.h"
 #include "formats/state_poll.h"
+#include "tracepoint/timer_table.h"
 
 struct translator_cpu {
     bool witnessed;   /* the ledger has been told who runs there */
@@ -25,6 +26,7 @@ struct translator {
     int64_t repeats;             /* of those, the ones that are just like their CPU's last */
 
     struct state_poll poll;
+    struct timer_table timers;
     bool doubts_ids;    /* they are binary, so that damage leaves them readable */
     unsigned strangers; /* which tasks the switch at hand is the first to name so */
     bool in_dump;

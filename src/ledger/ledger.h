@@ -86,8 +86,9 @@ enum waker_kind { WOKEN_UNSEEN, WOKEN_BY_THREAD, WOKEN_BY_INTERRUPT, WOKEN_TO_DI
 struct waker {
     enum waker_kind kind;
     int32_t slack_ns; /* how long after `due_ns` the thread allowed its timer to expire */
-    /* When the timer that woke it was due; 0 if none did, or that is unknown. It is never after the
-     * wake-up, but is before the sleep's start if the thread asked for a time that had passed. */
+    /* When the timer that woke it was due, to the microsecond; 0 if none did, or that is unknown.
+     * It is never after the wake-up, but is before the sleep's start if the thread asked for a time
+     * that had passed. */
     int64_t due_ns;
     /* The user stack of the real-time thread that the timer interrupted, and that thread's serial.
      * It is NULL unless the woken one could not preempt that thread. */

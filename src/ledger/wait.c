@@ -90,8 +90,8 @@ void wait_note_waker(const struct ledger *ledger, struct task *woken, const stru
 void wait_feed_timer(const struct ledger *ledger, struct task *task, const struct event *event)
 {
     const struct cpu *cpu = cpu_find(ledger, event->cpu);
-    int64_t due_ns = event->time_ns - event->value;
-    if (ledger->overflows || due_ns <= 0 || due_ns < task->off_ns - CLOCK_STEP_NS ||
+    int64_t due_ns = event_timer_due_ns(event);
+    if (ledger->overflows || !due_ns || due_ns < task->off_ns - CLOCK_STEP_NS ||
         (event->flags == WAKER_SOFTIRQ && cpu && cpu_is_in_hardirq(cpu)))
         return;
     task->waker.due_ns = due_ns;

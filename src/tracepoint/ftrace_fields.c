@@ -1,4 +1,6 @@
 /* The fields of an event, as the kernel's formats and the tools' plugins print them. */
+#include <stdlib.h>
+
 #include "tracepoint/ftrace_line.h"
 #include "tracepoint/scan.h"
 
@@ -143,6 +145,23 @@ static bool parse_irq(const char *fields, struct tracepoint *point)
     return at != NULL;
 }
 
+/* 0 unless it is all there. Early in the boot, the kernel prints a word for an address. */
+static uint64_t parse_wide(const char *at, int base)
+{
+    char *end = NULL;
+    uint64_t value = at ? strtoull(at, &end, base) : 0;
+    return at && ends_word(*end) ? value : 0;
+}
+
+/* trace-cmd prints these fields in an order of its own. */
+static void parse_timer(const char *fields, struct tracepoint *point)
+{
+    bool is_start = point->kind == TRACEPOINT_TIMER_START;
+    tracepoint_set_timer(point, parse_wide(expect(fields, "hrtimer="), 16),
+                         parse_wide(find_after(fields, is_start ? " softexpires=" : " now="), 10),
+                         is_start ? parse_wide(find_after(fields, " expires="), 10) : 0);
+}
+
 bool ftrace_parse_fields(const char *fields, struct tracepoint *point)
 {
     switch (point->kind) {
@@ -165,6 +184,11 @@ bool ftrace_parse_fields(const char *fields, struct tracepoint *point)
         return parse_rename(fields, point);
     case TRACEPOINT_IRQ_ENTRY:
         return parse_irq(fields, point);
+    case TRACEPOINT_TIMER_START:
+    case TRACEPOINT_TIMER_ENTRY:
+    case TRACEPOINT_TIMER_EXIT:
+        parse_timer(fields, point);
+        return true;
     default:
         return true;
     }

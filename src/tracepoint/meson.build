@@ -4,6 +4,7 @@ core_sources += files(
   'ftrace_layouts.c',
   'ftrace_line.c',
   'task_state.c',
+  'timer_table.c',
   'tracepoint.c',
   'tracing_data.c',
   'tracing_decode.c',

@@ -1,5 +1,6 @@
 #include "tracepoint/tracepoint.h"
 
+#include "base/map.h"
 #include "base/util.h"
 
 bool text_is(struct text text, const char *word)
@@ -28,6 +29,9 @@ void tracepoint_classify(struct tracepoint *point, struct text event, bool has_v
         {"sched_process_exit", TRACEPOINT_EXIT},
         {"task_rename", TRACEPOINT_RENAME},
         {"cgroup_attach_task", TRACEPOINT_REGROUP},
+        {"hrtimer_start", TRACEPOINT_TIMER_START},
+        {"hrtimer_expire_entry", TRACEPOINT_TIMER_ENTRY},
+        {"hrtimer_expire_exit", TRACEPOINT_TIMER_EXIT},
     };
     for (size_t i = 0; i < COUNT_OF(known); i++) {
         if (text_is(event, known[i].name)) {
@@ -67,10 +71,23 @@ const char *tracepoint_field(const struct tracepoint *pattern, enum role role)
         [TRACEPOINT_RENAME] = {[TASK_TID] = "pid", "newcomm"},
         [TRACEPOINT_IRQ_ENTRY] = {[TASK_COMM] = "name"},
         [TRACEPOINT_REGROUP] = {[TASK_TID] = "pid"},
+        [TRACEPOINT_TIMER_START] = {[NUMBER] = "hrtimer", "softexpires", "expires"},
+        [TRACEPOINT_TIMER_ENTRY] = {[NUMBER] = "hrtimer", "now"},
+        [TRACEPOINT_TIMER_EXIT] = {[NUMBER] = "hrtimer"},
     };
     if (role == OWNER || role == FLAGS)
         return role == OWNER ? "common_pid" : "common_flags";
     if (role == NUMBER && pattern->kind == TRACEPOINT_IRQ_ENTRY)
         return irq_numbers[pattern->class];
     return fields[pattern->kind][role];
+}
+
+void tracepoint_set_timer(struct tracepoint *point, uint64_t address, uint64_t at, uint64_t latest)
+{
+    uint64_t slack = latest > at ? latest - at : 0;
+    point->number = (int64_t)(map_pair(address, 0) >> 33);
+    point->timer =
+        (struct timer_times){(int64_t)at, (int32_t)(slack < INT32_MAX ? slack : INT32_MAX)};
+    if (!address || (!at && point->kind != TRACEPOINT_TIMER_EXIT))
+        point->kind = TRACEPOINT_OTHER;
 }

@@ -35,13 +35,22 @@ enum tracepoint_kind {
     TRACEPOINT_RENAME,    /* `task` has its new name */
     TRACEPOINT_IRQ_ENTRY, /* interrupt `number` of `class`, called `task.comm` */
     TRACEPOINT_IRQ_EXIT,
-    TRACEPOINT_REGROUP, /* `task`, and maybe its whole process, changes cgroup */
+    TRACEPOINT_REGROUP,     /* `task`, and maybe its whole process, changes cgroup */
+    TRACEPOINT_TIMER_START, /* of the high-resolution timer `number`; see `timer` */
+    TRACEPOINT_TIMER_ENTRY, /* of its callback */
+    TRACEPOINT_TIMER_EXIT,
     TRACEPOINT_LOSS,    /* `number` events are missing before this on `cpu` */
     TRACEPOINT_LEAVING, /* a switch without its fields: the owner leaves, and that is all */
     TRACEPOINT_DUMP, /* a dump of all threads has `task`, of process `number`, in `state`; `prev` is
                         its parent */
     TRACEPOINT_DUMP_END,
     TRACEPOINT_KINDS
+};
+
+/* By the timer's own clock. */
+struct timer_times {
+    int64_t at_ns;    /* at its start, when it is due; at its expiry, the present */
+    int32_t slack_ns; /* at its start */
 };
 
 struct tracepoint {
@@ -52,6 +61,7 @@ struct tracepoint {
     struct named_task task, prev;
     struct text state;         /* as the kernel prints it */
     const struct stack *stack; /* of `prev`, interned; or NULL */
+    struct timer_times timer;
     enum tracepoint_kind kind;
     enum irq_class class;
     enum waker_context context;
@@ -74,6 +84,8 @@ enum role {
     TASK_PRIORITY,
     PREV_PRIORITY,
     NUMBER,
+    TIMER_AT,
+    TIMER_LATEST,
     ROLES
 };
 
@@ -93,5 +105,14 @@ static inline bool tracepoint_has_its_number(const struct tracepoint *point)
                         point->kind == TRACEPOINT_IRQ_ENTRY;
     return point->number >= (needs_number ? 0 : -1);
 }
+
+static inline bool tracepoint_is_of_timer(const struct tracepoint *point)
+{
+    return point->kind >= TRACEPOINT_TIMER_START && point->kind <= TRACEPOINT_TIMER_EXIT;
+}
+
+/* From its three fields, which are 0 where missing. A trace is whole without its timers, so one
+ * that lacks what it needs becomes a TRACEPOINT_OTHER. */
+void tracepoint_set_timer(struct tracepoint *point, uint64_t address, uint64_t at, uint64_t latest);
 
 bool text_is(struct text text, const char *word);

@@ -175,6 +175,13 @@ __attribute__((noinline)) static bool decode_any(struct tracing_data *tracing,
     point->owner.tid = (int32_t)number_at(&raw, &fields[OWNER], UINT32_MAX);
     if (point->kind == TRACEPOINT_OTHER)
         return true;
+    if (tracepoint_is_of_timer(point)) {
+        point->context = tracepoint_context(number_at(&raw, &fields[FLAGS], 0));
+        tracepoint_set_timer(point, number_at(&raw, &fields[NUMBER], 0),
+                             number_at(&raw, &fields[TIMER_AT], 0),
+                             number_at(&raw, &fields[TIMER_LATEST], 0));
+        return true;
+    }
     point->task.tid = (int32_t)number_at(&raw, &fields[TASK_TID], (uint32_t)point->owner.tid);
     if (!take_name(tracing, &raw, &fields[TASK_COMM], &point->task) || point->task.tid < 0)
         return false;

@@ -182,7 +182,8 @@ static bool start(struct bpf_rings *rings, const proc_cpu_list *online,
     rings->hooks = bpf_hooks_create(
         (struct settings){options->stacks, options->frame_pointers, options->on_cpu_only,
                           live_skips_interrupts(options), (__u32)rings->feed->pids.inode,
-                          .may_doze = options->is_endless, .shortcut_blocks = blocks},
+                          .is_detailed = options->is_detailed, .may_doze = options->is_endless,
+                          .shortcut_blocks = blocks},
         online->count, error);
     feed_await_preparation(rings->feed);
     if (!rings->hooks || !bpf_hooks_attach(rings->hooks, error))
@@ -237,9 +238,10 @@ struct backend *bpf_backend_create(struct feed *feed, const proc_cpu_list *onlin
     rings->ring_bytes = backend_ring_bytes(options, online->count, (all_stacks ? 32 : 4) * MIB);
     rings->backend = (struct backend){
         .name = "bpf",
-        .sees = (options->on_cpu_only ? 0 : SEES_WAKEUPS | SEES_THROTTLING | SEES_SITES) |
-                (live_skips_interrupts(options) ? 0 : SEES_HARDIRQS | SEES_SOFTIRQS) |
-                (options->stacks != STACKS_NONE ? SEES_STACKS : 0),
+        .sees =
+            (options->on_cpu_only ? 0 : SEES_WAKEUPS | SEES_THROTTLING | SEES_SITES | SEES_TIMERS) |
+            (live_skips_interrupts(options) ? 0 : SEES_HARDIRQS | SEES_SOFTIRQS) |
+            (options->stacks != STACKS_NONE ? SEES_STACKS : 0),
         .is_strict = true,
         .patience_ns = backend_patience_ns(options, rings->ring_bytes),
         .drain = drain,

@@ -113,19 +113,36 @@ static void keep_extra(struct bpf_decoder *decoder, enum record_type type, int32
     }
 }
 
-static void add_departure(struct bpf_decoder *decoder, struct event event,
-                          const struct departure_record *record)
+/* `current` is the thread that the site and the extras are about. */
+static void add_with_extras(struct bpf_decoder *decoder, struct event event, int kind,
+                            int32_t current, const struct site *site)
 {
     struct departure *departure = feed_new_departure(decoder->feed);
-    *departure = (struct departure){.site = record->site};
-    if (event.current == decoder->extras_tid) {
+    *departure = (struct departure){.site = *site};
+    if (current == decoder->extras_tid) {
         departure->file = path_of(decoder->feed, &decoder->file);
         departure->stack = decoder->stack;
         decoder->stack = (bytes){0};
     }
     drop_extras(decoder);
     deferred_wrap(&event, departure);
-    add(decoder, event, DEFERRED_DEPARTURE);
+    add(decoder, event, kind);
+}
+
+static void add_timer(struct bpf_decoder *decoder, struct event event,
+                      const struct timer_record *record)
+{
+    struct event waking = event;
+    waking.flags = WAKER_UNSTATED;
+    add(decoder, waking, EVENT_WAKING);
+    if (!event_set_timer(&event, feed_bpf_time(decoder->feed, (uint64_t)record->due_ns),
+                         record->slack_ns))
+        drop_extras(decoder);
+    else if (decoder->stack.count)
+        add_with_extras(decoder, event, DEFERRED_TIMER, waking.current,
+                        &(struct site){.pid = (uint32_t)record->waker_pid});
+    else
+        add(decoder, event, EVENT_TIMER);
 }
 
 static void put_kernel_stack(const struct sleeper_record *record, bytes *out)
@@ -256,7 +273,8 @@ void bpf_decode(void *context, const void *data)
         break;
     case RECORD_DEPARTURE:
         decoder->running = event.tid;
-        add_departure(decoder, event, data);
+        add_with_extras(decoder, event, DEFERRED_DEPARTURE, event.current,
+                        &((const struct departure_record *)data)->site);
         break;
     case RECORD_FILE:
     case RECORD_STACK:
@@ -273,6 +291,9 @@ void bpf_decode(void *context, const void *data)
         break;
     case RECORD_WAKING:
         add(decoder, event, EVENT_WAKING);
+        break;
+    case RECORD_TIMER:
+        add_timer(decoder, event, data);
         break;
     case RECORD_WAKEUP_NEW:
         add(decoder, event, EVENT_WAKEUP_NEW);

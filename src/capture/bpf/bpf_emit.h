@@ -32,6 +32,12 @@ static __always_inline __u32 current_tid(void)
     return (__u32)bpf_get_current_pid_tgid();
 }
 
+static __always_inline struct gate *gate_here(void)
+{
+    __u32 cpu = bpf_get_smp_processor_id();
+    return bpf_map_lookup_elem(&gates, &cpu);
+}
+
 /* A reader that dozes is woken once, when the CPU has used up its allowance of records, or when a
  * task's cgroup must be looked up while it still lives. */
 static __always_inline void rouse(struct gate *gate, void *ring, bool is_urgent)

@@ -22,6 +22,9 @@ void bpf_object__destroy_skeleton(struct bpf_object_skeleton *s); // NOLINT(*-re
 /* Of stacks in an epoch, with --stacks auto: for the machine, and for one CPU of a large one. */
 #define MOST_SAMPLES 2000
 #define FEWEST_SAMPLES 64
+/* A site gets about this many of them, on each CPU. A rarer one gets all of its own. */
+#define SAMPLES_PER_SITE 24
+#define DETAILED_SAMPLES_PER_SITE 512
 
 struct bpf_hooks {
     struct sched_bpf *skeleton;
@@ -42,7 +45,7 @@ static void choose_programs(struct sched_bpf *skeleton, const struct settings *s
 {
     __auto_type programs = &skeleton->progs;
     struct bpf_program *of_waits[] = {programs->on_waking, programs->on_wakeup_new,
-                                      programs->on_migrate};
+                                      programs->on_migrate, programs->on_timer};
     struct bpf_program *of_interrupts[] = {programs->on_irq_entry, programs->on_irq_exit,
                                            programs->on_soft_entry, programs->on_soft_exit};
     for (size_t i = 0; i < COUNT_OF(of_waits); i++)
@@ -110,7 +113,9 @@ static bool load(struct bpf_hooks *hooks, struct settings settings, size_t short
                          "cannot count the CPUs in /sys/devices/system/cpu/possible; mount sysfs");
 
     settings.samples_per_epoch =
-        (__u32)max64(FEWEST_SAMPLES, MOST_SAMPLES / sysconf(_SC_NPROCESSORS_ONLN));
+        (__u32)max64(FEWEST_SAMPLES, MOST_SAMPLES / sysconf(_SC_NPROCESSORS_ONLN)) *
+        (settings.is_detailed ? DETAILED_FACTOR : 1);
+    settings.samples_per_site = settings.is_detailed ? DETAILED_SAMPLES_PER_SITE : SAMPLES_PER_SITE;
     calls_describe_arguments(settings.call_arguments);
     if (!load_programs(hooks, &settings, shortcuts, false, error) &&
         !load_programs(hooks, &settings, shortcuts, true, error))
@@ -240,7 +245,8 @@ int64_t bpf_hooks_skipped(const struct bpf_hooks *hooks)
         struct bpf_prog_info info;
         __u32 size = sizeof(info);
         memset(&info, 0, size);
-        if (bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size) == 0)
+        if (program != hooks->skeleton->progs.on_timer && /* which writes no record */
+            bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size) == 0)
             skipped += (int64_t)info.recursion_misses;
     }
     return skipped;

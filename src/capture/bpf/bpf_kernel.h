@@ -54,8 +54,20 @@ struct sched_rt_entity {
     struct rt_rq *rt_rq;
 } RELOCATED;
 
+struct hrtimer_clock_base {
+    struct hrtimer *running;
+    __s64 offset; /* of its clock from CLOCK_MONOTONIC */
+} RELOCATED;
+
+struct timerqueue_node {
+    __s64 expires;
+} RELOCATED;
+
 struct hrtimer {
+    struct timerqueue_node node;
     __s64 _softexpires;
+    struct hrtimer_clock_base *base;
+    __u8 is_soft;
 } RELOCATED;
 
 struct sched_dl_entity {

@@ -8,6 +8,7 @@ enum record_type {
     RECORD_DEPARTURE,   /* the same, as a departure record */
     RECORD_LAST_SWITCH, /* the same, as a task record about the thread that has died */
     RECORD_WAKING,      /* `other` wakes `tid` */
+    RECORD_TIMER,       /* the same, as a timer record; `detail` is the timer's waker_context */
     RECORD_WAKEUP_NEW,
     RECORD_MIGRATE, /* `tid` moves to CPU `other` */
     RECORD_FORK,    /* a task record; `other` is the parent, `detail` 1 if their cgroups differ */
@@ -24,7 +25,8 @@ enum record_type {
     RECORD_WORK,  /* a value record: kworker `tid` calls the function at that address */
     RECORD_YIELD, /* a value record: the deadline task `tid` sleeps until that time */
 
-    /* These have no time, and belong to the departure of `tid` that follows them. */
+    /* These have no time, and belong to the departure of `tid`, or the timer record on top of it,
+       that follows them. */
     RECORD_FILE,
     RECORD_STACK,
     RECORD_STACK_PAGE,
@@ -62,6 +64,12 @@ struct task_record {
 struct value_record {
     struct record head;
     __u64 value;
+};
+
+struct timer_record {
+    struct record head;
+    __s64 due_ns, slack_ns;
+    __u64 waker_pid;
 };
 
 #define CALL_NONE (-1)    /* it entered the kernel by a fault or an interrupt */
@@ -149,6 +157,9 @@ struct sleeper_record {
 
 enum stack_policy { STACKS_NONE, STACKS_AUTO, STACKS_ALL };
 
+/* With STACKS_AUTO, a detailed trace may take this many times more. */
+#define DETAILED_FACTOR 4
+
 /* Fixed before the programs are loaded. */
 /* The number of no helper. bpf_targets.c puts a kernel function in its place. */
 #define CAST_PLACEHOLDER 0x63617374
@@ -158,7 +169,8 @@ struct settings {
     __u32 frame_pointers;
     __u32 skips_waits, skips_interrupts; /* a profile needs only who is on each CPU */
     __u32 pid_namespace;                 /* the inode of the reader's, or 0 for the host's */
-    __u32 samples_per_epoch;             /* on each CPU, with STACKS_AUTO */
+    __u32 is_detailed;
+    __u32 samples_per_epoch, samples_per_site; /* on each CPU, with STACKS_AUTO */
     __u32 may_doze;
     __u32 shortcut_blocks; /* for each CPU that has one: a power of two, or 0 */
     __u8 call_arguments[CALL_LIMIT];
@@ -180,7 +192,10 @@ struct gate {
     __u64 head, limit; /* of the shortcut: bytes ever written, and how far the reader allows */
     __u32 first_block;
     __u32 ring_is_ahead; /* it has had a record since the shortcut's last */
-    __u64 padding[10];
+
+    __u64 hard_timers, soft_timers; /* the clock bases of the last expiries, or 0 */
+    __u64 soft_timer_tid;
+    __u64 padding[7];
 };
 
 /* A CPU's shortcut is a circle of these blocks. No record crosses the end of one. */

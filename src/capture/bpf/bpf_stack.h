@@ -3,8 +3,6 @@
 
 #include "capture/bpf/bpf_site.h"
 
-/* A site gets about this many stacks in an epoch, on each CPU. A rarer one gets all of its own. */
-#define SAMPLES_PER_SITE 24
 #define SITE_SLOTS 1024
 #define PAGES_WITHOUT_DEPTH 8
 
@@ -46,22 +44,35 @@ static __always_inline struct frequency *stack_count(__u32 index, __u32 key)
     return slot;
 }
 
+/* A process's stacks are sampled by place. A preemption can come at any depth, so they all have one
+ * place; but for those by real-time threads, which may be rare and still matter. */
+static __always_inline __u64 stack_place(enum task_state state, const struct site *site,
+                                         struct task_struct *next)
+{
+    if (state == TASK_RUNNABLE)
+        return (__u64)(next->prio < FIRST_FAIR_PRIORITY) << 20;
+    return (__u64)site->depth << 20 ^ (__u64)(__u16)site->call << 10 ^ site->detail << 4 ^ state;
+}
+
+/* No switch-out with a stack has this state. */
+static __always_inline __u64 stack_place_under_timer(void)
+{
+    return TASK_UNSURE;
+}
+
 /* The weight of this switch-out as a sample, or -1 to pass it over. The draw is random, because
  * every Nth, or the first after a pause, would keep finding the same one of two alternating paths.
- * A preemption can come at any depth, so a process's preemptions are one site. */
-static __always_inline __s64 stack_draw(enum task_state state, const struct site *site)
+ */
+static __always_inline __s64 stack_draw(__u64 place, __u32 pid)
 {
-    __u64 place =
-        state == TASK_RUNNABLE
-            ? 0
-            : (__u64)site->depth << 20 ^ (__u64)(__u16)site->call << 10 ^ site->detail << 4 ^ state;
-    __u64 hash = (place << 22 ^ site->pid) * 0x9e3779b97f4a7c15ULL;
+    __u64 hash = (place << 22 ^ pid) * 0x9e3779b97f4a7c15ULL;
+    __u64 share = settings.samples_per_site;
     struct frequency *slot = stack_count((hash >> 54) % SITE_SLOTS, hash >> 22);
     if (!slot)
         return -1;
     __u64 rate = slot->count > slot->last_count ? slot->count : slot->last_count;
     slot->random = slot->random * 1664525 + 1013904223;
-    if (slot->random * rate >> 32 >= SAMPLES_PER_SITE)
+    if (slot->random * rate >> 32 >= share)
         return -1;
 
     /* Half of the budget is kept for sites that are new. */
@@ -73,8 +84,7 @@ static __always_inline __s64 stack_draw(enum task_state state, const struct site
         spent->count--;
         return -1;
     }
-    return rate > SAMPLES_PER_SITE ? (rate - SAMPLES_PER_SITE) * STACK_WEIGHT_ONE / SAMPLES_PER_SITE
-                                   : 0;
+    return rate > share ? (rate - share) * STACK_WEIGHT_ONE / share : 0;
 }
 
 /* A page that is not in memory reads as zeros. Without a depth, the first such is the stack's end.
@@ -125,12 +135,12 @@ static __always_inline __u64 stack_walk(void *context, const struct site *site,
     return size > 0 ? (__u64)size / sizeof(__u64) : 0;
 }
 
-static __always_inline void stack_send(void *context, struct task_struct *task,
-                                       enum task_state state, const struct site *site,
-                                       const struct user_state *user)
+static __always_inline void stack_send(void *context, struct task_struct *task, __u64 place,
+                                       const struct site *site, const struct user_state *user,
+                                       bool with_kernel)
 {
     __u32 zero = 0;
-    __s64 weight = settings.stacks == STACKS_ALL ? 0 : stack_draw(state, site);
+    __s64 weight = settings.stacks == STACKS_ALL ? 0 : stack_draw(place, site->pid);
     if (weight < 0)
         return;
     struct stack_record *record = bpf_map_lookup_elem(&scratch, &zero);
@@ -139,7 +149,8 @@ static __always_inline void stack_send(void *context, struct task_struct *task,
     if (!record || !ring)
         return;
 
-    long size = bpf_get_stack(context, record->frames, KERNEL_FRAMES * sizeof(__u64), 0);
+    long size =
+        with_kernel ? bpf_get_stack(context, record->frames, KERNEL_FRAMES * sizeof(__u64), 0) : 0;
     __u64 kernel_count = size > 0 ? (__u64)size / sizeof(__u64) : 0;
     __u64 user_count = 0;
     asm volatile(

@@ -5,6 +5,7 @@
 #include "capture/bpf/bpf_realtime.h"
 #include "capture/bpf/bpf_shortcut.h"
 #include "capture/bpf/bpf_stack.h"
+#include "capture/bpf/bpf_timer.h"
 #include "event/codes.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
@@ -36,8 +37,8 @@ static __always_inline enum task_state kind_of_sleep(struct task_struct *task, u
     return state & KERNEL_TASK_UNINTERRUPTIBLE ? TASK_UNINTERRUPTIBLE : TASK_SLEEPING;
 }
 
-static __always_inline void depart(void *context, struct task_struct *prev, __u32 next,
-                                   __u32 detail)
+static __always_inline void depart(void *context, struct task_struct *prev,
+                                   struct task_struct *next, __u32 detail)
 {
     struct site site = {0};
     struct user_state user = {0};
@@ -46,11 +47,11 @@ static __always_inline void depart(void *context, struct task_struct *prev, __u3
     if (RARELY(site_has_named_file(&site, &user)))
         site_send_file(prev, &user);
     if (settings.stacks != STACKS_NONE)
-        stack_send(context, prev, state, &site, &user);
-    if (USUALLY(shortcut_try(RECORD_DEPARTURE, next, detail, prev->pid, &site)))
+        stack_send(context, prev, stack_place(state, &site, next), &site, &user, true);
+    if (USUALLY(shortcut_try(RECORD_DEPARTURE, next->pid, detail, prev->pid, &site)))
         return;
     struct departure_record *record =
-        begin(sizeof(*record), RECORD_DEPARTURE, next, detail, prev->pid);
+        begin(sizeof(*record), RECORD_DEPARTURE, next->pid, detail, prev->pid);
     if (record) {
         record->site = site;
         bpf_ringbuf_submit(record, BPF_RB_NO_WAKEUP);
@@ -93,7 +94,7 @@ int on_switch(__u64 *args)
         detail = TASK_SLEEPING;
     else if (realtime_is(prev) ? realtime_is_stopped(prev, next) : quota_holds(prev))
         detail |= SWITCH_THROTTLED;
-    depart(args, prev, next->pid, detail);
+    depart(args, prev, next, detail);
     if (state)
         return 0;
     if (!realtime_is(prev))
@@ -113,13 +114,21 @@ int on_waking(__u64 *args)
     __u32 waker = current_tid();
     /* Woken on the CPU where it runs, it never went to sleep. Only then can interrupts be on. */
     if (tid != waker) {
-        shortcut_emit(RECORD_WAKING, tid,
-                      task->pending.signal.sig[0] & KERNEL_SIGKILL_BIT ? WAKER_KILL : 0, waker);
+        bool is_killed = task->pending.signal.sig[0] & KERNEL_SIGKILL_BIT;
+        if (is_killed || !timer_send_waking(args, task, waker))
+            shortcut_emit(RECORD_WAKING, tid, is_killed ? WAKER_KILL : 0, waker);
         if (realtime_is(task))
             realtime_open(task, realtime_holds(task));
         else
             quota_open(task);
     }
+    return 0;
+}
+
+SEC("tp_btf/hrtimer_expire_entry")
+int on_timer(__u64 *args)
+{
+    timer_note_expiry((void *)args[0]);
     return 0;
 }
 
@@ -294,8 +303,7 @@ int on_vector_exit(__u64 *args)
 SEC("raw_tp")
 int open_gate(__u64 *args)
 {
-    __u32 cpu = bpf_get_smp_processor_id();
-    struct gate *gate = bpf_map_lookup_elem(&gates, &cpu);
+    struct gate *gate = gate_here();
     if (gate)
         gate->closed_ns = 0;
     return emit(RECORD_RESUME, current_tid(), 0, 0);

@@ -8,14 +8,17 @@
 #include "capture/inspect/sleep_owners.h"
 #include "capture/inspect/sleep_stacks.h"
 
-#define ROUND_NS (100 * MS)
-/* An endless trace has a round in each second's poll, and so one before each interval's end. */
-#define ENDLESS_ROUND_NS (900 * MS)
-/* Limits and sockets change slowly, and are read in one of this many rounds. */
-#define SLOW_ROUNDS 3
-/* A budget grows by one part in this many of the time that passes. */
-#define BUDGET_SHARE 200
-#define ENDLESS_BUDGET_SHARE 2000
+struct pace {
+    int64_t round_ns;
+    int64_t slow_rounds;  /* limits and sockets change slowly, and are read in one of this many */
+    int64_t budget_share; /* a budget grows by one part in this many of the time that passes */
+};
+
+static const struct pace usual_pace = {100 * MS, 3, 200};
+static const struct pace detailed_pace = {20 * MS, 12, 20};
+/* It has a round in each second's poll, and so one before each interval's end. */
+static const struct pace endless_pace = {900 * MS, 3, 2000};
+
 /* Nor does the listing of very many threads take more than one part in this many. */
 #define LISTING_SHARE 100
 
@@ -29,6 +32,7 @@ static const int64_t full_budgets_ns[PARTS] = {50 * MS, 20 * MS, 50 * MS, 150 * 
 struct inspector {
     struct inspection inspection;
     const struct live_options *options;
+    const struct pace *pace;
     int64_t rounds, due_ns;
     int64_t debts_ns[PARTS];
     struct map owned, unwound; /* the sleeps that each part is done with */
@@ -84,8 +88,12 @@ struct inspector *inspector_create(struct feed *feed, struct backend *backend,
 {
     struct inspector *inspector = NEW(struct inspector);
     bool unwinds = options->stacks != STACKS_NONE && !options->frame_pointers;
-    inspector->inspection = (struct inspection){feed, backend, unwinds ? symbols : NULL,
-                                                .is_endless = options->is_endless};
+    inspector->inspection =
+        (struct inspection){feed, backend, unwinds ? symbols : NULL,
+                            .is_endless = options->is_endless, .is_detailed = options->is_detailed};
+    inspector->pace = options->is_detailed  ? &detailed_pace
+                      : options->is_endless ? &endless_pace
+                                            : &usual_pace;
     inspector->options = options;
     cgroup_limits_init(&inspector->limits);
     return inspector;
@@ -115,7 +123,7 @@ static int compare_threads(const void *left, const void *right)
 static void run_part(struct inspector *inspector, enum part part)
 {
     struct inspection *inspection = &inspector->inspection;
-    bool is_slow_round = inspector->rounds % SLOW_ROUNDS == 0;
+    bool is_slow_round = inspector->rounds % inspector->pace->slow_rounds == 0;
     if (part == PART_OWNERS)
         sleep_owners_inspect(inspection, &inspector->owned);
     else if (part == PART_LIMITS && is_slow_round)
@@ -132,8 +140,7 @@ void inspector_step(struct inspector *inspector, int64_t window_ns, int64_t paus
     int64_t now_ns = units_now_ns();
     if (now_ns < inspector->due_ns)
         return;
-    int64_t earned_ns = (now_ns - inspection->now_ns) /
-                        (inspection->is_endless ? ENDLESS_BUDGET_SHARE : BUDGET_SHARE);
+    int64_t earned_ns = (now_ns - inspection->now_ns) / inspector->pace->budget_share;
     int64_t start_ns = units_clock_ns(CLOCK_THREAD_CPUTIME_ID);
     inspection->window_ns = window_ns;
     inspection->now_ns = inspection->drained_ns = now_ns;
@@ -143,8 +150,8 @@ void inspector_step(struct inspector *inspector, int64_t window_ns, int64_t paus
         inspector->options->list_threads(inspector->options->context, &inspection->threads);
     vec_sort(&inspection->threads, compare_threads);
     int64_t used_ns = units_clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    inspector->due_ns = now_ns + max64(inspection->is_endless ? ENDLESS_ROUND_NS : ROUND_NS,
-                                       (used_ns - start_ns) * LISTING_SHARE);
+    inspector->due_ns =
+        now_ns + max64(inspector->pace->round_ns, (used_ns - start_ns) * LISTING_SHARE);
 
     for (enum part part = 0; part < PARTS; part++) {
         int64_t *debt_ns = &inspector->debts_ns[part];

@@ -7,7 +7,7 @@
 #define MOST_IN_A_ROUND 2000
 #define STACK_BYTES ((size_t)STACK_PAGES * STACK_PAGE_BYTES)
 /* A sleep whose start was seen, and that the sampling of stacks passed over, is at a site that has
- * others. It needs its own only once it looks stuck. */
+ * others. If it may be a wait for work, it needs its own only once it looks stuck. */
 #define PASSED_OVER_NS (400 * MS)
 
 struct candidate {
@@ -38,14 +38,6 @@ static int compare_candidates(const void *left, const void *right)
                                 : compare64(a->thread - b->thread, 0);
 }
 
-static bool lacks_stack(const struct inspection *inspection, const struct thread_view *thread)
-{
-    const struct sleep_view *sleep = &thread->sleep;
-    return inspection_sleeps_long(inspection, thread) && !stack_has_user_frames(sleep->stack) &&
-           (sleep->owner ||
-            sleep->start_ns < max64(inspection->window_ns, inspection->now_ns - PASSED_OVER_NS));
-}
-
 static void choose(const struct inspection *inspection, const struct map *done,
                    candidate_list *chosen)
 {
@@ -55,12 +47,12 @@ static void choose(const struct inspection *inspection, const struct map *done,
             map_put(&owners, (uint64_t)thread->sleep.owner);
     vec_each (thread, &inspection->threads) {
         bool is_owner = map_find(&owners, (uint64_t)thread->tid);
-        if (!lacks_stack(inspection, thread) || !(thread->in_scope || is_owner) ||
+        bool is_urgent = is_owner || view_is_held_up(thread);
+        if (!inspection_has_slept(inspection, thread,
+                                  is_urgent ? LONG_HOLDUP_NS : PASSED_OVER_NS) ||
+            stack_has_user_frames(thread->sleep.stack) || !(thread->in_scope || is_owner) ||
             map_find(done, view_sleep_key(thread)))
             continue;
-        enum reason reason = thread->sleep.reason;
-        bool is_urgent =
-            is_owner || thread->sleep.owner || reason == REASON_LOCK || reason == REASON_IO;
         vec_push(chosen, (struct candidate){thread, is_urgent,
                                             .rank = map_put(&kinds, likeness(thread))->number++});
     }

@@ -31,6 +31,7 @@ static const struct wanted {
     const char *path, *otherwise;
     unsigned capability;
     bool is_of_waits;
+    bool is_detail; /* it fires about as often as a switch, and each has a record */
 } wanted[] = {
     {"sched/sched_switch"},
     {"sched/sched_waking", "sched/sched_wakeup", SEES_WAKEUPS, true},
@@ -38,6 +39,9 @@ static const struct wanted {
     {"sched/sched_migrate_task", .is_of_waits = true},
     {"sched/sched_process_exec"},
     {"cgroup/cgroup_attach_task"},
+    {"timer/hrtimer_expire_exit", .is_detail = true},
+    {"timer/hrtimer_start", .is_detail = true},
+    {"timer/hrtimer_expire_entry", .capability = SEES_TIMERS, .is_detail = true},
     {"irq/irq_handler_exit"},
     {"irq/irq_handler_entry", .capability = SEES_HARDIRQS},
     {"irq/softirq_exit"},
@@ -266,7 +270,8 @@ static bool load_tracepoints(struct perf_backend *perf, struct error *error)
     if (events < 0)
         return false;
     for (const struct wanted *each = wanted; each < wanted + COUNT_OF(wanted); each++) {
-        if (each->is_of_waits && perf->options->on_cpu_only)
+        if ((each->is_of_waits && perf->options->on_cpu_only) ||
+            (each->is_detail && !perf->options->is_detailed))
             continue;
         int id = tracefs_load(events, each->path, perf->tracing);
         if (id < 0 && each->otherwise)
@@ -290,7 +295,8 @@ static void choose_sizes(struct perf_backend *perf, size_t cpus)
     perf->ring_bytes = backend_ring_bytes(options, cpus, 4 * MIB);
     perf->stack_ring_bytes = backend_ring_bytes(options, cpus, (all_stacks ? 32 : 4) * MIB) /
                              (perf->form.has_stack ? 1 : 4);
-    perf->stacks_per_second = max64(FEWEST_STACKS, MOST_STACKS / (int64_t)cpus);
+    perf->stacks_per_second = max64(FEWEST_STACKS, MOST_STACKS / (int64_t)cpus) *
+                              (options->is_detailed ? DETAILED_FACTOR : 1);
     perf->backend.patience_ns = backend_patience_ns(options, perf->ring_bytes);
 }
 

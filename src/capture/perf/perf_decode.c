@@ -1,5 +1,6 @@
 #include "capture/perf/perf_decode.h"
 
+#include "base/memory.h"
 #include "base/util.h"
 #include "capture/deferred_event.h"
 #include "capture/proc/task_snapshot.h"
@@ -112,6 +113,18 @@ static void add_wake(struct perf_decoder *decoder, struct event *event,
                                                : EVENT_WAKEUP_NEW);
 }
 
+static void add_timer(struct perf_decoder *decoder, struct event *event,
+                      const struct tracepoint *point)
+{
+    struct tracepoint *copy = NEW(struct tracepoint);
+    *copy = *point;
+    copy->time_ns = event->time_ns;
+    copy->cpu = event->cpu;
+    event->tid = point->owner.tid;
+    deferred_wrap(event, copy);
+    add(decoder, event, DEFERRED_TIMER_POINT);
+}
+
 static void take_sample(struct perf_decoder *decoder, struct cursor body)
 {
     struct feed *feed = decoder->lane.feed;
@@ -146,6 +159,11 @@ static void take_sample(struct perf_decoder *decoder, struct cursor body)
         add(decoder,
             &(struct event){event.time_ns, .cpu = event.cpu, .flags = (uint8_t)point.class},
             EVENT_IRQ_EXIT);
+        break;
+    case TRACEPOINT_TIMER_START:
+    case TRACEPOINT_TIMER_ENTRY:
+    case TRACEPOINT_TIMER_EXIT:
+        add_timer(decoder, &event, &point);
         break;
     case TRACEPOINT_REGROUP:
         task_snapshot_cgroups(feed, event.cpu, event.time_ns,

@@ -41,7 +41,7 @@ static void change_ids(const struct pids *pids, struct event *event,
         event->current = change(pids, event->current);
     if (kind == EVENT_FORK || kind == EVENT_NAME || kind == EVENT_EXEC)
         event->value = change(pids, event->value);
-    if (kind == DEFERRED_DEPARTURE || kind == DEFERRED_SLEEPER) {
+    if (deferred_has_departure(event)) {
         struct site *site = &((struct departure *)deferred_contents(event))->site;
         site->pid = (uint32_t)change(pids, site->pid);
     }

@@ -96,12 +96,12 @@ static int64_t limit_hz(void)
     return hz;
 }
 
-static int64_t default_hz(enum sampling_mode mode)
+static int64_t default_hz(const struct sampling_request *request)
 {
     int64_t cpus = sysconf(_SC_NPROCESSORS_ONLN);
-    if (mode == SAMPLING_EXPERIMENT)
+    if (request->mode == SAMPLING_EXPERIMENT)
         return EXPERIMENT_HZ;
-    return max64(LEAST_DEFAULT_HZ, mode == SAMPLING_PROFILE
+    return max64(LEAST_DEFAULT_HZ, request->mode == SAMPLING_PROFILE || request->is_dense
                                        ? min64(PROFILE_HZ, PROFILE_MACHINE_HZ / cpus)
                                        : min64(BACKGROUND_HZ, BACKGROUND_MACHINE_HZ / cpus));
 }
@@ -116,8 +116,7 @@ static void choose_rate(struct sampling_plan *plan, const struct sampling_reques
     bool is_steady = sampled_follows_time(sampled);
     int64_t limit = limit_hz();
     int64_t most = is_experiment ? limit : max64(1, min64(limit / 2, MOST_PROFILE_HZ));
-    plan->hz = !period
-                   ? (double)(request->frequency ? request->frequency : default_hz(request->mode))
+    plan->hz = !period     ? (double)(request->frequency ? request->frequency : default_hz(request))
                : is_steady ? plan->events_per_second / (double)period
                            : MOST_PROFILE_HZ;
     if (plan->hz > (double)most && (!period || (is_steady && !is_experiment))) {

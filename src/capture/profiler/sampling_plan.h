@@ -17,7 +17,8 @@ struct sampling_request {
     const char *event;         /* as typed; NULL for the default */
     int64_t frequency, period; /* 0 where not given */
     bool callers, lines;
-    bool idle; /* the idle task is sampled too, for the softirqs on top of it */
+    bool is_dense; /* in the background too, the default rate is that of a profile */
+    bool idle;     /* the idle task is sampled too, for the softirqs on top of it */
 };
 
 struct sampling_plan {

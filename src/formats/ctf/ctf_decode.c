@@ -46,6 +46,8 @@ static const char *kernel_name(const char *name)
         return strchr(name, ':') + 1;
     if (after_prefix(name, "irq_softirq_"))
         return after_prefix(name, "irq_");
+    if (after_prefix(name, "timer_hrtimer_"))
+        return after_prefix(name, "timer_");
     return after_prefix(name, "x86_irq_vectors_") ? after_prefix(name, "x86_irq_vectors_") : name;
 }
 
@@ -79,7 +81,8 @@ static void learn_channel(struct ctf_decoder *decoder, const bt_stream_class *ch
             pattern->kind = TRACEPOINT_OTHER;
         if (pattern->kind != TRACEPOINT_OTHER)
             *taker = channel;
-        if (pattern->kind != TRACEPOINT_OTHER && pattern->kind < TRACEPOINT_DUMP)
+        if (pattern->kind != TRACEPOINT_OTHER && pattern->kind < TRACEPOINT_DUMP &&
+            !tracepoint_is_of_timer(pattern))
             map_put(&decoder->channels, (uintptr_t)channel);
         notes->has_switches |= pattern->kind == TRACEPOINT_SWITCH;
         notes->has_exits[pattern->class] |= pattern->kind == TRACEPOINT_IRQ_EXIT;
@@ -253,6 +256,12 @@ bool ctf_decode(struct ctf_decoder *decoder, const bt_event *event, int64_t cpu,
         return true;
     if (point->kind == TRACEPOINT_DUMP)
         return decode_dump(payload, point);
+    if (tracepoint_is_of_timer(point)) {
+        tracepoint_set_timer(point, (uint64_t)number_of(fields[NUMBER], 0),
+                             (uint64_t)number_of(fields[TIMER_AT], 0),
+                             (uint64_t)number_of(fields[TIMER_LATEST], 0));
+        return true;
+    }
 
     bool names_a_task = tracepoint_field(point, TASK_TID);
     point->task.tid = as_id(number_of(fields[TASK_TID], names_a_task ? -1 : 0));

@@ -216,7 +216,7 @@ static enum text_fault fault_in(const struct text_intake *intake, const struct f
     if (holds_another(line, text))
         return FAULT_SEVERAL;
     if (line->point.cpu < 0 && line->point.kind != TRACEPOINT_OTHER &&
-        line->point.kind != TRACEPOINT_LOSS)
+        line->point.kind != TRACEPOINT_LOSS && !tracepoint_is_of_timer(&line->point))
         return FAULT_NO_CPU;
     return !line->in_seconds && intake->lines.in_trace ? FAULT_CHANGED : FAULT_NONE;
 }

@@ -17,13 +17,20 @@ struct deferred {
 struct waiting {
     int64_t time_ns;
     struct deferred *deferred; /* from malloc, or NULL; whoever takes the tracepoint frees it */
-    const char *comm;          /* of `task` */
-    const char *other_comm;    /* of `prev` in a switch, and otherwise of the owner */
+    union {
+        const char *comm; /* of `task` */
+        int64_t timer_ns;
+    };
+    const char *other_comm; /* of `prev` in a switch, and otherwise of the owner */
     union {
         int64_t number;
         const char *state; /* in a switch */
     };
-    int32_t pid, owner_tid, tid, prev_tid;
+    int32_t pid, owner_tid, tid;
+    union {
+        int32_t prev_tid;
+        int32_t slack_ns;
+    };
     uint16_t comm_length, other_length; /* a record has no room for more */
     uint8_t kind;
     union {
@@ -69,6 +76,10 @@ static inline void waiting_pack(struct waiting *waiting, const struct tracepoint
         waiting->number = point->number;
         waiting->class = (uint8_t)point->class;
         waiting->context = (uint8_t)point->context;
+        if (tracepoint_is_of_timer(point)) {
+            waiting->timer_ns = point->timer.at_ns;
+            waiting->slack_ns = point->timer.slack_ns;
+        }
     }
 }
 
@@ -94,5 +105,9 @@ static inline void waiting_unpack(const struct waiting *waiting, struct tracepoi
         point->number = waiting->number;
         point->class = waiting->class;
         point->context = waiting->context;
+        if (tracepoint_is_of_timer(point)) {
+            point->task.comm = (struct text){0};
+            point->timer = (struct timer_times){waiting->timer_ns, waiting->slack_ns};
+        }
     }
 }
