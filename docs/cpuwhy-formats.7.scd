@@ -19,7 +19,9 @@ cpuwhy record -i trace.dat -o small # convert it
 ```
 
 The ledger needs only sched_switch. Wake-ups add the time queued and the wakers,
-and interrupts' entries and exits add their time. No other tool's trace has
+and interrupts' entries and exits add their time. With timer:hrtimer_start,
+hrtimer_expire_entry and hrtimer_expire_exit, a stall counts from when its timer
+was due. No other tool's trace has
 readings of /proc, so none can show what top said. The window runs from the
 first event to the last.
 

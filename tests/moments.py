@@ -1,12 +1,22 @@
 """Checks recordings of tests/programs/moments.c, here and from guests."""
 
+import re
+from pathlib import Path
+
+import pytest
 import recording as rec
-from support import US
+from support import MS, US
 
 SOURCE = "moments.c", "gcc", "-O1", "-fno-inline", "-fno-optimize-sibling-calls", "-static"
 SLACK_NS = 300 * US
 WITH_SLACK = {"monotonic", "realtime", "boottime", "futex", "poll"}
 KINDS = {*WITH_SLACK, "signal", "timerfd"}
+
+
+def against_cyclictest(program, ms):
+    """A shell script in which bursts of that length hold cyclictest back, on one CPU."""
+    cyclictest = "cyclictest -q -N -p 10 -i 500 --default-system"
+    return f"taskset 1 {cyclictest} > cyclictest & taskset 1 {program} burst {ms}; kill $!; wait"
 
 
 def timers(trace, tid=None):
@@ -38,3 +48,16 @@ def check_interrupted(trace):
     stacks = [event.name for event in timers(trace) if event.name]
     bursts = [stack for stack in stacks if "\thog_briefly\t" in stack]
     assert bursts and all("\tmain\t" in stack and "[kernel]" not in stack for stack in bursts)
+
+
+def check_against_cyclictest(result, summary, burst_ms):
+    """cyclictest reads its clock a little after it is switched in. What strikes in between is its
+    latency and not ours, so the bursts must be far longer than its period and than other noise."""
+    found = re.search(r"\( *(\d+)\).*Max: *(\d+)", Path(summary).read_text())
+    tid, worst_ns = map(int, found.groups())
+    (row,) = [row for row in result["periodic"] if row["tid"] == tid]
+    assert result["measured_from"] == "timer"
+    assert row["period_ns"] == 500 * US and worst_ns > (burst_ms - 1) * MS
+    assert row["worst_wakeup_ns"] == pytest.approx(worst_ns, rel=0.05)
+    stalls = [stall for stall in result["stalls"] if stall["tid"] == tid]
+    assert "hog_briefly" in [part["function"] for stall in stalls for part in stall["parts"]]

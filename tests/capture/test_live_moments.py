@@ -1,5 +1,6 @@
 """What one slow moment needs of a trace: when timers were due, and stacks of its own."""
 
+import json
 from pathlib import Path
 
 import moments
@@ -41,9 +42,16 @@ def test_perfs_tracepoints_tell_the_same(home, program):
 @on("bpf")
 def test_a_brief_burst_is_named_by_the_timer_that_lands_in_it(backend, program):
     need_root()
-    both = f"{program} burst & cyclictest -q -p 10 -i 1000 -l 600 --default-system; wait"
-    run("record", *backend, "-o", TRACE, "--", "taskset", "1", "sh", "-c", both)
+    run("record", *backend, "-o", TRACE, "--", "sh", "-c", moments.against_cyclictest(program, 3))
     moments.check_interrupted(TRACE)
+
+
+@on("bpf", "perf")
+def test_the_worst_wake_up_is_the_one_that_cyclictest_reports(backend, program):
+    need_root()
+    script = moments.against_cyclictest(program, 30)
+    run("stalls", *backend, "--json", "-o", "out", "--", "sh", "-c", script)
+    moments.check_against_cyclictest(json.loads(Path("out").read_text()), "cyclictest", 30)
 
 
 @on("bpf", "perf")

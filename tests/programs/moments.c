@@ -1,6 +1,6 @@
 /* Single moments that a trace must catch. argv[1] says which:
  *   timers  waits on each kind of timer, and prints its name and between which times it was due
- *   burst   ten times takes its CPU for 5 ms, at real-time priority 20
+ *   burst   eight times takes its CPU for argv[2] ms, at real-time priority 20
  *   lock    a lock that is taken thousands of times a second is once held for argv[2] ms */
 #define _GNU_SOURCE
 #include <poll.h>
@@ -91,20 +91,20 @@ static int timers(void)
     return failed;
 }
 
-static void hog_briefly(void)
+static void hog_briefly(int ms)
 {
-    for (long long end = now(CLOCK_MONOTONIC) + 5 * MS; now(CLOCK_MONOTONIC) < end;)
+    for (long long end = now(CLOCK_MONOTONIC) + ms * MS; now(CLOCK_MONOTONIC) < end;)
         for (volatile int step = 0; step < 1000; step++)
             continue;
 }
 
-static int burst(void)
+static int burst(int ms)
 {
     if (sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){20}) != 0)
         return 1;
-    for (int round = 0; round < 10; round++) {
-        usleep(50300);
-        hog_briefly();
+    for (int round = 0; round < 8; round++) {
+        usleep(100300);
+        hog_briefly(ms);
     }
     return 0;
 }
@@ -146,5 +146,5 @@ int main(int argc, char **argv)
 {
     if (argc == 3 && strcmp(argv[1], "lock") == 0)
         return lock(atoi(argv[2]));
-    return argc == 2 && strcmp(argv[1], "burst") == 0 ? burst() : timers();
+    return argc == 3 && strcmp(argv[1], "burst") == 0 ? burst(atoi(argv[2])) : timers();
 }
