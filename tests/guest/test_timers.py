@@ -10,7 +10,8 @@ from guest import run_in_guest
 
 pytestmark = pytest.mark.xdist_group("timers")
 
-BURST_MS = 30
+# With perf's hooks a cycle takes much of its period here, and a burst can start in the middle.
+BURST_MS = 80
 SCRIPT = f"""
 mkdir /dev/shm
 cpuwhy record --backend bpf -o timers.trace -- /in/moments timers > printed

@@ -114,8 +114,8 @@ static void keep_extra(struct bpf_decoder *decoder, enum record_type type, int32
 }
 
 /* `current` is the thread that the site and the extras are about. */
-static void add_with_extras(struct bpf_decoder *decoder, struct event event, int kind,
-                            int32_t current, const struct site *site)
+static inline void add_with_extras(struct bpf_decoder *decoder, struct event event, int kind,
+                                   int32_t current, const struct site *site)
 {
     struct departure *departure = feed_new_departure(decoder->feed);
     *departure = (struct departure){.site = *site};
@@ -257,6 +257,21 @@ static void add_irq(struct bpf_decoder *decoder, struct event event, enum irq_cl
     add(decoder, entry, EVENT_IRQ_ENTRY);
 }
 
+static void add_device_irq(struct bpf_decoder *decoder, struct event event,
+                           const struct irq_record *irq)
+{
+    add_irq(decoder, event, IRQ_DEVICE,
+            strpool_add(decoder->feed->strings, irq->name, sizeof(irq->name)));
+}
+
+static void add_resume(struct bpf_decoder *decoder, struct event event)
+{
+    drop_extras(decoder);
+    decoder->running = event.tid;
+    add(decoder, (struct event){.time_ns = event.time_ns, .cpu = event.cpu}, EVENT_RESUME);
+    add(decoder, event, EVENT_RUNNING);
+}
+
 void bpf_decode(void *context, const void *data)
 {
     struct bpf_decoder *decoder = context;
@@ -318,12 +333,9 @@ void bpf_decode(void *context, const void *data)
                               local_id(decoder->feed, event.current),
                               event.flags ? 0 : local_id(decoder->feed, event.tid));
         break;
-    case RECORD_DEVICE_IRQ: {
-        const struct irq_record *irq = data;
-        add_irq(decoder, event, IRQ_DEVICE,
-                strpool_add(decoder->feed->strings, irq->name, sizeof(irq->name)));
+    case RECORD_DEVICE_IRQ:
+        add_device_irq(decoder, event, data);
         break;
-    }
     case RECORD_VECTOR:
         add_irq(decoder, event, IRQ_VECTOR, vector_names[event.flags]);
         break;
@@ -334,10 +346,7 @@ void bpf_decode(void *context, const void *data)
         add(decoder, event, EVENT_IRQ_EXIT);
         break;
     case RECORD_RESUME:
-        drop_extras(decoder);
-        decoder->running = event.tid;
-        add(decoder, (struct event){.time_ns = event.time_ns, .cpu = event.cpu}, EVENT_RESUME);
-        add(decoder, event, EVENT_RUNNING);
+        add_resume(decoder, event);
         break;
     case RECORD_RING_MARK: /* the stream keeps these to itself */
         break;
