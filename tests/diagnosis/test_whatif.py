@@ -180,6 +180,18 @@ def test_a_function_counts_where_it_runs(save, function, times):
     check(save, program(2, 2), program(*times), "--faster", f"{function}=2", within=0.02)
 
 
+def test_a_stack_that_stops_short_counts_as_the_whole_ones_in_its_image(save):
+    inner = "u\trounds\t/lib/libhash.so\n"
+    scene = Scene({A: "job"}).start(0, A)
+    kinds = [inner + stack("derive", "main", kernel=()), inner + "u\t[truncated]\t\n"]
+    kinds += [stack("parse", "main", kernel=())] * 2
+    for at in range(1000):
+        faults.sampled(scene, A, 0, kinds[at % 4], [at])
+    assert estimate(save(scene.end(1000)), "--faster", "derive=2")["speedup"] == pytest.approx(
+        4 / 3, rel=1e-4
+    )
+
+
 def test_a_thread_that_waits_for_work_gains_latency(save):
     def rounds():
         for turn in range(1, 101):

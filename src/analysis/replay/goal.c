@@ -143,7 +143,8 @@ static void choose_roles(struct finder *finder)
     }
 }
 
-/* A stage that the others hand work to, or make room for, must keep up with them. */
+/* A stage that the others hand work to, or make room for, must keep up with them. A helper with
+ * little to do could not fall behind, and may follow a clock too. */
 static bool add_fed_roles(struct finder *finder)
 {
     const struct script *script = finder->script;
@@ -152,7 +153,8 @@ static bool add_fed_roles(struct finder *finder)
     for (size_t i = 0; i < script->sequences.count; i++) {
         struct role_sum *sum = role_of(finder, i);
         if (!sum || sum->counts || sum->is_culprit || sum->role->threads.items[0]->kernel ||
-            (is_paced(sum) && !sum->role->program->in_scope) || !has_work(finder, sum))
+            (is_paced(sum) && !sum->role->program->in_scope) ||
+            ratio(sum->most_work_ns, script->length_ns) < A_LITTLE)
             continue;
         sequence_each (sleep, script, &script->sequences.items[i]) {
             if (sleep->kind != ACTION_SLEEP || action_has_reason(sleep, REASON_LOCK))

@@ -119,6 +119,36 @@ static bool is_affected(const struct scenario *scenario, const struct thread_act
                       scenario_thread(scenario, thread)->is_culprit);
 }
 
+/* That of the innermost frame in user space, under which its savings are kept. */
+static uint64_t image_key(const struct stack *stack)
+{
+    const struct frame *frame = first_user_frame(stack);
+    return map_pair(frame ? (uintptr_t)frame->image : 0, 1);
+}
+
+static void sum_whole_stacks(struct finder *finder)
+{
+    vec_each (thread, &finder->script->graph->activity->threads)
+        map_each (entry, &thread->samples.weights) {
+            const struct stack *stack = samples_stack(entry);
+            if (is_affected(finder->scenario, thread) && !stack_is_truncated(stack))
+                add_saving(saving_for(finder, image_key(stack)), saved_of(finder, stack),
+                           (double)max64(1, entry->number));
+        }
+}
+
+/* A stack that stops short, as in hand-written assembly, has the callers of the whole ones in its
+ * image. */
+static double likely_saved(const struct finder *finder, const struct stack *stack)
+{
+    double saved = saved_of(finder, stack);
+    struct saving alike = saving_at(finder, image_key(stack));
+    return saved == 0 && alike.count > 0 && finder->scenario->functions.count &&
+                   stack_is_truncated(stack)
+               ? alike.sum / alike.count
+               : saved;
+}
+
 static void sum_samples(struct finder *finder)
 {
     const struct script *script = finder->script;
@@ -126,7 +156,7 @@ static void sum_samples(struct finder *finder)
         if (!is_affected(finder->scenario, thread))
             continue;
         map_each (entry, &thread->samples.weights) {
-            double saved = saved_of(finder, samples_stack(entry));
+            double saved = likely_saved(finder, samples_stack(entry));
             double count =
                 (double)thread->samples.count * (double)entry->number / thread->samples.weight;
             finder->most = fabs(saved) > fabs(finder->most) ? saved : finder->most;
@@ -137,7 +167,7 @@ static void sum_samples(struct finder *finder)
     vec_each (sample, &script->samples) {
         if (!is_affected(finder->scenario, script_sequence_of(script, sample->action)->thread))
             continue;
-        double saved = saved_of(finder, sample->stack);
+        double saved = likely_saved(finder, sample->stack);
         add_saving(saving_for(finder, sample->action), saved, 1);
         add_saving(saving_for(finder, kind_of(script, script_action(script, sample->action))),
                    saved, 1);
@@ -162,8 +192,7 @@ static void find_in(struct run_times *times, const struct finder *finder, size_t
     double prior = mean_of(saving_at(finder, (uintptr_t)sequence->thread),
                            of_role.count > 0 ? of_role.sum / of_role.count : 0);
     int64_t calls = 0;
-    sequence_each(action, script, sequence)
-    {
+    sequence_each (action, script, sequence) {
         uint32_t index = (uint32_t)(action - script->actions.items);
         times->saved[index] = mean_of(saving_at(finder, index),
                                       mean_of(saving_at(finder, kind_of(script, action)), prior));
@@ -187,6 +216,7 @@ void run_times_find(struct run_times *times, const struct script *script,
     struct finder finder = {script, scenario, call_shares};
     for (size_t i = 0; i < scenario->removed.count; i++)
         call_shares[i] = call_share(scenario, scenario->removed.items[i]);
+    sum_whole_stacks(&finder);
     sum_samples(&finder);
     times->saved = memory_zeroed(script->actions.count, sizeof(*times->saved));
     times->doubt = memory_zeroed(script->sequences.count, sizeof(*times->doubt));
