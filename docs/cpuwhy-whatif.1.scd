@@ -16,14 +16,15 @@ may be live, or any file that has wake-ups. _docs/gains.md_ has the model, what 
 know, and how close it has come to real fixes.
 
 The changes that are given combine into one answer. With none, it tries the fix of each
-finding, all of those together, the busiest threads and functions at twice their speed, and
-twice the CPUs, and ranks them.
+finding, those of all the warnings together, the busiest threads and functions at twice their
+speed, and twice the CPUs, and ranks them.
 
 A program that waits for work gains latency and not throughput, and the text says so. Where
 the replay cannot reproduce the trace, or the answer is not in it, there is no estimate but a
 reason. After the fix, *cpuwhy-diff*(1) tells what it did gain.
 
-A name that the trace does not have is an error, which lists the nearest that it has.
+A name that the trace does not have is an error, which lists the findings, or the nearest
+threads and functions.
 
 # OPTIONS
 

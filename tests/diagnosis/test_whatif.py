@@ -315,6 +315,65 @@ def test_findings_of_one_severity_rank_by_gain_and_not_by_loss(save):
     assert [f["gain"]["speedup"] for f in (slow, many)] == pytest.approx([2.5, 10 / 6], rel=1e-4)
 
 
+def test_findings_with_the_same_gain_stay_in_the_order_of_their_losses(save):
+    groups = {"most": ([20, 21, 22], 6), "more": ([30, 31], 6), "slow": ([40], 4)}
+    names = {tid: name for name, (tids, _) in groups.items() for tid in tids}
+    scene = Scene(names, cpus=6, pids={tid: groups[name][0][0] for tid, name in names.items()})
+    for at in range(0, 1000, 10):
+        for cpu, (tid, name) in enumerate(names.items()):
+            scene.start(at, tid, cpu)
+            scene.sleep(at + groups[name][1], "io", cpu, call="fsync", on=f"/data/{name}")
+    scene.trace.events.sort(key=lambda event: event.time)
+    found = [f for f in findings(save(scene.end(1000))) if f["id"] == "io-wait"]
+    assert [finding["subject"]["comm"] for finding in found] == ["slow", "most", "more"]
+
+
+def test_a_finding_that_is_named_twice_is_fixed_once(save):
+    trace = save(writer(True))
+    assert estimate(trace, "--without", "1,io-wait") == estimate(trace, "--without", 1)
+
+
+def test_extreme_factors(save):
+    """Hours, a million times as slow, are more nanoseconds than an integer holds."""
+    trace = save(Scene({A: "job"}, cpus=2).start(0, A).end(2e7))
+    summary = estimate(trace, "--faster", "job=1e-6")["summary"]
+    assert "about 0.0000010 times" in summary and "job[11] is the limit" in summary
+    for factor in "1e6", "1e-6":
+        row = estimate(trace, "--faster", ",".join([f"job={factor}"] * 60))
+        assert row["speedup"] is None and "takes no time, or never ends" in row["reason"]
+
+
+def shards(cpus, rounds):
+    """Two threads are pinned to each CPU, and one has it while the other waits."""
+    chance = random.Random(0)
+    scene = Scene({100 + n: "shard" for n in range(2 * cpus)}, cpus)
+    for cpu in range(cpus):
+        first, second = 100 + 2 * cpu, 101 + 2 * cpu
+        scene.affinity(str(cpu), first, second)
+        for at in range(0, 10 * rounds, 10):
+            scene.start(at, first, cpu).wake(at + 1, second, cpu, irq="disk")
+            scene.sleep(at + 3 + chance.random(), "io", cpu, next=second)
+            scene.sleep(at + 6 + chance.random(), "io", cpu)
+    scene.trace.events.sort(key=lambda event: event.time)
+    return scene.end(10 * rounds)
+
+
+def test_many_cpus_with_their_own_threads_are_replayed_up_to_a_cost(save):
+    assert estimate(save(shards(64, 10)), "--cpus", 32)["speedup"] < 0.9
+    assert "too long to replay" in estimate(save(shards(1024, 5)), "--cpus", 32)["reason"]
+
+
+def test_the_order_of_samples_in_memory_does_not_decide_who_shares_a_lock(save):
+    """The holder is one of the workers, though a few of its samples start elsewhere."""
+    scene = Scene({A: "worker", B: "worker"}, cpus=2).start(0, A).start(0, B, cpu=1)
+    for at in range(0, 1000, 5):
+        scene.sleep(at + 0.001, "lock", cpu=1, on=0x1000, frames=stack("take", "start"))
+        for apart, start in (1, "start"), (2, "start"), (3, f"handler{at}"):
+            faults.sampled(scene, A, 0, stack("work", start, kernel=()), [at + apart])
+        scene.wake(at + 5, B, to=1).switch(at + 5, 1, B)
+    assert estimate(save(scene), "--without", 1)["speedup"] == pytest.approx(2, 1e-3)
+
+
 @pytest.mark.parametrize(
     "scene, reason",
     [
@@ -365,6 +424,13 @@ def test_a_trace_without_wake_ups_is_refused(save):
 def test_an_unknown_name_gets_the_nearest(save, words, message):
     program = workers(4, lambda: compute(1, "parse"), lambda: sleep(4), cpus=4, samples_apart=1)
     assert message in refusal("whatif", "-i", save(program), *words)
+
+
+def test_names_reach_a_terminal_escaped(save):
+    trace = save(Scene({A: "a\x1b[2Jb"}, cpus=2).start(0, A).end(1000))
+    assert "a\\x1b[2Jb" in run("whatif", "-i", trace).stdout
+    message = refusal("whatif", "-i", trace, "--faster", "c=2")
+    assert "a\\x1b[2Jb, and no stack there names a function" in message
 
 
 @pytest.mark.parametrize("value", ["a=0", "a=-2", "a=nan", "a=inf", "a", "a=", "=2", "a=2x"])

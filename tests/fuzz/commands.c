@@ -71,6 +71,7 @@ static const struct line reports[] = {
     {&command_sums, ""},
     {&command_explain, ""},
     {&command_explain, "--json"},
+    {&command_whatif, ""},
     {&command_profile, "-g"},
     {&command_audit, ""},
     {&command_waits, ""},
@@ -92,6 +93,7 @@ static const struct line reports[] = {
     {&command_profile, "--lines --json"},
     {&command_waits, "--json --time +1ms,+9ms -C 0"},
     {&command_diff, "--time +0,+5ms --time +5ms,"},
+    {&command_whatif, "--json --faster 11=3 --cpus 1"},
     {&command_record, "-o /dev/null"},
 };
 
@@ -114,6 +116,9 @@ static const struct line options_with_values[] = {
     {&command_profile, "-e"},
     {&command_audit, "--cpu-time"},
     {&command_diff, "--time +0,+5ms --time"},
+    {&command_whatif, "--without"},
+    {&command_whatif, "--faster"},
+    {&command_whatif, "--cpus"},
 };
 
 static void run(const struct line *line, const char *path, const char *value)

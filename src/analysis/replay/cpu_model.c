@@ -29,7 +29,6 @@ static uint32_t find_class(struct cpu_model *model, struct map *numbers,
     class->priority = min64(priority, FIRST_FAIR_PRIORITY);
     class->width = width;
     class->weight = weight;
-    class->wanted = width / weight;
     if (!change->has_own_cpu)
         vec_each (set, &script->affinities.sets.items[affinity].within)
             vec_push(&class->limits, *set);
@@ -49,8 +48,9 @@ void cpu_model_init(struct cpu_model *model, const struct script *script,
         (struct cpu_model){.class_of = memory_zeroed(script->sequences.count, sizeof(uint32_t)),
                            .first_quota = script->affinities.sets.count,
                            .quotas = script->quotas.count};
-    vec_each (set, &script->affinities.sets)
-        vec_push(&model->limits, (struct cpu_limit){(double)set->cpus.list.count});
+    const struct affinity *sets = script->affinities.sets.items;
+    for (size_t i = 0; i < script->affinities.sets.count; i++)
+        vec_push(&model->limits, (struct cpu_limit){(double)sets[i].cpus.list.count});
     if (scenario->cpus)
         vec_at(&model->limits, 0)->cpus = (double)scenario->cpus;
     vec_each (quota, &script->quotas)
@@ -102,62 +102,81 @@ void cpu_model_start(struct cpu_model *model, uint32_t sequence, double run_ns)
          class##_at < (model)->active.items + (model)->active.count && ((class) = *class##_at); \
          class##_at++)
 
-static double room_of(const struct cpu_limit *limit)
+/* Not fmin(), which is a call. */
+static double lesser(double a, double b)
 {
-    return limit->saved_ns > SLIVER_NS ? INFINITY : limit->cpus - limit->used;
+    return a < b ? a : b;
 }
 
-/* The rate for each unit of weight at which one of the class's limits is full. */
-static double level_of(const struct cpu_model *model, const struct cpu_class *class)
+static double level_of(const struct cpu_limit *limit)
 {
-    double level = INFINITY;
-    vec_each (index, &class->limits) {
-        const struct cpu_limit *limit = &model->limits.items[*index];
-        double full = room_of(limit) / limit->weight;
-        level = full < level ? full : level;
-    }
-    return level > 0 ? level : 0;
+    double room = limit->saved_ns > SLIVER_NS ? INFINITY : limit->cpus - limit->used;
+    return room > 0 ? room / limit->weight : 0;
 }
 
-/* Raises the rates of the highest priority together. It fixes those that get all they can use
- * before any limit is full, or else those of the first limit that is. They go to the front of
- * `classes`, and it returns how many they are. */
-static size_t fill(struct cpu_model *model, struct cpu_class **classes, size_t count)
+static void swap(struct cpu_class **a, struct cpu_class **b)
 {
-    struct cpu_limit *limits = model->limits.items;
-    int64_t priority = FIRST_FAIR_PRIORITY;
+    struct cpu_class *first = *a;
+    *a = *b;
+    *b = first;
+}
+
+/* Moves those of the highest priority to the front, and returns how many they are. */
+static size_t take_highest(struct cpu_class **classes, size_t count)
+{
+    size_t taken = 0;
     for (size_t i = 0; i < count; i++) {
-        priority = min64(priority, classes[i]->priority);
-        vec_each (index, &classes[i]->limits)
-            limits[*index].weight = 0;
+        if (classes[i]->priority < classes[0]->priority)
+            taken = 0;
+        if (classes[i]->priority <= classes[0]->priority)
+            swap(&classes[i], &classes[taken++]);
     }
+    return taken;
+}
+
+static void find_levels(struct cpu_limit *limits, struct cpu_class **classes, size_t count)
+{
     for (size_t i = 0; i < count; i++)
-        if (classes[i]->priority == priority)
-            vec_each (index, &classes[i]->limits)
-                limits[*index].weight += classes[i]->weight * (double)classes[i]->runs.count;
-    double lowest = INFINITY, least_wanted = INFINITY;
+        vec_each (index, &classes[i]->limits) {
+            limits[*index].weight = 0;
+            limits[*index].lowest = INFINITY;
+        }
+    for (size_t i = 0; i < count; i++)
+        vec_each (index, &classes[i]->limits)
+            limits[*index].weight += classes[i]->weight * (double)classes[i]->runs.count;
     for (size_t i = 0; i < count; i++) {
         struct cpu_class *class = classes[i];
-        if (class->priority != priority)
-            continue;
-        class->level = level_of(model, class);
-        lowest = class->level < lowest ? class->level : lowest;
-        least_wanted = class->wanted < least_wanted ? class->wanted : least_wanted;
+        class->level = INFINITY;
+        vec_each (index, &class->limits) {
+            limits[*index].level = level_of(&limits[*index]);
+            class->level = lesser(class->level, limits[*index].level);
+        }
+        double most = lesser(class->level, class->width / class->weight);
+        vec_each (index, &class->limits)
+            limits[*index].lowest = lesser(limits[*index].lowest, most);
     }
-    size_t fixed = 0;
+}
+
+/* One round of max-min fairness. A class's rate is settled if it gets all that it can use, or if
+ * one of its limits is full before anything else stops any class in that limit. Those go to the
+ * front of `classes`, and it returns how many they are: at least one. */
+static size_t settle(struct cpu_limit *limits, struct cpu_class **classes, size_t count)
+{
+    find_levels(limits, classes, count);
+    size_t settled = 0;
     for (size_t i = 0; i < count; i++) {
         struct cpu_class *class = classes[i];
-        bool has_all = class->wanted <= lowest;
-        if (class->priority != priority ||
-            (least_wanted <= lowest ? !has_all : class->level > lowest * (1 + ROUNDING)))
+        bool has_all = class->width / class->weight <= class->level, is_stopped = false;
+        vec_each (index, &class->limits)
+            is_stopped |= limits[*index].level <= limits[*index].lowest * (1 + ROUNDING);
+        if (!has_all && !is_stopped)
             continue;
-        class->rate = has_all ? class->width : lowest * class->weight;
+        class->rate = has_all ? class->width : class->level * class->weight;
         vec_each (index, &class->limits)
             limits[*index].used += class->rate * (double)class->runs.count;
-        classes[i] = classes[fixed];
-        classes[fixed++] = class;
+        swap(&classes[i], &classes[settled++]);
     }
-    return fixed;
+    return settled;
 }
 
 static void share_out(struct cpu_model *model)
@@ -173,8 +192,13 @@ static void share_out(struct cpu_model *model)
     each_active (class, model)
         vec_each (index, &class->limits)
             model->limits.items[*index].used = 0;
-    for (size_t fixed = 0; fixed < model->active.count;)
-        fixed += fill(model, model->active.items + fixed, model->active.count - fixed);
+    struct cpu_class **classes = model->active.items;
+    for (size_t left = model->active.count; left;) {
+        model->steps += left;
+        size_t settled = settle(model->limits.items, classes, take_highest(classes, left));
+        classes += settled;
+        left -= settled;
+    }
 }
 
 static double until_quota_ends(const struct cpu_model *model, double most_ns)
@@ -203,6 +227,7 @@ double cpu_model_advance(struct cpu_model *model, double most_ns, uint32_t *ende
         share_out(model);
     double ns = until_quota_ends(model, most_ns);
     struct cpu_class *first = NULL;
+    model->steps += model->active.count + model->quotas;
     each_active (class, model) {
         double left_ns = event_queue_first(&class->runs) - class->served_ns;
         if (class->rate > 0 && left_ns <= ns * class->rate + SLIVER_NS) {
@@ -222,9 +247,10 @@ double cpu_model_advance(struct cpu_model *model, double most_ns, uint32_t *ende
         return ns;
     *ended = event_queue_take(&first->runs) + 1;
     add_demand(model, first, -first->width);
-    vec_each (class, &model->active)
-        if (!first->runs.count && *class == first)
-            *class = model->active.items[--model->active.count];
+    if (!first->runs.count)
+        vec_each (class, &model->active)
+            if (*class == first)
+                *class = model->active.items[--model->active.count];
     return ns;
 }
 

@@ -16,15 +16,19 @@ struct cpu_limit {
     const struct quota *quota; /* or NULL */
     double saved_ns;           /* what that allows beyond its rate */
     double demand;             /* of the runs that there are now */
-    double used, weight;       /* while the rates are shared out */
+    /* While the rates are shared out. A level is a rate for each unit of weight. */
+    double used, weight;
+    double level;  /* at which it is full */
+    double lowest; /* at which the first of its classes can get no more */
 };
 
 /* Sequences that all get the same share. */
 struct cpu_class {
     index_list limits;
     int64_t priority;
-    double width, weight, wanted; /* the last is the first for each unit of weight */
-    double rate, level;           /* of each, now; and for each unit of weight */
+    double width, weight; /* of each: the CPUs that it can use, and its claim to them */
+    double rate;          /* the CPUs that each has now */
+    double level;         /* at which the first of its limits is full */
     double used_ns;
     double served_ns; /* to one that had been runnable all along */
     event_queue runs; /* by where that will stand when they end */
@@ -37,7 +41,8 @@ struct cpu_model {
     VEC(struct cpu_class *) active; /* the classes that have a run */
     size_t first_quota, quotas;
     size_t overloaded; /* limits with more demand than CPUs */
-    bool is_stale;     /* the rates are */
+    bool is_stale;     /* the rates must be shared out again */
+    size_t steps;      /* how often it has looked at a class, which is what a replay costs */
 };
 
 /* `widths` is by sequence. */

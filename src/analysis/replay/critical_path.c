@@ -7,7 +7,8 @@ struct walk {
     double locked_ns; /* from then on, a thread further along the path waited for a lock */
 };
 
-/* A holder's own run or sleep is the lock's. Its wait for a disk would be there without it. */
+/* While a thread waits for a lock, the holder's runs and sleeps count as the lock's time. Not so
+ * its wait for a disk, which would be there without the lock. */
 static void add(struct walk *walk, enum bound bound, double from_ns, double to_ns)
 {
     bool is_locks = bound == BOUND_SERIAL || bound == BOUND_TIMER || bound == BOUND_PEER;
@@ -35,9 +36,11 @@ static uint32_t add_run(struct walk *walk, const struct replay *replay, uint32_t
     double start_ns = action->previous ? replay->progress[action->previous].passed_ns : 0;
     double end_ns = replay->progress[index].reached_ns;
     add(walk, BOUND_SERIAL, start_ns, end_ns);
-    if (sequence->thread)
-        map_put(&walk->path->serial_ns, (uintptr_t)sequence->thread)->number +=
-            (int64_t)(walk->weight * (end_ns - start_ns));
+    if (sequence->thread) {
+        ptrdiff_t first = sequence->thread->role->threads.items[0] -
+                          replay->script->graph->activity->threads.items;
+        *vec_at(&walk->path->serial_ns, first) += walk->weight * (end_ns - start_ns);
+    }
     return action->previous;
 }
 

@@ -16,10 +16,12 @@ struct totals {
     double home_ns, busy_in_trace_ns, busy_unchanged_ns, busy_changed_ns; /* of the targets */
     bool has_turns; /* a clock or a client sets them, so that their length matters by itself */
     struct critical_path path;
-    bool is_stuck;
+    bool is_stuck; /* the unchanged replay never met its goal */
+    bool is_too_costly;
 };
 
-/* The targets' time away from home, in the replay, or in the trace if that is NULL. */
+/* The targets' time between their waits for work, in the replay or in the trace. For the trace it
+ * also adds those waits to `*home_ns`. */
 static double busy_ns(const struct replay *replay, const struct scenario *scenario, bool in_trace,
                       double *home_ns)
 {
@@ -81,14 +83,21 @@ static double device_ns(const struct replay *replay)
     return (double)sum_ns;
 }
 
+/* Returns how long it took to meet the goal, or INFINITY. */
+static double run(struct totals *totals, struct replay *replay)
+{
+    replay_run(replay);
+    totals->is_too_costly |= replay->is_too_costly;
+    return replay->last ? replay->now_ns : INFINITY;
+}
+
 static void add_script(struct totals *totals, const struct script *script,
                        const struct scenario *unchanged, const struct scenario *scenario,
                        const struct goal *goal)
 {
     struct run_times run_times = {0};
     struct replay replay = {script, unchanged, goal, &run_times, OUTLOOK_LIKELY};
-    replay_run(&replay);
-    totals->is_stuck |= !replay.last;
+    totals->is_stuck |= isinf(run(totals, &replay));
     totals->trace_ns += script->weight * (double)goal->trace_ns;
     totals->unchanged_ns += script->weight * replay.now_ns;
     totals->busy_in_trace_ns += busy_ns(&replay, scenario, true, &totals->home_ns);
@@ -102,17 +111,17 @@ static void add_script(struct totals *totals, const struct script *script,
 
     run_times_find(&run_times, script, scenario);
     replay = (struct replay){script, scenario, goal, &run_times, OUTLOOK_LIKELY};
-    replay_run(&replay);
-    totals->is_stuck |= !replay.last;
+    double likely_ns = run(totals, &replay);
     totals->busy_changed_ns += busy_ns(&replay, scenario, false, NULL);
     if (replay.last)
         critical_path_add(&totals->path, &replay, script->weight);
     for (enum outlook outlook = 0; outlook < OUTLOOKS; outlook++) {
         struct replay other = {script, scenario, goal, &run_times, outlook};
-        double ns = replay.now_ns;
-        if (outlook != OUTLOOK_LIKELY && replay.differing & IN_OUTLOOK(outlook)) {
-            replay_run(&other);
-            ns = other.now_ns;
+        double ns = likely_ns;
+        if (outlook != OUTLOOK_LIKELY && replay.last && replay.differing & IN_OUTLOOK(outlook)) {
+            ns = run(totals, &other);
+            /* An outlook whose waits form a cycle is not how the program works. */
+            ns = isinf(ns) ? likely_ns : ns;
             replay_free(&other);
         }
         totals->changed_ns[outlook] +=
@@ -122,29 +131,25 @@ static void add_script(struct totals *totals, const struct script *script,
     run_times_free(&run_times);
 }
 
-static void find_next_limit(struct estimate *estimate, const struct critical_path *path)
+static void find_next_limit(struct estimate *estimate, const struct critical_path *path,
+                            const struct activity *activity)
 {
     for (enum bound bound = 0; bound < BOUNDS; bound++)
         if (path->ns[bound] > path->ns[estimate->next_limit])
             estimate->next_limit = bound;
-    struct map of_roles = {0};
-    int64_t most_ns = 0;
-    map_each (entry, &path->serial_ns) {
-        const struct thread_activity *thread =
-            (const void *)(uintptr_t)entry->key; // NOLINT(performance-no-int-to-ptr)
-        const struct thread_activity *first = thread->role->threads.items[0];
-        int64_t ns = map_put(&of_roles, (uintptr_t)thread->role)->number += entry->number;
-        if (ns > most_ns || (ns == most_ns && ns && first < estimate->next_thread)) {
-            most_ns = ns;
-            estimate->next_thread = first;
+    double most_ns = 0;
+    vec_each (ns, &path->serial_ns) {
+        /* Rounding must not decide between roles that ran equally long. */
+        if (round(*ns) > most_ns) {
+            most_ns = round(*ns);
+            estimate->next_thread = &activity->threads.items[ns - path->serial_ns.items];
         }
     }
-    map_free(&of_roles);
 }
 
 static struct estimate conclude(const struct totals *totals, const struct scenario *scenario)
 {
-    struct estimate estimate = {totals->trace_ns > 0 && totals->changed_ns[OUTLOOK_LIKELY] > 0};
+    struct estimate estimate = {totals->trace_ns > 0 && !totals->is_too_costly};
     if (!estimate.has_run)
         return estimate;
     estimate.replay_error =
@@ -165,7 +170,7 @@ static struct estimate conclude(const struct totals *totals, const struct scenar
      * turn. */
     double before_ns =
         scenario->is_about_cpus ? totals->busy_in_trace_ns : totals->busy_unchanged_ns;
-    find_next_limit(&estimate, &totals->path);
+    find_next_limit(&estimate, &totals->path, scenario->graph->activity);
     bool waits_for_work = totals->home_ns >= A_LITTLE * totals->busy_changed_ns &&
                           (totals->has_turns || estimate.next_limit == BOUND_DEMAND ||
                            estimate.next_limit == BOUND_TIMER);
@@ -176,18 +181,26 @@ static struct estimate conclude(const struct totals *totals, const struct scenar
     return estimate;
 }
 
-struct estimate replayer_estimate(struct replayer *replayer, const struct scenario *scenario)
+static void build_scripts(struct replayer *replayer, const struct scenario *unchanged)
 {
-    struct totals totals = {0};
-    struct scenario unchanged;
-    scenario_init(&unchanged, replayer->graph);
-    for (size_t i = replayer->scripts.count; i < replayer->log->excerpts.count; i++) {
+    for (size_t i = replayer->scripts.count;
+         i < replayer->log->excerpts.count && !replayer->is_too_costly; i++) {
         struct script *script = vec_at(&replayer->scripts, i);
         script_build(script, replayer->graph, &replayer->cpus, replayer->log,
                      &replayer->log->excerpts.items[i]);
-        script_fit_shares(script, &unchanged);
+        replayer->is_too_costly = !script_fit_shares(script, unchanged);
     }
+}
+
+struct estimate replayer_estimate(struct replayer *replayer, const struct scenario *scenario)
+{
+    struct scenario unchanged;
+    scenario_init(&unchanged, replayer->graph);
+    build_scripts(replayer, &unchanged);
+    struct totals totals = {.is_too_costly = replayer->is_too_costly};
     vec_each (script, &replayer->scripts) {
+        if (totals.is_too_costly)
+            break;
         struct goal goal;
         goal_find(&goal, script, scenario);
         if (goal.count)
@@ -196,7 +209,8 @@ struct estimate replayer_estimate(struct replayer *replayer, const struct scenar
     }
     scenario_free(&unchanged);
     struct estimate estimate = conclude(&totals, scenario);
-    map_free(&totals.path.serial_ns);
+    replayer->is_too_costly = totals.is_too_costly;
+    vec_free(&totals.path.serial_ns);
     return estimate;
 }
 

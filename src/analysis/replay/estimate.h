@@ -11,11 +11,14 @@ struct replayer {
     const struct span_log *log;
     struct cpu_numbers cpus;
     VEC(struct script) scripts; /* built for the first estimate */
+    bool is_too_costly;         /* a replay was given up, so no more are tried */
 };
 
 struct estimate {
-    bool has_run; /* false if the targets did nothing to replay; the rest is then unset */
-    double speedup, low, high;
+    /* False if the targets did nothing to replay, or that is too costly; the rest is then unset. */
+    bool has_run;
+    double speedup, low,
+        high;            /* 0 if the changed replay never ends; not finite if it takes no time */
     double replay_error; /* of the replay without it, as a share of the trace's time */
     /* For targets that wait for work: their time for a piece of it, before over after. Or NAN. */
     double latency;

@@ -22,8 +22,7 @@ static uint64_t limit_of(const struct thread_activity *thread)
 static void add_usage(struct usage *usage, const struct script *script,
                       const struct sequence *sequence)
 {
-    sequence_each(action, script, sequence)
-    {
+    sequence_each (action, script, sequence) {
         if (!action->run_ns && (action->kind != ACTION_END || !sequence->throttled_ns))
             continue;
         int64_t start_ns =

@@ -5,6 +5,10 @@
 /* Widths are rounded to this, so that few classes share the CPUs. */
 #define WIDTH_STEP 0.0625
 
+/* Each event costs a step for each class that runs, and many hundreds do where every CPU has its
+ * own pinned threads. This many take about half a second. */
+#define MOST_STEPS 20000000
+
 static const struct thread_change *change_of(const struct replay *replay, uint32_t action)
 {
     return scenario_change_of(replay->scenario, script_sequence_of(replay->script, action)->thread);
@@ -225,6 +229,9 @@ void replay_run(struct replay *replay)
         begin(replay, next[i], (double)script->sequences.items[i].start_ns);
     }
     while (replay->unfinished) {
+        replay->is_too_costly = replay->model.steps > MOST_STEPS;
+        if (replay->is_too_costly)
+            break;
         uint32_t ended = 0;
         double timer_ns = event_queue_first(&replay->timers);
         double ns = cpu_model_advance(&replay->model, fmax(0, timer_ns - replay->now_ns), &ended);

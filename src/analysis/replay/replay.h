@@ -23,6 +23,7 @@ struct replay {
 
     double now_ns;             /* at the end, when the goal was met */
     uint32_t last;             /* the action that met it; 0 if it never was */
+    bool is_too_costly;        /* it was given up for that */
     struct progress *progress; /* by action */
     double *widths;            /* by sequence */
     struct cpu_model model;
@@ -37,13 +38,14 @@ void replay_free(struct replay *replay);
 /* Its time on a CPU. */
 double replay_run_ns(const struct replay *replay, uint32_t action);
 
-/* shares.c sets each sequence's `favour`. */
-void script_fit_shares(struct script *script, const struct scenario *unchanged);
+/* shares.c sets each sequence's `favour`. It returns false if the script is too costly to replay.
+ */
+bool script_fit_shares(struct script *script, const struct scenario *unchanged);
 
 /* critical_path.c: what the time until the goal went on. */
 struct critical_path {
     double ns[BOUNDS];
-    struct map serial_ns; /* a thread to the time that it ran there */
+    VEC(double) serial_ns; /* what each role ran there, at the index of its first thread */
 };
 
 void critical_path_add(struct critical_path *path, const struct replay *replay, double weight);

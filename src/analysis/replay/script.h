@@ -33,8 +33,8 @@ struct action {
     uint32_t other;
     uint32_t room[OUTLOOK_HIGH]; /* a wake-up's queue is full until its reader has come to this */
     uint8_t kind, ending;
-    /* Those in which a sleep lasts until its time in the trace, and not for as long as it did
-     * there; or in which a wait that took no time counts. */
+    /* A set of outlooks. In those, a sleep ends when it did in the trace, however early it begins;
+     * and an ACTION_AWAIT is waited for. */
     uint8_t outlooks;
     bool times_out;     /* it lasts no longer than it did */
     bool is_incidental; /* its waker holds a lock, or is not the one that it mostly waits for */
@@ -52,9 +52,9 @@ struct sequence {
     int favour; /* the scheduler treated it as if its nice value were this much lower */
     int64_t start_ns, end_ns;
     int64_t run_ns, throttled_ns;
-    int64_t paced_ns, lock_ns, home_ns, own_ns; /* asleep; the last for what no thread brings */
-    int64_t delays,
-        exchanges; /* how many of those; its wake-ups of and by other than the kernel's threads */
+    int64_t paced_ns, lock_ns, home_ns; /* asleep: between rounds, at locks, and for work */
+    int64_t own_ns, delays;             /* the time and the count of action_is_own_delay() */
+    int64_t exchanges; /* its actions that involve another thread, but for the kernel's */
 };
 
 /* A limit that throttled its threads in the excerpt. */

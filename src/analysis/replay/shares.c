@@ -56,7 +56,7 @@ static bool correct(struct script *script, const struct replay *replay)
     return has_changed;
 }
 
-void script_fit_shares(struct script *script, const struct scenario *unchanged)
+bool script_fit_shares(struct script *script, const struct scenario *unchanged)
 {
     AUTO_FREE uint32_t *last = memory_zeroed(script->sequences.count, sizeof(uint32_t));
     struct goal goal = {last, script->sequences.count};
@@ -71,5 +71,8 @@ void script_fit_shares(struct script *script, const struct scenario *unchanged)
         replay_run(&replay);
         is_off = replay.last && correct(script, &replay);
         replay_free(&replay);
+        if (replay.is_too_costly)
+            return false;
     }
+    return true;
 }

@@ -6,7 +6,7 @@
 /* An excerpt is long enough for each of its threads to go round many times. */
 #define LEAST_SPANS 8192
 #define SPANS_PER_THREAD 32
-#define MOST_SPANS (16 * LEAST_SPANS)
+#define MOST_SPANS (16 * (size_t)LEAST_SPANS)
 
 #define MOST_EXCERPTS 8
 /* For one question. With more there are fewer, so that all the replays cost a part of what reading
@@ -22,12 +22,12 @@ struct logger {
     size_t open_spans, open_threads; /* in that */
     VEC(size_t) last_seen;           /* by slot: the number of the excerpt, plus 1 */
     size_t closed;
-    size_t swept_count; /* of spans, after the last sweep */
+    size_t swept_count; /* of spans and samples, after the last sweep */
     uint64_t random;
 };
 
-/* The two that stand for least become one, drawn by weight. So a quiet phase, in which one excerpt
- * lasts long, is always kept. */
+/* Of the two that stand for least, one is drawn by weight to stand for both. So a quiet phase, in
+ * which one excerpt lasts long, is the last to go. */
 static void drop_excerpt(struct logger *logger)
 {
     struct span_log *log = &logger->log;
@@ -61,12 +61,13 @@ static void sweep(struct logger *logger)
     vec_each (span, &log->spans)
         if (is_wanted(logger, span->start_ns, span->end_ns))
             log->spans.items[kept++] = *span;
-    logger->swept_count = log->spans.count = kept;
+    log->spans.count = kept;
     kept = 0;
     vec_each (sample, &log->samples)
         if (is_wanted(logger, sample->time_ns, sample->time_ns))
             log->samples.items[kept++] = *sample;
     log->samples.count = kept;
+    logger->swept_count = log->spans.count + log->samples.count;
 }
 
 static void close_excerpt(struct logger *logger, int64_t end_ns)
@@ -80,7 +81,7 @@ static void close_excerpt(struct logger *logger, int64_t end_ns)
     logger->closed++;
     if (logger->log.excerpts.count > MOST_EXCERPTS)
         drop_excerpt(logger);
-    if (2 * logger->log.spans.count > 3 * logger->swept_count)
+    if (2 * (logger->log.spans.count + logger->log.samples.count) > 3 * logger->swept_count)
         sweep(logger);
 }
 
@@ -152,8 +153,8 @@ const struct span_log *span_log_choose(struct analysis *analysis, size_t questio
     struct logger *logger = (struct logger *)analysis;
     struct span_log *log = &logger->log;
     questions += !questions;
-    size_t fewest =
-        (size_t)max64(1, min64(FEWEST_EXCERPTS, 2 * FEWEST_EXCERPTS / (int64_t)questions));
+    size_t fewest = (size_t)max64(
+        1, min64(FEWEST_EXCERPTS, (int64_t)(FEWEST_EXCERPTS * (size_t)2 / questions)));
     while (log->excerpts.count > fewest &&
            log->excerpts.count * KEPT_ONE_IN * questions > logger->closed)
         drop_excerpt(logger);

@@ -34,9 +34,12 @@ struct gain gain_of_scenario(const struct diagnosis_input *input, const struct s
     if (gain.refusal)
         return gain;
     gain.estimate = replayer_estimate(input->replayer, scenario);
-    gain.refusal = !gain.estimate.has_run                           ? REFUSAL_NO_WORK
-                   : gain.estimate.replay_error > MOST_REPLAY_ERROR ? REFUSAL_NOT_REPRODUCED
-                                                                    : REFUSAL_NONE;
+    const struct estimate *estimate = &gain.estimate;
+    gain.refusal = input->replayer->is_too_costly                          ? REFUSAL_TOO_COSTLY
+                   : !estimate->has_run                                    ? REFUSAL_NO_WORK
+                   : estimate->replay_error > MOST_REPLAY_ERROR            ? REFUSAL_NOT_REPRODUCED
+                   : !isnormal(estimate->low) || !isnormal(estimate->high) ? REFUSAL_OUT_OF_RANGE
+                                                                           : REFUSAL_NONE;
     return gain;
 }
 
@@ -124,19 +127,28 @@ void gains_add(finding_list *findings, const struct diagnosis_input *input)
     }
 }
 
-/* Gains that differ by less than they can be told apart stay in the order of their losses. */
+double gain_rank(double factor)
+{
+    return isnan(factor) ? 0 : round(100 * factor);
+}
+
+/* An insertion sort, so equal gains stay in the order of their losses. It steps over the findings
+ * that have none. */
 void gains_rank(finding_list *findings)
 {
-    vec_each (place, findings) {
-        for (struct finding *later = place + 1;
-             place->speedup > 0 && later < findings->items + findings->count &&
-             later->severity == place->severity && later->ranks_last == place->ranks_last;
-             later++) {
-            if (round(100 * later->speedup) > round(100 * place->speedup)) {
-                struct finding larger = *later;
-                *later = *place;
-                *place = larger;
+    for (size_t i = 1; i < findings->count; i++) {
+        struct finding moved = findings->items[i];
+        size_t place = i;
+        for (size_t before = i; moved.speedup > 0 && before--;) {
+            const struct finding *other = &findings->items[before];
+            if (other->severity != moved.severity || other->ranks_last != moved.ranks_last ||
+                gain_rank(other->speedup) >= gain_rank(moved.speedup))
+                break;
+            if (other->speedup > 0) {
+                findings->items[place] = *other;
+                place = before;
             }
         }
+        findings->items[place] = moved;
     }
 }

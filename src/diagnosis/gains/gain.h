@@ -19,6 +19,9 @@ struct gain gain_of_fix(const struct diagnosis_input *input, const struct loss_g
 /* Whether it is in latency, because the program waits for work. */
 bool gain_is_latency(const struct estimate *estimate);
 
+/* In hundredths, since finer differences mean nothing; 0 for NAN. */
+double gain_rank(double factor);
+
 /* `span_log` must be finished. */
 void gains_prepare(struct replayer *replayer, struct analysis *span_log,
                    const finding_list *findings, const struct diagnosis_input *input);

@@ -13,11 +13,16 @@ void proposal_init(struct proposal *proposal, const struct diagnosis_input *inpu
 void proposal_free(struct proposal *proposal)
 {
     scenario_free(&proposal->scenario);
+    vec_free(&proposal->fixed);
     free(proposal->text);
 }
 
 void proposal_fix(struct proposal *proposal, const struct finding *finding)
 {
+    vec_each (fixed, &proposal->fixed)
+        if (*fixed == finding)
+            return;
+    vec_push(&proposal->fixed, finding);
     enum refusal refusal = fix_apply(&proposal->scenario, proposal->input, finding->group);
     proposal->refusal = proposal->refusal ? proposal->refusal : refusal;
     proposal->finding = proposal->text ? NO_VALUE : (int64_t)finding->order + 1;
@@ -107,18 +112,24 @@ void proposal_aim_at_scope(struct proposal *proposal)
     proposal->scenario.counts_siblings = true;
 }
 
+static bool is_pinned(const struct diagnosis_input *input, const struct thread_activity *thread)
+{
+    for (size_t i = 0; i < input->cpu_count; i++)
+        if (!cpu_list_has(thread->affinity, (int)input->cpus[i].cpu))
+            return true;
+    return false;
+}
+
 void proposal_set_cpus(struct proposal *proposal, int64_t cpus)
 {
     bool was_pinned = false;
     vec_each (thread, &proposal->input->activity->threads) {
         struct thread_change *change = scenario_thread(&proposal->scenario, thread);
-        change->is_unpinned |= thread->in_scope && !thread->kernel;
+        bool is_own = thread->in_scope && !thread->kernel;
         /* A machine that shrinks takes the others' CPUs too. */
-        change->is_unpinned |= cpus < (int64_t)proposal->input->cpu_count;
-        for (size_t i = 0; thread->in_scope && !thread->kernel && thread->on_cpu_ns &&
-                           i < proposal->input->cpu_count;
-             i++)
-            was_pinned |= !cpu_list_has(thread->affinity, (int)proposal->input->cpus[i].cpu);
+        change->is_unpinned |= is_own || cpus < (int64_t)proposal->input->cpu_count;
+        was_pinned =
+            was_pinned || (is_own && thread->on_cpu_ns && is_pinned(proposal->input, thread));
     }
     proposal->scenario.cpus = cpus;
     proposal->scenario.is_about_cpus = true;
@@ -173,7 +184,8 @@ static bool fail_on_name(const struct diagnosis_input *input, const char *name, 
                      "no thread or sampled function in the scope is called '%s'; the nearest "
                      "threads are %s, and %s%s",
                      name, thread_names ? thread_names : "none",
-                     function_names ? "functions " : "the trace has no stacks",
+                     function_names ? "functions "
+                                    : "no stack there names a function in user space",
                      function_names ? function_names : "");
 }
 

@@ -21,6 +21,7 @@ struct proposal {
     const struct diagnosis_input *input;
     struct scenario scenario;
     enum refusal refusal;
+    VEC(const struct finding *) fixed;
     char *text;
     int64_t finding; /* the number of the one that it fixes, if that is all it does; or NO_VALUE */
 };
@@ -28,6 +29,7 @@ struct proposal {
 void proposal_init(struct proposal *proposal, const struct diagnosis_input *input);
 void proposal_free(struct proposal *proposal);
 
+/* A finding that it has fixed already changes nothing. */
 void proposal_fix(struct proposal *proposal, const struct finding *finding);
 /* Both return false if there is none of that name in the scope. */
 bool proposal_speed_up_thread(struct proposal *proposal, struct faster faster);

@@ -127,8 +127,11 @@ static void try_code(struct whatif *whatif, const struct diagnosis_input *input,
         }
         if (is_new(functions, name)) {
             proposal_init(&proposal, input);
-            proposal_speed_up_function(&proposal, (struct faster){name, TRIED_FACTOR});
-            answer(whatif, &proposal);
+            /* Only threads of the role that are outside the scope may have run it. */
+            if (proposal_speed_up_function(&proposal, (struct faster){name, TRIED_FACTOR}))
+                answer(whatif, &proposal);
+            else
+                proposal_free(&proposal);
         }
         samples_free(&samples);
     }
@@ -138,17 +141,11 @@ static void try_code(struct whatif *whatif, const struct diagnosis_input *input,
     answer(whatif, &proposal);
 }
 
-/* In hundredths, so that equal gains stay in the order in which they were tried. */
-static double rank_of(double factor)
-{
-    return isnan(factor) ? 0 : round(100 * factor);
-}
-
 static int compare_rows(const void *left, const void *right)
 {
     const struct estimate_row *a = left, *b = right;
-    int order = compare_reals(rank_of(b->speedup), rank_of(a->speedup));
-    order = order ? order : compare_reals(rank_of(b->latency), rank_of(a->latency));
+    int order = compare_reals(gain_rank(b->speedup), gain_rank(a->speedup));
+    order = order ? order : compare_reals(gain_rank(b->latency), gain_rank(a->latency));
     return order ? order : compare64((int64_t)a->order, (int64_t)b->order);
 }
 

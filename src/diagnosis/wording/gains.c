@@ -12,6 +12,8 @@ static void say_and(char **text)
 /* Two digits are all that an estimate has, but for those near 1. Its range gets as many. */
 static int decimals_of(double speedup)
 {
+    if (speedup < 0.1)
+        return 1 - (int)floor(log10(speedup));
     return speedup >= 19.5 ? 0 : speedup >= 1.5 ? 1 : 2;
 }
 
@@ -97,8 +99,8 @@ void say_cpu_count(char **text, int64_t cpus, bool was_pinned)
 char *wording_refusal(const struct gain *gain)
 {
     static const char *const reasons[REFUSALS] = {
-        [REFUSAL_NO_WAKEUPS] = "a replay needs wake-ups, and this trace has none; `cpuwhy record` "
-                               "as root has them, and so has `perf sched record`",
+        [REFUSAL_NO_WAKEUPS] = ("a replay needs wake-ups, and this trace has none; `cpuwhy record` "
+                                "as root has them, and so has `perf sched record`"),
         [REFUSAL_NO_LOSS] = "it is not about time that the trace shows a thread to lose",
         [REFUSAL_NEVER_ENDED] =
             "the wait never ended, so the trace does not show the work behind it",
@@ -106,6 +108,9 @@ char *wording_refusal(const struct gain *gain)
         [REFUSAL_TOO_MANY] = "the work is in too many brief threads; pick a part with --time",
         [REFUSAL_UNKNOWN_TIME] = "too much of the time is unknown",
         [REFUSAL_NO_WORK] = "these threads did not run in the part of the trace that was replayed",
+        [REFUSAL_TOO_COSTLY] = ("so many threads with CPUs or quotas of their own take too long to "
+                                "replay; pick a part with --time"),
+        [REFUSAL_OUT_OF_RANGE] = "with the change the replay takes no time, or never ends",
     };
     if (gain->refusal == REFUSAL_NOT_REPRODUCED)
         return memory_printf("with nothing changed the replay is %s off the trace, so the threads "

@@ -11,7 +11,7 @@ void render_text_estimates(const struct page *page)
     const struct table *rows = &page->report->tables[0];
     text_open_page(page, SEES_THROTTLING);
     if (!rows->count)
-        fputs("\nNo thread in the scope is known to have run, so there is nothing to change.\n",
+        fputs("\nNo program in the scope is known to have run, so there is nothing to change.\n",
               page->out);
     if (rows->count > 1)
         fputs("\nThe changes that were tried, the largest gain first:\n", page->out);
