@@ -85,7 +85,8 @@ static struct saving *saving_for(struct finder *finder, uint64_t key)
 static struct saving saving_at(const struct finder *finder, uint64_t key)
 {
     const struct map_entry *entry = map_find(&finder->numbers, key);
-    return entry ? finder->savings.items[entry->number - 1] : (struct saving){0};
+    return entry && finder->savings.items ? finder->savings.items[entry->number - 1]
+                                          : (struct saving){0};
 }
 
 static void add_saving(struct saving *saving, double saved, double count)
