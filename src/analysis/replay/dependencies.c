@@ -45,6 +45,16 @@ static bool is_caller(const struct link_sum *sum)
             ratio(sum->after_ns, sum->before_ns + sum->after_ns) < A_PART);
 }
 
+/* A server that is never free does not sleep for requests, but its client's habit tells. */
+static bool is_called(const struct links *links, const struct script *script,
+                      const struct action *action)
+{
+    const struct map_entry *entry =
+        map_find(&links->numbers,
+                 map_pair(script_action(script, action->other)->sequence, action->sequence));
+    return entry && is_caller(&links->sums.items[entry->number - 1]);
+}
+
 static void sum_replies(const struct script *script, const struct sequence *sequence,
                         struct links *links)
 {
@@ -73,7 +83,9 @@ static void await_reply(struct script *script, uint32_t index, bool is_sure)
     bool gave_way = last->kind == ACTION_WAKE && last->other &&
                     script_action(script, last->other)->sequence == sleep->sequence &&
                     sleep->start_ns > last->end_ns && ratio(since_ns, wake->run_ns) >= NEARLY_ALL;
-    if (!is_sure && !gave_way)
+    const struct thread_activity *thread = script_sequence_of(script, index)->thread;
+    if (!is_sure && !gave_way &&
+        !(thread && thread->process.listens && sleep->site->reason == REASON_NET))
         return;
     int64_t before_ns = wake->run_ns - since_ns;
     wake->run_ns = since_ns;
@@ -122,7 +134,7 @@ static void link_exchanges(struct script *script, const struct sequence *sequenc
         if (!is_exchange(action))
             continue;
         struct link_sum *sum = link_to(links, script, action);
-        bool calls = sequence->loop || is_caller(sum);
+        bool calls = sequence->loop || is_caller(sum) || is_called(links, script, action);
         bool needs_reply =
             action->kind == ACTION_WAKE && sum->count && !sum->is_answered &&
             !(sequence->loop && script_action(script, action->previous)->kind == ACTION_SLEEP);
@@ -152,7 +164,8 @@ static void join_child(struct script *script, const struct sequence *child)
     const struct action *sleep = script_action(script, index);
     if (sleep->kind == ACTION_SLEEP && sleep->next && sleep->site &&
         sleep->site->purpose == FOR_CHILD)
-        script_insert_await(script, sleep->next, child->last, IN_ALL_OUTLOOKS);
+        script_insert_await(script, sleep->next, child->last, IN_ALL_OUTLOOKS)->is_incidental =
+            true;
 }
 
 static void find_incidental(const struct script *script, const struct sequence *sequence)
@@ -177,17 +190,49 @@ static void find_incidental(const struct script *script, const struct sequence *
     }
 }
 
+static uint64_t role_key(const struct script *script, const struct action *action)
+{
+    const struct thread_activity *other = script_sequence_of(script, action->other)->thread;
+    return other ? (uintptr_t)other->role : 0;
+}
+
+/* Such as a run time's compiler: it has few of the thread's dealings, and little of its time. */
+static void find_rare_partners(const struct script *script, const struct sequence *sequence)
+{
+    struct map counts = {0}, times = {0};
+    int64_t count = 0;
+    sequence_each (action, script, sequence) {
+        if (!is_exchange(action))
+            continue;
+        map_put(&counts, role_key(script, action))->number++;
+        map_put(&times, role_key(script, action))->number += action_sleep_ns(action);
+        count++;
+    }
+    sequence_each (action, script, sequence) {
+        const struct map_entry *own = is_exchange(action) || action->kind == ACTION_AWAIT
+                                          ? map_find(&counts, role_key(script, action))
+                                          : NULL;
+        action->is_incidental |=
+            own && ratio(own->number, count) < A_LITTLE &&
+            ratio(map_find(&times, own->key)->number, script->length_ns) < A_LITTLE;
+    }
+    map_free(&counts);
+    map_free(&times);
+}
+
 void script_find_dependencies(struct script *script)
 {
     struct links links = {0};
     vec_each (sequence, &script->sequences) {
         find_incidental(script, sequence);
         sum_replies(script, sequence, &links);
+    }
+    vec_each (sequence, &script->sequences) {
         link_exchanges(script, sequence, &links);
-        links.sums.count = 0;
-        map_free(&links.numbers);
+        find_rare_partners(script, sequence);
     }
     vec_each (sequence, &script->sequences)
         join_child(script, sequence);
     vec_free(&links.sums);
+    map_free(&links.numbers);
 }

@@ -191,8 +191,7 @@ static void reach(struct replay *replay, uint32_t index)
     }
     uint32_t awaited = action->kind == ACTION_WAKE ? lack_of_room(replay, index, action) : 0;
     if (action->kind == ACTION_AWAIT && replay->progress[action->other].phase < PHASE_WAITING &&
-        (script_action(replay->script, action->other)->kind != ACTION_END ||
-         counts(replay, action->other)) &&
+        (!action->is_incidental || counts(replay, action->other)) &&
         !overlaps(replay, index, action) && holds(replay, action->outlooks))
         awaited = action->other;
     if (awaited)

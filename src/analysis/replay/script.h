@@ -37,7 +37,8 @@ struct action {
      * and an ACTION_AWAIT is waited for. */
     uint8_t outlooks;
     bool times_out;     /* it lasts no longer than it did */
-    bool is_incidental; /* its waker holds a lock, or is not the one that it mostly waits for */
+    bool is_incidental; /* it hardly depends on the other, and is not tied to one that does not
+                           count */
     bool is_paced;      /* it sleeps between two rounds of work, by a clock or for outside input */
     bool is_call;       /* it and its waker take turns, as a client and its server do */
 };
