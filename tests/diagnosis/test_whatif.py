@@ -135,6 +135,30 @@ def test_a_caller_and_its_server_gain_nothing_from_a_second_cpu(save):
     check(save, exchange(1), exchange(2), "--cpus", 2)
 
 
+def test_a_server_that_is_never_free_still_needs_its_requests(save):
+    def program(ms):
+        requests, answers, asked = Queue(9), [Queue(1), Queue(1)], []
+
+        def client(own):
+            def ask():
+                asked.append(own)
+                yield from requests.put()
+
+            # It finds the server free only in the first rounds, when the other has yet to start.
+            yield from sleep(1 + 40 * answers.index(own))
+            yield from repeat(400, lambda: (compute(3), ask(), own.get()))
+
+        def answer():
+            yield from asked.pop(0).put()
+
+        server = repeat(800, lambda: (requests.get(), compute(ms), answer()))
+        clients = {f"client-{n}": client(own) for n, own in enumerate(answers)}
+        return Machine({"server": server, **clients}, cpus=4)
+
+    row = estimate(save(program(4)), "--faster", "server=4")
+    assert row["speedup"] == pytest.approx(program(4).ms / program(1).ms, rel=0.05)
+
+
 def test_threads_that_read_from_each_other_take_turns_though_they_wake_early(save):
     """As on a Unix socket: each wakes the other at the start of its turn, which then queues."""
     scene = Scene({A: "client", B: "server"}, cpus=2).affinity("0", A, B).start(0, A)

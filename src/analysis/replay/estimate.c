@@ -83,12 +83,31 @@ static double device_ns(const struct replay *replay)
     return (double)sum_ns;
 }
 
+/* Threads that share the work, and go on past the excerpt, would not wait for the last of them. */
+static double time_to_goal(const struct replay *replay)
+{
+    double others_ns = 0, sum_ns = 0, count = 0;
+    for (size_t i = 0; i < replay->script->sequences.count; i++) {
+        const struct sequence *sequence = &replay->script->sequences.items[i];
+        double ns = replay->progress[replay->goal->last[i]].reached_ns;
+        if (!replay->goal->last[i])
+            continue;
+        bool shares = scenario_change_of(replay->scenario, sequence->thread)->shares_work &&
+                      sequence->end_ns == replay->script->length_ns &&
+                      !sequence->thread->has_ended && ns >= MOST * replay->now_ns;
+        others_ns = shares ? others_ns : fmax(others_ns, ns);
+        sum_ns += shares ? ns : 0;
+        count += shares;
+    }
+    return count > 0 ? fmax(others_ns, sum_ns / count) : others_ns;
+}
+
 /* Returns how long it took to meet the goal, or INFINITY. */
 static double run(struct totals *totals, struct replay *replay)
 {
     replay_run(replay);
     totals->is_too_costly |= replay->is_too_costly;
-    return replay->last ? replay->now_ns : INFINITY;
+    return replay->last ? time_to_goal(replay) : INFINITY;
 }
 
 static void add_script(struct totals *totals, const struct script *script,
