@@ -5,16 +5,15 @@
 #include "diagnosis/wording/wording.h"
 
 #define MOST_FINDINGS 3
-/* What a cause must take of a cycle, besides the period. A guest loses a few milliseconds unseen.
- */
+/* What a cause must take. docs/stalls.md has them as a table. */
 #define LEAST_OF_CYCLE_NS MS
-#define LEAST_OF_NOISY_CYCLE_NS (10 * MS)
-/* Of an event loop's turn, for which all of its clients wait; and of any other. */
-#define LEAST_OF_LOOP_NS (20 * MS)
-#define LEAST_OF_TURN_NS (50 * MS)
-/* The same for one system call; and for its own code, which a run time compiles and collects. */
 #define LEAST_OF_CALL_NS (10 * MS)
+#define LEAST_OF_WAIT_NS (20 * MS)
+/* A run time compiles and collects for less, and a guest loses less unseen. */
 #define LEAST_OF_COMPUTING_NS (30 * MS)
+#define LEAST_OF_TURN_NS (50 * MS)
+/* Of page faults. */
+#define LEAST_IN_BURST 8
 #define NEVER INT64_MAX
 
 struct judged {
@@ -31,43 +30,61 @@ static bool is_outranked(const struct judged *judged, const struct stall_part *p
            judged->thread->priority <= DEFAULT_PRIORITY;
 }
 
+/* Outside a guest, nothing that the trace cannot see holds up a real-time thread. */
+static bool is_undisturbed(const struct judged *judged)
+{
+    return judged->input->context->info->is_guest != 1 &&
+           priority_is_realtime(judged->thread->priority);
+}
+
+/* In a cycle or in an event loop's turn, for which all of its clients wait. */
+static int64_t least_if_urgent_ns(const struct judged *judged, const struct stall_part *part)
+{
+    const struct source_info *info = judged->input->context->info;
+    if (part->kind != PART_RUNNING)
+        return LEAST_OF_WAIT_NS;
+    if (info->is_guest == 1 && !cpu_log_sees_steal(info))
+        return LEAST_LOSS_NS;
+    return known_system_call(part->stack) ? LEAST_OF_CALL_NS : LEAST_OF_COMPUTING_NS;
+}
+
 /* The time from which a part like this one is a fault. */
 static int64_t least_ns(const struct judged *judged, const struct stall_part *part)
 {
     const struct stall *stall = judged->stall;
     const struct thread_activity *thread = judged->thread;
-    bool is_quiet =
-        judged->input->context->info->is_guest != 1 && priority_is_realtime(thread->priority);
     int64_t period_ns = stall_is_overrun(stall) ? stalled_thread_period_ns(stall->thread) : NEVER;
-    int64_t urgent_ns = max64(period_ns, LEAST_OF_CYCLE_NS);
-    int64_t timely_ns = is_quiet ? urgent_ns : max64(period_ns, LEAST_OF_NOISY_CYCLE_NS);
+    int64_t cycle_ns = max64(period_ns, LEAST_OF_CYCLE_NS);
+    int64_t strict_ns = is_undisturbed(judged) ? cycle_ns : NEVER;
     /* A loop with little to spare does not sleep while its clients keep it busy. */
-    if (stall->home->reason == REASON_POLL && ratio(thread->on_cpu_ns, thread->wall_ns) < HALF)
-        timely_ns = min64(timely_ns, part->kind != PART_RUNNING       ? LEAST_OF_LOOP_NS
-                                     : known_system_call(part->stack) ? LEAST_OF_CALL_NS
-                                                                      : LEAST_OF_COMPUTING_NS);
+    bool is_light_loop =
+        stall->home->reason == REASON_POLL && ratio(thread->on_cpu_ns, thread->wall_ns) < HALF;
+    int64_t urgent_ns =
+        min64(strict_ns, max64(is_light_loop ? 0 : period_ns, least_if_urgent_ns(judged, part)));
     enum reason reason = part->wait ? homes_reason(part->wait, part->wait_stack) : REASON_OTHER;
-    int64_t behind_ns = reason == REASON_LOCK ? min64(timely_ns, LEAST_OF_TURN_NS) : timely_ns;
+    int64_t any_ns = min64(urgent_ns, LEAST_OF_TURN_NS);
+    int64_t behind_ns = reason == REASON_LOCK || reason == REASON_MEMORY ? any_ns : urgent_ns;
+    /* What a healthy machine has too, now and then. */
+    int64_t common_ns = min64(strict_ns, max64(behind_ns, LEAST_LOSS_NS));
+    /* A deadline thread is held back for most of each period. */
+    bool is_paced = thread->priority == DEADLINE_PRIORITY && !part->wait;
 
     switch (part->kind) {
     case PART_RUNNING:
         return behind_ns;
     case PART_THROTTLED:
-        return min64(timely_ns, LEAST_OF_LOOP_NS);
+        return is_paced ? NEVER : min64(urgent_ns, LEAST_OF_WAIT_NS);
     case PART_BLOCKED:
-        if (part_is_fault(part) || part->place->reason == REASON_MEMORY)
-            return min64(timely_ns, LEAST_OF_LOOP_NS);
-        /* A healthy disk is slow now and then. */
-        if (part->place->reason == REASON_IO)
-            return period_ns != NEVER ? timely_ns : max64(behind_ns, LEAST_LOSS_NS);
-        return behind_ns;
+        if (part_is_fault(part) && part->pieces >= LEAST_IN_BURST)
+            return any_ns;
+        return part->place->reason == REASON_IO && period_ns == NEVER ? common_ns : behind_ns;
     case PART_PREEMPTED:
-        if (is_outranked(judged, part))
-            return min64(urgent_ns, min64(behind_ns, LEAST_OF_TURN_NS));
-        return !part->preemptor ? NEVER : is_quiet ? urgent_ns : max64(behind_ns, LEAST_LOSS_NS);
+        if (is_paced || !part->preemptor)
+            return NEVER;
+        return is_outranked(judged, part) ? min64(cycle_ns, any_ns) : common_ns;
     case PART_INTERRUPT:
     case PART_LATE_TIMER:
-        return is_quiet ? urgent_ns : NEVER;
+        return strict_ns;
     default:
         return NEVER;
     }

@@ -147,6 +147,18 @@ def test_only_the_longest_are_kept_and_it_says_so(save):
     assert "too many to keep" in run("stalls", "-i", trace, "--over", "1us").stdout
 
 
+def test_past_very_many_parts_the_rest_have_no_culprit(save):
+    hogs = range(100, 200)
+    scene = Scene({LOOP: "loop", **dict.fromkeys(hogs, "hog")}).wake(1, LOOP, irq="eth0")
+    for tid in hogs:
+        scene.start(tid - 99, tid).sleep(tid - 98, "timer")
+    scene.add(101, rec.IRQ_ENTRY, name="late").add(151, rec.IRQ_EXIT).switch(151, 0, LOOP)
+    trace = save(scene.end(200))
+    (stall,) = stalls(trace, "--over", "100ms")["stalls"]
+    assert parts(stall)[-2:] == [("preempted", None, 36), ("interrupt", "late", 50)]
+    assert "which others had" in run("stalls", "-i", trace, "--over", "100ms").stdout
+
+
 def test_the_scope_the_limit_and_the_other_forms(save):
     trace = save(slow.burst())
     assert stalls(trace, "-t", OTHER)["stalls"] == []

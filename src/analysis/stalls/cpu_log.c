@@ -12,8 +12,8 @@
 #define MISSED_TICKS 2
 /* A silence counts against this many timely interrupts, and past the limit it is the CPU's habit.
  */
-#define SILENCE_WEIGHT 8
-#define MOST_SILENCES 32
+#define SILENCE_WEIGHT 3
+#define MOST_SILENCES 16
 
 void cpu_log_init(struct cpu_log *log, const struct analysis_context *context, bool is_complete)
 {
@@ -62,7 +62,7 @@ static void note_silence(struct cpu_log *log, struct cpu_past *cpu, int64_t end_
     int64_t silent_ns = end_ns - cpu->heard_ns;
     if (silent_ns <= MISSED_TICKS * info->tick_ns) {
         cpu->silences -= cpu->silences > 0;
-    } else if (info->tick_ns > 0 && info->strict && cpu->heard_ns) {
+    } else if (cpu->heard_ns) {
         if (cpu->silences < MOST_SILENCES)
             add(&cpu->irqs, log->most, (struct log_entry){cpu->heard_ns + info->tick_ns, end_ns});
         cpu->silences = (int)min64(cpu->silences + SILENCE_WEIGHT, 2 * (int64_t)MOST_SILENCES);
@@ -72,7 +72,8 @@ static void note_silence(struct cpu_log *log, struct cpu_past *cpu, int64_t end_
 void cpu_log_irq(struct cpu_log *log, const struct irq_span *span)
 {
     struct cpu_past *cpu = vec_at(&log->cpus, span->cpu);
-    if (span->victim && log->info->is_guest == 1)
+    cpu->has_tick |= span->irq->is_timer && span->irq->class != IRQ_SOFT;
+    if (span->victim && cpu->has_tick && cpu_log_sees_steal(log->info))
         note_silence(log, cpu, span->start_ns);
     cpu->heard_ns = span->end_ns;
     if (span->end_ns - span->start_ns >= log->least_ns)

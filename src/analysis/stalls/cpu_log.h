@@ -22,6 +22,7 @@ struct cpu_past {
     entry_list holders, irqs;
     int64_t heard_ns; /* its last switch or interrupt */
     int silences;
+    bool has_tick; /* the source has shown its timer */
 };
 
 /* Zero it, then call cpu_log_init. */
@@ -35,6 +36,12 @@ struct cpu_log {
 
 void cpu_log_init(struct cpu_log *log, const struct analysis_context *context, bool is_complete);
 void cpu_log_free(struct cpu_log *log);
+
+/* Whether it has every tick, and so can tell when a guest's CPU did not run. */
+static inline bool cpu_log_sees_steal(const struct source_info *info)
+{
+    return info->is_guest == 1 && info->tick_ns > 0 && info->sees & SEES_HARDIRQS;
+}
 
 void cpu_log_span(struct cpu_log *log, const struct span *cpu_span);
 void cpu_log_irq(struct cpu_log *log, const struct irq_span *span);

@@ -86,12 +86,25 @@ static void follow_queue(const struct part_finder *finder, struct piece *piece, 
         part->kind = PART_LATE_TIMER;
 }
 
+/* A waker's last slice may not be booked yet. */
+static int cpu_running(const struct ledger *ledger, uint64_t serial)
+{
+    for (int cpu = 0; cpu < ledger_cpu_limit(ledger); cpu++) {
+        const struct thread *thread = ledger_open_span(ledger, cpu).thread;
+        if (thread && thread->serial == serial)
+            return cpu;
+    }
+    return -1;
+}
+
 static void follow_state(const struct part_finder *finder, struct piece *piece, uint64_t serial,
                          const struct past_span *past)
 {
     struct stall_part *part = &piece->part;
     enum term term = past->place->key.term;
     part->cpu = term == TERM_BLOCKED || term == TERM_UNKNOWN ? -1 : past->cpu;
+    if (term == TERM_RUNNING && part->cpu < 0)
+        part->cpu = cpu_running(finder->context->ledger, serial);
     if (term == TERM_BLOCKED) {
         part->kind = PART_BLOCKED;
         part->place = past->place;
@@ -109,8 +122,7 @@ static void follow_state(const struct part_finder *finder, struct piece *piece, 
 /* Who completes the I/O, or runs the timer, is beside the point. */
 static bool ends_chain(const struct place *place)
 {
-    return place->reason == REASON_IO || place->reason == REASON_MEMORY ||
-           place->reason == REASON_TIMER;
+    return place->reason == REASON_IO || place->reason == REASON_TIMER;
 }
 
 static void follow(const struct part_finder *finder, struct piece *piece, uint64_t serial)
@@ -152,8 +164,9 @@ static struct stall_part *add(part_list *parts, struct stall_part like, int64_t 
 {
     struct stall_part *part = find(parts, &like);
     if (!part && parts->count >= MOST_PARTS) {
-        like = (struct stall_part){like.wait ? PART_BLOCKED : like.kind, like.wait, like.wait,
-                                   .cpu = -1, .start_ns = like.start_ns};
+        like = (struct stall_part){
+            like.wait ? PART_BLOCKED : like.kind, like.wait, like.wait,
+            .irq = like.wait ? NULL : like.irq,   .cpu = -1, .start_ns = like.start_ns};
         part = find(parts, &like);
     }
     if (!part) {

@@ -56,7 +56,8 @@ static void say_root(char **text, const struct stall *stall, const struct stall_
     case PART_LATE_TIMER:
         memory_append(text, "waiting for its timer, which was late");
         if (part->preemptor)
-            memory_append(text, " while %s ran", preemptor.text);
+            memory_append(text, " while %s ran with interrupts off, or a hypervisor held it",
+                          preemptor.text);
         break;
     case PART_SLACK:
         memory_append(text, "within the slack that it allows its timer");
