@@ -14,9 +14,15 @@ KINDS = {*WITH_SLACK, "signal", "timerfd"}
 
 
 def against_cyclictest(program, ms):
-    """A shell script in which bursts of that length hold cyclictest back, on one CPU."""
-    cyclictest = "cyclictest -q -N -p 10 -i 500 --default-system"
-    return f"taskset 1 {cyclictest} > cyclictest & taskset 1 {program} burst {ms}; kill $!; wait"
+    """A shell script in which bursts of that length hold cyclictest back, on one CPU. They start
+    once its thread has its priority."""
+    return f"""
+        taskset 1 cyclictest -q -N -p 10 -i 500 --default-system > cyclictest &
+        while kill -0 $! && ! cut -d " " -f 40 /proc/$!/task/*/stat | grep -qx 10; do
+            sleep 0.1
+        done
+        taskset 1 {program} burst {ms}; kill $!; wait
+    """
 
 
 def timers(trace, tid=None):

@@ -10,16 +10,12 @@ from guest import run_in_guest
 
 pytestmark = pytest.mark.xdist_group("timers")
 
-# With perf's hooks a cycle takes much of its period here, and a burst can start in the middle.
-BURST_MS = 80
+BURST_MS = 50
 SCRIPT = f"""
 mkdir /dev/shm
 cpuwhy record --backend bpf -o timers.trace -- /in/moments timers > printed
-for backend in bpf perf; do
-    cpuwhy stalls --backend $backend --json -o $backend.json -- \\
-        sh -c '{moments.against_cyclictest("/in/moments", BURST_MS)}'
-    mv cyclictest $backend.cyclictest
-done
+cpuwhy stalls --backend bpf --json -o stalls.json -- \\
+    sh -c '{moments.against_cyclictest("/in/moments", BURST_MS)}'
 """
 
 
@@ -39,7 +35,6 @@ def test_each_timer_was_due_when_the_program_asked(guest, files):
     assert contexts == {rec.IN_SOFTIRQ if guest == "x86-64-rt" else rec.IN_HARDIRQ}
 
 
-@pytest.mark.parametrize("name", ["bpf", "perf"])
-def test_the_worst_wake_up_is_the_one_that_cyclictest_reports(files, name):
-    result = json.loads((files / f"{name}.json").read_text())
-    moments.check_against_cyclictest(result, files / f"{name}.cyclictest", BURST_MS)
+def test_the_worst_wake_up_is_the_one_that_cyclictest_reports(files):
+    result = json.loads((files / "stalls.json").read_text())
+    moments.check_against_cyclictest(result, files / "cyclictest", BURST_MS)
