@@ -106,6 +106,7 @@ static int burst(int ms)
         usleep(100300);
         hog_briefly(ms);
     }
+    usleep(10000); /* or the exit would make the last one the longest */
     return 0;
 }
 
