@@ -58,7 +58,7 @@ static int64_t least_ns(const struct judged *judged, const struct stall_part *pa
     int64_t strict_ns = is_undisturbed(judged) ? cycle_ns : NEVER;
     /* A loop with little to spare does not sleep while its clients keep it busy. */
     bool is_light_loop =
-        stall->home->reason == REASON_POLL && ratio(thread->on_cpu_ns, thread->wall_ns) < HALF;
+        stall->home->reason == REASON_POLL && stall->thread->turns_ns < stall->thread->home_ns;
     int64_t urgent_ns =
         min64(strict_ns, max64(is_light_loop ? 0 : period_ns, least_if_urgent_ns(judged, part)));
     enum reason reason = part->wait ? homes_reason(part->wait, part->wait_stack) : REASON_OTHER;

@@ -131,6 +131,17 @@ def test_the_part_in_a_gap_is_unknown(save):
     assert parts(stall) == [("running", "loop", 60.1), ("unknown", None, 40)]
 
 
+def test_a_gap_is_no_overrun(save):
+    def cycle(scene, at):
+        scene.start(at, LOOP, due=at).add(at + 0.05, rec.GAP, flags=rec.GAP_OVERFLOW, value=5)
+        scene.add(at + 20, rec.RESUME).add(at + 20, rec.RUNNING, tid=LOOP)
+        return at + 20
+
+    result = stalls(save(slow.paced(cycle, [1000])))
+    (row,) = result["periodic"]
+    assert (result["stalls"], row["overruns"], row["worst_response_ns"]) == ([], 0, 100 * US)
+
+
 def test_a_threshold_shows_the_waits_of_a_thread_that_has_no_home(save):
     scene = Scene({LOOP: "batch"}).start(0, LOOP).sleep(10, "io", call="fsync", on="/data/log")
     trace = save(scene.start(60, LOOP, irq="disk").end(100))

@@ -60,6 +60,11 @@ def test_a_programs_start_and_exit_are_none(save):
     assert ids(save(slow.slow_handler(moments=(30, 2985)))) == []
 
 
+def test_a_loop_that_is_busy_most_of_the_time_has_none(save):
+    busy = slow.computing(stack("serve", kernel=()), 300)
+    assert "stall" not in ids(save(slow.polling(busy, range(400, 2800, 340))))
+
+
 def test_an_equal_that_has_the_cpu_for_a_while_is_none(save):
     assert ids(save(slow.burst(length=20, priority=120, own_priority=120))) == []
 

@@ -217,31 +217,41 @@ static void add_spenders(const struct part_finder *finder, struct stall_part *pa
     }
 }
 
-void parts_take(struct part_finder *finder, struct breakdown *breakdown, const struct span *span,
-                int64_t to_ns)
+/* A timer may be late at the start of a wake-up, and at the end of a sleep inside a turn. */
+static struct piece next_piece(const struct part_finder *finder, const struct breakdown *breakdown,
+                               const struct span *span, int64_t to_ns)
 {
     const struct waker *waker = span->waker;
+    int64_t time_ns = breakdown->told_ns;
     int64_t late_ns =
         waker && waker->due_ns ? max64(waker->due_ns + waker->slack_ns, span->start_ns) : INT64_MAX;
     int64_t slack_end_ns =
         min64(breakdown->woken_ns, breakdown->waker.due_ns + breakdown->waker.slack_ns);
+    if (time_ns < slack_end_ns)
+        return (struct piece){{PART_SLACK, .cpu = -1, .start_ns = time_ns},
+                              min64(to_ns, slack_end_ns)};
+
+    struct piece piece = {{.start_ns = time_ns}, to_ns};
+    bool is_first = time_ns < breakdown->woken_ns;
+    if (is_first || time_ns >= late_ns) {
+        piece.part.cpu = is_first ? breakdown->timer_cpu : span->last_cpu;
+        piece.until_ns = is_first ? min64(to_ns, breakdown->woken_ns) : to_ns;
+        follow_queue(finder, &piece, true);
+    } else {
+        piece.until_ns = min64(to_ns, late_ns);
+        follow(finder, &piece, span->thread->serial);
+    }
+    return piece;
+}
+
+void parts_take(struct part_finder *finder, struct breakdown *breakdown, const struct span *span,
+                int64_t to_ns)
+{
     int64_t pieces_left = finder->is_exact ? MOST_EXACT_PIECES : MOST_PIECES;
     int64_t skip_ns = (to_ns - breakdown->told_ns) / SKIPS;
     while (breakdown->told_ns < to_ns) {
         int64_t time_ns = breakdown->told_ns;
-        struct piece piece = {{.start_ns = time_ns}, to_ns};
-        bool is_first = time_ns < breakdown->woken_ns;
-        if (time_ns < slack_end_ns) {
-            piece = (struct piece){{PART_SLACK, .cpu = -1, .start_ns = time_ns},
-                                   min64(to_ns, slack_end_ns)};
-        } else if (is_first || time_ns >= late_ns) {
-            piece.part.cpu = is_first ? breakdown->timer_cpu : span->last_cpu;
-            piece.until_ns = is_first ? min64(to_ns, breakdown->woken_ns) : to_ns;
-            follow_queue(finder, &piece, true);
-        } else {
-            piece.until_ns = min64(to_ns, late_ns);
-            follow(finder, &piece, span->thread->serial);
-        }
+        struct piece piece = next_piece(finder, breakdown, span, to_ns);
         /* Skipping must not carry the time of one of the thread's own spans over to another. */
         if (pieces_left-- <= 0 && time_ns >= span->start_ns)
             piece.until_ns = min64(to_ns, max64(piece.until_ns, time_ns + skip_ns));

@@ -70,8 +70,7 @@ static bool stands_out(const struct stall *stall)
 {
     int64_t usual_ns = stall_usual_ns(stall), unknown_ns = stall_part_ns(stall, PART_UNKNOWN);
     int64_t sure_ns = stall->ns - unknown_ns - stall_part_ns(stall, PART_SLACK);
-    return (stall_is_overrun(stall) && !unknown_ns) ||
-           (usual_ns != NO_VALUE && sure_ns >= STALL_FACTOR * usual_ns);
+    return stall_is_overrun(stall) || (usual_ns != NO_VALUE && sure_ns >= STALL_FACTOR * usual_ns);
 }
 
 static int compare_lengths(const void *left, const void *right)

@@ -22,6 +22,7 @@ struct stalled_thread {
     struct habit habits[STALL_TURN + 1];
     struct cycles cycles;
     int64_t worst_wakeup_ns;
+    int64_t turns_ns, home_ns;
     int64_t stalls; /* that are kept */
     bool is_done, in_scope;
 };

@@ -25,6 +25,7 @@ struct account {
     struct thread_sites sites;
     const struct place *home;  /* that the open turn has left */
     bool is_leaving, is_cycle; /* the open wake-up is from there; a clock or a device began it */
+    bool has_gap; /* in which the thread may have been home, so that its cycle says nothing */
     int64_t cycle_start_ns;
     struct stall wakeup; /* of the open turn, if it has parts */
     int64_t spans;       /* whose parts the open turn has taken */
@@ -147,7 +148,7 @@ static void end_wakeup(struct stalls *stalls, struct account *account, const str
             keep(stalls, &stall);
     }
     if (account->is_leaving) {
-        thread->worst_wakeup_ns = max64(thread->worst_wakeup_ns, ns);
+        thread->worst_wakeup_ns = max64(thread->worst_wakeup_ns, account->has_gap ? 0 : ns);
         begin(&account->timings[STALL_TURN], span->start_ns);
         account->spans = 0;
     }
@@ -158,7 +159,7 @@ static void end_turn(struct stalls *stalls, struct account *account, const struc
     struct timing *timing = &account->timings[STALL_TURN];
     struct stalled_thread *thread = account->thread;
     int64_t ns = span->start_ns - timing->breakdown.start_ns;
-    int64_t response_ns = span->start_ns - account->cycle_start_ns;
+    int64_t response_ns = account->has_gap ? 0 : span->start_ns - account->cycle_start_ns;
     timing->is_open = false;
     if (ns > timing->limit_ns || timing->breakdown.parts.count) {
         struct stall stall = make_stall(stalls, account, timing, STALL_TURN, span, span->start_ns);
@@ -172,6 +173,8 @@ static void end_turn(struct stalls *stalls, struct account *account, const struc
     if (account->is_cycle)
         cycles_add(&thread->cycles, account->cycle_start_ns, response_ns);
     habit_add(&thread->habits[STALL_TURN], ns);
+    thread->turns_ns += ns;
+    thread->home_ns += span->end_ns - span->start_ns;
     uint64_t count = thread->habits[STALL_TURN].count;
     if (count % (count < REVIEW_EVERY ? LEAST_FOR_HABIT : REVIEW_EVERY) == 0)
         review(stalls, account);
@@ -192,6 +195,7 @@ static void begin_wakeup(struct account *account, const struct span *span, const
         return;
     account->home = home;
     account->cycle_start_ns = start_ns;
+    account->has_gap = false;
     account->is_cycle = waker->due_ns || home->reason == REASON_TIMER || irq_is_timer(waker->irq) ||
                         priority_is_realtime(span->thread->priority);
 }
@@ -224,6 +228,7 @@ static void on_span(struct sink *sink, const struct span *span)
                                   : add_account(stalls, span->thread);
     struct timing *wakeup = &account->timings[STALL_WAKEUP], *turn = &account->timings[STALL_TURN];
     bool is_blocked = span->term == TERM_BLOCKED;
+    account->has_gap |= span->term == TERM_UNKNOWN;
     if (wakeup->is_open && (is_blocked || span->term == TERM_RUNNING))
         end_wakeup(stalls, account, span);
     else if (wakeup->is_open && is_long(wakeup, span->end_ns))

@@ -3,6 +3,8 @@
 #include "diagnosis/wording/wording.h"
 
 #define CALLERS_SHOWN 3
+/* Any interrupt takes some microseconds to arrive. */
+#define LEAST_HELD_OFF_NS (100 * US)
 
 static void say_cpu(char **text, const struct stall_part *part)
 {
@@ -55,7 +57,7 @@ static void say_root(char **text, const struct stall *stall, const struct stall_
         break;
     case PART_LATE_TIMER:
         memory_append(text, "waiting for its timer, which was late");
-        if (part->preemptor)
+        if (part->preemptor && part->ns >= LEAST_HELD_OFF_NS)
             memory_append(text, " while %s ran with interrupts off, or a hypervisor held it",
                           preemptor.text);
         break;
@@ -92,7 +94,8 @@ void say_part(char **text, const struct stall *stall, const struct stall_part *p
         memory_append(text, ", for %s, which was ", phrase_thread(&part->holder_who).text);
     }
     say_root(text, stall, part);
-    if (part->pieces > 1 && (part->kind != PART_RUNNING || part->holder))
+    /* A run is in pieces only because of the interrupts in it. */
+    if (part->pieces > 1 && (part->kind == PART_BLOCKED || part->kind == PART_INTERRUPT))
         memory_append(text, " (%s times)", units_count(part->pieces).text);
 }
 
