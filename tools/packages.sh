@@ -48,6 +48,7 @@ for group in "$@"; do
                    mariadb-client-core sysbench" ;;
     gains)
         wanted="$wanted python3 sqlite3 postgresql xz-utils coz-profiler perl git"
+        wanted="$wanted bzip2 jq openssl pv"
         runtimes
         ;;
     *) echo "packages.sh: no group '$group'" >&2 && exit 2 ;;
