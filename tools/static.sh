@@ -42,7 +42,8 @@ pkg_config_libdir = '$libraries/pkgconfig'
 needs_exe_wrapper = true
 
 [built-in options]
-c_args = ['-include', '$out/bundled.h', '-ffunction-sections', '-fdata-sections']
+c_args = ['-include', '$out/bundled.h', '-ffunction-sections', '-fdata-sections',
+          '-fno-align-functions', '-fno-align-jumps']
 c_link_args = ['-static', '-Wl,--gc-sections', '-Wl,--eh-frame-hdr']
 END
 }
