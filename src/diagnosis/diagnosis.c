@@ -124,8 +124,7 @@ static void tell_losses(struct diagnosis *diagnosis, struct causes *causes)
 
 static void rank(finding_list *findings, const struct diagnosis_input *input)
 {
-    if (input->replayer)
-        gains_add(findings, input);
+    gains_add(findings, input);
     vec_sort(findings, compare_findings);
     gains_rank(findings);
     stalls_rank(findings);

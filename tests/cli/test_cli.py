@@ -200,7 +200,10 @@ def test_colour_is_for_terminals(save, no_colour, coloured):
     trace = save(Text().switch(0, 0, 0, "R", 11).mark(0, 1).mark(1000))
     ours, theirs = os.openpty()
     run("-i", trace, stdout=theirs, env={**os.environ, "NO_COLOR": no_colour})
-    assert (b"\x1b[" in os.read(ours, 4096)) == coloured
+    shown = b""
+    while b"busiest threads" not in shown:
+        shown += os.read(ours, 4096)
+    assert (b"\x1b[" in shown) == coloured
     assert "\x1b[" not in run("-i", trace).stdout
     os.close(ours)
     os.close(theirs)

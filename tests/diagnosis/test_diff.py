@@ -351,6 +351,11 @@ def test_runs_for_two_fixed_times_are_not_compared_by_them(diff):
     assert diff(side(2, "--files "), side(1, "--files "))["speedup"] == 2
 
 
+def test_equal_times_with_another_pace_and_cost_are_not_called_the_same(diff):
+    result = diff(*(ended(worker(1300, work, 3.9, "timer"), "job") for work in (6.1, 1.3)))
+    assert result["speedup"] is None and "fixed time" in result["summary"]
+
+
 def test_equal_times_are_no_change_only_if_no_clock_set_them(diff):
     def side(scan_ms, ms, command):
         return ended(mixed(("scan", scan_ms), ("reply", ms - scan_ms)), command)

@@ -98,8 +98,11 @@ def test_figures_equal_those_of_cpus_threads_and_explain(save, by):
     wanted = series("threads", *words, *(["--by", by] if by != "thread" else []))
     results = series("top", *words, "--by", by)
     assert [result["threads"] for result in results] == [result["threads"] for result in wanted]
-    for command, key in ("cpus", "cpus"), ("explain", "findings"):
-        assert [result[key] for result in results] == [r[key] for r in series(command, *words)]
+    assert [result["cpus"] for result in results] == [r["cpus"] for r in series("cpus", *words)]
+    no_gain = {"gain": None, "gain_reason": "this command makes no estimates; `cpuwhy whatif` does"}
+    assert [result["findings"] for result in results] == [
+        [finding | no_gain for finding in each["findings"]] for each in series("explain", *words)
+    ]
 
     shown = pages(trace, "-d", "0.7", "--by", by)
     assert len(shown) == len(wanted) == 5

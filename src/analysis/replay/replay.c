@@ -59,9 +59,10 @@ static void find_widths(struct replay *replay)
 
 static double share_left(const struct replay *replay, uint32_t index)
 {
-    return change_of(replay, index)->run * run_times_left(replay->run_times, index,
-                                                          script_action(replay->script, index),
-                                                          replay->outlook);
+    const struct thread_change *change = change_of(replay, index);
+    return change->run * (replay->outlook == OUTLOOK_HIGH ? 1 - change->hidden : 1) *
+           run_times_left(replay->run_times, index, script_action(replay->script, index),
+                          replay->outlook);
 }
 
 double replay_run_ns(const struct replay *replay, uint32_t action)
@@ -220,6 +221,9 @@ void replay_run(struct replay *replay)
     replay->widths = memory_zeroed(script->sequences.count, sizeof(double));
     replay->unfinished = replay->goal->count;
     replay->differing = replay->run_times->saved ? IN_ALL_OUTLOOKS : 0;
+    vec_each (sequence, &script->sequences)
+        if (scenario_change_of(replay->scenario, sequence->thread)->hidden > 0)
+            replay->differing |= IN_OUTLOOK(OUTLOOK_HIGH);
     find_widths(replay);
     cpu_model_init(&replay->model, script, replay->scenario, replay->widths);
     AUTO_FREE uint32_t *next = memory_zeroed(script->sequences.count, sizeof(uint32_t));

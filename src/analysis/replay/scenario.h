@@ -5,6 +5,7 @@
 
 struct thread_change {
     double run;         /* its time on a CPU, as a share of what it was */
+    double hidden;      /* the share of what is left that may go too, though no sample shows it */
     double width;       /* it does the work of this many threads at once */
     bool is_target;     /* the question is about it */
     bool is_culprit;    /* it holds the targets up, and its own progress does not count */

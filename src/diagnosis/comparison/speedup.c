@@ -110,6 +110,7 @@ static enum speedup_basis choose_basis(const struct run *const runs[SIDES], doub
     bool has_other_work = work->trend && work->trend != TREND_SAME && is_near(by_time) &&
                           !is_near(work->factor.value / by_time);
     speedup->is_timed |= has_other_work && (are_equal || work->measure >= WORK_ROUNDS);
+    speedup->is_timed |= are_equal && work->has_other_rounds && !work->may_be_batches;
     if (speedup->is_timed)
         return SPEEDUP_BY_WORK;
     if (runs[AFTER]->end == RUN_FAILED)

@@ -233,6 +233,15 @@ struct work_change work_compare(const struct work_side *const sides[SIDES],
     vote_list votes = collect_votes(&comparer, is_scoped);
     struct work_change change = count_votes(&votes, is_scoped);
     doubt_fewer_rounds(&comparer, &change);
+    vec_each (role, &comparer.roles) {
+        enum trend trend =
+            !change.trend && is_main(&comparer, role) && largest_share(&comparer, role) >= A_PART
+                ? role_work_change(role).rounds_trend
+                : TREND_SAME;
+        change.has_other_rounds |=
+            (trend == TREND_UP || trend == TREND_DOWN) &&
+            work_trend(ratio(comparer.on_cpu_ns[AFTER], comparer.on_cpu_ns[BEFORE])) != TREND_SAME;
+    }
     vec_free(&votes);
     vec_each (role, &comparer.roles)
         role_work_free(role);

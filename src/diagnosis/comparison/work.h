@@ -27,6 +27,7 @@ struct work_change {
     bool is_paced;           /* a timer starts its rounds, as often as before */
     bool is_minor;           /* its role has little of the CPU time */
     bool may_be_batches;     /* its rounds fell, and may only have grown larger */
+    bool has_other_rounds;   /* a large role keeps another pace, and the CPU time differs */
     enum trend rounds_trend; /* even if nothing bears it out */
 
     /* If it is not shown because the roles disagree: those that say least and most. Else zero. */

@@ -115,6 +115,18 @@ static void fix_io(struct scenario *scenario, const struct diagnosis_input *inpu
         change->has_own_cpu |= thread->kernel;
 }
 
+/* A new process also runs cold: it sets its libraries up, and fills its caches and page tables. */
+static void fix_churn(struct scenario *scenario, const struct diagnosis_input *input,
+                      const struct loss_group *group)
+{
+    remove_waste(scenario, input, group);
+    vec_each (victim, &group->victims) {
+        scenario_thread(scenario, victim->thread)->hidden = HALF;
+        scenario_thread(scenario, victim->thread)->is_well_placed = true;
+    }
+}
+
+/* A small heap slows the program's own code too. */
 static void fix_pause(struct scenario *scenario, const struct diagnosis_input *input,
                       const struct loss_group *group)
 {
@@ -124,9 +136,11 @@ static void fix_pause(struct scenario *scenario, const struct diagnosis_input *i
     vec_each (role, &program->roles)
         own_ns += (*role)->is_collector ? 0 : (*role)->on_cpu_ns;
     each_change (change, thread, scenario)
-        if (thread->role->program == program)
+        if (thread->role->program == program) {
             change->is_target =
                 !thread->role->is_collector && ratio(thread->role->on_cpu_ns, own_ns) >= A_LITTLE;
+            change->hidden = HALF;
+        }
 }
 
 int64_t fix_thread_count(const struct loss_group *group)
@@ -261,7 +275,7 @@ static const struct {
     [LOSS_SWITCHES] = {.refusal = REFUSAL_BUSY_WAIT},
     [LOSS_SPIN] = {.refusal = REFUSAL_BUSY_WAIT},
     [LOSS_PAUSE] = {fix_pause},
-    [LOSS_CHURN] = {remove_waste},
+    [LOSS_CHURN] = {fix_churn},
     [LOSS_LONG_HANDLER] = {remove_waste},
     [LOSS_FULL_THREAD] = {spread_out},
     [LOSS_UNEVEN] = {spread_out},

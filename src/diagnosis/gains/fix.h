@@ -7,6 +7,7 @@
 /* Why there is no estimate. */
 enum refusal {
     REFUSAL_NONE,
+    REFUSAL_NOT_WANTED,
     REFUSAL_NO_WAKEUPS,
     REFUSAL_NO_LOSS,
     REFUSAL_NEVER_ENDED,

@@ -116,7 +116,8 @@ void gains_prepare(struct replayer *replayer, struct analysis *span_log,
 void gains_add(finding_list *findings, const struct diagnosis_input *input)
 {
     vec_each (finding, findings) {
-        struct gain gain = gain_of_fix(input, finding->group);
+        struct gain gain = input->replayer ? gain_of_fix(input, finding->group)
+                                           : (struct gain){REFUSAL_NOT_WANTED};
         const struct estimate *estimate = &gain.estimate;
         wording_add_gain(finding, input, &gain);
         if (gain.refusal)

@@ -99,6 +99,7 @@ void say_cpu_count(char **text, int64_t cpus, bool was_pinned)
 char *wording_refusal(const struct gain *gain)
 {
     static const char *const reasons[REFUSALS] = {
+        [REFUSAL_NOT_WANTED] = "this command makes no estimates; `cpuwhy whatif` does",
         [REFUSAL_NO_WAKEUPS] = ("a replay needs wake-ups, and this trace has none; `cpuwhy record` "
                                 "as root has them, and so has `perf sched record`"),
         [REFUSAL_NO_LOSS] = "it is not about time that the trace shows a thread to lose",
@@ -174,7 +175,8 @@ void wording_add_gain(struct finding *finding, const struct diagnosis_input *inp
     const struct estimate *estimate = &gain->estimate;
     char *change = NULL;
     say_fix(&change, input, finding, false);
-    if (finding->group && gain->refusal != REFUSAL_NO_WAKEUPS)
+    if (finding->group && gain->refusal != REFUSAL_NO_WAKEUPS &&
+        gain->refusal != REFUSAL_NOT_WANTED)
         finding->gain_text = wording_gain(change, gain);
     finding->gain_reason =
         finding->is_rare
