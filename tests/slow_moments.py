@@ -31,7 +31,7 @@ def paced(slow, moments, period=1, ms=3000, priority=49, **options):
     return scene.end(ms)
 
 
-def polling(slow, moments, ms=3000):
+def polling(slow, moments, ms=3000, reason="poll", call="epoll_wait"):
     """An event loop that has a brief turn every 7 to 13 ms. At a moment, `slow` has one, and
     returns its end."""
     scene, moments, at = Scene({LOOP: "loop", OTHER: "other"}), list(moments), 1
@@ -40,7 +40,7 @@ def polling(slow, moments, ms=3000):
         if moments and moments[0] <= at:
             at = slow(scene, at)
             moments.pop(0)
-        scene.sleep(at + 0.1, "poll", call="epoll_wait", frames=POLLING)
+        scene.sleep(at + 0.1, reason, call=call, frames=POLLING)
         at = int(at) + 7 + int(at) % 7
     return scene.end(at)
 
@@ -84,6 +84,16 @@ def slow_handler(moments=(1000, 2200), length=100):
 def long_fork(moments=(1000,), length=15):
     kernel = "copy_page_range", "kernel_clone", "__do_sys_clone", "x64_sys_call", "do_syscall_64"
     return polling(computing(stack("take_snapshot", "main", kernel=kernel), length), moments)
+
+
+def unsampled_fork(born, length=15):
+    """The child comes `born` into the turn."""
+
+    def slow(scene, at):
+        scene.add(at + born, rec.FORK, tid=20, current=LOOP, value=20, name="loop")
+        return at + length
+
+    return slow
 
 
 def major_faults(moments=(1000,), length=60):

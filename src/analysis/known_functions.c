@@ -213,6 +213,19 @@ const char *known_system_call(const struct stack *stack)
     return NULL;
 }
 
+bool known_is_forking(const struct stack *stack)
+{
+    return is_listed(known_system_call(stack), "clone fork vfork", AT_START);
+}
+
+bool known_is_python_lock(const struct stack *stack)
+{
+    stack_each (frame, stack)
+        if (is_listed(frame->symbol, "PyThread_acquire_lock", AT_START))
+            return true;
+    return false;
+}
+
 bool known_is_users(const struct frame *frame)
 {
     return frame_is_own(frame) && !is_listed(frame->symbol, run_time_functions, AT_START) &&
@@ -223,6 +236,21 @@ const char *known_users_function(const struct stack *stack, const char *otherwis
 {
     stack_each (frame, stack)
         if (known_is_users(frame))
+            return frame->symbol;
+    return otherwise;
+}
+
+bool known_is_source(const struct frame *frame)
+{
+    return known_is_users(frame) ||
+           (frame->kind == FRAME_JIT && is_listed(frame->symbol, "JS: LazyCompile:", AT_START) &&
+            !strstr(frame->symbol, " node:"));
+}
+
+const char *known_source_function(const struct stack *stack, const char *otherwise)
+{
+    stack_each (frame, stack)
+        if (known_is_source(frame))
             return frame->symbol;
     return otherwise;
 }

@@ -38,8 +38,15 @@ bool known_collector(const char *thread);
 
 /* The name of the system call that a sample's kernel frames are in, or NULL. */
 const char *known_system_call(const struct stack *stack);
+bool known_is_forking(const struct stack *stack);
+/* Whether a wait is on one of Python's locks, which also serve its queues and events. */
+bool known_is_python_lock(const struct stack *stack);
 
 /* A frame with a name that is neither the kernel's, nor the C library's or a run time's. */
 bool known_is_users(const struct frame *frame);
 /* The name of the innermost such frame. */
 const char *known_users_function(const struct stack *stack, const char *otherwise);
+/* Those, and the functions of the user's JavaScript. Their names change as they are compiled again,
+ * so they serve to say where a thread was, and not to match stacks. */
+bool known_is_source(const struct frame *frame);
+const char *known_source_function(const struct stack *stack, const char *otherwise);

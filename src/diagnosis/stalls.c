@@ -45,7 +45,8 @@ static int64_t least_if_urgent_ns(const struct judged *judged, const struct stal
         return LEAST_OF_WAIT_NS;
     if (info->is_guest == 1 && !cpu_log_sees_steal(info))
         return LEAST_LOSS_NS;
-    return known_system_call(part->stack) ? LEAST_OF_CALL_NS : LEAST_OF_COMPUTING_NS;
+    return known_system_call(part->stack) || part_is_fork(part) ? LEAST_OF_CALL_NS
+                                                                : LEAST_OF_COMPUTING_NS;
 }
 
 /* The time from which a part like this one is a fault. */
@@ -71,7 +72,9 @@ static int64_t least_ns(const struct judged *judged, const struct stall_part *pa
 
     switch (part->kind) {
     case PART_RUNNING:
-        return behind_ns;
+        return part_is_fork(part)
+                   ? min64(behind_ns, max64(LEAST_OF_TURN_NS, least_if_urgent_ns(judged, part)))
+                   : behind_ns;
     case PART_THROTTLED:
         return is_paced ? NEVER : min64(urgent_ns, LEAST_OF_WAIT_NS);
     case PART_BLOCKED:
@@ -173,9 +176,19 @@ static struct stall_fault fault_of(const struct diagnosis_input *input,
     return fault;
 }
 
-/* On a whole machine, some program or other always has a slow moment that nobody minds. */
-static enum severity severity_of(const struct diagnosis_input *input, const struct stall *stall)
+bool stall_may_be_idle(const struct stall_fault *fault)
 {
+    return fault->worst->home->reason == REASON_TIMER &&
+           known_is_python_lock(fault->part->wait_stack);
+}
+
+/* On a whole machine, some program or other always has a slow moment that nobody minds. */
+static enum severity severity_of(const struct diagnosis_input *input,
+                                 const struct stall_fault *fault)
+{
+    const struct stall *stall = fault->worst;
+    if (stall_may_be_idle(fault))
+        return SEVERITY_INFO;
     return input_is_narrowed(input) || priority_is_realtime(stall->thread->priority) ||
                    stall->ns >= LEAST_LOSS_NS
                ? SEVERITY_WARNING
@@ -190,7 +203,7 @@ void stalls_add_findings(finding_list *findings, const struct diagnosis_input *i
         struct stall_fault fault = fault_of(input, group);
         if (fault.worst && !is_told(findings, &fault) && told++ < MOST_FINDINGS) {
             struct finding *finding =
-                finding_add(findings, STALL_ID, severity_of(input, fault.worst), fault.ns);
+                finding_add(findings, STALL_ID, severity_of(input, &fault), fault.ns);
             finding->is_rare = true;
             word_stall(finding, input, &fault);
         }

@@ -36,6 +36,7 @@ struct thread {
     const char *work;     /* the function that a kworker is busy with, or NULL */
     struct cgroup_limit limits[LIMIT_KINDS];
     int64_t birth_ns;  /* NO_VALUE if it is older than the trace */
+    int64_t forked_ns; /* when it last created a process, or 0 */
     int32_t parent;    /* the process that created it; 0 if unknown */
     int32_t tree_root; /* an ancestor that was given to ledger_follow_tree, or 0 */
     bool kernel;

@@ -150,15 +150,17 @@ static void set_lineage(struct process *child, const struct process *parent, int
 static void feed_fork(struct ledger *ledger, const struct event *event)
 {
     struct task *child = thread_table_add_new(ledger, event->tid);
-    const struct task *parent = thread_table_find(ledger, event->current);
+    struct task *parent = thread_table_find(ledger, event->current);
     identify(ledger, child, event->name || !parent ? event->name : parent->thread.name,
              event->value);
     child->named_ns = ledger->now_ns;
     if (parent) {
         const struct process *process = parent->thread.process;
         child->thread.parent = process ? process->pid : parent->thread.tid;
-        if (process && child->thread.process && child->thread.process->pid == event->tid)
+        if (process && child->thread.process && child->thread.process->pid == event->tid) {
             set_lineage(child->thread.process, process, ledger->now_ns);
+            parent->thread.forked_ns = ledger->now_ns;
+        }
         memcpy(child->thread.limits, parent->thread.limits, sizeof(parent->thread.limits));
         memcpy(child->thread.cgroups, parent->thread.cgroups, sizeof(parent->thread.cgroups));
         child->thread.pidns = parent->thread.pidns;

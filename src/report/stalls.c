@@ -116,6 +116,8 @@ static struct part_row row_of_part(struct stack_reader *reader, const struct sta
                                    const struct stall_part *part)
 {
     const struct identity *culprit = stall_culprit(stall, part);
+    struct stack_view view = stack_read(reader, part->stack);
+    view.function = known_source_function(part->stack, view.function);
     return (struct part_row){
         .cause = part_cause(part),
         .state = part_state(part),
@@ -130,7 +132,7 @@ static struct part_row row_of_part(struct stack_reader *reader, const struct sta
         .count = part->pieces,
         .cpu = part->cpu >= 0 ? part->cpu : NO_VALUE,
         .samples = part->samples.count,
-        .view = stack_read(reader, part->stack),
+        .view = view,
         .wait_stack = stack_read(reader, part->wait_stack).labels,
     };
 }

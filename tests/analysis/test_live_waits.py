@@ -13,7 +13,7 @@ from support import BUILD, MS, SECOND, WORKLOAD, by, cannot_run, causes, chain, 
 from support import build, report, run, sites, threads
 
 # What the rest of the machine may do to any workload.
-NOISE = {"steal", "events-lost", "tick-aliasing", "interrupt-theft", "single-cpu-saturated"}
+NOISE = set("steal stall events-lost tick-aliasing interrupt-theft single-cpu-saturated".split())
 # syscall() makes no frame and leaves the frame pointer alone, so that nap() is passed over.
 DIVE = """
 #include <stdlib.h>

@@ -6,6 +6,7 @@ import collections
 import pytest
 import recording as rec
 import slow_moments as slow
+from faults import sampled
 from ftrace import BASE_NS
 from scene import SEEN, Scene, stack
 from schedule import Schedule
@@ -41,6 +42,38 @@ def test_a_periodic_thread_has_its_period_overruns_and_worst_response(save):
     assert (row["tid"], row["period_ns"], row["overruns"]) == (LOOP, MS, 3)
     assert (row["worst_wakeup_ns"], row["worst_response_ns"]) == (2500 * US, 2600 * US)
     assert stalls(save(slow.slow_handler()))["periodic"] == []
+
+
+def test_an_overrun_that_neither_half_makes_alone_says_so(save):
+    def cycle(scene, at):
+        scene.start(at + 0.4, LOOP, due=at)
+        return at + 1
+
+    text = " ".join(run("stalls", "-i", save(slow.paced(cycle, [1000]))).stdout.split())
+    assert "together took 1.100 ms, which overruns its period of 1.000 ms" in text
+
+
+def test_a_turn_that_no_clock_began_is_no_cycle(save):
+    scene = Scene({LOOP: "loop"})
+    for at in range(5, 3000, 50):
+        scene.start(at, LOOP, due=at).sleep(at + 0.1, "poll", call="epoll_wait")
+    scene.start(3000, LOOP, irq="eth0").sleep(3060, "poll", call="epoll_wait")
+    scene.start(3100, LOOP, due=3100)
+    trace = save(scene.end(3101))
+    assert stalls(trace)["periodic"][0]["overruns"] == 0
+    text = " ".join(run("stalls", "-i", trace).stdout.split())
+    assert "60.00 ms for one turn" in text and "an overrun" not in text
+
+
+def test_a_few_page_faults_do_not_speak_for_a_function(save):
+    def turn(scene, at):
+        sampled(scene, LOOP, 0, stack("build", kernel=("exc_page_fault",)), [at + 1, at + 2])
+        for step, caller in enumerate("abc"):
+            sampled(scene, LOOP, 0, stack("build", caller, kernel=()), [at + 3 + step])
+        return at + 50
+
+    (stall,) = stalls(save(slow.polling(turn, [1000])))["stalls"]
+    assert stall["parts"][0]["kernel_frames"] == 0 and stall["parts"][0]["samples"] == 5
 
 
 def test_a_lock_leads_to_where_its_holder_slept(save):

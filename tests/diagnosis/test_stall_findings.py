@@ -56,6 +56,40 @@ def test_a_system_call_is_named(save):
     assert "running in the system call clone, in take_snapshot" in finding["summary"]
 
 
+def test_a_fork_needs_no_sample(save):
+    (finding,) = findings(save(slow.polling(slow.unsampled_fork(born=14.9), [1000])), "-p", 10)
+    assert "15.10 ms running up to the end of a fork" in finding["summary"]
+    assert ids(save(slow.polling(slow.unsampled_fork(born=1), [1000]))) == []
+
+
+def test_a_long_fork_is_one_outside_an_event_loop_too(save):
+    for born, length, expected in (59, 60, ["stall"]), (1, 60, []), (29, 30, []):
+        scene = slow.polling(slow.unsampled_fork(born, length), [1000], reason="net", call="read")
+        assert ids(save(scene)) == expected
+
+
+def test_a_script_is_named_before_its_run_time(save):
+    names = "JS:^now node:perf_hooks:1:1", "JS:*render /app/a.js:1:9"
+    frames = "".join(f"j\t{name}\t[jit]\n" for name in names) + stack("RunTimers", kernel=())
+    trace = save(slow.polling(slow.computing(frames, 100), [1000]))
+    assert findings(trace)[0]["evidence"]["function"] == names[1]
+    assert report("stalls", "-i", trace)["groups"][0]["function"] == names[1]
+
+
+def test_a_python_lock_in_a_paced_loop(save):
+    def cycle(scene, at):
+        scene.start(at - 1, slow.OTHER).sleep(at - 0.9, "timer", depth=200)
+        waiting = stack("PyThread_acquire_lock_timed", "main")
+        scene.start(at, LOOP, due=at).sleep(at + 0.1, "parked", call="futex", frames=waiting)
+        scene.start(at + 200, slow.OTHER).wake(at + 200.1, LOOP)
+        scene.sleep(at + 200.1, "timer", next=LOOP, depth=32)
+        return at + 200.1
+
+    (finding,) = findings(save(slow.paced(cycle, [1000], period=5, priority=120)), "-p", 10)
+    assert (finding["id"], finding["evidence"]["culprit"]) == ("stall", "other")
+    assert finding["severity"] == "info" and "a queue or an event" in finding["summary"]
+
+
 def test_a_programs_start_and_exit_are_none(save):
     assert ids(save(slow.slow_handler(moments=(30, 2985)))) == []
 

@@ -22,9 +22,15 @@ def two_cpus():
     os.sched_setaffinity(0, allowed)
 
 
+def is_the_hosts(finding):
+    """Steal, and one long wait for a shared disk or CPU, are true whatever the server does."""
+    return finding["id"] == "steal" or (
+        finding["id"] == "stall" and finding["evidence"]["cause"] != "running"
+    )
+
+
 def warnings(found):
-    """Steal is the host's doing, and true whatever the server does."""
-    return [f for f in found if f["severity"] != "info" and f["id"] != "steal"]
+    return [f for f in found if f["severity"] != "info" and not is_the_hosts(f)]
 
 
 def had_an_idle_cpu():

@@ -258,6 +258,10 @@ void parts_take(struct part_finder *finder, struct breakdown *breakdown, const s
         struct stall_part *part = add(&breakdown->parts, piece.part, piece.until_ns - time_ns);
         if (piece.runner && part_culprit(part) == part_culprit(&piece.part))
             add_samples(finder, part, &piece);
+        int64_t forked_ns = span->thread->forked_ns;
+        if (piece.runner == span->thread->serial && time_ns < forked_ns &&
+            forked_ns <= piece.until_ns)
+            part->before_fork_ns = part->ns - (piece.until_ns - forked_ns);
         if (span->term == TERM_THROTTLED && time_ns == span->start_ns)
             add_spenders(finder, part, span);
         if (!part->stack && part->preemptor &&
@@ -269,29 +273,45 @@ void parts_take(struct part_finder *finder, struct breakdown *breakdown, const s
     }
 }
 
-/* The heaviest stack in the function of the user's that has most samples. A system call's leaves
- * are many, and their caller is one. */
+static uint64_t source_key(const struct stack *stack)
+{
+    return (uintptr_t)known_source_function(stack, NULL);
+}
+
+/* A function's own code, each of its system calls, and the rest of its time in the kernel. */
+static uint64_t mode_key(const struct stack *stack)
+{
+    bool is_kernel = stack && stack->kernel_count;
+    return map_pair(source_key(stack), (uintptr_t)known_system_call(stack) + is_kernel);
+}
+
+/* The heaviest stack in the function of the user's that has most samples, and in the mode that has
+ * most of those. A system call's leaves are many, and their caller is one. */
 static const struct stack *commonest(const struct samples *samples)
 {
-    struct map functions = {0};
-    map_each (entry, &samples->weights)
-        map_put(&functions, (uintptr_t)known_users_function(samples_stack(entry), NULL))->number +=
-            entry->number;
+    struct map functions = {0}, modes = {0};
+    map_each (entry, &samples->weights) {
+        map_put(&functions, source_key(samples_stack(entry)))->number += entry->number;
+        map_put(&modes, mode_key(samples_stack(entry)))->number += entry->number;
+    }
     const struct stack *best = NULL;
-    int64_t best_function = 0, best_weight = 0;
+    int64_t best_function = 0, best_mode = 0, best_weight = 0;
     map_each (entry, &samples->weights) {
         const struct stack *stack = samples_stack(entry);
-        int64_t function =
-            map_put(&functions, (uintptr_t)known_users_function(stack, NULL))->number;
+        int64_t function = map_put(&functions, source_key(stack))->number;
+        int64_t mode = map_put(&modes, mode_key(stack))->number;
         int order = compare64(function, best_function);
+        order = order ? order : compare64(mode, best_mode);
         order = order ? order : compare64(entry->number, best_weight);
         if (order > 0 || (order == 0 && stack_compare(stack, best) < 0)) {
             best = stack;
             best_function = function;
+            best_mode = mode;
             best_weight = entry->number;
         }
     }
     map_free(&functions);
+    map_free(&modes);
     return best;
 }
 
@@ -308,6 +328,11 @@ void parts_free(part_list *parts)
     vec_each (part, parts)
         samples_free(&part->samples);
     vec_free(parts);
+}
+
+bool part_is_fork(const struct stall_part *part)
+{
+    return 2 * part->before_fork_ns > part->ns && (!part->stack || known_is_forking(part->stack));
 }
 
 const char *part_state(const struct stall_part *part)

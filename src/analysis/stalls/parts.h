@@ -36,6 +36,7 @@ struct stall_part {
     const struct stack *wait_stack; /* of the thread's own sleep */
     const struct stack *stack;      /* of the root: its sleep's, or that of its samples */
     int64_t stack_ns;               /* the piece that those are from */
+    int64_t before_fork_ns;         /* of the thread's own running, before it forked */
     struct samples samples;         /* only their count, once the parts are closed */
 };
 
@@ -69,6 +70,9 @@ void parts_free(part_list *parts);
 const char *part_cause(const struct stall_part *part);
 /* What the last thread in the chain did, or had done to it. */
 const char *part_state(const struct stall_part *part);
+
+/* Whether it ran in fork. Without a sample, the child's birth tells: it is fork's last step. */
+bool part_is_fork(const struct stall_part *part);
 
 static inline bool part_is_fault(const struct stall_part *part)
 {

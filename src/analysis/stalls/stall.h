@@ -35,7 +35,8 @@ struct stall {
     uint64_t turns_before;
     int64_t response_ns; /* of its cycle, if it is the larger half of one; or 0 */
     part_list parts;
-    size_t group; /* its index */
+    size_t group;     /* its index */
+    bool is_in_cycle; /* a periodic thread also has turns that no clock began */
 };
 
 /* The stalls whose largest parts have one root. */

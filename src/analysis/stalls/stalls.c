@@ -120,6 +120,7 @@ make_stall(struct stalls *stalls, struct account *account, struct timing *timing
         parts_take(&stalls->finder, breakdown, span, end_ns);
     else
         take(stalls, timing, span, end_ns);
+    stall.is_in_cycle = stall.home && account->is_cycle;
     stall.parts = breakdown->parts;
     breakdown->parts = (part_list){0};
     return stall;

@@ -101,7 +101,7 @@ static const struct frame *first_shown(const struct stack *stack)
 {
     const struct frame *fallback = NULL;
     stack_each (frame, stack) {
-        if (known_is_users(frame))
+        if (known_is_source(frame))
             return frame;
         fallback = fallback || !frame_is_own(frame) ? fallback : frame;
     }
@@ -114,7 +114,7 @@ bool say_callers(char **text, const struct stack *stack, size_t most)
     size_t shown = 0;
     stack_each (frame, first ? stack : NULL) {
         /* An interpreter's frames repeat. */
-        if (!(known_is_users(first) ? known_is_users(frame) : frame_is_own(frame)) ||
+        if (!(known_is_source(first) ? known_is_source(frame) : frame_is_own(frame)) ||
             (last && frame->symbol == last->symbol) || shown == most)
             continue;
         if (shown++)

@@ -40,6 +40,8 @@ static void say_root(char **text, const struct stall *stall, const struct stall_
     case PART_RUNNING:
         memory_append(text, "running");
         say_kernel_entry(text, part->stack);
+        if (!part->stack && part_is_fork(part))
+            memory_append(text, " up to the end of a fork");
         break;
     case PART_INTERRUPT:
         memory_append(text, "behind the %s %s on ",
@@ -73,7 +75,7 @@ static void say_root(char **text, const struct stall *stall, const struct stall_
             memory_append(text, "throttled by the quota of %s", stall_culprit_name(stall, part));
         else
             memory_append(text, "throttled");
-        if (known_users_function(part->stack, NULL))
+        if (known_source_function(part->stack, NULL))
             memory_append(text, ", which had been spent");
         break;
     case PART_BLOCKED:
@@ -117,15 +119,21 @@ void say_stall(char **text, const struct stall *stall)
         memory_append(text, "waited %s in the middle of work", length.text);
     else
         memory_append(text, "took %s for one %s", length.text,
-                      stalled_thread_period_ns(stall->thread) ? "cycle" : "turn");
+                      stall->is_in_cycle && stalled_thread_period_ns(stall->thread) ? "cycle"
+                                                                                    : "turn");
 }
 
 void say_habit(char **text, const struct stall *stall)
 {
     int64_t period_ns = stalled_thread_period_ns(stall->thread), usual_ns = stall_usual_ns(stall);
-    if (period_ns)
+    bool is_overrun = stall->is_in_cycle && stall_is_overrun(stall);
+    if (is_overrun && stall->ns <= period_ns)
+        memory_append(
+            text, " The wake-up and the turn together took %s, which overruns its period of %s.",
+            units_duration(stall->response_ns).text, units_duration(period_ns).text);
+    else if (period_ns)
         memory_append(text, " Its period is %s%s.", units_duration(period_ns).text,
-                      stall_is_overrun(stall) ? ", so that is an overrun" : "");
+                      is_overrun ? ", so that is an overrun" : "");
     else if (usual_ns != NO_VALUE)
         memory_append(text, " Nine in ten of its %s take under %s.",
                       stall->kind == STALL_WAKEUP ? "wake-ups" : "turns",
