@@ -14,6 +14,8 @@
 #define LEAST_OF_TURN_NS (50 * MS)
 /* Of page faults. */
 #define LEAST_IN_BURST 8
+/* What the kernel computes for a major one, in its file system and its block layer. */
+#define FAULT_CPU_NS (25 * US)
 #define NEVER INT64_MAX
 
 struct judged {
@@ -116,13 +118,17 @@ static const struct stall_part *part_to_blame(const struct diagnosis_input *inpu
         ratio(stall_part_ns(stall, PART_UNKNOWN), stall->ns) >= HALF || !stands_apart(stall))
         return NULL;
     const struct stall_part *largest = NULL;
-    int64_t blamed_ns = 0;
+    int64_t blamed_ns = 0, faults = 0, spared_running_ns = 0;
     vec_each (part, &stall->parts) {
-        if (least_ns(&judged, part) > stall->ns)
+        if (least_ns(&judged, part) > stall->ns) {
+            spared_running_ns += part->kind == PART_RUNNING ? part->ns : 0;
             continue;
+        }
         blamed_ns += part->ns;
+        faults += part_is_fault(part) ? part->pieces : 0;
         largest = !largest || part_weight(part) > part_weight(largest) ? part : largest;
     }
+    blamed_ns += min64(spared_running_ns, faults * FAULT_CPU_NS);
     return largest && blamed_ns >= least_ns(&judged, largest) && ratio(blamed_ns, stall->ns) >= HALF
                ? largest
                : NULL;

@@ -68,6 +68,17 @@ def test_a_long_fork_is_one_outside_an_event_loop_too(save):
         assert ids(save(scene)) == expected
 
 
+@pytest.mark.parametrize("count, step, expected", [(2000, 0.035, ["stall"]), (100, 0.7, [])])
+def test_faults_on_a_fast_disk_count_with_their_time_on_the_cpu(save, count, step, expected):
+    def turn(scene, at):
+        for fault in range(count):
+            scene.sleep(at + (fault + 1) * step - 0.013, "io", call="fault", depth=96)
+            scene.start(at + (fault + 1) * step, LOOP, irq="disk")
+        return at + count * step
+
+    assert ids(save(slow.polling(turn, [1000], reason="net", call="read"))) == expected
+
+
 def test_a_script_is_named_before_its_run_time(save):
     names = "JS:^now node:perf_hooks:1:1", "JS:*render /app/a.js:1:9"
     frames = "".join(f"j\t{name}\t[jit]\n" for name in names) + stack("RunTimers", kernel=())
