@@ -86,11 +86,10 @@ static void put_cell(FILE *out, const struct column *column, const void *row)
         put_words(out, &CELL(struct words, row, column->offset));
     else if (column->type == COLUMN_FRAMES)
         put_frames(out, &CELL(struct stack_view, row, column->offset));
-    else if (column->type == COLUMN_MAYBE_FACTS && !CELL(facts, row, column->offset).count)
-        field_text(out, "null");
-    else if (column->type == COLUMN_FACTS || column->type == COLUMN_MAYBE_FACTS)
+    else if (column->type == COLUMN_FACTS ||
+             (column->type == COLUMN_MAYBE_FACTS && CELL(facts, row, column->offset).count))
         json_object(out, &CELL(facts, row, column->offset));
-    else if (CELL(int64_t, row, column->offset) == NO_VALUE)
+    else if (column->type == COLUMN_MAYBE_FACTS || CELL(int64_t, row, column->offset) == NO_VALUE)
         field_text(out, "null");
     else
         field_number(out, CELL(int64_t, row, column->offset), 0, 0);
