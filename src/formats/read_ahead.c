@@ -28,6 +28,7 @@ struct read_ahead {
     struct read_batch batches[BATCHES];
     const struct read_batch *lent; /* to the caller of the last read */
     struct relay relay;
+    bool has_tried, has_thread;
 };
 
 static bool fill(void *user, size_t slot)
@@ -56,9 +57,16 @@ static bool fill(void *user, size_t slot)
 static bool read_ahead_read(struct source *source, struct batch *batch, struct error *error)
 {
     struct read_ahead *ahead = (struct read_ahead *)source;
+    /* The first read may fork, to try the formats. Until it is over the caller waits here, and so
+     * holds no lock of the allocator's that the child would inherit. */
+    if (!ahead->has_tried)
+        ahead->has_thread = relay_start(&ahead->relay);
+    ahead->has_tried = true;
     bool spent = ahead->lent && ahead->lent->failed;
+    if (!spent && !ahead->has_thread)
+        fill(ahead, 0);
     if (!spent)
-        ahead->lent = &ahead->batches[relay_next(&ahead->relay)];
+        ahead->lent = &ahead->batches[ahead->has_thread ? relay_next(&ahead->relay) : 0];
     const struct read_batch *ready = ahead->lent;
     if (ready->failed && (spent || !ready->events.count)) {
         *error = ahead->error;
@@ -73,7 +81,8 @@ static bool read_ahead_read(struct source *source, struct batch *batch, struct e
 static void read_ahead_destroy(struct source *source)
 {
     struct read_ahead *ahead = (struct read_ahead *)source;
-    relay_stop(&ahead->relay);
+    if (ahead->has_thread)
+        relay_stop(&ahead->relay);
     source_close(ahead->inner);
     for (size_t i = 0; i < BATCHES; i++)
         vec_free(&ahead->batches[i].events);
@@ -89,8 +98,5 @@ struct source *read_ahead_create(struct source *inner, bool joins)
         .least_events = FIRST_PARCEL_EVENTS,
         .relay = {BATCHES, fill, ahead},
     };
-    if (relay_start(&ahead->relay))
-        return &ahead->source;
-    free(ahead);
-    return inner;
+    return &ahead->source;
 }
