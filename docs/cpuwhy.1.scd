@@ -206,7 +206,8 @@ The hooks
 The reader
 	cpuwhy's own process drains the rings and keeps the ledger. It runs at nice -20 if it may, so
 	on a full machine its time comes out of other threads. If it falls behind, events are lost and
-	counted; no thread ever waits for it.
+	counted; no thread ever waits for it. It also looks up the owners of long waits and listening
+	sockets in _/proc_, which with hundreds of processes takes some tenths of a second at first.
 
 Stacks
 	*--stacks auto* takes a bounded number a second, and reads the symbols of the programs that
