@@ -167,8 +167,11 @@ bool policy_is_harmless_wait(const struct loss_group *group, const struct estima
 {
     enum loss_cause cause = group->root.cause;
     bool is_awaited = cause != LOSS_IO || estimate->next_limit == BOUND_DEMAND;
+    /* A lock is excused only by something else that is full, and not by its own holder's waits. */
+    bool is_other_full = estimate->next_limit == BOUND_CPU || estimate->next_limit == BOUND_SERIAL;
     vec_each (victim, &group->victims)
         is_awaited |= victim->thread->role->serves || victim->behind_ns;
-    return (cause == LOSS_LOCK || cause == LOSS_IO) && estimate->high < pow(LEAST_GAIN, 3) &&
-           estimate->speedup < LEAST_GAIN && !(is_awaited && gain_is_latency(estimate));
+    return (cause == LOSS_LOCK ? is_other_full : cause == LOSS_IO) &&
+           estimate->high < pow(LEAST_GAIN, 3) && estimate->speedup < LEAST_GAIN &&
+           !(is_awaited && gain_is_latency(estimate));
 }

@@ -80,6 +80,16 @@ def test_a_holder_that_waits_a_moment_itself_is_still_no_victim(save):
     assert estimate(save(program(Lock())), "--without", "lock-contention")["speedup"] > 50
 
 
+def test_a_holder_that_waits_for_its_own_slow_client_does_not_set_the_pace(save):
+    scene = Scene({A: "backend", B: "backend"}, cpus=2).start(0, A).start(0, B, cpu=1)
+    for at in range(0, 1000, 50):
+        scene.sleep(at + 1, "poll", call="poll").sleep(at + 1, "poll", cpu=1, call="poll")
+        scene.start(at + 3, B, cpu=1).sleep(at + 4, "lock", cpu=1, on=0x1000, depth=128)
+        scene.start(at + 49, A, irq="eth0").wake(at + 50, B, to=1).switch(at + 50, 1, B)
+    (finding,) = findings(save(scene))
+    assert finding["severity"] != "info" and finding["gain"]["high"] > 10
+
+
 def test_a_lock_that_one_thread_always_gets(save):
     scene = Scene({A: "worker", B: "worker"}, cpus=2).start(0, A).start(0, B, cpu=1)
     for at in range(0, 1000, 5):

@@ -7,7 +7,7 @@
 /* A role in one excerpt. */
 struct role_sum {
     const struct role *role;
-    int64_t run_ns, most_run_ns, most_work_ns; /* of all its sequences, and of one */
+    int64_t run_ns, most_run_ns, most_work_ns, most_lock_ns; /* of all its sequences, and of one */
     int64_t life_ns, paced_ns, own_ns; /* of those that take part, without waits for locks */
     int64_t start_ns, end_ns, delays, exchanges;
     int64_t sleeps, fed; /* those that a thread that counts ended, without waiting for an answer */
@@ -50,6 +50,7 @@ static void sum_roles(struct finder *finder)
         struct role_sum *sum = vec_at(&finder->roles, finder->role_numbers[i]);
         sum->role = sequence->thread->role;
         sum->run_ns += sequence->run_ns;
+        sum->most_lock_ns = max64(sum->most_lock_ns, sequence->lock_ns);
         sum->most_run_ns = max64(sum->most_run_ns, sequence->run_ns);
         sum->most_work_ns = max64(sum->most_work_ns, sequence->run_ns + sequence->own_ns);
         sum->is_target |= change->is_target;
@@ -196,6 +197,15 @@ static uint32_t last_of(const struct script *script, const struct sequence *sequ
     return last;
 }
 
+/* It has the lock while it waits for a slow client of its own, and its peers queue meanwhile. */
+static bool holds_at_home(const struct finder *finder, const struct role_sum *sum,
+                          const struct sequence *sequence)
+{
+    return scenario_thread(finder->scenario, sequence->thread)->shares_work &&
+           ratio(min64(sum->most_lock_ns, sequence->home_ns), finder->script->length_ns) >= HALF &&
+           ratio(sequence->lock_ns, sum->most_lock_ns) < A_PART;
+}
+
 void goal_find(struct goal *goal, const struct script *script, const struct scenario *scenario)
 {
     AUTO_FREE uint32_t *role_numbers = memory_zeroed(script->sequences.count, sizeof(uint32_t));
@@ -208,7 +218,8 @@ void goal_find(struct goal *goal, const struct script *script, const struct scen
     for (size_t i = 0; i < script->sequences.count; i++) {
         const struct sequence *sequence = &script->sequences.items[i];
         const struct role_sum *sum = role_of(&finder, i);
-        if (!sum || !sum->counts || !takes_part(sum, sequence))
+        if (!sum || !sum->counts || !takes_part(sum, sequence) ||
+            holds_at_home(&finder, sum, sequence))
             continue;
         goal->last[i] = last_of(script, sequence);
         goal->count++;
