@@ -7,7 +7,7 @@
 /* A role in one excerpt. */
 struct role_sum {
     const struct role *role;
-    int64_t run_ns, most_run_ns, most_work_ns, most_lock_ns; /* of all its sequences, and of one */
+    int64_t run_ns, most_run_ns, most_work_ns; /* of all its sequences, and of one */
     int64_t life_ns, paced_ns, own_ns; /* of those that take part, without waits for locks */
     int64_t start_ns, end_ns, delays, exchanges;
     int64_t sleeps, fed; /* those that a thread that counts ended, without waiting for an answer */
@@ -19,6 +19,7 @@ struct finder {
     const struct scenario *scenario;
     VEC(struct role_sum) roles;
     uint32_t *role_numbers; /* by sequence */
+    int64_t most_lock_ns;   /* of the sequences that share the work */
 };
 
 static struct role_sum *role_of(const struct finder *finder, size_t sequence)
@@ -36,10 +37,22 @@ static bool takes_part(const struct role_sum *sum, const struct sequence *sequen
            (sum->role->are_jobs || ratio(sequence->run_ns, sum->most_run_ns) >= A_LITTLE);
 }
 
+/* It has the lock while it waits for a slow client of its own, and its peers queue meanwhile. */
+static bool holds_at_home(const struct finder *finder, const struct sequence *sequence)
+{
+    return scenario_thread(finder->scenario, sequence->thread)->shares_work &&
+           ratio(min64(finder->most_lock_ns, sequence->home_ns), finder->script->length_ns) >=
+               HALF &&
+           ratio(sequence->lock_ns, finder->most_lock_ns) < A_PART;
+}
+
 static void sum_roles(struct finder *finder)
 {
     const struct script *script = finder->script;
     struct map numbers = {0};
+    vec_each (sequence, &script->sequences)
+        if (scenario_change_of(finder->scenario, sequence->thread)->shares_work)
+            finder->most_lock_ns = max64(finder->most_lock_ns, sequence->lock_ns);
     for (size_t i = 0; i < script->sequences.count; i++) {
         const struct sequence *sequence = &script->sequences.items[i];
         if (!sequence->thread)
@@ -50,11 +63,10 @@ static void sum_roles(struct finder *finder)
         struct role_sum *sum = vec_at(&finder->roles, finder->role_numbers[i]);
         sum->role = sequence->thread->role;
         sum->run_ns += sequence->run_ns;
-        sum->most_lock_ns = max64(sum->most_lock_ns, sequence->lock_ns);
         sum->most_run_ns = max64(sum->most_run_ns, sequence->run_ns);
         sum->most_work_ns = max64(sum->most_work_ns, sequence->run_ns + sequence->own_ns);
-        sum->is_target |= change->is_target;
-        sum->is_culprit |= change->is_culprit;
+        sum->is_target |= change->is_target && !holds_at_home(finder, sequence);
+        sum->is_culprit |= change->is_culprit || holds_at_home(finder, sequence);
     }
     for (size_t i = 0; i < script->sequences.count; i++) {
         const struct sequence *sequence = &script->sequences.items[i];
@@ -197,15 +209,6 @@ static uint32_t last_of(const struct script *script, const struct sequence *sequ
     return last;
 }
 
-/* It has the lock while it waits for a slow client of its own, and its peers queue meanwhile. */
-static bool holds_at_home(const struct finder *finder, const struct role_sum *sum,
-                          const struct sequence *sequence)
-{
-    return scenario_thread(finder->scenario, sequence->thread)->shares_work &&
-           ratio(min64(sum->most_lock_ns, sequence->home_ns), finder->script->length_ns) >= HALF &&
-           ratio(sequence->lock_ns, sum->most_lock_ns) < A_PART;
-}
-
 void goal_find(struct goal *goal, const struct script *script, const struct scenario *scenario)
 {
     AUTO_FREE uint32_t *role_numbers = memory_zeroed(script->sequences.count, sizeof(uint32_t));
@@ -218,8 +221,7 @@ void goal_find(struct goal *goal, const struct script *script, const struct scen
     for (size_t i = 0; i < script->sequences.count; i++) {
         const struct sequence *sequence = &script->sequences.items[i];
         const struct role_sum *sum = role_of(&finder, i);
-        if (!sum || !sum->counts || !takes_part(sum, sequence) ||
-            holds_at_home(&finder, sum, sequence))
+        if (!sum || !sum->counts || !takes_part(sum, sequence) || holds_at_home(&finder, sequence))
             continue;
         goal->last[i] = last_of(script, sequence);
         goal->count++;
