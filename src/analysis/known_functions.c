@@ -254,3 +254,11 @@ const char *known_source_function(const struct stack *stack, const char *otherwi
             return frame->symbol;
     return otherwise;
 }
+
+const char *known_outermost_function(const struct stack *stack)
+{
+    const char *function = NULL;
+    stack_each (frame, stack)
+        function = known_is_users(frame) ? frame->symbol : function;
+    return stack_is_truncated(stack) ? NULL : function;
+}

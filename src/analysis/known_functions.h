@@ -46,6 +46,8 @@ bool known_is_python_lock(const struct stack *stack);
 bool known_is_users(const struct frame *frame);
 /* The name of the innermost such frame. */
 const char *known_users_function(const struct stack *stack, const char *otherwise);
+/* That of the outermost; NULL if there is none, or if the stack stops short. */
+const char *known_outermost_function(const struct stack *stack);
 /* Those, and the functions of the user's JavaScript. Their names change as they are compiled again,
  * so they serve to say where a thread was, and not to match stacks. */
 bool known_is_source(const struct frame *frame);

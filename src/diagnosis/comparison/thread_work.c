@@ -41,14 +41,6 @@ static void add_samples(struct gatherer *gatherer, const struct thread_activity 
     }
 }
 
-static const char *outermost_function(const struct stack *stack)
-{
-    const char *function = NULL;
-    stack_each (frame, stack)
-        function = known_is_users(frame) ? frame->symbol : function;
-    return stack_is_truncated(stack) ? NULL : function;
-}
-
 /* Threads that share a name may still be the stages of a pipeline. */
 static const char *entry_of(const struct graph *graph, const struct thread_activity *thread)
 {
@@ -56,19 +48,19 @@ static const char *entry_of(const struct graph *graph, const struct thread_activ
         return NULL;
     const struct map_entry *heaviest = NULL;
     map_each (entry, &thread->samples.weights)
-        if (outermost_function(samples_stack(entry)) &&
+        if (known_outermost_function(samples_stack(entry)) &&
             (!heaviest || entry->number > heaviest->number))
             heaviest = entry;
     const struct visit *visit = graph_main_visit(thread);
-    return heaviest ? outermost_function(samples_stack(heaviest))
-           : visit  ? outermost_function(graph_site(graph, visit->place)->example.stack)
+    return heaviest ? known_outermost_function(samples_stack(heaviest))
+           : visit  ? known_outermost_function(graph_site(graph, visit->place)->example.stack)
                     : NULL;
 }
 
 /* Threads that wait at one depth of one call share a site, so its stack may be another role's. */
 static const char *waiting_function(const struct stack *stack, const char *entry)
 {
-    const char *outermost = outermost_function(stack);
+    const char *outermost = known_outermost_function(stack);
     bool is_anothers = entry && outermost && strcmp(entry, outermost) != 0;
     return is_anothers ? entry : known_users_function(stack, NULL);
 }

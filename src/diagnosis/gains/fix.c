@@ -34,26 +34,19 @@ static void remove_waste(struct scenario *scenario, const struct diagnosis_input
     }
 }
 
-/* The program's outermost function in a whole stack, or NULL. */
-static const char *start_of_stack(const struct stack *stack)
-{
-    const char *start = NULL;
-    stack_each (frame, stack)
-        start = known_is_users(frame) ? frame->symbol : start;
-    return stack_is_truncated(stack) ? NULL : start;
-}
-
-/* That of the thread's heaviest sample that has one, or without samples that of its main sleep.
- * Names break a tie, since the samples are in the order of their addresses. */
+/* The outermost function of the thread's heaviest sample that has one, or without samples that of
+ * its main sleep. Names break a tie, since the samples are in the order of their addresses. */
 static const char *start_of(const struct graph *graph, const struct thread_activity *thread)
 {
     const struct visit *visit = graph_main_visit(thread);
     if (!thread->samples.count)
-        return visit ? start_of_stack(graph_site(graph, visit->place)->example.stack) : NULL;
+        return visit ? known_outermost_function(graph_site(graph, visit->place)->example.stack)
+                     : NULL;
     const char *best = NULL;
     int64_t most = 0;
     map_each (sample, &thread->samples.weights) {
-        const char *start = sample->number >= most ? start_of_stack(samples_stack(sample)) : NULL;
+        const char *start =
+            sample->number >= most ? known_outermost_function(samples_stack(sample)) : NULL;
         if (start && (!best || sample->number > most || strcmp(start, best) < 0)) {
             best = start;
             most = sample->number;
