@@ -30,6 +30,7 @@ DEB_BUILD = build-deb
 # Unpacked, because installing their packages would start their services.
 PROMETHEUS = build-static/prometheus
 NGINX = build-static/nginx
+RUNTIMES = build-static/runtimes
 
 # The analyzer's budget for a function. clang's own default, 225000, takes over twice as long.
 TIDY_NODES ?= 75000
@@ -40,12 +41,12 @@ SUDO = $(if $(filter 0,$(shell id -u)),,sudo)
 OWNER = $(shell stat -L -c '--reuid=%u --regid=%g' $(firstword $(wildcard build) .))
 AS_OWNER = $(if $(SUDO)$(filter --reuid=0,$(OWNER)),,setpriv $(OWNER) --clear-groups)
 
-C_FILES = $(wildcard src/*/*.[ch] src/*/*/*.[ch] tools/*.[ch] bench/*.c tests/*.c tests/fuzz/*.[ch] \
+C_FILES = $(wildcard src/*/*.[ch] src/*/*/*.[ch] src/*/*/*/*.[ch] tools/*.[ch] bench/*.c tests/*.c tests/fuzz/*.[ch] \
 	bench/gains/programs/*.[ch])
 SCRIPTS = .ci/run dist/cpuwhy.bash $(wildcard tools/*.sh)
 
 .PHONY: all demo install uninstall deb static guests sanitized fuzz lint format bench gains clean
-.PHONY: test test-all test-sanitized test-guests test-servers test-fresh
+.PHONY: test test-all test-sanitized test-guests test-servers test-runtimes test-fresh
 .NOTPARALLEL:
 
 # $(call build,FOLDER,FLAGS)
@@ -108,7 +109,7 @@ test:
 
 # Guests and downloads leave a core idle much of the time, and work without a time limit takes only
 # that. `env` lets Ctrl-C reach it.
-test-all: test-servers fuzz
+test-all: test-servers test-runtimes fuzz
 	@env --default-signal chrt --idle 0 $(MAKE) $(MEANWHILE) sanitized >build/meanwhile.log 2>&1 & \
 		$(MAKE) test-guests; status=$$?; wait $$! || status=$$?; cat build/meanwhile.log; exit $$status
 	@$(MAKE) test-sanitized
@@ -135,6 +136,12 @@ test-servers:
 		prometheus prometheus-node-exporter
 	@[ -d $(NGINX) ] || tools/unpack.sh $$(dpkg --print-architecture) $(NGINX) nginx
 	$(PYTEST) tests/servers
+
+test-runtimes:
+	@tools/packages.sh install build test servers
+	$(call build,build)
+	@tools/runtimes.sh $(CURDIR)/$(RUNTIMES)
+	$(PYTEST) tests/runtimes
 
 test-fresh:
 	@tools/packages.sh install fresh

@@ -148,6 +148,16 @@ foreach name : formats
 endforeach
 lists.set('EACH_FORMAT(X)', 'X(' + ') X('.join(formats) + ')')
 
+# symbol/runtimes/NAME/NAME.c, with what else the meson.build there lists.
+runtimes = [
+]
+each_runtime = ''
+foreach name : runtimes
+  subdir('symbol/runtimes' / name)
+  each_runtime += 'X(@0@) '.format(name)
+endforeach
+lists.set('EACH_RUNTIME(X)', each_runtime)
+
 configure_file(output: 'lists.h', configuration: lists)
 
 core = declare_dependency(

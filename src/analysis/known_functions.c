@@ -1,9 +1,8 @@
 #include "analysis/known_functions.h"
 
-#include <ctype.h>
-
 #include "analysis/waits/wait_classifier.h"
 #include "base/util.h"
+#include "base/words.h"
 
 /* Further from a wait than this, a function says what the thread is doing, not why it sleeps. */
 #define NEAR_FRAMES 10
@@ -90,50 +89,18 @@ static const char run_time_images[] = "libjvm. libjava. libjli. libnio. libpytho
                                       "libomp. libuv. libevent libglib- libapr libnspr libstd-";
 /* clang-format on */
 
-enum match { ANYWHERE, AT_START, AS_WORD };
-
-/* Words begin after a character that is no letter, or at a capital after a small letter. */
-static bool is_word_edge(const char *text, const char *at)
-{
-    return at == text || !isalpha((unsigned char)at[-1]) || !isalpha((unsigned char)*at) ||
-           (islower((unsigned char)at[-1]) && isupper((unsigned char)*at));
-}
-
-static bool has_part(const char *text, const char *part, size_t length, enum match match)
-{
-    if (match != AS_WORD)
-        return match == AT_START ? strncmp(text, part, length) == 0
-                                 : memmem(text, strlen(text), part, length) != NULL;
-    for (const char *at = text; *at; at++)
-        if (strncasecmp(at, part, length) == 0 && is_word_edge(text, at) &&
-            is_word_edge(text, at + length))
-            return true;
-    return false;
-}
-
-static bool is_listed(const char *text, const char *list, enum match match)
-{
-    while (text && *list) {
-        size_t length = strcspn(list, " ");
-        if (has_part(text, list, length, match))
-            return true;
-        list += length + (list[length] == ' ');
-    }
-    return false;
-}
-
 static const struct known *find(const struct known *table, size_t count, const char *symbol,
-                                enum match match)
+                                enum word_match match)
 {
     for (size_t i = 0; i < count; i++)
-        if (is_listed(symbol, table[i].list, match))
+        if (words_have(table[i].list, symbol, match))
             return &table[i];
     return NULL;
 }
 
 bool known_lock(const char *symbol)
 {
-    const struct known *known = find(waits, COUNT_OF(waits), symbol, ANYWHERE);
+    const struct known *known = find(waits, COUNT_OF(waits), symbol, WORD_ANYWHERE);
     return known && known->meaning == MEANS_LOCK;
 }
 
@@ -141,7 +108,7 @@ int known_loops(const struct stack *stack)
 {
     int count = 0;
     stack_each (frame, stack)
-        count += frame->kind != FRAME_KERNEL && is_listed(frame->symbol, loops, ANYWHERE);
+        count += frame->kind != FRAME_KERNEL && words_have(loops, frame->symbol, WORD_ANYWHERE);
     return count;
 }
 
@@ -151,15 +118,15 @@ static enum meaning meaning_of_callers(const struct stack *stack, bool is_timer)
     stack_each (frame, stack) {
         if (frame->kind == FRAME_KERNEL || (near += frame->kind != FRAME_INLINED) > NEAR_FRAMES)
             continue;
-        const struct known *known = find(waits, COUNT_OF(waits), frame->symbol, ANYWHERE);
+        const struct known *known = find(waits, COUNT_OF(waits), frame->symbol, WORD_ANYWHERE);
         if (known)
             return known->meaning;
-        bool is_wrapper = is_listed(frame->symbol, "cond condvar", AS_WORD);
+        bool is_wrapper = words_have("cond condvar", frame->symbol, WORD_WHOLE);
         if (!known_is_users(frame) || is_wrapper || own++ >= NEAR_OWN_FRAMES)
             continue;
         /* A function that sends may also sleep, and one that retries may also wait for an answer.
          */
-        known = find(wait_words, COUNT_OF(wait_words), frame->symbol, AS_WORD);
+        known = find(wait_words, COUNT_OF(wait_words), frame->symbol, WORD_WHOLE);
         if (known && is_timer == (known->meaning == MEANS_DELAY))
             return known->meaning;
     }
@@ -169,7 +136,7 @@ static enum meaning meaning_of_callers(const struct stack *stack, bool is_timer)
 enum meaning known_wait(const struct stack *stack, bool is_timer)
 {
     for (size_t i = 0; stack && i < stack->kernel_count; i++)
-        if (is_listed(stack->frames[i]->symbol, reclaim, ANYWHERE))
+        if (words_have(reclaim, stack->frames[i]->symbol, WORD_ANYWHERE))
             return MEANS_RECLAIM;
     enum meaning meaning = meaning_of_callers(stack, is_timer);
     bool may_be_handler =
@@ -183,7 +150,8 @@ enum meaning known_sample(const struct stack *stack, struct map *memo)
     stack_each (frame, stack) {
         struct map_entry *entry = map_put(memo, (uintptr_t)frame->symbol);
         if (!entry->number) {
-            const struct known *known = find(samples, COUNT_OF(samples), frame->symbol, ANYWHERE);
+            const struct known *known =
+                find(samples, COUNT_OF(samples), frame->symbol, WORD_ANYWHERE);
             entry->number = 1 + (known ? known - samples : (int64_t)COUNT_OF(samples));
         }
         first = (size_t)min64((int64_t)first, entry->number - 1);
@@ -215,21 +183,22 @@ const char *known_system_call(const struct stack *stack)
 
 bool known_is_forking(const struct stack *stack)
 {
-    return is_listed(known_system_call(stack), "clone fork vfork", AT_START);
+    return words_have("clone fork vfork", known_system_call(stack), WORD_AT_START);
 }
 
 bool known_is_python_lock(const struct stack *stack)
 {
     stack_each (frame, stack)
-        if (is_listed(frame->symbol, "PyThread_acquire_lock", AT_START))
+        if (words_have("PyThread_acquire_lock", frame->symbol, WORD_AT_START))
             return true;
     return false;
 }
 
 bool known_is_users(const struct frame *frame)
 {
-    return frame_is_own(frame) && !is_listed(frame->symbol, run_time_functions, AT_START) &&
-           !is_listed(frame->image ? basename(frame->image) : NULL, run_time_images, AT_START);
+    return frame_is_own(frame) && !words_have(run_time_functions, frame->symbol, WORD_AT_START) &&
+           !words_have(run_time_images, frame->image ? basename(frame->image) : NULL,
+                       WORD_AT_START);
 }
 
 const char *known_users_function(const struct stack *stack, const char *otherwise)
@@ -242,9 +211,9 @@ const char *known_users_function(const struct stack *stack, const char *otherwis
 
 bool known_is_source(const struct frame *frame)
 {
-    return known_is_users(frame) ||
-           (frame->kind == FRAME_JIT && is_listed(frame->symbol, "JS: LazyCompile:", AT_START) &&
-            !strstr(frame->symbol, " node:"));
+    return known_is_users(frame) || (frame->kind == FRAME_JIT &&
+                                     words_have("JS: LazyCompile:", frame->symbol, WORD_AT_START) &&
+                                     !strstr(frame->symbol, " node:"));
 }
 
 const char *known_source_function(const struct stack *stack, const char *otherwise)

@@ -10,4 +10,5 @@ core_sources += files(
   'strpool.c',
   'units.c',
   'vec.c',
+  'words.c',
 )

@@ -109,10 +109,14 @@ const struct stack *stack_first_alike(struct map *firsts, const struct stack *st
     return entry->pointer;
 }
 
+bool frame_is_truncation(const struct frame *frame)
+{
+    return frame->symbol && strcmp(frame->symbol, TRUNCATED_SYMBOL) == 0;
+}
+
 bool stack_is_truncated(const struct stack *stack)
 {
-    const char *last = stack ? stack->frames[stack->count - 1]->symbol : NULL;
-    return last && strcmp(last, TRUNCATED_SYMBOL) == 0;
+    return stack && frame_is_truncation(stack->frames[stack->count - 1]);
 }
 
 static int compare_texts(const char *a, const char *b)
@@ -206,6 +210,15 @@ const char *frame_note(const struct frame *frame, struct strpool *strings)
         note = memory_printf("%s has more debug information than is read by default, so its frames "
                              "have no lines or inlined calls; --lines reads it.",
                              frame->image);
+    else if (frame->flaw == FLAW_RUNTIME_UNKNOWN)
+        note = memory_printf("%s holds a run time whose version or build cpuwhy cannot read, so "
+                             "its programs have only native frames.",
+                             frame->image);
+    else if (frame->flaw == FLAW_RUNTIME_UNREAD)
+        note = memory_printf(
+            "Some stacks have only native frames, because the run time in %s could not be read: "
+            "its process had ended or changed, or reading it takes root.",
+            frame->image);
     else if (id && strlen(id) > 2)
         note = memory_printf("%s is stripped; /usr/lib/debug/.build-id/%.2s/%s.debug, from its "
                              "debug package, would name all its functions.",

@@ -24,6 +24,8 @@ enum flaw {
     FLAW_DAMAGED,   /* some of the image's debug information or unwinding rules cannot be read */
     FLAW_UNPRINTED, /* the text that it was read from has none */
     FLAW_LARGE,     /* its debug information would have taken too long to read */
+    FLAW_RUNTIME_UNKNOWN, /* it holds a run time of a version that cannot be read */
+    FLAW_RUNTIME_UNREAD,  /* that run time's memory could not be read, or made no sense */
     FLAWS
 };
 
@@ -40,7 +42,8 @@ struct frame {
     const char *image;  /* a path, or a name in brackets */
     uint64_t address; /* in the image if there is one: of the function's start, if that is known */
     enum flaw flaw;
-    bool is_system;       /* it is inlined from a header of the system, or a language's library */
+    bool is_system;       /* it counts for its caller: it is inlined from a header of the system, or
+ is the machinery of a language's run time */
     const char *build_id; /* in hexadecimal */
     const char *file;     /* of the source */
     uint32_t line;        /* in that */
@@ -55,6 +58,7 @@ struct stack {
 };
 
 typedef VEC(struct frame) frame_list;
+typedef VEC(const struct frame *) interned_frames;
 
 /* For stack_join(). The frame and its strings are copied. */
 const struct frame *frame_intern(struct strpool *pool, const struct frame *frame);
@@ -110,6 +114,13 @@ static inline const struct frame *stack_leaf(const struct stack *stack)
     return NULL;
 }
 
+/* Of an interned frame: it is a function of Python, Java or JavaScript, which has its source file
+ * for its image. */
+static inline bool frame_is_source(const struct frame *frame)
+{
+    return frame->file && frame->file == frame->image;
+}
+
 static inline bool frame_is_same_function(const struct frame *a, const struct frame *b)
 {
     return a->symbol == b->symbol && a->image == b->image &&
@@ -118,6 +129,7 @@ static inline bool frame_is_same_function(const struct frame *a, const struct fr
 
 /* Whether the frames above this one, in the stack of a switch, are only the tracer's own. */
 bool frame_hides_tracer(const struct frame *frame, size_t depth);
+bool frame_is_truncation(const struct frame *frame);
 bool stack_is_truncated(const struct stack *stack);
 /* An order by their contents, for results that must not depend on addresses in memory. */
 int stack_compare(const struct stack *a, const struct stack *b);

@@ -6,8 +6,9 @@
 #include "base/util.h"
 
 static const char kind_letters[FRAME_KINDS + 1] = "ukipj";
-static const char *const flaw_names[FLAWS] = {"",       "stripped", "missing",   "changed",
-                                              "unread", "damaged",  "unprinted", "large"};
+static const char *const flaw_names[FLAWS] = {
+    "",        "stripped",  "missing", "changed",         "unread",
+    "damaged", "unprinted", "large",   "unknown-runtime", "unread-runtime"};
 
 static const char *const mark_names[2][2] = {{NULL, "spins"}, {"system", "system,spins"}};
 
@@ -73,7 +74,7 @@ static struct frame parse_frame(char *line)
         frame.line = (uint32_t)strtoul(colon + 1, NULL, 10);
     }
     const char *marks = strsep(&line, "\t");
-    frame.is_system = marks && frame.kind == FRAME_INLINED && strstr(marks, "system");
+    frame.is_system = marks && frame.kind != FRAME_KERNEL && strstr(marks, "system");
     frame.spins = marks && strstr(marks, "spins");
     return frame;
 }

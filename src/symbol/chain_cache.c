@@ -5,17 +5,30 @@
 #define SLOT_BITS 13
 #define SLOTS (1 << SLOT_BITS)
 
-static uint64_t mix(uint64_t hash, const uint64_t *addresses, size_t count)
+/* Code at one address may be another function's a moment later, so what a run time's reader has
+ * named is known by its frames. */
+static uint64_t key_at(const struct callchain *chain, size_t i)
 {
-    for (size_t i = 0; i < count; i++)
-        hash = ((hash << 5 | hash >> 59) ^ addresses[i]) * UINT64_C(0x9e3779b97f4a7c15);
-    return hash;
+    if (i < chain->kernel_count)
+        return chain->kernel[i];
+    i -= chain->kernel_count;
+    return chain->named && chain->named[i] ? ~(uint64_t)(uintptr_t)chain->named[i] : chain->user[i];
 }
 
-static bool same(const struct cached_chain *slot, size_t first, const uint64_t *addresses,
-                 size_t count)
+static bool is_same(const struct cached_chain *slot, const struct callchain *chain)
 {
-    return !count || memcmp(slot->addresses.items + first, addresses, count * 8) == 0;
+    if (slot->truncated != chain->truncated || slot->kernel_count != chain->kernel_count ||
+        slot->addresses.count != chain->kernel_count + chain->user_count)
+        return false;
+    for (size_t i = 0; i < slot->addresses.count; i++)
+        if (slot->addresses.items[i] != key_at(chain, i))
+            return false;
+    return true;
+}
+
+static uint64_t mix(uint64_t hash, uint64_t word)
+{
+    return ((hash << 5 | hash >> 59) ^ word) * UINT64_C(0x9e3779b97f4a7c15);
 }
 
 struct cached_chain *chain_cache_claim(struct chain_cache *cache, uint64_t generation,
@@ -23,14 +36,12 @@ struct cached_chain *chain_cache_claim(struct chain_cache *cache, uint64_t gener
 {
     if (!cache->slots)
         cache->slots = memory_zeroed(SLOTS, sizeof(*cache->slots));
-    uint64_t hash = mix(mix(0, &generation, 1), chain->kernel, chain->kernel_count);
-    hash = mix(hash, chain->user, chain->user_count);
+    size_t count = chain->kernel_count + chain->user_count;
+    uint64_t hash = mix(0, generation);
+    for (size_t i = 0; i < count; i++)
+        hash = mix(hash, key_at(chain, i));
     struct cached_chain *slot = &cache->slots[hash >> (64 - SLOT_BITS)];
-    if (slot->generation == generation && slot->truncated == chain->truncated &&
-        slot->kernel_count == chain->kernel_count &&
-        slot->addresses.count == chain->kernel_count + chain->user_count &&
-        same(slot, 0, chain->kernel, chain->kernel_count) &&
-        same(slot, chain->kernel_count, chain->user, chain->user_count))
+    if (slot->generation == generation && is_same(slot, chain))
         return slot;
 
     slot->generation = generation;
@@ -38,10 +49,8 @@ struct cached_chain *chain_cache_claim(struct chain_cache *cache, uint64_t gener
     slot->kernel_count = chain->kernel_count;
     slot->stack = NULL;
     slot->addresses.count = 0;
-    for (size_t i = 0; i < chain->kernel_count; i++)
-        vec_push(&slot->addresses, chain->kernel[i]);
-    for (size_t i = 0; i < chain->user_count; i++)
-        vec_push(&slot->addresses, chain->user[i]);
+    for (size_t i = 0; i < count; i++)
+        vec_push(&slot->addresses, key_at(chain, i));
     return slot;
 }
 

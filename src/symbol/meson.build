@@ -11,4 +11,5 @@ core_sources += files(
 )
 subdir('dwarf')
 subdir('elf')
+subdir('runtimes')
 subdir('unwind')

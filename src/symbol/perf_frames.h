@@ -11,6 +11,7 @@ struct perf_frames {
     unsigned most_frames;
     bool is_unwindable; /* it has a stack */
     bool is_32_bit;
+    bool is_flat; /* only its top, for a run time's innermost function */
 };
 
 /* Masks of an architecture's registers. Each is 0 if it has none that we know. */

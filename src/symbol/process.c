@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "base/util.h"
-#include "symbol/elf/image_cache.h"
+#include "symbol/runtimes/recognition.h"
 
 #define SMALLEST_HUGE_PAGE (2 << 20)
 #define MOST_ORIGINALS 256
@@ -147,6 +147,7 @@ void process_inherit(struct address_space *child, const struct address_space *pa
     memcpy(child->ancestors + 1, parent->ancestors,
            sizeof(child->ancestors) - sizeof(*child->ancestors));
     child->started_ns = parent->started_ns;
+    recognition_inherit(child, parent);
     vec_each (region, &parent->regions) {
         region->origin->users++;
         vec_push(&child->regions, (struct region){region->start, region->end, region->origin});
@@ -164,6 +165,8 @@ void process_unmap_all(struct address_space *process)
     vec_free(&process->originals);
     jit_map_destroy(process->jit);
     process->jit = NULL;
+    recognition_destroy(process->recognition);
+    process->recognition = NULL;
 }
 
 static void keep_paths(const struct origin *origin, struct strpool *strings)
@@ -174,6 +177,7 @@ static void keep_paths(const struct origin *origin, struct strpool *strings)
 
 void process_keep_names(const struct address_space *process, struct strpool *strings)
 {
+    recognition_keep_names(process->recognition);
     vec_each (region, &process->regions)
         keep_paths(region->origin, strings);
     vec_each (region, &process->originals)

@@ -33,6 +33,7 @@ struct address_space {
     VEC(struct region) regions;           /* in order, and disjoint */
     VEC(struct region) originals;         /* of files whose code may now be in a copy */
     struct jit_map *jit;                  /* NULL until anonymous code has run */
+    struct recognition *recognition;      /* NULL unless it is known to have a run time */
 };
 
 void process_map(struct address_space *process, const struct mapping *mapping,

@@ -10,6 +10,8 @@
 #include "symbol/kernel.h"
 #include "symbol/procfs.h"
 #include "symbol/remapped.h"
+#include "symbol/runtimes/mixed_stack.h"
+#include "symbol/runtimes/recognition.h"
 #include "symbol/unwind/unwind.h"
 
 struct symbols {
@@ -21,8 +23,8 @@ struct symbols {
     struct kernel_identity identity;
     bool kernel_loaded;
     struct chain_cache chains;
-    VEC(const struct frame *) frames;
-    uint64_t unwound[SYMBOLS_MOST_FRAMES];
+    interned_frames frames;
+    struct unwound unwound;
 };
 
 static bool check_path(const char *option, const char *path, bool folder, struct error *error)
@@ -109,6 +111,21 @@ static struct address_space *change_process(struct symbols *symbols, int32_t pid
     return process;
 }
 
+/* A file's processes are gone, and without unwinding no frame of a run time is reached. */
+static bool reads_runtimes(const struct symbols *symbols)
+{
+    return symbols->image_cache.options.live && !symbols->image_cache.options.most_bytes;
+}
+
+/* It is opened ahead of its first stack, for which the kernel side may need to know of it. */
+static void look_for_runtime(struct symbols *symbols, struct address_space *process,
+                             struct region *region)
+{
+    if (!reads_runtimes(symbols) || !region)
+        return;
+    recognise_by_name(&symbols->image_cache, process, region, symbols->strings);
+}
+
 void symbols_adopt(struct symbols *symbols, int32_t pid)
 {
     int32_t tid = procfs_living_thread(pid);
@@ -116,6 +133,8 @@ void symbols_adopt(struct symbols *symbols, int32_t pid)
         return;
     struct address_space *process = change_process(symbols, pid);
     procfs_read_maps(tid, process, symbols->strings);
+    vec_each (region, &process->regions)
+        look_for_runtime(symbols, process, region);
     if (process->regions.count)
         process->ancestors[0] = procfs_status(tid, "PPid:");
     else
@@ -135,6 +154,7 @@ void symbols_map(struct symbols *symbols, int32_t pid, const struct mapping *map
     if (!process->regions.count && symbols->image_cache.options.live)
         process->started_ns = mapping->realtime_ns;
     process_map(process, mapping, symbols->strings);
+    look_for_runtime(symbols, process, process_region(process, mapping->start));
 }
 
 static bool is_anonymous(const struct mapping *mapping)
@@ -191,9 +211,10 @@ void symbols_keep_names(struct symbols *symbols)
 void symbols_unwind(struct symbols *symbols, int32_t pid, const struct snapshot *snapshot,
                     struct callchain *chain)
 {
-    static const struct address_space unknown;
-    const struct address_space *process = find_process(symbols, pid);
-    unwind(&symbols->image_cache, process ? process : &unknown, snapshot, symbols->unwound, chain);
+    struct address_space unknown = {0}, *process = find_process(symbols, pid);
+    if (!chain->is_flat || (process && process->recognition))
+        unwind(&symbols->image_cache, process ? process : &unknown, snapshot, &symbols->unwound,
+               chain);
 }
 
 void symbols_start_at(struct callchain *chain, const uint64_t *address, bool in_kernel)
@@ -202,6 +223,8 @@ void symbols_start_at(struct callchain *chain, const uint64_t *address, bool in_
     if (in_kernel && !chain->kernel_count) {
         chain->kernel = address;
         chain->kernel_count = 1;
+        chain->user_count = chain->is_flat ? 0 : chain->user_count;
+        chain->truncated &= !chain->is_flat;
     } else if (!in_kernel) {
         chain->kernel_count = 0; /* a precise sample's are those of the interrupt that took it */
         chain->user = chain->user_count ? chain->user : address;
@@ -242,6 +265,8 @@ static void put_code(struct symbols *symbols, struct address_space *process, str
                   frame_without_image(symbols, process, region, &origin->mapping, address));
         return;
     }
+    if (reads_runtimes(symbols))
+        recognise_in(process, origin, symbols->strings);
     address -= origin->bias;
     enum code_role role = chain->is_sample ? CODE_OF_SAMPLE : CODE_OF_WAIT;
     if (chain->is_sample && !chain->kernel_count && !i &&
@@ -269,7 +294,10 @@ static bool put_user_frames(struct symbols *symbols, struct address_space *proce
     for (size_t i = 0; i < chain->user_count; i++) {
         uint64_t address = chain->user[i] - (i > 0);
         struct region *region = process ? process_region(process, address) : NULL;
-        if (region)
+        if (chain->named && chain->named[i])
+            stack_each (frame, chain->named[i])
+                vec_push(&symbols->frames, frame);
+        else if (region)
             put_code(symbols, process, region, chain, i);
         else if (i && process && process->regions.count)
             return false;
@@ -290,15 +318,16 @@ const struct stack *symbols_stack(struct symbols *symbols, int32_t pid,
         change_process(symbols, pid);
     struct cached_chain *cached = chain_cache_claim(
         &symbols->chains, (process ? process->generation : 0) << 1 | chain->is_sample, chain);
-    if (cached->stack)
-        return cached->stack;
-
-    symbols->frames.count = 0;
-    put_kernel_frames(symbols, chain);
-    if (!put_user_frames(symbols, process, chain) || chain->truncated)
-        put_frame(symbols, (struct frame){.symbol = TRUNCATED_SYMBOL});
-    return cached->stack =
-               stack_join(symbols->strings, symbols->frames.items, symbols->frames.count);
+    if (!cached->stack) {
+        symbols->frames.count = 0;
+        put_kernel_frames(symbols, chain);
+        if (!put_user_frames(symbols, process, chain) || chain->truncated)
+            put_frame(symbols, (struct frame){.symbol = TRUNCATED_SYMBOL});
+        cached->stack = stack_join(symbols->strings, symbols->frames.items, symbols->frames.count);
+    }
+    return process && process->recognition
+               ? mixed_stack_finish(process, cached->stack, chain, symbols->strings)
+               : cached->stack;
 }
 
 const char *symbols_variable(struct symbols *symbols, int32_t pid, uint64_t address)

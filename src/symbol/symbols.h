@@ -57,6 +57,11 @@ struct callchain {
     size_t kernel_count, user_count;
     bool truncated; /* the user part is known to go on */
     bool is_sample; /* it was taken by a profiler, and not in the scheduler */
+    bool is_flat;   /* only the function that it counts for is wanted; set before it is unwound */
+
+    /* NULL, or for each of `user` the frames that a run time's reader has named, or NULL. */
+    const struct stack *const *named;
+    bool is_damaged; /* that reader met memory that made no sense */
 };
 
 struct symbols;

@@ -171,8 +171,8 @@ static bool is_c_librarys(const char *symbol)
 bool frame_is_own(const struct frame *frame)
 {
     if (frame->kind == FRAME_KERNEL || !frame->symbol || frame->is_system ||
-        strcmp(frame->symbol, TRUNCATED_SYMBOL) == 0 ||
+        frame_is_truncation(frame) ||
         (frame->image && (frame->image[0] == '[' || image_is_runtime(frame->image))))
         return false;
-    return !is_c_librarys(frame->symbol);
+    return frame_is_source(frame) || !is_c_librarys(frame->symbol);
 }

@@ -26,13 +26,20 @@ struct stack_form stack_form_choose(const struct perf_features *features, bool f
     return (struct stack_form){true, unwinds, unwinds ? registers.all : of_places};
 }
 
+struct stack_form stack_form_flat(const struct perf_features *features)
+{
+    struct stack_form form = stack_form_choose(features, false, false);
+    form.has_chain = false;
+    return form;
+}
+
 void stack_form_ask(const struct stack_form *form, uint32_t stack_bytes,
                     struct perf_event_attr *attribute)
 {
     attribute->sample_type |= (form->has_chain ? PERF_SAMPLE_CALLCHAIN : 0) |
                               (form->register_mask ? PERF_SAMPLE_REGS_USER : 0) |
                               (form->has_stack ? PERF_SAMPLE_STACK_USER : 0);
-    attribute->exclude_callchain_user = form->has_stack;
+    attribute->exclude_callchain_user = form->has_chain && form->has_stack;
     attribute->sample_regs_user = form->register_mask;
     attribute->sample_stack_user = form->has_stack ? stack_bytes : 0;
 }
@@ -48,7 +55,8 @@ struct sample *stack_form_copy(const struct stack_form *form, struct cursor body
 {
     struct perf_frames frames = {.register_mask = form->register_mask,
                                  .arch = stack_form_arch(),
-                                 .most_frames = PERF_MAX_STACK_DEPTH};
+                                 .most_frames = PERF_MAX_STACK_DEPTH,
+                                 .is_flat = !form->has_chain};
     if (form->has_chain)
         cursor_take_array(&body, cursor_fixed(&body, 8), 8, &frames.chain);
     if (form->register_mask)

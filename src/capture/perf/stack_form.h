@@ -12,6 +12,8 @@ struct stack_form {
 /* With `places`, it has the registers that tell a place and its call, even if it has no stack. */
 struct stack_form stack_form_choose(const struct perf_features *features, bool frame_pointers,
                                     bool places);
+/* For samples without callers. */
+struct stack_form stack_form_flat(const struct perf_features *features);
 /* The machine's, as perf_frames.h wants it. */
 const char *stack_form_arch(void);
 

@@ -17,6 +17,9 @@
 #define LOCKED_STACK_BYTES 16384
 #define CHAIN_RECORD_BYTES (2 * KIB)
 #define FLAT_RECORD_BYTES ((size_t)128)
+/* Without callers: enough to get from a run time's helper to the function that it works for. */
+#define FLAT_STACK_BYTES 1024
+#define REGISTERS_BYTES (sizeof(uint64_t) * (REGISTERS + 4))
 /* A ring holds this long a run of samples, and at least 32, within the two limits below. */
 #define RING_NS (125 * MS)
 #define MOST_RING_BYTES (16 * KIB * KIB)
@@ -75,7 +78,11 @@ static struct perf_event_attr attribute_of(const struct profiler *profiler)
         .exclude_callchain_kernel = is_blind && form->stacks.has_chain,
         .exclude_idle = plan->type == PERF_TYPE_SOFTWARE && !profiler->options->sampling.idle,
     };
-    stack_form_ask(&form->stacks, is_blind ? LOCKED_STACK_BYTES : STACK_BYTES, &attribute);
+    stack_form_ask(&form->stacks,
+                   !form->stacks.has_chain ? FLAT_STACK_BYTES
+                   : is_blind              ? LOCKED_STACK_BYTES
+                                           : STACK_BYTES,
+                   &attribute);
     return attribute;
 }
 
@@ -90,6 +97,15 @@ static size_t choose_ring_bytes(const struct profiler *profiler)
     while ((double)size < wanted && size < MOST_RING_BYTES && size * cpus < MOST_MACHINE_BYTES)
         size *= 2;
     return size;
+}
+
+static size_t record_bytes_of(const struct stack_form *form, bool is_unprivileged)
+{
+    if (!form->has_chain)
+        return FLAT_RECORD_BYTES + (form->has_stack ? REGISTERS_BYTES + FLAT_STACK_BYTES : 0);
+    if (!form->has_stack)
+        return CHAIN_RECORD_BYTES;
+    return is_unprivileged ? LOCKED_STACK_BYTES + CHAIN_RECORD_BYTES : 64 * KIB;
 }
 
 struct profiler *profiler_create(struct feed *feed, struct source *source,
@@ -116,15 +132,13 @@ struct profiler *profiler_create(struct feed *feed, struct source *source,
                  .is_named = request->mode != SAMPLING_EXPERIMENT,
                  .stacks = request->callers
                                ? stack_form_choose(&feed->perf, options->frame_pointers, false)
-                               : (struct stack_form){0}},
+                           : request->mode == SAMPLING_EXPERIMENT || options->small
+                               ? (struct stack_form){0}
+                               : stack_form_flat(&feed->perf)},
         .rate_control = {plan.hz, plan.sampled.traits & TRAIT_ADAPTIVE &&
                                       plan.sampled.kind == SAMPLED_CLOCK},
     };
-    profiler->record_bytes =
-        profiler->form.stacks.has_stack
-            ? (source->info.per_task ? LOCKED_STACK_BYTES + CHAIN_RECORD_BYTES : 64 * KIB)
-        : request->callers ? CHAIN_RECORD_BYTES
-                           : FLAT_RECORD_BYTES;
+    profiler->record_bytes = record_bytes_of(&profiler->form.stacks, source->info.per_task);
     profiler->ring_bytes = choose_ring_bytes(profiler);
     return profiler;
 }

@@ -143,6 +143,16 @@ void image_forget_names(struct image *image)
     map_free(&image->described);
 }
 
+const struct symbol *image_symbol(const struct image *image, const char *name)
+{
+    const struct symtab *tables[] = {&image->variables, &image->functions};
+    for (size_t i = 0; i < COUNT_OF(tables); i++)
+        vec_each (symbol, &tables[i]->symbols)
+            if (*symbol->name == *name && strcmp(symbol->name, name) == 0)
+                return symbol;
+    return NULL;
+}
+
 static void name_function(struct image *image, uint64_t address, struct strpool *strings,
                           struct frame *frame)
 {

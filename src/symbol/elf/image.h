@@ -27,6 +27,9 @@ struct image {
     struct lines lines;
     struct spin_loops spin_loops;
     struct map described; /* what image_describe() has returned */
+
+    const struct runtime_class *runtime; /* that it holds, or NULL */
+    bool was_searched;                   /* for one */
 };
 
 /* Takes over `file`, and goes on with the search for the parts that it lacks. Its DWARF may
@@ -41,6 +44,9 @@ void image_destroy(struct image *image);
 
 /* Drops what it holds of the pool of names, before that is swept. */
 void image_forget_names(struct image *image);
+
+/* The variable or function that the file spells so, or NULL. It searches the whole table. */
+const struct symbol *image_symbol(const struct image *image, const char *name);
 
 enum code_role { CODE_OF_WAIT, CODE_OF_SAMPLE, CODE_THAT_SPINS };
 

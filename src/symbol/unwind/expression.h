@@ -1,7 +1,7 @@
 /* Evaluates the DWARF expressions of unwinding rules against a snapshot of a stack. */
 #pragma once
 
-#include "symbol/unwind/cfi.h"
+#include "symbol/unwind/walk.h"
 
 struct expression_context {
     const struct snapshot *snapshot;
@@ -9,9 +9,6 @@ struct expression_context {
     const struct cfi_rule *rule;
     uint64_t cfa;
 };
-
-/* Reads a word of the program's size. False unless all of it is in the snapshot. */
-bool snapshot_read(const struct snapshot *snapshot, uint64_t address, uint64_t *value);
 
 /* Sets the context's canonical frame address. */
 bool expression_find_cfa(struct expression_context *context);

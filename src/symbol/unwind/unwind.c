@@ -1,19 +1,12 @@
 #include "symbol/unwind/unwind.h"
 
 #include "symbol/remapped.h"
+#include "symbol/runtimes/recognition.h"
 #include "symbol/unwind/arm.h"
 #include "symbol/unwind/expression.h"
 
-/* Registers are by their DWARF numbers. */
-struct abi {
-    unsigned machine;
-    uint8_t sp, fp, link, word_bytes;
-    bool call_pushes;      /* the return address; `link` is then the program counter */
-    uint64_t address_mask; /* takes off a pointer authentication code, or the Thumb bit */
-};
-
-static const struct abi x86_64 = {EM_X86_64, 7, 6, 16, 8, true, UINT64_MAX};
-static const struct abi arm64 = {EM_AARCH64, 31, 29, 30, 8, false, (UINT64_C(1) << 48) - 1};
+const struct abi abi_x86_64 = {EM_X86_64, 7, 6, 16, 8, true, UINT64_MAX};
+const struct abi abi_arm64 = {EM_AARCH64, 31, 29, 30, 8, false, (UINT64_C(1) << 48) - 1};
 static const struct abi x86_32 = {EM_386, 4, 5, 8, 4, true, UINT32_MAX};
 static const struct abi arm32 = {EM_ARM, ARM_SP, ARM_FP, ARM_LR, 4, false, UINT32_MAX - 1};
 
@@ -25,18 +18,6 @@ static const struct abi arm32 = {EM_ARM, ARM_SP, ARM_FP, ARM_LR, 4, false, UINT3
 
 /* The dynamic linker starts with so much code, at most, that has no rule and no caller. */
 #define ENTRY_BYTES 64
-
-enum step { STEP_TAKEN, STEP_OUTERMOST, STEP_LOST, STEP_NO_FRAME };
-
-struct walk {
-    const struct abi *abi;
-    const struct address_space *process;
-    const struct snapshot *snapshot;
-    uint64_t pc, registers[CFI_REGISTERS];
-    bool interrupted; /* `pc` is where the frame stopped, and not a return address */
-    bool chained;     /* the frame pointer came from a frame record */
-    bool is_thumb;    /* by the return address */
-};
 
 static enum step step_by_rule(struct walk *walk, const struct cfi_rule *rule)
 {
@@ -97,7 +78,7 @@ static bool step_from_vsyscall(struct walk *walk)
     return step_from_stub(walk);
 }
 
-static enum step step_by_frame_pointer(struct walk *walk)
+enum step walk_by_frame_pointer(struct walk *walk)
 {
     const struct abi *abi = walk->abi;
     uint64_t record = walk->registers[abi->fp];
@@ -123,19 +104,16 @@ static enum step step_without_rule(struct walk *walk, const char *path)
         if ((is_vdso_32 && step_from_vsyscall(walk)) || step_from_stub(walk))
             return STEP_TAKEN;
     }
-    return step_by_frame_pointer(walk);
+    return walk_by_frame_pointer(walk);
 }
 
 /* Leaves the frame, and says in `exact` whether its address was not that after a call. */
-static enum step step(struct walk *walk, struct image_cache *image_cache, struct region *region,
-                      bool *exact)
+static enum step step(struct walk *walk, const struct origin *origin, bool *exact)
 {
-    uint64_t address = walk->pc - !walk->interrupted;
-    const struct origin *origin = remapped_origin(image_cache, walk->process, region, address);
-    struct image *image = origin_image(origin);
+    uint64_t address = walk->pc - !walk->interrupted - origin->bias;
+    struct image *image = walk->image;
     if (image && image->machine != walk->abi->machine)
         return STEP_LOST;
-    address -= origin->bias;
     bool is_arm = image && walk->abi == &arm32;
     uint32_t arm_address = (uint32_t)(walk->interrupted ? address : address + 1 + walk->is_thumb);
     if (is_arm && !walk->interrupted && !arm_is_return_address(&image->cfi.arm, arm_address))
@@ -160,7 +138,7 @@ static void begin(struct walk *walk)
     const struct snapshot *snapshot = walk->snapshot;
     bool is_arm = (snapshot->machine ? snapshot->machine : OWN_MACHINE) == EM_AARCH64;
     if (!snapshot->is_32_bit) {
-        walk->abi = is_arm ? &arm64 : &x86_64;
+        walk->abi = is_arm ? &abi_arm64 : &abi_x86_64;
         memcpy(walk->registers, snapshot->registers, sizeof(walk->registers));
         return;
     }
@@ -170,25 +148,45 @@ static void begin(struct walk *walk)
         walk->registers[i] = (uint32_t)snapshot->registers[is_arm ? i : wide_numbers[i]];
 }
 
-void unwind(struct image_cache *image_cache, const struct address_space *process,
-            const struct snapshot *snapshot, uint64_t *addresses, struct callchain *chain)
+static enum step offer(struct walk *walk, struct runtime *runtime, const struct stack **frames)
+{
+    if (!runtime || !runtime->class->step || walk->snapshot->is_32_bit)
+        return STEP_DECLINED;
+    enum step result = runtime->class->step(runtime, walk, frames);
+    walk->interrupted &= result == STEP_DECLINED;
+    return result;
+}
+
+void unwind(struct image_cache *image_cache, struct address_space *process,
+            const struct snapshot *snapshot, struct unwound *out, struct callchain *chain)
 {
     struct walk walk = {NULL, process, snapshot, snapshot->pc, .interrupted = true};
+    struct runtime *runtime = recognition_open(process);
     begin(&walk);
-    size_t count = 0;
     enum step result = STEP_TAKEN;
-    while (result == STEP_TAKEN && count < SYMBOLS_MOST_FRAMES) {
-        struct region *region = process_region(process, walk.pc - !walk.interrupted);
-        if (!region && count)
-            break;
+    while (result == STEP_TAKEN && walk.depth < SYMBOLS_MOST_FRAMES) {
         uint64_t pc = walk.pc;
         bool exact = walk.interrupted;
-        result = region ? step(&walk, image_cache, region, &exact) : STEP_LOST;
+        struct region *region = process_region(process, pc - !exact);
+        if (!region && walk.depth)
+            break;
+        out->named[walk.depth] = NULL;
+        result = STEP_LOST;
+        if (region) {
+            const struct origin *origin =
+                remapped_origin(image_cache, process, region, pc - !exact);
+            walk.image = origin_image(origin);
+            result = offer(&walk, runtime, &out->named[walk.depth]);
+            if (result == STEP_DECLINED)
+                result = step(&walk, origin, &exact);
+        }
         /* Whoever names the chain takes 1 off all but the first. */
-        addresses[count] = pc + (exact && count);
-        count += result != STEP_NO_FRAME;
+        out->addresses[walk.depth] = pc + (exact && walk.depth);
+        walk.depth += result != STEP_NO_FRAME;
     }
-    chain->user = addresses;
-    chain->user_count = count;
+    chain->user = out->addresses;
+    chain->named = runtime ? out->named : NULL;
+    chain->user_count = walk.depth;
     chain->truncated = result != STEP_OUTERMOST;
+    chain->is_damaged = result == STEP_DAMAGED;
 }

@@ -3,6 +3,12 @@
 
 #include "symbol/elf/image_cache.h"
 
-/* Sets the user part of `chain` to `addresses`, which has room for SYMBOLS_MOST_FRAMES. */
-void unwind(struct image_cache *image_cache, const struct address_space *process,
-            const struct snapshot *snapshot, uint64_t *addresses, struct callchain *chain);
+struct unwound {
+    uint64_t addresses[SYMBOLS_MOST_FRAMES];
+    const struct stack *named[SYMBOLS_MOST_FRAMES];
+};
+
+/* Sets the user part of `chain` to what it puts in `out`. A run time's frames are left to its
+ * reader. */
+void unwind(struct image_cache *image_cache, struct address_space *process,
+            const struct snapshot *snapshot, struct unwound *out, struct callchain *chain);

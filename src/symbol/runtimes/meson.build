@@ -1,0 +1,5 @@
+core_sources += files(
+  'mixed_stack.c',
+  'recognition.c',
+  'target.c',
+)

@@ -1,0 +1,145 @@
+#include "symbol/runtimes/recognition.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "base/util.h"
+#include "base/words.h"
+#include "lists.h"
+#include "symbol/procfs.h"
+
+#define READS_TO_OPEN 100000
+#define READS_FOR_A_STACK 20000
+/* One that is starting is tried at each stack at first, and then at one in this many. */
+#define EAGER_TRIES 64
+
+#define DECLARE(name) extern const struct runtime_class name##_runtime;
+#define ADDRESS(name) &name##_runtime,
+EACH_RUNTIME(DECLARE)
+static const struct runtime_class *const classes[] = {EACH_RUNTIME(ADDRESS) NULL};
+
+struct recognition {
+    const struct runtime_class *class;
+    struct target target;
+    struct cached_image *cached; /* it may outlast its mapping */
+    struct runtime *runtime;     /* NULL until it is first needed */
+    enum runtime_state state;
+    bool is_denied;
+    int64_t tries;
+};
+
+/* The file stands for one address space, so it reads nothing after an exec or an exit. */
+static bool read_memory(const struct target *target, uint64_t address, void *out, size_t size)
+{
+    return pread(target->fd, out, size, (off_t)address) == (ssize_t)size;
+}
+
+static const struct runtime_class *class_of(struct image *image)
+{
+    for (size_t i = 0; !image->was_searched && !image->runtime && classes[i]; i++)
+        if (gelf_getclass(image->file.elf) == ELFCLASS64 && classes[i]->is_in(image))
+            image->runtime = classes[i];
+    image->was_searched = true;
+    return image->runtime;
+}
+
+static void attach(struct address_space *process, struct cached_image *cached, struct target target)
+{
+    process->recognition = NEW(struct recognition);
+    *process->recognition = (struct recognition){cached->image->runtime, target, cached};
+    cached->users++;
+}
+
+void recognise_in(struct address_space *process, const struct origin *origin,
+                  struct strpool *strings)
+{
+    struct image *image = origin_image(origin);
+    if (!process->recognition && image && class_of(image))
+        attach(process, origin->cached,
+               (struct target){image, origin->mapping.path, origin->bias, strings, read_memory});
+}
+
+void recognise_by_name(struct image_cache *image_cache, struct address_space *process,
+                       struct region *region, struct strpool *strings)
+{
+    const char *path = region->origin->mapping.path;
+    for (size_t i = 0; path && !process->recognition && classes[i]; i++)
+        if (words_have(classes[i]->files, basename(path), WORD_AT_START) &&
+            image_cache_image(image_cache, process, region))
+            recognise_in(process, region->origin, strings);
+}
+
+void recognition_inherit(struct address_space *child, const struct address_space *parent)
+{
+    if (parent->recognition)
+        attach(child, parent->recognition->cached, parent->recognition->target);
+}
+
+static bool create_runtime(struct recognition *recognition, int32_t pid)
+{
+    char path[32];
+    snprintf(path, sizeof(path), "/proc/%d/mem", procfs_living_thread(pid));
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    recognition->is_denied = fd < 0 && (errno == EACCES || errno == EPERM);
+    if (fd < 0)
+        return false;
+    recognition->runtime = memory_zeroed(1, recognition->class->size);
+    *recognition->runtime = (struct runtime){recognition->class, recognition->target};
+    recognition->runtime->target.fd = fd;
+    return true;
+}
+
+struct runtime *recognition_open(struct address_space *process)
+{
+    struct recognition *recognition = process->recognition;
+    if (!recognition)
+        return NULL;
+    if (recognition->state == RUNTIME_STARTING &&
+        (++recognition->tries <= EAGER_TRIES || recognition->tries % EAGER_TRIES == 0) &&
+        (recognition->runtime || create_runtime(recognition, process->pid))) {
+        recognition->runtime->target.reads_left = READS_TO_OPEN;
+        recognition->state = recognition->class->open(recognition->runtime);
+    }
+    if (recognition->state != RUNTIME_READ || !recognition->runtime)
+        return NULL;
+    recognition->runtime->target.reads_left = READS_FOR_A_STACK;
+    return recognition->runtime;
+}
+
+const struct target *recognition_target(const struct address_space *process)
+{
+    return &process->recognition->target;
+}
+
+enum flaw recognition_flaw(const struct address_space *process)
+{
+    const struct recognition *recognition = process->recognition;
+    return recognition->is_denied                  ? FLAW_RUNTIME_UNREAD
+           : recognition->state == RUNTIME_UNKNOWN ? FLAW_RUNTIME_UNKNOWN
+                                                   : FLAW_NONE;
+}
+
+void recognition_keep_names(struct recognition *recognition)
+{
+    if (!recognition)
+        return;
+    strpool_keep(recognition->target.strings, recognition->target.path);
+    if (recognition->runtime && recognition->class->forget_names)
+        recognition->class->forget_names(recognition->runtime);
+}
+
+void recognition_destroy(struct recognition *recognition)
+{
+    if (!recognition)
+        return;
+    if (recognition->runtime) {
+        if (recognition->class->close)
+            recognition->class->close(recognition->runtime);
+        close(recognition->runtime->target.fd);
+        free(recognition->runtime);
+    }
+    recognition->cached->users--;
+    free(recognition);
+}
