@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "base/progress.h"
 #include "base/scratch.h"
 #include "base/units.h"
 #include "cli/command.h"
@@ -131,6 +132,10 @@ static bool write_export(void *user, const struct report *report, const struct p
     struct export_job *job = user;
     struct draft draft;
     bool is_sampled = has_only_samples(job, report);
+    if (is_profile(job))
+        progress_end();
+    else
+        progress_begin("writing the export", 0);
     bool is_whole = draft_open(&draft, job->path, error) &&
                     (is_sampled ? fill_with_samples(job, draft.out, period, error)
                                 : fill(job, &draft, report, period, error)) &&

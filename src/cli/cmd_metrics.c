@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include "base/progress.h"
 #include "base/units.h"
 #include "cli/command.h"
 #include "diagnosis/diagnosis.h"
@@ -48,6 +49,7 @@ static bool on_emit(void *user, const struct report *report, const struct period
                     struct error *error)
 {
     struct metering *metering = user;
+    progress_erase();
     return metrics_file_end(metering->file, metering->diagnoses_now ? report : NULL, period, error);
 }
 
@@ -94,7 +96,10 @@ static bool run(struct options *options, int *status, struct error *error)
     options_choose_stacks(options, false);
     struct session_hooks hooks = {on_started, on_create, on_emit, cli_say, &metering};
     struct session_result result;
+    if (!metering.interval_ns || !destination_is_stream(path))
+        cli_show_reading(session->input);
     bool done = session_run(session, &hooks, &result, error);
+    progress_end();
     return metrics_file_close(metering.file, done ? error : NULL) && done;
 }
 

@@ -2,6 +2,7 @@
 
 #include "analysis/profile/evidence.h"
 #include "base/memory.h"
+#include "base/progress.h"
 #include "base/units.h"
 #include "cli/command.h"
 #include "diagnosis/diagnosis.h"
@@ -57,6 +58,7 @@ static bool write_page(void *user, const struct report *report, const struct per
     const char *path = ((const struct options *)user)->output;
     const char *name = strcmp(path, "-") ? path : "standard output";
     struct draft draft;
+    progress_end();
     bool is_whole =
         draft_open(&draft, path, error) &&
         render_html(&(struct page){.out = draft.out, .report = report, .period = period}, error) &&

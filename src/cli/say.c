@@ -1,8 +1,11 @@
 #include "cli/say.h"
 
 #include <errno.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/memory.h"
+#include "base/progress.h"
 #include "base/units.h"
 #include "render/escape.h"
 #include "render/text/text.h"
@@ -10,6 +13,7 @@
 
 void cli_say(const char *message)
 {
+    progress_erase();
     fputs("cpuwhy: ", stderr);
     escape_terminal_text(stderr, message);
     fputc('\n', stderr);
@@ -44,6 +48,7 @@ void cli_say_asides(const struct page *page)
     aside.out = stderr;
     if (!page->first || fflush(page->out) != 0)
         return;
+    progress_erase();
     if (context->info->program || (context->scope->inherited && context->scope->selectors.count))
         text_preamble(&aside);
     text_unseen(&aside, SEES_WAKEUPS);
@@ -56,6 +61,22 @@ void cli_say_tracing(int64_t duration_ns)
                 units_duration(duration_ns).text);
     else
         fputs("Tracing; Ctrl-C ends it.\n", stderr);
+}
+
+void cli_show_reading(const char *input)
+{
+    struct stat status;
+    if (!input)
+        return;
+    bool exists = (strcmp(input, "-") ? stat(input, &status) : fstat(STDIN_FILENO, &status)) == 0;
+    progress_begin("reading the trace", exists && S_ISREG(status.st_mode) ? status.st_size : 0);
+}
+
+void cli_make_way(FILE *out)
+{
+    struct stat status;
+    if (fstat(fileno(out), &status) != 0 || !S_ISREG(status.st_mode))
+        progress_end();
 }
 
 bool cli_flush(FILE *out, const char *name, struct error *error)

@@ -18,6 +18,11 @@ void cli_say_program_end(const struct source_info *info);
 void cli_say_asides(const struct page *page);
 /* `duration_ns` is 0 for a trace without an end. */
 void cli_say_tracing(int64_t duration_ns);
+/* Begins the line of progress for a trace that is read from `input`, unless that is NULL. */
+void cli_show_reading(const char *input);
+/* Ends it before text is written to `out`, unless that is a file. A pipe may lead to the terminal.
+ */
+void cli_make_way(FILE *out);
 
 /* Flushes `out`, and fails if anything written to it was lost. */
 bool cli_flush(FILE *out, const char *name, struct error *error);

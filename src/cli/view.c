@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "base/progress.h"
 #include "cli/say.h"
 #include "run/destination.h"
 #include "run/draft.h"
@@ -49,6 +50,7 @@ static bool open_output(struct viewing *viewing)
     if (viewing->cannot_open)
         return false;
     page->out = viewing->path ? viewing->draft.out : stdout;
+    cli_make_way(page->out);
     if (page->report->stream.columns)
         setvbuf(page->out, buffer, _IOFBF, sizeof(buffer));
     const char *no_colour = getenv("NO_COLOR");
@@ -153,6 +155,8 @@ bool view_run(const struct view *view, struct options *options, struct session_r
     struct session_hooks hooks = {on_started, on_create,       on_emit, cli_say,
                                   &viewing,   view->companion, on_fed};
     struct session_result unwanted;
+    cli_show_reading(session->input);
     bool done = session_run(session, &hooks, result ? result : &unwanted, error);
+    progress_end();
     return draft_close(&viewing.draft, done, error);
 }

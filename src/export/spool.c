@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "base/memory.h"
+#include "base/progress.h"
 #include "base/util.h"
 
 #define BLOCK_BYTES (64 << 10)
@@ -11,6 +12,7 @@ static void write_block(struct spool *spool)
 {
     size_t size = spool->block.count;
     spool->block.count = 0;
+    spool->size += (int64_t)size;
     if (size && !spool->failure &&
         (fwrite(&size, sizeof(size), 1, spool->file) != 1 ||
          fwrite(spool->block.items, size, 1, spool->file) != 1 || fflush(spool->file) != 0))
@@ -57,9 +59,11 @@ bool spool_replay(const struct spool *spool, bool (*take)(void *user, const void
     uint32_t words[SPOOL_MOST_WORDS] = {0};
     AUTO_FREE void *record = memory_zeroed(spool->words, sizeof(*words));
     bytes block = {0};
+    int64_t done = 0;
     errno = spool->failure;
     bool sound = !spool->failure && fseek(spool->file, 0, SEEK_SET) == 0, wanted = true;
     while (sound && wanted && (sound = read_block(spool->file, &block)) && block.count) {
+        progress_update(done += (int64_t)block.count, spool->size);
         for (struct cursor cursor = {block.items, block.count}; cursor.left && wanted;) {
             for (uint64_t mask = cursor_varint(&cursor); mask; mask &= mask - 1)
                 words[__builtin_ctzll(mask)] ^= (uint32_t)cursor_varint(&cursor);

@@ -15,14 +15,15 @@ struct spool {
 
     uint32_t latest[SPOOL_MOST_WORDS];
     bytes block;
-    int failure; /* the errno of the first write that failed */
+    int64_t size; /* of the blocks that are written */
+    int failure;  /* the errno of the first write that failed */
 };
 
 void spool_put(struct spool *spool, const void *record);
 /* Ends the writing. */
 void spool_seal(struct spool *spool);
 /* Hands over each record of a sealed spool, until `take` says no. Fails, with errno set, if the
- * file has not kept them all. */
+ * file has not kept them all. It keeps the line of progress up to date. */
 bool spool_replay(const struct spool *spool, bool (*take)(void *user, const void *record),
                   void *user);
 void spool_free(struct spool *spool);

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/progress.h"
 #include "base/scratch.h"
 #include "base/util.h"
 #include "formats/unpacker.h"
@@ -94,6 +95,7 @@ bool input_fill(struct input *input, size_t wanted, struct error *error)
                              "cannot read %s: %s; -i takes a recording, perf.data or a text trace",
                              input->name, strerror(errno));
         input->ended = got <= 0;
+        progress_advance(input->unpacker ? 0 : max64(0, got));
         buffer->count += got > 0 ? (size_t)got : 0;
         if (input->ended && input->unpacker && !check_unpacked(input, error))
             return false;

@@ -6,6 +6,7 @@
 #include <zstd_errors.h>
 
 #include "base/memory.h"
+#include "base/progress.h"
 
 #define READ_BYTES ((size_t)64 * 1024)
 /* Added to zlib's window bits, it asks for a gzip header. */
@@ -107,6 +108,7 @@ ssize_t unpacker_read(struct unpacker *unpacker, int fd, uint8_t *out, size_t ro
     while (!size && !unpacker->damage) {
         if (!unpacker_has_more(unpacker)) {
             ssize_t got = read(fd, unpacker->packed.items, READ_BYTES);
+            progress_advance(got > 0 ? got : 0);
             if (got <= 0)
                 return got;
             unpacker->offset += unpacker->packed.count;

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "base/memory.h"
+#include "base/progress.h"
 #include "base/quote.h"
 #include "base/units.h"
 #include "formats/open.h"
@@ -293,6 +294,7 @@ static bool pump(struct session *session, struct error *error)
         if (!slicer_read(&slicer, source, &batch, error))
             return false;
         batch.last |= !source->stop && signals_stops();
+        progress_show();
         count_cpus(session, &batch);
         if (!trace_check_check_span(&session->check, &batch, slicer.rest.watermark_ns, error) ||
             !pipeline_feed(&session->pipeline, &batch, error) ||

@@ -6,6 +6,7 @@
 #include <zstd.h>
 
 #include "base/memory.h"
+#include "base/progress.h"
 #include "base/util.h"
 #include "formats/trace_dat/trace_dat_options.h"
 
@@ -28,6 +29,7 @@ struct cursor dat_file_load(const struct dat_file *file, uint64_t offset, uint64
     size_t wanted = (size_t)(size < left ? size : left);
     vec_reserve(room, wanted + 1);
     room->count = (size_t)max64(0, pread(file->fd, room->items, wanted, (off_t)offset));
+    progress_advance((int64_t)room->count);
     return (struct cursor){room->items, room->count, room->count < size, file->big_endian};
 }
 
