@@ -22,6 +22,9 @@ FUZZ_FLAGS = -Doptimization=$(if $(FUZZ_SECONDS),1,0) -Ddebug=false -Db_lto=fals
 	-Dc_args='-fsanitize=fuzzer-no-link -fno-sanitize-recover=all -gline-tables-only'
 SANITIZED_FLAGS = -Doptimization=1 -Ddebug=false -Dc_args=-g1 -Db_lto=false \
 	-Db_sanitize=address,undefined
+# `make bench PARTS="timehist page"` runs only those.
+PARTS ?=
+BENCH_SCALE ?= 1
 # `make gains GAINS_STEPS=ask` asks again about the recordings that it kept.
 GAINS_STEPS ?= measure coz ask
 GAINS_CASES ?=
@@ -181,7 +184,7 @@ format:
 bench:
 	@tools/packages.sh install build bench browser
 	$(call build,build)
-	$(SUDO) $(PYTHON) bench/bench.py build
+	$(SUDO) env BENCH_SCALE=$(BENCH_SCALE) $(PYTHON) bench/bench.py build $(PARTS)
 
 gains:
 	@tools/packages.sh install build gains

@@ -1,36 +1,75 @@
 """Measures cpuwhy beside its peers, in one run. docs/performance.md has the method.
 
-Usage: bench.py BUILD [PART]..., where a part is one of the functions that main lists
-Exits 1 if a target is missed. Nothing else should run on the machine meanwhile.
+Usage: bench.py BUILD [PART]..., where a part is one of the functions in PARTS
+It prints Markdown. It exits 1 if a part breaks, if a check fails, or if a figure is worse than
+targets.py allows. Nothing else should run on the machine meanwhile. BENCH_SCALE=0.1 cuts sizes and
+rounds to a tenth, to try a part.
 """
 
 import os
 import platform
 import sys
 import tempfile
+import time
+import traceback
+from collections.abc import Callable
 from pathlib import Path
 
 from database import database
 from page import page
 from profiling import aliasing, reading, sampling
 from reading import many_cpus, memory, timehist
+from targets import print_targets
 from text import text
 from top import top
 from tracing import messaging, pingpong, start
 
+Part = Callable[[Path, Path], list[bool]]
+PARTS: list[Part] = [
+    pingpong,
+    messaging,
+    start,
+    database,
+    timehist,
+    memory,
+    many_cpus,
+    sampling,
+    reading,
+    aliasing,
+    text,
+    top,
+    page,
+]
+
+
+def run(part: Part, build: Path) -> bool:
+    """One that breaks does not cost the figures of the others."""
+    started = time.monotonic()
+    print(f"\n## {part.__name__}", flush=True)
+    try:
+        with tempfile.TemporaryDirectory() as scratch:
+            passed = all(part(build, Path(scratch)))
+    except (Exception, SystemExit):
+        traceback.print_exc()
+        passed = False
+    seconds = time.monotonic() - started
+    print(f"\n{part.__name__} {'took' if passed else 'FAILED after'} {seconds:.0f} s.", flush=True)
+    return passed
+
 
 def main() -> int:
-    build = Path(sys.argv[1]).resolve()
-    parts = [pingpong, messaging, start, database, timehist, memory, many_cpus]
-    parts += [sampling, reading, aliasing, text, top, page]
-    wanted = [part for part in parts if part.__name__ in sys.argv[2:] or not sys.argv[2:]]
-    if unknown := set(sys.argv[2:]) - {part.__name__ for part in parts}:
-        sys.exit(f"no part is named {', '.join(sorted(unknown))}")
+    build, names = Path(sys.argv[1]).resolve(), sys.argv[2:]
+    parts = {part.__name__: part for part in PARTS}
+    if unknown := set(names) - set(parts):
+        sys.exit(f"no part is named {', '.join(sorted(unknown))}; there are {', '.join(parts)}")
     if len(os.sched_getaffinity(0)) < 2:
         sys.exit("the benchmark needs two CPUs: one for the workload and one for the tracer")
     print(f"Linux {platform.release()} on {platform.machine()}, {os.cpu_count()} CPUs")
-    with tempfile.TemporaryDirectory() as scratch:
-        return not all([met for part in wanted for met in part(build, Path(scratch))])
+    failed = [name for name in names or parts if not run(parts[name], build)]
+    print_targets()
+    if failed:
+        print(f"\nFailed: {', '.join(failed)}")
+    return bool(failed)
 
 
 if __name__ == "__main__":

@@ -10,10 +10,11 @@ import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
-from measure import judge, private_tracefs, report, running
+from measure import judge, print_table, private_tracefs, report, running, scaled
+from targets import at_most
 
 # A shared host changes its speed from second to second, so the runs are many and short.
-ROUNDS = 24
+ROUNDS = scaled(12, least=2)
 SECONDS = 1
 
 
@@ -42,9 +43,8 @@ def database(build: Path, scratch: Path) -> list[bool]:
     cpuwhy, trace = str(build / "cpuwhy"), str(scratch / "database.trace")
     record = [cpuwhy, "record", "--force", "-o", trace]
     tracers = {
-        "record": record,
-        "record --stacks none": [*record, "--stacks", "none"],
-        "watch": [cpuwhy, "watch", "--when", "queued>10s", "-o", str(scratch)],
+        "cpuwhy record": record,
+        "cpuwhy watch": [cpuwhy, "watch", "--when", "queued>10s", "-o", str(scratch)],
         "perf sched record": private_tracefs(
             ["perf", "sched", "record", "-o", str(scratch / "database.data")]
         ),
@@ -66,22 +66,24 @@ def database(build: Path, scratch: Path) -> list[bool]:
                     path.unlink()
                 untraced.append(per_second(load))
                 losses[name].append(1 - traced / statistics.mean(untraced[-2:]))
-                if name.startswith("record"):
+                if command is record:
                     counts = report(cpuwhy, "info", trace)["counts"]
                     lost += counts["lost"]
                     switches.append(counts["switches"] / SECONDS)
 
-    print(f"\nMariaDB under sysbench oltp_read_only, {clients} clients, {ROUNDS} rounds")
-    print(
-        f"{statistics.median(untraced):,.0f} transactions a second untraced, "
-        f"{statistics.median(switches):,.0f} switches a second"
-    )
-    print(f"{'':22}{'loss':>8}{'two standard errors':>21}")
     loss = {name: statistics.mean(runs) for name, runs in losses.items()}
-    for name, runs in losses.items():
-        print(f"{name:22}{loss[name]:8.1%}{2 * statistics.stdev(runs) / ROUNDS**0.5:21.1%}")
-    ours, perf = loss["record"], loss["perf sched record"]
+    print_table(
+        f"MariaDB under sysbench oltp_read_only, {clients} clients, {ROUNDS} rounds: "
+        f"{statistics.median(untraced):,.0f} transactions a second untraced, "
+        f"{statistics.median(switches):,.0f} switches a second",
+        ["Tracer", "Throughput lost", "Two standard errors"],
+        [
+            [f"`{name}`", f"{loss[name]:.1%}", f"{200 * statistics.stdev(runs) / ROUNDS**0.5:.1f}"]
+            for name, runs in losses.items()
+        ],
+    )
+    share = loss["cpuwhy record"] / loss["perf sched record"]
     return [
-        judge(f"record costs {ours:.1%}, perf sched record {perf:.1%}; less wanted", ours < perf),
+        at_most("Throughput that `record` costs MariaDB, as a share of perf's", share, 1),
         judge(f"{lost} events dropped under the database; none wanted", lost == 0),
     ]

@@ -8,13 +8,28 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 MIB = 2**20
-MESSAGING = ["perf", "bench", "sched", "messaging", "-l", "1000"]
 START_SECONDS = 1.2
 Run = tuple[float, float, int]
+
+
+def scaled(count: int, least: int = 1) -> int:
+    """A size or a number of rounds, by BENCH_SCALE."""
+    return max(least, round(count * float(os.environ.get("BENCH_SCALE", 1))))
+
+
+MESSAGING = ["perf", "bench", "sched", "messaging", "-l", str(scaled(1000))]
+
+
+def print_table(title: str, heading: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """As docs/performance.md has them: a column of names, then figures."""
+    print(f"\n{title}\n\n| {' | '.join(heading)} |\n|---|{'--:|' * (len(heading) - 1)}")
+    for row in rows:
+        print(f"| {' | '.join(row)} |")
+    print(flush=True)
 
 
 def private_tracefs(command: list[str]) -> list[str]:
@@ -72,5 +87,6 @@ def running(command: list[str] | None, stop: signal.Signals = signal.SIGINT) -> 
 
 
 def judge(claim: str, met: bool) -> bool:
+    """For what must always hold. A figure with a target goes to targets.py."""
     print(f"{'met   ' if met else 'MISSED'} {claim}")
     return met

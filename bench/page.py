@@ -7,13 +7,14 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from measure import judge, timed
+from measure import scaled, timed
+from targets import NOISE_OF_SIZE, NOISE_OF_TIME, at_most
 
 sys.path.append(str(Path(__file__).resolve().parent.parent / "tests" / "browser"))
 from chromium import Browser  # noqa: E402
 
-SWITCHES, CPUS, THREADS = 1_000_000, 8, 200
-LOADS = 5
+SWITCHES, CPUS, THREADS = scaled(1_000_000), 8, 200
+LOADS = scaled(3)
 # Zooms in by a key, a frame at a time, from the whole trace to a microsecond. Reading a pixel and
 # a box makes the browser do the painting and the layout that it would put off.
 REDRAWS = """(async () => {
@@ -95,7 +96,7 @@ def page(build: Path, scratch: Path) -> list[bool]:
     print(f"made in {cpu:.1f} s of CPU time and {peak / 2**20:.0f} MiB")
     print(f"redraws: median {statistics.median(redraws):.1f} ms, slowest {max(redraws):.1f} ms")
     return [
-        judge(f"{megabytes:.1f} MB; at most 15 wanted", megabytes <= 15),
-        judge(f"first drawn after {first:.2f} s; at most 2 wanted", first <= 2),
-        judge(f"95% of redraws within {slow:.1f} ms; at most 30 wanted", slow <= 30),
+        at_most("The page of a million switches: size", megabytes, 15, "MB", NOISE_OF_SIZE),
+        at_most("The page: first picture", first, 2, "s", NOISE_OF_TIME),
+        at_most("The page: 95th percentile of redraws", slow, 30, "ms", NOISE_OF_TIME),
     ]

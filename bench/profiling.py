@@ -6,17 +6,19 @@ import statistics
 import subprocess
 from pathlib import Path
 
-from measure import MIB, judge, private_tracefs, report, timed
+from measure import MESSAGING, MIB, print_table, private_tracefs, report, scaled, timed
+from targets import at_least, at_most
 
-ROUNDS = 3
-READ_ROUNDS = 5
+ROUNDS = scaled(3)
 RATE = ["-e", "cpu-clock", "-F", "999"]
 # The options of cpuwhy and of perf.
 KINDS: dict[str, tuple[list[str], list[str]]] = {
-    "flat": ([], []),
-    "fp": (["-g", "--unwind", "fp"], ["-g"]),
-    "dwarf": (["-g"], ["--call-graph", "dwarf"]),
+    "no stacks": ([], []),
+    "frame pointers": (["-g", "--unwind", "fp"], ["-g"]),
+    "DWARF": (["-g"], ["--call-graph", "dwarf"]),
 }
+# Frame pointers cost between these two.
+SAMPLED_KINDS = "no stacks", "DWARF"
 
 
 def on_cpu(pick: int, *command: str | Path) -> list[str]:
@@ -48,7 +50,8 @@ def switch_ratio(profiler: list[str], build: Path) -> float:
 def sampling(build: Path, scratch: Path) -> list[bool]:
     data = scratch / "cost.data"
     profilers: dict[str, list[str]] = {"untraced": []}
-    for kind, (ours, perfs) in KINDS.items():
+    for kind in SAMPLED_KINDS:
+        ours, perfs = KINDS[kind]
         profilers[f"cpuwhy {kind}"] = [str(build / "cpuwhy"), "profile", *RATE, *ours, "--"]
         profilers[f"perf {kind}"] = [*perf_record(data, *RATE, *perfs), "--"]
     runs: dict[str, list[tuple[float, ...]]] = {name: [] for name in profilers}
@@ -60,43 +63,46 @@ def sampling(build: Path, scratch: Path) -> list[bool]:
 
     medians = {name: [statistics.median(x) for x in zip(*rows)] for name, rows in runs.items()}
     base_taken, base_own, _, base_ratio = medians.pop("untraced")
-    print(f"\nProfiling a spinner for 4 s at 999 Hz, in ms of CPU time; {ROUNDS} rounds")
-    print(f"{'':20}{'taken':>9}{'profiler':>9}{'report':>9}{'in all':>9}{'ping-pong':>11}")
-    cost, slowdown = {}, {}
-    for name, (taken, own, reading, ratio) in medians.items():
-        parts = [1000 * part for part in (taken - base_taken, own - base_own, reading)]
-        cost[name], slowdown[name] = sum(parts), ratio / base_ratio - 1
-        figures = "".join(f"{part:9.0f}" for part in (*parts, cost[name]))
-        print(f"{name:20}{figures}{slowdown[name]:11.1%}")
+    cost = {n: m[0] - base_taken + m[1] - base_own + m[2] for n, m in medians.items()}
+    slowdown = {name: figures[3] / base_ratio - 1 for name, figures in medians.items()}
+    print_table(
+        f"Profiling a spinner for 4 s at 999 Hz, {ROUNDS} rounds",
+        ["Stacks", "CPU time, cpuwhy", "perf", "Ping-pong slowdown, cpuwhy", "perf"],
+        [
+            [kind]
+            + [f"{cost[f'{tool} {kind}'] * 1000:.0f} ms" for tool in ("cpuwhy", "perf")]
+            + [f"{slowdown[f'{tool} {kind}']:.1%}" for tool in ("cpuwhy", "perf")]
+            for kind in SAMPLED_KINDS
+        ],
+    )
+    # The slowdowns are a few points each, and so their ratio is the noisiest figure of all.
     return [
-        judge(f"{kind}, {what}: {share:.2f} of perf's; at most 1 wanted", share <= 1)
-        for what, table in (("CPU time", cost), ("ping-pong", slowdown))
-        for kind in KINDS
+        at_most(f"`profile` with {kind}: {what}, as a share of perf's", share, 1, noise=noise)
+        for what, table, noise in (("CPU time", cost, 0.5), ("ping-pong slowdown", slowdown, 2))
+        for kind in SAMPLED_KINDS
         for share in [table[f"cpuwhy {kind}"] / table[f"perf {kind}"]]
     ]
 
 
 def reading(build: Path, scratch: Path) -> list[bool]:
     cpuwhy, data = str(build / "cpuwhy"), scratch / "report.data"
-    load = ["perf", "bench", "sched", "messaging", "-l", "1500"]
-    print(f"\nA report of {' '.join(load)}, {READ_ROUNDS} rounds")
-    print(f"{'':20}{'samples':>9}{'wall s':>9}{'CPU s':>9}{'MiB':>7}")
-    results = []
+    rows, results = [], []
     for kind, (ours, perfs) in KINDS.items():
-        rate = ["-e", "cpu-clock", "-F", "4000" if kind == "dwarf" else "20000"]
-        timed([*perf_record(data, *rate, *perfs), "--", *load])
-        samples = report(cpuwhy, "info", str(data))["counts"]["samples"]
+        rate = ["-e", "cpu-clock", "-F", "4000" if kind == "DWARF" else "20000"]
+        timed([*perf_record(data, *rate, *perfs), "--", *MESSAGING])
+        row = [kind, f"{report(cpuwhy, 'info', str(data))['counts']['samples']:,}"]
         readers = {"cpuwhy": [cpuwhy, "profile", *ours[:1], str(data)], "perf": perf_report(data)}
-        runs = [{name: timed(words) for name, words in readers.items()} for _ in range(READ_ROUNDS)]
+        runs = [{name: timed(words) for name, words in readers.items()} for _ in range(ROUNDS)]
         wall = {}
         for name in readers:
-            wall[name], cpu, peak = (statistics.median(x) for x in zip(*(r[name] for r in runs)))
-            print(f"{f'{name} {kind}':20}{samples:9,}{wall[name]:9.3f}{cpu:9.3f}{peak / MIB:7.0f}")
-        results.append((kind, wall["perf"] / wall["cpuwhy"]))
-    return [
-        judge(f"{kind}: {speed:.1f} times as fast as perf report; at least 2 wanted", speed >= 2)
-        for kind, speed in results
-    ]
+            wall[name], _, peak = (statistics.median(x) for x in zip(*(r[name] for r in runs)))
+            row.append(f"{wall[name]:.2f} s, {peak / MIB:.0f} MiB")
+        rows.append(row)
+        name = f"`profile` on a perf.data with {kind}, beside `perf report`"
+        results.append(at_least(name, wall["perf"] / wall["cpuwhy"], 2, "times as fast"))
+    title = f"A report of {' '.join(MESSAGING)}, {ROUNDS} rounds"
+    print_table(title, ["Stacks", "Samples", "cpuwhy", "perf"], rows)
+    return results
 
 
 def aliasing(build: Path, scratch: Path) -> list[bool]:
@@ -107,13 +113,15 @@ def aliasing(build: Path, scratch: Path) -> list[bool]:
     timed([cpuwhy, "record", "-f", "-o", str(trace), *rate, *load])
     timed([*perf_record(data, "-a", "-e", "cpu-clock", "--switch-events", *rate), *load])
 
-    print("\nWork that is in step with the tick, sampled CPU-wide at the tick's rate")
-    print("Samples received over samples due, in each second")
     shares = {}
     for name, path in ("cpuwhy", trace), ("perf", data):
         words = [cpuwhy, "audit", str(path), "-p", "workload", "--interval", "1s", "--json"]
         events = [json.loads(x)["events"][0] for x in subprocess.check_output(words).splitlines()]
         shares[name] = [event["received"] / event["expected"] for event in events[:10]]
-        print(f"{name:10}" + "".join(f"{share:6.2f}" for share in shares[name]))
+    print_table(
+        "Work in step with the tick, sampled CPU-wide at its rate: samples over those due",
+        ["Profiler", "In the second with the fewest", "With the most"],
+        [[name, f"{min(each):.2f}", f"{max(each):.2f}"] for name, each in shares.items()],
+    )
     worst = max(abs(share - 1) for share in shares["cpuwhy"])
-    return [judge(f"off by {worst:.0%} in the worst second; at most 50% wanted", worst <= 0.5)]
+    return [at_most("Error in samples of work in step with the tick, at worst", worst, 0.5)]

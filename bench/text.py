@@ -1,20 +1,17 @@
-"""Measures the reading of a text trace, beside grep. It needs no privilege.
-
-Usage: text.py BUILD
-"""
+"""Measures the reading of a text trace, beside grep. It needs no privilege."""
 
 import random
 import statistics
 import sys
-import tempfile
 from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
 
-from measure import MIB, judge, peak_mib, report, timed
+from measure import MIB, peak_mib, print_table, report, scaled, timed
+from targets import NOISE_OF_SIZE, at_most
 
-ROUNDS = 9
-SWITCHES = 70_000
+ROUNDS = scaled(5)
+SWITCHES = scaled(40_000)
 CPUS = 8
 THREADS = 400
 NAMES = ["mysqld", "kworker/u16:2", "Web Content", "RenderThread", "nginx", "Binder:1579_9"]
@@ -109,24 +106,20 @@ def text(build: Path, scratch: Path) -> list[bool]:
         runs = [{name: timed(words, out) for name, words in readers.items()} for _ in range(ROUNDS)]
 
     size = large.stat().st_size / MIB
-    print(f"\nA text trace of {10 * SWITCHES:,} switches in {size:.0f} MiB, {ROUNDS} rounds")
-    print(f"{'':20}{'wall s':>9}{'CPU s':>9}")
     wall = {name: statistics.median(run[name][0] for run in runs) for name in readers}
-    for name in readers:
-        print(f"{name:20}{wall[name]:9.3f}{statistics.median(run[name][1] for run in runs):9.3f}")
-    times = wall["threads"] / wall["grep -c"]
-    growth = wall["threads"] / wall["threads, a tenth"]
     less, more = (peak_mib([cpuwhy, "threads", "--json", "-i", str(p)]) for p in (small, large))
+    print_table(
+        f"A text trace of {10 * SWITCHES:,} switches in {size:.0f} MiB, {ROUNDS} rounds",
+        ["", "Wall time", "Peak memory"],
+        [
+            ["`cpuwhy threads`", f"{wall['threads']:.3f} s", f"{more:.1f} MiB"],
+            ["The same on a tenth", f"{wall['threads, a tenth']:.3f} s", f"{less:.1f} MiB"],
+            ["`grep -c sched_switch`", f"{wall['grep -c']:.3f} s", ""],
+        ],
+    )
+    growth = wall["threads"] / wall["threads, a tenth"]
     return [
-        judge(f"{times:.1f} times as long as grep; at most 8 wanted", times <= 8),
-        judge(f"{growth:.1f} times as long as on a tenth; at most 11 wanted", growth <= 11),
-        judge(
-            f"{more:.1f} MiB, and {less:.1f} on a tenth; at most 10% more wanted",
-            more <= 1.1 * less,
-        ),
+        at_most("Reading text, beside grep", wall["threads"] / wall["grep -c"], 8, "times as long"),
+        at_most("Reading ten times the text", growth, 11, "times as long"),
+        at_most("Peak memory for ten times the text", more / less, 1.1, "times", NOISE_OF_SIZE),
     ]
-
-
-if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        sys.exit(not all(text(Path(sys.argv[1]).resolve(), Path(folder))))

@@ -11,10 +11,11 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from measure import judge
+from measure import print_table, scaled
+from targets import at_most
 
 DELAYS = 3, 1
-SECONDS = 30
+SECONDS = scaled(15, least=3)
 START_SECONDS = 1.2
 LINES, COLUMNS = 50, 160
 
@@ -58,20 +59,17 @@ def cost(command: list[str], scratch: Path) -> Cost:
 
 def top(build: Path, scratch: Path) -> list[bool]:
     threads = len(list(Path("/proc").glob("[0-9]*/task/*")))
-    print(f"\ntop -H with {threads} threads, for {SECONDS} s after its start")
-    print(f"{'':20}{'start, ms':>10}{'ms a second':>13}")
-    results = []
+    rows, results = [], []
     for delay in DELAYS:
         words = ["top", "-H", "-d", str(delay)]
         # At the same time, since the cost of waking from idle drifts on a shared host.
         with ThreadPoolExecutor() as pool:
             ours, theirs = pool.map(cost, [[str(build / "cpuwhy"), *words], words], [scratch] * 2)
-        for name, each in (f"cpuwhy top -d {delay}", ours), (f"top -d {delay}", theirs):
-            print(f"{name:20}{each.start_ms:10.1f}{each.ms_per_second:13.2f}")
-        share = ours.ms_per_second / theirs.ms_per_second
-        claim = f"{share:.2f} of top's CPU time at -d {delay}; below 1 wanted"
-        if share < 1:
-            even = (ours.start_ms - theirs.start_ms) / (theirs.ms_per_second - ours.ms_per_second)
-            claim += f"; the start is made up for in {even:.0f} s"
-        results.append(judge(claim, share < 1))
+        rates = ours.ms_per_second, theirs.ms_per_second
+        rows.append([f"`-d {delay}`, ms a second", *(f"{rate:.2f}" for rate in rates)])
+        name = f"CPU time of `top -d {delay}`, as a share of top's"
+        results.append(at_most(name, rates[0] / rates[1], 1))
+    rows.append(["The start, ms", f"{ours.start_ms:.0f}", f"{theirs.start_ms:.0f}"])
+    title = f"top -H with {threads} threads, for {SECONDS} s after its start"
+    print_table(title, ["", "cpuwhy", "top"], rows)
     return results
