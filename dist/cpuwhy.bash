@@ -53,10 +53,11 @@ _cpuwhy() {
     if [[ $word != -* ]] && [[ $COMP_CWORD == 1 || $COMP_CWORD$before == 2help ]]; then
         mapfile -t names < <("$program" --help 2>/dev/null | sed -En 's/^  ([a-z]+) .*/\1/p')
         _cpuwhy_offer "$word" "${names[@]}"
+        ((${#COMPREPLY[@]} || COMP_CWORD > 1)) || _cpuwhy_paths file "$word"
         return 0
     fi
 
-    [[ ${COMP_WORDS[1]} == -* ]] || command=${COMP_WORDS[1]}
+    [[ ${COMP_WORDS[1]} == -* || -f ${COMP_WORDS[1]} ]] || command=${COMP_WORDS[1]}
     help=$("$program" "$command" --help 2>/dev/null) || return 0
     while IFS= read -r line; do
         [[ $line =~ $option ]] || continue

@@ -6,7 +6,7 @@ cpuwhy-audit - whether a profile got the samples that were due
 
 # SYNOPSIS
 
-*cpuwhy audit* [_options_] [_file_] [*--* _program_ _args_...]
+*cpuwhy audit* [_options_] [_file_ | *--* _program_ _args_...]
 
 # DESCRIPTION
 

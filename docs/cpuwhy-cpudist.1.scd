@@ -6,7 +6,7 @@ cpuwhy-cpudist - a histogram of how long threads stay on, or off, the CPU
 
 # SYNOPSIS
 
-*cpuwhy cpudist* [_options_] [_interval_ [_count_]] [*--* _program_ _args_...]
+*cpuwhy cpudist* [_options_] [_interval_ [_count_]] [_file_ | *--* _program_ _args_...]
 
 # DESCRIPTION
 

@@ -6,7 +6,7 @@ cpuwhy-cpus - each CPU's time, beside what top would have said
 
 # SYNOPSIS
 
-*cpuwhy cpus* [_options_] [*--* _program_ _args_...]
+*cpuwhy cpus* [_options_] [_file_ | *--* _program_ _args_...]
 
 # DESCRIPTION
 
@@ -50,6 +50,10 @@ Text has shares of the CPU's time. The rows of _cpus_ in JSON have nanoseconds.
 	_procstat_total_ns_, the sum of all its columns. _procstat_irq_ns_ is its irq and softirq
 	columns, and _procstat_span_ns_ the time between the readings. They are null unless
 	readings cover the interval, as in any other tool's trace.
+
+	Where it is over three points from BUSY, a sentence under the table says why: the kernel's
+	sampling at each tick, steal, interrupts, unknown time, or /proc's coarse steps. With
+	*--interval* those sentences come once, at the end.
 
 *STEAL*, _steal_ns_
 	Taken by the hypervisor, according to /proc/stat. It overlaps the other terms.

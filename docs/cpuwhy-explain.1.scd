@@ -6,7 +6,7 @@ cpuwhy-explain - what holds programs back, in plain sentences, then the ledger i
 
 # SYNOPSIS
 
-*cpuwhy explain* [_options_] [*--* _program_ _args_...]
+*cpuwhy explain* [_options_] [_file_ | *--* _program_ _args_...]
 
 # DESCRIPTION
 

@@ -6,7 +6,7 @@ cpuwhy-export - the ledger for Perfetto, pprof, flame graphs and SQLite
 
 # SYNOPSIS
 
-*cpuwhy export* [_options_] [*--* _program_ _args_...]
+*cpuwhy export* [_options_] [_file_ | *--* _program_ _args_...]
 
 # DESCRIPTION
 

@@ -6,7 +6,7 @@ cpuwhy-idle - why CPUs were idle, and for whom their would-be users waited
 
 # SYNOPSIS
 
-*cpuwhy idle* [_options_] [*--* _program_ _args_...]
+*cpuwhy idle* [_options_] [_file_ | *--* _program_ _args_...]
 
 # DESCRIPTION
 

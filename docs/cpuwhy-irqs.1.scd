@@ -6,7 +6,7 @@ cpuwhy-irqs - the time in each interrupt and softirq
 
 # SYNOPSIS
 
-*cpuwhy irqs* [_options_] [*--* _program_ _args_...]
+*cpuwhy irqs* [_options_] [_file_ | *--* _program_ _args_...]
 
 # DESCRIPTION
 

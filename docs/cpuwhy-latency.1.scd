@@ -6,7 +6,7 @@ cpuwhy-latency - each task's mean and longest wait for a CPU
 
 # SYNOPSIS
 
-*cpuwhy latency* [_options_] [*--* _program_ _args_...]
+*cpuwhy latency* [_options_] [_file_ | *--* _program_ _args_...]
 
 # DESCRIPTION
 

@@ -6,7 +6,7 @@ cpuwhy-metrics - the ledger and the findings for Prometheus, through a file
 
 # SYNOPSIS
 
-*cpuwhy metrics* [*-o* _file_.prom] [_options_] [*--* _program_ _args_...]++
+*cpuwhy metrics* [*-o* _file_.prom] [_options_] [_file_ | *--* _program_ _args_...]++
 *cpuwhy watch --metrics* _file_.prom [_options_]
 
 # DESCRIPTION

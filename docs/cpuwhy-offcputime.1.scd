@@ -6,7 +6,7 @@ cpuwhy-offcputime - the time off the CPU by thread and stack
 
 # SYNOPSIS
 
-*cpuwhy offcputime* [_options_] [_duration_] [*--* _program_ _args_...]
+*cpuwhy offcputime* [_options_] [_duration_] [_file_ | *--* _program_ _args_...]
 
 # DESCRIPTION
 

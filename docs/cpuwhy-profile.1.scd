@@ -6,7 +6,7 @@ cpuwhy-profile - the functions that CPU time went to, with an audit of the sampl
 
 # SYNOPSIS
 
-*cpuwhy profile* [_options_] [_file_] [*--* _program_ _args_...]
+*cpuwhy profile* [_options_] [_file_ | *--* _program_ _args_...]
 
 # DESCRIPTION
 

@@ -6,7 +6,7 @@ cpuwhy-runqlat - a histogram of how long runnable threads wait for a CPU
 
 # SYNOPSIS
 
-*cpuwhy runqlat* [_options_] [_interval_ [_count_]] [*--* _program_ _args_...]
+*cpuwhy runqlat* [_options_] [_interval_ [_count_]] [_file_ | *--* _program_ _args_...]
 
 # DESCRIPTION
 

@@ -6,7 +6,7 @@ cpuwhy-stalls - the slowest wake-ups and turns of threads, each with where its t
 
 # SYNOPSIS
 
-*cpuwhy stalls* [_options_] [*--* _program_ _args_...]
+*cpuwhy stalls* [_options_] [_file_ | *--* _program_ _args_...]
 
 # DESCRIPTION
 

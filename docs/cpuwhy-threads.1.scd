@@ -6,7 +6,7 @@ cpuwhy-threads - each thread's time, and who kept it waiting
 
 # SYNOPSIS
 
-*cpuwhy threads* [_options_] [*--* _program_ _args_...]
+*cpuwhy threads* [_options_] [_file_ | *--* _program_ _args_...]
 
 # DESCRIPTION
 
@@ -31,7 +31,7 @@ reused id has one for each of its owners.
 	Under each thread, list who had the CPU while it was queued. Text shows the largest five.
 
 *--path*
-	With *-t* and one thread: its critical path. That is a tree of all its time, with what its
+	With *-t* and one thread or one name: its critical path. That is a tree of all its time, with what its
 	waker did meanwhile under each wait, and so on. Text leaves out branches under 0.5%.
 
 The shared options are in *cpuwhy*(1).
@@ -48,7 +48,9 @@ Text has times in ms. The rows in JSON are _threads_.
 
 *TOP-SAYS*, _procstat_cpu_ns_
 	The same as *top -H* would have shown it, from utime and stime. It is null unless
-	readings cover the thread's time on a CPU.
+	readings cover the thread's time on a CPU. Where it is over three points from CPU, a sentence
+	under the table says why: steal, interrupts that the kernel does not charge to the thread,
+	the time to wake an idle CPU, which it does charge, unknown time, or /proc's coarse steps.
 
 *RUNNING*, _running_ns_; *INTERRUPTED*, _interrupted_ns_
 	On a CPU: doing its own work, and under an interrupt.

@@ -6,7 +6,7 @@ cpuwhy-timehist - each switch with its wait, delay and run time, and what idle t
 
 # SYNOPSIS
 
-*cpuwhy timehist* [_options_] [*--* _program_ _args_...]
+*cpuwhy timehist* [_options_] [_file_ | *--* _program_ _args_...]
 
 # DESCRIPTION
 

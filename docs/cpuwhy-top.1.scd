@@ -7,7 +7,7 @@ cpuwhy-top - the ledger of CPUs and threads as it changes, beside what top would
 # SYNOPSIS
 
 *cpuwhy top* [*-b*] [*-H*] [*-d* _delay_] [*-n* _count_] [*-p* _list_] [_options_]++
-*cpuwhy top* *--input* _file_ [_options_]
+*cpuwhy top* [_options_] _file_
 
 # DESCRIPTION
 

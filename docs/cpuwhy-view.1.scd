@@ -6,7 +6,7 @@ cpuwhy-view - a timeline of every CPU and thread, as one page for a browser
 
 # SYNOPSIS
 
-*cpuwhy view* [_options_] [*--* _program_ _args_...]
+*cpuwhy view* [_options_] [_file_ | *--* _program_ _args_...]
 
 # DESCRIPTION
 

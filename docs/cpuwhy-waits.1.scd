@@ -6,7 +6,7 @@ cpuwhy-waits - where threads block, on what, and who ends those waits
 
 # SYNOPSIS
 
-*cpuwhy waits* [_options_] [*--* _program_ _args_...]
+*cpuwhy waits* [_options_] [_file_ | *--* _program_ _args_...]
 
 # DESCRIPTION
 
@@ -19,6 +19,14 @@ interrupt or a thread that was running or queued. _docs/waits.md_ has the rules 
 reasons and chains.
 
 # OPTIONS
+
+*--sort* _field_
+	Put the largest first, by _blocked_, _open_, _count_, _per_second_, _threads_, _waiters_, _p99_
+	or _max_. With _max_, the site of the longest wait is at the top.
+
+*--reason* _list_
+	Show only the sites with these reasons, as in _lock,io_. Their chains still lead through
+	waits of any reason.
 
 *--limit* _n_
 	Show the first _n_ sites. Text shows 10 by default, JSON and CSV all.

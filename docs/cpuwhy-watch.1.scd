@@ -7,7 +7,7 @@ cpuwhy-watch - keep the last seconds, and save and explain them when a trigger f
 # SYNOPSIS
 
 *cpuwhy watch* [*--when* _trigger_]... [*-o* _folder_] [_options_] [*--* _program_ _args_...]++
-*cpuwhy watch* *-i* _file_ *--when* _trigger_ [_options_]
+*cpuwhy watch* *--when* _trigger_ [_options_] _file_
 
 # DESCRIPTION
 

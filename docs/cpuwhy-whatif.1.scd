@@ -6,7 +6,7 @@ cpuwhy-whatif - what a fix, faster code or other CPUs would gain
 
 # SYNOPSIS
 
-*cpuwhy whatif* [_options_] [*--* _program_ _args_...]
+*cpuwhy whatif* [_options_] [_file_ | *--* _program_ _args_...]
 
 # DESCRIPTION
 

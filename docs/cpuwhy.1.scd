@@ -6,7 +6,7 @@ cpuwhy - tell where CPU time went, why threads waited, and whether top is right
 
 # SYNOPSIS
 
-*cpuwhy* [_command_] [_options_] [*--* _program_ _args_...]
+*cpuwhy* [_command_] [_options_] [_file_ | *--* _program_ _args_...]
 
 # DESCRIPTION
 
@@ -89,6 +89,9 @@ has it, or if it is longer than *--duration*. Write _5s_ to mean a time.
 	or CTF trace; see *cpuwhy-formats*(7). The format is known by the content, and a
 	file may have gzip or zstd around it. *-* is standard input.
 
+	The path may also be a plain argument, as in *cpuwhy waits orders.trace*, except with
+	*record*. Put _./_ before a name that could be taken for a command, a time or an id.
+
 *-d*, *--duration* _time_
 	Trace for this long, or read this much of a file. A program that is still
 	running then gets SIGTERM, and SIGKILL two seconds later, as do all its descendants.
@@ -101,8 +104,8 @@ has it, or if it is longer than *--duration*. Write _5s_ to mean a time.
 	ends by itself, such as a daemon, is counted on standard error and left alone.
 
 *-p*, *--pid* _list_; *-t*, *--tid* _list_
-	Only these processes, by id or by name, and these threads. Given a program
-	too, the program only sets the duration.
+	Only these processes and these threads, by id or by name. A name selects all that have it.
+	Given a program too, the program only sets the duration.
 
 *--tree* _list_
 	Only these processes, by id, and their descendants: those that are alive at the
@@ -126,6 +129,11 @@ has it, or if it is longer than *--duration*. Write _5s_ to mean a time.
 *--time* _start_,_stop_
 	A half-open part of a file, in seconds on the trace's clock. A leading *+*
 	counts from the start of the window. Either end may be left out.
+
+	An end may also be a clock time, such as _14:03:07.5_, _"2026-03-01 14:03:07 UTC"_ or
+	_20260301T140307Z_, as *watch* prints them. It is local time unless either end has _UTC_ or
+	_Z_. Without a date, it is within twelve hours of the trace's start. One clock time alone stands
+	for its second, or its minute. Only cpuwhy's recordings and LTTng's tell the time of day.
 
 *--interval* _time_
 	One result for each such time. One that was printed is never revised.

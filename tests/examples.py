@@ -25,7 +25,6 @@ FENCED = re.compile(r"^[ \t]*```.*\n((?:.*\n)*?)[ \t]*```$", re.MULTILINE)
 INDENTED = re.compile(r"(?<=\n\n)((?:    .*\n|\n)+)")
 PROMPT = re.compile(r"^ *(?:\$ |# (?=\S*cpuwhy )|See it: )", re.MULTILINE)
 PROGRAM = re.compile(r"(\S*/)?cpuwhy")
-FILE_OPERANDS = "audit", "diff", "info", "profile"
 
 
 def lines_of(block):
@@ -85,7 +84,7 @@ def parts(example):
     """Its command; its options as (long name, value), with None for the name of an operand; and
     the program after `--`."""
     words = list(example.words)
-    command = words.pop(0) if words and not words[0].startswith("-") else "explain"
+    command = words.pop(0) if words and re.fullmatch("[a-z]+", words[0]) else "explain"
     assert command in usage.commands(), example
     known = {key: option for option in usage.options(command) for key in option[:2]}
     options = []
@@ -104,8 +103,9 @@ def parts(example):
     return command, options, words
 
 
-def is_input(command, name):
-    return name == "--input" or (name is None and command in FILE_OPERANDS)
+def is_input(name, value):
+    """An operand is a file unless it is a time or a count."""
+    return name == "--input" or (name is None and not value[0].isdigit())
 
 
 def traces(example):
@@ -114,7 +114,7 @@ def traces(example):
         command, options, _ = parts(example)
     except AssertionError:
         return False
-    reads = any(is_input(command, name) or name in ("--help", "--version") for name, _ in options)
+    reads = any(is_input(*option) or option[0] in ("--help", "--version") for option in options)
     return not reads and command not in ("info", "diff")
 
 
@@ -132,7 +132,7 @@ def run_with(example, values, added=(), make_input=None):
     command, options, program = parts(example)
     words = [command]
     for name, value in options:
-        if is_input(command, name):
+        if is_input(name, value):
             value = make_input(command, value)
         elif name in ("--output", "--metrics") and value != "-":
             value = Path(value).name

@@ -54,10 +54,13 @@ static bool add_tree(struct scope *scope, const char *item, struct error *error)
 
 static bool add_tid(struct scope *scope, const char *item, struct error *error)
 {
-    struct selector selector = {.kind = SELECT_TID, .text = item};
-    if (!parse_id(item, &selector.id) || selector.id == 0)
-        return error_usage(error, "--tid takes thread ids, as in 4412,4413, not '%s'", item);
+    struct selector selector = {.text = item};
+    selector.kind = parse_id(item, &selector.id) ? SELECT_TID : SELECT_THREAD_NAME;
+    if (selector.kind == SELECT_TID && selector.id == 0)
+        return error_usage(
+            error, "tid 0 is the idle task, which is not a thread; `cpuwhy cpus` shows idle time");
     vec_push(&scope->selectors, selector);
+    scope->by_thread_name |= selector.kind == SELECT_THREAD_NAME;
     scope->by_id = true;
     return true;
 }
@@ -193,6 +196,8 @@ static bool selects(struct selector *selector, const struct thread *thread)
         return name && strncmp(name, selector->text, COMM_LENGTH) == 0;
     case SELECT_TID:
         return selector->id == thread->tid;
+    case SELECT_THREAD_NAME:
+        return thread->name && strncmp(thread->name, selector->text, COMM_LENGTH) == 0;
     default:
         return in_cgroup(selector, thread);
     }
@@ -233,6 +238,7 @@ static bool check_selector(const struct selector *selector, bool live, struct er
         [SELECT_TREE] = "process",
         [SELECT_NAME] = "process called",
         [SELECT_TID] = "thread",
+        [SELECT_THREAD_NAME] = "thread called",
         [SELECT_CGROUP] = "thread in cgroup",
     };
     if (selector->matched)

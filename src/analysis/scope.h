@@ -3,7 +3,14 @@
 
 #include "ledger/ledger.h"
 
-enum selector_kind { SELECT_PID, SELECT_TREE, SELECT_NAME, SELECT_TID, SELECT_CGROUP };
+enum selector_kind {
+    SELECT_PID,
+    SELECT_TREE,
+    SELECT_NAME,
+    SELECT_TID,
+    SELECT_THREAD_NAME,
+    SELECT_CGROUP
+};
 
 struct selector {
     enum selector_kind kind;
@@ -21,7 +28,8 @@ struct scope {
     struct scope_text text;
     VEC(struct selector) selectors;
     VEC(bool) cpus;
-    bool by_id, by_cgroup;
+    bool by_id, by_cgroup; /* the first covers names too */
+    bool by_thread_name;
     bool inherited; /* from the recording, so it is not the user's mistake if nothing matches */
     bool program;   /* the traced program and its descendants */
     /* A number that came after the ids and was taken for a time, or 0. If the trace has such a

@@ -31,7 +31,7 @@ static bool run(struct options *options, int *status, struct error *error)
 {
     const struct flags *flags = options->flags;
     struct session_options *session = &options->session;
-    if (!options_take_file(options, "audit", error) || !options_check_cpu_time(options, error))
+    if (!options_check_cpu_time(options, error))
         return false;
     if (session->input && session->sampling.event)
         return error_usage(error, "an audit covers all the events of a file; leave out -e");
@@ -52,9 +52,7 @@ static bool run(struct options *options, int *status, struct error *error)
 const struct command command_audit = {
     .name = "audit",
     .summary = "whether a profile got the samples that were due",
-    .operands = "[FILE]",
-    .most_operands = 1,
-    .takes_files = true,
+    .topic = TOPIC_WHICH_CODE,
     .groups = OPTIONS_OF_A_REPORT | OPTIONS_SAMPLING | OPTIONS_CPU_TIME,
     .options = own_options,
     .flags_size = sizeof(struct flags),

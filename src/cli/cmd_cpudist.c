@@ -21,6 +21,7 @@ static bool run(struct options *options, int *status, struct error *error)
 const struct command command_cpudist = {
     .name = "cpudist",
     .summary = "a histogram of how long threads stay on, or off, the CPU",
+    .topic = TOPIC_LIKE_PEERS,
     .operands = "[INTERVAL [COUNT]]",
     .most_operands = 2,
     .groups = OPTIONS_OF_A_REPORT,

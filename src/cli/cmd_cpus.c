@@ -6,14 +6,20 @@ static struct report *create(const struct options *options, const struct analysi
     return cpus_report_create(context);
 }
 
+static void text(const struct options *options, const struct page *page)
+{
+    render_text_cpus(page);
+}
+
 static bool run(struct options *options, int *status, struct error *error)
 {
-    return view_run(&(struct view){.create = create}, options, NULL, error);
+    return view_run(&(struct view){.create = create, .text = text}, options, NULL, error);
 }
 
 const struct command command_cpus = {
     .name = "cpus",
     .summary = "each CPU's time, beside what top would have said",
+    .topic = TOPIC_WHERE_TIME_WENT,
     .groups = OPTIONS_OF_A_REPORT,
     .columns = cpus_columns,
     .run = run,

@@ -97,9 +97,10 @@ static bool run(struct options *options, int *status, struct error *error)
 const struct command command_diff = {
     .name = "diff",
     .summary = "what changed between two files, or two parts of one",
+    .topic = TOPIC_WHY_SLOW,
     .operands = "BEFORE [AFTER]",
     .most_operands = 2,
-    .takes_files = true,
+    .file_operand = FILES_ARE_ITS_OWN,
     .groups = OPTIONS_INPUT | OPTIONS_JSON | OPTIONS_RESULT | OPTIONS_SCOPE | OPTIONS_SYMBOLS,
     .options = own_options,
     .flags_size = sizeof(struct flags),

@@ -50,6 +50,7 @@ static bool run(struct options *options, int *status, struct error *error)
 const struct command command_doctor = {
     .name = "doctor",
     .summary = "what this kernel and user allow, and how to get more",
+    .topic = TOPIC_WHAT_IS_SEEN,
     .groups = OPTIONS_JSON,
     .columns = columns,
     .run = run,

@@ -48,6 +48,7 @@ static bool run(struct options *options, int *status, struct error *error)
 const struct command command_explain = {
     .name = "explain",
     .summary = "what holds programs back, in plain sentences, then the ledger in brief",
+    .topic = TOPIC_WHY_SLOW,
     .groups = OPTIONS_OF_A_REPORT | OPTIONS_BACKGROUND | OPTIONS_SYMBOLS | OPTIONS_CACHE,
     .options = own_options,
     .flags_size = sizeof(struct flags),

@@ -240,6 +240,7 @@ static bool run(struct options *options, int *status, struct error *error)
 const struct command command_export = {
     .name = "export",
     .summary = "the ledger for other tools: Perfetto, pprof, flame graphs and SQLite",
+    .topic = TOPIC_TO_KEEP,
     .groups = OPTIONS_INPUT | OPTIONS_TRACE | OPTIONS_SCOPE | OPTIONS_SAMPLING | OPTIONS_SYMBOLS |
               OPTIONS_TIME,
     .options = own_options,

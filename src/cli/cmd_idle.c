@@ -20,6 +20,7 @@ static bool run(struct options *options, int *status, struct error *error)
 const struct command command_idle = {
     .name = "idle",
     .summary = "why CPUs were idle, and for whom their would-be users waited",
+    .topic = TOPIC_WHY_WAITING,
     .groups = OPTIONS_OF_A_REPORT | OPTIONS_SYMBOLS,
     .columns = idle_columns,
     .run = run,

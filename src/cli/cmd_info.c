@@ -13,8 +13,6 @@ static void text(const struct options *options, const struct page *page)
 
 static bool run(struct options *options, int *status, struct error *error)
 {
-    if (!options_take_file(options, "info", error))
-        return false;
     if (!options->session.input)
         options->session.input = "cpuwhy.trace";
     options->session.wanted = WANTS_ANYTHING;
@@ -24,8 +22,7 @@ static bool run(struct options *options, int *status, struct error *error)
 const struct command command_info = {
     .name = "info",
     .summary = "what a trace file holds, and can answer; cpuwhy.trace by default",
-    .operands = "[FILE]",
-    .most_operands = 1,
+    .topic = TOPIC_WHAT_IS_SEEN,
     .groups = OPTIONS_INPUT | OPTIONS_JSON | OPTIONS_RESULT,
     .run = run,
 };

@@ -24,6 +24,7 @@ static bool run(struct options *options, int *status, struct error *error)
 const struct command command_irqs = {
     .name = "irqs",
     .summary = "the time in each interrupt and softirq",
+    .topic = TOPIC_WHERE_TIME_WENT,
     .groups = OPTIONS_OF_A_REPORT,
     .options = own_options,
     .flags_size = sizeof(struct flags),

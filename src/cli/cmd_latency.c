@@ -42,6 +42,7 @@ static bool run(struct options *options, int *status, struct error *error)
 const struct command command_latency = {
     .name = "latency",
     .summary = "each task's mean and longest wait for a CPU",
+    .topic = TOPIC_LIKE_PEERS,
     .groups = OPTIONS_OF_A_REPORT | OPTIONS_SYMBOLS,
     .options = own_options,
     .flags_size = sizeof(struct flags),

@@ -106,6 +106,7 @@ static bool run(struct options *options, int *status, struct error *error)
 const struct command command_metrics = {
     .name = "metrics",
     .summary = "the ledger and the findings for Prometheus, through a file",
+    .topic = TOPIC_TO_MONITOR,
     .groups = OPTIONS_METRICS | OPTIONS_INPUT | OPTIONS_TRACE | OPTIONS_SCOPE | OPTIONS_TIME,
     .options = own_options,
     .run = run,

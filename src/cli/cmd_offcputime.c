@@ -151,6 +151,7 @@ static bool run(struct options *options, int *status, struct error *error)
 const struct command command_offcputime = {
     .name = "offcputime",
     .summary = "the time off the CPU by thread and stack, also folded for flame graphs",
+    .topic = TOPIC_LIKE_PEERS,
     .operands = "[DURATION]",
     .most_operands = 1,
     .groups = OPTIONS_OF_A_REPORT | OPTIONS_SYMBOLS,

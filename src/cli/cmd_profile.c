@@ -65,7 +65,7 @@ static bool run(struct options *options, int *status, struct error *error)
     const struct flags *flags = options->flags;
     struct session_options *session = &options->session;
     const struct scope_text *scope = &session->scope;
-    if (!options_take_file(options, "profile", error) || !check(options, error))
+    if (!check(options, error))
         return false;
     session->sampling.mode = SAMPLING_PROFILE;
     session->sampling.callers |= flags->folded || flags->wall;
@@ -86,9 +86,7 @@ static bool run(struct options *options, int *status, struct error *error)
 const struct command command_profile = {
     .name = "profile",
     .summary = "the functions that CPU time went to, with an audit of the samples",
-    .operands = "[FILE]",
-    .most_operands = 1,
-    .takes_files = true,
+    .topic = TOPIC_WHICH_CODE,
     .groups = OPTIONS_OF_A_REPORT | OPTIONS_SAMPLING | OPTIONS_CPU_TIME | OPTIONS_SYMBOLS,
     .options = own_options,
     .flags_size = sizeof(struct flags),

@@ -70,6 +70,8 @@ static bool run(struct options *options, int *status, struct error *error)
 const struct command command_record = {
     .name = "record",
     .summary = "save a trace of the whole machine, for any report to read later",
+    .topic = TOPIC_TO_KEEP,
+    .file_operand = FILE_NEEDS_OPTION,
     .groups = OPTIONS_INPUT | OPTIONS_TRACE | OPTIONS_SCOPE | OPTIONS_SAMPLING |
               OPTIONS_BACKGROUND | OPTIONS_SYMBOLS,
     .options = own_options,

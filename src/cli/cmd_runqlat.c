@@ -15,6 +15,7 @@ static bool run(struct options *options, int *status, struct error *error)
 const struct command command_runqlat = {
     .name = "runqlat",
     .summary = "a histogram of how long runnable threads wait for a CPU",
+    .topic = TOPIC_LIKE_PEERS,
     .operands = "[INTERVAL [COUNT]]",
     .most_operands = 2,
     .groups = OPTIONS_OF_A_REPORT,

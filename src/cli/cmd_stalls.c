@@ -39,6 +39,7 @@ static bool run(struct options *options, int *status, struct error *error)
 const struct command command_stalls = {
     .name = "stalls",
     .summary = "the slowest wake-ups and turns of threads, each with where its time went",
+    .topic = TOPIC_WHY_SLOW,
     .groups = OPTIONS_OF_A_REPORT | OPTIONS_BACKGROUND | OPTIONS_SYMBOLS,
     .options = own_options,
     .flags_size = sizeof(struct flags),

@@ -20,7 +20,7 @@ static struct report *create(const struct options *options, const struct analysi
 {
     const struct flags *flags = options->flags;
     struct threads_options threads = {
-        .sort = flags->sort ? threads_sort_column(flags->sort) : NULL,
+        .sort = flags->sort ? column_find_number(threads_columns, flags->sort) : NULL,
         .limit = (size_t)options->limit,
         .by = flags->by ? groups_kind(flags->by) : BY_THREAD,
         .blame = flags->blame,
@@ -37,7 +37,7 @@ static void text(const struct options *options, const struct page *page)
 static bool run(struct options *options, int *status, struct error *error)
 {
     const struct flags *flags = options->flags;
-    if (flags->sort && !threads_sort_column(flags->sort))
+    if (flags->sort && !column_find_number(threads_columns, flags->sort))
         return error_usage(
             error,
             "cannot sort by '%s'; give a field such as running, queued, blocked, slices or tid",
@@ -49,7 +49,7 @@ static bool run(struct options *options, int *status, struct error *error)
     if (flags->by && (flags->blame || flags->path))
         return error_usage(error, "--blame and --path are about single threads; leave out --by");
     if (flags->path && (!tids || strchr(tids, ',')))
-        return error_usage(error, "--path follows one thread; name it with -t TID");
+        return error_usage(error, "--path follows one thread; give -t its id or its name");
     if (flags->path && options->csv)
         return error_usage(error, "--path is a tree, which CSV cannot hold; use --json");
     bool uses_stacks = flags->path || (flags->by && groups_kind(flags->by) == BY_ROLE);
@@ -60,6 +60,7 @@ static bool run(struct options *options, int *status, struct error *error)
 const struct command command_threads = {
     .name = "threads",
     .summary = "each thread's time, beside what top would have said",
+    .topic = TOPIC_WHERE_TIME_WENT,
     .groups = OPTIONS_OF_A_REPORT | OPTIONS_SYMBOLS,
     .options = own_options,
     .flags_size = sizeof(struct flags),

@@ -74,6 +74,7 @@ static bool run(struct options *options, int *status, struct error *error)
 const struct command command_timehist = {
     .name = "timehist",
     .summary = "each switch with its wait, delay and run time; with -I, what idle time follows",
+    .topic = TOPIC_LIKE_PEERS,
     .groups = OPTIONS_OF_A_REPORT | OPTIONS_SYMBOLS,
     .options = own_options,
     .flags_size = sizeof(struct flags),

@@ -154,6 +154,7 @@ static bool run(struct options *options, int *status, struct error *error)
 const struct command command_top = {
     .name = "top",
     .summary = "the ledger as it changes, beside what top would say",
+    .topic = TOPIC_WHERE_TIME_WENT,
     .groups = OPTIONS_OF_A_REPORT | OPTIONS_SYMBOLS,
     .options = own_options,
     .flags_size = sizeof(struct flags),

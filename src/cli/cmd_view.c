@@ -93,6 +93,7 @@ static bool run(struct options *options, int *status, struct error *error)
 const struct command command_view = {
     .name = "view",
     .summary = "a timeline of every CPU and thread, as one page for a browser",
+    .topic = TOPIC_WHY_SLOW,
     .groups = OPTIONS_INPUT | OPTIONS_TRACE | OPTIONS_SCOPE | OPTIONS_BACKGROUND | OPTIONS_SYMBOLS |
               OPTIONS_TIME | OPTIONS_CACHE,
     .options = own_options,

@@ -245,6 +245,7 @@ static bool run(struct options *options, int *status, struct error *error)
 const struct command command_watch = {
     .name = "watch",
     .summary = "keep the last seconds, and save and explain them when a trigger fires",
+    .topic = TOPIC_TO_MONITOR,
     .groups = OPTIONS_JSON | OPTIONS_INPUT | OPTIONS_TRACE | OPTIONS_SCOPE | OPTIONS_BACKGROUND |
               OPTIONS_SYMBOLS | OPTIONS_METRICS,
     .options = own_options,

@@ -85,6 +85,7 @@ static bool run(struct options *options, int *status, struct error *error)
 const struct command command_whatif = {
     .name = "whatif",
     .summary = "what a fix, faster code or other CPUs would gain",
+    .topic = TOPIC_WHY_SLOW,
     .groups = OPTIONS_OF_A_REPORT | OPTIONS_BACKGROUND | OPTIONS_SYMBOLS | OPTIONS_CACHE,
     .options = own_options,
     .flags_size = sizeof(struct flags),

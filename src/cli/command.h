@@ -15,11 +15,32 @@ enum exit_status {
     STATUS_UNDETERMINED = 4
 };
 
+/* The question that a command answers, by which the help groups them. */
+enum topic {
+    TOPIC_WHY_SLOW,
+    TOPIC_WHERE_TIME_WENT,
+    TOPIC_WHY_WAITING,
+    TOPIC_WHICH_CODE,
+    TOPIC_LIKE_PEERS,
+    TOPIC_TO_KEEP,
+    TOPIC_TO_MONITOR,
+    TOPIC_WHAT_IS_SEEN,
+    TOPICS,
+};
+
+/* For a command that has -i. */
+enum file_operand {
+    FILE_IS_INPUT,     /* a plain argument that is not one of its own operands stands for -i */
+    FILES_ARE_ITS_OWN, /* its own operands are files */
+    FILE_NEEDS_OPTION, /* a plain argument could as well be meant for the output */
+};
+
 struct command {
     const char *name, *summary;
-    const char *operands; /* for the usage line, or NULL */
+    enum topic topic;
+    const char *operands; /* its own, for the usage line; or NULL */
     size_t most_operands;
-    bool takes_files;                  /* an operand is an input */
+    enum file_operand file_operand;
     unsigned groups;                   /* of shared options */
     const struct option_spec *options; /* its own, or NULL */
     size_t flags_size;                 /* of the `struct flags` that those fill in */
@@ -38,3 +59,8 @@ extern const struct command *const commands[];
 
 /* NULL if there is none of that name. */
 const struct command *command_find(const char *name);
+
+static inline bool command_takes_input_operand(const struct command *command)
+{
+    return command->groups & OPTIONS_INPUT && command->file_operand == FILE_IS_INPUT;
+}

@@ -3,6 +3,5 @@
 
 #include "cli/command.h"
 
-/* `commands` ends with NULL. */
 void help_print_overview(void);
 void help_print_command(const struct command *command);

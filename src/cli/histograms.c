@@ -25,11 +25,11 @@ static void text(const struct options *options, const struct page *page)
 static void check_grouping(void *user, const struct report *report, const struct period *period)
 {
     const struct options *options = user;
-    const struct flags *flags = options->flags;
+    struct flags *flags = options->flags;
     unsigned sees = report->context.info->sees;
-    if (period->start_ns != range_start_ns(&options->session.schedule.range, period->window_ns) ||
-        flags->per_thread)
+    if (flags->is_checked || flags->per_thread)
         return;
+    flags->is_checked = true;
     if (flags->per_process && !(sees & SEES_PIDS))
         cli_say("this trace has no process ids, so -P gives a histogram for each thread");
     else if (flags->per_pidns && !(sees & SEES_PIDNS))

@@ -9,6 +9,7 @@ struct flags {
     bool off_cpu, include_idle, extension;
     bool timestamp, milliseconds, why;
     bool per_process, per_thread, per_pidns;
+    bool is_checked; /* the trace can be grouped so, or the user has been told */
 };
 
 #define HISTOGRAM_OPTIONS \

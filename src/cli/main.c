@@ -1,6 +1,7 @@
 /* Finds the command, parses its options and runs it. Nothing else exits. */
 #include <locale.h>
 #include <signal.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/help.h"
@@ -11,29 +12,17 @@
 #define CPUWHY_BUNDLED ""
 #endif
 
-static bool not_a_command(const char *word, struct error *error)
+/* A program that is given without -- is taken for a trace, and fails as one. */
+static bool suggest_running(const struct command *command, const char *file, struct error *error)
 {
-    if (access(word, F_OK) == 0)
-        return error_usage(
-            error, "'%s' is not a command; read a trace with -i %s, or run a program with -- %s",
-            word, word, word);
-    return error_usage(
-        error,
-        "'%s' is not a command; `cpuwhy --help` lists them, and a program to run goes after --",
-        word);
-}
-
-static bool check_operands(const struct command *command, const struct options *options,
-                           struct error *error)
-{
-    if (options->operand_count <= command->most_operands)
-        return true;
-    const char *word = options->operands[command->most_operands];
-    if (command_find(word))
-        return error_usage(error, "the command goes first, as in `cpuwhy %s OPTIONS`", word);
-    return error_usage(error,
-                       "%s does not expect '%s'; a file goes after -i, and a program after --",
-                       command->name, word);
+    struct stat status;
+    if (file && *error->message && command->groups & OPTIONS_TRACE && stat(file, &status) == 0 &&
+        S_ISREG(status.st_mode) && status.st_mode & S_IXUSR) {
+        size_t length = strlen(error->message);
+        snprintf(error->message + length, sizeof(error->message) - length,
+                 "; if it is a program to run, write -- before it");
+    }
+    return false;
 }
 
 static bool run(char **argv, struct options *options, int *status, struct error *error)
@@ -47,10 +36,13 @@ static bool run(char **argv, struct options *options, int *status, struct error 
     }
     if (!named && *words && **words != '-') {
         command = command_find(*words);
-        if (!command)
-            return not_a_command(*words, error);
-        named = true;
-        words++;
+        if (!command && (options->help || access(*words, F_OK) != 0))
+            return error_usage(error,
+                               "'%s' is not a command or a file; `cpuwhy --help` lists the "
+                               "commands, and a program to run goes after --",
+                               *words);
+        named = command;
+        words += named;
     }
     if (!named)
         command = &command_explain;
@@ -63,8 +55,8 @@ static bool run(char **argv, struct options *options, int *status, struct error 
         help_print_command(command);
     else if (options->help)
         help_print_overview();
-    else if (!check_operands(command, options, error) || !command->run(options, status, error))
-        return false;
+    else if (!command->run(options, status, error))
+        return suggest_running(command, options->file_operand, error);
     return cli_flush(stdout, "the result", error);
 }
 

@@ -63,35 +63,25 @@ static bool check_live_only(const struct options *options, struct error *error)
     };
     for (size_t i = 0; options->session.input && i < COUNT_OF(live_only); i++)
         if (live_only[i].is_given)
-            return error_usage(error,
-                               "-i reads a file, and %s is for a live trace; give one or the other",
-                               live_only[i].name);
+            return error_usage(
+                error, "%s is a file to read, and %s is for a live trace; give one or the other",
+                options->session.input, live_only[i].name);
     const struct symbol_options *symbols = &options->session.symbols;
     if (!options->session.input && (symbols->kallsyms || symbols->vmlinux || symbols->symfs))
-        return error_usage(error, "--kallsyms, --vmlinux and --symfs are for a perf.data file; add "
-                                  "-i FILE, or leave them out for a live trace");
+        return error_usage(error,
+                           "--kallsyms, --vmlinux and --symfs are for a perf.data file; name "
+                           "one, or leave them out for a live trace");
     if (!options->session.input && options->time)
-        return error_usage(
-            error, "--time picks a part of a file; add -i FILE, or use -d for a live trace");
+        return error_usage(error,
+                           "--time picks a part of a file; name one, or use -d for a live trace");
     return true;
-}
-
-bool options_take_file(struct options *options, const char *command, struct error *error)
-{
-    if (!options->operand_count)
-        return true;
-    if (options->session.input)
-        return error_usage(error, "%s reads one file; give it after -i or alone, not both",
-                           command);
-    options->session.input = options->operands[0];
-    return check_live_only(options, error);
 }
 
 bool options_check_cpu_time(const struct options *options, struct error *error)
 {
     return !options->cpu_time_ns ||
            (options->session.input && !options->session.schedule.interval_ns) ||
-           error_usage(error, "--cpu-time is the time that one file should cover; give -i FILE, "
+           error_usage(error, "--cpu-time is the time that one file should cover; give a file, "
                               "and no --interval");
 }
 

@@ -31,9 +31,10 @@ struct options {
     struct session_options session;
     void *flags; /* the command's `struct flags`, which starts zeroed */
     struct strpool strings;
-    const char *operands[MOST_OPERANDS + 1];
+    const char *operands[MOST_OPERANDS];
     size_t operand_count;
 
+    const char *file_operand; /* the input, if it came without -i */
     const char *output, *time, *stacks, *unwind, *frequency;
     int64_t limit, buffer, cpu_time_ns, most_cgroups;
     bool help, version, json, csv;
@@ -50,8 +51,6 @@ void options_choose_background(struct options *options);
 void options_choose_cache(struct options *options);
 /* Ends the trace after `count` intervals, unless it ends sooner or `count` is 0. */
 void options_limit_intervals(struct options *options, int64_t count);
-/* Takes a lone operand for the input. */
-bool options_take_file(struct options *options, const char *command, struct error *error);
 bool options_check_cpu_time(const struct options *options, struct error *error);
 void options_free(struct options *options);
 

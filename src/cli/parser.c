@@ -146,6 +146,26 @@ static bool take_program(struct parser *parser, struct error *error)
     return true;
 }
 
+/* Where a command has times for operands, a word is one if it reads as one. A mistyped one, such
+ * as 5x, is taken for a time too, so that the error says what a time looks like. */
+static bool is_file(const struct command *command, const char *word)
+{
+    int64_t ns = 0;
+    if (!command_takes_input_operand(command))
+        return false;
+    return !command->most_operands || (!units_parse_duration(word, &ns) &&
+                                       (!isdigit((unsigned char)*word) || access(word, F_OK) == 0));
+}
+
+static const char *advice_on_operands(const struct command *command)
+{
+    if (command->file_operand == FILE_NEEDS_OPTION)
+        return "the file to write goes after -o, one to read after -i, and a program after --";
+    if (command_takes_input_operand(command) && command->groups & OPTIONS_TRACE)
+        return "it reads one file, and a program to run goes after --";
+    return "--help shows what it takes";
+}
+
 /* What `-p $(pidof x)` leaves as words of their own belongs to the list, unless the command has
  * another use for a number. */
 static bool take_operand(struct parser *parser, const struct option_spec *before, const char *word,
@@ -154,17 +174,41 @@ static bool take_operand(struct parser *parser, const struct option_spec *before
     struct options *options = parser->options;
     const struct command *command = parser->command;
     const char *const *list = before ? member_of(parser, before) : NULL;
+    bool takes_files = command->file_operand == FILES_ARE_ITS_OWN;
     if (list_is_number(word) &&
         (list == &options->session.scope.pids || list == &options->session.scope.trees ||
          list == &options->session.scope.tids)) {
-        if (!command->most_operands || (command->takes_files && access(word, F_OK) != 0))
+        if (!command->most_operands || (takes_files && access(word, F_OK) != 0))
             return set_value(parser, before, word, error);
-        if (!command->takes_files && !options->operand_count && isdigit((unsigned char)**list))
+        if (!takes_files && !options->operand_count && isdigit((unsigned char)**list))
             parser->ids = *list;
     }
-    if (options->operand_count++ <= MOST_OPERANDS)
-        options->operands[options->operand_count - 1] = word;
+    if (command_find(word) && !takes_files && access(word, F_OK) != 0)
+        return error_usage(error, "the command goes first, as in `cpuwhy %s OPTIONS`", word);
+    if (!options->file_operand && is_file(command, word))
+        options->file_operand = word;
+    else if (options->operand_count < command->most_operands)
+        options->operands[options->operand_count++] = word;
+    else
+        return error_usage(error, "%s does not expect '%s'; %s", command->name, word,
+                           advice_on_operands(command));
     return true;
+}
+
+static bool settle(const struct parser *parser, struct error *error)
+{
+    struct options *options = parser->options;
+    const struct command *command = parser->command;
+    if (options->file_operand && options->session.input)
+        return error_usage(error, "%s reads one file; give it after -i or alone, not both",
+                           command->name);
+    if (options->file_operand)
+        options->session.input = options->file_operand;
+    return (!parser->ids ||
+            list_check_operand(options, parser->ids, options->operands[0], error)) &&
+           options_settle(options,
+                          command->file_operand == FILES_ARE_ITS_OWN && options->operand_count,
+                          error);
 }
 
 bool parser_run(struct options *options, const struct command *command, char **argv,
@@ -188,9 +232,7 @@ bool parser_run(struct options *options, const struct command *command, char **a
         if (!parsed)
             return false;
     }
-    return options->help ||
-           ((!parser.ids || list_check_operand(options, parser.ids, options->operands[0], error)) &&
-            options_settle(options, command->takes_files && options->operand_count, error));
+    return options->help || settle(&parser, error);
 }
 
 void parser_print_help(FILE *out, const struct command *command)

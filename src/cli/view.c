@@ -15,6 +15,7 @@ struct viewing {
     const struct options *options;
     const char *path; /* NULL for standard output */
     struct page page; /* its file is opened when there is something to write */
+    struct mismatch_notes mismatches;
     struct draft draft;
     bool cannot_open;
     struct error open_error; /* which a streamed row has no way to report */
@@ -138,7 +139,9 @@ bool view_run(const struct view *view, struct options *options, struct session_r
     struct viewing viewing = {
         .view = view,
         .options = options,
-        .page = {.in_series = session->schedule.interval_ns > 0, .first = true},
+        .page = {.in_series = session->schedule.interval_ns > 0,
+                 .first = true,
+                 .mismatches = &viewing.mismatches},
     };
     if (!view->silent && !view->write) {
         viewing.path =
@@ -158,5 +161,7 @@ bool view_run(const struct view *view, struct options *options, struct session_r
     cli_show_reading(session->input);
     bool done = session_run(session, &hooks, result ? result : &unwanted, error);
     progress_end();
+    if (done && viewing.page.out)
+        render_text_mismatches(&viewing.page);
     return draft_close(&viewing.draft, done, error);
 }

@@ -246,7 +246,8 @@ struct report *diagnosis_report_create(const struct analysis_context *context)
     diagnosis->parts[CPUS] = cpus_report_create(context);
     diagnosis->parts[THREADS] =
         threads_report_create(context, &(struct threads_options){.limit = BRIEF_THREADS});
-    diagnosis->parts[WAITS] = waits_report_create(context, diagnosis->thread_history, BRIEF_SITES);
+    diagnosis->parts[WAITS] = waits_report_create(context, diagnosis->thread_history,
+                                                  &(struct waits_options){.limit = BRIEF_SITES});
     diagnosis->parts[IDLE] = idle_report_create(context, diagnosis->thread_history);
     return &diagnosis->report;
 }

@@ -8,6 +8,7 @@ core_sources += files(
   'irqs.c',
   'latency.c',
   'links.c',
+  'mismatch.c',
   'offcpu.c',
   'path.c',
   'questions.c',

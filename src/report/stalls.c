@@ -238,7 +238,8 @@ struct report *stalls_report_create(const struct analysis_context *context, int6
     own->activity = activity_create(context, own->thread_history);
     own->roles = roles_create(&unscoped);
     roles_limit_to(own->roles, own->activity);
-    own->waits = waits_report_create(context, own->thread_history, 1);
+    own->waits =
+        waits_report_create(context, own->thread_history, &(struct waits_options){.limit = 1});
     own->stalls = stalls_create(context, own->thread_history, activity_of(own->activity),
                                 (struct stalls_options){over_ns, .is_complete = true});
     return &own->report;

@@ -55,6 +55,18 @@ struct column {
 #define column_each(each, list) \
     for (const struct column *(each) = (list); (each)->key || (each)->heading; (each)++)
 
+/* The numeric column that `name` means, with or without its `_ns`; NULL if there is none. */
+static inline const struct column *column_find_number(const struct column *columns,
+                                                      const char *name)
+{
+    column_each (column, columns) {
+        const char *rest = column->key ? after_prefix(column->key, name) : NULL;
+        if (rest && column->type <= COLUMN_REAL && (!*rest || strcmp(rest, "_ns") == 0))
+            return column;
+    }
+    return NULL;
+}
+
 /* It does not own its texts. NULL `items` are null. */
 struct words {
     const char *const *items;

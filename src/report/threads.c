@@ -57,7 +57,7 @@ struct threads {
     VEC(struct account) accounts; /* by slot */
     thread_rows rows;
     struct short_lived short_lived;
-    int64_t now_ns;
+    int64_t now_ns, steal_ns;
     struct strpool strings;
 };
 
@@ -103,8 +103,10 @@ static void on_migration(struct sink *sink, const struct queue_event *migration)
 
 static void on_reading(struct sink *sink, const struct reading *reading)
 {
-    if (!reading->thread)
+    if (!reading->thread) {
+        ((struct threads *)sink)->steal_ns += reading->steal_ns;
         return;
+    }
     struct account *account = account_of(sink, reading->thread);
     account->claimed_ns += reading->claimed_ns;
     account->read_ns += reading->true_ns;
@@ -240,6 +242,7 @@ static void finish(struct report *report, const struct period *period)
     short_lived_flush(&threads->short_lived, &threads->rows);
     vec_each (row, &threads->rows) {
         row->interval_ns = period->end_ns - period->start_ns;
+        row->machine_steal_ns = threads->steal_ns;
         row->interrupted_ns =
             report_if_seen(report, SEES_HARDIRQS | SEES_SOFTIRQS, row->interrupted_ns);
         row->throttled_ns = report_if_seen(report, SEES_THROTTLING, row->throttled_ns);
@@ -278,16 +281,6 @@ static void release(struct report *report)
     vec_free(&threads->accounts);
     short_lived_flush(&threads->short_lived, &threads->rows);
     vec_free(&threads->rows);
-}
-
-const struct column *threads_sort_column(const char *name)
-{
-    column_each (column, threads_columns) {
-        const char *rest = column->key ? after_prefix(column->key, name) : NULL;
-        if (rest && column->type <= COLUMN_MARK && (!*rest || strcmp(rest, "_ns") == 0))
-            return column;
-    }
-    return NULL;
 }
 
 struct report *threads_report_create(const struct analysis_context *context,

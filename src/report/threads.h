@@ -21,6 +21,7 @@ struct thread_row {
 
     int64_t procstat_cpu_ns;
     int64_t interval_ns;
+    int64_t machine_steal_ns; /* of all CPUs, since the kernel does not say whose it was */
     int64_t serial, process_serial, sort_value;
     const char *process_name;
     int64_t threads; /* in a group */
@@ -46,9 +47,6 @@ struct threads_options {
 
 /* What top would have shown for a thread or a group; NO_VALUE unless the readings vouch for it. */
 int64_t threads_top_says_ns(const struct thread_row *row);
-
-/* The numeric column that `name` means, with or without its `_ns`; NULL if there is none. */
-const struct column *threads_sort_column(const char *name);
 
 struct report *threads_report_create(const struct analysis_context *context,
                                      const struct threads_options *options);

@@ -85,7 +85,7 @@ struct waits {
     struct report report;
     struct thread_history *thread_history, *own_thread_history;
     struct link *root;
-    size_t limit;
+    struct waits_options options;
     VEC(struct visit *) by_slot;
     struct map visits; /* by slot and place, but for the first of each slot */
     VEC(struct site_sum *) by_place;
@@ -286,6 +286,8 @@ static int compare_rows(const void *left, const void *right)
 {
     const struct site_row *a = left;
     const struct site_row *b = right;
+    if (a->sort_value != b->sort_value)
+        return a->sort_value < b->sort_value ? 1 : -1;
     if (harm_of(a) != harm_of(b))
         return harm_of(b) - harm_of(a);
     /* Of the rest, those that are in use say more than those that sleep through the interval. */
@@ -319,6 +321,27 @@ static struct site_row row_of(const struct site_sum *sum, enum reason reason, in
     };
 }
 
+/* The fields after these are worked out only for the rows that are shown. */
+const struct column *waits_sort_column(const char *name)
+{
+    const struct column *column = column_find_number(waits_columns, name);
+    return column && column->offset >= offsetof(ROW, blocked_ns) &&
+                   column->offset <= offsetof(ROW, max_ns)
+               ? column
+               : NULL;
+}
+
+static void add_row(struct waits *waits, struct site_row row)
+{
+    const struct column *sort = waits->options.sort;
+    if (waits->options.reasons && !(waits->options.reasons & 1U << row.code))
+        return;
+    if (sort)
+        row.sort_value = sort->type == COLUMN_REAL ? CELL(double, &row, sort->offset)
+                                                   : (double)CELL(int64_t, &row, sort->offset);
+    vec_push(&waits->rows, row);
+}
+
 static void finish(struct report *report, const struct period *period)
 {
     struct waits *waits = (struct waits *)report;
@@ -326,12 +349,11 @@ static void finish(struct report *report, const struct period *period)
                      thread_history_chains(waits->thread_history), waits->root);
     vec_each (wait, &waits->merged.by_place)
         if (wait->sum)
-            vec_push(&waits->rows,
-                     row_of(wait->sum, wait->reason, period->end_ns - period->start_ns));
+            add_row(waits, row_of(wait->sum, wait->reason, period->end_ns - period->start_ns));
     vec_sort(&waits->rows, compare_rows);
     facts_number(&report->facts, "sites", (int64_t)waits->rows.count);
-    if (waits->limit && waits->rows.count > waits->limit)
-        waits->rows.count = waits->limit;
+    if (waits->options.limit && waits->rows.count > waits->options.limit)
+        waits->rows.count = waits->options.limit;
     vec_each (row, &waits->rows) {
         struct site_sum *sum = waits->merged.by_place.items[row->place->index].sum;
         struct details *details = vec_at(&waits->details, row - waits->rows.items);
@@ -369,7 +391,8 @@ static void release(struct report *report)
 }
 
 struct report *waits_report_create(const struct analysis_context *context,
-                                   struct thread_history *thread_history, size_t limit)
+                                   struct thread_history *thread_history,
+                                   const struct waits_options *options)
 {
     static const struct report prototype = {
         .sink = {.thread_span = on_span, .thread_done = on_done},
@@ -382,7 +405,7 @@ struct report *waits_report_create(const struct analysis_context *context,
     waits->own_thread_history = own_thread_history;
     waits->thread_history = thread_history ? thread_history : own_thread_history;
     waits->root = chains_add_root(thread_history_chains(waits->thread_history));
-    waits->limit = limit;
+    waits->options = *options;
     return &waits->report;
 }
 

@@ -35,6 +35,7 @@ struct site_row {
     const struct link *link;   /* may be NULL */
     enum reason code;
     bool kernel;
+    double sort_value;
     double outcome_shares[OUTCOMES];
 };
 
@@ -42,10 +43,19 @@ enum { WAITS_SITES, WAITS_NOTES };
 
 extern const struct column waits_columns[];
 
-/* It has the first `limit` sites, or with 0 all. With a NULL `thread history` it keeps one of its
- * own. */
+struct waits_options {
+    const struct column *sort; /* largest first; NULL for the most harmful first */
+    unsigned reasons;          /* a bit for each that is listed; 0 for all */
+    size_t limit;              /* 0 for all */
+};
+
+/* The column that `name` means, if sites can be sorted by it; otherwise NULL. */
+const struct column *waits_sort_column(const char *name);
+
+/* With a NULL `thread_history` it keeps one of its own. */
 struct report *waits_report_create(const struct analysis_context *context,
-                                   struct thread_history *thread_history, size_t limit);
+                                   struct thread_history *thread_history,
+                                   const struct waits_options *options);
 
 /* Of the scope's waits at a site; NULL if there were none. */
 const struct site_sum *waits_sum(const struct report *report, const struct place *place);

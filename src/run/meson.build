@@ -1,6 +1,7 @@
 core_sources += files(
   'archive.c',
   'child.c',
+  'clock_time.c',
   'descendants.c',
   'destination.c',
   'draft.c',

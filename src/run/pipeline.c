@@ -1,5 +1,7 @@
 #include "run/pipeline.h"
 
+#include "base/memory.h"
+
 static void begin_interval(struct pipeline *pipeline, int64_t start_ns)
 {
     int64_t interval_ns = pipeline->schedule.interval_ns;
@@ -40,15 +42,25 @@ static bool cross_edge(struct pipeline *pipeline, struct error *error)
 static bool outside(const struct pipeline *pipeline, const char *where, int64_t time_ns,
                     struct error *error)
 {
-    return error_set(error,
-                     "--time is outside this trace, which %s at %.6f (+%.6f); `cpuwhy info FILE` "
-                     "shows its window",
-                     where, ratio(time_ns, SECOND), ratio(time_ns - pipeline->window_ns, SECOND));
+    const struct range_option *range = &pipeline->schedule.range;
+    int64_t offset_ns = pipeline->info->realtime_offset_ns;
+    if (range->start.is_clock || range->stop.is_clock)
+        return error_set(error,
+                         "--time is outside this trace, which %s at %s, or %s local time; a time "
+                         "is local unless UTC follows it",
+                         where, units_date("%F %T UTC", ZONE_UTC, time_ns, offset_ns).text,
+                         units_date("%T", ZONE_LOCAL, time_ns, offset_ns).text);
+    AUTO_FREE char *plus = range_suggest_plus(range, pipeline->window_ns);
+    return error_set(error, "--time is outside this trace, which %s at %.6f (+%.6f); %s", where,
+                     ratio(time_ns, SECOND), ratio(time_ns - pipeline->window_ns, SECOND),
+                     plus ? plus : "`cpuwhy info FILE` shows its window");
 }
 
 static bool open_window(struct pipeline *pipeline, int64_t window_ns, struct error *error)
 {
-    const struct schedule *schedule = &pipeline->schedule;
+    struct schedule *schedule = &pipeline->schedule;
+    if (!range_settle(&schedule->range, window_ns, pipeline->info->realtime_offset_ns, error))
+        return false;
     int64_t start_ns = range_start_ns(&schedule->range, window_ns);
     pipeline->in_window = true;
     pipeline->window_ns = window_ns;

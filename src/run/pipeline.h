@@ -18,8 +18,9 @@ struct pipeline_hooks {
     void *user;
 };
 
-/* Zero it, then set the first three members. */
+/* Zero it, then set the first four members. */
 struct pipeline {
+    const struct source_info *info;
     struct ledger *ledger;
     struct schedule schedule;
     struct pipeline_hooks hooks;

@@ -84,6 +84,18 @@ static void attach_companion(struct session *session)
         ledger_attach(session->pipeline.ledger, session->hooks->companion);
 }
 
+static void warn_of_missing_plus(const struct session *session)
+{
+    const struct pipeline *pipeline = &session->pipeline;
+    AUTO_FREE char *plus = range_suggest_plus(&pipeline->schedule.range, pipeline->window_ns);
+    if (!plus)
+        return;
+    AUTO_FREE char *message =
+        memory_printf("--time begins long before this trace, which starts at %.6f; %s",
+                      ratio(pipeline->window_ns, SECOND), plus);
+    session->hooks->warn(message);
+}
+
 static bool on_window(void *user, struct error *error)
 {
     struct session *session = user;
@@ -93,6 +105,7 @@ static bool on_window(void *user, struct error *error)
     if (!trace_check_check_profile(&session->check, error) ||
         !scope_settle(&session->scope, &session->source->info, error))
         return false;
+    warn_of_missing_plus(session);
     scope_follow_trees(&session->scope, session->pipeline.ledger);
     if (is_live(session)) {
         for (size_t slot = 0; slot < ledger_slots(ledger); slot++)
@@ -324,6 +337,7 @@ bool session_run(const struct session_options *options, const struct session_hoo
     bool done = scope_parse(&session.scope, &options->scope, error) && open_source(&session, error);
     if (done) {
         session.pipeline = (struct pipeline){
+            .info = &session.source->info,
             .ledger = ledger_create(&session.source->info),
             .schedule = options->schedule,
             .hooks = {on_window, on_begin, on_end, &session},

@@ -75,8 +75,10 @@ static int32_t find_tree_root(const struct scope *scope, int32_t pid)
 static bool wants_thread(void *user, int32_t pid, int32_t tid, const char *program)
 {
     struct watchlist *watchlist = user;
+    struct proc_thread own;
+    bool has_name = watchlist->scope->by_thread_name && proc_read_thread(pid, tid, &own);
     struct thread thread = {.tid = tid,
-                            .name = program,
+                            .name = has_name ? own.comm : program,
                             .process = &(struct process){.pid = pid, .name = program},
                             .tree_root = find_tree_root(watchlist->scope, pid)};
     return scope_has_thread(watchlist->scope, &thread);
@@ -123,14 +125,14 @@ void watchlist_offer(struct watchlist *watchlist, struct live_options *live)
     live->context = watchlist;
 }
 
-/* A name may yet be taken by a new process. */
+/* A name may yet be taken by a new process or thread. */
 bool watchlist_has_ended(const struct watchlist *watchlist)
 {
     const struct ledger *ledger = watchlist->pipeline->ledger;
     if (!watchlist->scope->by_id)
         return false;
     vec_each (selector, &watchlist->scope->selectors)
-        if (selector->kind == SELECT_NAME)
+        if (selector->kind == SELECT_NAME || selector->kind == SELECT_THREAD_NAME)
             return false;
     for (size_t slot = 0; slot < ledger_slots(ledger); slot++)
         if (ledger_thread(ledger, slot) &&

@@ -9,6 +9,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+import usage
 from ctf import Lttng
 from ftrace import Text
 from perf_data import PerfData
@@ -38,17 +39,26 @@ def trace(save):
         ("cpus --interval -1", "not '-1'"),
         ("cpus --json --csv", "exclude each other"),
         ("cpus -C 3-1", "not '3-1'"),
-        ("cpus -t main", "not 'main'"),
+        ("cpus -t 0", "idle task"),
         ("cpus -p 1,,2", "empty item"),
         ("cpus -p 0", "idle task"),
         ("cpus --cgroup app", "starts with /"),
-        ("cpus --time 1,2", "add -i"),
+        ("cpus --time 1,2", "name one"),
         ("cpus -i x --time 5", "START,STOP"),
         ("cpus -i x --time 5,4", "must come after"),
         ("cpus -i x -i y", "given twice"),
         ("cpus -i x -- true", "one or the other"),
         ("cpus --", "followed by the program"),
-        ("cpus x.trace", "a file goes after -i"),
+        ("cpus x.trace y.trace", "does not expect 'y.trace'; it reads one file"),
+        ("cpus x.trace -i y.trace", "not both"),
+        ("cpus x.trace -- true", "one or the other"),
+        ("record x.trace", "the file to write goes after -o"),
+        ("cpudist 5x", "the interval takes a time"),
+        ("cpus x --time 25:00:00", "clock times"),
+        ("cpus x --time 9999-01-01T10:00:00", "clock times"),
+        ("waits --sort comm", "cannot sort by 'comm'"),
+        ("waits --sort inferred", "cannot sort by 'inferred'"),
+        ("waits --reason lock,disk", "not 'disk'"),
         ("-d 1 cpus", "the command goes first"),
         ("threads --sort colour", "cannot sort by 'colour'"),
         ("record --stacks some", "--stacks takes none, auto or all, not 'some'"),
@@ -56,7 +66,7 @@ def trace(save):
         ("waits --symfs /", "are for a perf.data file"),
         ("threads --by user", "--by takes process, parent, comm, cgroup or role"),
         ("threads --by comm --blame", "leave out --by"),
-        ("threads --path", "name it with -t TID"),
+        ("threads --path", "give -t its id"),
         ("offcputime -u -k", "exclude each other"),
         ("offcputime -m soon", "-m takes a number of microseconds"),
         ("offcputime -m 10 -M 5", "nothing would be counted"),
@@ -78,6 +88,7 @@ def test_wrong_usage(words, cause):
         ("cpus -p 999", "no process 999"),
         ("threads -p nginx", "no process called nginx"),
         ("threads -t 11,999", "no thread 999"),
+        ("threads -t main", "no thread called main"),
         ("threads -p 12", "12 is a thread of process 11"),
         ("cpus -C 5", "no CPU 5"),
         ("threads --cgroup /app", "which cgroup"),
@@ -213,6 +224,13 @@ def test_help_and_version():
     assert run("--version").stdout.startswith("cpuwhy ")
     assert "runqlat" in run("--help").stdout == run("help").stdout
     assert "queued_ns" in run("threads", "--help").stdout == run("help", "threads").stdout
+
+
+def test_the_help_has_every_command_under_a_question():
+    paragraphs = [text.splitlines() for text in run("--help").stdout.split("\n\n")]
+    groups = [[line.split()[0] for line in rest] for head, *rest in paragraphs if head[-1] == "?"]
+    assert sum(groups, []) == usage.commands() and all(groups)
+    assert groups[0][0] == "explain" and ["profile", "audit"] in groups
 
 
 def test_ctrl_c_ends_a_pipe_and_still_reports():

@@ -67,6 +67,7 @@ def test_commands_and_each_ones_options(typed):
     "line, choices",
     [
         ("waits --stacks", "all auto none"),
+        ("waits --reason", "child io lock memory net other parked pipe poll timer"),
         ("waits --unwind", "dwarf fp"),
         ("waits --backend", "bpf perf user"),
         ("threads --by", "cgroup comm parent process role"),
@@ -90,6 +91,8 @@ def test_fields_are_those_that_can_be_sorted_by(typed):
     fields = offers(typed, "cpuwhy threads --sort ")
     assert {"queued", "slices", "tid"} <= set(fields) and not {"comm", "waited_for"} & set(fields)
     assert {"cpu", "comm"} <= set(offers(typed, "cpuwhy top --sort "))
+    fields = "blocked count max open p99 per_second threads waiters"
+    assert offers(typed, "cpuwhy waits --sort ") == fields.split()
 
 
 def test_what_a_tab_makes_of_a_line(typed):
@@ -108,12 +111,15 @@ def test_what_a_tab_makes_of_a_line(typed):
         ("cpuwhy cpus -i my\\ traces/", "one.trace "),
         ("cpuwhy cpus -i 'my traces/", "one.trace' "),
         ("cpuwhy watch -o m", "y\\ traces/"),
+        ("cpuwhy cpus mi", "ne.trace "),
+        ("cpuwhy mi", "ne.trace "),
+        ("cpuwhy waits --reason lock,me", "mory "),
         ("cpuwhy info mi", "ne.trace "),
         ("cpuwhy diff mine.trace mi", "ne.trace "),
         ("cpuwhy profile -g -- workloa", "d "),
         ("cpuwhy -- workload --marks mi", "ne.trace "),
         # No file, option or command belongs in these places.
-        ("cpuwhy cpus mi", ""),
+        ("cpuwhy record mi", ""),
         ("cpuwhy cpus -d ", ""),
         ("cpuwhy cpus -- true --js", ""),
         ("cpuwhy nonesuch --js", ""),

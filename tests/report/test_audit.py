@@ -176,7 +176,7 @@ def test_bad_input_is_named(save, tmp_path):
     (tmp_path / "text").write_text("no profile\n")
     assert "not a cpuwhy recording, perf.data" in refusal("audit", tmp_path / "text")
     assert "no sampled event" in refusal("audit", save(Profile((2, 300), period=1)))
-    assert "give -i FILE" in refusal("audit", "--cpu-time", 1, status=2)
+    assert "give a file" in refusal("audit", "--cpu-time", 1, status=2)
     path = save(sparse())
     assert refusal("audit", path, "-o", path, status=None)
     assert path.read_bytes() == sparse().content()

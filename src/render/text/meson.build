@@ -8,6 +8,7 @@ core_sources += files(
   'text_histograms.c',
   'text_info.c',
   'text_latency.c',
+  'text_mismatch.c',
   'text_offcpu.c',
   'text_profile.c',
   'text_sched.c',

@@ -3,6 +3,7 @@
 #include "diagnosis/finding.h"
 #include "render/escape.h"
 #include "render/text/text_chain.h"
+#include "render/text/text_mismatch.h"
 #include "report/threads.h"
 #include "report/waits.h"
 
@@ -48,8 +49,9 @@ static int compare_busy(const void *left, const void *right)
     return a->busy_ns != b->busy_ns ? compare64(b->busy_ns, a->busy_ns) : compare64(a->cpu, b->cpu);
 }
 
-static void put_cpus(FILE *out, struct table table)
+static void put_cpus(const struct page *page, struct table table)
 {
+    FILE *out = page->out;
     AUTO_FREE struct cpu_row *busiest = NULL;
     fputc('\n', out);
     if (table.count > BRIEF_CPUS) {
@@ -61,6 +63,7 @@ static void put_cpus(FILE *out, struct table table)
         table.count = BRIEF_CPUS;
     }
     text_table(out, &table);
+    text_mismatch_note_cpus(page, &table);
 }
 
 /* Too little for a finding, but enough to show in the table and raise the question. */
@@ -157,9 +160,11 @@ void render_text_findings(const struct page *page)
         return;
     }
     put_limits(page);
-    put_cpus(page->out, report->tables[DIAGNOSIS_CPUS]);
+    put_cpus(page, report->tables[DIAGNOSIS_CPUS]);
     put_missed_switches(page, report->tables[DIAGNOSIS_CPUS].total);
     put_threads(page->out, report->tables[DIAGNOSIS_THREADS]);
+    text_mismatch_note_threads(page, &report->tables[DIAGNOSIS_THREADS]);
+    text_mismatches(page);
     put_sites(page);
     if (!info->path && !page->in_series && info->cost_ns != NO_VALUE)
         fprintf(page->out, "\ncpuwhy's reader used %s of CPU time, %s of one CPU.\n",

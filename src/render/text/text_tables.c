@@ -2,6 +2,7 @@
 #include "base/units.h"
 #include "render/escape.h"
 #include "render/text/text_chain.h"
+#include "render/text/text_mismatch.h"
 #include "report/blame.h"
 #include "report/path.h"
 #include "report/threads.h"
@@ -43,6 +44,13 @@ void render_text_table(const struct page *page)
     struct layout layout =
         open_table(page, SEES_HARDIRQS | SEES_SOFTIRQS | (table->total ? SEES_PROCSTAT : 0), stamp);
     text_rows(page->out, &layout, table);
+}
+
+void render_text_cpus(const struct page *page)
+{
+    render_text_table(page);
+    text_mismatch_note_cpus(page, &page->report->tables[0]);
+    text_mismatches(page);
 }
 
 static void put_blame(FILE *out, const struct thread_row *waiter)
@@ -95,5 +103,7 @@ void render_text_threads(const struct page *page)
         text_row(page->out, &layout, table_row(table, i), NULL);
         put_blame(page->out, table_row(table, i));
     }
+    text_mismatch_note_threads(page, table);
+    text_mismatches(page);
     put_path(page->out, &page->report->tables[THREADS_PATH]);
 }

@@ -93,7 +93,7 @@ static void put_outcomes(FILE *out, const struct site_row *site)
     fputc('\n', out);
 }
 
-static void put_footer(const struct page *page)
+static void put_footer(const struct page *page, bool by_reason)
 {
     const struct table *sites = &page->report->tables[WAITS_SITES];
     int64_t more = page->report->facts.items[0].number - (int64_t)sites->count;
@@ -108,7 +108,8 @@ static void put_footer(const struct page *page)
     }
     AUTO_FREE char *text = NULL;
     if (!sites->count)
-        memory_append(&text, "No thread in the scope was blocked. ");
+        memory_append(&text, "No thread in the scope was blocked%s. ",
+                      by_reason ? " for such a reason" : "");
     if (more)
         memory_append(&text, "--limit shows the other %s site%s. ", units_count(more).text,
                       units_plural(more));
@@ -126,7 +127,7 @@ static void put_footer(const struct page *page)
     text_notes(page->out, &page->report->tables[WAITS_NOTES]);
 }
 
-void render_text_waits(const struct page *page)
+void render_text_waits(const struct page *page, bool by_reason)
 {
     const struct table *sites = &page->report->tables[WAITS_SITES];
     text_open_page(page, SEES_WAKEUPS | SEES_SITES | SEES_STACKS);
@@ -138,7 +139,7 @@ void render_text_waits(const struct page *page)
         put_outcomes(page->out, site);
         put_stacks(page->out, site);
     }
-    put_footer(page);
+    put_footer(page, by_reason);
 }
 
 static void put_cause(FILE *out, const struct cause_row *row)
