@@ -50,7 +50,7 @@ meson.add_install_script('tools/install.sh', 'install', meson.current_build_dir(
 if not get_option('tests')
   subdir_done()
 endif
-workload_sources = files('tools/workload.c', 'tools/acts.c', 'tools/acts_bursts.c', 'tools/acts_waiting.c')
+workload_sources = files('tools/workload.c', 'tools/acts.c', 'tools/acts_bursts.c', 'tools/acts_guides.c', 'tools/acts_waiting.c')
 # At a higher level its functions are cloned, and tests look for their names in stacks.
 executable(
   'workload',

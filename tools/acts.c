@@ -191,5 +191,9 @@ const struct act acts[] = {
      cast_server},
     {"bursts", "a steady 10%, and a burst of --work (300 ms) about every --period (2.5 s)", 1,
      cast_bursts},
+    {"shop", "--threads that hold one lock across a slow call, unless it is --fixed", 1, cast_shop},
+    {"control",
+     "a 10 ms loop, whose lock another thread once holds for 45 ms, unless it is --fixed", 1,
+     cast_control},
     {0},
 };

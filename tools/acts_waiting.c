@@ -9,10 +9,6 @@
 #include "base/util.h"
 #include "workload.h"
 
-/* Keeps a function whole and apart from its twin, so that it is in the stack under its own name. */
-#define IN_STACK __attribute__((noinline))
-#define KEEP_FRAME(mark) __asm__ volatile("" ::"r"(mark) : "memory")
-
 static void play_writer(struct actor *actor)
 {
     static const char block[65536] = {1};

@@ -83,7 +83,7 @@ static void print_marks(FILE *out, const struct actor *actor)
 static int usage(void)
 {
     fputs("Usage: workload ACT [-d TIME] [--cpus N] [--period TIME] [--work TIME] [--threads N]\n"
-          "                    [--name NAME] [--marks FILE]\n\n"
+          "                    [--name NAME] [--marks FILE] [--fixed]\n\n"
           "It runs for 10 s on the last N of its CPUs, two by default. The acts:\n",
           stderr);
     for (const struct act *act = acts; act->name; act++)
@@ -101,15 +101,22 @@ static bool parse_options(int argc, char **argv, struct settings *settings, int6
                           const char **marks)
 {
     static const struct option options[] = {
-        {"duration", required_argument, NULL, 'd'}, {"cpus", required_argument, NULL, 'c'},
-        {"period", required_argument, NULL, 'p'},   {"work", required_argument, NULL, 'w'},
-        {"threads", required_argument, NULL, 't'},  {"name", required_argument, NULL, 'n'},
-        {"marks", required_argument, NULL, 'm'},    {0},
+        {"duration", required_argument, NULL, 'd'},
+        {"cpus", required_argument, NULL, 'c'},
+        {"period", required_argument, NULL, 'p'},
+        {"work", required_argument, NULL, 'w'},
+        {"threads", required_argument, NULL, 't'},
+        {"name", required_argument, NULL, 'n'},
+        {"marks", required_argument, NULL, 'm'},
+        {"fixed", no_argument, NULL, 'f'},
+        {0},
     };
     bool valid = true;
     opterr = 0;
     for (int letter = 0; valid && (letter = getopt_long(argc, argv, "d:", options, NULL)) != -1;) {
-        if (letter == 'n' || letter == 'm')
+        if (letter == 'f')
+            settings->is_fixed = true;
+        else if (letter == 'n' || letter == 'm')
             *(letter == 'n' ? &settings->name : marks) = optarg;
         else if (letter == 'c' || letter == 't')
             valid = parse_count(optarg, letter == 'c' ? cpus : &settings->threads);

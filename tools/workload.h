@@ -11,6 +11,7 @@
 struct settings {
     int64_t duration_ns, period_ns, work_ns, threads;
     const char *name;
+    bool is_fixed;
     VEC(int) cpus; /* that it may use; the last is the stage */
 };
 
@@ -45,6 +46,10 @@ extern const struct act acts[];
 /* False once the time is up. It also takes a mark every 100 ms. */
 bool actor_goes_on(struct actor *actor);
 
+/* Keeps a function whole and apart from its twin, so that it is in the stack under its own name. */
+#define IN_STACK __attribute__((noinline))
+#define KEEP_FRAME(mark) __asm__ volatile("" ::"r"(mark) : "memory")
+
 /* What the acts are made of. */
 void act_add(cast *actors, const struct settings *settings, const char *name,
              void (*play)(struct actor *), int cpu);
@@ -56,6 +61,10 @@ void act_beat(struct actor *actor, int64_t period_ns, int64_t work_ns);
 
 /* acts_bursts.c */
 void cast_bursts(const struct settings *settings, cast *actors);
+
+/* acts_guides.c */
+void cast_shop(const struct settings *settings, cast *actors);
+void cast_control(const struct settings *settings, cast *actors);
 
 /* acts_waiting.c */
 void cast_fsync(const struct settings *settings, cast *actors);
