@@ -4,11 +4,13 @@
 #include "capture/feed.h"
 #include "capture/live.h"
 #include "capture/proc/proc.h"
+#include "capture/profiler/chain_output.h"
 
 /* Of a thread that sleeps. */
 struct user_registers {
     uint64_t pc, values[REGISTERS];   /* by their DWARF numbers */
     uint64_t stack_start, stack_size; /* what is worth copying; the size is 0 if none is known */
+    uint64_t thread_pointer;          /* or 0 */
 };
 
 /* Implementations embed it first in a block from malloc. `count_skipped` and `keep_names` may be
@@ -39,6 +41,10 @@ struct backend {
     void (*answer)(struct backend *backend, event_list *answers);
     /* May be NULL. `registers` has a struct user_registers for some tids; it fills those in. */
     void (*read_registers)(struct backend *backend, const struct map *registers);
+    /* May be NULL. From now on, stacks of that address space come with their chain of frames, and
+     * so do the samples that `hook` is given. */
+    bool (*follow_chain)(struct backend *backend, const struct chain_key *key,
+                         const struct chain_layout *layout, struct chain_hook *hook);
     /* Spares the names that it holds from the next sweep of the feed's. */
     void (*keep_names)(struct backend *backend);
 };

@@ -37,14 +37,18 @@ struct departure {
     struct site site;
     const char *file;
     bytes stack; /* a struct stack_record and the pages that came with it, or empty */
+    /* With a stack: where in it an interpreter's struct frame_chain is, after the pages; or 0. */
+    size_t chain_at;
+    uint64_t thread_pointer; /* of a sleeper */
 };
 
 struct sample {
     int32_t pid;
     bool in_kernel;
     uint64_t address;
-    struct perf_frames frames; /* they lie in `data` */
-    uint8_t data[];
+    struct perf_frames frames;       /* they lie in `data` */
+    const struct frame_chain *chain; /* so does this, if there is one */
+    _Alignas(8) uint8_t data[];
 };
 
 /* `contents` is from malloc. */

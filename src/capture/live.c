@@ -25,6 +25,7 @@
 #include "capture/proc/task_snapshot.h"
 #include "capture/profiler/profiler.h"
 #include "capture/resolver.h"
+#include "capture/runtime_news.h"
 
 #define BATCH_EVENTS 8192
 /* With --small, a block of this size goes back to the kernel when it is freed. */
@@ -316,19 +317,27 @@ static void follow_mappings(struct live *live)
                 denial.message);
 }
 
+static bool on_runtime(void *context, int32_t pid, const struct runtime *runtime, bool is_known)
+{
+    struct live *live = context;
+    return runtime_news_tell(&live->feed, live->backend, live->profiler, pid, runtime, is_known);
+}
+
 static void *load_symbols(void *argument)
 {
     struct live *live = argument;
     const struct live_options *options = &live->options;
-    enum sampling_mode mode = options->sampling.mode;
-    bool is_sparing = options->is_endless && options->stacks == STACKS_NONE;
-    size_t most_bytes = options->small ? SMALL_SYMBOL_BYTES : is_sparing ? ENDLESS_SYMBOL_BYTES : 0;
-    if (options->stacks != STACKS_NONE || (mode != SAMPLING_OFF && mode != SAMPLING_EXPERIMENT))
+    size_t most_bytes = options->small                 ? SMALL_SYMBOL_BYTES
+                        : live_reads_runtimes(options) ? 0
+                                                       : ENDLESS_SYMBOL_BYTES;
+    if (live_wants_names(options))
         live->resolver.symbols =
             symbols_create(&(struct symbol_options){.live = true,
                                                     .most_bytes = most_bytes,
                                                     .lines = options->sampling.lines,
-                                                    .no_lines = options->is_endless},
+                                                    .no_lines = options->is_endless,
+                                                    .on_runtime = on_runtime,
+                                                    .context = live},
                            &live->source.strings);
     return NULL;
 }

@@ -50,6 +50,19 @@ static inline bool live_skips_interrupts(const struct live_options *options)
     return options->on_cpu_only && !options->sampling.idle;
 }
 
+static inline bool live_wants_names(const struct live_options *options)
+{
+    enum sampling_mode mode = options->sampling.mode;
+    return options->stacks != STACKS_NONE || (mode != SAMPLING_OFF && mode != SAMPLING_EXPERIMENT);
+}
+
+/* Otherwise there is too little room for their symbols. */
+static inline bool live_reads_runtimes(const struct live_options *options)
+{
+    return live_wants_names(options) && !options->small &&
+           !(options->is_endless && options->stacks == STACKS_NONE);
+}
+
 bool live_has_backend(const char *name);
 
 /* Raises the caller to LIVE_READER_NICE if it may. A read sleeps until there is something to

@@ -8,6 +8,7 @@ core_sources += files(
   'mapping_poll.c',
   'prerequisite.c',
   'resolver.c',
+  'runtime_news.c',
 )
 subdir('bpf')
 subdir('inspect')

@@ -7,6 +7,7 @@
 #include "capture/calls.h"
 #include "capture/futex.h"
 #include "capture/proc/proc.h"
+#include "symbol/runtimes/chain_reader.h"
 
 /* How long an affinity is believed, where nothing tells of a change. */
 #define AFFINITY_NS SECOND
@@ -138,10 +139,15 @@ static const struct stack *stack_of(struct resolver *resolver, const struct depa
                                     .stack = (const uint8_t *)(user + record->user_count),
                                     .is_32_bit = departure->site.call == CALL_FOREIGN};
         memcpy(snapshot.registers, user + 1, sizeof(snapshot.registers));
-        snapshot.stack_size =
-            departure->stack.count - (size_t)(snapshot.stack - departure->stack.items);
+        snapshot.stack_size = (departure->chain_at ? departure->chain_at : departure->stack.count) -
+                              (size_t)(snapshot.stack - departure->stack.items);
         symbols_unwind(resolver->symbols, pid, &snapshot, &chain);
     }
+    if (departure->chain_at)
+        chain.interpreted = (const void *)(departure->stack.items + departure->chain_at);
+    /* It went to sleep before its interpreter was known. If it sleeps on, it is looked at again. */
+    else if (record->kernel_count && symbols_interpreter(resolver->symbols, pid))
+        chain = (struct callchain){frames, .kernel_count = record->kernel_count};
     return symbols_stack(resolver->symbols, pid, &chain);
 }
 
@@ -234,6 +240,17 @@ static void open_plain_switch(struct resolver *resolver, const struct event *eve
     add(out, event, EVENT_SWITCH, 0, NULL);
 }
 
+/* As the kernel side does at a switch. Its iterator cannot read the thread's memory. */
+static void add_position(struct resolver *resolver, struct departure *departure)
+{
+    struct site *site = &departure->site;
+    struct runtime *runtime = resolver->symbols && departure->thread_pointer
+                                  ? symbols_interpreter(resolver->symbols, (int32_t)site->pid)
+                                  : NULL;
+    if (runtime && site->address - runtime->chain.lock >= CHAIN_LOCK_BYTES)
+        site->depth |= chain_reader_position(runtime, departure->thread_pointer) << SITE_DEPTH_BITS;
+}
+
 static void open_sleeper(struct resolver *resolver, const struct event *event, event_list *out)
 {
     struct departure *departure = deferred_contents(event);
@@ -248,6 +265,7 @@ static void open_sleeper(struct resolver *resolver, const struct event *event, e
         return;
     }
     joins_mark(&resolver->joins, &departure->site);
+    add_position(resolver, departure);
     tell_wait(resolver, &departure->site, event->flags, &about, out);
     if (departure->file || departure->site.address)
         tell_object(resolver, departure, &about, out);
@@ -295,6 +313,7 @@ static void open_sample(struct resolver *resolver, const struct event *event, ev
     meet(resolver, sample->pid);
     struct callchain chain =
         perf_frames_unwind(&sample->frames, resolver->symbols, sample->pid, &resolver->addresses);
+    chain.interpreted = sample->chain;
     if (event->kind == DEFERRED_SAMPLE)
         symbols_start_at(&chain, &sample->address, sample->in_kernel);
     const struct stack *stack = symbols_stack(resolver->symbols, sample->pid, &chain);

@@ -45,6 +45,7 @@ enum event_kind {
        ago, with `current` ns of slack. It expired in the waker_context `flags`, on top of `stack`.
      */
     EVENT_TIMER = 34,
+    EVENT_RUNTIME = 35, /* the process of `tid` has the run time `name`; `flags` 1 if it is read */
     EVENT_KINDS
 };
 
@@ -97,6 +98,13 @@ enum reason {
  */
 #define REASON_MASK 0x1f
 #define ABOUT_TASK_SNAPSHOT 0x80
+
+/* Above these bits of its depth, a site in an interpreter has a number for its place there. */
+#define SITE_DEPTH_BITS 20
+#define SITE_DEPTH_MASK ((1 << SITE_DEPTH_BITS) - 1)
+
+/* The name of that lock in an EVENT_OBJECT. */
+#define PYTHON_GIL "Python's GIL"
 
 /* In the flags of EVENT_SLEEP: it is on a private futex, with no time limit. */
 #define SLEEP_IS_UNTIMED 0x01

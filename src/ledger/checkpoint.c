@@ -45,6 +45,9 @@ static void describe_task(const struct task *task, int64_t time_ns, event_list *
                 thread->limits[kind].cgroup);
     if (thread->process && thread->process->listens)
         add(out, about, EVENT_LISTEN, 1, thread->process->backlog, NULL);
+    if (thread->process && thread->process->runtime)
+        add(out, about, EVENT_RUNTIME, thread->process->runtime_is_read, 0,
+            thread->process->runtime);
     if (thread->in_program)
         add(out, about, EVENT_PROGRAM, 0, 0, NULL);
     if (thread->tree_root)

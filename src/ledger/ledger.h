@@ -16,10 +16,12 @@ struct process {
     int32_t ppid; /* 0 if unknown */
     /* The nearest ancestor that was no brief process itself when it started the next; or 0. */
     int32_t starter;
-    int64_t birth_ns; /* NO_VALUE if it is older than the trace */
-    bool has_execed;  /* false for a forked copy of its parent, and if that is unknown */
-    bool listens;     /* it has a listening socket */
-    int32_t backlog;  /* the connections there that wait to be accepted */
+    int64_t birth_ns;    /* NO_VALUE if it is older than the trace */
+    bool has_execed;     /* false for a forked copy of its parent, and if that is unknown */
+    bool listens;        /* it has a listening socket */
+    int32_t backlog;     /* the connections there that wait to be accepted */
+    const char *runtime; /* its name and version, or NULL */
+    bool runtime_is_read;
 };
 
 /* Who a thread is. Sinks may keep the pointer until `thread_done`. */

@@ -13,6 +13,7 @@ static void keep_task(const struct task *task, struct strpool *strings)
     const struct thread *thread = &task->thread;
     strpool_keep(strings, thread->name);
     strpool_keep(strings, thread->process ? thread->process->name : NULL);
+    strpool_keep(strings, thread->process ? thread->process->runtime : NULL);
     for (int hierarchy = 0; hierarchy < CGROUP_HIERARCHIES; hierarchy++)
         strpool_keep(strings, thread->cgroups[hierarchy]);
     for (int kind = 0; kind < LIMIT_KINDS; kind++)

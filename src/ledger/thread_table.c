@@ -224,6 +224,12 @@ static void feed_cgroup(struct thread *thread, const struct event *event)
     thread->cgroups[event->flags] = event->name;
 }
 
+static void feed_runtime(struct process *process, const struct event *event)
+{
+    process->runtime = event->name;
+    process->runtime_is_read = event->flags;
+}
+
 static void feed_listen(struct process *process, const struct event *event)
 {
     process->listens = event->flags & 1;
@@ -260,6 +266,8 @@ static void feed_attribute(struct ledger *ledger, struct task *task, const struc
         task->thread.limits[event->flags] = (struct cgroup_limit){event->name, event->value};
     else if (event->kind == EVENT_LISTEN && task->thread.process)
         feed_listen(task->thread.process, event);
+    else if (event->kind == EVENT_RUNTIME && task->thread.process)
+        feed_runtime(task->thread.process, event);
 }
 
 void thread_table_feed(struct ledger *ledger, const struct event *event)

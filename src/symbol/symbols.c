@@ -117,13 +117,11 @@ static bool reads_runtimes(const struct symbols *symbols)
     return symbols->image_cache.options.live && !symbols->image_cache.options.most_bytes;
 }
 
-/* It is opened ahead of its first stack, for which the kernel side may need to know of it. */
 static void look_for_runtime(struct symbols *symbols, struct address_space *process,
                              struct region *region)
 {
-    if (!reads_runtimes(symbols) || !region)
-        return;
-    recognise_by_name(&symbols->image_cache, process, region, symbols->strings);
+    if (reads_runtimes(symbols) && region)
+        recognise_by_name(&symbols->image_cache, process, region, symbols->strings);
 }
 
 void symbols_adopt(struct symbols *symbols, int32_t pid)
@@ -135,6 +133,7 @@ void symbols_adopt(struct symbols *symbols, int32_t pid)
     procfs_read_maps(tid, process, symbols->strings);
     vec_each (region, &process->regions)
         look_for_runtime(symbols, process, region);
+    recognition_open_early(process);
     if (process->regions.count)
         process->ancestors[0] = procfs_status(tid, "PPid:");
     else
@@ -155,6 +154,7 @@ void symbols_map(struct symbols *symbols, int32_t pid, const struct mapping *map
         process->started_ns = mapping->realtime_ns;
     process_map(process, mapping, symbols->strings);
     look_for_runtime(symbols, process, process_region(process, mapping->start));
+    recognition_open_early(process);
 }
 
 static bool is_anonymous(const struct mapping *mapping)
@@ -217,6 +217,13 @@ void symbols_unwind(struct symbols *symbols, int32_t pid, const struct snapshot 
                chain);
 }
 
+struct runtime *symbols_interpreter(struct symbols *symbols, int32_t pid)
+{
+    struct address_space *process = find_process(symbols, pid);
+    struct runtime *runtime = process ? recognition_open(process) : NULL;
+    return runtime && runtime->class->merge ? runtime : NULL;
+}
+
 void symbols_start_at(struct callchain *chain, const uint64_t *address, bool in_kernel)
 {
     chain->is_sample = true;
@@ -266,7 +273,7 @@ static void put_code(struct symbols *symbols, struct address_space *process, str
         return;
     }
     if (reads_runtimes(symbols))
-        recognise_in(process, origin, symbols->strings);
+        recognise_in(&symbols->image_cache, process, origin, symbols->strings);
     address -= origin->bias;
     enum code_role role = chain->is_sample ? CODE_OF_SAMPLE : CODE_OF_WAIT;
     if (chain->is_sample && !chain->kernel_count && !i &&
@@ -332,6 +339,9 @@ const struct stack *symbols_stack(struct symbols *symbols, int32_t pid,
 
 const char *symbols_variable(struct symbols *symbols, int32_t pid, uint64_t address)
 {
+    const struct runtime *interpreter = symbols_interpreter(symbols, pid);
+    if (interpreter && address - interpreter->chain.lock < CHAIN_LOCK_BYTES)
+        return strpool_add_text(symbols->strings, interpreter->class->lock_name);
     /* An image's data follows its code. */
     const struct address_space *process = find_process(symbols, pid);
     const struct origin *origin = NULL;

@@ -8,6 +8,9 @@
 #define SYMBOLS_MOST_FRAMES 256
 #define BUILD_ID_BYTES 20
 
+struct frame_chain;
+struct runtime;
+
 struct symbol_options {
     bool live;            /* the processes and the kernel are this machine's, now */
     const char *kallsyms; /* these three may be NULL */
@@ -19,6 +22,11 @@ struct symbol_options {
     bool leaves_only; /* a sample's callers are not wanted */
     bool lines;       /* all DWARF is read, whatever it costs */
     bool no_lines;    /* none is */
+
+    /* NULL, or hears that a process's run time is open, or is of a version that is not known.
+     * Returns whether its functions can be had. */
+    bool (*on_runtime)(void *context, int32_t pid, const struct runtime *runtime, bool is_known);
+    void *context;
 };
 
 /* An executable mapping. */
@@ -61,7 +69,8 @@ struct callchain {
 
     /* NULL, or for each of `user` the frames that a run time's reader has named, or NULL. */
     const struct stack *const *named;
-    bool is_damaged; /* that reader met memory that made no sense */
+    bool is_damaged;                       /* that reader met memory that made no sense */
+    const struct frame_chain *interpreted; /* as copied at the same moment; or NULL */
 };
 
 struct symbols;
@@ -95,6 +104,9 @@ void symbols_keep_names(struct symbols *symbols);
 /* Sets the user part of `chain`, which holds until the next call. */
 void symbols_unwind(struct symbols *symbols, int32_t pid, const struct snapshot *snapshot,
                     struct callchain *chain);
+
+/* The process's run time, if that is read and has a chain of frames; otherwise NULL. */
+struct runtime *symbols_interpreter(struct symbols *symbols, int32_t pid);
 
 /* Makes it the chain of a sample at `*address`, which stands in for a part that is missing. */
 void symbols_start_at(struct callchain *chain, const uint64_t *address, bool in_kernel);

@@ -45,6 +45,10 @@ static __always_inline __u64 arch_thread_pointer(struct task_struct *task)
     return task->thread.fsbase;
 }
 
+/* The same for a task whose type the verifier does not know. */
+#define arch_read_thread_pointer(task) BPF_CORE_READ(task, thread.fsbase)
+#define CAN_FOLLOW_CHAINS true
+
 static __always_inline void arch_read_call(struct task_struct *task, struct pt_regs *regs,
                                            struct user_state *user)
 {
@@ -92,6 +96,9 @@ static __always_inline __u64 arch_thread_pointer(struct task_struct *task)
     return task->thread.uw.tp_value;
 }
 
+#define arch_read_thread_pointer(task) BPF_CORE_READ(task, thread.uw.tp_value)
+#define CAN_FOLLOW_CHAINS true
+
 static __always_inline void arch_read_call(struct task_struct *task, struct pt_regs *regs,
                                            struct user_state *user)
 {
@@ -123,6 +130,8 @@ struct pt_regs {
 } RELOCATED;
 #define MUSL_DETACH_STATE 0
 #define arch_thread_pointer(task) 0
+#define arch_read_thread_pointer(task) 0
+#define CAN_FOLLOW_CHAINS false
 #define arch_pc(regs) 0
 #define arch_frame_pointer(regs) 0
 #define arch_read_call(task, regs, user) ((void)0)

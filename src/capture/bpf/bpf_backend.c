@@ -162,6 +162,12 @@ static void read_registers(struct backend *backend, const struct map *registers)
     iterate_tasks(backend, NULL, registers);
 }
 
+static bool follow_chain(struct backend *backend, const struct chain_key *key,
+                         const struct chain_layout *layout, struct chain_hook *hook)
+{
+    return bpf_hooks_follow_chain(((struct bpf_rings *)backend)->hooks, key, layout, hook);
+}
+
 /* Only x86 shows other CPUs the plain stores of a BPF program in the order that it made them. And
  * a switch that has a stack is in the ring already. */
 static uint32_t shortcut_blocks(const struct live_options *options, size_t ring_bytes)
@@ -183,6 +189,8 @@ static bool start(struct bpf_rings *rings, const proc_cpu_list *online,
         (struct settings){options->stacks, options->frame_pointers, options->on_cpu_only,
                           live_skips_interrupts(options), (__u32)rings->feed->pids.inode,
                           .is_detailed = options->is_detailed, .may_doze = options->is_endless,
+                          .follows_chains = live_reads_runtimes(options),
+                          .has_samples = options->sampling.mode != SAMPLING_OFF,
                           .shortcut_blocks = blocks},
         online->count, error);
     feed_await_preparation(rings->feed);
@@ -251,6 +259,7 @@ struct backend *bpf_backend_create(struct feed *feed, const proc_cpu_list *onlin
         .doze = doze,
         .answer = list_sleepers,
         .read_registers = read_registers,
+        .follow_chain = follow_chain,
     };
     if (start(rings, online, options, error))
         return &rings->backend;

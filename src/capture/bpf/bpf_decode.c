@@ -84,7 +84,7 @@ static const char *path_of(struct feed *feed, const struct file_record *file)
 static void drop_extras(struct bpf_decoder *decoder)
 {
     decoder->file.length = 0;
-    decoder->stack.count = 0;
+    decoder->stack.count = decoder->chain.count = 0;
 }
 
 static size_t stack_record_bytes(const struct stack_record *stack)
@@ -101,11 +101,16 @@ static void keep_extra(struct bpf_decoder *decoder, enum record_type type, int32
     decoder->extras_tid = tid;
     if (type == RECORD_FILE) {
         decoder->file = *(const struct file_record *)data;
+    } else if (type == RECORD_CHAIN) {
+        const struct frame_chain *chain = &((const struct chain_record *)data)->chain;
+        decoder->chain.count = 0;
+        bytes_put(&decoder->chain, chain, CHAIN_BYTES(chain->count));
     } else if (type == RECORD_STACK) {
         const struct stack_record *stack = data;
         decoder->stack.count = 0;
-        vec_reserve(&decoder->stack,
-                    stack_record_bytes(stack) + (size_t)stack->pages * STACK_PAGE_BYTES);
+        vec_reserve(&decoder->stack, stack_record_bytes(stack) +
+                                         (size_t)stack->pages * STACK_PAGE_BYTES +
+                                         decoder->chain.count);
         bytes_put(&decoder->stack, stack, stack_record_bytes(stack));
     } else if (decoder->stack.count) {
         bytes_put(&decoder->stack, ((const struct stack_page_record *)data)->data,
@@ -121,6 +126,10 @@ static inline void add_with_extras(struct bpf_decoder *decoder, struct event eve
     *departure = (struct departure){.site = *site};
     if (current == decoder->extras_tid) {
         departure->file = path_of(decoder->feed, &decoder->file);
+        if (decoder->stack.count && decoder->chain.count) {
+            departure->chain_at = decoder->stack.count;
+            bytes_put(&decoder->stack, decoder->chain.items, decoder->chain.count);
+        }
         departure->stack = decoder->stack;
         decoder->stack = (bytes){0};
     }
@@ -161,7 +170,8 @@ void bpf_decode_registers(const struct feed *feed, const struct sleeper_record *
         return;
     *registers = (struct user_registers){.pc = record->registers[0],
                                          .stack_start = record->stack_start,
-                                         .stack_size = record->pages * STACK_PAGE_BYTES};
+                                         .stack_size = record->pages * STACK_PAGE_BYTES,
+                                         .thread_pointer = record->thread_pointer};
     memcpy(registers->values, record->registers + 1, sizeof(registers->values));
 }
 
@@ -193,6 +203,7 @@ void bpf_decode_sleeper(struct feed *feed, const struct sleeper_record *record, 
     struct departure *departure = NEW(struct departure);
     departure->site = record->departure.site;
     departure->file = path_of(feed, &record->file);
+    departure->thread_pointer = record->thread_pointer;
     if (record->kernel_count)
         put_kernel_stack(record, &departure->stack);
     deferred_wrap(&event, departure);
@@ -208,6 +219,7 @@ void bpf_decode_sleeper(struct feed *feed, const struct sleeper_record *record, 
 void bpf_decoder_free(struct bpf_decoder *decoder)
 {
     vec_free(&decoder->stack);
+    vec_free(&decoder->chain);
 }
 
 static void add_fork(const struct bpf_decoder *decoder, struct event event,
@@ -294,6 +306,7 @@ void bpf_decode(void *context, const void *data)
     case RECORD_FILE:
     case RECORD_STACK:
     case RECORD_STACK_PAGE:
+    case RECORD_CHAIN:
         keep_extra(decoder, type, event.tid, data);
         break;
     case RECORD_QUOTA:

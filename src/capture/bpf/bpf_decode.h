@@ -12,7 +12,7 @@ struct bpf_decoder {
     /* What has come ahead of the departure of `extras_tid`. */
     int32_t extras_tid;
     struct file_record file;
-    bytes stack;
+    bytes stack, chain;
 };
 
 /* `context` is a struct bpf_decoder and `data` a record: the signature that a ring calls. */

@@ -26,6 +26,9 @@ void bpf_object__destroy_skeleton(struct bpf_object_skeleton *s); // NOLINT(*-re
 #define SAMPLES_PER_SITE 24
 #define DETAILED_SAMPLES_PER_SITE 512
 
+/* Of interpreters that were each started anew; forked copies share one. */
+#define MOST_LAYOUTS 2048
+
 struct bpf_hooks {
     struct sched_bpf *skeleton;
     VEC(struct bpf_link *) links;
@@ -55,6 +58,8 @@ static void choose_programs(struct sched_bpf *skeleton, const struct settings *s
     bpf_program__set_autoload(programs->list_sleepers,
                               !settings->skips_waits || settings->pid_namespace);
     bpf_program__set_autoload(programs->on_work, settings->stacks != STACKS_NONE);
+    bpf_program__set_autoload(programs->on_sample,
+                              settings->follows_chains && settings->has_samples);
 }
 
 static size_t array_bytes(const struct bpf_map *array)
@@ -93,6 +98,7 @@ static bool load_programs(struct bpf_hooks *hooks, const struct settings *settin
     __auto_type maps = &hooks->skeleton->maps;
     bpf_map__set_max_entries(maps->rings, (__u32)hooks->cpus);
     bpf_map__set_max_entries(maps->gates, (__u32)hooks->cpus);
+    bpf_map__set_max_entries(maps->layouts, settings->follows_chains ? MOST_LAYOUTS : 1);
     if (settings->shortcut_blocks)
         bpf_map__set_max_entries(maps->shortcuts, (__u32)shortcuts * settings->shortcut_blocks);
     if (sched_bpf__load(hooks->skeleton) == 0)
@@ -229,6 +235,19 @@ void bpf_hooks_tick(struct bpf_hooks *hooks, int64_t now_ns)
 {
     if (hooks->skeleton->data->epoch != (__u32)(now_ns / EPOCH_NS))
         hooks->skeleton->data->epoch = (__u32)(now_ns / EPOCH_NS);
+}
+
+bool bpf_hooks_follow_chain(struct bpf_hooks *hooks, const struct chain_key *key,
+                            const struct chain_layout *layout, struct chain_hook *hook)
+{
+    struct sched_bpf *skeleton = hooks->skeleton;
+    if (!skeleton->rodata->settings.follows_chains ||
+        bpf_map_update_elem(bpf_map__fd(skeleton->maps.layouts), key, layout, BPF_ANY) != 0)
+        return false;
+    skeleton->bss->chain_marks[chain_mark_of(key->start_stack)] = true;
+    *hook = (struct chain_hook){bpf_program__fd(skeleton->progs.on_sample),
+                                bpf_map__fd(skeleton->maps.chain_outputs)};
+    return true;
 }
 
 int bpf_hooks_list_sleepers(const struct bpf_hooks *hooks)

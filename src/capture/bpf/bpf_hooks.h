@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "capture/bpf/bpf_record.h"
+#include "capture/profiler/chain_output.h"
 
 struct bpf_hooks;
 
@@ -29,6 +30,10 @@ bool bpf_hooks_open_gate(struct bpf_hooks *hooks, int cpu);
 
 /* Tells the time to the choice of stacks, which counts each site's waits over a short while. */
 void bpf_hooks_tick(struct bpf_hooks *hooks, int64_t now_ns);
+
+/* As a back end's `follow_chain`. */
+bool bpf_hooks_follow_chain(struct bpf_hooks *hooks, const struct chain_key *key,
+                            const struct chain_layout *layout, struct chain_hook *hook);
 
 /* A descriptor that reads as a struct sleeper_record for each thread, or -1. */
 int bpf_hooks_list_sleepers(const struct bpf_hooks *hooks);

@@ -101,7 +101,7 @@ struct sched_entity {
 } RELOCATED;
 
 struct mm_struct {
-    unsigned long start_stack;
+    unsigned long start_code, end_code, start_stack;
 } RELOCATED;
 
 struct signal_struct {

@@ -3,6 +3,8 @@
 
 #include <linux/types.h>
 
+#include "symbol/runtimes/frame_chain.h"
+
 enum record_type {
     RECORD_SWITCH,      /* `other` leaves in state `detail`, `tid` enters */
     RECORD_DEPARTURE,   /* the same, as a departure record */
@@ -30,6 +32,7 @@ enum record_type {
     RECORD_FILE,
     RECORD_STACK,
     RECORD_STACK_PAGE,
+    RECORD_CHAIN,
 
     RECORD_RING_MARK, /* in a shortcut: the ring comes first, up to the position in `time_ns` */
 };
@@ -95,7 +98,7 @@ enum call_argument { ARGUMENT_OTHER, ARGUMENT_FILE, ARGUMENT_PATH, ARGUMENT_FUTE
 struct site {
     __u64 address; /* of its futex */
     __u32 pid;
-    __u32 depth; /* of its user stack, or 0 */
+    __u32 depth; /* of its user stack, or 0; see SITE_DEPTH_BITS */
     __s16 call;
     __u16 cpus_allowed;
     __u8 priority; /* plus 1 */
@@ -139,6 +142,22 @@ struct stack_page_record {
     __u8 data[STACK_PAGE_BYTES];
 };
 
+/* Only as long as its frames are. */
+struct chain_record {
+    struct record head;
+    struct frame_chain chain;
+};
+
+/* Its time, in a ring of samples. There its first half follows the size, where a sample has the
+ * upper half of its address; and no code is at such an address. */
+#define CHAIN_SIGNATURE 0x8000c4a1
+#define CHAIN_MARKS 4096
+
+static inline __attribute__((always_inline)) __u32 chain_mark_of(__u64 start_stack)
+{
+    return (__u32)(start_stack >> 4 ^ start_stack >> 16) % CHAIN_MARKS;
+}
+
 /* What the task iterator writes for each thread that is not running. `detail` is its state. */
 struct sleeper_record {
     struct departure_record departure;
@@ -151,7 +170,7 @@ struct sleeper_record {
     __u64 frames[KERNEL_FRAMES];
 
     /* For the reader, which may copy the user stack itself. */
-    __u64 stack_start, pages;
+    __u64 stack_start, pages, thread_pointer;
     __u64 registers[1 + REGISTERS];
 };
 
@@ -172,6 +191,7 @@ struct settings {
     __u32 is_detailed;
     __u32 samples_per_epoch, samples_per_site; /* on each CPU, with STACKS_AUTO */
     __u32 may_doze;
+    __u32 follows_chains, has_samples;
     __u32 shortcut_blocks; /* for each CPU that has one: a power of two, or 0 */
     __u8 call_arguments[CALL_LIMIT];
 };

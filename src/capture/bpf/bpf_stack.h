@@ -1,6 +1,7 @@
 /* The BPF side of stacks: which switch-outs get one, and copying it for the reader to unwind. */
 #pragma once
 
+#include "capture/bpf/bpf_chain.h"
 #include "capture/bpf/bpf_site.h"
 
 #define SITE_SLOTS 1024
@@ -65,7 +66,7 @@ static __always_inline __u64 stack_place_under_timer(void)
  */
 static __always_inline __s64 stack_draw(__u64 place, __u32 pid)
 {
-    __u64 hash = (place << 22 ^ pid) * 0x9e3779b97f4a7c15ULL;
+    __u64 hash = (place * 0xd6e8feb86659fd93ULL ^ pid) * 0x9e3779b97f4a7c15ULL;
     __u64 share = settings.samples_per_site;
     struct frequency *slot = stack_count((hash >> 54) % SITE_SLOTS, hash >> 22);
     if (!slot)
@@ -109,9 +110,10 @@ static __always_inline __u32 stack_pages(const struct site *site, const struct u
 {
     if (site->call == CALL_KERNEL || settings.frame_pointers)
         return 0;
-    if (!site->depth)
+    __u32 depth = site->depth & SITE_DEPTH_MASK;
+    if (!depth)
         return PAGES_WITHOUT_DEPTH;
-    __u32 pages = (user->sp % STACK_PAGE_BYTES + site->depth) / STACK_PAGE_BYTES + 1;
+    __u32 pages = (user->sp % STACK_PAGE_BYTES + depth) / STACK_PAGE_BYTES + 1;
     return pages < STACK_PAGES ? pages : STACK_PAGES;
 }
 
@@ -148,6 +150,8 @@ static __always_inline void stack_send(void *context, struct task_struct *task, 
     void *ring = ring_for_extras(sizeof(*record) + pages * sizeof(struct stack_page_record));
     if (!record || !ring)
         return;
+    if (with_kernel)
+        chain_send(ring, task, user);
 
     long size =
         with_kernel ? bpf_get_stack(context, record->frames, KERNEL_FRAMES * sizeof(__u64), 0) : 0;
@@ -174,5 +178,6 @@ static __always_inline void stack_send(void *context, struct task_struct *task, 
                  (kernel_count + user_count) * sizeof(__u64);
     asm volatile("" : "+r"(used));
     if (used <= sizeof(*record) && bpf_ringbuf_output(ring, record, used, BPF_RB_NO_WAKEUP) == 0)
-        stack_send_pages(ring, task->pid, record->stack_start, pages, site->depth);
+        stack_send_pages(ring, task->pid, record->stack_start, pages,
+                         site->depth & SITE_DEPTH_MASK);
 }

@@ -46,6 +46,8 @@ static __always_inline void depart(void *context, struct task_struct *prev,
     site_read(prev, state, &site, &user, true);
     if (RARELY(site_has_named_file(&site, &user)))
         site_send_file(prev, &user);
+    if (settings.stacks != STACKS_NONE && state != TASK_RUNNABLE)
+        chain_add_position(prev, &site, &user);
     if (settings.stacks != STACKS_NONE)
         stack_send(context, prev, stack_place(state, &site, next), &site, &user, true);
     if (USUALLY(shortcut_try(RECORD_DEPARTURE, next->pid, detail, prev->pid, &site)))
@@ -268,11 +270,20 @@ int list_sleepers(struct bpf_iter__task *context)
                     : 0;
     record->kernel_count = size > 0 ? size / sizeof(__u64) : 0;
     record->stack_start = user.sp / STACK_PAGE_BYTES * STACK_PAGE_BYTES;
+    record->thread_pointer = user.tls;
     record->pages = stack_pages(&site, &user);
     if (record->pages && user.regs)
         arch_read_registers(user.regs, record->registers);
     bpf_seq_write(context->meta->seq, record, sizeof(*record));
     return 0;
+}
+
+/* Attached to the profiler's events, once an interpreter is known. The sample goes on as usual. */
+SEC("perf_event")
+int on_sample(void *context)
+{
+    chain_send_for_sample(context);
+    return 1;
 }
 
 /* The rest are plain raw tracepoints, which load whether or not the kernel has them. */

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "capture/inspect/frame_pointer.h"
 #include "capture/inspect/system_call.h"
+#include "symbol/runtimes/chain_reader.h"
 
 #define MOST_IN_A_ROUND 2000
 #define STACK_BYTES ((size_t)STACK_PAGES * STACK_PAGE_BYTES)
@@ -109,8 +110,14 @@ static void unwind(const struct inspection *inspection, const struct thread_view
         proc_read_memory(thread->tid, registers->stack_start, copy, registers->stack_size);
     if (!snapshot.stack_size)
         return;
-    int64_t copied_ns = inspection_tell_sleep(inspection, thread);
     struct callchain chain = {0};
+    struct frame_chain interpreted;
+    struct runtime *runtime = symbols_interpreter(inspection->symbols, thread->pid);
+    if (runtime) {
+        chain_reader_copy(runtime, registers->thread_pointer, &interpreted);
+        chain.interpreted = &interpreted;
+    }
+    int64_t copied_ns = inspection_tell_sleep(inspection, thread);
     symbols_unwind(inspection->symbols, thread->pid, &snapshot, &chain);
     if (chain.truncated && !inspection->backend->read_registers)
         frame_pointer_recover(inspection->symbols, thread->pid, thread->tid, &snapshot, &chain);

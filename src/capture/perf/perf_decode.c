@@ -194,7 +194,7 @@ void perf_decode_stack(void *context, const struct perf_event_header *record)
     struct head head = take_head(&body);
     if (record->type != PERF_RECORD_SAMPLE || head.tid <= 0)
         return;
-    struct sample *sample = stack_form_copy(decoder->stacks, body);
+    struct sample *sample = stack_form_copy(decoder->stacks, body, (struct cursor){0});
     sample->pid = head.pid;
     struct event event = {
         .time_ns = feed_perf_time(feed, head.time - STACK_LEAD_NS),

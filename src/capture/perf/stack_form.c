@@ -51,7 +51,8 @@ static uint8_t *move_to(uint8_t *to, struct cursor *part)
     return to + part->left;
 }
 
-struct sample *stack_form_copy(const struct stack_form *form, struct cursor body)
+struct sample *stack_form_copy(const struct stack_form *form, struct cursor body,
+                               struct cursor chain)
 {
     struct perf_frames frames = {.register_mask = form->register_mask,
                                  .arch = stack_form_arch(),
@@ -61,9 +62,12 @@ struct sample *stack_form_copy(const struct stack_form *form, struct cursor body
         cursor_take_array(&body, cursor_fixed(&body, 8), 8, &frames.chain);
     if (form->register_mask)
         perf_frames_take_user_state(&frames, body, form->has_stack);
-    struct sample *sample = memory_resize(
-        NULL, 1, sizeof(*sample) + frames.chain.left + frames.registers.left + frames.stack.left);
-    move_to(move_to(move_to(sample->data, &frames.chain), &frames.registers), &frames.stack);
+    struct sample *sample = memory_resize(NULL, 1,
+                                          sizeof(*sample) + chain.left + frames.chain.left +
+                                              frames.registers.left + frames.stack.left);
+    move_to(move_to(move_to(move_to(sample->data, &chain), &frames.chain), &frames.registers),
+            &frames.stack);
     sample->frames = frames;
+    sample->chain = chain.left ? (const void *)chain.at : NULL;
     return sample;
 }

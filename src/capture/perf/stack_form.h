@@ -19,5 +19,7 @@ const char *stack_form_arch(void);
 
 void stack_form_ask(const struct stack_form *form, uint32_t stack_bytes,
                     struct perf_event_attr *attribute);
-/* `body` starts at the call chain. The caller sets the members before `frames`, and frees it. */
-struct sample *stack_form_copy(const struct stack_form *form, struct cursor body);
+/* `body` starts at the call chain, and `chain` is an interpreter's frames or empty. The caller sets
+ * the members before `frames`, and frees it. */
+struct sample *stack_form_copy(const struct stack_form *form, struct cursor body,
+                               struct cursor chain);

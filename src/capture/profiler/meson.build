@@ -1,4 +1,5 @@
 core_sources += files(
+  'chain_output.c',
   'event_names.c',
   'profiler.c',
   'rate_control.c',

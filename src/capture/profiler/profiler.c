@@ -19,6 +19,7 @@
 #define FLAT_RECORD_BYTES ((size_t)128)
 /* Without callers: enough to get from a run time's helper to the function that it works for. */
 #define FLAT_STACK_BYTES 1024
+#define USUAL_CHAIN_BYTES CHAIN_BYTES(32)
 #define REGISTERS_BYTES (sizeof(uint64_t) * (REGISTERS + 4))
 /* A ring holds this long a run of samples, and at least 32, within the two limits below. */
 #define RING_NS (125 * MS)
@@ -39,6 +40,7 @@ struct tap {
     struct perf_ring ring;
     VEC(struct stream) streams; /* the first is the ring's own */
     struct sample_decoder decoder;
+    int chain_fd; /* if above 0 */
 };
 
 struct profiler {
@@ -48,8 +50,9 @@ struct profiler {
     struct rate_control rate_control;
     size_t record_bytes, ring_bytes;
     bool has_started;
-    thread_id_list targets; /* if it samples by thread */
-    VEC(struct tap) taps;   /* by CPU */
+    struct chain_hook chain_hook; /* zeroed until an interpreter is known */
+    thread_id_list targets;       /* if it samples by thread */
+    VEC(struct tap) taps;         /* by CPU */
 };
 
 static bool is_cpu_wide(const struct profiler *profiler)
@@ -102,7 +105,8 @@ static size_t choose_ring_bytes(const struct profiler *profiler)
 static size_t record_bytes_of(const struct stack_form *form, bool is_unprivileged)
 {
     if (!form->has_chain)
-        return FLAT_RECORD_BYTES + (form->has_stack ? REGISTERS_BYTES + FLAT_STACK_BYTES : 0);
+        return FLAT_RECORD_BYTES +
+               (form->has_stack ? REGISTERS_BYTES + FLAT_STACK_BYTES + USUAL_CHAIN_BYTES : 0);
     if (!form->has_stack)
         return CHAIN_RECORD_BYTES;
     return is_unprivileged ? LOCKED_STACK_BYTES + CHAIN_RECORD_BYTES : 64 * KIB;
@@ -148,6 +152,10 @@ static void close_tap(struct tap *tap)
     for (size_t i = 1; i < tap->streams.count; i++)
         close(tap->streams.items[i].fd);
     vec_free(&tap->streams);
+    if (tap->chain_fd > 0)
+        close(tap->chain_fd);
+    tap->chain_fd = 0;
+    vec_free(&tap->decoder.chain);
     perf_ring_close(&tap->ring);
 }
 
@@ -176,12 +184,31 @@ static bool open_stream(struct profiler *profiler, struct tap *tap, int32_t tid)
     return perf_ring_enable(&tap->ring, fd);
 }
 
+static void open_chain_output(struct profiler *profiler, struct tap *tap)
+{
+    if (profiler->chain_hook.program > 0 && is_cpu_wide(profiler) && tap->ring.page &&
+        !tap->chain_fd)
+        tap->chain_fd = chain_output_open(profiler->chain_hook, &profiler->form.feed->perf,
+                                          &tap->ring, tap->decoder.cpu);
+}
+
+void profiler_take_chains(struct profiler *profiler, struct chain_hook hook)
+{
+    if (!profiler)
+        return;
+    profiler->chain_hook = hook;
+    vec_each (tap, &profiler->taps)
+        open_chain_output(profiler, tap);
+}
+
 static bool open_tap(struct profiler *profiler, struct tap *tap, int cpu)
 {
     tap->decoder = (struct sample_decoder){&profiler->form, (uint16_t)cpu};
     bool opened = !is_cpu_wide(profiler) || open_stream(profiler, tap, -1);
     vec_each (target, &profiler->targets)
         opened = opened && open_stream(profiler, tap, target->tid);
+    if (opened)
+        open_chain_output(profiler, tap);
     return opened;
 }
 

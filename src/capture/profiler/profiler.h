@@ -4,6 +4,7 @@
 #include "capture/feed.h"
 #include "capture/live.h"
 #include "capture/proc/proc.h"
+#include "capture/profiler/chain_output.h"
 
 struct profiler;
 
@@ -11,6 +12,8 @@ struct profiler;
 struct profiler *profiler_create(struct feed *feed, struct source *source,
                                  const struct live_options *options, struct error *error);
 /* This and the functions below accept NULL. */
+/* From now on, samples come with an interpreter's frames. */
+void profiler_take_chains(struct profiler *profiler, struct chain_hook hook);
 void profiler_destroy(struct profiler *profiler);
 
 /* Samples the CPUs that are online, and no others. The first call is the start. */

@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "base/util.h"
 #include "capture/deferred_event.h"
+#include "capture/profiler/chain_output.h"
 
 static struct event mark_at(struct sample_decoder *decoder, int64_t time_ns, int32_t tid)
 {
@@ -42,7 +43,10 @@ static void take_sample(struct sample_decoder *decoder, unsigned mode, struct cu
     if (form->is_named && mode != PERF_RECORD_MISC_USER && mode != PERF_RECORD_MISC_KERNEL) {
         mark.stack = stack_of_guest(form->feed->strings);
     } else if (form->is_named) {
-        struct sample *sample = stack_form_copy(&form->stacks, body);
+        struct sample *sample =
+            stack_form_copy(&form->stacks, body,
+                            (struct cursor){decoder->chain.items,
+                                            tid == decoder->chain_tid ? decoder->chain.count : 0});
         sample->pid = pid;
         sample->address = address;
         sample->in_kernel = in_kernel;
@@ -71,8 +75,14 @@ void sample_decode(void *context, const struct perf_event_header *record)
     struct sample_decoder *decoder = context;
     struct cursor body = perf_record_body(record);
     unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
-    if (record->type == PERF_RECORD_SAMPLE) {
+    struct cursor chain;
+    if (record->type == PERF_RECORD_SAMPLE &&
+        chain_output_decode(body, &decoder->chain_tid, &chain)) {
+        decoder->chain.count = 0;
+        bytes_put(&decoder->chain, chain.at, chain.left);
+    } else if (record->type == PERF_RECORD_SAMPLE) {
         take_sample(decoder, mode, body);
+        decoder->chain.count = 0;
     } else if (record->type == PERF_RECORD_THROTTLE || record->type == PERF_RECORD_UNTHROTTLE) {
         take_throttle(decoder, record->type == PERF_RECORD_THROTTLE, body);
     } else if (record->type == PERF_RECORD_LOST_SAMPLES) {

@@ -26,6 +26,8 @@ struct sample_decoder {
     int64_t last_ns;
     int64_t room; /* in this drain: the bytes that can come before a whole sample no longer fits */
     int64_t throttled_ns; /* since when a thread has been; or 0 */
+    bytes chain; /* an interpreter's frames, for the next sample if that is of `chain_tid` */
+    int32_t chain_tid;
 };
 
 /* `context` is a struct sample_decoder: the signature that a ring calls. */

@@ -143,12 +143,19 @@ void image_forget_names(struct image *image)
     map_free(&image->described);
 }
 
+/* A version may follow, after "@@". */
+static bool is_spelt(const struct symbol *symbol, const char *name)
+{
+    const char *rest = after_prefix(symbol->name, name);
+    return rest && (!*rest || after_prefix(rest, "@@"));
+}
+
 const struct symbol *image_symbol(const struct image *image, const char *name)
 {
     const struct symtab *tables[] = {&image->variables, &image->functions};
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         vec_each (symbol, &tables[i]->symbols)
-            if (*symbol->name == *name && strcmp(symbol->name, name) == 0)
+            if (*symbol->name == *name && is_spelt(symbol, name))
                 return symbol;
     return NULL;
 }

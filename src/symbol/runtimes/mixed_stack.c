@@ -13,7 +13,8 @@ static size_t innermost_source(const interned_frames *frames)
 static bool is_machinery(const struct frame *frame, const struct target *target)
 {
     return frame->kind != FRAME_KERNEL && frame->image &&
-           (frame->image == target->path || *frame->image == '[' || image_is_runtime(frame->image));
+           (frame->is_system || frame->image == target->path || *frame->image == '[' ||
+            image_is_runtime(frame->image));
 }
 
 /* What the run time does for a function counts for that function, as in the run time's own
@@ -56,10 +57,14 @@ const struct stack *mixed_stack_finish(struct address_space *process, const stru
                                        const struct callchain *chain, struct strpool *strings)
 {
     const struct target *target = recognition_target(process);
-    enum flaw flaw = chain->is_damaged ? FLAW_RUNTIME_UNREAD : recognition_flaw(process);
+    struct runtime *runtime = chain->interpreted ? recognition_open(process) : NULL;
     interned_frames frames = {0};
     stack_each (frame, stack)
         vec_push(&frames, frame);
+    bool is_damaged =
+        chain->is_damaged || (runtime && runtime->class->merge &&
+                              !runtime->class->merge(runtime, chain->interpreted, &frames));
+    enum flaw flaw = is_damaged ? FLAW_RUNTIME_UNREAD : recognition_flaw(process);
     charge_to_source(&frames, target);
     if (flaw)
         add_flaw(&frames, target, flaw);

@@ -26,7 +26,7 @@ struct recognition {
     struct cached_image *cached; /* it may outlast its mapping */
     struct runtime *runtime;     /* NULL until it is first needed */
     enum runtime_state state;
-    bool is_denied;
+    bool is_denied; /* its memory, or the way to have its frames copied */
     int64_t tries;
 };
 
@@ -47,18 +47,20 @@ static const struct runtime_class *class_of(struct image *image)
 
 static void attach(struct address_space *process, struct cached_image *cached, struct target target)
 {
+    target.process = process;
     process->recognition = NEW(struct recognition);
     *process->recognition = (struct recognition){cached->image->runtime, target, cached};
     cached->users++;
 }
 
-void recognise_in(struct address_space *process, const struct origin *origin,
-                  struct strpool *strings)
+void recognise_in(struct image_cache *image_cache, struct address_space *process,
+                  const struct origin *origin, struct strpool *strings)
 {
     struct image *image = origin_image(origin);
     if (!process->recognition && image && class_of(image))
         attach(process, origin->cached,
-               (struct target){image, origin->mapping.path, origin->bias, strings, read_memory});
+               (struct target){image, origin->mapping.path, origin->bias, strings, image_cache,
+                               .read = read_memory});
 }
 
 void recognise_by_name(struct image_cache *image_cache, struct address_space *process,
@@ -68,7 +70,7 @@ void recognise_by_name(struct image_cache *image_cache, struct address_space *pr
     for (size_t i = 0; path && !process->recognition && classes[i]; i++)
         if (words_have(classes[i]->files, basename(path), WORD_AT_START) &&
             image_cache_image(image_cache, process, region))
-            recognise_in(process, region->origin, strings);
+            recognise_in(image_cache, process, region->origin, strings);
 }
 
 void recognition_inherit(struct address_space *child, const struct address_space *parent)
@@ -91,6 +93,22 @@ static bool create_runtime(struct recognition *recognition, int32_t pid)
     return true;
 }
 
+const char *runtime_label(const struct runtime *runtime)
+{
+    AUTO_FREE char *label = memory_printf("%s%s%s", runtime->class->name,
+                                          *runtime->version ? " " : "", runtime->version);
+    return strpool_add_text(runtime->target.strings, label);
+}
+
+static void tell(struct recognition *recognition, int32_t pid)
+{
+    const struct symbol_options *options = &recognition->target.image_cache->options;
+    bool is_known = recognition->state == RUNTIME_READ;
+    if (options->on_runtime)
+        recognition->is_denied =
+            !options->on_runtime(options->context, pid, recognition->runtime, is_known) && is_known;
+}
+
 struct runtime *recognition_open(struct address_space *process)
 {
     struct recognition *recognition = process->recognition;
@@ -101,11 +119,19 @@ struct runtime *recognition_open(struct address_space *process)
         (recognition->runtime || create_runtime(recognition, process->pid))) {
         recognition->runtime->target.reads_left = READS_TO_OPEN;
         recognition->state = recognition->class->open(recognition->runtime);
+        if (recognition->state != RUNTIME_STARTING)
+            tell(recognition, process->pid);
     }
-    if (recognition->state != RUNTIME_READ || !recognition->runtime)
+    if (recognition->state != RUNTIME_READ || recognition->is_denied || !recognition->runtime)
         return NULL;
     recognition->runtime->target.reads_left = READS_FOR_A_STACK;
     return recognition->runtime;
+}
+
+void recognition_open_early(struct address_space *process)
+{
+    if (process->recognition && process->recognition->class->merge)
+        recognition_open(process);
 }
 
 const struct target *recognition_target(const struct address_space *process)

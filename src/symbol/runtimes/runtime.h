@@ -3,6 +3,7 @@
  * may have moved or been freed: a reader checks, and rather stops short than guesses. */
 #pragma once
 
+#include "symbol/runtimes/frame_chain.h"
 #include "symbol/runtimes/target.h"
 #include "symbol/unwind/walk.h"
 
@@ -13,6 +14,7 @@ struct runtime {
     const struct runtime_class *class;
     struct target target;
     char version[RUNTIME_VERSION_BYTES]; /* as soon as `open` knows it */
+    struct chain_layout chain;           /* set by `open`, if the class has `merge` */
 };
 
 enum runtime_state {
@@ -40,8 +42,16 @@ struct runtime_class {
      * A function has its source file for both its image and its file, and no address. A stub that
      * has no source is a system frame in "[jit]". */
     enum step (*step)(struct runtime *runtime, struct walk *walk, const struct stack **frames);
+    /* For an interpreter with a chain of frames: puts those among the native `frames`. False if
+     * memory made no sense. */
+    bool (*merge)(struct runtime *runtime, const struct frame_chain *chain,
+                  interned_frames *frames);
+    const char *lock_name; /* of the global lock in its chain's layout */
     /* Drops what it holds of the pool of names, before that is swept. */
     void (*forget_names)(struct runtime *runtime);
     /* Frees what the implementation holds. */
     void (*close)(struct runtime *runtime);
 };
+
+/* As in "CPython 3.11.2". */
+const char *runtime_label(const struct runtime *runtime);

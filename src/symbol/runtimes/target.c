@@ -74,3 +74,17 @@ uint64_t target_symbol(const struct target *target, const char *name)
     const struct symbol *symbol = image_symbol(target->image, name);
     return symbol ? symbol->start + target->bias : 0;
 }
+
+uint64_t target_c_symbol(const struct target *target, const char *name)
+{
+    vec_each (region, &target->process->regions) {
+        const char *path = region->origin->mapping.path;
+        struct image *image = path && image_is_runtime(path)
+                                  ? image_cache_image(target->image_cache, target->process, region)
+                                  : NULL;
+        const struct symbol *symbol = image ? image_symbol(image, name) : NULL;
+        if (symbol)
+            return symbol->start + region->origin->bias;
+    }
+    return target_symbol(target, name);
+}

@@ -2,7 +2,7 @@
  * changes while it is read. Only 64-bit processes are targets. */
 #pragma once
 
-#include "symbol/elf/image.h"
+#include "symbol/elf/image_cache.h"
 
 /* Of a name or a path, with its NUL. A longer one counts as damage. */
 #define TARGET_NAME_BYTES 1024
@@ -12,6 +12,8 @@ struct target {
     const char *path;    /* of that, interned */
     uint64_t bias;       /* of its addresses in this process */
     struct strpool *strings;
+    struct image_cache *image_cache;
+    struct address_space *process;
 
     /* Reads all or nothing. */
     bool (*read)(const struct target *target, uint64_t address, void *out, size_t size);
@@ -40,3 +42,5 @@ const char *target_name(struct target *target, uint64_t address, size_t count, s
 /* Where the image's variable or function of this unmangled name is; 0 if it has none. It searches
  * the whole table. */
 uint64_t target_symbol(const struct target *target, const char *name);
+/* The same in the C library, or else in the image. */
+uint64_t target_c_symbol(const struct target *target, const char *name);
