@@ -3,12 +3,11 @@
  * 20,000 times a second.
  *
  * Usage: generate CPUS THREADS SWITCHES TRACE */
-#include <fcntl.h>
 #include <inttypes.h>
 
 #include "base/memory.h"
 #include "base/util.h"
-#include "formats/recording/recording_writer.h"
+#include "run/recorder.h"
 
 #define FIRST_TID 1000
 #define THREADS_IN_PROCESS 16
@@ -128,18 +127,20 @@ static void step(struct machine *machine)
     }
 }
 
-static bool write_all(struct machine *machine, int64_t switches, struct recording_writer *writer,
-                      struct error *error)
+static bool write_all(struct machine *machine, int64_t switches, struct recorder *recorder,
+                      struct ledger *ledger, struct error *error)
 {
     for (event_list *events = &machine->events; machine->switches < switches; events->count = 0) {
         while (events->count < BATCH_EVENTS && machine->switches < switches)
             step(machine);
         struct batch batch = {events->items, events->count, machine->now_ns,
                               machine->switches == switches};
-        if (!recording_writer_add(writer, &batch, error))
+        vec_each (event, events)
+            ledger_feed(ledger, event);
+        if (!recorder_add(recorder, &batch, ledger, error))
             return false;
     }
-    return recording_writer_finish(writer, error);
+    return recorder_finish(recorder, error);
 }
 
 static void free_machine(struct machine *machine)
@@ -162,23 +163,22 @@ int main(int count, char **words)
         fputs("usage: generate CPUS THREADS SWITCHES TRACE\n", stderr);
         return 2;
     }
-    int fd = open(words[4], O_WRONLY | O_CREAT | O_TRUNC, 0600);
-    if (fd < 0) {
-        perror(words[4]);
-        return 1;
-    }
     source_init(&source, "live");
     source.info.strict = 1;
     source.info.sees = SEES_WAKEUPS | SEES_HARDIRQS | SEES_SOFTIRQS | SEES_PIDS;
-    struct recording_writer *writer = recording_writer_create(words[4], &source.info);
-    recording_writer_start(writer, fd);
+    struct ledger *ledger = ledger_create(&source.info);
+    struct recorder recorder;
+    recorder_init(&recorder, words[4], true, false, &source.info);
+    recorder.saves_states = true;
     machine.most_step_ns = 2 * MEAN_STEP_NS / machine.cpus;
     machine.cores = memory_zeroed((size_t)machine.cpus, sizeof(*machine.cores));
     call_roll(&machine, threads);
 
     struct error error;
-    bool done = write_all(&machine, strtoll(words[3], NULL, 10), writer, &error);
-    recording_writer_destroy(writer);
+    bool done = recorder_start(&recorder, true, &error) &&
+                write_all(&machine, strtoll(words[3], NULL, 10), &recorder, ledger, &error);
+    recorder_close(&recorder);
+    ledger_destroy(ledger);
     if (done)
         printf("%" PRId64 " %" PRId64 "\n", machine.running_ns, machine.queued_ns);
     else

@@ -17,7 +17,24 @@ any machine, without privileges. If the recorder is killed, all but the last sec
 But for the _user_ back end, the scope and the program do not narrow what is saved. They
 become the default scope of reports on the file, which *--system-wide* sets aside.
 
-With *-i* it converts another tool's trace, whole.
+With *-i* it converts another tool's trace, or copies a recording. The result has an
+index, so *--time* on it is quick.
+
+# PASSING A PART ON
+
+With *-i*, *--time* and *-d* keep only that part. Reports on the new file give the figures
+that they give for that part of the old one. Only *timehist -I* lacks something: the
+thread before an idle time that began earlier.
+
+With *-i* and *-p*, *-t*, *--tree* or *--cgroup*, other programs are left out:
+
+- Their names, cgroups and files become aliases such as _other-3_ and _/other-4_, and their
+  stacks go. So does the traced command, unless its own process is in the scope.
+- Their ids, events, system calls and futex addresses stay, and so every time is the same.
+  So do the host's name, and the names of interrupts and kernel threads.
+- A name or a cgroup is kept if a thread in the scope had it at its end, or at the part's.
+
+The trace is read twice for that, so it cannot be a pipe.
 
 # OPTIONS
 
@@ -27,6 +44,9 @@ With *-i* it converts another tool's trace, whole.
 *-f*, *--force*
 	Replace the file if it exists. The old one waits beside it, as _path_._pid_.draft, until
 	the new one is whole, and comes back if the recording fails.
+
+*--time* _start_,_stop_
+	With *-i*, the part to keep, as in *cpuwhy*(1).
 
 *--no-profile*
 	Leave out the low-rate profile. So does *--stacks none*, unless one of the next
@@ -64,6 +84,12 @@ The program exited with status 0.
 
 1. lock: 0.98 of 1 thread of workload[22953] waits in take_turns
 ...
+```
+
+Give a colleague two seconds of one server:
+
+```
+$ cpuwhy record -i cpuwhy.trace --time +40,+42 -p mariadbd -o slow.trace
 ```
 
 # SEE ALSO

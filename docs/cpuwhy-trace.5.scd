@@ -42,10 +42,10 @@ Each chunk is a header of 44 bytes, then its stored payload.
 :  the bytes c7 57 48 59
 |  4
 :  1
-:  kind: 1 info, 2 events, 3 checkpoint, 4 end
+:  kind: 1 info, 2 events, 3 checkpoint, 4 end, 5 state, 6 index
 |  5
 :  1
-:  the payload's encoding: 1
+:  the payload's encoding: 1, or a state's layout
 |  6
 :  1
 :  compression: 0 none, 1 a single zstd frame
@@ -78,8 +78,8 @@ A chunk decodes without any other. Its events lie between its start and its end,
 and no later chunk starts before that end. The window runs from the _window_
 event to the end time of the last chunk.
 
-An info chunk comes first, before each checkpoint, and before the end chunk. The
-end chunk has no payload; a file without one was cut off. cpuwhy ends an events
+An info chunk comes first, before each checkpoint and state, and after the last
+events. A file without an end chunk was cut off. cpuwhy ends an events
 chunk after half a second or 131,072 events. It writes a checkpoint every second
 while checkpoints take no more than a fifth of the file, and otherwise every ten
 seconds. Above 32,768 threads, a checkpoint also waits for as many events as there
@@ -134,6 +134,9 @@ optional.
 *cost_ns*
 	The recorder's own CPU time in the window.
 
+*part_offset_ns*
+	If it was cut out of a longer trace, how far into that it starts.
+
 *sampled*
 	Once for each sampled event: its index from 0, its kind, its traits, its
 	interval and its name, with a space between. The kind is 1 for cycles, 0 for
@@ -153,7 +156,7 @@ optional.
 
 # EVENTS
 
-Events and checkpoint chunks have the same payload:
+Events, checkpoint and state chunks have the same payload:
 
 . A varint count of strings, and a block for each. A string is any bytes but zero.
 . A block with one byte for each event, its kind, in time order.
@@ -244,7 +247,7 @@ or one whose id there was not learnt, has the host's id plus 10,000,000.
 	event; 1 on this CPU, from now until its _resume_; 2 on all CPUs, from now
 	until the next task snapshot; 3 nowhere, but this CPU has gone offline since its
 	last event; 4 at no known place; 5 in every wait that is still open, as the
-	trace has only some tasks.
+	trace has only some tasks; 6 a switch, at some time in this CPU's present slice.
 
 *15 snapshot-begin*, *16 thread*, *17 snapshot-end*
 	A task snapshot, with a _thread_ event for each thread that exists: its process in
@@ -334,6 +337,38 @@ or one whose id there was not learnt, has the host's id plus 10,000,000.
 	due. It was allowed _current_ nanoseconds of slack. If _flags_ is 2
 	the timer expired in a softirq, and the event is void while a hardirq is open on
 	_cpu_; otherwise it is 1. _name_ may be the stack that the timer interrupted.
+
+*36 saved*, *37 saved-stack*
+	A part of a state; see STATES. The _name_ of the second is a stack.
+
+# STATES
+
+A checkpoint tells the present, but not when a wait began or what a counter last
+read. A state is all that cpuwhy's ledger knew at its time, so reading on from it
+gives exactly the figures that reading from the start does. It adds nothing to
+the events before it, and a reader that has had those skips it.
+
+A state is a series of events of kinds 36 and 37, all of one time. The first has
+_flags_ 128 and the layout in _value_, and the last has _flags_ 140. Those between
+are private to that layout, which is 1 today. cpuwhy uses no state of another
+layout, and reads from the start instead.
+
+cpuwhy writes a state chunk after an events chunk, once there have been 32,768
+events since the last, and 384 for each thread and CPU. It writes none in *watch*, with
+*--interval*, or above 262,144 threads.
+
+A recording that was cut out of another starts with a task snapshot and a state
+in its events chunks, before the _window_ event. Waits and slices that began before that
+window keep their true start.
+
+# INDEX
+
+A file with states has an index chunk just before its end chunk. For each state
+in order, it has 8 bytes of its time and 8 of the offset of the info chunk before it.
+
+The end chunk's payload is then the offset of the index chunk, in 8 bytes and not
+compressed, so that chunk is the file's last 52 bytes. Otherwise it is empty. If
+either chunk is missing or damaged, cpuwhy finds the states by the chunks' headers.
 
 # MARKS
 

@@ -6,12 +6,12 @@ import zlib
 
 import zstandard
 
-INFO, EVENTS, CHECKPOINT, END = 1, 2, 3, 4
+INFO, EVENTS, CHECKPOINT, END, STATE, INDEX = range(1, 7)
 (WINDOW, SWITCH, WAKING, WAKEUP, WAKEUP_NEW, MIGRATE, FORK, EXEC, NAME, IRQ_ENTRY) = range(1, 11)
 (IRQ_EXIT, RUNNING, GAP, RESUME, SNAPSHOT_BEGIN, THREAD, SNAPSHOT_END, COUNTER) = range(11, 19)
 CGROUP, PIDNS, PROGRAM, EXIT = range(19, 23)
 SITE, OBJECT, STACK, THROTTLE, AFFINITY, PRIORITY, WORK, MARK = range(23, 31)
-SLEEP, LIMIT, LISTEN, TIMER = range(31, 35)
+SLEEP, LIMIT, LISTEN, TIMER, RUNTIME, SAVED, SAVED_STACK = range(31, 38)
 IN_HARDIRQ, IN_SOFTIRQ = 1, 2
 LIMIT_CPU, LIMIT_MEMORY = 0, 1
 RUNNABLE, SLEEPING, UNINTERRUPTIBLE, IOWAIT, DEAD = 0, 1, 2, 3, 6
@@ -189,6 +189,14 @@ def decode(chunk):
         if kind == SWITCH:
             running[event.cpu] = event.tid
         yield event
+
+
+def index(data):
+    """The time and the offset of each state, found from the end of the file."""
+    (offset,) = struct.unpack("<Q", data[-8:])
+    (found,) = (chunk for chunk in chunks(data) if chunk.offset == offset)
+    assert found.kind == INDEX
+    return list(struct.iter_unpack("<qQ", found.payload))
 
 
 def due(timer):

@@ -14,8 +14,7 @@ struct outlet {
 
 struct analysis_context {
     struct outlet outlet;
-    struct sink *companion; /* the view's, which has heard each event just before the report */
-    int cpu_count;          /* as far as the start of the trace tells */
+    int cpu_count; /* as far as the start of the trace tells */
     struct ledger *ledger;
     const struct source_info *info;
     struct scope *scope;

@@ -1,3 +1,4 @@
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/memory.h"
@@ -24,6 +25,41 @@ static void keep_period(void *user, const struct report *report, const struct pe
     *(struct period *)user = *period;
 }
 
+struct sparing {
+    struct report report;
+    struct redaction *redaction;
+};
+
+static void spare_thread(struct sink *sink, const struct thread *thread)
+{
+    const struct sparing *sparing = (struct sparing *)sink;
+    if (scope_has_thread(sparing->report.context.scope, thread))
+        redaction_spare(sparing->redaction, thread, sparing->report.context.info);
+}
+
+static struct report *create_sparing(void *user, const struct analysis_context *context)
+{
+    static const struct report prototype = {.sink = {.thread_done = spare_thread}};
+    struct sparing *sparing = report_create(sizeof(*sparing), &prototype, context);
+    sparing->redaction = user;
+    return &sparing->report;
+}
+
+/* The second reading gives the warnings. */
+static bool learn_scope(struct options *options, struct redaction *redaction, struct error *error)
+{
+    struct session_hooks hooks = {.create = create_sparing, .user = redaction};
+    struct session_result unwanted;
+    return session_run(&options->session, &hooks, &unwanted, error);
+}
+
+static bool is_pipe(const struct session_options *session)
+{
+    struct stat status;
+    return strcmp(session->input, "-") == 0 ||
+           (stat(session->input, &status) == 0 && S_ISFIFO(status.st_mode));
+}
+
 static bool run(struct options *options, int *status, struct error *error)
 {
     struct session_options *session = &options->session;
@@ -33,20 +69,30 @@ static bool run(struct options *options, int *status, struct error *error)
     if (session->quiet_program && isatty(STDOUT_FILENO))
         return error_usage(
             error, "a recording is binary, and standard output is a terminal; give -o a file");
-    if (session->input && (session->schedule.duration_ns || scope_text_names_threads(scope) ||
-                           scope->cpus || session->sampling.event))
-        return error_usage(
-            error,
-            "record -i converts the whole file; give -d, -e and the scope to the report instead");
+    if (session->input && session->sampling.event)
+        return error_usage(error,
+                           "record -i keeps every sampled event; give -e to the report instead");
+    bool redacts = session->input && scope_text_names_threads(scope);
+    if (redacts && is_pipe(session))
+        return error_usage(error, "with a scope, record -i reads the trace twice, which a pipe "
+                                  "does not allow; save it to a file");
     if (!destination_check(path, session->input,
                            session->may_replace ? REPLACE_ANYTHING : REPLACE_NOTHING, error))
         return false;
 
     /* What is replaced is the file that a link points to, not the link. */
     AUTO_FREE char *target = destination_is_stream(path) ? NULL : realpath(path, NULL);
-    session->record_path = target ? target : path;
-
     options_choose_background(options);
+    CLEANUP(redaction_free) struct redaction redaction = {0};
+    if (redacts && !learn_scope(options, &redaction, error))
+        return false;
+    const struct schedule *schedule = &session->schedule;
+    session->record_path = target ? target : path;
+    session->redaction = redacts ? &redaction : NULL;
+    session->records_excerpt =
+        session->input && (redacts || scope->cpus || schedule->duration_ns ||
+                           schedule->range.start.given || schedule->range.stop.given);
+
     struct period period = {0};
     struct session_result result;
     if (!view_run(&(struct view){.create = create,
@@ -72,7 +118,7 @@ const struct command command_record = {
     .summary = "save a trace of the whole machine, for any report to read later",
     .topic = TOPIC_TO_KEEP,
     .file_operand = FILE_NEEDS_OPTION,
-    .groups = OPTIONS_INPUT | OPTIONS_TRACE | OPTIONS_SCOPE | OPTIONS_SAMPLING |
+    .groups = OPTIONS_INPUT | OPTIONS_TIME | OPTIONS_TRACE | OPTIONS_SCOPE | OPTIONS_SAMPLING |
               OPTIONS_BACKGROUND | OPTIONS_SYMBOLS,
     .options = own_options,
     .run = run,

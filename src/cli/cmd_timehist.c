@@ -3,6 +3,7 @@
 
 struct flags {
     struct timehist_options timehist;
+    struct timehist_run *run;
 };
 
 static const struct option_spec own_options[] = {
@@ -30,7 +31,8 @@ static const struct option_spec own_options[] = {
 
 static struct report *create(const struct options *options, const struct analysis_context *context)
 {
-    return timehist_report_create(context);
+    const struct flags *flags = options->flags;
+    return timehist_report_create(context, flags->run);
 }
 
 static void text_row(const struct options *options, const struct page *page, const void *row)
@@ -48,7 +50,7 @@ static void text(const struct options *options, const struct page *page)
 
 static bool run(struct options *options, int *status, struct error *error)
 {
-    const struct flags *flags = options->flags;
+    struct flags *flags = options->flags;
     struct timehist_run shared;
     if (!timehist_run_init(&shared, &flags->timehist, error))
         return false;
@@ -58,8 +60,10 @@ static bool run(struct options *options, int *status, struct error *error)
     struct view view = {.create = create,
                         .text = text,
                         .text_row = text_row,
-                        .companion = &shared.slice_start.sink};
+                        .companion = flags->timehist.idle ? &shared.predecessors.sink : NULL};
+    flags->run = &shared;
     bool done = view_run(&view, options, NULL, error);
+    flags->run = NULL;
     if (done) {
         vec_each (note, &shared.backtraces.notes)
             cli_say(*note);

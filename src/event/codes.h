@@ -46,8 +46,13 @@ enum event_kind {
      */
     EVENT_TIMER = 34,
     EVENT_RUNTIME = 35, /* the process of `tid` has the run time `name`; `flags` 1 if it is read */
+    EVENT_SAVED = 36,   /* a part of the ledger's whole state: see ledger/saved_fields.h */
+    EVENT_SAVED_STACK = 37, /* one that is a `stack` */
     EVENT_KINDS
 };
+
+/* Of a saved state. A reader makes no use of one with another layout. */
+#define SAVED_LAYOUT 1
 
 /* In a trace from a pid namespace, a task outside it has the host's id plus this. */
 #define TID_OUTSIDE 10000000
@@ -133,6 +138,7 @@ enum gap_kind {
     GAP_OFFLINE = 3,  /* `cpu` went offline at some time since its last event */
     GAP_UNPLACED = 4, /* only a count: the ledger finds the place by contradiction */
     GAP_PARTIAL = 5,  /* the trace has only some tasks, so no wait that is still open is sure */
+    GAP_SWITCH = 6,   /* `cpu` has missed a switch, as an event from after the end showed */
 };
 
 /* Cumulative nanoseconds, but for the frequency. A CPU's first seven come together, in order. */

@@ -21,6 +21,7 @@ void source_init(struct source *source, const char *format)
         .tick_ns = NO_VALUE,
         .realtime_offset_ns = NO_VALUE,
         .cost_ns = NO_VALUE,
+        .part_offset_ns = NO_VALUE,
         .sampled = source->sampled,
         .cpu_count = NO_VALUE,
         .program_pid = NO_VALUE,

@@ -49,6 +49,7 @@ struct source_info {
     int64_t tick_ns;
     int64_t realtime_offset_ns; /* the trace's clock plus this is the time since 1970 */
     int64_t cost_ns;            /* the tracer's own CPU time in the window */
+    int64_t part_offset_ns; /* if it was cut out of a longer trace: how far into that it starts */
     unsigned sees;
     /* 1 if it takes task snapshots, delivers every wake-up, and checks at each interrupt which task
      * is running. What other sources merely omit is then a sign of lost events. */
@@ -89,10 +90,20 @@ struct batch {
     bool last; /* then the watermark is the end of the window */
 };
 
+/* Asked once the window has opened, perhaps on another thread: the time from which its reader wants
+ * the events. */
+struct wanted_start {
+    int64_t (*ask)(const void *user, const struct source_info *info, int64_t window_ns);
+    const void *user;
+};
+
 struct source {
     struct source_info info;
     struct strpool strings;
     struct sampled_event sampled[SAMPLED_MOST];
+    /* May be set before the first read. The source may then give a saved state in place of events
+     * that come before that time. */
+    struct wanted_start wanted_start;
     bool (*read)(struct source *source, struct batch *batch, struct error *error);
     void (*destroy)(struct source *source); /* releases what the implementation holds */
     /* Live sources only: ends the window at `time_ns`, unless it was to end sooner. */

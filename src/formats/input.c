@@ -115,6 +115,12 @@ bool input_is_regular(const struct input *input)
     return fstat(input->fd, &status) == 0 && S_ISREG(status.st_mode);
 }
 
+bool input_can_seek(const struct input *input)
+{
+    return !input->unpacker && input_is_regular(input) &&
+           (uint64_t)lseek(input->fd, 0, SEEK_CUR) == input->offset + input_left(input);
+}
+
 bool input_is_ready(const struct input *input)
 {
     return is_ready_within(input, 0);

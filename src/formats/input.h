@@ -40,6 +40,8 @@ bool input_make_seekable(struct input *input, struct error *error);
 /* For one that is seekable. */
 bool input_seek(struct input *input, uint64_t offset, struct error *error);
 
+/* It is a regular file, is not compressed, and is read from its first byte. */
+bool input_can_seek(const struct input *input);
 bool input_is_regular(const struct input *input);
 /* False if a read would have to wait. */
 bool input_is_ready(const struct input *input);

@@ -59,8 +59,10 @@ static bool read_ahead_read(struct source *source, struct batch *batch, struct e
     struct read_ahead *ahead = (struct read_ahead *)source;
     /* The first read may fork, to try the formats. Until it is over the caller waits here, and so
      * holds no lock of the allocator's that the child would inherit. */
-    if (!ahead->has_tried)
+    if (!ahead->has_tried) {
+        ahead->inner->wanted_start = source->wanted_start;
         ahead->has_thread = relay_start(&ahead->relay);
+    }
     ahead->has_tried = true;
     bool spent = ahead->lent && ahead->lent->failed;
     if (!spent && !ahead->has_thread)

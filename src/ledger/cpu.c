@@ -2,6 +2,9 @@
 #include "base/memory.h"
 #include "ledger/state.h"
 
+static const struct arrival unseen = {
+    .off_ns = NO_VALUE, .queued_ns = NO_VALUE, .unmoved_ns = NO_VALUE, .priority = NO_VALUE};
+
 struct cpu *cpu_get(struct ledger *ledger, int id)
 {
     struct cpu **slot = vec_at(&ledger->cpus, id);
@@ -81,14 +84,16 @@ static void tell_slice(struct ledger *ledger, const struct cpu *cpu, const struc
         .whole = end && cpu->slice_whole,
         .thread = cpu->task ? &cpu->task->thread : NULL,
         .wait = end && cpu->task ? &cpu->task->wait : NULL,
+        .arrival = end && cpu->slice_whole ? &cpu->arrival : &unseen,
         .next = next ? &next->thread : NULL,
         .next_tid = end ? end->tid : 0,
     };
     emit_episode(ledger, &episode);
 }
 
-static void tell_busy(struct ledger *ledger, const struct cpu *cpu)
+static void end_busy(struct ledger *ledger, struct cpu *cpu)
 {
+    cpu->arrival.off_ns = ledger->now_ns - cpu->busy_ns;
     struct episode episode = {.start_ns = cpu->busy_ns,
                               .end_ns = ledger->now_ns,
                               .kind = EPISODE_BUSY,
@@ -173,6 +178,7 @@ static void put_on(struct ledger *ledger, struct cpu *cpu, struct task *task, bo
         struct queue_event migration = {ledger->now_ns, -1,        NULL,
                                         &task->thread,  task->cpu, cpu->id};
         EMIT(ledger, migration, &migration);
+        cpu->arrival.unmoved_ns = NO_VALUE; /* no event told the time of the move */
     }
     task->cpu = cpu->id;
     task->phase = PHASE_RUNNING;
@@ -268,8 +274,9 @@ __attribute__((flatten)) void cpu_switch(struct ledger *ledger, struct cpu *cpu,
     }
 
     struct task *next = claim(ledger, cpu, event->tid);
+    cpu->arrival = unseen;
     if (next)
-        offcpu_end(ledger, next, cpu->id);
+        offcpu_end(ledger, next, cpu);
     /* A CPU's stopper preempts a thread in order to move it. */
     if (next && next->is_stopper && prev && ending == ENDING_PREEMPTED)
         prev->roams = true;
@@ -277,7 +284,7 @@ __attribute__((flatten)) void cpu_switch(struct ledger *ledger, struct cpu *cpu,
     if (!prev)
         cpu->busy_ns = ledger->now_ns;
     else if (!next && cpu->busy_ns != NO_VALUE && cpu->taskless == TERM_IDLE)
-        tell_busy(ledger, cpu);
+        end_busy(ledger, cpu);
 }
 
 void cpu_cut(struct ledger *ledger, struct cpu *cpu)

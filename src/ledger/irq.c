@@ -7,7 +7,7 @@
 #define TAIL_NS (10 * US)
 
 /* Handlers that share a line have one number and different names. */
-static const struct irq *identify(struct ledger *ledger, const struct event *event)
+const struct irq *irq_identify(struct ledger *ledger, const struct event *event)
 {
     const char *name = event->name ? event->name : "";
     for (uint64_t key = (uint64_t)event->value << 16 ^ (uint64_t)event->flags << 8;; key++) {
@@ -63,7 +63,7 @@ void irq_enter(struct ledger *ledger, struct cpu *cpu, const struct event *event
 {
     if (cpu->overflowing)
         return; /* its exit is among the lost */
-    const struct irq *irq = identify(ledger, event);
+    const struct irq *irq = irq_identify(ledger, event);
     bool soft = irq->class == IRQ_SOFT;
     if (!can_nest(ledger, cpu, irq))
         cpu_stumble(ledger, cpu);

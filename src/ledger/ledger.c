@@ -27,6 +27,7 @@ void ledger_destroy(struct ledger *ledger)
 {
     if (!ledger)
         return;
+    saved_abandon(ledger);
     thread_table_free(ledger);
     vec_each (cpu, &ledger->cpus)
         free(*cpu);
@@ -60,6 +61,10 @@ static void feed_gap(struct ledger *ledger, const struct event *event)
                 offcpu_doubt(ledger, *waiter);
         return;
     }
+    if (event->flags == GAP_SWITCH) {
+        cpu_contradict(ledger, cpu_get(ledger, event->cpu));
+        return;
+    }
     ledger->tally.gaps += event->flags != GAP_OFFLINE;
     if (event->flags == GAP_ALL) {
         offcpu_forget_all(ledger);
@@ -83,10 +88,12 @@ static void feed_gap(struct ledger *ledger, const struct event *event)
     }
 }
 
-/* What began before the window did not begin inside it. */
+/* What began before the window did not begin inside it. But a saved state knows when it did. */
 static void open_window(struct ledger *ledger)
 {
     ledger->floor_ns = ledger->now_ns;
+    if (ledger->is_resumed)
+        return;
     vec_each (cpu, &ledger->cpus) {
         if (*cpu) {
             (*cpu)->slice_whole = false;
@@ -154,6 +161,10 @@ __attribute__((always_inline)) static inline void feed(struct ledger *ledger,
         break;
     case EVENT_MARK:
         mark_feed(ledger, event);
+        break;
+    case EVENT_SAVED:
+    case EVENT_SAVED_STACK:
+        saved_feed(ledger, event);
         break;
     default:
         thread_table_feed(ledger, event);

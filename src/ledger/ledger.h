@@ -163,6 +163,15 @@ enum ending {
     ENDINGS
 };
 
+/* How a thread, or the idle task, came to a CPU. Numbers are NO_VALUE where unknown. */
+struct arrival {
+    int64_t off_ns;     /* since its last switch-out; 0 for a thread that has had none */
+    int64_t queued_ns;  /* of that, runnable */
+    int64_t unmoved_ns; /* of that, before its last move to another CPU */
+    int64_t priority;
+    enum task_state state; /* in which it was off */
+};
+
 struct episode {
     int64_t start_ns, end_ns;
     enum episode_kind kind;
@@ -174,6 +183,7 @@ struct episode {
 
     /* How a thread's slice ended, or the one before its time off the CPU; otherwise NULL. */
     const struct wait *wait;
+    const struct arrival *arrival; /* of a slice or an idle time; otherwise NULL */
     /* For a slice or an idle time that has ended: who follows. NULL for the idle task, and for a
      * thread that we have not met. */
     const struct thread *next;
@@ -273,11 +283,18 @@ void ledger_attach(struct ledger *ledger, struct sink *sink);
 struct tally ledger_cut(struct ledger *ledger, int64_t time_ns);
 
 /* Before the last cut, checks what we believe against an event from after it, which is not booked.
- * True once every CPU is confirmed or found wanting. */
-bool ledger_confirm(struct ledger *ledger, const struct event *later);
+ * True once every CPU is confirmed or found wanting. `gap` becomes the event that would have told
+ * us what we learnt, or has the kind 0. */
+bool ledger_confirm(struct ledger *ledger, const struct event *later, struct event *gap);
 
 /* Events from which a fresh ledger learns all that this one knows about the present. */
 void ledger_checkpoint(const struct ledger *ledger, int64_t time_ns, event_list *out);
+
+/* `subject` is the kind of event that first told of the name or the stack, or else EVENT_SAVED. */
+typedef void saved_handler(void *user, const struct event *event, enum event_kind subject);
+/* A checkpoint knows nothing of the past. These events give another ledger, which has no sinks yet,
+ * exactly this one's state, so that it books all that follows in the same way. */
+void ledger_save(const struct ledger *ledger, int64_t time_ns, saved_handler *put, void *user);
 
 /* Spares the names that it holds from the pool's next sweep. */
 void ledger_keep_names(const struct ledger *ledger, struct strpool *strings);
@@ -294,6 +311,8 @@ bool ledger_is_cutting(const struct ledger *ledger);
 void ledger_follow_tree(struct ledger *ledger, int32_t pid);
 /* NULL unless it is alive. */
 const struct process *ledger_process(const struct ledger *ledger, int32_t pid);
+
+const struct thread *ledger_find_thread(const struct ledger *ledger, int32_t tid);
 
 /* Live threads by slot; a free slot gives NULL. */
 size_t ledger_slots(const struct ledger *ledger);

@@ -128,6 +128,14 @@ void offcpu_forget_all(struct ledger *ledger)
     ledger->snapshot_ns = NO_VALUE;
 }
 
+void offcpu_list(struct ledger *ledger, struct task *task)
+{
+    if (task->waiter_number)
+        return;
+    vec_push(&ledger->waiters, task);
+    task->waiter_number = (uint32_t)ledger->waiters.count;
+}
+
 void offcpu_unlist(struct ledger *ledger, struct task *task)
 {
     if (!task->waiter_number)
@@ -150,12 +158,38 @@ void offcpu_throttle(struct ledger *ledger, struct task *task, const struct even
     task->throttled = event->flags & 1;
 }
 
+/* A strict source would have shown us a thread that ran in a gap. */
+static bool is_off_whole(const struct ledger *ledger, const struct task *task)
+{
+    return task->off_whole && (ledger->info->strict || ledger->gap_ns <= task->off_ns);
+}
+
+static bool is_wait_whole(const struct ledger *ledger, const struct task *task)
+{
+    return task->wait_whole && (ledger->info->strict || !queue_had_gap(ledger, task));
+}
+
+static void note_arrival(const struct ledger *ledger, const struct task *task,
+                         struct arrival *arrival)
+{
+    bool is_new = task->ending == ENDING_NEW, is_queued = task->phase == PHASE_QUEUED;
+    if (task->phase == PHASE_UNKNOWN || (is_new && !is_queued))
+        return;
+    arrival->priority = task->thread.priority;
+    arrival->state = task->wait.state;
+    if (is_new || is_off_whole(ledger, task))
+        arrival->off_ns = is_new ? 0 : ledger->now_ns - task->off_ns;
+    if (is_queued && is_wait_whole(ledger, task)) {
+        arrival->queued_ns = ledger->now_ns - task->queued_ns;
+        arrival->unmoved_ns = max64(0, task->moved_ns - task->queued_ns);
+    }
+}
+
 static void tell_episodes(struct ledger *ledger, const struct task *task, int cpu, bool ended)
 {
-    if (task->phase == PHASE_UNKNOWN || !IS_HEARD(ledger, episode))
+    if (task->phase == PHASE_UNKNOWN || !(ledger->episode_hearers[EPISODE_OFF].count ||
+                                          ledger->episode_hearers[EPISODE_WAIT].count))
         return;
-    /* A strict source would have shown us a thread that ran in a gap. */
-    bool crossed_gap = !ledger->info->strict && ledger->gap_ns > task->off_ns;
     struct episode episode = {
         .start_ns = task->off_ns,
         .end_ns = ledger->now_ns,
@@ -163,7 +197,7 @@ static void tell_episodes(struct ledger *ledger, const struct task *task, int cp
         .ending = task->ending,
         .cpu = cpu,
         .ended = ended,
-        .whole = ended && task->off_whole && !crossed_gap,
+        .whole = ended && is_off_whole(ledger, task),
         .thread = &task->thread,
         .wait = &task->wait,
     };
@@ -172,8 +206,7 @@ static void tell_episodes(struct ledger *ledger, const struct task *task, int cp
     if (task->phase == PHASE_QUEUED) {
         episode.start_ns = task->queued_ns;
         episode.kind = EPISODE_WAIT;
-        episode.whole =
-            ended && task->wait_whole && (ledger->info->strict || !queue_had_gap(ledger, task));
+        episode.whole = ended && is_wait_whole(ledger, task);
         emit_episode(ledger, &episode);
     }
 }
@@ -202,10 +235,7 @@ void offcpu_begin(struct ledger *ledger, struct task *task, enum ending ending, 
     task->ending = ending;
     task->off_ns = task->queued_ns = task->heard_ns = ledger->now_ns;
     task->fresh = task->guessed = task->rolled = false;
-    if (!task->waiter_number) {
-        vec_push(&ledger->waiters, task);
-        task->waiter_number = (uint32_t)ledger->waiters.count;
-    }
+    offcpu_list(ledger, task);
     queue_on(ledger, task, cpu);
 }
 
@@ -229,7 +259,7 @@ __attribute__((noinline)) static void release_realtime(struct ledger *ledger, in
 }
 
 /* The thread is switched in on `cpu`. */
-void offcpu_end(struct ledger *ledger, struct task *task, int cpu)
+void offcpu_end(struct ledger *ledger, struct task *task, struct cpu *cpu)
 {
     /* With no wake-up since, an early one must be the one, unless a gap could hide a later. */
     if (ledger->gap_ns <= task->off_ns)
@@ -239,16 +269,17 @@ void offcpu_end(struct ledger *ledger, struct task *task, int cpu)
         if (ledger->info->strict || ledger->gap_ns > task->off_ns || ledger->unseen_cpus)
             offcpu_doubt(ledger, task);
     }
-    if (task->phase == PHASE_QUEUED && task->queue_cpu != cpu) {
+    if (task->phase == PHASE_QUEUED && task->queue_cpu != cpu->id) {
         task->roams |= was_any_unseen(ledger, task->queued_ns);
         if (queue_had_loss(ledger, task))
             offcpu_doubt(ledger, task);
-        queue_on(ledger, task, cpu);
+        queue_on(ledger, task, cpu->id);
     }
     settle(ledger, task, STOP_ENDED);
-    tell_episodes(ledger, task, cpu, true);
+    note_arrival(ledger, task, &cpu->arrival);
+    tell_episodes(ledger, task, cpu->id, true);
     if (is_held_with_cpu(task))
-        release_realtime(ledger, cpu);
+        release_realtime(ledger, cpu->id);
 }
 
 /* A wake-up proves that the thread slept. If this is the first we hear of it, it has slept since

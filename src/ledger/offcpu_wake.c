@@ -122,6 +122,7 @@ void offcpu_migrate(struct ledger *ledger, const struct event *event)
                                     .from_cpu = task->cpu,
                                     .to_cpu = target};
     task->cpu = target;
+    task->moved_ns = ledger->now_ns;
     queue_on(ledger, task, target);
     EMIT(ledger, migration, &migration);
 }

@@ -1,7 +1,9 @@
 /* The ledger's own state, shared by the files of this folder and by nothing else.
  *
  * Time is booked late, when an event confirms what we believed. Until then a contradiction can
- * still turn it into unknown time. `since_ns` marks how far a CPU or a thread is booked. */
+ * still turn it into unknown time. `since_ns` marks how far a CPU or a thread is booked.
+ *
+ * Each member that outlasts an event is also listed in saved_fields.c. */
 #pragma once
 
 #include "base/util.h"
@@ -66,6 +68,7 @@ struct task {
     int64_t since_ns;
     int64_t off_ns;    /* when it left the CPU, or was first known to be off it */
     int64_t queued_ns; /* when it became runnable, or would have if an early wake-up counts */
+    int64_t moved_ns;  /* when an event last moved it to another CPU */
     int64_t idle_mark_ns;
     int64_t named_ns, heard_ns;
 
@@ -91,10 +94,11 @@ struct cpu {
     int64_t slice_ns;
     int64_t
         busy_ns; /* when it last left idle; NO_VALUE if a gap or the window's start came since */
-    int64_t heard_ns;    /* its last event of any kind */
-    int64_t gap_ns;      /* the end of its last gap */
-    int64_t loss_ns;     /* the same for a gap that was reported; INT64_MAX while it lasts */
-    int64_t irq_tail_ns; /* when the last uninvited interrupt ended */
+    int64_t heard_ns;       /* its last event of any kind */
+    int64_t gap_ns;         /* the end of its last gap */
+    int64_t loss_ns;        /* the same for a gap that was reported; INT64_MAX while it lasts */
+    int64_t irq_tail_ns;    /* when the last uninvited interrupt ended */
+    struct arrival arrival; /* of the slice, if that is whole */
     struct irq_frame frames[IRQ_DEPTH];
     int depth;
 
@@ -142,6 +146,9 @@ struct ledger {
     VEC(struct marked_cpu) marked_cpus;
     struct marked marked;
     int64_t marked_loss_ns;
+
+    struct loading *loading; /* a saved state that is being read, or NULL */
+    bool is_resumed;         /* from a saved state */
 };
 
 /* What no sink hears is not worth building. */
@@ -205,10 +212,11 @@ void offcpu_settle(struct ledger *ledger, struct task *task);
 void offcpu_doubt(struct ledger *ledger, struct task *task);
 void offcpu_presume_asleep(struct ledger *ledger, struct task *task);
 void offcpu_forget_all(struct ledger *ledger);
+void offcpu_list(struct ledger *ledger, struct task *task);
 void offcpu_unlist(struct ledger *ledger, struct task *task);
 void offcpu_begin(struct ledger *ledger, struct task *task, enum ending ending, int cpu);
 void offcpu_confirm_early_wake(struct task *task);
-void offcpu_end(struct ledger *ledger, struct task *task, int cpu);
+void offcpu_end(struct ledger *ledger, struct task *task, struct cpu *cpu);
 void offcpu_cut(struct ledger *ledger, struct task *task);
 void offcpu_wake(struct ledger *ledger, const struct event *event);
 void offcpu_migrate(struct ledger *ledger, const struct event *event);
@@ -236,12 +244,17 @@ void cpu_cut(struct ledger *ledger, struct cpu *cpu);
 int64_t cpu_idle_ns(const struct cpu *cpu, int64_t now_ns);
 
 /* irq.c: the interrupts on top of it. */
+const struct irq *irq_identify(struct ledger *ledger, const struct event *event);
 void irq_advance(struct ledger *ledger, struct cpu *cpu, int64_t to_ns, bool finished);
 void irq_enter(struct ledger *ledger, struct cpu *cpu, const struct event *event);
 void irq_exit(struct ledger *ledger, struct cpu *cpu, const struct event *event);
 
 /* reading.c: the kernel's counters. */
 void reading_feed(struct ledger *ledger, const struct event *event);
+
+/* saved_read.c: taking up a saved state. */
+void saved_feed(struct ledger *ledger, const struct event *event);
+void saved_abandon(struct ledger *ledger);
 
 /* mark.c: what a profiler noted. */
 void mark_feed(struct ledger *ledger, const struct event *event);

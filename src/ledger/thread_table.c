@@ -315,6 +315,11 @@ void thread_table_free(struct ledger *ledger)
     map_free(&ledger->ended_tids);
 }
 
+const struct thread *ledger_find_thread(const struct ledger *ledger, int32_t tid)
+{
+    return (const struct thread *)thread_table_find(ledger, tid);
+}
+
 size_t ledger_slots(const struct ledger *ledger)
 {
     return ledger->tasks.count;

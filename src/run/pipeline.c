@@ -21,7 +21,8 @@ static bool end_interval(struct pipeline *pipeline, int64_t end_ns, bool at_end_
         .start_ns = pipeline->start_ns,
         .end_ns = end_ns,
         .window_ns = pipeline->window_ns,
-        .partial = !at_end_of_input || pipeline->start_ns != pipeline->window_ns,
+        .partial = pipeline->info->part_offset_ns != NO_VALUE || !at_end_of_input ||
+                   pipeline->start_ns != pipeline->window_ns,
         .tally = ledger_cut(pipeline->ledger, end_ns),
     };
     pipeline->done = at_end_of_input || end_ns == pipeline->stop_ns;
@@ -97,20 +98,37 @@ static bool reach_edge(struct pipeline *pipeline, struct error *error)
     return pipeline->confirming || cross_edge(pipeline, error);
 }
 
+static void show(const struct pipeline *pipeline, const struct event *event)
+{
+    if (pipeline->hooks.fed && pipeline->in_range)
+        pipeline->hooks.fed(pipeline->hooks.user, event);
+}
+
+static bool confirm(struct pipeline *pipeline, const struct event *later, struct error *error)
+{
+    struct event gap;
+    bool is_sure = ledger_confirm(pipeline->ledger, later, &gap);
+    if (gap.kind)
+        show(pipeline, &gap);
+    return !is_sure || cross_edge(pipeline, error);
+}
+
 static bool feed_event(struct pipeline *pipeline, const struct event *event, struct error *error)
 {
     if (pipeline->confirming)
-        return !ledger_confirm(pipeline->ledger, event) || cross_edge(pipeline, error);
+        return confirm(pipeline, event, error);
     if (event->kind == EVENT_WINDOW && pipeline->in_window)
         return true;
     ledger_feed(pipeline->ledger, event);
+    show(pipeline, event);
     return event->kind != EVENT_WINDOW || open_window(pipeline, event->time_ns, error);
 }
 
 bool pipeline_feed(struct pipeline *pipeline, const struct batch *batch, struct error *error)
 {
     for (size_t i = 0; i < batch->count && !pipeline->done; i++) {
-        if (is_booking(pipeline)) /* the last is left for what follows */
+        /* The last is left for what follows. */
+        if (is_booking(pipeline) && !(pipeline->hooks.fed && pipeline->in_range))
             i += ledger_feed_before(pipeline->ledger, batch->events + i, batch->count - 1 - i,
                                     pipeline->edge_ns);
         while (is_booking(pipeline) && is_past_edge(pipeline, batch, &batch->events[i]))

@@ -16,6 +16,8 @@ struct pipeline_hooks {
     void (*begin)(void *user, int64_t start_ns);     /* attach sinks now */
     bool (*end)(void *user, const struct period *period, bool last, struct error *error);
     void *user;
+    /* Shown each event of the range once the ledger has had it; may be NULL. */
+    void (*fed)(void *user, const struct event *event);
 };
 
 /* Zero it, then set the first four members. */

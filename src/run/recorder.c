@@ -13,6 +13,13 @@
  * trace, checkpoints would otherwise be nearly all of the file and of the time to write it. */
 #define MANY_THREADS 32768
 
+/* A state is saved after this many events for each thread and CPU, which keeps states to a few
+ * percent of the file. Fewer than the least are read in no time anyway. */
+#define SAVE_AFTER_EVENTS 384
+#define SAVE_AFTER_LEAST 32768
+/* The state of more might not fit in a chunk. */
+#define SAVE_MOST_THREADS 262144
+
 void recorder_init(struct recorder *recorder, const char *path, bool may_replace,
                    bool all_or_nothing, const struct source_info *info)
 {
@@ -71,12 +78,40 @@ bool recorder_start(struct recorder *recorder, bool is_cache, struct error *erro
     return fd >= 0;
 }
 
+struct saving {
+    const struct recorder *recorder;
+    const struct ledger *ledger;
+};
+
+static void add_saved(void *user, const struct event *event, enum event_kind subject)
+{
+    const struct saving *saving = user;
+    struct event shown =
+        redaction_apply(saving->recorder->redaction, saving->ledger, event, subject);
+    recording_writer_add_saved(saving->recorder->writer, &shown);
+}
+
+static bool save_state(struct recorder *recorder, const struct ledger *ledger, struct error *error)
+{
+    int64_t time_ns = recording_writer_between_chunks(recorder->writer);
+    size_t rows = ledger_slots(ledger) + (size_t)ledger_cpu_limit(ledger);
+    if (!recorder->saves_states || time_ns == NO_VALUE || rows > SAVE_MOST_THREADS ||
+        recorder->unsaved_events < SAVE_AFTER_LEAST ||
+        recorder->unsaved_events < SAVE_AFTER_EVENTS * rows)
+        return true;
+    recorder->unsaved_events = 0;
+    ledger_save(ledger, time_ns, add_saved, &(struct saving){recorder, ledger});
+    return recording_writer_end_state(recorder->writer, error);
+}
+
 bool recorder_add(struct recorder *recorder, const struct batch *batch, const struct ledger *ledger,
                   struct error *error)
 {
     if (!recorder->writer)
         return true;
-    if (!recording_writer_add(recorder->writer, batch, error))
+    recorder->unsaved_events += batch->count;
+    if (!recording_writer_add(recorder->writer, batch, error) ||
+        (!batch->last && !save_state(recorder, ledger, error)))
         return false;
     int64_t due_ns = recording_writer_checkpoint_due(recorder->writer);
     size_t threads = ledger_slots(ledger);
@@ -86,6 +121,8 @@ bool recorder_add(struct recorder *recorder, const struct batch *batch, const st
     recorder->events = 0;
     event_list state = {0};
     ledger_checkpoint(ledger, due_ns, &state);
+    vec_each (event, &state)
+        *event = redaction_apply(recorder->redaction, ledger, event, event->kind);
     bool done = recording_writer_checkpoint(recorder->writer, &state, error);
     vec_free(&state);
     return done;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "formats/recording/recording_writer.h"
-#include "ledger/ledger.h"
+#include "run/redaction.h"
 
 /* A zeroed one records nothing, and every function accepts it. */
 struct recorder {
@@ -11,9 +11,12 @@ struct recorder {
     char *draft; /* where it is written until it is whole, or NULL */
     char *older; /* where the file that it replaces waits until then, or NULL */
     struct recording_writer *writer;
-    struct chunk_ring *ring; /* which takes the file's place, or NULL */
-    size_t events;           /* since the last checkpoint */
-    int64_t bytes;           /* once it is finished */
+    struct chunk_ring *ring;     /* which takes the file's place, or NULL */
+    size_t events;               /* since the last checkpoint */
+    struct redaction *redaction; /* for its checkpoints and states, or NULL */
+    bool saves_states;           /* at which a reader can start, with exact results */
+    size_t unsaved_events;       /* since the last of those */
+    int64_t bytes;               /* once it is finished */
 };
 
 /* `path` may be NULL. With `all_or_nothing`, it appears only when it is whole. Otherwise it can be

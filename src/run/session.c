@@ -8,6 +8,7 @@
 #include "base/units.h"
 #include "formats/open.h"
 #include "run/child.h"
+#include "run/excerpt.h"
 #include "run/recorder.h"
 #include "run/signals.h"
 #include "run/slicer.h"
@@ -32,6 +33,7 @@ struct session {
     struct watchlist watchlist;
     struct trace_check check;
     struct recorder recorder;
+    struct excerpt excerpt;
     struct report *report;
     char *program_name;
     size_t kept_names; /* when names were last freed */
@@ -88,7 +90,7 @@ static void warn_of_missing_plus(const struct session *session)
 {
     const struct pipeline *pipeline = &session->pipeline;
     AUTO_FREE char *plus = range_suggest_plus(&pipeline->schedule.range, pipeline->window_ns);
-    if (!plus)
+    if (!plus || !session->hooks->emit)
         return;
     AUTO_FREE char *message =
         memory_printf("--time begins long before this trace, which starts at %.6f; %s",
@@ -155,9 +157,10 @@ static void on_begin(void *user, int64_t start_ns)
     struct session *session = user;
     if (session->options->is_endless && is_live(session))
         forget_names(session, start_ns);
+    if (session->options->records_excerpt)
+        excerpt_begin(&session->excerpt, start_ns);
     attach_companion(session);
     struct analysis_context context = {
-        .companion = session->hooks->companion,
         .cpu_count = session->cpu_count,
         .ledger = session->pipeline.ledger,
         .info = &session->source->info,
@@ -171,6 +174,11 @@ static void on_begin(void *user, int64_t start_ns)
     session->report = session->hooks->create(session->hooks->user, &context);
 }
 
+static void on_fed(void *user, const struct event *event)
+{
+    excerpt_add(&((struct session *)user)->excerpt, event);
+}
+
 static bool on_end(void *user, const struct period *period, bool last, struct error *error)
 {
     struct session *session = user;
@@ -178,7 +186,7 @@ static bool on_end(void *user, const struct period *period, bool last, struct er
     const char *input = session->options->input;
     bool done = !last || is_live(session) || session->scope.inherited ||
                 scope_check_matched(&session->scope, session->pipeline.ledger, false, error);
-    if (done) {
+    if (done && session->hooks->emit) {
         trace_check_warn(&session->check, &session->scope, period, last, session->hooks->warn);
         report->context.recording =
             session_reads_plain_file(session->options) ? input : session->recorder.path;
@@ -226,6 +234,22 @@ static bool open_live(struct session *session, struct error *error)
     return true;
 }
 
+/* A saved state lacks what a companion would have heard, and the descendants of a process that the
+ * recorder did not follow. */
+static int64_t wanted_start_ns(const void *user, const struct source_info *info, int64_t window_ns)
+{
+    const struct session *session = user;
+    const char *trees = session->options->scope.trees;
+    if (session->hooks->companion ||
+        (trees && (!info->scope.trees || strcmp(trees, info->scope.trees) != 0)))
+        return window_ns;
+    struct range_option range = session->options->schedule.range;
+    struct error unwanted; /* the pipeline comes to the same */
+    return range_settle(&range, window_ns, info->realtime_offset_ns, &unwanted)
+               ? range_start_ns(&range, window_ns)
+               : window_ns;
+}
+
 static bool open_source(struct session *session, struct error *error)
 {
     const char *input = session->options->input;
@@ -239,6 +263,8 @@ static bool open_source(struct session *session, struct error *error)
     symbols.leaves_only = !options->sampling.callers;
     bool wants_names = options->stacks != STACKS_NONE || options->sampling.mode == SAMPLING_PROFILE;
     session->source = formats_open(input, wants_names ? &symbols : NULL, options->wanted, error);
+    if (session->source)
+        session->source->wanted_start = (struct wanted_start){wanted_start_ns, session};
     return session->source != NULL;
 }
 
@@ -289,8 +315,18 @@ static void steer(struct session *session)
 static void count_cpus(struct session *session, const struct batch *batch)
 {
     for (size_t i = 0; !session->pipeline.in_range && i < batch->count; i++)
-        if (batch->events[i].kind == EVENT_SWITCH || batch->events[i].kind == EVENT_RUNNING)
+        if (batch->events[i].kind == EVENT_SWITCH || batch->events[i].kind == EVENT_RUNNING ||
+            batch->events[i].kind == EVENT_SAVED)
             session->cpu_count = (int)max64(session->cpu_count, batch->events[i].cpu + 1);
+}
+
+static bool record(struct session *session, const struct batch *read, struct error *error)
+{
+    struct batch batch = *read;
+    if (session->options->records_excerpt)
+        batch = excerpt_take(&session->excerpt, read, &session->source->info, &session->scope);
+    return recorder_add(&session->recorder, &batch, session->pipeline.ledger, error) ||
+           tolerate(session, error);
 }
 
 static bool pump(struct session *session, struct error *error)
@@ -315,13 +351,16 @@ static bool pump(struct session *session, struct error *error)
             return false;
         if (hooks->fed && !hooks->fed(hooks->user, source, session->pipeline.ledger, &batch, error))
             return false;
-        if (!recorder_add(&session->recorder, &batch, session->pipeline.ledger, error) &&
-            !tolerate(session, error))
+        if (!record(session, &batch, error))
             return false;
     }
     signals_end_reading();
     end_program(session);
     child_describe(&session->child, source);
+    /* A range that is not in the trace, or a scope that matches nothing, must leave no file. */
+    if (session->options->records_excerpt &&
+        !pipeline_finish(&session->pipeline, batch.watermark_ns, error))
+        return false;
     if (!recorder_finish(&session->recorder, error) && !tolerate(session, error))
         return false;
     return pipeline_finish(&session->pipeline, batch.watermark_ns, error);
@@ -340,20 +379,27 @@ bool session_run(const struct session_options *options, const struct session_hoo
             .info = &session.source->info,
             .ledger = ledger_create(&session.source->info),
             .schedule = options->schedule,
-            .hooks = {on_window, on_begin, on_end, &session},
+            .hooks = {on_window, on_begin, on_end, &session,
+                      options->records_excerpt ? on_fed : NULL},
         };
         session.check =
             (struct trace_check){options, &session.source->info, session.pipeline.ledger, NO_VALUE};
         if (is_live(&session))
             session.pipeline.schedule.duration_ns = 0; /* the source ends by itself */
         recorder_init(&session.recorder, options->record_path, options->may_replace,
-                      session_reads_plain_file(options), &session.source->info);
+                      session_reads_plain_file(options),
+                      options->records_excerpt ? &session.excerpt.info : &session.source->info);
+        session.excerpt = (struct excerpt){&session.pipeline, options->redaction};
+        session.recorder.redaction = options->redaction;
+        /* The end of an interval books what a reader of the recording would leave open. */
+        session.recorder.saves_states = !options->schedule.interval_ns;
         done = pump(&session, error);
     }
     if (!done)
         recorder_undo(&session.recorder, error);
     result->recorded_bytes = session.recorder.bytes;
     recorder_close(&session.recorder);
+    vec_free(&session.excerpt.events);
     report_destroy(session.report);
     ledger_destroy(session.pipeline.ledger);
     scope_free(&session.scope);

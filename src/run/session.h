@@ -4,6 +4,7 @@
 
 #include "capture/live.h"
 #include "run/pipeline.h"
+#include "run/redaction.h"
 #include "symbol/symbols.h"
 
 struct session_options {
@@ -19,6 +20,8 @@ struct session_options {
     struct scope_text scope;
     int64_t doubted_id; /* see the scope's */
     const char *record_path;
+    bool records_excerpt;        /* only the range is recorded, with the scope as its default */
+    struct redaction *redaction; /* for an excerpt, or NULL */
 
     bool ends_with_scope; /* live, the trace ends when the threads that were named by id have */
     /* Live, it may run for months: it is cheap, and between two intervals it frees the source's
@@ -38,6 +41,7 @@ struct session_options {
 struct session_hooks {
     void (*started)(void *user); /* may be NULL */
     struct report *(*create)(void *user, const struct analysis_context *context);
+    /* If it is NULL, the report only listens: it is not finished, and a file gives no warning. */
     bool (*emit)(void *user, const struct report *report, const struct period *period,
                  struct error *error);
     void (*warn)(const char *message);

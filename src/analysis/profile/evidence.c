@@ -172,7 +172,8 @@ void evidence_finish(struct evidence *evidence, const struct period *period)
     for (struct event_evidence *event = evidence->events; event < evidence->events + SAMPLED_MOST;
          event++) {
         event->lost_in_all = period->partial ? 0 : event->lost_in_all;
-        if (period->start_ns == period->window_ns)
+        if (period->start_ns == period->window_ns &&
+            !or_zero(evidence->context->info->part_offset_ns))
             event->first_count = (struct count){0};
     }
     if (period->partial) {

@@ -96,9 +96,12 @@ bool chunk_put(bytes *out, const struct chunk *chunk, const struct payload *payl
         return error_set(error, "a chunk would exceed the format's limit of %u MiB",
                          CHUNK_MAX_BYTES >> 20);
     bytes stored = {0};
-    bool done = compress_payload(zstd, payload, &stored, error);
+    if (!zstd)
+        bytes_put(&stored, payload->data.items, payload->data.count);
+    bool done = !zstd || compress_payload(zstd, payload, &stored, error);
     if (done) {
-        const uint8_t codes[] = {chunk->kind, chunk->encoding, COMPRESSION_ZSTD, 0};
+        const uint8_t codes[] = {chunk->kind, chunk->encoding,
+                                 zstd ? COMPRESSION_ZSTD : COMPRESSION_NONE, 0};
         bytes_put(out, MARKER, MARKER_BYTES);
         bytes_put(out, codes, sizeof(codes));
         bytes_put_fixed(out, chunk->sequence, 4);
@@ -136,8 +139,8 @@ static bool parse_header(const uint8_t *header, struct chunk *chunk, struct fram
 size_t chunk_peek(const uint8_t *data, struct chunk *chunk)
 {
     struct framing frame = {0};
-    parse_header(data, chunk, &frame);
-    return CHUNK_HEADER_BYTES + (size_t)frame.stored_bytes;
+    bool is_valid = parse_header(data, chunk, &frame) && frame.stored_bytes <= CHUNK_MAX_BYTES;
+    return is_valid ? CHUNK_HEADER_BYTES + (size_t)frame.stored_bytes : 0;
 }
 
 void chunk_restamp(uint8_t *data, uint8_t kind, uint32_t sequence)

@@ -11,9 +11,16 @@
 #define CHUNK_HEADER_BYTES 44
 #define CHUNK_MAX_BYTES ((uint32_t)128 << 20)
 
-enum chunk_kind { CHUNK_INFO = 1, CHUNK_EVENTS = 2, CHUNK_CHECKPOINT = 3, CHUNK_END = 4 };
+enum chunk_kind {
+    CHUNK_INFO = 1,
+    CHUNK_EVENTS = 2,
+    CHUNK_CHECKPOINT = 3,
+    CHUNK_END = 4,
+    CHUNK_STATE = 5,
+    CHUNK_INDEX = 6,
+};
 
-/* The only encoding of each kind so far. */
+/* The only encoding of each kind so far. A state's is its layout. */
 #define CHUNK_ENCODING 1
 
 struct chunk {
@@ -34,11 +41,13 @@ void chunk_put_file_header(bytes *out);
 /* The version, or 0 if the header is damaged. */
 uint32_t chunk_file_version(const uint8_t *header);
 
+/* Without `zstd` the payload is stored as it is. */
 bool chunk_put(bytes *out, const struct chunk *chunk, const struct payload *payload,
                ZSTD_CCtx *zstd, struct error *error);
 
-/* These two take a chunk that chunk_put made. The first returns its size. */
+/* Reads only the header. Returns the chunk's size, or 0 if the header is damaged. */
 size_t chunk_peek(const uint8_t *data, struct chunk *chunk);
+/* For one that chunk_put made. */
 void chunk_restamp(uint8_t *data, uint8_t kind, uint32_t sequence);
 
 enum chunk_outcome {

@@ -6,4 +6,5 @@ core_sources += files(
   'recording_info.c',
   'recording_reader.c',
   'recording_writer.c',
+  'seek_index.c',
 )

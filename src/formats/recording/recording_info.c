@@ -37,6 +37,7 @@ static const struct key {
     NUMBER(tick_ns),
     NUMBER(realtime_offset_ns),
     NUMBER(cost_ns),
+    NUMBER(part_offset_ns),
     NUMBER(cpu_count),
     NUMBER(program_pid),
     NUMBER(program_exit_code),

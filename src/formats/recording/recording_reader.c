@@ -6,6 +6,7 @@
 #include "base/util.h"
 #include "formats/recording/columns.h"
 #include "formats/recording/recording_info.h"
+#include "formats/recording/seek_index.h"
 
 /* A small batch stays in the cache and takes few pages. The first tells a heading the CPUs. */
 #define BATCH_EVENTS ((size_t)2048)
@@ -23,8 +24,9 @@ struct reader {
     uint32_t sequence;                   /* of the event chunk that must come next */
     int64_t time_ns;                     /* how far the events have come */
     bool has_info, in_window;
-    bool in_damage; /* the bytes before this were unreadable too */
-    bool lost;      /* events are missing, and we wait for a checkpoint */
+    bool in_damage;   /* the bytes before this were unreadable too */
+    bool lost;        /* events are missing, and we wait for a checkpoint */
+    bool wants_state; /* it has skipped ahead to one */
     bool ended;
 };
 
@@ -95,7 +97,8 @@ static void take_chunk(struct reader *reader, const struct chunk *chunk)
     if (resumes && !reader->in_window)
         vec_push(&reader->batch, (struct event){.time_ns = chunk->start_ns, .kind = EVENT_WINDOW});
     reader->lost &= !resumes;
-    if (resumes || (chunk->kind == CHUNK_EVENTS && !reader->lost))
+    reader->wants_state = false;
+    if (resumes || ((chunk->kind == CHUNK_EVENTS || chunk->kind == CHUNK_STATE) && !reader->lost))
         start_decoding(reader, chunk);
     reader->time_ns =
         max64(reader->time_ns, reader->decoder.kinds.left ? chunk->start_ns : chunk->end_ns);
@@ -119,9 +122,10 @@ static bool next_chunk(struct reader *reader, struct error *error)
     case CHUNK_READ:
         break;
     }
-    if (chunk.kind < CHUNK_INFO || chunk.kind > CHUNK_END)
+    bool is_state = chunk.kind == CHUNK_STATE && reader->wants_state;
+    if (!is_state && (chunk.kind < CHUNK_INFO || chunk.kind > CHUNK_END))
         return true;
-    if (chunk.encoding != CHUNK_ENCODING)
+    if (!is_state && chunk.encoding != CHUNK_ENCODING)
         return error_set(error,
                          "%s: the chunk at byte %" PRIu64
                          " has an encoding that this cpuwhy does not know; use a newer cpuwhy",
@@ -162,6 +166,22 @@ static void decode_some(struct reader *reader)
     learn_capabilities(reader);
 }
 
+static bool skip_ahead(struct reader *reader, int64_t window_ns, struct error *error)
+{
+    const struct wanted_start *wanted = &reader->source.wanted_start;
+    int64_t start_ns = wanted->ask ? wanted->ask(wanted->user, &reader->source.info, window_ns) : 0;
+    struct chunk state = {0};
+    if (start_ns > reader->time_ns && !reader->ended && !reader->lost &&
+        !seek_index_skip(&reader->input, start_ns, reader->zstd, &state, error))
+        return false;
+    if (state.kind) {
+        reader->decoder.kinds.left = 0;
+        reader->sequence = state.sequence;
+        reader->wants_state = true;
+    }
+    return true;
+}
+
 static bool reader_read(struct source *source, struct batch *batch, struct error *error)
 {
     struct reader *reader = (struct reader *)source;
@@ -175,8 +195,11 @@ static bool reader_read(struct source *source, struct batch *batch, struct error
         if (!next_chunk(reader, error))
             return false;
 
-    for (size_t i = 0; i < reader->batch.count && !reader->in_window; i++)
+    for (size_t i = 0; i < reader->batch.count && !reader->in_window; i++) {
         reader->in_window = reader->batch.items[i].kind == EVENT_WINDOW;
+        if (reader->in_window && !skip_ahead(reader, reader->batch.items[i].time_ns, error))
+            return false;
+    }
     if (reader->ended && !reader->in_window)
         return error_set(
             error,

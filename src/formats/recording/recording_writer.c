@@ -7,6 +7,7 @@
 #include "base/util.h"
 #include "formats/recording/columns.h"
 #include "formats/recording/recording_info.h"
+#include "formats/recording/seek_index.h"
 
 #define CHUNK_NS (500 * MS)
 /* No crash can cost a ring its last chunk, and longer ones are cheaper to compress. */
@@ -33,6 +34,7 @@ struct recording_writer {
     struct columns_encoder encoder;
     struct payload payload;
     bytes out;
+    seek_index index;
 
     uint32_t sequence;
     unsigned sees; /* as last written, like the next */
@@ -67,6 +69,7 @@ void recording_writer_destroy(struct recording_writer *writer)
     vec_free(&writer->payload.data);
     vec_free(&writer->payload.part_ends);
     vec_free(&writer->out);
+    vec_free(&writer->index);
     free(writer);
 }
 
@@ -111,9 +114,11 @@ static bool write_out(struct recording_writer *writer, enum chunk_kind last, str
 static bool put_chunk(struct recording_writer *writer, enum chunk_kind kind, int64_t start_ns,
                       struct error *error)
 {
-    struct chunk chunk = {(uint8_t)kind, CHUNK_ENCODING, writer->sequence, start_ns,
-                          writer->encoder.start_ns};
-    bool done = chunk_put(&writer->out, &chunk, &writer->payload, writer->zstd, error);
+    struct chunk chunk = {(uint8_t)kind, kind == CHUNK_STATE ? SAVED_LAYOUT : CHUNK_ENCODING,
+                          writer->sequence, start_ns, writer->encoder.start_ns};
+    /* A reader finds the end chunk by its size. */
+    ZSTD_CCtx *zstd = kind == CHUNK_END ? NULL : writer->zstd;
+    bool done = chunk_put(&writer->out, &chunk, &writer->payload, zstd, error);
     writer->payload.data.count = writer->payload.part_ends.count = 0;
     writer->sequence += kind == CHUNK_EVENTS;
     return done;
@@ -161,17 +166,41 @@ bool recording_writer_add(struct recording_writer *writer, const struct batch *b
            write_out(writer, CHUNK_EVENTS, error);
 }
 
+static uint64_t next_offset(const struct recording_writer *writer)
+{
+    return (uint64_t)writer->bytes_written + writer->out.count;
+}
+
+int64_t recording_writer_between_chunks(const struct recording_writer *writer)
+{
+    return writer->in_window && !writer->encoder.kinds.count ? writer->encoder.start_ns : NO_VALUE;
+}
+
+void recording_writer_add_saved(struct recording_writer *writer, const struct event *event)
+{
+    columns_encode(&writer->encoder, event);
+}
+
+bool recording_writer_end_state(struct recording_writer *writer, struct error *error)
+{
+    int64_t time_ns = writer->encoder.start_ns;
+    vec_push(&writer->index, (struct seek_point){time_ns, next_offset(writer)});
+    return put_info(writer, error) && put_columns(writer, CHUNK_STATE, time_ns, error) &&
+           write_out(writer, CHUNK_STATE, error);
+}
+
 int64_t recording_writer_checkpoint_due(const struct recording_writer *writer)
 {
-    int64_t now_ns = writer->encoder.start_ns;
+    int64_t now_ns = recording_writer_between_chunks(writer);
+    if (now_ns == NO_VALUE)
+        return NO_VALUE;
     int64_t wait_ns = writer->bytes_written >= writer->checkpoint_after_bytes
                           ? CHECKPOINT_NS
                           : CHECKPOINT_LATEST_NS;
-    bool between_chunks = writer->in_window && !writer->encoder.kinds.count;
     const struct chunk_ring *ring = writer->ring;
     bool is_due = (ring && (int64_t)ring->tail_size > ring->most_size / RING_PARTS) ||
                   now_ns - writer->checkpoint_ns >= wait_ns;
-    return between_chunks && is_due ? now_ns : NO_VALUE;
+    return is_due ? now_ns : NO_VALUE;
 }
 
 bool recording_writer_checkpoint(struct recording_writer *writer, const event_list *state,
@@ -188,9 +217,20 @@ bool recording_writer_checkpoint(struct recording_writer *writer, const event_li
     return write_out(writer, CHUNK_CHECKPOINT, error);
 }
 
+/* Leaves its offset as the payload of the end chunk. */
+static bool put_index(struct recording_writer *writer, struct error *error)
+{
+    uint64_t offset = next_offset(writer);
+    seek_index_put(&writer->payload.data, &writer->index);
+    if (!put_chunk(writer, CHUNK_INDEX, writer->encoder.start_ns, error))
+        return false;
+    bytes_put_fixed(&writer->payload.data, offset, 8);
+    return true;
+}
+
 bool recording_writer_finish(struct recording_writer *writer, struct error *error)
 {
-    if (!put_info(writer, error) ||
+    if (!put_info(writer, error) || (writer->index.count && !put_index(writer, error)) ||
         !put_chunk(writer, CHUNK_END, writer->encoder.start_ns, error) ||
         !write_out(writer, CHUNK_END, error))
         return false;

@@ -21,12 +21,18 @@ void recording_writer_divert(struct recording_writer *writer, struct chunk_ring 
 bool recording_writer_add(struct recording_writer *writer, const struct batch *batch,
                           struct error *error);
 
+/* The time at which the last batch ended a chunk in the window; otherwise NO_VALUE. */
+int64_t recording_writer_between_chunks(const struct recording_writer *writer);
+/* Between chunks: the events of a saved state, and then its end. */
+void recording_writer_add_saved(struct recording_writer *writer, const struct event *event);
+bool recording_writer_end_state(struct recording_writer *writer, struct error *error);
+
 /* If a checkpoint is due after the last batch, its time; otherwise NO_VALUE. */
 int64_t recording_writer_checkpoint_due(const struct recording_writer *writer);
 bool recording_writer_checkpoint(struct recording_writer *writer, const event_list *state,
                                  struct error *error);
 
-/* Writes the final info and the end mark, and closes the file. */
+/* Writes the final info, the index and the end mark, and closes the file. */
 bool recording_writer_finish(struct recording_writer *writer, struct error *error);
 
 int64_t recording_writer_bytes(const struct recording_writer *writer);

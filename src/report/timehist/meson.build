@@ -1,1 +1,1 @@
-core_sources += files('backtrace.c', 'slice_start.c', 'timehist.c', 'timehist_summary.c')
+core_sources += files('backtrace.c', 'predecessors.c', 'timehist.c', 'timehist_summary.c')

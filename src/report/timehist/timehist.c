@@ -104,12 +104,11 @@ static const struct backtrace *chain_of(struct timehist *timehist, const struct 
 }
 
 /* `last` is given only with -I. */
-__attribute__((noinline)) static void put_switch(struct timehist *timehist,
-                                                 const struct episode *slice,
-                                                 const struct arrival *arrival,
-                                                 const struct predecessor *last)
+__attribute__((noinline)) static void
+put_switch(struct timehist *timehist, const struct episode *slice, const struct predecessor *last)
 {
     const struct thread *thread = slice->thread;
+    const struct arrival *arrival = slice->arrival;
     struct timehist_row row = new_row(timehist, TIMEHIST_SWITCH, slice->end_ns, slice->cpu);
     row.task = thread ? thread_identity(thread) : idle_task;
     row.target = slice->next       ? thread_identity(slice->next)
@@ -132,22 +131,21 @@ __attribute__((noinline)) static void put_switch(struct timehist *timehist,
 
 static void hear_slice(struct timehist *timehist, const struct episode *slice)
 {
-    const struct arrival *arrival = slice_start_arrival(&timehist->run->slice_start, slice);
+    const struct arrival *arrival = slice->arrival;
     if (!is_selected(timehist, slice->thread, arrival->priority))
         return;
     if (timehist->summary)
         summary_add_task(timehist->summary, slice->thread, slice, arrival);
     if (slice->ended && !timehist->options.summary_only)
-        put_switch(timehist, slice, arrival, NULL);
+        put_switch(timehist, slice, NULL);
 }
 
 /* With -I, idle time belongs to the thread that left the CPU last, and is in the scope with it. */
 __attribute__((noinline)) static void hear_idle(struct timehist *timehist,
                                                 const struct episode *idle)
 {
-    struct slice_start *slice_start = &timehist->run->slice_start;
     const struct predecessor *last =
-        timehist->options.idle ? slice_start_predecessor(slice_start, idle) : NULL;
+        timehist->options.idle ? predecessors_find(&timehist->run->predecessors, idle) : NULL;
     bool selected = is_selected(timehist, last ? &last->thread : NULL, NO_VALUE);
     if (timehist->summary) {
         summary_add_idle(timehist->summary, idle, selected);
@@ -158,7 +156,7 @@ __attribute__((noinline)) static void hear_idle(struct timehist *timehist,
                                   selected ? chain_of(timehist, last->stack) : NULL);
     }
     if (idle->ended && selected && !timehist->options.summary_only)
-        put_switch(timehist, idle, slice_start_arrival(slice_start, idle), last);
+        put_switch(timehist, idle, last);
 }
 
 /* Flat as far as the sums, which are all that -s does for a switch. */
@@ -240,9 +238,9 @@ static void release(struct report *report)
     summary_destroy(((struct timehist *)report)->summary);
 }
 
-struct report *timehist_report_create(const struct analysis_context *context)
+struct report *timehist_report_create(const struct analysis_context *context,
+                                      struct timehist_run *run)
 {
-    struct timehist_run *run = (struct timehist_run *)context->companion;
     const struct timehist_options *options = run->options;
     const struct report prototype = {
         .sink = {.episode = on_episode,
@@ -287,7 +285,7 @@ bool timehist_run_init(struct timehist_run *run, const struct timehist_options *
         .backtraces.most_frames =
             options->most_frames ? (size_t)options->most_frames : DEFAULT_FRAMES,
     };
-    slice_start_init(&run->slice_start, options->idle);
+    predecessors_init(&run->predecessors);
     return !options->priorities || parse_priorities(options->priorities, run->priorities) ||
            error_usage(error, "--prio takes priorities from 0 to 139, as in 0-99,120, not '%s'",
                        options->priorities);
@@ -295,6 +293,6 @@ bool timehist_run_init(struct timehist_run *run, const struct timehist_options *
 
 void timehist_run_free(struct timehist_run *run)
 {
-    slice_start_free(&run->slice_start);
+    predecessors_free(&run->predecessors);
     backtraces_free(&run->backtraces);
 }

@@ -3,7 +3,7 @@
 
 #include "report/report.h"
 #include "report/timehist/backtrace.h"
-#include "report/timehist/slice_start.h"
+#include "report/timehist/predecessors.h"
 #include "report/timehist/timehist_options.h"
 
 /* Those that --prio can name. A deadline task's is -1. */
@@ -29,9 +29,9 @@ struct timehist_row {
 
 extern const struct column timehist_columns[];
 
-/* What the reports of one run share. Its slice start must be the view's companion. */
+/* What the reports of one run share. With -I, its predecessors must be the view's companion. */
 struct timehist_run {
-    struct slice_start slice_start; /* first, so that the two pointers convert */
+    struct predecessors predecessors;
     struct backtraces backtraces;
     const struct timehist_options *options;
     bool priorities[TIMEHIST_PRIORITIES]; /* those that --prio lists */
@@ -43,4 +43,5 @@ bool timehist_run_init(struct timehist_run *run, const struct timehist_options *
                        struct error *error);
 void timehist_run_free(struct timehist_run *run);
 
-struct report *timehist_report_create(const struct analysis_context *context);
+struct report *timehist_report_create(const struct analysis_context *context,
+                                      struct timehist_run *run);

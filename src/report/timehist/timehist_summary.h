@@ -6,7 +6,6 @@
 
 #include "report/report.h"
 #include "report/timehist/backtrace.h"
-#include "report/timehist/slice_start.h"
 #include "report/timehist/timehist_options.h"
 
 struct summary_task {

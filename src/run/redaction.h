@@ -1,0 +1,29 @@
+/* Takes other programs out of a recording that is to be passed on. Their threads keep their ids and
+ * their events, so that every time stays as it was. Their names, files and cgroups get aliases, and
+ * their stacks go.
+ *
+ * Who is in a scope is sure only at a thread's end, so a first reading of the trace learns that. */
+#pragma once
+
+#include "analysis/scope.h"
+
+/* Zero it. */
+struct redaction {
+    struct map threads;     /* the serials of those in the scope */
+    struct strpool strings; /* for the next two */
+    struct map own_names;   /* of those threads, their processes and their cgroups */
+    struct map shown;       /* by the source's name: itself, or its alias */
+    struct map aliases;     /* by the source's name */
+    bool has_program;       /* the traced program's own process is in the scope */
+};
+
+void redaction_free(struct redaction *redaction);
+
+/* In the first reading, for each thread in the scope. */
+void redaction_spare(struct redaction *redaction, const struct thread *thread,
+                     const struct source_info *info);
+
+/* In the second, once the ledger has had the event. See saved_handler for `subject`; for another
+ * event it is its kind. A NULL redaction changes nothing. */
+struct event redaction_apply(struct redaction *redaction, const struct ledger *ledger,
+                             const struct event *event, enum event_kind subject);
