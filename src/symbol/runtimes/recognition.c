@@ -53,14 +53,29 @@ static void attach(struct address_space *process, struct cached_image *cached, s
     cached->users++;
 }
 
+/* A run time may map a part of its code a second time, as V8 does. */
+static uint64_t bias_of(const struct address_space *process, const struct origin *origin)
+{
+    const struct region *largest = NULL;
+    vec_each (region, &process->regions)
+        if (region->origin->mapping.path == origin->mapping.path &&
+            (!largest || region->end - region->start > largest->end - largest->start))
+            largest = region;
+    uint64_t bias = 0;
+    return largest && largest->origin != origin &&
+                   layout_bias(&origin_image(origin)->layout, &largest->origin->mapping, &bias)
+               ? bias
+               : origin->bias;
+}
+
 void recognise_in(struct image_cache *image_cache, struct address_space *process,
                   const struct origin *origin, struct strpool *strings)
 {
     struct image *image = origin_image(origin);
     if (!process->recognition && image && class_of(image))
         attach(process, origin->cached,
-               (struct target){image, origin->mapping.path, origin->bias, strings, image_cache,
-                               .read = read_memory});
+               (struct target){image, origin->mapping.path, bias_of(process, origin), strings,
+                               image_cache, .read = read_memory});
 }
 
 void recognise_by_name(struct image_cache *image_cache, struct address_space *process,
