@@ -151,6 +151,7 @@ lists.set('EACH_FORMAT(X)', 'X(' + ') X('.join(formats) + ')')
 # symbol/runtimes/NAME/NAME.c, with what else the meson.build there lists.
 runtimes = [
   'cpython',
+  'go',
   'v8',
 ]
 each_runtime = ''

@@ -22,4 +22,5 @@ java21 openjdk=21
 node20 nodejs=20
 node22 nodejs=22
 go go-nocgo
+go1.19 go-nocgo=1.19
 END

@@ -106,7 +106,8 @@ struct callchain perf_frames_unwind(const struct perf_frames *frames, struct sym
     struct callchain chain = split_chain(frames, scratch);
     struct perf_registers known = perf_frames_registers(frames->arch);
     chain.is_flat = frames->is_flat;
-    if (frames->register_mask & known.link && frames->registers.left && chain.user_count) {
+    if (frames->register_mask & known.link && frames->registers.left && chain.user_count &&
+        !frames->is_unwindable) {
         /* Thumb code has no chain of frame pointers, and its addresses are odd. */
         scratch->items[chain.kernel_count + 1] =
             perf_frames_register(frames, known.link) & ~UINT64_C(1);

@@ -26,6 +26,7 @@ static const struct target {
     {"chunks", fuzz_chunks},   {"events", fuzz_events},       {"kallsyms", fuzz_kallsyms},
     {"jit-map", fuzz_jit_map}, {"unwind", fuzz_unwind},       {"stack", fuzz_stack},
     {"proc", fuzz_proc},       {"words", fuzz_words},         {"value", fuzz_value},
+    {"go", fuzz_go},
 };
 
 static const struct target *chosen;

@@ -4,6 +4,7 @@ import gzip
 import struct
 import zlib
 
+import pclntab
 import recording as rec
 import sampled
 import scene
@@ -157,6 +158,14 @@ def unwinding():
             yield stack + tables + bytes.fromhex(code) + bytes([7])
 
 
+def go_programs():
+    stack = struct.pack("<16Q", *[0x400000 + 0x11 + 0x20 * (word % 8) for word in range(16)])
+    for is_arm in False, True:
+        for is_old in False, True:
+            program = pclntab.program(is_arm, is_old)
+            yield from (stack + program + bytes([at + is_arm]) for at in range(0, 0x100, 0x10))
+
+
 KALLSYMS = b"""ffffffff81000000 T _text
 ffffffff81000010 T schedule
 ffffffff81000100 t __pfx_idle
@@ -193,6 +202,7 @@ def by_target():
         "kallsyms": [KALLSYMS + b"\0", KALLSYMS + b"\1"],
         "jit-map": [b"1000 20 first\n1010 8 Lcom/a/B;::run\r\n0x800 900 late"],
         "unwind": list(unwinding()),
+        "go": list(go_programs()),
         "stack": [stack.encode(), b"u\t\t/bin/a\t1f\tstripped\tabcd\ta.c:12\n"],
         "proc": PROC,
         "words": [bytes([n]) + w.replace(" ", "\0").encode() for w in WORDS for n in range(24)],

@@ -107,6 +107,25 @@ static const char *save_arm_program(struct cursor code, uint32_t index_bytes)
     return save_parts(&head, sizeof(head), code);
 }
 
+static void unwind_in(const char *program, struct snapshot *snapshot)
+{
+    AUTO_FREE char *path = realpath(program, NULL);
+    for (size_t i = 0; i < COUNT_OF(snapshot->registers); i++)
+        snapshot->registers[i] = STACK_START;
+    struct strpool strings = {0};
+    struct symbols *symbols = symbols_create(&(struct symbol_options){0}, &strings);
+    struct callchain chain = {0};
+    symbols_map(symbols, PID, &(struct mapping){CODE_START, CODE_START + CODE_BYTES, 0, path});
+    symbols_unwind(symbols, PID, snapshot, &chain);
+    FUZZ_REQUIRE(chain.user_count >= 1 && chain.user_count <= SYMBOLS_MOST_FRAMES);
+    const struct stack *stack = symbols_stack(symbols, PID, &chain);
+    FUZZ_REQUIRE(stack);
+    stack_each (frame, stack)
+        fputs(frame_label(frame, &strings), stderr);
+    symbols_destroy(symbols);
+    strpool_free(&strings);
+}
+
 /* A copy of a stack, then an .eh_frame section, then a byte that chooses the machine. For 32-bit
  * ARM the middle part is an index and code, and the byte also gives the size of the index. */
 void fuzz_unwind(struct cursor input)
@@ -120,24 +139,21 @@ void fuzz_unwind(struct cursor input)
                                 .stack_size = STACK_BYTES,
                                 .machine = machine,
                                 .is_32_bit = choice & 2};
-    if (!snapshot.stack)
-        return;
-    for (size_t i = 0; i < COUNT_OF(snapshot.registers); i++)
-        snapshot.registers[i] = STACK_START;
-    AUTO_FREE char *path = realpath(is_arm32 ? save_arm_program(input, choice / 4 * 8)
-                                             : save_program(choice & 2 ? EM_386 : machine, input),
-                                    NULL);
+    if (snapshot.stack)
+        unwind_in(is_arm32 ? save_arm_program(input, choice / 4 * 8)
+                           : save_program(choice & 2 ? EM_386 : machine, input),
+                  &snapshot);
+}
 
-    struct strpool strings = {0};
-    struct symbols *symbols = symbols_create(&(struct symbol_options){0}, &strings);
-    struct callchain chain = {0};
-    symbols_map(symbols, PID, &(struct mapping){CODE_START, CODE_START + CODE_BYTES, 0, path});
-    symbols_unwind(symbols, PID, &snapshot, &chain);
-    FUZZ_REQUIRE(chain.user_count >= 1 && chain.user_count <= SYMBOLS_MOST_FRAMES);
-    const struct stack *stack = symbols_stack(symbols, PID, &chain);
-    FUZZ_REQUIRE(stack);
-    stack_each (frame, stack)
-        fputs(frame_label(frame, &strings), stderr);
-    symbols_destroy(symbols);
-    strpool_free(&strings);
+/* A copy of a stack, then a Go program, then a byte that chooses the machine and the place. */
+void fuzz_go(struct cursor input)
+{
+    unsigned choice = fuzz_take_choice(&input);
+    struct snapshot snapshot = {.pc = CODE_START + (choice & ~3U),
+                                .stack_start = STACK_START,
+                                .stack = cursor_take(&input, STACK_BYTES),
+                                .stack_size = STACK_BYTES,
+                                .machine = choice % 2 ? EM_AARCH64 : EM_X86_64};
+    if (snapshot.stack)
+        unwind_in(fuzz_save(input.at, input.left), &snapshot);
 }

@@ -86,6 +86,8 @@ static struct perf_event_attr attribute_of(const struct profiler *profiler)
                    : is_blind              ? LOCKED_STACK_BYTES
                                            : STACK_BYTES,
                    &attribute);
+    /* Only frame pointers lead from Go's system stack back to the goroutine's. */
+    attribute.exclude_callchain_user = false;
     return attribute;
 }
 

@@ -30,6 +30,8 @@ struct image *image_create_small(const struct elf_file *file, size_t most_bytes)
     image->flaw = size > most_bytes ? FLAW_UNREAD : type == SHT_DYNSYM ? FLAW_STRIPPED : FLAW_NONE;
     if (size <= most_bytes && elf_file_symbols(file, type, &image->functions, &image->variables))
         image->symbol_bytes = size;
+    go_module_read(&image->go, file, &image->layout, most_bytes - image->symbol_bytes);
+    image->symbol_bytes += image->go.table_bytes;
     linkage_read(&image->linkage, file, NULL);
     elf_file_detach(&image->file);
     return image;
@@ -87,9 +89,13 @@ struct image *image_create(const struct elf_file *file, struct search *search, s
     }
     elf_file_close(&again);
     symtab_sort(&image->functions);
-    if (most_cost)
+    go_module_read(&image->go, file, &image->layout, SIZE_MAX);
+    /* Go's DWARF says no more than its pclntab, and takes far longer to read. */
+    bool is_only_go = image->go.table.count && !elf_file_section(file, ".eh_frame");
+    if (most_cost && !is_only_go)
         load_lines(image, search, most_cost);
-    cfi_load(&image->cfi, file, &image->debug);
+    if (!is_only_go)
+        cfi_load(&image->cfi, file, &image->debug);
     elf_file_detach(&image->file);
     elf_file_detach(&image->debug);
     return image;
@@ -120,6 +126,7 @@ void image_destroy(struct image *image)
     if (!image)
         return;
     lines_free(&image->lines);
+    pclntab_free(&image->go.table);
     spin_loops_free(&image->spin_loops);
     map_free(&image->described);
     cfi_free(&image->cfi);
@@ -182,6 +189,25 @@ static void name_function(struct image *image, uint64_t address, struct strpool 
     }
 }
 
+static void list_frames(struct image *image, const char *path, uint64_t address,
+                        struct strpool *strings, frame_list *frames)
+{
+    struct go_function go;
+    if (pclntab_find(&image->go.table, address, &go)) {
+        pclntab_describe(&image->go.table, &go, address, strings, frames);
+        vec_each (frame, frames)
+            frame->image = path;
+        return;
+    }
+    struct frame function = {.image = path, .address = address};
+    name_function(image, address, strings, &function);
+    lines_find(&image->lines, address, frames, &function);
+    vec_push(frames, function);
+    enum flaw flaw = image->cfi.is_damaged ? FLAW_DAMAGED : image->lines.flaw;
+    vec_each (frame, frames)
+        frame->flaw = flaw ? flaw : frame->flaw;
+}
+
 const struct stack *image_describe(struct image *image, const char *path, uint64_t address,
                                    enum code_role role, struct strpool *strings)
 {
@@ -190,18 +216,13 @@ const struct stack *image_describe(struct image *image, const char *path, uint64
     if (known->pointer)
         return known->pointer;
 
-    struct frame function = {.image = path, .address = address};
     frame_list frames = {0};
-    name_function(image, address, strings, &function);
+    list_frames(image, path, address, strings, &frames);
     /* It tells a profile's functions of one name apart. A wait's callers do that for it. */
-    if (function.symbol && role == CODE_OF_WAIT)
-        function.address = 0;
-    lines_find(&image->lines, address, &frames, &function);
-    vec_push(&frames, function);
+    struct frame *function = &frames.items[frames.count - 1];
+    if (function->symbol && role == CODE_OF_WAIT)
+        function->address = 0;
     frames.items[0].spins = role == CODE_THAT_SPINS;
-    enum flaw flaw = image->cfi.is_damaged ? FLAW_DAMAGED : image->lines.flaw;
-    vec_each (frame, &frames)
-        frame->flaw = flaw ? flaw : frame->flaw;
     known->pointer = (void *)stack_intern(strings, frames.items, frames.count);
     vec_free(&frames);
     return known->pointer;

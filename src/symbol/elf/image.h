@@ -3,7 +3,7 @@
 #pragma once
 
 #include "symbol/dwarf/lines.h"
-#include "symbol/elf/layout.h"
+#include "symbol/elf/go_module.h"
 #include "symbol/elf/linkage.h"
 #include "symbol/elf/search.h"
 #include "symbol/elf/spin_loops.h"
@@ -25,6 +25,7 @@ struct image {
     struct strpool names; /* those that are in no file */
     struct cfi cfi;
     struct lines lines;
+    struct go_module go;
     struct spin_loops spin_loops;
     struct map described; /* what image_describe() has returned */
 

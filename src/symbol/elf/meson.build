@@ -1,11 +1,13 @@
 core_sources += files(
   'build_id.c',
   'elf_file.c',
+  'go_module.c',
   'image.c',
   'image_cache.c',
   'layout.c',
   'linkage.c',
   'mini_debug.c',
+  'pclntab.c',
   'plt.c',
   'search.c',
   'spin_loops.c',

@@ -8,5 +8,6 @@ core_sources += files(
   'cfi_check.c',
   'exidx.c',
   'expression.c',
+  'go_frame.c',
   'unwind.c',
 )

@@ -4,6 +4,7 @@
 #include "symbol/runtimes/recognition.h"
 #include "symbol/unwind/arm.h"
 #include "symbol/unwind/expression.h"
+#include "symbol/unwind/go_frame.h"
 
 const struct abi abi_x86_64 = {EM_X86_64, 7, 6, 16, 8, true, UINT64_MAX};
 const struct abi abi_arm64 = {EM_AARCH64, 31, 29, 30, 8, false, (UINT64_C(1) << 48) - 1};
@@ -114,6 +115,9 @@ static enum step step(struct walk *walk, const struct origin *origin, bool *exac
     struct image *image = walk->image;
     if (image && image->machine != walk->abi->machine)
         return STEP_LOST;
+    struct go_function function;
+    if (image && pclntab_find(&image->go.table, address, &function))
+        return go_frame_step(walk, &function, address);
     bool is_arm = image && walk->abi == &arm32;
     uint32_t arm_address = (uint32_t)(walk->interrupted ? address : address + 1 + walk->is_thumb);
     if (is_arm && !walk->interrupted && !arm_is_return_address(&image->cfi.arm, arm_address))
@@ -157,6 +161,26 @@ static enum step offer(struct walk *walk, struct runtime *runtime, const struct 
     return result;
 }
 
+/* Goes on with the callers that the kernel found by frame pointers, when it copied the stack. Go
+ * keeps such a chain across its stacks. */
+static enum step follow_chain(struct walk *walk, uint64_t bias, const struct callchain *chain,
+                              struct unwound *out)
+{
+    size_t at = 0;
+    uint64_t record = walk->snapshot->registers[walk->abi->fp];
+    for (; record != walk->registers[walk->abi->fp]; at++)
+        if (at == chain->user_count || !snapshot_read(walk->snapshot, record, &record))
+            return STEP_LOST;
+    struct go_function function = {0};
+    while (!function.is_outermost && ++at < chain->user_count &&
+           walk->depth < SYMBOLS_MOST_FRAMES &&
+           pclntab_find(&walk->image->go.table, chain->user[at] - 1 - bias, &function)) {
+        out->named[walk->depth] = NULL;
+        out->addresses[walk->depth++] = chain->user[at];
+    }
+    return function.is_outermost ? STEP_OUTERMOST : STEP_LOST;
+}
+
 void unwind(struct image_cache *image_cache, struct address_space *process,
             const struct snapshot *snapshot, struct unwound *out, struct callchain *chain)
 {
@@ -165,7 +189,7 @@ void unwind(struct image_cache *image_cache, struct address_space *process,
     begin(&walk);
     enum step result = STEP_TAKEN;
     while (result == STEP_TAKEN && walk.depth < SYMBOLS_MOST_FRAMES) {
-        uint64_t pc = walk.pc;
+        uint64_t pc = walk.pc, bias = 0;
         bool exact = walk.interrupted;
         struct region *region = process_region(process, pc - !exact);
         if (!region && walk.depth)
@@ -176,6 +200,7 @@ void unwind(struct image_cache *image_cache, struct address_space *process,
             const struct origin *origin =
                 remapped_origin(image_cache, process, region, pc - !exact);
             walk.image = origin_image(origin);
+            bias = origin->bias;
             result = offer(&walk, runtime, &out->named[walk.depth]);
             if (result == STEP_DECLINED)
                 result = step(&walk, origin, &exact);
@@ -183,6 +208,8 @@ void unwind(struct image_cache *image_cache, struct address_space *process,
         /* Whoever names the chain takes 1 off all but the first. */
         out->addresses[walk.depth] = pc + (exact && walk.depth);
         walk.depth += result != STEP_NO_FRAME;
+        if (result == STEP_OTHER_STACK)
+            result = follow_chain(&walk, bias, chain, out);
     }
     chain->user = out->addresses;
     chain->named = runtime ? out->named : NULL;

@@ -9,6 +9,6 @@ struct unwound {
 };
 
 /* Sets the user part of `chain` to what it puts in `out`. A run time's frames are left to its
- * reader. */
+ * reader. If `chain` has a user part already, that is the kernel's walk by frame pointers. */
 void unwind(struct image_cache *image_cache, struct address_space *process,
             const struct snapshot *snapshot, struct unwound *out, struct callchain *chain);

@@ -17,8 +17,9 @@ extern const struct abi abi_x86_64, abi_arm64;
 enum step {
     STEP_TAKEN,
     STEP_OUTERMOST,
-    STEP_LOST,     /* the frame is there, but its caller cannot be found */
-    STEP_NO_FRAME, /* nor is the frame */
+    STEP_LOST,        /* the frame is there, but its caller cannot be found */
+    STEP_NO_FRAME,    /* nor is the frame */
+    STEP_OTHER_STACK, /* as STEP_LOST, but the chain of frame pointers leads on from here */
     /* Only of a run time's reader. */
     STEP_DECLINED,
     STEP_DAMAGED,

@@ -1,0 +1,25 @@
+// A fixed amount of work, for about two seconds. It prints how long that took.
+package main
+
+import (
+	"fmt"
+	"sort"
+	"time"
+)
+
+func fill(numbers []int, seed int) {
+	for i := range numbers {
+		seed = seed*1103515245 + 12345
+		numbers[i] = seed >> 8 & 0xffff
+	}
+}
+
+func main() {
+	start := time.Now()
+	for round := 0; round < 2000; round++ {
+		numbers := make([]int, 10000)
+		fill(numbers, round)
+		sort.Ints(numbers)
+	}
+	fmt.Println(time.Since(start).Seconds())
+}
