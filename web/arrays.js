@@ -32,3 +32,19 @@ export function largest(items, size) {
 export function addTo(map, key, amount) {
   map.set(key, (map.get(key) || 0) + amount);
 }
+
+/**
+ * In the order of their first members.
+ * @template T @param {Iterable<T>} items @param {(item: T) => unknown} keyOf @returns {T[][]}
+ */
+export function groupBy(items, keyOf) {
+  /** @type {Map<unknown, T[]>} */
+  const groups = new Map();
+  for (const item of items) {
+    const key = keyOf(item);
+    const group = groups.get(key) || [];
+    groups.set(key, group);
+    group.push(item);
+  }
+  return [...groups.values()];
+}

@@ -1,5 +1,6 @@
 /** Builds elements. Text only ever becomes a text node, so no name is taken for markup. */
 import { printable } from './format.js';
+import { ABSENT, TERM_KEYS } from './terms.js';
 
 /** @typedef {Node | string | null | false} Child */
 
@@ -15,12 +16,29 @@ export function element(what, ...children) {
   return made;
 }
 
-/** @param {Element} parent @param {...Child} children */
+/** @param {HTMLElement} control */
+function identityOf(control) { return control.dataset.id || control.textContent; }
+
+/** @param {Element} parent @returns {HTMLElement[]} */
+function controlsIn(parent) { return Array.from(parent.querySelectorAll('button, summary, code')); }
+
+/**
+ * If the keyboard's focus was inside, it passes to the same control among the new ones; or else to
+ * the one in its place, or to the rows.
+ * @param {Element} parent @param {...Child} children
+ */
 export function fill(parent, ...children) {
+  const active = /** @type {HTMLElement} */ (document.activeElement);
+  const place = parent.contains(active) ? controlsIn(parent).indexOf(active) : -1;
   parent.replaceChildren();
   for (const child of children) {
     if (child) parent.append(typeof child === 'string' ? printable(child) : child);
   }
+  if (place < 0) return;
+  const controls = controlsIn(parent);
+  const heir = controls.find((control) => identityOf(control) === identityOf(active)) ||
+    controls[Math.min(place, controls.length - 1)] || byId('scroller');
+  heir.focus({ preventScroll: true });
 }
 
 /** @param {string} what @param {() => void} act @param {...Child} children */
@@ -41,6 +59,29 @@ export function choices(labels, chosen, choose) {
     made.dataset.choice = key;
     made.setAttribute('aria-pressed', String(key === chosen));
     return made;
+  }));
+}
+
+/**
+ * Text to be copied. Reaching it by keyboard selects it, as a click does.
+ * @param {string} text
+ */
+export function code(text) {
+  const made = element('code', text);
+  made.tabIndex = 0;
+  made.addEventListener('focus', () =>
+    /** @type {Selection} */ (getSelection()).selectAllChildren(made));
+  return made;
+}
+
+/** @param {Float64Array} sums the time by term */
+export function bar(sums) {
+  const whole = sums.reduce((sum, ns) => sum + ns);
+  return element('span.bar', ...Array.from(sums, (ns, term) => {
+    if (!ns || term === ABSENT) return null;
+    const part = element(`i.swatch.${TERM_KEYS[term]}`);
+    part.style.width = `${100 * ns / whole}%`;
+    return part;
   }));
 }
 

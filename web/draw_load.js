@@ -1,7 +1,7 @@
 /** Charts over time: the true load with /proc's figure over it, and the rate of samples. */
-import { count } from './format.js';
-import { claimOf, readingsUntil } from './readings.js';
-import { TERMS } from './terms.js';
+import { count, percent } from './format.js';
+import { claimOf, fairClaimOf, readingsUntil } from './readings.js';
+import { TERMS, UNKNOWN } from './terms.js';
 
 const LOAD_PIXELS = 8;
 const SAMPLE_PIXELS = 20;
@@ -10,6 +10,7 @@ const SCALED_PIXELS = 80;
 /** /proc counts in hundredths of a second, so a single reading is mostly rounding. */
 const READING_PIXELS = 14;
 const FEW_READINGS = 6;
+const LABELLED = 60;
 
 /**
  * Edges that stay put while the view pans.
@@ -76,11 +77,50 @@ export function sumLoad(tracks, times) {
  * @param {Scene} scene @param {ReturnType<typeof sumLoad>} load
  * @param {number} top @param {number} height
  */
-export function drawLoad({ surface, palette }, { times, sums }, top, height) {
+export function drawLoad({ surface, palette, overlays }, { times, sums }, top, height) {
   const columns = surface.columnsAt(times);
-  for (let column = 0; column < times.length - 1; column++) {
-    surface.stack(columns, column, sums, top, height, palette.loads, palette.loads);
+  const isUnknown = (/** @type {number} */ column) =>
+    2 * sums[column * TERMS + UNKNOWN] > times[column + 1] - times[column];
+  for (let column = 0, first = 0; column < times.length - 1; column++) {
+    surface.stack(columns, column, sums, top, height, palette.loads, palette.loadStripes);
+    if (!isUnknown(column)) first = column + 1;
+    const left = columns.xs[first];
+    if (!isUnknown(column + 1) && columns.xs[column + 1] - left >= LABELLED) {
+      overlays.push(() => {
+        surface.box(palette.paper, left + 2, top + height / 2 - 7, LABELLED - 6, 14, 0.8);
+        surface.write(palette.ink, 'unknown', left + 4, top + height / 2);
+      });
+    }
   }
+}
+
+/**
+ * The steps of top's line that are in view, with their pixels.
+ * @param {Trace} trace @param {Surface} surface @param {Track[]} tracks
+ */
+function claimsIn(trace, surface, tracks) {
+  const times = claimEdges(trace, surface, tracks);
+  return times.slice(1).flatMap((end, index) => {
+    const claim = claimOf(tracks, [times[index], end]);
+    if (!claim) return [];
+    return [{ ...claim, left: surface.pixelOf(claim.from), right: surface.pixelOf(claim.to) }];
+  });
+}
+
+/**
+ * Top's line in words. They come from the line itself, so that the two cannot disagree.
+ * @param {Trace} trace @param {Surface} surface @param {Track[]} tracks
+ */
+export function sayClaims(trace, surface, tracks) {
+  const claims = claimsIn(trace, surface, tracks).filter(({ left, right }) => left < right);
+  if (!claims.length || !fairClaimOf(tracks, trace.around(surface.view))) return '';
+  const shares = claims.map(({ busy }) => Math.min(1, busy));
+  const [low, high] = [Math.min(...shares), Math.max(...shares)].map(percent);
+  if (low === high) return `top says ${low}`;
+  const widths = claims.map(({ left, right }) => right - left);
+  const mean = shares.reduce((sum, share, index) => sum + share * widths[index], 0) /
+    widths.reduce((sum, width) => sum + width);
+  return `top says ${low} to ${high}, mean ${percent(mean)}`;
 }
 
 /**
@@ -89,16 +129,12 @@ export function drawLoad({ surface, palette }, { times, sums }, top, height) {
  */
 export function drawClaims({ store: { trace }, surface, palette }, tracks, top, height) {
   const { pen } = surface;
-  const times = claimEdges(trace, surface, tracks);
   const hasSteal = tracks.some((track) => track.hasSteal);
   let reached = NaN;
   pen.beginPath();
-  for (let index = 1; index < times.length; index++) {
-    const claim = claimOf(tracks, [times[index - 1], times[index]]);
-    if (!claim) continue;
-    const [left, right] = [surface.pixelOf(claim.from), surface.pixelOf(claim.to)];
-    const y = top + 1 + (height - 2) * (1 - Math.min(1, claim.busy));
-    if (hasSteal) surface.box(palette.steal, left, top, right - left, height * claim.steal, 0.75);
+  for (const { left, right, busy, steal } of claimsIn(trace, surface, tracks)) {
+    const y = top + 1 + (height - 2) * (1 - Math.min(1, busy));
+    if (hasSteal) surface.box(palette.steal, left, top, right - left, height * steal, 0.75);
     if (Math.abs(left - reached) <= 1) pen.lineTo(left, y);
     else pen.moveTo(left, y);
     pen.lineTo(reached = right, y);

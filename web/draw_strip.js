@@ -34,10 +34,9 @@ function label({ surface, overlays }, text, ink, left, right, y) {
  * The colour of a thread on a CPU.
  * @param {Scene} scene @param {Track} thread
  */
-function shadeOf({ store, palette }, thread) {
-  const isWanted = store.now.search ? store.finds(thread) : thread.inScope;
+function shadeOf({ palette }, thread) {
   const tid = (thread.who && thread.who.tid) || 0;
-  return isWanted ? palette.shades[tid % palette.shades.length] : palette.fills[OUTSIDE];
+  return thread.inScope ? palette.shades[tid % palette.shades.length] : palette.fills[OUTSIDE];
 }
 
 /** @param {Strip} strip @param {number} first @param {number} last */
@@ -73,11 +72,10 @@ function drawSlice(strip, first, last) {
   if (tenant) {
     const shade = shadeOf(scene, trace.threadByNumber[tenant]);
     term = shade === palette.fills[OUTSIDE] ? OUTSIDE : RUNNING;
-    fills[RUNNING] = stripes[RUNNING] = fills[OUTSIDE] = stripes[OUTSIDE] = shade;
+    fills[RUNNING] = stripes[RUNNING] = shade;
   }
   paintColumns(strip, first, last);
   fills[RUNNING] = stripes[RUNNING] = palette.fills[RUNNING];
-  fills[OUTSIDE] = stripes[OUTSIDE] = palette.fills[OUTSIDE];
   if (tenant && lane.other(indexes[last]) && right < surface.width) {
     surface.paint(right - 1, right, top, top + height, palette.paperPixel);
   }

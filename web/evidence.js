@@ -5,9 +5,9 @@
 import { largest } from './arrays.js';
 import { count, counted, duration, percent } from './format.js';
 import { fairClaimOf } from './readings.js';
-import { tenantsOf } from './slices.js';
 import {
   ABSENT, ASLEEP, BUSY, IDLE, INTERRUPTED, Kind, LOCKED, QUEUED, STALLED, THROTTLED, UNKNOWN,
+  spellShare,
 } from './terms.js';
 import { centredOn, legibleView, timeIn } from './windows.js';
 
@@ -61,6 +61,13 @@ const SLEEPS = {
 /** @param {Track} track @param {number[]} terms @param {Span} span */
 function shareOf(track, terms, span) {
   return timeIn(track, terms, span) / (span[1] - span[0]);
+}
+
+/** @param {Track} track @param {Symptom} symptom @param {Span} span */
+function saySymptom(track, { terms, words }, span) {
+  const unknown = terms.includes(UNKNOWN) ? 0 : shareOf(track, [UNKNOWN], span);
+  const share = spellShare(shareOf(track, terms, span), unknown);
+  return `${track.name} ${share === 'unknown' ? 'is unknown for 100%' : `${words} for ${share}`}`;
 }
 
 /** @param {Track} track @param {Span} span */
@@ -142,10 +149,12 @@ function saySwitches(trace, cpu, span) {
   return `${cpu.name} has ${count(switches)} ${noun} in this view${pace}`;
 }
 
-/** @param {Trace} trace @param {Track} cpu @param {Span} span */
-function sayThreads(trace, cpu, span) {
-  const threads = tenantsOf(trace, cpu, span).filter(([track]) => track).length;
-  return `${cpu.name} runs ${counted(threads, 'thread')} in this view`;
+/** @param {Trace} _trace @param {Track} cpu @param {Span} span */
+function sayThreads(_trace, cpu, span) {
+  const threads = new Set();
+  cpu.lane.each(span, (index) => threads.add(cpu.lane.other(index)));
+  threads.delete(0);
+  return `${cpu.name} runs ${counted(threads.size, 'thread')} in this view`;
 }
 
 /**
@@ -184,8 +193,8 @@ function pictureOfTerms(store, { id }, window, parties) {
     const span = trace.around(view);
     if (counter && isCountable(trace, span)) return COUNTS[id](trace, counter.track, span);
     const claims = told.filter(({ track }, index) => !index || lifeIn(track, span))
-      .map(({ track, symptom }, index) => `${track.name} ${symptom.words} for ` +
-        `${percent(shareOf(track, symptom.terms, span))}${index ? '' : ' of this view'}`);
+      .map(({ track, symptom }, index) =>
+        saySymptom(track, symptom, span) + (index ? '' : ' of this view'));
     return claims.map((claim, index) =>
       (index && index === claims.length - 1 ? `and ${claim}` : claim)).join(', ');
   };

@@ -20,7 +20,7 @@ export function printable(text) {
  * The largest unit that `ns` has one of.
  * @param {number} ns
  */
-export function unitOf(ns) {
+function unitOf(ns) {
   const power = Math.min(3, Math.floor(Math.log10(Math.max(1, ns)) / 3));
   return { name: UNITS[power], ns: 1000 ** power };
 }
@@ -63,10 +63,20 @@ export function seconds(ns) {
 }
 
 /**
- * The nanoseconds in "1.25" or "+1.25", or NaN.
+ * The nanoseconds in "1.25", "+1.25 s" or "500ms", or NaN. Digits below a nanosecond are dropped.
  * @param {string} text
  */
-export function parseSeconds(text) {
-  const match = /^\+?(?=\.?\d)(\d*)(?:\.(\d{0,9}))?$/.exec(text.trim());
-  return match ? Number(match[1] + (match[2] || '').padEnd(9, '0')) : NaN;
+export function parseTime(text) {
+  const match = /^\+?(?=\.?\d)(\d*)(?:\.(\d*))?\s*([numµμ]?s)?$/.exec(text.trim().toLowerCase());
+  if (!match) return NaN;
+  const digits = 3 * UNITS.indexOf((match[3] || 's').replace(/[uμ]/, 'µ'));
+  return Number(match[1] + (match[2] || '').padEnd(digits, '0').slice(0, digits));
+}
+
+/**
+ * As one word for a shell.
+ * @param {string} text
+ */
+export function quoted(text) {
+  return /^[\w:,./=-]+$/.test(text) ? text : `'${text.replace(/'/g, "'\\''")}'`;
 }

@@ -1,9 +1,7 @@
 /** The names beside the rows, with each one's share of the view. */
-import { button, byId, element, fill } from './dom.js';
-import { percent } from './format.js';
-import { fairClaimOf } from './readings.js';
-import { TALL_LOAD } from './rows.js';
-import { BUSY, INTERRUPTED, UNKNOWN, total } from './terms.js';
+import { byId, element, fill } from './dom.js';
+import { sayClaims } from './draw_load.js';
+import { BUSY, INTERRUPTED, UNKNOWN, spellShare, total } from './terms.js';
 
 /** @param {Track[]} tracks @param {number[]} terms @param {Span} span */
 export function shareOf(tracks, terms, span) {
@@ -21,24 +19,24 @@ function namesOf({ kind, tracks: [track], label, isFirst }) {
 
 /**
  * What follows the names, and changes with the view.
- * @param {Row} row @param {Span} span
+ * @param {Timeline} timeline @param {Row} row
  */
-function figuresOf({ kind, tracks, isFirst, height }, span) {
+function figuresOf({ store: { trace, now }, tracks: surface }, { kind, tracks, isFirst }) {
   if (!tracks.length || (!isFirst && kind !== 'irqs')) return [];
-  const spell = (/** @type {number} */ share) =>
-    (!share && shareOf(tracks, [UNKNOWN], span) === 1 ? '-' : percent(share));
-  if (kind === 'irqs') return [spell(shareOf(tracks, INTERRUPTED, span))];
-  const claim = kind === 'load' && fairClaimOf(tracks, span);
-  const said = claim && `top says ${percent(claim.busy)}${height < TALL_LOAD ? '' : ' on average'}`;
-  return [spell(shareOf(tracks, BUSY, span)), said || ''];
+  const span = trace.around(now.view);
+  const share = shareOf(tracks, kind === 'irqs' ? INTERRUPTED : BUSY, span);
+  return [spellShare(share, shareOf(tracks, [UNKNOWN], span)),
+    kind === 'load' ? sayClaims(trace, surface, tracks) : ''];
 }
 
-/** @param {Store} store @param {Row} row */
-function labelFor(store, row) {
+/** @param {Timeline} timeline @param {Row} row */
+function labelFor(timeline, row) {
   const figures = row.kind === 'heading' ? [element('span.caption')]
     : [element('span.figure'), element('span.claim')];
-  const made = button(`.label.${row.kind}`, () => store.toggle(row.key), ...namesOf(row),
-    ...figures);
+  const made = element(`div.label.${row.kind}`, ...namesOf(row), ...figures);
+  made.addEventListener('click', () => timeline.toggle(row));
+  made.id = `row-${row.key}-${row.kind}`;
+  made.setAttribute('role', 'option');
   const who = row.tracks.length ? row.tracks[0].who : null;
   if (who) {
     made.title = [row.label, who.pid !== null ? `in ${who.program}[${who.pid}]` : '', who.cgroup]
@@ -52,28 +50,31 @@ function labelFor(store, row) {
 
 /** A label is made when its row comes on the screen, so that zooming changes only figures. */
 export class Labels {
-  /** @param {Store} store */
-  constructor(store) {
-    this.store = store;
+  /** @param {Timeline} timeline */
+  constructor(timeline) {
+    this.timeline = timeline;
     /** @type {Map<Row, ReturnType<typeof labelFor>>} */
     this.shown = new Map();
   }
 
   /** @param {Row[]} rows @param {number} scrolled @param {string} caption of the evidence */
   show(rows, scrolled, caption) {
-    const { store, shown } = this;
-    const span = store.trace.around(store.now.view);
+    const { timeline, shown } = this;
+    const cursor = timeline.cursorRow;
     for (const [row, { made }] of shown) {
       if (rows.includes(row)) continue;
       made.remove();
       shown.delete(row);
     }
     for (const row of rows) {
-      const label = shown.get(row) || labelFor(store, row);
+      const label = shown.get(row) || labelFor(timeline, row);
       if (!shown.has(row)) byId('labels').append(label.made);
       shown.set(row, label);
       label.made.style.top = `${row.top - scrolled}px`;
-      (row.key === 'evidence' ? [caption] : figuresOf(row, span)).forEach((text, index) => {
+      label.made.classList.toggle('cursor', row === cursor);
+      if (row === cursor) timeline.scroller.setAttribute('aria-activedescendant', label.made.id);
+      const texts = row.key === 'evidence' ? [caption] : figuresOf(timeline, row);
+      texts.forEach((text, index) => {
         if (label.figures[index].textContent !== text) fill(label.figures[index], text);
       });
     }

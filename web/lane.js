@@ -64,7 +64,7 @@ export class Lane {
   other(index) { return this.words[4 * index + 3]; }
 
   /**
-   * The first interval of the slice that interrupts cut this one from.
+   * The first interval of its slice, which interrupts cut, or of its wait, which moves do.
    * @param {number} index
    */
   head(index) {

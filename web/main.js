@@ -1,8 +1,10 @@
 /** Reads the page's data, and wires the parts together. */
 import { attachChrome } from './chrome.js';
+import { attachCursor } from './cursor.js';
 import { readParts } from './decode.js';
 import { byId, fill } from './dom.js';
 import { attachFindings } from './findings.js';
+import { attachGraph } from './graph.js';
 import { attachKeys } from './keys.js';
 import { attachMouse } from './mouse.js';
 import { attachPanel } from './panel.js';
@@ -15,13 +17,15 @@ async function start() {
   const store = new Store(new Trace(description, columns));
   const timeline = new Timeline(store);
   attachChrome(timeline);
-  attachFindings(store);
+  attachFindings(timeline);
   attachMouse(timeline);
   attachKeys(timeline);
+  attachCursor(timeline);
   document.body.className = '';
   timeline.restoreScroll();
   // The sums of a long trace take a moment, for which the first picture need not wait.
   await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
+  attachGraph(timeline);
   attachPanel(timeline);
 }
 

@@ -1,7 +1,7 @@
 /** The mouse on the timeline: zoom, pan, ranges, clicks and the tooltip. */
 import { clamp } from './arrays.js';
 import { byId, fill } from './dom.js';
-import { followWaker } from './moves.js';
+import { followWaker, selectRange } from './moves.js';
 import { choiceAt, tooltipAt } from './pointing.js';
 import { spanOf } from './slices.js';
 import { chooseStall, stallAt } from './stalls.js';
@@ -50,8 +50,7 @@ function select(timeline, first) {
       timeline.redraw();
     },
     end: () => {
-      const tab = timeline.draft && store.now.tab === 'slice' ? 'ledger' : store.now.tab;
-      store.set({ range: timeline.draft, tab });
+      if (timeline.draft) selectRange(store, timeline.draft);
       timeline.draft = null;
     },
   };

@@ -1,4 +1,5 @@
 /** Changes of view that both a key or a click, and a button, can ask for. */
+import { byId } from './dom.js';
 import { spanOf, wakerOfChoice } from './slices.js';
 
 /** A slice narrower than this share of the view is hard to find. */
@@ -14,6 +15,25 @@ export function zoomToChosen(store) {
   const { range, slice } = store.now;
   if (range) store.jump({ view: padded(range, 0.05) });
   else if (slice) store.jump({ view: padded(spanOf(slice), 0.5) });
+}
+
+/** @param {Store} store @param {Span | null} range */
+export function selectRange(store, range) {
+  store.set({ range, tab: store.now.tab === 'slice' ? 'ledger' : store.now.tab });
+}
+
+/** In a narrow window the timeline is below the answer. */
+export function showTimeline() {
+  byId('work').scrollIntoView({ block: 'end' });
+}
+
+/**
+ * Chooses a slice, and zooms to it.
+ * @param {Timeline} timeline @param {Choice} slice
+ */
+export function goToSlice(timeline, slice) {
+  timeline.store.jump({ slice, tab: 'slice', view: padded(spanOf(slice), 0.5) });
+  timeline.reveal(slice);
 }
 
 /**

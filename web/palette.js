@@ -1,5 +1,5 @@
 /** The colours of style.css, for the canvas: as text, and as pixels. */
-import { TERM_KEYS } from './terms.js';
+import { TERM_KEYS, UNKNOWN } from './terms.js';
 
 /** Neighbours on a CPU get different ones. */
 const SHADES = 5;
@@ -22,11 +22,13 @@ export function readPalette() {
     queued: colour('queued'), steal: colour('steal'), critical: colour('critical'),
     /** For text on each term. */
     inks: TERM_KEYS.map((key) => colour(`${key}-ink`) || colour('muted')),
-    paperPixel: pixelOf(colour('paper')),
+    paperPixel: pixelOf(colour('paper')), accentPixel: pixelOf(colour('accent')),
     fills: byTerm('fill'),
     /** Where it differs from the fill, the term is striped. */
     stripes: byTerm('stripe'),
     loads: byTerm('load'),
+    loadStripes: byTerm('load').map((fill, term) =>
+      (term === UNKNOWN ? pixelOf(colour('unknown-stripe')) : fill)),
     shades: Array.from({ length: SHADES }, (_, index) => pixelOf(colour(`shade-${index}`))),
   };
 }

@@ -1,36 +1,90 @@
 /** The range's flame graph, with callers above what they call. */
 import { largest } from './arrays.js';
-import { button, choices, element, fill } from './dom.js';
-import { count, counted, duration, percent } from './format.js';
-import { sumSamples, sumSleeps } from './stacks.js';
+import { button, element } from './dom.js';
+import { framesOf } from './frames.js';
+import { sumStacks } from './stacks.js';
+import { TERM_KEYS } from './terms.js';
 
-/** @typedef {import('./stacks.js').Frame} Frame */
+/**
+ * @typedef {{name: string, look: string, file: string | null, size: number,
+ *   children: Map<string, Branch>}} Branch
+ */
 
-const KINDS = { cpu: 'On CPU', stalled: 'Lock, I/O, memory', blocked: 'All blocked' };
 const LEAST_SHARE = 0.002;
 const FRAME_HEIGHT = 17;
 
 /**
- * @param {HTMLElement} graph @param {Frame[]} path from the root to the frame that fills the width
+ * Threads of one name share a branch. A run time's machinery counts for its caller.
+ * @param {Trace} trace @param {import('./stacks.js').StackSum[]} sums
+ */
+function treeOf(trace, sums) {
+  /** @type {Branch} */
+  const root = { name: 'all', look: 'thread', file: null, size: 0, children: new Map() };
+  for (const { track, stack, state, size } of sums) {
+    let branch = root;
+    /** @type {(name: string, look: string, file?: string | null) => void} */
+    const descend = (name, look, file = null) => {
+      const key = `${look} ${name} ${file}`;
+      const child = branch.children.get(key) || { name, look, file, size: 0, children: new Map() };
+      branch.children.set(key, child);
+      child.size += size;
+      branch = child;
+    };
+    root.size += size;
+    descend((track && track.who && track.who.comm) || '[no thread]', 'thread');
+    const site = state !== null && trace.siteOf(trace.states[state]);
+    if (site) descend(site.reason, TERM_KEYS[trace.terms[state]]);
+    const frames = framesOf(trace, stack).reverse();
+    const calls = frames.filter(({ origin }) => origin !== 'system');
+    for (const { name, origin, file, image } of calls.length ? calls : frames) {
+      descend(name, origin, image ? null : file);
+    }
+  }
+  return root;
+}
+
+/** @param {Branch} branch */
+function wordFor({ name, file }) {
+  return `${name}${file ? `@${file}` : ''}`.replace(/[%;]/g, encodeURIComponent);
+}
+
+/**
+ * From the root to the frame that the address names, or as near as this range goes.
+ * @param {Branch} root @param {string} words
+ */
+function pathTo(root, words) {
+  const path = [root];
+  for (const word of words.split(';')) {
+    const child = [...path[path.length - 1].children.values()].find((one) => wordFor(one) === word);
+    if (!child) break;
+    path.push(child);
+  }
+  return path;
+}
+
+/**
+ * @param {Store} store @param {Branch[]} path from the root to the frame that fills the width
  * @param {(size: number) => string} spell
  */
-function draw(graph, path, spell) {
-  const focus = path[path.length - 1];
+function boxesFor(store, path, spell) {
+  const widest = path[path.length - 1];
   /** @type {HTMLElement[]} */
   const boxes = [];
-  const addBox = (/** @type {Frame[]} */ to, /** @type {number} */ left) => {
-    const { name, role, size } = to[to.length - 1];
-    const box = button(`.frame.${role}`, () => draw(graph, to, spell), name,
+  const addBox = (/** @type {Branch[]} */ to, /** @type {number} */ left) => {
+    const { name, look, file, size } = to[to.length - 1];
+    const frame = to.slice(1).map(wordFor).join(';');
+    const box = button(`.frame.${look}`, () => store.jump({ frame }), name,
       element('span', spell(size)));
-    box.title = `${name}\n${spell(size)}`;
-    box.style.left = `${100 * left / focus.size}%`;
-    box.style.width = `${100 * Math.min(1, size / focus.size)}%`;
+    box.title = [name, file, spell(size)].filter(Boolean).join('\n');
+    box.dataset.id = frame;
+    box.style.left = `${100 * left / widest.size}%`;
+    box.style.width = `${100 * Math.min(1, size / widest.size)}%`;
     box.style.top = `${(to.length - 1) * FRAME_HEIGHT}px`;
     boxes.push(box);
   };
-  const addChildren = (/** @type {Frame[]} */ to, /** @type {number} */ left) => {
-    for (const child of largest(to[to.length - 1].children.values(), (frame) => frame.size)) {
-      if (child.size < LEAST_SHARE * focus.size) break;
+  const addChildren = (/** @type {Branch[]} */ to, /** @type {number} */ left) => {
+    for (const child of largest(to[to.length - 1].children.values(), ({ size }) => size)) {
+      if (child.size < LEAST_SHARE * widest.size) break;
       addBox([...to, child], left);
       addChildren([...to, child], left);
       left += child.size;
@@ -38,43 +92,13 @@ function draw(graph, path, spell) {
   };
   path.forEach((_, depth) => addBox(path.slice(0, depth + 1), 0));
   addChildren(path, 0);
-  fill(graph, ...boxes);
+  return boxes;
 }
 
-/** @param {Timeline} timeline @param {string} kind */
-function treeFor({ store, evidence }, kind) {
-  const { trace, summed } = store;
-  if (kind === 'cpu') {
-    const { profile } = (evidence && evidence.audit) || trace;
-    const { root, samples, idle } =
-      sumSamples(trace, profile, summed, (track) => store.finds(track));
-    const note = `${counted(samples, 'sample')} of ${profile.name}` +
-      (idle ? `, without the ${count(idle)} of the idle task` : '');
-    return { root, spell: (/** @type {number} */ size) => percent(size / root.size),
-      note: samples || idle ? note : 'No samples here.' };
-  }
-  const { root, inferred } = sumSleeps(trace, summed,
-    (track) => track.inScope && store.finds(track), kind === 'stalled');
-  const stacks = trace.sees('stacks')
-    ? `${percent(inferred / root.size)} of this time has a stack inferred from its wait site`
-    : 'This trace has no stacks.';
-  return { root, spell: duration, note: root.size ? stacks : 'No such waits here.' };
-}
-
-/**
- * Unless one was chosen, the first kind that has anything.
- * @param {Timeline} timeline
- */
-export function flamePane(timeline) {
-  const { store } = timeline;
-  const kinds = Object.keys(KINDS);
-  let [kind] = kinds.includes(store.now.flame) ? [store.now.flame] : kinds;
-  let tree = treeFor(timeline, kind);
-  for (const next of store.now.flame ? [] : kinds.slice(1)) {
-    if (!tree.root.size) tree = treeFor(timeline, kind = next);
-  }
-  const graph = element('div.flame');
-  if (tree.root.size) draw(graph, [tree.root], tree.spell);
-  return [element('div.options', choices(KINDS, kind, (flame) => store.set({ flame })),
-    element('span.note', tree.note)), graph];
+/** @param {Store} store */
+export function flamePane(store) {
+  const { sums, spell, options } = sumStacks(store);
+  const root = treeOf(store.trace, sums);
+  const boxes = root.size ? boxesFor(store, pathTo(root, store.now.frame), spell) : [];
+  return [options, element('div.flame', ...boxes)];
 }

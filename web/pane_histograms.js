@@ -1,9 +1,9 @@
 /** How long the range's slices and waits were, as `cpudist` and `runqlat` count them. */
-import { commandFor } from './commands.js';
+import { commandLine } from './commands.js';
 import { element, keyed } from './dom.js';
 import { count, counted } from './format.js';
 import { sumHistograms } from './sums.js';
-import { Kind } from './terms.js';
+import { ABSENT, Kind } from './terms.js';
 
 const FEWEST_BUCKETS = 8;
 /** The colour of each way to leave a CPU. */
@@ -51,8 +51,9 @@ function columnFor(bucket, endings, most, isNamed) {
 
 /**
  * @param {Store} store @param {typeof CHARTS[0]} chart @param {Record<string, number>[]} buckets
+ * @param {Track[]} threads
  */
-function chartFor(store, { title, noun, command }, buckets) {
+function chartFor(store, { title, noun, command }, buckets, threads) {
   const sizes = Array.from(buckets, sizeOf);
   const spare = Math.max(0, FEWEST_BUCKETS - sizes.length + sizes.findIndex(Boolean));
   const first = Math.max(0, sizes.findIndex(Boolean) - Math.floor(spare / 2));
@@ -64,13 +65,15 @@ function chartFor(store, { title, noun, command }, buckets) {
       element('ul.keys', ...used.map(([ending, colour]) => keyed(colour, ending)))),
     element('div.buckets', ...Array.from({ length }, (_, index) => columnFor(first + index,
       buckets[first + index] || {}, Math.max(...sizes), index % Math.ceil(length / 9) === 0))),
-    !store.now.search && element('code', commandFor(store.trace, command, store.summed)));
+    commandLine(store, command, threads));
 }
 
 /** @param {Store} store */
 export function histogramsPane(store) {
-  const histograms = sumHistograms(store.trace, store.summed,
-    (track) => track.inScope && store.finds(track));
+  const { trace, summed } = store;
+  const histograms = sumHistograms(trace, summed, (track) => store.counts(track));
+  const threads = trace.threads.filter((track) =>
+    store.counts(track) && track.lane.sum(summed)[ABSENT] < summed[1] - summed[0]);
   return [element('div.charts',
-    ...CHARTS.map((chart) => chartFor(store, chart, histograms.get(chart.kind) || [])))];
+    ...CHARTS.map((chart) => chartFor(store, chart, histograms.get(chart.kind) || [], threads)))];
 }

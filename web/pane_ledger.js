@@ -1,9 +1,9 @@
 /** The ledger of the range, as `cpuwhy cpus` and `cpuwhy threads` give it. */
-import { commandFor } from './commands.js';
-import { button, choices, element, fill } from './dom.js';
+import { commandLine } from './commands.js';
+import { bar, button, choices, element, fill } from './dom.js';
 import { count, percent } from './format.js';
 import { sumLedger } from './sums.js';
-import { ABSENT, BUSY, TERM_KEYS, total } from './terms.js';
+import { BUSY, UNKNOWN, spellShare, total } from './terms.js';
 
 /** @typedef {import('./sums.js').LedgerRow} LedgerRow */
 
@@ -20,22 +20,11 @@ function spell({ now: { unit }, summed }, key, value) {
   return `${count(Math.floor(us / 1000))}.${String(us % 1000).padStart(3, '0')}`;
 }
 
-/** @param {Float64Array} sums */
-function bar(sums) {
-  const whole = sums.reduce((sum, ns) => sum + ns);
-  return element('div.bar', ...Array.from(sums, (ns, term) => {
-    if (!ns || term === ABSENT) return null;
-    const part = element(`i.swatch.${TERM_KEYS[term]}`);
-    part.style.width = `${100 * ns / whole}%`;
-    return part;
-  }));
-}
-
 /** @param {Store} store @param {LedgerRow} row */
 function lineFor(store, { track, sums, cells }) {
-  const [start, end] = store.summed;
+  const length = store.summed[1] - store.summed[0] || 1;
   return element('tr', element('th', track.name), element('td', bar(sums)),
-    element('td', percent(total(sums, BUSY) / (end - start || 1))),
+    element('td', spellShare(total(sums, BUSY) / length, sums[UNKNOWN] / length)),
     ...Object.entries(cells).map(([key, value]) => {
       const cell = element(value ? 'td' : 'td.nothing', spell(store, key, value));
       cell.dataset.key = key;
@@ -69,12 +58,13 @@ function tableFor(store, command, rows) {
         ...keys.map((key) => heading(key, key.replace('_ns', '').replace('_', ' '))))),
       body),
     more,
-    element('code', commandFor(store.trace, command, store.summed)));
+    commandLine(store, command, isOfThreads ? rows.map(({ track }) => track) : null));
 }
 
 /** @param {Store} store */
 function whyNoThreads(store) {
-  if (!store.now.search.trim()) return 'No thread in the scope has any time here.';
+  if (store.focus) return 'No thread of this role has any time here.';
+  if (!store.picked) return 'No thread in the scope has any time here.';
   const isOutside = store.trace.threads.some((track) => !track.inScope && store.finds(track));
   return 'No thread in the scope matches the search here.' +
     (isOutside ? ' Those in the timeline are outside the scope.' : '');
@@ -83,11 +73,11 @@ function whyNoThreads(store) {
 /** @param {Store} store */
 export function ledgerPane(store) {
   const { sort } = store.now;
-  const { cpus, threads } = sumLedger(store.trace, store.summed);
-  if (!cpus.length) return [element('p.empty', 'This trace has no scheduler events.')];
+  const { cpus, threads } = sumLedger(store.trace, store.summed, (track) => store.counts(track));
   const size = (/** @type {LedgerRow} */ row) =>
     (sort ? Number(row.cells[sort]) : total(row.sums, BUSY));
-  const found = threads.filter((row) => store.finds(row.track)).sort((a, b) => size(b) - size(a));
-  return [element('div.tables', tableFor(store, 'cpus', cpus),
-    found.length ? tableFor(store, 'threads', found) : element('p.empty', whyNoThreads(store)))];
+  threads.sort((a, b) => size(b) - size(a));
+  const tables = [cpus.length > 0 && tableFor(store, 'cpus', cpus),
+    threads.length ? tableFor(store, 'threads', threads) : element('p.empty', whyNoThreads(store))];
+  return [element('div.tables', ...store.picked ? tables.reverse() : tables)];
 }

@@ -3,11 +3,13 @@ import { addTo, largest } from './arrays.js';
 import { wayToDetail } from './commands.js';
 import { button, element } from './dom.js';
 import { counted, duration, percent, seconds } from './format.js';
+import { stackList } from './frames.js';
 import { followWaker } from './moves.js';
 import {
-  endingOf, irqName, isBlocked, isOnCpu, isWaiting, labelOf, lengthOf, ownerOf, spanOf, tenantsOf,
+  endingOf, irqName, isBlocked, isOnCpu, isWaiting, labelOf, lengthOf, ownerOf, spanOf,
   wakerOfChoice,
 } from './slices.js';
+import { sayTenants } from './tenants.js';
 import { INTERRUPTED, RUNNING, TERM_KEYS, TERM_NAMES, THROTTLED, UNKNOWN, total } from './terms.js';
 
 /**
@@ -16,7 +18,7 @@ import { INTERRUPTED, RUNNING, TERM_KEYS, TERM_NAMES, THROTTLED, UNKNOWN, total 
  *   stackTitle?: string}} Account
  */
 
-const MOST_TENANTS = 3;
+const MOST_STAYS = 4;
 
 /** @param {Trace} trace @param {Track} thread @param {number} index @returns {Account} */
 function accountForSleep(trace, { lane }, index) {
@@ -35,17 +37,24 @@ function accountForSleep(trace, { lane }, index) {
 function accountForWait(trace, thread, index) {
   const { lane } = thread;
   const span = lane.slice(index);
-  const cpu = trace.byKey.get(`c${lane.other(index) - 1}`);
-  const tenants = cpu ? tenantsOf(trace, cpu, span).slice(0, MOST_TENANTS) : [];
-  const cause = lane.term(index) === THROTTLED ? "its cgroup's quota is used up"
+  const isThrottled = lane.term(index) === THROTTLED;
+  /** @type {string[]} */
+  const stays = [];
+  lane.each(span, (piece, ns) => {
+    const cpu = lane.other(piece) ? `CPU ${lane.other(piece) - 1}` : 'a CPU';
+    stays.push(ns < span[1] - span[0] ? `${cpu} (${duration(ns)})` : cpu);
+  });
+  if (stays.length > MOST_STAYS) stays.splice(1, stays.length - 2, `${stays.length - 2} others`);
+  const cause = isThrottled ? "its cgroup's quota is used up"
     : endingOf(trace, thread, span[0]) === 'preempted' && 'preempted';
   return { title: `is ${TERM_NAMES[lane.term(index)]}`, term: lane.term(index),
     stack: trace.states[lane.state(index)].stack, stackTitle: 'Stack as it left the CPU',
     facts: {
-      'Reason': [cause, `runnable, and waiting for ${cpu ? cpu.name : 'a CPU'}`]
+      'Reason': [cause, `runnable, and waiting for ${stays.join(', then ')}`]
         .filter(Boolean).join('; '),
-      'That CPU ran': tenants.map(([track, ns]) =>
-        `${track ? track.name : 'nothing'} ${percent(ns / (span[1] - span[0]))}`).join(', '),
+      // Whoever ran while it was throttled took nothing from it.
+      [stays.length > 1 ? 'Those CPUs ran' : 'That CPU ran']:
+        !isThrottled && sayTenants(trace, thread, span),
     } };
 }
 
@@ -103,26 +112,20 @@ function accountFor(trace, { track, time, irq }) {
     facts: { 'Reason': title === 'unknown' && why } }];
 }
 
-/** @param {string} title @param {Stack} stack */
-export function stackList(title, { stack: frames, kernel_frames }) {
-  return element('div.stack', element('h3', title), element('ol',
-    ...frames.map((name, depth) => element(depth < kernel_frames ? 'li.kernel' : 'li', name))));
-}
-
-/** @param {Trace} trace @param {Account} account */
-function stackFor(trace, { stack, stackTitle }) {
-  if (stack === null || stack === undefined) return null;
-  return stackList(stackTitle || '', trace.description.stacks[stack]);
+/** @param {Store} store */
+export function noSlices({ trace, now: { view } }) {
+  return [element('p.empty', 'An overview has no single slices. ',
+    ...wayToDetail(trace, 'this view', trace.around(view)))];
 }
 
 /** @param {Timeline} timeline */
 export function slicePane(timeline) {
-  const { trace, now: { slice, view } } = timeline.store;
-  if (trace.isOverview) {
-    return [element('p.empty', 'An overview has no single slices. ',
-      ...wayToDetail(trace, 'this view', trace.around(view)))];
+  const { trace, now: { slice } } = timeline.store;
+  if (trace.isOverview) return noSlices(timeline.store);
+  if (!slice) {
+    return [element('p.empty', 'Click a slice, or press T and then the arrow keys, to see its ' +
+      'reason, stack and waker.')];
   }
-  if (!slice) return [element('p.empty', 'Click a slice to see its reason, stack and waker.')];
   const [owner, account] = accountFor(trace, slice);
   const [start, end] = spanOf(slice);
   const waker = wakerOfChoice(trace, slice);
@@ -141,5 +144,5 @@ export function slicePane(timeline) {
     element('h3', element(`i.swatch.${TERM_KEYS[account.term]}`), `${owner.name} ${account.title}`),
     element('dl', ...Object.entries(facts).flatMap(([name, value]) =>
       (value ? [element('dt', name), element('dd', value)] : [])))),
-  stackFor(trace, account))];
+  stackList(trace, account.stackTitle || '', account.stack ?? null))];
 }

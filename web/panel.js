@@ -1,61 +1,68 @@
-/** The panel under the timeline: its tabs, and the range that they sum. */
+/** The panel under the timeline, and its tabs. */
 import { clamp } from './arrays.js';
-import { button, byId, element, fill, inputById } from './dom.js';
-import { duration, parseSeconds, seconds } from './format.js';
+import { button, byId, code, fill } from './dom.js';
 import { onDrag } from './mouse.js';
-import { zoomToChosen } from './moves.js';
 import { flamePane } from './pane_flame.js';
 import { histogramsPane } from './pane_histograms.js';
 import { ledgerPane } from './pane_ledger.js';
+import { longestPane } from './pane_longest.js';
 import { slicePane } from './pane_slice.js';
+import { stacksPane } from './pane_stacks.js';
+import { attachRange } from './range.js';
 import { stallsPane } from './stalls.js';
 
 const LEAST_HEIGHT = 36;
-
-/** @param {Store} store */
-function attachRange(store) {
-  const inputs = [inputById('from'), inputById('to')];
-  store.watch(['range'], () => {
-    const { summed, now: { range } } = store;
-    inputs.forEach((input, index) => { input.value = seconds(summed[index]); });
-    fill(byId('range-length'), range ? `${duration(range[1] - range[0])} selected`
-      : 'Whole trace. Drag in the ruler for a range, or type it:');
-    byId('zoom-range').hidden = byId('clear-range').hidden = !range;
-  });
-  for (const input of inputs) {
-    input.addEventListener('change', () => {
-      let [from, to] = inputs.map((each) => parseSeconds(each.value));
-      // The end that was typed stays, since the other may be typed next.
-      if (from >= to) [from, to] = input === inputs[0] ? [from, store.trace.length] : [0, to];
-      store.set({ range: store.rangeBetween(from, to) || store.now.range });
-    });
-  }
-  byId('zoom-range').addEventListener('click', () => zoomToChosen(store));
-  byId('clear-range').addEventListener('click', () => store.set({ range: null }));
-}
+const KEY_PIXELS = 40;
 
 /** @param {Trace} trace */
 function warnOfCache({ description: { words, explain } }) {
   if (explain.source.path || !words.input) return;
   byId('cached').hidden = false;
-  fill(byId('cached'), 'The commands on this page read ', element('code', words.input),
+  fill(byId('cached'), 'The commands on this page read ', code(words.input),
     ', which the next live run replaces. Copy it to keep it.');
+}
+
+function attachSplitter() {
+  const panel = byId('panel');
+  const raise = (/** @type {number} */ pixels) => {
+    panel.style.height = `${clamp(panel.offsetHeight + pixels, LEAST_HEIGHT, innerHeight)}px`;
+  };
+  onDrag(byId('splitter'),
+    () => ({ move: ({ clientY }) => raise(panel.getBoundingClientRect().top - clientY) }));
+  byId('splitter').addEventListener('keydown', (event) => {
+    if (event.key !== 'ArrowUp' && event.key !== 'ArrowDown') return;
+    event.preventDefault();
+    raise(event.key === 'ArrowUp' ? KEY_PIXELS : -KEY_PIXELS);
+  });
+}
+
+/**
+ * Only those that the trace has anything for.
+ * @param {Timeline} timeline
+ * @returns {{key: string, name: string, build: () => import('./dom.js').Child[]}[]}
+ */
+function tabsOf(timeline) {
+  const { store } = timeline;
+  const ofStacks = [{ key: 'stacks', name: 'Stacks', build: () => stacksPane(store) },
+    { key: 'flame', name: 'Flame graph', build: () => flamePane(store) }];
+  if (!store.trace.hasSchedule) return ofStacks;
+  return [
+    { key: 'ledger', name: 'Ledger', build: () => ledgerPane(store) },
+    ...ofStacks,
+    { key: 'histograms', name: 'Histograms', build: () => histogramsPane(store) },
+    { key: 'longest', name: 'Longest', build: () => longestPane(timeline) },
+    { key: 'slice', name: 'Slice', build: () => slicePane(timeline) },
+    ...store.trace.description.stalls.length
+      ? [{ key: 'stalls', name: 'Stalls', build: () => stallsPane(timeline) }] : [],
+  ];
 }
 
 /** @param {Timeline} timeline */
 export function attachPanel(timeline) {
   const { store } = timeline;
-  const tabs = [
-    { key: 'ledger', name: 'Ledger', build: () => ledgerPane(store) },
-    { key: 'histograms', name: 'Histograms', build: () => histogramsPane(store) },
-    { key: 'flame', name: 'Flame graph', build: () => flamePane(timeline) },
-    { key: 'slice', name: 'Slice', build: () => slicePane(timeline) },
-    ...store.trace.description.stalls.length
-      ? [{ key: 'stalls', name: 'Stalls', build: () => stallsPane(timeline) }] : [],
-  ];
+  const [tabs, pane] = [tabsOf(timeline), byId('pane')];
   const show = () => {
-    const shown = tabs.find((tab) => tab.key === store.now.tab) ||
-      tabs[store.trace.cpus.length ? 0 : 2];
+    const shown = tabs.find((tab) => tab.key === store.now.tab) || tabs[0];
     fill(byId('tabs'), ...tabs.map(({ key, name }) => {
       const tab = button('', () => store.set({ tab: key }), name);
       tab.dataset.tab = key;
@@ -63,17 +70,19 @@ export function attachPanel(timeline) {
       tab.setAttribute('aria-selected', String(key === shown.key));
       return tab;
     }));
-    byId('pane').className = `${shown.key}-pane`;
-    fill(byId('pane'), ...shown.build());
+    fill(pane, ...shown.build());
   };
-  store.watch(['tab', 'range', 'slice', 'search', 'flame', 'unit', 'sort', 'finding', 'stall'],
-    show);
+  store.watch(['tab', 'range', 'slice', 'search', 'focus', 'flame', 'event', 'frame', 'lead',
+    'unit', 'sort', 'finding', 'stall'], show);
+  store.watch(['sort'], () => {
+    const table = pane.querySelector('.threads');
+    pane.scrollTop = table instanceof HTMLElement ? table.offsetTop : 0;
+  });
+  store.watch(['tab', 'slice', 'search', 'focus', 'flame'], () => pane.scrollTo(0, 0));
   store.watch(['view'], () => {
-    if (store.trace.isOverview && store.now.tab === 'slice') show();
+    if (store.trace.isOverview && ['slice', 'longest'].includes(store.now.tab)) show();
   });
   attachRange(store);
   warnOfCache(store.trace);
-  onDrag(byId('splitter'), () => ({ move: ({ clientY }) => {
-    byId('panel').style.height = `${clamp(innerHeight - clientY, LEAST_HEIGHT, innerHeight)}px`;
-  } }));
+  attachSplitter();
 }

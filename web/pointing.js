@@ -7,7 +7,9 @@ import { shareOf } from './labels.js';
 import { claimOf } from './readings.js';
 import { irqName, isIrq, labelOf, lengthOf, spanOf } from './slices.js';
 import { stallAt } from './stalls.js';
-import { ABSENT, BUSY, TERM_KEYS, TERM_NAMES } from './terms.js';
+import {
+  ABSENT, BUSY, LEAST_UNKNOWN, TERM_KEYS, TERM_NAMES, UNKNOWN, spellShare,
+} from './terms.js';
 
 /** How near an interrupt a click must be, and how wide a slice is before it is named. */
 const NEAR_PIXELS = 3;
@@ -45,8 +47,11 @@ function tellLoad({ tracks: surface, store: { trace } }, { label, tracks }, x) {
   const claim = claimOf(tracks, read);
   const isSame = read[0] === span[0] && read[1] === span[1];
   const over = claim && !isSame ? `, over ${duration(claim.to - claim.from)}` : '';
+  const unknown = shareOf(tracks, [UNKNOWN], span);
+  const busy = spellShare(shareOf(tracks, BUSY, span), unknown);
   return [element('b', `${label}, over ${duration(span[1] - span[0])}`),
-    element('p', `truly ${percent(shareOf(tracks, BUSY, span))} busy`),
+    busy !== 'unknown' && element('p', `truly ${busy} busy`),
+    unknown >= LEAST_UNKNOWN && element('p', `${percent(unknown)} unknown`),
     claim && element('p', `top says ${percent(claim.busy)}${over}`),
     claim && claim.steal > 0 && element('p', `steal ${percent(claim.steal)}${over}`)];
 }

@@ -2,7 +2,7 @@
 import { count } from './format.js';
 
 const HEIGHTS = { heading: 24, load: 34, strip: 22, irqs: 13, samples: 44 };
-export const TALL_LOAD = 104;
+const TALL_LOAD = 104;
 const EVIDENCE_STRIP = 28;
 /** With more, a CPU's load is shown only when its name is clicked. */
 const FEW_CPUS = 8;
@@ -84,16 +84,23 @@ class Layout {
   }
 }
 
+/** @param {Layout} layout @param {Store} store */
+function addPicked(layout, store) {
+  const { trace, focus } = store;
+  const found = trace.threads.filter((track) => store.finds(track));
+  if (found.length) layout.addSection('found', focus ? focus.role.stem : 'Found', found, true);
+  else layout.add('found', 'No thread matches the search', [], ['heading']);
+  const waker = focus && focus.edge && focus.edge.waker;
+  if (waker) layout.addSection('wakers', `Woken by ${waker.stem}`, waker.threads, true);
+}
+
 /** @param {Store} store @param {import('./evidence.js').Evidence | null} evidence */
 export function layOut(store, evidence) {
   const { trace, now } = store;
   const layout = new Layout(store, evidence ? evidence.loads : []);
-  if (now.search.trim()) {
-    const found = trace.threads.filter((track) => store.finds(track));
-    if (found.length) layout.addSection('found', 'Found', found, true);
-    else layout.add('found', 'No thread matches the search', [], ['heading']);
-  }
-  const isShown = evidence && layout.open('evidence', `Evidence for finding ${now.finding}`);
+  if (store.picked && trace.hasSchedule) addPicked(layout, store);
+  const isShown = evidence && !store.focus &&
+    layout.open('evidence', `Evidence for finding ${now.finding}`);
   if (evidence && isShown) {
     if (evidence.audit) layout.add('samples', 'Samples', [], ['samples'], { samples: TALL_LOAD });
     for (const track of [...evidence.cpus, ...evidence.threads]) {
@@ -103,10 +110,11 @@ export function layOut(store, evidence) {
   const inScope = (/** @type {Track} */ track) => track.inScope;
   const outside = [...trace.cpus, ...trace.threads].filter((track) => !track.inScope);
   layout.addSection('cpus', 'CPUs', trace.cpus.filter(inScope), true);
-  layout.addSection('threads', 'Threads', trace.threads.filter(inScope), trace.cpus.length > 0);
+  layout.addSection('threads', 'Threads', trace.threads.filter(inScope), true);
   if (trace.profile.samples.count && !(evidence && isShown && evidence.audit) &&
-      layout.open('profile', 'Profile', !trace.cpus.length)) {
-    layout.add('samples', 'Samples', [], ['samples']);
+      layout.open('profile', 'Profile', !trace.hasSchedule)) {
+    layout.add('samples', 'Samples', [], ['samples'],
+      trace.hasSchedule ? {} : { samples: TALL_LOAD });
   }
   layout.addSection('outside', 'Outside the scope', outside, false);
   return layout;

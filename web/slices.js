@@ -1,9 +1,7 @@
 /** What is known of one slice or wait, from its neighbours on the tracks. */
-import { addTo, largest } from './arrays.js';
+import { bisect } from './arrays.js';
 import { duration } from './format.js';
-import {
-  BLOCKED, HARDIRQ, IDLE, Kind, QUEUED, SOFTIRQ, TERM_NAMES, THROTTLED, UNKNOWN,
-} from './terms.js';
+import { BLOCKED, HARDIRQ, Kind, SOFTIRQ, TERM_NAMES, UNKNOWN, WAITING } from './terms.js';
 
 /** @param {number} term */
 export function isOnCpu(term) { return term <= SOFTIRQ; }
@@ -12,7 +10,7 @@ export function isOnCpu(term) { return term <= SOFTIRQ; }
 export function isBlocked(term) { return BLOCKED.includes(term); }
 
 /** @param {number} term */
-export function isWaiting(term) { return term === QUEUED || term === THROTTLED; }
+export function isWaiting(term) { return WAITING.includes(term); }
 
 /** @param {number} term */
 export function isIrq(term) { return term === HARDIRQ || term === SOFTIRQ; }
@@ -133,15 +131,24 @@ export function endingOf(trace, thread, end) {
 }
 
 /**
- * Who had a CPU in a span, longest first; null stands for its idle task.
- * @param {Trace} trace @param {Track} cpu @param {Span} span @returns {[Track | null, number][]}
+ * The longest of a kind that touch a span, whole, and longest first.
+ * @param {Track[]} threads @param {Span} span @param {IntervalTest} isWanted @param {number} most
  */
-export function tenantsOf(trace, cpu, span) {
-  /** @type {Map<Track | null, number>} */
-  const tenants = new Map();
-  cpu.lane.each(span, (index, ns) => {
-    const owner = ownerOf(trace, cpu, index);
-    if (owner || cpu.lane.term(index) === IDLE) addTo(tenants, owner, ns);
-  });
-  return largest(tenants, ([, ns]) => ns);
+export function longestSlices(threads, [start, end], isWanted, most) {
+  /** @type {{track: Track, span: Span, ns: number}[]} */
+  const longest = [];
+  for (const track of threads) {
+    const { lane } = track;
+    const first = lane.head(lane.indexAt(start));
+    for (let index = first, next; index < lane.count && lane.edge(index) < end; index = next) {
+      next = lane.next(index);
+      const ns = lane.edge(next) - lane.edge(index);
+      if (longest.length === most && ns <= longest[most - 1].ns) continue;
+      if (!isWanted(lane, index)) continue;
+      longest.splice(bisect(0, longest.length, (at) => longest[at].ns >= ns), 0,
+        { track, span: lane.slice(index), ns });
+      longest.splice(most);
+    }
+  }
+  return longest;
 }

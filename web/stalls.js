@@ -2,7 +2,7 @@
 import { largest } from './arrays.js';
 import { button, element } from './dom.js';
 import { duration, percent, seconds } from './format.js';
-import { stackList } from './pane_slice.js';
+import { stackList } from './frames.js';
 
 const MARK_HEIGHT = 5;
 const LEAST_MARK_PIXELS = 7;
@@ -68,20 +68,21 @@ function zoomTo(timeline, stall) {
   if (track) timeline.reveal({ track, time: start, irq: false });
 }
 
-/** @param {Stall} stall */
-function partsOf({ title, habit, start_ns, duration_ns, parts }) {
-  const [main] = largest(parts, ({ ns, stack }) => (stack ? ns : 0));
+/** @param {Trace} trace @param {Stall} stall */
+function partsOf(trace, { title, habit, start_ns, duration_ns, parts }) {
+  const [main] = largest(parts, ({ ns, stack }) => (stack === null ? 0 : ns));
   return element('div', element('h3', `${title}, from ${seconds(start_ns)} s`),
     habit && element('p.note', habit.trim()),
     element('table.parts', element('tbody', ...parts.map((part) => element('tr',
       element('td', `+${duration(part.start_ns - start_ns)}`), element('td', duration(part.ns)),
       element('td', percent(part.ns / duration_ns)), element('td', part.text))))),
-    main ? stackList('Stack of the largest part that has one', main) : null);
+    main ? stackList(trace, 'Stack of the largest part that has one', main.stack) : null);
 }
 
 /** @param {Timeline} timeline */
 export function stallsPane(timeline) {
-  const { trace: { description: { stalls } }, now } = timeline.store;
+  const { trace, now } = timeline.store;
+  const { stalls } = trace.description;
   const chosen = stalls[Number(now.stall) - 1] || stalls[0];
   const items = stalls.map((stall) => {
     const item = button('', () => zoomTo(timeline, stall),
@@ -90,5 +91,5 @@ export function stallsPane(timeline) {
     item.setAttribute('aria-current', String(stall === chosen));
     return item;
   });
-  return [element('div.stalls', element('div.list', ...items), partsOf(chosen))];
+  return [element('div.stalls', element('div.list', ...items), partsOf(trace, chosen))];
 }

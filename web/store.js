@@ -1,13 +1,14 @@
 /** All that the reader has chosen. It lives in the address, after the #. */
 import { clamp } from './arrays.js';
-import { parseSeconds, seconds } from './format.js';
+import { parseTime, seconds } from './format.js';
+import { findThreads } from './search.js';
 
 const NARROWEST_NS = 1000;
 const FEWEST_STEPS = 16;
 /** Browsers limit how often the address may change. */
 const SAVE_DELAY_MS = 150;
-const DEFAULTS = { finding: '1', search: '', tab: '', flame: '', unit: 'ms', sort: '',
-  theme: '', toggled: '', scroll: '', stall: '' };
+const DEFAULTS = { finding: '1', search: '', focus: '', tab: '', flame: '', event: '', frame: '',
+  lead: '', unit: 'ms', sort: '', theme: '', toggled: '', scroll: '', stall: '' };
 
 /** @typedef {typeof DEFAULTS & {view: Span, range: Span | null, slice: Choice | null}} Chosen */
 
@@ -19,7 +20,20 @@ export class Store {
     /** @type {{keys: (keyof Chosen)[], act: () => void}[]} */
     this.watchers = [];
     this.timer = 0;
-    window.addEventListener('hashchange', () => this.set(this.read()));
+    /** @type {Focus | null} */
+    this.focus = null;
+    /**
+     * The threads of the role in focus, or else those that the search finds; null without either.
+     * @type {Set<Track> | null}
+     */
+    this.picked = null;
+    this.watch(['focus', 'search'], () => {
+      this.focus = trace.focusOf(this.now.focus);
+      this.picked = this.focus ? new Set(this.focus.role.threads)
+        : findThreads(trace.threadByNumber, this.now.search);
+    });
+    // The theme is the reader's taste, and no step for Back to undo.
+    addEventListener('hashchange', () => this.set({ ...this.read(), theme: this.now.theme }));
   }
 
   /**
@@ -54,6 +68,14 @@ export class Store {
 
   /** The range, or else the whole trace. */
   get summed() { return this.now.range || this.trace.whole; }
+
+  /** That of the chosen event, or else of the chosen finding's, or else the first. */
+  get profile() {
+    const { findings, profiles, profile } = this.trace;
+    const finding = findings[Number(this.now.finding) - 1];
+    const wanted = this.now.event || (finding && finding.evidence.event);
+    return profiles.find(({ name }) => name === wanted) || profile;
+  }
 
   get narrowest() {
     return Math.min(this.trace.length, Math.max(NARROWEST_NS, FEWEST_STEPS * this.trace.step));
@@ -101,15 +123,14 @@ export class Store {
     this.set({ toggled: (this.isToggled(key) ? others : [...others, key]).join(',') });
   }
 
+  /** @param {Track} track */
+  finds(track) { return !this.picked || this.picked.has(track); }
+
   /**
-   * Whether the search, if there is one, finds this thread.
+   * Whether the panel sums a thread. A role counts even outside the scope, as the graph shows it.
    * @param {Track} track
    */
-  finds({ name, who }) {
-    const wanted = this.now.search.trim().toLowerCase();
-    return !wanted || (who !== null && (String(who.pid) === wanted ||
-      [name, who.program, who.cgroup].some((text) => text && text.toLowerCase().includes(wanted))));
-  }
+  counts(track) { return this.finds(track) && (track.inScope || this.focus !== null); }
 
   address() {
     const { view, range, slice } = this.now;
@@ -131,10 +152,10 @@ export class Store {
   read() {
     const words = new URLSearchParams(location.hash.slice(1));
     const pair = (/** @type {string} */ key) => `${words.get(key) || ''},`.split(',', 2);
-    const [start, end] = pair('view').map(parseSeconds);
-    const [from, to] = pair('range').map(parseSeconds);
+    const [start, end] = pair('view').map(parseTime);
+    const [from, to] = pair('range').map(parseTime);
     const [key, at] = pair(words.has('irq') ? 'irq' : 'slice');
-    const [track, time] = [this.trace.byKey.get(key), parseSeconds(at)];
+    const [track, time] = [this.trace.byKey.get(key), parseTime(at)];
     const texts = Object.keys(DEFAULTS).filter((each) => words.has(each));
     return {
       ...DEFAULTS,

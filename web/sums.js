@@ -24,8 +24,11 @@ function countSwitches(trace, span) {
   return { switches, slices, preemptions };
 }
 
-/** @param {Trace} trace @param {Span} span @returns {{cpus: LedgerRow[], threads: LedgerRow[]}} */
-export function sumLedger(trace, span) {
+/**
+ * @param {Trace} trace @param {Span} span @param {(track: Track) => boolean} isWanted
+ * @returns {{cpus: LedgerRow[], threads: LedgerRow[]}}
+ */
+export function sumLedger(trace, span, isWanted) {
   const { switches, slices, preemptions } = countSwitches(trace, span);
   const cpus = trace.cpus.filter((track) => track.inScope).map((track) => {
     const sums = track.lane.sum(span);
@@ -43,7 +46,7 @@ export function sumLedger(trace, span) {
   const seesIrqs = trace.sees('hardirq') || trace.sees('softirq');
   // One whose only slice ended as the trace began has no intervals, and so no row in the timeline.
   const fleeting = trace.threadByNumber.filter((track) => !track.lane.count);
-  const threads = [...trace.threads, ...fleeting].filter((track) => track.inScope).map((track) => {
+  const threads = [...trace.threads, ...fleeting].filter(isWanted).map((track) => {
     const sums = track.lane.sum(span);
     return { track, sums, cells: {
       running_ns: sums[RUNNING],

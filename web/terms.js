@@ -1,5 +1,6 @@
 /** The ledger's terms, split as finely as the page colours them, in the order that it stacks. */
 import { KINDS } from './constants.js';
+import { percent } from './format.js';
 
 export const RUNNING = 0;
 /** On a CPU's track: a thread outside the scope. */
@@ -32,8 +33,22 @@ export const INTERRUPTED = [HARDIRQ, SOFTIRQ];
 /** Blocked, with work to do. */
 export const HELD_UP = [LOCKED, STALLED];
 export const BLOCKED = [LOCKED, STALLED, ASLEEP];
+export const WAITING = [QUEUED, THROTTLED];
+export const WITH_WORK = [...BUSY, ...WAITING, ...HELD_UP];
 
 export const Kind = KINDS;
+
+/** Less unknown time than this is lost in the rounding of a share. */
+export const LEAST_UNKNOWN = 0.005;
+
+/**
+ * Any of the unknown time may belong to a share, which is then only a lower bound.
+ * @param {number} share @param {number} unknown
+ */
+export function spellShare(share, unknown) {
+  if (unknown < LEAST_UNKNOWN) return percent(share);
+  return !share && unknown > 1 - LEAST_UNKNOWN ? 'unknown' : `≥ ${percent(share)}`;
+}
 
 /** @param {ArrayLike<number>} sums @param {number[]} terms @param {number} offset */
 export function total(sums, terms, offset = 0) {

@@ -6,6 +6,7 @@ import { drawClaims, drawLoad, drawSamples, loadEdges, sumLoad } from './draw_lo
 import { drawIrqs, drawStrip } from './draw_strip.js';
 import { drawChosenWake, drawWakes } from './draw_wakes.js';
 import { evidenceOf } from './evidence.js';
+import { drawFocus } from './focus.js';
 import { Labels } from './labels.js';
 import { readPalette } from './palette.js';
 import { layOut } from './rows.js';
@@ -28,7 +29,7 @@ export class Timeline {
     // A canvas without a height is half as tall as it is wide, which would leave the rows no room.
     this.ruler.canvas.style.height = `${RULER_HEIGHT}px`;
     this.minimap.canvas.style.height = `${MINIMAP_HEIGHT}px`;
-    this.labels = new Labels(store);
+    this.labels = new Labels(this);
     this.load = minimapLoad(store.trace);
     this.palette = readPalette();
     /** @type {import('./evidence.js').Evidence | null} */
@@ -44,19 +45,33 @@ export class Timeline {
      * @type {Choice | null}
      */
     this.origin = null;
+    /** The key and kind of the row that the keyboard is on. */
+    this.cursor = '';
     this.frame = 0;
+    this.follow(store);
+  }
 
+  /** @param {Store} store */
+  follow(store) {
     store.watch(['finding'], () => {
       const finding = store.trace.findings[Number(store.now.finding) - 1];
       this.evidence = finding ? evidenceOf(store, finding) : null;
     });
-    store.watch(['finding', 'search', 'toggled'], () => {
+    store.watch(['finding', 'search', 'focus', 'toggled'], () => {
       this.layout = layOut(store, this.evidence);
       byId('extent').style.height = `${this.layout.height}px`;
     });
-    store.watch(['finding', 'search'], () => this.scroller.scrollTo(0, 0));
-    store.watch(['slice'], () => { this.origin = null; });
-    store.watch(['finding', 'search', 'toggled', 'view', 'range', 'slice'], () => this.redraw());
+    store.watch(['finding', 'search', 'focus'], () => {
+      this.scroller.scrollTo(0, 0);
+      this.cursor = '';
+    });
+    store.watch(['slice'], () => {
+      const { slice } = store.now;
+      this.origin = null;
+      if (slice) this.cursor = `${slice.track.key} ${slice.irq ? 'irqs' : 'strip'}`;
+    });
+    store.watch(['finding', 'search', 'focus', 'event', 'toggled', 'view', 'range', 'slice'],
+      () => this.redraw());
     this.scroller.addEventListener('scroll', () => {
       store.set({ scroll: String(Math.round(this.scroller.scrollTop) || '') });
       this.redraw();
@@ -90,6 +105,34 @@ export class Timeline {
   /** @param {Track} track @param {boolean} irq */
   rowOf(track, irq) {
     return this.layout.rowsByKey.get(`${track.key} ${irq ? 'irqs' : 'strip'}`);
+  }
+
+  /**
+   * If it has been scrolled away from, the first row on the screen takes its place.
+   * @returns {Row | undefined}
+   */
+  get cursorRow() {
+    const { scrollTop, clientHeight } = this.scroller;
+    const row = this.layout.rowsByKey.get(this.cursor);
+    return row && row.top + row.height > scrollTop && row.top < scrollTop + clientHeight ? row
+      : this.layout.rows[this.rowIndexAt(0)];
+  }
+
+  /** @param {Row} row */
+  moveCursor({ key, kind, top, height }) {
+    const { scrollTop, clientHeight } = this.scroller;
+    this.cursor = `${key} ${kind}`;
+    this.scroller.scrollTo(0, Math.min(top, Math.max(scrollTop, top + height - clientHeight)));
+    this.redraw();
+  }
+
+  /**
+   * Opens or closes its section, or its track's load.
+   * @param {Row} row
+   */
+  toggle({ key, kind }) {
+    this.store.toggle(key);
+    this.cursor = `${key} ${this.layout.rowsByKey.has(`${key} ${kind}`) ? kind : 'strip'}`;
   }
 
   /** To where the address says, or else to its slice. */
@@ -149,10 +192,13 @@ export class Timeline {
         drawLoad(scene, sumLoad(tracks, loadEdges(trace, surface, tracks)), top + 4, height - 4);
         overlays.push(() => drawClaims(scene, tracks, top + 4, height - 4));
       } else if (kind === 'samples') {
-        const audit = (this.evidence && this.evidence.audit) || { profile: trace.profile, due: 0 };
+        const { profile } = scene.store;
+        const found = this.evidence && this.evidence.audit;
+        const audit = found && found.profile === profile ? found : { profile, due: 0 };
         overlays.push(() => drawSamples(scene, audit, top + 2, height - 4));
       } else if (kind === 'strip') {
         drawStrip(scene, track, sampler.take(track), top + 2, height - 4);
+        drawFocus(scene, track, sampler, top + height);
         overlays.push(() => drawStalls(scene, track, top));
       } else if (kind === 'irqs') {
         drawIrqs(scene, track, sampler.take(track), top - 1, height - 1);

@@ -1,12 +1,13 @@
 /** A page's data: its tracks with their lanes, its points, and what the states mean. */
-import { clamp, largest } from './arrays.js';
+import { clamp, groupBy, largest } from './arrays.js';
 import { eachEntry } from './decode.js';
 import { Lane } from './lane.js';
 import { Points } from './points.js';
 import { Profile } from './profile.js';
+import { rolesOf } from './roles.js';
 import {
-  ASLEEP, BUSY, HARDIRQ, HELD_UP, IDLE, Kind, LOCKED, OUTSIDE, QUEUED, RUNNING, SOFTIRQ, STALLED,
-  THROTTLED, UNKNOWN, total,
+  ASLEEP, HARDIRQ, IDLE, Kind, LOCKED, OUTSIDE, QUEUED, RUNNING, SOFTIRQ, STALLED, THROTTLED,
+  UNKNOWN, WITH_WORK, total,
 } from './terms.js';
 
 const LEAST_STEAL = 0.04;
@@ -36,18 +37,11 @@ function threadTrack(who, number) {
  * @param {Track[]} threads @param {Span} whole
  */
 function inOrder(threads, whole) {
-  /** @type {Map<unknown, {size: number, members: Track[]}>} */
-  const processes = new Map();
-  for (const track of threads) {
-    const key = (track.who && track.who.pid) || track;
-    const process = processes.get(key) || { size: 1, members: [] };
-    process.size += total(track.lane.sum(whole), [...BUSY, QUEUED, THROTTLED, ...HELD_UP]);
-    process.members.push(track);
-    processes.set(key, process);
-  }
   const tid = (/** @type {Track} */ track) => (track.who && track.who.tid) || 0;
-  return largest(processes.values(), (process) => process.size)
-    .flatMap((process) => process.members.sort((a, b) => tid(a) - tid(b)));
+  const processes = groupBy(threads, (track) => (track.who && track.who.pid) || track);
+  return largest(processes,
+    (members) => members.reduce((sum, { lane }) => sum + total(lane.sum(whole), WITH_WORK), 1))
+    .flatMap((members) => members.sort((a, b) => tid(a) - tid(b)));
 }
 
 export class Trace {
@@ -66,30 +60,42 @@ export class Trace {
     this.episodes = Points.withRoomFor(this.states, [Kind.SLICE, Kind.OFF, Kind.WAIT]);
     this.profiles = description.events.map((name, number) =>
       new Profile(name, this.states.filter(({ event }) => event === number)));
+    /** By state. */
+    this.terms = Uint8Array.from(this.states, (state) => {
+      const site = this.siteOf(state);
+      if (site && site.held_up_by) return site.held_up_by === 'lock' ? LOCKED : STALLED;
+      return TERM_OF_KIND[state.kind];
+    });
     this.fill(columns);
     /** That of the first event with samples. */
     this.profile = this.profiles.find(({ samples }) => samples.count) || new Profile('', []);
 
     this.cpus = this.cpuByNumber.filter((track) => track.lane.count);
-    this.threads = inOrder(this.threadByNumber.filter((track) => track.lane.count), this.whole);
+    this.threads = !this.hasSchedule ? []
+      : inOrder(this.threadByNumber.filter((track) => track.lane.count), this.whole);
     this.byKey = new Map([...this.cpus, ...this.threads].map((track) => [track.key, track]));
+    /** @type {Role[]} */
+    this.roles = rolesOf(this);
+    /** The number of each one's role, or 0. */
+    this.roleByThread = new Uint32Array(this.threadByNumber.length);
+    for (const { threads, number } of this.roles) {
+      for (const track of threads) this.roleByThread[track.number] = number;
+    }
   }
 
   /** @param {Uint8Array[]} columns */
   fill(columns) {
-    const { step } = this;
-    const terms = Uint8Array.from(this.states, (state) => {
-      const site = this.siteOf(state);
-      if (site && site.held_up_by) return site.held_up_by === 'lock' ? LOCKED : STALLED;
-      return TERM_OF_KIND[state.kind];
-    });
+    const { step, terms } = this;
     const lands = Uint8Array.from(this.states, (state) => state.lands);
     const inScope = Uint8Array.from(this.threadByNumber, (track) => Number(track.inScope));
     const cpus = this.cpuByNumber.map((track) => track.lane);
     const threads = this.threadByNumber.map((track) => track.lane);
+    // The ledger cuts a wait where it moves to another CPU. Only a slice, however brief, ends it.
+    const lastKinds = new Uint8Array(threads.length);
     eachEntry(this.description, columns, (entry) => {
       const { kind, state, thread, amount, isJoined } = entry;
       if (kind >= Kind.SLICE) {
+        if (kind === Kind.SLICE) lastKinds[thread] = kind;
         if (kind < Kind.SAMPLE) this.episodes.push(entry);
         else this.profiles[this.states[state].event].push(entry);
         return;
@@ -103,11 +109,25 @@ export class Trace {
         if (!lands[state]) term = RUNNING;
       }
       const other = kind === Kind.BLOCKED ? entry.waker : entry.cpu + 1;
-      if (thread) threads[thread].push(from, amount, term, state, other, isJoined);
+      if (!thread) return;
+      const isWait = step === 1 && (kind === Kind.QUEUED || kind === Kind.THROTTLED);
+      const goesOn = isWait && lastKinds[thread] === kind && from === threads[thread].end;
+      lastKinds[thread] = kind;
+      threads[thread].push(from, amount, term, state, other, isJoined || goesOn);
     });
   }
 
   get isOverview() { return this.step > 1; }
+
+  /** Without scheduler events it has only samples. */
+  get hasSchedule() { return this.cpus.length > 0; }
+
+  /** @param {string} key of a role or an edge @returns {Focus | null} */
+  focusOf(key) {
+    const role = this.roles.find((each) => each.key === key.split('.')[0]);
+    if (!role) return null;
+    return { role, edge: (key !== role.key && role.edges.find((one) => one.key === key)) || null };
+  }
 
   /** @param {State} state */
   siteOf(state) { return state.site === null ? null : this.description.sites[state.site]; }

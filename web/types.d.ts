@@ -16,13 +16,18 @@ interface Site {
   shares: {stack: number | null, blocked_ns: number}[];
 }
 
-interface Stack { stack: string[]; kernel_frames: number; function: string | null }
+interface Frame {
+  name: string; origin: 'own' | 'library' | 'system' | 'kernel';
+  file: string | null; image: string | null; line: number; named: number; inlined: number;
+  note: string | null; // why its image lacks names; only the first such frame has it
+}
 
-/** A part's stack may be null. */
 interface Stall {
   tid: number; start_ns: number; duration_ns: number; title: string; habit: string | null;
-  parts: (Stack & {start_ns: number, ns: number, text: string})[];
+  parts: {start_ns: number, ns: number, text: string, stack: number | null}[];
 }
+
+interface Gain { speedup: number; latency: number; summary: string }
 
 interface Participant {
   part: string; tid: number | null; cpu: number | null; term: string | null; reason: string | null;
@@ -30,7 +35,7 @@ interface Participant {
 
 interface Finding {
   id: string; severity: string; title: string; summary: string; impact_ns: number;
-  gain: {speedup: number, summary: string} | null; gain_reason: string | null;
+  gain: Gain | null; gain_reason: string | null;
   advice: string | null; command: string | null;
   subject: {cpu?: number, tid?: number | null, pid?: number | null, comm?: string | null};
   evidence: Record<string, unknown>;
@@ -38,7 +43,7 @@ interface Finding {
 }
 
 interface Who {
-  tid: number | null; pid: number | null;
+  tid: number | null; pid: number | null; role: number;
   comm: string | null; program: string | null; cgroup: string | null;
 }
 
@@ -48,14 +53,16 @@ interface Description {
   words: Record<'input' | 'pid' | 'tree' | 'tid' | 'cgroup' | 'cpu' | 'symfs' | 'kallsyms' |
     'vmlinux',
     string | null> & {system_wide: boolean};
-  program_end: string | null;
+  program_end: string | null; unseen: string | null;
   events: string[];
   cpus: {cpu: number, in_scope: number, intervals: number, readings: Reading[]}[];
   threads: (Who & {in_scope: number, intervals: number, readings: Reading[]})[];
-  states: State[]; sites: Site[]; stacks: Stack[]; stalls: Stall[];
+  states: State[]; sites: Site[]; stalls: Stall[];
+  stacks: number[][]; frames: Frame[];
   explain: {
     limits: { kind: string; summary: string }[];
     source: Record<'path' | 'backend' | 'hostname' | 'kernel', string | null> & {unseen: string[]};
+    quality: {lost_events: number, damaged_parts: number, truncated: boolean};
     program?: {command: string};
     findings: Finding[];
   };
@@ -64,13 +71,16 @@ interface Description {
 /** A CPU's or a thread's. The number is the CPU's, or the thread's place in the description. */
 interface Track {
   key: string; number: number; name: string; who: Who | null; inScope: boolean;
-  lane: import('./lane.js').Lane; readings: Reading[];
+  lane: Lane; readings: Reading[];
   hasSteal: boolean; // enough of it to be shown in the chart
 }
 
 /** Times are nanoseconds from the page's start. Ranges are half-open. */
 type Span = [number, number];
 type Trace = import('./trace.js').Trace;
+type Lane = import('./lane.js').Lane;
+type Profile = import('./profile.js').Profile;
+type Role = import('./roles.js').Role;
 type Store = import('./store.js').Store;
 type Surface = import('./surface.js').Surface;
 type Timeline = import('./timeline.js').Timeline;
@@ -81,10 +91,21 @@ interface Scene {
 }
 
 /** A profile, and how many samples it was due over the whole trace; 0 if that is not known. */
-interface Audit { profile: import('./profile.js').Profile; due: number }
+interface Audit { profile: Profile; due: number }
 
 /** A moment on a track; with `irq`, the handler there, and not the slice around it. */
 interface Choice { track: Track; time: number; irq: boolean }
+
+type IntervalTest = (lane: Lane, index: number) => boolean;
+
+/** A role's waits of one kind, and the role or the interrupt that ends nearly all, if one does. */
+interface Edge {
+  key: string; role: Role; name: string; term: number; waker: Role | null; irq: string;
+  ns: number; has: IntervalTest;
+}
+
+/** What is chosen in the wait graph. */
+interface Focus { role: Role; edge: Edge | null }
 
 interface Row {
   kind: 'heading' | 'load' | 'strip' | 'irqs' | 'samples';

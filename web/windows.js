@@ -2,7 +2,7 @@
 import { largest } from './arrays.js';
 import { INTERRUPTED, total } from './terms.js';
 
-/** @typedef {import('./evidence.js').Symptom} Symptom */
+/** @typedef {{terms: number[], intervals: number}} Symptom */
 
 const PLACES_TRIED = 33;
 const NARROWING = 0.7;

@@ -40,10 +40,14 @@ static void say_what_was_written(const char *name, const struct timeline *timeli
 {
     size_t findings = timeline->options.findings->tables[DIAGNOSIS_FINDINGS].count;
     int64_t switches = period->tally.events[EVENT_SWITCH];
-    AUTO_FREE char *message = memory_printf("wrote %s: %s, %s switch%s, %zu finding%s", name,
-                                            units_duration(period->end_ns - period->start_ns).text,
-                                            units_count(switches).text, switches == 1 ? "" : "es",
-                                            findings, units_plural((int64_t)findings));
+    AUTO_FREE char *message = memory_printf("wrote %s: %s, ", name,
+                                            units_duration(period->end_ns - period->start_ns).text);
+    if (timeline->report.context.info->sampled_count && !timeline->tracks.cpus.count)
+        memory_append(&message, "only samples");
+    else
+        memory_append(&message, "%s switch%s", units_count(switches).text,
+                      switches == 1 ? "" : "es");
+    memory_append(&message, ", %zu finding%s", findings, units_plural((int64_t)findings));
     if (timeline->log.only_sums)
         memory_append(&message,
                       "; it is an overview in steps of %s, and a part picked with --time has "

@@ -78,6 +78,17 @@ static void put_events(FILE *out, const struct source_info *info)
     fputc(']', out);
 }
 
+/* The stalls' stacks are numbered after the timeline's. */
+static void put_stalls_and_stacks(FILE *out, const struct timeline *timeline, int64_t start_ns)
+{
+    struct html_stacks stacks = {0};
+    vec_each (stack, &timeline->states.stacks.list)
+        html_stacks_number(&stacks, *stack);
+    html_put_stalls(out, diagnosis_stalls(timeline->options.findings), start_ns, &stacks);
+    html_stacks_put(out, &stacks);
+    html_stacks_free(&stacks);
+}
+
 /* The start is a string, because it may have more digits than a double. */
 static void put_description(FILE *out, const struct page *page)
 {
@@ -93,11 +104,14 @@ static void put_description(FILE *out, const struct page *page)
     AUTO_FREE char *end = text_program_end(page->report->context.info);
     fputs(",\"program_end\":", out);
     escape_json(out, end);
+    AUTO_FREE char *unseen = text_say_unseen(page->report->context.info, ~0U);
+    fputs(",\"unseen\":", out);
+    escape_json(out, unseen);
     put_words(out, timeline);
     put_events(out, page->report->context.info);
     for (size_t i = 0; i < TIMELINE_TABLES; i++)
         json_table(out, &timeline->tables[i]);
-    html_put_stalls(out, diagnosis_stalls(timeline->options.findings), period->start_ns);
+    put_stalls_and_stacks(out, timeline, period->start_ns);
     fputs(",\"explain\":", out);
     render_json(&(struct page){.out = out, .report = timeline->options.findings, .period = period});
     fputc('}', out);

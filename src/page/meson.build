@@ -1,6 +1,7 @@
 core_sources += files(
   'html.c',
   'html_columns.c',
+  'html_stacks.c',
   'html_stalls.c',
   'timeline.c',
   'timeline_log.c',

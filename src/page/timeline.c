@@ -1,5 +1,8 @@
 #include "page/timeline.h"
 
+#include "diagnosis/diagnosis.h"
+#include "diagnosis/input.h"
+
 /* Far above any real one. It keeps the sums of a damaged file's periods within 64 bits. */
 #define LONGEST_PERIOD (INT64_C(1) << 36)
 
@@ -171,6 +174,11 @@ static void on_done(struct sink *sink, const struct thread *thread)
     timeline_tracks_name(&timeline->tracks, thread, timeline->report.context.scope);
 }
 
+static void on_graph(void *tracks, const struct diagnosis_input *input)
+{
+    timeline_tracks_set_roles(tracks, input->graph);
+}
+
 bool timeline_next(const struct timeline *timeline, struct timeline_position *position,
                    struct timeline_entry *entry)
 {
@@ -236,5 +244,6 @@ struct report *timeline_report_create(const struct analysis_context *context,
     };
     struct timeline *timeline = report_create(sizeof(*timeline), &prototype, context);
     timeline->options = *options;
+    diagnosis_observe(options->findings, on_graph, &timeline->tracks);
     return &timeline->report;
 }

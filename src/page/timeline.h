@@ -8,7 +8,7 @@
 #include "page/timeline_tracks.h"
 #include "symbol/symbols.h"
 
-enum { TIMELINE_TRACK_TABLES = 0, TIMELINE_STATE_TABLES = 2, TIMELINE_TABLES = 5 };
+enum { TIMELINE_TRACK_TABLES = 0, TIMELINE_STATE_TABLES = 2, TIMELINE_TABLES = 4 };
 
 struct timeline_options {
     struct report *findings; /* the timeline owns it, and finishes it with itself */

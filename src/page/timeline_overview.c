@@ -19,6 +19,7 @@ static void add_sum(struct timeline_overview *overview, const struct timeline_en
                                    .amount = sum->amount + amount,
                                    .state = entry->state,
                                    .thread = entry->thread,
+                                   .waker = entry->waker, /* the last stands for all */
                                    .cpu = entry->cpu,
                                    .is_point = entry->is_point};
 }

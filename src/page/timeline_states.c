@@ -57,15 +57,6 @@ static const struct column site_columns[] = {
     {0},
 };
 
-struct timeline_stack_row {
-    struct stack_view view;
-};
-
-#undef ROW
-#define ROW struct timeline_stack_row
-
-static const struct column stack_columns[] = {STACK_NAME_COLUMNS("innermost first"), {0}};
-
 uint32_t timeline_states_number(struct timeline_states *states, const struct timeline_state *state)
 {
     uint64_t key = (uint64_t)state->event << 32 | (uint64_t)state->bucket << 24 |
@@ -73,7 +64,7 @@ uint32_t timeline_states_number(struct timeline_states *states, const struct tim
                    (uint64_t)state->idle << 3 | (uint64_t)state->lands << 2 |
                    (uint64_t)state->woken_by_interrupt << 1 | state->lost;
     const void *const pointers[] = {state->irq, state->site, state->object};
-    key = map_pair(key, stack_names_key(state->stack));
+    key = map_pair(key, html_stack_key(state->stack));
     for (size_t i = 0; i < COUNT_OF(pointers); i++)
         key = map_pair(key, (uintptr_t)pointers[i]);
     size_t number = map_index(&states->numbers, key, states->list.count);
@@ -104,17 +95,6 @@ struct timeline_state timeline_states_learn(struct timeline_states *states, cons
                                    .woken_by_interrupt = by_interrupt};
 }
 
-static int64_t describe_stack(struct timeline_states *states, const struct stack *stack)
-{
-    if (!stack)
-        return NO_VALUE;
-    size_t number = map_index(&states->stack_numbers, stack->names_key, states->stack_rows.count);
-    if (number == states->stack_rows.count)
-        vec_push(&states->stack_rows,
-                 (struct timeline_stack_row){stack_read(&states->reader, stack)});
-    return (int64_t)number;
-}
-
 static int64_t describe_site(struct timeline_states *states, const struct place *site)
 {
     if (!site)
@@ -127,7 +107,8 @@ static int64_t describe_site(struct timeline_states *states, const struct place 
     VEC(struct share_row) rows = {0};
     stack_sum_share_out(&states->site_stacks.items[site->index], NULL, &shares);
     vec_each (share, &shares)
-        vec_push(&rows, (struct share_row){describe_stack(states, share->stack), share->ns});
+        vec_push(&rows,
+                 (struct share_row){html_stacks_number(&states->stacks, share->stack), share->ns});
     const struct stack *stack = NULL;
     vec_each (share, &shares)
         stack = stack ? stack : share->stack;
@@ -149,7 +130,7 @@ static struct timeline_state_row describe_state(struct timeline_states *states,
         .kind = state->kind,
         .entries = state->entries,
         .site = describe_site(states, state->site),
-        .stack = describe_stack(states, state->stack),
+        .stack = html_stacks_number(&states->stacks, state->stack),
         .object = state->object,
         .irq = state->irq ? state->irq->name : nameless,
         .irq_number = state->irq ? state->irq->number : NO_VALUE,
@@ -162,14 +143,13 @@ static struct timeline_state_row describe_state(struct timeline_states *states,
     };
 }
 
-void timeline_states_describe(struct timeline_states *states, struct table tables[3])
+void timeline_states_describe(struct timeline_states *states, struct table tables[2])
 {
     static const struct timeline_state unused = {.kind = TIMELINE_UNKNOWN};
     vec_each (state, &states->list)
         vec_push(&states->state_rows, describe_state(states, state->entries ? state : &unused));
     tables[0] = TABLE("states", state_columns, &states->state_rows);
     tables[1] = TABLE("sites", site_columns, &states->site_rows);
-    tables[2] = TABLE("stacks", stack_columns, &states->stack_rows);
 }
 
 void timeline_states_free(struct timeline_states *states)
@@ -182,10 +162,8 @@ void timeline_states_free(struct timeline_states *states)
     vec_free(&states->site_stacks);
     vec_free(&states->state_rows);
     vec_free(&states->site_rows);
-    vec_free(&states->stack_rows);
     map_free(&states->numbers);
-    map_free(&states->stack_numbers);
     map_free(&states->site_numbers);
     places_free(&states->places);
-    stack_reader_free(&states->reader);
+    html_stacks_free(&states->stacks);
 }

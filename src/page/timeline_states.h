@@ -2,9 +2,11 @@
  * states, with their wait sites and stacks. A zeroed one is empty. */
 #pragma once
 
+#include "analysis/stack_sum.h"
 #include "analysis/waits/place.h"
+#include "page/html_stacks.h"
 #include "page/timeline_entry.h"
-#include "report/stack_view.h"
+#include "report/table.h"
 
 /* Members that do not apply to the kind are zero. */
 struct timeline_state {
@@ -29,17 +31,16 @@ struct timeline_states {
     struct places places;
     VEC(struct stack_sum) site_stacks; /* by place */
 
-    struct stack_reader reader;
-    struct map stack_numbers, site_numbers;
+    struct html_stacks stacks;
+    struct map site_numbers;
     VEC(struct timeline_state_row) state_rows;
     VEC(struct timeline_site_row) site_rows;
-    VEC(struct timeline_stack_row) stack_rows;
 };
 
 uint32_t timeline_states_number(struct timeline_states *states, const struct timeline_state *state);
 /* The state of a thread's span off the CPU. Call it once for each. */
 struct timeline_state timeline_states_learn(struct timeline_states *states,
                                             const struct span *span);
-/* Sets three tables: the states, the sites and the stacks. */
-void timeline_states_describe(struct timeline_states *states, struct table tables[3]);
+/* Sets two tables, the states and the sites, and numbers their stacks. */
+void timeline_states_describe(struct timeline_states *states, struct table tables[2]);
 void timeline_states_free(struct timeline_states *states);

@@ -30,6 +30,7 @@ static const struct column thread_columns[] = {
     COLUMN(cgroup, NULL, COLUMN_TEXT, "its last"),
     COLUMN(in_scope, NULL, COLUMN_NUMBER, "1 if `threads` would list it"),
     COLUMN(intervals, NULL, COLUMN_NUMBER, "how many it has"),
+    COLUMN(role, NULL, COLUMN_NUMBER, "in the wait graph, from 1; 0 if that has pooled it"),
     NESTED(readings, reading_columns, "of utime + stime"),
     {0},
 };
@@ -88,6 +89,18 @@ void timeline_tracks_name(struct timeline_tracks *tracks, const struct thread *t
     track->cgroup = thread_cgroup(thread);
     track->in_scope = scope_has_thread(scope, thread) && track->on_scoped_cpu;
     track->is_kept |= track->in_scope;
+}
+
+void timeline_tracks_set_roles(struct timeline_tracks *tracks, const struct graph *graph)
+{
+    for (size_t role = 0; role < graph->roles.count; role++) {
+        vec_each (thread, &graph->roles.items[role]->threads) {
+            if ((*thread)->pooled)
+                continue;
+            uint32_t number = timeline_tracks_number(tracks, (*thread)->serial);
+            tracks->threads.items[number].role = (int64_t)role + 1;
+        }
+    }
 }
 
 /* The step may have grown since the first readings were added. */

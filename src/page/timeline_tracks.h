@@ -1,6 +1,7 @@
 /* The CPUs and threads of a timeline, with what /proc said of each. A zeroed one is empty. */
 #pragma once
 
+#include "analysis/graph/graph.h"
 #include "report/report.h"
 
 /* As in struct reading, from the timeline's start. The total is what top divides by. */
@@ -12,7 +13,7 @@ struct timeline_track {
     int64_t cpu;
     struct identity who;
     const char *program, *cgroup;
-    int64_t in_scope, intervals;
+    int64_t in_scope, intervals, role;
     VEC(struct timeline_reading) list;
     struct table readings;
 
@@ -35,6 +36,7 @@ void timeline_tracks_read(struct timeline_tracks *tracks, const struct reading *
                           int64_t start_ns, int64_t step_ns);
 void timeline_tracks_name(struct timeline_tracks *tracks, const struct thread *thread,
                           struct scope *scope);
+void timeline_tracks_set_roles(struct timeline_tracks *tracks, const struct graph *graph);
 /* Sets two tables: the CPUs and the threads. A thread that is not kept has a row of nulls. */
 void timeline_tracks_describe(struct timeline_tracks *tracks,
                               const struct analysis_context *context, int64_t step_ns,

@@ -11,6 +11,8 @@ from typing import Any
 
 PATIENCE_S = 60
 SHIFT = 8
+# The browser's own acts, such as moving the focus, go by these and not by the name of the key.
+KEY_CODES = {"Tab": 9, "Enter": 13, "Escape": 27}
 FLAGS = """
     --headless --remote-debugging-pipe --no-first-run --disable-gpu --disable-extensions
     --disable-background-networking --disable-component-update --disable-sync --no-pings
@@ -124,14 +126,18 @@ class Browser:
         return self.evaluate(f"{found}.getBoundingClientRect().toJSON()")
 
     def click(self, selector: str) -> None:
+        found = f"document.querySelector({json.dumps(selector)})"
+        self.evaluate(f"{found}.scrollIntoView({{block: 'nearest'}})")
         box = self.box(selector)
         x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
         self.drag(x, y, x)
 
     def press(self, keys: list[str]) -> None:
         for key in keys:
-            self.call("Input.dispatchKeyEvent", type="keyDown", key=key)
-            self.call("Input.dispatchKeyEvent", type="keyUp", key=key)
+            event = {"key": key, "windowsVirtualKeyCode": KEY_CODES.get(key, 0)}
+            text = "\r" if key == "Enter" else ""
+            self.call("Input.dispatchKeyEvent", type="keyDown", text=text, **event)
+            self.call("Input.dispatchKeyEvent", type="keyUp", **event)
         self.settle()
 
     def texts(self, selector: str) -> Any:

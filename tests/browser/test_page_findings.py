@@ -66,7 +66,7 @@ def test_a_click_zooms_to_the_evidence(show, save, name):
     assert finding["summary"].splitlines()[0] == page.texts("article p")[0]
     (gain,) = page.texts("article .gain")
     assert (finding["gain"]["summary"] if finding["gain"] else finding["gain_reason"]) in gain
-    assert page.texts("#limits p") == [limit["summary"] for limit in explained["limits"]]
+    assert page.texts(".limit") == [limit["summary"] for limit in explained["limits"]]
 
     page.click(".finding")
     start, end = page.view()
@@ -81,7 +81,7 @@ def test_the_second_finding_is_of_another_event_in_a_file_with_only_samples(show
     page = show(save(profile.samples(0, 10_000, 300, event=2)))
     captions = []
     for number in 1, 2:
-        page.click(f".finding:nth-child({number})")
+        page.click(f".finding:nth-of-type({number})")
         captions.append(caption(page).partition(" in this view")[0])
         assert page.text(".options .note") == captions[-1]
     assert sorted(captions) == ["300 samples of cpu-clock", "460 samples of cycles"]
@@ -98,7 +98,7 @@ def test_a_healthy_trace_has_only_its_limit(show, save):
     trace = save(periodic(5300 * US, 4 * MS, 3))
     (limit,) = report("explain", "-i", trace)["limits"]
     page = show(trace)
-    assert (page.text("#findings"), page.text("#limits p")) == ("", limit["summary"])
+    assert (page.text("#findings"), page.text(".limit")) == ("", limit["summary"])
     assert page.browser.box("#limits")["height"] > 0
 
 

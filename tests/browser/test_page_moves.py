@@ -76,7 +76,7 @@ def test_a_slice_has_its_reason_stack_and_waker_and_a_second_click_follows_that(
     facts = page.facts()
     assert (facts["Reason"], facts["Length"]) == ("lock", "98.00 ms, from 0.101 s to 0.199 s")
     assert facts["Woken by"].startswith(f"holder[{HOLDER}]")
-    assert page.texts(".stack li") == ["schedule", "take", "work", "main"]
+    assert page.stack() == ["take", "work", "main"]
 
     page.click_at(*spot)
     assert page.texts(".slice h3")[0] == f"holder[{HOLDER}] runs on CPU 0"
@@ -210,4 +210,4 @@ def test_blocked_has_one_colour_and_a_stack_one_column(page):
     assert set(page.texts(".keys li:has(.asleep)")) == {"blocked"}
     assert page.texts("figure .running") == []
     page.click_at(*page.spot(WORKER, 150))
-    assert len({page.browser.box(f".stack li:nth-child({n})")["x"] for n in (1, 2, 3, 4)}) == 1
+    assert len({page.browser.box(f".stack li:nth-child({n})")["x"] for n in (1, 2, 3)}) == 1

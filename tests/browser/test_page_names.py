@@ -40,7 +40,9 @@ def test_a_name_everywhere(show, save, name):
     page.click_at(*spot)
     facts = page.facts()
     assert [facts[key] for key in ("On", "Woken by", "Cgroup")] == [shown, shown, f"/{shown}"]
-    assert page.texts(".stack li") == ["schedule", shown]
+    assert page.stack() == [shown]
+    assert page.texts(".stack details .function") == ["schedule", shown]
+    assert f"io in {shown}" in page.texts(".wait .what") and f"→ {shown}" in page.texts(".ender")
     page.tab("flame")
     assert page.texts(".frame")[1:] == [f"{shown}100%"] * 2
     page.type("search", shown)

@@ -54,7 +54,7 @@ def test_every_state_is_told_apart_with_any_colour_vision(show, save, theme):
     page = show(save(every_state()), fragment=f"theme={theme}&finding=")
     looks = {}
     for state, ms in STATES.items():
-        x, y = page.spot(A, ms + 2)
+        x, y = page.spot(A, ms + 2)[0], page.row(A)["y"] + 3  # above the text
         stripes = page.colour(f"{state}-stripe")
         assert set(page.pixels(x, y, 8)) == {page.colour(state), stripes} - {""}, state
         looks[state] = bool(stripes), stripes or page.colour(state)

@@ -15,7 +15,7 @@ def test_a_click_on_a_mark_shows_the_parts(show, save):
     page.click_at(*mark(page, 1701))
     assert page.texts(".stalls h3")[0].startswith("control[11] woke 2.500 ms late, from 1.7")
     assert page.texts(".parts td:last-child")[1].startswith("waiting for CPU 0, which other[12]")
-    assert page.texts(".stalls .stack li") == ["recalibrate", "calibrator"]
+    assert page.stack() == ["recalibrate", "calibrator"]
     assert "stall=2" in page.address()
 
 

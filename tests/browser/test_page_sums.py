@@ -48,6 +48,7 @@ def test_a_typed_range_is_half_open(show, save):
     page.check_histograms(trace, "--time", "+0.099,+0.301")
 
     page.type("to", "soon")
+    page.press(["Escape"])
     assert page.summed() == [99 * MS, 301 * MS]
     page.press(["Escape"])
     assert page.summed() == [0, 400 * MS]

@@ -97,6 +97,13 @@ class Viewer:
     def facts(self):
         return dict(zip(self.texts(".slice dt"), self.texts(".slice dd")))
 
+    def stack(self):
+        """The functions that the pane's stacks lead with."""
+        return self.texts(".stack .first .function")
+
+    def focused(self):
+        return self.browser.evaluate("(e => e.id || e.textContent)(document.activeElement)")
+
     def tab(self, key):
         self.click(f"[data-tab={key}]")
 

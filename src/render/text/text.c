@@ -176,7 +176,7 @@ void text_preamble(const struct page *page)
     text_wrap(page->out, 0, text);
 }
 
-void text_unseen(const struct page *page, unsigned capabilities)
+char *text_say_unseen(const struct source_info *info, unsigned capabilities)
 {
     static const struct {
         unsigned capability;
@@ -193,17 +193,23 @@ void text_unseen(const struct page *page, unsigned capabilities)
         {SEES_STACKS, "stacks"},
         {SEES_TIMERS, "timers (a delay counts from the wake-up, not from when that was due)"},
     };
-    AUTO_FREE char *text = NULL;
+    char *text = NULL;
     for (size_t i = 0; i < COUNT_OF(notes); i++)
-        if (notes[i].capability & capabilities & ~page->report->context.info->sees)
+        if (notes[i].capability & capabilities & ~info->sees)
             memory_append(&text, "%s%s", text ? ", " : "Not in this trace: ", notes[i].what);
-    if (capabilities && page->report->context.info->per_task)
+    if (capabilities && info->per_task)
         memory_append(&text, "%sother programs and idle time (both are unknown, and not in BUSY)",
                       text ? ", " : "Not in this trace: ");
-    if (text) {
+    if (text)
         memory_append(&text, ".");
+    return text;
+}
+
+void text_unseen(const struct page *page, unsigned capabilities)
+{
+    AUTO_FREE char *text = text_say_unseen(page->report->context.info, capabilities);
+    if (text)
         text_wrap(page->out, 0, text);
-    }
 }
 
 void text_stamp(const struct page *page, char stamp[32])

@@ -37,6 +37,8 @@ char *text_program_end(const struct source_info *info);
 void text_preamble(const struct page *page);
 /* Says which of `sights` the source lacks, and what follows from that. */
 void text_unseen(const struct page *page, unsigned capabilities);
+/* The same as a text that the caller frees; NULL if it lacks none. */
+char *text_say_unseen(const struct source_info *info, unsigned capabilities);
 /* Both of those on the first page, and in a series the page's time. */
 void text_open_page(const struct page *page, unsigned capabilities);
 /* "+1.000": the start of the page's interval, in seconds from the window's. */
