@@ -12,6 +12,7 @@ while read -r name package; do
     [ -d "$folder/$name/bin" ] ||
         micromamba create --quiet --yes --prefix "$folder/$name" --channel conda-forge "$package" >/dev/null
 done <<END
+python3.8 python=3.8
 python3.9 python=3.9
 python3.10 python=3.10
 python3.12 python=3.12

@@ -1,6 +1,7 @@
 #include "analysis/known_functions.h"
 
 #include "analysis/waits/wait_classifier.h"
+#include "base/memory.h"
 #include "base/util.h"
 #include "base/words.h"
 
@@ -18,8 +19,8 @@ struct known {
 /* clang-format off */
 /* The innermost frame that matches decides. */
 static const struct known waits[] = {
-    /* Python's locks also serve its queues and events, and Java's monitors its conditions. */
-    {MEANS_NOTHING, "PyThread_acquire_lock ObjectMonitor::wait rb_mutex_sleep rb_vm_exec"},
+    /* Java's monitors also serve its conditions. */
+    {MEANS_NOTHING, "ObjectMonitor::wait rb_mutex_sleep rb_vm_exec"},
     {MEANS_HOME,    "ReadCommand pq_getbyte ServerLoop do_command"},
     {MEANS_LOCK,    "ProcSleep LWLockAcquire LockBufferForCleanup lock_wait LockWait WaitOnLock "
                     "wait_for_lock WaitForLock BusyHandler BusyCallback busy_handler lock_shared_slow "
@@ -38,6 +39,22 @@ static const struct known waits[] = {
                     "GC_suspend_handler WaitUntilGCComplete"},
 };
 
+/* Python's locks also serve its queues and events, so what waits on one is a lock only if none of
+ * these has called it. Each is a path, a colon and the function's own name, which `$` ends. */
+static const char python_locks[] = "PyThread_acquire_lock _PyMutex_Lock _PyRecursiveMutex_Lock";
+static const char python_signals[] =
+    "/threading.py:wait /threading.py:_wait_for_tstate_lock /threading.py:_shutdown "
+    "/threading.py:join /_queue. :_queue_SimpleQueue /futures/thread.py:_worker";
+static const struct known python_waits[] = {
+    {MEANS_HOME,    "/futures/thread.py:_worker /multiprocessing/queues.py:get /socketserver.py:serve_forever "
+                    "/http/server.py:handle_one_request"},
+    {MEANS_PEER,    "/queue.py:put /multiprocessing/queues.py:put /futures/_base.py:result "
+                    "/futures/_base.py:wait /futures/_base.py:as_completed /multiprocessing/pool.py:wait "
+                    "/multiprocessing/pool.py:next /http/client.py:"},
+    {MEANS_JOIN,    "/threading.py:join$ /threading.py:_shutdown$"},
+    {MEANS_BARRIER, "/threading.py:_enter$ /threading.py:_wait$"},
+};
+
 /* Whole words of a function's name, in any case. */
 static const struct known wait_words[] = {
     {MEANS_HOME,    "idle pop take dequeue accept"},
@@ -48,7 +65,7 @@ static const struct known wait_words[] = {
 
 /* They call an event loop's handlers, and wait for its events in epoll. */
 static const char loops[] = "uv_run event_base_loop ev_run aeMain "
-                            "ngx_process_events_and_timers task_step";
+                            "ngx_process_events_and_timers task_step _run_once";
 
 static const char reclaim[] = "try_to_free_ shrink_node shrink_lruvec __alloc_pages_direct_ "
                               "mem_cgroup_handle_over_high balance_dirty_pages do_swap_page "
@@ -87,6 +104,10 @@ static const char run_time_functions[] =
     "WaitLatch PGSemaphoreLock pg_usleep";
 static const char run_time_images[] = "libjvm. libjava. libjli. libnio. libpython libruby libgomp. "
                                       "libomp. libuv. libevent libglib- libapr libnspr libstd-";
+
+/* Parts of the paths of sources: of other people's packages, and then of a language's library. */
+static const char packages[] = "/site-packages/ /dist-packages/ /node_modules/";
+static const char libraries[] = "/lib/python3 /lib64/python3 <frozen";
 /* clang-format on */
 
 static const struct known *find(const struct known *table, size_t count, const char *symbol,
@@ -112,11 +133,52 @@ int known_loops(const struct stack *stack)
     return count;
 }
 
+static bool is_in_package(const struct frame *frame)
+{
+    return frame_is_source(frame) && words_have(packages, frame->file, WORD_ANYWHERE);
+}
+
+bool known_is_library(const struct frame *frame)
+{
+    return frame_is_source(frame) && words_have(libraries, frame->file, WORD_ANYWHERE) &&
+           !is_in_package(frame);
+}
+
+/* Its class is left out, as Python has it only from 3.11 on. The caller frees it. */
+static char *path_and_name(const struct frame *frame)
+{
+    const char *name = frame->symbol ? frame->symbol : "", *dot = strrchr(name, '.');
+    return memory_printf("%s:%s$", frame->image ? frame->image : "",
+                         dot && frame_is_source(frame) ? dot + 1 : name);
+}
+
+/* By the library's functions that the program has called. */
+static enum meaning meaning_in_python(const struct stack *stack)
+{
+    bool is_lock = false, is_decided = false;
+    stack_each (frame, stack) {
+        if (frame->kind == FRAME_KERNEL)
+            continue;
+        AUTO_FREE char *name = path_and_name(frame);
+        const struct known *known = find(python_waits, COUNT_OF(python_waits), name, WORD_ANYWHERE);
+        is_lock |= !is_decided && words_have(python_locks, frame->symbol, WORD_AT_START);
+        is_decided |= words_have(python_signals, name, WORD_ANYWHERE);
+        if (is_lock && !is_decided && frame_is_source(frame))
+            return MEANS_LOCK;
+        if (known)
+            return known->meaning;
+        if (frame_is_source(frame) && !known_is_library(frame))
+            break;
+    }
+    return MEANS_NOTHING;
+}
+
 static enum meaning meaning_of_callers(const struct stack *stack, bool is_timer)
 {
     size_t near = 0, own = 0;
     stack_each (frame, stack) {
-        if (frame->kind == FRAME_KERNEL || (near += frame->kind != FRAME_INLINED) > NEAR_FRAMES)
+        near += frame->kind != FRAME_KERNEL && frame->kind != FRAME_INLINED && !frame->is_system;
+        if (frame->kind == FRAME_KERNEL || near > NEAR_FRAMES)
             continue;
         const struct known *known = find(waits, COUNT_OF(waits), frame->symbol, WORD_ANYWHERE);
         if (known)
@@ -139,6 +201,8 @@ enum meaning known_wait(const struct stack *stack, bool is_timer)
         if (words_have(reclaim, stack->frames[i]->symbol, WORD_ANYWHERE))
             return MEANS_RECLAIM;
     enum meaning meaning = meaning_of_callers(stack, is_timer);
+    if (meaning != MEANS_LOCK && meaning_in_python(stack))
+        meaning = meaning_in_python(stack);
     bool may_be_handler =
         meaning == MEANS_NOTHING || meaning == MEANS_PEER || meaning == MEANS_DELAY;
     return may_be_handler && known_loops(stack) ? MEANS_HANDLER : meaning;
@@ -186,27 +250,44 @@ bool known_is_forking(const struct stack *stack)
     return words_have("clone fork vfork", known_system_call(stack), WORD_AT_START);
 }
 
-bool known_is_python_lock(const struct stack *stack)
-{
-    stack_each (frame, stack)
-        if (words_have("PyThread_acquire_lock", frame->symbol, WORD_AT_START))
-            return true;
-    return false;
-}
-
 bool known_is_users(const struct frame *frame)
 {
-    return frame_is_own(frame) && !words_have(run_time_functions, frame->symbol, WORD_AT_START) &&
-           !words_have(run_time_images, frame->image ? basename(frame->image) : NULL,
-                       WORD_AT_START);
+    if (!frame_is_own(frame))
+        return false;
+    return frame_is_source(frame) ||
+           (!words_have(run_time_functions, frame->symbol, WORD_AT_START) &&
+            !words_have(run_time_images, frame->image ? basename(frame->image) : NULL,
+                        WORD_AT_START));
+}
+
+/* A script's top level may do no more than start an installed program. */
+static int rank_of(const struct frame *frame)
+{
+    if (!known_is_source(frame))
+        return 0;
+    if (!frame_is_source(frame))
+        return 1;
+    return is_in_package(frame) || strcmp(frame->symbol, "<module>") == 0 ? 2 : 3;
+}
+
+const struct frame *known_users_frame(const struct stack *stack)
+{
+    const struct frame *best = NULL;
+    int best_rank = 0;
+    stack_each (frame, stack) {
+        int rank = rank_of(frame);
+        if (rank > best_rank) {
+            best = frame;
+            best_rank = rank;
+        }
+    }
+    return best;
 }
 
 const char *known_users_function(const struct stack *stack, const char *otherwise)
 {
-    stack_each (frame, stack)
-        if (known_is_users(frame))
-            return frame->symbol;
-    return otherwise;
+    const struct frame *frame = known_users_frame(stack);
+    return frame ? frame->symbol : otherwise;
 }
 
 bool known_is_source(const struct frame *frame)
@@ -214,14 +295,6 @@ bool known_is_source(const struct frame *frame)
     return known_is_users(frame) || (frame->kind == FRAME_JIT &&
                                      words_have("JS: LazyCompile:", frame->symbol, WORD_AT_START) &&
                                      !strstr(frame->symbol, " node:"));
-}
-
-const char *known_source_function(const struct stack *stack, const char *otherwise)
-{
-    stack_each (frame, stack)
-        if (known_is_source(frame))
-            return frame->symbol;
-    return otherwise;
 }
 
 const char *known_outermost_function(const struct stack *stack)

@@ -13,6 +13,7 @@ enum meaning {
     MEANS_PEER,    /* for room in a queue, or for an answer */
     MEANS_DELAY,   /* on purpose, in the middle of work */
     MEANS_BARRIER, /* for the slowest of its peers */
+    MEANS_JOIN,    /* for a thread to end */
     MEANS_HANDLER, /* an event loop has called it */
     /* Of a wait, or of a sample. */
     MEANS_PAUSE,   /* garbage collection, or a safepoint */
@@ -39,16 +40,17 @@ bool known_collector(const char *thread);
 /* The name of the system call that a sample's kernel frames are in, or NULL. */
 const char *known_system_call(const struct stack *stack);
 bool known_is_forking(const struct stack *stack);
-/* Whether a wait is on one of Python's locks, which also serve its queues and events. */
-bool known_is_python_lock(const struct stack *stack);
 
 /* A frame with a name that is neither the kernel's, nor the C library's or a run time's. */
 bool known_is_users(const struct frame *frame);
-/* The name of the innermost such frame. */
+/* A function of the library that comes with Python, Java or Node.js. */
+bool known_is_library(const struct frame *frame);
+/* The innermost frame of the user's, or NULL. Their own source is preferred to a package's, and
+ * that to native code. */
+const struct frame *known_users_frame(const struct stack *stack);
 const char *known_users_function(const struct stack *stack, const char *otherwise);
 /* That of the outermost; NULL if there is none, or if the stack stops short. */
 const char *known_outermost_function(const struct stack *stack);
 /* Those, and the functions of the user's JavaScript. Their names change as they are compiled again,
  * so they serve to say where a thread was, and not to match stacks. */
 bool known_is_source(const struct frame *frame);
-const char *known_source_function(const struct stack *stack, const char *otherwise);

@@ -9,6 +9,7 @@
 #include "base/util.h"
 #include "capture/backend.h"
 #include "capture/prerequisite.h"
+#include "symbol/runtimes/runtime.h"
 
 /* Takes over `detail`. */
 static void add(struct doctor *doctor, const char *name, const char *status, char *detail,
@@ -116,12 +117,54 @@ static void check_tick(struct doctor *doctor)
         NULL);
 }
 
+struct census {
+    char *names[2]; /* of those that cannot be read, and of the others */
+    struct map seen;
+};
+
+static bool count_runtime(void *context, int32_t pid, const struct runtime *runtime, bool is_known)
+{
+    struct census *census = context;
+    char **names = &census->names[is_known];
+    const char *label = runtime_label(runtime);
+    if (!map_put(&census->seen, map_pair((uintptr_t)label, is_known))->number++)
+        memory_append(names, "%s%s", *names ? ", " : "", label);
+    return is_known;
+}
+
+static void check_runtimes(struct doctor *doctor)
+{
+    struct census census = {0};
+    struct symbols *symbols = symbols_create(
+        &(struct symbol_options){
+            .live = true, .no_lines = true, .on_runtime = count_runtime, .context = &census},
+        &doctor->strings);
+    id_list pids = {0};
+    proc_list(0, &pids);
+    vec_each (pid, &pids) {
+        symbols_find_runtime(symbols, *pid);
+        symbols_exit(symbols, *pid);
+    }
+    char *detail =
+        memory_printf("Python, Java, Node.js and Go programs are shown by their own functions; ");
+    memory_append(&detail, "running now: %s", census.names[true] ? census.names[true] : "none");
+    if (census.names[false])
+        memory_append(&detail, "; with only native frames: %s", census.names[false]);
+    add(doctor, "runtimes", census.names[false] ? "note" : "ok", detail, NULL);
+    symbols_destroy(symbols);
+    vec_free(&pids);
+    map_free(&census.seen);
+    free(census.names[false]);
+    free(census.names[true]);
+}
+
 void doctor_run(struct doctor *doctor)
 {
     check_backend(doctor, "bpf", "the whole machine, with quotas, files and lock addresses");
     check_backend(doctor, "perf", "the whole machine, but no quotas, files or lock addresses");
     check_backend(doctor, "user", "the switches and user-space samples of your own programs");
     check_extras(doctor);
+    check_runtimes(doctor);
     check_pid_namespace(doctor);
     check_priority(doctor);
     check_tick(doctor);

@@ -116,7 +116,13 @@ static void tell_object(struct resolver *resolver, const struct departure *depar
     const char *name = departure->file;
     if (address && resolver->symbols) {
         meet(resolver, (int32_t)departure->site.pid);
-        name = symbols_variable(resolver->symbols, (int32_t)departure->site.pid, address);
+        const struct runtime *runtime =
+            symbols_interpreter(resolver->symbols, (int32_t)departure->site.pid);
+        bool is_global_lock = runtime && chain_is_lock(&runtime->chain, address);
+        name = is_global_lock
+                   ? strpool_add_text(resolver->strings, runtime->class->lock_name)
+                   : symbols_variable(resolver->symbols, (int32_t)departure->site.pid, address);
+        address = is_global_lock ? runtime->chain.lock : address;
     }
     add(out, about, EVENT_OBJECT, (int64_t)address, name);
 }
@@ -247,7 +253,7 @@ static void add_position(struct resolver *resolver, struct departure *departure)
     struct runtime *runtime = resolver->symbols && departure->thread_pointer
                                   ? symbols_interpreter(resolver->symbols, (int32_t)site->pid)
                                   : NULL;
-    if (runtime && site->address - runtime->chain.lock >= CHAIN_LOCK_BYTES)
+    if (runtime && !chain_is_lock(&runtime->chain, site->address))
         site->depth |= chain_reader_position(runtime, departure->thread_pointer) << SITE_DEPTH_BITS;
 }
 

@@ -182,19 +182,11 @@ static struct stall_fault fault_of(const struct diagnosis_input *input,
     return fault;
 }
 
-bool stall_may_be_idle(const struct stall_fault *fault)
-{
-    return fault->worst->home->reason == REASON_TIMER &&
-           known_is_python_lock(fault->part->wait_stack);
-}
-
 /* On a whole machine, some program or other always has a slow moment that nobody minds. */
 static enum severity severity_of(const struct diagnosis_input *input,
                                  const struct stall_fault *fault)
 {
     const struct stall *stall = fault->worst;
-    if (stall_may_be_idle(fault))
-        return SEVERITY_INFO;
     return input_is_narrowed(input) || priority_is_realtime(stall->thread->priority) ||
                    stall->ns >= LEAST_LOSS_NS
                ? SEVERITY_WARNING

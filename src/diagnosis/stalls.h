@@ -20,5 +20,3 @@ void stalls_add_findings(finding_list *findings, const struct diagnosis_input *i
                          const struct stall_list *list);
 /* Moves them ahead of tick-aliasing, which a loop with a round period has in passing. */
 void stalls_rank(finding_list *findings);
-/* Whether what held the thread may be a wait for work, which its stack cannot tell. */
-bool stall_may_be_idle(const struct stall_fault *fault);

@@ -121,6 +121,15 @@ static inline bool frame_is_source(const struct frame *frame)
     return frame->file && frame->file == frame->image;
 }
 
+/* The innermost such frame, or NULL. */
+static inline const struct frame *stack_first_source(const struct stack *stack)
+{
+    stack_each (frame, stack)
+        if (frame_is_source(frame))
+            return frame;
+    return NULL;
+}
+
 static inline bool frame_is_same_function(const struct frame *a, const struct frame *b)
 {
     return a->symbol == b->symbol && a->image == b->image &&

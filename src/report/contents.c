@@ -6,11 +6,38 @@ struct contents {
     struct report report;
     int64_t threads;
     question_rows questions;
+    VEC(struct runtime_row) runtimes;
+    struct map processes; /* those that are counted there */
 };
+
+#define ROW struct runtime_row
+
+static const struct column runtime_columns[] = {
+    COLUMN(name, NULL, COLUMN_TEXT, "the run time and its version"),
+    COLUMN(processes, NULL, COLUMN_NUMBER, "that have it"),
+    COLUMN(frames, NULL, COLUMN_TEXT, "own, if its functions were read; or native"),
+    {0},
+};
+
+static void count_runtime(struct contents *contents, const struct process *process)
+{
+    const char *frames = process->runtime_is_read ? "own" : "native";
+    vec_each (row, &contents->runtimes) {
+        if (strcmp(row->name, process->runtime) == 0 && strcmp(row->frames, frames) == 0) {
+            row->processes++;
+            return;
+        }
+    }
+    vec_push(&contents->runtimes, (struct runtime_row){process->runtime, 1, frames});
+}
 
 static void on_done(struct sink *sink, const struct thread *thread)
 {
-    ((struct contents *)sink)->threads++;
+    struct contents *contents = (struct contents *)sink;
+    const struct process *process = thread->process;
+    contents->threads++;
+    if (process && process->runtime && !map_put(&contents->processes, process->serial)->number++)
+        count_runtime(contents, process);
 }
 
 static void finish(struct report *report, const struct period *period)
@@ -45,11 +72,14 @@ static void finish(struct report *report, const struct period *period)
     question_rows *questions = &((struct contents *)report)->questions;
     *questions = questions_ask(report->context.info, &period->tally);
     report->tables[1] = TABLE("questions", questions_columns, questions);
+    report->tables[2] = TABLE("runtimes", runtime_columns, &((struct contents *)report)->runtimes);
 }
 
 static void release(struct report *report)
 {
     vec_free(&((struct contents *)report)->questions);
+    vec_free(&((struct contents *)report)->runtimes);
+    map_free(&((struct contents *)report)->processes);
 }
 
 struct report *contents_report_create(const struct analysis_context *context)

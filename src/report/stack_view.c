@@ -33,7 +33,8 @@ struct stack_view stack_read(struct stack_reader *reader, const struct stack *st
             own[view.own.count++] = frame->symbol;
         stack_note_frame(reader, frame);
     }
-    view.function = own[0];
+    const struct frame *function = own[0] ? stack_own_frame(stack) : stack_first_source(stack);
+    view.function = function ? function->symbol : NULL;
     return view;
 }
 

@@ -117,7 +117,7 @@ static struct part_row row_of_part(struct stack_reader *reader, const struct sta
 {
     const struct identity *culprit = stall_culprit(stall, part);
     struct stack_view view = stack_read(reader, part->stack);
-    view.function = known_source_function(part->stack, view.function);
+    view.function = known_users_function(part->stack, view.function);
     return (struct part_row){
         .cause = part_cause(part),
         .state = part_state(part),

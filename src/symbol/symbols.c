@@ -146,6 +146,18 @@ void symbols_adopt_if_new(struct symbols *symbols, int32_t pid)
         symbols_adopt(symbols, pid);
 }
 
+void symbols_find_runtime(struct symbols *symbols, int32_t pid)
+{
+    symbols_adopt(symbols, pid);
+    struct address_space *process = find_process(symbols, pid);
+    if (!process)
+        return;
+    struct region *program = process->regions.items;
+    if (!process->recognition && image_cache_image(&symbols->image_cache, process, program))
+        recognise_in(&symbols->image_cache, process, program->origin, symbols->strings);
+    recognition_open(process);
+}
+
 void symbols_map(struct symbols *symbols, int32_t pid, const struct mapping *mapping)
 {
     struct address_space *process = change_process(symbols, pid);
@@ -339,9 +351,6 @@ const struct stack *symbols_stack(struct symbols *symbols, int32_t pid,
 
 const char *symbols_variable(struct symbols *symbols, int32_t pid, uint64_t address)
 {
-    const struct runtime *interpreter = symbols_interpreter(symbols, pid);
-    if (interpreter && address - interpreter->chain.lock < CHAIN_LOCK_BYTES)
-        return strpool_add_text(symbols->strings, interpreter->class->lock_name);
     /* An image's data follows its code. */
     const struct address_space *process = find_process(symbols, pid);
     const struct origin *origin = NULL;

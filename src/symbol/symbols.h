@@ -89,6 +89,8 @@ void symbols_set_kernel(struct symbols *symbols, const struct kernel_identity *k
 /* Live only: learns what a process that is older than the trace has mapped. */
 void symbols_adopt(struct symbols *symbols, int32_t pid);
 void symbols_adopt_if_new(struct symbols *symbols, int32_t pid);
+/* Adopts it, and opens its run time without waiting for a stack. That reads its program. */
+void symbols_find_runtime(struct symbols *symbols, int32_t pid);
 void symbols_map(struct symbols *symbols, int32_t pid, const struct mapping *mapping);
 void symbols_fork(struct symbols *symbols, int32_t parent, int32_t child);
 void symbols_exec(struct symbols *symbols, int32_t pid);

@@ -90,7 +90,7 @@ def test_a_script_is_named_before_its_run_time(save):
 def test_a_python_lock_in_a_paced_loop(save):
     def cycle(scene, at):
         scene.start(at - 1, slow.OTHER).sleep(at - 0.9, "timer", depth=200)
-        waiting = stack("PyThread_acquire_lock_timed", "main")
+        waiting = stack("PyThread_acquire_lock_timed") + "p\tsave\t/a.py\t0\t\t\t/a.py:7\n"
         scene.start(at, LOOP, due=at).sleep(at + 0.1, "parked", call="futex", frames=waiting)
         scene.start(at + 200, slow.OTHER).wake(at + 200.1, LOOP)
         scene.sleep(at + 200.1, "timer", next=LOOP, depth=32)
@@ -98,7 +98,7 @@ def test_a_python_lock_in_a_paced_loop(save):
 
     (finding,) = findings(save(slow.paced(cycle, [1000], period=5, priority=120)), "-p", 10)
     assert (finding["id"], finding["evidence"]["culprit"]) == ("stall", "other")
-    assert finding["severity"] == "info" and "a queue or an event" in finding["summary"]
+    assert finding["severity"] == "warning"
 
 
 def test_a_programs_start_and_exit_are_none(save):

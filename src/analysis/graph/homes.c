@@ -77,7 +77,8 @@ static int frames_of(const struct wait_site *site)
     stack_each (frame, site->example.stack) {
         if (frame->kind == FRAME_JIT)
             return 0;
-        count += frame->kind != FRAME_KERNEL && frame->kind != FRAME_INLINED;
+        count += frame->kind != FRAME_KERNEL && frame->kind != FRAME_INLINED && !frame->is_system &&
+                 !known_is_library(frame);
     }
     return stack_is_truncated(site->example.stack) ? 0 : count;
 }

@@ -33,12 +33,8 @@ struct hotspot hotspot_of(const struct stack *stack, struct strpool *strings)
     const struct frame *leaf = stack_leaf(stack);
     struct function function = function_of(leaf, strings);
     struct hotspot spot = {function_name(&function)};
-    stack_each (frame, stack) {
-        if (frame_is_own(frame)) {
-            spot.caller = frame == leaf ? NULL : frame->symbol;
-            break;
-        }
-    }
+    const struct frame *own = stack_own_frame(stack);
+    spot.caller = own && own != leaf ? own->symbol : NULL;
     return spot;
 }
 

@@ -49,7 +49,7 @@ static bool is_named(const char *symbol, const char *name)
 {
     size_t length = strlen(name);
     for (const char *at = strstr(symbol, name); at && length; at = strstr(at + 1, name))
-        if ((at == symbol || at[-1] == ':') && strchr("(<.@", at[length]))
+        if ((at == symbol || at[-1] == ':' || at[-1] == '.') && strchr("(<.@", at[length]))
             return true;
     return false;
 }

@@ -275,7 +275,7 @@ void parts_take(struct part_finder *finder, struct breakdown *breakdown, const s
 
 static uint64_t source_key(const struct stack *stack)
 {
-    return (uintptr_t)known_source_function(stack, NULL);
+    return (uintptr_t)known_users_function(stack, NULL);
 }
 
 /* A function's own code, each of its system calls, and the rest of its time in the kernel. */

@@ -208,14 +208,14 @@ static size_t group_of(struct stall_list *list, const struct stall *stall, uint6
 {
     const struct stall_part *part = stall_largest_part(stall);
     const char *function =
-        part->kind == PART_RUNNING ? known_source_function(part->stack, NULL) : NULL;
+        part->kind == PART_RUNNING ? known_users_function(part->stack, NULL) : NULL;
     size_t count = list->groups.count;
     size_t first = map_index(numbers, root, count);
     if (!function)
         return first;
     const struct stack *known =
         first < count ? stall_largest_part(list->groups.items[first].stalls.items[0])->stack : NULL;
-    return known_source_function(known, function) == function
+    return known_users_function(known, function) == function
                ? first
                : map_index(numbers, map_pair(root, (uintptr_t)function), count);
 }

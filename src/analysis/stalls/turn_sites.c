@@ -64,9 +64,6 @@ static bool judge(struct turn_sites *all, struct thread_sites *sites, const stru
         sites->home = own->place;
     else
         homes_judge_beside(&site, &home);
-    /* An interpreter's waits are all equally deep, so only its rarity tells. */
-    if (main && main == sites->pace && known_is_python_lock(site.example.stack))
-        return false;
     return site_is_home(&site);
 }
 

@@ -34,13 +34,17 @@ static void end_turn(const struct turn *turn, int64_t end_ns)
 /* glibc's condition variables alternate between two neighbouring words. */
 static struct timed_futex *timed_futex_of(struct gil_detector *gil, const struct span *span)
 {
-    uint64_t key = map_pair(span->thread->process->serial, (uint64_t)span->wait->address / 8);
+    bool is_named = span->wait->object && strcmp(span->wait->object, PYTHON_GIL) == 0;
+    uint64_t key =
+        map_pair(span->thread->process->serial, is_named ? 0 : (uint64_t)span->wait->address / 8);
     struct timed_futex *timed_futex = map_get(&gil->timed_futexs, key);
     bool timed_out = span->waker && span->waker->kind == WOKEN_BY_INTERRUPT;
-    if (!timed_futex && timed_out && gil->timed_futexs.count < MOST_TIMED_FUTEXS)
+    if (!timed_futex && (timed_out || is_named) && gil->timed_futexs.count < MOST_TIMED_FUTEXS)
         timed_futex = map_put(&gil->timed_futexs, key)->pointer = NEW(struct timed_futex);
-    if (timed_futex)
+    if (timed_futex) {
         timed_futex->timeouts += timed_out;
+        timed_futex->is_named = is_named;
+    }
     return timed_futex;
 }
 
@@ -67,7 +71,7 @@ const struct timed_futex *gil_learn(struct gil_detector *gil, const struct span 
     return timed_futex;
 }
 
-bool gil_is_likely(const struct timed_futex *timed_futex)
+bool gil_changes_hands(const struct timed_futex *timed_futex)
 {
     return timed_futex && timed_futex->handovers >= LEAST_HANDOVERS &&
            ratio(timed_futex->timeouts, timed_futex->handovers) >= LEAST_TIMEOUTS_PER_HANDOVER &&
@@ -80,4 +84,9 @@ void gil_free(struct gil_detector *gil)
         free(entry->pointer);
     map_free(&gil->timed_futexs);
     vec_free(&gil->by_slot);
+}
+
+bool gil_is_likely(const struct timed_futex *timed_futex)
+{
+    return (timed_futex && timed_futex->is_named) || gil_changes_hands(timed_futex);
 }

@@ -11,6 +11,7 @@ struct timed_futex {
     int64_t handed_ns, handovers; /* the turns that began as another thread's ended */
     int64_t last_end_ns;
     uint64_t last_serial;
+    bool is_named; /* the source knows it for the GIL, so no wait need have timed out */
 };
 
 struct turn {
@@ -30,5 +31,7 @@ struct gil_detector {
 const struct timed_futex *gil_learn(struct gil_detector *gil, const struct span *span,
                                     bool on_condition);
 /* Whether its threads run one at a time, as far as the spans so far tell. */
+bool gil_changes_hands(const struct timed_futex *timed_futex);
+/* That, or it is known for one. */
 bool gil_is_likely(const struct timed_futex *timed_futex);
 void gil_free(struct gil_detector *gil);

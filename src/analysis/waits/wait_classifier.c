@@ -104,10 +104,18 @@ static enum reason reason_of_kernel(const struct stack *stack)
     return reason;
 }
 
-/* At a barrier, too, threads wake each other, but nothing is held. */
+/* At a barrier, too, threads wake each other, but nothing is held. A run time parks its threads
+ * in one way for any purpose, which only its library's functions tell. */
 static enum reason reason_of_futex(const struct stack *stack)
 {
     int left = FUTEX_CALLERS;
+    if (stack_first_source(stack)) {
+        enum meaning meaning = known_wait(stack, false);
+        return meaning == MEANS_LOCK                               ? REASON_LOCK
+               : meaning == MEANS_JOIN                             ? REASON_CHILD
+               : meaning == MEANS_BARRIER || meaning == MEANS_HOME ? REASON_PARKED
+                                                                   : REASON_CONDITION;
+    }
     stack_each (frame, stack) {
         if (frame->kind == FRAME_KERNEL || !frame->symbol || left <= 0)
             continue;
@@ -174,5 +182,16 @@ bool frame_is_own(const struct frame *frame)
         frame_is_truncation(frame) ||
         (frame->image && (frame->image[0] == '[' || image_is_runtime(frame->image))))
         return false;
-    return frame_is_source(frame) || !is_c_librarys(frame->symbol);
+    return frame_is_source(frame) ? !known_is_library(frame) : !is_c_librarys(frame->symbol);
+}
+
+const struct frame *stack_own_frame(const struct stack *stack)
+{
+    const struct frame *own = NULL;
+    stack_each (frame, stack) {
+        if (frame_is_source(frame) && frame_is_own(frame))
+            return known_users_frame(stack);
+        own = own || !frame_is_own(frame) ? own : frame;
+    }
+    return own;
 }

@@ -27,3 +27,5 @@ bool classify_overrules(const struct wait *wait, enum reason sign);
 
 /* A frame with a name, in user space, and not in a language's run-time library. */
 bool frame_is_own(const struct frame *frame);
+/* The innermost such frame, or NULL; in a run time, that of the user's source. */
+const struct frame *stack_own_frame(const struct stack *stack);

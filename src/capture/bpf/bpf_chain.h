@@ -71,7 +71,7 @@ __noinline int chain_locate(__u64 start_code, __u64 end_code, __u64 start_stack,
     struct chain_key key = {start_code, end_code, start_stack};
     struct chain_layout *layout = bpf_map_lookup_elem(&layouts, &key);
     struct chain_scratch *scratch = bpf_map_lookup_elem(&chain_scratches, &index);
-    if (!settings.follows_chains || !layout || !scratch || futex - layout->lock < CHAIN_LOCK_BYTES)
+    if (!settings.follows_chains || !layout || !scratch || chain_is_lock(layout, futex))
         return 0;
     return (int)chain_position(NULL, layout, thread_pointer, &scratch->buffer);
 }

@@ -17,10 +17,9 @@ static uint64_t lock_of(const struct diagnosis_input *input, const struct wait_s
     if (place->timed_futex &&
         ((is_one && place->reason == REASON_LOCK) || gil_is_likely(place->timed_futex)))
         return (uintptr_t)place->timed_futex;
-    if (place->key.reason != REASON_LOCK)
-        stack_each (frame, example->stack)
-            if (frame_is_own(frame))
-                return map_pair(program_family(thread->role->program), (uintptr_t)frame->symbol);
+    const struct frame *own = stack_own_frame(example->stack);
+    if (place->key.reason != REASON_LOCK && own)
+        return map_pair(program_family(thread->role->program), (uintptr_t)own->symbol);
     if (example->has_many_objects || (!example->address && !example->object))
         return (uintptr_t)place;
     return example->address ? map_pair((uint64_t)example->address, place->key.owner)

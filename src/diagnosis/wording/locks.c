@@ -107,10 +107,17 @@ static const struct link *say_holder(struct finding *finding, const struct link 
     return largest;
 }
 
+static void say_main_holder(struct finding *finding, const struct identity *who)
+{
+    memory_append(&finding->summary, " The holder is mostly %s.", phrase_thread(who).text);
+    facts_number(&finding->evidence, "holder_tid", who->tid);
+    finding_add_thread(finding, "culprit", who, NO_VALUE);
+}
+
 /* A timeout tells nothing of the holder, but the other waits do. */
 static const struct link *say_retries(struct finding *finding, const struct wait_site *site)
 {
-    bool in_turns = gil_is_likely(site->place->timed_futex);
+    bool in_turns = gil_changes_hands(site->place->timed_futex);
     memory_append(
         &finding->summary,
         " The waits time out and are tried again%s, as with an interpreter's global lock.",
@@ -118,14 +125,35 @@ static const struct link *say_retries(struct finding *finding, const struct wait
     link_each_child (link, in_turns ? NULL : site->link) {
         if (link->place->key.term == TERM_RUNNING && link->serial &&
             ratio(link->serial_ns, link->ns) >= MOST) {
-            memory_append(&finding->summary, " The holder is mostly %s.",
-                          phrase_thread(&link->who).text);
-            facts_number(&finding->evidence, "holder_tid", link->who.tid);
-            finding_add_thread(finding, "culprit", &link->who, NO_VALUE);
+            say_main_holder(finding, &link->who);
             return link;
         }
     }
     return NULL;
+}
+
+/* Whichever thread of the process runs Python holds it. */
+static void say_gil_holders(struct finding *finding, const struct diagnosis_input *input,
+                            const struct thread_activity *waiter)
+{
+    const struct thread_activity *busiest = waiter;
+    struct samples samples = {0};
+    vec_each (thread, &input->graph->activity->threads) {
+        if (thread->process.serial != waiter->process.serial)
+            continue;
+        samples_merge(&samples, &thread->samples);
+        busiest = thread->samples.count > busiest->samples.count ? thread : busiest;
+    }
+    memory_append(&finding->summary,
+                  " It is the interpreter's global lock, the GIL, which lets one thread at a time "
+                  "run Python.");
+    if (ratio(busiest->samples.count, samples.count) >= MOST) {
+        say_main_holder(finding, &busiest->who);
+        say_what_it_runs(finding, input, busiest);
+    } else {
+        say_samples(finding, input, &samples, "the threads that take it");
+    }
+    samples_free(&samples);
 }
 
 static void say_holders_place(struct finding *finding, const struct diagnosis_input *input,
@@ -164,9 +192,13 @@ void word_lock(struct finding *finding, const struct diagnosis_input *input,
         memory_append(&finding->summary, ", with a p99 of %s", units_duration(p99_ns).text);
     memory_append(&finding->summary, ".");
     say_lock(finding, input, site, !is_retried(site));
-    const struct link *holder = is_retried(site) ? say_retries(finding, site)
-                                : site->link     ? say_holder(finding, head_of(group, site->link))
-                                                 : NULL;
+    bool is_gil = site->place->timed_futex && site->place->timed_futex->is_named;
+    if (is_gil)
+        say_gil_holders(finding, input, worst);
+    const struct link *holder = is_gil             ? NULL
+                                : is_retried(site) ? say_retries(finding, site)
+                                : site->link       ? say_holder(finding, head_of(group, site->link))
+                                                   : NULL;
     if (holder)
         say_holders_place(finding, input, holder);
     if (ratio(idle_ns, input->wall_ns) >= A_LITTLE)

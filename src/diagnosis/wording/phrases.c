@@ -99,13 +99,8 @@ void say_frame(char **text, const struct frame *frame)
 
 static const struct frame *first_shown(const struct stack *stack)
 {
-    const struct frame *fallback = NULL;
-    stack_each (frame, stack) {
-        if (known_is_source(frame))
-            return frame;
-        fallback = fallback || !frame_is_own(frame) ? fallback : frame;
-    }
-    return fallback;
+    const struct frame *first = known_users_frame(stack);
+    return first ? first : stack_own_frame(stack);
 }
 
 bool say_callers(char **text, const struct stack *stack, size_t most)
@@ -115,7 +110,7 @@ bool say_callers(char **text, const struct stack *stack, size_t most)
     stack_each (frame, first ? stack : NULL) {
         /* An interpreter's frames repeat. */
         if (!(known_is_source(first) ? known_is_source(frame) : frame_is_own(frame)) ||
-            (last && frame->symbol == last->symbol) || shown == most)
+            (last ? frame->symbol == last->symbol : frame != first) || shown == most)
             continue;
         if (shown++)
             memory_append(text, " < %s", frame->symbol);
@@ -224,29 +219,38 @@ struct samples samples_of(const struct thread_activity *thread, bool whole_role)
     return samples;
 }
 
-void say_what_it_runs(struct finding *finding, const struct diagnosis_input *input,
-                      const struct thread_activity *thread)
+struct hotspots say_samples(struct finding *finding, const struct diagnosis_input *input,
+                            const struct samples *samples, const char *whose)
 {
-    bool whole_role = thread->samples.count < LEAST_SAMPLES && thread->role->count > 1;
-    struct samples samples = samples_of(thread, whole_role);
     AUTO_FREE char *spots = NULL;
-    struct hotspots hot = say_hotspots(&spots, input, &samples);
+    struct hotspots hot = say_hotspots(&spots, input, samples);
     if (spots) {
-        memory_append(&finding->summary, " Of %s samples of %s%s, %s.",
-                      units_count(samples.count).text, phrase_thread(&thread->who).text,
-                      whole_role ? " and its like" : "", spots);
+        memory_append(&finding->summary, " Of %s samples of %s, %s.",
+                      units_count(samples->count).text, whose, spots);
         facts_text(&finding->evidence, "hot_function", hot.spots[0].symbol);
         facts_text(&finding->evidence, "hot_caller", hot.spots[0].caller);
         facts_text(&finding->evidence, "hot_line",
                    hot_frame(hot.spots) ? frame_source_line(hot_frame(hot.spots), input->strings)
                                         : NULL);
         facts_real(&finding->evidence, "hot_share", hot.spots[0].share);
-        facts_number(&finding->evidence, "hot_samples", samples.count);
+        facts_number(&finding->evidence, "hot_samples", samples->count);
     }
+    return hot;
+}
+
+void say_what_it_runs(struct finding *finding, const struct diagnosis_input *input,
+                      const struct thread_activity *thread)
+{
+    bool whole_role = thread->samples.count < LEAST_SAMPLES && thread->role->count > 1;
+    struct samples samples = samples_of(thread, whole_role);
+    AUTO_FREE char *whose =
+        memory_printf("%s%s", phrase_thread(&thread->who).text, whole_role ? " and its like" : "");
+    struct hotspots hot = say_samples(finding, input, &samples, whose);
+    bool is_named = hot.spots[0].symbol;
     if (samples.count >= LEAST_SAMPLES &&
         !(input->context->info->sampled->traits & (TRAIT_NO_KERNEL | TRAIT_NO_USER))) {
         memory_append(&finding->summary, " %s%s time on a CPU is %s user and %s system.",
-                      spots ? "Its" : phrase_thread(&thread->who).text, spots ? "" : "'s",
+                      is_named ? "Its" : phrase_thread(&thread->who).text, is_named ? "" : "'s",
                       units_percent(1 - hot.system_share).text,
                       units_percent(hot.system_share).text);
         facts_real(&finding->evidence, "system_share", hot.system_share);

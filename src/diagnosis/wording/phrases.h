@@ -51,3 +51,6 @@ struct samples samples_of(const struct thread_activity *thread, bool whole_role)
 /* Adds a sentence with its hot functions, and those to the evidence, if the profile has enough. */
 void say_what_it_runs(struct finding *finding, const struct diagnosis_input *input,
                       const struct thread_activity *thread);
+/* A sentence on the hot spots of the samples of `whose`, if they have any. */
+struct hotspots say_samples(struct finding *finding, const struct diagnosis_input *input,
+                            const struct samples *samples, const char *whose);

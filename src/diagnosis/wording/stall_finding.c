@@ -80,7 +80,7 @@ static void say_other_samples(struct finding *finding, const struct diagnosis_in
     const struct thread_activity *thread = graph_thread(input->graph, fault->part->preemptor);
     const struct stack *stack =
         thread ? hotspots_of(&thread->samples, input->strings).spots[0].stack : NULL;
-    const char *function = known_source_function(stack, NULL);
+    const char *function = known_users_function(stack, NULL);
     if (function)
         memory_append(&finding->summary, " Over the whole trace, %s was sampled most in %s.",
                       phrase_thread(&thread->who).text, function);
@@ -132,9 +132,6 @@ void word_stall(struct finding *finding, const struct diagnosis_input *input,
         memory_append(&finding->summary, " %s stalls have this cause, %s in all.",
                       units_count((int64_t)fault->stalls.count).text,
                       units_duration(fault->ns).text);
-    if (stall_may_be_idle(fault))
-        memory_append(&finding->summary,
-                      " In Python, a wait on a queue or an event looks the same.");
     if (!part.stack)
         say_other_samples(finding, input, fault);
     say_where(finding, input, part.stack);

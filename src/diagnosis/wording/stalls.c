@@ -75,7 +75,7 @@ static void say_root(char **text, const struct stall *stall, const struct stall_
             memory_append(text, "throttled by the quota of %s", stall_culprit_name(stall, part));
         else
             memory_append(text, "throttled");
-        if (known_source_function(part->stack, NULL))
+        if (known_users_function(part->stack, NULL))
             memory_append(text, ", which had been spent");
         break;
     case PART_BLOCKED:

@@ -1,5 +1,6 @@
 #include "render/text/text_chain.h"
 
+#include "base/memory.h"
 #include "base/units.h"
 #include "render/escape.h"
 
@@ -78,6 +79,26 @@ static bool is_plumbing(const char *label)
            after_prefix(label, "ret_from_fork") || after_prefix(label, "el0");
 }
 
+/* How a run time gets from a function to the system call is the same for all, and left out. */
+static void put_user_frames(FILE *out, const struct stack_view *view)
+{
+    const struct frame *source = stack_first_source(view->stack);
+    VEC(const char *) labels = {0};
+    AUTO_FREE char *with_line = NULL;
+    for (size_t i = (size_t)view->kernel_frames; i < view->labels.count; i++) {
+        const struct frame *frame = source ? view->stack->frames[i] : NULL;
+        if (frame && frame->is_system)
+            continue;
+        bool is_function = frame && !with_line && frame->file && frame->symbol == view->function;
+        if (is_function)
+            with_line =
+                memory_printf("%s (%s:%u)", frame->symbol, basename(frame->file), frame->line);
+        vec_push(&labels, is_function ? with_line : view->labels.items[i]);
+    }
+    put_frames(out, "user", labels.items, labels.count);
+    vec_free(&labels);
+}
+
 void text_stack(FILE *out, const struct stack_view *view)
 {
     const char *const *labels = view->labels.items;
@@ -85,7 +106,7 @@ void text_stack(FILE *out, const struct stack_view *view)
         return;
     size_t first = 0;
     size_t end = (size_t)view->kernel_frames;
-    put_frames(out, "user", labels + end, view->labels.count - end);
+    put_user_frames(out, view);
     while (first < end && is_plumbing(labels[first]))
         first++;
     while (first < end && is_plumbing(labels[end - 1]))

@@ -4,6 +4,7 @@
 #include "render/about.h"
 #include "render/escape.h"
 #include "render/text/text.h"
+#include "report/contents.h"
 #include "report/questions.h"
 
 static void put_line(FILE *out, const char *key, const char *value)
@@ -65,6 +66,18 @@ static void put_questions(FILE *out, const struct table *questions, bool answere
     }
 }
 
+static void put_runtimes(FILE *out, const struct table *runtimes)
+{
+    for (size_t i = 0; i < runtimes->count; i++) {
+        const struct runtime_row *row = table_row(runtimes, i);
+        fputs(i ? "  " : "Run times\n  ", out);
+        escape_terminal_text(out, row->name);
+        fprintf(out, " in %s process%s, with %s\n", units_count(row->processes).text,
+                row->processes == 1 ? "" : "es",
+                strcmp(row->frames, "own") == 0 ? "its own functions" : "only native frames");
+    }
+}
+
 void render_text_info(const struct page *page)
 {
     FILE *out = page->out;
@@ -84,6 +97,7 @@ void render_text_info(const struct page *page)
     if (scope_limits_threads(report->context.scope) || report->context.scope->cpus.count)
         put_and_free(out, "Default scope", about_scope(report->context.scope));
     put_facts(out, "Counts", &report->facts);
+    put_runtimes(out, &report->tables[2]);
     put_and_free(out, "Quality", about_quality(info, &period->tally));
     put_questions(out, &report->tables[1], true);
     put_questions(out, &report->tables[1], false);

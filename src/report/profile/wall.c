@@ -125,10 +125,8 @@ static const struct frame *telling_frame(const struct stack *stack, enum term te
 {
     if (term == TERM_RUNNING)
         return stack_leaf(stack);
-    const struct frame *best = NULL;
-    stack_each (frame, stack) {
-        if (frame_is_own(frame))
-            return frame;
+    const struct frame *best = stack_own_frame(stack);
+    stack_each (frame, best ? NULL : stack) {
         if (frame->is_system)
             continue;
         bool is_scheduler =

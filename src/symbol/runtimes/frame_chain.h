@@ -16,7 +16,7 @@
 
 /* Where things are, in bytes from the start of what holds them. */
 struct chain_layout {
-    __u64 lock; /* the address of the interpreter's global lock, or 0 */
+    __u64 lock; /* the address of the interpreter's global lock */
 
     /* From the thread pointer. The slot holds the thread's state, or a table that does. */
     __s32 self, slot;
@@ -30,6 +30,12 @@ struct chain_layout {
     __u8 names; /* in the code: three pointers, the second to a string */
     __u8 hash;  /* in that string */
 };
+
+static inline __attribute__((always_inline)) bool chain_is_lock(const struct chain_layout *layout,
+                                                                __u64 futex)
+{
+    return futex - layout->lock < CHAIN_LOCK_BYTES;
+}
 
 struct chain_frame {
     __u64 code;

@@ -39,7 +39,7 @@ struct runtime_class {
      * one, after any that are inlined in it. The address of a frame that it leaves unnamed is
      * looked up as any other. STEP_DAMAGED is for memory that makes no sense.
      *
-     * A function has its source file for both its image and its file, and no address. A stub that
+     * A function has its source file for both its image and its file. A stub that
      * has no source is a system frame in "[jit]". */
     enum step (*step)(struct runtime *runtime, struct walk *walk, const struct stack **frames);
     /* For an interpreter with a chain of frames: puts those among the native `frames`. False if

@@ -7,6 +7,7 @@
 
 #define BYTES_DATA 32
 #define TYPE_NAME 24
+#define LOCALS "<locals>."
 #define MOST_TABLE_BYTES (1 << 20)
 /* Past either, all is read anew. */
 #define MOST_FRAMES 100000
@@ -49,6 +50,17 @@ static const char *read_string(struct code_objects *objects, uint64_t pointer)
     return target_name(target, address, (size_t)head.length, head.width);
 }
 
+/* "outer.<locals>.inner" becomes "outer.inner". */
+static const char *without_locals(const char *name, struct strpool *strings)
+{
+    for (const char *at = NULL; name && (at = strstr(name, LOCALS));) {
+        AUTO_FREE char *shorter =
+            memory_printf("%.*s%s", (int)(at - name), name, at + strlen(LOCALS));
+        name = strpool_add_text(strings, shorter);
+    }
+    return name;
+}
+
 static struct code *read_line_table(struct code_objects *objects, uint64_t pointer)
 {
     struct target *target = &objects->runtime->target;
@@ -80,7 +92,8 @@ static struct code *read_code(struct code_objects *objects, const struct chain_f
     if (!is_alive(objects, frame))
         return NULL;
     struct code *code = read_line_table(objects, frame->code + offsets->line_table);
-    code->name = read_string(objects, frame->code + offsets->name);
+    code->name =
+        without_locals(read_string(objects, frame->code + offsets->name), runtime->target.strings);
     code->file = read_string(objects, frame->code + runtime->chain.names);
     code->first_line =
         (uint32_t)target_number(&runtime->target, frame->code + offsets->first_line, 4);
@@ -117,10 +130,11 @@ const struct frame *code_objects_frame(struct code_objects *objects,
     uint32_t line =
         python_line(objects->offsets.minor, (struct cursor){code->table, code->table_bytes},
                     code->first_line, offset_of(&objects->offsets, frame));
+    /* Its first line serves as its address, which tells functions of one name apart. */
     known =
         frame_intern(objects->runtime->target.strings,
-                     &(struct frame){FRAME_INTERPRETED, code->name, code->file, .file = code->file,
-                                     .line = line ? line : code->first_line});
+                     &(struct frame){FRAME_INTERPRETED, code->name, code->file, code->first_line,
+                                     .file = code->file, .line = line ? line : code->first_line});
     map_put(&objects->frames, key)->pointer = (void *)known;
     return known;
 }
