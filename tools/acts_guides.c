@@ -11,7 +11,7 @@ static atomic_llong orders, clerks_at_work;
 /* It stands for a call to another service. */
 IN_STACK static void charge_card(void)
 {
-    act_sleep_until(units_now_ns() + 4 * MS);
+    nanosleep(&(struct timespec){.tv_nsec = 4 * MS}, NULL);
     KEEP_FRAME(0);
 }
 
@@ -69,8 +69,9 @@ static void play_control(struct actor *actor)
 
 IN_STACK static void parse_table(void)
 {
-    act_spin_for(45 * MS);
-    KEEP_FRAME(0);
+    for (int64_t until_ns = units_now_ns() + 45 * MS; units_now_ns() < until_ns;)
+        for (int entry = 0; entry < 100000; entry++)
+            KEEP_FRAME(entry);
 }
 
 IN_STACK static void reload_table(bool is_fixed)

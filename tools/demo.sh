@@ -25,12 +25,18 @@ show() {
     "$build/cpuwhy" "$@"
 }
 
-show "Eight threads that all want to run, on two CPUs" -- "$build/workload" spin --threads 8 -d 2
+last=${XDG_CACHE_HOME:-$HOME/.cache}/cpuwhy/last.trace
+before=${last%/*}/demo-before.trace
+
 if $sees_kernel; then
-    show "A worker that waits for a lock, whose holder sleeps" -- "$build/workload" lock -d 2
-fi
-if $sees_kernel && [ "$(nproc)" -ge 2 ]; then
-    show "A busy thread, and a neighbour that keeps interrupting it" -- "$build/workload" storm -d 2
+    show "A slow server: what limits it, and what the fix would gain" -- "$build/workload" shop -d 1.5
+    mv "$last" "$before"
+    trap 'rm -f "$before"' EXIT
+    show "The same server with that fix" -- "$build/workload" shop -d 1.5 --fixed
+    show "What the fix did gain" diff --limit 3 "$before" "$last"
+    show "A stall: one late cycle in two hundred" stalls --limit 1 -- "$build/workload" control -d 2
+else
+    show "Eight threads that all want to run, on two CPUs" -- "$build/workload" spin --threads 8 -d 2
 fi
 show "A program that spends 60, 30 and 10% in three functions" profile -- "$build/hot" 1000
 show "Steady work, for which top shows anything from 0% to 100% (10 s)" \
@@ -38,7 +44,7 @@ show "Steady work, for which top shows anything from 0% to 100% (10 s)" \
 
 cpu=$(sed -n 's/^Cpus_allowed_list:.*[^0-9]//p' /proc/self/status)
 show "The same trace, second by second" \
-    cpus -C "$cpu" --interval 1s -d 10 -i "${XDG_CACHE_HOME:-$HOME/.cache}/cpuwhy/last.trace"
+    cpus -C "$cpu" --interval 1s -d 10 "$last"
 
-$sees_kernel || printf '\nWith root, the demo also follows a lock and an interrupt storm.'
+$sees_kernel || printf '\nWith root, the demo also shows the gain of a fix, and a stall.'
 printf '\nNow try it on whatever this machine is doing: sudo %s/cpuwhy\n' "$build"
