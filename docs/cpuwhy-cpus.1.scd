@@ -86,4 +86,4 @@ Every 1.000 s traced live, for CPU 1.
 
 # SEE ALSO
 
-*cpuwhy*(1), *cpuwhy-threads*(1), *cpuwhy-irqs*(1), *cpuwhy-idle*(1), *cpuwhy-top*(1), _docs/ledger.md_
+*cpuwhy*(1), *cpuwhy-threads*(1), *cpuwhy-irqs*(1), *cpuwhy-idle*(1), *cpuwhy-top*(1), *cpuwhy-ledger*(7)

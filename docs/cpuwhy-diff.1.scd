@@ -19,7 +19,7 @@ before and now, and the waits by site. Last it ranks what changed in the ledger'
 threads, in interrupts and in symbols, without what sampling error could explain.
 
 It warns first if a side's profile is not sound. Threads are matched by name, and the scope
-applies to both sides. _docs/profile.md_ says what is compared, and what each side needs for it.
+applies to both sides. See THE SPEEDUP and WHAT IS COMPARED.
 
 # OPTIONS
 
@@ -80,6 +80,61 @@ _before_ns_, _after_ns_
 *WHAT*; _name_, _detail_
 	_CPUs_, _threads_ or a thread's name, with a term of the ledger; an interrupt, with
 	_hardirq_ or _softirq_; or a function, with its image.
+
+# THE SPEEDUP
+
+If both sides ran a program to its end with status 0, the speedup is the first _duration_ over the
+second. That assumes that they did the same work, which a trace cannot check. It is null if only one
+run failed, or if both failed other than at a fixed time.
+
+For windows, parts of files and programs that run for a fixed time, it is the change in the work done
+in a second. A program is taken to run for a fixed time if its command names that length, as
+*timeout 3* does. Two runs that are equal within 2% are taken so on weaker signs too.
+
+No trace counts work, so cpuwhy counts something that follows it, for each role that has a tenth of
+the CPU time or mostly waits for one that has. Most of them must agree, and none may point the other
+way. Without a scope, all must agree. The _measure_ says what was counted:
+
+_jobs_
+	The short-lived threads or processes that end.
+
+_rounds_
+	The returns to a wait that takes a quarter of the role's time, or the wake-ups between two roles.
+
+_own-code_
+	The time in user space, without spinning, locking and garbage collection. This holds if its
+	functions keep their proportions, and the slower side lost its time to a lock, a file, spinning
+	or a lack of CPU.
+
+_cpu-time_
+	The time in the kernel too. This holds if the slower side lacked a CPU, as under a quota.
+	Otherwise it may give a lower bound.
+
+Fewer rounds may be larger batches, and a thread that is always busy in one function looks the same
+however fast that function is. So code that has become slower shows in two runs of the same work, but
+seldom in a fixed time. Where the signs allow two readings, or 5% of the time is unknown, no speedup
+is shown. Within a factor of 1.1 it is "about as fast".
+
+# WHAT IS COMPARED
+
+Findings are matched by their id, their threads' names without the digits at the end, and their lock,
+interrupt or function. One that the other side could not have seen is left out, with a note. Limits
+are matched by the program's name, and waits by that, the system call and the function. A wait is
+listed if it has 0.01 threads on average on either side. Without a scope, waits for work are left out.
+
+The kinds _ledger_ and _interrupt_ need those events on both sides. _thread_ makes do with switch
+records or samples. _symbol_ needs profiles of the same event, or of time and cycles, at the same
+privilege levels. If a side's time on a CPU is unknown, its symbols are compared as shares. Symbols
+are matched by their name and their image's. An image without symbols on either side, as after a
+rebuild, is compared whole, as _(all functions)_.
+
+A change is listed if it is over 0.5% of a CPU, 5% of its larger figure, and its sampling error. The
+ledger's figures have no such error, but two runs of one program still differ. Blocked time is
+compared only within a scope, since on a whole machine it merely counts the threads that exist.
+Neither it nor queued time is compared if only one side has wake-ups.
+
+A warning comes first if a profile is not sound, if over 5% of a side's time is unknown, if only one
+side has a scope, or if an image that is compared whole has 10% of the second side's samples.
 
 # OVERHEAD
 

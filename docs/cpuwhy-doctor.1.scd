@@ -11,7 +11,8 @@ cpuwhy-doctor - what this kernel and user allow, and how to get more
 # DESCRIPTION
 
 It starts each back end, and says what that sees or what it lacks. It changes no setting, and
-exits 0 whatever it finds. _docs/platforms.md_ compares the back ends.
+exits 0 whatever it finds. _docs/platforms.md_ compares the back ends, and
+_docs/troubleshooting.md_ says what to do about each lack.
 
 # OPTIONS
 

@@ -12,7 +12,7 @@ cpuwhy-explain - what holds programs back, in plain sentences, then the ledger i
 
 This is the default command. It prints ranked findings, each with its evidence, what its fix
 would gain, advice and a command that shows more. Then it says what limits each program, whether or not
-that is a fault. _docs/findings.md_ has the findings, the limits and how they are found. One about a spike that keeps coming needs a trace of
+that is a fault. *cpuwhy-findings*(7) has the findings, the limits and how they are found. One about a spike that keeps coming needs a trace of
 five or six periods.
 
 The busiest CPUs and threads follow, as in *cpuwhy-cpus*(1) and *cpuwhy-threads*(1), and

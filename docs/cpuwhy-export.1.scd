@@ -33,7 +33,7 @@ The shared options are in *cpuwhy*(1). *-a* is short for *--system-wide*.
 
 # FIELDS
 
-_docs/export.md_ has Perfetto's tracks, pprof's sample types and labels, the folded line, and
+*cpuwhy-exports*(5) has Perfetto's tracks, pprof's sample types and labels, the folded line, and
 each table and column of the database, with queries. Standard error says how much of the time
 has no stack or an inferred one, and how a traced program ended.
 

@@ -10,9 +10,16 @@ cpuwhy-idle - why CPUs were idle, and for whom their would-be users waited
 
 # DESCRIPTION
 
-Each idle nanosecond has one cause, and the largest cause comes first. A thread in the scope
-that is waiting claims at most one idle CPU; _docs/waits.md_ has the rules. Unlike
+Each idle nanosecond has one cause, and the largest cause comes first. Unlike
 *cpuwhy timehist -I*, this does not blame the thread that merely ran last.
+
+At every instant, a waiting thread in the scope claims at most one idle CPU. That is the one where
+it is queued or last ran, or else any that its affinity allows. Only a thread that is queued for
+another CPU claims one that it may not use. Affinity is read when the number of CPUs in it changes,
+or when the thread shows up outside it.
+
+Claims are settled a few thousand waits behind the trace. If a futex that looked like a lock until
+then turns out not to be one, its claims become _no-work_.
 
 # OPTIONS
 
@@ -23,8 +30,9 @@ It has only the shared ones of *cpuwhy*(1).
 The rows in JSON are _causes_.
 
 _cause_
-	In the order of the claims: _quota_; _queued-elsewhere_, for a thread that waits for
-	another CPU; _lock_, _io_ or _memory_; and _wake-latency_. The rest is _no-work_. In text,
+	The claims go in this order. _quota_ is a throttled thread's, and _queued-elsewhere_ that of a
+	wait of over 500 µs for another CPU. Then come _lock_, _io_ and _memory_. _wake-latency_ is a
+	shorter wait for a CPU, or any wait for the idle CPU itself. The rest is _no-work_. In text,
 	*why* says it in words.
 
 _idle_ns_, _share_, _cpus_

@@ -39,7 +39,7 @@ Text leaves out what the file does not say. CSV has the counts.
 	reported _lost_.
 
 *Quality*, _quality_
-	As in *cpuwhy*(1). _docs/ledger.md_ explains the oddities.
+	As in *cpuwhy*(1). *cpuwhy-ledger*(7) explains the oddities.
 
 *It can answer*, *It cannot answer*, _questions_
 	Each _question_ has an _id_, the _command_ that answers it, and what the file _lacks_ for that,

@@ -21,7 +21,7 @@ turn that the trace has whole.
 
 Without *--over*, a stall is what takes eight times as long as is usual for its thread, or overruns
 its period. The text shows the longest stall of each cause, with a count of the others, and then
-the periodic threads. _docs/stalls.md_ has the rules.
+the periodic threads. *cpuwhy-findings*(7) says which stalls *explain* warns of.
 
 # OPTIONS
 
@@ -82,6 +82,45 @@ _worst_response_ns_ and _worst_start_ns_. A response is a wake-up with the turn 
 
 _measured_from_ is _timer_ or _wakeup_. Past 4,096 stalls the shortest go, and those of up to
 _complete_over_ns_ are then not all counted.
+
+# RULES
+
+Without *--over*, a stall must also last 1 ms, or 50 µs in a periodic thread. A stall inside another
+of the same thread is left out. A loop that finds its next event waiting does not sleep, so those two
+events are one turn. A turn of more than 65,536 slices and waits is steady work, and no stall.
+
+A thread is periodic if a timer wakes it for its work, or it is real-time, and 32 or more of those
+wake-ups come at regular steps. An overrun is a response that is longer than the period. A cycle with
+a gap in it has no response.
+
+In a loop that paces itself, a rare wait on one of Python's locks is part of the turn. Python's
+queues and events look the same, so a finding about it is only _info_.
+
+Each instant of a stall is followed along its chain, as in *cpuwhy-waits*(1), as far as a wait for
+I/O or a timer. Where a thread's history has been thinned, the parts are estimates that still add
+up. A stall has about 64 parts at most, and a culprit that ran long before may have no name. Each
+cause says what the thread, or the one that it waits for, was doing:
+
+_running_, _preempted_
+	It ran, or was queued while the culprit ran. The stack is the commonest of the samples there,
+	or where the timer found the culprit.
+
+_interrupt_; _wake-latency_
+	It was behind that handler; it was queued for a CPU that was idle.
+
+_timer-slack_, _late-timer_
+	It slept past its timer, within the slack that it allows or beyond that.
+
+_throttled_
+	A quota held it. The stack is the commonest of its cgroup's samples in that period.
+
+_hypervisor_
+	The host did not run its CPU. A guest is not told of that, so it is assumed when an idle CPU
+	takes over 200 µs to answer, or a busy one misses two ticks. A long stretch with interrupts off
+	looks the same.
+
+A reason, such as _lock_
+	It slept. The stack is that sleep's own, and never an inferred one.
 
 # OVERHEAD
 

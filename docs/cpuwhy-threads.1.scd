@@ -23,9 +23,10 @@ reused id has one for each of its owners.
 
 *--by* process|parent|comm|cgroup|role
 	Sum the threads into groups. A parent's group is its children, without itself.
-	A role is the threads that do the same job, whatever name
-	they share; it is told by their stacks, and named after the innermost function that
-	those have in common.
+	A role is the threads that do the same job: their programs and their names agree, digits at the
+	end aside, and they wait with the same stack. A thread without a stack goes by the site of its
+	longest sleep. The role is named after the innermost of the program's own functions that all its
+	stacks share.
 
 *--blame*
 	Under each thread, list who had the CPU while it was queued. Text shows the largest five.
@@ -124,4 +125,4 @@ Where its time went, and under each wait what its waker did meanwhile:
 
 # SEE ALSO
 
-*cpuwhy*(1), *cpuwhy-cpus*(1), *cpuwhy-waits*(1), *cpuwhy-runqlat*(1), _docs/ledger.md_
+*cpuwhy*(1), *cpuwhy-cpus*(1), *cpuwhy-waits*(1), *cpuwhy-runqlat*(1), *cpuwhy-ledger*(7)

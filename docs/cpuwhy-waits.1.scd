@@ -15,8 +15,7 @@ stack. Locks, I/O and memory come first, then waits for another party, then thre
 nothing to do. With *-C*, a wait belongs to the CPU that the thread left.
 
 A site's chain is the waiting threads, then what their waker did meanwhile, and so on to an
-interrupt or a thread that was running or queued. _docs/waits.md_ has the rules for sites,
-reasons and chains.
+interrupt or a thread that was running or queued. See SITES, REASONS and CHAINS.
 
 # OPTIONS
 
@@ -74,6 +73,88 @@ _pid_, _comm_, _call_
 
 _inferred_ns_, _no_stack_ns_
 	The time whose stack is inferred from samples at the site, and the time that has none.
+
+# SITES
+
+A site is read each time that a thread leaves its CPU. That needs no unwinding, so it also works
+with *--stacks none*. The sites' times add up to the threads' blocked time.
+
+The processes of one program share their sites, so that a forked server's workers add up, and all
+kworkers count as one program. A private futex is one process's, and so is its site, until there are
+20,000 sites. With the _perf_ back end a site is a place in user space with the kernel stack last
+seen there, and only futex calls are named. In perf.data and text traces it is a program and a
+stack, or without stacks just a program.
+
+Sites that are one wait, reached by several callers, share a row. They must have the same program,
+thread name (digits aside), reason and call. They must also wait for the same futex, file or peer,
+or each go through many files, or for _io_ have the same functions in their stacks. Nothing tells
+what a _poll_ or a _timer_ is for, so those stay apart.
+
+Variables and work functions have names only with stacks. A file's path is the one in its process's
+mount namespace. It begins with ... if it has more than about 20 parts or 256 bytes, and a page
+fault names no file.
+
+# REASONS
+
+_io_
+	The kernel counts the thread as waiting for I/O, other than in io_uring. Or the thread is in a
+	call on a file or folder that has a disk or a server behind it, as with FUSE and NFS.
+
+_lock_
+	It waits on a mutex, a priority-inheriting futex, a file lock or a kernel lock, or in a
+	function that cpuwhy knows as a lock. A condition variable is a lock too if the threads that wait
+	there are the ones that wake each other, as with a database's row locks, or if they take turns
+	to run, as under an interpreter's global lock.
+
+_memory_
+	It is in a page fault without I/O or in a memory stall, or cannot be interrupted in mmap or a
+	related call.
+
+_net_; _pipe_
+	It waits on a socket; on a pipe or a message queue, or to open a FIFO.
+
+_poll_
+	It is in poll, select, epoll, AIO or io_uring, or reads a terminal or an event descriptor.
+
+_timer_
+	It is in nanosleep, or is a deadline thread that has yielded.
+
+_child_
+	It is in wait, vfork or pthread_join.
+
+_parked_
+	It waits on any other futex, semaphore or barrier, or in pause or sigwait, or is an idle kernel
+	thread. A program's wait for cpuwhy to let it begin has the call _start_.
+
+_other_
+	Anything else. A new thread's wait for its first wake-up has the call _birth_.
+
+Well-known functions in the kernel stack decide where the call does not, and can overrule it. For
+example, a call on a file that sleeps for a kernel lock is _lock_. With *--stacks none* the call
+stands, so stat or mkdir is _io_ on any file system once it has found its file.
+
+A lock that is made of a condition variable shows as _parked_, with its stack, if too few waiters
+get it during the trace. That happens behind a forgotten transaction. It can also happen to an
+unfair lock whose holder never sleeps with it. The _perf_ back end takes a join for a lock in a
+static musl program without symbols.
+
+# CHAINS
+
+The waker is the thread that made the wake-up, or the interrupt that was being handled there. A
+softirq that a thread's own system call raised, as on a loopback socket, counts as that thread. A
+trace without interrupt events says only "an interrupt". A sleep that a kill ends has no waker, and
+does not count as ended.
+
+A chain follows one instant of a wait. If the waker was itself asleep then, the chain goes on to the
+thread that woke it. When it comes to a site for the second time, it returns to its first link
+there. So for a lock, the second link is the holder, and not the thread that was just ahead in the
+queue. A chain ends at eight links, and at a sleep that has not ended. It does not reach outside the
+part that *--interval* or *--time* picks.
+
+A site's own time is always exact, but the shares of a chain can be estimates. Only each thread's
+last 8,192 slices and waits are kept exactly, and fewer when thousands of threads are busy. A very
+busy trace is followed at random instants. Past 16,384 different links the rare chains are pooled,
+and a link's _threads_ may then be too low.
 
 # OVERHEAD
 

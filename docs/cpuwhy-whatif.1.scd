@@ -12,8 +12,8 @@ cpuwhy-whatif - what a fix, faster code or other CPUs would gain
 
 It replays a trace's runs and wake-ups on a model of the CPUs, with something changed. The
 answer is a speedup with a range, and the limit that the program would meet next. The trace
-may be live, or any file that has wake-ups. _docs/gains.md_ has the model, what it cannot
-know, and how close it has come to real fixes.
+may be live, or any file that has wake-ups. *cpuwhy-findings*(7) says what each finding's
+fix is, and _docs/gains.md_ how close the estimates have come to real fixes.
 
 The changes that are given combine into one answer. With none, it tries the fix of each
 finding, those of all the warnings together, the busiest threads and functions at twice their
@@ -72,6 +72,36 @@ _replay_error_
 
 _reason_, _summary_
 	Why the figures are null, if they are; and all of it in words.
+
+# THE REPLAY
+
+Each thread does its recorded runs again, and each sleep lasts until its waker has come to the same
+point. The speedup is the time that the program's work takes in the replay without the change, over
+the time with it.
+
+- Threads share the CPUs by their real-time priority and weight, within their affinities and quotas.
+- A lock that is often wanted is handed on in the recorded order. At any other, a wait lasts no
+  longer than it did.
+- A thread gets at most 16 wake-ups ahead of one that it feeds. A client waits for each answer, and
+  a parent for each child.
+- An event loop serves its peers in whatever order they become ready.
+- I/O and timers take as long as they did. A periodic timer, or a request from another host, comes
+  when it did.
+
+Threads that a clock drives, a lock's outside holder, and a logger that nobody waits for are replayed
+as load, and their progress does not count. A long trace is replayed in at most eight excerpts of some
+4,000 switches or more.
+
+The two ends of the range are replays too. They take the worst and the best case for what a trace
+cannot tell: whether a client would ask again sooner, how long a queue is, whether a disk gets more
+done with more to do at once, how much a collector slows the rest of the code, and how much of a run
+is in a function. Each end is then moved out by at least 5%, and by more for a large gain, because
+the same code runs at another speed beside other threads.
+
+There is no estimate for a wait that never ended, for spinning or a storm of switches, or for a
+finding about false figures. Nor is there one if the replay with nothing changed is 15% off the trace,
+or if a quarter of the time is unknown or lost. More than 10,000 brief threads, or hundreds of CPUs
+with pinned threads, are too much to replay; *--time* can then pick a smaller part.
 
 # OVERHEAD
 

@@ -174,8 +174,10 @@ has it, or if it is longer than *--duration*. Write _5s_ to mean a time.
 	Use this one or fail. See BACK ENDS.
 
 *--small*
-	Record in 16 MiB of memory on two CPUs. Rings are 512K, user stacks follow
-	frame pointers, and a program whose symbols do not fit is shown as addresses.
+	Record in 16 MiB of memory on two CPUs, with the rings, the BPF maps and cpuwhy's own file.
+	That grows with the number of threads and of distinct stacks. Rings are 512K, and user stacks
+	follow frame pointers. Symbols get 2 MiB in all, and a program whose symbols do not fit is shown
+	as addresses.
 
 *-h*, *--help*; *--version*
 	Show the help, or the version.
@@ -197,9 +199,13 @@ _user_
 	as a program or with *-p* or *-t*.
 
 If none works, the error says what each lacks, as *cpuwhy-doctor*(1) does. _docs/platforms.md_
-has what each needs of the kernel, and what ids mean inside a container.
+has what each needs of the kernel.
 
-A cgroup is shown as its container, such as _docker 3f2a9c1b7d4e_, or its systemd
+Inside a pid namespace, ids are that namespace's. Tasks outside it are counted like any other, under
+the host's id plus 10,000,000. They have no readings of /proc, no cgroups and no user symbols, and
+one that sleeps throughout is not listed.
+
+A cgroup is shown as its container, such as _docker 3f2a9c1b7d4e_ or _container 3f2a9c1b7d4e_, or its systemd
 unit. JSON has that as _cgroup_name_, beside the path.
 
 # OVERHEAD
@@ -306,8 +312,9 @@ take requests and flush a journal under a lock, and halfway through, gzip starts
 
 # SEE ALSO
 
-*cpuwhy-formats*(7), *cpuwhy-trace*(5)
+*cpuwhy-ledger*(7), *cpuwhy-findings*(7), *cpuwhy-formats*(7), *cpuwhy-exports*(5), *cpuwhy-trace*(5)
 
-The _docs_ folder is in the source, and is installed in _share/doc/cpuwhy_. There
-_docs/ledger.md_ defines each term, and _docs/peers.md_ maps the commands of perf, bcc and
-OProfile to these.
+The _docs_ folder is in the source, and is installed in _share/doc/cpuwhy_. It has guides from a symptom to
+its fix, such as _docs/slow-server.md_. _docs/glossary.md_ explains the words that reports use,
+_docs/troubleshooting.md_ says what to do when cpuwhy cannot trace or cannot see, and _docs/peers.md_
+maps the commands of perf, bcc and OProfile to these.

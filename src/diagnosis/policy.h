@@ -1,4 +1,4 @@
-/* The one policy that turns the size of a loss into a severity. docs/findings.md has it in words.
+/* The one policy that turns the size of a loss into a severity. cpuwhy-findings(7) has it in words.
  */
 #pragma once
 

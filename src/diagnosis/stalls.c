@@ -5,7 +5,7 @@
 #include "diagnosis/wording/wording.h"
 
 #define MOST_FINDINGS 3
-/* What a cause must take. docs/stalls.md has them as a table. */
+/* What a cause must take. cpuwhy-findings(7) has them as a table. */
 #define LEAST_OF_CYCLE_NS MS
 #define LEAST_OF_CALL_NS (10 * MS)
 #define LEAST_OF_WAIT_NS (20 * MS)

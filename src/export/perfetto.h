@@ -1,5 +1,7 @@
 /* The intervals as a Perfetto trace: the scheduler's events that would have made them, and slices
- * for what those events cannot say. docs/export.md has the tracks. */
+ * for what those events cannot say. cpuwhy-exports(5) has the tracks. The tests check each
+ * field's number against Perfetto's schema, so add a new one to
+ * tests/fixtures/perfetto-fields.txtpb. */
 #pragma once
 
 #include "export/intervals.h"

@@ -1,4 +1,4 @@
-/* The ledger as an SQLite database. docs/export.md has the schema. Only with HAVE_SQLITE. */
+/* The ledger as an SQLite database. cpuwhy-exports(5) has the schema. Only with HAVE_SQLITE. */
 #pragma once
 
 #include "export/intervals.h"

@@ -3,7 +3,7 @@
  *
  * Spans tile time: each nanosecond of each CPU and of each thread is in exactly one. They are cut
  * wherever an interval ends. Episodes are what histograms count: a whole slice or wait, told once,
- * when it ends. docs/ledger.md has the rules. */
+ * when it ends. cpuwhy-ledger(7) has the rules. */
 #pragma once
 
 #include "event/source.h"

@@ -84,8 +84,9 @@ def test_sqlite3(trace, save):
 
     scene = sleeping_holder(3, held="io")
     database = export("sqlite", save(scene))
-    manual = (ROOT / "docs" / "export.md").read_text()
-    assert all(query(text) for text in re.findall(r"```sql\n(.*?)```", manual, re.DOTALL))
+    manual = (ROOT / "docs" / "cpuwhy-exports.5.scd").read_text()
+    queries = re.findall(r"```\n(SELECT.*?)```", manual, re.DOTALL)
+    assert queries and all(query(text) for text in queries)
 
 
 def leaves(message, path=()):

@@ -373,16 +373,17 @@ def test_cgroups_and_symbols_stay_text_in_the_reports(save, name):
 
 
 def test_the_manuals_schema_and_queries(save):
-    manual = (ROOT / "docs" / "export.md").read_text()
+    manual = (ROOT / "docs" / "cpuwhy-exports.5.scd").read_text()
     scene = sleeping_holder(3, held="io")
     scene.wake(290, PID, irq="eth0").add(291, rec.IRQ_ENTRY, name="eth0").add(292, rec.IRQ_EXIT)
     with database(save(scene)) as db:
         for (name,) in rows(db, "SELECT name FROM sqlite_master WHERE type = 'table'"):
-            (section,) = re.findall(rf"^#### `{name}`\n(.*?)^#", manual, re.MULTILINE | re.DOTALL)
-            cells = re.findall(r"^\| (`.*?) \|", section, re.MULTILINE)
+            (section,) = re.findall(rf"^## {name}\n(.*?)^#", manual, re.MULTILINE | re.DOTALL)
+            cells = re.findall(r"^_.*_(?=\n\t)", section, re.MULTILINE)
             columns = [row[1] for row in rows(db, f"PRAGMA table_info({name})")]
-            assert re.findall(r"`(\w+)`", " ".join(cells)) == columns
-        answers = [rows(db, query) for query in re.findall(r"```sql\n(.*?)```", manual, re.DOTALL)]
+            assert re.findall(r"_(\w+)_", " ".join(cells)) == columns
+        queries = re.findall(r"```\n(SELECT.*?)```", manual, re.DOTALL)
+        answers = [rows(db, query) for query in queries]
     assert len(answers) >= 4 and all(answers)
     assert answers[0][0] == ("holder", "io", 3, 294.0)
 

@@ -1,4 +1,4 @@
-"""The rules of docs/ledger.md, each on a few lines of trace."""
+"""The rules of cpuwhy-ledger(7), each on a few lines of trace."""
 
 import pytest
 import recording as rec

@@ -186,9 +186,9 @@ def test_a_finding_fires_once_while_it_stands(save):
 
 
 def test_every_finding_is_a_trigger(save):
-    overview = (ROOT / "docs" / "findings.md").read_text().split("\n## ")[0]
-    table = re.findall(r"^\| (`.*?) \|", overview, re.M)
-    ids = re.findall(r"`(.*?)`", " ".join(table))
+    manual = (ROOT / "docs" / "cpuwhy-findings.7.scd").read_text()
+    section = manual.partition("\n# FINDINGS\n")[2].partition("\n# ")[0]
+    ids = re.findall(r"_([a-z-]+)_", " ".join(re.findall(r"^_.*_$", section, re.M)))
     assert len(ids) >= 17 and moments(save(office(1)), ",".join(ids)) == []
 
 

@@ -1,4 +1,4 @@
-/* Finds bursts that recur in one load. docs/spikes.md has the rules. */
+/* Finds bursts that recur in one load. cpuwhy-findings(7) says which ones count. */
 #pragma once
 
 #include "analysis/periodic/load_log.h"

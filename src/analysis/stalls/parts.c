@@ -330,6 +330,8 @@ void parts_free(part_list *parts)
     vec_free(parts);
 }
 
+/* A fork may have no sample. A child that is born in the second half of the run then tells of it.
+ */
 bool part_is_fork(const struct stall_part *part)
 {
     return 2 * part->before_fork_ns > part->ns && (!part->stack || known_is_forking(part->stack));

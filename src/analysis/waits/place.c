@@ -213,6 +213,8 @@ static bool guards_section(const struct place *place, double mean_ns)
     return releasers > 1 && ratio(entrants_ns, place->blocked_ns) >= ENTRANTS_SHARE;
 }
 
+/* A row lock and a parked pool both use a condition variable, and their addresses mislead: a queue
+ * may have one for each waiter, and a pool one for all. So it goes by who ends the waits. */
 enum reason place_reason(const struct place *place)
 {
     if (place->reason != REASON_CONDITION)

@@ -1,5 +1,5 @@
 /* How the work done in a second changed between two traces. No trace counts work, so each main role
- * gives an estimate, and most of them must agree. docs/profile.md has the rules. */
+ * gives an estimate, and most of them must agree. cpuwhy-diff(1) names the measures. */
 #pragma once
 
 #include "diagnosis/comparison/thread_work.h"

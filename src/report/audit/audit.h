@@ -1,4 +1,4 @@
-/* Whether a profile got the samples that were due. docs/audit.md has the rules. */
+/* Whether a profile got the samples that were due. cpuwhy-audit(1) has the rules. */
 #pragma once
 
 #include "analysis/profile/evidence.h"

@@ -1,4 +1,4 @@
-/* What changed between two traces, or two parts of one. docs/profile.md has the rules. */
+/* What changed between two traces, or two parts of one. cpuwhy-diff(1) has the rules. */
 #pragma once
 
 #include "report/profile/diff_side.h"
