@@ -1,19 +1,14 @@
 #include "symbol/runtimes/v8/code.h"
 
 #include "base/util.h"
+#include "symbol/runtimes/v8/optimised.h"
 
 /* Instructions start at a multiple of this, after the header of their InstructionStream. */
 #define CODE_ALIGNMENT 32
 #define PAGE_BYTES 4096
 #define MOST_CODE_BYTES (1 << 20)
 
-#define INLINING_BYTES 16
-#define MOST_INLININGS 512
-#define MOST_DEPTH 64
-/* An entry of the deoptimisation data ends with the offset that its exit stands for. */
-#define ENTRY_WORDS 3
 #define EXIT_BYTES 4
-#define MOST_EXITS 16384
 
 static bool read_identity(const struct v8_heap *heap, uint64_t object, uint64_t *identity)
 {
@@ -108,67 +103,6 @@ static bool read_unoptimised(const struct v8_heap *heap, uint64_t feedback, stru
     return true;
 }
 
-/* Each is the position of the call, and the index of the function among the literals. */
-static bool read_inlinings(const struct v8_heap *heap, struct v8_scripts *scripts, uint64_t data,
-                           struct v8_code *code)
-{
-    bytes table = {0};
-    uint64_t literals = v8_element(heap, data, heap->at.deopt_literals_index);
-    bool is_read = v8_bytes(heap, v8_element(heap, data, heap->at.deopt_inlinings_index), &table) &&
-                   table.count <= (size_t)MOST_INLININGS * INLINING_BYTES;
-    for (size_t at = 0; is_read && at + INLINING_BYTES <= table.count; at += INLINING_BYTES) {
-        struct v8_inlining inlining = {
-            .call = v8_position_unpack(load_fixed(table.items + at, 8, false))};
-        int32_t index = (int32_t)load_fixed(table.items + at + 8, 4, false);
-        uint64_t shared = index < 0 ? code->shared : v8_element(heap, literals, index);
-        is_read = v8_function_read(heap, scripts, shared, &inlining.function);
-        vec_push(&code->inlinings, inlining);
-    }
-    vec_free(&table);
-    return is_read;
-}
-
-/* When code is given up, each return address in it is changed to an exit of its own. */
-static void read_exits(const struct v8_heap *heap, uint64_t data, struct v8_code *code)
-{
-    const struct v8_layout *at = &heap->at;
-    code->exits = (uint32_t)v8_integer(v8_element(heap, data, at->deopt_exits_index));
-    int64_t count =
-        ((int64_t)v8_integer(v8_field(heap, data, at->array_length)) - at->deopt_entries_index) /
-        ENTRY_WORDS;
-    if (count <= 0 || count > MOST_EXITS)
-        return;
-    bytes entries = {0};
-    size_t size = (size_t)count * ENTRY_WORDS * 8;
-    vec_reserve(&entries, size);
-    target_read(heap->target, v8_address(data, at->array_data + 8 * at->deopt_entries_index),
-                entries.items, size);
-    for (size_t end = ENTRY_WORDS * 8; end <= size; end += ENTRY_WORDS * 8)
-        vec_push(&code->exited,
-                 (uint32_t)v8_integer(load_fixed(entries.items + end - 8, 8, false)));
-    vec_free(&entries);
-}
-
-/* Code that can never be deoptimised has no data, and so does not tell its function. Maglev's has
- * no positions. */
-static bool read_optimised(const struct v8_heap *heap, struct v8_scripts *scripts, uint64_t closure,
-                           struct v8_code *code)
-{
-    const struct v8_layout *at = &heap->at;
-    uint64_t data = v8_field(heap, code->object, at->code_data);
-    uint64_t shared = v8_element(heap, data, at->deopt_shared_index);
-    if (!shared)
-        return v8_field(heap, v8_forwarded(heap, closure), at->closure_code) == code->object;
-    if (code->shared && code->shared != shared)
-        return false;
-    code->shared = shared;
-    if (code->tier == V8_MAGLEV)
-        return true;
-    read_exits(heap, data, code);
-    return v8_bytes(heap, v8_field(heap, code->object, at->code_positions), &code->positions) &&
-           read_inlinings(heap, scripts, data, code);
-}
-
 static void free_tables(struct v8_code *code)
 {
     vec_free(&code->positions);
@@ -176,6 +110,7 @@ static void free_tables(struct v8_code *code)
     vec_free(&code->bytecodes);
     vec_free(&code->inlinings);
     vec_free(&code->exited);
+    map_free(&code->calls);
 }
 
 bool v8_code_read_function(const struct v8_heap *heap, struct v8_scripts *scripts,
@@ -184,7 +119,7 @@ bool v8_code_read_function(const struct v8_heap *heap, struct v8_scripts *script
     code->shared = v8_closure_shared(heap, clues.closure);
     bool is_read =
         (code->tier <= V8_BASELINE ? read_unoptimised(heap, clues.feedback, code)
-                                   : read_optimised(heap, scripts, clues.closure, code)) &&
+                                   : v8_read_optimised(heap, scripts, clues.closure, code)) &&
         v8_function_read(heap, scripts, code->shared, &code->function) &&
         v8_code_is_current(heap, code);
     if (!is_read) {
@@ -218,7 +153,8 @@ size_t v8_code_bytes(const struct v8_code *code)
 {
     return sizeof(*code) + code->positions.capacity + code->offsets.capacity +
            code->bytecodes.capacity + code->inlinings.capacity * sizeof(struct v8_inlining) +
-           code->exited.capacity * sizeof(uint32_t);
+           code->exited.capacity * sizeof(uint32_t) +
+           code->calls.capacity * sizeof(struct map_entry);
 }
 
 void v8_code_free(struct v8_code *code)
@@ -231,6 +167,11 @@ void v8_code_free(struct v8_code *code)
 static struct v8_position position_of(const struct v8_heap *heap, const struct v8_code *code,
                                       int64_t offset, bool is_return)
 {
+    if (code->tier == V8_MAGLEV) {
+        const struct map_entry *call =
+            is_return ? map_find(&code->calls, (uint64_t)offset + 1) : NULL;
+        return v8_position_unpack(call ? (uint64_t)call->number : 0);
+    }
     if (code->tier == V8_BASELINE)
         offset = v8_baseline_bytecode(&heap->at, &code->offsets, &code->bytecodes, offset);
     if (code->exited.count && (uint64_t)(offset + is_return) >= code->exits) {
@@ -244,10 +185,10 @@ static struct v8_position position_of(const struct v8_heap *heap, const struct v
 const struct stack *v8_code_frames(const struct v8_heap *heap, const struct v8_code *code,
                                    int64_t offset, bool is_return)
 {
-    struct frame frames[MOST_DEPTH + 1];
+    struct frame frames[V8_MOST_DEPTH + 1];
     size_t count = 0;
     struct v8_position position = position_of(heap, code, offset, is_return);
-    while ((size_t)position.inlining < code->inlinings.count && count < MOST_DEPTH) {
+    while ((size_t)position.inlining < code->inlinings.count && count < V8_MOST_DEPTH) {
         const struct v8_inlining *inlining = &code->inlinings.items[position.inlining];
         frames[count++] = v8_function_frame(&inlining->function, FRAME_INLINED, position.character);
         position = inlining->call;

@@ -5,6 +5,8 @@
 #include "symbol/runtimes/v8/positions.h"
 
 #define V8_IDENTITY_WORDS 6
+/* Of inlined calls. */
+#define V8_MOST_DEPTH 64
 
 enum v8_tier {
     V8_INTERPRETED,
@@ -33,6 +35,8 @@ struct v8_code {
     VEC(struct v8_inlining) inlinings;
     uint64_t exits;       /* the offset of optimised code's calls of the deoptimiser */
     VEC(uint32_t) exited; /* the offset that each of those stands for */
+
+    struct map calls; /* of Maglev's code: packed positions, by the offsets that they return to */
 
     struct map stacks, prologues; /* by address */
 };

@@ -8,6 +8,8 @@
 #define TRUSTED_NS (5 * MS)
 /* A search that fails may have gone a long way. */
 #define MISSED_NS (100 * MS)
+/* Too short for other code to come, get hot, and go as well. */
+#define RECENT_NS (100 * MS)
 #define MOST_BYTES (32 << 20)
 #define MAP_ENTRY_BYTES (4 * sizeof(struct map_entry))
 
@@ -33,21 +35,26 @@ static size_t first_ending_after(const struct v8_code_cache *cache, uint64_t add
                        cache->codes.items[i]->start + cache->codes.items[i]->size > address);
 }
 
-static struct v8_code *find(const struct v8_heap *heap, struct v8_code_cache *cache,
-                            uint64_t address, int64_t now_ns)
+static struct v8_code *find(struct v8_code_cache *cache, uint64_t address)
 {
     if (cache->bytes + cache->scripts.bytes > MOST_BYTES)
         v8_code_cache_free(cache);
     size_t at = first_ending_after(cache, address);
     struct v8_code *code = at < cache->codes.count ? cache->codes.items[at] : NULL;
-    if (!code || code->start > address)
-        return NULL;
-    if (now_ns - code->checked_ns > TRUSTED_NS) {
-        if (!v8_code_is_current(heap, code))
-            return NULL;
+    return code && code->start <= address ? code : NULL;
+}
+
+static bool is_trusted(const struct v8_heap *heap, struct v8_code *code, int64_t now_ns)
+{
+    if (code && now_ns - code->checked_ns > TRUSTED_NS && v8_code_is_current(heap, code))
         code->checked_ns = now_ns;
-    }
-    return code;
+    return code && now_ns - code->checked_ns <= TRUSTED_NS;
+}
+
+/* Where there is no code now, a stack was in the one that has only just gone. */
+static struct v8_code *if_recent(struct v8_code *code, int64_t now_ns)
+{
+    return code && now_ns - code->checked_ns < RECENT_NS ? code : NULL;
 }
 
 /* It takes the place of those that it overlaps. */
@@ -70,18 +77,19 @@ struct v8_code *v8_cached_code(const struct v8_heap *heap, struct v8_code_cache 
                                uint64_t address)
 {
     int64_t now_ns = units_now_ns();
-    struct v8_code *code = find(heap, cache, address, now_ns);
-    if (code && code->tier != V8_INTERPRETED)
+    struct v8_code *code = find(cache, address);
+    code = code && code->tier != V8_INTERPRETED ? code : NULL;
+    if (is_trusted(heap, code, now_ns))
         return code;
     const struct map_entry *miss = map_find(&cache->misses, address);
     if (miss && now_ns - miss->number < MISSED_NS)
-        return NULL;
+        return if_recent(code, now_ns);
     struct v8_code found = {.checked_ns = now_ns};
     if (v8_code_read_at(heap, address, &found))
         return add(cache, &found);
     map_put(&cache->misses, address)->number = now_ns;
     cache->bytes += MAP_ENTRY_BYTES;
-    return NULL;
+    return if_recent(code, now_ns);
 }
 
 struct v8_code *v8_cached_bytecode(const struct v8_heap *heap, struct v8_code_cache *cache,
@@ -90,11 +98,12 @@ struct v8_code *v8_cached_bytecode(const struct v8_heap *heap, struct v8_code_ca
     if (!v8_is_pointer(bytecode))
         return NULL;
     int64_t now_ns = units_now_ns();
-    struct v8_code *code = find(heap, cache, v8_address(bytecode, heap->at.bytecode_data), now_ns);
-    if (code && code->tier == V8_INTERPRETED && code->object == bytecode)
+    struct v8_code *code = find(cache, v8_address(bytecode, heap->at.bytecode_data));
+    code = code && code->tier == V8_INTERPRETED && code->object == bytecode ? code : NULL;
+    if (is_trusted(heap, code, now_ns))
         return code;
     struct v8_code found = {.checked_ns = now_ns};
-    return v8_code_read_bytecode(heap, bytecode, &found) ? add(cache, &found) : NULL;
+    return v8_code_read_bytecode(heap, bytecode, &found) ? add(cache, &found) : if_recent(code, now_ns);
 }
 
 const struct stack *v8_cached_frames(const struct v8_heap *heap, struct v8_code_cache *cache,

@@ -5,6 +5,7 @@
 #include "base/util.h"
 
 /* A ScopeInfo has these flags in its first word, and its optional parts after its locals. */
+#define SCOPE_TYPE 15
 #define HAS_CLASS_VARIABLE (1 << 10)
 #define HAS_NAME (3 << 12)
 #define HAS_INFERRED_NAME (1 << 14)
@@ -47,12 +48,13 @@ static uint64_t scope_word(const struct v8_heap *heap, uint64_t scope, int64_t i
 static bool read_scope(const struct v8_heap *heap, uint64_t scope, char *name,
                        struct v8_function *out)
 {
-    int32_t flags = v8_integer(scope_word(heap, scope, 0));
+    int32_t flags = (int32_t)v8_field(heap, scope, heap->at.scope_flags);
     int64_t locals = v8_integer(scope_word(heap, scope, heap->at.scope_local_count_index));
     if (!scope || locals < 0)
         return false;
     int64_t index = heap->at.scope_locals_index + (locals < MANY_LOCALS ? locals : 1) + locals +
-                    !!(flags & HAS_CLASS_VARIABLE);
+                    !!(flags & HAS_CLASS_VARIABLE) +
+                    ((flags & SCOPE_TYPE) == heap->at.module_scope);
     *name = 0;
     if (flags & HAS_NAME) {
         if (!v8_name(heap, scope_word(heap, scope, index), name))
@@ -64,6 +66,8 @@ static bool read_scope(const struct v8_heap *heap, uint64_t scope, char *name,
             return false;
         index++;
     }
+    if (heap->at.scope_positions_index != V8_NONE)
+        index = heap->at.scope_positions_index;
     out->start = v8_integer(scope_word(heap, scope, index));
     out->end = v8_integer(scope_word(heap, scope, index + 1));
     return out->start >= 0 && out->end >= out->start;

@@ -39,8 +39,10 @@ uint64_t v8_element(const struct v8_heap *heap, uint64_t array, int64_t index)
 {
     const struct v8_layout *at = &heap->at;
     int type = v8_type(heap, array);
-    if ((type != at->array_type && type != at->trusted_array_type && type != at->weak_array_type) ||
-        index < 0 || index >= v8_integer(v8_field(heap, array, at->array_length)))
+    bool is_array = type == at->array_type || type == at->trusted_array_type ||
+                    type == at->protected_array_type || type == at->weak_array_type ||
+                    type == at->trusted_weak_array_type;
+    if (!is_array || index < 0 || index >= v8_integer(v8_field(heap, array, at->array_length)))
         return 0;
     uint64_t element = v8_field(heap, array, at->array_data + index * 8);
     return element & V8_TAG ? element & ~(uint64_t)WEAK_BIT : element;
@@ -56,7 +58,8 @@ bool v8_bytes(const struct v8_heap *heap, uint64_t array, bytes *out)
     if (length <= 0 || length > MOST_ARRAY_BYTES)
         return length == 0;
     vec_reserve(out, (size_t)length);
-    uint64_t data = v8_address(array, type == at->bytecode_type ? at->bytecode_data : at->array_data);
+    uint64_t data =
+        v8_address(array, type == at->bytecode_type ? at->bytecode_data : at->array_data);
     out->count = target_read(heap->target, data, out->items, (size_t)length) ? (size_t)length : 0;
     return out->count;
 }
@@ -83,7 +86,8 @@ bool v8_string_pieces(const struct v8_heap *heap, uint64_t string, size_t most, 
             (uint64_t)part.from + part.count > length_of(heap, part.string))
             return false;
         size_t width = type & at->one_byte_tag ? 1 : 2;
-        if (form == at->sequential_tag || (form == at->external_tag && !(type & at->uncached_mask))) {
+        if (form == at->sequential_tag ||
+            (form == at->external_tag && !(type & at->uncached_mask))) {
             uint64_t data = form == at->sequential_tag
                                 ? v8_address(part.string, at->string_characters)
                                 : v8_field(heap, part.string, at->external_data);

@@ -6,13 +6,17 @@
 #define VERSION(part) "_ZN2v88internal7Version6" part "_E"
 #define BYTECODE_SIZES "_ZN2v88internal11interpreter9Bytecodes14kBytecodeSizesE"
 
+#define OPERAND_COUNTS \
+    "_ZZN2v88internal29TranslationOpcodeOperandCountENS0_17TranslationOpcodeEE6counts"
+
 #define PUBLISHED INT16_MIN
-#define NONE INT16_MAX
+#define ALL_PUBLISHED PUBLISHED, PUBLISHED, PUBLISHED
+#define NONE V8_NONE
 
 /* A line of Node.js keeps one minor version of V8 all its life. */
 static const struct {
     unsigned major, minor, node;
-} versions[] = {{11, 3, 20}, {12, 4, 22}};
+} versions[] = {{11, 3, 20}, {12, 4, 22}, {13, 6, 24}};
 
 static const struct {
     const char *symbol;
@@ -43,8 +47,8 @@ static bool read_constants(struct target *target, size_t version, struct v8_layo
                 after_prefix((*each)->name + strlen(PREFIX), constants[i].symbol) &&
                 (!found || strlen((*each)->name) < strlen(found->name)))
                 found = *each;
-        is_whole = value != PUBLISHED ||
-                   (found && target_read(target, found->start + target->bias, &value, sizeof(value)));
+        is_whole = value != PUBLISHED || (found && target_read(target, found->start + target->bias,
+                                                               &value, sizeof(value)));
         memcpy((char *)layout + constants[i].offset, &value, sizeof(value));
     }
     vec_free(&published);
@@ -56,8 +60,19 @@ static void read_bytecode_sizes(struct target *target, struct v8_layout *layout)
 {
     const struct symbol *table = image_symbol(target->image, BYTECODE_SIZES);
     size_t count = table ? table->size / V8_OPERAND_SCALES : 0;
-    for (size_t i = 0; count && count <= sizeof(*layout->bytecode_sizes) && i < V8_OPERAND_SCALES; i++)
-        target_read(target, table->start + target->bias + i * count, layout->bytecode_sizes[i], count);
+    for (size_t i = 0; count && count <= sizeof(*layout->bytecode_sizes) && i < V8_OPERAND_SCALES;
+         i++)
+        target_read(target, table->start + target->bias + i * count, layout->bytecode_sizes[i],
+                    count);
+}
+
+/* Without them, Maglev's code does not show what is inlined in it. */
+static void read_operand_counts(struct target *target, struct v8_layout *layout)
+{
+    const struct symbol *table = image_symbol(target->image, OPERAND_COUNTS);
+    if (table && table->size <= sizeof(layout->operands) &&
+        target_read(target, table->start + target->bias, layout->operands, table->size))
+        layout->opcodes = (uint8_t)(table->size / sizeof(*layout->operands));
 }
 
 enum runtime_state v8_layout_read(struct runtime *runtime, struct v8_layout *layout)
@@ -82,5 +97,6 @@ enum runtime_state v8_layout_read(struct runtime *runtime, struct v8_layout *lay
     if (!read_constants(target, version, layout) || layout->tagged_size != sizeof(uint64_t))
         return RUNTIME_UNKNOWN;
     read_bytecode_sizes(target, layout);
+    read_operand_counts(target, layout);
     return RUNTIME_READ;
 }

@@ -4,6 +4,8 @@ core_sources += files(
   'function.c',
   'heap.c',
   'layout.c',
+  'maglev.c',
+  'optimised.c',
   'positions.c',
   'prologue.c',
   'script.c',

@@ -6,6 +6,12 @@
  * breakpoint. */
 #define PREFIXES 4
 
+uint64_t v8_position_pack(struct v8_position position)
+{
+    return (uint64_t)(position.character + 1) << 1 | (uint64_t)(position.inlining + 1)
+                                                         << (1 + CHARACTER_BITS);
+}
+
 /* The lowest bit marks a place in V8's own source. */
 struct v8_position v8_position_unpack(uint64_t packed)
 {

@@ -9,6 +9,7 @@ struct v8_position {
     int32_t inlining;  /* the index of the inlined call that it is in */
 };
 
+uint64_t v8_position_pack(struct v8_position position);
 struct v8_position v8_position_unpack(uint64_t packed);
 /* That of the last entry at or before `offset`. */
 struct v8_position v8_position_at(const bytes *table, int64_t offset);
