@@ -141,7 +141,7 @@ test-servers:
 	$(PYTEST) tests/servers
 
 test-runtimes:
-	@tools/packages.sh install build test servers
+	@tools/packages.sh install build test runtimes
 	$(call build,build)
 	@tools/runtimes.sh $(CURDIR)/$(RUNTIMES)
 	$(PYTEST) tests/runtimes
@@ -151,7 +151,7 @@ test-fresh:
 	$(SUDO) tools/fresh_root.sh $(MIRROR)
 
 fuzz:
-	@tools/packages.sh install build test fuzz
+	@tools/packages.sh install build test fuzz runtimes
 	@[ -f $(FUZZ_BUILD)/build.ninja ] || CC=clang meson setup $(FUZZ_BUILD) $(FUZZ_FLAGS) $(MESON_FLAGS)
 	@ninja -C $(FUZZ_BUILD) tests/fuzz/fuzz
 	PYTHONPATH=tests $(PYTHON) tests/fuzz/run.py $(FUZZ_BUILD) $(FUZZ_TARGETS) \
@@ -182,8 +182,9 @@ format:
 	@clang-format -i $(C_FILES)
 
 bench:
-	@tools/packages.sh install build bench browser
+	@tools/packages.sh install build bench browser runtimes
 	$(call build,build)
+	@tools/runtimes.sh $(CURDIR)/$(RUNTIMES)
 	$(SUDO) env BENCH_SCALE=$(BENCH_SCALE) $(PYTHON) bench/bench.py build $(PARTS)
 
 gains:

@@ -19,6 +19,7 @@ from database import database
 from page import page
 from profiling import aliasing, reading, sampling
 from reading import many_cpus, memory, timehist
+from runtimes import runtimes
 from targets import print_targets
 from text import text
 from top import top
@@ -34,6 +35,7 @@ PARTS: list[Part] = [
     memory,
     many_cpus,
     sampling,
+    runtimes,
     reading,
     aliasing,
     text,

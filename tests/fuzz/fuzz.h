@@ -14,6 +14,7 @@ void fuzz_kallsyms(struct cursor input);
 void fuzz_jit_map(struct cursor input);
 void fuzz_unwind(struct cursor input);
 void fuzz_go(struct cursor input);
+void fuzz_runtime(struct cursor input);
 void fuzz_stack(struct cursor input);
 void fuzz_proc(struct cursor input);
 void fuzz_words(struct cursor input);

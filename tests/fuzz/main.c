@@ -21,11 +21,22 @@ static const struct target {
     const char *name;
     void (*run)(struct cursor input);
 } targets[] = {
-    {"text", fuzz_file},       {"packed", fuzz_file},         {"perf", fuzz_file},
-    {"profile", fuzz_file},    {"perf-zstd", fuzz_perf_zstd}, {"recording", fuzz_file},
-    {"chunks", fuzz_chunks},   {"events", fuzz_events},       {"kallsyms", fuzz_kallsyms},
-    {"jit-map", fuzz_jit_map}, {"unwind", fuzz_unwind},       {"stack", fuzz_stack},
-    {"proc", fuzz_proc},       {"words", fuzz_words},         {"value", fuzz_value},
+    {"text", fuzz_file},
+    {"packed", fuzz_file},
+    {"perf", fuzz_file},
+    {"profile", fuzz_file},
+    {"perf-zstd", fuzz_perf_zstd},
+    {"recording", fuzz_file},
+    {"chunks", fuzz_chunks},
+    {"events", fuzz_events},
+    {"kallsyms", fuzz_kallsyms},
+    {"jit-map", fuzz_jit_map},
+    {"unwind", fuzz_unwind},
+    {"stack", fuzz_stack},
+    {"proc", fuzz_proc},
+    {"words", fuzz_words},
+    {"value", fuzz_value},
+    {"runtime", fuzz_runtime},
     {"go", fuzz_go},
 };
 

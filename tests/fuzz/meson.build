@@ -1,5 +1,5 @@
 # Only `make fuzz` builds it, with clang. Other builds declare it so that lint knows its flags.
-fuzz_sources = files('commands.c', 'files.c', 'main.c', 'options.c', 'symbols.c', 'texts.c')
+fuzz_sources = files('commands.c', 'files.c', 'main.c', 'options.c', 'runtimes.c', 'symbols.c', 'texts.c')
 foreach source : cli_sources
   if import('fs').name(source) != 'main.c'
     fuzz_sources += source

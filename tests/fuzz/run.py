@@ -22,13 +22,16 @@ QUICK = {"kallsyms", "jit-map", "stack", "proc", "words"}
 LIMITS = ["-timeout=30", "-malloc_limit_mb=512", "-rss_limit_mb=2048", "-max_len=16384"]
 # A large quarantine makes each fork slow.
 SANITIZERS = {"ASAN_OPTIONS": "quarantine_size_mb=16", "UBSAN_OPTIONS": "print_stacktrace=1"}
+# For the readers of run times. Each must work for some seconds.
+BUSY = Path(__file__).resolve().parents[1] / "runtimes" / "programs"
+PROGRAMS = f"{sys.executable} {BUSY}/busy.py\nnode {BUSY}/busy.js"
 
 
 def fuzz(program, target, inputs, folder, flags):
     (folder / "corpus").mkdir(parents=True, exist_ok=True)
     for number, seed in enumerate(inputs):
         (folder / "corpus" / f"seed{number}").write_bytes(seed)
-    environment = {**SANITIZERS, **os.environ, "FUZZ_TARGET": target}
+    environment = {**SANITIZERS, "FUZZ_PROGRAMS": PROGRAMS, **os.environ, "FUZZ_TARGET": target}
     result = subprocess.run(
         [program, *LIMITS, *flags, "-close_fd_mask=3", "-reload=0", "corpus"],
         cwd=folder,

@@ -1,6 +1,7 @@
 """The first inputs of each fuzz target, from the generators that the tests use."""
 
 import gzip
+import random
 import struct
 import zlib
 
@@ -203,6 +204,7 @@ def by_target():
         "jit-map": [b"1000 20 first\n1010 8 Lcom/a/B;::run\r\n0x800 900 late"],
         "unwind": list(unwinding()),
         "go": list(go_programs()),
+        "runtime": [random.Random(n).randbytes(8 << n % 4) + bytes([n]) for n in range(64)],
         "stack": [stack.encode(), b"u\t\t/bin/a\t1f\tstripped\tabcd\ta.c:12\n"],
         "proc": PROC,
         "words": [bytes([n]) + w.replace(" ", "\0").encode() for w in WORDS for n in range(24)],
