@@ -37,6 +37,7 @@ static const struct known waits[] = {
     {MEANS_PAUSE,   "SafepointSynchronize::block SafepointMechanism::process VMThread::execute "
                     "VMThread::wait_until_executed attempt_allocation_slow GCLocker::stall "
                     "GC_suspend_handler WaitUntilGCComplete"},
+    {MEANS_PAUSE,   "v8::internal::Heap::CollectGarbage"},
 };
 
 /* Python's locks also serve its queues and events, so what waits on one is a lock only if none of
@@ -67,6 +68,21 @@ static const struct known wait_words[] = {
 static const char loops[] = "uv_run event_base_loop ev_run aeMain "
                             "ngx_process_events_and_timers task_step _run_once";
 
+/* A language without locks has this for its programs to make their own, and their queues too. */
+static const char bare_waits[] = "v8::internal::FutexEmulation::Wait";
+static const char lock_words[] = "lock mutex acquire";
+
+/* A thread that these start is there to do what would block a loop, though it has one itself. */
+static const char workers[] = "node::worker::Worker::Run";
+
+/* The jobs of pools whose size is not in the program, and what sets that. */
+static const struct {
+    const char *setting, *list;
+} pools[] = {
+    {"UV_THREADPOOL_SIZE", "uv__fs_work uv__getaddrinfo_work uv__queue_work node::ThreadPoolWork:: "
+                           "node::crypto::CryptoJob DoThreadPoolWork"},
+};
+
 static const char reclaim[] = "try_to_free_ shrink_node shrink_lruvec __alloc_pages_direct_ "
                               "mem_cgroup_handle_over_high balance_dirty_pages do_swap_page "
                               "reclaim_throttle";
@@ -75,9 +91,11 @@ static const char reclaim[] = "try_to_free_ shrink_node shrink_lruvec __alloc_pa
 static const struct known samples[] = {
     {MEANS_RECLAIM, reclaim},
     {MEANS_PAUSE,   "gc_collect _PyGC_Collect runtime.gcBgMarkWorker runtime.gcAssistAlloc "
-                    "runtime.bgsweep Heap::CollectGarbage ScavengerCollector ConcurrentMarking::Run "
-                    "garbage_collect gc_marks gc_sweep GC_mark_from GC_try_to_collect luaC_step "
-                    "zend_gc_collect_cycles"},
+                    "runtime.bgsweep garbage_collect gc_marks gc_sweep GC_mark_from "
+                    "GC_try_to_collect luaC_step zend_gc_collect_cycles"},
+    {MEANS_PAUSE,   "Heap::CollectGarbage ScavengerCollector ConcurrentMarking:: internal::Sweeper:: "
+                    "IncrementalMarking::Step PageEvacuationJob PointersUpdatingJob "
+                    "MarkCompactCollector ArrayBufferSweeper::Sweep"},
     {MEANS_START,   "kernel_clone _do_fork do_execve do_exit do_group_exit _dl_start _dl_init "
                     "dl_main _dl_relocate_object InitPostgres BackendInitialize "
                     "InitProcess proc_exit Py_InitializeFromConfig Py_FinalizeEx perl_construct"},
@@ -99,15 +117,18 @@ static const char *const collectors[] = {"GC Thread", "G1 Conc", "G1 Main", "G1 
 static const char run_time_functions[] =
     "std:: __gnu_cxx:: __gthread __cxa core:: alloc:: <std:: <core:: <alloc:: __rust_ parking_lot "
     "lock_api crossbeam tokio::runtime tokio::park mio:: futures_ runtime. sync. syscall. boost::asio "
-    "boost::thread absl:: _Py Py take_gil method_vectorcall cfunction_ v8:: Builtins_ uv_ gomp_ GOMP_ "
+    "boost::thread absl:: _Py Py take_gil method_vectorcall cfunction_ uv_ gomp_ GOMP_ "
+    "v8:: node:: Builtins_ "
     "__kmp execute_native_thread start_thread _start thread_start clone3 WaitEventSetWait "
     "WaitLatch PGSemaphoreLock pg_usleep";
 static const char run_time_images[] = "libjvm. libjava. libjli. libnio. libpython libruby libgomp. "
-                                      "libomp. libuv. libevent libglib- libapr libnspr libstd-";
+                                      "libomp. libuv. libevent libglib- libapr libnspr libstd- "
+                                      "libnode.";
+static const char run_time_program[] = "node";
 
 /* Parts of the paths of sources: of other people's packages, and then of a language's library. */
 static const char packages[] = "/site-packages/ /dist-packages/ /node_modules/";
-static const char libraries[] = "/lib/python3 /lib64/python3 <frozen";
+static const char libraries[] = "/lib/python3 /lib64/python3 <frozen node:";
 /* clang-format on */
 
 static const struct known *find(const struct known *table, size_t count, const char *symbol,
@@ -123,6 +144,37 @@ bool known_lock(const char *symbol)
 {
     const struct known *known = find(waits, COUNT_OF(waits), symbol, WORD_ANYWHERE);
     return known && known->meaning == MEANS_LOCK;
+}
+
+static bool has_function(const struct stack *stack, const char *list)
+{
+    stack_each (frame, stack)
+        if (words_have(list, frame->symbol, WORD_ANYWHERE))
+            return true;
+    return false;
+}
+
+bool known_is_bare_wait(const struct stack *stack)
+{
+    return has_function(stack, bare_waits);
+}
+
+bool known_is_locks_name(const char *symbol)
+{
+    return words_have(lock_words, symbol, WORD_WHOLE);
+}
+
+bool known_is_worker(const struct stack *stack)
+{
+    return has_function(stack, workers);
+}
+
+const char *known_pool_setting(const struct stack *stack)
+{
+    for (size_t i = 0; i < COUNT_OF(pools); i++)
+        if (has_function(stack, pools[i].list))
+            return pools[i].setting;
+    return NULL;
 }
 
 int known_loops(const struct stack *stack)
@@ -205,7 +257,8 @@ enum meaning known_wait(const struct stack *stack, bool is_timer)
         meaning = meaning_in_python(stack);
     bool may_be_handler =
         meaning == MEANS_NOTHING || meaning == MEANS_PEER || meaning == MEANS_DELAY;
-    return may_be_handler && known_loops(stack) ? MEANS_HANDLER : meaning;
+    return may_be_handler && known_loops(stack) && !known_is_worker(stack) ? MEANS_HANDLER
+                                                                           : meaning;
 }
 
 enum meaning known_sample(const struct stack *stack, struct map *memo)
@@ -250,14 +303,19 @@ bool known_is_forking(const struct stack *stack)
     return words_have("clone fork vfork", known_system_call(stack), WORD_AT_START);
 }
 
+static bool is_run_times_image(const char *path)
+{
+    const char *name = path ? basename(path) : "";
+    return words_have(run_time_images, name, WORD_AT_START) || strcmp(name, run_time_program) == 0;
+}
+
 bool known_is_users(const struct frame *frame)
 {
     if (!frame_is_own(frame))
         return false;
     return frame_is_source(frame) ||
            (!words_have(run_time_functions, frame->symbol, WORD_AT_START) &&
-            !words_have(run_time_images, frame->image ? basename(frame->image) : NULL,
-                        WORD_AT_START));
+            !is_run_times_image(frame->image));
 }
 
 /* A script's top level may do no more than start an installed program. */

@@ -34,6 +34,14 @@ bool known_lock(const char *symbol);
 enum meaning known_sample(const struct stack *stack, struct map *memo);
 /* How many of its frames run an event loop. */
 int known_loops(const struct stack *stack);
+/* Whether it is in the like of Atomics.wait(), of which a program makes both locks and queues. */
+bool known_is_bare_wait(const struct stack *stack);
+/* Whether a function that calls that is named as if it took a lock. */
+bool known_is_locks_name(const char *symbol);
+/* Whether it is of a thread that is there to do what would block an event loop. */
+bool known_is_worker(const struct stack *stack);
+/* What sets the size of the run time's pool that it is a job of; or NULL. */
+const char *known_pool_setting(const struct stack *stack);
 /* Whether a thread of this name, which may be NULL, works for a garbage collector. */
 bool known_collector(const char *thread);
 
@@ -51,6 +59,7 @@ const struct frame *known_users_frame(const struct stack *stack);
 const char *known_users_function(const struct stack *stack, const char *otherwise);
 /* That of the outermost; NULL if there is none, or if the stack stops short. */
 const char *known_outermost_function(const struct stack *stack);
-/* Those, and the functions of the user's JavaScript. Their names change as they are compiled again,
- * so they serve to say where a thread was, and not to match stacks. */
+/* Those, and the user's JavaScript as a perf map names it, in a perf.data file or for a version
+ * that is not read. Such names change with each compilation, so they do not serve to match stacks.
+ */
 bool known_is_source(const struct frame *frame);

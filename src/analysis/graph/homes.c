@@ -51,7 +51,8 @@ void homes_judge_alone(struct wait_site *site)
     site->meaning = known_wait(site->example.stack, site->reason == REASON_TIMER);
     if (site->reason == REASON_POLL &&
         (site->meaning == MEANS_HANDLER || site->meaning == MEANS_NOTHING))
-        site->meaning = place_call_is(place, "epoll") && is_nested_loop(site->example.stack)
+        site->meaning = place_call_is(place, "epoll") && is_nested_loop(site->example.stack) &&
+                                !known_is_worker(site->example.stack)
                             ? MEANS_HANDLER
                             : MEANS_NOTHING;
     site->reason = homes_reason(place, site->example.stack);
@@ -131,7 +132,7 @@ void homes_judge_beside(struct wait_site *site, const struct wait_site *home)
         !(is_deeper(site, home) || is_called_from(site, home)))
         return;
     site->is_deep = true;
-    bool is_loop = place_call_is(home->place, "epoll");
+    bool is_loop = place_call_is(home->place, "epoll") && !known_is_worker(site->example.stack);
     /* Beside a poller, a futex is mostly a run time's own way to park a thread. */
     bool parks = site->place->key.reason == REASON_CONDITION && site->purpose == FOR_WORK &&
                  !is_called_from(site, home);
@@ -160,6 +161,47 @@ static bool is_queue(const struct wait_site *site)
         mutual_ns += holder->serial && link_has_thread(site->link, holder->serial) ? holder->ns : 0;
     return site->link && site->is_deep && site->reason != REASON_TIMER &&
            !reason_is_harmful(site->reason) && ratio(mutual_ns, site->link->ns) >= NEARLY_ALL;
+}
+
+/* Whether the thread's samples or waits have the function among their callers. */
+static bool runs_in(const struct graph *graph, const struct thread_activity *thread,
+                    const struct frame *function)
+{
+    map_each (entry, &thread->samples.weights)
+        stack_each (frame, samples_stack(entry))
+            if (frame_is_same_function(frame, function))
+                return true;
+    vec_each (visit, &thread->visits)
+        stack_each (frame, graph_site(graph, visit->place)->example.stack)
+            if (frame_is_same_function(frame, function))
+                return true;
+    return false;
+}
+
+/* A lock of a script's own making. Whoever ends its waits has been through the same function, which
+ * a producer has not. Such a lock is seldom fair, so its holder may never wait; then it takes a
+ * lock's name, and the same caller. */
+static bool is_scripts_lock(const struct graph *graph, const struct wait_site *site)
+{
+    const struct stack *stack = site->example.stack;
+    if (!site->link || site->meaning == MEANS_BARRIER || site->meaning == MEANS_HOME ||
+        site->meaning == MEANS_LOCK || !known_is_bare_wait(stack))
+        return false;
+    const struct frame *waiter = NULL, *caller = NULL;
+    stack_each (frame, stack) {
+        caller = caller || !waiter || !frame_is_source(frame) ? caller : frame;
+        waiter = waiter || !frame_is_source(frame) ? waiter : frame;
+    }
+    bool is_named = waiter && known_is_locks_name(waiter->symbol);
+    int64_t alike_ns = 0;
+    link_each_child (link, waiter ? site->link : NULL) {
+        const struct thread_activity *holder = graph_thread(graph, link->serial);
+        if (holder && (runs_in(graph, holder, waiter) ||
+                       (is_named && caller && runs_in(graph, holder, caller))))
+            alike_ns += link->ns;
+    }
+    return ratio(alike_ns, site->link->ns) >= MOST &&
+           (is_named || ratio(site->ns, graph->wall_ns) >= LEAST_IN_QUEUE);
 }
 
 /* In a leader and followers pool, the one at the head holds the lock while it waits for work. It
@@ -198,7 +240,11 @@ static void judge_as_lock(const struct graph *graph, struct wait_site *site)
     /* As in a group commit. Threads that only hand each other work do not wait for a disk. */
     if (site->reason == REASON_LOCK && is_behind_io(site))
         return;
-    if (is_long_enough && is_queue(site)) {
+    if (is_scripts_lock(graph, site)) {
+        site->reason = REASON_LOCK;
+        site->purpose = IN_WORK;
+        site->is_sure = true;
+    } else if (is_long_enough && is_queue(site)) {
         site->reason = REASON_LOCK;
         site->purpose = IN_WORK;
     } else if (site->reason == REASON_LOCK &&
