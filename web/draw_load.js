@@ -10,6 +10,9 @@ const SCALED_PIXELS = 80;
 /** /proc counts in hundredths of a second, so a single reading is mostly rounding. */
 const READING_PIXELS = 14;
 const FEW_READINGS = 6;
+/** A finding judges top's figure second by second, as its user sees it. */
+const REFRESH_NS = 1e9;
+const FEW_REFRESHES = 3;
 const LABELLED = 60;
 
 /**
@@ -47,22 +50,24 @@ export function loadEdges(trace, surface, tracks) {
 }
 
 /**
- * The ends of readings, from before the view to after it.
+ * The ends of groups of readings, from before the view to after it. Where a finding gives top's
+ * figures, a group is what it has judged, so that the line has those figures too.
  * @param {Trace} trace @param {Surface} surface @param {Track[]} tracks
  */
 export function claimEdges(trace, surface, tracks) {
   const { readings, spacing } = readingsOf(tracks);
   if (readings.length < 2) return trace.whole;
-  const group = Math.max(1, Math.round(READING_PIXELS * surface.nsPerPixel / spacing));
+  const isJudged = tracks.length === 1 && tracks[0].isMisreported &&
+    surface.view[1] - surface.view[0] >= FEW_REFRESHES * REFRESH_NS;
+  const width = Math.max(READING_PIXELS * surface.nsPerPixel, isJudged ? REFRESH_NS : 0);
+  const group = Math.max(1, Math.round(width / spacing));
+  // The last group takes what is left over, which alone would be mostly rounding.
+  const groups = Math.max(1, Math.floor(readings.length / group));
   const edge = (/** @type {number} */ before) =>
-    (before === 0 ? 0 : before < readings.length ? readings[before - 1].end_ns : trace.length);
-  let before = Math.min(readingsUntil(readings, surface.view[0]), readings.length - 1);
-  before -= before % group;
+    (before === 0 ? 0 : before < groups ? readings[before * group - 1].end_ns : trace.length);
+  let before = Math.min(Math.floor(readingsUntil(readings, surface.view[0]) / group), groups - 1);
   const times = [edge(before)];
-  while (before < readings.length && edge(before) < surface.view[1]) {
-    before += group;
-    times.push(edge(before));
-  }
+  while (before < groups && edge(before) < surface.view[1]) times.push(edge(++before));
   return times;
 }
 

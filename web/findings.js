@@ -60,7 +60,9 @@ function textFor(timeline, index) {
   const lines = (/** @type {string} */ what, /** @type {string | null} */ text) =>
     (text ? text.split('\n').map((line) => element(what, line)) : []);
   const isWhole = evidence && evidence.view[1] - evidence.view[0] >= trace.length;
-  return element('article', ...lines('p', summary),
+  return element('article',
+    trace.findings.length > 1 && element('h2', `About finding ${index + 1}`),
+    ...lines('p', summary),
     ...lines(gain ? 'p.gain' : 'p.gain.note',
       gain ? gain.summary : gain_reason && `No estimate of a gain: ${gain_reason}.`),
     ...lines('p.advice', advice), command && element('p', code(command)),

@@ -1,4 +1,4 @@
-/** The wait graph as a picture: a card for each role, and an arrow from a wait to who ends it. */
+/** The wait graph as a picture: a card for each role, and arrows from its waits to others. */
 import { largest } from './arrays.js';
 import { bar, button, byId, element, fill } from './dom.js';
 import { chooseFocus } from './focus.js';
@@ -62,7 +62,7 @@ function rowFor(timeline, { key, role, name, term, waker, irq, ns }) {
   const row = chooser(timeline, '.wait', key, element(`i.swatch.${TERM_KEYS[term]}`),
     element('span.share', percent(ns / role.life)), element('span.what', name),
     ender && element('span.ender', `→ ${ender}`));
-  row.title = `${duration(ns)} ${name}${ender ? `, woken by ${ender}` : ''}`;
+  row.title = `${duration(ns)} ${name}${ender ? `, waiting for ${ender}` : ''}`;
   return row;
 }
 
@@ -122,7 +122,7 @@ export function attachGraph(timeline) {
       each.setAttribute('aria-pressed', String(isChosen));
     }
   };
-  const notes = ["Shares are of a role's time. An arrow leads from a wait to who ends it.",
+  const notes = ["Shares are of a role's time. An arrow leads from a wait to whom it is for.",
     !trace.sees('wakeups') && 'This trace has no wake-ups, and so no arrows.',
     trace.isOverview && 'In an overview the wakers are sampled, so the shares are estimates.'];
   byId('graph').hidden = !trace.roles.length;

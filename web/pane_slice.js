@@ -24,10 +24,12 @@ const MOST_STAYS = 4;
 function accountForSleep(trace, { lane }, index) {
   const state = trace.states[lane.state(index)];
   const site = /** @type {Site} */ (trace.siteOf(state));
+  const owner = trace.owners[lane.state(index)];
   const [likeliest] = site.shares;
   const share = likeliest.blocked_ns / site.shares.reduce((sum, each) => sum + each.blocked_ns, 0);
   return { title: 'is blocked', term: lane.term(index),
-    facts: { 'Reason': site.reason, 'Call': site.call, 'On': state.object },
+    facts: { 'Reason': site.reason, 'Call': site.call, 'On': state.object,
+      'Held by': owner ? owner.name : state.owner > 0 && `thread ${state.owner}` },
     stack: state.stack === null ? likeliest.stack : state.stack,
     stackTitle: state.stack === null
       ? `Stack, inferred: it has ${percent(share)} of the time at this wait site` : 'Stack' };

@@ -23,7 +23,7 @@ function showPicked(store) {
   const { focus, now: { search } } = store;
   const name = focus ? focus.role.name + (focus.edge ? `, ${focus.edge.name}` : '')
     : search.trim() && `"${search.trim()}"`;
-  const undo = button('', () => store.jump({ focus: '', search: '' }), `Only ${name} ✕`);
+  const undo = button('', () => store.jump({ focus: '', search: '' }), `✕ Only ${name}`);
   undo.title = 'Show all threads again (Esc)';
   fill(byId('picked'), name && undo);
 }

@@ -88,13 +88,14 @@ export class Role {
   }
 
   /**
-   * One number for an interval's state and the role that ends it.
+   * One number for an interval's state and the role that ends it, or that holds it up for good.
    * @param {Lane} lane @param {number} index
    */
   pairAt(lane, index) {
-    const { states, roleByThread } = this.trace;
-    const waker = isBlocked(lane.term(index)) ? roleByThread[lane.other(index)] : 0;
-    return waker * states.length + lane.state(index);
+    const { states, owners, roleByThread } = this.trace;
+    const owner = owners[lane.state(index)];
+    const waker = owner ? owner.number : isBlocked(lane.term(index)) ? lane.other(index) : 0;
+    return roleByThread[waker] * states.length + lane.state(index);
   }
 
   /** The time by pair, for each site and what ends the waits there. */

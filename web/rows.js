@@ -91,7 +91,7 @@ function addPicked(layout, store) {
   if (found.length) layout.addSection('found', focus ? focus.role.stem : 'Found', found, true);
   else layout.add('found', 'No thread matches the search', [], ['heading']);
   const waker = focus && focus.edge && focus.edge.waker;
-  if (waker) layout.addSection('wakers', `Woken by ${waker.stem}`, waker.threads, true);
+  if (waker) layout.addSection('wakers', `Waiting for ${waker.stem}`, waker.threads, true);
 }
 
 /** @param {Store} store @param {import('./evidence.js').Evidence | null} evidence */

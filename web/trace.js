@@ -22,14 +22,14 @@ function cpuTrack({ cpu, in_scope, intervals, readings }) {
   const excess =
     readings.reduce((sum, each) => sum + each.steal_ns - each.total_ns * LEAST_STEAL, 0);
   return { key: `c${cpu}`, number: cpu, name: `CPU ${cpu}`, who: null, inScope: in_scope > 0,
-    lane: new Lane(intervals), readings, hasSteal: excess > 0 };
+    lane: new Lane(intervals), readings, isMisreported: false, hasSteal: excess > 0 };
 }
 
 /** @param {Description['threads'][0]} who @param {number} number @returns {Track} */
 function threadTrack(who, number) {
   const name = who.tid === null ? 'a thread that had ended' : `${who.comm || 'thread'}[${who.tid}]`;
   return { key: `t${number}`, number, name, who, inScope: who.in_scope > 0,
-    lane: new Lane(who.intervals), readings: who.readings, hasSteal: false };
+    lane: new Lane(who.intervals), readings: who.readings, isMisreported: false, hasSteal: false };
 }
 
 /**
@@ -76,6 +76,13 @@ export class Trace {
     this.byKey = new Map([...this.cpus, ...this.threads].map((track) => [track.key, track]));
     /** @type {Role[]} */
     this.roles = rolesOf(this);
+    const byId = new Map(this.threads.map((track) => [track.who && track.who.tid, track]));
+    /** By state: who holds what a sleep without an end is for. */
+    this.owners = this.states.map(({ owner }) => (owner ? byId.get(owner) : undefined));
+    for (const { term, tid, cpu } of this.findings.flatMap(({ participants }) => participants)) {
+      const track = tid === null ? this.byKey.get(`c${cpu}`) : byId.get(tid);
+      if (track && term === 'misreported') track.isMisreported = true;
+    }
     /** The number of each one's role, or 0. */
     this.roleByThread = new Uint32Array(this.threadByNumber.length);
     for (const { threads, number } of this.roles) {

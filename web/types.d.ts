@@ -8,7 +8,7 @@ interface Reading {
 interface State {
   kind: number; entries: number; site: number | null; stack: number | null; object: string | null;
   irq: string | null; irq_number: number | null; lands: number; lost: number; idle: number;
-  ending: string | null; bucket: number | null; event: number;
+  ending: string | null; bucket: number | null; event: number; owner: number;
 }
 
 interface Site {
@@ -72,6 +72,7 @@ interface Description {
 interface Track {
   key: string; number: number; name: string; who: Who | null; inScope: boolean;
   lane: Lane; readings: Reading[];
+  isMisreported: boolean; // a finding says that top is wrong about it
   hasSteal: boolean; // enough of it to be shown in the chart
 }
 

@@ -5,7 +5,7 @@
 #include "report/distribution.h"
 
 struct timeline_state_row {
-    int64_t kind, entries, site, stack, bucket, event, lands, lost, idle, irq_number;
+    int64_t kind, entries, site, stack, bucket, event, lands, lost, idle, irq_number, owner;
     const char *irq, *object, *ending;
 };
 
@@ -17,6 +17,7 @@ static const struct column state_columns[] = {
     COLUMN(site, NULL, COLUMN_NUMBER, "of a sleep"),
     COLUMN(stack, NULL, COLUMN_NUMBER, "of a sample, or with which the thread left the CPU"),
     COLUMN(object, NULL, COLUMN_TEXT, "what the thread sleeps on"),
+    COLUMN(owner, NULL, COLUMN_NUMBER, "the tid that holds that, if nothing ends the sleep; or 0"),
     COLUMN(irq, NULL, COLUMN_TEXT, "the interrupt that runs or wakes; empty if it has no name"),
     COLUMN(irq_number, NULL, COLUMN_NUMBER, "its line or vector"),
     COLUMN(lands, NULL, COLUMN_NUMBER, "1 if its time is not the thread's own"),
@@ -64,7 +65,7 @@ uint32_t timeline_states_number(struct timeline_states *states, const struct tim
                    (uint64_t)state->idle << 3 | (uint64_t)state->lands << 2 |
                    (uint64_t)state->woken_by_interrupt << 1 | state->lost;
     const void *const pointers[] = {state->irq, state->site, state->object};
-    key = map_pair(key, html_stack_key(state->stack));
+    key = map_pair(map_pair(key, (uint32_t)state->owner), html_stack_key(state->stack));
     for (size_t i = 0; i < COUNT_OF(pointers); i++)
         key = map_pair(key, (uintptr_t)pointers[i]);
     size_t number = map_index(&states->numbers, key, states->list.count);
@@ -92,6 +93,7 @@ struct timeline_state timeline_states_learn(struct timeline_states *states, cons
                                    .site = site,
                                    .stack = wait->stack,
                                    .object = wait->object,
+                                   .owner = span->waker ? 0 : wait->owner,
                                    .woken_by_interrupt = by_interrupt};
 }
 
@@ -132,6 +134,7 @@ static struct timeline_state_row describe_state(struct timeline_states *states,
         .site = describe_site(states, state->site),
         .stack = html_stacks_number(&states->stacks, state->stack),
         .object = state->object,
+        .owner = state->owner,
         .irq = state->irq ? state->irq->name : nameless,
         .irq_number = state->irq ? state->irq->number : NO_VALUE,
         .lands = state->lands,

@@ -15,6 +15,7 @@ struct timeline_state {
     const struct place *site;
     const struct stack *stack;
     const char *object;
+    int32_t owner; /* of what a sleep that nothing ended is for, by its id */
     enum ending ending;
     int bucket; /* of an episode: 1 + log2 of its microseconds; 0 if it is not whole */
     int event;  /* the sampled one */

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 PATIENCE_S = 60
+USUAL_SIZE = 1440, 900
 SHIFT = 8
 # The browser's own acts, such as moving the focus, go by these and not by the name of the key.
 KEY_CODES = {"Tab": 9, "Enter": 13, "Escape": 27}
@@ -44,7 +45,7 @@ class Browser:
         self.session = self.call("Target.attachToTarget", flatten=True, **tab)
         for domain in "Runtime", "Log", "Network", "Page":
             self.call(f"{domain}.enable")
-        self.resize(1440, 900)
+        self.resize(*USUAL_SIZE)
 
     def close(self) -> None:
         """It ends when its pipe does."""

@@ -4,7 +4,7 @@ import pytest
 
 pytest.register_assert_rewrite("viewer")
 
-from chromium import Browser  # noqa: E402
+from chromium import USUAL_SIZE, Browser  # noqa: E402
 from support import run  # noqa: E402
 from viewer import Viewer  # noqa: E402
 
@@ -14,6 +14,13 @@ def browser(tmp_path_factory):
     browser = Browser(tmp_path_factory.mktemp("chromium"))
     yield browser
     browser.close()
+
+
+@pytest.fixture
+def window(browser):
+    """Sets its size for one test."""
+    yield browser.resize
+    browser.resize(*USUAL_SIZE)
 
 
 @pytest.fixture

@@ -12,6 +12,7 @@ from test_findings import periodic, round_robin, spinners, two_busy_cpus
 from test_spikes import bursty
 
 A, B = 11, 12
+SOFT = 2
 
 
 def quota():
@@ -68,6 +69,18 @@ def spinning():
     for cpu, frames in enumerate([["solve"], ["pthread_spin_lock", "solve"]]):
         faults.sampled(scene, A + cpu, cpu, stack(*frames, kernel=[]), range(5, 1000, 10))
     return scene.end(1000)
+
+
+def every_state():
+    scene = Scene({A: "a", B: "b"}).start(0, A)
+    scene.add(10, rec.IRQ_ENTRY, value=24, name="eth0").add(20, rec.IRQ_EXIT)
+    scene.add(20, rec.IRQ_ENTRY, flags=SOFT, value=3, name="NET_RX")
+    scene.add(30, rec.IRQ_EXIT, flags=SOFT)
+    scene.start(30, B).sleep(40, "timer", next=A).switch(50, 0, 0, rec.RUNNABLE | THROTTLED)
+    scene.add(60, rec.THROTTLE, tid=A, value=10 * MS).switch(60, 0, A).sleep(60, "io")
+    scene.start(70, B).wake(75, A).sleep(75, "timer", next=A).sleep(80, "timer").start(90, A)
+    scene.add(100, rec.GAP, flags=rec.GAP_OVERFLOW, value=1)
+    return scene.end(110)
 
 
 INCIDENTS = {

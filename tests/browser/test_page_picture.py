@@ -4,13 +4,10 @@ import itertools
 import math
 
 import pytest
-import recording as rec
-from incidents import INCIDENTS
-from scene import THROTTLED, Scene
-from support import MS
+from incidents import INCIDENTS, every_state
+from support import cpus
 
 A, B = 11, 12
-SOFT = 2
 # The middle of each of A's states, by its colour's name in web/style.css.
 STATES = {"running": 5, "hardirq": 15, "softirq": 25, "queued": 35, "throttled": 55}
 STATES |= {"stalled": 65, "asleep": 85, "unknown": 105}
@@ -24,18 +21,6 @@ VISIONS = {
 COUNT_FIRST_LABELS = """new MutationObserver(() => {
   window.firstLabels ||= document.querySelectorAll('.label').length;
 }).observe(document, {childList: true, subtree: true})"""
-
-
-def every_state():
-    scene = Scene({A: "a", B: "b"}).start(0, A)
-    scene.add(10, rec.IRQ_ENTRY, value=24, name="eth0").add(20, rec.IRQ_EXIT)
-    scene.add(20, rec.IRQ_ENTRY, flags=SOFT, value=3, name="NET_RX")
-    scene.add(30, rec.IRQ_EXIT, flags=SOFT)
-    scene.start(30, B).sleep(40, "timer", next=A).switch(50, 0, 0, rec.RUNNABLE | THROTTLED)
-    scene.add(60, rec.THROTTLE, tid=A, value=10 * MS).switch(60, 0, A).sleep(60, "io")
-    scene.start(70, B).wake(75, A).sleep(75, "timer", next=A).sleep(80, "timer").start(90, A)
-    scene.add(100, rec.GAP, flags=rec.GAP_OVERFLOW, value=1)
-    return scene.end(110)
 
 
 def lab(colour, vision):
@@ -93,11 +78,14 @@ def test_an_arrow_goes_from_the_waker_to_the_woken(show, save):
 
 
 def test_tops_figure_is_drawn_over_the_true_load(show, save):
-    page = show(save(INCIDENTS["tick-aliasing"]()))
+    trace = save(INCIDENTS["tick-aliasing"]())
+    page = show(trace)
     box = page.row("CPU 1", "load")
     top, height = box["y"] + 4, round(box["height"]) - 4
-    for ms, claimed in (3100, 1), (7100, 0):
-        column = page.pixels(page.spot("CPU 1", ms)[0], top, 1, height)[::-1]
+    for second in 3, 7:
+        row = cpus(trace, "--time", f"+{second},+{second + 1}")[1]
+        claimed = row["procstat_busy_ns"] / row["procstat_total_ns"]
+        column = page.pixels(page.spot("CPU 1", 1000 * second + 100)[0], top, 1, height)[::-1]
         assert column.count(page.colour("running-load")) / height == pytest.approx(0.2, abs=0.03)
         darkest = min(column, key=lambda pixel: int(pixel[1:3], 16))
         assert column.index(darkest) / height == pytest.approx(claimed, abs=0.03)

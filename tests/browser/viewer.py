@@ -102,7 +102,9 @@ class Viewer:
         return self.texts(".stack .first .function")
 
     def focused(self):
-        return self.browser.evaluate("(e => e.id || e.textContent)(document.activeElement)")
+        """The id or else the text of what has the keyboard's focus."""
+        found = "document.querySelector(':focus')"
+        return self.browser.evaluate(f"{found}?.id || {found}?.textContent || ''")
 
     def tab(self, key):
         self.click(f"[data-tab={key}]")
