@@ -85,6 +85,7 @@ void word_full_thread(struct finding *finding, const struct diagnosis_input *inp
                       ? "Share this work among more threads, as by a larger pool, or do less of it."
                       : "If work waits on this thread, the idle CPUs will not help it: profile the "
                         "thread, or split its work.");
+    say_pool_setting(finding, input, full);
     facts_real(&finding->evidence, "thread_share", share);
     facts_real(&finding->evidence, "machine_share", machine_share(input));
     facts_number(&finding->evidence, "cpus", (int64_t)input->cpu_count);

@@ -219,6 +219,19 @@ struct samples samples_of(const struct thread_activity *thread, bool whole_role)
     return samples;
 }
 
+void say_pool_setting(struct finding *finding, const struct diagnosis_input *input,
+                      const struct thread_activity *thread)
+{
+    const struct visit *visit = graph_main_sleep(thread);
+    const struct wait_site *site = visit ? graph_site(input->graph, visit->place) : NULL;
+    const char *setting = site ? known_pool_setting(site->example.stack) : NULL;
+    map_each (entry, &thread->samples.weights)
+        setting = setting ? setting : known_pool_setting(samples_stack(entry));
+    if (setting)
+        memory_append(&finding->advice, " This is the run time's own pool, whose size %s sets.",
+                      setting);
+}
+
 struct hotspots say_samples(struct finding *finding, const struct diagnosis_input *input,
                             const struct samples *samples, const char *whose)
 {

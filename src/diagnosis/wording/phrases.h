@@ -48,6 +48,9 @@ struct hotspots say_hotspots(char **text, const struct diagnosis_input *input,
                              const struct samples *samples);
 /* The samples of the thread, or of its whole role. The caller frees them. */
 struct samples samples_of(const struct thread_activity *thread, bool whole_role);
+/* Advises on the size of the run time's pool that the thread is in, if it is in one. */
+void say_pool_setting(struct finding *finding, const struct diagnosis_input *input,
+                      const struct thread_activity *thread);
 /* Adds a sentence with its hot functions, and those to the evidence, if the profile has enough. */
 void say_what_it_runs(struct finding *finding, const struct diagnosis_input *input,
                       const struct thread_activity *thread);

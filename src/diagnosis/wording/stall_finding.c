@@ -59,18 +59,23 @@ static void add_participants(struct finding *finding, const struct stall_fault *
     finding_add_cpu(finding, part->cpu);
 }
 
-/* A short run may have no sample, where another of the same cause has. */
+/* How much a stack tells: more with a function of the user's. */
+static int worth_of(const struct stack *stack)
+{
+    return stack_has_user_frames(stack) + (known_users_frame(stack) != NULL);
+}
+
+/* A short run may have no sample, or one at its edge, where another of the same cause has more. */
 static const struct stack *stack_of(const struct stall_fault *fault)
 {
-    if (stack_has_user_frames(fault->part->stack))
-        return fault->part->stack;
+    const struct stack *best = fault->part->stack;
     vec_each (stall, &fault->stalls)
         vec_each (part, &(*stall)->parts)
             if (part->kind == fault->part->kind && part->place == fault->part->place &&
                 part_culprit(part) == part_culprit(fault->part) &&
-                stack_has_user_frames(part->stack))
-                return part->stack;
-    return fault->part->stack;
+                worth_of(part->stack) > worth_of(best))
+                best = part->stack;
+    return best;
 }
 
 /* What a preemptor ran at other times, if no sample fell in this one. */

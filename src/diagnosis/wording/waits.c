@@ -275,6 +275,7 @@ void word_bottleneck(struct finding *finding, const struct diagnosis_input *inpu
         &finding->advice, "%s",
         site ? "Shorten that wait, or run more of these side by side; more CPUs will not help."
              : "Make its work cheaper, or share it among more threads.");
+    say_pool_setting(finding, input, stage);
 
     facts_number(&finding->evidence, "threads", role->count);
     facts_real(&finding->evidence, "share", share);
