@@ -72,7 +72,8 @@ For a CPU:
 
 *TOP-SAYS*
 	Busy time according to _/proc/stat_. It is highlighted when it is off by 10
-	points, beyond what steal and unknown time account for.
+	points, beyond what steal and unknown time account for. Where a CPU's or a thread's is over
+	three points off, the *e* key says why, and so does a line that starts with _Differs_ under *-b*.
 
 *STEAL*
 	Taken by the hypervisor. It overlaps the other terms.

@@ -29,11 +29,11 @@ last=${XDG_CACHE_HOME:-$HOME/.cache}/cpuwhy/last.trace
 before=${last%/*}/demo-before.trace
 
 if $sees_kernel; then
-    show "A slow server: what limits it, and what the fix would gain" -- "$build/workload" shop -d 1.5
+    show "A slow server: what limits it, and what the fix would gain" -- "$build/workload" shop -d 1
     mv "$last" "$before"
     trap 'rm -f "$before"' EXIT
-    show "The same server with that fix" -- "$build/workload" shop -d 1.5 --fixed
-    show "What the fix did gain" diff --limit 3 "$before" "$last"
+    show "The same server with that fix" -- "$build/workload" shop -d 1 --fixed
+    show "What the fix did gain" diff --limit 2 "$before" "$last"
     show "A stall: one late cycle in two hundred" stalls --limit 1 -- "$build/workload" control -d 2
 else
     show "Eight threads that all want to run, on two CPUs" -- "$build/workload" spin --threads 8 -d 2

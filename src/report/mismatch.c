@@ -2,8 +2,9 @@
 
 #include <math.h>
 
-/* The two figures may be this far apart without a word. */
+/* The two figures may be this far apart without a word: as a share, or in a sliver of time. */
 #define TOLERANCE 0.03
+#define TOLERANCE_NS MS
 /* /proc rounds each of its counters down to this. */
 #define STEP_NS (10 * MS)
 /* The longest that a virtual CPU usually takes to leave idle. */
@@ -12,11 +13,12 @@
 /* `reach` has how much of the difference each cause could account for. The one that reaches
  * furthest is named if it covers half. What is left over is the kernel's sampling by ticks, of
  * which a trace has no measure. */
-static struct mismatch judge(double ours, double claimed, const double reach[MISMATCH_CAUSES])
+static struct mismatch judge(double ours, double claimed, int64_t wall_ns,
+                             const double reach[MISMATCH_CAUSES])
 {
     double gap = fabs(claimed - ours);
     struct mismatch mismatch = {MISMATCH_TICKS, ours, claimed, gap / 2};
-    if (gap <= TOLERANCE)
+    if (gap <= fmax(TOLERANCE, ratio(TOLERANCE_NS, wall_ns)))
         return (struct mismatch){MISMATCH_NONE};
     for (enum mismatch_cause cause = 0; cause < MISMATCH_CAUSES; cause++) {
         if (reach[cause] > mismatch.cause_share) {
@@ -45,7 +47,7 @@ struct mismatch mismatch_of_cpu(const struct cpu_row *row)
             ratio(or_zero(row->hardirq_ns) + or_zero(row->softirq_ns), row->wall_ns) -
             ratio(row->procstat_irq_ns, row->procstat_total_ns);
     }
-    return judge(ours, claimed, reach);
+    return judge(ours, claimed, row->wall_ns, reach);
 }
 
 struct mismatch mismatch_of_thread(const struct thread_row *row)
@@ -65,5 +67,6 @@ struct mismatch mismatch_of_thread(const struct thread_row *row)
         reach[MISMATCH_STEAL] = ratio(min64(row->machine_steal_ns, row->on_cpu_ns), wall_ns);
         reach[MISMATCH_INTERRUPTS] = ratio(or_zero(row->interrupted_ns), wall_ns);
     }
-    return judge(ratio(row->on_cpu_ns, wall_ns), ratio(row->procstat_cpu_ns, wall_ns), reach);
+    return judge(ratio(row->on_cpu_ns, wall_ns), ratio(row->procstat_cpu_ns, wall_ns), wall_ns,
+                 reach);
 }

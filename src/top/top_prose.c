@@ -1,5 +1,6 @@
 /* What top says in words: its findings and its help. */
 #include "base/memory.h"
+#include "render/text/text_mismatch.h"
 #include "top/top_view.h"
 
 #define INDENT 3
@@ -18,6 +19,24 @@ static const char *no_findings(const struct top_interval *interval_data)
                    2 * interval_data->all.row.unknown_ns >= interval_data->all.row.wall_ns
                ? "too much of this interval is unknown to tell"
                : "none";
+}
+
+/* In a log each is one line, as the limits are. */
+static void draw_mismatches(const struct top_interval *interval_data, struct canvas *canvas)
+{
+    struct mismatch_notes notes = {0};
+    const struct page page = {.mismatches = &notes};
+    text_mismatch_note_cpus(&page, &TABLE(NULL, NULL, &interval_data->cpus));
+    text_mismatch_note_threads(&page, &TABLE(NULL, NULL, &interval_data->threads));
+    for (char *text = NULL; (text = text_mismatch_take(&notes)); free(text)) {
+        if (top_is_log(canvas)) {
+            canvas_put(canvas, STYLE_PLAIN, "Differs: ");
+            canvas_put_field(canvas, STYLE_PLAIN, text, canvas->width - canvas->x);
+            canvas_end_line(canvas);
+        } else {
+            canvas_wrap(canvas, STYLE_PLAIN, 0, text);
+        }
+    }
 }
 
 void top_draw_findings_line(const struct top_view *view, struct canvas *canvas)
@@ -48,6 +67,8 @@ void top_draw_findings_line(const struct top_view *view, struct canvas *canvas)
                          canvas->width - canvas->x);
         canvas_end_line(canvas);
     }
+    if (top_is_log(canvas))
+        draw_mismatches(interval_data, canvas);
 }
 
 void top_draw_findings(const struct top_view *view, struct canvas *canvas)
@@ -71,6 +92,7 @@ void top_draw_findings(const struct top_view *view, struct canvas *canvas)
     }
     vec_each (limit, &interval_data->limits)
         canvas_wrap(canvas, STYLE_PLAIN, 0, *limit);
+    draw_mismatches(interval_data, canvas);
 }
 
 static void draw_entry(struct canvas *canvas, const char *name, const char *meaning)
@@ -95,7 +117,7 @@ void top_draw_help(const struct top_view *view, struct canvas *canvas)
         {"i", "hide or show rows that never wanted a CPU"},
         {"=", "show all rows again"},
         {"1", "each CPU, or only their sum"},
-        {"e", "explain the findings"},
+        {"e", "explain the findings, and why TOP-SAYS differs"},
         {"d s", "set the delay"},
         {"p", "pause, or go on"},
         {"Space", "refresh now; in a file, the next interval"},

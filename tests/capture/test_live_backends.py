@@ -107,6 +107,15 @@ def test_an_ordinary_user_traces_their_own_program(nobody):
     assert report("profile", *words, **nobody)["symbols"][0]["samples"] > 0
 
 
+@on_all
+def test_a_running_thread_is_found_by_its_name(backend):
+    name = f"named-{os.getpid()}"
+    with started(WORKLOAD, "periodic", "--name", name, "-d", "1m") as workload:
+        tid = tid_named(workload.pid, name)
+        rows = report("threads", *backend, "-t", name, "-d", 0.2)["threads"]
+    assert [(row["tid"], row["comm"]) for row in rows] == [(tid, name)]
+
+
 def test_a_program_that_its_user_may_not_read_is_unknown_and_not_idle(nobody):
     os.chmod(f"{nobody['cwd']}/workload", 0o711)
     outcome = run("threads", "--json", "--", "./workload", "spin", "-d", 0.5, **nobody)

@@ -83,12 +83,19 @@ def test_a_page_has_its_commands_fields_its_overhead_and_an_example(command):
     assert re.search(rf"^\$ cpuwhy {words}.*\n(?!```)", sections["EXAMPLE"], re.MULTILINE)
 
 
+def anchors(path):
+    titles = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles]
+
+
 def test_the_docs_refer_only_to_pages_that_exist():
     for path in ROOT / "README.md", *(ROOT / "docs").glob("*.md"):
-        for target in re.findall(r"\]\(([\w./-]+)(?:#[\w-]+)?\)", path.read_text()):
-            assert (path.parent / target).exists(), f"{path}: {target}"
+        for target, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", path.read_text()):
+            linked = path.parent / (target or path.name)
+            assert linked.exists(), f"{path}: {target}"
+            assert not anchor or anchor in anchors(linked), f"{path}: {target}#{anchor}"
     for path in (ROOT / "docs").glob("*.scd"):
         pages = re.findall(r"\*(cpuwhy[\w-]*)\*\((\d)\)", path.read_text())
-        files = re.findall(r"_docs/([\w.]+)_", path.read_text())
+        files = re.findall(r"_docs/([\w.-]+)_", path.read_text())
         for target in files + [f"{name}.{section}.scd" for name, section in pages]:
             assert (path.parent / target).exists(), f"{path}: {target}"

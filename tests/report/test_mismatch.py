@@ -54,7 +54,7 @@ def test_a_few_points_need_no_word(save, command):
 def test_the_cause_is_named(save, command, scene, figures, cause):
     trace = save(second(**scene))
     subject = "CPU 0, top and mpstat" if command == "cpus" else "worker[11], top and pidstat"
-    for text in prose(command, trace), prose("explain", trace):
+    for text in prose(command, trace), prose("explain", trace), prose("top", "-b", trace):
         assert cause in text.partition(f"For {subject} say {figures}. ")[2]
 
 

@@ -51,11 +51,12 @@ static void note(const struct page *page, bool is_cpu, struct mismatch mismatch,
     struct mismatch_note *kept = &page->mismatches->notes[is_cpu][mismatch.cause];
     if (!kept->count++ ||
         fabs(mismatch.claimed - mismatch.ours) > fabs(kept->worst.claimed - kept->worst.ours)) {
-        char stamp[32];
-        text_stamp(page, stamp);
+        char stamp[32] = "";
+        if (page->in_series)
+            text_stamp(page, stamp);
         kept->worst = mismatch;
-        snprintf(kept->subject, sizeof(kept->subject), "%s%s%s", subject,
-                 page->in_series ? " at " : "", page->in_series ? stamp : "");
+        snprintf(kept->subject, sizeof(kept->subject), "%s%s%s", subject, *stamp ? " at " : "",
+                 stamp);
     }
 }
 
@@ -86,27 +87,38 @@ void text_mismatch_note_threads(const struct page *page, const struct table *thr
     }
 }
 
-static void put_note(FILE *out, const struct mismatch_note *note, bool is_cpu)
+static char *word_note(const struct mismatch_note *note, bool is_cpu)
 {
     AUTO_FREE char *cause = word_cause(&note->worst, is_cpu);
-    AUTO_FREE char *text =
+    char *text =
         memory_printf("For %s, top and %s say %s where we say %s. %s", note->subject,
                       is_cpu ? "mpstat" : "pidstat", units_percent(note->worst.claimed).text,
                       units_percent(note->worst.ours).text, cause);
     if (note->count > 1)
         memory_append(&text, " The same goes for %s more row%s.", units_count(note->count - 1).text,
                       units_plural(note->count - 1));
-    fputc('\n', out);
-    text_wrap(out, 0, text);
+    return text;
+}
+
+char *text_mismatch_take(struct mismatch_notes *notes)
+{
+    for (int is_cpu = 1; is_cpu >= 0; is_cpu--) {
+        for (enum mismatch_cause cause = 0; cause < MISMATCH_CAUSES; cause++) {
+            struct mismatch_note note = notes->notes[is_cpu][cause];
+            notes->notes[is_cpu][cause].count = 0;
+            if (note.count)
+                return word_note(&note, is_cpu);
+        }
+    }
+    return NULL;
 }
 
 void render_text_mismatches(const struct page *page)
 {
-    for (int is_cpu = 1; is_cpu >= 0; is_cpu--)
-        for (enum mismatch_cause cause = 0; cause < MISMATCH_CAUSES; cause++)
-            if (page->mismatches->notes[is_cpu][cause].count)
-                put_note(page->out, &page->mismatches->notes[is_cpu][cause], is_cpu);
-    *page->mismatches = (struct mismatch_notes){0};
+    for (char *text = NULL; (text = text_mismatch_take(page->mismatches)); free(text)) {
+        fputc('\n', page->out);
+        text_wrap(page->out, 0, text);
+    }
 }
 
 void text_mismatches(const struct page *page)
