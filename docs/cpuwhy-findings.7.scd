@@ -66,7 +66,7 @@ _idle-while-queued_
 
 _interrupt-theft_
 	Interrupts take a thread's time, and top bills it to the thread (8%). The fix gives that time
-	back.
+	back. If another CPU sends them, the gain is that of the victims, and not of a sender beside them.
 
 _switch-storm_
 	Slices of under 10 µs fill the CPUs (50%).

@@ -124,6 +124,15 @@ def storm(per_ms, cost_ms=0.0002, **info):
     return scene.end(200)
 
 
+def test_the_sender_of_interrupts_does_not_hide_the_gain_of_its_victim(save):
+    scene = Scene({A: "victim", B: "sender"}, cpus=2).start(0, A).start(0, B, cpu=1)
+    for ms in range(1000):
+        scene.add(ms, rec.IRQ_ENTRY, value=251, name="call_function_single")
+        scene.add(ms + 0.5, rec.IRQ_EXIT)
+    (finding,) = findings(save(scene.end(1000)))
+    assert finding["gain"]["speedup"] == pytest.approx(2, rel=0.01)
+
+
 def test_the_cost_of_entering_interrupts_is_estimated_beside_their_handlers(save):
     (finding,) = findings(save(storm(110, is_guest=1)))
     evidence = finding["evidence"]

@@ -85,3 +85,9 @@ bool capacity_is_full(const struct graph *graph, const struct thread_activity *t
 /* Whether `other` does the same job as the full thread. */
 bool capacity_is_peer(const struct graph *graph, const struct thread_activity *full,
                       const struct thread_activity *other);
+
+/* Another CPU sent it, to have a function called here. */
+static inline bool irq_is_call(const struct irq *irq)
+{
+    return after_prefix(irq->name, "call_function") || after_prefix(irq->name, "IPI");
+}

@@ -108,6 +108,25 @@ static void fix_io(struct scenario *scenario, const struct diagnosis_input *inpu
         change->has_own_cpu |= thread->kernel;
 }
 
+/* The sender of such interrupts is busy with them for as long as they come. If its time counted as
+ * work, it would hide any gain. No trace names it, so this takes the threads with another job that
+ * never wait, and thus cannot hold the victims back. */
+static void fix_interrupt(struct scenario *scenario, const struct diagnosis_input *input,
+                          const struct loss_group *group)
+{
+    const struct irq_hits *hits = group->root.detail;
+    remove_waste(scenario, input, group);
+    if (!irq_is_call(hits->irq))
+        return;
+    each_change (change, thread, scenario) {
+        int64_t sleeps = 0;
+        vec_each (visit, &thread->visits)
+            sleeps += visit->count;
+        change->is_culprit |= !change->is_target && sleeps < LEAST_REPEATS &&
+                              thread->role != group->root.thread->role;
+    }
+}
+
 /* A new process also runs cold: it sets its libraries up, and fills its caches and page tables. */
 static void fix_churn(struct scenario *scenario, const struct diagnosis_input *input,
                       const struct loss_group *group)
@@ -264,7 +283,7 @@ static const struct {
     [LOSS_AFFINITY] = {fix_placement, true},
     [LOSS_IDLE_ELSEWHERE] = {fix_placement, true},
     [LOSS_IDLE_HERE] = {fix_placement, true},
-    [LOSS_INTERRUPT] = {remove_waste},
+    [LOSS_INTERRUPT] = {fix_interrupt},
     [LOSS_SWITCHES] = {.refusal = REFUSAL_BUSY_WAIT},
     [LOSS_SPIN] = {.refusal = REFUSAL_BUSY_WAIT},
     [LOSS_PAUSE] = {fix_pause},

@@ -11,7 +11,7 @@ static void advise_on(struct finding *finding, const struct irq *irq, bool at_ti
         memory_append(&finding->advice,
                       "Softirqs run on the CPU that took the interrupt behind them. Move that "
                       "interrupt, or the thread, to another CPU.");
-    else if (after_prefix(irq->name, "call_function") || after_prefix(irq->name, "IPI"))
+    else if (irq_is_call(irq))
         memory_append(&finding->advice,
                       "Another CPU sends these, as it does for membarrier() and for TLB flushes. "
                       "Look for the sender among the threads that are busy on the other CPUs.");
