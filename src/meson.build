@@ -153,6 +153,7 @@ runtimes = [
   'cpython',
   'go',
   'v8',
+  'hotspot',
 ]
 each_runtime = ''
 foreach name : runtimes
