@@ -176,6 +176,21 @@ _pause_; _stuck_
 _unknown_
 	Something that the trace cannot see. The text says how to see it.
 
+# GOROUTINES
+
+Goroutines are sampled, as *cpuwhy-waits*(1) describes, so their findings have no gain. A queue is
+those at one mutex, at one channel that takes no more, or at a library's pool. It counts once a
+quarter of the readings, and two more, have found it, with half a goroutine on average.
+
+- At a mutex it is *lock-contention*. The holder is named if just one goroutine is at a later line
+  of a waiter's function.
+- At a channel or a pool it is a *bottleneck*. The workers are those whose frames hold the channel,
+  or that got past the wait. Workers that compute on full CPUs are no bottleneck. Nor is one sender
+  that is always ahead, unless its receivers are seen at work.
+- If none goes on, it is *stuck*. For senders that is only _info_, since they are often left behind.
+
+If a trace of a Go program has no readings, its limit says that goroutines are unseen.
+
 # STALLS
 
 *explain* warns of a stall, as *cpuwhy-stalls*(1) defines it, if one cause takes half of it and
@@ -284,7 +299,8 @@ not cover 10%. With *--check*, that alone gives exit status 4, as does a trace t
 
 - Without stacks it knows few homes, and without wake-ups no chains, so it claims less.
 - Where a stack shows only an interpreter's own functions, two waits in a script may look like one.
-- It does not see a wait that a run time handles without putting a thread to sleep, as Go's does.
+- It does not see a wait that a run time handles without putting a thread to sleep, except in Go.
+  There it misses a queue that lasts for under a second, or under a quarter of the time.
 - Past 10,000 threads, the brief ones are summed by name.
 
 # SEE ALSO

@@ -341,6 +341,16 @@ or one whose id there was not learnt, has the host's id plus 10,000,000.
 *36 saved*, *37 saved-stack*
 	A part of a state; see STATES. The _name_ of the second is a stack.
 
+*38 goroutines*
+	A part of a reading of the goroutines of the process of _tid_. If _flags_ is 128, a
+	reading begins, and stands for the last _value_ nanoseconds. Otherwise _current_
+	goroutines are parked with the stack _name_; with bit 6 of _flags_, they were at the
+	reading before, and have gone on. The low five bits are the reason: 0 other,
+	1 runnable, 2 mutex, 3 send, 4 receive, 5 select, 6 sleep, 7 net, 8 gc, 9 waitgroup,
+	10 condition, 11 pool. For 2 and 3, _value_ is the address of the mutex or the
+	channel; for the others, that of a channel which their frames hold and on which
+	senders wait. It is 0 if there is none, or it is unknown.
+
 # STATES
 
 A checkpoint tells the present, but not when a wait began or what a counter last

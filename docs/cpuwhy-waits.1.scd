@@ -156,6 +156,33 @@ last 8,192 slices and waits are kept exactly, and fewer when thousands of thread
 busy trace is followed at random instants. Past 16,384 different links the rare chains are pooled,
 and a link's _threads_ may then be too low.
 
+# GOROUTINES
+
+A goroutine that waits for a mutex or a channel has no thread, so it is in no site. A live
+trace reads those of Go 1.19 and later about five times a second, and the figures are
+estimates from those readings. Text has the goroutines that are held up before the sites, and
+the others after them. JSON has them all in _goroutines_; CSV has none. They have no chain, and
+are no part of the threads' blocked time.
+
+Reading takes stacks to be on, but no symbols or DWARF. It slows down once it has taken 0.5% of a
+CPU. Of more than 2,048 goroutines, each that is read stands for some others. The run time's own
+are left out.
+
+_reason_
+	_mutex_, also a sync.RWMutex; _send_, also in a select; _receive_, _select_, _sleep_,
+	_net_, _gc_, _waitgroup_, _condition_; _pool_, for a connection of database/sql or a
+	weighted semaphore; _runnable_ or _other_. *--reason* takes _mutex_ for _lock_, _sleep_ for
+	_timer_, _net_ for itself and the rest for _other_.
+
+_goroutines_, _blocked_ns_
+	How many wait there on average, and the time that this comes to.
+
+_source_, _readings_, _ended_
+	_sampled_; how often the process was read; and how many waits one reading saw and the next
+	did not.
+
+_pid_, _comm_, _stack_, _function_ and _frames_ are as for a site.
+
 # OVERHEAD
 
 That of a trace with *--stacks auto*; see OVERHEAD in *cpuwhy*(1).

@@ -22,6 +22,8 @@ static const struct known waits[] = {
     /* Java's monitors also serve its conditions. */
     {MEANS_NOTHING, "ObjectMonitor::wait rb_mutex_sleep rb_vm_exec"},
     {MEANS_HOME,    "ReadCommand pq_getbyte ServerLoop do_command"},
+    /* Go's threads with no goroutine to run. */
+    {MEANS_HOME,    "runtime.mPark runtime.netpoll runtime.sysmon runtime.templateThread runtime.notetsleepg"},
     {MEANS_LOCK,    "ProcSleep LWLockAcquire LockBufferForCleanup lock_wait LockWait WaitOnLock "
                     "wait_for_lock WaitForLock BusyHandler BusyCallback busy_handler lock_shared_slow "
                     "lock_exclusive_slow ObjectMonitor::enter ObjectMonitor::Enter "
@@ -96,6 +98,7 @@ static const struct known samples[] = {
     {MEANS_PAUSE,   "Heap::CollectGarbage ScavengerCollector ConcurrentMarking:: internal::Sweeper:: "
                     "IncrementalMarking::Step PageEvacuationJob PointersUpdatingJob "
                     "MarkCompactCollector ArrayBufferSweeper::Sweep"},
+    {MEANS_PAUSE,   "runtime.gcDrain runtime.sweepone runtime.(*sweepLocked).sweep runtime.wbBufFlush"},
     {MEANS_START,   "kernel_clone _do_fork do_execve do_exit do_group_exit _dl_start _dl_init "
                     "dl_main _dl_relocate_object InitPostgres BackendInitialize "
                     "InitProcess proc_exit Py_InitializeFromConfig Py_FinalizeEx perl_construct"},
@@ -107,6 +110,9 @@ static const struct known samples[] = {
     {MEANS_POLL,    "sock_read_iter sys_recv pipe_read epoll_wait epoll_pwait do_sys_poll core_sys_select "
                     "sys_accept"},
 };
+
+/* Functions that allocate from a collected heap. */
+static const char allocators[] = "runtime.mallocgc runtime.gcAssistAlloc";
 
 /* The starts of threads' names. */
 static const char *const collectors[] = {"GC Thread", "G1 Conc", "G1 Main", "G1 Refine", "VM Thread",
@@ -296,6 +302,16 @@ const char *known_system_call(const struct stack *stack)
             return call + strlen("_sys_");
     }
     return NULL;
+}
+
+bool known_is_allocating(const struct stack *stack)
+{
+    return has_function(stack, allocators);
+}
+
+bool known_is_go(const struct stack *stack)
+{
+    return has_function(stack, "runtime.futex runtime.mcall runtime.goexit");
 }
 
 bool known_is_forking(const struct stack *stack)

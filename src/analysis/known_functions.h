@@ -47,6 +47,9 @@ bool known_collector(const char *thread);
 
 /* The name of the system call that a sample's kernel frames are in, or NULL. */
 const char *known_system_call(const struct stack *stack);
+/* From a heap that is collected. */
+bool known_is_allocating(const struct stack *stack);
+bool known_is_go(const struct stack *stack);
 bool known_is_forking(const struct stack *stack);
 
 /* A frame with a name that is neither the kernel's, nor the C library's or a run time's. */

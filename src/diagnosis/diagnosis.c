@@ -116,10 +116,16 @@ static void tell_losses(struct diagnosis *diagnosis, struct causes *causes)
     vec_each (group, &losses->groups)
         if (group->severity != SEVERITY_NONE && told[group->root.cause]++ < MOST_OF_A_CAUSE)
             wording_add_finding(&diagnosis->findings, input, group);
-    limits_find(losses, &limits);
+    goroutine_faults faults = {0};
+    goroutine_faults_find(input, &faults);
+    vec_each (fault, &faults)
+        if (told[fault->cause]++ < MOST_OF_A_CAUSE)
+            word_goroutines(&diagnosis->findings, input, fault);
+    limits_find(losses, &faults, &limits);
     vec_each (limit, &limits)
         add_limit(diagnosis, input, limit);
     vec_free(&limits);
+    goroutine_faults_free(&faults);
 }
 
 static void rank(finding_list *findings, const struct diagnosis_input *input)

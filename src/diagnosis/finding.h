@@ -28,6 +28,7 @@ struct finding {
     enum loss_cause cause; /* LOSS_NONE for a detector's */
     bool ranks_last;       /* among those of its severity, whatever its size */
     bool is_rare;          /* a stall, which ranks after the steady faults of its severity */
+    bool is_of_goroutines; /* which are only sampled */
     facts subject;
     int64_t impact_ns, hidden_ns;
     char *title, *summary, *advice, *command;

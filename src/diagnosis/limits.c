@@ -225,6 +225,24 @@ static struct limit limit_of(const struct losses *losses, const struct program *
     return of_sleeper(input, role);
 }
 
+/* A Go program's threads have nothing to do while its goroutines queue, or have one full thread. */
+static struct limit with_goroutines(const struct diagnosis_input *input,
+                                    const goroutine_faults *faults, struct limit limit)
+{
+    bool has_other_fault = limit.group && limit.group->severity >= SEVERITY_WARNING &&
+                           !policy_is_capacity(limit.group->root.cause);
+    vec_each (fault, faults)
+        if (fault->thread->role->program == limit.program && fault->severity >= SEVERITY_WARNING &&
+            !has_other_fault)
+            return (struct limit){limit.program, bounds[fault->cause], limit.role,
+                                  ratio(fault->queue->readings, fault->process->readings),
+                                  .goroutines = fault};
+    limit.has_unseen_goroutines = goroutines_are_unseen(input, limit.program);
+    if (limit.has_unseen_goroutines && limit.bound == BOUND_DEMAND)
+        limit.bound = BOUND_UNKNOWN;
+    return limit;
+}
+
 struct candidate {
     const struct program *program;
     bool has_fault;
@@ -241,7 +259,7 @@ static int compare_candidates(const void *left, const void *right)
                : compare64((int64_t)a->program->first->serial, (int64_t)b->program->first->serial);
 }
 
-void limits_find(const struct losses *losses, limit_list *limits)
+void limits_find(const struct losses *losses, const goroutine_faults *faults, limit_list *limits)
 {
     const struct diagnosis_input *input = losses->input;
     bool is_narrowed = input_is_narrowed(input);
@@ -250,6 +268,9 @@ void limits_find(const struct losses *losses, limit_list *limits)
         vec_each (victim, &group->victims)
             if (group->severity >= SEVERITY_WARNING)
                 map_put(&faulty, (uintptr_t)victim->thread->role->program);
+    vec_each (fault, faults)
+        if (fault->severity >= SEVERITY_WARNING)
+            map_put(&faulty, (uintptr_t)fault->thread->role->program);
     VEC(struct candidate) candidates = {0};
     vec_each (each, &input->graph->programs) {
         const struct program *program = *each;
@@ -263,7 +284,7 @@ void limits_find(const struct losses *losses, limit_list *limits)
                        ratio(candidate->program->on_cpu_ns, input->wall_ns) >= A_LITTLE / 2;
         if (!limits->count ||
             (matters && limits->count < (is_narrowed ? MOST_IN_SCOPE : MOST_ON_MACHINE)))
-            vec_push(limits, limit_of(losses, candidate->program));
+            vec_push(limits, with_goroutines(input, faults, limit_of(losses, candidate->program)));
     }
     vec_free(&candidates);
     map_free(&faulty);

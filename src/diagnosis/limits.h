@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/bound.h"
-#include "diagnosis/loss.h"
+#include "diagnosis/causes/goroutines.h"
 
 struct limit {
     const struct program *program;
@@ -14,9 +14,11 @@ struct limit {
     const struct loss_group *group;
     const struct wait_site *site;
     const struct thread_activity *awaited;
+    const struct goroutine_fault *goroutines; /* `share` is then of the readings */
+    bool has_unseen_goroutines;
 };
 
 typedef VEC(struct limit) limit_list;
 
 /* For the programs in the scope that matter most. The losses must have been judged. */
-void limits_find(const struct losses *losses, limit_list *limits);
+void limits_find(const struct losses *losses, const goroutine_faults *faults, limit_list *limits);

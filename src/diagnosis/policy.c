@@ -162,6 +162,15 @@ void policy_judge(const struct diagnosis_input *input, struct loss_group *group)
     group->severity = group->victims.count ? weigh(input, group) : SEVERITY_NONE;
 }
 
+/* A program with goroutines has slack as a rule. */
+enum severity policy_judge_goroutines(enum loss_cause cause, double waiting, double running)
+{
+    double share = waiting / (waiting + fmax(running, 1));
+    return waiting < HALF || share < policies[cause].tolerance ? SEVERITY_NONE
+           : share >= CRITICAL_SHARE                           ? SEVERITY_CRITICAL
+                                                               : SEVERITY_WARNING;
+}
+
 /* A thread that writes in the background is done sooner too, but nobody waits for that. */
 bool policy_is_harmless_wait(const struct loss_group *group, const struct estimate *estimate)
 {

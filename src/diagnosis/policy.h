@@ -10,6 +10,9 @@
 /* Sets the group's sums and its severity, and keeps only the victims that are harmed. */
 void policy_judge(const struct diagnosis_input *input, struct loss_group *group);
 
+/* The same for a queue of so many goroutines on average, in a program that uses so many CPUs. */
+enum severity policy_judge_goroutines(enum loss_cause cause, double waiting, double running);
+
 /* Whether it only says how a program is built, so that any fault beside it comes first. */
 bool policy_is_capacity(enum loss_cause cause);
 

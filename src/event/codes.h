@@ -48,6 +48,9 @@ enum event_kind {
     EVENT_RUNTIME = 35, /* the process of `tid` has the run time `name`; `flags` 1 if it is read */
     EVENT_SAVED = 36,   /* a part of the ledger's whole state: see ledger/saved_fields.h */
     EVENT_SAVED_STACK = 37, /* one that is a `stack` */
+    /* `current` goroutines of the process of `tid` are in the state `flags`, at `stack`. `value` is
+       the mutex or channel for which they queue, or else a full channel that they hold; or 0. */
+    EVENT_GOROUTINES = 38,
     EVENT_KINDS
 };
 
@@ -121,6 +124,27 @@ enum reason {
 /* A stack's weight is how many more switch-outs at its site it stands for, in these parts of one.
  */
 #define STACK_WEIGHT_ONE 16
+
+/* In the low bits of the flags of EVENT_GOROUTINES. */
+enum goroutine_state {
+    GOROUTINE_OTHER = 0,
+    GOROUTINE_RUNNABLE = 1,
+    GOROUTINE_MUTEX = 2,
+    GOROUTINE_SEND = 3, /* also in a select */
+    GOROUTINE_RECEIVE = 4,
+    GOROUTINE_SELECT = 5,
+    GOROUTINE_SLEEP = 6,
+    GOROUTINE_NET = 7,
+    GOROUTINE_GC = 8,
+    GOROUTINE_GROUP = 9,
+    GOROUTINE_CONDITION = 10,
+    GOROUTINE_POOL = 11, /* for a database's connection, or a semaphore */
+    GOROUTINE_STATES
+};
+
+#define GOROUTINE_STATE_MASK 0x1f
+#define GOROUTINES_HAVE_GONE_ON 0x40 /* they were in that state at the reading before */
+#define GOROUTINES_READING 0x80      /* one begins, and stands for the last `value` ns */
 
 enum waker_context {
     WAKER_UNSTATED = 0,

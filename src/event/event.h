@@ -39,7 +39,7 @@ struct cgroup_limit {
 static inline bool event_has_stack(enum event_kind kind)
 {
     return kind == EVENT_STACK || kind == EVENT_MARK || kind == EVENT_TIMER ||
-           kind == EVENT_SAVED_STACK;
+           kind == EVENT_SAVED_STACK || kind == EVENT_GOROUTINES;
 }
 
 /* Sets the numbers of an EVENT_TIMER that has its time. False if the timer is not due, as when its

@@ -88,6 +88,16 @@ static void feed_gap(struct ledger *ledger, const struct event *event)
     }
 }
 
+static void pass_goroutines(struct ledger *ledger, const struct event *event)
+{
+    const struct task *task = thread_table_find(ledger, event->tid);
+    if (!task || !task->thread.process)
+        return;
+    struct goroutine_sample sample = {ledger->now_ns, event->value,   event->stack,
+                                      &task->thread,  event->current, event->flags};
+    EMIT(ledger, goroutines, &sample);
+}
+
 /* What began before the window did not begin inside it. But a saved state knows when it did. */
 static void open_window(struct ledger *ledger)
 {
@@ -158,6 +168,9 @@ __attribute__((always_inline)) static inline void feed(struct ledger *ledger,
         break;
     case EVENT_COUNTER:
         reading_feed(ledger, event);
+        break;
+    case EVENT_GOROUTINES:
+        pass_goroutines(ledger, event);
         break;
     case EVENT_MARK:
         mark_feed(ledger, event);

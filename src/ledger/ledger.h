@@ -222,6 +222,15 @@ struct mark {
     bool in_softirq;
 };
 
+/* An EVENT_GOROUTINES. The ledger books nothing by it. */
+struct goroutine_sample {
+    int64_t time_ns, value;
+    const struct stack *stack;
+    const struct thread *thread; /* one of their process */
+    int32_t count;
+    uint8_t flags;
+};
+
 /* Embed it first in a report. Any function may be NULL. */
 struct sink {
     void (*cpu_span)(struct sink *sink, const struct span *span);
@@ -233,6 +242,7 @@ struct sink {
     void (*migration)(struct sink *sink, const struct queue_event *migration);
     void (*reading)(struct sink *sink, const struct reading *reading);
     void (*mark)(struct sink *sink, const struct mark *mark);
+    void (*goroutines)(struct sink *sink, const struct goroutine_sample *sample);
     /* The last word on a thread: it has ended, or the interval has. */
     void (*thread_done)(struct sink *sink, const struct thread *thread);
     unsigned unwanted_episodes; /* `1 << kind` for each kind that `episode` is spared */

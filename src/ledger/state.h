@@ -112,7 +112,8 @@ typedef VEC(struct sink *) sink_list;
 
 #define SINK_FUNCTIONS(X) \
     X(cpu_span) \
-    X(thread_span) X(irq_span) X(episode) X(wakeup) X(migration) X(reading) X(mark) X(thread_done)
+    X(thread_span) \
+    X(irq_span) X(episode) X(wakeup) X(migration) X(reading) X(mark) X(goroutines) X(thread_done)
 
 struct ledger {
     const struct source_info *info;

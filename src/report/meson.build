@@ -3,6 +3,7 @@ core_sources += files(
   'contents.c',
   'cpus.c',
   'distribution.c',
+  'goroutines.c',
   'groups.c',
   'idle.c',
   'irqs.c',

@@ -93,6 +93,8 @@ struct waits {
     struct same_waits merged;
     VEC(struct site_row) rows;
     VEC(struct details) details; /* for each row */
+    struct goroutine_sums goroutines;
+    goroutine_rows goroutine_rows;
 };
 
 static uint64_t key_of(const struct thread *thread, const struct place *place)
@@ -153,6 +155,12 @@ static void on_span(struct sink *sink, const struct span *span)
         thread_history_follow(waits->thread_history,
                               &(struct step){past->place, span->thread->serial, &who}, past,
                               span->start_ns, span->end_ns, length_ns, waits->root);
+}
+
+static void on_goroutines(struct sink *sink, const struct goroutine_sample *sample)
+{
+    struct waits *waits = (struct waits *)sink;
+    goroutine_sums_add(&waits->goroutines, &waits->report.context, sample);
 }
 
 static void add_waiter(struct waits *waits, const struct visit *visit, const struct thread *thread)
@@ -364,6 +372,9 @@ static void finish(struct report *report, const struct period *period)
     report->facts_key = "counts";
     report->tables[WAITS_SITES] = TABLE("sites", waits_columns, &waits->rows);
     report->tables[WAITS_SITES].has_nested = true;
+    report->tables[WAITS_GOROUTINES] =
+        goroutines_table(&waits->goroutines, waits->options.reasons, waits->options.limit,
+                         &waits->reader, &waits->goroutine_rows);
     report->tables[WAITS_NOTES] = stack_notes(&waits->reader);
 }
 
@@ -386,6 +397,8 @@ static void release(struct report *report)
     }
     vec_free(&waits->details);
     vec_free(&waits->rows);
+    goroutine_sums_free(&waits->goroutines);
+    vec_free(&waits->goroutine_rows);
     stack_reader_free(&waits->reader);
     thread_history_destroy(waits->own_thread_history);
 }
@@ -395,7 +408,7 @@ struct report *waits_report_create(const struct analysis_context *context,
                                    const struct waits_options *options)
 {
     static const struct report prototype = {
-        .sink = {.thread_span = on_span, .thread_done = on_done},
+        .sink = {.thread_span = on_span, .goroutines = on_goroutines, .thread_done = on_done},
         .finish = finish,
         .release = release,
     };
@@ -413,6 +426,11 @@ const struct site_sum *waits_sum(const struct report *report, const struct place
 {
     const struct waits *waits = (const struct waits *)report;
     return place->index < waits->by_place.count ? waits->by_place.items[place->index] : NULL;
+}
+
+const struct goroutine_sums *waits_goroutines(const struct report *report)
+{
+    return &((const struct waits *)report)->goroutines;
 }
 
 const struct link *waits_chains(const struct report *report)

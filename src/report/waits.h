@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/waits/thread_history.h"
+#include "report/goroutines.h"
 #include "report/links.h"
 #include "report/report.h"
 #include "report/stack_view.h"
@@ -39,7 +40,7 @@ struct site_row {
     double outcome_shares[OUTCOMES];
 };
 
-enum { WAITS_SITES, WAITS_NOTES };
+enum { WAITS_SITES, WAITS_NOTES, WAITS_GOROUTINES };
 
 extern const struct column waits_columns[];
 
@@ -59,5 +60,6 @@ struct report *waits_report_create(const struct analysis_context *context,
 
 /* Of the scope's waits at a site; NULL if there were none. */
 const struct site_sum *waits_sum(const struct report *report, const struct place *place);
+const struct goroutine_sums *waits_goroutines(const struct report *report);
 /* Its children are the sites where the scope's chains start. */
 const struct link *waits_chains(const struct report *report);

@@ -236,6 +236,15 @@ struct runtime *symbols_interpreter(struct symbols *symbols, int32_t pid)
     return runtime && runtime->class->merge ? runtime : NULL;
 }
 
+struct runtime *symbols_runtime(struct symbols *symbols, int32_t pid,
+                                const struct runtime_class *class)
+{
+    struct address_space *process = find_process(symbols, pid);
+    return process && process->recognition && recognition_target(process)->image->runtime == class
+               ? recognition_open(process)
+               : NULL;
+}
+
 void symbols_start_at(struct callchain *chain, const uint64_t *address, bool in_kernel)
 {
     chain->is_sample = true;

@@ -10,6 +10,7 @@
 
 struct frame_chain;
 struct runtime;
+struct runtime_class;
 
 struct symbol_options {
     bool live;            /* the processes and the kernel are this machine's, now */
@@ -109,6 +110,10 @@ void symbols_unwind(struct symbols *symbols, int32_t pid, const struct snapshot 
 
 /* The process's run time, if that is read and has a chain of frames; otherwise NULL. */
 struct runtime *symbols_interpreter(struct symbols *symbols, int32_t pid);
+
+/* The same, if it is of this class. */
+struct runtime *symbols_runtime(struct symbols *symbols, int32_t pid,
+                                const struct runtime_class *class);
 
 /* Makes it the chain of a sample at `*address`, which stands in for a part that is missing. */
 void symbols_start_at(struct callchain *chain, const uint64_t *address, bool in_kernel);

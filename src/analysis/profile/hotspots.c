@@ -1,5 +1,8 @@
 #include "analysis/profile/hotspots.h"
 
+#include <math.h>
+
+#include "analysis/known_functions.h"
 #include "analysis/waits/wait_classifier.h"
 #include "event/event.h"
 
@@ -23,6 +26,12 @@ void samples_merge(struct samples *into, const struct samples *from)
     into->count += from->count;
 }
 
+void samples_take(struct samples *into, const struct samples *from, const struct map_entry *entry)
+{
+    add_weight(into, entry->key, entry->number);
+    into->count += max64(1, llround((double)entry->number / from->weight * (double)from->count));
+}
+
 void samples_free(struct samples *samples)
 {
     map_free(&samples->weights);
@@ -44,14 +53,16 @@ static int compare_spots(const void *left, const void *right)
     return a->share != b->share ? compare_reals(b->share, a->share) : strcmp(a->symbol, b->symbol);
 }
 
-struct hotspots hotspots_of(const struct samples *samples, struct strpool *strings)
+static struct hotspots rank(const struct samples *samples, struct strpool *strings,
+                            struct hotspot (*spot_of)(const struct stack *stack,
+                                                      struct strpool *strings))
 {
     VEC(struct hotspot) spots = {0};
     struct map numbers = {0};
     struct hotspots hottest = {0};
     map_each (entry, &samples->weights) {
         const struct stack *stack = samples_stack(entry);
-        struct hotspot spot = hotspot_of(stack, strings);
+        struct hotspot spot = spot_of(stack, strings);
         uint64_t key = map_pair((uintptr_t)spot.symbol, (uintptr_t)spot.caller);
         struct hotspot *sum = vec_at(&spots, map_index(&numbers, key, spots.count));
         double share = (double)entry->number / samples->weight;
@@ -71,4 +82,19 @@ struct hotspots hotspots_of(const struct samples *samples, struct strpool *strin
     vec_free(&spots);
     map_free(&numbers);
     return hottest;
+}
+
+struct hotspots hotspots_of(const struct samples *samples, struct strpool *strings)
+{
+    return rank(samples, strings, hotspot_of);
+}
+
+static struct hotspot caller_of(const struct stack *stack, struct strpool *strings)
+{
+    return (struct hotspot){known_users_function(stack, "")};
+}
+
+struct hotspots hotspots_of_callers(const struct samples *samples)
+{
+    return rank(samples, NULL, caller_of);
 }

@@ -14,6 +14,8 @@ struct samples {
 
 void samples_add(struct samples *samples, const struct stack *stack, int64_t period);
 void samples_merge(struct samples *into, const struct samples *from);
+/* Adds one entry of `from`, with its part of the count. */
+void samples_take(struct samples *into, const struct samples *from, const struct map_entry *entry);
 void samples_free(struct samples *samples);
 
 /* Of an entry of `weights`. */
@@ -37,3 +39,5 @@ struct hotspots {
 /* Where one sample fell. */
 struct hotspot hotspot_of(const struct stack *stack, struct strpool *strings);
 struct hotspots hotspots_of(const struct samples *samples, struct strpool *strings);
+/* By the user's nearest function alone. */
+struct hotspots hotspots_of_callers(const struct samples *samples);

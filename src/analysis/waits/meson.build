@@ -1,6 +1,7 @@
 core_sources += files(
   'chain.c',
   'gil_detector.c',
+  'goroutine_sums.c',
   'place.c',
   'same_wait.c',
   'section.c',

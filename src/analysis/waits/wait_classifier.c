@@ -2,6 +2,7 @@
 
 #include "analysis/known_functions.h"
 #include "base/util.h"
+#include "base/words.h"
 
 /* How far up from a futex call its purpose may show. */
 #define FUTEX_CALLERS 4
@@ -176,13 +177,37 @@ static bool is_c_librarys(const char *symbol)
     return false;
 }
 
+/* A module's name need not have a dot, so only a list tells its packages from the standard ones.
+ * Functions in assembly may have no package. */
+static bool is_go_librarys(const struct frame *frame)
+{
+    static const char roots[] =
+        " runtime internal sync syscall os net time context io bufio bytes strings strconv fmt log "
+        "sort slices maps math reflect regexp errors unicode unique weak iter cmp path encoding "
+        "compress crypto hash container database archive html image index mime text go debug "
+        "expvar flag testing vendor ";
+    const char *dot = frame->file ? strrchr(frame->file, '.') : NULL;
+    if (!dot ||
+        (strcmp(dot, ".go") != 0 && !words_have("_amd64.s _arm64.s", frame->file, WORD_ANYWHERE)))
+        return false;
+    size_t length = strcspn(frame->symbol, "./");
+    const char *rest = frame->symbol + length;
+    char root[16];
+    snprintf(root, sizeof(root), " %.*s ", (int)length, frame->symbol);
+    /* As go.uber.org and go.etcd.io do, a host may start with such a word. */
+    bool is_host = *rest == '.' && strchr(rest, '/');
+    return !*rest || (!is_host && strstr(roots, root)) ||
+           words_have("golang.org/x/sync/ golang.org/x/sys/", frame->symbol, WORD_AT_START);
+}
+
 bool frame_is_own(const struct frame *frame)
 {
     if (frame->kind == FRAME_KERNEL || !frame->symbol || frame->is_system ||
         frame_is_truncation(frame) ||
         (frame->image && (frame->image[0] == '[' || image_is_runtime(frame->image))))
         return false;
-    return frame_is_source(frame) ? !known_is_library(frame) : !is_c_librarys(frame->symbol);
+    return frame_is_source(frame) ? !known_is_library(frame)
+                                  : (!is_c_librarys(frame->symbol) && !is_go_librarys(frame));
 }
 
 const struct frame *stack_own_frame(const struct stack *stack)

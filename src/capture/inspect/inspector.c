@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "capture/inspect/cgroup_limits.h"
+#include "capture/inspect/goroutine_waits.h"
 #include "capture/inspect/listeners.h"
 #include "capture/inspect/sleep_owners.h"
 #include "capture/inspect/sleep_stacks.h"
@@ -22,10 +23,10 @@ static const struct pace endless_pace = {900 * MS, 3, 2000};
 /* Nor does the listing of very many threads take more than one part in this many. */
 #define LISTING_SHARE 100
 
-enum part { PART_OWNERS, PART_LIMITS, PART_LISTENERS, PART_STACKS, PARTS };
+enum part { PART_OWNERS, PART_LIMITS, PART_LISTENERS, PART_STACKS, PART_GOROUTINES, PARTS };
 
 /* What a budget starts with, and can save up. Stacks need the symbols of each new program. */
-static const int64_t full_budgets_ns[PARTS] = {50 * MS, 20 * MS, 50 * MS, 150 * MS};
+static const int64_t full_budgets_ns[PARTS] = {50 * MS, 20 * MS, 50 * MS, 150 * MS, 100 * MS};
 /* For a scope, which is all that the user has asked about. */
 #define NARROWED_FACTOR 4
 
@@ -36,6 +37,7 @@ struct inspector {
     int64_t rounds, due_ns;
     int64_t debts_ns[PARTS];
     struct map owned, unwound; /* the sleeps that each part is done with */
+    struct map goroutines_read_ns;
     struct cgroup_limits limits;
     struct listeners listeners;
 };
@@ -105,6 +107,7 @@ void inspector_destroy(struct inspector *inspector)
         return;
     map_free(&inspector->owned);
     map_free(&inspector->unwound);
+    map_free(&inspector->goroutines_read_ns);
     cgroup_limits_free(&inspector->limits);
     listeners_free(&inspector->listeners);
     vec_free(&inspector->inspection.threads);
@@ -132,6 +135,8 @@ static void run_part(struct inspector *inspector, enum part part)
         listeners_inspect(&inspector->listeners, inspection);
     else if (part == PART_STACKS && inspection->symbols)
         sleep_stacks_inspect(inspection, &inspector->unwound);
+    else if (part == PART_GOROUTINES && inspection->symbols)
+        goroutine_waits_inspect(inspection, &inspector->goroutines_read_ns);
 }
 
 void inspector_step(struct inspector *inspector, int64_t window_ns, int64_t pause_ns)

@@ -1,6 +1,6 @@
 /* What no event tells, read from /proc and /sys beside the capture: the stacks and owners of long
- * sleeps, the limits of cgroups, and listening sockets. It stops and attaches to nothing. Each part
- * has a budget of CPU time, and serves the scope first. */
+ * sleeps, the limits of cgroups, listening sockets, and goroutines. It stops and attaches to
+ * nothing. Each part has a budget of CPU time, and serves the scope first. */
 #pragma once
 
 #include "capture/backend.h"

@@ -3,6 +3,7 @@ core_sources += files(
   'file_owner.c',
   'frame_pointer.c',
   'futex_owner.c',
+  'goroutine_waits.c',
   'inspector.c',
   'listeners.c',
   'open_files.c',

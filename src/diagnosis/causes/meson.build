@@ -3,6 +3,7 @@ core_sources += files(
   'bottleneck.c',
   'capacity.c',
   'causes.c',
+  'goroutines.c',
   'queued.c',
   'running.c',
   'serial.c',

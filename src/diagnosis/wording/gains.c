@@ -181,6 +181,8 @@ void wording_add_gain(struct finding *finding, const struct diagnosis_input *inp
     finding->gain_reason =
         finding->is_rare
             ? "a stall is too rare to change the throughput; its fix saves its own length"
+        : finding->is_of_goroutines
+            ? "goroutines are only sampled, and a replay needs each of their waits"
             : phrase_keep(input, wording_refusal(gain));
     const char *kept = phrase_keep(input, change);
     if (gain->refusal)

@@ -53,6 +53,8 @@ static void say_unknown(char **text, const struct diagnosis_input *input, const 
                       "it waits for an idle CPU %s of the time, and this trace cannot see quotas. "
                       "A live trace as root can.",
                       share.text);
+    else if (limit->has_unseen_goroutines)
+        memory_append(text, "its threads have time to spare.");
     else if (!limit->site)
         memory_append(text,
                       "the trace cannot vouch for %s of its time. Trace the whole machine, with a "
@@ -170,7 +172,16 @@ char *wording_limit(const struct diagnosis_input *input, const struct limit *lim
                                             : visit        ? graph_waker(input->graph, visit)
                                                            : NULL;
     *stack = limit->site ? site_stack(input, limit->site) : NULL;
-    if (limit->bound == BOUND_UNKNOWN) {
+    if (limit->goroutines) {
+        *stack = limit->goroutines->waiters.items[0]->stack;
+        memory_append(&text, "%s is %s: on average ", name.text,
+                      limit->bound == BOUND_LOCK     ? "limited by a lock"
+                      : limit->bound == BOUND_SERIAL ? "limited by a pool that is never free"
+                                                     : "stuck");
+        say_goroutines(&text, limit->goroutines);
+        say_in(&text, *stack, LIMIT_CALLERS);
+        memory_append(&text, ".");
+    } else if (limit->bound == BOUND_UNKNOWN) {
         say_unknown(&text, input, limit);
     } else if (limit->bound == BOUND_DEMAND) {
         say_demand(&text, limit, *stack);
@@ -199,5 +210,9 @@ char *wording_limit(const struct diagnosis_input *input, const struct limit *lim
     }
     if (limit->bound != BOUND_UNKNOWN || limit->site)
         say_what_is_seen(&text, limit->role, input->wall_ns);
+    if (limit->has_unseen_goroutines)
+        memory_append(&text,
+                      " Its goroutines are unseen, so a wait for a mutex or a channel would "
+                      "not show. A live trace with stacks reads those of Go 1.19 and later.");
     return text;
 }

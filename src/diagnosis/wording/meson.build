@@ -1,6 +1,7 @@
 core_sources += files(
   'capacity.c',
   'gains.c',
+  'goroutines.c',
   'limits.c',
   'locks.c',
   'participants.c',

@@ -217,6 +217,32 @@ void word_spin(struct finding *finding, const struct diagnosis_input *input,
     finding_suggest(finding, input, "profile -g -t %" PRId64, spinner->who.tid);
 }
 
+/* The program's function that has most of the samples in the allocator. Returns its main stack, or
+ * NULL if there are too few. */
+static const struct stack *say_allocator(struct finding *finding, const struct program *program)
+{
+    struct samples samples = {0};
+    vec_each (role, &program->roles) {
+        struct samples all = samples_of((*role)->threads.items[0], true);
+        map_each (entry, &all.weights)
+            if (known_is_allocating(samples_stack(entry)) &&
+                known_users_frame(samples_stack(entry)))
+                samples_take(&samples, &all, entry);
+        samples_free(&all);
+    }
+    struct hotspot spot = hotspots_of_callers(&samples).spots[0];
+    const struct stack *stack = samples.count >= LEAST_REPEATS ? spot.stack : NULL;
+    if (stack) {
+        memory_append(&finding->summary, " Of %s samples in the allocator, %s were for ",
+                      units_count(samples.count).text, units_percent(spot.share).text);
+        say_frame(&finding->summary, known_users_frame(stack));
+        memory_append(&finding->summary, ".");
+        facts_text(&finding->evidence, "allocator", spot.symbol);
+    }
+    samples_free(&samples);
+    return stack;
+}
+
 void word_pause(struct finding *finding, const struct diagnosis_input *input,
                 const struct loss_group *group)
 {
@@ -250,8 +276,10 @@ void word_pause(struct finding *finding, const struct diagnosis_input *input,
     facts_real(&finding->evidence, "share", share);
     facts_number(&finding->evidence, "collecting_ns", collecting_ns);
     facts_number(&finding->evidence, "stopped_ns", stopped_ns);
+    const struct stack *allocating = say_allocator(finding, program);
     say_where(finding, input,
-              ratio(stopped_ns, input->wall_ns) >= A_LITTLE
+              allocating ? allocating
+              : ratio(stopped_ns, input->wall_ns) >= A_LITTLE
                   ? site_stack(input, group->vias.items[0].site)
                   : main_stack(group->root.thread, MEANS_PAUSE));
     finding_suggest(finding, input, "threads --by role");

@@ -48,6 +48,12 @@ struct stall_fault;
 void word_stall(struct finding *finding, const struct diagnosis_input *input,
                 const struct stall_fault *fault);
 
+/* goroutines.c. The first is the like of "31.0 goroutines wait for a mutex". */
+struct goroutine_fault;
+void say_goroutines(char **text, const struct goroutine_fault *fault);
+void word_goroutines(finding_list *findings, const struct diagnosis_input *input,
+                     const struct goroutine_fault *fault);
+
 /* participants.c. The first also sets the window; the second follows the wording, which names the
  * other threads. */
 void participants_add_victims(struct finding *finding, const struct diagnosis_input *input,

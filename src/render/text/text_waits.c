@@ -93,6 +93,44 @@ static void put_outcomes(FILE *out, const struct site_row *site)
     fputc('\n', out);
 }
 
+static void put_goroutines(FILE *out, const struct goroutine_row *row)
+{
+    fprintf(out, "\n%s: %.1f goroutines of ", row->reason, row->goroutines);
+    escape_terminal_text(out, row->comm ? row->comm : "a process");
+    fprintf(out, "[%d] wait%s", (int)row->pid, row->view.function ? " in " : "");
+    escape_terminal_text(out, row->view.function ? row->view.function : "");
+    fputc('\n', out);
+    text_label(out, "time");
+    fprintf(out, "about %s, sampled in %s reading%s; ", units_duration(row->blocked_ns).text,
+            units_count(row->readings).text, units_plural(row->readings));
+    if (row->ended)
+        fprintf(out, "%s or more waits ended\n", units_count(row->ended).text);
+    else
+        fputs("no wait ended\n", out);
+    text_stack(out, &row->view);
+}
+
+/* Those that are held up say more than any thread of a Go program. The others follow in brief. */
+static void put_all_goroutines(const struct page *page, bool held_up)
+{
+    const struct table *table = &page->report->tables[WAITS_GOROUTINES];
+    const char *heading = "\nOther goroutines, sampled, with the average number in each wait:\n";
+    for (size_t i = 0; i < table->count; i++) {
+        const struct goroutine_row *row = table_row(table, i);
+        if (held_up && row->is_held_up)
+            put_goroutines(page->out, row);
+        if (held_up || row->is_held_up)
+            continue;
+        fprintf(page->out, "%s%8.1f  ", heading, row->goroutines);
+        escape_terminal_text(page->out, row->comm ? row->comm : "");
+        fprintf(page->out, "[%d]: %s%s", (int)row->pid, row->reason,
+                row->view.function ? " in " : "");
+        escape_terminal_text(page->out, row->view.function ? row->view.function : "");
+        fputc('\n', page->out);
+        heading = "";
+    }
+}
+
 static void put_footer(const struct page *page, bool by_reason)
 {
     const struct table *sites = &page->report->tables[WAITS_SITES];
@@ -131,6 +169,7 @@ void render_text_waits(const struct page *page, bool by_reason)
 {
     const struct table *sites = &page->report->tables[WAITS_SITES];
     text_open_page(page, SEES_WAKEUPS | SEES_SITES | SEES_STACKS);
+    put_all_goroutines(page, true);
     for (size_t i = 0; i < sites->count; i++) {
         const struct site_row *site = table_row(sites, i);
         put_title(page->out, i + 1, site);
@@ -139,6 +178,7 @@ void render_text_waits(const struct page *page, bool by_reason)
         put_outcomes(page->out, site);
         put_stacks(page->out, site);
     }
+    put_all_goroutines(page, false);
     put_footer(page, by_reason);
 }
 

@@ -1,7 +1,7 @@
 /* Go's frames are native, and its image names and unwinds them. */
 #include <stdio.h>
 
-#include "symbol/runtimes/runtime.h"
+#include "symbol/runtimes/go/goroutines.h"
 
 static bool is_in(const struct image *image)
 {
@@ -15,10 +15,23 @@ static enum runtime_state open_go(struct runtime *runtime)
     return module->table.count ? RUNTIME_READ : RUNTIME_UNKNOWN;
 }
 
+/* The stack of a goroutine that is still parked is not read again. */
+static void keep_names(struct runtime *runtime)
+{
+    goroutines_keep_names(&((struct go_process *)runtime)->goroutines, runtime->target.strings);
+}
+
+static void close_go(struct runtime *runtime)
+{
+    goroutines_free(&((struct go_process *)runtime)->goroutines);
+}
+
 const struct runtime_class go_runtime = {
     .name = "Go",
     .files = "",
-    .size = sizeof(struct runtime),
+    .size = sizeof(struct go_process),
     .is_in = is_in,
     .open = open_go,
+    .forget_names = keep_names,
+    .close = close_go,
 };

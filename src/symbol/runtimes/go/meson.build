@@ -1,1 +1,7 @@
-core_sources += files('go.c')
+core_sources += files(
+  'go.c',
+  'go_layout.c',
+  'go_reasons.c',
+  'go_types.c',
+  'goroutines.c',
+)

@@ -1,0 +1,91 @@
+#include "analysis/waits/goroutine_sums.h"
+
+/* Past this many sums, new objects are not told apart. A server has channels for each request. */
+#define MOST_SUMS 50000
+
+static uint64_t key_of(const struct goroutine_sum *sum)
+{
+    return map_pair(map_pair((uintptr_t)sum->stack, sum->state), (uint64_t)sum->object);
+}
+
+uint64_t goroutine_queue_key(const struct goroutine_sum *sum)
+{
+    if (sum->state == GOROUTINE_MUTEX || sum->state == GOROUTINE_SEND)
+        return (uint64_t)sum->object;
+    /* The library's function stands for its pool. */
+    stack_each (frame, sum->state == GOROUTINE_POOL ? sum->stack : NULL)
+        if (frame->symbol && !after_prefix(frame->symbol, "runtime."))
+            return (uintptr_t)frame->symbol;
+    return 0;
+}
+
+static void note_queue(struct goroutine_process *process, uint64_t key, int64_t time_ns)
+{
+    struct goroutine_queue *queue =
+        vec_at(&process->queues, map_index(&process->queue_numbers, key, process->queues.count));
+    queue->key = key;
+    queue->first_ns = queue->readings ? queue->first_ns : time_ns - process->span_ns;
+    queue->last_ns = time_ns;
+    queue->readings += queue->last_reading != process->readings;
+    queue->last_reading = process->readings;
+}
+
+static void add_waiters(struct goroutine_process *process, const struct goroutine_sample *sample)
+{
+    struct goroutine_sum like = {sample->stack, sample->flags & GOROUTINE_STATE_MASK, sample->value};
+    like.state = like.state < GOROUTINE_STATES ? like.state : GOROUTINE_OTHER;
+    if (process->sums.count >= MOST_SUMS && !map_find(&process->sum_numbers, key_of(&like)))
+        like.object = 0;
+    struct goroutine_sum *sum =
+        vec_at(&process->sums, map_index(&process->sum_numbers, key_of(&like), process->sums.count));
+    *sum = sum->stack ? *sum : like;
+    if (sample->flags & GOROUTINES_HAVE_GONE_ON) {
+        sum->ended += sample->count;
+        return;
+    }
+    goroutine_add_ns(&sum->ns, min64(process->span_ns, EVENT_MAX_TIME_NS / sample->count) *
+                                   sample->count);
+    if (goroutine_queue_key(sum))
+        note_queue(process, goroutine_queue_key(sum), sample->time_ns);
+}
+
+void goroutine_sums_add(struct goroutine_sums *sums, const struct analysis_context *context,
+                        const struct goroutine_sample *sample)
+{
+    const struct thread *thread = sample->thread;
+    if (!scope_has_thread(context->scope, thread))
+        return;
+    struct goroutine_process *process = vec_at(
+        &sums->processes, map_index(&sums->numbers, thread->process->serial, sums->processes.count));
+    process->who = thread_identity(thread);
+    process->who.comm = thread_program(thread);
+    process->serial = thread->serial;
+    if (sample->flags == GOROUTINES_READING) {
+        process->span_ns =
+            max64(0, min64(sample->value, sample->time_ns - context->start_ns - process->covered_ns));
+        process->covered_ns += process->span_ns;
+        process->readings++;
+    } else if (process->readings && sample->stack && sample->count > 0) {
+        add_waiters(process, sample);
+    }
+}
+
+void goroutine_sums_free(struct goroutine_sums *sums)
+{
+    vec_each (process, &sums->processes) {
+        vec_free(&process->sums);
+        vec_free(&process->queues);
+        map_free(&process->sum_numbers);
+        map_free(&process->queue_numbers);
+    }
+    vec_free(&sums->processes);
+    map_free(&sums->numbers);
+}
+
+const char *goroutine_state_name(enum goroutine_state state)
+{
+    static const char *const names[GOROUTINE_STATES] = {
+        "other", "runnable", "mutex", "send",      "receive",   "select",
+        "sleep", "net",      "gc",    "waitgroup", "condition", "pool"};
+    return names[state];
+}

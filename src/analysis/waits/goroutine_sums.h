@@ -1,0 +1,57 @@
+/* Sums the readings of the goroutines of the scope's Go programs. Each reading stands for the time
+ * since the one before, so these are estimates, and no part of the ledger's own sums. */
+#pragma once
+
+#include "analysis/analysis.h"
+
+/* The goroutines of a process that have one stack, state and object. */
+struct goroutine_sum {
+    const struct stack *stack;
+    enum goroutine_state state;
+    int64_t object; /* as in EVENT_GOROUTINES */
+    int64_t ns;
+    int64_t ended; /* waits that one reading saw, and the next did not */
+};
+
+/* A lock, a channel that takes no more, or a pool. */
+struct goroutine_queue {
+    uint64_t key;
+    int64_t readings; /* in which it had waiters */
+    int64_t last_reading;
+    int64_t first_ns, last_ns;
+};
+
+struct goroutine_process {
+    struct identity who; /* its `comm` is the program's name */
+    uint64_t serial;     /* of one of its threads */
+    int64_t readings, covered_ns;
+    int64_t span_ns; /* that the latest reading stands for */
+    VEC(struct goroutine_sum) sums;
+    VEC(struct goroutine_queue) queues;
+    struct map sum_numbers, queue_numbers;
+};
+
+/* A zeroed one is empty. */
+struct goroutine_sums {
+    VEC(struct goroutine_process) processes;
+    struct map numbers;
+};
+
+void goroutine_sums_add(struct goroutine_sums *sums, const struct analysis_context *context,
+                        const struct goroutine_sample *sample);
+void goroutine_sums_free(struct goroutine_sums *sums);
+
+/* That of the queue in which they wait; 0 if they are in none that is known. */
+uint64_t goroutine_queue_key(const struct goroutine_sum *sum);
+const char *goroutine_state_name(enum goroutine_state state);
+
+/* How many goroutines that time is, on average. */
+static inline double goroutine_average(const struct goroutine_process *process, int64_t ns)
+{
+    return ratio(ns, process->covered_ns);
+}
+
+static inline void goroutine_add_ns(int64_t *sum_ns, int64_t ns)
+{
+    *sum_ns = min64(EVENT_MAX_TIME_NS, *sum_ns + ns);
+}

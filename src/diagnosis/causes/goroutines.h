@@ -1,0 +1,35 @@
+/* Queues of goroutines that do harm. No thread loses that time, and it is only sampled, so they are
+ * judged beside the losses, by the same policy. */
+#pragma once
+
+#include "analysis/waits/goroutine_sums.h"
+#include "diagnosis/loss.h"
+
+/* What those do for whom a queue waits. */
+struct goroutine_work {
+    const struct stack *stack; /* of their largest wait; NULL if they compute more */
+    const struct goroutine_sum *sum; /* that wait, if it is inside the run time */
+    const struct wait_site *site;    /* or else */
+    double waiting, running;         /* goroutines, on average */
+    struct samples samples;
+    bool is_further_on; /* they are in the waiters' own function, past the wait */
+};
+
+struct goroutine_fault {
+    enum loss_cause cause; /* LOSS_LOCK, LOSS_BOTTLENECK or LOSS_STUCK */
+    enum severity severity;
+    const struct goroutine_process *process;
+    const struct thread_activity *thread; /* one of that */
+    const struct goroutine_queue *queue;
+    VEC(const struct goroutine_sum *) waiters; /* the largest first */
+    int64_t ns, ended;
+    struct goroutine_work work;
+};
+
+typedef VEC(struct goroutine_fault) goroutine_faults;
+
+/* The gravest first. */
+void goroutine_faults_find(const struct diagnosis_input *input, goroutine_faults *faults);
+void goroutine_faults_free(goroutine_faults *faults);
+/* Whether it is a Go program, and the trace has no reading of its goroutines. */
+bool goroutines_are_unseen(const struct diagnosis_input *input, const struct program *program);

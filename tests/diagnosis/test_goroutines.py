@@ -1,0 +1,130 @@
+"""Readings of goroutines in recordings that we make up: their rows, findings and limits."""
+
+import pytest
+import recording as rec
+from scene import PID, Scene
+from support import MS, SECOND, report, run, sites, threads
+
+RUNNABLE, MUTEX, SEND, RECEIVE, SELECT, SLEEP, NET = range(1, 8)
+POOL, GONE_ON, READING = 11, 0x40, 0x80
+LOCK, CHANNEL = 0xC000010000, 0xC000020000
+
+
+def stack(*functions):
+    """Innermost first, each with its line after a colon."""
+    places = [name.partition(":") for name in ("runtime.gopark", *functions, "runtime.goexit")]
+    return "".join(f"u\t{name}\t/bin/shop\t\t\t\ta.go:{line or 1}\n" for name, _, line in places)
+
+
+def parked(state, count, at, *functions, moves=True, readings=range(10)):
+    return state, count, at, stack(*functions), moves, readings
+
+
+def shop(*groups, readings=10):
+    """Two seconds in which its one thread sleeps."""
+    scene = Scene({PID: "shop"}, cpus=2).asleep(PID, "parked", stack("runtime.futex"))
+    for reading in range(readings):
+        ms, about = 200 * (reading + 1), {"tid": PID}
+        scene.add(ms, rec.GOROUTINES, flags=READING, value=200 * MS, **about)
+        for state, count, at, frames, moves, seen_in in groups:
+            about |= {"current": count, "value": at, "name": frames}
+            if moves and reading - 1 in seen_in:
+                scene.add(ms, rec.GOROUTINES, flags=state | GONE_ON, **about)
+            if reading in seen_in:
+                scene.add(ms, rec.GOROUTINES, flags=state, **about)
+    return scene.end(2001)
+
+
+def at_mutex(count, at=LOCK, **options):
+    return parked(MUTEX, count, at, "sync.(*Mutex).Lock", "main.pay:10", "main.serve", **options)
+
+
+def senders(count, **options):
+    return parked(SEND, count, CHANNEL, "runtime.chansend", "main.order", "main.serve", **options)
+
+
+def workers(state):
+    return parked(state, 4, CHANNEL, "net/http.Get", "shop/kitchen.cook", "main.worker")
+
+
+@pytest.fixture
+def explain(save):
+    return lambda *groups, **options: report("explain", "-p", PID, save(shop(*groups, **options)))
+
+
+def test_they_have_rows_of_their_own_and_leave_the_ledger_alone(save):
+    idle = parked(NET, 500, 0, "net.(*conn).Read", "go.etcd.io/raft.listen", moves=False)
+    trace, without = save(shop(idle, at_mutex(30, readings=range(5)))), save(shop(readings=0))
+    keys = "reason", "function", "goroutines", "blocked_ns", "ended", "readings", "source"
+    assert [[row[key] for key in keys] for row in report("waits", trace)["goroutines"]] == [
+        ["mutex", "main.pay", 15, 30 * SECOND, 150, 10, "sampled"],
+        ["net", "go.etcd.io/raft.listen", 500, 1000 * SECOND, 0, 10, "sampled"],
+    ]
+    assert threads(trace) == threads(without) and sites(trace) == sites(without)
+    assert "mutex: 15.0 goroutines of shop[10] wait in main.pay\n" in run("waits", trace).stdout
+    assert len(report("waits", "--reason", "lock", trace)["goroutines"]) == 1
+
+
+def test_an_interval_has_only_its_own_readings(save):
+    trace = save(shop(at_mutex(30, readings=range(5))))
+    (row,) = report("waits", "--time", "+0.7s,+1.5s", trace)["goroutines"]
+    assert (row["readings"], row["blocked_ns"]) == (4, 30 * 300 * MS)
+
+
+def test_a_mutex_is_a_lock_with_its_holders_work(explain):
+    result = explain(
+        at_mutex(31),
+        parked(SLEEP, 1, 0, "time.Sleep", "main.audit", "main.pay:12", "main.serve"),
+        parked(SLEEP, 1, 0, "time.Sleep", "main.warmUp", "main.pay:8", "main.serve"),
+    )
+    (finding,), (limit,) = result["findings"], result["limits"]
+    assert (finding["id"], finding["severity"]) == ("lock-contention", "critical")
+    keys = "function", "line", "goroutines", "holder_function", "holder_reason"
+    found = [finding["evidence"][key] for key in keys]
+    assert found == ["main.pay", "a.go:10", 31, "main.audit", "sleep"]
+    assert "sampled" in finding["gain_reason"]
+    assert (limit["kind"], limit["share"]) == ("lock", 1)
+
+
+def test_many_past_a_mutex_are_not_its_holder(explain):
+    later = parked(SLEEP, 9, 0, "time.Sleep", "main.pay:20", "main.serve")
+    (finding,) = explain(at_mutex(31), later)["findings"]
+    assert "holder_function" not in finding["evidence"]
+
+
+def test_a_pool_that_is_never_free_is_the_bottleneck_and_not_the_stage_before_it(explain):
+    source = parked(SEND, 20, CHANNEL + 96, "runtime.chansend", "main.accept")
+    result = explain(source, senders(8), workers(NET))
+    (finding,) = result["findings"]
+    assert finding["id"] == "bottleneck" and result["limits"][0]["kind"] == "serial"
+    assert finding["evidence"]["function"] == "main.order"
+    assert finding["evidence"]["holder_function"] == "shop/kitchen.cook"
+
+
+@pytest.mark.parametrize(
+    "groups, expected",
+    [
+        ([at_mutex(30, readings=range(4))], []),
+        ([at_mutex(30, readings=range(5))], [("lock-contention", "critical")]),
+        ([at_mutex(1)], [("lock-contention", "warning")]),
+        ([at_mutex(30, moves=False)], [("stuck", "warning")]),
+        ([at_mutex(3, LOCK + 8 * each, readings=[each]) for each in range(10)], []),
+        ([senders(1)], []),
+        ([senders(1), workers(NET)], [("bottleneck", "info")]),
+        ([senders(1), workers(SLEEP)], [("bottleneck", "warning")]),
+        ([senders(1, moves=False)], []),
+        ([senders(50, moves=False)], [("stuck", "info")]),
+        ([parked(POOL, 9, 0, "database/sql.(*DB).conn", "main.ask")], [("bottleneck", "critical")]),
+        ([parked(state, 99, 0, "main.idle") for state in (SEND, RECEIVE, SELECT, SLEEP, NET)], []),
+    ],
+)
+def test_a_queue_is_judged_by_how_often_it_is_found_and_whether_it_moves(explain, groups, expected):
+    result = explain(*groups)
+    assert [(each["id"], each["severity"]) for each in result["findings"]] == expected
+    is_healthy = all(severity == "info" for _, severity in expected)
+    assert (result["limits"][0]["kind"] == "demand") == is_healthy
+
+
+def test_without_readings_the_limit_says_that_they_are_unseen(explain):
+    (limit,) = explain(readings=0)["limits"]
+    assert limit["kind"] == "unknown" and "goroutines are unseen" in limit["summary"]
