@@ -89,7 +89,7 @@ static bool run(struct options *options, int *status, struct error *error)
     const struct schedule *schedule = &session->schedule;
     session->record_path = target ? target : path;
     session->redaction = redacts ? &redaction : NULL;
-    session->records_excerpt =
+    session->records_clip =
         session->input && (redacts || scope->cpus || schedule->duration_ns ||
                            schedule->range.start.given || schedule->range.stop.given);
 

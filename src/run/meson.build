@@ -1,11 +1,11 @@
 core_sources += files(
   'archive.c',
   'child.c',
+  'clip.c',
   'clock_time.c',
   'descendants.c',
   'destination.c',
   'draft.c',
-  'excerpt.c',
   'metrics_file.c',
   'pipeline.c',
   'range.c',

@@ -8,7 +8,7 @@
 #include "base/units.h"
 #include "formats/open.h"
 #include "run/child.h"
-#include "run/excerpt.h"
+#include "run/clip.h"
 #include "run/recorder.h"
 #include "run/signals.h"
 #include "run/slicer.h"
@@ -33,7 +33,7 @@ struct session {
     struct watchlist watchlist;
     struct trace_check check;
     struct recorder recorder;
-    struct excerpt excerpt;
+    struct clip clip;
     struct report *report;
     char *program_name;
     size_t kept_names; /* when names were last freed */
@@ -157,8 +157,8 @@ static void on_begin(void *user, int64_t start_ns)
     struct session *session = user;
     if (session->options->is_endless && is_live(session))
         forget_names(session, start_ns);
-    if (session->options->records_excerpt)
-        excerpt_begin(&session->excerpt, start_ns);
+    if (session->options->records_clip)
+        clip_begin(&session->clip, start_ns);
     attach_companion(session);
     struct analysis_context context = {
         .cpu_count = session->cpu_count,
@@ -176,7 +176,7 @@ static void on_begin(void *user, int64_t start_ns)
 
 static void on_fed(void *user, const struct event *event)
 {
-    excerpt_add(&((struct session *)user)->excerpt, event);
+    clip_add(&((struct session *)user)->clip, event);
 }
 
 static bool on_end(void *user, const struct period *period, bool last, struct error *error)
@@ -323,8 +323,8 @@ static void count_cpus(struct session *session, const struct batch *batch)
 static bool record(struct session *session, const struct batch *read, struct error *error)
 {
     struct batch batch = *read;
-    if (session->options->records_excerpt)
-        batch = excerpt_take(&session->excerpt, read, &session->source->info, &session->scope);
+    if (session->options->records_clip)
+        batch = clip_take(&session->clip, read, &session->source->info, &session->scope);
     return recorder_add(&session->recorder, &batch, session->pipeline.ledger, error) ||
            tolerate(session, error);
 }
@@ -358,7 +358,7 @@ static bool pump(struct session *session, struct error *error)
     end_program(session);
     child_describe(&session->child, source);
     /* A range that is not in the trace, or a scope that matches nothing, must leave no file. */
-    if (session->options->records_excerpt &&
+    if (session->options->records_clip &&
         !pipeline_finish(&session->pipeline, batch.watermark_ns, error))
         return false;
     if (!recorder_finish(&session->recorder, error) && !tolerate(session, error))
@@ -379,8 +379,7 @@ bool session_run(const struct session_options *options, const struct session_hoo
             .info = &session.source->info,
             .ledger = ledger_create(&session.source->info),
             .schedule = options->schedule,
-            .hooks = {on_window, on_begin, on_end, &session,
-                      options->records_excerpt ? on_fed : NULL},
+            .hooks = {on_window, on_begin, on_end, &session, options->records_clip ? on_fed : NULL},
         };
         session.check =
             (struct trace_check){options, &session.source->info, session.pipeline.ledger, NO_VALUE};
@@ -388,8 +387,8 @@ bool session_run(const struct session_options *options, const struct session_hoo
             session.pipeline.schedule.duration_ns = 0; /* the source ends by itself */
         recorder_init(&session.recorder, options->record_path, options->may_replace,
                       session_reads_plain_file(options),
-                      options->records_excerpt ? &session.excerpt.info : &session.source->info);
-        session.excerpt = (struct excerpt){&session.pipeline, options->redaction};
+                      options->records_clip ? &session.clip.info : &session.source->info);
+        session.clip = (struct clip){&session.pipeline, options->redaction};
         session.recorder.redaction = options->redaction;
         /* The end of an interval books what a reader of the recording would leave open. */
         session.recorder.saves_states = !options->schedule.interval_ns;
@@ -399,7 +398,7 @@ bool session_run(const struct session_options *options, const struct session_hoo
         recorder_undo(&session.recorder, error);
     result->recorded_bytes = session.recorder.bytes;
     recorder_close(&session.recorder);
-    vec_free(&session.excerpt.events);
+    vec_free(&session.clip.events);
     report_destroy(session.report);
     ledger_destroy(session.pipeline.ledger);
     scope_free(&session.scope);

@@ -20,8 +20,8 @@ struct session_options {
     struct scope_text scope;
     int64_t doubted_id; /* see the scope's */
     const char *record_path;
-    bool records_excerpt;        /* only the range is recorded, with the scope as its default */
-    struct redaction *redaction; /* for an excerpt, or NULL */
+    bool records_clip;           /* only the range is recorded, with the scope as its default */
+    struct redaction *redaction; /* for a clip, or NULL */
 
     bool ends_with_scope; /* live, the trace ends when the threads that were named by id have */
     /* Live, it may run for months: it is cheap, and between two intervals it frees the source's

@@ -6,15 +6,15 @@
 #include "run/redaction.h"
 
 /* Zero it, then set the first two members. */
-struct excerpt {
+struct clip {
     const struct pipeline *pipeline;
     struct redaction *redaction; /* or NULL */
     struct source_info info;     /* for the writer */
     event_list events;
 };
 
-void excerpt_begin(struct excerpt *excerpt, int64_t start_ns);
-void excerpt_add(struct excerpt *excerpt, const struct event *event);
+void clip_begin(struct clip *clip, int64_t start_ns);
+void clip_add(struct clip *clip, const struct event *event);
 /* What it has gathered from the source's batch `read`. It holds until the next event is added. */
-struct batch excerpt_take(struct excerpt *excerpt, const struct batch *read,
-                          const struct source_info *info, const struct scope *scope);
+struct batch clip_take(struct clip *clip, const struct batch *read, const struct source_info *info,
+                       const struct scope *scope);
