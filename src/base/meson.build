@@ -8,6 +8,7 @@ core_sources += files(
   'quote.c',
   'relay.c',
   'scratch.c',
+  'sort.c',
   'strpool.c',
   'units.c',
   'vec.c',

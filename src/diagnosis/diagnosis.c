@@ -197,6 +197,7 @@ static void finish(struct report *report, const struct period *period)
         stalls_add_findings(&diagnosis->findings, &input, diagnosis->stall_list);
     }
     if (diagnosis->span_log) {
+        thread_history_forget(diagnosis->thread_history); /* to make room for the replay */
         diagnosis->span_log->finish(diagnosis->span_log, period);
         gains_prepare(&replayer, diagnosis->span_log, &diagnosis->findings, &input);
         input.replayer = &replayer;

@@ -1,6 +1,7 @@
 #include "analysis/idle/attribution.h"
 
 #include "analysis/idle/attribution_sweep.h"
+#include "base/sort.h"
 #include "base/units.h"
 
 /* The edges from `start_ns` to `end_ns`. */
@@ -35,16 +36,9 @@ static void add_edges(struct round *round, size_t index, bool is_cpu, int64_t st
     start_ns = max64(start_ns, round->start_ns);
     end_ns = min64(end_ns, round->end_ns);
     if (start_ns < end_ns) {
-        vec_push(&round->edges, (struct edge){start_ns, (uint32_t)index, is_cpu, true});
-        vec_push(&round->edges, (struct edge){end_ns, (uint32_t)index, is_cpu, false});
+        vec_push(&round->edges, (struct edge){2 * start_ns + 1, (uint32_t)index, is_cpu});
+        vec_push(&round->edges, (struct edge){2 * end_ns, (uint32_t)index, is_cpu});
     }
-}
-
-static int compare_edges(const void *left, const void *right)
-{
-    const struct edge *a = left;
-    const struct edge *b = right;
-    return a->time_ns != b->time_ns ? compare64(a->time_ns, b->time_ns) : a->starts - b->starts;
 }
 
 static void list_edges(struct round *round, const struct idle_attribution *attribution)
@@ -58,7 +52,7 @@ static void list_edges(struct round *round, const struct idle_attribution *attri
         if (idle_waiter->cause != CAUSE_NO_WORK)
             add_edges(round, i, false, idle_waiter->past.start_ns, idle_waiter->past.end_ns);
     }
-    vec_sort(&round->edges, compare_edges);
+    vec_sort_by_key(&round->edges);
 }
 
 static void drop_settled(struct idle_attribution *attribution)

@@ -271,11 +271,11 @@ void idle_attribution_sweep(struct idle_attribution *attribution, const edge_lis
     for (size_t cpu = 0; cpu < attribution->cpus.count; cpu++)
         seats[cpu].rank = RANK_BUSY;
     vec_each (edge, edges) {
-        sweep.now_ns = edge->time_ns;
+        sweep.now_ns = edge->order >> 1;
         if (edge->is_cpu)
-            cross_cpu(&sweep, (int)edge->index, edge->starts);
+            cross_cpu(&sweep, (int)edge->index, edge->order & 1);
         else
-            cross_claimant(&sweep, edge->index, edge->starts);
+            cross_claimant(&sweep, edge->index, edge->order & 1);
     }
     for (enum tier tier = 0; tier < TIERS; tier++) {
         vec_free(&sweep.unserved[tier]);

@@ -5,9 +5,9 @@
 #include "analysis/idle/attribution.h"
 
 struct edge {
-    int64_t time_ns;
+    int64_t order;  /* twice its time, plus 1 if it starts something, so that ends come first */
     uint32_t index; /* of a claimant or a CPU */
-    bool is_cpu, starts;
+    bool is_cpu;
 };
 
 typedef VEC(struct edge) edge_list;

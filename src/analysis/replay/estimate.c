@@ -1,6 +1,7 @@
 #include "analysis/replay/estimate.h"
 
 #include "analysis/replay/replay.h"
+#include "base/sort.h"
 
 /* The same work takes another time on a CPU beside other threads, or with warmer caches. No replay
  * knows that, so the range is wider by this much, and by this part of the gain's logarithm. */
@@ -52,11 +53,6 @@ struct piece {
     int64_t time_ns, step;
 };
 
-static int compare_pieces(const void *left, const void *right)
-{
-    return compare64(((const struct piece *)left)->time_ns, ((const struct piece *)right)->time_ns);
-}
-
 /* For how long those that count waited for any I/O that stays. A device that is no faster for
  * having more to do at once needs that time whatever else changes. */
 static double device_ns(const struct replay *replay)
@@ -73,7 +69,7 @@ static double device_ns(const struct replay *replay)
                  (struct piece){
                      min64(action->end_ns, max64(action->start_ns, replay->goal->trace_ns)), -1});
     }
-    vec_sort(&pieces, compare_pieces);
+    vec_sort_by_key(&pieces);
     int64_t waiting = 0, sum_ns = 0;
     vec_each (piece, &pieces) {
         sum_ns += waiting > 0 ? piece->time_ns - piece[-1].time_ns : 0;

@@ -3,6 +3,7 @@
  * the replay then takes for a delay. Where more wait than CPUs are idle, they share those. */
 #include "analysis/replay/script.h"
 #include "base/memory.h"
+#include "base/sort.h"
 
 enum edge_kind { QUEUED, STARTS, STOPS, EDGE_KINDS };
 
@@ -16,11 +17,6 @@ struct pool {
     int64_t idle, queued, since_ns;
     double share_ns; /* that one of them would have had so far */
 };
-
-static int compare_edges(const void *left, const void *right)
-{
-    return compare64(((const struct edge *)left)->time_ns, ((const struct edge *)right)->time_ns);
-}
 
 static struct pool *advance(struct pool *pool, int64_t time_ns)
 {
@@ -61,7 +57,7 @@ void script_find_idle_waits(const struct script *script, struct script_span *spa
         if (own->term == TERM_RUNNING)
             vec_push(&edges, (struct edge){own->end_ns, i, STOPS});
     }
-    vec_sort(&edges, compare_edges);
+    vec_sort_by_key(&edges);
     AUTO_FREE struct pool *pools = memory_zeroed(script->affinities.sets.count, sizeof(*pools));
     for (size_t i = 0; i < script->affinities.sets.count; i++)
         pools[i].idle = (int64_t)script->affinities.sets.items[i].cpus.list.count;

@@ -1,6 +1,7 @@
 #include "analysis/replay/span_log.h"
 
 #include "analysis/graph/activity.h"
+#include "base/memory.h"
 #include "base/random.h"
 
 /* An excerpt is long enough for each of its threads to go round many times. */
@@ -169,6 +170,10 @@ const struct span_log *span_log_choose(struct analysis *analysis, size_t questio
             log->excerpts.items[kept++] = *next;
     }
     log->excerpts.count = kept;
+    /* The scripts need the room. */
+    sweep(logger);
+    log->spans.items = memory_resize(log->spans.items, log->spans.count, sizeof(*log->spans.items));
+    log->spans.capacity = log->spans.count;
     return log;
 }
 

@@ -37,31 +37,36 @@ struct link *chains_find(const struct chains *chains, const struct link *root,
     return find(chains, root, place, NULL, &hash);
 }
 
-/* Where the thread is, or would be. It does not branch, since which way is past predicting. */
-static size_t position_of(const struct link *link, uint64_t serial)
+/* Where the thread is, or would be. The table must have a free place. */
+static struct link_thread *place_in(const struct link_threads *threads, uint64_t serial)
 {
-    const struct link_thread *threads = link->threads.items;
-    size_t first = 0, count = link->threads.count;
-    for (; count > 1; count -= count / 2)
-        first += threads[first + count / 2].serial <= serial ? count / 2 : 0;
-    return first + (count && threads[first].serial < serial);
+    size_t at = (size_t)(serial * UINT64_C(0x9e3779b97f4a7c15) >> 32);
+    for (;; at++) {
+        struct link_thread *thread = &threads->items[at & (threads->capacity - 1)];
+        if (thread->serial == serial || !thread->serial)
+            return thread;
+    }
 }
 
 static struct link_thread *find_thread(const struct link *link, uint64_t serial)
 {
-    size_t at = position_of(link, serial);
-    return at < link->threads.count && link->threads.items[at].serial == serial
-               ? &link->threads.items[at]
-               : NULL;
+    struct link_thread *thread = link->threads.count ? place_in(&link->threads, serial) : NULL;
+    return thread && thread->serial ? thread : NULL;
 }
 
 static struct link_thread *add_thread(struct link *link, uint64_t serial)
 {
-    size_t at = position_of(link, serial), count = link->threads.count++;
-    vec_reserve(&link->threads, count + 1);
-    struct link_thread *thread = &link->threads.items[at];
-    memmove(thread + 1, thread, (count - at) * sizeof(*thread));
-    *thread = (struct link_thread){serial};
+    struct link_threads *threads = &link->threads, old = *threads;
+    if (8 * ++threads->count > 7 * threads->capacity) {
+        threads->capacity = old.capacity ? 2 * old.capacity : 4;
+        threads->items = memory_zeroed(threads->capacity, sizeof(*threads->items));
+        for (size_t i = 0; i < old.capacity; i++)
+            if (old.items[i].serial)
+                *place_in(threads, old.items[i].serial) = old.items[i];
+        free(old.items);
+    }
+    struct link_thread *thread = place_in(threads, serial);
+    thread->serial = serial;
     return thread;
 }
 
@@ -117,8 +122,9 @@ struct link *chains_add_copy(struct chains *chains, struct link *parent, const s
     if (link->serial)
         count_thread(copy, &step, link->serial_ns);
     /* Only the first of a link's threads has a name, so the others cannot become the first. */
-    vec_each (thread, &link->threads) {
-        if (thread->serial == link->serial)
+    for (size_t i = 0; i < link->threads.capacity; i++) {
+        const struct link_thread *thread = &link->threads.items[i];
+        if (!thread->serial || thread->serial == link->serial)
             continue;
         put_thread(copy, copy->serial);
         put_thread(copy, thread->serial)->ns += thread->ns;
@@ -203,7 +209,7 @@ static void pool_rare(struct chains *chains, struct link *link, struct pools *po
 
 static void free_link(struct link *link)
 {
-    vec_free(&link->threads);
+    free(link->threads.items);
     free(link);
 }
 

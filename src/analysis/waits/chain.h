@@ -20,6 +20,12 @@ struct link_thread {
     int64_t ns; /* out of date while it is the link's first thread */
 };
 
+/* A hash table by serial, in which 0 is a free place. A map would take three times the room. */
+struct link_threads {
+    struct link_thread *items;
+    uint32_t count, capacity;
+};
+
 struct link {
     struct place *place; /* NULL at a root */
     const char *work;
@@ -30,7 +36,7 @@ struct link {
     struct identity who; /* the thread with the most time here */
     uint64_t serial;
     int64_t serial_ns;
-    VEC(struct link_thread) threads; /* by serial; empty until there is a second thread */
+    struct link_threads threads; /* empty until there is a second thread */
 };
 
 /* A zeroed one is empty. */

@@ -292,13 +292,18 @@ struct chains *thread_history_chains(struct thread_history *thread_history)
     return &thread_history->chains;
 }
 
-static void release(struct analysis *analysis)
+void thread_history_forget(struct thread_history *thread_history)
 {
-    struct thread_history *thread_history = (struct thread_history *)analysis;
     map_each (entry, &thread_history->by_serial)
         free_record(entry->pointer);
     map_free(&thread_history->by_serial);
     vec_free(&thread_history->by_slot);
+}
+
+static void release(struct analysis *analysis)
+{
+    struct thread_history *thread_history = (struct thread_history *)analysis;
+    thread_history_forget(thread_history);
     chains_free(&thread_history->chains);
     places_free(&thread_history->places);
 }

@@ -52,5 +52,8 @@ size_t thread_history_chain(const struct thread_history *thread_history,
 const struct identity *thread_history_who(const struct thread_history *thread_history,
                                           uint64_t serial);
 
+/* Frees the spans, once nothing more is to be followed. */
+void thread_history_forget(struct thread_history *thread_history);
+
 /* Where its users keep their trees. */
 struct chains *thread_history_chains(struct thread_history *thread_history);
