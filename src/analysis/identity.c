@@ -1,13 +1,5 @@
 #include "analysis/identity.h"
 
-#include "base/util.h"
-
-struct identity thread_identity(const struct thread *thread)
-{
-    return (struct identity){thread->tid, thread->process ? thread->process->pid : NO_VALUE,
-                             thread->name};
-}
-
 /* Where both hierarchies are mounted, the cpu controller's is often unused. */
 const char *thread_cgroup(const struct thread *thread)
 {

@@ -1,6 +1,7 @@
 /* The names by which results know a thread. */
 #pragma once
 
+#include "base/util.h"
 #include "ledger/ledger.h"
 
 /* Who a thread was, for a row that outlives it. */
@@ -9,7 +10,12 @@ struct identity {
     const char *comm;
 };
 
-struct identity thread_identity(const struct thread *thread);
+static inline struct identity thread_identity(const struct thread *thread)
+{
+    return (struct identity){thread->tid, thread->process ? thread->process->pid : NO_VALUE,
+                             thread->name};
+}
+
 /* The cgroup that says most about it, or NULL. */
 const char *thread_cgroup(const struct thread *thread);
 

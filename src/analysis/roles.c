@@ -54,7 +54,7 @@ size_t roles_stem_length(const char *name)
 static void on_episode(struct sink *sink, const struct episode *episode)
 {
     struct roles *roles = (struct roles *)sink;
-    const struct stack *stack = episode->kind == EPISODE_OFF ? episode->wait->stack : NULL;
+    const struct stack *stack = episode->wait->stack;
     if (!stack_has_user_frames(stack) || stack_is_truncated(stack))
         return;
     struct map_entry *entry = map_put(&roles->user_parts, (uintptr_t)stack);
@@ -240,7 +240,10 @@ static void release(struct analysis *analysis)
 struct analysis *roles_create(const struct analysis_context *context)
 {
     static const struct analysis prototype = {
-        .sink = {.thread_span = on_span, .episode = on_episode, .thread_done = on_done},
+        .sink = {.thread_span = on_span,
+                 .episode = on_episode,
+                 .unwanted_episodes = ~(1U << EPISODE_OFF),
+                 .thread_done = on_done},
         .finish = finish,
         .release = release,
     };

@@ -36,7 +36,8 @@ __attribute__((noinline)) void state_poll_add(struct state_poll *poll,
         state_vote_guess(&poll->vote, info->kernel);
     bool was_shifted = state_vote_is_shifted(&poll->vote);
     state_vote_add(&poll->vote, point);
-    vote_on_return(&poll->vote, point, info, tasks);
+    if (!poll->vote.is_refuted) /* then no guess counts */
+        vote_on_return(&poll->vote, point, info, tasks);
     if (state_vote_is_shifted(&poll->vote) != was_shifted)
         reread_states(poll, events);
     struct unsure_switch unsure = {events->count, point->time_ns};

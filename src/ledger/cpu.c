@@ -69,7 +69,8 @@ static enum ending ending_of(const struct event *event)
 /* `end` is the switch that ends it, or NULL. */
 static void tell_slice(struct ledger *ledger, const struct cpu *cpu, const struct event *end)
 {
-    if (!IS_HEARD(ledger, episode) || (!cpu->task && cpu->taskless != TERM_IDLE))
+    if (!IS_EPISODE_HEARD(ledger, cpu->task ? EPISODE_SLICE : EPISODE_IDLE) ||
+        (!cpu->task && cpu->taskless != TERM_IDLE))
         return;
     const struct task *next = end ? thread_table_find(ledger, end->tid) : NULL;
     struct episode episode = {

@@ -187,8 +187,8 @@ static void note_arrival(const struct ledger *ledger, const struct task *task,
 
 static void tell_episodes(struct ledger *ledger, const struct task *task, int cpu, bool ended)
 {
-    if (task->phase == PHASE_UNKNOWN || !(ledger->episode_hearers[EPISODE_OFF].count ||
-                                          ledger->episode_hearers[EPISODE_WAIT].count))
+    if (task->phase == PHASE_UNKNOWN ||
+        !(IS_EPISODE_HEARD(ledger, EPISODE_OFF) || IS_EPISODE_HEARD(ledger, EPISODE_WAIT)))
         return;
     struct episode episode = {
         .start_ns = task->off_ns,

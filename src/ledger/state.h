@@ -154,6 +154,7 @@ struct ledger {
 
 /* What no sink hears is not worth building. */
 #define IS_HEARD(ledger, function) ((ledger)->hearers.function.count > 0)
+#define IS_EPISODE_HEARD(ledger, kind) ((ledger)->episode_hearers[kind].count > 0)
 
 #define EMIT(ledger, function, argument) \
     do { \

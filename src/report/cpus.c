@@ -69,7 +69,7 @@ static void on_irq(struct sink *sink, const struct irq_span *span)
 
 static void on_episode(struct sink *sink, const struct episode *episode)
 {
-    if (episode->ended && (episode->kind == EPISODE_SLICE || episode->kind == EPISODE_IDLE))
+    if (episode->ended)
         account_of(sink, episode->cpu)->row.switches++;
 }
 
@@ -147,6 +147,7 @@ struct report *cpus_report_create(const struct analysis_context *context)
         .sink = {.cpu_span = on_span,
                  .irq_span = on_irq,
                  .episode = on_episode,
+                 .unwanted_episodes = ~(1U << EPISODE_SLICE | 1U << EPISODE_IDLE),
                  .reading = on_reading},
         .finish = finish,
         .release = release,

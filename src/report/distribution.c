@@ -161,9 +161,7 @@ static void on_episode(struct sink *sink, const struct episode *episode)
                     pooled ? &distribution->groups.items[0].sample
                            : vec_at(&distribution->by_slot, episode->thread->slot),
                     episode);
-    } else if (options->include_idle &&
-               episode->kind == (options->kind == EPISODE_SLICE ? EPISODE_IDLE : EPISODE_BUSY) &&
-               !scope_limits_threads(scope)) {
+    } else if (!scope_limits_threads(scope)) {
         add_episode(distribution, &group_of_idle(distribution, episode->cpu)->sample, episode);
     }
 }
@@ -258,8 +256,12 @@ static void release(struct report *report)
 struct report *distribution_report_create(const struct analysis_context *context,
                                           const struct distribution_options *options)
 {
-    static const struct report prototype = {
-        .sink = {.episode = on_episode, .thread_done = on_done},
+    enum episode_kind of_idle = options->kind == EPISODE_SLICE ? EPISODE_IDLE : EPISODE_BUSY;
+    const struct report prototype = {
+        .sink = {.episode = on_episode,
+                 .thread_done = on_done,
+                 .unwanted_episodes =
+                     ~(1U << options->kind | (unsigned)options->include_idle << of_idle)},
         .finish = finish,
         .release = release,
     };

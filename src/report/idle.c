@@ -222,8 +222,7 @@ static void settle(struct idle *idle, int64_t until_ns)
 static void on_episode(struct sink *sink, const struct episode *episode)
 {
     struct idle *idle = (struct idle *)sink;
-    if (idle->items < ROUND_ITEMS + ledger_slots(idle->report.context.ledger) || !episode->ended ||
-        episode->kind != EPISODE_SLICE)
+    if (idle->items < ROUND_ITEMS + ledger_slots(idle->report.context.ledger) || !episode->ended)
         return;
     add_open_spans(idle, idle->round_ns);
     settle(idle, idle->round_ns);
@@ -305,7 +304,8 @@ struct report *idle_report_create(const struct analysis_context *context,
         .sink = {.cpu_span = on_cpu_span,
                  .thread_span = on_thread_span,
                  .irq_span = on_irq,
-                 .episode = on_episode},
+                 .episode = on_episode,
+                 .unwanted_episodes = ~(1U << EPISODE_SLICE)},
         .finish = finish,
         .release = release,
     };

@@ -159,7 +159,9 @@ struct report *latency_report_create(const struct analysis_context *context,
                                      const struct latency_order *order, bool per_thread)
 {
     static const struct report prototype = {
-        .sink = {.episode = on_episode, .thread_done = on_done},
+        .sink = {.episode = on_episode,
+                 .unwanted_episodes = ~(1U << EPISODE_SLICE | 1U << EPISODE_WAIT),
+                 .thread_done = on_done},
         .finish = finish,
         .release = release,
     };

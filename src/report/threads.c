@@ -89,7 +89,7 @@ static void on_span(struct sink *sink, const struct span *span)
 
 static void on_episode(struct sink *sink, const struct episode *episode)
 {
-    if (episode->kind != EPISODE_SLICE || !episode->ended)
+    if (!episode->ended)
         return;
     struct account *account = account_of(sink, episode->thread);
     account->slices++;
@@ -289,6 +289,7 @@ struct report *threads_report_create(const struct analysis_context *context,
     static const struct report prototype = {
         .sink = {.thread_span = on_span,
                  .episode = on_episode,
+                 .unwanted_episodes = ~(1U << EPISODE_SLICE),
                  .migration = on_migration,
                  .reading = on_reading,
                  .thread_done = on_done},

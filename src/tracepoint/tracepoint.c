@@ -3,11 +3,6 @@
 #include "base/map.h"
 #include "base/util.h"
 
-bool text_is(struct text text, const char *word)
-{
-    return text.start && text.length == strlen(word) && memcmp(text.start, word, text.length) == 0;
-}
-
 void tracepoint_classify(struct tracepoint *point, struct text event, bool has_vector)
 {
     static const struct {

@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #include "event/codes.h"
 #include "event/stack.h"
@@ -115,4 +116,7 @@ static inline bool tracepoint_is_of_timer(const struct tracepoint *point)
  * that lacks what it needs becomes a TRACEPOINT_OTHER. */
 void tracepoint_set_timer(struct tracepoint *point, uint64_t address, uint64_t at, uint64_t latest);
 
-bool text_is(struct text text, const char *word);
+static inline bool text_is(struct text text, const char *word)
+{
+    return text.start && text.length == strlen(word) && memcmp(text.start, word, text.length) == 0;
+}

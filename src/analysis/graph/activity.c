@@ -426,6 +426,8 @@ struct analysis *activity_create(const struct analysis_context *context,
                  .thread_span = on_span,
                  .irq_span = on_irq,
                  .episode = on_episode,
+                 .unwanted_episodes =
+                     ~(1U << EPISODE_SLICE | 1U << EPISODE_OFF | 1U << EPISODE_WAIT),
                  .reading = on_reading,
                  .mark = on_mark,
                  .thread_done = on_done},
