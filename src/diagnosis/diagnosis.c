@@ -1,5 +1,7 @@
 #include "diagnosis/diagnosis.h"
 
+#include <malloc.h>
+
 #include "analysis/periodic/load_history.h"
 #include "analysis/roles.h"
 #include "analysis/stalls/stalls.h"
@@ -197,7 +199,9 @@ static void finish(struct report *report, const struct period *period)
         stalls_add_findings(&diagnosis->findings, &input, diagnosis->stall_list);
     }
     if (diagnosis->span_log) {
-        thread_history_forget(diagnosis->thread_history); /* to make room for the replay */
+        /* To make room for the replay. */
+        thread_history_forget(diagnosis->thread_history);
+        malloc_trim(0);
         diagnosis->span_log->finish(diagnosis->span_log, period);
         gains_prepare(&replayer, diagnosis->span_log, &diagnosis->findings, &input);
         input.replayer = &replayer;
