@@ -18,7 +18,7 @@ from pathlib import Path
 from database import database
 from page import page
 from profiling import aliasing, reading, sampling
-from reading import many_cpus, memory, timehist
+from reading import last_part, many_cpus, memory, timehist
 from runtimes import runtimes
 from targets import print_targets
 from text import text
@@ -32,6 +32,7 @@ PARTS: list[Part] = [
     start,
     database,
     timehist,
+    last_part,
     memory,
     many_cpus,
     sampling,
