@@ -130,6 +130,11 @@ has it, or if it is longer than *--duration*. Write _5s_ to mean a time.
 	A half-open part of a file, in seconds on the trace's clock. A leading *+*
 	counts from the start of the window. Either end may be left out.
 
+	In a recording it skips to the last saved state before _start_, and the figures are
+	those of a full read. It reads from the beginning in a pipe, a compressed file or another
+	tool's trace; for *timehist -I* and a new *--tree*; and in a recording without
+	states (see *cpuwhy-trace*(5)), to which *record -i* adds them.
+
 	An end may also be a clock time, such as _14:03:07.5_, _"2026-03-01 14:03:07 UTC"_ or
 	_20260301T140307Z_, as *watch* prints them. It is local time unless either end has _UTC_ or
 	_Z_. Without a date, it is within twelve hours of the trace's start. One clock time alone stands

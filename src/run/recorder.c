@@ -13,9 +13,9 @@
  * trace, checkpoints would otherwise be nearly all of the file and of the time to write it. */
 #define MANY_THREADS 32768
 
-/* A state is saved after this many events for each thread and CPU, which keeps states to a few
- * percent of the file. Fewer than the least are read in no time anyway. */
-#define SAVE_AFTER_EVENTS 384
+/* A state is saved after this many events for each thread and CPU, which keeps states under
+ * about a tenth of the file. Fewer than the least are read in no time anyway. */
+#define SAVE_AFTER_EVENTS 192
 #define SAVE_AFTER_LEAST 32768
 /* The state of more might not fit in a chunk. */
 #define SAVE_MOST_THREADS 262144
