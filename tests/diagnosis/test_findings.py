@@ -126,6 +126,8 @@ def storm(per_ms, cost_ms=0.0002, **info):
 
 def test_the_sender_of_interrupts_does_not_hide_the_gain_of_its_victim(save):
     scene = Scene({A: "victim", B: "sender"}, cpus=2).start(0, A).start(0, B, cpu=1)
+    for ms in range(1, 4):
+        scene.sleep(ms, "other", cpu=1, depth=64 * ms).start(ms + 0.1, B, cpu=1)
     for ms in range(1000):
         scene.add(ms, rec.IRQ_ENTRY, value=251, name="call_function_single")
         scene.add(ms + 0.5, rec.IRQ_EXIT)

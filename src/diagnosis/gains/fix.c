@@ -119,10 +119,10 @@ static void fix_interrupt(struct scenario *scenario, const struct diagnosis_inpu
     if (!irq_is_call(hits->irq))
         return;
     each_change (change, thread, scenario) {
-        int64_t sleeps = 0;
+        int64_t most_sleeps = 0; /* at one site, since a thread's start has a few */
         vec_each (visit, &thread->visits)
-            sleeps += visit->count;
-        change->is_culprit |= !change->is_target && sleeps < LEAST_REPEATS &&
+            most_sleeps = max64(most_sleeps, visit->count);
+        change->is_culprit |= !change->is_target && most_sleeps < LEAST_REPEATS &&
                               thread->role != group->root.thread->role;
     }
 }
