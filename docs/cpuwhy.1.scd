@@ -160,6 +160,24 @@ has it, or if it is longer than *--duration*. Write _5s_ to mean a time.
 	unknown. It also sets the ring for samples, which otherwise holds an eighth of a
 	second of them.
 
+*--readers* _count_
+	The threads that drain the rings while the analysis is busy. By default there is
+	one for each 16 CPUs, and with more than one, each stays on its own CPUs and their
+	memory node.
+
+*--spool* _size_
+	Events that wait for the analysis take up to twice the rings' memory. The rest
+	are compressed into a file in *TMPDIR* that has no name, and the analysis catches
+	up from there, also after the trace has ended; a second Ctrl-C then leaves out
+	what remains. The file takes at most 4G by default, and never more than half of
+	the disk's free room. When it is full the trace ends early, with a warning, and
+	is reported up to there. *top*, *watch*, *metrics* and *--small* have no spool
+	unless this is given, and let the rings overflow.
+
+	While the analysis is more than 2 s behind, an affinity that changes is unknown,
+	Java's and JavaScript's frames have no names, and limits and listening sockets
+	are not read.
+
 *--stacks* none|auto|all
 	Which switch-outs get a stack. _auto_ takes a random sample at each wait site
 	and lets the site stand for the stack in between, so its cost is bounded;

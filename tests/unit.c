@@ -282,7 +282,7 @@ static struct record *write_switch(struct hooks *hooks, enum record_type type)
     return record ? record : write_to_ring(hooks);
 }
 
-static void expect_next(void *hooks, const void *record)
+static void expect_next(void *hooks, const void *record, size_t size)
 {
     assert_int_equal(((const struct record *)record)->time_ns, ++((struct hooks *)hooks)->read);
 }

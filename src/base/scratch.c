@@ -10,7 +10,7 @@
 #include "base/memory.h"
 #include "base/util.h"
 
-static const char *scratch_place(void)
+const char *scratch_place(void)
 {
     const char *folder = getenv("TMPDIR");
     return folder && *folder ? folder : "/tmp";

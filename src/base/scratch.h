@@ -6,7 +6,9 @@
 
 #include "base/error.h"
 
-/* A file with no name, open for update, in TMPDIR or else /tmp; or NULL. */
+/* TMPDIR, or else /tmp. */
+const char *scratch_place(void);
+/* A file there with no name, open for update; or NULL. */
 FILE *scratch_open(struct error *error);
 
 /* One for files that need names. A process of its own removes it and them, however ours ends. */

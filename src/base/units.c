@@ -154,6 +154,12 @@ int64_t units_clock_ns(clockid_t clock)
     return now.tv_sec * SECOND + now.tv_nsec;
 }
 
+struct timespec units_timespec(int64_t time_ns)
+{
+    return (struct timespec){.tv_sec = (time_t)(time_ns / SECOND),
+                             .tv_nsec = (long)(time_ns % SECOND)};
+}
+
 int64_t units_now_ns(void)
 {
     return units_clock_ns(CLOCK_MONOTONIC);

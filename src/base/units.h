@@ -44,5 +44,6 @@ const char *units_parse_range(const char *text, int64_t limit, int64_t *first, i
 int64_t units_clock_ns(clockid_t clock);
 /* CLOCK_MONOTONIC. */
 int64_t units_now_ns(void);
+struct timespec units_timespec(int64_t time_ns);
 /* The running kernel's tick, 1/HZ. */
 int64_t units_tick_ns(void);

@@ -40,12 +40,15 @@ struct backend *backend_create(struct feed *feed, const proc_cpu_list *online,
     AUTO_FREE char *lacks = NULL;
     if (!prerequisite_check_proc(online->count, error))
         return NULL;
+    feed->readers = readers_create(online, options->readers);
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {
         if (options->backend && strcmp(options->backend, kinds[i].name) != 0)
             continue;
         if (!kinds[i].awaits_preparation)
             feed_await_preparation(feed);
         struct backend *backend = kinds[i].create(feed, online, options, error);
+        readers_attach(feed->readers, RINGS_OF_BACKEND,
+                       backend ? backend->rings : (struct rings){0});
         if (backend && lacks && backend->processes)
             options->warn("the kernel cannot be traced here, so this sees only these threads' own "
                           "switches; `cpuwhy doctor` tells how to get more");

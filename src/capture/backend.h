@@ -1,4 +1,5 @@
-/* A way to hear of the running machine's scheduler. Each puts its events in the feed. */
+/* A way to hear of the running machine's scheduler. Each has rings for the feed's readers to drain,
+ * and decodes their records into the feed. */
 #pragma once
 
 #include "capture/feed.h"
@@ -13,24 +14,28 @@ struct user_registers {
     uint64_t thread_pointer;          /* or 0 */
 };
 
-/* Implementations embed it first in a block from malloc. `count_skipped` and `keep_names` may be
- * NULL. */
+/* Implementations embed it first in a block from malloc. `stop`, `count_skipped` and `keep_names`
+ * may be NULL. */
 struct backend {
     const char *name;
     unsigned sees;
     bool is_strict;
+    size_t ring_bytes;   /* of each CPU */
     int64_t patience_ns; /* how long its rings may be left alone */
     int64_t lag_ns;      /* for how long its events must wait in the feed */
     /* The processes that it follows, if it does not see whole CPUs; otherwise NULL. It then tells
      * of their mappings too. */
     const struct map *processes;
 
-    /* True if all that happened before the call is now in the feed. */
-    bool (*drain)(struct backend *backend);
+    struct rings rings;
+
     /* Resumes after a loss, and follows CPUs that went offline or came online. Sets `*resumed` if
-     * any CPU is traced again after a gap, which calls for a task snapshot. */
+     * any CPU is traced again after a gap, which calls for a task snapshot. The readers are held.
+     */
     bool (*follow)(struct backend *backend, const proc_cpu_list *online, bool *resumed,
                    struct error *error);
+    /* Spares the machine its hooks. What has been drained can still be decoded. */
+    void (*stop)(struct backend *backend);
     void (*destroy)(struct backend *backend); /* what the implementation holds */
     /* Reports the events that the kernel has skipped since the last call. */
     void (*count_skipped)(struct backend *backend, int64_t time_ns);
@@ -55,7 +60,8 @@ typedef struct backend *backend_creator(struct feed *feed, const proc_cpu_list *
 
 backend_creator bpf_backend_create, perf_backend_create, user_backend_create;
 
-/* The one that the options name, or else the best that works. */
+/* The one that the options name, or else the best that works. It gives the feed its readers, which
+ * the caller starts, and stops before it destroys the back end. */
 backend_creator backend_create;
 void backend_destroy(struct backend *backend);
 

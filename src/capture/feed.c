@@ -31,16 +31,14 @@ void feed_await_preparation(struct feed *feed)
     feed->is_preparing = false;
 }
 
-void feed_add_gap(struct feed *feed, int cpu, int64_t time_ns, int kind, int64_t lost)
+/* A failure lasts, and the source's next read meets it. */
+void feed_catch_up(struct feed *feed)
 {
-    struct event gap = {time_ns, lost, .cpu = (uint16_t)cpu, EVENT_GAP, (uint8_t)kind};
-    merge_add(&feed->merge, feed_lane(cpu, RING_OF_EVENTS), &gap);
-}
-
-void feed_add_resume(struct feed *feed, int cpu, int64_t time_ns)
-{
-    struct event resume = {time_ns, .cpu = (uint16_t)cpu, EVENT_RESUME};
-    merge_add(&feed->merge, feed_lane(cpu, RING_OF_EVENTS), &resume);
+    struct error error;
+    readers_drain(feed->readers);
+    int64_t drained_ns = readers_drained_ns(feed->readers);
+    while (readers_decoded_ns(feed->readers) < drained_ns && readers_decode(feed->readers, &error))
+        continue;
 }
 
 struct departure *feed_new_departure(struct feed *feed)
@@ -72,7 +70,7 @@ void feed_keep_names(struct feed *feed)
     }
 }
 
-void feed_clear(struct feed *feed)
+static void drop_events(struct feed *feed)
 {
     event_list events = {0};
     merge_take(&feed->merge, INT64_MAX, &events, SIZE_MAX);
@@ -81,12 +79,19 @@ void feed_clear(struct feed *feed)
     vec_free(&events);
 }
 
+void feed_clear(struct feed *feed)
+{
+    feed_catch_up(feed);
+    drop_events(feed);
+}
+
 void feed_free(struct feed *feed)
 {
+    readers_destroy(feed->readers);
     vec_each (spare, &feed->spares)
         free(*spare);
     vec_free(&feed->spares);
-    feed_clear(feed);
+    drop_events(feed);
     merge_free(&feed->merge);
     map_free(&feed->pids.local);
     perf_features_free(&feed->perf);

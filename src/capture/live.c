@@ -1,5 +1,7 @@
-/* The live source: it drains the rings, adds the task snapshot and the readings, and merges them
- * all.
+/* The live source: it decodes what the readers have drained, adds the task snapshot and the
+ * readings, and merges them all.
+ *
+ * Its polls keep to the present, between any two batches, however far behind the batches are.
  *
  * The start has two steps. First the hooks run during a task snapshot, which gives every thread
  * a state. Only when that has been delivered does the window open. */
@@ -12,6 +14,7 @@
 #include <time.h>
 
 #include "base/memory.h"
+#include "base/progress.h"
 #include "base/units.h"
 #include "base/util.h"
 #include "capture/backend.h"
@@ -35,8 +38,14 @@
 #define ENDLESS_SYMBOL_BYTES (12 << 20)
 /* The rings of samples and mappings wake nobody. */
 #define SYMBOLS_DOZE_NS (250 * MS)
-/* Allows for the CPUs' clocks, and their stores, being slightly out of step. */
-#define SLACK_NS (50 * US)
+#define SLACK_NS READERS_SLACK_NS
+/* Chunks wait in memory until they take this many times the rings' own. */
+#define WAITING_RINGS 2
+/* Less of a trace is not worth the time that it takes to stop the hooks early. */
+#define CATCH_UP_NS (1500 * MS)
+#define SPOOL_BYTES (INT64_C(4) << 30)
+/* Longer than it takes to load a large program's symbols. See the feed's `is_late`. */
+#define LATE_NS (2 * SECOND)
 /* Task snapshots after losses get at most this share of the reader's time. */
 #define TASK_SNAPSHOT_SHARE 10
 /* A loss voids a task snapshot. The window waits for a good one, but not for ever. */
@@ -47,7 +56,8 @@
  */
 #define LEAD_NS (4 * MS)
 
-enum stage { STAGE_TASK_SNAPSHOT, STAGE_OPENING, STAGE_OPEN, STAGE_CLOSING };
+/* Of the capture. Once it is closed, only the analysis goes on. */
+enum stage { STAGE_TASK_SNAPSHOT, STAGE_OPENING, STAGE_OPEN, STAGE_CLOSING, STAGE_CLOSED };
 
 struct live {
     struct source source;
@@ -68,6 +78,10 @@ struct live {
     int64_t limit_ns; /* and this far they may leave it */
     bool delivered;   /* and have */
     int64_t opened_ns, polled_ns;
+    bool is_drained;     /* the last poll has had all that came before it */
+    bool owes_follow_up; /* to that poll */
+    int64_t catch_up_ns; /* where the analysis was when the capture closed, if it was behind */
+    int usual_nice;
     int64_t cost_mark_ns;
     bool task_snapshot_due;
     int64_t task_snapshots;
@@ -77,16 +91,23 @@ struct live {
 
 static void sleep_until(int64_t time_ns)
 {
-    struct timespec until = {.tv_sec = (time_t)(time_ns / SECOND),
-                             .tv_nsec = (long)(time_ns % SECOND)};
+    struct timespec until = units_timespec(time_ns);
     clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL);
+}
+
+/* It cannot be before what has been delivered. */
+static void end_at(struct live *live, int64_t time_ns)
+{
+    live->end_ns = min64(live->end_ns, max64(time_ns, max64(live->limit_ns, live->opened_ns + 1)));
+    readers_set_end(live->feed.readers, live->end_ns);
 }
 
 static void live_stop(struct source *source, int64_t time_ns)
 {
     struct live *live = (struct live *)source;
-    if (live->stage == STAGE_OPEN)
-        live->end_ns = min64(live->end_ns, max64(time_ns, live->polled_ns));
+    time_ns = live->feed.is_late ? time_ns : max64(time_ns, units_now_ns());
+    if (live->stage >= STAGE_OPEN && time_ns < live->end_ns)
+        end_at(live, time_ns);
 }
 
 /* A profile that only comes with the trace must not cost the trace. */
@@ -105,8 +126,15 @@ static bool tolerate_profiler(struct live *live, const struct error *error)
 
 static bool follow_with_profiler(struct live *live, struct error *error)
 {
-    return profiler_follow(live->profiler, &live->poller.cpus, error) ||
-           tolerate_profiler(live, error);
+    struct readers *readers = live->feed.readers;
+    if (!live->profiler)
+        return true;
+    readers_hold(readers);
+    bool follows = profiler_follow(live->profiler, &live->poller.cpus, error);
+    readers_attach(readers, RINGS_OF_SAMPLES,
+                   follows ? profiler_rings(live->profiler) : (struct rings){0});
+    readers_release(readers);
+    return follows || tolerate_profiler(live, error);
 }
 
 static void open_window(struct live *live)
@@ -117,17 +145,11 @@ static void open_window(struct live *live)
                                              .kind = EVENT_PROGRAM,
                                              .tid = live->options.program});
     feed_add(&live->feed, (struct event){.time_ns = start_ns, .kind = EVENT_WINDOW});
-    live->end_ns =
-        live->options.duration_ns ? start_ns + live->options.duration_ns : EVENT_MAX_TIME_NS;
+    if (live->options.duration_ns)
+        end_at(live, start_ns + live->options.duration_ns);
     live->cost_mark_ns = units_clock_ns(CLOCK_PROCESS_CPUTIME_ID);
     live->stage = STAGE_OPEN;
     sleep_until(start_ns + 2 * SLACK_NS);
-}
-
-static void drain(void *live)
-{
-    struct backend *backend = ((struct live *)live)->backend;
-    backend->drain(backend);
 }
 
 static void answer(void *live, event_list *answers)
@@ -145,8 +167,7 @@ static void count_skipped(struct live *live, int64_t time_ns)
 static void take_task_snapshot(struct live *live)
 {
     int64_t start_ns = units_now_ns();
-    task_snapshot(&live->feed,
-                  &(struct snapshot_taker){drain, answer, live, live->backend->processes});
+    task_snapshot(&live->feed, &(struct snapshot_taker){answer, live, live->backend->processes});
     live->task_snapshots++;
     live->task_snapshot_due = false;
     live->task_snapshot_allowed_ns = start_ns + (units_now_ns() - start_ns) * TASK_SNAPSHOT_SHARE;
@@ -168,16 +189,29 @@ static int64_t doze(struct live *live, int64_t poll_ns, int64_t due_ns)
     if (!live->backend->doze || live->options.stacks != STACKS_NONE || live->task_snapshot_due ||
         until_ns <= poll_ns)
         return poll_ns;
+    readers_expect(live->feed.readers, until_ns);
     return live->backend->doze(live->backend, until_ns) ? until_ns : poll_ns;
 }
 
-/* Sleeps until there is work, and takes the readings that are due. */
-static void wait_and_sample(struct live *live)
+static int64_t patience_ns(const struct live *live)
 {
-    int64_t due_ns = min64(proc_poller_due_ns(&live->poller), live->end_ns);
-    int64_t patience_ns = min64(live->backend->patience_ns, profiler_patience_ns(live->profiler));
+    return min64(live->backend->patience_ns, profiler_patience_ns(live->profiler));
+}
+
+/* When the next reading is, in an open window. */
+static int64_t reading_due_ns(const struct live *live)
+{
+    return min64(proc_poller_due_ns(&live->poller), live->end_ns);
+}
+
+/* Takes the readings that are due, if need be after a sleep until there is work. */
+static void wait_and_sample(struct live *live, bool may_sleep)
+{
+    int64_t due_ns = reading_due_ns(live);
     profiler_pace(live->profiler);
-    sleep_until(min64(doze(live, live->polled_ns + patience_ns, due_ns), due_ns + 2 * SLACK_NS));
+    if (may_sleep)
+        sleep_until(
+            min64(doze(live, live->polled_ns + patience_ns(live), due_ns), due_ns + 2 * SLACK_NS));
     int64_t now_ns = live->polled_ns = units_now_ns();
     if (now_ns >= live->end_ns) {
         proc_poller_finish(&live->poller, &live->feed, now_ns, live->end_ns);
@@ -191,12 +225,13 @@ static void wait_and_sample(struct live *live)
     }
 }
 
-static bool poll_rings(struct live *live, struct error *error)
+/* While the analysis is busy, the readers keep their own time. */
+static bool poll_rings(struct live *live, bool is_idle, struct error *error)
 {
     if (live->stage != STAGE_TASK_SNAPSHOT && !follow_with_profiler(live, error))
         return false;
     if (live->stage == STAGE_OPEN) {
-        wait_and_sample(live);
+        wait_and_sample(live, is_idle);
     } else {
         if (live->stage == STAGE_OPENING)
             open_window(live);
@@ -204,58 +239,157 @@ static bool poll_rings(struct live *live, struct error *error)
             sleep_until(units_now_ns() + 2 * SLACK_NS);
         live->polled_ns = units_now_ns();
     }
-
-    /* A reading that is not taken yet will be stamped with the time it was due. */
-    int64_t safe_ns = live->polled_ns - SLACK_NS;
-    if (live->stage == STAGE_OPEN)
-        safe_ns = min64(safe_ns, min64(proc_poller_due_ns(&live->poller), live->end_ns));
-    live->feed.floor_ns = live->safe_ns;
     perf_features_sync(&live->feed.perf);
-    live->task_snapshot_due |= !mappings_drain(&live->mappings);
-    if (live->resolver.hears_of_mappings && !live->backend->processes)
-        mappings_follow(&live->mappings, &live->poller.cpus);
-    profiler_drain(live->profiler);
-    if (live->backend->drain(live->backend))
-        live->safe_ns = max64(live->safe_ns, safe_ns);
-    if (!live->backend->follow(live->backend, &live->poller.cpus, &live->task_snapshot_due, error))
-        return false;
+    readers_set_patience(live->feed.readers, patience_ns(live));
+    live->is_drained = (is_idle || live->stage != STAGE_OPEN) && readers_drain(live->feed.readers);
+    live->owes_follow_up = true;
+    return true;
+}
 
+static bool is_poll_due(const struct live *live, bool is_idle)
+{
+    if (live->stage < STAGE_OPEN)
+        return live->delivered && !live->owes_follow_up;
+    if (live->stage > STAGE_OPEN)
+        return live->stage == STAGE_CLOSING;
+    return is_idle ||
+           units_now_ns() >= min64(reading_due_ns(live), live->polled_ns + patience_ns(live));
+}
+
+static bool decode_more(struct live *live, struct error *error)
+{
+    live->feed.floor_ns = live->safe_ns;
+    if (!readers_decode(live->feed.readers, error))
+        return false;
+    /* A reading that is not taken yet will be stamped with the time it was due. */
+    int64_t safe_ns = readers_decoded_ns(live->feed.readers);
+    if (live->stage == STAGE_OPEN)
+        safe_ns = min64(safe_ns, reading_due_ns(live));
+    live->safe_ns = max64(live->safe_ns, safe_ns);
+    return true;
+}
+
+/* What was drained until then is whole. Before the window, the rings overflow instead. */
+static void end_for_lack_of_room(struct live *live, int64_t time_ns, const struct error *cause)
+{
+    if (live->stage < STAGE_OPEN || time_ns <= live->opened_ns || time_ns > live->end_ns)
+        return;
+    end_at(live, time_ns - 1);
+    AUTO_FREE char *message =
+        memory_printf("the trace ends early, after %s, because its analysis fell behind and %s",
+                      units_duration(live->end_ns - live->opened_ns).text, cause->message);
+    live->options.warn(message);
+}
+
+static bool follow_rings(struct live *live, struct error *error)
+{
+    struct readers *readers = live->feed.readers;
+    const proc_cpu_list *online = &live->poller.cpus;
+    struct error cause;
+    live->task_snapshot_due |= live->mappings.has_lost;
+    live->mappings.has_lost = false;
+    live->resolver.online_cpus = online->count;
+    readers_hold(readers);
+    vec_each (cpu, online)
+        readers_cover(readers, cpu->cpu);
+    if (live->resolver.hears_of_mappings && !live->backend->processes)
+        mappings_follow(&live->mappings, online);
+    bool follows = live->backend->follow(live->backend, online, &live->task_snapshot_due, error);
+    int64_t failed_ns = readers_take_failure(readers, &cause);
+    readers_release(readers);
+    end_for_lack_of_room(live, failed_ns, &cause);
+    return follows;
+}
+
+/* If much is left to analyse, the machine is spared our hooks and our priority meanwhile. */
+static void close_capture(struct live *live)
+{
+    live->stage = STAGE_CLOSED;
+    readers_stop(live->feed.readers);
+    if (live->end_ns - live->limit_ns < CATCH_UP_NS)
+        return;
+    if (live->backend->stop)
+        live->backend->stop(live->backend);
+    profiler_stop(live->profiler);
+    live->catch_up_ns = live->limit_ns;
+    if (live->options.is_endless)
+        return;
+    setpriority(PRIO_PROCESS, 0, live->usual_nice);
+    progress_begin("catching up", live->end_ns - live->catch_up_ns);
+}
+
+/* What a poll calls for once its records are decoded, or at once if that would be too long. */
+static bool follow_up(struct live *live, struct error *error)
+{
+    bool has_more = readers_have_more(live->feed.readers);
+    bool is_decoded = !has_more || live->safe_ns >= live->polled_ns - SLACK_NS;
+    if (live->stage < STAGE_OPEN && !is_decoded)
+        return true;
+    live->owes_follow_up = false;
+    if (!follow_rings(live, error))
+        return false;
     if (live->stage == STAGE_TASK_SNAPSHOT && live->task_snapshot_due &&
         live->task_snapshots < FIRST_TASK_SNAPSHOT_TRIES)
         take_task_snapshot(live);
-    else if (live->stage == STAGE_TASK_SNAPSHOT && live->safe_ns == safe_ns)
+    else if (live->stage == STAGE_TASK_SNAPSHOT && live->is_drained)
         live->stage = STAGE_OPENING;
+    else if (live->stage == STAGE_CLOSING && readers_drained_ns(live->feed.readers) > live->end_ns)
+        close_capture(live);
+    /* Which processes a back end follows is known only as far as it has decoded. */
     if (live->stage == STAGE_OPEN && live->task_snapshot_due &&
-        live->polled_ns >= live->task_snapshot_allowed_ns)
+        live->polled_ns >= live->task_snapshot_allowed_ns &&
+        !(has_more && live->backend->processes))
         take_task_snapshot(live);
     if (live->stage == STAGE_OPEN && live->inspector && live->limit_ns > live->opened_ns)
-        inspector_step(live->inspector, live->opened_ns,
-                       min64(proc_poller_due_ns(&live->poller), live->end_ns));
+        inspector_step(live->inspector, live->opened_ns, live->limit_ns, reading_due_ns(live));
     return true;
+}
+
+static bool advance(struct live *live, struct error *error)
+{
+    bool is_idle = live->delivered && !readers_have_more(live->feed.readers);
+    if (is_poll_due(live, is_idle) && !poll_rings(live, is_idle, error))
+        return false;
+    if (live->delivered && !decode_more(live, error))
+        return false;
+    live->feed.is_late = live->resolver.is_late =
+        live->stage >= STAGE_OPEN && live->limit_ns > live->opened_ns &&
+        units_now_ns() - readers_decoded_ns(live->feed.readers) > LATE_NS;
+    return !live->owes_follow_up || follow_up(live, error);
+}
+
+static void resolve(struct live *live, event_list *events)
+{
+    struct symbols *symbols = live->resolver.symbols;
+    if (symbols)
+        symbols_set_late(symbols, live->feed.is_late);
+    vec_each (event, &live->merged) {
+        pids_find_event(&live->feed.pids, event, live->feed.is_late);
+        if (symbols && !live->resolver.hears_of_mappings)
+            mapping_poll_feed(&live->poll, symbols, event);
+        resolver_feed(&live->resolver, event, events);
+        feed_release(&live->feed, event);
+    }
+    if (symbols)
+        symbols_set_late(symbols, false); /* what the inspector copies is fresh */
 }
 
 static bool live_read(struct source *source, struct batch *batch, struct error *error)
 {
     struct live *live = (struct live *)source;
-    if (live->delivered && !poll_rings(live, error))
+    if (!advance(live, error))
         return false;
 
     /* The last readings are stamped with the end itself; nothing else from then is inside. */
-    bool closed = live->stage == STAGE_CLOSING && live->safe_ns > live->end_ns;
+    bool closed = live->stage == STAGE_CLOSED && live->safe_ns > live->end_ns;
     int64_t lag_ns =
-        live->stage == STAGE_OPEN && live->limit_ns > live->opened_ns ? live->backend->lag_ns : 0;
+        live->stage >= STAGE_OPEN && live->limit_ns > live->opened_ns ? live->backend->lag_ns : 0;
     int64_t limit_ns = closed ? live->end_ns + 1 : min64(live->safe_ns - lag_ns, live->end_ns);
     limit_ns = live->limit_ns = max64(limit_ns, live->limit_ns);
     event_list *events = &live->batch;
     events->count = live->merged.count = 0;
     live->delivered = merge_take(&live->feed.merge, limit_ns, &live->merged, BATCH_EVENTS);
-    vec_each (event, &live->merged) {
-        pids_find_event(&live->feed.pids, event);
-        if (live->resolver.symbols && !live->resolver.hears_of_mappings)
-            mapping_poll_feed(&live->poll, live->resolver.symbols, event);
-        resolver_feed(&live->resolver, event, events);
-        feed_release(&live->feed, event);
-    }
+    resolve(live, events);
     while (events->count && events->items[events->count - 1].time_ns >= live->end_ns &&
            events->items[events->count - 1].kind != EVENT_COUNTER)
         events->count--;
@@ -268,12 +402,18 @@ static bool live_read(struct source *source, struct batch *batch, struct error *
                   live->end_ns),
         .last = closed && live->delivered,
     };
+    if (live->catch_up_ns && batch->last)
+        progress_end();
+    else if (live->catch_up_ns)
+        progress_update(batch->watermark_ns - live->catch_up_ns, live->end_ns - live->catch_up_ns);
     return true;
 }
 
 static void live_destroy(struct source *source)
 {
     struct live *live = (struct live *)source;
+    if (live->feed.readers)
+        readers_stop(live->feed.readers);
     backend_destroy(live->backend);
     profiler_destroy(live->profiler);
     inspector_destroy(live->inspector);
@@ -305,8 +445,11 @@ static void describe_machine(struct source *source)
 static void follow_mappings(struct live *live)
 {
     live->mappings = (struct mappings){&live->feed, live->options.small};
+    readers_hold(live->feed.readers);
     live->resolver.hears_of_mappings =
         live->backend->processes || mappings_follow(&live->mappings, &live->poller.cpus);
+    readers_attach(live->feed.readers, RINGS_OF_MAPPINGS, mappings_rings(&live->mappings));
+    readers_release(live->feed.readers);
     if (live->resolver.hears_of_mappings)
         return;
     struct error denial;
@@ -342,6 +485,16 @@ static void *load_symbols(void *argument)
     return NULL;
 }
 
+/* A trace without an end could never catch up. Where memory is short, /tmp is often in it. */
+static void start_readers(struct live *live)
+{
+    const struct live_options *options = &live->options;
+    struct readers_room room = {WAITING_RINGS * live->backend->ring_bytes, options->spool_bytes};
+    if (!room.spool_bytes && !options->is_endless && !options->small)
+        room.spool_bytes = SPOOL_BYTES;
+    readers_start(live->feed.readers, room, live->backend->patience_ns);
+}
+
 /* The kernel's symbols come first, because reading them takes longer than a ring takes to fill.
  * But where memory is short, they wait until the kernel's types have been let go. */
 static bool start(struct live *live, struct error *error)
@@ -355,6 +508,7 @@ static bool start(struct live *live, struct error *error)
     feed_await_preparation(&live->feed);
     if (!live->backend)
         return false;
+    start_readers(live);
     if (options->small) {
         mallopt(M_MMAP_THRESHOLD, SMALL_MMAP_BYTES);
         malloc_trim(0);
@@ -377,8 +531,9 @@ static bool start(struct live *live, struct error *error)
 
 struct source *live_open(const struct live_options *options, struct error *error)
 {
-    setpriority(PRIO_PROCESS, 0, LIVE_READER_NICE);
     struct live *live = NEW(struct live);
+    live->usual_nice = getpriority(PRIO_PROCESS, 0);
+    setpriority(PRIO_PROCESS, 0, LIVE_READER_NICE);
     source_init(&live->source, "live");
     describe_machine(&live->source);
     live->source.read = live_read;
@@ -411,7 +566,8 @@ void live_forget(struct source *source)
     /* The date may have been set, or the machine have slept. */
     source->info.realtime_offset_ns = live->feed.realtime_offset_ns =
         units_clock_ns(CLOCK_REALTIME) - now_ns;
-    ended_tasks_forget(&live->ended_tasks, &live->feed.pids, &live->resolver, now_ns);
+    if (!live->feed.is_late)
+        ended_tasks_forget(&live->ended_tasks, &live->feed.pids, &live->resolver, now_ns);
 
     strpool_keep(&source->strings, source->info.program);
     strpool_keep(&source->strings, source->info.warning);

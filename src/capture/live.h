@@ -6,7 +6,7 @@
 #include "capture/profiler/sampling_plan.h"
 #include "event/source.h"
 
-/* The reader must drain the rings while the machine is overloaded, which is when it is wanted. */
+/* The rings must be drained while the machine is overloaded, which is when they are wanted. */
 #define LIVE_READER_NICE (-20)
 
 struct thread_id {
@@ -24,6 +24,8 @@ struct live_options {
     int64_t duration_ns; /* 0: until `stop` */
     int64_t interval_ns; /* of the reports, so that readings can fall on their edges; or 0 */
     size_t ring_bytes;   /* for each CPU: a power of two, or 0 for the default */
+    size_t readers;      /* 0 for as many as the machine calls for */
+    int64_t spool_bytes; /* 0 for the default */
     enum stack_policy stacks;
     bool frame_pointers; /* follow them, instead of unwinding */
     int32_t program;     /* the tid of a child that waits to run the traced program, or 0 */

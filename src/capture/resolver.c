@@ -22,6 +22,7 @@ struct told {
     uint16_t cpus_allowed;
     int64_t affinity_ns;    /* when it was asked for, if no site tells of a change */
     uint64_t affinity_bits; /* its CPUs' numbers modulo 64 */
+    bool is_affinity_owed;  /* it was too late to ask */
     int64_t policy_ns;      /* likewise */
 
     struct quota_wait {
@@ -65,31 +66,41 @@ static void add_stack(event_list *out, const struct event *about, enum event_kin
     add(out, about, kind, value, NULL)->stack = stack;
 }
 
-static bool is_beyond_affinity(const struct told *told, int cpu)
+static bool is_affinity_due(const struct resolver *resolver, const struct told *told, int cpu)
 {
-    return !(told->affinity_bits >> cpu % 64 & 1);
+    return !(told->affinity_bits >> cpu % 64 & 1) || (told->is_affinity_owed && !resolver->is_late);
 }
 
-static void tell_affinity(struct resolver *resolver, struct told *told, bool is_pinned,
-                          const struct event *about, event_list *out)
+/* `count` is how many CPUs the thread could use at the event, or 0 if that is not known. Where the
+ * event is late, the present tells of it only if that was all of them. */
+static void tell_affinity(struct resolver *resolver, struct told *told, size_t count,
+                          bool is_pinned, const struct event *about, event_list *out)
 {
-    AUTO_FREE char *list =
-        about->tid < TID_OUTSIDE ? proc_affinity(about->tid, &told->affinity_bits) : NULL;
-    if (!list && is_pinned)
-        list = memory_printf("%d", about->cpu);
-    told->affinity_bits |= UINT64_C(1) << about->cpu % 64;
-    if (list)
-        add(out, about, EVENT_AFFINITY, 0, strpool_add_text(resolver->strings, list));
+    bool may_ask = !resolver->is_late || count == resolver->online_cpus;
+    struct proc_affinity now =
+        may_ask && about->tid < TID_OUTSIDE ? proc_affinity(about->tid) : (struct proc_affinity){0};
+    AUTO_FREE char *found = now.list, *own = is_pinned ? memory_printf("%d", about->cpu) : NULL;
+    bool holds = found && (!resolver->is_late || (size_t)now.count == count);
+    const char *list = holds ? found : own;
+    told->affinity_bits = holds ? now.bits : count == 1 ? 0 : told->affinity_bits;
+    if (list || count != 1)
+        told->affinity_bits |= UINT64_C(1) << about->cpu % 64;
+    told->is_affinity_owed = resolver->is_late && !holds;
+    if (list || resolver->is_late)
+        add(out, about, EVENT_AFFINITY, 0, list ? strpool_add_text(resolver->strings, list) : NULL);
 }
 
-/* The kernel gives only how many CPUs it may use. Which they are is asked when that may be news. */
+/* The kernel gives only how many CPUs it may use. Which they are is asked when that may be news. A
+ * thread that has just been pinned may still be on another CPU, so it takes two switches to tell.
+ */
 static void tell_attributes(struct resolver *resolver, struct told *told, const struct site *site,
-                            const struct event *about, event_list *out)
+                            bool is_switch, const struct event *about, event_list *out)
 {
+    bool is_pinned = is_switch && site->cpus_allowed == 1 && told->cpus_allowed == 1;
     if (!told->cpus_allowed || told->priority != site->priority)
         add(out, about, EVENT_PRIORITY, told->priority = site->priority, NULL);
-    if (told->cpus_allowed != site->cpus_allowed || is_beyond_affinity(told, about->cpu))
-        tell_affinity(resolver, told, site->cpus_allowed == 1, about, out);
+    if (told->cpus_allowed != site->cpus_allowed || is_affinity_due(resolver, told, about->cpu))
+        tell_affinity(resolver, told, site->cpus_allowed, is_pinned, about, out);
     told->cpus_allowed = site->cpus_allowed;
 }
 
@@ -180,7 +191,7 @@ static void open_departure(struct resolver *resolver, const struct event *event,
     struct event about = {.time_ns = event->time_ns, .cpu = event->cpu, .tid = event->current};
     enum task_state state = event->flags & TASK_STATE_MASK;
 
-    tell_attributes(resolver, told, site, &about, out);
+    tell_attributes(resolver, told, site, true, &about, out);
     if (state != TASK_RUNNABLE) {
         joins_mark(&resolver->joins, site);
         bool moved = state != told->state || !is_same_site(site, &told->site);
@@ -222,15 +233,16 @@ static void open_plain_switch(struct resolver *resolver, const struct event *eve
         resolver_forget_thread(resolver, event->current);
     } else if (event->current) {
         struct told *told = task_cache_get(resolver, event->current);
-        uint8_t priority =
-            (uint8_t)event->value ? (uint8_t)event->value : ask_priority(told, event);
+        uint8_t priority = (uint8_t)event->value ? (uint8_t)event->value
+                           : resolver->is_late   ? told->priority
+                                                 : ask_priority(told, event);
         if (priority != told->priority)
             add(out, &about, EVENT_PRIORITY, (told->priority = priority) - PLAIN_PRIORITY_BIAS + 1,
                 NULL);
         if (event->time_ns - told->affinity_ns > AFFINITY_NS ||
-            is_beyond_affinity(told, event->cpu)) {
+            is_affinity_due(resolver, told, event->cpu)) {
             told->affinity_ns = event->time_ns;
-            tell_affinity(resolver, told, false, &about, out);
+            tell_affinity(resolver, told, 0, false, &about, out);
         }
         struct recollection own = stack_memo_recall(
             &resolver->memo, event->value >> PLAIN_PRIORITY_BITS, event->current, state);
@@ -250,7 +262,7 @@ static void open_plain_switch(struct resolver *resolver, const struct event *eve
 static void add_position(struct resolver *resolver, struct departure *departure)
 {
     struct site *site = &departure->site;
-    struct runtime *runtime = resolver->symbols && departure->thread_pointer
+    struct runtime *runtime = resolver->symbols && departure->thread_pointer && !resolver->is_late
                                   ? symbols_interpreter(resolver->symbols, (int32_t)site->pid)
                                   : NULL;
     if (runtime && !chain_is_lock(&runtime->chain, site->address))
@@ -261,7 +273,8 @@ static void open_sleeper(struct resolver *resolver, const struct event *event, e
 {
     struct departure *departure = deferred_contents(event);
     struct event about = {.time_ns = event->time_ns, .tid = event->tid};
-    tell_attributes(resolver, task_cache_get(resolver, event->tid), &departure->site, &about, out);
+    tell_attributes(resolver, task_cache_get(resolver, event->tid), &departure->site, false, &about,
+                    out);
     if (event->flags == TASK_RUNNABLE)
         return;
     about.flags = ABOUT_TASK_SNAPSHOT;
@@ -343,6 +356,16 @@ static void open_for_symbols(struct symbols *symbols, const struct event *event,
         symbols_exit(symbols, event->tid);
 }
 
+/* A process that has run another program since a late answer has other mappings. */
+static void adopt(struct resolver *resolver, const struct event *answer)
+{
+    struct proc_thread now;
+    int32_t pid = resolver->adopted = (int32_t)answer->value;
+    if (!resolver->is_late ||
+        (proc_read_thread(pid, answer->tid, &now) && strcmp(now.comm, answer->name) == 0))
+        symbols_adopt(resolver->symbols, pid);
+}
+
 /* Whenever the ledger may start a thread afresh, so must we. */
 static void observe(struct resolver *resolver, const struct event *event)
 {
@@ -371,8 +394,7 @@ static void observe(struct resolver *resolver, const struct event *event)
                 (struct told){.quota = ((struct told *)entry->pointer)->quota};
     } else if (event->kind == EVENT_THREAD && resolver->symbols &&
                !(event->flags & THREAD_IS_KERNEL) && event->value != resolver->adopted) {
-        resolver->adopted = (int32_t)event->value;
-        symbols_adopt(resolver->symbols, resolver->adopted);
+        adopt(resolver, event);
     }
 }
 

@@ -21,6 +21,8 @@ struct resolver {
     struct timer_table timers;
     int32_t adopted; /* the process of the task snapshot's last answer */
     bool has_window;
+    bool is_late; /* as the feed's */
+    size_t online_cpus;
 };
 
 /* Adds to `out` what the event comes to. A deferred event is still the caller's to free. */

@@ -6,6 +6,8 @@
 #include "base/units.h"
 #include "run/destination.h"
 
+#define SMALLEST_BUFFER (64 << 10)
+#define LARGEST_BUFFER (1 << 30)
 #define LONGEST_NS (EVENT_MAX_TIME_NS / 4)
 
 bool options_parse_duration(const char *what, const char *text, int64_t *ns, struct error *error)
@@ -56,10 +58,11 @@ static bool check_live_only(const struct options *options, struct error *error)
         bool is_given;
         const char *name;
     } live_only[] = {
-        {options->session.program, "a program"},  {options->buffer, "--buffer"},
-        {options->session.backend, "--backend"},  {options->unwind, "--unwind"},
-        {options->session.small, "--small"},      {options->frequency, "-F"},
-        {options->session.sampling.period, "-c"},
+        {options->session.program, "a program"},   {options->buffer, "--buffer"},
+        {options->session.backend, "--backend"},   {options->unwind, "--unwind"},
+        {options->session.small, "--small"},       {options->frequency, "-F"},
+        {options->session.sampling.period, "-c"},  {options->session.readers, "--readers"},
+        {options->session.spool_bytes, "--spool"},
     };
     for (size_t i = 0; options->session.input && i < COUNT_OF(live_only); i++)
         if (live_only[i].is_given)
@@ -131,6 +134,18 @@ static bool check_rate(struct options *options, struct error *error)
     return true;
 }
 
+static bool take_buffer(struct options *options, struct error *error)
+{
+    int64_t size = 0;
+    if (options->buffer && (!units_parse_size(options->buffer, &size) || size < SMALLEST_BUFFER ||
+                            size > LARGEST_BUFFER || (size & (size - 1))))
+        return error_usage(error,
+                           "--buffer takes a power of two from 64K to 1G, as in 16M, not '%s'",
+                           options->buffer);
+    options->session.ring_bytes = (size_t)size;
+    return true;
+}
+
 bool options_settle(struct options *options, bool has_file_operand, struct error *error)
 {
     const struct scope_text *scope = &options->session.scope;
@@ -153,8 +168,8 @@ bool options_settle(struct options *options, bool has_file_operand, struct error
             error, "--system-wide takes in every thread; leave out -p, -t, --tree and --cgroup");
     if (options->output && destination_descriptor(options->output) == STDOUT_FILENO)
         options->output = "-";
-    options->session.ring_bytes = (size_t)options->buffer;
-    return check_rate(options, error) && (has_file_operand || check_live_only(options, error)) &&
+    return take_buffer(options, error) && check_rate(options, error) &&
+           (has_file_operand || check_live_only(options, error)) &&
            (!options->time || range_parse(options->time, &options->session.schedule.range, error));
 }
 

@@ -35,8 +35,8 @@ struct options {
     size_t operand_count;
 
     const char *file_operand; /* the input, if it came without -i */
-    const char *output, *time, *stacks, *unwind, *frequency;
-    int64_t limit, buffer, cpu_time_ns, most_cgroups;
+    const char *output, *time, *stacks, *unwind, *frequency, *buffer;
+    int64_t limit, cpu_time_ns, most_cgroups;
     bool help, version, json, csv;
     bool no_save, no_profile, always_diagnose;
 };

@@ -9,9 +9,6 @@
 #include "base/units.h"
 #include "cli/list.h"
 
-#define SMALLEST_BUFFER (64 << 10)
-#define LARGEST_BUFFER (1 << 30)
-
 struct parser {
     struct options *options;
     const struct command *command;
@@ -22,11 +19,8 @@ struct parser {
 
 static bool parse_size(const char *what, const char *text, int64_t *size, struct error *error)
 {
-    if (!units_parse_size(text, size) || *size < SMALLEST_BUFFER || *size > LARGEST_BUFFER ||
-        (*size & (*size - 1)))
-        return error_usage(error, "%s takes a power of two from 64K to 1G, as in 16M, not '%s'",
-                           what, text);
-    return true;
+    return (units_parse_size(text, size) && *size > 0) ||
+           error_usage(error, "%s takes a size above zero, as in 16M or 2G, not '%s'", what, text);
 }
 
 static void *member_of(const struct parser *parser, const struct option_spec *spec)

@@ -106,7 +106,8 @@ struct source {
     struct wanted_start wanted_start;
     bool (*read)(struct source *source, struct batch *batch, struct error *error);
     void (*destroy)(struct source *source); /* releases what the implementation holds */
-    /* Live sources only: ends the window at `time_ns`, unless it was to end sooner. */
+    /* Live sources only: ends the window at `time_ns`, unless it was to end sooner. A time that has
+     * passed stands for the present, unless the reading is far behind. */
     void (*stop)(struct source *source, int64_t time_ns);
 };
 

@@ -217,7 +217,8 @@ const char *frame_note(const struct frame *frame, struct strpool *strings)
     else if (frame->flaw == FLAW_RUNTIME_UNREAD)
         note = memory_printf(
             "Some stacks have only native frames, because the run time in %s could not be read: "
-            "its process had ended or changed, or reading it takes root.",
+            "its process had ended or changed, the analysis was far behind, or reading it takes "
+            "root.",
             frame->image);
     else if (id && strlen(id) > 2)
         note = memory_printf("%s is stripped; /usr/lib/debug/.build-id/%.2s/%s.debug, from its "

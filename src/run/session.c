@@ -210,6 +210,8 @@ static bool open_live(struct session *session, struct error *error)
         .duration_ns = options->schedule.duration_ns,
         .interval_ns = options->schedule.interval_ns,
         .ring_bytes = options->ring_bytes,
+        .readers = (size_t)options->readers,
+        .spool_bytes = options->spool_bytes,
         .stacks = options->stacks,
         .frame_pointers = options->frame_pointers,
         .is_endless = options->is_endless,
@@ -329,6 +331,16 @@ static bool record(struct session *session, const struct batch *read, struct err
            tolerate(session, error);
 }
 
+/* The analysis may be far behind the present, at `seen_ns`. A second signal drops the rest. */
+static void stop_if_over(struct session *session, int64_t seen_ns)
+{
+    struct source *source = session->source;
+    if (child_has_ended(&session->child) || signals_stops())
+        source->stop(source, units_now_ns() + EXIT_LAG_NS);
+    if (signals_stops() > 1 || has_scope_ended(session))
+        source->stop(source, seen_ns + EXIT_LAG_NS);
+}
+
 static bool pump(struct session *session, struct error *error)
 {
     struct source *source = session->source;
@@ -337,9 +349,8 @@ static bool pump(struct session *session, struct error *error)
     struct batch batch = {0};
     while (!batch.last && !session->pipeline.done) {
         steer(session);
-        if (source->stop &&
-            (child_has_ended(&session->child) || signals_stops() || has_scope_ended(session)))
-            source->stop(source, units_now_ns() + EXIT_LAG_NS);
+        if (source->stop)
+            stop_if_over(session, batch.watermark_ns);
         if (!slicer_read(&slicer, source, &batch, error))
             return false;
         batch.last |= !source->stop && signals_stops();

@@ -12,7 +12,8 @@ struct session_options {
     char *const *program;
     const char *backend; /* NULL for the best that works */
     size_t ring_bytes;
-    enum stack_policy stacks; /* with none, those of a perf.data file are not read either */
+    int64_t readers, spool_bytes; /* 0 for the default */
+    enum stack_policy stacks;     /* with none, those of a perf.data file are not read either */
     enum wanted_events wanted;
     struct sampling_request sampling;
     struct symbol_options symbols; /* for a file that has only addresses */

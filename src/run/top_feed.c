@@ -209,8 +209,7 @@ void top_feed_stop(struct top_feed *feed)
     ask_to_stop(feed);
     struct timespec until;
     do {
-        int64_t until_ns = units_clock_ns(CLOCK_REALTIME) + QUEUE_EVENT_AGAIN_NS;
-        until = (struct timespec){(time_t)(until_ns / SECOND), (long)(until_ns % SECOND)};
+        until = units_timespec(units_clock_ns(CLOCK_REALTIME) + QUEUE_EVENT_AGAIN_NS);
         pthread_kill(feed->thread, QUEUE_EVENT);
     } while (pthread_timedjoin_np(feed->thread, NULL, &until) == ETIMEDOUT);
     destroy(feed);

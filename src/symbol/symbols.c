@@ -94,6 +94,11 @@ void symbols_set_kernel(struct symbols *symbols, const struct kernel_identity *k
     symbols->identity = *kernel;
 }
 
+void symbols_set_late(struct symbols *symbols, bool is_late)
+{
+    symbols->image_cache.is_late = is_late;
+}
+
 static struct address_space *find_process(const struct symbols *symbols, int32_t pid)
 {
     return map_get(&symbols->processes, (uint32_t)pid);

@@ -87,6 +87,10 @@ void symbols_destroy(struct symbols *symbols);
 /* Files only, and before the first stack. */
 void symbols_set_kernel(struct symbols *symbols, const struct kernel_identity *kernel);
 
+/* Live only: whether the stacks that follow are so old that compiled code may have been replaced.
+ */
+void symbols_set_late(struct symbols *symbols, bool is_late);
+
 /* Live only: learns what a process that is older than the trace has mapped. */
 void symbols_adopt(struct symbols *symbols, int32_t pid);
 void symbols_adopt_if_new(struct symbols *symbols, int32_t pid);

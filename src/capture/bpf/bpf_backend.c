@@ -1,4 +1,4 @@
-/* The `bpf` back end: it drains the rings of all CPUs into the feed, and turns every loss into a
+/* The `bpf` back end: it keeps a ring open on each CPU that is online, and turns every loss into a
  * gap. */
 
 #include <sys/epoll.h>
@@ -8,74 +8,47 @@
 #include "base/units.h"
 #include "base/util.h"
 #include "capture/backend.h"
-#include "capture/bpf/bpf_decode.h"
 #include "capture/bpf/bpf_hooks.h"
-#include "capture/bpf/bpf_stream.h"
+#include "capture/bpf/bpf_tap.h"
 #include "capture/prerequisite.h"
 
 #define MIB ((size_t)1 << 20)
 /* A doze allows a record for this much of a ring, which leaves most of it for the wake-up. */
 #define DOZE_BYTES 1024
 
-enum flow {
-    FLOW_OFF, /* the CPU is offline, or not set up yet */
-    FLOW_ON,
-    FLOW_OVERFLOW, /* the gate has closed, and the gap is reported */
-};
-
-struct tap {
-    struct bpf_stream stream;
-    struct bpf_decoder decoder;
-    enum flow flow;
-    uint64_t lost; /* of the gate's count, the part that is accounted for */
-};
-
 struct bpf_rings {
     struct backend backend;
     struct feed *feed;
     struct bpf_hooks *hooks;
-    size_t ring_bytes;
-    struct tap *taps;
+    struct bpf_tap *taps;
     int cpus;
     int epoll; /* of the rings, for a reader that may doze; otherwise -1 */
     int64_t skipped;
 };
 
-static int64_t take_lost(struct bpf_rings *rings, int cpu)
+static bool drain(void *context, int cpu, struct chunk *chunk)
 {
-    uint64_t before = rings->taps[cpu].lost;
-    rings->taps[cpu].lost = __atomic_load_n(&rings->taps[cpu].stream.gate->lost, __ATOMIC_RELAXED);
-    return (int64_t)(rings->taps[cpu].lost - before);
+    struct bpf_rings *rings = context;
+    bpf_hooks_tick(rings->hooks, units_now_ns());
+    return cpu >= rings->cpus || bpf_tap_drain(&rings->taps[cpu], chunk);
 }
 
-static bool drain(struct backend *backend)
+static void decode(void *context, struct piece *piece)
 {
-    struct bpf_rings *rings = (struct bpf_rings *)backend;
-    bool complete = true;
-    bpf_hooks_tick(rings->hooks, units_now_ns());
-    for (int cpu = 0; cpu < rings->cpus; cpu++) {
-        struct tap *tap = &rings->taps[cpu];
-        if (!tap->stream.ring.size)
-            continue;
-        uint64_t closed_ns = __atomic_load_n(&tap->stream.gate->closed_ns, __ATOMIC_ACQUIRE);
-        bool drained = bpf_stream_drain(&tap->stream, bpf_decode, &tap->decoder);
-        complete &= drained;
-        if (closed_ns && drained && tap->flow == FLOW_ON) {
-            feed_add_gap(rings->feed, cpu, feed_bpf_time(rings->feed, closed_ns), GAP_OVERFLOW,
-                         take_lost(rings, cpu));
-            tap->flow = FLOW_OVERFLOW;
-        }
-    }
-    return complete;
+    bpf_tap_decode(&((struct bpf_rings *)context)->taps[piece->cpu], piece);
 }
 
 static bool resume(struct bpf_rings *rings, int cpu, struct error *error)
 {
-    struct tap *tap = &rings->taps[cpu];
+    struct bpf_tap *tap = &rings->taps[cpu];
     if (!tap->stream.ring.size) {
         tap->decoder = (struct bpf_decoder){.feed = rings->feed, .cpu = (uint16_t)cpu};
-        if (!bpf_ring_open(&tap->stream.ring, rings->ring_bytes, error) ||
-            !bpf_hooks_set_ring(rings->hooks, cpu, tap->stream.ring.fd, error))
+        cpu_mask before;
+        bool has_moved = readers_go_near(rings->feed->readers, cpu, before);
+        bool is_open = bpf_ring_open(&tap->stream.ring, rings->backend.ring_bytes, error);
+        if (has_moved)
+            sched_setaffinity(0, sizeof(before), before);
+        if (!is_open || !bpf_hooks_set_ring(rings->hooks, cpu, tap->stream.ring.fd, error))
             return false;
         struct epoll_event wake = {.events = EPOLLIN | EPOLLET};
         if (epoll_ctl(rings->epoll, EPOLL_CTL_ADD, tap->stream.ring.fd, &wake) != 0)
@@ -84,9 +57,9 @@ static bool resume(struct bpf_rings *rings, int cpu, struct error *error)
     int64_t now_ns = units_now_ns();
     if (!bpf_hooks_open_gate(rings->hooks, cpu))
         return true;
-    int64_t lost = take_lost(rings, cpu);
+    int64_t lost = bpf_tap_take_lost(tap);
     if (lost && tap->flow == FLOW_OVERFLOW)
-        feed_add_gap(rings->feed, cpu, now_ns, GAP_UNPLACED, lost);
+        feed_add(rings->feed, gap_event(cpu, now_ns, GAP_UNPLACED, lost));
     tap->flow = FLOW_ON;
     return true;
 }
@@ -95,8 +68,8 @@ static void go_offline(struct bpf_rings *rings, int cpu)
 {
     int64_t now_ns = units_now_ns();
     if (rings->taps[cpu].flow == FLOW_OVERFLOW)
-        feed_add_resume(rings->feed, cpu, now_ns);
-    feed_add_gap(rings->feed, cpu, now_ns, GAP_OFFLINE, 0);
+        feed_add(rings->feed, resume_event(cpu, now_ns));
+    feed_add(rings->feed, gap_event(cpu, now_ns, GAP_OFFLINE, 0));
     rings->taps[cpu].flow = FLOW_OFF;
 }
 
@@ -122,7 +95,7 @@ static void count_skipped(struct backend *backend, int64_t time_ns)
     struct bpf_rings *rings = (struct bpf_rings *)backend;
     int64_t skipped = bpf_hooks_skipped(rings->hooks);
     if (skipped > rings->skipped)
-        feed_add_gap(rings->feed, 0, time_ns, GAP_UNPLACED, skipped - rings->skipped);
+        feed_add(rings->feed, gap_event(0, time_ns, GAP_UNPLACED, skipped - rings->skipped));
     rings->skipped = skipped;
 }
 
@@ -130,7 +103,7 @@ static bool doze(struct backend *backend, int64_t until_ns)
 {
     struct bpf_rings *rings = (struct bpf_rings *)backend;
     struct epoll_event wake;
-    bpf_hooks_allow(rings->hooks, rings->ring_bytes / DOZE_BYTES);
+    bpf_hooks_allow(rings->hooks, rings->backend.ring_bytes / DOZE_BYTES);
     int64_t left_ns = max64(0, until_ns - units_now_ns());
     return epoll_wait(rings->epoll, &wake, 1, (int)((left_ns + MS - 1) / MS)) == 0;
 }
@@ -142,13 +115,11 @@ static void iterate_tasks(struct backend *backend, event_list *answers, const st
     int fd = bpf_hooks_list_sleepers(rings->hooks);
     AUTO_FCLOSE FILE *file = fdopen(fd, "r");
     struct sleeper_record record;
-    for (size_t count = 1; file && fread(&record, sizeof(record), 1, file) == 1; count++) {
+    while (file && fread(&record, sizeof(record), 1, file) == 1) {
         if (answers)
             bpf_decode_sleeper(rings->feed, &record, answers);
         else
             bpf_decode_registers(rings->feed, &record, registers);
-        if (count % 256 == 0)
-            drain(backend);
     }
 }
 
@@ -183,7 +154,7 @@ static bool start(struct bpf_rings *rings, const proc_cpu_list *online,
                   const struct live_options *options, struct error *error)
 {
     bool resumed = false;
-    uint32_t blocks = shortcut_blocks(options, rings->ring_bytes);
+    uint32_t blocks = shortcut_blocks(options, rings->backend.ring_bytes);
 
     rings->hooks = bpf_hooks_create(
         (struct settings){options->stacks, options->frame_pointers, options->on_cpu_only,
@@ -203,7 +174,7 @@ static bool start(struct bpf_rings *rings, const proc_cpu_list *online,
     /* The gates open one by one, and until the last has, a thread can run unseen. */
     vec_each (cpu, online) {
         if (cpu->cpu < rings->cpus) {
-            feed_add_gap(rings->feed, cpu->cpu, units_now_ns(), GAP_OVERFLOW, 0);
+            feed_add(rings->feed, gap_event(cpu->cpu, units_now_ns(), GAP_OVERFLOW, 0));
             rings->taps[cpu->cpu].flow = FLOW_OVERFLOW;
             if (blocks)
                 bpf_stream_open_shortcut(&rings->taps[cpu->cpu].stream,
@@ -218,6 +189,11 @@ static bool start(struct bpf_rings *rings, const proc_cpu_list *online,
             return true;
     return error_set(error, "this kernel cannot run a BPF program on a chosen CPU; live tracing "
                             "needs Linux 5.10 or later");
+}
+
+static void stop(struct backend *backend)
+{
+    bpf_hooks_detach(((struct bpf_rings *)backend)->hooks);
 }
 
 static void destroy(struct backend *backend)
@@ -243,7 +219,7 @@ struct backend *bpf_backend_create(struct feed *feed, const proc_cpu_list *onlin
     struct bpf_rings *rings = NEW(struct bpf_rings);
     rings->feed = feed;
     rings->epoll = options->is_endless ? epoll_create1(EPOLL_CLOEXEC) : -1;
-    rings->ring_bytes = backend_ring_bytes(options, online->count, (all_stacks ? 32 : 4) * MIB);
+    size_t ring_bytes = backend_ring_bytes(options, online->count, (all_stacks ? 32 : 4) * MIB);
     rings->backend = (struct backend){
         .name = "bpf",
         .sees =
@@ -251,8 +227,10 @@ struct backend *bpf_backend_create(struct feed *feed, const proc_cpu_list *onlin
             (live_skips_interrupts(options) ? 0 : SEES_HARDIRQS | SEES_SOFTIRQS) |
             (options->stacks != STACKS_NONE ? SEES_STACKS : 0),
         .is_strict = true,
-        .patience_ns = backend_patience_ns(options, rings->ring_bytes),
-        .drain = drain,
+        .ring_bytes = ring_bytes,
+        .patience_ns = backend_patience_ns(options, ring_bytes),
+        .rings = {drain, decode, rings},
+        .stop = stop,
         .follow = follow,
         .destroy = destroy,
         .count_skipped = count_skipped,

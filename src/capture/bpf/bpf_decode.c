@@ -5,7 +5,6 @@
 #include "base/util.h"
 #include "capture/backend.h"
 #include "capture/proc/proc.h"
-#include "capture/proc/task_snapshot.h"
 
 #define VECTOR_NAME(name) #name,
 static const char *const vector_names[] = {FOR_EACH_VECTOR(VECTOR_NAME)};
@@ -225,7 +224,6 @@ void bpf_decoder_free(struct bpf_decoder *decoder)
 static void add_fork(const struct bpf_decoder *decoder, struct event event,
                      const struct task_record *task)
 {
-    bool regrouped = event.flags;
     struct event pidns = {.time_ns = event.time_ns,
                           .cpu = event.cpu,
                           .tid = event.tid,
@@ -238,10 +236,6 @@ static void add_fork(const struct bpf_decoder *decoder, struct event event,
     add(decoder, pidns, EVENT_PIDNS);
     if (task->join_word)
         add(decoder, join_word_of(pidns, task->pid, task->join_word), DEFERRED_JOIN_WORD);
-    if (regrouped)
-        task_snapshot_cgroups(decoder->feed, decoder->cpu, event.time_ns,
-                              local_id(decoder->feed, task->pid),
-                              local_id(decoder->feed, event.tid));
 }
 
 /* It lies ahead, and so cannot go in a CPU's lane. */
@@ -250,7 +244,7 @@ static void add_period(struct feed *feed, struct event event, const struct value
     event.kind = DEFERRED_PERIOD;
     event.time_ns = max64(event.time_ns, feed_bpf_time(feed, timer->value));
     pids_tag_event(&feed->pids, &event);
-    feed_add(feed, event);
+    feed_add_to_tasks(feed, event);
 }
 
 /* Each interrupt says which task it landed on, which shows up a switch that we were not told of. */
@@ -284,9 +278,8 @@ static void add_resume(struct bpf_decoder *decoder, struct event event)
     add(decoder, event, EVENT_RUNNING);
 }
 
-void bpf_decode(void *context, const void *data)
+void bpf_decode(struct bpf_decoder *decoder, const void *data)
 {
-    struct bpf_decoder *decoder = context;
     const struct record *record = data;
     struct event event = event_of(decoder->feed, record, decoder->cpu);
     enum record_type type = record->type_and_tid >> RECORD_ID_BITS;
@@ -341,11 +334,6 @@ void bpf_decode(void *context, const void *data)
     case RECORD_RENAME:
         add_name(decoder, event, data);
         break;
-    case RECORD_REGROUP:
-        task_snapshot_cgroups(decoder->feed, decoder->cpu, event.time_ns,
-                              local_id(decoder->feed, event.current),
-                              event.flags ? 0 : local_id(decoder->feed, event.tid));
-        break;
     case RECORD_DEVICE_IRQ:
         add_device_irq(decoder, event, data);
         break;
@@ -361,7 +349,8 @@ void bpf_decode(void *context, const void *data)
     case RECORD_RESUME:
         add_resume(decoder, event);
         break;
-    case RECORD_RING_MARK: /* the stream keeps these to itself */
+    case RECORD_REGROUP: /* the tap has seen to these */
+    case RECORD_RING_MARK:
         break;
     }
 }

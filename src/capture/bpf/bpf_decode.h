@@ -15,8 +15,8 @@ struct bpf_decoder {
     bytes stack, chain;
 };
 
-/* `context` is a struct bpf_decoder and `data` a record: the signature that a ring calls. */
-void bpf_decode(void *context, const void *data);
+/* `data` is a record. */
+void bpf_decode(struct bpf_decoder *decoder, const void *data);
 void bpf_decoder_free(struct bpf_decoder *decoder);
 
 /* Adds the deferred events of a task snapshot's record to `out`, without their time. */

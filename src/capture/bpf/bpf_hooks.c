@@ -178,13 +178,20 @@ struct bpf_hooks *bpf_hooks_create(struct settings settings, size_t shortcuts, s
     return NULL;
 }
 
+void bpf_hooks_detach(struct bpf_hooks *hooks)
+{
+    vec_each (link, &hooks->links)
+        bpf_link__destroy(*link);
+    vec_free(&hooks->links);
+    if (hooks->skeleton)
+        sched_bpf__detach(hooks->skeleton);
+}
+
 void bpf_hooks_destroy(struct bpf_hooks *hooks)
 {
     if (!hooks)
         return;
-    vec_each (link, &hooks->links)
-        bpf_link__destroy(*link);
-    vec_free(&hooks->links);
+    bpf_hooks_detach(hooks);
     if (hooks->gates)
         munmap(hooks->gates, array_bytes(hooks->skeleton->maps.gates));
     if (hooks->shortcuts)
@@ -233,8 +240,9 @@ bool bpf_hooks_open_gate(struct bpf_hooks *hooks, int cpu)
 
 void bpf_hooks_tick(struct bpf_hooks *hooks, int64_t now_ns)
 {
-    if (hooks->skeleton->data->epoch != (__u32)(now_ns / EPOCH_NS))
-        hooks->skeleton->data->epoch = (__u32)(now_ns / EPOCH_NS);
+    __u32 *epoch = (__u32 *)&hooks->skeleton->data->epoch;
+    if (__atomic_load_n(epoch, __ATOMIC_RELAXED) != (__u32)(now_ns / EPOCH_NS))
+        __atomic_store_n(epoch, (__u32)(now_ns / EPOCH_NS), __ATOMIC_RELAXED);
 }
 
 bool bpf_hooks_follow_chain(struct bpf_hooks *hooks, const struct chain_key *key,

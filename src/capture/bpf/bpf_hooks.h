@@ -15,6 +15,7 @@ struct bpf_hooks;
  * `shortcuts` CPUs to have one. */
 struct bpf_hooks *bpf_hooks_create(struct settings settings, size_t shortcuts, struct error *error);
 bool bpf_hooks_attach(struct bpf_hooks *hooks, struct error *error);
+void bpf_hooks_detach(struct bpf_hooks *hooks);
 void bpf_hooks_destroy(struct bpf_hooks *hooks);
 
 int bpf_hooks_possible_cpus(const struct bpf_hooks *hooks);
@@ -28,7 +29,8 @@ bool bpf_hooks_set_ring(struct bpf_hooks *hooks, int cpu, int ring_fd, struct er
 /* False if the CPU is offline. */
 bool bpf_hooks_open_gate(struct bpf_hooks *hooks, int cpu);
 
-/* Tells the time to the choice of stacks, which counts each site's waits over a short while. */
+/* Tells the time to the choice of stacks, which counts each site's waits over a short while. Any
+ * thread may call it. */
 void bpf_hooks_tick(struct bpf_hooks *hooks, int64_t now_ns);
 
 /* As a back end's `follow_chain`. */

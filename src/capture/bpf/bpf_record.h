@@ -17,7 +17,7 @@ enum record_type {
     RECORD_EXEC,    /* `other` is the old tid */
     RECORD_EXIT,
     RECORD_RENAME,     /* a task record */
-    RECORD_REGROUP,    /* `tid`, or with `detail` all of its process `other`, changes cgroup */
+    RECORD_REGROUP,    /* `tid`, by the reader's id, or with `detail` its process, changes cgroup */
     RECORD_DEVICE_IRQ, /* an irq record: line `other`, on top of `tid` */
     RECORD_VECTOR,     /* x86 vector `other` of kind `detail`, on top of `tid` */
     RECORD_SOFTIRQ,    /* softirq `other`, on top of `tid` */

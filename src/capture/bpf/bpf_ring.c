@@ -67,9 +67,10 @@ bool bpf_ring_drain(struct bpf_ring *ring, unsigned long end, bpf_consumer *cons
             spins++;
             continue;
         }
+        size_t size = ((length & ~BPF_RINGBUF_DISCARD_BIT) + 7) & ~7U;
         if (!(length & BPF_RINGBUF_DISCARD_BIT))
-            consume(context, header + BPF_RINGBUF_HDR_SZ);
-        at += ((length & ~BPF_RINGBUF_DISCARD_BIT) + BPF_RINGBUF_HDR_SZ + 7) & ~7U;
+            consume(context, header + BPF_RINGBUF_HDR_SZ, size);
+        at += BPF_RINGBUF_HDR_SZ + size;
     }
     __atomic_store_n(ring->consumer, at, __ATOMIC_RELEASE);
     return (long)(end - at) <= 0;

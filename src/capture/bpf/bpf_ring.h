@@ -21,7 +21,8 @@ int bpf_ring_create_map(size_t size);
 bool bpf_ring_open(struct bpf_ring *ring, size_t size, struct error *error);
 void bpf_ring_close(struct bpf_ring *ring);
 
-typedef void bpf_consumer(void *context, const void *record);
+/* `size` is a multiple of 8. */
+typedef void bpf_consumer(void *context, const void *record, size_t size);
 
 /* The position after the last record that has been reserved. */
 unsigned long bpf_ring_end(const struct bpf_ring *ring);

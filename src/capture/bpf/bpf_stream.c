@@ -32,15 +32,15 @@ static bool drain_shortcut(struct bpf_stream *stream, bpf_consumer *consume, voi
         const struct record *record =
             (const void *)(block->bytes + stream->tail % SHORTCUT_BLOCK_BYTES);
         enum record_type type = record->type_and_tid >> RECORD_ID_BITS;
+        size_t size = type == RECORD_DEPARTURE ? sizeof(struct departure_record) : sizeof(*record);
         if (type == RECORD_RING_MARK) {
             if (!bpf_ring_drain(&stream->ring, record->time_ns, consume, context))
                 break;
         } else if (is_finished(record)) {
-            consume(context, record);
+            consume(context, record, size);
         } else {
             break;
         }
-        size_t size = type == RECORD_DEPARTURE ? sizeof(struct departure_record) : sizeof(*record);
         stream->tail = shortcut_after(stream->tail, size);
     }
     give_room(stream);

@@ -4,5 +4,6 @@ core_sources += files(
   'bpf_hooks.c',
   'bpf_ring.c',
   'bpf_stream.c',
+  'bpf_tap.c',
   'bpf_targets.c',
 )

@@ -292,7 +292,9 @@ SEC("raw_tp")
 int on_regroup(__u64 *args)
 {
     struct task_struct *task = (void *)args[2];
-    return emit(RECORD_REGROUP, BPF_CORE_READ(task, pid), (bool)args[3], BPF_CORE_READ(task, tgid));
+    __u32 tid = settings.pid_namespace ? task_local_tid(task, settings.pid_namespace)
+                                       : BPF_CORE_READ(task, pid);
+    return emit(RECORD_REGROUP, tid, (bool)args[3], 0);
 }
 
 #define VECTOR_PROGRAM(name) \

@@ -19,13 +19,13 @@ struct inspection {
     thread_view_list threads; /* the scope's first, then the newest; a process's are together */
     bool is_narrowed, is_endless, is_detailed;
     int64_t window_ns, now_ns;
-    int64_t drained_ns;
+    int64_t seen_ns;  /* the time that `threads` is from */
     int64_t pause_ns; /* the reader has other work by then */
     int64_t limit_ns; /* of our CPU clock: where the part at work runs out of its budget */
 };
 
-/* Ask before each piece of work. It also keeps the rings from filling. */
-bool inspection_may_go_on(struct inspection *inspection);
+/* Ask before each piece of work. */
+bool inspection_may_go_on(const struct inspection *inspection);
 
 static inline bool view_is_held_up(const struct thread_view *thread)
 {
@@ -39,7 +39,7 @@ static inline bool inspection_has_slept(const struct inspection *inspection,
 {
     length_ns = inspection->is_detailed ? LONG_IN_DETAIL_NS : length_ns;
     return thread->is_asleep &&
-           thread->sleep.start_ns < max64(inspection->window_ns, inspection->now_ns - length_ns);
+           thread->sleep.start_ns < max64(inspection->window_ns, inspection->seen_ns - length_ns);
 }
 
 static inline bool inspection_sleeps_long(const struct inspection *inspection,

@@ -42,13 +42,8 @@ struct inspector {
     struct listeners listeners;
 };
 
-bool inspection_may_go_on(struct inspection *inspection)
+bool inspection_may_go_on(const struct inspection *inspection)
 {
-    int64_t now_ns = units_now_ns();
-    if (now_ns - inspection->drained_ns > inspection->backend->patience_ns / 2) {
-        inspection->backend->drain(inspection->backend);
-        inspection->drained_ns = now_ns;
-    }
     return units_clock_ns(CLOCK_THREAD_CPUTIME_ID) < inspection->limit_ns;
 }
 
@@ -126,7 +121,9 @@ static int compare_threads(const void *left, const void *right)
 static void run_part(struct inspector *inspector, enum part part)
 {
     struct inspection *inspection = &inspector->inspection;
-    bool is_slow_round = inspector->rounds % inspector->pace->slow_rounds == 0;
+    /* What these two read is booked to threads as they were, with no check that they still are. */
+    bool is_slow_round =
+        inspector->rounds % inspector->pace->slow_rounds == 0 && !inspection->feed->is_late;
     if (part == PART_OWNERS)
         sleep_owners_inspect(inspection, &inspector->owned);
     else if (part == PART_LIMITS && is_slow_round)
@@ -139,7 +136,8 @@ static void run_part(struct inspector *inspector, enum part part)
         goroutine_waits_inspect(inspection, &inspector->goroutines_read_ns);
 }
 
-void inspector_step(struct inspector *inspector, int64_t window_ns, int64_t pause_ns)
+void inspector_step(struct inspector *inspector, int64_t window_ns, int64_t seen_ns,
+                    int64_t pause_ns)
 {
     struct inspection *inspection = &inspector->inspection;
     int64_t now_ns = units_now_ns();
@@ -148,7 +146,8 @@ void inspector_step(struct inspector *inspector, int64_t window_ns, int64_t paus
     int64_t earned_ns = (now_ns - inspection->now_ns) / inspector->pace->budget_share;
     int64_t start_ns = units_clock_ns(CLOCK_THREAD_CPUTIME_ID);
     inspection->window_ns = window_ns;
-    inspection->now_ns = inspection->drained_ns = now_ns;
+    inspection->now_ns = now_ns;
+    inspection->seen_ns = inspection->feed->is_late ? seen_ns : now_ns;
     inspection->pause_ns = pause_ns;
     inspection->threads.count = 0;
     inspection->is_narrowed =

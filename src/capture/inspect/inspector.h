@@ -13,5 +13,7 @@ struct inspector *inspector_create(struct feed *feed, struct backend *backend,
                                    struct symbols *symbols, const struct live_options *options);
 void inspector_destroy(struct inspector *inspector);
 
-/* Does a round if one is due. What can wait is left for later at `pause_ns`. */
-void inspector_step(struct inspector *inspector, int64_t window_ns, int64_t pause_ns);
+/* Does a round if one is due. The ledger has got to `seen_ns`. What can wait is left for later at
+ * `pause_ns`. */
+void inspector_step(struct inspector *inspector, int64_t window_ns, int64_t seen_ns,
+                    int64_t pause_ns);

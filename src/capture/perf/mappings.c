@@ -80,23 +80,32 @@ void mappings_decode(struct feed *feed, const struct perf_event_header *header)
         event.current = (int32_t)record->other;
     }
     if (event.kind)
-        feed_add(feed, event);
+        feed_add_to_tasks(feed, event);
 }
 
-static void take_record(void *context, const struct perf_event_header *header)
+static bool drain(void *context, int cpu, struct chunk *chunk)
 {
     struct mappings *mappings = context;
-    mappings->has_lost |= header->type == PERF_RECORD_LOST;
-    mappings_decode(mappings->feed, header);
+    if ((size_t)cpu >= mappings->rings.count || !mappings->rings.items[cpu].page)
+        return true;
+    chunk_begin(chunk, PIECE_RECORDS);
+    perf_ring_copy(&mappings->rings.items[cpu], &chunk->data);
+    chunk_end(chunk);
+    return true;
 }
 
-bool mappings_drain(struct mappings *mappings)
+static void decode(void *context, struct piece *piece)
 {
-    mappings->has_lost = false;
-    vec_each (ring, &mappings->rings)
-        if (ring->page)
-            perf_ring_drain(ring, take_record, mappings);
-    return !mappings->has_lost;
+    struct mappings *mappings = context;
+    perf_records_each (record, piece_contents(piece), piece->size) {
+        mappings->has_lost |= record->type == PERF_RECORD_LOST;
+        mappings_decode(mappings->feed, record);
+    }
+}
+
+struct rings mappings_rings(struct mappings *mappings)
+{
+    return (struct rings){drain, decode, mappings};
 }
 
 void mappings_free(struct mappings *mappings)

@@ -12,13 +12,13 @@ struct mappings {
     bool small;
 
     VEC(struct perf_ring) rings; /* by CPU */
-    bool has_lost;
+    bool has_lost; /* records, which a task snapshot makes up for; its user clears that */
 };
 
-/* Opens the rings of CPUs that have come online, and closes the rest. False sets errno. */
+/* Opens the rings of CPUs that have come online, and closes the rest. False sets errno. The
+ * readers are held. */
 bool mappings_follow(struct mappings *mappings, const proc_cpu_list *online);
-/* False if records were lost, which a task snapshot makes up for. */
-bool mappings_drain(struct mappings *mappings);
+struct rings mappings_rings(struct mappings *mappings);
 void mappings_free(struct mappings *mappings);
 
 /* For the same records in another ring. Those of other kinds are ignored. */

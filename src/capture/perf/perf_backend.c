@@ -24,6 +24,8 @@
 /* In a pid namespace, a woken task's id is learnt only when it runs. */
 #define NAMESPACE_LAG_NS (200 * MS)
 #define WITNESS_NS (100 * US)
+/* A sample's ids and its time. */
+#define HEAD_BYTES 16
 
 /* Each tracepoint costs a grace period when it is let go, so the rarer x86 vectors are left out.
  * On ARM an IPI is a device interrupt too, and its own tracepoints would count it twice. */
@@ -60,8 +62,9 @@ static const struct wanted {
 struct tap {
     struct perf_decoder decoder;
     struct perf_ring stacks;
-    double credit; /* stacks that it may take beyond its rate, in a burst */
-    int witness;   /* a timer whose one interrupt shows who is on the CPU */
+    double credit;   /* stacks that it may take beyond its rate, in a burst */
+    uint64_t period; /* of its stacks now; the decoder's is that of its records */
+    int witness;     /* a timer whose one interrupt shows who is on the CPU */
 };
 
 struct perf_backend {
@@ -72,7 +75,8 @@ struct perf_backend {
     struct state_vote vote;
     VEC(int) ids; /* the switch's is first */
     struct stack_form form;
-    size_t ring_bytes, stack_ring_bytes;
+    int regroup_id, regroup_offset;
+    size_t stack_ring_bytes;
     int64_t stacks_per_second, paced_ns;
     VEC(struct tap) taps; /* by CPU */
 };
@@ -108,7 +112,7 @@ static bool open_stacks(struct perf_backend *perf, struct tap *tap, int cpu)
     attribute.disabled = 0;
     attribute.sample_type &= ~(uint64_t)PERF_SAMPLE_RAW;
     stack_form_ask(&perf->form, STACK_BYTES, &attribute);
-    tap->decoder.stack_period = 1;
+    tap->period = 1;
     tap->credit = MOST_CREDIT;
     return perf_ring_map(&tap->stacks, perf_features_open(&perf->feed->perf, attribute, -1, cpu),
                          perf->stack_ring_bytes);
@@ -123,20 +127,22 @@ static void call_witness(struct tap *tap)
 static bool open_tap(struct perf_backend *perf, struct tap *tap, int cpu)
 {
     const struct perf_features *features = &perf->feed->perf;
-    *tap = (struct tap){.decoder = {{perf->feed, (uint16_t)cpu},
-                                    perf->tracing,
-                                    &perf->vote,
-                                    takes_stacks(perf) ? &perf->form : NULL}};
     struct perf_lane *lane = &tap->decoder.lane;
+    lane->feed = perf->feed;
+    lane->cpu = (uint16_t)cpu;
+    lane->regroup_id = perf->regroup_id;
+    lane->regroup_offset = perf->regroup_offset;
+    tap->decoder.tracing = perf->tracing;
+    tap->decoder.vote = &perf->vote;
+    tap->decoder.stacks = takes_stacks(perf) ? &perf->form : NULL;
     /* Until all are open, an interrupt can lack its entry, and a thread its wake-up. */
-    lane->last_ns = units_now_ns();
-    feed_add_gap(perf->feed, cpu, lane->last_ns, GAP_OVERFLOW, 0);
+    feed_add(perf->feed, gap_event(cpu, units_now_ns(), GAP_OVERFLOW, 0));
     vec_each (id, &perf->ids)
         if (!perf_lane_attach(lane,
                               perf_features_open(features,
                                                  attribute_of(perf, *id, id == perf->ids.items), -1,
                                                  cpu),
-                              perf->ring_bytes))
+                              perf->backend.ring_bytes))
             return false;
     struct perf_event_attr timer = {.type = PERF_TYPE_SOFTWARE,
                                     .config = PERF_COUNT_SW_CPU_CLOCK,
@@ -155,8 +161,62 @@ static void close_tap(struct tap *tap)
     perf_ring_close(&tap->stacks);
 }
 
+struct stack_copy {
+    const struct stack_form *form;
+    bytes *out;
+};
+
+static void copy_stack(void *context, const struct perf_event_header *record)
+{
+    const struct stack_copy *copy = context;
+    stack_form_trim(copy->form, record, HEAD_BYTES, copy->out);
+}
+
+static bool drain(void *context, int cpu, struct chunk *chunk)
+{
+    struct perf_backend *perf = context;
+    if ((size_t)cpu >= perf->taps.count)
+        return true;
+    struct tap *tap = &perf->taps.items[cpu];
+    perf_lane_drain(&tap->decoder.lane, chunk);
+    if (tap->stacks.page) {
+        chunk_begin(chunk, PIECE_STACKS);
+        perf_ring_drain(&tap->stacks, copy_stack, &(struct stack_copy){&perf->form, &chunk->data});
+        chunk_end(chunk);
+    }
+    return true;
+}
+
+static void decode(void *context, struct piece *piece)
+{
+    struct perf_decoder *decoder =
+        &((struct perf_backend *)context)->taps.items[piece->cpu].decoder;
+    const void *contents = piece_contents(piece);
+    if (piece->kind == PIECE_STACKS) {
+        perf_records_each (record, contents, piece->size)
+            perf_decode_stack(decoder, record);
+    } else if (piece->kind == PIECE_PERIOD) {
+        decoder->stack_period = *(const uint64_t *)contents;
+    } else if (piece->kind == PIECE_OPENED) {
+        decoder->lane.last_ns = *(const int64_t *)contents;
+        decoder->lane.is_after_gap = false;
+        decoder->running = -1;
+        decoder->stack_period = 1;
+    } else {
+        perf_lane_decode(&decoder->lane, piece, perf_decode, decoder);
+    }
+}
+
+/* The CPU's chunk, with all that its rings hold. */
+static struct chunk *flush(struct perf_backend *perf, int cpu)
+{
+    struct chunk *chunk = readers_chunk(perf->feed->readers, RINGS_OF_BACKEND, cpu);
+    drain(perf, cpu, chunk);
+    return chunk;
+}
+
 /* An odd period does not keep finding one of two threads that take turns. Without registers no
- * stack can stand for another, so all are taken. */
+ * stack can stand for another, so all are taken. `now_ns` is how far the switches are counted. */
 static void pace_stacks(struct perf_backend *perf, int64_t now_ns)
 {
     double allowed = (double)perf->stacks_per_second * ratio(now_ns - perf->paced_ns, SECOND);
@@ -170,9 +230,12 @@ static void pace_stacks(struct perf_backend *perf, int64_t now_ns)
         tap->credit = fmax(-MOST_CREDIT, fmin(MOST_CREDIT, tap->credit));
         uint64_t period = tap->credit > switches ? 1 : (uint64_t)(switches / allowed + 1) | 1;
         tap->decoder.switches = 0;
-        if (tap->stacks.page && period != tap->decoder.stack_period &&
-            ioctl(tap->stacks.fd, PERF_EVENT_IOC_PERIOD, &period) == 0)
-            tap->decoder.stack_period = period;
+        if (!tap->stacks.page || period == tap->period)
+            continue;
+        struct chunk *chunk = flush(perf, tap->decoder.lane.cpu);
+        if (ioctl(tap->stacks.fd, PERF_EVENT_IOC_PERIOD, &period) == 0)
+            tap->period = period;
+        chunk_add(chunk, PIECE_PERIOD, &tap->period, sizeof(tap->period));
     }
 }
 
@@ -180,25 +243,15 @@ static void skip(void *context, const struct perf_event_header *record)
 {
 }
 
-static bool drain(struct backend *backend)
-{
-    struct perf_backend *perf = (struct perf_backend *)backend;
-    vec_each (tap, &perf->taps) {
-        perf_lane_drain(&tap->decoder.lane, perf_decode, &tap->decoder);
-        if (tap->stacks.page)
-            perf_ring_drain(&tap->stacks, perf_decode_stack, &tap->decoder);
-    }
-    pace_stacks(perf, units_now_ns());
-    return true;
-}
-
 /* What came while the events were being opened is of no use. */
 static void start_tap(struct tap *tap)
 {
     struct perf_lane *lane = &tap->decoder.lane;
     perf_ring_drain(&lane->ring, skip, NULL);
-    lane->last_ns = units_now_ns();
-    feed_add_resume(lane->feed, lane->cpu, lane->last_ns);
+    int64_t now_ns = units_now_ns();
+    chunk_add(readers_chunk(lane->feed->readers, RINGS_OF_BACKEND, lane->cpu), PIECE_OPENED,
+              &now_ns, sizeof(now_ns));
+    feed_add(lane->feed, resume_event(lane->cpu, now_ns));
     lane->has_resumed = true;
 }
 
@@ -210,8 +263,9 @@ static bool follow(struct backend *backend, const proc_cpu_list *online, bool *r
         struct tap *tap = vec_at(&perf->taps, cpu);
         if (is_open(tap) &&
             (!proc_is_online(online, cpu) || perf_ring_has_died(&tap->decoder.lane.ring))) {
+            flush(perf, cpu);
             close_tap(tap);
-            feed_add_gap(perf->feed, cpu, units_now_ns(), GAP_OFFLINE, 0);
+            feed_add(perf->feed, gap_event(cpu, units_now_ns(), GAP_OFFLINE, 0));
         }
         if (!is_open(tap) && proc_is_online(online, cpu)) {
             bool opened = open_tap(perf, tap, cpu);
@@ -221,7 +275,7 @@ static bool follow(struct backend *backend, const proc_cpu_list *online, bool *r
                 start_tap(tap);
             } else {
                 close_tap(tap);
-                feed_add_resume(perf->feed, cpu, units_now_ns());
+                feed_add(perf->feed, resume_event(cpu, units_now_ns()));
             }
         }
         if (tap->decoder.lane.has_resumed)
@@ -229,6 +283,7 @@ static bool follow(struct backend *backend, const proc_cpu_list *online, bool *r
         *resumed |= tap->decoder.lane.has_resumed;
         tap->decoder.lane.has_resumed = false;
     }
+    pace_stacks(perf, readers_decoded_ns(perf->feed->readers));
     return true;
 }
 
@@ -244,8 +299,6 @@ static void answer(struct backend *backend, event_list *answers)
                                              .flags = ABOUT_TASK_SNAPSHOT | REASON_PARKED});
         else
             task_snapshot_kernel_stack(perf->feed, each, answers);
-        if (i % 256 == 0)
-            drain(backend);
     }
 }
 
@@ -254,11 +307,16 @@ static void keep_names(struct backend *backend)
     tracing_data_keep_names(((struct perf_backend *)backend)->tracing);
 }
 
+static void stop(struct backend *backend)
+{
+    vec_each (tap, &((struct perf_backend *)backend)->taps)
+        close_tap(tap);
+}
+
 static void destroy(struct backend *backend)
 {
     struct perf_backend *perf = (struct perf_backend *)backend;
-    vec_each (tap, &perf->taps)
-        close_tap(tap);
+    stop(backend);
     vec_free(&perf->taps);
     vec_free(&perf->ids);
     tracing_data_destroy(perf->tracing);
@@ -283,6 +341,10 @@ static bool load_tracepoints(struct perf_backend *perf, struct error *error)
         perf->backend.sees |= id >= 0 ? each->capability : 0;
     }
     close(events);
+    if (!perf->feed->pids.inode)
+        perf->regroup_id =
+            (int)max64(0, tracing_data_find_field(perf->tracing, "cgroup_attach_task", "pid",
+                                                  &perf->regroup_offset));
     return perf->ids.count ||
            error_set(error,
                      "the format of the sched_switch tracepoint cannot be read; run as root");
@@ -292,12 +354,12 @@ static void choose_sizes(struct perf_backend *perf, size_t cpus)
 {
     const struct live_options *options = perf->options;
     bool all_stacks = options->stacks == STACKS_ALL;
-    perf->ring_bytes = backend_ring_bytes(options, cpus, 4 * MIB);
+    perf->backend.ring_bytes = backend_ring_bytes(options, cpus, 4 * MIB);
     perf->stack_ring_bytes = backend_ring_bytes(options, cpus, (all_stacks ? 32 : 4) * MIB) /
                              (perf->form.has_stack ? 1 : 4);
     perf->stacks_per_second = max64(FEWEST_STACKS, MOST_STACKS / (int64_t)cpus) *
                               (options->is_detailed ? DETAILED_FACTOR : 1);
-    perf->backend.patience_ns = backend_patience_ns(options, perf->ring_bytes);
+    perf->backend.patience_ns = backend_patience_ns(options, perf->backend.ring_bytes);
 }
 
 struct backend *perf_backend_create(struct feed *feed, const proc_cpu_list *online,
@@ -316,7 +378,8 @@ struct backend *perf_backend_create(struct feed *feed, const proc_cpu_list *onli
         .backend = {.name = "perf",
                     .sees = options->stacks != STACKS_NONE ? SEES_STACKS : 0,
                     .lag_ns = feed->pids.inode ? NAMESPACE_LAG_NS : 0,
-                    .drain = drain,
+                    .rings = {drain, decode, perf},
+                    .stop = stop,
                     .follow = follow,
                     .destroy = destroy,
                     .answer = answer,

@@ -165,9 +165,10 @@ static void take_sample(struct perf_decoder *decoder, struct cursor body)
     case TRACEPOINT_TIMER_EXIT:
         add_timer(decoder, &event, &point);
         break;
-    case TRACEPOINT_REGROUP:
-        task_snapshot_cgroups(feed, event.cpu, event.time_ns,
-                              pids_find(&feed->pids, pids_tag(&feed->pids, event.tid)), 0);
+    case TRACEPOINT_REGROUP: /* in a pid namespace, a reader cannot tell which task it is */
+        if (!decoder->lane.regroup_id)
+            task_snapshot_cgroups(feed, event.cpu, event.time_ns,
+                                  pids_find(&feed->pids, pids_tag(&feed->pids, event.tid)));
         break;
     default:
         break;

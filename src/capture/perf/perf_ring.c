@@ -48,15 +48,38 @@ void perf_ring_close(struct perf_ring *ring)
     ring->page = NULL;
 }
 
+/* `data_offset` came in Linux 4.1. */
+static const char *data_of(const struct perf_ring *ring)
+{
+    return (const char *)ring->page + mapped_bytes(0);
+}
+
+/* A 32-bit kernel's head wraps. */
+static uint32_t used_bytes(const struct perf_ring *ring)
+{
+    return (uint32_t)(__atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE) -
+                      ring->page->data_tail);
+}
+
+size_t perf_ring_copy(struct perf_ring *ring, bytes *out)
+{
+    uint64_t tail = ring->page->data_tail;
+    size_t used = used_bytes(ring), offset = tail % ring->size;
+    size_t first = used < ring->size - offset ? used : ring->size - offset;
+    bytes_put(out, data_of(ring) + offset, first);
+    bytes_put(out, data_of(ring), used - first);
+    __atomic_store_n(&ring->page->data_tail, tail + used, __ATOMIC_RELEASE);
+    return ring->size - used;
+}
+
 size_t perf_ring_drain(struct perf_ring *ring,
                        void (*take)(void *context, const struct perf_event_header *record),
                        void *context)
 {
     struct perf_event_mmap_page *page = ring->page;
-    const char *data = (const char *)page + mapped_bytes(0); /* `data_offset` came in Linux 4.1 */
+    const char *data = data_of(ring);
     uint64_t tail = page->data_tail;
-    /* A 32-bit kernel's head wraps. */
-    uint32_t used = (uint32_t)(__atomic_load_n(&page->data_head, __ATOMIC_ACQUIRE) - tail);
+    uint32_t used = used_bytes(ring);
     uint64_t joined[(UINT16_MAX + 1) / 8];
     for (uint64_t at = tail; at < tail + used;) {
         size_t offset = at % ring->size, first = ring->size - offset;

@@ -48,7 +48,14 @@ void perf_ring_close(struct perf_ring *ring);
  * and their time stands still. For a CPU's event that has PERF_FORMAT_TOTAL_TIME_ENABLED. */
 bool perf_ring_has_died(struct perf_ring *ring);
 
-/* Returns how many bytes were free before it. */
+/* For records that lie one after the other, as in a chunk. */
+#define perf_records_each(record, start, bytes) \
+    for (const struct perf_event_header *(record) = (const void *)(start); \
+         (const uint8_t *)(record) < (const uint8_t *)(start) + (bytes); \
+         (record) = (const void *)((const uint8_t *)(record) + (record)->size))
+
+/* Moves its records to the end of `out`. Both return how many bytes were free before. */
+size_t perf_ring_copy(struct perf_ring *ring, bytes *out);
 size_t perf_ring_drain(struct perf_ring *ring,
                        void (*take)(void *context, const struct perf_event_header *record),
                        void *context);

@@ -53,7 +53,7 @@ void pids_tag_event(const struct pids *pids, struct event *event)
         change_ids(pids, event, pids_tag);
 }
 
-void pids_find_event(struct pids *pids, struct event *event)
+void pids_find_event(struct pids *pids, struct event *event, bool is_late)
 {
     int32_t leaving = event->current;
     if (!pids->inode)
@@ -61,7 +61,7 @@ void pids_find_event(struct pids *pids, struct event *event)
     change_ids(pids, event, pids_find);
     /* A leader's id goes on naming its process while other threads live. */
     if ((event->kind == EVENT_SWITCH || event->kind == DEFERRED_PLAIN_SWITCH) &&
-        (event->flags & TASK_STATE_MASK) == TASK_DEAD && event->current != leaving &&
+        (event->flags & TASK_STATE_MASK) == TASK_DEAD && event->current != leaving && !is_late &&
         proc_has_ended(event->current))
         map_remove(&pids->local, (uint64_t)leaving);
 }

@@ -25,4 +25,5 @@ int32_t pids_find(const struct pids *pids, int64_t id);
 
 /* For all the ids in an event, or in a deferred event. */
 void pids_tag_event(const struct pids *pids, struct event *event);
-void pids_find_event(struct pids *pids, struct event *event);
+/* For one that is late, /proc cannot tell whether its process had ended by then. */
+void pids_find_event(struct pids *pids, struct event *event, bool is_late);

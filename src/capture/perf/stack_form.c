@@ -51,8 +51,7 @@ static uint8_t *move_to(uint8_t *to, struct cursor *part)
     return to + part->left;
 }
 
-struct sample *stack_form_copy(const struct stack_form *form, struct cursor body,
-                               struct cursor chain)
+static struct perf_frames find_frames(const struct stack_form *form, struct cursor body)
 {
     struct perf_frames frames = {.register_mask = form->register_mask,
                                  .arch = stack_form_arch(),
@@ -62,6 +61,13 @@ struct sample *stack_form_copy(const struct stack_form *form, struct cursor body
         cursor_take_array(&body, cursor_fixed(&body, 8), 8, &frames.chain);
     if (form->register_mask)
         perf_frames_take_user_state(&frames, body, form->has_stack);
+    return frames;
+}
+
+struct sample *stack_form_copy(const struct stack_form *form, struct cursor body,
+                               struct cursor chain)
+{
+    struct perf_frames frames = find_frames(form, body);
     struct sample *sample = memory_resize(NULL, 1,
                                           sizeof(*sample) + chain.left + frames.chain.left +
                                               frames.registers.left + frames.stack.left);
@@ -70,4 +76,24 @@ struct sample *stack_form_copy(const struct stack_form *form, struct cursor body
     sample->frames = frames;
     sample->chain = chain.left ? (const void *)chain.at : NULL;
     return sample;
+}
+
+/* A stack comes last, between its size and how much of that is filled. */
+void stack_form_trim(const struct stack_form *form, const struct perf_event_header *record,
+                     size_t head_bytes, bytes *out)
+{
+    struct cursor body = perf_record_body(record), stack = {0};
+    if (record->type == PERF_RECORD_SAMPLE && form->has_stack && cursor_take(&body, head_bytes))
+        stack = find_frames(form, body).stack;
+    if (!stack.left) {
+        bytes_put(out, record, record->size);
+        return;
+    }
+    uint64_t filled = stack.left, size = (filled + 7) / 8 * 8;
+    size_t start = out->count;
+    bytes_put(out, record, (size_t)(stack.at - (const uint8_t *)record) - sizeof(size));
+    bytes_put(out, &size, sizeof(size));
+    bytes_put(out, stack.at, (size_t)size);
+    bytes_put(out, &filled, sizeof(filled));
+    ((struct perf_event_header *)(out->items + start))->size = (uint16_t)(out->count - start);
 }

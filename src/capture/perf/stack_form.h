@@ -23,3 +23,7 @@ void stack_form_ask(const struct stack_form *form, uint32_t stack_bytes,
  * the members before `frames`, and frees it. */
 struct sample *stack_form_copy(const struct stack_form *form, struct cursor body,
                                struct cursor chain);
+/* Adds a record to `out`, without the part of a sample's stack that the kernel did not fill. The
+ * fields that come before the form's own take `head_bytes`. */
+void stack_form_trim(const struct stack_form *form, const struct perf_event_header *record,
+                     size_t head_bytes, bytes *out);

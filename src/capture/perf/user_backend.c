@@ -33,7 +33,6 @@ struct user_backend {
     struct backend backend;
     struct feed *feed;
     const struct live_options *options;
-    size_t ring_bytes;
     VEC(struct tap) taps; /* by CPU */
     struct map processes;
 
@@ -104,11 +103,18 @@ static void take(void *context, const struct perf_event_header *record)
     }
 }
 
-static bool drain(struct backend *backend)
+static bool drain(void *context, int cpu, struct chunk *chunk)
 {
-    vec_each (tap, &((struct user_backend *)backend)->taps)
-        perf_lane_drain(&tap->lane, take, tap);
+    struct user_backend *user = context;
+    if ((size_t)cpu < user->taps.count)
+        perf_lane_drain(&user->taps.items[cpu].lane, chunk);
     return true;
+}
+
+static void decode(void *context, struct piece *piece)
+{
+    struct tap *tap = &((struct user_backend *)context)->taps.items[piece->cpu];
+    perf_lane_decode(&tap->lane, piece, take, tap);
 }
 
 static bool follow(struct backend *backend, const proc_cpu_list *online, bool *resumed,
@@ -131,7 +137,7 @@ static void find_running(struct user_backend *user)
         if (read(opened->fd, totals, sizeof(totals)) > 0 && totals[1])
             vec_push(&ran, *opened);
     }
-    drain(&user->backend);
+    feed_catch_up(user->feed);
     vec_each (opened, &ran) {
         struct tap *tap = &user->taps.items[opened->cpu];
         int64_t *is_placed = &map_put(&user->threads, (uint64_t)opened->tid)->number;
@@ -191,7 +197,7 @@ static bool attach_thread(struct user_backend *user, int32_t tid, struct error *
                              "thread %d is not this user's to trace; run it as that thread's "
                              "owner, or with sudo",
                              tid);
-        if (!perf_lane_attach(&tap->lane, fd, user->ring_bytes))
+        if (!perf_lane_attach(&tap->lane, fd, user->backend.ring_bytes))
             return prerequisite_perf_denied("follow a thread", PERF_OF_THREADS, error);
         vec_push(&user->opened, (struct opened){tid, tap->lane.cpu, fd});
     }
@@ -208,7 +214,7 @@ static bool attach_process(struct user_backend *user, int32_t pid, struct error 
     for (bool found = true; found && attached;) {
         found = false;
         proc_list(pid, &tids);
-        drain(&user->backend);
+        feed_catch_up(user->feed);
         vec_each (tid, &tids) {
             if (attached && !map_find(&user->threads, (uint64_t)*tid)) {
                 attached = attach_thread(user, *tid, error);
@@ -267,18 +273,21 @@ struct backend *user_backend_create(struct feed *feed, const proc_cpu_list *onli
     *user = (struct user_backend){
         .backend = {.name = "user",
                     .processes = &user->processes,
-                    .drain = drain,
+                    .ring_bytes = options->ring_bytes ? options->ring_bytes : RING_BYTES,
+                    .rings = {drain, decode, user},
                     .follow = follow,
                     .destroy = destroy,
                     .answer = answer},
         .feed = feed,
         .options = options,
-        .ring_bytes = options->ring_bytes ? options->ring_bytes : RING_BYTES,
     };
     /* Its records are a fraction of the others' size. */
-    user->backend.patience_ns = backend_patience_ns(options, 4 * user->ring_bytes);
+    user->backend.patience_ns = backend_patience_ns(options, 4 * user->backend.ring_bytes);
     for (int cpu = 0; cpu < max64(proc_cpu_limit(online), sysconf(_SC_NPROCESSORS_CONF)); cpu++)
         vec_push(&user->taps, (struct tap){{feed, (uint16_t)cpu, .last_ns = units_now_ns()}, user});
+    vec_each (tap, &user->taps)
+        readers_cover(feed->readers, tap->lane.cpu);
+    readers_attach(feed->readers, RINGS_OF_BACKEND, user->backend.rings);
     if (attach(user, error))
         return &user->backend;
     backend_destroy(&user->backend);

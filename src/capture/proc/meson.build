@@ -3,6 +3,7 @@ core_sources += files(
   'hypervisor.c',
   'proc.c',
   'proc_poller.c',
+  'task_reading.c',
   'task_snapshot.c',
   'time_namespace.c',
 )

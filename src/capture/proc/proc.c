@@ -172,24 +172,28 @@ const char *proc_parse_cgroup(const char *line, enum cgroup_hierarchy *hierarchy
     return *hierarchy == CGROUP_UNIFIED || proc_has_item(controllers + 1, "cpu") ? path + 1 : NULL;
 }
 
-char *proc_affinity(int32_t tid, uint64_t *bits)
+bool proc_read_cgroups(int32_t pid, int32_t tid, char text[PROC_CGROUPS_BYTES])
 {
-    cpu_set_t set[EVENT_MAX_CPUS / CPU_SETSIZE];
-    char *list = NULL;
-    if (sched_getaffinity(tid, sizeof(set), set) != 0)
-        return NULL;
-    *bits = 0;
-    for (int cpu = 0, left = CPU_COUNT_S(sizeof(set), set); left; cpu++) {
+    return proc_read(text, PROC_CGROUPS_BYTES, "/proc/%d/task/%d/cgroup", pid, tid);
+}
+
+struct proc_affinity proc_affinity(int32_t tid)
+{
+    cpu_mask set;
+    struct proc_affinity found = {0};
+    if (sched_getaffinity(tid, sizeof(set), set) == 0)
+        found.count = CPU_COUNT_S(sizeof(set), set);
+    for (int cpu = 0, left = found.count; left; cpu++) {
         if (!CPU_ISSET_S(cpu, sizeof(set), set))
             continue;
-        *bits |= UINT64_C(1) << cpu % 64;
+        found.bits |= UINT64_C(1) << cpu % 64;
         left--;
         if (cpu == 0 || !CPU_ISSET_S(cpu - 1, sizeof(set), set))
-            memory_append(&list, "%s%d", list ? "," : "", cpu);
+            memory_append(&found.list, "%s%d", found.list ? "," : "", cpu);
         else if (!CPU_ISSET_S(cpu + 1, sizeof(set), set))
-            memory_append(&list, "-%d", cpu);
+            memory_append(&found.list, "-%d", cpu);
     }
-    return list;
+    return found;
 }
 
 /* A file server that is stuck must not be asked. */

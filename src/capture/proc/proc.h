@@ -2,9 +2,12 @@
  * file that cannot be read is no error. */
 #pragma once
 
+#include <sched.h>
 #include <stdbool.h>
 
 #include "event/event.h"
+
+#define PROC_CGROUPS_BYTES 16384
 
 struct proc_thread {
     char comm[16];
@@ -20,6 +23,7 @@ struct proc_cpu {
     int64_t counters_ns[PROCSTAT_COUNTERS];
 };
 
+typedef cpu_set_t cpu_mask[EVENT_MAX_CPUS / CPU_SETSIZE];
 typedef VEC(int32_t) id_list;
 typedef VEC(struct proc_cpu) proc_cpu_list;
 
@@ -47,12 +51,19 @@ int proc_cpu_limit(const proc_cpu_list *online);
 
 /* For a list such as "cpu,cpuacct", which a colon may end. */
 bool proc_has_item(const char *list, const char *item);
-/* One line of /proc/PID/cgroup. Returns its path, or NULL for a hierarchy that we do not follow. */
+/* The text of a thread's `cgroup` file. `pid` may be any thread of its process. */
+bool proc_read_cgroups(int32_t pid, int32_t tid, char text[PROC_CGROUPS_BYTES]);
+/* One line of that. Returns its path, or NULL for a hierarchy that we do not follow. */
 const char *proc_parse_cgroup(const char *line, enum cgroup_hierarchy *hierarchy);
 
-/* The CPUs that a thread may use, as "0-3,8", or NULL. `*bits` gets one for each, modulo 64. The
- * caller frees it. */
-char *proc_affinity(int32_t tid, uint64_t *bits);
+/* The CPUs that a thread may use. */
+struct proc_affinity {
+    char *list;    /* as "0-3,8", for the caller to free; NULL if the thread has gone */
+    uint64_t bits; /* one for each, modulo 64 */
+    int count;
+};
+
+struct proc_affinity proc_affinity(int32_t tid);
 
 /* Copies as much as is there, and may be read; returns how much that is. */
 size_t proc_read_memory(int32_t tid, uint64_t address, void *copy, size_t size);

@@ -3,25 +3,14 @@
 #include "base/units.h"
 #include "base/util.h"
 #include "capture/proc/proc.h"
+#include "capture/proc/task_reading.h"
 #include "event/stack.h"
-
-#define THREADS_PER_BREATH 64
 
 static void list_cgroups(struct strpool *strings, int32_t pid, int32_t tid, event_list *out)
 {
-    char text[16384];
-    if (!proc_read(text, sizeof(text), "/proc/%d/task/%d/cgroup", pid, tid))
-        return;
-    char *rest = text;
-    for (const char *line = strsep(&rest, "\n"); rest; line = strsep(&rest, "\n")) {
-        enum cgroup_hierarchy hierarchy = CGROUP_UNIFIED;
-        const char *path = proc_parse_cgroup(line, &hierarchy);
-        if (path)
-            vec_push(out, (struct event){.kind = EVENT_CGROUP,
-                                         .tid = tid,
-                                         .flags = (uint8_t)hierarchy,
-                                         .name = strpool_add_text(strings, path)});
-    }
+    char text[PROC_CGROUPS_BYTES];
+    if (proc_read_cgroups(pid, tid, text))
+        task_reading_list_cgroups(strings, (struct event){.tid = tid}, text, out);
 }
 
 static void deliver(struct feed *feed, size_t lane, int64_t time_ns, event_list *events)
@@ -33,18 +22,25 @@ static void deliver(struct feed *feed, size_t lane, int64_t time_ns, event_list 
     vec_free(events);
 }
 
-void task_snapshot_cgroups(struct feed *feed, int cpu, int64_t time_ns, int32_t pid, int32_t tid)
+void task_snapshot_cgroups(struct feed *feed, int cpu, int64_t time_ns, int32_t pid)
 {
     id_list tids = {0};
-    event_list events = {0};
-    if (tid)
-        vec_push(&tids, tid);
-    else
-        proc_list(pid, &tids);
-    vec_each (each, &tids)
-        list_cgroups(feed->strings, pid, *each, &events);
-    deliver(feed, feed_lane(cpu, RING_OF_EVENTS), time_ns, &events);
+    event_list events = {0}, blanks = {0};
+    proc_list(pid, &tids);
+    vec_each (tid, &tids)
+        list_cgroups(feed->strings, pid, *tid, &events);
     vec_free(&tids);
+    if (!feed->is_late) {
+        deliver(feed, feed_lane(cpu, RING_OF_EVENTS), time_ns, &events);
+        return;
+    }
+    for (enum cgroup_hierarchy each = 0; each < CGROUP_HIERARCHIES; each++)
+        vec_push(&blanks, (struct event){.tid = pid, .kind = EVENT_CGROUP, .flags = (uint8_t)each});
+    vec_each (event, &events)
+        vec_push(&blanks,
+                 (struct event){.tid = event->tid, .kind = EVENT_CGROUP, .flags = event->flags});
+    deliver(feed, feed_lane(cpu, RING_OF_EVENTS), time_ns, &blanks);
+    deliver(feed, FEED_PROC_LANE, units_now_ns(), &events);
 }
 
 /* Each line is as in "[<0>] do_nanosleep+0x69/0x170 [module]". */
@@ -121,7 +117,6 @@ static void list_thread(struct strpool *strings, int32_t pid, int32_t tid, int64
  * has had an event by then, and one that has had none is still as it was. */
 void task_snapshot(struct feed *feed, const struct snapshot_taker *caller)
 {
-    size_t listed = 0;
     id_list pids = {0};
     id_list tids = {0};
     event_list answers = {0};
@@ -132,11 +127,8 @@ void task_snapshot(struct feed *feed, const struct snapshot_taker *caller)
             continue;
         int64_t pidns = proc_pid_namespace(*pid);
         proc_list(*pid, &tids);
-        vec_each (tid, &tids) {
+        vec_each (tid, &tids)
             list_thread(feed->strings, *pid, *tid, pidns, &answers);
-            if (++listed % THREADS_PER_BREATH == 0)
-                caller->breathe(caller->context);
-        }
     }
     caller->add_answers(caller->context, &answers);
     vec_push(&answers, (struct event){.kind = EVENT_SNAPSHOT_END});

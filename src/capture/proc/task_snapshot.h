@@ -5,9 +5,6 @@
 #include "capture/feed.h"
 
 struct snapshot_taker {
-    /* Many thousand threads take longer than a ring takes to fill, so this is called now and then.
-     */
-    void (*breathe)(void *context);
     void (*add_answers)(void *context, event_list *answers); /* after those from /proc */
     void *context;
     const struct map *processes; /* only those with these ids; NULL for all */
@@ -15,8 +12,9 @@ struct snapshot_taker {
 
 void task_snapshot(struct feed *feed, const struct snapshot_taker *caller);
 
-/* The cgroups of one thread, or of all threads of `pid` if `tid` is 0. */
-void task_snapshot_cgroups(struct feed *feed, int cpu, int64_t time_ns, int32_t pid, int32_t tid);
+/* The cgroups of the threads of `pid`, which has moved at `time_ns`. If the feed is late, they are
+ * unknown from then until now. */
+void task_snapshot_cgroups(struct feed *feed, int cpu, int64_t time_ns, int32_t pid);
 
 /* If `answer` is that of a thread that sleeps, adds its kernel stack to `answers`. It takes root.
  */

@@ -48,7 +48,8 @@ struct profiler {
     struct sampling_plan plan;
     struct sample_form form;
     struct rate_control rate_control;
-    size_t record_bytes, ring_bytes;
+    struct sample_period period; /* 0 if each sample has its own */
+    size_t ring_bytes;
     bool has_started;
     struct chain_hook chain_hook; /* zeroed until an interpreter is known */
     thread_id_list targets;       /* if it samples by thread */
@@ -69,10 +70,11 @@ static struct perf_event_attr attribute_of(const struct profiler *profiler)
     struct perf_event_attr attribute = {
         .type = plan->type,
         .config = plan->config,
-        .sample_period = form->period ? form->period : (uint64_t)fmax(1, profiler->rate_control.hz),
-        .freq = !form->period,
+        .sample_period = profiler->period.now ? profiler->period.now
+                                              : (uint64_t)fmax(1, profiler->rate_control.hz),
+        .freq = form->has_own_periods,
         .sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
-                       (form->period ? 0 : PERF_SAMPLE_PERIOD),
+                       (form->has_own_periods ? PERF_SAMPLE_PERIOD : 0),
         .read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
         .disabled = 1,
         .inherit = !is_cpu_wide(profiler),
@@ -95,10 +97,10 @@ static size_t choose_ring_bytes(const struct profiler *profiler)
 {
     size_t cpus = (size_t)sysconf(_SC_NPROCESSORS_ONLN), size = LEAST_RING_BYTES;
     double wanted =
-        (double)profiler->record_bytes * fmax(32, profiler->plan.hz * ratio(RING_NS, SECOND));
+        (double)profiler->form.record_bytes * fmax(32, profiler->plan.hz * ratio(RING_NS, SECOND));
     if (profiler->options->ring_bytes)
         return (size_t)max64((int64_t)profiler->options->ring_bytes,
-                             2 * (int64_t)profiler->record_bytes);
+                             2 * (int64_t)profiler->form.record_bytes);
     while ((double)size < wanted && size < MOST_RING_BYTES && size * cpus < MOST_MACHINE_BYTES)
         size *= 2;
     return size;
@@ -135,6 +137,7 @@ struct profiler *profiler_create(struct feed *feed, struct source *source,
         .form = {.feed = feed,
                  .rate_control = &profiler->rate_control,
                  .traits = plan.sampled.traits,
+                 .has_own_periods = !(plan.events_per_second > 0),
                  .is_named = request->mode != SAMPLING_EXPERIMENT,
                  .stacks = request->callers
                                ? stack_form_choose(&feed->perf, options->frame_pointers, false)
@@ -144,7 +147,7 @@ struct profiler *profiler_create(struct feed *feed, struct source *source,
         .rate_control = {plan.hz, plan.sampled.traits & TRAIT_ADAPTIVE &&
                                       plan.sampled.kind == SAMPLED_CLOCK},
     };
-    profiler->record_bytes = record_bytes_of(&profiler->form.stacks, source->info.per_task);
+    profiler->form.record_bytes = record_bytes_of(&profiler->form.stacks, source->info.per_task);
     profiler->ring_bytes = choose_ring_bytes(profiler);
     return profiler;
 }
@@ -157,16 +160,23 @@ static void close_tap(struct tap *tap)
     if (tap->chain_fd > 0)
         close(tap->chain_fd);
     tap->chain_fd = 0;
-    vec_free(&tap->decoder.chain);
     perf_ring_close(&tap->ring);
+}
+
+void profiler_stop(struct profiler *profiler)
+{
+    if (profiler)
+        vec_each (tap, &profiler->taps)
+            close_tap(tap);
 }
 
 void profiler_destroy(struct profiler *profiler)
 {
     if (!profiler)
         return;
+    profiler_stop(profiler);
     vec_each (tap, &profiler->taps)
-        close_tap(tap);
+        vec_free(&tap->decoder.chain);
     vec_free(&profiler->taps);
     vec_free(&profiler->targets);
     free(profiler);
@@ -203,9 +213,18 @@ void profiler_take_chains(struct profiler *profiler, struct chain_hook hook)
         open_chain_output(profiler, tap);
 }
 
+/* The readers are held. */
+static void tell_period(struct profiler *profiler, int cpu)
+{
+    chunk_add(readers_chunk(profiler->form.feed->readers, RINGS_OF_SAMPLES, cpu), PIECE_PERIOD,
+              &profiler->period, sizeof(profiler->period));
+}
+
 static bool open_tap(struct profiler *profiler, struct tap *tap, int cpu)
 {
-    tap->decoder = (struct sample_decoder){&profiler->form, (uint16_t)cpu};
+    tap->decoder.form = &profiler->form;
+    tap->decoder.cpu = (uint16_t)cpu;
+    tell_period(profiler, cpu);
     bool opened = !is_cpu_wide(profiler) || open_stream(profiler, tap, -1);
     vec_each (target, &profiler->targets)
         opened = opened && open_stream(profiler, tap, target->tid);
@@ -225,12 +244,10 @@ static void tell(struct profiler *profiler, int64_t time_ns, enum mark_kind kind
 
 static void begin_epoch(struct profiler *profiler, int64_t now_ns)
 {
-    struct sample_form *form = &profiler->form;
-    double per_second = profiler->plan.events_per_second;
-    form->period_before = form->period;
-    form->period_since_ns = now_ns;
-    form->period =
-        per_second > 0 ? (uint64_t)fmax(1, round(per_second / profiler->rate_control.timer_hz)) : 0;
+    double period = round(profiler->plan.events_per_second / profiler->rate_control.timer_hz);
+    profiler->period =
+        (struct sample_period){profiler->form.has_own_periods ? 0 : (uint64_t)fmax(1, period),
+                               profiler->period.now, now_ns};
     if (sampled_follows_time(&profiler->plan.sampled))
         tell(profiler, now_ns, MARK_RATE, profiler->rate_control.epoch_hz * MARK_PARTS);
 }
@@ -244,8 +261,7 @@ static bool share_out_rings(struct profiler *profiler)
             largest = tap->ring.size;
     if (largest <= LEAST_RING_BYTES)
         return false;
-    vec_each (tap, &profiler->taps)
-        close_tap(tap);
+    profiler_stop(profiler);
     profiler->ring_bytes = largest / 2;
     return true;
 }
@@ -290,24 +306,32 @@ void profiler_pace(struct profiler *profiler)
     uint64_t before = attribute_of(profiler).sample_period;
     begin_epoch(profiler, now_ns);
     uint64_t setting = attribute_of(profiler).sample_period;
+    readers_hold(profiler->form.feed->readers);
+    vec_each (tap, &profiler->taps)
+        if (tap->ring.page)
+            tell_period(profiler, tap->decoder.cpu);
+    readers_release(profiler->form.feed->readers);
     vec_each (tap, &profiler->taps)
         if (tap->ring.page && (setting != before || profiler->rate_control.has_slowed))
             ioctl(tap->ring.fd, PERF_EVENT_IOC_PERIOD, &setting);
 }
 
-void profiler_drain(struct profiler *profiler)
+static bool drain(void *context, int cpu, struct chunk *chunk)
 {
-    if (!profiler)
-        return;
+    struct profiler *profiler = context;
+    if ((size_t)cpu < profiler->taps.count && profiler->taps.items[cpu].ring.page)
+        sample_drain(&profiler->form, &profiler->taps.items[cpu].ring, chunk);
+    return true;
+}
 
-    vec_each (tap, &profiler->taps) {
-        int64_t now_ns = units_now_ns();
-        if (!tap->ring.page)
-            continue;
-        tap->decoder.room = (int64_t)tap->ring.size - (int64_t)profiler->record_bytes;
-        perf_ring_drain(&tap->ring, sample_decode, &tap->decoder);
-        sample_decode_drained(&tap->decoder, now_ns);
-    }
+static void decode(void *context, struct piece *piece)
+{
+    sample_decode(&((struct profiler *)context)->taps.items[piece->cpu].decoder, piece);
+}
+
+struct rings profiler_rings(struct profiler *profiler)
+{
+    return (struct rings){drain, decode, profiler};
 }
 
 /* A clock counts what the ledger knows already. */
@@ -326,9 +350,9 @@ void profiler_read_counters(struct profiler *profiler, int64_t time_ns)
             stream->told = now;
         }
     }
-    if (profiler->form.period)
+    if (profiler->period.now)
         tell(profiler, time_ns, MARK_COUNTED,
-             (double)step.count / (double)profiler->form.period * MARK_PARTS);
+             (double)step.count / (double)profiler->period.now * MARK_PARTS);
     tell(profiler, time_ns, MARK_ENABLED, (double)step.enabled_ns);
     tell(profiler, time_ns, MARK_RUNNING, (double)step.running_ns);
 }
@@ -337,7 +361,7 @@ int64_t profiler_patience_ns(const struct profiler *profiler)
 {
     if (!profiler)
         return INT64_MAX;
-    double seconds =
-        (double)profiler->ring_bytes / (double)profiler->record_bytes / profiler->rate_control.hz;
+    double seconds = (double)profiler->ring_bytes / (double)profiler->form.record_bytes /
+                     profiler->rate_control.hz;
     return max64(MS, (int64_t)(fmin(seconds, 1) / 4 * (double)SECOND));
 }

@@ -44,6 +44,7 @@ bool rate_control_step(struct rate_control *rate_control, int64_t now_ns)
 
     int64_t epoch_ns = max64(SHORTEST_EPOCH_NS, (int64_t)(EPOCH_PERIODS * (double)SECOND /
                                                           fmax(rate_control->hz, 1e-3)));
+    rate_control->start_ns = now_ns;
     rate_control->end_ns = now_ns + epoch_ns;
     rate_control->epoch_hz =
         rate_control->hz * (1 + (rate_control->varies ? next_offset(rate_control) : 0));

@@ -13,12 +13,12 @@ struct rate_control {
 
     double epoch_hz; /* what this epoch's time is due */
     double timer_hz; /* and what it takes to get that */
-    int64_t end_ns;
+    int64_t start_ns, end_ns;
     bool has_slowed; /* at its start */
     double owed;     /* the offset that the next epoch makes up for */
     unsigned short random[3];
 
-    /* Its user adds to these, for all but the idle task. */
+    /* Its user adds to these, for all but the idle task, and only what is of this epoch. */
     int64_t samples, throttles, throttled_ns;
 };
 

@@ -6,6 +6,9 @@
 #include "capture/deferred_event.h"
 #include "capture/profiler/chain_output.h"
 
+/* A sample's address, its ids and its time. */
+#define HEAD_BYTES 24
+
 static struct event mark_at(struct sample_decoder *decoder, int64_t time_ns, int32_t tid)
 {
     decoder->last_ns = max64(max64(decoder->last_ns, decoder->form->feed->floor_ns), time_ns);
@@ -30,12 +33,12 @@ static void take_sample(struct sample_decoder *decoder, unsigned mode, struct cu
     uint64_t address = cursor_fixed(&body, 8);
     int32_t pid = (int32_t)cursor_fixed(&body, 4), tid = (int32_t)cursor_fixed(&body, 4);
     int64_t time_ns = feed_perf_time(decoder->form->feed, cursor_fixed(&body, 8));
-    uint64_t period = !form->period                     ? cursor_fixed(&body, 8)
-                      : time_ns < form->period_since_ns ? form->period_before
-                                                        : form->period;
+    uint64_t period = form->has_own_periods                ? cursor_fixed(&body, 8)
+                      : time_ns < decoder->period.since_ns ? decoder->period.before
+                                                           : decoder->period.now;
     struct event mark = mark_at(decoder, time_ns, tid);
     mark.value = (int64_t)(period & MARK_MOST_VALUE);
-    form->rate_control->samples += tid != 0;
+    form->rate_control->samples += tid && time_ns >= form->rate_control->start_ns;
     if (form->traits & (in_kernel ? TRAIT_NO_KERNEL : TRAIT_NO_USER)) {
         add(decoder, mark, MARK_EXCLUDED);
         return;
@@ -62,7 +65,7 @@ static void take_throttle(struct sample_decoder *decoder, bool begins, struct cu
     int64_t time_ns = feed_perf_time(decoder->form->feed, cursor_fixed(&body, 8));
     cursor_take(&body, 20); /* the event's id and its stream's, and the pid */
     struct event mark = mark_at(decoder, time_ns, (int32_t)cursor_fixed(&body, 4));
-    if (decoder->throttled_ns) {
+    if (decoder->throttled_ns && mark.time_ns >= rate_control->start_ns) {
         rate_control->throttles++;
         rate_control->throttled_ns += min64(mark.time_ns - decoder->throttled_ns, units_tick_ns());
     }
@@ -70,9 +73,8 @@ static void take_throttle(struct sample_decoder *decoder, bool begins, struct cu
     add(decoder, mark, begins ? MARK_THROTTLE : MARK_UNTHROTTLE);
 }
 
-void sample_decode(void *context, const struct perf_event_header *record)
+static void take_record(struct sample_decoder *decoder, const struct perf_event_header *record)
 {
-    struct sample_decoder *decoder = context;
     struct cursor body = perf_record_body(record);
     unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
     struct cursor chain;
@@ -90,14 +92,55 @@ void sample_decode(void *context, const struct perf_event_header *record)
         mark.value = (int64_t)(cursor_fixed(&body, 8) % EVENT_MAX_LOST);
         add(decoder, mark, MARK_DROPPED);
     }
-    /* Small records, such as a kernel thread's samples, still fit after that. */
-    if (decoder->room >= 0 && decoder->room < record->size)
-        add(decoder, mark_at(decoder, 0, -1), MARK_FULL);
-    decoder->room -= record->size;
 }
 
-void sample_decode_drained(struct sample_decoder *decoder, int64_t now_ns)
+void sample_decode(struct sample_decoder *decoder, struct piece *piece)
 {
-    if (decoder->room < 0)
-        add(decoder, mark_at(decoder, now_ns, -1), MARK_ROOM);
+    const void *contents = piece_contents(piece);
+    if (piece->kind == PIECE_RECORDS) {
+        perf_records_each (record, contents, piece->size)
+            take_record(decoder, record);
+    } else if (piece->kind == PIECE_PERIOD) {
+        decoder->period = *(const struct sample_period *)contents;
+    } else {
+        add(decoder, mark_at(decoder, *(const int64_t *)contents, -1),
+            piece->kind == PIECE_FULL ? MARK_FULL : MARK_ROOM);
+    }
+}
+
+struct copy {
+    const struct sample_form *form;
+    struct chunk *chunk;
+    int64_t room; /* the bytes that can come before a whole sample no longer fits */
+};
+
+static void copy_record(void *context, const struct perf_event_header *record)
+{
+    struct copy *copy = context;
+    struct chunk *chunk = copy->chunk;
+    struct cursor chain;
+    if (chain_output_decode(perf_record_body(record), &(int32_t){0}, &chain))
+        bytes_put(&chunk->data, record, record->size);
+    else
+        stack_form_trim(&copy->form->stacks, record,
+                        HEAD_BYTES + (copy->form->has_own_periods ? sizeof(uint64_t) : 0),
+                        &chunk->data);
+    /* Small records, such as a kernel thread's samples, still fit after that. */
+    if (copy->room >= 0 && copy->room < record->size) {
+        chunk_end(chunk);
+        chunk_add(chunk, PIECE_FULL, &(int64_t){0}, sizeof(int64_t));
+        chunk_begin(chunk, PIECE_RECORDS);
+    }
+    copy->room -= record->size;
+}
+
+void sample_drain(const struct sample_form *form, struct perf_ring *ring, struct chunk *chunk)
+{
+    int64_t now_ns = units_now_ns();
+    struct copy copy = {form, chunk, (int64_t)ring->size - (int64_t)form->record_bytes};
+    chunk_begin(chunk, PIECE_RECORDS);
+    perf_ring_drain(ring, copy_record, &copy);
+    chunk_end(chunk);
+    if (copy.room < 0)
+        chunk_add(chunk, PIECE_ROOM, &now_ns, sizeof(now_ns));
 }

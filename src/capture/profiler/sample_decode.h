@@ -1,4 +1,4 @@
-/* Turns the records in one CPU's ring of samples into marks. */
+/* Drains one CPU's ring of samples, and turns its records into marks. */
 #pragma once
 
 #include "capture/feed.h"
@@ -13,10 +13,14 @@ struct sample_form {
     unsigned traits;
     bool is_named; /* its samples get a stack, if only of one frame */
     struct stack_form stacks;
+    bool has_own_periods; /* each sample tells its own */
+    size_t record_bytes;  /* of the longest sample */
+};
 
-    /* With a period of 0, each sample has its own. A clock's would not show a change. */
-    uint64_t period, period_before;
-    int64_t period_since_ns;
+/* What a PIECE_PERIOD holds. A clock's samples would not show a change. */
+struct sample_period {
+    uint64_t now, before;
+    int64_t since_ns;
 };
 
 /* Zero it, then set the first two members. */
@@ -24,13 +28,11 @@ struct sample_decoder {
     const struct sample_form *form;
     uint16_t cpu;
     int64_t last_ns;
-    int64_t room; /* in this drain: the bytes that can come before a whole sample no longer fits */
+    struct sample_period period;
     int64_t throttled_ns; /* since when a thread has been; or 0 */
     bytes chain; /* an interpreter's frames, for the next sample if that is of `chain_tid` */
     int32_t chain_tid;
 };
 
-/* `context` is a struct sample_decoder: the signature that a ring calls. */
-void sample_decode(void *context, const struct perf_event_header *record);
-/* After a drain that began at `now_ns`. */
-void sample_decode_drained(struct sample_decoder *decoder, int64_t now_ns);
+void sample_drain(const struct sample_form *form, struct perf_ring *ring, struct chunk *chunk);
+void sample_decode(struct sample_decoder *decoder, struct piece *piece);

@@ -26,6 +26,7 @@ struct image_cache {
     struct stores stores;
     VEC(struct cached_image *) images;
     uint64_t uses;
+    bool is_late; /* see symbols_set_late */
 };
 
 void image_cache_init(struct image_cache *image_cache, const struct symbol_options *options);

@@ -124,10 +124,16 @@ static void tell(struct recognition *recognition, int32_t pid)
             !options->on_runtime(options->context, pid, recognition->runtime, is_known) && is_known;
 }
 
+/* A chain of frames comes with stamps that tell whether its code is still the same. */
+static bool is_too_late(const struct recognition *recognition)
+{
+    return recognition->target.image_cache->is_late && !recognition->class->merge;
+}
+
 struct runtime *recognition_open(struct address_space *process)
 {
     struct recognition *recognition = process->recognition;
-    if (!recognition)
+    if (!recognition || is_too_late(recognition))
         return NULL;
     if (recognition->state == RUNTIME_STARTING &&
         (++recognition->tries <= EAGER_TRIES || recognition->tries % EAGER_TRIES == 0) &&
@@ -157,9 +163,9 @@ const struct target *recognition_target(const struct address_space *process)
 enum flaw recognition_flaw(const struct address_space *process)
 {
     const struct recognition *recognition = process->recognition;
-    return recognition->is_denied                  ? FLAW_RUNTIME_UNREAD
-           : recognition->state == RUNTIME_UNKNOWN ? FLAW_RUNTIME_UNKNOWN
-                                                   : FLAW_NONE;
+    return recognition->is_denied || is_too_late(recognition) ? FLAW_RUNTIME_UNREAD
+           : recognition->state == RUNTIME_UNKNOWN            ? FLAW_RUNTIME_UNKNOWN
+                                                              : FLAW_NONE;
 }
 
 void recognition_keep_names(struct recognition *recognition)

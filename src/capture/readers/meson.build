@@ -1,0 +1,5 @@
+core_sources += files(
+  'backlog.c',
+  'cpu_groups.c',
+  'readers.c',
+)
