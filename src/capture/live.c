@@ -521,7 +521,10 @@ static bool start(struct live *live, struct error *error)
     info->per_task = live->backend->processes != NULL;
     if (live->resolver.symbols)
         follow_mappings(live);
-    if (info->sees & SEES_WAKEUPS)
+    info->unwanted = live_unwanted(options);
+    live->resolver.follows_bare_switches =
+        options->spared & SPARE_SITES && !(options->spared & SPARE_QUOTA_CLOCKS);
+    if (info->sees & SEES_WAKEUPS && !(options->spared & SPARE_INSPECTION))
         live->inspector =
             inspector_create(&live->feed, live->backend, live->resolver.symbols, options);
     if (mode != SAMPLING_OFF)

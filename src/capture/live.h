@@ -15,6 +15,25 @@ struct thread_id {
 
 typedef VEC(struct thread_id) thread_id_list;
 
+/* What a report can do without. Interrupts are not among these, since they show up the switches
+ * that the kernel does not tell of. */
+enum spare {
+    SPARE_WAKEUPS = 1 << 0, /* and migrations */
+    SPARE_SITES = 1 << 1,   /* with affinities, and the priorities that are not real-time */
+    SPARE_TIMERS = 1 << 2,  /* when each was due */
+    SPARE_QUOTA_CLOCKS =
+        1 << 3, /* how long a thread was throttled; its switch still says that it is */
+    SPARE_INSPECTION = 1 << 4,
+    SPARE_THREAD_COUNTERS = 1 << 5,
+    SPARE_STATES = 1 << 6, /* a switch says only whether the thread sleeps */
+
+    /* For a report that has only how long threads waited for a CPU, and ran; and for one that has
+     * only who was on a CPU. */
+    SPARE_BEYOND_EPISODES =
+        SPARE_SITES | SPARE_TIMERS | SPARE_QUOTA_CLOCKS | SPARE_INSPECTION | SPARE_THREAD_COUNTERS,
+    SPARE_WAITS = SPARE_BEYOND_EPISODES | SPARE_WAKEUPS | SPARE_STATES,
+};
+
 struct live_options {
     const char *backend; /* NULL for the best that works */
     bool small;          /* memory is short */
@@ -31,7 +50,7 @@ struct live_options {
     int32_t program;     /* the tid of a child that waits to run the traced program, or 0 */
 
     struct sampling_request sampling;
-    bool on_cpu_only; /* nothing about waits is wanted, which makes a switch much cheaper */
+    unsigned spared; /* enum spare */
 
     void (*warn)(const char *message);
     /* Asked as the window opens: which threads are in a scope that is for some? */
@@ -46,10 +65,21 @@ struct live_options {
     void *context;
 };
 
-/* Without them, the idle task's samples could not be told from those of its softirqs. */
+/* A profile's samples show up missed switches in their place. But without them, the idle task's
+ * samples could not be told from those of its softirqs. */
 static inline bool live_skips_interrupts(const struct live_options *options)
 {
-    return options->on_cpu_only && !options->sampling.idle;
+    return options->spared == SPARE_WAITS && options->sampling.mode != SAMPLING_OFF &&
+           !options->sampling.idle;
+}
+
+/* Of the capabilities. */
+static inline unsigned live_unwanted(const struct live_options *options)
+{
+    unsigned spared = options->spared;
+    return (spared & SPARE_WAKEUPS ? SEES_WAKEUPS : 0) | (spared & SPARE_SITES ? SEES_SITES : 0) |
+           (spared & SPARE_TIMERS ? SEES_TIMERS : 0) |
+           (spared & SPARE_STATES ? SEES_THROTTLING : 0);
 }
 
 static inline bool live_wants_names(const struct live_options *options)

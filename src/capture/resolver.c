@@ -183,6 +183,25 @@ static bool is_same_site(const struct site *a, const struct site *b)
            a->short_of_memory == b->short_of_memory;
 }
 
+static void note_departure(struct told *told, const struct event *event)
+{
+    told->quota.open &= (event->flags & SWITCH_WAKE_UNDER_WAY) != 0;
+    told->quota.asleep = (event->flags & TASK_STATE_MASK) != TASK_RUNNABLE;
+}
+
+/* Only a real-time thread's would have had a site. */
+static void follow_bare_switch(struct resolver *resolver, const struct event *event,
+                               event_list *out)
+{
+    if (!event->current || (event->flags & TASK_STATE_MASK) == TASK_DEAD)
+        return;
+    struct told *told = task_cache_get(resolver, event->current);
+    struct event about = {.time_ns = event->time_ns, .cpu = event->cpu, .tid = event->current};
+    if (told->cpus_allowed && told->priority <= FIRST_FAIR_PRIORITY)
+        add(out, &about, EVENT_PRIORITY, told->priority = DEFAULT_PRIORITY + 1, NULL);
+    note_departure(told, event);
+}
+
 static void open_departure(struct resolver *resolver, const struct event *event, event_list *out)
 {
     struct departure *departure = deferred_contents(event);
@@ -205,8 +224,7 @@ static void open_departure(struct resolver *resolver, const struct event *event,
         told->file = departure->file;
     }
     tell_stack(resolver, departure, &about, out);
-    told->quota.open &= (event->flags & SWITCH_WAKE_UNDER_WAY) != 0;
-    told->quota.asleep = state != TASK_RUNNABLE;
+    note_departure(told, event);
     add(out, event, EVENT_SWITCH, 0, NULL);
 }
 
@@ -402,6 +420,8 @@ void resolver_feed(struct resolver *resolver, const struct event *event, event_l
 {
     if (event->kind < DEFERRED_DEPARTURE) {
         observe(resolver, event);
+        if (event->kind == EVENT_SWITCH && resolver->follows_bare_switches)
+            follow_bare_switch(resolver, event, out);
         vec_push(out, *event);
         if (resolver->timers.started &&
             (event->kind == EVENT_WAKING || event->kind == EVENT_WAKEUP))

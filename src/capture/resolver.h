@@ -21,7 +21,8 @@ struct resolver {
     struct timer_table timers;
     int32_t adopted; /* the process of the task snapshot's last answer */
     bool has_window;
-    bool is_late; /* as the feed's */
+    bool follows_bare_switches; /* a fair thread's has no site, but its quota or priority matters */
+    bool is_late;               /* as the feed's */
     size_t online_cpus;
 };
 

@@ -13,6 +13,7 @@ static void text(const struct options *options, const struct page *page)
 
 static bool run(struct options *options, int *status, struct error *error)
 {
+    options->session.spared = SPARE_WAITS;
     return view_run(&(struct view){.create = create, .text = text}, options, NULL, error);
 }
 

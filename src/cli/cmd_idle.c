@@ -13,6 +13,7 @@ static void text(const struct options *options, const struct page *page)
 
 static bool run(struct options *options, int *status, struct error *error)
 {
+    options->session.spared = SPARE_TIMERS | SPARE_THREAD_COUNTERS;
     return view_run(&(struct view){.create = create, .text = text, .uses_stacks = true}, options,
                     NULL, error);
 }

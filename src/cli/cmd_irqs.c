@@ -18,6 +18,7 @@ static struct report *create(const struct options *options, const struct analysi
 
 static bool run(struct options *options, int *status, struct error *error)
 {
+    options->session.spared = SPARE_WAITS;
     return view_run(&(struct view){.create = create}, options, NULL, error);
 }
 

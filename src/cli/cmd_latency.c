@@ -36,6 +36,7 @@ static bool run(struct options *options, int *status, struct error *error)
     if (!latency_parse_order(flags->sort, &(struct latency_order){0}))
         return error_usage(error, "cannot sort by '%s'; give any of avg, max, switch, runtime, pid",
                            flags->sort);
+    options->session.spared = SPARE_BEYOND_EPISODES;
     return view_run(&(struct view){.create = create, .text = text}, options, NULL, error);
 }
 

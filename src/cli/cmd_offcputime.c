@@ -138,6 +138,7 @@ static bool run(struct options *options, int *status, struct error *error)
         !options->time && !schedule->duration_ns && !schedule->interval_ns)
         options->session.wanted = WANTS_OFF_CPU;
     AUTO_FREE char *banner = flags->folded ? NULL : make_banner(options);
+    options->session.spared = SPARE_TIMERS | SPARE_THREAD_COUNTERS;
     return view_run(&(struct view){.create = create,
                                    .text = text,
                                    .seen = say_limits,

@@ -75,6 +75,7 @@ static bool run(struct options *options, int *status, struct error *error)
     session->wanted = flags->wall ? WANTS_SWITCHES_FIRST : WANTS_PROFILE_FIRST;
     session->ends_with_scope = true;
     session->quiet_program = flags->folded && !options->output;
+    session->spared = SPARE_TIMERS | SPARE_THREAD_COUNTERS;
     return view_run(&(struct view){.create = create,
                                    .text = text,
                                    .seen = say_audit,

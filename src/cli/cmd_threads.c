@@ -53,6 +53,7 @@ static bool run(struct options *options, int *status, struct error *error)
     if (flags->path && options->csv)
         return error_usage(error, "--path is a tree, which CSV cannot hold; use --json");
     bool uses_stacks = flags->path || (flags->by && groups_kind(flags->by) == BY_ROLE);
+    options->session.spared = SPARE_SITES | SPARE_TIMERS | SPARE_INSPECTION;
     return view_run(&(struct view){.create = create, .text = text, .uses_stacks = uses_stacks},
                     options, NULL, error);
 }

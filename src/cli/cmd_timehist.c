@@ -57,6 +57,7 @@ static bool run(struct options *options, int *status, struct error *error)
     /* A row has no site whose stack could stand for its own, so a sample will not do. */
     if (!options->stacks && timehist_shows_stacks(&flags->timehist))
         options->stacks = "all";
+    options->session.spared = SPARE_TIMERS | SPARE_INSPECTION | SPARE_THREAD_COUNTERS;
     struct view view = {.create = create,
                         .text = text,
                         .text_row = text_row,

@@ -58,6 +58,7 @@ static bool run(struct options *options, int *status, struct error *error)
         return error_usage(
             error, "cannot sort by '%s'; give a field such as blocked, count, waiters, p99 or max",
             flags->sort);
+    options->session.spared = SPARE_TIMERS | SPARE_THREAD_COUNTERS;
     return parse_reasons(flags->reasons, &query->reasons, error) &&
            view_run(&(struct view){.create = create, .text = text, .uses_stacks = true}, options,
                     NULL, error);

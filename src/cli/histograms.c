@@ -57,6 +57,9 @@ bool histograms_run(struct options *options, enum episode_kind measured, const c
 {
     struct flags *flags = options->flags;
     flags->measured = measured;
+    /* A thread that runs with no wake-up has had a slice that we missed, which ends a time off. */
+    options->session.spared =
+        SPARE_BEYOND_EPISODES | (measured == EPISODE_SLICE ? SPARE_WAKEUPS : 0);
     return take_operands(options, error) && view_run(&(struct view){.create = create,
                                                                     .text = text,
                                                                     .seen = check_grouping,

@@ -51,6 +51,7 @@ struct source_info {
     int64_t cost_ns;            /* the tracer's own CPU time in the window */
     int64_t part_offset_ns; /* if it was cut out of a longer trace: how far into that it starts */
     unsigned sees;
+    unsigned unwanted; /* what a live one was not asked to see, and nobody misses */
     /* 1 if it takes task snapshots, delivers every wake-up, and checks at each interrupt which task
      * is running. What other sources merely omit is then a sign of lost events. */
     int64_t strict;

@@ -198,6 +198,16 @@ static bool on_end(void *user, const struct period *period, bool last, struct er
     return done;
 }
 
+/* A recording may be asked anything later, and stacks come with their sites. */
+static unsigned spared_of(const struct session_options *options)
+{
+    if (options->record_path)
+        return 0;
+    if (options->stacks != STACKS_NONE)
+        return options->spared & (SPARE_TIMERS | SPARE_THREAD_COUNTERS);
+    return options->wanted == WANTS_PROFILE_FIRST ? SPARE_WAITS : options->spared;
+}
+
 static bool open_live(struct session *session, struct error *error)
 {
     const struct session_options *options = session->options;
@@ -218,7 +228,7 @@ static bool open_live(struct session *session, struct error *error)
         .is_detailed = options->is_detailed,
         .program = session->child.pid,
         .sampling = options->sampling,
-        .on_cpu_only = options->wanted == WANTS_PROFILE_FIRST && options->stacks == STACKS_NONE,
+        .spared = spared_of(options),
         .warn = session->hooks->warn,
         .backend = options->backend,
         .small = options->small,

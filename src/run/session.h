@@ -15,6 +15,7 @@ struct session_options {
     int64_t readers, spool_bytes; /* 0 for the default */
     enum stack_policy stacks;     /* with none, those of a perf.data file are not read either */
     enum wanted_events wanted;
+    unsigned spared; /* live: the enum spare that the report can do without */
     struct sampling_request sampling;
     struct symbol_options symbols; /* for a file that has only addresses */
     struct schedule schedule;

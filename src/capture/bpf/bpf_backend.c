@@ -154,15 +154,18 @@ static bool start(struct bpf_rings *rings, const proc_cpu_list *online,
                   const struct live_options *options, struct error *error)
 {
     bool resumed = false;
+    unsigned spared = options->spared;
     uint32_t blocks = shortcut_blocks(options, rings->backend.ring_bytes);
 
     rings->hooks = bpf_hooks_create(
-        (struct settings){options->stacks, options->frame_pointers, options->on_cpu_only,
-                          live_skips_interrupts(options), (__u32)rings->feed->pids.inode,
-                          .is_detailed = options->is_detailed, .may_doze = options->is_endless,
-                          .follows_chains = live_reads_runtimes(options),
-                          .has_samples = options->sampling.mode != SAMPLING_OFF,
-                          .shortcut_blocks = blocks},
+        (struct settings){
+            options->stacks, options->frame_pointers, .skips_wakeups = spared & SPARE_WAKEUPS,
+            .skips_sites = spared & SPARE_SITES, .skips_timers = spared & SPARE_TIMERS,
+            .skips_clocks = spared & SPARE_QUOTA_CLOCKS, .skips_states = spared & SPARE_STATES,
+            .skips_interrupts = live_skips_interrupts(options),
+            .pid_namespace = (__u32)rings->feed->pids.inode, .is_detailed = options->is_detailed,
+            .may_doze = options->is_endless, .follows_chains = live_reads_runtimes(options),
+            .has_samples = options->sampling.mode != SAMPLING_OFF, .shortcut_blocks = blocks},
         online->count, error);
     feed_await_preparation(rings->feed);
     if (!rings->hooks || !bpf_hooks_attach(rings->hooks, error))
@@ -222,10 +225,10 @@ struct backend *bpf_backend_create(struct feed *feed, const proc_cpu_list *onlin
     size_t ring_bytes = backend_ring_bytes(options, online->count, (all_stacks ? 32 : 4) * MIB);
     rings->backend = (struct backend){
         .name = "bpf",
-        .sees =
-            (options->on_cpu_only ? 0 : SEES_WAKEUPS | SEES_THROTTLING | SEES_SITES | SEES_TIMERS) |
-            (live_skips_interrupts(options) ? 0 : SEES_HARDIRQS | SEES_SOFTIRQS) |
-            (options->stacks != STACKS_NONE ? SEES_STACKS : 0),
+        .sees = ((SEES_WAKEUPS | SEES_THROTTLING | SEES_SITES | SEES_TIMERS) &
+                 ~live_unwanted(options)) |
+                (live_skips_interrupts(options) ? 0 : SEES_HARDIRQS | SEES_SOFTIRQS) |
+                (options->stacks != STACKS_NONE ? SEES_STACKS : 0),
         .is_strict = true,
         .ring_bytes = ring_bytes,
         .patience_ns = backend_patience_ns(options, ring_bytes),

@@ -48,15 +48,16 @@ static void choose_programs(struct sched_bpf *skeleton, const struct settings *s
 {
     __auto_type programs = &skeleton->progs;
     struct bpf_program *of_waits[] = {programs->on_waking, programs->on_wakeup_new,
-                                      programs->on_migrate, programs->on_timer};
+                                      programs->on_migrate};
     struct bpf_program *of_interrupts[] = {programs->on_irq_entry, programs->on_irq_exit,
                                            programs->on_soft_entry, programs->on_soft_exit};
     for (size_t i = 0; i < COUNT_OF(of_waits); i++)
-        bpf_program__set_autoload(of_waits[i], !settings->skips_waits);
+        bpf_program__set_autoload(of_waits[i], !settings->skips_wakeups);
+    bpf_program__set_autoload(programs->on_timer, !settings->skips_timers);
     for (size_t i = 0; i < COUNT_OF(of_interrupts); i++)
         bpf_program__set_autoload(of_interrupts[i], !settings->skips_interrupts);
     bpf_program__set_autoload(programs->list_sleepers,
-                              !settings->skips_waits || settings->pid_namespace);
+                              !settings->skips_clocks || settings->pid_namespace);
     bpf_program__set_autoload(programs->on_work, settings->stacks != STACKS_NONE);
     bpf_program__set_autoload(programs->on_sample,
                               settings->follows_chains && settings->has_samples);

@@ -64,14 +64,14 @@ static __always_inline __u64 quota_total_ns(struct cfs_rq *queue)
 
 static __always_inline void quota_open(struct task_struct *task)
 {
-    if (RARELY(quota_is_due(task)))
+    if (!settings.skips_clocks && RARELY(quota_is_due(task)))
         emit_value(RECORD_QUOTA, task->pid, quota_holds(task) ? QUOTA_OPEN_HELD : QUOTA_OPEN,
                    quota_total_ns(task->se.cfs_rq));
 }
 
 static __always_inline void quota_close(struct task_struct *task)
 {
-    if (RARELY(quota_has_history(task)))
+    if (!settings.skips_clocks && RARELY(quota_has_history(task)))
         emit_value(RECORD_QUOTA, task->pid, quota_is_by_task() ? QUOTA_CLOSE_IF_OPEN : QUOTA_CLOSE,
                    quota_total_ns(task->se.cfs_rq));
 }
@@ -81,7 +81,8 @@ static __always_inline void quota_close(struct task_struct *task)
 static __always_inline void quota_move(struct task_struct *task, __u32 cpu)
 {
     struct cfs_rq *queue = NULL;
-    if (quota_is_by_task() || !QUEUE_HAS(throttle_count) || task->prio < FIRST_FAIR_PRIORITY)
+    if (settings.skips_clocks || quota_is_by_task() || !QUEUE_HAS(throttle_count) ||
+        task->prio < FIRST_FAIR_PRIORITY)
         return;
     bpf_probe_read_kernel(&queue, sizeof(void *),
                           BPF_CORE_READ(task, sched_task_group, cfs_rq) + cpu);

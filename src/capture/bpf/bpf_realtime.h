@@ -61,13 +61,13 @@ static __always_inline bool realtime_is_stopped(struct task_struct *prev, struct
  * real-time one is held until the ledger sees one of its CPU's run again. */
 static __always_inline void realtime_open(struct task_struct *task, bool is_held)
 {
-    if (is_held || task->prio < 0)
+    if (!settings.skips_clocks && (is_held || task->prio < 0))
         emit_value(RECORD_QUOTA, task->pid, is_held ? QUOTA_OPEN_HELD : QUOTA_OPEN,
                    bpf_ktime_get_ns());
 }
 
 static __always_inline void realtime_close(struct task_struct *task)
 {
-    if (RARELY(task->prio < 0))
+    if (!settings.skips_clocks && RARELY(task->prio < 0))
         deadline_tell_timer(task, RECORD_QUOTA, QUOTA_CLOSE_IF_OPEN);
 }

@@ -186,8 +186,9 @@ enum stack_policy { STACKS_NONE, STACKS_AUTO, STACKS_ALL };
 struct settings {
     __u32 stacks;
     __u32 frame_pointers;
-    __u32 skips_waits, skips_interrupts; /* a profile needs only who is on each CPU */
-    __u32 pid_namespace;                 /* the inode of the reader's, or 0 for the host's */
+    __u32 skips_wakeups, skips_sites, skips_timers, skips_clocks, skips_states; /* see enum spare */
+    __u32 skips_interrupts;
+    __u32 pid_namespace; /* the inode of the reader's, or 0 for the host's */
     __u32 is_detailed;
     __u32 samples_per_epoch, samples_per_site; /* on each CPU, with STACKS_AUTO */
     __u32 may_doze;

@@ -69,10 +69,8 @@ int on_switch(__u64 *args)
     struct task_struct *prev = (void *)args[1];
     struct task_struct *next = (void *)args[2];
     unsigned int state = preempt ? 0 : task_state(prev);
-    if (!settings.skips_waits) {
-        quota_close(next);
-        realtime_close(next);
-    }
+    quota_close(next);
+    realtime_close(next);
     if (RARELY(state & KERNEL_TASK_DEAD))
         return finish_task(
             begin(sizeof(struct task_record), RECORD_LAST_SWITCH, next->pid, TASK_DEAD, prev->pid),
@@ -84,27 +82,31 @@ int on_switch(__u64 *args)
     if (settings.pid_namespace && !task_local_tid(prev, settings.pid_namespace))
         finish_task(begin(sizeof(struct task_record), RECORD_RENAME, prev->pid, 0, 0), prev,
                     prev->comm, 0);
-    if (settings.skips_waits)
+    if (settings.skips_states)
         return shortcut_emit(RECORD_SWITCH, next->pid, state ? TASK_SLEEPING : TASK_RUNNABLE,
                              prev->pid);
 
     __u32 detail = TASK_RUNNABLE;
     if (state)
-        detail =
-            kind_of_sleep(prev, state) | (task_is_being_woken(prev) ? SWITCH_WAKE_UNDER_WAY : 0);
+        detail = kind_of_sleep(prev, state) |
+                 (!settings.skips_wakeups && task_is_being_woken(prev) ? SWITCH_WAKE_UNDER_WAY : 0);
     else if (realtime_is(prev) && deadline_has_yielded(prev))
         detail = TASK_SLEEPING;
     else if (realtime_is(prev) ? realtime_is_stopped(prev, next) : quota_holds(prev))
         detail |= SWITCH_THROTTLED;
-    depart(args, prev, next, detail);
+    /* A real-time thread's site has its priority, on which the meaning of its waits depends. */
+    if (settings.skips_sites && !realtime_is(prev))
+        shortcut_emit(RECORD_SWITCH, next->pid, detail, prev->pid);
+    else
+        depart(args, prev, next, detail);
     if (state)
         return 0;
     if (!realtime_is(prev))
         quota_open(prev);
-    else if (detail == TASK_SLEEPING)
-        deadline_tell_timer(prev, RECORD_YIELD, 0);
-    else
+    else if (detail != TASK_SLEEPING)
         realtime_open(prev, detail & SWITCH_THROTTLED);
+    else if (!settings.skips_wakeups)
+        deadline_tell_timer(prev, RECORD_YIELD, 0);
     return 0;
 }
 
@@ -117,7 +119,7 @@ int on_waking(__u64 *args)
     /* Woken on the CPU where it runs, it never went to sleep. Only then can interrupts be on. */
     if (tid != waker) {
         bool is_killed = task->pending.signal.sig[0] & KERNEL_SIGKILL_BIT;
-        if (is_killed || !timer_send_waking(args, task, waker))
+        if (is_killed || settings.skips_timers || !timer_send_waking(args, task, waker))
             shortcut_emit(RECORD_WAKING, tid, is_killed ? WAKER_KILL : 0, waker);
         if (realtime_is(task))
             realtime_open(task, realtime_holds(task));

@@ -328,7 +328,7 @@ static bool load_tracepoints(struct perf_backend *perf, struct error *error)
     if (events < 0)
         return false;
     for (const struct wanted *each = wanted; each < wanted + COUNT_OF(wanted); each++) {
-        if ((each->is_of_waits && perf->options->on_cpu_only) ||
+        if ((each->is_of_waits && perf->options->spared & SPARE_WAKEUPS) ||
             (each->is_detail && !perf->options->is_detailed))
             continue;
         int id = tracefs_load(events, each->path, perf->tracing);

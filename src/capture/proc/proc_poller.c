@@ -75,7 +75,7 @@ static void read_threads(struct proc_poller *poller, struct feed *feed, int64_t 
 static void take_reading(struct proc_poller *poller, struct feed *feed, int64_t time_ns, bool full)
 {
     proc_read_cpus(&poller->cpus);
-    if (full)
+    if (full && !(poller->options->spared & SPARE_THREAD_COUNTERS))
         read_threads(poller, feed, time_ns);
     vec_each (cpu, &poller->cpus) {
         if (full && poller->has_frequency)

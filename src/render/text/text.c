@@ -195,7 +195,7 @@ char *text_say_unseen(const struct source_info *info, unsigned capabilities)
     };
     char *text = NULL;
     for (size_t i = 0; i < COUNT_OF(notes); i++)
-        if (notes[i].capability & capabilities & ~info->sees)
+        if (notes[i].capability & capabilities & ~(info->sees | info->unwanted))
             memory_append(&text, "%s%s", text ? ", " : "Not in this trace: ", notes[i].what);
     if (capabilities && info->per_task)
         memory_append(&text, "%sother programs and idle time (both are unknown, and not in BUSY)",
