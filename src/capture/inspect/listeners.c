@@ -14,6 +14,9 @@
 /* A list of sockets serves for as long as the process had been known when it was made, since a
  * server opens them as it starts; but for no longer than this. */
 #define LONGEST_NS (60 * SECOND)
+/* A program's processes are much alike. Once a round has been through this many of their files
+ * and found no listener, the others wait for the next. */
+#define MOST_FILES_IN_VAIN 64
 
 /* Reading one of TCP's takes milliseconds, however few sockets it has. */
 enum table { TABLE_TCP, TABLE_TCP6, TABLE_UNIX, TABLES };
@@ -33,6 +36,7 @@ struct sockets {
 struct round {
     struct map tables; /* that have been read, with their namespaces */
     struct map queues;
+    struct map files_in_vain; /* by program */
 };
 
 static size_t split(char *line, char *words[MOST_WORDS])
@@ -112,7 +116,8 @@ static void read_table(struct round *round, int32_t pid, uint64_t network, enum 
         read_tcp(pid, table == TABLE_TCP ? "tcp" : "tcp6", &round->queues);
 }
 
-static void list_sockets(int32_t pid, struct sockets *sockets)
+/* Returns how many files the process has. */
+static size_t list_sockets(int32_t pid, struct sockets *sockets)
 {
     open_file_list files = {0};
     struct stat status;
@@ -123,7 +128,9 @@ static void list_sockets(int32_t pid, struct sockets *sockets)
     vec_each (file, &files)
         if (file->type == S_IFSOCK)
             vec_push(&sockets->inodes, (struct known_socket){file->inode, table_of(file)});
+    size_t count = files.count;
     vec_free(&files);
+    return count;
 }
 
 /* A healthy server, too, has a connection waiting now and then, so a queue counts for what it has
@@ -132,11 +139,16 @@ static void look_at(struct listeners *listeners, const struct inspection *inspec
                     struct round *round, const struct thread_view *thread, struct sockets *sockets)
 {
     int64_t now_ns = inspection->now_ns, backlog = 0;
-    if (!sockets->listed_ns ||
-        now_ns - sockets->listed_ns > min64(sockets->listed_ns - sockets->met_ns, LONGEST_NS)) {
-        list_sockets(thread->pid, sockets);
+    int64_t *in_vain = &map_put(&round->files_in_vain, (uintptr_t)thread->program)->number;
+    size_t files = 0;
+    if (*in_vain < MOST_FILES_IN_VAIN &&
+        (!sockets->listed_ns ||
+         now_ns - sockets->listed_ns > min64(sockets->listed_ns - sockets->met_ns, LONGEST_NS))) {
+        files = list_sockets(thread->pid, sockets);
         sockets->listed_ns = now_ns;
     }
+    if (!sockets->listed_ns)
+        return;
     size_t count = 0;
     sockets->has_queue = false;
     vec_each (each, &sockets->inodes) {
@@ -151,6 +163,7 @@ static void look_at(struct listeners *listeners, const struct inspection *inspec
     }
     sockets->inodes.count = count;
     bool listens = count > 0;
+    *in_vain += listens ? 0 : (int64_t)files;
     if (listens != thread->listens || backlog != thread->backlog)
         inspection_tell(inspection, thread,
                         (struct event){.kind = EVENT_LISTEN, .flags = listens, .value = backlog});
@@ -187,8 +200,8 @@ void listeners_inspect(struct listeners *listeners, struct inspection *inspectio
     vec_each (thread, &inspection->threads) {
         struct sockets *sockets = map_get(&listeners->processes, (uint64_t)thread->pid);
         bool is_asked = thread->in_scope && inspection->is_narrowed;
-        bool is_due =
-            view_has_run_since(thread, since_ns) || (sockets ? sockets->has_queue : is_asked);
+        bool is_due = view_has_run_since(thread, since_ns) ||
+                      (sockets ? sockets->has_queue || !sockets->listed_ns : is_asked);
         if (!is_due || (sockets && sockets->seen_ns == inspection->now_ns))
             continue;
         if (!inspection_may_go_on(inspection))
@@ -202,6 +215,7 @@ void listeners_inspect(struct listeners *listeners, struct inspection *inspectio
         look_at(listeners, inspection, &round, thread, sockets);
     }
     map_free(&round.tables);
+    map_free(&round.files_in_vain);
     map_free(&listeners->queues);
     listeners->queues = round.queues;
     listeners->read_ns = inspection->now_ns;

@@ -11,6 +11,9 @@
 /* Reading /proc/locks waits for a grace period, and finding a pipe's other end reads every
  * process's files. So a file's owner is believed for this long. */
 #define FILE_OWNER_NS SECOND
+/* Where there are this many processes, that is done only for a sleep that looks stuck. */
+#define MANY_PROCESSES 200
+#define STUCK_ON_STREAM_NS (3 * SECOND)
 
 static bool is_write(long call)
 {
@@ -95,15 +98,34 @@ static bool may_have_owner(const struct sleep_view *sleep)
             sleep->reason == REASON_OTHER);
 }
 
+static bool has_many_processes(const struct inspection *inspection)
+{
+    size_t count = 0;
+    vec_each (thread, &inspection->threads)
+        count += thread->tid == thread->pid;
+    return count >= MANY_PROCESSES;
+}
+
+static bool is_worth_a_look(const struct inspection *inspection, const struct thread_view *thread,
+                            bool is_crowded)
+{
+    enum reason reason = thread->sleep.reason;
+    if (is_crowded && (reason == REASON_PIPE || reason == REASON_NET) &&
+        !inspection_has_slept(inspection, thread, STUCK_ON_STREAM_NS))
+        return false;
+    return inspection_sleeps_long(inspection, thread) && may_have_owner(&thread->sleep);
+}
+
 /* A lock can pass to another waiter while this one sleeps on, and an old owner beside a new one
  * could make a cycle that never was. So the owners that are known are read again first. */
 void sleep_owners_inspect(struct inspection *inspection, struct map *done)
 {
     struct file_owners owners = {inspection};
+    bool is_crowded = has_many_processes(inspection);
     inspection_forget_ended(inspection, done);
     for (int is_known = 1; is_known >= 0; is_known--) {
         vec_each (thread, &inspection->threads) {
-            if (!inspection_sleeps_long(inspection, thread) || !may_have_owner(&thread->sleep))
+            if (!is_worth_a_look(inspection, thread, is_crowded))
                 continue;
             const struct map_entry *seen = map_find(done, view_sleep_key(thread));
             bool is_due = !is_known ? !seen
