@@ -1,5 +1,10 @@
 #include "ledger/saved_fields.h"
 
+_Static_assert(sizeof(void *) < 8 || sizeof(struct cpu) + sizeof(struct process) +
+                                             sizeof(struct task) + sizeof(struct annex) ==
+                                         1032,
+               "list the new member below, and raise SAVED_LAYOUT");
+
 #define VALUE_BITS 59
 #define MOST_VALUE (INT64_C(1) << VALUE_BITS)
 

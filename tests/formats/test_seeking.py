@@ -1,6 +1,7 @@
 """--time starts at a saved state, and gives what reading from the start gives."""
 
 import gzip
+from pathlib import Path
 
 import pytest
 
@@ -101,6 +102,16 @@ def test_what_a_state_does_not_hold_is_read_from_the_start(content, save, comman
     part = "--time", part_after(of_kind(content, rec.STATE)[-1])
     path = save(with_early_damage(content))
     assert "is damaged" in run(*command.split(), "-i", path, *part).stderr
+
+
+def test_view_skips_ahead(content, save):
+    part = "--time", part_after(of_kind(content, rec.STATE)[-1])
+    path, page = save(without_states(content)), Path("page.html")
+    run("view", "-i", path, "-o", page, *part)
+    expected = page.read_bytes()
+    path.write_bytes(with_early_damage(content))
+    run("view", "-i", path, "-o", page, *part)
+    assert page.read_bytes() == expected
 
 
 def test_diff_skips_ahead_for_both_windows(content, save):

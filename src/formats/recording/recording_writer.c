@@ -114,8 +114,10 @@ static bool write_out(struct recording_writer *writer, enum chunk_kind last, str
 static bool put_chunk(struct recording_writer *writer, enum chunk_kind kind, int64_t start_ns,
                       struct error *error)
 {
-    struct chunk chunk = {(uint8_t)kind, kind == CHUNK_STATE ? SAVED_LAYOUT : CHUNK_ENCODING,
-                          writer->sequence, start_ns, writer->encoder.start_ns};
+    struct chunk chunk = {(uint8_t)kind, CHUNK_ENCODING, writer->sequence, start_ns,
+                          writer->encoder.start_ns};
+    if (kind == CHUNK_STATE)
+        chunk.encoding = SAVED_LAYOUT;
     /* A reader finds the end chunk by its size. */
     ZSTD_CCtx *zstd = kind == CHUNK_END ? NULL : writer->zstd;
     bool done = chunk_put(&writer->out, &chunk, &writer->payload, zstd, error);

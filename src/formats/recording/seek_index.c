@@ -23,20 +23,21 @@ void seek_index_put(bytes *out, const seek_index *index)
 }
 
 /* What cannot be read here is only passed over. If it matters, reading in order comes to it. */
-static bool read_next(struct search *search, enum chunk_kind kind, struct chunk *chunk)
+static bool read_next(struct search *search, enum chunk_kind kind, int encoding,
+                      struct chunk *chunk)
 {
     struct error unwanted;
     return chunk_read(search->input, chunk, &search->payload, search->zstd, &unwanted) ==
                CHUNK_READ &&
-           chunk->kind == kind &&
-           chunk->encoding == (kind == CHUNK_STATE ? SAVED_LAYOUT : CHUNK_ENCODING);
+           chunk->kind == kind && chunk->encoding == encoding;
 }
 
 static bool read_at(struct search *search, uint64_t offset, enum chunk_kind kind)
 {
     struct error unwanted;
     struct chunk chunk;
-    return input_seek(search->input, offset, &unwanted) && read_next(search, kind, &chunk);
+    return input_seek(search->input, offset, &unwanted) &&
+           read_next(search, kind, CHUNK_ENCODING, &chunk);
 }
 
 static bool read_index(struct search *search)
@@ -73,7 +74,8 @@ static void scan(struct search *search, uint64_t offset, int64_t time_ns)
 
 static bool has_state(struct search *search, const struct seek_point *point, struct chunk *state)
 {
-    return read_at(search, point->offset, CHUNK_INFO) && read_next(search, CHUNK_STATE, state) &&
+    return read_at(search, point->offset, CHUNK_INFO) &&
+           read_next(search, CHUNK_STATE, SAVED_LAYOUT, state) &&
            state->start_ns == point->time_ns && state->end_ns == point->time_ns;
 }
 
