@@ -154,7 +154,7 @@ fuzz:
 	@tools/packages.sh install build test fuzz runtimes
 	@[ -f $(FUZZ_BUILD)/build.ninja ] || CC=clang meson setup $(FUZZ_BUILD) $(FUZZ_FLAGS) $(MESON_FLAGS)
 	@ninja -C $(FUZZ_BUILD) tests/fuzz/fuzz
-	PYTHONPATH=tests $(PYTHON) tests/fuzz/run.py $(FUZZ_BUILD) $(FUZZ_TARGETS) \
+	PYTHONPATH=tests:tests/runtimes $(PYTHON) tests/fuzz/run.py $(FUZZ_BUILD) $(FUZZ_TARGETS) \
 		$(FUZZ_SECONDS:%=--seconds %) $(FUZZ_JOBS:%=--jobs %)
 
 # All that tests/guest needs. guest.py has the list of kernels.

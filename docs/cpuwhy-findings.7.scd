@@ -189,6 +189,7 @@ quarter of the readings, and two more, have found it, with half a goroutine on a
   that is always ahead, unless its receivers are seen at work.
 - If none goes on, it is *stuck*. For senders that is only _info_, since they are often left behind.
 
+One goroutine that fills a CPU is *single-cpu-saturated*, even if it moves between threads.
 If a trace of a Go program has no readings, its limit says that goroutines are unseen.
 
 # STALLS

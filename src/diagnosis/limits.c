@@ -1,5 +1,7 @@
 #include "diagnosis/limits.h"
 
+#include <math.h>
+
 #include "diagnosis/policy.h"
 
 #define MOST_IN_SCOPE 8
@@ -235,7 +237,9 @@ static struct limit with_goroutines(const struct diagnosis_input *input,
         if (fault->thread->role->program == limit.program && fault->severity >= SEVERITY_WARNING &&
             !has_other_fault)
             return (struct limit){limit.program, bounds[fault->cause], limit.role,
-                                  ratio(fault->queue->readings, fault->process->readings),
+                                  fault->queue
+                                      ? ratio(fault->queue->readings, fault->process->readings)
+                                      : fmin(1, fault->work.running),
                                   .goroutines = fault};
     limit.has_unseen_goroutines = goroutines_are_unseen(input, limit.program);
     if (limit.has_unseen_goroutines && limit.bound == BOUND_DEMAND)

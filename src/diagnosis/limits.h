@@ -14,7 +14,7 @@ struct limit {
     const struct loss_group *group;
     const struct wait_site *site;
     const struct thread_activity *awaited;
-    const struct goroutine_fault *goroutines; /* `share` is then of the readings */
+    const struct goroutine_fault *goroutines; /* a queue's `share` is of the readings */
     bool has_unseen_goroutines;
 };
 

@@ -2,6 +2,7 @@
 
 import pytest
 import recording as rec
+from sampled import Sampled
 from scene import PID, Scene
 from support import MS, SECOND, report, run, sites, threads
 
@@ -128,3 +129,19 @@ def test_a_queue_is_judged_by_how_often_it_is_found_and_whether_it_moves(explain
 def test_without_readings_the_limit_says_that_they_are_unseen(explain):
     (limit,) = explain(readings=0)["limits"]
     assert limit["kind"] == "unknown" and "goroutines are unseen" in limit["summary"]
+
+
+@pytest.mark.parametrize("parked_beside", [0, 5])
+def test_one_goroutine_fills_a_cpu_though_none_of_its_threads_does(save, parked_beside):
+    trace = Sampled({PID: "shop", 11: "shop"}, cpus=2)
+    for turn in range(10):
+        ms = 200 * turn
+        trace.start(ms, PID + turn % 2)
+        trace.samples(ms, ms + 199, 20, "main.hash", "main.serve")
+        trace.sleep(ms + 199, "parked", frames=stack("runtime.futex"))
+        trace.add(ms + 199, rec.GOROUTINES, tid=PID, flags=READING, value=200 * MS)
+        idle = {"flags": NET, "current": parked_beside, "name": stack("main.serve")}
+        trace.add(ms + 199, rec.GOROUTINES, tid=PID, **idle)
+    found = report("explain", "-p", PID, save(trace.end(2000)))["findings"]
+    expected = [] if parked_beside else [("single-cpu-saturated", "main.hash")]
+    assert [(each["id"], each["evidence"]["hot_function"]) for each in found] == expected

@@ -13,6 +13,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import go_programs
+import installed
 import seeds
 
 # A target that runs a command takes some hundred times as long for each input as the others.
@@ -27,11 +29,17 @@ BUSY = Path(__file__).resolve().parents[1] / "runtimes" / "programs"
 PROGRAMS = f"{sys.executable} {BUSY}/busy.py\nnode {BUSY}/busy.js"
 
 
+def programs():
+    has_go = (installed.FOLDER / "go").exists()
+    go = [str(go_programs.built("go", "busy.go", go_programs.STRIPPED))] if has_go else []
+    return "\n".join([PROGRAMS, *go])
+
+
 def fuzz(program, target, inputs, folder, flags):
     (folder / "corpus").mkdir(parents=True, exist_ok=True)
     for number, seed in enumerate(inputs):
         (folder / "corpus" / f"seed{number}").write_bytes(seed)
-    environment = {**SANITIZERS, "FUZZ_PROGRAMS": PROGRAMS, **os.environ, "FUZZ_TARGET": target}
+    environment = {**SANITIZERS, "FUZZ_PROGRAMS": programs(), **os.environ, "FUZZ_TARGET": target}
     result = subprocess.run(
         [program, *LIMITS, *flags, "-close_fd_mask=3", "-reload=0", "corpus"],
         cwd=folder,

@@ -16,6 +16,7 @@
 #include "capture/proc/proc.h"
 #include "fuzz.h"
 #include "symbol/runtimes/chain_reader.h"
+#include "symbol/runtimes/go/goroutines.h"
 #include "symbol/runtimes/recognition.h"
 
 #define STACK_BYTES 65536
@@ -107,6 +108,29 @@ static void copy_thread(struct subject *subject, int32_t tid)
     vec_push(&subject->copies, copy);
 }
 
+static const struct stack *unwind_goroutine(void *context, const struct snapshot *snapshot)
+{
+    struct callchain chain = {0};
+    symbols_unwind(state.symbols, *(const int32_t *)context, snapshot, &chain);
+    return symbols_stack(state.symbols, *(const int32_t *)context, &chain);
+}
+
+static void hear_goroutines(void *context, const struct goroutine_wait *wait, int64_t count,
+                            bool has_ended)
+{
+    FUZZ_REQUIRE(wait->stack && wait->state < GOROUTINE_STATES && count > 0);
+}
+
+/* The second reading starts from what the first has left. */
+static void read_goroutines(int32_t pid)
+{
+    struct go_process *process =
+        (struct go_process *)symbols_runtime(state.symbols, pid, &go_runtime);
+    for (int left = 2; process && left; left--)
+        goroutines_read(process,
+                        &(struct goroutine_listener){unwind_goroutine, hear_goroutines, &pid});
+}
+
 /* Returns whether some stack has a function with its source. */
 static bool name_stacks(const struct subject *subject, size_t first)
 {
@@ -135,6 +159,7 @@ static bool name_stacks(const struct subject *subject, size_t first)
         stack_each (frame, symbols_stack(state.symbols, subject->pid, &chain))
             has_source |= frame->file && strcasestr(frame->file, "busy.");
     }
+    read_goroutines(subject->pid);
     return has_source;
 }
 

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 from go_programs import STRIPPED, VERSIONS, built, line_of
-from hosting import explain, explain_program
+from hosting import explain, explain_program, first_of
 from live import AHEAD, need_root, started
 from support import report
 
@@ -51,6 +51,11 @@ def test_a_select_that_sends_waits_for_a_pool(version):
 )
 def test_a_fault_is_the_first_finding(name, expected):
     assert told(scene(name)[0]) == expected
+
+
+def test_a_hot_function_is_named_whichever_threads_run_it():
+    first = first_of(scene("hot"))
+    assert (first["id"], first["evidence"]["hot_function"]) == ("single-cpu-saturated", "main.mix")
 
 
 def test_garbage_collection_names_the_function_that_allocates(monkeypatch):

@@ -2,6 +2,7 @@
  * its share, or a batch runs one job at a time. The loss is what an even split would save. */
 #include "analysis/roles.h"
 #include "diagnosis/causes/causes.h"
+#include "diagnosis/causes/goroutines.h"
 #include "diagnosis/causes/serial.h"
 #include "diagnosis/policy.h"
 
@@ -57,7 +58,7 @@ static bool book_uneven(struct causes *causes, const struct thread_activity *ful
     return true;
 }
 
-static int64_t saving_ns(const struct diagnosis_input *input, int64_t alone_ns)
+int64_t capacity_saving_ns(const struct diagnosis_input *input, int64_t alone_ns)
 {
     return alone_ns - alone_ns / (int64_t)input->cpu_count;
 }
@@ -78,7 +79,7 @@ static bool book_serial(struct causes *causes, const struct program *program, do
     losses_book(causes->losses,
                 (struct root){LOSS_SERIAL, (uintptr_t)program, serial.longest,
                               .is_doubtful = !input_is_narrowed(input)},
-                (struct loss){serial.longest, .ns = saving_ns(input, serial.alone_ns)});
+                (struct loss){serial.longest, .ns = capacity_saving_ns(input, serial.alone_ns)});
     return true;
 }
 
@@ -114,7 +115,9 @@ void capacity_book(struct causes *causes, const struct program *program)
         }
     }
     double idle_cpus = input_idle_cpus(input, NULL);
-    if (full && idle_cpus >= A_PART && book_uneven(causes, full))
+    /* The threads of a Go program have no shares of their own. */
+    if (full && idle_cpus >= A_PART && !goroutines_run_on(input->graph, full) &&
+        book_uneven(causes, full))
         return;
     bool is_hidden = full && idle_cpus >= HALF * (double)count_full_namesakes(input->graph, full);
     if ((!is_hidden || input_is_narrowed(input)) && book_serial(causes, program, idle_cpus))
@@ -122,5 +125,5 @@ void capacity_book(struct causes *causes, const struct program *program)
     if (is_hidden)
         losses_book(causes->losses,
                     (struct root){LOSS_FULL_THREAD, (uintptr_t)full->process_name, full},
-                    (struct loss){full, .ns = saving_ns(input, full->on_cpu_ns)});
+                    (struct loss){full, .ns = capacity_saving_ns(input, full->on_cpu_ns)});
 }

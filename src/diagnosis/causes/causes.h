@@ -80,6 +80,8 @@ const struct thread_activity *bottleneck_behind(const struct graph *graph,
 
 /* capacity.c */
 void capacity_book(struct causes *causes, const struct program *program);
+/* What an even split over all CPUs would save of so much work. */
+int64_t capacity_saving_ns(const struct diagnosis_input *input, int64_t alone_ns);
 /* Whether it wants a CPU all the time, and mostly has one. */
 bool capacity_is_full(const struct graph *graph, const struct thread_activity *thread);
 /* Whether `other` does the same job as the full thread. */

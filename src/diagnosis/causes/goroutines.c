@@ -278,6 +278,12 @@ void goroutine_faults_find(const struct diagnosis_input *input, goroutine_faults
             find_in(input, process, thread, faults);
     }
     vec_sort(faults, compare_faults);
+    vec_each (process, &waits_goroutines(input->waits)->processes) {
+        struct goroutine_fault fault = {.process = process,
+                                        .thread = graph_thread(input->graph, process->serial)};
+        if (fault.thread && full_goroutine_find(input, &fault))
+            vec_push(faults, fault);
+    }
 }
 
 void goroutine_faults_free(goroutine_faults *faults)
@@ -287,16 +293,21 @@ void goroutine_faults_free(goroutine_faults *faults)
     vec_free(faults);
 }
 
+bool goroutines_run_on(const struct graph *graph, const struct thread_activity *thread)
+{
+    vec_each (visit, &thread->visits)
+        if (known_is_go(graph_site(graph, visit->place)->example.stack))
+            return true;
+    map_each (entry, &thread->samples.weights)
+        if (known_is_go(samples_stack(entry)))
+            return true;
+    return false;
+}
+
 bool goroutines_are_unseen(const struct diagnosis_input *input, const struct program *program)
 {
     vec_each (process, &waits_goroutines(input->waits)->processes)
         if (process->who.pid == program->first->who.pid)
             return false;
-    vec_each (visit, &program->first->visits)
-        if (known_is_go(graph_site(input->graph, visit->place)->example.stack))
-            return true;
-    map_each (entry, &program->first->samples.weights)
-        if (known_is_go(samples_stack(entry)))
-            return true;
-    return false;
+    return goroutines_run_on(input->graph, program->first);
 }

@@ -7,7 +7,7 @@
 
 /* What those do for whom a queue waits. */
 struct goroutine_work {
-    const struct stack *stack; /* of their largest wait; NULL if they compute more */
+    const struct stack *stack;       /* of their largest wait; NULL if they compute more */
     const struct goroutine_sum *sum; /* that wait, if it is inside the run time */
     const struct wait_site *site;    /* or else */
     double waiting, running;         /* goroutines, on average */
@@ -16,10 +16,11 @@ struct goroutine_work {
 };
 
 struct goroutine_fault {
-    enum loss_cause cause; /* LOSS_LOCK, LOSS_BOTTLENECK or LOSS_STUCK */
+    enum loss_cause cause; /* LOSS_LOCK, LOSS_BOTTLENECK, LOSS_STUCK or LOSS_FULL_THREAD */
     enum severity severity;
     const struct goroutine_process *process;
     const struct thread_activity *thread; /* one of that */
+    const char *function; /* that a full goroutine was started with; it has no queue */
     const struct goroutine_queue *queue;
     VEC(const struct goroutine_sum *) waiters; /* the largest first */
     int64_t ns, ended;
@@ -31,5 +32,9 @@ typedef VEC(struct goroutine_fault) goroutine_faults;
 /* The gravest first. */
 void goroutine_faults_find(const struct diagnosis_input *input, goroutine_faults *faults);
 void goroutine_faults_free(goroutine_faults *faults);
+/* full_goroutine.c. `fault` has its process and its thread. */
+bool full_goroutine_find(const struct diagnosis_input *input, struct goroutine_fault *fault);
+
+bool goroutines_run_on(const struct graph *graph, const struct thread_activity *thread);
 /* Whether it is a Go program, and the trace has no reading of its goroutines. */
 bool goroutines_are_unseen(const struct diagnosis_input *input, const struct program *program);

@@ -3,6 +3,7 @@ core_sources += files(
   'bottleneck.c',
   'capacity.c',
   'causes.c',
+  'full_goroutine.c',
   'goroutines.c',
   'queued.c',
   'running.c',

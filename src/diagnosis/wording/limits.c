@@ -173,14 +173,7 @@ char *wording_limit(const struct diagnosis_input *input, const struct limit *lim
                                                            : NULL;
     *stack = limit->site ? site_stack(input, limit->site) : NULL;
     if (limit->goroutines) {
-        *stack = limit->goroutines->waiters.items[0]->stack;
-        memory_append(&text, "%s is %s: on average ", name.text,
-                      limit->bound == BOUND_LOCK     ? "limited by a lock"
-                      : limit->bound == BOUND_SERIAL ? "limited by a pool that is never free"
-                                                     : "stuck");
-        say_goroutines(&text, limit->goroutines);
-        say_in(&text, *stack, LIMIT_CALLERS);
-        memory_append(&text, ".");
+        *stack = say_goroutine_limit(&text, input, limit);
     } else if (limit->bound == BOUND_UNKNOWN) {
         say_unknown(&text, input, limit);
     } else if (limit->bound == BOUND_DEMAND) {

@@ -48,9 +48,9 @@ struct stall_fault;
 void word_stall(struct finding *finding, const struct diagnosis_input *input,
                 const struct stall_fault *fault);
 
-/* goroutines.c. The first is the like of "31.0 goroutines wait for a mutex". */
-struct goroutine_fault;
-void say_goroutines(char **text, const struct goroutine_fault *fault);
+/* goroutines.c. The first returns where they are. */
+const struct stack *say_goroutine_limit(char **text, const struct diagnosis_input *input,
+                                        const struct limit *limit);
 void word_goroutines(finding_list *findings, const struct diagnosis_input *input,
                      const struct goroutine_fault *fault);
 

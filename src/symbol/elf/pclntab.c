@@ -27,8 +27,8 @@ void pclntab_free(struct pclntab *table)
 
 static struct cursor from(struct cursor table, uint64_t offset)
 {
-    table.left = cursor_take(&table, offset) ? table.left : 0;
-    return table;
+    return offset < table.left ? (struct cursor){table.at + offset, table.left - (size_t)offset}
+                               : (struct cursor){0};
 }
 
 static uint32_t word_at(struct cursor table, uint64_t offset, uint32_t otherwise)

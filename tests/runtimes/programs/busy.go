@@ -4,6 +4,7 @@ package main
 import (
 	"fmt"
 	"sort"
+	"sync"
 	"time"
 )
 
@@ -14,7 +15,23 @@ func fill(numbers []int, seed int) {
 	}
 }
 
+// As in any server, some goroutines wait meanwhile.
+func park() {
+	var mutex sync.Mutex
+	jobs, quit := make(chan int), make(chan int)
+	mutex.Lock()
+	go mutex.Lock()
+	go func() { jobs <- 1 }()
+	go func() {
+		select {
+		case jobs <- 2:
+		case <-quit:
+		}
+	}()
+}
+
 func main() {
+	park()
 	start := time.Now()
 	for round := 0; round < 2000; round++ {
 		numbers := make([]int, 10000)
