@@ -85,6 +85,11 @@ Times are integer nanoseconds on the trace's clock, and an interval does not inc
 What the source cannot see is NULL. PRAGMA user_version is 1, and later versions may add tables and
 columns. The static binaries lack SQLite, as does a build with -Dsqlite=disabled.
 
+_intervals_, _cpu_intervals_, _interrupts_ and _stack_times_ are views of the last five tables, which
+halves the file. A search of _intervals_ by _thread_id_ and _start_ns_, or of _cpu_intervals_ by _cpu_ and
+_start_ns_, needs no index. For any other, index the table under the view, or make a table of the view with
+CREATE TABLE mine AS SELECT \* FROM intervals.
+
 ## threads
 
 _id_
@@ -214,6 +219,43 @@ _key_, _value_
 	The window's _start_ns_ and _end_ns_. The members of _source_, _scope_, _quality_ and _program_
 	as in the JSON, with keys such as _source.format_, but without the program's arguments. And
 	those of _sees_, which are 0 for what is unseen.
+
+## kinds
+
+_id_
+	The _kind_id_ of the rows that have all the rest in common.
+
+_state_, _ended_by_, _reason_, _call_, _object_, _stack_id_, _waker_irq_, _comm_
+	As in _intervals_, _cpu_intervals_ and _stack_times_.
+
+_kind_, _number_, _name_, _is_last_
+	As in _interrupts_.
+
+## interval_rows
+
+_thread_id_, _start_ns_, _tie_
+	Its key. _tie_ counts the empty intervals before it that have the same start.
+
+_duration_ns_, _kind_id_, _interrupted_ns_, _waker_id_, _cpu_
+	The rest of _intervals_.
+
+## cpu_interval_rows
+
+_cpu_, _start_ns_, _tie_
+	Its key.
+
+_duration_ns_, _kind_id_, _irq_ns_, _thread_id_
+	The rest of _cpu_intervals_.
+
+## interrupt_rows
+
+_cpu_, _start_ns_, _duration_ns_, _kind_id_, _thread_id_
+	What _interrupts_ shows.
+
+## stack_time_rows
+
+_tid_, _pid_, _kind_id_, _time_ns_, _inferred_ns_
+	What _stack_times_ shows.
 
 # EXAMPLES
 

@@ -13,6 +13,7 @@
 #include "analysis/waits/chain.h"
 #include "base/bytes.h"
 #include "base/histogram.h"
+#include "base/paged.h"
 #include "base/strpool.h"
 #include "base/units.h"
 #include "base/util.h"
@@ -432,10 +433,60 @@ static void a_stack_that_is_kept_keeps_its_frames_and_their_names(void **state)
     strpool_free(&pool);
 }
 
+/* Large, so that few of them fill the runs of two rounds of merging. */
+struct numbered {
+    uint32_t key, number;
+    char padding[1000];
+};
+
+static int compare_numbered(const void *left, const void *right)
+{
+    const struct numbered *a = left, *b = right;
+    return a->key != b->key ? compare64(a->key, b->key) : compare64(a->number, b->number);
+}
+
+static void check_paged(uint32_t count, bool has_file)
+{
+    struct paged paged = PAGED(struct numbered);
+    AUTO_FREE uint32_t *keys = calloc(count + 1, sizeof(*keys));
+    uint64_t random = 1;
+    for (uint32_t i = 0; i < count; i++)
+        paged_push(&paged, &(struct numbered){.number = i});
+    for (uint32_t i = count; i-- > 0;)
+        ((struct numbered *)paged_edit(&paged, i))->key = keys[i] = next_random(&random) % 999;
+    paged_sort(&paged, compare_numbered);
+    assert_int_equal(paged.count, count);
+    assert_int_equal(paged.file != NULL, has_file);
+    struct numbered last = {0};
+    for (uint32_t i = 0; i < count; i++) {
+        const struct numbered *item = paged_get(&paged, i);
+        assert_int_equal(item->key, keys[item->number]);
+        assert_true(i == 0 || compare_numbered(&last, item) < 0);
+        last = *item;
+    }
+    for (uint32_t i = 0; i < count; i += 97)
+        assert_non_null(paged_find(&paged, &(struct numbered){keys[i], i}, compare_numbered));
+    assert_null(paged_find(&paged, &(struct numbered){5, count}, compare_numbered));
+    paged_free(&paged);
+}
+
+static void paged_array_sorts_with_a_file_and_without(void **unused)
+{
+    check_paged(0, false);
+    check_paged(1024, false);
+    check_paged(1025, true);
+    check_paged(30000, true);
+    AUTO_FREE char *folder = strdup(getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp");
+    setenv("TMPDIR", "/absent", true);
+    check_paged(3000, false);
+    setenv("TMPDIR", folder, true);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(map_agrees_with_an_array),
+        cmocka_unit_test(paged_array_sorts_with_a_file_and_without),
         cmocka_unit_test(strpool_tells_colliding_strings_apart),
         cmocka_unit_test(cursor_stays_inside),
         cmocka_unit_test(percentiles_hold_at_every_size),

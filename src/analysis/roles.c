@@ -5,6 +5,7 @@
 #include "analysis/waits/place.h"
 #include "analysis/waits/wait_classifier.h"
 #include "base/memory.h"
+#include "base/paged.h"
 
 /* Of the time at its main stack. Threads of every role pass through the same start-up code. */
 #define LEAST_SHARE 0.05
@@ -17,6 +18,7 @@ struct habits {
     bool had_company; /* in its process */
 };
 
+/* Threads that nothing tells apart are one. */
 struct member {
     const char *kind; /* its program and the stem of its name */
     const char *stem;
@@ -30,6 +32,11 @@ struct member {
     const char *name;
 };
 
+struct membership {
+    uint64_t serial;
+    size_t member;
+};
+
 struct roles {
     struct analysis analysis;
     const struct analysis *activity;
@@ -39,7 +46,8 @@ struct roles {
     struct map firsts;     /* of those that differ only in lines */
     VEC(struct habits) by_slot;
     VEC(struct member) members;
-    struct map numbers; /* serial to index */
+    struct map numbers; /* of those, by all that decides their role */
+    struct paged memberships;
 };
 
 size_t roles_stem_length(const char *name)
@@ -90,6 +98,14 @@ static void on_span(struct sink *sink, const struct span *span)
     }
 }
 
+static uint64_t anchor_key(const struct member *member)
+{
+    const struct place *place = member->anchor;
+    return place ? ((uintptr_t)place->key.what * 31 + (uint64_t)place->key.depth) * 31 +
+                       place->key.reason
+                 : 0;
+}
+
 static void add_member(struct roles *roles, const struct thread *thread,
                        const struct habits *habits)
 {
@@ -108,9 +124,22 @@ static void add_member(struct roles *roles, const struct thread *thread,
     AUTO_FREE char *kind =
         memory_printf("%.*s\n%s", (int)roles_stem_length(program), program, member.stem);
     member.kind = strpool_add_text(&roles->strings, kind);
-    member.leader = roles->members.count;
-    map_put(&roles->numbers, thread->serial)->number = (int64_t)roles->members.count;
-    vec_push(&roles->members, member);
+    uint64_t key = map_pair((uintptr_t)member.kind, anchor_key(&member));
+    key = map_pair(key, member.anchor ? (uintptr_t)member.anchor->call : 0);
+    vec_each (share, &member.stacks)
+        key = map_pair(key, (uintptr_t)share->stack);
+    member.leader = map_index(&roles->numbers, key, roles->members.count);
+    paged_push(&roles->memberships, &(struct membership){thread->serial, member.leader});
+    if (member.leader == roles->members.count)
+        vec_push(&roles->members, member);
+    else
+        vec_free(&member.stacks);
+}
+
+static int compare_memberships(const void *left, const void *right)
+{
+    const struct membership *a = left, *b = right;
+    return compare64((int64_t)a->serial, (int64_t)b->serial);
 }
 
 static void forget(struct habits *habits)
@@ -148,14 +177,6 @@ static void meet(struct roles *roles, struct map *firsts, size_t index, uint64_t
         first->number = (int64_t)index + 1;
     else if (joins)
         members[leader_of(members, index)].leader = leader_of(members, (size_t)first->number - 1);
-}
-
-static uint64_t anchor_key(const struct member *member)
-{
-    const struct place *place = member->anchor;
-    return place ? ((uintptr_t)place->key.what * 31 + (uint64_t)place->key.depth) * 31 +
-                       place->key.reason
-                 : 0;
 }
 
 static void group(struct roles *roles)
@@ -202,6 +223,7 @@ static void finish(struct analysis *analysis, const struct period *period)
 {
     struct roles *roles = (struct roles *)analysis;
     struct member *members = roles->members.items;
+    paged_sort(&roles->memberships, compare_memberships);
     group(roles);
     for (size_t i = 0; i < roles->members.count; i++) {
         struct member *leader = &members[members[i].leader = leader_of(members, i)];
@@ -231,6 +253,7 @@ static void release(struct analysis *analysis)
     vec_free(&roles->by_slot);
     vec_free(&roles->members);
     map_free(&roles->numbers);
+    paged_free(&roles->memberships);
     map_free(&roles->user_parts);
     map_free(&roles->firsts);
     strpool_free(&roles->strings);
@@ -247,7 +270,9 @@ struct analysis *roles_create(const struct analysis_context *context)
         .finish = finish,
         .release = release,
     };
-    return analysis_create(sizeof(struct roles), &prototype, context);
+    struct roles *roles = analysis_create(sizeof(*roles), &prototype, context);
+    roles->memberships = PAGED(struct membership);
+    return &roles->analysis;
 }
 
 void roles_limit_to(struct analysis *analysis, const struct analysis *activity)
@@ -257,10 +282,11 @@ void roles_limit_to(struct analysis *analysis, const struct analysis *activity)
 
 struct thread_role roles_of(const struct analysis *analysis, uint64_t serial)
 {
-    const struct roles *roles = (const struct roles *)analysis;
-    const struct map_entry *entry = map_find(&roles->numbers, serial);
-    if (!entry)
+    struct roles *roles = (struct roles *)analysis;
+    const struct membership *found =
+        paged_find(&roles->memberships, &(struct membership){serial}, compare_memberships);
+    if (!found)
         return (struct thread_role){SIZE_MAX};
-    size_t leader = roles->members.items[entry->number].leader;
+    size_t leader = roles->members.items[found->member].leader;
     return (struct thread_role){leader, roles->members.items[leader].name};
 }

@@ -6,7 +6,7 @@
 /* A sample that stands for no other wait still shows a path, should there be no better guide. */
 #define LEAST_WEIGHT 0.001
 
-static void add_share(struct stack_sum *sum, const struct stack_share *share)
+void stack_sum_add_share(struct stack_sum *sum, const struct stack_share *share)
 {
     size_t index = map_index(&sum->numbers, (uintptr_t)share->stack, sum->seen.count);
     struct stack_share *total = vec_at(&sum->seen, index);
@@ -20,7 +20,8 @@ void stack_sum_add(struct stack_sum *sum, const struct wait *wait, int64_t ns)
 {
     double stands_for = LEAST_WEIGHT + (double)wait->stack_weight / STACK_WEIGHT_ONE;
     if (wait->stack)
-        add_share(sum, &(struct stack_share){wait->stack, ns, 0, (double)ns * stands_for});
+        stack_sum_add_share(sum,
+                            &(struct stack_share){wait->stack, ns, 0, (double)ns * stands_for});
     else
         sum->unseen_ns += ns;
 }
@@ -28,7 +29,7 @@ void stack_sum_add(struct stack_sum *sum, const struct wait *wait, int64_t ns)
 void stack_sum_merge(struct stack_sum *into, const struct stack_sum *from)
 {
     vec_each (share, &from->seen)
-        add_share(into, share);
+        stack_sum_add_share(into, share);
     into->unseen_ns += from->unseen_ns;
 }
 
@@ -78,7 +79,7 @@ void stack_sum_share_by_line(const struct stack_sum *sum, const struct stack_sum
         if (whole && !stack_has_user_frames(share->stack))
             left_ns += share->ns;
         else
-            add_share(&result, share);
+            stack_sum_add_share(&result, share);
     }
 
     double weight_left = 0;
@@ -96,12 +97,12 @@ void stack_sum_share_by_line(const struct stack_sum *sum, const struct stack_sum
                          ? left_ns
                          : (int64_t)((double)left_ns * (share->weight / weight_left));
         if (ns)
-            add_share(&result, &(struct stack_share){share->stack, ns, ns});
+            stack_sum_add_share(&result, &(struct stack_share){share->stack, ns, ns});
         left_ns -= ns;
         weight_left -= share->weight;
     }
     if (left_ns)
-        add_share(&result, &(struct stack_share){.ns = left_ns});
+        stack_sum_add_share(&result, &(struct stack_share){.ns = left_ns});
 
     hand_over(&result, out);
 }
@@ -115,7 +116,7 @@ void stack_sum_share_out(const struct stack_sum *sum, const struct stack_sum *pe
     stack_sum_share_by_line(sum, peers, &shares);
     vec_each (share, &shares) {
         share->stack = stack_first_alike(&firsts, share->stack);
-        add_share(&result, share);
+        stack_sum_add_share(&result, share);
     }
     hand_over(&result, out);
     map_free(&firsts);

@@ -21,6 +21,7 @@ struct stack_sum {
 };
 
 void stack_sum_add(struct stack_sum *sum, const struct wait *wait, int64_t ns);
+void stack_sum_add_share(struct stack_sum *sum, const struct stack_share *share);
 void stack_sum_merge(struct stack_sum *into, const struct stack_sum *from);
 void stack_sum_free(struct stack_sum *sum);
 

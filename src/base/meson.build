@@ -4,6 +4,7 @@ core_sources += files(
   'map.c',
   'memory.c',
   'nearest.c',
+  'paged.c',
   'progress.c',
   'quote.c',
   'relay.c',

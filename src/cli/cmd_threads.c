@@ -25,6 +25,7 @@ static struct report *create(const struct options *options, const struct analysi
         .by = flags->by ? groups_kind(flags->by) : BY_THREAD,
         .blame = flags->blame,
         .path = flags->path,
+        .is_fetched = true,
     };
     return threads_report_create(context, &threads);
 }

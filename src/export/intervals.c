@@ -4,7 +4,7 @@
 
 #include "base/memory.h"
 
-_Static_assert(sizeof(struct interval) <= SPOOL_MOST_WORDS * sizeof(uint32_t), "for the spool");
+_Static_assert(sizeof(struct interval) <= SPOOL_MOST_WORDS * sizeof(uint64_t), "for the spool");
 _Static_assert(EVENT_MAX_CPUS <= INT16_MAX, "for an interval's CPUs");
 
 static struct actor *actor_of(struct intervals *intervals, uint64_t serial)
@@ -168,7 +168,7 @@ static void finish(struct report *report, const struct period *period)
     const struct table *rows = &intervals->threads->tables[THREADS_ROWS];
     for (size_t i = 0; i < rows->count; i++) {
         const struct thread_row *row = table_row(rows, i);
-        actor_of(intervals, (uint64_t)row->serial)->totals = row;
+        actor_of(intervals, (uint64_t)row->serial)->in_scope = true;
     }
     /* It takes a walk over the site's wakers, which is too much for each of its sleeps. */
     vec_each (place, &intervals->places.list)
@@ -204,11 +204,32 @@ struct report *intervals_report_create(const struct analysis_context *context, F
         .release = release,
     };
     struct intervals *intervals = report_create(sizeof(*intervals), &prototype, context);
-    intervals->spool = (struct spool){scratch, sizeof(struct interval) / sizeof(uint32_t)};
+    intervals->spool = (struct spool){scratch, sizeof(struct interval) / sizeof(uint64_t)};
     intervals->cpus = cpus_report_create(context);
-    intervals->threads = threads_report_create(context, &(struct threads_options){0});
+    intervals->threads =
+        threads_report_create(context, &(struct threads_options){.is_fetched = true});
     intervals->wall = wall;
     return &intervals->report;
+}
+
+static int compare_ids(const void *left, const void *right)
+{
+    return compare64(((const struct thread_row *)left)->sort_value,
+                     ((const struct thread_row *)right)->sort_value);
+}
+
+struct paged intervals_totals(const struct intervals *intervals)
+{
+    const struct table *rows = &intervals->threads->tables[THREADS_ROWS];
+    struct paged totals = PAGED(struct thread_row);
+    for (size_t i = 0; i < rows->count; i++) {
+        struct thread_row row = *(const struct thread_row *)table_row(rows, i);
+        row.sort_value =
+            ((const struct actor *)map_get(&intervals->by_serial, (uint64_t)row.serial))->id;
+        paged_push(&totals, &row);
+    }
+    paged_sort(&totals, compare_ids);
+    return totals;
 }
 
 bool intervals_replay(const struct intervals *intervals,

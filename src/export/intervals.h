@@ -4,6 +4,7 @@
 
 #include "analysis/waits/place.h"
 #include "base/error.h"
+#include "base/paged.h"
 #include "export/spool.h"
 #include "report/cpus.h"
 #include "report/threads.h"
@@ -15,9 +16,9 @@ struct actor {
     const char *program, *cgroup;
     uint64_t process_serial;
     int32_t parent, ppid;
-    int64_t start_ns, end_ns;        /* of its life in the window; NO_VALUE if it has none */
-    const struct thread_row *totals; /* NULL unless it is in the scope */
-    bool is_mentioned;               /* it ran on a CPU of the scope, or woke a thread */
+    int64_t start_ns, end_ns; /* of its life in the window; NO_VALUE if it has none */
+    bool in_scope;
+    bool is_mentioned; /* it ran on a CPU of the scope, or woke a thread */
 };
 
 /* That of nice 0, which stands in where a source does not tell. */
@@ -76,6 +77,10 @@ struct intervals {
  * to be finished along with it, which may be NULL. */
 struct report *intervals_report_create(const struct analysis_context *context, FILE *scratch,
                                        struct report *wall);
+
+/* Of a finished report: the struct thread_row of each actor that is in the scope, in their order.
+ * The caller frees it. */
+struct paged intervals_totals(const struct intervals *intervals);
 
 /* Hands each `struct interval` of a finished report to `take`, until that says no. */
 bool intervals_replay(const struct intervals *intervals,

@@ -44,7 +44,7 @@ static struct packet_task task_of(const struct actor *thread, int32_t tid, int32
 
 static bool is_shown(const struct actor *thread)
 {
-    return (thread->totals || thread->is_mentioned) && thread->start_ns != NO_VALUE;
+    return (thread->in_scope || thread->is_mentioned) && thread->start_ns != NO_VALUE;
 }
 
 static int shown_cpu(const struct writer *writer, int cpu)
@@ -136,7 +136,7 @@ static void put_cpu(struct writer *writer, const struct interval *interval)
 /* All of a thread's go with one CPU, which keeps an end before the beginning that it touches. */
 static void put_slice(struct writer *writer, const struct interval *interval, const char *name)
 {
-    if (interval->thread->totals && interval->end_ns > interval->start_ns)
+    if (interval->thread->in_scope && interval->end_ns > interval->start_ns)
         packets_thread_slice(
             &writer->packets,
             (struct packet_origin){interval->start_ns, writer->home_cpu, interval->tid},

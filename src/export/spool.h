@@ -6,14 +6,14 @@
 
 #include "base/bytes.h"
 
-#define SPOOL_MOST_WORDS 64
+#define SPOOL_MOST_WORDS 16
 
 /* Zero it, then set the first two members. */
 struct spool {
     FILE *file;   /* empty, and open for update; it stays the caller's */
-    size_t words; /* of 32 bits, in a record */
+    size_t words; /* of 64 bits, in a record */
 
-    uint32_t latest[SPOOL_MOST_WORDS];
+    uint64_t latest[SPOOL_MOST_WORDS];
     bytes block;
     int64_t size; /* of the blocks that are written */
     int failure;  /* the errno of the first write that failed */

@@ -4,6 +4,17 @@
 
 #include "base/memory.h"
 
+/* Starting a statement costs as much as a row does. No SQLite allows fewer than 999 values. */
+#define STATEMENT_VALUES 999
+#define STATEMENT_ROWS 64
+
+struct inserter {
+    const char *table;
+    size_t columns, rows; /* of a full statement */
+    sqlite3_stmt *statement;
+    VEC(struct sql_value) values; /* that wait for it */
+};
+
 static bool check(struct sql *sql, int status)
 {
     if (status != SQLITE_OK && status != SQLITE_DONE && !sql->failure)
@@ -11,33 +22,35 @@ static bool check(struct sql *sql, int status)
     return !sql->failure;
 }
 
-void sql_run(struct sql *sql, const char *statements)
+static void run(struct sql *sql, const char *statements)
 {
     if (!sql->failure)
         check(sql, sqlite3_exec(sql->db, statements, NULL, NULL, NULL));
 }
 
-void sql_open(struct sql *sql, const char *path)
+void sql_open(struct sql *sql, const char *path, const char *schema)
 {
     /* SQLite would take a name that starts with "file:" for a URI. */
     AUTO_FREE char *plain = memory_printf("%s%s", *path == '/' ? "" : "./", path);
     *sql = (struct sql){0};
     check(sql, sqlite3_open_v2(plain, &sql->db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL));
-    sql_run(sql, "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN");
+    run(sql,
+        "PRAGMA page_size = 16384; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN");
+    run(sql, schema);
 }
 
-static sqlite3_stmt *statement_for(struct sql *sql, const char *table, size_t count)
+static sqlite3_stmt *prepare(struct sql *sql, const struct inserter *inserter, size_t rows)
 {
-    struct map_entry *entry = map_put(&sql->inserts, (uintptr_t)table);
-    if (!entry->pointer) {
-        sqlite3_stmt *statement = NULL;
-        AUTO_FREE char *text = memory_printf("INSERT INTO %s VALUES (", table);
-        for (size_t i = 1; i <= count; i++)
-            memory_append(&text, "?%c", i < count ? ',' : ')');
-        check(sql, sqlite3_prepare_v2(sql->db, text, -1, &statement, NULL));
-        entry->pointer = statement;
-    }
-    return entry->pointer;
+    sqlite3_stmt *statement = NULL;
+    AUTO_FREE char *row = memory_printf("(?");
+    for (size_t i = 1; i < inserter->columns; i++)
+        memory_append(&row, ",?");
+    /* With the default, ABORT, it would keep what it takes to undo the statement. */
+    AUTO_FREE char *text = memory_printf("INSERT OR FAIL INTO %s VALUES ", inserter->table);
+    for (size_t i = 0; i < rows; i++)
+        memory_append(&text, "%s%s)", i ? "," : "", row);
+    check(sql, sqlite3_prepare_v2(sql->db, text, -1, &statement, NULL));
+    return statement;
 }
 
 static int bind_value(struct sql *sql, sqlite3_stmt *statement, int column, struct sql_value value)
@@ -49,27 +62,62 @@ static int bind_value(struct sql *sql, sqlite3_stmt *statement, int column, stru
                                     : sqlite3_bind_int64(statement, column, value.number);
 }
 
+static void flush(struct sql *sql, struct inserter *inserter, sqlite3_stmt *statement)
+{
+    int status = SQLITE_OK;
+    for (size_t i = 0; statement && status == SQLITE_OK && i < inserter->values.count; i++)
+        status = bind_value(sql, statement, (int)i + 1, inserter->values.items[i]);
+    if (check(sql, status) && check(sql, sqlite3_step(statement)))
+        sqlite3_reset(statement);
+    inserter->values.count = 0;
+}
+
 void sql_insert_row(struct sql *sql, const char *table, const struct sql_value *values,
                     size_t count)
 {
-    sqlite3_stmt *statement = sql->failure ? NULL : statement_for(sql, table, count);
-    for (size_t i = 0; !sql->failure && i < count; i++)
-        check(sql, bind_value(sql, statement, (int)i + 1, values[i]));
-    if (!sql->failure && check(sql, sqlite3_step(statement)))
-        sqlite3_reset(statement);
+    if (sql->failure)
+        return;
+    struct inserter *inserter = map_get(&sql->inserters, (uintptr_t)table);
+    if (!inserter) {
+        inserter = map_put(&sql->inserters, (uintptr_t)table)->pointer = NEW(struct inserter);
+        *inserter = (struct inserter){
+            table, count, (size_t)min64(STATEMENT_ROWS, STATEMENT_VALUES / (int64_t)count)};
+        vec_reserve(&inserter->values, inserter->rows * count);
+        vec_push(&sql->list, inserter);
+    }
+    memcpy(inserter->values.items + inserter->values.count, values, count * sizeof(*values));
+    inserter->values.count += count;
+    if (inserter->values.count < inserter->rows * count)
+        return;
+    if (!inserter->statement)
+        inserter->statement = prepare(sql, inserter, inserter->rows);
+    flush(sql, inserter, inserter->statement);
+}
+
+static void close_inserter(struct sql *sql, struct inserter *inserter)
+{
+    sqlite3_finalize(inserter->statement);
+    if (inserter->values.count && !sql->failure) {
+        sqlite3_stmt *rest = prepare(sql, inserter, inserter->values.count / inserter->columns);
+        flush(sql, inserter, rest);
+        sqlite3_finalize(rest);
+    }
+    vec_free(&inserter->values);
+    free(inserter);
 }
 
 bool sql_close(struct sql *sql, const char *name, struct error *error)
 {
-    sql_run(sql, "COMMIT");
-    map_each (entry, &sql->inserts)
-        sqlite3_finalize(entry->pointer);
+    vec_each (inserter, &sql->list)
+        close_inserter(sql, *inserter);
+    run(sql, "COMMIT");
     check(sql, sqlite3_close(sql->db));
     bool done =
         !sql->failure ||
         error_set(error, "cannot write %s: %s; free some space, or choose another place with -o",
                   name, sql->failure);
-    map_free(&sql->inserts);
+    map_free(&sql->inserters);
+    vec_free(&sql->list);
     printables_free(&sql->names);
     return done;
 }

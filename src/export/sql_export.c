@@ -2,54 +2,51 @@
 
 #include "analysis/term.h"
 #include "base/memory.h"
+#include "base/paged.h"
+#include "base/progress.h"
 #include "export/sql.h"
+#include "export/sql_schema.h"
 #include "render/about.h"
 #include "report/profile/wall.h"
 
-static const char schema[] =
-    "PRAGMA user_version = 1;"
-    "CREATE TABLE trace (key TEXT PRIMARY KEY, value);"
-    "CREATE TABLE cpus (cpu INTEGER PRIMARY KEY, wall_ns INTEGER, task_ns INTEGER,"
-    " hardirq_ns INTEGER, softirq_ns INTEGER, idle_ns INTEGER, unknown_ns INTEGER,"
-    " steal_ns INTEGER, switches INTEGER);"
-    "CREATE TABLE threads (id INTEGER PRIMARY KEY, tid INTEGER, pid INTEGER, comm TEXT,"
-    " program TEXT, cgroup TEXT, start_ns INTEGER, end_ns INTEGER, in_scope INTEGER,"
-    " wall_ns INTEGER, running_ns INTEGER, interrupted_ns INTEGER, queued_ns INTEGER,"
-    " throttled_ns INTEGER, blocked_ns INTEGER, unknown_ns INTEGER, slices INTEGER,"
-    " preemptions INTEGER, migrations INTEGER, ppid INTEGER);"
-    "CREATE TABLE intervals (thread_id INTEGER REFERENCES threads, start_ns INTEGER,"
-    " end_ns INTEGER, duration_ns INTEGER, state TEXT, cpu INTEGER, interrupted_ns INTEGER,"
-    " ended_by TEXT, reason TEXT, call TEXT, object TEXT, stack_id INTEGER REFERENCES stacks,"
-    " waker_id INTEGER REFERENCES threads, waker_irq TEXT);"
-    "CREATE TABLE cpu_intervals (cpu INTEGER REFERENCES cpus, start_ns INTEGER, end_ns INTEGER,"
-    " duration_ns INTEGER, state TEXT, thread_id INTEGER REFERENCES threads, irq_ns INTEGER);"
-    "CREATE TABLE interrupts (cpu INTEGER REFERENCES cpus, start_ns INTEGER, end_ns INTEGER,"
-    " duration_ns INTEGER, kind TEXT, number INTEGER, name TEXT,"
-    " thread_id INTEGER REFERENCES threads, is_last INTEGER);"
-    "CREATE TABLE stacks (id INTEGER PRIMARY KEY, function TEXT, folded TEXT);"
-    "CREATE TABLE frames (stack_id INTEGER REFERENCES stacks, depth INTEGER, symbol TEXT,"
-    " image TEXT, line TEXT, is_kernel INTEGER, kind TEXT, PRIMARY KEY (stack_id, depth));"
-    "CREATE TABLE stack_times (tid INTEGER, pid INTEGER, comm TEXT, state TEXT,"
-    " stack_id INTEGER REFERENCES stacks, time_ns INTEGER, inferred_ns INTEGER);";
+#define ROWS_BETWEEN_UPDATES 4096
 
-static const char indexes[] = "CREATE INDEX intervals_by_thread ON intervals (thread_id, start_ns);"
-                              "CREATE INDEX cpu_intervals_by_cpu ON cpu_intervals (cpu, start_ns);";
+/* What many rows have in common. Members that do not apply are zero. */
+struct kind {
+    const char *state, *ended_by, *reason, *call, *object, *waker_irq, *comm;
+    const struct stack *stack;
+    const struct irq *irq;
+    bool is_last;
+};
 
-/* The three columns that every kind of interval has. */
-#define TIMES(interval) \
-    SQL_NUMBER((interval)->start_ns), SQL_NUMBER((interval)->end_ns), \
-        SQL_NUMBER((interval)->end_ns - (interval)->start_ns)
+/* An interval of a thread or of a CPU. They are sorted first, since SQLite fills its pages only if
+ * keys come in order. */
+struct keyed_row {
+    int64_t start_ns, duration_ns, irq_ns;
+    uint32_t owner; /* the thread's id, or the CPU */
+    uint32_t other; /* the id of the waker, or of the CPU's thread; or 0 */
+    uint32_t kind_id;
+    int32_t cpu;
+    size_t arrival;
+};
 
 struct writer {
     struct sql sql;
     const struct report *report;
-    struct map stack_ids;
+    struct map stack_ids, kind_ids;
     struct stack_reader reader;
+    struct paged of_threads, of_cpus; /* of struct keyed_row */
+    int64_t rows_written, rows;
 };
 
-static struct sql_value id_of(const struct actor *thread)
+static struct sql_value id_or_null(uint32_t id)
 {
-    return SQL_NUMBER(thread ? (int64_t)thread->id : NO_VALUE);
+    return SQL_NUMBER(id ? (int64_t)id : NO_VALUE);
+}
+
+static uint32_t id_of(const struct actor *thread)
+{
+    return thread ? thread->id : 0;
 }
 
 static struct sql_value irq_time(const struct writer *writer, int64_t ns)
@@ -85,52 +82,129 @@ static int64_t stack_id_of(struct writer *writer, const struct stack *stack)
     return entry->number;
 }
 
-static void put_thread_interval(struct writer *writer, const struct interval *interval)
+static uint32_t kind_id_of(struct writer *writer, const struct kind *kind)
+{
+    const void *const parts[] = {kind->state, kind->ended_by, kind->reason,
+                                 kind->call,  kind->object,   kind->waker_irq,
+                                 kind->comm,  kind->stack,    kind->irq};
+    uint64_t key = kind->is_last;
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        key = map_pair(key, (uintptr_t)parts[i]);
+    size_t known = writer->kind_ids.count;
+    uint32_t id = (uint32_t)map_index(&writer->kind_ids, key, known);
+    if (id < known)
+        return id;
+    const struct irq *irq = kind->irq;
+    int64_t stack_id = stack_id_of(writer, kind->stack);
+    sql_insert(&writer->sql, "kinds", SQL_NUMBER(id), SQL_TEXT(kind->state),
+               SQL_TEXT(kind->ended_by), SQL_TEXT(kind->reason), SQL_TEXT(kind->call),
+               SQL_TEXT(kind->object), SQL_NUMBER(stack_id), SQL_TEXT(kind->waker_irq),
+               SQL_TEXT(kind->comm),
+               SQL_TEXT(!irq                     ? NULL
+                        : irq->class == IRQ_SOFT ? "softirq"
+                                                 : "hardirq"),
+               SQL_NUMBER(irq ? irq->number : NO_VALUE), SQL_TEXT(irq ? irq->name : NULL),
+               SQL_NUMBER(irq ? kind->is_last : NO_VALUE));
+    return id;
+}
+
+static void keep_of_thread(struct writer *writer, const struct interval *interval)
 {
     static const char *const endings[ENDINGS] = {[ENDING_PREEMPTED] = "preempted",
                                                  [ENDING_BLOCKED] = "blocked",
                                                  [ENDING_EXITED] = "exited",
                                                  [ENDING_THROTTLED] = "throttled"};
     bool is_running = interval->kind == INTERVAL_CPU;
-    int64_t stack_id = stack_id_of(writer, interval->stack);
     const char *irq = interval->irq ? interval->irq->name : "interrupt";
-    sql_insert(&writer->sql, "intervals", id_of(interval->thread), TIMES(interval),
-               SQL_TEXT(term_name(interval->term)),
-               SQL_NUMBER(interval->cpu < 0 ? NO_VALUE : interval->cpu),
-               irq_time(writer, is_running ? interval->interrupted_ns : NO_VALUE),
-               SQL_TEXT(interval->ended ? endings[interval->ending] : NULL),
-               SQL_TEXT(interval->place ? place_reason_name(interval->place) : NULL),
-               SQL_TEXT(interval->call), SQL_TEXT(interval->object), SQL_NUMBER(stack_id),
-               id_of(is_running ? NULL : interval->other),
-               SQL_TEXT(interval->waker == WOKEN_BY_INTERRUPT ? irq : NULL));
+    struct kind kind = {.state = term_name(interval->term),
+                        .ended_by = interval->ended ? endings[interval->ending] : NULL,
+                        .reason = interval->place ? place_reason_name(interval->place) : NULL,
+                        .call = interval->call,
+                        .object = interval->object,
+                        .waker_irq = interval->waker == WOKEN_BY_INTERRUPT ? irq : NULL,
+                        .stack = interval->stack};
+    paged_push(&writer->of_threads,
+               &(struct keyed_row){interval->start_ns, interval->end_ns - interval->start_ns,
+                                   is_running ? interval->interrupted_ns : NO_VALUE,
+                                   interval->thread->id, is_running ? 0 : id_of(interval->other),
+                                   kind_id_of(writer, &kind), interval->cpu,
+                                   writer->of_threads.count});
 }
 
-static bool put_interval(void *user, const void *record)
+static void keep_of_cpu(struct writer *writer, const struct interval *interval)
+{
+    uint32_t kind_id = kind_id_of(writer, &(struct kind){.state = term_name(interval->term)});
+    paged_push(&writer->of_cpus,
+               &(struct keyed_row){interval->start_ns, interval->end_ns - interval->start_ns,
+                                   interval->irq_ns, (uint32_t)interval->cpu,
+                                   id_of(interval->thread), kind_id,
+                                   .arrival = writer->of_cpus.count});
+}
+
+static void put_interrupt(struct writer *writer, const struct interval *interval)
+{
+    uint32_t kind_id =
+        kind_id_of(writer, &(struct kind){.irq = interval->irq, .is_last = interval->ended});
+    sql_insert(&writer->sql, "interrupt_rows", SQL_NUMBER(interval->cpu),
+               SQL_NUMBER(interval->start_ns), SQL_NUMBER(interval->end_ns - interval->start_ns),
+               SQL_NUMBER(kind_id), id_or_null(id_of(interval->thread)));
+}
+
+static bool take_interval(void *user, const void *record)
 {
     struct writer *writer = user;
     const struct interval *interval = record;
     if (interval->start_ns == interval->end_ns && !interval->ended)
         return true;
     if (interval->kind == INTERVAL_IRQ)
-        sql_insert(&writer->sql, "interrupts", SQL_NUMBER(interval->cpu), TIMES(interval),
-                   SQL_TEXT(interval->irq->class == IRQ_SOFT ? "softirq" : "hardirq"),
-                   SQL_NUMBER(interval->irq->number), SQL_TEXT(interval->irq->name),
-                   id_of(interval->thread), SQL_NUMBER(interval->ended));
-    else if (interval->thread && interval->thread->totals)
-        put_thread_interval(writer, interval);
+        put_interrupt(writer, interval);
+    else if (interval->thread && interval->thread->in_scope)
+        keep_of_thread(writer, interval);
     if (interval->kind == INTERVAL_CPU &&
         scope_has_cpu(writer->report->context.scope, interval->cpu))
-        sql_insert(&writer->sql, "cpu_intervals", SQL_NUMBER(interval->cpu), TIMES(interval),
-                   SQL_TEXT(term_name(interval->term)), id_of(interval->thread),
-                   irq_time(writer, interval->irq_ns));
+        keep_of_cpu(writer, interval);
     return !writer->sql.failure;
 }
 
-static void put_thread(struct writer *writer, const struct actor *thread)
+static void count_row(struct writer *writer)
 {
-    const struct thread_row *totals = thread->totals;
+    if (++writer->rows_written % ROWS_BETWEEN_UPDATES == 0)
+        progress_update(writer->rows_written, writer->rows);
+}
+
+/* Those of one owner arrive in order. */
+static int compare_keyed(const void *left, const void *right)
+{
+    const struct keyed_row *a = left, *b = right;
+    return a->owner != b->owner ? compare64(a->owner, b->owner)
+                                : compare64((int64_t)a->arrival, (int64_t)b->arrival);
+}
+
+/* The table has the first `columns` of these. */
+static void put_keyed(struct writer *writer, const char *table, size_t columns, struct paged *rows)
+{
+    struct keyed_row last = {.start_ns = NO_VALUE};
+    paged_sort(rows, compare_keyed);
+    for (size_t i = 0, tie = 0; i < rows->count && !writer->sql.failure; i++) {
+        const struct keyed_row *row = paged_get(rows, i);
+        tie = row->owner == last.owner && row->start_ns == last.start_ns ? tie + 1 : 0;
+        struct sql_value values[] = {
+            SQL_NUMBER(row->owner),   SQL_NUMBER(row->start_ns),
+            SQL_NUMBER((int64_t)tie), SQL_NUMBER(row->duration_ns),
+            SQL_NUMBER(row->kind_id), irq_time(writer, row->irq_ns),
+            id_or_null(row->other),   SQL_NUMBER(row->cpu < 0 ? NO_VALUE : row->cpu)};
+        sql_insert_row(&writer->sql, table, values, columns);
+        last = *row;
+        count_row(writer);
+    }
+    paged_free(rows);
+}
+
+static void put_thread(struct writer *writer, const struct actor *thread,
+                       const struct thread_row *totals)
+{
 #define TOTAL(member) SQL_NUMBER(totals ? totals->member : NO_VALUE)
-    sql_insert(&writer->sql, "threads", id_of(thread), SQL_NUMBER(thread->who.tid),
+    sql_insert(&writer->sql, "threads", SQL_NUMBER(thread->id), SQL_NUMBER(thread->who.tid),
                SQL_NUMBER(thread->who.pid), SQL_TEXT(thread->who.comm), SQL_TEXT(thread->program),
                SQL_TEXT(thread->cgroup), SQL_NUMBER(thread->start_ns), SQL_NUMBER(thread->end_ns),
                SQL_NUMBER(totals != NULL), TOTAL(wall_ns), TOTAL(running_ns), TOTAL(interrupted_ns),
@@ -151,15 +225,20 @@ static void put_totals(struct writer *writer, const struct intervals *intervals)
                    SQL_NUMBER(row->unknown_ns), SQL_NUMBER(row->steal_ns),
                    SQL_NUMBER(row->switches));
     }
+    struct paged totals = intervals_totals(intervals);
+    size_t next = 0;
     vec_each (thread, &intervals->actors)
-        if ((*thread)->totals || (*thread)->is_mentioned)
-            put_thread(writer, *thread);
+        if ((*thread)->in_scope || (*thread)->is_mentioned)
+            put_thread(writer, *thread, (*thread)->in_scope ? paged_get(&totals, next++) : NULL);
+    paged_free(&totals);
     for (size_t i = 0; i < stacks->count; i++) {
         const struct wall_stack *row = table_row(stacks, i);
-        int64_t stack_id = stack_id_of(writer, row->stack);
-        sql_insert(&writer->sql, "stack_times", SQL_NUMBER(row->tid), SQL_NUMBER(row->pid),
-                   SQL_TEXT(row->comm), SQL_TEXT(term_name(row->term)), SQL_NUMBER(stack_id),
-                   SQL_NUMBER(row->time_ns), SQL_NUMBER(row->inferred_ns));
+        uint32_t kind_id = kind_id_of(
+            writer,
+            &(struct kind){.state = term_name(row->term), .comm = row->comm, .stack = row->stack});
+        sql_insert(&writer->sql, "stack_time_rows", SQL_NUMBER(row->tid), SQL_NUMBER(row->pid),
+                   SQL_NUMBER(kind_id), SQL_NUMBER(row->time_ns), SQL_NUMBER(row->inferred_ns));
+        count_row(writer);
     }
 }
 
@@ -196,15 +275,21 @@ static void put_trace(struct writer *writer, const struct period *period)
 bool sql_export(const char *path, const char *name, const struct intervals *intervals,
                 const struct period *period, struct error *error)
 {
-    struct writer writer = {.report = &intervals->report};
-    sql_open(&writer.sql, path);
-    sql_run(&writer.sql, schema);
+    struct writer writer = {.report = &intervals->report,
+                            .of_threads = PAGED(struct keyed_row),
+                            .of_cpus = PAGED(struct keyed_row)};
+    sql_open(&writer.sql, path, sql_schema);
     put_trace(&writer, period);
+    bool replayed = intervals_replay(intervals, take_interval, &writer, error);
+    writer.rows = (int64_t)(intervals->wall->tables[WALL_STACKS].count + writer.of_threads.count +
+                            writer.of_cpus.count);
+    progress_begin("filling the database", writer.rows);
     put_totals(&writer, intervals);
-    bool replayed = intervals_replay(intervals, put_interval, &writer, error);
-    sql_run(&writer.sql, indexes);
+    put_keyed(&writer, "interval_rows", 8, &writer.of_threads);
+    put_keyed(&writer, "cpu_interval_rows", 7, &writer.of_cpus);
     bool closed = sql_close(&writer.sql, name, error);
     map_free(&writer.stack_ids);
+    map_free(&writer.kind_ids);
     stack_reader_free(&writer.reader);
     return replayed && closed;
 }

@@ -34,7 +34,7 @@ void folded_put(FILE *out, const struct folded *line)
 
 void folded_write(FILE *out, const struct table *stacks, enum time_kind kind)
 {
-    VEC(struct folded) lines = {0};
+    VEC(struct wall_stack) lines = {0};
     struct map numbers = {0};
     for (size_t i = 0; i < stacks->count; i++) {
         const struct wall_stack *row = table_row(stacks, i);
@@ -43,12 +43,14 @@ void folded_write(FILE *out, const struct table *stacks, enum time_kind kind)
         uint64_t key =
             map_pair(map_pair((uintptr_t)row->comm, stack_names_key(row->stack)), row->term);
         size_t index = map_index(&numbers, key, lines.count);
-        struct folded *line = vec_at(&lines, index);
-        *line = (struct folded){row->comm, &row->view, kind == TIME_CPU ? NULL : row->state,
-                                line->value + row->time_ns};
+        if (index == lines.count)
+            vec_push(&lines, *row);
+        else
+            lines.items[index].time_ns += row->time_ns;
     }
     vec_each (line, &lines)
-        folded_put(out, line);
+        folded_put(out, &(struct folded){line->comm, &line->view,
+                                         kind == TIME_CPU ? NULL : line->state, line->time_ns});
     vec_free(&lines);
     map_free(&numbers);
 }

@@ -54,22 +54,26 @@ static void add_row(struct thread_row *sum, const struct thread_row *row)
     sum->comm = sum->comm == row->comm ? sum->comm : NULL;
 }
 
-void groups_sum(thread_rows *rows, enum group_kind kind, const struct analysis *roles)
+void groups_add(struct groups *groups, struct thread_row row)
 {
-    struct map numbers = {0};
-    vec_each (row, rows) {
-        struct map_entry *entry = map_put(&numbers, key_of(row, kind, roles));
-        row->tid = NO_VALUE;
-        row->threads = max64(1, row->threads);
-        if (entry->number) {
-            add_row(&rows->items[entry->number - 1], row);
-        } else {
-            entry->number = (int64_t)numbers.count;
-            rows->items[entry->number - 1] = *row;
-        }
-    }
-    rows->count = numbers.count;
-    map_free(&numbers);
+    size_t index =
+        map_index(&groups->numbers, key_of(&row, groups->kind, groups->roles), groups->sums->count);
+    row.tid = NO_VALUE;
+    row.threads = max64(1, row.threads);
+    if (index < groups->sums->count)
+        add_row(&groups->sums->items[index], &row);
+    else
+        vec_push(groups->sums, row);
+}
+
+void groups_sum(thread_rows *rows, enum group_kind kind)
+{
+    struct groups groups = {kind, NULL, rows};
+    size_t count = rows->count;
+    rows->count = 0;
+    for (size_t i = 0; i < count; i++)
+        groups_add(&groups, rows->items[i]);
+    map_free(&groups.numbers);
 }
 
 struct column *groups_columns(enum group_kind kind)

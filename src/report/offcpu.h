@@ -4,6 +4,13 @@
 #include "report/report.h"
 #include "report/stack_view.h"
 
+struct offcpu_sum {
+    struct identity who;
+    const struct stack *stack;
+    int64_t ns, inferred_ns;
+    enum term term; /* only with `by_term` */
+};
+
 struct offcpu_options {
     bool user_threads, kernel_threads; /* only those */
     bool user_stacks, kernel_stacks;   /* only those */
@@ -12,6 +19,9 @@ struct offcpu_options {
     bool by_term;       /* queued, throttled and blocked time have rows of their own */
     bool by_line;       /* and so have stacks that differ only in lines */
     bool whole_threads; /* the scope's CPUs choose threads, and all the time of those counts */
+    /* If it is set, this gets the sums as the report is finished, and there are no tables. */
+    void (*take)(void *user, const struct offcpu_sum *sum);
+    void *user;
 };
 
 struct offcpu_row {
@@ -19,9 +29,6 @@ struct offcpu_row {
     const char *comm;
     int64_t off_cpu_ns, inferred_ns;
     struct stack_view view;
-    const struct stack *stack;
-    int64_t stack_ns; /* of the row's time, with the very lines of that */
-    enum term term;   /* only with `by_term` */
 };
 
 enum { OFFCPU_STACKS, OFFCPU_NOTES };

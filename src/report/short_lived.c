@@ -54,7 +54,7 @@ static void pass_up(struct family *child, struct family *parent)
         parent->script_ns = on_cpu_ns;
     }
     if (parent->processes >= FEWEST_SUMMED)
-        groups_sum(&parent->descendants, BY_CGROUP, NULL);
+        groups_sum(&parent->descendants, BY_CGROUP);
 }
 
 static void hand_over(struct family *family, thread_rows *out)

@@ -81,7 +81,17 @@ struct table {
     size_t count, row_size;
     bool has_nested;   /* its first COLUMN_TABLE, the one that CSV shows, is filled in */
     const void *total; /* a last row for text alone, or NULL */
+    /* Instead of `rows`, where they may be too many for memory. A row holds until the next. */
+    const void *(*fetch)(void *source, size_t index);
+    void *source;
 };
+
+#define FETCHED_TABLE(key_, columns_, count_, fetch_, source_) \
+    ((struct table){.key = (key_), \
+                    .columns = (columns_), \
+                    .count = (count_), \
+                    .fetch = (fetch_), \
+                    .source = (source_)})
 
 #define TABLE(key_, columns_, vec) \
     ((struct table){.key = (key_), \
@@ -92,7 +102,8 @@ struct table {
 
 static inline const void *table_row(const struct table *table, size_t index)
 {
-    return (const char *)table->rows + index * table->row_size;
+    return table->fetch ? table->fetch(table->source, index)
+                        : (const char *)table->rows + index * table->row_size;
 }
 
 #define CELL(type, row, offset) (*(type const *)((const char *)(row) + (offset)))

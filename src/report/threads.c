@@ -3,6 +3,7 @@
 #include "analysis/cgroup_name.h"
 #include "analysis/lineage.h"
 #include "analysis/roles.h"
+#include "base/paged.h"
 #include "report/blame.h"
 #include "report/groups.h"
 #include "report/path.h"
@@ -56,6 +57,7 @@ struct threads {
     struct column *group_columns;
     VEC(struct account) accounts; /* by slot */
     thread_rows rows;
+    struct paged ended; /* of struct thread_row; they come before those in `rows` */
     struct short_lived short_lived;
     int64_t now_ns, steal_ns;
     struct strpool strings;
@@ -219,6 +221,18 @@ static bool close_account(struct threads *threads, const struct thread *thread,
     return true;
 }
 
+static bool has_paged_rows(const struct threads *threads)
+{
+    return threads->options.is_fetched && (threads->options.by || !threads->options.limit);
+}
+
+static void page_rows_out(struct threads *threads)
+{
+    vec_each (row, &threads->rows)
+        paged_push(&threads->ended, row);
+    threads->rows.count = 0;
+}
+
 static void on_done(struct sink *sink, const struct thread *thread)
 {
     struct threads *threads = (struct threads *)sink;
@@ -230,9 +244,79 @@ static void on_done(struct sink *sink, const struct thread *thread)
                                      has_row ? &row : NULL, &threads->rows);
     if (has_row && !is_taken)
         vec_push(&threads->rows, row);
-    if (!threads->options.by && threads->options.limit &&
-        threads->rows.count > 2 * threads->options.limit + 1024)
+    if (has_paged_rows(threads))
+        page_rows_out(threads);
+    else if (!threads->options.by && threads->options.limit &&
+             threads->rows.count > 2 * threads->options.limit + 1024)
         sort_and_limit(threads);
+}
+
+static struct thread_row *settle(struct threads *threads, struct thread_row *row,
+                                 const struct period *period)
+{
+    const struct report *report = &threads->report;
+    row->interval_ns = period->end_ns - period->start_ns;
+    row->machine_steal_ns = threads->steal_ns;
+    row->interrupted_ns =
+        report_if_seen(report, SEES_HARDIRQS | SEES_SOFTIRQS, row->interrupted_ns);
+    row->throttled_ns = report_if_seen(report, SEES_THROTTLING, row->throttled_ns);
+    row->claimed_ns = report_if_seen(report, SEES_PROCSTAT, row->claimed_ns);
+    row->procstat_cpu_ns = threads_top_says_ns(row);
+    return row;
+}
+
+/* For a row that is shown. */
+static void describe(struct threads *threads, struct thread_row *row)
+{
+    row->cgroup_name = cgroup_name(row->cgroup, &threads->strings);
+    if (threads->blame)
+        row->waited_for = blame_table(threads->blame, (uint64_t)row->serial);
+}
+
+static void sum_groups(struct threads *threads, const struct period *period)
+{
+    struct groups groups = {threads->options.by, threads->roles, &threads->rows};
+    if (threads->roles)
+        threads->roles->finish(threads->roles, period);
+    page_rows_out(threads);
+    for (size_t i = 0; i < threads->ended.count; i++) {
+        struct thread_row row = *(const struct thread_row *)paged_get(&threads->ended, i);
+        groups_add(&groups, *settle(threads, &row, period));
+    }
+    map_free(&groups.numbers);
+    threads->group_columns = groups_columns(threads->options.by);
+}
+
+static struct table table_in_memory(struct threads *threads, const struct period *period)
+{
+    if (threads->options.by)
+        sum_groups(threads, period);
+    else
+        vec_each (row, &threads->rows)
+            settle(threads, row, period);
+    sort_and_limit(threads);
+    vec_each (row, &threads->rows)
+        describe(threads, row);
+    return TABLE("threads", threads->options.by ? threads->group_columns : threads_columns,
+                 &threads->rows);
+}
+
+static const void *fetch_row(void *ended, size_t index)
+{
+    return paged_get(ended, index);
+}
+
+static struct table paged_table(struct threads *threads, const struct period *period)
+{
+    page_rows_out(threads);
+    for (size_t i = 0; i < threads->ended.count; i++) {
+        struct thread_row *row = settle(threads, paged_edit(&threads->ended, i), period);
+        row->sort_value = sort_value(threads->options.sort, row);
+        describe(threads, row);
+    }
+    paged_sort(&threads->ended, compare_rows);
+    return FETCHED_TABLE("threads", threads_columns, threads->ended.count, fetch_row,
+                         &threads->ended);
 }
 
 static void finish(struct report *report, const struct period *period)
@@ -240,34 +324,14 @@ static void finish(struct report *report, const struct period *period)
     struct threads *threads = (struct threads *)report;
     vec_free(&threads->accounts); /* the sort needs the room */
     short_lived_flush(&threads->short_lived, &threads->rows);
-    vec_each (row, &threads->rows) {
-        row->interval_ns = period->end_ns - period->start_ns;
-        row->machine_steal_ns = threads->steal_ns;
-        row->interrupted_ns =
-            report_if_seen(report, SEES_HARDIRQS | SEES_SOFTIRQS, row->interrupted_ns);
-        row->throttled_ns = report_if_seen(report, SEES_THROTTLING, row->throttled_ns);
-        row->claimed_ns = report_if_seen(report, SEES_PROCSTAT, row->claimed_ns);
-        row->procstat_cpu_ns = threads_top_says_ns(row);
-    }
-    if (threads->roles)
-        threads->roles->finish(threads->roles, period);
-    if (threads->options.by) {
-        groups_sum(&threads->rows, threads->options.by, threads->roles);
-        threads->group_columns = groups_columns(threads->options.by);
-    }
-    sort_and_limit(threads);
-    vec_each (row, &threads->rows)
-        row->cgroup_name = cgroup_name(row->cgroup, &threads->strings);
+    report->tables[THREADS_ROWS] = has_paged_rows(threads) && !threads->options.by
+                                       ? paged_table(threads, period)
+                                       : table_in_memory(threads, period);
+    report->tables[THREADS_ROWS].has_nested = threads->blame != NULL;
     if (threads->path) {
         threads->path->finish(threads->path, period);
         report->tables[THREADS_PATH] = threads->path->tables[0];
     }
-    if (threads->blame)
-        vec_each (row, &threads->rows)
-            row->waited_for = blame_table(threads->blame, (uint64_t)row->serial);
-    report->tables[0] = TABLE(
-        "threads", threads->options.by ? threads->group_columns : threads_columns, &threads->rows);
-    report->tables[0].has_nested = threads->blame != NULL;
 }
 
 static void release(struct report *report)
@@ -281,6 +345,7 @@ static void release(struct report *report)
     vec_free(&threads->accounts);
     short_lived_flush(&threads->short_lived, &threads->rows);
     vec_free(&threads->rows);
+    paged_free(&threads->ended);
 }
 
 struct report *threads_report_create(const struct analysis_context *context,
@@ -298,6 +363,7 @@ struct report *threads_report_create(const struct analysis_context *context,
     };
     struct threads *threads = report_create(sizeof(*threads), &prototype, context);
     threads->options = *options;
+    threads->ended = PAGED(struct thread_row);
     threads->blame = options->blame ? blame_report_create(context) : NULL;
     threads->roles = options->by == BY_ROLE ? roles_create(context) : NULL;
     threads->path = options->path ? path_report_create(context) : NULL;

@@ -43,6 +43,7 @@ struct threads_options {
     enum group_kind by;
     bool blame, path; /* only BY_THREAD */
     bool sums_short_lived;
+    bool is_fetched; /* its reader needs one row at a time, so that they need not be in memory */
 };
 
 /* What top would have shown for a thread or a group; NO_VALUE unless the readings vouch for it. */

@@ -125,7 +125,7 @@ struct top_total top_select_rows(const struct top_interval *interval_data,
         if (query->within == BY_THREAD || top_key_of(row, query->within) == query->group)
             vec_push(rows, *row);
     if (query->by != BY_THREAD)
-        groups_sum(rows, query->by, NULL);
+        groups_sum(rows, query->by);
 
     struct top_total total = {0};
     vec_each (row, rows) {

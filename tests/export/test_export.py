@@ -377,7 +377,7 @@ def test_the_manuals_schema_and_queries(save):
     scene = sleeping_holder(3, held="io")
     scene.wake(290, PID, irq="eth0").add(291, rec.IRQ_ENTRY, name="eth0").add(292, rec.IRQ_EXIT)
     with database(save(scene)) as db:
-        for (name,) in rows(db, "SELECT name FROM sqlite_master WHERE type = 'table'"):
+        for (name,) in rows(db, "SELECT name FROM sqlite_master WHERE type != 'index'"):
             (section,) = re.findall(rf"^## {name}\n(.*?)^#", manual, re.MULTILINE | re.DOTALL)
             cells = re.findall(r"^_.*_(?=\n\t)", section, re.MULTILINE)
             columns = [row[1] for row in rows(db, f"PRAGMA table_info({name})")]

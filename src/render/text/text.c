@@ -38,17 +38,22 @@ struct layout text_measure(const struct table *table, const char *stamp)
 {
     struct layout layout = {.columns = table->columns, .stamp = stamp};
     column_each (column, table->columns) {
-        if (!column->heading)
-            continue;
         /* Room for the usual values keeps a series in line from one page to the next. */
         int usual = column->type == COLUMN_SHARE ? 6 : column->type == COLUMN_MS ? 8 : 0;
-        int64_t width = max64(usual, (int64_t)strlen(column->heading));
-        for (size_t i = 0; i < table->count + (table->total != NULL); i++) {
+        if (column->heading)
+            layout.widths[column - table->columns] =
+                (int)max64(usual, (int64_t)strlen(column->heading));
+    }
+    for (size_t i = 0; i < table->count + (table->total != NULL); i++) {
+        const void *row = i < table->count ? table_row(table, i) : table->total;
+        column_each (column, table->columns) {
             char buffer[32];
-            const void *row = i < table->count ? table_row(table, i) : table->total;
-            width = max64(width, escape_terminal_text(NULL, format_cell(column, row, buffer)));
+            if (!column->heading)
+                continue;
+            int *width = &layout.widths[column - table->columns];
+            *width =
+                (int)max64(*width, escape_terminal_text(NULL, format_cell(column, row, buffer)));
         }
-        layout.widths[column - table->columns] = (int)width;
     }
     return layout;
 }

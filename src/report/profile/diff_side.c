@@ -187,7 +187,8 @@ struct report *diff_side_report_create(const struct analysis_context *context, c
     struct digester *digester = report_create(sizeof(*digester), &prototype, context);
     digester->summary = summary;
     digester->parts[CPUS] = cpus_report_create(context);
-    digester->parts[THREADS] = threads_report_create(context, &(struct threads_options){0});
+    digester->parts[THREADS] =
+        threads_report_create(context, &(struct threads_options){.is_fetched = true});
     digester->parts[IRQS] = irqs_report_create(context, false);
     digester->parts[PROFILE] = profile_report_create(context, &(struct profile_options){event});
     return &digester->report;

@@ -5,6 +5,7 @@
 #include "analysis/term.h"
 #include "analysis/waits/wait_classifier.h"
 #include "base/memory.h"
+#include "base/paged.h"
 #include "report/offcpu.h"
 #include "report/threads.h"
 
@@ -72,18 +73,28 @@ struct shown {
     int64_t time_ns, samples;
 };
 
+/* What it takes to make a struct wall_stack. */
+struct part {
+    struct identity who;
+    int64_t time_ns, inferred_ns;
+    uint64_t key;   /* what it shares with the parts that differ from it only in lines */
+    uint32_t shown; /* the index of its stack and term */
+    uint32_t rank;  /* while lines are merged: its place by size, which then breaks ties */
+};
+
 struct wall {
     struct report report;
     bool whole_threads;
-    struct map pools; /* by name */
-    VEC(struct unsampled) unsampled;
+    struct map pools;       /* by name */
+    struct paged unsampled; /* of struct unsampled */
     struct report *audit, *offcpu, *threads;
     VEC(struct account) accounts; /* by slot */
     struct stack_reader reader;
     VEC(struct shown) shown;
     struct map numbers; /* of those */
     VEC(struct wall_symbol) symbols;
-    VEC(struct wall_stack) stacks;
+    struct paged parts;    /* of struct part */
+    struct wall_stack row; /* the one that was fetched last */
     int64_t wall_ns;
 };
 
@@ -174,8 +185,26 @@ static void add_row(struct wall *wall, struct identity who, enum term term,
     shown->time_ns += time_ns;
     shown->samples += samples;
     wall->wall_ns += time_ns;
-    vec_push(&wall->stacks, (struct wall_stack){who.tid, who.pid, who.comm, state_name(term),
-                                                time_ns, inferred_ns, shown->view, stack, term});
+    uint64_t key = map_pair(map_pair(stack_names_key(stack), (uintptr_t)who.comm),
+                            (uint64_t)who.tid << 8 | term);
+    paged_push(&wall->parts, &(struct part){who, time_ns, inferred_ns, key, (uint32_t)index});
+}
+
+static void add_off_cpu(void *wall, const struct offcpu_sum *sum)
+{
+    add_row(wall, sum->who, sum->term, sum->stack, sum->ns, sum->inferred_ns, 0);
+}
+
+static const void *fetch_row(void *source, size_t index)
+{
+    struct wall *wall = source;
+    const struct part *part = paged_get(&wall->parts, index);
+    const struct shown *shown = &wall->shown.items[part->shown];
+    wall->row = (struct wall_stack){
+        part->who.tid, part->who.pid,     part->who.comm, state_name(shown->term),
+        part->time_ns, part->inferred_ns, shown->view,    shown->view.stack,
+        shown->term};
+    return &wall->row;
 }
 
 static void free_account(struct account *account)
@@ -234,7 +263,7 @@ static void on_done(struct sink *sink, const struct thread *thread)
         if (account->sum.count)
             add_sampled(wall, who, account);
         else if (account->on_cpu_ns)
-            vec_push(&wall->unsampled, (struct unsampled){who, account->on_cpu_ns});
+            paged_push(&wall->unsampled, &(struct unsampled){who, account->on_cpu_ns});
         add_row(wall, who, TERM_UNKNOWN, NULL, account->unknown_ns, 0, 0);
     }
     free_account(account);
@@ -243,7 +272,8 @@ static void on_done(struct sink *sink, const struct thread *thread)
 /* Each takes the next of its namesakes' samples, so that together they have those shares. */
 static void add_unsampled(struct wall *wall)
 {
-    vec_each (thread, &wall->unsampled) {
+    for (size_t i = 0; i < wall->unsampled.count; i++) {
+        const struct unsampled *thread = paged_get(&wall->unsampled, i);
         struct pool *pool = map_get(&wall->pools, (uintptr_t)thread->who.comm);
         const struct stack *stack =
             pool ? pool->stacks.items[pool->next++ % pool->stacks.count] : NULL;
@@ -262,31 +292,42 @@ static int compare_symbols(const void *left, const void *right)
                                     : strcmp(a->function.symbol, b->function.symbol);
 }
 
-static int compare_stacks(const void *left, const void *right)
+static int compare_sizes(const void *left, const void *right)
 {
-    const struct wall_stack *a = left, *b = right;
-    return a->time_ns != b->time_ns ? compare64(b->time_ns, a->time_ns) : compare64(a->tid, b->tid);
+    const struct part *a = left, *b = right;
+    if (a->time_ns != b->time_ns)
+        return compare64(b->time_ns, a->time_ns);
+    return a->who.tid != b->who.tid ? compare64(a->who.tid, b->who.tid)
+                                    : compare64(a->rank, b->rank);
+}
+
+static int compare_keys(const void *left, const void *right)
+{
+    const struct part *a = left, *b = right;
+    return a->key != b->key ? compare64((int64_t)a->key, (int64_t)b->key)
+                            : compare64(a->rank, b->rank);
 }
 
 /* Each takes the lines of its largest part. */
 static void merge_lines(struct wall *wall)
 {
-    struct map numbers = {0};
-    size_t kept = 0;
-    vec_each (row, &wall->stacks) {
-        uint64_t key = map_pair(map_pair(stack_names_key(row->stack), (uintptr_t)row->comm),
-                                (uint64_t)row->tid << 8 | row->term);
-        size_t index = map_index(&numbers, key, kept);
-        if (index == kept) {
-            wall->stacks.items[kept++] = *row;
+    struct paged merged = PAGED(struct part);
+    for (size_t i = 0; i < wall->parts.count; i++)
+        ((struct part *)paged_edit(&wall->parts, i))->rank = (uint32_t)i;
+    paged_sort(&wall->parts, compare_keys);
+    for (size_t i = 0; i < wall->parts.count; i++) {
+        const struct part *part = paged_get(&wall->parts, i);
+        struct part *last = merged.count ? paged_edit(&merged, merged.count - 1) : NULL;
+        if (last && last->key == part->key) {
+            last->time_ns += part->time_ns;
+            last->inferred_ns += part->inferred_ns;
         } else {
-            wall->stacks.items[index].time_ns += row->time_ns;
-            wall->stacks.items[index].inferred_ns += row->inferred_ns;
+            paged_push(&merged, part);
         }
     }
-    wall->stacks.count = kept;
-    map_free(&numbers);
-    vec_sort(&wall->stacks, compare_stacks);
+    paged_free(&wall->parts);
+    wall->parts = merged;
+    paged_sort(&wall->parts, compare_sizes);
 }
 
 static void finish(struct report *report, const struct period *period)
@@ -294,17 +335,11 @@ static void finish(struct report *report, const struct period *period)
     struct wall *wall = (struct wall *)report;
     wall->audit->finish(wall->audit, period);
     wall->offcpu->finish(wall->offcpu, period);
-    wall->threads->finish(wall->threads, period);
-    const struct table *waits = &wall->offcpu->tables[OFFCPU_STACKS];
-    for (size_t i = 0; i < waits->count; i++) {
-        const struct offcpu_row *row = table_row(waits, i);
-        add_row(wall, (struct identity){row->tid, row->pid, row->comm}, row->term, row->stack,
-                row->off_cpu_ns, row->inferred_ns, 0);
-    }
     add_unsampled(wall);
+    paged_free(&wall->unsampled);
     sum_symbols(wall);
     vec_sort(&wall->symbols, compare_symbols);
-    vec_sort(&wall->stacks, compare_stacks);
+    paged_sort(&wall->parts, compare_sizes);
     if (!wall->whole_threads)
         merge_lines(wall);
     if (!report->context.info->sampled_count ||
@@ -318,8 +353,12 @@ static void finish(struct report *report, const struct period *period)
                  "Time on a CPU at the privilege level that was not sampled is [unknown].");
 
     report->tables[WALL_SYMBOLS] = TABLE("symbols", symbol_columns, &wall->symbols);
-    report->tables[WALL_STACKS] = TABLE("stacks", stack_columns, &wall->stacks);
-    report->tables[WALL_THREADS] = wall->threads->tables[THREADS_ROWS];
+    report->tables[WALL_STACKS] =
+        FETCHED_TABLE("stacks", stack_columns, wall->parts.count, fetch_row, wall);
+    if (wall->threads) {
+        wall->threads->finish(wall->threads, period);
+        report->tables[WALL_THREADS] = wall->threads->tables[THREADS_ROWS];
+    }
     report->tables[WALL_NOTES] = stack_notes(&wall->reader);
     report->annex_key = "audit";
     report->annex = wall->audit;
@@ -338,10 +377,10 @@ static void release(struct report *report)
         free(entry->pointer);
     }
     map_free(&wall->pools);
-    vec_free(&wall->unsampled);
+    paged_free(&wall->unsampled);
     vec_free(&wall->accounts);
     vec_free(&wall->symbols);
-    vec_free(&wall->stacks);
+    paged_free(&wall->parts);
     vec_free(&wall->shown);
     map_free(&wall->numbers);
     stack_reader_free(&wall->reader);
@@ -355,13 +394,19 @@ static struct report *create(const struct analysis_context *context, bool whole_
         .release = release};
     struct wall *wall = report_create(sizeof(*wall), &prototype, context);
     wall->whole_threads = whole_threads;
+    wall->unsampled = PAGED(struct unsampled);
+    wall->parts = PAGED(struct part);
     wall->audit = audit_report_create(context, 0);
     wall->offcpu =
         offcpu_report_create(context, &(struct offcpu_options){.state_mask = NO_VALUE,
                                                                .by_term = true,
                                                                .by_line = true,
-                                                               .whole_threads = whole_threads});
-    wall->threads = threads_report_create(context, &(struct threads_options){0});
+                                                               .whole_threads = whole_threads,
+                                                               .take = add_off_cpu,
+                                                               .user = wall});
+    if (!whole_threads)
+        wall->threads =
+            threads_report_create(context, &(struct threads_options){.is_fetched = true});
     return &wall->report;
 }
 

@@ -26,5 +26,5 @@ enum { WALL_SYMBOLS, WALL_STACKS, WALL_THREADS, WALL_NOTES };
 struct report *wall_report_create(const struct analysis_context *context);
 
 /* The same for an export, with the totals of the threads report: the CPUs only choose the threads.
- * Stacks that differ only in lines keep their own rows. */
+ * Stacks that differ only in lines keep their own rows. It has no table of threads. */
 struct report *wall_report_create_whole(const struct analysis_context *context);
