@@ -6,6 +6,7 @@ core_sources += files(
   'timeline.c',
   'timeline_log.c',
   'timeline_overview.c',
+  'timeline_packed.c',
   'timeline_states.c',
   'timeline_tracks.c',
 )

@@ -1,20 +1,12 @@
 /* Keeps a timeline's entries: each of them, or once it is told to, only their overview. */
 #pragma once
 
-#include "base/bytes.h"
 #include "page/timeline_overview.h"
-
-/* A zeroed one is before the first entry. */
-struct timeline_position {
-    size_t at;
-    int64_t time_ns;
-};
 
 /* A zeroed one is empty. */
 struct timeline_log {
     bool only_sums; /* it may be set at any time, and never cleared */
-    bytes packed;
-    int64_t time_ns;                 /* of the last one packed */
+    struct timeline_packed packed;
     struct timeline_position summed; /* how far those are in the overview */
     struct timeline_overview overview;
 };
@@ -30,10 +22,4 @@ void timeline_log_free(struct timeline_log *log);
 static inline int64_t timeline_log_step_ns(const struct timeline_log *log)
 {
     return log->overview.step_ns ? log->overview.step_ns : 1;
-}
-
-/* Small magnitudes of either sign make short varints. */
-static inline uint64_t timeline_zigzag(int64_t value)
-{
-    return value < 0 ? 2 * (uint64_t)-value - 1 : 2 * (uint64_t)value;
 }
