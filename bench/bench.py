@@ -15,6 +15,7 @@ import traceback
 from collections.abc import Callable
 from pathlib import Path
 
+from commands import commands
 from database import database
 from page import page
 from profiling import aliasing, reading, sampling
@@ -35,6 +36,7 @@ PARTS: list[Part] = [
     last_part,
     memory,
     many_cpus,
+    commands,
     sampling,
     runtimes,
     reading,

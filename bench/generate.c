@@ -1,8 +1,8 @@
 /* Writes the recording of a random schedule, and prints its own books in nanoseconds: the threads'
  * time on a CPU, and their time queued. Each CPU is busy two thirds of the time, and switches some
- * 20,000 times a second.
+ * 20,000 times a second. With a LIFE, a thread starts another and ends after about so many slices.
  *
- * Usage: generate CPUS THREADS SWITCHES TRACE */
+ * Usage: generate CPUS THREADS SWITCHES TRACE [LIFE] */
 #include <inttypes.h>
 
 #include "base/memory.h"
@@ -24,7 +24,9 @@ struct core {
 struct machine {
     int cpus;
     struct core *cores;
-    VEC(int) homes; /* by tid */
+    VEC(int) homes;    /* by tid */
+    VEC(int32_t) pids; /* the same */
+    int64_t life;
     tid_list asleep;
     int64_t now_ns, most_step_ns, switches;
     int64_t running, queued, running_ns, queued_ns;
@@ -62,6 +64,7 @@ static void call_roll(struct machine *machine, int threads)
                                .name = names[(size_t)i / THREADS_IN_PROCESS % COUNT_OF(names)],
                                .flags = TASK_SLEEPING};
         *vec_at(&machine->homes, thread.tid) = home;
+        *vec_at(&machine->pids, thread.tid) = (int32_t)thread.value;
         vec_push(&machine->asleep, thread.tid);
         add(machine, home, EVENT_THREAD, thread);
     }
@@ -88,6 +91,21 @@ static void wake(struct machine *machine, int cpu)
         (struct event){.tid = tid, .current = machine->cores[cpu].running, .value = *home + 1});
 }
 
+/* A process's first thread stays. */
+static bool hand_on(struct machine *machine, int cpu, int32_t tid)
+{
+    int32_t pid = machine->pids.items[tid], heir = (int32_t)machine->pids.count;
+    if (!machine->life || tid == pid || draw(machine, machine->life))
+        return false;
+    vec_push(&machine->pids, pid);
+    vec_push(&machine->homes, cpu);
+    vec_push(&machine->asleep, heir);
+    add(machine, cpu, EVENT_FORK,
+        (struct event){.current = tid, .tid = heir, .value = pid, .name = "worker"});
+    add(machine, cpu, EVENT_EXIT, (struct event){.tid = tid});
+    return true;
+}
+
 static void switch_tasks(struct machine *machine, int cpu)
 {
     static const uint8_t states[] = {TASK_SLEEPING, TASK_SLEEPING, TASK_SLEEPING, TASK_IOWAIT,
@@ -97,13 +115,15 @@ static void switch_tasks(struct machine *machine, int cpu)
     struct event event = {.current = core->running};
     if (event.current)
         event.flags = states[draw(machine, (int64_t)COUNT_OF(states) - !queue->count)];
+    if (event.current && hand_on(machine, cpu, event.current))
+        event.flags = TASK_DEAD;
     if (queue->count) {
         event.tid = queue->items[0];
         memmove(queue->items, queue->items + 1, --queue->count * sizeof(*queue->items));
     }
     bool is_preempted = event.current && event.flags == TASK_RUNNABLE;
     tid_list *next_list = is_preempted ? queue : &machine->asleep;
-    if (event.current)
+    if (event.current && event.flags != TASK_DEAD)
         vec_push(next_list, event.current);
     core->running = event.tid;
     machine->running += !!event.tid - !!event.current;
@@ -149,6 +169,7 @@ static void free_machine(struct machine *machine)
         vec_free(&machine->cores[cpu].queue);
     free(machine->cores);
     vec_free(&machine->homes);
+    vec_free(&machine->pids);
     vec_free(&machine->asleep);
     vec_free(&machine->events);
 }
@@ -157,10 +178,11 @@ int main(int count, char **words)
 {
     struct machine machine = {.now_ns = SECOND};
     struct source source = {0};
-    int threads = count == 5 ? (int)strtol(words[2], NULL, 10) : 0;
-    machine.cpus = count == 5 ? (int)strtol(words[1], NULL, 10) : 0;
+    int threads = count >= 5 ? (int)strtol(words[2], NULL, 10) : 0;
+    machine.cpus = count >= 5 ? (int)strtol(words[1], NULL, 10) : 0;
+    machine.life = count > 5 ? strtoll(words[5], NULL, 10) : 0;
     if (threads <= 0 || machine.cpus <= 0 || machine.cpus > EVENT_MAX_CPUS) {
-        fputs("usage: generate CPUS THREADS SWITCHES TRACE\n", stderr);
+        fputs("usage: generate CPUS THREADS SWITCHES TRACE [LIFE]\n", stderr);
         return 2;
     }
     source_init(&source, "live");

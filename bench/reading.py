@@ -71,9 +71,11 @@ def timehist(build: Path, scratch: Path) -> list[bool]:
     return [compare("a perf.data", 10), compare("our recording", 20)]
 
 
-def generate(build: Path, trace: Path, cpus: int, threads: int, switches: int) -> bool:
+def generate(
+    build: Path, trace: Path, cpus: int, threads: int, switches: int, life: int = 0
+) -> bool:
     """Whether the ledger then agrees with the generator's own books."""
-    words = [str(word) for word in (build / "generate", cpus, threads, switches, trace)]
+    words = [str(word) for word in (build / "generate", cpus, threads, switches, trace, life)]
     on_cpu_ns, queued_ns = map(int, subprocess.check_output(words).split())
     rows = report(str(build / "cpuwhy"), "threads", "-i", str(trace))["threads"]
     errors_ns = [
