@@ -38,7 +38,7 @@ for group in "$@"; do
         wanted="$wanted mariadb-server-core mariadb-client-core sysbench wrk postgresql"
         runtimes
         ;;
-    runtimes) runtimes ;;
+    runtimes) runtimes; wanted="$wanted node-typescript" ;;
     consumers) wanted="$wanted sqlite3 protobuf-compiler" ;;
     browser) wanted="$wanted chromium" ;;
     fuzz) wanted="$wanted libclang-rt-dev llvm" ;;

@@ -20,8 +20,10 @@ python3.13 python=3.13
 python3.14 python=3.14
 py-spy py-spy
 java21 openjdk=21
+node18 nodejs=18
 node20 nodejs=20
 node22 nodejs=22
+node24 nodejs=24
 go go-nocgo
 go1.19 go-nocgo=1.19
 END

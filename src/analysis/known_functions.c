@@ -33,7 +33,7 @@ static const struct known waits[] = {
                     "rb_threadptr_execute_interrupts gvl_acquire"},
     {MEANS_PEER,    "SyncRepWaitForLSN secure_write PQgetResult PQexec mysql_real_query "
                     "redisGetReply curl_easy_perform getaddrinfo __future_base::_State_baseV2::wait "
-                    "SyncSender mpmc::array::Channel<T>::send"},
+                    "SyncSender mpmc::array::Channel<T>::send uv__fs_work"},
     {MEANS_DELAY,   "pg_sleep Item_func_sleep vacuum_delay_point JVM_Sleep"},
     {MEANS_BARRIER, "barrier Barrier"},
     {MEANS_PAUSE,   "SafepointSynchronize::block SafepointMechanism::process VMThread::execute "
@@ -112,7 +112,8 @@ static const struct known samples[] = {
 };
 
 /* Functions that allocate from a collected heap. */
-static const char allocators[] = "runtime.mallocgc runtime.gcAssistAlloc";
+static const char allocators[] = "runtime.mallocgc runtime.gcAssistAlloc "
+                                 "v8::internal::HeapAllocator::AllocateRaw v8::internal::Runtime_AllocateIn";
 
 /* The starts of threads' names. */
 static const char *const collectors[] = {"GC Thread", "G1 Conc", "G1 Main", "G1 Refine", "VM Thread",

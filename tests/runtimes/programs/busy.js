@@ -1,8 +1,12 @@
 // A fixed amount of ordinary work. It prints the seconds that it took.
+const CUSTOMERS = Array.from({ length: 1000 }, (_, i) => `c${i}`);
+
+// Its strings are made beforehand: node --cpu-prof counts a builtin that has no frame, such as the
+// one that joins two, for the caller's caller.
 function makeOrders(count) {
   const orders = [];
   for (let i = 0; i < count; i++)
-    orders.push({ id: i, customer: `c${(i * 7919) % 1000}`, cents: (i * 31) % 977 });
+    orders.push({ id: i, customer: CUSTOMERS[(i * 7919) % 1000], cents: (i * 31) % 977 });
   return orders;
 }
 
@@ -24,7 +28,7 @@ function checksum(orders) {
 }
 
 const start = performance.now();
-for (let batch = 0; batch < Number(process.argv[2] ?? 700); batch++) {
+for (let batch = 0; batch < Number(process.argv[2] ?? 1200); batch++) {
   const orders = makeOrders(10000);
   if (rank(totalsByCustomer(orders)).length + checksum(orders) < 0) throw new Error("impossible");
 }

@@ -64,6 +64,10 @@ static const char *path_of(const struct v8_heap *heap, uint64_t object)
     }
     if (in)
         *out = 0;
+    /* As in "[eval]". An image in square brackets is the system's. */
+    char *end = *name == '[' ? strchr(name, ']') : NULL;
+    if (end)
+        *name = '<', *end = '>';
     return strpool_add_text(heap->target->strings,
                             *name && !after_prefix(name, "data:") ? name : "<anonymous>");
 }
