@@ -68,5 +68,6 @@ executable(
 executable('pingpong', 'bench/pingpong.c', dependencies: core)
 executable('generate', 'bench/generate.c', dependencies: core)
 executable('stages', 'bench/stages.c', dependencies: core)
+executable('rings', 'bench/rings.c', dependencies: core)
 executable('gaps', 'bench/gaps.c', dependencies: core, c_args: '-fno-omit-frame-pointer')
 subdir('tests')

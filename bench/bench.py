@@ -24,12 +24,13 @@ from runtimes import runtimes
 from targets import print_targets
 from text import text
 from top import top
-from tracing import messaging, pingpong, start
+from tracing import messaging, pingpong, readers, start
 
 Part = Callable[[Path, Path], list[bool]]
 PARTS: list[Part] = [
     pingpong,
     messaging,
+    readers,
     start,
     database,
     timehist,

@@ -153,6 +153,7 @@ def run_in_guest(
     paced=False,
     overlays=(),
     has_disk=False,
+    nodes=1,
 ):
     """Returns a folder with the files that the script left in its own.
 
@@ -160,7 +161,7 @@ def run_in_guest(
     script, `as_user COMMAND...` runs a command without privilege. tracefs is not mounted. The clock
     of a `paced` guest counts instructions, so that a slow host makes it miss no timer. The files
     in the folders of `overlays` are laid over its root, in that order. The disk is an empty
-    /dev/nvme0n1 that moves 8 MB a second.
+    /dev/nvme0n1 that moves 8 MB a second. The CPUs are dealt out among `nodes` in turn.
     """
     arch = architecture(guest)
     machine = MACHINES[arch]
@@ -180,6 +181,10 @@ def run_in_guest(
     # or off, with or without cpuwhy.
     options = f"-accel tcg,thread=single -smp {cpus} -m 1024 -nic none -display none -no-reboot"
     options += " -icount shift=3,sleep=off" * paced
+    for node in range(nodes if nodes > 1 else 0):
+        own = "".join(f",cpus={cpu}" for cpu in range(node, cpus, nodes))
+        options += f" -object memory-backend-ram,id=node{node},size={1024 // nodes}M"
+        options += f" -numa node,memdev=node{node}{own}"
     if has_disk:
         with open(folder / "disk", "wb") as disk:
             disk.truncate(128 << 20)

@@ -1,8 +1,7 @@
 #include "capture/readers/cpu_groups.h"
 
-#include <glob.h>
+#include <dirent.h>
 
-#include "base/map.h"
 #include "base/memory.h"
 #include "base/units.h"
 #include "base/util.h"
@@ -15,20 +14,19 @@ struct place {
     int cpu;
 };
 
-/* Each path ends as in "node1/cpu17". */
-static void read_nodes(const char *folder, struct map *nodes)
+/* A CPU's folder has a link such as "node1", unless the kernel knows of no nodes. */
+static int64_t node_of(int cpu)
 {
-    AUTO_FREE char *pattern = memory_printf("%s/node[0-9]*/cpu[0-9]*", folder);
-    glob_t paths = {0};
-    glob(pattern, GLOB_NOSORT, NULL, &paths);
-    for (size_t i = 0; i < paths.gl_pathc; i++) {
-        const char *path = paths.gl_pathv[i];
-        int64_t node = 0, cpu = 0;
-        units_parse_integer(path + strlen(folder) + strlen("/node"), INT32_MAX, &node);
-        units_parse_integer(basename(path) + strlen("cpu"), INT32_MAX, &cpu);
-        map_put(nodes, (uint64_t)cpu)->number = node;
-    }
-    globfree(&paths);
+    AUTO_FREE char *path = memory_printf("/sys/devices/system/cpu/cpu%d", cpu);
+    DIR *folder = opendir(path);
+    int64_t node = 0;
+    if (!folder)
+        return 0;
+    for (const struct dirent *entry; (entry = readdir(folder));)
+        if (after_prefix(entry->d_name, "node"))
+            units_parse_integer(entry->d_name + strlen("node"), INT32_MAX, &node);
+    closedir(folder);
+    return node;
 }
 
 static int compare_places(const void *left, const void *right)
@@ -48,15 +46,13 @@ static void share_out(const struct place *places, size_t count, size_t parts,
     }
 }
 
-cpu_group_list cpu_groups_make(const proc_cpu_list *online, size_t wanted, const char *nodes)
+cpu_group_list cpu_groups_make(const proc_cpu_list *online, size_t wanted)
 {
     cpu_group_list groups = {0};
-    struct map node_of = {0};
     VEC(struct place) places = {0};
-    if (wanted > 1 || online->count > CPUS_OF_A_READER)
-        read_nodes(nodes, &node_of);
+    bool has_several = wanted > 1 || online->count > CPUS_OF_A_READER;
     vec_each (cpu, online)
-        vec_push(&places, (struct place){map_put(&node_of, (uint64_t)cpu->cpu)->number, cpu->cpu});
+        vec_push(&places, (struct place){has_several ? node_of(cpu->cpu) : 0, cpu->cpu});
     vec_sort(&places, compare_places);
     if (wanted)
         share_out(places.items, places.count, wanted < places.count ? wanted : places.count,
@@ -67,7 +63,6 @@ cpu_group_list cpu_groups_make(const proc_cpu_list *online, size_t wanted, const
                   (end - first + CPUS_OF_A_READER - 1) / CPUS_OF_A_READER, &groups);
     }
     vec_free(&places);
-    map_free(&node_of);
     return groups;
 }
 

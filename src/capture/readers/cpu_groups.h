@@ -6,8 +6,8 @@
 typedef VEC(id_list) cpu_group_list;
 
 /* Shares out `online` among `wanted` groups, or with 0 among as many as the machine calls for. None
- * is empty. `nodes` is the folder in which sysfs lists the memory nodes. */
-cpu_group_list cpu_groups_make(const proc_cpu_list *online, size_t wanted, const char *nodes);
+ * is empty. */
+cpu_group_list cpu_groups_make(const proc_cpu_list *online, size_t wanted);
 
 /* Moves the calling thread to those of `cpus` that it may use, if there are any. */
 void cpu_groups_enter(const id_list *cpus);

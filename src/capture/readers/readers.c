@@ -47,7 +47,7 @@ struct readers {
 struct readers *readers_create(const proc_cpu_list *online, size_t count)
 {
     struct readers *readers = NEW(struct readers);
-    cpu_group_list groups = cpu_groups_make(online, count, "/sys/devices/system/node");
+    cpu_group_list groups = cpu_groups_make(online, count);
     vec_each (cpus, &groups) {
         struct reader *reader = NEW(struct reader);
         *reader = (struct reader){readers, .timer = -1, .lock = PTHREAD_MUTEX_INITIALIZER,
