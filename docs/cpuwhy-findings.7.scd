@@ -302,6 +302,7 @@ not cover 10%. With *--check*, that alone gives exit status 4, as does a trace t
 - Where a stack shows only an interpreter's own functions, two waits in a script may look like one.
 - It does not see a wait that a run time handles without putting a thread to sleep, except in Go.
   There it misses a queue that lasts for under a second, or under a quarter of the time.
+  Outside a handler of net/http or gRPC, goroutines that wait to receive a token look like idle workers.
 - Past 10,000 threads, the brief ones are summed by name.
 
 # SEE ALSO

@@ -347,7 +347,7 @@ or one whose id there was not learnt, has the host's id plus 10,000,000.
 	goroutines are parked with the stack _name_; with bit 6 of _flags_, they were at the
 	reading before, and have gone on. The low five bits are the reason: 0 other,
 	1 runnable, 2 mutex, 3 send, 4 receive, 5 select, 6 sleep, 7 net, 8 gc, 9 waitgroup,
-	10 condition, 11 pool. For 2 and 3, _value_ is the address of the mutex or the
+	10 condition, 11 pool. For 2, 3 and 11, _value_ is the address of the mutex or the
 	channel; for the others, that of a channel which their frames hold and on which
 	senders wait. It is 0 if there is none, or it is unknown.
 

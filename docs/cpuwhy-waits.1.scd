@@ -170,8 +170,9 @@ are left out.
 
 _reason_
 	_mutex_, also a sync.RWMutex; _send_, also in a select; _receive_, _select_, _sleep_,
-	_net_, _gc_, _waitgroup_, _condition_; _pool_, for a connection of database/sql or a
-	weighted semaphore; _runnable_ or _other_. *--reason* takes _mutex_ for _lock_, _sleep_ for
+	_net_, _gc_, _waitgroup_, _condition_; _pool_, for a connection of database/sql, a
+	weighted semaphore, or in a request's handler for a token on a buffered channel;
+	_runnable_ or _other_. *--reason* takes _mutex_ for _lock_, _sleep_ for
 	_timer_, _net_ for itself and the rest for _other_.
 
 _goroutines_, _blocked_ns_

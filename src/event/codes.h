@@ -138,7 +138,7 @@ enum goroutine_state {
     GOROUTINE_GC = 8,
     GOROUTINE_GROUP = 9,
     GOROUTINE_CONDITION = 10,
-    GOROUTINE_POOL = 11, /* for a database's connection, or a semaphore */
+    GOROUTINE_POOL = 11, /* for a database's connection, a semaphore, or a token on a channel */
     GOROUTINE_STATES
 };
 

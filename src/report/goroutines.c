@@ -77,6 +77,16 @@ static void add_rows(const struct goroutine_process *process, unsigned reasons,
     map_free(&numbers);
 }
 
+/* The one that it was started with, which says more than the innermost of a library's. */
+static const char *first_function(const struct stack *stack)
+{
+    const char *function = NULL;
+    stack_each (frame, stack)
+        if (frame_at[1] && !frame->is_system)
+            function = frame->symbol;
+    return function;
+}
+
 struct table goroutines_table(const struct goroutine_sums *sums, unsigned reasons, size_t limit,
                               struct stack_reader *reader, goroutine_rows *rows)
 {
@@ -87,7 +97,7 @@ struct table goroutines_table(const struct goroutine_sums *sums, unsigned reason
         rows->count = limit;
     vec_each (row, rows) {
         row->view = stack_read(reader, row->view.stack);
-        row->view.function = known_users_function(row->view.stack, row->view.function);
+        row->view.function = known_users_function(row->view.stack, first_function(row->view.stack));
     }
     return TABLE("goroutines", columns, rows);
 }

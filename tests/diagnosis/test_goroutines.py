@@ -4,6 +4,7 @@ import pytest
 import recording as rec
 from sampled import Sampled
 from scene import PID, Scene
+from scene import stack as thread_stack
 from support import MS, SECOND, report, run, sites, threads
 
 RUNNABLE, MUTEX, SEND, RECEIVE, SELECT, SLEEP, NET = range(1, 8)
@@ -145,3 +146,15 @@ def test_one_goroutine_fills_a_cpu_though_none_of_its_threads_does(save, parked_
     found = report("explain", "-p", PID, save(trace.end(2000)))["findings"]
     expected = [] if parked_beside else [("single-cpu-saturated", "main.hash")]
     assert [(each["id"], each["evidence"]["hot_function"]) for each in found] == expected
+
+
+def test_idle_threads_that_wake_each_other_are_no_lock(save):
+    tids = [PID, 11, 12, 13]
+    scene = Scene(dict.fromkeys(tids, "shop"), cpus=2).start(0, PID)
+    frames = thread_stack("runtime.futex", "runtime.mPark", kernel=["futex_wait"])
+    for turn in range(1, 200):
+        next = tids[turn % len(tids)]
+        scene.wake(5 * turn, next).sleep(5 * turn, "futex", next=next, on=next, frames=frames)
+    trace = save(scene.end(1000))
+    assert "lock" not in [row["reason"] for row in sites(trace)]
+    assert "lock-contention" not in [each["id"] for each in report("explain", trace)["findings"]]

@@ -10,7 +10,8 @@ static uint64_t key_of(const struct goroutine_sum *sum)
 
 uint64_t goroutine_queue_key(const struct goroutine_sum *sum)
 {
-    if (sum->state == GOROUTINE_MUTEX || sum->state == GOROUTINE_SEND)
+    if (sum->state == GOROUTINE_MUTEX || sum->state == GOROUTINE_SEND ||
+        (sum->state == GOROUTINE_POOL && sum->object))
         return (uint64_t)sum->object;
     /* The library's function stands for its pool. */
     stack_each (frame, sum->state == GOROUTINE_POOL ? sum->stack : NULL)
@@ -32,19 +33,20 @@ static void note_queue(struct goroutine_process *process, uint64_t key, int64_t 
 
 static void add_waiters(struct goroutine_process *process, const struct goroutine_sample *sample)
 {
-    struct goroutine_sum like = {sample->stack, sample->flags & GOROUTINE_STATE_MASK, sample->value};
+    struct goroutine_sum like = {sample->stack, sample->flags & GOROUTINE_STATE_MASK,
+                                 sample->value};
     like.state = like.state < GOROUTINE_STATES ? like.state : GOROUTINE_OTHER;
     if (process->sums.count >= MOST_SUMS && !map_find(&process->sum_numbers, key_of(&like)))
         like.object = 0;
-    struct goroutine_sum *sum =
-        vec_at(&process->sums, map_index(&process->sum_numbers, key_of(&like), process->sums.count));
+    struct goroutine_sum *sum = vec_at(
+        &process->sums, map_index(&process->sum_numbers, key_of(&like), process->sums.count));
     *sum = sum->stack ? *sum : like;
     if (sample->flags & GOROUTINES_HAVE_GONE_ON) {
         sum->ended += sample->count;
         return;
     }
-    goroutine_add_ns(&sum->ns, min64(process->span_ns, EVENT_MAX_TIME_NS / sample->count) *
-                                   sample->count);
+    goroutine_add_ns(&sum->ns,
+                     min64(process->span_ns, EVENT_MAX_TIME_NS / sample->count) * sample->count);
     if (goroutine_queue_key(sum))
         note_queue(process, goroutine_queue_key(sum), sample->time_ns);
 }
@@ -55,14 +57,15 @@ void goroutine_sums_add(struct goroutine_sums *sums, const struct analysis_conte
     const struct thread *thread = sample->thread;
     if (!scope_has_thread(context->scope, thread))
         return;
-    struct goroutine_process *process = vec_at(
-        &sums->processes, map_index(&sums->numbers, thread->process->serial, sums->processes.count));
+    struct goroutine_process *process =
+        vec_at(&sums->processes,
+               map_index(&sums->numbers, thread->process->serial, sums->processes.count));
     process->who = thread_identity(thread);
     process->who.comm = thread_program(thread);
     process->serial = thread->serial;
     if (sample->flags == GOROUTINES_READING) {
-        process->span_ns =
-            max64(0, min64(sample->value, sample->time_ns - context->start_ns - process->covered_ns));
+        process->span_ns = max64(
+            0, min64(sample->value, sample->time_ns - context->start_ns - process->covered_ns));
         process->covered_ns += process->span_ns;
         process->readings++;
     } else if (process->readings && sample->stack && sample->count > 0) {

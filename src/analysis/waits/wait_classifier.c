@@ -110,7 +110,7 @@ static enum reason reason_of_kernel(const struct stack *stack)
 static enum reason reason_of_futex(const struct stack *stack)
 {
     int left = FUTEX_CALLERS;
-    if (stack_first_source(stack)) {
+    if (stack_first_source(stack) || known_is_go(stack)) {
         enum meaning meaning = known_wait(stack, false);
         return meaning == MEANS_LOCK                               ? REASON_LOCK
                : meaning == MEANS_JOIN                             ? REASON_CHILD

@@ -147,9 +147,7 @@ static void word_queue(struct finding *finding, const struct diagnosis_input *in
     facts_real(&finding->evidence, "goroutines", goroutine_average(process, fault->ns));
     facts_number(&finding->evidence, "readings", process->readings);
     facts_text(&finding->evidence, "address",
-               main->state == GOROUTINE_POOL
-                   ? NULL
-                   : phrase_keep(input, memory_printf("%#" PRIx64, main->object)));
+               main->object ? phrase_keep(input, memory_printf("%#" PRIx64, main->object)) : NULL);
     say_where(finding, input, main->stack);
     finding_suggest(finding, input, "waits -p %" PRId64, process->who.pid);
 }

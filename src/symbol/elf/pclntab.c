@@ -27,8 +27,9 @@ void pclntab_free(struct pclntab *table)
 
 static struct cursor from(struct cursor table, uint64_t offset)
 {
-    return offset < table.left ? (struct cursor){table.at + offset, table.left - (size_t)offset}
-                               : (struct cursor){0};
+    if (table.left)
+        cursor_take(&table, offset < table.left ? offset : table.left);
+    return table;
 }
 
 static uint32_t word_at(struct cursor table, uint64_t offset, uint32_t otherwise)

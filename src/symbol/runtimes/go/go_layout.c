@@ -17,6 +17,7 @@ static bool learn_offsets(struct go_layout *layout, struct target *target)
         !go_types_field(target, g, "waiting", &waiting))
         return false;
     uint64_t sudog = go_types_pointee(target, waiting.type);
+    uint64_t channel = go_types_find(target, "sendq");
     const struct {
         uint32_t *offset;
         const char *name;
@@ -36,7 +37,9 @@ static bool learn_offsets(struct go_layout *layout, struct target *target)
         {&layout->element, "elem", sudog},
         {&layout->next_waiter, "waitlink", sudog},
         {&layout->channel, "c", sudog},
-        {&layout->senders, "sendq", go_types_find(target, "sendq")},
+        {&layout->capacity, "dataqsiz", channel},
+        {&layout->receivers, "recvq", channel},
+        {&layout->senders, "sendq", channel},
     };
     uint32_t end = 0;
     for (size_t i = 0; i < COUNT_OF(wanted); i++) {

@@ -12,7 +12,7 @@ struct go_layout {
     uint32_t stack_end, thread, sp, pc, self, link, status, id, parkings, waiter;
     uint32_t g_bytes; /* that cover those */
     uint32_t element, next_waiter, channel;
-    uint32_t senders;
+    uint32_t capacity, receivers, senders;
     uint64_t all; /* the address of the slice of all goroutines */
 };
 

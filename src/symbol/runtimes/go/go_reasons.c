@@ -36,6 +36,16 @@ struct go_reason go_reason_of(const struct stack *stack)
     return first < COUNT_OF(reasons) ? reasons[first].reason : (struct go_reason){GOROUTINE_OTHER};
 }
 
+bool go_is_handler(const struct stack *stack)
+{
+    stack_each (frame, stack)
+        if (words_have(
+                "net/http.serverHandler.ServeHTTP google.golang.org/grpc.(*Server).processUnaryRPC",
+                frame->symbol, WORD_AT_START))
+            return true;
+    return false;
+}
+
 bool go_is_housekeeper(const struct stack *stack)
 {
     stack_each (frame, stack)

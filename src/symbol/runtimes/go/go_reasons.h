@@ -11,5 +11,7 @@ struct go_reason {
 };
 
 struct go_reason go_reason_of(const struct stack *stack);
+/* Whether it is serving a request, so that no wait of its is a wait for work. */
+bool go_is_handler(const struct stack *stack);
 /* Whether it is one of the run time's own, such as a worker of the collector. */
 bool go_is_housekeeper(const struct stack *stack);

@@ -77,12 +77,29 @@ static uint64_t find_semaphore(const struct reading *reading, uint64_t g, uint64
 }
 
 /* Senders and receivers do not wait on one channel at once. */
-static uint64_t find_sending(const struct reading *reading, uint64_t waiter)
+static bool is_full(const struct reading *reading, uint64_t channel)
+{
+    return target_word(reading->target, channel + reading->goroutines->layout.senders);
+}
+
+/* It has a buffer and several receivers. One that tells of an end or a shutdown has no buffer. */
+static bool is_out_of_tokens(const struct reading *reading, uint64_t channel)
+{
+    const struct go_layout *layout = &reading->goroutines->layout;
+    uint64_t ends[2];
+    return target_word(reading->target, channel + layout->capacity) &&
+           target_read(reading->target, channel + layout->receivers, ends, sizeof(ends)) &&
+           ends[0] != ends[1];
+}
+
+/* The first of those that the goroutine waits on that passes the test, or 0. */
+static uint64_t find_channel(const struct reading *reading, uint64_t waiter,
+                             bool (*test)(const struct reading *reading, uint64_t channel))
 {
     const struct go_layout *layout = &reading->goroutines->layout;
     for (int left = MOST_CASES; left && waiter; left--) {
         uint64_t channel = target_word(reading->target, waiter + layout->channel);
-        if (channel && target_word(reading->target, channel + layout->senders))
+        if (channel && test(reading, channel))
             return channel;
         waiter = target_word(reading->target, waiter + layout->next_waiter);
     }
@@ -132,10 +149,15 @@ static struct goroutine_wait read_wait(struct reading *reading, const struct gor
                                        semaphore ? semaphore - reason.semaphore_offset : 0};
     }
     uint64_t channel = reason.state == GOROUTINE_SEND || reason.state == GOROUTINE_SELECT
-                           ? find_sending(reading, where->waiter)
+                           ? find_channel(reading, where->waiter, is_full)
                            : 0;
     if (channel || reason.state == GOROUTINE_SEND)
         return (struct goroutine_wait){stack, GOROUTINE_SEND, channel};
+    if ((reason.state == GOROUTINE_RECEIVE || reason.state == GOROUTINE_SELECT) &&
+        go_is_handler(stack))
+        channel = find_channel(reading, where->waiter, is_out_of_tokens);
+    if (channel || reason.state == GOROUTINE_POOL)
+        return (struct goroutine_wait){stack, GOROUTINE_POOL, channel};
     return (struct goroutine_wait){stack, reason.state,
                                    find_served(reading, snapshot.stack_size / 8)};
 }
