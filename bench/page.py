@@ -15,6 +15,7 @@ from chromium import Browser  # noqa: E402
 
 SWITCHES, CPUS, THREADS = scaled(1_000_000), 8, 200
 LOADS = scaled(3)
+MARKS = "['drawn', 'whole'].map(name => performance.getEntriesByName(name)[0].startTime)"
 # Zooms in by a key, a frame at a time, from the whole trace to a microsecond. Reading a pixel and
 # a box makes the browser do the painting and the layout that it would put off.
 REDRAWS = """(async () => {
@@ -61,21 +62,22 @@ def busy_server() -> Iterator[str]:
         asleep += [prev] if prev else []
 
 
-def draw(html: Path, scratch: Path) -> tuple[float, list[float]]:
-    """The seconds to the first picture, and the milliseconds of each redraw."""
+def draw(html: Path, scratch: Path) -> tuple[float, float, list[float]]:
+    """The seconds to the first picture and to the whole page, and the milliseconds of each
+    redraw."""
     browser = Browser(scratch / "chromium")
     try:
         browser.resize(1920, 1080)
-        firsts = []
+        loads = []
         for _ in range(LOADS):
             browser.open(html)
-            (first,) = browser.evaluate("performance.getEntriesByName('draw').map(e => e.toJSON())")
-            firsts.append((first["startTime"] + first["duration"]) / 1000)
+            loads.append(browser.evaluate(MARKS))
+        first, whole = (statistics.median(times) / 1000 for times in zip(*loads))
         redraws = browser.evaluate(REDRAWS)
         browser.errors = [error for error in browser.errors if "getImageData" not in str(error)]
         # With the CPUs folded away, the screen is full of threads.
         browser.open(html, "toggled=cpus")
-        return statistics.median(firsts), redraws + browser.evaluate(REDRAWS)
+        return first, whole, redraws + browser.evaluate(REDRAWS)
     finally:
         browser.close()
 
@@ -89,14 +91,15 @@ def page(build: Path, scratch: Path) -> list[bool]:
     text.unlink()
     _, cpu, peak = timed([cpuwhy, "view", "-i", trace, "-o", str(html)])
     megabytes = html.stat().st_size / 1e6
-    first, redraws = draw(html, scratch)
+    first, whole, redraws = draw(html, scratch)
     slow = statistics.quantiles(redraws, n=20)[-1]
 
     print(f"\nThe page of {SWITCHES:,} switches among {THREADS} threads on {CPUS} CPUs")
     print(f"made in {cpu:.1f} s of CPU time and {peak / 2**20:.0f} MiB")
+    print(f"with the wait graph and the panel after {whole:.2f} s")
     print(f"redraws: median {statistics.median(redraws):.1f} ms, slowest {max(redraws):.1f} ms")
     return [
         at_most("The page of a million switches: size", megabytes, 15, "MB", NOISE_OF_SIZE),
-        at_most("The page: first picture", first, 2, "s", NOISE_OF_TIME),
+        at_most("The page: first picture", first, 1, "s", NOISE_OF_TIME),
         at_most("The page: 95th percentile of redraws", slow, 30, "ms", NOISE_OF_TIME),
     ]

@@ -10,8 +10,9 @@ cpuwhy-view - a timeline of every CPU and thread, as one page for a browser
 
 # DESCRIPTION
 
-It writes one HTML file with the findings and the timeline. The page needs no server and no
-network. In it, *?* lists the keys.
+It writes one HTML file with the limits, the findings, the wait graph and the timeline. Of a
+trace with only samples it shows the profile. The page needs no server and no network.
+In it, *?* lists the keys.
 
 Only its owner can read the file, and it replaces the old one only when it is whole. It holds
 the host's name, stacks and paths, and the threads outside the scope that ran or woke another.

@@ -16,7 +16,7 @@ const BUSY_SHARE = 0.25;
  */
 function pictureOfRole(store, { threads, sums, life }) {
   const { trace } = store;
-  const busiest = largest(threads, (track) => 1 + timeIn(track, WITH_WORK, trace.whole))
+  const busiest = largest(threads, (track) => 1 + total(track.lane.totals, WITH_WORK))
     .slice(0, MOST_WEIGHED);
   const { lane } = busiest[0];
   const view = legibleView(store, [lane.edge(lane.term(0) === ABSENT ? 1 : 0), lane.end], busiest,

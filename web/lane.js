@@ -19,6 +19,8 @@ export class Lane {
     this.starts = new Float64Array(buffer);
     this.words = new Uint32Array(buffer);
     this.count = 0;
+    /** By term, so that the sums of the whole trace need no blocks. */
+    this.totals = new Float64Array(TERMS);
     /**
      * For each block, the sums before it, and the head of its first interval.
      * @type {{sums: Float64Array, heads: Uint32Array} | null}
@@ -40,11 +42,13 @@ export class Lane {
     let start = starts[2 * index];
     if (from > start) {
       words[4 * index + 2] = ABSENT;
+      this.totals[ABSENT] += from - start;
       starts[2 * ++index] = start = from;
     }
     words[4 * index + 2] = state << STATE_SHIFT | (isJoined ? JOINED : 0) | term;
     words[4 * index + 3] = other;
     starts[2 * index + 2] = start + length;
+    this.totals[term] += length;
     this.count = index + 1;
   }
 
@@ -166,8 +170,10 @@ export class Lane {
    * @param {Span} span
    */
   sum(span) {
-    const sums = new Float64Array(TERMS);
-    this.sumBetween(Float64Array.from(span), sums);
+    const isWhole = span[0] === 0 && span[1] >= this.end;
+    const sums = isWhole ? this.totals.slice() : new Float64Array(TERMS);
+    if (isWhole) sums[ABSENT] += span[1] - this.end;
+    else this.sumBetween(Float64Array.from(span), sums);
     return sums;
   }
 }

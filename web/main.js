@@ -25,8 +25,10 @@ async function start() {
   timeline.restoreScroll();
   // The sums of a long trace take a moment, for which the first picture need not wait.
   await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
+  performance.mark('drawn');
   attachGraph(timeline);
   attachPanel(timeline);
+  performance.mark('whole');
 }
 
 start().catch((error) => {

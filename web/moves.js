@@ -43,7 +43,7 @@ export function goToSlice(timeline, slice) {
 export function followWaker(timeline) {
   const { store } = timeline;
   const { slice, view } = store.now;
-  const waker = slice && wakerOfChoice(store.trace, slice);
+  const waker = slice && !store.trace.isOverview && wakerOfChoice(store.trace, slice);
   if (!waker || !waker.choice) return;
   const [start, end] = spanOf(waker.choice);
   const width = Math.min(view[1] - view[0], (end - start) / LEAST_SHARE);

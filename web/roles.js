@@ -73,9 +73,8 @@ export class Role {
     this.key = `r${number}`;
     this.stem = stemOf(threads);
     this.name = threads.length > 1 ? `${this.stem} ×${threads.length}` : threads[0].name;
-    this.sums = new Float64Array(TERMS);
-    for (const { lane } of threads) lane.sumBetween(Float64Array.from(trace.whole), this.sums);
-    this.sums[ABSENT] = 0;
+    this.sums = new Float64Array(TERMS).map((_, term) =>
+      (term === ABSENT ? 0 : threads.reduce((sum, { lane }) => sum + lane.totals[term], 0)));
     this.life = this.sums.reduce((sum, ns) => sum + ns);
     /** @type {Edge[] | null} */
     this.found = null;

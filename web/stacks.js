@@ -3,7 +3,7 @@ import { addTo } from './arrays.js';
 import { commandLine } from './commands.js';
 import { choices, element } from './dom.js';
 import { count, counted, duration, percent, quoted } from './format.js';
-import { BLOCKED, HELD_UP, WAITING } from './terms.js';
+import { BLOCKED, BUSY, HELD_UP, WAITING, total } from './terms.js';
 
 /**
  * @typedef {object} StackSum
@@ -92,14 +92,16 @@ function sumWaits(store, isWanted) {
 }
 
 /**
- * The chosen one, or else the first that the whole trace has. No range or search changes it.
+ * The chosen one, or else the one that tells most of the whole trace, whatever is selected.
  * @param {Store} store
  */
 function kindOf({ trace, now: { flame } }) {
   if (!trace.hasSchedule) return 'cpu';
   if (Object.keys(KINDS).includes(flame)) return flame;
-  if (trace.profile.samples.count) return 'cpu';
-  return trace.terms.some((term) => HELD_UP.includes(term)) ? 'stalled' : 'blocked';
+  const [busy, heldUp] = [BUSY, HELD_UP].map((terms) => trace.threads.reduce(
+    (sum, { inScope, lane }) => sum + (inScope ? total(lane.totals, terms) : 0), 0));
+  if (trace.profile.samples.count && busy >= heldUp) return 'cpu';
+  return heldUp ? 'stalled' : 'blocked';
 }
 
 /**

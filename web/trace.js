@@ -34,13 +34,13 @@ function threadTrack(who, number) {
 
 /**
  * The busiest process first, and each one's threads by id.
- * @param {Track[]} threads @param {Span} whole
+ * @param {Track[]} threads
  */
-function inOrder(threads, whole) {
+function inOrder(threads) {
   const tid = (/** @type {Track} */ track) => (track.who && track.who.tid) || 0;
   const processes = groupBy(threads, (track) => (track.who && track.who.pid) || track);
   return largest(processes,
-    (members) => members.reduce((sum, { lane }) => sum + total(lane.sum(whole), WITH_WORK), 1))
+    (members) => members.reduce((sum, { lane }) => sum + total(lane.totals, WITH_WORK), 1))
     .flatMap((members) => members.sort((a, b) => tid(a) - tid(b)));
 }
 
@@ -72,7 +72,7 @@ export class Trace {
 
     this.cpus = this.cpuByNumber.filter((track) => track.lane.count);
     this.threads = !this.hasSchedule ? []
-      : inOrder(this.threadByNumber.filter((track) => track.lane.count), this.whole);
+      : inOrder(this.threadByNumber.filter((track) => track.lane.count));
     this.byKey = new Map([...this.cpus, ...this.threads].map((track) => [track.key, track]));
     /** @type {Role[]} */
     this.roles = rolesOf(this);

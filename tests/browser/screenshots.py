@@ -12,12 +12,12 @@ from incidents import INCIDENTS
 from support import run
 
 
-def take(browser, scratch, make, file_name):
+def take(browser, scratch, make, file_name, clicked=".finding"):
     content = make().content()
     (scratch / file_name).write_bytes(content.encode() if isinstance(content, str) else content)
     run("view", "-i", file_name, cwd=scratch)
     browser.open(scratch / "cpuwhy.html")
-    browser.click(".finding")
+    browser.click(clicked)
     browser.settle()
     return browser.screenshot()
 
@@ -31,8 +31,8 @@ def main():
             for name, make in INCIDENTS.items():
                 picture = take(browser, scratch, make, "cpuwhy.trace")
                 (folder / f"{name.replace(' ', '-')}.png").write_bytes(picture)
-            browser.resize(1380, 640)
-            picture = take(browser, scratch, INCIDENTS["tick-aliasing"], "board.trace")
+            browser.resize(1280, 760)
+            picture = take(browser, scratch, INCIDENTS["bottleneck"], "jobs.trace", ".wait")
             (folder / "view.png").write_bytes(picture)
         finally:
             browser.close()

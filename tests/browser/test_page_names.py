@@ -44,6 +44,7 @@ def test_a_name_everywhere(show, save, name):
     assert page.texts(".stack details .function") == ["schedule", shown]
     assert f"io in {shown}" in page.texts(".wait .what") and f"→ {shown}" in page.texts(".ender")
     page.tab("flame")
+    page.click("[data-choice=cpu]")
     assert page.texts(".frame")[1:] == [f"{shown}100%"] * 2
     page.type("search", shown)
     assert page.text(".label[data-key=found] b") == "▾ Found · 3"  # one by its process's name
