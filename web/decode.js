@@ -26,7 +26,7 @@ async function inflate(element) {
 
 /** @returns {Promise<{description: Description, columns: Uint8Array[]}>} */
 export async function readParts() {
-  const elements = document.querySelectorAll('script[type="application/octet-stream"]');
+  const elements = document.querySelectorAll('data');
   const [json, ...columns] = await Promise.all(Array.from(elements, inflate));
   /** @type {Description} */
   const description = JSON.parse(new TextDecoder().decode(json));
@@ -59,8 +59,9 @@ class Cursor {
 
   /** One below 2^53. It multiplies, because shifts stop at 32 bits. */
   large() {
-    let value = 0;
-    for (let scale = 1, byte = 0x80; byte >= 0x80; scale *= 0x80) {
+    let byte = this.bytes[this.at++];
+    let value = byte & 0x7f;
+    for (let scale = 0x80; byte >= 0x80; scale *= 0x80) {
       byte = this.bytes[this.at++];
       value += (byte & 0x7f) * scale;
     }

@@ -32,9 +32,10 @@ static bool put_part(FILE *out, const void *data, size_t size)
     AUTO_FREE uint8_t *packed = memory_resize(NULL, packed_size, 1);
     if (compress(packed, &packed_size, data, size) != Z_OK)
         return false;
-    fputs("<script type=\"application/octet-stream\">", out);
+    /* Chromium parses plain text nearly twice as fast as that of a script. */
+    fputs("<data hidden>", out);
     put_base64(out, packed, packed_size);
-    fputs("</script>\n", out);
+    fputs("</data>\n", out);
     return true;
 }
 

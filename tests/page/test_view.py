@@ -27,18 +27,18 @@ class Page(html.parser.HTMLParser):
         self.elements.append({"tag": tag, "text": "", **dict(attributes)})
 
     def handle_data(self, text):
-        if self.elements and self.cdata_elem:
+        if self.elements and (self.cdata_elem or self.lasttag == "data"):
             self.elements[-1]["text"] += text
 
     def all(self, tag, type=None):
         return [each for each in self.elements if (each["tag"], each.get("type")) == (tag, type)]
 
     def description(self):
-        text = self.all("script", "application/octet-stream")[0]["text"]
+        text = self.all("data")[0]["text"].rstrip()
         return json.loads(zlib.decompress(base64.b64decode(text, validate=True)).decode())
 
     def without_data(self):
-        return [each for each in self.elements if each.get("type") != "application/octet-stream"]
+        return [each for each in self.elements if each["tag"] != "data"]
 
 
 def page_of(trace, *words):
