@@ -171,8 +171,7 @@ export function drawSamples({ store: { trace }, surface, palette }, { profile, d
     if (profile.isThrottledIn(span)) surface.box(palette.queued, x, top + height - 5, width + 1, 5);
   });
   if (due) surface.box(palette.ink, 0, top + height - heightOf(dueRate), surface.width, 1.5);
-  const notes = [due && `the line is what was due, ${count(dueRate)} a second on average`,
-    most && `the tallest bar is ${count(most)} a second`,
-    profile.throttles.count && 'a band below marks the kernel throttling it'];
+  const notes = [due && `line: ${count(dueRate)}/s due`, most && `tallest bar: ${count(most)}/s`,
+    profile.throttles.count && 'band: throttled'];
   surface.write(palette.muted, notes.filter(Boolean).join('; '), 4, top + 6);
 }

@@ -37,14 +37,19 @@ function itemFor({ name, origin, file, line, image, named, inlined }, isWhole) {
 }
 
 /**
- * Without frames of the program's own it leads with the libraries', and without those it is whole.
- * @param {Trace} trace @param {string} title @param {number | null} stack
+ * The program's own; or without any, the libraries'; or without those, all.
+ * @param {Frame[]} frames
  */
+export function firstOf(frames) {
+  return ['own', 'library'].map((wanted) => frames.filter(({ origin }) => origin === wanted))
+    .find((some) => some.length) || frames;
+}
+
+/** @param {Trace} trace @param {string} title @param {number | null} stack */
 export function stackList(trace, title, stack) {
   const frames = framesOf(trace, stack);
   if (!frames.length) return null;
-  const first = ['own', 'library'].map((wanted) => frames.filter(({ origin }) => origin === wanted))
-    .find((some) => some.length) || frames;
+  const first = firstOf(frames);
   const callee = frames.slice(0, frames.indexOf(first[0])).reverse()
     .find(({ origin, named }) => named && origin === 'library');
   const list = element('ol.first', ...first.map((frame) => itemFor(frame, false)));

@@ -1,8 +1,8 @@
 /** The range's time by the program's own functions, and the chosen one's largest stacks. */
-import { addTo, largest } from './arrays.js';
+import { groupBy, largest } from './arrays.js';
 import { button, element } from './dom.js';
 import { count } from './format.js';
-import { baseName, framesOf, leadOf, stackList } from './frames.js';
+import { baseName, firstOf, framesOf, leadOf, stackList } from './frames.js';
 import { sizeOf, sumStacks } from './stacks.js';
 
 /**
@@ -32,18 +32,23 @@ function leadsOf(trace, sums) {
   return largest(leads.values(), (lead) => sizeOf(lead.sums));
 }
 
-/** @param {Trace} trace @param {Lead} lead @param {(size: number) => string} spell */
+/**
+ * Stacks that would look the same are one, and the largest of them is there to be opened.
+ * @param {Trace} trace @param {Lead} lead @param {(size: number) => string} spell
+ */
 function stacksOf(trace, { sums, place }, spell) {
-  /** @type {Map<number | null, number>} */
-  const sizes = new Map();
-  for (const { stack, size } of sums) addTo(sizes, stack, size);
-  const stacks = largest(sizes, ([, size]) => size);
-  const rest = stacks.slice(MOST_STACKS);
+  const byStack = largest(groupBy(sums, ({ stack }) => stack), sizeOf);
+  const alike = largest(groupBy(byStack, ([{ stack }]) => JSON.stringify(
+    firstOf(framesOf(trace, stack)).map(({ name, file, line }) => [name, file, line]))),
+  (stacks) => sizeOf(stacks.flat()));
+  const rest = alike.splice(MOST_STACKS);
   const flawed = trace.description.frames.find(({ note, image }) => note && image === place);
   return element('div', flawed ? element('p.note', flawed.note) : null,
-    ...stacks.slice(0, MOST_STACKS).map(([stack, size]) => stackList(trace, spell(size), stack)),
-    rest.length > 0 && element('p.note', `${spell(rest.reduce((sum, [, size]) => sum + size, 0))}` +
-      ` in ${count(rest.length)} more; the flame graph has them.`));
+    ...alike.map((stacks) => stackList(trace, spell(sizeOf(stacks.flat())) +
+      (stacks.length > 1 ? `, in ${count(stacks.length)} stacks like this` : ''),
+    stacks[0][0].stack)),
+    rest.length > 0 && element('p.note',
+      `${spell(sizeOf(rest.flat(2)))} in ${count(rest.length)} more; the flame graph has them.`));
 }
 
 /** @param {Store} store */

@@ -106,6 +106,8 @@ def test_a_stack_leads_with_the_users_functions_and_their_lines(browser, show, s
     assert browser.box(".stack summary")["bottom"] < 720
     assert page.texts("details .place")[-1] == "/app/shop.py:52"
     assert len(page.texts(".stack details li")) == 24
+    page.tab("stacks")
+    assert page.texts(".stack h3") == ["68.00 ms", "29.00 ms"]
     page.tab("flame")
     assert page.texts(".frame.own") == ["checkout97.00 ms", "<b>charge97.00 ms"]
     assert page.texts(".frame.system") == []
