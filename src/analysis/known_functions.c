@@ -27,14 +27,16 @@ static const struct known waits[] = {
     {MEANS_LOCK,    "ProcSleep LWLockAcquire LockBufferForCleanup lock_wait LockWait WaitOnLock "
                     "wait_for_lock WaitForLock BusyHandler BusyCallback busy_handler lock_shared_slow "
                     "lock_exclusive_slow ObjectMonitor::enter ObjectMonitor::Enter "
-                    "ObjectMonitor::ReenterI pthread_mutex_ pthread_rwlock_ lock_contended "
+                    "ObjectMonitor::ReenterI monitorenter complete_monitor_locking "
+                    "pthread_mutex_ pthread_rwlock_ lock_contended "
                     "read_contended write_contended RawMutex::lock_slow take_gil "
                     "PyEval_RestoreThread PyEval_AcquireThread rb_mutex_lock rb_mutex_synchronize "
                     "rb_threadptr_execute_interrupts gvl_acquire"},
     {MEANS_PEER,    "SyncRepWaitForLSN secure_write PQgetResult PQexec mysql_real_query "
                     "redisGetReply curl_easy_perform getaddrinfo __future_base::_State_baseV2::wait "
                     "SyncSender mpmc::array::Channel<T>::send uv__fs_work"},
-    {MEANS_DELAY,   "pg_sleep Item_func_sleep vacuum_delay_point JVM_Sleep"},
+    {MEANS_DELAY,   "pg_sleep Item_func_sleep vacuum_delay_point"},
+    {MEANS_PAUSE,   "WaitBarrier::wait"}, /* HotSpot's, at a safepoint */
     {MEANS_BARRIER, "barrier Barrier"},
     {MEANS_PAUSE,   "SafepointSynchronize::block SafepointMechanism::process VMThread::execute "
                     "VMThread::wait_until_executed attempt_allocation_slow GCLocker::stall "
@@ -58,6 +60,27 @@ static const struct known python_waits[] = {
     {MEANS_BARRIER, "/threading.py:_enter$ /threading.py:_wait$"},
 };
 
+/* Java parks a thread in one way for any purpose. The innermost of the library's methods that
+ * matches decides. A queue may also lend out connections, so only its place tells what that is. */
+static const char java_packages[] = "java. javax. jdk. sun. kotlin. scala.";
+static const struct known java_waits[] = {
+    {MEANS_LOCK,    "locks.ReentrantLock locks.ReentrantReadWriteLock locks.StampedLock "
+                    "concurrent.Semaphore"},
+    {MEANS_HOME,    "ThreadPoolExecutor.getTask ForkJoinPool.runWorker TimerThread.mainLoop "
+                    "ReferenceQueue.remove waitForReferencePendingList"},
+    {MEANS_PEER,    "FutureTask.awaitDone CompletableFuture.waitingGet CompletableFuture.timedGet "
+                    "ForkJoinTask.await ForkJoinTask.external CountDownLatch.await Queue.put "
+                    "Queue.offer Queue.transfer Deque.put Deque.offer java.net.http "
+                    "sun.net.www.http"},
+    {MEANS_JOIN,    "java.lang.Thread.join .awaitTermination"},
+    {MEANS_BARRIER, "CyclicBarrier.await Phaser."},
+    {MEANS_SLEEP,   "java.lang.Thread.sleep"},
+};
+/* Whatever their callers' names, unless those have one of the words after. */
+static const char java_takes[] = "Queue.take Queue.poll Deque.take Deque.poll ConditionObject.await";
+static const char java_parks[] = "misc.Unsafe concurrent.locks. java.lang.Object.wait anagedBlock";
+static const char borrowing_words[] = "borrow checkout lease";
+
 /* Whole words of a function's name, in any case. */
 static const struct known wait_words[] = {
     {MEANS_HOME,    "idle pop take dequeue accept"},
@@ -68,7 +91,7 @@ static const struct known wait_words[] = {
 
 /* They call an event loop's handlers, and wait for its events in epoll. */
 static const char loops[] = "uv_run event_base_loop ev_run aeMain "
-                            "ngx_process_events_and_timers task_step _run_once";
+                            "ngx_process_events_and_timers task_step _run_once NioEventLoop.run EpollEventLoop.run";
 
 /* A language without locks has this for its programs to make their own, and their queues too. */
 static const char bare_waits[] = "v8::internal::FutexEmulation::Wait";
@@ -113,7 +136,8 @@ static const struct known samples[] = {
 
 /* Functions that allocate from a collected heap. */
 static const char allocators[] = "runtime.mallocgc runtime.gcAssistAlloc "
-                                 "v8::internal::HeapAllocator::AllocateRaw v8::internal::Runtime_AllocateIn";
+                                 "v8::internal::HeapAllocator::AllocateRaw v8::internal::Runtime_AllocateIn "
+                                 "MemAllocator:: _new_array _new_instance new_type_array new_object_array";
 
 /* The starts of threads' names. */
 static const char *const collectors[] = {"GC Thread", "G1 Conc", "G1 Main", "G1 Refine", "VM Thread",
@@ -136,6 +160,9 @@ static const char run_time_program[] = "node";
 /* Parts of the paths of sources: of other people's packages, and then of a language's library. */
 static const char packages[] = "/site-packages/ /dist-packages/ /node_modules/";
 static const char libraries[] = "/lib/python3 /lib64/python3 <frozen node:";
+static const char java_frameworks[] = "org.apache. org.eclipse. org.springframework. org.hibernate. "
+                                      "org.slf4j. org.postgresql. ch.qos. com.zaxxer. com.mysql. "
+                                      "com.google.common. com.fasterxml. io.netty. io.grpc. kotlinx.";
 /* clang-format on */
 
 static const struct known *find(const struct known *table, size_t count, const char *symbol,
@@ -194,11 +221,19 @@ int known_loops(const struct stack *stack)
 
 static bool is_in_package(const struct frame *frame)
 {
-    return frame_is_source(frame) && words_have(packages, frame->file, WORD_ANYWHERE);
+    return frame_is_source(frame) && (words_have(packages, frame->file, WORD_ANYWHERE) ||
+                                      words_have(java_frameworks, frame->symbol, WORD_AT_START));
+}
+
+static bool is_javas(const struct frame *frame)
+{
+    return frame_is_source(frame) && words_have(java_packages, frame->symbol, WORD_AT_START);
 }
 
 bool known_is_library(const struct frame *frame)
 {
+    if (is_javas(frame))
+        return true;
     return frame_is_source(frame) && words_have(libraries, frame->file, WORD_ANYWHERE) &&
            !is_in_package(frame);
 }
@@ -232,6 +267,57 @@ static enum meaning meaning_in_python(const struct stack *stack)
     return MEANS_NOTHING;
 }
 
+/* As `meaning_of_callers`, if it is the library that waits, and not the JVM for it. */
+static enum meaning meaning_in_java(const struct stack *stack, bool is_timer,
+                                    enum meaning otherwise)
+{
+    bool takes = false;
+    stack_each (frame, stack) {
+        if (!frame_is_source(frame))
+            continue;
+        if (!is_javas(frame))
+            return !takes                                                   ? otherwise
+                   : words_have(borrowing_words, frame->symbol, WORD_WHOLE) ? MEANS_PEER
+                                                                            : MEANS_NOTHING;
+        const struct known *known =
+            find(java_waits, COUNT_OF(java_waits), frame->symbol, WORD_ANYWHERE);
+        if (known && !(known->meaning == MEANS_SLEEP && is_timer))
+            return known->meaning;
+        takes |= words_have(java_takes, frame->symbol, WORD_ANYWHERE);
+    }
+    return otherwise;
+}
+
+uint64_t known_java_callers(const struct stack *stack)
+{
+    if (!has_function(stack, "call_stub"))
+        return 0;
+    uint64_t key = 1 + known_wait(stack, false);
+    bool has_own = known_users_frame(stack);
+    stack_each (frame, stack)
+        if (frame_is_source(frame) && !(has_own && is_javas(frame)))
+            key = map_pair(key, (uintptr_t)frame->symbol);
+    return key;
+}
+
+bool known_tells_librarys_wait(const struct frame *frame)
+{
+    return is_javas(frame) && !words_have(java_parks, frame->symbol, WORD_ANYWHERE);
+}
+
+bool known_keeps_alive(const struct stack *stack)
+{
+    const char *outermost = known_outermost_function(stack);
+    const char *method = outermost ? strrchr(outermost, '.') : NULL;
+    return method && strcmp(method, ".main") == 0 &&
+           has_function(stack, "CountDownLatch.await CompletableFuture.waitingGet");
+}
+
+bool known_is_semaphore(const struct stack *stack)
+{
+    return has_function(stack, "concurrent.Semaphore");
+}
+
 static enum meaning meaning_of_callers(const struct stack *stack, bool is_timer)
 {
     size_t near = 0, own = 0;
@@ -262,6 +348,8 @@ enum meaning known_wait(const struct stack *stack, bool is_timer)
     enum meaning meaning = meaning_of_callers(stack, is_timer);
     if (meaning != MEANS_LOCK && meaning_in_python(stack))
         meaning = meaning_in_python(stack);
+    if (meaning != MEANS_LOCK && meaning != MEANS_PAUSE)
+        meaning = meaning_in_java(stack, is_timer, meaning);
     bool may_be_handler =
         meaning == MEANS_NOTHING || meaning == MEANS_PEER || meaning == MEANS_DELAY;
     return may_be_handler && known_loops(stack) && !known_is_worker(stack) ? MEANS_HANDLER

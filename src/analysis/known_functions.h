@@ -12,6 +12,7 @@ enum meaning {
     MEANS_LOCK,    /* for a lock, whatever the system call */
     MEANS_PEER,    /* for room in a queue, or for an answer */
     MEANS_DELAY,   /* on purpose, in the middle of work */
+    MEANS_SLEEP,   /* for a time to pass, though not in the system call for that */
     MEANS_BARRIER, /* for the slowest of its peers */
     MEANS_JOIN,    /* for a thread to end */
     MEANS_HANDLER, /* an event loop has called it */
@@ -42,6 +43,15 @@ bool known_is_locks_name(const char *symbol);
 bool known_is_worker(const struct stack *stack);
 /* What sets the size of the run time's pool that it is a job of; or NULL. */
 const char *known_pool_setting(const struct stack *stack);
+/* A key for a Java thread's wait that does not depend on how its methods are compiled; 0 for any
+ * other stack. */
+uint64_t known_java_callers(const struct stack *stack);
+/* Whether it is of Java's library, and says more than that the thread is parked. */
+bool known_tells_librarys_wait(const struct frame *frame);
+/* Whether it is how a server's main function waits for the signal to shut down. */
+bool known_keeps_alive(const struct stack *stack);
+/* Whether it waits on a semaphore, which may be a lock or a signal. */
+bool known_is_semaphore(const struct stack *stack);
 /* Whether a thread of this name, which may be NULL, works for a garbage collector. */
 bool known_collector(const char *thread);
 

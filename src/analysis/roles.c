@@ -101,7 +101,9 @@ static void on_span(struct sink *sink, const struct span *span)
 static uint64_t anchor_key(const struct member *member)
 {
     const struct place *place = member->anchor;
-    return place ? ((uintptr_t)place->key.what * 31 + (uint64_t)place->key.depth) * 31 +
+    return place ? ((uintptr_t)place->key.what * 31 + (uint64_t)place->key.depth +
+                    place->key.callers) *
+                           31 +
                        place->key.reason
                  : 0;
 }

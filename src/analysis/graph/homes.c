@@ -55,6 +55,8 @@ void homes_judge_alone(struct wait_site *site)
                                 !known_is_worker(site->example.stack)
                             ? MEANS_HANDLER
                             : MEANS_NOTHING;
+    if (!site->count && known_keeps_alive(site->example.stack))
+        site->meaning = MEANS_NOTHING;
     site->reason = homes_reason(place, site->example.stack);
 
     bool is_held = place_call_is(place, "stopped") ||
@@ -70,16 +72,16 @@ void homes_judge_alone(struct wait_site *site)
                                                                                    : FOR_WORK;
 }
 
-/* The user's frames, without the inlined ones; 0 if they are not all known. A JIT compiler's come
- * and go as it inlines. */
+/* The user's frames, without the native ones that are inlined; 0 if they are not all known. Those
+ * of a JIT compiler's map come and go as it inlines. */
 static int frames_of(const struct wait_site *site)
 {
     int count = 0;
     stack_each (frame, site->example.stack) {
-        if (frame->kind == FRAME_JIT)
+        if (frame->kind == FRAME_JIT && !frame->is_system && !frame_is_source(frame))
             return 0;
-        count += frame->kind != FRAME_KERNEL && frame->kind != FRAME_INLINED && !frame->is_system &&
-                 !known_is_library(frame);
+        count += frame->kind != FRAME_KERNEL && !frame->is_system && !known_is_library(frame) &&
+                 (frame->kind != FRAME_INLINED || frame_is_source(frame));
     }
     return stack_is_truncated(site->example.stack) ? 0 : count;
 }
@@ -103,6 +105,9 @@ static bool is_called_from(const struct wait_site *site, const struct wait_site 
     stack_each (frame, home->example.stack)
         if (!loop && known_is_users(frame))
             loop = frame;
+    /* A library's pool runs the user's functions only as its jobs. */
+    if (!loop && home->meaning == MEANS_HOME && stack_first_source(home->example.stack))
+        return known_users_frame(site->example.stack);
     bool is_first = true;
     stack_each (frame, site->example.stack) {
         if (loop && !is_first && frame_is_same_function(frame, loop))
@@ -204,6 +209,22 @@ static bool is_scripts_lock(const struct graph *graph, const struct wait_site *s
            (is_named || ratio(site->ns, graph->wall_ns) >= LEAST_IN_QUEUE);
 }
 
+/* Whoever gives back a permit has taken one, which a producer that posts one for each item has not.
+ */
+static bool is_signal(const struct graph *graph, const struct wait_site *site)
+{
+    const struct frame *taker = known_users_frame(site->example.stack);
+    int64_t alike_ns = 0;
+    if (!site->link || !taker || !known_is_semaphore(site->example.stack))
+        return false;
+    link_each_child (link, site->link) {
+        const struct thread_activity *holder = graph_thread(graph, link->serial);
+        if (holder && (link_has_thread(site->link, link->serial) || runs_in(graph, holder, taker)))
+            alike_ns += link->ns;
+    }
+    return ratio(alike_ns, site->link->ns) < A_PART;
+}
+
 /* In a leader and followers pool, the one at the head holds the lock while it waits for work. It
  * does that parked, in epoll or accept, or with a time limit at the followers' own site. */
 static bool is_idle_pool(const struct graph *graph, const struct wait_site *site)
@@ -248,7 +269,8 @@ static void judge_as_lock(const struct graph *graph, struct wait_site *site)
         site->reason = REASON_LOCK;
         site->purpose = IN_WORK;
     } else if (site->reason == REASON_LOCK &&
-               ((!site->is_sure && !is_long_enough) || is_idle_pool(graph, site))) {
+               ((!site->is_sure && !is_long_enough) || is_idle_pool(graph, site) ||
+                is_signal(graph, site))) {
         site->reason = REASON_PARKED;
         site->purpose = site->is_deep ? IN_WORK : FOR_WORK;
         site->is_sure = false;

@@ -1,6 +1,7 @@
 #include "analysis/waits/place.h"
 
 #include "analysis/analysis.h"
+#include "analysis/known_functions.h"
 #include "analysis/term.h"
 #include "analysis/waits/wait_classifier.h"
 #include "base/memory.h"
@@ -30,6 +31,7 @@ static struct place *find(struct places *places, const struct place_key *key, bo
 {
     uint64_t hash =
         ((key->owner * 1000003 + (uintptr_t)key->what) * 1000003 + (uintptr_t)key->work) * 1000003 +
+        key->callers +
         ((uint64_t)key->depth << 24 | (uint64_t)key->term << 16 | (uint64_t)key->reason << 8);
     struct place *place = NULL;
     while ((place = map_get(&places->by_hash, hash)) && memcmp(&place->key, key, sizeof(*key)) != 0)
@@ -90,6 +92,32 @@ static enum reason weigh_stack(struct places *places, struct place *place, const
     return overrules ? sign : wait->reason;
 }
 
+/* A JVM's threads all park in one function, at depths that coincide, and that change as their code
+ * is compiled. So there a site is told by its methods. A wait without a stack of its own goes with
+ * the last at that depth: of its thread, or else of its process. */
+static uint64_t callers_of(struct places *places, const struct span *span)
+{
+    const struct thread *thread = span->thread;
+    const struct stack *stack = span->wait->stack;
+    struct map_entry *own =
+        stack_has_user_frames(stack) ? map_put(&places->callers, (uintptr_t)stack) : NULL;
+    if (own && !own->number)
+        own->number = (int64_t)(known_java_callers(stack) << 1 | 1);
+    uint64_t callers = own ? (uint64_t)own->number >> 1 : 0;
+    if (!thread->process || (!callers && (own || !places->last_callers.count)))
+        return callers;
+    uint64_t of_process = map_pair(thread->process->serial, (uint32_t)span->wait->depth);
+    uint64_t keys[] = {map_pair(of_process, thread->slot), of_process};
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        const struct map_entry *last = own ? NULL : map_find(&places->last_callers, keys[i]);
+        if (last)
+            return (uint64_t)last->number;
+        if (own)
+            map_put(&places->last_callers, keys[i])->number = (int64_t)callers;
+    }
+    return callers;
+}
+
 struct place *places_of_span(struct places *places, const struct span *span)
 {
     const struct wait *wait = span->wait;
@@ -103,6 +131,8 @@ struct place *places_of_span(struct places *places, const struct span *span)
         .depth = wait->depth,
         .reason = (uint8_t)classify_as_stated(wait),
     };
+    key.callers = key.reason == REASON_CONDITION ? callers_of(places, span) : 0;
+    key.depth = key.callers ? 0 : key.depth;
     /* Without a depth, one site may hold waits of any kind, and each stack speaks only for itself.
      */
     enum reason sign = wait->stack && (key.reason == REASON_OTHER || key.reason == REASON_CONDITION)
@@ -120,8 +150,8 @@ struct place *places_of_span(struct places *places, const struct span *span)
         place = find_for(places, span->thread, key, is_private);
     place->call = wait->call;
     if ((place->reason == REASON_OTHER && sign != NO_SIGN) ||
-        (place->reason == REASON_CONDITION &&
-         (sign == REASON_LOCK || sign == REASON_PARKED || sign == REASON_CHILD)))
+        (place->reason == REASON_CONDITION && (sign == REASON_LOCK || sign == REASON_PARKED ||
+                                               sign == REASON_CHILD || sign == REASON_TIMER)))
         place->reason = sign;
     return place;
 }
@@ -147,6 +177,8 @@ void places_free(struct places *places)
     map_free(&places->by_hash);
     map_free(&places->signs);
     map_free(&places->stacks);
+    map_free(&places->callers);
+    map_free(&places->last_callers);
     gil_free(&places->gil);
     vec_free(&places->admissions);
 }

@@ -12,6 +12,7 @@ struct place {
         uint64_t owner;   /* a program's name, or the serial of a process or a thread */
         const void *what; /* an irq, a system call, or without sites the stack */
         const char *work;
+        uint64_t callers; /* for a futex of a JVM, in the place of a depth */
         int32_t depth;
         uint8_t term, reason;
         bool is_interrupt, unused;
@@ -50,8 +51,9 @@ struct admission {
 struct places {
     VEC(struct place *) list;
     struct map by_hash;
-    struct map signs;  /* a stack to the reason that it shows, plus 1 */
-    struct map stacks; /* for stack_first_alike() */
+    struct map signs;                 /* a stack to the reason that it shows, plus 1 */
+    struct map stacks;                /* for stack_first_alike() */
+    struct map callers, last_callers; /* by stack; by thread or process, and depth */
     struct gil_detector gil;
     VEC(struct admission) admissions; /* by slot */
 };

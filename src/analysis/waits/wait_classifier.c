@@ -113,6 +113,7 @@ static enum reason reason_of_futex(const struct stack *stack)
     if (stack_first_source(stack) || known_is_go(stack)) {
         enum meaning meaning = known_wait(stack, false);
         return meaning == MEANS_LOCK                               ? REASON_LOCK
+               : meaning == MEANS_SLEEP                            ? REASON_TIMER
                : meaning == MEANS_JOIN                             ? REASON_CHILD
                : meaning == MEANS_BARRIER || meaning == MEANS_HOME ? REASON_PARKED
                                                                    : REASON_CONDITION;
@@ -216,7 +217,7 @@ const struct frame *stack_own_frame(const struct stack *stack)
     stack_each (frame, stack) {
         if (frame_is_source(frame) && frame_is_own(frame))
             return known_users_frame(stack);
-        own = own || !frame_is_own(frame) ? own : frame;
+        own = own || !(frame_is_own(frame) || known_tells_librarys_wait(frame)) ? own : frame;
     }
     return own;
 }

@@ -87,7 +87,7 @@ void say_state(char **text, const struct place *place)
 
 static void say_line(char **text, const struct frame *frame)
 {
-    if (frame->file)
+    if (frame->file && frame->line)
         memory_append(text, " (%s:%" PRIu32 ")", basename(frame->file), frame->line);
 }
 
@@ -109,7 +109,9 @@ bool say_callers(char **text, const struct stack *stack, size_t most)
     size_t shown = 0;
     stack_each (frame, first ? stack : NULL) {
         /* An interpreter's frames repeat. */
-        if (!(known_is_source(first) ? known_is_source(frame) : frame_is_own(frame)) ||
+        if (!(known_is_source(first)   ? known_is_source(frame)
+              : frame_is_source(first) ? frame_is_source(frame)
+                                       : frame_is_own(frame)) ||
             (last ? frame->symbol == last->symbol : frame != first) || shown == most)
             continue;
         if (shown++)

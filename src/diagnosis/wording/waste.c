@@ -243,6 +243,26 @@ static const struct stack *say_allocator(struct finding *finding, const struct p
     return stack;
 }
 
+/* Where compiled code allocates by itself, few samples are in the allocator. But a function is the
+ * one that finds the heap full about as often as its share of all that is allocated. */
+static const struct stack *say_who_ran_out(struct finding *finding,
+                                           const struct diagnosis_input *input,
+                                           const struct loss_group *group)
+{
+    vec_each (via, &group->vias) {
+        const struct stack *stack = site_stack(input, via->site);
+        const struct frame *frame = known_is_allocating(stack) ? known_users_frame(stack) : NULL;
+        if (!frame)
+            continue;
+        memory_append(&finding->summary, " The heap mostly ran out in ");
+        say_frame(&finding->summary, frame);
+        memory_append(&finding->summary, ".");
+        facts_text(&finding->evidence, "allocator", frame->symbol);
+        return stack;
+    }
+    return NULL;
+}
+
 void word_pause(struct finding *finding, const struct diagnosis_input *input,
                 const struct loss_group *group)
 {
@@ -277,6 +297,7 @@ void word_pause(struct finding *finding, const struct diagnosis_input *input,
     facts_number(&finding->evidence, "collecting_ns", collecting_ns);
     facts_number(&finding->evidence, "stopped_ns", stopped_ns);
     const struct stack *allocating = say_allocator(finding, program);
+    allocating = allocating ? allocating : say_who_ran_out(finding, input, group);
     say_where(finding, input,
               allocating ? allocating
               : ratio(stopped_ns, input->wall_ns) >= A_LITTLE
