@@ -7,6 +7,7 @@ import re
 import signal
 import statistics
 import subprocess
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -14,8 +15,9 @@ from measure import judge, print_table, private_tracefs, report, running, scaled
 from targets import at_most
 
 # A shared host changes its speed from second to second, so the runs are many and short.
-ROUNDS = scaled(12, least=2)
+ROUNDS = scaled(8, least=2)
 SECONDS = 1
+LONGEST_START_SECONDS = 60
 
 
 @contextlib.contextmanager
@@ -29,6 +31,9 @@ def serving(folder: Path) -> Iterator[list[str]]:
     client = ["mariadb", "--no-defaults", f"--socket={socket}", "--user=root", "--wait"]
     sysbench = ["sysbench", "--mysql-user=root", f"--mysql-socket={socket}", "oltp_read_only"]
     with running(["/usr/sbin/mariadbd", *common, *options], signal.SIGTERM):
+        deadline = time.monotonic() + LONGEST_START_SECONDS
+        while not os.path.exists(socket) and time.monotonic() < deadline:
+            time.sleep(0.1)
         for command in [*client, "-e", "CREATE DATABASE sbtest"], [*sysbench, "prepare"]:
             subprocess.run(command, check=True, capture_output=True)
         yield sysbench

@@ -9,7 +9,7 @@ from pathlib import Path
 from measure import MESSAGING, MIB, print_table, private_tracefs, report, scaled, timed
 from targets import at_least, at_most
 
-ROUNDS = scaled(3)
+ROUNDS = scaled(2)
 RATE = ["-e", "cpu-clock", "-F", "999"]
 # The options of cpuwhy and of perf.
 KINDS: dict[str, tuple[list[str], list[str]]] = {

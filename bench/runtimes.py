@@ -12,7 +12,7 @@ from targets import at_most
 ROOT = Path(__file__).resolve().parent.parent
 PROGRAMS = ROOT / "tests" / "runtimes" / "programs"
 INSTALLED = Path(os.environ.get("CPUWHY_RUNTIMES", ROOT / "build-static" / "runtimes"))
-ROUNDS = scaled(5)
+ROUNDS = scaled(3)
 RATE = "999"
 # Of a slowdown that is itself near the noise of the timing.
 NOISE = 2

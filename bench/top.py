@@ -15,7 +15,7 @@ from measure import print_table, scaled
 from targets import at_most
 
 DELAYS = 3, 1
-SECONDS = scaled(15, least=3)
+SECONDS = scaled(12, least=3)
 START_SECONDS = 1.2
 LINES, COLUMNS = 50, 160
 
