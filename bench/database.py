@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from measure import judge, print_table, private_tracefs, report, running, scaled
-from targets import at_most
+from targets import at_most, share_of
 
 # A shared host changes its speed from second to second, so the runs are many and short.
 ROUNDS = scaled(8, least=2)
@@ -87,7 +87,7 @@ def database(build: Path, scratch: Path) -> list[bool]:
             for name, runs in losses.items()
         ],
     )
-    share = loss["cpuwhy record"] / loss["perf sched record"]
+    share = share_of(loss["cpuwhy record"], loss["perf sched record"])
     return [
         at_most("Throughput that `record` costs MariaDB, as a share of perf's", share, 1),
         judge(f"{lost} events dropped under the database; none wanted", lost == 0),

@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 from measure import MESSAGING, MIB, print_table, private_tracefs, report, scaled, timed
-from targets import at_least, at_most
+from targets import at_least, at_most, share_of
 
 ROUNDS = scaled(2)
 RATE = ["-e", "cpu-clock", "-F", "999"]
@@ -80,7 +80,7 @@ def sampling(build: Path, scratch: Path) -> list[bool]:
         at_most(f"`profile` with {kind}: {what}, as a share of perf's", share, 1, noise=noise)
         for what, table, noise in (("CPU time", cost, 0.5), ("ping-pong slowdown", slowdown, 2))
         for kind in SAMPLED_KINDS
-        for share in [table[f"cpuwhy {kind}"] / table[f"perf {kind}"]]
+        for share in [share_of(table[f"cpuwhy {kind}"], table[f"perf {kind}"])]
     ]
 
 

@@ -46,7 +46,7 @@ def own_seconds(command: list[str]) -> float:
 
 def slowdowns(program: list[str], tracers: dict[str, list[str]]) -> dict[str, float]:
     """By the fastest run of each, since the host's noise only adds time."""
-    ways = {"untraced": [], **tracers}
+    ways: dict[str, list[str]] = {"untraced": [], **tracers}
     runs = [{name: own_seconds(ways[name] + program) for name in ways} for _ in range(ROUNDS)]
     best = {name: min(run[name] for run in runs) for name in ways}
     return {name: 100 * (best[name] / best["untraced"] - 1) for name in tracers}

@@ -56,6 +56,11 @@ def documented() -> dict[str, float]:
     return {name: float(number.replace(",", "")) for name, number in rows}
 
 
+def share_of(cost: float, peers: float) -> float:
+    """Noise can make a peer's cost negative, which must not turn ours into a win."""
+    return cost / max(peers, 0.001)
+
+
 def note(figure: Figure) -> bool:
     figures.append(figure)
     return not figure.is_worse()

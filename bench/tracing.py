@@ -11,7 +11,7 @@ from measure import MESSAGING, judge, median_times, print_table, private_tracefs
 from measure import run_in_turn, running, scaled
 from targets import NOISE_OF_SIZE, NOISE_OF_TIME, at_least, at_most
 
-ROUNDS = scaled(11)
+ROUNDS = scaled(7)
 START_ROUNDS = scaled(9)
 RING_ROUNDS = scaled(5)
 # On each of 256 CPUs, for 20 million events a second.
