@@ -188,8 +188,9 @@ static bool is_go_librarys(const struct frame *frame)
         "compress crypto hash container database archive html image index mime text go debug "
         "expvar flag testing vendor ";
     const char *dot = frame->file ? strrchr(frame->file, '.') : NULL;
-    if (!dot ||
-        (strcmp(dot, ".go") != 0 && !words_have("_amd64.s _arm64.s", frame->file, WORD_ANYWHERE)))
+    bool is_assembly =
+        dot && dot[1] == 's' && words_have("_amd64.s _arm64.s", frame->file, WORD_ANYWHERE);
+    if (!is_assembly && (!dot || strcmp(dot, ".go") != 0))
         return false;
     size_t length = strcspn(frame->symbol, "./");
     const char *rest = frame->symbol + length;
