@@ -9,6 +9,8 @@
 #define MOST_CODE_BYTES (1 << 20)
 
 #define EXIT_BYTES 4
+/* Of inlined calls. */
+#define MOST_DEPTH 64
 
 static bool read_identity(const struct v8_heap *heap, uint64_t object, uint64_t *identity)
 {
@@ -185,18 +187,21 @@ static struct v8_position position_of(const struct v8_heap *heap, const struct v
 const struct stack *v8_code_frames(const struct v8_heap *heap, const struct v8_code *code,
                                    int64_t offset, bool is_return)
 {
-    struct frame frames[V8_MOST_DEPTH + 1];
-    size_t count = 0;
+    frame_list frames = {0};
     struct v8_position position = position_of(heap, code, offset, is_return);
-    while ((size_t)position.inlining < code->inlinings.count && count < V8_MOST_DEPTH) {
+    while ((size_t)position.inlining < code->inlinings.count && frames.count < MOST_DEPTH) {
         const struct v8_inlining *inlining = &code->inlinings.items[position.inlining];
-        frames[count++] = v8_function_frame(&inlining->function, FRAME_INLINED, position.character);
+        vec_push(&frames,
+                 v8_function_frame(&inlining->function, FRAME_INLINED, position.character));
         position = inlining->call;
     }
-    if (position.inlining >= 0)
-        count = 0, position.character = -1;
-    frames[count++] = v8_function_frame(
-        &code->function, code->tier == V8_INTERPRETED ? FRAME_INTERPRETED : FRAME_JIT,
-        position.character);
-    return stack_intern(heap->target->strings, frames, count);
+    if (position.inlining >= 0) {
+        frames.count = 0;
+        position.character = -1;
+    }
+    enum frame_kind kind = code->tier == V8_INTERPRETED ? FRAME_INTERPRETED : FRAME_JIT;
+    vec_push(&frames, v8_function_frame(&code->function, kind, position.character));
+    const struct stack *stack = stack_intern(heap->target->strings, frames.items, frames.count);
+    vec_free(&frames);
+    return stack;
 }

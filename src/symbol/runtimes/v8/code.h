@@ -5,8 +5,6 @@
 #include "symbol/runtimes/v8/positions.h"
 
 #define V8_IDENTITY_WORDS 6
-/* Of inlined calls. */
-#define V8_MOST_DEPTH 64
 
 enum v8_tier {
     V8_INTERPRETED,

@@ -141,8 +141,8 @@ static bool read_safepoints(struct reader *reader, uint64_t data)
         cursor_take(&entries, rest);
         if (index < 0)
             continue;
-        uint64_t start =
-            v8_element(heap, data, heap->at.deopt_entries_index + index * V8_ENTRY_WORDS + 1);
+        int64_t word = heap->at.deopt_entries_index + (uint32_t)index * (int64_t)V8_ENTRY_WORDS + 1;
+        uint64_t start = v8_field(heap, data, heap->at.array_data + 8 * word);
         struct v8_position position = {-1, -1};
         is_read = translate(reader, (uint32_t)v8_integer(start), &position);
         map_put(&reader->code->calls, offset)->number = (int64_t)v8_position_pack(position);

@@ -3,6 +3,7 @@
 #include "base/util.h"
 
 #define INLINING_BYTES 16
+#define ENTRY_BYTES (V8_ENTRY_WORDS * sizeof(uint64_t))
 #define MOST_INLININGS 512
 #define MOST_EXITS 16384
 
@@ -11,6 +12,7 @@ static bool read_inlinings(const struct v8_heap *heap, struct v8_scripts *script
                            struct v8_code *code)
 {
     bytes table = {0};
+    struct map firsts = {0}; /* of each function */
     uint64_t literals = v8_element(heap, data, heap->at.deopt_literals_index);
     bool is_read = v8_bytes(heap, v8_element(heap, data, heap->at.deopt_inlinings_index), &table) &&
                    table.count <= (size_t)MOST_INLININGS * INLINING_BYTES;
@@ -18,11 +20,18 @@ static bool read_inlinings(const struct v8_heap *heap, struct v8_scripts *script
         struct v8_inlining inlining = {
             .call = v8_position_unpack(load_fixed(table.items + at, 8, false))};
         int32_t index = (int32_t)load_fixed(table.items + at + 8, 4, false);
-        uint64_t shared = index < 0 ? code->shared : v8_element(heap, literals, index);
-        is_read = v8_function_read(heap, scripts, shared, &inlining.function);
+        size_t first = map_index(&firsts, (uint32_t)index, code->inlinings.count);
+        if (first < code->inlinings.count)
+            inlining.function = code->inlinings.items[first].function;
+        else if (index < 0)
+            is_read = v8_function_read(heap, scripts, code->shared, &inlining.function);
+        else
+            is_read = v8_function_read(heap, scripts, v8_element(heap, literals, index),
+                                       &inlining.function);
         vec_push(&code->inlinings, inlining);
     }
     vec_free(&table);
+    map_free(&firsts);
     return is_read;
 }
 
@@ -37,11 +46,12 @@ static void read_exits(const struct v8_heap *heap, uint64_t data, struct v8_code
     if (count <= 0 || count > MOST_EXITS)
         return;
     bytes entries = {0};
-    size_t size = (size_t)count * V8_ENTRY_WORDS * 8;
+    size_t size = (size_t)count * ENTRY_BYTES;
     vec_reserve(&entries, size);
-    target_read(heap->target, v8_address(data, at->array_data + 8 * at->deopt_entries_index),
+    target_read(heap->target,
+                v8_address(data, at->array_data + INT64_C(8) * at->deopt_entries_index),
                 entries.items, size);
-    for (size_t end = V8_ENTRY_WORDS * 8; end <= size; end += V8_ENTRY_WORDS * 8)
+    for (size_t end = ENTRY_BYTES; end <= size; end += ENTRY_BYTES)
         vec_push(&code->exited,
                  (uint32_t)v8_integer(load_fixed(entries.items + end - 8, 8, false)));
     vec_free(&entries);

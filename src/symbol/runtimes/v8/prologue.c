@@ -39,23 +39,13 @@ static struct instruction decode_x86(const uint8_t *code)
     return (struct instruction){instruction.length - escape + prefix, instruction.goes_on};
 }
 
-static enum effect follow_x86(const uint8_t *code, struct path *path)
+/* `operation` is that of opcode 0xff. */
+static void follow_stack(const uint8_t *code, int operation, struct path *path)
 {
-    static const uint8_t dwarf[X86_REGISTERS] = {0, 2, 1, 3, 7, 6, 4, 5, 8, 9, 10, 11, 12, 13, 14, 15};
+    static const uint8_t dwarf[X86_REGISTERS] = {0, 2, 1,  3,  7,  6,  4,  5,
+                                                 8, 9, 10, 11, 12, 13, 14, 15};
     bool has_rex = (*code & 0xf0) == 0x40;
     uint8_t opcode = code[has_rex], named = dwarf[(opcode & 7) + (has_rex && *code & 1 ? 8 : 0)];
-    int operation = opcode == 0xff ? code[has_rex + 1] >> 3 & 7 : 0;
-    if (starts_with(code, "\x48\x89\xe5") || starts_with(code, "\x48\x8b\xec")) /* mov rbp, rsp */
-        return MAKES_FRAME;
-    /* pop rbp, leave, a call, or mov rbp, [rbp] before a tail call. */
-    if (*code == 0x5d || *code == 0xc9 || opcode == 0xe8 || operation == 2 ||
-        starts_with(code, "\x48\x8b\x6d"))
-        return NEEDS_FRAME;
-    if (opcode == 0xc2 || opcode == 0xc3)
-        return RETURNS;
-    if (operation == 4)
-        return JUMPS_AWAY;
-
     bool pushes = (opcode & 0xf8) == 0x50, pops = (opcode & 0xf8) == 0x58;
     int change = pushes || opcode == 0x68 || opcode == 0x6a || operation == 6 ? -8
                  : pops || opcode == 0x8f                                     ? 8
@@ -69,6 +59,25 @@ static enum effect follow_x86(const uint8_t *code, struct path *path)
     if (change)
         path->pushed = pushes ? named : NO_REGISTER;
     path->sp += change;
+}
+
+static enum effect follow_x86(const uint8_t *code, struct path *path)
+{
+    bool has_rex = (*code & 0xf0) == 0x40;
+    uint8_t opcode = code[has_rex];
+    int operation = opcode == 0xff ? code[has_rex + 1] >> 3 & 7 : 0;
+    if (starts_with(code, "\x48\x89\xe5") || starts_with(code, "\x48\x8b\xec")) /* mov rbp, rsp */
+        return MAKES_FRAME;
+    /* pop rbp, leave, a call, or mov rbp, [rbp] before a tail call. */
+    if (*code == 0x5d || *code == 0xc9 || opcode == 0xe8 || operation == 2 ||
+        starts_with(code, "\x48\x8b\x6d"))
+        return NEEDS_FRAME;
+    if (opcode == 0xc2 || opcode == 0xc3)
+        return RETURNS;
+    if (operation == 4)
+        return JUMPS_AWAY;
+
+    follow_stack(code, operation, path);
     return GOES_ON;
 }
 
@@ -84,7 +93,8 @@ static enum effect follow_arm64(uint32_t word, struct instruction *instruction)
     if ((word & 0xffc003ff) == 0x910003fd) /* add x29, sp, #N */
         return MAKES_FRAME;
     /* ldp x29, x30; bl; blr. */
-    if ((word & 0xfe407fff) == 0xa8407bfd || word >> 26 == 0x25 || (word & 0xfffffc1f) == 0xd63f0000)
+    if ((word & 0xfe407fff) == 0xa8407bfd || word >> 26 == 0x25 ||
+        (word & 0xfffffc1f) == 0xd63f0000)
         return NEEDS_FRAME;
     if ((word & 0xfffffc1f) == 0xd65f0000)
         return RETURNS;
@@ -144,7 +154,8 @@ static struct v8_prologue look_ahead(struct target *target, const struct abi *ab
         const uint8_t *code = code_at(target, &window, path.pc);
         if (!code)
             continue;
-        struct instruction instruction = abi->call_pushes ? decode_x86(code) : (struct instruction){0};
+        struct instruction instruction =
+            abi->call_pushes ? decode_x86(code) : (struct instruction){0};
         enum effect effect = abi->call_pushes
                                  ? follow_x86(code, &path)
                                  : follow_arm64((uint32_t)load_fixed(code, 4, false), &instruction);
