@@ -100,7 +100,7 @@ static bool write_packed(struct backlog *backlog, struct error *error)
 {
     const bytes *packed = &backlog->packed;
     int64_t room = room_of(packed->count);
-    if ((backlog->budget->used_bytes += room) > backlog->most_bytes) {
+    if (atomic_fetch_add(&backlog->budget->used_bytes, room) + room > backlog->most_bytes) {
         backlog->budget->used_bytes -= room;
         return backlog->most_bytes < backlog->budget->most_bytes
                    ? has_no_room("it would leave the disk too full", error)
