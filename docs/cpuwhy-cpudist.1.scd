@@ -67,7 +67,8 @@ _count_, _total_ns_, _min_ns_, _p50_ns_, _p90_ns_, _p99_ns_, _max_ns_
 
 # OVERHEAD
 
-That of a trace without stacks; see OVERHEAD in *cpuwhy*(1). Unlike bcc's tool, it sums in
+Less than a trace without stacks: it takes no wait sites, and without *-O* no wake-ups. See
+OVERHEAD in *cpuwhy*(1). Unlike bcc's tool, it sums in
 the reader and not in the kernel, so *-p* does not make it cheaper.
 
 # EXAMPLE

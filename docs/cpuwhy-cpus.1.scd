@@ -66,7 +66,8 @@ _frequency_khz_
 
 # OVERHEAD
 
-That of a trace without stacks; see OVERHEAD in *cpuwhy*(1).
+Less than a trace without stacks, since it takes no wake-ups or wait sites; see
+OVERHEAD in *cpuwhy*(1).
 
 # EXAMPLE
 

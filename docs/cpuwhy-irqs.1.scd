@@ -52,7 +52,8 @@ The rows in JSON are _irqs_.
 
 # OVERHEAD
 
-That of a trace without stacks; see OVERHEAD in *cpuwhy*(1). It traces the switches too, to
+Less than a trace without stacks, since it takes no wake-ups or wait sites; see
+OVERHEAD in *cpuwhy*(1). It traces the switches too, to
 tell whom an interrupt lands on.
 
 # EXAMPLE

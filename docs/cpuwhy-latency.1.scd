@@ -53,7 +53,8 @@ The rows in JSON are _tasks_.
 
 # OVERHEAD
 
-That of a trace without stacks; see OVERHEAD in *cpuwhy*(1).
+Less than a trace without stacks, since it takes no wait sites; see
+OVERHEAD in *cpuwhy*(1).
 
 # EXAMPLE
 

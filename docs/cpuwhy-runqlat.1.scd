@@ -36,7 +36,8 @@ They are those of *cpuwhy-cpudist*(1).
 
 # OVERHEAD
 
-That of a trace without stacks; see OVERHEAD in *cpuwhy*(1).
+Less than a trace without stacks, since it takes no wait sites; see
+OVERHEAD in *cpuwhy*(1).
 
 # EXAMPLE
 

@@ -93,7 +93,8 @@ _path_
 
 # OVERHEAD
 
-That of a trace without stacks; see OVERHEAD in *cpuwhy*(1). *--path* and *--by role* take
+Less than a trace without stacks, since it takes no wait sites; see
+OVERHEAD in *cpuwhy*(1). *--path* and *--by role* take
 stacks.
 
 # EXAMPLE

@@ -238,13 +238,14 @@ A live trace costs in four ways. _docs/performance.md_ has the measured figures.
 The hooks
 	They run at every switch, wake-up and interrupt, and their time falls on the threads that are
 	traced. So the cost follows the rate of switches on the whole machine, whatever the scope.
-	The _perf_ back end costs more than _bpf_.
+	The _perf_ back end costs more than _bpf_. A command that saves no recording leaves out
+	what its report does not need, and its JSON lists that as unseen.
 
 The reader
 	cpuwhy's own process drains the rings and keeps the ledger. It runs at nice -20 if it may, so
-	on a full machine its time comes out of other threads. If it falls behind, events are lost and
-	counted; no thread ever waits for it. It also looks up the owners of long waits and listening
-	sockets in _/proc_, which with hundreds of processes takes some tenths of a second at first.
+	on a full machine its time comes out of other threads. No thread ever waits for it. If its
+	analysis falls behind, the events wait; see *--spool*. It also looks up the owners of long
+	waits and listening sockets in _/proc_, for the commands that show them.
 
 Stacks
 	*--stacks auto* takes a bounded number a second, and reads the symbols of the programs that

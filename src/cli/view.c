@@ -72,7 +72,10 @@ static bool flush_output(const struct viewing *viewing, struct error *error)
 static bool on_fed(void *user, struct source *source, struct ledger *ledger,
                    const struct batch *batch, struct error *error)
 {
-    return flush_output(user, error);
+    const struct viewing *viewing = user;
+    if (viewing->page.out && !viewing->options->session.input) /* it may have begun to catch up */
+        cli_make_way(viewing->page.out);
+    return flush_output(viewing, error);
 }
 
 static void on_row(void *user, const void *row)

@@ -40,7 +40,8 @@ def test_a_throttled_thread_that_sleeps_has_the_same_figures():
         table = "threads" if name == "threads" else "histograms"
         own, wanted = (by("tid", result[table])[first.tid] for result in (live, full))
         # Each tracer reads the clock for itself, some microseconds after the last.
-        for key in ("running_ns", "throttled_ns", "blocked_ns") if name == "threads" else ["total_ns"]:
+        terms = "running_ns", "throttled_ns", "blocked_ns"
+        for key in terms if name == "threads" else ["total_ns"]:
             assert own[key] == pytest.approx(wanted[key], rel=0.05, abs=20 * MS), (name, key)
         if name != "threads":
             assert endings(own) == pytest.approx(endings(wanted), abs=2), name
