@@ -9,6 +9,7 @@
 
 #include <errno.h>
 #include <malloc.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/utsname.h>
 #include <time.h>
@@ -502,7 +503,9 @@ static bool start(struct live *live, struct error *error)
     const struct live_options *options = &live->options;
     struct source_info *info = &live->source.info;
     enum sampling_mode mode = options->sampling.mode;
-    if (!options->small)
+    if (options->small) /* the kernel takes 2 MiB more while it makes one of small pages */
+        prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
+    else
         feed_prepare(&live->feed, load_symbols, live);
     live->backend = backend_create(&live->feed, &live->poller.cpus, options, error);
     feed_await_preparation(&live->feed);
