@@ -5,6 +5,7 @@ core_sources += files(
   'feed.c',
   'joins.c',
   'live.c',
+  'live_poll.c',
   'mapping_poll.c',
   'prerequisite.c',
   'resolver.c',

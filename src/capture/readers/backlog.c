@@ -84,8 +84,8 @@ static bool open_file(struct backlog *backlog, struct error *error)
     backlog->most_bytes = backlog->budget->most_bytes;
     if (backlog->file && fstatvfs(fileno(backlog->file), &disk) == 0 && disk.f_blocks)
         backlog->most_bytes =
-            min64(backlog->most_bytes,
-                  backlog->budget->used_bytes + (int64_t)(disk.f_bavail * disk.f_frsize / 2));
+            min64(backlog->most_bytes, atomic_load(&backlog->budget->used_bytes) +
+                                           (int64_t)(disk.f_bavail * disk.f_frsize / 2));
     return backlog->file;
 }
 
@@ -147,9 +147,9 @@ bool backlog_spill(struct backlog *backlog, struct error *error)
         return true;
 
     bool is_written = write_entry(backlog, entry, error);
-    AUTO_FREE uint8_t *spent = is_written ? entry->data : NULL;
     pthread_mutex_lock(&backlog->lock);
     if (is_written) {
+        free(entry->data);
         entry->data = NULL;
         backlog->memory_bytes -= entry->size;
     }
