@@ -232,5 +232,7 @@ def test_libuvs_pool_waits_for_a_slow_writer():
 
 
 def test_garbage_collection_has_the_function_that_allocates():
-    first = explain_fault("garbage", "--max-semi-space-size=1", "--single-threaded-gc")[0]
+    # Each collection is of the whole heap, as when that is nearly full.
+    flags = "--gc-global", "--max-semi-space-size=2", "--single-threaded-gc"
+    first = explain_fault("garbage", *flags)[0]
     assert first["id"] == "runtime-pause" and "/faults.js:" in first["evidence"]["line"]
