@@ -62,6 +62,8 @@ SYSTEM_PACKAGES = """
     libpam0g libpcre2-8-0 libseccomp2 libselinux1 libssl3 libzstd1
 """.split()
 
+PYTHON_PACKAGES = "python3.11-minimal libpython3.11-minimal libc6 libexpat1 zlib1g".split()
+
 # An overlay may have another /bin/start, which must lead to /bin/run_script.
 INIT = """#!/bin/busybox sh
 /bin/busybox --install -s /bin
@@ -108,11 +110,17 @@ def unpack(folder, suite, *packages):
         subprocess.run([ROOT / "tools" / "unpack.sh", suite, folder, *packages], check=True)
 
 
+def python_for(debian):
+    return STATIC / "guests" / f"python-{debian}"
+
+
 def fetch():
     for guest, (arch, kernel, *release) in KERNELS.items():
         suite = "/".join([MACHINES[arch].debian, *release])
         unpack(unpacked(guest), suite, kernel, "busybox-static")
     unpack(SYSTEM, "amd64", *SYSTEM_PACKAGES)
+    for debian in "amd64", "arm64":
+        unpack(python_for(debian), debian, *PYTHON_PACKAGES)
 
 
 def add_host_program(root, name):
