@@ -170,6 +170,8 @@ core = declare_dependency(
     core_sources,
     page,
     skeleton,
+    # They serve only to profile cpuwhy itself, and a static binary has no room for them.
+    c_args: get_option('prefer_static') ? ['-fno-asynchronous-unwind-tables', '-fno-unwind-tables'] : [],
     include_directories: includes,
     dependencies: libraries,
   ),

@@ -10,6 +10,7 @@ import base64
 import hashlib
 import re
 import sys
+import zlib
 from pathlib import Path
 
 IMPORT = re.compile(r"^import (\{[\w\s,]*\}) from '\./(\w+)\.js';$", re.MULTILINE)
@@ -37,10 +38,12 @@ def digest(text):
 
 
 def c_array(name, text):
-    """C promises strings of only 4,095 bytes."""
-    data = text.encode() + b"\0"
+    """Compressed, for the static binary's sake."""
+    plain = text.encode()
+    data = zlib.compress(plain, 9)
     lines = (",".join(map(str, data[at : at + 32])) for at in range(0, len(data), 32))
-    return f"const unsigned char {name}[] = {{\n" + ",\n".join(lines) + "};\n"
+    array = "(const unsigned char[]){\n" + ",\n".join(lines) + "}"
+    return f"const struct packed_text {name} = {{{len(plain)}, {len(data)}, {array}}};\n"
 
 
 def main():

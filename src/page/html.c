@@ -130,6 +130,14 @@ static bool put_columns(FILE *out, const struct timeline *timeline)
     return done;
 }
 
+static void put_packed(FILE *out, const struct packed_text *packed)
+{
+    uLongf size = packed->text_size;
+    AUTO_FREE Bytef *text = memory_zeroed(size, 1);
+    uncompress(text, &size, packed->data, packed->size);
+    fwrite(text, 1, size, out);
+}
+
 bool render_html(const struct page *page, struct error *error)
 {
     int64_t length_ns = page->period->end_ns - page->period->start_ns;
@@ -143,13 +151,13 @@ bool render_html(const struct page *page, struct error *error)
     FILE *memory = open_memstream(&description, &size);
     if (memory)
         put_description(memory, page);
-    fputs((const char *)html_head, page->out);
+    put_packed(page->out, &html_head);
     fputs("<script type=\"application/json\">", page->out);
     html_columns_put_constants(page->out);
     fputs("</script>\n", page->out);
     if (!memory || fclose(memory) != 0 || !put_part(page->out, description, size) ||
         !put_columns(page->out, (const struct timeline *)page->report))
         return error_set(error, "out of memory for the page; a lower --limit needs less");
-    fputs((const char *)html_tail, page->out);
+    put_packed(page->out, &html_tail);
     return true;
 }

@@ -76,12 +76,11 @@ __noinline int chain_locate(__u64 start_code, __u64 end_code, __u64 start_stack,
     return (int)chain_position(NULL, layout, thread_pointer, &scratch->buffer);
 }
 
-static __always_inline struct chain_record *chain_taken(__u32 index, __u64 *size)
+/* Call it last, or older verifiers see a copy of the size checked, and the original used. */
+static __always_inline bool chain_fits(__u64 *size)
 {
     asm volatile("" : "+r"(*size));
-    return *size && *size <= sizeof(struct chain_record)
-               ? bpf_map_lookup_elem(&chain_scratches, &index)
-               : NULL;
+    return *size <= sizeof(struct chain_record);
 }
 
 static __always_inline void chain_add_position(struct task_struct *task, struct site *site,
@@ -102,8 +101,9 @@ static __always_inline void chain_send(void *ring, struct task_struct *task,
         return;
     __u64 size = (__u32)chain_take(mm->start_code, mm->end_code, mm->start_stack, user->tls,
                                    SCRATCH_OF_SWITCH);
-    struct chain_record *record = chain_taken(SCRATCH_OF_SWITCH, &size);
-    if (record)
+    struct chain_record *record =
+        size ? bpf_map_lookup_elem(&chain_scratches, &(__u32){SCRATCH_OF_SWITCH}) : NULL;
+    if (record && chain_fits(&size))
         bpf_ringbuf_output(ring, record, size, BPF_RB_NO_WAKEUP);
 }
 
@@ -117,9 +117,11 @@ static __always_inline void chain_send_for_sample(void *context)
         return;
     __u64 size = (__u32)chain_take(BPF_CORE_READ(mm, start_code), BPF_CORE_READ(mm, end_code),
                                    start_stack, arch_read_thread_pointer(task), SCRATCH_OF_SAMPLE);
-    struct chain_record *record = chain_taken(SCRATCH_OF_SAMPLE, &size);
-    if (record) {
-        record->head.time_ns = CHAIN_SIGNATURE;
+    struct chain_record *record =
+        size ? bpf_map_lookup_elem(&chain_scratches, &(__u32){SCRATCH_OF_SAMPLE}) : NULL;
+    if (!record)
+        return;
+    record->head.time_ns = CHAIN_SIGNATURE;
+    if (chain_fits(&size))
         bpf_perf_event_output(context, &chain_outputs, BPF_F_CURRENT_CPU, record, size);
-    }
 }
