@@ -43,7 +43,7 @@ needs_exe_wrapper = true
 
 [built-in options]
 c_args = ['-include', '$out/bundled.h', '-ffunction-sections', '-fdata-sections',
-          '-fno-align-functions', '-fno-align-jumps']
+          '-fno-inline-functions', '-fno-align-loops', '-fno-align-functions', '-fno-align-jumps']
 c_link_args = ['-static', '-Wl,--gc-sections', '-Wl,--eh-frame-hdr']
 END
 }

@@ -129,7 +129,7 @@ static void tell_object(struct resolver *resolver, const struct departure *depar
         meet(resolver, (int32_t)departure->site.pid);
         const struct runtime *runtime =
             symbols_interpreter(resolver->symbols, (int32_t)departure->site.pid);
-        bool is_global_lock = runtime && chain_is_lock(&runtime->chain, address);
+        bool is_global_lock = runtime && chain_is_lock(runtime->chain.lock, address);
         name = is_global_lock
                    ? strpool_add_text(resolver->strings, runtime->class->lock_name)
                    : symbols_variable(resolver->symbols, (int32_t)departure->site.pid, address);
@@ -283,7 +283,7 @@ static void add_position(struct resolver *resolver, struct departure *departure)
     struct runtime *runtime = resolver->symbols && departure->thread_pointer && !resolver->is_late
                                   ? symbols_interpreter(resolver->symbols, (int32_t)site->pid)
                                   : NULL;
-    if (runtime && !chain_is_lock(&runtime->chain, site->address))
+    if (runtime && !chain_is_lock(runtime->chain.lock, site->address))
         site->depth |= chain_reader_position(runtime, departure->thread_pointer) << SITE_DEPTH_BITS;
 }
 

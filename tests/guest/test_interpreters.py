@@ -15,18 +15,19 @@ lock.acquire()
 _thread.start_new_thread(waiter, ())
 _thread.start_new_thread(worker, ())
 open("/tmp/ready", "w")
-time.sleep(99)
+time.sleep(999)
 END
 python3.11 -S /tmp/a.py &
 until [ -e /tmp/ready ]; do sleep 0.2; done
-cpuwhy record -p $! -d 2 -o run.trace
+cpuwhy record --backend bpf -p $! -d 2 -o run.trace
 """
 
 
 @pytest.mark.parametrize("guest", ["x86-64-5.10", "arm64-6.1"])
 def test_python_is_named_on_and_off_a_cpu(guest, tmp_path):
     overlay = python_for(MACHINES[architecture(guest)].debian)
-    trace = run_in_guest(tmp_path, SCRIPT, cpus=2, guest=guest, overlays=[overlay]) / "run.trace"
+    out = run_in_guest(tmp_path, SCRIPT, cpus=2, guest=guest, overlays=[overlay])
+    trace = out / "run.trace"
     hottest = report("profile", "-i", trace)["symbols"][0]
     assert (hottest["symbol"], hottest["image"]) == ("worker", "a.py")
     reasons = {site["function"]: site["reason"] for site in report("waits", "-i", trace)["sites"]}

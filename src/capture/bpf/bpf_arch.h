@@ -7,6 +7,7 @@
 struct user_state {
     struct pt_regs *regs;
     __u64 sp, tls;
+    __u32 depth; /* a site's may have more in it */
     __u64 arguments[3];
     __s64 call;
     struct file *file;
@@ -47,7 +48,7 @@ static __always_inline __u64 arch_thread_pointer(struct task_struct *task)
 
 /* The same for a task whose type the verifier does not know. */
 #define arch_read_thread_pointer(task) BPF_CORE_READ(task, thread.fsbase)
-#define CAN_FOLLOW_CHAINS true
+#define CAN_FOLLOW_CHAINS 1
 
 static __always_inline void arch_read_call(struct task_struct *task, struct pt_regs *regs,
                                            struct user_state *user)
@@ -97,7 +98,7 @@ static __always_inline __u64 arch_thread_pointer(struct task_struct *task)
 }
 
 #define arch_read_thread_pointer(task) BPF_CORE_READ(task, thread.uw.tp_value)
-#define CAN_FOLLOW_CHAINS true
+#define CAN_FOLLOW_CHAINS 1
 
 static __always_inline void arch_read_call(struct task_struct *task, struct pt_regs *regs,
                                            struct user_state *user)
@@ -131,7 +132,7 @@ struct pt_regs {
 #define MUSL_DETACH_STATE 0
 #define arch_thread_pointer(task) 0
 #define arch_read_thread_pointer(task) 0
-#define CAN_FOLLOW_CHAINS false
+#define CAN_FOLLOW_CHAINS 0
 #define arch_pc(regs) 0
 #define arch_frame_pointer(regs) 0
 #define arch_read_call(task, regs, user) ((void)0)

@@ -83,7 +83,7 @@ static const char *path_of(struct feed *feed, const struct file_record *file)
 static void drop_extras(struct bpf_decoder *decoder)
 {
     decoder->file.length = 0;
-    decoder->stack.count = decoder->chain.count = 0;
+    decoder->stack.count = 0;
 }
 
 static size_t stack_record_bytes(const struct stack_record *stack)
@@ -100,16 +100,11 @@ static void keep_extra(struct bpf_decoder *decoder, enum record_type type, int32
     decoder->extras_tid = tid;
     if (type == RECORD_FILE) {
         decoder->file = *(const struct file_record *)data;
-    } else if (type == RECORD_CHAIN) {
-        const struct frame_chain *chain = &((const struct chain_record *)data)->chain;
-        decoder->chain.count = 0;
-        bytes_put(&decoder->chain, chain, CHAIN_BYTES(chain->count));
     } else if (type == RECORD_STACK) {
         const struct stack_record *stack = data;
         decoder->stack.count = 0;
-        vec_reserve(&decoder->stack, stack_record_bytes(stack) +
-                                         (size_t)stack->pages * STACK_PAGE_BYTES +
-                                         decoder->chain.count);
+        vec_reserve(&decoder->stack,
+                    stack_record_bytes(stack) + (size_t)stack->pages * STACK_PAGE_BYTES);
         bytes_put(&decoder->stack, stack, stack_record_bytes(stack));
     } else if (decoder->stack.count) {
         bytes_put(&decoder->stack, ((const struct stack_page_record *)data)->data,
@@ -125,16 +120,26 @@ static inline void add_with_extras(struct bpf_decoder *decoder, struct event eve
     *departure = (struct departure){.site = *site};
     if (current == decoder->extras_tid) {
         departure->file = path_of(decoder->feed, &decoder->file);
-        if (decoder->stack.count && decoder->chain.count) {
-            departure->chain_at = decoder->stack.count;
-            bytes_put(&decoder->stack, decoder->chain.items, decoder->chain.count);
-        }
         departure->stack = decoder->stack;
         decoder->stack = (bytes){0};
     }
     drop_extras(decoder);
     deferred_wrap(&event, departure);
+    if (departure->stack.count && kind == DEFERRED_DEPARTURE)
+        decoder->last_stack = event;
     add(decoder, event, kind);
+}
+
+/* It follows its departure by some microseconds, in which that seldom leaves the merge. */
+static void add_chain(struct bpf_decoder *decoder, int32_t tid, const struct frame_chain *chain)
+{
+    struct departure *departure = deferred_contents(&decoder->last_stack);
+    if (departure && tid == decoder->last_stack.current &&
+        decoder->last_stack.time_ns >= decoder->feed->floor_ns) {
+        departure->chain_at = departure->stack.count;
+        bytes_put(&departure->stack, chain, CHAIN_BYTES(chain->count));
+    }
+    decoder->last_stack = (struct event){0};
 }
 
 static void add_timer(struct bpf_decoder *decoder, struct event event,
@@ -218,7 +223,6 @@ void bpf_decode_sleeper(struct feed *feed, const struct sleeper_record *record, 
 void bpf_decoder_free(struct bpf_decoder *decoder)
 {
     vec_free(&decoder->stack);
-    vec_free(&decoder->chain);
 }
 
 static void add_fork(const struct bpf_decoder *decoder, struct event event,
@@ -299,8 +303,10 @@ void bpf_decode(struct bpf_decoder *decoder, const void *data)
     case RECORD_FILE:
     case RECORD_STACK:
     case RECORD_STACK_PAGE:
-    case RECORD_CHAIN:
         keep_extra(decoder, type, event.tid, data);
+        break;
+    case RECORD_CHAIN:
+        add_chain(decoder, event.tid, &((const struct chain_record *)data)->chain);
         break;
     case RECORD_QUOTA:
     case RECORD_WORK:

@@ -12,7 +12,8 @@ struct bpf_decoder {
     /* What has come ahead of the departure of `extras_tid`. */
     int32_t extras_tid;
     struct file_record file;
-    bytes stack, chain;
+    bytes stack;
+    struct event last_stack; /* the last departure with one, which a chain of frames may follow */
 };
 
 /* `data` is a record. */

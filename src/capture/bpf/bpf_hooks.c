@@ -35,6 +35,7 @@ struct bpf_hooks {
     struct gate *gates;
     struct shortcut_block *shortcuts;
     int cpus;
+    bool follows_chains; /* of some process */
 };
 
 static bool refused(const char *step, struct error *error)
@@ -59,6 +60,12 @@ static void choose_programs(struct sched_bpf *skeleton, const struct settings *s
     bpf_program__set_autoload(programs->list_sleepers,
                               !settings->skips_clocks || settings->pid_namespace);
     bpf_program__set_autoload(programs->on_work, settings->stacks != STACKS_NONE);
+    struct bpf_program *of_chains[] = {programs->locate_chain, programs->copy_chain};
+    for (size_t i = 0; i < COUNT_OF(of_chains); i++) {
+        bpf_program__set_autoload(of_chains[i],
+                                  settings->follows_chains && settings->stacks != STACKS_NONE);
+        bpf_program__set_autoattach(of_chains[i], false);
+    }
     bpf_program__set_autoload(programs->on_sample,
                               settings->follows_chains && settings->has_samples);
 }
@@ -246,12 +253,28 @@ void bpf_hooks_tick(struct bpf_hooks *hooks, int64_t now_ns)
         __atomic_store_n(epoch, (__u32)(now_ns / EPOCH_NS), __ATOMIC_RELAXED);
 }
 
+/* In this order, so that the way back is there first. */
+static bool link_chain_programs(const struct sched_bpf *skeleton)
+{
+    const struct bpf_program *programs[CHAIN_PROGRAMS] = {
+        skeleton->progs.on_switch, skeleton->progs.locate_chain, skeleton->progs.copy_chain};
+    for (int i = 0; skeleton->rodata->settings.stacks != STACKS_NONE && i < CHAIN_PROGRAMS; i++) {
+        int fd = bpf_program__fd(programs[i]);
+        if (bpf_map_update_elem(bpf_map__fd(skeleton->maps.chain_programs), &i, &fd, BPF_ANY) != 0)
+            return false;
+    }
+    return true;
+}
+
 bool bpf_hooks_follow_chain(struct bpf_hooks *hooks, const struct chain_key *key,
                             const struct chain_layout *layout, struct chain_hook *hook)
 {
     struct sched_bpf *skeleton = hooks->skeleton;
     if (!skeleton->rodata->settings.follows_chains ||
         bpf_map_update_elem(bpf_map__fd(skeleton->maps.layouts), key, layout, BPF_ANY) != 0)
+        return false;
+    hooks->follows_chains = hooks->follows_chains || link_chain_programs(skeleton);
+    if (!hooks->follows_chains)
         return false;
     skeleton->bss->chain_marks[chain_mark_of(key->start_stack)] = true;
     *hook = (struct chain_hook){bpf_program__fd(skeleton->progs.on_sample),

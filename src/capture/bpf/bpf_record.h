@@ -32,7 +32,8 @@ enum record_type {
     RECORD_FILE,
     RECORD_STACK,
     RECORD_STACK_PAGE,
-    RECORD_CHAIN,
+
+    RECORD_CHAIN, /* has no time either, and follows a departure of `tid` that has a stack */
 
     RECORD_RING_MARK, /* in a shortcut: the ring comes first, up to the position in `time_ns` */
 };
@@ -152,6 +153,8 @@ struct chain_record {
  * upper half of its address; and no code is at such an address. */
 #define CHAIN_SIGNATURE 0x8000c4a1
 #define CHAIN_MARKS 4096
+
+enum { CHAIN_PROGRAM_SWITCH, CHAIN_PROGRAM_LOCATE, CHAIN_PROGRAM_COPY, CHAIN_PROGRAMS };
 
 static inline __attribute__((always_inline)) __u32 chain_mark_of(__u64 start_stack)
 {

@@ -107,7 +107,7 @@ static __always_inline void site_read(struct task_struct *task, enum task_state 
     arch_read_call(task, user->regs, user);
     if (!user->sp)
         return; /* as for io_uring's workers */
-    site->depth = site_depth(task, user);
+    site->depth = user->depth = site_depth(task, user);
     site->call = user->call == CALL_FOREIGN || user->call >= CALL_LIMIT ? CALL_FOREIGN
                  : user->call < 0                                       ? CALL_NONE
                                                                         : user->call;

@@ -1,7 +1,6 @@
 /* The BPF side of stacks: which switch-outs get one, and copying it for the reader to unwind. */
 #pragma once
 
-#include "capture/bpf/bpf_chain.h"
 #include "capture/bpf/bpf_site.h"
 
 #define SITE_SLOTS 1024
@@ -110,10 +109,9 @@ static __always_inline __u32 stack_pages(const struct site *site, const struct u
 {
     if (site->call == CALL_KERNEL || settings.frame_pointers)
         return 0;
-    __u32 depth = site->depth & SITE_DEPTH_MASK;
-    if (!depth)
+    if (!user->depth)
         return PAGES_WITHOUT_DEPTH;
-    __u32 pages = (user->sp % STACK_PAGE_BYTES + depth) / STACK_PAGE_BYTES + 1;
+    __u32 pages = (user->sp % STACK_PAGE_BYTES + user->depth) / STACK_PAGE_BYTES + 1;
     return pages < STACK_PAGES ? pages : STACK_PAGES;
 }
 
@@ -137,21 +135,20 @@ static __always_inline __u64 stack_walk(void *context, const struct site *site,
     return size > 0 ? (__u64)size / sizeof(__u64) : 0;
 }
 
-static __always_inline void stack_send(void *context, struct task_struct *task, __u64 place,
+/* Returns whether it has. */
+static __always_inline bool stack_send(void *context, struct task_struct *task, __u64 place,
                                        const struct site *site, const struct user_state *user,
                                        bool with_kernel)
 {
     __u32 zero = 0;
     __s64 weight = settings.stacks == STACKS_ALL ? 0 : stack_draw(place, site->pid);
     if (weight < 0)
-        return;
+        return false;
     struct stack_record *record = bpf_map_lookup_elem(&scratch, &zero);
     __u32 pages = stack_pages(site, user);
     void *ring = ring_for_extras(sizeof(*record) + pages * sizeof(struct stack_page_record));
     if (!record || !ring)
-        return;
-    if (with_kernel)
-        chain_send(ring, task, user);
+        return false;
 
     long size =
         with_kernel ? bpf_get_stack(context, record->frames, KERNEL_FRAMES * sizeof(__u64), 0) : 0;
@@ -161,7 +158,7 @@ static __always_inline void stack_send(void *context, struct task_struct *task, 
         ""
         : "+r"(kernel_count)); /* or the compiler checks a copy, and the verifier the original */
     if (kernel_count > KERNEL_FRAMES)
-        return;
+        return false;
     if (pages) {
         arch_read_registers(user->regs, record->frames + kernel_count);
         user_count = 1 + REGISTERS;
@@ -177,7 +174,8 @@ static __always_inline void stack_send(void *context, struct task_struct *task, 
     __u64 used = __builtin_offsetof(struct stack_record, frames) +
                  (kernel_count + user_count) * sizeof(__u64);
     asm volatile("" : "+r"(used));
-    if (used <= sizeof(*record) && bpf_ringbuf_output(ring, record, used, BPF_RB_NO_WAKEUP) == 0)
-        stack_send_pages(ring, task->pid, record->stack_start, pages,
-                         site->depth & SITE_DEPTH_MASK);
+    if (used > sizeof(*record) || bpf_ringbuf_output(ring, record, used, BPF_RB_NO_WAKEUP) != 0)
+        return false;
+    stack_send_pages(ring, task->pid, record->stack_start, pages, user->depth);
+    return true;
 }

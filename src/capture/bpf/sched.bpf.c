@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0
 /* The kernel side: each hook copies a few fields into its CPU's ring. It keeps no state about
  * tasks, and wakes only a reader that dozes; a wake-up is itself an interrupt to record. */
+#include "capture/bpf/bpf_chain.h"
 #include "capture/bpf/bpf_quota.h"
 #include "capture/bpf/bpf_realtime.h"
 #include "capture/bpf/bpf_shortcut.h"
@@ -37,8 +38,9 @@ static __always_inline enum task_state kind_of_sleep(struct task_struct *task, u
     return state & KERNEL_TASK_UNINTERRUPTIBLE ? TASK_UNINTERRUPTIBLE : TASK_SLEEPING;
 }
 
-static __always_inline void depart(void *context, struct task_struct *prev,
-                                   struct task_struct *next, __u32 detail)
+/* Returns whether it came with a stack. */
+static __always_inline bool depart(void *context, struct task_struct *prev,
+                                   struct task_struct *next, __u32 detail, struct chain_place place)
 {
     struct site site = {0};
     struct user_state user = {0};
@@ -46,18 +48,30 @@ static __always_inline void depart(void *context, struct task_struct *prev,
     site_read(prev, state, &site, &user, true);
     if (RARELY(site_has_named_file(&site, &user)))
         site_send_file(prev, &user);
-    if (settings.stacks != STACKS_NONE && state != TASK_RUNNABLE)
-        chain_add_position(prev, &site, &user);
-    if (settings.stacks != STACKS_NONE)
-        stack_send(context, prev, stack_place(state, &site, next), &site, &user, true);
+    if (RARELY(place.position) && !chain_is_lock(place.lock, site.address))
+        site.depth |= place.position << SITE_DEPTH_BITS;
+    bool has_stack = settings.stacks != STACKS_NONE &&
+                     stack_send(context, prev, stack_place(state, &site, next), &site, &user, true);
     if (USUALLY(shortcut_try(RECORD_DEPARTURE, next->pid, detail, prev->pid, &site)))
-        return;
+        return has_stack;
     struct departure_record *record =
         begin(sizeof(*record), RECORD_DEPARTURE, next->pid, detail, prev->pid);
     if (record) {
         record->site = site;
         bpf_ringbuf_submit(record, BPF_RB_NO_WAKEUP);
     }
+    return has_stack;
+}
+
+/* It has left the CPU in that way, and not to sleep. */
+static __always_inline void start_wait_for_cpu(struct task_struct *prev, __u32 detail)
+{
+    if (!realtime_is(prev))
+        quota_open(prev);
+    else if (detail != TASK_SLEEPING)
+        realtime_open(prev, detail & SWITCH_THROTTLED);
+    else if (!settings.skips_wakeups)
+        deadline_tell_timer(prev, RECORD_YIELD, 0);
 }
 
 /* The task's live state decides whether it blocked. The tracepoint's fourth argument is missing
@@ -69,6 +83,8 @@ int on_switch(__u64 *args)
     struct task_struct *prev = (void *)args[1];
     struct task_struct *next = (void *)args[2];
     unsigned int state = preempt ? 0 : task_state(prev);
+    struct chain_place place =
+        settings.stacks != STACKS_NONE ? chain_locate(args, prev, state) : (struct chain_place){0};
     quota_close(next);
     realtime_close(next);
     if (RARELY(state & KERNEL_TASK_DEAD))
@@ -94,19 +110,31 @@ int on_switch(__u64 *args)
         detail = TASK_SLEEPING;
     else if (realtime_is(prev) ? realtime_is_stopped(prev, next) : quota_holds(prev))
         detail |= SWITCH_THROTTLED;
+    bool has_stack = false;
     /* A real-time thread's site has its priority, on which the meaning of its waits depends. */
     if (settings.skips_sites && !realtime_is(prev))
         shortcut_emit(RECORD_SWITCH, next->pid, detail, prev->pid);
     else
-        depart(args, prev, next, detail);
-    if (state)
-        return 0;
-    if (!realtime_is(prev))
-        quota_open(prev);
-    else if (detail != TASK_SLEEPING)
-        realtime_open(prev, detail & SWITCH_THROTTLED);
-    else if (!settings.skips_wakeups)
-        deadline_tell_timer(prev, RECORD_YIELD, 0);
+        has_stack = depart(args, prev, next, detail, place);
+    if (!state)
+        start_wait_for_cpu(prev, detail);
+    if (RARELY(has_stack))
+        chain_follow_switch(args, prev);
+    return 0;
+}
+
+/* These two are attached to nothing: the hook above goes on in them. */
+SEC("tp_btf/sched_switch")
+int locate_chain(__u64 *args)
+{
+    chain_find_place(args, (void *)args[1]);
+    return 0;
+}
+
+SEC("tp_btf/sched_switch")
+int copy_chain(__u64 *args)
+{
+    chain_send_for_switch();
     return 0;
 }
 

@@ -12,14 +12,18 @@
 #define ARM64_SUBTRACT 0xd1000000
 #define ARM64_SUBTRACT_MASK 0xffc00000
 
-CHAIN_INLINE bool chain_read(void *reader, __u64 address, void *out, __u32 size)
+CHAIN_INLINE void chain_read(void *reader, __u64 address, void *out, __u32 size)
 {
-    return target_read(reader, address, out, size);
+    target_read(reader, address, out, size);
 }
 
 void chain_reader_copy(struct runtime *runtime, uint64_t thread_pointer, struct frame_chain *chain)
 {
-    chain_copy(&runtime->target, &runtime->chain, thread_pointer, &(struct chain_buffer){0}, chain);
+    __u64 address = chain_first(&runtime->target, &runtime->chain, thread_pointer);
+    struct chain_buffer buffer = {0};
+    chain->count = 0;
+    while (chain_add(&runtime->target, &runtime->chain, &address, &buffer, chain))
+        continue;
 }
 
 uint32_t chain_reader_position(struct runtime *runtime, uint64_t thread_pointer)

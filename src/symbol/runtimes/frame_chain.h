@@ -26,15 +26,15 @@ struct chain_layout {
     __s16 in_first;               /* -1 unless the first frame is one step further */
 
     __u8 frame_bytes, previous, code, instruction, flags; /* in a frame */
-    bool instruction_is_address;                          /* and not a 32-bit index */
+    __u8 instruction_is_address;                          /* 1, or 0 for a 32-bit index */
     __u8 names; /* in the code: three pointers, the second to a string */
     __u8 hash;  /* in that string */
 };
 
-static inline __attribute__((always_inline)) bool chain_is_lock(const struct chain_layout *layout,
-                                                                __u64 futex)
+/* A wait for the global lock can come anywhere, and so has no position. */
+static inline __attribute__((always_inline)) bool chain_is_lock(__u64 lock, __u64 futex)
 {
-    return futex - layout->lock < CHAIN_LOCK_BYTES;
+    return futex - lock < CHAIN_LOCK_BYTES;
 }
 
 struct chain_frame {
