@@ -290,7 +290,7 @@ static enum meaning meaning_in_java(const struct stack *stack, bool is_timer,
 
 uint64_t known_java_callers(const struct stack *stack)
 {
-    if (!has_function(stack, "call_stub"))
+    if (!has_function(stack, "call_stub jdk.internal.misc.Unsafe"))
         return 0;
     uint64_t key = 1 + known_wait(stack, false);
     bool has_own = known_users_frame(stack);

@@ -48,7 +48,7 @@ const char *known_pool_setting(const struct stack *stack);
 uint64_t known_java_callers(const struct stack *stack);
 /* Whether it is of Java's library, and says more than that the thread is parked. */
 bool known_tells_librarys_wait(const struct frame *frame);
-/* Whether it is how a server's main function waits for the signal to shut down. */
+/* Whether it is how Java's main method waits for other threads, or for the signal to shut down. */
 bool known_keeps_alive(const struct stack *stack);
 /* Whether it waits on a semaphore, which may be a lock or a signal. */
 bool known_is_semaphore(const struct stack *stack);

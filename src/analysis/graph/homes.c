@@ -55,9 +55,11 @@ void homes_judge_alone(struct wait_site *site)
                                 !known_is_worker(site->example.stack)
                             ? MEANS_HANDLER
                             : MEANS_NOTHING;
-    if (!site->count && known_keeps_alive(site->example.stack))
-        site->meaning = MEANS_NOTHING;
     site->reason = homes_reason(place, site->example.stack);
+    if (site->count < LEAST_REPEATS && known_keeps_alive(site->example.stack)) {
+        site->meaning = MEANS_JOIN;
+        site->reason = REASON_CHILD;
+    }
 
     bool is_held = place_call_is(place, "stopped") ||
                    (site->reason == REASON_OTHER && site->example.state == TASK_UNINTERRUPTIBLE);

@@ -72,8 +72,9 @@ static struct position caller_of_interpreted(const struct walk *walk, struct pos
 {
     struct position caller = by_frame_record(walk, at);
     uint64_t sp = stack_word(walk, at.fp, SENDER_SP_SLOT);
-    caller.pc = sp >= caller.sp ? caller.pc : 0;
-    caller.sp = sp;
+    /* An interpreted caller's may be lower: a method handle's linker pops an argument, and on arm64
+     * the callee takes over what its caller had in reserve. */
+    caller.sp = sp > caller.sp ? sp : caller.sp;
     return caller;
 }
 
@@ -219,10 +220,14 @@ static bool step_by_search(struct jvm *jvm, struct walk *walk, const struct blob
             {registers[X86_RAX], registers[interpreter_of(jvm, walk).sender_sp], at.fp}};
         return walk->abi->call_pushes && move_to_any(jvm, walk, callers, COUNT_OF(callers));
     }
-    struct position callers[] = {by_frame_record(walk, at),
-                                 by_shape(walk, at, jvm_no_frame(walk->abi))};
+    /* The stub of a method's entry barrier has one more word before its frame record. */
+    struct position record = by_frame_record(walk, at);
+    struct position callers[] = {
+        record,
+        {return_address(walk, at.fp, 2 * WORD), record.sp + WORD, record.fp},
+        by_shape(walk, at, jvm_no_frame(walk->abi))};
     if (blob->kind != BLOB_COMPILED)
-        return move_to_any(jvm, walk, callers, 1 + walk->interrupted);
+        return move_to_any(jvm, walk, callers, 2 + walk->interrupted);
     /* Registers that it has pushed lie below its frame, so no return address does. */
     for (uint32_t pushed = WORD; pushed <= MOST_PUSHED_BYTES; pushed += WORD) {
         struct position caller =
