@@ -32,7 +32,7 @@ CALLEES = {
 def java(tmp_path_factory):
     """Gives the command that starts a version."""
     classes = tmp_path_factory.mktemp("classes")
-    sources = [PROGRAMS / "Churn.java", PROGRAMS / "Scenes.java"]
+    sources = [PROGRAMS / "Churn.java", PROGRAMS / "Scenes.java", PROGRAMS / "busy.java"]
     javac = program("system", "javac")
     subprocess.run([javac, "--release", "17", "-d", classes, *sources], check=True)
     return lambda version, *words: [program(version, "java"), "-cp", classes, *words]
@@ -85,6 +85,12 @@ def test_a_flat_profile_in_other_namespaces(java):
     rows = report("profile", "--", *AHEAD, *apart, *java("system", "Scenes", "hot", "700"))
     first = rows["symbols"][0]
     assert (first["symbol"], first["image"]) == ("Scenes.checksum", "Scenes.java")
+
+
+def test_an_inlined_loop_keeps_its_time(java):
+    """It has three quarters, with inlining off. The debug information next to it is another's."""
+    first = report("profile", "--", *AHEAD, *java("system", "busy"))["symbols"][0]
+    assert first["symbol"] == "busy.collatz"
 
 
 def test_shares_agree_with_flight_recorder(java):

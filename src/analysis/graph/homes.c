@@ -136,6 +136,7 @@ void homes_judge_beside(struct wait_site *site, const struct wait_site *home)
 {
     if (site->place == home->place || site->meaning == MEANS_HOME ||
         site->meaning == MEANS_BARRIER || place_call_is(site->place, "accept") ||
+        (site->meaning == MEANS_JOIN && known_keeps_alive(site->example.stack)) ||
         !(is_deeper(site, home) || is_called_from(site, home)))
         return;
     site->is_deep = true;

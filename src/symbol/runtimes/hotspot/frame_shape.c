@@ -4,6 +4,7 @@
 #include "symbol/elf/x86_decode.h"
 
 #define CODE_BYTES 128
+#define STRAIGHT_BYTES 512
 #define EPILOGUE_INSTRUCTIONS 8
 
 /* What an instruction does to the frame. */
@@ -147,6 +148,37 @@ struct frame_shape jvm_frame_shape(struct target *target, const struct abi *abi,
     if (!shape.is_known && blob->kind == BLOB_STUB)
         shape = in_stub_entry(abi, code);
     return shape.is_known ? shape : jvm_whole_frame(blob);
+}
+
+static struct instruction arm64_flow(const uint8_t *code)
+{
+    uint32_t word = (uint32_t)load_fixed(code, 4, false);
+    if (word >> 26 == 5) /* b */
+        return (struct instruction){4, false, true, (int32_t)(word << 6) / 16};
+    if (word >> 24 == 0x54 || (word >> 25 & 0x3f) == 0x1a) /* b.cond, cbz, cbnz */
+        return (struct instruction){4, true, true, (int32_t)(word >> 5 << 13) / 2048};
+    return (struct instruction){4, !arm64_effect(code).returns};
+}
+
+uint64_t jvm_next_jump(struct target *target, const struct abi *abi, uint64_t pc, uint64_t end)
+{
+    uint8_t code[STRAIGHT_BYTES + 2 * X86_LONGEST] = {0};
+    size_t size = (size_t)(end - pc < STRAIGHT_BYTES ? end - pc : STRAIGHT_BYTES);
+    if (!target_read(target, pc, code, size))
+        return 0;
+    for (size_t at = 0; at < size;) {
+        struct instruction next =
+            abi->call_pushes ? x86_decode(code + at, true) : arm64_flow(code + at);
+        int64_t destination = (int64_t)at + next.target;
+        if (next.length <= 0 || at + (size_t)next.length > size)
+            break;
+        if (next.branches && (!next.goes_on || destination < 0))
+            return pc + (uint64_t)destination;
+        if (!next.goes_on)
+            break;
+        at += (size_t)next.length;
+    }
+    return 0;
 }
 
 bool jvm_follows_call(struct target *target, const struct abi *abi, uint64_t pc)

@@ -17,4 +17,7 @@ struct frame_shape jvm_whole_frame(const struct blob *blob);
 /* Of code that was interrupted at `pc`. */
 struct frame_shape jvm_frame_shape(struct target *target, const struct abi *abi,
                                    const struct blob *blob, uint64_t pc);
+/* Where control goes if it leaves the straight way from `pc` to `end`, by a jump or by a branch
+ * back to before `pc`; or else 0. */
+uint64_t jvm_next_jump(struct target *target, const struct abi *abi, uint64_t pc, uint64_t end);
 bool jvm_follows_call(struct target *target, const struct abi *abi, uint64_t pc);

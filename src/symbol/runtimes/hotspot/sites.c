@@ -6,6 +6,7 @@
 
 /* Method handles are inlined far deeper than the usual 15 levels. */
 #define MOST_INLINED 128
+#define MOST_JUMPS 8
 
 static int32_t pc_field(const struct jvm *jvm, const struct blob *blob, size_t index,
                         enum jvm_item field)
@@ -15,17 +16,37 @@ static int32_t pc_field(const struct jvm *jvm, const struct blob *blob, size_t i
     return (int32_t)cursor_fixed(&cursor, sizeof(int32_t));
 }
 
-/* The scope of the first PcDesc at or after `pc`, which describes the code up to it; 0 for none.
- * By default only calls and safepoints have one. */
-static uint32_t scope_from(const struct jvm *jvm, const struct blob *blob, uint64_t pc,
-                           bool *is_exact)
+struct pc_desc {
+    uint64_t pc;
+    uint32_t scope; /* 0 for none */
+};
+
+/* The first at or after `pc`. It describes the code up to it. */
+static struct pc_desc desc_from(const struct jvm *jvm, const struct blob *blob, uint64_t pc)
 {
     int64_t offset = (int64_t)(pc - blob->code);
     size_t count = blob->pcs.count / (size_t)jvm->layout.of[JVM_SIZEOF_PC];
     size_t at = FIRST_WHERE(i, 0, count, pc_field(jvm, blob, i, JVM_PC_OFFSET) >= offset);
     uint32_t scope = at < count ? (uint32_t)pc_field(jvm, blob, at, JVM_PC_SCOPE) : 0;
-    *is_exact = scope && pc_field(jvm, blob, at, JVM_PC_OFFSET) == offset;
-    return scope;
+    return (struct pc_desc){
+        scope ? blob->code + (uint32_t)pc_field(jvm, blob, at, JVM_PC_OFFSET) : blob->end, scope};
+}
+
+/* By default only calls and safepoints have a PcDesc, and the next in memory may be of unrelated
+ * code that lies after a loop. So this takes the next that control reaches. */
+static struct pc_desc desc_ahead(struct jvm *jvm, const struct abi *abi, const struct blob *blob,
+                                 uint64_t pc)
+{
+    struct pc_desc nearest = desc_from(jvm, blob, pc + 1), desc = nearest;
+    for (int jumps = 0; jumps < MOST_JUMPS; jumps++) {
+        pc = jvm_next_jump(&jvm->runtime.target, abi, pc, desc.pc);
+        if (!pc)
+            return desc;
+        if (pc < blob->body || pc >= blob->stubs)
+            break;
+        desc = desc_from(jvm, blob, pc);
+    }
+    return nearest;
 }
 
 /* A scope has the offset of its caller's, the number of its method, and its bytecode's index plus
@@ -74,9 +95,12 @@ static struct code_site describe(struct jvm *jvm, const struct abi *abi, const s
     struct target *target = &jvm->runtime.target;
     struct code_site site = {.shape = interrupted ? jvm_frame_shape(target, abi, blob, pc)
                                                   : jvm_whole_frame(blob)};
-    bool is_exact = false, is_whole = pc >= blob->body && site.shape.bytes == blob->frame_bytes;
-    uint32_t scope = is_whole ? scope_from(jvm, blob, pc + interrupted, &is_exact) : 0;
-    site.frames = scope ? decode_scopes(jvm, blob, scope) : name_blob(jvm, blob, pc < blob->body);
+    struct pc_desc desc = {0};
+    if (blob->kind == BLOB_COMPILED && pc >= blob->body && site.shape.bytes == blob->frame_bytes)
+        desc = interrupted ? desc_ahead(jvm, abi, blob, pc) : desc_from(jvm, blob, pc);
+    bool is_exact = desc.scope && desc.pc == pc;
+    site.frames =
+        desc.scope ? decode_scopes(jvm, blob, desc.scope) : name_blob(jvm, blob, pc < blob->body);
     /* A call of a stub or of the JVM's own leaf functions has no PcDesc. */
     site.can_be_returned_to = !interrupted && (is_exact || jvm_follows_call(target, abi, pc));
     return site;
