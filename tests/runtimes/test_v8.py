@@ -231,6 +231,14 @@ def test_libuvs_pool_waits_for_a_slow_writer():
     assert (first["id"], first["subject"]["comm"]) == ("bottleneck", "sh")
 
 
+def test_a_stream_on_a_quiet_pipe_is_not_stuck():
+    os.mkfifo("quiet")
+    source = "fs.createReadStream('quiet', { flags: 'r+' }).resume(); console.log(1)"
+    with started(*AHEAD, node(), "-e", source, stdout=subprocess.PIPE) as process:
+        assert process.stdout.readline()
+        assert explain("-p", process.pid, "-d", 1) == []
+
+
 def test_garbage_collection_has_the_function_that_allocates():
     # Each collection is of the whole heap, as when that is nearly full.
     flags = "--gc-global", "--max-semi-space-size=2", "--single-threaded-gc"

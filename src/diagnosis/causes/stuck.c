@@ -100,6 +100,10 @@ int64_t stuck_book(struct causes *causes, const struct thread_activity *thread)
             ratio(site->ns - site->unended_ns, site->ns) >= A_PART ||
             is_overtaken(graph, thread, site))
             return 0;
+        /* A stream reads a quiet pipe in one thread of the run time's pool. */
+        if (site->reason == REASON_PIPE && site->ns <= graph->wall_ns &&
+            known_pool_setting(site->example.stack))
+            return 0;
         bool is_parked = site->reason == REASON_LOCK &&
                          (site->meaning != MEANS_LOCK || site->place->key.reason == REASON_LOCK) &&
                          !site->count && (!owner || owner == thread);
