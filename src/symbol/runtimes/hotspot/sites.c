@@ -53,7 +53,7 @@ static struct pc_desc desc_ahead(struct jvm *jvm, const struct abi *abi, const s
  * one. */
 static const struct stack *decode_scopes(struct jvm *jvm, const struct blob *blob, uint32_t scope)
 {
-    struct frame frames[MOST_INLINED];
+    const struct frame *frames[MOST_INLINED];
     size_t count = 0;
     uint64_t address = 0;
     while (scope && count < MOST_INLINED) {
@@ -69,11 +69,12 @@ static const struct stack *decode_scopes(struct jvm *jvm, const struct blob *blo
             return NULL;
         /* The entry of a synchronized method is at -1, and Graal has a few more below that. */
         bci = bci && bci <= method->code_size ? bci - 1 : 0;
-        frames[count++] = jvm_method_frame(jvm, method, scope ? FRAME_INLINED : FRAME_JIT, bci);
+        struct frame frame = jvm_method_frame(jvm, method, scope ? FRAME_INLINED : FRAME_JIT, bci);
+        frames[count++] = frame_intern(jvm->runtime.target.strings, &frame);
     }
     return scope || address != blob->method
                ? NULL
-               : stack_intern(jvm->runtime.target.strings, frames, count);
+               : stack_join(jvm->runtime.target.strings, frames, count);
 }
 
 static const struct stack *name_blob(struct jvm *jvm, const struct blob *blob, bool is_entry)
