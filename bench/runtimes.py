@@ -28,7 +28,7 @@ def tool(package: str, name: str) -> str:
 def busy_programs(scratch: Path) -> dict[str, list[str]]:
     go = [tool("go", "go"), "build", "-o", str(scratch / "busy"), str(PROGRAMS / "busy.go")]
     subprocess.run(go, check=True, env={**os.environ, "CGO_ENABLED": "0"})
-    javac = [tool("system", "javac"), "-d", str(scratch), str(PROGRAMS / "Busy.java")]
+    javac = [tool("system", "javac"), "-d", str(scratch), str(PROGRAMS / "busy.java")]
     subprocess.run(javac, check=True)
     return {
         "Python": ["/usr/bin/python3", str(PROGRAMS / "busy.py")],

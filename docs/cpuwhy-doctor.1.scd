@@ -25,7 +25,8 @@ whole machine, and the rows are _checks_.
 
 _name_
 	What was checked: the back ends _bpf_, _perf_ and _user_; whether a _profile_ can be taken;
-	whether stacks get _kernel-names_, and _program-names_ for every user; whether ids are those of a
+	whether stacks get _kernel-names_, and _program-names_ for every user; which _runtimes_ run
+	now, and can be read; whether ids are those of a
 	_pid-namespace_; whether the reader may raise its _priority_; and the kernel's _tick_.
 
 _status_

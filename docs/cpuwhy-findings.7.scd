@@ -299,7 +299,7 @@ not cover 10%. With *--check*, that alone gives exit status 4, as does a trace t
 # WHAT IT MISSES
 
 - Without stacks it knows few homes, and without wake-ups no chains, so it claims less.
-- Where a stack shows only an interpreter's own functions, two waits in a script may look like one.
+- In an interpreter that *cpuwhy-runtimes*(7) does not list, two waits in a script may look like one.
 - It does not see a wait that a run time handles without putting a thread to sleep, except in Go.
   There it misses a queue that lasts for under a second, or under a quarter of the time.
   Outside a handler of net/http or gRPC, goroutines that wait to receive a token look like idle workers.

@@ -38,6 +38,11 @@ Text leaves out what the file does not say. CSV has the counts.
 	_forks_, _execs_ and _interrupts_. A profile's _samples_ and _throttles_. The events that were
 	reported _lost_.
 
+*Run times*, _runtimes_
+	The _name_ and version of each run time that was recognised, and how many _processes_ have it.
+	Their _frames_ are _own_ if its functions were read, and otherwise _native_. See
+	*cpuwhy-runtimes*(7).
+
 *Quality*, _quality_
 	As in *cpuwhy*(1). *cpuwhy-ledger*(7) explains the oddities.
 

@@ -82,4 +82,4 @@ worker-1;serve;next_request 1628034
 
 # SEE ALSO
 
-*cpuwhy*(1), *cpuwhy-waits*(1), *cpuwhy-profile*(1), *cpuwhy-export*(1), _docs/stacks.md_
+*cpuwhy*(1), *cpuwhy-waits*(1), *cpuwhy-profile*(1), *cpuwhy-export*(1), *cpuwhy-stacks*(7)

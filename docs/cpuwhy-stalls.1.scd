@@ -93,9 +93,6 @@ A thread is periodic if a timer wakes it for its work, or it is real-time, and 3
 wake-ups come at regular steps. An overrun is a response that is longer than the period. A cycle with
 a gap in it has no response.
 
-In a loop that paces itself, a rare wait on one of Python's locks is part of the turn. Python's
-queues and events look the same, so a finding about it is only _info_.
-
 Each instant of a stall is followed along its chain, as in *cpuwhy-waits*(1), as far as a wait for
 I/O or a timer. Where a thread's history has been thinned, the parts are estimates that still add
 up. A stall has about 64 parts at most, and a culprit that ran long before may have no name. Each

@@ -278,7 +278,8 @@ or one whose id there was not learnt, has the host's id plus 10,000,000.
 	_tid_ has begun to exit. It lives until its last switch.
 
 *23 wait*
-	_tid_ blocks in the system call _name_, with _current_ bytes of user stack. The
+	_tid_ blocks in the system call _name_, with as many bytes of user stack as the low
+	20 bits of _current_ say. The bits above tell places in an interpreter apart. The
 	low five bits of _flags_ are the reason: 0 other, 1 io, 2 lock, 3 timer, 4 poll,
 	5 pipe, 6 net, 7 child, 8 memory, 9 parked, 10 a futex that only its wakers can
 	tell from a lock. It comes before a switch, and holds for that sleep and the
@@ -337,6 +338,9 @@ or one whose id there was not learnt, has the host's id plus 10,000,000.
 	due. It was allowed _current_ nanoseconds of slack. If _flags_ is 2
 	the timer expired in a softirq, and the event is void while a hardirq is open on
 	_cpu_; otherwise it is 1. _name_ may be the stack that the timer interrupted.
+
+*35 runtime*
+	The process of _tid_ has the run time _name_. _flags_ is 1 if its functions are read.
 
 *36 saved*, *37 saved-stack*
 	A part of a state; see STATES. The _name_ of the second is a stack.
@@ -416,7 +420,8 @@ written as \\x09 or \\x0a.
 . _k_ for the kernel. In user space: _i_ for a call that is inlined into the next frame,
   _j_ for a JIT compiler's code, _p_ for an interpreted function, and otherwise _u_.
 . The symbol, demangled. _[truncated]_ stands for frames that were not unwound.
-. The image: a path, or a name in brackets such as _[kernel]_.
+. The image: a path, or a name in brackets such as _[kernel]_. A function of
+  Python, Java or JavaScript has its source file.
 . An address in hexadecimal, in the image if there is one. Without a symbol, it is
   the frame's own. With one, in a sample's user frames, it is the function's start,
   which tells functions of one name apart; 0 or none if that is unknown.
@@ -424,11 +429,13 @@ written as \\x09 or \\x0a.
   last means that the image's symbols would have taken too much memory. With a symbol
   or without: _damaged_, if the image's debug information or unwinding rules are;
   _large_, if its debug information was too large to be read.
+  _unknown-runtime_ and _unread-runtime_ say that the image holds a run time whose
+  version is not known, or whose memory could not be read.
   _unprinted_ means that the stack is from a text that had no name.
 . Without a symbol: the image's build id in hexadecimal.
 . Its source line, as _path:number_.
 . Marks, separated by commas: _system_ for a call that is inlined from a system header or a
-  language's library, and _spins_ for a sample's innermost frame in a spin loop.
+  language's library, or is a run time's work for its caller; and _spins_ for a sample's innermost frame in a spin loop.
 
 Fields after the image may be left off. A sample in a virtual machine or a hypervisor
 has one kernel frame, whose symbol and image are both _[guest]_.

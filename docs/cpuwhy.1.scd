@@ -337,7 +337,8 @@ take requests and flush a journal under a lock, and halfway through, gzip starts
 
 # SEE ALSO
 
-*cpuwhy-ledger*(7), *cpuwhy-findings*(7), *cpuwhy-formats*(7), *cpuwhy-exports*(5), *cpuwhy-trace*(5)
+*cpuwhy-ledger*(7), *cpuwhy-findings*(7), *cpuwhy-stacks*(7), *cpuwhy-runtimes*(7),
+*cpuwhy-formats*(7), *cpuwhy-exports*(5), *cpuwhy-trace*(5)
 
 The _docs_ folder is in the source, and is installed in _share/doc/cpuwhy_. It has guides from a symptom to
 its fix, such as _docs/slow-server.md_. _docs/glossary.md_ explains the words that reports use,

@@ -20,6 +20,8 @@ pages = [
   'cpuwhy-profile.1',
   'cpuwhy-record.1',
   'cpuwhy-runqlat.1',
+  'cpuwhy-runtimes.7',
+  'cpuwhy-stacks.7',
   'cpuwhy-stalls.1',
   'cpuwhy-threads.1',
   'cpuwhy-timehist.1',

@@ -1,0 +1,74 @@
+cpuwhy-runtimes(7)
+
+# NAME
+
+cpuwhy-runtimes - the functions of Python, Java, Node.js and Go programs
+
+# DESCRIPTION
+
+A live trace names a program's own functions, with their files and lines, on a CPU and off it.
+The program needs no flag, agent or restart, and may be in a container. cpuwhy only reads its
+memory, which takes root, and of that only the names and lines of code. No variable's value
+enters a report or a recording.
+
+A recording keeps these frames, and every report and export shows them. *cpuwhy doctor* lists the
+run times that run now, and *cpuwhy info* those in a recording. They are not read under *--small*,
+*watch* or *metrics*, nor in 32-bit processes. In a perf.data only Go's are named.
+
+What a run time does for a function, such as allocating, counts for that function. A native
+library that the program calls counts for itself, and so does the kernel. A finding starts at the
+innermost function of your own source. It skips the language's library, and installed packages
+unless the stack has nothing else.
+
+If a version is not known, a process ends before it is read, or its memory makes no sense, its
+stacks have only native frames, and one note says so.
+
+# PYTHON
+
+CPython 3.9 to 3.14, but not the builds without the GIL. It takes the *bpf* back end, which copies
+up to 192 frames at the sample or the switch.
+
+- A function has its class in its name from 3.11 on. The frames of extension modules stand between
+  Python's, and the interpreter's own are left out.
+- A wait for the GIL is a lock, on _Python's GIL_. The finding names what its waiters and its
+  holders run.
+- A _Lock_ or an _RLock_ is a lock. Queues, events and semaphores are judged by who wakes whom.
+- A wait inside a handler of asyncio blocks the loop. A coroutine that awaits is on no stack, and
+  is not seen.
+- A new process has native frames until it has been recognised, for about 25 ms. A forked one has
+  its own from the start.
+- _[freed code]_ stands for code that ran once and was freed before it could be read, as a
+  module's is after its import.
+
+# JAVA
+
+HotSpot 17 and 21, by the tables in which it describes itself. Interpreted, compiled and inlined
+methods are named, as in _com.example.Cart.total_.
+
+- Monitors and the locks of _java.util.concurrent_ are locks.
+- Safepoints and collectors give _runtime-pause_, with the methods that allocate.
+
+# NODE.JS
+
+Node.js 20 and 22, by V8's own description of its objects. Interpreted, compiled and inlined
+functions are named.
+
+- A synchronous call in a handler blocks the loop. A promise that is awaited is on no stack, and
+  is not seen.
+- The pool of libuv can be a _bottleneck_, and garbage collection a _runtime-pause_.
+
+# GO
+
+Names, lines and inlined calls come from the table in each program that Go 1.18 or later has
+built, even a stripped one.
+
+Goroutines wait inside the run time, where the scheduler does not see them. They are read about
+five times a second, and shown as sampled by *cpuwhy-waits*(1) and the findings. Such a finding has
+no gain. Where they cannot be read, the program's limit says that they are unseen.
+
+A stack ends in _[truncated]_ where a goroutine's stack grows, one frame past a signal handler,
+and in a call to C that blocks.
+
+# SEE ALSO
+
+*cpuwhy*(1), *cpuwhy-stacks*(7), *cpuwhy-findings*(7), *cpuwhy-profile*(1), *cpuwhy-waits*(1)
