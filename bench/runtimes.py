@@ -32,7 +32,7 @@ def busy_programs(scratch: Path) -> dict[str, list[str]]:
     subprocess.run(javac, check=True)
     return {
         "Python": ["/usr/bin/python3", str(PROGRAMS / "busy.py")],
-        "Java": [tool("system", "java"), "-cp", str(scratch), "Busy"],
+        "Java": [tool("system", "java"), "-cp", str(scratch), "busy"],
         "Node.js": [tool("system", "node"), str(PROGRAMS / "busy.js")],
         "Go": [str(scratch / "busy")],
     }

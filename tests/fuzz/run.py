@@ -26,7 +26,7 @@ LIMITS = ["-timeout=30", "-malloc_limit_mb=512", "-rss_limit_mb=2048", "-max_len
 SANITIZERS = {"ASAN_OPTIONS": "quarantine_size_mb=16", "UBSAN_OPTIONS": "print_stacktrace=1"}
 # For the readers of run times. Each must work for some seconds.
 BUSY = Path(__file__).resolve().parents[1] / "runtimes" / "programs"
-PROGRAMS = f"{sys.executable} {BUSY}/busy.py\nnode {BUSY}/busy.js"
+PROGRAMS = f"{sys.executable} {BUSY}/busy.py\nnode {BUSY}/busy.js\njava {BUSY}/busy.java"
 
 
 def programs():

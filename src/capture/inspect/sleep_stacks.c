@@ -48,7 +48,9 @@ static void choose(const struct inspection *inspection, const struct map *done,
             map_put(&owners, (uint64_t)thread->sleep.owner);
     vec_each (thread, &inspection->threads) {
         bool is_owner = map_find(&owners, (uint64_t)thread->tid);
-        bool is_urgent = is_owner || view_is_held_up(thread);
+        /* It had its turn at the switch, but its interpreter was not known yet. */
+        bool was_early = thread->sleep.stack && thread->sleep.start_ns > inspection->window_ns;
+        bool is_urgent = is_owner || was_early || view_is_held_up(thread);
         if (!inspection_has_slept(inspection, thread,
                                   is_urgent ? LONG_HOLDUP_NS : PASSED_OVER_NS) ||
             stack_has_user_frames(thread->sleep.stack) || !(thread->in_scope || is_owner) ||
