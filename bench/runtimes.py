@@ -33,7 +33,7 @@ def busy_programs(scratch: Path) -> dict[str, list[str]]:
     return {
         "Python": ["/usr/bin/python3", str(PROGRAMS / "busy.py")],
         "Java": [tool("system", "java"), "-cp", str(scratch), "busy"],
-        "Node.js": [tool("system", "node"), str(PROGRAMS / "busy.js")],
+        "Node.js": [tool("node22", "node"), str(PROGRAMS / "busy.js")],
         "Go": [str(scratch / "busy")],
     }
 

@@ -42,17 +42,24 @@ up to 192 frames at the sample or the switch.
 
 # JAVA
 
-HotSpot 17 and 21, by the tables in which it describes itself. Interpreted, compiled and inlined
-methods are named, as in _com.example.Cart.total_.
+HotSpot 11 to 22 and 25, by the tables in which it describes itself; 17 and 21 are tested.
+Interpreted, compiled and inlined methods are named, as in _com.example.Cart.total_.
 
 - Monitors and the locks of _java.util.concurrent_ are locks.
 - Safepoints and collectors give _runtime-pause_, with the methods that allocate.
+- Compiled code tells its inlined methods only at calls and safepoints, so a sample takes those
+  of the next such point that it would reach. _-XX:+DebugNonSafepoints_ makes that finer.
+- A virtual thread is seen only while it is mounted, and its stack mostly ends in _[truncated]_.
 
 # NODE.JS
 
-Node.js 20 and 22, by V8's own description of its objects. Interpreted, compiled and inlined
-functions are named.
+Node.js 20, 22 and 24, by V8's own description of its objects. Interpreted, compiled and inlined
+functions are named. Sources are read only to count their lines.
 
+- A function without a name has the one that V8 infers, or _<anonymous:LINE>_. A file's top level
+  is _<module>_, and _<unknown>_ is code that was freed before it could be read.
+- Where V8 keeps no position, a frame has its function's first line. WebAssembly counts for its
+  caller.
 - A synchronous call in a handler blocks the loop. A promise that is awaited is on no stack, and
   is not seen.
 - The pool of libuv can be a _bottleneck_, and garbage collection a _runtime-pause_.

@@ -97,11 +97,11 @@ sections and dwz's alternate files. Split DWARF gives lines alone, and the kerne
 - timehist has perf's frames, without inlined calls.
 
 An image's DWARF is read when a stack first reaches it, and a unit is indexed when an address
-first falls in it. *--small*, *top*, *watch* and *metrics* read none. Without *--lines*, two
-kinds of image get none either:
+first falls in it. *--small*, *top*, *watch* and *metrics* read none. Without *--lines*, three kinds of image get none either:
 
 - The C and C++ run-time libraries and the loader. Nearly every stack passes through them, and
   their debug files are slow to inflate.
+- CPython, HotSpot and V8 themselves.
 - One whose DWARF is over 128 MiB, or about 30 MiB if it is compressed; a note says so. For a
   perf.data the limit is eight times that. Each image that is read lowers it by half of its own
   size.
@@ -179,8 +179,6 @@ Limits:
 - A perf.data's modules are named only if the kernel has not moved since. BPF code stays an
   address.
 - perf's deferred call chains are not read.
-- Loading a very large symbol table holds up the live reader once; a larger *--buffer* covers
-  that.
 
 # SEE ALSO
 

@@ -26,13 +26,16 @@ LIMITS = ["-timeout=30", "-malloc_limit_mb=512", "-rss_limit_mb=2048", "-max_len
 SANITIZERS = {"ASAN_OPTIONS": "quarantine_size_mb=16", "UBSAN_OPTIONS": "print_stacktrace=1"}
 # For the readers of run times. Each must work for some seconds.
 BUSY = Path(__file__).resolve().parents[1] / "runtimes" / "programs"
-PROGRAMS = f"{sys.executable} {BUSY}/busy.py\nnode {BUSY}/busy.js\njava {BUSY}/busy.java"
 
 
 def programs():
-    has_go = (installed.FOLDER / "go").exists()
-    go = [str(go_programs.built("go", "busy.go", go_programs.STRIPPED))] if has_go else []
-    return "\n".join([PROGRAMS, *go])
+    """Debian 12's own Node.js is too old to be read."""
+    commands = [f"{sys.executable} {BUSY}/busy.py", f"java {BUSY}/busy.java"]
+    if (installed.FOLDER / "node22").exists():
+        commands.append(f"{installed.program('node22', 'node')} {BUSY}/busy.js")
+    if (installed.FOLDER / "go").exists():
+        commands.append(str(go_programs.built("go", "busy.go", go_programs.STRIPPED)))
+    return "\n".join(commands)
 
 
 def fuzz(program, target, inputs, folder, flags):

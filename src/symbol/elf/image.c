@@ -8,6 +8,7 @@
 #include "base/util.h"
 #include "symbol/elf/mini_debug.h"
 #include "symbol/elf/plt.h"
+#include "symbol/runtimes/recognition.h"
 
 static struct image *create_bare(const struct elf_file *file)
 {
@@ -92,7 +93,8 @@ struct image *image_create(const struct elf_file *file, struct search *search, s
     go_module_read(&image->go, file, &image->layout, SIZE_MAX);
     /* Go's DWARF says no more than its pclntab, and takes far longer to read. */
     bool is_only_go = image->go.table.count && !elf_file_section(file, ".eh_frame");
-    if (most_cost && !is_only_go)
+    /* Those of an interpreter say nothing of the program, and would hold up the reading of it. */
+    if (most_cost && !is_only_go && (most_cost == SIZE_MAX || !recognition_is_machinery(image)))
         load_lines(image, search, most_cost);
     if (!is_only_go)
         cfi_load(&image->cfi, file, &image->debug);

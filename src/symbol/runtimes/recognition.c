@@ -45,6 +45,11 @@ static const struct runtime_class *class_of(struct image *image)
     return image->runtime;
 }
 
+bool recognition_is_machinery(struct image *image)
+{
+    return class_of(image) && *image->runtime->files;
+}
+
 static void attach(struct address_space *process, struct cached_image *cached, struct target target)
 {
     target.process = process;

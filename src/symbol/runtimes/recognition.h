@@ -4,6 +4,8 @@
 #include "symbol/elf/image_cache.h"
 #include "symbol/runtimes/runtime.h"
 
+/* Whether it holds a run time that runs programs from other files. */
+bool recognition_is_machinery(struct image *image);
 /* Looks into the region if its file has a name that run times have. */
 void recognise_by_name(struct image_cache *image_cache, struct address_space *process,
                        struct region *region, struct strpool *strings);

@@ -27,7 +27,7 @@ enum runtime_state {
 struct runtime_class {
     const char *name; /* as users know it */
     /* The starts of the names of files that are worth a look before a stack has reached them,
-     * between spaces. */
+     * between spaces. There are none if it is linked into each program. */
     const char *files;
     size_t size;
 
