@@ -278,8 +278,8 @@ or one whose id there was not learnt, has the host's id plus 10,000,000.
 	_tid_ has begun to exit. It lives until its last switch.
 
 *23 wait*
-	_tid_ blocks in the system call _name_, with as many bytes of user stack as the low
-	20 bits of _current_ say. The bits above tell places in an interpreter apart. The
+	_tid_ blocks in the system call _name_, with _current_ bytes of user stack. With
+	bit 30, that is instead a number for its position in an interpreted program. The
 	low five bits of _flags_ are the reason: 0 other, 1 io, 2 lock, 3 timer, 4 poll,
 	5 pipe, 6 net, 7 child, 8 memory, 9 parked, 10 a futex that only its wakers can
 	tell from a lock. It comes before a switch, and holds for that sleep and the

@@ -70,7 +70,7 @@ static const char reclaim[] = "try_to_free_ shrink_node shrink_lruvec __alloc_pa
 /* Any frame of a sample may match, and the first row decides. */
 static const struct known samples[] = {
     {MEANS_RECLAIM, reclaim},
-    {MEANS_PAUSE,   "gc_collect _PyGC_Collect runtime.gcBgMarkWorker runtime.gcAssistAlloc "
+    {MEANS_PAUSE,   "gc_collect _PyGC_Collect [garbage runtime.gcBgMarkWorker runtime.gcAssistAlloc "
                     "runtime.bgsweep garbage_collect gc_marks gc_sweep GC_mark_from "
                     "GC_try_to_collect luaC_step zend_gc_collect_cycles"},
     {MEANS_PAUSE,   "Heap::CollectGarbage ScavengerCollector ConcurrentMarking:: internal::Sweeper:: "

@@ -283,8 +283,9 @@ static void add_position(struct resolver *resolver, struct departure *departure)
     struct runtime *runtime = resolver->symbols && departure->thread_pointer && !resolver->is_late
                                   ? symbols_interpreter(resolver->symbols, (int32_t)site->pid)
                                   : NULL;
-    if (runtime && !chain_is_lock(runtime->chain.lock, site->address))
-        site->depth |= chain_reader_position(runtime, departure->thread_pointer) << SITE_DEPTH_BITS;
+    uint32_t position = runtime ? chain_reader_position(runtime, departure->thread_pointer) : 0;
+    if (position && !chain_is_lock(runtime->chain.lock, site->address))
+        site->depth = position | SITE_IS_POSITION;
 }
 
 static void open_sleeper(struct resolver *resolver, const struct event *event, event_list *out)

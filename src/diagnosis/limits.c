@@ -96,18 +96,28 @@ static bool is_in_scope(const struct role *role)
     return false;
 }
 
+/* A thread that has started the others may have had most of the CPU time. */
+static bool is_aside(const struct graph *graph, const struct role *role)
+{
+    const struct thread_activity *first = role->threads.items[0];
+    const struct visit *visit = graph_main_visit(first);
+    return role->is_background ||
+           (visit && graph_site(graph, visit->place)->reason == REASON_CHILD &&
+            place_call_is(visit->place, "futex") && ratio(visit->ns, first->wall_ns) >= MOST);
+}
+
 /* The role with the least time to spare, of those that do a part of the work; or the one that does
  * most. A thread that only waits for the others does none. */
-static const struct role *main_role(const struct program *program)
+static const struct role *main_role(const struct graph *graph, const struct program *program)
 {
     const struct role *largest = NULL, *busiest = NULL;
     vec_each (each, &program->roles) {
         const struct role *role = *each;
         if (!is_in_scope(role))
             continue;
-        if (!largest ||
-            (largest->is_background == role->is_background ? role->on_cpu_ns > largest->on_cpu_ns
-                                                           : largest->is_background))
+        if (!largest || (is_aside(graph, largest) == is_aside(graph, role)
+                             ? role->on_cpu_ns > largest->on_cpu_ns
+                             : is_aside(graph, largest)))
             largest = role;
         if (!role->is_background && role->busy >= MOST &&
             ratio(role->free_ns, role->life_ns) < A_PART &&
@@ -197,7 +207,7 @@ static struct limit limit_of(const struct losses *losses, const struct program *
     struct program_loss fault = largest_fault(losses, program);
     if (fault.group)
         return of_loss(input->graph, program, fault);
-    const struct role *role = main_role(program);
+    const struct role *role = main_role(input->graph, program);
     const struct thread_activity *first = role->threads.items[0];
     /* A file knows no thread before its first event, however whole it is. */
     bool has_gaps = ratio(input->machine->unknown_ns, input->machine->wall_ns) >= A_LITTLE;
@@ -224,7 +234,12 @@ static struct limit limit_of(const struct losses *losses, const struct program *
         return (struct limit){
             program, ratio(wanted_ns, input->wall_ns) >= MOST * all_cpus ? BOUND_CPU : BOUND_SERIAL,
             role, wanted};
-    return of_sleeper(input, role);
+    /* A pool that waits for work from its own program is limited by what limits that. */
+    struct limit limit = of_sleeper(input, role);
+    bool is_fed = limit.bound == BOUND_PEER && limit.awaited &&
+                  limit.awaited->role->program == program && site_is_home(limit.site);
+    struct limit feeders = is_fed ? of_sleeper(input, limit.awaited->role) : limit;
+    return feeders.bound == BOUND_TIMER ? feeders : limit;
 }
 
 /* A Go program's threads have nothing to do while its goroutines queue, or have one full thread. */

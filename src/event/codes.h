@@ -107,11 +107,10 @@ enum reason {
 #define REASON_MASK 0x1f
 #define ABOUT_TASK_SNAPSHOT 0x80
 
-/* Above these bits of its depth, a site in an interpreter has a number for its place there. */
-#define SITE_DEPTH_BITS 20
-#define SITE_DEPTH_MASK ((1 << SITE_DEPTH_BITS) - 1)
+/* With this bit, a site's depth is instead a number for its position in an interpreted program. */
+#define SITE_IS_POSITION (1 << 30)
 
-/* The name of that lock in an EVENT_OBJECT. */
+/* The name of that interpreter's global lock in an EVENT_OBJECT. */
 #define PYTHON_GIL "Python's GIL"
 
 /* In the flags of EVENT_SLEEP: it is on a private futex, with no time limit. */

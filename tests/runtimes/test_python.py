@@ -79,7 +79,7 @@ def test_shares_agree_with_py_spy_on_the_same_run():
     with started(python("3.13"), PROGRAMS / "busy.py", 10**7) as busy:
         time.sleep(0.2)
         spy = [program("py-spy", "py-spy"), "record", "-p", busy.pid, "-r", 499, "-d", 4]
-        with started(*spy, "--nonblocking", "--nolineno", "-f", "raw", "-o", "spy.txt") as peer:
+        with started(*spy, "--nolineno", "-f", "raw", "-o", "spy.txt") as peer:
             sampled = record("-p", busy.pid, "-d", 4)
             peer.wait()
     rows = [line.rsplit(" ", 1) for line in Path("spy.txt").read_text().splitlines()]
@@ -108,6 +108,18 @@ def test_threads_that_compute_hold_the_gil(jobs):
     assert first["id"] == "lock-contention" and "the GIL" in first["summary"]
     assert first["evidence"]["hot_function"] == "compute"
     assert first["evidence"]["function"] == jobs[-1]
+
+
+@pytest.mark.parametrize("version", ["system", "3.12"])
+def test_the_collector_is_seen_with_symbols_and_without(version):
+    first = threads("litter", version=version)[0]
+    assert first["id"] == "runtime-pause" and "litter" in first["summary"]
+
+
+def test_timehist_has_the_function_and_a_joiner_is_no_limit():
+    threads(*["visit"] * 3)
+    assert " <- visit <- repeat" in run("timehist", "-i", "run.trace").stdout
+    assert "<module>" not in report("explain", "-i", "run.trace")["limits"][0]["summary"]
 
 
 def test_a_pool_that_is_never_free():

@@ -96,8 +96,8 @@ static bool is_deeper(const struct wait_site *site, const struct wait_site *than
     /* The perf back end's sites have a number in the place of a depth, and name only futexes. */
     return site->place->call && than->place->call && site->place->call != than->place->call &&
            than->place->key.depth &&
-           (site->place->key.depth & SITE_DEPTH_MASK) >=
-               (than->place->key.depth & SITE_DEPTH_MASK) + DEEPER_BYTES;
+           !((site->place->key.depth | than->place->key.depth) & SITE_IS_POSITION) &&
+           site->place->key.depth >= than->place->key.depth + DEEPER_BYTES;
 }
 
 /* Whether the function that waits at `home` also calls, at a remove, the one that waits here. */

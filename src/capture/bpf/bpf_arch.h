@@ -7,7 +7,7 @@
 struct user_state {
     struct pt_regs *regs;
     __u64 sp, tls;
-    __u32 depth; /* a site's may have more in it */
+    __u32 depth; /* a site may have a position in its place */
     __u64 arguments[3];
     __s64 call;
     struct file *file;

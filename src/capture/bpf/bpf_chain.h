@@ -95,8 +95,8 @@ static __always_inline struct chain_record *chain_take(__u32 index, __u64 *size)
     if (!layout || !scratch)
         return NULL;
     scratch->layout = *layout;
-    scratch->address = chain_first(NULL, layout, arch_read_thread_pointer(task));
-    scratch->record.chain.count = 0;
+    scratch->address =
+        chain_begin(NULL, layout, arch_read_thread_pointer(task), &scratch->record.chain);
     for (int i = 0; i <= CHAIN_FRAMES && chain_step(index); i++)
         continue;
     label(&scratch->record.head, RECORD_CHAIN, current_tid(), 0, 0);

@@ -99,7 +99,7 @@ enum call_argument { ARGUMENT_OTHER, ARGUMENT_FILE, ARGUMENT_PATH, ARGUMENT_FUTE
 struct site {
     __u64 address; /* of its futex */
     __u32 pid;
-    __u32 depth; /* of its user stack, or 0; see SITE_DEPTH_BITS */
+    __u32 depth; /* of its user stack, or 0; see SITE_IS_POSITION */
     __s16 call;
     __u16 cpus_allowed;
     __u8 priority; /* plus 1 */

@@ -9,7 +9,7 @@
 #include "event/codes.h"
 
 /* A stack pointer further than this from both tops is on a stack that the program made itself. */
-#define DEEPEST_BYTES (1 << SITE_DEPTH_BITS)
+#define DEEPEST_BYTES (1 << 20)
 
 /* Folders and mounts. */
 #define MOST_PATH_STEPS 24

@@ -49,7 +49,7 @@ static __always_inline bool depart(void *context, struct task_struct *prev,
     if (RARELY(site_has_named_file(&site, &user)))
         site_send_file(prev, &user);
     if (RARELY(place.position) && !chain_is_lock(place.lock, site.address))
-        site.depth |= place.position << SITE_DEPTH_BITS;
+        site.depth = place.position | SITE_IS_POSITION;
     bool has_stack = settings.stacks != STACKS_NONE &&
                      stack_send(context, prev, stack_place(state, &site, next), &site, &user, true);
     if (USUALLY(shortcut_try(RECORD_DEPARTURE, next->pid, detail, prev->pid, &site)))

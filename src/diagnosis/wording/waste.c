@@ -292,7 +292,8 @@ void word_pause(struct finding *finding, const struct diagnosis_input *input,
         memory_append(&finding->summary,
                       " On average %.1f of its threads stood still for the run time.",
                       ratio(stopped_ns, input->wall_ns));
-    memory_append(&finding->advice, "Give the heap more room, or allocate and keep less.");
+    memory_append(&finding->advice,
+                  "Allocate and keep less, or let the heap grow further between collections.");
     facts_real(&finding->evidence, "share", share);
     facts_number(&finding->evidence, "collecting_ns", collecting_ns);
     facts_number(&finding->evidence, "stopped_ns", stopped_ns);

@@ -1,5 +1,6 @@
 #include "report/timehist/backtrace.h"
 
+#include "analysis/known_functions.h"
 #include "base/memory.h"
 #include "event/stack.h"
 
@@ -9,7 +10,7 @@ static bool is_hidden(const struct frame *frame)
     for (size_t i = 0; frame->kind == FRAME_KERNEL && frame->symbol && i < COUNT_OF(hidden); i++)
         if (strcmp(frame->symbol, hidden[i]) == 0)
             return true;
-    return frame->kind == FRAME_INLINED;
+    return frame->kind == FRAME_INLINED && !frame_is_source(frame);
 }
 
 static void add_note(struct backtraces *traces, const char *note)
@@ -25,7 +26,12 @@ static struct backtrace *describe(struct backtraces *traces, const struct stack 
 {
     struct backtrace trace = {0};
     AUTO_FREE char *text = NULL;
+    const struct frame *own = stack_first_source(stack) ? known_users_frame(stack) : NULL;
     stack_each (frame, stack) {
+        /* perf has no such frames, and a run time's way to them would fill the line. */
+        own = frame == own ? NULL : own;
+        if (own && (frame->kind != FRAME_KERNEL || trace.labels.count >= traces->most_frames / 2))
+            continue;
         if (is_hidden(frame) || trace.labels.count == traces->most_frames)
             continue;
         const char *label = frame_label(frame, &traces->strings);

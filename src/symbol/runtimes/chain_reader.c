@@ -19,9 +19,8 @@ CHAIN_INLINE void chain_read(void *reader, __u64 address, void *out, __u32 size)
 
 void chain_reader_copy(struct runtime *runtime, uint64_t thread_pointer, struct frame_chain *chain)
 {
-    __u64 address = chain_first(&runtime->target, &runtime->chain, thread_pointer);
+    __u64 address = chain_begin(&runtime->target, &runtime->chain, thread_pointer, chain);
     struct chain_buffer buffer = {0};
-    chain->count = 0;
     while (chain_add(&runtime->target, &runtime->chain, &address, &buffer, chain))
         continue;
 }

@@ -8,7 +8,7 @@
 #define CHAIN_FRAMES 192
 /* So many frames tell one wait site from another. */
 #define CHAIN_SITE_FRAMES 6
-#define CHAIN_POSITION_BITS 11
+#define CHAIN_POSITION_BITS 30
 /* A frame's members are within so many bytes. A power of two. */
 #define CHAIN_FRAME_BYTES 128
 /* Of a lock with its condition variables. */
@@ -16,7 +16,8 @@
 
 /* Where things are, in bytes from the start of what holds them. */
 struct chain_layout {
-    __u64 lock; /* the address of the interpreter's global lock */
+    __u64 lock; /* the address of the interpreter's global lock, whose second word is its holder */
+    __u64 collecting; /* and of an int that is 1 while garbage is collected */
 
     /* From the thread pointer. The slot holds the thread's state, or a table that does. */
     __s32 self, slot;
@@ -45,7 +46,8 @@ struct chain_frame {
 };
 
 struct frame_chain {
-    __u32 count, is_cut;
+    __u32 count;
+    bool is_cut, is_collecting;
     struct chain_frame frames[CHAIN_FRAMES]; /* innermost first */
 };
 

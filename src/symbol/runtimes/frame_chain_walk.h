@@ -39,16 +39,31 @@ CHAIN_INLINE __u64 chain_member_if_any(void *reader, __u64 base, __s64 offset)
     return chain_member(reader, base & mask, offset) | (base & ~mask);
 }
 
-/* 0 if the thread is in none of the interpreter's functions. */
-CHAIN_INLINE __u64 chain_first(void *reader, const struct chain_layout *layout,
+/* 0 if the interpreter does not know the thread. */
+CHAIN_INLINE __u64 chain_state(void *reader, const struct chain_layout *layout,
                                __u64 thread_pointer)
 {
     __u64 slot = chain_member(reader, thread_pointer, layout->slot);
     __u64 state = chain_member_if_any(reader, slot, layout->in_table);
     __u64 owner = chain_member(reader, state, layout->thread_id);
-    state &= chain_is_set(owner - thread_pointer - (__u64)layout->self) - 1;
+    return state & (chain_is_set(owner - thread_pointer - (__u64)layout->self) - 1);
+}
+
+CHAIN_INLINE __u64 chain_first(void *reader, const struct chain_layout *layout, __u64 state)
+{
     return chain_member_if_any(reader, chain_member(reader, state, layout->first_frame),
                                layout->in_first);
+}
+
+/* Empties `chain`, and returns the address of the thread's first frame, or 0. */
+CHAIN_INLINE __u64 chain_begin(void *reader, const struct chain_layout *layout,
+                               __u64 thread_pointer, struct frame_chain *chain)
+{
+    __u64 state = chain_state(reader, layout, thread_pointer);
+    chain->count = 0;
+    chain->is_collecting = (__u32)chain_member(reader, layout->collecting, 0) == 1 &&
+                           chain_member(reader, layout->lock, sizeof(__u64)) == state;
+    return chain_first(reader, layout, state);
 }
 
 CHAIN_INLINE __u64 chain_word_in(const struct chain_buffer *buffer, __u8 offset)
@@ -101,7 +116,8 @@ CHAIN_INLINE bool chain_add(void *reader, const struct chain_layout *layout, __u
 CHAIN_INLINE __u32 chain_position(void *reader, const struct chain_layout *layout,
                                   __u64 thread_pointer, struct chain_buffer *buffer)
 {
-    __u64 address = chain_first(reader, layout, thread_pointer), hash = 0;
+    __u64 address = chain_first(reader, layout, chain_state(reader, layout, thread_pointer)),
+          hash = 0;
     struct chain_frame frame;
     for (int i = 0; i < CHAIN_SITE_FRAMES; i++) {
         chain_next(reader, layout, &address, buffer, &frame);

@@ -48,6 +48,13 @@ def digest() -> None:
     hashlib.sha256(block).digest()
 
 
+def litter() -> None:
+    """All that it makes stays in use for a while, so each collection goes through much."""
+    kept: list = []
+    for _ in range(400_000):
+        kept.append([kept])
+
+
 def crowd() -> None:
     small_pool.submit(wait).result()
 

@@ -50,6 +50,7 @@ static bool find_threads(struct cpython *python)
     uint64_t state = target_word(target, interpreter + offsets->threads);
     for (uint64_t i = 0, next = state; next && i < MOST_THREADS; i++)
         next = target_word(target, (state = next) + offsets->next_thread);
+    runtime->chain.collecting = interpreter + offsets->collecting;
     runtime->chain.lock = find_gil(python, interpreter);
     return runtime->chain.lock &&
            chain_reader_find_slot(runtime, target_word(target, state + runtime->chain.thread_id),
@@ -161,6 +162,11 @@ static bool merge(struct runtime *runtime, const struct frame_chain *chain, inte
     size_t named = 0;
     python->merged.count = 0;
     size_t at = add_innermost(python, frames, agrees);
+    /* A stripped interpreter's collector has no name. */
+    static const struct frame collector = {FRAME_NATIVE, "[garbage collector]", "[python]",
+                                           .is_system = true};
+    if (chain->is_collecting && runtime->target.image->flaw == FLAW_STRIPPED)
+        vec_push(&python->merged, frame_intern(runtime->target.strings, &collector));
     for (size_t i = 0; i < chain->count; i++) {
         add_function(python, &chain->frames[i], &named);
         if (agrees && ends_call(python, &chain->frames[i]))

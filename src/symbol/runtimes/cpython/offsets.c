@@ -13,24 +13,24 @@ static const struct older {
     struct python_offsets offsets;
     struct chain_layout chain;
 } older[] = {
-    {{9,  32, 8,  352, 8, 112, 40, 120, 0,   48, 72},
+    {{9,  32, 8,  352, 8, 112, 40, 120, 0,   48, 72, 816},
      {.thread_id = 176, 24, -1, 112, 24, 32, 104, 0, false, 104}},
-    {{10, 32, 8,  352, 8, 112, 40, 120, 0,   48, 72},
+    {{10, 32, 8,  352, 8, 112, 40, 120, 0,   48, 72, 816},
      {.thread_id = 176, 24, -1, 104, 24, 32, 96,  0, false, 104}},
-    {{11, 40, 16, 360, 8, 128, 72, 136, 184, 48, 72},
+    {{11, 40, 16, 360, 8, 128, 72, 136, 184, 48, 72, 848},
      {.thread_id = 152, 56, 8,  72,  48, 32, 56, 68, true,  112}},
-    {{12, 40, 72, 384, 8, 128, 68, 136, 192, 40, 56},
+    {{12, 40, 72, 384, 8, 128, 68, 136, 192, 40, 56, 312},
      {.thread_id = 136, 56, 0,  72,  8,  0,  56, 70, true,  112}},
 };
 
 /* _PyRuntime starts with _Py_DebugOffsets, whose own members are these words. */
-enum { VERSION = 1, FREE_THREADED = 2, INTERPRETERS = 5, THREADS = 9, PUBLISHED_WORDS = 81 };
+enum { VERSION = 1, FREE_THREADED = 2, INTERPRETERS = 5, THREADS = 9, PUBLISHED_WORDS = 83 };
 static const struct published {
     uint8_t gil, next_thread, first_frame, thread_id, previous, code, instruction, owner;
-    uint8_t file, name, line_table, first_line, instructions, ascii_bytes;
+    uint8_t file, name, line_table, first_line, instructions, ascii_bytes, gc, collecting;
 } published[] = {
-    {15, 21, 23, 24, 29, 30, 31, 33, 35, 37, 38, 39, 43, 70},
-    {16, 24, 26, 27, 32, 33, 34, 36, 40, 42, 43, 44, 48, 80},
+    {15, 21, 23, 24, 29, 30, 31, 33, 35, 37, 38, 39, 43, 70, 10, 72},
+    {16, 24, 26, 27, 32, 33, 34, 36, 40, 42, 43, 44, 48, 80, 11, 82},
 };
 /* clang-format on */
 
@@ -69,7 +69,8 @@ static bool read_published(struct runtime *runtime, uint64_t globals,
                                        (uint16_t)words[at->line_table],
                                        (uint16_t)words[at->instructions],
                                        (uint16_t)words[at->ascii_bytes],
-                                       (uint16_t)(words[at->ascii_bytes] + 16)};
+                                       (uint16_t)(words[at->ascii_bytes] + 16),
+                                       (uint16_t)(words[at->gc] + words[at->collecting])};
     runtime->chain = (struct chain_layout){.thread_id = (uint16_t)words[at->thread_id],
                                            .first_frame = (uint16_t)words[at->first_frame],
                                            .in_first = -1,

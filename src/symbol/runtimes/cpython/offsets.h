@@ -16,6 +16,7 @@ struct python_offsets {
     uint16_t next_thread;  /* in a thread's state */
     uint16_t name, first_line, line_table, instructions; /* in code */
     uint16_t ascii_bytes, unicode_bytes;                 /* before a string's characters */
+    uint16_t collecting;                                 /* in an interpreter */
 };
 
 /* Sets the run time's version, and the offsets in its chain. */
