@@ -35,6 +35,7 @@ up to 192 frames at the sample or the switch.
 - A _Lock_ or an _RLock_ is a lock. Queues, events and semaphores are judged by who wakes whom.
 - A wait inside a handler of asyncio blocks the loop. A coroutine that awaits is on no stack, and
   is not seen.
+- Where the interpreter is stripped, _[garbage collector]_ marks the samples of its collector.
 - A new process has native frames until it has been recognised, for about 25 ms. A forked one has
   its own from the start.
 - _[freed code]_ stands for code that ran once and was freed before it could be read, as a
