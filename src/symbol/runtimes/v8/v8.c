@@ -8,8 +8,9 @@
 
 #define MOST_MARKER 128
 #define MOST_BUILTIN_ADDRESSES 4096
-/* JSEntry saves so much above its frame record. */
+/* The code that C++ calls saves so much above its frame record. */
 #define ARM64_ENTRY_BYTES 144
+#define ARM64_REGEXP_BYTES 80
 
 struct v8 {
     struct runtime runtime;
@@ -177,9 +178,12 @@ static enum step leave_frame(const struct v8 *v8, struct walk *walk)
 {
     int marker = marker_of(v8, walk);
     enum step result = walk_by_frame_pointer(walk);
-    if (walk->abi == &abi_arm64 &&
-        (marker == v8->heap.at.entry_frame || marker == v8->heap.at.construct_entry_frame))
+    if (walk->abi != &abi_arm64)
+        return result;
+    if (marker == v8->heap.at.entry_frame || marker == v8->heap.at.construct_entry_frame)
         walk->registers[walk->abi->sp] += ARM64_ENTRY_BYTES;
+    else if (marker == v8->heap.at.regexp_frame)
+        walk->registers[walk->abi->sp] += ARM64_REGEXP_BYTES;
     return result;
 }
 
