@@ -75,7 +75,8 @@ five times a second, and shown as sampled by *cpuwhy-waits*(1) and the findings.
 no gain. Where they cannot be read, the program's limit says that they are unseen.
 
 A stack ends in _[truncated]_ where a goroutine's stack grows, one frame past a signal handler,
-and in a call to C that blocks.
+and in a call to C that blocks. On arm64 it also ends there in any call to C, and mostly where the
+run time works on its system stack, as the collector does.
 
 # SEE ALSO
 

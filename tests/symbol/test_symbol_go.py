@@ -80,6 +80,16 @@ def test_only_the_kernels_chain_leads_from_the_system_stack(is_arm, chain, rest)
     assert found == ["runtime.systemstack", *rest]
 
 
+@pytest.mark.parametrize("depth", [0, 1])
+def test_arm64s_innermost_frame_record_is_not_in_the_copy(depth):
+    """It starts just below the stack pointer."""
+    callers = [IN_CALLER] * depth + [address("runtime.systemstack", 20)]
+    words = [IN_CALLER, OTHER_STACK] * depth + [callers[-1], 0]
+    chain = [*callers, IN_CALLER, AT_END]
+    found = names_at(address(LEAF, 4), words, True, fp=STACK - 8, chain=chain)
+    assert found == ["main.leaf[...]", *[CALLER] * depth, "runtime.systemstack", CALLER, END]
+
+
 @on_both
 def test_a_signal_handler_leads_to_the_code_that_it_interrupted(is_arm):
     context = [0] * 56

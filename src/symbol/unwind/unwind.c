@@ -161,16 +161,31 @@ static enum step offer(struct walk *walk, struct runtime *runtime, const struct 
     return result;
 }
 
+/* Where the walk's frame is among those that the kernel found, or past them. */
+static size_t place_in_chain(const struct walk *walk, const struct callchain *chain)
+{
+    const struct snapshot *snapshot = walk->snapshot;
+    uint64_t record = snapshot->registers[walk->abi->fp];
+    size_t at = 0;
+    /* On arm64 Go's innermost record is below the stack pointer, and so not in a sample's copy. But
+     * each of Go's callers has one, so the kernel has its address. */
+    if (!walk->abi->call_pushes && record == snapshot->stack_start - walk->abi->word_bytes) {
+        while (at < chain->user_count && chain->user[at] != walk->pc)
+            at++;
+        return at;
+    }
+    for (; at < chain->user_count && record != walk->registers[walk->abi->fp]; at++)
+        if (!snapshot_read(snapshot, record, &record))
+            return chain->user_count;
+    return at;
+}
+
 /* Goes on with the callers that the kernel found by frame pointers, when it copied the stack. Go
  * keeps such a chain across its stacks. */
 static enum step follow_chain(struct walk *walk, uint64_t bias, const struct callchain *chain,
                               struct unwound *out)
 {
-    size_t at = 0;
-    uint64_t record = walk->snapshot->registers[walk->abi->fp];
-    for (; record != walk->registers[walk->abi->fp]; at++)
-        if (at == chain->user_count || !snapshot_read(walk->snapshot, record, &record))
-            return STEP_LOST;
+    size_t at = place_in_chain(walk, chain);
     struct go_function function = {0};
     while (!function.is_outermost && ++at < chain->user_count &&
            walk->depth < SYMBOLS_MOST_FRAMES &&
