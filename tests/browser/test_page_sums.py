@@ -11,7 +11,7 @@ from incidents import INCIDENTS
 from perf_profile import Profile
 from scene import HOLDER, WORKER, sleeping_holder
 from schedule import Schedule
-from support import MS, SECOND, cpus, report, run
+from support import BUILD, MS, SECOND, cpus, report, run
 
 
 def time_of(page):
@@ -156,3 +156,11 @@ def test_the_command_for_detail_waits_for_a_zoom_and_keeps_the_symbols(show, sav
     words = page.suggested("#notice code")
     assert "--time" in words and words[-4:] == symbols
     run(*words)
+
+
+def test_the_ledger_of_many_threads_in_many_roles(show, tmp_path):
+    trace = tmp_path / "many.trace"
+    run(2, 200, 5000, trace, program=BUILD / "generate")
+    page = show(trace, "--limit", 1000)
+    assert page.text("#graph .more").startswith("More roles")
+    page.check_ledger(trace)

@@ -124,7 +124,7 @@ class Viewer:
         self.tab("ledger")
         self.click("[data-choice=ns]")
         self.browser.evaluate(
-            "for (const more of document.querySelectorAll('.more')) "
+            "for (const more of document.querySelectorAll('table + .more')) "
             "while (!more.hidden) more.click()"
         )
         for command in "cpus", "threads":
