@@ -29,7 +29,7 @@ bool input_open(struct input *input, const char *path, struct error *error)
         return error_set(error, "cannot open %s: %s; %s", input->name, strerror(errno),
                          errno == EACCES
                              ? "a recording is private to whoever made it, so use sudo or chown it"
-                             : "check the path after -i");
+                             : "check the path");
     vec_reserve(&input->buffer, READ_BYTES + 1);
     return true;
 }
