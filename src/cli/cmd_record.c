@@ -33,8 +33,8 @@ struct sparing {
 static void spare_thread(struct sink *sink, const struct thread *thread)
 {
     const struct sparing *sparing = (struct sparing *)sink;
-    if (scope_has_thread(sparing->report.context.scope, thread))
-        redaction_spare(sparing->redaction, thread, sparing->report.context.info);
+    const struct analysis_context *context = &sparing->report.context;
+    redaction_learn(sparing->redaction, thread, context->scope, context->info);
 }
 
 static struct report *create_sparing(void *user, const struct analysis_context *context)

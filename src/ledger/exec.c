@@ -40,7 +40,7 @@ void exec_notice(struct ledger *ledger, int cpu, int32_t tid)
     }
 }
 
-void exec_feed(struct ledger *ledger, const struct event *event)
+static void settle_ids(struct ledger *ledger, const struct event *event)
 {
     struct task *caller = thread_table_find(ledger, event->value);
     if (caller && caller->thread.process)
@@ -60,4 +60,19 @@ void exec_feed(struct ledger *ledger, const struct event *event)
     } else {
         trade_ids(ledger, caller, first, event->tid);
     }
+}
+
+/* A recording of the new program alone must not tell where the old one waited. And what the kernel
+ * starts, such as a handler of core dumps, is the kernel's thread no longer. */
+void exec_feed(struct ledger *ledger, const struct event *event)
+{
+    settle_ids(ledger, event);
+    struct task *task = thread_table_find(ledger, event->tid);
+    if (!task)
+        return;
+    task->thread.kernel = false;
+    task->wait.stack = NULL;
+    task->wait.object = NULL;
+    if (task->annex)
+        task->annex->next_wait = (struct wait){0};
 }

@@ -5,6 +5,7 @@
 void redaction_free(struct redaction *redaction)
 {
     map_free(&redaction->threads);
+    map_free(&redaction->kernel_threads);
     strpool_free(&redaction->strings);
     map_free(&redaction->own_names);
     map_free(&redaction->shown);
@@ -22,9 +23,13 @@ static void spare_name(struct redaction *redaction, const char *name)
         map_put(&redaction->own_names, key_of(redaction, name));
 }
 
-void redaction_spare(struct redaction *redaction, const struct thread *thread,
+void redaction_learn(struct redaction *redaction, const struct thread *thread, struct scope *scope,
                      const struct source_info *info)
 {
+    if (thread->kernel)
+        map_put(&redaction->kernel_threads, thread->serial);
+    if (!scope_has_thread(scope, thread))
+        return;
     map_put(&redaction->threads, thread->serial);
     redaction->has_program |= thread->tid == info->program_pid;
     spare_name(redaction, thread->name);
@@ -69,11 +74,19 @@ static bool is_own(struct redaction *redaction, const struct thread *thread)
     return !name || shown_name(redaction, name) == name;
 }
 
-/* Not every source marks the kernel's threads, and the ledger knows some by their names. */
-static bool is_kernel_name(const struct thread *thread, const char *name)
+/* A program that the kernel starts gets its name just before its exec, so only the end tells. */
+static bool is_kernel(const struct redaction *redaction, const struct thread *thread)
 {
-    return (thread && thread->kernel && thread->name == name) || after_prefix(name, "ksoftirqd/") ||
-           after_prefix(name, "migration/") || after_prefix(name, "kworker/");
+    return thread && map_find(&redaction->kernel_threads, thread->serial);
+}
+
+/* Not every source marks the kernel's threads, and the ledger knows some by their names. */
+static bool is_kernel_name(const struct redaction *redaction, const struct thread *thread,
+                           const char *name)
+{
+    return (is_kernel(redaction, thread) && thread->name == name) ||
+           after_prefix(name, "ksoftirqd/") || after_prefix(name, "migration/") ||
+           after_prefix(name, "kworker/");
 }
 
 static bool may_show_stack(struct redaction *redaction, const struct ledger *ledger,
@@ -84,7 +97,7 @@ static bool may_show_stack(struct redaction *redaction, const struct ledger *led
                is_own(redaction, ledger_open_span(ledger, event->cpu).thread);
     const struct thread *thread = ledger_find_thread(ledger, event->tid);
     return is_own(redaction, thread) ||
-           (thread && thread->kernel && !stack_has_user_frames(event->stack));
+           (is_kernel(redaction, thread) && !stack_has_user_frames(event->stack));
 }
 
 static const char *name_to_show(struct redaction *redaction, const struct thread *thread,
@@ -103,7 +116,7 @@ static const char *name_to_show(struct redaction *redaction, const struct thread
                    ? name
                    : alias_of(redaction, name);
     default:
-        return is_kernel_name(thread, name) ? name : shown_name(redaction, name);
+        return is_kernel_name(redaction, thread, name) ? name : shown_name(redaction, name);
     }
 }
 

@@ -9,18 +9,19 @@
 
 /* Zero it. */
 struct redaction {
-    struct map threads;     /* the serials of those in the scope */
-    struct strpool strings; /* for the next two */
-    struct map own_names;   /* of those threads, their processes and their cgroups */
-    struct map shown;       /* by the source's name: itself, or its alias */
-    struct map aliases;     /* by the source's name */
-    bool has_program;       /* the traced program's own process is in the scope */
+    struct map threads;        /* the serials of those in the scope */
+    struct map kernel_threads; /* and of those that were the kernel's to their end */
+    struct strpool strings;    /* for the next two */
+    struct map own_names;      /* of those threads, their processes and their cgroups */
+    struct map shown;          /* by the source's name: itself, or its alias */
+    struct map aliases;        /* by the source's name */
+    bool has_program;          /* the traced program's own process is in the scope */
 };
 
 void redaction_free(struct redaction *redaction);
 
-/* In the first reading, for each thread in the scope. */
-void redaction_spare(struct redaction *redaction, const struct thread *thread,
+/* In the first reading, at each thread's end. */
+void redaction_learn(struct redaction *redaction, const struct thread *thread, struct scope *scope,
                      const struct source_info *info);
 
 /* In the second, once the ledger has had the event. See saved_handler for `subject`; for another

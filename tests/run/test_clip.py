@@ -8,7 +8,7 @@ import pytest
 import recording as rec
 from ftrace import BASE_NS
 from sampled import Sampled
-from scene import stack
+from scene import Scene, stack
 from schedule import Schedule
 from support import MS, ROOT, SECOND, cpus, refusal, report, run
 
@@ -140,3 +140,28 @@ def test_a_scope_leaves_other_programs_out(neighbours, save, scope, part):
 def test_without_a_scope_every_name_stays(neighbours, save):
     content = unpacked(cut(save(neighbours), "--time", "+0.5,"))
     assert all(word in content for word in (b"secret-db", b"secret_read", b"password"))
+
+
+def test_what_a_launcher_waited_for_before_its_exec_is_left_out(save):
+    scene = Scene({OURS: "secret-shell"}, pids={OURS: OURS}).start(1, OURS)
+    scene.sleep(2, "io", on="/etc/secret.conf", frames=stack("secret_read")).start(3, OURS)
+    scene.add(4, rec.NAME, tid=OURS, value=OURS, name="server")
+    scene.add(4, rec.EXEC, tid=OURS, value=OURS)
+    content = unpacked(cut(save(scene.end(10)), "-p", "server", "--time", "+0.005,"))
+    assert b"server" in content and b"secret" not in content
+
+
+@pytest.mark.parametrize("part", [(), ("--time", "+0.005,")])
+def test_a_program_that_the_kernel_starts_is_left_out(save, part):
+    worker, is_kernel = 9, 0x10
+    scene = Scene({OURS: "server", worker: "khelper"}, pids={OURS: OURS, worker: worker})
+    scene.trace.events = [
+        e._replace(flags=e.flags | is_kernel) if (e.kind, e.tid) == (rec.THREAD, worker) else e
+        for e in scene.trace.events
+    ]
+    scene.start(1, worker).add(2, rec.FORK, current=worker, tid=NEIGHBOUR, value=NEIGHBOUR)
+    scene.add(2, rec.WAKEUP_NEW, current=worker, tid=NEIGHBOUR).sleep(3, "child", next=NEIGHBOUR)
+    scene.add(4, rec.NAME, tid=NEIGHBOUR, value=NEIGHBOUR, name="secret-dumper")
+    scene.add(4, rec.EXEC, tid=NEIGHBOUR, value=NEIGHBOUR)
+    content = unpacked(cut(save(scene.end(10)), "-p", "server", *part))
+    assert b"khelper" in content and b"secret" not in content
