@@ -239,7 +239,7 @@ static struct limit limit_of(const struct losses *losses, const struct program *
     bool is_fed = limit.bound == BOUND_PEER && limit.awaited &&
                   limit.awaited->role->program == program && site_is_home(limit.site);
     struct limit feeders = is_fed ? of_sleeper(input, limit.awaited->role) : limit;
-    return feeders.bound == BOUND_TIMER ? feeders : limit;
+    return feeders.bound == BOUND_TIMER || feeders.bound == BOUND_DEMAND ? feeders : limit;
 }
 
 /* A Go program's threads have nothing to do while its goroutines queue, or have one full thread. */

@@ -88,17 +88,16 @@ static bool read_damaged(const struct target *target, uint64_t address, void *ou
 static void copy_thread(struct subject *subject, int32_t tid)
 {
     struct user_regs_struct r;
-    struct copy copy = {0};
     if (ptrace(PTRACE_GETREGSET, tid, NT_PRSTATUS, &(struct iovec){&r, sizeof(r)}) != 0)
         return;
 #ifdef __x86_64__
-    copy = (struct copy){{r.rip,
-                          {r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi, r.rbp, r.rsp, r.r8, r.r9,
-                           r.r10, r.r11, r.r12, r.r13, r.r14, r.r15},
-                          r.rsp},
-                         r.fs_base};
+    struct copy copy = {{r.rip,
+                         {r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi, r.rbp, r.rsp, r.r8, r.r9, r.r10,
+                          r.r11, r.r12, r.r13, r.r14, r.r15},
+                         r.rsp},
+                        r.fs_base};
 #else
-    copy.snapshot = (struct snapshot){r.pc, .stack_start = r.sp};
+    struct copy copy = {{r.pc, .stack_start = r.sp}};
     memcpy(copy.snapshot.registers, &r, sizeof(copy.snapshot.registers));
     ptrace(PTRACE_GETREGSET, tid, NT_ARM_TLS, &(struct iovec){&copy.thread_pointer, 8});
 #endif

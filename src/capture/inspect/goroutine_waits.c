@@ -34,8 +34,9 @@ static void hear(void *context, const struct goroutine_wait *wait, int64_t count
     if (!map_find(&census->numbers, map_pair(place, object)) &&
         map_put(&census->objects, place)->number++ >= MOST_OBJECTS)
         object = 0;
-    struct event *event = vec_at(
-        &census->events, map_index(&census->numbers, map_pair(place, object), census->events.count));
+    struct event *event =
+        vec_at(&census->events,
+               map_index(&census->numbers, map_pair(place, object), census->events.count));
     *event = (struct event){.kind = EVENT_GOROUTINES,
                             .flags = flags,
                             .current = (int32_t)min64(INT32_MAX, event->current + count),
@@ -70,7 +71,8 @@ void goroutine_waits_inspect(struct inspection *inspection, struct map *read_ns)
     map_each (entry, read_ns)
         oldest_ns = min64(oldest_ns, entry->number);
     vec_each (thread, &inspection->threads) {
-        if (!thread->in_scope || (thread > inspection->threads.items && thread[-1].pid == thread->pid))
+        if (!thread->in_scope ||
+            (thread > inspection->threads.items && thread[-1].pid == thread->pid))
             continue;
         struct go_process *process =
             (struct go_process *)symbols_runtime(inspection->symbols, thread->pid, &go_runtime);

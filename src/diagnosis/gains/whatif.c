@@ -36,12 +36,36 @@ struct whatif {
     struct error error;
 };
 
+/* The replay keeps each wait for a lock, with its wake-up and its calls. But where faster code has
+ * gained in spite of a lock, it ran under that lock, and may now be too brief for others to meet.
+ */
+static void allow_for_fewer_waits(struct gain *gain, struct proposal *proposal)
+{
+    const struct graph *graph = proposal->input->graph;
+    struct scenario *scenario = &proposal->scenario;
+    if (gain->refusal || !scenario->functions.count || gain->estimate.next_limit != BOUND_LOCK ||
+        gain->estimate.low < LEAST_GAIN)
+        return;
+    vec_each (thread, &graph->activity->threads)
+        vec_each (visit, &thread->visits)
+            if (scenario_thread(scenario, thread)->is_target &&
+                graph_site(graph, visit->place)->reason == REASON_LOCK)
+                scenario_remove_site(scenario, graph_site(graph, visit->place));
+    double most = 1;
+    vec_each (function, &scenario->functions)
+        most = fmax(most, 1 / function->share);
+    struct gain freed = gain_of_scenario(proposal->input, scenario);
+    if (!freed.refusal)
+        gain->estimate.high = fmax(gain->estimate.high, fmin(freed.estimate.high, most));
+}
+
 /* It frees the proposal. */
 static void answer(struct whatif *whatif, struct proposal *proposal)
 {
     const struct diagnosis_input *input = proposal->input;
     struct gain gain = proposal->refusal ? (struct gain){proposal->refusal}
                                          : gain_of_scenario(input, &proposal->scenario);
+    allow_for_fewer_waits(&gain, proposal);
     const struct estimate *estimate = &gain.estimate;
     struct estimate_row row = {phrase_keep(input, memory_printf("%s", proposal->text)),
                                .summary = phrase_keep(input, wording_gain(proposal->text, &gain)),

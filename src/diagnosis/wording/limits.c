@@ -19,7 +19,7 @@ static const struct stack *say_functions(char **text, const struct diagnosis_inp
     struct hotspots hot = say_hotspots(&spots, input, &samples);
     if (spots)
         memory_append(text, " Of %s samples, %s.", units_count(samples.count).text, spots);
-    else if (hot.spots[0].stack && hot.spots[0].share > 0)
+    else if (hot.spots[0].stack && hot.spots[0].share > 0 && hot.spots[0].share < A_LITTLE)
         memory_append(text, " No function has a tenth of its samples; the largest is %s.",
                       hotspot_of(hot.spots[0].stack, input->strings).symbol);
     if (hot.spots[0].stack &&

@@ -25,6 +25,9 @@ static void say_lock(struct finding *finding, const struct diagnosis_input *inpu
                               ? phrase_keep(input, memory_printf("%#" PRIx64, object->address))
                               : NULL;
     const char *others = sum && sum->objects.count > 1 ? ", among others" : "";
+    /* Java's locks are all taken in its library, so there that says nothing. */
+    const struct frame *taker = stack_first_source(site->example.stack);
+    taker = taker && strstr(taker->file, ".py") ? taker : NULL;
     facts_text(&finding->evidence, "lock", name);
     facts_text(&finding->evidence, "address", address);
     if (!speaks)
@@ -36,6 +39,9 @@ static void say_lock(struct finding *finding, const struct diagnosis_input *inpu
     else if (name && (address || site->place->key.reason == REASON_LOCK))
         memory_append(&finding->summary, " The lock is %s `%s`%s.",
                       address ? "the global variable" : "on the file", name, others);
+    else if (taker && known_is_library(taker))
+        memory_append(&finding->summary, " The lock is taken in the library's %s (%s).",
+                      taker->symbol, taker->file);
     else if (address)
         memory_append(&finding->summary, " The lock is at %s%s.", address, others);
     else if (site->place->call && site->place->key.reason != REASON_LOCK &&

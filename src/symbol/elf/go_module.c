@@ -54,9 +54,9 @@ static struct cursor read_at(const struct program *program, uint64_t address, ui
                              size_t size)
 {
     uint64_t offset = 0, extent = extent_at(program, address, &offset);
-    ssize_t done = extent ? pread(program->file->fd, out, extent < size ? (size_t)extent : size,
-                                  (off_t)offset)
-                          : 0;
+    ssize_t done =
+        extent ? pread(program->file->fd, out, extent < size ? (size_t)extent : size, (off_t)offset)
+               : 0;
     return (struct cursor){out, (size_t)max64(0, done)};
 }
 
@@ -108,7 +108,8 @@ static uint64_t slice_bytes(const uint64_t *words, size_t slice)
 static bool is_moduledata(const struct program *program, const uint64_t *words,
                           struct pclntab *table)
 {
-    for (const uint64_t *slice = words + WORD_SLICES; slice < words + WORD_SLICES + 3 * (size_t)SLICES; slice += 3)
+    for (const uint64_t *slice = words + WORD_SLICES;
+         slice < words + WORD_SLICES + 3 * (size_t)SLICES; slice += 3)
         if (slice[0] <= words[WORD_HEADER] || !slice[1] || slice[1] != slice[2])
             return false;
     uint8_t buffer[8];
@@ -161,8 +162,8 @@ static bool read_tables(struct go_module *module, const struct program *program,
                                     &table->runs,  &table->records, &table->index};
     uint64_t size = 0, offset = 0;
     for (size_t i = 0; i < SLICES; i++) {
-        uint64_t end = (uint32_t)(words[WORD_SLICES + 3 * i] - words[WORD_HEADER]) +
-                       slice_bytes(words, i);
+        uint64_t end =
+            (uint32_t)(words[WORD_SLICES + 3 * i] - words[WORD_HEADER]) + slice_bytes(words, i);
         size = end > size ? end : size;
     }
     if (size > extent_at(program, words[WORD_HEADER], &offset) || size > most_bytes)
@@ -172,9 +173,9 @@ static bool read_tables(struct go_module *module, const struct program *program,
     if (read_at(program, words[WORD_HEADER], table->memory, (size_t)size).left != size)
         return false;
     for (size_t i = 0; i < SLICES; i++)
-        *parts[i] = (struct cursor){
-            table->memory + (uint32_t)(words[WORD_SLICES + 3 * i] - words[WORD_HEADER]),
-            (size_t)slice_bytes(words, i)};
+        *parts[i] = (struct cursor){table->memory +
+                                        (uint32_t)(words[WORD_SLICES + 3 * i] - words[WORD_HEADER]),
+                                    (size_t)slice_bytes(words, i)};
     table->text = words[WORD_TEXT];
     table->count = (size_t)max64(1, (int64_t)table->index.left / 8) - 1;
     /* Not so where the linker has split a vast program's code, and entries are no addresses. */

@@ -68,7 +68,8 @@ bool go_types_field(struct target *target, uint64_t type, const char *name, stru
     char spelling[NAME_BYTES], found[NAME_BYTES];
     size_t size = spell(name, spelling);
     uint64_t slice[2];
-    if (!target_read(target, type + FIELDS_OFFSET, slice, sizeof(slice)) || slice[1] > MOST_FIELDS ||
+    if (!target_read(target, type + FIELDS_OFFSET, slice, sizeof(slice)) ||
+        slice[1] > MOST_FIELDS ||
         !target_read(target, slice[0], entries, (size_t)slice[1] * sizeof(*entries)))
         return false;
     for (const struct field_entry *entry = entries; entry < entries + slice[1]; entry++) {

@@ -103,7 +103,8 @@ struct v8_code *v8_cached_bytecode(const struct v8_heap *heap, struct v8_code_ca
     if (is_trusted(heap, code, now_ns))
         return code;
     struct v8_code found = {.checked_ns = now_ns};
-    return v8_code_read_bytecode(heap, bytecode, &found) ? add(cache, &found) : if_recent(code, now_ns);
+    return v8_code_read_bytecode(heap, bytecode, &found) ? add(cache, &found)
+                                                         : if_recent(code, now_ns);
 }
 
 const struct stack *v8_cached_frames(const struct v8_heap *heap, struct v8_code_cache *cache,

@@ -1,6 +1,6 @@
 /* Whether generated code has a frame of its own at the instruction where it was interrupted. It has
- * no unwinding rules; but what it goes on to do tells. Code that has a frame will call, or leave the
- * frame; code that has none will make one, or return. */
+ * no unwinding rules; but what it goes on to do tells. Code that has a frame will call, or leave
+ * the frame; code that has none will make one, or return. */
 #pragma once
 
 #include "symbol/runtimes/target.h"

@@ -64,6 +64,8 @@ static const char *path_of(const struct v8_heap *heap, uint64_t object)
     }
     if (in)
         *out = 0;
+    else if (strstr(name, "://"))
+        name[strcspn(name, "?#")] = 0; /* a query may hold a secret */
     /* As in "[eval]". An image in square brackets is the system's. */
     char *end = *name == '[' ? strchr(name, ']') : NULL;
     if (end)
