@@ -243,9 +243,11 @@ The hooks
 
 The reader
 	cpuwhy's own process drains the rings and keeps the ledger. It runs at nice -20 if it may, so
-	on a full machine its time comes out of other threads. No thread ever waits for it. If its
-	analysis falls behind, the events wait; see *--spool*. It also looks up the owners of long
-	waits and listening sockets in _/proc_, for the commands that show them.
+	on a full machine its time comes out of other threads. That counts only within its cgroup, or
+	its session where the kernel groups by those: against other groups it gets its group's share.
+	No thread ever waits for it. If its analysis falls behind, the events wait; see *--spool*. It
+	also looks up the owners of long waits and listening sockets in _/proc_, for the commands that
+	show them.
 
 Stacks
 	*--stacks auto* takes a bounded number a second, and reads the symbols of the programs that
