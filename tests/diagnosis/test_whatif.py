@@ -215,7 +215,7 @@ def test_a_function_counts_where_it_runs(save, function, times):
 
 
 def test_a_much_shorter_section_may_leave_its_lock_free(save):
-    inside = lambda: (compute(2, "update"), compute(2, "unlock"))  # noqa: E731
+    inside = lambda: [*compute(2, "update"), *compute(2, "unlock")]  # noqa: E731
     trace = save(workers(4, lambda: compute(0.1), inside, cpus=4, samples_apart=0.5))
     row = estimate(trace, "--faster", "update=50")
     assert row["speedup"] == pytest.approx(2, 0.1) and 7 < row["high"] <= 50
