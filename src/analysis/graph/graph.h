@@ -114,6 +114,13 @@ static inline bool site_is_home(const struct wait_site *site)
     return site->purpose == FOR_WORK || site->purpose == FOR_PACE;
 }
 
+/* A library's pool keeps its workers there until there is a job. */
+static inline bool site_is_idle_pool(const struct wait_site *site)
+{
+    return site->meaning == MEANS_HOME && stack_first_source(site->example.stack) &&
+           !known_users_frame(site->example.stack);
+}
+
 /* The thread that ends most of these waits; NULL if interrupts do. */
 static inline const struct thread_activity *graph_waker(const struct graph *graph,
                                                         const struct visit *visit)

@@ -86,6 +86,25 @@ static int64_t alike_ns(const struct graph *graph, const struct thread_activity 
     return ns;
 }
 
+/* The waiters are the stage's own pool of workers, if a library keeps them so, or if the stage
+ * waits for them in most of its rounds. One that work piles up for would not have to. */
+static bool works_for(const struct graph *graph, const struct thread_activity *waiter,
+                      const struct wait_site *site, const struct thread_activity *stage)
+{
+    int64_t calls = 0;
+    vec_each (visit, &stage->visits) {
+        const struct wait_site *own = graph_site(graph, visit->place);
+        int64_t ns = 0;
+        link_each_child (link, own->link) {
+            const struct thread_activity *waker = graph_thread(graph, link->serial);
+            ns += waker && waker->role == waiter->role ? link->ns : 0;
+        }
+        if (own->link && !reason_is_harmful(own->reason) && ratio(ns, own->link->ns) >= HALF)
+            calls += visit->count;
+    }
+    return site_is_idle_pool(site) || ratio(calls, graph_main_visit(stage)->count) >= HALF;
+}
+
 static void look_at(struct causes *causes, struct map *neighbours,
                     const struct thread_activity *waiter, const struct visit *visit)
 {
@@ -103,7 +122,8 @@ static void look_at(struct causes *causes, struct map *neighbours,
                      (site->reason == REASON_NET || site->reason == REASON_POLL);
     /* A source that paces itself needs one thread, so several are a pool with more callers. */
     bool is_pool = stage->role->program == waiter->role->program && stage->role->count > 1 &&
-                   waiter->role->count > stage->role->count;
+                   waiter->role->count > stage->role->count && sleeps &&
+                   !works_for(graph, waiter, site, stage);
     if (!site_is_home(site) || ((is_client || is_pool) && sleeps)) {
         mark(causes, stage, waiter);
     } else if (sleeps && is_a_neighbour(graph, stage, waiter, visit)) {
