@@ -25,7 +25,10 @@ static enum bound bound_of_sleep(const struct action *sleep, enum outlook outloo
         return BOUND_DEMAND;
     if (sleep->site->reason == REASON_TIMER || sleep->site->purpose == FOR_PACE)
         return BOUND_TIMER;
-    return bound_of_reason(sleep->site->reason);
+    enum bound bound = bound_of_reason(sleep->site->reason);
+    /* An event loop that waits for its next timer waits for nobody. */
+    return bound == BOUND_PEER && sleep->is_paced && sleep->ending == ENDED_BY_TIMER ? BOUND_TIMER
+                                                                                     : bound;
 }
 
 /* Returns the action before it, whose wait it goes on with; or 0. */

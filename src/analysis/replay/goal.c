@@ -165,7 +165,8 @@ static bool add_fed_roles(struct finder *finder)
         sum->sleeps = sum->fed = 0;
     for (size_t i = 0; i < script->sequences.count; i++) {
         struct role_sum *sum = role_of(finder, i);
-        if (!sum || sum->counts || sum->is_culprit || sum->role->threads.items[0]->kernel ||
+        if (!sum || sum->counts || sum->is_culprit || sum->role->is_collector ||
+            sum->role->threads.items[0]->kernel ||
             (is_paced(sum) && !sum->role->program->in_scope) ||
             ratio(sum->most_work_ns, script->length_ns) < A_LITTLE)
             continue;
@@ -177,7 +178,8 @@ static bool add_fed_roles(struct finder *finder)
                              : NULL;
             sum->sleeps += !action_is_own_delay(sleep);
             sum->fed += waker && waker->counts && sleep->site && !sleep->is_call &&
-                        !sleep->times_out && sleep->site->purpose != FOR_CHILD;
+                        !sleep->times_out && sleep->site->purpose != FOR_CHILD &&
+                        (sum->role->are_jobs || !place_call_is(sleep->site->place, "birth"));
         }
     }
     bool has_added = false;
@@ -189,6 +191,14 @@ static bool add_fed_roles(struct finder *finder)
     return has_added;
 }
 
+/* No work came, so what follows is none either. A process that exits ends its idle threads' waits,
+ * and the last of them frees its memory. */
+static bool is_idle_to_the_end(const struct script *script, const struct action *sleep)
+{
+    return action_is_at_home(sleep) && !sleep->other && sleep->ending == ENDED_BY_NOTHING &&
+           !action_is_own_delay(sleep) && ratio(action_sleep_ns(sleep), script->length_ns) >= HALF;
+}
+
 /* It may end with a long wait, such as for the word to stop, and next to no work. */
 static uint32_t last_of(const struct script *script, const struct sequence *sequence)
 {
@@ -197,6 +207,7 @@ static uint32_t last_of(const struct script *script, const struct sequence *sequ
     double best = 0;
     for (uint32_t index = last; index; index = script_action(script, index)->previous) {
         const struct action *action = script_action(script, index);
+        work_ns = is_idle_to_the_end(script, action) ? 0 : work_ns;
         work_ns += action_is_own_delay(action) ? action_sleep_ns(action) : 0;
         double score = ratio(sequence->end_ns - action->start_ns, script->length_ns) -
                        ratio(work_ns, sequence->run_ns + sequence->own_ns) / A_LITTLE;
