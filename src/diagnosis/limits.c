@@ -50,6 +50,9 @@ static struct program_loss loss_in(const struct loss_group *group, const struct 
     vec_each (victim, &group->victims) {
         if (victim->thread->role->program != program || (role && victim->thread->role != role))
             continue;
+        /* A pause also stops the run time's idle threads, each for a moment. */
+        if (group->root.cause == LOSS_PAUSE && ratio(victim->ns, loss.ns) < A_LITTLE && loss.ns)
+            continue;
         loss.role = loss.role ? loss.role : victim->thread->role;
         loss.ns += victim->ns + victim->hidden_ns;
         loss.life_ns += victim->thread->wall_ns;
@@ -190,7 +193,7 @@ static struct limit of_sleeper(const struct diagnosis_input *input, const struct
         limit.bound =
             program->is_batch || limit.site->purpose != FOR_PACE ? BOUND_TIMER : BOUND_DEMAND;
     else if (!site_is_home(limit.site) || is_client ||
-             (program->is_batch && !program->listens &&
+             (program->is_batch && !program->listens && !site_is_idle_pool(site) &&
               (limit.awaited || limit.site->reason == REASON_NET)))
         limit.bound = bound_of_reason(site->reason);
     if (role->are_jobs)
