@@ -11,8 +11,9 @@ cpuwhy-waits - where threads block, on what, and who ends those waits
 # DESCRIPTION
 
 A paragraph for each wait site, which is a program, a system call and a depth of the user
-stack. Locks, I/O and memory come first, then waits for another party, then threads with
-nothing to do. With *-C*, a wait belongs to the CPU that the thread left.
+stack. Locks, I/O and memory come first, then waits for a result, for a collector or in an event
+loop's handler, then other waits for another party, then threads with nothing to do. A run
+time's own idle threads come last. With *-C*, a wait belongs to the CPU that the thread left.
 
 A site's chain is the waiting threads, then what their waker did meanwhile, and so on to an
 interrupt or a thread that was running or queued. See SITES, REASONS and CHAINS.

@@ -55,6 +55,11 @@ static const char lock_words[] = "lock mutex acquire";
 /* A thread that these start is there to do what would block a loop, though it has one itself. */
 static const char workers[] = "node::worker::Worker::Run";
 
+/* The waits of a run time's own threads, which every process of that kind has. */
+static const char housekeeping[] = "JLI_Launch ReferenceQueue.remove waitForReferencePendingList "
+                                   "DelayedTaskScheduler PlatformWorkerThread StartIoThreadMain "
+                                   "runtime.sysmon runtime.templateThread runtime.mPark";
+
 /* The jobs of pools whose size is not in the program, and what sets that. */
 static const struct {
     const char *setting, *list;
@@ -120,6 +125,14 @@ bool known_is_locks_name(const char *symbol)
 bool known_is_worker(const struct stack *stack)
 {
     return known_has_function(stack, workers);
+}
+
+/* HotSpot starts all its threads in one function, and enters Java through another. */
+bool known_is_housekeeping(const struct stack *stack)
+{
+    return known_has_function(stack, housekeeping) ||
+           (known_has_function(stack, "thread_native_entry") &&
+            !known_has_function(stack, "call_stub JavaCalls::"));
 }
 
 const char *known_pool_setting(const struct stack *stack)

@@ -41,6 +41,8 @@ bool known_is_bare_wait(const struct stack *stack);
 bool known_is_locks_name(const char *symbol);
 /* Whether it is of a thread that is there to do what would block an event loop. */
 bool known_is_worker(const struct stack *stack);
+/* Whether it is of a thread that a run time keeps for itself. */
+bool known_is_housekeeping(const struct stack *stack);
 /* What sets the size of the run time's pool that it is a job of; or NULL. */
 const char *known_pool_setting(const struct stack *stack);
 /* A key for a Java thread's wait that does not depend on how its methods are compiled; 0 for any

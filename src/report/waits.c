@@ -280,14 +280,21 @@ static void add_chain(struct waits *waits, struct site_sum *sum, struct details 
     row->outcomes = TABLE("outcomes", outcome_columns, &details->outcome_rows);
 }
 
-/* Work that is held up; then waits for another thread; then threads that have nothing to do. */
-static int harm_of(const struct site_row *row)
+static enum harm harm_of(const struct site_row *row, const struct stack *stack)
 {
     if (row->threads < LEAST_THREADS)
-        return 0;
+        return HARM_NONE;
     if (reason_is_harmful(row->code))
-        return 2;
-    return row->count && row->code != REASON_TIMER && row->code != REASON_PARKED;
+        return HARM_HELD_UP;
+    if (known_is_housekeeping(stack))
+        return HARM_HOUSEKEEPING;
+    enum meaning meaning = known_wait(stack, row->code == REASON_TIMER);
+    bool is_loops_own = row->code == REASON_POLL && known_loops(stack) == 1;
+    if (row->count && (meaning == MEANS_PEER || meaning == MEANS_PAUSE ||
+                       (meaning == MEANS_HANDLER && !is_loops_own)))
+        return HARM_IN_WORK;
+    return row->count && row->code != REASON_TIMER && row->code != REASON_PARKED ? HARM_FOR_ANOTHER
+                                                                                 : HARM_NONE;
 }
 
 static int compare_rows(const void *left, const void *right)
@@ -296,11 +303,11 @@ static int compare_rows(const void *left, const void *right)
     const struct site_row *b = right;
     if (a->sort_value != b->sort_value)
         return a->sort_value < b->sort_value ? 1 : -1;
-    if (harm_of(a) != harm_of(b))
-        return harm_of(b) - harm_of(a);
+    if (a->harm != b->harm)
+        return compare64(b->harm, a->harm);
     /* Of the rest, those that are in use say more than those that sleep through the interval. */
-    int64_t a_ns = a->blocked_ns - (harm_of(a) == 2 ? 0 : a->open_ns);
-    int64_t b_ns = b->blocked_ns - (harm_of(b) == 2 ? 0 : b->open_ns);
+    int64_t a_ns = a->blocked_ns - (a->harm == HARM_HELD_UP ? 0 : a->open_ns);
+    int64_t b_ns = b->blocked_ns - (b->harm == HARM_HELD_UP ? 0 : b->open_ns);
     if (a_ns != b_ns)
         return compare64(b_ns, a_ns);
     return a->blocked_ns != b->blocked_ns ? compare64(b->blocked_ns, a->blocked_ns)
@@ -339,11 +346,13 @@ const struct column *waits_sort_column(const char *name)
                : NULL;
 }
 
-static void add_row(struct waits *waits, struct site_row row)
+static void add_row(struct waits *waits, const struct same_wait *wait, int64_t wall_ns)
 {
+    struct site_row row = row_of(wait->sum, wait->reason, wall_ns);
     const struct column *sort = waits->options.sort;
     if (waits->options.reasons && !(waits->options.reasons & 1U << row.code))
         return;
+    row.harm = harm_of(&row, wait->stack);
     if (sort)
         row.sort_value = sort->type == COLUMN_REAL ? CELL(double, &row, sort->offset)
                                                    : (double)CELL(int64_t, &row, sort->offset);
@@ -357,7 +366,7 @@ static void finish(struct report *report, const struct period *period)
                      thread_history_chains(waits->thread_history), waits->root);
     vec_each (wait, &waits->merged.by_place)
         if (wait->sum)
-            add_row(waits, row_of(wait->sum, wait->reason, period->end_ns - period->start_ns));
+            add_row(waits, wait, period->end_ns - period->start_ns);
     vec_sort(&waits->rows, compare_rows);
     facts_number(&report->facts, "sites", (int64_t)waits->rows.count);
     if (waits->options.limit && waits->rows.count > waits->options.limit)

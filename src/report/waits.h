@@ -22,6 +22,15 @@ struct outcome_row {
     double share;
 };
 
+/* Sites are listed from the last of these to the first. */
+enum harm {
+    HARM_HOUSEKEEPING, /* a run time's own threads */
+    HARM_NONE,         /* threads that have nothing to do */
+    HARM_FOR_ANOTHER,  /* a wait for another thread, which may be for work */
+    HARM_IN_WORK,      /* its functions say that it is in the middle of work */
+    HARM_HELD_UP,      /* by a lock, a disk or memory */
+};
+
 struct site_row {
     const char *reason, *comm, *call, *object, *address;
     int64_t pid;
@@ -35,6 +44,7 @@ struct site_row {
     const struct place *place; /* of the largest of its sites */
     const struct link *link;   /* may be NULL */
     enum reason code;
+    enum harm harm;
     bool kernel;
     double sort_value;
     double outcome_shares[OUTCOMES];

@@ -111,7 +111,7 @@ static void merge_site(struct same_waits *waits, const struct site_facts *site,
 {
     struct same_wait *wait = vec_at(&waits->by_place, leader->index);
     if (!wait->sum) {
-        *wait = (struct same_wait){NEW(struct site_sum), site->reason};
+        *wait = (struct same_wait){NEW(struct site_sum), site->reason, site->stack};
         *wait->sum = (struct site_sum){leader, site->sum->process, site->sum->kernel};
     }
     struct site_sum *sum = wait->sum;

@@ -8,8 +8,9 @@
 struct same_wait {
     struct site_sum *sum; /* NULL unless its place is the largest of a wait's sites */
     enum reason reason;
-    const struct link *link; /* or NULL */
-    bool is_copy;            /* as it is only for several sites */
+    const struct stack *stack; /* its main one, or NULL */
+    const struct link *link;   /* or NULL */
+    bool is_copy;              /* as it is only for several sites */
 };
 
 /* A zeroed one is empty. It merges into copies, since the wait graph needs the sites apart. */
