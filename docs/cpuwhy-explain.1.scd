@@ -16,7 +16,7 @@ that is a fault. *cpuwhy-findings*(7) has the findings, the limits and how they 
 five or six periods.
 
 The busiest CPUs and threads follow, as in *cpuwhy-cpus*(1) and *cpuwhy-threads*(1), and
-if the scope names threads, their main waits.
+if the scope names threads, their main waits and those of their goroutines.
 
 A live run keeps its recording, the latest only, so that the suggested commands look at
 the same incident. It has a low-rate profile, from which a finding about a busy thread
@@ -38,7 +38,7 @@ The shared options are in *cpuwhy*(1).
 # FIELDS
 
 The JSON has _findings_, _limits_, _cpus_, the eight busiest _threads_ and the first three _sites_
-of *cpuwhy-waits*(1). CSV has the findings.
+and _goroutines_ of *cpuwhy-waits*(1). CSV has the findings.
 
 _id_, _severity_
 	The kind of finding, and _info_, _warning_ or _critical_. Text has them at the right.

@@ -187,9 +187,16 @@ quarter of the readings, and two more, have found it, with half a goroutine on a
 - At a channel or a pool it is a *bottleneck*. The workers are those whose frames hold the channel,
   or that got past the wait. Workers that compute on full CPUs are no bottleneck. Nor is one sender
   that is always ahead, unless its receivers are seen at work.
+- Receivers are mostly idle workers. They are at a pool, such as a channel of connections, if others
+  are past that receive, the number that wait or are past it is steady, and two of these hold: as
+  many are past it as the channel has room for; it is not in the function that the goroutine was
+  started with; no other goroutine goes on that could be the sender. A _range_ is never a pool.
 - If none goes on, it is *stuck*. For senders that is only _info_, since they are often left behind.
 
 One goroutine that fills a CPU is *single-cpu-saturated*, even if it moves between threads.
+The run time's idle threads are never a limit. Among a finding's hot functions, what a run time does
+for a function of the user's counts as that function's, and allocation and garbage collection are
+named once they take a quarter of the samples.
 If a trace of a Go program has no readings, its limit says that goroutines are unseen.
 
 # STALLS

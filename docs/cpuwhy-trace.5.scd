@@ -353,7 +353,8 @@ or one whose id there was not learnt, has the host's id plus 10,000,000.
 	1 runnable, 2 mutex, 3 send, 4 receive, 5 select, 6 sleep, 7 net, 8 gc, 9 waitgroup,
 	10 condition, 11 pool. For 2, 3 and 11, _value_ is the address of the mutex or the
 	channel; for the others, that of a channel which their frames hold and on which
-	senders wait. It is 0 if there is none, or it is unknown.
+	senders wait. It is 0 if there is none, or it is unknown. With bit 5 of _flags_, _value_ is
+	instead the capacity of the buffered channel on which they and others wait to receive.
 
 # STATES
 

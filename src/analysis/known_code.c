@@ -15,6 +15,7 @@ static const char run_time_functions[] =
 static const char run_time_images[] = "libjvm. libjava. libjli. libnio. libpython libruby libgomp. "
                                       "libomp. libuv. libevent libglib- libapr libnspr libstd- "
                                       "libnode.";
+static const char go_run_time[] = "runtime. internal/runtime/ gcWriteBarrier";
 static const char run_time_program[] = "node";
 
 /* Parts of the paths of sources: of other people's packages, and then of a language's library. */
@@ -58,6 +59,17 @@ bool known_is_users(const struct frame *frame)
     return frame_is_source(frame) ||
            (!words_have(run_time_functions, frame->symbol, WORD_AT_START) &&
             !is_run_times_image(frame->image));
+}
+
+bool known_is_run_times_work(const struct stack *stack)
+{
+    const struct frame *leaf = stack_leaf(stack);
+    if (known_is_allocating(stack))
+        return true;
+    if (stack->kernel_count || frame_is_source(leaf))
+        return false;
+    return words_have(go_run_time, leaf->symbol, WORD_AT_START) ||
+           (stack_first_source(stack) && is_run_times_image(leaf->image));
 }
 
 /* A script's top level may do no more than start an installed program. */

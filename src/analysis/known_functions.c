@@ -235,6 +235,16 @@ bool known_is_go(const struct stack *stack)
     return known_has_function(stack, "runtime.futex runtime.mcall runtime.goexit");
 }
 
+bool known_is_go_wrapper(const struct frame *frame)
+{
+    return words_have(".gowrap", frame->symbol, WORD_ANYWHERE);
+}
+
+bool known_receives_until_closed(const struct stack *stack)
+{
+    return known_has_function(stack, "runtime.chanrecv2");
+}
+
 bool known_is_forking(const struct stack *stack)
 {
     return words_have("clone fork vfork", known_system_call(stack), WORD_AT_START);

@@ -62,10 +62,17 @@ const char *known_system_call(const struct stack *stack);
 /* From a heap that is collected. */
 bool known_is_allocating(const struct stack *stack);
 bool known_is_go(const struct stack *stack);
+/* The compiler's, for a go statement with arguments. */
+bool known_is_go_wrapper(const struct frame *frame);
+/* Whether a goroutine ranges over a channel, or otherwise asks if it is closed. */
+bool known_receives_until_closed(const struct stack *stack);
 bool known_is_forking(const struct stack *stack);
 
 /* A frame with a name that is neither the kernel's, nor the C library's or a run time's. */
 bool known_is_users(const struct frame *frame);
+/* Whether a sample is of what the run time of a language does for its caller, such as allocating.
+ */
+bool known_is_run_times_work(const struct stack *stack);
 /* A function of the library that comes with Python, Java or Node.js. */
 bool known_is_library(const struct frame *frame);
 /* The innermost frame of the user's, or NULL. Their own source is preferred to a package's, and

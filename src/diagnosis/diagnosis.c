@@ -214,6 +214,7 @@ static void finish(struct report *report, const struct period *period)
     report->tables[DIAGNOSIS_CPUS] = parts[CPUS]->tables[0];
     report->tables[DIAGNOSIS_THREADS] = parts[THREADS]->tables[0];
     report->tables[DIAGNOSIS_SITES] = parts[WAITS]->tables[WAITS_SITES];
+    report->tables[DIAGNOSIS_GOROUTINES] = parts[WAITS]->tables[WAITS_GOROUTINES];
     if (diagnosis->observer)
         diagnosis->observer(diagnosis->observer_user, &input);
     replayer_free(&replayer);

@@ -245,6 +245,18 @@ static struct limit limit_of(const struct losses *losses, const struct program *
     return feeders.bound == BOUND_TIMER || feeders.bound == BOUND_DEMAND ? feeders : limit;
 }
 
+/* Go's threads with no goroutine to run sleep on timers and wake each other, which holds up nobody.
+ */
+static bool is_of_idle_go_threads(const struct diagnosis_input *input, const struct limit *limit)
+{
+    if (!limit->site || (limit->bound != BOUND_TIMER && limit->bound != BOUND_PEER) ||
+        known_users_frame(limit->site->example.stack))
+        return false;
+    bool awaits_own = limit->awaited && limit->awaited->role->program == limit->program;
+    return (limit->bound == BOUND_TIMER || awaits_own || limit->site->reason == REASON_PARKED) &&
+           goroutines_run_on(input->graph, limit->role->threads.items[0]);
+}
+
 /* A Go program's threads have nothing to do while its goroutines queue, or have one full thread. */
 static struct limit with_goroutines(const struct diagnosis_input *input,
                                     const goroutine_faults *faults, struct limit limit)
@@ -259,6 +271,9 @@ static struct limit with_goroutines(const struct diagnosis_input *input,
                                       ? ratio(fault->queue->readings, fault->process->readings)
                                       : fmin(1, fault->work.running),
                                   .goroutines = fault};
+    if (!has_other_fault && is_of_idle_go_threads(input, &limit))
+        limit = (struct limit){limit.program, BOUND_DEMAND, limit.role,
+                               1 - ratio(limit.role->on_cpu_ns, limit.role->life_ns)};
     limit.has_unseen_goroutines = goroutines_are_unseen(input, limit.program);
     if (limit.has_unseen_goroutines && limit.bound == BOUND_DEMAND)
         limit.bound = BOUND_UNKNOWN;

@@ -142,6 +142,8 @@ enum goroutine_state {
 };
 
 #define GOROUTINE_STATE_MASK 0x1f
+#define GOROUTINES_AT_BUFFER \
+    0x20 /* `value` is the capacity of the channel that they receive from */
 #define GOROUTINES_HAVE_GONE_ON 0x40 /* they were in that state at the reading before */
 #define GOROUTINES_READING 0x80      /* one begins, and stands for the last `value` ns */
 

@@ -8,7 +8,7 @@ from scene import stack as thread_stack
 from support import MS, SECOND, report, run, sites, threads
 
 RUNNABLE, MUTEX, SEND, RECEIVE, SELECT, SLEEP, NET = range(1, 8)
-POOL, GONE_ON, READING = 11, 0x40, 0x80
+POOL, AT_BUFFER, GONE_ON, READING = 11, 0x20, 0x40, 0x80
 LOCK, CHANNEL = 0xC000010000, 0xC000020000
 
 
@@ -127,6 +127,97 @@ def test_a_queue_is_judged_by_how_often_it_is_found_and_whether_it_moves(explain
     assert (result["limits"][0]["kind"] == "demand") == is_healthy
 
 
+def receivers(*callers, room=0, call="runtime.chanrecv1", count=18, **options):
+    state = RECEIVE | (AT_BUFFER if room else 0)
+    return parked(state, count, room, call, *callers, **options)
+
+
+def borrowers(*callers, count=2, **options):
+    return parked(SLEEP, count, 0, "time.Sleep", "main.query", "main.fetch:15", *callers, **options)
+
+
+FETCH, SERVE = "main.fetch:14", "main.serve"
+OTHERS = parked(SLEEP, 1, 0, "time.Sleep", "main.tick")
+ODD, EVEN = {"readings": range(1, 10, 2)}, {"readings": range(0, 10, 2)}
+
+
+@pytest.mark.parametrize(
+    "groups",
+    [
+        [receivers(FETCH, SERVE), borrowers(SERVE)],
+        [receivers(FETCH, SERVE, room=2), borrowers(SERVE), OTHERS],
+        [receivers(FETCH, room=2), borrowers()],
+        [receivers("main.get", FETCH, SERVE, room=2), borrowers(SERVE), OTHERS],
+        [receivers(FETCH, SERVE), receivers(FETCH, SERVE, **ODD), borrowers(SERVE)],
+    ],
+)
+def test_a_channel_of_connections_is_a_pool(explain, groups):
+    result = explain(*groups)
+    (finding,) = result["findings"]
+    assert (finding["id"], finding["evidence"]["holder_function"]) == ("bottleneck", "main.query")
+    assert "main.fetch" in finding["summary"] and result["limits"][0]["kind"] == "serial"
+
+
+@pytest.mark.parametrize(
+    "groups",
+    [
+        [receivers(FETCH, SERVE, room=2)],
+        [receivers(FETCH), borrowers()],
+        [receivers(FETCH, SERVE, room=64), borrowers(SERVE), OTHERS],
+        [receivers(FETCH, "main.main.gowrap1", room=2), borrowers("main.main.gowrap1"), OTHERS],
+        [receivers(FETCH, SERVE, room=2, call="runtime.chanrecv2"), borrowers(SERVE)],
+        [
+            receivers(FETCH, SERVE, room=2, count=17, **ODD),
+            receivers(FETCH, SERVE, room=2, count=19, **EVEN),
+            borrowers(SERVE, count=3, **ODD),
+            borrowers(SERVE, count=1, **EVEN),
+        ],
+    ],
+)
+def test_idle_workers_are_at_no_pool(explain, groups):
+    result = explain(*groups)
+    assert not result["findings"] and result["limits"][0]["kind"] == "demand"
+
+
+def test_those_with_a_databases_connections_are_at_the_same_line_of_the_users(explain):
+    callers = "main.ask:7", SERVE
+    (finding,) = explain(
+        parked(POOL, 9, 0, "database/sql.(*DB).conn", "database/sql.(*DB).query:5", *callers),
+        parked(NET, 2, 0, "pq.recv", "database/sql.(*DB).query:9", *callers),
+    )["findings"]
+    keys = "function", "holder_function", "holder_reason"
+    assert [finding["evidence"][key] for key in keys] == ["main.ask", "pq.recv", "net"]
+
+
+def test_explain_lists_their_main_waits(save):
+    trace = save(shop(at_mutex(31)))
+    assert "\n  31.0  mutex in main.pay\n" in run("explain", "-p", PID, trace).stdout
+    assert report("explain", trace)["goroutines"] == report("waits", trace)["goroutines"]
+
+
+def test_the_run_times_idle_threads_are_no_limit(save):
+    scene = Scene({PID: "shop"}, cpus=2)
+    for turn in range(20):
+        ms = 100 * turn
+        scene.start(ms, PID).sleep(ms + 1, "timer", frames=stack("runtime.usleep"))
+        scene.add(ms + 2, rec.GOROUTINES, tid=PID, flags=READING, value=100 * MS)
+    scene.start(1999, PID).switch(1999.5, 0, 0, rec.DEAD)
+    (limit,) = report("explain", "-p", PID, save(scene.end(2000)))["limits"]
+    assert limit["kind"] == "demand"
+
+
+def test_the_run_times_leaves_count_for_the_function_that_calls_them(save):
+    trace = Sampled({PID: "shop"}, cpus=2).start(0, PID)
+    trace.samples(0, 400, 40, "runtime.nextFreeFast", "runtime.mallocgc", "main.build")
+    trace.samples(400, 800, 40, "runtime.scanSpan", "runtime.gcAssistAlloc", "main.build")
+    trace.samples(800, 1400, 60, "runtime.memmove", "main.build")
+    trace.samples(1400, 2000, 60, "main.hash")
+    (finding,) = report("explain", "-p", PID, save(trace.end(2000)))["findings"]
+    evidence = finding["evidence"]
+    assert (evidence["hot_function"], evidence["hot_share"]) == ("main.build", pytest.approx(0.7))
+    assert "allocation and garbage collection take 40%" in finding["summary"]
+
+
 def test_without_readings_the_limit_says_that_they_are_unseen(explain):
     (limit,) = explain(readings=0)["limits"]
     assert limit["kind"] == "unknown" and "goroutines are unseen" in limit["summary"]
@@ -158,3 +249,15 @@ def test_idle_threads_that_wake_each_other_are_no_lock(save):
     trace = save(scene.end(1000))
     assert "lock" not in [row["reason"] for row in sites(trace)]
     assert "lock-contention" not in [each["id"] for each in report("explain", trace)["findings"]]
+
+
+def test_the_limit_names_the_full_one_of_several_like_threads(save):
+    trace = Sampled({PID: "shop", 11: "shop"}, cpus=2)
+    frames = stack("runtime.futex")
+    for ms in range(0, 2000, 200):
+        trace.start(ms, 11).samples(ms, ms + 10, 1, "main.hash")
+        trace.sleep(ms + 10, "parked", frames=frames)
+        trace.start(ms + 10, PID).samples(ms + 10, ms + 199, 19, "main.hash")
+        trace.sleep(ms + 199, "parked", frames=frames)
+    (limit,) = report("explain", "-p", PID, save(trace.end(2000)))["limits"]
+    assert "limited by one thread: shop[10] is on a CPU" in limit["summary"]

@@ -46,6 +46,7 @@ def test_a_select_that_sends_waits_for_a_pool(version):
         ("abandoned", ("stuck", DEPOSIT, None)),
         ("pool", ("bottleneck", "main.order", "main.audit")),
         ("pool-busy", ("bottleneck", "main.order", "main.mix")),
+        ("connections", ("bottleneck", "main.borrow", "main.audit")),
         ("tickets", ("bottleneck", "main.admit", "main.audit")),
     ],
 )

@@ -84,9 +84,29 @@ static struct hotspots rank(const struct samples *samples, struct strpool *strin
     return hottest;
 }
 
+/* A run time spreads one job over many small functions, none of which the user can change. */
+static struct hotspot users_spot_of(const struct stack *stack, struct strpool *strings)
+{
+    const char *function =
+        known_is_run_times_work(stack) ? known_users_function(stack, NULL) : NULL;
+    return function ? (struct hotspot){function} : hotspot_of(stack, strings);
+}
+
 struct hotspots hotspots_of(const struct samples *samples, struct strpool *strings)
 {
-    return rank(samples, strings, hotspot_of);
+    return rank(samples, strings, users_spot_of);
+}
+
+double samples_heap_share(const struct samples *samples)
+{
+    struct map meanings = {0};
+    double share = 0;
+    map_each (entry, &samples->weights)
+        if (known_is_allocating(samples_stack(entry)) ||
+            known_sample(samples_stack(entry), &meanings) == MEANS_PAUSE)
+            share += (double)entry->number / samples->weight;
+    map_free(&meanings);
+    return share;
 }
 
 static struct hotspot caller_of(const struct stack *stack, struct strpool *strings)

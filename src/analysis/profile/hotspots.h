@@ -16,6 +16,8 @@ void samples_add(struct samples *samples, const struct stack *stack, int64_t per
 void samples_merge(struct samples *into, const struct samples *from);
 /* Adds one entry of `from`, with its part of the count. */
 void samples_take(struct samples *into, const struct samples *from, const struct map_entry *entry);
+/* Of allocating from a collected heap, and of collecting it. */
+double samples_heap_share(const struct samples *samples);
 void samples_free(struct samples *samples);
 
 /* Of an entry of `weights`. */
@@ -38,6 +40,7 @@ struct hotspots {
 
 /* Where one sample fell. */
 struct hotspot hotspot_of(const struct stack *stack, struct strpool *strings);
+/* What a run time does for a function of the user's counts as that function's. */
 struct hotspots hotspots_of(const struct samples *samples, struct strpool *strings);
 /* By the user's nearest function alone. */
 struct hotspots hotspots_of_callers(const struct samples *samples);

@@ -13,28 +13,49 @@ uint64_t goroutine_queue_key(const struct goroutine_sum *sum)
     if (sum->state == GOROUTINE_MUTEX || sum->state == GOROUTINE_SEND ||
         (sum->state == GOROUTINE_POOL && sum->object))
         return (uint64_t)sum->object;
-    /* The library's function stands for its pool. */
-    stack_each (frame, sum->state == GOROUTINE_POOL ? sum->stack : NULL)
+    /* The library's function stands for its pool, and the line of a receive for its channel. */
+    stack_each (frame, sum->state == GOROUTINE_POOL || goroutine_receives(sum) ? sum->stack : NULL)
         if (frame->symbol && !after_prefix(frame->symbol, "runtime."))
-            return (uintptr_t)frame->symbol;
+            return map_pair((uintptr_t)frame->symbol,
+                            goroutine_receives(sum) ? (uint64_t)frame->line : 0);
     return 0;
 }
 
-static void note_queue(struct goroutine_process *process, uint64_t key, int64_t time_ns)
+static void add_count(struct goroutine_count *count, int64_t reading, int64_t more)
+{
+    if (count->reading != reading) {
+        count->repeats += count->now && count->now == count->before;
+        count->before = count->reading == reading - 1 ? count->now : 0;
+        count->now = 0;
+        count->reading = reading;
+    }
+    count->now += more;
+}
+
+/* One that is caught between two waits makes two changes. */
+bool goroutine_count_is_steady(const struct goroutine_process *process,
+                               const struct goroutine_count *count)
+{
+    return 3 * (count->repeats + (count->now == count->before)) >= 2 * (process->readings - 1);
+}
+
+static void note_queue(struct goroutine_process *process, uint64_t key,
+                       const struct goroutine_sample *sample)
 {
     struct goroutine_queue *queue =
         vec_at(&process->queues, map_index(&process->queue_numbers, key, process->queues.count));
     queue->key = key;
-    queue->first_ns = queue->readings ? queue->first_ns : time_ns - process->span_ns;
-    queue->last_ns = time_ns;
-    queue->readings += queue->last_reading != process->readings;
-    queue->last_reading = process->readings;
+    queue->first_ns = queue->readings ? queue->first_ns : sample->time_ns - process->span_ns;
+    queue->last_ns = sample->time_ns;
+    queue->readings += queue->count.reading != process->readings;
+    add_count(&queue->count, process->readings, sample->count);
 }
 
 static void add_waiters(struct goroutine_process *process, const struct goroutine_sample *sample)
 {
+    bool is_at_buffer = sample->flags & GOROUTINES_AT_BUFFER;
     struct goroutine_sum like = {sample->stack, sample->flags & GOROUTINE_STATE_MASK,
-                                 sample->value};
+                                 is_at_buffer ? 0 : sample->value};
     like.state = like.state < GOROUTINE_STATES ? like.state : GOROUTINE_OTHER;
     if (process->sums.count >= MOST_SUMS && !map_find(&process->sum_numbers, key_of(&like)))
         like.object = 0;
@@ -47,8 +68,10 @@ static void add_waiters(struct goroutine_process *process, const struct goroutin
     }
     goroutine_add_ns(&sum->ns,
                      min64(process->span_ns, EVENT_MAX_TIME_NS / sample->count) * sample->count);
+    sum->capacity = is_at_buffer ? sample->value : sum->capacity;
+    add_count(&sum->count, process->readings, sample->count);
     if (goroutine_queue_key(sum))
-        note_queue(process, goroutine_queue_key(sum), sample->time_ns);
+        note_queue(process, goroutine_queue_key(sum), sample);
 }
 
 void goroutine_sums_add(struct goroutine_sums *sums, const struct analysis_context *context,

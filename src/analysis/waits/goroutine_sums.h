@@ -4,20 +4,28 @@
 
 #include "analysis/analysis.h"
 
+/* Follows a number of goroutines from one reading to the next. */
+struct goroutine_count {
+    int64_t reading, now, before;
+    int64_t repeats; /* earlier readings that found as many as the one before them */
+};
+
 /* The goroutines of a process that have one stack, state and object. */
 struct goroutine_sum {
     const struct stack *stack;
     enum goroutine_state state;
     int64_t object; /* as in EVENT_GOROUTINES */
     int64_t ns;
-    int64_t ended; /* waits that one reading saw, and the next did not */
+    int64_t ended;    /* waits that one reading saw, and the next did not */
+    int64_t capacity; /* of the channel from which they receive, if several do; or 0 */
+    struct goroutine_count count;
 };
 
-/* A lock, a channel that takes no more, or a pool. */
+/* A lock, a channel that takes no more, a pool, or a receive that may be from one. */
 struct goroutine_queue {
     uint64_t key;
     int64_t readings; /* in which it had waiters */
-    int64_t last_reading;
+    struct goroutine_count count;
     int64_t first_ns, last_ns;
 };
 
@@ -44,6 +52,15 @@ void goroutine_sums_free(struct goroutine_sums *sums);
 /* That of the queue in which they wait; 0 if they are in none that is known. */
 uint64_t goroutine_queue_key(const struct goroutine_sum *sum);
 const char *goroutine_state_name(enum goroutine_state state);
+
+/* Whether most readings found the same number. */
+bool goroutine_count_is_steady(const struct goroutine_process *process,
+                               const struct goroutine_count *count);
+
+static inline bool goroutine_receives(const struct goroutine_sum *sum)
+{
+    return sum->state == GOROUTINE_RECEIVE || sum->state == GOROUTINE_SELECT;
+}
 
 /* How many goroutines that time is, on average. */
 static inline double goroutine_average(const struct goroutine_process *process, int64_t ns)

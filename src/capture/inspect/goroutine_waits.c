@@ -28,7 +28,8 @@ static const struct stack *unwind(void *context, const struct snapshot *snapshot
 static void hear(void *context, const struct goroutine_wait *wait, int64_t count, bool has_ended)
 {
     struct census *census = context;
-    uint8_t flags = (uint8_t)(wait->state | (has_ended ? GOROUTINES_HAVE_GONE_ON : 0));
+    uint8_t flags = (uint8_t)(wait->state | (wait->is_at_buffer ? GOROUTINES_AT_BUFFER : 0) |
+                              (has_ended ? GOROUTINES_HAVE_GONE_ON : 0));
     uint64_t place = map_pair((uintptr_t)wait->stack, flags);
     uint64_t object = wait->object <= MARK_MOST_VALUE ? wait->object : 0;
     if (!map_find(&census->numbers, map_pair(place, object)) &&

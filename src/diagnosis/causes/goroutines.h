@@ -5,6 +5,9 @@
 #include "analysis/waits/goroutine_sums.h"
 #include "diagnosis/loss.h"
 
+/* Of a process's queues, and of the places that wait in one. */
+#define GOROUTINES_MOST_JUDGED 8
+
 /* What those do for whom a queue waits. */
 struct goroutine_work {
     const struct stack *stack;       /* of their largest wait; NULL if they compute more */
@@ -24,14 +27,25 @@ struct goroutine_fault {
     const struct goroutine_queue *queue;
     VEC(const struct goroutine_sum *) waiters; /* the largest first */
     int64_t ns, ended;
+    const struct frame *gate; /* of those at a pool: whoever has a place is further on in it */
     struct goroutine_work work;
 };
 
 typedef VEC(struct goroutine_fault) goroutine_faults;
 
+static inline const struct goroutine_sum *main_waiters(const struct goroutine_fault *fault)
+{
+    return fault->waiters.items[0];
+}
+
 /* The gravest first. */
 void goroutine_faults_find(const struct diagnosis_input *input, goroutine_faults *faults);
 void goroutine_faults_free(goroutine_faults *faults);
+/* goroutine_work.c. Each sets the fault's `work`. */
+void goroutines_find_holder(const struct diagnosis_input *input, struct goroutine_fault *fault);
+void goroutines_find_workers(const struct diagnosis_input *input, struct goroutine_fault *fault);
+/* Whether receivers wait for what others of them have taken from the channel and will put back. */
+bool goroutines_await_tokens(const struct diagnosis_input *input, struct goroutine_fault *fault);
 /* full_goroutine.c. `fault` has its process and its thread. */
 bool full_goroutine_find(const struct diagnosis_input *input, struct goroutine_fault *fault);
 

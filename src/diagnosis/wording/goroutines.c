@@ -28,7 +28,7 @@ static const char *words_for(enum goroutine_state state)
 static void say_goroutines(char **text, const struct goroutine_fault *fault)
 {
     memory_append(text, "%.1f goroutines wait %s", goroutine_average(fault->process, fault->ns),
-                  words_for(fault->waiters.items[0]->state));
+                  words_for(main_waiters(fault)->state));
 }
 
 const struct stack *say_goroutine_limit(char **text, const struct diagnosis_input *input,
@@ -50,9 +50,9 @@ const struct stack *say_goroutine_limit(char **text, const struct diagnosis_inpu
                   : fault->cause == LOSS_BOTTLENECK ? "limited by a pool that is never free"
                                                     : "stuck");
     say_goroutines(text, fault);
-    say_in(text, fault->waiters.items[0]->stack, LIMIT_CALLERS);
+    say_in(text, main_waiters(fault)->stack, LIMIT_CALLERS);
     memory_append(text, ".");
-    return fault->waiters.items[0]->stack;
+    return main_waiters(fault)->stack;
 }
 
 static void say_work(struct finding *finding, const struct diagnosis_input *input,
@@ -89,12 +89,14 @@ static void say_work(struct finding *finding, const struct diagnosis_input *inpu
 static const char *advice_for(const struct goroutine_fault *fault)
 {
     if (fault->cause == LOSS_STUCK)
-        return fault->waiters.items[0]->state == GOROUTINE_MUTEX
+        return main_waiters(fault)->state == GOROUTINE_MUTEX
                    ? "Look for a path that keeps the mutex, or takes two in another order."
                    : "If they were left behind, give them a way out. Otherwise see what holds up "
                      "those who should receive.";
     if (fault->cause == LOSS_BOTTLENECK)
-        return "Give the pool more workers, or make each job shorter.";
+        return fault->gate ? "Make the pool larger, or hold each place in it for less time; more "
+                             "goroutines will not help."
+                           : "Give the pool more workers, or make each job shorter.";
     return fault->work.stack
                ? "The mutex is held across another wait. Release it first, or shorten that wait; "
                  "more goroutines or CPUs will not help."
@@ -125,7 +127,7 @@ static void word_queue(struct finding *finding, const struct diagnosis_input *in
                        const struct goroutine_fault *fault)
 {
     const struct goroutine_process *process = fault->process;
-    const struct goroutine_sum *main = fault->waiters.items[0];
+    const struct goroutine_sum *main = main_waiters(fault);
     finding_cover(finding, (struct window){fault->queue->first_ns, fault->queue->last_ns});
     memory_append(&finding->title, "Goroutines of %s %s", phrase_process(fault->thread).text,
                   fault->cause == LOSS_LOCK         ? "queue for a lock"

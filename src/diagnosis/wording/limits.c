@@ -138,7 +138,8 @@ static void say_computing(char **text, const struct diagnosis_input *input,
     memory_append(text, "%s: ",
                   limit->role->count > 1 && !limit->group ? "the number of its threads"
                                                           : "one thread");
-    if (limit->group && limit->group->root.thread != limit->program->first)
+    if (limit->group &&
+        (limit->role->count > 1 || limit->group->root.thread != limit->program->first))
         memory_append(text, "%s is", phrase_thread(&limit->group->root.thread->who).text);
     else
         say_who(text, limit->role);

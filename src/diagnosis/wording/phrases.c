@@ -209,6 +209,10 @@ struct hotspots say_hotspots(char **text, const struct diagnosis_input *input,
         if (hot_frame(spot))
             say_line(text, hot_frame(spot));
     }
+    double heap_share = hot.spots[0].symbol ? samples_heap_share(samples) : 0;
+    if (heap_share >= A_PART)
+        memory_append(text, "; allocation and garbage collection take %s of all",
+                      units_percent(heap_share).text);
     return hot;
 }
 

@@ -4,6 +4,7 @@
 #include "render/escape.h"
 #include "render/text/text_chain.h"
 #include "render/text/text_mismatch.h"
+#include "report/goroutines.h"
 #include "report/threads.h"
 #include "report/waits.h"
 
@@ -100,6 +101,21 @@ static void put_threads(FILE *out, struct table table)
     text_table(out, &table);
 }
 
+static void put_goroutines(const struct page *page)
+{
+    const struct table *table = &page->report->tables[DIAGNOSIS_GOROUTINES];
+    if (table->count)
+        fputs("\nThe main waits of goroutines, sampled, with the average number in each:\n",
+              page->out);
+    for (size_t i = 0; i < table->count; i++) {
+        const struct goroutine_row *row = table_row(table, i);
+        fprintf(page->out, "%6.1f  %s%s", row->goroutines, row->reason,
+                row->view.function ? " in " : "");
+        escape_terminal_text(page->out, row->view.function ? row->view.function : "");
+        fputc('\n', page->out);
+    }
+}
+
 /* Only for a scope: on a whole machine the list would be of daemons with nothing to do. */
 static void put_sites(const struct page *page)
 {
@@ -107,6 +123,7 @@ static void put_sites(const struct page *page)
     const char *heading = "\nThe main waits, with the average number of threads in each:\n";
     if (!scope_limits_threads(page->report->context.scope) || page->report->context.info->per_task)
         return;
+    put_goroutines(page);
     for (size_t i = 0; i < sites->count; i++) {
         const struct site_row *site = table_row(sites, i);
         const char *where = site->view.function ? site->view.function : site->call;

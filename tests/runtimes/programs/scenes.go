@@ -124,6 +124,13 @@ func admit(tickets chan int) {
 	<-tickets
 }
 
+//go:noinline
+func borrow(connections chan int) {
+	connection := <-connections
+	audit()
+	connections <- connection
+}
+
 func echo(connection net.Conn) {
 	buffer := make([]byte, 1)
 	for {
@@ -213,6 +220,13 @@ var scenes = map[string]func(){
 	"tickets": func() {
 		tickets := make(chan int, 2)
 		forever(16, func() { admit(tickets) })
+	},
+	"connections": func() {
+		connections := make(chan int, 2)
+		connections <- 1
+		connections <- 2
+		forever(16, func() { borrow(connections) })
+		forever(1, audit)
 	},
 	"garbage": func() {
 		for i := range kept {

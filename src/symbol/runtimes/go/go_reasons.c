@@ -13,6 +13,8 @@ static const struct {
     {"sync.(*RWMutex).Lock", {GOROUTINE_MUTEX, 8}},
     {"sync.(*RWMutex).RLock", {GOROUTINE_MUTEX, 12}},
     {"internal/poll.(*fdMutex).rwlock", {GOROUTINE_MUTEX}},
+    {"database/sql.(*DB).connectionOpener database/sql.(*DB).connectionCleaner",
+     {GOROUTINE_SELECT}},
     {"database/sql.(*DB).conn golang.org/x/sync/semaphore.(*Weighted).Acquire", {GOROUTINE_POOL}},
     {"sync.(*WaitGroup).Wait", {GOROUTINE_GROUP}},
     {"sync.(*Cond).Wait", {GOROUTINE_CONDITION}},

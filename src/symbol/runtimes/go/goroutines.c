@@ -153,13 +153,16 @@ static struct goroutine_wait read_wait(struct reading *reading, const struct gor
                            : 0;
     if (channel || reason.state == GOROUTINE_SEND)
         return (struct goroutine_wait){stack, GOROUTINE_SEND, channel};
-    if ((reason.state == GOROUTINE_RECEIVE || reason.state == GOROUTINE_SELECT) &&
-        go_is_handler(stack))
+    if (reason.state == GOROUTINE_RECEIVE || reason.state == GOROUTINE_SELECT)
         channel = find_channel(reading, where->waiter, is_out_of_tokens);
-    if (channel || reason.state == GOROUTINE_POOL)
+    if ((channel && go_is_handler(stack)) || reason.state == GOROUTINE_POOL)
         return (struct goroutine_wait){stack, GOROUTINE_POOL, channel};
-    return (struct goroutine_wait){stack, reason.state,
-                                   find_served(reading, snapshot.stack_size / 8)};
+    uint64_t served = find_served(reading, snapshot.stack_size / 8);
+    if (served || !channel)
+        return (struct goroutine_wait){stack, reason.state, served};
+    uint64_t capacity =
+        target_word(reading->target, channel + reading->goroutines->layout.capacity);
+    return (struct goroutine_wait){stack, reason.state, capacity, .is_at_buffer = true};
 }
 
 /* A parked goroutine's stack stands still, so what is read between two looks that agree did exist.

@@ -9,6 +9,7 @@ struct goroutine_wait {
     const struct stack *stack; /* NULL if it does not wait, or is not worth telling */
     enum goroutine_state state;
     uint64_t object; /* as in EVENT_GOROUTINES */
+    bool is_at_buffer;
 };
 
 /* What tells one wait of a goroutine from its next. */
