@@ -1,5 +1,7 @@
 #include "symbol/unwind/unwind.h"
 
+#include <dwarf.h>
+
 #include "symbol/remapped.h"
 #include "symbol/runtimes/recognition.h"
 #include "symbol/unwind/arm.h"
@@ -19,6 +21,23 @@ static const struct abi arm32 = {EM_ARM, ARM_SP, ARM_FP, ARM_LR, 4, false, UINT3
 
 /* The dynamic linker starts with so much code, at most, that has no rule and no caller. */
 #define ENTRY_BYTES 64
+/* Code without rules is believed to keep only the registers that it saves above its record. */
+#define MOST_ABOVE_RECORD 160
+
+/* On arm64 a frame record may be anywhere in its frame, so to follow one gives only a bound for the
+ * caller's stack pointer. The caller's own record tells where its frame is. */
+static uint64_t cfa_by_record(const struct walk *walk, const struct cfi_rule *rule, uint64_t least)
+{
+    for (size_t i = 0; i < rule->saved_count; i++) {
+        const struct cfi_op *ops = rule->ops + rule->saved[i].first;
+        if (rule->saved[i].target == walk->abi->fp && rule->saved[i].count == 2 &&
+            ops[0].atom == DW_OP_call_frame_cfa && ops[1].atom == DW_OP_plus_uconst) {
+            uint64_t cfa = walk->registers[walk->abi->fp] - ops[1].number;
+            return cfa - least <= MOST_ABOVE_RECORD ? cfa : least;
+        }
+    }
+    return least;
+}
 
 static enum step step_by_rule(struct walk *walk, const struct cfi_rule *rule)
 {
@@ -32,6 +51,8 @@ static enum step step_by_rule(struct walk *walk, const struct cfi_rule *rule)
     struct expression_context context = {walk->snapshot, callee, rule};
     if (!expression_find_cfa(&context))
         return STEP_LOST;
+    if (abi == &abi_arm64 && walk->chained)
+        context.cfa = cfa_by_record(walk, rule, context.cfa);
 
     walk->registers[abi->sp] = context.cfa;
     bool returns = walk->interrupted && !abi->call_pushes;

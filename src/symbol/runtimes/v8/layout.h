@@ -91,8 +91,6 @@
     X(frame_bytecode, "off_fp_bytecode_array", ALL_PUBLISHED) \
     X(frame_offset, "off_fp_bytecode_offset", ALL_PUBLISHED) \
     X(frame_feedback, NULL, -40, -48, -48) \
-    X(entry_frame, "frametype_EntryFrame", ALL_PUBLISHED) \
-    X(construct_entry_frame, "frametype_ConstructEntryFrame", ALL_PUBLISHED) \
     X(wasm_frame, "frametype_WasmFrame", ALL_PUBLISHED) \
     X(regexp_frame, "frametype_IrregexpFrame", ALL_PUBLISHED) \
     X(bytecode_register, "InterpreterBytecodeArrayRegister", ALL_PUBLISHED) \

@@ -8,9 +8,6 @@
 
 #define MOST_MARKER 128
 #define MOST_BUILTIN_ADDRESSES 4096
-/* The code that C++ calls saves so much above its frame record. */
-#define ARM64_ENTRY_BYTES 144
-#define ARM64_REGEXP_BYTES 80
 
 struct v8 {
     struct runtime runtime;
@@ -173,20 +170,6 @@ static bool return_without_frame(struct walk *walk, struct v8_prologue prologue)
     return true;
 }
 
-/* The registers that C++ code saves are not restored: its unwinding rules need only these two. */
-static enum step leave_frame(const struct v8 *v8, struct walk *walk)
-{
-    int marker = marker_of(v8, walk);
-    enum step result = walk_by_frame_pointer(walk);
-    if (walk->abi != &abi_arm64)
-        return result;
-    if (marker == v8->heap.at.entry_frame || marker == v8->heap.at.construct_entry_frame)
-        walk->registers[walk->abi->sp] += ARM64_ENTRY_BYTES;
-    else if (marker == v8->heap.at.regexp_frame)
-        walk->registers[walk->abi->sp] += ARM64_REGEXP_BYTES;
-    return result;
-}
-
 /* V8 maps its builtins a second time, next to the code that calls them. */
 static bool is_builtin(const struct v8 *v8, const struct walk *walk)
 {
@@ -213,7 +196,7 @@ static enum step step(struct runtime *runtime, struct walk *walk, const struct s
     if (!has_frame && return_without_frame(walk, prologue))
         return STEP_TAKEN;
     if (is_function)
-        return leave_frame(v8, walk);
+        return walk_by_frame_pointer(walk);
 
     if (marker == v8->heap.at.regexp_frame && !walk->image)
         *frames = stub(v8, "<regexp>");
@@ -221,7 +204,7 @@ static enum step step(struct runtime *runtime, struct walk *walk, const struct s
         *frames = name_by_slots(v8, walk);
     else if (!marker)
         *frames = name_by_bytecode(v8, walk);
-    return leave_frame(v8, walk);
+    return walk_by_frame_pointer(walk);
 }
 
 static void forget_names(struct runtime *runtime)
