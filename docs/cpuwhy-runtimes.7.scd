@@ -11,6 +11,8 @@ The program needs no flag, agent or restart, and may be in a container. cpuwhy o
 memory, which takes root, and of that only the names and lines of code. No variable's value
 enters a report or a recording.
 
+All four have been run on x86-64, and on arm64 under QEMU.
+
 A recording keeps these frames, and every report and export shows them. *cpuwhy doctor* lists the
 run times that run now, and *cpuwhy info* those in a recording. They are not read under *--small*,
 *watch* or *metrics*, nor in 32-bit processes. In a perf.data only Go's are named.
@@ -59,6 +61,8 @@ functions are named. Sources are read only to count their lines.
 
 - A function without a name has the one that V8 infers, or _<anonymous:LINE>_. A file's top level
   is _<module>_, and _<unknown>_ is code that was freed before it could be read.
+- In Node.js 24 some stacks have a wrong caller or lack an inlined one: up to 1% while code is
+  being replaced, and up to 5% in Debian's build.
 - Where V8 keeps no position, a frame has its function's first line. WebAssembly counts for its
   caller.
 - A synchronous call in a handler blocks the loop. A promise that is awaited is on no stack, and

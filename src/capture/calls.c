@@ -54,7 +54,7 @@ static const struct call calls[CALL_LIMIT] = {
     WAITS(recvmsg, NET), WAITS(recvmmsg, NET), WAITS(sendto, NET), WAITS(sendmsg, NET),
     WAITS(sendmmsg, NET),
     WAITS(msgrcv, PIPE), WAITS(msgsnd, PIPE), WAITS(mq_timedreceive, PIPE), WAITS(mq_timedsend, PIPE),
-    WAITS(ppoll, POLL), WAITS(pselect6, POLL), WAITS(epoll_pwait, POLL), WAITS(epoll_pwait2, POLL),
+    WAITS(ppoll, POLL), CALL(pselect6, POLL, POLL, SETS), WAITS(epoll_pwait, POLL), WAITS(epoll_pwait2, POLL),
     WAITS(io_getevents, POLL), WAITS(io_pgetevents, POLL), WAITS(io_uring_enter, POLL),
     WAITS(nanosleep, TIMER), WAITS(clock_nanosleep, TIMER), WAITS(sched_yield, TIMER),
     WAITS(wait4, CHILD), WAITS(waitid, CHILD), WAITS(clone, CHILD), WAITS(clone3, CHILD),
@@ -76,7 +76,7 @@ static const struct call calls[CALL_LIMIT] = {
     WAITS(epoll_wait, POLL), WAITS(vfork, CHILD), WAITS(pause, PARKED),
 #endif
 #ifdef SYS_select
-    WAITS(select, POLL),
+    CALL(select, POLL, POLL, SETS),
 #endif
 };
 /* clang-format on */
@@ -153,6 +153,8 @@ enum reason calls_reason(const struct site *site, enum task_state state)
     enum reason reason = state == TASK_SLEEPING ? call->asleep : call->uninterruptible;
     if (call->argument == ARGUMENT_FILE || call->argument == ARGUMENT_PATH)
         return reason_of_file(call, site->detail, reason);
+    if (call->argument == ARGUMENT_SETS && site->detail == SETS_ARE_EMPTY)
+        return REASON_TIMER; /* as Python sleeps before 3.11 */
     if (call->argument == ARGUMENT_FUTEX && reason == REASON_CONDITION)
         return site->detail & FUTEX_IS_JOIN    ? REASON_CHILD
                : site->detail & FUTEX_IS_MUTEX ? REASON_LOCK

@@ -111,3 +111,23 @@ def test_idle_threads_do_not_dilute_a_pause(save):
 def test_the_programs_waits_are_listed_before_the_run_times_own(save):
     sites = report("waits", "-i", save(paused_jvm()))["sites"]
     assert "build_graph" in str(sites[0]["stack"]) and "JLI_Launch" in str(sites[-1]["stack"])
+
+
+def test_threads_that_an_unfair_semaphore_starves_are_in_its_queue(save):
+    def methods(*names):
+        lines = (f"j\t{name}\tA.java\t0\t\t\tA.java:1\n" for name in (*names, "Shop.admit"))
+        return stack("pthread_cond_wait") + "".join(lines)
+
+    waiting = methods("jdk.internal.misc.Unsafe.park", "java.util.concurrent.Semaphore.acquire")
+    tids = range(A, A + 6)
+    scene = Scene({tid: "request" for tid in tids}, cpus=2)
+    for number, tid in enumerate(tids):
+        scene.start(number / 10, tid)
+        if tid != tids[-1]:
+            scene.sleep(number / 10 + 0.05, "futex", call="futex", frames=waiting)
+    for at, (holder, next_one) in zip(range(1, 1200, 3), itertools.cycle([tids[:3:-1], tids[4:]])):
+        scene.sleep(at, "timer", call="nanosleep", frames=methods("Shop.query"))
+        scene.start(at + 2.7, holder).wake(at + 2.8, next_one)
+        scene.sleep(at + 2.9, "futex", next=next_one, call="futex", frames=waiting)
+    first = findings(save(scene), "-p", PID)[0]
+    assert (first["id"], first["evidence"]["waiters"]) == ("lock-contention", 6)

@@ -68,7 +68,8 @@ def test_a_lock_beside_a_queue_has_its_function_and_line(version):
     first = threads(*["hold"] * 4, "produce", *["consume"] * 5, version=version)[0]
     evidence = first["evidence"]
     assert (first["id"], evidence["holder_reason"]) == ("lock-contention", "timer")
-    assert evidence["waiters"] == 4 and evidence["threads"] == pytest.approx(3, abs=0.7)
+    # The lock is not fair, so one of the four may never have to wait.
+    assert evidence["waiters"] in (3, 4) and evidence["threads"] == pytest.approx(3, abs=0.7)
     assert evidence["function"] == "hold"
     assert evidence["line"] == f"{PROGRAMS}/threaded.py:{line_of('threaded.py', 'lock.acquire')}"
     (row, *_) = [row for row in report("info", "run.trace")["runtimes"] if "CPython" in row["name"]]

@@ -217,15 +217,17 @@ static bool is_scripts_lock(const struct graph *graph, const struct wait_site *s
 static bool is_signal(const struct graph *graph, const struct wait_site *site)
 {
     const struct frame *taker = known_users_frame(site->example.stack);
-    int64_t alike_ns = 0;
+    int64_t alike_ns = 0, woken_ns = 0;
     if (!site->link || !taker || !known_is_semaphore(site->example.stack))
         return false;
     link_each_child (link, site->link) {
         const struct thread_activity *holder = graph_thread(graph, link->serial);
         if (holder && (link_has_thread(site->link, link->serial) || runs_in(graph, holder, taker)))
             alike_ns += link->ns;
+        woken_ns += holder ? link->ns : 0;
     }
-    return ratio(alike_ns, site->link->ns) < A_PART;
+    /* The waits of those that an unfair one starves do not end, and so tell nothing. */
+    return ratio(alike_ns, woken_ns) < A_PART;
 }
 
 /* In a leader and followers pool, the one at the head holds the lock while it waits for work. It

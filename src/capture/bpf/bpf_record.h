@@ -82,12 +82,15 @@ struct timer_record {
 #define CALL_LIMIT 512
 
 /* What a system call's first argument is. */
-enum call_argument { ARGUMENT_OTHER, ARGUMENT_FILE, ARGUMENT_PATH, ARGUMENT_FUTEX };
+enum call_argument { ARGUMENT_OTHER, ARGUMENT_FILE, ARGUMENT_PATH, ARGUMENT_FUTEX, ARGUMENT_SETS };
 
 /* In a site's `detail`: the type bits of a file's mode, and whether the kernel makes it up or keeps
  * it only in memory. */
 #define FILE_TYPE_MASK 0x0f
 #define FILE_IS_VIRTUAL 0x10
+
+/* A site's `detail` in select(), whose first argument is the size of its sets, if that is 0. */
+#define SETS_ARE_EMPTY 1
 
 /* In a site's `detail`, above the futex operation. */
 #define FUTEX_OPERATION_MASK 0x0f

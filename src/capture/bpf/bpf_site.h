@@ -129,6 +129,8 @@ static __always_inline void site_read(struct task_struct *task, enum task_state 
         site->detail = site_find_file(task, user, may_cast);
     } else if (RARELY(argument == ARGUMENT_PATH)) {
         site->detail = site_find_path(task);
+    } else if (RARELY(argument == ARGUMENT_SETS)) {
+        site->detail = (__u32)user->arguments[0] ? 0 : SETS_ARE_EMPTY;
     }
 }
 

@@ -26,6 +26,7 @@ struct v8_code {
     uint64_t identity[V8_IDENTITY_WORDS]; /* the start of that */
     uint64_t shared, bytecode;
     int64_t checked_ns;
+    int64_t doubted_ns; /* until then, a stack may be from the code that it has replaced */
 
     struct v8_function function; /* it has no name until `shared` is known */
     bytes positions;
