@@ -51,16 +51,18 @@ if not get_option('tests')
   subdir_done()
 endif
 workload_sources = files('tools/workload.c', 'tools/acts.c', 'tools/acts_bursts.c', 'tools/acts_guides.c', 'tools/acts_waiting.c')
+# A static `core` has no unwinding tables, and tests unwind these programs.
+unwindable = get_option('prefer_static') ? base_sources : []
 # At a higher level its functions are cloned, and tests look for their names in stacks.
 executable(
   'workload',
-  workload_sources,
+  workload_sources + unwindable,
   dependencies: [core, threads],
   override_options: ['optimization=2', 'debug=true'],
 )
 executable(
   'hot',
-  'tools/hot.c',
+  ['tools/hot.c'] + unwindable,
   dependencies: core,
   c_args: '-fomit-frame-pointer',
   override_options: ['optimization=2', 'debug=true'],

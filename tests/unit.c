@@ -13,6 +13,7 @@
 #include "analysis/waits/chain.h"
 #include "base/bytes.h"
 #include "base/histogram.h"
+#include "base/memory.h"
 #include "base/paged.h"
 #include "base/strpool.h"
 #include "base/units.h"
@@ -448,7 +449,7 @@ static int compare_numbered(const void *left, const void *right)
 static void check_paged(uint32_t count, bool has_file)
 {
     struct paged paged = PAGED(struct numbered);
-    AUTO_FREE uint32_t *keys = calloc(count + 1, sizeof(*keys));
+    AUTO_FREE uint32_t *keys = memory_zeroed(count + 1, sizeof(*keys));
     uint64_t random = 1;
     for (uint32_t i = 0; i < count; i++)
         paged_push(&paged, &(struct numbered){.number = i});
@@ -476,7 +477,8 @@ static void paged_array_sorts_with_a_file_and_without(void **unused)
     check_paged(1024, false);
     check_paged(1025, true);
     check_paged(30000, true);
-    AUTO_FREE char *folder = strdup(getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp");
+    const char *given = getenv("TMPDIR");
+    AUTO_FREE char *folder = memory_printf("%s", given ? given : "/tmp");
     setenv("TMPDIR", "/absent", true);
     check_paged(3000, false);
     setenv("TMPDIR", folder, true);

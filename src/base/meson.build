@@ -1,4 +1,4 @@
-core_sources += files(
+base_sources = files(
   'error.c',
   'histogram.c',
   'map.c',
@@ -15,3 +15,4 @@ core_sources += files(
   'vec.c',
   'words.c',
 )
+core_sources += base_sources

@@ -46,7 +46,7 @@ void folded_write(FILE *out, const struct table *stacks, enum time_kind kind)
         if (index == lines.count)
             vec_push(&lines, *row);
         else
-            lines.items[index].time_ns += row->time_ns;
+            vec_at(&lines, index)->time_ns += row->time_ns;
     }
     vec_each (line, &lines)
         folded_put(out, &(struct folded){line->comm, &line->view,
