@@ -155,6 +155,31 @@ static void wake(const struct reader *reader)
     set_timer(reader, 1);
 }
 
+/* A child that is forked while a reader allocates may find the allocator locked for good. */
+static struct readers *running;
+
+static void before_fork(void)
+{
+    if (running)
+        readers_hold(running);
+}
+
+static void after_fork(void)
+{
+    if (running)
+        readers_release(running);
+}
+
+static void in_child(void)
+{
+    running = NULL;
+}
+
+static void guard_forks(void)
+{
+    pthread_atfork(before_fork, after_fork, in_child);
+}
+
 /* Signals are for the owner, whose sleep they end. */
 void readers_start(struct readers *readers, struct readers_room room, int64_t patience_ns)
 {
@@ -163,6 +188,9 @@ void readers_start(struct readers *readers, struct readers_room room, int64_t pa
     readers->room = room;
     readers->patience_ns = patience_ns;
     readers->budget.most_bytes = room.spool_bytes;
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, guard_forks);
+    running = readers;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
     pthread_attr_init(&attributes);
@@ -187,6 +215,7 @@ void readers_set_patience(struct readers *readers, int64_t patience_ns)
 
 void readers_stop(struct readers *readers)
 {
+    running = running == readers ? NULL : running;
     vec_each (each, &readers->each) {
         struct reader *reader = *each;
         if (reader->timer < 0)
