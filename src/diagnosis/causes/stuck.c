@@ -60,20 +60,20 @@ static bool can_never_wake(const struct graph *graph, const struct thread_activi
     return waiters > 1;
 }
 
-/* A lock with a futex for each waiter may have many sites. Its like keep getting it at this one, or
- * at the one where they mostly wait. */
+/* A lock with a futex for each waiter may have many sites. Its like keep coming and going at this
+ * one, or at the one where the busiest of them mostly waits. */
 static bool is_overtaken(const struct graph *graph, const struct thread_activity *thread,
                          const struct wait_site *site)
 {
     const struct thread_activity *busiest = thread->role->threads.items[0];
+    const struct visit *visit = graph_main_visit(busiest);
     if (site->meaning != MEANS_LOCK || site->place->key.reason != REASON_CONDITION)
         return false;
-    vec_each (visit, &busiest->visits)
-        if ((visit->place == site->place || visit == graph_main_visit(busiest)) &&
-            visit->count >= LEAST_REPEATS && visit->place->key.reason == REASON_CONDITION &&
-            graph_site(graph, visit->place)->meaning == MEANS_LOCK)
-            return true;
-    return false;
+    bool goes_on = !busiest->last_sleep.place || busiest->last_sleep.ns < SOONEST_STUCK_NS;
+    return (goes_on && site->count >= LEAST_REPEATS) ||
+           (visit && visit->count >= LEAST_REPEATS &&
+            visit->place->key.reason == REASON_CONDITION &&
+            graph_site(graph, visit->place)->meaning == MEANS_LOCK);
 }
 
 int64_t stuck_book(struct causes *causes, const struct thread_activity *thread)
