@@ -1,12 +1,18 @@
 """Judges the stacks of a profile by what is known of the program."""
 
 from collections import Counter
+from pathlib import Path
 
 from support import report
 
 # Of a share, between our profile and the run time's own.
 AGREEMENT = 0.05
 MOST_IMPOSSIBLE = 0.005
+
+
+def line_of(name, text):
+    lines = (Path(__file__).parent / "programs" / name).read_text().splitlines()
+    return 1 + next(number for number, line in enumerate(lines) if text in line)
 
 
 def sampled(trace, *words):

@@ -9,6 +9,7 @@ import stacks
 from hosting import explain, first_of, two_cpus
 from installed import program
 from live import AHEAD, started
+from stacks import line_of
 from support import report, run
 
 pytestmark = pytest.mark.usefixtures("has_bpf")
@@ -36,11 +37,6 @@ def java(tmp_path_factory):
     javac = program("system", "javac")
     subprocess.run([javac, "--release", "17", "-d", classes, *sources], check=True)
     return lambda version, *words: [program(version, "java"), "-cp", classes, *words]
-
-
-def line_of(name, text):
-    lines = (PROGRAMS / name).read_text().splitlines()
-    return 1 + next(number for number, line in enumerate(lines) if text in line)
 
 
 def record(*words):

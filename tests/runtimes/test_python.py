@@ -10,6 +10,7 @@ import zstandard
 from hosting import explain_program, first_of
 from installed import program
 from live import started
+from stacks import line_of
 from support import report, run
 
 pytestmark = pytest.mark.usefixtures("has_bpf")
@@ -20,11 +21,6 @@ VERSIONS = ["3.9", "3.10", "system", "3.12", "3.13", "3.14"]
 
 def python(version):
     return program(version if version == "system" else f"python{version}", "python3")
-
-
-def line_of(name, text):
-    lines = (PROGRAMS / name).read_text().splitlines()
-    return 1 + next(number for number, line in enumerate(lines) if text in line)
 
 
 def threads(*jobs, version="system"):

@@ -108,7 +108,7 @@ static bool is_called_from(const struct wait_site *site, const struct wait_site 
         if (!loop && known_is_users(frame))
             loop = frame;
     /* A library's pool runs the user's functions only as its jobs. */
-    if (!loop && home->meaning == MEANS_HOME && stack_first_source(home->example.stack))
+    if (!loop && site_is_idle_pool(home))
         return known_users_frame(site->example.stack);
     bool is_first = true;
     stack_each (frame, site->example.stack) {
