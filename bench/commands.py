@@ -39,7 +39,7 @@ def measure(cpuwhy: Path, command: str, trace: Path) -> Cost:
     words = ["time", "--format", "%M", "--output", str(usage), str(cpuwhy), *command.split()]
     words += [str(trace)] * 2 if command.startswith("diff") else ["-i", str(trace)]
     with open(output, "w") as out:
-        _, seconds, _ = timed([*words, "-o", str(output)] if command in WRITERS else words, out)
+        _, seconds = timed([*words, "-o", str(output)] if command in WRITERS else words, out)
     cost = Cost(seconds, int(usage.read_text()) * 1024 / MIB, output.stat().st_size)
     output.unlink()
     return cost

@@ -13,7 +13,7 @@ from typing import Any
 
 MIB = 2**20
 START_SECONDS = 1.2
-Run = tuple[float, float, int]
+Run = tuple[float, float]
 
 
 def scaled(count: int, least: int = 1) -> int:
@@ -41,15 +41,15 @@ def report(cpuwhy: str, *words: str) -> Any:
     return json.loads(subprocess.check_output([cpuwhy, *words, "--json"]))
 
 
-def timed(command: list[str], out: Any = subprocess.DEVNULL) -> tuple[float, float, int]:
-    """Its wall time and CPU time in seconds, and its peak memory in bytes."""
+def timed(command: list[str], out: Any = subprocess.DEVNULL) -> Run:
+    """Its wall time and CPU time in seconds."""
     start = time.perf_counter()
     process = subprocess.Popen(command, stdout=out, stderr=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode:
         sys.exit(f"{command} failed")
-    return time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024
+    return time.perf_counter() - start, usage.ru_utime + usage.ru_stime
 
 
 def peak_mib(command: list[str]) -> float:

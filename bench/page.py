@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from measure import scaled, timed
+from measure import peak_mib, scaled, timed
 from targets import NOISE_OF_SIZE, NOISE_OF_TIME, at_most
 
 sys.path.append(str(Path(__file__).resolve().parent.parent / "tests" / "browser"))
@@ -89,13 +89,14 @@ def page(build: Path, scratch: Path) -> list[bool]:
     trace = str(scratch / "page.trace")
     subprocess.run([cpuwhy, "record", "-i", text, "-o", trace], check=True, capture_output=True)
     text.unlink()
-    _, cpu, peak = timed([cpuwhy, "view", "-i", trace, "-o", str(html)])
+    view = [cpuwhy, "view", "-i", trace, "-o", str(html)]
+    cpu, mib = timed(view)[1], peak_mib(view)
     megabytes = html.stat().st_size / 1e6
     first, whole, redraws = draw(html, scratch)
     slow = statistics.quantiles(redraws, n=20)[-1]
 
     print(f"\nThe page of {SWITCHES:,} switches among {THREADS} threads on {CPUS} CPUs")
-    print(f"made in {cpu:.1f} s of CPU time and {peak / 2**20:.0f} MiB")
+    print(f"made in {cpu:.1f} s of CPU time and {mib:.0f} MiB")
     print(f"with the wait graph and the panel after {whole:.2f} s")
     print(f"redraws: median {statistics.median(redraws):.1f} ms, slowest {max(redraws):.1f} ms")
     return [

@@ -6,7 +6,7 @@ import statistics
 import subprocess
 from pathlib import Path
 
-from measure import MESSAGING, MIB, print_table, private_tracefs, report, scaled, timed
+from measure import MESSAGING, peak_mib, print_table, private_tracefs, report, scaled, timed
 from targets import at_least, at_most, share_of
 
 ROUNDS = scaled(2)
@@ -36,7 +36,7 @@ def perf_report(data: Path) -> list[str]:
 def watch_gaps(profiler: list[str], build: Path, scratch: Path) -> tuple[float, float]:
     """The seconds that interrupts took from the spinner, and the profiler's own CPU time."""
     with open(scratch / "gaps.out", "w+") as out:
-        _, cpu, _ = timed(on_cpu(0, *profiler, *on_cpu(-1, build / "gaps")), out)
+        _, cpu = timed(on_cpu(0, *profiler, *on_cpu(-1, build / "gaps")), out)
         out.seek(0)
         _, taken, spinner = out.readline().split()
     return float(taken), cpu - float(spinner)
@@ -94,9 +94,9 @@ def reading(build: Path, scratch: Path) -> list[bool]:
         readers = {"cpuwhy": [cpuwhy, "profile", *ours[:1], str(data)], "perf": perf_report(data)}
         runs = [{name: timed(words) for name, words in readers.items()} for _ in range(ROUNDS)]
         wall = {}
-        for name in readers:
-            wall[name], _, peak = (statistics.median(x) for x in zip(*(r[name] for r in runs)))
-            row.append(f"{wall[name]:.2f} s, {peak / MIB:.0f} MiB")
+        for name, words in readers.items():
+            wall[name] = statistics.median(run[name][0] for run in runs)
+            row.append(f"{wall[name]:.2f} s, {peak_mib(words):.0f} MiB")
         rows.append(row)
         name = f"`profile` on a perf.data with {kind}, beside `perf report`"
         results.append(at_least(name, wall["perf"] / wall["cpuwhy"], 2, "times as fast"))
