@@ -19,6 +19,7 @@
 #include "base/units.h"
 #include "base/util.h"
 #include "capture/bpf/bpf_stream.h"
+#include "capture/perf/stack_memo.h"
 #include "capture/proc/proc.h"
 #include "event/merge.h"
 #include "formats/perf/perf_backlog.h"
@@ -484,6 +485,35 @@ static void paged_array_sorts_with_a_file_and_without(void **unused)
     setenv("TMPDIR", folder, true);
 }
 
+/* A switch-out at the place, whose stack has those two frames, or no kernel's for 0. */
+static uint32_t depth_of_sleep(struct stack_memo *memo, struct strpool *pool, int64_t place,
+                               uint64_t kernel, uint64_t user)
+{
+    struct frame frames[] = {{FRAME_KERNEL, .address = kernel}, {FRAME_NATIVE, .address = user}};
+    struct sample sample = {0};
+    struct event deferred = {.value = place, .tid = 7, .kind = DEFERRED_STACK};
+    deferred_wrap(&deferred, &sample);
+    stack_memo_learn(memo, &deferred, stack_intern(pool, frames + !kernel, kernel ? 2 : 1));
+    return stack_memo_recall(memo, place, 7, TASK_SLEEPING).site.depth;
+}
+
+static void a_wait_keeps_its_site_whatever_comes_between(void **unused)
+{
+    struct strpool pool = {0};
+    struct stack_memo memo = {0};
+    uint32_t depth = depth_of_sleep(&memo, &pool, 1, 100, 1);
+    assert_int_equal(depth_of_sleep(&memo, &pool, 1, 0, 2), depth);
+    assert_int_not_equal(depth_of_sleep(&memo, &pool, 1, 200, 1), depth);
+    for (int64_t place = 2; place < 50000; place++) {
+        assert_int_equal(depth_of_sleep(&memo, &pool, 1, 100, 2), depth);
+        assert_int_not_equal(depth_of_sleep(&memo, &pool, place, 100, 3), depth);
+    }
+    assert_int_equal(stack_memo_recall(&memo, 1, 7, TASK_SLEEPING).site.depth, depth);
+    assert_int_equal(stack_memo_recall(&memo, 2, 7, TASK_SLEEPING).site.depth, 0);
+    stack_memo_free(&memo);
+    strpool_free(&pool);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -499,6 +529,7 @@ int main(void)
         cmocka_unit_test(thinning_keeps_common_chains_and_the_share_of_rare_ones),
         cmocka_unit_test(append_keeps_the_order_of_an_interrupted_writer),
         cmocka_unit_test(stream_keeps_the_order_across_ring_and_shortcut),
+        cmocka_unit_test(a_wait_keeps_its_site_whatever_comes_between),
         cmocka_unit_test(rhythm_survives_jitter_and_skipped_cycles),
         cmocka_unit_test(thread_stat_with_awkward_names),
         cmocka_unit_test(a_time_is_judged_by_its_neighbours),

@@ -5,8 +5,10 @@
 #include "capture/deferred_event.h"
 #include "capture/proc/task_snapshot.h"
 
-/* A switch and its stack are two records, and the stack must come first in the merge. */
-#define STACK_LEAD_NS (20 * US)
+/* A switch and its stack are two records, and the stack must come first in the merge. With a
+ * longer lead it could come ahead of the thread's switch-out before, and be taken for that one's.
+ */
+#define STACK_LEAD_NS (2 * US)
 /* The threads of a process have their stacks at the same place in a page. */
 #define PAGE_BYTES 4096
 

@@ -7,12 +7,12 @@
 #include "capture/futex.h"
 
 #define TAKEN_SLOTS 1024
-#define PLACE_SLOTS 4096
+#define SITES_IN_GENERATION 4096
 /* glibc's read-write locks sleep on 2 and 3. */
 #define RWLOCK_LAST_VALUE 3
 
 struct remembered {
-    uint64_t key; /* of a place, with a thread or a state */
+    uint64_t key; /* of a place with a thread */
     struct recollection what;
 };
 
@@ -83,10 +83,8 @@ void stack_memo_learn(struct stack_memo *memo, const struct event *deferred,
 {
     const struct sample *sample = deferred_contents(deferred);
     uint64_t key = map_pair((uint64_t)deferred->value, (uint64_t)deferred->tid);
-    if (!memo->taken) {
+    if (!memo->taken)
         memo->taken = memory_zeroed(TAKEN_SLOTS, sizeof(*memo->taken));
-        memo->places = memory_zeroed(PLACE_SLOTS, sizeof(*memo->places));
-    }
     if (stack)
         memo->taken[key % TAKEN_SLOTS] =
             (struct remembered){key,
@@ -94,12 +92,50 @@ void stack_memo_learn(struct stack_memo *memo, const struct event *deferred,
                                  STACK_WEIGHT_ONE * (int64_t)deferred->current}};
 }
 
-/* Call paths that differ only in user space stay one site, whose time the reports share out. */
-static bool is_same_wait(const struct recollection *a, const struct recollection *b)
+/* It is never 0, since such a site has a depth. */
+static int64_t pack(const struct site *site)
 {
-    size_t count = a->stack->kernel_count;
-    return a->site.detail == b->site.detail && count == b->stack->kernel_count &&
-           memcmp(a->stack->frames, b->stack->frames, count * sizeof(const struct frame *)) == 0;
+    return (int64_t)((uint64_t)site->depth << 24 | (uint64_t)(uint16_t)site->call << 8 |
+                     site->detail);
+}
+
+static struct site unpack(int64_t packed)
+{
+    return (struct site){.depth = (uint32_t)(packed >> 24),
+                         .call = (int16_t)(uint16_t)(packed >> 8),
+                         .detail = (uint8_t)packed};
+}
+
+static void put_site(struct stack_memo *memo, uint64_t key, int64_t packed)
+{
+    if (memo->sites.count == SITES_IN_GENERATION) {
+        map_free(&memo->older_sites);
+        memo->older_sites = memo->sites;
+        memo->sites = (struct map){0};
+    }
+    map_put(&memo->sites, key)->number = packed;
+}
+
+/* Or else `packed`, which the key then has unless it is 0. */
+static int64_t find_site(struct stack_memo *memo, uint64_t key, int64_t packed)
+{
+    const struct map_entry *entry = map_find(&memo->sites, key);
+    if (entry)
+        return entry->number;
+    entry = map_find(&memo->older_sites, key);
+    packed = entry ? entry->number : packed;
+    if (packed)
+        put_site(memo, key, packed);
+    return packed;
+}
+
+/* Call paths that differ only in user space stay one site, whose time the reports share out. */
+static uint64_t key_of_wait(uint64_t place_key, const struct recollection *own)
+{
+    uint64_t key = map_pair(place_key, own->site.detail);
+    for (size_t i = 0; i < own->stack->kernel_count; i++)
+        key = map_pair(key, own->stack->frames[i]->address);
+    return key;
 }
 
 struct recollection stack_memo_recall(struct stack_memo *memo, int64_t place, int32_t tid,
@@ -111,16 +147,18 @@ struct recollection stack_memo_recall(struct stack_memo *memo, int64_t place, in
     uint64_t taken_key = map_pair((uint64_t)place, (uint64_t)tid);
     uint64_t key = map_pair((uint64_t)place, state);
     struct remembered *taken = &memo->taken[taken_key % TAKEN_SLOTS];
-    struct remembered *known = &memo->places[key % PLACE_SLOTS];
     if (taken->key == taken_key) {
         own = taken->what;
         taken->key = 0;
     }
     if (state == TASK_RUNNABLE)
         return own;
-    if (own.stack && (known->key != key || !is_same_wait(&known->what, &own)))
-        *known = (struct remembered){key, own};
-    own.site = known->key == key ? known->what.site : own.site;
+    /* A wait without a stack, or whose stack lacks the kernel's part, is like the last one there.
+     */
+    if (own.stack && own.stack->kernel_count)
+        put_site(memo, key, find_site(memo, key_of_wait(key, &own), pack(&own.site)));
+    int64_t packed = find_site(memo, key, own.stack ? pack(&own.site) : 0);
+    own.site = packed ? unpack(packed) : own.site;
     return own;
 }
 
@@ -128,13 +166,12 @@ void stack_memo_keep_names(const struct stack_memo *memo, struct strpool *string
 {
     for (size_t i = 0; memo->taken && i < TAKEN_SLOTS; i++)
         strpool_keep(strings, memo->taken[i].what.stack);
-    for (size_t i = 0; memo->places && i < PLACE_SLOTS; i++)
-        strpool_keep(strings, memo->places[i].what.stack);
 }
 
 void stack_memo_free(struct stack_memo *memo)
 {
     free(memo->taken);
-    free(memo->places);
+    map_free(&memo->sites);
+    map_free(&memo->older_sites);
     *memo = (struct stack_memo){0};
 }

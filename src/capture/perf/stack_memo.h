@@ -1,11 +1,14 @@
 /* Sites for a back end that knows only each switch-out's place in the program, and the stacks of
- * some. Its size is fixed: an entry evicts the one in its slot. A zeroed one is empty. */
+ * some. A wait keeps the site that its first stack gave it, until it has been out of use for a
+ * whole generation of others. A zeroed one is empty. */
 #pragma once
 
+#include "base/map.h"
 #include "capture/deferred_event.h"
 
 struct stack_memo {
-    struct remembered *taken, *places;
+    struct remembered *taken; /* stacks whose switches are to come; one evicts that in its slot */
+    struct map sites, older_sites;
 };
 
 /* For a DEFERRED_STACK, whose frames come to `stack`. */
