@@ -14,7 +14,8 @@
 #include "base/bytes.h"
 #include "base/histogram.h"
 #include "base/memory.h"
-#include "base/paged.h"
+#include "base/paged_list.h"
+#include "base/paged_map.h"
 #include "base/strpool.h"
 #include "base/units.h"
 #include "base/util.h"
@@ -475,9 +476,9 @@ static void check_paged(uint32_t count, bool has_file)
 static void paged_array_sorts_with_a_file_and_without(void **unused)
 {
     check_paged(0, false);
-    check_paged(1024, false);
-    check_paged(1025, true);
-    check_paged(30000, true);
+    check_paged(256, false);
+    check_paged(257, true);
+    check_paged(8000, true);
     const char *given = getenv("TMPDIR");
     AUTO_FREE char *folder = memory_printf("%s", given ? given : "/tmp");
     setenv("TMPDIR", "/absent", true);
@@ -514,11 +515,74 @@ static void a_wait_keeps_its_site_whatever_comes_between(void **unused)
     strpool_free(&pool);
 }
 
+static void paged_lists_keep_their_own_order(void **unused)
+{
+    struct paged store = PAGED(uint8_t);
+    struct paged_list lists[3] = {0};
+    struct paged_list_reader reader = {0};
+    uint64_t random = 1, counts[COUNT_OF(lists)] = {0};
+    for (int step = 0; step < 400000; step++) {
+        size_t which = next_random(&random) % 2;
+        bytes_put_varint(&lists[which].unsaved, counts[which]++);
+        if (next_random(&random) % (which ? 20 : 9000) == 0)
+            paged_list_save(&store, &lists[which]);
+    }
+    assert_non_null(store.file);
+    for (size_t which = 0; which < COUNT_OF(lists); which++) {
+        uint64_t count = 0;
+        for (paged_list_rewind(&reader, &store, &lists[which]); paged_list_has_more(&reader);)
+            assert_int_equal(cursor_varint(&reader.chunk), count++);
+        assert_int_equal(count, counts[which]);
+        vec_free(&lists[which].unsaved);
+    }
+    paged_list_reader_free(&reader);
+    paged_free(&store);
+}
+
+struct counted {
+    struct paged_record record;
+    int64_t count;
+};
+
+static uint64_t key_with_gaps(uint64_t index)
+{
+    return index % 100 ? 3 * index : UINT64_MAX - 1000 * index;
+}
+
+static void paged_map_keeps_records_open_or_closed(void **unused)
+{
+    const uint64_t keys = 30000;
+    struct paged_map map = PAGED_MAP(struct counted);
+    struct counted *first = paged_map_at(&map, key_with_gaps(0));
+    first->count = 2;
+    for (uint64_t i = 1; i < keys; i++) {
+        ((struct counted *)paged_map_at(&map, key_with_gaps(i)))->count = (int64_t)i;
+        paged_map_close(&map, key_with_gaps(i));
+    }
+    for (uint64_t i = keys; --i;)
+        ((struct counted *)paged_map_at(&map, key_with_gaps(i)))->count++;
+    assert_int_equal(map.open.count, 1);
+    assert_non_null(map.records.file);
+    for (uint64_t i = 1; i < keys; i++)
+        ((struct counted *)paged_map_open(&map, key_with_gaps(i)))->count++;
+    assert_ptr_equal(paged_map_numbered(&map, 1), first);
+    for (uint64_t i = 0; i < keys; i++) {
+        if (i % 2)
+            paged_map_close(&map, key_with_gaps(i));
+        const struct counted *counter = paged_map_numbered(&map, (size_t)i + 1);
+        assert_int_equal(counter->record.key, key_with_gaps(i));
+        assert_int_equal(counter->count, i + 2);
+    }
+    paged_map_free(&map);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(map_agrees_with_an_array),
         cmocka_unit_test(paged_array_sorts_with_a_file_and_without),
+        cmocka_unit_test(paged_lists_keep_their_own_order),
+        cmocka_unit_test(paged_map_keeps_records_open_or_closed),
         cmocka_unit_test(strpool_tells_colliding_strings_apart),
         cmocka_unit_test(cursor_stays_inside),
         cmocka_unit_test(percentiles_hold_at_every_size),

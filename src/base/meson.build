@@ -5,6 +5,8 @@ base_sources = files(
   'memory.c',
   'nearest.c',
   'paged.c',
+  'paged_list.c',
+  'paged_map.c',
   'progress.c',
   'quote.c',
   'relay.c',

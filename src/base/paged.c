@@ -7,7 +7,7 @@
 #include "base/scratch.h"
 #include "base/util.h"
 
-#define BLOCK_BYTES (32 << 10)
+#define BLOCK_BYTES (8 << 10)
 /* Runs that are merged at once. Each needs a block in memory. */
 #define MERGED (PAGED_RESIDENT * 3 / 4)
 
@@ -80,29 +80,50 @@ void *paged_edit(struct paged *paged, size_t index)
     return item_at(paged, index, true);
 }
 
-void paged_push(struct paged *paged, const void *item)
+/* How many of `count` items from `index` on are in one block. */
+static size_t in_block(const struct paged *paged, size_t index, size_t count)
+{
+    size_t left = (((index >> paged->shift) + 1) << paged->shift) - index;
+    return left < count ? left : count;
+}
+
+static void overwrite(struct paged *paged, size_t index, size_t count, const char *items)
+{
+    for (size_t done = 0, part; done < count; done += part) {
+        part = in_block(paged, index + done, count - done);
+        if ((index + done) >> paged->shift == paged->blocks.count)
+            make_resident(paged, paged->blocks.count);
+        memcpy(item_at(paged, index + done, true), items + done * paged->size, part * paged->size);
+    }
+}
+
+void paged_append(struct paged *paged, const void *items, size_t count)
 {
     while (!paged->count && 2 * block_bytes(paged) <= BLOCK_BYTES)
         paged->shift++;
-    if (paged->count >> paged->shift == paged->blocks.count)
-        make_resident(paged, paged->blocks.count);
-    memcpy(item_at(paged, paged->count++, true), item, paged->size);
+    overwrite(paged, paged->count, count, items);
+    paged->count += count;
+}
+
+void paged_copy(struct paged *paged, size_t index, size_t count, void *items)
+{
+    for (size_t done = 0, part; done < count; done += part) {
+        part = in_block(paged, index + done, count - done);
+        memcpy((char *)items + done * paged->size, item_at(paged, index + done, false),
+               part * paged->size);
+    }
 }
 
 static void sort_runs(struct paged *paged, size_t length,
                       int (*compare)(const void *, const void *))
 {
-    size_t size = paged->size, step = (size_t)1 << paged->shift;
+    size_t size = paged->size;
     AUTO_FREE char *run = memory_resize(NULL, length < paged->count ? length : paged->count, size);
     for (size_t first = 0; first < paged->count; first += length) {
         size_t count = length < paged->count - first ? length : paged->count - first;
-        for (size_t i = 0; i < count; i += step)
-            memcpy(run + i * size, paged_get(paged, first + i),
-                   (step < count - i ? step : count - i) * size);
+        paged_copy(paged, first, count, run);
         qsort(run, count, size, compare);
-        for (size_t i = 0; i < count; i += step)
-            memcpy(paged_edit(paged, first + i), run + i * size,
-                   (step < count - i ? step : count - i) * size);
+        overwrite(paged, first, count, run);
     }
 }
 

@@ -1,4 +1,4 @@
-/* An array of which only a MiB is in memory, and the rest in a scratch file. It is for what grows
+/* An array of which only 256 KiB is in memory, and the rest in a scratch file. It is for what grows
  * with the trace, such as a record for each thread that has ended, and is gone through in order.
  * Only this process reads the file, so items may hold pointers. What cannot be written there stays
  * in memory. */
@@ -32,7 +32,9 @@ struct paged {
 /* An empty one. */
 #define PAGED(type) ((struct paged){.size = sizeof(type)})
 
-void paged_push(struct paged *paged, const void *item);
+void paged_append(struct paged *paged, const void *items, size_t count);
+/* Copies `count` items out, from `index` on. */
+void paged_copy(struct paged *paged, size_t index, size_t count, void *items);
 /* The address holds only until the next call about the same array. */
 const void *paged_get(struct paged *paged, size_t index) __attribute__((returns_nonnull));
 /* The same, for an item that is to change. */
@@ -44,3 +46,14 @@ const void *paged_find(struct paged *paged, const void *wanted,
                        int (*compare)(const void *, const void *));
 /* It is then empty. */
 void paged_free(struct paged *paged);
+
+static inline void paged_push(struct paged *paged, const void *item)
+{
+    paged_append(paged, item, 1);
+}
+
+/* paged_get, as a table's `fetch`. */
+static inline const void *paged_fetch(void *paged, size_t index)
+{
+    return paged_get(paged, index);
+}
