@@ -70,6 +70,7 @@ static struct report *create(const struct options *options, const struct analysi
         threads = (struct threads_options){query.sort, query.limit, query.by};
     if (top_needs_pids(threads.by) && !(context->info->sees & SEES_PIDS))
         threads.by = BY_THREAD;
+    threads.is_fetched = true;
     threads.sums_short_lived = query.by != BY_THREAD && (context->info->sees & SEES_PIDS);
     return top_report_create(context, &threads, false);
 }

@@ -1,6 +1,7 @@
 #include "report/blame.h"
 
 #include "analysis/cpu_holders.h"
+#include "base/paged_map.h"
 
 #define ROW struct blame_row
 
@@ -38,26 +39,33 @@ struct noted_wait {
     size_t holdings; /* that its CPU had by then */
 };
 
+struct holder_time {
+    uint64_t holder;
+    int64_t ns;
+};
+
+/* That of a thread that has ended is closed, unless it has noted waits. */
 struct thread_record {
+    struct paged_record record; /* by serial */
     struct identity identity;
     struct map waits; /* holder to nanoseconds */
     VEC(struct noted_wait) noted;
-    VEC(struct blame_row) rows;
+    size_t first_saved, saved_count; /* where a closed one has its waits instead */
 };
 
 struct blame {
     struct report report;
     VEC(struct history) histories; /* by CPU */
-    VEC(struct thread_record) records;
-    struct map record_numbers; /* serial to index + 1 */
-    int64_t oldest_ns;         /* no wait that is yet to be told starts before it */
-    size_t spans;              /* since that was found */
+    struct paged_map records;
+    struct paged saved; /* of struct holder_time */
+    struct paged rows;  /* of all tables */
+    int64_t oldest_ns;  /* no wait that is yet to be told starts before it */
+    size_t spans;       /* since that was found */
 };
 
 static struct thread_record *record_of(struct blame *blame, uint64_t serial)
 {
-    size_t index = map_index(&blame->record_numbers, serial, blame->records.count);
-    return vec_at(&blame->records, index);
+    return paged_map_at(&blame->records, serial);
 }
 
 static struct holding holding_of(const struct span *span)
@@ -131,7 +139,17 @@ static void on_thread_span(struct sink *sink, const struct span *span)
 
 static void on_done(struct sink *sink, const struct thread *thread)
 {
-    record_of((struct blame *)sink, thread->serial)->identity = thread_identity(thread);
+    struct blame *blame = (struct blame *)sink;
+    struct thread_record *record = record_of(blame, thread->serial);
+    record->identity = thread_identity(thread);
+    if (record->noted.count || ledger_is_cutting(blame->report.context.ledger))
+        return;
+    record->first_saved = blame->saved.count;
+    record->saved_count = record->waits.count;
+    map_each (wait, &record->waits)
+        paged_push(&blame->saved, &(struct holder_time){wait->key, wait->number});
+    map_free(&record->waits);
+    paged_map_close(&blame->records, thread->serial);
 }
 
 static int compare_rows(const void *left, const void *right)
@@ -142,25 +160,38 @@ static int compare_rows(const void *left, const void *right)
                                         : compare64(a->tid, b->tid);
 }
 
-/* Every thread has had its `thread_done`, so no thread is added, or moved, from here on. */
+static struct blame_row row_of(struct blame *blame, struct holder_time time)
+{
+    if (time.holder == BY_IDLE || time.holder == BY_UNKNOWN)
+        return (struct blame_row){NO_VALUE, NO_VALUE, NULL,
+                                  time.holder == BY_IDLE ? "idle" : "unknown", time.ns};
+    struct identity holder = record_of(blame, time.holder)->identity;
+    return (struct blame_row){holder.tid, holder.pid, holder.comm, "thread", time.ns};
+}
+
 struct table blame_table(struct report *report, uint64_t serial)
 {
     struct blame *blame = (struct blame *)report;
-    struct thread_record *waiter = record_of(blame, serial);
-    vec_each (wait, &waiter->noted)
-        charge_past(waiter, wait, &blame->histories.items[wait->cpu]);
-    vec_free(&waiter->noted);
-    map_each (wait, &waiter->waits) {
-        struct blame_row row = {NO_VALUE, NO_VALUE, NULL, wait->key == BY_IDLE ? "idle" : "unknown",
-                                wait->number};
-        if (wait->key != BY_IDLE && wait->key != BY_UNKNOWN) {
-            struct identity holder = record_of(blame, wait->key)->identity;
-            row = (struct blame_row){holder.tid, holder.pid, holder.comm, "thread", wait->number};
-        }
-        vec_push(&waiter->rows, row);
+    struct thread_record *record = record_of(blame, serial);
+    vec_each (wait, &record->noted)
+        charge_past(record, wait, &blame->histories.items[wait->cpu]);
+    vec_free(&record->noted);
+
+    struct thread_record waiter = *record; /* a closed one may move */
+    VEC(struct blame_row) rows = {0};
+    map_each (wait, &waiter.waits)
+        vec_push(&rows, row_of(blame, (struct holder_time){wait->key, wait->number}));
+    for (size_t i = 0; i < waiter.saved_count; i++) {
+        const struct holder_time *time = paged_get(&blame->saved, waiter.first_saved + i);
+        vec_push(&rows, row_of(blame, *time));
     }
-    vec_sort(&waiter->rows, compare_rows);
-    return TABLE("waited_for", blame_columns, &waiter->rows);
+    vec_sort(&rows, compare_rows);
+    struct table table =
+        FETCHED_TABLE("waited_for", blame_columns, rows.count, paged_fetch, &blame->rows);
+    table.first = blame->rows.count;
+    paged_append(&blame->rows, rows.items, rows.count);
+    vec_free(&rows);
+    return table;
 }
 
 static void release(struct report *report)
@@ -168,14 +199,15 @@ static void release(struct report *report)
     struct blame *blame = (struct blame *)report;
     vec_each (history, &blame->histories)
         vec_free(&history->holdings);
-    vec_each (record, &blame->records) {
+    map_each (entry, &blame->records.open) {
+        struct thread_record *record = entry->pointer;
         map_free(&record->waits);
         vec_free(&record->noted);
-        vec_free(&record->rows);
     }
     vec_free(&blame->histories);
-    vec_free(&blame->records);
-    map_free(&blame->record_numbers);
+    paged_map_free(&blame->records);
+    paged_free(&blame->saved);
+    paged_free(&blame->rows);
 }
 
 struct report *blame_report_create(const struct analysis_context *context)
@@ -184,5 +216,9 @@ struct report *blame_report_create(const struct analysis_context *context)
         .sink = {.cpu_span = on_cpu_span, .thread_span = on_thread_span, .thread_done = on_done},
         .release = release,
     };
-    return report_create(sizeof(struct blame), &prototype, context);
+    struct blame *blame = report_create(sizeof(*blame), &prototype, context);
+    blame->records = PAGED_MAP(struct thread_record);
+    blame->saved = PAGED(struct holder_time);
+    blame->rows = PAGED(struct blame_row);
+    return &blame->report;
 }

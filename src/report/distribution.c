@@ -2,6 +2,7 @@
 
 #include "base/histogram.h"
 #include "base/memory.h"
+#include "base/paged.h"
 
 #define ROW struct bucket_row
 #define ENDING(key_, ending, help_) \
@@ -51,8 +52,15 @@ struct sample {
     int64_t open_count, open_ns;
 };
 
-struct group {
+/* Its row has no buckets yet. */
+struct summed_group {
     struct histogram_row row;
+    size_t number; /* in the order that they began */
+    size_t first_bucket, bucket_count;
+};
+
+struct group {
+    struct summed_group sums;
     struct sample sample;
 };
 
@@ -60,10 +68,14 @@ struct distribution {
     struct report report;
     struct distribution_options options;
     VEC(struct sample) by_slot; /* until a thread's end settles its name, process and scope */
-    VEC(struct group) groups;
-    struct map group_numbers;
+    struct map groups;          /* to which more may come */
+    struct group *all;          /* among those, with GROUP_ALL */
     struct strpool names;
-    VEC(struct histogram_row) rows;
+    struct paged closed;  /* of struct summed_group */
+    struct paged buckets; /* of those, without the empty ones */
+
+    struct histogram_row row; /* the one that was fetched last */
+    VEC(struct bucket_row) row_buckets;
 };
 
 const char *distribution_ending_name(enum ending ending)
@@ -83,13 +95,14 @@ static void free_sample(struct sample *sample)
 
 static struct group *group_at(struct distribution *distribution, uint64_t key)
 {
-    struct map_entry *entry = map_put(&distribution->group_numbers, key);
-    if (!entry->number) {
-        vec_push(&distribution->groups,
-                 (struct group){.row = {.pid = NO_VALUE, .tid = NO_VALUE, .pidns = NO_VALUE}});
-        entry->number = (int64_t)distribution->groups.count;
+    struct map_entry *entry = map_put(&distribution->groups, key);
+    if (!entry->pointer) {
+        struct group *group = entry->pointer = NEW(struct group);
+        group->sums =
+            (struct summed_group){{.pid = NO_VALUE, .tid = NO_VALUE, .pidns = NO_VALUE},
+                                  distribution->groups.count + distribution->closed.count};
     }
-    return &distribution->groups.items[entry->number - 1];
+    return entry->pointer;
 }
 
 /* Each CPU has an idle task of its own, though all have the id 0. */
@@ -98,11 +111,11 @@ static struct group *group_of_idle(struct distribution *distribution, int cpu)
     enum grouping grouping = distribution->options.grouping;
     struct group *group =
         group_at(distribution, grouping == GROUP_ALL ? 0 : UINT64_MAX - (uint64_t)cpu);
-    if (grouping != GROUP_ALL && !group->row.comm) {
+    if (grouping != GROUP_ALL && !group->sums.row.comm) {
         AUTO_FREE char *name = memory_printf("swapper/%d", cpu);
-        group->row.comm = strpool_add_text(&distribution->names, name);
-        group->row.pid = 0;
-        group->row.tid = grouping == GROUP_THREAD ? 0 : NO_VALUE;
+        group->sums.row.comm = strpool_add_text(&distribution->names, name);
+        group->sums.row.pid = 0;
+        group->sums.row.tid = grouping == GROUP_THREAD ? 0 : NO_VALUE;
     }
     return group;
 }
@@ -116,7 +129,7 @@ static struct group *group_of(struct distribution *distribution, const struct th
         return group_at(distribution, 0);
     if (grouping == GROUP_PIDNS) {
         group = group_at(distribution, (uint64_t)thread->pidns);
-        group->row.pidns = thread->pidns ? thread->pidns : NO_VALUE;
+        group->sums.row.pidns = thread->pidns ? thread->pidns : NO_VALUE;
         return group;
     }
     if (grouping == GROUP_PROCESS && thread->process) {
@@ -126,9 +139,9 @@ static struct group *group_of(struct distribution *distribution, const struct th
     } else {
         group = group_at(distribution, thread->serial);
     }
-    group->row.pid = identity.pid;
-    group->row.tid = identity.tid;
-    group->row.comm = identity.comm;
+    group->sums.row.pid = identity.pid;
+    group->sums.row.tid = identity.tid;
+    group->sums.row.comm = identity.comm;
     return group;
 }
 
@@ -158,7 +171,7 @@ static void on_episode(struct sink *sink, const struct episode *episode)
     if (episode->kind == options->kind) {
         bool pooled = options->grouping == GROUP_ALL && !scope_limits_threads(scope);
         add_episode(distribution,
-                    pooled ? &distribution->groups.items[0].sample
+                    pooled ? &distribution->all->sample
                            : vec_at(&distribution->by_slot, episode->thread->slot),
                     episode);
     } else if (!scope_limits_threads(scope)) {
@@ -176,51 +189,79 @@ static void merge_sample(struct sample *into, const struct sample *from)
     into->open_ns += from->open_ns;
 }
 
+/* Keeps only its figures, if there is such a group. */
+static void close_group(struct distribution *distribution, uint64_t key)
+{
+    struct group *group = map_get(&distribution->groups, key);
+    if (!group)
+        return;
+    const struct histogram *lengths = &group->sample.lengths;
+    struct histogram_row *row = &group->sums.row;
+    row->unit = distribution->options.milliseconds ? "msecs" : "usecs";
+    row->count = lengths->count;
+    row->total_ns = lengths->total;
+    row->min_ns = lengths->count ? lengths->min : NO_VALUE;
+    row->p50_ns = histogram_percentile(lengths, 50);
+    row->p90_ns = histogram_percentile(lengths, 90);
+    row->p99_ns = histogram_percentile(lengths, 99);
+    row->max_ns = histogram_percentile(lengths, 100);
+    row->open_count = group->sample.open_count;
+    row->open_ns = group->sample.open_ns;
+
+    group->sums.first_bucket = distribution->buckets.count;
+    vec_each (bucket, &group->sample.buckets) {
+        bucket->low = INT64_C(1) << (bucket - group->sample.buckets.items);
+        for (int ending = 0; ending < ENDINGS; ending++)
+            bucket->count += bucket->endings[ending];
+        if (bucket->count)
+            paged_push(&distribution->buckets, bucket);
+    }
+    group->sums.bucket_count = distribution->buckets.count - group->sums.first_bucket;
+    paged_push(&distribution->closed, &group->sums);
+    free_sample(&group->sample);
+    free(group);
+    map_remove(&distribution->groups, key);
+}
+
 static void on_done(struct sink *sink, const struct thread *thread)
 {
     struct distribution *distribution = (struct distribution *)sink;
-    if (thread->slot >= distribution->by_slot.count)
-        return;
-    struct sample *sample = &distribution->by_slot.items[thread->slot];
+    enum grouping grouping = distribution->options.grouping;
+    struct sample *sample = vec_at(&distribution->by_slot, thread->slot);
     if ((sample->lengths.count || sample->open_count) &&
         scope_has_thread(distribution->report.context.scope, thread))
         merge_sample(&group_of(distribution, thread)->sample, sample);
     free_sample(sample);
+    if (grouping == GROUP_THREAD || grouping == GROUP_PROCESS)
+        close_group(distribution, thread->serial);
+    if (grouping == GROUP_PROCESS && thread->process && thread->process->threads == 1)
+        close_group(distribution, thread->process->serial);
 }
 
-static struct histogram_row finished_row(const struct distribution *distribution,
-                                         struct group *group)
+static const void *fetch_row(void *source, size_t index)
 {
-    struct sample *sample = &group->sample;
-    const struct histogram *lengths = &sample->lengths;
-    for (size_t i = 0; i < sample->buckets.count; i++) {
-        struct bucket_row *bucket = &sample->buckets.items[i];
+    struct distribution *distribution = source;
+    const struct summed_group *group = paged_get(&distribution->closed, index);
+    __auto_type buckets = &distribution->row_buckets;
+    buckets->count = 0;
+    for (size_t i = 0; i < group->bucket_count; i++) {
+        const struct bucket_row *saved = paged_get(&distribution->buckets, group->first_bucket + i);
+        *vec_at(buckets, distribution_bucket(saved->low)) = *saved;
+    }
+    for (size_t i = 0; i < buckets->count; i++) {
+        struct bucket_row *bucket = &buckets->items[i];
         bucket->low = i ? INT64_C(1) << i : 0;
         bucket->high = (INT64_C(2) << i) - 1;
-        for (int ending = 0; ending < ENDINGS; ending++)
-            bucket->count += bucket->endings[ending];
         bucket->endings[ENDING_THROTTLED] = report_if_seen(&distribution->report, SEES_THROTTLING,
                                                            bucket->endings[ENDING_THROTTLED]);
     }
-    struct histogram_row row = group->row;
-    row.unit = distribution->options.milliseconds ? "msecs" : "usecs";
-    row.count = lengths->count;
-    row.total_ns = lengths->total;
-    row.min_ns = lengths->count ? lengths->min : NO_VALUE;
-    row.p50_ns = histogram_percentile(lengths, 50);
-    row.p90_ns = histogram_percentile(lengths, 90);
-    row.p99_ns = histogram_percentile(lengths, 99);
-    row.max_ns = histogram_percentile(lengths, 100);
-    row.open_count = sample->open_count;
-    row.open_ns = sample->open_ns;
-    row.buckets = TABLE("buckets", bucket_columns, &sample->buckets);
-    return row;
+    distribution->row = group->row;
+    distribution->row.buckets = TABLE("buckets", bucket_columns, buckets);
+    return &distribution->row;
 }
 
-static int compare_rows(const void *left, const void *right)
+static int compare_rows(const struct histogram_row *a, const struct histogram_row *b)
 {
-    const struct histogram_row *a = left;
-    const struct histogram_row *b = right;
     if (a->tid != b->tid)
         return compare64(a->tid, b->tid);
     if (a->pid != b->pid)
@@ -229,27 +270,44 @@ static int compare_rows(const void *left, const void *right)
                                 : compare64(b->total_ns, a->total_ns);
 }
 
+static int compare_groups(const void *left, const void *right)
+{
+    const struct summed_group *a = left, *b = right;
+    int order = compare_rows(&a->row, &b->row);
+    return order ? order : compare64((int64_t)a->number, (int64_t)b->number);
+}
+
+static void close_groups(struct distribution *distribution)
+{
+    VEC(uint64_t) keys = {0};
+    map_each (entry, &distribution->groups)
+        vec_push(&keys, entry->key);
+    vec_each (key, &keys)
+        close_group(distribution, *key);
+    vec_free(&keys);
+}
+
 static void finish(struct report *report, const struct period *period)
 {
     struct distribution *distribution = (struct distribution *)report;
-    vec_each (group, &distribution->groups)
-        vec_push(&distribution->rows, finished_row(distribution, group));
-    vec_sort(&distribution->rows, compare_rows);
-    report->tables[0] = TABLE("histograms", distribution_columns, &distribution->rows);
+    close_groups(distribution);
+    paged_sort(&distribution->closed, compare_groups);
+    report->tables[0] = FETCHED_TABLE("histograms", distribution_columns,
+                                      distribution->closed.count, fetch_row, distribution);
     report->tables[0].has_nested = true;
 }
 
 static void release(struct report *report)
 {
     struct distribution *distribution = (struct distribution *)report;
+    close_groups(distribution);
     vec_each (sample, &distribution->by_slot)
         free_sample(sample);
-    vec_each (group, &distribution->groups)
-        free_sample(&group->sample);
     vec_free(&distribution->by_slot);
-    vec_free(&distribution->groups);
-    vec_free(&distribution->rows);
-    map_free(&distribution->group_numbers);
+    vec_free(&distribution->row_buckets);
+    map_free(&distribution->groups);
+    paged_free(&distribution->closed);
+    paged_free(&distribution->buckets);
     strpool_free(&distribution->names);
 }
 
@@ -267,7 +325,9 @@ struct report *distribution_report_create(const struct analysis_context *context
     };
     struct distribution *distribution = report_create(sizeof(*distribution), &prototype, context);
     distribution->options = *options;
+    distribution->closed = PAGED(struct summed_group);
+    distribution->buckets = PAGED(struct bucket_row);
     if (options->grouping == GROUP_ALL)
-        group_at(distribution, 0);
+        distribution->all = group_at(distribution, 0);
     return &distribution->report;
 }

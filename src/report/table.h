@@ -84,6 +84,7 @@ struct table {
     /* Instead of `rows`, where they may be too many for memory. A row holds until the next. */
     const void *(*fetch)(void *source, size_t index);
     void *source;
+    size_t first; /* its place in a source that has the rows of many tables */
 };
 
 #define FETCHED_TABLE(key_, columns_, count_, fetch_, source_) \
@@ -102,7 +103,7 @@ struct table {
 
 static inline const void *table_row(const struct table *table, size_t index)
 {
-    return table->fetch ? table->fetch(table->source, index)
+    return table->fetch ? table->fetch(table->source, table->first + index)
                         : (const char *)table->rows + index * table->row_size;
 }
 

@@ -301,11 +301,6 @@ static struct table table_in_memory(struct threads *threads, const struct period
                  &threads->rows);
 }
 
-static const void *fetch_row(void *ended, size_t index)
-{
-    return paged_get(ended, index);
-}
-
 static struct table paged_table(struct threads *threads, const struct period *period)
 {
     page_rows_out(threads);
@@ -315,7 +310,7 @@ static struct table paged_table(struct threads *threads, const struct period *pe
         describe(threads, row);
     }
     paged_sort(&threads->ended, compare_rows);
-    return FETCHED_TABLE("threads", threads_columns, threads->ended.count, fetch_row,
+    return FETCHED_TABLE("threads", threads_columns, threads->ended.count, paged_fetch,
                          &threads->ended);
 }
 

@@ -120,12 +120,17 @@ static bool is_idle(const struct thread_row *row)
 struct top_total top_select_rows(const struct top_interval *interval_data,
                                  const struct top_query *query, thread_rows *rows)
 {
+    struct groups groups = {query->by, NULL, rows};
     rows->count = 0;
-    vec_each (row, &interval_data->threads)
-        if (query->within == BY_THREAD || top_key_of(row, query->within) == query->group)
+    vec_each (row, &interval_data->threads) {
+        if (query->within != BY_THREAD && top_key_of(row, query->within) != query->group)
+            continue;
+        if (query->by == BY_THREAD)
             vec_push(rows, *row);
-    if (query->by != BY_THREAD)
-        groups_sum(rows, query->by);
+        else
+            groups_add(&groups, *row);
+    }
+    map_free(&groups.numbers);
 
     struct top_total total = {0};
     vec_each (row, rows) {

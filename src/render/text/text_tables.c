@@ -56,10 +56,9 @@ void render_text_cpus(const struct page *page)
 static void put_blame(FILE *out, const struct thread_row *waiter)
 {
     const struct table *table = &waiter->waited_for;
-    const struct blame_row *rows = table->rows;
     int64_t rest_ns = waiter->queued_ns;
     for (size_t i = 0; i < table->count && i < BLAMED_SHOWN; i++) {
-        const struct blame_row *row = &rows[i];
+        const struct blame_row *row = table_row(table, i);
         fprintf(out, "    %-6s %10.3f ms %6s  for ", i ? "" : "waited", ratio(row->queued_ns, MS),
                 units_percent(ratio(row->queued_ns, waiter->queued_ns)).text);
         if (row->tid == NO_VALUE) {

@@ -136,18 +136,19 @@ void render_text_timehist_summary(const struct page *page, const struct timehist
     FILE *out = page->out;
     const struct table *tasks = &page->report->tables[SUMMARY_TASKS];
     const struct table *cpus = &page->report->tables[SUMMARY_CPUS];
-    const struct summary_task *task_rows = tasks->rows;
     const struct fact *totals = page->report->facts.items;
     bool waits = options->state && !options->idle;
     int width = SCHED_TASK_WIDTH;
     for (size_t i = 0; i < tasks->count; i++)
-        width = (int)max64(width, put_name(NULL, &task_rows[i]));
+        width = (int)max64(width, put_name(NULL, table_row(tasks, i)));
 
     sched_put_stamp(page);
     put_heading(out, options->idle, waits, width);
-    for (size_t i = 0; i < tasks->count; i++)
-        if (task_rows[i].count)
-            put_task(out, &task_rows[i], waits, width);
+    for (size_t i = 0; i < tasks->count; i++) {
+        const struct summary_task *task = table_row(tasks, i);
+        if (task->count)
+            put_task(out, task, waits, width);
+    }
     fputs("\nIdle stats:\n", out);
     for (size_t i = 0; i < cpus->count; i++)
         put_cpu(out, table_row(cpus, i), totals[TOTAL_WINDOW].number);

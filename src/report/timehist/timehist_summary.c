@@ -51,9 +51,9 @@ struct summary {
     int64_t start_ns;
     bool idle, has_callchains;
     int64_t idle_switches; /* those that are selected */
-    VEC(struct summary_task) tasks;
-    struct map places;            /* by serial: of each task among them, plus 1 */
-    VEC(size_t) guesses;          /* by slot: the place that was last found */
+    struct paged_map tasks;
+    VEC(struct summary_task *) live; /* by slot; NULL until the thread is heard of */
+    struct paged rows;
     VEC(struct summary_cpu) cpus; /* by number, until the end */
 };
 
@@ -61,6 +61,8 @@ struct summary *summary_create(int64_t start_ns, const struct timehist_options *
 {
     struct summary *summary = NEW(struct summary);
     summary->start_ns = start_ns;
+    summary->tasks = PAGED_MAP(struct summary_task);
+    summary->rows = PAGED(struct summary_task);
     summary->idle = options->idle;
     summary->has_callchains = options->idle && timehist_shows_stacks(options);
     return summary;
@@ -75,16 +77,10 @@ void summary_destroy(struct summary *summary)
         map_free(&cpu->places);
     }
     vec_free(&summary->cpus);
-    vec_free(&summary->tasks);
-    map_free(&summary->places);
-    vec_free(&summary->guesses);
+    paged_map_free(&summary->tasks);
+    vec_free(&summary->live);
+    paged_free(&summary->rows);
     free(summary);
-}
-
-static struct summary_task *find_task(const struct summary *summary, const struct thread *thread)
-{
-    const struct map_entry *place = map_find(&summary->places, thread->serial);
-    return place ? &summary->tasks.items[place->number - 1] : NULL;
 }
 
 static void identify(struct summary_task *task, const struct thread *thread)
@@ -94,32 +90,35 @@ static void identify(struct summary_task *task, const struct thread *thread)
     task->pid = identity.pid;
     task->comm = identity.comm;
     task->parent = thread->parent ? thread->parent : NO_VALUE;
-    task->serial = thread->serial;
 }
 
-__attribute__((noinline)) static size_t place_of(struct summary *summary,
-                                                 const struct thread *thread)
+__attribute__((noinline)) static struct summary_task *find_task(struct summary *summary,
+                                                                const struct thread *thread)
 {
-    size_t place = map_index(&summary->places, thread->serial, summary->tasks.count);
-    if (place == summary->tasks.count)
-        identify(vec_at(&summary->tasks, place), thread);
-    return place;
+    struct summary_task *task = paged_map_at(&summary->tasks, thread->serial);
+    if (!task->is_heard)
+        identify(task, thread);
+    task->is_heard = true;
+    if (!task->is_done)
+        summary->live.items[thread->slot] = task;
+    return task;
 }
 
 /* A slot alone will not do: with -I, a thread is heard of after its end. */
 static struct summary_task *task_of(struct summary *summary, const struct thread *thread)
 {
-    size_t *guess = vec_at(&summary->guesses, thread->slot);
-    if (*guess >= summary->tasks.count || summary->tasks.items[*guess].serial != thread->serial)
-        *guess = place_of(summary, thread);
-    return &summary->tasks.items[*guess];
+    struct summary_task *task = *vec_at(&summary->live, thread->slot);
+    return task && task->record.key == thread->serial ? task : find_task(summary, thread);
 }
 
 void summary_identify(struct summary *summary, const struct thread *thread)
 {
-    struct summary_task *task = find_task(summary, thread);
-    if (task)
+    struct summary_task *task = paged_map_at(&summary->tasks, thread->serial);
+    if (task->is_heard)
         identify(task, thread);
+    task->is_done = true;
+    *vec_at(&summary->live, thread->slot) = NULL;
+    paged_map_close(&summary->tasks, thread->serial);
 }
 
 static int64_t inside_ns(const struct summary *summary, const struct episode *episode)
@@ -209,7 +208,7 @@ static int compare_tasks(const void *left, const void *right)
     const struct summary_task *a = left;
     const struct summary_task *b = right;
     return a->tid != b->tid ? compare64(a->tid, b->tid)
-                            : compare64((int64_t)a->serial, (int64_t)b->serial);
+                            : compare64((int64_t)a->record.key, (int64_t)b->record.key);
 }
 
 static int compare_callchains(const void *left, const void *right)
@@ -246,20 +245,22 @@ void summary_finish(struct summary *summary, struct report *report, const struct
     int64_t switches = summary->idle_switches;
     int64_t tasks = 0;
     int64_t total_ns = 0;
-    size_t kept = 0;
-    vec_each (task, &summary->tasks) {
+    for (size_t number = 1; number <= summary->tasks.records.count; number++) {
+        struct summary_task *task = paged_map_numbered(&summary->tasks, number);
         finish_task(summary, task);
         tasks += task->count > 0;
         switches += task->count;
         total_ns += task->total_ns;
         if (task->count || task->open_ns)
-            summary->tasks.items[kept++] = *task;
+            paged_push(&summary->rows, task);
     }
-    summary->tasks.count = kept;
-    vec_sort(&summary->tasks, compare_tasks);
+    vec_free(&summary->live);
+    paged_map_free(&summary->tasks);
+    paged_sort(&summary->rows, compare_tasks);
     finish_cpus(summary, &report->context, window_ns);
 
-    report->tables[SUMMARY_TASKS] = TABLE("tasks", task_columns, &summary->tasks);
+    report->tables[SUMMARY_TASKS] =
+        FETCHED_TABLE("tasks", task_columns, summary->rows.count, paged_fetch, &summary->rows);
     report->tables[SUMMARY_CPUS] = TABLE("idle", cpu_columns, &summary->cpus);
     report->facts_key = "totals";
     facts_number(&report->facts, "tasks", tasks);

@@ -4,11 +4,13 @@
  * apart, as open. With -I, a task's figures are those of the idle times that followed it. */
 #pragma once
 
+#include "base/paged_map.h"
 #include "report/report.h"
 #include "report/timehist/backtrace.h"
 #include "report/timehist/timehist_options.h"
 
 struct summary_task {
+    struct paged_record record; /* by serial */
     int64_t tid, pid;
     const char *comm;
     int64_t parent, count;
@@ -18,9 +20,9 @@ struct summary_task {
     int64_t sleep_ns, iowait_ns, preempt_ns, delay_ns;
     int64_t open_ns;
 
-    uint64_t serial;
     int64_t whole_count, whole_ns; /* of the slices with both ends, wherever they began */
     double squares;
+    bool is_heard, is_done;
 };
 
 struct summary_callchain {
@@ -57,7 +59,7 @@ void summary_add_busy(struct summary *summary, const struct episode *slice);
 void summary_add_idle(struct summary *summary, const struct episode *idle, bool selected);
 void summary_add_callchain(struct summary *summary, const struct episode *idle, bool selected,
                            const struct backtrace *chain);
-/* Takes the thread's last name. */
+/* At its `thread_done`: takes the thread's last name. */
 void summary_identify(struct summary *summary, const struct thread *thread);
 
 void summary_finish(struct summary *summary, struct report *report, const struct period *period);
