@@ -4,19 +4,25 @@
 
 #include "base/memory.h"
 
-_Static_assert(sizeof(struct interval) <= SPOOL_MOST_WORDS * sizeof(uint64_t), "for the spool");
+#define SPOOLED_BYTES offsetof(struct interval, thread)
+
+_Static_assert(SPOOLED_BYTES <= SPOOL_MOST_WORDS * sizeof(uint64_t), "for the spool");
 _Static_assert(EVENT_MAX_CPUS <= INT16_MAX, "for an interval's CPUs");
 
-static struct actor *actor_of(struct intervals *intervals, uint64_t serial)
+/* The address holds until the next call. */
+static struct actor *actor_of(const struct intervals *intervals, uint64_t serial)
 {
-    struct map_entry *entry = map_put(&intervals->by_serial, serial);
-    if (!entry->pointer) {
-        struct actor *actor = entry->pointer = NEW(struct actor);
-        vec_push(&intervals->actors, actor);
-        actor->id = (uint32_t)intervals->actors.count;
+    size_t known = intervals_actor_count(intervals);
+    struct actor *actor = paged_map_at(intervals->actors, serial);
+    if (actor->record.number > known)
         actor->start_ns = actor->end_ns = NO_VALUE;
-    }
-    return entry->pointer;
+    return actor;
+}
+
+/* A thread gets its id when it is first named. */
+static uint64_t serial_of(struct intervals *intervals, const struct thread *thread)
+{
+    return thread ? actor_of(intervals, thread->serial)->record.key : 0;
 }
 
 static int16_t priority_of(const struct thread *thread)
@@ -43,7 +49,7 @@ static struct interval *hold(struct intervals *intervals, enum interval_kind kin
     *interval = (struct interval){
         .start_ns = span->start_ns,
         .end_ns = span->end_ns,
-        .thread = thread ? actor_of(intervals, thread->serial) : NULL,
+        .serial = serial_of(intervals, thread),
         .tid = thread ? thread->tid : 0,
         .priority = priority_of(thread),
         .cpu = (int16_t)span->cpu,
@@ -75,9 +81,8 @@ static void describe_sleep(struct intervals *intervals, const struct span *span,
     if (wakeup->time_ns == span->end_ns)
         interval->other_cpu = (int16_t)wakeup->cpu;
     if (span->waker->kind == WOKEN_BY_THREAD) {
-        struct actor *waker = actor_of(intervals, span->waker->serial);
-        waker->is_mentioned = true;
-        interval->other = waker;
+        actor_of(intervals, span->waker->serial)->is_mentioned = true;
+        interval->other_serial = span->waker->serial;
     }
 }
 
@@ -127,7 +132,7 @@ static void on_episode(struct sink *sink, const struct episode *episode)
     interval->ended = true;
     interval->ending = episode->ending;
     interval->state = episode->wait ? episode->wait->state : TASK_RUNNABLE;
-    interval->other = episode->next ? actor_of(intervals, episode->next->serial) : NULL;
+    interval->other_serial = serial_of(intervals, episode->next);
     interval->other_tid = episode->next_tid;
     interval->other_priority = priority_of(episode->next);
 }
@@ -154,6 +159,7 @@ static void on_done(struct sink *sink, const struct thread *thread)
         .start_ns = actor->end_ns, .end_ns = actor->end_ns, .cpu = -1, .thread = thread};
     hold(intervals, INTERVAL_END, &end)->ends_process =
         thread->process && thread->process->threads == 1;
+    paged_map_close(intervals->actors, thread->serial);
 }
 
 static void finish(struct report *report, const struct period *period)
@@ -181,11 +187,9 @@ static void release(struct report *report)
     report_destroy(intervals->cpus);
     report_destroy(intervals->threads);
     report_destroy(intervals->wall);
-    vec_each (actor, &intervals->actors)
-        free(*actor);
-    vec_free(&intervals->actors);
+    paged_map_free(intervals->actors);
+    free(intervals->actors);
     vec_free(&intervals->wakeups);
-    map_free(&intervals->by_serial);
     places_free(&intervals->places);
     spool_free(&intervals->spool);
 }
@@ -193,6 +197,8 @@ static void release(struct report *report)
 struct report *intervals_report_create(const struct analysis_context *context, FILE *scratch,
                                        struct report *wall)
 {
+    /* So that the rows come nearly in the order of the actors, which are paged. */
+    static const struct column by_serial = {.offset = offsetof(struct thread_row, serial)};
     static const struct report prototype = {
         .sink = {.cpu_span = on_cpu_span,
                  .thread_span = on_thread_span,
@@ -204,10 +210,12 @@ struct report *intervals_report_create(const struct analysis_context *context, F
         .release = release,
     };
     struct intervals *intervals = report_create(sizeof(*intervals), &prototype, context);
-    intervals->spool = (struct spool){scratch, sizeof(struct interval) / sizeof(uint64_t)};
+    intervals->spool = (struct spool){scratch, SPOOLED_BYTES / sizeof(uint64_t)};
+    intervals->actors = NEW(struct paged_map);
+    *intervals->actors = PAGED_MAP(struct actor);
     intervals->cpus = cpus_report_create(context);
     intervals->threads =
-        threads_report_create(context, &(struct threads_options){.is_fetched = true});
+        threads_report_create(context, &(struct threads_options){&by_serial, .is_fetched = true});
     intervals->wall = wall;
     return &intervals->report;
 }
@@ -224,19 +232,40 @@ struct paged intervals_totals(const struct intervals *intervals)
     struct paged totals = PAGED(struct thread_row);
     for (size_t i = 0; i < rows->count; i++) {
         struct thread_row row = *(const struct thread_row *)table_row(rows, i);
-        row.sort_value =
-            ((const struct actor *)map_get(&intervals->by_serial, (uint64_t)row.serial))->id;
+        row.sort_value = actor_of(intervals, (uint64_t)row.serial)->record.number;
         paged_push(&totals, &row);
     }
     paged_sort(&totals, compare_ids);
     return totals;
 }
 
+struct replay {
+    struct paged_map *actors;
+    bool (*take)(void *user, const struct interval *interval);
+    void *user;
+};
+
+/* An actor is open for as long as the thread lives. */
+static bool hand_over(void *user, const void *record)
+{
+    const struct replay *replay = user;
+    struct interval interval;
+    memcpy(&interval, record, SPOOLED_BYTES);
+    interval.thread = interval.serial ? paged_map_open(replay->actors, interval.serial) : NULL;
+    interval.other =
+        interval.other_serial ? paged_map_at(replay->actors, interval.other_serial) : NULL;
+    bool wants_more = replay->take(replay->user, &interval);
+    if (interval.kind == INTERVAL_END)
+        paged_map_close(replay->actors, interval.serial);
+    return wants_more;
+}
+
 bool intervals_replay(const struct intervals *intervals,
-                      bool (*take)(void *user, const void *interval), void *user,
+                      bool (*take)(void *user, const struct interval *interval), void *user,
                       struct error *error)
 {
-    return spool_replay(&intervals->spool, take, user) ||
+    return spool_replay(&intervals->spool, hand_over,
+                        &(struct replay){intervals->actors, take, user}) ||
            error_set(error,
                      "cannot keep the intervals in a scratch file: %s; free some space, or set "
                      "TMPDIR to another folder",

@@ -4,14 +4,14 @@
 
 #include "analysis/waits/place.h"
 #include "base/error.h"
-#include "base/paged.h"
+#include "base/paged_map.h"
 #include "export/spool.h"
 #include "report/cpus.h"
 #include "report/threads.h"
 
 /* A thread, as it was when it or the trace ended. */
 struct actor {
-    uint32_t id; /* dense, from 1 */
+    struct paged_record record; /* by serial; its number is the id */
     struct identity who;
     const char *program, *cgroup;
     uint64_t process_serial;
@@ -35,14 +35,12 @@ enum interval_kind {
 struct interval {
     int64_t start_ns, end_ns;
     int64_t irq_ns, interrupted_ns; /* INTERVAL_CPU: the CPU's, and the thread's */
-    const struct actor *thread;
-    /* After a switch, the next thread, if we have met it. After a sleep, the one that ended it. */
-    const struct actor *other;
-    const struct irq *irq;     /* the handler, or the one that ended a sleep */
-    const struct place *place; /* of a sleep */
-    const struct stack *stack; /* that the thread left its CPU with, if it was taken */
-    const char *call, *object; /* of a sleep */
-    int32_t tid, other_tid;    /* at the time, since exec can change one; 0 for the idle task */
+    uint64_t serial, other_serial;  /* of the last two members, or 0 */
+    const struct irq *irq;          /* the handler, or the one that ended a sleep */
+    const struct place *place;      /* of a sleep */
+    const struct stack *stack;      /* that the thread left its CPU with, if it was taken */
+    const char *call, *object;      /* of a sleep */
+    int32_t tid, other_tid; /* at the time, since exec can change one; 0 for the idle task */
     int16_t priority, other_priority; /* the kernel's */
     int16_t cpu;                      /* -1 where there is none */
     int16_t other_cpu; /* where a sleep was ended, or else the thread's last CPU; or -1 */
@@ -52,6 +50,11 @@ struct interval {
     bool ended;            /* a switch ends it, or the handler's exit */
     bool ends_process;     /* INTERVAL_END */
     bool unused;
+
+    /* These are not spooled, and hold only while the interval is handed over. */
+    const struct actor *thread;
+    /* After a switch, the next thread, if we have met it. After a sleep, the one that ended it. */
+    const struct actor *other;
 };
 
 struct wakeup_seen {
@@ -63,9 +66,8 @@ struct intervals {
     struct report report;
     struct report *cpus, *threads;
     struct report *wall; /* the one that it was given */
-    VEC(struct actor *) actors;
+    struct paged_map *actors;
 
-    struct map by_serial;
     VEC(struct wakeup_seen) wakeups; /* each thread's latest, by slot */
     struct places places;
     struct spool spool;
@@ -78,13 +80,24 @@ struct intervals {
 struct report *intervals_report_create(const struct analysis_context *context, FILE *scratch,
                                        struct report *wall);
 
+static inline size_t intervals_actor_count(const struct intervals *intervals)
+{
+    return intervals->actors->records.count;
+}
+
+/* Ids start at 1. The address holds until the next call about the report. */
+static inline const struct actor *intervals_actor(const struct intervals *intervals, size_t id)
+{
+    return paged_map_numbered(intervals->actors, id);
+}
+
 /* Of a finished report: the struct thread_row of each actor that is in the scope, in their order.
  * The caller frees it. */
 struct paged intervals_totals(const struct intervals *intervals);
 
-/* Hands each `struct interval` of a finished report to `take`, until that says no. */
+/* Hands each interval of a finished report to `take`, until that says no. */
 bool intervals_replay(const struct intervals *intervals,
-                      bool (*take)(void *user, const void *interval), void *user,
+                      bool (*take)(void *user, const struct interval *interval), void *user,
                       struct error *error);
 
 static inline const struct intervals *intervals_of(const struct report *report)

@@ -8,5 +8,5 @@ core_sources += files(
   'spool.c',
 )
 if have['sqlite']
-  core_sources += files('sql.c', 'sql_export.c', 'sql_schema.c')
+  core_sources += files('sql.c', 'sql_export.c', 'sql_rows.c', 'sql_schema.c')
 endif

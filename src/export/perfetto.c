@@ -11,13 +11,14 @@
 
 /* What has been written of a CPU. */
 struct lane {
-    struct packet_task task;    /* whom it shows running */
-    const struct actor *thread; /* the same, if we know who that is */
-    struct interval latest;     /* the switch that ends it, if one does, is yet to be written */
+    struct packet_task task; /* whom it shows running */
+    uint64_t serial;         /* of the same, if we know who that is; or 0 */
+    struct interval latest;  /* the switch that ends it, if one does, is yet to be written */
+    struct packet_task next; /* after that switch */
     bool has_begun, has_unknown;
 };
 
-/* And of a thread. */
+/* And of a thread, until its end. */
 struct row {
     int64_t left_ns; /* the end of its latest time on a CPU of the scope */
     int last_cpu;    /* that CPU, plus 1 */
@@ -31,11 +32,45 @@ struct writer {
     const struct scope *scope;
     int home_cpu; /* takes the events that happen on none */
     VEC(struct lane) lanes;
-    VEC(struct row) rows; /* by id */
-    struct map owners;    /* a tid to how many threads ended with it */
+    struct map rows;        /* by serial */
+    struct map shared_tids; /* a set: those that several threads ended with */
 };
 
 static const struct packet_task idle_task = {.priority = INTERVAL_USUAL_PRIORITY};
+
+/* A set of numbers that lie close together has a bit for each. */
+static bool set_has(const struct map *set, uint64_t number)
+{
+    const struct map_entry *word = map_find(set, number / 64);
+    return word && (uint64_t)word->number >> number % 64 & 1;
+}
+
+/* Whether it is new there. */
+static bool set_add(struct map *set, uint64_t number)
+{
+    bool is_new = !set_has(set, number);
+    map_put(set, number / 64)->number |= (int64_t)(UINT64_C(1) << number % 64);
+    return is_new;
+}
+
+static struct row *row_of(struct writer *writer, uint64_t serial)
+{
+    struct row *row = map_get(&writer->rows, serial);
+    return row ? row : (map_put(&writer->rows, serial)->pointer = NEW(struct row));
+}
+
+static void free_row(struct row *row)
+{
+    if (row)
+        vec_free(&row->elsewhere);
+    free(row);
+}
+
+static void drop_row(struct writer *writer, uint64_t serial)
+{
+    free_row(map_get(&writer->rows, serial));
+    map_remove(&writer->rows, serial);
+}
 
 static struct packet_task task_of(const struct actor *thread, int32_t tid, int32_t priority)
 {
@@ -52,13 +87,14 @@ static int shown_cpu(const struct writer *writer, int cpu)
     return cpu >= 0 && scope_has_cpu(writer->scope, cpu) ? cpu : writer->home_cpu;
 }
 
-static bool note_run(void *user, const void *record)
+static bool note_run(void *user, const struct interval *interval)
 {
     struct writer *writer = user;
-    const struct interval *interval = record;
+    if (interval->kind == INTERVAL_END && !row_of(writer, interval->serial)->elsewhere.count)
+        drop_row(writer, interval->serial);
     if (interval->kind != INTERVAL_CPU || !interval->thread)
         return true;
-    struct row *row = vec_at(&writer->rows, interval->thread->id);
+    struct row *row = row_of(writer, interval->serial);
     if (!scope_has_cpu(writer->scope, interval->cpu))
         *vec_at(&row->elsewhere, row->runs / CHAR_BIT) |= 1U << row->runs % CHAR_BIT;
     row->runs++;
@@ -67,21 +103,20 @@ static bool note_run(void *user, const void *record)
 
 /* In Perfetto only a switch ends the state Runnable. So a thread must not enter it if its next
  * switch is on a CPU that has no track. */
-static bool runs_next_elsewhere(struct writer *writer, const struct actor *thread)
+static bool runs_next_elsewhere(const struct row *row)
 {
-    const struct row *row = vec_at(&writer->rows, thread->id);
     return row->runs / CHAR_BIT < row->elsewhere.count &&
            row->elsewhere.items[row->runs / CHAR_BIT] >> row->runs % CHAR_BIT & 1;
 }
 
 static void put_switch(struct writer *writer, int cpu, int64_t time_ns, enum task_state state,
-                       const struct actor *thread, struct packet_task next)
+                       uint64_t serial, struct packet_task next)
 {
     struct lane *lane = &writer->lanes.items[cpu];
     packets_switch(&writer->packets, (struct packet_origin){time_ns, cpu, lane->task.tid},
                    &lane->task, lane->task.tid ? state : TASK_RUNNABLE, &next);
     lane->task = next;
-    lane->thread = thread;
+    lane->serial = serial;
     lane->has_begun = true;
 }
 
@@ -89,17 +124,17 @@ static void put_switch(struct writer *writer, int cpu, int64_t time_ns, enum tas
  * Perfetto must get the wake-up first, or it drops it. */
 static void put_due_switch(struct writer *writer, int cpu)
 {
-    struct interval *latest = &vec_at(&writer->lanes, cpu)->latest;
+    struct lane *lane = vec_at(&writer->lanes, cpu);
+    struct interval *latest = &lane->latest;
     if (latest->ended)
-        put_switch(writer, cpu, latest->end_ns, latest->state, latest->other,
-                   task_of(latest->other, latest->other_tid, latest->other_priority));
+        put_switch(writer, cpu, latest->end_ns, latest->state, latest->other_serial, lane->next);
     latest->ended = false;
 }
 
 /* We can vouch for the CPU no further. */
 static void put_last_switch(struct writer *writer, int cpu)
 {
-    put_switch(writer, cpu, writer->lanes.items[cpu].latest.end_ns, TASK_UNSURE, NULL, idle_task);
+    put_switch(writer, cpu, writer->lanes.items[cpu].latest.end_ns, TASK_UNSURE, 0, idle_task);
 }
 
 /* Perfetto knows only of threads and of the idle task, so this goes on a track beside the CPU's. */
@@ -122,13 +157,14 @@ static void put_cpu(struct writer *writer, const struct interval *interval)
     bool is_empty = interval->start_ns == interval->end_ns;
     put_due_switch(writer, interval->cpu);
     lane->latest = *interval;
+    lane->next = task_of(interval->other, interval->other_tid, interval->other_priority);
     if (is_empty && !interval->ended)
         return;
     /* Where no switch was seen, we lost sight of one thread or caught sight of another. */
     if (lane->has_begun ? lane->task.tid != task.tid : !is_unknown)
-        put_switch(writer, interval->cpu, interval->start_ns, TASK_UNSURE, interval->thread, task);
+        put_switch(writer, interval->cpu, interval->start_ns, TASK_UNSURE, interval->serial, task);
     lane->task = task;
-    lane->thread = interval->thread;
+    lane->serial = interval->serial;
     if (is_unknown)
         put_unknown(writer, lane, interval);
 }
@@ -145,7 +181,7 @@ static void put_slice(struct writer *writer, const struct interval *interval, co
 
 static void put_running(struct writer *writer, const struct interval *interval)
 {
-    struct row *row = vec_at(&writer->rows, interval->thread->id);
+    struct row *row = row_of(writer, interval->serial);
     if (scope_has_cpu(writer->scope, interval->cpu)) {
         row->last_cpu = interval->cpu + 1;
         row->left_ns = interval->end_ns;
@@ -158,18 +194,18 @@ static void put_running(struct writer *writer, const struct interval *interval)
 /* A wait that follows no sleep gets a wake-up too, from nobody, or it would be drawn as a sleep. */
 static void put_off(struct writer *writer, const struct interval *interval)
 {
-    struct row *row = vec_at(&writer->rows, interval->thread->id);
+    struct row *row = row_of(writer, interval->serial);
     bool was_woken = interval->waker != WOKEN_UNSEEN;
     bool is_waiting = interval->term == TERM_QUEUED || interval->term == TERM_THROTTLED;
     put_slice(writer, interval, term_name(interval->term));
-    if (runs_next_elsewhere(writer, interval->thread))
+    if (runs_next_elsewhere(row))
         return;
     if (was_woken || (is_waiting && !row->is_runnable)) {
         struct packet_task task = task_of(interval->thread, interval->tid, interval->priority);
         struct packet_origin origin = {was_woken ? interval->end_ns : interval->start_ns,
                                        shown_cpu(writer, interval->other_cpu),
                                        interval->other ? (int32_t)interval->other->who.tid : 0};
-        if (vec_at(&writer->lanes, origin.cpu)->latest.thread == interval->thread)
+        if (vec_at(&writer->lanes, origin.cpu)->latest.serial == interval->serial)
             put_due_switch(writer, origin.cpu);
         packets_waking(&writer->packets, origin, &task, interval->cpu);
     }
@@ -180,11 +216,11 @@ static void put_off(struct writer *writer, const struct interval *interval)
 static void put_end(struct writer *writer, const struct interval *interval)
 {
     const struct actor *thread = interval->thread;
-    const struct row *row = vec_at(&writer->rows, thread->id);
+    const struct row *row = row_of(writer, interval->serial);
     int cpu = row->last_cpu - 1;
     if (cpu >= 0)
         put_due_switch(writer, cpu);
-    if (cpu >= 0 && writer->lanes.items[cpu].thread == thread)
+    if (cpu >= 0 && writer->lanes.items[cpu].serial == interval->serial)
         put_last_switch(writer, cpu);
     /* It must come after the thread's last event, be that a switch or the end of a slice. */
     bool left_just_now = cpu >= 0 && row->left_ns == interval->end_ns;
@@ -201,20 +237,21 @@ static int32_t shown_tid(const struct writer *writer, const struct actor *thread
 {
     if (!thread || thread->who.tid == tid)
         return tid;
-    const struct map_entry *owners = map_find(&writer->owners, (uint64_t)thread->who.tid);
-    return owners && owners->number > 1 ? tid : (int32_t)thread->who.tid;
+    return set_has(&writer->shared_tids, (uint64_t)thread->who.tid) ? tid
+                                                                    : (int32_t)thread->who.tid;
 }
 
-static bool put_interval(void *user, const void *record)
+static bool put_interval(void *user, const struct interval *original)
 {
     struct writer *writer = user;
-    struct interval copy = *(const struct interval *)record;
+    struct interval copy = *original;
     const struct interval *interval = &copy;
     copy.tid = shown_tid(writer, copy.thread, copy.tid);
     copy.other_tid = shown_tid(writer, copy.other, copy.other_tid);
     if (interval->kind == INTERVAL_CPU && interval->thread) {
-        vec_at(&writer->rows, interval->thread->id)->runs++;
-        if (interval->state == TASK_RUNNABLE && runs_next_elsewhere(writer, interval->thread))
+        struct row *row = row_of(writer, interval->serial);
+        row->runs++;
+        if (interval->state == TASK_RUNNABLE && runs_next_elsewhere(row))
             copy.state = TASK_UNSURE;
     }
     if (interval->kind == INTERVAL_CPU && scope_has_cpu(writer->scope, interval->cpu))
@@ -231,6 +268,8 @@ static bool put_interval(void *user, const void *record)
         else if (interval->kind == INTERVAL_END)
             put_end(writer, interval);
     }
+    if (interval->kind == INTERVAL_END)
+        drop_row(writer, interval->serial);
     return !ferror(writer->packets.out);
 }
 
@@ -240,12 +279,12 @@ static void put_tree(struct writer *writer, const struct intervals *intervals)
 {
     struct map told = {0};
     for (int leaders = 1; leaders >= 0; leaders--) {
-        vec_each (each, &intervals->actors) {
-            const struct actor *thread = *each;
+        for (size_t id = 1; id <= intervals_actor_count(intervals); id++) {
+            const struct actor *thread = intervals_actor(intervals, id);
             const struct identity *who = &thread->who;
             if (!is_shown(thread) || !thread->process_serial || (who->tid == who->pid) != leaders)
                 continue;
-            if (!map_put(&told, thread->process_serial)->number++)
+            if (set_add(&told, thread->process_serial))
                 packets_process(&writer->packets, min64(thread->start_ns + 1, thread->end_ns),
                                 who->pid, leaders ? thread->parent : 0, thread->program);
             packets_thread(&writer->packets, max64(thread->start_ns, thread->end_ns - 1), who->tid,
@@ -253,6 +292,17 @@ static void put_tree(struct writer *writer, const struct intervals *intervals)
         }
     }
     map_free(&told);
+}
+
+static void find_shared_tids(struct writer *writer, const struct intervals *intervals)
+{
+    struct map tids = {0};
+    for (size_t id = 1; id <= intervals_actor_count(intervals); id++) {
+        uint64_t tid = (uint64_t)intervals_actor(intervals, id)->who.tid;
+        if (!set_add(&tids, tid))
+            set_add(&writer->shared_tids, tid);
+    }
+    map_free(&tids);
 }
 
 bool perfetto_write(FILE *out, const struct intervals *intervals, struct error *error)
@@ -265,12 +315,11 @@ bool perfetto_write(FILE *out, const struct intervals *intervals, struct error *
     struct writer writer = {.packets = {.out = out},
                             .scope = intervals->report.context.scope,
                             .home_cpu = cpus->count ? (int)rows[0].cpu : 0};
-    vec_each (thread, &intervals->actors)
-        map_put(&writer.owners, (uint64_t)(*thread)->who.tid)->number++;
+    find_shared_tids(&writer, intervals);
     put_tree(&writer, intervals);
     bool done = !writer.scope->cpus.count || intervals_replay(intervals, note_run, &writer, error);
-    vec_each (row, &writer.rows)
-        row->runs = 0;
+    map_each (entry, &writer.rows)
+        ((struct row *)entry->pointer)->runs = 0;
     done = done && intervals_replay(intervals, put_interval, &writer, error);
     /* Perfetto gives no length to a slice that no switch ends. */
     for (int cpu = 0; cpu < (int)writer.lanes.count; cpu++)
@@ -278,9 +327,9 @@ bool perfetto_write(FILE *out, const struct intervals *intervals, struct error *
             put_last_switch(&writer, cpu);
     packets_close(&writer.packets);
     vec_free(&writer.lanes);
-    vec_each (row, &writer.rows)
-        vec_free(&row->elsewhere);
-    vec_free(&writer.rows);
-    map_free(&writer.owners);
+    map_each (entry, &writer.rows)
+        free_row(entry->pointer);
+    map_free(&writer.rows);
+    map_free(&writer.shared_tids);
     return done;
 }

@@ -11,6 +11,7 @@
 #define CHUNK_BYTES (16 << 10)
 #define GZIP_WINDOW_BITS (16 + MAX_WBITS)
 #define GZIP_MEMORY_LEVEL 8
+#define IDS_IN_GROUP 64
 
 /* The numbers of the fields. */
 enum { PROFILE_SAMPLE_TYPE = 1, PROFILE_SAMPLE = 2, PROFILE_MAPPING = 3, PROFILE_LOCATION = 4 };
@@ -31,6 +32,10 @@ struct writer {
     z_stream gzip;
     bytes fields, sample;
     struct map strings, mappings, functions, locations; /* each to its number */
+    int64_t string_count;
+    /* The numbers of the strings that spell ids, in groups of ids in a row. Each thread has one. */
+    struct map id_groups;
+    VEC(uint32_t) id_strings;
     struct printables names;
     struct strpool texts;
 };
@@ -60,15 +65,34 @@ static int64_t number_of(struct map *map, uint64_t key, bool *is_new)
     return entry->number;
 }
 
+static int64_t add_string(struct writer *writer, const char *text)
+{
+    protobuf_text(&writer->fields, PROFILE_STRING, text);
+    return writer->string_count++;
+}
+
 /* NULL is the empty string, which must be the first. */
 static int64_t string_of(struct writer *writer, const char *text)
 {
-    bool is_new;
     text = printable(&writer->names, text ? text : "");
-    int64_t number = number_of(&writer->strings, (uintptr_t)text, &is_new);
-    if (is_new)
-        protobuf_text(&writer->fields, PROFILE_STRING, text);
-    return number - 1;
+    size_t known = writer->strings.count;
+    struct map_entry *entry = map_put(&writer->strings, (uintptr_t)text);
+    if (writer->strings.count > known)
+        entry->number = add_string(writer, text);
+    return entry->number;
+}
+
+static int64_t string_of_id(struct writer *writer, int64_t id)
+{
+    size_t group =
+        map_index(&writer->id_groups, (uint64_t)id / IDS_IN_GROUP, writer->id_groups.count);
+    size_t index = group * IDS_IN_GROUP + (uint64_t)id % IDS_IN_GROUP;
+    uint32_t *number = vec_at(&writer->id_strings, index);
+    if (!*number) {
+        AUTO_FREE char *text = memory_printf("%lld", (long long)id);
+        *number = (uint32_t)add_string(writer, text);
+    }
+    return *number;
 }
 
 /* That it has its functions keeps pprof from looking for the file. */
@@ -136,22 +160,17 @@ static int64_t location_of(struct writer *writer, const struct frame *const *fra
     return id;
 }
 
-static void put_label(struct writer *writer, const char *key, const char *text)
+/* Without a text it is the id, as text too: pprof takes a number for a quantity, and rounds and
+ * scales it. */
+static void put_label(struct writer *writer, const char *key, const char *text, int64_t id)
 {
-    if (!text || !*text)
+    if (text ? !*text : id == NO_VALUE)
         return;
     size_t label = protobuf_open(&writer->sample, SAMPLE_LABEL);
     protobuf_number(&writer->sample, LABEL_KEY, string_of(writer, key));
-    protobuf_number(&writer->sample, LABEL_TEXT, string_of(writer, text));
+    protobuf_number(&writer->sample, LABEL_TEXT,
+                    text ? string_of(writer, text) : string_of_id(writer, id));
     protobuf_close(&writer->sample, label);
-}
-
-/* As text, since pprof takes a number for a quantity, and rounds and scales it. */
-static void put_id_label(struct writer *writer, const char *key, int64_t id)
-{
-    AUTO_FREE char *text = memory_printf("%lld", (long long)id);
-    if (id != NO_VALUE)
-        put_label(writer, key, strpool_add_text(&writer->texts, text));
 }
 
 /* Labels may follow. */
@@ -222,6 +241,8 @@ static void close_profile(struct writer *writer)
     vec_free(&writer->fields);
     vec_free(&writer->sample);
     map_free(&writer->strings);
+    map_free(&writer->id_groups);
+    vec_free(&writer->id_strings);
     map_free(&writer->mappings);
     map_free(&writer->functions);
     map_free(&writer->locations);
@@ -246,10 +267,10 @@ bool pprof_write_times(FILE *out, const struct report *wall, const struct period
         for (enum time_kind kind = 0; kind < TIME_KINDS; kind++)
             values[kind] = time_kind_has(kind, row->term) ? row->time_ns : 0;
         size_t sample = open_sample(&writer, row->stack, values, TIME_KINDS);
-        put_label(&writer, "thread", row->comm);
-        put_id_label(&writer, "tid", row->tid);
-        put_id_label(&writer, "pid", row->pid);
-        put_label(&writer, "state", row->state);
+        put_label(&writer, "thread", row->comm, NO_VALUE);
+        put_label(&writer, "tid", NULL, row->tid);
+        put_label(&writer, "pid", NULL, row->pid);
+        put_label(&writer, "state", row->state, NO_VALUE);
         close_sample(&writer, sample);
     }
     close_profile(&writer);
@@ -265,7 +286,7 @@ bool pprof_write_samples(FILE *out, const struct report *profile, const struct p
     put_type(&writer, PROFILE_SAMPLE_TYPE, "samples", "count");
     vec_each (stack, &profile_of(profile)->stacks_by_line) {
         size_t sample = open_sample(&writer, stack->stack, &stack->weighted, 1);
-        put_label(&writer, "thread", stack->comm);
+        put_label(&writer, "thread", stack->comm, NO_VALUE);
         close_sample(&writer, sample);
     }
     close_profile(&writer);

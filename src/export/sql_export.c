@@ -2,9 +2,9 @@
 
 #include "analysis/term.h"
 #include "base/memory.h"
-#include "base/paged.h"
 #include "base/progress.h"
 #include "export/sql.h"
+#include "export/sql_rows.h"
 #include "export/sql_schema.h"
 #include "render/about.h"
 #include "report/profile/wall.h"
@@ -19,23 +19,12 @@ struct kind {
     bool is_last;
 };
 
-/* An interval of a thread or of a CPU. They are sorted first, since SQLite fills its pages only if
- * keys come in order. */
-struct keyed_row {
-    int64_t start_ns, duration_ns, irq_ns;
-    uint32_t owner; /* the thread's id, or the CPU */
-    uint32_t other; /* the id of the waker, or of the CPU's thread; or 0 */
-    uint32_t kind_id;
-    int32_t cpu;
-    size_t arrival;
-};
-
 struct writer {
     struct sql sql;
     const struct report *report;
     struct map stack_ids, kind_ids;
     struct stack_reader reader;
-    struct paged of_threads, of_cpus; /* of struct keyed_row */
+    struct sql_rows of_threads, of_cpus;
     int64_t rows_written, rows;
 };
 
@@ -46,7 +35,7 @@ static struct sql_value id_or_null(uint32_t id)
 
 static uint32_t id_of(const struct actor *thread)
 {
-    return thread ? thread->id : 0;
+    return thread ? thread->record.number : 0;
 }
 
 static struct sql_value irq_time(const struct writer *writer, int64_t ns)
@@ -123,22 +112,19 @@ static void keep_of_thread(struct writer *writer, const struct interval *interva
                         .object = interval->object,
                         .waker_irq = interval->waker == WOKEN_BY_INTERRUPT ? irq : NULL,
                         .stack = interval->stack};
-    paged_push(&writer->of_threads,
-               &(struct keyed_row){interval->start_ns, interval->end_ns - interval->start_ns,
+    sql_rows_add(&writer->of_threads, id_of(interval->thread),
+                 &(struct sql_row){interval->start_ns, interval->end_ns - interval->start_ns,
                                    is_running ? interval->interrupted_ns : NO_VALUE,
-                                   interval->thread->id, is_running ? 0 : id_of(interval->other),
-                                   kind_id_of(writer, &kind), interval->cpu,
-                                   writer->of_threads.count});
+                                   is_running ? 0 : id_of(interval->other),
+                                   kind_id_of(writer, &kind), interval->cpu});
 }
 
 static void keep_of_cpu(struct writer *writer, const struct interval *interval)
 {
     uint32_t kind_id = kind_id_of(writer, &(struct kind){.state = term_name(interval->term)});
-    paged_push(&writer->of_cpus,
-               &(struct keyed_row){interval->start_ns, interval->end_ns - interval->start_ns,
-                                   interval->irq_ns, (uint32_t)interval->cpu,
-                                   id_of(interval->thread), kind_id,
-                                   .arrival = writer->of_cpus.count});
+    sql_rows_add(&writer->of_cpus, (uint32_t)interval->cpu,
+                 &(struct sql_row){interval->start_ns, interval->end_ns - interval->start_ns,
+                                   interval->irq_ns, id_of(interval->thread), kind_id});
 }
 
 static void put_interrupt(struct writer *writer, const struct interval *interval)
@@ -150,10 +136,11 @@ static void put_interrupt(struct writer *writer, const struct interval *interval
                SQL_NUMBER(kind_id), id_or_null(id_of(interval->thread)));
 }
 
-static bool take_interval(void *user, const void *record)
+static bool take_interval(void *user, const struct interval *interval)
 {
     struct writer *writer = user;
-    const struct interval *interval = record;
+    if (interval->kind == INTERVAL_END)
+        sql_rows_end(&writer->of_threads, id_of(interval->thread));
     if (interval->start_ns == interval->end_ns && !interval->ended)
         return true;
     if (interval->kind == INTERVAL_IRQ)
@@ -172,39 +159,34 @@ static void count_row(struct writer *writer)
         progress_update(writer->rows_written, writer->rows);
 }
 
-/* Those of one owner arrive in order. */
-static int compare_keyed(const void *left, const void *right)
-{
-    const struct keyed_row *a = left, *b = right;
-    return a->owner != b->owner ? compare64(a->owner, b->owner)
-                                : compare64((int64_t)a->arrival, (int64_t)b->arrival);
-}
-
 /* The table has the first `columns` of these. */
-static void put_keyed(struct writer *writer, const char *table, size_t columns, struct paged *rows)
+static void put_keyed(struct writer *writer, const char *table, size_t columns,
+                      struct sql_rows *rows)
 {
-    struct keyed_row last = {.start_ns = NO_VALUE};
-    paged_sort(rows, compare_keyed);
-    for (size_t i = 0, tie = 0; i < rows->count && !writer->sql.failure; i++) {
-        const struct keyed_row *row = paged_get(rows, i);
-        tie = row->owner == last.owner && row->start_ns == last.start_ns ? tie + 1 : 0;
-        struct sql_value values[] = {
-            SQL_NUMBER(row->owner),   SQL_NUMBER(row->start_ns),
-            SQL_NUMBER((int64_t)tie), SQL_NUMBER(row->duration_ns),
-            SQL_NUMBER(row->kind_id), irq_time(writer, row->irq_ns),
-            id_or_null(row->other),   SQL_NUMBER(row->cpu < 0 ? NO_VALUE : row->cpu)};
-        sql_insert_row(&writer->sql, table, values, columns);
-        last = *row;
-        count_row(writer);
+    struct sql_row row;
+    for (uint32_t owner = 0; owner < rows->owners; owner++) {
+        int64_t last_ns = NO_VALUE, tie = 0;
+        sql_rows_rewind(rows, owner);
+        while (!writer->sql.failure && sql_rows_next(rows, &row)) {
+            tie = row.start_ns == last_ns ? tie + 1 : 0;
+            struct sql_value values[] = {
+                SQL_NUMBER(owner),       SQL_NUMBER(row.start_ns),
+                SQL_NUMBER(tie),         SQL_NUMBER(row.duration_ns),
+                SQL_NUMBER(row.kind_id), irq_time(writer, row.irq_ns),
+                id_or_null(row.other),   SQL_NUMBER(row.cpu < 0 ? NO_VALUE : row.cpu)};
+            sql_insert_row(&writer->sql, table, values, columns);
+            last_ns = row.start_ns;
+            count_row(writer);
+        }
     }
-    paged_free(rows);
+    sql_rows_free(rows);
 }
 
 static void put_thread(struct writer *writer, const struct actor *thread,
                        const struct thread_row *totals)
 {
 #define TOTAL(member) SQL_NUMBER(totals ? totals->member : NO_VALUE)
-    sql_insert(&writer->sql, "threads", SQL_NUMBER(thread->id), SQL_NUMBER(thread->who.tid),
+    sql_insert(&writer->sql, "threads", SQL_NUMBER(id_of(thread)), SQL_NUMBER(thread->who.tid),
                SQL_NUMBER(thread->who.pid), SQL_TEXT(thread->who.comm), SQL_TEXT(thread->program),
                SQL_TEXT(thread->cgroup), SQL_NUMBER(thread->start_ns), SQL_NUMBER(thread->end_ns),
                SQL_NUMBER(totals != NULL), TOTAL(wall_ns), TOTAL(running_ns), TOTAL(interrupted_ns),
@@ -226,10 +208,11 @@ static void put_totals(struct writer *writer, const struct intervals *intervals)
                    SQL_NUMBER(row->switches));
     }
     struct paged totals = intervals_totals(intervals);
-    size_t next = 0;
-    vec_each (thread, &intervals->actors)
-        if ((*thread)->in_scope || (*thread)->is_mentioned)
-            put_thread(writer, *thread, (*thread)->in_scope ? paged_get(&totals, next++) : NULL);
+    for (size_t id = 1, next = 0; id <= intervals_actor_count(intervals); id++) {
+        const struct actor *thread = intervals_actor(intervals, id);
+        if (thread->in_scope || thread->is_mentioned)
+            put_thread(writer, thread, thread->in_scope ? paged_get(&totals, next++) : NULL);
+    }
     paged_free(&totals);
     for (size_t i = 0; i < stacks->count; i++) {
         const struct wall_stack *row = table_row(stacks, i);
@@ -275,9 +258,8 @@ static void put_trace(struct writer *writer, const struct period *period)
 bool sql_export(const char *path, const char *name, const struct intervals *intervals,
                 const struct period *period, struct error *error)
 {
-    struct writer writer = {.report = &intervals->report,
-                            .of_threads = PAGED(struct keyed_row),
-                            .of_cpus = PAGED(struct keyed_row)};
+    struct writer writer = {
+        .report = &intervals->report, .of_threads = sql_rows_empty(), .of_cpus = sql_rows_empty()};
     sql_open(&writer.sql, path, sql_schema);
     put_trace(&writer, period);
     bool replayed = intervals_replay(intervals, take_interval, &writer, error);
