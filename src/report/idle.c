@@ -215,6 +215,7 @@ static void settle(struct idle *idle, int64_t until_ns)
     }
     map_free(&verdicts);
     idle_attribution_settle(&idle->attribution, until_ns);
+    thread_history_hold(idle->thread_history, until_ns);
     idle->items = 0;
 }
 
@@ -317,6 +318,7 @@ struct report *idle_report_create(const struct analysis_context *context,
     idle->attribution =
         (struct idle_attribution){.grant = grant, .user = idle, .done_ns = context->start_ns};
     idle->round_ns = context->start_ns;
+    thread_history_hold(idle->thread_history, context->start_ns);
     for (enum cause cause = 0; cause < CAUSES; cause++)
         idle->roots[cause] = chains_add_root(thread_history_chains(idle->thread_history));
     return &idle->report;

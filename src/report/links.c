@@ -15,7 +15,7 @@ struct link_row link_describe(const struct link *link, int64_t whole_ns)
         .reason = place_reason_name(place),
         .call = place->call,
         .work = link->work ? link->work : place->key.work,
-        .threads = max64(link->serial != 0, (int64_t)link->threads.count),
+        .threads = link_thread_count(link),
         .ns = link->ns,
         .share = ratio(link->ns, whole_ns),
         .place = place,

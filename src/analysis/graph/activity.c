@@ -38,7 +38,7 @@ struct account {
 
 struct activity_analysis {
     struct analysis analysis;
-    const struct thread_history *thread_history;
+    struct thread_history *thread_history;
     VEC(struct account *) accounts; /* by slot */
     struct activity activity;
     VEC(struct account) pools;
@@ -328,6 +328,7 @@ static void add_to_pool(struct activity_analysis *all, struct account *account)
     if (!pool->sum.pooled++) {
         *pool = *account;
         pool->sum.pooled = 1;
+        thread_history_keep_apart(all->thread_history, thread->serial);
         *account = (struct account){0};
         return;
     }
@@ -373,10 +374,12 @@ static void on_done(struct sink *sink, const struct thread *thread)
     /* Brief threads that have ended get only half of the room, so that there is some for the rest.
      */
     if (all->activity.threads.count >= (sum->has_ended ? MOST_APART / 2 : MOST_APART) &&
-        sum->on_cpu_ns < BRIEF_NS)
+        sum->on_cpu_ns < BRIEF_NS) {
         add_to_pool(all, account);
-    else
+    } else {
         keep_thread(&all->activity, account);
+        thread_history_keep_apart(all->thread_history, thread->serial);
+    }
     free_account(account);
     free(account);
     all->accounts.items[thread->slot] = NULL;
@@ -419,7 +422,7 @@ static void release(struct analysis *base)
 }
 
 struct analysis *activity_create(const struct analysis_context *context,
-                                 const struct thread_history *thread_history)
+                                 struct thread_history *thread_history)
 {
     static const struct analysis prototype = {
         .sink = {.cpu_span = on_cpu_span,

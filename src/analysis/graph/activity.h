@@ -103,7 +103,7 @@ struct activity {
 
 /* `thread history` must be the older. */
 struct analysis *activity_create(const struct analysis_context *context,
-                                 const struct thread_history *thread_history);
+                                 struct thread_history *thread_history);
 struct activity *activity_of(struct analysis *analysis);
 /* For the thread whose `thread_done` it has just heard: false if so many came before that this one
  * is not kept apart. */

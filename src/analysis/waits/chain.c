@@ -10,84 +10,77 @@
 #define MOST_NEW_LINKS 16384
 #define KEPT_DEPTH 2
 #define RARE_PARTS 2048
+#define FEWEST_BUCKETS 64
 
-struct link *chains_add_root(struct chains *chains)
+static struct link **bucket_of(const struct chains *chains, const struct link *parent,
+                               const struct place *place, const char *work)
 {
-    struct link *link = NEW(struct link);
+    uint64_t hash = map_pair((uintptr_t)parent * 1000003 + (uintptr_t)place + (uintptr_t)work, 0);
+    return &chains->buckets.items[(hash >> 32) & (chains->buckets.count - 1)];
+}
+
+static void add_to_bucket(struct chains *chains, struct link *link)
+{
+    struct link **bucket = bucket_of(chains, link->parent, link->place, link->work);
+    link->next = *bucket;
+    *bucket = link;
+}
+
+static void fill_buckets(struct chains *chains)
+{
+    size_t count = chains->buckets.count ? chains->buckets.count : FEWEST_BUCKETS;
+    while (count <= chains->links.count)
+        count *= 2;
+    chains->buckets.count = 0;
+    *vec_at(&chains->buckets, count - 1) = NULL;
+    vec_each (link, &chains->links)
+        add_to_bucket(chains, *link);
+}
+
+static struct link *add_link(struct chains *chains, struct link like)
+{
+    if (chains->links.count >= chains->buckets.count)
+        fill_buckets(chains);
+    struct link *link = memory_resize(NULL, 1, sizeof(*link));
+    *link = like;
     vec_push(&chains->links, link);
+    add_to_bucket(chains, link);
     return link;
 }
 
-/* Leaves in `*hash` where the link is, or would be. */
-static struct link *find(const struct chains *chains, const struct link *parent,
-                         const struct place *place, const char *work, uint64_t *hash)
+struct link *chains_add_root(struct chains *chains)
 {
-    *hash = ((uintptr_t)parent * 1000003 + place->index) * 1000003 + (uintptr_t)work;
-    struct link *link = NULL;
-    while ((link = map_get(&chains->by_hash, *hash)) &&
-           (link->parent != parent || link->place != place || link->work != work))
-        ++*hash;
+    return add_link(chains, (struct link){0});
+}
+
+static inline struct link *find(const struct chains *chains, const struct link *parent,
+                                const struct place *place, const char *work)
+{
+    struct link *link = *bucket_of(chains, parent, place, work);
+    while (link && (link->parent != parent || link->place != place || link->work != work))
+        link = link->next;
     return link;
 }
 
 struct link *chains_find(const struct chains *chains, const struct link *root,
                          const struct place *place)
 {
-    uint64_t hash = 0;
-    return find(chains, root, place, NULL, &hash);
-}
-
-/* Where the thread is, or would be. The table must have a free place. */
-static struct link_thread *place_in(const struct link_threads *threads, uint64_t serial)
-{
-    size_t at = (size_t)(serial * UINT64_C(0x9e3779b97f4a7c15) >> 32);
-    for (;; at++) {
-        struct link_thread *thread = &threads->items[at & (threads->capacity - 1)];
-        if (thread->serial == serial || !thread->serial)
-            return thread;
-    }
-}
-
-static struct link_thread *find_thread(const struct link *link, uint64_t serial)
-{
-    struct link_thread *thread = link->threads.count ? place_in(&link->threads, serial) : NULL;
-    return thread && thread->serial ? thread : NULL;
-}
-
-static struct link_thread *add_thread(struct link *link, uint64_t serial)
-{
-    struct link_threads *threads = &link->threads, old = *threads;
-    if (8 * ++threads->count > 7 * threads->capacity) {
-        threads->capacity = old.capacity ? 2 * old.capacity : 4;
-        threads->items = memory_zeroed(threads->capacity, sizeof(*threads->items));
-        for (size_t i = 0; i < old.capacity; i++)
-            if (old.items[i].serial)
-                *place_in(threads, old.items[i].serial) = old.items[i];
-        free(old.items);
-    }
-    struct link_thread *thread = place_in(threads, serial);
-    thread->serial = serial;
-    return thread;
-}
-
-static struct link_thread *put_thread(struct link *link, uint64_t serial)
-{
-    struct link_thread *thread = find_thread(link, serial);
-    return thread ? thread : add_thread(link, serial);
+    return find(chains, root, place, NULL);
 }
 
 static void count_thread(struct link *link, const struct step *step, int64_t ns)
 {
+    struct link_threads *threads = &link->threads;
     if (link->serial && link->serial != step->serial) {
-        if (!link->threads.count)
-            add_thread(link, link->serial);
-        struct link_thread *thread = link->threads.count < MOST_THREADS
-                                         ? put_thread(link, step->serial)
-                                         : find_thread(link, step->serial);
+        if (!threads->count)
+            link_threads_add(threads, link->serial);
+        struct link_thread *thread = threads->count + link->forgotten < MOST_THREADS
+                                         ? link_threads_put(threads, step->serial)
+                                         : link_threads_find(threads, step->serial);
         if (!thread || (thread->ns += ns) <= link->serial_ns)
             return;
         int64_t before_ns = thread->ns - ns;
-        put_thread(link, link->serial)->ns = link->serial_ns;
+        link_threads_put(threads, link->serial)->ns = link->serial_ns;
         link->serial_ns = before_ns;
     }
     link->serial = step->serial;
@@ -98,17 +91,13 @@ static void count_thread(struct link *link, const struct step *step, int64_t ns)
 static inline struct link *link_for(struct chains *chains, struct link *parent,
                                     const struct step *step)
 {
-    uint64_t hash = 0;
-    struct link *link = find(chains, parent, step->place, step->work, &hash);
-    if (!link) {
-        link = map_put(&chains->by_hash, hash)->pointer = chains_add_root(chains);
-        *link = (struct link){.place = step->place,
-                              .work = step->work,
-                              .parent = parent,
-                              .sibling = parent->children,
-                              .depth = parent->depth + 1};
-        parent->children = link;
-    }
+    struct link *link = find(chains, parent, step->place, step->work);
+    if (!link)
+        link = parent->children = add_link(chains, (struct link){.place = step->place,
+                                                                 .work = step->work,
+                                                                 .parent = parent,
+                                                                 .sibling = parent->children,
+                                                                 .depth = parent->depth + 1});
     return link;
 }
 
@@ -126,9 +115,13 @@ struct link *chains_add_copy(struct chains *chains, struct link *parent, const s
         const struct link_thread *thread = &link->threads.items[i];
         if (!thread->serial || thread->serial == link->serial)
             continue;
-        put_thread(copy, copy->serial);
-        put_thread(copy, thread->serial)->ns += thread->ns;
+        link_threads_put(&copy->threads, copy->serial);
+        link_threads_put(&copy->threads, thread->serial)->ns += thread->ns;
     }
+    /* They may be the same threads, so their sum could be too many. */
+    copy->forgotten = (uint32_t)max64(copy->forgotten, link->forgotten);
+    if (copy->forgotten)
+        link_threads_put(&copy->threads, copy->serial);
     link_each_child (child, link)
         chains_add_copy(chains, copy, child, child->place);
     return copy;
@@ -137,15 +130,18 @@ struct link *chains_add_copy(struct chains *chains, struct link *parent, const s
 void chains_add(struct chains *chains, struct link *root, const struct step *steps, size_t count,
                 int64_t ns)
 {
-    struct link *parent = root;
+    struct link *links[CHAIN_MOST_LINKS], *link = root;
     root->ns += ns;
-    for (const struct step *step = steps; step < steps + count; step++) {
-        struct link *link = link_for(chains, parent, step);
+    /* The threads' tables are too many for the cache, so all of a chain's are fetched at once. */
+    for (size_t i = 0; i < count; i++) {
+        link = links[i] = link_for(chains, link, &steps[i]);
         link->ns += ns;
-        if (step->serial)
-            count_thread(link, step, ns);
-        parent = link;
+        if (link->threads.count)
+            __builtin_prefetch(link_threads_home(&link->threads, steps[i].serial));
     }
+    for (size_t i = 0; i < count; i++)
+        if (steps[i].serial)
+            count_thread(links[i], &steps[i], ns);
 }
 
 static enum outcome outcome_of(const struct place *place)
@@ -223,7 +219,6 @@ void chains_thin(struct chains *chains)
                       OUTCOME_UNKNOWN);
 
     /* A link is listed after its parent. */
-    map_free(&chains->by_hash);
     chains->kept = 0;
     vec_each (slot, &chains->links) {
         struct link *link = *slot;
@@ -234,14 +229,37 @@ void chains_thin(struct chains *chains)
         chains->links.items[chains->kept++] = link;
         link->children = NULL;
         if (link->parent) {
-            uint64_t hash = 0;
-            find(chains, link->parent, link->place, link->work, &hash);
-            map_put(&chains->by_hash, hash)->pointer = link;
             link->sibling = link->parent->children;
             link->parent->children = link;
         }
     }
     chains->links.count = chains->kept;
+    fill_buckets(chains);
+}
+
+struct forgetting {
+    const struct link *link;
+    const struct map *ended;
+};
+
+static bool is_forgotten(const void *user, uint64_t serial)
+{
+    const struct forgetting *at = user;
+    const struct map_entry *entry = map_find(at->ended, serial);
+    return entry && serial != at->link->serial && (!entry->number || at->link->depth > KEPT_DEPTH);
+}
+
+void chains_forget(struct chains *chains, struct map *ended)
+{
+    vec_each (link, &chains->links) {
+        struct map_entry *first =
+            (*link)->depth <= KEPT_DEPTH ? map_find(ended, (*link)->serial) : NULL;
+        if (first)
+            first->number = 1;
+    }
+    vec_each (link, &chains->links)
+        (*link)->forgotten += link_threads_remove(&(*link)->threads, is_forgotten,
+                                                  &(struct forgetting){*link, ended});
 }
 
 void chains_free(struct chains *chains)
@@ -249,17 +267,17 @@ void chains_free(struct chains *chains)
     vec_each (link, &chains->links)
         free_link(*link);
     vec_free(&chains->links);
-    map_free(&chains->by_hash);
+    vec_free(&chains->buckets);
 }
 
 bool link_has_thread(const struct link *link, uint64_t serial)
 {
-    return link->serial == serial || find_thread(link, serial);
+    return link->serial == serial || link_threads_find(&link->threads, serial);
 }
 
 int64_t link_thread_ns(const struct link *link, uint64_t serial)
 {
-    const struct link_thread *thread = find_thread(link, serial);
+    const struct link_thread *thread = link_threads_find(&link->threads, serial);
     return link->serial == serial ? link->serial_ns : thread ? thread->ns : 0;
 }
 

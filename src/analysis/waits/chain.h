@@ -3,6 +3,7 @@
 #pragma once
 
 #include "analysis/analysis.h"
+#include "analysis/waits/link_threads.h"
 #include "analysis/waits/place.h"
 
 #define CHAIN_MOST_LINKS 8
@@ -15,35 +16,28 @@ struct step {
     const char *work;
 };
 
-struct link_thread {
-    uint64_t serial;
-    int64_t ns; /* out of date while it is the link's first thread */
-};
-
-/* A hash table by serial, in which 0 is a free place. A map would take three times the room. */
-struct link_threads {
-    struct link_thread *items;
-    uint32_t count, capacity;
-};
-
 struct link {
+    struct link *parent;
     struct place *place; /* NULL at a root */
     const char *work;
+    struct link *next; /* in its bucket */
     int64_t ns;
-    struct link *parent, *children, *sibling;
-    int depth; /* 0 at a root */
 
-    struct identity who; /* the thread with the most time here */
-    uint64_t serial;
+    uint64_t serial; /* of the thread with the most time here */
     int64_t serial_ns;
     struct link_threads threads; /* empty until there is a second thread */
+    struct identity who;         /* that thread */
+
+    struct link *children, *sibling;
+    int depth;          /* 0 at a root */
+    uint32_t forgotten; /* threads that are only counted */
 };
 
 /* A zeroed one is empty. */
 struct chains {
     VEC(struct link *) links;
-    struct map by_hash;
-    size_t kept; /* links, when it was last thinned */
+    VEC(struct link *) buckets; /* a power of two, and more than the links */
+    size_t kept;                /* links, when it was last thinned */
     uint64_t random;
 };
 
@@ -60,7 +54,16 @@ struct link *chains_find(const struct chains *chains, const struct link *root,
  * others among them with the same outcome, drawn by weight, so every link keeps its expected share.
  */
 void chains_thin(struct chains *chains);
+/* `ended` has the serials of threads that no chain will have again. They are then only counted,
+ * except in the first two links of a chain if their number in the map is not 0. It sets that of
+ * each such link's first thread. */
+void chains_forget(struct chains *chains, struct map *ended);
 void chains_free(struct chains *chains);
+
+static inline int64_t link_thread_count(const struct link *link)
+{
+    return max64(link->serial != 0, (int64_t)link->threads.count + link->forgotten);
+}
 
 bool link_has_thread(const struct link *link, uint64_t serial);
 /* The time that the link has of one thread. */

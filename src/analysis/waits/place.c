@@ -9,6 +9,8 @@
 
 /* Past this many, even the futexes of one program's processes share a place. */
 #define MOST_APART 20000
+/* Past this many threads at one futex, those that have ended are judged at once and forgotten. */
+#define MOST_REMEMBERED 1024
 
 /* Of the wait time that ends, the part that must be ended by threads that wait there too. */
 #define MUTUAL_SHARE 0.9
@@ -158,10 +160,12 @@ struct place *places_of_span(struct places *places, const struct span *span)
 
 struct place *places_of_interrupt(struct places *places, const struct irq *irq)
 {
-    struct place *place =
-        find(places, &(struct place_key){.what = irq, .is_interrupt = true}, true);
-    place->irq = irq;
-    return place;
+    struct place **place = vec_at(&places->interrupts, irq ? irq->index + 1 : 0);
+    if (!*place) {
+        *place = find(places, &(struct place_key){.what = irq, .is_interrupt = true}, true);
+        (*place)->irq = irq;
+    }
+    return *place;
 }
 
 void places_free(struct places *places)
@@ -174,6 +178,7 @@ void places_free(struct places *places)
         free(*place);
     }
     vec_free(&places->list);
+    vec_free(&places->interrupts);
     map_free(&places->by_hash);
     map_free(&places->signs);
     map_free(&places->stacks);
@@ -245,6 +250,44 @@ static bool guards_section(const struct place *place, double mean_ns)
     return releasers > 1 && ratio(entrants_ns, place->blocked_ns) >= ENTRANTS_SHARE;
 }
 
+static double mean_wait_ns(const struct place *place)
+{
+    return ratio(place->blocked_ns, (int64_t)place->waiters.count + place->forgotten);
+}
+
+/* Whether a thread that ends waits there waits there too. */
+static bool is_mutual(const struct place *place, uint64_t waker, double mean_ns, bool guards)
+{
+    const struct map_entry *waiter = map_find(&place->waiters, waker);
+    const struct map_entry *holder = guards ? map_find(&place->guarded->sleepers, waker) : NULL;
+    int64_t own_ns = (waiter ? waiter->number : 0) + (holder ? holder->number : 0);
+    return (double)own_ns >= WAITER_SHARE * mean_ns ||
+           (waiter && map_find(&place->balances, waker)->number >= 0);
+}
+
+static void forget_threads(struct place *place, const struct map *ended)
+{
+    double mean_ns = mean_wait_ns(place);
+    map_each (thread, ended) {
+        if (place->guarded && map_find(&place->guarded->sleepers, thread->key))
+            continue;
+        const struct map_entry *waker = map_find(&place->wakers, thread->key);
+        if (waker && is_mutual(place, thread->key, mean_ns, false))
+            place->forgotten_mutual_ns += waker->number;
+        place->forgotten += map_find(&place->waiters, thread->key) != NULL;
+        map_remove(&place->waiters, thread->key);
+        map_remove(&place->wakers, thread->key);
+        map_remove(&place->balances, thread->key);
+    }
+}
+
+void places_forget(struct places *places, const struct map *ended)
+{
+    vec_each (place, &places->list)
+        if ((*place)->waiters.count + (*place)->wakers.count > MOST_REMEMBERED)
+            forget_threads(*place, ended);
+}
+
 /* A row lock and a parked pool both use a condition variable, and their addresses mislead: a queue
  * may have one for each waiter, and a pool one for all. So it goes by who ends the waits. */
 enum reason place_reason(const struct place *place)
@@ -253,18 +296,11 @@ enum reason place_reason(const struct place *place)
         return place->reason;
     if (gil_is_likely(place->timed_futex))
         return REASON_LOCK;
-    double mean_ns = ratio(place->blocked_ns, (int64_t)place->waiters.count);
+    double mean_ns = mean_wait_ns(place);
     bool guards = guards_section(place, mean_ns);
-    int64_t mutual_ns = 0;
-    map_each (waker, &place->wakers) {
-        const struct map_entry *waiter = map_find(&place->waiters, waker->key);
-        const struct map_entry *holder =
-            guards ? map_find(&place->guarded->sleepers, waker->key) : NULL;
-        int64_t own_ns = (waiter ? waiter->number : 0) + (holder ? holder->number : 0);
-        if ((double)own_ns >= WAITER_SHARE * mean_ns ||
-            (waiter && map_find(&place->balances, waker->key)->number >= 0))
-            mutual_ns += waker->number;
-    }
+    int64_t mutual_ns = place->forgotten_mutual_ns;
+    map_each (waker, &place->wakers)
+        mutual_ns += is_mutual(place, waker->key, mean_ns, guards) ? waker->number : 0;
     return ratio(mutual_ns, place->ended_ns) >= MUTUAL_SHARE &&
                    2 * place->ended_ns >= place->blocked_ns
                ? REASON_LOCK

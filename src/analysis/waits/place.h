@@ -32,9 +32,10 @@ struct place {
     struct map waiters, wakers; /* a thread's serial to the time it waited, and that it ended */
     struct map balances;        /* and to how its waits there compare with its wake-ups in number */
     int64_t blocked_ns, ended_ns;
-    int64_t waits, admitted;               /* all, and those that led on to a section */
-    const struct timed_futex *timed_futex; /* NULL until a wait has timed out */
-    const struct section *guarded;         /* the largest that its waiters went on to, or NULL */
+    int64_t forgotten, forgotten_mutual_ns; /* waiters; the time that such threads ended */
+    int64_t waits, admitted;                /* all, and those that led on to a section */
+    const struct timed_futex *timed_futex;  /* NULL until a wait has timed out */
+    const struct section *guarded;          /* the largest that its waiters went on to, or NULL */
 
     struct section section; /* for any other site */
     struct places *all;
@@ -54,6 +55,7 @@ struct places {
     struct map signs;                 /* a stack to the reason that it shows, plus 1 */
     struct map stacks;                /* for stack_first_alike() */
     struct map callers, last_callers; /* by stack; by thread or process, and depth */
+    VEC(struct place *) interrupts;   /* by their index, plus 1 */
     struct gil_detector gil;
     VEC(struct admission) admissions; /* by slot */
 };
@@ -62,6 +64,8 @@ struct place *places_of_span(struct places *places, const struct span *span);
 struct place *places_of_thread(struct places *places, const struct thread *thread, enum term term);
 /* `irq` may be NULL. */
 struct place *places_of_interrupt(struct places *places, const struct irq *irq);
+/* `ended` has the serials of threads that will not wait or wake again. */
+void places_forget(struct places *places, const struct map *ended);
 void places_free(struct places *places);
 
 extern const char *const reason_names[REASONS];

@@ -129,7 +129,7 @@ static void merge_site(struct same_waits *waits, const struct site_facts *site,
         chains_add_copy(&waits->chains, waits->root, wait->link, (struct place *)leader);
     wait->link = chains_add_copy(&waits->chains, waits->root, site->link, (struct place *)leader);
     wait->is_copy = true;
-    sum->waiters = max64(sum->waiters, (int64_t)wait->link->threads.count);
+    sum->waiters = max64(sum->waiters, link_thread_count(wait->link));
 }
 
 void same_waits_merge(struct same_waits *waits, struct site_sum *const *sums, size_t count,

@@ -8,6 +8,8 @@
 #define FEWEST_EACH 64
 #define MOST_EACH 16384
 #define MOST_OF_DEAD 65536
+/* Threads without spans that the chains and the places forget in one round. */
+#define FORGOTTEN_AT_ONCE 4096
 
 /* Wakers followed at one instant, repeats included. Only equal times can make a cycle. */
 #define MOST_HOPS 256
@@ -19,13 +21,21 @@
 #define SAMPLE_NS MS
 
 struct thread_record {
-    uint64_t serial;
+    struct past_span *past_spans;
+    uint32_t count, capacity;
     struct identity who;
     const char *program;
-    struct place *running, *unknown;
-    struct past_span *past_spans;
-    size_t count, capacity;
+    struct place *running, *queued, *unknown; /* `queued` may be NULL, or out of date */
+    uint64_t serial;
     struct thread_record *next_dead;
+    bool stays_apart;
+};
+
+/* A thread whose spans have gone. */
+struct departed {
+    uint64_t serial;
+    int64_t end_ns;
+    bool stays_apart;
 };
 
 struct thread_history {
@@ -38,6 +48,9 @@ struct thread_history {
     size_t active; /* live threads that have FEWEST_EACH or more */
     struct thread_record *first_dead, *last_dead;
     size_t dead_past_spans;
+    VEC(struct departed) departed;
+    size_t held; /* of those, after the last round */
+    int64_t hold_ns;
     const struct past_span *latest;
     int64_t credit;
     uint64_t random;
@@ -87,7 +100,7 @@ static void thin_out(struct thread_history *thread_history, struct thread_record
         last->end_ns = next->end_ns;
     }
     memmove(past_spans + kept, past_spans + old, (record->count - old) * sizeof(*past_spans));
-    record->count -= old - kept;
+    record->count -= (uint32_t)(old - kept);
 }
 
 static struct past_span *add_past_span(struct thread_history *thread_history,
@@ -98,7 +111,7 @@ static struct past_span *add_past_span(struct thread_history *thread_history,
         return &record->past_spans[record->count++];
     if (capacity < FEWEST_EACH ||
         (capacity < MOST_EACH && 2 * capacity * thread_history->active <= MOST_IN_ALL)) {
-        record->capacity = capacity ? 2 * capacity : 2;
+        record->capacity = capacity ? 2 * record->capacity : 2;
         record->past_spans =
             memory_resize(record->past_spans, record->capacity, sizeof(struct past_span));
         thread_history->active += record->capacity == FEWEST_EACH;
@@ -108,29 +121,41 @@ static struct past_span *add_past_span(struct thread_history *thread_history,
     return &record->past_spans[record->count++];
 }
 
+static struct place *place_of(struct thread_history *thread_history, struct thread_record *record,
+                              const struct span *span)
+{
+    const struct process *process = span->thread->process;
+    if (span->term == TERM_RUNNING)
+        return record->running;
+    if (span->term != TERM_QUEUED)
+        return places_of_span(&thread_history->places, span);
+    if (!record->queued || record->queued->key.owner != (uintptr_t)record->program ||
+        (process && !process->name) || !record->program)
+        record->queued = places_of_span(&thread_history->places, span);
+    return record->queued;
+}
+
 static void on_span(struct sink *sink, const struct span *span)
 {
     struct thread_history *thread_history = (struct thread_history *)sink;
     struct thread_record *record = record_of(thread_history, span->thread);
     const struct waker *waker = span->waker;
-    struct past_span past = {.start_ns = span->start_ns, .end_ns = span->end_ns};
-
-    past.place = span->term == TERM_RUNNING ? record->running
-                                            : places_of_span(&thread_history->places, span);
-    if (span->term == TERM_BLOCKED)
-        past.stack = span->wait->stack;
-    else
-        past.cpu = span->cpu;
-    place_learn(past.place, span);
-    if (waker && waker->kind == WOKEN_BY_INTERRUPT) {
-        past.interrupt = places_of_interrupt(&thread_history->places, waker->irq);
-    } else if (waker && waker->serial) {
-        past.waker = waker->serial;
-        past.waker_work = waker->work;
+    struct past_span *past = add_past_span(thread_history, record);
+    *past =
+        (struct past_span){span->start_ns, span->end_ns, place_of(thread_history, record, span)};
+    if (span->term == TERM_BLOCKED) {
+        past->stack = span->wait->stack;
+        place_learn(past->place, span);
+    } else {
+        past->cpu = span->cpu;
     }
-    struct past_span *kept = add_past_span(thread_history, record);
-    *kept = past;
-    thread_history->latest = kept;
+    if (waker && waker->kind == WOKEN_BY_INTERRUPT) {
+        past->interrupt = places_of_interrupt(&thread_history->places, waker->irq);
+    } else if (waker && waker->serial) {
+        past->waker = waker->serial;
+        past->waker_work = waker->work;
+    }
+    thread_history->latest = past;
     thread_history->credit = min64(MOST_CREDIT, thread_history->credit + CREDIT_PER_SPAN);
     if (!thread_history->exact)
         chains_thin(&thread_history->chains);
@@ -150,6 +175,22 @@ static void free_record(struct thread_record *record)
     free(record);
 }
 
+static void forget_departed(struct thread_history *thread_history)
+{
+    struct map ended = {0};
+    thread_history->held = 0;
+    vec_each (thread, &thread_history->departed) {
+        if (thread->end_ns > thread_history->hold_ns)
+            thread_history->departed.items[thread_history->held++] = *thread;
+        else
+            map_put(&ended, thread->serial)->number = thread->stays_apart;
+    }
+    thread_history->departed.count = thread_history->held;
+    chains_forget(&thread_history->chains, &ended);
+    places_forget(&thread_history->places, &ended);
+    map_free(&ended);
+}
+
 /* A thread's last act is often to wake another, whose wait is booked only when it runs. */
 static void on_done(struct sink *sink, const struct thread *thread)
 {
@@ -167,8 +208,13 @@ static void on_done(struct sink *sink, const struct thread *thread)
         thread_history->first_dead = record->next_dead;
         thread_history->dead_past_spans -= record->capacity + 2;
         map_remove(&thread_history->by_serial, record->serial);
+        int64_t end_ns = record->count ? record->past_spans[record->count - 1].end_ns : 0;
+        vec_push(&thread_history->departed,
+                 (struct departed){record->serial, end_ns, record->stays_apart});
         free_record(record);
     }
+    if (thread_history->departed.count >= thread_history->held + FORGOTTEN_AT_ONCE)
+        forget_departed(thread_history);
 }
 
 /* What a waker did at `time_ns`; lowers `*until_ns` to when that changed. It was running when it
@@ -292,12 +338,25 @@ struct chains *thread_history_chains(struct thread_history *thread_history)
     return &thread_history->chains;
 }
 
+void thread_history_keep_apart(struct thread_history *thread_history, uint64_t serial)
+{
+    struct thread_record *record = map_get(&thread_history->by_serial, serial);
+    if (record)
+        record->stays_apart = true;
+}
+
+void thread_history_hold(struct thread_history *thread_history, int64_t time_ns)
+{
+    thread_history->hold_ns = time_ns;
+}
+
 void thread_history_forget(struct thread_history *thread_history)
 {
     map_each (entry, &thread_history->by_serial)
         free_record(entry->pointer);
     map_free(&thread_history->by_serial);
     vec_free(&thread_history->by_slot);
+    vec_free(&thread_history->departed);
 }
 
 static void release(struct analysis *analysis)
@@ -317,6 +376,7 @@ struct thread_history *thread_history_create(const struct analysis_context *cont
     struct thread_history *thread_history =
         analysis_create(sizeof(*thread_history), &prototype, context);
     thread_history->exact = exact;
+    thread_history->hold_ns = INT64_MAX;
     thread_history->credit = MOST_CREDIT;
     return thread_history;
 }

@@ -52,6 +52,12 @@ size_t thread_history_chain(const struct thread_history *thread_history,
 const struct identity *thread_history_who(const struct thread_history *thread_history,
                                           uint64_t serial);
 
+/* Chains only count the threads that ended long ago. This keeps the time of the one that has just
+ * ended in their first two links. */
+void thread_history_keep_apart(struct thread_history *thread_history, uint64_t serial);
+/* Waits that end after `time_ns` may yet be followed, though their threads have ended. */
+void thread_history_hold(struct thread_history *thread_history, int64_t time_ns);
+
 /* Frees the spans, once nothing more is to be followed. */
 void thread_history_forget(struct thread_history *thread_history);
 
