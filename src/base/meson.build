@@ -7,6 +7,7 @@ base_sources = files(
   'paged.c',
   'paged_list.c',
   'paged_map.c',
+  'parallel.c',
   'progress.c',
   'quote.c',
   'relay.c',

@@ -1,6 +1,7 @@
 #include "analysis/replay/estimate.h"
 
 #include "analysis/replay/replay.h"
+#include "base/parallel.h"
 #include "base/sort.h"
 
 /* The same work takes another time on a CPU beside other threads, or with warmer caches. No replay
@@ -79,9 +80,12 @@ static double device_ns(const struct replay *replay)
     return (double)sum_ns;
 }
 
-/* Threads that share the work, and go on past the excerpt, would not wait for the last of them. */
+/* INFINITY if it never met it. Threads that share the work, and go on past the excerpt, would not
+ * wait for the last of them. */
 static double time_to_goal(const struct replay *replay)
 {
+    if (!replay->last)
+        return INFINITY;
     double others_ns = 0, sum_ns = 0, count = 0;
     for (size_t i = 0; i < replay->script->sequences.count; i++) {
         const struct sequence *sequence = &replay->script->sequences.items[i];
@@ -98,51 +102,76 @@ static double time_to_goal(const struct replay *replay)
     return count > 0 ? fmax(others_ns, sum_ns / count) : others_ns;
 }
 
-/* Returns how long it took to meet the goal, or INFINITY. */
-static double run(struct totals *totals, struct replay *replay)
+static void run_one(void *replays, size_t index)
 {
-    replay_run(replay);
-    totals->is_too_costly |= replay->is_too_costly;
-    return replay->last ? time_to_goal(replay) : INFINITY;
+    replay_run((struct replay *)replays + index);
+}
+
+static void run(struct totals *totals, struct replay *replays, size_t count)
+{
+    parallel_each(count, run_one, replays);
+    for (size_t i = 0; i < count; i++)
+        totals->is_too_costly |= replays[i].is_too_costly;
+}
+
+static void add_unchanged(struct totals *totals, const struct replay *replay,
+                          const struct scenario *scenario)
+{
+    const struct script *script = replay->script;
+    totals->is_stuck |= isinf(time_to_goal(replay));
+    totals->trace_ns += script->weight * (double)replay->goal->trace_ns;
+    totals->unchanged_ns += script->weight * replay->now_ns;
+    totals->busy_in_trace_ns += busy_ns(replay, scenario, true, &totals->home_ns);
+    totals->busy_unchanged_ns += busy_ns(replay, scenario, false, NULL);
+    vec_each (sequence, &script->sequences)
+        totals->has_turns |= scenario_change_of(scenario, sequence->thread)->is_target &&
+                             sequence->home_ns &&
+                             (sequence->thread->role->program->listens ||
+                              ratio(sequence->paced_ns, sequence->home_ns) >= HALF);
+}
+
+/* Frees `likely` before it replays the outlooks that differ from it. */
+static void add_changed(struct totals *totals, struct replay *likely)
+{
+    const struct script *script = likely->script;
+    struct replay others[OUTLOOKS];
+    double ns[OUTLOOKS], least_low_ns = device_ns(likely), likely_ns = time_to_goal(likely);
+    size_t count = 0;
+    totals->busy_changed_ns += busy_ns(likely, likely->scenario, false, NULL);
+    if (likely->last)
+        critical_path_add(&totals->path, likely, script->weight);
+    for (enum outlook outlook = 0; outlook < OUTLOOKS; outlook++) {
+        ns[outlook] = likely_ns;
+        if (outlook != OUTLOOK_LIKELY && likely->last && likely->differing & IN_OUTLOOK(outlook))
+            others[count++] =
+                (struct replay){script, likely->scenario, likely->goal, likely->run_times, outlook};
+    }
+    replay_free(likely);
+
+    run(totals, others, count);
+    for (struct replay *other = others; other < others + count; other++) {
+        /* An outlook whose waits form a cycle is not how the program works. */
+        double other_ns = time_to_goal(other);
+        ns[other->outlook] = isinf(other_ns) ? likely_ns : other_ns;
+        replay_free(other);
+    }
+    for (enum outlook outlook = 0; outlook < OUTLOOKS; outlook++)
+        totals->changed_ns[outlook] +=
+            script->weight * fmax(ns[outlook], outlook == OUTLOOK_LOW ? least_low_ns : 0);
 }
 
 static void add_script(struct totals *totals, const struct script *script,
                        const struct scenario *unchanged, const struct scenario *scenario,
                        const struct goal *goal)
 {
-    struct run_times run_times = {0};
-    struct replay replay = {script, unchanged, goal, &run_times, OUTLOOK_LIKELY};
-    totals->is_stuck |= isinf(run(totals, &replay));
-    totals->trace_ns += script->weight * (double)goal->trace_ns;
-    totals->unchanged_ns += script->weight * replay.now_ns;
-    totals->busy_in_trace_ns += busy_ns(&replay, scenario, true, &totals->home_ns);
-    totals->busy_unchanged_ns += busy_ns(&replay, scenario, false, NULL);
-    replay_free(&replay);
-    vec_each (sequence, &script->sequences)
-        totals->has_turns |= scenario_change_of(scenario, sequence->thread)->is_target &&
-                             sequence->home_ns &&
-                             (sequence->thread->role->program->listens ||
-                              ratio(sequence->paced_ns, sequence->home_ns) >= HALF);
-
+    struct run_times as_traced = {0}, run_times = {0};
     run_times_find(&run_times, script, scenario);
-    replay = (struct replay){script, scenario, goal, &run_times, OUTLOOK_LIKELY};
-    double likely_ns = run(totals, &replay);
-    totals->busy_changed_ns += busy_ns(&replay, scenario, false, NULL);
-    if (replay.last)
-        critical_path_add(&totals->path, &replay, script->weight);
-    for (enum outlook outlook = 0; outlook < OUTLOOKS; outlook++) {
-        struct replay other = {script, scenario, goal, &run_times, outlook};
-        double ns = likely_ns;
-        if (outlook != OUTLOOK_LIKELY && replay.last && replay.differing & IN_OUTLOOK(outlook)) {
-            ns = run(totals, &other);
-            /* An outlook whose waits form a cycle is not how the program works. */
-            ns = isinf(ns) ? likely_ns : ns;
-            replay_free(&other);
-        }
-        totals->changed_ns[outlook] +=
-            script->weight * fmax(ns, outlook == OUTLOOK_LOW ? device_ns(&replay) : 0);
-    }
-    replay_free(&replay);
+    struct replay replays[] = {{script, unchanged, goal, &as_traced, OUTLOOK_LIKELY},
+                               {script, scenario, goal, &run_times, OUTLOOK_LIKELY}};
+    run(totals, replays, COUNT_OF(replays));
+    add_unchanged(totals, &replays[0], scenario);
+    replay_free(&replays[0]);
+    add_changed(totals, &replays[1]);
     run_times_free(&run_times);
 }
 
@@ -196,29 +225,26 @@ static struct estimate conclude(const struct totals *totals, const struct scenar
     return estimate;
 }
 
-static void build_scripts(struct replayer *replayer, const struct scenario *unchanged)
+static struct script *script_at(struct replayer *replayer, size_t index)
 {
-    for (size_t i = replayer->scripts.count;
-         i < replayer->log->excerpts.count && !replayer->is_too_costly; i++) {
-        struct script *script = vec_at(&replayer->scripts, i);
+    struct script *script = script_store_take(&replayer->scripts, index);
+    if (!script->graph)
         script_build(script, replayer->graph, &replayer->cpus, replayer->log,
-                     &replayer->log->excerpts.items[i]);
-        replayer->is_too_costly = !script_fit_shares(script, unchanged);
-    }
+                     &replayer->log->excerpts.items[index]);
+    return script;
 }
 
 struct estimate replayer_estimate(struct replayer *replayer, const struct scenario *scenario)
 {
     struct scenario unchanged;
     scenario_init(&unchanged, replayer->graph);
-    build_scripts(replayer, &unchanged);
     struct totals totals = {.is_too_costly = replayer->is_too_costly};
-    vec_each (script, &replayer->scripts) {
-        if (totals.is_too_costly)
-            break;
+    for (size_t i = 0; i < replayer->log->excerpts.count && !totals.is_too_costly; i++) {
+        struct script *script = script_at(replayer, i);
         struct goal goal;
         goal_find(&goal, script, scenario);
-        if (goal.count)
+        totals.is_too_costly = goal.count && !script_fit_shares(script, &unchanged);
+        if (goal.count && !totals.is_too_costly)
             add_script(&totals, script, &unchanged, scenario, &goal);
         free(goal.last);
     }
@@ -231,8 +257,6 @@ struct estimate replayer_estimate(struct replayer *replayer, const struct scenar
 
 void replayer_free(struct replayer *replayer)
 {
-    vec_each (script, &replayer->scripts)
-        script_free(script);
-    vec_free(&replayer->scripts);
+    script_store_free(&replayer->scripts);
     vec_free(&replayer->cpus.list);
 }

@@ -3,15 +3,15 @@
 
 #include "analysis/bound.h"
 #include "analysis/replay/scenario.h"
-#include "analysis/replay/script.h"
+#include "analysis/replay/script_store.h"
 
 /* Set the first three members. */
 struct replayer {
     const struct graph *graph;
-    const struct span_log *log;
+    struct span_log *log;
     struct cpu_numbers cpus;
-    VEC(struct script) scripts; /* built for the first estimate */
-    bool is_too_costly;         /* a replay was given up, so no more are tried */
+    struct script_store scripts;
+    bool is_too_costly; /* a replay was given up, so no more are tried */
 };
 
 struct estimate {

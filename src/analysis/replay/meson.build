@@ -13,6 +13,7 @@ core_sources += files(
   'run_times.c',
   'scenario.c',
   'script.c',
+  'script_store.c',
   'shares.c',
   'span_log.c',
 )

@@ -38,8 +38,8 @@ void replay_free(struct replay *replay);
 /* Its time on a CPU. */
 double replay_run_ns(const struct replay *replay, uint32_t action);
 
-/* shares.c sets each sequence's `favour`. It returns false if the script is too costly to replay.
- */
+/* shares.c sets each sequence's `favour`, once. It returns false if the script is too costly to
+ * replay. */
 bool script_fit_shares(struct script *script, const struct scenario *unchanged);
 
 /* critical_path.c: what the time until the goal went on. */

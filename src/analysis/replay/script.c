@@ -55,10 +55,11 @@ static struct logged_span cut(struct builder *builder, struct logged_span span)
     return span;
 }
 
-static void gather_spans(struct builder *builder, const struct span_log *log)
+static void gather_spans(struct builder *builder, struct span_log *log)
 {
     index_list starts = {0};
-    vec_each (span, &log->spans) {
+    for (size_t i = 0; i < log->spans.count; i++) {
+        const struct logged_span *span = paged_get(&log->spans, i);
         if (is_inside(span, builder->excerpt)) {
             uint32_t sequence = sequence_of(builder, span->thread);
             ++*vec_at(&starts, sequence);
@@ -71,7 +72,8 @@ static void gather_spans(struct builder *builder, const struct span_log *log)
     }
     vec_reserve(&builder->spans, count);
     builder->spans.count = count;
-    vec_each (span, &log->spans) {
+    for (size_t i = 0; i < log->spans.count; i++) {
+        const struct logged_span *span = paged_get(&log->spans, i);
         if (count && is_inside(span, builder->excerpt)) {
             struct logged_span own = cut(builder, *span);
             builder->spans.items[starts.items[own.thread]++] = (struct script_span){own};
@@ -249,7 +251,7 @@ static void sum_sequences(struct script *script)
 }
 
 void script_build(struct script *script, const struct graph *graph, const struct cpu_numbers *cpus,
-                  const struct span_log *log, const struct excerpt *excerpt)
+                  struct span_log *log, const struct excerpt *excerpt)
 {
     int64_t length_ns = excerpt->end_ns - excerpt->start_ns;
     *script = (struct script){graph, length_ns, ratio(excerpt->stands_for_ns, length_ns)};

@@ -78,11 +78,12 @@ struct script {
     VEC(struct quota) quotas;
     VEC(struct action_sample) samples;
     struct affinities affinities;
+    bool has_shares; /* script_fit_shares() has been at it */
 };
 
 /* `cpus` are the machine's. */
 void script_build(struct script *script, const struct graph *graph, const struct cpu_numbers *cpus,
-                  const struct span_log *log, const struct excerpt *excerpt);
+                  struct span_log *log, const struct excerpt *excerpt);
 void script_free(struct script *script);
 
 static inline struct action *script_action(const struct script *script, uint32_t index)

@@ -58,6 +58,9 @@ static bool correct(struct script *script, const struct replay *replay)
 
 bool script_fit_shares(struct script *script, const struct scenario *unchanged)
 {
+    if (script->has_shares)
+        return true;
+    script->has_shares = true;
     AUTO_FREE uint32_t *last = memory_zeroed(script->sequences.count, sizeof(uint32_t));
     struct goal goal = {last, script->sequences.count};
     bool is_off = false;

@@ -23,7 +23,8 @@ struct logger {
     size_t open_spans, open_threads; /* in that */
     VEC(size_t) last_seen;           /* by slot: the number of the excerpt, plus 1 */
     size_t closed;
-    size_t swept_count; /* of spans and samples, after the last sweep */
+    VEC(struct logged_span) recent;    /* since then; most go with their excerpt as it closes */
+    size_t swept_spans, swept_samples; /* how many the last sweep left */
     uint64_t random;
 };
 
@@ -55,20 +56,37 @@ static bool is_wanted(const struct logger *logger, int64_t start_ns, int64_t end
     return end_ns >= logger->open_ns;
 }
 
-static void sweep(struct logger *logger)
+static void keep_if_wanted(struct logger *logger, const struct logged_span *span)
+{
+    if (is_wanted(logger, span->start_ns, span->end_ns))
+        paged_push(&logger->log.spans, span);
+}
+
+static void keep_recent(struct logger *logger)
+{
+    vec_each (span, &logger->recent)
+        keep_if_wanted(logger, span);
+    logger->recent.count = 0;
+}
+
+static void sweep_spans(struct logger *logger)
+{
+    struct paged old = logger->log.spans;
+    logger->log.spans = PAGED(struct logged_span);
+    for (size_t i = 0; i < old.count; i++)
+        keep_if_wanted(logger, paged_get(&old, i));
+    paged_free(&old);
+    logger->swept_spans = logger->log.spans.count;
+}
+
+static void sweep_samples(struct logger *logger)
 {
     struct span_log *log = &logger->log;
-    size_t kept = 0;
-    vec_each (span, &log->spans)
-        if (is_wanted(logger, span->start_ns, span->end_ns))
-            log->spans.items[kept++] = *span;
-    log->spans.count = kept;
-    kept = 0;
+    logger->swept_samples = 0;
     vec_each (sample, &log->samples)
         if (is_wanted(logger, sample->time_ns, sample->time_ns))
-            log->samples.items[kept++] = *sample;
-    log->samples.count = kept;
-    logger->swept_count = log->spans.count + log->samples.count;
+            log->samples.items[logger->swept_samples++] = *sample;
+    log->samples.count = logger->swept_samples;
 }
 
 static void close_excerpt(struct logger *logger, int64_t end_ns)
@@ -80,10 +98,16 @@ static void close_excerpt(struct logger *logger, int64_t end_ns)
     logger->open_ns = end_ns;
     logger->open_spans = logger->open_threads = 0;
     logger->closed++;
-    if (logger->log.excerpts.count > MOST_EXCERPTS)
+    bool is_full = logger->log.excerpts.count > MOST_EXCERPTS;
+    if (is_full)
         drop_excerpt(logger);
-    if (2 * (logger->log.spans.count + logger->log.samples.count) > 3 * logger->swept_count)
-        sweep(logger);
+    keep_recent(logger);
+    if (!is_full)
+        logger->swept_spans = logger->log.spans.count;
+    if (logger->log.spans.count > 2 * logger->swept_spans)
+        sweep_spans(logger);
+    if (2 * logger->log.samples.count > 3 * logger->swept_samples)
+        sweep_samples(logger);
 }
 
 static void count(struct logger *logger, int64_t time_ns)
@@ -116,7 +140,7 @@ static void on_span(struct sink *sink, const struct span *span)
         logged.waker = span->waker ? (uint32_t)span->waker->serial : 0;
         logged.ending = (uint8_t)ending_of(span->waker);
     }
-    vec_push(&logger->log.spans, logged);
+    vec_push(&logger->recent, logged);
     size_t *seen = vec_at(&logger->last_seen, span->thread->slot);
     logger->open_threads += *seen != logger->closed + 1;
     *seen = logger->closed + 1;
@@ -127,7 +151,7 @@ static void on_span(struct sink *sink, const struct span *span)
 static void on_wakeup(struct sink *sink, const struct queue_event *wakeup)
 {
     if (wakeup->current && wakeup->thread->birth_ns == wakeup->time_ns)
-        vec_push(&((struct logger *)sink)->log.spans,
+        vec_push(&((struct logger *)sink)->recent,
                  (struct logged_span){wakeup->time_ns, wakeup->time_ns,
                                       (uint32_t)wakeup->thread->serial,
                                       (uint32_t)wakeup->current->serial, NO_PLACE, -1, TERM_BLOCKED,
@@ -146,10 +170,13 @@ static void on_mark(struct sink *sink, const struct mark *mark)
 
 static void finish(struct analysis *analysis, const struct period *period)
 {
-    close_excerpt((struct logger *)analysis, period->end_ns);
+    struct logger *logger = (struct logger *)analysis;
+    close_excerpt(logger, period->end_ns);
+    keep_recent(logger);
+    vec_free(&logger->recent);
 }
 
-const struct span_log *span_log_choose(struct analysis *analysis, size_t questions)
+struct span_log *span_log_choose(struct analysis *analysis, size_t questions)
 {
     struct logger *logger = (struct logger *)analysis;
     struct span_log *log = &logger->log;
@@ -170,10 +197,9 @@ const struct span_log *span_log_choose(struct analysis *analysis, size_t questio
             log->excerpts.items[kept++] = *next;
     }
     log->excerpts.count = kept;
-    /* The scripts need the room. */
-    sweep(logger);
-    log->spans.items = memory_resize(log->spans.items, log->spans.count, sizeof(*log->spans.items));
-    log->spans.capacity = log->spans.count;
+    /* Each script goes through them all. */
+    if (logger->closed > kept)
+        sweep_spans(logger);
     return log;
 }
 
@@ -181,7 +207,8 @@ static void release(struct analysis *analysis)
 {
     struct logger *logger = (struct logger *)analysis;
     vec_free(&logger->log.excerpts);
-    vec_free(&logger->log.spans);
+    paged_free(&logger->log.spans);
+    vec_free(&logger->recent);
     vec_free(&logger->log.samples);
     vec_free(&logger->last_seen);
 }
@@ -197,5 +224,6 @@ struct analysis *span_log_create(const struct analysis_context *context,
     struct logger *logger = analysis_create(sizeof(*logger), &prototype, context);
     logger->thread_history = thread_history;
     logger->open_ns = context->start_ns;
+    logger->log.spans = PAGED(struct logged_span);
     return &logger->analysis;
 }

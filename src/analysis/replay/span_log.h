@@ -4,6 +4,7 @@
 #pragma once
 
 #include "analysis/waits/thread_history.h"
+#include "base/paged.h"
 
 enum sleep_end { ENDED_BY_NOTHING, ENDED_BY_THREAD, ENDED_BY_TIMER, ENDED_FROM_OUTSIDE };
 
@@ -30,8 +31,8 @@ struct excerpt {
 };
 
 struct span_log {
-    VEC(struct excerpt) excerpts;  /* in order */
-    VEC(struct logged_span) spans; /* those of one thread are in order */
+    VEC(struct excerpt) excerpts; /* in order */
+    struct paged spans;           /* of logged_span; those of one thread are in order */
     VEC(struct logged_sample) samples;
 };
 
@@ -39,4 +40,4 @@ struct span_log {
 struct analysis *span_log_create(const struct analysis_context *context,
                                  const struct thread_history *thread_history);
 /* Once it is finished: the excerpts in which to answer so many questions. */
-const struct span_log *span_log_choose(struct analysis *analysis, size_t questions);
+struct span_log *span_log_choose(struct analysis *analysis, size_t questions);
