@@ -19,6 +19,7 @@
 #include "base/strpool.h"
 #include "base/units.h"
 #include "base/util.h"
+#include "capture/bpf/bpf_packing.h"
 #include "capture/bpf/bpf_stream.h"
 #include "capture/perf/stack_memo.h"
 #include "capture/proc/proc.h"
@@ -576,6 +577,40 @@ static void paged_map_keeps_records_open_or_closed(void **unused)
     paged_map_free(&map);
 }
 
+/* Of every type, with steps in time of every size and sign, and more sites than have slots. */
+static size_t random_record(uint64_t *random, struct departure_record *record)
+{
+    struct record *head = &record->head;
+    uint32_t type =
+        next_random(random) % 2 ? RECORD_DEPARTURE : next_random(random) % RECORD_RING_MARK;
+    uint32_t other = next_random(random) % 2 ? head->type_and_tid : next_random(random);
+    head->time_ns += (next_random(random) >> next_random(random) % 32) - UINT64_C(3);
+    head->type_and_tid = type << RECORD_ID_BITS | (next_random(random) & RECORD_ID_MASK);
+    head->detail_and_other = next_random(random) << RECORD_ID_BITS | (other & RECORD_ID_MASK);
+    record->site.address = next_random(random) % 700;
+    record->site.short_of_memory = next_random(random) % 2;
+    if (type == RECORD_DEPARTURE)
+        return sizeof(*record);
+    return sizeof(*head) +
+           (next_random(random) % 4 ? 0 : next_random(random) % sizeof(record->site));
+}
+
+static void packed_records_come_back_whole(void **unused)
+{
+    enum { RECORDS = 20000 };
+    static struct packing packing, unpacking;
+    static struct departure_record record, room;
+    AUTO_FREE uint8_t *packed = memory_zeroed(RECORDS, sizeof(record) + PACKED_EXTRA_BYTES);
+    uint8_t *end = packed, *at = packed;
+    uint64_t random = 1;
+    for (int i = 0; i < RECORDS; i++) {
+        size_t size = random_record(&random, &record);
+        end = packing_pack(&packing, end, &record.head, size);
+        assert_memory_equal(packing_unpack(&unpacking, &at, &room), &record, size);
+        assert_ptr_equal(at, end);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -593,6 +628,7 @@ int main(void)
         cmocka_unit_test(thinning_keeps_common_chains_and_the_share_of_rare_ones),
         cmocka_unit_test(append_keeps_the_order_of_an_interrupted_writer),
         cmocka_unit_test(stream_keeps_the_order_across_ring_and_shortcut),
+        cmocka_unit_test(packed_records_come_back_whole),
         cmocka_unit_test(a_wait_keeps_its_site_whatever_comes_between),
         cmocka_unit_test(rhythm_survives_jitter_and_skipped_cycles),
         cmocka_unit_test(thread_stat_with_awkward_names),

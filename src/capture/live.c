@@ -20,6 +20,7 @@
 #define BATCH_EVENTS 8192
 /* With --small, a block of this size goes back to the kernel when it is freed. */
 #define SMALL_MMAP_BYTES (64 << 10)
+#define KEPT_HEAP_BYTES (4 << 20)
 /* Of programs' symbol tables: with --small, and for an endless trace that takes no stacks. */
 #define SMALL_SYMBOL_BYTES (2 << 20)
 #define ENDLESS_SYMBOL_BYTES (12 << 20)
@@ -186,6 +187,11 @@ static bool start(struct live *live, struct error *error)
         mallopt(M_MMAP_THRESHOLD, SMALL_MMAP_BYTES);
         malloc_trim(0);
         load_symbols(live);
+    } else {
+        /* Each poll frees its chunk and its stacks, and the next would fault their pages in again.
+         */
+        mallopt(M_MMAP_THRESHOLD, KEPT_HEAP_BYTES);
+        mallopt(M_TRIM_THRESHOLD, KEPT_HEAP_BYTES);
     }
     info->backend = live->backend->name;
     info->sees =

@@ -19,7 +19,7 @@ BUSY = *AHEAD, WORKLOAD, "yield", "--work", "10us", "--threads", 2, "--cpus", 1,
 # Each CPU has a reader of its own, so whatever holds that up holds up the CPU's events too.
 RINGS = "--buffer", "256K", "--readers", 1000, "--stacks", "none"
 # Of each thread. The rings, and the chunks that may wait in memory, hold under half of them.
-SWITCHES = 25_000
+SWITCHES = 60_000
 
 
 def spools(tool):

@@ -203,10 +203,8 @@ static void destroy(struct backend *backend)
 {
     struct bpf_rings *rings = (struct bpf_rings *)backend;
     bpf_hooks_destroy(rings->hooks);
-    for (int cpu = 0; cpu < rings->cpus; cpu++) {
-        bpf_ring_close(&rings->taps[cpu].stream.ring);
-        bpf_decoder_free(&rings->taps[cpu].decoder);
-    }
+    for (int cpu = 0; cpu < rings->cpus; cpu++)
+        bpf_tap_free(&rings->taps[cpu]);
     free(rings->taps);
     if (rings->epoll >= 0)
         close(rings->epoll);

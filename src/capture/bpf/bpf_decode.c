@@ -9,7 +9,8 @@
 #define VECTOR_NAME(name) #name,
 static const char *const vector_names[] = {FOR_EACH_VECTOR(VECTOR_NAME)};
 
-static inline void add(const struct bpf_decoder *decoder, struct event event, int kind)
+__attribute__((always_inline)) static inline void add(const struct bpf_decoder *decoder,
+                                                      struct event event, int kind)
 {
     struct feed *feed = decoder->feed;
     event.kind = (uint8_t)kind;
@@ -23,7 +24,8 @@ static int32_t local_id(const struct feed *feed, int64_t host_id)
     return pids_find(&feed->pids, pids_tag(&feed->pids, host_id));
 }
 
-static struct event event_of(const struct feed *feed, const struct record *record, uint16_t cpu)
+static inline struct event event_of(const struct feed *feed, const struct record *record,
+                                    uint16_t cpu)
 {
     return (struct event){
         .time_ns = feed_bpf_time(feed, record->time_ns),
@@ -113,8 +115,10 @@ static void keep_extra(struct bpf_decoder *decoder, enum record_type type, int32
 }
 
 /* `current` is the thread that the site and the extras are about. */
-static inline void add_with_extras(struct bpf_decoder *decoder, struct event event, int kind,
-                                   int32_t current, const struct site *site)
+__attribute__((always_inline)) static inline void add_with_extras(struct bpf_decoder *decoder,
+                                                                  struct event event, int kind,
+                                                                  int32_t current,
+                                                                  const struct site *site)
 {
     struct departure *departure = feed_new_departure(decoder->feed);
     *departure = (struct departure){.site = *site};
@@ -126,20 +130,20 @@ static inline void add_with_extras(struct bpf_decoder *decoder, struct event eve
     drop_extras(decoder);
     deferred_wrap(&event, departure);
     if (departure->stack.count && kind == DEFERRED_DEPARTURE)
-        decoder->last_stack = event;
+        decoder->last_stack = (struct stacked_departure){departure, event.time_ns, current};
     add(decoder, event, kind);
 }
 
 /* It follows its departure by some microseconds, in which that seldom leaves the merge. */
 static void add_chain(struct bpf_decoder *decoder, int32_t tid, const struct frame_chain *chain)
 {
-    struct departure *departure = deferred_contents(&decoder->last_stack);
-    if (departure && tid == decoder->last_stack.current &&
+    struct departure *departure = decoder->last_stack.departure;
+    if (departure && tid == decoder->last_stack.tid &&
         decoder->last_stack.time_ns >= decoder->feed->floor_ns) {
         departure->chain_at = departure->stack.count;
         bytes_put(&departure->stack, chain, CHAIN_BYTES(chain->count));
     }
-    decoder->last_stack = (struct event){0};
+    decoder->last_stack.departure = NULL;
 }
 
 static void add_timer(struct bpf_decoder *decoder, struct event event,
@@ -282,23 +286,15 @@ static void add_resume(struct bpf_decoder *decoder, struct event event)
     add(decoder, event, EVENT_RUNNING);
 }
 
-void bpf_decode(struct bpf_decoder *decoder, const void *data)
+__attribute__((noinline)) static void decode_rare(struct bpf_decoder *decoder, const void *data)
 {
-    const struct record *record = data;
-    struct event event = event_of(decoder->feed, record, decoder->cpu);
-    enum record_type type = record->type_and_tid >> RECORD_ID_BITS;
+    struct event event = event_of(decoder->feed, data, decoder->cpu);
+    enum record_type type = record_type_of(data);
     switch (type) {
     case RECORD_LAST_SWITCH:
         add_farewell(decoder, event, data);
-        __attribute__((fallthrough));
-    case RECORD_SWITCH:
         decoder->running = event.tid;
         add(decoder, event, EVENT_SWITCH);
-        break;
-    case RECORD_DEPARTURE:
-        decoder->running = event.tid;
-        add_with_extras(decoder, event, DEFERRED_DEPARTURE, event.current,
-                        &((const struct departure_record *)data)->site);
         break;
     case RECORD_FILE:
     case RECORD_STACK:
@@ -315,9 +311,6 @@ void bpf_decode(struct bpf_decoder *decoder, const void *data)
         break;
     case RECORD_YIELD:
         add_period(decoder->feed, event, data);
-        break;
-    case RECORD_WAKING:
-        add(decoder, event, EVENT_WAKING);
         break;
     case RECORD_TIMER:
         add_timer(decoder, event, data);
@@ -355,8 +348,30 @@ void bpf_decode(struct bpf_decoder *decoder, const void *data)
     case RECORD_RESUME:
         add_resume(decoder, event);
         break;
-    case RECORD_REGROUP: /* the tap has seen to these */
+    case RECORD_SWITCH:
+    case RECORD_DEPARTURE:
+    case RECORD_WAKING:
+    case RECORD_REGROUP: /* the tap has seen to these two */
     case RECORD_RING_MARK:
         break;
+    }
+}
+
+/* The common ones are apart from the rest, so that their event stays in registers. */
+void bpf_decode(struct bpf_decoder *decoder, const void *data)
+{
+    enum record_type type = record_type_of(data);
+    struct event event = event_of(decoder->feed, data, decoder->cpu);
+    if (type == RECORD_DEPARTURE) {
+        decoder->running = event.tid;
+        add_with_extras(decoder, event, DEFERRED_DEPARTURE, event.current,
+                        &((const struct departure_record *)data)->site);
+    } else if (type == RECORD_SWITCH) {
+        decoder->running = event.tid;
+        add(decoder, event, EVENT_SWITCH);
+    } else if (type == RECORD_WAKING) {
+        add(decoder, event, EVENT_WAKING);
+    } else {
+        decode_rare(decoder, data);
     }
 }

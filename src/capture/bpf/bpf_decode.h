@@ -13,7 +13,12 @@ struct bpf_decoder {
     int32_t extras_tid;
     struct file_record file;
     bytes stack;
-    struct event last_stack; /* the last departure with one, which a chain of frames may follow */
+    /* The last departure with one, which a chain of frames may follow. */
+    struct stacked_departure {
+        struct departure *departure;
+        int64_t time_ns;
+        int32_t tid;
+    } last_stack;
 };
 
 /* `data` is a record. */

@@ -55,6 +55,11 @@ struct record {
     __u32 detail_and_other;
 };
 
+static inline enum record_type record_type_of(const struct record *record)
+{
+    return record->type_and_tid >> RECORD_ID_BITS;
+}
+
 struct task_record {
     struct record head;
     __u64 value;     /* at a fork its pid namespace; at its end its time on CPU */
@@ -185,10 +190,10 @@ enum stack_policy { STACKS_NONE, STACKS_AUTO, STACKS_ALL };
 /* With STACKS_AUTO, a detailed trace may take this many times more. */
 #define DETAILED_FACTOR 4
 
-/* Fixed before the programs are loaded. */
 /* The number of no helper. bpf_targets.c puts a kernel function in its place. */
 #define CAST_PLACEHOLDER 0x63617374
 
+/* Fixed before the programs are loaded. */
 struct settings {
     __u32 stacks;
     __u32 frame_pointers;

@@ -31,7 +31,7 @@ static bool drain_shortcut(struct bpf_stream *stream, bpf_consumer *consume, voi
             stream->blocks + shortcut_block_of(stream->tail, stream->block_count);
         const struct record *record =
             (const void *)(block->bytes + stream->tail % SHORTCUT_BLOCK_BYTES);
-        enum record_type type = record->type_and_tid >> RECORD_ID_BITS;
+        enum record_type type = record_type_of(record);
         size_t size = type == RECORD_DEPARTURE ? sizeof(struct departure_record) : sizeof(*record);
         if (type == RECORD_RING_MARK) {
             if (!bpf_ring_drain(&stream->ring, record->time_ns, consume, context))

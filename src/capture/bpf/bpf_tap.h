@@ -3,6 +3,7 @@
 #pragma once
 
 #include "capture/bpf/bpf_decode.h"
+#include "capture/bpf/bpf_packing.h"
 #include "capture/bpf/bpf_stream.h"
 
 enum flow {
@@ -15,6 +16,7 @@ struct bpf_tap {
     struct bpf_stream stream;
     enum flow flow;
     uint64_t lost; /* of the gate's count, the part that is accounted for */
+    struct packing *packing, *unpacking;
     struct bpf_decoder decoder;
 };
 
@@ -23,3 +25,4 @@ bool bpf_tap_drain(struct bpf_tap *tap, struct chunk *chunk);
 void bpf_tap_decode(struct bpf_tap *tap, struct piece *piece);
 /* The records that have been turned away since the last call. */
 int64_t bpf_tap_take_lost(struct bpf_tap *tap);
+void bpf_tap_free(struct bpf_tap *tap);

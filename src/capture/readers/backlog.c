@@ -9,7 +9,8 @@
 #include "base/scratch.h"
 #include "base/util.h"
 
-#define COMPRESSION_LEVEL (-1)
+/* It hurries past packed records, and still finds what repeats in stacks and in perf's records. */
+#define COMPRESSION_LEVEL (-8)
 /* A file system frees only whole blocks. */
 #define BLOCK_BYTES 4096
 
