@@ -20,7 +20,7 @@
 #define BATCH_EVENTS 8192
 /* With --small, a block of this size goes back to the kernel when it is freed. */
 #define SMALL_MMAP_BYTES (64 << 10)
-#define KEPT_HEAP_BYTES (4 << 20)
+#define KEPT_HEAP_BYTES (16 << 20)
 /* Of programs' symbol tables: with --small, and for an endless trace that takes no stacks. */
 #define SMALL_SYMBOL_BYTES (2 << 20)
 #define ENDLESS_SYMBOL_BYTES (12 << 20)
