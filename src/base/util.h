@@ -19,6 +19,12 @@
 #define AUTO_FREE CLEANUP(cleanup_free)
 #define AUTO_FCLOSE CLEANUP(cleanup_fclose)
 
+/* For what is done for each event. They keep the unusual out of its way, so that it runs straight
+ * through and has the registers to itself. */
+#define RARELY(condition) __builtin_expect(!!(condition), 0)
+#define USUALLY(condition) __builtin_expect(!!(condition), 1)
+#define COLD __attribute__((cold, noinline))
+
 static inline void cleanup_free(void *pointer)
 {
     free(*(void **)pointer);

@@ -5,7 +5,7 @@
 static const struct arrival unseen = {
     .off_ns = NO_VALUE, .queued_ns = NO_VALUE, .unmoved_ns = NO_VALUE, .priority = NO_VALUE};
 
-struct cpu *cpu_get(struct ledger *ledger, int id)
+__attribute__((noinline)) struct cpu *cpu_get(struct ledger *ledger, int id)
 {
     struct cpu **slot = vec_at(&ledger->cpus, id);
     if (!*slot) {
@@ -58,33 +58,30 @@ void cpu_book(struct ledger *ledger, struct cpu *cpu)
     cpu->irq_ns = cpu->stolen_ns = 0;
 }
 
-static enum ending ending_of(const struct event *event)
+static enum ending ending_of(enum task_state state, const struct event *event)
 {
-    enum task_state state = event->flags & TASK_STATE_MASK;
     if (state == TASK_RUNNABLE)
         return event->flags & SWITCH_THROTTLED ? ENDING_THROTTLED : ENDING_PREEMPTED;
     return state == TASK_DEAD ? ENDING_EXITED : ENDING_BLOCKED;
 }
 
-/* `end` is the switch that ends it, or NULL. */
-static void tell_slice(struct ledger *ledger, const struct cpu *cpu, const struct event *end)
+/* `task` is the CPU's. `end` is the switch that ends it, or NULL. */
+static void tell_slice(struct ledger *ledger, const struct cpu *cpu, const struct task *task,
+                       const struct event *end, enum ending ending, const struct task *next)
 {
-    if (!IS_EPISODE_HEARD(ledger, cpu->task ? EPISODE_SLICE : EPISODE_IDLE) ||
-        (!cpu->task && cpu->taskless != TERM_IDLE))
+    if (!IS_EPISODE_HEARD(ledger, task ? EPISODE_SLICE : EPISODE_IDLE) ||
+        (!task && cpu->taskless != TERM_IDLE))
         return;
-    const struct task *next = end ? thread_table_find(ledger, end->tid) : NULL;
     struct episode episode = {
         .start_ns = cpu->slice_ns,
         .end_ns = cpu->since_ns,
-        .kind = cpu->task ? EPISODE_SLICE : EPISODE_IDLE,
-        .ending = !cpu->task ? ENDING_IDLE
-                  : end      ? ending_of(end)
-                             : ENDING_PREEMPTED,
+        .kind = task ? EPISODE_SLICE : EPISODE_IDLE,
+        .ending = task ? ending : ENDING_IDLE,
         .cpu = cpu->id,
         .ended = end != NULL,
         .whole = end && cpu->slice_whole,
-        .thread = cpu->task ? &cpu->task->thread : NULL,
-        .wait = end && cpu->task ? &cpu->task->wait : NULL,
+        .thread = task ? &task->thread : NULL,
+        .wait = end && task ? &task->wait : NULL,
         .arrival = end && cpu->slice_whole ? &cpu->arrival : &unseen,
         .next = next ? &next->thread : NULL,
         .next_tid = end ? end->tid : 0,
@@ -109,7 +106,7 @@ static void end_busy(struct ledger *ledger, struct cpu *cpu)
 static void forget(struct ledger *ledger, struct cpu *cpu)
 {
     if (cpu->known)
-        tell_slice(ledger, cpu, NULL);
+        tell_slice(ledger, cpu, cpu->task, NULL, ENDING_PREEMPTED, NULL);
     if (cpu->task) {
         cpu->task->phase = PHASE_UNKNOWN;
         cpu->task->wake = WAKE_NONE;
@@ -134,7 +131,7 @@ void cpu_lose(struct ledger *ledger, struct cpu *cpu, int64_t sure_ns)
 
 /* Somebody else is on the CPU. A strict source vouched for the old task at the last interrupt;
  * with any other the switch may have come at any time in the slice. */
-void cpu_contradict(struct ledger *ledger, struct cpu *cpu)
+COLD void cpu_contradict(struct ledger *ledger, struct cpu *cpu)
 {
     ledger->tally.oddities[ODDITY_MISSED_SWITCHES]++;
     if (ledger->info->strict)
@@ -144,7 +141,7 @@ void cpu_contradict(struct ledger *ledger, struct cpu *cpu)
 
 /* An interrupt's entry or exit is missing. The task is the same, but we cannot say how the time
  * since the last edge divides between it and the handler. */
-void cpu_stumble(struct ledger *ledger, struct cpu *cpu)
+COLD void cpu_stumble(struct ledger *ledger, struct cpu *cpu)
 {
     cpu->depth = 0;
     if (!cpu->known)
@@ -175,7 +172,7 @@ static void put_on(struct ledger *ledger, struct cpu *cpu, struct task *task, bo
     cpu->slice_whole = whole;
     if (!task)
         return;
-    if (task->cpu >= 0 && task->cpu != cpu->id) {
+    if (RARELY(task->cpu != cpu->id) && task->cpu >= 0) {
         struct queue_event migration = {ledger->now_ns, -1,        NULL,
                                         &task->thread,  task->cpu, cpu->id};
         EMIT(ledger, migration, &migration);
@@ -187,7 +184,7 @@ static void put_on(struct ledger *ledger, struct cpu *cpu, struct task *task, bo
     task->ending = ENDING_PREEMPTED; /* no longer new */
     task->fresh = task->rolled = false;
     task->heard_ns = ledger->now_ns;
-    if (task->annex && task->annex->softirq.irq) {
+    if (task->annex && RARELY(task->annex->softirq.irq)) {
         if (whole)
             cpu->frames[cpu->depth++] = task->annex->softirq;
         task->annex->softirq.irq = NULL;
@@ -195,7 +192,8 @@ static void put_on(struct ledger *ledger, struct cpu *cpu, struct task *task, bo
 }
 
 /* The thread `tid`, or NULL for the idle task, taken off any other CPU that we had it on. */
-static struct task *claim(struct ledger *ledger, const struct cpu *cpu, int32_t tid)
+__attribute__((noinline)) static struct task *claim(struct ledger *ledger, const struct cpu *cpu,
+                                                    int32_t tid)
 {
     if (tid == 0)
         return NULL;
@@ -214,7 +212,7 @@ bool cpu_is_running(const struct cpu *cpu, int32_t tid)
     return cpu->known && (cpu->task ? cpu->task->thread.tid : 0) == tid;
 }
 
-void cpu_witness(struct ledger *ledger, struct cpu *cpu, int32_t tid)
+__attribute__((noinline)) void cpu_witness(struct ledger *ledger, struct cpu *cpu, int32_t tid)
 {
     if (cpu_is_running(cpu, tid))
         return;
@@ -245,42 +243,65 @@ static bool can_suspend_handler(const struct cpu *cpu, enum task_state state)
            (state == TASK_RUNNABLE || state == TASK_UNINTERRUPTIBLE);
 }
 
+COLD static void leave_handler(struct ledger *ledger, struct cpu *cpu, enum task_state state)
+{
+    if (!can_suspend_handler(cpu, state))
+        cpu_stumble(ledger, cpu);
+    irq_advance(ledger, cpu, ledger->now_ns, false);
+    if (cpu->depth)
+        thread_table_extras(cpu->task)->softirq = cpu->frames[--cpu->depth];
+}
+
+static void switch_out(struct ledger *ledger, struct cpu *cpu, const struct event *event,
+                       enum task_state state, const struct task *next)
+{
+    struct task *prev = cpu->task;
+    enum ending ending = ending_of(state, event);
+    wait_begin(prev, state);
+    tell_slice(ledger, cpu, prev, event, ending, next);
+    cpu->task = NULL;
+    if (RARELY(ending == ENDING_EXITED)) {
+        thread_table_remove(ledger, prev);
+        return;
+    }
+    offcpu_leave(ledger, prev, ending, cpu);
+    if (RARELY(event->flags & SWITCH_WAKE_UNDER_WAY))
+        offcpu_confirm_early_wake(prev);
+    if (state == TASK_UNSURE)
+        offcpu_doubt(ledger, prev);
+}
+
 /* Flat, because a dozen small calls would cost as much as the work in them. */
 __attribute__((flatten)) void cpu_switch(struct ledger *ledger, struct cpu *cpu,
                                          const struct event *event)
 {
-    cpu_witness(ledger, cpu, event->current);
-    struct task *prev = cpu->task;
     enum task_state state = event->flags & TASK_STATE_MASK;
-    if (cpu->depth && !can_suspend_handler(cpu, state))
-        cpu_stumble(ledger, cpu);
-    irq_advance(ledger, cpu, ledger->now_ns, false);
-    if (prev && cpu->depth)
-        thread_table_extras(prev)->softirq = cpu->frames[--cpu->depth];
+    if (RARELY(!cpu_is_running(cpu, event->current)))
+        cpu_witness(ledger, cpu, event->current);
+    if (cpu->depth)
+        leave_handler(ledger, cpu, state);
+    struct task *prev = cpu->task;
+    struct task *next = event->tid ? thread_table_find(ledger, event->tid) : NULL;
+    bool is_free = next && next != prev && next->phase != PHASE_RUNNING;
+    cpu->heard_ns = cpu->edge_ns = ledger->now_ns;
     cpu_book(ledger, cpu);
+    /* With a constant for the commonest state, the compiler drops the tests for all others. */
+    if (!prev)
+        tell_slice(ledger, cpu, NULL, event, ENDING_IDLE, next);
+    else if (state == TASK_SLEEPING)
+        switch_out(ledger, cpu, event, TASK_SLEEPING, next);
+    else
+        switch_out(ledger, cpu, event, state, next);
 
-    enum ending ending = ending_of(event);
-    if (prev)
-        wait_begin(prev, state);
-    tell_slice(ledger, cpu, event);
-    cpu->task = NULL;
-    if (prev && ending == ENDING_EXITED) {
-        thread_table_remove(ledger, prev);
-    } else if (prev) {
-        offcpu_begin(ledger, prev, ending, cpu->id);
-        if (event->flags & SWITCH_WAKE_UNDER_WAY)
-            offcpu_confirm_early_wake(prev);
-        if (state == TASK_UNSURE)
-            offcpu_doubt(ledger, prev);
-    }
-
-    struct task *next = claim(ledger, cpu, event->tid);
+    if (event->tid && RARELY(!is_free))
+        next = claim(ledger, cpu, event->tid);
     cpu->arrival = unseen;
-    if (next)
+    if (next) {
         offcpu_end(ledger, next, cpu);
-    /* A CPU's stopper preempts a thread in order to move it. */
-    if (next && next->is_stopper && prev && ending == ENDING_PREEMPTED)
-        prev->roams = true;
+        /* A CPU's stopper preempts a thread in order to move it. */
+        if (RARELY(next->is_stopper) && prev && ending_of(state, event) == ENDING_PREEMPTED)
+            prev->roams = true;
+    }
     put_on(ledger, cpu, next, true);
     if (!prev)
         cpu->busy_ns = ledger->now_ns;
@@ -293,7 +314,7 @@ void cpu_cut(struct ledger *ledger, struct cpu *cpu)
     irq_advance(ledger, cpu, ledger->now_ns, false);
     cpu_book(ledger, cpu);
     if (cpu->known)
-        tell_slice(ledger, cpu, NULL);
+        tell_slice(ledger, cpu, cpu->task, NULL, ENDING_PREEMPTED, NULL);
 }
 
 /* All the time that it has been idle, booked or not. */

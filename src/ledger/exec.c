@@ -6,13 +6,14 @@
 /* `first` is NULL if that thread has ended already. */
 static void trade_ids(struct ledger *ledger, struct task *caller, struct task *first, int32_t pid)
 {
-    map_remove(&ledger->by_tid, (uint64_t)caller->thread.tid);
+    thread_table_unindex(ledger, caller);
     if (first) {
+        thread_table_unindex(ledger, first);
         first->thread.tid = caller->thread.tid;
-        map_put(&ledger->by_tid, (uint64_t)first->thread.tid)->pointer = first;
+        thread_table_index(ledger, first);
     }
     caller->thread.tid = pid;
-    map_put(&ledger->by_tid, (uint64_t)pid)->pointer = caller;
+    thread_table_index(ledger, caller);
 }
 
 static bool is_later_thread(const struct task *task)

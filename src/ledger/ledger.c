@@ -115,37 +115,29 @@ static void open_window(struct ledger *ledger)
             (*task)->off_whole = (*task)->wait_whole = false;
 }
 
-__attribute__((always_inline)) static inline struct cpu *heard_from(struct ledger *ledger,
-                                                                    const struct event *event)
+static inline struct cpu *cpu_of(struct ledger *ledger, const struct event *event)
 {
     struct cpu *cpu = cpu_find(ledger, event->cpu);
-    if (!cpu)
-        cpu = cpu_get(ledger, event->cpu);
+    return USUALLY(cpu) ? cpu : cpu_get(ledger, event->cpu);
+}
+
+static inline struct cpu *heard_from(struct ledger *ledger, const struct event *event)
+{
+    struct cpu *cpu = cpu_of(ledger, event);
     cpu->heard_ns = ledger->now_ns;
     return cpu;
 }
 
-__attribute__((always_inline)) static inline void feed(struct ledger *ledger,
-                                                       const struct event *event)
+__attribute__((noinline)) static void feed_other(struct ledger *ledger, const struct event *event)
 {
-    if (event->time_ns < ledger->now_ns)
-        ledger->tally.oddities[ODDITY_LATE_EVENTS]++;
-    else
-        ledger->now_ns = event->time_ns;
     ledger->tally.events[event->kind]++;
-
     switch (event->kind) {
     case EVENT_WINDOW:
         open_window(ledger);
         break;
-    case EVENT_SWITCH:
-        cpu_switch(ledger, heard_from(ledger, event), event);
-        break;
-    case EVENT_WAKING:
     case EVENT_WAKEUP:
     case EVENT_WAKEUP_NEW:
-        heard_from(ledger, event);
-        offcpu_wake(ledger, event);
+        offcpu_wake(ledger, cpu_of(ledger, event), event);
         break;
     case EVENT_MIGRATE:
         heard_from(ledger, event);
@@ -185,13 +177,33 @@ __attribute__((always_inline)) static inline void feed(struct ledger *ledger,
     }
 }
 
+static inline void feed(struct ledger *ledger, const struct event *event)
+{
+    enum event_kind kind = event->kind;
+    if (RARELY(event->time_ns < ledger->now_ns))
+        ledger->tally.oddities[ODDITY_LATE_EVENTS]++;
+    else
+        ledger->now_ns = event->time_ns;
+
+    if (kind == EVENT_SWITCH) {
+        ledger->tally.events[EVENT_SWITCH]++;
+        cpu_switch(ledger, cpu_of(ledger, event), event);
+    } else if (kind == EVENT_WAKING) {
+        ledger->tally.events[EVENT_WAKING]++;
+        offcpu_wake(ledger, cpu_of(ledger, event), event);
+    } else {
+        feed_other(ledger, event);
+    }
+}
+
 void ledger_feed(struct ledger *ledger, const struct event *event)
 {
     feed(ledger, event);
 }
 
-size_t ledger_feed_before(struct ledger *ledger, const struct event *events, size_t count,
-                          int64_t edge_ns)
+/* Flat, so that no registers are saved and restored between events. */
+__attribute__((flatten)) size_t
+ledger_feed_before(struct ledger *ledger, const struct event *events, size_t count, int64_t edge_ns)
 {
     const struct event *event = events;
     for (; event < events + count && event->time_ns < edge_ns && event->kind != EVENT_WINDOW;

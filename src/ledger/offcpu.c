@@ -63,7 +63,7 @@ static inline void book(struct ledger *ledger, struct task *task, enum term term
 }
 
 /* Its next event contradicts its state, so all since its last event is unknown. */
-void offcpu_doubt(struct ledger *ledger, struct task *task)
+COLD void offcpu_doubt(struct ledger *ledger, struct task *task)
 {
     if (task->phase == PHASE_QUEUED && !task->guessed)
         book(ledger, task, TERM_BLOCKED, task->queued_ns, STOP_ENDED);
@@ -86,21 +86,36 @@ __attribute__((noinline)) static bool may_have_left(const struct ledger *ledger,
 
 /* In a reported loss on the CPU where it waits, it has most likely had its turn. One missed switch
  * is no reason to think so. */
-static inline bool queue_had_loss(const struct ledger *ledger, const struct task *task)
+static inline bool had_loss(const struct ledger *ledger, const struct task *task,
+                            const struct cpu *queue)
 {
-    const struct cpu *cpu = cpu_find(ledger, task->queue_cpu);
-    return (cpu && cpu->loss_ns > task->queued_ns) ||
-           (has_waited_long(ledger, task) && may_have_left(ledger, task, cpu));
+    return (queue && RARELY(queue->loss_ns > task->queued_ns)) ||
+           (RARELY(has_waited_long(ledger, task)) && may_have_left(ledger, task, queue));
 }
 
-static void settle(struct ledger *ledger, struct task *task, enum stop stop)
+static inline bool queue_had_loss(const struct ledger *ledger, const struct task *task)
+{
+    return had_loss(ledger, task, cpu_find(ledger, task->queue_cpu));
+}
+
+static inline void book_wait(struct ledger *ledger, struct task *task, enum stop stop)
+{
+    book(ledger, task, TERM_BLOCKED, task->queued_ns, STOP_ENDED);
+    if (RARELY(task->throttled)) {
+        task->advance_ns += ledger->now_ns - task->since_ns;
+        book(ledger, task, TERM_THROTTLED, ledger->now_ns, stop);
+    } else {
+        book(ledger, task, TERM_QUEUED, ledger->now_ns, stop);
+    }
+}
+
+__attribute__((noinline)) static void settle(struct ledger *ledger, struct task *task,
+                                             enum stop stop)
 {
     if (task->phase == PHASE_BLOCKED) {
         book(ledger, task, TERM_BLOCKED, ledger->now_ns, stop);
     } else if (task->phase == PHASE_QUEUED && !queue_had_loss(ledger, task)) {
-        book(ledger, task, TERM_BLOCKED, task->queued_ns, STOP_ENDED);
-        task->advance_ns += task->throttled ? ledger->now_ns - task->since_ns : 0;
-        book(ledger, task, task->throttled ? TERM_THROTTLED : TERM_QUEUED, ledger->now_ns, stop);
+        book_wait(ledger, task, stop);
     } else {
         task->roams |= task->phase == PHASE_QUEUED;
         offcpu_doubt(ledger, task);
@@ -130,7 +145,7 @@ void offcpu_forget_all(struct ledger *ledger)
 
 void offcpu_list(struct ledger *ledger, struct task *task)
 {
-    if (task->waiter_number)
+    if (USUALLY(task->waiter_number))
         return;
     vec_push(&ledger->waiters, task);
     task->waiter_number = (uint32_t)ledger->waiters.count;
@@ -161,31 +176,36 @@ void offcpu_throttle(struct ledger *ledger, struct task *task, const struct even
 /* A strict source would have shown us a thread that ran in a gap. */
 static bool is_off_whole(const struct ledger *ledger, const struct task *task)
 {
-    return task->off_whole && (ledger->info->strict || ledger->gap_ns <= task->off_ns);
+    return task->off_whole && (USUALLY(ledger->gap_ns <= task->off_ns) || ledger->info->strict);
 }
 
-static bool is_wait_whole(const struct ledger *ledger, const struct task *task)
+static bool is_wait_whole(const struct ledger *ledger, const struct task *task,
+                          const struct cpu *queue)
 {
-    return task->wait_whole && (ledger->info->strict || !queue_had_gap(ledger, task));
+    return task->wait_whole && (USUALLY(!queue_had_gap(task, queue)) || ledger->info->strict);
 }
 
-static void note_arrival(const struct ledger *ledger, const struct task *task,
-                         struct arrival *arrival)
+static void note_arrival(const struct ledger *ledger, const struct task *task, struct cpu *cpu)
 {
-    bool is_new = task->ending == ENDING_NEW, is_queued = task->phase == PHASE_QUEUED;
+    struct arrival *arrival = &cpu->arrival;
+    bool is_new = RARELY(task->ending == ENDING_NEW), is_queued = task->phase == PHASE_QUEUED;
     if (task->phase == PHASE_UNKNOWN || (is_new && !is_queued))
         return;
     arrival->priority = task->thread.priority;
     arrival->state = task->wait.state;
-    if (is_new || is_off_whole(ledger, task))
-        arrival->off_ns = is_new ? 0 : ledger->now_ns - task->off_ns;
-    if (is_queued && is_wait_whole(ledger, task)) {
+    if (RARELY(is_new))
+        arrival->off_ns = 0;
+    else if (USUALLY(is_off_whole(ledger, task)))
+        arrival->off_ns = ledger->now_ns - task->off_ns;
+    if (is_queued && USUALLY(is_wait_whole(ledger, task, cpu))) {
         arrival->queued_ns = ledger->now_ns - task->queued_ns;
         arrival->unmoved_ns = max64(0, task->moved_ns - task->queued_ns);
     }
 }
 
-static void tell_episodes(struct ledger *ledger, const struct task *task, int cpu, bool ended)
+/* `taker` is the CPU that ends them, or NULL. */
+static void tell_episodes(struct ledger *ledger, const struct task *task, int cpu,
+                          const struct cpu *taker)
 {
     if (task->phase == PHASE_UNKNOWN ||
         !(IS_EPISODE_HEARD(ledger, EPISODE_OFF) || IS_EPISODE_HEARD(ledger, EPISODE_WAIT)))
@@ -196,8 +216,8 @@ static void tell_episodes(struct ledger *ledger, const struct task *task, int cp
         .kind = EPISODE_OFF,
         .ending = task->ending,
         .cpu = cpu,
-        .ended = ended,
-        .whole = ended && is_off_whole(ledger, task),
+        .ended = taker != NULL,
+        .whole = taker && is_off_whole(ledger, task),
         .thread = &task->thread,
         .wait = &task->wait,
     };
@@ -206,7 +226,7 @@ static void tell_episodes(struct ledger *ledger, const struct task *task, int cp
     if (task->phase == PHASE_QUEUED) {
         episode.start_ns = task->queued_ns;
         episode.kind = EPISODE_WAIT;
-        episode.whole = ended && is_wait_whole(ledger, task);
+        episode.whole = taker && is_wait_whole(ledger, task, taker);
         emit_episode(ledger, &episode);
     }
 }
@@ -214,20 +234,22 @@ static void tell_episodes(struct ledger *ledger, const struct task *task, int cp
 void offcpu_cut(struct ledger *ledger, struct task *task)
 {
     settle(ledger, task, STOP_CUT);
-    tell_episodes(ledger, task, task->phase == PHASE_QUEUED ? task->queue_cpu : task->cpu, false);
+    tell_episodes(ledger, task, task->phase == PHASE_QUEUED ? task->queue_cpu : task->cpu, NULL);
 }
 
 /* The thread, booked up to now, is off the CPU. Only a switch-out makes what follows whole. */
-void offcpu_begin(struct ledger *ledger, struct task *task, enum ending ending, int cpu)
+static void begin(struct ledger *ledger, struct task *task, enum ending ending, int cpu)
 {
-    bool woken_early = task->wake == WAKE_EARLY && ending == ENDING_BLOCKED;
+    bool woken_early = RARELY(task->wake == WAKE_EARLY) && ending == ENDING_BLOCKED;
     task->off_whole = task->wait_whole = task->phase == PHASE_RUNNING;
     bool runnable = ending == ENDING_PREEMPTED || ending == ENDING_THROTTLED;
-    if (task->phase != PHASE_RUNNING)
+    if (RARELY(task->phase != PHASE_RUNNING))
         task->wait = (struct wait){.state = runnable ? TASK_RUNNABLE : TASK_SLEEPING};
     if (!woken_early)
         task->waker = (struct waker){0};
-    task->phase = ledger->overflows ? PHASE_UNKNOWN : runnable ? PHASE_QUEUED : PHASE_BLOCKED;
+    task->phase = RARELY(ledger->overflows) ? PHASE_UNKNOWN
+                  : runnable                ? PHASE_QUEUED
+                                            : PHASE_BLOCKED;
     task->throttled = ending == ENDING_THROTTLED;
     task->throttled_ns = task->advance_ns = 0;
     task->left_cpu = cpu;
@@ -236,7 +258,20 @@ void offcpu_begin(struct ledger *ledger, struct task *task, enum ending ending, 
     task->off_ns = task->queued_ns = task->heard_ns = ledger->now_ns;
     task->fresh = task->guessed = task->rolled = false;
     offcpu_list(ledger, task);
+}
+
+void offcpu_begin(struct ledger *ledger, struct task *task, enum ending ending, int cpu)
+{
+    begin(ledger, task, ending, cpu);
     queue_on(ledger, task, cpu);
+}
+
+void offcpu_leave(struct ledger *ledger, struct task *task, enum ending ending,
+                  const struct cpu *cpu)
+{
+    begin(ledger, task, ending, cpu->id);
+    task->queue_cpu = cpu->id;
+    task->idle_mark_ns = cpu->idle_ns;
 }
 
 void offcpu_confirm_early_wake(struct task *task)
@@ -258,8 +293,9 @@ __attribute__((noinline)) static void release_realtime(struct ledger *ledger, in
         }
 }
 
-/* The thread is switched in on `cpu`. */
-void offcpu_end(struct ledger *ledger, struct task *task, struct cpu *cpu)
+/* It is switched in where we did not have it waiting. */
+__attribute__((noinline)) static void reconcile(struct ledger *ledger, struct task *task,
+                                                const struct cpu *cpu)
 {
     /* With no wake-up since, an early one must be the one, unless a gap could hide a later. */
     if (ledger->gap_ns <= task->off_ns)
@@ -275,16 +311,26 @@ void offcpu_end(struct ledger *ledger, struct task *task, struct cpu *cpu)
             offcpu_doubt(ledger, task);
         queue_on(ledger, task, cpu->id);
     }
-    settle(ledger, task, STOP_ENDED);
-    note_arrival(ledger, task, &cpu->arrival);
-    tell_episodes(ledger, task, cpu->id, true);
-    if (is_held_with_cpu(task))
+}
+
+/* The thread is switched in on `cpu`. */
+void offcpu_end(struct ledger *ledger, struct task *task, struct cpu *cpu)
+{
+    if (RARELY(task->phase != PHASE_QUEUED || task->queue_cpu != cpu->id))
+        reconcile(ledger, task, cpu);
+    if (USUALLY(task->phase == PHASE_QUEUED && !had_loss(ledger, task, cpu)))
+        book_wait(ledger, task, STOP_ENDED);
+    else
+        settle(ledger, task, STOP_ENDED);
+    note_arrival(ledger, task, cpu);
+    tell_episodes(ledger, task, cpu->id, cpu);
+    if (RARELY(is_held_with_cpu(task)))
         release_realtime(ledger, cpu->id);
 }
 
 /* A wake-up proves that the thread slept. If this is the first we hear of it, it has slept since
  * the start, or since a gap last could have hidden it. */
-void offcpu_presume_asleep(struct ledger *ledger, struct task *task)
+COLD void offcpu_presume_asleep(struct ledger *ledger, struct task *task)
 {
     bool guess = task->fresh && !ledger->info->strict;
     book(ledger, task, TERM_UNKNOWN, guess ? ledger->gap_ns : ledger->now_ns, STOP_SETTLED);

@@ -19,10 +19,9 @@ static inline void queue_on(struct ledger *ledger, struct task *task, int cpu)
     task->idle_mark_ns = idle_so_far_ns(ledger, task);
 }
 
-static inline bool queue_had_gap(const struct ledger *ledger, const struct task *task)
+static inline bool queue_had_gap(const struct task *task, const struct cpu *queue)
 {
-    const struct cpu *cpu = cpu_find(ledger, task->queue_cpu);
-    return cpu && (cpu->lost || cpu->gap_ns > task->queued_ns);
+    return queue && (queue->lost || queue->gap_ns > task->queued_ns);
 }
 
 /* Only a strict source tells of every thread when one CPU goes out of sight. */

@@ -34,7 +34,7 @@ __attribute__((noinline)) static void replace_stale_wake(struct ledger *ledger, 
 
 static struct task *find_woken(struct ledger *ledger, const struct event *event)
 {
-    if (event->kind != EVENT_WAKEUP_NEW)
+    if (USUALLY(event->kind != EVENT_WAKEUP_NEW))
         return thread_table_get(ledger, event->tid);
     struct task *task = thread_table_find(ledger, event->tid);
     if (task && task->ending == ENDING_NEW && task->wake == WAKE_NONE)
@@ -42,9 +42,9 @@ static struct task *find_woken(struct ledger *ledger, const struct event *event)
     return thread_table_add_new(ledger, event->tid);
 }
 
-static void tell_wakeup(struct ledger *ledger, const struct task *task, const struct event *event)
+static void tell_wakeup(struct ledger *ledger, const struct task *current, const struct task *task,
+                        const struct event *event)
 {
-    const struct task *current = thread_table_find(ledger, event->current);
     struct queue_event wakeup = {.time_ns = ledger->now_ns,
                                  .cpu = event->cpu,
                                  .current = current ? &current->thread : NULL,
@@ -52,11 +52,14 @@ static void tell_wakeup(struct ledger *ledger, const struct task *task, const st
     EMIT(ledger, wakeup, &wakeup);
 }
 
-__attribute__((flatten)) void offcpu_wake(struct ledger *ledger, const struct event *event)
+__attribute__((flatten)) void offcpu_wake(struct ledger *ledger, struct cpu *cpu,
+                                          const struct event *event)
 {
-    if (event->tid == 0)
+    struct task *task = event->tid ? find_woken(ledger, event) : NULL;
+    const struct task *current = event->current ? thread_table_find(ledger, event->current) : NULL;
+    cpu->heard_ns = ledger->now_ns;
+    if (RARELY(!task))
         return;
-    struct task *task = find_woken(ledger, event);
     enum wake stage = event->kind == EVENT_WAKING ? WAKE_BEGUN : WAKE_DONE;
     int target =
         event->value > 0 && event->value <= EVENT_MAX_CPUS ? (int)event->value - 1 : task->cpu;
@@ -64,14 +67,14 @@ __attribute__((flatten)) void offcpu_wake(struct ledger *ledger, const struct ev
 
     ledger->sees_wakings |= stage == WAKE_BEGUN;
     if (IS_HEARD(ledger, wakeup) && (event->kind != EVENT_WAKEUP || !ledger->sees_wakings))
-        tell_wakeup(ledger, task, event);
+        tell_wakeup(ledger, current, task, event);
 
-    if (task->phase == PHASE_RUNNING) {
-        wait_note_waker(ledger, task, event);
+    if (RARELY(task->phase == PHASE_RUNNING)) {
+        wait_note_waker(cpu, current, task, event);
         task->wake = stage == WAKE_BEGUN ? WAKE_EARLY : WAKE_NONE;
         return;
     }
-    if (ledger->overflows)
+    if (RARELY(ledger->overflows))
         return;
     if (stage == WAKE_DONE)
         offcpu_confirm_early_wake(task);
@@ -81,25 +84,26 @@ __attribute__((flatten)) void offcpu_wake(struct ledger *ledger, const struct ev
             queue_on(ledger, task, target);
         return;
     }
-    if (task->phase == PHASE_QUEUED) {
+    if (RARELY(task->phase == PHASE_QUEUED)) {
         if (task->wake != WAKE_NONE)
             replace_stale_wake(ledger, task);
-        else if (queue_had_gap(ledger, task) || was_any_unseen(ledger, task->queued_ns))
+        else if (queue_had_gap(task, cpu_find(ledger, task->queue_cpu)) ||
+                 was_any_unseen(ledger, task->queued_ns))
             offcpu_doubt(ledger, task);
         else
             return; /* preempted on its way to sleep: it has been runnable all along */
-    } else if (task->wake == WAKE_EARLY) {
+    } else if (RARELY(task->wake == WAKE_EARLY)) {
         ledger->tally.oddities[ODDITY_STALE_WAKEUPS]++;
     }
     if (task->phase == PHASE_UNKNOWN)
         offcpu_presume_asleep(ledger, task);
+    queue_on(ledger, task, target);
+    wait_note_waker(cpu, current, task, event);
     task->phase = PHASE_QUEUED;
     task->wake = stage;
-    wait_note_waker(ledger, task, event);
     task->queued_ns = ledger->now_ns;
     task->throttled_ns = 0;
     task->wait_whole = true;
-    queue_on(ledger, task, target);
 }
 
 /* A sleeper can be moved too, so a migration says nothing about the thread's state. */

@@ -61,7 +61,7 @@ static struct task *add_task(struct loading *loading, int32_t tid)
     if (tid && !thread_table_find(ledger, tid)) {
         task = NEW(struct task);
         task->thread = (struct thread){.tid = tid, .slot = (uint32_t)ledger->tasks.count};
-        map_put(&ledger->by_tid, (uint64_t)tid)->pointer = task;
+        thread_table_index(ledger, task);
     } else {
         map_put(&loading->empty_slots, ledger->tasks.count);
     }

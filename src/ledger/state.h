@@ -10,6 +10,7 @@
 #include "ledger/ledger.h"
 
 #define IRQ_DEPTH 4
+#define RECENT_TASKS 4096
 
 enum __attribute__((packed)) phase { PHASE_UNKNOWN, PHASE_RUNNING, PHASE_QUEUED, PHASE_BLOCKED };
 
@@ -150,6 +151,8 @@ struct ledger {
 
     struct loading *loading; /* a saved state that is being read, or NULL */
     bool is_resumed;         /* from a saved state */
+
+    struct task *recent[RECENT_TASKS]; /* some of `by_tid`, by the low bits of the tid */
 };
 
 /* What no sink hears is not worth building. */
@@ -166,8 +169,9 @@ struct ledger {
 static inline void emit_episode(const struct ledger *ledger, const struct episode *episode)
 {
     const sink_list *hearers = &ledger->episode_hearers[episode->kind];
-    for (size_t i = 0; i < hearers->count; i++)
-        hearers->items[i]->episode(hearers->items[i], episode);
+    struct sink **sinks = hearers->items;
+    for (size_t left = hearers->count; left; left--, sinks++)
+        (*sinks)->episode(*sinks, episode);
 }
 
 static inline enum term cpu_term(const struct cpu *cpu)
@@ -182,16 +186,28 @@ static inline bool cpu_is_in_hardirq(const struct cpu *cpu)
 
 static inline struct cpu *cpu_find(const struct ledger *ledger, int id)
 {
-    return (size_t)id < ledger->cpus.count ? ledger->cpus.items[id] : NULL;
+    return USUALLY((size_t)id < ledger->cpus.count) ? ledger->cpus.items[id] : NULL;
+}
+
+struct task *thread_table_search(const struct ledger *ledger, int64_t tid) __attribute__((pure));
+
+static inline struct task *thread_table_recent(const struct ledger *ledger, int64_t tid)
+{
+    struct task *task = ledger->recent[(uint64_t)tid % RECENT_TASKS];
+    return USUALLY(task) && USUALLY(task->thread.tid == tid) ? task : NULL;
 }
 
 static inline struct task *thread_table_find(const struct ledger *ledger, int64_t tid)
 {
-    return map_get(&ledger->by_tid, (uint64_t)tid);
+    struct task *task = thread_table_recent(ledger, tid);
+    return USUALLY(task) ? task : thread_table_search(ledger, tid);
 }
 
 /* thread_table.c: which threads exist, and who they are. */
-struct task *thread_table_get(struct ledger *ledger, int32_t tid);
+struct task *thread_table_get(struct ledger *ledger, int32_t tid) __attribute__((returns_nonnull));
+/* Makes it the one that its tid finds, or no longer. */
+void thread_table_index(struct ledger *ledger, struct task *task);
+void thread_table_unindex(struct ledger *ledger, const struct task *task);
 /* The root that the thread's children have, or 0. */
 int32_t trees_root_of(const struct ledger *ledger, const struct thread *thread);
 /* Marks the threads whose births were not seen. */
@@ -217,10 +233,13 @@ void offcpu_forget_all(struct ledger *ledger);
 void offcpu_list(struct ledger *ledger, struct task *task);
 void offcpu_unlist(struct ledger *ledger, struct task *task);
 void offcpu_begin(struct ledger *ledger, struct task *task, enum ending ending, int cpu);
+/* The same for one that is switched out, once `cpu` is booked. */
+void offcpu_leave(struct ledger *ledger, struct task *task, enum ending ending,
+                  const struct cpu *cpu);
 void offcpu_confirm_early_wake(struct task *task);
 void offcpu_end(struct ledger *ledger, struct task *task, struct cpu *cpu);
 void offcpu_cut(struct ledger *ledger, struct task *task);
-void offcpu_wake(struct ledger *ledger, const struct event *event);
+void offcpu_wake(struct ledger *ledger, struct cpu *cpu, const struct event *event);
 void offcpu_migrate(struct ledger *ledger, const struct event *event);
 void offcpu_throttle(struct ledger *ledger, struct task *task, const struct event *event);
 
@@ -229,7 +248,8 @@ void wait_feed(struct task *task, const struct event *event);
 void wait_feed_sleep(const struct ledger *ledger, struct task *task, const struct event *event);
 void wait_feed_timer(const struct ledger *ledger, struct task *task, const struct event *event);
 void wait_begin(struct task *task, enum task_state state);
-void wait_note_waker(const struct ledger *ledger, struct task *woken, const struct event *event);
+void wait_note_waker(const struct cpu *cpu, const struct task *task, struct task *woken,
+                     const struct event *event);
 /* `about` has the time and the tid. */
 void wait_checkpoint(const struct task *task, struct event about, event_list *out);
 

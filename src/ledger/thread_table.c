@@ -5,6 +5,23 @@
 /* A process of this age is taken to stay. */
 #define SETTLED_NS (250 * MS)
 
+void thread_table_index(struct ledger *ledger, struct task *task)
+{
+    map_put(&ledger->by_tid, (uint64_t)task->thread.tid)->pointer = task;
+    ledger->recent[(uint64_t)task->thread.tid % RECENT_TASKS] = task;
+}
+
+void thread_table_unindex(struct ledger *ledger, const struct task *task)
+{
+    map_remove(&ledger->by_tid, (uint64_t)task->thread.tid);
+    ledger->recent[(uint64_t)task->thread.tid % RECENT_TASKS] = NULL;
+}
+
+__attribute__((noinline)) struct task *thread_table_search(const struct ledger *ledger, int64_t tid)
+{
+    return map_get(&ledger->by_tid, (uint64_t)tid);
+}
+
 static struct task *create(struct ledger *ledger, int32_t tid, int64_t since_ns)
 {
     struct task *task = NEW(struct task);
@@ -25,7 +42,7 @@ static struct task *create(struct ledger *ledger, int32_t tid, int64_t since_ns)
                             ? ledger->free_slots.items[--ledger->free_slots.count]
                             : (uint32_t)ledger->tasks.count;
     *vec_at(&ledger->tasks, task->thread.slot) = task;
-    map_put(&ledger->by_tid, (uint64_t)tid)->pointer = task;
+    thread_table_index(ledger, task);
     map_remove(&ledger->ended_tids, (uint64_t)tid);
     return task;
 }
@@ -40,12 +57,19 @@ static bool is_newcomer(const struct ledger *ledger, int32_t tid)
 
 /* A thread that we have not met was there from the start, unless a task snapshot would have shown
  * it or its tid belonged to another. */
+__attribute__((noinline)) static struct task *recall(struct ledger *ledger, int32_t tid)
+{
+    struct task *task = thread_table_search(ledger, tid);
+    if (!task)
+        return create(ledger, tid, is_newcomer(ledger, tid) ? ledger->now_ns : ledger->floor_ns);
+    ledger->recent[(uint64_t)tid % RECENT_TASKS] = task;
+    return task;
+}
+
 struct task *thread_table_get(struct ledger *ledger, int32_t tid)
 {
-    struct task *task = thread_table_find(ledger, tid);
-    if (task)
-        return task;
-    return create(ledger, tid, is_newcomer(ledger, tid) ? ledger->now_ns : ledger->floor_ns);
+    struct task *task = thread_table_recent(ledger, tid);
+    return USUALLY(task) ? task : recall(ledger, tid);
 }
 
 struct annex *thread_table_extras(struct task *task)
@@ -100,11 +124,11 @@ static void identify(struct ledger *ledger, struct task *task, const char *name,
 }
 
 /* The thread is booked up to its end. */
-void thread_table_remove(struct ledger *ledger, struct task *task)
+__attribute__((noinline)) void thread_table_remove(struct ledger *ledger, struct task *task)
 {
     EMIT(ledger, thread_done, &task->thread);
     leave_process(ledger, &task->thread);
-    map_remove(&ledger->by_tid, (uint64_t)task->thread.tid);
+    thread_table_unindex(ledger, task);
     if (!ledger->info->strict) /* which has no use for them, and may run for months */
         map_put(&ledger->used_tids, (uint64_t)task->thread.tid / 64)->number |=
             (int64_t)(UINT64_C(1) << task->thread.tid % 64);
@@ -126,7 +150,7 @@ void thread_table_remove_missing(struct ledger *ledger, struct task *task)
     thread_table_remove(ledger, task);
 }
 
-struct task *thread_table_add_new(struct ledger *ledger, int32_t tid)
+__attribute__((noinline)) struct task *thread_table_add_new(struct ledger *ledger, int32_t tid)
 {
     struct task *task = thread_table_find(ledger, tid);
     if (task)
@@ -270,7 +294,7 @@ static void feed_attribute(struct ledger *ledger, struct task *task, const struc
         feed_runtime(task->thread.process, event);
 }
 
-void thread_table_feed(struct ledger *ledger, const struct event *event)
+__attribute__((noinline)) void thread_table_feed(struct ledger *ledger, const struct event *event)
 {
     struct task *task = NULL;
     if (event->kind == EVENT_SNAPSHOT_BEGIN) {

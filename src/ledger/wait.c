@@ -60,21 +60,20 @@ void wait_begin(struct task *task, enum task_state state)
         task->wait = (struct wait){0};
     }
     task->wait.state = state;
-    if (state == TASK_PARKED)
+    if (RARELY(state == TASK_PARKED))
         task->thread.work = NULL;
-    if (task->thread.work)
+    if (RARELY(task->thread.work))
         task->wait.object = task->thread.work;
 }
 
 /* A softirq that a thread's own system call raised, as on a loopback socket, is that thread's
  * doing.
  */
-void wait_note_waker(const struct ledger *ledger, struct task *woken, const struct event *event)
+void wait_note_waker(const struct cpu *cpu, const struct task *task, struct task *woken,
+                     const struct event *event)
 {
-    const struct cpu *cpu = cpu_find(ledger, event->cpu);
-    const struct irq_frame *frame = cpu && cpu->depth ? &cpu->frames[cpu->depth - 1] : NULL;
-    const struct task *task = thread_table_find(ledger, event->current);
-    if (event->flags == WAKER_KILL)
+    const struct irq_frame *frame = RARELY(cpu->depth) ? &cpu->frames[cpu->depth - 1] : NULL;
+    if (RARELY(event->flags == WAKER_KILL))
         woken->waker = (struct waker){.kind = WOKEN_TO_DIE};
     else if (frame ? frame->uninvited || !task || task->is_ksoftirqd
                    : event->flags != WAKER_UNSTATED || event->current == 0)
