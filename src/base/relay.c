@@ -29,7 +29,7 @@ size_t relay_next(struct relay *relay)
     relay->returned += relay->lent;
     relay->lent = true;
     /* Waking it for each slot would cost more than some take to fill. */
-    if (relay->filled - relay->returned <= relay->slots / 2)
+    if (relay->filled - relay->returned <= relay->slots * 3 / 4)
         pthread_cond_signal(&relay->changed);
     while (relay->filled == relay->returned)
         pthread_cond_wait(&relay->changed, &relay->lock);

@@ -6,7 +6,7 @@
 #include "base/relay.h"
 
 /* Together they absorb the unevenness of either side. */
-#define BATCHES 8
+#define BATCHES 16
 /* Enough to be worth a wake-up. More costs page faults, but the first tells a heading the CPUs. */
 #define PARCEL_EVENTS 2048
 #define FIRST_PARCEL_EVENTS 8192
@@ -31,6 +31,20 @@ struct read_ahead {
     bool has_tried, has_thread;
 };
 
+static void keep(struct source *inner, const struct batch *batch, event_list *events)
+{
+    if (inner->own_events && !events->count) {
+        event_list empty = *events;
+        *events = *inner->own_events;
+        *inner->own_events = empty;
+    } else if (batch->count) {
+        vec_reserve(events, events->count + batch->count);
+        memcpy(events->items + events->count, batch->events, batch->count * sizeof(struct event));
+        events->count += batch->count;
+    }
+    vec_reserve(events, 1);
+}
+
 static bool fill(void *user, size_t slot)
 {
     struct read_ahead *ahead = user;
@@ -42,10 +56,7 @@ static bool fill(void *user, size_t slot)
         ready->failed = !ahead->inner->read(ahead->inner, &batch, &ahead->error);
         if (ready->failed)
             break;
-        vec_reserve(events, events->count + batch.count + 1);
-        if (batch.count)
-            memcpy(events->items + events->count, batch.events, batch.count * sizeof(struct event));
-        events->count += batch.count;
+        keep(ahead->inner, &batch, events);
         ready->watermark_ns = batch.watermark_ns;
         ready->last = batch.last;
     } while (ahead->joins && events->count < ahead->least_events && !ready->last);

@@ -26,6 +26,10 @@ enum predictor {
     PREDICTORS
 };
 
+/* Both sides work through one column for this many events of a kind, and then through the next.
+ * Such a loop takes no decisions about the kind, and keeps its place in a register. */
+#define COLUMN_ROWS 64
+
 typedef VEC(int64_t) by_cpu;
 
 /* Most columns hold nothing but zeros, so one stays empty until its first other value. */
@@ -34,11 +38,18 @@ struct column_writer {
     by_cpu previous;
 };
 
+struct kind_writer {
+    struct column_writer columns[FIELDS];
+    size_t count; /* of the events in the columns */
+    size_t held;  /* and of those that follow them */
+    int64_t rows[FIELDS][COLUMN_ROWS];
+    int64_t running[COLUMN_ROWS];
+};
+
 /* A zeroed one is ready. */
 struct columns_encoder {
     bytes kinds;
-    struct column_writer columns[EVENT_KINDS][FIELDS];
-    size_t counts[EVENT_KINDS];
+    struct kind_writer *writers[EVENT_KINDS]; /* NULL until the first event */
     by_cpu running;
     struct map string_numbers;
     bytes strings;
@@ -52,21 +63,29 @@ void columns_encoder_free(struct columns_encoder *encoder);
 
 struct column_reader {
     const uint8_t *at, *end; /* NULL if the chunk lacks the column */
-    /* Places in a CPU's predictions: of this column's, and where its value goes. 0 if it has none.
-     */
-    uint32_t from, to;
+    enum predictor predictor;
+    by_cpu previous;
+};
+
+struct kind_reader {
+    size_t next;            /* among the rows */
+    uint64_t running_mask[FIELDS]; /* all ones where the running thread is yet to be added */
+    uint64_t most_value;
+    uint64_t rows[FIELDS][COLUMN_ROWS];
+    struct column_reader columns[FIELDS];
+    uint16_t proves[UINT8_MAX + 1]; /* a capability, by the flags */
 };
 
 /* A zeroed one has no events left. */
 struct columns_decoder {
     struct cursor kinds;
-    struct column_reader columns[256][FIELDS];
-    VEC(uint64_t) predictions; /* a row of `width` for each CPU */
-    uint32_t width;
+    struct kind_reader *readers[256]; /* NULL until the chunk needs one */
+    by_cpu running;
     VEC(const char *) strings;
     struct strpool *pool;
     struct map stacks; /* by their text, of all chunks so far */
     int64_t time_ns, end_ns;
+    unsigned seen; /* the capabilities that the events so far prove */
     const char *excess; /* the limit that made it fail to open, in words; or NULL */
 };
 

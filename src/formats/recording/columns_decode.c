@@ -1,4 +1,6 @@
+#include "base/memory.h"
 #include "base/util.h"
+#include "event/source.h"
 #include "event/stack_text.h"
 #include "formats/recording/columns.h"
 
@@ -12,8 +14,8 @@
 #define SPELL(number) #number
 #define LIMIT(number, unit) SPELL(number) " " unit
 
-/* In a CPU's row of predictions. Each column with PREDICT_PREVIOUS has a place after these. */
-enum { PLACE_UNREAD, PLACE_RUNNING, COMMON_PLACES };
+#define IMPOSSIBLE (UINT64_C(1) << 63)
+#define TOP_BITS UINT64_C(0x8080808080808080)
 
 static bool is_known(unsigned kind)
 {
@@ -51,12 +53,25 @@ static bool take_strings(struct columns_decoder *decoder, struct cursor *cursor,
     return true;
 }
 
-static void open_column(struct columns_decoder *decoder, struct column_reader *column,
-                        struct cursor data, uint64_t predictor)
+static uint16_t capability_of(uint8_t kind, unsigned flags)
 {
-    uint32_t own = column->to || predictor != PREDICT_PREVIOUS ? column->to : decoder->width++;
-    const uint32_t from[PREDICTORS] = {[PREDICT_PREVIOUS] = own, [PREDICT_RUNNING] = PLACE_RUNNING};
-    *column = (struct column_reader){data.at, data.at + data.left, from[predictor], own};
+    if (kind == EVENT_IRQ_ENTRY)
+        return flags == IRQ_SOFT ? SEES_SOFTIRQS : SEES_HARDIRQS;
+    return kind == EVENT_THROTTLE || (kind == EVENT_SWITCH && flags & SWITCH_THROTTLED)
+               ? SEES_THROTTLING
+               : 0;
+}
+
+static struct kind_reader *reader_of(struct columns_decoder *decoder, uint8_t kind)
+{
+    if (decoder->readers[kind])
+        return decoder->readers[kind];
+    struct kind_reader *reader = decoder->readers[kind] = NEW(struct kind_reader);
+    reader->next = COLUMN_ROWS;
+    reader->most_value = kind == EVENT_GAP ? EVENT_MAX_LOST : MAX_VALUE;
+    for (unsigned flags = 0; flags <= UINT8_MAX; flags++)
+        reader->proves[flags] = capability_of(kind, flags);
+    return reader;
 }
 
 bool columns_open(struct columns_decoder *decoder, const struct chunk *chunk, const bytes *payload,
@@ -69,7 +84,6 @@ bool columns_open(struct columns_decoder *decoder, const struct chunk *chunk, co
     decoder->pool = strings;
     decoder->time_ns = chunk->start_ns;
     decoder->end_ns = chunk->end_ns;
-    decoder->width = COMMON_PLACES;
 
     struct cursor cursor = {.at = payload->items, .left = payload->count};
     if (!take_strings(decoder, &cursor, strings))
@@ -85,139 +99,206 @@ bool columns_open(struct columns_decoder *decoder, const struct chunk *chunk, co
             continue;
         if (predictor >= (field > FIELD_CPU ? PREDICTORS : 1) || !data.at)
             return false;
-        open_column(decoder, &decoder->columns[kind][field], data, predictor);
+        struct kind_reader *reader = reader_of(decoder, (uint8_t)kind);
+        reader->columns[field] =
+            (struct column_reader){data.at, data.at + data.left, (enum predictor)predictor};
+        reader->running_mask[field] = predictor == PREDICT_RUNNING ? UINT64_MAX : 0;
     }
     if (!cursor.failed)
         decoder->kinds = kinds;
     return !cursor.failed;
 }
 
-struct taken {
-    uint64_t value;
-    bool valid;
-};
-
-__attribute__((noinline)) static struct taken take_varint(struct column_reader *column)
+static size_t take_bytes(struct column_reader *column, uint64_t *restrict values, size_t most)
 {
-    struct cursor cursor = {.at = column->at, .left = (size_t)(column->end - column->at)};
-    uint64_t value = cursor_varint(&cursor);
-    column->at = cursor.at;
-    return (struct taken){value, !cursor.failed};
+    size_t count = (size_t)min64((int64_t)most, column->end - column->at);
+    const uint8_t *restrict at = column->at;
+    for (size_t i = 0; i < count; i++)
+        values[i] = at[i];
+    column->at += count;
+    return count;
 }
 
-/* `valid` goes to no call, so that it stays in a register. */
-static inline uint64_t take_long(struct column_reader *column, bool *valid)
+static bool are_single_bytes(const struct column_reader *column)
 {
-    struct taken taken = take_varint(column);
-    *valid &= taken.valid;
-    return taken.value;
+    uint64_t all = column->end - column->at < COLUMN_ROWS ? TOP_BITS : 0;
+    for (size_t i = 0; i < COLUMN_ROWS && !(all & TOP_BITS); i += 8)
+        all |= load_fixed(column->at + i, 8, false);
+    return !(all & TOP_BITS);
 }
 
-/* For a column whose values nearly all take a byte. */
-static inline uint64_t take_small(struct column_reader *column, bool *valid)
+/* Stops at one that is missing or broken. */
+static size_t take_varints(struct column_reader *column, uint64_t *values, size_t most)
 {
-    if (__builtin_expect(column->at == column->end || *column->at >= 0x80, 0))
-        return take_long(column, valid);
-    return *column->at++;
+    if (are_single_bytes(column))
+        return take_bytes(column, values, most);
+    const uint8_t *at = column->at, *end = column->end;
+    size_t count = 0;
+    for (; count < most; count++) {
+        /* It is a toss-up between one byte and two, which a branch would lose. */
+        uint64_t pair = end - at >= 2 ? load_fixed(at, 2, false) : 0x8080;
+        if (USUALLY((pair & 0x8080) != 0x8080)) {
+            uint64_t goes_on = pair >> 7 & 1;
+            values[count] = (pair & 0x7f) | (pair >> 8 << 7 & -goes_on);
+            at += 1 + goes_on;
+            continue;
+        }
+        struct cursor cursor = {.at = at, .left = (size_t)(end - at)};
+        values[count] = cursor_varint(&cursor);
+        if (cursor.failed)
+            break;
+        at = cursor.at;
+    }
+    column->at = at;
+    return count;
 }
 
-/* For one where it is a toss-up between one byte and two, which a branch would lose. */
-static inline uint64_t take_mixed(struct column_reader *column, bool *valid)
+/* Returns how many come before the first that is impossible. `limit` gets above all of those. */
+static size_t check_cpus(const uint64_t *cpus, size_t count, size_t *limit)
 {
-    uint64_t pair = column->end - column->at >= 2 ? load_fixed(column->at, 2, false) : 0x8080;
-    if (__builtin_expect((pair & 0x8080) == 0x8080, 0))
-        return take_long(column, valid);
-    uint64_t goes_on = pair >> 7 & 1;
-    column->at += 1 + goes_on;
-    return (pair & 0x7f) | (pair >> 8 << 7 & -goes_on);
+    uint64_t all = 0;
+    for (size_t i = 0; i < count; i++)
+        all |= cpus[i];
+    *limit = (size_t)(all % EVENT_MAX_CPUS) + 1;
+    size_t sound = all < EVENT_MAX_CPUS ? count : 0;
+    while (sound < count && cpus[sound] < EVENT_MAX_CPUS)
+        sound++;
+    return sound;
 }
 
-/* The next value of a column. One that is missing or above `limit` clears `*valid`. */
-__attribute__((always_inline)) static inline uint64_t
-get(struct column_reader *columns, enum field field, uint64_t *row, uint64_t limit, bool *valid)
+static void predict(struct column_reader *column, uint64_t *restrict values,
+                    const uint64_t *restrict cpus, size_t count, size_t cpu_limit)
 {
-    struct column_reader *column = &columns[field];
-    if (!column->at)
-        return 0;
-    bool is_small = field == FIELD_FLAGS || field == FIELD_CURRENT;
-    uint64_t value = is_small ? take_small(column, valid) : take_mixed(column, valid);
-    if (field > FIELD_CPU && column->from)
-        value = row[column->to] = row[column->from] + (value >> 1 ^ -(value & 1));
-    if (__builtin_expect(value <= limit, 1))
-        return value;
-    *valid = false;
-    return 0;
+    for (size_t i = 0; i < count; i++)
+        values[i] = values[i] >> 1 ^ -(values[i] & 1);
+    if (column->predictor != PREDICT_PREVIOUS)
+        return;
+    (void)vec_at(&column->previous, cpu_limit - 1);
+    uint64_t *restrict previous = (uint64_t *)column->previous.items;
+    for (size_t i = 0; i < count; i++)
+        values[i] = previous[cpus[i]] += values[i];
 }
 
-static inline bool advance_time(struct columns_decoder *decoder, struct column_reader *columns)
+/* A row that cannot be read gets a value that no field can have, and so ends the chunk in its turn.
+ */
+__attribute__((noinline)) static struct kind_reader *refill(struct columns_decoder *decoder,
+                                                            uint8_t kind)
 {
-    bool valid = true;
-    uint64_t room_ns = (uint64_t)(decoder->end_ns - decoder->time_ns);
-    uint64_t step_ns = get(columns, FIELD_TIME_HIGH, NULL, room_ns >> 8, &valid) << 8;
-    struct column_reader *low = &columns[FIELD_TIME_LOW];
-    if (low->at != low->end)
-        step_ns |= *low->at++;
-    else if (low->at)
+    struct kind_reader *reader = reader_of(decoder, kind);
+    size_t count = COLUMN_ROWS, cpu_limit = 1;
+    for (enum field field = 0; field < FIELDS; field++) {
+        struct column_reader *column = &reader->columns[field];
+        uint64_t *values = reader->rows[field];
+        if (column->at)
+            count = field == FIELD_TIME_LOW ? take_bytes(column, values, count)
+                                            : take_varints(column, values, count);
+        if (field == FIELD_TIME_HIGH && count < COLUMN_ROWS)
+            values[count] = IMPOSSIBLE;
+        if (field == FIELD_CPU && column->at)
+            count = check_cpus(values, count, &cpu_limit);
+        if (column->predictor)
+            predict(column, values, reader->rows[FIELD_CPU], count, cpu_limit);
+    }
+    if (count < COLUMN_ROWS) {
+        reader->rows[FIELD_CPU][count] = 0;
+        reader->rows[FIELD_VALUE][count] = IMPOSSIBLE;
+    }
+    (void)vec_at(&decoder->running, cpu_limit - 1);
+    reader->next = 0;
+    return reader;
+}
+
+__attribute__((noinline)) static bool take_name(struct columns_decoder *decoder, uint64_t number,
+                                                struct event *event)
+{
+    if (number >= decoder->strings.count)
         return false;
-    if (!valid || step_ns > room_ns)
-        return false;
-    decoder->time_ns += (int64_t)step_ns;
+    event->name = decoder->strings.items[number];
+    if (!event_has_stack(event->kind))
+        return true;
+    struct map_entry *entry = map_put(&decoder->stacks, (uintptr_t)event->name);
+    if (!entry->pointer)
+        entry->pointer = (void *)stack_text_parse(event->name, decoder->pool);
+    event->stack = entry->pointer;
     return true;
 }
 
-__attribute__((noinline)) static const struct stack *stack_of(struct columns_decoder *decoder,
-                                                              const char *text)
+static inline uint64_t field_at(const struct kind_reader *reader, enum field field, size_t row,
+                                uint64_t running)
 {
-    struct map_entry *entry = map_put(&decoder->stacks, (uintptr_t)text);
-    if (!entry->pointer)
-        entry->pointer = (void *)stack_text_parse(text, decoder->pool);
-    return entry->pointer;
+    return reader->rows[field][row] + (running & reader->running_mask[field]);
 }
 
-static inline bool decode_fields(struct columns_decoder *decoder, uint8_t kind, struct event *event)
+/* False if a field is out of its range. */
+static inline bool decode_fields(struct columns_decoder *decoder, const struct kind_reader *reader,
+                                 size_t row, struct event *event, unsigned *seen)
 {
-    struct column_reader *columns = decoder->columns[kind];
-    bool valid = true;
-    size_t cpu = (size_t)get(columns, FIELD_CPU, NULL, EVENT_MAX_CPUS - 1, &valid);
-    size_t last = decoder->width - 1;
-    uint64_t *row = vec_at(&decoder->predictions, cpu * decoder->width + last) - last;
-    event->time_ns = decoder->time_ns;
-    event->kind = kind;
+    size_t cpu = (size_t)reader->rows[FIELD_CPU][row];
+    uint64_t running = (uint64_t)decoder->running.items[cpu];
+    uint64_t flags = field_at(reader, FIELD_FLAGS, row, running);
+    uint64_t tid = field_at(reader, FIELD_TID, row, running);
+    uint64_t current = field_at(reader, FIELD_CURRENT, row, running);
+    uint64_t value = field_at(reader, FIELD_VALUE, row, running);
+    uint64_t name = field_at(reader, FIELD_NAME, row, running);
+    if (RARELY(flags > UINT8_MAX || (tid | current) > INT32_MAX || value > reader->most_value))
+        return false;
+    unsigned proved = reader->proves[flags];
+    event->value = (int64_t)value;
+    event->name = NULL;
+    event->tid = (int32_t)tid;
+    event->current = (int32_t)current;
     event->cpu = (uint16_t)cpu;
-    event->flags = (uint8_t)get(columns, FIELD_FLAGS, row, UINT8_MAX, &valid);
-    event->tid = (int32_t)get(columns, FIELD_TID, row, INT32_MAX, &valid);
-    event->current = (int32_t)get(columns, FIELD_CURRENT, row, INT32_MAX, &valid);
-    event->value = (int64_t)get(columns, FIELD_VALUE, row,
-                                kind == EVENT_GAP ? EVENT_MAX_LOST : MAX_VALUE, &valid);
-    event->name =
-        decoder->strings.items[get(columns, FIELD_NAME, row, decoder->strings.count - 1, &valid)];
-    if (event->name && event_has_stack(kind))
-        event->stack = stack_of(decoder, event->name);
-    row[kind == EVENT_SWITCH ? PLACE_RUNNING : PLACE_UNREAD] = (uint64_t)event->tid;
-    return valid;
+    event->flags = (uint8_t)flags;
+    decoder->running.items[cpu] = (int64_t)(event->kind == EVENT_SWITCH ? tid : running);
+    if (RARELY(name) && !take_name(decoder, name, event))
+        return false;
+    *seen |= proved;
+    return true;
 }
 
 bool columns_decode(struct columns_decoder *decoder, event_list *out, size_t most)
 {
     vec_reserve(out, most);
     struct event *next = out->items + out->count, *end = out->items + most;
-    const uint8_t *kind = decoder->kinds.at, *kinds_end = kind + decoder->kinds.left;
-    bool valid = true;
-    for (; valid && kind < kinds_end && next < end; kind++) {
-        valid = advance_time(decoder, decoder->columns[*kind]);
-        if (valid && is_known(*kind)) {
-            valid = decode_fields(decoder, *kind, next);
-            next += valid;
-        }
+    const uint8_t *at = decoder->kinds.at, *kinds_end = at + decoder->kinds.left;
+    int64_t time_ns = decoder->time_ns;
+    unsigned seen = 0;
+    const int64_t end_ns = decoder->end_ns;
+    for (; at < kinds_end && next < end; at++) {
+        uint8_t kind = *at;
+        struct kind_reader *reader = decoder->readers[kind];
+        if (RARELY(!reader || reader->next == COLUMN_ROWS))
+            reader = refill(decoder, kind);
+        size_t row = reader->next++;
+        uint64_t high = reader->rows[FIELD_TIME_HIGH][row];
+        uint64_t step_ns = high << 8 | reader->rows[FIELD_TIME_LOW][row];
+        if (RARELY(high >> 56 || step_ns > (uint64_t)(end_ns - time_ns)))
+            break;
+        time_ns += (int64_t)step_ns;
+        if (RARELY(!is_known(kind)))
+            continue;
+        next->time_ns = time_ns;
+        next->kind = kind;
+        if (!decode_fields(decoder, reader, row, next, &seen))
+            break;
+        next++;
     }
+    bool valid = at == kinds_end || next >= end;
     out->count = (size_t)(next - out->items);
-    decoder->kinds = (struct cursor){kind, valid ? (size_t)(kinds_end - kind) : 0};
+    decoder->time_ns = time_ns;
+    decoder->seen |= seen;
+    decoder->kinds = (struct cursor){at, valid ? (size_t)(kinds_end - at) : 0};
     return valid;
 }
 
 void columns_decoder_free(struct columns_decoder *decoder)
 {
-    vec_free(&decoder->predictions);
+    for (size_t kind = 0; kind < COUNT_OF(decoder->readers); kind++) {
+        for (enum field field = 0; decoder->readers[kind] && field < FIELDS; field++)
+            vec_free(&decoder->readers[kind]->columns[field].previous);
+        free(decoder->readers[kind]);
+    }
+    vec_free(&decoder->running);
     vec_free(&decoder->strings);
     map_free(&decoder->stacks);
     memset(decoder, 0, sizeof(*decoder));

@@ -138,21 +138,6 @@ static bool next_chunk(struct reader *reader, struct error *error)
     return true;
 }
 
-/* The info that told of a sight may have been lost, and time that is null is missing from a sum. */
-static void learn_capabilities(struct reader *reader)
-{
-    unsigned *sees = &reader->source.info.sees;
-    if (!(~*sees & (SEES_HARDIRQS | SEES_SOFTIRQS | SEES_THROTTLING)))
-        return;
-    vec_each (event, &reader->batch) {
-        if (event->kind == EVENT_IRQ_ENTRY)
-            *sees |= event->flags == IRQ_SOFT ? SEES_SOFTIRQS : SEES_HARDIRQS;
-        else if (event->kind == EVENT_THROTTLE ||
-                 (event->kind == EVENT_SWITCH && event->flags & SWITCH_THROTTLED))
-            *sees |= SEES_THROTTLING;
-    }
-}
-
 static void decode_some(struct reader *reader)
 {
     /* A chunk's last batch is never a few events, so that those that end a trace stay together. */
@@ -163,7 +148,8 @@ static void decode_some(struct reader *reader)
         valid && !reader->decoder.kinds.left ? reader->decoder.end_ns : reader->decoder.time_ns;
     if (!valid)
         lose_track(reader);
-    learn_capabilities(reader);
+    /* The info that told of a sight may have been lost, and time that is null is missing from a sum. */
+    reader->source.info.sees |= reader->decoder.seen;
 }
 
 static bool skip_ahead(struct reader *reader, int64_t window_ns, struct error *error)
@@ -228,6 +214,7 @@ struct source *recording_reader_create(const struct input *input)
     source_init(&reader->source, "recording");
     reader->source.read = reader_read;
     reader->source.destroy = reader_destroy;
+    reader->source.own_events = &reader->batch;
     reader->input = *input;
     reader->zstd = ZSTD_createDCtx();
     return &reader->source;
