@@ -131,12 +131,11 @@ put_switch(struct timehist *timehist, const struct episode *slice, const struct 
 
 static void hear_slice(struct timehist *timehist, const struct episode *slice)
 {
-    const struct arrival *arrival = slice->arrival;
-    if (!is_selected(timehist, slice->thread, arrival->priority))
-        return;
+    bool selected =
+        !timehist->options.idle && is_selected(timehist, slice->thread, slice->arrival->priority);
     if (timehist->summary)
-        summary_add_task(timehist->summary, slice->thread, slice, arrival);
-    if (slice->ended && !timehist->options.summary_only)
+        summary_add_slice(timehist->summary, slice, selected);
+    if (selected && slice->ended && !timehist->options.summary_only)
         put_switch(timehist, slice, NULL);
 }
 
@@ -150,7 +149,7 @@ __attribute__((noinline)) static void hear_idle(struct timehist *timehist,
     if (timehist->summary) {
         summary_add_idle(timehist->summary, idle, selected);
         if (last && selected)
-            summary_add_task(timehist->summary, &last->thread, idle, NULL);
+            summary_add_follower(timehist->summary, &last->thread, idle);
         if (last && idle->whole && timehist_shows_stacks(&timehist->options))
             summary_add_callchain(timehist->summary, idle, selected,
                                   selected ? chain_of(timehist, last->stack) : NULL);
@@ -159,18 +158,25 @@ __attribute__((noinline)) static void hear_idle(struct timehist *timehist,
         put_switch(timehist, idle, last);
 }
 
-/* Flat as far as the sums, which are all that -s does for a switch. */
-__attribute__((flatten)) static void on_episode(struct sink *sink, const struct episode *episode)
+static void on_episode(struct sink *sink, const struct episode *episode)
 {
     struct timehist *timehist = (struct timehist *)sink;
     if (!scope_has_cpu(timehist->report.context.scope, episode->cpu))
         return;
-    if (episode->kind == EPISODE_SLICE && timehist->summary)
-        summary_add_busy(timehist->summary, episode);
     if (episode->kind == EPISODE_IDLE)
         hear_idle(timehist, episode);
-    else if (!timehist->options.idle)
+    else
         hear_slice(timehist, episode);
+}
+
+/* For -s with nothing to select. It is flat, since the sums are all that it does for a switch. */
+__attribute__((flatten)) static void sum_episode(struct sink *sink, const struct episode *episode)
+{
+    struct timehist *timehist = (struct timehist *)sink;
+    if (episode->kind == EPISODE_IDLE)
+        hear_idle(timehist, episode);
+    else
+        summary_add_slice(timehist->summary, episode, true);
 }
 
 /* It is shown if either of its two threads is selected. */
@@ -242,8 +248,11 @@ struct report *timehist_report_create(const struct analysis_context *context,
                                       struct timehist_run *run)
 {
     const struct timehist_options *options = run->options;
+    bool takes_all = !scope_limits_threads(context->scope) && !options->priorities;
+    bool only_sums =
+        takes_all && options->summary_only && !options->idle && !context->scope->cpus.count;
     const struct report prototype = {
-        .sink = {.episode = on_episode,
+        .sink = {.episode = only_sums ? sum_episode : on_episode,
                  .wakeup = options->wakeups && shows_queue_events(options) ? on_wakeup : NULL,
                  .migration = on_migration,
                  .thread_done = on_done,
@@ -254,7 +263,7 @@ struct report *timehist_report_create(const struct analysis_context *context,
     struct timehist *timehist = report_create(sizeof(*timehist), &prototype, context);
     timehist->run = run;
     timehist->options = *options;
-    timehist->takes_all = !scope_limits_threads(context->scope) && !options->priorities;
+    timehist->takes_all = takes_all;
     if (timehist_has_summary(options))
         timehist->summary = summary_create(context->start_ns, options);
     if (!options->summary_only)

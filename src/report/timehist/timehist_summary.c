@@ -108,7 +108,7 @@ __attribute__((noinline)) static struct summary_task *find_task(struct summary *
 static struct summary_task *task_of(struct summary *summary, const struct thread *thread)
 {
     struct summary_task *task = *vec_at(&summary->live, thread->slot);
-    return task && task->record.key == thread->serial ? task : find_task(summary, thread);
+    return USUALLY(task && task->record.key == thread->serial) ? task : find_task(summary, thread);
 }
 
 void summary_identify(struct summary *summary, const struct thread *thread)
@@ -126,12 +126,12 @@ static int64_t inside_ns(const struct summary *summary, const struct episode *ep
     return report_inside_ns(episode, summary->start_ns);
 }
 
-void summary_add_task(struct summary *summary, const struct thread *thread,
-                      const struct episode *episode, const struct arrival *arrival)
+/* `arrival` is NULL for an idle time. */
+static void add_episode(const struct summary *summary, struct summary_task *task,
+                        const struct episode *episode, const struct arrival *arrival)
 {
-    struct summary_task *task = task_of(summary, thread);
     task->count += episode->ended;
-    if (!episode->whole) {
+    if (RARELY(!episode->whole)) {
         task->open_ns += inside_ns(summary, episode);
         return;
     }
@@ -157,9 +157,20 @@ void summary_add_migration(struct summary *summary, const struct thread *thread)
     task_of(summary, thread)->migrations++;
 }
 
-void summary_add_busy(struct summary *summary, const struct episode *slice)
+void summary_add_slice(struct summary *summary, const struct episode *slice, bool selected)
 {
-    vec_at(&summary->cpus, slice->cpu)->busy_ns += inside_ns(summary, slice);
+    struct summary_task *task = selected ? task_of(summary, slice->thread) : NULL;
+    struct summary_cpu *cpu = vec_at(&summary->cpus, slice->cpu);
+    const struct episode copy = *slice;
+    cpu->busy_ns += inside_ns(summary, &copy);
+    if (selected)
+        add_episode(summary, task, &copy, copy.arrival);
+}
+
+void summary_add_follower(struct summary *summary, const struct thread *thread,
+                          const struct episode *idle)
+{
+    add_episode(summary, task_of(summary, thread), idle, NULL);
 }
 
 void summary_add_idle(struct summary *summary, const struct episode *idle, bool selected)

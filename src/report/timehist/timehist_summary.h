@@ -50,12 +50,12 @@ struct summary;
 struct summary *summary_create(int64_t start_ns, const struct timehist_options *options);
 void summary_destroy(struct summary *summary);
 
-/* A slice of the thread's, or with no `arrival` an idle time that followed it. */
-void summary_add_task(struct summary *summary, const struct thread *thread,
-                      const struct episode *episode, const struct arrival *arrival);
+/* An idle time that followed the thread. */
+void summary_add_follower(struct summary *summary, const struct thread *thread,
+                          const struct episode *idle);
 void summary_add_migration(struct summary *summary, const struct thread *thread);
 /* A CPU's totals stay whole, so these three hear of what is not `selected` as well. */
-void summary_add_busy(struct summary *summary, const struct episode *slice);
+void summary_add_slice(struct summary *summary, const struct episode *slice, bool selected);
 void summary_add_idle(struct summary *summary, const struct episode *idle, bool selected);
 void summary_add_callchain(struct summary *summary, const struct episode *idle, bool selected,
                            const struct backtrace *chain);
