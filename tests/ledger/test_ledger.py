@@ -21,6 +21,15 @@ def test_a_wake_up_divides_blocked_from_queued(save):
     assert [(rows[t]["slices"], rows[t]["preemptions"]) for t in (A, B)] == [(2, 0), (1, 1)]
 
 
+def test_threads_whose_ids_share_their_low_bits_are_kept_apart(save):
+    twin = A + 2**16
+    text = Text().switch(0, 0, 0, "R", A).switch(2, 0, A, "S", twin).waking(5, 0, A)
+    text.switch(9, 0, twin, "X", A).switch(10, 0, A, "S", 0).mark(12)
+    rows = threads(save(text))
+    assert terms_ms(rows[A]) == {"running": 3, "blocked": 5, "queued": 4}
+    assert terms_ms(rows[twin]) == {"unknown": 2, "running": 7}
+
+
 def test_a_hardirq_inside_a_softirq_is_hardirq(save):
     text = Text().switch(0, 0, 0, "R", A).enter(1, 0, "soft", 3).irq(2, 3, 0)
     trace = save(text.leave(6, 0, "soft", 3).switch(10, 0, A, "S", 0).irq(11, 13, 0).mark(20))
