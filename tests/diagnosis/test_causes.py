@@ -175,3 +175,15 @@ def test_a_source_that_sees_too_little_says_so(save, state):
 
 def test_threads_that_an_affinity_crowds_lose_their_time_once(save):
     assert sum(f["impact_ns"] for f in findings(save(spinners(7, "0-1")))) == 6 * 400 * MS
+
+
+@pytest.mark.parametrize("cpus, allowed", [(1, "0"), (2, "0"), (2, "0-1")])
+def test_a_lock_among_queued_threads_is_a_fault_where_a_cpu_is_free(save, cpus, allowed):
+    tids = A, B, C
+    scene = Scene(dict.fromkeys(tids, "clerk"), cpus).affinity(allowed, *tids)
+    scene.start(0, A).wake(0, B).wake(0, C)
+    for turn in range(100):
+        at, waiter = 10 * turn, tids[turn % 3]
+        scene.sleep(at + 0.1, "lock", next=tids[(turn + 2) % 3], on=0x1000, frames=stack("post"))
+        scene.wake(at + 7, waiter).switch(at + 10, 0, tids[(turn + 1) % 3])
+    assert ("lock-contention" in ids(save(scene.end(1000)))) == (allowed == "0-1")

@@ -154,9 +154,12 @@ static struct root root_of_lock(struct causes *causes, const struct wait_site *s
             map_put(&causes->inverted, (uintptr_t)root.thread)->pointer = (void *)root.detail;
         return root;
     }
-    /* Those who get the lock sooner would only wait for a CPU instead. */
+    /* Those who get the lock sooner would only wait for a CPU instead. Idle time is put down to
+     * queued threads first, so a much wanted lock counts wherever a CPU is free. */
     if (endings.waiter->role->program->starved_ns > site->ns &&
-        ratio(input_idle_ns(input, CAUSE_LOCK, site->place), input->wall_ns) < A_PART)
+        ratio(input_idle_ns(input, CAUSE_LOCK, site->place), input->wall_ns) < A_PART &&
+        (ratio(site->ns, input->wall_ns) < A_PART ||
+         input_idle_cpus(input, endings.waiter->affinity) < HALF))
         return (struct root){LOSS_NONE};
     return own;
 }
