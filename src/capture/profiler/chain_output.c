@@ -2,6 +2,7 @@
 
 #include <bpf/bpf.h>
 #include <sys/ioctl.h>
+#include <unistd.h>
 
 #include "capture/bpf/bpf_record.h"
 
@@ -14,10 +15,12 @@ int chain_output_open(struct chain_hook hook, const struct perf_features *featur
                                         .sample_type = PERF_SAMPLE_RAW,
                                         .disabled = 1};
     int fd = perf_features_open(features, attribute, -1, cpu);
-    if (fd >= 0 && perf_ring_enable(ring, fd) &&
-        bpf_map_update_elem(hook.outputs, &cpu, &fd, BPF_ANY) == 0)
-        ioctl(ring->fd, PERF_EVENT_IOC_SET_BPF, hook.program);
-    return fd;
+    if (fd < 0 ||
+        (perf_ring_enable(ring, fd) && bpf_map_update_elem(hook.outputs, &cpu, &fd, BPF_ANY) == 0 &&
+         ioctl(ring->fd, PERF_EVENT_IOC_SET_BPF, hook.program) == 0))
+        return fd;
+    close(fd);
+    return -1;
 }
 
 bool chain_output_decode(struct cursor body, int32_t *tid, struct cursor *chain)

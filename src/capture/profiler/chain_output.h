@@ -8,7 +8,7 @@ struct chain_hook {
     int program, outputs;
 };
 
-/* For the ring of a CPU's event. Returns a descriptor to close with the ring, or -1. */
+/* For the ring of a CPU's event. Returns a descriptor to close with the ring, or -1 with errno. */
 int chain_output_open(struct chain_hook hook, const struct perf_features *features,
                       const struct perf_ring *ring, int cpu);
 /* If this sample record is such a program's: the struct frame_chain in it, and whose it is. */

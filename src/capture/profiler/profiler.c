@@ -52,6 +52,7 @@ struct profiler {
     size_t ring_bytes;
     bool has_started;
     struct chain_hook chain_hook; /* zeroed until an interpreter is known */
+    bool lacks_chains;            /* and has said so */
     thread_id_list targets;       /* if it samples by thread */
     VEC(struct tap) taps;         /* by CPU */
 };
@@ -198,10 +199,18 @@ static bool open_stream(struct profiler *profiler, struct tap *tap, int32_t tid)
 
 static void open_chain_output(struct profiler *profiler, struct tap *tap)
 {
-    if (profiler->chain_hook.program > 0 && is_cpu_wide(profiler) && tap->ring.page &&
-        !tap->chain_fd)
-        tap->chain_fd = chain_output_open(profiler->chain_hook, &profiler->form.feed->perf,
-                                          &tap->ring, tap->decoder.cpu);
+    if (profiler->chain_hook.program <= 0 || !is_cpu_wide(profiler) || !tap->ring.page ||
+        tap->chain_fd)
+        return;
+    tap->chain_fd = chain_output_open(profiler->chain_hook, &profiler->form.feed->perf, &tap->ring,
+                                      tap->decoder.cpu);
+    if (tap->chain_fd >= 0 || errno == ENODEV || profiler->lacks_chains)
+        return;
+    profiler->lacks_chains = true;
+    AUTO_FREE char *message = memory_printf("samples will lack Python's frames, since the kernel "
+                                            "refused the program that copies them: %s",
+                                            strerror(errno));
+    profiler->options->warn(message);
 }
 
 void profiler_take_chains(struct profiler *profiler, struct chain_hook hook)
