@@ -49,7 +49,7 @@ C_FILES = $(wildcard src/*/*.[ch] src/*/*/*.[ch] src/*/*/*/*.[ch] tools/*.[ch] b
 SCRIPTS = .ci/run dist/cpuwhy.bash $(wildcard tools/*.sh)
 
 .PHONY: all demo install uninstall deb static guests sanitized fuzz lint format bench gains clean
-.PHONY: test test-all test-sanitized test-guests test-servers test-runtimes test-fresh
+.PHONY: test test-all test-live test-sanitized test-guests test-servers test-runtimes test-fresh
 .NOTPARALLEL:
 
 # $(call build,FOLDER,FLAGS)
@@ -61,11 +61,19 @@ endef
 # The tests that trace this machine.
 LIVE_TESTS = $(filter-out tests/browser/%,$(wildcard tests/*/test_live_*.py)) \
 	tests/report/test_timehist_perf.py
+# Those of `make test`: the books, a run from start to end, and the check against perf.
+FIRST_LIVE_TESTS = $(filter %_ledger.py %_session.py %_perf.py,$(LIVE_TESTS))
 # Enough to take the sanitizers through every back end, and through the freeing of names.
 SANITIZED_LIVE_TESTS = $(filter %_backends.py %_top.py %_watch.py,$(LIVE_TESTS))
 PYTEST = $(PYTHON) -m pytest -q
 # These mostly wait, so several share a core. Every other live test has the machine to itself.
 IN_COMPANY = in_company and not alone
+
+# $(call run-live-tests,FOLDER,TESTS)
+define run-live-tests
+	CPUWHY_BUILD=$1 $(PYTEST) -n 4 -m '$(IN_COMPANY)' $2
+	CPUWHY_BUILD=$1 $(PYTEST) -m 'not ($(IN_COMPANY))' $2
+endef
 
 # $(call run-tests,FOLDER,LIVE TESTS)
 define run-tests
@@ -73,8 +81,7 @@ define run-tests
 	$1/tests/unit
 	$1/tests/unit_symbols
 	CPUWHY_BUILD=$1 $(PYTEST) -n auto --maxprocesses 8 $(LIVE_TESTS:%=--ignore %)
-	CPUWHY_BUILD=$1 $(PYTEST) -n 4 -m '$(IN_COMPANY)' $2
-	CPUWHY_BUILD=$1 $(PYTEST) -m 'not ($(IN_COMPANY))' $2
+	$(call run-live-tests,$1,$2)
 endef
 
 all:
@@ -108,11 +115,16 @@ static:
 test:
 	@tools/packages.sh install build test
 	$(call build,build)
-	$(call run-tests,build,$(LIVE_TESTS))
+	$(call run-tests,build,$(FIRST_LIVE_TESTS))
+
+test-live:
+	@tools/packages.sh install build test
+	$(call build,build)
+	$(call run-live-tests,build,$(filter-out $(FIRST_LIVE_TESTS),$(LIVE_TESTS)))
 
 # Guests and downloads leave a core idle much of the time, and work without a time limit takes only
 # that. `env` lets Ctrl-C reach it.
-test-all: test-servers test-runtimes fuzz
+test-all: test-live test-servers test-runtimes fuzz
 	@env --default-signal chrt --idle 0 $(MAKE) $(MEANWHILE) sanitized >build/meanwhile.log 2>&1 & \
 		$(MAKE) test-guests; status=$$?; wait $$! || status=$$?; cat build/meanwhile.log; exit $$status
 	@$(MAKE) test-sanitized
