@@ -174,7 +174,12 @@ static void finish(struct report *report, const struct period *period)
     const struct table *rows = &intervals->threads->tables[THREADS_ROWS];
     for (size_t i = 0; i < rows->count; i++) {
         const struct thread_row *row = table_row(rows, i);
-        actor_of(intervals, (uint64_t)row->serial)->in_scope = true;
+        struct actor *actor = actor_of(intervals, (uint64_t)row->serial);
+        actor->in_scope = true;
+        actor->totals = (struct actor_totals){
+            row->wall_ns,      row->running_ns, row->interrupted_ns, row->queued_ns,
+            row->throttled_ns, row->blocked_ns, row->unknown_ns,     row->slices,
+            row->preemptions,  row->migrations};
     }
     /* It takes a walk over the site's wakers, which is too much for each of its sleeps. */
     vec_each (place, &intervals->places.list)
@@ -197,8 +202,6 @@ static void release(struct report *report)
 struct report *intervals_report_create(const struct analysis_context *context, FILE *scratch,
                                        struct report *wall)
 {
-    /* So that the rows come nearly in the order of the actors, which are paged. */
-    static const struct column by_serial = {.offset = offsetof(struct thread_row, serial)};
     static const struct report prototype = {
         .sink = {.cpu_span = on_cpu_span,
                  .thread_span = on_thread_span,
@@ -214,29 +217,10 @@ struct report *intervals_report_create(const struct analysis_context *context, F
     intervals->actors = NEW(struct paged_map);
     *intervals->actors = PAGED_MAP(struct actor);
     intervals->cpus = cpus_report_create(context);
-    intervals->threads =
-        threads_report_create(context, &(struct threads_options){&by_serial, .is_fetched = true});
+    intervals->threads = threads_report_create(
+        context, &(struct threads_options){.is_unsorted = true, .is_fetched = true});
     intervals->wall = wall;
     return &intervals->report;
-}
-
-static int compare_ids(const void *left, const void *right)
-{
-    return compare64(((const struct thread_row *)left)->sort_value,
-                     ((const struct thread_row *)right)->sort_value);
-}
-
-struct paged intervals_totals(const struct intervals *intervals)
-{
-    const struct table *rows = &intervals->threads->tables[THREADS_ROWS];
-    struct paged totals = PAGED(struct thread_row);
-    for (size_t i = 0; i < rows->count; i++) {
-        struct thread_row row = *(const struct thread_row *)table_row(rows, i);
-        row.sort_value = actor_of(intervals, (uint64_t)row.serial)->record.number;
-        paged_push(&totals, &row);
-    }
-    paged_sort(&totals, compare_ids);
-    return totals;
 }
 
 struct replay {

@@ -9,6 +9,12 @@
 #include "report/cpus.h"
 #include "report/threads.h"
 
+/* As in a struct thread_row. */
+struct actor_totals {
+    int64_t wall_ns, running_ns, interrupted_ns, queued_ns, throttled_ns, blocked_ns, unknown_ns;
+    int64_t slices, preemptions, migrations;
+};
+
 /* A thread, as it was when it or the trace ended. */
 struct actor {
     struct paged_record record; /* by serial; its number is the id */
@@ -16,7 +22,8 @@ struct actor {
     const char *program, *cgroup;
     uint64_t process_serial;
     int32_t parent, ppid;
-    int64_t start_ns, end_ns; /* of its life in the window; NO_VALUE if it has none */
+    int64_t start_ns, end_ns;   /* of its life in the window; NO_VALUE if it has none */
+    struct actor_totals totals; /* if it is in the scope */
     bool in_scope;
     bool is_mentioned; /* it ran on a CPU of the scope, or woke a thread */
 };
@@ -90,10 +97,6 @@ static inline const struct actor *intervals_actor(const struct intervals *interv
 {
     return paged_map_numbered(intervals->actors, id);
 }
-
-/* Of a finished report: the struct thread_row of each actor that is in the scope, in their order.
- * The caller frees it. */
-struct paged intervals_totals(const struct intervals *intervals);
 
 /* Hands each interval of a finished report to `take`, until that says no. */
 bool intervals_replay(const struct intervals *intervals,

@@ -182,16 +182,15 @@ static void put_keyed(struct writer *writer, const char *table, size_t columns,
     sql_rows_free(rows);
 }
 
-static void put_thread(struct writer *writer, const struct actor *thread,
-                       const struct thread_row *totals)
+static void put_thread(struct writer *writer, const struct actor *thread)
 {
-#define TOTAL(member) SQL_NUMBER(totals ? totals->member : NO_VALUE)
+#define TOTAL(member) SQL_NUMBER(thread->in_scope ? thread->totals.member : NO_VALUE)
     sql_insert(&writer->sql, "threads", SQL_NUMBER(id_of(thread)), SQL_NUMBER(thread->who.tid),
                SQL_NUMBER(thread->who.pid), SQL_TEXT(thread->who.comm), SQL_TEXT(thread->program),
                SQL_TEXT(thread->cgroup), SQL_NUMBER(thread->start_ns), SQL_NUMBER(thread->end_ns),
-               SQL_NUMBER(totals != NULL), TOTAL(wall_ns), TOTAL(running_ns), TOTAL(interrupted_ns),
-               TOTAL(queued_ns), TOTAL(throttled_ns), TOTAL(blocked_ns), TOTAL(unknown_ns),
-               TOTAL(slices), TOTAL(preemptions), TOTAL(migrations),
+               SQL_NUMBER(thread->in_scope), TOTAL(wall_ns), TOTAL(running_ns),
+               TOTAL(interrupted_ns), TOTAL(queued_ns), TOTAL(throttled_ns), TOTAL(blocked_ns),
+               TOTAL(unknown_ns), TOTAL(slices), TOTAL(preemptions), TOTAL(migrations),
                SQL_NUMBER(thread->ppid ? thread->ppid : NO_VALUE));
 }
 
@@ -207,13 +206,11 @@ static void put_totals(struct writer *writer, const struct intervals *intervals)
                    SQL_NUMBER(row->unknown_ns), SQL_NUMBER(row->steal_ns),
                    SQL_NUMBER(row->switches));
     }
-    struct paged totals = intervals_totals(intervals);
-    for (size_t id = 1, next = 0; id <= intervals_actor_count(intervals); id++) {
+    for (size_t id = 1; id <= intervals_actor_count(intervals); id++) {
         const struct actor *thread = intervals_actor(intervals, id);
         if (thread->in_scope || thread->is_mentioned)
-            put_thread(writer, thread, thread->in_scope ? paged_get(&totals, next++) : NULL);
+            put_thread(writer, thread);
     }
-    paged_free(&totals);
     for (size_t i = 0; i < stacks->count; i++) {
         const struct wall_stack *row = table_row(stacks, i);
         uint32_t kind_id = kind_id_of(

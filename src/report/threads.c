@@ -309,7 +309,8 @@ static struct table paged_table(struct threads *threads, const struct period *pe
         row->sort_value = sort_value(threads->options.sort, row);
         describe(threads, row);
     }
-    paged_sort(&threads->ended, compare_rows);
+    if (!threads->options.is_unsorted)
+        paged_sort(&threads->ended, compare_rows);
     return FETCHED_TABLE("threads", threads_columns, threads->ended.count, paged_fetch,
                          &threads->ended);
 }

@@ -43,7 +43,8 @@ struct threads_options {
     enum group_kind by;
     bool blame, path; /* only BY_THREAD */
     bool sums_short_lived;
-    bool is_fetched; /* its reader needs one row at a time, so that they need not be in memory */
+    bool is_unsorted; /* fetched rows stay in the order that the threads ended */
+    bool is_fetched;  /* its reader needs one row at a time, so that they need not be in memory */
 };
 
 /* What top would have shown for a thread or a group; NO_VALUE unless the readings vouch for it. */
