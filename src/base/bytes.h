@@ -47,6 +47,16 @@ __attribute__((always_inline)) static inline uint64_t load_fixed(const uint8_t *
     return big_endian ? be64toh(value) >> 8 * (8 - size) : le64toh(value);
 }
 
+/* The same for a varint that we wrote ourselves. It moves `*at` past it. */
+static inline uint64_t load_varint(const uint8_t **at)
+{
+    uint64_t value = 0;
+    unsigned shift = 0;
+    for (; **at >= 0x80; shift += 7)
+        value |= (uint64_t)(*(*at)++ & 0x7f) << shift;
+    return value | (uint64_t) * (*at)++ << shift;
+}
+
 /* A read past the end gives zero and sets `failed`, which stays set: check it once, at the end. */
 struct cursor {
     const uint8_t *at;

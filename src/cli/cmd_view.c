@@ -48,11 +48,11 @@ static void say_what_was_written(const char *name, const struct timeline *timeli
         memory_append(&message, "%s switch%s", units_count(switches).text,
                       switches == 1 ? "" : "es");
     memory_append(&message, ", %zu finding%s", findings, units_plural((int64_t)findings));
-    if (timeline->log.only_sums)
+    if (timeline->log->only_sums)
         memory_append(&message,
                       "; it is an overview in steps of %s, and a part picked with --time has "
                       "single slices",
-                      units_duration(timeline_log_step_ns(&timeline->log)).text);
+                      units_duration(timeline_log_step_ns(timeline->log)).text);
     cli_say(message);
 }
 

@@ -7,6 +7,7 @@
 #include "base/quote.h"
 #include "diagnosis/diagnosis.h"
 #include "page/html_columns.h"
+#include "page/html_part.h"
 #include "page/html_stalls.h"
 #include "render/escape.h"
 #include "render/json.h"
@@ -14,30 +15,6 @@
 
 /* The page counts nanoseconds in doubles, and needs a bit for a sign and one for a sum. */
 #define LONGEST_NS (INT64_C(1) << 51)
-
-static void put_base64(FILE *out, const uint8_t *data, size_t size)
-{
-    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    for (size_t at = 0; at < size; at += 3) {
-        unsigned count = (unsigned)min64(3, (int64_t)(size - at));
-        uint64_t group = load_fixed(data + at, count, true) << 8 * (3 - count);
-        for (unsigned digit = 0; digit < 4; digit++)
-            putc_unlocked(digit <= count ? digits[group >> (18 - 6 * digit) & 63] : '=', out);
-    }
-}
-
-static bool put_part(FILE *out, const void *data, size_t size)
-{
-    uLongf packed_size = compressBound(size);
-    AUTO_FREE uint8_t *packed = memory_resize(NULL, packed_size, 1);
-    if (compress(packed, &packed_size, data, size) != Z_OK)
-        return false;
-    /* Chromium parses plain text nearly twice as fast as that of a script. */
-    fputs("<data hidden>", out);
-    put_base64(out, packed, packed_size);
-    fputs("</data>\n", out);
-    return true;
-}
 
 static void add_word(facts *words, struct strpool *strings, const char *key, const char *word)
 {
@@ -97,7 +74,7 @@ static void put_description(FILE *out, const struct page *page)
     const struct period *period = page->period;
     fprintf(out, "{\"start_ns\":\"%" PRId64 "\",\"length_ns\":%" PRId64 ",\"step_ns\":%" PRId64,
             period->start_ns, period->end_ns - period->start_ns,
-            timeline_log_step_ns(&timeline->log));
+            timeline_log_step_ns(timeline->log));
     fprintf(out, ",\"offset_ns\":%" PRId64, period->start_ns - period->window_ns);
     fprintf(out, ",\"is_partial\":%s", period->partial ? "true" : "false");
     fprintf(out, ",\"is_clear\":%s",
@@ -118,18 +95,6 @@ static void put_description(FILE *out, const struct page *page)
     fputc('}', out);
 }
 
-static bool put_columns(FILE *out, const struct timeline *timeline)
-{
-    bytes columns[HTML_COLUMNS] = {0};
-    bool done = true;
-    html_columns_encode(timeline, columns);
-    for (size_t i = 0; i < HTML_COLUMNS; i++) {
-        done = done && put_part(out, columns[i].items, columns[i].count);
-        vec_free(&columns[i]);
-    }
-    return done;
-}
-
 static void put_packed(FILE *out, const struct packed_text *packed)
 {
     uLongf size = packed->text_size;
@@ -146,18 +111,16 @@ bool render_html(const struct page *page, struct error *error)
                          "this trace spans %.0f days, and a page holds 26; pick a part with "
                          "--time",
                          ratio(length_ns, 86400 * SECOND));
-    AUTO_FREE char *description = NULL;
-    size_t size = 0;
-    FILE *memory = open_memstream(&description, &size);
-    if (memory)
-        put_description(memory, page);
     put_packed(page->out, &html_head);
     fputs("<script type=\"application/json\">", page->out);
     html_columns_put_constants(page->out);
     fputs("</script>\n", page->out);
-    if (!memory || fclose(memory) != 0 || !put_part(page->out, description, size) ||
-        !put_columns(page->out, (const struct timeline *)page->report))
-        return error_set(error, "out of memory for the page; a lower --limit needs less");
+    FILE *description = html_part_open(page->out);
+    if (description)
+        put_description(description, page);
+    if (!description || fclose(description) != 0 ||
+        !html_columns_put(page->out, (const struct timeline *)page->report))
+        return error_set(error, "out of memory for the page");
     put_packed(page->out, &html_tail);
     return true;
 }

@@ -1,6 +1,9 @@
 #include "page/html_columns.h"
 
+#include "page/html_part.h"
 #include "render/json.h"
+
+#define CHUNK_ENTRIES 16384
 
 /* What an entry's byte of flags holds. */
 #define EACH_FLAG(X) \
@@ -27,7 +30,8 @@ struct cpu_memory {
 };
 
 struct encoder {
-    bytes *columns;
+    struct paged store;
+    struct paged_list columns[HTML_COLUMNS];
     int64_t latest_ns;
     uint32_t thread;
     int32_t cpu;
@@ -41,7 +45,7 @@ static unsigned put_cpu(struct encoder *encoder, const struct timeline_entry *en
     if (entry->cpu == encoder->cpu || (entry->cpu < 0 && !entry->is_point))
         return 0;
     encoder->cpu = entry->cpu;
-    bytes_put_varint(&encoder->columns[HTML_CPUS], (uint64_t)entry->cpu + 1);
+    bytes_put_varint(&encoder->columns[HTML_CPUS].unsaved, (uint64_t)entry->cpu + 1);
     return HAS_CPU;
 }
 
@@ -53,9 +57,9 @@ static unsigned put_threads(struct encoder *encoder, struct cpu_memory *cpu,
                      : entry->thread == cpu->thread   ? THREAD_IS_OF_CPU
                                                       : THREAD_IS_GIVEN;
     if (flags == THREAD_IS_GIVEN)
-        bytes_put_varint(&encoder->columns[HTML_THREADS], entry->thread);
+        bytes_put_varint(&encoder->columns[HTML_THREADS].unsaved, entry->thread);
     if (entry->waker)
-        bytes_put_varint(&encoder->columns[HTML_THREADS], entry->waker);
+        bytes_put_varint(&encoder->columns[HTML_THREADS].unsaved, entry->waker);
     encoder->thread = cpu->thread = entry->thread;
     return flags | (entry->waker ? HAS_WAKER : 0);
 }
@@ -71,13 +75,13 @@ static unsigned put_times(struct encoder *encoder, const struct timeline_entry *
         value = (uint64_t)(entry->time_ns - track_ns);
     }
     if (flags != TIME_IS_LATEST) {
-        vec_push(&encoder->columns[HTML_LOW_TIMES], (uint8_t)value);
-        bytes_put_varint(&encoder->columns[HTML_HIGH_TIMES], value >> 8);
+        vec_push(&encoder->columns[HTML_LOW_TIMES].unsaved, (uint8_t)value);
+        bytes_put_varint(&encoder->columns[HTML_HIGH_TIMES].unsaved, value >> 8);
     }
     encoder->latest_ns = max64(encoder->latest_ns, entry->time_ns);
     if (entry->amount == (entry->is_point ? 1 : entry->time_ns - track_ns))
         return flags;
-    bytes_put_varint(&encoder->columns[HTML_AMOUNTS], (uint64_t)entry->amount);
+    bytes_put_varint(&encoder->columns[HTML_AMOUNTS].unsaved, (uint64_t)entry->amount);
     return flags | HAS_AMOUNT;
 }
 
@@ -88,22 +92,46 @@ static void put_entry(struct encoder *encoder, const struct timeline_entry *entr
     int64_t *thread_end_ns = vec_at(&encoder->thread_ends_ns, entry->thread);
     flags |= put_threads(encoder, cpu, entry);
     flags |= put_times(encoder, entry, is_of_cpu ? cpu->end_ns : *thread_end_ns);
-    vec_push(&encoder->columns[HTML_FLAGS], (uint8_t)(flags | (entry->is_joined ? IS_JOINED : 0)));
-    bytes_put_varint(&encoder->columns[HTML_STATES], entry->state);
+    vec_push(&encoder->columns[HTML_FLAGS].unsaved,
+             (uint8_t)(flags | (entry->is_joined ? IS_JOINED : 0)));
+    bytes_put_varint(&encoder->columns[HTML_STATES].unsaved, entry->state);
     if (is_of_cpu)
         cpu->end_ns = entry->time_ns;
     if (!entry->is_point)
         *thread_end_ns = entry->time_ns;
 }
 
-void html_columns_encode(const struct timeline *timeline, bytes columns[HTML_COLUMNS])
+static bool put_column(FILE *out, struct paged *store, const struct paged_list *column)
 {
-    struct encoder encoder = {.columns = columns, .cpu = -1};
+    struct paged_list_reader reader = {0};
+    FILE *part = html_part_open(out);
+    if (!part)
+        return false;
+    for (paged_list_rewind(&reader, store, column); paged_list_next_chunk(&reader);)
+        fwrite(reader.chunk.at, 1, reader.chunk.left, part);
+    paged_list_reader_free(&reader);
+    return fclose(part) == 0;
+}
+
+bool html_columns_put(FILE *out, const struct timeline *timeline)
+{
+    struct encoder encoder = {PAGED(uint8_t), .cpu = -1};
     struct timeline_entry entry;
-    for (struct timeline_position position = {0}; timeline_next(timeline, &position, &entry);)
+    bool done = true;
+    for (struct timeline_position position = {0}; timeline_next(timeline, &position, &entry);) {
         put_entry(&encoder, &entry, timeline->states.list.items[entry.state].kind <= TIMELINE_GAP);
+        if (encoder.columns[HTML_FLAGS].unsaved.count == CHUNK_ENTRIES)
+            for (size_t i = 0; i < HTML_COLUMNS; i++)
+                paged_list_save(&encoder.store, &encoder.columns[i]);
+    }
+    for (size_t i = 0; i < HTML_COLUMNS; i++) {
+        done = done && put_column(out, &encoder.store, &encoder.columns[i]);
+        vec_free(&encoder.columns[i].unsaved);
+    }
+    paged_free(&encoder.store);
     vec_free(&encoder.cpus);
     vec_free(&encoder.thread_ends_ns);
+    return done;
 }
 
 #define ADD_KIND(name) facts_number(&kinds, #name, TIMELINE_##name);

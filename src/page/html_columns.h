@@ -15,7 +15,7 @@ enum html_column {
     HTML_COLUMNS
 };
 
-/* Appends to each. */
-void html_columns_encode(const struct timeline *timeline, bytes columns[HTML_COLUMNS]);
+/* Writes a part for each. False if memory is short. */
+bool html_columns_put(FILE *out, const struct timeline *timeline);
 /* The numbers that the columns are written in, by name, as JSON for web/constants.js. */
 void html_columns_put_constants(FILE *out);

@@ -1,20 +1,17 @@
 #include "page/timeline.h"
 
+#include "base/memory.h"
 #include "diagnosis/diagnosis.h"
 #include "diagnosis/input.h"
 
 /* Far above any real one. It keeps the sums of a damaged file's periods within 64 bits. */
 #define LONGEST_PERIOD (INT64_C(1) << 36)
+#define IRQ_CHUNK_BYTES 4096
 
 struct irq_stretch {
     int64_t start_ns, end_ns;
     const struct irq *irq;
     bool lands;
-};
-
-/* They wait for the CPU's span, which alone tells whose time they took. */
-struct timeline_irqs {
-    VEC(struct irq_stretch) stretches;
 };
 
 static uint32_t number_of(struct timeline *timeline, const struct thread *thread)
@@ -25,16 +22,16 @@ static uint32_t number_of(struct timeline *timeline, const struct thread *thread
 static void count_towards_limit(struct timeline *timeline, bool counts)
 {
     timeline->count += counts;
-    timeline->log.only_sums = timeline->count > timeline->options.limit;
+    timeline->log->only_sums = timeline->count > timeline->options.limit;
 }
 
 static uint32_t note_span(struct timeline *timeline, const struct span *span)
 {
     uint32_t number = number_of(timeline, span->thread);
     if (number) {
-        struct timeline_track *track = &timeline->tracks.threads.items[number];
-        track->on_scoped_cpu |= scope_has_cpu(timeline->report.context.scope, span->cpu);
-        track->is_kept |= span->cpu >= 0;
+        struct timeline_use *use = &timeline->tracks.uses.items[number];
+        use->on_scoped_cpu |= scope_has_cpu(timeline->report.context.scope, span->cpu);
+        use->is_kept |= span->cpu >= 0;
     }
     return number;
 }
@@ -48,7 +45,7 @@ static void put_interval(struct timeline *timeline, struct timeline_entry *entry
         return;
     entry->time_ns += entry->amount;
     entry->state = timeline_states_number(&timeline->states, state);
-    timeline_log_put(&timeline->log, entry);
+    timeline_log_put(timeline->log, entry);
     entry->is_joined = true;
 }
 
@@ -61,22 +58,28 @@ static struct timeline_entry entry_before(struct timeline *timeline, const struc
 
 static void on_irq(struct sink *sink, const struct irq_span *span)
 {
-    struct timeline_irqs *irqs = vec_at(&((struct timeline *)sink)->irqs, span->cpu);
-    vec_push(&irqs->stretches,
-             (struct irq_stretch){span->start_ns, span->end_ns, span->irq, span->victim != NULL});
-    count_towards_limit((struct timeline *)sink, span->whole_ns >= 0);
+    struct timeline *timeline = (struct timeline *)sink;
+    struct paged_list *irqs = vec_at(&timeline->irqs, span->cpu);
+    struct irq_stretch stretch = {span->start_ns, span->end_ns, span->irq, span->victim != NULL};
+    bytes_put(&irqs->unsaved, &stretch, sizeof(stretch));
+    if (irqs->unsaved.count >= IRQ_CHUNK_BYTES)
+        paged_list_save(&timeline->irq_store, irqs);
+    count_towards_limit(timeline, span->whole_ns >= 0);
 }
 
 static void on_cpu_span(struct sink *sink, const struct span *span)
 {
     struct timeline *timeline = (struct timeline *)sink;
-    struct timeline_irqs *irqs = vec_at(&timeline->irqs, span->cpu);
+    struct paged_list *irqs = vec_at(&timeline->irqs, span->cpu);
     struct timeline_entry entry = entry_before(timeline, span);
     struct timeline_state own = {.kind = span->term == TERM_RUNNING ? TIMELINE_TASK
                                          : span->term == TERM_IDLE  ? TIMELINE_IDLE
                                                                     : TIMELINE_GAP,
                                  .lost = span->lost};
-    vec_each (stretch, &irqs->stretches) {
+    struct paged_list_reader *reader = &timeline->irq_reader;
+    for (paged_list_rewind(reader, &timeline->irq_store, irqs); paged_list_has_more(reader);) {
+        const struct irq_stretch *stretch =
+            (const void *)cursor_take(&reader->chunk, sizeof(*stretch));
         struct timeline_state handler = {.kind = stretch->irq->class == IRQ_SOFT ? TIMELINE_SOFTIRQ
                                                                                  : TIMELINE_HARDIRQ,
                                          .irq = stretch->irq,
@@ -85,7 +88,7 @@ static void on_cpu_span(struct sink *sink, const struct span *span)
         put_interval(timeline, &entry, stretch->end_ns, &handler);
     }
     put_interval(timeline, &entry, span->end_ns, &own);
-    irqs->stretches.count = 0;
+    irqs->unsaved.count = irqs->saved_end = 0;
 }
 
 static void on_thread_span(struct sink *sink, const struct span *span)
@@ -97,7 +100,7 @@ static void on_thread_span(struct sink *sink, const struct span *span)
     struct timeline_state state = timeline_states_learn(&timeline->states, span);
     if (span->waker && span->waker->kind == WOKEN_BY_THREAD) {
         entry.waker = timeline_tracks_number(&timeline->tracks, span->waker->serial);
-        timeline->tracks.threads.items[entry.waker].is_kept = true;
+        timeline->tracks.uses.items[entry.waker].is_kept = true;
     }
     put_interval(timeline, &entry, span->end_ns, &state);
 }
@@ -110,7 +113,7 @@ static void put_point(struct timeline *timeline, int64_t time_ns, struct timelin
     entry.time_ns = timeline->point_ns;
     entry.is_point = true;
     entry.state = timeline_states_number(&timeline->states, state);
-    timeline_log_put(&timeline->log, &entry);
+    timeline_log_put(timeline->log, &entry);
 }
 
 static void on_episode(struct sink *sink, const struct episode *episode)
@@ -154,7 +157,7 @@ static void on_mark(struct sink *sink, const struct mark *mark)
     count_towards_limit(timeline, true);
     entry.thread = number_of(timeline, mark->thread);
     if (entry.thread)
-        timeline->tracks.threads.items[entry.thread].is_kept = true;
+        timeline->tracks.uses.items[entry.thread].is_kept = true;
     put_point(timeline, mark->time_ns, entry, &state);
     state.kind = TIMELINE_PERIOD;
     entry.amount = min64(max64(1, mark->value), LONGEST_PERIOD);
@@ -165,13 +168,13 @@ static void on_reading(struct sink *sink, const struct reading *reading)
 {
     struct timeline *timeline = (struct timeline *)sink;
     timeline_tracks_read(&timeline->tracks, reading, timeline->report.context.start_ns,
-                         timeline_log_step_ns(&timeline->log));
+                         timeline_log_step_ns(timeline->log));
 }
 
 static void on_done(struct sink *sink, const struct thread *thread)
 {
     struct timeline *timeline = (struct timeline *)sink;
-    timeline_tracks_name(&timeline->tracks, thread, timeline->report.context.scope);
+    timeline_tracks_name(&timeline->tracks, thread, &timeline->report.context);
 }
 
 static void on_graph(void *tracks, const struct diagnosis_input *input)
@@ -182,8 +185,8 @@ static void on_graph(void *tracks, const struct diagnosis_input *input)
 bool timeline_next(const struct timeline *timeline, struct timeline_position *position,
                    struct timeline_entry *entry)
 {
-    while (timeline_log_next(&timeline->log, position, entry))
-        if (!entry->thread || timeline->tracks.threads.items[entry->thread].is_kept)
+    while (timeline_log_next(timeline->log, position, entry))
+        if (!entry->thread || timeline->tracks.uses.items[entry->thread].is_kept)
             return true;
     return false;
 }
@@ -198,7 +201,7 @@ static void count_entries(struct timeline *timeline)
         if (state->kind <= TIMELINE_GAP)
             vec_at(&timeline->tracks.cpus, entry.cpu)->intervals++;
         if (entry.thread && !entry.is_point)
-            timeline->tracks.threads.items[entry.thread].intervals++;
+            timeline->tracks.uses.items[entry.thread].intervals++;
     }
 }
 
@@ -208,11 +211,11 @@ static void finish(struct report *report, const struct period *period)
     timeline->options.findings->context.recording = report->context.recording;
     timeline->options.findings->finish(timeline->options.findings, period);
 
-    timeline_log_finish(&timeline->log, period->end_ns - period->start_ns);
+    timeline_log_finish(timeline->log, period->end_ns - period->start_ns);
     count_entries(timeline);
     timeline_states_describe(&timeline->states, timeline->tables + TIMELINE_STATE_TABLES);
     timeline_tracks_describe(&timeline->tracks, &report->context,
-                             timeline_log_step_ns(&timeline->log),
+                             timeline_log_step_ns(timeline->log),
                              timeline->tables + TIMELINE_TRACK_TABLES);
 }
 
@@ -220,12 +223,15 @@ static void release(struct report *report)
 {
     struct timeline *timeline = (struct timeline *)report;
     report_destroy(timeline->options.findings);
-    timeline_log_free(&timeline->log);
+    timeline_log_free(timeline->log);
+    free(timeline->log);
     timeline_states_free(&timeline->states);
     timeline_tracks_free(&timeline->tracks);
     vec_each (irqs, &timeline->irqs)
-        vec_free(&irqs->stretches);
+        vec_free(&irqs->unsaved);
     vec_free(&timeline->irqs);
+    paged_free(&timeline->irq_store);
+    paged_list_reader_free(&timeline->irq_reader);
 }
 
 struct report *timeline_report_create(const struct analysis_context *context,
@@ -244,6 +250,10 @@ struct report *timeline_report_create(const struct analysis_context *context,
     };
     struct timeline *timeline = report_create(sizeof(*timeline), &prototype, context);
     timeline->options = *options;
+    timeline->log = NEW(struct timeline_log);
+    *timeline->log = TIMELINE_LOG;
+    timeline->tracks = TIMELINE_TRACKS;
+    timeline->irq_store = PAGED(uint8_t);
     diagnosis_observe(options->findings, on_graph, &timeline->tracks);
     return &timeline->report;
 }

@@ -20,12 +20,15 @@ struct timeline_options {
 struct timeline {
     struct report report;
     struct timeline_options options;
-    struct timeline_log log;
+    struct timeline_log *log; /* reading it pages, even in a finished timeline */
     struct timeline_states states;
     struct timeline_tracks tracks;
-    VEC(struct timeline_irqs) irqs; /* by CPU */
-    int64_t count;                  /* towards the limit */
-    int64_t point_ns;               /* of the latest */
+    /* By CPU: its interrupts wait for its span, which alone tells whose time they took. */
+    VEC(struct paged_list) irqs;
+    struct paged irq_store;
+    struct paged_list_reader irq_reader;
+    int64_t count;    /* towards the limit */
+    int64_t point_ns; /* of the latest */
     struct table tables[TIMELINE_TABLES];
 };
 

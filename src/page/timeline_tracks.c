@@ -37,20 +37,20 @@ static const struct column thread_columns[] = {
 
 static const struct timeline_track nobody = {.who = {NO_VALUE, NO_VALUE}};
 
-uint32_t timeline_tracks_number(struct timeline_tracks *tracks, uint64_t serial)
+/* The address holds until the next call. */
+static struct timeline_track *track_of(struct timeline_tracks *tracks, uint64_t serial)
 {
-    if (!tracks->threads.count)
-        vec_push(&tracks->threads, nobody);
-    size_t number = map_index(&tracks->numbers, serial, tracks->threads.count);
-    if (number == tracks->threads.count)
-        vec_push(&tracks->threads, nobody);
-    return (uint32_t)number;
+    struct timeline_track *track = paged_map_at(&tracks->threads, serial);
+    if (track->record.number >= tracks->uses.count) {
+        track->who = nobody.who;
+        *vec_at(&tracks->uses, track->record.number) = (struct timeline_use){0};
+    }
+    return track;
 }
 
-static struct timeline_track *track_of(struct timeline_tracks *tracks, const struct thread *thread)
+uint32_t timeline_tracks_number(struct timeline_tracks *tracks, uint64_t serial)
 {
-    uint32_t number = timeline_tracks_number(tracks, thread->serial);
-    return &tracks->threads.items[number];
+    return track_of(tracks, serial)->record.number;
 }
 
 /* A reading on the edge between two steps belongs to the first. */
@@ -72,33 +72,34 @@ static void add_reading(struct timeline_track *track, struct timeline_reading re
 void timeline_tracks_read(struct timeline_tracks *tracks, const struct reading *reading,
                           int64_t start_ns, int64_t step_ns)
 {
-    add_reading(
-        reading->thread ? track_of(tracks, reading->thread) : vec_at(&tracks->cpus, reading->cpu),
-        (struct timeline_reading){reading->end_ns - start_ns, reading->span_ns, reading->claimed_ns,
-                                  reading->thread ? reading->span_ns : reading->columns_ns,
-                                  reading->steal_ns},
-        step_ns);
+    add_reading(reading->thread ? track_of(tracks, reading->thread->serial)
+                                : vec_at(&tracks->cpus, reading->cpu),
+                (struct timeline_reading){
+                    reading->end_ns - start_ns, reading->span_ns, reading->claimed_ns,
+                    reading->thread ? reading->span_ns : reading->columns_ns, reading->steal_ns},
+                step_ns);
 }
 
 void timeline_tracks_name(struct timeline_tracks *tracks, const struct thread *thread,
-                          struct scope *scope)
+                          const struct analysis_context *context)
 {
-    struct timeline_track *track = track_of(tracks, thread);
+    struct timeline_track *track = track_of(tracks, thread->serial);
+    struct timeline_use *use = &tracks->uses.items[track->record.number];
     track->who = thread_identity(thread);
     track->program = thread_program(thread);
     track->cgroup = thread_cgroup(thread);
-    track->in_scope = scope_has_thread(scope, thread) && track->on_scoped_cpu;
-    track->is_kept |= track->in_scope;
+    track->in_scope = scope_has_thread(context->scope, thread) && use->on_scoped_cpu;
+    use->is_kept |= track->in_scope;
+    if (!ledger_is_cutting(context->ledger))
+        paged_map_close(&tracks->threads, thread->serial);
 }
 
 void timeline_tracks_set_roles(struct timeline_tracks *tracks, const struct graph *graph)
 {
     for (size_t role = 0; role < graph->roles.count; role++) {
         vec_each (thread, &graph->roles.items[role]->threads) {
-            if ((*thread)->pooled)
-                continue;
-            uint32_t number = timeline_tracks_number(tracks, (*thread)->serial);
-            tracks->threads.items[number].role = (int64_t)role + 1;
+            if (!(*thread)->pooled)
+                track_of(tracks, (*thread)->serial)->role = (int64_t)role + 1;
         }
     }
 }
@@ -113,6 +114,18 @@ static void finish_readings(struct timeline_track *track, int64_t step_ns)
     track->readings = TABLE("readings", reading_columns, &track->list);
 }
 
+static const void *fetch_thread(void *source, size_t number)
+{
+    struct timeline_tracks *tracks = source;
+    const struct timeline_use *use = &tracks->uses.items[number];
+    tracks->row = use->is_kept
+                      ? *(const struct timeline_track *)paged_map_numbered(&tracks->threads, number)
+                      : nobody;
+    tracks->row.intervals = use->intervals;
+    tracks->row.readings = TABLE("readings", reading_columns, &tracks->row.list);
+    return &tracks->row;
+}
+
 void timeline_tracks_describe(struct timeline_tracks *tracks,
                               const struct analysis_context *context, int64_t step_ns,
                               struct table tables[2])
@@ -123,27 +136,21 @@ void timeline_tracks_describe(struct timeline_tracks *tracks,
         track->in_scope = scope_has_cpu(context->scope, cpu);
         finish_readings(track, step_ns);
     }
-    vec_each (track, &tracks->threads) {
-        if (!track->is_kept) {
-            track->list.count = 0;
-            *track = (struct timeline_track){.who = nobody.who, .list = track->list};
-        }
-        finish_readings(track, step_ns);
-    }
+    for (size_t number = 1; number < tracks->uses.count; number++)
+        finish_readings(paged_map_numbered(&tracks->threads, number), step_ns);
     tables[0] = TABLE("cpus", cpu_columns, &tracks->cpus);
-    tables[1] = TABLE("threads", thread_columns, &tracks->threads);
-}
-
-static void free_list(timeline_track_list *list)
-{
-    vec_each (track, list)
-        vec_free(&track->list);
-    vec_free(list);
+    tables[1] = FETCHED_TABLE("threads", thread_columns, tracks->uses.count, fetch_thread, tracks);
 }
 
 void timeline_tracks_free(struct timeline_tracks *tracks)
 {
-    free_list(&tracks->cpus);
-    free_list(&tracks->threads);
-    map_free(&tracks->numbers);
+    vec_each (track, &tracks->cpus)
+        vec_free(&track->list);
+    for (size_t number = 1; number < tracks->uses.count; number++) {
+        struct timeline_track *track = paged_map_numbered(&tracks->threads, number);
+        vec_free(&track->list);
+    }
+    vec_free(&tracks->cpus);
+    vec_free(&tracks->uses);
+    paged_map_free(&tracks->threads);
 }

@@ -1,7 +1,8 @@
-/* The CPUs and threads of a timeline, with what /proc said of each. A zeroed one is empty. */
+/* The CPUs and threads of a timeline, with what /proc said of each. */
 #pragma once
 
 #include "analysis/graph/graph.h"
+#include "base/paged_map.h"
 #include "report/report.h"
 
 /* As in struct reading, from the timeline's start. The total is what top divides by. */
@@ -10,24 +11,31 @@ struct timeline_reading {
 };
 
 struct timeline_track {
+    struct paged_record record; /* of a thread, by its serial */
     int64_t cpu;
     struct identity who;
     const char *program, *cgroup;
     int64_t in_scope, intervals, role;
     VEC(struct timeline_reading) list;
     struct table readings;
-
-    bool on_scoped_cpu;
-    bool is_kept; /* of a thread: it is in the scope, or has a part in what happened */
 };
 
-typedef VEC(struct timeline_track) timeline_track_list;
+/* What each entry needs of its thread, and so is not paged. */
+struct timeline_use {
+    uint32_t intervals;
+    bool on_scoped_cpu;
+    bool is_kept; /* it is in the scope, or has a part in what happened */
+};
 
 struct timeline_tracks {
-    timeline_track_list cpus;    /* by number */
-    timeline_track_list threads; /* by their number in entries */
-    struct map numbers;
+    VEC(struct timeline_track) cpus; /* by number */
+    struct paged_map threads;
+    VEC(struct timeline_use) uses; /* by a thread's number in entries */
+    struct timeline_track row;     /* the one that was fetched last */
 };
+
+/* An empty one. */
+#define TIMELINE_TRACKS ((struct timeline_tracks){.threads = PAGED_MAP(struct timeline_track)})
 
 /* A thread's number in entries, from its serial. */
 uint32_t timeline_tracks_number(struct timeline_tracks *tracks, uint64_t serial);
@@ -35,7 +43,7 @@ uint32_t timeline_tracks_number(struct timeline_tracks *tracks, uint64_t serial)
 void timeline_tracks_read(struct timeline_tracks *tracks, const struct reading *reading,
                           int64_t start_ns, int64_t step_ns);
 void timeline_tracks_name(struct timeline_tracks *tracks, const struct thread *thread,
-                          struct scope *scope);
+                          const struct analysis_context *context);
 void timeline_tracks_set_roles(struct timeline_tracks *tracks, const struct graph *graph);
 /* Sets two tables: the CPUs and the threads. A thread that is not kept has a row of nulls. */
 void timeline_tracks_describe(struct timeline_tracks *tracks,
