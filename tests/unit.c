@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "analysis/periodic/rhythm.h"
+#include "analysis/stalls/entry_list.h"
 #include "analysis/waits/chain.h"
 #include "base/bytes.h"
 #include "base/histogram.h"
@@ -540,6 +541,27 @@ static void paged_lists_keep_their_own_order(void **unused)
     paged_free(&store);
 }
 
+/* Entry n lasts from 10 n to 10 n + 5. */
+static void entry_list_finds_saved_and_recent_entries(void **unused)
+{
+    struct entry_store store = {PAGED(struct log_entry), .most = 101, .chunk = 8};
+    struct entry_list list = {0};
+    for (int64_t count = 0, first = 0; count < 500;) {
+        first += count - first == 101 ? 50 : 0;
+        entry_list_add(&store, &list, (struct log_entry){10 * count, 10 * count + 5});
+        count++;
+        for (int64_t time_ns = 0; time_ns <= 10 * count; time_ns += 5) {
+            int64_t until_ns = INT64_MAX, next = max64(first, (time_ns + 5) / 10);
+            const struct log_entry *entry = entry_list_at(&store, &list, time_ns, &until_ns);
+            assert_int_equal(entry != NULL, next < count && time_ns == 10 * next);
+            assert_int_equal(until_ns, next == count ? INT64_MAX : 10 * next + (entry ? 5 : 0));
+        }
+    }
+    assert_true(store.entries.count <= store.most + store.chunk);
+    entry_list_free(&list);
+    paged_free(&store.entries);
+}
+
 struct counted {
     struct paged_record record;
     int64_t count;
@@ -618,6 +640,7 @@ int main(void)
         cmocka_unit_test(paged_array_sorts_with_a_file_and_without),
         cmocka_unit_test(paged_lists_keep_their_own_order),
         cmocka_unit_test(paged_map_keeps_records_open_or_closed),
+        cmocka_unit_test(entry_list_finds_saved_and_recent_entries),
         cmocka_unit_test(strpool_tells_colliding_strings_apart),
         cmocka_unit_test(cursor_stays_inside),
         cmocka_unit_test(percentiles_hold_at_every_size),

@@ -87,22 +87,19 @@ static size_t in_block(const struct paged *paged, size_t index, size_t count)
     return left < count ? left : count;
 }
 
-static void overwrite(struct paged *paged, size_t index, size_t count, const char *items)
+void paged_write(struct paged *paged, size_t index, size_t count, const void *items)
 {
+    while (!paged->count && 2 * block_bytes(paged) <= BLOCK_BYTES)
+        paged->shift++;
+    if (index + count > paged->count)
+        paged->count = index + count;
     for (size_t done = 0, part; done < count; done += part) {
         part = in_block(paged, index + done, count - done);
         if ((index + done) >> paged->shift == paged->blocks.count)
             make_resident(paged, paged->blocks.count);
-        memcpy(item_at(paged, index + done, true), items + done * paged->size, part * paged->size);
+        memcpy(item_at(paged, index + done, true), (const char *)items + done * paged->size,
+               part * paged->size);
     }
-}
-
-void paged_append(struct paged *paged, const void *items, size_t count)
-{
-    while (!paged->count && 2 * block_bytes(paged) <= BLOCK_BYTES)
-        paged->shift++;
-    overwrite(paged, paged->count, count, items);
-    paged->count += count;
 }
 
 void paged_copy(struct paged *paged, size_t index, size_t count, void *items)
@@ -123,7 +120,7 @@ static void sort_runs(struct paged *paged, size_t length,
         size_t count = length < paged->count - first ? length : paged->count - first;
         paged_copy(paged, first, count, run);
         qsort(run, count, size, compare);
-        overwrite(paged, first, count, run);
+        paged_write(paged, first, count, run);
     }
 }
 

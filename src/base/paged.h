@@ -32,7 +32,8 @@ struct paged {
 /* An empty one. */
 #define PAGED(type) ((struct paged){.size = sizeof(type)})
 
-void paged_append(struct paged *paged, const void *items, size_t count);
+/* Copies `count` items in, from `index` on. They may reach beyond the end, but leave no gap. */
+void paged_write(struct paged *paged, size_t index, size_t count, const void *items);
 /* Copies `count` items out, from `index` on. */
 void paged_copy(struct paged *paged, size_t index, size_t count, void *items);
 /* The address holds only until the next call about the same array. */
@@ -46,6 +47,11 @@ const void *paged_find(struct paged *paged, const void *wanted,
                        int (*compare)(const void *, const void *));
 /* It is then empty. */
 void paged_free(struct paged *paged);
+
+static inline void paged_append(struct paged *paged, const void *items, size_t count)
+{
+    paged_write(paged, paged->count, count, items);
+}
 
 static inline void paged_push(struct paged *paged, const void *item)
 {

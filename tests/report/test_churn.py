@@ -1,7 +1,9 @@
 """Memory under thread churn, where what is kept of ended threads goes to a scratch file."""
 
 import collections
+import contextlib
 import os
+import sqlite3
 import subprocess
 
 import pytest
@@ -9,6 +11,8 @@ from support import BUILD, CPUWHY, report, run
 
 # Some 20,000 and 60,000 threads: both fill every buffer that has a limit.
 SWITCHES = 80_000, 240_000
+KEEPERS = "threads", "offcputime", "profile --wall --json", "runqlat -L", "timehist -s"
+KEEPERS += "threads --blame", "export --format perfetto"
 
 
 @pytest.fixture(scope="module")
@@ -30,7 +34,7 @@ def peak_mib(words, trace):
 
 
 @pytest.mark.skipif(b"__asan_init" in CPUWHY.read_bytes(), reason="ASan keeps what is freed")
-@pytest.mark.parametrize("words", ["threads", "offcputime", "profile --wall --json"])
+@pytest.mark.parametrize("words", KEEPERS)
 def test_ended_threads_take_no_memory(traces, words):
     """In memory, the 40,000 more would take over 10 MiB."""
     less, more = (peak_mib(words, trace) for trace, _ in traces)
@@ -53,6 +57,32 @@ def test_rows_from_a_scratch_file_are_whole_and_in_order(traces):
     for row in report("profile", "--wall", "-i", trace)["stacks"]:
         walls[row["tid"]] += row["time_ns"]
     assert walls == {row["tid"]: row["wall_ns"] for row in threads if row["wall_ns"]}
+
+
+def test_paged_histograms_blame_and_summaries_agree_with_the_threads(traces):
+    trace = traces[0][0]
+    threads = {row["tid"]: row for row in report("threads", "--blame", "-i", trace)["threads"]}
+    for row in threads.values():
+        assert sum(holder["queued_ns"] for holder in row["waited_for"]) == row["queued_ns"]
+        assert all(each["tid"] in threads for each in row["waited_for"] if each["tid"])
+    on_cpu = {tid: row["running_ns"] + row["interrupted_ns"] for tid, row in threads.items()}
+    on_cpu = {tid: ns for tid, ns in on_cpu.items() if ns}
+
+    histograms = report("cpudist", "-L", "-i", trace)["histograms"]
+    assert all(sum(each["count"] for each in row["buckets"]) == row["count"] for row in histograms)
+    for rows in histograms, report("timehist", "-s", "-i", trace)["tasks"]:
+        times = [(row["tid"], row["total_ns"] + row["open_ns"]) for row in rows]
+        assert [each for each in times if each[1]] == sorted(on_cpu.items())
+
+
+def test_paged_intervals_add_up_to_their_threads(traces, tmp_path):
+    trace, on_cpu_ns = traces[0]
+    run("export", "--format", "sqlite", "-i", trace, "-o", tmp_path / "db")
+    with contextlib.closing(sqlite3.connect(tmp_path / "db")) as db:
+        sums = db.execute("SELECT thread_id, sum(duration_ns) FROM intervals GROUP BY 1").fetchall()
+        assert dict(sums) == dict(db.execute("SELECT id, wall_ns FROM threads WHERE wall_ns > 0"))
+        running = "SELECT sum(duration_ns) FROM cpu_intervals WHERE thread_id IS NOT NULL"
+        assert db.execute(running).fetchone() == (on_cpu_ns,)
 
 
 def test_without_a_scratch_file_the_result_is_the_same(traces):

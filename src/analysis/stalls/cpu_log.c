@@ -6,6 +6,9 @@
 #define MOST_IF_COMPLETE 262144
 #define MOST_OTHERWISE 8192
 #define FEWEST_EACH 256
+/* The same for those that are saved at a time. */
+#define CHUNKED 4096
+#define FEWEST_CHUNKED 32
 /* Only a crowd of shorter ones can make a stall that is worth a finding. */
 #define LEAST_OTHERWISE_NS (200 * US)
 /* A busy CPU that misses this many ticks in a row was not running. */
@@ -19,28 +22,25 @@ void cpu_log_init(struct cpu_log *log, const struct analysis_context *context, b
 {
     log->info = context->info;
     log->least_ns = is_complete ? 1 : LEAST_OTHERWISE_NS;
-    log->most = (size_t)max64(FEWEST_EACH, (is_complete ? MOST_IF_COMPLETE : MOST_OTHERWISE) /
-                                               max64(2, context->cpu_count));
+    int64_t cpus = max64(2, context->cpu_count);
+    size_t most =
+        (size_t)max64(FEWEST_EACH, (is_complete ? MOST_IF_COMPLETE : MOST_OTHERWISE) / cpus);
+    log->store = (struct entry_store){PAGED(struct log_entry), most,
+                                      (size_t)max64(FEWEST_CHUNKED, CHUNKED / cpus)};
+    log->sample_store = (struct entry_store){PAGED(struct log_entry),
+                                             (size_t)max64(MOST_OTHERWISE, (int64_t)most), CHUNKED};
 }
 
 void cpu_log_free(struct cpu_log *log)
 {
     vec_each (cpu, &log->cpus) {
-        vec_free(&cpu->holders);
-        vec_free(&cpu->irqs);
+        entry_list_free(&cpu->holders);
+        entry_list_free(&cpu->irqs);
     }
     vec_free(&log->cpus);
-    vec_free(&log->samples);
-}
-
-static void add(entry_list *entries, size_t most, struct log_entry entry)
-{
-    if (entries->count >= most) {
-        size_t gone = entries->count / 2;
-        entries->count -= gone;
-        memmove(entries->items, entries->items + gone, entries->count * sizeof(entry));
-    }
-    vec_push(entries, entry);
+    entry_list_free(&log->samples);
+    paged_free(&log->store.entries);
+    paged_free(&log->sample_store.entries);
 }
 
 void cpu_log_span(struct cpu_log *log, const struct span *span)
@@ -48,10 +48,10 @@ void cpu_log_span(struct cpu_log *log, const struct span *span)
     struct cpu_past *cpu = vec_at(&log->cpus, span->cpu);
     cpu->heard_ns = span->end_ns;
     if (span->end_ns - span->start_ns >= log->least_ns)
-        add(&cpu->holders, log->most,
-            (struct log_entry){span->start_ns, span->end_ns,
-                               span->thread ? span->thread->serial : 0,
-                               .is_unknown = span->term == TERM_UNKNOWN});
+        entry_list_add(&log->store, &cpu->holders,
+                       (struct log_entry){span->start_ns, span->end_ns,
+                                          span->thread ? span->thread->serial : 0,
+                                          .is_unknown = span->term == TERM_UNKNOWN});
 }
 
 /* A guest is not told when it loses a CPU, but the tick then falls silent. Under nohz_full a busy
@@ -64,7 +64,8 @@ static void note_silence(struct cpu_log *log, struct cpu_past *cpu, int64_t end_
         cpu->silences -= cpu->silences > 0;
     } else if (cpu->heard_ns) {
         if (cpu->silences < MOST_SILENCES)
-            add(&cpu->irqs, log->most, (struct log_entry){cpu->heard_ns + info->tick_ns, end_ns});
+            entry_list_add(&log->store, &cpu->irqs,
+                           (struct log_entry){cpu->heard_ns + info->tick_ns, end_ns});
         cpu->silences = (int)min64(cpu->silences + SILENCE_WEIGHT, 2 * (int64_t)MOST_SILENCES);
     }
 }
@@ -77,31 +78,17 @@ void cpu_log_irq(struct cpu_log *log, const struct irq_span *span)
         note_silence(log, cpu, span->start_ns);
     cpu->heard_ns = span->end_ns;
     if (span->end_ns - span->start_ns >= log->least_ns)
-        add(&cpu->irqs, log->most,
-            (struct log_entry){span->start_ns, span->end_ns,
-                               span->victim ? span->victim->serial : 0, .irq = span->irq});
+        entry_list_add(&log->store, &cpu->irqs,
+                       (struct log_entry){span->start_ns, span->end_ns,
+                                          span->victim ? span->victim->serial : 0,
+                                          .irq = span->irq});
 }
 
 void cpu_log_mark(struct cpu_log *log, const struct mark *mark)
 {
     if (mark->time_ns && activity_is_time_sample(mark, log->info))
-        add(&log->samples, (size_t)max64(MOST_OTHERWISE, (int64_t)log->most),
-            (struct log_entry){mark->time_ns, mark->time_ns + 1, mark->thread->serial,
-                               .stack = mark->stack, .cgroup = thread_cgroup(mark->thread)});
-}
-
-size_t cpu_log_find(const entry_list *entries, int64_t time_ns)
-{
-    return FIRST_WHERE(i, 0, entries->count, entries->items[i].end_ns > time_ns);
-}
-
-const struct log_entry *cpu_log_at(const entry_list *entries, int64_t time_ns, int64_t *until_ns)
-{
-    size_t index = cpu_log_find(entries, time_ns);
-    if (index == entries->count)
-        return NULL;
-    const struct log_entry *entry = &entries->items[index];
-    bool has_begun = entry->start_ns <= time_ns;
-    *until_ns = min64(*until_ns, has_begun ? entry->end_ns : entry->start_ns);
-    return has_begun ? entry : NULL;
+        entry_list_add(&log->sample_store, &log->samples,
+                       (struct log_entry){mark->time_ns, mark->time_ns + 1, mark->thread->serial,
+                                          .stack = mark->stack,
+                                          .cgroup = thread_cgroup(mark->thread)});
 }

@@ -3,23 +3,10 @@
 #pragma once
 
 #include "analysis/analysis.h"
-
-struct log_entry {
-    int64_t start_ns, end_ns;
-    uint64_t serial; /* of a holder, a victim or a sampled thread; or 0 */
-    union {
-        bool is_unknown;           /* of a holder */
-        const struct irq *irq;     /* NULL for time that the hypervisor took */
-        const struct stack *stack; /* of a sample */
-    };
-    const char *cgroup; /* of a sampled thread */
-};
-
-/* In the order of time. The older half goes when it is full. */
-typedef VEC(struct log_entry) entry_list;
+#include "analysis/stalls/entry_list.h"
 
 struct cpu_past {
-    entry_list holders, irqs;
+    struct entry_list holders, irqs;
     int64_t heard_ns; /* its last switch or interrupt */
     int silences;
     bool has_tick; /* the source has shown its timer */
@@ -29,9 +16,9 @@ struct cpu_past {
 struct cpu_log {
     const struct source_info *info;
     int64_t least_ns; /* shorter slices and interrupts are left out */
-    size_t most;      /* entries in a list */
+    struct entry_store store, sample_store;
     VEC(struct cpu_past) cpus;
-    entry_list samples;
+    struct entry_list samples;
 };
 
 void cpu_log_init(struct cpu_log *log, const struct analysis_context *context, bool is_complete);
@@ -46,8 +33,3 @@ static inline bool cpu_log_sees_steal(const struct source_info *info)
 void cpu_log_span(struct cpu_log *log, const struct span *cpu_span);
 void cpu_log_irq(struct cpu_log *log, const struct irq_span *span);
 void cpu_log_mark(struct cpu_log *log, const struct mark *mark);
-
-/* The entry at `time_ns`, or NULL. It lowers `*until_ns` to when that changes. */
-const struct log_entry *cpu_log_at(const entry_list *entries, int64_t time_ns, int64_t *until_ns);
-/* The index of the first entry that ends after `time_ns`. */
-size_t cpu_log_find(const entry_list *entries, int64_t time_ns);

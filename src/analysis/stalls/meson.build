@@ -1,5 +1,6 @@
 core_sources += files(
   'cpu_log.c',
+  'entry_list.c',
   'habit.c',
   'parts.c',
   'stall.c',

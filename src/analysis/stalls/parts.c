@@ -28,11 +28,11 @@ static const struct cpu_past *past_of(const struct part_finder *finder, int cpu)
 
 /* A thread can be moved out of a queue while a handler runs there. ksoftirqd's softirqs are its own
  * work. */
-static bool is_interrupted(const struct part_finder *finder, struct piece *piece, bool is_running)
+static bool is_interrupted(struct part_finder *finder, struct piece *piece, bool is_running)
 {
     struct stall_part *part = &piece->part;
-    const struct log_entry *entry =
-        cpu_log_at(&past_of(finder, part->cpu)->irqs, part->start_ns, &piece->until_ns);
+    const struct log_entry *entry = entry_list_at(
+        &finder->log.store, &past_of(finder, part->cpu)->irqs, part->start_ns, &piece->until_ns);
     struct irq_span open = ledger_open_irq(finder->context->ledger, part->cpu);
     struct log_entry unlogged = {.irq = open.irq};
     if (open.irq && part->start_ns >= open.start_ns)
@@ -47,7 +47,7 @@ static bool is_interrupted(const struct part_finder *finder, struct piece *piece
 }
 
 /* A slice that the log has left out is that of a thread without a name. */
-static void find_holder(const struct part_finder *finder, struct piece *piece)
+static void find_holder(struct part_finder *finder, struct piece *piece)
 {
     struct stall_part *part = &piece->part;
     struct span open = ledger_open_span(finder->context->ledger, part->cpu);
@@ -61,8 +61,8 @@ static void find_holder(const struct part_finder *finder, struct piece *piece)
         return;
     }
     piece->until_ns = min64(piece->until_ns, open.start_ns);
-    const struct log_entry *entry =
-        cpu_log_at(&past_of(finder, part->cpu)->holders, part->start_ns, &piece->until_ns);
+    const struct log_entry *entry = entry_list_at(
+        &finder->log.store, &past_of(finder, part->cpu)->holders, part->start_ns, &piece->until_ns);
     const struct identity *who = entry ? thread_history_who(finder->history, entry->serial) : NULL;
     if (who) {
         part->preemptor = entry->serial;
@@ -72,7 +72,7 @@ static void find_holder(const struct part_finder *finder, struct piece *piece)
     }
 }
 
-static void follow_queue(const struct part_finder *finder, struct piece *piece, bool is_timer)
+static void follow_queue(struct part_finder *finder, struct piece *piece, bool is_timer)
 {
     struct stall_part *part = &piece->part;
     if (is_interrupted(finder, piece, false))
@@ -97,7 +97,7 @@ static int cpu_running(const struct ledger *ledger, uint64_t serial)
     return -1;
 }
 
-static void follow_state(const struct part_finder *finder, struct piece *piece, uint64_t serial,
+static void follow_state(struct part_finder *finder, struct piece *piece, uint64_t serial,
                          const struct past_span *past)
 {
     struct stall_part *part = &piece->part;
@@ -125,7 +125,7 @@ static bool ends_chain(const struct place *place)
     return place->reason == REASON_IO || place->reason == REASON_TIMER;
 }
 
-static void follow(const struct part_finder *finder, struct piece *piece, uint64_t serial)
+static void follow(struct part_finder *finder, struct piece *piece, uint64_t serial)
 {
     struct stall_part *part = &piece->part;
     struct past_span past =
@@ -186,31 +186,35 @@ static struct stall_part *add(part_list *parts, struct stall_part like, int64_t 
 }
 
 /* A sample is taken inside an interrupt, so it lies just behind the piece that it is of. */
-static void add_samples(const struct part_finder *finder, struct stall_part *part,
+static void add_samples(struct part_finder *finder, struct stall_part *part,
                         const struct piece *piece)
 {
-    const entry_list *samples = &finder->log.samples;
+    struct entry_store *store = &finder->log.sample_store;
+    const struct entry_list *samples = &finder->log.samples;
     int64_t until_ns = INT64_MAX;
-    const entry_list *irqs = &past_of(finder, piece->part.cpu)->irqs;
-    const struct log_entry *irq = cpu_log_at(irqs, piece->until_ns, &until_ns);
+    const struct entry_list *irqs = &past_of(finder, piece->part.cpu)->irqs;
+    const struct log_entry *irq =
+        entry_list_at(&finder->log.store, irqs, piece->until_ns, &until_ns);
     until_ns = irq ? irq->end_ns : piece->until_ns;
-    for (size_t i = cpu_log_find(samples, piece->part.start_ns);
-         i < samples->count && samples->items[i].start_ns < until_ns; i++)
-        if (samples->items[i].serial == piece->runner)
-            samples_add(&part->samples, samples->items[i].stack, 1);
+    const struct log_entry *sample;
+    for (uint64_t i = entry_list_find(store, samples, piece->part.start_ns);
+         (sample = entry_list_get(store, samples, i)) && sample->start_ns < until_ns; i++)
+        if (sample->serial == piece->runner)
+            samples_add(&part->samples, sample->stack, 1);
 }
 
 /* The samples of the period that ends with a throttled wait say what spent the quota. */
-static void add_spenders(const struct part_finder *finder, struct stall_part *part,
+static void add_spenders(struct part_finder *finder, struct stall_part *part,
                          const struct span *span)
 {
-    const entry_list *samples = &finder->log.samples;
+    struct entry_store *store = &finder->log.sample_store;
+    const struct entry_list *samples = &finder->log.samples;
     const char *cgroup = thread_quota_cgroup(span->thread);
     if (!cgroup || priority_is_realtime(span->thread->priority))
         return;
-    for (size_t i = cpu_log_find(samples, span->end_ns - QUOTA_PERIOD_NS); i < samples->count;
-         i++) {
-        const struct log_entry *sample = &samples->items[i];
+    const struct log_entry *sample;
+    for (uint64_t i = entry_list_find(store, samples, span->end_ns - QUOTA_PERIOD_NS);
+         (sample = entry_list_get(store, samples, i)); i++) {
         const char *rest = sample->cgroup ? after_prefix(sample->cgroup, cgroup) : NULL;
         if (rest && (!*rest || *rest == '/'))
             samples_add(&part->samples, sample->stack, 1);
@@ -218,7 +222,7 @@ static void add_spenders(const struct part_finder *finder, struct stall_part *pa
 }
 
 /* A timer may be late at the start of a wake-up, and at the end of a sleep inside a turn. */
-static struct piece next_piece(const struct part_finder *finder, const struct breakdown *breakdown,
+static struct piece next_piece(struct part_finder *finder, const struct breakdown *breakdown,
                                const struct span *span, int64_t to_ns)
 {
     const struct waker *waker = span->waker;

@@ -4,6 +4,7 @@
 
 /* Periodic threads that are kept without a stall. */
 #define MOST_PERIODIC 1024
+#define FEWEST_SWEPT 256
 
 const char *stall_kind_name(enum stall_kind kind)
 {
@@ -68,9 +69,9 @@ bool stall_is_overrun(const struct stall *stall)
 /* In a gap, the thread may have been home many times. */
 static bool stands_out(const struct stall *stall)
 {
-    int64_t usual_ns = stall_usual_ns(stall), unknown_ns = stall_part_ns(stall, PART_UNKNOWN);
-    int64_t sure_ns = stall->ns - unknown_ns - stall_part_ns(stall, PART_SLACK);
-    return stall_is_overrun(stall) || (usual_ns != NO_VALUE && sure_ns >= STALL_FACTOR * usual_ns);
+    int64_t usual_ns = stall_usual_ns(stall);
+    return stall_is_overrun(stall) ||
+           (usual_ns != NO_VALUE && stall->sure_ns >= STALL_FACTOR * usual_ns);
 }
 
 static int compare_lengths(const void *left, const void *right)
@@ -115,16 +116,36 @@ static void drop_idle_threads(struct stall_list *list)
     list->threads.count = kept;
 }
 
+static bool may_be_stall(const struct stall_list *list, const struct stall *stall)
+{
+    const struct stalled_thread *thread = stall->thread;
+    bool is_judged = thread->is_done || stall_usual_ns(stall) != NO_VALUE;
+    return (thread->in_scope || !thread->is_done) &&
+           (list->over_ns || !is_judged || stands_out(stall));
+}
+
+/* The candidates of threads that have ended are judged for good, and most were no stalls. */
+static void sweep(struct stall_list *list)
+{
+    size_t kept = 0;
+    vec_each (stall, &list->stalls) {
+        if (stall->thread->is_done && !may_be_stall(list, stall))
+            drop(stall);
+        else
+            list->stalls.items[kept++] = *stall;
+    }
+    list->stalls.count = kept;
+    drop_idle_threads(list);
+    list->swept_threads = list->threads.count;
+}
+
 /* Keeps the longest of those that are stalls as far as is known. */
 static void keep_longest(struct stall_list *list, size_t most)
 {
     vec_sort(&list->stalls, compare_lengths);
     size_t kept = 0;
     vec_each (stall, &list->stalls) {
-        const struct stalled_thread *thread = stall->thread;
-        bool is_judged = thread->is_done || stall_usual_ns(stall) != NO_VALUE;
-        bool is_stall = (thread->in_scope || !thread->is_done) &&
-                        (list->over_ns || !is_judged || stands_out(stall));
+        bool is_stall = may_be_stall(list, stall);
         if (is_stall && kept < most) {
             list->stalls.items[kept++] = *stall;
             continue;
@@ -133,17 +154,48 @@ static void keep_longest(struct stall_list *list, size_t most)
         list->floor_ns = is_stall ? max64(list->floor_ns, stall->ns) : list->floor_ns;
         drop(stall);
     }
-    list->stalls.count = kept;
+    list->stalls.count = list->candidates = kept;
     drop_idle_threads(list);
+}
+
+static void save_parts(struct paged *parts, struct stall *stall)
+{
+    stall->first_part = parts->count;
+    stall->part_count = stall->parts.count;
+    paged_append(parts, stall->parts.items, stall->parts.count);
+    vec_free(&stall->parts);
+}
+
+static void load_parts(struct paged *parts, struct stall *stall)
+{
+    vec_reserve(&stall->parts, stall->part_count);
+    stall->parts.count = stall->part_count;
+    paged_copy(parts, stall->first_part, stall->part_count, stall->parts.items);
+}
+
+static void forget_dropped_parts(struct stall_list *list)
+{
+    struct paged kept = PAGED(struct stall_part);
+    vec_each (stall, &list->stalls) {
+        load_parts(&list->parts, stall);
+        save_parts(&kept, stall);
+    }
+    paged_free(&list->parts);
+    list->parts = kept;
 }
 
 void stall_list_add(struct stall_list *list, struct stall stall)
 {
     parts_close(&stall.parts);
+    stall.sure_ns =
+        stall.ns - stall_part_ns(&stall, PART_UNKNOWN) - stall_part_ns(&stall, PART_SLACK);
+    save_parts(&list->parts, &stall);
     stall.thread->stalls++;
     vec_push(&list->stalls, stall);
-    if (list->stalls.count >= 2 * list->most)
-        keep_longest(list, list->most);
+    if (++list->candidates < 2 * list->most)
+        return;
+    keep_longest(list, list->most);
+    forget_dropped_parts(list);
 }
 
 void stall_list_add_thread(struct stall_list *list, struct stalled_thread *thread)
@@ -155,6 +207,8 @@ void stall_list_add_thread(struct stall_list *list, struct stalled_thread *threa
         vec_push(&list->threads, thread);
     else
         free_thread(thread);
+    if (list->threads.count >= 2 * list->swept_threads + FEWEST_SWEPT)
+        sweep(list);
 }
 
 /* A pool's followers wait for work on a mutex, which only the whole trace shows. */
@@ -223,6 +277,9 @@ static size_t group_of(struct stall_list *list, const struct stall *stall, uint6
 void stall_list_finish(struct stall_list *list, const struct graph *graph)
 {
     keep_longest(list, 2 * list->most);
+    vec_each (stall, &list->stalls)
+        load_parts(&list->parts, stall);
+    paged_free(&list->parts);
     drop_repeats(list, graph);
     keep_longest(list, list->most);
     struct map numbers = {0};
@@ -246,4 +303,5 @@ void stall_list_free(struct stall_list *list)
     vec_free(&list->stalls);
     vec_free(&list->threads);
     vec_free(&list->groups);
+    paged_free(&list->parts);
 }

@@ -37,6 +37,10 @@ struct stall {
     part_list parts;
     size_t group;     /* its index */
     bool is_in_cycle; /* a periodic thread also has turns that no clock began */
+
+    /* Until the list is finished, the parts are paged, since most candidates are dropped. */
+    size_t first_part, part_count;
+    int64_t sure_ns; /* without what is unknown, and the slack that it allowed */
 };
 
 /* The stalls whose largest parts have one root. */
@@ -45,11 +49,14 @@ struct stall_group {
     int64_t ns;
 };
 
-/* A zeroed one is empty. */
+/* Zero it, then set the first three members. */
 struct stall_list {
+    struct paged parts;
     int64_t over_ns; /* 0 to go by each thread's habit */
     size_t most;
-    int64_t floor_ns; /* stalls up to this long have made room for longer ones */
+    int64_t floor_ns;     /* stalls up to this long have made room for longer ones */
+    size_t candidates;    /* in `stalls`, or swept from there since the longest were last chosen */
+    size_t swept_threads; /* that the last sweep left */
 
     VEC(struct stall) stalls;             /* once it is finished, the longest first */
     VEC(struct stalled_thread *) threads; /* that are done, and have stalls or a period */

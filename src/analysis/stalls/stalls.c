@@ -325,6 +325,7 @@ struct analysis *stalls_create(const struct analysis_context *context,
     stalls->finder =
         (struct part_finder){&stalls->analysis.context, thread_history, options.is_complete};
     cpu_log_init(&stalls->finder.log, context, options.is_complete);
+    stalls->list.parts = PAGED(struct stall_part);
     stalls->list.over_ns = options.over_ns;
     stalls->list.most = options.is_complete ? MOST_IF_COMPLETE : MOST_OTHERWISE;
     return &stalls->analysis;
