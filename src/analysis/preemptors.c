@@ -8,18 +8,20 @@
 /* A wait that is being shared out. */
 struct bill {
     const struct recent_slices *recent;
-    struct preemptor open_holder;
+    struct slice_holder open_holder;
     const struct thread *waiter;
     preemptor_list *preemptors;
     double scale;
     bool is_long;
 };
 
-static struct preemptor preemptor_of(const struct thread *thread)
+static void set_holder(struct slice_holder *holder, const struct thread *thread)
 {
-    if (!thread)
-        return (struct preemptor){0};
-    return (struct preemptor){thread_identity(thread), thread_program(thread), thread->priority};
+    holder->program = thread ? thread_program(thread) : NULL;
+    if (thread) {
+        holder->who = thread_identity(thread);
+        holder->priority = thread->priority;
+    }
 }
 
 void preemptors_note(struct recent_slices *recent, const struct span *span)
@@ -30,12 +32,12 @@ void preemptors_note(struct recent_slices *recent, const struct span *span)
                sizeof(recent->holdings) / 2);
     }
     size_t holder = recent->count % PREEMPTORS_REMEMBERED;
-    recent->holders[holder] = preemptor_of(span->thread);
+    set_holder(&recent->holders[holder], span->thread);
     recent->holdings[recent->count++] = (struct holding){span->start_ns, span->end_ns, holder};
 }
 
 /* When the list is full, a newcomer takes the place of the least. */
-static struct preemptor *find(preemptor_list *preemptors, const struct preemptor *holder)
+static struct preemptor *find(preemptor_list *preemptors, const struct slice_holder *holder)
 {
     struct preemptor *least = preemptors->items;
     vec_each (preemptor, preemptors) {
@@ -46,14 +48,14 @@ static struct preemptor *find(preemptor_list *preemptors, const struct preemptor
     size_t index = preemptors->count < MOST_PREEMPTORS ? preemptors->count
                                                        : (size_t)(least - preemptors->items);
     struct preemptor *preemptor = vec_at(preemptors, index);
-    *preemptor = *holder;
+    *preemptor = (struct preemptor){holder->who, holder->program, holder->priority};
     return preemptor;
 }
 
 static void charge(void *user, uint64_t number, int64_t ns)
 {
     const struct bill *bill = user;
-    const struct preemptor *holder =
+    const struct slice_holder *holder =
         number == OPEN_HOLDER ? &bill->open_holder : &bill->recent->holders[number];
     if (!holder->program || (holder->program == thread_program(bill->waiter) &&
                              !priority_is_higher(holder->priority, bill->waiter->priority)))
@@ -78,8 +80,8 @@ void preemptors_charge(const struct recent_slices *recent, const struct span *op
         recent->count > PREEMPTORS_REMEMBERED ? recent->count - PREEMPTORS_REMEMBERED : 0;
     int64_t from_ns = max64(wait->start_ns, recent->holdings[first].start_ns);
     double scale = ratio(wait->end_ns - wait->start_ns, wait->end_ns - from_ns);
-    struct bill bill = {recent, preemptor_of(open->thread), wait->thread, preemptors, scale,
-                        is_long};
+    struct bill bill = {recent, .waiter = wait->thread, preemptors, scale, is_long};
+    set_holder(&bill.open_holder, open->thread);
     struct holding unbooked = {open->start_ns, open->end_ns, OPEN_HOLDER};
     holdings_share_out(&unbooked, 1, from_ns, wait->end_ns, charge, &bill);
     holdings_share_out(recent->holdings + first, recent->count - first, from_ns, wait->end_ns,

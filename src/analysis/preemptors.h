@@ -18,11 +18,17 @@ struct preemptor {
 
 typedef VEC(struct preemptor) preemptor_list;
 
+struct slice_holder {
+    struct identity who;
+    const char *program; /* NULL for the idle task */
+    int64_t priority;
+};
+
 /* A zeroed one is empty. */
 struct recent_slices {
-    struct holding holdings[2 * PREEMPTORS_REMEMBERED]; /* the older half goes when it is full */
-    struct preemptor holders[PREEMPTORS_REMEMBERED];    /* no program for the idle task */
     size_t count;
+    struct holding holdings[2 * PREEMPTORS_REMEMBERED]; /* the older half goes when it is full */
+    struct slice_holder holders[PREEMPTORS_REMEMBERED];
 };
 
 void preemptors_note(struct recent_slices *recent, const struct span *cpu_span);

@@ -201,9 +201,9 @@ static void finish(struct report *report, const struct period *period)
     if (diagnosis->span_log) {
         /* To make room for the replay. */
         thread_history_forget(diagnosis->thread_history);
-        malloc_trim(0);
         diagnosis->span_log->finish(diagnosis->span_log, period);
         gains_prepare(&replayer, diagnosis->span_log, &diagnosis->findings, &input);
+        malloc_trim(0);
         input.replayer = &replayer;
     }
     rank(&diagnosis->findings, &input);

@@ -128,15 +128,17 @@ static void add_claimant(struct idle *idle, const struct span *span, const struc
     if (cause == CAUSE_NO_WORK || may_be_throttled(span, idle->report.context.info) ||
         !scope_has_thread(idle->report.context.scope, thread))
         return;
-    vec_push(&idle->attribution.idle_waiters,
-             (struct idle_waiter){.past = *past,
-                                  .who = thread_identity(thread),
-                                  .serial = thread->serial,
-                                  .slot = thread->slot,
-                                  .home_cpu = span->cpu >= 0 ? span->cpu : span->last_cpu,
-                                  .affinity = thread->affinity,
-                                  .cause = cause,
-                                  .open = open});
+    __auto_type idle_waiters = &idle->attribution.idle_waiters;
+    vec_reserve(idle_waiters, idle_waiters->count + 1);
+    struct idle_waiter *added = &idle_waiters->items[idle_waiters->count++];
+    added->past = *past;
+    added->who = thread_identity(thread);
+    added->serial = thread->serial;
+    added->slot = thread->slot;
+    added->home_cpu = span->cpu >= 0 ? span->cpu : span->last_cpu;
+    added->affinity = thread->affinity;
+    added->cause = cause;
+    added->open = open;
     idle->items++;
 }
 
@@ -255,6 +257,7 @@ static void finish(struct report *report, const struct period *period)
                                               "memory", "wake-latency",     "no-work"};
     struct idle *idle = (struct idle *)report;
     settle(idle, period->end_ns);
+    idle_attribution_free(&idle->attribution);
     dismiss_false_locks(idle->roots[CAUSE_LOCK]);
 
     int64_t left_ns = idle->idle_ns;

@@ -26,9 +26,9 @@ struct idle_waiter {
     enum cause cause;     /* CAUSE_NO_WORK to sit this round out */
     bool open;            /* the ledger has not booked it; it is forgotten after one round */
 
-    /* For idle_attribution_sweep.c. */
+    /* For idle_attribution_sweep.c, which sets them before it reads them. */
     int cpu; /* that it holds, or -1 */
-    size_t position, home_position;
+    uint32_t position, home_position;
 };
 
 struct idle_candidate {

@@ -94,10 +94,10 @@ static bool has_home(const struct sweep *sweep, const struct idle_waiter *idle_w
     return (size_t)idle_waiter->home_cpu < sweep->attribution->cpus.count;
 }
 
-static size_t enlist(index_list *list, uint32_t index)
+static uint32_t enlist(index_list *list, uint32_t index)
 {
     vec_push(list, index);
-    return list->count - 1;
+    return (uint32_t)list->count - 1;
 }
 
 /* Returns the item that takes over the position. */
@@ -252,11 +252,11 @@ static void cross_claimant(struct sweep *sweep, uint32_t index, bool starts)
     if (has_home(sweep, idle_waiter)) {
         index_list *locals =
             &sweep->seats[idle_waiter->home_cpu].locals[tier_of(idle_waiter->cause)];
-        size_t position = idle_waiter->home_position;
         if (starts)
             idle_waiter->home_position = enlist(locals, index);
         else if (locals->count)
-            claimant_at(sweep, delist(locals, position))->home_position = position;
+            claimant_at(sweep, delist(locals, idle_waiter->home_position))->home_position =
+                idle_waiter->home_position;
     }
     if (starts)
         seek(sweep, idle_waiter);

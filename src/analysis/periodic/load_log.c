@@ -3,7 +3,7 @@
 #include "base/memory.h"
 
 #define FIRST_BIN_NS (20 * MS)
-#define MOST_BINS 32768
+#define MOST_BINS 32768 /* a cell has 16 bits for its bin */
 #define MOST_CELLS (1 << 19)
 /* All series grow in step, so to double them would leave up to half of the memory unused. */
 #define GROWTH_PARTS 4
@@ -47,7 +47,7 @@ static void put(struct load_log *log, struct load_series *series, size_t positio
             resize(series, count + count / GROWTH_PARTS + 1);
         struct load_cell *cell = &series->cells.items[position];
         memmove(cell + 1, cell, (count - position) * sizeof(*cell));
-        *cell = (struct load_cell){bin};
+        *cell = (struct load_cell){(uint16_t)bin};
         series->cells.count++;
         log->cells++;
     }
@@ -80,7 +80,7 @@ static void rewrite(struct load_log *log, struct load_series *series, uint32_t f
         if (kept && cells[kept - 1].bin == cell->bin / factor)
             cells[kept - 1].amount += cell->amount;
         else
-            cells[kept++] = (struct load_cell){cell->bin / factor, cell->amount};
+            cells[kept++] = (struct load_cell){(uint16_t)(cell->bin / factor), cell->amount};
     }
     log->cells -= series->cells.count - kept;
     series->cells.count = kept;

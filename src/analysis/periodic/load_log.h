@@ -7,8 +7,9 @@
 #include "base/util.h"
 #include "base/vec.h"
 
-struct load_cell {
-    uint32_t bin;
+/* Packed, since there may be half a million. */
+struct __attribute__((packed, aligned(2))) load_cell {
+    uint16_t bin;
     float amount;
 };
 

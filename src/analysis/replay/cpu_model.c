@@ -29,6 +29,7 @@ static uint32_t find_class(struct cpu_model *model, struct map *numbers,
     class->priority = min64(priority, FIRST_FAIR_PRIORITY);
     class->width = width;
     class->weight = weight;
+    class->most_level = width / weight;
     if (!change->has_own_cpu)
         vec_each (set, &script->affinities.sets.items[affinity].within)
             vec_push(&class->limits, *set);
@@ -134,24 +135,32 @@ static size_t take_highest(struct cpu_class **classes, size_t count)
     return taken;
 }
 
-static void find_levels(struct cpu_limit *limits, struct cpu_class **classes, size_t count)
+static void find_levels(struct cpu_model *model, struct cpu_class **classes, size_t count)
 {
-    for (size_t i = 0; i < count; i++)
+    struct cpu_limit *limits = model->limits.items;
+    size_t round = ++model->rounds;
+    for (size_t i = 0; i < count; i++) {
+        double weight = classes[i]->weight * (double)classes[i]->runs.count;
         vec_each (index, &classes[i]->limits) {
-            limits[*index].weight = 0;
-            limits[*index].lowest = INFINITY;
+            struct cpu_limit *limit = &limits[*index];
+            limit->weight = limit->round == round ? limit->weight + weight : weight;
+            limit->round = round;
         }
-    for (size_t i = 0; i < count; i++)
-        vec_each (index, &classes[i]->limits)
-            limits[*index].weight += classes[i]->weight * (double)classes[i]->runs.count;
+    }
+    round = ++model->rounds;
     for (size_t i = 0; i < count; i++) {
         struct cpu_class *class = classes[i];
         class->level = INFINITY;
         vec_each (index, &class->limits) {
-            limits[*index].level = level_of(&limits[*index]);
-            class->level = lesser(class->level, limits[*index].level);
+            struct cpu_limit *limit = &limits[*index];
+            if (limit->round != round) {
+                limit->round = round;
+                limit->level = level_of(limit);
+                limit->lowest = INFINITY;
+            }
+            class->level = lesser(class->level, limit->level);
         }
-        double most = lesser(class->level, class->width / class->weight);
+        double most = lesser(class->level, class->most_level);
         vec_each (index, &class->limits)
             limits[*index].lowest = lesser(limits[*index].lowest, most);
     }
@@ -160,13 +169,14 @@ static void find_levels(struct cpu_limit *limits, struct cpu_class **classes, si
 /* One round of max-min fairness. A class's rate is settled if it gets all that it can use, or if
  * one of its limits is full before anything else stops any class in that limit. Those go to the
  * front of `classes`, and it returns how many they are: at least one. */
-static size_t settle(struct cpu_limit *limits, struct cpu_class **classes, size_t count)
+static size_t settle(struct cpu_model *model, struct cpu_class **classes, size_t count)
 {
-    find_levels(limits, classes, count);
+    struct cpu_limit *limits = model->limits.items;
+    find_levels(model, classes, count);
     size_t settled = 0;
     for (size_t i = 0; i < count; i++) {
         struct cpu_class *class = classes[i];
-        bool has_all = class->width / class->weight <= class->level, is_stopped = false;
+        bool has_all = class->most_level <= class->level, is_stopped = false;
         vec_each (index, &class->limits)
             is_stopped |= limits[*index].level <= limits[*index].lowest * (1 + ROUNDING);
         if (!has_all && !is_stopped)
@@ -195,7 +205,7 @@ static void share_out(struct cpu_model *model)
     struct cpu_class **classes = model->active.items;
     for (size_t left = model->active.count; left;) {
         model->steps += left;
-        size_t settled = settle(model->limits.items, classes, take_highest(classes, left));
+        size_t settled = settle(model, classes, take_highest(classes, left));
         classes += settled;
         left -= settled;
     }

@@ -17,6 +17,7 @@ struct cpu_limit {
     double saved_ns;           /* what that allows beyond its rate */
     double demand;             /* of the runs that there are now */
     /* While the rates are shared out. A level is a rate for each unit of weight. */
+    size_t round; /* in which the next three were set */
     double used, weight;
     double level;  /* at which it is full */
     double lowest; /* at which the first of its classes can get no more */
@@ -27,6 +28,7 @@ struct cpu_class {
     index_list limits;
     int64_t priority;
     double width, weight; /* of each: the CPUs that it can use, and its claim to them */
+    double most_level;    /* at which each has all that it can use */
     double rate;          /* the CPUs that each has now */
     double level;         /* at which the first of its limits is full */
     double used_ns;
@@ -42,6 +44,7 @@ struct cpu_model {
     size_t first_quota, quotas;
     size_t overloaded; /* limits with more demand than CPUs */
     bool is_stale;     /* the rates must be shared out again */
+    size_t rounds;     /* of sharing out */
     size_t steps;      /* how often it has looked at a class, which is what a replay costs */
 };
 

@@ -8,25 +8,29 @@
 /* From a send to the sleep in the receive after it. */
 #define PROMPT_NS (20 * US)
 
-/* The wake-ups of one sequence by another. */
-struct link_sum {
+/* The turns in which one sequence woke another, and then slept until that one woke it. */
+struct reply_sum {
     int64_t replies;
-    int64_t before_ns, after_ns; /* the waker's run in those turns, either side of the wake-up */
-    bool is_answered;            /* since the last */
+    int64_t before_ns, after_ns; /* its run in those turns, either side of the wake-up */
+};
+
+struct replies {
+    VEC(struct reply_sum) sums;
+    struct map numbers; /* by the two sequences */
+};
+
+/* The wake-ups of another sequence by the one at hand, so far. */
+struct partner {
+    bool is_answered; /* since the last */
     uint32_t count, latest[QUEUE_LENGTH];
 };
 
-struct links {
-    VEC(struct link_sum) sums;
-    struct map numbers;
-};
-
-static struct link_sum *link_to(struct links *links, const struct script *script,
-                                const struct action *action)
+static const struct reply_sum *replies_to(const struct replies *replies, uint32_t sequence,
+                                          uint32_t other)
 {
-    uint64_t key = map_pair(action->sequence, script_action(script, action->other)->sequence);
-    size_t number = map_index(&links->numbers, key, links->sums.count);
-    return vec_at(&links->sums, number);
+    static const struct reply_sum none;
+    const struct map_entry *entry = map_find(&replies->numbers, map_pair(sequence, other));
+    return entry ? &replies->sums.items[entry->number - 1] : &none;
 }
 
 static bool is_exchange(const struct action *action)
@@ -38,25 +42,15 @@ static bool is_exchange(const struct action *action)
 
 /* A caller sleeps for the answer soon after it has asked. A producer works on until its queue is
  * full, and a thread at a barrier does its next round. */
-static bool is_caller(const struct link_sum *sum)
+static bool is_caller(const struct reply_sum *sum)
 {
     return sum->replies >= LEAST_REPEATS &&
            (sum->after_ns < sum->replies * PROMPT_NS ||
             ratio(sum->after_ns, sum->before_ns + sum->after_ns) < A_PART);
 }
 
-/* A server that is never free does not sleep for requests, but its client's habit tells. */
-static bool is_called(const struct links *links, const struct script *script,
-                      const struct action *action)
-{
-    const struct map_entry *entry =
-        map_find(&links->numbers,
-                 map_pair(script_action(script, action->other)->sequence, action->sequence));
-    return entry && is_caller(&links->sums.items[entry->number - 1]);
-}
-
 static void sum_replies(const struct script *script, const struct sequence *sequence,
-                        struct links *links)
+                        struct replies *replies)
 {
     sequence_each (sleep, script, sequence) {
         const struct action *wake = script_action(script, sleep->previous);
@@ -64,7 +58,9 @@ static void sum_replies(const struct script *script, const struct sequence *sequ
             !is_exchange(wake) ||
             script_sequence_of(script, wake->other) != script_sequence_of(script, sleep->other))
             continue;
-        struct link_sum *sum = link_to(links, script, sleep);
+        uint64_t key = map_pair(sleep->sequence, script_action(script, sleep->other)->sequence);
+        size_t number = map_index(&replies->numbers, key, replies->sums.count);
+        struct reply_sum *sum = vec_at(&replies->sums, number);
         sum->replies++;
         sum->before_ns += wake->run_ns;
         sum->after_ns += sleep->run_ns;
@@ -115,39 +111,49 @@ static void await_turn(struct script *script, uint32_t index)
         script_insert_await(script, sleep->next, awaited, IN_ALL_OUTLOOKS);
 }
 
-static void bound_queue(struct action *wake, struct link_sum *sum)
+static void bound_queue(struct action *wake, struct partner *partner)
 {
     bool is_barrier = wake->site->meaning == MEANS_BARRIER;
-    uint32_t *oldest = &sum->latest[sum->count % QUEUE_LENGTH];
+    uint32_t *oldest = &partner->latest[partner->count % QUEUE_LENGTH];
     wake->room[OUTLOOK_LIKELY] = is_barrier ? wake->other : *oldest;
     wake->room[OUTLOOK_LOW] =
-        is_barrier ? wake->other : sum->latest[(sum->count + QUEUE_LENGTH - 1) % QUEUE_LENGTH];
+        is_barrier ? wake->other
+                   : partner->latest[(partner->count + QUEUE_LENGTH - 1) % QUEUE_LENGTH];
     *oldest = wake->other;
-    sum->count++;
+    partner->count++;
 }
 
 static void link_exchanges(struct script *script, const struct sequence *sequence,
-                           struct links *links)
+                           const struct replies *replies)
 {
+    VEC(struct partner) partners = {0};
+    struct map numbers = {0};
     for (uint32_t index = sequence->first; index; index = script_action(script, index)->next) {
         struct action *action = script_action(script, index);
         if (!is_exchange(action))
             continue;
-        struct link_sum *sum = link_to(links, script, action);
-        bool calls = sequence->loop || is_caller(sum) || is_called(links, script, action);
+        uint32_t other = script_action(script, action->other)->sequence;
+        size_t number = map_index(&numbers, other, partners.count);
+        struct partner *partner = vec_at(&partners, number);
+        const struct reply_sum *sum = replies_to(replies, action->sequence, other);
+        /* A server that is never free does not sleep for requests, but its client's habit tells. */
+        bool calls = sequence->loop || is_caller(sum) ||
+                     is_caller(replies_to(replies, other, action->sequence));
         bool needs_reply =
-            action->kind == ACTION_WAKE && sum->count && !sum->is_answered &&
+            action->kind == ACTION_WAKE && partner->count && !partner->is_answered &&
             !(sequence->loop && script_action(script, action->previous)->kind == ACTION_SLEEP);
-        sum->is_answered = action->kind == ACTION_SLEEP;
+        partner->is_answered = action->kind == ACTION_SLEEP;
         script_action(script, action->kind == ACTION_SLEEP ? index : action->other)->is_call |=
             calls;
         if (action->kind == ACTION_WAKE)
-            bound_queue(action, sum);
+            bound_queue(action, partner);
         if (needs_reply && (calls || !sum->replies))
             await_reply(script, index, calls);
         else if (action->kind == ACTION_SLEEP)
             await_turn(script, index);
     }
+    vec_free(&partners);
+    map_free(&numbers);
 }
 
 /* A parent's wait for one child covers those that had ended by then. */
@@ -222,17 +228,17 @@ static void find_rare_partners(const struct script *script, const struct sequenc
 
 void script_find_dependencies(struct script *script)
 {
-    struct links links = {0};
+    struct replies replies = {0};
     vec_each (sequence, &script->sequences) {
         find_incidental(script, sequence);
-        sum_replies(script, sequence, &links);
+        sum_replies(script, sequence, &replies);
     }
     vec_each (sequence, &script->sequences) {
-        link_exchanges(script, sequence, &links);
+        link_exchanges(script, sequence, &replies);
         find_rare_partners(script, sequence);
     }
     vec_each (sequence, &script->sequences)
         join_child(script, sequence);
-    vec_free(&links.sums);
-    map_free(&links.numbers);
+    vec_free(&replies.sums);
+    map_free(&replies.numbers);
 }

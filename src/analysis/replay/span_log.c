@@ -8,6 +8,7 @@
 #define LEAST_SPANS 8192
 #define SPANS_PER_THREAD 32
 #define MOST_SPANS (16 * (size_t)LEAST_SPANS)
+#define MOST_RECENT (4 * (size_t)LEAST_SPANS)
 
 #define MOST_EXCERPTS 8
 /* For one question. With more there are fewer, so that all the replays cost a part of what reading
@@ -50,8 +51,9 @@ static void drop_excerpt(struct logger *logger)
 
 static bool is_wanted(const struct logger *logger, int64_t start_ns, int64_t end_ns)
 {
-    vec_each (excerpt, &logger->log.excerpts)
-        if (start_ns <= excerpt->end_ns && end_ns >= excerpt->start_ns)
+    const struct excerpt *excerpts = logger->log.excerpts.items;
+    for (size_t i = logger->log.excerpts.count; i-- && start_ns <= excerpts[i].end_ns;)
+        if (end_ns >= excerpts[i].start_ns)
             return true;
     return end_ns >= logger->open_ns;
 }
@@ -140,6 +142,8 @@ static void on_span(struct sink *sink, const struct span *span)
         logged.waker = span->waker ? (uint32_t)span->waker->serial : 0;
         logged.ending = (uint8_t)ending_of(span->waker);
     }
+    if (logger->recent.count >= MOST_RECENT)
+        keep_recent(logger);
     vec_push(&logger->recent, logged);
     size_t *seen = vec_at(&logger->last_seen, span->thread->slot);
     logger->open_threads += *seen != logger->closed + 1;

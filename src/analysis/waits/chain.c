@@ -12,16 +12,21 @@
 #define RARE_PARTS 2048
 #define FEWEST_BUCKETS 64
 
-static struct link **bucket_of(const struct chains *chains, const struct link *parent,
-                               const struct place *place, const char *work)
+static uint32_t hash_after(uint32_t before, const struct place *place, const char *work)
 {
-    uint64_t hash = map_pair((uintptr_t)parent * 1000003 + (uintptr_t)place + (uintptr_t)work, 0);
-    return &chains->buckets.items[(hash >> 32) & (chains->buckets.count - 1)];
+    return (
+        uint32_t)(map_pair((uint64_t)before << 32 ^ (uintptr_t)place ^ (uintptr_t)work << 8, 0) >>
+                  32);
+}
+
+static struct link **bucket_of(const struct chains *chains, uint32_t hash)
+{
+    return &chains->buckets.items[hash & (chains->buckets.count - 1)];
 }
 
 static void add_to_bucket(struct chains *chains, struct link *link)
 {
-    struct link **bucket = bucket_of(chains, link->parent, link->place, link->work);
+    struct link **bucket = bucket_of(chains, link->hash);
     link->next = *bucket;
     *bucket = link;
 }
@@ -29,7 +34,7 @@ static void add_to_bucket(struct chains *chains, struct link *link)
 static void fill_buckets(struct chains *chains)
 {
     size_t count = chains->buckets.count ? chains->buckets.count : FEWEST_BUCKETS;
-    while (count <= chains->links.count)
+    while (count <= 2 * chains->links.count)
         count *= 2;
     chains->buckets.count = 0;
     *vec_at(&chains->buckets, count - 1) = NULL;
@@ -39,7 +44,7 @@ static void fill_buckets(struct chains *chains)
 
 static struct link *add_link(struct chains *chains, struct link like)
 {
-    if (chains->links.count >= chains->buckets.count)
+    if (2 * chains->links.count >= chains->buckets.count)
         fill_buckets(chains);
     struct link *link = memory_resize(NULL, 1, sizeof(*link));
     *link = like;
@@ -50,13 +55,13 @@ static struct link *add_link(struct chains *chains, struct link like)
 
 struct link *chains_add_root(struct chains *chains)
 {
-    return add_link(chains, (struct link){0});
+    return add_link(chains, (struct link){.hash = (uint32_t)chains->links.count});
 }
 
 static inline struct link *find(const struct chains *chains, const struct link *parent,
                                 const struct place *place, const char *work)
 {
-    struct link *link = *bucket_of(chains, parent, place, work);
+    struct link *link = *bucket_of(chains, hash_after(parent->hash, place, work));
     while (link && (link->parent != parent || link->place != place || link->work != work))
         link = link->next;
     return link;
@@ -93,11 +98,13 @@ static inline struct link *link_for(struct chains *chains, struct link *parent,
 {
     struct link *link = find(chains, parent, step->place, step->work);
     if (!link)
-        link = parent->children = add_link(chains, (struct link){.place = step->place,
-                                                                 .work = step->work,
-                                                                 .parent = parent,
-                                                                 .sibling = parent->children,
-                                                                 .depth = parent->depth + 1});
+        link = parent->children = add_link(
+            chains, (struct link){.place = step->place,
+                                  .work = step->work,
+                                  .parent = parent,
+                                  .sibling = parent->children,
+                                  .hash = hash_after(parent->hash, step->place, step->work),
+                                  .depth = (uint16_t)(parent->depth + 1)});
     return link;
 }
 
@@ -119,7 +126,7 @@ struct link *chains_add_copy(struct chains *chains, struct link *parent, const s
         link_threads_put(&copy->threads, thread->serial)->ns += thread->ns;
     }
     /* They may be the same threads, so their sum could be too many. */
-    copy->forgotten = (uint32_t)max64(copy->forgotten, link->forgotten);
+    copy->forgotten = (uint16_t)max64(copy->forgotten, link->forgotten);
     if (copy->forgotten)
         link_threads_put(&copy->threads, copy->serial);
     link_each_child (child, link)
@@ -132,7 +139,12 @@ void chains_add(struct chains *chains, struct link *root, const struct step *ste
 {
     struct link *links[CHAIN_MOST_LINKS], *link = root;
     root->ns += ns;
-    /* The threads' tables are too many for the cache, so all of a chain's are fetched at once. */
+    /* The links and their threads are too many for the cache, so a chain's are fetched at once. */
+    uint32_t hash = root->hash;
+    for (size_t i = 0; i < count; i++) {
+        hash = hash_after(hash, steps[i].place, steps[i].work);
+        PREFETCH_RANGE(*bucket_of(chains, hash), offsetof(struct link, who));
+    }
     for (size_t i = 0; i < count; i++) {
         link = links[i] = link_for(chains, link, &steps[i]);
         link->ns += ns;
@@ -258,8 +270,20 @@ void chains_forget(struct chains *chains, struct map *ended)
             first->number = 1;
     }
     vec_each (link, &chains->links)
-        (*link)->forgotten += link_threads_remove(&(*link)->threads, is_forgotten,
-                                                  &(struct forgetting){*link, ended});
+        (*link)->forgotten += (uint16_t)link_threads_remove(&(*link)->threads, is_forgotten,
+                                                            &(struct forgetting){*link, ended});
+}
+
+void chains_finish(struct chains *chains)
+{
+    vec_each (each, &chains->links) {
+        struct link *link = *each;
+        if (link->depth <= KEPT_DEPTH)
+            continue;
+        link->forgotten += (uint16_t)link->threads.count;
+        free(link->threads.items);
+        link->threads = (struct link_threads){0};
+    }
 }
 
 void chains_free(struct chains *chains)

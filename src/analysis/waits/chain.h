@@ -29,14 +29,15 @@ struct link {
     struct identity who;         /* that thread */
 
     struct link *children, *sibling;
-    int depth;          /* 0 at a root */
-    uint32_t forgotten; /* threads that are only counted */
+    uint32_t hash;      /* of the chain up to it */
+    uint16_t depth;     /* 0 at a root */
+    uint16_t forgotten; /* threads that are only counted */
 };
 
 /* A zeroed one is empty. */
 struct chains {
     VEC(struct link *) links;
-    VEC(struct link *) buckets; /* a power of two, and more than the links */
+    VEC(struct link *) buckets; /* a power of two, and twice the links or more */
     size_t kept;                /* links, when it was last thinned */
     uint64_t random;
 };
@@ -58,6 +59,8 @@ void chains_thin(struct chains *chains);
  * except in the first two links of a chain if their number in the map is not 0. It sets that of
  * each such link's first thread. */
 void chains_forget(struct chains *chains, struct map *ended);
+/* The same for every thread past the first two links, once no chain is to be added or copied. */
+void chains_finish(struct chains *chains);
 void chains_free(struct chains *chains);
 
 static inline int64_t link_thread_count(const struct link *link)

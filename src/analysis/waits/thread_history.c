@@ -218,9 +218,10 @@ static void on_done(struct sink *sink, const struct thread *thread)
 }
 
 /* What a waker did at `time_ns`; lowers `*until_ns` to when that changed. It was running when it
- * woke the other, so it has run since its last span. Before its birth, it waited for its parent. */
-static struct past_span look_up(const struct thread_record *record, int64_t time_ns,
-                                int64_t *until_ns)
+ * woke the other, so it has run since its last span. Before its birth, it waited for its parent.
+ * What is no span of its past is put in `spare`. */
+static inline const struct past_span *look_up(const struct thread_record *record, int64_t time_ns,
+                                              int64_t *until_ns, struct past_span *spare)
 {
     /* The moment is nearly always among the last few, so the search widens from the end. */
     size_t reach = 4;
@@ -228,12 +229,17 @@ static struct past_span look_up(const struct thread_record *record, int64_t time
         reach *= 2;
     size_t low = reach < record->count ? record->count - reach : 0;
     low = FIRST_WHERE(i, low, record->count, record->past_spans[i].end_ns > time_ns);
-    if (low == record->count)
-        return (struct past_span){.place = record->running, .cpu = -1};
+    if (low == record->count) {
+        *spare = (struct past_span){.place = record->running, .cpu = -1};
+        return spare;
+    }
     const struct past_span *past = &record->past_spans[low];
     bool known = past->start_ns <= time_ns || (low == 0 && past->waker);
     *until_ns = min64(*until_ns, known ? past->end_ns : past->start_ns);
-    return known ? *past : (struct past_span){.place = record->unknown};
+    if (known)
+        return past;
+    *spare = (struct past_span){.place = record->unknown};
+    return spare;
 }
 
 /* A place that comes again takes the chain back to where it first was. */
@@ -247,23 +253,24 @@ static size_t add_step(struct step *steps, size_t count, struct step step)
 }
 
 /* The chain at one instant, after `steps[0]`. Returns its length. */
-static size_t walk(const struct thread_history *thread_history, struct past_span past,
+static size_t walk(const struct thread_history *thread_history, const struct past_span *past,
                    int64_t time_ns, int64_t *until_ns, struct step steps[CHAIN_MOST_LINKS],
                    int64_t *credit)
 {
+    struct past_span spare;
     size_t count = 1;
     for (int hops = 0; hops < MOST_HOPS && count < CHAIN_MOST_LINKS; hops++) {
         --*credit;
-        if (!past.waker && past.interrupt)
-            return add_step(steps, count, (struct step){.place = past.interrupt});
+        if (!past->waker && past->interrupt)
+            return add_step(steps, count, (struct step){.place = past->interrupt});
         const struct thread_record *record =
-            past.waker ? map_get(&thread_history->by_serial, past.waker) : NULL;
+            past->waker ? map_get(&thread_history->by_serial, past->waker) : NULL;
         if (!record)
             break;
-        const char *work = past.waker_work;
-        past = look_up(record, time_ns, until_ns);
+        const char *work = past->waker_work;
+        past = look_up(record, time_ns, until_ns, &spare);
         count =
-            add_step(steps, count, (struct step){past.place, record->serial, &record->who, work});
+            add_step(steps, count, (struct step){past->place, record->serial, &record->who, work});
     }
     return count;
 }
@@ -272,14 +279,15 @@ void thread_history_follow(struct thread_history *thread_history, const struct s
                            const struct past_span *past, int64_t from_ns, int64_t to_ns, int64_t ns,
                            struct link *root)
 {
-    struct step steps[CHAIN_MOST_LINKS] = {*first};
+    struct step steps[CHAIN_MOST_LINKS];
+    steps[0] = *first;
     int64_t time_ns = from_ns;
     for (int pieces = 0; time_ns < to_ns && (thread_history->exact ||
                                              (thread_history->credit > 0 && pieces < MOST_PIECES));
          pieces++) {
         int64_t until_ns = to_ns;
         size_t count =
-            walk(thread_history, *past, time_ns, &until_ns, steps, &thread_history->credit);
+            walk(thread_history, past, time_ns, &until_ns, steps, &thread_history->credit);
         int64_t part_ns = ns == to_ns - time_ns ? until_ns - time_ns
                           : until_ns == to_ns
                               ? ns
@@ -294,7 +302,7 @@ void thread_history_follow(struct thread_history *thread_history, const struct s
         int64_t step_ns = (to_ns - time_ns) / left;
         int64_t until_ns = to_ns;
         size_t count =
-            walk(thread_history, *past, time_ns + random_below(&thread_history->random, step_ns),
+            walk(thread_history, past, time_ns + random_below(&thread_history->random, step_ns),
                  &until_ns, steps, &thread_history->credit);
         chains_add(&thread_history->chains, root, steps, count, ns / left);
         ns -= ns / left;
@@ -306,14 +314,15 @@ void thread_history_follow(struct thread_history *thread_history, const struct s
 struct past_span thread_history_at(const struct thread_history *thread_history, uint64_t serial,
                                    int64_t time_ns, int64_t *until_ns)
 {
-    return look_up(map_get(&thread_history->by_serial, serial), time_ns, until_ns);
+    struct past_span spare;
+    return *look_up(map_get(&thread_history->by_serial, serial), time_ns, until_ns, &spare);
 }
 
 size_t thread_history_chain(const struct thread_history *thread_history,
                             const struct past_span *past, int64_t time_ns, int64_t *until_ns,
                             struct step steps[CHAIN_MOST_LINKS])
 {
-    return walk(thread_history, *past, time_ns, until_ns, steps, &(int64_t){0});
+    return walk(thread_history, past, time_ns, until_ns, steps, &(int64_t){0});
 }
 
 const struct identity *thread_history_who(const struct thread_history *thread_history,
@@ -357,6 +366,7 @@ void thread_history_forget(struct thread_history *thread_history)
     map_free(&thread_history->by_serial);
     vec_free(&thread_history->by_slot);
     vec_free(&thread_history->departed);
+    chains_finish(&thread_history->chains);
 }
 
 static void release(struct analysis *analysis)

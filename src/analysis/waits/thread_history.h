@@ -58,7 +58,7 @@ void thread_history_keep_apart(struct thread_history *thread_history, uint64_t s
 /* Waits that end after `time_ns` may yet be followed, though their threads have ended. */
 void thread_history_hold(struct thread_history *thread_history, int64_t time_ns);
 
-/* Frees the spans, once nothing more is to be followed. */
+/* Frees the spans, and finishes the chains, once nothing more is to be followed or merged. */
 void thread_history_forget(struct thread_history *thread_history);
 
 /* Where its users keep their trees. */
