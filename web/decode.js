@@ -12,6 +12,8 @@ const {
   TIME_MASK, TIME_FROM_LATEST, THREAD_MASK, THREAD_IS_OF_CPU, THREAD_IS_NONE, THREAD_IS_GIVEN,
   HAS_CPU, HAS_WAKER, HAS_AMOUNT, IS_JOINED,
 } = FLAGS;
+/** Chromium makes faster code of a function that is called often than of one long loop. */
+const BATCH = 1024;
 
 /** @param {Element} element */
 async function inflate(element) {
@@ -83,36 +85,43 @@ export function eachEntry(description, columns, visit) {
   const cpuThreads = new Int32Array(MOST_CPUS + 1);
   const entry =
     { time: NaN, amount: NaN, state: 0, kind: 0, thread: 0, waker: 0, cpu: -1, isJoined: false };
-  let latest = 0;
-  for (let index = 0; index < flagBytes.bytes.length; index++) {
-    const flags = flagBytes.bytes[index];
-    entry.state = states.small();
-    entry.kind = kinds[entry.state];
-    entry.isJoined = (flags & IS_JOINED) !== 0;
-    if (flags & HAS_CPU) entry.cpu = cpus.small() - 1;
+  /** @param {number} first @param {number} end @param {number} latest @returns the new latest */
+  function readBatch(first, end, latest) {
+    for (let index = first; index < end; index++) {
+      const flags = flagBytes.bytes[index];
+      entry.state = states.small();
+      entry.kind = kinds[entry.state];
+      entry.isJoined = (flags & IS_JOINED) !== 0;
+      if (flags & HAS_CPU) entry.cpu = cpus.small() - 1;
 
-    const who = flags & THREAD_MASK;
-    if (who === THREAD_IS_GIVEN) entry.thread = threads.small();
-    else if (who === THREAD_IS_OF_CPU) entry.thread = cpuThreads[entry.cpu + 1];
-    else if (who === THREAD_IS_NONE) entry.thread = 0;
-    cpuThreads[entry.cpu + 1] = entry.thread;
-    entry.waker = flags & HAS_WAKER ? threads.small() : 0;
+      const who = flags & THREAD_MASK;
+      if (who === THREAD_IS_GIVEN) entry.thread = threads.small();
+      else if (who === THREAD_IS_OF_CPU) entry.thread = cpuThreads[entry.cpu + 1];
+      else if (who === THREAD_IS_NONE) entry.thread = 0;
+      cpuThreads[entry.cpu + 1] = entry.thread;
+      entry.waker = flags & HAS_WAKER ? threads.small() : 0;
 
-    const isPoint = entry.kind >= Kind.SLICE;
-    const trackEnd = entry.kind <= Kind.GAP ? cpuEnds[entry.cpu] : threadEnds[entry.thread];
-    entry.time = latest;
-    if (flags & TIME_MASK) {
-      const low = lows.bytes[lows.at++];
-      const value = low + 256 * highs.large();
-      if ((flags & TIME_MASK) !== TIME_FROM_LATEST) entry.time = trackEnd + value;
-      else entry.time += low & 1 ? -(value + 1) / 2 : value / 2;
-      latest = Math.max(latest, entry.time);
+      const isPoint = entry.kind >= Kind.SLICE;
+      const trackEnd = entry.kind <= Kind.GAP ? cpuEnds[entry.cpu] : threadEnds[entry.thread];
+      entry.time = latest;
+      if (flags & TIME_MASK) {
+        const low = lows.bytes[lows.at++];
+        const value = low + 256 * highs.large();
+        if ((flags & TIME_MASK) !== TIME_FROM_LATEST) entry.time = trackEnd + value;
+        else entry.time += low & 1 ? -(value + 1) / 2 : value / 2;
+        latest = Math.max(latest, entry.time);
+      }
+      if (flags & HAS_AMOUNT) entry.amount = amounts.large();
+      else entry.amount = isPoint ? 1 : entry.time - trackEnd;
+
+      if (entry.kind <= Kind.GAP) cpuEnds[entry.cpu] = entry.time;
+      if (!isPoint) threadEnds[entry.thread] = entry.time;
+      visit(entry);
     }
-    if (flags & HAS_AMOUNT) entry.amount = amounts.large();
-    else entry.amount = isPoint ? 1 : entry.time - trackEnd;
-
-    if (entry.kind <= Kind.GAP) cpuEnds[entry.cpu] = entry.time;
-    if (!isPoint) threadEnds[entry.thread] = entry.time;
-    visit(entry);
+    return latest;
+  }
+  const count = flagBytes.bytes.length;
+  for (let first = 0, latest = 0; first < count; first += BATCH) {
+    latest = readBatch(first, Math.min(first + BATCH, count), latest);
   }
 }
