@@ -105,8 +105,6 @@ struct source {
     /* May be set before the first read. The source may then give a saved state in place of events
      * that come before that time. */
     struct wanted_start wanted_start;
-    /* The list that holds just the last batch, or NULL. Its reader may put another in its place. */
-    event_list *own_events;
     bool (*read)(struct source *source, struct batch *batch, struct error *error);
     void (*destroy)(struct source *source); /* releases what the implementation holds */
     /* Live sources only: ends the window at `time_ns`, unless it was to end sooner. A time that has

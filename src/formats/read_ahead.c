@@ -31,20 +31,6 @@ struct read_ahead {
     bool has_tried, has_thread;
 };
 
-static void keep(struct source *inner, const struct batch *batch, event_list *events)
-{
-    if (inner->own_events && !events->count) {
-        event_list empty = *events;
-        *events = *inner->own_events;
-        *inner->own_events = empty;
-    } else if (batch->count) {
-        vec_reserve(events, events->count + batch->count);
-        memcpy(events->items + events->count, batch->events, batch->count * sizeof(struct event));
-        events->count += batch->count;
-    }
-    vec_reserve(events, 1);
-}
-
 static bool fill(void *user, size_t slot)
 {
     struct read_ahead *ahead = user;
@@ -56,7 +42,10 @@ static bool fill(void *user, size_t slot)
         ready->failed = !ahead->inner->read(ahead->inner, &batch, &ahead->error);
         if (ready->failed)
             break;
-        keep(ahead->inner, &batch, events);
+        vec_reserve(events, events->count + batch.count + 1);
+        if (batch.count)
+            memcpy(events->items + events->count, batch.events, batch.count * sizeof(struct event));
+        events->count += batch.count;
         ready->watermark_ns = batch.watermark_ns;
         ready->last = batch.last;
     } while (ahead->joins && events->count < ahead->least_events && !ready->last);

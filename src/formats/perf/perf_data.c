@@ -239,7 +239,6 @@ struct source *perf_data_create(const struct input *input, const struct symbol_o
     struct perf_data *perf = NEW(struct perf_data);
     source_init(&perf->source, "perf.data");
     perf->source.info.backend = "perf";
-    perf->source.own_events = &perf->translator.events;
     perf->source.read = perf_data_read;
     perf->source.destroy = perf_data_destroy;
     perf->intake =

@@ -148,7 +148,8 @@ static void decode_some(struct reader *reader)
         valid && !reader->decoder.kinds.left ? reader->decoder.end_ns : reader->decoder.time_ns;
     if (!valid)
         lose_track(reader);
-    /* The info that told of a sight may have been lost, and time that is null is missing from a sum. */
+    /* The info that told of a sight may have been lost, and time that is null is missing from a
+     * sum. */
     reader->source.info.sees |= reader->decoder.seen;
 }
 
@@ -214,7 +215,6 @@ struct source *recording_reader_create(const struct input *input)
     source_init(&reader->source, "recording");
     reader->source.read = reader_read;
     reader->source.destroy = reader_destroy;
-    reader->source.own_events = &reader->batch;
     reader->input = *input;
     reader->zstd = ZSTD_createDCtx();
     return &reader->source;
