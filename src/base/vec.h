@@ -57,6 +57,6 @@
 #define vec_free(vec) (free((vec)->items), (vec)->items = NULL, (vec)->count = (vec)->capacity = 0)
 
 void *vec_grow(void *items, size_t *capacity, size_t wanted, size_t size)
-    __attribute__((returns_nonnull));
+    __attribute__((returns_nonnull, cold));
 void *vec_extend(void *items, size_t *count, size_t *capacity, size_t wanted, size_t size)
-    __attribute__((returns_nonnull));
+    __attribute__((returns_nonnull, cold));

@@ -6,7 +6,7 @@
 
 #define NO_KEY UINT64_MAX
 /* The CPU's own prefetcher follows only a few dozen lanes. */
-#define PREFETCH_AHEAD 2
+#define PREFETCH_AHEAD 3
 
 static struct merge_lane *make_room(struct merge *merge, size_t index)
 {
@@ -47,21 +47,17 @@ struct event *merge_extend(struct merge *merge, size_t lane, int64_t time_ns)
     return added;
 }
 
-/* INT64_MAX if the lane is empty. */
-static int64_t first_time_ns(const struct merge_lane *lane)
-{
-    return lane->taken < lane->events.count ? lane->events.items[lane->taken].time_ns : INT64_MAX;
-}
-
 /* Returns the time of the first event of all. */
 static int64_t list_due(struct merge *merge, int64_t limit_ns)
 {
     int64_t first_ns = limit_ns;
     merge->due.count = 0;
     vec_each (lane, &merge->lanes) {
-        if (first_time_ns(lane) < limit_ns) {
-            vec_push(&merge->due, lane);
-            first_ns = min64(first_ns, first_time_ns(lane));
+        const struct event *events = lane->events.items;
+        if (lane->taken < lane->events.count && events[lane->taken].time_ns < limit_ns) {
+            vec_push(&merge->due,
+                     (struct merge_due){events + lane->taken, events + lane->events.count, lane});
+            first_ns = min64(first_ns, events[lane->taken].time_ns);
         }
     }
     return first_ns;
@@ -75,9 +71,9 @@ struct keys {
     unsigned place_bits;
 };
 
-static inline uint64_t key_of(struct keys keys, const struct merge_lane *lane, size_t place)
+static inline uint64_t key_of(struct keys keys, const struct event *event, size_t place)
 {
-    uint64_t since_ns = (uint64_t)first_time_ns(lane) - (uint64_t)keys.base_ns;
+    uint64_t since_ns = (uint64_t)event->time_ns - (uint64_t)keys.base_ns;
     return since_ns < keys.span_ns ? since_ns << keys.place_bits | place : NO_KEY;
 }
 
@@ -91,28 +87,38 @@ static void play(struct merge *merge, int64_t base_ns, int64_t limit_ns, event_l
                  size_t most)
 {
     size_t count = merge->due.count;
-    struct merge_lane **due = merge->due.items;
+    struct merge_due *due = merge->due.items;
     unsigned bits = 64 - (unsigned)__builtin_clzll(count);
     const struct keys keys = {base_ns,
                               winner((uint64_t)limit_ns - (uint64_t)base_ns, NO_KEY >> bits), bits};
     vec_reserve(&merge->tree, 2 * count);
     uint64_t *tree = merge->tree.items;
     for (size_t node = 2 * count - 1; node; node--)
-        tree[node] = node >= count ? key_of(keys, due[node - count], node - count)
+        tree[node] = node >= count ? key_of(keys, due[node - count].next, node - count)
                                    : winner(tree[2 * node], tree[2 * node + 1]);
 
-    for (uint64_t key = tree[1]; key != NO_KEY && out->count < most;) {
+    size_t left = 0;
+    vec_each (lane, &merge->due)
+        left += (size_t)(lane->end - lane->next);
+    vec_reserve(out, out->count + left < most ? out->count + left : most);
+    struct event *to = out->items + out->count;
+    size_t room = most - out->count;
+    for (uint64_t key = tree[1]; key != NO_KEY && room; room--) {
         size_t place = (size_t)(key & ((UINT64_C(1) << bits) - 1));
-        struct merge_lane *lane = due[place];
-        vec_push(out, lane->events.items[lane->taken++]);
-        if (lane->taken + PREFETCH_AHEAD < lane->events.count)
-            __builtin_prefetch(&lane->events.items[lane->taken + PREFETCH_AHEAD]);
-        key = key_of(keys, lane, place);
+        const struct event *event = due[place].next, *end = due[place].end;
+        key = event + 1 < end ? key_of(keys, event + 1, place) : NO_KEY;
+        if (end - event > PREFETCH_AHEAD)
+            __builtin_prefetch(event + PREFETCH_AHEAD);
+        *to++ = *event;
+        due[place].next = event + 1;
         for (size_t node = count + place; node > 1; node /= 2) {
             tree[node] = key;
             key = winner(key, tree[node ^ 1]);
         }
     }
+    out->count = (size_t)(to - out->items);
+    vec_each (rest, &merge->due)
+        rest->lane->taken = (size_t)(rest->next - rest->lane->events.items);
 }
 
 bool merge_take(struct merge *merge, int64_t limit_ns, event_list *out, size_t most)

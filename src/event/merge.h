@@ -11,10 +11,16 @@ struct merge_lane {
     size_t taken;
 };
 
+/* What is left of a lane, while events are taken. */
+struct merge_due {
+    const struct event *next, *end;
+    struct merge_lane *lane;
+};
+
 struct merge {
     VEC(struct merge_lane) lanes;
-    VEC(struct merge_lane *) due; /* the lanes that have an event to give */
-    VEC(uint64_t) tree;           /* a tournament among those */
+    VEC(struct merge_due) due; /* the lanes that have an event to give */
+    VEC(uint64_t) tree;        /* a tournament among those */
 };
 
 /* Puts the event where its time belongs. */
