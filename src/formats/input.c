@@ -10,10 +10,10 @@
 #include "base/progress.h"
 #include "base/scratch.h"
 #include "base/util.h"
+#include "formats/fetcher.h"
 #include "formats/unpacker.h"
 
-#define READ_BYTES ((size_t)256 * 1024)
-#define LINE_BYTES 64
+#define FETCH_LEAST_BYTES ((uint64_t)16 << 20)
 #define TOP_UP_READS 64
 #define TOP_UP_WAIT_MS 20
 
@@ -30,25 +30,24 @@ bool input_open(struct input *input, const char *path, struct error *error)
                          errno == EACCES
                              ? "a recording is private to whoever made it, so use sudo or chown it"
                              : "check the path");
-    vec_reserve(&input->buffer, READ_BYTES + 1);
+    vec_reserve(&input->buffer, INPUT_READ_BYTES + 1);
     return true;
 }
 
 void input_close(struct input *input)
 {
+    fetcher_stop(input->fetcher);
     close(input->fd);
     unpacker_destroy(input->unpacker);
     vec_free(&input->buffer);
 }
 
-/* Each byte gets the same place in a cache line as it has in the file. On AMD's Zen 3, the kernel's
- * copy takes four times as long if it lands a few bytes further into a page than it starts. */
 static void make_room(struct input *input)
 {
     bytes *buffer = &input->buffer;
     size_t left = input_left(input);
-    vec_reserve(buffer, LINE_BYTES + left + READ_BYTES + 1);
-    size_t start = (size_t)((input->offset - (uintptr_t)buffer->items) % LINE_BYTES);
+    vec_reserve(buffer, INPUT_LINE_BYTES + left + INPUT_READ_BYTES + 1);
+    size_t start = input_alignment(buffer, input->offset);
     memmove(buffer->items + start, input_data(input), left);
     input->used = start;
     buffer->count = start + left;
@@ -81,14 +80,23 @@ static bool check_unpacked(struct input *input, struct error *error)
                      input->name, offset, damage);
 }
 
-bool input_fill(struct input *input, size_t wanted, struct error *error)
+static ssize_t read_more(struct input *input)
 {
     bytes *buffer = &input->buffer;
+    if (input->fetcher)
+        return fetcher_take(input->fetcher, buffer, &input->used);
+    make_room(input);
+    uint8_t *end = buffer->items + buffer->count;
+    ssize_t got = input->unpacker ? unpacker_read(input->unpacker, input->fd, end, INPUT_READ_BYTES)
+                                  : read(input->fd, end, INPUT_READ_BYTES);
+    buffer->count += got > 0 ? (size_t)got : 0;
+    return got;
+}
+
+bool input_fill(struct input *input, size_t wanted, struct error *error)
+{
     while (input_left(input) < wanted && !input->ended) {
-        make_room(input);
-        uint8_t *end = buffer->items + buffer->count;
-        ssize_t got = input->unpacker ? unpacker_read(input->unpacker, input->fd, end, READ_BYTES)
-                                      : read(input->fd, end, READ_BYTES);
+        ssize_t got = read_more(input);
         /* Ctrl-C ends a pipe that would never end by itself. */
         if (got < 0 && errno != EINTR)
             return error_set(error,
@@ -96,7 +104,6 @@ bool input_fill(struct input *input, size_t wanted, struct error *error)
                              input->name, strerror(errno));
         input->ended = got <= 0;
         progress_advance(input->unpacker ? 0 : max64(0, got));
-        buffer->count += got > 0 ? (size_t)got : 0;
         if (input->ended && input->unpacker && !check_unpacked(input, error))
             return false;
     }
@@ -128,8 +135,9 @@ bool input_is_ready(const struct input *input)
 
 bool input_top_up(struct input *input, struct error *error)
 {
-    for (int reads = 0; reads < TOP_UP_READS && !input->ended && input_left(input) < READ_BYTES &&
-                        is_ready_within(input, TOP_UP_WAIT_MS);
+    for (int reads = 0;
+         reads < TOP_UP_READS && !input->ended && input_left(input) < INPUT_READ_BYTES &&
+         is_ready_within(input, TOP_UP_WAIT_MS);
          reads++)
         if (!input_fill(input, input_left(input) + 1, error))
             return false;
@@ -172,8 +180,19 @@ bool input_make_seekable(struct input *input, struct error *error)
     return true;
 }
 
+void input_fetch_ahead(struct input *input)
+{
+    struct stat status;
+    uint64_t offset = input->offset + input_left(input);
+    if (!input->fetcher && !input->unpacker && !input->ended && fstat(input->fd, &status) == 0 &&
+        S_ISREG(status.st_mode) && (uint64_t)status.st_size >= offset + FETCH_LEAST_BYTES)
+        input->fetcher = fetcher_start(input->fd, offset);
+}
+
 bool input_seek(struct input *input, uint64_t offset, struct error *error)
 {
+    fetcher_stop(input->fetcher);
+    input->fetcher = NULL;
     input->used = input->buffer.count;
     input->offset = offset;
     input->ended = false;

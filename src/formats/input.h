@@ -5,6 +5,9 @@
 #include "base/bytes.h"
 #include "base/error.h"
 
+#define INPUT_READ_BYTES ((size_t)256 * 1024)
+#define INPUT_LINE_BYTES 64
+
 struct input {
     int fd;
     const char *name; /* for messages */
@@ -15,6 +18,7 @@ struct input {
     bool is_cut;               /* it ended in the middle of its compression */
     struct unpacker *unpacker; /* or NULL */
     bool is_standard;          /* so that its name is no path */
+    struct fetcher *fetcher;   /* or NULL */
 };
 
 /* "-" is standard input. `path` must outlive the input. */
@@ -37,6 +41,9 @@ bool input_top_up(struct input *input, struct error *error);
  * goes on from the start of that. */
 bool input_make_seekable(struct input *input, struct error *error);
 
+/* Has a thread do the reading, up to the next seek, if it is a regular file with much to come. */
+void input_fetch_ahead(struct input *input);
+
 /* For one that is seekable. */
 bool input_seek(struct input *input, uint64_t offset, struct error *error);
 
@@ -45,6 +52,14 @@ bool input_can_seek(const struct input *input);
 bool input_is_regular(const struct input *input);
 /* False if a read would have to wait. */
 bool input_is_ready(const struct input *input);
+
+/* Where in `buffer` the byte at `offset` has the same place in a cache line as in the file. On
+ * AMD's Zen 3, the kernel's copy takes four times as long if it lands a few bytes further into a
+ * page than it starts. */
+static inline size_t input_alignment(const bytes *buffer, uint64_t offset)
+{
+    return (size_t)((offset - (uintptr_t)buffer->items) % INPUT_LINE_BYTES);
+}
 
 static inline uint8_t *input_data(const struct input *input)
 {

@@ -1,4 +1,5 @@
 core_sources += files(
+  'fetcher.c',
   'foreign.c',
   'input.c',
   'open.c',

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/map.h"
+#include "base/util.h"
 
 #define TASK_CACHE_RECENT 1024
 
@@ -28,7 +29,7 @@ void task_cache_promote(struct task_cache *table, int32_t tid);
 static inline struct told *task_cache_get(struct task_cache *table, int32_t tid)
 {
     struct told *told = &table->recent[task_cache_slot(tid)];
-    if (told->tid != tid)
+    if (RARELY(told->tid != tid))
         task_cache_promote(table, tid);
     return told;
 }

@@ -37,8 +37,9 @@ static const char *intern(struct translator *translator, struct text text)
     return strpool_add(&translator->source->strings, text.start ? text.start : "", text.length);
 }
 
-static void tell_name(struct translator *translator, const struct tracepoint *point,
-                      const struct named_task *task, struct told *told)
+__attribute__((noinline)) static void tell_name(struct translator *translator,
+                                                const struct tracepoint *point,
+                                                const struct named_task *task, struct told *told)
 {
     if (!task->comm.start || (told->name && text_is(task->comm, told->name)))
         return;
@@ -55,7 +56,7 @@ static inline struct told *name_task(struct translator *translator, const struct
     if (task->tid <= 0)
         return NULL;
     struct told *told = task_cache_get(&translator->tasks, task->tid);
-    if (task->comm.start != told->name)
+    if (RARELY(task->comm.start != told->name))
         tell_name(translator, point, task, told);
     return told;
 }
@@ -65,7 +66,7 @@ __attribute__((always_inline)) static inline void describe_switched(struct trans
                                                                     const struct named_task *task)
 {
     struct told *told = name_task(translator, point, task);
-    if (!told || told->priority == task->priority || task->priority < FIRST_PRIORITY ||
+    if (!told || USUALLY(told->priority == task->priority) || task->priority < FIRST_PRIORITY ||
         task->priority > LAST_PRIORITY)
         return;
     told->priority = task->priority;
@@ -81,16 +82,17 @@ static void describe_owner(struct translator *translator, const struct tracepoin
     if (task->tid <= 0)
         return;
     struct told *told = task_cache_get(&translator->tasks, task->tid);
-    if (!told->name && task->comm.length && task->comm.start[0] != '<')
+    if (RARELY(!told->name) && task->comm.length && task->comm.start[0] != '<')
         tell_name(translator, point, task, told);
-    if (point->pid > 0 && told->pid != point->pid) {
+    if (RARELY(told->pid != point->pid) && point->pid > 0) {
         told->pid = point->pid;
         translator->source->info.sees |= SEES_PIDS;
         add(translator, point, EVENT_NAME, (struct event){.tid = task->tid, .value = point->pid});
     }
 }
 
-static void add_loss(struct translator *translator, const struct tracepoint *point, int64_t count)
+COLD static void add_loss(struct translator *translator, const struct tracepoint *point,
+                          int64_t count)
 {
     struct translator_cpu *cpu = vec_at(&translator->cpus, point->cpu);
     cpu->witnessed = false;
@@ -130,12 +132,13 @@ static bool add_switch(struct translator *translator, const struct tracepoint *p
     if (point->stack)
         add(translator, point, EVENT_STACK,
             (struct event){.tid = point->prev.tid, .stack = point->stack});
-    if (state_vote_is_open(&translator->poll.vote))
+    if (RARELY(state_vote_is_open(&translator->poll.vote)))
         state_poll_add(&translator->poll, point, &translator->source->info, &translator->tasks,
                        &translator->events);
     enum task_state state = TASK_RUNNABLE;
     if (!task_state_read(point, state_vote_is_shifted(&translator->poll.vote), &state) ||
-        (translator->doubts_ids && (translator->strangers || cpu->running != point->prev.tid) &&
+        (translator->doubts_ids &&
+         RARELY(translator->strangers || cpu->running != point->prev.tid) &&
          has_damaged_id(translator, point))) {
         add_loss(translator, point, 1);
         return false;
@@ -143,10 +146,10 @@ static bool add_switch(struct translator *translator, const struct tracepoint *p
     add(translator, point, EVENT_SWITCH,
         (struct event){
             .current = point->prev.tid, .tid = point->task.tid, .flags = (uint8_t)state});
-    if (state == TASK_DEAD)
+    if (RARELY(state == TASK_DEAD))
         task_cache_forget(&translator->tasks, point->prev.tid);
     translator->switches++;
-    if (cpu->witnessed && cpu->running != point->prev.tid) {
+    if (RARELY(cpu->running != point->prev.tid) && cpu->witnessed) {
         translator->surprises++;
         translator->repeats += cpu->running == point->task.tid && cpu->previous == point->prev.tid;
     }
@@ -247,15 +250,11 @@ __attribute__((noinline)) static void add_dumped(struct translator *translator,
                        .flags = (uint8_t)(state | (point->is_kernel ? THREAD_IS_KERNEL : 0))});
 }
 
-static bool add_meaning(struct translator *translator, const struct tracepoint *point)
+__attribute__((noinline)) static void add_other(struct translator *translator,
+                                                const struct tracepoint *point)
 {
     const struct named_task *task = &point->task;
     switch (point->kind) {
-    case TRACEPOINT_SWITCH:
-        return add_switch(translator, point);
-    case TRACEPOINT_WAKING:
-        add_wake(translator, point, EVENT_WAKING);
-        break;
     case TRACEPOINT_WAKEUP:
         add_wake(translator, point, EVENT_WAKEUP);
         break;
@@ -311,7 +310,6 @@ static bool add_meaning(struct translator *translator, const struct tracepoint *
     default:
         break;
     }
-    return true;
 }
 
 static void open_window(struct translator *translator, int64_t time_ns)
@@ -326,29 +324,30 @@ static void open_window(struct translator *translator, int64_t time_ns)
 
 void translator_advance(struct translator *translator, int64_t time_ns)
 {
-    if (!translator->in_window)
+    if (RARELY(!translator->in_window))
         open_window(translator, time_ns);
     translator->time_ns = max64(translator->time_ns, time_ns);
 }
 
 bool translator_feed(struct translator *translator, const struct tracepoint *point)
 {
-    if (point->kind == TRACEPOINT_LOSS && !translator->in_window) {
+    if (RARELY(point->kind == TRACEPOINT_LOSS) && !translator->in_window) {
         translator->lost_early += point->number;
         translator->overrun = true;
         return true;
     }
     translator_advance(translator, point->time_ns);
-    if (point->kind == TRACEPOINT_LOSS) {
+    if (RARELY(point->kind == TRACEPOINT_LOSS)) {
         add_loss(translator, point, point->number);
         return true;
     }
 
     bool is_switch = point->kind == TRACEPOINT_SWITCH;
     struct translator_cpu *cpu = vec_at(&translator->cpus, point->cpu);
-    if (!cpu->witnessed && translator->overrun)
+    if (RARELY(!cpu->witnessed) && translator->overrun)
         add_loss(translator, point, 0);
-    if (!cpu->witnessed && !is_switch && point->owner.tid >= 0 && !translator->lacks_switches) {
+    if (RARELY(!cpu->witnessed) && !is_switch && point->owner.tid >= 0 &&
+        !translator->lacks_switches) {
         add(translator, point, EVENT_RUNNING, (struct event){.tid = point->owner.tid});
         *cpu = (struct translator_cpu){true, .running = point->owner.tid};
     }
@@ -356,7 +355,13 @@ bool translator_feed(struct translator *translator, const struct tracepoint *poi
     if (is_switch || point->kind == TRACEPOINT_LEAVING ||
         (cpu->witnessed && cpu->running == point->owner.tid))
         describe_owner(translator, point);
-    return add_meaning(translator, point);
+    if (is_switch)
+        return add_switch(translator, point);
+    if (point->kind == TRACEPOINT_WAKING)
+        add_wake(translator, point, EVENT_WAKING);
+    else
+        add_other(translator, point);
+    return true;
 }
 
 /* Elsewhere the CPU's next switch or interrupt shows that an exit is missing. */

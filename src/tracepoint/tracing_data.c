@@ -182,8 +182,6 @@ void tracing_data_destroy(struct tracing_data *tracing)
     tep_free(tracing->tep);
     vec_free(&tracing->formats);
     map_free(&tracing->format_numbers);
-    vec_free(&tracing->state_words);
-    map_free(&tracing->state_numbers);
     free(tracing);
 }
 
@@ -226,6 +224,6 @@ void tracing_data_keep_names(const struct tracing_data *tracing)
 {
     for (size_t i = 0; i < RECENT_NAMES; i++)
         strpool_keep(tracing->strings, tracing->names[i].text.start);
-    vec_each (word, &tracing->state_words)
-        strpool_keep(tracing->strings, word->start);
+    for (size_t i = 0; i < RECENT_STATES; i++)
+        strpool_keep(tracing->strings, tracing->states[i].word.start);
 }

@@ -31,6 +31,16 @@ bool tracing_format_is_other(const struct tracing_format *format);
 bool tracing_data_decode(struct tracing_data *tracing, const struct tracing_format *format,
                          const uint8_t *data, size_t size, struct tracepoint *point);
 
+/* The same in two steps, for a caller that has a path of its own for each usual shape. */
+enum tracing_shape { SHAPE_ANY, SHAPE_SWITCH, SHAPE_WAKE };
+
+enum tracing_shape tracing_shape_of(const struct tracing_format *format, const uint8_t *data,
+                                    size_t size);
+bool tracing_decode_switch(struct tracing_data *tracing, const struct tracing_format *format,
+                           const uint8_t *data, struct tracepoint *point);
+bool tracing_decode_wake(struct tracing_data *tracing, const struct tracing_format *format,
+                         const uint8_t *data, struct tracepoint *point);
+
 /* Whether there is a format for this kind of tracepoint, which means that it was recorded. */
 bool tracing_data_has(const struct tracing_data *tracing, enum tracepoint_kind kind,
                       enum irq_class class);

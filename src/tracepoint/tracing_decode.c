@@ -1,6 +1,7 @@
 /* Reads a tracepoint's binary record through its format. */
 #include <stdio.h>
 
+#include "base/util.h"
 #include "tracepoint/tracing_format.h"
 
 /* In all of these, `raw` is known to have the format's least bytes. */
@@ -35,7 +36,7 @@ static inline struct text name_at(struct tracing_data *tracing, const uint8_t *d
                                   int32_t tid)
 {
     struct recent_name *recent = &tracing->names[(uint32_t)tid % RECENT_NAMES];
-    if (size && size == recent->size && memcmp(recent->stored, data, size) == 0)
+    if (size && USUALLY(size == recent->size) && USUALLY(memcmp(recent->stored, data, size) == 0))
         return recent->text;
     return learn_name(tracing, data, size, recent);
 }
@@ -60,8 +61,8 @@ static inline bool take_name(struct tracing_data *tracing, const struct cursor *
 
 /* The word as the kernel would print it, but for the bars between its letters. Where the
  * format names none of its bits, it is the number. */
-__attribute__((noinline)) static const struct map_entry *learn_state(struct tracing_data *tracing,
-                                                                     uint16_t value)
+__attribute__((noinline)) static const struct recent_state *
+learn_state(struct tracing_data *tracing, uint16_t value)
 {
     char letters[STATE_BITS + 1] = "R";
     size_t length = 0;
@@ -76,19 +77,18 @@ __attribute__((noinline)) static const struct map_entry *learn_state(struct trac
         snprintf(letters, sizeof(letters), "%u", value);
     /* The raw word's TASK_WAKING is a sleep that has ended already. */
     const char *word = is_marked ? "R+" : strcmp(letters, "W") ? letters : "R";
-    struct map_entry *entry = map_put(&tracing->state_numbers, value);
-    entry->number = (int64_t)tracing->state_words.count;
-    vec_push(&tracing->state_words,
-             (struct text){strpool_add_text(tracing->strings, word), strlen(word)});
-    return entry;
+    struct recent_state *recent = &tracing->states[value % RECENT_STATES];
+    *recent =
+        (struct recent_state){{strpool_add_text(tracing->strings, word), strlen(word)}, value};
+    return recent;
 }
 
 static inline struct text state_word(struct tracing_data *tracing, uint64_t value)
 {
-    const struct map_entry *entry = map_find(&tracing->state_numbers, (uint16_t)value);
-    if (!entry)
-        entry = learn_state(tracing, (uint16_t)value);
-    return tracing->state_words.items[entry->number];
+    const struct recent_state *recent = &tracing->states[(uint16_t)value % RECENT_STATES];
+    if (RARELY(!recent->word.start || recent->value != (uint16_t)value))
+        recent = learn_state(tracing, (uint16_t)value);
+    return recent->word;
 }
 
 static inline int32_t usual_number(const uint8_t *data, const struct field *field)
@@ -105,10 +105,8 @@ static inline struct named_task usual_task(struct tracing_data *tracing, const u
 
 /* Nearly every switch is of this kind, which takes no decisions about sizes. All is read before
  * anything is written, because some CPUs hold a load back until earlier stores have an address. */
-__attribute__((noinline)) static bool decode_usual_switch(struct tracing_data *tracing,
-                                                          const struct tracing_format *format,
-                                                          const uint8_t *data,
-                                                          struct tracepoint *point)
+bool tracing_decode_switch(struct tracing_data *tracing, const struct tracing_format *format,
+                           const uint8_t *data, struct tracepoint *point)
 {
     const struct field *fields = format->fields;
     struct named_task prev = usual_task(tracing, data, &fields[PREV_TID], &fields[PREV_COMM]);
@@ -117,30 +115,29 @@ __attribute__((noinline)) static bool decode_usual_switch(struct tracing_data *t
     prev.priority = usual_number(data, &fields[PREV_PRIORITY]);
     next.priority = usual_number(data, &fields[TASK_PRIORITY]);
     int32_t owner = usual_number(data, &fields[OWNER]);
-    *point = format->pattern;
-    point->owner.tid = owner;
-    point->prev = prev;
-    point->task = next;
-    point->state = state;
-    return prev.tid >= 0 && next.tid >= 0;
+    *point = (struct tracepoint){.owner = {.tid = owner},
+                                 .task = next,
+                                 .prev = prev,
+                                 .state = state,
+                                 .kind = TRACEPOINT_SWITCH};
+    return USUALLY((prev.tid | next.tid) >= 0);
 }
 
-__attribute__((noinline)) static bool decode_usual_wake(struct tracing_data *tracing,
-                                                        const struct tracing_format *format,
-                                                        const uint8_t *data,
-                                                        struct tracepoint *point)
+bool tracing_decode_wake(struct tracing_data *tracing, const struct tracing_format *format,
+                         const uint8_t *data, struct tracepoint *point)
 {
     const struct field *fields = format->fields;
     struct named_task task = usual_task(tracing, data, &fields[TASK_TID], &fields[TASK_COMM]);
     enum waker_context context = tracepoint_context(data[fields[FLAGS].offset]);
     int32_t owner = usual_number(data, &fields[OWNER]);
     int32_t target = usual_number(data, &fields[NUMBER]);
-    *point = format->pattern;
-    point->owner.tid = owner;
-    point->task = task;
-    point->context = context;
-    point->number = target;
-    return task.tid >= 0 && target >= -1;
+    bool is_waking = format->pattern.kind == TRACEPOINT_WAKING;
+    *point = (struct tracepoint){.number = target,
+                                 .owner = {.tid = owner},
+                                 .task = task,
+                                 .kind = is_waking ? TRACEPOINT_WAKING : TRACEPOINT_WAKEUP,
+                                 .context = context};
+    return USUALLY(task.tid >= 0 && target >= -1);
 }
 
 static inline bool decode_switch(struct tracing_data *tracing, const struct tracing_format *format,
@@ -193,14 +190,23 @@ __attribute__((noinline)) static bool decode_any(struct tracing_data *tracing,
     return tracepoint_has_its_number(point);
 }
 
-bool tracing_data_decode(struct tracing_data *tracing, const struct tracing_format *format,
-                         const uint8_t *data, size_t size, struct tracepoint *point)
+enum tracing_shape tracing_shape_of(const struct tracing_format *format, const uint8_t *data,
+                                    size_t size)
 {
     /* With the owner's four bytes, a usual format has room for the two of the id. */
-    if (!format || !format->is_usual || size < format->least_bytes ||
-        load_fixed(data, 2, false) != format->id)
-        return decode_any(tracing, format, data, size, point);
-    return format->pattern.kind == TRACEPOINT_SWITCH
-               ? decode_usual_switch(tracing, format, data, point)
-               : decode_usual_wake(tracing, format, data, point);
+    if (RARELY(!format) || RARELY(!format->is_usual) || RARELY(size < format->least_bytes) ||
+        RARELY(load_fixed(data, 2, false) != format->id))
+        return SHAPE_ANY;
+    return format->pattern.kind == TRACEPOINT_SWITCH ? SHAPE_SWITCH : SHAPE_WAKE;
+}
+
+__attribute__((noinline)) bool tracing_data_decode(struct tracing_data *tracing,
+                                                   const struct tracing_format *format,
+                                                   const uint8_t *data, size_t size,
+                                                   struct tracepoint *point)
+{
+    enum tracing_shape shape = tracing_shape_of(format, data, size);
+    return shape == SHAPE_SWITCH ? tracing_decode_switch(tracing, format, data, point)
+           : shape == SHAPE_WAKE ? tracing_decode_wake(tracing, format, data, point)
+                                 : decode_any(tracing, format, data, size, point);
 }

@@ -31,6 +31,14 @@ struct recent_name {
 };
 
 #define STATE_BITS 16
+/* A prime by which no two single bits leave the same remainder. */
+#define RECENT_STATES 61
+
+/* How this kernel prints a value of prev_state. */
+struct recent_state {
+    struct text word;
+    uint16_t value;
+};
 
 struct tracing_data {
     struct tep_handle *tep;
@@ -39,8 +47,7 @@ struct tracing_data {
     VEC(struct tracing_format) formats;
     struct map format_numbers;      /* an event's type to its index */
     char state_letters[STATE_BITS]; /* what this kernel prints for each bit: + for its mark, or 0 */
-    VEC(struct text) state_words;
-    struct map state_numbers; /* a value of prev_state to the index of how this kernel prints it */
+    struct recent_state states[RECENT_STATES];
     struct recent_name names[RECENT_NAMES]; /* by the low bits of the tid */
 };
 

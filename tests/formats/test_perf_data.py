@@ -1,5 +1,6 @@
 """perf.data in each of its forms, made by a generator, by perf itself, and by other projects."""
 
+import gzip
 import os
 import re
 import subprocess
@@ -274,3 +275,19 @@ def test_the_end_that_perf_left_unwritten_costs_only_itself(save):
     trace = save(trace)
     assert "`perf record -z` can leave unwritten" in run("cpus", "-i", trace).stderr
     assert terms_ms(cpus(trace)[1]) == {"unknown": 1, "task": 5}
+
+
+@pytest.mark.parametrize("pipe", [False, True])
+def test_a_file_that_is_read_ahead_gives_what_a_stream_of_it_does(save, pipe):
+    trace = PerfData(pipe=pipe).switch(0, 0, 0, "R", A)
+    for ms in range(1, 601, 2):
+        trace.switch(ms, 0, A, "R+", B).switch(ms + 1, 0, B, "R+", A)
+        trace.records += [trace.record(200, bytes(60_000 + 8 * ms))]
+        trace.end_round()
+    content = trace.content()
+    assert len(content) > 17 << 20
+    assert terms_ms(threads(save(content))[A]) == {"running": 300, "queued": 300}
+    if pipe:
+        cut = content[:-100_000]
+        whole, streamed = (report("threads", "-i", save(c)) for c in (cut, gzip.compress(cut, 1)))
+        assert whole["quality"]["truncated"] and whole["threads"] == streamed["threads"]

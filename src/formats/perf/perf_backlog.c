@@ -30,7 +30,7 @@ static void add_slab(struct perf_backlog *backlog)
         vec_push(&backlog->spare_blocks, &slab[i]);
 }
 
-void perf_backlog_add_block(struct perf_backlog *backlog)
+__attribute__((noinline)) void perf_backlog_add_block(struct perf_backlog *backlog)
 {
     perf_backlog_close_run(backlog);
     leave_block(backlog, backlog->block);
@@ -48,7 +48,7 @@ static bool is_before(int64_t time_ns, uint64_t rank, const struct perf_run *run
     return time_ns < run->time_ns || (time_ns == run->time_ns && rank < run->rank);
 }
 
-void perf_backlog_close_run(struct perf_backlog *backlog)
+__attribute__((noinline)) void perf_backlog_close_run(struct perf_backlog *backlog)
 {
     if (backlog->first == backlog->next)
         return;

@@ -3,6 +3,7 @@
  * Among those of the same time, a lower CPU goes first, and a CPU keeps its order. */
 #pragma once
 
+#include "base/util.h"
 #include "base/vec.h"
 #include "event/event.h"
 #include "formats/perf/perf_waiting.h"
@@ -40,7 +41,7 @@ void perf_backlog_close_run(struct perf_backlog *backlog);
 /* The place that the next hold takes, to be filled in before that. */
 static inline struct waiting *perf_backlog_vacancy(struct perf_backlog *backlog)
 {
-    if (backlog->next == backlog->end)
+    if (RARELY(backlog->next == backlog->end))
         perf_backlog_add_block(backlog);
     return backlog->next;
 }
@@ -49,7 +50,7 @@ static inline struct waiting *perf_backlog_vacancy(struct perf_backlog *backlog)
 static inline void perf_backlog_hold(struct perf_backlog *backlog, struct waiting *vacancy,
                                      int64_t time_ns, int64_t cpu)
 {
-    if (cpu != backlog->cpu || time_ns < backlog->time_ns)
+    if (RARELY(cpu != backlog->cpu || time_ns < backlog->time_ns))
         perf_backlog_close_run(backlog);
     vacancy->time_ns = backlog->time_ns = time_ns;
     backlog->cpu = cpu;

@@ -14,6 +14,7 @@
 #define MOST_SKIPPED_NS (100 * US)
 /* Between the records of one ring. */
 #define MOST_DISORDER_NS (100 * MS)
+#define PREFETCH_BYTES 2048
 #define UNSETTLING_KINDS \
     (1 << TRACEPOINT_LOSS | 1 << TRACEPOINT_FORK | 1 << TRACEPOINT_EXEC | \
      1 << TRACEPOINT_WAKEUP_NEW)
@@ -53,8 +54,13 @@ static bool tells_nothing(const struct perf_intake *intake, const struct perf_sa
 static struct deferred *defer(const struct perf_record *record, bool is_tracepoint, bool has_time)
 {
     struct deferred *deferred = memory_resize(NULL, 1, sizeof(*deferred) + record->body.left);
-    *deferred = (struct deferred){*record, is_tracepoint, has_time};
-    deferred->record.body.at = memcpy(deferred->body, record->body.at, record->body.left);
+    const uint8_t *body = memcpy(deferred->body, record->body.at, record->body.left);
+    deferred->record =
+        (struct perf_record){record->type,
+                             record->misc,
+                             {body, record->body.left, .big_endian = record->body.big_endian}};
+    deferred->is_tracepoint = is_tracepoint;
+    deferred->has_time = has_time;
     return deferred;
 }
 
@@ -127,40 +133,58 @@ static bool take_bare_switch(struct perf_intake *intake, const struct perf_sampl
     return true;
 }
 
+__attribute__((always_inline)) static inline bool take_point(struct perf_intake *intake,
+                                                             const struct perf_sample *sample,
+                                                             const struct perf_record *record,
+                                                             struct tracepoint *point)
+{
+    bool is_switch = point->kind == TRACEPOINT_SWITCH;
+    if (is_switch && RARELY(point->prev.tid != point->owner.tid))
+        return false;
+    /* perf's ids are those of its own pid namespace, and a tracepoint's are the kernel's. */
+    if (USUALLY(sample->tid == point->owner.tid)) {
+        const struct text *comm = is_switch ? NULL : map_get(&intake->comms, (uint64_t)sample->tid);
+        point->pid = sample->pid;
+        if (comm)
+            point->owner.comm = *comm;
+    }
+    struct deferred *deferred = NULL;
+    if (sample->chain.left && is_switch && intake->wants_stacks) {
+        intake->source->info.sees |= SEES_STACKS;
+        deferred = point->prev.tid ? defer(record, true, true) : NULL;
+    }
+    hold_point(intake, sample, point, deferred);
+    return true;
+}
+
 /* False, with nothing changed, if it cannot be read. `record` is needed only with a call chain. */
 __attribute__((always_inline)) static inline bool take_parsed(struct perf_intake *intake,
                                                               const struct perf_sample *sample,
                                                               const struct perf_record *record)
 {
     struct tracing_data *tracing = intake->stream.header.tracing;
-    if (!sample->raw.left || !tracing)
+    if (RARELY(!sample->raw.left || !tracing))
         return true;
-    if (!has_place(sample))
+    if (RARELY(!has_place(sample)))
         return false;
     if (tells_nothing(intake, sample)) {
         intake->skipped_ns = max64(intake->skipped_ns, sample->time_ns);
         return true;
     }
-    struct tracepoint point;
-    if (!tracing_data_decode(tracing, sample->layout->format, sample->raw.at, sample->raw.left,
-                             &point) ||
-        (point.kind == TRACEPOINT_SWITCH && point.prev.tid != point.owner.tid))
-        return false;
-    /* perf's ids are those of its own pid namespace, and a tracepoint's are the kernel's. */
-    if (sample->tid == point.owner.tid) {
-        const struct text *comm =
-            point.kind == TRACEPOINT_SWITCH ? NULL : map_get(&intake->comms, (uint64_t)sample->tid);
-        point.pid = sample->pid;
-        if (comm)
-            point.owner.comm = *comm;
-    }
-    struct deferred *deferred = NULL;
-    if (sample->chain.left && point.kind == TRACEPOINT_SWITCH && intake->wants_stacks) {
-        intake->source->info.sees |= SEES_STACKS;
-        deferred = point.prev.tid ? defer(record, true, true) : NULL;
-    }
-    hold_point(intake, sample, &point, deferred);
-    return true;
+    /* A usual one has a variable of its own that no call sees, and so goes straight to its place.
+     */
+    const struct tracing_format *format = sample->layout->format;
+    const uint8_t *data = sample->raw.at;
+    enum tracing_shape shape = tracing_shape_of(format, data, sample->raw.left);
+    struct tracepoint change, wake, other;
+    if (shape == SHAPE_SWITCH)
+        return tracing_decode_switch(tracing, format, data, &change) &&
+               take_point(intake, sample, record, &change);
+    if (shape == SHAPE_WAKE)
+        return tracing_decode_wake(tracing, format, data, &wake) &&
+               take_point(intake, sample, record, &wake);
+    return tracing_data_decode(tracing, format, data, sample->raw.left, &other) &&
+           take_point(intake, sample, record, &other);
 }
 
 /* False if its time is damaged. */
@@ -234,9 +258,14 @@ __attribute__((noinline, flatten)) static void take_plain_samples(struct perf_in
     for (; records.left - used >= PERF_RECORD_HEADER_BYTES; count++) {
         const uint8_t *data = records.at + used;
         size_t size = (size_t)load_fixed(data + offsetof(struct perf_event_header, size), 2, false);
+        /* Another CPU may have just read them in. */
+        if (USUALLY(records.left - used > PREFETCH_BYTES + INPUT_LINE_BYTES)) {
+            __builtin_prefetch(data + PREFETCH_BYTES);
+            __builtin_prefetch(data + PREFETCH_BYTES + INPUT_LINE_BYTES);
+        }
         struct perf_sample sample;
-        if (load_fixed(data, 4, false) != PERF_RECORD_SAMPLE || size < PERF_RECORD_HEADER_BYTES ||
-            size > records.left - used ||
+        if (RARELY(load_fixed(data, 4, false) != PERF_RECORD_SAMPLE) ||
+            RARELY(size < PERF_RECORD_HEADER_BYTES) || RARELY(size > records.left - used) ||
             !perf_sample_parse_plain(&intake->stream.header, data + PERF_RECORD_HEADER_BYTES,
                                      size - PERF_RECORD_HEADER_BYTES, &sample) ||
             !take_parsed(intake, &sample, NULL))
@@ -309,8 +338,12 @@ bool perf_intake_start(struct perf_intake *intake, struct error *error)
 {
     struct perf_stream *stream = &intake->stream;
     intake->order = (struct perf_order){stream, &intake->backlog};
-    return perf_stream_start(stream, error) && perf_folder_add_parts(stream, error) &&
-           (!has_lost_formats(&stream->header) || perf_prescan(stream, error));
+    if (!perf_stream_start(stream, error) || !perf_folder_add_parts(stream, error) ||
+        (has_lost_formats(&stream->header) && !perf_prescan(stream, error)))
+        return false;
+    if (!stream->others.count)
+        input_fetch_ahead(&stream->part.input);
+    return true;
 }
 
 /* The time before which no more records can come. */
@@ -347,7 +380,8 @@ bool perf_intake_read_round(struct perf_intake *intake, struct error *error)
     struct perf_record record = {0};
     int64_t held_ns = intake->held_ns;
     do {
-        take_plain_samples(intake);
+        if (intake->stream.header.tracing)
+            take_plain_samples(intake);
         if (!perf_stream_next(&intake->stream, &record, error))
             return false;
         take_record(intake, &record);

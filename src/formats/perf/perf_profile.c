@@ -85,7 +85,8 @@ static void tell_thread(struct perf_profile *profile, const struct event *about,
                                              .kind = EVENT_NAME});
 }
 
-static struct event mark_at(const struct perf_sample *place, int64_t time_ns)
+__attribute__((always_inline)) static inline struct event mark_at(const struct perf_sample *place,
+                                                                  int64_t time_ns)
 {
     bool has_cpu = place->cpu >= 0 && place->cpu < EVENT_MAX_CPUS;
     return (struct event){
@@ -99,13 +100,21 @@ static struct event mark_at(const struct perf_sample *place, int64_t time_ns)
     };
 }
 
-static void add(struct perf_profile *profile, struct event mark, enum mark_kind kind,
-                uint64_t value)
+/* It is copied by members, since a CPU stalls on reading in one piece what was just written in
+ * several. */
+__attribute__((always_inline)) static inline void
+add(struct perf_profile *profile, struct event mark, enum mark_kind kind, uint64_t value)
 {
-    mark.flags |= kind;
-    mark.value = value < MARK_MOST_VALUE ? (int64_t)value : MARK_MOST_VALUE;
     if (!profile->only_names)
-        vec_push(profile->events, mark);
+        vec_push(profile->events,
+                 (struct event){mark.time_ns,
+                                value < MARK_MOST_VALUE ? (int64_t)value : MARK_MOST_VALUE,
+                                {mark.name},
+                                mark.tid,
+                                mark.current,
+                                mark.cpu,
+                                EVENT_MARK,
+                                (uint8_t)(mark.flags | kind)});
 }
 
 /* How far one of a counter's three totals has moved since the sample before. */
@@ -203,11 +212,14 @@ static bool apply_sample(struct perf_profile *profile, const struct perf_record 
     }
     struct event mark = mark_at(&sample, time_ns);
     tell_thread(profile, &mark, sample.pid);
-    add_counts(profile, &sample, mark);
+    bool has_counts = sample.layout->sample_type & PERF_SAMPLE_READ;
+    if (has_counts)
+        add_counts(profile, &sample, mark);
     if (profile->tasks->symbols && !profile->only_names)
         mark.stack = perf_tasks_sample_stack(profile->tasks, record, &sample);
     add(profile, mark, MARK_SAMPLE, perf_sample_period(&sample, record->body));
-    add_members(profile, &sample, mark);
+    if (has_counts)
+        add_members(profile, &sample, mark);
     return true;
 }
 

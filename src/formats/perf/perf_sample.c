@@ -122,9 +122,21 @@ static inline void skip_counters(struct cursor *body, uint64_t format)
                       &counters);
 }
 
-bool perf_sample_parse(struct perf_header *header, struct cursor body, struct perf_sample *sample)
+/* By members, since a CPU stalls on reading in one piece what was just written in several. */
+static inline void copy_cursor(struct cursor *to, const struct cursor *from)
 {
-    const struct perf_layout *layout = layout_of(header, body, true);
+    to->at = from->at;
+    to->left = from->left;
+    to->failed = from->failed;
+    to->big_endian = from->big_endian;
+}
+
+__attribute__((flatten)) bool perf_sample_parse(struct perf_header *header, struct cursor whole,
+                                                struct perf_sample *sample)
+{
+    struct cursor body;
+    copy_cursor(&body, &whole);
+    const struct perf_layout *layout = layout_of(header, whole, true);
     const uint8_t *fields = layout ? cursor_take(&body, layout->places.end) : NULL;
     if (!fields) {
         sample->time_ns = sample->cpu = -1;
@@ -137,14 +149,14 @@ bool perf_sample_parse(struct perf_header *header, struct cursor body, struct pe
     if (layout->is_tracepoint && !(type & PERF_SAMPLE_RAW))
         return true;
 
-    sample->counters = body;
+    copy_cursor(&sample->counters, &body);
     if (type & PERF_SAMPLE_READ)
         skip_counters(&body, layout->read_format);
     if (type & PERF_SAMPLE_CALLCHAIN)
         cursor_take_array(&body, cursor_fixed(&body, 8), 8, &sample->chain);
     if (type & PERF_SAMPLE_RAW)
         cursor_take_array(&body, cursor_fixed(&body, 4), 1, &sample->raw);
-    sample->rest = body;
+    copy_cursor(&sample->rest, &body);
     if (!body.failed &&
         (!layout->is_tracepoint || layout->is_bare_switch || is_consistent(header, sample, fields)))
         return true;

@@ -1,6 +1,7 @@
 /* The fields that an event's sample_type puts in its records; see perf_event_open(2). */
 #pragma once
 
+#include "base/util.h"
 #include "formats/perf/perf_header.h"
 #include "symbol/perf_frames.h"
 
@@ -28,12 +29,12 @@ bool perf_sample_parse(struct perf_header *header, struct cursor body, struct pe
 static inline bool perf_sample_parse_plain(const struct perf_header *header, const uint8_t *body,
                                            size_t size, struct perf_sample *sample)
 {
-    if (size < header->id_place + 8)
+    if (RARELY(size < header->id_place + 8))
         return false;
     uint64_t id = load_fixed(body + header->id_place, 8, false);
     const struct perf_recent_id *recent = &header->recent_ids[id % PERF_RECENT_IDS];
     const struct perf_layout *layout = recent->layout;
-    if (recent->id != id || !layout || size < layout->places.end + 8)
+    if (RARELY(recent->id != id) || RARELY(!layout) || RARELY(size < layout->places.end + 8))
         return false;
 
     const struct perf_places *places = &layout->places;
@@ -45,8 +46,9 @@ static inline bool perf_sample_parse_plain(const struct perf_header *header, con
     sample->chain.left = 0;
     sample->raw.at = body + places->end + 4;
     sample->raw.left = (size_t)load_fixed(body + places->end, 4, false);
-    return size - places->end - 4 - (uint64_t)sample->raw.left < 8 && sample->cpu == recent->cpu &&
-           load_fixed(sample->raw.at, 2, false) == layout->config;
+    return USUALLY(size - places->end - 4 - (uint64_t)sample->raw.left < 8) &&
+           USUALLY(sample->cpu == recent->cpu) &&
+           USUALLY(load_fixed(sample->raw.at, 2, false) == layout->config);
 }
 
 /* With what --call-graph dwarf adds. */

@@ -57,15 +57,15 @@ static inline int32_t waiting_unpack_priority(uint8_t packed)
 static inline void waiting_pack(struct waiting *waiting, const struct tracepoint *point)
 {
     bool is_switch = point->kind == TRACEPOINT_SWITCH;
-    const struct text *other = is_switch ? &point->prev.comm : &point->owner.comm;
     waiting->kind = (uint8_t)point->kind;
     waiting->pid = point->pid;
     waiting->owner_tid = point->owner.tid;
     waiting->tid = point->task.tid;
     waiting->comm = point->task.comm.start;
     waiting->comm_length = (uint16_t)point->task.comm.length;
-    waiting->other_comm = other->start;
-    waiting->other_length = (uint16_t)other->length;
+    waiting->other_comm = is_switch ? point->prev.comm.start : point->owner.comm.start;
+    waiting->other_length =
+        (uint16_t)(is_switch ? point->prev.comm.length : point->owner.comm.length);
     if (is_switch) {
         waiting->prev_tid = point->prev.tid;
         waiting->state = point->state.start;
