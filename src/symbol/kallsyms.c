@@ -1,5 +1,7 @@
 #include "symbol/kallsyms.h"
 
+#include <limits.h>
+
 #include "base/util.h"
 
 #define SMALLEST_PAGE 4096
@@ -48,16 +50,33 @@ static void put_word(bytes *names, const char *word, size_t length)
     vec_push(names, 0);
 }
 
+/* strtoull() and strcspn() would be a tenth of the time of a profile. */
+static uint64_t take_hex(char **text)
+{
+    static const uint8_t values_plus_1[UCHAR_MAX + 1] = {
+        ['0'] = 1, 2,  3,  4,  5,  6,          7,  8,  9,  10, ['A'] = 11,
+        12,        13, 14, 15, 16, ['a'] = 11, 12, 13, 14, 15, 16};
+    uint64_t number = 0;
+    char *at = *text;
+    for (; values_plus_1[(uint8_t)*at]; at++)
+        number = number << 4 | (values_plus_1[(uint8_t)*at] - 1U);
+    *text = at;
+    return number;
+}
+
 /* "ffffffffc0a01000 t name\t[module]" */
 static void add_line(char *text, const char *anchor, bytes *names, line_list *lines)
 {
-    uint64_t address = strtoull(text, &text, 16);
+    uint64_t address = take_hex(&text);
     if (!address || text[0] != ' ' || !text[1] || text[2] != ' ' || names->count > UINT32_MAX)
         return;
     char *name = text + 3;
-    size_t length = strcspn(name, " \t\r\n");
-    const char *module = name + length + strspn(name + length, " \t");
-    size_t module_length = strcspn(module, "\r\n");
+    size_t length = 0;
+    while ((uint8_t)name[length] > ' ')
+        length++;
+    bool has_module = name[length] == ' ' || name[length] == '\t';
+    const char *module = name + length + (has_module ? strspn(name + length, " \t") : 0);
+    size_t module_length = has_module ? strcspn(module, "\r\n") : 0;
     name[length] = '\0';
     /* Half the lines only tell where the function before them ends, and so need no name. */
     bool is_function = is_code(text[1]) && !is_marker(name);
