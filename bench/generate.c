@@ -191,7 +191,6 @@ int main(int count, char **words)
     struct ledger *ledger = ledger_create(&source.info);
     struct recorder recorder;
     recorder_init(&recorder, words[4], true, false, &source.info);
-    recorder.saves_states = true;
     machine.most_step_ns = 2 * MEAN_STEP_NS / machine.cpus;
     machine.cores = memory_zeroed((size_t)machine.cpus, sizeof(*machine.cores));
     call_roll(&machine, threads);

@@ -18,6 +18,7 @@ core_sources += files(
   'subprocess.c',
   'trace_check.c',
   'watch.c',
+  'uncut.c',
   'watchlist.c',
 )
 if have['ncurses']

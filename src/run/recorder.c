@@ -91,11 +91,12 @@ static void add_saved(void *user, const struct event *event, enum event_kind sub
     recording_writer_add_saved(saving->recorder->writer, &shown);
 }
 
+/* A ring starts at a checkpoint, so its reader never has the state that this ledger has. */
 static bool save_state(struct recorder *recorder, const struct ledger *ledger, struct error *error)
 {
     int64_t time_ns = recording_writer_between_chunks(recorder->writer);
     size_t rows = ledger_slots(ledger) + (size_t)ledger_cpu_limit(ledger);
-    if (!recorder->saves_states || time_ns == NO_VALUE || rows > SAVE_MOST_THREADS ||
+    if (recorder->ring || time_ns == NO_VALUE || rows > SAVE_MOST_THREADS ||
         recorder->unsaved_events < SAVE_AFTER_LEAST ||
         recorder->unsaved_events < SAVE_AFTER_EVENTS * rows)
         return true;

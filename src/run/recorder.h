@@ -14,8 +14,7 @@ struct recorder {
     struct chunk_ring *ring;     /* which takes the file's place, or NULL */
     size_t events;               /* since the last checkpoint */
     struct redaction *redaction; /* for its checkpoints and states, or NULL */
-    bool saves_states;           /* at which a reader can start, with exact results */
-    size_t unsaved_events;       /* since the last of those */
+    size_t unsaved_events;       /* since the last saved state */
     int64_t bytes;               /* once it is finished */
 };
 

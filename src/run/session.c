@@ -13,6 +13,7 @@
 #include "run/signals.h"
 #include "run/slicer.h"
 #include "run/trace_check.h"
+#include "run/uncut.h"
 #include "run/watchlist.h"
 
 /* A parent hears of an exit a moment before the thread's last switch. */
@@ -33,6 +34,7 @@ struct session {
     struct watchlist watchlist;
     struct trace_check check;
     struct recorder recorder;
+    struct uncut uncut; /* has a ledger only if the recorder needs it */
     struct clip clip;
     struct report *report;
     char *program_name;
@@ -133,6 +135,8 @@ static void forget_names(struct session *session, int64_t now_ns)
         strings->strings.count < session->kept_names + FORGET_NAMES)
         return;
     ledger_keep_names(session->pipeline.ledger, strings);
+    if (session->uncut.pipeline.ledger)
+        ledger_keep_names(session->uncut.pipeline.ledger, strings);
     if (session->recorder.writer)
         recording_writer_keep_names(session->recorder.writer, strings);
     if (session->hooks->keep_names)
@@ -337,8 +341,11 @@ static bool record(struct session *session, const struct batch *read, struct err
     struct batch batch = *read;
     if (session->options->records_clip)
         batch = clip_take(&session->clip, read, &session->source->info, &session->scope);
-    return recorder_add(&session->recorder, &batch, session->pipeline.ledger, error) ||
-           tolerate(session, error);
+    struct pipeline *uncut = &session->uncut.pipeline;
+    if (uncut->ledger && !pipeline_feed(uncut, &batch, error))
+        return false;
+    const struct ledger *ledger = uncut->ledger ? uncut->ledger : session->pipeline.ledger;
+    return recorder_add(&session->recorder, &batch, ledger, error) || tolerate(session, error);
 }
 
 /* The analysis may be far behind the present, at `seen_ns`. A second signal drops the rest. */
@@ -411,8 +418,8 @@ bool session_run(const struct session_options *options, const struct session_hoo
                       options->records_clip ? &session.clip.info : &session.source->info);
         session.clip = (struct clip){&session.pipeline, options->redaction};
         session.recorder.redaction = options->redaction;
-        /* The end of an interval books what a reader of the recording would leave open. */
-        session.recorder.saves_states = !options->schedule.interval_ns;
+        if (options->record_path && options->schedule.interval_ns)
+            uncut_init(&session.uncut, &session.source->info, &session.scope);
         done = pump(&session, error);
     }
     if (!done)
@@ -421,6 +428,7 @@ bool session_run(const struct session_options *options, const struct session_hoo
     recorder_close(&session.recorder);
     vec_free(&session.clip.events);
     report_destroy(session.report);
+    ledger_destroy(session.uncut.pipeline.ledger);
     ledger_destroy(session.pipeline.ledger);
     scope_free(&session.scope);
     source_close(session.source);
