@@ -68,3 +68,18 @@ static inline size_t map_index(struct map *map, uint64_t key, size_t count)
         entry->number = (int64_t)count + 1;
     return (size_t)entry->number - 1;
 }
+
+/* For a map that is a set of numbers that lie close together, with a bit for each. */
+static inline bool map_has_bit(const struct map *map, uint64_t number)
+{
+    const struct map_entry *word = map_find(map, number / 64);
+    return word && (uint64_t)word->number >> number % 64 & 1;
+}
+
+/* Whether it is new there. */
+static inline bool map_set_bit(struct map *map, uint64_t number)
+{
+    bool is_new = !map_has_bit(map, number);
+    map_put(map, number / 64)->number |= (int64_t)(UINT64_C(1) << number % 64);
+    return is_new;
+}

@@ -38,21 +38,6 @@ struct writer {
 
 static const struct packet_task idle_task = {.priority = INTERVAL_USUAL_PRIORITY};
 
-/* A set of numbers that lie close together has a bit for each. */
-static bool set_has(const struct map *set, uint64_t number)
-{
-    const struct map_entry *word = map_find(set, number / 64);
-    return word && (uint64_t)word->number >> number % 64 & 1;
-}
-
-/* Whether it is new there. */
-static bool set_add(struct map *set, uint64_t number)
-{
-    bool is_new = !set_has(set, number);
-    map_put(set, number / 64)->number |= (int64_t)(UINT64_C(1) << number % 64);
-    return is_new;
-}
-
 static struct row *row_of(struct writer *writer, uint64_t serial)
 {
     struct row *row = map_get(&writer->rows, serial);
@@ -237,8 +222,8 @@ static int32_t shown_tid(const struct writer *writer, const struct actor *thread
 {
     if (!thread || thread->who.tid == tid)
         return tid;
-    return set_has(&writer->shared_tids, (uint64_t)thread->who.tid) ? tid
-                                                                    : (int32_t)thread->who.tid;
+    return map_has_bit(&writer->shared_tids, (uint64_t)thread->who.tid) ? tid
+                                                                        : (int32_t)thread->who.tid;
 }
 
 static bool put_interval(void *user, const struct interval *original)
@@ -284,7 +269,7 @@ static void put_tree(struct writer *writer, const struct intervals *intervals)
             const struct identity *who = &thread->who;
             if (!is_shown(thread) || !thread->process_serial || (who->tid == who->pid) != leaders)
                 continue;
-            if (set_add(&told, thread->process_serial))
+            if (map_set_bit(&told, thread->process_serial))
                 packets_process(&writer->packets, min64(thread->start_ns + 1, thread->end_ns),
                                 who->pid, leaders ? thread->parent : 0, thread->program);
             packets_thread(&writer->packets, max64(thread->start_ns, thread->end_ns - 1), who->tid,
@@ -299,8 +284,8 @@ static void find_shared_tids(struct writer *writer, const struct intervals *inte
     struct map tids = {0};
     for (size_t id = 1; id <= intervals_actor_count(intervals); id++) {
         uint64_t tid = (uint64_t)intervals_actor(intervals, id)->who.tid;
-        if (!set_add(&tids, tid))
-            set_add(&writer->shared_tids, tid);
+        if (!map_set_bit(&tids, tid))
+            map_set_bit(&writer->shared_tids, tid);
     }
     map_free(&tids);
 }

@@ -50,9 +50,8 @@ static struct task *create(struct ledger *ledger, int32_t tid, int64_t since_ns)
 /* Of a tid that is not on the thread table: false if its thread may have been there all along. */
 static bool is_newcomer(const struct ledger *ledger, int32_t tid)
 {
-    const struct map_entry *used = map_find(&ledger->used_tids, (uint64_t)tid / 64);
     return ledger->info->strict || ledger->info->per_task ||
-           (used && (uint64_t)used->number >> tid % 64 & 1);
+           map_has_bit(&ledger->used_tids, (uint64_t)tid);
 }
 
 /* A thread that we have not met was there from the start, unless a task snapshot would have shown
@@ -130,8 +129,7 @@ __attribute__((noinline)) void thread_table_remove(struct ledger *ledger, struct
     leave_process(ledger, &task->thread);
     thread_table_unindex(ledger, task);
     if (!ledger->info->strict) /* which has no use for them, and may run for months */
-        map_put(&ledger->used_tids, (uint64_t)task->thread.tid / 64)->number |=
-            (int64_t)(UINT64_C(1) << task->thread.tid % 64);
+        map_set_bit(&ledger->used_tids, (uint64_t)task->thread.tid);
     if (ledger->snapshot_ns != NO_VALUE)
         map_put(&ledger->ended_tids, (uint64_t)task->thread.tid);
     ledger->tasks.items[task->thread.slot] = NULL;
