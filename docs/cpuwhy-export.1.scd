@@ -43,7 +43,7 @@ That of a trace with *--stacks auto*; see OVERHEAD in *cpuwhy*(1). _pprof_ and _
 sample as *cpuwhy profile -g* does. _sqlite_ and *--kind off-cpu* have the low-rate profile, and
 _perfetto_ has none.
 
-Memory follows the number of threads and of distinct stacks. For _perfetto_ and _sqlite_ the
+Memory follows the live threads and the distinct stacks. For _perfetto_ and _sqlite_ the
 intervals wait in a scratch file in *TMPDIR* until the trace ends.
 
 # EXAMPLE

@@ -42,8 +42,8 @@ and the number of findings. _docs/view.md_ describes the page's rows and panels.
 
 # OVERHEAD
 
-That of *cpuwhy-explain*(1). The reader's memory and the page also grow with the trace, up to
-*--limit*.
+That of *cpuwhy-explain*(1). The page grows with the trace, up to *--limit*, and waits in
+scratch files in *TMPDIR* until the trace ends.
 
 # EXAMPLE
 

@@ -320,8 +320,9 @@ Results go to standard output, and warnings to standard error.
 
 *TMPDIR*
 	Where *export* keeps its scratch file, and where a packed or piped input is
-	copied if it must be; _/tmp_ by default. A report also keeps there what it has of
-	thousands of threads that have ended; without room, that stays in memory.
+	copied if it must be; _/tmp_ by default. A report also keeps there what grows
+	with the trace, such as threads that have ended and the page's slices; without
+	room, that stays in memory.
 
 *CPUWHY_DEBUG*
 	Shows libbpf's warnings, and the verifier's log if it refuses a program.
