@@ -13,7 +13,7 @@
 #include "formats/fetcher.h"
 #include "formats/unpacker.h"
 
-#define FETCH_LEAST_BYTES ((uint64_t)16 << 20)
+#define FETCH_LEAST_BYTES ((uint64_t)2 << 20)
 #define TOP_UP_READS 64
 #define TOP_UP_WAIT_MS 20
 

@@ -7,6 +7,7 @@
 
 /* Together they absorb the unevenness of either side. */
 #define BATCHES 16
+#define JOINED_BATCHES 8 /* which come out twice as large */
 /* Enough to be worth a wake-up. More costs page faults, but the first tells a heading the CPUs. */
 #define PARCEL_EVENTS 2048
 #define FIRST_PARCEL_EVENTS 8192
@@ -98,7 +99,7 @@ struct source *read_ahead_create(struct source *inner, bool joins)
         .inner = inner,
         .joins = joins,
         .least_events = FIRST_PARCEL_EVENTS,
-        .relay = {BATCHES, fill, ahead},
+        .relay = {joins ? JOINED_BATCHES : BATCHES, fill, ahead},
     };
     return &ahead->source;
 }

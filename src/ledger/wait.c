@@ -67,8 +67,7 @@ void wait_begin(struct task *task, enum task_state state)
 }
 
 /* A softirq that a thread's own system call raised, as on a loopback socket, is that thread's
- * doing.
- */
+ * doing. `cpu` is the event's, and `task` its current thread or NULL. */
 void wait_note_waker(const struct cpu *cpu, const struct task *task, struct task *woken,
                      const struct event *event)
 {

@@ -280,13 +280,13 @@ def test_the_end_that_perf_left_unwritten_costs_only_itself(save):
 @pytest.mark.parametrize("pipe", [False, True])
 def test_a_file_that_is_read_ahead_gives_what_a_stream_of_it_does(save, pipe):
     trace = PerfData(pipe=pipe).switch(0, 0, 0, "R", A)
-    for ms in range(1, 601, 2):
+    for ms in range(1, 101, 2):
         trace.switch(ms, 0, A, "R+", B).switch(ms + 1, 0, B, "R+", A)
         trace.records += [trace.record(200, bytes(60_000 + 8 * ms))]
         trace.end_round()
     content = trace.content()
-    assert len(content) > 17 << 20
-    assert terms_ms(threads(save(content))[A]) == {"running": 300, "queued": 300}
+    assert len(content) > 5 << 19
+    assert terms_ms(threads(save(content))[A]) == {"running": 50, "queued": 50}
     if pipe:
         cut = content[:-100_000]
         whole, streamed = (report("threads", "-i", save(c)) for c in (cut, gzip.compress(cut, 1)))

@@ -179,8 +179,7 @@ static void predict(struct column_reader *column, uint64_t *restrict values,
         values[i] = previous[cpus[i]] += values[i];
 }
 
-/* A row that cannot be read gets a value that no field can have, and so ends the chunk in its turn.
- */
+/* A row that cannot be read gets an impossible value, and so ends the chunk in its turn. */
 __attribute__((noinline)) static struct kind_reader *refill(struct columns_decoder *decoder,
                                                             uint8_t kind)
 {
