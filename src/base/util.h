@@ -14,17 +14,6 @@
 /* A figure that the source cannot give: null in JSON, `-` in a table. */
 #define NO_VALUE INT64_MIN
 
-#define CACHE_LINE_BYTES 64
-
-/* Asks the CPU for the cache lines of so many bytes. No address is wrong. */
-#define PREFETCH_RANGE(start, bytes) \
-    do { \
-        uintptr_t start_ = (uintptr_t)(start); \
-        _Pragma("GCC unroll 16") for (size_t at_ = 0; at_ < (bytes); at_ += CACHE_LINE_BYTES) \
-            __builtin_prefetch((const void *)(start_ + at_)); \
-        __builtin_prefetch((const void *)(start_ + (bytes)-1)); \
-    } while (0)
-
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define CLEANUP(function) __attribute__((cleanup(function)))
 #define AUTO_FREE CLEANUP(cleanup_free)

@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+import json
 import os
 import sqlite3
 import subprocess
@@ -88,3 +89,16 @@ def test_paged_intervals_add_up_to_their_threads(traces, tmp_path):
 def test_without_a_scratch_file_the_result_is_the_same(traces):
     words = "export", "--format", "folded", "--kind", "wall", "-i", traces[0][0]
     assert run(*words, env={**os.environ, "TMPDIR": "/absent"}).stdout == run(*words).stdout
+
+
+def test_replays_are_the_same_on_one_cpu_and_without_a_scratch_file(tmp_path):
+    trace = tmp_path / "trace"
+    run(2, 8, 120_000, trace, program=BUILD / "generate")
+    words = "whatif", "--cpus", "4", "--json", "-i", trace
+    alone = run(
+        *words,
+        env={**os.environ, "TMPDIR": "/absent"},
+        preexec_fn=lambda: os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]),
+    )
+    assert alone.stdout == run(*words).stdout
+    assert json.loads(alone.stdout)["estimates"][0]["speedup"] > 0

@@ -181,7 +181,7 @@ static void find_incidental(const struct script *script, const struct sequence *
     sequence_each (sleep, script, sequence) {
         if (sleep->kind != ACTION_SLEEP || !sleep->other || !sleep->site || !sequence->thread)
             continue;
-        if (sleep->site != site) {
+        if (!site || sleep->site != site) {
             const struct visit *visit = activity_visit(sequence->thread, sleep->site->place);
             usual = visit ? graph_waker(script->graph, visit) : NULL;
             site = sleep->site;

@@ -58,10 +58,11 @@ struct link *chains_add_root(struct chains *chains)
     return add_link(chains, (struct link){.hash = (uint32_t)chains->links.count});
 }
 
-static inline struct link *find(const struct chains *chains, const struct link *parent,
-                                const struct place *place, const char *work)
+static inline struct link *find(const struct chains *chains, uint32_t hash,
+                                const struct link *parent, const struct place *place,
+                                const char *work)
 {
-    struct link *link = *bucket_of(chains, hash_after(parent->hash, place, work));
+    struct link *link = *bucket_of(chains, hash);
     while (link && (link->parent != parent || link->place != place || link->work != work))
         link = link->next;
     return link;
@@ -70,7 +71,7 @@ static inline struct link *find(const struct chains *chains, const struct link *
 struct link *chains_find(const struct chains *chains, const struct link *root,
                          const struct place *place)
 {
-    return find(chains, root, place, NULL);
+    return find(chains, hash_after(root->hash, place, NULL), root, place, NULL);
 }
 
 static void count_thread(struct link *link, const struct step *step, int64_t ns)
@@ -93,18 +94,18 @@ static void count_thread(struct link *link, const struct step *step, int64_t ns)
     link->who = *step->who;
 }
 
-static inline struct link *link_for(struct chains *chains, struct link *parent,
+static inline struct link *link_for(struct chains *chains, uint32_t hash, struct link *parent,
                                     const struct step *step)
 {
-    struct link *link = find(chains, parent, step->place, step->work);
+    struct link *link = find(chains, hash, parent, step->place, step->work);
     if (!link)
-        link = parent->children = add_link(
-            chains, (struct link){.place = step->place,
-                                  .work = step->work,
-                                  .parent = parent,
-                                  .sibling = parent->children,
-                                  .hash = hash_after(parent->hash, step->place, step->work),
-                                  .depth = (uint16_t)(parent->depth + 1)});
+        link = parent->children =
+            add_link(chains, (struct link){.place = step->place,
+                                           .work = step->work,
+                                           .parent = parent,
+                                           .sibling = parent->children,
+                                           .hash = hash,
+                                           .depth = (uint16_t)(parent->depth + 1)});
     return link;
 }
 
@@ -113,7 +114,8 @@ struct link *chains_add_copy(struct chains *chains, struct link *parent, const s
                              struct place *place)
 {
     struct step step = {place, link->serial, &link->who, link->work};
-    struct link *copy = link_for(chains, parent, &step);
+    struct link *copy =
+        link_for(chains, hash_after(parent->hash, place, link->work), parent, &step);
     copy->ns += link->ns;
     if (link->serial)
         count_thread(copy, &step, link->serial_ns);
@@ -140,13 +142,17 @@ void chains_add(struct chains *chains, struct link *root, const struct step *ste
     struct link *links[CHAIN_MOST_LINKS], *link = root;
     root->ns += ns;
     /* The links and their threads are too many for the cache, so a chain's are fetched at once. */
-    uint32_t hash = root->hash;
+    uint32_t hashes[CHAIN_MOST_LINKS], hash = root->hash;
     for (size_t i = 0; i < count; i++) {
-        hash = hash_after(hash, steps[i].place, steps[i].work);
-        PREFETCH_RANGE(*bucket_of(chains, hash), offsetof(struct link, who));
+        hash = hashes[i] = hash_after(hash, steps[i].place, steps[i].work);
+        const struct link *likely = *bucket_of(chains, hash);
+        if (likely) {
+            __builtin_prefetch(likely);
+            __builtin_prefetch(&likely->threads.capacity);
+        }
     }
     for (size_t i = 0; i < count; i++) {
-        link = links[i] = link_for(chains, link, &steps[i]);
+        link = links[i] = link_for(chains, hashes[i], link, &steps[i]);
         link->ns += ns;
         if (link->threads.count)
             __builtin_prefetch(link_threads_home(&link->threads, steps[i].serial));
@@ -154,24 +160,6 @@ void chains_add(struct chains *chains, struct link *root, const struct step *ste
     for (size_t i = 0; i < count; i++)
         if (steps[i].serial)
             count_thread(links[i], &steps[i], ns);
-}
-
-static enum outcome outcome_of(const struct place *place)
-{
-    if (place->key.is_interrupt)
-        return strcmp(place_reason_name(place), "timer") == 0 ? OUTCOME_TIMER : OUTCOME_INTERRUPT;
-    switch (place->key.term) {
-    case TERM_RUNNING:
-        return OUTCOME_RUNNING;
-    case TERM_QUEUED:
-        return OUTCOME_QUEUED;
-    case TERM_THROTTLED:
-        return OUTCOME_THROTTLED;
-    default:
-        return place->reason == REASON_IO       ? OUTCOME_IO
-               : place->reason == REASON_MEMORY ? OUTCOME_MEMORY
-                                                : OUTCOME_UNKNOWN;
-    }
 }
 
 /* Rare chains that now count as one of them, which ends at `carrier`. */
@@ -292,62 +280,4 @@ void chains_free(struct chains *chains)
         free_link(*link);
     vec_free(&chains->links);
     vec_free(&chains->buckets);
-}
-
-bool link_has_thread(const struct link *link, uint64_t serial)
-{
-    return link->serial == serial || link_threads_find(&link->threads, serial);
-}
-
-int64_t link_thread_ns(const struct link *link, uint64_t serial)
-{
-    const struct link_thread *thread = link_threads_find(&link->threads, serial);
-    return link->serial == serial ? link->serial_ns : thread ? thread->ns : 0;
-}
-
-const struct link *link_child_at(const struct link *link, const struct place *place)
-{
-    link_each_child (child, link)
-        if (child->place == place)
-            return child;
-    return NULL;
-}
-
-const struct link *link_largest_child(const struct link *link)
-{
-    const struct link *largest = NULL;
-    for (const struct link *child = link->children; child; child = child->sibling)
-        if (child->ns >= (largest ? largest->ns : 1))
-            largest = child;
-    return largest;
-}
-
-int64_t link_own_ns(const struct link *link)
-{
-    int64_t own_ns = link->ns;
-    for (const struct link *child = link->children; child; child = child->sibling)
-        own_ns -= child->ns;
-    return own_ns;
-}
-
-// NOLINTNEXTLINE(misc-no-recursion): no deeper than CHAIN_MOST_LINKS
-void link_each_outcome(const struct link *link,
-                       void (*visit)(void *user, const struct link *link, enum outcome outcome,
-                                     int64_t ns),
-                       void *user)
-{
-    visit(user, link, OUTCOME_UNKNOWN, link_own_ns(link));
-    for (const struct link *child = link->children; child; child = child->sibling) {
-        if (outcome_of(child->place) == OUTCOME_UNKNOWN)
-            link_each_outcome(child, visit, user);
-        else
-            visit(user, child, outcome_of(child->place), child->ns);
-    }
-}
-
-const char *outcome_name(enum outcome outcome)
-{
-    static const char *const names[OUTCOMES] = {"io",        "memory", "running",   "queued",
-                                                "throttled", "timer",  "interrupt", "unknown"};
-    return names[outcome];
 }

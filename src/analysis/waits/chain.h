@@ -99,6 +99,8 @@ enum outcome {
     OUTCOMES
 };
 
+/* OUTCOME_UNKNOWN if a chain through this place is settled by a later link, or by none. */
+enum outcome outcome_of(const struct place *place);
 /* Calls `visit` for each link below `link` that settles some of its time. */
 void link_each_outcome(const struct link *link,
                        void (*visit)(void *user, const struct link *link, enum outcome outcome,

@@ -1,5 +1,6 @@
 #include "analysis/waits/thread_history.h"
 
+#include "analysis/waits/thread_record.h"
 #include "base/memory.h"
 #include "base/random.h"
 
@@ -19,17 +20,6 @@
 #define MOST_PIECES 512
 #define MOST_SAMPLES 32
 #define SAMPLE_NS MS
-
-struct thread_record {
-    struct past_span *past_spans;
-    uint32_t count, capacity;
-    struct identity who;
-    const char *program;
-    struct place *running, *queued, *unknown; /* `queued` may be NULL, or out of date */
-    uint64_t serial;
-    struct thread_record *next_dead;
-    bool stays_apart;
-};
 
 /* A thread whose spans have gone. */
 struct departed {
@@ -77,32 +67,6 @@ static struct thread_record *record_of(struct thread_history *thread_history,
     return record;
 }
 
-/* Shrinks the older half of a past to at most half its size. Each run of short spans gives way to
- * one of them, drawn by length, so every state keeps its expected share of the time. */
-static void thin_out(struct thread_history *thread_history, struct thread_record *record)
-{
-    struct past_span *past_spans = record->past_spans;
-    size_t old = record->count / 2;
-    int64_t grain_ns =
-        (past_spans[old].start_ns - past_spans[0].start_ns) / (int64_t)(old / 4 - 1) + 1;
-    size_t kept = 1;
-    for (const struct past_span *next = past_spans + 1; next < past_spans + old; next++) {
-        struct past_span *last = &past_spans[kept - 1];
-        int64_t start_ns = last->start_ns;
-        if (next->end_ns - start_ns > grain_ns) {
-            past_spans[kept++] = *next;
-            continue;
-        }
-        if (random_below(&thread_history->random, next->end_ns - start_ns + 1) >
-            last->end_ns - start_ns)
-            *last = *next;
-        last->start_ns = start_ns;
-        last->end_ns = next->end_ns;
-    }
-    memmove(past_spans + kept, past_spans + old, (record->count - old) * sizeof(*past_spans));
-    record->count -= (uint32_t)(old - kept);
-}
-
 static struct past_span *add_past_span(struct thread_history *thread_history,
                                        struct thread_record *record)
 {
@@ -116,7 +80,7 @@ static struct past_span *add_past_span(struct thread_history *thread_history,
             memory_resize(record->past_spans, record->capacity, sizeof(struct past_span));
         thread_history->active += record->capacity == FEWEST_EACH;
     } else {
-        thin_out(thread_history, record);
+        thread_record_thin_out(record, &thread_history->random);
     }
     return &record->past_spans[record->count++];
 }
@@ -217,31 +181,6 @@ static void on_done(struct sink *sink, const struct thread *thread)
         forget_departed(thread_history);
 }
 
-/* What a waker did at `time_ns`; lowers `*until_ns` to when that changed. It was running when it
- * woke the other, so it has run since its last span. Before its birth, it waited for its parent.
- * What is no span of its past is put in `spare`. */
-static inline const struct past_span *look_up(const struct thread_record *record, int64_t time_ns,
-                                              int64_t *until_ns, struct past_span *spare)
-{
-    /* The moment is nearly always among the last few, so the search widens from the end. */
-    size_t reach = 4;
-    while (reach < record->count && record->past_spans[record->count - reach].end_ns > time_ns)
-        reach *= 2;
-    size_t low = reach < record->count ? record->count - reach : 0;
-    low = FIRST_WHERE(i, low, record->count, record->past_spans[i].end_ns > time_ns);
-    if (low == record->count) {
-        *spare = (struct past_span){.place = record->running, .cpu = -1};
-        return spare;
-    }
-    const struct past_span *past = &record->past_spans[low];
-    bool known = past->start_ns <= time_ns || (low == 0 && past->waker);
-    *until_ns = min64(*until_ns, known ? past->end_ns : past->start_ns);
-    if (known)
-        return past;
-    *spare = (struct past_span){.place = record->unknown};
-    return spare;
-}
-
 /* A place that comes again takes the chain back to where it first was. */
 static size_t add_step(struct step *steps, size_t count, struct step step)
 {
@@ -268,7 +207,7 @@ static size_t walk(const struct thread_history *thread_history, const struct pas
         if (!record)
             break;
         const char *work = past->waker_work;
-        past = look_up(record, time_ns, until_ns, &spare);
+        past = thread_record_at(record, time_ns, until_ns, &spare);
         count =
             add_step(steps, count, (struct step){past->place, record->serial, &record->who, work});
     }
@@ -315,7 +254,7 @@ struct past_span thread_history_at(const struct thread_history *thread_history, 
                                    int64_t time_ns, int64_t *until_ns)
 {
     struct past_span spare;
-    return *look_up(map_get(&thread_history->by_serial, serial), time_ns, until_ns, &spare);
+    return *thread_record_at(map_get(&thread_history->by_serial, serial), time_ns, until_ns, &spare);
 }
 
 size_t thread_history_chain(const struct thread_history *thread_history,
