@@ -39,7 +39,8 @@ struct account {
 struct activity_analysis {
     struct analysis analysis;
     struct thread_history *thread_history;
-    VEC(struct account *) accounts; /* by slot */
+    VEC(struct account *) accounts;   /* by slot */
+    VEC(struct recent_slices) recent; /* by CPU */
     struct activity activity;
     VEC(struct account) pools;
     struct map pool_numbers; /* a name, a starter and the scope to an index, plus 1 */
@@ -56,6 +57,11 @@ static struct account *account_of(struct sink *sink, const struct thread *thread
 static struct cpu_activity *cpu_of(struct sink *sink, int cpu)
 {
     return vec_at(&((struct activity_analysis *)sink)->activity.cpus, cpu);
+}
+
+static struct recent_slices *recent_on(struct sink *sink, int cpu)
+{
+    return vec_at(&((struct activity_analysis *)sink)->recent, cpu);
 }
 
 static struct extras *extras_of(struct account *account)
@@ -188,8 +194,8 @@ static void on_span(struct sink *sink, const struct span *span)
         placement->starved_ns += length_ns - span->idle_ns;
         placement->long_ns += span->wait_ns >= LONG_WAIT_NS ? length_ns - span->idle_ns : 0;
         struct span open = ledger_open_span(((struct analysis *)sink)->context.ledger, span->cpu);
-        preemptors_charge(&cpu_of(sink, span->cpu)->recent, &open, span,
-                          span->wait_ns >= LONG_WAIT_NS, &account->sum.preemptors);
+        preemptors_charge(recent_on(sink, span->cpu), &open, span, span->wait_ns >= LONG_WAIT_NS,
+                          &account->sum.preemptors);
     } else if (span->term == TERM_THROTTLED && span->cpu >= 0) {
         placement_on(account, span->cpu);
         extend(&account->sum.throttled, span);
@@ -211,9 +217,10 @@ static void on_mark(struct sink *sink, const struct mark *mark)
 
 static void on_cpu_span(struct sink *sink, const struct span *span)
 {
-    preemptors_note(&cpu_of(sink, span->cpu)->recent, span);
+    struct cpu_activity *cpu = cpu_of(sink, span->cpu);
+    preemptors_note(recent_on(sink, span->cpu), span);
     if (span->lost)
-        extend(&cpu_of(sink, span->cpu)->lost, span);
+        extend(&cpu->lost, span);
 }
 
 static void on_irq(struct sink *sink, const struct irq_span *span)
@@ -399,6 +406,7 @@ static void finish(struct analysis *base, const struct period *period)
     vec_each (pool, &all->pools)
         keep_thread(&all->activity, pool);
     vec_sort(&all->activity.threads, compare_threads);
+    vec_free(&all->recent);
 }
 
 static void release(struct analysis *base)
@@ -416,6 +424,7 @@ static void release(struct analysis *base)
     vec_free(&all->activity.examples);
     vec_free(&all->accounts);
     vec_free(&all->pools);
+    vec_free(&all->recent);
     map_free(&all->pool_numbers);
     vec_free(&all->activity.threads);
     vec_free(&all->activity.cpus);

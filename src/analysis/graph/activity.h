@@ -89,7 +89,6 @@ struct thread_activity {
 };
 
 struct cpu_activity {
-    struct recent_slices recent;
     int64_t steal_ns;
     struct misreport misreport;
     struct peak lost, stolen, misreported;
