@@ -162,25 +162,23 @@ static void on_done(struct sink *sink, const struct thread *thread)
     paged_map_close(intervals->actors, thread->serial);
 }
 
+static void take_totals(void *intervals, const struct thread_row *row)
+{
+    struct actor *actor = actor_of(intervals, (uint64_t)row->serial);
+    actor->in_scope = true;
+    actor->totals = (struct actor_totals){
+        row->wall_ns,    row->running_ns, row->interrupted_ns, row->queued_ns,   row->throttled_ns,
+        row->blocked_ns, row->unknown_ns, row->slices,         row->preemptions, row->migrations};
+}
+
 static void finish(struct report *report, const struct period *period)
 {
     struct intervals *intervals = (struct intervals *)report;
     release_held(intervals);
     spool_seal(&intervals->spool);
     intervals->cpus->finish(intervals->cpus, period);
-    intervals->threads->finish(intervals->threads, period);
     if (intervals->wall)
         intervals->wall->finish(intervals->wall, period);
-    const struct table *rows = &intervals->threads->tables[THREADS_ROWS];
-    for (size_t i = 0; i < rows->count; i++) {
-        const struct thread_row *row = table_row(rows, i);
-        struct actor *actor = actor_of(intervals, (uint64_t)row->serial);
-        actor->in_scope = true;
-        actor->totals = (struct actor_totals){
-            row->wall_ns,      row->running_ns, row->interrupted_ns, row->queued_ns,
-            row->throttled_ns, row->blocked_ns, row->unknown_ns,     row->slices,
-            row->preemptions,  row->migrations};
-    }
     /* It takes a walk over the site's wakers, which is too much for each of its sleeps. */
     vec_each (place, &intervals->places.list)
         (*place)->reason = place_reason(*place);
@@ -218,7 +216,7 @@ struct report *intervals_report_create(const struct analysis_context *context, F
     *intervals->actors = PAGED_MAP(struct actor);
     intervals->cpus = cpus_report_create(context);
     intervals->threads = threads_report_create(
-        context, &(struct threads_options){.is_unsorted = true, .is_fetched = true});
+        context, &(struct threads_options){.take = take_totals, .user = intervals});
     intervals->wall = wall;
     return &intervals->report;
 }

@@ -9,7 +9,7 @@
 #include "report/cpus.h"
 #include "report/threads.h"
 
-/* As in a struct thread_row. */
+/* As in a struct thread_row, but 0 for what the source does not see. */
 struct actor_totals {
     int64_t wall_ns, running_ns, interrupted_ns, queued_ns, throttled_ns, blocked_ns, unknown_ns;
     int64_t slices, preemptions, migrations;

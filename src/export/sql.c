@@ -13,6 +13,7 @@ struct inserter {
     size_t columns, rows; /* of a full statement */
     sqlite3_stmt *statement;
     VEC(struct sql_value) values; /* that wait for it */
+    VEC(struct sql_value) bound;  /* it keeps these from its last run, and many do not change */
 };
 
 static bool check(struct sql *sql, int status)
@@ -65,8 +66,14 @@ static int bind_value(struct sql *sql, sqlite3_stmt *statement, int column, stru
 static void flush(struct sql *sql, struct inserter *inserter, sqlite3_stmt *statement)
 {
     int status = SQLITE_OK;
-    for (size_t i = 0; statement && status == SQLITE_OK && i < inserter->values.count; i++)
-        status = bind_value(sql, statement, (int)i + 1, inserter->values.items[i]);
+    for (size_t i = 0; statement && status == SQLITE_OK && i < inserter->values.count; i++) {
+        struct sql_value value = inserter->values.items[i];
+        if (i < inserter->bound.count && inserter->bound.items[i].number == value.number &&
+            inserter->bound.items[i].text == value.text)
+            continue;
+        *vec_at(&inserter->bound, i) = value;
+        status = bind_value(sql, statement, (int)i + 1, value);
+    }
     if (check(sql, status) && check(sql, sqlite3_step(statement)))
         sqlite3_reset(statement);
     inserter->values.count = 0;
@@ -84,8 +91,9 @@ void sql_insert_row(struct sql *sql, const char *table, const struct sql_value *
             table, count, (size_t)min64(STATEMENT_ROWS, STATEMENT_VALUES / (int64_t)count)};
         vec_push(&sql->list, inserter);
     }
-    for (size_t i = 0; i < count; i++)
-        vec_push(&inserter->values, values[i]);
+    vec_reserve(&inserter->values, inserter->rows * count);
+    memcpy(inserter->values.items + inserter->values.count, values, count * sizeof(*values));
+    inserter->values.count += count;
     if (inserter->values.count < inserter->rows * count)
         return;
     if (!inserter->statement)
@@ -96,12 +104,14 @@ void sql_insert_row(struct sql *sql, const char *table, const struct sql_value *
 static void close_inserter(struct sql *sql, struct inserter *inserter)
 {
     sqlite3_finalize(inserter->statement);
+    inserter->bound.count = 0;
     if (inserter->values.count && !sql->failure) {
         sqlite3_stmt *rest = prepare(sql, inserter, inserter->values.count / inserter->columns);
         flush(sql, inserter, rest);
         sqlite3_finalize(rest);
     }
     vec_free(&inserter->values);
+    vec_free(&inserter->bound);
     free(inserter);
 }
 

@@ -184,7 +184,10 @@ static void put_keyed(struct writer *writer, const char *table, size_t columns,
 
 static void put_thread(struct writer *writer, const struct actor *thread)
 {
-#define TOTAL(member) SQL_NUMBER(thread->in_scope ? thread->totals.member : NO_VALUE)
+    struct actor_totals totals = thread->totals;
+    totals.interrupted_ns = irq_time(writer, totals.interrupted_ns).number;
+    totals.throttled_ns = report_if_seen(writer->report, SEES_THROTTLING, totals.throttled_ns);
+#define TOTAL(member) SQL_NUMBER(thread->in_scope ? totals.member : NO_VALUE)
     sql_insert(&writer->sql, "threads", SQL_NUMBER(id_of(thread)), SQL_NUMBER(thread->who.tid),
                SQL_NUMBER(thread->who.pid), SQL_TEXT(thread->who.comm), SQL_TEXT(thread->program),
                SQL_TEXT(thread->cgroup), SQL_NUMBER(thread->start_ns), SQL_NUMBER(thread->end_ns),

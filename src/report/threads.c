@@ -242,7 +242,9 @@ static void on_done(struct sink *sink, const struct thread *thread)
     bool is_taken = threads->options.sums_short_lived && !ledger_is_cutting(ledger) &&
                     short_lived_take(&threads->short_lived, ledger, thread, threads->now_ns,
                                      has_row ? &row : NULL, &threads->rows);
-    if (has_row && !is_taken)
+    if (has_row && threads->options.take)
+        threads->options.take(threads->options.user, &row);
+    else if (has_row && !is_taken)
         vec_push(&threads->rows, row);
     if (has_paged_rows(threads))
         page_rows_out(threads);
@@ -309,8 +311,7 @@ static struct table paged_table(struct threads *threads, const struct period *pe
         row->sort_value = sort_value(threads->options.sort, row);
         describe(threads, row);
     }
-    if (!threads->options.is_unsorted)
-        paged_sort(&threads->ended, compare_rows);
+    paged_sort(&threads->ended, compare_rows);
     return FETCHED_TABLE("threads", threads_columns, threads->ended.count, paged_fetch,
                          &threads->ended);
 }

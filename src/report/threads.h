@@ -43,8 +43,11 @@ struct threads_options {
     enum group_kind by;
     bool blame, path; /* only BY_THREAD */
     bool sums_short_lived;
-    bool is_unsorted; /* fetched rows stay in the order that the threads ended */
-    bool is_fetched;  /* its reader needs one row at a time, so that they need not be in memory */
+    bool is_fetched; /* its reader needs one row at a time, so that they need not be in memory */
+    /* If set, it gets each row at the thread's end instead, with 0 for what the source does not
+     * see. */
+    void (*take)(void *user, const struct thread_row *row);
+    void *user;
 };
 
 /* What top would have shown for a thread or a group; NO_VALUE unless the readings vouch for it. */
