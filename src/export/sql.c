@@ -91,9 +91,8 @@ void sql_insert_row(struct sql *sql, const char *table, const struct sql_value *
             table, count, (size_t)min64(STATEMENT_ROWS, STATEMENT_VALUES / (int64_t)count)};
         vec_push(&sql->list, inserter);
     }
-    vec_reserve(&inserter->values, inserter->rows * count);
-    memcpy(inserter->values.items + inserter->values.count, values, count * sizeof(*values));
-    inserter->values.count += count;
+    for (size_t i = 0; i < count; i++)
+        vec_push(&inserter->values, values[i]);
     if (inserter->values.count < inserter->rows * count)
         return;
     if (!inserter->statement)
