@@ -187,3 +187,18 @@ def test_a_lock_among_queued_threads_is_a_fault_where_a_cpu_is_free(save, cpus, 
         scene.sleep(at + 0.1, "lock", next=tids[(turn + 2) % 3], on=0x1000, frames=stack("post"))
         scene.wake(at + 7, waiter).switch(at + 10, 0, tids[(turn + 1) % 3])
     assert ("lock-contention" in ids(save(scene.end(1000)))) == (allowed == "0-1")
+
+
+def test_many_small_roles_that_crowd_scattered_cpus(save):
+    tids, crowded = range(100, 160), range(0, 40, 2)
+    names = {tid: "job" + chr(97 + tid % 26) + chr(97 + tid // 26) for tid in tids}
+    scene = Scene(names, 40).affinity(",".join(map(str, crowded)), *tids)
+    for tid in tids:
+        scene.wake(0, tid, cpu=crowded[tid % 20], irq="timer")
+    for turn in range(60):
+        for index, cpu in enumerate(crowded):
+            scene.switch(10 * turn, cpu, tids[turn % 3 * 20 + index])
+    trace = save(scene.end(600))
+    (finding,) = findings(trace)
+    assert "20 of the 40 CPUs" in finding["title"]
+    assert report("whatif", "-i", trace, "--without", 1)["estimates"][0]["speedup"] > 1.5

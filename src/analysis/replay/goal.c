@@ -137,17 +137,20 @@ static bool has_work(const struct finder *finder, const struct role_sum *sum)
 
 static void choose_roles(struct finder *finder)
 {
-    int64_t targets_ns = 0, unpaced_ns = 0;
+    int64_t targets_ns = 0, unpaced_ns = 0, largest_ns = 0;
     vec_each (sum, &finder->roles) {
         targets_ns += sum->is_target ? sum->run_ns : 0;
+        largest_ns = max64(largest_ns, sum->is_target ? sum->run_ns : 0);
         unpaced_ns += sum->is_target && !is_paced(sum) ? sum->run_ns : 0;
     }
     bool are_paced = ratio(unpaced_ns, targets_ns) < A_LITTLE;
+    /* On a large machine there may be many targets, and all small. */
+    double least_ns = fmin(A_LITTLE * (double)targets_ns, (double)largest_ns) / 2;
     vec_each (target, &finder->roles) {
         if (!target->is_target || !target->run_ns)
             continue;
         target->counts = (are_paced || !is_paced(target)) &&
-                         ratio(target->run_ns + target->own_ns, targets_ns) >= A_LITTLE / 2;
+                         (double)(target->run_ns + target->own_ns) >= least_ns;
         vec_each (sum, &finder->roles)
             if (!sum->is_target && !sum->counts &&
                 (!sum->is_culprit || (are_paced && sum->run_ns > max64(targets_ns, sum->own_ns))))

@@ -27,6 +27,8 @@ struct phrase phrase_program(const struct program *program)
     return phrase_process(program->first);
 }
 
+#define LONGEST_CPU_LIST 32
+
 char *phrase_cpus(const struct diagnosis_input *input, const bool *chosen, bool bare)
 {
     AUTO_FREE char *list = NULL;
@@ -42,6 +44,9 @@ char *phrase_cpus(const struct diagnosis_input *input, const bool *chosen, bool 
             memory_append(&list, "-%" PRId64, input->cpus[last].cpu);
         count += last - first + 1;
     }
+    if (!bare && list && strlen(list) > LONGEST_CPU_LIST)
+        return memory_printf("%s of the %s CPUs", units_count((int64_t)count).text,
+                             units_count((int64_t)input->cpu_count).text);
     return memory_printf("%s%s", bare ? "" : count == 1 ? "CPU " : "CPUs ", list ? list : "");
 }
 

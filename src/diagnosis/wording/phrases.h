@@ -8,8 +8,8 @@ struct phrase phrase_thread(const struct identity *thread);
 /* Its process, in the same way. */
 struct phrase phrase_process(const struct thread_activity *thread);
 struct phrase phrase_program(const struct program *program);
-/* "CPU 1", "CPUs 0-3,6"; with `bare`, only the list. `chosen` has an entry for each of the input's
- * CPUs. The caller frees it. */
+/* "CPU 1", "CPUs 0-3,6", or for a long list "40 of the 256 CPUs"; with `bare`, only the list.
+ * `chosen` has an entry for each of the input's CPUs. The caller frees it. */
 char *phrase_cpus(const struct diagnosis_input *input, const bool *chosen, bool bare);
 
 /* The text, kept for as long as the findings. It frees `text`, which may be NULL. */
