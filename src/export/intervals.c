@@ -7,6 +7,7 @@
 #define SPOOLED_BYTES offsetof(struct interval, thread)
 
 _Static_assert(SPOOLED_BYTES <= SPOOL_MOST_WORDS * sizeof(uint64_t), "for the spool");
+_Static_assert(SPOOLED_BYTES % sizeof(uint64_t) == 0, "the spool takes whole words");
 _Static_assert(EVENT_MAX_CPUS <= INT16_MAX, "for an interval's CPUs");
 
 /* The address holds until the next call. */

@@ -59,7 +59,7 @@ struct interval {
     bool unused;
 
     /* These are not spooled, and hold only while the interval is handed over. */
-    const struct actor *thread;
+    _Alignas(8) const struct actor *thread;
     /* After a switch, the next thread, if we have met it. After a sleep, the one that ended it. */
     const struct actor *other;
 };

@@ -3,6 +3,7 @@ recordings. Emulated time is rough, so the live tests assert on structure and wi
 
 import json
 import re
+from pathlib import Path
 
 import pytest
 from guest import MACHINES, STATIC, architecture, run_in_guest
@@ -64,6 +65,7 @@ def read(request, tmp_path_factory, traces):
     cpuwhy threads -i /in/late.trace > late.text
     cpuwhy info /in/late.trace > late.info
     cpuwhy record -i /in/host.trace -o copy.trace
+    cpuwhy export --format perfetto -i - -o lock.pftrace < /in/lock.trace
     cpuwhy --version > version
     """
     folder = tmp_path_factory.mktemp("reader")
@@ -77,6 +79,13 @@ def test_recordings_read_the_same_everywhere(read, traces, command):
         with open(trace) as source:
             ours = report(command, "-i", "-", stdin=source)
         assert json.loads((files / f"{trace.stem}.{command}").read_text()) == ours
+
+
+def test_an_export_is_the_same_everywhere(read, traces):
+    _, files = read
+    with open(traces[1]) as source:
+        run("export", "--format", "perfetto", "-i", "-", "-o", "ours.pftrace", stdin=source)
+    assert (files / "lock.pftrace").read_bytes() == Path("ours.pftrace").read_bytes()
 
 
 def test_they_keep_their_symbols(read):
