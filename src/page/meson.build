@@ -5,6 +5,7 @@ core_sources += files(
   'html_stacks.c',
   'html_stalls.c',
   'timeline.c',
+  'timeline_irqs.c',
   'timeline_log.c',
   'timeline_overview.c',
   'timeline_packed.c',

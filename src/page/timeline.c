@@ -6,13 +6,6 @@
 
 /* Far above any real one. It keeps the sums of a damaged file's periods within 64 bits. */
 #define LONGEST_PERIOD (INT64_C(1) << 36)
-#define IRQ_CHUNK_BYTES 4096
-
-struct irq_stretch {
-    int64_t start_ns, end_ns;
-    const struct irq *irq;
-    bool lands;
-};
 
 static uint32_t number_of(struct timeline *timeline, const struct thread *thread)
 {
@@ -59,27 +52,22 @@ static struct timeline_entry entry_before(struct timeline *timeline, const struc
 static void on_irq(struct sink *sink, const struct irq_span *span)
 {
     struct timeline *timeline = (struct timeline *)sink;
-    struct paged_list *irqs = vec_at(&timeline->irqs, span->cpu);
-    struct irq_stretch stretch = {span->start_ns, span->end_ns, span->irq, span->victim != NULL};
-    bytes_put(&irqs->unsaved, &stretch, sizeof(stretch));
-    if (irqs->unsaved.count >= IRQ_CHUNK_BYTES)
-        paged_list_save(&timeline->irq_store, irqs);
+    timeline_irqs_add(
+        &timeline->irqs, span->cpu,
+        (struct irq_stretch){span->start_ns, span->end_ns, span->irq, span->victim != NULL});
     count_towards_limit(timeline, span->whole_ns >= 0);
 }
 
 static void on_cpu_span(struct sink *sink, const struct span *span)
 {
     struct timeline *timeline = (struct timeline *)sink;
-    struct paged_list *irqs = vec_at(&timeline->irqs, span->cpu);
     struct timeline_entry entry = entry_before(timeline, span);
     struct timeline_state own = {.kind = span->term == TERM_RUNNING ? TIMELINE_TASK
                                          : span->term == TERM_IDLE  ? TIMELINE_IDLE
                                                                     : TIMELINE_GAP,
                                  .lost = span->lost};
-    struct paged_list_reader *reader = &timeline->irq_reader;
-    for (paged_list_rewind(reader, &timeline->irq_store, irqs); paged_list_has_more(reader);) {
-        const struct irq_stretch *stretch =
-            (const void *)cursor_take(&reader->chunk, sizeof(*stretch));
+    for (size_t i = 0, count = timeline_irqs_count(&timeline->irqs, span->cpu); i < count; i++) {
+        const struct irq_stretch *stretch = timeline_irqs_get(&timeline->irqs, span->cpu, i);
         struct timeline_state handler = {.kind = stretch->irq->class == IRQ_SOFT ? TIMELINE_SOFTIRQ
                                                                                  : TIMELINE_HARDIRQ,
                                          .irq = stretch->irq,
@@ -88,7 +76,7 @@ static void on_cpu_span(struct sink *sink, const struct span *span)
         put_interval(timeline, &entry, stretch->end_ns, &handler);
     }
     put_interval(timeline, &entry, span->end_ns, &own);
-    irqs->unsaved.count = irqs->saved_end = 0;
+    timeline_irqs_clear(&timeline->irqs, span->cpu);
 }
 
 static void on_thread_span(struct sink *sink, const struct span *span)
@@ -227,11 +215,7 @@ static void release(struct report *report)
     free(timeline->log);
     timeline_states_free(&timeline->states);
     timeline_tracks_free(&timeline->tracks);
-    vec_each (irqs, &timeline->irqs)
-        vec_free(&irqs->unsaved);
-    vec_free(&timeline->irqs);
-    paged_free(&timeline->irq_store);
-    paged_list_reader_free(&timeline->irq_reader);
+    timeline_irqs_free(&timeline->irqs);
 }
 
 struct report *timeline_report_create(const struct analysis_context *context,
@@ -253,7 +237,7 @@ struct report *timeline_report_create(const struct analysis_context *context,
     timeline->log = NEW(struct timeline_log);
     *timeline->log = TIMELINE_LOG;
     timeline->tracks = TIMELINE_TRACKS;
-    timeline->irq_store = PAGED(uint8_t);
+    timeline_irqs_init(&timeline->irqs);
     diagnosis_observe(options->findings, on_graph, &timeline->tracks);
     return &timeline->report;
 }

@@ -3,6 +3,7 @@
  * them needs only to add. */
 #pragma once
 
+#include "page/timeline_irqs.h"
 #include "page/timeline_log.h"
 #include "page/timeline_states.h"
 #include "page/timeline_tracks.h"
@@ -24,9 +25,7 @@ struct timeline {
     struct timeline_states states;
     struct timeline_tracks tracks;
     /* By CPU: its interrupts wait for its span, which alone tells whose time they took. */
-    VEC(struct paged_list) irqs;
-    struct paged irq_store;
-    struct paged_list_reader irq_reader;
+    struct timeline_irqs irqs;
     int64_t count;    /* towards the limit */
     int64_t point_ns; /* of the latest */
     struct table tables[TIMELINE_TABLES];
