@@ -37,6 +37,17 @@ static inline void bytes_put_varint(bytes *out, uint64_t value)
     out->count = (size_t)(at - out->items);
 }
 
+/* Two's complement, to a number that is small if it is near zero on either side; and back. */
+static inline uint64_t zigzag_encode(uint64_t value)
+{
+    return value << 1 ^ -(value >> 63);
+}
+
+static inline uint64_t zigzag_decode(uint64_t code)
+{
+    return code >> 1 ^ -(code & 1);
+}
+
 /* For bytes that are known to be there. `size` is from 1 to 8; where it is a constant, this is a
  * single load. */
 __attribute__((always_inline)) static inline uint64_t load_fixed(const uint8_t *data, unsigned size,

@@ -68,7 +68,7 @@ struct column_reader {
 };
 
 struct kind_reader {
-    size_t next;            /* among the rows */
+    size_t next;                   /* among the rows */
     uint64_t running_mask[FIELDS]; /* all ones where the running thread is yet to be added */
     uint64_t most_value;
     uint64_t rows[FIELDS][COLUMN_ROWS];
@@ -76,16 +76,24 @@ struct kind_reader {
     uint16_t proves[UINT8_MAX + 1]; /* a capability, by the flags */
 };
 
+/* It is interned when an event first has it as the one or the other. */
+struct column_string {
+    const char *text; /* in the chunk */
+    size_t length;
+    const char *name;
+    const struct stack *stack;
+};
+
 /* A zeroed one has no events left. */
 struct columns_decoder {
     struct cursor kinds;
     struct kind_reader *readers[256]; /* NULL until the chunk needs one */
     by_cpu running;
-    VEC(const char *) strings;
+    VEC(struct column_string) strings;
     struct strpool *pool;
-    struct map stacks; /* by their text, of all chunks so far */
+    struct map stacks; /* by a hash of their text, of all chunks so far */
     int64_t time_ns, end_ns;
-    unsigned seen; /* the capabilities that the events so far prove */
+    unsigned seen;      /* the capabilities that the events so far prove */
     const char *excess; /* the limit that made it fail to open, in words; or NULL */
 };
 

@@ -37,18 +37,17 @@ static bool is_too_deep(struct cursor text)
     return lines > MAX_FRAMES;
 }
 
-static bool take_strings(struct columns_decoder *decoder, struct cursor *cursor,
-                         struct strpool *strings)
+static bool take_strings(struct columns_decoder *decoder, struct cursor *cursor)
 {
-    vec_push(&decoder->strings, NULL);
+    vec_push(&decoder->strings, (struct column_string){0});
     for (uint64_t count = cursor_varint(cursor); count; count--) {
         struct cursor text = take_block(cursor);
-        decoder->excess = decoder->strings.count > MAX_STRINGS ? LIMIT(MAX_STRINGS, "strings")
+        decoder->excess = count > MAX_STRINGS ? LIMIT(MAX_STRINGS, "strings")
                           : is_too_deep(text) ? LIMIT(MAX_FRAMES, "frames in a stack")
                                               : NULL;
         if (!text.at || cursor->failed || decoder->excess)
             return false;
-        vec_push(&decoder->strings, strpool_add(strings, (const char *)text.at, text.left));
+        vec_push(&decoder->strings, (struct column_string){(const char *)text.at, text.left});
     }
     return true;
 }
@@ -86,7 +85,7 @@ bool columns_open(struct columns_decoder *decoder, const struct chunk *chunk, co
     decoder->end_ns = chunk->end_ns;
 
     struct cursor cursor = {.at = payload->items, .left = payload->count};
-    if (!take_strings(decoder, &cursor, strings))
+    if (!take_strings(decoder, &cursor))
         return false;
     struct cursor kinds = take_block(&cursor);
 
@@ -153,6 +152,8 @@ static size_t take_varints(struct column_reader *column, uint64_t *values, size_
     return count;
 }
 
+_Static_assert((EVENT_MAX_CPUS & (EVENT_MAX_CPUS - 1)) == 0, "CPUs are checked by their bits");
+
 /* Returns how many come before the first that is impossible. `limit` gets above all of those. */
 static size_t check_cpus(const uint64_t *cpus, size_t count, size_t *limit)
 {
@@ -170,7 +171,7 @@ static void predict(struct column_reader *column, uint64_t *restrict values,
                     const uint64_t *restrict cpus, size_t count, size_t cpu_limit)
 {
     for (size_t i = 0; i < count; i++)
-        values[i] = values[i] >> 1 ^ -(values[i] & 1);
+        values[i] = zigzag_decode(values[i]);
     if (column->predictor != PREDICT_PREVIOUS)
         return;
     (void)vec_at(&column->previous, cpu_limit - 1);
@@ -207,18 +208,34 @@ __attribute__((noinline)) static struct kind_reader *refill(struct columns_decod
     return reader;
 }
 
+/* The text is not kept, since it is many times the size of the stack. */
+static const struct stack *stack_of(struct columns_decoder *decoder,
+                                    const struct column_string *string)
+{
+    uint64_t key = string->length;
+    for (size_t at = 0; at < string->length; at += 8)
+        key = map_pair(
+            key, load_fixed((const uint8_t *)string->text + at,
+                            string->length - at < 8 ? (unsigned)(string->length - at) : 8, false));
+    struct map_entry *entry = map_put(&decoder->stacks, key);
+    if (!entry->pointer) {
+        AUTO_FREE char *text = memory_printf("%.*s", (int)string->length, string->text);
+        entry->pointer = (void *)stack_text_parse(text, decoder->pool);
+    }
+    return entry->pointer;
+}
+
 __attribute__((noinline)) static bool take_name(struct columns_decoder *decoder, uint64_t number,
                                                 struct event *event)
 {
     if (number >= decoder->strings.count)
         return false;
-    event->name = decoder->strings.items[number];
-    if (!event_has_stack(event->kind))
-        return true;
-    struct map_entry *entry = map_put(&decoder->stacks, (uintptr_t)event->name);
-    if (!entry->pointer)
-        entry->pointer = (void *)stack_text_parse(event->name, decoder->pool);
-    event->stack = entry->pointer;
+    struct column_string *string = &decoder->strings.items[number];
+    if (event_has_stack(event->kind))
+        event->stack = string->stack = string->stack ? string->stack : stack_of(decoder, string);
+    else
+        event->name = string->name =
+            string->name ? string->name : strpool_add(decoder->pool, string->text, string->length);
     return true;
 }
 
