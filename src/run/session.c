@@ -79,6 +79,8 @@ static bool tolerate(struct session *session, const struct error *error)
                       (int)strcspn(error->message, ";"), error->message);
     session->hooks->warn(message);
     recorder_close(&session->recorder);
+    ledger_destroy(session->uncut.pipeline.ledger);
+    session->uncut.pipeline.ledger = NULL;
     return true;
 }
 

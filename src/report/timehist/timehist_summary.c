@@ -113,6 +113,8 @@ static struct summary_task *task_of(struct summary *summary, const struct thread
 
 void summary_identify(struct summary *summary, const struct thread *thread)
 {
+    if (!summary->idle && !map_find(&summary->tasks.open, thread->serial))
+        return;
     struct summary_task *task = paged_map_at(&summary->tasks, thread->serial);
     if (task->is_heard)
         identify(task, thread);
