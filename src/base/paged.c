@@ -89,6 +89,10 @@ static size_t in_block(const struct paged *paged, size_t index, size_t count)
 
 void paged_write(struct paged *paged, size_t index, size_t count, const void *items)
 {
+    if (count > SIZE_MAX - index) {
+        fputs("cpuwhy: this output is too large for a 32-bit build; use a 64-bit one\n", stderr);
+        abort();
+    }
     while (!paged->count && 2 * block_bytes(paged) <= BLOCK_BYTES)
         paged->shift++;
     if (index + count > paged->count)

@@ -1,6 +1,5 @@
 #include "base/parallel.h"
 
-#include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -9,7 +8,7 @@
 
 #define MOST_HELPERS 7
 /* The default is 8 MiB of address space, of which a 32-bit process has little. */
-#define STACK_BYTES (256 << 10)
+#define STACK_BYTES (512 << 10)
 
 struct jobs {
     size_t count;
@@ -33,21 +32,18 @@ static int allowed_cpus(void)
     return sched_getaffinity(0, sizeof(allowed), &allowed) == 0 ? CPU_COUNT(&allowed) : CPU_SETSIZE;
 }
 
-/* Returns how many started. They take no signal, which must interrupt the caller's waits. */
-static int start_helpers(pthread_t *helpers, int wanted, struct jobs *jobs)
+bool parallel_start(pthread_t *thread, void *(*run)(void *), void *argument)
 {
     pthread_attr_t attributes;
     sigset_t all, before;
-    int started = 0;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, STACK_BYTES);
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    while (started < wanted && pthread_create(&helpers[started], &attributes, work, jobs) == 0)
-        started++;
+    bool has_started = pthread_create(thread, &attributes, run, argument) == 0;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     pthread_attr_destroy(&attributes);
-    return started;
+    return has_started;
 }
 
 void parallel_each(size_t count, void (*job)(void *user, size_t index), void *user)
@@ -55,7 +51,9 @@ void parallel_each(size_t count, void (*job)(void *user, size_t index), void *us
     struct jobs jobs = {count, job, user};
     pthread_t helpers[MOST_HELPERS];
     int wanted = (int)min64(MOST_HELPERS, min64((int64_t)count, allowed_cpus()) - 1);
-    int started = start_helpers(helpers, wanted, &jobs);
+    int started = 0;
+    while (started < wanted && parallel_start(&helpers[started], work, &jobs))
+        started++;
     work(&jobs);
     while (started)
         pthread_join(helpers[--started], NULL);

@@ -196,7 +196,7 @@ struct saved_table saved_fields_of(enum saved_record record)
 /* Zigzag coding puts the extremes last, and adding 2 brings them round to the front. */
 void saved_set_number(struct event *event, int64_t number)
 {
-    uint64_t code = ((uint64_t)number << 1 ^ (uint64_t)(number >> 63)) + 2;
+    uint64_t code = zigzag_encode((uint64_t)number) + 2;
     event->value = (int64_t)(code & (MOST_VALUE - 1));
     event->current = (int32_t)(code >> VALUE_BITS);
 }
@@ -204,7 +204,7 @@ void saved_set_number(struct event *event, int64_t number)
 int64_t saved_number(const struct event *event)
 {
     uint64_t code = ((uint64_t)event->current << VALUE_BITS | (uint64_t)event->value) - 2;
-    return (int64_t)(code >> 1 ^ -(code & 1));
+    return (int64_t)zigzag_decode(code);
 }
 
 int64_t saved_age(int64_t time_ns, int64_t now_ns)

@@ -254,7 +254,8 @@ struct past_span thread_history_at(const struct thread_history *thread_history, 
                                    int64_t time_ns, int64_t *until_ns)
 {
     struct past_span spare;
-    return *thread_record_at(map_get(&thread_history->by_serial, serial), time_ns, until_ns, &spare);
+    return *thread_record_at(map_get(&thread_history->by_serial, serial), time_ns, until_ns,
+                             &spare);
 }
 
 size_t thread_history_chain(const struct thread_history *thread_history,

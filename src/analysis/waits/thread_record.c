@@ -16,8 +16,7 @@ void thread_record_thin_out(struct thread_record *record, uint64_t *random)
             past_spans[kept++] = *next;
             continue;
         }
-        if (random_below(random, next->end_ns - start_ns + 1) >
-            last->end_ns - start_ns)
+        if (random_below(random, next->end_ns - start_ns + 1) > last->end_ns - start_ns)
             *last = *next;
         last->start_ns = start_ns;
         last->end_ns = next->end_ns;

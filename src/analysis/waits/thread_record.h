@@ -21,8 +21,9 @@ void thread_record_thin_out(struct thread_record *record, uint64_t *random);
 /* What a waker did at `time_ns`; lowers `*until_ns` to when that changed. It was running when it
  * woke the other, so it has run since its last span. Before its birth, it waited for its parent.
  * What is no span of its past is put in `spare`. */
-static inline const struct past_span *thread_record_at(const struct thread_record *record, int64_t time_ns,
-                                              int64_t *until_ns, struct past_span *spare)
+static inline const struct past_span *thread_record_at(const struct thread_record *record,
+                                                       int64_t time_ns, int64_t *until_ns,
+                                                       struct past_span *spare)
 {
     /* The moment is nearly always among the last few, so the search widens from the end. */
     size_t reach = 4;

@@ -1,16 +1,15 @@
 #include "capture/readers/readers.h"
 
-#include <signal.h>
 #include <sys/timerfd.h>
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "base/parallel.h"
 #include "base/units.h"
 #include "base/util.h"
 #include "capture/readers/backlog.h"
 #include "capture/readers/cpu_groups.h"
 
-#define STACK_BYTES ((size_t)512 << 10)
 /* To copy less takes no longer than to wake a thread. */
 #define WORTH_A_THREAD_BYTES ((size_t)32 << 10)
 
@@ -180,31 +179,22 @@ static void guard_forks(void)
     pthread_atfork(before_fork, after_fork, in_child);
 }
 
-/* Signals are for the owner, whose sleep they end. */
 void readers_start(struct readers *readers, struct readers_room room, int64_t patience_ns)
 {
-    sigset_t all, before;
-    pthread_attr_t attributes;
     readers->room = room;
     readers->patience_ns = patience_ns;
     readers->budget.most_bytes = room.spool_bytes;
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, guard_forks);
     running = readers;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, STACK_BYTES);
     vec_each (each, &readers->each) {
         struct reader *reader = *each;
         reader->timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
-        if (reader->timer >= 0 && pthread_create(&reader->thread, &attributes, run, reader) != 0) {
+        if (reader->timer >= 0 && !parallel_start(&reader->thread, run, reader)) {
             close(reader->timer);
             reader->timer = -1;
         }
     }
-    pthread_attr_destroy(&attributes);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
     readers_expect(readers, units_now_ns() + patience_ns);
 }
 

@@ -43,7 +43,8 @@ static void put_string(struct columns_encoder *encoder, const struct event *even
     vec_free(&text);
 }
 
-__attribute__((noinline)) static int64_t string_number(struct columns_encoder *encoder, const struct event *event)
+__attribute__((noinline)) static int64_t string_number(struct columns_encoder *encoder,
+                                                       const struct event *event)
 {
     struct map_entry *entry = map_put(&encoder->string_numbers, (uintptr_t)event->name);
     if (!entry->number) {
@@ -62,11 +63,11 @@ static void catch_up(struct column_writer *column, size_t count)
 
 static int64_t zigzag(int64_t difference)
 {
-    return (int64_t)((uint64_t)difference << 1 ^ (uint64_t)(difference >> 63));
+    return (int64_t)zigzag_encode((uint64_t)difference);
 }
 
-static void subtract_predictions(struct kind_writer *writer, enum field field, enum predictor predictor,
-                                 size_t cpu_limit)
+static void subtract_predictions(struct kind_writer *writer, enum field field,
+                                 enum predictor predictor, size_t cpu_limit)
 {
     int64_t *restrict values = writer->rows[field];
     size_t count = writer->held;
