@@ -370,7 +370,7 @@ layout, and reads from the start instead.
 
 cpuwhy writes a state chunk after an events chunk, once there have been 32,768
 events since the last, and 192 for each thread and CPU. It writes none above 262,144
-threads, nor in *watch*, whose files are short; *cpuwhy record -i* adds them to a copy.
+threads, nor in *watch*, whose files are short; a copy made by *record -i* has them.
 
 A recording that was cut out of another starts with a task snapshot and a state
 in its events chunks, before the _window_ event. Waits and slices that began before that

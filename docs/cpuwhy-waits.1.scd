@@ -156,7 +156,8 @@ A site's own time is always exact, but the shares of a chain can be estimates. O
 last 8,192 slices and waits are kept exactly, and fewer when thousands of threads are busy. A very
 busy trace is followed at random instants. Past 16,384 different links the rare chains are pooled,
 and a link's _threads_ may then be too low. Once some thousands of threads have ended, the oldest are
-only counted, and each is judged then for whether its futex is a lock.
+only counted, so that _threads_ and _waiters_ can be too low for a wait with several sites. Each is
+judged then for whether its futex is a lock.
 
 # GOROUTINES
 
