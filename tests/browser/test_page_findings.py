@@ -113,7 +113,9 @@ def test_an_overview_finds_the_evidence_too(show, save):
 
 def test_a_damaged_page_says_so(show, save):
     page = show(save(INCIDENTS["events-lost"]()))
-    page.path.write_text(page.path.read_text().replace("hidden>eJ", "hidden>AA", 1))
+    whole = page.path.read_text()
+    assert "hidden>e" in whole  # as zlib's header starts, in base64
+    page.path.write_text(whole.replace("hidden>e", "hidden>A", 1))
     page.browser.load(page.path)
     page.browser.wait_for("document.body.classList.contains('failed')")
     assert page.text("#status").startswith("This page cannot be read.")
