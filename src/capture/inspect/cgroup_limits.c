@@ -13,10 +13,16 @@
 static const char *const controllers[LIMIT_KINDS] = {"cpu", "memory"};
 
 struct group {
+    int64_t read_ns, reached_ns;
     int64_t limit;     /* its own, or 0 */
     int64_t throttles; /* the periods in which its quota has run out, ever */
     double pressure; /* how hard the limit bites, beside those of its ancestors; 0 if not at all */
-    int64_t read_ns, reached_ns;
+};
+
+/* A process in version 1's memory controller, which the ledger does not follow. */
+struct member {
+    int64_t read_ns, met_ns;
+    char cgroup[]; /* empty if it is not known */
 };
 
 /* Each line is as in "35 24 0:30 / /sys/fs/cgroup/cpu rw shared:9 - cgroup cgroup rw,cpu". A
@@ -138,8 +144,7 @@ static struct cgroup_limit find_limit(struct cgroup_limits *limits,
     return limit;
 }
 
-/* The ledger does not follow version 1's memory controller. */
-static const char *read_memory_cgroup(const struct thread_view *thread, struct strpool *strings)
+static char *read_memory_cgroup(const struct thread_view *thread)
 {
     char text[16384];
     if (!proc_read(text, sizeof(text), "/proc/%d/task/%d/cgroup", thread->pid, thread->tid))
@@ -148,17 +153,30 @@ static const char *read_memory_cgroup(const struct thread_view *thread, struct s
         strsep(&line, ":");
         const char *list = strsep(&line, ":");
         if (line && proc_has_item(list, controllers[LIMIT_MEMORY]))
-            return strpool_add_text(strings, line);
+            return memory_printf("%s", line);
     }
     return NULL;
 }
 
-static const char *cgroup_of(const struct thread_view *thread, enum limit_kind kind,
-                             bool is_unified, struct strpool *strings)
+/* A process is mostly moved as it starts, so a reading serves for as long as the process had been
+ * known by then. But one that is held may be so by a new limit. */
+static const char *memory_cgroup_of(struct cgroup_limits *limits,
+                                    const struct inspection *inspection,
+                                    const struct thread_view *thread, bool is_held)
 {
-    return is_unified          ? thread->cgroups[CGROUP_UNIFIED]
-           : kind == LIMIT_CPU ? thread->cgroups[CGROUP_V1_CPU]
-                               : read_memory_cgroup(thread, strings);
+    int64_t now_ns = inspection->now_ns;
+    struct map_entry *entry =
+        map_put(&limits->members, map_pair((uint64_t)thread->pid, (uintptr_t)thread->program));
+    struct member *member = entry->pointer;
+    if (!member || is_held || now_ns - member->read_ns > member->read_ns - member->met_ns) {
+        AUTO_FREE char *cgroup = read_memory_cgroup(thread);
+        size_t size = cgroup ? strlen(cgroup) + 1 : 1;
+        int64_t met_ns = member ? member->met_ns : now_ns;
+        member = entry->pointer = memory_resize(member, sizeof(*member) + size, 1);
+        *member = (struct member){now_ns, met_ns};
+        memcpy(member->cgroup, cgroup ? cgroup : "", size);
+    }
+    return *member->cgroup ? strpool_add_text(inspection->feed->strings, member->cgroup) : NULL;
 }
 
 static void inspect_kind(struct cgroup_limits *limits, struct inspection *inspection,
@@ -174,13 +192,17 @@ static void inspect_kind(struct cgroup_limits *limits, struct inspection *inspec
         if (!view_has_run_since(thread, since_ns) && !is_held)
             continue;
         /* Memory is a process's. */
-        const char *cgroup = kind == LIMIT_MEMORY && thread->pid == last_pid
-                                 ? last
-                                 : cgroup_of(thread, kind, limits->mounts[kind].is_unified,
-                                             inspection->feed->strings);
+        const char *cgroup = kind == LIMIT_MEMORY && thread->pid == last_pid ? last
+                             : limits->mounts[kind].is_unified ? thread->cgroups[CGROUP_UNIFIED]
+                             : kind == LIMIT_CPU
+                                 ? thread->cgroups[CGROUP_V1_CPU]
+                                 : memory_cgroup_of(limits, inspection, thread, is_held);
         if (!cgroup)
             continue;
-        if (thread->pid != last_pid && !inspection_may_go_on(inspection))
+        /* To ask takes a system call, which is more than a known cgroup takes. */
+        bool may_be_dear =
+            cgroup != last || (kind == LIMIT_MEMORY && !limits->mounts[kind].is_unified);
+        if (thread->pid != last_pid && may_be_dear && !inspection_may_go_on(inspection))
             return;
         if (cgroup != last)
             limit = find_limit(limits, inspection, kind, cgroup);
@@ -196,17 +218,18 @@ static void inspect_kind(struct cgroup_limits *limits, struct inspection *inspec
     }
 }
 
-static void forget_groups(struct cgroup_limits *limits, int64_t before_ns)
+/* Each entry is one block, which starts with the time at which it was read. */
+static void forget(struct map *entries, int64_t before_ns)
 {
     struct map kept = {0};
-    map_each (entry, &limits->groups) {
-        if (((struct group *)entry->pointer)->read_ns < before_ns)
+    map_each (entry, entries) {
+        if (*(int64_t *)entry->pointer < before_ns)
             free(entry->pointer);
         else
             map_put(&kept, entry->key)->pointer = entry->pointer;
     }
-    map_free(&limits->groups);
-    limits->groups = kept;
+    map_free(entries);
+    *entries = kept;
 }
 
 void cgroup_limits_inspect(struct cgroup_limits *limits, struct inspection *inspection)
@@ -215,12 +238,14 @@ void cgroup_limits_inspect(struct cgroup_limits *limits, struct inspection *insp
         if (limits->mounts[kind].folder)
             inspect_kind(limits, inspection, kind);
     limits->read_ns = inspection->now_ns;
-    forget_groups(limits, inspection->now_ns - REMEMBERED_NS);
+    forget(&limits->groups, inspection->now_ns - REMEMBERED_NS);
+    forget(&limits->members, inspection->now_ns - REMEMBERED_NS);
 }
 
 void cgroup_limits_free(struct cgroup_limits *limits)
 {
-    forget_groups(limits, INT64_MAX);
+    forget(&limits->groups, INT64_MAX);
+    forget(&limits->members, INT64_MAX);
     for (int kind = 0; kind < LIMIT_KINDS; kind++) {
         free(limits->mounts[kind].folder);
         free(limits->mounts[kind].root);

@@ -12,8 +12,9 @@ struct cgroup_mount {
 
 struct cgroup_limits {
     struct cgroup_mount mounts[LIMIT_KINDS];
-    struct map groups; /* a kind and a path to what has been read of it */
-    int64_t read_ns;   /* the last round */
+    struct map groups;  /* a kind and a path to what has been read of it */
+    struct map members; /* a process and its program to its memory cgroup, in version 1 */
+    int64_t read_ns;    /* the last round */
 };
 
 void cgroup_limits_init(struct cgroup_limits *limits);
