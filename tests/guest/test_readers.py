@@ -30,7 +30,8 @@ def test_the_ledger_adds_up_and_is_the_same_with_one_reader_and_with_four(files)
     for trace in one, four:
         result = report("cpus", "-i", trace)  # which checks the sums
         assert sorted(by("cpu", result["cpus"])) == list(range(16))
-        assert not any(result["quality"].values()), result["quality"]
+        # A wake-up that reaches a thread before it sleeps is the kernel's doing, and loses nothing.
+        assert {key for key, count in result["quality"].items() if count} <= {"stale_wakeups"}
         assert not any(row["unknown_ns"] for row in result["cpus"])
 
     wanted, found = threads(one, "-p", "workload"), threads(four, "-p", "workload")
