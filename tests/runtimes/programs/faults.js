@@ -115,7 +115,7 @@ const jobs = {
   holdsBriefly(lock) {
     while (running()) updateAccount(lock, () => crunch(100)), sleep(5);
   },
-    posts(cells) {
+  posts(cells) {
     for (const ledger = new Ledger(cells); running(); crunch(2e4)) ledger.open(), sleep(2), ledger.close();
   },
   // The same wait as a lock's, but for work.
