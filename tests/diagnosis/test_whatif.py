@@ -8,7 +8,7 @@ import recording as rec
 from ftrace import Text
 from perf_data import PerfData
 from scene import PID, SEEN, THROTTLED, Scene, stack
-from simulated import Lock, Machine, Queue, compute, flush, repeat, sleep, sleep_until
+from simulated import Lock, Machine, Queue, Waiters, compute, flush, repeat, sleep, sleep_until
 from support import findings, refusal, report, run, table
 
 A, B = faults.A, faults.B
@@ -249,6 +249,20 @@ def test_a_thread_on_a_clock_does_not_set_the_pace_of_the_others(save):
     assert estimate(save(Machine(threads, cpus=2)), "--faster", "solver=2")["speedup"] == 2
 
 
+def test_a_thread_that_starts_the_others_and_then_sleeps_does_not_set_it(save):
+    started = Waiters("parked", "await_start", "futex")
+
+    def starter():
+        yield from [("wait", started)] * 4
+        yield from repeat(10, lambda: (compute(0.1), sleep(100)))
+
+    def solver(number):
+        yield from (*compute(number + 1), ("wake", started), *compute(1000))
+
+    threads = {"starter": starter()} | {f"solver-{n}": solver(n) for n in range(4)}
+    assert estimate(save(Machine(threads, cpus=5)), "--faster", "solver=2")["speedup"] == 2
+
+
 def test_a_watcher_outside_the_scope_does_not_set_it_either(save):
     scene = Scene({A: "job", B: "watcher"}, cpus=2, pids={B: B}).start(0, A)
     for at in range(5, 1000, 10):
@@ -340,6 +354,17 @@ def test_without_a_question_it_ranks_the_changes(save):
     assert (finding["gain"]["speedup"], finding["gain_reason"]) == (rows[0]["speedup"], None)
     sentence = "Without this lock: about 3.2 times the throughput, 2.5 to 4.2; then the program"
     assert sentence in " ".join(run("explain", "-i", trace).stdout.split())
+
+
+def test_a_name_that_two_roles_share_is_tried_once(save):
+    threads = {"job3": repeat(50, lambda: (compute(8), sleep(12)))}
+    machine = Machine(threads | {f"job3-{n}": compute(1000) for n in range(2)}, cpus=3)
+    machine.scene.trace.events[:] = [
+        event._replace(name="job3") if str(event.name).startswith("job3") else event
+        for event in machine.scene.trace.events
+    ]
+    changes = [row["change"] for row in report("whatif", "-i", save(machine))["estimates"]]
+    assert len(changes) == len(set(changes)) and any("3 threads" in text for text in changes)
 
 
 def test_findings_of_one_severity_rank_by_gain_and_not_by_loss(save):

@@ -11,6 +11,7 @@ struct role_sum {
     int64_t life_ns, paced_ns, own_ns; /* of those that take part, without waits for locks */
     int64_t start_ns, end_ns, delays, exchanges;
     int64_t sleeps, fed; /* those that a thread that counts ended, without waiting for an answer */
+    int64_t first_fed_ns, last_fed_ns;
     bool is_target, is_culprit, counts;
 };
 
@@ -159,13 +160,21 @@ static void choose_roles(struct finder *finder)
     }
 }
 
+static bool brings_work(const struct role *role, const struct action *sleep)
+{
+    return sleep->site && !sleep->is_call && !sleep->times_out &&
+           sleep->site->purpose != FOR_CHILD &&
+           (role->are_jobs || !place_call_is(sleep->site->place, "birth"));
+}
+
 /* A stage that the others hand work to, or make room for, must keep up with them. A helper with
- * little to do could not fall behind, and may follow a clock too. */
+ * little to do could not fall behind, and may follow a clock too. Waits that all come at once, as
+ * for each new thread to say that it runs, are no flow of work. */
 static bool add_fed_roles(struct finder *finder)
 {
     const struct script *script = finder->script;
     vec_each (sum, &finder->roles)
-        sum->sleeps = sum->fed = 0;
+        sum->sleeps = sum->fed = sum->last_fed_ns = 0;
     for (size_t i = 0; i < script->sequences.count; i++) {
         struct role_sum *sum = role_of(finder, i);
         if (!sum || sum->counts || sum->is_culprit || sum->role->is_collector ||
@@ -180,14 +189,18 @@ static bool add_fed_roles(struct finder *finder)
                 sleep->other ? role_of(finder, script_action(script, sleep->other)->sequence)
                              : NULL;
             sum->sleeps += !action_is_own_delay(sleep);
-            sum->fed += waker && waker->counts && sleep->site && !sleep->is_call &&
-                        !sleep->times_out && sleep->site->purpose != FOR_CHILD &&
-                        (sum->role->are_jobs || !place_call_is(sleep->site->place, "birth"));
+            if (!waker || !waker->counts || !brings_work(sum->role, sleep))
+                continue;
+            sum->first_fed_ns =
+                sum->fed++ ? min64(sum->first_fed_ns, sleep->start_ns) : sleep->start_ns;
+            sum->last_fed_ns = max64(sum->last_fed_ns, sleep->end_ns);
         }
     }
     bool has_added = false;
     vec_each (sum, &finder->roles) {
-        bool is_fed = sum->fed >= LEAST_REPEATS && ratio(sum->fed, sum->sleeps) >= HALF;
+        bool is_fed =
+            sum->fed >= LEAST_REPEATS && ratio(sum->fed, sum->sleeps) >= HALF &&
+            ratio(sum->last_fed_ns - sum->first_fed_ns, sum->end_ns - sum->start_ns) >= A_LITTLE;
         sum->counts |= is_fed;
         has_added |= is_fed;
     }

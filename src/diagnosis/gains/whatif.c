@@ -144,10 +144,14 @@ static void try_code(struct whatif *whatif, const struct diagnosis_input *input,
                                ? known_users_function(hot.stack, NULL)
                                : NULL;
         /* A thread that is all in one function would give the same answer. */
-        if ((!name || hot.share < NEARLY_ALL) && is_new(threads, stem)) {
+        if (!name || hot.share < NEARLY_ALL) {
             proposal_init(&proposal, input);
             proposal_speed_up_thread(&proposal, (struct faster){stem, TRIED_FACTOR});
-            answer(whatif, &proposal);
+            /* Two roles may have one name, which then means the threads of both. */
+            if (is_new(threads, strpool_add(input->strings, proposal.text, strlen(proposal.text))))
+                answer(whatif, &proposal);
+            else
+                proposal_free(&proposal);
         }
         if (is_new(functions, name)) {
             proposal_init(&proposal, input);
