@@ -35,6 +35,9 @@ up to 192 frames at the sample or the switch.
 - A wait for the GIL is a lock, on _Python's GIL_. The finding names what its waiters and its
   holders run.
 - A _Lock_ or an _RLock_ is a lock. Queues, events and semaphores are judged by who wakes whom.
+- A sleep in a job of _concurrent.futures_ or of a _multiprocessing_ pool is in the middle of work.
+  The pool is a _bottleneck_ if a thread waits for it, at a future, a queue or a semaphore. Jobs that
+  pile up while nobody waits are not seen; the limit then names what the workers wait for.
 - A wait inside a handler of asyncio blocks the loop. A coroutine that awaits is on no stack, and
   is not seen.
 - Where the interpreter is stripped, _[garbage collector]_ marks the samples of its collector.
@@ -49,6 +52,7 @@ HotSpot 11 to 22 and 25, by the tables in which it describes itself; 17 and 21 a
 Interpreted, compiled and inlined methods are named, as in _com.example.Cart.total_.
 
 - Monitors and the locks of _java.util.concurrent_ are locks.
+- A _ThreadPoolExecutor_ is judged as Python's pools are.
 - Safepoints and collectors give _runtime-pause_, with the methods that allocate.
 - Compiled code tells its inlined methods only at calls and safepoints, so a sample takes those
   of the next such point that it would reach. _-XX:+DebugNonSafepoints_ makes that finer.

@@ -54,6 +54,8 @@ bool known_tells_librarys_wait(const struct frame *frame);
 bool known_keeps_alive(const struct stack *stack);
 /* Whether it waits on a semaphore, which may be a lock or a signal. */
 bool known_is_semaphore(const struct stack *stack);
+/* Whether it is in a function of the user's that a library's pool of workers has called. */
+bool known_is_pools_job(const struct stack *stack);
 /* Whether a thread of this name, which may be NULL, works for a garbage collector. */
 bool known_collector(const char *thread);
 

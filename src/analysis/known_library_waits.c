@@ -39,6 +39,11 @@ static const struct known java_waits[] = {
 static const char java_takes[] = "Queue.take Queue.poll Deque.take Deque.poll ConditionObject.await";
 static const char java_parks[] = "misc.Unsafe concurrent.locks. java.lang.Object.wait anagedBlock";
 static const char borrowing_words[] = "borrow checkout lease";
+
+/* Of both languages, written as those of Python are. */
+static const char semaphores[] = "/threading.py:acquire$ Semaphore.java:";
+static const char job_runners[] = "/futures/thread.py:run$ /futures/process.py:_process_worker$ "
+                                  "/multiprocessing/pool.py:worker$ ThreadPoolExecutor.java:runWorker$";
 /* clang-format on */
 
 /* Its class is left out, as Python has it only from 3.11 on. The caller frees it. */
@@ -123,7 +128,22 @@ bool known_keeps_alive(const struct stack *stack)
            known_has_function(stack, "CountDownLatch.await CompletableFuture.waitingGet");
 }
 
+static bool has_librarys(const struct stack *stack, const char *list)
+{
+    stack_each (frame, stack) {
+        AUTO_FREE char *name = known_is_library(frame) ? path_and_name(frame) : NULL;
+        if (name && words_have(list, name, WORD_ANYWHERE))
+            return true;
+    }
+    return false;
+}
+
 bool known_is_semaphore(const struct stack *stack)
 {
-    return known_has_function(stack, "concurrent.Semaphore");
+    return has_librarys(stack, semaphores);
+}
+
+bool known_is_pools_job(const struct stack *stack)
+{
+    return known_users_frame(stack) && has_librarys(stack, job_runners);
 }

@@ -125,12 +125,21 @@ def test_a_lock_has_the_method_that_takes_it(java, name, version, function):
 
 
 @pytest.mark.parametrize(
-    "name, version", [("future", "system"), ("latch", "java21"), ("queue", "system")]
+    "name, version",
+    [("future", "system"), ("latch", "java21"), ("queue", "system"), ("bounded", "java21")],
 )
 def test_a_pool_that_is_never_free(java, name, version):
     first = first_of(scene(java, name, version))
     assert first["id"] == "bottleneck"
     assert f"Scenes.query (Scenes.java:{line_of('Scenes.java', 'sleep(3)')})" in json.dumps(first)
+
+
+def test_a_pool_that_falls_behind_is_the_limit_and_not_the_pace_of_its_jobs_arrival(java):
+    words = java("system", "Scenes", "unbounded", "60000")
+    with two_cpus(), started(*AHEAD, *words, stdout=subprocess.PIPE) as process:
+        assert process.stdout.readline() == "ready\n"
+        (limit,) = report("explain", "-p", process.pid, "-d", 1.2)["limits"]
+    assert "Scenes.query" in limit["summary"]
 
 
 @pytest.mark.parametrize(

@@ -119,8 +119,9 @@ def test_timehist_has_the_function_and_a_joiner_is_no_limit():
     assert "<module>" not in report("explain", "-i", "run.trace")["limits"][0]["summary"]
 
 
-def test_a_pool_that_is_never_free():
-    first = threads(*["crowd"] * 10)[0]
+@pytest.mark.parametrize("jobs", [["crowd"] * 10, ["fill"]], ids=["futures", "semaphore"])
+def test_a_pool_that_is_never_free(jobs):
+    first = threads(*jobs)[0]
     assert (first["id"], first["evidence"]["function"]) == ("bottleneck", "wait")
 
 

@@ -67,11 +67,14 @@ void homes_judge_alone(struct wait_site *site)
                        site->meaning != MEANS_LOCK && !gil_is_likely(place->timed_futex);
     site->is_sure = (reason_is_harmful(site->reason) && !is_inferred) || is_sending(place) ||
                     is_held || site->meaning == MEANS_PEER || site->meaning == MEANS_PAUSE;
-    site->purpose = site->meaning == MEANS_HANDLER                                 ? IN_HANDLER
-                    : site->is_sure || is_inferred || site->meaning == MEANS_DELAY ? IN_WORK
-                    : site->reason == REASON_TIMER                                 ? FOR_PACE
-                    : site->reason == REASON_CHILD                                 ? FOR_CHILD
-                                                                                   : FOR_WORK;
+    /* A pool's worker that is behind never comes to its wait for work, to be deeper than. */
+    bool is_delay = site->meaning == MEANS_DELAY ||
+                    (site->reason == REASON_TIMER && known_is_pools_job(site->example.stack));
+    site->purpose = site->meaning == MEANS_HANDLER             ? IN_HANDLER
+                    : site->is_sure || is_inferred || is_delay ? IN_WORK
+                    : site->reason == REASON_TIMER             ? FOR_PACE
+                    : site->reason == REASON_CHILD             ? FOR_CHILD
+                                                               : FOR_WORK;
 }
 
 /* The user's frames, without the native ones that are inlined; 0 if they are not all known. Those

@@ -105,6 +105,15 @@ static bool works_for(const struct graph *graph, const struct thread_activity *w
     return site_is_idle_pool(site) || ratio(calls, graph_main_visit(stage)->count) >= HALF;
 }
 
+/* A semaphore that a pool's jobs give back bounds the pool's queue, so that is full. */
+static bool is_at_full_pool(const struct graph *graph, const struct wait_site *site,
+                            const struct thread_activity *stage)
+{
+    const struct visit *own = graph_main_sleep(stage);
+    return own && known_is_semaphore(site->example.stack) &&
+           known_is_pools_job(graph_site(graph, own->place)->example.stack);
+}
+
 static void look_at(struct causes *causes, struct map *neighbours,
                     const struct thread_activity *waiter, const struct visit *visit)
 {
@@ -124,7 +133,8 @@ static void look_at(struct causes *causes, struct map *neighbours,
     bool is_pool = stage->role->program == waiter->role->program && stage->role->count > 1 &&
                    waiter->role->count > stage->role->count && sleeps &&
                    !works_for(graph, waiter, site, stage);
-    if (!site_is_home(site) || ((is_client || is_pool) && sleeps)) {
+    if (!site_is_home(site) || ((is_client || is_pool) && sleeps) ||
+        is_at_full_pool(graph, site, stage)) {
         mark(causes, stage, waiter);
     } else if (sleeps && is_a_neighbour(graph, stage, waiter, visit)) {
         struct map_entry *first = map_put(neighbours, (uintptr_t)stage);

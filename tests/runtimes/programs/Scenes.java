@@ -14,6 +14,7 @@ public class Scenes {
     static final ReadWriteLock table = new ReentrantReadWriteLock();
     static final StampedLock stamped = new StampedLock();
     static final Semaphore permits = new Semaphore(1), signals = new Semaphore(0);
+    static final Semaphore room = new Semaphore(8);
     static final BlockingQueue<Integer> queue = new ArrayBlockingQueue<>(4);
     static final ExecutorService pool = Executors.newFixedThreadPool(2);
     static final long[][] cache = new long[250_000][];
@@ -75,6 +76,16 @@ public class Scenes {
         CountDownLatch done = new CountDownLatch(1);
         pool.submit(() -> { query(); done.countDown(); return 0; });
         done.await();
+    }
+
+    static void fillPool() throws Exception {
+        room.acquire();
+        pool.submit(() -> { query(); room.release(); return 0; });
+    }
+
+    static void floodPool() throws Exception {
+        Thread.sleep(1);
+        pool.submit(() -> { query(); return 0; });
     }
 
     static void drain() throws Exception {
@@ -139,6 +150,8 @@ public class Scenes {
             case "semaphore" -> start("request", 6, Scenes::admit);
             case "future" -> start("request", 8, Scenes::callPool);
             case "latch" -> start("request", 8, Scenes::awaitPool);
+            case "bounded" -> start("request", 1, Scenes::fillPool);
+            case "unbounded" -> start("request", 1, Scenes::floodPool);
             case "queue" -> {
                 start("producer", 1, () -> queue.put(1));
                 start("consumer", 2, Scenes::drain);

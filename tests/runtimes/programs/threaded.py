@@ -13,6 +13,7 @@ lock = threading.Lock()
 jobs: "queue.SimpleQueue[None]" = queue.SimpleQueue()
 block = bytes(1 << 22)
 small_pool, large_pool = ThreadPoolExecutor(2), ThreadPoolExecutor(16)
+room = threading.Semaphore(8)
 
 
 def compute(steps: int = 100_000) -> None:
@@ -57,6 +58,11 @@ def litter() -> None:
 
 def crowd() -> None:
     small_pool.submit(wait).result()
+
+
+def fill() -> None:
+    room.acquire()
+    small_pool.submit(wait).add_done_callback(lambda _: room.release())
 
 
 def visit() -> None:
