@@ -189,6 +189,30 @@ def test_a_lock_among_queued_threads_is_a_fault_where_a_cpu_is_free(save, cpus, 
     assert ("lock-contention" in ids(save(scene.end(1000)))) == (allowed == "0-1")
 
 
+@pytest.mark.parametrize("shared_ms, cpus, ran", [(400, 2, "2.000 s"), (0, 1, "1.000 s")])
+def test_a_crowd_that_is_spread_unevenly(save, shared_ms, cpus, ran):
+    """Three threads take turns on CPU 0. CPU 1 has two for a while, and later trades one with it."""
+    tids = list(range(20, 25))
+    scene = Scene(dict.fromkeys(tids, "hasher"), 2).affinity("0-1", *tids)
+    here, there = tids[:3], tids[3:] if shared_ms else tids[3:4]
+    for cpu, group in enumerate((here, there)):
+        for tid in group:
+            scene.wake(0, tid, cpu=cpu, irq="timer")
+    for at in range(0, 1000, 10):
+        if at == shared_ms > 0:
+            scene.sleep(at, "parked", cpu=1, next=there[0])
+            there.pop()
+        elif at == 500:
+            here[at // 10 % 3], there[0] = there[0], here[at // 10 % 3]
+            scene.switch(at, 1, there[0])
+        elif not at or at < shared_ms:
+            scene.switch(at, 1, there[at // 10 % len(there)])
+        scene.switch(at, 0, here[at // 10 % 3])
+    (finding,) = findings(save(scene.end(1000)))
+    assert (finding["id"], finding["evidence"]["cpus"]) == ("oversubscribed", cpus)
+    assert f"ran there for {ran}" in finding["summary"]
+
+
 def test_many_small_roles_that_crowd_scattered_cpus(save):
     tids, crowded = range(100, 160), range(0, 40, 2)
     names = {tid: "job" + chr(97 + tid % 26) + chr(97 + tid // 26) for tid in tids}

@@ -12,6 +12,7 @@ struct crowd {
     const struct thread_activity *largest; /* a thread of the program name that ran most there */
     int64_t largest_ns;
     struct root waste; /* of that one, if it mostly wastes its time */
+    bool is_dense;     /* one of its CPUs would be a crowd by itself */
 };
 
 /* A piece of a thread's time. */

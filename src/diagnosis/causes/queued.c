@@ -15,7 +15,8 @@ static struct crowd **crowd_on(const struct causes *causes, int cpu)
                : NULL;
 }
 
-/* Two spinners that share a CPU wait for as long as it is busy, all in long waits. */
+/* Two spinners that share a CPU wait for as long as it is busy, all in long waits. The scheduler
+ * spreads a crowd unevenly, so a CPU with fewer long waits may still be a part of one. */
 static void find_crowded_cpus(struct causes *causes)
 {
     const struct diagnosis_input *input = causes->input;
@@ -32,12 +33,15 @@ static void find_crowded_cpus(struct causes *causes)
     }
     for (size_t i = 0; i < input->cpu_count; i++) {
         const struct cpu_row *row = &input->cpus[i];
-        if ((ratio(sums[i].long_ns, row->busy_ns) < MOST &&
-             ratio(sums[i].starved_ns, row->busy_ns) < CROWDED_BY_SHORT_WAITS) ||
-            ratio(sums[i].starved_ns, row->wall_ns) < A_PART)
+        bool is_dense = ratio(sums[i].long_ns, row->busy_ns) >= MOST ||
+                        ratio(sums[i].starved_ns, row->busy_ns) >= CROWDED_BY_SHORT_WAITS;
+        if (ratio(is_dense ? sums[i].starved_ns : sums[i].long_ns, row->wall_ns) < A_PART)
             continue;
         struct crowd *crowd = causes->crowd_of_cpu[i] = NEW(struct crowd);
-        *crowd = (struct crowd){.busy_ns = row->busy_ns, or_zero(row->idle_ns), sums[i].starved_ns};
+        *crowd = (struct crowd){.busy_ns = row->busy_ns,
+                                or_zero(row->idle_ns),
+                                sums[i].starved_ns,
+                                .is_dense = is_dense};
         vec_push(&crowd->cpus, row);
         vec_push(&causes->crowds, crowd);
     }
@@ -52,6 +56,7 @@ static void join(struct causes *causes, struct crowd *into, struct crowd *from)
     into->busy_ns += from->busy_ns;
     into->idle_ns += from->idle_ns;
     into->starved_ns += from->starved_ns;
+    into->is_dense |= from->is_dense;
     from->cpus.count = 0;
 }
 
@@ -73,6 +78,9 @@ static void join_crowds(struct causes *causes)
         }
     }
     map_free(&cpu_of_program);
+    for (size_t i = 0; i < causes->input->cpu_count; i++)
+        if (causes->crowd_of_cpu[i] && !causes->crowd_of_cpu[i]->is_dense)
+            causes->crowd_of_cpu[i] = NULL;
 }
 
 void queued_find_crowds(struct causes *causes)

@@ -12,6 +12,20 @@ static int64_t longest_wait_ns(const struct loss_group *group)
     return longest_ns;
 }
 
+/* `chosen` is by the input's rows. */
+static int64_t time_on_cpus(const struct diagnosis_input *input, const struct loss_group *group,
+                            const bool *chosen)
+{
+    int64_t ns = 0;
+    vec_each (victim, &group->victims) {
+        vec_each (placement, &victim->thread->placements) {
+            const struct cpu_row *row = input_cpu(input, placement->cpu);
+            ns += row && chosen[row - input->cpus] ? placement->on_cpu_ns : 0;
+        }
+    }
+    return ns;
+}
+
 void word_crowding(struct finding *finding, const struct diagnosis_input *input,
                    const struct loss_group *group)
 {
@@ -22,7 +36,7 @@ void word_crowding(struct finding *finding, const struct diagnosis_input *input,
         chosen[*row - input->cpus] = true;
     AUTO_FREE char *cpus = phrase_cpus(input, chosen, false);
     int64_t count = (int64_t)crowd->cpus.count, threads = group_thread_count(group),
-            on_cpu_ns = group_on_cpu_ns(group);
+            on_cpu_ns = time_on_cpus(input, group, chosen);
     double runnable = ratio(crowd->starved_ns + crowd->busy_ns, input->wall_ns),
            idle = ratio(crowd->idle_ns, count * input->wall_ns);
     bool is_neighbour =
@@ -35,7 +49,7 @@ void word_crowding(struct finding *finding, const struct diagnosis_input *input,
     finding_about_thread(finding, &worst->who);
     memory_append(&finding->title, "Too many threads want %s", cpus);
     memory_append(&finding->summary,
-                  "On average %.1f threads were runnable on %s. %s thread%s%s ran for %s and "
+                  "On average %.1f threads were runnable on %s. %s thread%s%s ran there for %s and "
                   "waited %s for a turn, up to %s at a time; %s waited most.",
                   runnable, cpus, units_count(threads).text, units_plural(threads),
                   hog && !hog->in_scope ? " in the scope" : "", units_duration(on_cpu_ns).text,
