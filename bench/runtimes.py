@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 from pathlib import Path
+from statistics import median
 
 from measure import print_table, scaled
 from targets import at_most
@@ -12,7 +13,7 @@ from targets import at_most
 ROOT = Path(__file__).resolve().parent.parent
 PROGRAMS = ROOT / "tests" / "runtimes" / "programs"
 INSTALLED = Path(os.environ.get("CPUWHY_RUNTIMES", ROOT / "build-static" / "runtimes"))
-ROUNDS = scaled(3)
+ROUNDS = scaled(15)
 RATE = "999"
 # Of a slowdown that is itself near the noise of the timing.
 NOISE = 2
@@ -45,11 +46,10 @@ def own_seconds(command: list[str]) -> float:
 
 
 def slowdowns(program: list[str], tracers: dict[str, list[str]]) -> dict[str, float]:
-    """By the fastest run of each, since the host's noise only adds time."""
+    """Each run is set against the untraced one of its round, since the host's speed drifts."""
     ways: dict[str, list[str]] = {"untraced": [], **tracers}
     runs = [{name: own_seconds(ways[name] + program) for name in ways} for _ in range(ROUNDS)]
-    best = {name: min(run[name] for run in runs) for name in ways}
-    return {name: 100 * (best[name] / best["untraced"] - 1) for name in tracers}
+    return {name: 100 * median(run[name] / run["untraced"] - 1 for run in runs) for name in tracers}
 
 
 def runtimes(build: Path, scratch: Path) -> list[bool]:
@@ -65,7 +65,7 @@ def runtimes(build: Path, scratch: Path) -> list[bool]:
         for name, program in busy_programs(scratch).items()
     }
     print_table(
-        f"Slowdown of a busy program, the best of {ROUNDS} rounds",
+        f"Slowdown of a busy program, the median of {ROUNDS} rounds",
         ["Run time", *ours, spy],
         [
             [name, *(f"{row[way]:.1f}%" if way in row else "" for way in [*ours, spy])]
