@@ -83,7 +83,8 @@ _subject_, _kind_
 	_stuck_ or _unknown_.
 
 _share_, _summary_, _stack_
-	The part of the time that it takes, the same in words, and where in the program that is.
+	The part of the time that it takes, the same in words, and where in the program that is. For a
+	pool whose threads mostly wait for work, the share is of the rest of their time.
 
 # OVERHEAD
 

@@ -52,7 +52,7 @@ HotSpot 11 to 22 and 25, by the tables in which it describes itself; 17 and 21 a
 Interpreted, compiled and inlined methods are named, as in _com.example.Cart.total_.
 
 - Monitors and the locks of _java.util.concurrent_ are locks.
-- A _ThreadPoolExecutor_ is judged as Python's pools are.
+- A _ThreadPoolExecutor_ or a _ForkJoinPool_ is judged as Python's pools are.
 - Safepoints and collectors give _runtime-pause_, with the methods that allocate.
 - Compiled code tells its inlined methods only at calls and safepoints, so a sample takes those
   of the next such point that it would reach. _-XX:+DebugNonSafepoints_ makes that finer.

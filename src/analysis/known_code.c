@@ -24,7 +24,7 @@ static const char libraries[] = "/lib/python3 /lib64/python3 <frozen node:";
 static const char java_frameworks[] = "org.apache. org.eclipse. org.springframework. org.hibernate. "
                                       "org.slf4j. org.postgresql. ch.qos. com.zaxxer. com.mysql. "
                                       "com.google.common. com.fasterxml. io.netty. io.grpc. kotlinx.";
-static const char java_packages[] = "java. javax. jdk. sun. kotlin. scala.";
+static const char java_packages[] = "java. javax. jdk. sun. com.sun. kotlin. scala.";
 /* clang-format on */
 
 static bool is_in_package(const struct frame *frame)

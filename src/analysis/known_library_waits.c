@@ -43,7 +43,8 @@ static const char borrowing_words[] = "borrow checkout lease";
 /* Of both languages, written as those of Python are. */
 static const char semaphores[] = "/threading.py:acquire$ Semaphore.java:";
 static const char job_runners[] = "/futures/thread.py:run$ /futures/process.py:_process_worker$ "
-                                  "/multiprocessing/pool.py:worker$ ThreadPoolExecutor.java:runWorker$";
+                                  "/multiprocessing/pool.py:worker$ ThreadPoolExecutor.java:runWorker$ "
+                                  "ForkJoinPool.java:runWorker$";
 /* clang-format on */
 
 /* Its class is left out, as Python has it only from 3.11 on. The caller frees it. */

@@ -41,6 +41,7 @@ struct program_loss {
     const struct loss_group *group;
     const struct role *role; /* of its worst victim */
     int64_t ns, life_ns;
+    bool is_of_work; /* `life_ns` leaves out the sleeps at home */
 };
 
 static struct program_loss loss_in(const struct loss_group *group, const struct program *program,
@@ -60,6 +61,22 @@ static struct program_loss loss_in(const struct loss_group *group, const struct 
     return loss;
 }
 
+/* The same loss against the time that its victims have work, if it holds up a pool; or none. */
+static struct program_loss loss_of_pool(const struct graph *graph, struct program_loss loss)
+{
+    if (!loss.role || !loss.group->vias.count)
+        return (struct program_loss){0};
+    loss.life_ns = 0;
+    loss.is_of_work = true;
+    vec_each (victim, &loss.group->victims)
+        if (victim->thread->role->program == loss.role->program)
+            loss.life_ns += graph_working_ns(graph, victim->thread);
+    loss.life_ns = max64(loss.life_ns, loss.ns);
+    return graph_holds_up_pool(graph, loss.ns, ratio(loss.ns, loss.life_ns))
+               ? loss
+               : (struct program_loss){0};
+}
+
 /* A fault that takes a part of its victims' time. A full thread is the limit only failing that. */
 static struct program_loss largest_fault(const struct losses *losses, const struct program *program)
 {
@@ -69,6 +86,8 @@ static struct program_loss largest_fault(const struct losses *losses, const stru
                                        ? loss_in(group, program, NULL)
                                        : (struct program_loss){0};
         if (ratio(loss.ns, loss.life_ns) < A_PART)
+            loss = loss_of_pool(losses->input->graph, loss);
+        if (!loss.group)
             continue;
         int order = largest.group ? policy_is_capacity(largest.group->root.cause) -
                                         policy_is_capacity(group->root.cause)
@@ -99,14 +118,18 @@ static bool is_in_scope(const struct role *role)
     return false;
 }
 
-/* A thread that has started the others may have had most of the CPU time. */
+/* A thread that has started the others may have had most of the CPU time, and so may a run time's
+ * compiler. Go's threads all do both its own work and the program's. */
 static bool is_aside(const struct graph *graph, const struct role *role)
 {
     const struct thread_activity *first = role->threads.items[0];
     const struct visit *visit = graph_main_visit(first);
-    return role->is_background ||
-           (visit && graph_site(graph, visit->place)->reason == REASON_CHILD &&
-            place_call_is(visit->place, "futex") && ratio(visit->ns, first->wall_ns) >= MOST);
+    const struct wait_site *site = visit ? graph_site(graph, visit->place) : NULL;
+    bool joins = site && site->reason == REASON_CHILD && place_call_is(visit->place, "futex") &&
+                 ratio(visit->ns, first->wall_ns) >= MOST;
+    return role->is_background || joins ||
+           (site && known_is_housekeeping(site->example.stack) &&
+            !known_is_go(site->example.stack));
 }
 
 /* The role with the least time to spare, of those that do a part of the work; or the one that does
@@ -140,9 +163,12 @@ static struct limit of_loss(const struct graph *graph, const struct program *pro
                        program_family(root->thread->role->program) != program_family(program) &&
                        (root->cause < LOSS_QUOTA || root->cause >= LOSS_SPIN);
     struct limit limit = {
-        program, is_anothers ? BOUND_PEER : bounds[root->cause], loss.role,
+        program,
+        is_anothers ? BOUND_PEER : bounds[root->cause],
+        loss.role,
         ratio(is_capacity && root->thread ? root->thread->on_cpu_ns : loss.ns, loss.life_ns),
-        loss.group};
+        loss.group,
+        .is_of_work = loss.is_of_work};
     limit.site = root->site               ? root->site
                  : loss.group->vias.count ? loss.group->vias.items[0].site
                                           : NULL;

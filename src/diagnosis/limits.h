@@ -16,6 +16,7 @@ struct limit {
     const struct thread_activity *awaited;
     const struct goroutine_fault *goroutines; /* a queue's `share` is of the readings */
     bool has_unseen_goroutines;
+    bool is_of_work; /* the share is of the time that a pool's threads have work */
 };
 
 typedef VEC(struct limit) limit_list;

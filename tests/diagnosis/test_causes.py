@@ -22,6 +22,32 @@ def test_a_stage_that_is_never_free(save):
     assert "look_up < enrich" in finding["summary"]
 
 
+def large_pool(queued):
+    """Forty threads take requests in turn. Each then waits for a stage, behind `queued` others."""
+    tids = list(range(20, 60))
+    scene = Scene({A: "mailer", **dict.fromkeys(tids, "request")})
+    for tid in tids:
+        scene.asleep(tid, "net", stack("accept", "serve"))
+    for turn in range(400):
+        at, new, done = 4 * turn, tids[turn % 40], tids[(turn - queued - 1) % 40]
+        scene.start(at, new, irq="eth0")
+        scene.sleep(at + 0.05, "parked", depth=128, frames=stack("await_reply", "order", "serve"))
+        scene.start(at + 0.1, A)
+        if turn > queued:
+            scene.wake(at + 0.15, done)
+        scene.sleep(at + 0.15, "timer", next=done if turn > queued else 0, frames=stack("mail"))
+        if turn > queued:
+            scene.sleep(at + 0.2, "net", call="accept", frames=stack("accept", "serve"))
+    return scene.end(1600)
+
+
+def test_a_stage_holds_up_a_pool_whose_threads_are_mostly_idle(save):
+    trace = save(large_pool(queued=3))
+    (finding,), (limit,) = findings(trace), limits(trace)
+    assert (finding["id"], finding["subject"]["tid"]) == ("bottleneck", A)
+    assert limit["kind"] == "serial" and limit["share"] > 0.9
+
+
 def test_a_source_that_paces_itself_and_a_stage_with_time_to_spare_are_none(save):
     assert ids(save(pipeline(producer_blocks=False))) == ids(save(pipeline(stage_ms=3))) == []
 

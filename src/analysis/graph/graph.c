@@ -212,6 +212,14 @@ void graph_free(struct graph *graph)
     map_free(&graph->only_children);
 }
 
+int64_t graph_working_ns(const struct graph *graph, const struct thread_activity *thread)
+{
+    int64_t ns = thread->wall_ns - thread->unknown_ns;
+    vec_each (visit, &thread->visits)
+        ns -= site_is_home(graph_site(graph, visit->place)) ? visit->ns : 0;
+    return ns;
+}
+
 const struct visit *graph_main_visit(const struct thread_activity *thread)
 {
     const struct visit *largest = thread->visits.items;

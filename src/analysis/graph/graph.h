@@ -135,6 +135,16 @@ static inline uint64_t program_family(const struct program *program)
                     (uint64_t)program->first->process.ppid);
 }
 
+/* Its known time, without the sleeps at home. */
+int64_t graph_working_ns(const struct graph *graph, const struct thread_activity *thread);
+
+/* A pool with many threads to spare is mostly at home, however long each job is held up. Then a
+ * wait counts if it takes a whole thread on average, and half of the time that they have work. */
+static inline bool graph_holds_up_pool(const struct graph *graph, int64_t all_ns, double of_work)
+{
+    return all_ns >= graph->wall_ns && of_work >= HALF;
+}
+
 /* Its largest sleeps; NULL if it has none. */
 const struct visit *graph_main_visit(const struct thread_activity *thread);
 

@@ -86,6 +86,18 @@ static int64_t alike_ns(const struct graph *graph, const struct thread_activity 
     return ns;
 }
 
+static bool is_held_up(const struct graph *graph, const struct thread_activity *waiter,
+                       const struct visit *visit)
+{
+    const struct wait_site *site = graph_site(graph, visit->place);
+    if (visit->count >= LEAST_REPEATS &&
+        ratio(alike_ns(graph, waiter, visit), waiter->wall_ns) >= HALF)
+        return true;
+    return !site_is_home(site) && site->count >= LEAST_REPEATS && visit->count &&
+           graph_holds_up_pool(graph, site->ns - site->unended_ns,
+                               ratio(visit->ns, graph_working_ns(graph, waiter)));
+}
+
 /* The waiters are the stage's own pool of workers, if a library keeps them so, or if the stage
  * waits for them in most of its rounds. One that work piles up for would not have to. */
 static bool works_for(const struct graph *graph, const struct thread_activity *waiter,
@@ -119,9 +131,8 @@ static void look_at(struct causes *causes, struct map *neighbours,
 {
     const struct graph *graph = causes->input->graph;
     const struct wait_site *site = graph_site(graph, visit->place);
-    if (visit->count < LEAST_REPEATS ||
-        ratio(alike_ns(graph, waiter, visit), waiter->wall_ns) < HALF ||
-        site->purpose == FOR_CHILD || reason_is_harmful(site->reason))
+    if (!is_held_up(graph, waiter, visit) || site->purpose == FOR_CHILD ||
+        reason_is_harmful(site->reason))
         return;
     const struct thread_activity *stage = bottleneck_behind(graph, waiter, visit);
     if (!stage)

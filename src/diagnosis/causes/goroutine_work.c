@@ -73,7 +73,9 @@ static void add_threads(const struct diagnosis_input *input, const struct gorout
         }
         vec_each (visit, &thread->visits) {
             const struct wait_site *site = graph_site(input->graph, visit->place);
-            if (!visit->count || !test(fault, site->example.stack))
+            /* That a goroutine has another job is too little to make it a worker. */
+            bool is_rare = test == is_anothers && site->count < LEAST_REPEATS;
+            if (!visit->count || is_rare || !test(fault, site->example.stack))
                 continue;
             work->waiting += ratio(visit->ns, input->wall_ns);
             double count =

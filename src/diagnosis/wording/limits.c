@@ -172,6 +172,7 @@ char *wording_limit(const struct diagnosis_input *input, const struct limit *lim
     const struct thread_activity *awaited = limit->awaited ? limit->awaited
                                             : visit        ? graph_waker(input->graph, visit)
                                                            : NULL;
+    const char *time = limit->is_of_work ? "the time spent on work" : "the time";
     *stack = limit->site ? site_stack(input, limit->site) : NULL;
     if (limit->goroutines) {
         *stack = say_goroutine_limit(&text, input, limit);
@@ -186,14 +187,14 @@ char *wording_limit(const struct diagnosis_input *input, const struct limit *lim
     } else if (limit->bound == BOUND_PEER && awaited) {
         bool is_own = awaited->role->program == limit->program;
         memory_append(
-            &text, "%s is limited by %s, for which it waits %s of the time", name.text,
+            &text, "%s is limited by %s, for which it waits %s of %s", name.text,
             (is_own ? phrase_thread(&awaited->who) : phrase_program(awaited->role->program)).text,
-            share.text);
+            share.text, time);
         say_in(&text, *stack, LIMIT_CALLERS);
         memory_append(&text, ".");
     } else if (cause_words(limit)) {
-        memory_append(&text, "%s is limited by %s %s of the time", name.text, cause_words(limit),
-                      share.text);
+        memory_append(&text, "%s is limited by %s %s of %s", name.text, cause_words(limit),
+                      share.text, time);
         say_in(&text, *stack, LIMIT_CALLERS);
         memory_append(&text, ".");
         if (limit->bound == BOUND_CPU)
