@@ -120,7 +120,7 @@ def test_shares_agree_with_flight_recorder(java):
 )
 def test_a_lock_has_the_method_that_takes_it(java, name, version, function):
     first = scene(java, name, version)[0]
-    assert first["id"] == "lock-contention"
+    assert first["id"] == "lock-contention" and "The lock is at" not in first["summary"]
     assert f"Scenes.{function} (Scenes.java:" in json.dumps(first)
 
 

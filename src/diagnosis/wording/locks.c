@@ -15,6 +15,7 @@ static bool is_retried(const struct wait_site *site)
             !next->serial && ratio(next->ns, site->link->ns) >= HALF);
 }
 
+/* A Java thread waits at an address of its own, which is not the lock's. */
 static void say_lock(struct finding *finding, const struct diagnosis_input *input,
                      const struct wait_site *site, bool speaks)
 {
@@ -42,7 +43,7 @@ static void say_lock(struct finding *finding, const struct diagnosis_input *inpu
     else if (taker && known_is_library(taker))
         memory_append(&finding->summary, " The lock is taken in the library's %s (%s).",
                       taker->symbol, taker->file);
-    else if (address)
+    else if (address && !known_java_callers(site->example.stack))
         memory_append(&finding->summary, " The lock is at %s%s.", address, others);
     else if (site->place->call && site->place->key.reason != REASON_LOCK &&
              site->place->key.reason != REASON_CONDITION)
@@ -82,12 +83,19 @@ static const struct link *head_of(const struct loss_group *group, const struct l
     return link;
 }
 
-static const struct link *say_holder(struct finding *finding, const struct link *queue)
+/* A chain follows the thread that ends a wait. An unfair lock may go to one that came later. */
+static const struct link *say_holder(struct finding *finding, const struct graph *graph,
+                                     const struct link *queue)
 {
     VEC(const struct link *) holders = {0};
-    link_each_child (link, queue)
-        if (link->serial && ratio(link->ns, queue->ns) >= A_LITTLE)
+    int64_t unknown_ns = 0;
+    link_each_child (link, queue) {
+        const struct wait_site *site = graph_site(graph, link->place);
+        if (site && site_is_idle_pool(site))
+            unknown_ns += link->ns;
+        else if (link->serial && ratio(link->ns, queue->ns) >= A_LITTLE)
             vec_push(&holders, link);
+    }
     vec_sort(&holders, compare_links);
     for (size_t i = 0; i < holders.count; i++) {
         const struct link *link = holders.items[i];
@@ -105,10 +113,15 @@ static const struct link *say_holder(struct finding *finding, const struct link 
         memory_append(&finding->summary, "%s", i == 0 ? " was " : last ? " and " : ", ");
         say_state(&finding->summary, link->place);
         say_awaited(&finding->summary, link);
-        memory_append(&finding->summary, " %s%s%s", units_percent(holder.share).text,
-                      i == 0 ? " of the time" : "", last ? "." : "");
+        memory_append(&finding->summary, " %s%s", units_percent(holder.share).text,
+                      i == 0 ? " of the time" : "");
     }
     const struct link *largest = holders.count ? holders.items[0] : NULL;
+    if (largest && ratio(unknown_ns, queue->ns) >= A_LITTLE)
+        memory_append(&finding->summary, ", and is not known for %s",
+                      units_percent(ratio(unknown_ns, queue->ns)).text);
+    if (largest)
+        memory_append(&finding->summary, ".");
     vec_free(&holders);
     return largest;
 }
@@ -203,8 +216,9 @@ void word_lock(struct finding *finding, const struct diagnosis_input *input,
         say_gil_holders(finding, input, worst);
     const struct link *holder = is_gil             ? NULL
                                 : is_retried(site) ? say_retries(finding, site)
-                                : site->link       ? say_holder(finding, head_of(group, site->link))
-                                                   : NULL;
+                                : site->link
+                                    ? say_holder(finding, input->graph, head_of(group, site->link))
+                                    : NULL;
     if (holder)
         say_holders_place(finding, input, holder);
     if (ratio(idle_ns, input->wall_ns) >= A_LITTLE)
