@@ -36,7 +36,7 @@ _event-loop-blocked_
 
 _bottleneck_
 	A stage or a pool is never free while others wait for it (25%). The fix gives it a thread for
-	each caller, or else twice as many threads.
+	each caller, up to about twice as many as wait on average, or else twice as many threads.
 
 _stuck_, _deadlock_
 	A wait in the middle of work does not end, or such waits form a cycle. A wait is stuck after

@@ -46,6 +46,7 @@ def test_a_stage_holds_up_a_pool_whose_threads_are_mostly_idle(save):
     (finding,), (limit,) = findings(trace), limits(trace)
     assert (finding["id"], finding["subject"]["tid"]) == ("bottleneck", A)
     assert limit["kind"] == "serial" and limit["share"] > 0.9
+    assert "With 10 threads like mailer" in run("explain", "-i", trace).stdout
 
 
 def test_a_source_that_paces_itself_and_a_stage_with_time_to_spare_are_none(save):

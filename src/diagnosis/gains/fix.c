@@ -155,12 +155,14 @@ static void fix_pause(struct scenario *scenario, const struct diagnosis_input *i
         }
 }
 
-int64_t fix_thread_count(const struct loss_group *group)
+int64_t fix_thread_count(const struct diagnosis_input *input, const struct loss_group *group)
 {
     const struct role *stage = group->root.thread->role;
     int64_t callers = 0;
     vec_each (victim, &group->victims)
         callers += victim->thread->role != stage;
+    /* Threads that come and go, or take turns, do not all call at once. */
+    callers = min64(callers, 2 * (group->behind_ns / input->wall_ns + 1));
     return callers > stage->count ? callers : 2 * stage->count;
 }
 
@@ -169,7 +171,8 @@ static void fix_bottleneck(struct scenario *scenario, const struct diagnosis_inp
 {
     const struct role *stage = group->root.thread->role;
     vec_each (thread, &stage->threads) {
-        scenario_thread(scenario, *thread)->width = ratio(fix_thread_count(group), stage->count);
+        scenario_thread(scenario, *thread)->width =
+            ratio(fix_thread_count(input, group), stage->count);
         scenario_thread(scenario, *thread)->is_target = true;
         scenario_thread(scenario, *thread)->calls_overlap = true;
     }

@@ -27,6 +27,6 @@ enum refusal fix_apply(struct scenario *scenario, const struct diagnosis_input *
                        const struct loss_group *group);
 
 /* How many threads the fix of a bottleneck gives its role. */
-int64_t fix_thread_count(const struct loss_group *group);
+int64_t fix_thread_count(const struct diagnosis_input *input, const struct loss_group *group);
 /* Whether a crowd is fixed by moving away what is outside the scope, and not with more CPUs. */
 bool fix_moves_neighbours(const struct diagnosis_input *input, const struct loss_group *group);

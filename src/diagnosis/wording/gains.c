@@ -50,7 +50,7 @@ void say_fix(char **text, const struct diagnosis_input *input, const struct find
         memory_append(text, "without %s %s", stands_alone ? "the" : "this", things[cause]);
     else if (cause == LOSS_BOTTLENECK)
         memory_append(text, "with %s threads like %s in place of %s",
-                      units_count(fix_thread_count(group)).text,
+                      units_count(fix_thread_count(input, group)).text,
                       phrase_thread(&group->root.thread->who).text,
                       units_count(group->root.thread->role->count).text);
     else if (cause == LOSS_CROWDING)
