@@ -83,8 +83,9 @@ _subject_, _kind_
 	_stuck_ or _unknown_.
 
 _share_, _summary_, _stack_
-	The part of the time that it takes, the same in words, and where in the program that is. For a
-	pool whose threads mostly wait for work, the share is of the rest of their time.
+	The part of the time that it takes, the same in words, and where in the program that is. If a
+	fault takes under a quarter of a pool's time because its threads are mostly idle, the share is of
+	"the time spent on work", and the summary says so.
 
 # OVERHEAD
 

@@ -61,10 +61,11 @@ static struct program_loss loss_in(const struct loss_group *group, const struct 
     return loss;
 }
 
-/* The same loss against the time that its victims have work, if it holds up a pool; or none. */
+/* The same loss against the time that its victims have work, if it is a sleep that holds up a pool;
+ * or none. */
 static struct program_loss loss_of_pool(const struct graph *graph, struct program_loss loss)
 {
-    if (!loss.role || !loss.group->vias.count)
+    if (!loss.role || loss.group->root.cause >= LOSS_QUOTA)
         return (struct program_loss){0};
     loss.life_ns = 0;
     loss.is_of_work = true;

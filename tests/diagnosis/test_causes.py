@@ -218,7 +218,7 @@ def test_a_lock_among_queued_threads_is_a_fault_where_a_cpu_is_free(save, cpus, 
 
 @pytest.mark.parametrize("shared_ms, cpus, ran", [(400, 2, "2.000 s"), (0, 1, "1.000 s")])
 def test_a_crowd_that_is_spread_unevenly(save, shared_ms, cpus, ran):
-    """Three threads take turns on CPU 0. CPU 1 has two for a while, and later trades one with it."""
+    """Three threads take turns on CPU 0. CPU 1 has two for a while, and later they trade one."""
     tids = list(range(20, 25))
     scene = Scene(dict.fromkeys(tids, "hasher"), 2).affinity("0-1", *tids)
     here, there = tids[:3], tids[3:] if shared_ms else tids[3:4]

@@ -174,9 +174,10 @@ static bool is_queue(const struct wait_site *site)
            !reason_is_harmful(site->reason) && ratio(mutual_ns, site->link->ns) >= NEARLY_ALL;
 }
 
-/* Whether the thread's samples or waits have the function among their callers. */
+/* Whether the thread's samples, or its waits of that much in all, have the function among their
+ * callers. */
 static bool runs_in(const struct graph *graph, const struct thread_activity *thread,
-                    const struct frame *function)
+                    const struct frame *function, int64_t least_ns)
 {
     map_each (entry, &thread->samples.weights)
         stack_each (frame, samples_stack(entry))
@@ -184,7 +185,7 @@ static bool runs_in(const struct graph *graph, const struct thread_activity *thr
                 return true;
     vec_each (visit, &thread->visits)
         stack_each (frame, graph_site(graph, visit->place)->example.stack)
-            if (frame_is_same_function(frame, function))
+            if (visit->ns >= least_ns && frame_is_same_function(frame, function))
                 return true;
     return false;
 }
@@ -207,8 +208,8 @@ static bool is_scripts_lock(const struct graph *graph, const struct wait_site *s
     int64_t alike_ns = 0;
     link_each_child (link, waiter ? site->link : NULL) {
         const struct thread_activity *holder = graph_thread(graph, link->serial);
-        if (holder && (runs_in(graph, holder, waiter) ||
-                       (is_named && caller && runs_in(graph, holder, caller))))
+        if (holder && (runs_in(graph, holder, waiter, 0) ||
+                       (is_named && caller && runs_in(graph, holder, caller, 0))))
             alike_ns += link->ns;
     }
     return ratio(alike_ns, site->link->ns) >= MOST &&
@@ -225,7 +226,8 @@ static bool is_signal(const struct graph *graph, const struct wait_site *site)
         return false;
     link_each_child (link, site->link) {
         const struct thread_activity *holder = graph_thread(graph, link->serial);
-        if (holder && (link_has_thread(site->link, link->serial) || runs_in(graph, holder, taker)))
+        /* A brief wait for something else may have fallen on this site. */
+        if (holder && runs_in(graph, holder, taker, (int64_t)(A_LITTLE * (double)holder->wall_ns)))
             alike_ns += link->ns;
         woken_ns += holder ? link->ns : 0;
     }

@@ -117,12 +117,13 @@ static bool works_for(const struct graph *graph, const struct thread_activity *w
     return site_is_idle_pool(site) || ratio(calls, graph_main_visit(stage)->count) >= HALF;
 }
 
-/* A semaphore that a pool's jobs give back bounds the pool's queue, so that is full. */
+/* A semaphore that a pool's jobs give back bounds the pool's queue, so that is full. One job alone
+ * may be a loop that signals at its own pace. */
 static bool is_at_full_pool(const struct graph *graph, const struct wait_site *site,
                             const struct thread_activity *stage)
 {
     const struct visit *own = graph_main_sleep(stage);
-    return own && known_is_semaphore(site->example.stack) &&
+    return own && stage->role->count > 1 && known_is_semaphore(site->example.stack) &&
            known_is_pools_job(graph_site(graph, own->place)->example.stack);
 }
 

@@ -158,11 +158,15 @@ static void fix_pause(struct scenario *scenario, const struct diagnosis_input *i
 int64_t fix_thread_count(const struct diagnosis_input *input, const struct loss_group *group)
 {
     const struct role *stage = group->root.thread->role;
-    int64_t callers = 0;
-    vec_each (victim, &group->victims)
-        callers += victim->thread->role != stage;
-    /* Threads that come and go, or take turns, do not all call at once. */
-    callers = min64(callers, 2 * (group->behind_ns / input->wall_ns + 1));
+    int64_t callers = 0, own_ns = 0, clients_ns = 0;
+    vec_each (victim, &group->victims) {
+        const struct role *role = victim->thread->role;
+        callers += role != stage;
+        *(role->program == stage->program ? &own_ns : &clients_ns) += victim->behind_ns;
+    }
+    /* Threads that come and go, or take turns, do not all call at once. A client and the thread
+     * that serves it are one call. */
+    callers = min64(callers, 2 * (max64(own_ns, clients_ns) / input->wall_ns + 1));
     return callers > stage->count ? callers : 2 * stage->count;
 }
 

@@ -85,7 +85,7 @@ public class Scenes {
 
     static void floodPool() throws Exception {
         Thread.sleep(1);
-        pool.submit(() -> { query(); return 0; });
+        pool.submit(() -> { query(); checksum(200_000); return 0; });
     }
 
     static void drain() throws Exception {
