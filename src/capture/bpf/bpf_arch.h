@@ -144,25 +144,9 @@ struct pt_regs {
  */
 #define KERNEL_STACK_BYTES 16384
 
-/* Where exactly depends on the kernel's configuration, and is found before any gate opens. The
- * switch's hook then needs no helper, whose call is dear where returns are guarded. */
-volatile __u64 registers_offset;
-
-static __always_inline void arch_find_registers(void)
+/* Only the helper knows whose are to be seen: for some tasks a kernel gives a stand-in. */
+static __always_inline struct pt_regs *arch_registers(struct task_struct *task)
 {
-    if (!kernel_can_cast)
-        return;
-    struct task_struct *task = bpf_get_current_task_btf();
-    long pointer = bpf_task_pt_regs(task);
-    __u64 address = 0; /* the verifier allows no sums on the pointer itself */
-    bpf_probe_read_kernel(&address, sizeof(address), &pointer);
-    registers_offset = address - (__u64)BPF_CORE_READ(task, stack);
-}
-
-static __always_inline struct pt_regs *arch_registers(struct task_struct *task, bool may_cast)
-{
-    if (may_cast && kernel_can_cast)
-        return KERNEL_CAST((char *)task->stack + registers_offset, struct pt_regs);
     if (HAS_REGS_HELPER)
         return (struct pt_regs *)bpf_task_pt_regs(task);
     return (struct pt_regs *)((char *)BPF_CORE_READ(task, stack) + KERNEL_STACK_BYTES -

@@ -103,7 +103,7 @@ static __always_inline void site_read(struct task_struct *task, enum task_state 
     site->call = CALL_KERNEL;
     if (!task->mm || (state == TASK_RUNNABLE && settings.stacks == STACKS_NONE))
         return;
-    user->regs = arch_registers(task, may_cast);
+    user->regs = arch_registers(task);
     arch_read_call(task, user->regs, user);
     if (!user->sp)
         return; /* as for io_uring's workers */

@@ -347,7 +347,6 @@ SEC("raw_tp")
 int open_gate(__u64 *args)
 {
     struct gate *gate = gate_here();
-    arch_find_registers();
     if (gate)
         gate->closed_ns = 0;
     return emit(RECORD_RESUME, current_tid(), 0, 0);
