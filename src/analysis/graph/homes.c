@@ -151,8 +151,16 @@ void homes_judge_beside(struct wait_site *site, const struct wait_site *home)
         site->purpose = is_loop || site->purpose == IN_HANDLER ? IN_HANDLER : IN_WORK;
 }
 
-/* The home is among the sites that the thread keeps coming to. */
-static void judge_beside_home(struct graph *graph, const struct thread_activity *thread)
+static int64_t *role_ns_at(struct map *role_ns, const struct thread_activity *thread,
+                           const struct visit *visit)
+{
+    return &map_put(role_ns, map_pair((uintptr_t)thread->role, visit->place->index))->number;
+}
+
+/* The home is among the sites that the thread keeps coming to. A role with little of a site's time
+ * does not decide for the others: a stray wait of its own may have fallen there. */
+static void judge_beside_home(struct graph *graph, struct map *role_ns,
+                              const struct thread_activity *thread)
 {
     const struct wait_site *home = NULL;
     vec_each (visit, &thread->visits)
@@ -160,8 +168,11 @@ static void judge_beside_home(struct graph *graph, const struct thread_activity 
             home = graph_site(graph, visit->place);
     if (!home)
         return;
-    vec_each (visit, &thread->visits)
-        homes_judge_beside(&graph->sites.items[visit->place->index], home);
+    vec_each (visit, &thread->visits) {
+        struct wait_site *site = &graph->sites.items[visit->place->index];
+        if (ratio(*role_ns_at(role_ns, thread, visit), site->ns) >= A_LITTLE)
+            homes_judge_beside(site, home);
+    }
 }
 
 /* A lock that is no futex: the threads that wait there, deep in their work, wait for each other. */
@@ -328,12 +339,14 @@ static void add_retries(struct graph *graph, struct last_sleep *sleep)
 
 void homes_find(struct graph *graph, const struct link *chains)
 {
+    struct map role_ns = {0};
     vec_each (thread, &graph->activity->threads) {
         vec_each (visit, &thread->visits) {
             struct wait_site *site = vec_at(&graph->sites, visit->place->index);
             site->place = visit->place;
             site->example = graph->activity->examples.items[visit->place->index];
             site->ns += visit->ns;
+            *role_ns_at(&role_ns, thread, visit) += visit->ns;
             site->count += visit->count;
             site->timeouts += visit->timeouts;
             site->unended_ns +=
@@ -347,7 +360,8 @@ void homes_find(struct graph *graph, const struct link *chains)
         if (site->place)
             homes_judge_alone(site);
     vec_each (thread, &graph->activity->threads)
-        judge_beside_home(graph, thread);
+        judge_beside_home(graph, &role_ns, thread);
+    map_free(&role_ns);
     vec_each (site, &graph->sites)
         if (site->place)
             judge_as_lock(graph, site);
