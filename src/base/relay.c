@@ -1,5 +1,12 @@
 #include "base/relay.h"
 
+static bool is_forbidden;
+
+void relay_forbid(void)
+{
+    is_forbidden = true;
+}
+
 static void *produce(void *argument)
 {
     struct relay *relay = argument;
@@ -20,7 +27,7 @@ bool relay_start(struct relay *relay)
 {
     pthread_mutex_init(&relay->lock, NULL);
     pthread_cond_init(&relay->changed, NULL);
-    return pthread_create(&relay->thread, NULL, produce, relay) == 0;
+    return !is_forbidden && pthread_create(&relay->thread, NULL, produce, relay) == 0;
 }
 
 size_t relay_next(struct relay *relay)

@@ -18,6 +18,9 @@ struct relay {
     bool lent, stopping;
 };
 
+/* For a process that forks and goes on working in the child, which would find any lock that another
+ * thread had at that moment locked for good. No relay starts after it. */
+void relay_forbid(void);
 /* The first three members are set, and the rest zero. False if there can be no thread. */
 bool relay_start(struct relay *relay);
 /* Gives the previous slot back, and waits for the next. There must be one. */

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "base/relay.h"
 #include "base/units.h"
 #include "diagnosis/diagnosis.h"
 #include "diagnosis/finding.h"
@@ -260,6 +261,7 @@ bool watch_run(const struct watch_options *options, const struct session_options
     struct session_result unwanted;
     *result = (struct watch_result){0};
     signals_catch_requests();
+    relay_forbid();
     recorder_init_ring(&watch.recorder, &watch.ring, &watch.info);
     bool done = saver_open(&watch.saver, &options->saver, error) &&
                 session_run(session, &hooks, &unwanted, error);
