@@ -65,11 +65,11 @@ struct live_options {
     void *context;
 };
 
-/* A profile's samples show up missed switches in their place. But without them, the idle task's
+/* Steady samples show up missed switches in their place. But without them, the idle task's
  * samples could not be told from those of its softirqs. */
 static inline bool live_skips_interrupts(const struct live_options *options)
 {
-    return options->spared == SPARE_WAITS && options->sampling.mode != SAMPLING_OFF &&
+    return options->spared == SPARE_WAITS && sampling_is_steady(&options->sampling) &&
            !options->sampling.idle;
 }
 

@@ -133,6 +133,11 @@ def test_a_stopped_reader_loses_what_it_is_short_of():
     assert "sampling-lost" in [finding["id"] for finding in findings("trace")]
 
 
+@pytest.mark.parametrize("words", [["-e", "cpu-clock:k"], ["-e", "page-faults"], ["-F", 10]])
+def test_rare_samples_leave_it_to_interrupts_to_show_up_missed_switches(has_bpf, words):
+    assert "hardirq" not in report("audit", *words, "-d", "50ms")["source"]["unseen"]
+
+
 def test_an_experiment_counts_by_the_ledger_and_by_the_counter():
     event = event_of(report("audit", "-e", "cpu-clock:k", "-c", 1 * MS, *HOT_INTO_OWN))
     own_ms = sum(int(word) for word in Path("own").read_text().split()[1::2]) / MS

@@ -13,6 +13,8 @@
 #include "capture/proc/proc.h"
 #include "capture/profiler/event_names.h"
 
+/* As often as a common tick. */
+#define LEAST_STEADY_HZ 250
 /* Default rates: on each CPU, and on all of a large machine's together. The last is perf's. */
 #define BACKGROUND_HZ 49
 #define BACKGROUND_MACHINE_HZ 2000
@@ -186,4 +188,12 @@ bool sampling_plan_make(struct sampling_plan *plan, const struct sampling_reques
     choose_rate(plan, request, choice.count ? choice.count : request->period, &note);
     plan->note = note ? strpool_add_text(strings, note) : NULL;
     return true;
+}
+
+bool sampling_is_steady(const struct sampling_request *request)
+{
+    const char *event = request->event;
+    return request->mode != SAMPLING_OFF && !request->period &&
+           (!request->frequency || request->frequency >= LEAST_STEADY_HZ) &&
+           (!event || strcmp(event, "cpu-clock") == 0 || strcmp(event, "cycles") == 0);
 }

@@ -31,6 +31,9 @@ struct sampling_plan {
     const char *note; /* on what was changed; or NULL */
 };
 
+/* Whether whatever runs gets a sample every few milliseconds. */
+bool sampling_is_steady(const struct sampling_request *request);
+
 struct feed;
 
 /* An unprivileged user samples only user space, by thread and at a fixed rate. */
