@@ -63,7 +63,10 @@ def check_against_cyclictest(result, summary, burst_ms):
     tid, worst_ns = map(int, found.groups())
     (row,) = [row for row in result["periodic"] if row["tid"] == tid]
     assert result["measured_from"] == "timer"
-    assert row["period_ns"] == 500 * US and worst_ns > (burst_ms - 1) * MS
+    # perf's due times trail the kernel's by up to 100 us, and a period is taken over 256 cycles.
+    margin_ns = 0 if result["source"]["backend"] == "bpf" else 100 * US / 256
+    assert row["period_ns"] == pytest.approx(500 * US, rel=0, abs=margin_ns)
+    assert worst_ns > (burst_ms - 1) * MS
     assert row["worst_wakeup_ns"] == pytest.approx(worst_ns, rel=0.05)
     stalls = [stall for stall in result["stalls"] if stall["tid"] == tid]
     assert "hog_briefly" in [part["function"] for stall in stalls for part in stall["parts"]]
