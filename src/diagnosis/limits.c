@@ -71,7 +71,7 @@ static struct program_loss loss_of_pool(const struct graph *graph, struct progra
     loss.is_of_work = true;
     vec_each (victim, &loss.group->victims)
         if (victim->thread->role->program == loss.role->program)
-            loss.life_ns += graph_working_ns(graph, victim->thread);
+            loss.life_ns += graph_working_ns(victim->thread);
     loss.life_ns = max64(loss.life_ns, loss.ns);
     return graph_holds_up_pool(graph, loss.ns, ratio(loss.ns, loss.life_ns))
                ? loss

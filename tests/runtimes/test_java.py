@@ -1,5 +1,6 @@
 """HotSpot's methods: in each version, beside Flight Recorder, and in what explain finds."""
 
+import contextlib
 import json
 import subprocess
 from pathlib import Path
@@ -44,12 +45,19 @@ def record(*words):
     return stacks.sampled("run.trace")
 
 
-def scene(java, name, version="system", flags=()):
-    """The warnings about a process that was running before the trace."""
+@contextlib.contextmanager
+def running(java, name, version="system", flags=()):
+    """Gives the words with which to trace a scene that has started."""
     words = java(version, *flags, "Scenes", name, "60000")
     with two_cpus(), started(*AHEAD, *words, stdout=subprocess.PIPE) as process:
         assert process.stdout.readline() == "ready\n"
-        return explain("-p", process.pid, "-d", 1.2)
+        yield "-p", process.pid, "-d", 1.2
+
+
+def scene(java, name, version="system", flags=()):
+    """The warnings about a process that was running before the trace."""
+    with running(java, name, version, flags) as words:
+        return explain(*words)
 
 
 @pytest.mark.parametrize("version", VERSIONS)
@@ -135,10 +143,8 @@ def test_a_pool_that_is_never_free(java, name, version):
 
 
 def test_a_pool_that_falls_behind_is_the_limit_and_not_the_pace_of_its_jobs_arrival(java):
-    words = java("system", "Scenes", "unbounded", "60000")
-    with two_cpus(), started(*AHEAD, *words, stdout=subprocess.PIPE) as process:
-        assert process.stdout.readline() == "ready\n"
-        (limit,) = report("explain", "-p", process.pid, "-d", 1.2)["limits"]
+    with running(java, "unbounded") as words:
+        (limit,) = report("explain", *words)["limits"]
     assert "Scenes.query" in limit["summary"]
 
 

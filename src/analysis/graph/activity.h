@@ -86,6 +86,7 @@ struct thread_activity {
     struct misreport misreport;
     struct peak running, interrupted, queued, throttled, misreported;
     struct role *role; /* for the graph to set */
+    int64_t home_ns;   /* in waits for work, by the graph */
 };
 
 struct cpu_activity {

@@ -116,15 +116,16 @@ static void add_child(struct graph *graph, struct thread_activity *thread)
         has_sibling || thread->process.threads > 1 ? NULL : thread;
 }
 
-static void add_edges(const struct graph *graph, const struct thread_activity *thread)
+static void add_edges(const struct graph *graph, struct thread_activity *thread)
 {
     struct role *role = thread->role;
+    thread->home_ns = 0;
     vec_each (visit, &thread->visits) {
         const struct wait_site *site = graph_site(graph, visit->place);
         const struct thread_activity *waker = graph_waker(graph, visit);
         bool is_input = site->purpose == FOR_WORK &&
                         (site->reason == REASON_POLL || site->reason == REASON_NET);
-        role->home_ns += site_is_home(site) ? visit->ns : 0;
+        thread->home_ns += site_is_home(site) ? visit->ns : 0;
         role->free_ns += site->purpose == FOR_WORK ||
                                  (site->purpose == FOR_CHILD && visit->count < LEAST_REPEATS)
                              ? visit->ns
@@ -134,6 +135,7 @@ static void add_edges(const struct graph *graph, const struct thread_activity *t
         if (waker && waker->role != role)
             waker->role->awaited_ns += visit->woken_ns;
     }
+    role->home_ns += thread->home_ns;
 }
 
 /* As a server's child that saves its data, or a thread that compacts it. */
@@ -210,14 +212,6 @@ void graph_free(struct graph *graph)
     map_free(&graph->by_serial);
     map_free(&graph->by_tid);
     map_free(&graph->only_children);
-}
-
-int64_t graph_working_ns(const struct graph *graph, const struct thread_activity *thread)
-{
-    int64_t ns = thread->wall_ns - thread->unknown_ns;
-    vec_each (visit, &thread->visits)
-        ns -= site_is_home(graph_site(graph, visit->place)) ? visit->ns : 0;
-    return ns;
 }
 
 const struct visit *graph_main_visit(const struct thread_activity *thread)

@@ -136,7 +136,10 @@ static inline uint64_t program_family(const struct program *program)
 }
 
 /* Its known time, without the sleeps at home. */
-int64_t graph_working_ns(const struct graph *graph, const struct thread_activity *thread);
+static inline int64_t graph_working_ns(const struct thread_activity *thread)
+{
+    return thread->wall_ns - thread->unknown_ns - thread->home_ns;
+}
 
 /* A pool with many threads to spare is mostly at home, however long each job is held up. Then a
  * wait counts if it takes a whole thread on average, and half of the time that they have work. */

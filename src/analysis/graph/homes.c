@@ -185,8 +185,8 @@ static bool is_queue(const struct wait_site *site)
            !reason_is_harmful(site->reason) && ratio(mutual_ns, site->link->ns) >= NEARLY_ALL;
 }
 
-/* Whether the thread's samples, or its waits of that much in all, have the function among their
- * callers. */
+/* Whether the thread's samples, or its waits of that much at one site, have the function among
+ * their callers. */
 static bool runs_in(const struct graph *graph, const struct thread_activity *thread,
                     const struct frame *function, int64_t least_ns)
 {

@@ -95,7 +95,7 @@ static bool is_held_up(const struct graph *graph, const struct thread_activity *
         return true;
     return !site_is_home(site) && site->count >= LEAST_REPEATS && visit->count &&
            graph_holds_up_pool(graph, site->ns - site->unended_ns,
-                               ratio(visit->ns, graph_working_ns(graph, waiter)));
+                               ratio(visit->ns, graph_working_ns(waiter)));
 }
 
 /* The waiters are the stage's own pool of workers, if a library keeps them so, or if the stage

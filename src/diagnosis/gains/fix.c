@@ -174,9 +174,9 @@ static void fix_bottleneck(struct scenario *scenario, const struct diagnosis_inp
                            const struct loss_group *group)
 {
     const struct role *stage = group->root.thread->role;
+    double width = ratio(fix_thread_count(input, group), stage->count);
     vec_each (thread, &stage->threads) {
-        scenario_thread(scenario, *thread)->width =
-            ratio(fix_thread_count(input, group), stage->count);
+        scenario_thread(scenario, *thread)->width = width;
         scenario_thread(scenario, *thread)->is_target = true;
         scenario_thread(scenario, *thread)->calls_overlap = true;
     }
