@@ -88,10 +88,30 @@ def test_a_mutex_is_a_lock_with_its_holders_work(explain):
     assert (limit["kind"], limit["share"]) == ("lock", 1)
 
 
-def test_many_past_a_mutex_are_not_its_holder(explain):
-    later = parked(SLEEP, 9, 0, "time.Sleep", "main.pay:20", "main.serve")
-    (finding,) = explain(at_mutex(31), later)["findings"]
+MAIN = parked(SLEEP, 1, 0, "time.Sleep", "main.main", moves=False)
+
+
+@pytest.mark.parametrize("readings", [range(10), [4]], ids=["always", "in a batch"])
+def test_many_past_a_mutex_are_not_its_holder(explain, readings):
+    later = parked(SLEEP, 9, 0, "time.Sleep", "main.pay:20", "main.serve", readings=readings)
+    (finding,) = explain(MAIN, at_mutex(31), later)["findings"]
     assert "holder_function" not in finding["evidence"]
+
+
+def test_a_batch_of_readers_does_not_hide_the_writer_that_holds_the_lock(explain):
+    (finding,) = explain(
+        at_mutex(31),
+        parked(SLEEP, 11, 0, "time.Sleep", "main.pay:20", "main.serve", readings=[4]),
+        parked(MUTEX, 1, LOCK, "sync.(*RWMutex).Lock", "main.reload:30"),
+        parked(SLEEP, 1, 0, "time.Sleep", "main.audit", "main.reload:31"),
+    )["findings"]
+    assert finding["evidence"]["holder_function"] == "main.audit"
+
+
+def test_the_holder_is_found_where_only_every_other_goroutine_is_read(explain):
+    holder = parked(SLEEP, 2, 0, "time.Sleep", "main.audit", "main.pay:12", readings=range(5))
+    (finding,) = explain(at_mutex(4000), holder)["findings"]
+    assert finding["evidence"]["holder_function"] == "main.audit"
 
 
 def test_a_pool_that_is_never_free_is_the_bottleneck_and_not_the_stage_before_it(explain):

@@ -69,6 +69,8 @@ static void add_waiters(struct goroutine_process *process, const struct goroutin
     goroutine_add_ns(&sum->ns,
                      min64(process->span_ns, EVENT_MAX_TIME_NS / sample->count) * sample->count);
     sum->capacity = is_at_buffer ? sample->value : sum->capacity;
+    sum->found_ns += sum->count.reading != process->readings ? process->span_ns : 0;
+    process->stride = process->stride ? min64(process->stride, sample->count) : sample->count;
     add_count(&sum->count, process->readings, sample->count);
     if (goroutine_queue_key(sum))
         note_queue(process, goroutine_queue_key(sum), sample);

@@ -16,6 +16,7 @@ struct goroutine_sum {
     enum goroutine_state state;
     int64_t object; /* as in EVENT_GOROUTINES */
     int64_t ns;
+    int64_t found_ns; /* for which the readings stand that found any */
     int64_t ended;    /* waits that one reading saw, and the next did not */
     int64_t capacity; /* of the channel from which they receive, if several do; or 0 */
     struct goroutine_count count;
@@ -34,6 +35,7 @@ struct goroutine_process {
     uint64_t serial;     /* of one of its threads */
     int64_t readings, covered_ns;
     int64_t span_ns; /* that the latest reading stands for */
+    int64_t stride;  /* the least count: of very many goroutines, each that is read is several */
     VEC(struct goroutine_sum) sums;
     VEC(struct goroutine_queue) queues;
     struct map sum_numbers, queue_numbers;
@@ -66,6 +68,13 @@ static inline bool goroutine_receives(const struct goroutine_sum *sum)
 static inline double goroutine_average(const struct goroutine_process *process, int64_t ns)
 {
     return ratio(ns, process->covered_ns);
+}
+
+/* How many of them a reading saw, on average, if it saw any. */
+static inline double goroutines_at_once(const struct goroutine_process *process,
+                                        const struct goroutine_sum *sum)
+{
+    return ratio(sum->ns / max64(1, process->stride), sum->found_ns);
 }
 
 static inline void goroutine_add_ns(int64_t *sum_ns, int64_t ns)

@@ -114,7 +114,15 @@ static void forget_work(struct goroutine_fault *fault)
     fault->work = (struct goroutine_work){0};
 }
 
-/* Where more than one goroutine is past the wait for a mutex, they have let go of it again. */
+/* Where more than one goroutine is past the wait for a mutex, they have let go of it again. Those
+ * that are let through in batches may be only one on average. */
+static bool may_hold_mutex(const struct goroutine_process *process,
+                           const struct goroutine_work *work)
+{
+    return is_told(work) && work->waiting + work->running <= 1 + A_PART &&
+           (!work->sum || goroutines_at_once(process, work->sum) < 1 + HALF);
+}
+
 void goroutines_find_holder(const struct diagnosis_input *input, struct goroutine_fault *fault)
 {
     double most = 0;
@@ -124,7 +132,7 @@ void goroutines_find_holder(const struct diagnosis_input *input, struct goroutin
         one.waiters.count = 1;
         one.work = find_work(input, &one, true);
         double count = one.work.waiting + one.work.running;
-        if (!is_told(&one.work) || count > 1 + A_PART || count <= most) {
+        if (!may_hold_mutex(fault->process, &one.work) || count <= most) {
             forget_work(&one);
             continue;
         }
