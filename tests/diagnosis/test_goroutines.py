@@ -169,6 +169,13 @@ ODD, EVEN = {"readings": range(1, 10, 2)}, {"readings": range(0, 10, 2)}
         [receivers(FETCH, room=2), borrowers()],
         [receivers("main.get", FETCH, SERVE, room=2), borrowers(SERVE), OTHERS],
         [receivers(FETCH, SERVE), receivers(FETCH, SERVE, **ODD), borrowers(SERVE)],
+        [
+            receivers(FETCH, SERVE, room=2),
+            receivers(FETCH, SERVE, room=2, count=1, readings=[2, 4, 6]),
+            borrowers(SERVE, count=1),
+            borrowers(SERVE, count=1, readings=set(range(10)) - {2, 4, 6}),
+            OTHERS,
+        ],
     ],
 )
 def test_a_channel_of_connections_is_a_pool(explain, groups):

@@ -21,22 +21,41 @@ uint64_t goroutine_queue_key(const struct goroutine_sum *sum)
     return 0;
 }
 
-static void add_count(struct goroutine_count *count, int64_t reading, int64_t more)
+static int64_t readings_with(const struct goroutine_process *process,
+                             const struct goroutine_count *count, int64_t number)
 {
-    if (count->reading != reading) {
-        count->repeats += count->now && count->now == count->before;
-        count->before = count->reading == reading - 1 ? count->now : 0;
+    const struct map_entry *entry =
+        map_find(&process->alike, map_pair(count->key, (uint64_t)number));
+    return (entry ? entry->number : 0) + (number == count->now);
+}
+
+static int64_t commonest(const struct goroutine_process *process,
+                         const struct goroutine_count *count)
+{
+    return readings_with(process, count, count->now) > readings_with(process, count, count->usual)
+               ? count->now
+               : count->usual;
+}
+
+static void add_count(struct goroutine_process *process, struct goroutine_count *count,
+                      uint64_t key, int64_t more)
+{
+    if (count->now && count->reading != process->readings) {
+        count->usual = commonest(process, count);
+        map_put(&process->alike, map_pair(key, (uint64_t)count->now))->number++;
         count->now = 0;
-        count->reading = reading;
     }
+    count->key = key;
+    count->reading = process->readings;
     count->now += more;
 }
 
-/* One that is caught between two waits makes two changes. */
-bool goroutine_count_is_steady(const struct goroutine_process *process,
+/* A reading takes time, so some are off by those that moved meanwhile. */
+int64_t goroutine_steady_count(const struct goroutine_process *process,
                                const struct goroutine_count *count)
 {
-    return 3 * (count->repeats + (count->now == count->before)) >= 2 * (process->readings - 1);
+    int64_t number = commonest(process, count);
+    return 3 * readings_with(process, count, number) >= 2 * process->readings ? number : 0;
 }
 
 static void note_queue(struct goroutine_process *process, uint64_t key,
@@ -48,7 +67,7 @@ static void note_queue(struct goroutine_process *process, uint64_t key,
     queue->first_ns = queue->readings ? queue->first_ns : sample->time_ns - process->span_ns;
     queue->last_ns = sample->time_ns;
     queue->readings += queue->count.reading != process->readings;
-    add_count(&queue->count, process->readings, sample->count);
+    add_count(process, &queue->count, key, sample->count);
 }
 
 static void add_waiters(struct goroutine_process *process, const struct goroutine_sample *sample)
@@ -71,7 +90,7 @@ static void add_waiters(struct goroutine_process *process, const struct goroutin
     sum->capacity = is_at_buffer ? sample->value : sum->capacity;
     sum->found_ns += sum->count.reading != process->readings ? process->span_ns : 0;
     process->stride = process->stride ? min64(process->stride, sample->count) : sample->count;
-    add_count(&sum->count, process->readings, sample->count);
+    add_count(process, &sum->count, key_of(sum), sample->count);
     if (goroutine_queue_key(sum))
         note_queue(process, goroutine_queue_key(sum), sample);
 }
@@ -105,6 +124,7 @@ void goroutine_sums_free(struct goroutine_sums *sums)
         vec_free(&process->queues);
         map_free(&process->sum_numbers);
         map_free(&process->queue_numbers);
+        map_free(&process->alike);
     }
     vec_free(&sums->processes);
     map_free(&sums->numbers);

@@ -6,8 +6,9 @@
 
 /* Follows a number of goroutines from one reading to the next. */
 struct goroutine_count {
-    int64_t reading, now, before;
-    int64_t repeats; /* earlier readings that found as many as the one before them */
+    uint64_t key;
+    int64_t reading, now;
+    int64_t usual; /* the number that the most readings before that one found */
 };
 
 /* The goroutines of a process that have one stack, state and object. */
@@ -39,6 +40,7 @@ struct goroutine_process {
     VEC(struct goroutine_sum) sums;
     VEC(struct goroutine_queue) queues;
     struct map sum_numbers, queue_numbers;
+    struct map alike; /* a count's key and a number, to the readings that found so many */
 };
 
 /* A zeroed one is empty. */
@@ -55,8 +57,8 @@ void goroutine_sums_free(struct goroutine_sums *sums);
 uint64_t goroutine_queue_key(const struct goroutine_sum *sum);
 const char *goroutine_state_name(enum goroutine_state state);
 
-/* Whether most readings found the same number. */
-bool goroutine_count_is_steady(const struct goroutine_process *process,
+/* The number that two thirds of the readings found, or 0 if they agree on none. */
+int64_t goroutine_steady_count(const struct goroutine_process *process,
                                const struct goroutine_count *count);
 
 static inline bool goroutine_receives(const struct goroutine_sum *sum)

@@ -222,11 +222,11 @@ bool goroutines_await_tokens(const struct diagnosis_input *input, struct gorouti
         return false;
     goroutines_find_workers(input, fault);
     double past = work->waiting + work->running, capacity = (double)waiters->capacity;
+    int64_t steady = work->sum ? goroutine_steady_count(fault->process, &work->sum->count) : 0;
     bool is_never_free =
-        past >= MOST &&
-        (goroutine_count_is_steady(fault->process, &fault->queue->count) ||
-         (work->sum && goroutine_count_is_steady(fault->process, &work->sum->count)));
-    bool are_all_taken = fabs(past - capacity) <= A_LITTLE * capacity;
+        past >= MOST && (steady || goroutine_steady_count(fault->process, &fault->queue->count));
+    bool are_all_taken =
+        (steady && steady == waiters->capacity) || fabs(past - capacity) <= A_LITTLE * capacity;
     return is_never_free &&
            are_all_taken + is_amid_work(fault) + !do_others_go_on(input, fault) >= 2;
 }
