@@ -239,9 +239,12 @@ def test_after_kill_9_the_recording_lacks_only_its_last_second():
 def test_after_a_full_disk_the_recording_lacks_only_its_last_second():
     need_root()
     os.mkdir("disk")
+    # The size of the first chunk depends on all that the machine does, so the disk fills after it.
+    fill = "until [ -s disk/full.trace ]; do sleep 0.1; done; sleep 1; cat /dev/zero 2>&- >disk/0"
+    work = f"{WORKLOAD} yield --work 200us -d 4"
     script = f"""
-        mount -t tmpfs -o size=64k none disk || exit
-        {CPUWHY} record -o disk/full.trace -- {WORKLOAD} yield --work 200us -d 6 > finished
+        mount -t tmpfs -o size=32m none disk || exit
+        {CPUWHY} record -o disk/full.trace -- sh -c '{fill}; {work}' > finished
         status=$?
         cp -p disk/full.trace . && exit $status
     """
