@@ -64,7 +64,7 @@ Node.js 20, 22 and 24, by V8's own description of its objects. Interpreted, comp
 functions are named. Sources are read only to count their lines.
 
 - A function without a name has the one that V8 infers, or _<anonymous:LINE>_. A file's top level
-  is _<module>_, and _<unknown>_ is code that was freed before it could be read.
+  is _<module>_, and _<unknown>_ is code that may have been replaced before it was read.
 - In Node.js 24 some stacks have a wrong caller or lack an inlined one: up to 1% while code is
   being replaced, and up to 5% in Debian's build.
 - Where V8 keeps no position, a frame has its function's first line. WebAssembly counts for its

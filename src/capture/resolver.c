@@ -138,7 +138,8 @@ static void tell_object(struct resolver *resolver, const struct departure *depar
     add(out, about, EVENT_OBJECT, (int64_t)address, name);
 }
 
-static const struct stack *stack_of(struct resolver *resolver, const struct departure *departure)
+static const struct stack *stack_of(struct resolver *resolver, const struct departure *departure,
+                                    int64_t time_ns)
 {
     const struct stack_record *record = (const void *)departure->stack.items;
     if (!departure->stack.count || !resolver->symbols)
@@ -154,6 +155,7 @@ static const struct stack *stack_of(struct resolver *resolver, const struct depa
         struct snapshot snapshot = {.pc = user[0],
                                     .stack_start = record->stack_start,
                                     .stack = (const uint8_t *)(user + record->user_count),
+                                    .time_ns = time_ns,
                                     .is_32_bit = departure->site.call == CALL_FOREIGN};
         memcpy(snapshot.registers, user + 1, sizeof(snapshot.registers));
         snapshot.stack_size = (departure->chain_at ? departure->chain_at : departure->stack.count) -
@@ -172,7 +174,8 @@ static void tell_stack(struct resolver *resolver, const struct departure *depart
                        const struct event *about, event_list *out)
 {
     const struct stack_record *record = (const void *)departure->stack.items;
-    const struct stack *stack = departure->stack.count ? stack_of(resolver, departure) : NULL;
+    const struct stack *stack =
+        departure->stack.count ? stack_of(resolver, departure, about->time_ns) : NULL;
     if (stack)
         add_stack(out, about, EVENT_STACK, record->weight, stack);
 }
@@ -349,8 +352,8 @@ static void open_sample(struct resolver *resolver, const struct event *event, ev
 {
     const struct sample *sample = deferred_contents(event);
     meet(resolver, sample->pid);
-    struct callchain chain =
-        perf_frames_unwind(&sample->frames, resolver->symbols, sample->pid, &resolver->addresses);
+    struct callchain chain = perf_frames_unwind(&sample->frames, resolver->symbols, sample->pid,
+                                                event->time_ns, &resolver->addresses);
     chain.interpreted = sample->chain;
     if (event->kind == DEFERRED_SAMPLE)
         symbols_start_at(&chain, &sample->address, sample->in_kernel);
@@ -435,7 +438,7 @@ void resolver_feed(struct resolver *resolver, const struct event *event, event_l
         open_sleeper(resolver, event, out);
     else if (event->kind == DEFERRED_TIMER)
         add_stack(out, event, EVENT_TIMER, event->value,
-                  stack_of(resolver, deferred_contents(event)));
+                  stack_of(resolver, deferred_contents(event), event->time_ns));
     else if (event->kind == DEFERRED_TIMER_POINT)
         timer_table_feed(&resolver->timers, deferred_contents(event), event->tid);
     else if (event->kind == DEFERRED_QUOTA)

@@ -101,7 +101,7 @@ static bool take_registers(const struct perf_frames *frames, struct snapshot *sn
 }
 
 struct callchain perf_frames_unwind(const struct perf_frames *frames, struct symbols *symbols,
-                                    int32_t pid, address_list *scratch)
+                                    int32_t pid, int64_t time_ns, address_list *scratch)
 {
     struct callchain chain = split_chain(frames, scratch);
     struct perf_registers known = perf_frames_registers(frames->arch);
@@ -116,7 +116,8 @@ struct callchain perf_frames_unwind(const struct perf_frames *frames, struct sym
     }
     if (!frames->is_unwindable || !known.all)
         return chain;
-    struct snapshot snapshot = {.stack = frames->stack.at, .stack_size = frames->stack.left};
+    struct snapshot snapshot = {
+        .stack = frames->stack.at, .stack_size = frames->stack.left, .time_ns = time_ns};
     if (take_registers(frames, &snapshot))
         symbols_unwind(symbols, pid, &snapshot, &chain);
     return chain;

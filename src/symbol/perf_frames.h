@@ -34,4 +34,4 @@ typedef VEC(uint64_t) address_list;
 
 /* The chain holds until `scratch` or the symbols are used again. */
 struct callchain perf_frames_unwind(const struct perf_frames *frames, struct symbols *symbols,
-                                    int32_t pid, address_list *scratch);
+                                    int32_t pid, int64_t time_ns, address_list *scratch);

@@ -56,6 +56,7 @@ struct snapshot {
     uint64_t stack_start; /* the address of the first byte, at or below the stack pointer */
     const uint8_t *stack;
     size_t stack_size;
+    int64_t time_ns;  /* when it was copied, by units_now_ns(); 0 for just now */
     unsigned machine; /* EM_X86_64 or EM_AARCH64; 0 for this one */
     bool is_32_bit;   /* it is i386 or ARM code, whose registers are numbered as that machine's */
 };

@@ -66,7 +66,7 @@ def explain_service(name, paced=False, pool=4):
 # The manual says that Node.js 24 is not held to this bound.
 @pytest.mark.parametrize("version", [20, 22])
 def test_no_stack_is_impossible_while_code_is_compiled_and_collected(version):
-    sampled = record("--", node(version), "--expose-gc", PROGRAMS / "churn.js", 2500)
+    sampled = record("--", node(version), "--expose-gc", PROGRAMS / "churn.js", 5000)
     # Code that was freed before it could be read has a frame that says so.
     known = [row for row in sampled if all(frame["function"] != "<unknown>" for frame in row[1])]
     calls = stacks.calls(known, "churn.js")

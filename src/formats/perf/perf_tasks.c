@@ -164,7 +164,7 @@ void perf_tasks_apply(struct perf_tasks *tasks, const struct perf_record *record
 static struct callchain whole_chain(struct perf_tasks *tasks, const struct perf_sample *sample)
 {
     struct perf_frames frames = perf_sample_frames(tasks->header, sample);
-    return perf_frames_unwind(&frames, tasks->symbols, sample->pid, &tasks->addresses);
+    return perf_frames_unwind(&frames, tasks->symbols, sample->pid, 0, &tasks->addresses);
 }
 
 const struct stack *perf_tasks_chain_stack(struct perf_tasks *tasks,

@@ -88,13 +88,18 @@ bool v8_code_read_at(const struct v8_heap *heap, uint64_t address, struct v8_cod
            read_identity(heap, code->object, code->identity);
 }
 
-/* V8 makes a bytecode's table of positions only once it needs one itself. */
-static bool read_unoptimised(const struct v8_heap *heap, uint64_t feedback, struct v8_code *code)
+uint64_t v8_shared_by_clues(const struct v8_heap *heap, const struct v8_code *code,
+                            struct v8_clues clues)
 {
     /* That is never young, but only a function that has run for a while has it. */
-    if (v8_type(heap, feedback) == heap->at.feedback_type)
-        code->shared =
-            v8_typed_field(heap, feedback, heap->at.feedback_shared, heap->at.shared_type);
+    if (code->tier <= V8_BASELINE && v8_type(heap, clues.feedback) == heap->at.feedback_type)
+        return v8_typed_field(heap, clues.feedback, heap->at.feedback_shared, heap->at.shared_type);
+    return v8_closure_shared(heap, clues.closure);
+}
+
+/* V8 makes a bytecode's table of positions only once it needs one itself. */
+static bool read_unoptimised(const struct v8_heap *heap, struct v8_code *code)
+{
     if (!code->bytecode || v8_shared_bytecode(heap, code->shared) != code->bytecode)
         return false;
     v8_bytes(heap, v8_field(heap, code->bytecode, heap->at.bytecode_positions), &code->positions);
@@ -118,9 +123,9 @@ static void free_tables(struct v8_code *code)
 bool v8_code_read_function(const struct v8_heap *heap, struct v8_scripts *scripts,
                            struct v8_clues clues, struct v8_code *code)
 {
-    code->shared = v8_closure_shared(heap, clues.closure);
+    code->shared = v8_shared_by_clues(heap, code, clues);
     bool is_read =
-        (code->tier <= V8_BASELINE ? read_unoptimised(heap, clues.feedback, code)
+        (code->tier <= V8_BASELINE ? read_unoptimised(heap, code)
                                    : v8_read_optimised(heap, scripts, clues.closure, code)) &&
         v8_function_read(heap, scripts, code->shared, &code->function) &&
         v8_code_is_current(heap, code);

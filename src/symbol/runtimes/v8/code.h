@@ -25,8 +25,7 @@ struct v8_code {
     uint64_t object;                      /* a Code or a BytecodeArray */
     uint64_t identity[V8_IDENTITY_WORDS]; /* the start of that */
     uint64_t shared, bytecode;
-    int64_t checked_ns;
-    int64_t doubted_ns; /* until then, a stack may be from the code that it has replaced */
+    int64_t found_ns, checked_ns; /* it was in its place from the one to the other */
 
     struct v8_function function; /* it has no name until `shared` is known */
     bytes positions;
@@ -43,7 +42,12 @@ struct v8_code {
 /* What a frame holds that may lead to its function; 0 for nothing. */
 struct v8_clues {
     uint64_t closure, feedback;
+    int64_t time_ns; /* its snapshot's */
 };
+
+/* The function that a frame in that code says it is of, or 0. */
+uint64_t v8_shared_by_clues(const struct v8_heap *heap, const struct v8_code *code,
+                            struct v8_clues clues);
 
 /* These fill in a zeroed `code`, but for its function. */
 bool v8_code_read_bytecode(const struct v8_heap *heap, uint64_t bytecode, struct v8_code *code);

@@ -10,8 +10,6 @@
 #define MISSED_NS (100 * MS)
 /* Too short for other code to come, get hot, and go as well. */
 #define RECENT_NS (100 * MS)
-/* For the rest of the stacks of one poll. */
-#define DOUBTED_NS (15 * MS)
 #define MOST_BYTES (32 << 20)
 #define MAP_ENTRY_BYTES (4 * sizeof(struct map_entry))
 
@@ -63,19 +61,15 @@ static struct v8_code *if_recent(struct v8_code *code, int64_t now_ns)
 static struct v8_code *add(struct v8_code_cache *cache, const struct v8_code *found)
 {
     size_t first = first_ending_after(cache, found->start), end = first;
-    bool replaces = false;
-    while (end < cache->codes.count &&
-           cache->codes.items[end]->start < found->start + found->size) {
-        replaces |= if_recent(cache->codes.items[end], found->checked_ns) != NULL;
+    while (end < cache->codes.count && cache->codes.items[end]->start < found->start + found->size)
         destroy(cache->codes.items[end++]);
-    }
     vec_reserve(&cache->codes, cache->codes.count + 1);
     struct v8_code **codes = cache->codes.items;
     memmove(codes + first + 1, codes + end, (cache->codes.count - end) * sizeof(struct v8_code *));
     cache->codes.count = cache->codes.count + 1 - (end - first);
     codes[first] = NEW(struct v8_code);
     *codes[first] = *found;
-    codes[first]->doubted_ns = replaces ? found->checked_ns + DOUBTED_NS : 0;
+    codes[first]->found_ns = found->checked_ns;
     cache->bytes += sizeof(*found);
     return codes[first];
 }
@@ -114,17 +108,24 @@ struct v8_code *v8_cached_bytecode(const struct v8_heap *heap, struct v8_code_ca
                                                          : if_recent(code, now_ns);
 }
 
+/* A stack is unwound some time after it was copied, and the place may have had another use. */
+static bool may_be_in_other_code(const struct v8_code *code, int64_t stack_ns)
+{
+    return stack_ns && (stack_ns < code->found_ns || stack_ns > code->checked_ns + TRUSTED_NS);
+}
+
 const struct stack *v8_cached_frames(const struct v8_heap *heap, struct v8_code_cache *cache,
                                      struct v8_code *code, struct v8_clues clues, int64_t offset,
                                      bool is_return)
 {
-    if (code->doubted_ns && units_now_ns() < code->doubted_ns)
-        return NULL;
     if (!code->function.name) {
         if (!v8_code_read_function(heap, &cache->scripts, clues, code))
             return NULL;
         cache->bytes += v8_code_bytes(code);
     }
+    if (may_be_in_other_code(code, clues.time_ns) &&
+        v8_shared_by_clues(heap, code, clues) != code->shared)
+        return NULL;
     struct map_entry *entry = map_put(&code->stacks, (uint64_t)offset << 1 | is_return);
     if (!entry->pointer) {
         entry->pointer = (void *)v8_code_frames(heap, code, offset, is_return);

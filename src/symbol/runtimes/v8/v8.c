@@ -43,7 +43,7 @@ static int marker_of(const struct v8 *v8, const struct walk *walk)
 static struct v8_clues clues_of(const struct v8 *v8, const struct walk *walk)
 {
     return (struct v8_clues){slot(walk, v8->heap.at.frame_closure),
-                             slot(walk, v8->heap.at.frame_feedback)};
+                             slot(walk, v8->heap.at.frame_feedback), walk->snapshot->time_ns};
 }
 
 static const struct stack *stub(const struct v8 *v8, const char *name)
@@ -125,7 +125,8 @@ static const struct stack *name_by_code(struct v8 *v8, const struct walk *walk,
                                         struct v8_code *code, bool has_frame)
 {
     int64_t offset = (int64_t)(walk->pc - !walk->interrupted - code->start);
-    struct v8_clues clues = has_frame ? clues_of(v8, walk) : (struct v8_clues){0};
+    struct v8_clues clues =
+        has_frame ? clues_of(v8, walk) : (struct v8_clues){.time_ns = walk->snapshot->time_ns};
     const struct stack *frames =
         v8_cached_frames(&v8->heap, &v8->cache, code, clues, offset, !walk->interrupted);
     return frames ? frames : unknown_function(v8);
