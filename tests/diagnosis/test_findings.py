@@ -6,7 +6,8 @@ import shlex
 import pytest
 import recording as rec
 from ftrace import Text
-from scene import PID, Scene
+from sampled import Sampled
+from scene import PID, Scene, stack
 from support import MS, SECOND, US, findings, report, run, terms_ms, threads
 
 A, B = 11, 12
@@ -385,3 +386,11 @@ def test_a_build_may_run_one_job_more_than_there_are_cpus(save):
     assert ids(save(jobs_that_share_cpu_0(2, life_ms=200))) == []
     assert ids(save(jobs_that_share_cpu_0(4, life_ms=200))) == ["oversubscribed"]
     assert ids(save(jobs_that_share_cpu_0(2, life_ms=2000))) == ["oversubscribed"]
+
+
+def test_the_shares_of_many_stacks_add_up_to_exactly_all(save):
+    trace = Sampled({10: "server"}, cpus=2).start(0, 10)
+    for n in range(20):
+        trace.samples(100 * n, 100 * (n + 1), 10, frames=stack(f"job{n}", kernel=["copy"]))
+    (finding,) = findings(save(trace.end(2000)), "-p", 10)
+    assert "is 0% user and 100% system" in finding["summary"]

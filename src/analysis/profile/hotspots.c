@@ -47,12 +47,18 @@ struct hotspot hotspot_of(const struct stack *stack, struct strpool *strings)
     return spot;
 }
 
+static double share_of(const struct samples *samples, double weight)
+{
+    return samples->weight > 0 ? weight / samples->weight : 0;
+}
+
 static int compare_spots(const void *left, const void *right)
 {
     const struct hotspot *a = left, *b = right;
     return a->share != b->share ? compare_reals(b->share, a->share) : strcmp(a->symbol, b->symbol);
 }
 
+/* It sums whole weights, and divides last. A sum of shares would depend on the map's order. */
 static struct hotspots rank(const struct samples *samples, struct strpool *strings,
                             struct hotspot (*spot_of)(const struct stack *stack,
                                                       struct strpool *strings))
@@ -60,22 +66,25 @@ static struct hotspots rank(const struct samples *samples, struct strpool *strin
     VEC(struct hotspot) spots = {0};
     struct map numbers = {0};
     struct hotspots hottest = {0};
+    double system_weight = 0;
     map_each (entry, &samples->weights) {
         const struct stack *stack = samples_stack(entry);
         struct hotspot spot = spot_of(stack, strings);
         uint64_t key = map_pair((uintptr_t)spot.symbol, (uintptr_t)spot.caller);
         struct hotspot *sum = vec_at(&spots, map_index(&numbers, key, spots.count));
-        double share = (double)entry->number / samples->weight;
         int order = sum->stack
                         ? compare64(entry->number,
                                     map_find(&samples->weights, (uintptr_t)sum->stack)->number)
                         : 1;
         spot.stack =
             order > 0 || (order == 0 && stack_compare(stack, sum->stack) < 0) ? stack : sum->stack;
-        spot.share = sum->share + share;
+        spot.share = sum->share + (double)entry->number;
         *sum = spot;
-        hottest.system_share += stack->kernel_count ? share : 0;
+        system_weight += stack->kernel_count ? (double)entry->number : 0;
     }
+    hottest.system_share = share_of(samples, system_weight);
+    vec_each (spot, &spots)
+        spot->share = share_of(samples, spot->share);
     vec_sort(&spots, compare_spots);
     for (size_t i = 0; i < HOTSPOTS && i < spots.count; i++)
         hottest.spots[i] = spots.items[i];
@@ -100,13 +109,13 @@ struct hotspots hotspots_of(const struct samples *samples, struct strpool *strin
 double samples_heap_share(const struct samples *samples)
 {
     struct map meanings = {0};
-    double share = 0;
+    double weight = 0;
     map_each (entry, &samples->weights)
         if (known_is_allocating(samples_stack(entry)) ||
             known_sample(samples_stack(entry), &meanings) == MEANS_PAUSE)
-            share += (double)entry->number / samples->weight;
+            weight += (double)entry->number;
     map_free(&meanings);
-    return share;
+    return share_of(samples, weight);
 }
 
 static struct hotspot caller_of(const struct stack *stack, struct strpool *strings)
